@@ -1,0 +1,17 @@
+"""The errors that reach a user as a message rather than a traceback."""
+
+from pathlib import Path
+
+
+class UserError(Exception):
+    """A job cannot be done. The message says why."""
+
+
+class InputError(UserError):
+    """A file cannot be read as what it should be."""
+
+    def __init__(self, path: Path, cause: str, place: str = "") -> None:
+        super().__init__(f"{path}: {place}: {cause}" if place else f"{path}: {cause}")
+        self.path = path
+        self.cause = cause
+        self.place = place

@@ -1,0 +1,14 @@
+"""Bounds on input, well above real use, so that a runaway file is refused rather than exhausting the machine."""
+
+MIB = 1 << 20
+
+RECORD_BYTES = 4096 * MIB
+SOURCE_BYTES = 4096 * MIB
+JSON_VALUE_BYTES = 64 * MIB
+LINE_BYTES = 16 * MIB
+CONFIG_BYTES = 1 * MIB
+NESTING = 100
+YAML_NODES = 200_000
+REGEX_SECONDS = 1.0
+REGEX_REPEATS = 100_000
+SAVED_BYTES = 1024 * MIB

@@ -1,0 +1,24 @@
+"""The pydantic base and strict scalar types of everything read from a file."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+_WHOLE = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
+Count = Annotated[int, Field(strict=True, ge=0, lt=2**63), _WHOLE]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Flag = Annotated[bool, Field(strict=True)]
+
+
+class Model(BaseModel):
+    """Frozen, and blind to fields from later releases. A null optional field counts as absent."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True, protected_namespaces=())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        # A key with half a surrogate pair is no field of ours, and pydantic cannot hold one.
+        return {k: v for k, v in data.items() if v is not None and isinstance(k, str) and k.isascii()}

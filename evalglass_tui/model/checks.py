@@ -1,0 +1,34 @@
+"""The results of verification."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+CheckStatus = Literal["ok", "unconfirmed", "contradicted", "unreadable"]
+Status = Literal["verified", "unconfirmed", "contradicted", "unreadable"]
+
+WORST_FIRST: tuple[CheckStatus, ...] = ("unreadable", "contradicted", "unconfirmed", "ok")
+
+
+@dataclass(frozen=True)
+class Check:
+    check: str
+    status: CheckStatus
+    message: str
+    metric: str | None = None
+    stored: Any = None
+    recomputed: Any = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Worth knowing, but no claim of the run depends on it."""
+
+    message: str
+    stale: bool = False
+    leaves_repository: bool = False
+
+
+def overall(checks: Iterable[Check]) -> Status:
+    worst: CheckStatus = min((check.status for check in checks), key=WORST_FIRST.index, default="unconfirmed")
+    return "verified" if worst == "ok" else worst

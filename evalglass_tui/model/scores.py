@@ -1,0 +1,146 @@
+"""Every score of a run, as NumPy columns."""
+
+import marshal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+Codes = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+STATUSES = ("scored", "blocked", "non_evaluable", "skipped", "error")
+VALIDITIES = ("valid", "invalid", "not_measured", "not_applicable")
+SEVERITIES = ("info", "warning", "error")
+
+ROUTE_ERROR = "__evalglass_route_error__"
+NO_MATCH = "__evalglass_selector_no_match__"
+MARKERS = (ROUTE_ERROR, NO_MATCH)
+
+NO_ROWS: Rows = np.empty(0, np.intp)
+
+
+class Finding(NamedTuple):
+    """The part of a diagnostic that clusters are made of. Evaluators may put anything in the message."""
+
+    code: str
+    severity: str
+    message: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column that holds each distinct value once, and a code per row."""
+
+    codes: Codes
+    values: Sequence[Any]
+
+    def __getitem__(self, row: int) -> Any:
+        return self.values[self.codes[row]]
+
+    @cached_property
+    def code_of(self) -> dict[Any, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+    def where(self, keep: Sequence[bool] | Mask) -> Mask:
+        """Spread one answer per distinct value over the rows."""
+        return np.asarray(keep, dtype=bool)[self.codes]
+
+    def among(self, wanted: Sequence[Any]) -> Mask:
+        keep = np.zeros(len(self.values), dtype=bool)
+        keep[[self.code_of[value] for value in wanted if value in self.code_of]] = True
+        return self.where(keep)
+
+    def take(self, rows: Rows) -> list[Any]:
+        return [self.values[code] for code in self.codes[rows].tolist()]
+
+
+def is_from_a_line(name: str | None) -> bool:
+    """Whether an id was made from a line number, as in `gold#12`."""
+    return name is not None and "#" in name and name.rpartition("#")[2].isdecimal()
+
+
+def pack(fields: dict[str, Any]) -> bytes:
+    """Free-form fields as bytes: a tenth of the memory of the objects, and equal when the fields are."""
+    return marshal.dumps(fields, 2)  # later versions add back-references, which vary between equal values
+
+
+def unpack(packed: bytes) -> dict[str, Any]:
+    fields: dict[str, Any] = marshal.loads(packed)
+    return fields
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    metric: Column
+    status: Column
+    validity: Column
+    example: Column
+    unit: Column
+    version: Column
+    findings: Column
+    rest: Column
+    """The remaining fields of each score, unknown ones included, packed."""
+    value: Floats
+    """NaN where the score has no value."""
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    @cached_property
+    def counts(self) -> Mask:
+        """Which scores enter an aggregate: those that are scored and valid."""
+        return self.status.among(["scored"]) & self.validity.among(["valid"])
+
+    @cached_property
+    def is_example(self) -> Mask:
+        """False for the runner's marker rows, and for scores that name no example."""
+        return ~self.example.among([*MARKERS, None])
+
+    @cached_property
+    def example_count(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.example.codes[self.is_example])))
+
+    @cached_property
+    def rows_by_metric(self) -> dict[str, Rows]:
+        order = np.argsort(self.metric.codes, kind="stable")
+        ends = np.cumsum(np.bincount(self.metric.codes, minlength=len(self.metric.values)))
+        return dict(zip(self.metric.values, np.split(order, ends[:-1]), strict=False))
+
+    @cached_property
+    def subject(self) -> Codes:
+        """A number for each (example, unit) pair: the thing that was scored, even where ids repeat."""
+        example_of_unit = np.zeros(len(self.unit.values), dtype=np.int32)
+        example_of_unit[self.unit.codes] = self.example.codes
+        if np.array_equal(example_of_unit[self.unit.codes], self.example.codes):
+            return self.unit.codes
+        pairs = self.unit.codes.astype(np.int64) * len(self.example.values) + self.example.codes
+        return np.asarray(np.unique(pairs, return_inverse=True)[1], dtype=np.int32)
+
+    def rows_of(self, metric: str) -> Rows:
+        return self.rows_by_metric.get(metric, NO_ROWS)
+
+    def counting_rows(self, metric: str) -> Rows:
+        rows = self.rows_of(metric)
+        return rows[self.counts[rows]]
+
+    def extras(self, row: int) -> dict[str, Any]:
+        return unpack(self.rest[row])
+
+    def score(self, row: int) -> dict[str, Any]:
+        """One score, with the fields that it was stored with."""
+        value = float(self.value[row])
+        optional = {"example_id": self.example[row], "unit_id": self.unit[row], "evaluator_version": self.version[row]}
+        return {
+            "metric": self.metric[row],
+            "value": None if value != value else value,
+            "status": self.status[row],
+            "validity": self.validity[row],
+            **{key: field for key, field in optional.items() if field is not None},
+            **self.extras(row),
+        }

@@ -1,0 +1,27 @@
+"""Lets long work say how far it is, and be stopped, without a callback in every signature."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, float | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+
+
+class Cancelled(BaseException):
+    """Raised by a listener to stop the work that reported to it."""
+
+
+def report(doing: str, fraction: float | None = None) -> None:
+    if listener := _listener.get():
+        listener(doing, fraction)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

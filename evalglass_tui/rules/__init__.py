@@ -1,0 +1,1 @@
+"""The arithmetic of EvalGlass, as pure functions."""
