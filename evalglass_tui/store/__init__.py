@@ -1,0 +1,1 @@
+"""Files to model: discovery, seals, records, configs and sources."""

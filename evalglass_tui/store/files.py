@@ -1,0 +1,167 @@
+"""Opening files that may be missing, huge, unreadable or not files at all."""
+
+import io
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TextIO, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+
+M = TypeVar("M", bound=BaseModel)
+
+GRACE_SECONDS = 5
+NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
+TOO_DEEP = f"nested more than {limits.NESTING} levels deep"
+_CAUSES = {
+    "missing": "missing",
+    "model_type": "should be an object of keys and values",
+    "extra_forbidden": "an unknown key",
+}
+_SELF_EXPLAINING = ("value_error", "too_long", "too_short")
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file is written or replaced."""
+
+    mtime_ns: int
+    size: int
+    inode: int
+
+
+def stamp(path: Path) -> Stamp | None:
+    try:
+        info = path.stat()
+    except (OSError, ValueError):
+        return None
+    return Stamp(info.st_mtime_ns, info.st_size, info.st_ino)
+
+
+def modified(path: Path) -> float | None:
+    found = stamp(path)
+    return found.mtime_ns / 1e9 if found else None
+
+
+def is_newer(path: Path, written: float) -> bool:
+    """By more than a copy or a clone takes."""
+    return (modified(path) or 0) > written + GRACE_SECONDS
+
+
+def exists(path: Path) -> bool:
+    """Unlike Path.exists, never raises: paths come from configs and manifests."""
+    return stamp(path) is not None
+
+
+def entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except (OSError, ValueError):
+        return []
+
+
+def absolute(path: Path) -> Path:
+    """Links are kept, since the config is found by walking up from where the user sees the run."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def real(path: Path) -> Path:
+    """Path.resolve raises on a loop of links, and on a name with a null byte."""
+    try:
+        return Path(os.path.realpath(path))
+    except ValueError:
+        return path
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    return real(path).is_relative_to(real(folder))
+
+
+def repository_of(folder: Path) -> Path:
+    """The git checkout that holds a folder, or else the folder itself."""
+    return next((above for above in (folder, *folder.parents) if exists(above / ".git")), folder)
+
+
+@contextmanager
+def open_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[BinaryIO]:
+    try:
+        info = path.stat()
+    except (OSError, ValueError) as error:
+        raise InputError(path, _cause(error)) from None
+    if not stat.S_ISREG(info.st_mode):
+        raise InputError(path, "not a regular file; folders, devices and pipes are never read")
+    if info.st_size > limit:
+        raise InputError(path, f"larger than the limit of {limit // limits.MIB:,} MiB")
+    try:
+        with path.open("rb") as file:
+            yield file
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(path, _cause(error)) from None
+
+
+@contextmanager
+def open_text(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[TextIO]:
+    """UTF-8 without its BOM and with line ends read as \\n: the text that seals are made over."""
+    with open_bytes(path, limit) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        yield text
+
+
+def read_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> bytes:
+    with open_bytes(path, limit) as file:
+        return file.read()
+
+
+def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> str:
+    with open_text(path, limit) as file:
+        return file.read()
+
+
+def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:
+    try:
+        value = json.loads(read_text(path, limit))
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InputError(path, f"not JSON: {cause}", f"line {error.lineno}, column {error.colno}") from None
+    except RecursionError:
+        raise InputError(path, TOO_DEEP) from None
+    except ValueError:
+        raise InputError(path, "holds a number with thousands of digits") from None
+    if is_too_deep(value):
+        raise InputError(path, TOO_DEEP)
+    return value
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        holders = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
+        if not holders:
+            return False
+        level = [child for holder in holders for child in holder]
+    return True
+
+
+def validate(model: type[M], data: Any, path: Path) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ") if first["type"] in _SELF_EXPLAINING else None
+        cause = _CAUSES.get(first["type"], cause)
+        raise InputError(path, cause or f"{first['msg']}, not {first['input']!r:.60}", place.lstrip(".")) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return NOT_UTF8
+    if isinstance(error, PermissionError):
+        return "permission denied (EvalGlass writes runs with mode 0600, for their owner only)"
+    if isinstance(error, FileNotFoundError):
+        return "no such file"
+    return error.strerror or str(error) if isinstance(error, OSError) else "not a usable path"

@@ -1,0 +1,83 @@
+"""The runs kept in one reports folder."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.location import Location
+from evalglass_tui.model.scorecard import Scorecard
+from evalglass_tui.store.files import entries, exists, modified, read_json, read_text, validate
+from evalglass_tui.store.layout import INDEX, RECORD, SCORECARD, SERIES
+from evalglass_tui.store.seal import sealed_identity
+
+
+def reports_folder(record: Path) -> Path:
+    folder = record.parent
+    return folder.parent.parent.parent if is_in_series(record) else folder.parent
+
+
+def is_in_series(record: Path) -> bool:
+    return record.parent.parent.parts[-2:] == (SERIES, "runs")
+
+
+def latest_in(reports: Path) -> list[Path]:
+    return [folder / RECORD for folder in entries(reports) if exists(folder / RECORD)]
+
+
+def series(reports: Path) -> list[Location]:
+    """The permanent copies, oldest first: in the order of the index, then by the files' times."""
+    index = _read_index(reports / SERIES / INDEX)
+    position = {key: place for place, key in enumerate(index)}
+    found = [
+        _copy(record, reports, index.get(record.parent.name, {})) for record in latest_in(reports / SERIES / "runs")
+    ]
+    return sorted(found, key=lambda run: (position.get(run.path.parent.name, len(position)), run.time or 0))
+
+
+def copy_of(reports: Path, identity: str, likely_id: str) -> Location | None:
+    """A run's permanent copy. The newest of the likely run id come first, so few seals are read."""
+    newest_first = reversed(_read_index(reports / SERIES / INDEX).items())
+    for key, line in sorted(newest_first, key=lambda entry: entry[1].get("run_id") != likely_id):
+        folder = reports / SERIES / "runs" / str(key)
+        if folder.name == key and sealed_identity(folder) == identity:
+            return _copy(folder / RECORD, reports, line)
+    return None
+
+
+def _copy(record: Path, reports: Path, line: dict[str, Any]) -> Location:
+    time = parse_time(line.get("generated_at")) or modified(record)
+    return Location(record, "history", reports, str(line.get("run_id") or ""), time, sealed_identity(record.parent))
+
+
+def read_scorecard(record: Path) -> Scorecard | None:
+    """The small copy beside a record. It is only a claim."""
+    path = record.with_name(SCORECARD)
+    try:
+        return validate(Scorecard, read_json(path), path) if record.name == RECORD else None
+    except InputError:
+        return None
+
+
+def _read_index(path: Path) -> dict[str, dict[str, Any]]:
+    """The index only describes runs, so what cannot be read of it is passed over."""
+    try:
+        lines = read_text(path).split("\n")
+    except InputError:
+        return {}
+    index: dict[str, dict[str, Any]] = {}
+    for line in lines:
+        try:
+            entry = json.loads(line)
+            index.setdefault(entry["run_key"], entry)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            continue
+    return index
+
+
+def parse_time(text: Any) -> float | None:
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (TypeError, ValueError, OverflowError):
+        return None
