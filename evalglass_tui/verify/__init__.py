@@ -1,0 +1,1 @@
+"""Stored against recomputed, one module per kind of claim."""

@@ -1,0 +1,83 @@
+"""Each metric's authority to gate."""
+
+from collections.abc import Collection
+from itertools import product
+from typing import Any
+
+from evalglass_tui.model.config import MetricSpec, Project
+from evalglass_tui.model.scorecard import Authority
+from evalglass_tui.rules.authority import (
+    DATA_POLICIES,
+    DATASET_STATUSES,
+    Standing,
+    authority,
+    lane_policy,
+    lanes_read,
+    standing,
+)
+from evalglass_tui.verify.case import Case, differences
+
+
+def check_authority(case: Case, name: str, baseline_state: str) -> Authority | None:
+    """Returns the authority that the metric's gate should rest on: the stored one, unless that is contradicted."""
+    stored = case.card.authority.get(name)
+    if stored is None:
+        return None
+    project, spec, gating = case.project, case.declared(name), case.gating(name)
+    if project is None or spec is None or gating is None:
+        if _is_coherent(stored):
+            message = "cannot be recomputed without the config that the run used"
+            case.add("authority", "unconfirmed", message, name, _fields(stored))
+            return stored
+        case.add("authority", "contradicted", "its level, flags and reasons do not fit together", name, _fields(stored))
+        return None
+
+    lanes = lanes_read(project.config, case.run.head.source_manifests)
+    today = authority(gating, standing(spec, project.config, lanes), baseline_state)
+    both = _fields(stored), _fields(today)
+    wrong = differences(*both)
+    if not wrong and case.proves("dataset", "policy"):
+        holds = "can gate" if today.can_gate else f"cannot gate: {', '.join(today.reasons)}"
+        case.add("authority", "ok", holds, name, *both)
+    elif not wrong:
+        case.add("authority", "unconfirmed", "agrees with today's sources, but they are not the run's", name, *both)
+    elif _is_coherent(stored) and any(reason.startswith("grant_") for reason in stored.reasons):
+        case.add("authority", "unconfirmed", "rests on an approval that is not in the config", name, *both)
+    elif any(authority(gating, sources, baseline_state) == stored for sources in _standings(case, project, spec)):
+        message = f"{wrong}; a later change to datasets, traces, lanes or data policies could explain that"
+        case.add("authority", "unconfirmed", message, name, *both)
+    else:
+        case.add("authority", "contradicted", wrong, name, *both)
+        return today
+    return stored
+
+
+def _fields(entry: Authority) -> dict[str, Any]:
+    return dict(entry) | {"reasons": list(entry.reasons)}
+
+
+def _is_coherent(entry: Authority) -> bool:
+    if entry.level != "gating":
+        return not entry.can_gate and not entry.blocked
+    return entry.can_gate != entry.blocked and bool(entry.reasons) == entry.blocked
+
+
+def _standings(case: Case, project: Project, spec: MetricSpec) -> list[Standing]:
+    """Every standing that the metric's sources could have had, given what the fingerprints leave open."""
+    config, bound = project.config, {binding.name for binding in spec.sources}
+    only_datasets = bool(bound) and bound <= {dataset.name for dataset in config.datasets}
+
+    statuses: Collection[str] = DATASET_STATUSES
+    if case.proves("dataset"):
+        seen = [dataset.status for dataset in config.datasets if not bound or dataset.name in bound]
+        worst = min(seen, key=DATASET_STATUSES.index, default="proposed")
+        statuses = {worst} if only_datasets or worst == "retired" else {worst, "proposed"}
+
+    policies: Collection[str] = DATA_POLICIES
+    lanes = [lane for lane in config.lanes if lane.enabled]
+    if case.proves("policy") and (only_datasets or case.proves("config")):
+        in_use: set[str] = {source.data_policy for source in config.sources} | {lane.data_policy for lane in lanes}
+        policies = in_use | {lane_policy(lane) for lane in lanes}
+        if in_use and not bound and not lanes:
+            policies = {min(in_use, key=DATA_POLICIES.index)}
+    return [Standing(*pair) for pair in product(statuses, policies)]

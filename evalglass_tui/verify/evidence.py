@@ -1,0 +1,98 @@
+"""Judge scores against the judge calls that they came from."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.model.checks import CheckStatus
+from evalglass_tui.model.evidence import Evidence, judge_ref
+from evalglass_tui.model.scores import Rows, ScoreTable, unpack
+from evalglass_tui.rules.aggregates import close
+from evalglass_tui.verify.case import Case, plain
+
+JUDGE_EVALUATORS = ("judge_score", "judge_score@1")
+
+
+class _Fault(NamedTuple):
+    certain: bool
+    message: str
+    stored: float | None = None
+    recomputed: float | None = None
+
+
+def check_evidence(case: Case) -> None:
+    scores, evidence = case.run.scores, case.run.evidence
+    for name, rows in scores.rows_by_metric.items():
+        rows = rows[scores.is_example[rows]]
+        declared = case.declared(name)
+        proven = declared is not None and case.proves("metric_spec")
+        if declared and proven:
+            judged = declared.evaluator_ref in JUDGE_EVALUATORS
+        else:
+            judged = bool(scores.version.among(JUDGE_EVALUATORS)[rows].any())
+        if not judged:
+            _notice_loose_refs(case, name, rows)
+        elif evidence is None:
+            case.notice(f"{name}: the record holds no judge calls to check its scores against")
+        else:
+            _check_judged(case, evidence, name, rows, proven)
+
+
+def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
+    scores = case.run.scores
+    faults = sorted(_faults(scores, evidence, name, rows), key=lambda fault: not fault.certain)
+    if faults:
+        first = faults[0]
+        status: CheckStatus = "contradicted" if first.certain and proven else "unconfirmed"
+        message = first.message + (f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else "")
+        case.add("judge_evidence", status, message, name, first.stored, first.recomputed)
+    else:
+        case.add(
+            "judge_evidence",
+            "ok",
+            f"all {len(rows):,} scores follow from the judge's calls",
+            name,
+            len(rows),
+            len(rows),
+        )
+    if repeats := len(rows) - len(np.unique(scores.example.codes[rows])):
+        case.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
+
+
+def _faults(scores: ScoreTable, evidence: Evidence, name: str, rows: Rows) -> Iterator[_Fault]:
+    columns = zip(scores.example.take(rows), scores.value[rows].tolist(), scores.rest.take(rows), strict=True)
+    for done, (example_id, value, rest) in enumerate(columns):
+        if done % 512 == 0:
+            progress.report("checking judge calls", done / len(rows))
+        own_ref, scored = judge_ref(example_id, name), value == value
+        refs = _judge_refs(rest) or ([own_ref] if scored else [])
+        for ref in refs:
+            call = evidence.calls.get(ref)
+            if call is None:
+                yield _Fault(True, f"{ref} names no judge call", value if scored else None)
+            elif ref != own_ref:
+                yield _Fault(False, f"{example_id} points to another item's judge call, {ref}")
+            elif scored and call.status != "ok":
+                yield _Fault(True, f"{example_id} is scored {plain(value)}, but the call ended as {call.status}", value)
+            elif scored and not close(value, call.parsed_value):
+                message = f"{example_id} is scored {plain(value)}, but the judge gave {plain(call.parsed_value)}"
+                yield _Fault(True, message, value, call.parsed_value)
+            elif not scored and call.status == "ok" and call.parsed_value is not None and 0 <= call.parsed_value <= 1:
+                message = f"{example_id} is unscored, although the judge gave {plain(call.parsed_value)}"
+                yield _Fault(False, message, None, call.parsed_value)
+
+
+def _judge_refs(packed_rest: bytes) -> list[str]:
+    refs = unpack(packed_rest).get("evidence_refs") if b"judge:" in packed_rest else None
+    return [ref for ref in refs if isinstance(ref, str) and ref.startswith("judge:")] if isinstance(refs, list) else []
+
+
+def _notice_loose_refs(case: Case, name: str, rows: Rows) -> None:
+    rest, calls = case.run.scores.rest, case.run.evidence.calls if case.run.evidence else {}
+    refs = (
+        ref for code in np.flatnonzero(np.bincount(rest.codes[rows])).tolist() for ref in _judge_refs(rest.values[code])
+    )
+    if loose := next((ref for ref in refs if ref not in calls), None):
+        case.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {loose}")

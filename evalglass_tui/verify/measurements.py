@@ -1,0 +1,147 @@
+"""Aggregates, populations, estimates and intervals."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from evalglass_tui.model.gate import Measurement
+from evalglass_tui.model.scorecard import Estimate, Interval, Summary
+from evalglass_tui.rules.aggregates import close, population, status_counts
+from evalglass_tui.rules.estimates import WARNINGS, measure, rule_of_three
+from evalglass_tui.rules.intervals import LEVEL
+from evalglass_tui.verify.case import Case, agree, differences, plain
+
+_OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
+_FUNNEL = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
+
+
+def check_sections(case: Case) -> None:
+    """Each section has one entry per metric, and a current record has every section."""
+    card, names = case.card, case.card.names
+    sections = {"metrics": names, "authority": list(card.authority)}
+    if card.estimates is not None or card.populations is not None:
+        sections["estimates"] = [entry.metric for entry in card.estimates or ()]
+    if card.populations is not None:
+        sections["populations"] = [entry.metric for entry in card.populations]
+    for section, listed in sections.items():
+        if Counter(listed) != Counter(set(names)):
+            message = f"{section} should have one entry for each metric"
+            case.add("sections", "contradicted", message, None, listed, list(dict.fromkeys(names)))
+    if absent := [name for name in ("estimates", "populations") if name not in sections]:
+        case.notice(f"an older record, without {' or '.join(absent)}: those shown are derived from the scores")
+
+
+def check_metric(case: Case, summary: Summary) -> Measurement:
+    """Returns the metric as recomputed, keeping the stored digits of each number that agrees."""
+    name, scores = summary.metric, case.run.scores
+    estimate = case.card.estimate(name)
+    level = _level_of(estimate.interval) if estimate else LEVEL
+    measured = derive(case, name, summary.aggregation, level)
+
+    stored: dict[str, Any] = {"value": summary.value, "included_count": summary.included_count}
+    recomputed: dict[str, Any] = {"value": measured.value, "included_count": measured.n}
+    if summary.status_counts is not None:
+        stored |= {f"{status} count": n for status, n in summary.status_counts.items() if n}
+        recomputed |= {f"{status} count": n for status, n in status_counts(scores, name).items()}
+    holds = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
+    case.compare("aggregate", name, stored, recomputed, holds if measured.value is not None else "there is no value")
+    _check_population(case, name)
+    if close(summary.value, measured.value):
+        measured = replace(measured, value=summary.value)
+    if estimate is None:
+        return measured
+    _check_estimate(case, estimate, measured)
+    if _check_interval(case, estimate, measured.interval):
+        measured = replace(measured, interval=estimate.interval)
+    if level != LEVEL:
+        policy = declared.decision_policy if (declared := case.declared(name)) else None
+        if not (policy and close(policy.interval_level, level)):
+            message = f"the stored level, {plain(level)}, is neither {LEVEL} nor the decision policy's"
+            case.add("interval_level", "unconfirmed", message, name, level, LEVEL)
+    return measured
+
+
+def derive(case: Case, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
+    """Without a proven config, the type is read off the stored interval, or else off the values."""
+    scores, spec, estimate = case.run.scores, case.spec(name), case.card.estimate(name)
+    values = scores.value[scores.counting_rows(name)]
+    if spec:
+        binary = spec.score_type == "binary"
+    elif estimate:
+        binary = estimate.interval is not None and estimate.interval.method == "wilson"
+    else:
+        binary = bool(((values == 0) | (values == 1)).all())
+    score_range = spec.score_range if spec else None
+    return measure(values, len(scores.rows_of(name)), aggregation, binary=binary, score_range=score_range, level=level)
+
+
+def _level_of(interval: Interval | None) -> float:
+    return interval.level if interval and 0 < interval.level < 1 else LEVEL
+
+
+def _check_population(case: Case, name: str) -> None:
+    entry = case.card.population(name)
+    if entry is None:
+        return
+    counted = population(case.run.scores, name)
+    stored = {key: getattr(entry, key) for key in _OUTCOMES}
+    recomputed = {key: getattr(counted, key) for key in _OUTCOMES}
+    funnel = [getattr(entry, key) for key in _FUNNEL]
+    if None not in funnel:
+        available, matched, excluded, eligible, unmet = funnel
+        stored |= {"available": available, "selector_matched": matched}
+        recomputed |= {"available": matched + excluded, "selector_matched": eligible + unmet}
+    elif any(count is not None for count in funnel):
+        case.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL)}", name)
+    case.compare("population", name, stored, recomputed, "the counts match the scores and add up")
+
+
+def _check_estimate(case: Case, estimate: Estimate, measured: Measurement) -> None:
+    warnings = [diagnostic for diagnostic in estimate.diagnostics if diagnostic.code in WARNINGS]
+    stored: dict[str, Any] = {"point": estimate.point, "n_effective": estimate.n_effective}
+    recomputed: dict[str, Any] = {"point": measured.value, "n_effective": measured.n}
+    stored["warnings"] = [diagnostic.code for diagnostic in warnings]
+    recomputed["warnings"] = [measured.warning] if measured.warning else []
+    if stored["warnings"] == recomputed["warnings"] == ["rule_of_three"]:
+        bound, details = rule_of_three(measured.n), warnings[0].details
+        held = (
+            [float(v) for v in details.values() if type(v) in (int, float) and abs(v) <= 1]
+            if isinstance(details, dict)
+            else []
+        )
+        stored["rule of three"] = next((value for value in held if close(value, bound)), next(iter(held), None))
+        recomputed["rule of three"] = bound
+    case.compare("estimate", estimate.metric, stored, recomputed, "the point, the sample size and the warnings agree")
+
+
+def interval_fields(interval: Interval | None) -> dict[str, Any]:
+    return dict(interval) if interval else {}
+
+
+def _check_interval(case: Case, estimate: Estimate, recomputed: Interval | None) -> bool:
+    """Returns whether the stored interval stands."""
+    stored, name = estimate.interval, estimate.metric
+    both = interval_fields(stored), interval_fields(recomputed)
+    if stored is None or recomputed is None:
+        if stored is recomputed:
+            case.add("interval", "ok", "none is stored, and none is due", name)
+        else:
+            message = "an interval is stored where none is due" if stored else "the interval has been left out"
+            case.add("interval", "contradicted", message, name, *both)
+        return stored is recomputed
+    wrong = differences(*both)
+    if wrong and case.spec(name) is None and _could_be_clamped(stored, recomputed):
+        message = f"{wrong}; a score_range could explain that, but the run's is unknown"
+        case.add("interval", "unconfirmed", message, name, *both)
+        return True
+    holds = f"the {stored.method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
+    return case.compare("interval", name, *both, holds)
+
+
+def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:
+    return (
+        stored.method == unclamped.method == "student_t"
+        and stored.level == unclamped.level
+        and (stored.lower > unclamped.lower or agree(stored.lower, unclamped.lower))
+        and (stored.upper < unclamped.upper or agree(stored.upper, unclamped.upper))
+    )

@@ -1,0 +1,51 @@
+"""Looks for the run that a comparison was made against. The baseline file may have been replaced since."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scorecard import Scorecard
+from evalglass_tui.rules.aggregates import TOLERANCE
+from evalglass_tui.verify.case import Case
+
+_MOST_OPENED = 40
+
+
+def possible_parents(case: Case, fingerprint: dict[str, str]) -> Iterator[tuple[Path, Run]]:
+    """Runs with the stored baseline fingerprint, likeliest first. Each is opened only when it is asked for."""
+    for path in _candidates(case):
+        run = case.shelf.run_if_readable(path)
+        if run and run.dimensions == fingerprint:
+            yield path, run
+
+
+def _candidates(case: Case) -> Iterator[Path]:
+    if case.project and case.project.baseline:
+        yield case.project.baseline
+    reports = case.location.reports or (case.project.reports if case.project else None)
+    copies = [run.path for run in reversed(case.shelf.series(reports))] if reports else []
+    distances = {path: _distance(case.card, case.shelf.scorecard(path)) for path in copies}
+    yield from sorted((path for path in copies if distances[path] < math.inf), key=distances.__getitem__)[:_MOST_OPENED]
+
+
+def _distance(card: Scorecard, parent: Scorecard | None) -> float:
+    """How far a run's small scorecard is from what the stored deltas imply. Infinite if it cannot be the parent."""
+    if parent is None:
+        return float(len(card.deltas))
+    theirs = {summary.metric: summary for summary in parent.metrics}
+    distance = 0.0
+    for mine in card.metrics:
+        delta, other = card.deltas.get(mine.metric), theirs.get(mine.metric)
+        if delta is None or not delta.n_paired:
+            continue
+        if other is None or other.included_count < delta.n_paired:
+            return math.inf
+        if mine.aggregation in ("mean", "rate") and not (
+            mine.value is None or other.value is None or delta.delta is None
+        ):
+            gap = abs(mine.value - delta.delta - other.value) / max(1.0, abs(mine.value), abs(other.value))
+            if gap > 100 * TOLERANCE and delta.n_paired == mine.included_count == other.included_count:
+                return math.inf  # every score is paired, so the means must differ by exactly the delta
+            distance += gap
+    return distance
