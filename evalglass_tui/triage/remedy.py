@@ -1,0 +1,53 @@
+"""What it would take for a failing binary gate to pass."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evalglass_tui.model.gate import GateRule, Measurement
+from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.scores import Floats
+from evalglass_tui.rules.estimates import successes
+from evalglass_tui.rules.gates import decide
+from evalglass_tui.rules.intervals import wilson
+
+_MOST_EXAMPLES = 10**9
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """None means that no number will do."""
+
+    failures: int
+    fixes: int | None
+    more_examples: int | None
+    """At today's rate."""
+    more_if_all_fixed: int | None
+
+
+def remedy(metric: MetricReport, values: Floats) -> Remedy | None:
+    rule = metric.standing_rule
+    if not (
+        rule and metric.is_binary and metric.aggregation in ("mean", "rate") and metric.standing_gate.result == "fail"
+    ):
+        return None
+    if rule.statistic == "point" and not ((values == 0) | (values == 1)).all():
+        return None  # the mean of partial credit does not move in whole items
+    n = len(values)
+    failures = n - successes(values) if rule.higher_is_better else successes(values)
+    return Remedy(
+        failures=failures,
+        fixes=_least(failures, lambda fixed: _passes(rule, failures - fixed, n)),
+        more_examples=_least(_MOST_EXAMPLES, lambda more: _passes(rule, failures * (n + more) / n, n + more)),
+        more_if_all_fixed=_least(_MOST_EXAMPLES, lambda more: _passes(rule, 0, n + more)),
+    )
+
+
+def _passes(rule: GateRule, failures: float, n: int) -> bool:
+    ones = n - failures if rule.higher_is_better else failures
+    return decide(rule, Measurement(ones / n, n, n, wilson(ones, n))).result == "pass"
+
+
+def _least(most: int, passes: Callable[[int], bool]) -> int | None:
+    found = bisect_left(range(most + 1), True, key=passes)
+    return found if found <= most else None
