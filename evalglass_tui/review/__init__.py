@@ -1,0 +1,1 @@
+"""Parent against candidate: the diff, its concerns, saved context and promotion."""

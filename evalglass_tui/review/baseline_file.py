@@ -1,0 +1,127 @@
+"""The baseline's file with its receipt: where they are, and replacing them without losing anything."""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from evalglass_tui import limits
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.config import Project
+from evalglass_tui.review.context import forget
+from evalglass_tui.review.promotion_log import LOG, Entry, entry, keep_copy, log_bytes, log_line, read_copy, read_log
+from evalglass_tui.review.receipt import receipt_path
+from evalglass_tui.review.vault import Vault
+from evalglass_tui.store.files import absolute, exists, is_inside, read_bytes, real
+from evalglass_tui.store.layout import MANIFEST, SEALED_FILES
+from evalglass_tui.store.writing import cannot_write, make_folder, write_whole
+
+USUAL_BASELINE = "baselines/main.json"
+
+
+def identity_of(content: bytes) -> str:
+    """As a seal has it: without a BOM, and with line ends read as \\n."""
+    text = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return hashlib.sha256(text).hexdigest()
+
+
+@dataclass(frozen=True)
+class BaselineFile:
+    path: Path
+    vault: Vault
+
+    @classmethod
+    def of(cls, project: Project | None, to: Path | None) -> "BaselineFile":
+        if to:
+            path = absolute(to)
+        elif project is None:
+            raise UserError("No config was found, so the baseline's path is unknown. Name it with --to FILE.")
+        else:
+            path = absolute(project.baseline or project.root / USUAL_BASELINE)
+            if not is_inside(path, project.root):
+                raise UserError(f"The config's baseline leads outside the project, to {real(path)}. Confirm with --to.")
+        if path.is_dir() or (real(path).name in SEALED_FILES and exists(real(path).with_name(MANIFEST))):
+            raise UserError(f"{path} is a folder, or part of a sealed run. Name another file with --to.")
+        if not is_inside(receipt_path(path), path.parent):
+            raise UserError(f"{receipt_path(path)} is a link that leads elsewhere, so nothing was written.")
+        return cls(path, Vault(project.root if project else path.parent))
+
+    @property
+    def name(self) -> str:
+        """As the log has it, so that the project can be moved."""
+        return Path(os.path.relpath(real(self.path), real(self.vault.root))).as_posix()
+
+    def replace(
+        self,
+        action: Literal["promote", "undo"],
+        expected: str | None,
+        new: tuple[bytes | None, bytes | None],
+        **log: Any,
+    ) -> None:
+        """Put a record and its receipt in place of the baseline whose identity is `expected`.
+
+        The copies and the log come first, so that whenever this is killed, the old baseline can be had back.
+        """
+        old, old_receipt = _content(self.path), _content(receipt_path(self.path))
+        if (None if old is None else identity_of(old)) != expected:
+            raise UserError(f"{self.path} has changed since it was reviewed, so nothing was written. Review it again.")
+        logged = entry(
+            action,
+            target=self.name,
+            identity=None if new[0] is None else identity_of(new[0]),
+            previous=expected,
+            backup=keep_copy(self.vault, old),
+            receipt_backup=keep_copy(self.vault, old_receipt),
+            **log,
+        )
+        log_before = log_bytes(self.vault)
+        self.vault.write(LOG, log_before + log_line(logged))
+        try:
+            _put(self.path, new[0])
+        except UserError:
+            with suppress(UserError):
+                self.vault.write(LOG, log_before)
+            raise
+        try:
+            _put(receipt_path(self.path), new[1])
+        except UserError as error:
+            raise UserError(f"The baseline was replaced, but not its receipt: {error}") from None
+
+    def last_promotion(self) -> Entry:
+        """The one that an undo would take back."""
+        content = _content(self.path)
+        identity = None if content is None else identity_of(content)
+        entries = [logged for logged in read_log(self.vault) if logged.target == self.name]
+        standing: list[Entry] = []
+        for logged, next_found in zip(entries, [*(later.previous for later in entries[1:]), identity], strict=False):
+            if next_found == logged.previous != logged.identity:
+                continue  # killed after it was logged, before it took effect
+            standing = [*standing, logged] if logged.action == "promote" else standing[:-1]
+        if not standing:
+            raise UserError(f"No promotion to {self.path} is left to undo.")
+        if standing[-1].identity != identity:
+            raise UserError(f"{self.path} has been replaced by other means since the last promotion; it is left alone.")
+        return standing[-1]
+
+    def undo(self, promotion: Entry) -> None:
+        old = read_copy(self.vault, promotion.backup), read_copy(self.vault, promotion.receipt_backup)
+        self.replace("undo", promotion.identity, old)
+        if promotion.identity and promotion.identity == promotion.previous:
+            forget(self.vault, promotion.identity)  # the same record twice: its saved text is that of the later gold
+
+
+def _content(path: Path) -> bytes | None:
+    return read_bytes(path, limits.RECORD_BYTES) if exists(path) else None
+
+
+def _put(path: Path, content: bytes | None) -> None:
+    if content is not None:
+        make_folder(path.parent)
+        write_whole(path, [content])
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from None

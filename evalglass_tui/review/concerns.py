@@ -1,0 +1,119 @@
+"""Reasons not to promote, and the waivers that set them aside."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.checks import Check, overall
+from evalglass_tui.model.report import RunReport
+from evalglass_tui.review.diff import Diff, MetricDiff, breaks_comparison
+from evalglass_tui.rules.fingerprints import DIMENSIONS
+
+Recommendation = Literal["promote", "review", "reject"]
+REJECTING = ("contradicted", "verdict_red", "regression", "no_improvement")
+CODES = (
+    *REJECTING,
+    "informational_regression",
+    "unconfirmed",
+    "not_comparable",
+    "rules_changed",
+    "scores_lost",
+    "examples_dropped",
+    "duplicate_ids",
+    "reference_changed",
+    "evaluator_changed",
+)
+
+
+@dataclass(frozen=True)
+class Concern:
+    code: str
+    message: str
+    metrics: tuple[str, ...] = ()
+    """Empty if it is about the run as a whole."""
+    items: str = "changed"
+    """The word for `is:` that lists the items behind it."""
+
+    @property
+    def waiver(self) -> str | None:
+        """The narrowest single one that sets it aside."""
+        if self.code == "contradicted":
+            return None
+        return f"{self.code}:{self.metrics[0]}" if len(self.metrics) == 1 else self.code
+
+    def is_waived(self, waivers: Collection[str]) -> bool:
+        each_metric = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
+        return self.waiver is not None and (self.code in waivers or each_metric)
+
+
+class Waivable:
+    """Concerns against waivers."""
+
+    concerns: tuple[Concern, ...]
+    waivers: frozenset[str]
+
+    @property
+    def open(self) -> list[Concern]:
+        return [concern for concern in self.concerns if not concern.is_waived(self.waivers)]
+
+    @property
+    def waived(self) -> list[Concern]:
+        return [concern for concern in self.concerns if concern.is_waived(self.waivers)]
+
+    @property
+    def waivers_used(self) -> list[str]:
+        fitting = {w for c in self.waived for w in (c.code, *(f"{c.code}:{metric}" for metric in c.metrics))}
+        return sorted(self.waivers & fitting)
+
+    @property
+    def recommendation(self) -> Recommendation:
+        if any(concern.code in REJECTING for concern in self.open):
+            return "reject"
+        return "review" if self.open else "promote"
+
+
+def check_waiver(waiver: str) -> None:
+    if waiver.partition(":")[0] not in CODES:
+        raise UserError(f"--allow {waiver}: no concern has that code. The codes are {', '.join(CODES)}.")
+
+
+def about_runs(parent: RunReport | None, candidate: RunReport) -> Iterator[Concern]:
+    for role, report in (("parent", parent), ("candidate", candidate)):
+        if report and report.status == "contradicted":
+            yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(report.checks)}")
+    if candidate.status == "unconfirmed":
+        yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
+    for name, metric in candidate.metrics.items():
+        if metric.gate.result in ("fail", "blocked"):
+            failed = metric.gate.result == "fail"
+            message = f"the gate {'fails' if failed else 'is blocked'} ({', '.join(metric.gate.reasons)})"
+            yield Concern("verdict_red", message, (name,), "failing" if failed else "unscored")
+    if parent and (broken := breaks_comparison(parent.run.dimensions, candidate.run.dimensions)):
+        yield Concern("not_comparable", "; ".join(f"{name} differs ({DIMENSIONS[name]})" for name in broken))
+
+
+def about_items(metric: MetricDiff) -> Iterator[Concern]:
+    counts, names = metric.counts, (metric.name,)
+    if metric.delta.outcome == "regression":
+        code = "regression" if metric.can_gate else "informational_regression"
+        yield Concern(code, f"{counts['worse']:,} worse and {counts['better']:,} better, beyond noise", names, "worse")
+    if counts["lost"]:
+        yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
+    if counts["dropped"]:
+        yield Concern("examples_dropped", f"{counts['dropped']:,} of the parent's examples are gone", names, "dropped")
+    if repeated := int(metric.repeated.sum()):
+        message = f"ids that occur more than once: {repeated:,}; only the last of each is paired"
+        yield Concern("duplicate_ids", message, names, "duplicate")
+
+
+def about_gain(diff: Diff | None) -> Iterator[Concern]:
+    metrics = diff.metrics.values() if diff else ()
+    if not any(metric.can_gate and metric.delta.outcome == "improvement" for metric in metrics):
+        yield Concern("no_improvement", "an improvement is required, and no metric that can gate shows one")
+
+
+def first_doubt(checks: Sequence[Check]) -> str:
+    status = overall(checks)
+    check = next(check for check in checks if check.status == status)
+    return f"{check.metric} {check.check}: {check.message}" if check.metric else check.message

@@ -1,0 +1,150 @@
+"""Saved context: a run's source rows, config and basis, kept because the run itself holds none of them."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.model.base import Model
+from evalglass_tui.model.config import Dataset, Project, Trace
+from evalglass_tui.model.report import RunReport
+from evalglass_tui.review.basis import Basis, Gold, KnownBasis, todays_basis
+from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
+from evalglass_tui.store.examples import NOT_IN_A_SOURCE, Examples, is_latest, joined, todays_examples
+from evalglass_tui.store.files import exists, modified, read_bytes, read_json, validate
+from evalglass_tui.store.layout import RECORD
+from evalglass_tui.store.sources import SourceIndex, why_not_the_runs
+
+FORMAT = "evalglass-tui.context/1"
+_Digest = Annotated[str, Field(pattern=DIGEST)]
+
+
+class _SavedSource(Model):
+    dataset: Dataset | None = None
+    trace: Trace | None = None
+    rows: _Digest
+
+
+class _Saved(Model):
+    config: _Digest
+    basis: _Digest
+    sources: tuple[_SavedSource, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A run's context, read at one moment and not yet written."""
+
+    report: RunReport
+    project: Project
+    known: KnownBasis
+    examples: Examples
+    """Held in memory, so later edits to the sources do not show."""
+    config: bytes
+    rows: list[tuple[Dataset | Trace, bytes]]
+
+    def save(self) -> None:
+        if is_saved_since_written(self.report):
+            return  # that was nearer to the run
+        vault = Vault(self.project.root)
+        sources = [
+            {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": vault.keep(content)}
+            for source, content in self.rows
+        ]
+        kept = {"config": vault.keep(self.config), "basis": vault.keep(json_bytes(self.known.certain, None))}
+        vault.write(_name(context_key(self.report)), json_bytes({"format": FORMAT, "sources": sources} | kept))
+
+
+def capture(report: RunReport) -> Capture:
+    """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
+    project, run = report.project, report.run
+    if project is None:
+        raise UserError("no config was found")
+    if not is_latest(report):
+        raise UserError("it is an older run, and today's sources may not be what it scored")
+    rows = [(source, read_bytes(project.root / source.path, limits.SAVED_BYTES)) for source in project.config.sources]
+    gold = Gold()
+    indexes = [SourceIndex(source, project.root / source.path, content, gold.add) for source, content in rows]
+    if why := why_not_the_runs(report, project, indexes, []):
+        raise UserError(why)
+    examples = joined(run, indexes, "", NOT_IN_A_SOURCE)
+    allowed = [(source, content) for source, content in rows if source.name not in examples.forbidden_sources]
+    return Capture(
+        report, project, todays_basis(report, project, gold), examples, read_bytes(project.config_path), allowed
+    )
+
+
+def context_key(report: RunReport) -> str:
+    """Its identity; or for a baseline that EvalGlass wrote out again, that of the sealed run which it copies."""
+    copied = (c.stored for c in report.checks if c.check == "seal" and c.status == "ok" and report.path.name != RECORD)
+    return str(next(copied, report.run.identity))
+
+
+def has_context(report: RunReport) -> bool:
+    return report.project is not None and exists(Vault(report.project.root).path(_name(context_key(report))))
+
+
+def is_saved_since_written(report: RunReport) -> bool:
+    """Whether its context is of this very run, and not of an earlier one that gave the same record."""
+    path = Vault(report.project.root).path(_name(context_key(report))) if report.project else None
+    return path is not None and (modified(path) or 0) > report.written
+
+
+def forget(vault: Vault, identity: str) -> None:
+    with suppress(OSError):
+        vault.path(_name(identity)).unlink()
+
+
+def saved_basis(report: RunReport) -> KnownBasis | None:
+    if report.project is None or not has_context(report):
+        return None
+    vault = Vault(report.project.root)
+    digest = _read(vault, context_key(report)).basis
+    try:
+        return KnownBasis(validate(Basis, json.loads(vault.fetch(digest)), vault.path("objects")), "saved context")
+    except (ValueError, RecursionError):
+        raise InputError(vault.path(f"objects/{digest}.gz"), "not JSON") from None
+
+
+def examples_of(report: RunReport, as_it_was: bool = False) -> Examples:
+    """Today's rows where they are surely the run's, or else the saved ones. `as_it_was` puts those first."""
+    today = None if as_it_was else todays_examples(report)
+    if today is not None and len(today) and not today.caveat:
+        return today
+    try:
+        if report.project and has_context(report):
+            return _saved_examples(report, report.project)
+    except UserError as error:
+        if today is None or not len(today):
+            return Examples.none(report.run, f"Its saved context cannot be read: {error}")
+    return todays_examples(report) if today is None else today
+
+
+def _saved_examples(report: RunReport, project: Project) -> Examples:
+    vault = Vault(project.root)
+    indexes = [
+        SourceIndex(source, project.root / source.path, vault.fetch(saved.rows))
+        for saved in _read(vault, context_key(report)).sources
+        if (source := saved.dataset or saved.trace)
+    ]
+    examples = joined(report.run, indexes, "", "It was not saved: its source is forbidden, or is a lane.")
+    forbidden_today = {source.name for source in project.config.sources if source.data_policy == "forbidden"}
+    return replace(examples, is_saved=True, forbidden_sources=examples.forbidden_sources | forbidden_today)
+
+
+def objects_of(vault: Vault, identity: str) -> set[str]:
+    saved = _read(vault, identity)
+    return {saved.config, saved.basis, *(source.rows for source in saved.sources)}
+
+
+def _name(identity: str) -> str:
+    return f"contexts/{identity}.json"
+
+
+def _read(vault: Vault, identity: str) -> _Saved:
+    path = vault.path(_name(identity))
+    return versioned(_Saved, read_json(path), FORMAT, path)

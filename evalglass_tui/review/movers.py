@@ -1,0 +1,126 @@
+"""The items of a diff, ready to filter, sort and slice.
+
+A row is a score of the candidate or, numbered after those, a score of the parent. Of the parent's, only the dropped
+ones are listed.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, Moves, counting_values
+from evalglass_tui.review.review import Review
+from evalglass_tui.rules.comparison import ABSENT
+from evalglass_tui.triage.completion import completions
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.matching import matching
+from evalglass_tui.triage.query import Query
+from evalglass_tui.triage.slices import Ranking, rank_slices
+
+ORDERS = ("worst first", "best first", "as recorded")
+UNPAIRED = -1
+_GAINS = ("better", "regained", "added")
+
+
+@dataclass(frozen=True, eq=False)
+class Movers:
+    review: Review
+    diff: Diff
+    parent: Items
+    candidate: Items
+    _orders: dict[str, Rows] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.order("as recorded"))
+
+    @cached_property
+    def _lined_up(self) -> tuple[Moves, Rows, Mask]:
+        """Per row: its move, the parent's row for it, and whether its id is repeated."""
+        size, offset = len(self.candidate) + len(self.parent), len(self.candidate)
+        moves, before = np.full(size, UNPAIRED, dtype=np.int8), np.full(size, ABSENT, dtype=np.intp)
+        repeated = np.zeros(size, dtype=bool)
+        for metric in self.diff.metrics.values():
+            progress.report("comparing")
+            rows = np.where(metric.after == ABSENT, metric.before + offset, metric.after)
+            moves[rows], before[rows], repeated[rows] = metric.moves, metric.before, metric.repeated
+        repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
+        return moves, before, repeated
+
+    def move(self, row: int) -> str | None:
+        """None for a marker, or for a duplicate that is not the one paired."""
+        code = self._lined_up[0][row]
+        return None if code == UNPAIRED else MOVES[code]
+
+    def pair(self, row: int) -> tuple[int | None, int | None]:
+        """The parent's row and the candidate's."""
+        before = int(self._lined_up[1][row])
+        return None if before == ABSENT else before, row if row < len(self.candidate) else None
+
+    def side_of(self, row: int) -> tuple[Items, int]:
+        return (self.candidate, row) if row < len(self.candidate) else (self.parent, row - len(self.candidate))
+
+    @cached_property
+    def tags(self) -> dict[str, Mask]:
+        moves, _, repeated = self._lined_up
+        sides, edited = (self.candidate, self.parent), list(self.review.edited)
+        return {
+            **{move: moves == MOVES.index(move) for move in REAL_MOVES},
+            **{tag: np.concatenate([side.tags[tag] for side in sides]) for tag in self.candidate.tags},
+            "changed": (moves != UNPAIRED) & (moves < len(REAL_MOVES)),
+            "edited": np.concatenate([side.scores.example.among(edited) for side in sides]),
+            "duplicate": repeated,
+        }
+
+    def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
+        rows, offset = self.order(order), len(self.candidate)
+        keep = np.concatenate([np.ones(offset, dtype=bool), self.tags["dropped"][offset:]])
+        for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
+            if keep[part].any():
+                tags = {tag: mask[part] for tag, mask in self.tags.items()}
+                keep[part] = matching(query, side.report.run, side.examples, tags, keep[part])
+        return np.compress(keep[rows], rows)
+
+    def order(self, name: str) -> Rows:
+        if name not in self._orders:
+            self._orders[name] = self._sorted(name)
+        return self._orders[name]
+
+    def _sorted(self, name: str) -> Rows:
+        moves, offset = self._lined_up[0], len(self.candidate)
+        if name == "as recorded":
+            return np.flatnonzero((moves != UNPAIRED) | (np.arange(len(moves)) < offset))
+        by_size = [NO_ROWS]  # sizes compare only within a metric, so the metrics that can gate come first
+        for metric in sorted(self.diff.metrics.values(), key=lambda metric: not metric.can_gate):
+            progress.report("sorting")
+            old = counting_values(self.parent.scores, metric.before)
+            with np.errstate(over="ignore"):
+                size = np.nan_to_num(abs(counting_values(self.candidate.scores, metric.after) - old))
+            rows = np.where(metric.after == ABSENT, metric.before + offset, metric.after)
+            by_size.append(rows[np.argsort(-size, kind="stable")])
+        rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
+        wanted = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
+        rank = np.array([*map(wanted.index, MOVES), len(MOVES)], dtype=np.int8)
+        return rows[np.argsort(rank[moves[rows]], kind="stable")]
+
+    def rankings(self, metric: str) -> dict[str, Ranking]:
+        """For each kind of move that the metric has, the worst first."""
+        found, rankings = self.diff.metrics[metric], {}
+        for move in [move for move in REAL_MOVES if found.counts[move]] or ["worse"]:
+            side, rows = (self.parent, found.before) if move == "dropped" else (self.candidate, found.after)
+            present = rows != ABSENT
+            hit = found.moves[present] == MOVES.index(move)
+            rankings[move] = rank_slices(side.examples.metadata, side.examples.of_score[rows[present]], hit)
+        return rankings
+
+    def completions(self, text: str) -> list[tuple[str, str]]:
+        return completions(text, self.candidate.report, self.candidate.examples, self.tags)
+
+    def unknown_names(self, query: Query) -> list[str]:
+        return self.candidate.unknown_names(query)
+
+    @property
+    def has_forbidden(self) -> bool:
+        return self.parent.has_forbidden or self.candidate.has_forbidden

@@ -1,0 +1,71 @@
+"""The log of promotions, and the plain copies of what they replaced."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.base import Model
+from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
+from evalglass_tui.store.files import exists, read_bytes, read_text
+
+FORMAT = "evalglass-tui.promotion/1"
+LOG = "promotions.jsonl"
+_Copy = Annotated[str, Field(pattern=DIGEST)] | None
+
+
+class Entry(Model):
+    action: Literal["promote", "undo"]
+    time: str
+    target: Any
+    identity: str | None = None
+    """Of the baseline afterwards. None if an undo left none."""
+    previous: str | None = None
+    """The same, before."""
+    backup: _Copy = None
+    receipt_backup: _Copy = None
+    waivers: tuple[Any, ...] = ()
+
+
+def entry(action: Literal["promote", "undo"], **fields: Any) -> Entry:
+    return Entry(action=action, time=datetime.now(UTC).isoformat(timespec="seconds"), **fields)
+
+
+def read_log(vault: Vault) -> list[Entry]:
+    path, entries = vault.path(LOG), []
+    for number, text in enumerate(read_text(path).split("\n") if exists(path) else (), 1):
+        try:
+            entries += [versioned(Entry, json.loads(text), FORMAT, path)] if text.strip() else []
+        except (ValueError, RecursionError):
+            raise InputError(path, "not JSON; mend or remove that line", f"line {number}") from None
+    return entries
+
+
+def log_bytes(vault: Vault) -> bytes:
+    return read_bytes(vault.path(LOG)).rstrip() + b"\n" if exists(vault.path(LOG)) else b""
+
+
+def log_line(new: Entry) -> bytes:
+    return json_bytes({"format": FORMAT} | dict(new), None)
+
+
+def keep_copy(vault: Vault, content: bytes | None) -> str | None:
+    if content is None:
+        return None
+    digest = hashlib.sha256(content).hexdigest()
+    vault.write(f"backups/{digest}.json", content)
+    return digest
+
+
+def read_copy(vault: Vault, digest: str | None) -> bytes | None:
+    if digest is None:
+        return None
+    path = vault.path(f"backups/{digest}.json")
+    content = read_bytes(path, limits.RECORD_BYTES)
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise InputError(path, "the kept copy has been changed, so it is not restored")
+    return content

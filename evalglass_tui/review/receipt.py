@@ -1,0 +1,34 @@
+"""The receipt: a file beside a baseline, meant to be committed, that says what the baseline rested on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.review.basis import Basis, KnownBasis
+from evalglass_tui.review.vault import json_bytes, versioned
+from evalglass_tui.store.files import read_json
+from evalglass_tui.store.layout import RECEIPT_ENDING
+
+FORMAT = "evalglass-tui.receipt/1"
+
+
+class _Receipt(Basis):
+    identity: str
+
+
+def receipt_path(baseline: Path) -> Path:
+    return baseline.with_name(baseline.stem + RECEIPT_ENDING)
+
+
+def receipt_bytes(identity: str, basis: Basis, waivers: Sequence[str]) -> bytes:
+    return json_bytes({"format": FORMAT, "identity": identity, "waivers": list(waivers)} | dict(basis))
+
+
+def read_receipt(path: Path, identity: str) -> KnownBasis:
+    """Raises InputError if it cannot be read, or is for some other run."""
+    receipt = versioned(_Receipt, read_json(path, limits.SAVED_BYTES), FORMAT, path)
+    if receipt.identity != identity:
+        raise InputError(path, "it was written for another baseline")
+    basis = Basis.model_construct(**{part: getattr(receipt, part) for part in Basis.model_fields})
+    return KnownBasis(basis, "its receipt")

@@ -1,0 +1,72 @@
+"""A project's .evalglass-tui folder: private, git-ignored, and never a way out of the project."""
+
+import gzip
+import hashlib
+import json
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.store.files import M, exists, is_inside, open_bytes, validate
+from evalglass_tui.store.layout import OUR_FOLDER
+from evalglass_tui.store.writing import PRIVATE, make_folder, write_whole
+
+DIGEST = r"^[0-9a-f]{64}$"
+
+
+def versioned(model: type[M], data: Any, form: str, path: Path) -> M:
+    found = data.get("format") if isinstance(data, dict) else None
+    if found != form:
+        raise InputError(path, f"its format is {found!r:.60}, and this release reads {form}")
+    return validate(model, data, path)
+
+
+def json_bytes(value: Any, indent: int | None = 1) -> bytes:
+    return json.dumps(value, indent=indent, default=dict).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class Vault:
+    root: Path
+    """The project's folder."""
+
+    def path(self, name: str) -> Path:
+        path = self.root / OUR_FOLDER / name
+        if not is_inside(path, self.root):
+            raise UserError(f"{path} is a link that leads outside the project, so it is not used")
+        return path
+
+    def write(self, name: str, content: bytes) -> None:
+        ignore, path = self.path(".gitignore"), self.path(name)
+        for folder in (ignore.parent, path.parent):
+            make_folder(folder, 0o700)
+        if not exists(ignore):
+            write_whole(ignore, [b"*\n"], PRIVATE)
+        write_whole(path, [content], PRIVATE)
+
+    def keep(self, content: bytes) -> str:
+        """Store content once, compressed, under its digest."""
+        digest = hashlib.sha256(content).hexdigest()
+        if not exists(self.path(f"objects/{digest}.gz")):
+            self.write(f"objects/{digest}.gz", gzip.compress(content, 3, mtime=0))
+        return digest
+
+    def fetch(self, digest: str) -> bytes:
+        path = self.path(f"objects/{digest}.gz")
+        with open_bytes(path, limits.SOURCE_BYTES) as file:
+            try:
+                content = zlib.decompressobj(wbits=31).decompress(file.read(), limits.SAVED_BYTES)
+            except zlib.error:
+                content = None
+        if content is None or hashlib.sha256(content).hexdigest() != digest:
+            raise InputError(path, "the saved copy is damaged")
+        return content
+
+    def digests_in(self, folder: str) -> dict[str, Path]:
+        """The files of ours there, by the digest that names them."""
+        top = self.path(folder)
+        return {path.stem: path for path in (top.iterdir() if top.is_dir() else ()) if re.match(DIGEST, path.stem)}
