@@ -1,0 +1,28 @@
+"""JSON values as Ontave sees them: every number is a double, and true is not 1."""
+
+import hashlib
+import json
+from typing import Any
+
+import rfc8785
+
+
+def canonical(value: Any) -> bytes | None:
+    """None for what RFC 8785 cannot write: NaN, or half a surrogate pair."""
+    try:
+        return rfc8785.dumps(json.loads(json.dumps(value), parse_int=float))
+    except ValueError:
+        return None
+
+
+def digest(value: Any) -> str | None:
+    text = canonical(value)
+    return None if text is None else hashlib.sha256(text).hexdigest()
+
+
+def identical(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(identical(a[key], b[key]) for key in a)
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(identical, a, b))
+    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)

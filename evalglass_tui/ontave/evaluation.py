@@ -1,0 +1,104 @@
+"""What a trial claims: evaluation.json."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, Field, StrictInt
+
+from evalglass_tui.model.base import Count, Flag, Number
+from evalglass_tui.ontave.base import Tolerant
+
+RULES = "ontave-exact-task-v3"
+SideName = Literal["parent", "candidate"]
+SIDES: tuple[SideName, ...] = ("parent", "candidate")
+_Bit = Annotated[StrictInt, Field(ge=0, le=1)]
+
+
+class Failure(Tolerant):
+    code: Any = ""
+    message: Any = ""
+
+
+class Outcome(Tolerant):
+    task_id: str
+    parent: _Bit
+    candidate: _Bit
+    passed: Flag
+
+
+class Trace(Tolerant):
+    task_id: str
+    side: SideName
+    kind: str
+    status: str = "complete"
+    duration_ms: Number | None = None
+    model: Any = None
+    usage: Any = None
+    error: Any = None
+    output: Any = None
+    output_hash: str | None = None
+    metrics: Any = None
+    fixture_hash: str | None = None
+    passed: Flag | None = None
+
+
+class Report(Tolerant):
+    evaluator_version: str
+    status: str
+    failure: Failure | None = None
+    outcomes: list[Outcome]
+    traces: list[Trace]
+    calls: Count | None = None
+    inference_attempts: Count | None = None
+    parent_hash: str
+    candidate_hash: str
+    suite_hash: str
+    evidence_hashes: list[str]
+
+    @property
+    def attempts(self) -> list[Trace]:
+        return [trace for trace in self.traces if trace.kind == "extract"]
+
+
+class Evaluation(Tolerant):
+    id: Any = Field(None, validation_alias=AliasChoices("id", "evaluationId"))
+    hash: str
+    passed: Flag
+    report: Report
+
+
+class Citation(Tolerant):
+    quote: str
+    occurrence: Count | None = None
+    path: Any = None
+
+
+class ProposedValue(Citation):
+    value: Any = None
+    verification: str = "reported"
+
+
+class Entity(Tolerant):
+    mention_id: str
+    concept_id: str
+    name: str
+    existing_id: str | None = None
+    identifiers: list[dict[Any, Any]] = []
+    fields: dict[Any, ProposedValue] = {}
+
+
+class Relationship(Citation):
+    relation_id: str
+    source: str
+    target: str
+
+
+class Observation(Citation):
+    concept: str
+
+
+class Extraction(Tolerant):
+    """The output of an extract trace."""
+
+    entities: list[Entity]
+    relationships: list[Relationship] = []
+    observations: list[Observation] = []

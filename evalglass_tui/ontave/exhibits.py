@@ -1,0 +1,155 @@
+"""The files beside a report, each tied to it by a digest before anything rests on it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.checks import Check, CheckStatus
+from evalglass_tui.ontave.canonical import canonical, digest
+from evalglass_tui.ontave.definition import Definition
+from evalglass_tui.ontave.evaluation import Report, SideName
+from evalglass_tui.ontave.evidence import Envelope, Evidence
+from evalglass_tui.ontave.suite import SUITE_BYTES, Suite
+from evalglass_tui.store.files import exists, is_inside, read_json, validate
+from evalglass_tui.store.layout import SUITE
+
+T = TypeVar("T")
+_HOW_TO_EXPORT = {
+    "suite": "save the object that was given to evaluations.registerSuite",
+    "parent": "save the parent's {hash, definition}",
+    "candidate": "save the proposal's {hash, definition}",
+    "contract": "export it with contracts.pull",
+    "evidence": "export it with evidence.get",
+}
+_UNWRITABLE = "holds NaN or half a surrogate pair, so it has no canonical form"
+
+
+@dataclass(frozen=True)
+class Exhibit(Generic[T]):
+    content: T | None
+    """With a doubt, it is only for show."""
+    doubt: str = ""
+
+
+def digest_check(check: str, subject: str | None, stored: str | None, value: Any, what: str) -> Check:
+    """For a digest that is stored together with what it covers."""
+    actual = digest(value)
+    if actual is None:
+        return Check(check, "unconfirmed", f"{what} {_UNWRITABLE}", subject, stored)
+    if actual == stored:
+        return Check(check, "ok", f"{what} gives the stored digest", subject, stored, actual)
+    return Check(check, "contradicted", f"{what} does not give the stored digest", subject, stored, actual)
+
+
+@dataclass
+class Exhibits:
+    """A file that is merely another one leaves claims unconfirmed. One that belies its own digest is contradicted."""
+
+    folder: Path
+    report: Report
+    checks: list[Check] = field(default_factory=list)
+
+    def _read(self, kind: str, name: str) -> Any:
+        path = self.folder / name
+        if not exists(path):
+            raise InputError(path, f"missing; {_HOW_TO_EXPORT[kind]}")
+        if not is_inside(path, self.folder):
+            raise InputError(path, "leads outside the trial's folder, so it is not read")
+        return read_json(path)
+
+    def _settle(self, kind: str, subject: str | None, status: CheckStatus, message: str, *digests: str | None) -> str:
+        """Returns the doubt."""
+        self.checks.append(Check(kind, status, message, subject, *digests))
+        return "" if status == "ok" else message
+
+    def _unusable(self, kind: str, subject: str | None, error: InputError) -> Exhibit[Any]:
+        return Exhibit(None, self._settle(kind, subject, "unconfirmed", str(error).removeprefix(f"{self.folder}/")))
+
+    def suite(self) -> tuple[Exhibit[Suite], Any]:
+        """Also the suite as it was parsed, if it is the one that ran."""
+        try:
+            data = self._read("suite", SUITE)
+        except InputError as error:
+            return self._unusable("suite", None, error), None
+        digests = self.report.suite_hash, digest(data)
+        if digests[0] != digests[1]:
+            why = _UNWRITABLE if digests[1] is None else "is not the suite that ran: its digest differs"
+            return Exhibit(None, self._settle("suite", None, "unconfirmed", f"{SUITE} {why}", *digests)), None
+        self._settle("suite", None, "ok", f"{SUITE} is the suite that ran", *digests)
+        try:
+            if len(canonical(data) or b"") > SUITE_BYTES:
+                raise InputError(Path(SUITE), "larger than 1 MiB")
+            suite = validate(Suite, data, Path(SUITE))
+        except InputError as error:
+            # These two may have keys that are not known here.
+            unsure = error.cause == "an unknown key" and (
+                ".relationships[" in error.place or ".observations[" in error.place
+            )
+            status: CheckStatus = "unconfirmed" if unsure else "contradicted"
+            return Exhibit(None, self._settle("suite_schema", None, status, f"no valid suite: {error}")), data
+        self._settle("suite_schema", None, "ok", "the suite has no unknown key, and is within its bounds")
+        return Exhibit(suite), data
+
+    def _definition_in(self, kind: str, name: str) -> tuple[dict[str, Any], Definition]:
+        data = self._read(kind, name)
+        holder = data if isinstance(data, dict) and "definition" in data else {"definition": data}
+        return holder, validate(Definition, holder["definition"], self.folder / name)
+
+    def definition(self, side: SideName) -> Exhibit[Definition]:
+        name, stored = f"{side}.json", self.report.parent_hash if side == "parent" else self.report.candidate_hash
+        try:
+            holder, definition = self._definition_in(side, name)
+        except InputError as error:
+            return self._unusable(side, None, error)
+        named = holder.get("hash")
+        found = digest(holder["definition"]) if side == "parent" else named
+        if found == stored and named in (None, stored):
+            holds = (
+                "gives the report's digest" if side == "parent" else "has the report's hash; none covers its content"
+            )
+            return Exhibit(definition, self._settle(side, None, "ok", f"{name} {holds}", stored, found))
+        if side == "candidate" and named is None:
+            message = f"{name} has no hash to tie it to the report; {_HOW_TO_EXPORT[side]}"
+            return Exhibit(definition, self._settle(side, None, "unconfirmed", message, stored))
+        if found and stored in (named, found):
+            return Exhibit(
+                None, self._settle(side, None, "contradicted", f"{name} does not give its own hash", stored, found)
+            )
+        return Exhibit(
+            None, self._settle(side, None, "unconfirmed", f"{name} is not the {side} that ran", stored, found)
+        )
+
+    def contract(self, task: str, contract_id: str) -> Exhibit[Definition]:
+        name = f"contracts/{contract_id}.json"
+        try:
+            holder, definition = self._definition_in("contract", name)
+            if holder.get("id") != contract_id or "hash" not in holder:
+                raise InputError(self.folder / name, f"lacks this contract's id and hash; {_HOW_TO_EXPORT['contract']}")
+        except InputError as error:
+            return self._unusable("contract", task, error)
+        check = digest_check("contract", task, holder["hash"], holder["definition"], "the contract")
+        self.checks.append(check)
+        return Exhibit(definition) if check.status == "ok" else Exhibit(None, check.message)
+
+    def evidence(self, task: str, evidence_id: str, stored: str | None) -> Exhibit[Evidence]:
+        name = f"evidence/{evidence_id}.json"
+        try:
+            envelope = validate(Envelope, self._read("evidence", name), self.folder / name)
+        except InputError as error:
+            return self._unusable("evidence", task, error)
+        if envelope.is_excerpt:
+            message = f"{name} is only an excerpt; export the whole of it with evidence.get"
+            return Exhibit(Evidence(envelope), self._settle("evidence", task, "unconfirmed", message, stored))
+        digests = stored, envelope.digest
+        if envelope.digest == stored:
+            return Exhibit(
+                Evidence(envelope), self._settle("evidence", task, "ok", "it is what both sides read", *digests)
+            )
+        if envelope.digest and envelope.envelope_hash == stored:
+            return Exhibit(
+                None, self._settle("evidence", task, "contradicted", f"{name} does not give its own hash", *digests)
+            )
+        return Exhibit(
+            None, self._settle("evidence", task, "unconfirmed", f"{name} is not the evidence that was read", *digests)
+        )

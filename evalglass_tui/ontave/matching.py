@@ -1,0 +1,101 @@
+"""One list of an extraction, matched one-to-one against what was expected."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from evalglass_tui.ontave.evaluation import Citation
+from evalglass_tui.ontave.metrics import list_metrics
+
+E = TypeVar("E")
+P = TypeVar("P")
+
+
+class Statement(NamedTuple):
+    """An expectation or a proposal, in words."""
+
+    about: str
+    value: str
+    citation: Citation | None = None
+
+
+class Fit(NamedTuple):
+    mismatches: Sequence[str] = ()
+    by_equivalent: bool = False
+
+
+@dataclass(frozen=True)
+class Match:
+    state: Literal["matched", "missed", "extra"]
+    expected: Statement | None
+    proposed: Statement | None
+    """For a miss, the proposal that came nearest."""
+    reason: str = ""
+    by_equivalent: bool = False
+
+
+@dataclass(frozen=True)
+class Scored:
+    matches: tuple[Match, ...]
+    doubt: str = ""
+    """Why this may not be how Ontave scored it."""
+
+    def count(self, state: str) -> int:
+        return sum(match.state == state for match in self.matches)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.metrics_with(None)
+
+    def metrics_with(self, correct: int | None) -> dict[str, Any]:
+        """With this many correct, in place of the number matched."""
+        matched = self.count("matched")
+        return list_metrics(
+            matched if correct is None else correct, matched + self.count("extra"), matched + self.count("missed")
+        )
+
+
+def match_list(
+    expected: Sequence[tuple[E, Statement]],
+    proposed: Sequence[tuple[P, Statement]],
+    fit: Callable[[E, P], Fit | None],
+    why_none: Callable[[E], str] = lambda expectation: "",
+) -> tuple[Match, ...]:
+    """Each expectation, in order, takes the first unused proposal that fits. `fit` gives None for unrelated ones."""
+    fits = [
+        {
+            index: found
+            for index, (proposal, _) in enumerate(proposed)
+            if (found := fit(expectation, proposal)) is not None
+        }
+        for expectation, _ in expected
+    ]
+    unused, taken = dict.fromkeys(range(len(proposed))), {}
+    for place, related in enumerate(fits):
+        if (index := next((i for i, f in related.items() if i in unused and not f.mismatches), None)) is not None:
+            taken[place] = index
+            del unused[index]
+    matches, near = [], set()
+    for place, ((expectation, wanted), related) in enumerate(zip(expected, fits, strict=True)):
+        if place in taken:
+            index = taken[place]
+            matches.append(Match("matched", wanted, proposed[index][1], by_equivalent=related[index].by_equivalent))
+        elif spare := [(len(f.mismatches), i) for i, f in related.items() if i in unused]:
+            near.add(index := min(spare)[1])
+            matches.append(Match("missed", wanted, proposed[index][1], "; ".join(related[index].mismatches)))
+        else:
+            shared = "its match went to an earlier expectation" * any(not f.mismatches for f in related.values())
+            matches.append(
+                Match("missed", wanted, None, shared or why_none(expectation) or "nothing like it was proposed")
+            )
+    for index in unused:
+        repeats = any(index in related and not related[index].mismatches for related in fits)
+        reason = (
+            "it repeats a match"
+            if repeats
+            else "it is closest to a missed one, but no match"
+            if index in near
+            else "nothing expects it"
+        )
+        matches.append(Match("extra", None, proposed[index][1], reason if expected else "abstention was expected"))
+    return tuple(matches)

@@ -1,0 +1,108 @@
+"""Opens a trial and puts every claim in it to the test."""
+
+from dataclasses import dataclass
+
+from evalglass_tui import progress
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.glance import Glance
+from evalglass_tui.model.location import Location
+from evalglass_tui.ontave.definition import Definition
+from evalglass_tui.ontave.evaluation import RULES, SIDES, Evaluation, SideName, Trace
+from evalglass_tui.ontave.evidence import Evidence
+from evalglass_tui.ontave.exhibits import Exhibit, Exhibits, digest_check
+from evalglass_tui.ontave.report_checks import check_result, check_structure
+from evalglass_tui.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
+from evalglass_tui.ontave.task_checks import SideCase
+from evalglass_tui.ontave.trial import Side, TaskResult, Trial
+from evalglass_tui.store.files import read_json, validate
+from evalglass_tui.verify.glance import unreadable
+
+
+def open_trial(location: Location) -> Trial:
+    """Raises InputError if evaluation.json is unreadable."""
+    data = read_json(location.path)
+    evaluation = validate(Evaluation, data, location.path)
+    report = evaluation.report
+    checks = [digest_check("report", None, evaluation.hash, data["report"], "the report"), check_result(evaluation)]
+    exhibits = Exhibits(location.path.parent, report, checks)
+    suite, frozen = exhibits.suite()
+    definitions = {side: exhibits.definition(side) for side in SIDES}
+    if report.evaluator_version == RULES:
+        checks += check_structure(report, suite.content)
+    else:
+        # Another version may allow other suites.
+        checks[:] = [check for check in checks if check.check != "suite_schema"]
+        message = f"the rules of {report.evaluator_version} are not known here, only those of {RULES}"
+        checks.append(Check("rescoring", "unconfirmed", message))
+    tasks: dict[str, Task | None] = {task.id: task for task in suite.content.tasks} if suite.content else {}
+    named = [outcome.task_id for outcome in report.outcomes] + [trace.task_id for trace in report.traces]
+    tasks |= {name: None for name in named if name not in tasks}
+    judge = _Judge(exhibits, suite, definitions)
+    results = tuple(judge.task(name, task) for name, task in tasks.items())
+    return Trial(location, evaluation, suite.content, frozen, definitions, results, tuple(checks))
+
+
+@dataclass(frozen=True)
+class _Judge:
+    exhibits: Exhibits
+    suite: Exhibit[Suite]
+    definitions: dict[SideName, Exhibit[Definition]]
+
+    def task(self, name: str, task: Task | None) -> TaskResult:
+        progress.report("rescoring")
+        report, checks = self.exhibits.report, self.exhibits.checks
+        outcome = next((outcome for outcome in report.outcomes if outcome.task_id == name), None)
+        traces = {trace.side: trace for trace in report.traces if trace.task_id == name}
+        kind = task.kind if task else next((trace.kind for trace in traces.values()), "contract")
+        absent: Exhibit[Definition] = Exhibit(None, self.suite.doubt or "the suite has no such task")
+        contract = (
+            self.exhibits.contract(name, task.contract_id) if isinstance(task, ContractTask) and outcome else absent
+        )
+        evidence = self._evidence(task) if isinstance(task, ExtractTask) and traces else Exhibit(None, absent.doubt)
+        sides = []
+        for role in SIDES:
+            trace = traces.get(role)
+            side = Side(role, getattr(outcome, role, None), trace)
+            case = SideCase(name, side, self.definitions[role], checks)
+            if trace:
+                self._check_trace(trace, task)
+            if report.evaluator_version != RULES:
+                sides.append(side)
+            elif kind == "contract":
+                sides.append(case.contract(contract))
+            elif trace and kind == "read":
+                sides.append(case.read(trace, task if isinstance(task, ReadTask) else None))
+            else:
+                own = task if isinstance(task, ExtractTask) else None
+                sides.append(case.extraction(trace, own, evidence) if trace else side)
+        return TaskResult(name, kind, task, (sides[0], sides[1]), evidence)
+
+    def _evidence(self, task: ExtractTask) -> Exhibit[Evidence]:
+        assert self.suite.content is not None
+        stored = self.exhibits.report.evidence_hashes[self.suite.content.extractions.index(task) :]
+        return self.exhibits.evidence(task.id, task.evidence_id, stored[0] if stored else "none")
+
+    def _check_trace(self, trace: Trace, task: Task | None) -> None:
+        checks, name, report = self.exhibits.checks, trace.task_id, self.exhibits.report
+        if trace.output_hash or (trace.kind, trace.status) == ("extract", "complete"):
+            checks.append(digest_check("output", name, trace.output_hash, trace.output, f"{trace.side}: the output"))
+        if isinstance(task, ReadTask):
+            checks.append(digest_check("fixture", name, trace.fixture_hash, task.records, f"{trace.side}: the fixture"))
+        if trace.status != "complete" and report.failure is None:
+            message = f"{trace.side}: its call failed, yet the report records no failure"
+            checks.append(Check("tasks", "unconfirmed", message, name))
+
+
+@dataclass(frozen=True)
+class TrialGlance(Glance):
+    trial: Trial | None = None
+
+
+def glance_at_trial(location: Location) -> Glance:
+    try:
+        trial = open_trial(location)
+    except UserError as error:
+        return unreadable(error)
+    doubts = tuple(check for check in trial.checks if check.status != "ok")
+    return TrialGlance(trial.status, trial.name, trial.verdict, len(trial.tasks), doubts, trial=trial)
