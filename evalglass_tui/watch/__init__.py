@@ -1,0 +1,1 @@
+"""Following runs as they are written, and rerunning on save."""

@@ -1,0 +1,65 @@
+"""Which saved contexts watch mode keeps."""
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.review.context import Capture, context_key, has_context, objects_of
+from evalglass_tui.review.parents import as_baseline
+from evalglass_tui.review.promotion_log import read_log
+from evalglass_tui.review.vault import Vault
+from evalglass_tui.store.files import Stamp, stamp
+from evalglass_tui.store.layout import BASELINES
+from evalglass_tui.store.projects import Projects
+from evalglass_tui.store.seal import file_digest
+from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.verify.run import open_run
+from evalglass_tui.watch.timeline import ITERATIONS_KEPT
+
+CONTEXT_BYTES = 256 << 20
+
+
+def keep(context: Capture, pinned: str | None) -> None:
+    """A baseline's context is neither pruned nor replaced: a rerun with edited gold can give the same record."""
+    vault, projects = Vault(context.project.root), Projects()
+    configs = (projects.read(path).project for path in projects.configs_in(vault.root))
+    files = {project.baseline for project in (context.project, *configs) if project and project.baseline}
+    files |= set((vault.root / BASELINES).glob("*.json"))
+    baselines = {key for file in files for key in _context_keys(file, stamp(file))}
+    baselines |= {identity for entry in read_log(vault) for identity in (entry.identity, entry.previous) if identity}
+    if not (context.report.run.identity in baselines and has_context(context.report)):
+        context.save()
+    _prune(vault, {*baselines, *filter(None, [pinned])}, ITERATIONS_KEPT, CONTEXT_BYTES)
+
+
+@lru_cache(maxsize=32)
+def _context_keys(baseline: Path, _: Stamp | None) -> tuple[str, ...]:
+    shelf, keys = Shelf(), []
+    with suppress(InputError):
+        keys.append(file_digest(baseline))
+        keys.append(context_key(open_run(as_baseline(baseline, shelf), shelf)))
+    return tuple(keys)
+
+
+def _prune(vault: Vault, protected: Collection[str], most: int, most_bytes: int) -> None:
+    """Keep the protected contexts, and the newest others that fit. A context that cannot be read stops all pruning."""
+    with suppress(UserError, OSError):
+        files, objects = vault.digests_in("contexts"), vault.digests_in("objects")
+        uses = {identity: objects_of(vault, identity) & objects.keys() for identity in files}
+        needed = {digest for identity in uses.keys() & protected for digest in uses[identity]}
+        size = 0
+        others = sorted(files.keys() - protected, key=lambda identity: -files[identity].stat().st_mtime_ns)
+        for place, identity in enumerate(others):
+            size += sum(objects[digest].stat().st_size for digest in uses[identity] - needed)
+            if place < most and size <= most_bytes:
+                needed |= uses[identity]
+            else:
+                files[identity].unlink()
+        released = {digest for used in uses.values() for digest in used}
+        for digest in objects.keys() - needed:
+            # A young object that no context names may be one that a promotion is about to name.
+            if digest in released or time.time() - objects[digest].stat().st_mtime > 60:
+                objects[digest].unlink()

@@ -1,0 +1,49 @@
+"""Turns changes to input files into saves: one for each burst."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.config import Project
+from evalglass_tui.store.files import absolute
+from evalglass_tui.store.seal import file_digest
+from evalglass_tui.watch.scope import Look
+
+QUIET_SECONDS = 0.15
+
+
+class Saves:
+    def __init__(self, first: Look) -> None:
+        self._last, self._quiet_at = first, 0.0
+        self.pending: set[Path] = set()
+        self.just_changed: set[Path] = set()
+        """Between the last two looks."""
+        self._data_at_start: dict[Path, str] = {}
+
+    def notice(self, look: Look) -> list[Path]:
+        """The files of a save, once they have stopped changing. An editor may take several writes over one."""
+        before, self._last = self._last, look
+        changed = {path for path in look.inputs | before.inputs if look.inputs.get(path) != before.inputs.get(path)}
+        self.just_changed = changed if before.config in (look.config, None) else set()
+        if self.just_changed:
+            self.pending |= changed
+            self._quiet_at = time.monotonic() + QUIET_SECONDS
+        if not self.pending or time.monotonic() < self._quiet_at:
+            return []
+        saved, self.pending = sorted(self.pending), set()
+        return [path for path in saved if path not in self._data_at_start or self._data_at_start[path] != _digest(path)]
+
+    def command_starts(self, project: Project | None) -> None:
+        """A command may write its datasets out again. While it runs, the same content is no save."""
+        paths = [absolute(project.root / source.path) for source in project.config.sources] if project else []
+        self._data_at_start = {path: _digest(path) for path in paths}
+
+    def command_is_over(self) -> None:
+        self._data_at_start = {}
+
+
+def _digest(path: Path) -> str:
+    with suppress(InputError):
+        return file_digest(path)
+    return ""
