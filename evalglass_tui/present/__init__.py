@@ -1,0 +1,1 @@
+"""Words, numbers and drawings, shared by the commands and the explorer."""

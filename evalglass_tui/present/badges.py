@@ -1,0 +1,66 @@
+"""The glyph, word and tone of each state. Colour never carries a meaning alone."""
+
+from rich.text import Text
+
+from evalglass_tui.present.text import chip, line
+
+_STATES = {
+    "pass": ("✓", "good"),
+    "fail": ("✗", "bad"),
+    "blocked": ("■", "warn"),
+    "informational": ("·", "muted"),
+    "verified": ("✓", "good"),
+    "ok": ("✓", "good"),
+    "unconfirmed": ("?", "warn"),
+    "contradicted": ("≠", "bad"),
+    "unreadable": ("!", "bad"),
+    "error": ("✗", "bad"),
+    "warning": ("▲", "warn"),
+    "info": ("·", "muted"),
+    "derived": ("◇", "accent"),
+    "notice": ("·", "muted"),
+    "stale": ("▲", "warn"),
+    "promote": ("✓", "good"),
+    "review": ("▲", "warn"),
+    "reject": ("✗", "bad"),
+    "improvement": ("✓", "good"),
+    "regression": ("✗", "bad"),
+    "within_noise": ("~", "muted"),
+    "unresolved": ("?", "muted"),
+    "not_comparable": ("≉", "warn"),
+    "direction_unknown": ("?", "muted"),
+    "better": ("▲", "good"),
+    "worse": ("▼", "bad"),
+    "lost": ("○", "warn"),
+    "regained": ("●", "accent"),
+    "dropped": ("−", "warn"),
+    "added": ("+", "accent"),
+    "changed": ("◆", "accent"),
+    "same": ("=", "muted"),
+    "new_capability": ("▲", "good"),
+    "kept": ("=", "muted"),
+    "regressed": ("▼", "bad"),
+    "still_failing": ("✗", "bad"),
+    "not_run": ("○", "warn"),
+    "matched": ("✓", "good"),
+    "missed": ("✗", "bad"),
+    "extra": ("+", "bad"),
+}
+
+
+def tone(state: str, trusted: bool = True) -> str:
+    """What is not trusted is never green."""
+    found = _STATES.get(state, ("", "muted"))[1]
+    return "muted" if found == "good" and not trusted else found
+
+
+def glyph(state: str, trusted: bool = True) -> Text:
+    return line((_STATES.get(state, ("·",))[0], tone(state, trusted)))
+
+
+def badge(state: str, trusted: bool = True, word: str = "") -> Text:
+    return line(glyph(state, trusted), (f" {word or state.replace('_', ' ')}", tone(state, trusted)))
+
+
+def loud_badge(state: str, trusted: bool = True, word: str = "") -> Text:
+    return chip(badge(state, trusted, word).plain.upper(), tone(state, trusted))

@@ -1,0 +1,44 @@
+"""Chat messages as a conversation, and anything else as it is."""
+
+import json
+from typing import Any
+
+from evalglass_tui.present.layout import TEXT_LIMIT, Piece, as_text, facts, free_form, long_text, stack
+from evalglass_tui.present.text import line
+
+_MOST_TURNS = 200
+
+
+def turns(value: Any) -> list[dict[str, Any]] | None:
+    """The messages, if this is a list of them, bare, in a `messages` key, or as a span's JSON string."""
+    if isinstance(value, str) and value.startswith(("[{", "{")) and 'role"' in value:
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return None
+    if isinstance(value, dict):
+        value = value["messages"] if value.keys() == {"messages"} else [value]
+    if not (isinstance(value, list) and value and all(isinstance(entry, dict) for entry in value)):
+        return None
+    inner = [entry["message"] if isinstance(entry.get("message"), dict) else entry for entry in value]
+    messages = [{key.removeprefix("message."): field for key, field in entry.items()} for entry in inner]
+    spoken = all("role" in message and message.keys() & {"content", "tool_calls"} for message in messages)
+    return messages if spoken else None
+
+
+def readable(value: Any, limit: int = TEXT_LIMIT) -> Piece:
+    if value is None or value == "":
+        return line(("(none)" if value is None else "(empty)", "muted"))
+    messages = turns(value)
+    if messages is None:
+        return free_form(value, limit)
+    more = line((f"and {len(messages) - _MOST_TURNS:,} more turns", "muted")) if len(messages) > _MOST_TURNS else None
+    return stack(facts(((as_text(m["role"]), "key"), _said(m, limit)) for m in messages[:_MOST_TURNS]), more)
+
+
+def _said(message: dict[str, Any], limit: int) -> Piece:
+    content = message.get("content")
+    parts = content if isinstance(content, list) else [] if content is None else [content]
+    texts = [as_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts]
+    others = [f"{key}: {as_text(field)}" for key, field in message.items() if key not in ("role", "content") and field]
+    return long_text("\n".join(texts + others), limit)

@@ -1,0 +1,99 @@
+"""The JSON that the commands print. Keys are a public interface: add, but never rename or remove."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from evalglass_tui.model.checks import Check, Notice, overall
+from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.present.gate_words import explain
+from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.slices import Ranking
+
+
+def to_json(value: Any, indent: int | None = 2) -> str:
+    """ASCII, and strict enough for jq: a bare NaN or Infinity becomes a string."""
+    try:
+        return json.dumps(value, indent=indent, allow_nan=False, default=_as_plain)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value, default=_as_plain), parse_constant=str), indent=indent)
+
+
+def _as_plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, BaseModel) else str(value)
+
+
+def verification(path: Path, run_id: str | None, checks: Iterable[Check], notices: Iterable[Notice]) -> dict[str, Any]:
+    checks = list(checks)
+    return {
+        "kind": "run",
+        "path": str(path),
+        "run_id": run_id,
+        "status": overall(checks),
+        "checks": [asdict(check) for check in checks],
+        "notices": [notice.message for notice in notices],
+    }
+
+
+def scorecard(report: RunReport) -> dict[str, Any]:
+    return verification(report.path, report.run_id, report.checks, report.notices) | {
+        "identity": report.run.identity,
+        "verdict": report.verdict,
+        "recomputed_verdict": report.recomputed_verdict,
+        "ci_should_fail": report.scorecard.verdict.ci_should_fail,
+        "baseline_state": report.scorecard.baseline_state,
+        "examples": report.run.scores.example_count,
+        "metrics": {name: _metric(metric) for name, metric in report.metrics.items()},
+        "clusters": report.clusters,
+    }
+
+
+def _metric(metric: MetricReport) -> dict[str, Any]:
+    measured, rule = metric.measured, metric.rule
+    return {
+        "value": measured.value,
+        "aggregation": metric.aggregation,
+        "n": measured.n,
+        "total": measured.total,
+        "interval": measured.interval,
+        "derived": metric.derived,
+        "gate": metric.gate.result,
+        "reasons": metric.gate.reasons,
+        "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
+        "threshold": rule.threshold if rule else None,
+        "statistic": rule.statistic if rule else None,
+        "direction": metric.direction,
+        "authority": metric.authority,
+        "tier": metric.declared.tier if metric.declared else None,
+        "delta": metric.delta,
+        "explanation": explain(metric).plain,
+    }
+
+
+def slices(metric: str, trouble: str, ranking: Ranking) -> dict[str, Any]:
+    listed = [
+        {
+            "where": found.where,
+            "n": found.n,
+            "failing": found.hits,
+            "rate": found.rate,
+            "interval": found.interval,
+            "rate_elsewhere": found.rate_elsewhere,
+            "p": found.p,
+            "adjusted_p": found.adjusted_p,
+            "significant": found.significant,
+            "filter": f"metric:{literal(metric)} is:{trouble} {found.terms}",
+        }
+        for found in ranking.slices
+    ]
+    return {
+        "metric": metric,
+        "of": trouble,
+        "tried": ranking.tried,
+        "skipped_keys": ranking.skipped_keys,
+        "slices": listed,
+    }

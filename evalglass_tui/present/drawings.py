@@ -1,0 +1,120 @@
+"""Intervals, distributions and progress, drawn in characters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from evalglass_tui.model.scorecard import Interval
+from evalglass_tui.model.scores import Floats
+from evalglass_tui.present.layout import ends
+from evalglass_tui.present.numbers import number, share
+from evalglass_tui.present.text import Part, line
+
+_EIGHTHS = " ▏▎▍▌▋▊▉█"
+_BINS = 8
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, marks: Sequence[float | None], least_span: float = 0.0) -> "Scale":
+        """Holds every mark. `least_span` keeps a tight interval from being stretched to look wide."""
+        present = [mark for mark in marks if mark is not None] or [0.0]
+        low, high = min(present), max(present)
+        margin = max(0.0, least_span - (high - low)) / 2 if least_span or high > low else 1.0
+        return cls(low - margin, high + margin)
+
+    def cell(self, value: float, width: int) -> int:
+        fraction = (value / 2 - self.low / 2) / ((self.high / 2 - self.low / 2) or 1.0)
+        return round(min(1.0, max(0.0, fraction)) * (width - 1)) if fraction == fraction else 0
+
+
+def interval_bar(
+    value: float | None, interval: Interval | None, mark: float | None, scale: Scale, width: int, tone: str
+) -> Text:
+    """`├──●──┤` to scale, with `┃` at the mark: a threshold, or zero."""
+    if value is None or width < 3:
+        return Text()
+    points = {"●": value} | ({"├": interval.lower, "┤": interval.upper} if interval else {})
+    # One cell is kept free at each end, for a point that has to step aside for the mark.
+    cells = {glyph: 1 + scale.cell(point, width - 2) for glyph, point in points.items()}
+    drawn = [(" ", "")] * width
+    mark_cell = None if mark is None else 1 + scale.cell(mark, width - 2)
+    for glyph, point in points.items():
+        if mark is not None and cells[glyph] == mark_cell and point != mark:
+            cells[glyph] += 1 if point > mark else -1  # which side of the mark it is on matters most
+    for cell in range(cells.get("├", 0), cells.get("┤", 0)):
+        drawn[cell] = "─", tone
+    for glyph in reversed(points):
+        drawn[cells[glyph]] = glyph, tone
+    if mark_cell is not None:
+        drawn[mark_cell] = "◆" if cells["●"] == mark_cell else "┃", "strong"
+    return line(*drawn)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An interval bar as wide as its pane, over the ends of its scale."""
+
+    value: float | None
+    interval: Interval | None
+    mark: float | None
+    scale: Scale
+    tone: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = min(options.max_width, 60)
+        yield interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone)
+        low, high = (
+            line((text, "muted")) for text in (f" └ {number(self.scale.low)}", f"{number(self.scale.high)} ┘ ")
+        )
+        yield ends(low, high, width)
+
+
+def bar(fraction: float, width: int, tone: str) -> Text:
+    eighths = max(round(fraction * width * 8), 1 if fraction else 0)
+    return line((("█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()).ljust(width), tone))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Labelled counts as bars."""
+
+    rows: Sequence[tuple[Part, int, str]]
+    """Label, count and tone."""
+    total: int
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        labels = [line(label) for label, _, _ in self.rows]
+        label_width, count_width = max(label.cell_len for label in labels), len(f"{self.total:,}")
+        room = max(1, min(30, options.max_width - label_width - count_width - 10))
+        tallest = max(1, *(count for _, count, _ in self.rows))
+        for label, (_, count, tone) in zip(labels, self.rows, strict=True):
+            label.align("left", label_width)
+            part = (f" {share(count / max(self.total, 1)):>6} ", "muted")
+            yield line(label, f"  {count:>{count_width},}", part, bar(count / tallest, room, tone))
+
+
+def distribution(values: Floats) -> Tally | None:
+    if not len(values):
+        return None
+    few = np.unique(values[:1000])
+    if len(few) <= _BINS and np.isin(values, few).all():
+        return Tally([(number(v), int(np.count_nonzero(values == v)), "accent") for v in few.tolist()], len(values))
+    edges = np.linspace(values.min() / 2, values.max() / 2, _BINS + 1) * 2
+    counts = np.bincount(np.searchsorted(edges[1:-1], values, side="right"), minlength=_BINS).tolist()
+    labels = [f"{number(edges[i])} to {number(edges[i + 1])}" for i in range(_BINS)]
+    return Tally([(label, count, "accent") for label, count in zip(labels, counts, strict=True)], len(values))
+
+
+def progress_bar(doing: str, fraction: float | None) -> Text:
+    if fraction is None:
+        return line((f"{doing}…", "accent"))
+    filled = round(10 * min(1.0, fraction))
+    return line((f"{doing} ", "muted"), ("━" * filled, "accent"), ("━" * (10 - filled), "faint"), f" {fraction:4.0%}")

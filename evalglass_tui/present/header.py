@@ -1,0 +1,69 @@
+"""The line that sums up a run."""
+
+from rich.text import Text
+
+from evalglass_tui.model.report import Preview, RunReport
+from evalglass_tui.present.badges import badge, loud_badge
+from evalglass_tui.present.layout import ends, fit
+from evalglass_tui.present.numbers import ago
+from evalglass_tui.present.text import Part, line, plural
+
+_BASELINE = {
+    "comparable": ("baseline comparable", ""),
+    "comparison_not_requested": ("not compared", "muted"),
+    "missing_baseline": ("baseline missing", "warn"),
+    "not_comparable": ("not comparable", "warn"),
+}
+_NAME_WIDTH = 24
+
+
+def title(name: str) -> Text:
+    text = line((name, "strong"))
+    text.truncate(_NAME_WIDTH, overflow="ellipsis")
+    return text
+
+
+def run_header(run: RunReport | Preview, width: int, stale: bool = False) -> Text:
+    verdict, location = run.scorecard.verdict, run.location
+    state = run.scorecard.baseline_state or "comparison_not_requested"
+    parts: list[tuple[int, Part]] = [(0, title(run.run_id if isinstance(run, RunReport) else location.name))]
+    if isinstance(run, Preview):
+        parts += [(0, loud_badge(verdict.verdict, trusted=False)), (0, ("not yet verified", "muted"))]
+    elif run.status == "contradicted":
+        sides = line(
+            ("stored ", "muted"), verdict.verdict, (", recomputed ", "muted"), run.recomputed_verdict or "unknown"
+        )
+        parts += [(0, loud_badge("contradicted")), (0, sides)]
+    else:
+        parts += [(0, loud_badge("stale") if stale else None), (0, loud_badge(verdict.verdict, trusted=not stale))]
+        parts += [(0, badge(run.status, trusted=not stale))]
+    ci = ("true", "bad") if verdict.ci_should_fail else ("false", "")
+    parts += [
+        (
+            1,
+            None
+            if location.kind == "latest"
+            else ("baseline copy" if location.kind == "baseline" else "history", "warn"),
+        ),
+        (2, line(("ci_should_fail ", "muted"), ci)),
+        (3, _BASELINE.get(state, (state, ""))),
+        (4, (plural(run.run.scores.example_count, "example"), "muted") if isinstance(run, RunReport) else None),
+    ]
+    return ends(fit(parts, width), line((ago(location.time), "muted")), width)
+
+
+def alert(report: RunReport) -> Text | None:
+    """The most pressing thing to know about the run's standing, with a count of the rest."""
+    doubts = [c for c in report.checks if c.status == report.status]
+    stale = [notice.message for notice in report.notices if notice.stale or notice.leaves_repository]
+    messages = [f"{c.metric} {c.check}: {c.message}" if c.metric else c.message for c in doubts]
+    state = report.status if report.status == "contradicted" or not stale else "stale"
+    messages = stale + messages if state == "stale" else messages + stale
+    if not messages:
+        return None
+    return line(
+        badge(state, word="note" if state == "stale" and not any(n.stale for n in report.notices) else ""),
+        (f" (1 of {len(messages)})" if len(messages) > 1 else "", "muted"),
+        ": ",
+        messages[0],
+    )

@@ -1,0 +1,101 @@
+"""A project's runs in order, with each metric's trend."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+
+from rich.text import Text
+
+from evalglass_tui.model.glance import Glance
+from evalglass_tui.model.location import Location
+from evalglass_tui.model.report import MetricReport
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.layout import Piece, facts, section, spaced
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.metrics import bar_tone, threshold
+from evalglass_tui.present.numbers import number, span, timestamp
+from evalglass_tui.present.run_detail import run_detail
+from evalglass_tui.present.runs import run_marks, standing_cells
+from evalglass_tui.present.text import line
+from evalglass_tui.review.diff import breaks_comparison
+
+Glances = Mapping[Location, Glance]
+TREND_RUNS = 30
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def _measured(glances: Glances, run: Location, name: str) -> MetricReport | None:
+    return glances[run].metrics.get(name) if run in glances else None
+
+
+def _stretches(runs: Sequence[Location], glances: Glances) -> list[tuple[str, list[Location]]]:
+    """Runs that compare with each other, each stretch under what parts it from the one before."""
+    known = [run for run in runs if run in glances and glances[run].dimensions]
+    breaks = {b: breaks_comparison(glances[a].dimensions, glances[b].dimensions) for a, b in pairwise(known)}
+    stretches: list[tuple[str, list[Location]]] = [("", [])]
+    for run in runs:
+        if differing := breaks.get(run):
+            stretches.append((f"╌╌ not comparable across this line: {', '.join(differing)} changed", []))
+        stretches[-1][1].append(run)
+    return stretches
+
+
+def history_listing(
+    runs: Sequence[Location], glances: Glances, name: str, marked: Location | None
+) -> Listing[Location]:
+    """One metric's intervals share a scale, so that they read down the page as a trend."""
+    seen = [metric for run in glances if (metric := _measured(glances, run, name))]
+    intervals = [metric.measured.interval for metric in seen if metric.measured.interval]
+    marks = [
+        *(m.measured.value for m in seen),
+        *map(threshold, seen),
+        *(b for i in intervals for b in (i.lower, i.upper)),
+    ]
+    scale = Scale.around(marks)
+
+    def cells(run: Location) -> list[Cell]:
+        metric, trend = _measured(glances, run, name), list[Cell]([None] * 4)
+        verdict, status = standing_cells(glances.get(run))
+        if metric:
+            measured, look = metric.measured, bar_tone(metric, glances[run].status != "contradicted")
+            drawing = partial(interval_bar, measured.value, measured.interval, threshold(metric), scale, tone=look)
+            trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
+        time = line(("◆ " if run == marked else "  ", "key"), timestamp(run.time))
+        brief = glyph(glances[run].status) if run in glances else None
+        return [time, verdict, brief, line(status)[2:], *trend, run_marks(run)]
+
+    columns = [
+        Col("  time", 18),
+        Col("verdict", widest((standing_cells(seen)[0] for seen in glances.values()), 7)),
+        Col("", 1),
+        Col("verification", 12, drop=1),
+        Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
+        Col(name, 14, 50),
+        Col("interval", widest(map(span, intervals), 8), drop=2),
+        Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
+        Col("", widest(map(run_marks, runs[:200]), 8)),
+    ]
+    return Listing(
+        columns, _stretches(runs, glances), cells, "There are no runs.", key=lambda run: run.identity or run.path
+    )
+
+
+def history_detail(runs: Sequence[Location], glances: Glances, run: Location) -> Piece:
+    """The trends end at the run under the cursor."""
+    seen, start = glances.get(run), runs.index(run)
+    stretches = [members[::-1] for _, members in _stretches(runs[start : start + TREND_RUNS], glances)][::-1]
+    trends = facts((name, _sparkline(stretches, glances, name)) for name in (seen.metrics if seen else ()))
+    title = "Trends up to this run" + ("; runs do not compare across ┊" if len(stretches) > 1 else "")
+    return spaced(section(title, trends), run_detail(run, seen))
+
+
+def _sparkline(stretches: Sequence[Sequence[Location]], glances: Glances, name: str) -> Text:
+    series = [
+        [m.measured.value if (m := _measured(glances, run, name)) else None for run in runs] for runs in stretches
+    ]
+    known = [value for values in series for value in values if value is not None]
+    scale = Scale.around(known)
+    drawn = ("".join("·" if v is None else _LEVELS[scale.cell(v, len(_LEVELS))] for v in values) for values in series)
+    extent = f"  {number(known[0])} → {number(known[-1])}" if known else ""
+    return line(("┊".join(drawn), "accent"), (extent, "muted"))

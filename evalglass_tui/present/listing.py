@@ -1,0 +1,139 @@
+"""Tables whose rows are made only when they are drawn. The commands print them and the explorer scrolls them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from evalglass_tui.present.text import Part, line
+
+T = TypeVar("T")
+Cell = Part | Callable[[int], Text]
+"""A cell may be a drawing that needs to know its width."""
+
+GAP = 2
+COLUMN_TITLES = "\0"
+_NARROWEST = 8
+
+
+@dataclass(frozen=True)
+class Col:
+    title: str
+    width: int
+    most: int = 0
+    """Grows up to this when there is room."""
+    align: Literal["left", "right"] = "left"
+    drop: int = 0
+    """Columns that do not fit are left out, the highest number first. 0 always stays."""
+
+
+class Heading(NamedTuple):
+    title: str
+
+
+def widest(cells: Iterable[Part], least: int = 0, most: int = 40) -> int:
+    return max(least, min(most, max((line(cell).cell_len for cell in cells), default=0)))
+
+
+def _fitted(cell: Cell, width: int) -> Text:
+    text = line(cell(width) if callable(cell) else cell)
+    text.truncate(max(width, 0), overflow="ellipsis")
+    return text
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    columns: Sequence[Col]
+    sections: Sequence[tuple[str, Sequence[T]]]
+    """A section with no title has no heading row."""
+    cells: Callable[[T], Sequence[Cell]]
+    """A single cell spans the row."""
+    empty: str = ""
+    key: Callable[[T], Hashable] = id
+    """Names an item, so that the cursor can find it again in a later listing."""
+    find: Callable[[Any], int | None] | None = None
+    """The index of a key, for listings too long to scan."""
+    sideways: bool = False
+    """Columns after the first scroll instead of being squeezed."""
+    banner: Callable[[int], Text] | None = None
+    """Takes the top line. The column titles then head the section titled COLUMN_TITLES."""
+
+    def __len__(self) -> int:
+        return sum(len(items) + bool(title) for title, items in self.sections if len(items))
+
+    def at(self, index: int) -> T | Heading:
+        for title, items in self.sections:
+            if title and len(items):
+                if index == 0:
+                    return Heading(title)
+                index -= 1
+            if index < len(items):
+                return items[index]
+            index -= len(items)
+        raise IndexError(index)
+
+    def index_of(self, key: Hashable) -> int | None:
+        if self.find:
+            return self.find(key)
+        rows = ((index, self.at(index)) for index in range(len(self)))
+        return next((index for index, row in rows if not isinstance(row, Heading) and self.key(row) == key), None)
+
+    def widths(self, room: int, skipped: int = 0) -> list[int]:
+        """One width per column, 0 for a column that is left out."""
+        widths = [0 if 0 < index <= skipped else column.width for index, column in enumerate(self.columns)]
+
+        def spare() -> int:
+            return room - sum(widths) - GAP * (sum(map(bool, widths)) - 1)
+
+        droppable = sorted((i for i, c in enumerate(self.columns) if c.drop), key=lambda i: self.columns[i].drop)
+        if self.sideways:
+            droppable = list(range(skipped + 2, len(widths)))
+        while spare() < 0 and droppable:
+            widths[droppable.pop()] = 0
+        while spare() < 0 and max(widths) > _NARROWEST:
+            widths[widths.index(max(widths))] -= 1
+        while growing := [i for i, column in enumerate(self.columns) if 0 < widths[i] < column.most][: max(spare(), 0)]:
+            for index in growing:
+                widths[index] += 1
+        return widths
+
+    def header(self, widths: Sequence[int], room: int) -> Text:
+        return self.banner(room) if self.banner else self._titles(widths)
+
+    def _titles(self, widths: Sequence[int]) -> Text:
+        header = self._lay_out([(column.title, "muted") for column in self.columns], widths)
+        header.rstrip()
+        return header
+
+    def row(self, index: int, widths: Sequence[int], room: int) -> Text:
+        item = self.at(index)
+        if isinstance(item, Heading) and item.title == COLUMN_TITLES:
+            return self._titles(widths)
+        cells = [(item.title, "heading")] if isinstance(item, Heading) else self.cells(item)
+        return _fitted(cells[0], room) if len(cells) == 1 else self._lay_out(cells, widths)
+
+    def _lay_out(self, cells: Sequence[Cell], widths: Sequence[int]) -> Text:
+        laid = []
+        for column, cell, width in zip(self.columns, cells, widths, strict=True):
+            if width:
+                text = _fitted(cell, width)
+                text.align(column.align, width)
+                laid.append(text)
+        return Text(" " * GAP, no_wrap=True, overflow="crop").join(laid)
+
+    def lines(self, room: int) -> Iterator[Text]:
+        if not len(self):
+            yield line((self.empty, "muted"))
+            return
+        widths = self.widths(room)
+        if header := self.header(widths, room):
+            yield header
+        for index in range(len(self)):
+            row = self.row(index, widths, room)
+            row.rstrip()
+            yield row
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield from self.lines(options.max_width)

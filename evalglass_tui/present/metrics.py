@@ -1,0 +1,118 @@
+"""The table of metrics."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from rich.text import Text
+
+from evalglass_tui.model.report import MetricReport
+from evalglass_tui.present.badges import badge, glyph, tone
+from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.gate_words import change
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.numbers import number, span
+from evalglass_tui.present.text import Part, line
+from evalglass_tui.triage.urgency import by_urgency, needs_attention, state
+
+_LEAST_SPAN = 0.15
+
+
+def threshold(metric: MetricReport) -> float | None:
+    return metric.rule.threshold if metric.rule else None
+
+
+def scale(metric: MetricReport) -> Scale:
+    """Each metric has its own, in its own unit."""
+    measured, interval = metric.measured, metric.measured.interval
+    marks = [measured.value, threshold(metric), *((interval.lower, interval.upper) if interval else ())]
+    bounds = (0.0, 1.0) if metric.is_binary else metric.spec.score_range if metric.spec else None
+    size = 1.0 if bounds == (0.0, 1.0) else abs(measured.value or 0.0)
+    found = Scale.around(marks, _LEAST_SPAN * size)
+    if bounds and all(mark is None or bounds[0] <= mark <= bounds[1] for mark in marks):
+        shift = max(0.0, bounds[0] - found.low) - max(0.0, found.high - bounds[1])
+        return Scale(max(bounds[0], found.low + shift), min(bounds[1], found.high + shift))
+    return found
+
+
+def bar_tone(metric: MetricReport, trusted: bool) -> str:
+    result = metric.standing_gate.result
+    return "accent" if result == "informational" else tone(result, trusted)
+
+
+def authority_chip(metric: MetricReport) -> Text:
+    if metric.authority is None:
+        return line(("SUB", "muted"))
+    if metric.authority.blocked:
+        return line(("HELD", "warn"))
+    return line(("GATE", "heading") if metric.can_gate else ("INFO", "muted"))
+
+
+def tier_chip(metric: MetricReport) -> Text:
+    if metric.authority and "judge_fake_non_authoritative" in metric.authority.reasons:
+        return line(("fake judge", "warn"))
+    return line((metric.declared.tier if metric.declared else "", "muted"))
+
+
+def _label(metric: MetricReport) -> str:
+    return metric.display.label or metric.name
+
+
+def _counted(metric: MetricReport) -> Part:
+    measured = metric.measured
+    return line((f"{measured.n:,}", "" if measured.n == measured.total else "warn"), (f"/{measured.total:,}", "muted"))
+
+
+def metrics_listing(
+    metrics: Iterable[MetricReport], trusted: bool, marks: Mapping[str, Part] | None = None
+) -> Listing[MetricReport]:
+    """`marks` says what moved since the run before."""
+    ordered, marks = by_urgency(metrics), marks or {}
+    levels = {m.measured.interval.level for m in ordered if m.measured.interval}
+    level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
+
+    def cells(metric: MetricReport) -> list[Cell]:
+        measured, word = metric.measured, state(metric)
+        drawing = partial(interval_bar, measured.value, measured.interval, threshold(metric), scale(metric))
+        result = badge(word, trusted, {"informational": "info"}.get(word, word))
+        return [
+            line(glyph(word, trusted), " ", (_label(metric), "strong" if needs_attention(metric) else "")),
+            (number(measured.value), "strong"),
+            lambda width: drawing(width, bar_tone(metric, trusted)),
+            (span(measured.interval), "" if measured.interval else "muted"),
+            _counted(metric),
+            marks.get(metric.name),
+            change(metric.delta, trusted and not metric.doubts),
+            result[2:],
+            authority_chip(metric),
+            tier_chip(metric),
+        ]
+
+    name_width = 2 + widest(map(_label, ordered), 6, 48)
+    columns = [
+        Col("  metric", min(name_width, 26), name_width),
+        Col("value", widest((number(m.measured.value) for m in ordered), 5), align="right"),
+        Col("┃ threshold" if any(threshold(m) is not None for m in ordered) else "", 11, 41),
+        Col(f"{level}interval", widest((span(m.measured.interval) for m in ordered), 8 + len(level))),
+        Col("n", widest(map(_counted, ordered), 1), align="right"),
+        Col("moved", widest(marks.values(), 5) if marks else 0),
+        Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop=3),
+        Col("gate", widest((state(m).replace("informational", "info") for m in ordered), 4), drop=4),
+        Col("role", 4, drop=1),
+        Col("tier", widest(map(tier_chip, ordered), 0, 14), drop=2),
+    ]
+    return Listing(columns, _groups(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
+
+
+def _groups(ordered: list[MetricReport]) -> list[tuple[str, list[MetricReport]]]:
+    """By workflow, the group with the most urgent gate first."""
+    groups: dict[str, list[MetricReport]] = {}
+    for metric in ordered:
+        groups.setdefault(metric.display.workflow or "Other", []).append(metric)
+    if len(groups) < 2:
+        return [("", ordered)]
+    urgent = [metric for metric in ordered if needs_attention(metric)]
+    if len({metric.display.workflow for metric in urgent}) < 2:
+        return list(groups.items())
+    # Red gates in several workflows would otherwise be parted by green ones.
+    calm = [(title, [metric for metric in members if not needs_attention(metric)]) for title, members in groups.items()]
+    return [("Needs attention", urgent), *calm]

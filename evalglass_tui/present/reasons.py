@@ -1,0 +1,83 @@
+"""Each reason code as a plain sentence: what it means, and what would lift it."""
+
+from typing import NamedTuple
+
+
+class Reason(NamedTuple):
+    meaning: str
+    remedy: str = ""
+
+
+_RAISE = "Fix failing items, or add examples to narrow the interval."
+_POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
+_CALIBRATE = "Calibrate the judge and name the result in the metric's calibration file."
+_GRANT = "Renew the approval; it is kept outside the config."
+
+_REASONS = {
+    "judge_fake_non_authoritative": Reason("The judge is the fake test adapter.", "Set judge.adapter to a real judge."),
+    "threshold_proposed": Reason(
+        "No threshold has been approved.",
+        "Set threshold and threshold_approval: approved; for a judge, approve one in its calibration file.",
+    ),
+    "dataset_proposed": Reason(
+        "It reads a dataset that is not validated, or traces.",
+        "Set the dataset's status: validated, or bind the metric to validated datasets with sources.",
+    ),
+    "judge_uncalibrated": Reason("The judge has not been calibrated.", _CALIBRATE),
+    "judge_calibrating": Reason(
+        "The judge's calibration is still under way.", "Finish it and set its status to calibrated."
+    ),
+    "judge_drifted": Reason("The judge has drifted from its calibration.", _CALIBRATE),
+    "judge_retired": Reason("The judge's calibration is retired.", _CALIBRATE),
+    "dataset_retired": Reason("It reads a retired dataset.", "Remove that dataset, or leave it out with sources."),
+    "policy_forbidden": Reason(
+        "It reads a source whose data may not be used.", "Remove that source, or leave it out with sources."
+    ),
+    "policy_missing": Reason("A source's data policy is marked as missing.", _POLICY),
+    "policy_unknown": Reason("A source states no data policy.", _POLICY),
+    "baseline_comparison_not_requested": Reason(
+        "It requires a baseline, and no comparison was requested.", "Set baseline.comparison_requested: true."
+    ),
+    "baseline_missing_baseline": Reason("It requires a baseline, and there is none.", "Promote a run to baseline."),
+    "baseline_not_comparable": Reason(
+        "It requires a baseline, and the baseline was made under other settings.", "Promote a run made with these."
+    ),
+    "grant_missing": Reason("The approval to gate is missing.", _GRANT),
+    "grant_mismatched": Reason("The approval to gate was given for other settings.", _GRANT),
+    "grant_expired": Reason("The approval to gate has expired.", _GRANT),
+    "no_measured_value": Reason(
+        "There is no value to compare.", "Get items scored, and use an aggregation other than none."
+    ),
+    "insufficient_samples": Reason("Too few items count.", "Add examples, or lower decision_policy.min_n_effective."),
+    "excessive_missing_evidence": Reason(
+        "Too many items are unscored.", "Fix what stops them, or raise decision_policy.max_missing_fraction."
+    ),
+    "decision_statistic_unavailable": Reason(
+        "The policy decides on a confidence bound, and there is no interval.",
+        "Aggregate by mean over two or more items, or set decision_statistic: point.",
+    ),
+    "incomplete_measurement": Reason(
+        "Some items are unscored, and without a decision policy every one must count.",
+        "Fix what stops them, or add a decision_policy with max_missing_fraction.",
+    ),
+    "no_approved_threshold": Reason("There is no threshold to compare with.", "Set threshold."),
+    "below_threshold": Reason("The value is under the threshold.", "Fix failing items."),
+    "above_threshold": Reason("The value is over the threshold.", "Fix failing items."),
+    "point_below_threshold": Reason("The value is under the threshold.", "Fix failing items."),
+    "point_above_threshold": Reason("The value is over the threshold.", "Fix failing items."),
+    "lower_confidence_bound_below_threshold": Reason("The lower bound is under the threshold.", _RAISE),
+    "lower_confidence_bound_above_threshold": Reason(
+        "Even the lower bound is over the threshold.", "Fix failing items."
+    ),
+    "upper_confidence_bound_above_threshold": Reason("The upper bound is over the threshold.", _RAISE),
+    "upper_confidence_bound_below_threshold": Reason(
+        "Even the upper bound is under the threshold.", "Fix failing items."
+    ),
+}
+
+
+def reason(code: str) -> Reason:
+    """An unknown code stands as it is."""
+    if code.startswith("metric_status="):
+        return Reason(f"Its status is {code.partition('=')[2]}.", "Set metric_status: gating.")
+    return _REASONS.get(code, Reason(code))

@@ -1,0 +1,156 @@
+"""A review: as a list for the explorer, and as text for the commands."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rich.console import Group
+from rich.text import Text
+
+from evalglass_tui.model.report import RunReport
+from evalglass_tui.present.badges import badge, glyph, loud_badge
+from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
+from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
+from evalglass_tui.present.metric_diff import by_gravity, cautions, diff_cells, diff_columns, metric_diff_detail
+from evalglass_tui.present.numbers import timestamp
+from evalglass_tui.present.printed import short_path
+from evalglass_tui.present.text import line, plural
+from evalglass_tui.review.changes import Change, changes
+from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.review import Review
+from evalglass_tui.rules.fingerprints import DIMENSIONS
+
+_NAMED = 3
+CHANGES_PRINTED = 20
+_WHY_IT_MATTERS = {
+    "contradicted": "Its numbers cannot be believed. Run it again.",
+    "verdict_red": "A baseline that fails its own gates makes every later run look better.",
+    "regression": "The interval of the paired delta lies wholly on the wrong side of zero.",
+    "no_improvement": "A gain is an improvement beyond noise in a metric that can gate.",
+    "informational_regression": "The metric has no authority, but its evidence is that things got worse.",
+    "unconfirmed": "The Checks tab says which claims could not be recomputed.",
+    "not_comparable": "The figures only describe the two runs. They show neither improvement nor regression.",
+    "rules_changed": "The candidate was held to other rules than the parent, so the same verdict may mean less.",
+    "scores_lost": "Unscored items leave the paired delta, so failures that turned into errors look like no change.",
+    "examples_dropped": "Dropped examples leave the paired delta, so removing failures looks like no change.",
+    "duplicate_ids": "A second score under the same id hides the first from the paired delta.",
+    "reference_changed": "Scores can move because the expected answer changed, and not the model.",
+    "evaluator_changed": "Scores can move because the evaluator changed, and not the model.",
+}
+
+
+class Remark(NamedTuple):
+    state: str
+    words: str
+
+
+Row = Concern | MetricDiff | Change | Remark
+
+
+def run_name(report: RunReport) -> str:
+    kind = report.location.kind
+    return "the baseline" if kind == "baseline" else f"the run of {timestamp(report.location.time)}"
+
+
+def subject(concern: Concern) -> str:
+    names = concern.metrics
+    return ", ".join(names) if len(names) <= _NAMED else plural(len(names), "metric")
+
+
+def concern_parts(review: Waivable, concern: Concern) -> tuple[Text, Text]:
+    """Its glyph, and its words."""
+    waived = concern.is_waived(review.waivers)
+    mark = badge("notice" if waived else "reject" if concern.code in REJECTING else "review", word=concern.code)
+    about = f"{subject(concern)}: " if concern.metrics else ""
+    return mark[:1], line(mark[2:], (" (waived)" * waived, "muted"), "  ", (about, "strong"), concern.message)
+
+
+def change_words(change: Change) -> str:
+    name = f"{change.metric} {change.code}" if change.code else change.metric
+    if change.before is None or change.after is None:
+        return f"{change.kind} {name}: " + (
+            f"new ({change.after})" if change.before is None else f"gone (was {change.before})"
+        )
+    return f"{change.kind} {name}: {change.before} → {change.after}"
+
+
+def dimension_words(diff: Diff) -> list[str]:
+    return [f"fingerprint {name}: {DIMENSIONS[name]}" for name in diff.changed_dimensions]
+
+
+def standing(review: Waivable) -> str:
+    waived = f", {len(review.waived)} waived" if review.waived else ""
+    return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
+
+
+def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
+    def cells(row: Row) -> Sequence[Cell]:
+        if isinstance(row, MetricDiff):
+            return diff_cells(row, diff.trusted)
+        if isinstance(row, Concern):
+            return [Text(" ").join(concern_parts(review, row))]
+        return [line("· ", change_words(row)) if isinstance(row, Change) else line(glyph(row.state), " ", row.words)]
+
+    sections: list[tuple[str, Sequence[Row]]] = [
+        ("", [*review.concerns, *(Remark("stale", notice) for notice in review.notices)]),
+        (COLUMN_TITLES, by_gravity(diff)),
+        ("Not checked", [Remark("unconfirmed", words) for words in review.unchecked]),
+        ("Changes", [*changes(diff), *(Remark("notice", words) for words in dimension_words(diff))]),
+    ]
+    banner = partial(fit, [(0, loud_badge(review.recommendation)), (0, against), (1, (standing(review), "muted"))])
+    return Listing(diff_columns(diff), sections, cells, key=_key, banner=banner)
+
+
+def _key(row: Row) -> Hashable:
+    return row.name if isinstance(row, MetricDiff) else (row.code, row.metrics) if isinstance(row, Concern) else row[:2]
+
+
+def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
+    if isinstance(row, MetricDiff):
+        return metric_diff_detail(diff, row)
+    if not isinstance(row, Concern):
+        return spaced(line(change_words(row) if isinstance(row, Change) else row.words), sides(review))
+    waiver = f"Waive it with --allow {row.waiver}, or when you promote." if row.waiver else "It cannot be waived."
+    return spaced(
+        stack(
+            bullet(*concern_parts(review, row)),
+            bullet(" ", ", ".join(row.metrics)) if len(row.metrics) > _NAMED else None,
+            bullet(" ", _WHY_IT_MATTERS[row.code], (f" {waiver}", "muted")),
+        ),
+        metric_diff_detail(diff, diff.metrics[row.metrics[0]]) if len(row.metrics) == 1 else sides(review),
+    )
+
+
+def sides(review: Review) -> Piece:
+    def about(report: RunReport) -> Text:
+        verdict = badge(report.verdict, trusted=report.status != "contradicted")
+        return line(verdict, "  ", badge(report.status), "  ", (short_path(report.location.shown_path), "muted"))
+
+    parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
+    return facts([("candidate", about(review.candidate)), ("parent", parent)])
+
+
+def printed_review(review: Review, movers: Piece = None) -> Group:
+    diff, metrics, changed = review.diff, None, []
+    if diff:
+        ordered = by_gravity(diff)
+        metrics = stack(
+            Listing(diff_columns(diff), [("", ordered)], partial(diff_cells, trusted=diff.trusted)),
+            *(bullet(("▲", "warn"), f"{metric.name}: {words}") for metric in ordered for words in cautions(metric)),
+        )
+        changed = [*dimension_words(diff), *map(change_words, changes(diff))]
+    hidden = len(changed) - CHANGES_PRINTED
+    return spaced(
+        stack(line(loud_badge(review.recommendation), "  ", standing(review)), sides(review)),
+        section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
+        section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
+        metrics,
+        section(
+            "Changes",
+            *(bullet("·", words) for words in changed[:CHANGES_PRINTED]),
+            line((f"and {hidden:,} more", "muted")) if hidden > 0 else None,
+        ),
+        movers,
+        section("Not checked", *(bullet(glyph("unconfirmed"), words) for words in review.unchecked)),
+    )

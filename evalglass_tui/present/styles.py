@@ -1,0 +1,36 @@
+"""What each named style looks like: in a plain terminal, and in the explorer's dark and light themes."""
+
+from rich.theme import Theme
+
+
+def _theme(good: str, bad: str, warn: str, accent: str, muted: str, faint: str, ink: str, **rest: str) -> Theme:
+    tones = {"good": good, "bad": bad, "warn": warn, "accent": accent, "muted": muted}
+    chips = {f"chip.{name}": f"bold {ink} on {colour}" for name, colour in tones.items()}
+    named = {"faint": faint, "strong": "bold", "heading": f"bold {accent}", "key": f"bold {accent}"}
+    return Theme(tones | chips | named | rest)
+
+
+TERMINAL = _theme(
+    *("green", "red", "yellow", "cyan", "bright_black", "bright_black", "black"),
+    added="green underline",
+    removed="red underline",
+    mark="reverse",
+    cursor="reverse",
+    resting="bold",
+)
+DARK = _theme(
+    *("#7ecf8f", "#f47b7b", "#e8be6a", "#74b4f0", "#939db0", "#454e61", "#14171e"),
+    added="underline #b9f0c4 on #22452d",
+    removed="underline #ffc4c4 on #58272c",
+    mark="#14171e on #e8be6a",
+    cursor="on #27354d",
+    resting="on #1f2531",
+)
+LIGHT = _theme(
+    *("#19713a", "#be2530", "#8a5a00", "#155fb8", "#5c6675", "#b7bfcb", "#ffffff"),
+    added="underline #0d4a24 on #c8f0d2",
+    removed="underline #7d1219 on #ffd4d6",
+    mark="#1d2330 on #ffe08a",
+    cursor="on #d5e4f9",
+    resting="on #e9edf3",
+)

@@ -1,0 +1,56 @@
+"""The one way from a string to something that can be shown.
+
+Text from a run is untrusted. Every string passes through `line` or `block`, which make control characters visible and
+return Rich text, in which brackets are only brackets.
+"""
+
+import re
+
+from rich.text import Text
+
+Part = str | Text | tuple[str, str] | None
+
+# C0 and C1 controls, bidi marks, line and paragraph separators, and half surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LINE_LIMIT = 2000
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(_escape, text)
+
+
+def safe_lines(text: str) -> str:
+    """As `safe`, but line breaks and tabs keep their meaning."""
+    return "\n".join(safe(row.expandtabs(4)) for row in text.replace("\r\n", "\n").split("\n"))
+
+
+def line(*parts: Part, style: str = "") -> Text:
+    """Join strings, (string, style) pairs and earlier results. None is skipped."""
+    joined = Text(style=style)
+    for part in parts:
+        if isinstance(part, Text):
+            joined.append_text(part)
+        elif part is not None:
+            words, look = (part, None) if isinstance(part, str) else part
+            joined.append(safe(words if len(words) <= _LINE_LIMIT else words[:_LINE_LIMIT] + "…"), look)
+    return joined
+
+
+def block(text: str, style: str = "") -> Text:
+    return Text(safe_lines(text), style=style)
+
+
+def joined(separator: str, *parts: Part) -> Text:
+    return Text(separator, style="").join(line(part) for part in parts if part)
+
+
+def chip(word: str, tone: str) -> Text:
+    return line((f" {word} ", f"chip.{tone}"))
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

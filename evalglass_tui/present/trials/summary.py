@@ -1,0 +1,64 @@
+"""A trial's result, and why."""
+
+from rich.text import Text
+
+from evalglass_tui.ontave.trial import TaskResult, Trial
+from evalglass_tui.present.badges import badge, loud_badge
+from evalglass_tui.present.header import title
+from evalglass_tui.present.layout import as_text, ends, fit
+from evalglass_tui.present.numbers import ago
+from evalglass_tui.present.text import Part, line
+from evalglass_tui.review.concerns import first_doubt
+
+CAVEAT = "A passing suite is not a measure of a model's accuracy."
+
+
+def trial_header(trial: Trial, width: int, stale: bool = False) -> Text:
+    parts: list[tuple[int, Part]] = [(0, title(trial.name))]
+    if trial.trusted:
+        word = "aborted" if trial.cause == "aborted" else ""
+        parts += [(0, loud_badge("stale") if stale else None), (0, loud_badge(trial.verdict, not stale, word))]
+        parts += [(0, badge(trial.status, trusted=not stale))]
+    else:
+        sides = line(("stored ", "muted"), trial.verdict, (", recomputed ", "muted"), trial.recomputed_verdict)
+        parts += [(0, loud_badge("contradicted")), (0, sides)]
+    parts += [(1, ("Ontave trial", "muted")), (2, (f"suite {trial.report.suite_hash[:8]}", "muted"))]
+    parts += [(3, trial.suite.name if trial.suite else None)]
+    return ends(fit(parts, width), line((ago(trial.location.time), "muted")), width)
+
+
+def trial_alert(trial: Trial) -> Text | None:
+    return None if trial.status == "verified" else line(badge(trial.status), ": ", first_doubt(trial.checks))
+
+
+def _names(tasks: list[TaskResult]) -> tuple[str, str]:
+    return ", ".join(task.id for task in tasks[:3]) + f" and {len(tasks) - 3} more" * (len(tasks) > 3), "strong"
+
+
+def why(trial: Trial) -> Text:
+    failed, failure = [task for task in trial.tasks if task.has_failed], trial.report.failure
+    if trial.cause == "aborted":
+        cause = f"{as_text(failure.message)} ({as_text(failure.code)})" if failure else "no error is recorded"
+        return line(("Aborted: ", "bad"), cause)
+    if trial.cause == "failed_task":
+        return line(("Fails: ", "bad"), "the candidate does not pass ", _names(failed) if failed else "every task", ".")
+    if trial.cause == "no_new_capability":
+        return line(("Fails: ", "bad"), "no new capability. The parent passes every task too.")
+    gained = _names([task for task in trial.tasks if task.mark == "new_capability"])
+    opening = ("Passes: ", "good") if trial.trusted else ("By its outcomes: ", "muted")
+    return line(opening, "no task fails, and only the candidate passes ", gained, ".")
+
+
+def seconds(milliseconds: float | None) -> str:
+    return "unknown" if milliseconds is None else f"{milliseconds / 1000:,.1f} s"
+
+
+def budget(trial: Trial) -> Text:
+    suite, made = trial.suite, len(trial.report.attempts)
+    calls, time = (f"{suite.max_calls}", seconds(suite.timeout_ms)) if suite else ("an unknown limit",) * 2
+    return line(
+        ("Calls ", "muted"),
+        f"{made} of {calls}",
+        ("   Time in calls ", "muted"),
+        f"{seconds(trial.milliseconds)} of {time}",
+    )
