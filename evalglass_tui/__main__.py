@@ -1,0 +1,3 @@
+from evalglass_tui.cli.main import main
+
+main()

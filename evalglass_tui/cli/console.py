@@ -1,0 +1,61 @@
+"""Standard output and standard error, as the commands use them."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+
+from evalglass_tui import progress
+from evalglass_tui.present.drawings import progress_bar
+from evalglass_tui.present.styles import TERMINAL
+from evalglass_tui.present.text import safe_lines
+
+_PIPED_WIDTH = 120
+_QUIET_SECONDS = 0.3
+
+
+def console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
+    return Console(stderr=stderr, theme=TERMINAL, width=width, markup=False, highlight=False, emoji=False)
+
+
+def print_trimmed(out: Console, renderable: RenderableType) -> None:
+    """Rich pads table cells with spaces, which only get in the way in a file or a diff."""
+    with out.capture() as captured:
+        out.print(renderable)
+    out.file.writelines(f"{row.rstrip()}\n" for row in captured.get().removesuffix("\n").split("\n"))
+
+
+def warn(message: object) -> None:
+    print(f"evalglass-tui: {safe_lines(str(message))}", file=sys.stderr)
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """One line on standard error, if that is a terminal and the work takes a noticeable time."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    errors, due = console(stderr=True), time.monotonic() + _QUIET_SECONDS
+
+    def show(doing: str, fraction: float | None) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + 0.1
+            sys.stderr.write("\r\x1b[K")
+            errors.print(progress_bar(doing, fraction), end="")
+
+    try:
+        with progress.listening(show):
+            yield
+    finally:
+        sys.stderr.write("\r\x1b[K")
+        sys.stderr.flush()

@@ -1,0 +1,79 @@
+"""The entry point: picks a command, and turns errors into messages and exit codes."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+from difflib import get_close_matches
+
+import click
+
+from evalglass_tui.errors import UserError
+
+COMMANDS = ("explore", "show", "verify", "items", "slices", "diff", "promote", "watch")
+COULD_NOT = 2
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is asked for, and takes a bare PATH as `explore PATH`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"evalglass_tui.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
+            if args and not os.path.lexists(args[0]) and (close := get_close_matches(args[0], COMMANDS, 1, 0.7)):
+                raise UserError(f"{args[0]} is no command, file or folder. Did you mean {close[0]}?")
+            args = ["explore", *args]
+        if args[0] == "explore":
+            gc.disable()  # imports make no garbage; the explorer turns it on again after its first frame
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    subcommand_metavar="[PATH] [--demo] | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="evalglass-tui", prog_name="evalglass-tui")
+def cli() -> None:
+    """Explore LLM evaluation runs, with every claim recomputed from the raw scores.
+
+    With no command, opens the explorer on PATH, or on the current folder; --demo opens the samples. A PATH is a
+    record file, a run folder, or any folder above them. Exit 2 always means that the job could not be done.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        code = cli.main(prog_name="evalglass-tui", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = COULD_NOT
+    except click.Abort:
+        code = 130
+    except (UserError, OSError) as error:
+        code = _fail(error)
+    sys.exit(code)
+
+
+def _fail(error: UserError | OSError) -> int:
+    from evalglass_tui.cli.console import warn
+
+    if isinstance(error, OSError):
+        # Standard output is gone or full, and Python would try to flush it once more on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if not isinstance(error, BrokenPipeError):
+        warn(error)
+    return COULD_NOT

@@ -1,0 +1,50 @@
+"""evalglass-tui show"""
+
+from pathlib import Path
+
+import click
+
+from evalglass_tui.cli.console import console, print_trimmed, showing_progress
+from evalglass_tui.cli.options import config_option, json_option, path_argument
+from evalglass_tui.ontave.trial import Trial
+from evalglass_tui.ontave.verify import open_trial
+from evalglass_tui.present.documents import scorecard, to_json
+from evalglass_tui.present.printed import printed_scorecard
+from evalglass_tui.present.trials.printed import printed_trial, trial_document
+from evalglass_tui.review.context import examples_of
+from evalglass_tui.store.examples import Examples
+from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.urgency import needs_attention
+from evalglass_tui.verify.choose import find_one
+from evalglass_tui.verify.run import open_run
+
+
+@click.command()
+@path_argument
+@json_option
+@config_option
+def show(path: Path, as_json: bool, config: Path | None) -> None:
+    """Print the verified scorecard of the latest run, or a trial's result."""
+    print_run(path, config, as_json)
+
+
+def print_run(path: Path, config: Path | None, as_json: bool = False) -> None:
+    shelf = Shelf(config)
+    with showing_progress():
+        location = find_one(path, shelf)
+        report = open_trial(location) if location.kind == "trial" else open_run(location, shelf)
+    if isinstance(report, Trial):
+        if as_json:
+            click.echo(to_json(trial_document(report)))
+        else:
+            print_trimmed(console(), printed_trial(report, console().width))
+    elif as_json:
+        click.echo(to_json(scorecard(report)))
+    else:
+        out = console()
+        with showing_progress():
+            # The sources are read only to say where a red gate's failures concentrate.
+            red = any(map(needs_attention, report.metrics.values()))
+            examples = examples_of(report).exportable() if red else Examples.none(report.run, "")
+        print_trimmed(out, printed_scorecard(Items(report, examples), out.width))

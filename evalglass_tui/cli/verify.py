@@ -1,0 +1,72 @@
+"""evalglass-tui verify"""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalglass_tui.cli.console import console, showing_progress, warn
+from evalglass_tui.cli.options import ANY_PATH, config_option, json_option
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.location import Location
+from evalglass_tui.ontave.verify import open_trial
+from evalglass_tui.present.documents import to_json, verification
+from evalglass_tui.present.printed import verification_lines
+from evalglass_tui.present.text import line
+from evalglass_tui.present.trials.printed import trial_row
+from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.verify.choose import find_all
+from evalglass_tui.verify.run import open_run
+
+
+@click.command(short_help="Recompute every claim of every run below each PATH.")
+@click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
+@click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed.")
+@json_option
+@config_option
+def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | None) -> int:
+    """Recompute every claim of every run below each PATH.
+
+    Exits 2 if a run is unreadable or a PATH holds none, else 1 if a run is contradicted, else 0. A red verdict that
+    is honestly recorded verifies.
+    """
+    out, rows, searched_in_vain = console(), [], False
+    for path in paths or (Path(),):
+        try:
+            for row in _verify_below(path, Shelf(config)):
+                rows.append(row)
+                for text in () if as_json else verification_lines(row):
+                    out.print(text, soft_wrap=True)
+        except UserError as error:
+            warn(error)
+            searched_in_vain = True
+    counts = Counter(row["status"] for row in rows)
+    if as_json:
+        click.echo(to_json({"runs": rows}))
+    elif len(rows) > 1:
+        out.print(line(", ".join(f"{count:,} {status}" for status, count in counts.items())))
+    if searched_in_vain or counts["unreadable"]:
+        return 2
+    return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
+
+
+def _verify_below(path: Path, shelf: Shelf) -> Iterator[dict[str, Any]]:
+    with showing_progress():
+        locations = find_all(path, shelf)
+    for location in locations:
+        try:
+            with showing_progress():
+                row = _verify(location, shelf)
+        except UserError as error:
+            row = verification(location.path, None, [Check("record", "unreadable", str(error))], [])
+        yield row | {"kind": "trial" if location.kind == "trial" else "run"}
+
+
+def _verify(location: Location, shelf: Shelf) -> dict[str, Any]:
+    if location.kind == "trial":
+        return trial_row(open_trial(location))
+    report = open_run(location, shelf)
+    return verification(report.path, report.run_id, report.checks, report.notices) | {"verdict": report.verdict}

@@ -1,0 +1,102 @@
+"""evalglass-tui watch"""
+
+import asyncio
+import shlex
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from evalglass_tui.cli.console import has_terminal, warn
+from evalglass_tui.cli.options import ANY_PATH, config_option, forbidden_option, path_argument
+from evalglass_tui.errors import UserError
+from evalglass_tui.present.text import safe
+from evalglass_tui.present.watching import error_tail, iteration_line, why_stale
+from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.watch.command import Command, own_command
+from evalglass_tui.watch.scope import Scope
+from evalglass_tui.watch.watcher import Plan, Watcher
+
+
+@click.command(short_help="Follow runs as they are written, and rerun on save.")
+@path_argument
+@click.option("--run", "run_own", is_flag=True, help="On a save, run the project's own EvalGlass command.")
+@click.option("--exec", "shell_command", metavar="COMMAND", help="On a save, run this shell command.")
+@click.option("--also", multiple=True, type=ANY_PATH, help="Another file or folder that counts as an input.")
+@click.option("--ignore", multiple=True, type=ANY_PATH, help="An input that the command itself writes.")
+@click.option("--poll", is_flag=True, help="Look five times a second, for mounts that send no file events.")
+@click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with an evaluator to edit.")
+@forbidden_option
+@config_option
+def watch(
+    path: Path,
+    run_own: bool,
+    shell_command: str | None,
+    also: tuple[Path, ...],
+    ignore: tuple[Path, ...],
+    poll: bool,
+    demo: bool,
+    include_forbidden: bool,
+    config: Path | None,
+) -> int:
+    """Show each run below PATH as it lands, and what moved since the one before.
+
+    Nothing is run without --run or --exec. With no terminal, prints one line per iteration.
+    """
+    if run_own + (shell_command is not None) + demo > 1:
+        raise UserError("Give only one of --run, --exec and --demo.")
+    with ExitStack() as cleanup:
+        samples = cleanup.enter_context(sample_copy()) if demo else None
+        scope = Scope(samples / MAIN_SAMPLE if samples else path, config, also, ignore)
+        scope.check()
+        command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
+        plan = _demo_plan(scope, poll) if demo else Plan(scope, command, poll)
+        if not has_terminal():
+            asyncio.run(_print_iterations(plan))
+            return 0
+        from evalglass_tui.ui.app import Explorer
+        from evalglass_tui.ui.options import Options
+
+        return Explorer(scope.top, [], Options(config, include_forbidden, watch=plan)).run_to_exit_code()
+
+
+def _own(scope: Scope) -> Command:
+    if len(scope.configs) != 1:
+        listed = "".join(f"\n  {config}" for config in scope.configs)
+        raise UserError(f"--run needs one config, and found {len(scope.configs)}. Name it with --config.{listed}")
+    return own_command(scope.configs[0])
+
+
+def _demo_plan(scope: Scope, poll: bool) -> Plan:
+    hint = (
+        f"Edit {scope.top / 'evaluators/desk.py'}\n"
+        'Set SAME_ACTION to {"extend_loan": "renew"} and save. On the Metrics tab, e opens it in $EDITOR.'
+    )
+    return Plan(scope, Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top), poll, hint=hint)
+
+
+async def _print_iterations(plan: Plan) -> None:
+    last_number, last_stale = 0, ""
+
+    def say(words: str) -> None:
+        click.echo(f"{time.strftime('%H:%M:%S')}  {safe(words)}")
+
+    def changed() -> None:
+        nonlocal last_number, last_stale
+        iterations, stale = watcher.follower.timeline.iterations, why_stale(watcher)
+        if iterations and iterations[-1].number != last_number:
+            last_number = iterations[-1].number
+            say(iteration_line(iterations[-1]).plain)
+        if stale and stale != last_stale:
+            say(f"stale: {stale}")
+            for text in error_tail(watcher):
+                warn(text)
+        last_stale = stale
+
+    warn(f"watching {plan.scope.top}" + (f"; a save runs: {plan.command.text}" if plan.command else ""))
+    if plan.hint:
+        warn(plan.hint)
+    watcher = Watcher(plan, changed)
+    await watcher.watch()

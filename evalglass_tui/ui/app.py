@@ -1,0 +1,104 @@
+"""The application: themes, the keys that work everywhere, and a first frame before the rest is imported."""
+
+import asyncio
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.messages import ExitApp
+
+from evalglass_tui.model.location import Location
+from evalglass_tui.store.discovery import search_top
+from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.ui import themes
+from evalglass_tui.ui.cover import Cover
+from evalglass_tui.ui.key_queue import KeyQueue
+from evalglass_tui.ui.options import Options
+
+if TYPE_CHECKING:
+    from evalglass_tui.ui.navigation import Navigation
+    from evalglass_tui.ui.panes.runs import OpenRun
+
+# Each time the interface thread lets go of the interpreter lock, a busy worker keeps it this long.
+_SWITCH_SECONDS = 0.0005
+# One frame makes thousands of short-lived objects. At the usual 700 they grow old, and bring on full collections.
+_OBJECTS_PER_COLLECTION = 10_000
+
+
+class Explorer(App[None], inherit_bindings=False):
+    TITLE = "evalglass-tui"
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS = [
+        Binding("ctrl+p,colon", "palette", "Command palette", show=False),
+        Binding("t", "switch_theme", "Dark or light theme", show=False),
+        Binding("question_mark", "help", "help", tooltip="List the keys"),
+        Binding("q", "quit", "quit"),
+        Binding("ctrl+c,ctrl+q", "quit", "quit", show=False, priority=True),
+    ]
+    navigation: "Navigation"
+
+    def __init__(self, top: Path, locations: Sequence[Location], options: Options, shelf: Shelf | None = None) -> None:
+        """`locations` are those that the path stands for."""
+        super().__init__()
+        shelf = shelf or Shelf(options.config)
+        self._top, self._locations, self._options = search_top(top, locations, shelf.projects), locations, options
+        self._cover = Cover(self._top, locations, shelf)
+        self._keys = KeyQueue(self)
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        wanted = os.environ.get("TEXTUAL_THEME", "")
+        self.theme = wanted if wanted in self.available_themes else themes.DARK.name
+
+    def run_to_exit_code(self) -> int:
+        """After a crash, `run` returns as usual."""
+        self.run()
+        return 2 if self.return_code else 0
+
+    def compose(self) -> ComposeResult:
+        yield self._cover
+
+    def on_mount(self) -> None:
+        self.run_worker(self._open())
+
+    async def _open(self) -> None:
+        await self._cover.drawn.wait()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        module = await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
+        if not gc.isenabled():  # the command turned it off to start sooner
+            gc.freeze()  # or each full collection would stall the screen to go through all that was imported
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
+            gc.enable()
+        self.navigation = module.Navigation(self, self._top, self._locations, self._options)
+        await self.navigation.start()
+        self.run_worker(self._keys.run(), group="keys")
+
+    async def on_event(self, event: events.Event) -> None:
+        if not self._keys.holds_back(event):
+            await super().on_event(event)
+
+    async def on_open_run(self, message: "OpenRun") -> None:
+        await self.navigation.open(message.location)
+
+    async def action_quit(self) -> None:
+        """Not `exit()`: it stops all mounting at once, and a screen that is opening would miss its widgets."""
+        self.post_message(ExitApp())
+
+    def action_pick(self) -> None:
+        self.navigation.pick()
+
+    def action_palette(self) -> None:
+        self.navigation.palette()
+
+    def action_help(self) -> None:
+        self.navigation.help()
+
+    def action_switch_theme(self) -> None:
+        self.theme = themes.LIGHT.name if self.current_theme.dark else themes.DARK.name

@@ -1,0 +1,38 @@
+"""Opening a source line in the user's editor."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from evalglass_tui.errors import UserError
+
+
+def editor_command(path: Path, line: int) -> list[str]:
+    try:
+        editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "")
+    except ValueError as error:
+        raise UserError(f"$EDITOR cannot be read: {error}") from None
+    if not editor:
+        raise UserError(f"Set $EDITOR to open {path} at line {line}.")
+    name, file = Path(editor[0]).stem, str(path.absolute())  # absolute, so that it cannot pass for an option
+    if name in ("code", "codium", "cursor"):
+        return [*editor, "--goto", f"{file}:{line}"]
+    return [*editor, f"{file}:{line}"] if name in ("subl", "zed", "hx") else [*editor, f"+{line}", file]
+
+
+def open_in_editor(app: App[Any], path: Path, line: int) -> None:
+    command, failure = editor_command(path, line), None
+    try:
+        with app.suspend():
+            try:
+                subprocess.run(command, check=False)
+            except OSError as error:  # caught inside, or Textual would not take the terminal back
+                failure = UserError(f"{command[0]} could not be started: {error.strerror}")
+    except SuspendNotSupported:
+        failure = UserError(f"This terminal cannot be handed to an editor. The row is at {path}:{line}.")
+    if failure:
+        raise failure

@@ -1,0 +1,18 @@
+"""What the command line tells the explorer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalglass_tui.model.location import Location
+
+if TYPE_CHECKING:  # imported after the first frame
+    from evalglass_tui.watch.watcher import Plan
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path | None = None
+    include_forbidden: bool = False
+    parent: Location | None = None
+    watch: "Plan | None" = None

@@ -1,0 +1,150 @@
+"""What every tab is: a list, and the detail of the row under the cursor."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.message import Message
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.text import Part
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.ui.widgets.table import Table
+
+D = TypeVar("D")
+
+
+class Pane(Container, Generic[D]):
+    """`D` is the immutable data that the pane shows."""
+
+    TITLE: ClassVar[str]
+    has_tab = True
+    """False for a pane that is only drilled into. Those come last."""
+    BINDINGS = [
+        Binding("enter", "open", "open"),
+        Binding("z", "zoom", "Zoom the detail", show=False),
+        Binding("J", "scroll_detail(0.5)", "Detail down", show=False),
+        Binding("K", "scroll_detail(-0.5)", "Detail up", show=False),
+        Binding("n", "step(1)", "next"),
+        Binding("p", "step(-1)", "previous"),
+    ]
+
+    class Said(Message):
+        """A passing word for the status line."""
+
+        def __init__(self, words: Part) -> None:
+            super().__init__()
+            self.words = words
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(id=self.TITLE.lower())
+        self.jobs = jobs
+        self.table, self.reader = Table(), Reader()
+        self.data: D | None = None
+        """What the list on screen was made from."""
+        self.offered: D | None = None
+        """The newest data, which a hidden or busy pane does not show yet."""
+        self._behind = False
+        self._detailed: tuple[Listing[Any], int, Any] | None = None
+
+    def compose(self) -> ComposeResult:
+        with Container(classes="split"):
+            yield self.table
+            yield self.reader
+
+    def listing(self, data: D) -> Listing[Any]:
+        raise NotImplementedError
+
+    def detail(self, data: D, item: Any) -> Piece:
+        raise NotImplementedError
+
+    def show(self, data: D) -> None:
+        """A hidden pane waits until it is looked at."""
+        self.offered, self._behind = data, True
+        if self.display:
+            self.catch_up()
+
+    def explain_emptiness(self, why: str) -> None:
+        self.data = self.offered = None
+        self.remove_class("zoomed")
+        self.table.show(Listing([], [], lambda item: [], why))
+        self.reader.show(None)
+
+    def catch_up(self) -> None:
+        if self._behind and self.offered is not None:
+            self._behind = False
+            self.rebuild(self.offered)
+
+    def rebuild(self, data: D) -> None:
+        self.swap_in(data, self.listing(data), self.table.item_key)
+
+    def swap_in(self, data: D, listing: Listing[Any], key: Any) -> None:
+        self.data = data
+        self.table.show(listing, key)
+
+    def redraw_detail(self) -> None:
+        table, before = self.table, self._detailed
+        self._detailed = table.listing, table.cursor, table.item_key
+        content = None if self.data is None or table.item is None else self.detail(self.data, table.item)
+        self.reader.show(content, keep_place=before is not None and before[2] == table.item_key)
+
+    def on_table_moved(self) -> None:
+        shown = self._detailed
+        if shown is None or shown[0] is not self.table.listing or shown[1] != self.table.cursor:
+            self.redraw_detail()
+
+    def on_table_chosen(self) -> None:
+        self.action_open()
+
+    @property
+    def zoomed(self) -> bool:
+        return self.has_class("zoomed")
+
+    def take_focus(self) -> None:
+        self.screen.set_focus(self.reader if self.zoomed else self.table)
+
+    def back(self) -> bool:
+        """Undo the last step taken inside the pane, if there is one."""
+        if not (self.zoomed or self.reader.has_focus):
+            return False
+        self.remove_class("zoomed")
+        self.take_focus()
+        return True
+
+    def reset(self) -> bool:
+        """What Esc does when there is nowhere to go back to. Returns whether it did anything."""
+        return False
+
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.say((str(error), "bad"))
+
+    def say(self, words: Part) -> None:
+        self.post_message(self.Said(words))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.zoomed if action == "step" else not (action == "open" and self.zoomed)
+
+    def action_open(self) -> None:
+        self.action_zoom()
+
+    def action_zoom(self) -> None:
+        if self.zoomed or self.table.item is not None:
+            self.toggle_class("zoomed")
+            self.take_focus()
+            self.redraw_detail()
+
+    def action_step(self, step: int) -> None:
+        self.table.action_move(step)
+
+    def action_scroll_detail(self, pages: float) -> None:
+        self.reader.action_pages(pages)

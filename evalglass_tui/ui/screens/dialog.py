@@ -1,0 +1,55 @@
+"""A box over the screen, with a title and its own hints."""
+
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.text import line
+from evalglass_tui.ui.keys import hints
+from evalglass_tui.ui.widgets.bar import Bar
+from evalglass_tui.ui.widgets.reader import Reader
+
+R = TypeVar("R")
+
+
+class Dialog(ModalScreen[R]):
+    BINDINGS = [Binding("escape", "dismiss", "close")]
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="box"):
+            yield Bar(lambda width: line((self._heading, "heading")), id="title")
+            yield from self.compose_body()
+            yield Bar(lambda width: hints(self, width), id="hints")
+
+    def dismiss(self, result: R | None = None) -> AwaitComplete:
+        """A second key can arrive before the first has closed it, and would close the screen underneath."""
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
+
+    def retitle(self, title: str) -> None:
+        self._heading = title
+        self.query_one("#title").refresh()
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+
+class Note(Dialog[None]):
+    """Something to read."""
+
+    BINDINGS = [Binding("q,enter,question_mark", "dismiss", show=False)]
+
+    def __init__(self, title: str, content: Piece) -> None:
+        super().__init__(title)
+        self._content = content
+
+    def compose_body(self) -> ComposeResult:
+        yield Reader(self._content)

@@ -1,0 +1,150 @@
+"""One run, in tabs."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from rich.text import Text
+from textual.binding import Binding
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.location import Location
+from evalglass_tui.model.report import Preview, RunReport
+from evalglass_tui.present.filter_help import filter_help
+from evalglass_tui.present.header import alert, run_header
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.printed import short_path
+from evalglass_tui.review.comparing import Choice
+from evalglass_tui.review.context import examples_of
+from evalglass_tui.review.parents import baseline_of, previous_of
+from evalglass_tui.store.examples import Examples
+from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.filtered_pane import FilteredPane
+from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.panes.checks import ChecksPane
+from evalglass_tui.ui.panes.clusters import ClustersPane
+from evalglass_tui.ui.panes.diff import DiffPane
+from evalglass_tui.ui.panes.history import HistoryPane
+from evalglass_tui.ui.panes.items import ItemsPane, ShowItems
+from evalglass_tui.ui.panes.metrics import MetricsPane
+from evalglass_tui.ui.panes.movers import MoversPane
+from evalglass_tui.ui.screens.following import FollowingScreen
+from evalglass_tui.ui.screens.palette import Command
+from evalglass_tui.verify.preview import preview
+from evalglass_tui.verify.run import open_run
+
+
+def _parent_choices(given: Location | None) -> list[Choice]:
+    usual = [Choice("the baseline", baseline_of), Choice("the previous run", previous_of)]
+    return [Choice(short_path(given.shown_path), lambda report, shelf: given), *usual] if given else usual
+
+
+class RunScreen(FollowingScreen):
+    BINDINGS = [
+        Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
+        Binding("d", "diff", "diff", tooltip="Compare with the baseline"),
+        Binding("r", "app.pick", "runs", tooltip="Choose another run"),
+    ]
+
+    def __init__(self, location: Location | None, options: Options) -> None:
+        super().__init__(location, options)
+        self.shown: RunReport | Preview | None = None
+        self.metrics, self.clusters, self.checks = (
+            MetricsPane(self.jobs),
+            ClustersPane(self.jobs),
+            ChecksPane(self.jobs),
+        )
+        self.items = ItemsPane(self.jobs, options.include_forbidden)
+        self.diff = DiffPane(self.jobs, _parent_choices(options.parent), options.config)
+        self.history = HistoryPane(self.jobs, options.config)
+        self.movers = MoversPane(self.jobs, options.include_forbidden)
+        self.panes = [self.metrics, self.clusters, self.items, self.diff, self.checks, self.history]
+        self.panes += [self.timeline, self.movers]
+
+    def show_at_once(self) -> None:
+        self.shown = preview(self.location, Shelf(self.options.config)) if self.location else None
+        if self.shown:
+            self.metrics.show(self.shown)
+
+    def load(self, location: Location) -> None:
+        """In two steps, so that the verified numbers do not wait for the sources."""
+
+        def verify() -> Items:
+            report = open_run(location, Shelf(self.options.config))
+            return Items(report, Examples.none(report.run, "The sources are being read.")).prepared()
+
+        def verified(items: Items) -> None:
+            self.swap_in(items)
+            self.jobs.start("load", lambda: Items(items.report, examples_of(items.report)).prepared(), self.swap_in)
+
+        self.jobs.start("load", verify, verified, self.failed)
+
+    def swap_in(self, items: Items) -> None:
+        # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
+        untouched = isinstance(self.shown, Preview) and self.metrics.table.cursor <= 1
+        self.shown, self.unreadable = items.report, False
+        with self.app.batch_update():
+            for pane in (self.metrics, self.clusters, self.items):
+                pane.show(items)
+            self.checks.show(items.report)
+            self.diff.follow(items)
+            self.history.follow(items.report)
+            if untouched:
+                self.metrics.table.action_end(-1)
+            self.refresh_bars()
+
+    def more_help(self) -> Piece:
+        return filter_help() if isinstance(self.pane, FilteredPane) else None
+
+    def action_filter(self) -> None:
+        self.on_show_items(ShowItems(""))
+        self.items.action_filter()
+
+    def failed(self, error: UserError) -> None:
+        self.shown = None
+        super().failed(error)
+
+    def header(self, width: int) -> Text:
+        return run_header(self.shown, width, self.is_stale) if self.shown else super().header(width)
+
+    def alerts(self) -> list[Text]:
+        found = alert(self.shown) if isinstance(self.shown, RunReport) else None
+        return super().alerts() + ([found] if found else [])
+
+    def on_show_items(self, message: ShowItems) -> None:
+        self.drill(self.items, self.items.bookmark())
+        self.items.narrow_to(message.query)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return (
+            self.pane not in (self.diff, self.movers) if action == "diff" else super().check_action(action, parameters)
+        )
+
+    def action_diff(self) -> None:
+        self.drill(self.diff)
+
+    def on_diff_pane_compared(self, message: DiffPane.Compared) -> None:
+        self.movers.show(message.movers)
+
+    def on_diff_pane_show_movers(self, message: DiffPane.ShowMovers) -> None:
+        self.drill(self.movers)
+        self.movers.narrow_to(message.query)
+
+    def on_diff_pane_promoted(self) -> None:
+        self.action_reload()
+
+    def on_history_pane_picked(self, message: HistoryPane.Picked) -> None:
+        self.compare_once(message.candidate, Choice("", lambda report, shelf: message.parent))
+
+    def compare_once(self, candidate: Location | None, choice: Choice) -> None:
+        self.diff.pick(candidate, choice)
+        self.drill(self.diff, lambda: self.call_later(self.diff.prefer, self.diff.choices[0]))
+
+    def commands(self) -> Iterator[Command]:
+        yield from super().commands()
+        for name in self.shown.metrics if self.shown else ():
+            yield f"Metric: {name}", partial(self._go_to_metric, name)
+
+    def _go_to_metric(self, name: str) -> None:
+        self.go_to(self.metrics)
+        self.metrics.table.move_to(self.metrics.table.listing.index_of(name) or 0)

@@ -1,0 +1,1 @@
+"""Widgets that draw Rich text. They know nothing about runs."""

@@ -1,0 +1,101 @@
+"""The filter's input line, with its match count, completions and errors."""
+
+from collections.abc import Callable
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+from textual.widgets import Input
+
+from evalglass_tui.present.layout import fit
+from evalglass_tui.present.text import line
+from evalglass_tui.triage.query import QueryError
+from evalglass_tui.ui.widgets.bar import Bar
+
+Completer = Callable[[str], list[tuple[str, str]]]
+
+
+class FilterBar(Vertical):
+    BINDINGS = [
+        Binding("enter", "finish", "keep", tooltip="Keep the filter", priority=True),
+        Binding("tab", "complete", "complete", tooltip="Complete the term"),
+        Binding("escape", "cancel", "cancel", tooltip="Go back to the filter as it was"),
+        Binding("down", "finish", show=False),
+    ]
+
+    class Finished(Message):
+        pass
+
+    def __init__(self, complete: Completer) -> None:
+        super().__init__()
+        self.input = Input(placeholder="filter", select_on_focus=False, compact=True)
+        self.input.can_focus = self.input.cursor_blink = False
+        self._complete = complete
+        self._before = ""
+        self._summary = Text()
+        self._error: QueryError | None = None
+        self._cycle: list[str] = []
+
+    def compose(self) -> ComposeResult:
+        with Horizontal():
+            yield Bar(lambda width: line(("/", "key")), id="prompt")
+            yield self.input
+            yield Bar(lambda width: self._summary.copy(), id="summary")
+        yield Bar(self._guidance, id="guidance")
+
+    def report(self, summary: Text | None = None, error: QueryError | None = None) -> None:
+        self._summary, self._error = summary or self._summary, error
+        self.query_one("#summary").styles.width = self._summary.cell_len + 2
+        self.query_one("#guidance").display = bool(error) or self.input.can_focus
+        for bar in self.query(Bar):
+            bar.refresh()
+
+    def edit(self) -> None:
+        self._before = self.input.value
+        with self.input.prevent(Input.Changed):
+            self.input.value = f"{self._before.rstrip()} ".lstrip()
+        self.input.can_focus = True
+        self.screen.set_focus(self.input)
+        self.input.action_end()
+        self.report(error=self._error)
+
+    def on_click(self) -> None:
+        if not self.input.can_focus:
+            self.edit()
+
+    def on_descendant_blur(self) -> None:
+        if not self.input.has_focus and self.screen.focused is not None:
+            self.input.can_focus = False
+            self.report(error=self._error)
+
+    def _guidance(self, width: int) -> Text:
+        candidates = self._complete(self.input.value) if self.input.has_focus else []
+        # A half-typed word that can still be completed is not yet a mistake.
+        if self._error and not (candidates and self._error.span[1] == len(self.input.value)):
+            start, end = self._error.span
+            indent = 2 + cell_len(self.input.value[:start]) - self.input.scroll_offset.x
+            carets, cause = "^" * cell_len(self.input.value[start:end]), self._error.cause
+            if len(cause) < indent:
+                return line((f"{cause} ".rjust(indent) + carets, "bad"))
+            return line((" " * max(indent, 0) + f"{carets} {cause}", "bad"))
+        offered = [(place, (name, "accent" if place == 0 else "muted")) for place, (name, _) in enumerate(candidates)]
+        return line("  ", fit(offered, width - 2))
+
+    def action_complete(self) -> None:
+        """Pressed again, moves on to the next candidate."""
+        value, fresh = self.input.value, [text for _, text in self._complete(self.input.value)]
+        if value in self._cycle and len(self._cycle) > 1:
+            self.input.value = self._cycle[(self._cycle.index(value) + 1) % len(self._cycle)]
+        elif fresh:
+            self._cycle, self.input.value = fresh, fresh[0]
+        self.input.action_end()
+
+    def action_finish(self) -> None:
+        self.post_message(self.Finished())
+
+    def action_cancel(self) -> None:
+        self.input.value = self._before
+        self.action_finish()
