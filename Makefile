@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint samples screenshots bench
+
+demo: .venv/.ready
+	$(BIN)/evalglass-tui --demo
+
+test: .venv/.ready
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.ready-to-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+samples: .venv/.ready
+	$(BIN)/python sample_runs/tools/generate.py
+
+screenshots: .venv/.ready
+	$(BIN)/python -m scripts.screenshots
+
+bench: .venv/.ready
+	PYTHONPATH=sample_runs/tools $(BIN)/python -m benchmarks
+
+.venv/.ready: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+.venv/.ready-to-lint: .venv/.ready
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@

@@ -1,0 +1,210 @@
+"""Diffs, and the ways in which a candidate can look better than it is."""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+
+from evalglass_tui.api import load_run
+from evalglass_tui.present.review_exports import markdown_text
+from evalglass_tui.review.promotion import prepare
+from evalglass_tui.review.review import review
+from evalglass_tui.store.shelf import Shelf
+from tests.driving import explore
+from tests.projects import EVALUATOR, GATE, HOSTILE, SAMPLES, UNSAFE, Project, command, metric, row, rows
+
+LAX = {"decision_statistic": "point", "max_missing_fraction": 0.5}
+EIGHT_OF_TEN = [1] * 8 + [0] * 2
+
+
+def gated(root, scores=EIGHT_OF_TEN, **fields):
+    return Project.create(root, rows(scores), [metric(**GATE, threshold=0.5, decision_policy=LAX) | fields])
+
+
+def reviewed(project, **options):
+    return review(load_run(project.baseline), project.load(), **options)
+
+
+def codes(project):
+    return {concern.code for concern in reviewed(project).concerns}
+
+
+def promote(project):
+    prepare(project.load(), None, Shelf()).carry_out(frozenset())
+    return project
+
+
+def test_every_kind_of_move_is_counted(root):
+    project = gated(root, [1, 0, 1, 1, None, 1, None]).copy_to_baseline()
+    project.run([*rows([0, 1, 1, None, 1]), row(6, None), row(7, 1)])
+    counts = reviewed(project).diff.metrics["correct"].counts
+    assert counts == dict.fromkeys(counts, 1) | {"changed": 0}
+
+
+def test_the_delta_and_its_advice(root):
+    project = gated(root, [0] * 6 + [1] * 4).copy_to_baseline().run(rows([1] * 10))
+    found = reviewed(project).diff.metrics["correct"]
+    # Six ones and four zeros: s = 0.5164, so the error is 0.1633; t(9) is 2.262 at 97.5% and 0.883 at 80%.
+    assert (found.delta.delta, found.delta.outcome) == (0.6, "improvement")
+    assert found.delta.interval.lower == pytest.approx(0.6 - 2.262 * 0.1633, abs=1e-3)
+    assert (found.significance.p, found.significance.detectable) == (pytest.approx(2 / 64), 0.6)
+    assert reviewed(project, require_improvement=True).recommendation == "promote"
+
+
+def test_a_tiny_sample_that_moves_alike_is_flagged(root):
+    project = gated(root, [0, 0, 0]).copy_to_baseline().run(rows([1, 1, 1]))
+    assert "The interval has no width" in command("diff", project.root).stdout
+
+
+def test_with_no_known_direction_nothing_is_better_or_worse(root):
+    project = Project.create(root, rows([0] * 8), baseline={}).copy_to_baseline().run(rows([1] * 8))
+    project.config.unlink()
+    found = reviewed(project).diff.metrics["correct"]
+    assert (found.delta.outcome, found.counts["better"], found.counts["changed"]) == ("direction_unknown", 0, 8)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda p: p.run(rows(EIGHT_OF_TEN[:8])), {"examples_dropped"}),
+        (lambda p: p.run(rows([1] * 8 + [None] * 2)), {"scores_lost"}),
+        (lambda p: p.run([*rows(EIGHT_OF_TEN), row(9, 1)]), {"duplicate_ids"}),
+        (lambda p: p.set_metric(threshold=0.1).run(), {"rules_changed"}),
+        (lambda p: p.configure(lambda c: c["datasets"][0].update(version="2")).run(), {"not_comparable"}),
+        (lambda p: p.run(rows([0] * 10)), {"regression", "verdict_red"}),
+        (lambda p: p.run(rows([{"value": v, "evaluator_version": "2"} for v in EIGHT_OF_TEN])), {"evaluator_changed"}),
+        (lambda p: p.forge(lambda record: record["scores"][0].update(value=0.0)), {"contradicted"}),
+        (lambda p: p.run(), set()),
+    ],
+)
+def test_concerns_that_need_only_the_records(root, change, expected):
+    assert codes(change(gated(root).copy_to_baseline())) == expected
+
+
+def edit_gold(project):
+    project.run([row(n, score) | ({"reference": "other"} if n == 9 else {}) for n, score in enumerate(EIGHT_OF_TEN)])
+
+
+def edit_evaluator(project):
+    (project.root / "evaluators/check.py").write_text(EVALUATOR.replace('["score"]', '["score"] or 1'))
+    project.run()
+
+
+def edit_helper(project):
+    (project.root / "evaluators/words.txt").write_text("yes")
+    project.run()
+
+
+def loosen_policy(project):
+    project.set_metric(decision_policy=LAX | {"max_missing_fraction": 0.9}).run()
+
+
+@pytest.mark.parametrize("gone", [".evalglass-tui", "baselines/main.receipt.json"])
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (edit_gold, "reference_changed"),
+        (edit_evaluator, "evaluator_changed"),
+        (edit_helper, "evaluator_changed"),
+        (loosen_policy, "rules_changed"),
+    ],
+)
+def test_edits_are_caught_by_the_receipt_alone_and_by_saved_context_alone(root, gone, edit, expected):
+    project = promote(gated(root))
+    assert (codes(project), len(reviewed(project).unchecked)) == (set(), 1)
+    (shutil.rmtree if gone.startswith(".") else os.unlink)(root / gone)
+    edit(project)
+    assert codes(project) == {expected}
+
+
+def test_a_checkout_with_crlf_is_no_edit(root):
+    project = promote(gated(root))
+    for file in (path for path in root.rglob("*.*") if path.is_file() and ".evalglass-tui" not in path.parts):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert (codes(project), reviewed(project).notices) == (set(), ())
+
+
+def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
+    project = promote(gated(root))
+    edit_evaluator(project)
+    (root / "evaluators/check.py").write_text(EVALUATOR)
+    os.utime(root / "evaluators/check.py", (time.time() + 60,) * 2)
+    (concern,) = reviewed(project).open
+    assert (concern.code, "check.py is newer than the run" in concern.message) == ("evaluator_changed", True)
+    # In a project that was not just copied, a second is enough.
+    written = project.record.stat().st_mtime
+    for name, moment in (
+        ("evalglass.yaml", written - 60),
+        ("evaluators/check.py", written),
+        ("gold.jsonl", written + 1),
+    ):
+        os.utime(root / name, (moment, moment))
+    assert [concern.code for concern in reviewed(project).open] == ["reference_changed"]
+
+
+def test_a_receipt_for_another_baseline_is_ignored_with_a_notice(root):
+    project = promote(gated(root)).run(rows([1] * 10)).copy_to_baseline()
+    assert "written for another baseline" in reviewed(project).notices[0]
+
+
+def test_another_checkout_brings_its_own_sources(root):
+    parent, candidate = gated(root / "old"), gated(root / "new")
+    edit_gold(candidate)
+    done = command("diff", candidate.root, "--parent", parent.root, "--format=json")
+    assert (done.returncode, [c["code"] for c in json.loads(done.stdout)["concerns"]]) == (1, ["reference_changed"])
+
+
+def test_ids_from_line_numbers_get_a_warning(root):
+    nameless = [{"input": n, "context": {"score": 1}} for n in range(4)]
+    project = Project.create(root, nameless).copy_to_baseline().run(nameless[1:])
+    assert "ids come from line numbers" in reviewed(project).notices[0]
+
+
+def test_waivers_and_exit_codes(root):
+    project = Project.create(root, rows(EIGHT_OF_TEN), [metric("a"), metric("b")])
+    assert command("diff", root).returncode == 2
+    project.copy_to_baseline().run(rows(EIGHT_OF_TEN[:8]))
+    attempts = ([], ["examples_dropped:a"], ["examples_dropped:a", "examples_dropped:b"], ["examples_dropped"], ["x"])
+    exits = [command("diff", root, "--previous", *(f"--allow={w}" for w in given)).returncode for given in attempts]
+    assert exits == [1, 1, 0, 0, 2]
+
+
+def test_markdown_keeps_hostile_text_as_text(root):
+    assert markdown_text("a_b *c* [x](www.y) @z <b>|") == r"a_b \*c\* \[x\](www\.y) @&#8288;z \<b\>\|"
+    project = Project.create(root, [row(0, 1, id=HOSTILE)]).copy_to_baseline().run([row(0, 0, id=HOSTILE)])
+    printed = command("diff", project.root, "--format=markdown").stdout
+    assert r"\[/bold\]" in printed
+    assert not set(UNSAFE) & set(printed)
+
+
+async def test_a_concern_leads_to_its_items_with_both_outputs(root):
+    project = promote(gated(root))
+    project.run([row(0, 0, output="answer zero"), *rows(EIGHT_OF_TEN)[1:9]])
+    async with explore(root, (160, 50)) as ui:
+        await ui.press("d")
+        assert "REVIEW against the baseline 1 open concern" in ui.text
+        assert "examples_dropped" in ui.cursor_line
+        await ui.press("enter")
+        assert ui.cursor_line.split()[1:6] == ["e9", "correct", "0.000", "—", "dropped"]
+        await ui.press("escape", "slash", "enter")
+        assert "Parent's output Candidate's answer 0 answer zero" in ui.text
+        await ui.press("Y")
+        assert json.loads(ui.app.clipboard).items() >= {"move": "worse", "parent_output": "answer 0"}.items()
+
+
+async def test_history_draws_a_trend_and_diffs_two_runs():
+    async with explore(SAMPLES / "library-desk", (160, 50)) as ui:
+        await ui.press("6")
+        assert sum("verified" in line and "●" in line for line in ui.lines[3:9]) == 4
+        await ui.press("j", "space", "G", "d")
+        assert "the run of 2026-12-07" in ui.text
+        assert "against the run of 2026-11-23" in ui.text
+
+
+async def test_a_trend_is_broken_where_runs_stop_being_comparable(root):
+    gated(root).configure(lambda config: config["datasets"][0].update(version="2")).run()
+    async with explore(root) as ui:
+        await ui.press("6")
+        assert "not comparable across this line: dataset changed" in ui.text
