@@ -1,0 +1,125 @@
+"""Prints a Markdown table of every target, met or missed. `python -m benchmarks [FOLDER]` keeps its projects there."""
+
+import compileall
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import evalglass_tui
+from benchmarks import projects
+from benchmarks.processes import EMPTY_APP, OURS, Cost, cost, until_drawn
+
+SIZES = (10_000, 100_000, 1_000_000)
+SMALL, WATCHED, HISTORY = 1000, 5000, 1000
+REPEATS = 7
+FREEZES = ("loading", "tabs", "sorting", "searching", "diffing")
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    baseline: float | None
+    unit: str
+    target: float | None
+    """For the ratio, or with no baseline for the figure itself."""
+
+    def __str__(self) -> str:
+        places, sign = (2 if self.unit == "s" else 0), ("×" if self.baseline else f" {self.unit}")
+        figure = self.ours / self.baseline if self.baseline else self.ours
+        ours, baseline = (f"{value:,.{places}f} {self.unit}" if value else "" for value in (self.ours, self.baseline))
+        target = (
+            "" if self.target is None else f"{self.target:g}{sign}: {'met' if figure <= self.target else '**missed**'}"
+        )
+        return f"| {self.work} | {ours} | {baseline} | {f'{figure:.3g}×' if self.baseline else ''} | {target} |"
+
+
+def probe(name: str, *paths: Path) -> dict[str, float]:
+    argv = [sys.executable, "-m", "benchmarks.probes", name, *map(str, paths)]
+    return json.loads(subprocess.run(argv, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def in_turn(*commands: tuple[object, ...]) -> list[Cost]:
+    """Taking turns, so that a change in the machine's speed touches each alike."""
+    rounds = [[cost(*command) for command in commands] for _ in range(REPEATS)]
+    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+
+
+def first_frame(work: str, path: Path, *words: str) -> Row:
+    rounds = [(until_drawn((*OURS, path), *words)[0], until_drawn(EMPTY_APP, "drawn")[0]) for _ in range(REPEATS)]
+    return Row(work, *map(median, zip(*rounds, strict=True)), "s", 2.5)
+
+
+def at_each_size(top: Path) -> Iterator[Row]:
+    small_key, tenth = probe("interface", top / f"{SMALL}-1", top / f"{SMALL}-2")["key"], None
+    for size in SIZES:
+        run, parent, is_largest = top / f"{size}-1", top / f"{size}-2", size == SIZES[-1]
+        loading = (
+            sys.executable,
+            "-c",
+            "import json, sys; json.load(open(sys.argv[1]))",
+            run / "reports/bench/runrecord.json",
+        )
+        bare, verify, diff = in_turn(
+            loading, (*OURS, "verify", "--strict", run), (*OURS, "diff", run, "--parent", parent)
+        )
+        inside, selecting = probe("interface", run, parent), probe("selecting", run)
+        worst = max(FREEZES, key=inside.__getitem__)
+        rows = [
+            Row("`verify`, against `json.load`", verify.seconds, bare.seconds, "s", 1.5 if is_largest else None),
+            Row("its peak memory", verify.megabytes, bare.megabytes, "MB", 0.35 if is_largest else None),
+            *([Row("`verify`, against a tenth of the scores", verify.seconds, tenth, "s", 11)] if tenth else []),
+            Row("`diff`, against `verify`", diff.seconds, verify.seconds, "s", 2.5),
+            first_frame("first frame, against an empty app", run, "FAIL", "metric_9"),
+            Row(f"longest freeze ({worst})", 1000 * inside[worst], None, "ms", 100),
+            Row(f"a cursor or page key, against {SMALL:,} rows", 1000 * inside["key"], 1000 * small_key, "ms", 1.5),
+        ]
+        slowest, target = 1000 * max(selecting.values()), 0.05 if is_largest else None
+        rows += [Row("slowest sort or field filter, against `json.load`", slowest, 1000 * bare.seconds, "ms", target)]
+        if is_largest:
+            rows += [Row("quitting while it loads", until_drawn((*OURS, run), "reading scores")[1], None, "s", None)]
+        yield from (row._replace(work=f"{size:,} scores: {row.work}") for row in rows)
+        tenth = verify.seconds
+
+
+def the_rest(top: Path) -> Iterator[Row]:
+    history = top / "history"
+    yield first_frame(f"{HISTORY:,} runs: the picker, against an empty app", history, "Choose a run", "latest")
+    yield first_frame(f"{HISTORY:,} runs: the latest, against an empty app", history / "reports/bench", "metric_9")
+    opened = probe("parent_search", history / "reports/bench")["opened"]
+    yield Row(f"{HISTORY:,} runs: verifying one whose parent is the oldest opens", opened, None, "records", None)
+    with tempfile.TemporaryDirectory() as scratch:
+        watched = shutil.copytree(top / f"{WATCHED}-1", Path(scratch, "watched"))
+        slowest = probe("reloading", watched, top / f"{WATCHED}-2")["slowest"]
+    yield Row(f"{WATCHED:,} scores: slowest of ten reloads in `watch`", 1000 * slowest, None, "ms", 500)
+
+
+def generate(top: Path) -> None:
+    """In other processes, since a child's peak memory starts from its parent's."""
+    wanted = {f"{size}-{seed}": (projects.one_run, size, seed) for size in (*SIZES, SMALL, WATCHED) for seed in (1, 2)}
+    wanted["history"] = projects.long_history, HISTORY
+    with ProcessPoolExecutor(2) as pool:
+        for job in [
+            pool.submit(write, top / name, *rest)
+            for name, (write, *rest) in wanted.items()
+            if not (top / name).exists()
+        ]:
+            job.result()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(sys.argv[1] if sys.argv[1:] else temporary).absolute()
+        print("Writing the projects…", file=sys.stderr)
+        generate(folder)
+        compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
+        print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+        for rows in (at_each_size(folder), the_rest(folder)):
+            for row in rows:
+                print(row, flush=True)

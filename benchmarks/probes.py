@@ -1,0 +1,132 @@
+"""Measurements made inside a fresh process: `python -m benchmarks.probes NAME PATH...` prints them as JSON."""
+
+import asyncio
+import gc
+import json
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from evalglass_tui.api import load_run
+from evalglass_tui.review.context import examples_of
+from evalglass_tui.store import shelf
+from evalglass_tui.triage.items import ORDERS, Items
+from evalglass_tui.triage.query import parse
+from evalglass_tui.ui.app import Explorer
+from evalglass_tui.ui.options import Options
+from evalglass_tui.verify.choose import find_current, find_one
+from evalglass_tui.watch.scope import Scope
+from evalglass_tui.watch.watcher import Plan
+
+SIZE = 160, 50
+FILTERS = (
+    "metric:metric_3",
+    "value<0.5",
+    "is:failing",
+    "code:tool.*",
+    "meta.locale:de",
+    "id:parcel-000*1",
+    "-status:error",
+)
+_BEAT_SECONDS = 0.002
+
+
+class Session:
+    """Drives the explorer without the test pilot, whose waiting would itself hold up the event loop."""
+
+    def __init__(self, app: Explorer) -> None:
+        self.app, self.longest = app, 0.0
+
+    async def until(self, done: Callable[[], object]) -> None:
+        while not done():
+            before = time.perf_counter()
+            await asyncio.sleep(_BEAT_SECONDS)
+            self.longest = max(self.longest, time.perf_counter() - before - _BEAT_SECONDS)
+
+    async def rest(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        await self.until(lambda: time.perf_counter() > end)
+
+    async def after(self, *keys: str) -> float:
+        """The longest freeze from these keys until their work is done."""
+        self.longest = 0.0
+        for key in keys:
+            self.app.simulate_key(key)
+            await self.rest(0.15)
+        for _ in range(2):
+            await self.until(lambda: all(worker.is_finished or worker.group == "keys" for worker in self.app.workers))
+            await self.rest(0.2)
+        return self.longest
+
+    async def key_seconds(self) -> float:
+        """Processor time, drawing included."""
+        spent = []
+        for key in ["j"] * 10 + ["pagedown"] * 10 + ["G", "k", "pageup", "g"]:
+            began = time.process_time()
+            self.app.simulate_key(key)
+            await asyncio.sleep(0.1)
+            spent.append(time.process_time() - began)
+        return statistics.fmean(spent)
+
+
+async def interface(project: Path, parent: Path) -> dict[str, float]:
+    gc.disable()  # as the command does
+    app = Explorer(project, find_current(project, shelf.Shelf()), Options(parent=find_one(parent, shelf.Shelf())))
+    async with app.run_test(size=SIZE):
+        session = Session(app)
+        found = {"loading": await session.after(), "tabs": await session.after("2", "5", "3")}
+        found["key"] = await session.key_seconds()
+        found["sorting"] = await session.after("s", "s", "s", "s", "v", "v")
+        found["searching"] = await session.after("slash", *"due", "enter")
+        found["diffing"] = max(await session.after("4"), await session.after("j", "slash"))
+    return found
+
+
+async def selecting(project: Path) -> dict[str, float]:
+    report, found = load_run(project), {}
+    items = Items(report, examples_of(report)).prepared()
+    for order in ORDERS:
+        fresh, began = Items(report, items.examples), time.perf_counter()
+        fresh.order(order)
+        found[order] = time.perf_counter() - began
+    for text in FILTERS:
+        began = time.perf_counter()
+        items.select(parse(text))
+        found[text] = time.perf_counter() - began
+    return found
+
+
+async def parent_search(run: Path) -> dict[str, float]:
+    opened, read_run = [], shelf.read_run
+    shelf.read_run = lambda path: opened.append(path) or read_run(path)
+    assert load_run(run).status == "verified"
+    return {"opened": len(opened)}
+
+
+async def reloading(project: Path, other: Path) -> dict[str, float]:
+    """From the seal's last file to the verified run on screen."""
+    app, spent = Explorer(project, [], Options(watch=Plan(Scope(project)))), []
+    folder = project / "reports/bench"
+    versions = [
+        shutil.copytree(source / "reports/bench", project.parent / f"v{n}") for n, source in enumerate((other, project))
+    ]
+    async with app.run_test(size=SIZE):
+        session = Session(app)
+        await session.until(lambda: getattr(app.screen, "shown", None))
+        for version in versions * 5:
+            await session.rest(1.0)
+            before = app.screen.shown
+            (folder / "run.complete").unlink()
+            for name in ("runrecord.json", "scorecard.json", "manifest.json", "run.complete"):
+                shutil.copyfile(version / name, folder / name)
+            began = time.perf_counter()
+            await session.until(lambda before=before: app.screen.shown is not before)
+            spent.append(time.perf_counter() - began)
+    return {"slowest": max(spent)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(asyncio.run(globals()[sys.argv[1]](*map(Path, sys.argv[2:])))))

@@ -1,0 +1,68 @@
+"""Writes the projects that are measured, with the sample runner."""
+
+import json
+import random
+from pathlib import Path
+
+import runner
+
+METRICS = 10
+EVALUATOR = """
+import random
+
+def check(row, binary):
+    draw = random.random()
+    if draw < 0.02:
+        return {"diagnostics": [{"code": "tool.timeout", "severity": "error", "message": "no answer in time"}]}
+    if draw < (0.2 if row["metadata"]["locale"] == "de" else 0.08):
+        weak = {"code": "answer.weak", "severity": "warning", "message": "it misses the reference"}
+        return {"value": 0 if binary else draw, "diagnostics": [weak]}
+    return 1 if binary else draw
+
+binary = lambda row: check(row, True)
+graded = lambda row: check(row, False)
+"""
+
+
+def _metric(number: int) -> dict[str, object]:
+    kind, function = ("continuous", "graded") if number % 2 else ("binary", "binary")
+    spec = {"name": f"metric_{number}", "lens": "non_reference", "score_type": kind}
+    gate = {"metric_status": "gating", "threshold_approval": "approved", "threshold": 0.95}
+    gate |= {"decision_policy": {"max_missing_fraction": 0.5}}
+    return spec | {"evaluator_ref": f"evaluators/check.py:{function}"} | (gate if number == 0 else {})
+
+
+def configure(root: Path, scores: int, run_id: str = "bench", compared: bool = False) -> None:
+    (root / "evaluators").mkdir(parents=True, exist_ok=True)
+    (root / "evaluators/check.py").write_text(EVALUATOR)
+    dataset = {"name": "gold", "path": "gold.jsonl", "status": "validated", "data_policy": "permitted"}
+    config = {"run": {"id": run_id}, "datasets": [dataset], "metrics": [_metric(n) for n in range(METRICS)]}
+    config["baseline"] = {"path": "baselines/main.json", "comparison_requested": compared}
+    (root / "evalglass.yaml").write_text(json.dumps(config))
+    with (root / "gold.jsonl").open("w") as file:
+        for n in range(scores // METRICS):
+            texts = {"input": f"When is parcel {n} due?", "output": f"It is due in {n % 9} days.", "reference": "Soon."}
+            metadata = {"locale": ("en", "de", "ja")[n % 3], "depot": f"depot-{n % 20}"}
+            file.write(json.dumps({"id": f"parcel-{n:07d}", "metadata": metadata} | texts) + "\n")
+
+
+def one_run(root: Path, scores: int, seed: int) -> None:
+    configure(root, scores)
+    random.seed(seed)
+    runner.seal(root / "reports/bench", runner.evaluate(root))
+
+
+def long_history(root: Path, runs: int) -> None:
+    """The latest run's parent is the oldest, and the baseline that held it is gone."""
+    random.seed(1)
+    configure(root, 500, "other")
+    runner.publish(root, runner.evaluate(root))
+    configure(root, 500, compared=True)
+    first = (runner.publish(root, runner.evaluate(root)) / "runrecord.json").read_bytes()
+    for _ in range(runs - 3):
+        runner.publish(root, runner.evaluate(root))
+    baseline = root / "baselines/main.json"
+    baseline.parent.mkdir()
+    baseline.write_bytes(first)
+    runner.publish(root, runner.evaluate(root))
+    baseline.unlink()
