@@ -1,0 +1,65 @@
+"""Writes docs/images by pressing keys in the explorer, on a copy of the samples."""
+
+import asyncio
+import os
+import re
+import sys
+from pathlib import Path
+
+from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.ui.app import Explorer
+from evalglass_tui.ui.options import Options
+from evalglass_tui.watch.command import Command
+from evalglass_tui.watch.scope import Scope
+from evalglass_tui.watch.watcher import Plan
+from tests.driving import drive, explore
+
+ROOT = Path(__file__).parent.parent
+# name: sample, terminal size, keys
+SHOTS = {
+    "metrics": (MAIN_SAMPLE, (110, 32), []),
+    "items": (MAIN_SAMPLE, (110, 30), ["enter"]),
+    "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
+    "diff": (MAIN_SAMPLE, (110, 32), ["d", "j"]),
+    "trial": ("damage-trials/strict-suite", (150, 28), []),
+    "contradicted": ("tampered-recipes", (100, 20), []),
+}
+
+
+async def shoot(samples: Path, name: str) -> None:
+    sample, size, keys = SHOTS[name]
+    async with explore(samples / sample, size) as ui:
+        await ui.press(*keys)
+        save(name, ui.app.export_screenshot(simplify=True))
+
+
+async def shoot_watching(samples: Path) -> None:
+    project = samples / MAIN_SAMPLE
+    command = Command(f"{Path(sys.executable).name} ../tools/runner.py", project)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    async with drive(Explorer(project, [], Options(watch=Plan(Scope(project), command))), (110, 22)) as ui:
+        while "verified" not in ui.text:
+            await ui.settle()
+        file = project / "evaluators/desk.py"
+        file.write_text(file.read_text().replace("str] = {}", 'str] = {"extend_loan": "renew"}'))
+        while "watching #2" not in ui.text:
+            await ui.settle()
+        await ui.settle()
+        save("watch", ui.app.export_screenshot(simplify=True))
+
+
+def save(name: str, svg: str) -> None:
+    # Viewers would fetch the web font from a third party; any monospace font will do.
+    svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1).replace(
+        "Fira Code", "DejaVu Sans Mono, Menlo, Consolas"
+    )
+    (ROOT / f"docs/images/{name}.svg").write_text(svg, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    for shot in SHOTS:
+        with sample_copy() as copy:
+            asyncio.run(shoot(copy, shot))
+    with sample_copy() as copy:
+        asyncio.run(shoot_watching(copy))
