@@ -6,7 +6,7 @@ from evalglass_tui.model.report import Preview, RunReport
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
 from evalglass_tui.present.numbers import ago
-from evalglass_tui.present.text import Part, line, plural
+from evalglass_tui.present.text import Part, joined, line, plural
 
 _BASELINE = {
     "comparable": ("baseline comparable", ""),
@@ -15,12 +15,21 @@ _BASELINE = {
     "not_comparable": ("not comparable", "warn"),
 }
 _NAME_WIDTH = 24
+_ROOMY = 90
 
 
 def title(name: str) -> Text:
     text = line((name, "strong"))
     text.truncate(_NAME_WIDTH, overflow="ellipsis")
     return text
+
+
+def dated(parts: list[tuple[int, Part]], extra: Part, moment: float | None, width: int) -> Text:
+    """The parts, with the age at the right end. `extra` only gets the room that the age leaves."""
+    age = line((ago(moment), "muted"))
+    left = fit(parts, width)
+    longer = joined("  ", left, extra)
+    return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)
 
 
 def run_header(run: RunReport | Preview, width: int, stale: bool = False) -> Text:
@@ -46,10 +55,10 @@ def run_header(run: RunReport | Preview, width: int, stale: bool = False) -> Tex
             else ("baseline copy" if location.kind == "baseline" else "history", "warn"),
         ),
         (2, line(("ci_should_fail ", "muted"), ci)),
-        (3, _BASELINE.get(state, (state, ""))),
-        (4, (plural(run.run.scores.example_count, "example"), "muted") if isinstance(run, RunReport) else None),
+        (3, state if state == "comparable" and width < _ROOMY else _BASELINE.get(state, state)),
     ]
-    return ends(fit(parts, width), line((ago(location.time), "muted")), width)
+    size = (plural(run.run.scores.example_count, "example"), "muted") if isinstance(run, RunReport) else None
+    return dated(parts, size, location.time, width)
 
 
 def alert(report: RunReport) -> Text | None:

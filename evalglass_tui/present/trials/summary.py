@@ -4,9 +4,8 @@ from rich.text import Text
 
 from evalglass_tui.ontave.trial import TaskResult, Trial
 from evalglass_tui.present.badges import badge, loud_badge
-from evalglass_tui.present.header import title
-from evalglass_tui.present.layout import as_text, ends, fit
-from evalglass_tui.present.numbers import ago
+from evalglass_tui.present.header import dated, title
+from evalglass_tui.present.layout import as_text
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.review.concerns import first_doubt
 
@@ -23,8 +22,7 @@ def trial_header(trial: Trial, width: int, stale: bool = False) -> Text:
         sides = line(("stored ", "muted"), trial.verdict, (", recomputed ", "muted"), trial.recomputed_verdict)
         parts += [(0, loud_badge("contradicted")), (0, sides)]
     parts += [(1, ("Ontave trial", "muted")), (2, (f"suite {trial.report.suite_hash[:8]}", "muted"))]
-    parts += [(3, trial.suite.name if trial.suite else None)]
-    return ends(fit(parts, width), line((ago(trial.location.time), "muted")), width)
+    return dated(parts, trial.suite.name if trial.suite else None, trial.location.time, width)
 
 
 def trial_alert(trial: Trial) -> Text | None:
