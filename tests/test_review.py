@@ -53,6 +53,18 @@ def test_the_delta_and_its_advice(root):
     assert reviewed(project, require_improvement=True).recommendation == "promote"
 
 
+async def test_a_delta_that_is_not_the_difference_of_the_values_is_explained(root):
+    words = "the items that count in both runs"
+    project = gated(root).copy_to_baseline().run(rows([1] * 10))  # 0.8 to 1.0, by a delta of 0.2
+    assert words not in command("diff", project.root).stdout
+    project.run(rows([1] * 8))  # 0.8 to 1.0, by a delta of 0
+    for style in ("text", "markdown"):
+        assert words in command("diff", project.root, "--format", style).stdout
+    async with explore(project.root) as ui:
+        await ui.press("d")
+        assert words in ui.text
+
+
 def test_a_tiny_sample_that_moves_alike_is_flagged(root):
     project = gated(root, [0, 0, 0]).copy_to_baseline().run(rows([1, 1, 1]))
     assert "The interval has no width" in command("diff", project.root).stdout

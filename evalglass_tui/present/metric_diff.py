@@ -91,6 +91,12 @@ def cautions(metric: MetricDiff) -> Iterator[str]:
         yield f"The interval has no width only because all {metric.delta.n_paired} pairs moved alike; that is too few."
 
 
+def delta_notes(diff: Diff) -> list[str]:
+    """For a reader who subtracts the two values and gets something else."""
+    puzzling = any(metric.delta_is_not_the_difference for metric in diff.metrics.values())
+    return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+
+
 def _advice(diff: Diff, metric: MetricDiff) -> Piece:
     found, test = metric.significance, None
     if metric.delta.outcome == "not_comparable":

@@ -11,7 +11,14 @@ from evalglass_tui.model.report import RunReport
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
-from evalglass_tui.present.metric_diff import by_gravity, cautions, diff_cells, diff_columns, metric_diff_detail
+from evalglass_tui.present.metric_diff import (
+    by_gravity,
+    cautions,
+    delta_notes,
+    diff_cells,
+    diff_columns,
+    metric_diff_detail,
+)
 from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.printed import short_path
 from evalglass_tui.present.text import line, plural
@@ -94,7 +101,7 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
 
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", [*review.concerns, *(Remark("stale", notice) for notice in review.notices)]),
-        (COLUMN_TITLES, by_gravity(diff)),
+        (COLUMN_TITLES, [*by_gravity(diff), *(Remark("notice", words) for words in delta_notes(diff))]),
         ("Not checked", [Remark("unconfirmed", words) for words in review.unchecked]),
         ("Changes", [*changes(diff), *(Remark("notice", words) for words in dimension_words(diff))]),
     ]
@@ -138,6 +145,7 @@ def printed_review(review: Review, movers: Piece = None) -> Group:
         metrics = stack(
             Listing(diff_columns(diff), [("", ordered)], partial(diff_cells, trusted=diff.trusted)),
             *(bullet(("▲", "warn"), f"{metric.name}: {words}") for metric in ordered for words in cautions(metric)),
+            *(bullet(glyph("notice"), (words, "muted")) for words in delta_notes(diff)),
         )
         changed = [*dimension_words(diff), *map(change_words, changes(diff))]
     hidden = len(changed) - CHANGES_PRINTED

@@ -1,5 +1,6 @@
 """Two runs, paired metric by metric and item by item."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,6 +47,14 @@ class MetricDiff:
     @property
     def can_gate(self) -> bool:
         return self.candidate is not None and self.candidate.can_gate
+
+    @property
+    def delta_is_not_the_difference(self) -> bool:
+        """Subtracting the two values gives another number, as when items are unpaired or a value is a median."""
+        old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
+        if old is None or new is None or self.delta.delta is None:
+            return False
+        return not math.isclose(new - old, self.delta.delta, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
 
 @dataclass(frozen=True, eq=False)
