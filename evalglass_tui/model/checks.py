@@ -19,6 +19,10 @@ class Check:
     stored: Any = None
     recomputed: Any = None
 
+    @property
+    def in_words(self) -> str:
+        return f"{self.metric} {self.check}: {self.message}" if self.metric else self.message
+
 
 @dataclass(frozen=True)
 class Notice:

@@ -104,6 +104,10 @@ class RunReport:
         return overall(self.checks)
 
     @property
+    def trusted(self) -> bool:
+        return self.status != "contradicted"
+
+    @property
     def path(self) -> Path:
         return self.location.path
 

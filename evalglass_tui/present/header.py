@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from evalglass_tui.model.checks import Status
 from evalglass_tui.model.report import Preview, RunReport
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
@@ -32,20 +33,28 @@ def dated(parts: list[tuple[int, Part]], extra: Part, moment: float | None, widt
     return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)
 
 
+def standing_parts(
+    status: Status, verdict: str, recomputed: str, stale: bool, word: str = ""
+) -> list[tuple[int, Part]]:
+    """The verdict and the verification. `word` is shown in place of the verdict's own."""
+    if status == "contradicted":
+        sides = line(("stored ", "muted"), verdict, (", recomputed ", "muted"), recomputed)
+        return [(0, loud_badge("contradicted")), (0, sides)]
+    return [
+        (0, loud_badge("stale") if stale else None),
+        (0, loud_badge(verdict, not stale, word)),
+        (0, badge(status, trusted=not stale)),
+    ]
+
+
 def run_header(run: RunReport | Preview, width: int, stale: bool = False) -> Text:
     verdict, location = run.scorecard.verdict, run.location
     state = run.scorecard.baseline_state or "comparison_not_requested"
     parts: list[tuple[int, Part]] = [(0, title(run.run_id if isinstance(run, RunReport) else location.name))]
     if isinstance(run, Preview):
         parts += [(0, loud_badge(verdict.verdict, trusted=False)), (0, ("not yet verified", "muted"))]
-    elif run.status == "contradicted":
-        sides = line(
-            ("stored ", "muted"), verdict.verdict, (", recomputed ", "muted"), run.recomputed_verdict or "unknown"
-        )
-        parts += [(0, loud_badge("contradicted")), (0, sides)]
     else:
-        parts += [(0, loud_badge("stale") if stale else None), (0, loud_badge(verdict.verdict, trusted=not stale))]
-        parts += [(0, badge(run.status, trusted=not stale))]
+        parts += standing_parts(run.status, verdict.verdict, run.recomputed_verdict or "unknown", stale)
     ci = ("true", "bad") if verdict.ci_should_fail else ("false", "")
     parts += [
         (
@@ -65,7 +74,7 @@ def alert(report: RunReport) -> Text | None:
     """The most pressing thing to know about the run's standing, with a count of the rest."""
     doubts = [c for c in report.checks if c.status == report.status]
     stale = [notice.message for notice in report.notices if notice.stale or notice.leaves_repository]
-    messages = [f"{c.metric} {c.check}: {c.message}" if c.metric else c.message for c in doubts]
+    messages = [check.in_words for check in doubts]
     state = report.status if report.status == "contradicted" or not stale else "stale"
     messages = stale + messages if state == "stale" else messages + stale
     if not messages:

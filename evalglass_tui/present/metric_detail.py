@@ -20,7 +20,7 @@ _METHODS = {"wilson": "Wilson", "student_t": "Student-t"}
 
 
 def metric_summary(items: Items, metric: MetricReport) -> Group:
-    trusted = items.report.status != "contradicted"
+    trusted = items.report.trusted
     doubts = [bullet(glyph(c.status), (f"{c.check}: ", "muted"), c.message) for c in metric.doubts]
     return stack(
         explain(metric, trusted), advice(items, metric), reasons(metric), *doubts, sample_warning(metric.measured)
@@ -29,7 +29,7 @@ def metric_summary(items: Items, metric: MetricReport) -> Group:
 
 def metric_detail(items: Items, metric: MetricReport) -> Group:
     report, scores = items.report, items.scores
-    trusted = report.status != "contradicted"
+    trusted = report.trusted
     confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
     return spaced(
         stack(

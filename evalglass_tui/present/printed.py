@@ -31,7 +31,7 @@ def short_path(path: Path) -> str:
 
 def printed_scorecard(items: Items, width: int) -> Group:
     report = items.report
-    trusted = report.status != "contradicted"
+    trusted = report.trusted
     urgent = [metric for metric in by_urgency(report.metrics.values()) if needs_attention(metric)]
     named = {metric.name for metric in urgent}
     hidden = len(report.clusters) - _CLUSTERS_PRINTED

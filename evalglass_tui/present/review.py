@@ -86,6 +86,10 @@ def dimension_words(diff: Diff) -> list[str]:
     return [f"fingerprint {name}: {DIMENSIONS[name]}" for name in diff.changed_dimensions]
 
 
+def changes_in_words(diff: Diff) -> list[str]:
+    return [*dimension_words(diff), *map(change_words, changes(diff))]
+
+
 def standing(review: Waivable) -> str:
     waived = f", {len(review.waived)} waived" if review.waived else ""
     return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
@@ -131,7 +135,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
 
 def sides(review: Review) -> Piece:
     def about(report: RunReport) -> Text:
-        verdict = badge(report.verdict, trusted=report.status != "contradicted")
+        verdict = badge(report.verdict, trusted=report.trusted)
         return line(verdict, "  ", badge(report.status), "  ", (short_path(report.location.shown_path), "muted"))
 
     parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
@@ -147,7 +151,7 @@ def printed_review(review: Review, movers: Piece = None) -> Group:
             *(bullet(("▲", "warn"), f"{metric.name}: {words}") for metric in ordered for words in cautions(metric)),
             *(bullet(glyph("notice"), (words, "muted")) for words in delta_notes(diff)),
         )
-        changed = [*dimension_words(diff), *map(change_words, changes(diff))]
+        changed = changes_in_words(diff)
     hidden = len(changed) - CHANGES_PRINTED
     return spaced(
         stack(line(loud_badge(review.recommendation), "  ", standing(review)), sides(review)),

@@ -12,7 +12,7 @@ from evalglass_tui.present.items import example_name
 from evalglass_tui.present.metric_diff import OUTCOMES, by_gravity, cautions, delta_notes, moves_words, value_of
 from evalglass_tui.present.movers import values
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
-from evalglass_tui.present.review import CHANGES_PRINTED, change_words, dimension_words, standing, subject
+from evalglass_tui.present.review import CHANGES_PRINTED, changes_in_words, standing, subject
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.changes import changes
 from evalglass_tui.review.concerns import Concern, Waivable
@@ -62,7 +62,7 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     yield from markdown_table(titles, (_metric_cells(diff, metric) for metric in metrics))
     careful = [f"For {metric.name}: {words}" for metric in metrics for words in cautions(metric)]
     yield from markdown_list("Notices", [*review.notices, *careful, *delta_notes(diff)])
-    changed = [*dimension_words(diff), *map(change_words, changes(diff))]
+    changed = changes_in_words(diff)
     hidden = len(changed) - CHANGES_PRINTED
     yield from markdown_list("Changes", changed[:CHANGES_PRINTED] + [f"and {hidden:,} more"] * (hidden > 0))
     if len(worst):

@@ -115,5 +115,4 @@ def about_gain(diff: Diff | None) -> Iterator[Concern]:
 
 def first_doubt(checks: Sequence[Check]) -> str:
     status = overall(checks)
-    check = next(check for check in checks if check.status == status)
-    return f"{check.metric} {check.check}: {check.message}" if check.metric else check.message
+    return next(check for check in checks if check.status == status).in_words

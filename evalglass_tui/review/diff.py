@@ -1,6 +1,5 @@
 """Two runs, paired metric by metric and item by item."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +12,7 @@ from evalglass_tui.model.report import MetricReport, RunReport
 from evalglass_tui.model.scorecard import Delta
 from evalglass_tui.model.scores import Mask, Rows, ScoreTable, is_from_a_line
 from evalglass_tui.review.significance import Significance, significance
-from evalglass_tui.rules.aggregates import TOLERANCE
+from evalglass_tui.rules.aggregates import TOLERANCE, close
 from evalglass_tui.rules.comparison import ABSENT, Pairing, changed, paired_delta
 from evalglass_tui.rules.fingerprints import GATING_DIMENSIONS
 from evalglass_tui.triage.exact_tests import holm
@@ -54,7 +53,7 @@ class MetricDiff:
         old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
         if old is None or new is None or self.delta.delta is None:
             return False
-        return not math.isclose(new - old, self.delta.delta, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+        return not close(new - old, self.delta.delta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Diff:
 
     @property
     def trusted(self) -> bool:
-        return "contradicted" not in (self.parent.status, self.candidate.status)
+        return self.parent.trusted and self.candidate.trusted
 
     @cached_property
     def adjusted_p(self) -> dict[str, float]:

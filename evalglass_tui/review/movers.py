@@ -11,7 +11,7 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
-from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, Moves, counting_values
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves, counting_values
 from evalglass_tui.review.review import Review
 from evalglass_tui.rules.comparison import ABSENT
 from evalglass_tui.triage.completion import completions
@@ -36,6 +36,9 @@ class Movers:
     def __len__(self) -> int:
         return len(self.order("as recorded"))
 
+    def _rows_of(self, metric: MetricDiff) -> Rows:
+        return np.where(metric.after == ABSENT, metric.before + len(self.candidate), metric.after)
+
     @cached_property
     def _lined_up(self) -> tuple[Moves, Rows, Mask]:
         """Per row: its move, the parent's row for it, and whether its id is repeated."""
@@ -44,7 +47,7 @@ class Movers:
         repeated = np.zeros(size, dtype=bool)
         for metric in self.diff.metrics.values():
             progress.report("comparing")
-            rows = np.where(metric.after == ABSENT, metric.before + offset, metric.after)
+            rows = self._rows_of(metric)
             moves[rows], before[rows], repeated[rows] = metric.moves, metric.before, metric.repeated
         repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
         return moves, before, repeated
@@ -98,7 +101,7 @@ class Movers:
             old = counting_values(self.parent.scores, metric.before)
             with np.errstate(over="ignore"):
                 size = np.nan_to_num(abs(counting_values(self.candidate.scores, metric.after) - old))
-            rows = np.where(metric.after == ABSENT, metric.before + offset, metric.after)
+            rows = self._rows_of(metric)
             by_size.append(rows[np.argsort(-size, kind="stable")])
         rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
         wanted = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)

@@ -41,7 +41,7 @@ class MetricsPane(Pane[Items | Preview]):
     def listing(self, data: Items | Preview) -> Listing[MetricReport]:
         if isinstance(data, Preview):
             return metrics_listing(data.metrics.values(), trusted=False)
-        return metrics_listing(data.report.metrics.values(), data.report.status != "contradicted", self.marks)
+        return metrics_listing(data.report.metrics.values(), data.report.trusted, self.marks)
 
     def detail(self, data: Items | Preview, item: MetricReport) -> Piece:
         if isinstance(data, Preview):
