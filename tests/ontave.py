@@ -18,6 +18,9 @@ ITEM = concept(
     field("price", "money"),
     field("due", "date", nullable=True),
     field("state", "enum", values=["new", "worn"]),
+    field("note", values=["jug"]),
+    field("at", "timestamp"),
+    field("size", "number"),
 )
 NOTHING = {"concepts": [], "relations": []}
 SHOP = {"concepts": [ITEM], "relations": [{"id": "holds", "name": "Holds", "source": "item", "target": "item"}]}

@@ -14,7 +14,9 @@ from evalglass_tui.ontave.revisions import revisions
 from tests.ontave import abort, edit, forge, item, load, messages, one_task, sample_trials, want
 
 TEXT = "A red cup and a red jug weigh 12.50 kg, cost 100 EUR, and are worn."
-ORDER = {"lines": [{"note": "red cup"}, {"note": "red jug", "a/b": 12.5}]}
+ORDER = {"lines": [{"note": "red cup"}, {"note": "red jug", "a/b": "12.5"}]}
+JUG = "/lines/1/note"
+NINE = "2026-10-01T09:00:00Z"
 
 
 def euros(amount, currency="EUR"):
@@ -52,8 +54,16 @@ FIELDS = [
     (TEXT, want("label", "red", quote="red", occurrence=1), cited("red", "red jug"), ""),
     (TEXT, want("label", "red", quote="red", occurrence=1), cited("red", "red", occurrence=1), ""),
     (TEXT, want("label", "red", quote="red", occurrence=1), cited("red", "red cup"), "at occurrence 1"),
-    (ORDER, want("label", "red", quote="red", path="/lines/1/note"), cited("red", "red", path="/lines/1/note"), ""),
-    (ORDER, want("label", "red", path="/lines/1/note"), cited("red", "red", path="/lines/0/note"), "the path is"),
+    (TEXT, want("weight", "0"), cited("-0.00", "12.50"), ""),
+    (TEXT, want("at", NINE), cited(NINE, "worn"), ""),
+    (TEXT, want("note", "cup"), cited("cup", "cup"), ""),  # its `values` do not list "cup", but it is no enum
+    (TEXT, want("label", "red", quote="red"), cited("red", "red cup and a red jug"), "occurs 2 times"),
+    (TEXT, want("label", "red", occurrence=1), cited("red", "red", occurrence=0), "the occurrence is 0, not 1"),
+    (TEXT, want("label", "cup", occurrence=0), cited("cup", "cup"), ""),
+    ("aaa", want("label", "a", quote="a", occurrence=2), cited("a", "aa", occurrence=1), ""),
+    (ORDER, want("label", "red jug", quote="jug"), cited("red jug", "red", occurrence=1, path=JUG), "does not cover"),
+    (ORDER, want("label", "red jug", quote="jug", path=JUG), cited("red jug", '"red jug"', path=JUG), ""),
+    (ORDER, want("label", "red cup", path=JUG), cited("red cup", "cup", path="/lines/0/note"), "the path is"),
     (ORDER, want("weight", "12.5"), cited("12.5", "12.5", path="/lines/1/a~1b"), ""),
 ]
 
@@ -73,11 +83,18 @@ def test_a_field_matches_or_says_why_not(root, evidence, expected, given, reason
         (TEXT, {"label": cited("red", "red")}, "contradicted", "occurs 2 times"),
         (TEXT, {"label": cited("red", "red", occurrence=2)}, "contradicted", "has no occurrence 2"),
         (TEXT, {"label": cited("red", "Red cup")}, "contradicted", "is not in the evidence"),
-        ("aaa", {"label": cited("a", "aa")}, "unconfirmed", "occurs 2 times"),
-        (ORDER, {"label": cited("x", "jug", path="/lines/0/note")}, "contradicted", "evidence at /lines/0/note"),
-        (ORDER, {"label": cited("x", '"a/b": 12', path="/lines/1/a~1b")}, "unconfirmed", "is not in the evidence at"),
-        (ORDER, {"label": cited("x", "jug", path="/lines/2")}, "contradicted", "leads to nothing"),
-        (ORDER, {"label": cited("x", "jug", path="$.lines[1]")}, "unconfirmed", "no JSON Pointer"),
+        ("aaa", {"label": cited("a", "aa")}, "contradicted", "occurs 2 times"),
+        (ORDER, {"label": cited("red cup", "jug", path="/lines/0/note")}, "contradicted", "outside the value at"),
+        (ORDER, {"label": cited("red jug", '"note":"red jug"', path=JUG)}, "contradicted", "outside the value at"),
+        (ORDER, {"label": cited("red jug", "red", path=JUG)}, "contradicted", "occurs 2 times"),
+        (ORDER, {"label": cited("blue jug", "jug", path=JUG)}, "contradicted", 'value at /lines/1/note is "red jug"'),
+        (ORDER, {"label": cited("red jug", "jug")}, "contradicted", "has no path"),
+        (ORDER, {"label": cited("x", "jug", path="/lines/2")}, "contradicted", "no JSON Pointer to a value"),
+        (ORDER, {"label": cited("x", "jug", path="$.lines[1]")}, "contradicted", "no JSON Pointer to a value"),
+        (TEXT, {"label": cited("cup", "cup", path="/0")}, "contradicted", "only JSON evidence"),
+        (TEXT, {"label": cited("cup", "cup", confidence=1)}, "contradicted", "an unknown key"),
+        (TEXT, {"size": cited(12, "12")}, "contradicted", "a type that Ontave does not have, number"),
+        (TEXT, {"at": cited("soon", "worn")}, "contradicted", "does not fit its type, timestamp"),
         (TEXT, {"weight": cited(12.5, "12.50")}, "contradicted", "does not fit its type, decimal"),
         (TEXT, {"due": cited("2027-02-30", "worn")}, "contradicted", "does not fit its type, date"),
         (TEXT, {"state": cited("broken", "worn")}, "contradicted", "does not fit"),
@@ -147,6 +164,64 @@ def test_a_relationship_counts_equivalents_but_not_a_shorter_quote(root, ends, q
     assert one_task(root, TEXT, task, output, fields=(1, 1, 1), relationships=(correct, 1, 1)).status == "verified"
 
 
+@pytest.mark.parametrize(("listed_for", "correct"), [("a", 1), ("b", 0)])
+def test_an_end_takes_the_equivalents_of_the_first_such_expectation(root, listed_for, correct):
+    expected = [want("label", "mug", entityName=name) for name in "ab"]
+    expected["ab".index(listed_for)]["equivalentValues"] = ["cup"]
+    ends = {"source": {"conceptId": "item"}, "target": {"conceptId": "item", "fields": {"label": "mug"}}}
+    task = {"expected": expected, "relationships": [{"relationId": "holds", "quote": "cup"} | ends]}
+    link = {"relationId": "holds", "source": "a", "target": "b", "quote": "cup"}
+    output = {"entities": [item("a"), item("b", label=("cup", "cup"))], "relationships": [link]}
+    trial = one_task(root, TEXT, task, output, fields=(1 - correct, 1, 2), relationships=(correct, 1, 1))
+    assert trial.status == "verified"
+
+
+def test_a_proposal_with_no_occurrence_has_the_first(root):
+    seen = {"concept": "wear", "quote": "worn"}
+    task = {"observations": [seen | {"occurrence": 0}]}
+    assert one_task(root, TEXT, task, {"observations": [seen]}, observations=(1, 1, 1)).status == "verified"
+
+
+def test_an_attestation_is_read_as_text(root):
+    one_task(root, TEXT, {}, {"entities": [item(label=("cup", "cup"))]}, fields=(0, 1, 0))
+    covered = {"source": "desk-notes", "kind": "attestation", "payload": TEXT, "metadata": {}, "policy": "untrusted"}
+    edit(root / "evidence/e.json", lambda e: e.update(kind="attestation", envelope_hash=trials.digest(covered)))
+    assert forge(root, lambda e, r: r.update(evidenceHashes=[trials.digest(covered)])).status == "verified"
+
+
+@pytest.mark.parametrize("in_one_file", [True, False])
+def test_evidence_in_several_excerpts(root, in_one_file):
+    one_task(root, "Größe: a red cup", {}, {"entities": [item(label=("cup", "a red cup"))]}, fields=(0, 1, 0))
+    whole = json.loads((root / "evidence/e.json").read_text())
+
+    def saved(*pieces):
+        shutil.rmtree(root / "evidence")
+        (root / "evidence").mkdir()
+        excerpts = [whole | {"payload": text, "range": {"startByte": at, "hasMore": at < 11}} for at, text in pieces]
+        files = {"e": excerpts} if in_one_file else {f"e.{n}": excerpt for n, excerpt in enumerate(excerpts)}
+        for name, content in files.items():
+            (root / f"evidence/{name}.json").write_text(json.dumps(content))
+        return load(root)
+
+    # "Größe" is five characters and seven bytes.
+    assert saved((11, "red cup"), (0, "Größe"), (7, ": a re")).status == "verified"
+    assert "from byte 7" in messages(saved((0, "Größe"), (11, "red cup")))
+    assert saved((0, "Größe"), (7, ": a "), (11, "tin cup")).status == "contradicted"
+
+
+def test_the_candidates_hash_is_recomputed_where_its_proposal_was_saved(passing):
+    patch = {"concepts": CANDIDATE["concepts"][1:]}
+    parent = trials.digest(PARENT)
+    proposed = trials.digest({"parent": parent, "patch": patch, "observations": ["a", "b"], "generation": None})
+    saved = {"hash": proposed, "parent_hash": parent, "patch": patch, "observations": ["b", "a"], "generation": None}
+    edit(passing / "candidate.json", lambda candidate: candidate.update(saved))
+    assert forge(passing, lambda e, r: r.update(candidateHash=proposed)).status == "verified"
+    edit(passing / "candidate.json", lambda candidate: candidate.update(patch={}))
+    assert messages(load(passing)).startswith("candidate.json does not give its own hash")
+    edit(passing / "candidate.json", lambda candidate: (candidate.update(patch=patch), candidate.pop("hash")))
+    assert load(passing).status == "verified"
+
+
 def test_an_empty_list_expects_abstention_and_an_absent_one_nothing(root):
     output = {"observations": [{"concept": "wear", "quote": "worn"}]}
     trial = one_task(root, TEXT, {"observations": []}, output, observations=(0, 1, 0))
@@ -161,7 +236,7 @@ def test_an_empty_list_expects_abstention_and_an_absent_one_nothing(root):
     ("change", "fault"),
     [
         ({"aliases": ["site", "hall"], "fields": [*BRANCH["fields"], trials.field("town")]}, None),
-        ({"fields": [BRANCH["fields"][0] | {"optional": False}]}, None),
+        ({"fields": [BRANCH["fields"][0] | {"optional": False}]}, "field branch.name differs in optional"),
         ({"aliases": []}, "concept branch differs in aliases"),
         ({"description": "A place"}, "concept branch differs in description"),
         ({"fields": [BRANCH["fields"][0] | {"optional": True}]}, "field branch.name differs in optional"),

@@ -51,11 +51,12 @@ class Definition(Tolerant):
 
     @cached_property
     def parts(self) -> dict[tuple[str, str], dict[str, Any]]:
-        """By kind and id."""
+        """By kind and id. A field keeps only the keys that it was given: `optional: false` differs from none."""
         parts = {}
         for concept in self.concepts:
             parts["concept", concept.id] = {key: value for key, value in concept if key != "fields"}
-            parts |= {("field", f"{concept.id}.{field.id}"): field.model_dump() for field in concept.fields}
+            for field in concept.fields:
+                parts["field", f"{concept.id}.{field.id}"] = field.model_dump(exclude_unset=True)
         return parts | {("relation", relation.id): relation.model_dump() for relation in self.relations}
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field, StrictInt
+from pydantic import AliasChoices, ConfigDict, Field, StrictInt
 
 from evalglass_tui.model.base import Count, Flag, Number
 from evalglass_tui.ontave.base import Tolerant
@@ -73,11 +73,13 @@ class Citation(Tolerant):
 
 
 class ProposedValue(Citation):
+    model_config = ConfigDict(extra="forbid")
     value: Any = None
     verification: str = "reported"
 
 
 class Entity(Tolerant):
+    model_config = ConfigDict(extra="forbid")
     mention_id: str
     concept_id: str
     name: str
@@ -99,6 +101,7 @@ class Observation(Citation):
 class Extraction(Tolerant):
     """The output of an extract trace."""
 
+    model_config = ConfigDict(extra="forbid")
     entities: list[Entity]
     relationships: list[Relationship] = []
     observations: list[Observation] = []

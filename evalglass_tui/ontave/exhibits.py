@@ -1,6 +1,8 @@
 """The files beside a report, each tied to it by a digest before anything rests on it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -9,16 +11,16 @@ from evalglass_tui.model.checks import Check, CheckStatus
 from evalglass_tui.ontave.canonical import canonical, digest
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Report, SideName
-from evalglass_tui.ontave.evidence import Envelope, Evidence
+from evalglass_tui.ontave.evidence import Evidence, joined
 from evalglass_tui.ontave.suite import SUITE_BYTES, Suite
-from evalglass_tui.store.files import exists, is_inside, read_json, validate
+from evalglass_tui.store.files import entries, exists, is_inside, read_json, validate
 from evalglass_tui.store.layout import SUITE
 
 T = TypeVar("T")
 _HOW_TO_EXPORT = {
     "suite": "save the object that was given to evaluations.registerSuite",
     "parent": "save the parent's {hash, definition}",
-    "candidate": "save the proposal's {hash, definition}",
+    "candidate": "save what ontology.diff gives for the proposal, with its definition",
     "contract": "export it with contracts.pull",
     "evidence": "export it with evidence.get",
 }
@@ -103,13 +105,12 @@ class Exhibits:
         except InputError as error:
             return self._unusable(side, None, error)
         named = holder.get("hash")
-        found = digest(holder["definition"]) if side == "parent" else named
+        covered = holder["definition"] if side == "parent" else _proposal_in(holder)
+        found = named if covered is None else digest(covered)
         if found == stored and named in (None, stored):
-            holds = (
-                "gives the report's digest" if side == "parent" else "has the report's hash; none covers its content"
-            )
+            holds = "has the report's hash; none covers its content" if covered is None else "gives the report's digest"
             return Exhibit(definition, self._settle(side, None, "ok", f"{name} {holds}", stored, found))
-        if side == "candidate" and named is None:
+        if covered is None and named is None:
             message = f"{name} has no hash to tie it to the report; {_HOW_TO_EXPORT[side]}"
             return Exhibit(definition, self._settle(side, None, "unconfirmed", message, stored))
         if found and stored in (named, found):
@@ -135,21 +136,53 @@ class Exhibits:
     def evidence(self, task: str, evidence_id: str, stored: str | None) -> Exhibit[Evidence]:
         name = f"evidence/{evidence_id}.json"
         try:
-            envelope = validate(Envelope, self._read("evidence", name), self.folder / name)
+            evidence, missing_from = joined(self._excerpts(name, evidence_id))
         except InputError as error:
             return self._unusable("evidence", task, error)
-        if envelope.is_excerpt:
-            message = f"{name} is only an excerpt; export the whole of it with evidence.get"
-            return Exhibit(Evidence(envelope), self._settle("evidence", task, "unconfirmed", message, stored))
-        digests = stored, envelope.digest
-        if envelope.digest == stored:
-            return Exhibit(
-                Evidence(envelope), self._settle("evidence", task, "ok", "it is what both sides read", *digests)
-            )
-        if envelope.digest and envelope.envelope_hash == stored:
+        if missing_from is not None:
+            message = f"{name} is only an excerpt; export the rest with evidence.get, from byte {missing_from:,}"
+            return Exhibit(evidence, self._settle("evidence", task, "unconfirmed", message, stored))
+        digests = stored, evidence.digest
+        if evidence.digest == stored:
+            return Exhibit(evidence, self._settle("evidence", task, "ok", "it is what both sides read", *digests))
+        if evidence.digest and evidence.envelope_hash == stored:
             return Exhibit(
                 None, self._settle("evidence", task, "contradicted", f"{name} does not give its own hash", *digests)
             )
         return Exhibit(
             None, self._settle("evidence", task, "unconfirmed", f"{name} is not the evidence that was read", *digests)
         )
+
+    def _excerpts(self, name: str, evidence_id: str) -> list[Evidence]:
+        """Those in the file that is named after the evidence, and those with its id in any other."""
+        path = self.folder / name
+        found = [(file, data) for file, data in self._saved_excerpts if file != path and data.get("id") == evidence_id]
+        if exists(path) or not found:
+            found += [(path, data) for data in _one_or_several(self._read("evidence", name))]
+        return [validate(Evidence, data, file) for file, data in found]
+
+    @cached_property
+    def _saved_excerpts(self) -> list[tuple[Path, dict[str, Any]]]:
+        found = []
+        for file in entries(self.folder / "evidence"):
+            with suppress(InputError):
+                listed = _one_or_several(self._read("evidence", f"evidence/{file.name}"))
+                found += [(file, data) for data in listed if file.suffix == ".json" and isinstance(data, dict)]
+        return found
+
+
+def _one_or_several(data: Any) -> list[Any]:
+    return data if isinstance(data, list) and data else [data]
+
+
+def _proposal_in(candidate: dict[str, Any]) -> dict[str, Any] | None:
+    """What a candidate's hash is the digest of, if all of that was saved."""
+    observations = candidate.get("observations")
+    if not (candidate.keys() >= {"parent_hash", "patch", "generation"} and isinstance(observations, list)):
+        return None
+    return {
+        "parent": candidate["parent_hash"],
+        "patch": candidate["patch"],
+        "observations": sorted(observations, key=str),
+        "generation": candidate["generation"],
+    }

@@ -8,7 +8,7 @@ from typing import Any
 from evalglass_tui.ontave.canonical import identical
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Citation, Entity, Extraction, Observation, Relationship
-from evalglass_tui.ontave.evidence import Evidence
+from evalglass_tui.ontave.evidence import Evidence, lies_within
 from evalglass_tui.ontave.exhibits import Exhibit
 from evalglass_tui.ontave.matching import Fit, Scored, Statement, match_list
 from evalglass_tui.ontave.suite import (
@@ -94,14 +94,14 @@ class Rescoring:
 
     def _quote_mismatch(self, expected: ExpectedField, given: Citation) -> str:
         if expected.quote is None:
-            return ""
+            return _differs("the occurrence", given.occurrence or 0, expected.occurrence)
         covers = expected.quote in given.quote
         if covers and (evidence := self.evidence.content) and not self.evidence.doubt:
-            outer = evidence.place(given.quote, given.occurrence, given.path)
-            inner = evidence.place(expected.quote, expected.occurrence, given.path)
-            if not (outer.sure and inner.sure) or len(inner.spans) > 1:
-                self._quote_doubt = f"where {value_words(expected.quote)} lies in the evidence is ambiguous"
-            covers = any(a <= c and d <= b for a, b in outer.spans[:1] for c, d in inner.spans)
+            inner = evidence.find(expected.quote, expected.occurrence)
+            if inner.fault:
+                return f"the expected quote, {value_words(expected.quote)}, {inner.fault}"
+            outer = evidence.find(given.quote, given.occurrence)
+            covers = any(lies_within(inner.spans[0], span) for span in outer.spans[:1])
         elif covers:
             self._quote_doubt = self.evidence.doubt
         which = "" if expected.occurrence is None else f" at occurrence {expected.occurrence}"
@@ -150,20 +150,16 @@ class Rescoring:
             if given is None:
                 mismatches.append(f"its {role} has no {name}")
             elif not equal(kind, value, given.value):
-                if kind == "text" and given.value in self._equivalents(entity, name, value):
+                if kind == "text" and given.value in self._equivalents(end.concept_id, name, value):
                     by_equivalent = True
                 else:
                     mismatches.append(f"its {role}'s {name} is {value_words(given.value)}, not {value_words(value)}")
         return Fit(list(filter(None, mismatches)), by_equivalent)
 
-    def _equivalents(self, entity: Entity, name: str, value: Any) -> list[str]:
-        return [
-            equivalent
-            for e in self.task.expected
-            if (e.concept_id, e.field_id, e.value) == (entity.concept_id, name, value)
-            and e.entity_name in (None, entity.name)
-            for equivalent in e.equivalent_values or ()
-        ]
+    def _equivalents(self, concept: str, name: str, value: Any) -> list[str]:
+        """Those of the first such expectation, whichever entity it is for."""
+        alike = (e for e in self.task.expected if (e.concept_id, e.field_id, e.value) == (concept, name, value))
+        return next((e.equivalent_values or [] for e in alike), [])
 
 
 def _citation(expected: ExpectedField | Quoted) -> Citation | None:
@@ -188,8 +184,8 @@ def _value_mismatch(wanted: Any, given: Any) -> str:
 
 
 def _citation_mismatches(expected: Quoted, given: Citation) -> Iterator[str]:
-    keys = ("quote", "path", "occurrence")
-    return filter(None, (_differs(f"the {key}", getattr(given, key), getattr(expected, key)) for key in keys))
+    proposed = {"quote": given.quote, "path": given.path, "occurrence": given.occurrence or 0}
+    return filter(None, (_differs(f"the {key}", value, getattr(expected, key)) for key, value in proposed.items()))
 
 
 def _identifiers(listed: Sequence[dict[Any, Any]]) -> list[tuple[str, ...]]:

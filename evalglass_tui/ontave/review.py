@@ -11,7 +11,7 @@ from evalglass_tui.store.trials import trials_beside
 PUBLISHED_IN_ONTAVE = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
 UNCHECKED = (
     "whether the outputs came from a model, and what a read really returns: no model or SQL is run",
-    "that candidate.json holds the definition that ran: its hash covers the proposal, which is not saved",
+    "that candidate.json holds the definition that ran: its hash covers the proposal, and not the definition",
 )
 
 

@@ -107,7 +107,7 @@ class SideCase:
     def _check_validity(self, output: Extraction, evidence: Exhibit[Evidence]) -> tuple[str, ...]:
         definition, text = self.definition.content, evidence.content
         misfits = list(definition_faults(output, definition)) if definition and not self.definition.doubt else []
-        misquotes = list(quote_faults(output, text)) if text and not evidence.doubt else []
+        misquotes = list(quote_faults(output, text, definition)) if text and not evidence.doubt else []
         self._report("extraction", misfits, self.definition.doubt, "every concept, field and value fits its definition")
         self._report("quotes", misquotes, evidence.doubt, "every quote has one place in the evidence")
         return tuple(fault.message for fault in (*misfits, *misquotes))

@@ -8,7 +8,7 @@ from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Citation, Extraction
 from evalglass_tui.ontave.evidence import Evidence
 from evalglass_tui.ontave.suite import ExtractTask
-from evalglass_tui.ontave.values import fits, value_words
+from evalglass_tui.ontave.values import NOT_TYPES, equal, fits, value_words
 
 
 class Fault(NamedTuple):
@@ -26,6 +26,8 @@ def definition_faults(output: Extraction, definition: Definition) -> Iterator[Fa
             field, about = definition.field(entity.concept_id, name), f"{entity.concept_id}.{name}"
             if field is None:
                 yield Fault(f"field {about} is not defined on this side")
+            elif field.type in NOT_TYPES:
+                yield Fault(f"{about} is of a type that Ontave does not have, {field.type}")
             elif (fitting := fits(field, given.value)) is None:
                 yield Fault(f"{about} is of a type that is not known here, {field.type}", sure=False)
             elif not fitting:
@@ -37,12 +39,18 @@ def definition_faults(output: Extraction, definition: Definition) -> Iterator[Fa
             yield Fault(f"an end of {relationship.relation_id} does not name exactly one entity", sure=False)
 
 
-def quote_faults(output: Extraction, evidence: Evidence) -> Iterator[Fault]:
+def quote_faults(output: Extraction, evidence: Evidence, definition: Definition | None) -> Iterator[Fault]:
     cited: list[Citation] = [given for entity in output.entities for given in entity.fields.values()]
     for citation in (*cited, *output.relationships, *output.observations):
-        place = evidence.place(citation.quote, citation.occurrence, citation.path)
-        if place.fault:
-            yield Fault(f"the quote {value_words(citation.quote)} {place.fault}", place.sure)
+        if fault := evidence.fault_of(citation):
+            yield Fault(f"the quote {value_words(citation.quote)} {fault}")
+    for entity in output.entities:
+        for name, given in entity.fields.items():
+            field = definition.field(entity.concept_id, name) if definition else None
+            stated = evidence.value_at(given.path)
+            if stated and not equal(field.type if field else "", given.value, stated.value):
+                holds = f"{entity.concept_id}.{name} holds {value_words(given.value)}"
+                yield Fault(f"{holds}, but the value at {given.path} is {value_words(stated.value)}", field is not None)
 
 
 def equivalents_outside_text(task: ExtractTask, definition: Definition | None) -> Iterator[str]:

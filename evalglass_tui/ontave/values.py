@@ -26,19 +26,20 @@ _FITS: dict[str, Callable[[Any], bool]] = {
     "decimal": _is_decimal,
     "money": is_money,
     "date": lambda value: bool(date.fromisoformat(value).isoformat() == value),
-    "datetime": lambda value: bool(datetime.fromisoformat(value)),
+    "timestamp": lambda value: bool(datetime.fromisoformat(value)),
     "boolean": lambda value: isinstance(value, bool),
     "integer": lambda value: type(value) is int,
-    "number": lambda value: type(value) in (int, float),
 }
+# Names that are easily taken for types of Ontave's. Of any other name, it is not known whether it is one.
+NOT_TYPES = ("datetime", "number")
 
 
 def fits(field: Field, value: Any) -> bool | None:
     """None for a type that is not known here."""
     if value is None:
         return field.nullable
-    if field.values is not None:
-        return any(identical(value, allowed) for allowed in field.values)
+    if field.type == "enum":
+        return any(identical(value, allowed) for allowed in field.values or ())
     try:
         return _FITS[field.type](value) if field.type in _FITS else None
     except (TypeError, ValueError):
@@ -52,7 +53,10 @@ def equal(kind: str, a: Any, b: Any) -> bool:
 def _normal(kind: str, value: Any) -> Any:
     if kind == "money" and is_money(value):
         return value | {"amount": _normal("decimal", value["amount"])}
-    return value.rstrip("0").rstrip(".") if kind == "decimal" and _is_decimal(value) and "." in value else value
+    if kind != "decimal" or not _is_decimal(value):
+        return value
+    trimmed = value.rstrip("0").rstrip(".") if "." in value else value
+    return "0" if trimmed == "-0" else trimmed
 
 
 def value_words(value: Any) -> str:

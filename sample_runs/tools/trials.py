@@ -8,10 +8,13 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def digest(value: Any) -> str:
+def canonical(value: Any) -> str:
     """RFC 8785, for values with ASCII keys and no float that is whole or tiny."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
 def field(name: str, kind: str = "text", **more: Any) -> Json:
@@ -72,7 +75,7 @@ def write(
     """Evidence is text, or any other JSON value. A contract comes with its outcome on each side."""
     files: Json = {"suite.json": suite}
     for name, content in evidence.items():
-        kind, payload = ("text", content) if isinstance(content, str) else ("json", json.dumps(content))
+        kind, payload = ("text", content) if isinstance(content, str) else ("json", canonical(content))
         covered = {"source": "desk-notes", "kind": kind, "payload": payload, "metadata": {}}
         envelope = {"source_policy": "untrusted", "envelope_hash": digest(covered | {"policy": "untrusted"})}
         files[f"evidence/{name}.json"] = (

@@ -94,13 +94,8 @@ def _highlighted(text: str, spans: Iterable[tuple[int, int]]) -> Text:
 
 
 def _quotes_in(evidence: Evidence, citations: Iterable[Citation]) -> Piece:
-    by_path: dict[str, tuple[str, list[tuple[int, int]]]] = {}
-    for citation in citations:
-        place = evidence.place(citation.quote, citation.occurrence, citation.path)
-        path = "" if place.text is evidence.envelope.payload else as_text(citation.path)
-        by_path.setdefault(path, (place.text, []))[1].extend(place.spans[:_MOST_MATCHES])
-    whole = by_path.pop("", (evidence.envelope.payload, []))
-    return stack(facts((path, _highlighted(*found)) for path, found in by_path.items()), _highlighted(*whole))
+    places = (evidence.find(citation.quote, citation.occurrence) for citation in citations)
+    return _highlighted(evidence.payload, [span for place in places for span in place.spans[:_MOST_MATCHES]])
 
 
 def _evidence(task: TaskResult, title: str, citations: Iterable[Citation]) -> Piece:
