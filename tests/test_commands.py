@@ -1,8 +1,12 @@
 """verify, show and the bare command, as a script would call them."""
 
+import ctypes
 import json
+import os
 import subprocess
 import sys
+
+import pytest
 
 from tests.projects import HOSTILE, SAMPLES, UNSAFE, Project, command, metric, note, rows
 
@@ -21,6 +25,44 @@ def test_one_bad_run_or_path_does_not_stop_the_others(desk):
     assert (done.returncode, [run["status"] for run in runs]) == (2, ["unreadable"] + ["verified"] * 5)
     assert runs[0]["path"] == str(desk.record)
     assert "absent: no such file" in done.stderr
+
+
+def obey_permissions():
+    """Root reads any folder, unless it gives up the two capabilities that let it."""
+    if os.geteuid() == 0:
+        drop_capability, overrides = 24, (1, 2)  # PR_CAPBSET_DROP; CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
+        assert all(ctypes.CDLL(None).prctl(drop_capability, number, 0, 0, 0) == 0 for number in overrides)
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o400])
+def test_verify_names_a_folder_that_it_cannot_read(desk, mode):
+    closed = desk.latest
+    closed.chmod(mode)
+    lenient, strict = (
+        command("verify", "--json", *f, desk.root, preexec_fn=obey_permissions) for f in ([], ["--strict"])
+    )
+    closed.chmod(0o700)
+    assert (lenient.returncode, strict.returncode) == (0, 2)
+    assert json.loads(lenient.stdout)["unread_folders"] == [str(closed)]
+    assert f"{closed} could not be read" in lenient.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--help", "verify", "verify --json", "show", "items", "items --format=csv", "diff"]
+)
+def test_a_pipe_that_nobody_reads_is_exit_2(arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    argv = [sys.executable, "-m", "evalglass_tui", *arguments.split()]
+    done = subprocess.run(argv, cwd=SAMPLES / "library-desk", stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (2, b"")
+
+
+@pytest.mark.parametrize(("closed", "exit_code"), [((1,), 2), ((1, 2), 2), ((0, 2), 0)])
+def test_a_stream_that_is_closed_from_the_start(closed, exit_code):
+    done = command(SAMPLES / "library-desk", preexec_fn=lambda: [os.close(descriptor) for descriptor in closed])
+    assert done.returncode == exit_code
 
 
 def test_show_json():

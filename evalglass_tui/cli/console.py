@@ -17,10 +17,16 @@ _PIPED_WIDTH = 120
 _QUIET_SECONDS = 0.3
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which reads as a verdict."""
+        raise BrokenPipeError
+
+
 def console(stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
-    return Console(stderr=stderr, theme=TERMINAL, width=width, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, theme=TERMINAL, width=width, markup=False, highlight=False, emoji=False)
 
 
 def print_trimmed(out: Console, renderable: RenderableType) -> None:
@@ -28,6 +34,7 @@ def print_trimmed(out: Console, renderable: RenderableType) -> None:
     with out.capture() as captured:
         out.print(renderable)
     out.file.writelines(f"{row.rstrip()}\n" for row in captured.get().removesuffix("\n").split("\n"))
+    out.file.flush()  # so that a closed pipe stops the command here, before it goes on to write a file
 
 
 def warn(message: object) -> None:

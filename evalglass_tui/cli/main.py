@@ -5,7 +5,10 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
+from typing import Any
 
 import click
 
@@ -13,6 +16,19 @@ from evalglass_tui.errors import UserError
 
 COMMANDS = ("explore", "show", "verify", "items", "slices", "diff", "promote", "watch")
 COULD_NOT = 2
+
+
+class _PipeClosed(Exception):
+    """Nobody reads the output any more."""
+
+
+@contextmanager
+def _hiding_broken_pipes() -> Iterator[None]:
+    """Click answers a broken pipe with exit 1, which would read as a verdict."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise _PipeClosed from None
 
 
 class _Commands(click.Group):
@@ -34,7 +50,12 @@ class _Commands(click.Group):
             args = ["explore", *args]
         if args[0] == "explore":
             gc.disable()  # imports make no garbage; the explorer turns it on again after its first frame
-        return super().parse_args(ctx, args)
+        with _hiding_broken_pipes():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _hiding_broken_pipes():
+            return super().invoke(ctx)
 
 
 @click.group(
@@ -56,24 +77,38 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        code = cli.main(prog_name="evalglass-tui", standalone_mode=False)
+        code = _run()
         sys.stdout.flush()
-    except click.ClickException as error:
-        error.show()
-        code = COULD_NOT
-    except click.Abort:
-        code = 130
-    except (UserError, OSError) as error:
+    except (UserError, OSError, _PipeClosed) as error:
         code = _fail(error)
     sys.exit(code)
 
 
-def _fail(error: UserError | OSError) -> int:
+def _run() -> int | None:
+    # Python leaves a stream as None if its descriptor was closed when it started.
+    sys.stdin, sys.stderr = sys.stdin or io.StringIO(), sys.stderr or io.StringIO()
+    if not sys.stdout:
+        raise UserError("standard output is closed. To discard the output, send it to /dev/null.")
+    try:
+        code: int | None = cli.main(prog_name="evalglass-tui", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return COULD_NOT
+    except click.Abort:
+        return 130
+    return code
+
+
+def _fail(error: Exception) -> int:
     from evalglass_tui.cli.console import warn
 
-    if isinstance(error, OSError):
-        # Standard output is gone or full, and Python would try to flush it once more on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if not isinstance(error, BrokenPipeError):
-        warn(error)
+    if not isinstance(error, BrokenPipeError | _PipeClosed):
+        with suppress(OSError):
+            warn(error)
+    for stream, descriptor in ((sys.__stdout__, 1), (sys.__stderr__, 2)):
+        try:
+            if stream:
+                stream.flush()
+        except OSError:  # it is gone or full, and Python would try to flush it once more on the way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     return COULD_NOT

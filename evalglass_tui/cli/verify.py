@@ -24,7 +24,7 @@ from evalglass_tui.verify.run import open_run
 
 @click.command(short_help="Recompute every claim of every run below each PATH.")
 @click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
-@click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed.")
+@click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed, and 2 if a folder cannot be read.")
 @json_option
 @config_option
 def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | None) -> int:
@@ -34,28 +34,31 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     is honestly recorded verifies.
     """
     out, rows, searched_in_vain = console(), [], False
+    unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            for row in _verify_below(path, Shelf(config)):
+            for row in _verify_below(path, Shelf(config), unread):
                 rows.append(row)
                 for text in () if as_json else verification_lines(row):
                     out.print(text, soft_wrap=True)
         except UserError as error:
             warn(error)
             searched_in_vain = True
+    for folder, cause in unread.items():
+        warn(f"{folder} could not be read, so any run in it is not verified: {cause}")
     counts = Counter(row["status"] for row in rows)
     if as_json:
-        click.echo(to_json({"runs": rows}))
+        click.echo(to_json({"runs": rows, "unread_folders": list(unread)}))
     elif len(rows) > 1:
         out.print(line(", ".join(f"{count:,} {status}" for status, count in counts.items())))
-    if searched_in_vain or counts["unreadable"]:
+    if searched_in_vain or counts["unreadable"] or (strict and unread):
         return 2
     return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
 
 
-def _verify_below(path: Path, shelf: Shelf) -> Iterator[dict[str, Any]]:
+def _verify_below(path: Path, shelf: Shelf, unread: dict[Path, str]) -> Iterator[dict[str, Any]]:
     with showing_progress():
-        locations = find_all(path, shelf)
+        locations = find_all(path, shelf, unread)
     for location in locations:
         try:
             with showing_progress():

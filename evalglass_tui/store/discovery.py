@@ -42,8 +42,13 @@ class NoRunFound(UserError):
         )
 
 
-def discover(path: Path, projects: Projects | None = None, with_history: bool = True) -> list[Location]:
-    """Every run: for each reports folder its latest runs and then its history, newest first; baselines; trials."""
+def discover(
+    path: Path, projects: Projects | None = None, with_history: bool = True, unread: dict[Path, str] | None = None
+) -> list[Location]:
+    """Every run: for each reports folder its latest runs and then its history, newest first; baselines; trials.
+
+    Each folder that could not be read is added to `unread`, with the cause.
+    """
     projects, path = projects or Projects(), absolute(path)
     if not exists(path):
         raise UserError(f"{path}: no such file or folder")
@@ -52,9 +57,9 @@ def discover(path: Path, projects: Projects | None = None, with_history: bool = 
             return [locate_trial(path.parent)]
         beside_record = path.name in SEALED_FILES and exists(path.with_name(RECORD))
         if path.suffix in CONFIG_SUFFIXES:
-            return discover(path.parent, projects, with_history)
+            return discover(path.parent, projects, with_history, unread)
         return [locate(path.with_name(RECORD) if beside_record else path, projects)]
-    records, baselines, trials = _search(path, projects, with_history)
+    records, baselines, trials = _search(path, projects, with_history, {} if unread is None else unread)
     by_reports: dict[Path, set[Path]] = {}
     for record in records:
         by_reports.setdefault(reports_folder(record), set()).add(record)
@@ -107,11 +112,13 @@ def _latest(record: Path) -> Location:
     return Location(record, "latest", reports, (copy and copy.name) or record.parent.name, time, identity)
 
 
-def _search(top: Path, projects: Projects, with_history: bool) -> tuple[list[Path], list[Path], list[Path]]:
+def _search(
+    top: Path, projects: Projects, with_history: bool, unread: dict[Path, str]
+) -> tuple[list[Path], list[Path], list[Path]]:
     records: list[Path] = []
     trials: list[Path] = []
     baselines: dict[Path, Path] = {}
-    for folder, names in _walk(top, SKIPPED if with_history else {*SKIPPED, SERIES}):
+    for folder, names in _walk(top, SKIPPED if with_history else {*SKIPPED, SERIES}, unread):
         if RECORD in names:
             records.append(folder / RECORD)
         if EVALUATION in names and is_trial(folder):
@@ -123,25 +130,38 @@ def _search(top: Path, projects: Projects, with_history: bool) -> tuple[list[Pat
                 files.append(absolute(project.baseline))
             # The config vouches for its reports folder, even one that is linked or lies elsewhere.
             if not is_inside(project.reports, top):
-                records += [run.path for run in _runs_in(absolute(project.reports), with_history)]
+                reports = absolute(project.reports)
+                records += [run.path for run in _runs_in(reports, with_history)]
+                unread |= dict.fromkeys(_closed_folders(reports), "permission denied")
         baselines |= {real(file): file for file in files if file.name != RECORD}
     return records, list(baselines.values()), trials
+
+
+def _closed_folders(reports: Path) -> list[Path]:
+    copies = reports / SERIES / "runs"
+    folders = (reports, *entries(reports), copies, *entries(copies))
+    return [folder for folder in folders if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK)]  # noqa: PTH112
 
 
 def places_below(top: Path, projects: Projects) -> tuple[list[Path], list[Path]]:
     """The configs, and the files of latest runs and of trials, without going through any history."""
     configs, records = [], []
-    for folder, names in _walk(top, {*SKIPPED, SERIES}):
+    for folder, names in _walk(top, {*SKIPPED, SERIES}, {}):
         configs += projects.configs_in(folder) if any(name.endswith(CONFIG_SUFFIXES) for name in names) else []
         records += [folder / RECORD] if RECORD in names else []
         records += [folder / EVALUATION] if EVALUATION in names and is_trial(folder) else []
     return configs, records
 
 
-def _walk(top: Path, skipped: Collection[str]) -> Iterator[tuple[Path, list[str]]]:
-    for name, folders, files in os.walk(top):
+def _walk(top: Path, skipped: Collection[str], unread: dict[Path, str]) -> Iterator[tuple[Path, list[str]]]:
+    def cannot_list(error: OSError) -> None:
+        unread[Path(error.filename)] = (error.strerror or "it cannot be listed").lower()
+
+    for name, folders, files in os.walk(top, onerror=cannot_list):
         progress.report("looking for runs")
         folder = Path(name)
+        if RECORD in files and not exists(folder / RECORD):
+            unread[folder] = f"its {RECORD} is a broken link, or permission is denied"
         if folder != top and not _ENVIRONMENT_MARKS.isdisjoint(files + folders):
             folders.clear()
             continue

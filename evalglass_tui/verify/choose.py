@@ -9,8 +9,8 @@ from evalglass_tui.store.files import absolute
 from evalglass_tui.store.shelf import Shelf
 
 
-def find_all(path: Path, shelf: Shelf) -> list[Location]:
-    if found := discover(path, shelf.projects):
+def find_all(path: Path, shelf: Shelf, unread: dict[Path, str] | None = None) -> list[Location]:
+    if found := discover(path, shelf.projects, unread=unread):
         return found
     raise NoRunFound(absolute(path))
 
