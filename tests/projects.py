@@ -18,7 +18,7 @@ UNSAFE = "\x1b\x07\x9b\u202e\ud83d"
 
 EVALUATOR = """
 def scripted(row):
-    return row["context"]["score"]
+    return row["score"]
 
 def exact(row):
     return row["output"] == row["reference"]
@@ -31,8 +31,9 @@ def metric(name="correct", **fields):
 
 
 def row(number, score, **fields):
+    """Its score is under a key of no meaning to us, so that it stands for whatever the application did."""
     texts = {"input": f"question {number}", "output": f"answer {number}", "reference": f"gold {number}"}
-    return {"id": f"e{number}", "context": {"score": score}} | texts | fields
+    return {"id": f"e{number}", "score": score} | texts | fields
 
 
 def rows(scores):
@@ -75,6 +76,10 @@ class Project:
 
     def write_rows(self, examples):
         (self.root / "gold.jsonl").write_text("".join(json.dumps(example) + "\n" for example in examples))
+
+    def with_trace(self, calls):
+        (self.root / "calls.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
+        return self.configure(lambda c: c.update(traces=[{"path": "calls.jsonl", "data_policy": "permitted"}])).run()
 
     def configure(self, edit):
         config = yaml.safe_load(self.config.read_text())

@@ -68,7 +68,7 @@ def test_an_older_run_never_borrows_todays_text(root):
 )
 def test_trace_rows(tmp_path, settings, lines, expected):
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    with SourceIndex(Trace(path="t.jsonl", name="calls", **settings), tmp_path / "t.jsonl").reading(False) as read:
+    with SourceIndex(Trace(path="t.jsonl", name="calls", **settings), tmp_path / "t.jsonl").reading() as read:
         example = read(0)
     assert (example.example_id, example.input, example.output) == expected
 

@@ -119,7 +119,8 @@ def test_a_broken_config_does_not_keep_the_run_from_opening(desk, text, cause):
 def test_files_saved_with_a_bom_and_crlf_are_the_same_run(desk):
     identity = desk.load().run.identity
     for file in (path for path in desk.root.rglob("*") if path.is_file() and path.suffix != ".pyc"):
-        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+        bom = b"" if file.suffix == ".md" else b"\xef\xbb\xbf"  # to EvalGlass, a BOM is part of a rubric's text
+        file.write_bytes(bom + file.read_bytes().replace(b"\n", b"\r\n"))
     report = desk.load()
     assert (doubts(report), report.notices, report.run.identity) == (set(), (), identity)
 

@@ -169,7 +169,7 @@ def test_another_checkout_brings_its_own_sources(root):
 
 
 def test_ids_from_line_numbers_get_a_warning(root):
-    nameless = [{"input": n, "context": {"score": 1}} for n in range(4)]
+    nameless = [{"input": n, "score": 1} for n in range(4)]
     project = Project.create(root, nameless).copy_to_baseline().run(nameless[1:])
     assert "ids come from line numbers" in reviewed(project).notices[0]
 

@@ -182,7 +182,7 @@ async def test_it_recovers_when_a_marker_or_another_folder_comes_and_goes(projec
 
 async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_run(project):
     prepare(project.load(), None, Shelf()).carry_out(frozenset())
-    save(project, EVALUATOR.replace('row["context"]["score"]', "1"))
+    save(project, EVALUATOR.replace('row["score"]', "1"))
     project.run()
     for _ in range(2):
         async with watching(project):
@@ -204,7 +204,7 @@ async def test_one_save_is_one_run_and_its_own_output_starts_none(project, tmp_p
     litter = "mkdir -p evaluators/__pycache__; date >evaluators/__pycache__/x.pyc; cp gold.jsonl .g; mv .g gold.jsonl"
     async with watching(project, f"echo $$ >>{count}; {litter}; {RUNNER}", also=[project.root]) as seen:
         assert not count.exists()
-        save(project, EVALUATOR.replace('row["context"]["score"]', "0"))
+        save(project, EVALUATOR.replace('row["score"]', "0"))
         assert await seen.iteration(2) == "2 broke, correct went red"
         await asyncio.sleep(0.6)
         assert (len(await pids_in(count)), seen.watcher.rerun.exit_code, seen.stale) == (1, 1, "")

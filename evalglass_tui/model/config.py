@@ -228,16 +228,14 @@ class Project:
     """A config file as it is today, with the files that it points to."""
 
     config_path: Path
+    root: Path
+    """Where the config's paths start: its folder or, if it is a link, that of its target."""
     config: Config
     gating: dict[str, Gating]
     """Lacks the metrics whose calibration file cannot be read."""
     digests: dict[str, str]
     """The fingerprints that could be rebuilt."""
     problems: tuple[str, ...]
-
-    @property
-    def root(self) -> Path:
-        return self.config_path.parent
 
     @property
     def reports(self) -> Path:

@@ -15,7 +15,9 @@ class Example:
     reference: Any = None
     context: Any = None
     metadata: Any = None
+    details: Any = None
+    """What a trace holds of a call besides its input and output: raw output, tool calls and the like, by name."""
     stepwise: bool = False
-    """Input and output are lists with one entry per step."""
+    """Input, output and details are lists with one entry per step."""
     forbidden: bool = False
-    """Its source's data policy keeps it out of exports and the clipboard."""
+    """A data policy, its own or its source's, keeps it out of exports and the clipboard."""

@@ -118,7 +118,7 @@ def joined(excerpts: Sequence[Evidence]) -> tuple[Evidence, int | None]:
     for excerpt in ordered:
         if excerpt.range.start_byte > len(content):
             break
-        content += excerpt.payload.encode()[len(content) - excerpt.range.start_byte :]
+        content += excerpt.payload.encode(errors="surrogatepass")[len(content) - excerpt.range.start_byte :]
         has_more = has_more and excerpt.range.has_more
     whole = ordered[0].model_copy(update={"payload": content.decode(errors="replace")})
     return whole, len(content) if has_more else None

@@ -31,7 +31,7 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
         examples = items.examples.read(items.examples.of_score[batch].tolist())
         for row, example in zip(batch.tolist(), examples, strict=True):
             allowed = example if example and (include_forbidden or not example.forbidden) else None
-            yield items.scores.score(row) | {key: getattr(allowed, key, None) for key in TEXTS}
+            yield items.scores.score(row) | {key: getattr(allowed, key, None) for key in (*TEXTS, "details")}
 
 
 def json_lines(documents: Iterable[Document]) -> Iterator[str]:
@@ -47,7 +47,7 @@ def file_pieces(documents: Iterator[Document], suffix: str) -> Iterator[bytes]:
 
 def csv_lines(documents: Iterator[Document]) -> Iterator[str]:
     first = list(islice(documents, 1))
-    columns = (*CSV_COLUMNS, *TEXTS, *(key for key in DIFF_COLUMNS if first and key in first[0]))
+    columns = (*CSV_COLUMNS, *TEXTS, *(key for key in DIFF_COLUMNS if first and key in first[0]), "details")
     yield _csv_line(columns)
     for document in chain(first, documents):
         yield _csv_line(_cell(document.get(column)) for column in columns)

@@ -1,5 +1,7 @@
 """One item in full: its text, its diagnostics, its judge and its example's other scores."""
 
+from typing import Any
+
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
@@ -70,23 +72,33 @@ def input_section(example: Example, limit: int) -> Piece:
     return section("Input", readable(example.input, limit))
 
 
+def _details(details: dict[str, Any] | None, limit: int) -> list[tuple[str, Piece]]:
+    return [(name.replace("_", " "), readable(value, limit)) for name, value in (details or {}).items()]
+
+
 def _texts(example: Example, limit: int) -> Piece:
     if example.stepwise:
-        steps = list(zip(example.input, example.output, strict=True))
-        more = line((f"and {len(steps) - _MOST_ROWS:,} more steps", "muted")) if len(steps) > _MOST_ROWS else None
-        shown = (
-            section(
-                f"Step {number} of {len(steps)}", facts([("input", readable(a, limit)), ("output", readable(b, limit))])
-            )
-            for number, (a, b) in enumerate(steps[:_MOST_ROWS], 1)
-        )
-        return stack(*shown, more)
+        return _steps(example, limit)
+    details = facts(_details(example.details, limit))
     reference = None if example.reference is None else section("Reference", readable(example.reference, limit))
-    if example.output is None:
+    if example.output is None and details is None:
         absent = line(("None in the source. What a task command produced is saved nowhere.", "muted"))
         return stack(input_section(example, limit), section("Output", absent), reference)
     if reference is None:
-        return stack(input_section(example, limit), section("Output", readable(example.output, limit)))
+        return stack(input_section(example, limit), section("Output", readable(example.output, limit), details))
     return stack(
         input_section(example, limit), compared(("Output", "Reference"), example.output, example.reference, limit)
     )
+
+
+def _steps(example: Example, limit: int) -> Piece:
+    steps = list(zip(example.input, example.output, example.details, strict=True))
+    more = line((f"and {len(steps) - _MOST_ROWS:,} more steps", "muted")) if len(steps) > _MOST_ROWS else None
+    shown = (
+        section(
+            f"Step {number} of {len(steps)}",
+            facts([("input", readable(given, limit)), ("output", readable(output, limit)), *_details(details, limit)]),
+        )
+        for number, (given, output, details) in enumerate(steps[:_MOST_ROWS], 1)
+    )
+    return stack(*shown, more)

@@ -98,7 +98,13 @@ def _both(old: Example, new: Example, limit: int) -> Piece:
     reference = _reference(new, limit)
     if old.reference != new.reference:
         reference = compared(("Parent's reference", "Edited reference"), old.reference, new.reference, limit)
-    return stack(given, compared(("Parent's output", "Candidate's"), old.output, new.output, limit), reference)
+    outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, limit)
+    also_changed = [
+        compared((f"Parent's {name}", "Candidate's"), getattr(old, name), getattr(new, name), limit)
+        for name in ("details", "context", "metadata")
+        if getattr(old, name) != getattr(new, name)
+    ]
+    return stack(given, outputs, reference, *also_changed)
 
 
 def _one(example: Example, is_parents: bool, limit: int) -> Piece:
@@ -129,7 +135,7 @@ def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iter
         for row, (before, after) in zip(batch, pairs, strict=True):
             old = {} if before is None else next(olds)
             new = (
-                old | dict.fromkeys(("value", "status", "validity", "output", "diagnostics"))
+                old | dict.fromkeys(("value", "status", "validity", "output", "details", "diagnostics"))
                 if after is None
                 else next(news)
             )

@@ -69,7 +69,7 @@ class Gold:
 
 def todays_gold(report: RunReport, project: Project) -> Gold:
     gold = Gold()
-    gold.doubt = why_not_the_runs(report, project, *index_sources(project, gold.add, with_metadata=False))
+    gold.doubt = why_not_the_runs(report, project, *index_sources(project, report.run, gold.add, with_metadata=False))
     return gold
 
 

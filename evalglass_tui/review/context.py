@@ -17,7 +17,7 @@ from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
 from evalglass_tui.store.examples import NOT_IN_A_SOURCE, Examples, is_latest, joined, todays_examples
 from evalglass_tui.store.files import exists, modified, read_bytes, read_json, validate
 from evalglass_tui.store.layout import RECORD
-from evalglass_tui.store.sources import SourceIndex, why_not_the_runs
+from evalglass_tui.store.sources import SourceIndex, rejected_lines, why_not_the_runs
 
 FORMAT = "evalglass-tui.context/1"
 _Digest = Annotated[str, Field(pattern=DIGEST)]
@@ -66,13 +66,19 @@ def capture(report: RunReport) -> Capture:
         raise UserError("no config was found")
     if not is_latest(report):
         raise UserError("it is an older run, and today's sources may not be what it scored")
-    rows = [(source, read_bytes(project.root / source.path, limits.SAVED_BYTES)) for source in project.config.sources]
-    gold = Gold()
-    indexes = [SourceIndex(source, project.root / source.path, content, gold.add) for source, content in rows]
+    gold, indexes = Gold(), []
+    for source in project.config.sources:
+        path = project.root / source.path
+        content = read_bytes(path, limits.SAVED_BYTES)
+        indexes.append(SourceIndex(source, path, rejected_lines(run, source), content, gold.add))
     if why := why_not_the_runs(report, project, indexes, []):
         raise UserError(why)
     examples = joined(run, indexes, "", NOT_IN_A_SOURCE)
-    allowed = [(source, content) for source, content in rows if source.name not in examples.forbidden_sources]
+    allowed = [
+        (index.source, index.content_without_forbidden_rows())
+        for index in indexes
+        if index.source.name not in examples.forbidden_sources
+    ]
     return Capture(
         report, project, todays_basis(report, project, gold), examples, read_bytes(project.config_path), allowed
     )
@@ -127,13 +133,27 @@ def examples_of(report: RunReport, as_it_was: bool = False) -> Examples:
 def _saved_examples(report: RunReport, project: Project) -> Examples:
     vault = Vault(project.root)
     indexes = [
-        SourceIndex(source, project.root / source.path, vault.fetch(saved.rows))
+        SourceIndex(source, project.root / source.path, rejected_lines(report.run, source), vault.fetch(saved.rows))
         for saved in _read(vault, context_key(report)).sources
         if (source := saved.dataset or saved.trace)
     ]
-    examples = joined(report.run, indexes, "", "It was not saved: its source is forbidden, or is a lane.")
+    examples = joined(report.run, indexes, "", "It was not saved: its data policy is forbidden, or it is from a lane.")
     forbidden_today = {source.name for source in project.config.sources if source.data_policy == "forbidden"}
-    return replace(examples, is_saved=True, forbidden_sources=examples.forbidden_sources | forbidden_today)
+    return replace(
+        examples,
+        is_saved=True,
+        forbidden_sources=examples.forbidden_sources | forbidden_today,
+        forbidden_ids=examples.forbidden_ids | _ids_forbidden_today(project),
+    )
+
+
+def _ids_forbidden_today(project: Project) -> set[str]:
+    """A row may have been marked forbidden after its text was saved."""
+    found: set[str] = set()
+    for trace in (trace for trace in project.config.traces if trace.format == "local"):
+        with suppress(InputError):
+            found |= SourceIndex(trace, project.root / trace.path, with_metadata=False).forbidden_ids
+    return found
 
 
 def objects_of(vault: Vault, identity: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Reads evalglass.yaml with its calibration and rubric files."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +10,39 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.config import Calibration, Config, Project
 from evalglass_tui.rules.authority import effective_gating
-from evalglass_tui.rules.fingerprints import config_digests
-from evalglass_tui.store.files import TOO_DEEP, read_json, read_text, validate
+from evalglass_tui.rules.fingerprints import config_digests, digest
+from evalglass_tui.store.files import TOO_DEEP, read_json, read_text, real, validate
 
 
 def read_project(path: Path) -> Project:
     config = validate(Config, _read_yaml(path), path)
+    root = real(path).parent if path.is_symlink() else path.parent
     adapter = config.judge.adapter if config.judge else "fake"
     gating, rubrics, problems = {}, {}, []
     for spec in config.metrics:
         try:
             calibration = None
             if spec.calibration:
-                file = path.parent / spec.calibration
+                file = root / spec.calibration
                 calibration = validate(Calibration, read_json(file), file)
             gating[spec.name] = effective_gating(spec, calibration, adapter)
             if spec.rubric:
-                rubrics[spec.name] = read_text(path.parent / spec.rubric.path)
+                rubrics[spec.name] = read_text(root / spec.rubric.path, encoding="utf-8")  # its digest covers a BOM
         except InputError as error:
             problems.append(str(error))
     try:
         digests = config_digests(config, gating, rubrics)
     except (TypeError, ValueError):
         raise InputError(path, "params, profile or options hold keys that cannot be written as JSON") from None
-    return Project(path, config, gating, digests, tuple(dict.fromkeys(problems)))
+    return Project(path, root, config, gating, digests, tuple(dict.fromkeys(problems)))
+
+
+def as_read_by(project: Project, framework: str | None) -> Project:
+    """The project as the release with this fingerprint saw it: 0.1.0 did not tell a fake judge from a real one."""
+    if framework != digest("evalglass@0.1.0"):
+        return project
+    gating = {name: replace(fields, judge_capability=None) for name, fields in project.gating.items()}
+    return replace(project, gating=gating, digests=project.digests | config_digests(project.config, gating, {}))
 
 
 def _read_yaml(path: Path) -> Any:

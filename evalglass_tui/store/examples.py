@@ -28,6 +28,8 @@ class Examples:
     of_score: Codes
     indexes: Sequence[SourceIndex] = ()
     forbidden_sources: frozenset[str] = frozenset()
+    forbidden_ids: frozenset[str] = frozenset()
+    """The examples that have a row whose own data policy is forbidden."""
     caveat: str = ""
     """Why the text may not be what was scored."""
     why_missing: str = ""
@@ -49,7 +51,11 @@ class Examples:
     @cached_property
     def forbidden(self) -> Mask:
         flags = [index.source.name in self.forbidden_sources for index in self.indexes]
-        return np.repeat([*flags, False], [*map(len, self.indexes), 1])
+        forbidden = np.repeat([*flags, False], [*map(len, self.indexes), 1])
+        if self.forbidden_ids:
+            names = (name for index in self.indexes for name in index.example_ids)
+            forbidden[:-1] |= np.array([name in self.forbidden_ids for name in names], dtype=bool)
+        return forbidden
 
     @cached_property
     def metadata(self) -> dict[str, Column]:
@@ -79,9 +85,9 @@ class Examples:
                     continue
                 which = bisect_right(self._starts, number) - 1
                 if which not in readers:
-                    index = self.indexes[which]
-                    readers[which] = files.enter_context(index.reading(index.source.name in self.forbidden_sources))
-                yield readers[which](number - self._starts[which])
+                    readers[which] = files.enter_context(self.indexes[which].reading())
+                example = readers[which](number - self._starts[which])
+                yield replace(example, forbidden=True) if self.forbidden[number] else example
 
     def for_score(self, row: int) -> Example | None:
         (example,) = self.read([int(self.of_score[row])])
@@ -101,7 +107,7 @@ def todays_examples(report: RunReport) -> Examples:
         return Examples.none(run, "No config was found, so the sources are unknown.")
     if not is_latest(report):
         return Examples.none(run, "This is an older run, and today's sources may not be what it scored.")
-    indexes, problems = index_sources(project)
+    indexes, problems = index_sources(project, run)
     caveat = why_not_the_runs(report, project, indexes, problems)
     why_missing = " ".join(problems) or (caveat if not any(map(len, indexes)) else "") or NOT_IN_A_SOURCE
     return joined(run, indexes, caveat, why_missing)
@@ -111,7 +117,8 @@ def joined(run: Run, indexes: Sequence[SourceIndex], caveat: str, why_missing: s
     # Forbidden then or forbidden now: loosening the config afterwards does not release what was scored under it.
     forbidden = {manifest.source for manifest in run.head.source_manifests if manifest.data_policy == "forbidden"}
     forbidden |= {index.source.name for index in indexes if index.source.data_policy == "forbidden"}
-    return Examples(_join(run.scores, indexes), indexes, frozenset(forbidden), caveat, why_missing)
+    forbidden_ids = frozenset(name for index in indexes for name in index.forbidden_ids)
+    return Examples(_join(run.scores, indexes), indexes, frozenset(forbidden), forbidden_ids, caveat, why_missing)
 
 
 def _join(scores: ScoreTable, indexes: Sequence[SourceIndex]) -> Codes:

@@ -105,9 +105,9 @@ def open_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[Bin
 
 
 @contextmanager
-def open_text(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[TextIO]:
+def open_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
     """UTF-8 without its BOM and with line ends read as \\n: the text that seals are made over."""
-    with open_bytes(path, limit) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+    with open_bytes(path, limit) as file, io.TextIOWrapper(file, encoding=encoding) as text:
         yield text
 
 
@@ -116,8 +116,8 @@ def read_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> bytes:
         return file.read()
 
 
-def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> str:
-    with open_text(path, limit) as file:
+def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = "utf-8-sig") -> str:
+    with open_text(path, limit, encoding) as file:
         return file.read()
 
 

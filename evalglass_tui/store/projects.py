@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.config import Project
-from evalglass_tui.store.config_file import read_project
+from evalglass_tui.store.config_file import as_read_by, read_project
 from evalglass_tui.store.files import entries, exists, read_text
 from evalglass_tui.store.layout import CONFIG, CONFIG_SUFFIXES, USUAL_PROJECT
 
@@ -68,7 +68,7 @@ class Projects:
 
         lookups = {path: self.read(path) for path in self.above(record.parent)}
         usable = [
-            project
+            as_read_by(project, dimensions.get("framework"))
             for path, (project, _) in lookups.items()
             if project and (is_default(path) or matches(project) & {"config", "metric_spec"})
         ]

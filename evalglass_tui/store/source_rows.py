@@ -13,6 +13,12 @@ from evalglass_tui.store.files import NOT_UTF8, is_too_deep
 
 _SPAN_INPUTS = ("llm.input_messages", "input.value", "gen_ai.prompt")
 _SPAN_OUTPUTS = ("llm.output_messages", "output.value", "gen_ai.completion")
+_SPAN_DETAILS = {
+    "raw_output": ("llm.output.raw", "raw_output.value", "output.raw.value"),
+    "parser_diagnostics": ("evalglass.parser_diagnostics", "parser.diagnostics"),
+    "tool_calls": ("llm.tools", "tool_calls", "message.tool_calls", "gen_ai.tool.calls"),
+    "model": ("llm.model_name", "gen_ai.request.model"),
+}
 
 
 class Line(NamedTuple):
@@ -31,6 +37,13 @@ class Row(NamedTuple):
     reference: Any
     context: Any
     metadata: Any
+    whole_trace_row: dict[str, Any] | None = None
+    details: dict[str, Any] | None = None
+    """What a trace holds of a call besides its input and output, such as tool calls."""
+    is_forbidden: bool = False
+    """By a data policy of its own."""
+    is_rejected: bool = False
+    """The runner passes over it, so it is neither an example nor a step of one."""
 
 
 def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
@@ -63,7 +76,7 @@ def parse_row(text: str, source: Dataset | Trace) -> Row | None:
         return None
     if isinstance(source, Dataset):
         return _dataset_row(data)
-    return _local_row(data) if source.format == "local" else _span_row(data)
+    return _local_row(data) if source.format == "local" else _span_row(data, source.format)
 
 
 def _dataset_row(data: dict[str, Any]) -> Row | None:
@@ -78,21 +91,44 @@ def _local_row(data: dict[str, Any]) -> Row | None:
     behavior, trace_id = data.get("behavior"), _text(data.get("trace_id"))
     if not isinstance(behavior, dict) or not trace_id:
         return None
-    unit_id = _text(data.get("unit_id"))
-    return Row(unit_id, trace_id, behavior.get("input"), behavior.get("output"), None, None, data.get("metadata"))
+    return Row(
+        own_id=_text(data.get("unit_id")),
+        trace_id=trace_id,
+        input=behavior.get("input"),
+        output=behavior.get("output"),
+        reference=None,
+        context=None,
+        metadata=data.get("metadata"),
+        whole_trace_row=data,
+        details={key: value for key, value in behavior.items() if key not in ("input", "output")} or None,
+        is_forbidden=data.get("data_policy") == "forbidden",
+    )
 
 
-def _span_row(data: dict[str, Any]) -> Row | None:
+def _span_row(data: dict[str, Any], convention: str) -> Row | None:
     attributes, context = data.get("attributes"), data.get("context")
     if not isinstance(attributes, dict):
         return None
+
+    def first_of(keys: tuple[str, ...]) -> Any:
+        return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
+
     holders = (context if isinstance(context, dict) else {}, data)
     ids = (_text(holder.get(key)) for key in ("trace_id", "span_id") for holder in holders)
-    given, produced = (
-        next((attributes[key] for key in keys if attributes.get(key) is not None), None)
-        for keys in (_SPAN_INPUTS, _SPAN_OUTPUTS)
+    output = first_of(_SPAN_OUTPUTS)
+    details = {name: value for name, keys in _SPAN_DETAILS.items() if (value := first_of(keys)) is not None}
+    return Row(
+        own_id=None,
+        trace_id=next(filter(None, ids), None),
+        input=first_of(_SPAN_INPUTS),
+        output=output,
+        reference=None,
+        context=None,
+        metadata={"convention": convention} | ({"span_name": data["name"]} if "name" in data else {}),
+        whole_trace_row=data,
+        details=details or None,
+        is_rejected=output is None and details.keys().isdisjoint({"raw_output", "parser_diagnostics"}),
     )
-    return Row(None, next(filter(None, ids), None), given, produced, None, None, data.get("metadata"))
 
 
 def _text(value: Any) -> str | None:

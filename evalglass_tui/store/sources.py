@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.config import Dataset, Project, Trace
@@ -15,13 +17,14 @@ from evalglass_tui.model.example import Example
 from evalglass_tui.model.report import RunReport
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import ROUTE_ERROR
+from evalglass_tui.rules.authority import lanes_read
 from evalglass_tui.rules.fingerprints import rebuilds_examples
 from evalglass_tui.store.files import is_newer, open_bytes, stamp
 from evalglass_tui.store.source_rows import Row, lines, parse_row
 
 _REPORT_EVERY = 128
 RowReader = Callable[[str, Row], None]
-"""Is given each row as it is indexed, with its example's id."""
+"""Is given each row as it is indexed, rejected ones too, with its example's id."""
 _CHANGED = "has changed since it was indexed; press ctrl+r to read it again"
 
 
@@ -39,6 +42,7 @@ class SourceIndex:
         self,
         source: Dataset | Trace,
         path: Path,
+        rejected_lines: Collection[int] = (),
         saved: bytes | None = None,
         also: RowReader | None = None,
         with_metadata: bool = True,
@@ -47,11 +51,13 @@ class SourceIndex:
         self.source, self.path, self._saved = source, path, saved
         self.stamp = stamp(path)
         self.metadata: dict[str, MetadataKey] = {}
+        self.forbidden_ids: set[str] = set()
+        """The examples that have a row whose own data policy is forbidden."""
         self._spans = array("q")  # per example: line number, offset and size of its first row
         self._later_steps: dict[int, list[tuple[int, int, int]]] = {}
         self._first_bad_line = 0
         self._stepwise = isinstance(source, Trace) and source.unit != "call"
-        self.example_ids, self.unit_ids = self._build(also, with_metadata)
+        self.example_ids, self.unit_ids = self._build(rejected_lines, also, with_metadata)
 
     def __len__(self) -> int:
         return len(self._spans) // 3
@@ -62,21 +68,22 @@ class SourceIndex:
         cause = "not a row; each line should be one JSON object"
         return f"{self.source.path}: line {self._first_bad_line:,}: {cause}" if self._first_bad_line else ""
 
-    def ids_without(self, rejected_lines: Collection[int]) -> Sequence[str]:
-        if not rejected_lines:
-            return self.example_ids
-        return [
-            name
-            for index, name in enumerate(self.example_ids)
-            if any(span[0] not in rejected_lines for span in self._spans_of(index))
-        ]
+    def content_without_forbidden_rows(self) -> bytes:
+        """Their lines are left empty, since ids are made from line numbers. So are lines that cannot be read."""
+        with self._open() as file:
+            if not (isinstance(self.source, Trace) and self.source.format == "local"):
+                return file.read()
+            allowed = (index for index, name in enumerate(self.example_ids) if name not in self.forbidden_ids)
+            kept = {number for index in allowed for number, _, _ in self._spans_of(index)}
+            texts = (line.text.strip() if line.number in kept else "" for line in lines(file, self.path))
+            return "".join(f"{text}\n" for text in texts).encode()
 
     @contextmanager
-    def reading(self, forbidden: bool) -> Iterator[Callable[[int], Example]]:
+    def reading(self) -> Iterator[Callable[[int], Example]]:
         if self._saved is None and stamp(self.path) != self.stamp:
             raise InputError(self.path, _CHANGED)
         with self._open() as file:
-            yield lambda index: self._example(index, [self._row(file, at) for at in self._spans_of(index)], forbidden)
+            yield lambda index: self._example(index, [self._row(file, at) for at in self._spans_of(index)])
 
     def _spans_of(self, index: int) -> list[tuple[int, int, int]]:
         number, offset, size = self._spans[3 * index : 3 * index + 3]
@@ -88,7 +95,7 @@ class SourceIndex:
             return row
         raise InputError(self.path, _CHANGED, f"line {span[0]:,}")
 
-    def _example(self, index: int, rows: list[Row], forbidden: bool) -> Example:
+    def _example(self, index: int, rows: list[Row]) -> Example:
         first = rows[0]
         return Example(
             example_id=self.example_ids[index],
@@ -99,8 +106,8 @@ class SourceIndex:
             reference=first.reference,
             context=first.context,
             metadata=first.metadata,
+            details=[row.details for row in rows] if self._stepwise else first.details,
             stepwise=self._stepwise,
-            forbidden=forbidden,
         )
 
     def _open(self) -> AbstractContextManager[BinaryIO]:
@@ -108,7 +115,9 @@ class SourceIndex:
             return open_bytes(self.path, limits.SOURCE_BYTES)
         return nullcontext(io.BytesIO(self._saved))
 
-    def _build(self, also: RowReader | None, with_metadata: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _build(
+        self, rejected_lines: Collection[int], also: RowReader | None, with_metadata: bool
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Returns the example ids and the unit ids."""
         example_ids, unit_ids = list[str](), list[str]()
         source, index_of_trace = self.source, dict[str | None, int]()
@@ -125,6 +134,14 @@ class SourceIndex:
                 example_id = row.own_id or unit_id
                 if isinstance(source, Trace):
                     example_id = unit_id = f"{source.unit}:{row.trace_id}" if self._stepwise else example_id
+                if line.number in rejected_lines:
+                    row = row._replace(is_rejected=True)
+                if also:
+                    also(example_id, row)
+                if row.is_forbidden:
+                    self.forbidden_ids.add(example_id)
+                if row.is_rejected:
+                    continue
                 if self._stepwise and (index := index_of_trace.setdefault(row.trace_id, len(self))) < len(self):
                     self._later_steps.setdefault(index, []).append(span)
                 else:
@@ -133,8 +150,6 @@ class SourceIndex:
                         self._add_metadata(len(example_ids), row.metadata)
                     example_ids.append(example_id)
                     unit_ids.append(unit_id)
-                if also:
-                    also(example_id, row)
         return tuple(example_ids), tuple(unit_ids)
 
     def _add_metadata(self, index: int, metadata: Any) -> None:
@@ -154,27 +169,43 @@ def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def index_sources(
-    project: Project, also: RowReader | None = None, with_metadata: bool = True
+    project: Project, run: Run, also: RowReader | None = None, with_metadata: bool = True
 ) -> tuple[list[SourceIndex], list[str]]:
     """The sources that can be read, and why each other one cannot."""
     indexes, problems = [], []
     for source in project.config.sources:
         try:
-            indexes.append(SourceIndex(source, project.root / source.path, None, also, with_metadata))
+            path, rejected = project.root / source.path, rejected_lines(run, source)
+            indexes.append(SourceIndex(source, path, rejected, also=also, with_metadata=with_metadata))
         except InputError as error:
             problems.append(str(error))
     return indexes, problems
 
 
+def rejected_lines(run: Run, source: Dataset | Trace) -> set[int]:
+    """The run names each row that it rejected as `path:line`."""
+    places = (str(diagnostic.location).rpartition(":") for diagnostic in run.scorecard.diagnostics)
+    return {
+        int(number) for path, _, number in places if path == source.path and number.isdecimal() and len(number) < 20
+    }
+
+
 def rebuild_run(indexes: Iterable[SourceIndex], run: Run) -> bool:
     """Whether these sources hold exactly the run's example ids, in order."""
-    rejected: dict[str, set[int]] = {}
-    for diagnostic in run.scorecard.diagnostics:
-        path, _, number = str(diagnostic.location).rpartition(":")
-        if number.isdecimal() and len(number) < 20:
-            rejected.setdefault(path, set()).add(int(number))
-    ids = [name for index in indexes for name in index.ids_without(rejected.get(index.source.path, ()))]
+    ids = [name for index in indexes for name in index.example_ids]
     return rebuilds_examples([*ids, ROUTE_ERROR] if ROUTE_ERROR in run.scores.example.code_of else ids, run.dimensions)
+
+
+def _agree_with_scores(indexes: Sequence[SourceIndex], run: Run) -> bool:
+    """For a run that also read a lane. A lane's ids are in no file, so the fingerprint of the ids cannot be rebuilt."""
+    emitted = {manifest.source: manifest.units_emitted for manifest in run.head.source_manifests}
+    if any(emitted.get(index.source.name) not in (None, len(index)) for index in indexes):
+        return False
+    names = {index.source.name for index in indexes}
+    rows = {pair for index in indexes for pair in zip(index.unit_ids, index.example_ids, strict=True)}
+    one_score_each = np.unique(run.scores.subject, return_index=True)[1]
+    scored = zip(run.scores.unit.take(one_score_each), run.scores.example.take(one_score_each), strict=True)
+    return all((unit, example) in rows for unit, example in scored if str(unit).rpartition("#")[0] in names)
 
 
 def newer_sources(project: Project, written: float) -> list[str]:
@@ -183,7 +214,12 @@ def newer_sources(project: Project, written: float) -> list[str]:
 
 def why_not_the_runs(report: RunReport, project: Project, indexes: Sequence[SourceIndex], problems: list[str]) -> str:
     """Why today's sources may not be what was scored. Empty if nothing says so."""
+    run = report.run
     if newer := newer_sources(project, report.written):
         return f"{newer[0]} is newer than the run"
+    if rebuild_run(indexes, run):
+        return ""
+    if lanes_read(project.config, run.head.source_manifests) and not problems and _agree_with_scores(indexes, run):
+        return ""
     causes = filter(None, [*problems, *(index.problem for index in indexes)])
-    return "" if rebuild_run(indexes, report.run) else next(causes, "the ids in the sources are not the run's")
+    return next(causes, "the ids in the sources are not the run's")

@@ -41,8 +41,10 @@ def check_evidence(case: Case) -> None:
 
 
 def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
-    scores = case.run.scores
-    faults = sorted(_faults(scores, evidence, name, rows), key=lambda fault: not fault.certain)
+    scores, spec = case.run.scores, case.spec(name)
+    faults = sorted(
+        _faults(scores, evidence, name, rows, spec.score_range if spec else None), key=lambda fault: not fault.certain
+    )
     if faults:
         first = faults[0]
         status: CheckStatus = "contradicted" if first.certain and proven else "unconfirmed"
@@ -61,7 +63,11 @@ def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven:
         case.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
 
 
-def _faults(scores: ScoreTable, evidence: Evidence, name: str, rows: Rows) -> Iterator[_Fault]:
+def _faults(
+    scores: ScoreTable, evidence: Evidence, name: str, rows: Rows, score_range: tuple[float, float] | None
+) -> Iterator[_Fault]:
+    """A judge's value outside the metric's range gives an error score. With no range known, 0 to 1 is assumed."""
+    low, high = score_range or (0, 1)
     columns = zip(scores.example.take(rows), scores.value[rows].tolist(), scores.rest.take(rows), strict=True)
     for done, (example_id, value, rest) in enumerate(columns):
         if done % 512 == 0:
@@ -79,7 +85,16 @@ def _faults(scores: ScoreTable, evidence: Evidence, name: str, rows: Rows) -> It
             elif scored and not close(value, call.parsed_value):
                 message = f"{example_id} is scored {plain(value)}, but the judge gave {plain(call.parsed_value)}"
                 yield _Fault(True, message, value, call.parsed_value)
-            elif not scored and call.status == "ok" and call.parsed_value is not None and 0 <= call.parsed_value <= 1:
+            elif scored and score_range and not low <= value <= high:
+                yield _Fault(
+                    True, f"{example_id} is scored {plain(value)}, outside its range, {plain(score_range)}", value
+                )
+            elif (
+                not scored
+                and call.status == "ok"
+                and call.parsed_value is not None
+                and low <= call.parsed_value <= high
+            ):
                 message = f"{example_id} is unscored, although the judge gave {plain(call.parsed_value)}"
                 yield _Fault(False, message, None, call.parsed_value)
 

@@ -84,7 +84,7 @@ def _report_missing(case: Case, name: str) -> None:
 
 def _check_against_sources(case: Case) -> None:
     stored = case.run.dimensions["example"]
-    indexes = index_sources(case.project, with_metadata=False)[0] if case.project else []
+    indexes = index_sources(case.project, case.run, with_metadata=False)[0] if case.project else []
     known = {name for index in indexes for name in index.example_ids} | {ROUTE_ERROR, NO_MATCH}
     if rebuild_run(indexes, case.run) and known.issuperset(case.run.scores.example.values):
         case.add("examples", "ok", "the sources on disk rebuild the run's example fingerprint", None, stored, stored)

@@ -11,7 +11,7 @@ from evalglass_tui.model.config import Project
 from evalglass_tui.review.receipt import receipt_path
 from evalglass_tui.store.discovery import places_below
 from evalglass_tui.store.evaluators import evaluator_files, files_below
-from evalglass_tui.store.files import Stamp, absolute, exists, stamp
+from evalglass_tui.store.files import Stamp, absolute, exists, real, stamp
 from evalglass_tui.store.history import latest_in
 from evalglass_tui.store.layout import CONFIG_SUFFIXES, EVALUATION, RECORD, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
 from evalglass_tui.store.projects import Projects
@@ -69,7 +69,7 @@ class Scope:
         reports = {record.parent.parent for record in self._records if record.name == RECORD}
         reports |= {self.project.reports} if self.project else set()
         records = {*self._records, self.top / RECORD, *(r for folder in reports for r in latest_in(absolute(folder)))}
-        whole_project = self.project is not None and self.project.root.is_relative_to(self.top)
+        whole_project = self.project is not None and self.project.config_path.is_relative_to(self.top)
         runs = {
             record: (trial_stamp if record.name == EVALUATION else folder_stamp)(record)
             for record in records
@@ -84,13 +84,15 @@ class Scope:
     def _search(self) -> None:
         began, projects = time.monotonic(), Projects(self.chosen)
         below, self._records = places_below(self.top, projects)
-        self.configs = [projects.chosen] if projects.chosen else below or list(projects.above(self.top))
+        found = [projects.chosen] if projects.chosen else below or list(projects.above(self.top))
+        targets = {real(config) for config in found if not config.is_symlink()}
+        self.configs = [config for config in found if not (config.is_symlink() and real(config) in targets)]
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)
 
     def _inputs(self, config: Path | None, reports: set[Path]) -> Iterator[Path]:
         project = self.project
-        paths = [config] if config else []
+        paths = [real(config) if config.is_symlink() else config] if config else []
         if project:
             specs = project.config.metrics
             named = [source.path for source in project.config.sources]

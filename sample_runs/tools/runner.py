@@ -2,14 +2,16 @@
 
     python runner.py [PROJECT]
 
-It knows datasets, Python evaluators and the fake judge, and nothing else. An evaluator takes a dataset row and returns
-a number, or a dict with any of value, status and diagnostics. Exits 1 for a red verdict.
+It knows datasets, local traces, Python evaluators, the fake and the command judge, and a task command, and nothing
+else. An evaluator takes a row and returns a number, or a dict with any of value, status and diagnostics. A command
+reads a row as JSON, and prints its score or its output. Exits 1 for a red verdict.
 """
 
 import hashlib
 import json
 import os
 import runpy
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -24,8 +26,7 @@ GATING_DIMENSIONS = ["framework", "metric_spec", "evaluator", "dataset", "config
 MEANING = {"version": "1", "granularity": "call", "direction": "higher_is_better", "aggregation": "mean"}
 GATING = {"metric_status": "informational", "threshold": None, "threshold_approval": "proposed"}
 GATING |= {"judge_calibration": None, "requires_baseline": False, "params": {}}
-FAKE_JUDGE = {"judge_calibration": "uncalibrated", "threshold_approval": "proposed"}
-FAKE_JUDGE |= {"judge_capability": "synthetic_test_double"}
+JUDGED = {"judge_calibration": "uncalibrated", "threshold_approval": "proposed"}
 LISTS = {"pass": "passing_gates", "fail": "failing_gates", "blocked": "blocked_gates"}
 LISTS |= {"informational": "informational_metrics"}
 
@@ -46,26 +47,37 @@ def load_config(project: Path) -> Json:
     config: Json = yaml.safe_load(read(project / "evalglass.yaml"))
     defaults = {"version": "0", "status": "proposed", "data_policy": "unknown"}
     config["datasets"] = [defaults | {"name": dataset["path"]} | dataset for dataset in config["datasets"]]
+    config["traces"] = [defaults | {"name": trace["path"]} | trace for trace in config.get("traces", ())]
+    adapter = config.get("judge", {}).get("adapter", "fake")
+    judged = JUDGED | {"judge_capability": "synthetic_test_double" if adapter == "fake" else "measurement"}
     config["metrics"] = [MEANING | GATING | {"emits": [spec["name"]]} | spec for spec in config["metrics"]]
     for spec in config["metrics"]:
-        spec |= FAKE_JUDGE if "judge" in spec.get("required_evidence", ()) else {}
+        spec |= judged if "judge" in spec.get("required_evidence", ()) else {}
         spec |= {"score_range": list(map(float, spec["score_range"]))} if "score_range" in spec else {}
         spec["threshold"] = None if spec["threshold"] is None else float(spec["threshold"])
     return config
 
 
-def load_rows(project: Path, dataset: Json) -> list[Json]:
-    lines = enumerate(read(project / dataset["path"]).splitlines(), 1)
-    rows = [json.loads(text) | {"unit": f"{dataset['name']}#{number}"} for number, text in lines if text.strip()]
+def call(project: Path, command: list[str], row: Json) -> Any:
+    return json.loads(subprocess.check_output(command, input=json.dumps(row).encode(), cwd=project))
+
+
+def load_rows(project: Path, config: Json, source: Json) -> list[Json]:
+    lines = enumerate(read(project / source["path"]).splitlines(), 1)
+    rows = [json.loads(text) | {"unit": f"{source['name']}#{number}"} for number, text in lines if text.strip()]
+    if source in config["traces"]:
+        return [row | row["behavior"] | dict.fromkeys(("id", "unit"), row.get("unit_id", row["unit"])) for row in rows]
+    if "task" in config:
+        rows = [row | {"output": call(project, config["task"]["argv"], row)["output"]} for row in rows]
     return [row | {"id": str(row.get("id", row["unit"]))} for row in rows]
 
 
-def score_all(project: Path, spec: Json, rows: list[Json], evidence: list[Json]) -> list[Json]:
-    file, _, function = spec["evaluator_ref"].partition(":")
+def score_all(project: Path, config: Json, spec: Json, rows: list[Json], evidence: list[Json]) -> list[Json]:
+    file, _, function = spec["evaluator_ref"].removeprefix("file:").partition(":")
     evaluate = runpy.run_path(str(project / file))[function] if function else None
     scores = []
     for row in rows:
-        result = evaluate(row) if evaluate else judge(spec, row, evidence)
+        result = evaluate(row) if evaluate else judge(spec, row, ask_judge(project, config, row), evidence)
         result = result if isinstance(result, dict) else {"value": result}
         value = None if result.get("value") is None else float(result["value"])
         state = (
@@ -79,18 +91,26 @@ def score_all(project: Path, spec: Json, rows: list[Json], evidence: list[Json])
     return scores
 
 
-def judge(spec: Json, row: Json, evidence: list[Json]) -> Json:
+def ask_judge(project: Path, config: Json, row: Json) -> Json | None:
     """The fake judge repeats what the row's context tells it to say."""
-    script, call = row["context"]["judge"], {"example_id": row["id"], "metric": spec["name"]}
+    if command := config.get("judge", {}).get("command"):
+        return {"value": call(project, command, row)["score"]}
+    script: Json | None = row["context"]["judge"]
+    return script
+
+
+def judge(spec: Json, row: Json, script: Json | None, evidence: list[Json]) -> Json:
+    about = {"example_id": row["id"], "metric": spec["name"]}
     refs = {"evidence_refs": [f"judge:{row['id']}:{spec['name']}"]}
     if script is None:
         notes = [{"code": "judge.missing", "severity": "error", "message": "there was nothing to judge"}]
-        evidence.append(call | {"status": "missing"})
+        evidence.append(about | {"status": "missing"})
         return refs | {"status": "blocked", "diagnostics": notes}
     evidence.append(
-        call | {"status": "ok", "parsed_value": script["value"]} | {k: script[k] for k in script if k != "value"}
+        about | {"status": "ok", "parsed_value": script["value"]} | {k: script[k] for k in script if k != "value"}
     )
-    return refs | {"value": script["value"]}
+    low, high = spec.get("score_range", (0, 1))
+    return refs | {"value": script["value"] if low <= script["value"] <= high else None}
 
 
 def fingerprints(project: Path, config: Json, ids: list[str]) -> Json:
@@ -99,18 +119,24 @@ def fingerprints(project: Path, config: Json, ids: list[str]) -> Json:
     unset = dict.fromkeys(("prompt_ref", "model_ref", "parser_version"))
     rubrics = {
         spec["name"]: unset
-        | {"rubric": path, "rubric_version": "1", "rubric_fingerprint": f"sha256:{sha(read(project / path))}"}
+        | {
+            "rubric": path,
+            "rubric_version": "1",
+            "rubric_fingerprint": f"sha256:{sha((project / path).read_text('utf-8'))}",
+        }
         for spec in specs
         if (path := spec.get("rubric"))
     }
-    adapter = {"adapter": "fake", "default_value": None} if "judge" in config else None
+    adapter = {"adapter": config["judge"]["adapter"], "default_value": None} if "judge" in config else None
     covered = {
         "framework": "evalglass@0.2.2",
         "metric_spec": [{key: spec[key] for key in meaning if key in spec} for spec in specs],
         "evaluator": [spec["evaluator_ref"] for spec in specs],
         "dataset": [{key: dataset[key] for key in ("name", "version", "status")} for dataset in datasets],
-        "policy": sorted({dataset["data_policy"] for dataset in datasets}),
-        "authority": {spec["name"]: {key: spec[key] for key in GATING | FAKE_JUDGE if key in spec} for spec in specs},
+        "policy": sorted({source["data_policy"] for source in datasets + config["traces"]}),
+        "authority": {
+            spec["name"]: {key: spec[key] for key in [*GATING, "judge_capability"] if key in spec} for spec in specs
+        },
         "example": ids,
         "evidence": {"example_count": len(ids)},
         "baseline": config.get("baseline", {}).get("path"),
@@ -119,16 +145,16 @@ def fingerprints(project: Path, config: Json, ids: list[str]) -> Json:
     return {"dimensions": {k: sha(json.dumps(v, sort_keys=True, separators=(",", ":"))) for k, v in covered.items()}}
 
 
-def authority(spec: Json, datasets: list[Json]) -> Json:
-    fake = "judge_capability" in spec
+def authority(spec: Json, sources: list[Json]) -> Json:
+    fake = spec.get("judge_capability") == "synthetic_test_double"
     reasons = ["judge_fake_non_authoritative"] * fake
     reasons += [f"metric_status={spec['metric_status']}"] * (spec["metric_status"] != "gating")
     reasons += ["threshold_proposed"] * (spec["threshold_approval"] != "approved")
-    reasons += ["dataset_proposed"] * any(dataset["status"] == "proposed" for dataset in datasets)
-    reasons += ["judge_uncalibrated"] * fake
+    reasons += ["dataset_proposed"] * any(source["status"] == "proposed" for source in sources)
+    reasons += ["judge_uncalibrated"] * ("judge_capability" in spec)
     if reasons:
         return {"can_gate": False, "blocked": False, "level": "informational", "reasons": reasons}
-    policies = {dataset["data_policy"] for dataset in datasets}
+    policies = {source["data_policy"] for source in sources}
     reasons = [f"policy_{policy}" for policy in ("forbidden", "missing", "unknown") if policy in policies][:1]
     return {"can_gate": not reasons, "blocked": bool(reasons), "level": "gating", "reasons": reasons}
 
@@ -140,7 +166,7 @@ def scorecard(config: Json, scores: list[Json]) -> Json:
         name = spec["name"]
         own = [score for score in scores if score["metric"] == name]
         measured, tally = estimate(spec, [s["value"] for s in own if counts(s)]), Counter(s["status"] for s in own)
-        n, standing = measured["n_effective"], authority(spec, config["datasets"])
+        n, standing = measured["n_effective"], authority(spec, config["datasets"] + config["traces"])
         summary = {"aggregation": spec["aggregation"], "value": measured["point"], "included_count": n}
         funnel = dict.fromkeys(("available", "selector_matched", "eligible"), len(own))
         funnel |= {"selector_excluded": 0, "prerequisite_excluded": 0, "scored_valid": n}
@@ -178,13 +204,14 @@ def compare(project: Path, config: Json, record: Json) -> None:
 
 def evaluate(project: Path) -> Json:
     config, evidence = load_config(project), list[Json]()
-    by_dataset = [(dataset, load_rows(project, dataset)) for dataset in config["datasets"]]
-    rows = [row for _, rows in by_dataset for row in rows]
-    scores = [score for spec in config["metrics"] for score in score_all(project, spec, rows, evidence)]
+    by_source = [(source, load_rows(project, config, source)) for source in config["datasets"] + config["traces"]]
+    rows = [row for _, rows in by_source for row in rows]
+    scores = [score for spec in config["metrics"] for score in score_all(project, config, spec, rows, evidence)]
     manifests = [
-        {"source": dataset["name"], "kind": "dataset", "completeness": "complete_within_declared_scope", "rejected": 0}
-        | {"data_policy": dataset["data_policy"], "records_seen": len(rows), "units_emitted": len(rows)}
-        for dataset, rows in by_dataset
+        {"source": source["name"], "kind": "trace" if source in config["traces"] else "dataset"}
+        | {"completeness": "complete_within_declared_scope", "rejected": 0}
+        | {"data_policy": source["data_policy"], "records_seen": len(rows), "units_emitted": len(rows)}
+        for source, rows in by_source
     ]
     record = {"run_id": config["run"]["id"], "scores": scores, "scorecard": scorecard(config, scores)}
     record |= {"provenance": fingerprints(project, config, [row["id"] for row in rows]), "source_manifests": manifests}
