@@ -51,7 +51,7 @@ class Project:
     @classmethod
     def create(cls, root, examples, metrics=None, policy="permitted", **config):
         project = cls(root)
-        (project.root / "evaluators").mkdir(parents=True)
+        (project.root / "evaluators").mkdir(parents=True, exist_ok=True)
         (project.root / "evaluators/check.py").write_text(EVALUATOR)
         dataset = {"name": "gold", "path": "gold.jsonl", "status": "validated", "data_policy": policy}
         baseline = {"path": "baselines/main.json", "comparison_requested": True}

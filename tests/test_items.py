@@ -183,3 +183,13 @@ def test_slips_are_named(desk):
     (desk.root / "datasets/questions.jsonl").write_text('[\n{"input": "a"},\n]')
     desk.record.touch()
     assert "line 1: not a row" in command("items", desk.root).stderr
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+async def test_the_export_dialog_writes_forbidden_text_only_when_it_is_allowed_there(
+    root, tmp_path, monkeypatch, is_allowed
+):
+    monkeypatch.chdir(tmp_path)
+    async with explore(Project.create(root, rows([1]), policy="forbidden").root) as ui:
+        await ui.press("3", "x", *(["ctrl+f"] if is_allowed else []), "enter")
+    assert ("question 0" in (tmp_path / "items.jsonl").read_text()) == is_allowed

@@ -1,15 +1,19 @@
 """Promotion: consent, the bytes that are written, what is kept, and being killed."""
 
 import gzip
+import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.review import baseline_file
 from evalglass_tui.review.baseline_file import BaselineFile
 from evalglass_tui.review.promotion import prepare
 from evalglass_tui.store.shelf import Shelf
@@ -131,6 +135,95 @@ def test_killed_at_any_point_it_leaves_a_whole_baseline_and_a_way_back(project, 
     if project.baseline.read_bytes() == new:
         baseline = BaselineFile.of(project.load().project, None)
         baseline.undo(baseline.last_promotion())
+    assert project.baseline.read_bytes() == old
+
+
+def test_of_two_promotions_confirmed_together_only_one_succeeds(project, monkeypatch):
+    promotions = [prepare(project.run(rows(scores)).load(), None, Shelf()) for scores in ([1, 0, 1], [1, 1, 1])]
+    log_bytes, refusals = baseline_file.log_bytes, []
+    monkeypatch.setattr(baseline_file, "log_bytes", lambda vault: (time.sleep(0.3), log_bytes(vault))[1])
+
+    def confirm(promotion):
+        try:
+            promotion.carry_out(frozenset())
+        except UserError as error:
+            refusals.append(str(error))
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(confirm, promotions))
+    assert ["has changed since it was reviewed" in refusal for refusal in refusals] == [True]
+    receipt = json.loads((project.root / "baselines/main.receipt.json").read_text())
+    assert receipt["identity"] == hashlib.sha256(project.baseline.read_bytes()).hexdigest()
+
+
+def test_a_receipt_replaced_during_the_review_is_left_alone(project):
+    first, second = (prepare(project.copy_to_baseline().load(), None, Shelf()) for _ in range(2))
+    first.carry_out(frozenset())
+    with pytest.raises(UserError, match="has changed since it was reviewed"):
+        second.carry_out(frozenset())
+
+
+@pytest.mark.parametrize("version", [1, "", None, ["1"]])
+def test_a_record_that_evalglass_could_not_load_is_refused(root, version):
+    project = Project.create(root, rows([1, {"value": 1, "evaluator_version": version}]))
+    done = command("promote", root, "--yes")
+    assert (done.returncode, "scores[1] (correct)" in done.stderr, project.baseline.exists()) == (1, True, False)
+
+
+def test_a_bom_is_not_carried_into_the_baseline(project):
+    record = project.record.read_bytes()
+    project.record.write_bytes(b"\xef\xbb\xbf" + record)
+    assert (command("promote", project.root, "--yes").returncode, project.baseline.read_bytes()) == (0, record)
+
+
+def test_a_promoted_run_stays_verified_with_no_history(project):
+    shutil.rmtree(project.root / "reports/.series")
+    assert command("promote", project.root, "--yes").returncode == 0
+    assert project.load().status == "verified"
+
+
+def test_with_no_baseline_in_the_config_diff_finds_what_promote_wrote(root):
+    project = Project.create(root, rows([1, 0, 1]), baseline={})
+    assert "{path: baselines/main.json, comparison_requested: true}" in command("promote", root, "--yes").stderr
+    assert command("diff", project.run(rows([1, 1])).root).returncode == 1
+    assert "every run exits 2" in command("promote", root, "--undo", "--yes").stderr
+
+
+def test_a_config_that_requests_no_comparison_gets_advice(root):
+    project = Project.create(root, rows([1]), baseline={"path": "old.json"})
+    assert "{path: old.json, comparison_requested: true}" in command("promote", root, "--yes").stderr
+    project.configure(lambda config: config["baseline"].update(comparison_requested=True)).run()
+    assert command("promote", root, "--yes").stderr == ""
+
+
+@pytest.mark.parametrize("leaving", [["1", "d"], ["escape", "4"], ["4"], ["slash", "3", "4"]])
+async def test_a_run_picked_in_history_is_dropped_on_leaving(project, leaving):
+    project.run(rows([1, 1, 1]))
+    async with explore(project.root) as ui:
+        await ui.press("6", "j", "d", *leaving, "P")
+        assert ("the latest run" in ui.text, "NOT" in ui.text, "correct 0.333 → 1.000" in ui.text) == (
+            True,
+            False,
+            True,
+        )
+        await ui.press("y")
+    assert project.baseline.read_bytes() == project.record.read_bytes()
+
+
+async def test_the_dialog_says_that_a_picked_run_is_not_the_latest(project):
+    async with explore(project.run(rows([1, 1, 1])).root) as ui:
+        await ui.press("6", "j", "d", "P")
+        assert ("NOT the latest run" in ui.text, "correct 0.333 → 0.667" in ui.text) == (True, True)
+
+
+async def test_waiving_not_comparable_in_the_dialog_brings_up_the_fall(root):
+    project = Project.create(root, rows([1] * 8)).copy_to_baseline()
+    old = project.configure(lambda c: c["datasets"][0].update(version="2")).run(rows([0] * 8)).baseline.read_bytes()
+    async with explore(root) as ui:
+        await ui.press("4", "P", "space", "y")
+        assert "[ ] informational_regression" in ui.text
+        await ui.press("space")
+        assert "informational_regression" not in ui.text.partition("Promote suite")[2]
     assert project.baseline.read_bytes() == old
 
 

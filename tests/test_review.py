@@ -9,11 +9,12 @@ import pytest
 
 from evalglass_tui.api import load_run
 from evalglass_tui.present.review_exports import markdown_text
+from evalglass_tui.review.concerns import CODES
 from evalglass_tui.review.promotion import prepare
-from evalglass_tui.review.review import review
+from evalglass_tui.review.review import Demands, review
 from evalglass_tui.store.shelf import Shelf
 from tests.driving import explore
-from tests.projects import EVALUATOR, GATE, HOSTILE, SAMPLES, UNSAFE, Project, command, metric, row, rows
+from tests.projects import EVALUATOR, GATE, HOSTILE, UNSAFE, Project, command, metric, row, rows
 
 LAX = {"decision_statistic": "point", "max_missing_fraction": 0.5}
 EIGHT_OF_TEN = [1] * 8 + [0] * 2
@@ -23,12 +24,16 @@ def gated(root, scores=EIGHT_OF_TEN, **fields):
     return Project.create(root, rows(scores), [metric(**GATE, threshold=0.5, decision_policy=LAX) | fields])
 
 
-def reviewed(project, **options):
-    return review(load_run(project.baseline), project.load(), **options)
+def reviewed(project, **demands):
+    return review(load_run(project.baseline), project.load(), Demands(**demands))
 
 
 def codes(project):
     return {concern.code for concern in reviewed(project).concerns}
+
+
+def diff_json(root, *flags):
+    return json.loads(command("diff", root, "--json", *flags).stdout)
 
 
 def promote(project):
@@ -50,7 +55,7 @@ def test_the_delta_and_its_advice(root):
     assert (found.delta.delta, found.delta.outcome) == (0.6, "improvement")
     assert found.delta.interval.lower == pytest.approx(0.6 - 2.262 * 0.1633, abs=1e-3)
     assert (found.significance.p, found.significance.detectable) == (pytest.approx(2 / 64), 0.6)
-    assert reviewed(project, require_improvement=True).recommendation == "promote"
+    assert reviewed(project, improvement=True).recommendation == "promote"
 
 
 async def test_a_delta_that_is_not_the_difference_of_the_values_is_explained(root):
@@ -135,7 +140,7 @@ def test_a_checkout_with_crlf_is_no_edit(root):
     project = promote(gated(root))
     for file in (path for path in root.rglob("*.*") if path.is_file() and ".evalglass-tui" not in path.parts):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
-    assert (codes(project), reviewed(project).notices) == (set(), ())
+    assert (codes(project), len(reviewed(project).unchecked)) == (set(), 1)
 
 
 def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
@@ -158,7 +163,7 @@ def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
 
 def test_a_receipt_for_another_baseline_is_ignored_with_a_notice(root):
     project = promote(gated(root)).run(rows([1] * 10)).copy_to_baseline()
-    assert "written for another baseline" in reviewed(project).notices[0]
+    assert "written for another baseline" in reviewed(project).notices[-1]
 
 
 def test_another_checkout_brings_its_own_sources(root):
@@ -168,10 +173,122 @@ def test_another_checkout_brings_its_own_sources(root):
     assert (done.returncode, [c["code"] for c in json.loads(done.stdout)["concerns"]]) == (1, ["reference_changed"])
 
 
-def test_ids_from_line_numbers_get_a_warning(root):
+def test_ids_from_line_numbers_get_a_warning_unless_the_text_is_compared(root):
     nameless = [{"input": n, "score": 1} for n in range(4)]
-    project = Project.create(root, nameless).copy_to_baseline().run(nameless[1:])
-    assert "ids come from line numbers" in reviewed(project).notices[0]
+    project = Project.create(root, nameless).copy_to_baseline().run(nameless[::-1])
+    assert any("paired by line number" in words for words in reviewed(project).unchecked)
+    assert len(reviewed(promote(project).run()).unchecked) == 1
+    (concern,) = reviewed(project.run(nameless)).open
+    assert (concern.code, "paired by line number" in concern.message) == ("reference_changed", True)
+
+
+def repeats(*scores):
+    """Four examples, each with these scores."""
+    return [row(number, score, output=score) for number in range(4) for score in scores]
+
+
+def test_repeats_are_averaged_before_pairing(root):
+    project = Project.create(root, repeats(1, 1, 0)).copy_to_baseline().run(repeats(0, 0, 1))
+    found = reviewed(project).diff.metrics["correct"]
+    assert (found.delta.n_paired, found.delta.delta) == (4, pytest.approx(1 / 3 - 2 / 3))
+    assert (found.delta.outcome, found.counts["worse"], project.load().status) == ("regression", 4, "verified")
+    assert "e0 correct 0.667 0.333 worse" in " ".join(command("diff", root).stdout.split())
+
+
+async def test_an_example_with_repeats_is_shown_by_its_worst(root):
+    Project.create(root, repeats(1, 1, 1)).copy_to_baseline().run(repeats(1, 0, 1))
+    async with explore(root, (160, 50)) as ui:
+        await ui.press("d", "slash", "Y")
+        assert "means, of 3 repeats in the parent and 3 in the candidate" in ui.text
+        assert json.loads(ui.app.clipboard).items() >= {"value": 0, "parent_mean": 1, "mean": 2 / 3}.items()
+
+
+@pytest.mark.parametrize("scores", [(1, None, 1), (1, 1)])
+def test_failing_repeats_cannot_be_lost_or_dropped_unseen(root, scores):
+    project = Project.create(root, repeats(1, 0, 1)).copy_to_baseline().run(repeats(*scores))
+    assert codes(project) == {"scores_lost", "duplicate_ids"}
+
+
+def new_version(project):
+    return project.configure(lambda config: config["datasets"][0].update(version="2"))
+
+
+def test_waiving_not_comparable_compares_the_runs(root):
+    project = new_version(gated(root, [1] * 10, threshold=0.1).copy_to_baseline()).run(rows([1] * 4 + [0] * 6))
+    plain, waived = (diff_json(root, *flags) for flags in ([], ["--allow=not_comparable"]))
+    assert (plain["recommendation"], plain["metrics"]["correct"]["outcome"]) == ("review", "not_comparable")
+    assert (waived["recommendation"], [c["code"] for c in waived["concerns"]]) == ("reject", ["regression"])
+    assert command("promote", root, "--yes", "--allow=not_comparable").returncode == 1
+    project.run(rows([1] * 10))
+    assert diff_json(root, "--allow=not_comparable")["recommendation"] == "promote"
+
+
+def test_a_waiver_takes_one_metric_out_of_a_concern(root):
+    project = Project.create(root, rows([1] * 6), [metric(name, **GATE, threshold=0) for name in "ab"])
+    project.copy_to_baseline().run(rows([0] * 6))
+    found = diff_json(root, "--allow=regression:a")
+    listed = [[(c["metrics"], c["waiver"]) for c in found[key]] for key in ("concerns", "waived")]
+    assert listed == [[(["b"], "regression:b")], [(["a"], "regression:a")]]
+
+
+@pytest.mark.parametrize("gone", ["reports", "reports/suite"])
+def test_with_no_latest_run_there_is_nothing_to_review(root, gone):
+    project = gated(root).copy_to_baseline().run(rows([1] * 10))
+    shutil.rmtree(root / gone)
+    for name in ("diff", "promote"):
+        done = command(name, root, "--allow=unconfirmed")
+        assert (done.returncode, "no latest run" in done.stderr) == (2, True)
+    assert command("diff", project.baseline, "--allow=unconfirmed").returncode == 2
+
+
+def test_a_run_is_not_its_own_parent(root):
+    assert command("diff", root, "--parent", gated(root).latest).returncode == 2
+
+
+def test_a_contradicted_run_cannot_be_waived(root):
+    project = gated(root).copy_to_baseline().forge(lambda record: record["scores"][0].update(value=0.0))
+    assert reviewed(project).waiving(CODES).recommendation == "reject"
+
+
+def test_a_blocked_gate_is_red(root):
+    project = gated(root, [1] * 3 + [None] * 7).copy_to_baseline()
+    assert (reviewed(project).recommendation, codes(project)) == ("reject", {"verdict_red"})
+
+
+def test_lower_is_better_turns_the_moves_round(root):
+    project = gated(root, [1] * 8, direction="lower_is_better", threshold=1).copy_to_baseline().run(rows([0] * 7 + [1]))
+    found = reviewed(project).diff.metrics["correct"]
+    assert (found.counts["better"], found.counts["worse"], found.delta.outcome) == (7, 0, "improvement")
+
+
+def test_only_a_metric_that_can_gate_is_an_improvement(root):
+    project = Project.create(root, rows([0] * 8)).copy_to_baseline().run(rows([1] * 7 + [0]))
+    assert [concern.code for concern in reviewed(project, improvement=True).open] == ["no_improvement"]
+
+
+def test_a_fall_in_a_metric_that_cannot_gate_is_for_review(root):
+    project = Project.create(root, rows([1] * 8)).copy_to_baseline().run(rows([0] * 7 + [1]))
+    assert (reviewed(project).recommendation, codes(project)) == ("review", {"informational_regression"})
+
+
+def test_an_unconfirmed_candidate_is_for_review(root):
+    project = gated(root).copy_to_baseline().run(rows([1] * 10)).set_metric(threshold=0.6)
+    assert "unconfirmed" in codes(project)
+
+
+def test_the_t_test_is_two_sided_and_adjusted_across_metrics(root):
+    # The ten differences of Student's sleep data, for which R's t.test gives p = 0.002833.
+    gains = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]
+    project = Project.create(root, rows([0] * 10), [metric(name, score_type="continuous") for name in "abc"])
+    project.copy_to_baseline().run(rows(gains))
+    advice = diff_json(root)["metrics"]["a"]["advice"]
+    assert (advice["p"], advice["adjusted_p"]) == pytest.approx((0.002833, 3 * 0.002833), rel=1e-3)
+
+
+def test_a_metric_that_could_not_be_tested_is_named(root):
+    project = promote(gated(root, [1], threshold=0, decision_policy=LAX | {"min_n_effective": 1}))
+    assert len(reviewed(project.run()).unchecked) == 1
+    assert "fewer than two examples" in reviewed(project.run(rows([0]))).unchecked[0]
 
 
 def test_waivers_and_exit_codes(root):
@@ -204,19 +321,3 @@ async def test_a_concern_leads_to_its_items_with_both_outputs(root):
         assert "Parent's output Candidate's answer 0 answer zero" in ui.text
         await ui.press("Y")
         assert json.loads(ui.app.clipboard).items() >= {"move": "worse", "parent_output": "answer 0"}.items()
-
-
-async def test_history_draws_a_trend_and_diffs_two_runs():
-    async with explore(SAMPLES / "library-desk", (160, 50)) as ui:
-        await ui.press("6")
-        assert sum("verified" in line and "●" in line for line in ui.lines[3:9]) == 4
-        await ui.press("j", "space", "G", "d")
-        assert "the run of 2026-12-07" in ui.text
-        assert "against the run of 2026-11-23" in ui.text
-
-
-async def test_a_trend_is_broken_where_runs_stop_being_comparable(root):
-    gated(root).configure(lambda config: config["datasets"][0].update(version="2")).run()
-    async with explore(root) as ui:
-        await ui.press("6")
-        assert "not comparable across this line: dataset changed" in ui.text

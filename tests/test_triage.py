@@ -113,6 +113,13 @@ def remedy_for(root, scores, threshold):
     return remedy(report.metrics["correct"], report.run.scores.value)
 
 
+def test_a_slice_is_corrected_for_all_that_were_tried(root):
+    # All three failures of twelve lie in one of four groups: p = 1 / C(12, 3), and four times that after Holm.
+    examples = [row(number, int(number >= 3), metadata={"group": number // 3}) for number in range(12)]
+    (found,) = items_of(Project.create(root, examples)).slices("correct", "failing").slices
+    assert (found.p, found.adjusted_p) == pytest.approx((1 / 220, 4 / 220))
+
+
 def test_what_it_would_take(root):
     # With no failure the Wilson bound is n / (n + 1.96²), which first reaches 0.9 at n = 35.
     assert remedy_for(root / "few", [1] * 3, 0.9) == Remedy(0, None, 32, 32)

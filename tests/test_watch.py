@@ -28,6 +28,7 @@ from evalglass_tui.watch.timeline import ITERATIONS_KEPT
 from evalglass_tui.watch.watcher import Plan, Watcher
 from tests.driving import drive, explore, until
 from tests.projects import EVALUATOR, GATE, SAMPLES, Project, metric, row, rows
+from tests.shop import Shop
 
 RUNNER = shlex.join([sys.executable, str(SAMPLES / "tools/runner.py")])
 DIES_AFTER_THE_RECORD = (
@@ -212,6 +213,21 @@ async def test_one_save_is_one_run_and_its_own_output_starts_none(project, tmp_p
         assert await seen.iteration(3) == "no change"
 
 
+@pytest.mark.parametrize("name", ["judges/judge.py", "app.py", "prompts.py", "prompt.txt", "evaluators/exact.py"])
+async def test_a_save_to_a_judge_a_task_or_a_file_evaluator_reruns(root, tmp_path, name):
+    async with watching(Shop.create(root, size=2, task=True), f"echo $$ >>{tmp_path}/runs"):
+        (root / name).write_text((root / name).read_text() + "\n")
+        assert len(await pids_in(tmp_path / "runs")) == 1
+
+
+async def test_a_file_that_the_task_names_and_writes_starts_no_further_run(root, tmp_path):
+    async with watching(Shop.create(root, size=2, task=True), f"echo $$ | tee -a prompt.txt >>{tmp_path}/runs") as seen:
+        seen.watcher.rerun_now()
+        await pids_in(tmp_path / "runs")
+        await asyncio.sleep(1)
+        assert len(await pids_in(tmp_path / "runs")) == 1
+
+
 async def test_a_newer_save_cancels_the_run_and_quitting_leaves_nothing(project, tmp_path):
     async with watching(project, f"(trap '' TERM; sleep 600) & echo $! >>{tmp_path}/pids; wait") as seen:
         seen.watcher.rerun_now()
@@ -290,7 +306,8 @@ async def test_two_hundred_reloads_stay_bounded_and_spare_the_baseline(project):
                 tracemalloc.start()
             if number in (160, 201):
                 gc.collect()
-                sizes.append(tracemalloc.get_traced_memory()[0])
+                # Python's table of interned strings is one block of megabytes, and is made anew now and then.
+                sizes.append(sum(block.size for block in tracemalloc.take_snapshot().traces if block.size < 1_000_000))
         tracemalloc.stop()
         assert len(seen.follower.timeline.iterations) == ITERATIONS_KEPT
     assert sizes[1] - sizes[0] < 400_000  # 41 leaked runs would hold over 800,000 bytes of text alone
@@ -317,6 +334,18 @@ async def test_the_screen_keeps_its_place_and_marks_what_moved(project):
         assert "against iteration #1" in ui.text
         await ui.press("slash")
         assert "answer 2 a new answer" in ui.text
+
+
+async def test_the_list_of_movers_follows_while_it_is_open(project):
+    async with watch_screen(project) as ui:
+        await until(lambda: "verified" in ui.text)
+        project.run(rows([1, 1, 0, 1]))
+        await until(lambda: "#2 1 fixed" in ui.text)
+        await ui.press("4", "slash")
+        assert ui.cursor_line.split()[1:6] == ["e1", "correct", "0.000", "1.000", "better"]
+        project.run(rows([1, 0, 0, 1]))
+        await until(lambda: "#3 1 broke" in ui.text and "worse" in ui.cursor_line)
+        assert "better" not in ui.text
 
 
 async def test_pausing_and_pinning(project):

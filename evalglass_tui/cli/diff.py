@@ -12,6 +12,7 @@ from evalglass_tui.cli.options import (
     improvement_option,
     json_option,
     parent_option,
+    strict_option,
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.location import Location
@@ -27,12 +28,13 @@ from evalglass_tui.present.trials.printed import printed_trial_review, trial_mar
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.parents import baseline_of, open_parent, previous_of
-from evalglass_tui.review.review import Review, review
+from evalglass_tui.review.review import Demands, Review, review
 from evalglass_tui.store.examples import Examples
+from evalglass_tui.store.files import real
 from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
-from evalglass_tui.verify.choose import find_one
+from evalglass_tui.verify.choose import find_candidate, find_one
 from evalglass_tui.verify.run import open_run
 
 _MOVERS_PRINTED = 10
@@ -44,6 +46,7 @@ _MOVERS_PRINTED = 10
 @click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
 @allow_option
 @improvement_option
+@strict_option
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
 @json_option
 @config_option
@@ -53,6 +56,7 @@ def diff(
     previous: bool,
     waivers: tuple[str, ...],
     require_improvement: bool,
+    strict: bool,
     form: str,
     as_json: bool,
     config: Path | None,
@@ -61,7 +65,7 @@ def diff(
 
     An Ontave trial holds both sides; with --parent TRIAL, the two suites are compared too.
 
-    Exits 0 for promote, 1 otherwise, and 2 if there is no parent to be found.
+    Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
     """
     form = "json" if as_json else form
     if parent and previous:
@@ -70,7 +74,7 @@ def diff(
         check_waiver(waiver)
     shelf = Shelf(config)
     with showing_progress():
-        found = find_one(candidate, shelf)
+        found = find_candidate(candidate, shelf)
     if found.kind == "trial":
         if previous:
             raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
@@ -83,7 +87,11 @@ def diff(
             )
         except UserError as error:
             raise UserError(error if parent else f"{error} Name a parent with --parent PATH.") from None
-        reviewed = review(open_parent(location, shelf), report, require_improvement).waiving(waivers)
+        if real(location.path) == real(report.path):
+            raise UserError(
+                f"{location.shown_path} is both the candidate and the parent, so there is nothing to review."
+            )
+        reviewed = review(open_parent(location, shelf), report, Demands(require_improvement, strict)).waiving(waivers)
     warn_of_idle_waivers(reviewed)
     assert reviewed.diff is not None
     if form == "json":

@@ -22,4 +22,7 @@ allow_option = click.option(
 improvement_option = click.option(
     "--require-improvement", is_flag=True, help="Reject unless a metric that can gate has improved."
 )
+strict_option = click.option(
+    "--strict", is_flag=True, help="Make it a concern if a check that applies could not be made, as with no receipt."
+)
 parent_option = click.option("--parent", type=ANY_PATH, help="The run to compare with, in place of the baseline.")

@@ -16,6 +16,8 @@ DataPolicy = Literal["forbidden", "missing", "unknown", "redacted", "permitted"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 # YAML reads `version: 2` as a number and `id: 2026-01-05` as a date.
 Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
+Words = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+USUAL_BASELINE = "baselines/main.json"
 
 
 def _with_defaults(data: Any, **defaults: Any) -> Any:
@@ -68,6 +70,11 @@ class Judge(Model):
     model: str | None = None
     response_format: Any = "json_object"
     max_output_tokens: int = 400
+    command: Words = ()
+
+
+class Task(Model):
+    argv: Words = ()
 
 
 class DecisionPolicy(Model):
@@ -154,10 +161,14 @@ class MetricSpec(Model):
         return "judge" in self.required_evidence
 
     @property
+    def uses_judge(self) -> bool:
+        return self.is_judge or self.evaluator_ref.startswith("judge_score")
+
+    @property
     def tier(self) -> str:
         if self.display.tier:
             return self.display.tier
-        if self.is_judge or self.evaluator_ref.startswith("judge_score"):
+        if self.uses_judge:
             return "judge"
         return "reference" if self.lens == "reference" else "runtime"
 
@@ -187,6 +198,7 @@ class Config(Model):
     datasets: tuple[Dataset, ...] = ()
     traces: tuple[Trace, ...] = ()
     judge: Judge | None = None
+    task: Task | None = None
     lanes: tuple[Lane, ...] = ()
     metrics: tuple[MetricSpec, ...]
 
@@ -231,6 +243,8 @@ class Project:
     root: Path
     """Where the config's paths start: its folder or, if it is a link, that of its target."""
     config: Config
+    settings: dict[Any, Any]
+    """The config as it was parsed, unknown keys included."""
     gating: dict[str, Gating]
     """Lacks the metrics whose calibration file cannot be read."""
     digests: dict[str, str]
@@ -244,6 +258,11 @@ class Project:
     @property
     def baseline(self) -> Path | None:
         return self.root / self.config.baseline.path if self.config.baseline.path else None
+
+    @property
+    def baseline_file(self) -> Path:
+        """Where a promotion goes and a review looks, also if the config sets no baseline."""
+        return self.baseline or self.root / USUAL_BASELINE
 
     def rebuilds(self, recorded: Mapping[str, str], *dimensions: str) -> bool:
         """Whether these fingerprints of a run come out the same today, which proves that it used this config."""

@@ -24,6 +24,10 @@ class Location:
     suite: str = ""
     """What a trial says its suite's digest is. Not checked."""
     suite_name: str = ""
+    has_index_time: bool = True
+    """False for a copy in the history whose time, and so its place there, comes from its file."""
+    why_chosen: str = ""
+    """For a parent, what a reader of the review should know about how it was picked."""
 
     @property
     def shown_path(self) -> Path:

@@ -17,7 +17,8 @@ from evalglass_tui.triage.items import Items
 
 TEXTS = ("input", "output", "reference", "metadata")
 CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")
-DIFF_COLUMNS = ("move", "parent_value", "parent_output")
+# New columns go at the end, so that the others keep their places. All but `details` are a diff's.
+LATER_COLUMNS = ("move", "parent_value", "parent_output", "details", "parent_mean", "mean")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _BATCH = 200
 
@@ -47,7 +48,7 @@ def file_pieces(documents: Iterator[Document], suffix: str) -> Iterator[bytes]:
 
 def csv_lines(documents: Iterator[Document]) -> Iterator[str]:
     first = list(islice(documents, 1))
-    columns = (*CSV_COLUMNS, *TEXTS, *(key for key in DIFF_COLUMNS if first and key in first[0]), "details")
+    columns = (*CSV_COLUMNS, *TEXTS, *(key for key in LATER_COLUMNS if first and key in first[0]))
     yield _csv_line(columns)
     for document in chain(first, documents):
         yield _csv_line(_cell(document.get(column)) for column in columns)

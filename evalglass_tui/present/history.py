@@ -76,9 +76,10 @@ def history_listing(
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200]), 8)),
     ]
-    return Listing(
-        columns, _stretches(runs, glances), cells, "There are no runs.", key=lambda run: run.identity or run.path
-    )
+    sections = _stretches(runs, glances)
+    if not all(run.has_index_time for run in runs):
+        sections[0] = "In the order of file times: the index has no times", sections[0][1]
+    return Listing(columns, sections, cells, "There are no runs.", key=lambda run: run.identity or run.path)
 
 
 def history_detail(runs: Sequence[Location], glances: Glances, run: Location) -> Piece:

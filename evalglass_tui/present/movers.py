@@ -28,8 +28,8 @@ from evalglass_tui.present.items import (
 )
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
-from evalglass_tui.present.numbers import ABSENT
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.text import joined, line, plural
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 
@@ -37,12 +37,24 @@ _BATCH = 200
 
 
 def move_badge(movers: Movers, row: int) -> Text:
-    return badge(movers.move(row) or "unpaired", movers.diff.trusted)
+    side, at = movers.side_of(row)
+    return badge(movers.move(row) or ("repeat" if side.scores.is_example[at] else "unpaired"), movers.diff.trusted)
 
 
 def values(movers: Movers, row: int) -> list[Text]:
     pairs = zip((movers.parent, movers.candidate), movers.pair(row), strict=True)
-    return [line((ABSENT, "muted")) if at is None else score_value(side.scores, at) for side, at in pairs]
+    shown = [line((ABSENT, "muted")) if at is None else score_value(side.scores, at) for side, at in pairs]
+    for place, mean in enumerate(movers.means(row) or ()):
+        if mean.of > 1:
+            shown[place] = line(number(mean.value))
+    return shown
+
+
+def _about_repeats(movers: Movers, row: int) -> Piece:
+    if (means := movers.means(row)) is None:
+        return None
+    counts = f"{plural(means[0].of, 'repeat')} in the parent and {means[1].of:,} in the candidate"
+    return line((f"The values are means, of {counts}. Below is the worst of each.", "muted"))
 
 
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
@@ -80,7 +92,11 @@ def mover_detail(movers: Movers, row: int, limit: int) -> Piece:
     name = example_name(side.scores.example[at]), "strong"
     title = joined("  ", name, side.scores.metric[at], joined(" → ", *values(movers, row)), move_badge(movers, row))
     return spaced(
-        stack(title, _both(old, new, limit) if old and new else _one(example, new is None, limit) if example else None),
+        stack(
+            title,
+            _about_repeats(movers, row),
+            _both(old, new, limit) if old and new else _one(example, new is None, limit) if example else None,
+        ),
         SideBySide(
             [
                 _score("Parent", movers.parent, before, old_remarks),
@@ -139,4 +155,6 @@ def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iter
                 if after is None
                 else next(news)
             )
-            yield new | {"move": movers.move(row), "parent_value": old.get("value"), "parent_output": old.get("output")}
+            moved = {"move": movers.move(row), "parent_value": old.get("value"), "parent_output": old.get("output")}
+            means = [mean.value if mean.of else None for mean in movers.means(row) or ()]
+            yield new | moved | dict(zip(("parent_mean", "mean"), means or (None, None), strict=True))

@@ -18,17 +18,21 @@ from evalglass_tui.present.metric_diff import (
     diff_cells,
     diff_columns,
     metric_diff_detail,
+    value_of,
 )
 from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.printed import short_path
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import joined, line, plural
 from evalglass_tui.review.changes import Change, changes
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.promotion import Promotion
 from evalglass_tui.review.review import Review
 from evalglass_tui.rules.fingerprints import DIMENSIONS
+from evalglass_tui.triage.urgency import by_urgency
 
 _NAMED = 3
+_VALUES_NAMED = 4
 CHANGES_PRINTED = 20
 _WHY_IT_MATTERS = {
     "contradicted": "Its numbers cannot be believed. Run it again.",
@@ -37,13 +41,19 @@ _WHY_IT_MATTERS = {
     "no_improvement": "A gain is an improvement beyond noise in a metric that can gate.",
     "informational_regression": "The metric has no authority, but its evidence is that things got worse.",
     "unconfirmed": "The Checks tab says which claims could not be recomputed.",
-    "not_comparable": "The figures only describe the two runs. They show neither improvement nor regression.",
+    "not_comparable": "The figures only describe the two runs. Once this is waived they are compared, as usual.",
     "rules_changed": "The candidate was held to other rules than the parent, so the same verdict may mean less.",
     "scores_lost": "Unscored items leave the paired delta, so failures that turned into errors look like no change.",
     "examples_dropped": "Dropped examples leave the paired delta, so removing failures looks like no change.",
-    "duplicate_ids": "A second score under the same id hides the first from the paired delta.",
+    "duplicate_ids": "That suits repeats. But different examples that share an id can hide each other's moves.",
     "reference_changed": "Scores can move because the expected answer changed, and not the model.",
-    "evaluator_changed": "Scores can move because the evaluator changed, and not the model.",
+    "evaluator_changed": "Scores can move because the evaluator or judge changed, and not the model.",
+    "context_changed": "An evaluator can read context and metadata, so an expected answer may be kept there.",
+    "unexplained_gain": "The same outputs scored better, so whatever scores them has changed.",
+    "gate_disarmed": "It can no longer turn a run red, however bad it gets.",
+    "passes_by_additions": "Easy new examples can carry a gate that the old ones still fail.",
+    "gated_value_worse": "The paired delta is a mean, which can improve while the gated figure gets worse.",
+    "unchecked": "Nothing was found there, because nothing could be looked at.",
 }
 
 
@@ -140,6 +150,19 @@ def sides(review: Review) -> Piece:
 
     parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
     return facts([("candidate", about(review.candidate)), ("parent", parent)])
+
+
+def which_run(promotion: Promotion) -> Piece:
+    """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
+    candidate, diff = promotion.review.candidate, promotion.review.diff
+    place = ("the latest run", "strong") if promotion.is_latest else ("▲ NOT the latest run", "warn")
+    metrics, figures = by_urgency(candidate.metrics.values()), []
+    for metric in metrics[:_VALUES_NAMED]:
+        was = f"{value_of(diff.metrics[metric.name].parent)} → " if diff else ""
+        figures.append(line((f"{metric.name} {was}", "muted"), value_of(metric)))
+    more = (f"and {len(metrics) - _VALUES_NAMED:,} more", "muted") if len(metrics) > _VALUES_NAMED else None
+    verdict = badge(candidate.verdict, trusted=candidate.trusted)
+    return stack(joined("  ", timestamp(candidate.location.time), place, verdict), joined(", ", *figures, more))
 
 
 def printed_review(review: Review, movers: Piece = None) -> Group:

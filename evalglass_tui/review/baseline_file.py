@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
@@ -18,13 +19,18 @@ from evalglass_tui.store.files import absolute, exists, is_inside, read_bytes, r
 from evalglass_tui.store.layout import MANIFEST, SEALED_FILES
 from evalglass_tui.store.writing import cannot_write, make_folder, write_whole
 
-USUAL_BASELINE = "baselines/main.json"
-
 
 def identity_of(content: bytes) -> str:
     """As a seal has it: without a BOM, and with line ends read as \\n."""
     text = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return hashlib.sha256(text).hexdigest()
+
+
+class Digests(NamedTuple):
+    """The digests of a baseline and of its receipt, at one moment. None for a file that is not there."""
+
+    identity: str | None
+    receipt: str | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class BaselineFile:
         elif project is None:
             raise UserError("No config was found, so the baseline's path is unknown. Name it with --to FILE.")
         else:
-            path = absolute(project.baseline or project.root / USUAL_BASELINE)
+            path = absolute(project.baseline_file)
             if not is_inside(path, project.root):
                 raise UserError(f"The config's baseline leads outside the project, to {real(path)}. Confirm with --to.")
         if path.is_dir() or (real(path).name in SEALED_FILES and exists(real(path).with_name(MANIFEST))):
@@ -53,25 +59,33 @@ class BaselineFile:
         """As the log has it, so that the project can be moved."""
         return Path(os.path.relpath(real(self.path), real(self.vault.root))).as_posix()
 
-    def replace(
-        self,
-        action: Literal["promote", "undo"],
-        expected: str | None,
-        new: tuple[bytes | None, bytes | None],
-        **log: Any,
+    def promote(
+        self, reviewed: Digests, record: bytes, receipt: bytes, waivers: list[str], first: Callable[[], None]
     ) -> None:
-        """Put a record and its receipt in place of the baseline whose identity is `expected`.
+        """`first` is called once it is certain that the promotion will go ahead."""
+        with self.vault.locked():
+            if self.digests() != reviewed:
+                raise UserError(
+                    f"{self.path} has changed since it was reviewed, so nothing was written. Review it again."
+                )
+            first()
+            self._replace("promote", (record, receipt), waivers=waivers)
+
+    def digests(self) -> Digests:
+        record, receipt = (_content(path) for path in (self.path, receipt_path(self.path)))
+        return Digests(*(None if content is None else identity_of(content) for content in (record, receipt)))
+
+    def _replace(self, action: Literal["promote", "undo"], new: tuple[bytes | None, bytes | None], **log: Any) -> None:
+        """Put a record and its receipt in place of the baseline, under the lock.
 
         The copies and the log come first, so that whenever this is killed, the old baseline can be had back.
         """
         old, old_receipt = _content(self.path), _content(receipt_path(self.path))
-        if (None if old is None else identity_of(old)) != expected:
-            raise UserError(f"{self.path} has changed since it was reviewed, so nothing was written. Review it again.")
         logged = entry(
             action,
             target=self.name,
             identity=None if new[0] is None else identity_of(new[0]),
-            previous=expected,
+            previous=None if old is None else identity_of(old),
             backup=keep_copy(self.vault, old),
             receipt_backup=keep_copy(self.vault, old_receipt),
             **log,
@@ -106,10 +120,14 @@ class BaselineFile:
         return standing[-1]
 
     def undo(self, promotion: Entry) -> None:
-        old = read_copy(self.vault, promotion.backup), read_copy(self.vault, promotion.receipt_backup)
-        self.replace("undo", promotion.identity, old)
-        if promotion.identity and promotion.identity == promotion.previous:
-            forget(self.vault, promotion.identity)  # the same record twice: its saved text is that of the later gold
+        with self.vault.locked():
+            if self.last_promotion() != promotion:
+                raise UserError(f"{self.path} has changed since you were asked, so nothing was written.")
+            old = read_copy(self.vault, promotion.backup), read_copy(self.vault, promotion.receipt_backup)
+            self._replace("undo", old)
+            # One record was promoted twice. Its saved text is from the second time, which no longer stands.
+            if promotion.identity and promotion.identity == promotion.previous:
+                forget(self.vault, promotion.identity)
 
 
 def _content(path: Path) -> bytes | None:

@@ -1,4 +1,4 @@
-"""What a run's scores rest on and no fingerprint covers: decision policies, evaluator code and gold."""
+"""What a run's scores and gates rest on, beyond its record: settings, evaluator and judge files, and examples."""
 
 import json
 import os
@@ -10,19 +10,30 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.base import Model
-from evalglass_tui.model.config import MetricSpec, Project
+from evalglass_tui.model.base import Flag, Model
+from evalglass_tui.model.config import Config, Dataset, DecisionPolicy, MetricSpec, Project, Trace
 from evalglass_tui.model.report import RunReport
-from evalglass_tui.rules.fingerprints import authority_fields, digest, text_digest
+from evalglass_tui.review.example_digests import DIGITS, ExampleDigests
+from evalglass_tui.rules.fingerprints import authority_fields, digest, meaning_fields
 from evalglass_tui.rules.gates import gate_rule
-from evalglass_tui.store.evaluators import code_digest, evaluator_files, own_file, read_code
+from evalglass_tui.store.code_files import code_digest
+from evalglass_tui.store.evaluators import ProjectFiles, is_builtin, own_file
 from evalglass_tui.store.files import GRACE_SECONDS, modified
-from evalglass_tui.store.source_rows import Row
+from evalglass_tui.store.layout import VENDORED
 from evalglass_tui.store.sources import index_sources, why_not_the_runs
 
-_DIGITS = 16
+# The parts of a basis, as a review names them.
+PARTS = {
+    "rules": "decision policies",
+    "definitions": "metric definitions",
+    "evaluators": "evaluators and judges",
+    "unknown_settings": "settings that are not known here",
+    "examples": "gold answers",
+    "contexts": "context and metadata",
+    "outputs": "recorded outputs",
+}
+_PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
 _CHECKOUT_SECONDS = 0.25
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class Basis(Model):
@@ -30,10 +41,20 @@ class Basis(Model):
 
     rules: dict[Any, dict[Any, Any]] | None = None
     """By metric: its gating fields and decision policy."""
+    definitions: dict[Any, dict[Any, Any]] | None = None
+    """By metric: its evaluator, type, direction, aggregation and the like."""
     evaluators: dict[Any, dict[Any, str]] | None = None
-    """By metric: a digest for each file."""
+    """By metric: a digest for each file and each judge setting that decides its scores."""
+    lists_every_file: Flag = False
+    """False in version 1, whose `evaluators` has only the files in an evaluator's own folder."""
+    unknown_settings: dict[Any, str] | None = None
+    """A digest for each key of the config whose effect we do not know."""
     examples: dict[Any, str] | None = None
     """By id: a digest of the input, a space, and a digest of the input with the reference."""
+    contexts: dict[Any, dict[Any, str]] | None = None
+    """By id: a digest for each key of its context and metadata. An example with neither is left out."""
+    outputs: dict[Any, str] | None = None
+    """By id: a digest of the recorded output, or FROM_A_TASK."""
 
 
 @dataclass(frozen=True)
@@ -44,81 +65,123 @@ class KnownBasis:
     source: str = ""
     doubts: dict[str, str] = field(default_factory=dict)
     """By part: why it is unknown, or may not be what the run used."""
-    overtaken: frozenset[str] = frozenset()
+    edited_after_run: frozenset[str] = frozenset()
     """The parts whose files were saved after the run."""
+    run_was_verified: bool = False
+    """A receipt says so, which a baseline in a fresh clone cannot show by itself."""
 
     @property
     def certain(self) -> Basis:
         return self.basis.model_copy(update=dict.fromkeys(self.doubts))
 
 
-@dataclass
-class Gold:
-    """The digests of each example, gathered while the sources are indexed."""
-
-    digests: dict[str, str] = field(default_factory=dict)
-    doubt: str = ""
-
-    def add(self, example_id: str, row: Row) -> None:
-        """A reference is hashed with its input, so that a short one cannot be guessed from a committed receipt."""
-        earlier = self.digests.get(example_id, "")  # a twin, or an earlier step
-        given = earlier[:_DIGITS] + _canonical(row.input)
-        gold = earlier + given + _canonical(row.reference)
-        self.digests[example_id] = f"{text_digest(given)[:_DIGITS]} {text_digest(gold)[:_DIGITS]}"
+def todays_example_digests(report: RunReport, project: Project) -> ExampleDigests:
+    digests = ExampleDigests(project.config.task is not None)
+    indexes, problems = index_sources(project, report.run, digests.add, with_metadata=False)
+    digests.doubt = why_not_the_runs(report, project, indexes, problems)
+    return digests
 
 
-def todays_gold(report: RunReport, project: Project) -> Gold:
-    gold = Gold()
-    gold.doubt = why_not_the_runs(report, project, *index_sources(project, report.run, gold.add, with_metadata=False))
-    return gold
-
-
-def todays_basis(report: RunReport, project: Project, gold: Gold) -> KnownBasis:
-    doubts, rules = {}, None
-    if report.proves("authority"):
-        rules = {spec.name: _rules(project, spec) for spec in project.config.metrics}
-    else:
-        doubts["rules"] = f"{project.config_path.name} has been edited since the run"
-    evaluators = _evaluator_digests(project)
-    names = (name for files in evaluators.values() for name in files)
+def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> KnownBasis:
+    specs, files = project.config.metrics, ProjectFiles(project)
+    has_rules, has_definitions = report.proves("authority"), report.proves("metric_spec")
+    basis = Basis.model_construct(
+        rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
+        definitions={spec.name: _as_stored(meaning_fields(spec)) for spec in specs} if has_definitions else None,
+        evaluators=_evaluator_digests(project, files),
+        lists_every_file=True,
+        unknown_settings={key: _short_digest(value) for key, value in unknown_settings(project).items()},
+        **{part: getattr(rows, part) if rows.examples else None for part in _PARTS_FROM_SOURCES},
+    )
+    edited = f"{project.config_path.name} has been edited since the run"
+    doubts = {part: edited for part in ("rules", "definitions") if getattr(basis, part) is None}
     if not report.proves("evaluator"):
         doubts["evaluators"] = "the config names other evaluators than the run used"
-    if gold.doubt or not gold.digests:
-        doubts["examples"] = gold.doubt or "no source can be read"
-    sources = (source.path for source in project.config.sources)
-    newer = {"evaluators": _first_newer(names, report, project), "examples": _first_newer(sources, report, project)}
-    overtaken = {part: f"{name} is newer than the run" for part, name in newer.items() if name}
-    basis = Basis.model_construct(rules=rules, evaluators=evaluators, examples=gold.digests or None)
-    return KnownBasis(basis, "its project", doubts | overtaken, frozenset(overtaken))
+    elif any(spec.uses_judge or spec.rubric for spec in specs) and not report.proves("config"):
+        doubts["evaluators"] = "the judge's settings and rubrics cannot be shown to be the run's"
+    if rows.doubt or not rows.examples:
+        doubts |= dict.fromkeys(_PARTS_FROM_SOURCES, rows.doubt or "no source can be read")
+
+    scoring = [*(path for spec in specs for path in files.scoring(spec)), *files.vendored_runner]
+    if project.config.judge and project.config.judge.adapter != "fake":
+        scoring.append(project.config_path)  # no fingerprint covers all the settings of a real judge
+    sources = [project.root / source.path for source in project.config.sources]
+    newer = {"evaluators": newer_than_run(scoring, report, project)}
+    newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, report, project))
+    newer = {part: why for part, why in newer.items() if why}
+    return KnownBasis(basis, "its project", doubts | newer, frozenset(newer))
 
 
-def _first_newer(names: Iterable[str], report: RunReport, project: Project) -> str | None:
-    """The usual grace is for copies and clones. In those, the config is as new as the run."""
+def newer_than_run(paths: Iterable[Path], report: RunReport, project: Project) -> str:
+    """Names the first such file. The usual grace is for copies and clones, in which the config is as new as the run."""
     was_copied = (modified(project.config_path) or 0) > report.written - GRACE_SECONDS
     limit = report.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
-    return next((name for name in names if (modified(project.root / name) or 0) > limit), None)
+    newer = (path for path in paths if (modified(path) or 0) > limit)
+    return next((f"{_name(path, project)} is newer than the run" for path in newer), "")
 
 
-def _rules(project: Project, spec: MetricSpec) -> dict[str, Any]:
+def unknown_settings(project: Project) -> dict[str, Any]:
+    """A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers."""
+    raw, config = project.settings, project.config
+    sections: list[tuple[str, Any, type[Model]]] = [("", raw, Config)]
+    for source, given in zip(config.sources, [*(raw.get("datasets") or ()), *(raw.get("traces") or ())], strict=True):
+        sections.append((f"{source.name}.", given, Dataset if isinstance(source, Dataset) else Trace))
+    for spec, given in zip(config.metrics, raw["metrics"], strict=True):
+        sections.append((f"{spec.name}.", given, MetricSpec))
+        sections.append((f"{spec.name}.decision_policy.", given.get("decision_policy") or {}, DecisionPolicy))
+    return {
+        f"{prefix}{key}": value
+        for prefix, given, model in sections
+        for key, value in given.items()
+        if key not in model.model_fields
+    }
+
+
+def _name(path: Path, project: Project) -> str:
+    return Path(os.path.relpath(path, project.root)).as_posix()
+
+
+def _as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=str, skipkeys=True))
+
+
+def _short_digest(value: Any) -> str:
+    """For a setting, which may hold text or secrets."""
+    return digest(_as_stored(value))[:DIGITS]
+
+
+def _rules(project: Project, spec: MetricSpec) -> Any:
     gating = project.gating[spec.name]
     rule, fields = gate_rule(spec, gating), authority_fields(spec, gating)
-    fields["params"] = digest(spec.params)[:_DIGITS] if spec.params else None  # they may hold text or secrets
+    fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
     policy = rule.policy and dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
-    as_stored: dict[str, Any] = json.loads(json.dumps(fields | {"decision_policy": policy}, default=str))
-    return as_stored
+    return _as_stored(fields | {"decision_policy": policy})
 
 
-def _evaluator_digests(project: Project) -> dict[str, dict[str, str]]:
-    """A metric whose own file cannot be read is left out."""
-    evaluators = {own_file(project, spec) for spec in project.config.metrics}
-    digest_of, digests = cache(code_digest), {}
-    for spec in project.config.metrics:
-        if files := evaluator_files(project, spec):
+def _evaluator_digests(project: Project, files: ProjectFiles) -> dict[str, dict[str, str]]:
+    """A metric whose own evaluator cannot be read is left out."""
+    digest_of = cache(code_digest)
+
+    def of_files(paths: Iterable[Path]) -> dict[str, str]:
+        digests = {}
+        for path in paths:
             with suppress(InputError):
-                code, own = read_code(files[0]), {}
-                # Another metric's evaluator is a helper only if this one mentions it.
-                for path in (p for p in files if p == files[0] or p not in evaluators or os.fsencode(p.stem) in code):
-                    with suppress(InputError):
-                        own[Path(os.path.relpath(path, project.root)).as_posix()] = digest_of(path)
-                digests[spec.name] = own
-    return digests
+                digests[_name(path, project)] = digest_of(path)
+        return digests
+
+    runner = {f"{VENDORED}/": digest(of_files(files.vendored_runner))} if files.vendored_runner else {}
+    judge = {
+        f"judge.{key}": _short_digest(value)
+        for key, value in (project.settings.get("judge") or {}).items()
+        if key != "credential_env"
+    }
+    by_metric = {}
+    for spec in project.config.metrics:
+        digests, own = of_files(files.scoring(spec)) | runner, own_file(project, spec)
+        if spec.uses_judge:
+            digests |= judge
+        if spec.rubric:
+            digests["the rubric's settings"] = _short_digest(dict(spec.rubric))
+        if is_builtin(spec) or (own and _name(own, project) in digests):
+            by_metric[spec.name] = digests
+    return by_metric

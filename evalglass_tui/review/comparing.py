@@ -33,7 +33,9 @@ def compare(candidate: Items | Location, choice: Choice, config: Path | None) ->
     reviewed = review(parent.report, candidate.report)
     assert reviewed.diff is not None
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
-    for order in (ORDERS[0], ORDERS[-1]):  # worked out here, and not on the interface thread
+    # These are cached. Working them out here spares the interface thread.
+    _ = reviewed.diff.adjusted_p
+    for order in (ORDERS[0], ORDERS[-1]):
         movers.select(parse("is:changed"), order)
     return movers
 

@@ -1,7 +1,7 @@
 """Reasons not to promote, and the waivers that set them aside."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from evalglass_tui.errors import UserError
@@ -17,12 +17,18 @@ CODES = (
     "informational_regression",
     "unconfirmed",
     "not_comparable",
+    "gate_disarmed",
+    "passes_by_additions",
+    "gated_value_worse",
     "rules_changed",
     "scores_lost",
     "examples_dropped",
     "duplicate_ids",
     "reference_changed",
+    "context_changed",
     "evaluator_changed",
+    "unexplained_gain",
+    "unchecked",
 )
 
 
@@ -45,6 +51,14 @@ class Concern:
     def is_waived(self, waivers: Collection[str]) -> bool:
         each_metric = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
         return self.waiver is not None and (self.code in waivers or each_metric)
+
+    def split_by(self, waivers: Collection[str]) -> list["Concern"]:
+        """Where only some of its metrics are waived: one concern for the others, and one for those."""
+        waived = tuple(name for name in self.metrics if f"{self.code}:{name}" in waivers)
+        if not waived or self.is_waived(waivers):
+            return [self]
+        others = tuple(name for name in self.metrics if name not in waived)
+        return [replace(self, metrics=others), replace(self, metrics=waived)]
 
 
 class Waivable:
@@ -102,8 +116,13 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
         yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
     if counts["dropped"]:
         yield Concern("examples_dropped", f"{counts['dropped']:,} of the parent's examples are gone", names, "dropped")
+    # Losing an example's failing repeats raises its mean, while it still counts in both runs.
+    has_fewer = metric.is_paired & (metric.after.counting < metric.before.counting)
+    if thinned := int(has_fewer.sum()):
+        message = f"examples of which fewer repeats count than in the parent: {thinned:,}"
+        yield Concern("scores_lost", message, names, "duplicate")
     if repeated := int(metric.repeated.sum()):
-        message = f"ids that occur more than once: {repeated:,}; only the last of each is paired"
+        message = f"ids that occur more than once: {repeated:,}; the scores of each are averaged before pairing"
         yield Concern("duplicate_ids", message, names, "duplicate")
 
 

@@ -12,14 +12,16 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.config import Dataset, Project, Trace
 from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.basis import Basis, Gold, KnownBasis, todays_basis
+from evalglass_tui.review.basis import Basis, KnownBasis, todays_basis
+from evalglass_tui.review.example_digests import ExampleDigests
 from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
 from evalglass_tui.store.examples import NOT_IN_A_SOURCE, Examples, is_latest, joined, todays_examples
 from evalglass_tui.store.files import exists, modified, read_bytes, read_json, validate
 from evalglass_tui.store.layout import RECORD
 from evalglass_tui.store.sources import SourceIndex, rejected_lines, why_not_the_runs
 
-FORMAT = "evalglass-tui.context/1"
+FORMAT = "evalglass-tui.context/2"
+_FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the basis
 _Digest = Annotated[str, Field(pattern=DIGEST)]
 
 
@@ -66,11 +68,11 @@ def capture(report: RunReport) -> Capture:
         raise UserError("no config was found")
     if not is_latest(report):
         raise UserError("it is an older run, and today's sources may not be what it scored")
-    gold, indexes = Gold(), []
+    digests, indexes = ExampleDigests(project.config.task is not None), []
     for source in project.config.sources:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)
-        indexes.append(SourceIndex(source, path, rejected_lines(run, source), content, gold.add))
+        indexes.append(SourceIndex(source, path, rejected_lines(run, source), content, digests.add))
     if why := why_not_the_runs(report, project, indexes, []):
         raise UserError(why)
     examples = joined(run, indexes, "", NOT_IN_A_SOURCE)
@@ -80,7 +82,7 @@ def capture(report: RunReport) -> Capture:
         if index.source.name not in examples.forbidden_sources
     ]
     return Capture(
-        report, project, todays_basis(report, project, gold), examples, read_bytes(project.config_path), allowed
+        report, project, todays_basis(report, project, digests), examples, read_bytes(project.config_path), allowed
     )
 
 
@@ -167,4 +169,4 @@ def _name(identity: str) -> str:
 
 def _read(vault: Vault, identity: str) -> _Saved:
     path = vault.path(_name(identity))
-    return versioned(_Saved, read_json(path), FORMAT, path)
+    return versioned(_Saved, read_json(path), _FORMATS_READ, path)

@@ -1,6 +1,6 @@
 """Two runs, paired metric by metric and item by item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,8 @@ from evalglass_tui import progress
 from evalglass_tui.model.config import Direction
 from evalglass_tui.model.report import MetricReport, RunReport
 from evalglass_tui.model.scorecard import Delta
-from evalglass_tui.model.scores import Mask, Rows, ScoreTable, is_from_a_line
+from evalglass_tui.model.scores import Floats, Mask
+from evalglass_tui.review.repeats import PerExample, per_example
 from evalglass_tui.review.significance import Significance, significance
 from evalglass_tui.rules.aggregates import TOLERANCE, close
 from evalglass_tui.rules.comparison import ABSENT, Pairing, changed, paired_delta
@@ -25,19 +26,47 @@ Moves = NDArray[np.int8]
 
 @dataclass(frozen=True, eq=False)
 class MetricDiff:
-    """`before`, `after`, `moves` and `repeated` have one entry per example id on either side."""
+    """`before`, `after` and `moves` have one entry per example id on either side."""
 
     name: str
     parent: MetricReport | None
     candidate: MetricReport | None
     direction: Direction | None
-    delta: Delta
-    significance: Significance
-    before: Rows
-    after: Rows
+    before: PerExample
+    after: PerExample
     moves: Moves
-    repeated: Mask
-    """The id has several scores on one side, of which only the last is paired."""
+    is_compared: bool
+    """False where the runs are not comparable and that is not waived. The delta then has no outcome."""
+
+    @property
+    def is_paired(self) -> Mask:
+        return (self.before.counting > 0) & (self.after.counting > 0)
+
+    @property
+    def repeated(self) -> Mask:
+        """The id has several scores on a side."""
+        return (self.before.scores > 1) | (self.after.scores > 1)
+
+    @property
+    def differences(self) -> Floats:
+        """Candidate minus parent, for each example that is paired."""
+        with np.errstate(over="ignore"):
+            gaps = np.nan_to_num(self.after.value - self.before.value)
+        gaps[self.repeated & (self.moves == MOVES.index("same"))] = 0  # means can differ in their last digit
+        return gaps[self.is_paired]
+
+    @cached_property
+    def delta(self) -> Delta:
+        delta = paired_delta(self.name, self.differences, self.direction or "higher_is_better")
+        if self.is_compared and self.direction:
+            return delta
+        outcome = "direction_unknown" if self.is_compared else "not_comparable"
+        return delta.model_copy(update={"outcome": outcome, "direction_adjusted_delta": None})
+
+    @cached_property
+    def significance(self) -> Significance:
+        is_binary = all(side.is_binary for side in (self.parent, self.candidate) if side)
+        return significance(self.differences, binary=is_binary and not self.repeated.any())
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -77,9 +106,11 @@ class Diff:
         return dict(zip(tested, holm(list(tested.values())), strict=True))
 
     @property
-    def ids_may_have_shifted(self) -> bool:
-        ids = (name for side in (self.parent, self.candidate) for name in side.run.scores.example.values)
-        return "example" in self.changed_dimensions and any(map(is_from_a_line, ids))
+    def is_compared(self) -> bool:
+        return all(metric.is_compared for metric in self.metrics.values())
+
+    def compared_anyway(self) -> "Diff":
+        return replace(self, metrics={name: replace(m, is_compared=True) for name, m in self.metrics.items()})
 
 
 def breaks_comparison(parent: dict[str, str], candidate: dict[str, str]) -> list[str]:
@@ -102,42 +133,21 @@ def _diff_metric(
     sides = [side for side in (parent, candidate) if side]
     known = {side.direction for side in sides if side.direction}
     direction = known.pop() if len(known) == 1 else None
-    differences = pairing.differences(name)
-    delta = paired_delta(name, differences, direction or "higher_is_better")
-    if not (comparable and direction):
-        outcome = "direction_unknown" if comparable else "not_comparable"
-        delta = delta.model_copy(update={"outcome": outcome, "direction_adjusted_delta": None})
-    before, after = pairing.rows(name)
-    either = (before != ABSENT) | (after != ABSENT)
-    before, after = before[either], after[either]
-    return MetricDiff(
-        name=name,
-        parent=parent,
-        candidate=candidate,
-        direction=direction,
-        delta=delta,
-        significance=significance(differences, binary=all(side.is_binary for side in sides)),
-        before=before,
-        after=after,
-        moves=_moves(pairing, before, after, direction),
-        repeated=_repeated(pairing.parent, name, before) | _repeated(pairing.candidate, name, after),
-    )
+    parent_slots, candidate_slots, size = pairing.slots
+    before = per_example(pairing.parent, name, parent_slots, size, direction)
+    after = per_example(pairing.candidate, name, candidate_slots, size, direction)
+    either = (before.row != ABSENT) | (after.row != ABSENT)
+    before, after = before.where(either), after.where(either)
+    return MetricDiff(name, parent, candidate, direction, before, after, _moves(before, after, direction), comparable)
 
 
-def counting_values(scores: ScoreTable, rows: Rows) -> NDArray[np.float64]:
-    """NaN where a row is absent or does not count."""
-    values, present = np.full(len(rows), np.nan), rows != ABSENT
-    values[present] = np.where(scores.counts[rows[present]], scores.value[rows[present]], np.nan)
-    return values
-
-
-def _moves(pairing: Pairing, before: Rows, after: Rows, direction: Direction | None) -> Moves:
-    old, new = counting_values(pairing.parent, before), counting_values(pairing.candidate, after)
+def _moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:
+    old, new = before.value, after.value
     with np.errstate(over="ignore"):
         still = np.isclose(new, old, rtol=0, atol=TOLERANCE)
     first_match = {
-        "dropped": after == ABSENT,
-        "added": before == ABSENT,
+        "dropped": after.row == ABSENT,
+        "added": before.row == ABSENT,
         "unscored": np.isnan(old) & np.isnan(new),
         "lost": np.isnan(new),
         "regained": np.isnan(old),
@@ -147,10 +157,3 @@ def _moves(pairing: Pairing, before: Rows, after: Rows, direction: Direction | N
     }
     codes = [MOVES.index(move) for move in first_match]
     return np.select(list(first_match.values()), codes, MOVES.index("worse")).astype(np.int8)
-
-
-def _repeated(scores: ScoreTable, metric: str, rows: Rows) -> Mask:
-    times = np.bincount(scores.example.codes[scores.rows_of(metric)], minlength=len(scores.example.values))
-    repeated = np.zeros(len(rows), dtype=bool)
-    repeated[rows != ABSENT] = times[scores.example.codes[rows[rows != ABSENT]]] > 1
-    return repeated

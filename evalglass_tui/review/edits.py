@@ -1,50 +1,52 @@
-"""Edits that move scores without the model getting any better: to the rules, the evaluators or the gold."""
+"""Edits that move scores or gates without the application getting any better.
+
+Every part of a basis is compared, and a part that is unknown on either side is named as not checked. A difference is
+raised even from a part that is in doubt, but only a sure one counts as having been checked.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from evalglass_tui.review.basis import KnownBasis
+from evalglass_tui.review.basis import PARTS, Basis, KnownBasis, newer_than_run
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.diff import Diff, MetricDiff, counting_values
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.example_edits import example_edits
+from evalglass_tui.review.findings import Findings, first_few
 from evalglass_tui.rules.gates import decide
-from evalglass_tui.store.evaluators import is_builtin
+from evalglass_tui.store.evaluators import ProjectFiles, is_builtin
+from evalglass_tui.store.examples import is_latest
 from evalglass_tui.verify.case import plain
 
-_PARTS = {"rules": "decision policies", "evaluators": "evaluator code", "examples": "gold answers"}
 
-
-@dataclass
-class Edits:
-    concerns: list[Concern] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
-    examples: list[str] = field(default_factory=list)
-    """The ids whose input or reference was edited."""
-
-
-def find_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Edits:
-    """A difference is raised even from a basis in doubt, but only a sure one counts as having been checked."""
-    edits = Edits([*_rules(diff, before, after), *_evaluators(diff, before, after)])
-    _gold(diff, before, after, edits)
+def find_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
+    found = Findings(unchecked=list(_unknown_parts(diff, before, after)))
+    found.concerns += [*_rules(diff, before.basis, after.basis), *_definitions(diff, before.basis, after.basis)]
+    found += _evaluators(diff, before, after) + example_edits(diff, before, after)
+    found.unchecked += [*_unknown_settings(before.basis, after.basis), *_commands(diff)]
     for part, code in (("evaluators", "evaluator_changed"), ("examples", "reference_changed")):
         # An edit that was run and then taken back leaves only a newer file.
-        if part in after.overtaken and getattr(before.basis, part) and all(c.code != code for c in edits.concerns):
-            edits.concerns.append(
-                Concern(code, f"{after.doubts[part]}, which may have used another version; run it again")
-            )
+        could_tell = part in after.edited_after_run and getattr(before.basis, part) is not None
+        if could_tell and all(concern.code != code for concern in found.concerns):
+            message = f"{after.doubts[part]}, which may have used another version; run it again"
+            found.concerns.append(Concern(code, message))
+    return found
+
+
+def _unknown_parts(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterator[str]:
+    evaluators = after.basis.evaluators
+    applies = {
+        "definitions": "metric_spec" in diff.changed_dimensions,
+        "evaluators": evaluators is None or any(evaluators.get(name) != {} for name in diff.candidate.scorecard.names),
+        "unknown_settings": bool(before.basis.unknown_settings or after.basis.unknown_settings),
+    }
     parts_by_reason: dict[str, list[str]] = {}
-    for part, words in _PARTS.items():
-        if why := _why_unknown("parent", before, part) or _why_unknown("candidate", after, part):
+    for part, words in PARTS.items():
+        why = _why_unknown("parent", before, part) or _why_unknown("candidate", after, part)
+        if why and applies.get(part, True):
             parts_by_reason.setdefault(why, []).append(words)
-    edits.unchecked = [f"edits to {', '.join(parts)}: {why}" for why, parts in parts_by_reason.items()]
-    old, new = before.certain.evaluators, after.certain.evaluators
-    if old is not None and new is not None:
-        specs = (metric.candidate.declared for metric in diff.metrics.values() if metric.parent and metric.candidate)
-        if unread := [s.name for s in specs if s and not is_builtin(s) and not (s.name in old and s.name in new)]:
-            edits.unchecked.append(f"edits to the evaluator of {', '.join(unread)}: its file was not there to read")
-    return edits
+    return (f"changes to {', '.join(parts)}: {why}" for why, parts in parts_by_reason.items())
 
 
 def _why_unknown(role: str, known: KnownBasis, part: str) -> str:
@@ -55,8 +57,8 @@ def _why_unknown(role: str, known: KnownBasis, part: str) -> str:
     return f"for the {role}, they are not in {known.source}" if getattr(known.basis, part) is None else ""
 
 
-def _rules(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterator[Concern]:
-    old, new = before.basis.rules, after.basis.rules
+def _rules(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
+    old, new = before.rules, after.rules
     authority_differs, explained = "authority" in diff.changed_dimensions, False
     for name, metric in diff.metrics.items():
         if old is not None and new is not None and old.get(name) != new.get(name):
@@ -76,8 +78,12 @@ def _rule_words(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
     for side in (old, new):
         policy = side.get("decision_policy")
         flat.append((policy if isinstance(policy, dict) else {}) | side | {"decision_policy": bool(policy)})
-    keys = [key for key in flat[0] | flat[1] if flat[0].get(key) != flat[1].get(key)]
-    return "; ".join(f"{k} {plain(flat[0].get(k))} → {plain(flat[1].get(k))}" for k in keys) or "its policy's threshold"
+    return "; ".join(_changed_fields(*flat).values()) or "its policy's threshold"
+
+
+def _changed_fields(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    keys = (key for key in old | new if old.get(key) != new.get(key))
+    return {key: f"{key} {plain(old.get(key))} → {plain(new.get(key))}" for key in keys}
 
 
 def _gate_under_todays_policy(metric: MetricDiff) -> str:
@@ -88,35 +94,94 @@ def _gate_under_todays_policy(metric: MetricDiff) -> str:
     return f"the decision policy differs: the parent recorded {recorded}, and today's would give it {today}"
 
 
-def _evaluators(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterator[Concern]:
-    old, new = before.basis.evaluators or {}, after.basis.evaluators or {}
+def _definitions(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
+    """These also make the runs not comparable. But that is waived for a new dataset version, and must hide nothing."""
     for name, metric in diff.metrics.items():
-        if name in old and name in new and old[name] != new[name]:
-            files = sorted(file for file in old[name] | new[name] if old[name].get(file) != new[name].get(file))
-            more = f" and {len(files) - 3} more" if len(files) > 3 else ""
-            yield Concern("evaluator_changed", f"edited since the parent: {', '.join(files[:3])}{more}", (name,))
+        if not (metric.parent and metric.candidate):
+            continue
+        old, new = (before.definitions or {}).get(name), (after.definitions or {}).get(name)
+        if old is None or new is None:  # the records show at least this much
+            old, new = ({"aggregation": side.aggregation} for side in (metric.parent, metric.candidate))
+        changed = _changed_fields(old, new)
+        changed.pop("version", None)
+        if words := changed.pop("evaluator_ref", None):
+            yield Concern("evaluator_changed", words, (name,))
+        if changed:
+            yield Concern("rules_changed", "; ".join(changed.values()), (name,))
+
+
+def _evaluators(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
+    old, new = before.basis.evaluators or {}, after.basis.evaluators or {}
+    found, unread, unlisted = Findings(), [], dict[str, None]()
+    for name, metric in diff.metrics.items():
+        edited, one_sided = _differing_files(name, old, new)
+        if before.basis.lists_every_file and after.basis.lists_every_file:
+            edited = sorted(edited + one_sided)
+        elif not before.basis.lists_every_file:
+            unlisted |= dict.fromkeys(file for file in one_sided if file in new[name])
+        else:
+            unlisted |= dict.fromkeys(file for file in one_sided if file in old[name])
+        if edited:
+            found.concerns.append(
+                Concern("evaluator_changed", f"edited since the parent: {first_few(edited)}", (name,))
+            )
         elif versions := _changed_version(diff, metric):
-            yield Concern("evaluator_changed", f"evaluator_version {versions}", (name,))
+            found.concerns.append(Concern("evaluator_changed", f"evaluator_version {versions}", (name,)))
+        spec = metric.candidate.declared if metric.parent and metric.candidate else None
+        if spec and not (name in old and name in new) and (not is_builtin(spec) or old.get(name) or new.get(name)):
+            unread.append(name)
+    if before.certain.evaluators is not None and after.certain.evaluators is not None:
+        if unread:
+            found.unchecked.append(f"changes to what scores {first_few(unread)}: its files are not known for both runs")
+        if unlisted:
+            found.unchecked.append(f"changes to {first_few(unlisted)}: not in a version 1 receipt or saved context")
+    return found
+
+
+def _differing_files(
+    metric: str, old: dict[str, dict[str, str]], new: dict[str, dict[str, str]]
+) -> tuple[list[str], list[str]]:
+    """Those whose content differs, and those that only one side has.
+
+    A file counts as a helper until a metric names it as its evaluator, so it is also looked for under other metrics.
+    """
+    if metric not in old or metric not in new:
+        return [], []
+    edited, one_sided = [], []
+    for file in sorted(old[metric] | new[metric], key=str):
+        was, now = (side[metric].get(file) or _digest_anywhere(file, side) for side in (old, new))
+        if was is None or now is None:
+            one_sided.append(file)
+        elif was != now:
+            edited.append(file)
+    return edited, one_sided
+
+
+def _digest_anywhere(file: str, by_metric: dict[str, dict[str, str]]) -> str | None:
+    return next((digests[file] for digests in by_metric.values() if file in digests), None)
 
 
 def _changed_version(diff: Diff, metric: MetricDiff) -> str:
     """Among paired scores only: the runner stamps its own version on an evaluator's crash."""
     old, new = diff.parent.run.scores, diff.candidate.run.scores
-    paired = ~np.isnan(counting_values(old, metric.before)) & ~np.isnan(counting_values(new, metric.after))
-    before, after = metric.before[paired], metric.after[paired]
+    before, after = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
     in_new = np.array([new.version.code_of.get(version, -1) for version in old.version.values], dtype=np.int32)
     differing = np.flatnonzero(in_new[old.version.codes[before]] != new.version.codes[after])
     return f"{old.version[before[differing[0]]]} → {new.version[after[differing[0]]]}" if len(differing) else ""
 
 
-def _gold(diff: Diff, before: KnownBasis, after: KnownBasis, edits: Edits) -> None:
-    old, new = before.basis.examples or {}, after.basis.examples or {}
-    edits.examples = [name for name, digests in new.items() if old.get(name, digests) != digests]
-    if edits.examples:
-        inputs = sum(old[name].partition(" ")[0] != new[name].partition(" ")[0] for name in edits.examples)
-        counts = {"reference": len(edits.examples) - inputs, "input": inputs}
-        words = " and ".join(f"{count:,} {what}{'s' if count > 1 else ''}" for what, count in counts.items() if count)
-        scores = diff.candidate.run.scores
-        codes = np.unique(scores.metric.codes[scores.example.among(edits.examples)]).tolist()
-        metrics = tuple(scores.metric.values[code] for code in codes)
-        edits.concerns.append(Concern("reference_changed", f"edited since the parent: {words}", metrics, "edited"))
+def _unknown_settings(before: Basis, after: Basis) -> Iterator[str]:
+    old, new = before.unknown_settings, after.unknown_settings
+    if old is not None and new is not None and (changed := _changed_fields(old, new)):
+        yield f"the effect of changing {first_few(changed)} in the config: no such setting is known here"
+
+
+def _commands(diff: Diff) -> Iterator[str]:
+    candidate, project = diff.candidate, diff.candidate.project
+    if project is None or not is_latest(candidate):
+        return
+    files, judge = ProjectFiles(project), project.config.judge
+    if judge and judge.command and not files.judge_scripts and any(spec.uses_judge for spec in project.config.metrics):
+        yield "changes to the judge's program: judge.command names no file of the project"
+    if newer := newer_than_run(files.task_scripts, candidate, project):
+        yield f"the application as it is today: {newer}"

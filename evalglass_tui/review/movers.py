@@ -6,12 +6,13 @@ ones are listed.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
-from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves, counting_values
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
 from evalglass_tui.review.review import Review
 from evalglass_tui.rules.comparison import ABSENT
 from evalglass_tui.triage.completion import completions
@@ -23,6 +24,12 @@ from evalglass_tui.triage.slices import Ranking, rank_slices
 ORDERS = ("worst first", "best first", "as recorded")
 UNPAIRED = -1
 _GAINS = ("better", "regained", "added")
+
+
+class Mean(NamedTuple):
+    value: float
+    of: int
+    """How many repeats count. With none, the value is NaN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +44,7 @@ class Movers:
         return len(self.order("as recorded"))
 
     def _rows_of(self, metric: MetricDiff) -> Rows:
-        return np.where(metric.after == ABSENT, metric.before + len(self.candidate), metric.after)
+        return np.where(metric.after.row == ABSENT, metric.before.row + len(self.candidate), metric.after.row)
 
     @cached_property
     def _lined_up(self) -> tuple[Moves, Rows, Mask]:
@@ -48,12 +55,12 @@ class Movers:
         for metric in self.diff.metrics.values():
             progress.report("comparing")
             rows = self._rows_of(metric)
-            moves[rows], before[rows], repeated[rows] = metric.moves, metric.before, metric.repeated
+            moves[rows], before[rows], repeated[rows] = metric.moves, metric.before.row, metric.repeated
         repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
         return moves, before, repeated
 
     def move(self, row: int) -> str | None:
-        """None for a marker, or for a duplicate that is not the one paired."""
+        """None for a marker, or for a repeat other than the one that stands for its example."""
         code = self._lined_up[0][row]
         return None if code == UNPAIRED else MOVES[code]
 
@@ -61,6 +68,16 @@ class Movers:
         """The parent's row and the candidate's."""
         before = int(self._lined_up[1][row])
         return None if before == ABSENT else before, row if row < len(self.candidate) else None
+
+    def means(self, row: int) -> tuple[Mean, Mean] | None:
+        """The parent's and the candidate's, for a row that stands for an example with repeats."""
+        if self.move(row) is None or not self._lined_up[2][row]:
+            return None
+        side, at = self.side_of(row)
+        metric = self.diff.metrics[side.scores.metric[at]]
+        index = int(np.argmax(self._rows_of(metric) == row))
+        old, new = (Mean(float(one.value[index]), int(one.counting[index])) for one in (metric.before, metric.after))
+        return old, new
 
     def side_of(self, row: int) -> tuple[Items, int]:
         return (self.candidate, row) if row < len(self.candidate) else (self.parent, row - len(self.candidate))
@@ -98,9 +115,8 @@ class Movers:
         by_size = [NO_ROWS]  # sizes compare only within a metric, so the metrics that can gate come first
         for metric in sorted(self.diff.metrics.values(), key=lambda metric: not metric.can_gate):
             progress.report("sorting")
-            old = counting_values(self.parent.scores, metric.before)
             with np.errstate(over="ignore"):
-                size = np.nan_to_num(abs(counting_values(self.candidate.scores, metric.after) - old))
+                size = np.nan_to_num(abs(metric.after.value - metric.before.value))
             rows = self._rows_of(metric)
             by_size.append(rows[np.argsort(-size, kind="stable")])
         rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
@@ -112,7 +128,7 @@ class Movers:
         """For each kind of move that the metric has, the worst first."""
         found, rankings = self.diff.metrics[metric], {}
         for move in [move for move in REAL_MOVES if found.counts[move]] or ["worse"]:
-            side, rows = (self.parent, found.before) if move == "dropped" else (self.candidate, found.after)
+            side, rows = (self.parent, found.before.row) if move == "dropped" else (self.candidate, found.after.row)
             present = rows != ABSENT
             hit = found.moves[present] == MOVES.index(move)
             rankings[move] = rank_slices(side.examples.metadata, side.examples.of_score[rows[present]], hit)

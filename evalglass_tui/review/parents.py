@@ -1,24 +1,29 @@
 """Which run a candidate is compared with."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.location import Location
 from evalglass_tui.model.report import RunReport
 from evalglass_tui.store.discovery import locate
-from evalglass_tui.store.files import absolute, exists, is_inside, repository_of
+from evalglass_tui.store.files import absolute, exists, is_inside, real, repository_of
 from evalglass_tui.store.projects import Projects
 from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.verify.run import open_run
 
+BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
+
 
 def baseline_of(candidate: RunReport, shelf: Shelf) -> Location:
     project = candidate.project
-    if project is None or project.baseline is None:
-        raise UserError(f"There is no baseline: {'the config sets none' if project else 'no config was found'}.")
-    if not exists(project.baseline):
-        raise UserError(f"There is no baseline at {project.baseline} yet; promote makes the first.")
-    return as_baseline(project.baseline, shelf)
+    if project is None:
+        raise UserError("There is no baseline: no config was found.")
+    if not exists(project.baseline_file):
+        raise UserError(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
+    if real(project.baseline_file) == real(candidate.path):
+        raise UserError("This is the baseline itself, so there is no candidate to compare with it.")
+    return as_baseline(project.baseline_file, shelf)
 
 
 def open_parent(location: Location, shelf: Shelf) -> RunReport:
@@ -34,9 +39,19 @@ def as_baseline(path: Path, shelf: Shelf) -> Location:
 
 def previous_of(candidate: RunReport, shelf: Shelf) -> Location:
     """The run of the same id before this one in the history."""
-    reports = candidate.location.reports
+    reports, identity = candidate.location.reports, candidate.run.identity
     runs = [run for run in (shelf.series(reports) if reports else ()) if run.name in ("", candidate.run_id)]
-    place = next((place for place, run in enumerate(runs) if run.identity == candidate.run.identity), len(runs))
-    if place == 0:
+    place = next((place for place, run in enumerate(runs) if run.identity == identity), len(runs))
+    # The latest run comes after all others, wherever the index has it.
+    earlier = [run for run in runs if run.identity != identity] if candidate.location.kind == "latest" else runs[:place]
+    if not earlier:
         raise UserError("The history holds no run before this one.")
-    return runs[place - 1]
+    reasons = []
+    if len(earlier) > place:
+        reasons.append(
+            "the parent is the last other run in the history. The candidate is identical to an earlier run, "
+            "and EvalGlass adds no entry for such a rerun"
+        )
+    if not earlier[-1].has_index_time:
+        reasons.append(BY_FILE_TIMES)
+    return replace(earlier[-1], why_chosen=". Also, ".join(reasons))

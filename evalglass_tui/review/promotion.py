@@ -1,18 +1,24 @@
 """Making a candidate the baseline. Everything is read before the user is asked, and written only after."""
 
+import codecs
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.model.config import Project
 from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.baseline_file import BaselineFile, identity_of
-from evalglass_tui.review.basis import Basis
+from evalglass_tui.review.baseline_file import BaselineFile, Digests, identity_of
+from evalglass_tui.review.basis import PARTS, Basis
+from evalglass_tui.review.basis_lookup import candidates_basis
 from evalglass_tui.review.context import Capture, capture, has_context
 from evalglass_tui.review.parents import as_baseline
 from evalglass_tui.review.receipt import receipt_bytes
-from evalglass_tui.review.review import Review, candidates_basis, review
+from evalglass_tui.review.review import Demands, Review, review
+from evalglass_tui.rules.baselines import why_not_loadable
+from evalglass_tui.store.examples import is_still_latest
 from evalglass_tui.store.files import exists, read_bytes
 from evalglass_tui.store.history import series
 from evalglass_tui.store.shelf import Shelf
@@ -23,8 +29,9 @@ from evalglass_tui.verify.run import open_run
 class Promotion:
     review: Review
     baseline: BaselineFile
-    replaces: str | None
-    """The identity of the baseline that was reviewed against."""
+    replaces: Digests
+    """The baseline and receipt that it was reviewed against."""
+    is_latest: bool
     record: bytes
     basis: Basis
     context: Capture | None
@@ -36,39 +43,52 @@ class Promotion:
         """Why no waiver will do."""
         if any(concern.waiver is None for concern in self.review.concerns):
             return "a contradicted run cannot be promoted, or promoted over"
-        return "" if self.review.candidate.sealed else "the candidate is not sealed, so its write may be unfinished"
+        if not self.review.candidate.sealed:
+            return "the candidate is not sealed, so its write may be unfinished"
+        return why_not_loadable(self.review.candidate.run)
 
     def carry_out(self, waivers: frozenset[str]) -> None:
         decided = self.review.waiving(waivers)
         if self.refusal or decided.open:
             raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
+        receipt = receipt_bytes(decided.candidate.run.identity, self.basis, decided.waivers_used)
+        self.baseline.promote(self.replaces, self.record, receipt, decided.waivers_used, self._save_context)
+
+    def _save_context(self) -> None:
         if self.context:
             self.context.save()
-        receipt = receipt_bytes(decided.candidate.run.identity, self.basis, decided.waivers_used)
-        self.baseline.replace("promote", self.replaces, (self.record, receipt), waivers=decided.waivers_used)
 
 
-def prepare(candidate: RunReport, to: Path | None, shelf: Shelf, require_improvement: bool = False) -> Promotion:
-    baseline = BaselineFile.of(candidate.project, to)
-    record, notes = _reviewed_bytes(candidate), list[str]()
-    configured = candidate.project.baseline if candidate.project else None
-    if configured is None and to is None:
-        notes.append(f"the config sets no baseline; for EvalGlass to use this one, set baseline.path: {baseline.name}")
-    standing = next((path for path in (baseline.path, configured) if path and exists(path)), None)
+def prepare(candidate: RunReport, to: Path | None, shelf: Shelf, demands: Demands | None = None) -> Promotion:
+    baseline, project = BaselineFile.of(candidate.project, to), candidate.project
+    record, replaces = _reviewed_bytes(candidate), baseline.digests()
+    standing = next(
+        (path for path in (baseline.path, project and project.baseline_file) if path and exists(path)), None
+    )
     try:
         parent = open_run(as_baseline(standing, shelf), shelf) if standing else None
     except InputError as error:
         raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
-    reviewed, context = review(parent, candidate, require_improvement), None
+    reviewed, context = review(parent, candidate, demands), None
+    notes = list(_config_advice(project, baseline)) if project and to is None else []
     try:
         context = capture(candidate)
     except UserError as error:
         notes += [] if has_context(candidate) else [f"its text is not saved: {error}"]
     known = context.known if context and not has_context(candidate) else candidates_basis(candidate, notes)
-    notes += [f"the receipt leaves out the {part}: {why}" for part, why in known.doubts.items()]
+    for why in dict.fromkeys(known.doubts.values()):
+        parts = (PARTS[part] for part, reason in known.doubts.items() if reason == why)
+        notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
     notes += [] if known.source else ["the receipt will hold no rules, evaluators or gold to compare with"]
-    replaces = parent.run.identity if parent and standing == baseline.path else None
-    return Promotion(reviewed, baseline, replaces, record, known.certain, context, tuple(notes))
+    is_latest = is_still_latest(candidate) if candidate.sealed else candidate.location.kind == "latest"
+    return Promotion(reviewed, baseline, replaces, is_latest, record, known.certain, context, tuple(notes))
+
+
+def _config_advice(project: Project, baseline: BaselineFile) -> Iterator[str]:
+    settings = project.config.baseline
+    if not (settings.path and settings.comparison_requested):
+        wanted = f"baseline: {{path: {settings.path or baseline.name}, comparison_requested: true}}"
+        yield f"for EvalGlass itself to compare with this baseline, {project.config_path.name} needs {wanted}"
 
 
 def _reviewed_bytes(candidate: RunReport) -> bytes:
@@ -80,5 +100,5 @@ def _reviewed_bytes(candidate: RunReport) -> bytes:
     ):
         with suppress(InputError):
             if identity_of(content := read_bytes(path, limits.RECORD_BYTES)) == identity:
-                return content
+                return content.removeprefix(codecs.BOM_UTF8)  # an editor added it, and it is no part of JSON
     raise UserError(f"{candidate.path} was replaced after it was reviewed, and no copy is left. Review the new run.")

@@ -12,6 +12,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.base import Model
 from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
 from evalglass_tui.store.files import exists, read_bytes, read_text
+from evalglass_tui.store.layout import BACKUPS
 
 FORMAT = "evalglass-tui.promotion/1"
 LOG = "promotions.jsonl"
@@ -39,7 +40,7 @@ def read_log(vault: Vault) -> list[Entry]:
     path, entries = vault.path(LOG), []
     for number, text in enumerate(read_text(path).split("\n") if exists(path) else (), 1):
         try:
-            entries += [versioned(Entry, json.loads(text), FORMAT, path)] if text.strip() else []
+            entries += [versioned(Entry, json.loads(text), [FORMAT], path)] if text.strip() else []
         except (ValueError, RecursionError):
             raise InputError(path, "not JSON; mend or remove that line", f"line {number}") from None
     return entries
@@ -57,14 +58,14 @@ def keep_copy(vault: Vault, content: bytes | None) -> str | None:
     if content is None:
         return None
     digest = hashlib.sha256(content).hexdigest()
-    vault.write(f"backups/{digest}.json", content)
+    vault.write(f"{BACKUPS}/{digest}.json", content)
     return digest
 
 
 def read_copy(vault: Vault, digest: str | None) -> bytes | None:
     if digest is None:
         return None
-    path = vault.path(f"backups/{digest}.json")
+    path = vault.path(f"{BACKUPS}/{digest}.json")
     content = read_bytes(path, limits.RECORD_BYTES)
     if hashlib.sha256(content).hexdigest() != digest:
         raise InputError(path, "the kept copy has been changed, so it is not restored")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
@@ -10,11 +11,13 @@ from evalglass_tui.review.vault import json_bytes, versioned
 from evalglass_tui.store.files import read_json
 from evalglass_tui.store.layout import RECEIPT_ENDING
 
-FORMAT = "evalglass-tui.receipt/1"
+FORMAT = "evalglass-tui.receipt/2"
+_FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the basis
 
 
 class _Receipt(Basis):
     identity: str
+    waivers: tuple[Any, ...] = ()
 
 
 def receipt_path(baseline: Path) -> Path:
@@ -27,8 +30,8 @@ def receipt_bytes(identity: str, basis: Basis, waivers: Sequence[str]) -> bytes:
 
 def read_receipt(path: Path, identity: str) -> KnownBasis:
     """Raises InputError if it cannot be read, or is for some other run."""
-    receipt = versioned(_Receipt, read_json(path, limits.SAVED_BYTES), FORMAT, path)
+    receipt = versioned(_Receipt, read_json(path, limits.SAVED_BYTES), _FORMATS_READ, path)
     if receipt.identity != identity:
         raise InputError(path, "it was written for another baseline")
     basis = Basis.model_construct(**{part: getattr(receipt, part) for part in Basis.model_fields})
-    return KnownBasis(basis, "its receipt")
+    return KnownBasis(basis, "its receipt", run_was_verified="unconfirmed" not in receipt.waivers)

@@ -1,21 +1,29 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from evalglass_tui.errors import UserError
 from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.basis import Gold, KnownBasis, todays_basis, todays_gold
+from evalglass_tui.review.basis_lookup import candidates_basis, parents_basis
 from evalglass_tui.review.concerns import CODES, Concern, Waivable, about_gain, about_items, about_runs
-from evalglass_tui.review.context import is_saved_since_written, saved_basis
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
-from evalglass_tui.review.receipt import read_receipt, receipt_path
-from evalglass_tui.store.examples import is_latest
-from evalglass_tui.store.files import exists
+from evalglass_tui.review.findings import Findings, count_of, first_few
+from evalglass_tui.review.gate_concerns import about_gates
+from evalglass_tui.rules.baselines import why_not_loadable
 
-_ALWAYS_UNCHECKED = "whether the scores themselves are true; code that an evaluator imports from outside its folder"
-_SHIFTED = "ids come from line numbers and the two lists of ids differ, so items may be paired with the wrong ones"
+_NEVER_CHECKED = (
+    "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
+    "packages, models, the environment, and files that it does not name"
+)
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What the user asks of a candidate, beyond doing no harm."""
+
+    improvement: bool = False
+    every_check: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +35,75 @@ class Review(Waivable):
     unchecked: tuple[str, ...]
     notices: tuple[str, ...] = ()
     edited: Collection[str] = ()
-    """The ids whose input or reference differs."""
+    """The ids whose input, reference, context or metadata differs."""
     waivers: frozenset[str] = frozenset()
+    if_compared: "Review | None" = None
+    """For runs that are not comparable, the review that follows from waiving that."""
 
     def waiving(self, waivers: Iterable[str]) -> "Review":
-        return replace(self, waivers=frozenset(waivers))
+        """Call it on the review as it was made: a waiver cannot be taken back from the result."""
+        given = frozenset(waivers)
+        chosen = self.if_compared if self.if_compared and "not_comparable" in given else self
+        concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(given))
+        return replace(chosen, concerns=concerns, waivers=given)
 
 
-def review(parent: RunReport | None, candidate: RunReport, require_improvement: bool = False) -> Review:
-    diff = diff_runs(parent, candidate) if parent else None
-    concerns = [*about_runs(parent, candidate), *(about_gain(diff) if require_improvement else ())]
-    if diff is None:
-        unchecked = ("any change: there is no baseline to compare with", _ALWAYS_UNCHECKED)
-        return Review(candidate, None, _merged(concerns), unchecked)
-    notices = [_SHIFTED] if diff.ids_may_have_shifted else []
-    before = _parents_basis(diff.parent, notices)
-    after = candidates_basis(candidate, notices, with_gold=before.basis.examples is not None)
-    edits = find_edits(diff, before, after)
-    concerns += [*(concern for metric in diff.metrics.values() for concern in about_items(metric)), *edits.concerns]
-    if diff.parent.status == "unconfirmed":
-        claims = dict.fromkeys(check.check for check in diff.parent.checks if check.status == "unconfirmed")
-        edits.unchecked.append(f"some claims of the parent, which is unconfirmed: {', '.join(claims)}")
-    if unknown := [m.name for m in diff.metrics.values() if m.delta.outcome == "direction_unknown"]:
-        edits.unchecked.append(f"regressions in {', '.join(unknown)}: the direction is unknown")
-    unchecked_too = (*edits.unchecked, _ALWAYS_UNCHECKED)
-    return Review(candidate, diff, _merged(concerns), unchecked_too, tuple(notices), edits.examples)
+def review(parent: RunReport | None, candidate: RunReport, demands: Demands | None = None) -> Review:
+    demands, found = demands or Demands(), Findings(list(about_runs(parent, candidate)))
+    if why := why_not_loadable(candidate.run):
+        found.notices.append(f"promote will refuse this run: {why}")
+    if parent is None:
+        found.unchecked.append("any change: there is no baseline to compare with")
+        return _concluded(candidate, None, found, demands)
+    if parent.location.why_chosen:
+        found.notices.append(parent.location.why_chosen)
+    if parent.run.identity == candidate.run.identity:
+        found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
+    diff, before = diff_runs(parent, candidate), parents_basis(parent, found.notices)
+    after = candidates_basis(candidate, found.notices, with_examples=before.basis.examples is not None)
+    found += find_edits(diff, before, after)
+    if not before.run_was_verified:
+        found.unchecked += _parents_doubts(parent)
+    made = _concluded(candidate, diff, found, demands)
+    if diff.is_compared:
+        return made
+    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, demands))
+
+
+def _concluded(candidate: RunReport, diff: Diff | None, found: Findings, demands: Demands) -> Review:
+    """Adds what depends on the outcomes of the diff."""
+    found += Findings(list(about_gain(diff)) if demands.improvement else [])
+    if diff:
+        on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
+        found += Findings(on_items, list(_untested_metrics(diff))) + about_gates(diff)
+    if demands.every_check and found.unchecked:
+        missed = count_of(len(found.unchecked), "check")
+        found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
+    unchecked = (*found.unchecked, _NEVER_CHECKED)
+    return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
+
+
+def _parents_doubts(parent: RunReport) -> Iterator[str]:
+    """How the parent compared with its own parent has no bearing here."""
+    doubts = (check.check for check in parent.checks if check.status == "unconfirmed")
+    if claims := [claim for claim in dict.fromkeys(doubts) if claim != "paired_delta"]:
+        yield f"some claims of the parent, which is unconfirmed: {', '.join(claims)}"
+
+
+def _untested_metrics(diff: Diff) -> Iterator[str]:
+    no_direction, too_few = [], []
+    for name, metric in diff.metrics.items():
+        has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
+        if metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
+            no_direction.append(name)
+        elif (
+            metric.delta.outcome == "unresolved" and has_values and not metric.counts["same"] + metric.counts["better"]
+        ):
+            too_few.append(name)
+    if no_direction:
+        yield f"regressions in {first_few(no_direction)}: the direction is unknown"
+    if too_few:
+        yield f"regressions in {first_few(too_few)}: fewer than two examples count in both runs"
 
 
 def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:
@@ -60,42 +112,3 @@ def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:
     for concern in sorted(concerns, key=lambda concern: CODES.index(concern.code)):
         merged.setdefault(replace(concern, metrics=()), []).extend(concern.metrics)
     return tuple(replace(concern, metrics=tuple(metrics)) for concern, metrics in merged.items())
-
-
-def _parents_basis(parent: RunReport, notices: list[str]) -> KnownBasis:
-    is_baseline = parent.location.kind == "baseline"
-    baseline = parent.path if is_baseline else parent.project.baseline if parent.project else None
-    if baseline and exists(receipt_path(baseline)):
-        try:
-            return read_receipt(receipt_path(baseline), parent.run.identity)
-        except UserError as error:
-            notices += [f"a receipt is ignored: {error}"] * is_baseline
-    saved = _saved(parent, notices)
-    if saved is None and parent.project and parent.location.kind == "latest":
-        return todays_basis(
-            parent, parent.project, todays_gold(parent, parent.project)
-        )  # another checkout brings its own
-    return saved or KnownBasis()
-
-
-def candidates_basis(candidate: RunReport, notices: list[str], with_gold: bool = True) -> KnownBasis:
-    """What was saved after the run beats today's files, in which an edit may have been taken back since."""
-    saved = _saved(candidate, notices)
-    if not (candidate.project and is_latest(candidate)):
-        return saved or KnownBasis()
-    today = todays_basis(
-        candidate, candidate.project, todays_gold(candidate, candidate.project) if with_gold else Gold()
-    )
-    if saved is None or not is_saved_since_written(candidate):
-        return today
-    parts = {part: value for part, value in saved.basis if value is not None}
-    doubts = {part: why for part, why in today.doubts.items() if part not in parts}
-    return KnownBasis(today.basis.model_copy(update=parts), saved.source, doubts, today.overtaken.difference(parts))
-
-
-def _saved(report: RunReport, notices: list[str]) -> KnownBasis | None:
-    try:
-        return saved_basis(report)
-    except UserError as error:
-        notices.append(f"saved context is ignored: {error}")
-        return None

@@ -5,6 +5,8 @@ import hashlib
 import json
 import re
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,16 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.store.files import M, exists, is_inside, open_bytes, validate
 from evalglass_tui.store.layout import OUR_FOLDER
-from evalglass_tui.store.writing import PRIVATE, make_folder, write_whole
+from evalglass_tui.store.writing import PRIVATE, cannot_write, make_folder, write_whole
 
 DIGEST = r"^[0-9a-f]{64}$"
+_LOCK_SECONDS = 60
 
 
-def versioned(model: type[M], data: Any, form: str, path: Path) -> M:
+def versioned(model: type[M], data: Any, forms: Sequence[str], path: Path) -> M:
     found = data.get("format") if isinstance(data, dict) else None
-    if found != form:
-        raise InputError(path, f"its format is {found!r:.60}, and this release reads {form}")
+    if found not in forms:
+        raise InputError(path, f"its format is {found!r:.60}, and this release reads {' and '.join(forms)}")
     return validate(model, data, path)
 
 
@@ -41,12 +44,32 @@ class Vault:
         return path
 
     def write(self, name: str, content: bytes) -> None:
+        write_whole(self._made_ready(name), [content], PRIVATE)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Waits for any other process that holds it. The system releases the lock of one that is killed."""
+        from filelock import FileLock, Timeout  # only a promotion needs it
+
+        lock = FileLock(self._made_ready("lock"), timeout=_LOCK_SECONDS, mode=PRIVATE)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"Another promotion in {self.root} is still under way, so nothing was written.") from None
+        except OSError as error:
+            raise cannot_write(Path(lock.lock_file), error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _made_ready(self, name: str) -> Path:
         ignore, path = self.path(".gitignore"), self.path(name)
         for folder in (ignore.parent, path.parent):
             make_folder(folder, 0o700)
         if not exists(ignore):
             write_whole(ignore, [b"*\n"], PRIVATE)
-        write_whole(path, [content], PRIVATE)
+        return path
 
     def keep(self, content: bytes) -> str:
         """Store content once, compressed, under its digest."""

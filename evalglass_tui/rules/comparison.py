@@ -37,22 +37,20 @@ class Pairing:
     candidate: ScoreTable
 
     @cached_property
-    def _slots(self) -> tuple[Codes, int]:
+    def slots(self) -> tuple[Codes, Codes, int]:
+        """The slot of each of the parent's rows and of each of the candidate's, and how many slots there are."""
         slot_of = dict(self.candidate.example.code_of)
         slots = [slot_of.setdefault(name, len(slot_of)) for name in self.parent.example.values]
-        return np.array(slots, dtype=np.int32)[self.parent.example.codes], len(slot_of)
-
-    def rows(self, metric: str) -> tuple[Rows, Rows]:
-        """Per slot, the parent's and the candidate's row, or ABSENT. The last counting duplicate wins."""
-        parent_slots, size = self._slots
-        return (
-            _row_per_slot(self.parent, metric, parent_slots, size),
-            _row_per_slot(self.candidate, metric, self.candidate.example.codes, size),
-        )
+        return np.array(slots, dtype=np.int32)[self.parent.example.codes], self.candidate.example.codes, len(slot_of)
 
     def differences(self, metric: str) -> Floats:
-        """Candidate minus parent, over the examples that count on both sides."""
-        before, after = self.rows(metric)
+        """Candidate minus parent, over the examples that count on both sides, as EvalGlass stores it.
+
+        Of several scores with one id, it takes the last that counts. A review averages them instead.
+        """
+        parent_slots, candidate_slots, size = self.slots
+        before = _row_per_slot(self.parent, metric, parent_slots, size)
+        after = _row_per_slot(self.candidate, metric, candidate_slots, size)
         both = (before != ABSENT) & (after != ABSENT)
         before, after = before[both], after[both]
         paired = self.parent.counts[before] & self.candidate.counts[after]

@@ -50,7 +50,7 @@ def config_digests(config: Config, gating: Mapping[str, Gating], rubric_texts: M
     policies = [source.data_policy for source in config.sources]
     policies += [lane.data_policy for lane in config.lanes if lane.enabled]
     covered: dict[str, Any] = {
-        "metric_spec": [_meaning(spec) for spec in config.metrics],
+        "metric_spec": [meaning_fields(spec) for spec in config.metrics],
         "evaluator": [spec.evaluator_ref for spec in config.metrics],
         "dataset": [{"name": d.name, "version": d.version, "status": d.status} for d in config.datasets],
         "policy": sorted(set(policies)),
@@ -73,7 +73,7 @@ def authority_fields(spec: MetricSpec, gating: Gating) -> dict[str, Any]:
     return fields | {key: value for key, value in optional.items() if value}
 
 
-def _meaning(spec: MetricSpec) -> dict[str, Any]:
+def meaning_fields(spec: MetricSpec) -> dict[str, Any]:
     always = ("name", "version", "lens", "granularity", "score_type", "direction", "evaluator_ref", "aggregation")
     where_set = ("score_range", "profile", "required_evidence", "prerequisites")
     return {key: getattr(spec, key) for key in (*always, "emits", *(k for k in where_set if getattr(spec, k)))}
@@ -99,5 +99,5 @@ def _settings(config: Config, rubric_texts: Mapping[str, str]) -> dict[str, Any]
 
 def _judge(judge: Judge) -> dict[str, Any]:
     if judge.adapter == "openai_compatible":
-        return {key: value for key, value in judge if key != "default_value"}
+        return {key: value for key, value in judge if key not in ("default_value", "command")}
     return {"adapter": judge.adapter, "default_value": judge.default_value if judge.adapter == "fake" else None}

@@ -15,7 +15,8 @@ from evalglass_tui.store.files import TOO_DEEP, read_json, read_text, real, vali
 
 
 def read_project(path: Path) -> Project:
-    config = validate(Config, _read_yaml(path), path)
+    settings = _read_yaml(path)
+    config = validate(Config, settings, path)
     root = real(path).parent if path.is_symlink() else path.parent
     adapter = config.judge.adapter if config.judge else "fake"
     gating, rubrics, problems = {}, {}, []
@@ -34,7 +35,7 @@ def read_project(path: Path) -> Project:
         digests = config_digests(config, gating, rubrics)
     except (TypeError, ValueError):
         raise InputError(path, "params, profile or options hold keys that cannot be written as JSON") from None
-    return Project(path, root, config, gating, digests, tuple(dict.fromkeys(problems)))
+    return Project(path, root, config, settings, gating, digests, tuple(dict.fromkeys(problems)))
 
 
 def as_read_by(project: Project, framework: str | None) -> Project:

@@ -15,6 +15,7 @@ from evalglass_tui.store.history import copy_of, is_in_series, latest_in, report
 from evalglass_tui.store.layout import (
     BASELINES,
     CONFIG_SUFFIXES,
+    ENVIRONMENT_MARKS,
     EVALUATION,
     OUR_FOLDER,
     RECEIPT_ENDING,
@@ -29,7 +30,6 @@ from evalglass_tui.store.seal import file_digest, sealed_identity
 from evalglass_tui.store.trials import by_suite, is_trial, locate_trial
 
 SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages", OUR_FOLDER}
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _RECORD_KEY = re.compile(r'"(comparable|scorecard|scores|provenance|source_manifests|parsed_value)"\s*:')
 
 
@@ -123,7 +123,7 @@ def _search(
             records.append(folder / RECORD)
         if EVALUATION in names and is_trial(folder):
             trials.append(folder)
-        files = [file for file in entries(folder) if _looks_like_record(file)] if folder.name == BASELINES else []
+        files = [file for file in entries(folder) if looks_like_record(file)] if folder.name == BASELINES else []
         configs = projects.configs_in(folder) if any(name.endswith(CONFIG_SUFFIXES) for name in names) else []
         for project in filter(None, (projects.read(config).project for config in configs)):
             if project.baseline and exists(project.baseline):
@@ -162,14 +162,14 @@ def _walk(top: Path, skipped: Collection[str], unread: dict[Path, str]) -> Itera
         folder = Path(name)
         if RECORD in files and not exists(folder / RECORD):
             unread[folder] = f"its {RECORD} is a broken link, or permission is denied"
-        if folder != top and not _ENVIRONMENT_MARKS.isdisjoint(files + folders):
+        if folder != top and not ENVIRONMENT_MARKS.isdisjoint(files + folders):
             folders.clear()
             continue
         folders[:] = sorted((f for f in folders if f not in skipped), key=lambda f: (f == SERIES, f))
         yield folder, files
 
 
-def _looks_like_record(path: Path) -> bool:
+def looks_like_record(path: Path) -> bool:
     if path.suffix != ".json" or path.name.endswith((SCORECARD, RECEIPT_ENDING)) or not stamp(path):
         return False
     try:

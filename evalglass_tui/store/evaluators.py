@@ -1,18 +1,13 @@
-"""The files that a metric's evaluator is made of. They are read, never run."""
+"""Which of a project's files decide a metric's scores, and which are the application that is being scored."""
 
-import codecs
-import hashlib
-import os
-from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from evalglass_tui.model.config import MetricSpec, Project
-from evalglass_tui.store.files import entries, is_inside, read_bytes
-from evalglass_tui.store.layout import OUR_FOLDER
-
-_MOST_HELPERS = 2000
-_SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
+from evalglass_tui.store.code_files import MOST_FILES, files_below, named_in_command, with_what_they_use
+from evalglass_tui.store.files import absolute, is_inside
+from evalglass_tui.store.layout import BASELINES, VENDORED
 
 
 def is_builtin(spec: MetricSpec) -> bool:
@@ -20,41 +15,60 @@ def is_builtin(spec: MetricSpec) -> bool:
 
 
 def own_file(project: Project, spec: MetricSpec) -> Path | None:
-    name = spec.evaluator_ref.rpartition(":")[0]
-    return project.root / name if name.endswith(".py") else None
+    name = spec.evaluator_ref.rpartition(":")[0].removeprefix("file:")
+    return absolute(project.root / name) if name.endswith(".py") else None
 
 
-def evaluator_files(project: Project, spec: MetricSpec) -> list[Path]:
-    """Its own file, then whatever lies with it and could be a helper. Other metrics' evaluators are among those."""
-    own = own_file(project, spec)
-    if own is None:
-        return []
-    shared = [project.root, project.reports, *(project.root / source.path for source in project.config.sources)]
-    if any(is_inside(path, own.parent) for path in shared):
-        beside: Iterator[Path] = (
-            path for path in entries(own.parent) if path.suffix == ".py" and not is_scratch(path.name)
-        )
-    else:
-        beside = files_below(own.parent)
-    return [own, *(path for path in islice(beside, _MOST_HELPERS) if path != own)]
+class ProjectFiles:
+    """Looks at the disk once, so make a new one to see files that came or went."""
 
+    def __init__(self, project: Project) -> None:
+        self._project, self._root, config = project, absolute(project.root), project.config
+        self.task_scripts = named_in_command(config.task.argv, self._root) if config.task else []
+        self.judge_scripts = named_in_command(config.judge.command, self._root) if config.judge else []
+        # A review accounts for each of these in another way.
+        data = (source.path for source in config.sources)
+        calibrations = (spec.calibration for spec in config.metrics if spec.calibration)
+        named = (*data, *calibrations, config.output.dir, config.baseline.path or BASELINES)
+        paths = (project.config_path, *(self._root / name for name in named))
+        self._not_code = [path for path in map(absolute, paths) if path != self._root]
+        self._by_evaluator: dict[Path, list[Path]] = {}
 
-def files_below(top: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(top):
-        folders[:] = sorted(name for name in folders if not is_scratch(name))
-        yield from (Path(folder, name) for name in sorted(files) if not is_scratch(name))
+    @cached_property
+    def application(self) -> list[Path]:
+        """The files named in `task.argv`, and those that they use."""
+        scripts = [path for path in self.task_scripts if path not in self._not_code]
+        return with_what_they_use(scripts, self._root, self._not_code)
 
+    @cached_property
+    def vendored_runner(self) -> list[Path]:
+        """It holds the built-in evaluators and the rules for gates."""
+        return [path for path in islice(files_below(self._root / VENDORED), MOST_FILES) if path.suffix == ".py"]
 
-def is_scratch(name: str) -> bool:
-    """What Python, editors and tools leave lying about. Vim probes a folder with a file called 4913."""
-    known = name in ("__pycache__", "node_modules", "4913", OUR_FOLDER)
-    return known or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
+    def scoring(self, spec: MetricSpec) -> list[Path]:
+        """A metric's evaluator, its judge and its rubric. The evaluator's own file comes first."""
+        own = own_file(self._project, spec)
+        if own and own not in self._by_evaluator:
+            self._by_evaluator[own] = self._evaluator(own)
+        return [
+            *(self._by_evaluator[own] if own else ()),
+            *(self._judge if spec.uses_judge else ()),
+            *([absolute(self._root / spec.rubric.path)] if spec.rubric else ()),
+        ]
 
+    @cached_property
+    def _judge(self) -> list[Path]:
+        return self._used_by([path for path in self.judge_scripts if path not in self._not_code])
 
-def read_code(path: Path) -> bytes:
-    """The same on every checkout, whatever its line ends."""
-    return read_bytes(path).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    def _used_by(self, scripts: list[Path]) -> list[Path]:
+        return with_what_they_use(scripts, self._root, [*self._not_code, *self.task_scripts])
 
-
-def code_digest(path: Path) -> str:
-    return hashlib.sha256(read_code(path)).hexdigest()
+    def _evaluator(self, own: Path) -> list[Path]:
+        """In a folder that is kept for evaluators, any file could be a helper, even one that the code does not name."""
+        used = self._used_by([own])
+        if any(is_inside(path, own.parent) for path in (self._root, *self._not_code)):
+            return used
+        evaluators = (own_file(self._project, spec) for spec in self._project.config.metrics)
+        rubrics = (absolute(self._root / spec.rubric.path) for spec in self._project.config.metrics if spec.rubric)
+        accounted_for = {*used, *evaluators, *rubrics, *self._judge, *self.application}
+        return [*used, *(path for path in islice(files_below(own.parent), MOST_FILES) if path not in accounted_for)]

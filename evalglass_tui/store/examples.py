@@ -96,9 +96,13 @@ class Examples:
 
 def is_latest(report: RunReport) -> bool:
     """Whether today's files can stand for the run: it is its project's latest, or a copy of that."""
-    location = report.location
-    latest = latest_in(location.reports) if location.reports else []
-    return location.kind == "latest" or any(sealed_identity(path.parent) == report.run.identity for path in latest)
+    return report.location.kind == "latest" or is_still_latest(report)
+
+
+def is_still_latest(report: RunReport) -> bool:
+    """Going by the disk as it is now, where a rerun may have landed since the run was read."""
+    latest = latest_in(report.location.reports) if report.location.reports else []
+    return any(sealed_identity(path.parent) == report.run.identity for path in latest)
 
 
 def todays_examples(report: RunReport) -> Examples:

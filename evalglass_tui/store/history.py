@@ -27,13 +27,18 @@ def latest_in(reports: Path) -> list[Path]:
 
 
 def series(reports: Path) -> list[Location]:
-    """The permanent copies, oldest first: in the order of the index, then by the files' times."""
+    """The permanent copies, oldest first, in the order of the index.
+
+    A repaired index has no times and is not in order, so runs without a time are put in the order of their files.
+    """
     index = _read_index(reports / SERIES / INDEX)
     position = {key: place for place, key in enumerate(index)}
     found = [
         _copy(record, reports, index.get(record.parent.name, {})) for record in latest_in(reports / SERIES / "runs")
     ]
-    return sorted(found, key=lambda run: (position.get(run.path.parent.name, len(position)), run.time or 0))
+    found.sort(key=lambda run: position.get(run.path.parent.name, len(position)))
+    by_file_time = iter(sorted((run for run in found if not run.has_index_time), key=lambda run: run.time or 0))
+    return [run if run.has_index_time else next(by_file_time) for run in found]
 
 
 def copy_of(reports: Path, identity: str, likely_id: str) -> Location | None:
@@ -47,8 +52,9 @@ def copy_of(reports: Path, identity: str, likely_id: str) -> Location | None:
 
 
 def _copy(record: Path, reports: Path, line: dict[str, Any]) -> Location:
-    time = parse_time(line.get("generated_at")) or modified(record)
-    return Location(record, "history", reports, str(line.get("run_id") or ""), time, sealed_identity(record.parent))
+    time, name = parse_time(line.get("generated_at")), str(line.get("run_id") or "")
+    identity = sealed_identity(record.parent)
+    return Location(record, "history", reports, name, time or modified(record), identity, has_index_time=bool(time))
 
 
 def read_scorecard(record: Path) -> Scorecard | None:

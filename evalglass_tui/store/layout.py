@@ -11,8 +11,11 @@ SERIES = ".series"
 INDEX = "index.jsonl"
 BASELINES = "baselines"
 USUAL_PROJECT = "evals"
+VENDORED = "_evalglass"
+ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 OUR_FOLDER = ".evalglass-tui"
+BACKUPS = "backups"
 RECEIPT_ENDING = ".receipt.json"
 
 EVALUATION = "evaluation.json"

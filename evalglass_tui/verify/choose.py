@@ -32,3 +32,12 @@ def find_one(path: Path, shelf: Shelf) -> Location:
             f"{absolute(path)} holds {len(choices)} latest runs{' or trials' * has_trials}. Name one of them:{listed}"
         )
     return choices[0]
+
+
+def find_candidate(path: Path, shelf: Shelf) -> Location:
+    """A baseline or an older run only if the path names it. Otherwise a job that made no run would pass its review."""
+    found = find_one(path, shelf)
+    if found.kind in ("baseline", "history") and absolute(path) not in (found.path, found.shown_path):
+        instead = "a baseline" if found.kind == "baseline" else "older runs"
+        raise UserError(f"{absolute(path)} holds no latest run to review, only {instead}. Did the run fail to start?")
+    return found

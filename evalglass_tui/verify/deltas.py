@@ -9,6 +9,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scorecard import Comparison, Delta
 from evalglass_tui.rules.aggregates import close
 from evalglass_tui.rules.comparison import Pairing, outcome, paired_delta
+from evalglass_tui.store.layout import OUR_FOLDER
 from evalglass_tui.verify.case import Case, differences
 from evalglass_tui.verify.measurements import interval_fields
 from evalglass_tui.verify.parents import possible_parents
@@ -41,6 +42,8 @@ def check_deltas(case: Case) -> None:
         return
     path, actual, wrong = closest
     parent_name = path.parent.name if path.name == case.location.path.name else path.name
+    if OUR_FOLDER in path.parts:
+        parent_name = "a baseline that has been replaced since"
     for name in wrong or claimed:
         both = claimed.get(name, {}), actual.get(name, {})
         if wrong:

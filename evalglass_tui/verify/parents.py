@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scorecard import Scorecard
 from evalglass_tui.rules.aggregates import TOLERANCE
+from evalglass_tui.store.discovery import looks_like_record
+from evalglass_tui.store.files import entries, modified
+from evalglass_tui.store.layout import BACKUPS, OUR_FOLDER
 from evalglass_tui.verify.case import Case
 
 _MOST_OPENED = 40
@@ -27,6 +31,9 @@ def _candidates(case: Case) -> Iterator[Path]:
     copies = [run.path for run in reversed(case.shelf.series(reports))] if reports else []
     distances = {path: _distance(case.card, case.shelf.scorecard(path)) for path in copies}
     yield from sorted((path for path in copies if distances[path] < math.inf), key=distances.__getitem__)[:_MOST_OPENED]
+    if case.project:  # the baselines that our own promotions replaced
+        backups = sorted(entries(case.project.root / OUR_FOLDER / BACKUPS), key=lambda path: -(modified(path) or 0))
+        yield from islice(filter(looks_like_record, backups), _MOST_OPENED)
 
 
 def _distance(card: Scorecard, parent: Scorecard | None) -> float:

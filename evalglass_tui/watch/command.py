@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.store.layout import USUAL_PROJECT
+from evalglass_tui.store.layout import USUAL_PROJECT, VENDORED
 
-VENDORED = "_evalglass"
 _PYTHONS = ("python", "python3", "python3.14", "python3.13", "python3.12")
 
 

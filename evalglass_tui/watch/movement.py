@@ -36,8 +36,8 @@ def movement(movers: Movers) -> Movement:
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
         for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
             moved = metric.moves == MOVES.index(move)
-            was = movers.parent.tags["failing"][metric.before[moved]]
-            now = movers.candidate.tags["failing"][metric.after[moved]]
+            was = movers.parent.tags["failing"][metric.before.row[moved]]
+            now = movers.candidate.tags["failing"][metric.after.row[moved]]
             crossed = int(np.count_nonzero((was != now) & (now == ends_failing)))
             counts.update({crossing: crossed, move: -crossed})
         if metric.parent and metric.candidate and metric.parent.gate.result != metric.candidate.standing_gate.result:

@@ -20,11 +20,14 @@ class Saves:
         self.just_changed: set[Path] = set()
         """Between the last two looks."""
         self._data_at_start: dict[Path, str] = {}
+        self._command_runs = False
 
     def notice(self, look: Look) -> list[Path]:
         """The files of a save, once they have stopped changing. An editor may take several writes over one."""
         before, self._last = self._last, look
         changed = {path for path in look.inputs | before.inputs if look.inputs.get(path) != before.inputs.get(path)}
+        if self._command_runs:  # or a command that writes a file which it names would start itself for ever
+            changed -= look.possible_outputs | before.possible_outputs
         self.just_changed = changed if before.config in (look.config, None) else set()
         if self.just_changed:
             self.pending |= changed
@@ -38,9 +41,10 @@ class Saves:
         """A command may write its datasets out again. While it runs, the same content is no save."""
         paths = [absolute(project.root / source.path) for source in project.config.sources] if project else []
         self._data_at_start = {path: _digest(path) for path in paths}
+        self._command_runs = True
 
     def command_is_over(self) -> None:
-        self._data_at_start = {}
+        self._data_at_start, self._command_runs = {}, False
 
 
 def _digest(path: Path) -> str:

@@ -1,7 +1,7 @@
 """What is watched: the runs at or below a path, and the files that they are made from."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,8 +9,9 @@ from pathlib import Path
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.config import Project
 from evalglass_tui.review.receipt import receipt_path
+from evalglass_tui.store.code_files import CODE_SUFFIXES, files_below
 from evalglass_tui.store.discovery import places_below
-from evalglass_tui.store.evaluators import evaluator_files, files_below
+from evalglass_tui.store.evaluators import ProjectFiles, own_file
 from evalglass_tui.store.files import Stamp, absolute, exists, real, stamp
 from evalglass_tui.store.history import latest_in
 from evalglass_tui.store.layout import CONFIG_SUFFIXES, EVALUATION, RECORD, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
@@ -34,6 +35,8 @@ class Look:
     baseline: Stamp | None
     folders: dict[Path, int]
     """Where a change to any of this would show, with inodes."""
+    possible_outputs: frozenset[Path]
+    """Inputs only because a script or a command names them. It may as well write them as read them."""
 
 
 class Scope:
@@ -75,11 +78,13 @@ class Scope:
             for record in records
             if exists(record) and (whole_project or record.is_relative_to(self.top))
         }
-        inputs = {path: stamp(path) for path in self._inputs(config, reports | {trial.parent for trial in trials})}
-        baseline = self.project.baseline if self.project else None
+        certain, possible_outputs = self._inputs(config, reports | {trial.parent for trial in trials})
+        inputs = {path: stamp(path) for path in (*certain, *sorted(possible_outputs))}
+        baseline = self.project.baseline_file if self.project else None
         watched = {self.top, *reports, *(path.parent for path in (*runs, *inputs, *filter(None, [baseline])))}
         watched |= {trial.with_name(name) for trial in trials for name in TRIAL_FOLDERS}
-        return Look(runs, inputs, config, stamp(baseline) if baseline else None, dict(map(_nearest_folder, watched)))
+        folders = dict(map(_nearest_folder, watched))
+        return Look(runs, inputs, config, stamp(baseline) if baseline else None, folders, possible_outputs)
 
     def _search(self) -> None:
         began, projects = time.monotonic(), Projects(self.chosen)
@@ -90,21 +95,30 @@ class Scope:
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)
 
-    def _inputs(self, config: Path | None, reports: set[Path]) -> Iterator[Path]:
-        project = self.project
+    def _inputs(self, config: Path | None, reports: set[Path]) -> tuple[list[Path], frozenset[Path]]:
+        """Those that are surely inputs, and the possible outputs."""
+        project, used = self.project, list[Path]()
         paths = [real(config) if config.is_symlink() else config] if config else []
         if project:
             specs = project.config.metrics
             named = [source.path for source in project.config.sources]
             named += [name for spec in specs for name in (spec.calibration, spec.rubric and spec.rubric.path) if name]
             paths += [project.root / name for name in named]
-            paths += [path for spec in specs for path in evaluator_files(project, spec)]
-        baseline = [project.baseline, receipt_path(project.baseline)] if project and project.baseline else []
+            files = ProjectFiles(project)
+            used = [*(path for spec in specs for path in files.scoring(spec)), *files.application]
+            evaluator_folders = {own.parent for spec in specs if (own := own_file(project, spec))}
+            evaluator_folders.discard(absolute(project.root))
+            paths += [path for path in used if path.suffix in CODE_SUFFIXES or path.parent in evaluator_folders]
+        baseline = [project.baseline_file, receipt_path(project.baseline_file)] if project else []
         output = [*self._ignored, *map(absolute, (*reports, *baseline))]
         for extra in self._also:
             below = islice(files_below(extra), _MOST_ALSO) if extra.is_dir() else [extra]
             paths += [path for path in below if not any(map(path.is_relative_to, output))]
-        return (path for path in map(absolute, paths) if not any(map(path.is_relative_to, self._ignored)))
+        certain, others = (
+            [path for path in map(absolute, group) if not any(map(path.is_relative_to, self._ignored))]
+            for group in (paths, used)
+        )
+        return certain, frozenset(others).difference(certain)
 
 
 def _nearest_folder(folder: Path) -> tuple[Path, int]:

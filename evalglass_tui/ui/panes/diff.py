@@ -36,7 +36,7 @@ class DiffPane(Pane[Movers]):
     ]
 
     class Compared(Message):
-        def __init__(self, movers: Movers) -> None:
+        def __init__(self, movers: Movers | None) -> None:
             super().__init__()
             self.movers = movers
 
@@ -66,6 +66,14 @@ class DiffPane(Pane[Movers]):
         self.explain_emptiness("Comparing…")
         self._compare_when_seen()
 
+    def drop_pick(self) -> None:
+        """At once, or P could still promote the run that was picked."""
+        if self._picked:
+            self.jobs.cancel(self.TITLE)
+            self.jobs.cancel("review for promotion")
+            self._picked, self._due = None, True
+            self.explain_emptiness("Comparing…")
+
     def prefer(self, choice: Choice) -> None:
         self.choices, self._picked = [choice, *(other for other in self.choices if other is not choice)], None
         self._compare_when_seen()
@@ -88,6 +96,7 @@ class DiffPane(Pane[Movers]):
 
     def _failed(self, error: UserError) -> None:
         self.explain_emptiness(f"{error} Press b for another parent, or P to promote this run.")
+        self.post_message(self.Compared(None))
 
     def listing(self, data: Movers) -> Listing[Row]:
         picked, choice = self._picked or (None, self.choices[0])
@@ -126,7 +135,9 @@ class DiffPane(Pane[Movers]):
         """Always reviewed afresh against the baseline, whichever parent is on show."""
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
-            self.jobs.start("promote", partial(prepare, candidate.report, None, Shelf(self._config)), self._ask)
+            self.jobs.start(
+                "review for promotion", partial(prepare, candidate.report, None, Shelf(self._config)), self._ask
+            )
 
     def _ask(self, promotion: Promotion) -> None:
         def answered(waivers: frozenset[str] | None) -> None:

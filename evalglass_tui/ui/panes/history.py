@@ -51,7 +51,7 @@ class HistoryPane(RunsPane):
         super().catch_up()
 
     def _runs_like(self, report: RunReport) -> RunList:
-        found = relatives(report.location, report.project.baseline if report.project else None)
+        found = relatives(report.location, report.project.baseline_file if report.project else None)
         names = ("", report.run_id, report.location.name)
         own = [run for run in found if run.kind == "baseline" or run.name in names] or [report.location]
         return RunList(report.path.parent, distinct(own), self._config)

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.layout import bullet, fit, stack
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.review import concern_parts, standing
+from evalglass_tui.present.review import concern_parts, standing, which_run
 from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.promotion import Promotion
@@ -28,6 +28,9 @@ class PromoteDialog(Dialog[frozenset[str]]):
 
     def compose_body(self) -> ComposeResult:
         self._table.display = bool(self._review.concerns)
+        summary = Reader(which_run(self._promotion))
+        summary.can_focus = False
+        yield summary
         yield self._table
         yield self._words
 
@@ -45,14 +48,19 @@ class PromoteDialog(Dialog[frozenset[str]]):
                 [(0, loud_badge(review.recommendation)), (0, f"against the baseline: {standing(review)}")], width
             )
 
-        self._table.show(Listing([], [("", review.concerns)], cells, banner=banner), self._table.item_key)
+        self._table.show(
+            Listing([], [("", review.concerns)], cells, key=lambda c: (c.code, c.message), banner=banner),
+            self._table.item_key,
+        )
         if promotion.refusal:
             verdict = line((f"Refused: {promotion.refusal}.", "bad"))
         elif review.open:
             verdict = line("Each concern needs its own waiver, which is logged. Space gives one.")
         else:
             kept = (
-                "The old baseline is kept, for promote --undo." if promotion.replaces else "It is the first baseline."
+                "The old baseline is kept, for promote --undo."
+                if promotion.replaces.identity
+                else "It is the first baseline."
             )
             verdict = line((f"No concern is open. Press y to promote. {kept}", "strong"))
         notes = (bullet(glyph("stale"), note) for note in (*review.notices, *promotion.notes))
@@ -69,7 +77,8 @@ class PromoteDialog(Dialog[frozenset[str]]):
     def action_waive(self) -> None:
         concern = self._table.item
         own = {f"{concern.code}:{metric}" for metric in concern.metrics} or {concern.code}
-        self._review = self._review.waiving(self._review.waivers ^ own)
+        waivers = self._review.waivers
+        self._review = self._promotion.review.waiving(waivers - own if concern.is_waived(waivers) else waivers | own)
         self._show()
 
     def action_promote(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from rich.text import Text
 from textual.binding import Binding
@@ -21,6 +22,7 @@ from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.filtered_pane import FilteredPane
 from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.pane import Pane
 from evalglass_tui.ui.panes.checks import ChecksPane
 from evalglass_tui.ui.panes.clusters import ClustersPane
 from evalglass_tui.ui.panes.diff import DiffPane
@@ -88,6 +90,8 @@ class RunScreen(FollowingScreen):
                 pane.show(items)
             self.checks.show(items.report)
             self.diff.follow(items)
+            if self.pane is self.movers:
+                self.diff.catch_up()  # it is hidden, but the list in view is made from it
             self.history.follow(items.report)
             if untouched:
                 self.metrics.table.action_end(-1)
@@ -124,7 +128,10 @@ class RunScreen(FollowingScreen):
         self.drill(self.diff)
 
     def on_diff_pane_compared(self, message: DiffPane.Compared) -> None:
-        self.movers.show(message.movers)
+        if message.movers is None:
+            self.movers.explain_emptiness("The runs could not be compared. Press Esc to see why.")
+        else:
+            self.movers.show(message.movers)
 
     def on_diff_pane_show_movers(self, message: DiffPane.ShowMovers) -> None:
         self.drill(self.movers)
@@ -138,7 +145,17 @@ class RunScreen(FollowingScreen):
 
     def compare_once(self, candidate: Location | None, choice: Choice) -> None:
         self.diff.pick(candidate, choice)
-        self.drill(self.diff, lambda: self.call_later(self.diff.prefer, self.diff.choices[0]))
+        self.drill(self.diff)
+
+    def go_to(self, pane: Pane[Any]) -> None:
+        if pane not in (self.diff, self.movers):
+            self.diff.drop_pick()
+        super().go_to(pane)
+
+    def action_tab(self, index: int) -> None:
+        if index < len(self.tabs):
+            self.diff.drop_pick()
+        super().action_tab(index)
 
     def commands(self) -> Iterator[Command]:
         yield from super().commands()

@@ -1,0 +1,100 @@
+"""What differs in the examples that both runs scored, and whether a gain can be put down to their outputs."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from evalglass_tui.model.scores import MARKERS, ScoreTable, is_from_a_line
+from evalglass_tui.review.basis import Basis, KnownBasis
+from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.diff import MOVES, Diff
+from evalglass_tui.review.example_digests import FROM_A_TASK, input_part
+from evalglass_tui.review.findings import Findings, count_of, first_few
+from evalglass_tui.rules.comparison import paired_delta
+
+
+def example_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
+    scores, in_parent = diff.candidate.run.scores, diff.parent.run.scores.example.code_of
+    shared = [name for name in scores.example.values if name in in_parent and name not in (*MARKERS, None)]
+    found = _gold(scores, shared, before.basis, after.basis) + _contexts(scores, shared, before.basis, after.basis)
+    old, new = before.certain, after.certain
+    if old.examples is None or new.examples is None:
+        if any(_is_a_line_number(name, scores) for name in shared):
+            found.unchecked.append(
+                "whether each example is paired with itself: the rows have no ids, so they are paired by line number, "
+                "and their text cannot be compared. Give each row an id"
+            )
+        return found
+    if unknown := sum(name not in old.examples or name not in new.examples for name in shared):
+        found.unchecked.append(f"changes to {count_of(unknown, 'example')} from a lane, whose text is in no file")
+    return found + _outputs(diff, shared, set(found.edited), old, new)
+
+
+def _is_a_line_number(name: str, scores: ScoreTable) -> bool:
+    return is_from_a_line(name) and name in scores.unit.code_of
+
+
+def _metrics_of(scores: ScoreTable, examples: list[str]) -> tuple[str, ...]:
+    codes = np.unique(scores.metric.codes[scores.example.among(examples)]).tolist()
+    return tuple(scores.metric.values[code] for code in codes)
+
+
+def _gold(scores: ScoreTable, shared: list[str], before: Basis, after: Basis) -> Findings:
+    old, new = before.examples or {}, after.examples or {}
+    edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
+    if not edited:
+        return Findings()
+    inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
+    counts = {"reference": len(edited) - len(inputs), "input": len(inputs)}
+    message = "edited since the parent: " + " and ".join(count_of(n, what) for what, n in counts.items() if n)
+    if any(_is_a_line_number(name, scores) for name in inputs):
+        message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
+    return Findings([Concern("reference_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
+
+
+def _contexts(scores: ScoreTable, shared: list[str], before: Basis, after: Basis) -> Findings:
+    old, new, old_gold, new_gold = before.contexts, after.contexts, before.examples, after.examples
+    if old is None or new is None or old_gold is None or new_gold is None:
+        return Findings()
+    edited, keys = [], dict[str, None]()
+    for name in shared:
+        was, now = old.get(name, {}), new.get(name, {})
+        # The digests are salted with the input, so they all differ where that was edited.
+        if was != now and name in old_gold and input_part(old_gold[name]) == input_part(new_gold.get(name, "")):
+            edited.append(name)
+            keys |= dict.fromkeys(key for key in was | now if was.get(key) != now.get(key))
+    if not edited:
+        return Findings()
+    message = f"edited since the parent, in {count_of(len(edited), 'example')}: {first_few(keys)}"
+    return Findings([Concern("context_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
+
+
+def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: Basis, after: Basis) -> Findings:
+    old, new = before.outputs, after.outputs
+    if old is None or new is None:
+        return Findings()
+    known = [name for name in shared if name in old and name in new]
+    found = _gains_on(diff, [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited])
+    if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
+        found.unchecked.append(
+            f"whether the outputs of {count_of(switched, 'example')} come from the same application: "
+            "a task produced them in one run, and they were recorded for the other"
+        )
+    return found
+
+
+def _gains_on(diff: Diff, identical: list[str]) -> Findings:
+    """An example whose row is the same, output and all, has given the evaluator no reason to score it higher."""
+    found, is_identical = Findings(), diff.candidate.run.scores.example.among(identical)
+    for name, metric in diff.metrics.items():
+        if not (identical and metric.direction and metric.counts["better"]):
+            continue
+        same = is_identical[metric.after.row[metric.is_paired]]
+        moves = metric.moves[metric.is_paired][same]
+        better, worse = (int(np.count_nonzero(moves == MOVES.index(move))) for move in ("better", "worse"))
+        words = f"of {count_of(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
+        if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
+            found.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
+        elif better > worse:
+            found.notices.append(f"{name}: {words} and {worse:,} worse. That could be noise in the evaluator")
+    return found

@@ -1,0 +1,113 @@
+"""The files that a command or a script uses, as far as its text shows. They are read, never run."""
+
+import codecs
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.store.files import Stamp, absolute, exists, read_bytes, stamp
+from evalglass_tui.store.layout import ENVIRONMENT_MARKS, OUR_FOLDER, VENDORED
+
+MOST_FILES = 2000
+CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
+_SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
+_WRITTEN_BY_A_RUN = re.compile(r"\.log$|cache.*\.(json|jsonl|db|sqlite3?|pkl)$", re.IGNORECASE)
+
+# Patterns, since `ast` cannot parse code that is written for a later Python than ours.
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*|[^\n#;]*)", re.MULTILINE)
+_IMPORT_BY_NAME = re.compile(r"""import_module\(\s*["']([\w.]+)""")
+_PATH_JOIN = re.compile(r"""["']\s*/\s*["']""")
+_QUOTED_FILE = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,10})["'](?!\s*,\s*(?:mode=)?["'][wax]|\)\.write_)""")
+
+
+def is_scratch(name: str) -> bool:
+    """What Python, editors and tools leave lying about. Vim probes a folder with a file called 4913."""
+    known = name in ("__pycache__", "node_modules", "4913", OUR_FOLDER)
+    return known or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
+
+
+def files_below(top: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top):
+        folders[:] = sorted(name for name in folders if not is_scratch(name))
+        yield from (Path(folder, name) for name in sorted(files) if not is_scratch(name))
+
+
+def code_digest(path: Path) -> str:
+    """The same on every checkout, whatever its line ends."""
+    return hashlib.sha256(read_bytes(path).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
+
+
+def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
+    """As in `python judge.py`, `--prompt=prompt.md`, `python -m judges.strict` or `sh -c "python judge.py"`."""
+    pieces = [piece for word in words for piece in re.split(r"""[\s="';]+""", word)]
+    paths = [absolute(root / name) for name in (*words, *pieces) if not Path(name).is_absolute()]
+    paths += [absolute(Path(name)) for name in (*words, *pieces) if Path(name).is_relative_to(root)]
+    for module in (name for flag, name in pairwise(pieces) if flag == "-m"):
+        paths += [*_module_files(root, module), *_module_files(root, f"{module}.__main__")]
+    return [path for path in dict.fromkeys(paths) if _is_project_file(path, root)]
+
+
+def with_what_they_use(scripts: Iterable[Path], root: Path, left_out: Collection[Path] = ()) -> list[Path]:
+    """The scripts, the modules that they import and the files that they name, and so on in turn.
+
+    Only files inside the project or beside one of the scripts are followed, and nothing at or below `left_out`.
+    """
+    found = list(dict.fromkeys(scripts))
+    folders, seen = list(dict.fromkeys([*(script.parent for script in found), root])), set(found)
+    for script in found:  # it grows while it is gone through
+        for path in _possibly_used(script, folders) if len(found) < MOST_FILES else ():
+            if path not in seen and any(map(path.is_relative_to, folders)):
+                seen.add(path)
+                if _is_project_file(path, root) and not any(map(path.is_relative_to, left_out)):
+                    found.append(path)
+    return found
+
+
+def _possibly_used(script: Path, folders: Sequence[Path]) -> Iterator[Path]:
+    modules, names = _mentioned_in(script, stamp(script)) if script.suffix in CODE_SUFFIXES else ((), ())
+    starts = list(dict.fromkeys([script.parent, *folders]))
+    for module in modules:
+        dots = len(module) - len(module.lstrip("."))
+        for start in script.parents[dots - 1 : dots] if dots else starts:
+            yield from _module_files(start, module)
+    yield from (absolute(start / name) for name in names for start in starts)
+
+
+@lru_cache(maxsize=MOST_FILES)
+def _mentioned_in(script: Path, _: Stamp | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The modules that a script imports, and its words that could be the names of files."""
+    try:
+        code = read_bytes(script, limits.CONFIG_BYTES).decode("utf-8-sig", errors="replace")
+    except InputError:
+        return (), ()
+    if script.suffix != ".py":
+        return (), tuple(dict.fromkeys(re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w+", code)))
+    modules = _IMPORT_BY_NAME.findall(code)
+    for package, imported in _IMPORT.findall(code):
+        names = re.findall(r"(?:^\(?|,)\s*([\w.]+|\*)", re.sub("#.*", "", imported))
+        modules += [f"{package}.{name}" if package.strip(".") else package + name for name in names]
+    return tuple(dict.fromkeys(modules)), tuple(dict.fromkeys(_QUOTED_FILE.findall(_PATH_JOIN.sub("/", code))))
+
+
+def _module_files(start: Path, module: str) -> Iterator[Path]:
+    """Importing `a.b` runs `a` too."""
+    for name in filter(None, module.split(".")):
+        yield from (start / f"{name}.py", start / name / "__init__.py")
+        start /= name
+
+
+def _is_project_file(path: Path, root: Path) -> bool:
+    """An interpreter, an installed package, a log or a cache differs from one machine or run to the next."""
+    if not (exists(path) and path.is_file()) or is_scratch(path.name) or _WRITTEN_BY_A_RUN.search(path.name):
+        return False
+    folders = [folder for folder in path.parents if not root.is_relative_to(folder)]
+    return not any(
+        folder.name in ("node_modules", VENDORED) or any(exists(folder / mark) for mark in ENVIRONMENT_MARKS)
+        for folder in folders
+    )
