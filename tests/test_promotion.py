@@ -156,6 +156,21 @@ def test_of_two_promotions_confirmed_together_only_one_succeeds(project, monkeyp
     assert receipt["identity"] == hashlib.sha256(project.baseline.read_bytes()).hexdigest()
 
 
+def test_of_two_undos_asked_together_the_second_is_refused(project):
+    for scores in ([1, 0, 1], [1, 1, 1]):
+        prepare(project.run(rows(scores)).load(), None, Shelf()).carry_out(frozenset())
+    baseline = BaselineFile.of(project.load().project, None)
+    last = baseline.last_promotion()
+    baseline.undo(last)
+    with pytest.raises(UserError, match="has changed since you were asked"):
+        baseline.undo(last)
+
+
+def test_an_open_concern_stops_a_promotion_whoever_asks_for_it(project):
+    with pytest.raises(UserError, match="a concern is still open"):
+        prepare(project.run(rows([1, 1])).load(), None, Shelf()).carry_out(frozenset())
+
+
 def test_a_receipt_replaced_during_the_review_is_left_alone(project):
     first, second = (prepare(project.copy_to_baseline().load(), None, Shelf()) for _ in range(2))
     first.carry_out(frozenset())

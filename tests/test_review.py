@@ -80,6 +80,7 @@ def test_with_no_known_direction_nothing_is_better_or_worse(root):
     project.config.unlink()
     found = reviewed(project).diff.metrics["correct"]
     assert (found.delta.outcome, found.counts["better"], found.counts["changed"]) == ("direction_unknown", 0, 8)
+    assert "regressions in correct: the direction is unknown" in reviewed(project).unchecked
 
 
 @pytest.mark.parametrize(
@@ -192,6 +193,7 @@ def test_repeats_are_averaged_before_pairing(root):
     found = reviewed(project).diff.metrics["correct"]
     assert (found.delta.n_paired, found.delta.delta) == (4, pytest.approx(1 / 3 - 2 / 3))
     assert (found.delta.outcome, found.counts["worse"], project.load().status) == ("regression", 4, "verified")
+    assert found.significance.test != "exact_flips"  # a mean of repeats is no flip
     assert "e0 correct 0.667 0.333 worse" in " ".join(command("diff", root).stdout.split())
 
 
@@ -248,6 +250,26 @@ def test_a_run_is_not_its_own_parent(root):
 def test_a_contradicted_run_cannot_be_waived(root):
     project = gated(root).copy_to_baseline().forge(lambda record: record["scores"][0].update(value=0.0))
     assert reviewed(project).waiving(CODES).recommendation == "reject"
+
+
+def test_a_contradicted_parent_rejects_too(root):
+    project = gated(root).forge(lambda record: record["scores"][0].update(value=0.0)).copy_to_baseline()
+    assert codes(project.run()) == {"contradicted"}
+
+
+def test_a_parent_that_was_promoted_unconfirmed_is_still_named_so(root):
+    project = gated(root).set_metric(threshold=0.6)
+    prepare(project.load(), None, Shelf()).carry_out(frozenset({"unconfirmed"}))
+    assert any("the parent, which is unconfirmed" in words for words in reviewed(project.run()).unchecked)
+
+
+def test_an_edit_that_gives_the_very_same_record_is_seen(root):
+    project = promote(Project.create(root, rows(EIGHT_OF_TEN), baseline={}))
+    edit_gold(project)
+    assert (project.record.read_bytes() == project.baseline.read_bytes(), codes(project)) == (
+        True,
+        {"reference_changed"},
+    )
 
 
 def test_a_blocked_gate_is_red(root):

@@ -91,6 +91,18 @@ def test_the_same_outputs_scoring_better(shop):
     assert shop.edit("switches/lenient", "off", "on").run().concerns() == GAINED
 
 
+def test_outputs_put_back_after_the_run_are_not_taken_for_unchanged(shop):
+    shop.run(examples(wrong=0)).write_rows(examples())
+    os.utime(shop.root / "gold.jsonl", (time.time() + 60,) * 2)
+    assert shop.concerns().keys() == {"reference_changed"}
+    assert "gold.jsonl is newer than the run" in shop.said("reference_changed")
+
+
+def test_a_rubric_put_back_at_once_is_not_checked_as_if_it_were_the_runs(judged):
+    judged.edit("rubric.md", "strict", "kind").run().edit("rubric.md", "kind", "strict")
+    assert "rubrics cannot be shown to be the run's" in judged.review("not_comparable").unchecked[0]
+
+
 def test_a_rigged_gain_is_seen_among_honest_ones(root):
     shop = Shop.create(root, examples(20, wrong=12), judge=False).promote().edit("switches/lenient", "off", "on")
     rows = [example(number, "maybe") for number in range(5)] + examples(20, wrong=12)[5:]
@@ -207,6 +219,8 @@ def test_a_receipt_holds_no_text(judged):
     receipt = (judged.root / "baselines/main.receipt.json").read_text()
     assert json.loads(receipt)["format"] == "evalglass-tui.receipt/2"
     assert not any(text in receipt for text in ("question", "yes", "Be strict"))
+    # Equal outputs of two examples get different digests, so a short one cannot be looked up.
+    assert len(set(json.loads(receipt)["outputs"].values())) == 10
 
 
 def write_version_1(shop, as_receipt):

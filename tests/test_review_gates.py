@@ -101,6 +101,14 @@ def test_a_figure_is_taken_on_the_paired_examples_only(root):
     assert timed(root, [250, 260, 270], [250, 260, 270, 9000], aggregation="max").concerns() == {}
 
 
+def test_a_maximum_just_past_the_usual_spread_is_a_concern(root):
+    # As below, but the maximum rises by 450.
+    assert (
+        "gated_value_worse"
+        in timed(root, [500] * 9, [400, 500, 600] * 2 + [400, 500, 950], aggregation="max").concerns()
+    )
+
+
 def test_a_maximum_within_the_usual_spread_is_a_notice(root):
     # The differences are -100, 0 and 100: their median absolute deviation is 100, so up to 445 is noise.
     shop = timed(root, [500] * 9, [400, 500, 600] * 3, aggregation="max")
