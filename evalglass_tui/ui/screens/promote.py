@@ -29,7 +29,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
     def compose_body(self) -> ComposeResult:
         self._table.display = bool(self._review.concerns)
         summary = Reader(which_run(self._promotion))
-        summary.can_focus = False
+        summary.id, summary.can_focus = "which-run", False
         yield summary
         yield self._table
         yield self._words
@@ -38,7 +38,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
         self._show()
 
     def _show(self) -> None:
-        review, promotion = self._review, self._promotion
+        review = self._review
 
         def cells(concern: Concern) -> list[Text]:
             return [line("[x] " if concern in review.waived else "[ ] ", concern_parts(review, concern)[1])]
@@ -52,6 +52,14 @@ class PromoteDialog(Dialog[frozenset[str]]):
             Listing([], [("", review.concerns)], cells, key=lambda c: (c.code, c.message), banner=banner),
             self._table.item_key,
         )
+        self._explain()
+
+    def on_table_moved(self) -> None:
+        self._explain()
+
+    def _explain(self) -> None:
+        review, promotion = self._review, self._promotion
+        in_full = bullet(*concern_parts(review, self._table.item)) if self._table.item else None  # its row may be cut
         if promotion.refusal:
             verdict = line((f"Refused: {promotion.refusal}.", "bad"))
         elif review.open:
@@ -65,7 +73,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
             verdict = line((f"No concern is open. Press y to promote. {kept}", "strong"))
         notes = (bullet(glyph("stale"), note) for note in (*review.notices, *promotion.notes))
         unchecked = (bullet(glyph("unconfirmed"), (f"Not checked: {words}", "muted")) for words in review.unchecked)
-        self._words.show(stack(verdict, *notes, *unchecked))
+        self._words.show(stack(verdict, in_full, *notes, *unchecked))
         self.refresh_bindings()
         self.query_one("#hints").refresh()
 
