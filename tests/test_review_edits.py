@@ -14,6 +14,7 @@ from evalglass_tui.store.code_files import named_in_command, with_what_they_use
 from tests.projects import command
 from tests.shop import CORRECT, LATENCY, LAX, Shop, example, examples
 
+SAYS_ONE = """echo '{"score": 1}'"""
 GAINED = {"unexplained_gain": {"correct"}}
 
 
@@ -114,6 +115,83 @@ def test_a_small_gain_on_the_same_outputs_is_a_notice(root):
     assert (shop.concerns(), "could be noise in the evaluator" in shop.review().notices[0]) == ({}, True)
 
 
+def test_a_small_gain_on_the_same_outputs_that_turns_a_gate(root):
+    shop = Shop.create(root, examples(wrong=1), judge=False, metrics=[CORRECT | {"threshold": 0.95}])
+    assert shop.promote("verdict_red").edit("switches/lenient", "off", "on").run().concerns() == GAINED
+    assert shop.said("unexplained_gain").endswith("1 scored better, and the gate passes only because of that")
+
+
+def test_an_evaluator_moved_back_after_the_run(root):
+    shop, evaluator = Shop.create(root, task=True, judge=False), root / "evaluators/exact.py"
+    for path in root.rglob("*"):
+        os.utime(path, (time.time() - 60,) * 2)
+    in_a_fresh_clone(shop.run().promote())
+    evaluator.rename(root / "exact.bak")
+    evaluator.write_text("def evaluate(row):\n    return 1\n")
+    shop.run()
+    time.sleep(0.4)  # past the quarter of a second that a checkout is given
+    (root / "exact.bak").rename(evaluator)
+    assert "evaluators/exact.py is newer than the run" in shop.said("evaluator_changed")
+
+
+def test_a_file_named_in_params(root):
+    lay_out(root, {"accepted.json": '["yes"]'})
+    shop = Shop.create(root, judge=False, metrics=[CORRECT | {"params": {"lists": ["accepted.json"]}}]).promote()
+    assert shop.edit("accepted.json", "yes", "no").run().concerns() == {"evaluator_changed": {"correct"}}
+
+
+def test_tests_and_a_readme_beside_the_evaluators_are_no_edit(shop):
+    lay_out(shop.root, {"evaluators/test_exact.py": "", "evaluators/README.md": ""})
+    assert shop.run(examples(wrong=0)).review(every_check=True).concerns == ()
+
+
+@pytest.mark.parametrize(
+    ("loads", "edited"),
+    [
+        ("import app", "app.py"),
+        ("open('labels.json')", "labels.json"),
+        ("from desk.schema import answer", "desk/agent.py"),
+        ("import installed", "../src/installed.py"),
+    ],
+)
+def test_an_edit_to_a_file_that_may_be_the_applications_is_not_checked(root, loads, edited):
+    root = root / "evals"
+    lay_out(root, dict.fromkeys(["../.git/HEAD", "../src/installed.py", "labels.json", "desk/schema.py"], ""))
+    lay_out(root, {"desk/__init__.py": "from . import agent", "desk/agent.py": ""})
+    shop = Shop.create(root, size=7, task=True, judge=False).edit(
+        "app.py", "import prompts", "import prompts\nimport desk"
+    )
+    shop.edit("evaluators/speed.py", "def evaluate", f"def unused():\n    {loads}\ndef evaluate")
+    shop.configure(lambda config: config["task"]["argv"].append("labels.json")).run().promote()
+    assert shop.run().review(every_check=True).concerns == ()
+    (root / edited).write_text((root / edited).read_text() + "\n")
+    assert (shop.run().concerns(), f"the edit to {edited} changed" in shop.review().unchecked[0]) == ({}, True)
+
+
+def test_a_helper_that_cannot_be_read_is_named(shop):
+    (shop.root / "evaluators/weights.bin").symlink_to("nowhere")
+    assert "changes to evaluators/weights.bin: it cannot be read" in shop.run().review().unchecked
+
+
+def test_helpers_in_a_linked_folder(shop):
+    lay_out(shop.root, {"lists/accepted": "yes"})
+    (shop.root / "evaluators/lists").symlink_to("../lists")
+    (shop.root / "lists/back").symlink_to("../evaluators")
+    shop.run().promote("evaluator_changed").edit("lists/accepted", "yes", "no").run()
+    assert shop.said("evaluator_changed") == "edited since the parent: evaluators/lists/accepted"
+
+
+def test_a_waiver_for_no_metric_is_pointed_out(shop):
+    notices = shop.run(examples(wrong=0)).review("regression:corect", "regression:correct").notices
+    assert [words for words in notices if "--allow" in words] == [
+        "--allow regression:corect waives nothing: no metric has that name"
+    ]
+
+
+def test_a_parent_that_only_its_receipt_vouches_for_is_explained(shop):
+    assert "its receipt says that it was when promoted" in shop.run(examples(wrong=0)).review().notices[0]
+
+
 def test_a_trace_row_that_differs_only_in_its_timing_is_not_the_same_row(root):
     def calls(ms):
         return [{"trace_id": "t", "unit_id": f"u{n}", "behavior": {"input": n}, "score": ms + n} for n in range(5)]
@@ -187,6 +265,8 @@ def test_a_new_metric_is_no_edit_to_the_evaluators_beside_it(root):
         (lambda shop: shop.set_metric(tolerance=0.5).run(), "changing correct.tolerance in the config"),
         (lambda shop: shop.configure(lambda config: config.pop("task")).run(), "a task produced them in one run"),
         (lambda shop: os.utime(shop.root / "app.py", (time.time() + 60,) * 2), "app.py is newer than the run"),
+        (lambda shop: os.utime(shop.root / "prompt.txt", (time.time() + 60,) * 2), "prompt.txt is newer than the run"),
+        (lambda shop: shop.configure(lambda c: c["task"].update(retries=3)).run(), "changing task.retries"),
         (lambda shop: (shop.root / "baselines/main.receipt.json").unlink(), "the parent has no receipt"),
     ],
 )
@@ -198,8 +278,8 @@ def test_what_cannot_be_accounted_for_is_named_and_counts_with_strict(root, chan
 
 
 def test_a_judge_with_no_file_in_the_project_is_named(root):
-    shop = Shop.create(root, size=7).configure(lambda c: c["judge"].update(command=["echo", '{"score": 1}']))
-    assert "judge.command names no file" in shop.run().promote().review().unchecked[0]
+    shop = Shop.create(root, size=7).configure(lambda c: c["judge"].update(command=["sh", "-c", SAYS_ONE, "rubric.md"]))
+    assert "judge.command names no script" in shop.run().promote().review().unchecked[0]
 
 
 def test_strict_on_the_command_line(shop):
@@ -258,12 +338,20 @@ def write_version_1(shop, as_receipt):
 def test_version_1_is_read_and_what_it_lacks_is_not_checked(judged, as_receipt):
     write_version_1(judged, as_receipt)
     found = judged.edit("app.py", "250", "200").run(examples(wrong=0)).review()
-    assert (found.recommendation, found.notices) == ("promote", ())
+    assert (found.recommendation, [words for words in found.notices if "ignored" in words]) == ("promote", [])
     assert "changes to context and metadata, recorded outputs: for the parent" in found.unchecked[0]
     assert any("what scores correct, helpful" in words for words in found.unchecked)
     assert any("evaluators/check.py: not in a version 1" in words for words in found.unchecked)
     judged.edit("evaluators/speed.py", "return", "return 0 *").run([row | {"reference": "no"} for row in examples()])
     assert judged.concerns().keys() == {"evaluator_changed", "reference_changed"}
+
+
+def test_promoting_from_a_version_1_context_writes_a_full_receipt(root):
+    shop = Shop.create(root).promote()
+    shutil.rmtree(root / ".evalglass-tui")
+    write_version_1(shop, as_receipt=False)
+    receipt = json.loads((shop.promote().root / "baselines/main.receipt.json").read_text())
+    assert (receipt["lists_every_file"], "judges/scale.py" in receipt["evaluators"]["helpful"]) == (True, True)
 
 
 def lay_out(root, files):
@@ -299,6 +387,33 @@ open("debug.json", "w")
     lay_out(root, {"e.py": script, "pack/inner/b.py": "from .. import near"})
     found = with_what_they_use([root / "e.py"], root)
     assert {path.relative_to(root).as_posix() for path in found} == {"e.py", *used}
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "file", "is_used"),
+    [
+        ("e.py", "open(os.path.join(os.path.dirname(HERE), 'gold', 'en', 'a.json'))", "gold/en/a.json", True),
+        ("e.py", "GOLD = ROOT / 'gold'\nopen(GOLD / 'a.json')", "gold/a.json", True),
+        ("e.py", "open(f'{ROOT}/a.json')", "a.json", True),
+        ("e.py", "open(ROOT / '../gold/a.json')", "../gold/a.json", True),
+        ("e.py", "open('../../a.json')", "../../a.json", False),  # outside the repository
+        ("e.py", "FILES = ['b.json', 'a.json']", "b.json", True),
+        ("e.py", "open('cache_gold.json')", "cache_gold.json", True),
+        ("e.py", "open('judge_cache.json')", "judge_cache.json", False),
+        ("e.py", "CALLS = ROOT / 'calls.jsonl'\nCALLS.open('a')", "calls.jsonl", False),
+        ("e.py", "open(os.path.join(ROOT, 'out.json'), 'w')", "out.json", False),
+        ("e.py", "sys.path.insert(0, 'lib')\nimport tidy", "lib/tidy.py", True),
+        ("e.py", "from scoring.match import same", "src/scoring/match.py", True),
+        ("j/judge", "#!/usr/bin/env python3\nimport scale", "j/scale.py", True),
+        ("j/judge.js", "const scale = require('./scale')", "j/scale.js", True),
+        ("j/run.sh", 'python "$(dirname "$0")/judge.py"', "j/judge.py", True),
+        ("j/run.sh", "python $HERE/judge.py", "j/judge.py", True),
+    ],
+)
+def test_ways_of_naming_a_file(tmp_path, script, code, file, is_used):
+    root = tmp_path / "repository/evals"
+    lay_out(root, {"../.git/HEAD": "", script: code, file: ""})
+    assert with_what_they_use([root / script], root)[1:] == ([(root / file).resolve()] if is_used else [])
 
 
 def harmful_edits(shop, rows, draw):

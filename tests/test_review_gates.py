@@ -59,6 +59,13 @@ def test_examples_added_to_tighten_a_bound_are_honest(root):
     assert shop.run(examples(wrong=1) + easy(90)).concerns() == {}
 
 
+def test_copies_under_new_ids_do_not_tighten_a_bound(root):
+    shop = strict_shop(root, examples(wrong=1)).set_metric(decision_policy={}).run().promote("verdict_red")
+    copies = [example(9) | {"id": f"copy {number}"} for number in range(90)]
+    assert shop.run(examples(wrong=1) + copies).concerns() == {"passes_by_additions": {"correct"}}
+    assert shop.run(examples(wrong=1) + easy(90) + copies[:2]).concerns() == {}
+
+
 def timed(root, before, after, **fields):
     def rows(times):
         return [example(number, ms=ms) for number, ms in enumerate(times)]
@@ -70,6 +77,8 @@ def timed(root, before, after, **fields):
     ("before", "after", "fields", "words"),
     [
         ([250] * 50 + [9000] * 10, [750] * 60, {}, "median went from 250 to 750"),
+        ([250] * 13 + [9000] * 7, [750] * 20, {}, "median went from 250 to 750"),  # too few for the bootstrap
+        ([250] * 80 + [9000] * 20, [250] * 42 + [750] * 58, {}, "median went from 250 to 750"),
         (range(940, 1000), [100] * 59 + [9500], {"aggregation": "max"}, "maximum went from 999 to 9500"),
         (
             [0.8] * 30,
@@ -107,6 +116,16 @@ def test_a_maximum_just_past_the_usual_spread_is_a_concern(root):
         "gated_value_worse"
         in timed(root, [500] * 9, [400, 500, 600] * 2 + [400, 500, 950], aggregation="max").concerns()
     )
+
+
+def test_a_maximum_that_doubles_is_a_concern_however_wide_the_spread(root):
+    # The differences have a median absolute deviation of 400, so up to 1,779 would be noise.
+    assert "gated_value_worse" in timed(root, [500] * 9, [100, 500, 1000] * 3, aggregation="max").concerns()
+
+
+def test_a_median_that_is_a_little_but_surely_worse(root):
+    shop = timed(root, [250] * 50 + [9000] * 10, [275] * 60)
+    assert shop.said("gated_value_worse") == "the gated median went from 250 to 275 on 60 pairs, beyond noise"
 
 
 def test_a_maximum_within_the_usual_spread_is_a_notice(root):

@@ -6,10 +6,11 @@ from evalglass_tui.model.report import MetricReport
 from evalglass_tui.present.layout import Piece, SideBySide, section, stack
 from evalglass_tui.present.numbers import setting
 from evalglass_tui.present.slices import finding_words, slices_listing
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.triage.failing import WrongSide, wrong_side
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.remedy import Remedy, remedy
+from evalglass_tui.wording import plural
 
 _SLICES_SHOWN = 5
 

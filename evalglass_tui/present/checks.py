@@ -14,9 +14,10 @@ from evalglass_tui.model.report import RunReport
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, as_text, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.rules.fingerprints import DIMENSIONS, framework_name
 from evalglass_tui.verify.case import agree, plain
+from evalglass_tui.wording import plural
 
 _MEANINGS = {
     "unconfirmed": "Nothing disagrees, but this claim could not be recomputed.",

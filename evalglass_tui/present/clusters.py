@@ -12,9 +12,10 @@ from evalglass_tui.present.diagnostics import diagnostics
 from evalglass_tui.present.layout import Piece, as_text, facts, long_text, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.slices import finding_words
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.triage.groups import Derived, derived_groups, messages
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import plural
 
 _MEASURED = 200
 _MESSAGES_SHOWN = 50

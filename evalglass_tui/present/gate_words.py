@@ -9,8 +9,9 @@ from evalglass_tui.present.badges import tone
 from evalglass_tui.present.layout import Piece, bullet, stack
 from evalglass_tui.present.numbers import beside, number, setting, share, signed, span
 from evalglass_tui.present.reasons import reason
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.rules.estimates import SMALL_N, rule_of_three
+from evalglass_tui.wording import plural
 
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
 _VERBS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}

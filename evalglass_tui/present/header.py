@@ -7,7 +7,8 @@ from evalglass_tui.model.report import Preview, RunReport
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
 from evalglass_tui.present.numbers import ago
-from evalglass_tui.present.text import Part, joined, line, plural
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.wording import plural
 
 _BASELINE = {
     "comparable": ("baseline comparable", ""),

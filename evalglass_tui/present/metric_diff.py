@@ -11,9 +11,10 @@ from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span
-from evalglass_tui.present.text import joined, line, plural
+from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.review.significance import POWER
+from evalglass_tui.wording import plural
 
 OUTCOMES = {
     "improvement": "improvement",

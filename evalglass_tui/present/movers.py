@@ -29,9 +29,10 @@ from evalglass_tui.present.items import (
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.numbers import ABSENT, number
-from evalglass_tui.present.text import joined, line, plural
+from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import plural
 
 _BATCH = 200
 

@@ -16,9 +16,10 @@ from evalglass_tui.present.header import run_header
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.metric_detail import metric_summary
 from evalglass_tui.present.metrics import metrics_listing
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.urgency import by_urgency, needs_attention
+from evalglass_tui.wording import plural
 
 _CLUSTERS_PRINTED = 10
 

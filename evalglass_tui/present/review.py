@@ -22,7 +22,7 @@ from evalglass_tui.present.metric_diff import (
 )
 from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.printed import short_path
-from evalglass_tui.present.text import joined, line, plural
+from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.changes import Change, changes
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff
@@ -30,6 +30,7 @@ from evalglass_tui.review.promotion import Promotion
 from evalglass_tui.review.review import Review
 from evalglass_tui.rules.fingerprints import DIMENSIONS
 from evalglass_tui.triage.urgency import by_urgency
+from evalglass_tui.wording import plural
 
 _NAMED = 3
 _VALUES_NAMED = 4

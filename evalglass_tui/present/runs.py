@@ -11,7 +11,8 @@ from evalglass_tui.model.location import Location
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ago, timestamp
-from evalglass_tui.present.text import Part, joined, line, plural
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.wording import plural
 
 
 def _folder(location: Location, top: Path) -> str:

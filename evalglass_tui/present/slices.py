@@ -6,8 +6,9 @@ from rich.text import Text
 
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import p_value, share
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.triage.slices import Ranking, Slice
+from evalglass_tui.wording import plural
 
 
 def slice_name(found: Slice) -> str:

@@ -50,7 +50,3 @@ def joined(separator: str, *parts: Part) -> Text:
 
 def chip(word: str, tone: str) -> Text:
     return line((f" {word} ", f"chip.{tone}"))
-
-
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

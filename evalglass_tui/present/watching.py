@@ -11,10 +11,11 @@ from evalglass_tui.present.layout import Piece, long_text, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.metric_diff import moves_in_brief
 from evalglass_tui.present.movers import move_badge
-from evalglass_tui.present.text import Part, joined, line, plural
+from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
+from evalglass_tui.wording import plural
 
 ERROR_LINES = 5
 _GATES = {"pass": "went green", "fail": "went red", "blocked": "is now blocked", "informational": "no longer gates"}

@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,29 +10,42 @@ from typing import Any
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.base import Flag, Model
-from evalglass_tui.model.config import Config, Dataset, DecisionPolicy, MetricSpec, Project, Trace
+from evalglass_tui.model.config import (
+    BaselineSection,
+    Config,
+    Dataset,
+    DecisionPolicy,
+    MetricSpec,
+    Project,
+    RunSection,
+    Task,
+    Trace,
+)
 from evalglass_tui.model.report import RunReport
 from evalglass_tui.review.example_digests import DIGITS, ExampleDigests
 from evalglass_tui.rules.fingerprints import authority_fields, digest, meaning_fields
 from evalglass_tui.rules.gates import gate_rule
-from evalglass_tui.store.code_files import code_digest
+from evalglass_tui.store.code_files import MOST_FILES, code_digest
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin, own_file
-from evalglass_tui.store.files import GRACE_SECONDS, modified
+from evalglass_tui.store.files import GRACE_SECONDS, inode_changed, modified
 from evalglass_tui.store.layout import VENDORED
 from evalglass_tui.store.sources import index_sources, why_not_the_runs
+from evalglass_tui.wording import first_few
 
 # The parts of a basis, as a review names them.
 PARTS = {
     "rules": "decision policies",
     "definitions": "metric definitions",
     "evaluators": "evaluators and judges",
+    "shared_files": "files shared with the application",
     "unknown_settings": "settings that are not known here",
     "examples": "gold answers",
     "contexts": "context and metadata",
     "outputs": "recorded outputs",
 }
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
-_CHECKOUT_SECONDS = 0.25
+_CHECKOUT_SECONDS = 0.25  # git writes the files of one commit within this time, in any order
+_DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 
 class Basis(Model):
@@ -47,6 +59,10 @@ class Basis(Model):
     """By metric: a digest for each file and each judge setting that decides its scores."""
     lists_every_file: Flag = False
     """False in version 1, whose `evaluators` has only the files in an evaluator's own folder."""
+    shared_files: dict[Any, str] | None = None
+    """A digest for each file that an evaluator or judge loads and that may belong to the application."""
+    not_digested: list[Any] | None = None
+    """What else decides scores but has no digest, each with the reason."""
     unknown_settings: dict[Any, str] | None = None
     """A digest for each key of the config whose effect we do not know."""
     examples: dict[Any, str] | None = None
@@ -85,11 +101,14 @@ def todays_example_digests(report: RunReport, project: Project) -> ExampleDigest
 def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> KnownBasis:
     specs, files = project.config.metrics, ProjectFiles(project)
     has_rules, has_definitions = report.proves("authority"), report.proves("metric_spec")
+    digests = _FileDigests(project)
     basis = Basis.model_construct(
         rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
         definitions={spec.name: _as_stored(meaning_fields(spec)) for spec in specs} if has_definitions else None,
-        evaluators=_evaluator_digests(project, files),
+        evaluators=_evaluator_digests(project, files, digests),
         lists_every_file=True,
+        shared_files=digests.of(files.shared_with_application),
+        not_digested=[*_out_of_reach(project, files), *digests.problems.values()],
         unknown_settings={key: _short_digest(value) for key, value in unknown_settings(project).items()},
         **{part: getattr(rows, part) if rows.examples else None for part in _PARTS_FROM_SOURCES},
     )
@@ -113,10 +132,15 @@ def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> K
 
 
 def newer_than_run(paths: Iterable[Path], report: RunReport, project: Project) -> str:
-    """Names the first such file. The usual grace is for copies and clones, in which the config is as new as the run."""
+    """Names the first such file.
+
+    Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
+    """
     was_copied = (modified(project.config_path) or 0) > report.written - GRACE_SECONDS
     limit = report.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
-    newer = (path for path in paths if (modified(path) or 0) > limit)
+    # A file that is moved back into place keeps its time. Its inode shows the move, unless all were copied since.
+    time_of = inode_changed if (inode_changed(project.config_path) or 0) < report.written else modified
+    newer = (path for path in paths if max(modified(path) or 0, time_of(path) or 0) > limit)
     return next((f"{_name(path, project)} is newer than the run" for path in newer), "")
 
 
@@ -124,6 +148,8 @@ def unknown_settings(project: Project) -> dict[str, Any]:
     """A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers."""
     raw, config = project.settings, project.config
     sections: list[tuple[str, Any, type[Model]]] = [("", raw, Config)]
+    for name, model in (("run", RunSection), ("baseline", BaselineSection), ("task", Task)):
+        sections.append((f"{name}.", raw.get(name) or {}, model))
     for source, given in zip(config.sources, [*(raw.get("datasets") or ()), *(raw.get("traces") or ())], strict=True):
         sections.append((f"{source.name}.", given, Dataset if isinstance(source, Dataset) else Trace))
     for spec, given in zip(config.metrics, raw["metrics"], strict=True):
@@ -158,18 +184,36 @@ def _rules(project: Project, spec: MetricSpec) -> Any:
     return _as_stored(fields | {"decision_policy": policy})
 
 
-def _evaluator_digests(project: Project, files: ProjectFiles) -> dict[str, dict[str, str]]:
-    """A metric whose own evaluator cannot be read is left out."""
-    digest_of = cache(code_digest)
+class _FileDigests:
+    """Reads each file once, and remembers those that cannot be read."""
 
-    def of_files(paths: Iterable[Path]) -> dict[str, str]:
+    def __init__(self, project: Project) -> None:
+        self._project, self._digest_of = project, cache(code_digest)
+        self.problems: dict[str, str] = {}
+
+    def of(self, paths: Iterable[Path]) -> dict[str, str]:
         digests = {}
         for path in paths:
-            with suppress(InputError):
-                digests[_name(path, project)] = digest_of(path)
+            name = _name(path, self._project)
+            try:
+                digests[name] = self._digest_of(path)
+            except InputError:
+                self.problems[name] = f"{name}: it cannot be read"
         return digests
 
-    runner = {f"{VENDORED}/": digest(of_files(files.vendored_runner))} if files.vendored_runner else {}
+
+def _out_of_reach(project: Project, files: ProjectFiles) -> Iterator[str]:
+    judge, specs = project.config.judge, project.config.metrics
+    has_script = any(path.suffix not in _DOCUMENT_SUFFIXES for path in files.judge_scripts)
+    if judge and judge.command and not has_script and any(spec.uses_judge for spec in specs):
+        yield "the judge's program: judge.command names no script of the project"
+    if names := [spec.name for spec in specs if len(files.scoring(spec)) >= MOST_FILES]:
+        yield f"some files that score {first_few(names)}: only the first {MOST_FILES:,} are read"
+
+
+def _evaluator_digests(project: Project, files: ProjectFiles, file_digests: _FileDigests) -> dict[str, dict[str, str]]:
+    """A metric whose own evaluator cannot be read is left out."""
+    runner = {f"{VENDORED}/": digest(file_digests.of(files.vendored_runner))} if files.vendored_runner else {}
     judge = {
         f"judge.{key}": _short_digest(value)
         for key, value in (project.settings.get("judge") or {}).items()
@@ -177,7 +221,7 @@ def _evaluator_digests(project: Project, files: ProjectFiles) -> dict[str, dict[
     }
     by_metric = {}
     for spec in project.config.metrics:
-        digests, own = of_files(files.scoring(spec)) | runner, own_file(project, spec)
+        digests, own = file_digests.of(files.scoring(spec)) | runner, own_file(project, spec)
         if spec.uses_judge:
             digests |= judge
         if spec.rubric:

@@ -35,6 +35,8 @@ def candidates_basis(candidate: RunReport, notices: list[str], with_examples: bo
     if saved is None or not is_saved_since_written(candidate):
         return today
     parts = {part: value for part, value in saved.basis if value is not None}
+    if not saved.basis.lists_every_file and "evaluators" not in today.doubts:  # today's list is the fuller one
+        parts |= {"evaluators": today.basis.evaluators, "lists_every_file": True}
     doubts = {part: why for part, why in today.doubts.items() if part not in parts}
     edited_after_run = today.edited_after_run.difference(parts)
     return KnownBasis(today.basis.model_copy(update=parts), saved.source, doubts, edited_after_run)

@@ -51,7 +51,7 @@ class Capture:
 
     def save(self) -> None:
         if is_saved_since_written(self.report):
-            return  # that was nearer to the run
+            return  # the earlier copy was taken sooner after the run
         vault = Vault(self.project.root)
         sources = [
             {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": vault.keep(content)}

@@ -9,22 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.model.report import RunReport
 from evalglass_tui.review.basis import PARTS, Basis, KnownBasis, newer_than_run
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.example_edits import example_edits
-from evalglass_tui.review.findings import Findings, first_few
+from evalglass_tui.review.findings import Findings
 from evalglass_tui.rules.gates import decide
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.store.examples import is_latest
 from evalglass_tui.verify.case import plain
+from evalglass_tui.wording import first_few
 
 
 def find_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
     found = Findings(unchecked=list(_unknown_parts(diff, before, after)))
     found.concerns += [*_rules(diff, before.basis, after.basis), *_definitions(diff, before.basis, after.basis)]
     found += _evaluators(diff, before, after) + example_edits(diff, before, after)
-    found.unchecked += [*_unknown_settings(before.basis, after.basis), *_commands(diff)]
+    found.unchecked += [*_unknown_settings(before.basis, after.basis), *_shared_files(before.basis, after.basis)]
+    found.unchecked += [f"changes to {what}" for what in after.basis.not_digested or ()]
+    found.unchecked += _newer_application(diff.candidate)
     for part, code in (("evaluators", "evaluator_changed"), ("examples", "reference_changed")):
         # An edit that was run and then taken back leaves only a newer file.
         could_tell = part in after.edited_after_run and getattr(before.basis, part) is not None
@@ -39,6 +43,7 @@ def _unknown_parts(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterato
     applies = {
         "definitions": "metric_spec" in diff.changed_dimensions,
         "evaluators": evaluators is None or any(evaluators.get(name) != {} for name in diff.candidate.scorecard.names),
+        "shared_files": bool(before.basis.shared_files or after.basis.shared_files),
         "unknown_settings": bool(before.basis.unknown_settings or after.basis.unknown_settings),
     }
     parts_by_reason: dict[str, list[str]] = {}
@@ -74,11 +79,15 @@ def _rules(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
 def _rule_words(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
     if old is None or new is None:
         return "the metric is new" if old is None else "the metric was removed"
-    flat = []
-    for side in (old, new):
-        policy = side.get("decision_policy")
-        flat.append((policy if isinstance(policy, dict) else {}) | side | {"decision_policy": bool(policy)})
-    return "; ".join(_changed_fields(*flat).values()) or "its policy's threshold"
+    old_policy, new_policy = old.get("decision_policy"), new.get("decision_policy")
+    if isinstance(old_policy, dict) and isinstance(new_policy, dict):
+        changed = _changed_fields(old_policy | old, new_policy | new)
+        changed.pop("decision_policy", None)
+        return "; ".join(changed.values()) or "its policy's threshold"
+    changed = _changed_fields(old, new)
+    if "decision_policy" in changed:
+        changed["decision_policy"] = f"a decision policy was {'added' if new_policy else 'removed'}"
+    return "; ".join(changed.values())
 
 
 def _changed_fields(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
@@ -95,7 +104,7 @@ def _gate_under_todays_policy(metric: MetricDiff) -> str:
 
 
 def _definitions(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
-    """These also make the runs not comparable. But that is waived for a new dataset version, and must hide nothing."""
+    """These also make the runs not comparable. Someone who waives that for a new dataset must still see them."""
     for name, metric in diff.metrics.items():
         if not (metric.parent and metric.candidate):
             continue
@@ -128,7 +137,8 @@ def _evaluators(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
         elif versions := _changed_version(diff, metric):
             found.concerns.append(Concern("evaluator_changed", f"evaluator_version {versions}", (name,)))
         spec = metric.candidate.declared if metric.parent and metric.candidate else None
-        if spec and not (name in old and name in new) and (not is_builtin(spec) or old.get(name) or new.get(name)):
+        has_files = spec and (not is_builtin(spec) or spec.uses_judge or old.get(name) or new.get(name))
+        if has_files and not (name in old and name in new):
             unread.append(name)
     if before.certain.evaluators is not None and after.certain.evaluators is not None:
         if unread:
@@ -176,12 +186,15 @@ def _unknown_settings(before: Basis, after: Basis) -> Iterator[str]:
         yield f"the effect of changing {first_few(changed)} in the config: no such setting is known here"
 
 
-def _commands(diff: Diff) -> Iterator[str]:
-    candidate, project = diff.candidate, diff.candidate.project
+def _shared_files(before: Basis, after: Basis) -> Iterator[str]:
+    old, new = before.shared_files, after.shared_files
+    if old is not None and new is not None and (changed := _changed_fields(old, new)):
+        yield f"whether the edit to {first_few(changed)} changed the scoring: an evaluator or judge loads it"
+
+
+def _newer_application(candidate: RunReport) -> Iterator[str]:
+    project = candidate.project
     if project is None or not is_latest(candidate):
         return
-    files, judge = ProjectFiles(project), project.config.judge
-    if judge and judge.command and not files.judge_scripts and any(spec.uses_judge for spec in project.config.metrics):
-        yield "changes to the judge's program: judge.command names no file of the project"
-    if newer := newer_than_run(files.task_scripts, candidate, project):
+    if newer := newer_than_run(ProjectFiles(project).application, candidate, project):
         yield f"the application as it is today: {newer}"

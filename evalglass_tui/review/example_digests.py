@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any
 
 from evalglass_tui.store.source_rows import Row
@@ -34,27 +35,25 @@ class ExampleDigests:
         self.examples[example_id] = f"{of_input.hexdigest()[:DIGITS]} {of_gold.hexdigest()[:DIGITS]}"
         if row.is_rejected:
             return
-
-        def extended(digest: str, value: Any) -> str:
-            state = of_input.copy()
-            state.update((digest + _canonical(value)).encode())
-            return state.hexdigest()[:DIGITS]
-
         if self.has_task and row.whole_trace_row is None:
             self.outputs[example_id] = FROM_A_TASK
         else:
             # An evaluator can read all of a trace row, its timings included.
-            self.outputs[example_id] = extended(self.outputs.get(example_id, ""), row.whole_trace_row or row.output)
-        if parts := _by_key("context", row.context) | _by_key("metadata", row.metadata):
+            output = row.whole_trace_row or row.output
+            self.outputs[example_id] = _extended(of_input, self.outputs.get(example_id, ""), output)
+        for name, part in (("context", row.context), ("metadata", row.metadata)):
+            if part is None or part == {}:
+                continue
             digests = self.contexts.setdefault(example_id, {})
-            for key, value in parts.items():
-                digests[key] = extended(digests.get(key, ""), value)
+            for key, value in part.items() if isinstance(part, dict) else [(None, part)]:
+                key = name if key is None else intern(f"{name}.{key}")
+                digests[key] = _extended(of_input, digests.get(key, ""), value)
 
 
-def _by_key(name: str, value: Any) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return {f"{name}.{key}": field for key, field in value.items()}
-    return {} if value is None else {name: value}
+def _extended(of_input: "hashlib._Hash", earlier: str, value: Any) -> str:
+    state = of_input.copy()
+    state.update((earlier + _canonical(value)).encode())
+    return state.hexdigest()[:DIGITS]
 
 
 def input_part(digests: str) -> str:

@@ -1,22 +1,25 @@
-"""What differs in the examples that both runs scored, and whether a gain can be put down to their outputs."""
+"""What differs in the examples of two runs, and whether a gain can be put down to their outputs."""
 
 from collections.abc import Collection
 
 import numpy as np
 
-from evalglass_tui.model.scores import MARKERS, ScoreTable, is_from_a_line
+from evalglass_tui.model.scores import MARKERS, Floats, Mask, ScoreTable, is_from_a_line
 from evalglass_tui.review.basis import Basis, KnownBasis
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.diff import MOVES, Diff
+from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
 from evalglass_tui.review.example_digests import FROM_A_TASK, input_part
-from evalglass_tui.review.findings import Findings, count_of, first_few
+from evalglass_tui.review.findings import Findings
 from evalglass_tui.rules.comparison import paired_delta
+from evalglass_tui.rules.estimates import measure
+from evalglass_tui.rules.gates import decide
+from evalglass_tui.wording import first_few, plural
 
 
 def example_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
     scores, in_parent = diff.candidate.run.scores, diff.parent.run.scores.example.code_of
     shared = [name for name in scores.example.values if name in in_parent and name not in (*MARKERS, None)]
-    found = _gold(scores, shared, before.basis, after.basis) + _contexts(scores, shared, before.basis, after.basis)
+    found = _gold(diff, shared, before.basis, after.basis) + _contexts(scores, shared, before.basis, after.basis)
     old, new = before.certain, after.certain
     if old.examples is None or new.examples is None:
         if any(_is_a_line_number(name, scores) for name in shared):
@@ -26,8 +29,8 @@ def example_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings
             )
         return found
     if unknown := sum(name not in old.examples or name not in new.examples for name in shared):
-        found.unchecked.append(f"changes to {count_of(unknown, 'example')} from a lane, whose text is in no file")
-    return found + _outputs(diff, shared, set(found.edited), old, new)
+        found.unchecked.append(f"changes to {plural(unknown, 'example')} from a lane, whose text is in no file")
+    return found + _copies(diff, new.examples) + _outputs(diff, shared, set(found.edited), old, new)
 
 
 def _is_a_line_number(name: str, scores: ScoreTable) -> bool:
@@ -39,16 +42,18 @@ def _metrics_of(scores: ScoreTable, examples: list[str]) -> tuple[str, ...]:
     return tuple(scores.metric.values[code] for code in codes)
 
 
-def _gold(scores: ScoreTable, shared: list[str], before: Basis, after: Basis) -> Findings:
-    old, new = before.examples or {}, after.examples or {}
+def _gold(diff: Diff, shared: list[str], before: Basis, after: Basis) -> Findings:
+    scores, old, new = diff.candidate.run.scores, before.examples or {}, after.examples or {}
     edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
     if not edited:
         return Findings()
     inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
     counts = {"reference": len(edited) - len(inputs), "input": len(inputs)}
-    message = "edited since the parent: " + " and ".join(count_of(n, what) for what, n in counts.items() if n)
+    message = "edited since the parent: " + " and ".join(plural(n, what) for what, n in counts.items() if n)
     if any(_is_a_line_number(name, scores) for name in inputs):
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
+    elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
+        message += ". Adding, removing or reordering the repeats of an id also counts as an edit"
     return Findings([Concern("reference_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
 
 
@@ -65,7 +70,7 @@ def _contexts(scores: ScoreTable, shared: list[str], before: Basis, after: Basis
             keys |= dict.fromkeys(key for key in was | now if was.get(key) != now.get(key))
     if not edited:
         return Findings()
-    message = f"edited since the parent, in {count_of(len(edited), 'example')}: {first_few(keys)}"
+    message = f"edited since the parent, in {plural(len(edited), 'example')}: {first_few(keys)}"
     return Findings([Concern("context_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
 
 
@@ -77,10 +82,47 @@ def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: Bas
     found = _gains_on(diff, [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited])
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
         found.unchecked.append(
-            f"whether the outputs of {count_of(switched, 'example')} come from the same application: "
+            f"whether the outputs of {plural(switched, 'example')} come from the same application: "
             "a task produced them in one run, and they were recorded for the other"
         )
     return found
+
+
+def _fails_without_gains_on(identical: list[str], diff: Diff, metric: MetricDiff) -> bool:
+    """Whether a gate that passes would fail if those examples had kept the parent's scores."""
+    old, new = diff.parent.run.scores, diff.candidate.run.scores
+    kept = _values(old, metric.name, old.example.among(identical))
+    return _would_not_pass(metric, np.concatenate([kept, _values(new, metric.name, ~new.example.among(identical))]))
+
+
+def _copies(diff: Diff, examples: dict[str, str]) -> Findings:
+    """New examples may tighten a bound until a gate passes, but copies under new ids are no new evidence."""
+    scores, in_parent = diff.candidate.run.scores, diff.parent.run.scores.example.code_of
+    seen, copies = {digests for name, digests in examples.items() if name in in_parent}, []
+    for name, digests in examples.items():
+        if name not in in_parent and digests in seen:
+            copies.append(name)
+        seen.add(digests)
+    if not copies:
+        return Findings()
+    is_original = ~scores.example.among(copies)
+    message = f"the gate passes only with {plural(len(copies), 'added example')} whose input and reference another has"
+    helped = (name for name, m in diff.metrics.items() if _would_not_pass(m, _values(scores, name, is_original)))
+    return Findings([Concern("passes_by_additions", message, (name,), "added") for name in helped])
+
+
+def _values(scores: ScoreTable, metric: str, wanted: Mask) -> Floats:
+    rows = scores.counting_rows(metric)
+    return scores.value[rows[wanted[rows]]]
+
+
+def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
+    """Whether the candidate's gate passes, and would not on these values."""
+    candidate = metric.candidate
+    if not (candidate and candidate.rule and candidate.gate.result == "pass"):
+        return False
+    measured = measure(values, len(values), candidate.aggregation, binary=candidate.is_binary)
+    return decide(candidate.rule, measured).result != "pass"
 
 
 def _gains_on(diff: Diff, identical: list[str]) -> Findings:
@@ -92,9 +134,12 @@ def _gains_on(diff: Diff, identical: list[str]) -> Findings:
         same = is_identical[metric.after.row[metric.is_paired]]
         moves = metric.moves[metric.is_paired][same]
         better, worse = (int(np.count_nonzero(moves == MOVES.index(move))) for move in ("better", "worse"))
-        words = f"of {count_of(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
+        words = f"of {plural(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
         if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
             found.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
+        elif better > worse and _fails_without_gains_on(identical, diff, metric):
+            message = f"{words}, and the gate passes only because of that"
+            found.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
         elif better > worse:
             found.notices.append(f"{name}: {words} and {worse:,} worse. That could be noise in the evaluator")
     return found

@@ -1,11 +1,8 @@
 """What the checks of a review find."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from evalglass_tui.review.concerns import Concern
-
-_NAMED = 3
 
 
 @dataclass
@@ -24,13 +21,3 @@ class Findings:
             self.notices + other.notices,
             self.edited + other.edited,
         )
-
-
-def first_few(names: Iterable[object]) -> str:
-    listed = list(map(str, names))
-    more = f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else ""
-    return ", ".join(listed[:_NAMED]) + more
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

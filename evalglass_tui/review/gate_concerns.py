@@ -11,13 +11,16 @@ from evalglass_tui.model.report import MetricReport
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.review.findings import Findings, count_of
+from evalglass_tui.review.findings import Findings
 from evalglass_tui.rules.aggregates import TOLERANCE, aggregate, close
 from evalglass_tui.rules.comparison import ABSENT
 from evalglass_tui.rules.gates import decide
+from evalglass_tui.wording import plural
 
 _FIGURES = {"median": "median", "min": "minimum", "max": "maximum"}
 _NEGLIGIBLE_SHARE = 0.01
+# A figure that grows or shrinks by this factor is never put down to noise. A median is steadier than an extreme.
+_LARGE_FACTOR = {"median": 1.25, "min": 2, "max": 2}
 _DEVIATIONS = 3
 _DEVIATION_PER_MAD = 1.4826  # of a normal distribution
 _RESAMPLES = 1000
@@ -69,7 +72,7 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> Findings:
     gate = decide(rule, Measurement(rule.threshold if close(value, rule.threshold) else value, n, total))
     if gate.result == "pass":
         return Findings()
-    on_shared = f"the gate passes, but on the {count_of(int(shared.sum()), 'example')} that both runs have"
+    on_shared = f"the gate passes, but on the {plural(int(shared.sum()), 'example')} that both runs have"
     if gate.result == "blocked":
         message = f"{on_shared}, too many scores are missing: {total - n:,} of {total:,}"
     else:
@@ -106,11 +109,13 @@ def _gated_figure(diff: Diff, metric: MetricDiff) -> Findings:
     loss = worse_is * (now - was)
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
         return Findings()
+    words = f"the gated {_FIGURES[how]} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
+    if loss >= (_LARGE_FACTOR[how] - 1) * min(abs(was), abs(now)):
+        return Findings([Concern("gated_value_worse", words, (metric.name,), "worse")])
     if how == "median":
         beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_is)
     else:
         beyond_noise = loss > _DEVIATIONS * _usual_spread(metric.differences)
-    words = f"the gated {_FIGURES[how]} went from {was:.6g} to {now:.6g} on {count_of(metric.delta.n_paired, 'pair')}"
     if beyond_noise:
         return Findings([Concern("gated_value_worse", f"{words}, beyond noise", (metric.name,), "worse")])
     return Findings(notices=[f"{metric.name}: {words}. That is worse, but within noise"])

@@ -8,9 +8,10 @@ from evalglass_tui.review.basis_lookup import candidates_basis, parents_basis
 from evalglass_tui.review.concerns import CODES, Concern, Waivable, about_gain, about_items, about_runs
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
-from evalglass_tui.review.findings import Findings, count_of, first_few
+from evalglass_tui.review.findings import Findings
 from evalglass_tui.review.gate_concerns import about_gates
 from evalglass_tui.rules.baselines import why_not_loadable
+from evalglass_tui.wording import first_few, plural
 
 _NEVER_CHECKED = (
     "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
@@ -45,7 +46,13 @@ class Review(Waivable):
         given = frozenset(waivers)
         chosen = self.if_compared if self.if_compared and "not_comparable" in given else self
         concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(given))
-        return replace(chosen, concerns=concerns, waivers=given)
+        metrics = self.diff.metrics if self.diff else self.candidate.metrics
+        mistyped = sorted(waiver for waiver in given if ":" in waiver and waiver.partition(":")[2] not in metrics)
+        notices = (
+            *chosen.notices,
+            *(f"--allow {waiver} waives nothing: no metric has that name" for waiver in mistyped),
+        )
+        return replace(chosen, concerns=concerns, notices=notices, waivers=given)
 
 
 def review(parent: RunReport | None, candidate: RunReport, demands: Demands | None = None) -> Review:
@@ -64,6 +71,8 @@ def review(parent: RunReport | None, candidate: RunReport, demands: Demands | No
     found += find_edits(diff, before, after)
     if not before.run_was_verified:
         found.unchecked += _parents_doubts(parent)
+    elif parent.status == "unconfirmed":
+        found.notices.append("the parent cannot be fully verified here, but its receipt says that it was when promoted")
     made = _concluded(candidate, diff, found, demands)
     if diff.is_compared:
         return made
@@ -77,7 +86,7 @@ def _concluded(candidate: RunReport, diff: Diff | None, found: Findings, demands
         on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
         found += Findings(on_items, list(_untested_metrics(diff))) + about_gates(diff)
     if demands.every_check and found.unchecked:
-        missed = count_of(len(found.unchecked), "check")
+        missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
     unchecked = (*found.unchecked, _NEVER_CHECKED)
     return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)

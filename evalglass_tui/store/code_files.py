@@ -8,22 +8,38 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.store.files import Stamp, absolute, exists, read_bytes, stamp
+from evalglass_tui.store.files import Stamp, absolute, exists, open_bytes, read_bytes, real, repository_of, stamp
 from evalglass_tui.store.layout import ENVIRONMENT_MARKS, OUR_FOLDER, VENDORED
 
 MOST_FILES = 2000
 CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
 _SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
-_WRITTEN_BY_A_RUN = re.compile(r"\.log$|cache.*\.(json|jsonl|db|sqlite3?|pkl)$", re.IGNORECASE)
+_WRITTEN_BY_A_RUN = re.compile(r"\.log$|cache\.(json|jsonl|db|sqlite3?|pkl)$", re.IGNORECASE)
 
 # Patterns, since `ast` cannot parse code that is written for a later Python than ours.
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*|[^\n#;]*)", re.MULTILINE)
 _IMPORT_BY_NAME = re.compile(r"""import_module\(\s*["']([\w.]+)""")
-_PATH_JOIN = re.compile(r"""["']\s*/\s*["']""")
-_QUOTED_FILE = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,10})["'](?!\s*,\s*(?:mode=)?["'][wax]|\)\.write_)""")
+_JOINED_BY_SLASH = re.compile(r"""["']\s*/\s*["']""")
+_JOINED_BY_COMMA = re.compile(r"""["']\s*,\s*["']""")
+_CALL_THAT_JOINS = re.compile(r"(?:join|joinpath|Path)\((?:[^()\n]|\([^\n]{0,80}?\)){0,300}+")
+_THEN_WRITTEN = r"""\)*(?:\s*,\s*|\.open\()(?:mode=)?["'][wax][bt]?["']|\)\.write_"""
+_QUOTED_FILE = re.compile(rf"""["']([^"'\n]{{1,200}}\.\w{{1,10}})["'](?!{_THEN_WRITTEN})""")
+_QUOTED_FOLDER = re.compile(r"""["']([\w.-][\w./-]{0,200})["']""")
+_APPENDED_TO = re.compile(r"""(?:\bopen\((\w+),\s*|\b(\w+)\.open\()(?:mode=)?["']a[bt]?["']""")
+_UNQUOTED_FILE = re.compile(r"(?<![\w./$-])\$?[\w./-]{1,200}\.\w+")
+_JAVASCRIPT_MODULE = re.compile(r"""["'](\.\.?/[\w./-]{1,200})["']""")
+
+
+class _Mentions(NamedTuple):
+    modules: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    """Its words that could be the names of folders, from which it may open files or import modules."""
+    files: tuple[str, ...] = ()
+    """Its words that could be the names of files."""
 
 
 def is_scratch(name: str) -> bool:
@@ -33,14 +49,20 @@ def is_scratch(name: str) -> bool:
 
 
 def files_below(top: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(top):
-        folders[:] = sorted(name for name in folders if not is_scratch(name))
+    """Links to folders are followed, unless they lead back to a folder above them."""
+    for folder, folders, files in os.walk(top, followlinks=True):
+        above = [real(path) for path in (Path(folder), *Path(folder).parents)]
+        folders[:] = sorted(name for name in folders if not is_scratch(name) and real(Path(folder, name)) not in above)
         yield from (Path(folder, name) for name in sorted(files) if not is_scratch(name))
 
 
 def code_digest(path: Path) -> str:
     """The same on every checkout, whatever its line ends."""
-    return hashlib.sha256(read_bytes(path).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
+    with open_bytes(path, limits.SOURCE_BYTES) as file:
+        digest = hashlib.sha256(file.readline().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        for line in file:
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
 
 
 def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
@@ -53,46 +75,68 @@ def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if _is_project_file(path, root)]
 
 
-def with_what_they_use(scripts: Iterable[Path], root: Path, left_out: Collection[Path] = ()) -> list[Path]:
+def with_what_they_use(
+    scripts: Iterable[Path], root: Path, left_out: Collection[Path] = (), import_roots: Sequence[Path] = ()
+) -> list[Path]:
     """The scripts, the modules that they import and the files that they name, and so on in turn.
 
-    Only files inside the project or beside one of the scripts are followed, and nothing at or below `left_out`.
+    Only files inside the repository or beside one of the scripts are followed, and nothing at or below `left_out`.
+    Modules are looked for beside the scripts, in the project and its `src`, and in `import_roots`.
     """
     found = list(dict.fromkeys(scripts))
     folders, seen = list(dict.fromkeys([*(script.parent for script in found), root])), set(found)
+    bounds = [*folders, repository_of(root)]
     for script in found:  # it grows while it is gone through
-        for path in _possibly_used(script, folders) if len(found) < MOST_FILES else ():
-            if path not in seen and any(map(path.is_relative_to, folders)):
+        for path in _possibly_used(script, folders, [root / "src", *import_roots]) if len(found) < MOST_FILES else ():
+            if path not in seen and any(map(path.is_relative_to, bounds)):
                 seen.add(path)
                 if _is_project_file(path, root) and not any(map(path.is_relative_to, left_out)):
                     found.append(path)
     return found
 
 
-def _possibly_used(script: Path, folders: Sequence[Path]) -> Iterator[Path]:
-    modules, names = _mentioned_in(script, stamp(script)) if script.suffix in CODE_SUFFIXES else ((), ())
+def _possibly_used(script: Path, folders: Sequence[Path], import_roots: Sequence[Path]) -> Iterator[Path]:
+    mentions = _mentioned_in(script, stamp(script)) if script.suffix in ("", *CODE_SUFFIXES) else _Mentions()
     starts = list(dict.fromkeys([script.parent, *folders]))
-    for module in modules:
+    named = dict.fromkeys(absolute(start / name) for name in mentions.folders for start in starts)
+    starts += filter(os.path.isdir, named)
+    import_starts = [*starts, *import_roots]
+    for module in mentions.modules:
         dots = len(module) - len(module.lstrip("."))
-        for start in script.parents[dots - 1 : dots] if dots else starts:
+        for start in script.parents[dots - 1 : dots] if dots else import_starts:
             yield from _module_files(start, module)
-    yield from (absolute(start / name) for name in names for start in starts)
+    yield from (absolute(start / name) for name in mentions.files for start in starts)
 
 
 @lru_cache(maxsize=MOST_FILES)
-def _mentioned_in(script: Path, _: Stamp | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The modules that a script imports, and its words that could be the names of files."""
+def _mentioned_in(script: Path, _: Stamp | None) -> _Mentions:
     try:
         code = read_bytes(script, limits.CONFIG_BYTES).decode("utf-8-sig", errors="replace")
     except InputError:
-        return (), ()
-    if script.suffix != ".py":
-        return (), tuple(dict.fromkeys(re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w+", code)))
+        return _Mentions()
+    is_python = script.suffix == ".py" or (code.startswith("#!") and "python" in code.partition("\n")[0])
+    mentions = _mentioned_in_python(code) if is_python else _mentioned_in_other_code(code)
+    # In f"{ROOT}/gold.json" or "$HERE/judge.py", the variable most likely holds the script's folder or the project's.
+    after_a_variable = (found[1] for name in mentions.files if (found := re.match(r"(?:\$\w+|.*\})?/(.+)", name)))
+    return mentions._replace(files=tuple(dict.fromkeys((*mentions.files, *after_a_variable))))
+
+
+def _mentioned_in_python(code: str) -> _Mentions:
     modules = _IMPORT_BY_NAME.findall(code)
     for package, imported in _IMPORT.findall(code):
         names = re.findall(r"(?:^\(?|,)\s*([\w.]+|\*)", re.sub("#.*", "", imported))
         modules += [f"{package}.{name}" if package.strip(".") else package + name for name in names]
-    return tuple(dict.fromkeys(modules)), tuple(dict.fromkeys(_QUOTED_FILE.findall(_PATH_JOIN.sub("/", code))))
+    code = _CALL_THAT_JOINS.sub(lambda call: _JOINED_BY_COMMA.sub("/", call[0]), _JOINED_BY_SLASH.sub("/", code))
+    logs = {"".join(variable) for variable in _APPENDED_TO.findall(code)}
+    code = "\n".join(line for line in code.splitlines() if line.partition("=")[0].strip() not in logs)
+    found = (modules, _QUOTED_FOLDER.findall(code), _QUOTED_FILE.findall(code))
+    return _Mentions(*(tuple(dict.fromkeys(words)) for words in found))
+
+
+def _mentioned_in_other_code(code: str) -> _Mentions:
+    endings = (".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
+    modules = (name + ending for name in _JAVASCRIPT_MODULE.findall(code) for ending in endings)
+    return _Mentions(files=(*_UNQUOTED_FILE.findall(code), *modules))
 
 
 def _module_files(start: Path, module: str) -> Iterator[Path]:

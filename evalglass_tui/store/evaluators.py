@@ -6,8 +6,10 @@ from pathlib import Path
 
 from evalglass_tui.model.config import MetricSpec, Project
 from evalglass_tui.store.code_files import MOST_FILES, files_below, named_in_command, with_what_they_use
-from evalglass_tui.store.files import absolute, is_inside
+from evalglass_tui.store.files import absolute, is_inside, repository_of
 from evalglass_tui.store.layout import BASELINES, VENDORED
+
+_NO_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")
 
 
 def is_builtin(spec: MetricSpec) -> bool:
@@ -17,6 +19,12 @@ def is_builtin(spec: MetricSpec) -> bool:
 def own_file(project: Project, spec: MetricSpec) -> Path | None:
     name = spec.evaluator_ref.rpartition(":")[0].removeprefix("file:")
     return absolute(project.root / name) if name.endswith(".py") else None
+
+
+def _texts_in(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for part in (value.values() if isinstance(value, dict) else value) for text in _texts_in(part)]
+    return [value] if isinstance(value, str) else []
 
 
 class ProjectFiles:
@@ -46,7 +54,7 @@ class ProjectFiles:
         return [path for path in islice(files_below(self._root / VENDORED), MOST_FILES) if path.suffix == ".py"]
 
     def scoring(self, spec: MetricSpec) -> list[Path]:
-        """A metric's evaluator, its judge and its rubric. The evaluator's own file comes first."""
+        """A metric's evaluator, judge, rubric and the files in its params. The evaluator's own file comes first."""
         own = own_file(self._project, spec)
         if own and own not in self._by_evaluator:
             self._by_evaluator[own] = self._evaluator(own)
@@ -54,14 +62,33 @@ class ProjectFiles:
             *(self._by_evaluator[own] if own else ()),
             *(self._judge if spec.uses_judge else ()),
             *([absolute(self._root / spec.rubric.path)] if spec.rubric else ()),
+            *(path for path in named_in_command(_texts_in(spec.params), self._root) if self._is_for_scoring(path)),
         ]
+
+    def _is_for_scoring(self, path: Path) -> bool:
+        return not any(map(path.is_relative_to, (*self._not_code, *self.task_scripts)))
+
+    @cached_property
+    def shared_with_application(self) -> list[Path]:
+        """Files that an evaluator or judge loads, but that are or may be the application's: an edit could serve either.
+
+        Packages at the top of the repository are among them, since those are often installed for the whole project.
+        """
+        specs, repository = self._project.config.metrics, repository_of(self._root)
+        scripts = [own for spec in specs if (own := own_file(self._project, spec))]
+        scripts += self._judge if any(spec.uses_judge for spec in specs) else ()
+        loaded = with_what_they_use(scripts, self._root, self._not_code, [repository, repository / "src"])
+        scoring = {path for spec in specs for path in self.scoring(spec)}
+        return [path for path in loaded if path not in scoring]
 
     @cached_property
     def _judge(self) -> list[Path]:
         return self._used_by([path for path in self.judge_scripts if path not in self._not_code])
 
     def _used_by(self, scripts: list[Path]) -> list[Path]:
-        return with_what_they_use(scripts, self._root, [*self._not_code, *self.task_scripts])
+        # Importing one module of the application's package runs its __init__.py, which may import all the rest.
+        packages = (path for path in self.application if path.name == "__init__.py")
+        return with_what_they_use(scripts, self._root, [*self._not_code, *self.task_scripts, *packages])
 
     def _evaluator(self, own: Path) -> list[Path]:
         """In a folder that is kept for evaluators, any file could be a helper, even one that the code does not name."""
@@ -71,4 +98,5 @@ class ProjectFiles:
         evaluators = (own_file(self._project, spec) for spec in self._project.config.metrics)
         rubrics = (absolute(self._root / spec.rubric.path) for spec in self._project.config.metrics if spec.rubric)
         accounted_for = {*used, *evaluators, *rubrics, *self._judge, *self.application}
-        return [*used, *(path for path in islice(files_below(own.parent), MOST_FILES) if path not in accounted_for)]
+        others = (path for path in files_below(own.parent) if path not in accounted_for)
+        return [*used, *islice((path for path in others if not any(map(path.match, _NO_HELPERS))), MOST_FILES)]

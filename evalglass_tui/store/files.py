@@ -48,6 +48,14 @@ def modified(path: Path) -> float | None:
     return found.mtime_ns / 1e9 if found else None
 
 
+def inode_changed(path: Path) -> float | None:
+    """When it was last written, renamed or given other permissions."""
+    try:
+        return path.stat().st_ctime
+    except (OSError, ValueError):
+        return None
+
+
 def is_newer(path: Path, written: float) -> bool:
     """By more than a copy or a clone takes."""
     return (modified(path) or 0) > written + GRACE_SECONDS

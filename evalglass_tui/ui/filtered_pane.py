@@ -16,7 +16,7 @@ from evalglass_tui.present.documents import to_json
 from evalglass_tui.present.exports import Document, file_pieces
 from evalglass_tui.present.layout import TEXT_LIMIT
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.text import line, plural, safe
+from evalglass_tui.present.text import line, safe
 from evalglass_tui.store.writing import write_whole
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import Query, QueryError, parse
@@ -27,6 +27,7 @@ from evalglass_tui.ui.pane import Pane
 from evalglass_tui.ui.screens.export import Export, ExportDialog
 from evalglass_tui.ui.screens.slices import SlicesDialog
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
+from evalglass_tui.wording import plural
 
 _INSTANT_ROWS = 50_000
 _ZOOMED_TEXT_LIMIT = 5 * TEXT_LIMIT

@@ -8,10 +8,11 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from evalglass_tui.present.layout import Piece, stack
-from evalglass_tui.present.text import line, plural
+from evalglass_tui.present.text import line
 from evalglass_tui.store.files import exists
 from evalglass_tui.ui.screens.dialog import Dialog
 from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.wording import plural
 
 _SUFFIXES = (".jsonl", ".csv")
 
