@@ -30,9 +30,9 @@ class ExampleDigests:
         """Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt."""
         earlier = self.examples.get(example_id, "")
         given = earlier[:DIGITS] + _canonical(row.input)
-        of_input = hashlib.sha256(given.encode())
-        of_gold = hashlib.sha256((earlier + given + _canonical(row.reference)).encode())
-        self.examples[example_id] = f"{of_input.hexdigest()[:DIGITS]} {of_gold.hexdigest()[:DIGITS]}"
+        of_input = hashlib.sha256(given.encode()).hexdigest()
+        of_gold = hashlib.sha256((earlier + given + _canonical(row.reference)).encode()).hexdigest()
+        self.examples[example_id] = f"{of_input[:DIGITS]} {of_gold[:DIGITS]}"
         if row.is_rejected:
             return
         if self.has_task and row.whole_trace_row is None:
@@ -50,10 +50,9 @@ class ExampleDigests:
                 digests[key] = _extended(of_input, digests.get(key, ""), value)
 
 
-def _extended(of_input: "hashlib._Hash", earlier: str, value: Any) -> str:
-    state = of_input.copy()
-    state.update((earlier + _canonical(value)).encode())
-    return state.hexdigest()[:DIGITS]
+def _extended(of_input: str, earlier: str, value: Any) -> str:
+    """A receipt shows only the start of `of_input`. BLAKE2 is used because it is quicker on short texts."""
+    return hashlib.blake2b(f"{of_input}{earlier}{_canonical(value)}".encode(), digest_size=DIGITS // 2).hexdigest()
 
 
 def input_part(digests: str) -> str:
