@@ -44,7 +44,7 @@ PARTS = {
     "outputs": "recorded outputs",
 }
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
-_CHECKOUT_SECONDS = 0.25  # git writes the files of one commit within this time, in any order
+_CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 

@@ -62,11 +62,12 @@ class ProjectFiles:
             *(self._by_evaluator[own] if own else ()),
             *(self._judge if spec.uses_judge else ()),
             *([absolute(self._root / spec.rubric.path)] if spec.rubric else ()),
-            *(path for path in named_in_command(_texts_in(spec.params), self._root) if self._is_for_scoring(path)),
+            *(path for path in self._in_params(spec) if path not in self.task_scripts),
         ]
 
-    def _is_for_scoring(self, path: Path) -> bool:
-        return not any(map(path.is_relative_to, (*self._not_code, *self.task_scripts)))
+    def _in_params(self, spec: MetricSpec) -> list[Path]:
+        named = named_in_command(_texts_in(spec.params), self._root)
+        return [path for path in named if not any(map(path.is_relative_to, self._not_code))]
 
     @cached_property
     def shared_with_application(self) -> list[Path]:
@@ -77,6 +78,7 @@ class ProjectFiles:
         specs, repository = self._project.config.metrics, repository_of(self._root)
         scripts = [own for spec in specs if (own := own_file(self._project, spec))]
         scripts += self._judge if any(spec.uses_judge for spec in specs) else ()
+        scripts += (path for spec in specs for path in self._in_params(spec))
         loaded = with_what_they_use(scripts, self._root, self._not_code, [repository, repository / "src"])
         scoring = {path for spec in specs for path in self.scoring(spec)}
         return [path for path in loaded if path not in scoring]
