@@ -87,6 +87,7 @@ class Pane(Container, Generic[D]):
     def swap_in(self, data: D, listing: Listing[Any], key: Any) -> None:
         self.data = data
         self.table.show(listing, key)
+        self.redraw_detail()  # at once, or one frame would show the new list beside the old detail
 
     def redraw_detail(self) -> None:
         table, before = self.table, self._detailed
