@@ -1,6 +1,6 @@
-"""Counts and lists as they stand in a sentence."""
+"""Values as text: counts and lists as they stand in a sentence, and the texts inside nested data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _NAMED = 3
 
@@ -13,3 +13,11 @@ def first_few(names: Iterable[object]) -> str:
     listed = list(map(str, names))
     more = f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else ""
     return ", ".join(listed[:_NAMED]) + more
+
+
+def texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(child)
+    elif value is not None:
+        yield str(value)

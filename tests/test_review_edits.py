@@ -182,10 +182,9 @@ def test_helpers_in_a_linked_folder(shop):
 
 
 def test_a_waiver_for_no_metric_is_pointed_out(shop):
-    notices = shop.run(examples(wrong=0)).review("regression:corect", "regression:correct").notices
-    assert [words for words in notices if "--allow" in words] == [
-        "--allow regression:corect waives nothing: no metric has that name"
-    ]
+    done = command("diff", shop.run(examples(wrong=0)).root, "--allow", "regression:corect")
+    assert (done.stdout + done.stderr).count("regression:corect") == 1
+    assert "--allow regression:corect sets no concern aside" in done.stderr
 
 
 def test_a_parent_that_only_its_receipt_vouches_for_is_explained(shop):

@@ -46,7 +46,7 @@ class ExampleDigests:
                 continue
             digests = self.contexts.setdefault(example_id, {})
             for key, value in part.items() if isinstance(part, dict) else [(None, part)]:
-                key = name if key is None else intern(f"{name}.{key}")
+                key = name if key is None else intern(f"{name}.{key}")  # one string for all the rows
                 digests[key] = _extended(of_input, digests.get(key, ""), value)
 
 

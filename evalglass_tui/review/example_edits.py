@@ -88,11 +88,11 @@ def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: Bas
     return found
 
 
-def _fails_without_gains_on(identical: list[str], diff: Diff, metric: MetricDiff) -> bool:
-    """Whether a gate that passes would fail if those examples had kept the parent's scores."""
-    old, new = diff.parent.run.scores, diff.candidate.run.scores
-    kept = _values(old, metric.name, old.example.among(identical))
-    return _would_not_pass(metric, np.concatenate([kept, _values(new, metric.name, ~new.example.among(identical))]))
+def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is_identical: Mask) -> bool:
+    """Whether a gate that passes would fail if the identical examples had kept the parent's scores."""
+    kept = _values(diff.parent.run.scores, metric.name, was_identical)
+    others = _values(diff.candidate.run.scores, metric.name, ~is_identical)
+    return _would_not_pass(metric, np.concatenate([kept, others]))
 
 
 def _copies(diff: Diff, examples: dict[str, str]) -> Findings:
@@ -127,7 +127,8 @@ def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
 
 def _gains_on(diff: Diff, identical: list[str]) -> Findings:
     """An example whose row is the same, output and all, has given the evaluator no reason to score it higher."""
-    found, is_identical = Findings(), diff.candidate.run.scores.example.among(identical)
+    found = Findings()
+    was_identical, is_identical = (side.run.scores.example.among(identical) for side in (diff.parent, diff.candidate))
     for name, metric in diff.metrics.items():
         if not (identical and metric.direction and metric.counts["better"]):
             continue
@@ -137,7 +138,7 @@ def _gains_on(diff: Diff, identical: list[str]) -> Findings:
         words = f"of {plural(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
         if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
             found.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
-        elif better > worse and _fails_without_gains_on(identical, diff, metric):
+        elif better > worse and _fails_without_gains(diff, metric, was_identical, is_identical):
             message = f"{words}, and the gate passes only because of that"
             found.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
         elif better > worse:

@@ -46,13 +46,7 @@ class Review(Waivable):
         given = frozenset(waivers)
         chosen = self.if_compared if self.if_compared and "not_comparable" in given else self
         concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(given))
-        metrics = self.diff.metrics if self.diff else self.candidate.metrics
-        mistyped = sorted(waiver for waiver in given if ":" in waiver and waiver.partition(":")[2] not in metrics)
-        notices = (
-            *chosen.notices,
-            *(f"--allow {waiver} waives nothing: no metric has that name" for waiver in mistyped),
-        )
-        return replace(chosen, concerns=concerns, notices=notices, waivers=given)
+        return replace(chosen, concerns=concerns, waivers=given)
 
 
 def review(parent: RunReport | None, candidate: RunReport, demands: Demands | None = None) -> Review:

@@ -8,6 +8,7 @@ from evalglass_tui.model.config import MetricSpec, Project
 from evalglass_tui.store.code_files import MOST_FILES, files_below, named_in_command, with_what_they_use
 from evalglass_tui.store.files import absolute, is_inside, repository_of
 from evalglass_tui.store.layout import BASELINES, VENDORED
+from evalglass_tui.wording import texts_in
 
 _NO_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")
 
@@ -19,12 +20,6 @@ def is_builtin(spec: MetricSpec) -> bool:
 def own_file(project: Project, spec: MetricSpec) -> Path | None:
     name = spec.evaluator_ref.rpartition(":")[0].removeprefix("file:")
     return absolute(project.root / name) if name.endswith(".py") else None
-
-
-def _texts_in(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for part in (value.values() if isinstance(value, dict) else value) for text in _texts_in(part)]
-    return [value] if isinstance(value, str) else []
 
 
 class ProjectFiles:
@@ -62,12 +57,16 @@ class ProjectFiles:
             *(self._by_evaluator[own] if own else ()),
             *(self._judge if spec.uses_judge else ()),
             *([absolute(self._root / spec.rubric.path)] if spec.rubric else ()),
-            *(path for path in self._in_params(spec) if path not in self.task_scripts),
+            *(path for path in self._in_params[spec.name] if path not in self.task_scripts),
         ]
 
-    def _in_params(self, spec: MetricSpec) -> list[Path]:
-        named = named_in_command(_texts_in(spec.params), self._root)
-        return [path for path in named if not any(map(path.is_relative_to, self._not_code))]
+    @cached_property
+    def _in_params(self) -> dict[str, list[Path]]:
+        by_metric = {}
+        for spec in self._project.config.metrics:
+            named = named_in_command(list(texts_in(spec.params)), self._root)
+            by_metric[spec.name] = [path for path in named if not any(map(path.is_relative_to, self._not_code))]
+        return by_metric
 
     @cached_property
     def shared_with_application(self) -> list[Path]:
@@ -78,7 +77,7 @@ class ProjectFiles:
         specs, repository = self._project.config.metrics, repository_of(self._root)
         scripts = [own for spec in specs if (own := own_file(self._project, spec))]
         scripts += self._judge if any(spec.uses_judge for spec in specs) else ()
-        scripts += (path for spec in specs for path in self._in_params(spec))
+        scripts += (path for spec in specs for path in self._in_params[spec.name])
         loaded = with_what_they_use(scripts, self._root, self._not_code, [repository, repository / "src"])
         scoring = {path for spec in specs for path in self.scoring(spec)}
         return [path for path in loaded if path not in scoring]

@@ -10,6 +10,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Codes, Mask, Rows, unpack
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.query import Pattern, Query, Term, compile_regex
+from evalglass_tui.wording import texts_in
 
 Finder = Callable[[str], bool]
 
@@ -48,7 +49,7 @@ def _look(codes: Codes, read: Callable[[list[int]], Iterable[Any]], finders: lis
         if done % _REPORT_EVERY == 0:
             progress.report("searching", done / len(distinct))
         if value is not None:
-            text = "\n".join(_leaves(value))
+            text = "\n".join(texts_in(value))
             found[code] = [finder(text) for finder in finders]
     return found[codes]
 
@@ -60,14 +61,6 @@ def _look_in_rationales(run: Run, rows: Rows, finders: list[Finder]) -> Mask:
             yield call.fields.get("rationale") if call else None
 
     return _look(np.arange(len(rows), dtype=np.int32), rationales, finders)
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(child)
-    elif value is not None:
-        yield str(value)
 
 
 def _finder(query: Query, term: Term) -> Finder:

@@ -8,6 +8,7 @@ from evalglass_tui.present.header import dated, standing_parts, title
 from evalglass_tui.present.layout import as_text
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.review.concerns import first_doubt
+from evalglass_tui.wording import first_few
 
 CAVEAT = "A passing suite is not a measure of a model's accuracy."
 
@@ -25,7 +26,7 @@ def trial_alert(trial: Trial) -> Text | None:
 
 
 def _names(tasks: list[TaskResult]) -> tuple[str, str]:
-    return ", ".join(task.id for task in tasks[:3]) + f" and {len(tasks) - 3} more" * (len(tasks) > 3), "strong"
+    return first_few(task.id for task in tasks), "strong"
 
 
 def why(trial: Trial) -> Text:
