@@ -12,14 +12,14 @@ from pathlib import Path
 
 from evalglass_tui.api import load_run
 from evalglass_tui.review.context import examples_of
-from evalglass_tui.store import shelf
+from evalglass_tui.store import run_cache
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.verify.choose import find_current, find_one
-from evalglass_tui.watch.scope import Scope
-from evalglass_tui.watch.watcher import Plan
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import WatchPlan
 
 SIZE = 160, 50
 FILTERS = (
@@ -74,7 +74,9 @@ class Session:
 
 async def interface(project: Path, parent: Path) -> dict[str, float]:
     gc.disable()  # as the command does
-    app = Explorer(project, find_current(project, shelf.Shelf()), Options(parent=find_one(parent, shelf.Shelf())))
+    app = Explorer(
+        project, find_current(project, run_cache.RunCache()), Options(parent=find_one(parent, run_cache.RunCache()))
+    )
     async with app.run_test(size=SIZE):
         session = Session(app)
         found = {"loading": await session.after(), "tabs": await session.after("2", "5", "3")}
@@ -100,15 +102,15 @@ async def selecting(project: Path) -> dict[str, float]:
 
 
 async def parent_search(run: Path) -> dict[str, float]:
-    opened, read_run = [], shelf.read_run
-    shelf.read_run = lambda path: opened.append(path) or read_run(path)
+    opened, read_record = [], run_cache.read_record
+    run_cache.read_record = lambda path: opened.append(path) or read_record(path)
     assert load_run(run).status == "verified"
     return {"opened": len(opened)}
 
 
 async def reloading(project: Path, other: Path) -> dict[str, float]:
     """From the seal's last file to the verified run on screen."""
-    app, spent = Explorer(project, [], Options(watch=Plan(Scope(project)))), []
+    app, spent = Explorer(project, [], Options(watch=WatchPlan(WatchScope(project)))), []
     folder = project / "reports/bench"
     versions = [
         shutil.copytree(source / "reports/bench", project.parent / f"v{n}") for n, source in enumerate((other, project))

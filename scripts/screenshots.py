@@ -10,8 +10,8 @@ from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.command import Command
-from evalglass_tui.watch.scope import Scope
-from evalglass_tui.watch.watcher import Plan
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import WatchPlan
 from tests.driving import drive, explore
 
 ROOT = Path(__file__).parent.parent
@@ -37,7 +37,7 @@ async def shoot_watching(samples: Path) -> None:
     project = samples / MAIN_SAMPLE
     command = Command(f"{Path(sys.executable).name} ../tools/runner.py", project)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    async with drive(Explorer(project, [], Options(watch=Plan(Scope(project), command))), (110, 22)) as ui:
+    async with drive(Explorer(project, [], Options(watch=WatchPlan(WatchScope(project), command))), (110, 22)) as ui:
         while "verified" not in ui.text:
             await ui.settle()
         file = project / "evaluators/desk.py"

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.verify.choose import find_current
@@ -63,4 +63,4 @@ async def drive(app, size=(80, 24)):
 
 
 def explore(path, size=(80, 24), **options):
-    return drive(Explorer(path, find_current(path, Shelf()), Options(**options)), size)
+    return drive(Explorer(path, find_current(path, RunCache()), Options(**options)), size)

@@ -5,7 +5,7 @@ import sys
 from evalglass_tui.api import load_run
 from evalglass_tui.review.promotion import prepare
 from evalglass_tui.review.review import Demands, review
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from tests.projects import GATE, Project, metric
 
 PYTHON = [sys.executable, "-S", "-B"]
@@ -68,7 +68,7 @@ class Shop(Project):
         return super().create(root, rows or examples(size), [*metrics, *([HELPFUL] if judge else [])], **config)
 
     def promote(self, *waivers):
-        prepare(self.load(), None, Shelf()).carry_out(frozenset(waivers))
+        prepare(self.load(), None, RunCache()).carry_out(frozenset(waivers))
         return self
 
     def edit(self, name, old, new):

@@ -14,7 +14,7 @@ from evalglass_tui.api import load_run
 from evalglass_tui.model.config import Trace
 from evalglass_tui.present.differences import word_diff
 from evalglass_tui.store.examples import todays_examples
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.sources import SourceIndex
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.editor import editor_command
@@ -169,7 +169,7 @@ async def test_export_asks_before_replacing_and_the_clipboard_holds_no_forbidden
 
 
 async def test_a_filter_typed_in_one_burst_at_start_up_arrives_whole(desk):
-    app = Explorer(desk.root, find_current(desk.root, Shelf()), Options())
+    app = Explorer(desk.root, find_current(desk.root, RunCache()), Options())
     async with app.run_test() as pilot:
         for key, character in [("slash", "/"), ("q", "q"), ("minus", "-"), *((digit, digit) for digit in "004")]:
             app.post_message(Key(key, character))

@@ -9,7 +9,7 @@ import pytest
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from tests.projects import Project, command, row, rows
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
@@ -91,7 +91,7 @@ def test_links_that_loop_or_leave_are_not_followed_in_silence(project, tmp_path)
 
 
 def test_a_write_that_runs_out_of_room_loses_nothing(project):
-    prepare(project.load(), None, Shelf()).carry_out(frozenset())
+    prepare(project.load(), None, RunCache()).carry_out(frozenset())
     before = {file: file.read_bytes() for file in project.baseline.parent.iterdir()}
     project.run(rows([1] * 100))
     code, said = capped("promote", project.root, "--yes", file_bytes=20_000)

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from evalglass_tui.api import InputError, UserError, find_runs, load_run
-from evalglass_tui.store.record import read_run
+from evalglass_tui.store.record import read_record
 from tests.projects import HOSTILE, Project, doubts, metric, note, rows
 
 
@@ -67,7 +67,7 @@ def test_any_layout_in_any_size_of_piece_gives_the_same_scores(root, piece, layo
     project = Project.create(root, rows([1, tricky, None, 1e-7, 12345678] * 6))
     record = json.loads(project.record.read_text())
     project.record.write_text(json.dumps({"scores": record["scores"]} | record | {"later": 1234567}, **layout))
-    run = read_run(project.record, piece)
+    run = read_record(project.record, piece)
     assert [run.scores.score(row) for row in range(30)] == record["scores"]
     assert run.fields["later"] == 1234567
 
@@ -76,7 +76,7 @@ def test_what_evaluators_and_later_releases_add_is_kept(root):
     loose = note("x", message=7) | {"evaluator_version": [1], "evidence_refs": [7], "later": {"ratio": float("inf")}}
     report = Project.create(root, rows([loose])).forge(lambda record: record.update({"later\ud83d": 1})).load()
     assert report.status == "verified"
-    assert report.run.scores.score(0).items() >= loose.items()
+    assert report.scores.score(0).items() >= loose.items()
 
 
 @pytest.mark.parametrize(
@@ -117,12 +117,12 @@ def test_a_broken_config_does_not_keep_the_run_from_opening(desk, text, cause):
 
 
 def test_files_saved_with_a_bom_and_crlf_are_the_same_run(desk):
-    identity = desk.load().run.identity
+    identity = desk.load().identity
     for file in (path for path in desk.root.rglob("*") if path.is_file() and path.suffix != ".pyc"):
         bom = b"" if file.suffix == ".md" else b"\xef\xbb\xbf"  # to EvalGlass, a BOM is part of a rubric's text
         file.write_bytes(bom + file.read_bytes().replace(b"\n", b"\r\n"))
     report = desk.load()
-    assert (doubts(report), report.notices, report.run.identity) == (set(), (), identity)
+    assert (doubts(report), report.notices, report.identity) == (set(), (), identity)
 
 
 def test_an_older_record_gets_derived_estimates_and_clusters(root):
@@ -136,7 +136,7 @@ def test_an_older_record_gets_derived_estimates_and_clusters(root):
 
 
 def test_a_rerun_with_the_same_result_has_its_own_time_and_a_copy_keeps_the_old_one(desk):
-    assert desk.load().location.time == datetime.fromisoformat("2026-12-14T16:31:00+00:00").timestamp()
+    assert desk.load().ref.time == datetime.fromisoformat("2026-12-14T16:31:00+00:00").timestamp()
     later = desk.record.stat().st_mtime + 60
     os.utime(desk.record, (later, later))
-    assert desk.load().location.time == pytest.approx(later)
+    assert desk.load().ref.time == pytest.approx(later)

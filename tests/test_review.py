@@ -12,7 +12,7 @@ from evalglass_tui.present.review_exports import markdown_text
 from evalglass_tui.review.concerns import CODES
 from evalglass_tui.review.promotion import prepare
 from evalglass_tui.review.review import Demands, review
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from tests.driving import explore
 from tests.projects import EVALUATOR, GATE, HOSTILE, UNSAFE, Project, command, metric, row, rows
 
@@ -37,7 +37,7 @@ def diff_json(root, *flags):
 
 
 def promote(project):
-    prepare(project.load(), None, Shelf()).carry_out(frozenset())
+    prepare(project.load(), None, RunCache()).carry_out(frozenset())
     return project
 
 
@@ -259,7 +259,7 @@ def test_a_contradicted_parent_rejects_too(root):
 
 def test_a_parent_that_was_promoted_unconfirmed_is_still_named_so(root):
     project = gated(root).set_metric(threshold=0.6)
-    prepare(project.load(), None, Shelf()).carry_out(frozenset({"unconfirmed"}))
+    prepare(project.load(), None, RunCache()).carry_out(frozenset({"unconfirmed"}))
     assert any("the parent, which is unconfirmed" in words for words in reviewed(project.run()).unchecked)
 
 

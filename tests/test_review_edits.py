@@ -314,19 +314,19 @@ def write_version_1(shop, as_receipt):
         given = f'"question {number}"'
         gold[f"e{number}"] = " ".join(digest(text)[:16] for text in (given, given + '"yes"'))
     rules = json.loads((shop.root / "baselines/main.receipt.json").read_text())["rules"]
-    basis, identity = (
+    inputs, identity = (
         {"rules": rules, "evaluators": {"latency": files}, "examples": gold},
         digest(shop.baseline.read_text()),
     )
     (shop.root / "baselines/main.receipt.json").unlink()
     if as_receipt:
-        receipt = {"format": "evalglass-tui.receipt/1", "identity": identity, "waivers": []} | basis
+        receipt = {"format": "evalglass-tui.receipt/1", "identity": identity, "waivers": []} | inputs
         (shop.root / "baselines/main.receipt.json").write_text(json.dumps(receipt))
         return
-    ours, kept = shop.root / ".evalglass-tui", digest(json.dumps(basis))
+    ours, kept = shop.root / ".evalglass-tui", digest(json.dumps(inputs))
     context = {"format": "evalglass-tui.context/1", "config": kept, "basis": kept, "sources": []}
     for name, content in (
-        (f"objects/{kept}.gz", gzip.compress(json.dumps(basis).encode())),
+        (f"objects/{kept}.gz", gzip.compress(json.dumps(inputs).encode())),
         (f"contexts/{identity}.json", json.dumps(context).encode()),
     ):
         (ours / name).parent.mkdir(parents=True, exist_ok=True)

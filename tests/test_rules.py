@@ -9,7 +9,7 @@ from evalglass_tui.model.config import Calibration, DecisionPolicy, Gating, Metr
 from evalglass_tui.model.gate import Gate, GateRule, Measurement
 from evalglass_tui.model.scorecard import Interval
 from evalglass_tui.rules.aggregates import aggregate
-from evalglass_tui.rules.authority import Standing, authority, effective_gating
+from evalglass_tui.rules.authority import SourceStatus, authority, effective_gating
 from evalglass_tui.rules.comparison import baseline_state, paired_delta
 from evalglass_tui.rules.estimates import measure
 from evalglass_tui.rules.fingerprints import digest, framework_name
@@ -125,16 +125,16 @@ def test_verdict(results, word, red):
 
 def test_authority_lists_its_reasons_in_order():
     draft = Gating("draft", None, "proposed", "uncalibrated", False, "synthetic_test_double")
-    assert authority(draft, Standing("proposed", "forbidden"), "comparable").reasons == (
+    assert authority(draft, SourceStatus("proposed", "forbidden"), "comparable").reasons == (
         *("judge_fake_non_authoritative", "metric_status=draft", "threshold_proposed"),
         *("dataset_proposed", "judge_uncalibrated"),
     )
     drifted = Gating("gating", 0.5, "approved", "drifted", True, "measurement")
-    blocked = authority(drifted, Standing("retired", "unknown"), "missing_baseline")
+    blocked = authority(drifted, SourceStatus("retired", "unknown"), "missing_baseline")
     assert blocked.blocked
     assert blocked.reasons == ("policy_unknown", "judge_drifted", "dataset_retired", "baseline_missing_baseline")
     sound = Gating("gating", 0.5, "approved", None, True, None)
-    assert authority(sound, Standing("validated", "redacted"), "comparable").can_gate
+    assert authority(sound, SourceStatus("validated", "redacted"), "comparable").can_gate
 
 
 def test_a_calibration_file_sets_the_threshold_but_a_policy_keeps_its_own():

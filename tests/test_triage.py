@@ -8,7 +8,7 @@ from scipy.stats import binomtest, fisher_exact
 
 from evalglass_tui.store.examples import todays_examples
 from evalglass_tui.triage.exact_tests import holm, log_fisher, sign_test
-from evalglass_tui.triage.groups import Derived, derived_groups, messages
+from evalglass_tui.triage.groups import UndiagnosedGroup, messages, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse
 from evalglass_tui.triage.remedy import Remedy, remedy
@@ -82,8 +82,8 @@ def test_worst_first_follows_the_direction(root):
 def test_failures_without_a_diagnostic_get_a_group_and_clusters_list_their_messages(root):
     scores = [0, 0, 1, note("weak", message="a"), note("weak", message="b"), note("weak", message="b")]
     items = items_of(Project.create(root, rows(scores)))
-    assert derived_groups(items) == [Derived("correct", "failing", 2)]
-    assert messages(items.scores, items.report.clusters[0]) == [("b", 2), ("a", 1)]
+    assert undiagnosed_groups(items) == [UndiagnosedGroup("correct", "failing", 2)]
+    assert messages(items.scores, items.run.clusters[0]) == [("b", 2), ("a", 1)]
 
 
 def test_exact_tests_agree_with_scipy():
@@ -110,7 +110,7 @@ def test_the_guilty_slice_comes_first_and_its_twin_is_left_out(root):
 
 def remedy_for(root, scores, threshold):
     report = Project.create(root, rows(scores), [metric(**GATE, threshold=threshold, decision_policy={})]).load()
-    return remedy(report.metrics["correct"], report.run.scores.value)
+    return remedy(report.metrics["correct"], report.scores.value)
 
 
 def test_a_slice_is_corrected_for_all_that_were_tried(root):

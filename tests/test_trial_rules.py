@@ -388,7 +388,7 @@ def test_files_as_an_editor_saves_them_verify(passing):
 def test_an_id_cannot_lead_outside_the_folder(root):
     trial = one_task(root / "t", TEXT, {}, {}, lambda s: s["tasks"][0].update(evidenceId="../../secret"))
     shutil.copy(root / "t/evidence/e.json", root / "secret.json")
-    assert "outside the trial's folder" in messages(load(trial.location.shown_path))
+    assert "outside the trial's folder" in messages(load(trial.ref.shown_path))
 
 
 def test_what_loosens_a_suite_comes_first(root):

@@ -8,8 +8,8 @@ import pytest
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.command import Command
-from evalglass_tui.watch.scope import Scope
-from evalglass_tui.watch.watcher import Plan
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import WatchPlan
 from tests.driving import drive, explore, until
 from tests.ontave import abort, forge, item, one_task, sample_trials, want
 from tests.projects import HOSTILE, UNSAFE, Project, command, rows
@@ -103,7 +103,7 @@ async def test_hostile_text_stays_text(root):
 async def test_watching_follows_trials_and_runs_and_never_shows_a_torn_export(top, tmp_path):
     spare = shutil.move(top / "revised-suite", tmp_path / "spare")
     evaluation = top / "strict-suite/evaluation.json"
-    plan = Plan(Scope(top), Command("touch strict-suite/evaluation.json", top))
+    plan = WatchPlan(WatchScope(top), Command("touch strict-suite/evaluation.json", top))
     async with drive(Explorer(top, [], Options(watch=plan))) as ui:
         await until(lambda: "Fails: the candidate" in ui.text)
         await ui.press("R")

@@ -18,14 +18,14 @@ import runner
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.watching import error_tail, what_moved, why_stale
 from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.watch import follower, nudges, watcher
+from evalglass_tui.watch import change_signal, follower, watcher
 from evalglass_tui.watch.command import Command, own_command
-from evalglass_tui.watch.scope import Scope
+from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.timeline import ITERATIONS_KEPT
-from evalglass_tui.watch.watcher import Plan, Watcher
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from tests.driving import drive, explore, until
 from tests.projects import EVALUATOR, GATE, SAMPLES, Project, metric, row, rows
 from tests.shop import Shop
@@ -55,7 +55,7 @@ class Watching:
         self.follower = self.watcher.follower
 
     def changed(self):
-        self.statuses |= {self.follower.shown.report.status} if self.follower.shown is not None else set()
+        self.statuses |= {self.follower.shown.run.status} if self.follower.shown is not None else set()
 
     @property
     def number(self):
@@ -72,7 +72,9 @@ class Watching:
 
 @asynccontextmanager
 async def watching(project, command=None, also=(), **options):
-    seen = Watching(Plan(Scope(project.root, also=also), command and Command(command, project.root), **options))
+    seen = Watching(
+        WatchPlan(WatchScope(project.root, also=also), command and Command(command, project.root), **options)
+    )
     task = asyncio.create_task(seen.watcher.watch())
     try:
         await (seen.iteration(1) if (project.root / "reports").exists() else asyncio.sleep(0.2))
@@ -104,7 +106,7 @@ async def pids_in(file, count=1):
 @pytest.mark.parametrize("poll", [False, True])
 async def test_each_run_says_what_moved(project, poll, monkeypatch):
     if poll:
-        monkeypatch.setattr(nudges.Nudges, "_listen", None)
+        monkeypatch.setattr(change_signal.ChangeSignal, "_listen", None)
     async with watching(project, poll=poll) as seen:
         project.run(rows([0, 1, 1, 1]))
         assert await seen.iteration(2) == "2 fixed, 1 broke"
@@ -126,14 +128,14 @@ async def test_it_starts_before_any_run_and_survives_the_reports_being_deleted(p
         project.run(rows([1, 1, 0, 1]))
         assert await seen.iteration(2) == "1 fixed"
         project.configure(lambda config: config["run"].update(id="other")).run()
-        await until(lambda: seen.follower.shown.report.run_id == "other")
+        await until(lambda: seen.follower.shown.run.run_id == "other")
 
 
 async def test_an_edit_verifies_again_and_marks_the_run_stale(project):
     async with watching(project) as seen:
         project.set_metric(threshold=0.9)
         await until(lambda: seen.stale == "evalglass.yaml changed after this run")
-        assert (seen.follower.shown.report.status, seen.number) == ("unconfirmed", 1)
+        assert (seen.follower.shown.run.status, seen.number) == ("unconfirmed", 1)
         project.run()
         await seen.iteration(2)
         assert seen.stale == ""
@@ -182,7 +184,7 @@ async def test_it_recovers_when_a_marker_or_another_folder_comes_and_goes(projec
 
 
 async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_run(project):
-    prepare(project.load(), None, Shelf()).carry_out(frozenset())
+    prepare(project.load(), None, RunCache()).carry_out(frozenset())
     save(project, EVALUATOR.replace('row["score"]', "1"))
     project.run()
     for _ in range(2):
@@ -190,7 +192,7 @@ async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_ru
             await until(lambda: len(list(project.root.glob(".evalglass-tui/contexts/*.json"))) == 2)
             await asyncio.sleep(0.1)
         save(project)
-    assert [concern.code for concern in prepare(project.load(), None, Shelf()).review.open] == ["evaluator_changed"]
+    assert [concern.code for concern in prepare(project.load(), None, RunCache()).review.open] == ["evaluator_changed"]
 
 
 async def test_of_a_burst_the_last_run_wins(project):
@@ -294,7 +296,7 @@ def test_the_projects_own_command(tmp_path, monkeypatch):
 
 
 async def test_two_hundred_reloads_stay_bounded_and_spare_the_baseline(project):
-    prepare(project.load(), None, Shelf()).carry_out(frozenset())
+    prepare(project.load(), None, RunCache()).carry_out(frozenset())
     contexts, sizes = project.root / ".evalglass-tui/contexts", []
     (baselines,) = contexts.iterdir()
     async with watching(project) as seen:
@@ -316,7 +318,7 @@ async def test_two_hundred_reloads_stay_bounded_and_spare_the_baseline(project):
 
 
 def watch_screen(project, command=None, size=(100, 30)):
-    plan = Plan(Scope(project.root), command and Command(command, project.root))
+    plan = WatchPlan(WatchScope(project.root), command and Command(command, project.root))
     return drive(Explorer(project.root, [], Options(watch=plan)), size)
 
 

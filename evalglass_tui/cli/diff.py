@@ -15,7 +15,7 @@ from evalglass_tui.cli.options import (
     strict_option,
 )
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.ontave.review import review_trial
 from evalglass_tui.ontave.verify import open_trial
@@ -31,7 +31,7 @@ from evalglass_tui.review.parents import baseline_of, open_parent, previous_of
 from evalglass_tui.review.review import Demands, Review, review
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.store.files import real
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.verify.choose import find_candidate, find_one
@@ -72,26 +72,22 @@ def diff(
         raise UserError("Give --parent or --previous, not both.")
     for waiver in waivers:
         check_waiver(waiver)
-    shelf = Shelf(config)
+    cache = RunCache(config)
     with showing_progress():
-        found = find_candidate(candidate, shelf)
-    if found.kind == "trial":
+        found = find_candidate(candidate, cache)
+    if found.role == "trial":
         if previous:
             raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
         return _diff_trial(found, parent, frozenset(waivers), form)
     with showing_progress():
-        report = open_run(found, shelf)
+        run = open_run(found, cache)
         try:
-            location = (
-                find_one(parent, Shelf()) if parent else (previous_of if previous else baseline_of)(report, shelf)
-            )
+            ref = find_one(parent, RunCache()) if parent else (previous_of if previous else baseline_of)(run, cache)
         except UserError as error:
             raise UserError(error if parent else f"{error} Name a parent with --parent PATH.") from None
-        if real(location.path) == real(report.path):
-            raise UserError(
-                f"{location.shown_path} is both the candidate and the parent, so there is nothing to review."
-            )
-        reviewed = review(open_parent(location, shelf), report, Demands(require_improvement, strict)).waiving(waivers)
+        if real(ref.path) == real(run.path):
+            raise UserError(f"{ref.shown_path} is both the candidate and the parent, so there is nothing to review.")
+        reviewed = review(open_parent(ref, cache), run, Demands(require_improvement, strict)).waiving(waivers)
     warn_of_idle_waivers(reviewed)
     assert reviewed.diff is not None
     if form == "json":
@@ -105,11 +101,11 @@ def diff(
     return int(reviewed.recommendation != "promote")
 
 
-def _diff_trial(location: Location, parent: Path | None, waivers: frozenset[str], form: str) -> int:
-    earlier = find_one(parent, Shelf()) if parent else None
-    if earlier and earlier.kind != "trial":
+def _diff_trial(ref: RunRef, parent: Path | None, waivers: frozenset[str], form: str) -> int:
+    earlier = find_one(parent, RunCache()) if parent else None
+    if earlier and earlier.role != "trial":
         raise UserError(f"{earlier.shown_path} is a run, and a trial can only be compared with another trial.")
-    reviewed = review_trial(open_trial(location), open_trial(earlier) if earlier else None, waivers)
+    reviewed = review_trial(open_trial(ref), open_trial(earlier) if earlier else None, waivers)
     warn_of_idle_waivers(reviewed)
     if form == "text":
         print_trimmed(console(), printed_trial_review(reviewed))
@@ -125,6 +121,8 @@ def warn_of_idle_waivers(reviewed: Waivable) -> None:
 
 def _worst_movers(reviewed: Review) -> tuple[Movers, Rows]:
     assert reviewed.diff is not None
-    parent, candidate = (Items(run, Examples.none(run.run, "")) for run in (reviewed.diff.parent, reviewed.candidate))
+    parent, candidate = (
+        Items(run, Examples.none(run.record, "")) for run in (reviewed.diff.parent, reviewed.candidate)
+    )
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
     return movers, movers.select(parse("is:changed"))[:_MOVERS_PRINTED]

@@ -8,8 +8,8 @@ import click
 
 from evalglass_tui.cli.console import has_terminal, showing_progress
 from evalglass_tui.cli.options import config_option, forbidden_option, parent_option, path_argument
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
-from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.verify.choose import find_current, find_one
 
 
@@ -31,11 +31,11 @@ def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool
             gc.enable()
             print_run(top / MAIN_SAMPLE if demo else top, config)
             return 0
-        shelf = Shelf(config)
+        cache = RunCache(config)
         with showing_progress():
-            locations = find_current(top, shelf)
-            chosen = find_one(parent, Shelf()) if parent else None
+            refs = find_current(top, cache)
+            chosen = find_one(parent, RunCache()) if parent else None
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 
-        return Explorer(top, locations, Options(config, include_forbidden, chosen), shelf).run_to_exit_code()
+        return Explorer(top, refs, Options(config, include_forbidden, chosen), cache).run_to_exit_code()

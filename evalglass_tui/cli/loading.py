@@ -11,18 +11,18 @@ from evalglass_tui.triage.items import Items
 def load_items(path: Path, config: Path | None, include_forbidden: bool) -> Items:
     """Forbidden rows are dropped before filtering, so that a filter cannot be used to probe them."""
     with showing_progress():
-        report = load_run(path, config)
-        examples = examples_of(report)
-    if report.status == "contradicted":
+        run = load_run(path, config)
+        examples = examples_of(run)
+    if run.status == "contradicted":
         warn("this run is contradicted; see evalglass-tui verify")
     if not len(examples):
         warn(f"no text is available. {examples.why_missing}")
     elif examples.caveat:
         warn(f"the text may not be what was scored: {examples.caveat}")
-    for notice in report.notices:
+    for notice in run.notices:
         if notice.leaves_repository:
             warn(notice.message)
     if not include_forbidden and examples.forbidden.any():
         warn("the text of forbidden sources is left out; --include-forbidden lets it in")
         examples = examples.exportable()
-    return Items(report, examples)
+    return Items(run, examples)

@@ -19,7 +19,7 @@ from evalglass_tui.review.promotion import prepare
 from evalglass_tui.review.receipt import receipt_path
 from evalglass_tui.review.review import Demands
 from evalglass_tui.store.files import absolute
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.choose import find_candidate
 from evalglass_tui.verify.run import open_run
 
@@ -49,16 +49,16 @@ def promote(
 
     Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
     """
-    shelf = Shelf(config)
+    cache = RunCache(config)
     if undo:
-        return _undo(BaselineFile.of(shelf.projects.nearest(absolute(candidate)), to), yes)
+        return _undo(BaselineFile.of(cache.projects.nearest(absolute(candidate)), to), yes)
     for waiver in waivers:
         check_waiver(waiver)
     with showing_progress():
-        location = find_candidate(candidate, shelf)
-        if location.kind == "trial":
+        ref = find_candidate(candidate, cache)
+        if ref.role == "trial":
             raise UserError(PUBLISHED_IN_ONTAVE)
-        promotion = prepare(open_run(location, shelf), to, shelf, Demands(require_improvement, strict))
+        promotion = prepare(open_run(ref, cache), to, cache, Demands(require_improvement, strict))
     reviewed, target = promotion.review.waiving(waivers), promotion.baseline.path
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)

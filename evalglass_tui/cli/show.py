@@ -13,7 +13,7 @@ from evalglass_tui.present.printed import printed_scorecard
 from evalglass_tui.present.trials.printed import printed_trial, trial_document
 from evalglass_tui.review.context import examples_of
 from evalglass_tui.store.examples import Examples
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.urgency import needs_attention
 from evalglass_tui.verify.choose import find_one
@@ -30,21 +30,21 @@ def show(path: Path, as_json: bool, config: Path | None) -> None:
 
 
 def print_run(path: Path, config: Path | None, as_json: bool = False) -> None:
-    shelf = Shelf(config)
+    cache = RunCache(config)
     with showing_progress():
-        location = find_one(path, shelf)
-        report = open_trial(location) if location.kind == "trial" else open_run(location, shelf)
-    if isinstance(report, Trial):
+        ref = find_one(path, cache)
+        run = open_trial(ref) if ref.role == "trial" else open_run(ref, cache)
+    if isinstance(run, Trial):
         if as_json:
-            click.echo(to_json(trial_document(report)))
+            click.echo(to_json(trial_document(run)))
         else:
-            print_trimmed(console(), printed_trial(report, console().width))
+            print_trimmed(console(), printed_trial(run, console().width))
     elif as_json:
-        click.echo(to_json(scorecard(report)))
+        click.echo(to_json(scorecard(run)))
     else:
         out = console()
         with showing_progress():
             # The sources are read only to say where a red gate's failures concentrate.
-            red = any(map(needs_attention, report.metrics.values()))
-            examples = examples_of(report).exportable() if red else Examples.none(report.run, "")
-        print_trimmed(out, printed_scorecard(Items(report, examples), out.width))
+            red = any(map(needs_attention, run.metrics.values()))
+            examples = examples_of(run).exportable() if red else Examples.none(run.record, "")
+        print_trimmed(out, printed_scorecard(Items(run, examples), out.width))

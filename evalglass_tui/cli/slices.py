@@ -25,8 +25,8 @@ def slices(
 ) -> None:
     """Rank metadata values, and pairs of them, by how strongly a metric's failures concentrate there."""
     loaded, trouble = load_items(path, config, include_forbidden), "unscored" if unscored else "failing"
-    if metric not in loaded.report.metrics:
-        raise UserError(f"this run has no metric {metric}. It has: {', '.join(loaded.report.metrics)}")
+    if metric not in loaded.run.metrics:
+        raise UserError(f"this run has no metric {metric}. It has: {', '.join(loaded.run.metrics)}")
     ranking = loaded.slices(metric, trouble)
     if as_json:
         click.echo(documents.to_json(documents.slices(metric, trouble, ranking)))

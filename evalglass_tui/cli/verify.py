@@ -11,13 +11,13 @@ from evalglass_tui.cli.console import console, showing_progress, warn
 from evalglass_tui.cli.options import ANY_PATH, config_option, json_option
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.verify import open_trial
 from evalglass_tui.present.documents import to_json, verification
 from evalglass_tui.present.printed import verification_lines
 from evalglass_tui.present.text import line
 from evalglass_tui.present.trials.printed import trial_row
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.choose import find_all
 from evalglass_tui.verify.run import open_run
 
@@ -37,7 +37,7 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            for row in _verify_below(path, Shelf(config), unread):
+            for row in _verify_below(path, RunCache(config), unread):
                 rows.append(row)
                 for text in () if as_json else verification_lines(row):
                     out.print(text, soft_wrap=True)
@@ -56,20 +56,20 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
 
 
-def _verify_below(path: Path, shelf: Shelf, unread: dict[Path, str]) -> Iterator[dict[str, Any]]:
+def _verify_below(path: Path, cache: RunCache, unread: dict[Path, str]) -> Iterator[dict[str, Any]]:
     with showing_progress():
-        locations = find_all(path, shelf, unread)
-    for location in locations:
+        refs = find_all(path, cache, unread)
+    for ref in refs:
         try:
             with showing_progress():
-                row = _verify(location, shelf)
+                row = _verify(ref, cache)
         except UserError as error:
-            row = verification(location.path, None, [Check("record", "unreadable", str(error))], [])
-        yield row | {"kind": "trial" if location.kind == "trial" else "run"}
+            row = verification(ref.path, None, [Check("record", "unreadable", str(error))], [])
+        yield row | {"kind": "trial" if ref.role == "trial" else "run"}
 
 
-def _verify(location: Location, shelf: Shelf) -> dict[str, Any]:
-    if location.kind == "trial":
-        return trial_row(open_trial(location))
-    report = open_run(location, shelf)
-    return verification(report.path, report.run_id, report.checks, report.notices) | {"verdict": report.verdict}
+def _verify(ref: RunRef, cache: RunCache) -> dict[str, Any]:
+    if ref.role == "trial":
+        return trial_row(open_trial(ref))
+    run = open_run(ref, cache)
+    return verification(run.path, run.run_id, run.checks, run.notices) | {"verdict": run.verdict}

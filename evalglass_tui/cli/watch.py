@@ -16,8 +16,8 @@ from evalglass_tui.present.text import safe
 from evalglass_tui.present.watching import error_tail, iteration_line, why_stale
 from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.watch.command import Command, own_command
-from evalglass_tui.watch.scope import Scope
-from evalglass_tui.watch.watcher import Plan, Watcher
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 
 @click.command(short_help="Follow runs as they are written, and rerun on save.")
@@ -49,10 +49,10 @@ def watch(
         raise UserError("Give only one of --run, --exec and --demo.")
     with ExitStack() as cleanup:
         samples = cleanup.enter_context(sample_copy()) if demo else None
-        scope = Scope(samples / MAIN_SAMPLE if samples else path, config, also, ignore)
+        scope = WatchScope(samples / MAIN_SAMPLE if samples else path, config, also, ignore)
         scope.check()
         command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
-        plan = _demo_plan(scope, poll) if demo else Plan(scope, command, poll)
+        plan = _demo_plan(scope, poll) if demo else WatchPlan(scope, command, poll)
         if not has_terminal():
             asyncio.run(_print_iterations(plan))
             return 0
@@ -62,22 +62,22 @@ def watch(
         return Explorer(scope.top, [], Options(config, include_forbidden, watch=plan)).run_to_exit_code()
 
 
-def _own(scope: Scope) -> Command:
+def _own(scope: WatchScope) -> Command:
     if len(scope.configs) != 1:
         listed = "".join(f"\n  {config}" for config in scope.configs)
         raise UserError(f"--run needs one config, and found {len(scope.configs)}. Name it with --config.{listed}")
     return own_command(scope.configs[0])
 
 
-def _demo_plan(scope: Scope, poll: bool) -> Plan:
+def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:
     hint = (
         f"Edit {scope.top / 'evaluators/desk.py'}\n"
         'Set SAME_ACTION to {"extend_loan": "renew"} and save. On the Metrics tab, e opens it in $EDITOR.'
     )
-    return Plan(scope, Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top), poll, hint=hint)
+    return WatchPlan(scope, Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top), poll, hint=hint)
 
 
-async def _print_iterations(plan: Plan) -> None:
+async def _print_iterations(plan: WatchPlan) -> None:
     last_number, last_stale = 0, ""
 
     def say(words: str) -> None:

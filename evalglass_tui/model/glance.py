@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 from evalglass_tui.model.checks import Check, Status
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 
 
 @dataclass(frozen=True)
-class Glance:
+class RunSummary:
     status: Status
     name: str = ""
     verdict: str | None = None
     size: int = 0
     doubts: tuple[Check, ...] = ()
-    metrics: dict[str, MetricReport] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
     dimensions: dict[str, str] = field(default_factory=dict)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Kind = Literal["latest", "history", "baseline", "trial"]
+Role = Literal["latest", "history", "baseline", "trial"]
 
 
 @dataclass(frozen=True)
-class Location:
+class RunRef:
     path: Path
     """The record file, or a trial's evaluation.json."""
-    kind: Kind
+    role: Role
     reports: Path | None = None
     """The folder that holds this run's relatives."""
     name: str = ""
@@ -32,4 +32,4 @@ class Location:
     @property
     def shown_path(self) -> Path:
         """The path that a user would type for it."""
-        return self.path if self.kind == "baseline" else self.path.parent
+        return self.path if self.role == "baseline" else self.path.parent

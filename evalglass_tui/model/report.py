@@ -7,13 +7,14 @@ from pathlib import Path
 from evalglass_tui.model.checks import Check, Notice, Status, overall
 from evalglass_tui.model.config import Direction, Display, MetricSpec, Project
 from evalglass_tui.model.gate import Gate, GateRule, Measurement
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Authority, Cluster, Delta, Population, Scorecard, VerdictWord
+from evalglass_tui.model.scores import ScoreTable
 
 
 @dataclass(frozen=True)
-class MetricReport:
+class Metric:
     name: str
     aggregation: str
     measured: Measurement
@@ -23,9 +24,9 @@ class MetricReport:
     authority: Authority | None = None
     """As recorded, unless that is contradicted. None for a sub-metric: scores with no scorecard entry."""
     recomputed_gate: Gate | None = None
-    declared: MetricSpec | None = None
+    current_spec: MetricSpec | None = None
     """The metric in today's config."""
-    spec: MetricSpec | None = None
+    proven_spec: MetricSpec | None = None
     """The same, if the fingerprints prove that the run used it."""
     rule: GateRule | None = None
     """Threshold and policy, if the fingerprints prove the threshold."""
@@ -38,13 +39,13 @@ class MetricReport:
 
     @property
     def display(self) -> Display:
-        return self.declared.display if self.declared else Display()
+        return self.current_spec.display if self.current_spec else Display()
 
     @property
     def direction(self) -> Direction | None:
         """From a proven config, or else from what the record's own gate or delta gives away."""
-        if self.spec:
-            return self.spec.direction
+        if self.proven_spec:
+            return self.proven_spec.direction
         if self.gate.result == "fail" and self.gate.reasons:
             return "higher_is_better" if self.gate.reasons[0].endswith("below_threshold") else "lower_is_better"
         if self.delta and self.delta.delta and self.delta.direction_adjusted_delta:
@@ -54,8 +55,8 @@ class MetricReport:
 
     @property
     def is_binary(self) -> bool:
-        if self.spec:
-            return self.spec.score_type == "binary"
+        if self.proven_spec:
+            return self.proven_spec.score_type == "binary"
         return self.measured.interval is not None and self.measured.interval.method == "wilson"
 
     @property
@@ -63,14 +64,14 @@ class MetricReport:
         return any(check.status == "contradicted" for check in self.doubts)
 
     @property
-    def standing_gate(self) -> Gate:
+    def effective_gate(self) -> Gate:
         """Where the record is contradicted, the recomputed gate is the one to believe."""
         return self.recomputed_gate if self.contradicted and self.recomputed_gate else self.gate
 
     @property
-    def standing_rule(self) -> GateRule | None:
+    def effective_rule(self) -> GateRule | None:
         """A rule that does not give the gate is not the rule that the run used."""
-        return self.rule if self.recomputed_gate == self.standing_gate else None
+        return self.rule if self.recomputed_gate == self.effective_gate else None
 
     @property
     def can_gate(self) -> bool:
@@ -81,19 +82,19 @@ class MetricReport:
 class Preview:
     """The stored scorecard, to draw from while the scores are read. Nothing in it is verified."""
 
-    location: Location
+    ref: RunRef
     scorecard: Scorecard
-    metrics: dict[str, MetricReport]
+    metrics: dict[str, Metric]
 
 
 @dataclass(frozen=True, eq=False)
-class RunReport:
-    location: Location
-    run: Run
+class Run:
+    ref: RunRef
+    record: Record
     project: Project | None
     checks: tuple[Check, ...]
     notices: tuple[Notice, ...]
-    metrics: dict[str, MetricReport]
+    metrics: dict[str, Metric]
     clusters: tuple[Cluster, ...]
     recomputed_verdict: VerdictWord | None
     written: float
@@ -109,15 +110,23 @@ class RunReport:
 
     @property
     def path(self) -> Path:
-        return self.location.path
+        return self.ref.path
+
+    @property
+    def scores(self) -> ScoreTable:
+        return self.record.scores
+
+    @property
+    def identity(self) -> str:
+        return self.record.identity
 
     @property
     def run_id(self) -> str:
-        return self.run.run_id
+        return self.record.run_id
 
     @property
     def scorecard(self) -> Scorecard:
-        return self.run.scorecard
+        return self.record.scorecard
 
     @property
     def verdict(self) -> VerdictWord:
@@ -129,4 +138,4 @@ class RunReport:
         return all(check.status == "ok" for check in self.checks if check.check == "seal")
 
     def proves(self, dimension: str) -> bool:
-        return self.project is not None and self.project.rebuilds(self.run.dimensions, dimension)
+        return self.project is not None and self.project.rebuilds(self.record.dimensions, dimension)

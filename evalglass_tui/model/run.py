@@ -53,7 +53,7 @@ class Head(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Record:
     identity: str
     """The SHA-256 of the record's text."""
     head: Head

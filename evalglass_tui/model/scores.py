@@ -93,7 +93,7 @@ class ScoreTable:
         return len(self.value)
 
     @cached_property
-    def counts(self) -> Mask:
+    def is_counted(self) -> Mask:
         """Which scores enter an aggregate: those that are scored and valid."""
         return self.status.among(["scored"]) & self.validity.among(["valid"])
 
@@ -127,7 +127,7 @@ class ScoreTable:
 
     def counting_rows(self, metric: str) -> Rows:
         rows = self.rows_of(metric)
-        return rows[self.counts[rows]]
+        return rows[self.is_counted[rows]]
 
     def extras(self, row: int) -> dict[str, Any]:
         return unpack(self.rest[row])

@@ -6,9 +6,9 @@ from pydantic.alias_generators import to_camel
 from evalglass_tui.model.base import Model
 
 
-class Tolerant(Model):
+class OpenModel(Model):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Closed(BaseModel):
+class ClosedModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, extra="forbid", defer_build=True)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from pydantic import ConfigDict
 
 from evalglass_tui.model.base import Flag
-from evalglass_tui.ontave.base import Tolerant
+from evalglass_tui.ontave.base import OpenModel
 from evalglass_tui.ontave.canonical import identical
 
 
-class _Part(Tolerant):
+class _Part(OpenModel):
     """Keeps unknown keys, since a change to one is still a change."""
 
     model_config = ConfigDict(extra="allow")
@@ -38,7 +38,7 @@ class Relation(_Part):
     target: str
 
 
-class Definition(Tolerant):
+class Definition(OpenModel):
     concepts: list[Concept]
     relations: list[Relation] = []
 
@@ -92,6 +92,7 @@ def incompatibilities(contract: Definition, definition: Definition) -> Iterator[
         broken = part.keys
         if part.kind == "concept":
             broken = [key for key in broken if key in ("name", "description")]
-            broken += ["aliases"] * (not set(part.before["aliases"]) <= set(part.after["aliases"]))
+            if not set(part.before["aliases"]) <= set(part.after["aliases"]):
+                broken.append("aliases")
         if broken:
             yield f"{part.kind} {part.name} differs in {', '.join(broken)}"

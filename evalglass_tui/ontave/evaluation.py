@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, ConfigDict, Field, StrictInt
 
 from evalglass_tui.model.base import Count, Flag, Number
-from evalglass_tui.ontave.base import Tolerant
+from evalglass_tui.ontave.base import OpenModel
 
 RULES = "ontave-exact-task-v3"
 SideName = Literal["parent", "candidate"]
@@ -13,19 +13,19 @@ SIDES: tuple[SideName, ...] = ("parent", "candidate")
 _Bit = Annotated[StrictInt, Field(ge=0, le=1)]
 
 
-class Failure(Tolerant):
+class Failure(OpenModel):
     code: Any = ""
     message: Any = ""
 
 
-class Outcome(Tolerant):
+class Outcome(OpenModel):
     task_id: str
     parent: _Bit
     candidate: _Bit
     passed: Flag
 
 
-class Trace(Tolerant):
+class Trace(OpenModel):
     task_id: str
     side: SideName
     kind: str
@@ -41,7 +41,7 @@ class Trace(Tolerant):
     passed: Flag | None = None
 
 
-class Report(Tolerant):
+class Report(OpenModel):
     evaluator_version: str
     status: str
     failure: Failure | None = None
@@ -59,14 +59,14 @@ class Report(Tolerant):
         return [trace for trace in self.traces if trace.kind == "extract"]
 
 
-class Evaluation(Tolerant):
+class Evaluation(OpenModel):
     id: Any = Field(None, validation_alias=AliasChoices("id", "evaluationId"))
     hash: str
     passed: Flag
     report: Report
 
 
-class Citation(Tolerant):
+class Citation(OpenModel):
     quote: str
     occurrence: Count | None = None
     path: Any = None
@@ -78,7 +78,7 @@ class ProposedValue(Citation):
     verification: str = "reported"
 
 
-class Entity(Tolerant):
+class Entity(OpenModel):
     model_config = ConfigDict(extra="forbid")
     mention_id: str
     concept_id: str
@@ -98,7 +98,7 @@ class Observation(Citation):
     concept: str
 
 
-class Extraction(Tolerant):
+class Extraction(OpenModel):
     """The output of an extract trace."""
 
     model_config = ConfigDict(extra="forbid")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from evalglass_tui.model.base import Count, Flag, Model
-from evalglass_tui.ontave.base import Tolerant
+from evalglass_tui.ontave.base import OpenModel
 from evalglass_tui.ontave.canonical import digest
 from evalglass_tui.ontave.evaluation import Citation
 
@@ -17,7 +17,7 @@ _decode = json.JSONDecoder().raw_decode
 Span = tuple[int, int]
 
 
-class _Range(Tolerant):
+class _Range(OpenModel):
     start_byte: Count = 0
     has_more: Flag = False
 

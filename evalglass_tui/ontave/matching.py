@@ -35,7 +35,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Scored:
+class MatchedList:
     matches: tuple[Match, ...]
     doubt: str = ""
     """Why this may not be how Ontave scored it."""
@@ -84,10 +84,9 @@ def match_list(
             near.add(index := min(spare)[1])
             matches.append(Match("missed", wanted, proposed[index][1], "; ".join(related[index].mismatches)))
         else:
-            shared = "its match went to an earlier expectation" * any(not f.mismatches for f in related.values())
-            matches.append(
-                Match("missed", wanted, None, shared or why_none(expectation) or "nothing like it was proposed")
-            )
+            was_taken = any(not f.mismatches for f in related.values())
+            reason = "its match went to an earlier expectation" if was_taken else why_none(expectation)
+            matches.append(Match("missed", wanted, None, reason or "nothing like it was proposed"))
     for index in unused:
         repeats = any(index in related and not related[index].mismatches for related in fits)
         reason = (

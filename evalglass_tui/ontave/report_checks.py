@@ -6,7 +6,7 @@ from typing import Any
 from evalglass_tui.model.checks import Check
 from evalglass_tui.ontave.evaluation import SIDES, Evaluation, Report
 from evalglass_tui.ontave.suite import Suite
-from evalglass_tui.verify.case import comparison
+from evalglass_tui.verify.verifier import comparison
 
 
 def check_result(evaluation: Evaluation) -> Check:

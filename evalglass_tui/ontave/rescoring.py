@@ -9,8 +9,8 @@ from evalglass_tui.ontave.canonical import identical
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Citation, Entity, Extraction, Observation, Relationship
 from evalglass_tui.ontave.evidence import Evidence, lies_within
-from evalglass_tui.ontave.exhibits import Exhibit
-from evalglass_tui.ontave.matching import Fit, Scored, Statement, match_list
+from evalglass_tui.ontave.files import CheckedFile
+from evalglass_tui.ontave.matching import Fit, MatchedList, Statement, match_list
 from evalglass_tui.ontave.suite import (
     End,
     ExpectedField,
@@ -31,16 +31,16 @@ class Rescoring:
 
     task: ExtractTask
     output: Extraction
-    definition: Exhibit[Definition]
-    evidence: Exhibit[Evidence]
+    definition: CheckedFile[Definition]
+    evidence: CheckedFile[Evidence]
     _quote_doubt: str = field(default="", init=False)
 
-    def lists(self) -> dict[str, Scored]:
+    def lists(self) -> dict[str, MatchedList]:
         """Only those that the task has."""
         task, lists = self.task, {"fields": self._fields()}
         if task.identities is not None:
             expected = [(e, _identity(e)) for e in task.identities]
-            lists["identities"] = Scored(
+            lists["identities"] = MatchedList(
                 match_list(expected, [(e, _identity(e)) for e in self.output.entities], _same_identity)
             )
         if task.relationships is not None:
@@ -48,10 +48,10 @@ class Rescoring:
         if task.observations is not None:
             seen = [(o, Statement(o.concept, value_words(o.quote), o)) for o in self.output.observations]
             wanted = [(o, Statement(o.concept, value_words(o.quote), _citation(o))) for o in task.observations]
-            lists["observations"] = Scored(match_list(wanted, seen, _same_observation))
+            lists["observations"] = MatchedList(match_list(wanted, seen, _same_observation))
         return lists
 
-    def _fields(self) -> Scored:
+    def _fields(self) -> MatchedList:
         expected = [
             (e, Statement(f"{e.concept_id}.{e.field_id}", value_words(e.value), _citation(e)))
             for e in self.task.expected
@@ -62,14 +62,14 @@ class Rescoring:
             for name, given in entity.fields.items()
         ]
         matches = match_list(expected, proposed, self._same_field, self._undefined)
-        return Scored(matches, (self.definition.doubt if expected and proposed else "") or self._quote_doubt)
+        return MatchedList(matches, (self.definition.doubt if expected and proposed else "") or self._quote_doubt)
 
     def _undefined(self, expected: ExpectedField) -> str:
         lacks = (
             self.definition.content is not None
             and self.definition.content.field(expected.concept_id, expected.field_id) is None
         )
-        return "this side does not define the field" * lacks
+        return "this side does not define the field" if lacks else ""
 
     def _type(self, concept: str, name: str, value: Any) -> str:
         declared = self.definition.content.field(concept, name) if self.definition.content else None
@@ -111,7 +111,7 @@ class Rescoring:
             else f"its quote, {value_words(given.quote)}, does not cover {value_words(expected.quote)}{which}"
         )
 
-    def _relationships(self, expectations: Sequence[ExpectedRelationship]) -> Scored:
+    def _relationships(self, expectations: Sequence[ExpectedRelationship]) -> MatchedList:
         entities = {entity.mention_id: entity for entity in self.output.entities}
 
         def fit(expected: ExpectedRelationship, given: Relationship) -> Fit | None:
@@ -135,7 +135,7 @@ class Rescoring:
         ]
         proposed = [(given, Statement(given.relation_id, arrow(given), given)) for given in self.output.relationships]
         needs_types = proposed and any(e.source.fields or e.target.fields for e in expectations)
-        return Scored(match_list(wanted, proposed, fit), self.definition.doubt if needs_types else "")
+        return MatchedList(match_list(wanted, proposed, fit), self.definition.doubt if needs_types else "")
 
     def _same_end(self, role: str, end: End, entity: Entity | None) -> Fit:
         if entity is None:

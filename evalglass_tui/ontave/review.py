@@ -33,13 +33,13 @@ def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[
             0, Concern("contradicted", f"{earlier.name} disagrees with its own data: {first_doubt(earlier.checks)}")
         )
     if earlier and earlier.report.suite_hash != trial.report.suite_hash:
-        looser = ", and is looser" * any(revision.loosens for revision in revised or ())
+        looser = ", and is looser" if any(revision.loosens for revision in revised or ()) else ""
         concerns.append(Concern("rules_changed", f"the suite is not the one that {earlier.name} ran{looser}"))
     return TrialReview(trial, earlier, revised, tuple(concerns), waivers, () if earlier else _other_revisions(trial))
 
 
 def _other_revisions(trial: Trial) -> tuple[str, ...]:
-    own = trial.location
+    own = trial.ref
     others = [o.name for o in trials_beside(own) if o.suite_name == own.suite_name and o.suite != own.suite]
     return (f"{', '.join(others[:3])} ran another revision of this suite; compare with --parent",) if others else ()
 

@@ -6,14 +6,14 @@ from pydantic import Field, StrictInt, model_validator
 
 from evalglass_tui.limits import MIB
 from evalglass_tui.model.base import Count, Flag
-from evalglass_tui.ontave.base import Closed
+from evalglass_tui.ontave.base import ClosedModel
 from evalglass_tui.ontave.definition import Definition
 
 SUITE_BYTES = MIB
 CALLS_PER_EXTRACTION = 2
 
 
-class ExpectedField(Closed):
+class ExpectedField(ClosedModel):
     concept_id: str
     field_id: str
     value: Any
@@ -31,20 +31,20 @@ class ExpectedField(Closed):
         return self
 
 
-class ExpectedIdentity(Closed):
+class ExpectedIdentity(ClosedModel):
     concept_id: str
     name: str
     existing_id: str | None = None
     identifiers: list[dict[Any, Any]] | None = None
 
 
-class End(Closed):
+class End(ClosedModel):
     concept_id: str
     name: str | None = None
     fields: dict[Any, Any] = {}
 
 
-class Quoted(Closed):
+class Quoted(ClosedModel):
     quote: str
     occurrence: Count | None = None
     path: Any = None
@@ -60,13 +60,13 @@ class ExpectedObservation(Quoted):
     concept: str
 
 
-class ContractTask(Closed):
+class ContractTask(ClosedModel):
     id: str
     kind: Literal["contract"]
     contract_id: str
 
 
-class ExtractTask(Closed):
+class ExtractTask(ClosedModel):
     id: str
     kind: Literal["extract"]
     evidence_id: str
@@ -77,16 +77,16 @@ class ExtractTask(Closed):
     candidates: list[Any] | None = None
 
 
-class _Page(Closed):
+class _Page(ClosedModel):
     records: list[Any]
     has_more: Flag
 
 
-class _Refusal(Closed):
+class _Refusal(ClosedModel):
     error: str
 
 
-class ReadTask(Closed):
+class ReadTask(ClosedModel):
     id: str
     kind: Literal["read"]
     definition: Definition
@@ -104,7 +104,7 @@ class ReadTask(Closed):
 Task = ContractTask | ExtractTask | ReadTask
 
 
-class Suite(Closed):
+class Suite(ClosedModel):
     name: str
     max_calls: Annotated[StrictInt, Field(le=80)]
     timeout_ms: Annotated[StrictInt, Field(gt=0, le=600_000)]

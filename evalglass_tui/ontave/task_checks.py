@@ -10,25 +10,25 @@ from evalglass_tui.ontave.canonical import identical
 from evalglass_tui.ontave.definition import Definition, incompatibilities
 from evalglass_tui.ontave.evaluation import Extraction, Trace
 from evalglass_tui.ontave.evidence import Evidence
-from evalglass_tui.ontave.exhibits import Exhibit
+from evalglass_tui.ontave.files import CheckedFile
 from evalglass_tui.ontave.metrics import flat_metrics, metrics_by_their_own_counts
 from evalglass_tui.ontave.rescoring import Rescoring
 from evalglass_tui.ontave.suite import ExtractTask, ReadTask
 from evalglass_tui.ontave.trial import Side
 from evalglass_tui.ontave.validity import Fault, definition_faults, equivalents_outside_text, quote_faults
 from evalglass_tui.store.files import validate
-from evalglass_tui.verify.case import comparison
+from evalglass_tui.verify.verifier import comparison
 
 NOT_AVAILABLE = {"error": "CONTRACT_NOT_AVAILABLE"}
 
 
 @dataclass(frozen=True)
-class SideCase:
+class SideVerifier:
     """Its methods add their checks, and return the side with what they found."""
 
     task_id: str
     side: Side
-    definition: Exhibit[Definition]
+    definition: CheckedFile[Definition]
     checks: list[Check]
 
     def _add(self, check: Check) -> None:
@@ -44,7 +44,7 @@ class SideCase:
             self._add(check if check.status == "ok" else replace(check, message=f"{check.message}, since {grounds}"))
         return int(passes) if sure else None
 
-    def contract(self, contract: Exhibit[Definition]) -> Side:
+    def contract(self, contract: CheckedFile[Definition]) -> Side:
         if self.side.stored is None:
             return self.side
         both = contract.content, self.definition.content
@@ -72,7 +72,7 @@ class SideCase:
             self._say("read", "unconfirmed", "it says that the contract is not available, although it is compatible")
         return replace(self.side, recomputed=self._outcome(passes, grounds), faults=faults)
 
-    def extraction(self, trace: Trace, task: ExtractTask | None, evidence: Exhibit[Evidence]) -> Side:
+    def extraction(self, trace: Trace, task: ExtractTask | None, evidence: CheckedFile[Evidence]) -> Side:
         if trace.status != "complete":
             return replace(self.side, recomputed=self._outcome(False, "its call failed"))
         implied = metrics_by_their_own_counts(trace)
@@ -104,7 +104,7 @@ class SideCase:
         recomputed = self._outcome(passes, "every list matches" if passes else "a list does not match", sure=not doubt)
         return replace(self.side, recomputed=recomputed, lists=lists, faults=faults)
 
-    def _check_validity(self, output: Extraction, evidence: Exhibit[Evidence]) -> tuple[str, ...]:
+    def _check_validity(self, output: Extraction, evidence: CheckedFile[Evidence]) -> tuple[str, ...]:
         definition, text = self.definition.content, evidence.content
         misfits = list(definition_faults(output, definition)) if definition and not self.definition.doubt else []
         misquotes = list(quote_faults(output, text, definition)) if text and not evidence.doubt else []

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from evalglass_tui.model.checks import Check, Status, overall
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Evaluation, Report, SideName, Trace
 from evalglass_tui.ontave.evidence import Evidence
-from evalglass_tui.ontave.exhibits import Exhibit
-from evalglass_tui.ontave.matching import Scored
+from evalglass_tui.ontave.files import CheckedFile
+from evalglass_tui.ontave.matching import MatchedList
 from evalglass_tui.ontave.suite import Suite, Task
 
 _MARKS = {(0, 1): "new_capability", (1, 1): "kept", (1, 0): "regressed", (0, 0): "still_failing"}
@@ -23,12 +23,12 @@ class Side:
     """None if the task has no outcome."""
     trace: Trace | None
     recomputed: int | None = None
-    lists: dict[str, Scored] = field(default_factory=dict)
+    lists: dict[str, MatchedList] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     """Why a contract is incompatible, or an output invalid."""
 
     @property
-    def standing(self) -> int | None:
+    def outcome(self) -> int | None:
         return self.stored if self.stored is None or self.recomputed is None else self.recomputed
 
 
@@ -38,26 +38,26 @@ class TaskResult:
     kind: str
     task: Task | None
     sides: tuple[Side, Side]
-    evidence: Exhibit[Evidence] = field(default_factory=lambda: Exhibit(None))
+    evidence: CheckedFile[Evidence] = field(default_factory=lambda: CheckedFile(None))
 
     @property
     def mark(self) -> str:
-        before, after = (side.standing for side in self.sides)
+        before, after = (side.outcome for side in self.sides)
         return "not_run" if before is None or after is None else _MARKS[before, after]
 
     @property
     def has_failed(self) -> bool:
-        return self.sides[1].standing == 0
+        return self.sides[1].outcome == 0
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    location: Location
+    ref: RunRef
     evaluation: Evaluation
     suite: Suite | None
     frozen_suite: Any
     """As it was parsed, if it is the one that ran."""
-    definitions: dict[SideName, Exhibit[Definition]]
+    definitions: dict[SideName, CheckedFile[Definition]]
     tasks: tuple[TaskResult, ...]
     checks: tuple[Check, ...]
 
@@ -75,7 +75,7 @@ class Trial:
 
     @property
     def name(self) -> str:
-        return self.location.name
+        return self.ref.name
 
     @property
     def verdict(self) -> str:

@@ -5,29 +5,29 @@ from dataclasses import dataclass
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
-from evalglass_tui.model.glance import Glance
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.glance import RunSummary
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import RULES, SIDES, Evaluation, SideName, Trace
 from evalglass_tui.ontave.evidence import Evidence
-from evalglass_tui.ontave.exhibits import Exhibit, Exhibits, digest_check
+from evalglass_tui.ontave.files import CheckedFile, TrialFiles, digest_check
 from evalglass_tui.ontave.report_checks import check_result, check_structure
 from evalglass_tui.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
-from evalglass_tui.ontave.task_checks import SideCase
+from evalglass_tui.ontave.task_checks import SideVerifier
 from evalglass_tui.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.store.files import read_json, validate
 from evalglass_tui.verify.glance import unreadable
 
 
-def open_trial(location: Location) -> Trial:
+def open_trial(ref: RunRef) -> Trial:
     """Raises InputError if evaluation.json is unreadable."""
-    data = read_json(location.path)
-    evaluation = validate(Evaluation, data, location.path)
+    data = read_json(ref.path)
+    evaluation = validate(Evaluation, data, ref.path)
     report = evaluation.report
     checks = [digest_check("report", None, evaluation.hash, data["report"], "the report"), check_result(evaluation)]
-    exhibits = Exhibits(location.path.parent, report, checks)
-    suite, frozen = exhibits.suite()
-    definitions = {side: exhibits.definition(side) for side in SIDES}
+    files = TrialFiles(ref.path.parent, report, checks)
+    suite, frozen = files.suite()
+    definitions = {side: files.definition(side) for side in SIDES}
     if report.evaluator_version == RULES:
         checks += check_structure(report, suite.content)
     else:
@@ -38,53 +38,51 @@ def open_trial(location: Location) -> Trial:
     tasks: dict[str, Task | None] = {task.id: task for task in suite.content.tasks} if suite.content else {}
     named = [outcome.task_id for outcome in report.outcomes] + [trace.task_id for trace in report.traces]
     tasks |= {name: None for name in named if name not in tasks}
-    judge = _Judge(exhibits, suite, definitions)
+    judge = _TaskVerifier(files, suite, definitions)
     results = tuple(judge.task(name, task) for name, task in tasks.items())
-    return Trial(location, evaluation, suite.content, frozen, definitions, results, tuple(checks))
+    return Trial(ref, evaluation, suite.content, frozen, definitions, results, tuple(checks))
 
 
 @dataclass(frozen=True)
-class _Judge:
-    exhibits: Exhibits
-    suite: Exhibit[Suite]
-    definitions: dict[SideName, Exhibit[Definition]]
+class _TaskVerifier:
+    files: TrialFiles
+    suite: CheckedFile[Suite]
+    definitions: dict[SideName, CheckedFile[Definition]]
 
     def task(self, name: str, task: Task | None) -> TaskResult:
         progress.report("rescoring")
-        report, checks = self.exhibits.report, self.exhibits.checks
+        report, checks = self.files.report, self.files.checks
         outcome = next((outcome for outcome in report.outcomes if outcome.task_id == name), None)
         traces = {trace.side: trace for trace in report.traces if trace.task_id == name}
         kind = task.kind if task else next((trace.kind for trace in traces.values()), "contract")
-        absent: Exhibit[Definition] = Exhibit(None, self.suite.doubt or "the suite has no such task")
-        contract = (
-            self.exhibits.contract(name, task.contract_id) if isinstance(task, ContractTask) and outcome else absent
-        )
-        evidence = self._evidence(task) if isinstance(task, ExtractTask) and traces else Exhibit(None, absent.doubt)
+        absent: CheckedFile[Definition] = CheckedFile(None, self.suite.doubt or "the suite has no such task")
+        contract = self.files.contract(name, task.contract_id) if isinstance(task, ContractTask) and outcome else absent
+        evidence = self._evidence(task) if isinstance(task, ExtractTask) and traces else CheckedFile(None, absent.doubt)
         sides = []
         for role in SIDES:
             trace = traces.get(role)
             side = Side(role, getattr(outcome, role, None), trace)
-            case = SideCase(name, side, self.definitions[role], checks)
+            verifier = SideVerifier(name, side, self.definitions[role], checks)
             if trace:
                 self._check_trace(trace, task)
             if report.evaluator_version != RULES:
                 sides.append(side)
             elif kind == "contract":
-                sides.append(case.contract(contract))
+                sides.append(verifier.contract(contract))
             elif trace and kind == "read":
-                sides.append(case.read(trace, task if isinstance(task, ReadTask) else None))
+                sides.append(verifier.read(trace, task if isinstance(task, ReadTask) else None))
             else:
                 own = task if isinstance(task, ExtractTask) else None
-                sides.append(case.extraction(trace, own, evidence) if trace else side)
+                sides.append(verifier.extraction(trace, own, evidence) if trace else side)
         return TaskResult(name, kind, task, (sides[0], sides[1]), evidence)
 
-    def _evidence(self, task: ExtractTask) -> Exhibit[Evidence]:
+    def _evidence(self, task: ExtractTask) -> CheckedFile[Evidence]:
         assert self.suite.content is not None
-        stored = self.exhibits.report.evidence_hashes[self.suite.content.extractions.index(task) :]
-        return self.exhibits.evidence(task.id, task.evidence_id, stored[0] if stored else "none")
+        stored = self.files.report.evidence_hashes[self.suite.content.extractions.index(task) :]
+        return self.files.evidence(task.id, task.evidence_id, stored[0] if stored else "none")
 
     def _check_trace(self, trace: Trace, task: Task | None) -> None:
-        checks, name, report = self.exhibits.checks, trace.task_id, self.exhibits.report
+        checks, name, report = self.files.checks, trace.task_id, self.files.report
         if trace.output_hash or (trace.kind, trace.status) == ("extract", "complete"):
             checks.append(digest_check("output", name, trace.output_hash, trace.output, f"{trace.side}: the output"))
         if isinstance(task, ReadTask):
@@ -95,14 +93,14 @@ class _Judge:
 
 
 @dataclass(frozen=True)
-class TrialGlance(Glance):
+class TrialSummary(RunSummary):
     trial: Trial | None = None
 
 
-def glance_at_trial(location: Location) -> Glance:
+def glance_at_trial(ref: RunRef) -> RunSummary:
     try:
-        trial = open_trial(location)
+        trial = open_trial(ref)
     except UserError as error:
         return unreadable(error)
     doubts = tuple(check for check in trial.checks if check.status != "ok")
-    return TrialGlance(trial.status, trial.name, trial.verdict, len(trial.tasks), doubts, trial=trial)
+    return TrialSummary(trial.status, trial.name, trial.verdict, len(trial.tasks), doubts, trial=trial)

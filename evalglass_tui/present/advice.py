@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.present.layout import Piece, SideBySide, section, stack
 from evalglass_tui.present.numbers import setting
 from evalglass_tui.present.slices import finding_words, slices_listing
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.failing import WrongSide, wrong_side
+from evalglass_tui.triage.failing import FailureRule, failure_rule
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.remedy import Remedy, remedy
 from evalglass_tui.wording import plural
@@ -15,7 +15,7 @@ from evalglass_tui.wording import plural
 _SLICES_SHOWN = 5
 
 
-def advice(items: Items, metric: MetricReport) -> Piece:
+def advice(items: Items, metric: Metric) -> Piece:
     scores = items.scores
     needed = remedy(metric, scores.value[scores.counting_rows(metric.name)])
     findings = [
@@ -42,15 +42,15 @@ def remedy_words(needed: Remedy) -> Text:
     )
 
 
-def failing_means(items: Items, metric: MetricReport) -> str:
-    side = wrong_side(items.report, metric)
-    if side == WrongSide():
+def failing_means(items: Items, metric: Metric) -> str:
+    side = failure_rule(items.run, metric)
+    if side == FailureRule():
         return "a warning or an error"
     limits = (("under", side.below), ("over", side.above), ("at least", side.at_least))
     return "a value " + " or ".join(f"{word} {setting(limit)}" for word, limit in limits if limit is not None)
 
 
-def where_to_look(items: Items, metric: MetricReport) -> Piece:
+def where_to_look(items: Items, metric: Metric) -> Piece:
     sections = []
     for trouble in TROUBLES:
         slices = items.slices(metric.name, trouble).slices[:_SLICES_SHOWN]

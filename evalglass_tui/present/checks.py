@@ -10,13 +10,13 @@ from rich.text import Text
 
 from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
 from evalglass_tui.model.config import Project
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, as_text, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.text import line
 from evalglass_tui.rules.fingerprints import DIMENSIONS, framework_name
-from evalglass_tui.verify.case import agree, plain
+from evalglass_tui.verify.verifier import agree, plain
 from evalglass_tui.wording import plural
 
 _MEANINGS = {
@@ -27,7 +27,7 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class CheckRow:
     state: str
     what: str
     subject: str
@@ -44,13 +44,13 @@ def tally(checks: Iterable[Check]) -> str:
 
 
 def checks_listing(
-    checks: Sequence[Check], notices: Sequence[Notice], more: Sequence[tuple[str, Sequence[Entry]]] = ()
-) -> Listing[Entry]:
+    checks: Sequence[Check], notices: Sequence[Notice], more: Sequence[tuple[str, Sequence[CheckRow]]] = ()
+) -> Listing[CheckRow]:
     ordered = sorted(checks, key=lambda check: WORST_FIRST.index(check.status))
-    entries = [Entry(c.status, c.check, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
+    entries = [CheckRow(c.status, c.check, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
     doubts = [entry for entry in entries if entry.state != "ok"]
     noticed = [
-        Entry("stale" if n.stale else "notice", "stale" if n.stale else "notice", "", n.message) for n in notices
+        CheckRow("stale" if n.stale else "notice", "stale" if n.stale else "notice", "", n.message) for n in notices
     ]
     sections = [
         (f"Checks: {tally(checks)}", doubts),
@@ -75,13 +75,13 @@ def checks_listing(
     )
 
 
-def run_checks_listing(report: RunReport) -> Listing[Entry]:
-    settings = list(_settings(report.project)) if report.project else []
-    more = [("Fingerprints, against the project today", list(_fingerprints(report))), ("Project", settings)]
-    return checks_listing(report.checks, report.notices, more)
+def run_checks_listing(run: Run) -> Listing[CheckRow]:
+    settings = list(_settings(run.project)) if run.project else []
+    more = [("Fingerprints, against the project today", list(_fingerprints(run))), ("Project", settings)]
+    return checks_listing(run.checks, run.notices, more)
 
 
-def entry_detail(entry: Entry) -> Piece:
+def entry_detail(entry: CheckRow) -> Piece:
     state = badge(entry.state) if entry.state in WORST_FIRST else glyph(entry.state)
     meaning = _MEANINGS.get(entry.state)
     return spaced(
@@ -94,7 +94,7 @@ def entry_detail(entry: Entry) -> Piece:
     )
 
 
-def _side_by_side(entry: Entry) -> Piece:
+def _side_by_side(entry: CheckRow) -> Piece:
     stored, recomputed = entry.stored, entry.recomputed
     if not (isinstance(stored, dict) or isinstance(recomputed, dict)):
         values = (None if value is None else plain(value) for value in (stored, recomputed))
@@ -112,11 +112,11 @@ def _side_by_side(entry: Entry) -> Piece:
     return table
 
 
-def _fingerprints(report: RunReport) -> Iterator[Entry]:
-    examples_hold = all(check.status == "ok" for check in report.checks if check.check == "examples")
+def _fingerprints(run: Run) -> Iterator[CheckRow]:
+    examples_hold = all(check.status == "ok" for check in run.checks if check.check == "examples")
     for name, covers in DIMENSIONS.items():
-        stored = report.run.dimensions.get(name)
-        today = report.project.digests.get(name) if report.project else None
+        stored = run.record.dimensions.get(name)
+        today = run.project.digests.get(name) if run.project else None
         if name == "framework":
             producer = framework_name(stored)
             state, result = "notice", producer or "an unknown version"
@@ -126,26 +126,28 @@ def _fingerprints(report: RunReport) -> Iterator[Entry]:
             state, result = "notice", "unknown today"
         else:
             state, result = ("ok", "matches") if today == stored else ("stale", "differs")
-        yield Entry(state, name, result, f"covers {covers}", stored, today, ("in the run", "today"))
+        yield CheckRow(state, name, result, f"covers {covers}", stored, today, ("in the run", "today"))
 
 
-def _settings(project: Project) -> Iterator[Entry]:
+def _settings(project: Project) -> Iterator[CheckRow]:
     config = project.config
-    yield Entry("notice", "config", project.config_path.name, str(project.config_path))
+    yield CheckRow("notice", "config", project.config_path.name, str(project.config_path))
     for d in config.datasets:
-        yield Entry(
+        yield CheckRow(
             "notice", "dataset", d.name, f"{d.path}: {d.status}, version {d.version}, data policy {d.data_policy}"
         )
     for t in config.traces:
-        yield Entry("notice", "trace", t.name, f"{t.path}: {t.format}, by {t.unit}, data policy {t.data_policy}")
+        yield CheckRow("notice", "trace", t.name, f"{t.path}: {t.format}, by {t.unit}, data policy {t.data_policy}")
     for lane in config.lanes:
         state = "enabled" if lane.enabled else "disabled"
-        yield Entry("notice", "lane", lane.name, f"{state}, data policy {lane.data_policy}; never contacted from here")
+        yield CheckRow(
+            "notice", "lane", lane.name, f"{state}, data policy {lane.data_policy}; never contacted from here"
+        )
     for spec in (spec for spec in config.metrics if spec.is_judge):
         adapter = " ".join(filter(None, [config.judge.adapter, config.judge.model])) if config.judge else "fake"
         gating = project.gating.get(spec.name)
         calibration = as_text(gating.judge_calibration) if gating else "calibration unreadable"
         rubric = f", rubric {spec.rubric.path}" if spec.rubric else ""
-        yield Entry("notice", "judge", spec.name, f"adapter {adapter}, {calibration}{rubric}")
+        yield CheckRow("notice", "judge", spec.name, f"adapter {adapter}, {calibration}{rubric}")
     requested = "comparison requested" if config.baseline.comparison_requested else "no comparison requested"
-    yield Entry("notice", "baseline", "", f"{config.baseline.path or 'none is set'}, {requested}")
+    yield CheckRow("notice", "baseline", "", f"{config.baseline.path or 'none is set'}, {requested}")

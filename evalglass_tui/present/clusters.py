@@ -13,7 +13,7 @@ from evalglass_tui.present.layout import Piece, as_text, facts, long_text, space
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.slices import finding_words
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.groups import Derived, derived_groups, messages
+from evalglass_tui.triage.groups import UndiagnosedGroup, messages, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
@@ -28,7 +28,7 @@ class Repeated(NamedTuple):
     times: int
 
 
-Group = Cluster | Derived | Repeated | SourceManifest | LaneResult
+Group = Cluster | UndiagnosedGroup | Repeated | SourceManifest | LaneResult
 
 
 class _Row(NamedTuple):
@@ -40,13 +40,13 @@ class _Row(NamedTuple):
 
 
 def run_sections(items: Items) -> list[tuple[str, Sequence[Group]]]:
-    report, head = items.report, items.report.run.head
+    run, head = items.run, items.run.record.head
     alike = {repr(diagnostic): diagnostic for diagnostic in head.scorecard.diagnostics}
     times = Counter(map(repr, head.scorecard.diagnostics))
     derived = head.scorecard.clusters is None and head.scorecard.populations is None
     return [
-        ("Derived here: items with no diagnostic, which the run does not cluster", derived_groups(items)),
-        ("Clusters, derived from the scores" if derived else "Clusters, recomputed from the scores", report.clusters),
+        ("Derived here: items with no diagnostic, which the run does not cluster", undiagnosed_groups(items)),
+        ("Clusters, derived from the scores" if derived else "Clusters, recomputed from the scores", run.clusters),
         ("Run diagnostics", [Repeated(diagnostic, times[key]) for key, diagnostic in alike.items()]),
         ("Sources", head.source_manifests),
         ("Lanes", head.lane_results),
@@ -84,7 +84,7 @@ def _key(group: Group) -> Hashable:
 def _row(group: Group) -> _Row:
     if isinstance(group, Cluster):
         return _Row(group.severity, group.count, group.metric, group.code, as_text(group.message))
-    if isinstance(group, Derived):
+    if isinstance(group, UndiagnosedGroup):
         return _Row("derived", group.count, group.metric, f"({group.trouble})", "no diagnostic")
     if isinstance(group, Repeated):
         entry = group.diagnostic
@@ -113,8 +113,8 @@ def _cluster_detail(items: Items, cluster: Cluster) -> Piece:
     )
 
 
-def _derived_detail(items: Items, group: Derived) -> Piece:
-    metric = items.report.metrics[group.metric]
+def _derived_detail(items: Items, group: UndiagnosedGroup) -> Piece:
+    metric = items.run.metrics[group.metric]
     means = f" Failing means {failing_means(items, metric)}." if group.trouble == "failing" else ""
     found = items.slices(group.metric, group.trouble).finding
     return stack(
@@ -132,7 +132,7 @@ def _derived_detail(items: Items, group: Derived) -> Piece:
 def group_detail(items: Items, group: Group) -> Piece:
     if isinstance(group, Cluster):
         return _cluster_detail(items, group)
-    if isinstance(group, Derived):
+    if isinstance(group, UndiagnosedGroup):
         return _derived_detail(items, group)
     if isinstance(group, Repeated):
         return stack(diagnostics([dict(group.diagnostic)]), line((f"Given {plural(group.times, 'time')}.", "muted")))

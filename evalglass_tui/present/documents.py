@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evalglass_tui.model.checks import Check, Notice, overall
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.present.gate_words import explain
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices import Ranking
@@ -39,20 +39,20 @@ def verification(path: Path, run_id: str | None, checks: Iterable[Check], notice
     }
 
 
-def scorecard(report: RunReport) -> dict[str, Any]:
-    return verification(report.path, report.run_id, report.checks, report.notices) | {
-        "identity": report.run.identity,
-        "verdict": report.verdict,
-        "recomputed_verdict": report.recomputed_verdict,
-        "ci_should_fail": report.scorecard.verdict.ci_should_fail,
-        "baseline_state": report.scorecard.baseline_state,
-        "examples": report.run.scores.example_count,
-        "metrics": {name: _metric(metric) for name, metric in report.metrics.items()},
-        "clusters": report.clusters,
+def scorecard(run: Run) -> dict[str, Any]:
+    return verification(run.path, run.run_id, run.checks, run.notices) | {
+        "identity": run.identity,
+        "verdict": run.verdict,
+        "recomputed_verdict": run.recomputed_verdict,
+        "ci_should_fail": run.scorecard.verdict.ci_should_fail,
+        "baseline_state": run.scorecard.baseline_state,
+        "examples": run.scores.example_count,
+        "metrics": {name: _metric(metric) for name, metric in run.metrics.items()},
+        "clusters": run.clusters,
     }
 
 
-def _metric(metric: MetricReport) -> dict[str, Any]:
+def _metric(metric: Metric) -> dict[str, Any]:
     measured, rule = metric.measured, metric.rule
     return {
         "value": measured.value,
@@ -68,7 +68,7 @@ def _metric(metric: MetricReport) -> dict[str, Any]:
         "statistic": rule.statistic if rule else None,
         "direction": metric.direction,
         "authority": metric.authority,
-        "tier": metric.declared.tier if metric.declared else None,
+        "tier": metric.current_spec.tier if metric.current_spec else None,
         "delta": metric.delta,
         "explanation": explain(metric).plain,
     }

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from evalglass_tui.model.gate import Gate, GateRule, Measurement
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.model.scorecard import Delta
 from evalglass_tui.present.badges import tone
 from evalglass_tui.present.layout import Piece, bullet, stack
@@ -23,10 +23,10 @@ _OUTCOMES = {
 }
 
 
-def explain(metric: MetricReport, trusted: bool = True) -> Text:
+def explain(metric: Metric, trusted: bool = True) -> Text:
     if metric.authority is None:
         return line((metric.name, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
-    return explain_gate(metric.name, metric.standing_gate, metric.standing_rule, metric.measured, trusted)
+    return explain_gate(metric.name, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
 
 
 def explain_gate(name: str, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True) -> Text:
@@ -69,9 +69,9 @@ def _blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
     return ": it should gate but cannot be decided, which fails CI."
 
 
-def reasons(metric: MetricReport) -> Piece:
+def reasons(metric: Metric) -> Piece:
     """Why a metric cannot gate, and what would let it."""
-    gate = metric.standing_gate
+    gate = metric.effective_gate
     codes = gate.reasons if gate.result == "blocked" else metric.authority.reasons if metric.authority else ()
     pairs = [reason(code) for code in codes]
     return (

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from evalglass_tui.model.checks import Status
-from evalglass_tui.model.report import Preview, RunReport
+from evalglass_tui.model.report import Preview, Run
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
 from evalglass_tui.present.numbers import ago
@@ -34,9 +34,7 @@ def dated(parts: list[tuple[int, Part]], extra: Part, moment: float | None, widt
     return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)
 
 
-def standing_parts(
-    status: Status, verdict: str, recomputed: str, stale: bool, word: str = ""
-) -> list[tuple[int, Part]]:
+def verdict_parts(status: Status, verdict: str, recomputed: str, stale: bool, word: str = "") -> list[tuple[int, Part]]:
     """The verdict and the verification. `word` is shown in place of the verdict's own."""
     if status == "contradicted":
         sides = line(("stored ", "muted"), verdict, (", recomputed ", "muted"), recomputed)
@@ -48,40 +46,38 @@ def standing_parts(
     ]
 
 
-def run_header(run: RunReport | Preview, width: int, stale: bool = False) -> Text:
-    verdict, location = run.scorecard.verdict, run.location
+def run_header(run: Run | Preview, width: int, stale: bool = False) -> Text:
+    verdict, ref = run.scorecard.verdict, run.ref
     state = run.scorecard.baseline_state or "comparison_not_requested"
-    parts: list[tuple[int, Part]] = [(0, title(run.run_id if isinstance(run, RunReport) else location.name))]
+    parts: list[tuple[int, Part]] = [(0, title(run.run_id if isinstance(run, Run) else ref.name))]
     if isinstance(run, Preview):
         parts += [(0, loud_badge(verdict.verdict, trusted=False)), (0, ("not yet verified", "muted"))]
     else:
-        parts += standing_parts(run.status, verdict.verdict, run.recomputed_verdict or "unknown", stale)
+        parts += verdict_parts(run.status, verdict.verdict, run.recomputed_verdict or "unknown", stale)
     ci = ("true", "bad") if verdict.ci_should_fail else ("false", "")
     parts += [
         (
             1,
-            None
-            if location.kind == "latest"
-            else ("baseline copy" if location.kind == "baseline" else "history", "warn"),
+            None if ref.role == "latest" else ("baseline copy" if ref.role == "baseline" else "history", "warn"),
         ),
         (2, line(("ci_should_fail ", "muted"), ci)),
         (3, state if state == "comparable" and width < _ROOMY else _BASELINE.get(state, state)),
     ]
-    size = (plural(run.run.scores.example_count, "example"), "muted") if isinstance(run, RunReport) else None
-    return dated(parts, size, location.time, width)
+    size = (plural(run.scores.example_count, "example"), "muted") if isinstance(run, Run) else None
+    return dated(parts, size, ref.time, width)
 
 
-def alert(report: RunReport) -> Text | None:
+def alert(run: Run) -> Text | None:
     """The most pressing thing to know about the run's standing, with a count of the rest."""
-    doubts = [c for c in report.checks if c.status == report.status]
-    stale = [notice.message for notice in report.notices if notice.stale or notice.leaves_repository]
+    doubts = [c for c in run.checks if c.status == run.status]
+    stale = [notice.message for notice in run.notices if notice.stale or notice.leaves_repository]
     messages = [check.in_words for check in doubts]
-    state = report.status if report.status == "contradicted" or not stale else "stale"
+    state = run.status if run.status == "contradicted" or not stale else "stale"
     messages = stale + messages if state == "stale" else messages + stale
     if not messages:
         return None
     return line(
-        badge(state, word="note" if state == "stale" and not any(n.stale for n in report.notices) else ""),
+        badge(state, word="note" if state == "stale" and not any(n.stale for n in run.notices) else ""),
         (f" (1 of {len(messages)})" if len(messages) > 1 else "", "muted"),
         ": ",
         messages[0],

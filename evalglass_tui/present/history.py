@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from evalglass_tui.model.glance import Glance
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.glance import RunSummary
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Metric
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import Piece, facts, section, spaced
@@ -16,24 +16,24 @@ from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics import bar_tone, threshold
 from evalglass_tui.present.numbers import number, span, timestamp
 from evalglass_tui.present.run_detail import run_detail
-from evalglass_tui.present.runs import run_marks, standing_cells
+from evalglass_tui.present.runs import run_marks, verdict_cells
 from evalglass_tui.present.text import line
 from evalglass_tui.review.diff import breaks_comparison
 
-Glances = Mapping[Location, Glance]
+Summaries = Mapping[RunRef, RunSummary]
 TREND_RUNS = 30
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
-def _measured(glances: Glances, run: Location, name: str) -> MetricReport | None:
-    return glances[run].metrics.get(name) if run in glances else None
+def _measured(summaries: Summaries, run: RunRef, name: str) -> Metric | None:
+    return summaries[run].metrics.get(name) if run in summaries else None
 
 
-def _stretches(runs: Sequence[Location], glances: Glances) -> list[tuple[str, list[Location]]]:
+def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, list[RunRef]]]:
     """Runs that compare with each other, each stretch under what parts it from the one before."""
-    known = [run for run in runs if run in glances and glances[run].dimensions]
-    breaks = {b: breaks_comparison(glances[a].dimensions, glances[b].dimensions) for a, b in pairwise(known)}
-    stretches: list[tuple[str, list[Location]]] = [("", [])]
+    known = [run for run in runs if run in summaries and summaries[run].dimensions]
+    breaks = {b: breaks_comparison(summaries[a].dimensions, summaries[b].dimensions) for a, b in pairwise(known)}
+    stretches: list[tuple[str, list[RunRef]]] = [("", [])]
     for run in runs:
         if differing := breaks.get(run):
             stretches.append((f"╌╌ not comparable across this line: {', '.join(differing)} changed", []))
@@ -41,11 +41,9 @@ def _stretches(runs: Sequence[Location], glances: Glances) -> list[tuple[str, li
     return stretches
 
 
-def history_listing(
-    runs: Sequence[Location], glances: Glances, name: str, marked: Location | None
-) -> Listing[Location]:
+def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, marked: RunRef | None) -> Listing[RunRef]:
     """One metric's intervals share a scale, so that they read down the page as a trend."""
-    seen = [metric for run in glances if (metric := _measured(glances, run, name))]
+    seen = [metric for run in summaries if (metric := _measured(summaries, run, name))]
     intervals = [metric.measured.interval for metric in seen if metric.measured.interval]
     marks = [
         *(m.measured.value for m in seen),
@@ -54,20 +52,20 @@ def history_listing(
     ]
     scale = Scale.around(marks)
 
-    def cells(run: Location) -> list[Cell]:
-        metric, trend = _measured(glances, run, name), list[Cell]([None] * 4)
-        verdict, status = standing_cells(glances.get(run))
+    def cells(run: RunRef) -> list[Cell]:
+        metric, trend = _measured(summaries, run, name), list[Cell]([None] * 4)
+        verdict, status = verdict_cells(summaries.get(run))
         if metric:
-            measured, look = metric.measured, bar_tone(metric, glances[run].status != "contradicted")
+            measured, look = metric.measured, bar_tone(metric, summaries[run].status != "contradicted")
             drawing = partial(interval_bar, measured.value, measured.interval, threshold(metric), scale, tone=look)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(("◆ " if run == marked else "  ", "key"), timestamp(run.time))
-        brief = glyph(glances[run].status) if run in glances else None
+        brief = glyph(summaries[run].status) if run in summaries else None
         return [time, verdict, brief, line(status)[2:], *trend, run_marks(run)]
 
     columns = [
         Col("  time", 18),
-        Col("verdict", widest((standing_cells(seen)[0] for seen in glances.values()), 7)),
+        Col("verdict", widest((verdict_cells(seen)[0] for seen in summaries.values()), 7)),
         Col("", 1),
         Col("verification", 12, drop=1),
         Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
@@ -76,24 +74,24 @@ def history_listing(
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200]), 8)),
     ]
-    sections = _stretches(runs, glances)
+    sections = _stretches(runs, summaries)
     if not all(run.has_index_time for run in runs):
         sections[0] = "In the order of file times: the index has no times", sections[0][1]
     return Listing(columns, sections, cells, "There are no runs.", key=lambda run: run.identity or run.path)
 
 
-def history_detail(runs: Sequence[Location], glances: Glances, run: Location) -> Piece:
+def history_detail(runs: Sequence[RunRef], summaries: Summaries, run: RunRef) -> Piece:
     """The trends end at the run under the cursor."""
-    seen, start = glances.get(run), runs.index(run)
-    stretches = [members[::-1] for _, members in _stretches(runs[start : start + TREND_RUNS], glances)][::-1]
-    trends = facts((name, _sparkline(stretches, glances, name)) for name in (seen.metrics if seen else ()))
+    seen, start = summaries.get(run), runs.index(run)
+    stretches = [members[::-1] for _, members in _stretches(runs[start : start + TREND_RUNS], summaries)][::-1]
+    trends = facts((name, _sparkline(stretches, summaries, name)) for name in (seen.metrics if seen else ()))
     title = "Trends up to this run" + ("; runs do not compare across ┊" if len(stretches) > 1 else "")
     return spaced(section(title, trends), run_detail(run, seen))
 
 
-def _sparkline(stretches: Sequence[Sequence[Location]], glances: Glances, name: str) -> Text:
+def _sparkline(stretches: Sequence[Sequence[RunRef]], summaries: Summaries, name: str) -> Text:
     series = [
-        [m.measured.value if (m := _measured(glances, run, name)) else None for run in runs] for runs in stretches
+        [m.measured.value if (m := _measured(summaries, run, name)) else None for run in runs] for runs in stretches
     ]
     known = [value for values in series for value in values if value is not None]
     scale = Scale.around(known)

@@ -43,7 +43,7 @@ def item_title(items: Items, row: int, example: Example | None) -> Text:
 
 def item_detail(items: Items, row: int, limit: int = TEXT_LIMIT) -> Piece:
     example, remarks = source_row(items, row)
-    extras, call = items.scores.extras(row), items.report.run.judge_call(row)
+    extras, call = items.scores.extras(row), items.run.record.judge_call(row)
     others = [other for other in items.siblings(row)[:_MOST_ROWS].tolist() if other != row]
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
     return spaced(

@@ -29,7 +29,7 @@ def example_name(example_id: str | None) -> str:
 
 def score_value(scores: ScoreTable, row: int) -> Text:
     """An item that does not count shows its cause, never a number."""
-    if scores.counts[row]:
+    if scores.is_counted[row]:
         return line(number(float(scores.value[row])))
     cause = scores.validity[row] if scores.status[row] == "scored" else scores.status[row]
     return line((cause.replace("_", " "), "warn"))
@@ -106,7 +106,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 def examples_listing(items: Items, rows: Rows) -> Listing[int]:
     """`rows` holds one score of each example."""
     scores = items.scores
-    names = [metric.name for metric in by_urgency(items.report.metrics.values())]
+    names = [metric.name for metric in by_urgency(items.run.metrics.values())]
 
     def cells(row: int) -> list[Cell]:
         own: dict[str, list[int]] = {}

@@ -2,7 +2,7 @@
 
 from rich.console import Group
 
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scorecard import Population
 from evalglass_tui.present.advice import advice, where_to_look
 from evalglass_tui.present.badges import glyph
@@ -19,17 +19,17 @@ _WORST_SHOWN = 10
 _METHODS = {"wilson": "Wilson", "student_t": "Student-t"}
 
 
-def metric_summary(items: Items, metric: MetricReport) -> Group:
-    trusted = items.report.trusted
+def metric_summary(items: Items, metric: Metric) -> Group:
+    trusted = items.run.trusted
     doubts = [bullet(glyph(c.status), (f"{c.check}: ", "muted"), c.message) for c in metric.doubts]
     return stack(
         explain(metric, trusted), advice(items, metric), reasons(metric), *doubts, sample_warning(metric.measured)
     )
 
 
-def metric_detail(items: Items, metric: MetricReport) -> Group:
-    report, scores = items.report, items.scores
-    trusted = report.trusted
+def metric_detail(items: Items, metric: Metric) -> Group:
+    run, scores = items.run, items.scores
+    trusted = run.trusted
     confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
     return spaced(
         stack(
@@ -43,7 +43,7 @@ def metric_detail(items: Items, metric: MetricReport) -> Group:
                 section("Scores", distribution(scores.value[scores.counting_rows(metric.name)])),
                 _population(metric.population),
                 _definition(metric),
-                _claim(report, metric),
+                _claim(run, metric),
             ],
             least_width=36,
         ),
@@ -52,12 +52,12 @@ def metric_detail(items: Items, metric: MetricReport) -> Group:
     )
 
 
-def _worst_items(items: Items, metric: MetricReport) -> Piece:
+def _worst_items(items: Items, metric: Metric) -> Piece:
     rows = items.worst(metric.name, _WORST_SHOWN)
     return section("Worst items", items_listing(items, rows) if len(rows) else None)
 
 
-def _estimate(metric: MetricReport, trusted: bool) -> Piece:
+def _estimate(metric: Metric, trusted: bool) -> Piece:
     measured, interval = metric.measured, metric.measured.interval
     if measured.value is None:
         return None
@@ -97,8 +97,8 @@ def _population(population: Population | None) -> Piece:
     return section("Population", Tally(rows, max(outcomes, population.available or 0)))
 
 
-def _definition(metric: MetricReport) -> Piece:
-    spec, rule, display = metric.declared, metric.rule, metric.display
+def _definition(metric: Metric) -> Piece:
+    spec, rule, display = metric.current_spec, metric.rule, metric.display
     if spec is None:
         return None
     bounds = f", {setting(spec.score_range[0])} to {setting(spec.score_range[1])}" if spec.score_range else ""
@@ -113,7 +113,7 @@ def _definition(metric: MetricReport) -> Piece:
         ]
         attention = ", ".join(filter(None, [*limits, band.note]))
     return section(
-        "Definition" if metric.spec else "Definition (today's; edited since the run)",
+        "Definition" if metric.proven_spec else "Definition (today's; edited since the run)",
         block(display.description) if display.description else None,
         facts(
             [
@@ -131,7 +131,7 @@ def _definition(metric: MetricReport) -> Piece:
     )
 
 
-def _claim(report: RunReport, metric: MetricReport) -> Piece:
-    claim = report.scorecard.claim_specs.get(metric.name, {})
+def _claim(run: Run, metric: Metric) -> Piece:
+    claim = run.scorecard.claim_specs.get(metric.name, {})
     texts = {key: "; ".join(map(as_text, v)) if isinstance(v, list) else as_text(v) for key, v in claim.items() if v}
     return section("Claim", facts((key.replace("_", " "), text) for key, text in texts.items()))

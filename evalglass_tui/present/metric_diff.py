@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
@@ -26,11 +26,11 @@ OUTCOMES = {
 }
 
 
-def by_gravity(diff: Diff) -> list[MetricDiff]:
+def regressions_first(diff: Diff) -> list[MetricDiff]:
     return sorted(diff.metrics.values(), key=lambda m: (m.delta.outcome != "regression", not m.can_gate))
 
 
-def value_of(side: MetricReport | None) -> str:
+def value_of(side: Metric | None) -> str:
     return number(side.measured.value) if side else ABSENT
 
 
@@ -124,12 +124,12 @@ def _advice(diff: Diff, metric: MetricDiff) -> Piece:
     )
 
 
-def _side(side: MetricReport | None, trusted: bool) -> Text:
+def _side(side: Metric | None, trusted: bool) -> Text:
     if side is None:
         return line(("not in this run", "muted"))
     measured = side.measured
     figures = f"{number(measured.value)} ({span(measured.interval)}, n = {measured.n:,} of {measured.total:,})  "
-    return line(figures, badge(side.standing_gate.result, trusted))
+    return line(figures, badge(side.effective_gate.result, trusted))
 
 
 def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.gate_words import change
@@ -17,15 +17,15 @@ from evalglass_tui.triage.urgency import by_urgency, needs_attention, state
 _LEAST_SPAN = 0.15
 
 
-def threshold(metric: MetricReport) -> float | None:
+def threshold(metric: Metric) -> float | None:
     return metric.rule.threshold if metric.rule else None
 
 
-def scale(metric: MetricReport) -> Scale:
+def scale(metric: Metric) -> Scale:
     """Each metric has its own, in its own unit."""
     measured, interval = metric.measured, metric.measured.interval
     marks = [measured.value, threshold(metric), *((interval.lower, interval.upper) if interval else ())]
-    bounds = (0.0, 1.0) if metric.is_binary else metric.spec.score_range if metric.spec else None
+    bounds = (0.0, 1.0) if metric.is_binary else metric.proven_spec.score_range if metric.proven_spec else None
     size = 1.0 if bounds == (0.0, 1.0) else abs(measured.value or 0.0)
     found = Scale.around(marks, _LEAST_SPAN * size)
     if bounds and all(mark is None or bounds[0] <= mark <= bounds[1] for mark in marks):
@@ -34,12 +34,12 @@ def scale(metric: MetricReport) -> Scale:
     return found
 
 
-def bar_tone(metric: MetricReport, trusted: bool) -> str:
-    result = metric.standing_gate.result
+def bar_tone(metric: Metric, trusted: bool) -> str:
+    result = metric.effective_gate.result
     return "accent" if result == "informational" else tone(result, trusted)
 
 
-def authority_chip(metric: MetricReport) -> Text:
+def authority_chip(metric: Metric) -> Text:
     if metric.authority is None:
         return line(("SUB", "muted"))
     if metric.authority.blocked:
@@ -47,30 +47,30 @@ def authority_chip(metric: MetricReport) -> Text:
     return line(("GATE", "heading") if metric.can_gate else ("INFO", "muted"))
 
 
-def tier_chip(metric: MetricReport) -> Text:
+def tier_chip(metric: Metric) -> Text:
     if metric.authority and "judge_fake_non_authoritative" in metric.authority.reasons:
         return line(("fake judge", "warn"))
-    return line((metric.declared.tier if metric.declared else "", "muted"))
+    return line((metric.current_spec.tier if metric.current_spec else "", "muted"))
 
 
-def _label(metric: MetricReport) -> str:
+def _label(metric: Metric) -> str:
     return metric.display.label or metric.name
 
 
-def _counted(metric: MetricReport) -> Part:
+def _counted(metric: Metric) -> Part:
     measured = metric.measured
     return line((f"{measured.n:,}", "" if measured.n == measured.total else "warn"), (f"/{measured.total:,}", "muted"))
 
 
 def metrics_listing(
-    metrics: Iterable[MetricReport], trusted: bool, marks: Mapping[str, Part] | None = None
-) -> Listing[MetricReport]:
+    metrics: Iterable[Metric], trusted: bool, marks: Mapping[str, Part] | None = None
+) -> Listing[Metric]:
     """`marks` says what moved since the run before."""
     ordered, marks = by_urgency(metrics), marks or {}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
     level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
 
-    def cells(metric: MetricReport) -> list[Cell]:
+    def cells(metric: Metric) -> list[Cell]:
         measured, word = metric.measured, state(metric)
         drawing = partial(interval_bar, measured.value, measured.interval, threshold(metric), scale(metric))
         result = badge(word, trusted, {"informational": "info"}.get(word, word))
@@ -103,9 +103,9 @@ def metrics_listing(
     return Listing(columns, _groups(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 
 
-def _groups(ordered: list[MetricReport]) -> list[tuple[str, list[MetricReport]]]:
+def _groups(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
     """By workflow, the group with the most urgent gate first."""
-    groups: dict[str, list[MetricReport]] = {}
+    groups: dict[str, list[Metric]] = {}
     for metric in ordered:
         groups.setdefault(metric.display.workflow or "Other", []).append(metric)
     if len(groups) < 2:

@@ -80,7 +80,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         Col("parent", value_width(movers.parent.scores), align="right"),
         Col("now", value_width(movers.candidate.scores), align="right"),
         Col("move", 8),
-        Col("diagnostics, input", 10 * with_gist, 300, drop=1),
+        Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
     ]
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find)
 
@@ -136,7 +136,7 @@ def _reference(example: Example, limit: int) -> Piece:
 def _score(role: str, items: Items, row: int | None, remarks: Piece) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
-    call, found = items.report.run.judge_call(row), items.scores.extras(row).get("diagnostics")
+    call, found = items.run.record.judge_call(row), items.scores.extras(row).get("diagnostics")
     title = line((role, "heading"), "  ", marked_value(items, row))
     return stack(title, remarks, diagnostics(found or ()), judge_call(call.fields) if call else None)
 

@@ -31,23 +31,23 @@ def short_path(path: Path) -> str:
 
 
 def printed_scorecard(items: Items, width: int) -> Group:
-    report = items.report
-    trusted = report.trusted
-    urgent = [metric for metric in by_urgency(report.metrics.values()) if needs_attention(metric)]
+    run = items.run
+    trusted = run.trusted
+    urgent = [metric for metric in by_urgency(run.metrics.values()) if needs_attention(metric)]
     named = {metric.name for metric in urgent}
-    hidden = len(report.clusters) - _CLUSTERS_PRINTED
+    hidden = len(run.clusters) - _CLUSTERS_PRINTED
     return spaced(
-        run_header(report, width),
-        metrics_listing(report.metrics.values(), trusted),
+        run_header(run, width),
+        metrics_listing(run.metrics.values(), trusted),
         *(metric_summary(items, metric) for metric in urgent),
         section(
             "Clusters",
-            clusters_listing([("", report.clusters[:_CLUSTERS_PRINTED])]) if report.clusters else None,
+            clusters_listing([("", run.clusters[:_CLUSTERS_PRINTED])]) if run.clusters else None,
             line((f"and {plural(hidden, 'smaller cluster')}", "muted")) if hidden > 0 else None,
         ),
         stack(
-            checks_in_brief(report.checks, named),
-            *(bullet(glyph("stale" if notice.stale else "notice"), notice.message) for notice in report.notices),
+            checks_in_brief(run.checks, named),
+            *(bullet(glyph("stale" if notice.stale else "notice"), notice.message) for notice in run.notices),
         ),
     )
 
@@ -65,7 +65,9 @@ def verification_lines(row: dict[str, Any]) -> Iterator[Text]:
     status = badge(row["status"])
     status.align("left", 15)
     verdict = (
-        f"  ({'stored ' * (row['status'] == 'contradicted')}verdict: {row['verdict']})" if "verdict" in row else ""
+        f"  ({'stored ' if row['status'] == 'contradicted' else ''}verdict: {row['verdict']})"
+        if "verdict" in row
+        else ""
     )
     yield line(status, short_path(Path(row["path"])), (verdict, "muted"))
     for check in row["checks"]:

@@ -7,17 +7,17 @@ from typing import NamedTuple
 from rich.console import Group
 from rich.text import Text
 
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
 from evalglass_tui.present.metric_diff import (
-    by_gravity,
     cautions,
     delta_notes,
     diff_cells,
     diff_columns,
     metric_diff_detail,
+    regressions_first,
     value_of,
 )
 from evalglass_tui.present.numbers import timestamp
@@ -66,9 +66,9 @@ class Remark(NamedTuple):
 Row = Concern | MetricDiff | Change | Remark
 
 
-def run_name(report: RunReport) -> str:
-    kind = report.location.kind
-    return "the baseline" if kind == "baseline" else f"the run of {timestamp(report.location.time)}"
+def run_name(run: Run) -> str:
+    kind = run.ref.role
+    return "the baseline" if kind == "baseline" else f"the run of {timestamp(run.ref.time)}"
 
 
 def subject(concern: Concern) -> str:
@@ -81,7 +81,9 @@ def concern_parts(review: Waivable, concern: Concern) -> tuple[Text, Text]:
     waived = concern.is_waived(review.waivers)
     mark = badge("notice" if waived else "reject" if concern.code in REJECTING else "review", word=concern.code)
     about = f"{subject(concern)}: " if concern.metrics else ""
-    return mark[:1], line(mark[2:], (" (waived)" * waived, "muted"), "  ", (about, "strong"), concern.message)
+    return mark[:1], line(
+        mark[2:], (" (waived)", "muted") if waived else None, "  ", (about, "strong"), concern.message
+    )
 
 
 def change_words(change: Change) -> str:
@@ -101,7 +103,7 @@ def changes_in_words(diff: Diff) -> list[str]:
     return [*dimension_words(diff), *map(change_words, changes(diff))]
 
 
-def standing(review: Waivable) -> str:
+def concerns_in_brief(review: Waivable) -> str:
     waived = f", {len(review.waived)} waived" if review.waived else ""
     return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
 
@@ -116,11 +118,13 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
 
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", [*review.concerns, *(Remark("stale", notice) for notice in review.notices)]),
-        (COLUMN_TITLES, [*by_gravity(diff), *(Remark("notice", words) for words in delta_notes(diff))]),
+        (COLUMN_TITLES, [*regressions_first(diff), *(Remark("notice", words) for words in delta_notes(diff))]),
         ("Not checked", [Remark("unconfirmed", words) for words in review.unchecked]),
         ("Changes", [*changes(diff), *(Remark("notice", words) for words in dimension_words(diff))]),
     ]
-    banner = partial(fit, [(0, loud_badge(review.recommendation)), (0, against), (1, (standing(review), "muted"))])
+    banner = partial(
+        fit, [(0, loud_badge(review.recommendation)), (0, against), (1, (concerns_in_brief(review), "muted"))]
+    )
     return Listing(diff_columns(diff), sections, cells, key=_key, banner=banner)
 
 
@@ -145,9 +149,9 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
 
 
 def sides(review: Review) -> Piece:
-    def about(report: RunReport) -> Text:
-        verdict = badge(report.verdict, trusted=report.trusted)
-        return line(verdict, "  ", badge(report.status), "  ", (short_path(report.location.shown_path), "muted"))
+    def about(run: Run) -> Text:
+        verdict = badge(run.verdict, trusted=run.trusted)
+        return line(verdict, "  ", badge(run.status), "  ", (short_path(run.ref.shown_path), "muted"))
 
     parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
     return facts([("candidate", about(review.candidate)), ("parent", parent)])
@@ -163,13 +167,13 @@ def which_run(promotion: Promotion) -> Piece:
         figures.append(line((f"{metric.name} {was}", "muted"), value_of(metric)))
     more = (f"and {len(metrics) - _VALUES_NAMED:,} more", "muted") if len(metrics) > _VALUES_NAMED else None
     verdict = badge(candidate.verdict, trusted=candidate.trusted)
-    return stack(joined("  ", timestamp(candidate.location.time), place, verdict), joined(", ", *figures, more))
+    return stack(joined("  ", timestamp(candidate.ref.time), place, verdict), joined(", ", *figures, more))
 
 
 def printed_review(review: Review, movers: Piece = None) -> Group:
     diff, metrics, changed = review.diff, None, []
     if diff:
-        ordered = by_gravity(diff)
+        ordered = regressions_first(diff)
         metrics = stack(
             Listing(diff_columns(diff), [("", ordered)], partial(diff_cells, trusted=diff.trusted)),
             *(bullet(("▲", "warn"), f"{metric.name}: {words}") for metric in ordered for words in cautions(metric)),
@@ -178,7 +182,7 @@ def printed_review(review: Review, movers: Piece = None) -> Group:
         changed = changes_in_words(diff)
     hidden = len(changed) - CHANGES_PRINTED
     return spaced(
-        stack(line(loud_badge(review.recommendation), "  ", standing(review)), sides(review)),
+        stack(line(loud_badge(review.recommendation), "  ", concerns_in_brief(review)), sides(review)),
         section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
         section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
         metrics,

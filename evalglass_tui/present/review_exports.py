@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.items import example_name
-from evalglass_tui.present.metric_diff import OUTCOMES, by_gravity, cautions, delta_notes, moves_words, value_of
+from evalglass_tui.present.metric_diff import OUTCOMES, cautions, delta_notes, moves_words, regressions_first, value_of
 from evalglass_tui.present.movers import values
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
-from evalglass_tui.present.review import CHANGES_PRINTED, changes_in_words, standing, subject
+from evalglass_tui.present.review import CHANGES_PRINTED, changes_in_words, concerns_in_brief, subject
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.changes import changes
 from evalglass_tui.review.concerns import Concern, Waivable
@@ -40,11 +40,11 @@ def markdown_list(title: str, entries: Sequence[str]) -> Iterator[str]:
 
 
 def markdown_opening(review: Waivable, about: str) -> Iterator[str]:
-    yield f"### {badge(review.recommendation).plain.title()}: {standing(review)}"
+    yield f"### {badge(review.recommendation).plain.title()}: {concerns_in_brief(review)}"
     if review.concerns:
         yield from markdown_table(
             ("Concern", about, "What happened"),
-            ((c.code + " (waived)" * c.is_waived(review.waivers), subject(c), c.message) for c in review.concerns),
+            ((f"{c.code} (waived)" if c in review.waived else c.code, subject(c), c.message) for c in review.concerns),
         )
 
 
@@ -55,16 +55,16 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     runs = (("Candidate", diff.candidate), ("Parent", diff.parent))
     yield from markdown_table(
         ("", "Run", "Verdict", "Verification", "Identity"),
-        ((role, run.run_id, run.verdict, run.status, run.run.identity[:12]) for role, run in runs),
+        ((role, run.run_id, run.verdict, run.status, run.identity[:12]) for role, run in runs),
     )
-    metrics = by_gravity(diff)
+    metrics = regressions_first(diff)
     titles = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Holm p", "Items")
     yield from markdown_table(titles, (_metric_cells(diff, metric) for metric in metrics))
     careful = [f"For {metric.name}: {words}" for metric in metrics for words in cautions(metric)]
     yield from markdown_list("Notices", [*review.notices, *careful, *delta_notes(diff)])
     changed = changes_in_words(diff)
     hidden = len(changed) - CHANGES_PRINTED
-    yield from markdown_list("Changes", changed[:CHANGES_PRINTED] + [f"and {hidden:,} more"] * (hidden > 0))
+    yield from markdown_list("Changes", changed[:CHANGES_PRINTED] + ([f"and {hidden:,} more"] if hidden > 0 else []))
     if len(worst):
         titles_of_items = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
         yield from markdown_table(titles_of_items, (_mover_cells(movers, row) for row in worst.tolist()))
@@ -105,12 +105,12 @@ def concern_document(concern: Concern) -> dict[str, Any]:
     return {"code": concern.code, "message": message, "metrics": concern.metrics, "waiver": concern.waiver}
 
 
-def _run(report: RunReport) -> dict[str, Any]:
-    named = {"path": str(report.path), "run_id": report.run_id, "identity": report.run.identity}
-    return named | {"verdict": report.verdict, "status": report.status}
+def _run(run: Run) -> dict[str, Any]:
+    named = {"path": str(run.path), "run_id": run.run_id, "identity": run.identity}
+    return named | {"verdict": run.verdict, "status": run.status}
 
 
-def _side(side: MetricReport | None) -> dict[str, Any] | None:
+def _side(side: Metric | None) -> dict[str, Any] | None:
     if side is None:
         return None
     return {

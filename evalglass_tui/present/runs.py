@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.text import Text
 
-from evalglass_tui.model.glance import Glance
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.glance import RunSummary
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ago, timestamp
@@ -15,25 +15,25 @@ from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import plural
 
 
-def _folder(location: Location, top: Path) -> str:
-    folder = location.reports or location.path.parent
+def _folder(ref: RunRef, top: Path) -> str:
+    folder = ref.reports or ref.path.parent
     with suppress(ValueError):
         return "/".join((top.name, *folder.relative_to(top).parts))
     return str(folder)
 
 
-def _heading(location: Location, top: Path) -> str:
-    if location.kind != "trial":
-        return _folder(location, top)
-    return f"Ontave suite {location.suite[:8] or 'unknown'}  {location.suite_name}"
+def _heading(ref: RunRef, top: Path) -> str:
+    if ref.role != "trial":
+        return _folder(ref, top)
+    return f"Ontave suite {ref.suite[:8] or 'unknown'}  {ref.suite_name}"
 
 
-def run_marks(location: Location) -> Text:
-    latest = ("latest", "accent") if location.kind == "latest" else None
-    return joined(" ", latest, ("baseline", "warn") if location.is_baseline else None)
+def run_marks(ref: RunRef) -> Text:
+    latest = ("latest", "accent") if ref.role == "latest" else None
+    return joined(" ", latest, ("baseline", "warn") if ref.is_baseline else None)
 
 
-def standing_cells(seen: Glance | None) -> tuple[Part, Part]:
+def verdict_cells(seen: RunSummary | None) -> tuple[Part, Part]:
     """The verdict and the verification."""
     if seen is None:
         return None, ("… verifying", "muted")
@@ -43,27 +43,27 @@ def standing_cells(seen: Glance | None) -> tuple[Part, Part]:
 
 
 def runs_listing(
-    locations: Sequence[Location],
+    refs: Sequence[RunRef],
     top: Path,
-    glance_at: Callable[[Location], Glance | None],
-) -> Listing[Location]:
+    summary_of: Callable[[RunRef], RunSummary | None],
+) -> Listing[RunRef]:
     """`glance_at` gives None for a run that has not been verified yet."""
-    groups: dict[Path | str | None, list[Location]] = {}
-    for location in locations:
-        groups.setdefault(location.suite if location.kind == "trial" else location.reports, []).append(location)
+    groups: dict[Path | str | None, list[RunRef]] = {}
+    for ref in refs:
+        groups.setdefault(ref.suite if ref.role == "trial" else ref.reports, []).append(ref)
 
-    def cells(location: Location) -> list[Cell]:
-        seen = glance_at(location)
+    def cells(ref: RunRef) -> list[Cell]:
+        seen = summary_of(ref)
         return [
-            (seen and seen.name) or location.name or location.path.parent.name,
-            *standing_cells(seen),
-            timestamp(location.time),
-            (ago(location.time), "muted"),
-            f"{seen.size:,}{' tasks' * (location.kind == 'trial')}" if seen and seen.verdict else None,
-            run_marks(location),
+            (seen and seen.name) or ref.name or ref.path.parent.name,
+            *verdict_cells(seen),
+            timestamp(ref.time),
+            (ago(ref.time), "muted"),
+            f"{seen.size:,}{' tasks' if ref.role == 'trial' else ''}" if seen and seen.verdict else None,
+            run_marks(ref),
         ]
 
-    name_width = widest((location.name for location in locations[:200]), 8)
+    name_width = widest((ref.name for ref in refs[:200]), 8)
     columns = [
         Col("run", min(name_width, 16), name_width),
         Col("verdict", 15),
@@ -71,13 +71,11 @@ def runs_listing(
         Col("time", 16),
         Col("", 10, drop=2),
         Col("size", 8, align="right", drop=1),
-        Col("", widest(map(run_marks, locations[:200]))),
+        Col("", widest(map(run_marks, refs[:200]))),
     ]
-    titled = len(groups) > 1 or any(location.kind == "trial" for location in locations)
+    titled = len(groups) > 1 or any(ref.role == "trial" for ref in refs)
     sections = [(_heading(members[0], top) if titled else "", members) for members in groups.values()]
-    return Listing(
-        columns, sections, cells, "There are no runs yet.", key=lambda location: location.identity or location.path
-    )
+    return Listing(columns, sections, cells, "There are no runs yet.", key=lambda ref: ref.identity or ref.path)
 
 
 def picker_header(top: Path, count: int | None = None) -> Text:

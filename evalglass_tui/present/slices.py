@@ -28,7 +28,7 @@ def method_note(ranking: Ranking) -> Text:
 
 def slices_listing(slices: Sequence[Slice], trouble: str, empty: str = "") -> Listing[Slice]:
     def cells(found: Slice) -> list[Cell]:
-        name = line(("!", "bad") if found.significant else " ", " ", (slice_name(found), "strong" * found.significant))
+        name = line(("! ", "bad"), (slice_name(found), "strong")) if found.significant else f"  {slice_name(found)}"
         interval = f"{share(found.interval.lower)}–{share(found.interval.upper)}"
         chance = (p_value(found.adjusted_p), "" if found.significant else "muted")
         return [

@@ -1,6 +1,6 @@
 """A hypothetical gate, in words."""
 
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.gate_words import explain_gate
 from evalglass_tui.present.layout import Piece, bullet, spaced, stack
@@ -9,7 +9,7 @@ from evalglass_tui.rules.intervals import LEVEL
 from evalglass_tui.triage.what_if import Hypothesis
 
 
-def hypothesis_words(report: RunReport, metric: MetricReport, supposed: Hypothesis) -> Piece:
+def hypothesis_words(run: Run, metric: Metric, supposed: Hypothesis) -> Piece:
     """Nothing here is green: it did not happen."""
     warnings = []
     if not metric.can_gate:
@@ -27,7 +27,7 @@ def hypothesis_words(report: RunReport, metric: MetricReport, supposed: Hypothes
                 gate,
                 "  verdict ",
                 verdict,
-                (f"  (really {report.verdict})", "muted"),
+                (f"  (really {run.verdict})", "muted"),
             ),
             explain_gate(metric.name, supposed.gate, supposed.rule, supposed.measured, trusted=False),
             *(bullet(("▲", "warn"), warning) for warning in warnings),

@@ -12,9 +12,9 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.config import Project
 from evalglass_tui.review.context import forget
-from evalglass_tui.review.promotion_log import LOG, Entry, entry, keep_copy, log_bytes, log_line, read_copy, read_log
+from evalglass_tui.review.promotion_log import LOG, LogEntry, entry, keep_copy, log_bytes, log_line, read_copy, read_log
 from evalglass_tui.review.receipt import receipt_path
-from evalglass_tui.review.vault import Vault
+from evalglass_tui.review.state_folder import StateFolder
 from evalglass_tui.store.files import absolute, exists, is_inside, read_bytes, real
 from evalglass_tui.store.layout import MANIFEST, SEALED_FILES
 from evalglass_tui.store.writing import cannot_write, make_folder, write_whole
@@ -36,7 +36,7 @@ class Digests(NamedTuple):
 @dataclass(frozen=True)
 class BaselineFile:
     path: Path
-    vault: Vault
+    state: StateFolder
 
     @classmethod
     def of(cls, project: Project | None, to: Path | None) -> "BaselineFile":
@@ -52,18 +52,18 @@ class BaselineFile:
             raise UserError(f"{path} is a folder, or part of a sealed run. Name another file with --to.")
         if not is_inside(receipt_path(path), path.parent):
             raise UserError(f"{receipt_path(path)} is a link that leads elsewhere, so nothing was written.")
-        return cls(path, Vault(project.root if project else path.parent))
+        return cls(path, StateFolder(project.root if project else path.parent))
 
     @property
     def name(self) -> str:
         """As the log has it, so that the project can be moved."""
-        return Path(os.path.relpath(real(self.path), real(self.vault.root))).as_posix()
+        return Path(os.path.relpath(real(self.path), real(self.state.root))).as_posix()
 
     def promote(
         self, reviewed: Digests, record: bytes, receipt: bytes, waivers: list[str], first: Callable[[], None]
     ) -> None:
         """`first` is called once it is certain that the promotion will go ahead."""
-        with self.vault.locked():
+        with self.state.locked():
             if self.digests() != reviewed:
                 raise UserError(
                     f"{self.path} has changed since it was reviewed, so nothing was written. Review it again."
@@ -86,48 +86,48 @@ class BaselineFile:
             target=self.name,
             identity=None if new[0] is None else identity_of(new[0]),
             previous=None if old is None else identity_of(old),
-            backup=keep_copy(self.vault, old),
-            receipt_backup=keep_copy(self.vault, old_receipt),
+            backup=keep_copy(self.state, old),
+            receipt_backup=keep_copy(self.state, old_receipt),
             **log,
         )
-        log_before = log_bytes(self.vault)
-        self.vault.write(LOG, log_before + log_line(logged))
+        log_before = log_bytes(self.state)
+        self.state.write(LOG, log_before + log_line(logged))
         try:
             _put(self.path, new[0])
         except UserError:
             with suppress(UserError):
-                self.vault.write(LOG, log_before)
+                self.state.write(LOG, log_before)
             raise
         try:
             _put(receipt_path(self.path), new[1])
         except UserError as error:
             raise UserError(f"The baseline was replaced, but not its receipt: {error}") from None
 
-    def last_promotion(self) -> Entry:
+    def last_promotion(self) -> LogEntry:
         """The one that an undo would take back."""
         content = _content(self.path)
         identity = None if content is None else identity_of(content)
-        entries = [logged for logged in read_log(self.vault) if logged.target == self.name]
-        standing: list[Entry] = []
+        entries = [logged for logged in read_log(self.state) if logged.target == self.name]
+        in_effect: list[LogEntry] = []
         for logged, next_found in zip(entries, [*(later.previous for later in entries[1:]), identity], strict=False):
             if next_found == logged.previous != logged.identity:
                 continue  # killed after it was logged, before it took effect
-            standing = [*standing, logged] if logged.action == "promote" else standing[:-1]
-        if not standing:
+            in_effect = [*in_effect, logged] if logged.action == "promote" else in_effect[:-1]
+        if not in_effect:
             raise UserError(f"No promotion to {self.path} is left to undo.")
-        if standing[-1].identity != identity:
+        if in_effect[-1].identity != identity:
             raise UserError(f"{self.path} has been replaced by other means since the last promotion; it is left alone.")
-        return standing[-1]
+        return in_effect[-1]
 
-    def undo(self, promotion: Entry) -> None:
-        with self.vault.locked():
+    def undo(self, promotion: LogEntry) -> None:
+        with self.state.locked():
             if self.last_promotion() != promotion:
                 raise UserError(f"{self.path} has changed since you were asked, so nothing was written.")
-            old = read_copy(self.vault, promotion.backup), read_copy(self.vault, promotion.receipt_backup)
+            old = read_copy(self.state, promotion.backup), read_copy(self.state, promotion.receipt_backup)
             self._replace("undo", old)
             # One record was promoted twice. Its saved text is from the second time, which no longer stands.
             if promotion.identity and promotion.identity == promotion.previous:
-                forget(self.vault, promotion.identity)
+                forget(self.state, promotion.identity)
 
 
 def _content(path: Path) -> bytes | None:

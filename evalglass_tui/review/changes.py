@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.review.diff import Diff
 
 
@@ -34,7 +34,7 @@ def changes(diff: Diff) -> Iterator[Change]:
             yield Change("cluster", key[0], old.get(key), new.get(key), key[1])
 
 
-def _authority(metric: MetricReport) -> str:
+def _authority(metric: Metric) -> str:
     if metric.authority is None:
         return "none"
     return "can gate" if metric.can_gate else f"cannot gate ({', '.join(metric.authority.reasons)})"

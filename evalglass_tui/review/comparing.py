@@ -4,33 +4,33 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.context import examples_of
 from evalglass_tui.review.movers import ORDERS, Movers
 from evalglass_tui.review.parents import open_parent
 from evalglass_tui.review.review import review
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.verify.run import open_run
 
 
 @dataclass(eq=False)
-class Choice:
+class ParentChoice:
     """A way of finding the parent."""
 
     name: str
-    find: Callable[[RunReport, Shelf], Location | Items]
+    find: Callable[[Run, RunCache], RunRef | Items]
 
 
-def compare(candidate: Items | Location, choice: Choice, config: Path | None) -> Movers:
-    shelf = Shelf(config)
-    if isinstance(candidate, Location):
-        report = open_run(candidate, shelf)
-        candidate = Items(report, examples_of(report))
-    parent = parent_items(choice.find(candidate.report, shelf), shelf)
-    reviewed = review(parent.report, candidate.report)
+def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None) -> Movers:
+    cache = RunCache(config)
+    if isinstance(candidate, RunRef):
+        run = open_run(candidate, cache)
+        candidate = Items(run, examples_of(run))
+    parent = parent_items(choice.find(candidate.run, cache), cache)
+    reviewed = review(parent.run, candidate.run)
     assert reviewed.diff is not None
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
@@ -40,8 +40,8 @@ def compare(candidate: Items | Location, choice: Choice, config: Path | None) ->
     return movers
 
 
-def parent_items(parent: Items | Location, shelf: Shelf) -> Items:
+def parent_items(parent: Items | RunRef, cache: RunCache) -> Items:
     if isinstance(parent, Items):
         return parent
-    report = open_parent(parent, shelf)
-    return Items(report, examples_of(report, as_it_was=parent.kind != "latest"))
+    run = open_parent(parent, cache)
+    return Items(run, examples_of(run, as_it_was=parent.role != "latest"))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, overall
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.diff import Diff, MetricDiff, breaks_comparison
 from evalglass_tui.rules.fingerprints import DIMENSIONS
 
@@ -92,10 +92,10 @@ def check_waiver(waiver: str) -> None:
         raise UserError(f"--allow {waiver}: no concern has that code. The codes are {', '.join(CODES)}.")
 
 
-def about_runs(parent: RunReport | None, candidate: RunReport) -> Iterator[Concern]:
-    for role, report in (("parent", parent), ("candidate", candidate)):
-        if report and report.status == "contradicted":
-            yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(report.checks)}")
+def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
+    for role, run in (("parent", parent), ("candidate", candidate)):
+        if run and run.status == "contradicted":
+            yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(run.checks)}")
     if candidate.status == "unconfirmed":
         yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
     for name, metric in candidate.metrics.items():
@@ -103,7 +103,7 @@ def about_runs(parent: RunReport | None, candidate: RunReport) -> Iterator[Conce
             failed = metric.gate.result == "fail"
             message = f"the gate {'fails' if failed else 'is blocked'} ({', '.join(metric.gate.reasons)})"
             yield Concern("verdict_red", message, (name,), "failing" if failed else "unscored")
-    if parent and (broken := breaks_comparison(parent.run.dimensions, candidate.run.dimensions)):
+    if parent and (broken := breaks_comparison(parent.record.dimensions, candidate.record.dimensions)):
         yield Concern("not_comparable", "; ".join(f"{name} differs ({DIMENSIONS[name]})" for name in broken))
 
 

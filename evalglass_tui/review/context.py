@@ -11,14 +11,14 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.config import Dataset, Project, Trace
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.basis import Basis, KnownBasis, todays_basis
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.example_digests import ExampleDigests
-from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
+from evalglass_tui.review.inputs import KnownInputs, RunInputs, todays_inputs
+from evalglass_tui.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.store.examples import NOT_IN_A_SOURCE, Examples, is_latest, joined, todays_examples
 from evalglass_tui.store.files import exists, modified, read_bytes, read_json, validate
 from evalglass_tui.store.layout import RECORD
-from evalglass_tui.store.sources import SourceIndex, rejected_lines, why_not_the_runs
+from evalglass_tui.store.sources import SourceIndex, rejected_lines, source_mismatch
 
 FORMAT = "evalglass-tui.context/2"
 _FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the basis
@@ -38,108 +38,108 @@ class _Saved(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class RunContext:
     """A run's context, read at one moment and not yet written."""
 
-    report: RunReport
+    run: Run
     project: Project
-    known: KnownBasis
+    known: KnownInputs
     examples: Examples
     """Held in memory, so later edits to the sources do not show."""
     config: bytes
     rows: list[tuple[Dataset | Trace, bytes]]
 
     def save(self) -> None:
-        if is_saved_since_written(self.report):
+        if is_saved_since_written(self.run):
             return  # the earlier copy was taken sooner after the run
-        vault = Vault(self.project.root)
+        state = StateFolder(self.project.root)
         sources = [
-            {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": vault.keep(content)}
+            {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": state.keep(content)}
             for source, content in self.rows
         ]
-        kept = {"config": vault.keep(self.config), "basis": vault.keep(json_bytes(self.known.certain, None))}
-        vault.write(_name(context_key(self.report)), json_bytes({"format": FORMAT, "sources": sources} | kept))
+        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(self.known.certain, None))}
+        state.write(_name(context_key(self.run)), json_bytes({"format": FORMAT, "sources": sources} | kept))
 
 
-def capture(report: RunReport) -> Capture:
+def capture(run: Run) -> RunContext:
     """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
-    project, run = report.project, report.run
+    project, record = run.project, run.record
     if project is None:
         raise UserError("no config was found")
-    if not is_latest(report):
+    if not is_latest(run):
         raise UserError("it is an older run, and today's sources may not be what it scored")
     digests, indexes = ExampleDigests(project.config.task is not None), []
     for source in project.config.sources:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)
-        indexes.append(SourceIndex(source, path, rejected_lines(run, source), content, digests.add))
-    if why := why_not_the_runs(report, project, indexes, []):
+        indexes.append(SourceIndex(source, path, rejected_lines(record, source), content, digests.add))
+    if why := source_mismatch(run, project, indexes, []):
         raise UserError(why)
-    examples = joined(run, indexes, "", NOT_IN_A_SOURCE)
+    examples = joined(record, indexes, "", NOT_IN_A_SOURCE)
     allowed = [
         (index.source, index.content_without_forbidden_rows())
         for index in indexes
         if index.source.name not in examples.forbidden_sources
     ]
-    return Capture(
-        report, project, todays_basis(report, project, digests), examples, read_bytes(project.config_path), allowed
+    return RunContext(
+        run, project, todays_inputs(run, project, digests), examples, read_bytes(project.config_path), allowed
     )
 
 
-def context_key(report: RunReport) -> str:
+def context_key(run: Run) -> str:
     """Its identity; or for a baseline that EvalGlass wrote out again, that of the sealed run which it copies."""
-    copied = (c.stored for c in report.checks if c.check == "seal" and c.status == "ok" and report.path.name != RECORD)
-    return str(next(copied, report.run.identity))
+    copied = (c.stored for c in run.checks if c.check == "seal" and c.status == "ok" and run.path.name != RECORD)
+    return str(next(copied, run.identity))
 
 
-def has_context(report: RunReport) -> bool:
-    return report.project is not None and exists(Vault(report.project.root).path(_name(context_key(report))))
+def has_context(run: Run) -> bool:
+    return run.project is not None and exists(StateFolder(run.project.root).path(_name(context_key(run))))
 
 
-def is_saved_since_written(report: RunReport) -> bool:
+def is_saved_since_written(run: Run) -> bool:
     """Whether its context is of this very run, and not of an earlier one that gave the same record."""
-    path = Vault(report.project.root).path(_name(context_key(report))) if report.project else None
-    return path is not None and (modified(path) or 0) > report.written
+    path = StateFolder(run.project.root).path(_name(context_key(run))) if run.project else None
+    return path is not None and (modified(path) or 0) > run.written
 
 
-def forget(vault: Vault, identity: str) -> None:
+def forget(state: StateFolder, identity: str) -> None:
     with suppress(OSError):
-        vault.path(_name(identity)).unlink()
+        state.path(_name(identity)).unlink()
 
 
-def saved_basis(report: RunReport) -> KnownBasis | None:
-    if report.project is None or not has_context(report):
+def saved_inputs(run: Run) -> KnownInputs | None:
+    if run.project is None or not has_context(run):
         return None
-    vault = Vault(report.project.root)
-    digest = _read(vault, context_key(report)).basis
+    state = StateFolder(run.project.root)
+    digest = _read(state, context_key(run)).basis
     try:
-        return KnownBasis(validate(Basis, json.loads(vault.fetch(digest)), vault.path("objects")), "saved context")
+        return KnownInputs(validate(RunInputs, json.loads(state.fetch(digest)), state.path("objects")), "saved context")
     except (ValueError, RecursionError):
-        raise InputError(vault.path(f"objects/{digest}.gz"), "not JSON") from None
+        raise InputError(state.path(f"objects/{digest}.gz"), "not JSON") from None
 
 
-def examples_of(report: RunReport, as_it_was: bool = False) -> Examples:
+def examples_of(run: Run, as_it_was: bool = False) -> Examples:
     """Today's rows where they are surely the run's, or else the saved ones. `as_it_was` puts those first."""
-    today = None if as_it_was else todays_examples(report)
+    today = None if as_it_was else todays_examples(run)
     if today is not None and len(today) and not today.caveat:
         return today
     try:
-        if report.project and has_context(report):
-            return _saved_examples(report, report.project)
+        if run.project and has_context(run):
+            return _saved_examples(run, run.project)
     except UserError as error:
         if today is None or not len(today):
-            return Examples.none(report.run, f"Its saved context cannot be read: {error}")
-    return todays_examples(report) if today is None else today
+            return Examples.none(run.record, f"Its saved context cannot be read: {error}")
+    return todays_examples(run) if today is None else today
 
 
-def _saved_examples(report: RunReport, project: Project) -> Examples:
-    vault = Vault(project.root)
+def _saved_examples(run: Run, project: Project) -> Examples:
+    state = StateFolder(project.root)
     indexes = [
-        SourceIndex(source, project.root / source.path, rejected_lines(report.run, source), vault.fetch(saved.rows))
-        for saved in _read(vault, context_key(report)).sources
+        SourceIndex(source, project.root / source.path, rejected_lines(run.record, source), state.fetch(saved.rows))
+        for saved in _read(state, context_key(run)).sources
         if (source := saved.dataset or saved.trace)
     ]
-    examples = joined(report.run, indexes, "", "It was not saved: its data policy is forbidden, or it is from a lane.")
+    examples = joined(run.record, indexes, "", "It was not saved: its data policy is forbidden, or it is from a lane.")
     forbidden_today = {source.name for source in project.config.sources if source.data_policy == "forbidden"}
     return replace(
         examples,
@@ -158,8 +158,8 @@ def _ids_forbidden_today(project: Project) -> set[str]:
     return found
 
 
-def objects_of(vault: Vault, identity: str) -> set[str]:
-    saved = _read(vault, identity)
+def objects_of(state: StateFolder, identity: str) -> set[str]:
+    saved = _read(state, identity)
     return {saved.config, saved.basis, *(source.rows for source in saved.sources)}
 
 
@@ -167,6 +167,6 @@ def _name(identity: str) -> str:
     return f"contexts/{identity}.json"
 
 
-def _read(vault: Vault, identity: str) -> _Saved:
-    path = vault.path(_name(identity))
+def _read(state: StateFolder, identity: str) -> _Saved:
+    path = state.path(_name(identity))
     return versioned(_Saved, read_json(path), _FORMATS_READ, path)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evalglass_tui import progress
 from evalglass_tui.model.config import Direction
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scorecard import Delta
 from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.review.repeats import PerExample, per_example
@@ -29,8 +29,8 @@ class MetricDiff:
     """`before`, `after` and `moves` have one entry per example id on either side."""
 
     name: str
-    parent: MetricReport | None
-    candidate: MetricReport | None
+    parent: Metric | None
+    candidate: Metric | None
     direction: Direction | None
     before: PerExample
     after: PerExample
@@ -87,13 +87,13 @@ class MetricDiff:
 
 @dataclass(frozen=True, eq=False)
 class Diff:
-    parent: RunReport
-    candidate: RunReport
+    parent: Run
+    candidate: Run
     metrics: dict[str, MetricDiff]
 
     @property
     def changed_dimensions(self) -> list[str]:
-        return changed(self.parent.run.dimensions, self.candidate.run.dimensions)
+        return changed(self.parent.record.dimensions, self.candidate.record.dimensions)
 
     @property
     def trusted(self) -> bool:
@@ -117,9 +117,9 @@ def breaks_comparison(parent: dict[str, str], candidate: dict[str, str]) -> list
     return changed(parent, candidate, GATING_DIMENSIONS)
 
 
-def diff_runs(parent: RunReport, candidate: RunReport) -> Diff:
-    pairing, names = Pairing(parent.run.scores, candidate.run.scores), candidate.metrics | parent.metrics
-    comparable = not breaks_comparison(parent.run.dimensions, candidate.run.dimensions)
+def diff_runs(parent: Run, candidate: Run) -> Diff:
+    pairing, names = Pairing(parent.scores, candidate.scores), candidate.metrics | parent.metrics
+    comparable = not breaks_comparison(parent.record.dimensions, candidate.record.dimensions)
     metrics = {}
     for done, name in enumerate(names):
         progress.report("comparing", done / len(names))
@@ -128,7 +128,7 @@ def diff_runs(parent: RunReport, candidate: RunReport) -> Diff:
 
 
 def _diff_metric(
-    name: str, parent: MetricReport | None, candidate: MetricReport | None, pairing: Pairing, comparable: bool
+    name: str, parent: Metric | None, candidate: Metric | None, pairing: Pairing, comparable: bool
 ) -> MetricDiff:
     sides = [side for side in (parent, candidate) if side]
     known = {side.direction for side in sides if side.direction}

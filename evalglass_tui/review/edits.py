@@ -9,42 +9,42 @@ from typing import Any
 
 import numpy as np
 
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.basis import PARTS, Basis, KnownBasis, newer_than_run
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.example_edits import example_edits
 from evalglass_tui.review.findings import Findings
+from evalglass_tui.review.inputs import PARTS, KnownInputs, RunInputs, newer_than_run
 from evalglass_tui.rules.gates import decide
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.store.examples import is_latest
-from evalglass_tui.verify.case import plain
+from evalglass_tui.verify.verifier import plain
 from evalglass_tui.wording import first_few
 
 
-def find_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
+def find_edits(diff: Diff, before: KnownInputs, after: KnownInputs) -> Findings:
     found = Findings(unchecked=list(_unknown_parts(diff, before, after)))
-    found.concerns += [*_rules(diff, before.basis, after.basis), *_definitions(diff, before.basis, after.basis)]
+    found.concerns += [*_rules(diff, before.inputs, after.inputs), *_definitions(diff, before.inputs, after.inputs)]
     found += _evaluators(diff, before, after) + example_edits(diff, before, after)
-    found.unchecked += [*_unknown_settings(before.basis, after.basis), *_shared_files(before.basis, after.basis)]
-    found.unchecked += [f"changes to {what}" for what in after.basis.not_digested or ()]
+    found.unchecked += [*_unknown_settings(before.inputs, after.inputs), *_shared_files(before.inputs, after.inputs)]
+    found.unchecked += [f"changes to {what}" for what in after.inputs.not_digested or ()]
     found.unchecked += _newer_application(diff.candidate)
     for part, code in (("evaluators", "evaluator_changed"), ("examples", "reference_changed")):
         # An edit that was run and then taken back leaves only a newer file.
-        could_tell = part in after.edited_after_run and getattr(before.basis, part) is not None
+        could_tell = part in after.edited_after_run and getattr(before.inputs, part) is not None
         if could_tell and all(concern.code != code for concern in found.concerns):
             message = f"{after.doubts[part]}, which may have used another version; run it again"
             found.concerns.append(Concern(code, message))
     return found
 
 
-def _unknown_parts(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterator[str]:
-    evaluators = after.basis.evaluators
+def _unknown_parts(diff: Diff, before: KnownInputs, after: KnownInputs) -> Iterator[str]:
+    evaluators = after.inputs.evaluators
     applies = {
         "definitions": "metric_spec" in diff.changed_dimensions,
         "evaluators": evaluators is None or any(evaluators.get(name) != {} for name in diff.candidate.scorecard.names),
-        "shared_files": bool(before.basis.shared_files or after.basis.shared_files),
-        "unknown_settings": bool(before.basis.unknown_settings or after.basis.unknown_settings),
+        "shared_files": bool(before.inputs.shared_files or after.inputs.shared_files),
+        "unknown_settings": bool(before.inputs.unknown_settings or after.inputs.unknown_settings),
     }
     parts_by_reason: dict[str, list[str]] = {}
     for part, words in PARTS.items():
@@ -54,15 +54,15 @@ def _unknown_parts(diff: Diff, before: KnownBasis, after: KnownBasis) -> Iterato
     return (f"changes to {', '.join(parts)}: {why}" for why, parts in parts_by_reason.items())
 
 
-def _why_unknown(role: str, known: KnownBasis, part: str) -> str:
+def _why_unknown(role: str, known: KnownInputs, part: str) -> str:
     if not known.source:
         return f"the {role} has no receipt or saved context"
     if part in known.doubts:
         return f"for the {role}, {known.doubts[part]}"
-    return f"for the {role}, they are not in {known.source}" if getattr(known.basis, part) is None else ""
+    return f"for the {role}, they are not in {known.source}" if getattr(known.inputs, part) is None else ""
 
 
-def _rules(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
+def _rules(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
     old, new = before.rules, after.rules
     authority_differs, explained = "authority" in diff.changed_dimensions, False
     for name, metric in diff.metrics.items():
@@ -103,7 +103,7 @@ def _gate_under_todays_policy(metric: MetricDiff) -> str:
     return f"the decision policy differs: the parent recorded {recorded}, and today's would give it {today}"
 
 
-def _definitions(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
+def _definitions(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
     """These also make the runs not comparable. Someone who waives that for a new dataset must still see them."""
     for name, metric in diff.metrics.items():
         if not (metric.parent and metric.candidate):
@@ -119,14 +119,14 @@ def _definitions(diff: Diff, before: Basis, after: Basis) -> Iterator[Concern]:
             yield Concern("rules_changed", "; ".join(changed.values()), (name,))
 
 
-def _evaluators(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
-    old, new = before.basis.evaluators or {}, after.basis.evaluators or {}
+def _evaluators(diff: Diff, before: KnownInputs, after: KnownInputs) -> Findings:
+    old, new = before.inputs.evaluators or {}, after.inputs.evaluators or {}
     found, unread, unlisted = Findings(), [], dict[str, None]()
     for name, metric in diff.metrics.items():
         edited, one_sided = _differing_files(name, old, new)
-        if before.basis.lists_every_file and after.basis.lists_every_file:
+        if before.inputs.lists_every_file and after.inputs.lists_every_file:
             edited = sorted(edited + one_sided)
-        elif not before.basis.lists_every_file:
+        elif not before.inputs.lists_every_file:
             unlisted |= dict.fromkeys(file for file in one_sided if file in new[name])
         else:
             unlisted |= dict.fromkeys(file for file in one_sided if file in old[name])
@@ -136,7 +136,7 @@ def _evaluators(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
             )
         elif versions := _changed_version(diff, metric):
             found.concerns.append(Concern("evaluator_changed", f"evaluator_version {versions}", (name,)))
-        spec = metric.candidate.declared if metric.parent and metric.candidate else None
+        spec = metric.candidate.current_spec if metric.parent and metric.candidate else None
         has_files = spec and (not is_builtin(spec) or spec.uses_judge or old.get(name) or new.get(name))
         if has_files and not (name in old and name in new):
             unread.append(name)
@@ -173,26 +173,26 @@ def _digest_anywhere(file: str, by_metric: dict[str, dict[str, str]]) -> str | N
 
 def _changed_version(diff: Diff, metric: MetricDiff) -> str:
     """Among paired scores only: the runner stamps its own version on an evaluator's crash."""
-    old, new = diff.parent.run.scores, diff.candidate.run.scores
+    old, new = diff.parent.scores, diff.candidate.scores
     before, after = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
     in_new = np.array([new.version.code_of.get(version, -1) for version in old.version.values], dtype=np.int32)
     differing = np.flatnonzero(in_new[old.version.codes[before]] != new.version.codes[after])
     return f"{old.version[before[differing[0]]]} → {new.version[after[differing[0]]]}" if len(differing) else ""
 
 
-def _unknown_settings(before: Basis, after: Basis) -> Iterator[str]:
+def _unknown_settings(before: RunInputs, after: RunInputs) -> Iterator[str]:
     old, new = before.unknown_settings, after.unknown_settings
     if old is not None and new is not None and (changed := _changed_fields(old, new)):
         yield f"the effect of changing {first_few(changed)} in the config: no such setting is known here"
 
 
-def _shared_files(before: Basis, after: Basis) -> Iterator[str]:
+def _shared_files(before: RunInputs, after: RunInputs) -> Iterator[str]:
     old, new = before.shared_files, after.shared_files
     if old is not None and new is not None and (changed := _changed_fields(old, new)):
         yield f"whether the edit to {first_few(changed)} changed the scoring: an evaluator or judge loads it"
 
 
-def _newer_application(candidate: RunReport) -> Iterator[str]:
+def _newer_application(candidate: Run) -> Iterator[str]:
     project = candidate.project
     if project is None or not is_latest(candidate):
         return

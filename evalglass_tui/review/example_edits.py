@@ -5,21 +5,21 @@ from collections.abc import Collection
 import numpy as np
 
 from evalglass_tui.model.scores import MARKERS, Floats, Mask, ScoreTable, is_from_a_line
-from evalglass_tui.review.basis import Basis, KnownBasis
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
 from evalglass_tui.review.example_digests import FROM_A_TASK, input_part
 from evalglass_tui.review.findings import Findings
+from evalglass_tui.review.inputs import KnownInputs, RunInputs
 from evalglass_tui.rules.comparison import paired_delta
 from evalglass_tui.rules.estimates import measure
 from evalglass_tui.rules.gates import decide
 from evalglass_tui.wording import first_few, plural
 
 
-def example_edits(diff: Diff, before: KnownBasis, after: KnownBasis) -> Findings:
-    scores, in_parent = diff.candidate.run.scores, diff.parent.run.scores.example.code_of
+def example_edits(diff: Diff, before: KnownInputs, after: KnownInputs) -> Findings:
+    scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
     shared = [name for name in scores.example.values if name in in_parent and name not in (*MARKERS, None)]
-    found = _gold(diff, shared, before.basis, after.basis) + _contexts(scores, shared, before.basis, after.basis)
+    found = _gold(diff, shared, before.inputs, after.inputs) + _contexts(scores, shared, before.inputs, after.inputs)
     old, new = before.certain, after.certain
     if old.examples is None or new.examples is None:
         if any(_is_a_line_number(name, scores) for name in shared):
@@ -42,8 +42,8 @@ def _metrics_of(scores: ScoreTable, examples: list[str]) -> tuple[str, ...]:
     return tuple(scores.metric.values[code] for code in codes)
 
 
-def _gold(diff: Diff, shared: list[str], before: Basis, after: Basis) -> Findings:
-    scores, old, new = diff.candidate.run.scores, before.examples or {}, after.examples or {}
+def _gold(diff: Diff, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
+    scores, old, new = diff.candidate.scores, before.examples or {}, after.examples or {}
     edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
     if not edited:
         return Findings()
@@ -57,7 +57,7 @@ def _gold(diff: Diff, shared: list[str], before: Basis, after: Basis) -> Finding
     return Findings([Concern("reference_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
 
 
-def _contexts(scores: ScoreTable, shared: list[str], before: Basis, after: Basis) -> Findings:
+def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
     old, new, old_gold, new_gold = before.contexts, after.contexts, before.examples, after.examples
     if old is None or new is None or old_gold is None or new_gold is None:
         return Findings()
@@ -74,7 +74,7 @@ def _contexts(scores: ScoreTable, shared: list[str], before: Basis, after: Basis
     return Findings([Concern("context_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
 
 
-def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: Basis, after: Basis) -> Findings:
+def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs) -> Findings:
     old, new = before.outputs, after.outputs
     if old is None or new is None:
         return Findings()
@@ -90,14 +90,14 @@ def _outputs(diff: Diff, shared: list[str], edited: Collection[str], before: Bas
 
 def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is_identical: Mask) -> bool:
     """Whether a gate that passes would fail if the identical examples had kept the parent's scores."""
-    kept = _values(diff.parent.run.scores, metric.name, was_identical)
-    others = _values(diff.candidate.run.scores, metric.name, ~is_identical)
+    kept = _values(diff.parent.scores, metric.name, was_identical)
+    others = _values(diff.candidate.scores, metric.name, ~is_identical)
     return _would_not_pass(metric, np.concatenate([kept, others]))
 
 
 def _copies(diff: Diff, examples: dict[str, str]) -> Findings:
     """New examples may tighten a bound until a gate passes, but copies under new ids are no new evidence."""
-    scores, in_parent = diff.candidate.run.scores, diff.parent.run.scores.example.code_of
+    scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
     seen, copies = {digests for name, digests in examples.items() if name in in_parent}, []
     for name, digests in examples.items():
         if name not in in_parent and digests in seen:
@@ -128,7 +128,7 @@ def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
 def _gains_on(diff: Diff, identical: list[str]) -> Findings:
     """An example whose row is the same, output and all, has given the evaluator no reason to score it higher."""
     found = Findings()
-    was_identical, is_identical = (side.run.scores.example.among(identical) for side in (diff.parent, diff.candidate))
+    was_identical, is_identical = (side.scores.example.among(identical) for side in (diff.parent, diff.candidate))
     for name, metric in diff.metrics.items():
         if not (identical and metric.direction and metric.counts["better"]):
             continue

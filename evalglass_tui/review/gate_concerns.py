@@ -7,7 +7,7 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.gate import Measurement
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
@@ -34,7 +34,7 @@ def about_gates(diff: Diff) -> Findings:
     return found
 
 
-def _is_gating(side: MetricReport | None) -> bool:
+def _is_gating(side: Metric | None) -> bool:
     """Also where it is blocked, which fails CI just as a failing gate does."""
     return side is not None and side.authority is not None and side.authority.level == "gating"
 
@@ -60,7 +60,7 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> Findings:
     if candidate.rule is None:
         return Findings(unchecked=[f"whether {metric.name} passes without its new examples: its threshold is unknown"])
     if candidate.aggregation in _FIGURES:
-        values = _scores_of(diff.candidate.run.scores, metric.name, after.row[shared]).values
+        values = _scores_of(diff.candidate.scores, metric.name, after.row[shared]).values
     else:  # repeats are averaged first, or repeating the easy examples would do as well as adding some
         values = after.value[shared & (after.counting > 0)]
     value = aggregate(values, candidate.aggregation)
@@ -102,8 +102,8 @@ def _gated_figure(diff: Diff, metric: MetricDiff) -> Findings:
     how = next((aggregation for aggregation in gated if aggregation in _FIGURES), None)
     if how is None or metric.delta.outcome not in ("improvement", "within_noise"):
         return Findings()
-    old = _scores_of(diff.parent.run.scores, metric.name, metric.before.row[metric.is_paired])
-    new = _scores_of(diff.candidate.run.scores, metric.name, metric.after.row[metric.is_paired])
+    old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
+    new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])
     was, now = aggregate(old.values, how) or 0.0, aggregate(new.values, how) or 0.0
     worse_is = 1 if metric.direction == "lower_is_better" else -1
     loss = worse_is * (now - was)

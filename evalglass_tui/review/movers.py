@@ -100,7 +100,7 @@ class Movers:
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
                 tags = {tag: mask[part] for tag, mask in self.tags.items()}
-                keep[part] = matching(query, side.report.run, side.examples, tags, keep[part])
+                keep[part] = matching(query, side.run.record, side.examples, tags, keep[part])
         return np.compress(keep[rows], rows)
 
     def order(self, name: str) -> Rows:
@@ -135,7 +135,7 @@ class Movers:
         return rankings
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.candidate.report, self.candidate.examples, self.tags)
+        return completions(text, self.candidate.run, self.candidate.examples, self.tags)
 
     def unknown_names(self, query: Query) -> list[str]:
         return self.candidate.unknown_names(query)

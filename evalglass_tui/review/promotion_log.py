@@ -10,7 +10,7 @@ from pydantic import Field
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.base import Model
-from evalglass_tui.review.vault import DIGEST, Vault, json_bytes, versioned
+from evalglass_tui.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.store.files import exists, read_bytes, read_text
 from evalglass_tui.store.layout import BACKUPS
 
@@ -19,7 +19,7 @@ LOG = "promotions.jsonl"
 _Copy = Annotated[str, Field(pattern=DIGEST)] | None
 
 
-class Entry(Model):
+class LogEntry(Model):
     action: Literal["promote", "undo"]
     time: str
     target: Any
@@ -32,40 +32,40 @@ class Entry(Model):
     waivers: tuple[Any, ...] = ()
 
 
-def entry(action: Literal["promote", "undo"], **fields: Any) -> Entry:
-    return Entry(action=action, time=datetime.now(UTC).isoformat(timespec="seconds"), **fields)
+def entry(action: Literal["promote", "undo"], **fields: Any) -> LogEntry:
+    return LogEntry(action=action, time=datetime.now(UTC).isoformat(timespec="seconds"), **fields)
 
 
-def read_log(vault: Vault) -> list[Entry]:
-    path, entries = vault.path(LOG), []
+def read_log(state: StateFolder) -> list[LogEntry]:
+    path, entries = state.path(LOG), []
     for number, text in enumerate(read_text(path).split("\n") if exists(path) else (), 1):
         try:
-            entries += [versioned(Entry, json.loads(text), [FORMAT], path)] if text.strip() else []
+            entries += [versioned(LogEntry, json.loads(text), [FORMAT], path)] if text.strip() else []
         except (ValueError, RecursionError):
             raise InputError(path, "not JSON; mend or remove that line", f"line {number}") from None
     return entries
 
 
-def log_bytes(vault: Vault) -> bytes:
-    return read_bytes(vault.path(LOG)).rstrip() + b"\n" if exists(vault.path(LOG)) else b""
+def log_bytes(state: StateFolder) -> bytes:
+    return read_bytes(state.path(LOG)).rstrip() + b"\n" if exists(state.path(LOG)) else b""
 
 
-def log_line(new: Entry) -> bytes:
+def log_line(new: LogEntry) -> bytes:
     return json_bytes({"format": FORMAT} | dict(new), None)
 
 
-def keep_copy(vault: Vault, content: bytes | None) -> str | None:
+def keep_copy(state: StateFolder, content: bytes | None) -> str | None:
     if content is None:
         return None
     digest = hashlib.sha256(content).hexdigest()
-    vault.write(f"{BACKUPS}/{digest}.json", content)
+    state.write(f"{BACKUPS}/{digest}.json", content)
     return digest
 
 
-def read_copy(vault: Vault, digest: str | None) -> bytes | None:
+def read_copy(state: StateFolder, digest: str | None) -> bytes | None:
     if digest is None:
         return None
-    path = vault.path(f"{BACKUPS}/{digest}.json")
+    path = state.path(f"{BACKUPS}/{digest}.json")
     content = read_bytes(path, limits.RECORD_BYTES)
     if hashlib.sha256(content).hexdigest() != digest:
         raise InputError(path, "the kept copy has been changed, so it is not restored")

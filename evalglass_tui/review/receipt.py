@@ -6,8 +6,8 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.review.basis import Basis, KnownBasis
-from evalglass_tui.review.vault import json_bytes, versioned
+from evalglass_tui.review.inputs import KnownInputs, RunInputs
+from evalglass_tui.review.state_folder import json_bytes, versioned
 from evalglass_tui.store.files import read_json
 from evalglass_tui.store.layout import RECEIPT_ENDING
 
@@ -15,7 +15,7 @@ FORMAT = "evalglass-tui.receipt/2"
 _FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the basis
 
 
-class _Receipt(Basis):
+class _Receipt(RunInputs):
     identity: str
     waivers: tuple[Any, ...] = ()
 
@@ -24,14 +24,14 @@ def receipt_path(baseline: Path) -> Path:
     return baseline.with_name(baseline.stem + RECEIPT_ENDING)
 
 
-def receipt_bytes(identity: str, basis: Basis, waivers: Sequence[str]) -> bytes:
-    return json_bytes({"format": FORMAT, "identity": identity, "waivers": list(waivers)} | dict(basis))
+def receipt_bytes(identity: str, inputs: RunInputs, waivers: Sequence[str]) -> bytes:
+    return json_bytes({"format": FORMAT, "identity": identity, "waivers": list(waivers)} | dict(inputs))
 
 
-def read_receipt(path: Path, identity: str) -> KnownBasis:
+def read_receipt(path: Path, identity: str) -> KnownInputs:
     """Raises InputError if it cannot be read, or is for some other run."""
     receipt = versioned(_Receipt, read_json(path, limits.SAVED_BYTES), _FORMATS_READ, path)
     if receipt.identity != identity:
         raise InputError(path, "it was written for another baseline")
-    basis = Basis.model_construct(**{part: getattr(receipt, part) for part in Basis.model_fields})
-    return KnownBasis(basis, "its receipt", run_was_verified="unconfirmed" not in receipt.waivers)
+    inputs = RunInputs.model_construct(**{part: getattr(receipt, part) for part in RunInputs.model_fields})
+    return KnownInputs(inputs, "its receipt", run_was_verified="unconfirmed" not in receipt.waivers)

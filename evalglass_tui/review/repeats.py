@@ -27,7 +27,7 @@ def per_example(table: ScoreTable, metric: str, slots: Codes, size: int, directi
     """`slots` gives each row of the table the place of its example, among `size` places."""
     rows = table.rows_of(metric)
     rows = rows[table.is_example[rows]]
-    counted = rows[table.counts[rows]]
+    counted = rows[table.is_counted[rows]]
     scores, counting = (np.bincount(slots[group], minlength=size).astype(np.int32) for group in (rows, counted))
     sums = np.nan_to_num(np.bincount(slots[counted], table.value[counted], minlength=size))
     value = np.divide(sums, counting, out=np.full(size, np.nan), where=counting > 0)

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.review.basis_lookup import candidates_basis, parents_basis
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.concerns import CODES, Concern, Waivable, about_gain, about_items, about_runs
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
 from evalglass_tui.review.findings import Findings
 from evalglass_tui.review.gate_concerns import about_gates
+from evalglass_tui.review.inputs_lookup import candidates_inputs, parents_inputs
 from evalglass_tui.rules.baselines import why_not_loadable
 from evalglass_tui.wording import first_few, plural
 
@@ -29,7 +29,7 @@ class Demands:
 
 @dataclass(frozen=True, eq=False)
 class Review(Waivable):
-    candidate: RunReport
+    candidate: Run
     diff: Diff | None
     """None before a first promotion."""
     concerns: tuple[Concern, ...]
@@ -49,19 +49,19 @@ class Review(Waivable):
         return replace(chosen, concerns=concerns, waivers=given)
 
 
-def review(parent: RunReport | None, candidate: RunReport, demands: Demands | None = None) -> Review:
+def review(parent: Run | None, candidate: Run, demands: Demands | None = None) -> Review:
     demands, found = demands or Demands(), Findings(list(about_runs(parent, candidate)))
-    if why := why_not_loadable(candidate.run):
+    if why := why_not_loadable(candidate.record):
         found.notices.append(f"promote will refuse this run: {why}")
     if parent is None:
         found.unchecked.append("any change: there is no baseline to compare with")
         return _concluded(candidate, None, found, demands)
-    if parent.location.why_chosen:
-        found.notices.append(parent.location.why_chosen)
-    if parent.run.identity == candidate.run.identity:
+    if parent.ref.why_chosen:
+        found.notices.append(parent.ref.why_chosen)
+    if parent.identity == candidate.identity:
         found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
-    diff, before = diff_runs(parent, candidate), parents_basis(parent, found.notices)
-    after = candidates_basis(candidate, found.notices, with_examples=before.basis.examples is not None)
+    diff, before = diff_runs(parent, candidate), parents_inputs(parent, found.notices)
+    after = candidates_inputs(candidate, found.notices, with_examples=before.inputs.examples is not None)
     found += find_edits(diff, before, after)
     if not before.run_was_verified:
         found.unchecked += _parents_doubts(parent)
@@ -73,7 +73,7 @@ def review(parent: RunReport | None, candidate: RunReport, demands: Demands | No
     return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, demands))
 
 
-def _concluded(candidate: RunReport, diff: Diff | None, found: Findings, demands: Demands) -> Review:
+def _concluded(candidate: Run, diff: Diff | None, found: Findings, demands: Demands) -> Review:
     """Adds what depends on the outcomes of the diff."""
     found += Findings(list(about_gain(diff)) if demands.improvement else [])
     if diff:
@@ -86,7 +86,7 @@ def _concluded(candidate: RunReport, diff: Diff | None, found: Findings, demands
     return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
 
 
-def _parents_doubts(parent: RunReport) -> Iterator[str]:
+def _parents_doubts(parent: Run) -> Iterator[str]:
     """How the parent compared with its own parent has no bearing here."""
     doubts = (check.check for check in parent.checks if check.status == "unconfirmed")
     if claims := [claim for claim in dict.fromkeys(doubts) if claim != "paired_delta"]:

@@ -13,7 +13,7 @@ TRACE_LANES = ("trace-backend", "async-observation", "langfuse-trace", "phoenix-
 FAKE_JUDGE = "synthetic_test_double"
 
 
-class Standing(NamedTuple):
+class SourceStatus(NamedTuple):
     """The worst dataset status and data policy among the sources that a metric looks at."""
 
     dataset_status: str
@@ -42,19 +42,19 @@ def lane_policy(lane: Lane) -> str:
     return policy if policy in DATA_POLICIES else "unknown"
 
 
-def standing(spec: MetricSpec, config: Config, lanes: Collection[Lane]) -> Standing:
-    sources = [(d.name, Standing(d.status, d.data_policy)) for d in config.datasets]
-    sources += [(t.name, Standing("proposed", t.data_policy)) for t in config.traces]
-    sources += [(lane.name, Standing("proposed", lane_policy(lane))) for lane in lanes]
+def source_status(spec: MetricSpec, config: Config, lanes: Collection[Lane]) -> SourceStatus:
+    sources = [(d.name, SourceStatus(d.status, d.data_policy)) for d in config.datasets]
+    sources += [(t.name, SourceStatus("proposed", t.data_policy)) for t in config.traces]
+    sources += [(lane.name, SourceStatus("proposed", lane_policy(lane))) for lane in lanes]
     bound = {binding.name for binding in spec.sources}
     seen = [source for name, source in sources if not bound or name in bound]
-    return Standing(
+    return SourceStatus(
         min((source.dataset_status for source in seen), key=DATASET_STATUSES.index, default="proposed"),
         min((source.data_policy for source in seen), key=DATA_POLICIES.index, default="unknown"),
     )
 
 
-def authority(gating: Gating, sources: Standing, baseline_state: str) -> Authority:
+def authority(gating: Gating, sources: SourceStatus, baseline_state: str) -> Authority:
     calibration = gating.judge_calibration
     informational = {
         "judge_fake_non_authoritative": gating.judge_capability == FAKE_JUDGE,

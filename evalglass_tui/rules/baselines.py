@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.run import Record
 
 
-def why_not_loadable(run: Run) -> str:
+def why_not_loadable(record: Record) -> str:
     """Empty if EvalGlass could load the record as its baseline. With one that it cannot, every later run exits 2."""
-    scores = run.scores
+    scores = record.scores
     for field, column in (("metric", scores.metric), ("evaluator_version", scores.version)):
         is_unfit = column.where([not (isinstance(value, str) and value) for value in column.values])
         if is_unfit.any():

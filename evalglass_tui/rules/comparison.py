@@ -53,7 +53,7 @@ class Pairing:
         after = _row_per_slot(self.candidate, metric, candidate_slots, size)
         both = (before != ABSENT) & (after != ABSENT)
         before, after = before[both], after[both]
-        paired = self.parent.counts[before] & self.candidate.counts[after]
+        paired = self.parent.is_counted[before] & self.candidate.is_counted[after]
         with np.errstate(over="ignore"):
             gaps: Floats = self.candidate.value[after[paired]] - self.parent.value[before[paired]]
         return np.nan_to_num(gaps)
@@ -63,7 +63,7 @@ def _row_per_slot(scores: ScoreTable, metric: str, slots: Codes, size: int) -> R
     rows = scores.rows_of(metric)
     rows = rows[scores.is_example[rows]]
     chosen = np.full(size, ABSENT, dtype=np.intp)
-    for group in (rows, rows[scores.counts[rows]]):
+    for group in (rows, rows[scores.is_counted[rows]]):
         chosen[slots[group]] = group
     return chosen
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.store.files import absolute, entries, exists, is_inside, is_newer, modified, open_text, real, stamp
 from evalglass_tui.store.history import copy_of, is_in_series, latest_in, reports_folder, series
 from evalglass_tui.store.layout import (
@@ -44,7 +44,7 @@ class NoRunFound(UserError):
 
 def discover(
     path: Path, projects: Projects | None = None, with_history: bool = True, unread: dict[Path, str] | None = None
-) -> list[Location]:
+) -> list[RunRef]:
     """Every run: for each reports folder its latest runs and then its history, newest first; baselines; trials.
 
     Each folder that could not be read is added to `unread`, with the cause.
@@ -68,48 +68,48 @@ def discover(
     return found + by_suite(map(locate_trial, trials))
 
 
-def locate(record: Path, projects: Projects) -> Location:
+def locate(record: Path, projects: Projects) -> RunRef:
     if record.name == RECORD:
         copies = series(reports_folder(record)) if is_in_series(record) else []
         return next((run for run in copies if run.path == record), None) or _latest(record)
     project = projects.nearest(record.parent)
-    return Location(record, "baseline", project.reports if project else None, record.stem, modified(record))
+    return RunRef(record, "baseline", project.reports if project else None, record.stem, modified(record))
 
 
-def relatives(location: Location, baseline: Path | None) -> list[Location]:
+def relatives(ref: RunRef, baseline: Path | None) -> list[RunRef]:
     """The runs of one project, newest first."""
-    found = _runs_in(location.reports) if location.reports else []
+    found = _runs_in(ref.reports) if ref.reports else []
     if baseline and exists(baseline):
-        found.append(Location(baseline, "baseline", location.reports, baseline.stem, modified(baseline)))
+        found.append(RunRef(baseline, "baseline", ref.reports, baseline.stem, modified(baseline)))
     return found
 
 
-def distinct(locations: list[Location]) -> list[Location]:
+def distinct(refs: list[RunRef]) -> list[RunRef]:
     """Each run once, under its first location, and marked if a baseline is a copy of it."""
-    by_identity: dict[tuple[Path | None, object], Location] = {}
-    for location in locations:
-        identity, is_baseline = location.identity, location.kind == "baseline"
+    by_identity: dict[tuple[Path | None, object], RunRef] = {}
+    for ref in refs:
+        identity, is_baseline = ref.identity, ref.role == "baseline"
         if is_baseline:
             with suppress(InputError):
-                identity = file_digest(location.path)
-        key = location.reports, identity or location.path
-        first = by_identity.setdefault(key, location)
+                identity = file_digest(ref.path)
+        key = ref.reports, identity or ref.path
+        first = by_identity.setdefault(key, ref)
         by_identity[key] = replace(first, identity=identity, is_baseline=first.is_baseline or is_baseline)
     return list(by_identity.values())
 
 
-def _runs_in(reports: Path, with_history: bool = True) -> list[Location]:
+def _runs_in(reports: Path, with_history: bool = True) -> list[RunRef]:
     return [*map(_latest, latest_in(reports)), *(series(reports)[::-1] if with_history else ())]
 
 
-def _latest(record: Path) -> Location:
+def _latest(record: Path) -> RunRef:
     identity, reports = sealed_identity(record.parent), reports_folder(record)
     copy = copy_of(reports, identity, record.parent.name) if identity else None
     # The index's time survives a clone, which resets the file's. But it is not that of a rerun with the same result.
     time = modified(record)
     if copy and not is_newer(record, modified(copy.path) or 0):
         time = copy.time
-    return Location(record, "latest", reports, (copy and copy.name) or record.parent.name, time, identity)
+    return RunRef(record, "latest", reports, (copy and copy.name) or record.parent.name, time, identity)
 
 
 def _search(
@@ -179,14 +179,14 @@ def looks_like_record(path: Path) -> bool:
         return False
 
 
-def search_top(path: Path, locations: Sequence[Location], projects: Projects) -> Path:
+def search_top(path: Path, refs: Sequence[RunRef], projects: Projects) -> Path:
     """Where to look for other runs: for a path that names a single run, its whole project."""
     path = absolute(path)
-    if len(locations) != 1:
+    if len(refs) != 1:
         return path
-    if locations[0].kind == "trial":
+    if refs[0].role == "trial":
         return path.parent if path.is_file() else path
-    project, reports = projects.nearest(locations[0].path.parent), locations[0].reports
+    project, reports = projects.nearest(refs[0].path.parent), refs[0].reports
     if project and project.root in path.parents:
         return project.root
     return reports if reports and exists(reports / SERIES) and reports in path.parents else path

@@ -10,12 +10,12 @@ from itertools import accumulate
 import numpy as np
 
 from evalglass_tui.model.example import Example
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.report import Run
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import Codes, Column, Mask, ScoreTable
 from evalglass_tui.store.history import latest_in
 from evalglass_tui.store.seal import sealed_identity
-from evalglass_tui.store.sources import SourceIndex, index_sources, why_not_the_runs
+from evalglass_tui.store.sources import SourceIndex, index_sources, source_mismatch
 
 NO_ROW = -1
 NOT_IN_A_SOURCE = "No source has this row. It may come from a lane, whose text is not kept."
@@ -38,8 +38,8 @@ class Examples:
     """The rows come from a saved copy rather than from the project's files."""
 
     @classmethod
-    def none(cls, run: Run, why: str) -> "Examples":
-        return cls(np.full(len(run.scores), NO_ROW, dtype=np.int32), why_missing=why)
+    def none(cls, record: Record, why: str) -> "Examples":
+        return cls(np.full(len(record.scores), NO_ROW, dtype=np.int32), why_missing=why)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -94,35 +94,35 @@ class Examples:
         return example
 
 
-def is_latest(report: RunReport) -> bool:
+def is_latest(run: Run) -> bool:
     """Whether today's files can stand for the run: it is its project's latest, or a copy of that."""
-    return report.location.kind == "latest" or is_still_latest(report)
+    return run.ref.role == "latest" or is_still_latest(run)
 
 
-def is_still_latest(report: RunReport) -> bool:
+def is_still_latest(run: Run) -> bool:
     """Going by the disk as it is now, where a rerun may have landed since the run was read."""
-    latest = latest_in(report.location.reports) if report.location.reports else []
-    return any(sealed_identity(path.parent) == report.run.identity for path in latest)
+    latest = latest_in(run.ref.reports) if run.ref.reports else []
+    return any(sealed_identity(path.parent) == run.identity for path in latest)
 
 
-def todays_examples(report: RunReport) -> Examples:
-    run, project = report.run, report.project
+def todays_examples(run: Run) -> Examples:
+    record, project = run.record, run.project
     if project is None:
-        return Examples.none(run, "No config was found, so the sources are unknown.")
-    if not is_latest(report):
-        return Examples.none(run, "This is an older run, and today's sources may not be what it scored.")
-    indexes, problems = index_sources(project, run)
-    caveat = why_not_the_runs(report, project, indexes, problems)
+        return Examples.none(record, "No config was found, so the sources are unknown.")
+    if not is_latest(run):
+        return Examples.none(record, "This is an older run, and today's sources may not be what it scored.")
+    indexes, problems = index_sources(project, record)
+    caveat = source_mismatch(run, project, indexes, problems)
     why_missing = " ".join(problems) or (caveat if not any(map(len, indexes)) else "") or NOT_IN_A_SOURCE
-    return joined(run, indexes, caveat, why_missing)
+    return joined(record, indexes, caveat, why_missing)
 
 
-def joined(run: Run, indexes: Sequence[SourceIndex], caveat: str, why_missing: str) -> Examples:
+def joined(record: Record, indexes: Sequence[SourceIndex], caveat: str, why_missing: str) -> Examples:
     # Forbidden then or forbidden now: loosening the config afterwards does not release what was scored under it.
-    forbidden = {manifest.source for manifest in run.head.source_manifests if manifest.data_policy == "forbidden"}
+    forbidden = {manifest.source for manifest in record.head.source_manifests if manifest.data_policy == "forbidden"}
     forbidden |= {index.source.name for index in indexes if index.source.data_policy == "forbidden"}
     forbidden_ids = frozenset(name for index in indexes for name in index.forbidden_ids)
-    return Examples(_join(run.scores, indexes), indexes, frozenset(forbidden), forbidden_ids, caveat, why_missing)
+    return Examples(_join(record.scores, indexes), indexes, frozenset(forbidden), forbidden_ids, caveat, why_missing)
 
 
 def _join(scores: ScoreTable, indexes: Sequence[SourceIndex]) -> Codes:

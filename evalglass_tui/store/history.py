@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.scorecard import Scorecard
 from evalglass_tui.store.files import entries, exists, modified, read_json, read_text, validate
 from evalglass_tui.store.layout import INDEX, RECORD, SCORECARD, SERIES
@@ -26,7 +26,7 @@ def latest_in(reports: Path) -> list[Path]:
     return [folder / RECORD for folder in entries(reports) if exists(folder / RECORD)]
 
 
-def series(reports: Path) -> list[Location]:
+def series(reports: Path) -> list[RunRef]:
     """The permanent copies, oldest first, in the order of the index.
 
     A repaired index has no times and is not in order, so runs without a time are put in the order of their files.
@@ -41,7 +41,7 @@ def series(reports: Path) -> list[Location]:
     return [run if run.has_index_time else next(by_file_time) for run in found]
 
 
-def copy_of(reports: Path, identity: str, likely_id: str) -> Location | None:
+def copy_of(reports: Path, identity: str, likely_id: str) -> RunRef | None:
     """A run's permanent copy. The newest of the likely run id come first, so few seals are read."""
     newest_first = reversed(_read_index(reports / SERIES / INDEX).items())
     for key, line in sorted(newest_first, key=lambda entry: entry[1].get("run_id") != likely_id):
@@ -51,10 +51,10 @@ def copy_of(reports: Path, identity: str, likely_id: str) -> Location | None:
     return None
 
 
-def _copy(record: Path, reports: Path, line: dict[str, Any]) -> Location:
+def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
     time, name = parse_time(line.get("generated_at")), str(line.get("run_id") or "")
     identity = sealed_identity(record.parent)
-    return Location(record, "history", reports, name, time or modified(record), identity, has_index_time=bool(time))
+    return RunRef(record, "history", reports, name, time or modified(record), identity, has_index_time=bool(time))
 
 
 def read_scorecard(record: Path) -> Scorecard | None:

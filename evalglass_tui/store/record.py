@@ -9,13 +9,13 @@ from typing import Any
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.evidence import Evidence, JudgeCall, judge_ref
-from evalglass_tui.model.run import Head, Run
+from evalglass_tui.model.run import Head, Record
 from evalglass_tui.store.files import TOO_DEEP, is_too_deep, open_text, validate
 from evalglass_tui.store.json_stream import PIECE, JsonStream
 from evalglass_tui.store.score_columns import fold_scores, packed_within_limits
 
 
-def read_run(path: Path, piece: int = PIECE) -> Run:
+def read_record(path: Path, piece: int = PIECE) -> Record:
     fields: dict[str, Any] = {}
     scores = evidence = None
     with open_text(path, limits.RECORD_BYTES) as file:
@@ -33,7 +33,7 @@ def read_run(path: Path, piece: int = PIECE) -> Run:
         raise InputError(path, "should be a list", "evidence")
     if is_too_deep(fields):
         raise InputError(path, TOO_DEEP)
-    return Run(stream.digest(), validate(Head, fields, path), scores, evidence, fields)
+    return Record(stream.digest(), validate(Head, fields, path), scores, evidence, fields)
 
 
 def _fold_evidence(entries: Iterable[Any], path: Path) -> Evidence:

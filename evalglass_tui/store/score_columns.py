@@ -11,15 +11,7 @@ import numpy as np
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.scores import (
-    SEVERITIES,
-    STATUSES,
-    VALIDITIES,
-    Column,
-    Finding,
-    ScoreTable,
-    pack,
-)
+from evalglass_tui.model.scores import SEVERITIES, STATUSES, VALIDITIES, Column, Finding, ScoreTable, pack
 from evalglass_tui.store.files import TOO_DEEP, is_too_deep
 
 _NUMBER_OR_NULL = {float, int, type(None)}

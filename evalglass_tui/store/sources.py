@@ -14,8 +14,8 @@ from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.config import Dataset, Project, Trace
 from evalglass_tui.model.example import Example
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.report import Run
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import ROUTE_ERROR
 from evalglass_tui.rules.authority import lanes_read
 from evalglass_tui.rules.fingerprints import rebuilds_examples
@@ -169,42 +169,44 @@ def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def index_sources(
-    project: Project, run: Run, also: RowReader | None = None, with_metadata: bool = True
+    project: Project, record: Record, also: RowReader | None = None, with_metadata: bool = True
 ) -> tuple[list[SourceIndex], list[str]]:
     """The sources that can be read, and why each other one cannot."""
     indexes, problems = [], []
     for source in project.config.sources:
         try:
-            path, rejected = project.root / source.path, rejected_lines(run, source)
+            path, rejected = project.root / source.path, rejected_lines(record, source)
             indexes.append(SourceIndex(source, path, rejected, also=also, with_metadata=with_metadata))
         except InputError as error:
             problems.append(str(error))
     return indexes, problems
 
 
-def rejected_lines(run: Run, source: Dataset | Trace) -> set[int]:
+def rejected_lines(record: Record, source: Dataset | Trace) -> set[int]:
     """The run names each row that it rejected as `path:line`."""
-    places = (str(diagnostic.location).rpartition(":") for diagnostic in run.scorecard.diagnostics)
+    places = (str(diagnostic.location).rpartition(":") for diagnostic in record.scorecard.diagnostics)
     return {
         int(number) for path, _, number in places if path == source.path and number.isdecimal() and len(number) < 20
     }
 
 
-def rebuild_run(indexes: Iterable[SourceIndex], run: Run) -> bool:
+def rebuild_run(indexes: Iterable[SourceIndex], record: Record) -> bool:
     """Whether these sources hold exactly the run's example ids, in order."""
     ids = [name for index in indexes for name in index.example_ids]
-    return rebuilds_examples([*ids, ROUTE_ERROR] if ROUTE_ERROR in run.scores.example.code_of else ids, run.dimensions)
+    return rebuilds_examples(
+        [*ids, ROUTE_ERROR] if ROUTE_ERROR in record.scores.example.code_of else ids, record.dimensions
+    )
 
 
-def _agree_with_scores(indexes: Sequence[SourceIndex], run: Run) -> bool:
+def _agree_with_scores(indexes: Sequence[SourceIndex], record: Record) -> bool:
     """For a run that also read a lane. A lane's ids are in no file, so the fingerprint of the ids cannot be rebuilt."""
-    emitted = {manifest.source: manifest.units_emitted for manifest in run.head.source_manifests}
+    emitted = {manifest.source: manifest.units_emitted for manifest in record.head.source_manifests}
     if any(emitted.get(index.source.name) not in (None, len(index)) for index in indexes):
         return False
     names = {index.source.name for index in indexes}
     rows = {pair for index in indexes for pair in zip(index.unit_ids, index.example_ids, strict=True)}
-    one_score_each = np.unique(run.scores.subject, return_index=True)[1]
-    scored = zip(run.scores.unit.take(one_score_each), run.scores.example.take(one_score_each), strict=True)
+    one_score_each = np.unique(record.scores.subject, return_index=True)[1]
+    scored = zip(record.scores.unit.take(one_score_each), record.scores.example.take(one_score_each), strict=True)
     return all((unit, example) in rows for unit, example in scored if str(unit).rpartition("#")[0] in names)
 
 
@@ -212,14 +214,18 @@ def newer_sources(project: Project, written: float) -> list[str]:
     return [source.path for source in project.config.sources if is_newer(project.root / source.path, written)]
 
 
-def why_not_the_runs(report: RunReport, project: Project, indexes: Sequence[SourceIndex], problems: list[str]) -> str:
+def source_mismatch(run: Run, project: Project, indexes: Sequence[SourceIndex], problems: list[str]) -> str:
     """Why today's sources may not be what was scored. Empty if nothing says so."""
-    run = report.run
-    if newer := newer_sources(project, report.written):
+    record = run.record
+    if newer := newer_sources(project, run.written):
         return f"{newer[0]} is newer than the run"
-    if rebuild_run(indexes, run):
+    if rebuild_run(indexes, record):
         return ""
-    if lanes_read(project.config, run.head.source_manifests) and not problems and _agree_with_scores(indexes, run):
+    if (
+        lanes_read(project.config, record.head.source_manifests)
+        and not problems
+        and _agree_with_scores(indexes, record)
+    ):
         return ""
     causes = filter(None, [*problems, *(index.problem for index in indexes)])
     return next(causes, "the ids in the sources are not the run's")

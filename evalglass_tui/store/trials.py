@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.store.files import Stamp, entries, exists, modified, open_text, read_json, stamp
 from evalglass_tui.store.history import parse_time
 from evalglass_tui.store.layout import EVALUATION, SUITE, TRIAL_FILES, TRIAL_FOLDERS
@@ -25,26 +25,26 @@ def is_trial(folder: Path) -> bool:
     return True
 
 
-def locate_trial(folder: Path) -> Location:
+def locate_trial(folder: Path) -> RunRef:
     path = folder / EVALUATION
     evaluation, suite = _object_in(path), _object_in(folder / SUITE)
     report = evaluation.get("report")
     digest = report.get("suiteHash") if isinstance(report, dict) else None
     time = parse_time(evaluation.get("created_at")) or modified(path)
-    return Location(
+    return RunRef(
         path, "trial", None, folder.name, time, suite=str(digest or ""), suite_name=str(suite.get("name", ""))
     )
 
 
-def by_suite(trials: Iterable[Location]) -> list[Location]:
+def by_suite(trials: Iterable[RunRef]) -> list[RunRef]:
     """Newest first, with the trials of one suite together."""
-    groups: dict[str, list[Location]] = {}
+    groups: dict[str, list[RunRef]] = {}
     for trial in sorted(trials, key=lambda trial: -(trial.time or 0)):
         groups.setdefault(trial.suite, []).append(trial)
     return [trial for group in groups.values() for trial in group]
 
 
-def trials_beside(trial: Location) -> list[Location]:
+def trials_beside(trial: RunRef) -> list[RunRef]:
     """It is among them."""
     others = (folder for folder in entries(trial.shown_path.parent) if folder != trial.shown_path and is_trial(folder))
     return by_suite([trial, *map(locate_trial, others)])

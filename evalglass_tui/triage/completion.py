@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from itertools import islice
 
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.query import FIELDS, WORDS, Query, last_term, literal, meta_field
 
@@ -12,7 +12,7 @@ _MOST = 12
 _MOST_SCANNED = 5000
 
 
-def completions(text: str, report: RunReport, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
+def completions(text: str, run: Run, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
     """Each candidate, with the whole text that choosing it gives."""
     term = last_term(text).removeprefix("-")
     fields = {f"{name}:": name for name in FIELDS} | {meta_field(key): key for key in examples.metadata}
@@ -22,29 +22,29 @@ def completions(text: str, report: RunReport, examples: Examples, tags: Iterable
     else:
         typed = term[len(prefix) :].rpartition(",")[2]
         values = examples.metadata[fields[prefix]].values if prefix.startswith("meta.") else None
-        known = islice(values or _values(fields[prefix], report, tags), _MOST_SCANNED)
+        known = islice(values or _values(fields[prefix], run, tags), _MOST_SCANNED)
         candidates = (literal(value) for value in known if value is not None)
     fitting = (c for c in candidates if c != typed and c.lstrip('"').startswith(typed.lstrip('"')))
     return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST)]
 
 
-def _values(field: str, report: RunReport, tags: Iterable[str]) -> Iterable[str | None]:
+def _values(field: str, run: Run, tags: Iterable[str]) -> Iterable[str | None]:
     if field == "metric":
-        return report.metrics
+        return run.metrics
     if field == "code":
-        return dict.fromkeys(cluster.code for cluster in report.clusters)
+        return dict.fromkeys(cluster.code for cluster in run.clusters)
     if field == "id":
-        return report.run.scores.example.values
+        return run.scores.example.values
     return tags if field == "is" else WORDS[field]
 
 
-def unknown_names(query: Query, report: RunReport, examples: Examples) -> Iterator[str]:
+def unknown_names(query: Query, run: Run, examples: Examples) -> Iterator[str]:
     """For a filter that matches nothing: the metrics and metadata keys in it that this run does not have."""
-    labels = {metric.display.label: name for name, metric in report.metrics.items()}
+    labels = {metric.display.label: name for name, metric in run.metrics.items()}
     for term in query.terms:
         names = [pattern[0] for pattern in term.patterns if len(pattern) == 1] if term.field == "metric" else []
-        for name in (name for name in names if name not in report.metrics):
-            yield f"No metric is called {name}.{_suggestion(labels.get(name, name), report.metrics)}"
+        for name in (name for name in names if name not in run.metrics):
+            yield f"No metric is called {name}.{_suggestion(labels.get(name, name), run.metrics)}"
         if term.field == "meta" and term.key not in examples.metadata:
             yield f"No row has the metadata key {term.key}.{_suggestion(term.key, examples.metadata)}"
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalglass_tui.model.config import Direction
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.rules.estimates import SUCCESS
 
 
 @dataclass(frozen=True)
-class WrongSide:
+class FailureRule:
     """An item fails under `below`, over `above`, or from `at_least` up. With none set, its diagnostics decide."""
 
     below: float | None = None
@@ -19,33 +19,33 @@ class WrongSide:
     at_least: float | None = None
 
 
-def assumed_direction(metric: MetricReport) -> Direction | None:
+def assumed_direction(metric: Metric) -> Direction | None:
     """For sorting and filtering, today's config is good enough. Claims use only `metric.direction`."""
-    return metric.direction or (metric.declared.direction if metric.declared else None)
+    return metric.direction or (metric.current_spec.direction if metric.current_spec else None)
 
 
-def wrong_side(report: RunReport, metric: MetricReport) -> WrongSide:
-    direction, spec = assumed_direction(metric), metric.declared
+def failure_rule(run: Run, metric: Metric) -> FailureRule:
+    direction, spec = assumed_direction(metric), metric.current_spec
     if direction and (spec.score_type == "binary" if spec else metric.is_binary):
-        return WrongSide(below=SUCCESS) if direction == "higher_is_better" else WrongSide(at_least=SUCCESS)
-    gating = report.project.gating.get(metric.name) if report.project else None
+        return FailureRule(below=SUCCESS) if direction == "higher_is_better" else FailureRule(at_least=SUCCESS)
+    gating = run.project.gating.get(metric.name) if run.project else None
     threshold = metric.rule.threshold if metric.rule else gating.threshold if gating else None
     band = metric.display.attention
     floors = [band.below if band else None, threshold if direction == "higher_is_better" else None]
     ceilings = [band.above if band else None, threshold if direction == "lower_is_better" else None]
-    return WrongSide(
+    return FailureRule(
         below=max((floor for floor in floors if floor is not None), default=None),
         above=min((ceiling for ceiling in ceilings if ceiling is not None), default=None),
     )
 
 
-def failing_mask(report: RunReport) -> Mask:
-    scores = report.run.scores
+def failing_mask(run: Run) -> Mask:
+    scores = run.scores
     flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
     failing = np.zeros(len(scores), dtype=bool)
-    for name, metric in report.metrics.items():
-        rows, side = scores.counting_rows(name), wrong_side(report, metric)
-        if side == WrongSide():
+    for name, metric in run.metrics.items():
+        rows, side = scores.counting_rows(name), failure_rule(run, metric)
+        if side == FailureRule():
             failing[rows] = flagged[rows]
         for limit, past in ((side.below, np.less), (side.above, np.greater), (side.at_least, np.greater_equal)):
             if limit is not None:

@@ -14,7 +14,7 @@ from evalglass_tui.triage.urgency import by_urgency
 
 
 @dataclass(frozen=True)
-class Derived:
+class UndiagnosedGroup:
     """Failing or unscored items that carry no diagnostic, and so are in none of the run's clusters."""
 
     metric: str
@@ -22,16 +22,16 @@ class Derived:
     count: int
 
 
-def derived_groups(items: Items) -> list[Derived]:
+def undiagnosed_groups(items: Items) -> list[UndiagnosedGroup]:
     scores, groups = items.scores, []
-    for metric in by_urgency(items.report.metrics.values()):
+    for metric in by_urgency(items.run.metrics.values()):
         rows = scores.rows_of(metric.name)
         silent = rows[scores.findings.codes[rows] == 0]
-        groups += [Derived(metric.name, t, int(np.count_nonzero(items.tags[t][silent]))) for t in TROUBLES]
+        groups += [UndiagnosedGroup(metric.name, t, int(np.count_nonzero(items.tags[t][silent]))) for t in TROUBLES]
     return [group for group in groups if group.count]
 
 
-def members(group: Cluster | Derived) -> str:
+def members(group: Cluster | UndiagnosedGroup) -> str:
     """The filter that lists a group."""
     kind = f"code:{literal(group.code)}" if isinstance(group, Cluster) else f"is:{group.trouble} -code:*"
     return f"metric:{literal(group.metric)} {kind}"

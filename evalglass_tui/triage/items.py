@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.completion import completions, unknown_names
@@ -24,35 +24,35 @@ _UNSCORED_REASONS = {"excessive_missing_evidence", "incomplete_measurement", "no
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    report: RunReport
+    run: Run
     examples: Examples
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
 
     @property
     def scores(self) -> ScoreTable:
-        return self.report.run.scores
+        return self.run.scores
 
     def __len__(self) -> int:
         return len(self.scores)
 
     @cached_property
     def tags(self) -> Mapping[str, Mask]:
-        return {"failing": failing_mask(self.report), "unscored": ~self.scores.counts}
+        return {"failing": failing_mask(self.run), "unscored": ~self.scores.is_counted}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""
         self.order(ORDERS[0])
         if len(self):
             self.siblings(0)
-        for name in self.report.metrics:
+        for name in self.run.metrics:
             for trouble in TROUBLES:
                 self.slices(name, trouble)
         return self
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
         rows = self.order(order)
-        return rows[matching(query, self.report.run, self.examples, self.tags)[rows]] if query.terms else rows
+        return rows[matching(query, self.run.record, self.examples, self.tags)[rows]] if query.terms else rows
 
     def order(self, name: str) -> Rows:
         if name not in self._orders:
@@ -68,7 +68,7 @@ class Items:
             ranks = np.argsort(sorted(range(len(ids)), key=ids.__getitem__))
             return np.argsort(ranks[scores.example.codes], kind="stable")
         by_metric = [NO_ROWS]
-        for metric in by_urgency(self.report.metrics.values()):
+        for metric in by_urgency(self.run.metrics.values()):
             progress.report("sorting")
             rows = scores.rows_of(metric.name)
             falling = (assumed_direction(metric) == "lower_is_better") == (name == "worst first")
@@ -133,14 +133,14 @@ class Items:
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.report, self.examples, self.tags)
+        return completions(text, self.run, self.examples, self.tags)
 
     def unknown_names(self, query: Query) -> list[str]:
-        return list(unknown_names(query, self.report, self.examples))
+        return list(unknown_names(query, self.run, self.examples))
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""
-        held_up = not _UNSCORED_REASONS.isdisjoint(self.report.metrics[metric].gate.reasons)
+        held_up = not _UNSCORED_REASONS.isdisjoint(self.run.metrics[metric].gate.reasons)
         return next((t for t in (TROUBLES[::-1] if held_up else TROUBLES[:1]) if self.count(metric, t)), None)
 
     def lead(self, metric: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import Column, Mask
 from evalglass_tui.rules.aggregates import TOLERANCE
 from evalglass_tui.store.examples import Examples
@@ -20,14 +20,16 @@ from evalglass_tui.triage.search import search
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
-def matching(query: Query, run: Run, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None) -> Mask:
+def matching(
+    query: Query, record: Record, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None
+) -> Mask:
     """`tags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
-    keep = np.ones(len(run.scores), dtype=bool) if within is None else within.copy()
+    keep = np.ones(len(record.scores), dtype=bool) if within is None else within.copy()
     for term in query.terms:
         if not term.reads_text:
-            hit = _tagged(query, term, tags, len(keep)) if term.field == "is" else _field(term, run, examples)
+            hit = _tagged(query, term, tags, len(keep)) if term.field == "is" else _field(term, record, examples)
             keep &= hit != term.negated
-    return search(query, run, examples, keep)
+    return search(query, record, examples, keep)
 
 
 def _matcher(patterns: Sequence[Pattern]) -> Callable[[Any], bool]:
@@ -49,8 +51,8 @@ def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Ma
     return hit
 
 
-def _field(term: Term, run: Run, examples: Examples) -> Mask:
-    scores, matches = run.scores, _matcher(term.patterns)
+def _field(term: Term, record: Record, examples: Examples) -> Mask:
+    scores, matches = record.scores, _matcher(term.patterns)
 
     def having(column: Column) -> Mask:
         return column.where(list(map(matches, column.values)))
@@ -61,7 +63,7 @@ def _field(term: Term, run: Run, examples: Examples) -> Mask:
             compare = _COMPARE.get(term.key)
             with np.errstate(over="ignore"):
                 hit |= compare(scores.value, number) if compare else abs(scores.value - number) <= TOLERANCE
-        return hit & scores.counts
+        return hit & scores.is_counted
     if term.field == "meta":
         column = examples.metadata.get(term.key)
         if column is None:

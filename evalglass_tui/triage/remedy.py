@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evalglass_tui.model.gate import GateRule, Measurement
-from evalglass_tui.model.report import MetricReport
+from evalglass_tui.model.report import Metric
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.rules.estimates import successes
 from evalglass_tui.rules.gates import decide
@@ -25,10 +25,10 @@ class Remedy:
     more_if_all_fixed: int | None
 
 
-def remedy(metric: MetricReport, values: Floats) -> Remedy | None:
-    rule = metric.standing_rule
+def remedy(metric: Metric, values: Floats) -> Remedy | None:
+    rule = metric.effective_rule
     if not (
-        rule and metric.is_binary and metric.aggregation in ("mean", "rate") and metric.standing_gate.result == "fail"
+        rule and metric.is_binary and metric.aggregation in ("mean", "rate") and metric.effective_gate.result == "fail"
     ):
         return None
     if rule.statistic == "point" and not ((values == 0) | (values == 1)).all():

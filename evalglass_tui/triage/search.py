@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui import limits, progress
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import Codes, Mask, Rows, unpack
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.query import Pattern, Query, Term, compile_regex
@@ -17,12 +17,12 @@ Finder = Callable[[str], bool]
 _REPORT_EVERY = 64
 
 
-def search(query: Query, run: Run, examples: Examples, keep: Mask) -> Mask:
+def search(query: Query, record: Record, examples: Examples, keep: Mask) -> Mask:
     """Narrow `keep` by the query's text terms. Each distinct text is read once, whatever the number of terms."""
     terms = [term for term in query.terms if term.reads_text]
     if not terms:
         return keep
-    scores, rows = run.scores, np.flatnonzero(keep)
+    scores, rows = record.scores, np.flatnonzero(keep)
     finders = [_finder(query, term) for term in terms]
 
     def source_texts(numbers: list[int]) -> Iterator[Any]:
@@ -34,8 +34,8 @@ def search(query: Query, run: Run, examples: Examples, keep: Mask) -> Mask:
     found = _look(scores.example.codes[rows], lambda codes: (scores.example.values[c] for c in codes), finders)
     found |= _look(scores.rest.codes[rows], diagnostics, finders)
     found |= _look(examples.of_score[rows], source_texts, finders)
-    if run.evidence:
-        found |= _look_in_rationales(run, rows, finders)
+    if record.evidence:
+        found |= _look_in_rationales(record, rows, finders)
     narrowed = np.zeros(len(keep), dtype=bool)
     narrowed[rows[(found != [term.negated for term in terms]).all(axis=1)]] = True
     return narrowed
@@ -54,10 +54,10 @@ def _look(codes: Codes, read: Callable[[list[int]], Iterable[Any]], finders: lis
     return found[codes]
 
 
-def _look_in_rationales(run: Run, rows: Rows, finders: list[Finder]) -> Mask:
+def _look_in_rationales(record: Record, rows: Rows, finders: list[Finder]) -> Mask:
     def rationales(positions: list[int]) -> Iterator[Any]:
         for row in rows[positions].tolist():
-            call = run.judge_call(row)
+            call = record.judge_call(row)
             yield call.fields.get("rationale") if call else None
 
     return _look(np.arange(len(rows), dtype=np.int32), rationales, finders)

@@ -8,7 +8,7 @@ import yaml
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.config import DecisionPolicy, Statistic
 from evalglass_tui.model.gate import Gate, GateRule, Measurement
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scorecard import VerdictWord
 from evalglass_tui.rules.estimates import measure
 from evalglass_tui.rules.gates import decide, verdict_word
@@ -34,8 +34,8 @@ class Hypothesis:
     yaml: str
 
 
-def current_settings(metric: MetricReport) -> Settings:
-    spec = metric.declared
+def current_settings(metric: Metric) -> Settings:
+    spec = metric.current_spec
     if spec is None:
         raise UserError(f"{metric.name} is not in the config, so its type and direction are unknown.")
     rule = metric.rule or GateRule(spec.direction, spec.threshold, spec.decision_policy)
@@ -43,8 +43,8 @@ def current_settings(metric: MetricReport) -> Settings:
     return Settings(threshold, rule.statistic, LEVEL, rule.policy.max_missing_fraction if rule.policy else 0.0)
 
 
-def suppose(report: RunReport, metric: MetricReport, settings: Settings) -> Hypothesis:
-    spec, scores = metric.declared, report.run.scores
+def suppose(run: Run, metric: Metric, settings: Settings) -> Hypothesis:
+    spec, scores = metric.current_spec, run.scores
     assert spec is not None
     if not 0 < settings.level < 1:
         raise UserError("The level is between 0 and 1, as in 0.95.")
@@ -68,7 +68,7 @@ def suppose(report: RunReport, metric: MetricReport, settings: Settings) -> Hypo
         )
     rule = GateRule(spec.direction, settings.threshold, DecisionPolicy(**fields))
     gate = decide(rule, measured)
-    gates = [gate if other is metric and other.can_gate else other.standing_gate for other in report.metrics.values()]
+    gates = [gate if other is metric and other.can_gate else other.effective_gate for other in run.metrics.values()]
     entry = [{"name": metric.name, "threshold": settings.threshold, "decision_policy": fields}]
     verdict = verdict_word(other.result for other in gates)
     return Hypothesis(

@@ -14,11 +14,11 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.messages import ExitApp
 
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.store.discovery import search_top
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui import themes
-from evalglass_tui.ui.cover import Cover
+from evalglass_tui.ui.first_frame import FirstFrame
 from evalglass_tui.ui.key_queue import KeyQueue
 from evalglass_tui.ui.options import Options
 
@@ -45,12 +45,12 @@ class Explorer(App[None], inherit_bindings=False):
     ]
     navigation: "Navigation"
 
-    def __init__(self, top: Path, locations: Sequence[Location], options: Options, shelf: Shelf | None = None) -> None:
+    def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, cache: RunCache | None = None) -> None:
         """`locations` are those that the path stands for."""
         super().__init__()
-        shelf = shelf or Shelf(options.config)
-        self._top, self._locations, self._options = search_top(top, locations, shelf.projects), locations, options
-        self._cover = Cover(self._top, locations, shelf)
+        cache = cache or RunCache(options.config)
+        self._top, self._refs, self._options = search_top(top, refs, cache.projects), refs, options
+        self._first_frame = FirstFrame(self._top, refs, cache)
         self._keys = KeyQueue(self)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -63,20 +63,20 @@ class Explorer(App[None], inherit_bindings=False):
         return 2 if self.return_code else 0
 
     def compose(self) -> ComposeResult:
-        yield self._cover
+        yield self._first_frame
 
     def on_mount(self) -> None:
         self.run_worker(self._open())
 
     async def _open(self) -> None:
-        await self._cover.drawn.wait()
+        await self._first_frame.drawn.wait()
         sys.setswitchinterval(_SWITCH_SECONDS)
         module = await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
         if not gc.isenabled():  # the command turned it off to start sooner
             gc.freeze()  # or each full collection would stall the screen to go through all that was imported
             gc.set_threshold(_OBJECTS_PER_COLLECTION)
             gc.enable()
-        self.navigation = module.Navigation(self, self._top, self._locations, self._options)
+        self.navigation = module.Navigation(self, self._top, self._refs, self._options)
         await self.navigation.start()
         self.run_worker(self._keys.run(), group="keys")
 
@@ -85,7 +85,7 @@ class Explorer(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     async def on_open_run(self, message: "OpenRun") -> None:
-        await self.navigation.open(message.location)
+        await self.navigation.open(message.ref)
 
     async def action_quit(self) -> None:
         """Not `exit()`: it stops all mounting at once, and a screen that is opening would miss its widgets."""

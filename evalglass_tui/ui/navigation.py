@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from textual.app import App
 
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.runs import RunList
 from evalglass_tui.ui.screens.following import FollowingScreen
@@ -14,16 +14,16 @@ from evalglass_tui.ui.screens.live import LiveScreen
 from evalglass_tui.ui.screens.picker import Picker
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.ui.screens.trial import TrialScreen
-from evalglass_tui.watch.watcher import Plan, Watcher
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 
 class Navigation:
-    def __init__(self, app: App[None], top: Path, locations: Sequence[Location], options: Options) -> None:
+    def __init__(self, app: App[None], top: Path, refs: Sequence[RunRef], options: Options) -> None:
         self._app, self._options = app, options
-        self._runs = RunList(top, locations, options.config)
+        self._runs = RunList(top, refs, options.config)
 
     async def start(self) -> None:
-        choices = self._runs.locations
+        choices = self._runs.refs
         if self._options.watch:
             await self._watch(self._options.watch)
         else:
@@ -31,12 +31,12 @@ class Navigation:
                 self._screen_for(choices[0]) if len(choices) == 1 else Picker(self._runs, is_first=True)
             )
 
-    def _screen_for(self, location: Location) -> TabbedScreen:
-        if location.kind == "trial":
-            return TrialScreen(location, self._options, self._runs.locations)
-        return LiveScreen(location, self._options)
+    def _screen_for(self, ref: RunRef) -> TabbedScreen:
+        if ref.role == "trial":
+            return TrialScreen(ref, self._options, self._runs.refs)
+        return LiveScreen(ref, self._options)
 
-    async def _watch(self, plan: Plan) -> None:
+    async def _watch(self, plan: WatchPlan) -> None:
         """The watcher outlives its screen, which changes when a trial lands after a run, or a run after a trial."""
         screen: FollowingScreen = LiveScreen(None, self._options)
 
@@ -54,10 +54,10 @@ class Navigation:
         await self._app.push_screen(screen)
         self._app.run_worker(cast(Any, watcher.watch), group="watch")
 
-    async def open(self, location: Location) -> None:
+    async def open(self, ref: RunRef) -> None:
         while len(self._app.screen_stack) > 2:
             await self._app.pop_screen()
-        screen = self._screen_for(location)
+        screen = self._screen_for(ref)
         screen.is_a_visit = self._options.watch is not None  # watching goes on underneath
         await (self._app.push_screen if screen.is_a_visit else self._app.switch_screen)(screen)
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 
 if TYPE_CHECKING:  # imported after the first frame
-    from evalglass_tui.watch.watcher import Plan
+    from evalglass_tui.watch.watcher import WatchPlan
 
 
 @dataclass(frozen=True)
 class Options:
     config: Path | None = None
     include_forbidden: bool = False
-    parent: Location | None = None
-    watch: "Plan | None" = None
+    parent: RunRef | None = None
+    watch: "WatchPlan | None" = None

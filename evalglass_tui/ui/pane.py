@@ -14,8 +14,8 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.text import Part
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.widgets.reader import Reader
 from evalglass_tui.ui.widgets.table import Table
+from evalglass_tui.ui.widgets.text_view import TextView
 
 D = TypeVar("D")
 
@@ -45,7 +45,7 @@ class Pane(Container, Generic[D]):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(id=self.TITLE.lower())
         self.jobs = jobs
-        self.table, self.reader = Table(), Reader()
+        self.table, self.detail_view = Table(), TextView()
         self.data: D | None = None
         """What the list on screen was made from."""
         self.offered: D | None = None
@@ -56,7 +56,7 @@ class Pane(Container, Generic[D]):
     def compose(self) -> ComposeResult:
         with Container(classes="split"):
             yield self.table
-            yield self.reader
+            yield self.detail_view
 
     def listing(self, data: D) -> Listing[Any]:
         raise NotImplementedError
@@ -74,7 +74,7 @@ class Pane(Container, Generic[D]):
         self.data = self.offered = None
         self.remove_class("zoomed")
         self.table.show(Listing([], [], lambda item: [], why))
-        self.reader.show(None)
+        self.detail_view.show(None)
 
     def catch_up(self) -> None:
         if self._behind and self.offered is not None:
@@ -93,7 +93,7 @@ class Pane(Container, Generic[D]):
         table, before = self.table, self._detailed
         self._detailed = table.listing, table.cursor, table.item_key
         content = None if self.data is None or table.item is None else self.detail(self.data, table.item)
-        self.reader.show(content, keep_place=before is not None and before[2] == table.item_key)
+        self.detail_view.show(content, keep_place=before is not None and before[2] == table.item_key)
 
     def on_table_moved(self) -> None:
         shown = self._detailed
@@ -108,11 +108,11 @@ class Pane(Container, Generic[D]):
         return self.has_class("zoomed")
 
     def take_focus(self) -> None:
-        self.screen.set_focus(self.reader if self.zoomed else self.table)
+        self.screen.set_focus(self.detail_view if self.zoomed else self.table)
 
     def back(self) -> bool:
         """Undo the last step taken inside the pane, if there is one."""
-        if not (self.zoomed or self.reader.has_focus):
+        if not (self.zoomed or self.detail_view.has_focus):
             return False
         self.remove_class("zoomed")
         self.take_focus()
@@ -148,4 +148,4 @@ class Pane(Container, Generic[D]):
         self.table.action_move(step)
 
     def action_scroll_detail(self, pages: float) -> None:
-        self.reader.action_pages(pages)
+        self.detail_view.action_pages(pages)

@@ -9,45 +9,50 @@ from evalglass_tui.model.scorecard import Authority
 from evalglass_tui.rules.authority import (
     DATA_POLICIES,
     DATASET_STATUSES,
-    Standing,
+    SourceStatus,
     authority,
     lane_policy,
     lanes_read,
-    standing,
+    source_status,
 )
-from evalglass_tui.verify.case import Case, differences
+from evalglass_tui.verify.verifier import Verifier, differences
 
 
-def check_authority(case: Case, name: str, baseline_state: str) -> Authority | None:
+def check_authority(verifier: Verifier, name: str, baseline_state: str) -> Authority | None:
     """Returns the authority that the metric's gate should rest on: the stored one, unless that is contradicted."""
-    stored = case.card.authority.get(name)
+    stored = verifier.card.authority.get(name)
     if stored is None:
         return None
-    project, spec, gating = case.project, case.declared(name), case.gating(name)
+    project, spec, gating = verifier.project, verifier.current_spec(name), verifier.gating(name)
     if project is None or spec is None or gating is None:
         if _is_coherent(stored):
             message = "cannot be recomputed without the config that the run used"
-            case.add("authority", "unconfirmed", message, name, _fields(stored))
+            verifier.add("authority", "unconfirmed", message, name, _fields(stored))
             return stored
-        case.add("authority", "contradicted", "its level, flags and reasons do not fit together", name, _fields(stored))
+        verifier.add(
+            "authority", "contradicted", "its level, flags and reasons do not fit together", name, _fields(stored)
+        )
         return None
 
-    lanes = lanes_read(project.config, case.run.head.source_manifests)
-    today = authority(gating, standing(spec, project.config, lanes), baseline_state)
+    lanes = lanes_read(project.config, verifier.record.head.source_manifests)
+    today = authority(gating, source_status(spec, project.config, lanes), baseline_state)
     both = _fields(stored), _fields(today)
     wrong = differences(*both)
-    if not wrong and case.proves("dataset", "policy"):
+    if not wrong and verifier.proves("dataset", "policy"):
         holds = "can gate" if today.can_gate else f"cannot gate: {', '.join(today.reasons)}"
-        case.add("authority", "ok", holds, name, *both)
+        verifier.add("authority", "ok", holds, name, *both)
     elif not wrong:
-        case.add("authority", "unconfirmed", "agrees with today's sources, but they are not the run's", name, *both)
+        verifier.add("authority", "unconfirmed", "agrees with today's sources, but they are not the run's", name, *both)
     elif _is_coherent(stored) and any(reason.startswith("grant_") for reason in stored.reasons):
-        case.add("authority", "unconfirmed", "rests on an approval that is not in the config", name, *both)
-    elif any(authority(gating, sources, baseline_state) == stored for sources in _standings(case, project, spec)):
+        verifier.add("authority", "unconfirmed", "rests on an approval that is not in the config", name, *both)
+    elif any(
+        authority(gating, sources, baseline_state) == stored
+        for sources in _possible_source_statuses(verifier, project, spec)
+    ):
         message = f"{wrong}; a later change to datasets, traces, lanes or data policies could explain that"
-        case.add("authority", "unconfirmed", message, name, *both)
+        verifier.add("authority", "unconfirmed", message, name, *both)
     else:
-        case.add("authority", "contradicted", wrong, name, *both)
+        verifier.add("authority", "contradicted", wrong, name, *both)
         return today
     return stored
 
@@ -62,22 +67,22 @@ def _is_coherent(entry: Authority) -> bool:
     return entry.can_gate != entry.blocked and bool(entry.reasons) == entry.blocked
 
 
-def _standings(case: Case, project: Project, spec: MetricSpec) -> list[Standing]:
+def _possible_source_statuses(verifier: Verifier, project: Project, spec: MetricSpec) -> list[SourceStatus]:
     """Every standing that the metric's sources could have had, given what the fingerprints leave open."""
     config, bound = project.config, {binding.name for binding in spec.sources}
     only_datasets = bool(bound) and bound <= {dataset.name for dataset in config.datasets}
 
     statuses: Collection[str] = DATASET_STATUSES
-    if case.proves("dataset"):
+    if verifier.proves("dataset"):
         seen = [dataset.status for dataset in config.datasets if not bound or dataset.name in bound]
         worst = min(seen, key=DATASET_STATUSES.index, default="proposed")
         statuses = {worst} if only_datasets or worst == "retired" else {worst, "proposed"}
 
     policies: Collection[str] = DATA_POLICIES
     lanes = [lane for lane in config.lanes if lane.enabled]
-    if case.proves("policy") and (only_datasets or case.proves("config")):
+    if verifier.proves("policy") and (only_datasets or verifier.proves("config")):
         in_use: set[str] = {source.data_policy for source in config.sources} | {lane.data_policy for lane in lanes}
         policies = in_use | {lane_policy(lane) for lane in lanes}
         if in_use and not bound and not lanes:
             policies = {min(in_use, key=DATA_POLICIES.index)}
-    return [Standing(*pair) for pair in product(statuses, policies)]
+    return [SourceStatus(*pair) for pair in product(statuses, policies)]

@@ -4,16 +4,16 @@ from typing import Any
 
 from evalglass_tui.model.scorecard import Cluster
 from evalglass_tui.rules.clusters import clusters
-from evalglass_tui.verify.case import Case, differences
+from evalglass_tui.verify.verifier import Verifier, differences
 
 _LISTED = 20
 
 
-def check_clusters(case: Case) -> tuple[Cluster, ...]:
-    recomputed, card = clusters(case.run.scores), case.card
+def check_clusters(verifier: Verifier) -> tuple[Cluster, ...]:
+    recomputed, card = clusters(verifier.scores), verifier.card
     if card.clusters is None and card.populations is None:
         if recomputed:
-            case.notice("an older record, without clusters: those shown are derived from the scores")
+            verifier.notice("an older record, without clusters: those shown are derived from the scores")
         return recomputed
     stored = card.clusters or ()
     claimed, actual = ({(c.metric, c.code): _fields(c) for c in side} for side in (stored, recomputed))
@@ -26,11 +26,11 @@ def check_clusters(case: Case) -> tuple[Cluster, ...]:
             message = f"{code} is listed but is on no score"
         else:
             message = f"{code}: {differences(claimed[key], actual[key])}"
-        case.add("clusters", "contradicted", message, metric, claimed.get(key), actual.get(key))
+        verifier.add("clusters", "contradicted", message, metric, claimed.get(key), actual.get(key))
     if not wrong:
         in_order = [(c.metric, c.code) for c in stored] == list(actual)
         message = "the diagnostics give the stored clusters" if in_order else "clusters are repeated or out of order"
-        case.add("clusters", "ok" if in_order else "contradicted", message, None, len(stored), len(recomputed))
+        verifier.add("clusters", "ok" if in_order else "contradicted", message, None, len(stored), len(recomputed))
     return recomputed
 
 

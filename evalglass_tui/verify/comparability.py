@@ -4,20 +4,24 @@ from typing import Any
 
 from evalglass_tui.rules.comparison import baseline_state, changed
 from evalglass_tui.rules.fingerprints import GATING_DIMENSIONS
-from evalglass_tui.verify.case import Case
+from evalglass_tui.verify.verifier import Verifier
 
 
-def check_comparability(case: Case) -> str:
+def check_comparability(verifier: Verifier) -> str:
     """Returns the baseline state as recomputed."""
-    card, claim = case.card, case.run.head.comparable
+    card, claim = verifier.card, verifier.record.head.comparable
     if claim is None:
         state = card.baseline_state or "comparison_not_requested"
         if card.comparison or state != "comparison_not_requested":
-            case.add("comparability", "unconfirmed", "the record holds no baseline fingerprint to compare", None, state)
+            verifier.add(
+                "comparability", "unconfirmed", "the record holds no baseline fingerprint to compare", None, state
+            )
         return state
 
     gating = {*GATING_DIMENSIONS, *claim.gating_dimensions}
-    differing = sorted(changed(claim.baseline.dimensions, case.run.dimensions, gating)) if claim.baseline else None
+    differing = (
+        sorted(changed(claim.baseline.dimensions, verifier.record.dimensions, gating)) if claim.baseline else None
+    )
     state = baseline_state(claim.requested, differing)
     pairs: dict[str, tuple[Any, Any]] = {
         "state": (claim.state, state),
@@ -25,8 +29,10 @@ def check_comparability(case: Case) -> str:
         "gating_dimensions": (sorted(claim.gating_dimensions), sorted(gating)),
         "changed_dimensions": (sorted(claim.changed_dimensions), differing or []),
     }
-    for name in changed(claim.current.dimensions, case.run.dimensions, claim.current.dimensions | case.run.dimensions):
-        pairs[f"current {name}"] = claim.current.dimensions.get(name), case.run.dimensions.get(name)
+    for name in changed(
+        claim.current.dimensions, verifier.record.dimensions, claim.current.dimensions | verifier.record.dimensions
+    ):
+        pairs[f"current {name}"] = claim.current.dimensions.get(name), verifier.record.dimensions.get(name)
     if comparison := card.comparison:
         pairs["a comparison"] = True, claim.baseline is not None
         pairs["comparison.state"] = comparison.state, state
@@ -35,9 +41,9 @@ def check_comparability(case: Case) -> str:
         pairs["paired deltas"] = comparison.comparison is not None, state == "comparable"
     stored, recomputed = ({key: pair[side] for key, pair in pairs.items()} for side in (0, 1))
     holds = f"{state} follows from the fingerprints"
-    if case.compare("comparability", None, stored, recomputed, holds) and state == "comparable" and not comparison:
+    if verifier.compare("comparability", None, stored, recomputed, holds) and state == "comparable" and not comparison:
         if card.populations is None:
-            case.notice("an older record, without paired deltas")
+            verifier.notice("an older record, without paired deltas")
         else:
-            case.add("paired_delta", "unconfirmed", "the run is comparable, but its comparison has been left out")
+            verifier.add("paired_delta", "unconfirmed", "the run is comparable, but its comparison has been left out")
     return state

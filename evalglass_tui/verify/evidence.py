@@ -10,7 +10,7 @@ from evalglass_tui.model.checks import CheckStatus
 from evalglass_tui.model.evidence import Evidence, judge_ref
 from evalglass_tui.model.scores import Rows, ScoreTable, unpack
 from evalglass_tui.rules.aggregates import close
-from evalglass_tui.verify.case import Case, plain
+from evalglass_tui.verify.verifier import Verifier, plain
 
 JUDGE_EVALUATORS = ("judge_score", "judge_score@1")
 
@@ -22,26 +22,26 @@ class _Fault(NamedTuple):
     recomputed: float | None = None
 
 
-def check_evidence(case: Case) -> None:
-    scores, evidence = case.run.scores, case.run.evidence
+def check_evidence(verifier: Verifier) -> None:
+    scores, evidence = verifier.scores, verifier.record.evidence
     for name, rows in scores.rows_by_metric.items():
         rows = rows[scores.is_example[rows]]
-        declared = case.declared(name)
-        proven = declared is not None and case.proves("metric_spec")
-        if declared and proven:
-            judged = declared.evaluator_ref in JUDGE_EVALUATORS
+        current_spec = verifier.current_spec(name)
+        proven = current_spec is not None and verifier.proves("metric_spec")
+        if current_spec and proven:
+            judged = current_spec.evaluator_ref in JUDGE_EVALUATORS
         else:
             judged = bool(scores.version.among(JUDGE_EVALUATORS)[rows].any())
         if not judged:
-            _notice_loose_refs(case, name, rows)
+            _notice_loose_refs(verifier, name, rows)
         elif evidence is None:
-            case.notice(f"{name}: the record holds no judge calls to check its scores against")
+            verifier.notice(f"{name}: the record holds no judge calls to check its scores against")
         else:
-            _check_judged(case, evidence, name, rows, proven)
+            _check_judged(verifier, evidence, name, rows, proven)
 
 
-def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
-    scores, spec = case.run.scores, case.spec(name)
+def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
+    scores, spec = verifier.scores, verifier.proven_spec(name)
     faults = sorted(
         _faults(scores, evidence, name, rows, spec.score_range if spec else None), key=lambda fault: not fault.certain
     )
@@ -49,9 +49,9 @@ def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven:
         first = faults[0]
         status: CheckStatus = "contradicted" if first.certain and proven else "unconfirmed"
         message = first.message + (f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else "")
-        case.add("judge_evidence", status, message, name, first.stored, first.recomputed)
+        verifier.add("judge_evidence", status, message, name, first.stored, first.recomputed)
     else:
-        case.add(
+        verifier.add(
             "judge_evidence",
             "ok",
             f"all {len(rows):,} scores follow from the judge's calls",
@@ -60,7 +60,7 @@ def _check_judged(case: Case, evidence: Evidence, name: str, rows: Rows, proven:
             len(rows),
         )
     if repeats := len(rows) - len(np.unique(scores.example.codes[rows])):
-        case.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
+        verifier.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
 
 
 def _faults(
@@ -104,10 +104,10 @@ def _judge_refs(packed_rest: bytes) -> list[str]:
     return [ref for ref in refs if isinstance(ref, str) and ref.startswith("judge:")] if isinstance(refs, list) else []
 
 
-def _notice_loose_refs(case: Case, name: str, rows: Rows) -> None:
-    rest, calls = case.run.scores.rest, case.run.evidence.calls if case.run.evidence else {}
+def _notice_loose_refs(verifier: Verifier, name: str, rows: Rows) -> None:
+    rest, calls = verifier.scores.rest, verifier.record.evidence.calls if verifier.record.evidence else {}
     refs = (
         ref for code in np.flatnonzero(np.bincount(rest.codes[rows])).tolist() for ref in _judge_refs(rest.values[code])
     )
     if loose := next((ref for ref in refs if ref not in calls), None):
-        case.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {loose}")
+        verifier.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {loose}")

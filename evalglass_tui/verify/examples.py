@@ -8,43 +8,43 @@ from evalglass_tui.model.config import MetricSpec
 from evalglass_tui.model.scores import NO_MATCH, ROUTE_ERROR, Rows, ScoreTable, is_from_a_line
 from evalglass_tui.rules.fingerprints import example_digests, rebuilds_examples
 from evalglass_tui.store.sources import index_sources, rebuild_run
-from evalglass_tui.verify.case import Case
+from evalglass_tui.verify.verifier import Verifier
 
 
-def check_examples(case: Case) -> None:
-    scores, stored = case.run.scores, case.run.dimensions.get("example")
-    proven = case.proves("metric_spec", "authority")
-    specs = [spec for name in case.card.names if proven and (spec := case.spec(name))]
+def check_examples(verifier: Verifier) -> None:
+    scores, stored = verifier.scores, verifier.record.dimensions.get("example")
+    proven = verifier.proves("metric_spec", "authority")
+    specs = [spec for name in verifier.card.names if proven and (spec := verifier.proven_spec(name))]
     whole = [spec.name for spec in specs if _scores_every_example(spec)]
     if stored is None or None in scores.example.code_of:
-        case.add("examples", "unconfirmed", "the record lacks the example ids or their fingerprint")
+        verifier.add("examples", "unconfirmed", "the record lacks the example ids or their fingerprint")
         return
 
     known: dict[bytes, bool] = {}
-    rebuilt = {name: _rebuilds(case, scores.rows_of(name), known) for name in whole or case.card.names}
+    rebuilt = {name: _rebuilds(verifier, scores.rows_of(name), known) for name in whole or verifier.card.names}
     for name in whole:
         if not rebuilt[name]:
-            _report_missing(case, name)
+            _report_missing(verifier, name)
     if all(rebuilt.values()) if whole else any(rebuilt.values()):
         message = f"the scores hold every example that the run fingerprinted ({scores.example_count:,} ids)"
-        case.add("examples", "ok", message, None, stored, stored)
+        verifier.add("examples", "ok", message, None, stored, stored)
     elif not whole:
-        _check_against_sources(case)
+        _check_against_sources(verifier)
     for spec in specs:
-        _check_eligible(case, spec)
+        _check_eligible(verifier, spec)
 
 
 def _scores_every_example(spec: MetricSpec) -> bool:
     return not spec.applies_to and not spec.sources and spec.emits == (spec.name,)
 
 
-def _rebuilds(case: Case, rows: Rows, known: dict[bytes, bool]) -> bool:
+def _rebuilds(verifier: Verifier, rows: Rows, known: dict[bytes, bool]) -> bool:
     """`known` spares hashing the same list of ids once per metric."""
-    scores = case.run.scores
+    scores = verifier.scores
     for reading in _readings(scores, rows):
         key = scores.example.codes[reading].tobytes()
         if key not in known:
-            known[key] = rebuilds_examples(_ids(scores, reading), case.run.dimensions)
+            known[key] = rebuilds_examples(_ids(scores, reading), verifier.record.dimensions)
         if known[key]:
             return True
     return False
@@ -65,38 +65,40 @@ def _readings(scores: ScoreTable, rows: Rows) -> Iterator[Rows]:
     yield rows[np.diff(subjects, prepend=-1) != 0]
 
 
-def _report_missing(case: Case, name: str) -> None:
-    scores, stored = case.run.scores, case.run.dimensions["example"]
+def _report_missing(verifier: Verifier, name: str) -> None:
+    scores, stored = verifier.scores, verifier.record.dimensions["example"]
     rows = scores.rows_of(name)
     recomputed = example_digests(_ids(scores, rows))["example"]
     message = f"its {len(rows):,} scores do not rebuild the run's example and evidence fingerprints"
     _, first, times = np.unique(scores.subject[rows], return_index=True, return_counts=True)
     # Folding is sure only where a unit id is a line number; other unit ids can honestly occur twice.
     if all(is_from_a_line(unit) for unit in scores.unit.take(rows[first[times > 1]])):
-        case.add(
+        verifier.add(
             "examples", "contradicted", f"{message}: examples were removed, added or moved", name, stored, recomputed
         )
     else:
-        case.add(
+        verifier.add(
             "examples", "unconfirmed", f"{message}; repeated unit ids could explain that", name, stored, recomputed
         )
 
 
-def _check_against_sources(case: Case) -> None:
-    stored = case.run.dimensions["example"]
-    indexes = index_sources(case.project, case.run, with_metadata=False)[0] if case.project else []
+def _check_against_sources(verifier: Verifier) -> None:
+    stored = verifier.record.dimensions["example"]
+    indexes = index_sources(verifier.project, verifier.record, with_metadata=False)[0] if verifier.project else []
     known = {name for index in indexes for name in index.example_ids} | {ROUTE_ERROR, NO_MATCH}
-    if rebuild_run(indexes, case.run) and known.issuperset(case.run.scores.example.values):
-        case.add("examples", "ok", "the sources on disk rebuild the run's example fingerprint", None, stored, stored)
+    if rebuild_run(indexes, verifier.record) and known.issuperset(verifier.scores.example.values):
+        verifier.add(
+            "examples", "ok", "the sources on disk rebuild the run's example fingerprint", None, stored, stored
+        )
     else:
         message = "no metric is known to score every example, and the sources on disk do not rebuild their fingerprint"
-        case.add("examples", "unconfirmed", message, None, stored)
+        verifier.add("examples", "unconfirmed", message, None, stored)
 
 
-def _check_eligible(case: Case, spec: MetricSpec) -> None:
+def _check_eligible(verifier: Verifier, spec: MetricSpec) -> None:
     """A scoped metric cannot rebuild the fingerprint, but it still owes a score to each eligible example."""
-    scores, population = case.run.scores, case.card.population(spec.name)
+    scores, population = verifier.scores, verifier.card.population(spec.name)
     held = int(np.count_nonzero(scores.is_example[scores.rows_of(spec.name)]))
     if population and population.eligible and spec.emits == (spec.name,) and held < population.eligible:
         message = f"{population.eligible:,} examples were eligible, but only {held:,} have a score"
-        case.add("examples", "unconfirmed", message, spec.name, population.eligible, held)
+        verifier.add("examples", "unconfirmed", message, spec.name, population.eligible, held)

@@ -10,55 +10,57 @@ from evalglass_tui.model.gate import Gate, GateRule, Measurement
 from evalglass_tui.model.scorecard import Authority, Verdict
 from evalglass_tui.rules.gates import decide, gate_rule, gate_without_measuring, recorded_gate, verdict
 from evalglass_tui.rules.intervals import LEVEL
-from evalglass_tui.verify.case import Case
+from evalglass_tui.verify.verifier import Verifier
 
 _ANY_THRESHOLD = (-math.inf, math.inf)
 
 
-def proven_rule(case: Case, name: str) -> GateRule | None:
-    spec, gating = case.spec(name), case.gating(name)
+def proven_rule(verifier: Verifier, name: str) -> GateRule | None:
+    spec, gating = verifier.proven_spec(name), verifier.gating(name)
     return gate_rule(spec, gating) if spec and gating else None
 
 
-def check_gate(case: Case, name: str, authority: Authority | None, measured: Measurement) -> Gate | None:
+def check_gate(verifier: Verifier, name: str, authority: Authority | None, measured: Measurement) -> Gate | None:
     """Returns the gate as recomputed, where it can be."""
     if authority is None:
         return None
-    stored, rule = recorded_gate(case.card.verdict, name), proven_rule(case, name)
+    stored, rule = recorded_gate(verifier.card.verdict, name), proven_rule(verifier, name)
     unmeasured = gate_without_measuring(authority)
     today = unmeasured or (decide(rule, measured) if rule else None)
     both = _words(stored), _words(today) if today else None
     if rule and rule.policy and rule.policy.interval_level != LEVEL:
         level = rule.policy.interval_level
-        case.notice(f"{name}: interval_level is {level:g}, but EvalGlass does not apply it and decides at {LEVEL}")
+        verifier.notice(f"{name}: interval_level is {level:g}, but EvalGlass does not apply it and decides at {LEVEL}")
 
     if today == stored:
-        case.add("gate", "ok", _words(stored), name, *both)
-    elif unmeasured or all(decide(other, measured) != stored for other in _possible_rules(case, name)):
+        verifier.add("gate", "ok", _words(stored), name, *both)
+    elif unmeasured or all(decide(other, measured) != stored for other in _possible_rules(verifier, name)):
         outcome = f"recomputes to {both[1]}" if today else "no threshold would give that"
-        case.add("gate", "contradicted", f"is stored as {both[0]} but {outcome}", name, *both)
+        verifier.add("gate", "contradicted", f"is stored as {both[0]} but {outcome}", name, *both)
     elif today:
         message = (
             f"is stored as {both[0]}, but today's decision policy gives {both[1]}; "
             "nothing fingerprints the policy, so it may have been edited since"
         )
-        case.add("gate", "unconfirmed", message, name, *both)
+        verifier.add("gate", "unconfirmed", message, name, *both)
     else:
-        case.add("gate", "unconfirmed", "cannot be recomputed without the run's threshold and direction", name, *both)
+        verifier.add(
+            "gate", "unconfirmed", "cannot be recomputed without the run's threshold and direction", name, *both
+        )
     return today
 
 
-def check_verdict(case: Case) -> None:
-    stored = case.card.verdict
-    recomputed = verdict({name: recorded_gate(stored, name) for name in case.card.names})
-    case.compare(
+def check_verdict(verifier: Verifier) -> None:
+    stored = verifier.card.verdict
+    recomputed = verdict({name: recorded_gate(stored, name) for name in verifier.card.names})
+    verifier.compare(
         "verdict", None, _fields(stored), _fields(recomputed), f"{stored.verdict} follows from the stored gates"
     )
 
 
-def _possible_rules(case: Case, name: str) -> Iterator[GateRule]:
+def _possible_rules(verifier: Verifier, name: str) -> Iterator[GateRule]:
     """One rule for each result that some decision policy could give, under what the fingerprints prove."""
-    spec, gating = case.spec(name), case.gating(name)
+    spec, gating = verifier.proven_spec(name), verifier.gating(name)
     plain_thresholds = [gating.threshold] if gating else [None, *_ANY_THRESHOLD]
     # A calibration file replaces the fingerprinted threshold, while a policy keeps the config's own.
     policy_thresholds = [gating.threshold] if gating and gating.judge_calibration is None else _ANY_THRESHOLD

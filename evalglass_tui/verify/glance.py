@@ -2,25 +2,25 @@
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
-from evalglass_tui.model.glance import Glance
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import RunReport
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.model.glance import RunSummary
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Run
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.run import open_run
 
 
-def _glance_of(report: RunReport) -> Glance:
-    doubts = tuple(check for check in report.checks if check.status != "ok")
-    size = report.run.scores.example_count
-    return Glance(report.status, report.run_id, report.verdict, size, doubts, report.metrics, report.run.dimensions)
+def _glance_of(run: Run) -> RunSummary:
+    doubts = tuple(check for check in run.checks if check.status != "ok")
+    size = run.scores.example_count
+    return RunSummary(run.status, run.run_id, run.verdict, size, doubts, run.metrics, run.record.dimensions)
 
 
-def glance(location: Location, shelf: Shelf) -> Glance:
+def glance(ref: RunRef, cache: RunCache) -> RunSummary:
     try:
-        return _glance_of(open_run(location, shelf))
+        return _glance_of(open_run(ref, cache))
     except UserError as error:
         return unreadable(error)
 
 
-def unreadable(error: UserError) -> Glance:
-    return Glance("unreadable", doubts=(Check("record", "unreadable", str(error)),))
+def unreadable(error: UserError) -> RunSummary:
+    return RunSummary("unreadable", doubts=(Check("record", "unreadable", str(error)),))

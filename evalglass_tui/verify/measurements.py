@@ -9,15 +9,15 @@ from evalglass_tui.model.scorecard import Estimate, Interval, Summary
 from evalglass_tui.rules.aggregates import close, population, status_counts
 from evalglass_tui.rules.estimates import WARNINGS, measure, rule_of_three
 from evalglass_tui.rules.intervals import LEVEL
-from evalglass_tui.verify.case import Case, agree, differences, plain
+from evalglass_tui.verify.verifier import Verifier, agree, differences, plain
 
 _OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
 _FUNNEL = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
 
 
-def check_sections(case: Case) -> None:
+def check_sections(verifier: Verifier) -> None:
     """Each section has one entry per metric, and a current record has every section."""
-    card, names = case.card, case.card.names
+    card, names = verifier.card, verifier.card.names
     sections = {"metrics": names, "authority": list(card.authority)}
     if card.estimates is not None or card.populations is not None:
         sections["estimates"] = [entry.metric for entry in card.estimates or ()]
@@ -26,17 +26,17 @@ def check_sections(case: Case) -> None:
     for section, listed in sections.items():
         if Counter(listed) != Counter(set(names)):
             message = f"{section} should have one entry for each metric"
-            case.add("sections", "contradicted", message, None, listed, list(dict.fromkeys(names)))
+            verifier.add("sections", "contradicted", message, None, listed, list(dict.fromkeys(names)))
     if absent := [name for name in ("estimates", "populations") if name not in sections]:
-        case.notice(f"an older record, without {' or '.join(absent)}: those shown are derived from the scores")
+        verifier.notice(f"an older record, without {' or '.join(absent)}: those shown are derived from the scores")
 
 
-def check_metric(case: Case, summary: Summary) -> Measurement:
+def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
     """Returns the metric as recomputed, keeping the stored digits of each number that agrees."""
-    name, scores = summary.metric, case.run.scores
-    estimate = case.card.estimate(name)
+    name, scores = summary.metric, verifier.scores
+    estimate = verifier.card.estimate(name)
     level = _level_of(estimate.interval) if estimate else LEVEL
-    measured = derive(case, name, summary.aggregation, level)
+    measured = derive(verifier, name, summary.aggregation, level)
 
     stored: dict[str, Any] = {"value": summary.value, "included_count": summary.included_count}
     recomputed: dict[str, Any] = {"value": measured.value, "included_count": measured.n}
@@ -44,26 +44,28 @@ def check_metric(case: Case, summary: Summary) -> Measurement:
         stored |= {f"{status} count": n for status, n in summary.status_counts.items() if n}
         recomputed |= {f"{status} count": n for status, n in status_counts(scores, name).items()}
     holds = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
-    case.compare("aggregate", name, stored, recomputed, holds if measured.value is not None else "there is no value")
-    _check_population(case, name)
+    verifier.compare(
+        "aggregate", name, stored, recomputed, holds if measured.value is not None else "there is no value"
+    )
+    _check_population(verifier, name)
     if close(summary.value, measured.value):
         measured = replace(measured, value=summary.value)
     if estimate is None:
         return measured
-    _check_estimate(case, estimate, measured)
-    if _check_interval(case, estimate, measured.interval):
+    _check_estimate(verifier, estimate, measured)
+    if _check_interval(verifier, estimate, measured.interval):
         measured = replace(measured, interval=estimate.interval)
     if level != LEVEL:
-        policy = declared.decision_policy if (declared := case.declared(name)) else None
+        policy = current_spec.decision_policy if (current_spec := verifier.current_spec(name)) else None
         if not (policy and close(policy.interval_level, level)):
             message = f"the stored level, {plain(level)}, is neither {LEVEL} nor the decision policy's"
-            case.add("interval_level", "unconfirmed", message, name, level, LEVEL)
+            verifier.add("interval_level", "unconfirmed", message, name, level, LEVEL)
     return measured
 
 
-def derive(case: Case, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
+def derive(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
     """Without a proven config, the type is read off the stored interval, or else off the values."""
-    scores, spec, estimate = case.run.scores, case.spec(name), case.card.estimate(name)
+    scores, spec, estimate = verifier.scores, verifier.proven_spec(name), verifier.card.estimate(name)
     values = scores.value[scores.counting_rows(name)]
     if spec:
         binary = spec.score_type == "binary"
@@ -79,11 +81,11 @@ def _level_of(interval: Interval | None) -> float:
     return interval.level if interval and 0 < interval.level < 1 else LEVEL
 
 
-def _check_population(case: Case, name: str) -> None:
-    entry = case.card.population(name)
+def _check_population(verifier: Verifier, name: str) -> None:
+    entry = verifier.card.population(name)
     if entry is None:
         return
-    counted = population(case.run.scores, name)
+    counted = population(verifier.scores, name)
     stored = {key: getattr(entry, key) for key in _OUTCOMES}
     recomputed = {key: getattr(counted, key) for key in _OUTCOMES}
     funnel = [getattr(entry, key) for key in _FUNNEL]
@@ -92,11 +94,11 @@ def _check_population(case: Case, name: str) -> None:
         stored |= {"available": available, "selector_matched": matched}
         recomputed |= {"available": matched + excluded, "selector_matched": eligible + unmet}
     elif any(count is not None for count in funnel):
-        case.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL)}", name)
-    case.compare("population", name, stored, recomputed, "the counts match the scores and add up")
+        verifier.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL)}", name)
+    verifier.compare("population", name, stored, recomputed, "the counts match the scores and add up")
 
 
-def _check_estimate(case: Case, estimate: Estimate, measured: Measurement) -> None:
+def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measurement) -> None:
     warnings = [diagnostic for diagnostic in estimate.diagnostics if diagnostic.code in WARNINGS]
     stored: dict[str, Any] = {"point": estimate.point, "n_effective": estimate.n_effective}
     recomputed: dict[str, Any] = {"point": measured.value, "n_effective": measured.n}
@@ -111,31 +113,33 @@ def _check_estimate(case: Case, estimate: Estimate, measured: Measurement) -> No
         )
         stored["rule of three"] = next((value for value in held if close(value, bound)), next(iter(held), None))
         recomputed["rule of three"] = bound
-    case.compare("estimate", estimate.metric, stored, recomputed, "the point, the sample size and the warnings agree")
+    verifier.compare(
+        "estimate", estimate.metric, stored, recomputed, "the point, the sample size and the warnings agree"
+    )
 
 
 def interval_fields(interval: Interval | None) -> dict[str, Any]:
     return dict(interval) if interval else {}
 
 
-def _check_interval(case: Case, estimate: Estimate, recomputed: Interval | None) -> bool:
+def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval | None) -> bool:
     """Returns whether the stored interval stands."""
     stored, name = estimate.interval, estimate.metric
     both = interval_fields(stored), interval_fields(recomputed)
     if stored is None or recomputed is None:
         if stored is recomputed:
-            case.add("interval", "ok", "none is stored, and none is due", name)
+            verifier.add("interval", "ok", "none is stored, and none is due", name)
         else:
             message = "an interval is stored where none is due" if stored else "the interval has been left out"
-            case.add("interval", "contradicted", message, name, *both)
+            verifier.add("interval", "contradicted", message, name, *both)
         return stored is recomputed
     wrong = differences(*both)
-    if wrong and case.spec(name) is None and _could_be_clamped(stored, recomputed):
+    if wrong and verifier.proven_spec(name) is None and _could_be_clamped(stored, recomputed):
         message = f"{wrong}; a score_range could explain that, but the run's is unknown"
-        case.add("interval", "unconfirmed", message, name, *both)
+        verifier.add("interval", "unconfirmed", message, name, *both)
         return True
     holds = f"the {stored.method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
-    return case.compare("interval", name, *both, holds)
+    return verifier.compare("interval", name, *both, holds)
 
 
 def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:

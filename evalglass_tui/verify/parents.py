@@ -5,34 +5,34 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Scorecard
 from evalglass_tui.rules.aggregates import TOLERANCE
 from evalglass_tui.store.discovery import looks_like_record
 from evalglass_tui.store.files import entries, modified
 from evalglass_tui.store.layout import BACKUPS, OUR_FOLDER
-from evalglass_tui.verify.case import Case
+from evalglass_tui.verify.verifier import Verifier
 
 _MOST_OPENED = 40
 
 
-def possible_parents(case: Case, fingerprint: dict[str, str]) -> Iterator[tuple[Path, Run]]:
+def possible_parents(verifier: Verifier, fingerprint: dict[str, str]) -> Iterator[tuple[Path, Record]]:
     """Runs with the stored baseline fingerprint, likeliest first. Each is opened only when it is asked for."""
-    for path in _candidates(case):
-        run = case.shelf.run_if_readable(path)
-        if run and run.dimensions == fingerprint:
-            yield path, run
+    for path in _candidates(verifier):
+        record = verifier.cache.record_if_readable(path)
+        if record and record.dimensions == fingerprint:
+            yield path, record
 
 
-def _candidates(case: Case) -> Iterator[Path]:
-    if case.project and case.project.baseline:
-        yield case.project.baseline
-    reports = case.location.reports or (case.project.reports if case.project else None)
-    copies = [run.path for run in reversed(case.shelf.series(reports))] if reports else []
-    distances = {path: _distance(case.card, case.shelf.scorecard(path)) for path in copies}
+def _candidates(verifier: Verifier) -> Iterator[Path]:
+    if verifier.project and verifier.project.baseline:
+        yield verifier.project.baseline
+    reports = verifier.ref.reports or (verifier.project.reports if verifier.project else None)
+    copies = [record.path for record in reversed(verifier.cache.series(reports))] if reports else []
+    distances = {path: _distance(verifier.card, verifier.cache.scorecard(path)) for path in copies}
     yield from sorted((path for path in copies if distances[path] < math.inf), key=distances.__getitem__)[:_MOST_OPENED]
-    if case.project:  # the baselines that our own promotions replaced
-        backups = sorted(entries(case.project.root / OUR_FOLDER / BACKUPS), key=lambda path: -(modified(path) or 0))
+    if verifier.project:  # the baselines that our own promotions replaced
+        backups = sorted(entries(verifier.project.root / OUR_FOLDER / BACKUPS), key=lambda path: -(modified(path) or 0))
         yield from islice(filter(looks_like_record, backups), _MOST_OPENED)
 
 

@@ -1,28 +1,28 @@
 """What the small scorecard file claims, to have something on screen at once."""
 
 from evalglass_tui.model.gate import Measurement
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import MetricReport, Preview
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Metric, Preview
 from evalglass_tui.rules.gates import recorded_gate
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 
 
-def preview(location: Location, shelf: Shelf) -> Preview | None:
-    card = shelf.scorecard(location.path)
+def preview(ref: RunRef, cache: RunCache) -> Preview | None:
+    card = cache.scorecard(ref.path)
     if card is None:
         return None
-    project = shelf.projects.nearest(location.path.parent)
+    project = cache.projects.nearest(ref.path.parent)
     metrics = {}
     for summary in card.metrics:
         name, estimate = summary.metric, card.estimate(summary.metric)
         total = sum((summary.status_counts or {}).values()) or summary.included_count
-        metrics[name] = MetricReport(
+        metrics[name] = Metric(
             name=name,
             aggregation=summary.aggregation,
             measured=Measurement(summary.value, summary.included_count, total, estimate.interval if estimate else None),
             gate=recorded_gate(card.verdict, name),
             authority=card.authority.get(name),
-            declared=project.config.metric(name) if project else None,
+            current_spec=project.config.metric(name) if project else None,
             delta=card.deltas.get(name),
         )
-    return Preview(location, card, metrics)
+    return Preview(ref, card, metrics)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.review.context import Capture, capture, examples_of
+from evalglass_tui.review.context import RunContext, capture, examples_of
 from evalglass_tui.store.discovery import locate
 from evalglass_tui.store.files import exists, stamp
 from evalglass_tui.store.layout import MARKER, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.seal import folder_stamp
-from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.store.trials import locate_trial, trial_stamp
 from evalglass_tui.triage.items import Items
 from evalglass_tui.verify.run import open_run
@@ -23,7 +23,7 @@ _SETTLE_SECONDS = 1.0
 
 class Loaded(NamedTuple):
     items: Items
-    context: Capture | None
+    context: RunContext | None
     why_no_context: str = ""
 
 
@@ -40,21 +40,21 @@ def quiet_for(record: Path) -> float:
 
 def load(record: Path, stamps: Stamps, config: Path | None) -> Loaded | None:
     """None if it is still being written. A copy or a checkout writes in any order, so a broken seal gets a moment."""
-    shelf = Shelf(config)
+    cache = RunCache(config)
     try:
-        report = open_run(locate(record, shelf.projects), shelf)
+        run = open_run(locate(record, cache.projects), cache)
     except InputError:
         if folder_stamp(record) != stamps or quiet_for(record) < _SETTLE_SECONDS:
             return None
         raise
-    torn = any(check.status != "ok" for check in report.checks if check.check in ("seal", "scorecard_file"))
+    torn = any(check.status != "ok" for check in run.checks if check.check in ("seal", "scorecard_file"))
     if folder_stamp(record) != stamps or (torn and quiet_for(record) < _SETTLE_SECONDS):
         return None
     try:
-        context = capture(report)
+        context = capture(run)
     except UserError as error:
-        return Loaded(Items(report, examples_of(report)).prepared(), None, str(error))
-    return Loaded(Items(report, context.examples).prepared(), context)
+        return Loaded(Items(run, examples_of(run)).prepared(), None, str(error))
+    return Loaded(Items(run, context.examples).prepared(), context)
 
 
 def load_trial(evaluation: Path, stamps: Stamps, writer_is_done: bool) -> Trial | None:

@@ -24,8 +24,8 @@ class Movement:
 
 def movers_of(before: Items, after: Items) -> Movers:
     """Without the concerns, which are worked out only if the Diff tab is opened."""
-    diff = diff_runs(before.report, after.report)
-    movers = Movers(Review(after.report, diff, (), ()), diff, before, after)
+    diff = diff_runs(before.run, after.run)
+    movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
     movers.order("as recorded")
     return movers
 
@@ -40,9 +40,9 @@ def movement(movers: Movers) -> Movement:
             now = movers.candidate.tags["failing"][metric.after.row[moved]]
             crossed = int(np.count_nonzero((was != now) & (now == ends_failing)))
             counts.update({crossing: crossed, move: -crossed})
-        if metric.parent and metric.candidate and metric.parent.gate.result != metric.candidate.standing_gate.result:
-            gates[name] = metric.candidate.standing_gate.result
-    identical = movers.diff.parent.run.identity == movers.diff.candidate.run.identity
+        if metric.parent and metric.candidate and metric.parent.gate.result != metric.candidate.effective_gate.result:
+            gates[name] = metric.candidate.effective_gate.result
+    identical = movers.diff.parent.identity == movers.diff.candidate.identity
     return Movement({move: count for move, count in counts.items() if count}, gates, identical)
 
 
@@ -50,7 +50,7 @@ def trial_movement(before: Trial, after: Trial) -> Movement:
     """Of the candidate's tasks. Under another suite nothing counts as fixed."""
     if before.report.suite_hash != after.report.suite_hash:
         return Movement({}, {}, identical=False, other_suite=True)
-    was = {task.id: task.sides[1].standing for task in before.tasks}
-    pairs = Counter((was.get(task.id), task.sides[1].standing) for task in after.tasks)
+    was = {task.id: task.sides[1].outcome for task in before.tasks}
+    pairs = Counter((was.get(task.id), task.sides[1].outcome) for task in after.tasks)
     counts = {"fixed": pairs[0, 1], "broke": pairs[1, 0], "lost": pairs[0, None] + pairs[1, None]}
     return Movement({move: n for move, n in counts.items() if n}, {}, before.evaluation.hash == after.evaluation.hash)

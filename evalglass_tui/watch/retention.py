@@ -7,48 +7,48 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.review.context import Capture, context_key, has_context, objects_of
+from evalglass_tui.review.context import RunContext, context_key, has_context, objects_of
 from evalglass_tui.review.parents import as_baseline
 from evalglass_tui.review.promotion_log import read_log
-from evalglass_tui.review.vault import Vault
+from evalglass_tui.review.state_folder import StateFolder
 from evalglass_tui.store.files import Stamp, stamp
 from evalglass_tui.store.layout import BASELINES
 from evalglass_tui.store.projects import Projects
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.seal import file_digest
-from evalglass_tui.store.shelf import Shelf
 from evalglass_tui.verify.run import open_run
 from evalglass_tui.watch.timeline import ITERATIONS_KEPT
 
 CONTEXT_BYTES = 256 << 20
 
 
-def keep(context: Capture, pinned: str | None) -> None:
+def keep(context: RunContext, pinned: str | None) -> None:
     """A baseline's context is neither pruned nor replaced: a rerun with edited gold can give the same record."""
-    vault, projects = Vault(context.project.root), Projects()
-    configs = (projects.read(path).project for path in projects.configs_in(vault.root))
+    state, projects = StateFolder(context.project.root), Projects()
+    configs = (projects.read(path).project for path in projects.configs_in(state.root))
     files = {project.baseline for project in (context.project, *configs) if project and project.baseline}
-    files |= set((vault.root / BASELINES).glob("*.json"))
+    files |= set((state.root / BASELINES).glob("*.json"))
     baselines = {key for file in files for key in _context_keys(file, stamp(file))}
-    baselines |= {identity for entry in read_log(vault) for identity in (entry.identity, entry.previous) if identity}
-    if not (context.report.run.identity in baselines and has_context(context.report)):
+    baselines |= {identity for entry in read_log(state) for identity in (entry.identity, entry.previous) if identity}
+    if not (context.run.identity in baselines and has_context(context.run)):
         context.save()
-    _prune(vault, {*baselines, *filter(None, [pinned])}, ITERATIONS_KEPT, CONTEXT_BYTES)
+    _prune(state, {*baselines, *filter(None, [pinned])}, ITERATIONS_KEPT, CONTEXT_BYTES)
 
 
 @lru_cache(maxsize=32)
 def _context_keys(baseline: Path, _: Stamp | None) -> tuple[str, ...]:
-    shelf, keys = Shelf(), []
+    cache, keys = RunCache(), []
     with suppress(InputError):
         keys.append(file_digest(baseline))
-        keys.append(context_key(open_run(as_baseline(baseline, shelf), shelf)))
+        keys.append(context_key(open_run(as_baseline(baseline, cache), cache)))
     return tuple(keys)
 
 
-def _prune(vault: Vault, protected: Collection[str], most: int, most_bytes: int) -> None:
+def _prune(state: StateFolder, protected: Collection[str], most: int, most_bytes: int) -> None:
     """Keep the protected contexts, and the newest others that fit. A context that cannot be read stops all pruning."""
     with suppress(UserError, OSError):
-        files, objects = vault.digests_in("contexts"), vault.digests_in("objects")
-        uses = {identity: objects_of(vault, identity) & objects.keys() for identity in files}
+        files, objects = state.digests_in("contexts"), state.digests_in("objects")
+        uses = {identity: objects_of(state, identity) & objects.keys() for identity in files}
         needed = {digest for identity in uses.keys() & protected for digest in uses[identity]}
         size = 0
         others = sorted(files.keys() - protected, key=lambda identity: -files[identity].stat().st_mtime_ns)

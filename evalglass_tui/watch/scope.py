@@ -25,7 +25,7 @@ _MOST_ALSO = 20_000
 
 
 @dataclass(frozen=True)
-class Look:
+class FileSnapshot:
     """The files at one moment."""
 
     runs: dict[Path, Stamps]
@@ -39,7 +39,7 @@ class Look:
     """Inputs only because a script or a command names them. It may as well write them as read them."""
 
 
-class Scope:
+class WatchScope:
     def __init__(
         self, top: Path, config: Path | None = None, also: Sequence[Path] = (), ignored: Sequence[Path] = ()
     ) -> None:
@@ -57,11 +57,11 @@ class Scope:
 
     def check(self) -> None:
         """Raises UserError for a path that no run will ever appear in."""
-        self.look()
-        if missing := [path for path in (*self._also, *[self.top] * (not self.configs)) if not exists(path)]:
+        self.snapshot()
+        if missing := [path for path in (self._also if self.configs else (*self._also, self.top)) if not exists(path)]:
             raise UserError(f"{missing[0]}: no such file or folder")
 
-    def look(self) -> Look:
+    def snapshot(self) -> FileSnapshot:
         if time.monotonic() > self._search_due:
             self._search()
         config = self.in_use or next(iter(self.configs), None)
@@ -84,7 +84,7 @@ class Scope:
         watched = {self.top, *reports, *(path.parent for path in (*runs, *inputs, *filter(None, [baseline])))}
         watched |= {trial.with_name(name) for trial in trials for name in TRIAL_FOLDERS}
         folders = dict(map(_nearest_folder, watched))
-        return Look(runs, inputs, config, stamp(baseline) if baseline else None, folders, possible_outputs)
+        return FileSnapshot(runs, inputs, config, stamp(baseline) if baseline else None, folders, possible_outputs)
 
     def _search(self) -> None:
         began, projects = time.monotonic(), Projects(self.chosen)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Status
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.store.history import series
 from evalglass_tui.triage.items import Items
@@ -20,7 +20,7 @@ ITERATIONS_KEPT = 50
 class Iteration:
     number: int
     time: float
-    location: Location
+    ref: RunRef
     name: str
     verdict: str
     status: Status
@@ -40,37 +40,37 @@ class Timeline:
     def previous(self) -> Iteration | None:
         """The one before the newest, from the same folder."""
         *earlier, newest = self.iterations or [None]
-        return next((i for i in reversed(earlier) if i and newest and i.location.path == newest.location.path), None)
+        return next((i for i in reversed(earlier) if i and newest and i.ref.path == newest.ref.path), None)
 
     def next_parent(self, record: Path) -> Iteration | None:
         """What a new run in this folder is compared with."""
         choices = (self.pinned, *reversed(self.iterations))
-        return next((iteration for iteration in choices if iteration and iteration.location.path == record), None)
+        return next((iteration for iteration in choices if iteration and iteration.ref.path == record), None)
 
     @property
     def _next_number(self) -> int:
         return self.iterations[-1].number + 1 if self.iterations else 1
 
     def add_trial(self, trial: Trial, moved: Movement | None) -> None:
-        about = trial.location, trial.name, trial.verdict, trial.status
+        about = trial.ref, trial.name, trial.verdict, trial.status
         self.iterations.append(Iteration(self._next_number, time.time(), *about, moved, None))
 
     def add(self, items: Items, moved: Movement | None, since: Iteration | None) -> Iteration:
-        report, number = items.report, self._next_number
-        location, about = replace(report.location, identity=report.run.identity), (report.run_id, report.verdict)
-        added = Iteration(number, time.time(), location, *about, report.status, moved, since.number if since else None)
+        run, number = items.run, self._next_number
+        ref, about = replace(run.ref, identity=run.identity), (run.run_id, run.verdict)
+        added = Iteration(number, time.time(), ref, *about, run.status, moved, since.number if since else None)
         self.iterations.append(added)
         # Its folder will be overwritten, so nothing may take today's files for its own.
-        self._held[added] = Items(replace(report, location=replace(location, kind="history")), items.examples)
+        self._held[added] = Items(replace(run, ref=replace(ref, role="history")), items.examples)
         self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
         return added
 
-    def recall(self, iteration: Iteration) -> Items | Location:
+    def recall(self, iteration: Iteration) -> Items | RunRef:
         """From memory, or else where the producer's history has it."""
         if (held := self._held.get(iteration)) is not None:
             return held
-        location = iteration.location
-        for copy in series(location.reports) if location.reports else ():
-            if copy.identity == location.identity:
+        ref = iteration.ref
+        for copy in series(ref.reports) if ref.reports else ():
+            if copy.identity == ref.identity:
                 return copy
         raise UserError(f"Iteration {iteration.number} is no longer in memory, and the history has no copy of it.")

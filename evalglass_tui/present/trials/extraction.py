@@ -74,9 +74,9 @@ def extraction_side(side: Side, trusted: bool) -> Piece:
         ordered = sorted(own.matches, key=lambda match: match.state == "matched")
         hidden = len(ordered) - _MOST_MATCHES
         figures = rates(own.metrics) if ordered else ("none expected, and none proposed", "muted")
-        pieces += [line((f"{name}  ", "strong"), figures, ("  unconfirmed" * bool(own.doubt), "warn"))]
+        pieces += [line((f"{name}  ", "strong"), figures, ("  unconfirmed", "warn") if own.doubt else None)]
         pieces += [_in_brief(match, trusted) for match in ordered[:_MOST_MATCHES]]
-        pieces += [line((f"and {hidden:,} more", "muted"))] * (hidden > 0)
+        pieces += [line((f"and {hidden:,} more", "muted")) if hidden > 0 else None]
     return stack(*pieces)
 
 
@@ -146,11 +146,9 @@ def _cited(statement: Statement | None) -> str | None:
     if statement is None or statement.citation is None:
         return None
     cited = statement.citation
-    where = [
-        f" at {as_text(cited.path)}" * (cited.path is not None),
-        f", occurrence {cited.occurrence}" * (cited.occurrence is not None),
-    ]
-    return value_words(cited.quote) + "".join(where)
+    path = "" if cited.path is None else f" at {as_text(cited.path)}"
+    occurrence = "" if cited.occurrence is None else f", occurrence {cited.occurrence}"
+    return value_words(cited.quote) + path + occurrence
 
 
 def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:

@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.documents import verification
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.printed import checks_in_brief
-from evalglass_tui.present.review import concern_parts, standing
+from evalglass_tui.present.review import concern_parts, concerns_in_brief
 from evalglass_tui.present.review_exports import (
     concern_document,
     markdown_list,
@@ -38,7 +38,10 @@ def printed_trial(trial: Trial, width: int) -> Group:
 def printed_trial_review(review: TrialReview) -> Group:
     trial = review.trial
     return spaced(
-        stack(line(loud_badge(review.recommendation), "  ", standing(review), "  ", badge(trial.status)), why(trial)),
+        stack(
+            line(loud_badge(review.recommendation), "  ", concerns_in_brief(review), "  ", badge(trial.status)),
+            why(trial),
+        ),
         section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
         section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
         tasks_listing(trial),
@@ -51,7 +54,7 @@ def printed_trial_review(review: TrialReview) -> Group:
 
 def trial_row(trial: Trial) -> dict[str, Any]:
     """As `verify` has it."""
-    row = verification(trial.location.path, trial.name, trial.checks, ())
+    row = verification(trial.ref.path, trial.name, trial.checks, ())
     return row | {"kind": "trial", "verdict": trial.verdict, "suite": trial.report.suite_hash}
 
 
@@ -108,7 +111,7 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
 
 
 def _named(trial: Trial) -> dict[str, Any]:
-    named = {"path": str(trial.location.path), "run_id": trial.name, "identity": trial.evaluation.hash}
+    named = {"path": str(trial.ref.path), "run_id": trial.name, "identity": trial.evaluation.hash}
     return named | {"verdict": trial.verdict, "status": trial.status}
 
 
@@ -120,7 +123,7 @@ def trial_markdown(review: TrialReview) -> Iterator[str]:
         ("Task", "Kind", "Parent", "Candidate", ""),
         ([t.id, t.kind, *(result(side, True).plain for side in t.sides), badge(t.mark).plain] for t in trial.tasks),
     )
-    changes = [f"In {r.where}{' (looser)' * r.loosens}: {r.words}" for r in review.revisions or ()]
+    changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.words}" for r in review.revisions or ()]
     yield from markdown_list("Notices", [f"Note that {notice}" for notice in review.notices])
     yield from markdown_list("Suite changes", changes)
     yield from markdown_list("Not checked", UNCHECKED)

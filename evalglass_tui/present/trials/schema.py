@@ -29,7 +29,9 @@ def schema_listing(trial: Trial, with_unchanged: bool = True) -> Listing[Differe
 
     names = widest((part.name for part in parts), 4)
     columns = [Col("", 9), Col("kind", 8), Col("name", min(names, 28), names), Col("", 16, 300)]
-    sections = [("", changed), ("Unchanged" if changed else "The definitions are the same", same * with_unchanged)]
+    sections = [("", changed)]
+    if with_unchanged:
+        sections.append(("Unchanged" if changed else "The definitions are the same", same))
     empty = "The definitions are the same." if parts else parent.doubt or candidate.doubt
     return Listing(columns, sections, cells, empty, key=lambda part: part[:2])
 

@@ -23,7 +23,7 @@ def revisions_section(older: Trial, newer: Trial, found: Sequence[Revision] | No
     listed = (
         bullet(
             glyph("warning" if r.loosens else "changed"),
-            ("looser  " * r.loosens, "warn"),
+            ("looser  ", "warn") if r.loosens else None,
             (r.where, "strong"),
             " ",
             r.words,
@@ -34,9 +34,9 @@ def revisions_section(older: Trial, newer: Trial, found: Sequence[Revision] | No
 
 
 def other_trial_detail(trial: Trial, other: Trial) -> Piece:
-    if other.location.path == trial.location.path:
+    if other.ref.path == trial.ref.path:
         return stack(
             why(trial), line(("This is the open trial. Move to another to see how its suite differs.", "muted"))
         )
-    older, newer = sorted((other, trial), key=lambda one: one.location.time or 0)
+    older, newer = sorted((other, trial), key=lambda one: one.ref.time or 0)
     return spaced(revisions_section(older, newer, revisions(older, newer)), why(other))

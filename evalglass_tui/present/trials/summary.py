@@ -4,7 +4,7 @@ from rich.text import Text
 
 from evalglass_tui.ontave.trial import TaskResult, Trial
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.header import dated, standing_parts, title
+from evalglass_tui.present.header import dated, title, verdict_parts
 from evalglass_tui.present.layout import as_text
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.review.concerns import first_doubt
@@ -16,9 +16,9 @@ CAVEAT = "A passing suite is not a measure of a model's accuracy."
 def trial_header(trial: Trial, width: int, stale: bool = False) -> Text:
     parts: list[tuple[int, Part]] = [(0, title(trial.name))]
     word = "aborted" if trial.cause == "aborted" else ""
-    parts += standing_parts(trial.status, trial.verdict, trial.recomputed_verdict, stale, word)
+    parts += verdict_parts(trial.status, trial.verdict, trial.recomputed_verdict, stale, word)
     parts += [(1, ("Ontave trial", "muted")), (2, (f"suite {trial.report.suite_hash[:8]}", "muted"))]
-    return dated(parts, trial.suite.name if trial.suite else None, trial.location.time, width)
+    return dated(parts, trial.suite.name if trial.suite else None, trial.ref.time, width)
 
 
 def trial_alert(trial: Trial) -> Text | None:

@@ -18,11 +18,11 @@ from evalglass_tui.present.trials.extraction import evidence_section, extraction
 
 def result(side: Side, trusted: bool) -> Text:
     """As recomputed. Where the report says otherwise, that stands beside it."""
-    if side.standing is None:
+    if side.outcome is None:
         return line((ABSENT, "muted"))
     words = ("fail", "pass")
-    stored = (f" (says {words[1 - side.standing]})", "bad") if side.stored != side.standing else None
-    return line(badge(words[side.standing], trusted), stored)
+    stored = (f" (says {words[1 - side.outcome]})", "bad") if side.stored != side.outcome else None
+    return line(badge(words[side.outcome], trusted), stored)
 
 
 def _error(side: Side) -> str:
@@ -60,7 +60,7 @@ def tasks_listing(trial: Trial) -> Listing[TaskResult]:
         Col("", 1),
         Col("candidate", max(candidate, 9)),
         Col("", widest(task.mark for task in trial.tasks)),
-        Col("", 22 * any(map(_gist, trial.tasks)), 200, drop=1),
+        Col("", 22 if any(map(_gist, trial.tasks)) else 0, 200, drop=1),
     ]
     return Listing(columns, [("", trial.tasks)], cells, "No task was run.", key=lambda task: task.id)
 
@@ -68,12 +68,12 @@ def tasks_listing(trial: Trial) -> Listing[TaskResult]:
 def task_detail(trial: Trial, task: TaskResult) -> Piece:
     title = joined("  ", (task.id, "strong"), (task.kind, "muted"), badge(task.mark, trial.trusted))
     doubts = sorted(trial.doubts(task), key=lambda check: check.status != "contradicted")[:3]
-    unfinished = "It has no outcome, which is not a failure: the trial stopped first." * (task.mark == "not_run")
+    unfinished = "It has no outcome, which is not a failure: the trial stopped first."
     sides = [_side(trial, task, side) for side in task.sides]
     return spaced(
         stack(
             title,
-            line((unfinished, "muted")) if unfinished else None,
+            line((unfinished, "muted")) if task.mark == "not_run" else None,
             *(bullet(glyph(check.status), check.message) for check in doubts),
         ),
         SideBySide(sides, least_width=60, last_on_top=True),

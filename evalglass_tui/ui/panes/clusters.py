@@ -6,7 +6,7 @@ from evalglass_tui.model.scorecard import Cluster
 from evalglass_tui.present.clusters import Group, clusters_listing, group_detail, run_sections
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.triage.groups import Derived, members
+from evalglass_tui.triage.groups import UndiagnosedGroup, members
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.pane import Pane
 from evalglass_tui.ui.panes.items import ShowItems
@@ -23,7 +23,7 @@ class ClustersPane(Pane[Items]):
         return group_detail(data, item)
 
     def action_open(self) -> None:
-        if isinstance(self.table.item, Cluster | Derived):
+        if isinstance(self.table.item, Cluster | UndiagnosedGroup):
             self.post_message(ShowItems(members(self.table.item)))
         else:
             self.action_zoom()

@@ -8,17 +8,17 @@ from textual.binding import Binding
 from textual.message import Message
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.review import Row, review_listing, row_detail, run_name
 from evalglass_tui.review.changes import Change
-from evalglass_tui.review.comparing import Choice, compare
+from evalglass_tui.review.comparing import ParentChoice, compare
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.promotion import Promotion, prepare
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
@@ -48,11 +48,11 @@ class DiffPane(Pane[Movers]):
     class Promoted(Message):
         pass
 
-    def __init__(self, jobs: Jobs, choices: Sequence[Choice], config: Path | None) -> None:
+    def __init__(self, jobs: Jobs, choices: Sequence[ParentChoice], config: Path | None) -> None:
         super().__init__(jobs)
         self.choices, self._config = list(choices), config
         self._open_run: Items | None = None
-        self._picked: tuple[Location | None, Choice] | None = None
+        self._picked: tuple[RunRef | None, ParentChoice] | None = None
         self._due = False
 
     def follow(self, items: Items) -> None:
@@ -60,7 +60,7 @@ class DiffPane(Pane[Movers]):
         self._open_run = items
         self._compare_when_seen()
 
-    def pick(self, candidate: Location | None, choice: Choice) -> None:
+    def pick(self, candidate: RunRef | None, choice: ParentChoice) -> None:
         """One pair in place of the usual ones. With no candidate, it is the run that is open."""
         self._picked = candidate, choice
         self.explain_emptiness("Comparing…")
@@ -74,7 +74,7 @@ class DiffPane(Pane[Movers]):
             self._picked, self._due = None, True
             self.explain_emptiness("Comparing…")
 
-    def prefer(self, choice: Choice) -> None:
+    def prefer(self, choice: ParentChoice) -> None:
         self.choices, self._picked = [choice, *(other for other in self.choices if other is not choice)], None
         self._compare_when_seen()
 
@@ -136,7 +136,7 @@ class DiffPane(Pane[Movers]):
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
             self.jobs.start(
-                "review for promotion", partial(prepare, candidate.report, None, Shelf(self._config)), self._ask
+                "review for promotion", partial(prepare, candidate.run, None, RunCache(self._config)), self._ask
             )
 
     def _ask(self, promotion: Promotion) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Run
 from evalglass_tui.present.history import TREND_RUNS, history_detail, history_listing
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
@@ -25,45 +25,45 @@ class HistoryPane(RunsPane):
     ]
 
     class Picked(Message):
-        def __init__(self, parent: Location, candidate: Location) -> None:
+        def __init__(self, parent: RunRef, candidate: RunRef) -> None:
             super().__init__()
             self.parent, self.candidate = parent, candidate
 
     def __init__(self, jobs: Jobs, config: Path | None) -> None:
         super().__init__(jobs)
         self._config = config
-        self._due: RunReport | None = None
+        self._due: Run | None = None
         self._metrics = [""]
-        self._marked: Location | None = None
+        self._marked: RunRef | None = None
 
-    def follow(self, report: RunReport) -> None:
-        names = [metric.name for metric in by_urgency(report.metrics.values())]
+    def follow(self, run: Run) -> None:
+        names = [metric.name for metric in by_urgency(run.metrics.values())]
         if set(names) != set(self._metrics):
             self._metrics = names or [""]
-        self._due = report
+        self._due = run
         if self.display:
             self.catch_up()
 
     def catch_up(self) -> None:
-        report, self._due = self._due, None
-        if report is not None:
-            self.jobs.start(self.TITLE, lambda: self._runs_like(report), self.show)
+        run, self._due = self._due, None
+        if run is not None:
+            self.jobs.start(self.TITLE, lambda: self._runs_like(run), self.show)
         super().catch_up()
 
-    def _runs_like(self, report: RunReport) -> RunList:
-        found = relatives(report.location, report.project.baseline_file if report.project else None)
-        names = ("", report.run_id, report.location.name)
-        own = [run for run in found if run.kind == "baseline" or run.name in names] or [report.location]
-        return RunList(report.path.parent, distinct(own), self._config)
+    def _runs_like(self, run: Run) -> RunList:
+        found = relatives(run.ref, run.project.baseline_file if run.project else None)
+        names = ("", run.run_id, run.ref.name)
+        own = [run for run in found if run.role == "baseline" or run.name in names] or [run.ref]
+        return RunList(run.path.parent, distinct(own), self._config)
 
-    def listing(self, data: RunList) -> Listing[Location]:
-        return history_listing(data.locations, self.glances, self._metrics[0], self._marked)
+    def listing(self, data: RunList) -> Listing[RunRef]:
+        return history_listing(data.refs, self.summaries, self._metrics[0], self._marked)
 
-    def detail(self, data: RunList, item: Location) -> Piece:
-        return history_detail(data.locations, self.glances, item)
+    def detail(self, data: RunList, item: RunRef) -> Piece:
+        return history_detail(data.refs, self.summaries, item)
 
-    def wanted(self) -> list[Location]:
-        runs = self.data.locations if self.data else ()
+    def wanted(self) -> list[RunRef]:
+        runs = self.data.refs if self.data else ()
         start = runs.index(self.table.item) if self.table.item in runs else 0
         return [*super().wanted(), *runs[start : start + TREND_RUNS]]
 
@@ -76,7 +76,7 @@ class HistoryPane(RunsPane):
         self.relist()
 
     def action_diff(self) -> None:
-        runs, here = list(self.data.locations if self.data else ()), self.table.item
+        runs, here = list(self.data.refs if self.data else ()), self.table.item
         if here in runs:
             other = runs.index(self._marked) if self._marked in runs and self._marked != here else runs.index(here) + 1
             newer, older = sorted((runs.index(here), other))

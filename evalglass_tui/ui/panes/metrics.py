@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.report import MetricReport, Preview
+from evalglass_tui.model.report import Metric, Preview
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metric_detail import metric_detail
@@ -38,17 +38,17 @@ class MetricsPane(Pane[Items | Preview]):
         self.marks: Mapping[str, Part] = {}
         """What moved in watch mode."""
 
-    def listing(self, data: Items | Preview) -> Listing[MetricReport]:
+    def listing(self, data: Items | Preview) -> Listing[Metric]:
         if isinstance(data, Preview):
             return metrics_listing(data.metrics.values(), trusted=False)
-        return metrics_listing(data.report.metrics.values(), data.report.trusted, self.marks)
+        return metrics_listing(data.run.metrics.values(), data.run.trusted, self.marks)
 
-    def detail(self, data: Items | Preview, item: MetricReport) -> Piece:
+    def detail(self, data: Items | Preview, item: Metric) -> Piece:
         if isinstance(data, Preview):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
         return metric_detail(data, item)
 
-    def _current(self) -> tuple[Items, MetricReport] | None:
+    def _current(self) -> tuple[Items, Metric] | None:
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
 
     def action_open(self) -> None:
@@ -72,7 +72,7 @@ class MetricsPane(Pane[Items | Preview]):
     def action_what_if(self) -> None:
         if current := self._current():
             with self.reporting_errors():
-                self.app.push_screen(WhatIfDialog(current[0].report, current[1]))
+                self.app.push_screen(WhatIfDialog(current[0].run, current[1]))
 
     def action_copy(self) -> None:
         if metric := self.table.item:
@@ -81,7 +81,7 @@ class MetricsPane(Pane[Items | Preview]):
 
     def action_edit(self) -> None:
         if current := self._current():
-            project, spec = current[0].report.project, current[1].declared
+            project, spec = current[0].run.project, current[1].current_spec
             with self.reporting_errors():
                 if not (project and spec and (file := own_file(project, spec))):
                     raise UserError("Its evaluator is not a file of this project.")

@@ -8,14 +8,14 @@ from pathlib import Path
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.model.glance import Glance
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.glance import RunSummary
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.verify import glance_at_trial
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.run_detail import run_detail
 from evalglass_tui.present.runs import runs_listing
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.pane import Pane
 from evalglass_tui.verify.glance import glance
@@ -24,14 +24,14 @@ from evalglass_tui.verify.glance import glance
 @dataclass(frozen=True)
 class RunList:
     top: Path
-    locations: Sequence[Location]
+    refs: Sequence[RunRef]
     config: Path | None
 
 
 class OpenRun(Message):
-    def __init__(self, location: Location) -> None:
+    def __init__(self, ref: RunRef) -> None:
         super().__init__()
-        self.location = location
+        self.ref = ref
 
 
 class RunsPane(Pane[RunList]):
@@ -40,22 +40,22 @@ class RunsPane(Pane[RunList]):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs)
-        self.glances: dict[Location, Glance] = {}
-        self._shelf = Shelf()
-        self._verifying: Location | None = None
+        self.summaries: dict[RunRef, RunSummary] = {}
+        self._cache = RunCache()
+        self._verifying: RunRef | None = None
 
     def rebuild(self, data: RunList) -> None:
         self.jobs.cancel("glance")
-        self.glances, self._shelf, self._verifying = {}, Shelf(data.config), None
+        self.summaries, self._cache, self._verifying = {}, RunCache(data.config), None
         super().rebuild(data)
 
-    def listing(self, data: RunList) -> Listing[Location]:
-        return runs_listing(data.locations, data.top, lambda location: self.glances.get(location))
+    def listing(self, data: RunList) -> Listing[RunRef]:
+        return runs_listing(data.refs, data.top, lambda ref: self.summaries.get(ref))
 
-    def detail(self, data: RunList, item: Location) -> Piece:
-        return run_detail(item, self.glances.get(item))
+    def detail(self, data: RunList, item: RunRef) -> Piece:
+        return run_detail(item, self.summaries.get(item))
 
-    def wanted(self) -> list[Location]:
+    def wanted(self) -> list[RunRef]:
         return [self.table.item, *self.table.items_in_view]
 
     def on_table_moved(self) -> None:
@@ -63,13 +63,13 @@ class RunsPane(Pane[RunList]):
 
     def _verify_next(self) -> None:
         if self._verifying is None and self.display:
-            self._verifying = next((run for run in self.wanted() if run and run not in self.glances), None)
-            if location := self._verifying:
-                look = glance_at_trial if location.kind == "trial" else partial(glance, shelf=self._shelf)
-                self.jobs.start("glance", partial(look, location), partial(self._verified, location))
+            self._verifying = next((run for run in self.wanted() if run and run not in self.summaries), None)
+            if ref := self._verifying:
+                look = glance_at_trial if ref.role == "trial" else partial(glance, cache=self._cache)
+                self.jobs.start("glance", partial(look, ref), partial(self._verified, ref))
 
-    def _verified(self, location: Location, seen: Glance) -> None:
-        self.glances[location], self._verifying = seen, None
+    def _verified(self, ref: RunRef, seen: RunSummary) -> None:
+        self.summaries[ref], self._verifying = seen, None
         self.relist()
 
     def relist(self) -> None:

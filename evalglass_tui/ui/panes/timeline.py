@@ -39,14 +39,14 @@ class TimelinePane(Pane[Watcher]):
 
     def redraw_detail(self) -> None:
         """The log follows its end, unless it has been scrolled back."""
-        at_end = self.reader.scroll_y >= self.reader.max_scroll_y
-        self.reader.show(log(self.data) if self.data else None, keep_place=True)
+        at_end = self.detail_view.scroll_y >= self.detail_view.max_scroll_y
+        self.detail_view.show(log(self.data) if self.data else None, keep_place=True)
         if at_end:
-            self.reader.action_pages(1e9)
+            self.detail_view.action_pages(1e9)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("open", "pin"):  # a trial holds its own parent
-            return self.table.item is not None and self.table.item.location.kind != "trial"
+            return self.table.item is not None and self.table.item.ref.role != "trial"
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:

@@ -17,7 +17,7 @@ from evalglass_tui.present.trials.summary import CAVEAT, budget, why
 from evalglass_tui.present.trials.tasks import task_detail, tasks_listing
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.pane import Pane
-from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class _SummedUp(Pane[Trial]):
@@ -25,7 +25,7 @@ class _SummedUp(Pane[Trial]):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs)
-        self.summary = Reader()
+        self.summary = TextView()
         self.summary.can_focus = False
         self.summary.add_class("summary")
 

@@ -12,7 +12,7 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.keys import hints
 from evalglass_tui.ui.widgets.bar import Bar
-from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.ui.widgets.text_view import TextView
 
 R = TypeVar("R")
 
@@ -52,4 +52,4 @@ class Note(Dialog[None]):
         self._content = content
 
     def compose_body(self) -> ComposeResult:
-        yield Reader(self._content)
+        yield TextView(self._content)

@@ -11,7 +11,7 @@ from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.text import line
 from evalglass_tui.store.files import exists
 from evalglass_tui.ui.screens.dialog import Dialog
-from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.wording import plural
 
 _SUFFIXES = (".jsonl", ".csv")
@@ -31,7 +31,7 @@ class ExportDialog(Dialog[Export]):
     def __init__(self, count: int, has_forbidden: bool, include_forbidden: bool) -> None:
         super().__init__(f"Export {plural(count, 'item')}")
         self._has_forbidden, self._include_forbidden = has_forbidden, include_forbidden
-        self._input, self._words = Input("items.jsonl", compact=True), Reader()
+        self._input, self._words = Input("items.jsonl", compact=True), TextView()
         self._warned_about: Path | None = None
 
     def compose_body(self) -> ComposeResult:

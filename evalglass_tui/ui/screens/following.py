@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.header import title
 from evalglass_tui.present.text import block, line
@@ -16,9 +16,9 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.pane import Pane
 from evalglass_tui.ui.panes.timeline import TimelinePane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
-from evalglass_tui.ui.widgets.reader import Reader
-from evalglass_tui.watch.scope import Scope
-from evalglass_tui.watch.watcher import Plan, Watcher
+from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 
 class FollowingScreen(TabbedScreen):
@@ -28,19 +28,19 @@ class FollowingScreen(TabbedScreen):
         Binding("ctrl+r", "reload", "Read the run again", show=False),
     ]
 
-    def __init__(self, location: Location | None, options: Options) -> None:
+    def __init__(self, ref: RunRef | None, options: Options) -> None:
         """With no location, it waits for a watcher."""
         super().__init__()
-        self.location, self.options = location, options
+        self.ref, self.options = ref, options
         self.watcher: Watcher | None = None
         self.unreadable = False
         self.timeline = TimelinePane(self.jobs)
-        self._strip, self._strip_text = Reader(), ""
+        self._strip, self._strip_text = TextView(), ""
 
     def show_at_once(self) -> None:
         """Whatever can be drawn before loading."""
 
-    def load(self, location: Location) -> None:
+    def load(self, ref: RunRef) -> None:
         raise NotImplementedError
 
     def take_from(self, watcher: Watcher) -> None:
@@ -73,7 +73,7 @@ class FollowingScreen(TabbedScreen):
         self.watcher, self.timeline.has_tab = watcher, True
         if watcher.follower.timeline.iterations:
             self.take_from(watcher)
-        elif self.location is None:
+        elif self.ref is None:
             start = "Press R to run the command, or save an input." if watcher.plan.command else "It will show here."
             self.explain_emptiness(f"No run in {watcher.plan.scope.top} yet. {start}")
         self.timeline.show(watcher)
@@ -100,7 +100,7 @@ class FollowingScreen(TabbedScreen):
         """While there is nothing to show."""
         if self.watcher:
             return line(title(self.watcher.plan.scope.top.name), ("  waiting for a run", "muted"))
-        name = self.location.name if self.location else ""
+        name = self.ref.name if self.ref else ""
         return line(title(name), "  ", loud_badge("unreadable") if self.unreadable else None)
 
     def alerts(self) -> list[Text]:
@@ -112,15 +112,15 @@ class FollowingScreen(TabbedScreen):
         return self.watcher is None if action == "reload" else super().check_action(action, parameters)
 
     def action_reload(self) -> None:
-        if self.location and self.watcher is None:  # a watcher sees to it
-            self.load(self.location)
+        if self.ref and self.watcher is None:  # a watcher sees to it
+            self.load(self.ref)
 
     def action_follow(self) -> None:
         if self.watcher:
             self.watcher.toggle_pause()
-        elif location := self.location:
-            top = location.reports if location.kind != "latest" and location.reports else location.path.parent
-            plan = Plan(Scope(top, self.options.config), saves_context=False)
+        elif ref := self.ref:
+            top = ref.reports if ref.role != "latest" and ref.reports else ref.path.parent
+            plan = WatchPlan(WatchScope(top, self.options.config), saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
             self.jobs.cancel("load")
             self.watched(watcher)

@@ -10,8 +10,8 @@ from evalglass_tui.present.text import Part, line
 from evalglass_tui.ui.keys import active, describe, key_name
 from evalglass_tui.ui.pane import Pane
 from evalglass_tui.ui.screens.dialog import Note
-from evalglass_tui.ui.widgets.reader import Reader
 from evalglass_tui.ui.widgets.table import Table
+from evalglass_tui.ui.widgets.text_view import TextView
 
 Signs = list[tuple[Part, Part]]
 _STATUSES: Signs = [
@@ -42,7 +42,7 @@ def help_for(screen: Screen[Any], pane: str, signs: Signs, more: Piece = None) -
     groups: dict[str, list[tuple[Part, Part]]] = {pane: [], "Moving": [], "Everywhere": []}
     for entries in active(screen):
         node = entries[0].node
-        group = pane if isinstance(node, Pane) else "Moving" if isinstance(node, Table | Reader) else "Everywhere"
+        group = pane if isinstance(node, Pane) else "Moving" if isinstance(node, Table | TextView) else "Everywhere"
         keys = " ".join(dict.fromkeys(key_name(screen, entry.binding) for entry in entries))
         groups[group].append((line((keys, "key")), describe(entries[0].binding)))
     own, moving, everywhere = (section(title, facts(keys)) for title, keys in groups.items())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.runs import picker_header
 from evalglass_tui.store.discovery import discover, distinct
 from evalglass_tui.store.projects import Projects
@@ -26,9 +26,9 @@ class Picker(TabbedScreen):
             self.pane.show(runs)
         self.jobs.start("discover", lambda: distinct(discover(runs.top, Projects(runs.config))), self._found)
 
-    def _found(self, locations: list[Location]) -> None:
-        self._count = len(locations)
-        self.pane.show(replace(self.runs, locations=locations))
+    def _found(self, refs: list[RunRef]) -> None:
+        self._count = len(refs)
+        self.pane.show(replace(self.runs, refs=refs))
         self.refresh_bars()
 
     def header(self, width: int) -> Text:

@@ -7,13 +7,13 @@ from textual.binding import Binding
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.layout import bullet, fit, stack
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.review import concern_parts, standing, which_run
+from evalglass_tui.present.review import concern_parts, concerns_in_brief, which_run
 from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.promotion import Promotion
 from evalglass_tui.ui.screens.dialog import Dialog
-from evalglass_tui.ui.widgets.reader import Reader
 from evalglass_tui.ui.widgets.table import Table
+from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class PromoteDialog(Dialog[frozenset[str]]):
@@ -24,11 +24,11 @@ class PromoteDialog(Dialog[frozenset[str]]):
     def __init__(self, promotion: Promotion) -> None:
         super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.baseline.name}")
         self._promotion, self._review = promotion, promotion.review
-        self._table, self._words = Table(), Reader()
+        self._table, self._words = Table(), TextView()
 
     def compose_body(self) -> ComposeResult:
         self._table.display = bool(self._review.concerns)
-        summary = Reader(which_run(self._promotion))
+        summary = TextView(which_run(self._promotion))
         summary.id, summary.can_focus = "which-run", False
         yield summary
         yield self._table
@@ -45,7 +45,8 @@ class PromoteDialog(Dialog[frozenset[str]]):
 
         def banner(width: int) -> Text:
             return fit(
-                [(0, loud_badge(review.recommendation)), (0, f"against the baseline: {standing(review)}")], width
+                [(0, loud_badge(review.recommendation)), (0, f"against the baseline: {concerns_in_brief(review)}")],
+                width,
             )
 
         self._table.show(

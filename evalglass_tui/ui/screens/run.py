@@ -8,17 +8,17 @@ from rich.text import Text
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.report import Preview, RunReport
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.report import Preview, Run
 from evalglass_tui.present.filter_help import filter_help
 from evalglass_tui.present.header import alert, run_header
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.printed import short_path
-from evalglass_tui.review.comparing import Choice
+from evalglass_tui.review.comparing import ParentChoice
 from evalglass_tui.review.context import examples_of
 from evalglass_tui.review.parents import baseline_of, previous_of
 from evalglass_tui.store.examples import Examples
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.filtered_pane import FilteredPane
 from evalglass_tui.ui.options import Options
@@ -36,9 +36,9 @@ from evalglass_tui.verify.preview import preview
 from evalglass_tui.verify.run import open_run
 
 
-def _parent_choices(given: Location | None) -> list[Choice]:
-    usual = [Choice("the baseline", baseline_of), Choice("the previous run", previous_of)]
-    return [Choice(short_path(given.shown_path), lambda report, shelf: given), *usual] if given else usual
+def _parent_choices(given: RunRef | None) -> list[ParentChoice]:
+    usual = [ParentChoice("the baseline", baseline_of), ParentChoice("the previous run", previous_of)]
+    return [ParentChoice(short_path(given.shown_path), lambda run, cache: given), *usual] if given else usual
 
 
 class RunScreen(FollowingScreen):
@@ -48,9 +48,9 @@ class RunScreen(FollowingScreen):
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
     ]
 
-    def __init__(self, location: Location | None, options: Options) -> None:
-        super().__init__(location, options)
-        self.shown: RunReport | Preview | None = None
+    def __init__(self, ref: RunRef | None, options: Options) -> None:
+        super().__init__(ref, options)
+        self.shown: Run | Preview | None = None
         self.metrics, self.clusters, self.checks = (
             MetricsPane(self.jobs),
             ClustersPane(self.jobs),
@@ -64,35 +64,35 @@ class RunScreen(FollowingScreen):
         self.panes += [self.timeline, self.movers]
 
     def show_at_once(self) -> None:
-        self.shown = preview(self.location, Shelf(self.options.config)) if self.location else None
+        self.shown = preview(self.ref, RunCache(self.options.config)) if self.ref else None
         if self.shown:
             self.metrics.show(self.shown)
 
-    def load(self, location: Location) -> None:
+    def load(self, ref: RunRef) -> None:
         """In two steps, so that the verified numbers do not wait for the sources."""
 
         def verify() -> Items:
-            report = open_run(location, Shelf(self.options.config))
-            return Items(report, Examples.none(report.run, "The sources are being read.")).prepared()
+            run = open_run(ref, RunCache(self.options.config))
+            return Items(run, Examples.none(run.record, "The sources are being read.")).prepared()
 
         def verified(items: Items) -> None:
             self.swap_in(items)
-            self.jobs.start("load", lambda: Items(items.report, examples_of(items.report)).prepared(), self.swap_in)
+            self.jobs.start("load", lambda: Items(items.run, examples_of(items.run)).prepared(), self.swap_in)
 
         self.jobs.start("load", verify, verified, self.failed)
 
     def swap_in(self, items: Items) -> None:
         # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
         untouched = isinstance(self.shown, Preview) and self.metrics.table.cursor <= 1
-        self.shown, self.unreadable = items.report, False
+        self.shown, self.unreadable = items.run, False
         with self.app.batch_update():
             for pane in (self.metrics, self.clusters, self.items):
                 pane.show(items)
-            self.checks.show(items.report)
+            self.checks.show(items.run)
             self.diff.follow(items)
             if self.pane is self.movers:
                 self.diff.catch_up()  # it is hidden, but the list in view is made from it
-            self.history.follow(items.report)
+            self.history.follow(items.run)
             if untouched:
                 self.metrics.table.action_end(-1)
             self.refresh_bars()
@@ -112,7 +112,7 @@ class RunScreen(FollowingScreen):
         return run_header(self.shown, width, self.is_stale) if self.shown else super().header(width)
 
     def alerts(self) -> list[Text]:
-        found = alert(self.shown) if isinstance(self.shown, RunReport) else None
+        found = alert(self.shown) if isinstance(self.shown, Run) else None
         return super().alerts() + ([found] if found else [])
 
     def on_show_items(self, message: ShowItems) -> None:
@@ -141,9 +141,9 @@ class RunScreen(FollowingScreen):
         self.action_reload()
 
     def on_history_pane_picked(self, message: HistoryPane.Picked) -> None:
-        self.compare_once(message.candidate, Choice("", lambda report, shelf: message.parent))
+        self.compare_once(message.candidate, ParentChoice("", lambda run, cache: message.parent))
 
-    def compare_once(self, candidate: Location | None, choice: Choice) -> None:
+    def compare_once(self, candidate: RunRef | None, choice: ParentChoice) -> None:
         self.diff.pick(candidate, choice)
         self.drill(self.diff)
 

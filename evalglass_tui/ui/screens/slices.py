@@ -9,8 +9,8 @@ from evalglass_tui.present.slices import method_note, slices_listing
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices import Ranking
 from evalglass_tui.ui.screens.dialog import Dialog
-from evalglass_tui.ui.widgets.reader import Reader
 from evalglass_tui.ui.widgets.table import Table
+from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class SlicesDialog(Dialog[str]):
@@ -23,7 +23,7 @@ class SlicesDialog(Dialog[str]):
         super().__init__("")
         self._metric, self._rankings, self._no_metadata = metric, rankings, no_metadata
         self._kinds = list(rankings)
-        self._table, self._note = Table(), Reader()
+        self._table, self._note = Table(), TextView()
 
     def compose_body(self) -> ComposeResult:
         yield self._table

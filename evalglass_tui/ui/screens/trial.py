@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.review import PUBLISHED_IN_ONTAVE
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.ontave.verify import open_trial
@@ -28,23 +28,23 @@ class TrialScreen(FollowingScreen):
         Binding("P", "promote", show=False),
     ]
 
-    def __init__(self, location: Location | None, options: Options, others: Sequence[Location]) -> None:
-        super().__init__(location, options)
+    def __init__(self, ref: RunRef | None, options: Options, others: Sequence[RunRef]) -> None:
+        super().__init__(ref, options)
         self.trial: Trial | None = None
         self.tasks, self.matches = TasksPane(self.jobs), MatchesPane(self.jobs)
         self.suites = SuitesPane(self.jobs, others)
         self.schema, self.calls, self.checks = SchemaPane(self.jobs), CallsPane(self.jobs), ChecksPane(self.jobs)
         self.panes = [self.tasks, self.schema, self.calls, self.suites, self.checks, self.timeline, self.matches]
 
-    def load(self, location: Location) -> None:
-        self.jobs.start("load", lambda: open_trial(locate_trial(location.shown_path)), self._swap_in, self.failed)
+    def load(self, ref: RunRef) -> None:
+        self.jobs.start("load", lambda: open_trial(locate_trial(ref.shown_path)), self._swap_in, self.failed)
 
     def take_from(self, watcher: Watcher) -> None:
         if (trial := watcher.follower.trial) and trial is not self.trial:
             self._swap_in(trial)
 
     def _swap_in(self, trial: Trial) -> None:
-        self.trial, self.location, self.unreadable = trial, trial.location, False
+        self.trial, self.ref, self.unreadable = trial, trial.ref, False
         with self.app.batch_update():
             for pane in (self.tasks, self.schema, self.calls):
                 pane.show(trial)

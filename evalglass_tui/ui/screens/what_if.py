@@ -10,14 +10,14 @@ from textual.widgets import Input, Label, Select
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.config import Statistic
-from evalglass_tui.model.report import MetricReport, RunReport
+from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.present.gate_words import STATISTICS
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.text import line
 from evalglass_tui.present.what_if import hypothesis_words
 from evalglass_tui.triage.what_if import Settings, current_settings, suppose
 from evalglass_tui.ui.screens.dialog import Dialog
-from evalglass_tui.ui.widgets.reader import Reader
+from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class WhatIfDialog(Dialog[None]):
@@ -26,16 +26,16 @@ class WhatIfDialog(Dialog[None]):
         Binding("ctrl+y", "copy", "copy the YAML", priority=True),
     ]
 
-    def __init__(self, report: RunReport, metric: MetricReport) -> None:
+    def __init__(self, run: Run, metric: Metric) -> None:
         super().__init__(f"What if: {metric.name}")
-        self._report, self._metric = report, metric
+        self._report, self._metric = run, metric
         now = current_settings(metric)
         self._threshold, self._level, self._missing = (
             Input(f"{value:.12g}", compact=True) for value in (now.threshold, now.level, now.max_missing)
         )
         options = [(STATISTICS[name], name) for name in get_args(Statistic)]
         self._statistic = Select(options, value=now.statistic, allow_blank=False, compact=True)
-        self._outcome, self._yaml = Reader(), ""
+        self._outcome, self._yaml = TextView(), ""
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(Label("threshold"), self._threshold, Label("statistic"), self._statistic, classes="fields")

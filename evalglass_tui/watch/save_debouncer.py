@@ -8,13 +8,13 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.config import Project
 from evalglass_tui.store.files import absolute
 from evalglass_tui.store.seal import file_digest
-from evalglass_tui.watch.scope import Look
+from evalglass_tui.watch.scope import FileSnapshot
 
 QUIET_SECONDS = 0.15
 
 
-class Saves:
-    def __init__(self, first: Look) -> None:
+class SaveDebouncer:
+    def __init__(self, first: FileSnapshot) -> None:
         self._last, self._quiet_at = first, 0.0
         self.pending: set[Path] = set()
         self.just_changed: set[Path] = set()
@@ -22,13 +22,15 @@ class Saves:
         self._data_at_start: dict[Path, str] = {}
         self._command_runs = False
 
-    def notice(self, look: Look) -> list[Path]:
+    def notice(self, snapshot: FileSnapshot) -> list[Path]:
         """The files of a save, once they have stopped changing. An editor may take several writes over one."""
-        before, self._last = self._last, look
-        changed = {path for path in look.inputs | before.inputs if look.inputs.get(path) != before.inputs.get(path)}
+        before, self._last = self._last, snapshot
+        changed = {
+            path for path in snapshot.inputs | before.inputs if snapshot.inputs.get(path) != before.inputs.get(path)
+        }
         if self._command_runs:  # or a command that writes a file which it names would start itself for ever
-            changed -= look.possible_outputs | before.possible_outputs
-        self.just_changed = changed if before.config in (look.config, None) else set()
+            changed -= snapshot.possible_outputs | before.possible_outputs
+        self.just_changed = changed if before.config in (snapshot.config, None) else set()
         if self.just_changed:
             self.pending |= changed
             self._quiet_at = time.monotonic() + QUIET_SECONDS

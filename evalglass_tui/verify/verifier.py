@@ -5,35 +5,40 @@ from typing import Any
 
 from evalglass_tui.model.checks import Check, CheckStatus, Notice
 from evalglass_tui.model.config import Gating, MetricSpec, Project
-from evalglass_tui.model.location import Location
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Scorecard
+from evalglass_tui.model.scores import ScoreTable
 from evalglass_tui.rules.aggregates import close
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 
 
 @dataclass
-class Case:
-    run: Run
-    location: Location
+class Verifier:
+    record: Record
+    ref: RunRef
     project: Project | None
-    shelf: Shelf
+    cache: RunCache
     checks: list[Check] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property
     def card(self) -> Scorecard:
-        return self.run.scorecard
+        return self.record.scorecard
+
+    @property
+    def scores(self) -> ScoreTable:
+        return self.record.scores
 
     def proves(self, *dimensions: str) -> bool:
-        return self.project is not None and self.project.rebuilds(self.run.dimensions, *dimensions)
+        return self.project is not None and self.project.rebuilds(self.record.dimensions, *dimensions)
 
-    def declared(self, metric: str) -> MetricSpec | None:
+    def current_spec(self, metric: str) -> MetricSpec | None:
         return self.project.config.metric(metric) if self.project else None
 
-    def spec(self, metric: str) -> MetricSpec | None:
+    def proven_spec(self, metric: str) -> MetricSpec | None:
         """The metric's meaning, if the run provably used it."""
-        return self.declared(metric) if self.proves("metric_spec") else None
+        return self.current_spec(metric) if self.proves("metric_spec") else None
 
     def gating(self, metric: str) -> Gating | None:
         return self.project.gating.get(metric) if self.project and self.proves("authority") else None

@@ -28,7 +28,7 @@ _UNWRITABLE = "holds NaN or half a surrogate pair, so it has no canonical form"
 
 
 @dataclass(frozen=True)
-class Exhibit(Generic[T]):
+class CheckedFile(Generic[T]):
     content: T | None
     """With a doubt, it is only for show."""
     doubt: str = ""
@@ -45,7 +45,7 @@ def digest_check(check: str, subject: str | None, stored: str | None, value: Any
 
 
 @dataclass
-class Exhibits:
+class TrialFiles:
     """A file that is merely another one leaves claims unconfirmed. One that belies its own digest is contradicted."""
 
     folder: Path
@@ -65,10 +65,10 @@ class Exhibits:
         self.checks.append(Check(kind, status, message, subject, *digests))
         return "" if status == "ok" else message
 
-    def _unusable(self, kind: str, subject: str | None, error: InputError) -> Exhibit[Any]:
-        return Exhibit(None, self._settle(kind, subject, "unconfirmed", str(error).removeprefix(f"{self.folder}/")))
+    def _unusable(self, kind: str, subject: str | None, error: InputError) -> CheckedFile[Any]:
+        return CheckedFile(None, self._settle(kind, subject, "unconfirmed", str(error).removeprefix(f"{self.folder}/")))
 
-    def suite(self) -> tuple[Exhibit[Suite], Any]:
+    def suite(self) -> tuple[CheckedFile[Suite], Any]:
         """Also the suite as it was parsed, if it is the one that ran."""
         try:
             data = self._read("suite", SUITE)
@@ -77,7 +77,7 @@ class Exhibits:
         digests = self.report.suite_hash, digest(data)
         if digests[0] != digests[1]:
             why = _UNWRITABLE if digests[1] is None else "is not the suite that ran: its digest differs"
-            return Exhibit(None, self._settle("suite", None, "unconfirmed", f"{SUITE} {why}", *digests)), None
+            return CheckedFile(None, self._settle("suite", None, "unconfirmed", f"{SUITE} {why}", *digests)), None
         self._settle("suite", None, "ok", f"{SUITE} is the suite that ran", *digests)
         try:
             if len(canonical(data) or b"") > SUITE_BYTES:
@@ -89,16 +89,16 @@ class Exhibits:
                 ".relationships[" in error.place or ".observations[" in error.place
             )
             status: CheckStatus = "unconfirmed" if unsure else "contradicted"
-            return Exhibit(None, self._settle("suite_schema", None, status, f"no valid suite: {error}")), data
+            return CheckedFile(None, self._settle("suite_schema", None, status, f"no valid suite: {error}")), data
         self._settle("suite_schema", None, "ok", "the suite has no unknown key, and is within its bounds")
-        return Exhibit(suite), data
+        return CheckedFile(suite), data
 
     def _definition_in(self, kind: str, name: str) -> tuple[dict[str, Any], Definition]:
         data = self._read(kind, name)
         holder = data if isinstance(data, dict) and "definition" in data else {"definition": data}
         return holder, validate(Definition, holder["definition"], self.folder / name)
 
-    def definition(self, side: SideName) -> Exhibit[Definition]:
+    def definition(self, side: SideName) -> CheckedFile[Definition]:
         name, stored = f"{side}.json", self.report.parent_hash if side == "parent" else self.report.candidate_hash
         try:
             holder, definition = self._definition_in(side, name)
@@ -109,19 +109,19 @@ class Exhibits:
         found = named if covered is None else digest(covered)
         if found == stored and named in (None, stored):
             holds = "has the report's hash; none covers its content" if covered is None else "gives the report's digest"
-            return Exhibit(definition, self._settle(side, None, "ok", f"{name} {holds}", stored, found))
+            return CheckedFile(definition, self._settle(side, None, "ok", f"{name} {holds}", stored, found))
         if covered is None and named is None:
             message = f"{name} has no hash to tie it to the report; {_HOW_TO_EXPORT[side]}"
-            return Exhibit(definition, self._settle(side, None, "unconfirmed", message, stored))
+            return CheckedFile(definition, self._settle(side, None, "unconfirmed", message, stored))
         if found and stored in (named, found):
-            return Exhibit(
+            return CheckedFile(
                 None, self._settle(side, None, "contradicted", f"{name} does not give its own hash", stored, found)
             )
-        return Exhibit(
+        return CheckedFile(
             None, self._settle(side, None, "unconfirmed", f"{name} is not the {side} that ran", stored, found)
         )
 
-    def contract(self, task: str, contract_id: str) -> Exhibit[Definition]:
+    def contract(self, task: str, contract_id: str) -> CheckedFile[Definition]:
         name = f"contracts/{contract_id}.json"
         try:
             holder, definition = self._definition_in("contract", name)
@@ -131,9 +131,9 @@ class Exhibits:
             return self._unusable("contract", task, error)
         check = digest_check("contract", task, holder["hash"], holder["definition"], "the contract")
         self.checks.append(check)
-        return Exhibit(definition) if check.status == "ok" else Exhibit(None, check.message)
+        return CheckedFile(definition) if check.status == "ok" else CheckedFile(None, check.message)
 
-    def evidence(self, task: str, evidence_id: str, stored: str | None) -> Exhibit[Evidence]:
+    def evidence(self, task: str, evidence_id: str, stored: str | None) -> CheckedFile[Evidence]:
         name = f"evidence/{evidence_id}.json"
         try:
             evidence, missing_from = joined(self._excerpts(name, evidence_id))
@@ -141,15 +141,15 @@ class Exhibits:
             return self._unusable("evidence", task, error)
         if missing_from is not None:
             message = f"{name} is only an excerpt; export the rest with evidence.get, from byte {missing_from:,}"
-            return Exhibit(evidence, self._settle("evidence", task, "unconfirmed", message, stored))
+            return CheckedFile(evidence, self._settle("evidence", task, "unconfirmed", message, stored))
         digests = stored, evidence.digest
         if evidence.digest == stored:
-            return Exhibit(evidence, self._settle("evidence", task, "ok", "it is what both sides read", *digests))
+            return CheckedFile(evidence, self._settle("evidence", task, "ok", "it is what both sides read", *digests))
         if evidence.digest and evidence.envelope_hash == stored:
-            return Exhibit(
+            return CheckedFile(
                 None, self._settle("evidence", task, "contradicted", f"{name} does not give its own hash", *digests)
             )
-        return Exhibit(
+        return CheckedFile(
             None, self._settle("evidence", task, "unconfirmed", f"{name} is not the evidence that was read", *digests)
         )
 

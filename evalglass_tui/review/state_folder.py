@@ -33,7 +33,7 @@ def json_bytes(value: Any, indent: int | None = 1) -> bytes:
 
 
 @dataclass(frozen=True)
-class Vault:
+class StateFolder:
     root: Path
     """The project's folder."""
 

@@ -10,23 +10,23 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from evalglass_tui.model.location import Location
+from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.header import run_header
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics import metrics_listing
 from evalglass_tui.present.runs import picker_header, runs_listing
 from evalglass_tui.present.text import line
-from evalglass_tui.store.shelf import Shelf
+from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.widgets.paint import paint_line
 from evalglass_tui.verify.preview import preview
 
 
-class Cover(Widget):
-    def __init__(self, top: Path, locations: Sequence[Location], shelf: Shelf) -> None:
+class FirstFrame(Widget):
+    def __init__(self, top: Path, refs: Sequence[RunRef], cache: RunCache) -> None:
         super().__init__()
         self.drawn = asyncio.Event()
-        self._top, self._locations = top, locations
-        self._preview = preview(locations[0], shelf) if len(locations) == 1 else None
+        self._top, self._refs = top, refs
+        self._preview = preview(refs[0], cache) if len(refs) == 1 else None
         self._lines: dict[int, list[Text]] = {}
 
     def on_mount(self) -> None:
@@ -38,8 +38,8 @@ class Cover(Widget):
         if self._preview:
             above = [run_header(self._preview, width - 2), Text()]
             listing = metrics_listing(self._preview.metrics.values(), trusted=False)
-        elif len(self._locations) > 1:
-            above, listing = [picker_header(self._top)], runs_listing(self._locations, self._top, lambda run: None)
+        elif len(self._refs) > 1:
+            above, listing = [picker_header(self._top)], runs_listing(self._refs, self._top, lambda run: None)
         else:
             return []
         rows = islice(listing.lines(width - 2), self.size.height // 2)

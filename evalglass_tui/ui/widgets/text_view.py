@@ -10,7 +10,7 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.ui.widgets.paint import paint
 
 
-class Reader(ScrollView, can_focus=True, inherit_bindings=False):
+class TextView(ScrollView, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
     BINDINGS = [
         Binding("down,j", "lines(1)", "Scroll down", show=False),

@@ -21,7 +21,7 @@ from evalglass_tui.model.config import (
     Task,
     Trace,
 )
-from evalglass_tui.model.report import RunReport
+from evalglass_tui.model.report import Run
 from evalglass_tui.review.example_digests import DIGITS, ExampleDigests
 from evalglass_tui.rules.fingerprints import authority_fields, digest, meaning_fields
 from evalglass_tui.rules.gates import gate_rule
@@ -29,7 +29,7 @@ from evalglass_tui.store.code_files import MOST_FILES, code_digest
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin, own_file
 from evalglass_tui.store.files import GRACE_SECONDS, inode_changed, modified
 from evalglass_tui.store.layout import VENDORED
-from evalglass_tui.store.sources import index_sources, why_not_the_runs
+from evalglass_tui.store.sources import index_sources, source_mismatch
 from evalglass_tui.wording import first_few
 
 # The parts of a basis, as a review names them.
@@ -48,7 +48,7 @@ _CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files tha
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 
-class Basis(Model):
+class RunInputs(Model):
     """A part is None where it is unknown. Keys are Any, since pydantic's str cannot hold half a surrogate pair."""
 
     rules: dict[Any, dict[Any, Any]] | None = None
@@ -74,10 +74,10 @@ class Basis(Model):
 
 
 @dataclass(frozen=True)
-class KnownBasis:
+class KnownInputs:
     """A basis, and how far it can be believed."""
 
-    basis: Basis = field(default_factory=Basis)
+    inputs: RunInputs = field(default_factory=RunInputs)
     source: str = ""
     doubts: dict[str, str] = field(default_factory=dict)
     """By part: why it is unknown, or may not be what the run used."""
@@ -87,22 +87,22 @@ class KnownBasis:
     """A receipt says so, which a baseline in a fresh clone cannot show by itself."""
 
     @property
-    def certain(self) -> Basis:
-        return self.basis.model_copy(update=dict.fromkeys(self.doubts))
+    def certain(self) -> RunInputs:
+        return self.inputs.model_copy(update=dict.fromkeys(self.doubts))
 
 
-def todays_example_digests(report: RunReport, project: Project) -> ExampleDigests:
+def todays_example_digests(run: Run, project: Project) -> ExampleDigests:
     digests = ExampleDigests(project.config.task is not None)
-    indexes, problems = index_sources(project, report.run, digests.add, with_metadata=False)
-    digests.doubt = why_not_the_runs(report, project, indexes, problems)
+    indexes, problems = index_sources(project, run.record, digests.add, with_metadata=False)
+    digests.doubt = source_mismatch(run, project, indexes, problems)
     return digests
 
 
-def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> KnownBasis:
+def todays_inputs(run: Run, project: Project, rows: ExampleDigests) -> KnownInputs:
     specs, files = project.config.metrics, ProjectFiles(project)
-    has_rules, has_definitions = report.proves("authority"), report.proves("metric_spec")
+    has_rules, has_definitions = run.proves("authority"), run.proves("metric_spec")
     digests = _FileDigests(project)
-    basis = Basis.model_construct(
+    inputs = RunInputs.model_construct(
         rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
         definitions={spec.name: _as_stored(meaning_fields(spec)) for spec in specs} if has_definitions else None,
         evaluators=_evaluator_digests(project, files, digests),
@@ -113,10 +113,10 @@ def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> K
         **{part: getattr(rows, part) if rows.examples else None for part in _PARTS_FROM_SOURCES},
     )
     edited = f"{project.config_path.name} has been edited since the run"
-    doubts = {part: edited for part in ("rules", "definitions") if getattr(basis, part) is None}
-    if not report.proves("evaluator"):
+    doubts = {part: edited for part in ("rules", "definitions") if getattr(inputs, part) is None}
+    if not run.proves("evaluator"):
         doubts["evaluators"] = "the config names other evaluators than the run used"
-    elif any(spec.uses_judge or spec.rubric for spec in specs) and not report.proves("config"):
+    elif any(spec.uses_judge or spec.rubric for spec in specs) and not run.proves("config"):
         doubts["evaluators"] = "the judge's settings and rubrics cannot be shown to be the run's"
     if rows.doubt or not rows.examples:
         doubts |= dict.fromkeys(_PARTS_FROM_SOURCES, rows.doubt or "no source can be read")
@@ -125,21 +125,21 @@ def todays_basis(report: RunReport, project: Project, rows: ExampleDigests) -> K
     if project.config.judge and project.config.judge.adapter != "fake":
         scoring.append(project.config_path)  # no fingerprint covers all the settings of a real judge
     sources = [project.root / source.path for source in project.config.sources]
-    newer = {"evaluators": newer_than_run(scoring, report, project)}
-    newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, report, project))
+    newer = {"evaluators": newer_than_run(scoring, run, project)}
+    newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, run, project))
     newer = {part: why for part, why in newer.items() if why}
-    return KnownBasis(basis, "its project", doubts | newer, frozenset(newer))
+    return KnownInputs(inputs, "its project", doubts | newer, frozenset(newer))
 
 
-def newer_than_run(paths: Iterable[Path], report: RunReport, project: Project) -> str:
+def newer_than_run(paths: Iterable[Path], run: Run, project: Project) -> str:
     """Names the first such file.
 
     Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
     """
-    was_copied = (modified(project.config_path) or 0) > report.written - GRACE_SECONDS
-    limit = report.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
+    was_copied = (modified(project.config_path) or 0) > run.written - GRACE_SECONDS
+    limit = run.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
     # A file that is moved back into place keeps its time. Its inode shows the move, unless all were copied since.
-    time_of = inode_changed if (inode_changed(project.config_path) or 0) < report.written else modified
+    time_of = inode_changed if (inode_changed(project.config_path) or 0) < run.written else modified
     newer = (path for path in paths if max(modified(path) or 0, time_of(path) or 0) > limit)
     return next((f"{_name(path, project)} is newer than the run" for path in newer), "")
 
