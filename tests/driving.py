@@ -53,7 +53,7 @@ async def until(condition):
 
 @asynccontextmanager
 async def drive(app, size=(80, 24)):
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.settle()
         yield driver

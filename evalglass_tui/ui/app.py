@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -15,6 +15,7 @@ from textual.binding import Binding
 from textual.messages import ExitApp
 
 from evalglass_tui.model.location import RunRef
+from evalglass_tui.present.text import line
 from evalglass_tui.store.discovery import search_top
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui import themes
@@ -35,7 +36,8 @@ _OBJECTS_PER_COLLECTION = 10_000
 class Explorer(App[None], inherit_bindings=False):
     TITLE = "evalglass-tui"
     CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = False  # it is opened by our own keys, with the commands of the screen in view
+    NOTIFICATION_TIMEOUT = 4
     BINDINGS = [
         Binding("ctrl+p,colon", "palette", "Command palette", show=False),
         Binding("t", "switch_theme", "Dark or light theme", show=False),
@@ -90,6 +92,11 @@ class Explorer(App[None], inherit_bindings=False):
     async def action_quit(self) -> None:
         """Not `exit()`: it stops all mounting at once, and a screen that is opening would miss its widgets."""
         self.post_message(ExitApp())
+
+    def notify(self, message: str, **options: Any) -> None:
+        """Every widget's notifications come through here. They may quote a run, so they are never markup."""
+        options["markup"] = False
+        super().notify(line(message).plain, **options)
 
     def action_pick(self) -> None:
         self.navigation.pick()

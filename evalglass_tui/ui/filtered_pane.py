@@ -140,7 +140,7 @@ class FilteredPane(Pane[F]):
     def back(self) -> bool:
         if self.jobs.cancel(self.TITLE):
             self.narrow_to(self._applied if self._applied != self.bar.input.value else "", self.table.item_key)
-            self.say("Search cancelled.")
+            self.notify("Search cancelled.")
             return True
         return super().back()
 
@@ -176,7 +176,7 @@ class FilteredPane(Pane[F]):
         if current := self._current():
             name = safe(str(current[0].scores.example[current[1]]))
             self.app.copy_to_clipboard(name)
-            self.say(f"Copied {name}")
+            self.notify(f"Copied {name}")
 
     def action_copy_item(self) -> None:
         if self.data is not None and (current := self._current()):
@@ -185,7 +185,7 @@ class FilteredPane(Pane[F]):
                 self.app.copy_to_clipboard(to_json(document))
                 examples = current[0].examples
                 held_back = examples.forbidden[examples.of_score[current[1]]] and not self._include_forbidden
-                self.say("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
+                self.notify("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
 
     def action_edit(self) -> None:
         if current := self._current():
@@ -205,7 +205,7 @@ class FilteredPane(Pane[F]):
                 pieces = file_pieces(self.documents(data, rows, export.include_forbidden), export.path.suffix)
                 done = f"Wrote {plural(len(rows), 'item')} to {export.path}"
                 self.jobs.start(
-                    f"export {export.path}", partial(write_whole, export.path, pieces), lambda _: self.say(done)
+                    f"export {export.path}", partial(write_whole, export.path, pieces), lambda _: self.notify(done)
                 )
 
         self.app.push_screen(ExportDialog(len(rows), data.has_forbidden, self._include_forbidden), write)

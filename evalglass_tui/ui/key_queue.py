@@ -6,6 +6,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App
+from textual.command import CommandPalette
 
 _PATIENCE_SECONDS = 0.2
 
@@ -24,9 +25,15 @@ class KeyQueue:
     async def run(self) -> None:
         while True:
             self._released = await self._waiting.get()
+            if self._released.key == "enter":  # or it would run what the palette found for an earlier letter
+                await self._finish_palette_search()
             self._app.post_message(self._released)
             for _ in range(2):  # once for the key to bubble up, and once for the messages that its action posts
                 await self._catch_up()
+
+    async def _finish_palette_search(self) -> None:
+        while any(isinstance(worker.node, CommandPalette) and not worker.is_finished for worker in self._app.workers):
+            await asyncio.sleep(0.01)
 
     async def _catch_up(self) -> None:
         app = self._app

@@ -7,12 +7,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.message import Message
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.text import Part
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -34,13 +32,6 @@ class Pane(Container, Generic[D]):
         Binding("n", "step(1)", "next"),
         Binding("p", "step(-1)", "previous"),
     ]
-
-    class Said(Message):
-        """A passing word for the status line."""
-
-        def __init__(self, words: Part) -> None:
-            super().__init__()
-            self.words = words
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(id=self.TITLE.lower())
@@ -127,10 +118,7 @@ class Pane(Container, Generic[D]):
         try:
             yield
         except UserError as error:
-            self.say((str(error), "bad"))
-
-    def say(self, words: Part) -> None:
-        self.post_message(self.Said(words))
+            self.notify(str(error), severity="error")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.zoomed if action == "step" else not (action == "open" and self.zoomed)

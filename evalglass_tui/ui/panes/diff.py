@@ -145,7 +145,7 @@ class DiffPane(Pane[Movers]):
                 self.jobs.start("promote", partial(promotion.carry_out, waivers), promoted)
 
         def promoted(_: None) -> None:
-            self.say(f"Promoted. Commit {promotion.baseline.name} and its receipt.")
+            self.notify(f"Promoted. Commit {promotion.baseline.name} and its receipt.")
             self.post_message(self.Promoted())
 
         self.app.push_screen(PromoteDialog(promotion), answered)

@@ -83,4 +83,4 @@ class HistoryPane(RunsPane):
             if older < len(runs):
                 self.post_message(self.Picked(runs[older], runs[newer]))
             else:
-                self.say("No run comes before this one. Mark one with space.")
+                self.notify("No run comes before this one. Mark one with space.")

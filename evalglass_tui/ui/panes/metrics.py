@@ -77,7 +77,7 @@ class MetricsPane(Pane[Items | Preview]):
     def action_copy(self) -> None:
         if metric := self.table.item:
             self.app.copy_to_clipboard(safe(metric.name))
-            self.say(f"Copied {metric.name}")
+            self.notify(f"Copied {metric.name}")
 
     def action_edit(self) -> None:
         if current := self._current():

@@ -57,6 +57,6 @@ class TimelinePane(Pane[Watcher]):
         if self.data and (iteration := self.table.item):
             timeline = self.data.follower.timeline
             timeline.pinned = None if timeline.pinned is iteration else iteration
-            self.say(f"Later runs are measured against #{iteration.number}." if timeline.pinned else "Unpinned.")
+            self.notify(f"Later runs are measured against #{iteration.number}." if timeline.pinned else "Unpinned.")
             self.rebuild(self.data)
             self.post_message(self.Pinned())

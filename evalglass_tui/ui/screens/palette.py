@@ -1,55 +1,45 @@
-"""The command palette: every action of the screen, by name. Textual's own crashes on Page Down in an empty list."""
+"""Textual's command palette, offering every action of the screen by name."""
 
 from collections.abc import Callable, Iterable
 
-from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.command import CommandList, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.fuzzy import FuzzySearch
-from textual.widgets import Input
 
-from evalglass_tui.present.listing import Listing
-from evalglass_tui.ui.screens.dialog import Dialog
-from evalglass_tui.ui.widgets.table import Table
+from evalglass_tui.present.text import line, safe
 
 Command = tuple[str, Callable[[], object]]
 
+_MATCHED_CHARACTERS = 80  # fuzzy matching is slow on long names
 
-class Palette(Dialog[Command]):
-    BINDINGS = [
-        Binding("enter", "choose", "run", priority=True),
-        Binding("down", "move(1)", show=False),
-        Binding("up", "move(-1)", show=False),
-    ]
+
+class Palette(CommandPalette):
+    BINDINGS = [Binding("pagedown", "page('page_down')", show=False), Binding("pageup", "page('page_up')", show=False)]
 
     def __init__(self, commands: Iterable[Command]) -> None:
-        super().__init__("Commands")
-        self.add_class("palette")
-        self._commands, self._table = list(commands), Table()
-        self._input = Input(placeholder="type to search", compact=True)
-        self._table.can_focus = False
+        super().__init__([_Commands])
+        self.commands = list(commands)
 
-    def compose_body(self) -> ComposeResult:
-        yield self._input
-        yield self._table
+    async def action_page(self, action: str) -> None:
+        """Textual's own paging crashes in a list with nothing to choose."""
+        listed = self.query_one(CommandList)
+        if listed.highlighted is not None:
+            await listed.run_action(action)
 
-    def on_mount(self) -> None:
-        self.on_input_changed()
 
-    def on_input_changed(self) -> None:
-        typed, found = self._input.value.strip(), self._commands
-        if typed:
-            scores = {name: FuzzySearch().match(typed, name[:80])[0] for name, _ in found}
-            found = sorted(
-                (command for command in found if scores[command[0]]), key=lambda command: -scores[command[0]]
-            )
-        self._table.show(Listing([], [("", found)], lambda command: [command[0]], "No command matches."))
+class _Commands(Provider):
+    """Names may come from a run, so they are given as Rich text: the palette would read a string as markup."""
 
-    def action_move(self, step: int) -> None:
-        self._table.action_move(step)
+    @property
+    def _commands(self) -> list[Command]:
+        palette = self.app.screen
+        return palette.commands if isinstance(palette, Palette) else []
 
-    def on_table_chosen(self) -> None:
-        self.action_choose()
+    async def discover(self) -> Hits:
+        for name, run in self._commands:
+            yield DiscoveryHit(line(name), run, text=safe(name))
 
-    def action_choose(self) -> None:
-        if self._table.item:
-            self.dismiss(self._table.item)
+    async def search(self, query: str) -> Hits:
+        for name, run in self._commands:
+            if score := FuzzySearch().match(query, name[:_MATCHED_CHARACTERS])[0]:
+                yield Hit(score, line(name), run, text=safe(name))

@@ -8,12 +8,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
-from textual.timer import Timer
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import Piece, ends
-from evalglass_tui.present.text import Part, block, joined, line
+from evalglass_tui.present.text import block, joined, line
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.keys import declared, describe, hints
 from evalglass_tui.ui.pane import Pane
@@ -22,7 +21,6 @@ from evalglass_tui.ui.screens.help import RUN_SIGNS, help_for
 from evalglass_tui.ui.screens.palette import Command, Palette
 from evalglass_tui.ui.widgets.bar import Bar, clickable
 
-_SAID_SECONDS = 4
 _CLOCK_SECONDS = 30
 
 
@@ -52,8 +50,6 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         """It lies over another screen, to which Esc leads back."""
         self._current = 0
         self._trail: list[_Step] = []
-        self._said: Part = None
-        self._said_timer: Timer | None = None
 
     @property
     def pane(self) -> Pane[Any]:
@@ -118,17 +114,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def _status(self, width: int) -> Text:
         busy = progress_bar(*self.jobs.progress) if self.jobs.progress else Text()
         room = width - (busy.cell_len + 2 if busy else 0)
-        return ends(line(self._said) if self._said else hints(self, room), busy, width)
-
-    def say(self, words: Part) -> None:
-        self._said = words
-        if self._said_timer:
-            self._said_timer.stop()
-        self._said_timer = self.set_timer(_SAID_SECONDS, partial(self.say, None)) if words else None
-        self.refresh_bars()
-
-    def on_pane_said(self, message: Pane.Said) -> None:
-        self.say(message.words)
+        return ends(hints(self, room), busy, width)
 
     def complain(self, error: UserError) -> None:
         self.app.push_screen(Note("That did not work", block(str(error))))
@@ -182,11 +168,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.app.push_screen(help_for(self, self.pane.TITLE, self.SIGNS, self.more_help()))
 
     def show_palette(self) -> None:
-        def run(command: Command | None) -> None:
-            if command:
-                self.call_later(command[1])
-
-        self.app.push_screen(Palette(self.commands()), run)
+        self.app.push_screen(Palette(self.commands()))
 
     def commands(self) -> Iterator[Command]:
         for index, pane in enumerate(self.tabs):

@@ -79,4 +79,4 @@ class TrialScreen(FollowingScreen):
         self.drill(self.matches)
 
     def action_promote(self) -> None:
-        self.say(PUBLISHED_IN_ONTAVE)
+        self.notify(PUBLISHED_IN_ONTAVE)

@@ -78,7 +78,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self._skipped = min(self._skipped, max(len(listing.columns) - 2, 0)) if listing.sideways else 0
         self.virtual_size = Size(0, len(listing) + 1 if len(listing) else _EMPTY_HEIGHT)
         self.styles.overflow_y = "auto" if len(listing) else "hidden"
-        self._refresh_scrollbars()
+        self.show_vertical_scrollbar = len(listing) >= self.container_size.height > 0
         self.scroll_to(y=max(0, index - place) if key is not None else 0, animate=False, immediate=True, force=True)
         self.move_to(index, reveal=key is None or 0 <= place < self._page)
         self.refresh(layout=True)

@@ -46,8 +46,16 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
             # Only a reader that is sized by its text needs the screen laid out again.
             sized_by_text = self.styles.height is not None and self.styles.height.is_auto
             self.set_reactive(ScrollView.virtual_size, Size(0, len(self._lines)))
-            self._scroll_update(self.virtual_size)
+            self._fit_scrollbar()
             self.refresh(layout=sized_by_text)
+
+    def _fit_scrollbar(self) -> None:
+        """Textual does this when it lays the screen out, which is too slow to do for every move of a cursor."""
+        height = self.container_size.height
+        self.show_vertical_scrollbar = len(self._lines) > height > 0
+        if self.show_vertical_scrollbar:
+            self.vertical_scrollbar.window_virtual_size, self.vertical_scrollbar.window_size = len(self._lines), height
+        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._repaint(width - self.styles.scrollbar_size_vertical)
