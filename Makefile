@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint samples screenshots bench
+.PHONY: demo test test-unit lint samples screenshots bench
 
 demo: .venv/.ready
 	$(BIN)/evalglass-tui --demo
 
 test: .venv/.ready
 	$(BIN)/pytest -q -n auto
+
+test-unit: .venv/.ready
+	$(BIN)/pytest -q -n auto tests/unit
 
 lint: .venv/.ready-to-lint
 	$(BIN)/ruff check .

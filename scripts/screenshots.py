@@ -12,7 +12,7 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.command import Command
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
-from tests.driving import drive, explore
+from tests.support.driving import drive, explore
 
 ROOT = Path(__file__).parent.parent
 # name: sample, terminal size, keys

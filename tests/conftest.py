@@ -1,6 +1,6 @@
 import pytest
 
-from tests.projects import Project
+from tests.support.projects import Project
 
 
 @pytest.fixture

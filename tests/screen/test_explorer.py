@@ -1,0 +1,134 @@
+"""The explorer, by keys and mouse."""
+
+import asyncio
+
+import pytest
+
+from tests.support.driving import explore, until
+from tests.support.projects import GATE, HOSTILE, SAMPLES, UNSAFE, Project, metric, note, row, rows
+
+DESK = SAMPLES / "library-desk"
+
+
+async def test_the_first_screen_tells_what_fails_and_why():
+    async with explore(DESK) as ui:
+        assert ui.lines[0].split()[:5] == ["desk", "✗", "FAIL", "✓", "verified"]
+        assert "ci_should_fail true comparable" in ui.text
+        assert "✗ right_action" in ui.cursor_line
+        assert "195/200" in ui.cursor_line
+        assert "right_action fails: its lower bound, 0.806, is 0.044 under the threshold, 0.85" in ui.text
+
+
+async def test_the_header_keeps_the_age_when_narrow_and_says_more_when_wide(root):
+    run = Project.create(root, rows([1, 0]), [metric(**GATE, threshold=0.9)]).copy_to_baseline().run().latest
+    async with explore(run) as ui:
+        assert ui.lines[0].split()[-3:] == ["comparable", "just", "now"]
+    async with explore(run, (120, 30)) as ui:
+        assert "baseline comparable 2 examples just now" in ui.text
+
+
+async def test_a_metric_that_cannot_gate_says_what_would_let_it():
+    async with explore(DESK, (160, 50)) as ui:
+        await ui.press("j", "j")
+        assert "INFO fake judge" in " ".join(ui.cursor_line.split())
+        assert "The judge is the fake test adapter. Set judge.adapter to a real judge." in ui.text
+        await ui.press("G")
+        assert "1,031.7" in ui.cursor_line
+        assert "available 200" in ui.text
+
+
+async def test_a_contradicted_run_shows_both_verdicts_and_no_pass():
+    async with explore(SAMPLES / "tampered-recipes") as ui:
+        assert "≠ CONTRADICTED stored pass, recomputed fail" in ui.text
+        assert "PASS" not in ui.text
+        await ui.press("5")
+        assert "stored recomputed ≠ value 0.933333333333 0.8" in ui.text
+
+
+async def test_enter_on_a_cluster_lists_its_members_and_escape_comes_back(root):
+    project = Project.create(root, rows([1, note("weak"), 1, note("weak"), note("slow", "info")]))
+    async with explore(project.root) as ui:
+        await ui.press("2")
+        await ui.press("enter")
+        assert [name for name in ("e0", "e1", "e2", "e3", "e4") if name in ui.text] == ["e1", "e3"]
+        await ui.press("escape")
+        assert "[2 Clusters]" in ui.text
+        assert "weak" in ui.cursor_line
+
+
+async def test_an_unscored_item_shows_its_cause_and_no_number(root):
+    async with explore(Project.create(root, rows([note("tool.timeout", "error", value=None)])).root) as ui:
+        await ui.press("3")
+        assert "error" in ui.cursor_line
+        assert "0.000" not in ui.text
+
+
+async def test_the_picker_comes_first_only_with_several_latest_runs():
+    async with explore(SAMPLES) as ui:
+        assert "Choose a run" in ui.lines[0]
+        assert ("latest" in ui.cursor_line, "verified" in ui.cursor_line) == (True, True)
+        await ui.press("j")
+        assert "baseline" in ui.cursor_line
+        await ui.press("enter")
+        assert ui.lines[0].split()[:6] == ["desk", "✓", "PASS", "✓", "verified", "history"]
+        await ui.press("r", "escape")
+        assert "PASS" in ui.lines[0]
+
+
+async def test_an_unreadable_run_says_why_and_what_to_do(desk):
+    desk.record.write_text("{")
+    async with explore(desk.root) as ui:
+        assert "UNREADABLE" in ui.lines[0]
+        assert "Press r to choose another run" in ui.text
+        await ui.press("r", "j", "enter")
+        assert "verified" in ui.lines[0]
+
+
+async def test_a_stale_run_says_so_in_the_header(desk):
+    desk.set_metric(threshold=0.5)
+    async with explore(desk.root) as ui:
+        assert "stale" in ui.lines[1]
+        assert "The threshold and policy that it ran under are not confirmed." in ui.text
+
+
+async def test_help_palette_theme_and_mouse():
+    async with explore(DESK, (120, 40)) as ui:
+        await ui.press("question_mark")
+        assert "Zoom the detail" in ui.text
+        await ui.press("escape", "t")
+        assert not ui.app.current_theme.dark
+        await ui.pilot.click("#tabs", offset=(16, 0))
+        assert "[2 Clusters]" in ui.text
+        await ui.press("ctrl+p")
+        await ui.type("Metric: reply_ms")
+        await ui.pilot.pause(0.4)
+        await ui.press("enter")
+        assert "reply_ms" in ui.cursor_line
+        await ui.pilot.click("#metrics Table", offset=(10, 3))
+        assert "cites_rule" in ui.cursor_line
+
+
+async def test_hostile_text_stays_text_in_every_pane(root):
+    name = HOSTILE[:40]
+    examples = [
+        row(0, note(HOSTILE, message=HOSTILE), id=HOSTILE, input=HOSTILE, output=HOSTILE, metadata={name: HOSTILE})
+    ]
+    project = Project.create(root, examples, [metric(name, **GATE, threshold=0.5, display={"workflow": name})])
+    async with explore(project.root, (160, 50)) as ui:
+        for key in ("1", "2", "3", "enter", "4", "5", "6", "r", "escape", "ctrl+p"):
+            await ui.press(key)
+            assert not set(UNSAFE) & set(ui.text)
+        await ui.press("escape", "3")
+        assert "[/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
+
+
+@pytest.mark.parametrize("turns", range(3))
+@pytest.mark.parametrize("action", ["pick", "palette"])
+async def test_quitting_while_a_screen_opens_is_no_crash(desk, action, turns):
+    async with explore(desk.root) as ui:
+        await ui.app.run_action(action)
+        for _ in range(turns):  # each turn of the event loop mounts a little more of it
+            await asyncio.sleep(0)
+        await ui.app.run_action("quit")
+        await until(lambda: not ui.app.is_running)
+    assert not ui.app.return_code

@@ -1,0 +1,32 @@
+"""Projects with a gate, and their reviews."""
+
+from evalglass_tui.api import load_run
+from evalglass_tui.review.promotion import prepare
+from evalglass_tui.review.review import Demands, review
+from evalglass_tui.store.run_cache import RunCache
+from tests.support.projects import GATE, Project, metric, row, rows
+
+LAX = {"decision_statistic": "point", "max_missing_fraction": 0.5}
+EIGHT_OF_TEN = [1] * 8 + [0] * 2
+
+
+def gated(root, scores=EIGHT_OF_TEN, **fields):
+    return Project.create(root, rows(scores), [metric(**GATE, threshold=0.5, decision_policy=LAX) | fields])
+
+
+def reviewed(project, **demands):
+    return review(load_run(project.baseline), project.load(), Demands(**demands))
+
+
+def promote(project):
+    prepare(project.load(), None, RunCache()).carry_out(frozenset())
+    return project
+
+
+def edit_gold(project):
+    project.run([row(n, score) | ({"reference": "other"} if n == 9 else {}) for n, score in enumerate(EIGHT_OF_TEN)])
+
+
+def repeats(*scores):
+    """Four examples, each with these scores."""
+    return [row(number, score, output=score) for number in range(4) for score in scores]

@@ -1,0 +1,69 @@
+"""Finding and showing the text behind a score."""
+
+import json
+
+import pytest
+
+from evalglass_tui.api import load_run
+from evalglass_tui.model.config import Trace
+from evalglass_tui.present.differences import word_diff
+from evalglass_tui.store.examples import todays_examples
+from evalglass_tui.store.sources import SourceIndex
+from evalglass_tui.ui.editor import editor_command
+from tests.support.projects import Project, row, rows
+
+
+def inputs(report):
+    examples = todays_examples(report)
+    return [example and example.input for example in examples.read(examples.of_score.tolist())], examples
+
+
+def test_moved_lines_are_found_by_id_with_a_caveat(root):
+    project = Project.create(root, rows([1, 0]))
+    project.write_rows([row(9, 1), row(1, 0), row(0, 1)])
+    texts, examples = inputs(project.load())
+    assert (texts, examples.caveat) == (["question 0", "question 1"], "the ids in the sources are not the run's")
+
+
+def test_twins_keep_their_own_text(root):
+    texts, _ = inputs(Project.create(root, [row(0, 1, id="same"), row(1, 0, id="same")]).load())
+    assert texts == ["question 0", "question 1"]
+
+
+def test_an_older_run_never_borrows_todays_text(root):
+    project = Project.create(root, rows([1, 0])).copy_to_baseline().run(rows([0, 0]))
+    assert inputs(load_run(project.baseline))[0] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("settings", "lines", "expected"),
+    [
+        ({}, [{"trace_id": "t", "unit_id": "u", "behavior": {"input": 1, "output": 2}}], ("u", 1, 2)),
+        (
+            {"format": "opentelemetry"},
+            ["broken", {"span_id": "s", "attributes": {"gen_ai.prompt": "a", "output.value": "b"}}],
+            ("calls#2", "a", "b"),
+        ),
+        (
+            {"unit": "trajectory"},
+            [{"trace_id": "t", "behavior": {"input": n, "output": -n}} for n in (1, 2)],
+            ("trajectory:t", [1, 2], [-1, -2]),
+        ),
+    ],
+)
+def test_trace_rows(tmp_path, settings, lines, expected):
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    with SourceIndex(Trace(path="t.jsonl", name="calls", **settings), tmp_path / "t.jsonl").reading() as read:
+        example = read(0)
+    assert (example.example_id, example.input, example.output) == expected
+
+
+def test_word_diff_marks_only_the_words_that_differ():
+    sides = word_diff("due in two weeks", "due in three weeks")
+    assert [[side.plain[s.start : s.end] for s in side.spans] for side in sides] == [["two"], ["three"]]
+
+
+def test_editor_command(monkeypatch, tmp_path):
+    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("EDITOR", "code --wait")
+    assert editor_command(tmp_path / "a b", 7) == ["code", "--wait", "--goto", f"{tmp_path}/a b:7"]

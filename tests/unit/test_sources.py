@@ -1,0 +1,100 @@
+"""What the producer really writes and reads: trace rows, judge scales, rubrics, linked configs and old releases."""
+
+import json
+import shutil
+
+import pytest
+import runner
+
+from evalglass_tui.api import load_run
+from evalglass_tui.model.config import Trace
+from evalglass_tui.review.context import examples_of
+from evalglass_tui.store.sources import SourceIndex
+from tests.support.projects import Project, call, doubts, metric, row, rows
+
+JUDGE = {"evaluator_ref": "judge_score@1", "score_type": "continuous", "required_evidence": ["judge"]}
+
+
+def span(trace_id, name="llm", **attributes):
+    return {"name": name, "context": {"trace_id": trace_id}, "attributes": attributes}
+
+
+def spans_read(folder, lines, rejected=(), **settings):
+    (folder / "t.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    index = SourceIndex(
+        Trace(path="t.jsonl", name="t", **{"format": "openinference"} | settings), folder / "t.jsonl", rejected
+    )
+    with index.reading() as read:
+        return [read(number) for number in range(len(index))]
+
+
+def test_one_forbidden_step_keeps_its_whole_trajectory_from_being_saved(tmp_path):
+    steps = [call("a"), call("b"), call("a", data_policy="forbidden")]
+    (tmp_path / "t.jsonl").write_text("\n".join([*map(json.dumps, steps), '{"a in": cut short']))
+    index = SourceIndex(Trace(path="t.jsonl", name="t", unit="trajectory"), tmp_path / "t.jsonl")
+    assert index.content_without_forbidden_rows().decode().split("\n") == ["", json.dumps(steps[1]), "", "", ""]
+
+
+def test_a_span_has_its_name_raw_output_and_tool_calls(tmp_path):
+    unparsed = span("A", "answer", **{"llm.output.raw": "{broken", "parser.diagnostics": ["bad json"]})
+    calling = span("B", **{"output.value": "x", "tool_calls": [{"name": "search"}], "gen_ai.request.model": "m"})
+    first, second = spans_read(tmp_path, [unparsed, calling])
+    assert first.metadata == {"convention": "openinference", "span_name": "answer"}
+    assert first.details == {"raw_output": "{broken", "parser_diagnostics": ["bad json"]}
+    assert second.details == {"tool_calls": [{"name": "search"}], "model": "m"}
+
+
+def test_a_rejected_span_is_no_step_and_does_not_place_its_trajectory(tmp_path):
+    lines = [span("A", **{"input.value": "root"}), *(span(t, **{"output.value": n}) for n, t in enumerate("BAA"))]
+    found = spans_read(tmp_path, lines, rejected={4}, unit="trajectory")
+    assert [(example.example_id, example.output) for example in found] == [("trajectory:B", [0]), ("trajectory:A", [1])]
+
+
+def judged(root, values, **fields):
+    examples = [row(number, 0, context={"judge": {"value": value}}) for number, value in enumerate(values)]
+    return Project.create(root, examples, [metric(**JUDGE | fields)], judge={"adapter": "fake"})
+
+
+def test_a_judge_on_a_scale_of_one_to_five(root):
+    project = judged(root, [0.5, 4, 5], score_range=[1, 5])
+    assert (project.load().status, project.load().metrics["correct"].measured.n) == ("verified", 2)
+    project.forge(lambda record: record["evidence"][0].update(parsed_value=3))  # within range, yet not scored
+    assert doubts(project.load()) == {("judge_evidence", "unconfirmed")}
+
+
+def test_a_judge_score_outside_its_range_cannot_count(root):
+    project = judged(root, [4], score_range=[1, 5])
+    project.forge(lambda r: (r["evidence"][0].update(parsed_value=9), r["scores"][0].update(value=9)))
+    assert ("judge_evidence", "contradicted") in doubts(project.load())
+
+
+def test_a_rubric_saved_with_a_bom_is_not_stale(root):
+    project = judged(root, [1])
+    (root / "rubric.md").write_text("Be strict.\n", encoding="utf-8-sig", newline="\r\n")
+    assert project.set_metric(rubric="rubric.md").run().load().notices == ()
+
+
+def test_the_paths_of_a_linked_config_start_from_its_target(root):
+    Project.create(root / "real", rows([1, 0]))
+    (root / "elsewhere").mkdir()
+    link = root / "elsewhere/evalglass.yaml"
+    link.symlink_to("../real/evalglass.yaml")
+    for path in (root / "real", root / "elsewhere"):
+        report = load_run(path, link)
+        assert (report.status, examples_of(report).for_score(0).input) == ("verified", "question 0")
+
+
+@pytest.mark.parametrize(("release", "status"), [("0.1.0", "verified"), ("0.2.2", "unconfirmed")])
+def test_release_0_1_0_knew_no_judge_capability(root, release, status):
+    gating = runner.GATING | {"judge_calibration": "uncalibrated"}
+
+    def as_it_wrote(record):
+        digests = {"framework": f"evalglass@{release}", "authority": {"correct": gating}}
+        for name, value in digests.items():
+            for holder in (record["provenance"], record["comparable"]["current"]):
+                holder["dimensions"][name] = runner.sha(json.dumps(value, sort_keys=True, separators=(",", ":")))
+        record["scorecard"]["authority"]["correct"]["reasons"].remove("judge_fake_non_authoritative")
+
+    project = judged(root, [1, 0]).forge(as_it_wrote)
+    shutil.rmtree(root / "reports/.series")
+    assert project.load().status == status
