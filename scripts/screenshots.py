@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.command import Command

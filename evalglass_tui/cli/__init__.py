@@ -1,1 +1,1 @@
-"""The command line, one module per command."""
+"""The command line. A command's module is imported only when it is asked for."""

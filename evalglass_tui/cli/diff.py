@@ -15,22 +15,22 @@ from evalglass_tui.cli.options import (
     strict_option,
 )
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import real
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.ontave.review import review_trial
 from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.present.documents import to_json
 from evalglass_tui.present.layout import section
-from evalglass_tui.present.movers import movers_listing
-from evalglass_tui.present.review import printed_review
-from evalglass_tui.present.review_exports import review_document, review_markdown
+from evalglass_tui.present.reviews.exports import review_document, review_markdown
+from evalglass_tui.present.reviews.movers import movers_listing
+from evalglass_tui.present.reviews.overview import printed_review
+from evalglass_tui.present.text import to_json
 from evalglass_tui.present.trials.printed import printed_trial_review, trial_markdown, trial_review_document
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.parents import baseline_of, open_parent, previous_of
 from evalglass_tui.review.review import Demands, Review, review
 from evalglass_tui.store.examples import Examples
-from evalglass_tui.store.files import real
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse

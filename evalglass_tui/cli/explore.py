@@ -8,8 +8,8 @@ import click
 
 from evalglass_tui.cli.console import has_terminal, showing_progress
 from evalglass_tui.cli.options import config_option, forbidden_option, parent_option, path_argument
+from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.verify.choose import find_current, find_one
 
 

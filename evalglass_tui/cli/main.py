@@ -15,6 +15,7 @@ import click
 from evalglass_tui.errors import UserError
 
 COMMANDS = ("explore", "show", "verify", "items", "slices", "diff", "promote", "watch")
+_SHARED_MODULES = {"items": "triage", "slices": "triage"}
 COULD_NOT = 2
 
 
@@ -40,7 +41,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"evalglass_tui.cli.{cmd_name}"), cmd_name)
+        module = importlib.import_module(f"evalglass_tui.cli.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

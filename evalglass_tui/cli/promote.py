@@ -9,16 +9,16 @@ from evalglass_tui.cli.console import console, has_terminal, print_trimmed, show
 from evalglass_tui.cli.diff import warn_of_idle_waivers
 from evalglass_tui.cli.options import ANY_PATH, allow_option, config_option, improvement_option, strict_option
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute
 from evalglass_tui.ontave.review import PUBLISHED_IN_ONTAVE
-from evalglass_tui.present.printed import short_path
-from evalglass_tui.present.review import printed_review, run_name
+from evalglass_tui.present.numbers import short_path
+from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.baseline_file import BaselineFile
 from evalglass_tui.review.concerns import check_waiver
 from evalglass_tui.review.promotion import prepare
 from evalglass_tui.review.receipt import receipt_path
 from evalglass_tui.review.review import Demands
-from evalglass_tui.store.files import absolute
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.choose import find_candidate
 from evalglass_tui.verify.run import open_run

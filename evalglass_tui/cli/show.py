@@ -8,8 +8,9 @@ from evalglass_tui.cli.console import console, print_trimmed, showing_progress
 from evalglass_tui.cli.options import config_option, json_option, path_argument
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.present.documents import scorecard, to_json
-from evalglass_tui.present.printed import printed_scorecard
+from evalglass_tui.present.runs.documents import scorecard
+from evalglass_tui.present.runs.printed import printed_scorecard
+from evalglass_tui.present.text import to_json
 from evalglass_tui.present.trials.printed import printed_trial, trial_document
 from evalglass_tui.review.context import examples_of
 from evalglass_tui.store.examples import Examples

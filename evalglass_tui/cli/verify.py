@@ -13,9 +13,9 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.present.documents import to_json, verification
-from evalglass_tui.present.printed import verification_lines
-from evalglass_tui.present.text import line
+from evalglass_tui.present.runs.documents import verification
+from evalglass_tui.present.runs.printed import verification_lines
+from evalglass_tui.present.text import line, to_json
 from evalglass_tui.present.trials.printed import trial_row
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.choose import find_all

@@ -14,7 +14,7 @@ from evalglass_tui.cli.options import ANY_PATH, config_option, forbidden_option,
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.text import safe
 from evalglass_tui.present.watching import error_tail, iteration_line, why_stale
-from evalglass_tui.store.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.watch.command import Command, own_command
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, model_validator
 
 from evalglass_tui.model.base import Model
+from evalglass_tui.model.measurement import Direction
 from evalglass_tui.model.scorecard import Aggregation
 
-Direction = Literal["higher_is_better", "lower_is_better"]
 Statistic = Literal["point", "lower_confidence_bound", "upper_confidence_bound"]
 DataPolicy = Literal["forbidden", "missing", "unknown", "redacted", "permitted"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evalglass_tui.model.config import DecisionPolicy, Direction, Statistic
-from evalglass_tui.model.scorecard import Interval
+from evalglass_tui.model.config import DecisionPolicy, Statistic
+from evalglass_tui.model.measurement import Direction, Measurement
 
 GateResult = Literal["pass", "fail", "blocked", "informational"]
 
@@ -12,23 +12,6 @@ GateResult = Literal["pass", "fail", "blocked", "informational"]
 class Gate(NamedTuple):
     result: GateResult
     reasons: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Measurement:
-    value: float | None
-    n: int
-    total: int
-    interval: Interval | None = None
-    warning: str | None = None
-    """The code of the estimate's diagnostic."""
-
-    def statistic(self, which: Statistic) -> float | None:
-        if which == "point":
-            return self.value
-        if self.interval is None:
-            return None
-        return self.interval.lower if which == "lower_confidence_bound" else self.interval.upper
 
 
 @dataclass(frozen=True)
@@ -43,6 +26,14 @@ class GateRule:
             return "point"
         cautious: Statistic = "lower_confidence_bound" if self.higher_is_better else "upper_confidence_bound"
         return self.policy.decision_statistic or cautious
+
+    def statistic_of(self, measured: Measurement) -> float | None:
+        """The figure that is held against the threshold."""
+        if self.statistic == "point":
+            return measured.value
+        if measured.interval is None:
+            return None
+        return measured.interval.lower if self.statistic == "lower_confidence_bound" else measured.interval.upper
 
     @property
     def higher_is_better(self) -> bool:

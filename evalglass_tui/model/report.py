@@ -5,11 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from evalglass_tui.model.checks import Check, Notice, Status, overall
-from evalglass_tui.model.config import Direction, Display, MetricSpec, Project
-from evalglass_tui.model.gate import Gate, GateRule, Measurement
+from evalglass_tui.model.config import Display, MetricSpec, Project
+from evalglass_tui.model.gate import Gate, GateRule
 from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.measurement import Delta, Direction, Measurement
 from evalglass_tui.model.run import Record
-from evalglass_tui.model.scorecard import Authority, Cluster, Delta, Population, Scorecard, VerdictWord
+from evalglass_tui.model.scorecard import Authority, Cluster, Population, Scorecard, VerdictWord
 from evalglass_tui.model.scores import ScoreTable
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from evalglass_tui.model.base import Count, Flag, Model, Number
+from evalglass_tui.model.measurement import Delta, Interval
 
 Aggregation = Literal["mean", "rate", "median", "min", "max", "none"]
 VerdictWord = Literal["pass", "fail", "blocked", "informational"]
@@ -44,13 +45,6 @@ class Authority(Model):
     reasons: tuple[str, ...] = ()
 
 
-class Interval(Model):
-    method: str
-    level: Number
-    lower: Number
-    upper: Number
-
-
 class Estimate(Model):
     metric: str
     point: Number | None = None
@@ -79,15 +73,6 @@ class Population(Model):
     selector_excluded: Count | None = None
     eligible: Count | None = None
     prerequisite_excluded: Count | None = None
-
-
-class Delta(Model):
-    metric: str
-    n_paired: Count
-    delta: Number | None = None
-    direction_adjusted_delta: Number | None = None
-    interval: Interval | None = None
-    outcome: str
 
 
 class PairedDeltas(Model):

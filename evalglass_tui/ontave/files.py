@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import entries, exists, is_inside
+from evalglass_tui.files.reading import read_json, validate
 from evalglass_tui.model.checks import Check, CheckStatus
 from evalglass_tui.ontave.canonical import canonical, digest
 from evalglass_tui.ontave.definition import Definition
 from evalglass_tui.ontave.evaluation import Report, SideName
 from evalglass_tui.ontave.evidence import Evidence, joined
 from evalglass_tui.ontave.suite import SUITE_BYTES, Suite
-from evalglass_tui.store.files import entries, exists, is_inside, read_json, validate
 from evalglass_tui.store.layout import SUITE
 
 T = TypeVar("T")

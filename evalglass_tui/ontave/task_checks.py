@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import validate
 from evalglass_tui.model.checks import Check, CheckStatus
 from evalglass_tui.ontave.canonical import identical
 from evalglass_tui.ontave.definition import Definition, incompatibilities
@@ -16,7 +17,6 @@ from evalglass_tui.ontave.rescoring import Rescoring
 from evalglass_tui.ontave.suite import ExtractTask, ReadTask
 from evalglass_tui.ontave.trial import Side
 from evalglass_tui.ontave.validity import Fault, definition_faults, equivalents_outside_text, quote_faults
-from evalglass_tui.store.files import validate
 from evalglass_tui.verify.verifier import comparison
 
 NOT_AVAILABLE = {"error": "CONTRACT_NOT_AVAILABLE"}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.reading import read_json, validate
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.glance import RunSummary
 from evalglass_tui.model.location import RunRef
@@ -15,7 +16,6 @@ from evalglass_tui.ontave.report_checks import check_result, check_structure
 from evalglass_tui.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
 from evalglass_tui.ontave.task_checks import SideVerifier
 from evalglass_tui.ontave.trial import Side, TaskResult, Trial
-from evalglass_tui.store.files import read_json, validate
 from evalglass_tui.verify.glance import unreadable
 
 

@@ -4,8 +4,8 @@ from rich.text import Text
 
 from evalglass_tui.model.report import Metric
 from evalglass_tui.present.layout import Piece, SideBySide, section, stack
+from evalglass_tui.present.metrics.slices import finding_words, slices_listing
 from evalglass_tui.present.numbers import setting
-from evalglass_tui.present.slices import finding_words, slices_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.failing import FailureRule, failure_rule
 from evalglass_tui.triage.items import TROUBLES, Items

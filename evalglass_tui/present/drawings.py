@@ -7,7 +7,7 @@ import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from evalglass_tui.model.scorecard import Interval
+from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.present.layout import ends
 from evalglass_tui.present.numbers import number, share

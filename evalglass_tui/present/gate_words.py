@@ -2,15 +2,15 @@
 
 from rich.text import Text
 
-from evalglass_tui.model.gate import Gate, GateRule, Measurement
+from evalglass_tui.model.gate import Gate, GateRule
+from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.report import Metric
-from evalglass_tui.model.scorecard import Delta
 from evalglass_tui.present.badges import tone
 from evalglass_tui.present.layout import Piece, bullet, stack
 from evalglass_tui.present.numbers import beside, number, setting, share, signed, span
 from evalglass_tui.present.reasons import reason
 from evalglass_tui.present.text import line
-from evalglass_tui.rules.estimates import SMALL_N, rule_of_three
+from evalglass_tui.stats.estimates import SMALL_N, rule_of_three
 from evalglass_tui.wording import plural
 
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
@@ -44,7 +44,7 @@ def explain_gate(name: str, gate: Gate, rule: GateRule | None, measured: Measure
 
 
 def _comparison(rule: GateRule, measured: Measurement) -> str | None:
-    statistic, threshold, value = measured.statistic(rule.statistic), rule.threshold, measured.value
+    statistic, threshold, value = rule.statistic_of(measured), rule.threshold, measured.value
     if statistic is None or threshold is None or value is None:
         return None
     side = "over" if statistic > threshold else "under"

@@ -1,9 +1,11 @@
-"""Numbers as people read them. A value keeps its own unit: nothing is turned into a percentage."""
+"""Numbers, times and paths as people read them. A value keeps its own unit, and is never made a percentage."""
 
 import time
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
-from evalglass_tui.model.scorecard import Interval
+from evalglass_tui.model.measurement import Interval
 
 ABSENT = "—"
 
@@ -75,3 +77,9 @@ def timestamp(moment: float | None) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def short_path(path: Path) -> str:
+    with suppress(ValueError, OSError):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)

@@ -4,8 +4,11 @@ Text from a run is untrusted. Every string passes through `line` or `block`, whi
 return Rich text, in which brackets are only brackets.
 """
 
+import json
 import re
+from typing import Any
 
+from pydantic import BaseModel
 from rich.text import Text
 
 Part = str | Text | tuple[str, str] | None
@@ -50,3 +53,15 @@ def joined(separator: str, *parts: Part) -> Text:
 
 def chip(word: str, tone: str) -> Text:
     return line((f" {word} ", f"chip.{tone}"))
+
+
+def to_json(value: Any, indent: int | None = 2) -> str:
+    """ASCII, and strict enough for jq: a bare NaN or Infinity becomes a string."""
+    try:
+        return json.dumps(value, indent=indent, allow_nan=False, default=_as_plain)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value, default=_as_plain), parse_constant=str), indent=indent)
+
+
+def _as_plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, BaseModel) else str(value)

@@ -9,8 +9,8 @@ from rich.text import Text
 from evalglass_tui.present.badges import badge, loud_badge, tone
 from evalglass_tui.present.layout import Piece, long_text, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
-from evalglass_tui.present.metric_diff import moves_in_brief
-from evalglass_tui.present.movers import move_badge
+from evalglass_tui.present.reviews.metrics import moves_in_brief
+from evalglass_tui.present.reviews.movers import move_badge
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.watch.timeline import Iteration, Timeline

@@ -5,7 +5,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.gate_words import explain_gate
 from evalglass_tui.present.layout import Piece, bullet, spaced, stack
 from evalglass_tui.present.text import block, chip, line
-from evalglass_tui.rules.intervals import LEVEL
+from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.triage.what_if import Hypothesis
 
 

@@ -10,14 +10,15 @@ from typing import Any, Literal, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute, exists, is_inside, real
+from evalglass_tui.files.reading import read_bytes
+from evalglass_tui.files.writing import cannot_write, make_folder, write_whole
 from evalglass_tui.model.config import Project
 from evalglass_tui.review.context import forget
 from evalglass_tui.review.promotion_log import LOG, LogEntry, entry, keep_copy, log_bytes, log_line, read_copy, read_log
 from evalglass_tui.review.receipt import receipt_path
 from evalglass_tui.review.state_folder import StateFolder
-from evalglass_tui.store.files import absolute, exists, is_inside, read_bytes, real
 from evalglass_tui.store.layout import MANIFEST, SEALED_FILES
-from evalglass_tui.store.writing import cannot_write, make_folder, write_whole
 
 
 def identity_of(content: bytes) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.report import Run
 from evalglass_tui.review.context import examples_of
-from evalglass_tui.review.movers import ORDERS, Movers
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.review.parents import open_parent
 from evalglass_tui.review.review import review
 from evalglass_tui.store.run_cache import RunCache
@@ -35,7 +35,7 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
     _ = reviewed.diff.adjusted_p
-    for order in (ORDERS[0], ORDERS[-1]):
+    for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
         movers.select(parse("is:changed"), order)
     return movers
 

@@ -1,7 +1,7 @@
-"""Reasons not to promote, and the waivers that set them aside."""
+"""Reasons not to promote, the waivers that set them aside, and what could not be checked."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evalglass_tui.errors import UserError
@@ -135,3 +135,21 @@ def about_gain(diff: Diff | None) -> Iterator[Concern]:
 def first_doubt(checks: Sequence[Check]) -> str:
     status = overall(checks)
     return next(check for check in checks if check.status == status).in_words
+
+
+@dataclass
+class Findings:
+    concerns: list[Concern] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """Checks that apply to this review and could not be made. Each reads on from "Not checked:"."""
+    notices: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    """The ids whose input, reference, context or metadata differs."""
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(
+            self.concerns + other.concerns,
+            self.unchecked + other.unchecked,
+            self.notices + other.notices,
+            self.edited + other.edited,
+        )

@@ -9,6 +9,8 @@ from pydantic import Field
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import exists, modified
+from evalglass_tui.files.reading import read_bytes, read_json, validate
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.config import Dataset, Project, Trace
 from evalglass_tui.model.report import Run
@@ -16,7 +18,6 @@ from evalglass_tui.review.example_digests import ExampleDigests
 from evalglass_tui.review.inputs import KnownInputs, RunInputs, todays_inputs
 from evalglass_tui.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.store.examples import NOT_IN_A_SOURCE, Examples, is_latest, joined, todays_examples
-from evalglass_tui.store.files import exists, modified, read_bytes, read_json, validate
 from evalglass_tui.store.layout import RECORD
 from evalglass_tui.store.sources import SourceIndex, rejected_lines, source_mismatch
 

@@ -1,22 +1,22 @@
 """Two runs, paired metric by metric and item by item."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui import progress
-from evalglass_tui.model.config import Direction
+from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.report import Metric, Run
-from evalglass_tui.model.scorecard import Delta
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.review.repeats import PerExample, per_example
-from evalglass_tui.review.significance import Significance, significance
-from evalglass_tui.rules.aggregates import TOLERANCE, close
-from evalglass_tui.rules.comparison import ABSENT, Pairing, changed, paired_delta
+from evalglass_tui.rules.comparison import changed
 from evalglass_tui.rules.fingerprints import GATING_DIMENSIONS
-from evalglass_tui.triage.exact_tests import holm
+from evalglass_tui.stats.estimates import TOLERANCE, close
+from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta, per_example
+from evalglass_tui.stats.significance import Significance, holm, significance
 
 # Worst first. "changed" is a move in an unknown direction, and "unscored" counts on neither side.
 MOVES = ("worse", "lost", "dropped", "changed", "better", "regained", "added", "unscored", "same")
@@ -157,3 +157,36 @@ def _moves(before: PerExample, after: PerExample, direction: Direction | None) -
     }
     codes = [MOVES.index(move) for move in first_match]
     return np.select(list(first_match.values()), codes, MOVES.index("worse")).astype(np.int8)
+
+
+class Change(NamedTuple):
+    kind: str
+    metric: str
+    before: str | int | None
+    """None if it was not there."""
+    after: str | int | None
+    code: str | None = None
+    """A cluster's."""
+
+
+def changes(diff: Diff) -> Iterator[Change]:
+    for name, metric in diff.metrics.items():
+        before, after = metric.parent, metric.candidate
+        if before is None or after is None:
+            gates = (side.gate.result if side else None for side in (before, after))
+            yield Change("metric", name, next(gates), next(gates))
+            continue
+        if before.gate.result != after.gate.result:
+            yield Change("gate", name, before.gate.result, after.gate.result)
+        if before.authority != after.authority:
+            yield Change("authority", name, _authority(before), _authority(after))
+    old, new = ({(c.metric, c.code): c.count for c in side.clusters} for side in (diff.parent, diff.candidate))
+    for key in new | old:
+        if old.get(key) != new.get(key):
+            yield Change("cluster", key[0], old.get(key), new.get(key), key[1])
+
+
+def _authority(metric: Metric) -> str:
+    if metric.authority is None:
+        return "none"
+    return "can gate" if metric.can_gate else f"cannot gate ({', '.join(metric.authority.reasons)})"

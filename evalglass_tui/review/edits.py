@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui.model.report import Run
-from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.concerns import Concern, Findings
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.example_edits import example_edits
-from evalglass_tui.review.findings import Findings
 from evalglass_tui.review.inputs import PARTS, KnownInputs, RunInputs, newer_than_run
 from evalglass_tui.rules.gates import decide
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin

@@ -5,14 +5,13 @@ from collections.abc import Collection
 import numpy as np
 
 from evalglass_tui.model.scores import MARKERS, Floats, Mask, ScoreTable, is_from_a_line
-from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.concerns import Concern, Findings
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
 from evalglass_tui.review.example_digests import FROM_A_TASK, input_part
-from evalglass_tui.review.findings import Findings
 from evalglass_tui.review.inputs import KnownInputs, RunInputs
-from evalglass_tui.rules.comparison import paired_delta
-from evalglass_tui.rules.estimates import measure
 from evalglass_tui.rules.gates import decide
+from evalglass_tui.stats.estimates import measure
+from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
 
 

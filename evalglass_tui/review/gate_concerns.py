@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.model.gate import Measurement
+from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.report import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
-from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.concerns import Concern, Findings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.review.findings import Findings
-from evalglass_tui.rules.aggregates import TOLERANCE, aggregate, close
-from evalglass_tui.rules.comparison import ABSENT
 from evalglass_tui.rules.gates import decide
+from evalglass_tui.stats.estimates import TOLERANCE, aggregate, close
+from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
 _FIGURES = {"median": "median", "min": "minimum", "max": "maximum"}

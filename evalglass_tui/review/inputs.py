@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified
 from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.model.config import (
     BaselineSection,
@@ -27,7 +28,6 @@ from evalglass_tui.rules.fingerprints import authority_fields, digest, meaning_f
 from evalglass_tui.rules.gates import gate_rule
 from evalglass_tui.store.code_files import MOST_FILES, code_digest
 from evalglass_tui.store.evaluators import ProjectFiles, is_builtin, own_file
-from evalglass_tui.store.files import GRACE_SECONDS, inode_changed, modified
 from evalglass_tui.store.layout import VENDORED
 from evalglass_tui.store.sources import index_sources, source_mismatch
 from evalglass_tui.wording import first_few

@@ -1,13 +1,13 @@
 """Where each side of a review gets its basis from: a receipt, saved context or today's files."""
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import exists
 from evalglass_tui.model.report import Run
 from evalglass_tui.review.context import is_saved_since_written, saved_inputs
 from evalglass_tui.review.example_digests import ExampleDigests
 from evalglass_tui.review.inputs import KnownInputs, todays_example_digests, todays_inputs
 from evalglass_tui.review.receipt import read_receipt, receipt_path
 from evalglass_tui.store.examples import is_latest
-from evalglass_tui.store.files import exists
 
 
 def parents_inputs(parent: Run, notices: list[str]) -> KnownInputs:

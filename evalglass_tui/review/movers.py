@@ -14,14 +14,14 @@ from evalglass_tui import progress
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
 from evalglass_tui.review.review import Review
-from evalglass_tui.rules.comparison import ABSENT
+from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.completion import completions
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query
 from evalglass_tui.triage.slices import Ranking, rank_slices
 
-ORDERS = ("worst first", "best first", "as recorded")
+MOVER_ORDERS = ("worst first", "best first", "as recorded")
 UNPAIRED = -1
 _GAINS = ("better", "regained", "added")
 
@@ -94,7 +94,7 @@ class Movers:
             "duplicate": repeated,
         }
 
-    def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
+    def select(self, query: Query, order: str = MOVER_ORDERS[0]) -> Rows:
         rows, offset = self.order(order), len(self.candidate)
         keep = np.concatenate([np.ones(offset, dtype=bool), self.tags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):

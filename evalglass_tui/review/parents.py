@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute, exists, is_inside, real, repository_of
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.report import Run
 from evalglass_tui.store.discovery import locate
-from evalglass_tui.store.files import absolute, exists, is_inside, real, repository_of
 from evalglass_tui.store.projects import Projects
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.run import open_run

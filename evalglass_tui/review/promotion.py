@@ -8,6 +8,8 @@ from pathlib import Path
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import exists
+from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.model.config import Project
 from evalglass_tui.model.report import Run
 from evalglass_tui.review.baseline_file import BaselineFile, Digests, identity_of
@@ -19,7 +21,6 @@ from evalglass_tui.review.receipt import receipt_bytes
 from evalglass_tui.review.review import Demands, Review, review
 from evalglass_tui.rules.baselines import why_not_loadable
 from evalglass_tui.store.examples import is_still_latest
-from evalglass_tui.store.files import exists, read_bytes
 from evalglass_tui.store.history import series
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.verify.run import open_run

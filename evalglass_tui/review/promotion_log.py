@@ -9,9 +9,10 @@ from pydantic import Field
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import exists
+from evalglass_tui.files.reading import read_bytes, read_text
 from evalglass_tui.model.base import Model
 from evalglass_tui.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
-from evalglass_tui.store.files import exists, read_bytes, read_text
 from evalglass_tui.store.layout import BACKUPS
 
 FORMAT = "evalglass-tui.promotion/1"

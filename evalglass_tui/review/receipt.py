@@ -6,9 +6,9 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import read_json
 from evalglass_tui.review.inputs import KnownInputs, RunInputs
 from evalglass_tui.review.state_folder import json_bytes, versioned
-from evalglass_tui.store.files import read_json
 from evalglass_tui.store.layout import RECEIPT_ENDING
 
 FORMAT = "evalglass-tui.receipt/2"

@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from evalglass_tui.model.report import Run
-from evalglass_tui.review.concerns import CODES, Concern, Waivable, about_gain, about_items, about_runs
+from evalglass_tui.review.concerns import CODES, Concern, Findings, Waivable, about_gain, about_items, about_runs
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
-from evalglass_tui.review.findings import Findings
 from evalglass_tui.review.gate_concerns import about_gates
 from evalglass_tui.review.inputs_lookup import candidates_inputs, parents_inputs
 from evalglass_tui.rules.baselines import why_not_loadable

@@ -13,9 +13,10 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.store.files import M, exists, is_inside, open_bytes, validate
+from evalglass_tui.files.paths import exists, is_inside
+from evalglass_tui.files.reading import M, open_bytes, validate
+from evalglass_tui.files.writing import PRIVATE, cannot_write, make_folder, write_whole
 from evalglass_tui.store.layout import OUR_FOLDER
-from evalglass_tui.store.writing import PRIVATE, cannot_write, make_folder, write_whole
 
 DIGEST = r"^[0-9a-f]{64}$"
 _LOCK_SECONDS = 60

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from evalglass_tui.model.config import Gating, MetricSpec
-from evalglass_tui.model.gate import Gate, GateResult, GateRule, Measurement
+from evalglass_tui.model.gate import Gate, GateResult, GateRule
+from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.scorecard import Authority, Verdict, VerdictWord
 
 PRECEDENCE: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
@@ -27,7 +28,7 @@ def gate_without_measuring(authority: Authority) -> Gate | None:
 def decide(rule: GateRule, measured: Measurement) -> Gate:
     if reason := _blocking_reason(rule, measured):
         return Gate("blocked", (reason,))
-    statistic = measured.statistic(rule.statistic)
+    statistic = rule.statistic_of(measured)
     if statistic is None:
         return Gate("blocked", ("decision_statistic_unavailable",))
     if rule.threshold is None:

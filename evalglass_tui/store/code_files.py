@@ -11,18 +11,9 @@ from pathlib import Path
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, absolute, entries, exists, real, repository_of, stamp
+from evalglass_tui.files.reading import open_bytes, read_bytes
 from evalglass_tui.store.code_mentions import Mentions, mentions_in
-from evalglass_tui.store.files import (
-    Stamp,
-    absolute,
-    entries,
-    exists,
-    open_bytes,
-    read_bytes,
-    real,
-    repository_of,
-    stamp,
-)
 from evalglass_tui.store.layout import ENVIRONMENT_MARKS, OUR_FOLDER, VENDORED
 
 MOST_FILES = 2000

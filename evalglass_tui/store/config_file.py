@@ -8,10 +8,11 @@ import yaml
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import real
+from evalglass_tui.files.reading import TOO_DEEP, read_json, read_text, validate
 from evalglass_tui.model.config import Calibration, Config, Project
 from evalglass_tui.rules.authority import effective_gating
 from evalglass_tui.rules.fingerprints import config_digests, digest
-from evalglass_tui.store.files import TOO_DEEP, read_json, read_text, real, validate
 
 
 def read_project(path: Path) -> Project:

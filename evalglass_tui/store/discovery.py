@@ -9,8 +9,9 @@ from pathlib import Path
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import absolute, entries, exists, is_inside, is_newer, modified, real, stamp
+from evalglass_tui.files.reading import file_digest, open_text
 from evalglass_tui.model.location import RunRef
-from evalglass_tui.store.files import absolute, entries, exists, is_inside, is_newer, modified, open_text, real, stamp
 from evalglass_tui.store.history import copy_of, is_in_series, latest_in, reports_folder, series
 from evalglass_tui.store.layout import (
     BASELINES,
@@ -26,7 +27,7 @@ from evalglass_tui.store.layout import (
     TRIAL_FILES,
 )
 from evalglass_tui.store.projects import Projects
-from evalglass_tui.store.seal import file_digest, sealed_identity
+from evalglass_tui.store.seal import sealed_identity
 from evalglass_tui.store.trials import by_suite, is_trial, locate_trial
 
 SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages", OUR_FOLDER}

@@ -4,9 +4,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from evalglass_tui.files.paths import absolute, is_inside, repository_of
 from evalglass_tui.model.config import MetricSpec, Project
 from evalglass_tui.store.code_files import MOST_FILES, files_below, named_in_command, with_what_they_use
-from evalglass_tui.store.files import absolute, is_inside, repository_of
 from evalglass_tui.store.layout import BASELINES, VENDORED
 from evalglass_tui.wording import texts_in
 

@@ -1,14 +1,14 @@
 """The runs kept in one reports folder."""
 
 import json
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import entries, exists, modified
+from evalglass_tui.files.reading import parse_time, read_json, read_text, validate
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.scorecard import Scorecard
-from evalglass_tui.store.files import entries, exists, modified, read_json, read_text, validate
 from evalglass_tui.store.layout import INDEX, RECORD, SCORECARD, SERIES
 from evalglass_tui.store.seal import sealed_identity
 
@@ -80,10 +80,3 @@ def _read_index(path: Path) -> dict[str, dict[str, Any]]:
         except (ValueError, LookupError, TypeError, RecursionError):
             continue
     return index
-
-
-def parse_time(text: Any) -> float | None:
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (TypeError, ValueError, OverflowError):
-        return None

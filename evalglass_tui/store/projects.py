@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import entries, exists
+from evalglass_tui.files.reading import read_text
 from evalglass_tui.model.config import Project
 from evalglass_tui.store.config_file import as_read_by, read_project
-from evalglass_tui.store.files import entries, exists, read_text
 from evalglass_tui.store.layout import CONFIG, CONFIG_SUFFIXES, USUAL_PROJECT
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.json_stream import PIECE, JsonStream
+from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, validate
+from evalglass_tui.files.score_columns import fold_scores, packed_within_limits
 from evalglass_tui.model.evidence import Evidence, JudgeCall, judge_ref
 from evalglass_tui.model.run import Head, Record
-from evalglass_tui.store.files import TOO_DEEP, is_too_deep, open_text, validate
-from evalglass_tui.store.json_stream import PIECE, JsonStream
-from evalglass_tui.store.score_columns import fold_scores, packed_within_limits
 
 
 def read_record(path: Path, piece: int = PIECE) -> Record:

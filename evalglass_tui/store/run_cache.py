@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Scorecard
-from evalglass_tui.store.files import Stamp, stamp
 from evalglass_tui.store.history import read_scorecard, series
 from evalglass_tui.store.projects import Projects
 from evalglass_tui.store.record import read_record

@@ -1,14 +1,14 @@
 """Reads a run folder's seal."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.files.reading import read_text
 from evalglass_tui.rules.fingerprints import text_digest
-from evalglass_tui.store.files import Stamp, open_text, read_text, stamp
 from evalglass_tui.store.layout import MANIFEST, MARKER, RECORD, SEALED_FILES
 
 
@@ -47,14 +47,6 @@ def sealed_identity(folder: Path) -> str | None:
     except InputError:
         return None
     return seal.identity if seal.is_whole else None
-
-
-def file_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with open_text(path, limits.RECORD_BYTES) as file:
-        while piece := file.read(limits.MIB):
-            digest.update(piece.encode())
-    return digest.hexdigest()
 
 
 def folder_stamp(record: Path) -> tuple[Stamp | None, ...]:

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import NOT_UTF8, is_too_deep
 from evalglass_tui.model.config import Dataset, Trace
-from evalglass_tui.store.files import NOT_UTF8, is_too_deep
 
 _SPAN_INPUTS = ("llm.input_messages", "input.value", "gen_ai.prompt")
 _SPAN_OUTPUTS = ("llm.output_messages", "output.value", "gen_ai.completion")

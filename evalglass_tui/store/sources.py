@@ -12,6 +12,8 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import is_newer, stamp
+from evalglass_tui.files.reading import open_bytes
 from evalglass_tui.model.config import Dataset, Project, Trace
 from evalglass_tui.model.example import Example
 from evalglass_tui.model.report import Run
@@ -19,7 +21,6 @@ from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import ROUTE_ERROR
 from evalglass_tui.rules.authority import lanes_read
 from evalglass_tui.rules.fingerprints import rebuilds_examples
-from evalglass_tui.store.files import is_newer, open_bytes, stamp
 from evalglass_tui.store.source_rows import Row, lines, parse_row
 
 _REPORT_EVERY = 128

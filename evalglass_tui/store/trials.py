@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, entries, exists, modified, stamp
+from evalglass_tui.files.reading import open_text, parse_time, read_json
 from evalglass_tui.model.location import RunRef
-from evalglass_tui.store.files import Stamp, entries, exists, modified, open_text, read_json, stamp
-from evalglass_tui.store.history import parse_time
 from evalglass_tui.store.layout import EVALUATION, SUITE, TRIAL_FILES, TRIAL_FOLDERS
 
 _TRIAL_KEY = re.compile(r'"(evaluatorVersion|evaluationId|suiteHash|candidateHash|taskId)"\s*:')

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalglass_tui.model.config import Direction
+from evalglass_tui.model.measurement import Direction
 from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scores import Mask
-from evalglass_tui.rules.estimates import SUCCESS
+from evalglass_tui.stats.estimates import SUCCESS
 
 
 @dataclass(frozen=True)

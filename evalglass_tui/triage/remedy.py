@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evalglass_tui.model.gate import GateRule, Measurement
+from evalglass_tui.model.gate import GateRule
+from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.report import Metric
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.rules.estimates import successes
 from evalglass_tui.rules.gates import decide
-from evalglass_tui.rules.intervals import wilson
+from evalglass_tui.stats.estimates import successes, wilson
 
 _MOST_EXAMPLES = 10**9
 

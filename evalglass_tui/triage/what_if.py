@@ -7,12 +7,12 @@ import yaml
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.config import DecisionPolicy, Statistic
-from evalglass_tui.model.gate import Gate, GateRule, Measurement
+from evalglass_tui.model.gate import Gate, GateRule
+from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.scorecard import VerdictWord
-from evalglass_tui.rules.estimates import measure
 from evalglass_tui.rules.gates import decide, verdict_word
-from evalglass_tui.rules.intervals import LEVEL
+from evalglass_tui.stats.estimates import LEVEL, measure
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.messages import ExitApp
+from textual.theme import Theme
 
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.text import line
 from evalglass_tui.store.discovery import search_top
 from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.ui import themes
 from evalglass_tui.ui.first_frame import FirstFrame
 from evalglass_tui.ui.key_queue import KeyQueue
 from evalglass_tui.ui.options import Options
@@ -31,6 +31,27 @@ if TYPE_CHECKING:
 _SWITCH_SECONDS = 0.0005
 # One frame makes thousands of short-lived objects. At the usual 700 they grow old, and bring on full collections.
 _OBJECTS_PER_COLLECTION = 10_000
+# The colours of text are in `present.styles`.
+_DARK = Theme(
+    name="evalglass-dark",
+    primary="#74b4f0",
+    accent="#74b4f0",
+    foreground="#dce1ea",
+    background="#14171e",
+    surface="#1b202a",
+    panel="#454e61",
+    dark=True,
+)
+_LIGHT = Theme(
+    name="evalglass-light",
+    primary="#155fb8",
+    accent="#155fb8",
+    foreground="#1d2330",
+    background="#fcfcfd",
+    surface="#f0f2f6",
+    panel="#b7bfcb",
+    dark=False,
+)
 
 
 class Explorer(App[None], inherit_bindings=False):
@@ -54,10 +75,10 @@ class Explorer(App[None], inherit_bindings=False):
         self._top, self._refs, self._options = search_top(top, refs, cache.projects), refs, options
         self._first_frame = FirstFrame(self._top, refs, cache)
         self._keys = KeyQueue(self)
-        self.register_theme(themes.DARK)
-        self.register_theme(themes.LIGHT)
+        self.register_theme(_DARK)
+        self.register_theme(_LIGHT)
         wanted = os.environ.get("TEXTUAL_THEME", "")
-        self.theme = wanted if wanted in self.available_themes else themes.DARK.name
+        self.theme = wanted if wanted in self.available_themes else _DARK.name
 
     def run_to_exit_code(self) -> int:
         """After a crash, `run` returns as usual."""
@@ -108,4 +129,4 @@ class Explorer(App[None], inherit_bindings=False):
         self.navigation.help()
 
     def action_switch_theme(self) -> None:
-        self.theme = themes.LIGHT.name if self.current_theme.dark else themes.DARK.name
+        self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name

@@ -11,10 +11,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from evalglass_tui.model.location import RunRef
-from evalglass_tui.present.header import run_header
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.metrics import metrics_listing
-from evalglass_tui.present.runs import picker_header, runs_listing
+from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.runs.header import run_header
+from evalglass_tui.present.runs.table import picker_header, runs_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.widgets.paint import paint_line

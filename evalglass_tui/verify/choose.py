@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.store.discovery import NoRunFound, discover
-from evalglass_tui.store.files import absolute
 from evalglass_tui.store.run_cache import RunCache
 
 

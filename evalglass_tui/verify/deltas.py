@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from evalglass_tui.model.config import Direction
+from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.run import Record
-from evalglass_tui.model.scorecard import Comparison, Delta
-from evalglass_tui.rules.aggregates import close
-from evalglass_tui.rules.comparison import Pairing, outcome, paired_delta
+from evalglass_tui.model.scorecard import Comparison
+from evalglass_tui.rules.comparison import stored_differences
+from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.pairing import Pairing, outcome, paired_delta
 from evalglass_tui.store.layout import OUR_FOLDER
 from evalglass_tui.verify.measurements import interval_fields
 from evalglass_tui.verify.parents import possible_parents
@@ -83,7 +84,9 @@ def _recompute(
     pairing = Pairing(parent.scores, verifier.scores)
     for name in verifier.card.names:
         if len(parent.scores.rows_of(name)) or len(verifier.scores.rows_of(name)):
-            fields = _fields(paired_delta(name, pairing.differences(name), directions.get(name, "higher_is_better")))
+            fields = _fields(
+                paired_delta(name, stored_differences(pairing, name), directions.get(name, "higher_is_better"))
+            )
             yield name, fields
 
 

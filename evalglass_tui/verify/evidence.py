@@ -9,7 +9,7 @@ from evalglass_tui import progress
 from evalglass_tui.model.checks import CheckStatus
 from evalglass_tui.model.evidence import Evidence, judge_ref
 from evalglass_tui.model.scores import Rows, ScoreTable, unpack
-from evalglass_tui.rules.aggregates import close
+from evalglass_tui.stats.estimates import close
 from evalglass_tui.verify.verifier import Verifier, plain
 
 JUDGE_EVALUATORS = ("judge_score", "judge_score@1")

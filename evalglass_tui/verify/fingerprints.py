@@ -1,9 +1,9 @@
 """Which parts of today's project the run provably used."""
 
+from evalglass_tui.files.paths import is_inside, real, repository_of
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.config import Project
 from evalglass_tui.rules.fingerprints import DIMENSIONS
-from evalglass_tui.store.files import is_inside, real, repository_of
 from evalglass_tui.store.sources import newer_sources
 from evalglass_tui.verify.verifier import Verifier
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, get_args
 
-from evalglass_tui.model.config import DecisionPolicy, Direction, Statistic
-from evalglass_tui.model.gate import Gate, GateRule, Measurement
+from evalglass_tui.model.config import DecisionPolicy, Statistic
+from evalglass_tui.model.gate import Gate, GateRule
+from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.scorecard import Authority, Verdict
 from evalglass_tui.rules.gates import decide, gate_rule, gate_without_measuring, recorded_gate, verdict
-from evalglass_tui.rules.intervals import LEVEL
+from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.verify.verifier import Verifier
 
 _ANY_THRESHOLD = (-math.inf, math.inf)

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from evalglass_tui.model.gate import Measurement
-from evalglass_tui.model.scorecard import Estimate, Interval, Summary
-from evalglass_tui.rules.aggregates import close, population, status_counts
-from evalglass_tui.rules.estimates import WARNINGS, measure, rule_of_three
-from evalglass_tui.rules.intervals import LEVEL
+import numpy as np
+
+from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.model.scorecard import Estimate, Population, Summary
+from evalglass_tui.model.scores import ScoreTable
+from evalglass_tui.stats.estimates import LEVEL, WARNINGS, close, measure, rule_of_three
 from evalglass_tui.verify.verifier import Verifier, agree, differences, plain
 
 _OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
@@ -148,4 +149,23 @@ def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:
         and stored.level == unclamped.level
         and (stored.lower > unclamped.lower or agree(stored.lower, unclamped.lower))
         and (stored.upper < unclamped.upper or agree(stored.upper, unclamped.upper))
+    )
+
+
+def status_counts(scores: ScoreTable, metric: str) -> dict[str, int]:
+    tally = np.bincount(scores.status.codes[scores.rows_of(metric)])
+    return {scores.status.values[code]: int(count) for code, count in enumerate(tally) if count}
+
+
+def population(scores: ScoreTable, metric: str) -> Population:
+    """As the status counts, except that a scored item that is not valid is an error."""
+    tally = status_counts(scores, metric)
+    valid = len(scores.counting_rows(metric))
+    return Population(
+        metric=metric,
+        scored_valid=valid,
+        non_evaluable=tally.get("non_evaluable", 0),
+        blocked=tally.get("blocked", 0),
+        skipped=tally.get("skipped", 0),
+        error=tally.get("error", 0) + tally.get("scored", 0) - valid,
     )

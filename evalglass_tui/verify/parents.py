@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from evalglass_tui.files.paths import entries, modified
 from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Scorecard
-from evalglass_tui.rules.aggregates import TOLERANCE
+from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.store.discovery import looks_like_record
-from evalglass_tui.store.files import entries, modified
 from evalglass_tui.store.layout import BACKUPS, OUR_FOLDER
 from evalglass_tui.verify.verifier import Verifier
 

@@ -1,7 +1,7 @@
 """What the small scorecard file claims, to have something on screen at once."""
 
-from evalglass_tui.model.gate import Measurement
 from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.report import Metric, Preview
 from evalglass_tui.rules.gates import recorded_gate
 from evalglass_tui.store.run_cache import RunCache

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import modified
 from evalglass_tui.model.gate import Gate
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.report import Metric, Run
 from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Summary
-from evalglass_tui.rules.aggregates import population
 from evalglass_tui.rules.gates import recorded_gate, verdict_word
-from evalglass_tui.store.files import modified
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.seal import folder_stamp
 from evalglass_tui.verify.authority import check_authority
@@ -22,7 +21,7 @@ from evalglass_tui.verify.evidence import check_evidence
 from evalglass_tui.verify.examples import check_examples
 from evalglass_tui.verify.fingerprints import check_fingerprints
 from evalglass_tui.verify.gates import check_gate, check_verdict, proven_rule
-from evalglass_tui.verify.measurements import check_metric, check_sections, derive
+from evalglass_tui.verify.measurements import check_metric, check_sections, derive, population
 from evalglass_tui.verify.seal import check_seal
 from evalglass_tui.verify.verifier import Verifier
 

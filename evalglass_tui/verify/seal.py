@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import exists, is_inside
+from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.model.run import Record
 from evalglass_tui.model.scores import Column, unpack
-from evalglass_tui.store.files import exists, is_inside, read_json
 from evalglass_tui.store.history import latest_in
 from evalglass_tui.store.layout import MANIFEST, MARKER, RECORD, SCORECARD
-from evalglass_tui.store.seal import Seal, file_digest, read_seal, sealed_identity
+from evalglass_tui.store.seal import Seal, read_seal, sealed_identity
 from evalglass_tui.verify.verifier import Verifier
 
 

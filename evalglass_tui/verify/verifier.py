@@ -9,7 +9,7 @@ from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.run import Record
 from evalglass_tui.model.scorecard import Scorecard
 from evalglass_tui.model.scores import ScoreTable
-from evalglass_tui.rules.aggregates import close
+from evalglass_tui.stats.estimates import close
 from evalglass_tui.store.run_cache import RunCache
 
 

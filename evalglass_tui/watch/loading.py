@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import exists, stamp
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.ontave.verify import open_trial
 from evalglass_tui.review.context import RunContext, capture, examples_of
 from evalglass_tui.store.discovery import locate
-from evalglass_tui.store.files import exists, stamp
 from evalglass_tui.store.layout import MARKER, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.store.seal import folder_stamp

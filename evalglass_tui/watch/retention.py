@@ -7,15 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.files.reading import file_digest
 from evalglass_tui.review.context import RunContext, context_key, has_context, objects_of
 from evalglass_tui.review.parents import as_baseline
 from evalglass_tui.review.promotion_log import read_log
 from evalglass_tui.review.state_folder import StateFolder
-from evalglass_tui.store.files import Stamp, stamp
 from evalglass_tui.store.layout import BASELINES
 from evalglass_tui.store.projects import Projects
 from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.store.seal import file_digest
 from evalglass_tui.verify.run import open_run
 from evalglass_tui.watch.timeline import ITERATIONS_KEPT
 

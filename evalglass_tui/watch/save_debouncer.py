@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import absolute
+from evalglass_tui.files.reading import file_digest
 from evalglass_tui.model.config import Project
-from evalglass_tui.store.files import absolute
-from evalglass_tui.store.seal import file_digest
 from evalglass_tui.watch.scope import FileSnapshot
 
 QUIET_SECONDS = 0.15

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import Stamp, absolute, exists, real, stamp
 from evalglass_tui.model.config import Project
 from evalglass_tui.review.receipt import receipt_path
 from evalglass_tui.store.code_files import CODE_SUFFIXES, files_below
 from evalglass_tui.store.discovery import places_below
 from evalglass_tui.store.evaluators import ProjectFiles, own_file
-from evalglass_tui.store.files import Stamp, absolute, exists, real, stamp
 from evalglass_tui.store.history import latest_in
 from evalglass_tui.store.layout import CONFIG_SUFFIXES, EVALUATION, RECORD, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
 from evalglass_tui.store.projects import Projects

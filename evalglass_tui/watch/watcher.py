@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.rules.intervals import t_quantile
-from evalglass_tui.store.files import is_newer, modified
+from evalglass_tui.files.paths import is_newer, modified
+from evalglass_tui.stats.estimates import t_quantile
 from evalglass_tui.watch.change_signal import SLOW_SECONDS, ChangeSignal
 from evalglass_tui.watch.command import Command
 from evalglass_tui.watch.follower import Follower, Offload

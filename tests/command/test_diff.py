@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evalglass_tui.present.review_exports import markdown_text
+from evalglass_tui.present.reviews.exports import markdown_text
 from tests.support.projects import GATE, HOSTILE, UNSAFE, Project, command, metric, passing, previous, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, edit_gold, gated, repeats, reviewed
 from tests.support.shop import Shop, examples, in_a_fresh_clone

@@ -11,7 +11,7 @@ import runner
 from evalglass_tui.cli.console import console
 from evalglass_tui.errors import UserError
 from evalglass_tui.ontave.review import review_trial
-from evalglass_tui.present.printed import printed_scorecard
+from evalglass_tui.present.runs.printed import printed_scorecard
 from evalglass_tui.present.trials.printed import printed_trial, printed_trial_review
 from evalglass_tui.review.diff import REAL_MOVES, diff_runs
 from evalglass_tui.store.examples import todays_examples

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalglass_tui.model.scorecard import Interval
+from evalglass_tui.model.measurement import Interval
 from evalglass_tui.present.drawings import Scale, interval_bar
 
 

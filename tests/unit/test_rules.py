@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 from evalglass_tui.model.config import Calibration, DecisionPolicy, Gating, MetricSpec
-from evalglass_tui.model.gate import Gate, GateRule, Measurement
-from evalglass_tui.model.scorecard import Interval
-from evalglass_tui.rules.aggregates import aggregate
+from evalglass_tui.model.gate import Gate, GateRule
+from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.rules.authority import SourceStatus, authority, effective_gating
-from evalglass_tui.rules.comparison import baseline_state, paired_delta
-from evalglass_tui.rules.estimates import measure
+from evalglass_tui.rules.comparison import baseline_state
 from evalglass_tui.rules.fingerprints import digest, framework_name
 from evalglass_tui.rules.gates import decide, gate_rule, verdict
-from evalglass_tui.rules.intervals import student_t, t_quantile, wilson
+from evalglass_tui.stats.estimates import aggregate, measure, student_t, t_quantile, wilson
+from evalglass_tui.stats.pairing import paired_delta
 from tests.support.projects import metric
 
 HIGHER, LOWER = "higher_is_better", "lower_is_better"

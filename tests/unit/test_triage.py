@@ -6,8 +6,8 @@ import random
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
+from evalglass_tui.stats.significance import holm, log_fisher, sign_test
 from evalglass_tui.store.examples import todays_examples
-from evalglass_tui.triage.exact_tests import holm, log_fisher, sign_test
 from evalglass_tui.triage.groups import UndiagnosedGroup, messages, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse

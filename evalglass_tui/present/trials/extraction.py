@@ -12,10 +12,10 @@ from evalglass_tui.ontave.metrics import metrics_by_their_own_counts
 from evalglass_tui.ontave.trial import Side, TaskResult
 from evalglass_tui.ontave.values import value_words
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.differences import word_diff
 from evalglass_tui.present.layout import TEXT_LIMIT, Piece, as_text, bullet, facts, free_form, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.scores.differences import word_diff
 from evalglass_tui.present.text import block, joined, line
 
 _MOST_MATCHES = 60

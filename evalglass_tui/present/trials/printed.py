@@ -8,17 +8,17 @@ from rich.console import Group
 from evalglass_tui.ontave.review import UNCHECKED, TrialReview
 from evalglass_tui.ontave.trial import Side, Trial
 from evalglass_tui.present.badges import badge, glyph, loud_badge
-from evalglass_tui.present.documents import verification
 from evalglass_tui.present.layout import bullet, section, spaced, stack
-from evalglass_tui.present.printed import checks_in_brief
-from evalglass_tui.present.review import concern_parts, concerns_in_brief
-from evalglass_tui.present.review_exports import (
+from evalglass_tui.present.reviews.exports import (
     concern_document,
     markdown_list,
     markdown_opening,
     markdown_table,
     markdown_text,
 )
+from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief
+from evalglass_tui.present.runs.documents import verification
+from evalglass_tui.present.runs.printed import checks_in_brief
 from evalglass_tui.present.text import line
 from evalglass_tui.present.trials.schema import schema_listing
 from evalglass_tui.present.trials.suites import revisions_section

@@ -3,9 +3,9 @@
 from evalglass_tui.ontave.definition import Difference, lined_up
 from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.differences import compared
 from evalglass_tui.present.layout import Piece, as_text, facts, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 
 

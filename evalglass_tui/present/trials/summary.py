@@ -4,8 +4,8 @@ from rich.text import Text
 
 from evalglass_tui.ontave.trial import TaskResult, Trial
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.header import dated, title, verdict_parts
 from evalglass_tui.present.layout import as_text
+from evalglass_tui.present.runs.header import dated, title, verdict_parts
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.review.concerns import first_doubt
 from evalglass_tui.wording import first_few

@@ -8,10 +8,10 @@ from evalglass_tui.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.ontave.values import value_words
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.differences import compared
 from evalglass_tui.present.layout import Piece, SideBySide, as_text, bullet, facts, free_form, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ABSENT
+from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.present.trials.extraction import evidence_section, extraction_side
 

@@ -2,10 +2,10 @@
 
 from evalglass_tui.model.report import Run
 from evalglass_tui.ontave.trial import Trial
-from evalglass_tui.present.checks import CheckRow, checks_listing, entry_detail, run_checks_listing
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.present.runs.checks import CheckRow, checks_listing, entry_detail, run_checks_listing
+from evalglass_tui.ui.panes.base import Pane
 
 
 class ChecksPane(Pane[Run | Trial]):

@@ -3,13 +3,13 @@
 from textual.binding import Binding
 
 from evalglass_tui.model.scorecard import Cluster
-from evalglass_tui.present.clusters import Group, clusters_listing, group_detail, run_sections
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.scores.clusters import Group, clusters_listing, group_detail, run_sections
 from evalglass_tui.triage.groups import UndiagnosedGroup, members
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui.pane import Pane
-from evalglass_tui.ui.panes.items import ShowItems
+from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.scores import ShowItems
 
 
 class ClustersPane(Pane[Items]):

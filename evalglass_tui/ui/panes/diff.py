@@ -11,19 +11,18 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.review import Row, review_listing, row_detail, run_name
-from evalglass_tui.review.changes import Change
+from evalglass_tui.present.reviews.overview import Row, review_listing, row_detail, run_name
 from evalglass_tui.review.comparing import ParentChoice, compare
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.diff import MetricDiff
+from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.promotion import Promotion, prepare
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.ui.dialogs.promote import PromoteDialog
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.pane import Pane
-from evalglass_tui.ui.screens.promote import PromoteDialog
+from evalglass_tui.ui.panes.base import Pane
 
 
 class DiffPane(Pane[Movers]):

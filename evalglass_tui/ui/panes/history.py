@@ -7,9 +7,9 @@ from textual.message import Message
 
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.report import Run
-from evalglass_tui.present.history import TREND_RUNS, history_detail, history_listing
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.runs.history import TREND_RUNS, history_detail, history_listing
 from evalglass_tui.store.discovery import distinct, relatives
 from evalglass_tui.triage.urgency import by_urgency
 from evalglass_tui.ui.jobs import Jobs

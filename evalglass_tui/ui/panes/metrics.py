@@ -8,18 +8,18 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.report import Metric, Preview
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.metric_detail import metric_detail
-from evalglass_tui.present.metrics import metrics_listing
+from evalglass_tui.present.metrics.detail import metric_detail
+from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.store.evaluators import own_file
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.ui.dialogs.slices import SlicesDialog
+from evalglass_tui.ui.dialogs.what_if import WhatIfDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.pane import Pane
-from evalglass_tui.ui.panes.items import ShowItems
-from evalglass_tui.ui.screens.slices import SlicesDialog
-from evalglass_tui.ui.screens.what_if import WhatIfDialog
+from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.scores import ShowItems
 
 
 class MetricsPane(Pane[Items | Preview]):

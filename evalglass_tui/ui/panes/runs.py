@@ -13,11 +13,10 @@ from evalglass_tui.model.location import RunRef
 from evalglass_tui.ontave.verify import glance_at_trial
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.run_detail import run_detail
-from evalglass_tui.present.runs import runs_listing
+from evalglass_tui.present.runs.table import run_detail, runs_listing
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.verify.glance import glance
 
 

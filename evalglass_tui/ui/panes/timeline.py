@@ -6,7 +6,7 @@ from textual.message import Message
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.watching import log, timeline_listing
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher
 

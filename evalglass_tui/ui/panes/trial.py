@@ -16,7 +16,7 @@ from evalglass_tui.present.trials.schema import part_detail, schema_listing
 from evalglass_tui.present.trials.summary import CAVEAT, budget, why
 from evalglass_tui.present.trials.tasks import task_detail, tasks_listing
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.widgets.text_view import TextView
 
 

@@ -1,1 +1,1 @@
-"""Screens and dialogs."""
+"""The screens that fill the terminal."""

@@ -9,11 +9,11 @@ from textual.binding import Binding
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.present.badges import loud_badge
-from evalglass_tui.present.header import title
+from evalglass_tui.present.runs.header import title
 from evalglass_tui.present.text import block, line
 from evalglass_tui.present.watching import error_tail, watch_line, why_stale
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.timeline import TimelinePane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.ui.widgets.text_view import TextView

@@ -5,7 +5,7 @@ from dataclasses import replace
 from rich.text import Text
 
 from evalglass_tui.model.location import RunRef
-from evalglass_tui.present.runs import picker_header
+from evalglass_tui.present.runs.table import picker_header
 from evalglass_tui.store.discovery import discover, distinct
 from evalglass_tui.store.projects import Projects
 from evalglass_tui.ui.panes.runs import RunList, RunsPane

@@ -10,28 +10,27 @@ from textual.binding import Binding
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.location import RunRef
 from evalglass_tui.model.report import Preview, Run
-from evalglass_tui.present.filter_help import filter_help
-from evalglass_tui.present.header import alert, run_header
 from evalglass_tui.present.layout import Piece
-from evalglass_tui.present.printed import short_path
+from evalglass_tui.present.numbers import short_path
+from evalglass_tui.present.runs.header import alert, run_header
 from evalglass_tui.review.comparing import ParentChoice
 from evalglass_tui.review.context import examples_of
 from evalglass_tui.review.parents import baseline_of, previous_of
 from evalglass_tui.store.examples import Examples
 from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui.filtered_pane import FilteredPane
+from evalglass_tui.ui.dialogs.help import filter_help
+from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.pane import Pane
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.checks import ChecksPane
 from evalglass_tui.ui.panes.clusters import ClustersPane
 from evalglass_tui.ui.panes.diff import DiffPane
+from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.ui.panes.history import HistoryPane
-from evalglass_tui.ui.panes.items import ItemsPane, ShowItems
 from evalglass_tui.ui.panes.metrics import MetricsPane
-from evalglass_tui.ui.panes.movers import MoversPane
+from evalglass_tui.ui.panes.scores import ItemsPane, MoversPane, ShowItems
 from evalglass_tui.ui.screens.following import FollowingScreen
-from evalglass_tui.ui.screens.palette import Command
 from evalglass_tui.verify.preview import preview
 from evalglass_tui.verify.run import open_run
 

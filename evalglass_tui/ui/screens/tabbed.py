@@ -13,12 +13,12 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import Piece, ends
 from evalglass_tui.present.text import block, joined, line
+from evalglass_tui.ui.dialogs.base import Note
+from evalglass_tui.ui.dialogs.help import RUN_SIGNS, help_for
+from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.keys import declared, describe, hints
-from evalglass_tui.ui.pane import Pane
-from evalglass_tui.ui.screens.dialog import Note
-from evalglass_tui.ui.screens.help import RUN_SIGNS, help_for
-from evalglass_tui.ui.screens.palette import Command, Palette
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.widgets.bar import Bar, clickable
 
 _CLOCK_SECONDS = 30

@@ -12,12 +12,12 @@ from evalglass_tui.ontave.trial import Trial
 from evalglass_tui.ontave.verify import open_trial
 from evalglass_tui.present.trials.summary import trial_alert, trial_header
 from evalglass_tui.store.trials import locate_trial
+from evalglass_tui.ui.dialogs.help import TRIAL_SIGNS
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.checks import ChecksPane
 from evalglass_tui.ui.panes.suites import SuitesPane
 from evalglass_tui.ui.panes.trial import CallsPane, MatchesPane, SchemaPane, TasksPane
 from evalglass_tui.ui.screens.following import FollowingScreen
-from evalglass_tui.ui.screens.help import TRIAL_SIGNS
 from evalglass_tui.watch.watcher import Watcher
 
 

@@ -1,0 +1,92 @@
+"""evalglass-tui items and slices"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from evalglass_tui.api import load_run
+from evalglass_tui.cli.console import console, print_trimmed, showing_progress, warn
+from evalglass_tui.cli.options import config_option, forbidden_option, json_option, path_argument
+from evalglass_tui.errors import UserError
+from evalglass_tui.present.layout import spaced
+from evalglass_tui.present.metrics.slices import method_note, slices_document, slices_listing
+from evalglass_tui.present.scores.exports import csv_lines, item_documents, json_lines
+from evalglass_tui.present.scores.table import items_listing
+from evalglass_tui.present.text import to_json
+from evalglass_tui.review.context import examples_of
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import parse
+
+
+@click.command(short_help="List scores with their text, worst first.")
+@path_argument
+@click.option("--filter", "query_text", metavar="QUERY", default="", help="Keep only the items that match.")
+@click.option("--format", "form", type=click.Choice(["table", "jsonl", "csv"]), default="table", show_default=True)
+@forbidden_option
+@config_option
+def items(path: Path, query_text: str, form: str, include_forbidden: bool, config: Path | None) -> None:
+    """List the latest run's scores with their text, one to a row, worst first.
+
+    \b
+    A filter is terms that must all hold; - negates one, a comma lists alternatives and * is a wildcard:
+      metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE
+      value<0.5  is:failing  is:unscored  word  "two words"  /regex/
+    """
+    query = parse(query_text)
+    loaded = _load_items(path, config, include_forbidden)
+    with showing_progress():
+        rows = loaded.select(query)
+    for slip in () if len(rows) else loaded.unknown_names(query):
+        warn(slip)
+    if form == "table":
+        out = console()
+        for text in replace(items_listing(loaded, rows), empty="No item matches.").lines(out.width):
+            out.print(text)
+    else:
+        documents = item_documents(loaded, rows, include_forbidden)
+        sys.stdout.buffer.writelines(
+            text.encode() for text in (json_lines if form == "jsonl" else csv_lines)(documents)
+        )
+
+
+@click.command(short_help="Find where in the metadata a metric's failures concentrate.")
+@path_argument
+@click.option("--metric", required=True, metavar="NAME")
+@click.option("--unscored", is_flag=True, help="Rank by unscored items instead of failing ones.")
+@json_option
+@forbidden_option
+@config_option
+def slices(
+    path: Path, metric: str, unscored: bool, as_json: bool, include_forbidden: bool, config: Path | None
+) -> None:
+    """Rank metadata values, and pairs of them, by how strongly a metric's failures concentrate there."""
+    loaded, trouble = _load_items(path, config, include_forbidden), "unscored" if unscored else "failing"
+    if metric not in loaded.run.metrics:
+        raise UserError(f"this run has no metric {metric}. It has: {', '.join(loaded.run.metrics)}")
+    ranking = loaded.slices(metric, trouble)
+    if as_json:
+        click.echo(to_json(slices_document(metric, trouble, ranking)))
+    else:
+        print_trimmed(console(), spaced(slices_listing(ranking.slices, trouble), method_note(ranking)))
+
+
+def _load_items(path: Path, config: Path | None, include_forbidden: bool) -> Items:
+    """Forbidden rows are dropped before filtering, so that a filter cannot be used to probe them."""
+    with showing_progress():
+        run = load_run(path, config)
+        examples = examples_of(run)
+    if run.status == "contradicted":
+        warn("this run is contradicted; see evalglass-tui verify")
+    if not len(examples):
+        warn(f"no text is available. {examples.why_missing}")
+    elif examples.caveat:
+        warn(f"the text may not be what was scored: {examples.caveat}")
+    for notice in run.notices:
+        if notice.leaves_repository:
+            warn(notice.message)
+    if not include_forbidden and examples.forbidden.any():
+        warn("the text of forbidden sources is left out; --include-forbidden lets it in")
+        examples = examples.exportable()
+    return Items(run, examples)

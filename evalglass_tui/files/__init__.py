@@ -1,0 +1,1 @@
+"""Reading within bounds, decoding large JSON a piece at a time, and writing whole files."""

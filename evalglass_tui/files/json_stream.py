@@ -1,0 +1,158 @@
+"""Reads one large JSON object a piece at a time, with the standard decoder.
+
+Only `json` accepts all that records hold (bare NaN, half surrogate pairs), but handed a whole file it needs five times
+the file's size in memory and holds the interpreter lock throughout.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from evalglass_tui import limits, progress
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import stamp
+from evalglass_tui.files.reading import TOO_DEEP
+
+PIECE = 1 << 17
+# A token cut by the end of the buffer fails, or ends early, within this many characters of that end.
+_MARGIN = 32
+_SPACE = re.compile(r"[ \t\n\r]*")
+_BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
+_decode = json.JSONDecoder().raw_decode
+
+
+class JsonStream:
+    def __init__(self, file: TextIO, path: Path, piece: int = PIECE) -> None:
+        self._file, self._path, self._piece = file, path, piece
+        self._size = found.size if (found := stamp(path)) else 0
+        self._text, self._at, self._dropped, self._ended = "", 0, 0, False
+        self._hash = hashlib.sha256()
+
+    def keys(self) -> Iterator[str]:
+        """The keys of the top-level object. After each, the caller takes `value` or `batches`."""
+        if not self._peek():
+            raise InputError(self._path, "the file is empty")
+        self._expect("{", "should be a JSON object")
+        more = not self._accept("}")
+        while more:
+            if self._peek() != '"':
+                raise self._error("not JSON: expected a key")
+            key = self.value()
+            self._expect(":", "not JSON: expected ':'")
+            yield key
+            more = self._continues("}")
+        if self._peek():
+            raise self._error("not JSON: text follows the end of the object")
+
+    def digest(self) -> str:
+        """Of the whole text, once `keys` is exhausted."""
+        return self._hash.hexdigest()
+
+    def at_list(self) -> bool:
+        return self._peek() == "["
+
+    def value(self) -> Any:
+        self._peek()
+        while True:
+            try:
+                value, end = _decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                cut_off = error.pos > len(self._text) - _MARGIN or error.msg.startswith("Unterminated")
+                if self._ended or not cut_off:
+                    self._at = len(self._text) if cut_off and error.msg.startswith("Unterminated") else error.pos
+                    raise self._error(f"not JSON: {error.msg}") from None
+            except RecursionError:
+                raise self._error(TOO_DEEP) from None
+            except ValueError:
+                raise self._error("holds a number with thousands of digits") from None
+            else:
+                if self._ended or end <= len(self._text) - _MARGIN:
+                    self._at = end
+                    return value
+            self._read_more()
+
+    def batches(self) -> Iterator[list[Any]]:
+        """The elements of a list, a few hundred at a time."""
+        self._expect("[", "should be a list")
+        more = not self._accept("]")
+        while more:
+            if len(self._text) - self._at < self._piece // 2:
+                self._read_more()
+            batch = [self.value()]
+            joint = _BETWEEN_OBJECTS.match(self._text, self._at - 1)
+            more = self._continues("]")
+            if more and joint and (bulk := self._decode_up_to_last(joint.group())):
+                batch += bulk
+                more = self._continues("]")
+            else:
+                stop = self._dropped + len(self._text) - self._piece // 4
+                while more and self._dropped + self._at < stop:
+                    batch.append(self.value())
+                    more = self._continues("]")
+            yield batch
+
+    def _decode_up_to_last(self, joint: str) -> list[Any]:
+        """Decode many elements in one call. A cut inside an element cannot parse, so a wrong guess is harmless."""
+        cut = self._text.rfind(joint, self._at)
+        if cut < 0:
+            return []
+        try:
+            decoded: tuple[list[Any], int] = _decode(f"[{self._text[self._at : cut + 1]}]")
+        except (ValueError, RecursionError):
+            return []
+        elements, end = decoded
+        if elements:
+            self._at += end - 2  # to the list's own bracket, or to the cut where ours stood
+        return elements
+
+    def _read_more(self) -> None:
+        pending = self._text[self._at :]
+        if len(pending) > limits.JSON_VALUE_BYTES:
+            raise self._error(f"one value is larger than the limit of {limits.JSON_VALUE_BYTES // limits.MIB} MiB")
+        piece = self._file.read(max(self._piece, len(pending)))
+        self._hash.update(piece.encode())
+        self._dropped += self._at
+        self._text, self._at, self._ended = pending + piece, 0, not piece
+        progress.report("reading scores", self._dropped / max(self._size, 1))
+
+    def _peek(self) -> str:
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._at = space.end() if space else self._at
+            if self._at < len(self._text) or self._ended:
+                return self._text[self._at : self._at + 1]
+            self._read_more()
+
+    def _accept(self, mark: str) -> bool:
+        found = self._peek() == mark
+        self._at += found
+        return found
+
+    def _expect(self, mark: str, cause: str) -> None:
+        if not self._accept(mark):
+            raise self._error(cause)
+
+    def _continues(self, closer: str) -> bool:
+        if self._accept(","):
+            return True
+        self._expect(closer, f"not JSON: expected ',' or '{closer}'")
+        return False
+
+    def _error(self, cause: str) -> InputError:
+        if self._ended and self._at >= len(self._text):
+            cause = "the file ends in the middle of the JSON; it was cut short"
+        return InputError(self._path, cause, self._place(self._dropped + self._at))
+
+    def _place(self, offset: int) -> str:
+        """Lines are counted only on the way to an error, which keeps them off the fast path."""
+        self._file.seek(0)
+        line = column = 1
+        while offset > 0 and (piece := self._file.read(min(offset, PIECE))):
+            offset -= len(piece)
+            breaks = piece.count("\n")
+            line += breaks
+            column = len(piece) - piece.rfind("\n") if breaks else column + len(piece)
+        return f"line {line:,}, column {column:,}"

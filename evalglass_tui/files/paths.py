@@ -1,0 +1,75 @@
+"""Looking at paths that may be missing, broken or links. Nothing here raises."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+GRACE_SECONDS = 5
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file is written or replaced."""
+
+    mtime_ns: int
+    size: int
+    inode: int
+
+
+def stamp(path: Path) -> Stamp | None:
+    try:
+        info = path.stat()
+    except (OSError, ValueError):
+        return None
+    return Stamp(info.st_mtime_ns, info.st_size, info.st_ino)
+
+
+def modified(path: Path) -> float | None:
+    found = stamp(path)
+    return found.mtime_ns / 1e9 if found else None
+
+
+def inode_changed(path: Path) -> float | None:
+    """When it was last written, renamed or given other permissions."""
+    try:
+        return path.stat().st_ctime
+    except (OSError, ValueError):
+        return None
+
+
+def is_newer(path: Path, written: float) -> bool:
+    """By more than a copy or a clone takes."""
+    return (modified(path) or 0) > written + GRACE_SECONDS
+
+
+def exists(path: Path) -> bool:
+    """Unlike Path.exists, never raises: paths come from configs and manifests."""
+    return stamp(path) is not None
+
+
+def entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except (OSError, ValueError):
+        return []
+
+
+def absolute(path: Path) -> Path:
+    """Links are kept, since the config is found by walking up from where the user sees the run."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def real(path: Path) -> Path:
+    """Path.resolve raises on a loop of links, and on a name with a null byte."""
+    try:
+        return Path(os.path.realpath(path))
+    except ValueError:
+        return path
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    return real(path).is_relative_to(real(folder))
+
+
+def repository_of(folder: Path) -> Path:
+    """The git checkout that holds a folder, or else the folder itself."""
+    return next((above for above in (folder, *folder.parents) if exists(above / ".git")), folder)

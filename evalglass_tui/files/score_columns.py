@@ -1,0 +1,182 @@
+"""Folds batches of decoded scores into columns, checking each field once per distinct value."""
+
+import sys
+from array import array
+from collections.abc import Callable, Iterable
+from itertools import compress, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
+from evalglass_tui.model.scores import SEVERITIES, STATUSES, VALIDITIES, Column, Finding, ScoreTable, pack
+
+_NUMBER_OR_NULL = {float, int, type(None)}
+_LARGEST = sys.float_info.max
+
+
+class _Invalid(Exception):
+    def __init__(self, index: int, field: str, cause: str) -> None:
+        self.index, self.field, self.cause = index, field, cause
+
+
+class _Interner(dict[Any, int]):
+    """Gives each new value the next code, if `accepts` takes it."""
+
+    def __init__(self, accepts: Callable[[Any], bool], wanted: str) -> None:
+        self.accepts, self.wanted = accepts, wanted
+        self.codes = array("i")
+
+    def __missing__(self, value: Any) -> int:
+        if not self.accepts(value):
+            raise TypeError
+        self[value] = code = len(self)
+        return code
+
+    def add(self, field: str, values: list[Any]) -> None:
+        try:
+            self.codes.fromlist(list(map(self.__getitem__, values)))
+        except TypeError:
+            index = next(i for i, value in enumerate(values) if not self.accepts(value))
+            cause = "missing" if values[index] is None else f"should be {self.wanted}, not {values[index]!r:.60}"
+            raise _Invalid(index, field, cause) from None
+
+    def column(self) -> Column:
+        # The garbage collector stops going through a tuple of strings, but never a list.
+        return Column(np.frombuffer(self.codes, dtype=np.int32), tuple(self))
+
+
+def _is_id(value: Any) -> bool:
+    return value is None or type(value) is str
+
+
+def _is_scalar(value: Any) -> bool:
+    return not isinstance(value, list | dict)
+
+
+def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
+    try:
+        packed = pack(fields)
+    except ValueError:
+        return None
+    # Each level of nesting takes at least five bytes, so short values need no walk.
+    return None if len(packed) > 5 * limits.NESTING and is_too_deep(fields) else packed
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.fields = {
+            "metric": _Interner(lambda value: type(value) is str, "text"),
+            "status": _Interner(STATUSES.__contains__, f"one of {', '.join(STATUSES)}"),
+            "validity": _Interner(VALIDITIES.__contains__, f"one of {', '.join(VALIDITIES)}"),
+            "example_id": _Interner(_is_id, "text"),
+            "unit_id": _Interner(_is_id, "text"),
+        }
+        self.versions = _Interner(_is_scalar, "text")
+        self.values = array("d")
+        self.rest_codes = array("i")
+        self.rests = {pack({}): 0}
+        self.findings_of_rest = array("i", [0])
+        self.findings: list[tuple[Finding, ...]] = [()]
+        self.finding_codes = {repr(()): 0}
+
+    def add(self, batch: list[Any]) -> None:
+        """Pops the common fields a column at a time; whatever is left in a score is its rest."""
+        if set(map(type, batch)) != {dict}:
+            raise _Invalid(next(i for i, s in enumerate(batch) if type(s) is not dict), "", "should be an object")
+        taken = {field: self._pop(batch, field) for field in self.fields}
+        for field, interner in self.fields.items():
+            interner.add(field, taken[field])
+        self._add_values(self._pop(batch, "value"), taken["status"])
+        self._add_versions(batch, self._pop(batch, "evaluator_version"))
+        codes = [0] * len(batch)
+        for index in compress(range(len(batch)), batch):
+            codes[index] = self._rest_code(index, batch[index])
+        self.rest_codes.fromlist(codes)
+
+    @staticmethod
+    def _pop(batch: list[Any], field: str) -> list[Any]:
+        return list(map(dict.pop, batch, repeat(field), repeat(None)))
+
+    def _add_values(self, values: list[Any], statuses: list[str]) -> None:
+        status = self.fields["status"]
+        scored = np.array(status.codes[-len(values) :]) == status.get("scored", -1)
+        if set(map(type, values)) <= _NUMBER_OR_NULL:
+            try:
+                numbers = np.array(values, dtype=np.float64)
+            except OverflowError:
+                numbers = np.array([np.inf if v and abs(v) > _LARGEST else v for v in values], dtype=np.float64)
+            nulls_elsewhere = all(values[index] is None for index in np.flatnonzero(~scored).tolist())
+            if nulls_elsewhere and np.isfinite(numbers[scored]).all():
+                self.values.frombytes(numbers.tobytes())
+                return
+        for index, (value, word) in enumerate(zip(values, statuses, strict=True)):
+            if word != "scored" and value is not None:
+                raise _Invalid(index, "value", f"should be null for an item whose status is {word}, not {value!r:.60}")
+            if word == "scored" and not (type(value) in (int, float) and abs(value) <= _LARGEST):
+                raise _Invalid(index, "value", f"should be a finite number for a scored item, not {value!r:.60}")
+
+    def _add_versions(self, batch: list[Any], versions: list[Any]) -> None:
+        try:
+            self.versions.add("evaluator_version", versions)
+        except _Invalid:  # evaluators may put anything here, so a list or an object stays with the rest
+            for score, version in zip(batch, versions, strict=True):
+                if not _is_scalar(version):
+                    score["evaluator_version"] = version
+            self.versions.add("evaluator_version", [v if _is_scalar(v) else None for v in versions])
+
+    def _rest_code(self, index: int, rest: dict[str, Any]) -> int:
+        packed = packed_within_limits(rest)
+        if packed is None:
+            raise _Invalid(index, "", TOO_DEEP)
+        code = self.rests.get(packed)
+        if code is None:
+            code = self.rests[packed] = len(self.rests)
+            findings = _findings(index, rest.get("diagnostics"))
+            findings_code = self.finding_codes.setdefault(repr(findings), len(self.findings))
+            if findings_code == len(self.findings):
+                self.findings.append(findings)
+            self.findings_of_rest.append(findings_code)
+        return code
+
+    def table(self) -> ScoreTable:
+        rest = Column(np.frombuffer(self.rest_codes, dtype=np.int32), tuple(self.rests))
+        return ScoreTable(
+            metric=self.fields["metric"].column(),
+            status=self.fields["status"].column(),
+            validity=self.fields["validity"].column(),
+            example=self.fields["example_id"].column(),
+            unit=self.fields["unit_id"].column(),
+            version=self.versions.column(),
+            findings=Column(np.frombuffer(self.findings_of_rest, dtype=np.int32)[rest.codes], self.findings),
+            rest=rest,
+            value=np.frombuffer(self.values, dtype=np.float64),
+        )
+
+
+def _findings(index: int, diagnostics: Any) -> tuple[Finding, ...]:
+    if diagnostics is None:
+        return ()
+    if not isinstance(diagnostics, list) or not all(isinstance(entry, dict) for entry in diagnostics):
+        raise _Invalid(index, "diagnostics", "should be a list of objects")
+    for entry in diagnostics:
+        if type(entry.get("code")) is not str or entry.get("severity") not in SEVERITIES:
+            raise _Invalid(index, "diagnostics", f"each needs a code and a severity ({', '.join(SEVERITIES)})")
+    return tuple(
+        Finding(entry["code"], entry["severity"], "" if entry.get("message") is None else entry["message"])
+        for entry in diagnostics
+    )
+
+
+def fold_scores(batches: Iterable[list[Any]], path: Path) -> ScoreTable:
+    builder, seen = _Builder(), 0
+    for batch in batches:
+        try:
+            builder.add(batch)
+        except _Invalid as bad:
+            raise InputError(path, bad.cause, f"scores[{seen + bad.index}].{bad.field}".rstrip(".")) from None
+        seen += len(batch)
+    return builder.table()

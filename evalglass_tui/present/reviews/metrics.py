@@ -1,0 +1,156 @@
+"""One metric in two runs: as a row, and in full."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from rich.text import Text
+
+from evalglass_tui.model.report import Metric
+from evalglass_tui.present.badges import badge, glyph, tone
+from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
+from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
+from evalglass_tui.present.listing import Cell, Col, widest
+from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span
+from evalglass_tui.present.text import joined, line
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
+from evalglass_tui.stats.significance import POWER
+from evalglass_tui.wording import plural
+
+OUTCOMES = {
+    "improvement": "improvement",
+    "regression": "regression",
+    "within_noise": "within noise",
+    "unresolved": "too few pairs",
+    "not_comparable": "not comparable",
+    "direction_unknown": "no direction",
+}
+
+
+def regressions_first(diff: Diff) -> list[MetricDiff]:
+    return sorted(diff.metrics.values(), key=lambda m: (m.delta.outcome != "regression", not m.can_gate))
+
+
+def value_of(side: Metric | None) -> str:
+    return number(side.measured.value) if side else ABSENT
+
+
+def moves_words(counts: Mapping[str, int], trusted: bool = True) -> Text:
+    return joined(", ", *((f"{counts[move]:,} {move}", tone(move, trusted)) for move in REAL_MOVES if counts.get(move)))
+
+
+def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
+    return joined(" ", *(line(glyph(move, trusted), f"{counts[move]:,}") for move in REAL_MOVES if counts.get(move)))
+
+
+def _outcome(metric: MetricDiff, trusted: bool) -> Text:
+    return badge(metric.delta.outcome, trusted, OUTCOMES[metric.delta.outcome])
+
+
+def _around_zero(metric: MetricDiff) -> Scale:
+    interval = metric.delta.interval
+    reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(metric.delta.delta or 0)
+    reach = max(reach, 0.05 if metric.candidate and metric.candidate.is_binary else 0) or 1.0
+    return Scale(-reach, reach)
+
+
+def diff_columns(diff: Diff) -> list[Col]:
+    metrics = diff.metrics.values()
+    names = widest(diff.metrics, 6) + 2
+    return [
+        Col("  metric", min(names, 16), names),
+        Col("parent", widest((value_of(m.parent) for m in metrics), 6), align="right"),
+        Col("now", widest((value_of(m.candidate) for m in metrics), 3), align="right"),
+        Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
+        Col("┃ zero", 9, 25),
+        Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=3),
+        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=2),
+        Col("outcome", widest((OUTCOMES[m.delta.outcome] for m in metrics), 7)),
+        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80)),
+    ]
+
+
+def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
+    delta, outcome = metric.delta, _outcome(metric, trusted)
+    words = moves_words(metric.counts, trusted) or line(("no move", "muted"))
+    return [
+        line(outcome[:2], (metric.name, "strong" if delta.outcome == "regression" else "")),
+        value_of(metric.parent),
+        (value_of(metric.candidate), "strong"),
+        signed(delta.delta),
+        partial(
+            interval_bar, delta.delta, delta.interval, 0.0, _around_zero(metric), tone=tone(delta.outcome, trusted)
+        ),
+        span(delta.interval),
+        f"{delta.n_paired:,}",
+        outcome[2:],
+        lambda width: words if words.cell_len <= width else moves_in_brief(metric.counts, trusted),
+    ]
+
+
+def cautions(metric: MetricDiff) -> Iterator[str]:
+    if metric.significance.false_certainty:
+        yield f"The interval has no width only because all {metric.delta.n_paired} pairs moved alike; that is too few."
+
+
+def delta_notes(diff: Diff) -> list[str]:
+    """For a reader who subtracts the two values and gets something else."""
+    puzzling = any(metric.delta_is_not_the_difference for metric in diff.metrics.values())
+    return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+
+
+def _advice(diff: Diff, metric: MetricDiff) -> Piece:
+    found, test = metric.significance, None
+    if metric.delta.outcome == "not_comparable":
+        return None
+    if found.p is not None:
+        name = "exact, on the flips" if found.test == "exact_flips" else "paired t"
+        test = f"{p_value(found.p)} ({name})"
+    adjusted = diff.adjusted_p.get(metric.name)
+    return section(
+        "Advice",
+        facts(
+            [
+                ("p", test),
+                (
+                    "Holm",
+                    None if adjusted is None else f"{p_value(adjusted)} over {plural(len(diff.adjusted_p), 'metric')}",
+                ),
+                (
+                    "can detect",
+                    None if found.detectable is None else f"±{number(found.detectable)} at {POWER:.0%} power",
+                ),
+            ]
+        ),
+    )
+
+
+def _side(side: Metric | None, trusted: bool) -> Text:
+    if side is None:
+        return line(("not in this run", "muted"))
+    measured = side.measured
+    figures = f"{number(measured.value)} ({span(measured.interval)}, n = {measured.n:,} of {measured.total:,})  "
+    return line(figures, badge(side.effective_gate.result, trusted))
+
+
+def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
+    delta, counts, trusted = metric.delta, metric.counts, diff.trusted
+    figures = f"  {signed(delta.delta)} ({span(delta.interval)}) over {plural(delta.n_paired, 'pair')}"
+    if left_out := counts["lost"] + counts["dropped"]:
+        figures += f", without {left_out:,} lost or dropped"
+    rows = [(move, counts[move], tone(move, trusted)) for move in MOVES if counts[move]]
+    axis = Axis(delta.delta, delta.interval, 0.0, _around_zero(metric), tone(delta.outcome, trusted))
+    return spaced(
+        stack(
+            line((metric.name, "strong"), "  ", _outcome(metric, trusted), figures),
+            facts([("parent", _side(metric.parent, trusted)), ("candidate", _side(metric.candidate, trusted))]),
+            *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
+        ),
+        SideBySide(
+            [
+                section("Items", Tally(rows, len(metric.moves)) if rows else None),
+                _advice(diff, metric),
+                section("Paired delta", None if delta.delta is None else axis),
+            ],
+            least_width=36,
+        ),
+    )

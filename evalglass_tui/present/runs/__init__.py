@@ -1,0 +1,1 @@
+"""Whole runs: header, checks, lists and history."""

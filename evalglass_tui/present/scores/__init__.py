@@ -1,0 +1,1 @@
+"""Single scores with their text, and clusters of them."""

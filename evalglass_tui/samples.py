@@ -1,0 +1,21 @@
+"""The sample projects that ship with the package."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+MAIN_SAMPLE = "library-desk"
+
+_PACKAGE = Path(__file__).parent
+
+
+@contextmanager
+def sample_copy() -> Iterator[Path]:
+    """A temporary copy, so that the demo can be edited and promoted in."""
+    in_wheel = _PACKAGE / "sample_runs"
+    original = in_wheel if in_wheel.is_dir() else _PACKAGE.parent / "sample_runs"
+    with tempfile.TemporaryDirectory(prefix="evalglass-demo-") as scratch:
+        ignore = shutil.ignore_patterns("__pycache__")
+        yield shutil.copytree(original, Path(scratch, "samples"), ignore=ignore, copy_function=shutil.copyfile)

@@ -1,0 +1,109 @@
+"""Aggregates, Wilson and Student-t intervals, and which of them a metric gets."""
+
+import math
+import sys
+from statistics import NormalDist
+
+import numpy as np
+
+from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.model.scores import Floats
+
+TOLERANCE = 1e-9
+LEVEL = 0.95
+PLACES = 12
+_ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
+SUCCESS = 0.5
+SMALL_N = 5
+WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
+
+
+def close(a: float | None, b: float | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+
+
+def mean(values: Floats) -> float:
+    """An exact sum, so that the order of the scores cannot move the last digit."""
+    try:
+        return math.fsum(values.data) / len(values)
+    except OverflowError:
+        return math.fsum((values / len(values) / 2).data) * 2
+
+
+def aggregate(values: Floats, aggregation: str) -> float | None:
+    if not len(values) or aggregation == "none":
+        return None
+    if aggregation in ("mean", "rate"):
+        return mean(values)
+    if aggregation == "median":
+        return float(np.median(values / 2)) * 2  # halved so that the middle two cannot overflow
+    return float(values.min() if aggregation == "min" else values.max())
+
+
+def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
+    z = -NormalDist().inv_cdf((1 - level) / 2)
+    rate, shrink = successes / n, 1 + z * z / n
+    centre = (rate + z * z / (2 * n)) / shrink
+    reach = z * math.sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / shrink
+    return _interval("wilson", level, centre, reach, (0.0, 1.0))
+
+
+def student_t(values: Floats, level: float = LEVEL, within: tuple[float, float] | None = None) -> Interval | None:
+    if len(values) < 2:
+        return None
+    reach = t_quantile(len(values) - 1, (1 + level) / 2) * standard_error(values)
+    return _interval("student_t", level, mean(values), reach, within or _ANY_FLOAT)
+
+
+def standard_error(values: Floats) -> float:
+    if values.min() == values.max():
+        return 0.0
+    with np.errstate(all="ignore"):
+        squares = np.square(values - mean(values))
+    return math.sqrt(mean(squares) / (len(values) - 1))
+
+
+def t_quantile(freedom: int, probability: float) -> float:
+    from scipy.special import stdtrit  # a third of a second, so only when a run needs it
+
+    return float(stdtrit(freedom, probability))
+
+
+def _interval(method: str, level: float, centre: float, reach: float, within: tuple[float, float]) -> Interval:
+    lower = max(centre - reach, within[0], _ANY_FLOAT[0])
+    upper = min(centre + reach, within[1], _ANY_FLOAT[1])
+    # Adding zero turns a rounded -0.0 into 0.0.
+    bounds = round(lower, PLACES) + 0.0, round(upper, PLACES) + 0.0
+    return Interval.model_construct(method=method, level=level, lower=bounds[0], upper=bounds[1])
+
+
+def successes(values: Floats) -> int:
+    return int(np.count_nonzero(values >= SUCCESS))
+
+
+def rule_of_three(n: int) -> float:
+    return min(1.0, 3 / n)
+
+
+def measure(
+    values: Floats,
+    total: int,
+    aggregation: str,
+    *,
+    binary: bool,
+    score_range: tuple[float, float] | None = None,
+    level: float = LEVEL,
+) -> Measurement:
+    """Estimate a metric from its counting values. `total` includes the scores that do not count."""
+    n, point = len(values), aggregate(values, aggregation)
+    if point is None:
+        return Measurement(None, n, total)
+    if binary and aggregation in ("mean", "rate"):
+        hits = successes(values)
+        return Measurement(point, n, total, wilson(hits, n, level), "rule_of_three" if hits in (0, n) else None)
+    if aggregation == "mean":
+        warning = "low_reliability_small_n" if n < SMALL_N else None
+        return Measurement(point, n, total, student_t(values, level, score_range), warning)
+    return Measurement(point, n, total, None, "no_interval_for_aggregation")

@@ -1,0 +1,78 @@
+"""Exact tests, the correction for trying many of them, and advice beside a paired delta."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalglass_tui.model.scores import Floats
+from evalglass_tui.stats.estimates import mean, standard_error, t_quantile
+
+ALPHA = 0.05
+POWER = 0.8
+_FEW_PAIRS = 30
+_FEWEST_FLIPS = 6  # all one way, they give p = 2/64; five give 2/32, which is over 0.05
+
+
+def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
+    """The log of Fisher's one-sided p: the chance of at least `hits` in `n` drawn from `total`.
+
+    Summed here from log-factorials because importing scipy.stats costs over a second.
+    """
+    from scipy.special import gammaln
+
+    def log_choose(of: int, taken: Floats | int) -> Floats:
+        return np.asarray(gammaln(of + 1) - gammaln(taken + 1) - gammaln(of - taken + 1))
+
+    # Twenty standard deviations past the mean, terms no longer change a double.
+    last = min(n, all_hits, max(hits, n * all_hits // max(total, 1)) + 10 * math.isqrt(n) + 50)
+    drawn = np.arange(max(hits, n + all_hits - total), last + 1, dtype=np.float64)
+    terms = log_choose(all_hits, drawn) + log_choose(total - all_hits, n - drawn) - log_choose(total, n)
+    return min(0.0, float(np.logaddexp.reduce(terms)))
+
+
+def sign_test(ups: int, downs: int) -> float:
+    """McNemar's exact two-sided p for flips in two directions."""
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(ups, downs), ups + downs, 0.5))) if ups + downs else 1.0
+
+
+def holm(p_values: Sequence[float], tried: int | None = None) -> list[float]:
+    """Adjusted p-values, in the order given. Tests that were tried but are not listed count as p = 1."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = adjusted[index] = min(1.0, max(floor, ((tried or len(p_values)) - rank) * p_values[index]))
+    return adjusted
+
+
+@dataclass(frozen=True)
+class Significance:
+    """Advice only: it never changes an outcome or raises a concern."""
+
+    test: str | None = None
+    """exact_flips or paired_t."""
+    p: float | None = None
+    detectable: float | None = None
+    """The smallest mean change that this many pairs would find, at POWER."""
+    false_certainty: bool = False
+    """A few pairs that all moved alike, which gives an interval of no width."""
+
+
+def significance(differences: Floats, binary: bool) -> Significance:
+    n = len(differences)
+    if n < 2:
+        return Significance()
+    from scipy.special import stdtr
+
+    error = standard_error(differences)
+    false_certainty = error == 0 and n < _FEW_PAIRS
+    detectable = (t_quantile(n - 1, 1 - ALPHA / 2) + t_quantile(n - 1, POWER)) * error
+    if binary:
+        p = sign_test(int(np.count_nonzero(differences > 0)), int(np.count_nonzero(differences < 0)))
+        least = max(detectable, _FEWEST_FLIPS / n) if n >= _FEWEST_FLIPS else None
+        return Significance("exact_flips", p, least, false_certainty)
+    if not 0 < error < np.inf:
+        return Significance(false_certainty=false_certainty)
+    return Significance("paired_t", 2 * float(stdtr(n - 1, -abs(mean(differences)) / error)), detectable)

@@ -1,0 +1,210 @@
+"""A pane of items that can be filtered, sorted, copied and exported."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.writing import write_whole
+from evalglass_tui.model.scores import NO_ROWS, Rows
+from evalglass_tui.present.layout import TEXT_LIMIT
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.scores.exports import Document, file_pieces
+from evalglass_tui.present.text import line, safe, to_json
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import Query, QueryError, parse
+from evalglass_tui.triage.slices import Ranking
+from evalglass_tui.ui.dialogs.export import Export, ExportDialog
+from evalglass_tui.ui.dialogs.slices import SlicesDialog
+from evalglass_tui.ui.editor import open_in_editor
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.widgets.filter_bar import FilterBar
+from evalglass_tui.wording import plural
+
+_INSTANT_ROWS = 50_000
+_ZOOMED_TEXT_LIMIT = 5 * TEXT_LIMIT
+
+
+class Filterable(Protocol):
+    def __len__(self) -> int: ...
+    def select(self, query: Query, order: str) -> Rows: ...
+    def completions(self, text: str) -> list[tuple[str, str]]: ...
+    def unknown_names(self, query: Query) -> list[str]: ...
+
+    def rankings(self, metric: str) -> dict[str, Ranking]: ...
+    def side_of(self, row: int) -> tuple[Items, int]: ...
+    @property
+    def has_forbidden(self) -> bool: ...
+
+
+F = TypeVar("F", bound=Filterable)
+
+
+class FilteredPane(Pane[F]):
+    ORDERS: ClassVar[Sequence[str]]
+    BINDINGS = [
+        Binding("enter", "open", "read", tooltip="Read the item on the whole screen"),
+        Binding("slash", "filter", "filter", tooltip="Filter and search"),
+        Binding("s", "sort", "sort", tooltip="Change the order"),
+        Binding("S", "slices", "slices", tooltip="Slices of this metric"),
+        Binding("y", "copy_id", "Copy the id", show=False),
+        Binding("Y", "copy_item", "Copy the item as JSON", show=False),
+        Binding("e", "edit", "Open the row in $EDITOR", show=False),
+        Binding("x", "export", "export", tooltip="Export the list"),
+    ]
+
+    def __init__(self, jobs: Jobs, include_forbidden: bool) -> None:
+        super().__init__(jobs)
+        self.bar = FilterBar(lambda text: self.data.completions(text) if self.data is not None else [])
+        self.rows = NO_ROWS
+        self.order = self.ORDERS[0]
+        self._include_forbidden = include_forbidden
+        self._applied = ""
+
+    def compose(self) -> ComposeResult:
+        yield self.bar
+        yield from super().compose()
+
+    def rows_listing(self, data: F, rows: Rows) -> Listing[int]:
+        raise NotImplementedError
+
+    def documents(self, data: F, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+        raise NotImplementedError
+
+    @property
+    def text_limit(self) -> int:
+        return _ZOOMED_TEXT_LIMIT if self.zoomed else TEXT_LIMIT
+
+    def rebuild(self, data: F) -> None:
+        self._refilter(self.table.item_key)
+
+    def narrow_to(self, text: str, key: Any = None) -> None:
+        with self.bar.input.prevent(Input.Changed):
+            self.bar.input.value = text
+        self._refilter(key)
+
+    def bookmark(self) -> Callable[[], None]:
+        """What puts the filter and the cursor back as they are now."""
+        return partial(self.narrow_to, self.bar.input.value, self.table.item_key)
+
+    def on_input_changed(self) -> None:
+        self._refilter()
+
+    def on_filter_bar_finished(self) -> None:
+        self.take_focus()
+
+    def _refilter(self, key: Any = None) -> None:
+        data, order = self.offered, self.order
+        if data is None:
+            return
+        self.jobs.cancel(self.TITLE)
+        try:
+            query = parse(self.bar.input.value)
+        except QueryError as error:
+            self._refused(error)
+            return
+
+        def select() -> tuple[Rows, Listing[int]]:
+            rows = data.select(query, order)
+            listing, slips = self.rows_listing(data, rows), [] if len(rows) else data.unknown_names(query)
+            return rows, replace(listing, empty=" ".join([*slips, listing.empty]))
+
+        def selected(result: tuple[Rows, Listing[int]]) -> None:
+            self.rows, self._applied = result[0], query.text
+            self.swap_in(data, result[1], key)
+            count, rest = f"{len(self.rows):,}", f" of {len(data):,}, {order}"
+            is_cramped = len(query.text + count + rest) + 6 > self.screen.size.width
+            self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
+
+        if len(data) > _INSTANT_ROWS or any(term.reads_text for term in query.terms):
+            self.jobs.start(self.TITLE, select, selected, self._refused)
+            return
+        try:
+            selected(select())
+        except UserError as error:
+            self._refused(error)
+
+    def _refused(self, error: UserError) -> None:
+        """The list stays as the last good filter left it."""
+        whole = QueryError(self.bar.input.value, (0, len(self.bar.input.value)), str(error))
+        self.bar.report(error=error if isinstance(error, QueryError) else whole)
+
+    def back(self) -> bool:
+        if self.jobs.cancel(self.TITLE):
+            self.narrow_to(self._applied if self._applied != self.bar.input.value else "", self.table.item_key)
+            self.notify("Search cancelled.")
+            return True
+        return super().back()
+
+    def reset(self) -> bool:
+        if not self.bar.input.value.strip():
+            return False
+        self.narrow_to("", self.table.item_key)
+        return True
+
+    def action_filter(self) -> None:
+        self.remove_class("zoomed")
+        self.bar.edit()
+
+    def action_sort(self) -> None:
+        self.order = self.ORDERS[(self.ORDERS.index(self.order) + 1) % len(self.ORDERS)]
+        self._refilter()
+
+    def _current(self) -> tuple[Items, int] | None:
+        return None if self.data is None or self.table.item is None else self.data.side_of(self.table.item)
+
+    def action_slices(self) -> None:
+        if self.data is not None and (current := self._current()):
+            items, row = current
+            metric = items.scores.metric[row]
+
+            def offer(rankings: dict[str, Ranking]) -> None:
+                dialog = SlicesDialog(metric, rankings, items.why_no_slices)
+                self.app.push_screen(dialog, lambda text: self.narrow_to(text) if text else None)
+
+            self.jobs.start("slices", partial(self.data.rankings, metric), offer)
+
+    def action_copy_id(self) -> None:
+        if current := self._current():
+            name = safe(str(current[0].scores.example[current[1]]))
+            self.app.copy_to_clipboard(name)
+            self.notify(f"Copied {name}")
+
+    def action_copy_item(self) -> None:
+        if self.data is not None and (current := self._current()):
+            with self.reporting_errors():
+                (document,) = self.documents(self.data, np.array([self.table.item]), self._include_forbidden)
+                self.app.copy_to_clipboard(to_json(document))
+                examples = current[0].examples
+                held_back = examples.forbidden[examples.of_score[current[1]]] and not self._include_forbidden
+                self.notify("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
+
+    def action_edit(self) -> None:
+        if current := self._current():
+            with self.reporting_errors():
+                example = current[0].examples.for_score(current[1])
+                if example is None or current[0].examples.is_saved:
+                    raise UserError("This item has no row in today's sources.")
+                open_in_editor(self.app, example.path, example.line)
+
+    def action_export(self) -> None:
+        data, rows = self.data, self.rows
+        if data is None:
+            return
+
+        def write(export: Export | None) -> None:
+            if export:
+                pieces = file_pieces(self.documents(data, rows, export.include_forbidden), export.path.suffix)
+                done = f"Wrote {plural(len(rows), 'item')} to {export.path}"
+                self.jobs.start(
+                    f"export {export.path}", partial(write_whole, export.path, pieces), lambda _: self.notify(done)
+                )
+
+        self.app.push_screen(ExportDialog(len(rows), data.has_forbidden, self._include_forbidden), write)

@@ -1,0 +1,63 @@
+"""The two lists of scores: a run's items, and the movers of a diff."""
+
+from collections.abc import Callable, Iterator
+
+from textual.binding import Binding
+from textual.message import Message
+
+from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.reviews.movers import mover_detail, mover_documents, movers_listing
+from evalglass_tui.present.scores.detail import item_detail
+from evalglass_tui.present.scores.exports import Document, item_documents
+from evalglass_tui.present.scores.table import examples_listing, items_listing
+from evalglass_tui.present.text import Part
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers
+from evalglass_tui.triage.items import ORDERS, Items
+from evalglass_tui.ui.panes.filtered import FilteredPane
+
+
+class ShowItems(Message):
+    def __init__(self, query: str) -> None:
+        super().__init__()
+        self.query = query
+
+
+class ItemsPane(FilteredPane[Items]):
+    TITLE = "Items"
+    ORDERS = ORDERS
+    BINDINGS = [Binding("v", "switch_view", "view", tooltip="A row per score, or per example")]
+    marks: tuple[Items, Callable[[int], Part]] | None = None
+    """What moved in watch mode, with the items that it is said of."""
+
+    def rows_listing(self, data: Items, rows: Rows) -> Listing[int]:
+        if self.has_class("by-example"):
+            return examples_listing(data, data.one_per_example(rows))
+        return items_listing(data, rows, self.marks[1] if self.marks and self.marks[0] is data else None)
+
+    def detail(self, data: Items, item: int) -> Piece:
+        return item_detail(data, item, self.text_limit)
+
+    def documents(self, data: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+        return item_documents(data, rows, include_forbidden)
+
+    def action_switch_view(self) -> None:
+        self.toggle_class("by-example")
+        if self.data is not None:
+            self.rebuild(self.data)
+
+
+class MoversPane(FilteredPane[Movers]):
+    TITLE = "Movers"
+    has_tab = False
+    ORDERS = MOVER_ORDERS
+
+    def rows_listing(self, data: Movers, rows: Rows) -> Listing[int]:
+        return movers_listing(data, rows)
+
+    def detail(self, data: Movers, item: int) -> Piece:
+        return mover_detail(data, item, self.text_limit)
+
+    def documents(self, data: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+        return mover_documents(data, rows, include_forbidden)
