@@ -11,13 +11,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalglass_tui.api import load_run
-from evalglass_tui.review.context import examples_of
-from evalglass_tui.store import run_cache
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.formats.evalglass.review.context import examples_of
+from evalglass_tui.formats.evalglass.store import run_cache
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.verify.choose import find_current, find_one
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 
@@ -74,9 +74,7 @@ class Session:
 
 async def interface(project: Path, parent: Path) -> dict[str, float]:
     gc.disable()  # as the command does
-    app = Explorer(
-        project, find_current(project, run_cache.RunCache()), Options(parent=find_one(parent, run_cache.RunCache()))
-    )
+    app = Explorer(project, Catalog().find_current(project), Options(parent=Catalog().find_one(parent)))
     async with app.run_test(size=SIZE):
         session = Session(app)
         found = {"loading": await session.after(), "tabs": await session.after("2", "5", "3")}

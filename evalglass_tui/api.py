@@ -3,27 +3,24 @@
 from os import PathLike
 from pathlib import Path
 
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.checks import Check
-from evalglass_tui.model.report import Metric as MetricReport
-from evalglass_tui.model.report import Run as RunReport
-from evalglass_tui.store.discovery import discover
-from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.verify.choose import find_one
-from evalglass_tui.verify.run import open_run
+from evalglass_tui.model.metric import Metric as MetricReport
+from evalglass_tui.model.run import Run as RunReport
 
 __all__ = ["Check", "InputError", "MetricReport", "RunReport", "UserError", "find_runs", "load_run"]
 
 
 def find_runs(path: str | PathLike[str]) -> list[Path]:
-    """The record file of every run at or below a path: latest runs, history and baselines."""
-    return [ref.path for ref in discover(Path(path)) if ref.role != "trial"]
+    """The file of every run at or below a path: latest runs, history and baselines. Ontave trials are left out."""
+    return list(dict.fromkeys(ref.path for ref in Catalog().find(Path(path)) if ref.format != "ontave"))
 
 
 def load_run(path: str | PathLike[str], config: str | PathLike[str] | None = None) -> RunReport:
     """Load and verify the run that a path stands for.
 
-    Raises UserError if there is no run or several, and its subclass InputError if the record is unreadable.
+    Raises UserError if there is no run or several, and its subclass InputError if the run is unreadable.
     """
-    cache = RunCache(Path(config) if config else None)
-    return open_run(find_one(Path(path), cache), cache)
+    catalog = Catalog(Path(config) if config else None)
+    return catalog.load(catalog.find_one(Path(path)))

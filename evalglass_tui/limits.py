@@ -12,3 +12,5 @@ YAML_NODES = 200_000
 REGEX_SECONDS = 1.0
 REGEX_REPEATS = 100_000
 SAVED_BYTES = 1024 * MIB
+ITERATIONS_KEPT = 50
+"""In watch mode, on the timeline and as saved context."""

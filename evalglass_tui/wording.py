@@ -1,6 +1,8 @@
 """Values as text: counts and lists as they stand in a sentence, and the texts inside nested data."""
 
+import json
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 _NAMED = 3
 
@@ -21,3 +23,7 @@ def texts_in(value: object) -> Iterator[str]:
             yield from texts_in(child)
     elif value is not None:
         yield str(value)
+
+
+def as_text(value: Any, indent: int | None = None) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent, default=str)

@@ -6,10 +6,10 @@ import re
 import sys
 from pathlib import Path
 
+from evalglass_tui.formats.tracker import Command
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.watch.command import Command
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import drive, explore

@@ -1,5 +1,8 @@
 import pytest
 
+from evalglass_tui.formats.registry import FORMATS
+from tests.support import toy
+from tests.support.formats import SAMPLE_OF
 from tests.support.projects import Project
 
 
@@ -12,3 +15,15 @@ def root(tmp_path):
 @pytest.fixture
 def desk(root):
     return Project.sample(root)
+
+
+@pytest.fixture
+def with_toy_format(monkeypatch):
+    """The one line that registering a format takes."""
+    monkeypatch.setitem(FORMATS, "quiz", toy.REGISTRATION)
+
+
+@pytest.fixture(params=[*FORMATS, "quiz"])
+def sample(request, root, with_toy_format):
+    """Of each registered format in turn. A new format needs an entry in SAMPLE_OF."""
+    return SAMPLE_OF[request.param](root)

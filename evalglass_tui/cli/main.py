@@ -14,8 +14,17 @@ import click
 
 from evalglass_tui.errors import UserError
 
-COMMANDS = ("explore", "show", "verify", "items", "slices", "diff", "promote", "watch")
-_SHARED_MODULES = {"items": "triage", "slices": "triage"}
+COMMANDS = {
+    "explore": "explore",
+    "show": "verify",
+    "verify": "verify",
+    "items": "triage",
+    "slices": "triage",
+    "diff": "review",
+    "promote": "review",
+    "watch": "watch",
+}
+"""Each with the module that holds it."""
 COULD_NOT = 2
 
 
@@ -41,7 +50,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"evalglass_tui.cli.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        module = importlib.import_module(f"evalglass_tui.cli.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
 

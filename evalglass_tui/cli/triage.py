@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.api import load_run
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.console import console, print_trimmed, showing_progress, warn
 from evalglass_tui.cli.options import config_option, forbidden_option, json_option, path_argument
 from evalglass_tui.errors import UserError
@@ -15,7 +15,6 @@ from evalglass_tui.present.metrics.slices import method_note, slices_document, s
 from evalglass_tui.present.scores.exports import csv_lines, item_documents, json_lines
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import to_json
-from evalglass_tui.review.context import examples_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 
@@ -75,8 +74,9 @@ def slices(
 def _load_items(path: Path, config: Path | None, include_forbidden: bool) -> Items:
     """Forbidden rows are dropped before filtering, so that a filter cannot be used to probe them."""
     with showing_progress():
-        run = load_run(path, config)
-        examples = examples_of(run)
+        catalog = Catalog(config)
+        run = catalog.load(catalog.find_one(path))
+        examples = catalog.examples(run)
     if run.status == "contradicted":
         warn("this run is contradicted; see evalglass-tui verify")
     if not len(examples):

@@ -1,25 +1,22 @@
-"""evalglass-tui verify"""
+"""evalglass-tui verify and show"""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from evalglass_tui.cli.console import console, showing_progress, warn
-from evalglass_tui.cli.options import ANY_PATH, config_option, json_option
-from evalglass_tui.errors import UserError
-from evalglass_tui.model.checks import Check
-from evalglass_tui.model.location import RunRef
-from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.present.runs.documents import verification
-from evalglass_tui.present.runs.printed import verification_lines
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.console import console, print_trimmed, showing_progress, warn
+from evalglass_tui.cli.options import ANY_PATH, config_option, json_option, path_argument
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run, RunSummary
+from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line, to_json
-from evalglass_tui.present.trials.printed import trial_row
-from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.verify.choose import find_all
-from evalglass_tui.verify.run import open_run
 
 
 @click.command(short_help="Recompute every claim of every run below each PATH.")
@@ -37,9 +34,10 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            for row in _verify_below(path, RunCache(config), unread):
-                rows.append(row)
-                for text in () if as_json else verification_lines(row):
+            catalog = Catalog(config)
+            for run in _verify_below(path, catalog, unread):
+                rows.append(verification_row(run, catalog))
+                for text in () if as_json else verification_lines(run):
                     out.print(text, soft_wrap=True)
         except UserError as error:
             warn(error)
@@ -56,20 +54,56 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
 
 
-def _verify_below(path: Path, cache: RunCache, unread: dict[Path, str]) -> Iterator[dict[str, Any]]:
-    with showing_progress():
-        refs = find_all(path, cache, unread)
+def _verify_below(path: Path, catalog: Catalog, unread: dict[Path, str]) -> Iterator[RunSummary]:
+    try:
+        with showing_progress():
+            refs = catalog.find_all(path, unread)
+    except InputError as error:  # a file that no format takes
+        refs = []
+        yield RunSummary.unreadable(RunRef("", error.path), error)
     for ref in refs:
         try:
             with showing_progress():
-                row = _verify(ref, cache)
+                run: RunSummary = catalog.load(ref)
         except UserError as error:
-            row = verification(ref.path, None, [Check("record", "unreadable", str(error))], [])
-        yield row | {"kind": "trial" if ref.role == "trial" else "run"}
+            run = RunSummary.unreadable(ref, error)
+        yield run
 
 
-def _verify(ref: RunRef, cache: RunCache) -> dict[str, Any]:
-    if ref.role == "trial":
-        return trial_row(open_trial(ref))
-    run = open_run(ref, cache)
-    return verification(run.path, run.run_id, run.checks, run.notices) | {"verdict": run.verdict}
+def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
+    """Keys are a public interface: add, but never rename or remove."""
+    own = catalog.format(run.ref.format) if run.ref.format else None
+    return {
+        "kind": own.kind if own else "run",
+        "format": own.name if own else None,
+        "path": str(run.path),
+        "part": run.ref.part,
+        "run_id": run.run_id if isinstance(run, Run) else None,
+        "status": run.status,
+        "verdict": run.verdict,
+        "checks": [asdict(check) for check in run.checks],
+        "notices": [notice.message for notice in run.notices],
+    } | (own.verification_keys(run) if own and isinstance(run, Run) else {})
+
+
+@click.command()
+@path_argument
+@json_option
+@config_option
+def show(path: Path, as_json: bool, config: Path | None) -> None:
+    """Print the verified scorecard of the latest run."""
+    print_run(path, config, as_json)
+
+
+def print_run(path: Path, config: Path | None, as_json: bool = False) -> None:
+    catalog = Catalog(config)
+    with showing_progress():
+        run = catalog.load(catalog.find_one(path))
+        # The examples are read only to say where a red gate's failures concentrate.
+        is_red = not as_json and any(metric.needs_attention for metric in run.metrics.values())
+        examples = catalog.examples(run).exportable() if is_red else Examples.none(run.scores)
+    presenter = catalog.format(run.ref.format).presenter()
+    if as_json:
+        click.echo(to_json(verification_row(run, catalog) | presenter.document(run)))
+    else:
+        print_trimmed(console(), presenter.printed(run, examples, console().width))

@@ -12,17 +12,17 @@ import click
 from evalglass_tui.cli.console import has_terminal, warn
 from evalglass_tui.cli.options import ANY_PATH, config_option, forbidden_option, path_argument
 from evalglass_tui.errors import UserError
+from evalglass_tui.formats.tracker import Command
 from evalglass_tui.present.text import safe
-from evalglass_tui.present.watching import error_tail, iteration_line, why_stale
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
-from evalglass_tui.watch.command import Command, own_command
+from evalglass_tui.watch.present import error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 
 @click.command(short_help="Follow runs as they are written, and rerun on save.")
 @path_argument
-@click.option("--run", "run_own", is_flag=True, help="On a save, run the project's own EvalGlass command.")
+@click.option("--run", "run_own", is_flag=True, help="On a save, run the project's own command.")
 @click.option("--exec", "shell_command", metavar="COMMAND", help="On a save, run this shell command.")
 @click.option("--also", multiple=True, type=ANY_PATH, help="Another file or folder that counts as an input.")
 @click.option("--ignore", multiple=True, type=ANY_PATH, help="An input that the command itself writes.")
@@ -66,7 +66,8 @@ def _own(scope: WatchScope) -> Command:
     if len(scope.configs) != 1:
         listed = "".join(f"\n  {config}" for config in scope.configs)
         raise UserError(f"--run needs one config, and found {len(scope.configs)}. Name it with --config.{listed}")
-    return own_command(scope.configs[0])
+    ((config, tracker),) = scope.configs.items()
+    return tracker.own_command(config)
 
 
 def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:

@@ -1,10 +1,15 @@
 """Looking at paths that may be missing, broken or links. Nothing here raises."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 GRACE_SECONDS = 5
+OUR_FOLDER = ".evalglass-tui"
+ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+CONFIG_SUFFIXES = (".yaml", ".yml")
+_SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
 
 
 class Stamp(NamedTuple):
@@ -73,3 +78,17 @@ def is_inside(path: Path, folder: Path) -> bool:
 def repository_of(folder: Path) -> Path:
     """The git checkout that holds a folder, or else the folder itself."""
     return next((above for above in (folder, *folder.parents) if exists(above / ".git")), folder)
+
+
+def is_scratch(name: str) -> bool:
+    """What Python, editors and tools leave lying about. Vim probes a folder with a file called 4913."""
+    known = name in ("__pycache__", "node_modules", "4913", OUR_FOLDER)
+    return known or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
+
+
+def files_below(top: Path) -> Iterator[Path]:
+    """Links to folders are followed, unless they lead back to a folder above them."""
+    for folder, folders, files in os.walk(top, followlinks=True):
+        above = [real(path) for path in (Path(folder), *Path(folder).parents)]
+        folders[:] = sorted(name for name in folders if not is_scratch(name) and real(Path(folder, name)) not in above)
+        yield from (Path(folder, name) for name in sorted(files) if not is_scratch(name))

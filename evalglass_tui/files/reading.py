@@ -101,7 +101,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError):
         return NOT_UTF8
     if isinstance(error, PermissionError):
-        return "permission denied (EvalGlass writes runs with mode 0600, for their owner only)"
+        return "permission denied (runs are often written with mode 0600, for their owner only)"
     if isinstance(error, FileNotFoundError):
         return "no such file"
     return error.strerror or str(error) if isinstance(error, OSError) else "not a usable path"

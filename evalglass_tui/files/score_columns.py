@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
@@ -180,3 +180,8 @@ def fold_scores(batches: Iterable[list[Any]], path: Path) -> ScoreTable:
             raise InputError(path, bad.cause, f"scores[{seen + bad.index}].{bad.field}".rstrip(".")) from None
         seen += len(batch)
     return builder.table()
+
+
+def score_table(scores: Sequence[dict[str, Any]], path: Path) -> ScoreTable:
+    """For scores that are already in memory. Each has a metric, example_id, status, validity and value."""
+    return fold_scores([list(map(dict, scores))] if scores else [], path)

@@ -1,1 +1,1 @@
-"""Immutable types. Nothing here reads a file or knows how a runner lays out its folders."""
+"""The run model that every format loads into. Its types are immutable, and nothing here reads a file."""

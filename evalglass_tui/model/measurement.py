@@ -5,6 +5,9 @@ from typing import Literal
 
 from evalglass_tui.model.base import Count, Model, Number
 
+SUCCESS = 0.5
+"""A binary score counts as a one from here up."""
+
 
 class Interval(Model):
     method: str

@@ -1,78 +1,116 @@
-"""One run, as it was recorded."""
+"""A run with everything that was recomputed about it. Screens and commands show only this."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from evalglass_tui.model.base import Count, Flag, Model
-from evalglass_tui.model.evidence import Evidence, JudgeCall
-from evalglass_tui.model.scorecard import Diagnostic, Scorecard
-from evalglass_tui.model.scores import ScoreTable
+from typing_extensions import TypeVar
 
-
-class Provenance(Model):
-    dimensions: dict[str, str]
-
-
-class Comparable(Model):
-    current: Provenance
-    baseline: Provenance | None = None
-    requested: Flag
-    gating_dimensions: tuple[str, ...]
-    state: str
-    changed_dimensions: tuple[str, ...] = ()
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.checks import Check, Notice, Status, overall
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.scores import Cluster, ScoreTable
 
 
-class SourceManifest(Model):
-    source: str
-    kind: str = ""
-    completeness: str = ""
-    data_policy: str = "unknown"
-    records_seen: Count | None = None
-    units_emitted: Count | None = None
-    rejected: Count | None = None
-    diagnostics: tuple[Diagnostic, ...] = ()
+class Fingerprint(NamedTuple):
+    """A digest of one thing that the run was made from."""
+
+    digest: str | None
+    covers: str
+    must_agree: bool = True
+    """Runs that differ in it are not comparable."""
 
 
-class LaneResult(Model):
-    lane: str = ""
-    status: str = ""
-    report: Any = ""
-    diagnostics: tuple[Diagnostic, ...] = ()
+class Fact(NamedTuple):
+    """Something for the header."""
+
+    value: str
+    tone: str = ""
+    label: str = ""
+    short: str = ""
+    """Takes the value's place on a narrow screen."""
 
 
-class Head(Model):
-    """A record without its long lists."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RunSummary:
+    """A run without its scores: all that a header or a list of runs needs."""
 
+    ref: RunRef
     run_id: str
-    scorecard: Scorecard
-    provenance: Provenance
-    comparable: Comparable | None = None
-    source_manifests: tuple[SourceManifest, ...] = ()
-    lane_results: tuple[LaneResult, ...] = ()
-    plan: Any = None
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    checks: tuple[Check, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    is_stored_only: bool = False
+    """It holds what the run says of itself, to show while the scores are read. Nothing has been checked."""
+    verdict: str | None = None
+    """As recorded. None for a format that gives no verdict."""
+    recomputed_verdict: str | None = None
+    verdict_label: str = ""
+    """Shown in place of the verdict's own word."""
+    fingerprints: Mapping[str, Fingerprint] = field(default_factory=dict)
+    facts: tuple[Fact, ...] = ()
+    """The most important first."""
+    subtitle: str = ""
+    """Shown in the header in place of the size."""
+    size: int = 0
+    size_unit: str = "example"
+
+    @classmethod
+    def unreadable(cls, ref: RunRef, error: UserError) -> "RunSummary":
+        return cls(ref=ref, run_id=ref.name, checks=(Check("record", "unreadable", str(error)),))
+
+    @cached_property
+    def status(self) -> Status:
+        return overall(self.checks)
+
+    @property
+    def trusted(self) -> bool:
+        """Whether anything of it may be shown in green."""
+        return self.status != "contradicted" and not self.is_stored_only
+
+    @property
+    def path(self) -> Path:
+        return self.ref.path
+
+    def differs_from(self, other: "RunSummary") -> dict[str, Fingerprint]:
+        """The fingerprints in which the two runs differ."""
+        both = {**other.fingerprints, **self.fingerprints}
+        return {name: own for name, own in both.items() if self.fingerprints.get(name) != other.fingerprints.get(name)}
+
+    def incomparable_in(self, other: "RunSummary") -> dict[str, Fingerprint]:
+        return {name: own for name, own in self.differs_from(other).items() if own.must_agree}
 
 
-@dataclass(frozen=True, eq=False)
-class Record:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run(RunSummary):
+    """A format may subclass it to carry what only that format understands."""
+
     identity: str
-    """The SHA-256 of the record's text."""
-    head: Head
+    """A digest of its content."""
     scores: ScoreTable
-    evidence: Evidence | None
-    fields: dict[str, Any]
-    """The head as it was parsed, unknown fields included."""
+    judge_call: Callable[[int], Mapping[str, Any] | None] | None = None
+    """Gives what a judge said of the score in a row. Its `rationale` is searched."""
+
+    def __post_init__(self) -> None:
+        """Fills in what follows from the scores and the checks, so that no format can leave it out."""
+        doubts = [check for check in self.checks if check.status != "ok"]
+        metrics = {
+            name: replace(metric, doubts=tuple(check for check in doubts if check.metric == name))
+            for name, metric in self.metrics.items()
+        }
+        object.__setattr__(self, "metrics", metrics)
+        object.__setattr__(self, "size", self.scores.example_count)
 
     @property
-    def run_id(self) -> str:
-        return self.head.run_id
+    def clusters(self) -> tuple[Cluster, ...]:
+        return self.scores.clusters
 
-    @property
-    def scorecard(self) -> Scorecard:
-        return self.head.scorecard
+    def summary(self) -> RunSummary:
+        """Lets go of the scores."""
+        return RunSummary(**{kept.name: getattr(self, kept.name) for kept in fields(RunSummary)})
 
-    @property
-    def dimensions(self) -> dict[str, str]:
-        return self.head.provenance.dimensions
 
-    def judge_call(self, row: int) -> JudgeCall | None:
-        return self.evidence.for_score(self.scores.example[row], self.scores.metric[row]) if self.evidence else None
+RunT = TypeVar("RunT", bound=Run, default=Run)

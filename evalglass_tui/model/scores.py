@@ -1,13 +1,16 @@
-"""Every score of a run, as NumPy columns."""
+"""Every score of a run, as NumPy columns, and the clusters that their diagnostics form."""
 
 import marshal
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evalglass_tui.model.base import Count, Model
 
 Rows = NDArray[np.intp]
 Codes = NDArray[np.int32]
@@ -18,11 +21,19 @@ STATUSES = ("scored", "blocked", "non_evaluable", "skipped", "error")
 VALIDITIES = ("valid", "invalid", "not_measured", "not_applicable")
 SEVERITIES = ("info", "warning", "error")
 
-ROUTE_ERROR = "__evalglass_route_error__"
-NO_MATCH = "__evalglass_selector_no_match__"
-MARKERS = (ROUTE_ERROR, NO_MATCH)
 
 NO_ROWS: Rows = np.empty(0, np.intp)
+
+
+Severity = Literal["info", "warning", "error"]
+
+
+class Cluster(Model):
+    metric: str
+    code: str
+    severity: Severity
+    count: Count
+    message: Any = ""
 
 
 class Finding(NamedTuple):
@@ -60,11 +71,6 @@ class Column:
         return [self.values[code] for code in self.codes[rows].tolist()]
 
 
-def is_from_a_line(name: str | None) -> bool:
-    """Whether an id was made from a line number, as in `gold#12`."""
-    return name is not None and "#" in name and name.rpartition("#")[2].isdecimal()
-
-
 def pack(fields: dict[str, Any]) -> bytes:
     """Free-form fields as bytes: a tenth of the memory of the objects, and equal when the fields are."""
     return marshal.dumps(fields, 2)  # later versions add back-references, which vary between equal values
@@ -88,6 +94,8 @@ class ScoreTable:
     """The remaining fields of each score, unknown ones included, packed."""
     value: Floats
     """NaN where the score has no value."""
+    markers: Mapping[str, str] = field(default_factory=dict)
+    """Ids that a runner uses for rows that are no examples, each with the words to show for it."""
 
     def __len__(self) -> int:
         return len(self.value)
@@ -100,7 +108,7 @@ class ScoreTable:
     @cached_property
     def is_example(self) -> Mask:
         """False for the runner's marker rows, and for scores that name no example."""
-        return ~self.example.among([*MARKERS, None])
+        return ~self.example.among([*self.markers, None])
 
     @cached_property
     def example_count(self) -> int:
@@ -122,6 +130,15 @@ class ScoreTable:
         pairs = self.unit.codes.astype(np.int64) * len(self.example.values) + self.example.codes
         return np.asarray(np.unique(pairs, return_inverse=True)[1], dtype=np.int32)
 
+    @cached_property
+    def clusters(self) -> tuple[Cluster, ...]:
+        """Scores grouped by metric and diagnostic code, the gravest and largest first."""
+        found = [cluster for metric in self.rows_by_metric for cluster in _clusters_of(self, metric)]
+        return tuple(sorted(found, key=lambda c: (-SEVERITIES.index(c.severity), -c.count, c.metric, c.code)))
+
+    def example_name(self, example_id: str | None) -> str:
+        return "(no id)" if example_id is None else self.markers.get(example_id, example_id)
+
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
 
@@ -141,6 +158,31 @@ class ScoreTable:
             "value": None if value != value else value,
             "status": self.status[row],
             "validity": self.validity[row],
-            **{key: field for key, field in optional.items() if field is not None},
+            **{key: text for key, text in optional.items() if text is not None},
             **self.extras(row),
         }
+
+
+def tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Finding, ...], int]]:
+    """Each distinct list of findings among these rows, and how many of them carry it."""
+    tally = np.bincount(scores.findings.codes[rows])
+    for code in np.flatnonzero(tally).tolist():
+        yield scores.findings.values[code], int(tally[code])
+
+
+def _clusters_of(scores: ScoreTable, metric: str) -> Iterator[Cluster]:
+    sizes: Counter[str] = Counter()
+    seen: dict[str, list[Finding]] = defaultdict(list)
+    for findings, carriers in tally_findings(scores, scores.rows_of(metric)):
+        for code in {finding.code for finding in findings}:
+            sizes[code] += carriers
+        for finding in findings:
+            seen[finding.code].append(finding)
+    for code, members in seen.items():
+        severity = max((finding.severity for finding in members), key=SEVERITIES.index)
+        message = min((finding.message for finding in members if finding.severity == severity), key=_sort_key)
+        yield Cluster.model_construct(metric=metric, code=code, severity=severity, count=sizes[code], message=message)
+
+
+def _sort_key(message: Any) -> tuple[float, str]:
+    return (message, "") if isinstance(message, int | float) else (float("inf"), str(message))

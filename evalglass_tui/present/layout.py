@@ -1,6 +1,5 @@
 """The building blocks of a detail pane."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalglass_tui.present.text import Part, block, line
+from evalglass_tui.wording import as_text
 
 Piece = RenderableType | None
 TEXT_LIMIT = 20_000
@@ -50,10 +50,6 @@ def bullet(glyph: Part, *parts: Part) -> Table:
     table.add_column(overflow="fold")
     table.add_row(line(glyph), line(*parts))
     return table
-
-
-def as_text(value: Any, indent: int | None = None) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
 def free_form(value: Any, limit: int = TEXT_LIMIT) -> Text | None:

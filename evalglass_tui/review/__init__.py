@@ -1,1 +1,1 @@
-"""Parent against candidate: the diff, its concerns, saved context and promotion."""
+"""Parent against candidate: the diff, and the concerns that hold for any format."""

@@ -6,9 +6,8 @@ from typing import Literal
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, overall
-from evalglass_tui.model.report import Run
-from evalglass_tui.review.diff import Diff, MetricDiff, breaks_comparison
-from evalglass_tui.rules.fingerprints import DIMENSIONS
+from evalglass_tui.model.run import Run
+from evalglass_tui.review.diff import Diff, MetricDiff
 
 Recommendation = Literal["promote", "review", "reject"]
 REJECTING = ("contradicted", "verdict_red", "regression", "no_improvement")
@@ -99,18 +98,18 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     if candidate.status == "unconfirmed":
         yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
     for name, metric in candidate.metrics.items():
-        if metric.gate.result in ("fail", "blocked"):
+        if metric.gate and metric.gate.result in ("fail", "blocked"):
             failed = metric.gate.result == "fail"
             message = f"the gate {'fails' if failed else 'is blocked'} ({', '.join(metric.gate.reasons)})"
             yield Concern("verdict_red", message, (name,), "failing" if failed else "unscored")
-    if parent and (broken := breaks_comparison(parent.record.dimensions, candidate.record.dimensions)):
-        yield Concern("not_comparable", "; ".join(f"{name} differs ({DIMENSIONS[name]})" for name in broken))
+    if parent and (broken := candidate.incomparable_in(parent)):
+        yield Concern("not_comparable", "; ".join(f"{name} differs ({own.covers})" for name, own in broken.items()))
 
 
 def about_items(metric: MetricDiff) -> Iterator[Concern]:
     counts, names = metric.counts, (metric.name,)
     if metric.delta.outcome == "regression":
-        code = "regression" if metric.can_gate else "informational_regression"
+        code = "regression" if metric.is_decisive else "informational_regression"
         yield Concern(code, f"{counts['worse']:,} worse and {counts['better']:,} better, beyond noise", names, "worse")
     if counts["lost"]:
         yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
@@ -128,7 +127,7 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
 
 def about_gain(diff: Diff | None) -> Iterator[Concern]:
     metrics = diff.metrics.values() if diff else ()
-    if not any(metric.can_gate and metric.delta.outcome == "improvement" for metric in metrics):
+    if not any(metric.is_decisive and metric.delta.outcome == "improvement" for metric in metrics):
         yield Concern("no_improvement", "an improvement is required, and no metric that can gate shows one")
 
 

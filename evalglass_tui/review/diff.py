@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui import progress
 from evalglass_tui.model.measurement import Delta, Direction
-from evalglass_tui.model.report import Metric, Run
+from evalglass_tui.model.metric import Metric, MetricT
+from evalglass_tui.model.run import Fingerprint, RunT
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.rules.comparison import changed
-from evalglass_tui.rules.fingerprints import GATING_DIMENSIONS
 from evalglass_tui.stats.estimates import TOLERANCE, close
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta, per_example
 from evalglass_tui.stats.significance import Significance, holm, significance
@@ -25,12 +24,12 @@ Moves = NDArray[np.int8]
 
 
 @dataclass(frozen=True, eq=False)
-class MetricDiff:
+class MetricDiff(Generic[MetricT]):
     """`before`, `after` and `moves` have one entry per example id on either side."""
 
     name: str
-    parent: Metric | None
-    candidate: Metric | None
+    parent: MetricT | None
+    candidate: MetricT | None
     direction: Direction | None
     before: PerExample
     after: PerExample
@@ -77,6 +76,11 @@ class MetricDiff:
         return self.candidate is not None and self.candidate.can_gate
 
     @property
+    def is_decisive(self) -> bool:
+        """Whether a regression in it rejects the candidate. In a format without gates, every metric is."""
+        return self.can_gate or (self.candidate is not None and self.candidate.gate is None)
+
+    @property
     def delta_is_not_the_difference(self) -> bool:
         """Subtracting the two values gives another number, as when items are unpaired or a value is a median."""
         old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
@@ -86,14 +90,14 @@ class MetricDiff:
 
 
 @dataclass(frozen=True, eq=False)
-class Diff:
-    parent: Run
-    candidate: Run
-    metrics: dict[str, MetricDiff]
+class Diff(Generic[RunT, MetricT]):
+    parent: RunT
+    candidate: RunT
+    metrics: dict[str, MetricDiff[MetricT]]
 
     @property
-    def changed_dimensions(self) -> list[str]:
-        return changed(self.parent.record.dimensions, self.candidate.record.dimensions)
+    def changed_dimensions(self) -> dict[str, Fingerprint]:
+        return self.candidate.differs_from(self.parent)
 
     @property
     def trusted(self) -> bool:
@@ -109,17 +113,13 @@ class Diff:
     def is_compared(self) -> bool:
         return all(metric.is_compared for metric in self.metrics.values())
 
-    def compared_anyway(self) -> "Diff":
+    def compared_anyway(self) -> Self:
         return replace(self, metrics={name: replace(m, is_compared=True) for name, m in self.metrics.items()})
 
 
-def breaks_comparison(parent: dict[str, str], candidate: dict[str, str]) -> list[str]:
-    return changed(parent, candidate, GATING_DIMENSIONS)
-
-
-def diff_runs(parent: Run, candidate: Run) -> Diff:
-    pairing, names = Pairing(parent.scores, candidate.scores), candidate.metrics | parent.metrics
-    comparable = not breaks_comparison(parent.record.dimensions, candidate.record.dimensions)
+def diff_runs(parent: RunT, candidate: RunT) -> Diff[RunT, Any]:
+    pairing, names = Pairing(parent.scores, candidate.scores), {**candidate.metrics, **parent.metrics}
+    comparable = not candidate.incomparable_in(parent)
     metrics = {}
     for done, name in enumerate(names):
         progress.report("comparing", done / len(names))
@@ -173,11 +173,11 @@ def changes(diff: Diff) -> Iterator[Change]:
     for name, metric in diff.metrics.items():
         before, after = metric.parent, metric.candidate
         if before is None or after is None:
-            gates = (side.gate.result if side else None for side in (before, after))
-            yield Change("metric", name, next(gates), next(gates))
+            was, now = ((side.recorded_result or "no gate") if side else None for side in (before, after))
+            yield Change("metric", name, was, now)
             continue
-        if before.gate.result != after.gate.result:
-            yield Change("gate", name, before.gate.result, after.gate.result)
+        if before.recorded_result != after.recorded_result:
+            yield Change("gate", name, before.recorded_result, after.recorded_result)
         if before.authority != after.authority:
             yield Change("authority", name, _authority(before), _authority(after))
     old, new = ({(c.metric, c.code): c.count for c in side.clusters} for side in (diff.parent, diff.candidate))

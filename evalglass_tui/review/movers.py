@@ -100,7 +100,7 @@ class Movers:
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
                 tags = {tag: mask[part] for tag, mask in self.tags.items()}
-                keep[part] = matching(query, side.run.record, side.examples, tags, keep[part])
+                keep[part] = matching(query, side.run, side.examples, tags, keep[part])
         return np.compress(keep[rows], rows)
 
     def order(self, name: str) -> Rows:

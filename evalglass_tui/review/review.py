@@ -1,15 +1,15 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic
 
-from evalglass_tui.model.report import Run
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.run import Run, RunT
 from evalglass_tui.review.concerns import CODES, Concern, Findings, Waivable, about_gain, about_items, about_runs
 from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.edits import find_edits
-from evalglass_tui.review.gate_concerns import about_gates
-from evalglass_tui.review.inputs_lookup import candidates_inputs, parents_inputs
-from evalglass_tui.rules.baselines import why_not_loadable
 from evalglass_tui.wording import first_few, plural
 
 _NEVER_CHECKED = (
@@ -48,36 +48,48 @@ class Review(Waivable):
         return replace(chosen, concerns=concerns, waivers=given)
 
 
-def review(parent: Run | None, candidate: Run, demands: Demands | None = None) -> Review:
-    demands, found = demands or Demands(), Findings(list(about_runs(parent, candidate)))
-    if why := why_not_loadable(candidate.record):
-        found.notices.append(f"promote will refuse this run: {why}")
+class FormatChecks(Generic[RunT]):
+    """What a format adds to a review."""
+
+    def about_candidate(self, candidate: RunT) -> Findings:
+        return Findings()
+
+    def about_edits(self, diff: Diff[RunT, Any]) -> Findings:
+        """Whether scores moved because the examples or the scoring changed. What is not looked at has to be named."""
+        edits = "changes to the examples and to what scores them: they are not compared for this format"
+        return Findings(unchecked=[edits, *parents_doubts(diff.parent.checks)])
+
+    def about_outcomes(self, diff: Diff[RunT, Any]) -> Findings:
+        """Asked a second time for runs that are not comparable, as if they were."""
+        return Findings()
+
+
+def review(parent: RunT | None, candidate: RunT, own: FormatChecks[RunT], demands: Demands | None = None) -> Review:
+    demands = demands or Demands()
+    found = Findings(list(about_runs(parent, candidate))) + own.about_candidate(candidate)
     if parent is None:
         found.unchecked.append("any change: there is no baseline to compare with")
-        return _concluded(candidate, None, found, demands)
+        return _concluded(candidate, None, found, own, demands)
     if parent.ref.why_chosen:
         found.notices.append(parent.ref.why_chosen)
     if parent.identity == candidate.identity:
         found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
-    diff, before = diff_runs(parent, candidate), parents_inputs(parent, found.notices)
-    after = candidates_inputs(candidate, found.notices, with_examples=before.inputs.examples is not None)
-    found += find_edits(diff, before, after)
-    if not before.run_was_verified:
-        found.unchecked += _parents_doubts(parent)
-    elif parent.status == "unconfirmed":
-        found.notices.append("the parent cannot be fully verified here, but its receipt says that it was when promoted")
-    made = _concluded(candidate, diff, found, demands)
+    diff = diff_runs(parent, candidate)
+    found += own.about_edits(diff)
+    made = _concluded(candidate, diff, found, own, demands)
     if diff.is_compared:
         return made
-    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, demands))
+    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, own, demands))
 
 
-def _concluded(candidate: Run, diff: Diff | None, found: Findings, demands: Demands) -> Review:
+def _concluded(
+    candidate: Run, diff: Diff[Any, Any] | None, found: Findings, own: FormatChecks[Any], demands: Demands
+) -> Review:
     """Adds what depends on the outcomes of the diff."""
     found += Findings(list(about_gain(diff)) if demands.improvement else [])
     if diff:
         on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
-        found += Findings(on_items, list(_untested_metrics(diff))) + about_gates(diff)
+        found += Findings(on_items, list(_untested_metrics(diff))) + own.about_outcomes(diff)
     if demands.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
@@ -85,10 +97,8 @@ def _concluded(candidate: Run, diff: Diff | None, found: Findings, demands: Dema
     return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
 
 
-def _parents_doubts(parent: Run) -> Iterator[str]:
-    """How the parent compared with its own parent has no bearing here."""
-    doubts = (check.check for check in parent.checks if check.status == "unconfirmed")
-    if claims := [claim for claim in dict.fromkeys(doubts) if claim != "paired_delta"]:
+def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
+    if claims := dict.fromkeys(check.check for check in checks if check.status == "unconfirmed"):
         yield f"some claims of the parent, which is unconfirmed: {', '.join(claims)}"
 
 
@@ -114,3 +124,35 @@ def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:
     for concern in sorted(concerns, key=lambda concern: CODES.index(concern.code)):
         merged.setdefault(replace(concern, metrics=()), []).extend(concern.metrics)
     return tuple(replace(concern, metrics=tuple(metrics)) for concern, metrics in merged.items())
+
+
+@dataclass(frozen=True, eq=False)
+class Promotion:
+    """A candidate that could become the baseline. All has been read, and nothing is written yet."""
+
+    review: Review
+    target: str
+    """The baseline's file, as the project names it."""
+    files: tuple[Path, ...]
+    """What will be written and should be committed. The baseline comes first."""
+    is_first: bool
+    is_latest: bool
+    notes: tuple[str, ...]
+    """What will not be kept, and why."""
+    why_unfit: str
+    """Why the format will not take this run as a baseline."""
+    write: Callable[[list[str]], None]
+    """It is given the waivers that were used."""
+
+    @property
+    def refusal(self) -> str:
+        """Why no waiver will do."""
+        if any(concern.waiver is None for concern in self.review.concerns):
+            return "a contradicted run cannot be promoted, or promoted over"
+        return self.why_unfit
+
+    def carry_out(self, waivers: frozenset[str]) -> None:
+        decided = self.review.waiving(waivers)
+        if self.refusal or decided.open:
+            raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
+        self.write(decided.waivers_used)

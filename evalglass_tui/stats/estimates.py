@@ -6,14 +6,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
 from evalglass_tui.model.scores import Floats
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
 PLACES = 12
 _ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
-SUCCESS = 0.5
 SMALL_N = 5
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
 

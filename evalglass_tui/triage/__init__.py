@@ -1,1 +1,1 @@
-"""From a red gate to its cause: failing items, filters, slices and what it would take."""
+"""From a failing metric to its cause: items, filters, clusters and slices."""

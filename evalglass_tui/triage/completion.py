@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from itertools import islice
 
-from evalglass_tui.model.report import Run
-from evalglass_tui.store.examples import Examples
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.run import Run
 from evalglass_tui.triage.query import FIELDS, WORDS, Query, last_term, literal, meta_field
 
 _MOST = 12
@@ -40,7 +40,7 @@ def _values(field: str, run: Run, tags: Iterable[str]) -> Iterable[str | None]:
 
 def unknown_names(query: Query, run: Run, examples: Examples) -> Iterator[str]:
     """For a filter that matches nothing: the metrics and metadata keys in it that this run does not have."""
-    labels = {metric.display.label: name for name, metric in run.metrics.items()}
+    labels = {metric.label: name for name, metric in run.metrics.items()}
     for term in query.terms:
         names = [pattern[0] for pattern in term.patterns if len(pattern) == 1] if term.field == "metric" else []
         for name in (name for name in names if name not in run.metrics):

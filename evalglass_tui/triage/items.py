@@ -7,19 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.model.report import Run
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.metric import FailureRule, by_urgency
+from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
-from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.completion import completions, unknown_names
-from evalglass_tui.triage.failing import assumed_direction, failing_mask
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
 from evalglass_tui.triage.slices import Ranking, rank_slices
-from evalglass_tui.triage.urgency import by_urgency
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
-_UNSCORED_REASONS = {"excessive_missing_evidence", "incomplete_measurement", "no_measured_value"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ class Items:
 
     @cached_property
     def tags(self) -> Mapping[str, Mask]:
-        return {"failing": failing_mask(self.run), "unscored": ~self.scores.is_counted}
+        return {"failing": _failing(self.run), "unscored": ~self.scores.is_counted}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""
@@ -52,7 +50,7 @@ class Items:
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
         rows = self.order(order)
-        return rows[matching(query, self.run.record, self.examples, self.tags)[rows]] if query.terms else rows
+        return rows[matching(query, self.run, self.examples, self.tags)[rows]] if query.terms else rows
 
     def order(self, name: str) -> Rows:
         if name not in self._orders:
@@ -71,7 +69,7 @@ class Items:
         for metric in by_urgency(self.run.metrics.values()):
             progress.report("sorting")
             rows = scores.rows_of(metric.name)
-            falling = (assumed_direction(metric) == "lower_is_better") == (name == "worst first")
+            falling = ((metric.direction or metric.likely_direction) == "lower_is_better") == (name == "worst first")
             by_metric.append(rows[np.argsort(scores.value[rows] * (-1 if falling else 1), kind="stable")])
         rows = np.concatenate(by_metric)
         failing, unscored = (self.tags[trouble][rows].view(np.int8) for trouble in TROUBLES)
@@ -140,8 +138,8 @@ class Items:
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""
-        held_up = not _UNSCORED_REASONS.isdisjoint(self.run.metrics[metric].gate.reasons)
-        return next((t for t in (TROUBLES[::-1] if held_up else TROUBLES[:1]) if self.count(metric, t)), None)
+        troubles = TROUBLES[::-1] if self.run.metrics[metric].is_blocked_by_unscored else TROUBLES[:1]
+        return next((trouble for trouble in troubles if self.count(metric, trouble)), None)
 
     def lead(self, metric: str) -> str:
         """The filter that goes from a metric to the likeliest cause of its trouble."""
@@ -150,3 +148,17 @@ class Items:
             finding = self.slices(metric, trouble).finding
             terms += [f"is:{trouble}", *([finding.terms] if finding else [])]
         return " ".join(terms)
+
+
+def _failing(run: Run) -> Mask:
+    scores = run.scores
+    flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
+    failing = np.zeros(len(scores), dtype=bool)
+    for name, metric in run.metrics.items():
+        rows, rule = scores.counting_rows(name), metric.fails_by
+        if rule == FailureRule():
+            failing[rows] = flagged[rows]
+        for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
+            if limit is not None:
+                failing[rows] |= past(scores.value[rows], limit)
+    return failing

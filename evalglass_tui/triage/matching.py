@@ -11,27 +11,26 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui import limits, progress
-from evalglass_tui.model.run import Record
-from evalglass_tui.model.scores import Codes, Column, Mask, Rows, unpack
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Codes, Column, Mask, unpack
 from evalglass_tui.stats.estimates import TOLERANCE
-from evalglass_tui.store.examples import Examples
 from evalglass_tui.triage.query import WORDS, Pattern, Query, Term, compile_regex
 from evalglass_tui.wording import texts_in
 
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _REPORT_EVERY = 64
+Finder = Callable[[str], bool]
 
 
-def matching(
-    query: Query, record: Record, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None
-) -> Mask:
+def matching(query: Query, run: Run, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None) -> Mask:
     """`tags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
-    keep = np.ones(len(record.scores), dtype=bool) if within is None else within.copy()
+    keep = np.ones(len(run.scores), dtype=bool) if within is None else within.copy()
     for term in query.terms:
         if not term.reads_text:
-            hit = _tagged(query, term, tags, len(keep)) if term.field == "is" else _field(term, record, examples)
+            hit = _tagged(query, term, tags, len(keep)) if term.field == "is" else _field(term, run, examples)
             keep &= hit != term.negated
-    return search(query, record, examples, keep)
+    return search(query, run, examples, keep)
 
 
 def _matcher(patterns: Sequence[Pattern]) -> Callable[[Any], bool]:
@@ -53,8 +52,8 @@ def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Ma
     return hit
 
 
-def _field(term: Term, record: Record, examples: Examples) -> Mask:
-    scores, matches = record.scores, _matcher(term.patterns)
+def _field(term: Term, run: Run, examples: Examples) -> Mask:
+    scores, matches = run.scores, _matcher(term.patterns)
 
     def having(column: Column) -> Mask:
         return column.where(list(map(matches, column.values)))
@@ -87,15 +86,12 @@ def _with_elements(value: str | None) -> list[str | None]:
     return [value]
 
 
-Finder = Callable[[str], bool]
-
-
-def search(query: Query, record: Record, examples: Examples, keep: Mask) -> Mask:
+def search(query: Query, run: Run, examples: Examples, keep: Mask) -> Mask:
     """Narrow `keep` by the query's text terms. Each distinct text is read once, whatever the number of terms."""
     terms = [term for term in query.terms if term.reads_text]
     if not terms:
         return keep
-    scores, rows = record.scores, np.flatnonzero(keep)
+    scores, rows = run.scores, np.flatnonzero(keep)
     finders = [_finder(query, term) for term in terms]
 
     def source_texts(numbers: list[int]) -> Iterator[Any]:
@@ -104,17 +100,21 @@ def search(query: Query, record: Record, examples: Examples, keep: Mask) -> Mask
     def diagnostics(codes: list[int]) -> Iterator[Any]:
         return (unpack(scores.rest.values[code]).get("diagnostics") for code in codes)
 
-    found = _look(scores.example.codes[rows], lambda codes: (scores.example.values[c] for c in codes), finders)
-    found |= _look(scores.rest.codes[rows], diagnostics, finders)
-    found |= _look(examples.of_score[rows], source_texts, finders)
-    if record.evidence:
-        found |= _look_in_rationales(record, rows, finders)
+    found = _find_in(scores.example.codes[rows], lambda codes: (scores.example.values[c] for c in codes), finders)
+    found |= _find_in(scores.rest.codes[rows], diagnostics, finders)
+    found |= _find_in(examples.of_score[rows], source_texts, finders)
+    if judge_call := run.judge_call:
+
+        def rationales(places: list[int]) -> Iterator[Any]:
+            return ((judge_call(row) or {}).get("rationale") for row in rows[places].tolist())
+
+        found |= _find_in(np.arange(len(rows), dtype=np.int32), rationales, finders)
     narrowed = np.zeros(len(keep), dtype=bool)
     narrowed[rows[(found != [term.negated for term in terms]).all(axis=1)]] = True
     return narrowed
 
 
-def _look(codes: Codes, read: Callable[[list[int]], Iterable[Any]], finders: list[Finder]) -> Mask:
+def _find_in(codes: Codes, read: Callable[[list[int]], Iterable[Any]], finders: list[Finder]) -> Mask:
     """A row per code and a column per finder. A code may be -1."""
     distinct = np.flatnonzero(np.bincount(codes + 1)) - 1
     found = np.zeros((int(distinct.max(initial=0)) + 2, len(finders)), dtype=bool)
@@ -125,15 +125,6 @@ def _look(codes: Codes, read: Callable[[list[int]], Iterable[Any]], finders: lis
             text = "\n".join(texts_in(value))
             found[code] = [finder(text) for finder in finders]
     return found[codes]
-
-
-def _look_in_rationales(record: Record, rows: Rows, finders: list[Finder]) -> Mask:
-    def rationales(positions: list[int]) -> Iterator[Any]:
-        for row in rows[positions].tolist():
-            call = record.judge_call(row)
-            yield call.fields.get("rationale") if call else None
-
-    return _look(np.arange(len(rows), dtype=np.int32), rationales, finders)
 
 
 def _finder(query: Query, term: Term) -> Finder:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.model.examples import NO_ROW
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Codes, Column, Mask
 from evalglass_tui.stats.estimates import wilson
 from evalglass_tui.stats.significance import ALPHA, holm, log_fisher
-from evalglass_tui.store.examples import NO_ROW
 from evalglass_tui.triage.query import literal, meta_field
 
 SMALLEST = 3

@@ -15,10 +15,10 @@ from textual.binding import Binding
 from textual.messages import ExitApp
 from textual.theme import Theme
 
-from evalglass_tui.model.location import RunRef
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.files.paths import absolute
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.text import line
-from evalglass_tui.store.discovery import search_top
-from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.first_frame import FirstFrame
 from evalglass_tui.ui.key_queue import KeyQueue
 from evalglass_tui.ui.options import Options
@@ -68,12 +68,13 @@ class Explorer(App[None], inherit_bindings=False):
     ]
     navigation: "Navigation"
 
-    def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, cache: RunCache | None = None) -> None:
+    def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, catalog: Catalog | None = None) -> None:
         """`locations` are those that the path stands for."""
         super().__init__()
-        cache = cache or RunCache(options.config)
-        self._top, self._refs, self._options = search_top(top, refs, cache.projects), refs, options
-        self._first_frame = FirstFrame(self._top, refs, cache)
+        catalog, top = catalog or Catalog(options.config), absolute(top)
+        own = catalog.format(refs[0].format) if len(refs) == 1 else None
+        self._top, self._refs, self._options = own.surroundings(top, refs[0]) if own else top, refs, options
+        self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
         self._keys = KeyQueue(self)
         self.register_theme(_DARK)
         self.register_theme(_LIGHT)

@@ -10,23 +10,21 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.runs.table import picker_header, runs_listing
 from evalglass_tui.present.text import line
-from evalglass_tui.store.run_cache import RunCache
 from evalglass_tui.ui.widgets.paint import paint_line
-from evalglass_tui.verify.preview import preview
 
 
 class FirstFrame(Widget):
-    def __init__(self, top: Path, refs: Sequence[RunRef], cache: RunCache) -> None:
+    def __init__(self, top: Path, refs: Sequence[RunRef], stored: RunSummary | None) -> None:
         super().__init__()
         self.drawn = asyncio.Event()
-        self._top, self._refs = top, refs
-        self._preview = preview(refs[0], cache) if len(refs) == 1 else None
+        self._top, self._refs, self._stored = top, refs, stored
         self._lines: dict[int, list[Text]] = {}
 
     def on_mount(self) -> None:
@@ -35,9 +33,9 @@ class FirstFrame(Widget):
     def _compose_lines(self, width: int) -> list[Text]:
         """Where the screen that replaces it will have them."""
         listing: Listing[Any]
-        if self._preview:
-            above = [run_header(self._preview, width - 2), Text()]
-            listing = metrics_listing(self._preview.metrics.values(), trusted=False)
+        if self._stored:
+            above = [run_header(self._stored, width - 2), Text()]
+            listing = metrics_listing(self._stored.metrics.values(), trusted=False)
         elif len(self._refs) > 1:
             above, listing = [picker_header(self._top)], runs_listing(self._refs, self._top, lambda run: None)
         else:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalglass_tui.model.location import RunRef
+from evalglass_tui.model.ref import RunRef
 
 if TYPE_CHECKING:  # imported after the first frame
     from evalglass_tui.watch.watcher import WatchPlan

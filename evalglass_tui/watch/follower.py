@@ -1,135 +1,153 @@
 """Keeps the newest finished run on show, and knows what moved since the one before."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
-from evalglass_tui.errors import UserError
-from evalglass_tui.ontave.trial import Trial
-from evalglass_tui.review.comparing import parent_items
-from evalglass_tui.review.context import RunContext
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.comparing import parent_items
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import entries, stamp
+from evalglass_tui.formats.tracker import RunText, Tracker
+from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.store.layout import EVALUATION
-from evalglass_tui.store.run_cache import RunCache
-from evalglass_tui.store.seal import folder_stamp
 from evalglass_tui.triage.items import Items
-from evalglass_tui.verify.run import verify_run
-from evalglass_tui.watch.loading import is_marked_complete, load, load_trial, quiet_for
-from evalglass_tui.watch.movement import movement, movers_of, trial_movement
-from evalglass_tui.watch.retention import keep
-from evalglass_tui.watch.scope import FileSnapshot, Stamps
-from evalglass_tui.watch.timeline import Iteration, Timeline
+from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
+from evalglass_tui.watch.timeline import Iteration, Movement, Timeline, movement, movers_of
 
 DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "gone"]
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
+
 UNFINISHED_SECONDS = 5.0
-
-
-def _may_be_finished(record: Path) -> bool:
-    """A trial has no marker."""
-    return record.name == EVALUATION or is_marked_complete(record)
+_SETTLE_SECONDS = 1.0
 
 
 class Follower:
-    def __init__(self, config: Path | None, offload: Offload = asyncio.to_thread) -> None:
-        self._config, self._offload = config, offload
+    def __init__(self, scope: WatchScope, offload: Offload = asyncio.to_thread) -> None:
+        self._scope, self._offload = scope, offload
         self.timeline = Timeline()
         self.shown: Items | None = None
-        self.trial: Trial | None = None
-        """Set while a trial, and not a run, was written last."""
         self.movers: Movers | None = None
         self.disk: DiskState = "empty"
         self.problem = ""
         """Why the newest run is unreadable."""
         self.why_unsaved = ""
-        self._unsaved: RunContext | None = None
-        self._seen: dict[Path, Stamps] = {}
-        self._newest: Path | None = None
-        self._tried: tuple[Path, Stamps] | None = None
+        self._save_text: Callable[[str | None], None] | None = None
+        self._seen: dict[RunKey, Stamps] = {}
+        self._newest: RunKey | None = None
+        self._tried: tuple[RunKey, Stamps] | None = None
         self._verified_under: FileSnapshot | None = None
 
     async def follow(self, snapshot: FileSnapshot, writer_is_done: bool) -> None:
-        written = [record for record, stamps in snapshot.runs.items() if self._seen.get(record) != stamps]
-        self._seen = snapshot.runs
-        still_there = [self._newest] if self._newest in snapshot.runs else list(snapshot.runs)
+        runs = snapshot.runs
+        written = [run for key, run in runs.items() if self._seen.get(key) != run.stamps]
+        self._seen = {key: run.stamps for key, run in runs.items()}
+        still_there = [runs[self._newest]] if self._newest and self._newest in runs else runs.values()
         # Of a burst, the last one wins; but a finished run is shown while a later one is being written.
-        newest_first = sorted(written or filter(None, still_there), key=quiet_for)
+        newest_first = sorted(written or still_there, key=_quiet_for)
         if not newest_first:
             self.disk = "gone" if self.timeline.iterations else "empty"
             return
-        self._newest = newest_first[0]
-        finished = next(filter(_may_be_finished, newest_first), None)
+        newest, self._newest = newest_first[0], newest_first[0].ref.key
+        finished = next((run for run in newest_first if self._tracker(run.ref).may_be_finished(run.ref)), None)
         if finished:
             await self._take(finished, snapshot, writer_is_done)
-        if finished is self._newest:
+        if finished is newest:
             return
         was_abandoned = self.disk in ("unfinished", "unreadable") and not written
-        if writer_is_done or was_abandoned or quiet_for(self._newest) > UNFINISHED_SECONDS:
+        if writer_is_done or was_abandoned or _quiet_for(newest) > UNFINISHED_SECONDS:
             if not self.timeline.iterations:  # nothing better to show, and verification will say what it lacks
-                await self._take(self._newest, snapshot, writer_is_done)
+                await self._take(newest, snapshot, writer_is_done)
             self.disk = "unreadable" if self.disk == "unreadable" else "unfinished"
         else:
             self.disk = "writing"
 
-    async def _take(self, record: Path, snapshot: FileSnapshot, writer_is_done: bool) -> None:
-        files = record, snapshot.runs[record]
-        if files != self._tried:
+    def _tracker(self, ref: RunRef) -> Tracker[Any]:
+        return self._scope.trackers[ref.format]
+
+    async def _take(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
+        if (files.ref.key, files.stamps) != self._tried:
             try:
-                is_trial = record.name == EVALUATION
-                if not await (self._load_trial(*files, writer_is_done) if is_trial else self._load_run(*files)):
-                    self.disk = "writing"
-                    return
-                self.problem, self._verified_under = "", snapshot
+                loaded = await self._offload(partial(self._load, files, writer_is_done))
             except UserError as error:
                 self.problem = str(error)
-            self._tried = files
+            else:
+                if loaded is None:
+                    self.disk = "writing"
+                    return
+                await self._add_iteration(files, *loaded)
+                self.problem, self._verified_under = "", snapshot
+            self._tried = files.ref.key, files.stamps
         elif not self.problem:
-            await self._verify_again(snapshot)
+            await self._verify_again(files, snapshot)
         self.disk = "unreadable" if self.problem else "whole"
 
-    async def _load_run(self, record: Path, stamps: Stamps) -> bool:
-        loaded = await self._offload(partial(load, record, stamps, self._config))
-        if loaded is not None:
-            since = self.timeline.next_parent(record)
-            movers = await self._offload(partial(self._compare, since, loaded.items))
-            self.shown, self.trial, self.movers = loaded.items, None, movers
-            self._unsaved, self.why_unsaved = loaded.context, loaded.why_no_context
-            self.timeline.add(loaded.items, None if movers is None else movement(movers), since)
-        return loaded is not None
+    def _load(self, files: RunFiles, writer_is_done: bool) -> tuple[Items, RunText] | None:
+        """None if it may still be being written. A copy or a checkout writes in any order, so a fault gets a moment."""
+        catalog = Catalog(self._scope.chosen)
+        tracker = catalog.format(files.ref.format).tracker()
 
-    async def _load_trial(self, record: Path, stamps: Stamps, writer_is_done: bool) -> bool:
-        if trial := await self._offload(partial(load_trial, record, stamps, writer_is_done)):
-            self.timeline.add_trial(trial, trial_movement(self.trial, trial) if self.trial else None)
-            self.shown, self.trial, self.movers = None, trial, None
-        return trial is not None
+        def is_in_flux(has_fault: bool) -> bool:
+            is_recent = not writer_is_done and _quiet_for(files) < _SETTLE_SECONDS
+            return self._scope.stamps(files.ref) != files.stamps or (has_fault and is_recent)
 
-    def _compare(self, since: Iteration | None, items: Items) -> Movers | None:
-        with suppress(UserError):  # it has left the history
-            return (
-                movers_of(parent_items(self.timeline.recall(since), RunCache(self._config)), items) if since else None
-            )
-        return None
+        try:
+            run = catalog.load(catalog.find_again(files.ref))
+        except InputError:
+            if is_in_flux(has_fault=True):
+                return None
+            raise
+        if is_in_flux(tracker.may_be_torn(run)):
+            return None
+        text = tracker.text_of(run)
+        return Items(run, text.examples).prepared(), text
 
-    async def _verify_again(self, snapshot: FileSnapshot) -> None:
+    async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
+        since = self.timeline.next_parent(items.run.ref)
+        movers, moved = await self._offload(partial(self._compare, since, items))
+        self.shown, self.movers, self._save_text, self.why_unsaved = items, movers, text.save, text.why_unsaved
+        self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0)
+
+    def _compare(self, since: Iteration | None, items: Items) -> tuple[Movers | None, Movement | None]:
+        if since is None:
+            return None, None
+        reviewer = Catalog(self._scope.chosen).format(items.run.ref.format).reviewer()
+        try:
+            before = parent_items(self.timeline.recall(since), reviewer)
+        except UserError:  # it has left the history
+            return None, None
+        if why := self._tracker(items.run.ref).why_not_paired(before.run, items.run):
+            return None, Movement({}, {}, identical=False, why_not_paired=why)
+        movers = movers_of(before, items)
+        return movers, movement(movers)
+
+    async def _verify_again(self, files: RunFiles, snapshot: FileSnapshot) -> None:
         """After an edit to the project. The run is the same, so this is no iteration."""
         before, shown = self._verified_under, self.shown
-        edited = before is not None and (before.inputs, before.baseline) != (snapshot.inputs, snapshot.baseline)
-        if shown is not None and edited:
-            again = await self._offload(partial(self._verified, shown, snapshot))
-            self.shown, self._verified_under = (shown, before) if again is None else (again, snapshot)
+        if shown is None or before is None or (before.inputs, before.baseline) == (snapshot.inputs, snapshot.baseline):
+            return
 
-    def _verified(self, items: Items, snapshot: FileSnapshot) -> Items | None:
-        run = verify_run(items.run.record, items.run.ref, RunCache(self._config))
-        rewritten = folder_stamp(run.path) != snapshot.runs[run.path]
-        return None if rewritten else Items(run, items.examples).prepared()
+        def verified() -> Items | None:
+            run = self._tracker(files.ref).verify_again(shown.run)
+            return Items(run, shown.examples).prepared() if self._scope.stamps(files.ref) == files.stamps else None
+
+        if (again := await self._offload(verified)) is not None:
+            self.shown, self._verified_under = again, snapshot
 
     async def save_context(self) -> None:
-        context, self._unsaved, pinned = self._unsaved, None, self.timeline.pinned
-        if context:
+        save, self._save_text, pinned = self._save_text, None, self.timeline.pinned
+        if save:
             try:
-                await self._offload(partial(keep, context, pinned.ref.identity if pinned else None))
+                await self._offload(partial(save, pinned.ref.identity if pinned else None))
             except UserError as error:
                 self.why_unsaved = str(error)
+
+
+def _quiet_for(run: RunFiles) -> float:
+    """Seconds since it was last written to. A runner may write to a temporary file in the run's folder first."""
+    folder = run.ref.path.parent
+    beside = [folder, *(file for file in entries(folder) if file.suffix == ".tmp")] if run.ref.is_a_folder else []
+    stamps = filter(None, (*run.stamps, *map(stamp, beside)))
+    return abs(time.time() - max((found.mtime_ns for found in stamps), default=0) / 1e9)

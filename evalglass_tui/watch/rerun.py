@@ -11,7 +11,7 @@ from collections import deque
 from contextlib import suppress
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.watch.command import Command
+from evalglass_tui.formats.tracker import Command
 
 LOG_LINES = 500
 _LINE_CHARACTERS = 1000

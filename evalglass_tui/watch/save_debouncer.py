@@ -7,7 +7,7 @@ from pathlib import Path
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import absolute
 from evalglass_tui.files.reading import file_digest
-from evalglass_tui.model.config import Project
+from evalglass_tui.formats.tracker import WatchedProject
 from evalglass_tui.watch.scope import FileSnapshot
 
 QUIET_SECONDS = 0.15
@@ -39,9 +39,9 @@ class SaveDebouncer:
         saved, self.pending = sorted(self.pending), set()
         return [path for path in saved if path not in self._data_at_start or self._data_at_start[path] != _digest(path)]
 
-    def command_starts(self, project: Project | None) -> None:
+    def command_starts(self, project: WatchedProject | None) -> None:
         """A command may write its datasets out again. While it runs, the same content is no save."""
-        paths = [absolute(project.root / source.path) for source in project.config.sources] if project else []
+        paths = list(map(absolute, project.datasets)) if project else []
         self._data_at_start = {path: _digest(path) for path in paths}
         self._command_runs = True
 

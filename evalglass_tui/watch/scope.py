@@ -2,37 +2,39 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from evalglass_tui.catalog import Catalog, walk
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import Stamp, absolute, exists, real, stamp
-from evalglass_tui.model.config import Project
-from evalglass_tui.review.receipt import receipt_path
-from evalglass_tui.store.code_files import CODE_SUFFIXES, files_below
-from evalglass_tui.store.discovery import places_below
-from evalglass_tui.store.evaluators import ProjectFiles, own_file
-from evalglass_tui.store.history import latest_in
-from evalglass_tui.store.layout import CONFIG_SUFFIXES, EVALUATION, RECORD, SEALED_FILES, TRIAL_FILES, TRIAL_FOLDERS
-from evalglass_tui.store.projects import Projects
-from evalglass_tui.store.seal import folder_stamp
-from evalglass_tui.store.trials import trial_stamp
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, Stamp, absolute, exists, files_below, real, stamp
+from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.formats.tracker import Tracker, WatchedProject
+from evalglass_tui.model.ref import RunKey, RunRef
+from evalglass_tui.model.run import Run
 
 Stamps = tuple[Stamp | None, ...]
+
 _SEARCH_SECONDS = 3
 _MOST_ALSO = 20_000
+
+
+class RunFiles(NamedTuple):
+    ref: RunRef
+    stamps: Stamps
 
 
 @dataclass(frozen=True)
 class FileSnapshot:
     """The files at one moment."""
 
-    runs: dict[Path, Stamps]
-    """By record file, or a trial's evaluation.json."""
+    runs: dict[RunKey, RunFiles]
     inputs: dict[Path, Stamp | None]
     config: Path | None
-    baseline: Stamp | None
+    baseline: Stamps
     folders: dict[Path, int]
     """Where a change to any of this would show, with inodes."""
     possible_outputs: frozenset[Path]
@@ -43,17 +45,20 @@ class WatchScope:
     def __init__(
         self, top: Path, config: Path | None = None, also: Sequence[Path] = (), ignored: Sequence[Path] = ()
     ) -> None:
-        top, self.chosen = absolute(top), config
-        self.top = top.parent if top.name in (*SEALED_FILES, *TRIAL_FILES) or top.suffix in CONFIG_SUFFIXES else top
+        self.top, self.chosen = absolute(top), config
+        if self.top.suffix in CONFIG_SUFFIXES or self._is_part_of_a_folder_run():
+            self.top = self.top.parent
         self._also, self._ignored = list(map(absolute, also)), list(map(absolute, ignored))
-        self.configs: list[Path] = []
-        self.project: Project | None = None
-        """As its config last read well."""
-        self.in_use: Path | None = None
-        """The config of the run on show."""
-        self._read_at: tuple[Path, Stamp | None] | None = None
-        self._records: list[Path] = []
+        catalog = Catalog(config)
+        self.trackers = {name: catalog.format(name).tracker() for name in FORMATS}
+        self.configs: dict[Path, Tracker[Any]] = {}
+        self.project: WatchedProject | None = None
+        self._in_use: tuple[Path, Tracker[Any]] | None = None
+        self._found: list[RunRef] = []
         self._search_due = 0.0
+
+    def _is_part_of_a_folder_run(self) -> bool:
+        return exists(self.top) and not self.top.is_dir() and Catalog(self.chosen).find(self.top)[0].is_a_folder
 
     def check(self) -> None:
         """Raises UserError for a path that no run will ever appear in."""
@@ -61,62 +66,56 @@ class WatchScope:
         if missing := [path for path in (self._also if self.configs else (*self._also, self.top)) if not exists(path)]:
             raise UserError(f"{missing[0]}: no such file or folder")
 
+    def use_project_of(self, run: Run) -> bool:
+        """Of several projects, the inputs of that of the run on show are watched. Returns whether it has one."""
+        tracker = self.trackers[run.ref.format]
+        config = tracker.config_of(run)
+        self._in_use = (config, tracker) if config else None
+        return config is not None
+
+    def stamps(self, ref: RunRef) -> Stamps:
+        return tuple(map(stamp, self.trackers[ref.format].files(ref)))
+
     def snapshot(self) -> FileSnapshot:
         if time.monotonic() > self._search_due:
             self._search()
-        config = self.in_use or next(iter(self.configs), None)
-        if config and self._read_at != (config, stamp(config)):
-            self._read_at = config, stamp(config)
-            self.project = Projects().read(config).project or self.project
-        trials = [path for path in self._records if path.name == EVALUATION]
-        reports = {record.parent.parent for record in self._records if record.name == RECORD}
-        reports |= {self.project.reports} if self.project else set()
-        records = {*self._records, self.top / RECORD, *(r for folder in reports for r in latest_in(absolute(folder)))}
-        whole_project = self.project is not None and self.project.config_path.is_relative_to(self.top)
-        runs = {
-            record: (trial_stamp if record.name == EVALUATION else folder_stamp)(record)
-            for record in records
-            if exists(record) and (whole_project or record.is_relative_to(self.top))
-        }
-        certain, possible_outputs = self._inputs(config, reports | {trial.parent for trial in trials})
+        config, tracker = self._in_use or next(iter(self.configs.items()), (None, None))
+        project = self.project = tracker.project(config) if tracker and config else None
+        holds_project = config is not None and config.is_relative_to(self.top)
+        refs = {ref.key: ref for ref in (*(project.runs if project else ()), *self._found) if exists(ref.path)}
+        refs = {key: ref for key, ref in refs.items() if holds_project or ref.path.is_relative_to(self.top)}
+        runs = {key: RunFiles(ref, self.stamps(ref)) for key, ref in refs.items()}
+        files = [file for ref in refs.values() for file in self.trackers[ref.format].files(ref)]
+        runs_folders = {ref.folder for ref in self._found if ref.folder} | ({project.runs_folder} if project else set())
+        baseline = project.baseline_files if project else ()
+        written = [*runs_folders, *(ref.shown_path for ref in refs.values()), *baseline]
+        certain, possible_outputs = self._inputs(config, written)
         inputs = {path: stamp(path) for path in (*certain, *sorted(possible_outputs))}
-        baseline = self.project.baseline_file if self.project else None
-        watched = {self.top, *reports, *(path.parent for path in (*runs, *inputs, *filter(None, [baseline])))}
-        watched |= {trial.with_name(name) for trial in trials for name in TRIAL_FOLDERS}
+        watched = {self.top, *runs_folders, *(path.parent for path in (*files, *inputs, *baseline))}
         folders = dict(map(_nearest_folder, watched))
-        return FileSnapshot(runs, inputs, config, stamp(baseline) if baseline else None, folders, possible_outputs)
+        return FileSnapshot(runs, inputs, config, tuple(map(stamp, baseline)), folders, possible_outputs)
 
     def _search(self) -> None:
-        began, projects = time.monotonic(), Projects(self.chosen)
-        below, self._records = places_below(self.top, projects)
-        found = [projects.chosen] if projects.chosen else below or list(projects.above(self.top))
-        targets = {real(config) for config in found if not config.is_symlink()}
-        self.configs = [config for config in found if not (config.is_symlink() and real(config) in targets)]
+        began, catalog = time.monotonic(), Catalog(self.chosen)
+        searches = walk(self.top, with_history=False, unread={})
+        self.configs = {config: own for name, own in self.trackers.items() for config in own.configs(searches[name])}
+        with suppress(UserError):  # a file that is being written may not be recognised for a moment
+            found = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
+            self._found = [ref for ref in found if ref.role != "baseline"]
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)
 
-    def _inputs(self, config: Path | None, reports: set[Path]) -> tuple[list[Path], frozenset[Path]]:
-        """Those that are surely inputs, and the possible outputs."""
-        project, used = self.project, list[Path]()
+    def _inputs(self, config: Path | None, written: list[Path]) -> tuple[list[Path], frozenset[Path]]:
+        """Those that are surely inputs, and the possible outputs. Nothing at or below `written` is either."""
         paths = [real(config) if config.is_symlink() else config] if config else []
-        if project:
-            specs = project.config.metrics
-            named = [source.path for source in project.config.sources]
-            named += [name for spec in specs for name in (spec.calibration, spec.rubric and spec.rubric.path) if name]
-            paths += [project.root / name for name in named]
-            files = ProjectFiles(project)
-            used = [*(path for spec in specs for path in files.scoring(spec)), *files.application]
-            evaluator_folders = {own.parent for spec in specs if (own := own_file(project, spec))}
-            evaluator_folders.discard(absolute(project.root))
-            paths += [path for path in used if path.suffix in CODE_SUFFIXES or path.parent in evaluator_folders]
-        baseline = [project.baseline_file, receipt_path(project.baseline_file)] if project else []
-        output = [*self._ignored, *map(absolute, (*reports, *baseline))]
+        paths += self.project.inputs if self.project else []
+        output = [*self._ignored, *map(absolute, written)]
         for extra in self._also:
             below = islice(files_below(extra), _MOST_ALSO) if extra.is_dir() else [extra]
             paths += [path for path in below if not any(map(path.is_relative_to, output))]
         certain, others = (
             [path for path in map(absolute, group) if not any(map(path.is_relative_to, self._ignored))]
-            for group in (paths, used)
+            for group in (paths, self.project.possible_outputs if self.project else ())
         )
         return certain, frozenset(others).difference(certain)
 

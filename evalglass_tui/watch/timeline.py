@@ -1,19 +1,56 @@
-"""The iterations so far. Only the newest, the one before and a pinned one keep their scores in memory."""
+"""The iterations so far, and what moved in each. Only the newest, the one before and a pinned one keep their scores."""
 
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+import numpy as np
+
+from evalglass_tui import limits
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Status
-from evalglass_tui.model.location import RunRef
-from evalglass_tui.ontave.trial import Trial
-from evalglass_tui.store.history import series
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, diff_runs
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.review import Review
 from evalglass_tui.triage.items import Items
-from evalglass_tui.watch.movement import Movement
 
-ITERATIONS_KEPT = 50
+
+@dataclass(frozen=True)
+class Movement:
+    counts: dict[str, int]
+    """By move. An item that crossed between failing and not is fixed or broke, in place of better or worse."""
+    gates: dict[str, str]
+    """The new result of each gate that changed."""
+    identical: bool
+    why_not_paired: str = ""
+
+
+def movers_of(before: Items, after: Items) -> Movers:
+    """Without the concerns, which are worked out only if the Diff tab is opened."""
+    diff = diff_runs(before.run, after.run)
+    movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
+    movers.order("as recorded")
+    return movers
+
+
+def movement(movers: Movers) -> Movement:
+    counts, gates = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0)), dict[str, str]()
+    for name, metric in movers.diff.metrics.items():
+        counts.update({move: metric.counts[move] for move in REAL_MOVES})
+        for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
+            moved = metric.moves == MOVES.index(move)
+            was = movers.parent.tags["failing"][metric.before.row[moved]]
+            now = movers.candidate.tags["failing"][metric.after.row[moved]]
+            crossed = int(np.count_nonzero((was != now) & (now == ends_failing)))
+            counts.update({crossing: crossed, move: -crossed})
+        result = metric.candidate.effective_result if metric.candidate else None
+        if metric.parent and result and result != metric.parent.recorded_result:
+            gates[name] = result
+    identical = movers.diff.parent.identity == movers.diff.candidate.identity
+    return Movement({move: count for move, count in counts.items() if count}, gates, identical)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,56 +58,52 @@ class Iteration:
     number: int
     time: float
     ref: RunRef
-    name: str
-    verdict: str
+    """With the name and the identity that the run was found to have."""
+    verdict: str | None
     status: Status
+    written: float
+    """When the run's file was last modified."""
     moved: Movement | None
-    """None for the first of its folder."""
+    """None for the first of its series."""
     since: int | None
     """The iteration that `moved` is measured from."""
 
 
 class Timeline:
     def __init__(self) -> None:
-        self.iterations: deque[Iteration] = deque(maxlen=ITERATIONS_KEPT)
+        self.iterations: deque[Iteration] = deque(maxlen=limits.ITERATIONS_KEPT)
         self.pinned: Iteration | None = None
         self._held: dict[Iteration, Items] = {}
 
     @property
     def previous(self) -> Iteration | None:
-        """The one before the newest, from the same folder."""
+        """The one before the newest, in the same series."""
         *earlier, newest = self.iterations or [None]
-        return next((i for i in reversed(earlier) if i and newest and i.ref.path == newest.ref.path), None)
+        return _first_in_series(reversed(earlier), newest.ref) if newest else None
 
-    def next_parent(self, record: Path) -> Iteration | None:
-        """What a new run in this folder is compared with."""
-        choices = (self.pinned, *reversed(self.iterations))
-        return next((iteration for iteration in choices if iteration and iteration.ref.path == record), None)
+    def next_parent(self, ref: RunRef) -> Iteration | None:
+        """What a new run is compared with."""
+        return _first_in_series((self.pinned, *reversed(self.iterations)), ref)
 
-    @property
-    def _next_number(self) -> int:
-        return self.iterations[-1].number + 1 if self.iterations else 1
-
-    def add_trial(self, trial: Trial, moved: Movement | None) -> None:
-        about = trial.ref, trial.name, trial.verdict, trial.status
-        self.iterations.append(Iteration(self._next_number, time.time(), *about, moved, None))
-
-    def add(self, items: Items, moved: Movement | None, since: Iteration | None) -> Iteration:
-        run, number = items.run, self._next_number
-        ref, about = replace(run.ref, identity=run.identity), (run.run_id, run.verdict)
-        added = Iteration(number, time.time(), ref, *about, run.status, moved, since.number if since else None)
+    def add(self, items: Items, moved: Movement | None, since: Iteration | None, written: float) -> None:
+        run, number = items.run, self.iterations[-1].number + 1 if self.iterations else 1
+        ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
+        added = Iteration(number, time.time(), ref, run.verdict, run.status, written, moved, since_number)
         self.iterations.append(added)
-        # Its folder will be overwritten, so nothing may take today's files for its own.
-        self._held[added] = Items(replace(run, ref=replace(ref, role="history")), items.examples)
+        # Its files will be overwritten, so nothing may take today's for its own.
+        self._held[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
         self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
-        return added
 
     def recall(self, iteration: Iteration) -> Items | RunRef:
-        """From memory, or else where the producer's history has it."""
+        """From memory, or else where the runner's history has it."""
         if (held := self._held.get(iteration)) is not None:
             return held
         ref = iteration.ref
-        for copy in series(ref.reports) if ref.reports else ():
-            if copy.identity == ref.identity:
+        for copy in Catalog().format(ref.format).series(ref):
+            if copy.identity == ref.identity and copy.role != "latest":
                 return copy
         raise UserError(f"Iteration {iteration.number} is no longer in memory, and the history has no copy of it.")
+
+
+def _first_in_series(iterations: Iterable[Iteration | None], ref: RunRef) -> Iteration | None:
+    return next((one for one in iterations if one and one.ref.is_in_series_with(ref)), None)

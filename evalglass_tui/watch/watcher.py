@@ -8,9 +8,9 @@ from pathlib import Path
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import is_newer, modified
+from evalglass_tui.formats.tracker import Command
 from evalglass_tui.stats.estimates import t_quantile
 from evalglass_tui.watch.change_signal import SLOW_SECONDS, ChangeSignal
-from evalglass_tui.watch.command import Command
 from evalglass_tui.watch.follower import Follower, Offload
 from evalglass_tui.watch.rerun import Rerun
 from evalglass_tui.watch.save_debouncer import SaveDebouncer
@@ -33,7 +33,7 @@ class Watcher:
     def __init__(self, plan: WatchPlan, changed: Callable[[], object], offload: Offload = asyncio.to_thread) -> None:
         """`changed` is called on the event loop whenever there may be something new to show."""
         self.plan, self._changed = plan, changed
-        self.follower = Follower(plan.scope.chosen, offload)
+        self.follower = Follower(plan.scope, offload)
         self.rerun: Rerun | None = None
         self.failure = ""
         """Why the last command left no run to trust."""
@@ -88,7 +88,7 @@ class Watcher:
         await self._follow(snapshot, exit_code is not None)
         if self.rerun and exit_code is not None:
             await self.rerun.stop()
-            self.failure = self._judge(exit_code, snapshot)
+            self.failure = self._failure_of(exit_code, snapshot)
         if not (self.is_running or debouncer.pending):
             debouncer.command_is_over()
         self._changed()
@@ -113,23 +113,22 @@ class Watcher:
         iterations = follower.timeline.iterations
         last = iterations[-1] if iterations else None
         await follower.follow(snapshot, has_exited)
-        if not iterations or iterations[-1] is last:
+        if follower.shown is None or iterations[-1] is last:
             return
-        self.failure, written = "", modified(iterations[-1].ref.path) or 0
-        if follower.shown is not None:
-            project, written = follower.shown.run.project, follower.shown.run.written
-            self.plan.scope.in_use = project.config_path if project else None
+        self.failure, written = "", iterations[-1].written
+        has_project = self.plan.scope.use_project_of(follower.shown.run)
         self._changed_since_run = {path for path in self._changed_since_run if (modified(path) or 0) > written}
-        if last is None and follower.trial is None:
+        if last is None and has_project:
             self.edited = [path for path in snapshot.inputs if is_newer(path, written)]
         else:
             self.edited = [path for path in self.edited if (modified(path) or 0) > written]
 
-    def _judge(self, exit_code: int, snapshot: FileSnapshot) -> str:
-        """Exit 1 is a red verdict only if a fresh sealed run is there to show for it."""
+    def _failure_of(self, exit_code: int, snapshot: FileSnapshot) -> str:
+        """Exit 1 is a red verdict only if a fresh, finished run is there to show for it."""
         iterations, before = self.follower.timeline.iterations, self._before_rerun
-        record = iterations[-1].ref.path if self.follower.disk == "whole" else None
-        fresh = record is not None and before is not None and before.runs.get(record) != snapshot.runs.get(record)
+        key = iterations[-1].ref.key if self.follower.disk == "whole" else None
+        was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
+        fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)
         if fresh and exit_code in (0, 1):
             return ""
         ended = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"

@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 
-from evalglass_tui.review.context import examples_of
+from evalglass_tui.formats.evalglass.review.context import examples_of
 from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, command, row, rows
 
 

@@ -7,9 +7,7 @@ import resource
 import pytest
 
 from evalglass_tui import limits
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.run_cache import RunCache
-from tests.support.projects import Project, command, row, rows
+from tests.support.projects import Project, command, promotion_of, row, rows
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
@@ -92,7 +90,7 @@ def test_links_that_loop_or_leave_are_not_followed_in_silence(project, tmp_path)
 
 
 def test_a_write_that_runs_out_of_room_loses_nothing(project):
-    prepare(project.load(), None, RunCache()).carry_out(frozenset())
+    promotion_of(project.load()).carry_out(frozenset())
     before = {file: file.read_bytes() for file in project.baseline.parent.iterdir()}
     project.run(rows([1] * 100))
     code, said = capped("promote", project.root, "--yes", file_bytes=20_000)

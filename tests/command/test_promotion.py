@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from evalglass_tui.review.baseline_file import BaselineFile
+from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile
 from tests.support.projects import Project, command, rows
 
 KILLED_AT_A_RENAME = """

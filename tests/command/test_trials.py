@@ -47,7 +47,26 @@ def test_show_gives_each_lists_rates_and_unknown_usage(top):
     assert (shown["cause"], parent["usage"], candidate["lists"]["fields"]["precision"]) == ("failed_task", None, 0.75)
 
 
-@pytest.mark.parametrize(("name", "words"), [("promote", "published in Ontave"), ("items", "is an Ontave trial")])
-def test_commands_that_need_a_run_say_so(top, name, words):
-    done = command(name, top / "revised-suite")
-    assert (done.returncode, words in done.stderr) == (2, True)
+def test_promote_says_where_a_trial_is_published(top):
+    done = command("promote", top / "revised-suite")
+    assert (done.returncode, "published in Ontave" in done.stderr) == (2, True)
+
+
+def test_a_trial_and_a_run_are_never_compared(top):
+    run, trial = Project.create(top / "evals", rows([1])).root, top / "revised-suite"
+    for candidate, parent, words in ((run, trial, "not an EvalGlass run"), (trial, run, "not an Ontave trial")):
+        done = command("diff", candidate, "--parent", parent)
+        assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_each_task_is_an_item_scored_as_recomputed(top):
+    forge(top / "strict-suite", lambda e, r: r["outcomes"][1].update(candidate=1, passed=True))
+    (failing,) = map(
+        json.loads, command("items", top / "strict-suite", "--filter=is:failing", "--format=jsonl").stdout.splitlines()
+    )
+    assert (failing["example_id"], failing["value"], failing["metadata"]) == (
+        "cracked-spine",
+        0,
+        {"kind": "extract", "parent": "fail"},
+    )
+    assert "Send it for rebinding" in failing["input"]

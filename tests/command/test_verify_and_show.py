@@ -98,11 +98,24 @@ def test_hostile_text_is_printed_as_text(root):
 
 
 def test_the_first_frame_does_not_wait_for_the_heavy_imports():
-    code = "import sys, evalglass_tui.cli.explore, evalglass_tui.ui.app; print(*sys.modules)"
-    loaded = set(
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    code = (
+        "import pathlib, sys, evalglass_tui.cli.explore as cli; from evalglass_tui.ui.app import Explorer, Options;"
+        "top = pathlib.Path(sys.argv[1]); Explorer(top, cli.Catalog().find_current(top), Options());"
+        "print(*sys.modules)"
     )
-    heavy = {"scipy", "regex", "watchfiles", "evalglass_tui.review", "evalglass_tui.ontave", "evalglass_tui.ui.screens"}
+    loaded = set(
+        subprocess.run(
+            [sys.executable, "-c", code, SAMPLES / "library-desk"], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
+    heavy = {
+        "scipy",
+        "regex",
+        "watchfiles",
+        "evalglass_tui.review",
+        "evalglass_tui.formats.ontave",
+        "evalglass_tui.ui.screens",
+    }
     assert loaded & heavy == set()
 
 

@@ -15,16 +15,14 @@ from pathlib import Path
 import pytest
 import runner
 
-from evalglass_tui.present.watching import error_tail, what_moved, why_stale
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.run_cache import RunCache
+from evalglass_tui.formats.tracker import Command
+from evalglass_tui.limits import ITERATIONS_KEPT
 from evalglass_tui.watch import change_signal, follower, watcher
-from evalglass_tui.watch.command import Command
+from evalglass_tui.watch.present import error_tail, what_moved, why_stale
 from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.watch.timeline import ITERATIONS_KEPT
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from tests.support.driving import until
-from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, row, rows
+from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, promotion_of, row, rows
 from tests.support.shop import Shop
 from tests.support.watching import RUNNER, save
 
@@ -173,7 +171,7 @@ async def test_it_recovers_when_a_marker_or_another_folder_comes_and_goes(projec
 
 
 async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_run(project):
-    prepare(project.load(), None, RunCache()).carry_out(frozenset())
+    promotion_of(project.load()).carry_out(frozenset())
     save(project, EVALUATOR.replace('row["score"]', "1"))
     project.run()
     for _ in range(2):
@@ -181,7 +179,7 @@ async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_ru
             await until(lambda: len(list(project.root.glob(".evalglass-tui/contexts/*.json"))) == 2)
             await asyncio.sleep(0.1)
         save(project)
-    assert [concern.code for concern in prepare(project.load(), None, RunCache()).review.open] == ["evaluator_changed"]
+    assert [concern.code for concern in promotion_of(project.load()).review.open] == ["evaluator_changed"]
 
 
 async def test_of_a_burst_the_last_run_wins(project):
@@ -271,7 +269,7 @@ def default_signals():
 
 
 async def test_two_hundred_reloads_stay_bounded_and_spare_the_baseline(project):
-    prepare(project.load(), None, RunCache()).carry_out(frozenset())
+    promotion_of(project.load()).carry_out(frozenset())
     contexts, sizes = project.root / ".evalglass-tui/contexts", []
     (baselines,) = contexts.iterdir()
     async with watching(project) as seen:

@@ -10,11 +10,13 @@ import runner
 
 from evalglass_tui.cli.console import console
 from evalglass_tui.errors import UserError
-from evalglass_tui.ontave.review import review_trial
-from evalglass_tui.present.runs.printed import printed_scorecard
-from evalglass_tui.present.trials.printed import printed_trial, printed_trial_review
+from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
+from evalglass_tui.formats.evalglass.store.examples import todays_examples
+from evalglass_tui.formats.ontave.format import Ontave
+from evalglass_tui.formats.ontave.present.presenter import TrialPresenter
+from evalglass_tui.formats.ontave.present.reviewer import printed_trial_review
+from evalglass_tui.formats.ontave.review import review_trial
 from evalglass_tui.review.diff import REAL_MOVES, diff_runs
-from evalglass_tui.store.examples import todays_examples
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal, parse
 from tests.support.projects import GATE, HOSTILE, Project, metric, note, row
@@ -172,7 +174,7 @@ def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, 
         except UserError as error:
             assert (name, str(file) in str(error)) == ("record", True)
         else:
-            opened += bool(out.render_lines(printed_scorecard(Items(report, todays_examples(report)), 100)))
+            opened += bool(out.render_lines(EvalGlassPresenter().printed(report, todays_examples(report), 100)))
     assert opened > 20
 
 
@@ -189,6 +191,6 @@ def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
             assert "evaluation.json" in str(error)
         else:
             out.render_lines(printed_trial_review(review_trial(trial, honest)))
-            opened += bool(out.render_lines(printed_trial(trial, 100)))
+            opened += bool(out.render_lines(TrialPresenter().printed(trial, Ontave().examples(trial), 100)))
         file.write_text(whole)
     assert opened > 100

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from evalglass_tui.store.code_files import named_in_command, with_what_they_use
+from evalglass_tui.formats.evalglass.store.code_files import named_in_command, with_what_they_use
 from tests.support.shop import CORRECT, LATENCY, LAX, Shop, example, examples, in_a_fresh_clone
 
 SAYS_ONE = """echo '{"score": 1}'"""

@@ -5,10 +5,9 @@ import json
 import pytest
 from textual.events import Key
 
-from evalglass_tui.store.run_cache import RunCache
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.verify.choose import find_current
 from tests.support.driving import Driver, explore, until
 from tests.support.projects import SAMPLES, Project, call, command, row, rows
 
@@ -68,7 +67,7 @@ async def test_export_asks_before_replacing_and_the_clipboard_holds_no_forbidden
 
 
 async def test_a_filter_typed_in_one_burst_at_start_up_arrives_whole(desk):
-    app = Explorer(desk.root, find_current(desk.root, RunCache()), Options())
+    app = Explorer(desk.root, Catalog().find_current(desk.root), Options())
     async with app.run_test() as pilot:
         for key, character in [("slash", "/"), ("q", "q"), ("minus", "-"), *((digit, digit) for digit in "004")]:
             app.post_message(Key(key, character))

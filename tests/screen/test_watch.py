@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
+from evalglass_tui.formats.tracker import Command
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch import watcher
-from evalglass_tui.watch.command import Command
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import drive, explore, until

@@ -5,10 +5,9 @@ import inspect
 import time
 from contextlib import asynccontextmanager
 
-from evalglass_tui.store.run_cache import RunCache
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.verify.choose import find_current
 
 PATIENCE_SECONDS = 30
 
@@ -68,4 +67,4 @@ async def drive(app, size=(80, 24)):
 
 
 def explore(path, size=(80, 24), **options):
-    return drive(Explorer(path, find_current(path, RunCache()), Options(**options)), size)
+    return drive(Explorer(path, Catalog().find_current(path), Options(**options)), size)

@@ -10,6 +10,8 @@ import runner
 import yaml
 
 from evalglass_tui.api import load_run
+from evalglass_tui.formats.evalglass.format import EvalGlass
+from evalglass_tui.review.review import Demands, review
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
 GATE = {"metric_status": "gating", "threshold_approval": "approved"}
@@ -134,3 +136,11 @@ def call(name, **fields):
         "score": 1,
         "behavior": {"input": f"{name} in", "output": "out"},
     } | fields
+
+
+def review_of(parent, candidate, **demands):
+    return review(parent, candidate, EvalGlass().reviewer(), Demands(**demands))
+
+
+def promotion_of(run):
+    return EvalGlass().reviewer().prepare_promotion(run, None, Demands())

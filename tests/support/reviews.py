@@ -1,10 +1,7 @@
 """Projects with a gate, and their reviews."""
 
 from evalglass_tui.api import load_run
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.review.review import Demands, review
-from evalglass_tui.store.run_cache import RunCache
-from tests.support.projects import GATE, Project, metric, row, rows
+from tests.support.projects import GATE, Project, metric, promotion_of, review_of, row, rows
 
 LAX = {"decision_statistic": "point", "max_missing_fraction": 0.5}
 EIGHT_OF_TEN = [1] * 8 + [0] * 2
@@ -15,11 +12,11 @@ def gated(root, scores=EIGHT_OF_TEN, **fields):
 
 
 def reviewed(project, **demands):
-    return review(load_run(project.baseline), project.load(), Demands(**demands))
+    return review_of(load_run(project.baseline), project.load(), **demands)
 
 
 def promote(project):
-    prepare(project.load(), None, RunCache()).carry_out(frozenset())
+    promotion_of(project.load()).carry_out(frozenset())
     return project
 
 

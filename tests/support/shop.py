@@ -4,10 +4,7 @@ import shutil
 import sys
 
 from evalglass_tui.api import load_run
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.review.review import Demands, review
-from evalglass_tui.store.run_cache import RunCache
-from tests.support.projects import GATE, Project, metric
+from tests.support.projects import GATE, Project, metric, promotion_of, review_of
 
 PYTHON = [sys.executable, "-S", "-B"]
 FILES = {
@@ -69,7 +66,7 @@ class Shop(Project):
         return super().create(root, rows or examples(size), [*metrics, *([HELPFUL] if judge else [])], **config)
 
     def promote(self, *waivers):
-        prepare(self.load(), None, RunCache()).carry_out(frozenset(waivers))
+        promotion_of(self.load()).carry_out(frozenset(waivers))
         return self
 
     def edit(self, name, old, new):
@@ -79,7 +76,7 @@ class Shop(Project):
         return self
 
     def review(self, *waivers, **demands):
-        return review(load_run(self.baseline), self.load(), Demands(**demands)).waiving(waivers)
+        return review_of(load_run(self.baseline), self.load(), **demands).waiving(waivers)
 
     def concerns(self, *waivers):
         """The metrics of each open concern."""

@@ -6,8 +6,8 @@ import shutil
 import trials
 from trials import concept, entity, extraction, field
 
-from evalglass_tui.ontave.verify import open_trial
-from evalglass_tui.store.trials import locate_trial
+from evalglass_tui.formats.ontave.finding import locate_trial
+from evalglass_tui.formats.ontave.verify import open_trial
 from tests.support.projects import SAMPLES
 
 ITEM = concept(

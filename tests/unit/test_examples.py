@@ -5,10 +5,10 @@ import json
 import pytest
 
 from evalglass_tui.api import load_run
-from evalglass_tui.model.config import Trace
+from evalglass_tui.formats.evalglass.schema.config import Trace
+from evalglass_tui.formats.evalglass.store.examples import todays_examples
+from evalglass_tui.formats.evalglass.store.sources import SourceIndex
 from evalglass_tui.present.scores.differences import word_diff
-from evalglass_tui.store.examples import todays_examples
-from evalglass_tui.store.sources import SourceIndex
 from evalglass_tui.ui.editor import editor_command
 from tests.support.projects import Project, row, rows
 

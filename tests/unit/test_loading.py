@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from evalglass_tui.api import InputError, UserError, find_runs, load_run
-from evalglass_tui.store.record import read_record
+from evalglass_tui.formats.evalglass.store.record import read_record
 from tests.support.projects import HOSTILE, Project, doubts, metric, note, rows
 
 
@@ -149,7 +149,7 @@ def test_an_older_record_gets_derived_estimates_and_clusters(root):
     report = project.forge(
         lambda r: [r["scorecard"].pop(key) for key in ("estimates", "clusters", "populations")]
     ).load()
-    assert (report.status, report.metrics["correct"].derived) == ("verified", True)
+    assert (report.status, report.metrics["correct"].is_derived) == ("verified", True)
     assert report.metrics["correct"].measured.interval.method == "wilson"
     assert [(cluster.code, cluster.count) for cluster in report.clusters] == [("weak", 1)]
 

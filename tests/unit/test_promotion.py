@@ -8,11 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.review import baseline_file
-from evalglass_tui.review.baseline_file import BaselineFile
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.run_cache import RunCache
-from tests.support.projects import Project, rows
+from evalglass_tui.formats.evalglass.review import baseline_file
+from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile
+from tests.support.projects import Project, promotion_of, rows
 
 
 @pytest.fixture
@@ -24,21 +22,21 @@ def project(root):
 def test_the_reviewed_bytes_are_written_even_if_a_rerun_lands(project):
     reviewed, report = project.record.read_bytes(), project.load()
     project.run(rows([0, 0, 0]))
-    promotion = prepare(report, None, RunCache())
+    promotion = promotion_of(report)
     project.run(rows([0, 1, 0]))
     promotion.carry_out(frozenset())
     assert project.baseline.read_bytes() == reviewed
 
 
 def test_a_baseline_replaced_during_the_review_is_left_alone(project):
-    promotion = prepare(project.load(), None, RunCache())
+    promotion = promotion_of(project.load())
     project.run(rows([1, 1, 1])).copy_to_baseline()
     with pytest.raises(UserError, match="has changed since it was reviewed"):
         promotion.carry_out(frozenset())
 
 
 def test_of_two_promotions_confirmed_together_only_one_succeeds(project, monkeypatch):
-    promotions = [prepare(project.run(rows(scores)).load(), None, RunCache()) for scores in ([1, 0, 1], [1, 1, 1])]
+    promotions = [promotion_of(project.run(rows(scores)).load()) for scores in ([1, 0, 1], [1, 1, 1])]
     log_bytes, refusals = baseline_file.log_bytes, []
     monkeypatch.setattr(baseline_file, "log_bytes", lambda state: (time.sleep(0.3), log_bytes(state))[1])
 
@@ -57,7 +55,7 @@ def test_of_two_promotions_confirmed_together_only_one_succeeds(project, monkeyp
 
 def test_of_two_undos_asked_together_the_second_is_refused(project):
     for scores in ([1, 0, 1], [1, 1, 1]):
-        prepare(project.run(rows(scores)).load(), None, RunCache()).carry_out(frozenset())
+        promotion_of(project.run(rows(scores)).load()).carry_out(frozenset())
     baseline = BaselineFile.of(project.load().project, None)
     last = baseline.last_promotion()
     baseline.undo(last)
@@ -67,11 +65,11 @@ def test_of_two_undos_asked_together_the_second_is_refused(project):
 
 def test_an_open_concern_stops_a_promotion_whoever_asks_for_it(project):
     with pytest.raises(UserError, match="a concern is still open"):
-        prepare(project.run(rows([1, 1])).load(), None, RunCache()).carry_out(frozenset())
+        promotion_of(project.run(rows([1, 1])).load()).carry_out(frozenset())
 
 
 def test_a_receipt_replaced_during_the_review_is_left_alone(project):
-    first, second = (prepare(project.copy_to_baseline().load(), None, RunCache()) for _ in range(2))
+    first, second = (promotion_of(project.copy_to_baseline().load()) for _ in range(2))
     first.carry_out(frozenset())
     with pytest.raises(UserError, match="has changed since it was reviewed"):
         second.carry_out(frozenset())

@@ -7,9 +7,7 @@ import time
 import pytest
 
 from evalglass_tui.review.concerns import CODES
-from evalglass_tui.review.promotion import prepare
-from evalglass_tui.store.run_cache import RunCache
-from tests.support.projects import EVALUATOR, Project, row, rows
+from tests.support.projects import EVALUATOR, Project, promotion_of, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, LAX, edit_gold, gated, promote, repeats, reviewed
 
 
@@ -149,7 +147,7 @@ def test_a_contradicted_parent_rejects_too(root):
 
 def test_a_parent_that_was_promoted_unconfirmed_is_still_named_so(root):
     project = gated(root).set_metric(threshold=0.6)
-    prepare(project.load(), None, RunCache()).carry_out(frozenset({"unconfirmed"}))
+    promotion_of(project.load()).carry_out(frozenset({"unconfirmed"}))
     assert any("the parent, which is unconfirmed" in words for words in reviewed(project.run()).unchecked)
 
 

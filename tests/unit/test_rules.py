@@ -5,13 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from evalglass_tui.model.config import Calibration, DecisionPolicy, Gating, MetricSpec
-from evalglass_tui.model.gate import Gate, GateRule
+from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, authority, effective_gating
+from evalglass_tui.formats.evalglass.rules.fingerprints import baseline_state, digest, framework_name
+from evalglass_tui.formats.evalglass.rules.gates import GateRule, decide, gate_rule, verdict
+from evalglass_tui.formats.evalglass.schema.config import Calibration, DecisionPolicy, Gating, MetricSpec
 from evalglass_tui.model.measurement import Interval, Measurement
-from evalglass_tui.rules.authority import SourceStatus, authority, effective_gating
-from evalglass_tui.rules.comparison import baseline_state
-from evalglass_tui.rules.fingerprints import digest, framework_name
-from evalglass_tui.rules.gates import decide, gate_rule, verdict
+from evalglass_tui.model.metric import Gate
 from evalglass_tui.stats.estimates import aggregate, measure, student_t, t_quantile, wilson
 from evalglass_tui.stats.pairing import paired_delta
 from tests.support.projects import metric

@@ -6,13 +6,13 @@ import random
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
+from evalglass_tui.formats.evalglass.present.remedy import Remedy, remedy
+from evalglass_tui.formats.evalglass.present.what_if import Settings, suppose
+from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.stats.significance import holm, log_fisher, sign_test
-from evalglass_tui.store.examples import todays_examples
-from evalglass_tui.triage.groups import UndiagnosedGroup, messages, undiagnosed_groups
+from evalglass_tui.triage.clusters import UndiagnosedGroup, messages, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse
-from evalglass_tui.triage.remedy import Remedy, remedy
-from evalglass_tui.triage.what_if import Settings, suppose
 from tests.support.projects import GATE, HOSTILE, Project, metric, note, row, rows
 
 

@@ -8,9 +8,9 @@ import pytest
 import trials
 from damage_trials import BRANCH, CANDIDATE, EVIDENCE, LISTING, PARENT, suite, traces
 
-from evalglass_tui.ontave.canonical import canonical
-from evalglass_tui.ontave.definition import Definition, incompatibilities
-from evalglass_tui.ontave.revisions import revisions
+from evalglass_tui.formats.ontave.base import canonical
+from evalglass_tui.formats.ontave.definition import Definition, incompatibilities
+from evalglass_tui.formats.ontave.revisions import revisions
 from tests.support.trials import abort, edit, forge, item, load, messages, one_task, sample_trials, want
 
 TEXT = "A red cup and a red jug weigh 12.50 kg, cost 100 EUR, and are worn."

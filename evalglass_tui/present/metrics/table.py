@@ -5,27 +5,29 @@ from functools import partial
 
 from rich.text import Text
 
-from evalglass_tui.model.report import Metric
+from evalglass_tui.model.measurement import Delta
+from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
-from evalglass_tui.present.gate_words import change
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import number, span
+from evalglass_tui.present.numbers import number, signed, span
 from evalglass_tui.present.text import Part, line
-from evalglass_tui.triage.urgency import by_urgency, needs_attention, state
+from evalglass_tui.wording import plural
 
 _LEAST_SPAN = 0.15
-
-
-def threshold(metric: Metric) -> float | None:
-    return metric.rule.threshold if metric.rule else None
+_OUTCOMES = {
+    "improvement": ("an improvement", "good"),
+    "regression": ("a regression", "bad"),
+    "within_noise": ("within noise", "muted"),
+    "unresolved": ("too few pairs to tell", "muted"),
+}
 
 
 def scale(metric: Metric) -> Scale:
     """Each metric has its own, in its own unit."""
     measured, interval = metric.measured, metric.measured.interval
-    marks = [measured.value, threshold(metric), *((interval.lower, interval.upper) if interval else ())]
-    bounds = (0.0, 1.0) if metric.is_binary else metric.proven_spec.score_range if metric.proven_spec else None
+    marks = [measured.value, metric.threshold, *((interval.lower, interval.upper) if interval else ())]
+    bounds = (0.0, 1.0) if metric.is_binary else metric.score_range
     size = 1.0 if bounds == (0.0, 1.0) else abs(measured.value or 0.0)
     found = Scale.around(marks, _LEAST_SPAN * size)
     if bounds and all(mark is None or bounds[0] <= mark <= bounds[1] for mark in marks):
@@ -35,8 +37,8 @@ def scale(metric: Metric) -> Scale:
 
 
 def bar_tone(metric: Metric, trusted: bool) -> str:
-    result = metric.effective_gate.result
-    return "accent" if result == "informational" else tone(result, trusted)
+    result = metric.effective_result
+    return "accent" if result is None or result == "informational" else tone(result, trusted)
 
 
 def authority_chip(metric: Metric) -> Text:
@@ -48,13 +50,11 @@ def authority_chip(metric: Metric) -> Text:
 
 
 def tier_chip(metric: Metric) -> Text:
-    if metric.authority and "judge_fake_non_authoritative" in metric.authority.reasons:
-        return line(("fake judge", "warn"))
-    return line((metric.current_spec.tier if metric.current_spec else "", "muted"))
+    return line((metric.caution, "warn") if metric.caution else (metric.tier, "muted"))
 
 
 def _label(metric: Metric) -> str:
-    return metric.display.label or metric.name
+    return metric.label or metric.name
 
 
 def _counted(metric: Metric) -> Part:
@@ -68,14 +68,15 @@ def metrics_listing(
     """`marks` says what moved since the run before."""
     ordered, marks = by_urgency(metrics), marks or {}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
+    has_gates = any(metric.gate for metric in ordered)
     level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
 
     def cells(metric: Metric) -> list[Cell]:
-        measured, word = metric.measured, state(metric)
-        drawing = partial(interval_bar, measured.value, measured.interval, threshold(metric), scale(metric))
+        measured, word = metric.measured, metric.state
+        drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale(metric))
         result = badge(word, trusted, {"informational": "info"}.get(word, word))
         return [
-            line(glyph(word, trusted), " ", (_label(metric), "strong" if needs_attention(metric) else "")),
+            line(glyph(word, trusted), " ", (_label(metric), "strong" if metric.needs_attention else "")),
             (number(measured.value), "strong"),
             lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
@@ -91,28 +92,45 @@ def metrics_listing(
     columns = [
         Col("  metric", min(name_width, 26), name_width),
         Col("value", widest((number(m.measured.value) for m in ordered), 5), align="right"),
-        Col("┃ threshold" if any(threshold(m) is not None for m in ordered) else "", 11, 41),
+        Col("┃ threshold" if any(m.threshold is not None for m in ordered) else "", 11, 41),
         Col(f"{level}interval", widest((span(m.measured.interval) for m in ordered), 8 + len(level))),
         Col("n", widest(map(_counted, ordered), 1), align="right"),
         Col("moved", widest(marks.values(), 5) if marks else 0),
         Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop=3),
-        Col("gate", widest((state(m).replace("informational", "info") for m in ordered), 4), drop=4),
-        Col("role", 4, drop=1),
+        Col("gate", widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0, drop=4),
+        Col("role", 4 if has_gates else 0, drop=1),
         Col("tier", widest(map(tier_chip, ordered), 0, 14), drop=2),
     ]
     return Listing(columns, _groups(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 
 
 def _groups(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
-    """By workflow, the group with the most urgent gate first."""
+    """The group with the most urgent gate first."""
     groups: dict[str, list[Metric]] = {}
     for metric in ordered:
-        groups.setdefault(metric.display.workflow or "Other", []).append(metric)
+        groups.setdefault(metric.group or "Other", []).append(metric)
     if len(groups) < 2:
         return [("", ordered)]
-    urgent = [metric for metric in ordered if needs_attention(metric)]
-    if len({metric.display.workflow for metric in urgent}) < 2:
+    urgent = [metric for metric in ordered if metric.needs_attention]
+    if len({metric.group for metric in urgent}) < 2:
         return list(groups.items())
-    # Red gates in several workflows would otherwise be parted by green ones.
-    calm = [(title, [metric for metric in members if not needs_attention(metric)]) for title, members in groups.items()]
+    # Red gates in several groups would otherwise be parted by green ones.
+    calm = [(title, [metric for metric in members if not metric.needs_attention]) for title, members in groups.items()]
     return [("Needs attention", urgent), *calm]
+
+
+def change(delta: Delta | None, trusted: bool = True) -> Text:
+    """The arrow follows the sign; the tone and the last glyph follow the outcome."""
+    if delta is None or delta.delta is None:
+        return Text()
+    look = _OUTCOMES.get(delta.outcome, ("", "muted"))[1]
+    glyph = {"improvement": "✓", "regression": "✗"}.get(delta.outcome, "~")
+    return line((f"{signed(delta.delta)} {glyph}", look if trusted or look == "bad" else "muted"))
+
+
+def explain_change(delta: Delta | None, trusted: bool = True) -> Text | None:
+    if delta is None:
+        return None
+    words, look = _OUTCOMES.get(delta.outcome, (delta.outcome, "muted"))
+    figures = f"{signed(delta.delta)} ({span(delta.interval)}, {plural(delta.n_paired, 'pair')}), "
+    return line("Against the baseline: ", figures, (words, look if trusted else "muted"), ".")

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evalglass_tui.model.report import Metric, Run
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
@@ -19,7 +20,6 @@ from evalglass_tui.present.reviews.metrics import (
 )
 from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import CHANGES_PRINTED, changes_in_words, concerns_in_brief, subject
-from evalglass_tui.present.scores.table import example_name
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
@@ -61,7 +61,7 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     runs = (("Candidate", diff.candidate), ("Parent", diff.parent))
     yield from markdown_table(
         ("", "Run", "Verdict", "Verification", "Identity"),
-        ((role, run.run_id, run.verdict, run.status, run.identity[:12]) for role, run in runs),
+        ((role, run.run_id, run.verdict or ABSENT, run.status, run.identity[:12]) for role, run in runs),
     )
     metrics = regressions_first(diff)
     titles = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Holm p", "Items")
@@ -87,7 +87,7 @@ def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
     side, at = movers.side_of(row)
-    names = [example_name(side.scores.example[at]), side.scores.metric[at]]
+    names = [side.scores.example_name(side.scores.example[at]), side.scores.metric[at]]
     return [*names, *(value.plain for value in values(movers, row)), movers.move(row) or ""]
 
 
@@ -98,9 +98,9 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "waived": list(map(concern_document, review.waived)),
         "unchecked": review.unchecked,
         "notices": review.notices,
-        "candidate": _run(diff.candidate),
-        "parent": _run(diff.parent),
-        "changed_dimensions": diff.changed_dimensions,
+        "candidate": run_document(diff.candidate),
+        "parent": run_document(diff.parent),
+        "changed_dimensions": list(diff.changed_dimensions),
         "changes": [change._asdict() for change in changes(diff)],
         "metrics": {name: _metric(diff, metric) for name, metric in diff.metrics.items()},
     }
@@ -111,7 +111,7 @@ def concern_document(concern: Concern) -> dict[str, Any]:
     return {"code": concern.code, "message": message, "metrics": concern.metrics, "waiver": concern.waiver}
 
 
-def _run(run: Run) -> dict[str, Any]:
+def run_document(run: Run) -> dict[str, Any]:
     named = {"path": str(run.path), "run_id": run.run_id, "identity": run.identity}
     return named | {"verdict": run.verdict, "status": run.status}
 
@@ -123,7 +123,7 @@ def _side(side: Metric | None) -> dict[str, Any] | None:
         "value": side.measured.value,
         "n": side.measured.n,
         "interval": side.measured.interval,
-        "gate": side.gate.result,
+        "gate": side.recorded_result,
     }
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from evalglass_tui.model.report import Metric
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
@@ -129,7 +129,7 @@ def _side(side: Metric | None, trusted: bool) -> Text:
         return line(("not in this run", "muted"))
     measured = side.measured
     figures = f"{number(measured.value)} ({span(measured.interval)}, n = {measured.n:,} of {measured.total:,})  "
-    return line(figures, badge(side.effective_gate.result, trusted))
+    return line(figures, badge(side.effective_result, trusted) if side.effective_result else None)
 
 
 def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:

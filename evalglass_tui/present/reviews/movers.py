@@ -6,20 +6,19 @@ from typing import cast
 import numpy as np
 from rich.text import Text
 
-from evalglass_tui.model.example import Example
+from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.numbers import ABSENT, number
 from evalglass_tui.present.scores.conversation import readable
-from evalglass_tui.present.scores.detail import diagnostics, input_section, judge_call, metadata_section, source_row
+from evalglass_tui.present.scores.detail import diagnostics, input_section, judge_section, metadata_section, source_row
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
 from evalglass_tui.present.scores.table import (
     NO_MATCH_HINT,
     ItemKey,
-    example_name,
     find_item,
     gist,
     item_key,
@@ -60,7 +59,7 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
     def cells(row: int) -> list[Cell]:
         (side, at), move = movers.side_of(row), move_badge(movers, row)
-        name = line(move[:2], example_name(side.scores.example[at]))
+        name = line(move[:2], side.scores.example_name(side.scores.example[at]))
         return [name, side.scores.metric[at], *values(movers, row), move[2:], lambda width: gist(side, at)]
 
     def key(row: int) -> ItemKey:
@@ -89,7 +88,7 @@ def mover_detail(movers: Movers, row: int, limit: int) -> Piece:
     old, old_remarks = (None, None) if before is None else source_row(movers.parent, before)
     new, new_remarks = (None, None) if after is None else source_row(movers.candidate, after)
     example = new or old
-    name = example_name(side.scores.example[at]), "strong"
+    name = side.scores.example_name(side.scores.example[at]), "strong"
     title = joined("  ", name, side.scores.metric[at], joined(" → ", *values(movers, row)), move_badge(movers, row))
     return spaced(
         stack(
@@ -135,9 +134,9 @@ def _reference(example: Example, limit: int) -> Piece:
 def _score(role: str, items: Items, row: int | None, remarks: Piece) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
-    call, found = items.run.record.judge_call(row), items.scores.extras(row).get("diagnostics")
+    found = items.scores.extras(row).get("diagnostics")
     title = line((role, "heading"), "  ", marked_value(items, row))
-    return stack(title, remarks, diagnostics(found or ()), judge_call(call.fields) if call else None)
+    return stack(title, remarks, diagnostics(found or ()), judge_section(items.run, row))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from rich.console import Group
 from rich.text import Text
 
-from evalglass_tui.model.report import Run
+from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
@@ -21,13 +22,11 @@ from evalglass_tui.present.reviews.metrics import (
     regressions_first,
     value_of,
 )
+from evalglass_tui.present.runs.header import verdict_badge
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
 from evalglass_tui.review.diff import Change, Diff, MetricDiff, changes
-from evalglass_tui.review.promotion import Promotion
-from evalglass_tui.review.review import Review
-from evalglass_tui.rules.fingerprints import DIMENSIONS
-from evalglass_tui.triage.urgency import by_urgency
+from evalglass_tui.review.review import Promotion, Review
 from evalglass_tui.wording import plural
 
 _NAMED = 3
@@ -94,7 +93,7 @@ def change_words(change: Change) -> str:
 
 
 def dimension_words(diff: Diff) -> list[str]:
-    return [f"fingerprint {name}: {DIMENSIONS[name]}" for name in diff.changed_dimensions]
+    return [f"fingerprint {name}: {own.covers}" for name, own in diff.changed_dimensions.items()]
 
 
 def changes_in_words(diff: Diff) -> list[str]:
@@ -148,8 +147,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
 
 def sides(review: Review) -> Piece:
     def about(run: Run) -> Text:
-        verdict = badge(run.verdict, trusted=run.trusted)
-        return line(verdict, "  ", badge(run.status), "  ", (short_path(run.ref.shown_path), "muted"))
+        return joined("  ", verdict_badge(run), badge(run.status), (short_path(run.ref.shown_path), "muted"))
 
     parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
     return facts([("candidate", about(review.candidate)), ("parent", parent)])
@@ -164,7 +162,7 @@ def which_run(promotion: Promotion) -> Piece:
         was = f"{value_of(diff.metrics[metric.name].parent)} → " if diff else ""
         figures.append(line((f"{metric.name} {was}", "muted"), value_of(metric)))
     more = (f"and {len(metrics) - _VALUES_NAMED:,} more", "muted") if len(metrics) > _VALUES_NAMED else None
-    verdict = badge(candidate.verdict, trusted=candidate.trusted)
+    verdict = verdict_badge(candidate)
     return stack(joined("  ", timestamp(candidate.ref.time), place, verdict), joined(", ", *figures, more))
 
 

@@ -1,22 +1,23 @@
-"""Checks, notices, fingerprints and the project's settings, as one list."""
+"""Checks and notices: as a list, in full, and as the commands print them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
-from evalglass_tui.model.config import Project
-from evalglass_tui.model.report import Run
+from evalglass_tui.model.checks import WORST_FIRST, Check, Notice, overall
+from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, as_text, facts, spaced, stack
+from evalglass_tui.present.layout import Piece, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
+from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.text import line
-from evalglass_tui.rules.fingerprints import DIMENSIONS, framework_name
-from evalglass_tui.verify.verifier import agree, plain
+from evalglass_tui.present.views import View
+from evalglass_tui.stats.claims import agree, plain
 from evalglass_tui.wording import plural
 
 _MEANINGS = {
@@ -75,12 +76,6 @@ def checks_listing(
     )
 
 
-def run_checks_listing(run: Run) -> Listing[CheckRow]:
-    settings = list(_settings(run.project)) if run.project else []
-    more = [("Fingerprints, against the project today", list(_fingerprints(run))), ("Project", settings)]
-    return checks_listing(run.checks, run.notices, more)
-
-
 def entry_detail(entry: CheckRow) -> Piece:
     state = badge(entry.state) if entry.state in WORST_FIRST else glyph(entry.state)
     meaning = _MEANINGS.get(entry.state)
@@ -112,42 +107,32 @@ def _side_by_side(entry: CheckRow) -> Piece:
     return table
 
 
-def _fingerprints(run: Run) -> Iterator[CheckRow]:
-    examples_hold = all(check.status == "ok" for check in run.checks if check.check == "examples")
-    for name, covers in DIMENSIONS.items():
-        stored = run.record.dimensions.get(name)
-        today = run.project.digests.get(name) if run.project else None
-        if name == "framework":
-            producer = framework_name(stored)
-            state, result = "notice", producer or "an unknown version"
-        elif name in ("example", "evidence"):
-            state, result = ("ok", "rebuilt") if examples_hold else ("stale", "not rebuilt")
-        elif today is None:
-            state, result = "notice", "unknown today"
-        else:
-            state, result = ("ok", "matches") if today == stored else ("stale", "differs")
-        yield CheckRow(state, name, result, f"covers {covers}", stored, today, ("in the run", "today"))
+def checks_in_brief(checks: Sequence[Check], already_told: Collection[str] = ()) -> Group:
+    doubts = [check for check in checks if check.status != "ok" and check.metric not in already_told]
+    return stack(
+        line(badge(overall(checks)), f": {tally(checks)}"),
+        *(bullet(glyph(c.status), _about(c.check, c.metric), c.message) for c in doubts),
+    )
 
 
-def _settings(project: Project) -> Iterator[CheckRow]:
-    config = project.config
-    yield CheckRow("notice", "config", project.config_path.name, str(project.config_path))
-    for d in config.datasets:
-        yield CheckRow(
-            "notice", "dataset", d.name, f"{d.path}: {d.status}, version {d.version}, data policy {d.data_policy}"
-        )
-    for t in config.traces:
-        yield CheckRow("notice", "trace", t.name, f"{t.path}: {t.format}, by {t.unit}, data policy {t.data_policy}")
-    for lane in config.lanes:
-        state = "enabled" if lane.enabled else "disabled"
-        yield CheckRow(
-            "notice", "lane", lane.name, f"{state}, data policy {lane.data_policy}; never contacted from here"
-        )
-    for spec in (spec for spec in config.metrics if spec.is_judge):
-        adapter = " ".join(filter(None, [config.judge.adapter, config.judge.model])) if config.judge else "fake"
-        gating = project.gating.get(spec.name)
-        calibration = as_text(gating.judge_calibration) if gating else "calibration unreadable"
-        rubric = f", rubric {spec.rubric.path}" if spec.rubric else ""
-        yield CheckRow("notice", "judge", spec.name, f"adapter {adapter}, {calibration}{rubric}")
-    requested = "comparison requested" if config.baseline.comparison_requested else "no comparison requested"
-    yield CheckRow("notice", "baseline", "", f"{config.baseline.path or 'none is set'}, {requested}")
+def verification_lines(run: RunSummary) -> Iterator[Text]:
+    status = badge(run.status)
+    status.align("left", 15)
+    verdict = f"  ({'verdict' if run.trusted else 'stored verdict'}: {run.verdict})" if run.verdict else ""
+    yield line(status, short_path(run.path if run.ref.part is None else run.ref.shown_path), (verdict, "muted"))
+    for check in run.checks:
+        if check.status != "ok":
+            yield line("    ", glyph(check.status), " ", _about(check.check, check.metric), check.message)
+    for notice in run.notices:
+        yield line((f"    · {notice.message}", "muted"))
+
+
+def _about(check: str, subject: str | None) -> tuple[str, str]:
+    return f"{subject} {check}: " if subject else f"{check}: ", "muted"
+
+
+def checks_view(more: Callable[[Any], Sequence[tuple[str, Sequence[CheckRow]]]]) -> View[Run]:
+    """`more` gives the sections that the run's format adds."""
+    return View(
+        "Checks", lambda run: checks_listing(run.checks, run.notices, more(run)), lambda run, row: entry_detail(row)
+    )

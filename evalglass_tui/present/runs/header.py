@@ -2,20 +2,14 @@
 
 from rich.text import Text
 
-from evalglass_tui.model.checks import Status
-from evalglass_tui.model.report import Preview, Run
+from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
 from evalglass_tui.present.numbers import ago
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import plural
 
-_BASELINE = {
-    "comparable": ("baseline comparable", ""),
-    "comparison_not_requested": ("not compared", "muted"),
-    "missing_baseline": ("baseline missing", "warn"),
-    "not_comparable": ("not comparable", "warn"),
-}
+_ROLES = {"baseline": ("baseline copy", "warn"), "history": ("history", "warn")}
 _NAME_WIDTH = 24
 _ROOMY = 90
 
@@ -26,49 +20,21 @@ def title(name: str) -> Text:
     return text
 
 
-def dated(parts: list[tuple[int, Part]], extra: Part, moment: float | None, width: int) -> Text:
-    """The parts, with the age at the right end. `extra` only gets the room that the age leaves."""
-    age = line((ago(moment), "muted"))
-    left = fit(parts, width)
-    longer = joined("  ", left, extra)
+def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
+    """Facts give way, the last first, where there is no room. The subtitle gets only what the age leaves."""
+    ranked: list[tuple[int, Part]] = [(0, part) for part in (title(run.run_id), *_verdict_and_status(run, stale))]
+    ranked.append((1, _ROLES.get(run.ref.role)))
+    for rank, fact in enumerate(run.facts, 2):
+        value = fact.short if fact.short and width < _ROOMY else fact.value
+        ranked.append((rank, line((f"{fact.label} ", "muted") if fact.label else None, (value, fact.tone))))
+    left, age = fit(ranked, width), line((ago(run.ref.time), "muted"))
+    size = None if run.is_stored_only else (plural(run.size, run.size_unit), "muted")
+    longer = joined("  ", left, run.subtitle or size)
     return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)
 
 
-def verdict_parts(status: Status, verdict: str, recomputed: str, stale: bool, word: str = "") -> list[tuple[int, Part]]:
-    """The verdict and the verification. `word` is shown in place of the verdict's own."""
-    if status == "contradicted":
-        sides = line(("stored ", "muted"), verdict, (", recomputed ", "muted"), recomputed)
-        return [(0, loud_badge("contradicted")), (0, sides)]
-    return [
-        (0, loud_badge("stale") if stale else None),
-        (0, loud_badge(verdict, not stale, word)),
-        (0, badge(status, trusted=not stale)),
-    ]
-
-
-def run_header(run: Run | Preview, width: int, stale: bool = False) -> Text:
-    verdict, ref = run.scorecard.verdict, run.ref
-    state = run.scorecard.baseline_state or "comparison_not_requested"
-    parts: list[tuple[int, Part]] = [(0, title(run.run_id if isinstance(run, Run) else ref.name))]
-    if isinstance(run, Preview):
-        parts += [(0, loud_badge(verdict.verdict, trusted=False)), (0, ("not yet verified", "muted"))]
-    else:
-        parts += verdict_parts(run.status, verdict.verdict, run.recomputed_verdict or "unknown", stale)
-    ci = ("true", "bad") if verdict.ci_should_fail else ("false", "")
-    parts += [
-        (
-            1,
-            None if ref.role == "latest" else ("baseline copy" if ref.role == "baseline" else "history", "warn"),
-        ),
-        (2, line(("ci_should_fail ", "muted"), ci)),
-        (3, state if state == "comparable" and width < _ROOMY else _BASELINE.get(state, state)),
-    ]
-    size = (plural(run.scores.example_count, "example"), "muted") if isinstance(run, Run) else None
-    return dated(parts, size, ref.time, width)
-
-
 def alert(run: Run) -> Text | None:
-    """The most pressing thing to know about the run's standing, with a count of the rest."""
+    """The most pressing thing to know about the run, with a count of the rest."""
     doubts = [c for c in run.checks if c.status == run.status]
     stale = [notice.message for notice in run.notices if notice.stale or notice.leaves_repository]
     messages = [check.in_words for check in doubts]
@@ -82,3 +48,17 @@ def alert(run: Run) -> Text | None:
         ": ",
         messages[0],
     )
+
+
+def _verdict_and_status(run: RunSummary, stale: bool) -> list[Part]:
+    if run.status == "contradicted":
+        sides = line(("stored ", "muted"), run.verdict, (", recomputed ", "muted"), run.recomputed_verdict or "unknown")
+        return [loud_badge("contradicted"), sides if run.verdict else None]
+    verdict = loud_badge(run.verdict, run.trusted and not stale, run.verdict_label) if run.verdict else None
+    if run.is_stored_only:
+        return [verdict, ("not yet verified", "muted")]
+    return [loud_badge("stale") if stale else None, verdict, badge(run.status, trusted=not stale)]
+
+
+def verdict_badge(run: RunSummary) -> Text | None:
+    return badge(run.verdict, run.trusted) if run.verdict else None

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from evalglass_tui.present.layout import TEXT_LIMIT, Piece, as_text, facts, free_form, long_text, stack
+from evalglass_tui.present.layout import TEXT_LIMIT, Piece, facts, free_form, long_text, stack
 from evalglass_tui.present.text import line
+from evalglass_tui.wording import as_text
 
 _MOST_TURNS = 200
 

@@ -6,13 +6,13 @@ from typing import Any
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.example import Example
+from evalglass_tui.model.examples import Example, flat_metadata
+from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import (
     TEXT_LIMIT,
     Piece,
     SideBySide,
-    as_text,
     bullet,
     facts,
     free_form,
@@ -23,10 +23,10 @@ from evalglass_tui.present.layout import (
 )
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.scores.table import example_name, marked_value
+from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import joined, line
-from evalglass_tui.store.sources import flat_metadata
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import as_text
 
 _MOST_ROWS = 100
 _SHOWN = 50
@@ -49,21 +49,21 @@ def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
 
 def item_title(items: Items, row: int, example: Example | None) -> Text:
     scores = items.scores
-    place = (f"{example.path.name}:{example.line}", "muted") if example else None
+    place = (f"{example.file_line[0].name}:{example.file_line[1]}", "muted") if example and example.file_line else None
     return joined(
-        "  ", (example_name(scores.example[row]), "strong"), scores.metric[row], marked_value(items, row), place
+        "  ", (scores.example_name(scores.example[row]), "strong"), scores.metric[row], marked_value(items, row), place
     )
 
 
 def item_detail(items: Items, row: int, limit: int = TEXT_LIMIT) -> Piece:
     example, remarks = source_row(items, row)
-    extras, call = items.scores.extras(row), items.run.record.judge_call(row)
+    extras = items.scores.extras(row)
     others = [other for other in items.siblings(row)[:_MOST_ROWS].tolist() if other != row]
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
     return spaced(
         stack(item_title(items, row, example), remarks, _texts(example, limit) if example else None),
         section("Diagnostics", diagnostics(extras.get("diagnostics") or ())),
-        judge_call(call.fields) if call else None,
+        judge_section(items.run, row),
         SideBySide(
             [
                 metadata_section(example) if example else None,
@@ -96,7 +96,7 @@ def _texts(example: Example, limit: int) -> Piece:
     details = facts(_details(example.details, limit))
     reference = None if example.reference is None else section("Reference", readable(example.reference, limit))
     if example.output is None and details is None:
-        absent = line(("None in the source. What a task command produced is saved nowhere.", "muted"))
+        absent = line((example.why_no_output, "muted"))
         return stack(input_section(example, limit), section("Output", absent), reference)
     if reference is None:
         return stack(input_section(example, limit), section("Output", readable(example.output, limit), details))
@@ -134,7 +134,10 @@ def _diagnostic(entry: Mapping[str, Any]) -> Piece:
     )
 
 
-def judge_call(call: Mapping[str, Any]) -> Piece:
+def judge_section(run: Run, row: int) -> Piece:
+    call = run.judge_call(row) if run.judge_call else None
+    if call is None:
+        return None
     first = ("status", "parsed_value", "rationale", "refusal_reason", "facets", "violations", "citations", "cost")
     hidden = ("example_id", "metric", "response_fingerprint")
     keys = [key for key in dict.fromkeys([*first, *call]) if key not in hidden]

@@ -11,9 +11,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from evalglass_tui.present.layout import TEXT_LIMIT, Piece, SideBySide, as_text, long_text, section, stack
+from evalglass_tui.present.layout import TEXT_LIMIT, Piece, SideBySide, long_text, section, stack
 from evalglass_tui.present.scores.conversation import readable, turns
 from evalglass_tui.present.text import line, safe_lines
+from evalglass_tui.wording import as_text
 
 # Scripts written without spaces are compared a character at a time.
 _TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]\s*|[^\W\u0e00-\u0e7f\u3040-\u9fff]+\s*|.\s*", re.DOTALL)

@@ -10,9 +10,9 @@ from typing import Any
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import Rows
-from evalglass_tui.present.layout import as_text
 from evalglass_tui.present.text import safe_lines, to_json
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import as_text
 
 TEXTS = ("input", "output", "reference", "metadata")
 CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")

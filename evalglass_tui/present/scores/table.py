@@ -8,23 +8,18 @@ import numpy as np
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.scores import NO_MATCH, ROUTE_ERROR, Rows, ScoreTable
-from evalglass_tui.present.layout import as_text
+from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.urgency import by_urgency
+from evalglass_tui.wording import as_text
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
-_MARKERS = {ROUTE_ERROR: "(unreadable input)", NO_MATCH: "(nothing selected)", None: "(no id)"}
 _MEASURED = 200
 
 ItemKey = tuple[str | None, str | None, str | None]
-
-
-def example_name(example_id: str | None) -> str:
-    return _MARKERS.get(example_id) or str(example_id)
 
 
 def score_value(scores: ScoreTable, row: int) -> Text:
@@ -70,7 +65,7 @@ def find_item(scores: ScoreTable, rows: Rows, key: ItemKey) -> int | None:
 
 
 def name_columns(scores: ScoreTable) -> list[Col]:
-    ids = widest(map(example_name, scores.example.values[:_MEASURED]), 7)
+    ids = widest(map(scores.example_name, scores.example.values[:_MEASURED]), 7)
     metrics = widest(scores.metric.values[:_MEASURED], 6)
     return [Col("  example", 2 + min(ids, 18), 2 + ids), Col("metric", min(metrics, 16), metrics)]
 
@@ -85,7 +80,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
     scores = items.scores
 
     def cells(row: int) -> list[Cell]:
-        name = line(item_glyph(items, row), " ", example_name(scores.example[row]))
+        name = line(item_glyph(items, row), " ", scores.example_name(scores.example[row]))
         return [
             name,
             scores.metric[row],
@@ -113,7 +108,7 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
         for sibling in items.siblings(row).tolist():
             own.setdefault(scores.metric[sibling], []).append(sibling)
         values = (joined(", ", *(marked_value(items, r) for r in own.get(name, ())[:5])) for name in names)
-        return [line("  ", example_name(scores.example[row])), *values]
+        return [line("  ", scores.example_name(scores.example[row])), *values]
 
     least = value_width(scores) + 2
     columns = [name_columns(scores)[0], *(Col(name, widest([name], least, 26), align="right") for name in names)]

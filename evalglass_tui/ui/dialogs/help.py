@@ -4,37 +4,21 @@ from typing import Any
 
 from textual.screen import Screen
 
+from evalglass_tui.formats.presenter import Signs
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spaced
+from evalglass_tui.present.layout import SideBySide, facts, section, spaced
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.keys import active, describe, key_name
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 
-Signs = list[tuple[Part, Part]]
 _STATUSES: Signs = [
     (badge("verified"), "the digests hold, and every claim recomputes"),
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
-]
-TRIAL_SIGNS: Signs = [
-    *_STATUSES,
-    (badge("new_capability"), "the candidate passes, and the parent does not"),
-    (badge("not_run"), "the trial stopped first; not a failure"),
-    (badge("missed"), "expected, and not proposed as such"),
-    (badge("extra"), "proposed, with no expectation to support it"),
-]
-RUN_SIGNS: Signs = [
-    *_STATUSES,
-    (badge("blocked"), "a gate that cannot be decided; fails CI"),
-    (badge("informational"), "cannot gate, and is not a pass"),
-    ("├──●──┤ ┃", "interval, value and threshold, to scale; ◆ is on the threshold"),
-    ("✓ ✗ ~", "after a change: improvement, regression, within noise"),
-    ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
-    ("GATE HELD", "may decide the verdict; should, but its authority is blocked"),
-    ("INFO SUB", "informational; a sub-metric with no scorecard entry"),
 ]
 _TERMS = [
     ("metric: id: code:", "items with that value; also status: severity: meta.KEY:"),
@@ -46,17 +30,17 @@ _TERMS = [
 ]
 
 
-def help_for(screen: Screen[Any], pane: str, signs: Signs, more: Piece = None) -> Note:
-    groups: dict[str, list[tuple[Part, Part]]] = {pane: [], "Moving": [], "Everywhere": []}
+def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
+    groups: dict[str, list[tuple[Part, Part]]] = {pane.TITLE: [], "Moving": [], "Everywhere": []}
     for entries in active(screen):
         node = entries[0].node
-        group = pane if isinstance(node, Pane) else "Moving" if isinstance(node, Table | TextView) else "Everywhere"
+        group = (
+            pane.TITLE if isinstance(node, Pane) else "Moving" if isinstance(node, Table | TextView) else "Everywhere"
+        )
         keys = " ".join(dict.fromkeys(key_name(screen, entry.binding) for entry in entries))
         groups[group].append((line((keys, "key")), describe(entries[0].binding)))
     own, moving, everywhere = (section(title, facts(keys)) for title, keys in groups.items())
     columns = SideBySide([spaced(own, moving), everywhere], least_width=33)
-    return Note("Help", spaced(columns, more, section("Signs", facts(signs))))
-
-
-def filter_help() -> Piece:
-    return section("Filters", facts((line((term, "key")), meaning) for term, meaning in _TERMS))
+    terms = facts((line((term, "key")), meaning) for term, meaning in _TERMS)
+    filters = section("Filters", terms) if isinstance(pane, FilteredPane) else None
+    return Note("Help", spaced(columns, filters, section("Signs", facts([*_STATUSES, *signs]))))

@@ -10,7 +10,7 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief, which_run
 from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.promotion import Promotion
+from evalglass_tui.review.review import Promotion
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -22,7 +22,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
     BINDINGS = [Binding("space", "waive", "waive"), Binding("y", "promote", "promote")]
 
     def __init__(self, promotion: Promotion) -> None:
-        super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.baseline.name}")
+        super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.target}")
         self._promotion, self._review = promotion, promotion.review
         self._table, self._words = Table(), TextView()
 
@@ -67,9 +67,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
             verdict = line("Each concern needs its own waiver, which is logged. Space gives one.")
         else:
             kept = (
-                "The old baseline is kept, for promote --undo."
-                if promotion.replaces.identity
-                else "It is the first baseline."
+                "It is the first baseline." if promotion.is_first else "The old baseline is kept, for promote --undo."
             )
             verdict = line((f"No concern is open. Press y to promote. {kept}", "strong"))
         notes = (bullet(glyph("stale"), note) for note in (*review.notices, *promotion.notes))

@@ -1,16 +1,19 @@
 """What every tab is: a list, and the detail of the row under the cursor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.message import Message
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -18,12 +21,22 @@ from evalglass_tui.ui.widgets.text_view import TextView
 D = TypeVar("D")
 
 
+class Drill(Message):
+    """Asks for a pane, in a way that Esc takes back."""
+
+    def __init__(self, pane: "Pane[Any]", then: Callable[[], object] = lambda: None) -> None:
+        super().__init__()
+        self.pane, self.then = pane, then
+
+
 class Pane(Container, Generic[D]):
     """`D` is the immutable data that the pane shows."""
 
-    TITLE: ClassVar[str]
+    TITLE: str
     has_tab = True
     """False for a pane that is only drilled into. Those come last."""
+    inner: "Pane[Any] | None" = None
+    """The pane without a tab that this one opens."""
     BINDINGS = [
         Binding("enter", "open", "open"),
         Binding("z", "zoom", "Zoom the detail", show=False),
@@ -34,7 +47,7 @@ class Pane(Container, Generic[D]):
     ]
 
     def __init__(self, jobs: Jobs) -> None:
-        super().__init__(id=self.TITLE.lower())
+        super().__init__(id=self.TITLE.lower().replace(" ", "-"))
         self.jobs = jobs
         self.table, self.detail_view = Table(), TextView()
         self.data: D | None = None
@@ -54,6 +67,9 @@ class Pane(Container, Generic[D]):
 
     def detail(self, data: D, item: Any) -> Piece:
         raise NotImplementedError
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        """Called with each new version of the open run. In watch mode, `movers` is what moved since the last."""
 
     def show(self, data: D) -> None:
         """A hidden pane waits until it is looked at."""

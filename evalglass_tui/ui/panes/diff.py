@@ -1,28 +1,38 @@
 """The review: concerns, metrics and changes against a parent."""
 
-from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from textual.binding import Binding
 from textual.message import Message
 
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.comparing import ParentChoice, compare, parent_choices
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.location import RunRef
+from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.overview import Row, review_listing, row_detail, run_name
-from evalglass_tui.review.comparing import ParentChoice, compare
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.review.promotion import Promotion, prepare
-from evalglass_tui.store.run_cache import RunCache
+from evalglass_tui.review.review import Demands, Promotion
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.panes.base import Drill, Pane
+from evalglass_tui.ui.panes.scores import MoversPane
+
+
+class CompareOnce(Message):
+    """Asks for one diff in place of the usual one. With no candidate, it is the run that is open."""
+
+    def __init__(self, candidate: RunRef | None, choice: ParentChoice) -> None:
+        super().__init__()
+        self.candidate, self.choice = candidate, choice
 
 
 class DiffPane(Pane[Movers]):
@@ -33,34 +43,36 @@ class DiffPane(Pane[Movers]):
         Binding("b", "next_parent", "other parent", tooltip="Compare with another parent"),
         Binding("P", "promote", "promote", tooltip="Make the candidate the baseline"),
     ]
-
-    class Compared(Message):
-        def __init__(self, movers: Movers | None) -> None:
-            super().__init__()
-            self.movers = movers
-
-    class ShowMovers(Message):
-        def __init__(self, query: str) -> None:
-            super().__init__()
-            self.query = query
+    inner: MoversPane
 
     class Promoted(Message):
         pass
 
-    def __init__(self, jobs: Jobs, choices: Sequence[ParentChoice], config: Path | None) -> None:
+    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any], options: Options) -> None:
         super().__init__(jobs)
-        self.choices, self._config = list(choices), config
+        self.inner = MoversPane(jobs, options.include_forbidden)
+        self._choices, self._config = parent_choices(reviewer, options.parent), options.config
+        self._can_promote = reviewer.has_baselines
         self._open_run: Items | None = None
         self._picked: tuple[RunRef | None, ParentChoice] | None = None
+        self._iteration: ParentChoice | None = None
         self._due = False
 
-    def follow(self, items: Items) -> None:
-        """The run that is open. It is compared only once somebody looks."""
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        """The run is compared only once somebody looks."""
         self._open_run = items
         self._compare_when_seen()
 
+    def offer_iteration(self, choice: ParentChoice | None, prefer: bool) -> None:
+        """The iteration of watch mode to compare with. It comes first at the start, and then keeps its place."""
+        old, self._iteration = self._iteration, choice
+        choices = [choice if one is old else one for one in self._choices] if old else [choice, *self._choices]
+        self._choices = list(filter(None, choices))
+        if prefer:
+            self._prefer(choice or self._choices[0])
+
     def pick(self, candidate: RunRef | None, choice: ParentChoice) -> None:
-        """One pair in place of the usual ones. With no candidate, it is the run that is open."""
+        """One pair in place of the usual ones."""
         self._picked = candidate, choice
         self.explain_emptiness("Comparing…")
         self._compare_when_seen()
@@ -73,17 +85,17 @@ class DiffPane(Pane[Movers]):
             self._picked, self._due = None, True
             self.explain_emptiness("Comparing…")
 
-    def prefer(self, choice: ParentChoice) -> None:
-        self.choices, self._picked = [choice, *(other for other in self.choices if other is not choice)], None
+    def _prefer(self, choice: ParentChoice) -> None:
+        self._choices, self._picked = [choice, *(other for other in self._choices if other is not choice)], None
         self._compare_when_seen()
 
     def _compare_when_seen(self) -> None:
         self._due = True
-        if self.display:
+        if self.display or self.inner.display:
             self.catch_up()
 
     def catch_up(self) -> None:
-        picked, choice = self._picked or (None, self.choices[0])
+        picked, choice = self._picked or (None, self._choices[0])
         candidate = picked or self._open_run
         if self._due and candidate is not None:
             self._due = False
@@ -91,14 +103,15 @@ class DiffPane(Pane[Movers]):
 
     def _compared(self, movers: Movers) -> None:
         self.rebuild(movers)
-        self.post_message(self.Compared(movers))
+        self.inner.show(movers)
 
     def _failed(self, error: UserError) -> None:
-        self.explain_emptiness(f"{error} Press b for another parent, or P to promote this run.")
-        self.post_message(self.Compared(None))
+        promoting = ", or P to promote this run" if self._can_promote else ""
+        self.explain_emptiness(f"{error} Press b for another parent{promoting}.")
+        self.inner.explain_emptiness("The runs could not be compared. Press Esc to see why.")
 
     def listing(self, data: Movers) -> Listing[Row]:
-        picked, choice = self._picked or (None, self.choices[0])
+        picked, choice = self._picked or (None, self._choices[0])
         against = f"against {choice.name}"
         if picked:
             against = f"{run_name(data.diff.candidate)} against {run_name(data.diff.parent)}"
@@ -107,36 +120,42 @@ class DiffPane(Pane[Movers]):
     def detail(self, data: Movers, item: Row) -> Piece:
         return row_detail(data.review, data.diff, item)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._can_promote if action == "promote" else super().check_action(action, parameters)
+
+    def _show_movers(self, query: str) -> None:
+        self.post_message(Drill(self.inner, then=partial(self.inner.narrow_to, query)))
+
     def action_open(self) -> None:
         row = self.table.item
         if isinstance(row, Concern):
             metrics = f"metric:{','.join(map(literal, row.metrics))} " if 0 < len(row.metrics) < 4 else ""
-            self.post_message(self.ShowMovers(f"{metrics}is:{row.items}"))
+            self._show_movers(f"{metrics}is:{row.items}")
         elif isinstance(row, MetricDiff):
-            self.post_message(self.ShowMovers(f"metric:{literal(row.name)} is:changed"))
+            self._show_movers(f"metric:{literal(row.name)} is:changed")
         elif isinstance(row, Change):
             which = f"code:{literal(row.code)}" if row.code and row.after else "is:changed"
-            self.post_message(self.ShowMovers(f"metric:{literal(row.metric)} {which}"))
+            self._show_movers(f"metric:{literal(row.metric)} {which}")
         else:
             self.action_zoom()
 
     def action_all_movers(self) -> None:
         if self.data is not None:
-            self.post_message(self.ShowMovers("is:changed"))
+            self._show_movers("is:changed")
 
     def action_next_parent(self) -> None:
         if not self._picked:
-            self.choices.append(self.choices.pop(0))
-        self.explain_emptiness(f"Comparing with {self.choices[0].name}…")
-        self.prefer(self.choices[0])
+            self._choices.append(self._choices.pop(0))
+        self.explain_emptiness(f"Comparing with {self._choices[0].name}…")
+        self._prefer(self._choices[0])
 
     def action_promote(self) -> None:
         """Always reviewed afresh against the baseline, whichever parent is on show."""
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
-            self.jobs.start(
-                "review for promotion", partial(prepare, candidate.run, None, RunCache(self._config)), self._ask
-            )
+            reviewer = Catalog(self._config).format(candidate.run.ref.format).reviewer()
+            prepare = partial(reviewer.prepare_promotion, candidate.run, None, Demands())
+            self.jobs.start("review for promotion", prepare, self._ask)
 
     def _ask(self, promotion: Promotion) -> None:
         def answered(waivers: frozenset[str] | None) -> None:
@@ -144,7 +163,7 @@ class DiffPane(Pane[Movers]):
                 self.jobs.start("promote", partial(promotion.carry_out, waivers), promoted)
 
         def promoted(_: None) -> None:
-            self.notify(f"Promoted. Commit {promotion.baseline.name} and its receipt.")
+            self.notify(f"Promoted. Commit {promotion.target} and its receipt.")
             self.post_message(self.Promoted())
 
         self.app.push_screen(PromoteDialog(promotion), answered)

@@ -1,28 +1,35 @@
-"""The first screen: every metric, and the gate under the cursor explained."""
+"""The first two tabs: every metric with the one under the cursor explained, and the clusters of failures."""
 
-from collections.abc import Mapping
+from typing import Any
 
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.report import Metric, Preview
+from evalglass_tui.formats.presenter import Presenter
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import RunSummary
+from evalglass_tui.model.scores import Cluster
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.metrics.detail import metric_detail
 from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail
 from evalglass_tui.present.text import Part, line, safe
-from evalglass_tui.store.evaluators import own_file
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.clusters import UndiagnosedGroup, members, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.ui.dialogs.form import FormDialog
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
-from evalglass_tui.ui.dialogs.what_if import WhatIfDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.scores import ShowItems
+from evalglass_tui.watch.present import metric_marks
 
 
-class MetricsPane(Pane[Items | Preview]):
+class MetricsPane(Pane[Items | RunSummary]):
+    """It shows a stored summary while the scores are read."""
+
     TITLE = "Metrics"
     BINDINGS = [
         Binding("enter", "open", "why", tooltip="List the items behind it"),
@@ -33,23 +40,35 @@ class MetricsPane(Pane[Items | Preview]):
         Binding("y", "copy", "Copy its name", show=False),
     ]
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self.marks: Mapping[str, Part] = {}
-        """What moved in watch mode."""
+        self._presenter, self._marks = presenter, dict[str, Part]()
 
-    def listing(self, data: Items | Preview) -> Listing[Metric]:
-        if isinstance(data, Preview):
-            return metrics_listing(data.metrics.values(), trusted=False)
-        return metrics_listing(data.run.metrics.values(), data.run.trusted, self.marks)
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
+        is_untouched = isinstance(self.offered, RunSummary) and self.table.cursor <= 1
+        self._marks = {} if movers is None else metric_marks(movers)
+        self.show(items)
+        if is_untouched:
+            self.table.action_end(-1)
+        self.refresh_bindings()
 
-    def detail(self, data: Items | Preview, item: Metric) -> Piece:
-        if isinstance(data, Preview):
+    def listing(self, data: Items | RunSummary) -> Listing[Metric]:
+        run = data.run if isinstance(data, Items) else data
+        return metrics_listing(run.metrics.values(), run.trusted, self._marks)
+
+    def detail(self, data: Items | RunSummary, item: Metric) -> Piece:
+        if isinstance(data, RunSummary):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
-        return metric_detail(data, item)
+        return self._presenter.metric_detail(data, item)
 
     def _current(self) -> tuple[Items, Metric] | None:
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "what_if":
+            return self.table.item is None or self.table.item.gate is not None
+        return super().check_action(action, parameters)
 
     def action_open(self) -> None:
         if current := self._current():
@@ -62,8 +81,7 @@ class MetricsPane(Pane[Items | Preview]):
     def action_slices(self) -> None:
         if current := self._current():
             items, name = current[0], current[1].name
-            dialog = SlicesDialog(name, items.rankings(name), items.why_no_slices)
-            self.app.push_screen(dialog, self._show_slice)
+            self.app.push_screen(SlicesDialog(name, items.rankings(name), items.why_no_slices), self._show_slice)
 
     def _show_slice(self, query: str | None) -> None:
         if query:
@@ -72,7 +90,7 @@ class MetricsPane(Pane[Items | Preview]):
     def action_what_if(self) -> None:
         if current := self._current():
             with self.reporting_errors():
-                self.app.push_screen(WhatIfDialog(current[0].run, current[1]))
+                self.app.push_screen(FormDialog(self._presenter.what_if(current[0].run, current[1])))
 
     def action_copy(self) -> None:
         if metric := self.table.item:
@@ -81,8 +99,31 @@ class MetricsPane(Pane[Items | Preview]):
 
     def action_edit(self) -> None:
         if current := self._current():
-            project, spec = current[0].run.project, current[1].current_spec
             with self.reporting_errors():
-                if not (project and spec and (file := own_file(project, spec))):
+                if current[1].evaluator_file is None:
                     raise UserError("Its evaluator is not a file of this project.")
-                open_in_editor(self.app, file, 1)
+                open_in_editor(self.app, current[1].evaluator_file, 1)
+
+
+class ClustersPane(Pane[Items]):
+    TITLE = "Clusters"
+    BINDINGS = [Binding("enter", "open", "members", tooltip="List this cluster's items")]
+
+    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
+        super().__init__(jobs)
+        self._presenter = presenter
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        self.show(items)
+
+    def listing(self, data: Items) -> Listing[Group]:
+        return clusters_listing([(UNDIAGNOSED, undiagnosed_groups(data)), *self._presenter.cluster_sections(data.run)])
+
+    def detail(self, data: Items, item: Group) -> Piece:
+        return group_detail(data, item)
+
+    def action_open(self) -> None:
+        if isinstance(self.table.item, Cluster | UndiagnosedGroup):
+            self.post_message(ShowItems(members(self.table.item)))
+        else:
+            self.action_zoom()

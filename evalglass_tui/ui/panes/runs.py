@@ -1,30 +1,24 @@
-"""A list of runs that verifies the ones in view."""
+"""Lists of runs, which verify the ones in view: in the picker, and as a format's own tab."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.model.glance import RunSummary
-from evalglass_tui.model.location import RunRef
-from evalglass_tui.ontave.verify import glance_at_trial
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.table import run_detail, runs_listing
-from evalglass_tui.store.run_cache import RunCache
+from evalglass_tui.present.views import RunsView
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.verify.glance import glance
-
-
-@dataclass(frozen=True)
-class RunList:
-    top: Path
-    refs: Sequence[RunRef]
-    config: Path | None
 
 
 class OpenRun(Message):
@@ -33,39 +27,44 @@ class OpenRun(Message):
         self.ref = ref
 
 
-class RunsPane(Pane[RunList]):
+class RunsPane(Pane[Sequence[RunRef]]):
     TITLE = "Runs"
     BINDINGS = [Binding("enter", "open", "open", tooltip="Open this run")]
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, top: Path, config: Path | None) -> None:
         super().__init__(jobs)
         self.summaries: dict[RunRef, RunSummary] = {}
-        self._cache = RunCache()
+        self._top, self._config, self._catalog = top, config, Catalog(config)
         self._verifying: RunRef | None = None
 
-    def rebuild(self, data: RunList) -> None:
-        self.jobs.cancel("glance")
-        self.summaries, self._cache, self._verifying = {}, RunCache(data.config), None
+    def rebuild(self, data: Sequence[RunRef]) -> None:
+        self.jobs.cancel(f"verify for {self.TITLE}")
+        self.summaries, self._catalog, self._verifying = {}, Catalog(self._config), None
         super().rebuild(data)
 
-    def listing(self, data: RunList) -> Listing[RunRef]:
-        return runs_listing(data.refs, data.top, lambda ref: self.summaries.get(ref))
+    def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
+        return runs_listing(data, self._top, lambda ref: self.summaries.get(ref))
 
-    def detail(self, data: RunList, item: RunRef) -> Piece:
-        return run_detail(item, self.summaries.get(item))
+    def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
+        seen = self.summaries.get(item)
+        return run_detail(
+            item, seen, self._catalog.format(item.format).presenter().summary_detail(seen) if seen else None
+        )
 
     def wanted(self) -> list[RunRef]:
         return [self.table.item, *self.table.items_in_view]
 
     def on_table_moved(self) -> None:
-        self._verify_next()
-
-    def _verify_next(self) -> None:
         if self._verifying is None and self.display:
             self._verifying = next((run for run in self.wanted() if run and run not in self.summaries), None)
             if ref := self._verifying:
-                look = glance_at_trial if ref.role == "trial" else partial(glance, cache=self._cache)
-                self.jobs.start("glance", partial(look, ref), partial(self._verified, ref))
+                self.jobs.start(
+                    f"verify for {self.TITLE}", partial(self._summary_of, ref), partial(self._verified, ref)
+                )
+
+    def _summary_of(self, ref: RunRef) -> RunSummary:
+        self._catalog.format(ref.format).presenter()  # imported here, to spare the interface thread
+        return self._catalog.summary(ref)
 
     def _verified(self, ref: RunRef, seen: RunSummary) -> None:
         self.summaries[ref], self._verifying = seen, None
@@ -78,3 +77,24 @@ class RunsPane(Pane[RunList]):
     def action_open(self) -> None:
         if self.table.item:
             self.post_message(OpenRun(self.table.item))
+
+
+class RunsViewPane(RunsPane):
+    def __init__(self, jobs: Jobs, view: RunsView[Any], started_on: Sequence[RunRef], config: Path | None) -> None:
+        self.TITLE, self._view, self._started_on = view.title, view, started_on
+        super().__init__(jobs, Path(), config)
+        self._run: Run | None = None
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        self._run = items.run
+        self.jobs.start(self.TITLE, partial(self._view.runs, items.run, self._started_on), self.show)
+
+    def rebuild(self, data: Sequence[RunRef]) -> None:
+        is_untouched = self.table.item is None
+        super().rebuild(data)
+        if is_untouched and (first := next((ref for ref in data if self._view.is_first(self._run, ref)), None)):
+            self.table.move_to(self.table.listing.index_of(self.table.listing.key(first)) or 0)
+
+    def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
+        own = self._view.detail(self._run, self.summaries[item]) if item in self.summaries else None
+        return own or super().detail(data, item)

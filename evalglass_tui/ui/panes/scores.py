@@ -16,6 +16,7 @@ from evalglass_tui.present.text import Part
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.ui.panes.filtered import FilteredPane
+from evalglass_tui.watch.present import item_marks
 
 
 class ShowItems(Message):
@@ -28,13 +29,17 @@ class ItemsPane(FilteredPane[Items]):
     TITLE = "Items"
     ORDERS = ORDERS
     BINDINGS = [Binding("v", "switch_view", "view", tooltip="A row per score, or per example")]
-    marks: tuple[Items, Callable[[int], Part]] | None = None
+    _marks: tuple[Items, Callable[[int], Part]] | None = None
     """What moved in watch mode, with the items that it is said of."""
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        self._marks = None if movers is None else (items, item_marks(movers))
+        self.show(items)
 
     def rows_listing(self, data: Items, rows: Rows) -> Listing[int]:
         if self.has_class("by-example"):
             return examples_listing(data, data.one_per_example(rows))
-        return items_listing(data, rows, self.marks[1] if self.marks and self.marks[0] is data else None)
+        return items_listing(data, rows, self._marks[1] if self._marks and self._marks[0] is data else None)
 
     def detail(self, data: Items, item: int) -> Piece:
         return item_detail(data, item, self.text_limit)

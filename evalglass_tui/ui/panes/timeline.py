@@ -1,13 +1,17 @@
-"""The iterations of watch mode, over the command's output."""
+"""Watch mode on screen: its iterations over the command's output, and the strip that other tabs get."""
 
 from textual.binding import Binding
 from textual.message import Message
 
+from evalglass_tui.comparing import ParentChoice
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.watching import log, timeline_listing
+from evalglass_tui.present.text import block
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.watch.timeline import Iteration
+from evalglass_tui.ui.panes.diff import CompareOnce
+from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.watch.present import error_tail, log, timeline_listing
+from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
 
 
@@ -17,18 +21,15 @@ class TimelinePane(Pane[Watcher]):
         Binding("enter", "open", "diff", tooltip="Diff the newest run against this iteration"),
         Binding("space", "pin", "pin", tooltip="Measure later runs against this iteration"),
     ]
-
-    class Picked(Message):
-        def __init__(self, iteration: Iteration) -> None:
-            super().__init__()
-            self.iteration = iteration
+    has_tab = False
+    """Until something is watched."""
 
     class Pinned(Message):
         pass
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, can_diff: bool) -> None:
         super().__init__(jobs)
-        self.has_tab = False
+        self._can_diff = can_diff
 
     def listing(self, data: Watcher) -> Listing[Iteration]:
         return timeline_listing(data.follower.timeline)
@@ -45,13 +46,16 @@ class TimelinePane(Pane[Watcher]):
             self.detail_view.action_pages(1e9)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("open", "pin"):  # a trial holds its own parent
-            return self.table.item is not None and self.table.item.ref.role != "trial"
+        if action in ("open", "pin"):
+            return self._can_diff and self.table.item is not None
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:
-        if self.check_action("open", ()):
-            self.post_message(self.Picked(self.table.item))
+        if self.data and self.check_action("open", ()):
+            timeline, chosen = self.data.follower.timeline, self.table.item
+            if chosen is timeline.iterations[-1]:
+                chosen = timeline.previous or chosen
+            self.post_message(CompareOnce(None, iteration_choice(timeline, chosen)))
 
     def action_pin(self) -> None:
         if self.data and (iteration := self.table.item):
@@ -60,3 +64,23 @@ class TimelinePane(Pane[Watcher]):
             self.notify(f"Later runs are measured against #{iteration.number}." if timeline.pinned else "Unpinned.")
             self.rebuild(self.data)
             self.post_message(self.Pinned())
+
+
+def iteration_choice(timeline: Timeline, iteration: Iteration) -> ParentChoice:
+    pinned = " (pinned)" if iteration is timeline.pinned else ""
+    return ParentChoice(f"iteration #{iteration.number}{pinned}", lambda reviewer, run: timeline.recall(iteration))
+
+
+class WatchStrip(TextView, can_focus=False):
+    """Under every other tab: the end of a failed command's output, or a hint until something has moved."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.id, self.display, self._shown_text = "strip", False, ""
+
+    def report(self, watcher: Watcher | None) -> None:
+        hint = watcher.plan.hint if watcher and watcher.follower.movers is None else ""
+        text = "\n".join(error_tail(watcher) if watcher else ()) or hint
+        if text != self._shown_text:
+            self._shown_text, self.display = text, bool(text)
+            self.show(block(text, "bad" if watcher and watcher.failure else "strong"))

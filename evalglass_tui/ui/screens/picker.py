@@ -1,35 +1,35 @@
 """Choosing a run."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from rich.text import Text
 
-from evalglass_tui.model.location import RunRef
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.runs.table import picker_header
-from evalglass_tui.store.discovery import discover, distinct
-from evalglass_tui.store.projects import Projects
-from evalglass_tui.ui.panes.runs import RunList, RunsPane
+from evalglass_tui.ui.panes.runs import RunsPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 
 
 class Picker(TabbedScreen):
-    def __init__(self, runs: RunList, is_first: bool) -> None:
-        """The first picker shows the latest runs while it looks for the rest."""
+    def __init__(self, top: Path, known: Sequence[RunRef], config: Path | None) -> None:
+        """The runs that are `known` are shown while it looks for the rest."""
         super().__init__()
-        self.runs, self.is_a_visit = runs, not is_first
-        self.panes = [RunsPane(self.jobs)]
+        self._top, self._known, self._config = top, known, config
+        self.panes = [RunsPane(self.jobs, top, config)]
         self._count: int | None = None
 
     def on_mount(self) -> None:
-        runs = self.runs
-        if not self.is_a_visit:
-            self.pane.show(runs)
-        self.jobs.start("discover", lambda: distinct(discover(runs.top, Projects(runs.config))), self._found)
+        if self._known:
+            self.pane.show(self._known)
+        self.jobs.start("discover", partial(Catalog(self._config).find_distinct, self._top), self._found)
 
     def _found(self, refs: list[RunRef]) -> None:
         self._count = len(refs)
-        self.pane.show(replace(self.runs, refs=refs))
+        self.pane.show(refs)
         self.refresh_bars()
 
     def header(self, width: int) -> Text:
-        return picker_header(self.runs.top, self._count)
+        return picker_header(self._top, self._count)

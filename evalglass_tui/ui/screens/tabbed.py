@@ -10,15 +10,16 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.formats.presenter import Presenter, Signs
 from evalglass_tui.present.drawings import progress_bar
-from evalglass_tui.present.layout import Piece, ends
+from evalglass_tui.present.layout import ends
 from evalglass_tui.present.text import block, joined, line
 from evalglass_tui.ui.dialogs.base import Note
-from evalglass_tui.ui.dialogs.help import RUN_SIGNS, help_for
+from evalglass_tui.ui.dialogs.help import help_for
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.keys import declared, describe, hints
-from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.widgets.bar import Bar, clickable
 
 _CLOCK_SECONDS = 30
@@ -31,7 +32,6 @@ class _Step(NamedTuple):
 
 class TabbedScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = None
-    SIGNS = RUN_SIGNS
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
     BINDINGS = [
         Binding("escape", "back", "back", tooltip="Go back"),
@@ -46,6 +46,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self._status_bar = Bar(self._status, id="status")
         self.jobs = Jobs(self, self._status_bar.refresh, self.complain)
         self.panes: list[Pane[Any]] = []
+        self.signs: Signs = Presenter.signs
         self.is_a_visit = False
         """It lies over another screen, to which Esc leads back."""
         self._current = 0
@@ -70,9 +71,6 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def alerts(self) -> list[Text]:
         return []
-
-    def more_help(self) -> Piece:
-        return None
 
     def compose(self) -> ComposeResult:
         yield Bar(self.header, id="header")
@@ -133,6 +131,10 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         pane.remove_class("zoomed")
         self.go_to(pane)
 
+    def on_drill(self, message: Drill) -> None:
+        self.drill(message.pane)
+        message.then()
+
     def action_tab(self, index: int) -> None:
         if index < len(self.tabs):
             self._trail.clear()
@@ -165,7 +167,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         )
 
     def show_help(self) -> None:
-        self.app.push_screen(help_for(self, self.pane.TITLE, self.SIGNS, self.more_help()))
+        self.app.push_screen(help_for(self, self.pane, self.signs))
 
     def show_palette(self) -> None:
         self.app.push_screen(Palette(self.commands()))

@@ -1,0 +1,148 @@
+"""From a path to the runs that it stands for, in one walk of the folder for all formats."""
+
+import os
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits, progress
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, OUR_FOLDER, absolute, exists
+from evalglass_tui.files.reading import open_bytes
+from evalglass_tui.formats.base import Format, Search
+from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run, RunSummary
+
+_SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages", OUR_FOLDER}
+_CURRENT = ("standalone", "latest")
+
+
+class Catalog:
+    """Formats remember the files that they have read, so use a new catalog for each job."""
+
+    def __init__(self, config: Path | None = None) -> None:
+        self.config, self._formats = config, dict[str, Format[Any]]()
+
+    def format(self, name: str) -> Format[Any]:
+        if name not in self._formats:
+            self._formats[name] = FORMATS[name].format_class()(self.config)
+        return self._formats[name]
+
+    def load(self, ref: RunRef) -> Run:
+        run: Run = self.format(ref.format).load(ref)
+        return run
+
+    def examples(self, run: Run) -> Examples:
+        return self.format(run.ref.format).examples(run)
+
+    def summary(self, ref: RunRef) -> RunSummary:
+        """For a list, which shows an unreadable run like any other."""
+        try:
+            return self.load(ref).summary()
+        except UserError as error:
+            return RunSummary.unreadable(ref, error)
+
+    def find(self, path: Path, with_history: bool = True, unread: dict[Path, str] | None = None) -> list[RunRef]:
+        """Every run at or below a path. Each folder that could not be read is added to `unread`, with the cause."""
+        path = absolute(path)
+        if not exists(path):
+            return self._find_part(path)
+        if not path.is_dir() and path.suffix not in CONFIG_SUFFIXES:
+            return self._find_in_file(path)
+        return self.find_among(
+            walk(path if path.is_dir() else path.parent, with_history, {} if unread is None else unread)
+        )
+
+    def find_among(self, searches: dict[str, Search]) -> list[RunRef]:
+        return [ref for name, search in searches.items() if search.files for ref in self.format(name).find(search)]
+
+    def _find_in_file(self, path: Path) -> list[RunRef]:
+        """People rename files, so every format is asked, the likely ones first."""
+        for name in sorted(FORMATS, key=lambda name: not FORMATS[name].suggests(f"{path.parent.name}/{path.name}")):
+            if found := list(self.format(name).find(Search(path, [path]))):
+                return found
+        with open_bytes(path, limits.RECORD_BYTES):  # which names the cause, if it cannot even be opened
+            raise InputError(path, f"not a run, or damaged past recognition. The formats read here are {_titles()}")
+
+    def _find_part(self, path: Path) -> list[RunRef]:
+        """FILE::N is the Nth run in a file that holds several."""
+        name, _, part = str(path).rpartition("::")
+        if not (name and os.path.isfile(name)):  # noqa: PTH113
+            raise UserError(f"{path}: no such file or folder")
+        runs = self._find_in_file(Path(name))
+        if found := [ref for ref in runs if ref.part is not None and str(ref.part) == part]:
+            return found
+        raise UserError(f"{name} has no run {part}. Name one of these:{_listed(runs)}")
+
+    def find_again(self, ref: RunRef) -> RunRef:
+        """With its time and identity as they are now."""
+        found = self.format(ref.format).find(Search(ref.path, [ref.path]))
+        return next((again for again in found if again.key == ref.key), ref)
+
+    def find_all(self, path: Path, unread: dict[Path, str] | None = None) -> list[RunRef]:
+        if found := self.find(path, unread=unread):
+            return found
+        raise UserError(
+            f"No run found in {absolute(path)}. Looked there and in every folder below it for {_titles()}, "
+            "except in .git, node_modules, virtual environments and linked folders. "
+            "Give the folder that the runs are written to, or try the samples: evalglass-tui --demo"
+        )
+
+    def find_current(self, path: Path) -> list[RunRef]:
+        """What a path stands for: its latest runs, or failing that the newest that it has."""
+        if current := [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]:
+            return current
+        found = self.find_all(path)
+        return [ref for ref in found if ref.role == "history"][:1] or found
+
+    def find_one(self, path: Path) -> RunRef:
+        choices = self.find_current(path)
+        if len(choices) > 1:
+            raise UserError(f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_listed(choices)}")
+        return choices[0]
+
+    def find_candidate(self, path: Path) -> RunRef:
+        """A baseline or an older run only if it is named. Otherwise a job that made no run would pass its review."""
+        found = self.find_one(path)
+        if found.role not in _CURRENT and absolute(path) not in (found.path, found.shown_path):
+            instead = "a baseline" if found.role == "baseline" else "older runs"
+            raise UserError(
+                f"{absolute(path)} holds no latest run to review, only {instead}. Did the run fail to start?"
+            )
+        return found
+
+    def find_distinct(self, path: Path) -> list[RunRef]:
+        """Each run once, however many copies of it there are."""
+        by_format = groupby(self.find(path), key=lambda ref: ref.format)
+        return [ref for name, refs in by_format for ref in self.format(name).distinct(list(refs))]
+
+
+def walk(top: Path, with_history: bool, unread: dict[Path, str]) -> dict[str, Search]:
+    """For each format, the files below a folder whose names suggest it."""
+
+    def cannot_list(error: OSError) -> None:
+        unread[Path(error.filename)] = (error.strerror or "it cannot be listed").lower()
+
+    searches = {name: Search(top, [], with_history, unread) for name in FORMATS}
+    skipped = _SKIPPED if with_history else _SKIPPED | {entry.history_folder for entry in FORMATS.values()}
+    for where, folders, files in os.walk(top, onerror=cannot_list):
+        progress.report("looking for runs")
+        folder = Path(where)
+        if folder != top and not ENVIRONMENT_MARKS.isdisjoint(files + folders):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if name not in skipped)
+        prefix = f"{folder.name}/"
+        for name, entry in FORMATS.items():
+            searches[name].files.extend(sorted(folder / file for file in files if entry.suggests(prefix + file)))
+    return searches
+
+
+def _titles() -> str:
+    return " and ".join(entry.title for entry in FORMATS.values())
+
+
+def _listed(refs: list[RunRef]) -> str:
+    return "".join(f"\n  {ref.shown_path}" for ref in refs)

@@ -1,0 +1,144 @@
+"""evalglass-tui diff and promote"""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.console import console, has_terminal, print_trimmed, showing_progress, warn
+from evalglass_tui.cli.options import (
+    ANY_PATH,
+    allow_option,
+    config_option,
+    improvement_option,
+    json_option,
+    parent_option,
+    strict_option,
+)
+from evalglass_tui.errors import UserError
+from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.formats.reviewer import Undo
+from evalglass_tui.present.numbers import short_path
+from evalglass_tui.present.reviews.overview import printed_review, run_name
+from evalglass_tui.present.text import safe, to_json
+from evalglass_tui.review.concerns import Waivable, check_waiver
+from evalglass_tui.review.review import Demands
+
+REFUSED = 1
+
+
+@click.command(short_help="Review a candidate against its baseline, or against any other run.")
+@click.argument("candidate", type=ANY_PATH, default=".")
+@parent_option
+@click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
+@allow_option
+@improvement_option
+@strict_option
+@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
+@json_option
+@config_option
+def diff(
+    candidate: Path,
+    parent: Path | None,
+    previous: bool,
+    waivers: tuple[str, ...],
+    require_improvement: bool,
+    strict: bool,
+    form: str,
+    as_json: bool,
+    config: Path | None,
+) -> int:
+    """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
+
+
+    Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
+    """
+    form = "json" if as_json else form
+    if parent and previous:
+        raise UserError("Give --parent or --previous, not both.")
+    for waiver in waivers:
+        check_waiver(waiver)
+    catalog, demands = Catalog(config), Demands(require_improvement, strict)
+    with showing_progress():
+        run = catalog.load(catalog.find_candidate(candidate))
+        reviewer, named = catalog.format(run.ref.format).reviewer(), Catalog().find_one(parent) if parent else None
+        output = reviewer.output(run, named, previous, demands, frozenset(waivers))
+    warn_of_idle_waivers(output.review)
+    if form == "text":
+        print_trimmed(console(), output.text())
+    else:
+        click.echo(to_json(output.document()) if form == "json" else "\n".join(output.markdown()))
+    return int(output.review.recommendation != "promote")
+
+
+def warn_of_idle_waivers(reviewed: Waivable) -> None:
+    for waiver in sorted(reviewed.waivers.difference(reviewed.waivers_used)):
+        warn(f"--allow {waiver} sets no concern aside")
+
+
+@click.command(short_help="Review a candidate, and make it the baseline.")
+@click.argument("candidate", type=ANY_PATH, default=".")
+@click.option("--to", type=ANY_PATH, metavar="FILE", help="Write here, in place of the config's baseline path.")
+@allow_option
+@improvement_option
+@strict_option
+@click.option("--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
+@click.option("--undo", is_flag=True, help="Take back the last promotion.")
+@config_option
+def promote(
+    candidate: Path,
+    to: Path | None,
+    waivers: tuple[str, ...],
+    require_improvement: bool,
+    strict: bool,
+    yes: bool,
+    undo: bool,
+    config: Path | None,
+) -> int:
+    """Show the review of CANDIDATE, ask, and make it the baseline. The old baseline is kept.
+
+    Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
+    """
+    catalog = Catalog(config)
+    if undo:
+        reviewers = (catalog.format(name).reviewer() for name in FORMATS)
+        return _undo(next(one for one in reviewers if one.has_baselines).prepare_undo(candidate, to), yes)
+    for waiver in waivers:
+        check_waiver(waiver)
+    with showing_progress():
+        run = catalog.load(catalog.find_candidate(candidate))
+        reviewer = catalog.format(run.ref.format).reviewer()
+        promotion = reviewer.prepare_promotion(run, to, Demands(require_improvement, strict))
+    reviewed, target = promotion.review.waiving(waivers), promotion.files[0]
+    print_trimmed(console(), printed_review(reviewed))
+    warn_of_idle_waivers(reviewed)
+    if promotion.refusal or reviewed.open:
+        flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in reviewed.open))
+        warn(f"Not promoted: {promotion.refusal or f'concerns are open. To promote all the same, add {flags}'}")
+        return REFUSED
+    if not promotion.is_latest:
+        warn(f"this is not the latest run, but {run_name(reviewed.candidate)}")
+    for note in promotion.notes:
+        warn(note)
+    if not _agrees(f"Make this run the baseline at {short_path(target)}?", yes):
+        return REFUSED
+    promotion.carry_out(reviewed.waivers)
+    click.echo("\n" + safe(f"Promoted. Commit {' and '.join(map(short_path, promotion.files))}."))
+    return 0
+
+
+def _undo(undo: Undo, yes: bool) -> int:
+    if undo.warning:
+        warn(undo.warning)
+    if not _agrees(undo.question, yes):
+        return REFUSED
+    undo.carry_out()
+    click.echo(safe(undo.outcome))
+    return 0
+
+
+def _agrees(question: str, yes: bool) -> bool:
+    if not yes and not has_terminal():
+        raise UserError("Nothing was written: there is no terminal to ask in. Add --yes.")
+    return yes or click.confirm(safe(question))

@@ -1,0 +1,54 @@
+"""A choice of two runs, turned into a review with the text of both sides."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run
+from evalglass_tui.present.numbers import short_path
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers
+from evalglass_tui.review.review import review
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import parse
+
+
+class ParentChoice(NamedTuple):
+    """A way of finding the parent of a run."""
+
+    name: str
+    find: Callable[[Reviewer[Any], Run], RunRef | Items]
+
+
+def parent_choices(reviewer: Reviewer[Any], named: RunRef | None) -> list[ParentChoice]:
+    """`named` is the parent that the user gave, which comes first."""
+    choices = [ParentChoice(short_path(named.shown_path), lambda reviewer, run: named)] if named else []
+    if reviewer.has_baselines:
+        choices.append(ParentChoice("the baseline", lambda reviewer, run: reviewer.default_parent(run)))
+    return [*choices, ParentChoice("the previous run", lambda reviewer, run: reviewer.previous(run))]
+
+
+def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None) -> Movers:
+    catalog = Catalog(config)
+    if isinstance(candidate, RunRef):
+        run = catalog.load(candidate)
+        candidate = Items(run, catalog.examples(run))
+    reviewer = catalog.format(candidate.run.ref.format).reviewer()
+    parent = parent_items(choice.find(reviewer, candidate.run), reviewer)
+    reviewed = review(parent.run, candidate.run, reviewer)
+    assert reviewed.diff is not None
+    movers = Movers(reviewed, reviewed.diff, parent, candidate)
+    # These are cached. Working them out here spares the interface thread.
+    _ = reviewed.diff.adjusted_p
+    for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
+        movers.select(parse("is:changed"), order)
+    return movers
+
+
+def parent_items(parent: Items | RunRef, reviewer: Reviewer[Any]) -> Items:
+    if isinstance(parent, Items):
+        return parent
+    run = reviewer.load_parent(parent)
+    return Items(run, reviewer.parent_examples(run))

@@ -1,0 +1,105 @@
+"""The protocol that every format follows. Only `find`, `load` and `examples` have to be written.
+
+The first frame waits for this module and for a format's own, so their heavier parts are imported on first use.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
+
+from evalglass_tui.files.paths import entries
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunSummary, RunT
+
+if TYPE_CHECKING:
+    from evalglass_tui.formats.presenter import Presenter
+    from evalglass_tui.formats.reviewer import Reviewer
+    from evalglass_tui.formats.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where a format is asked to look for its runs."""
+
+    top: Path
+    """The folder that was searched, or the one file that the user named."""
+    files: list[Path]
+    """Any of them may be another program's."""
+    with_history: bool = True
+    unread: dict[Path, str] = field(default_factory=dict)
+    """Folders that could not be read, with the cause. A format adds those that only it looks into."""
+
+    @property
+    def is_one_file(self) -> bool:
+        return self.files == [self.top]
+
+
+class Format(ABC, Generic[RunT]):
+    """An instance serves one job, so it may remember the files that it has read."""
+
+    name: ClassVar[str]
+    """Its key in the registry."""
+    noun: ClassVar[str]
+    """One of its runs, as a sentence would have it: "an Acme log"."""
+    kind: ClassVar[str] = "run"
+    """The `kind` of its rows in `verify --json`."""
+
+    def __init__(self, config: Path | None = None) -> None:
+        """`config` is the one that the user named."""
+        self.config = config
+
+    @abstractmethod
+    def find(self, search: Search) -> Iterable[RunRef]:
+        """Its runs among these files, without reading their scores. Include a damaged one, for `load` to say why."""
+
+    @abstractmethod
+    def load(self, ref: RunRef) -> RunT:
+        """Reads a run and recomputes what it claims. Raises InputError if it is unreadable."""
+
+    @abstractmethod
+    def examples(self, run: RunT) -> Examples:
+        """The text and metadata behind its scores."""
+
+    def stored_summary(self, ref: RunRef) -> RunSummary | None:
+        """What the run says of itself, where that is quick to read."""
+        return None
+
+    def series(self, ref: RunRef) -> list[RunRef]:
+        """The runs of its series, newest first."""
+        folder = ref.folder or ref.path.parent
+        found = self.find(Search(folder, [path for path in entries(folder) if path.is_file()]))
+        return sorted(filter(ref.is_in_series_with, found), key=lambda other: -(other.time or 0))
+
+    def history(self, run: RunT) -> list[RunRef]:
+        """What the History tab lists, newest first."""
+        return self.series(run.ref)
+
+    def distinct(self, refs: list[RunRef]) -> list[RunRef]:
+        """Each run once, for a format that keeps copies."""
+        return refs
+
+    def surroundings(self, path: Path, ref: RunRef) -> Path:
+        """Where the picker looks for other runs, when `path` stood for this one alone."""
+        return path if path.is_dir() else ref.path.parent
+
+    def verification_keys(self, run: RunT) -> dict[str, Any]:
+        """What it adds to a row of `verify --json`."""
+        return {}
+
+    def presenter(self) -> "Presenter[Any, Any]":
+        from evalglass_tui.formats.presenter import Presenter
+
+        return Presenter()
+
+    def reviewer(self) -> "Reviewer[Any]":
+        from evalglass_tui.formats.reviewer import Reviewer
+
+        return Reviewer(self)
+
+    def tracker(self) -> "Tracker[Any]":
+        from evalglass_tui.formats.tracker import Tracker
+
+        return Tracker(self)

@@ -1,0 +1,1 @@
+"""EvalGlass run folders and baselines."""

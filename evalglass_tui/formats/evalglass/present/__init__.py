@@ -1,0 +1,1 @@
+"""Gates, authority and the project, in words."""

@@ -1,0 +1,75 @@
+"""A gate, in sentences."""
+
+from rich.text import Text
+
+from evalglass_tui.formats.evalglass.present.reasons import reason
+from evalglass_tui.formats.evalglass.rules.gates import GateRule
+from evalglass_tui.formats.evalglass.run import EvalGlassMetric
+from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.model.metric import Gate
+from evalglass_tui.present.badges import tone
+from evalglass_tui.present.layout import Piece, bullet, stack
+from evalglass_tui.present.numbers import beside, number, setting, share
+from evalglass_tui.present.text import line
+from evalglass_tui.wording import plural
+
+STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
+_VERBS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
+
+
+def explain(metric: EvalGlassMetric, trusted: bool = True) -> Text:
+    if metric.authority is None:
+        return line((metric.name, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
+    return explain_gate(metric.name, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
+
+
+def explain_gate(name: str, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True) -> Text:
+    opening = line((name, "strong"), " ", (_VERBS[gate.result], tone(gate.result, trusted)))
+    if gate.result == "informational":
+        return line(opening, ": it cannot gate, so it neither passes nor fails.")
+    if gate.result == "blocked":
+        return line(opening, _blocked(gate, rule, measured))
+    if rule and (comparison := _comparison(rule, measured)):
+        return line(opening, ": ", comparison)
+    why = " ".join(reason(code).meaning for code in gate.reasons)
+    return line(
+        opening, f", as recorded. {why}".rstrip(), " The threshold and policy that it ran under are not confirmed."
+    )
+
+
+def _comparison(rule: GateRule, measured: Measurement) -> str | None:
+    statistic, threshold, value = rule.statistic_of(measured), rule.threshold, measured.value
+    if statistic is None or threshold is None or value is None:
+        return None
+    side = "over" if statistic > threshold else "under"
+    where = "exactly on" if statistic == threshold else f"{number(abs(statistic - threshold))} {side}"
+    words = f"its {STATISTICS[rule.statistic]}, {beside(statistic, threshold)}, "
+    words += f"is {where} the threshold, {setting(threshold)}"
+    if (value - threshold) * (statistic - threshold) < 0:
+        words += f", although its value, {beside(value, threshold)}, is {'under' if side == 'over' else 'over'} it"
+    return words + "."
+
+
+def _blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
+    missing, policy = measured.total - measured.n, rule.policy if rule else None
+    unscored = f"{missing:,} of {plural(measured.total, 'item')} {'is' if missing == 1 else 'are'} unscored"
+    if policy and gate.reasons == ("insufficient_samples",):
+        return f": it counts {plural(measured.n, 'item')}, and its policy needs {policy.min_n_effective:,}."
+    if policy and gate.reasons == ("excessive_missing_evidence",):
+        allowed = share(policy.max_missing_fraction)
+        return f": {unscored} ({share(missing / measured.total)}), and its policy allows {allowed}."
+    if gate.reasons == ("incomplete_measurement",):
+        return f": {unscored}."
+    return ": it should gate but cannot be decided, which fails CI."
+
+
+def reasons(metric: EvalGlassMetric) -> Piece:
+    """Why a metric cannot gate, and what would let it."""
+    gate = metric.effective_gate
+    codes = gate.reasons if gate.result == "blocked" else metric.authority.reasons if metric.authority else ()
+    pairs = [reason(code) for code in codes]
+    return (
+        stack(*(bullet(("•", "muted"), meaning, (f" {remedy}", "muted")) for meaning, remedy in pairs))
+        if pairs
+        else None
+    )

@@ -1,0 +1,98 @@
+"""What EvalGlass adds to the explorer and to `show`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalglass_tui.formats.evalglass.present.gates import explain, reasons
+from evalglass_tui.formats.evalglass.present.panels import (
+    claim_panel,
+    definition_panel,
+    fingerprint_rows,
+    lane_remark,
+    population_panel,
+    project_rows,
+    run_diagnostics,
+    source_remark,
+)
+from evalglass_tui.formats.evalglass.present.remedy import remedy, remedy_words
+from evalglass_tui.formats.evalglass.present.what_if import what_if_form
+from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
+from evalglass_tui.formats.presenter import Presenter
+from evalglass_tui.model.scores import Cluster
+from evalglass_tui.present.badges import badge, glyph
+from evalglass_tui.present.layout import Piece, stack
+from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
+from evalglass_tui.present.metrics.table import explain_change
+from evalglass_tui.present.runs.checks import CheckRow
+from evalglass_tui.present.scores.clusters import RunRemark
+from evalglass_tui.present.text import line
+from evalglass_tui.present.views import Form
+from evalglass_tui.triage.items import Items
+
+
+class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
+    signs = (
+        (badge("blocked"), "a gate that cannot be decided; fails CI"),
+        (badge("informational"), "cannot gate, and is not a pass"),
+        ("├──●──┤ ┃", "interval, value and threshold, to scale; ◆ is on the threshold"),
+        ("✓ ✗ ~", "after a change: improvement, regression, within noise"),
+        ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
+        ("GATE HELD", "may decide the verdict; should, but its authority is blocked"),
+        ("INFO SUB", "informational; a sub-metric with no scorecard entry"),
+    )
+
+    def metric_summary(self, items: Items, metric: EvalGlassMetric) -> Piece:
+        needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
+        return stack(
+            explain(metric, items.run.trusted),
+            remedy_words(needed) if needed else None,
+            *findings(items, metric),
+            reasons(metric),
+            *cautions_about(metric),
+        )
+
+    def metric_detail(self, items: Items, metric: EvalGlassMetric) -> Piece:
+        holds = items.run.trusted and not metric.doubts
+        confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
+        opening = stack(
+            self.metric_summary(items, metric),
+            explain_change(metric.delta, holds),
+            confirmed if holds and metric.authority else None,
+        )
+        panels = population_panel(metric.population), definition_panel(metric), claim_panel(metric)
+        return metric_detail(items, metric, opening, panels)
+
+    def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
+        return what_if_form(run, metric)
+
+    def cluster_sections(self, run: EvalGlassRun) -> list[tuple[str, Sequence[Cluster | RunRemark]]]:
+        card, head = run.scorecard, run.record.head
+        how = "derived" if card.clusters is None and card.populations is None else "recomputed"
+        return [
+            (f"Clusters, {how} from the scores", run.clusters),
+            ("Run diagnostics", run_diagnostics(card.diagnostics)),
+            ("Sources", list(map(source_remark, head.source_manifests))),
+            ("Lanes", list(map(lane_remark, head.lane_results))),
+        ]
+
+    def check_sections(self, run: EvalGlassRun) -> list[tuple[str, Sequence[CheckRow]]]:
+        settings = list(project_rows(run.project)) if run.project else []
+        return [("Fingerprints, against the project today", list(fingerprint_rows(run))), ("Project", settings)]
+
+    def document(self, run: EvalGlassRun) -> dict[str, Any]:
+        card = run.scorecard
+        own = {"ci_should_fail": card.verdict.ci_should_fail, "baseline_state": card.baseline_state}
+        return own | super().document(run)
+
+    def metric_document(self, metric: EvalGlassMetric) -> dict[str, Any]:
+        return super().metric_document(metric) | {
+            "gate": metric.gate.result,
+            "reasons": metric.gate.reasons,
+            "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
+            "threshold": metric.threshold,
+            "statistic": metric.rule.statistic if metric.rule else None,
+            "authority": metric.authority,
+            "tier": metric.tier or None,
+            "delta": metric.delta,
+            "explanation": explain(metric).plain,
+        }

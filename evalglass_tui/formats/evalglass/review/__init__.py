@@ -1,0 +1,1 @@
+"""What only an EvalGlass review can check, and promotion to baseline."""

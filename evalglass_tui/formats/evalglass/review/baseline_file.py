@@ -1,0 +1,173 @@
+"""The baseline's file with its receipt: where they are, and replacing them without losing anything."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from evalglass_tui import limits
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute, exists, is_inside, real
+from evalglass_tui.files.reading import read_bytes
+from evalglass_tui.files.writing import cannot_write, make_folder, write_whole
+from evalglass_tui.formats.evalglass.review.context import forget
+from evalglass_tui.formats.evalglass.review.promotion_log import (
+    LOG,
+    LogEntry,
+    entry,
+    keep_copy,
+    log_bytes,
+    log_line,
+    read_copy,
+    read_log,
+)
+from evalglass_tui.formats.evalglass.review.receipt import receipt_path
+from evalglass_tui.formats.evalglass.review.state_folder import StateFolder
+from evalglass_tui.formats.evalglass.schema.config import Project
+from evalglass_tui.formats.evalglass.schema.record import Record
+from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
+
+
+def identity_of(content: bytes) -> str:
+    """As a seal has it: without a BOM, and with line ends read as \\n."""
+    text = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return hashlib.sha256(text).hexdigest()
+
+
+class Digests(NamedTuple):
+    """The digests of a baseline and of its receipt, at one moment. None for a file that is not there."""
+
+    identity: str | None
+    receipt: str | None
+
+
+@dataclass(frozen=True)
+class BaselineFile:
+    path: Path
+    state: StateFolder
+
+    @classmethod
+    def of(cls, project: Project | None, to: Path | None) -> "BaselineFile":
+        if to:
+            path = absolute(to)
+        elif project is None:
+            raise UserError("No config was found, so the baseline's path is unknown. Name it with --to FILE.")
+        else:
+            path = absolute(project.baseline_file)
+            if not is_inside(path, project.root):
+                raise UserError(f"The config's baseline leads outside the project, to {real(path)}. Confirm with --to.")
+        if path.is_dir() or (real(path).name in SEALED_FILES and exists(real(path).with_name(MANIFEST))):
+            raise UserError(f"{path} is a folder, or part of a sealed run. Name another file with --to.")
+        if not is_inside(receipt_path(path), path.parent):
+            raise UserError(f"{receipt_path(path)} is a link that leads elsewhere, so nothing was written.")
+        return cls(path, StateFolder(project.root if project else path.parent))
+
+    @property
+    def name(self) -> str:
+        """As the log has it, so that the project can be moved."""
+        return Path(os.path.relpath(real(self.path), real(self.state.root))).as_posix()
+
+    def promote(
+        self, reviewed: Digests, record: bytes, receipt: bytes, waivers: list[str], first: Callable[[], None]
+    ) -> None:
+        """`first` is called once it is certain that the promotion will go ahead."""
+        with self.state.locked():
+            if self.digests() != reviewed:
+                raise UserError(
+                    f"{self.path} has changed since it was reviewed, so nothing was written. Review it again."
+                )
+            first()
+            self._replace("promote", (record, receipt), waivers=waivers)
+
+    def digests(self) -> Digests:
+        record, receipt = (_content(path) for path in (self.path, receipt_path(self.path)))
+        return Digests(*(None if content is None else identity_of(content) for content in (record, receipt)))
+
+    def _replace(self, action: Literal["promote", "undo"], new: tuple[bytes | None, bytes | None], **log: Any) -> None:
+        """Put a record and its receipt in place of the baseline, under the lock.
+
+        The copies and the log come first, so that whenever this is killed, the old baseline can be had back.
+        """
+        old, old_receipt = _content(self.path), _content(receipt_path(self.path))
+        logged = entry(
+            action,
+            target=self.name,
+            identity=None if new[0] is None else identity_of(new[0]),
+            previous=None if old is None else identity_of(old),
+            backup=keep_copy(self.state, old),
+            receipt_backup=keep_copy(self.state, old_receipt),
+            **log,
+        )
+        log_before = log_bytes(self.state)
+        self.state.write(LOG, log_before + log_line(logged))
+        try:
+            _put(self.path, new[0])
+        except UserError:
+            with suppress(UserError):
+                self.state.write(LOG, log_before)
+            raise
+        try:
+            _put(receipt_path(self.path), new[1])
+        except UserError as error:
+            raise UserError(f"The baseline was replaced, but not its receipt: {error}") from None
+
+    def last_promotion(self) -> LogEntry:
+        """The one that an undo would take back."""
+        content = _content(self.path)
+        identity = None if content is None else identity_of(content)
+        entries = [logged for logged in read_log(self.state) if logged.target == self.name]
+        in_effect: list[LogEntry] = []
+        for logged, next_found in zip(entries, [*(later.previous for later in entries[1:]), identity], strict=False):
+            if next_found == logged.previous != logged.identity:
+                continue  # killed after it was logged, before it took effect
+            in_effect = [*in_effect, logged] if logged.action == "promote" else in_effect[:-1]
+        if not in_effect:
+            raise UserError(f"No promotion to {self.path} is left to undo.")
+        if in_effect[-1].identity != identity:
+            raise UserError(f"{self.path} has been replaced by other means since the last promotion; it is left alone.")
+        return in_effect[-1]
+
+    def undo(self, promotion: LogEntry) -> None:
+        with self.state.locked():
+            if self.last_promotion() != promotion:
+                raise UserError(f"{self.path} has changed since you were asked, so nothing was written.")
+            old = read_copy(self.state, promotion.backup), read_copy(self.state, promotion.receipt_backup)
+            self._replace("undo", old)
+            # One record was promoted twice. Its saved text is from the second time, which no longer stands.
+            if promotion.identity and promotion.identity == promotion.previous:
+                forget(self.state, promotion.identity)
+
+
+def _content(path: Path) -> bytes | None:
+    return read_bytes(path, limits.RECORD_BYTES) if exists(path) else None
+
+
+def _put(path: Path, content: bytes | None) -> None:
+    if content is not None:
+        make_folder(path.parent)
+        write_whole(path, [content])
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def why_not_loadable(record: Record) -> str:
+    """Empty if EvalGlass could load the record as its baseline. With one that it cannot, every later run exits 2."""
+    scores = record.scores
+    for field, column in (("metric", scores.metric), ("evaluator_version", scores.version)):
+        is_unfit = column.where([not (isinstance(value, str) and value) for value in column.values])
+        if is_unfit.any():
+            row = int(np.argmax(is_unfit))
+            return (
+                f"EvalGlass could not load it as a baseline, since {field} must be text that is not empty, and "
+                f"scores[{row}] ({scores.metric[row]}) has {scores.score(row).get(field)!r:.40}. "
+                "Mend the evaluator and run it again"
+            )
+    return ""

@@ -1,0 +1,231 @@
+"""What a run's scores and gates rest on, beyond its record: settings, evaluator and judge files, and examples."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified
+from evalglass_tui.formats.evalglass.review.example_digests import DIGITS, ExampleDigests
+from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, digest, meaning_fields
+from evalglass_tui.formats.evalglass.rules.gates import gate_rule
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.schema.config import (
+    BaselineSection,
+    Config,
+    Dataset,
+    DecisionPolicy,
+    MetricSpec,
+    Project,
+    RunSection,
+    Task,
+    Trace,
+)
+from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES, code_digest
+from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
+from evalglass_tui.formats.evalglass.store.layout import VENDORED
+from evalglass_tui.formats.evalglass.store.sources import index_sources, source_mismatch
+from evalglass_tui.model.base import Flag, Model
+from evalglass_tui.wording import first_few
+
+# The parts of a basis, as a review names them.
+PARTS = {
+    "rules": "decision policies",
+    "definitions": "metric definitions",
+    "evaluators": "evaluators and judges",
+    "shared_files": "files shared with the application",
+    "unknown_settings": "settings that are not known here",
+    "examples": "gold answers",
+    "contexts": "context and metadata",
+    "outputs": "recorded outputs",
+}
+_PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
+_CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
+_DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
+
+
+class RunInputs(Model):
+    """A part is None where it is unknown. Keys are Any, since pydantic's str cannot hold half a surrogate pair."""
+
+    rules: dict[Any, dict[Any, Any]] | None = None
+    """By metric: its gating fields and decision policy."""
+    definitions: dict[Any, dict[Any, Any]] | None = None
+    """By metric: its evaluator, type, direction, aggregation and the like."""
+    evaluators: dict[Any, dict[Any, str]] | None = None
+    """By metric: a digest for each file and each judge setting that decides its scores."""
+    lists_every_file: Flag = False
+    """False in version 1, whose `evaluators` has only the files in an evaluator's own folder."""
+    shared_files: dict[Any, str] | None = None
+    """A digest for each file that an evaluator or judge loads and that may belong to the application."""
+    not_digested: list[Any] | None = None
+    """What else decides scores but has no digest, each with the reason."""
+    unknown_settings: dict[Any, str] | None = None
+    """A digest for each key of the config whose effect we do not know."""
+    examples: dict[Any, str] | None = None
+    """By id: a digest of the input, a space, and a digest of the input with the reference."""
+    contexts: dict[Any, dict[Any, str]] | None = None
+    """By id: a digest for each key of its context and metadata. An example with neither is left out."""
+    outputs: dict[Any, str] | None = None
+    """By id: a digest of the recorded output, or FROM_A_TASK."""
+
+
+@dataclass(frozen=True)
+class KnownInputs:
+    """A basis, and how far it can be believed."""
+
+    inputs: RunInputs = field(default_factory=RunInputs)
+    source: str = ""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """By part: why it is unknown, or may not be what the run used."""
+    edited_after_run: frozenset[str] = frozenset()
+    """The parts whose files were saved after the run."""
+    run_was_verified: bool = False
+    """A receipt says so, which a baseline in a fresh clone cannot show by itself."""
+
+    @property
+    def certain(self) -> RunInputs:
+        return self.inputs.model_copy(update=dict.fromkeys(self.doubts))
+
+
+def todays_example_digests(run: EvalGlassRun, project: Project) -> ExampleDigests:
+    digests = ExampleDigests(project.config.task is not None)
+    indexes, problems = index_sources(project, run.record, digests.add, with_metadata=False)
+    digests.doubt = source_mismatch(run, project, indexes, problems)
+    return digests
+
+
+def todays_inputs(run: EvalGlassRun, project: Project, rows: ExampleDigests) -> KnownInputs:
+    specs, files = project.config.metrics, ProjectFiles(project)
+    has_rules, has_definitions = run.proves("authority"), run.proves("metric_spec")
+    digests = _FileDigests(project)
+    inputs = RunInputs.model_construct(
+        rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
+        definitions={spec.name: _as_stored(meaning_fields(spec)) for spec in specs} if has_definitions else None,
+        evaluators=_evaluator_digests(project, files, digests),
+        lists_every_file=True,
+        shared_files=digests.of(files.shared_with_application),
+        not_digested=[*_out_of_reach(project, files), *digests.problems.values()],
+        unknown_settings={key: _short_digest(value) for key, value in unknown_settings(project).items()},
+        **{part: getattr(rows, part) if rows.examples else None for part in _PARTS_FROM_SOURCES},
+    )
+    edited = f"{project.config_path.name} has been edited since the run"
+    doubts = {part: edited for part in ("rules", "definitions") if getattr(inputs, part) is None}
+    if not run.proves("evaluator"):
+        doubts["evaluators"] = "the config names other evaluators than the run used"
+    elif any(spec.uses_judge or spec.rubric for spec in specs) and not run.proves("config"):
+        doubts["evaluators"] = "the judge's settings and rubrics cannot be shown to be the run's"
+    if rows.doubt or not rows.examples:
+        doubts |= dict.fromkeys(_PARTS_FROM_SOURCES, rows.doubt or "no source can be read")
+
+    scoring = [*(path for spec in specs for path in files.scoring(spec)), *files.vendored_runner]
+    if project.config.judge and project.config.judge.adapter != "fake":
+        scoring.append(project.config_path)  # no fingerprint covers all the settings of a real judge
+    sources = [project.root / source.path for source in project.config.sources]
+    newer = {"evaluators": newer_than_run(scoring, run, project)}
+    newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, run, project))
+    newer = {part: why for part, why in newer.items() if why}
+    return KnownInputs(inputs, "its project", doubts | newer, frozenset(newer))
+
+
+def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -> str:
+    """Names the first such file.
+
+    Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
+    """
+    was_copied = (modified(project.config_path) or 0) > run.written - GRACE_SECONDS
+    limit = run.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
+    # A file that is moved back into place keeps its time. Its inode shows the move, unless all were copied since.
+    time_of = inode_changed if (inode_changed(project.config_path) or 0) < run.written else modified
+    newer = (path for path in paths if max(modified(path) or 0, time_of(path) or 0) > limit)
+    return next((f"{_name(path, project)} is newer than the run" for path in newer), "")
+
+
+def unknown_settings(project: Project) -> dict[str, Any]:
+    """A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers."""
+    raw, config = project.settings, project.config
+    sections: list[tuple[str, Any, type[Model]]] = [("", raw, Config)]
+    for name, model in (("run", RunSection), ("baseline", BaselineSection), ("task", Task)):
+        sections.append((f"{name}.", raw.get(name) or {}, model))
+    for source, given in zip(config.sources, [*(raw.get("datasets") or ()), *(raw.get("traces") or ())], strict=True):
+        sections.append((f"{source.name}.", given, Dataset if isinstance(source, Dataset) else Trace))
+    for spec, given in zip(config.metrics, raw["metrics"], strict=True):
+        sections.append((f"{spec.name}.", given, MetricSpec))
+        sections.append((f"{spec.name}.decision_policy.", given.get("decision_policy") or {}, DecisionPolicy))
+    return {
+        f"{prefix}{key}": value
+        for prefix, given, model in sections
+        for key, value in given.items()
+        if key not in model.model_fields
+    }
+
+
+def _name(path: Path, project: Project) -> str:
+    return Path(os.path.relpath(path, project.root)).as_posix()
+
+
+def _as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=str, skipkeys=True))
+
+
+def _short_digest(value: Any) -> str:
+    """For a setting, which may hold text or secrets."""
+    return digest(_as_stored(value))[:DIGITS]
+
+
+def _rules(project: Project, spec: MetricSpec) -> Any:
+    gating = project.gating[spec.name]
+    rule, fields = gate_rule(spec, gating), authority_fields(spec, gating)
+    fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
+    policy = rule.policy and dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
+    return _as_stored(fields | {"decision_policy": policy})
+
+
+class _FileDigests:
+    """Reads each file once, and remembers those that cannot be read."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._digest_of = project, cache(code_digest)
+        self.problems: dict[str, str] = {}
+
+    def of(self, paths: Iterable[Path]) -> dict[str, str]:
+        digests = {}
+        for path in paths:
+            name = _name(path, self._project)
+            try:
+                digests[name] = self._digest_of(path)
+            except InputError:
+                self.problems[name] = f"{name}: it cannot be read"
+        return digests
+
+
+def _out_of_reach(project: Project, files: ProjectFiles) -> Iterator[str]:
+    judge, specs = project.config.judge, project.config.metrics
+    has_script = any(path.suffix not in _DOCUMENT_SUFFIXES for path in files.judge_scripts)
+    if judge and judge.command and not has_script and any(spec.uses_judge for spec in specs):
+        yield "the judge's program: judge.command names no script of the project"
+    if names := [spec.name for spec in specs if len(files.scoring(spec)) >= MOST_FILES]:
+        yield f"some files that score {first_few(names)}: only the first {MOST_FILES:,} are read"
+
+
+def _evaluator_digests(project: Project, files: ProjectFiles, file_digests: _FileDigests) -> dict[str, dict[str, str]]:
+    """A metric whose own evaluator cannot be read is left out."""
+    runner = {f"{VENDORED}/": digest(file_digests.of(files.vendored_runner))} if files.vendored_runner else {}
+    judge = {
+        f"judge.{key}": _short_digest(value)
+        for key, value in (project.settings.get("judge") or {}).items()
+        if key != "credential_env"
+    }
+    by_metric = {}
+    for spec in project.config.metrics:
+        digests, own = file_digests.of(files.scoring(spec)) | runner, project.evaluator_file(spec)
+        if spec.uses_judge:
+            digests |= judge
+        if spec.rubric:
+            digests["the rubric's settings"] = _short_digest(dict(spec.rubric))
+        if is_builtin(spec) or (own and _name(own, project) in digests):
+            by_metric[spec.name] = digests
+    return by_metric

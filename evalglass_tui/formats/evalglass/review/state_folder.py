@@ -1,0 +1,95 @@
+"""A project's .evalglass-tui folder: private, git-ignored, and never a way out of the project."""
+
+import gzip
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import OUR_FOLDER, exists, is_inside
+from evalglass_tui.files.reading import M, open_bytes, validate
+from evalglass_tui.files.writing import PRIVATE, cannot_write, make_folder, write_whole
+
+DIGEST = r"^[0-9a-f]{64}$"
+_LOCK_SECONDS = 60
+
+
+def versioned(model: type[M], data: Any, forms: Sequence[str], path: Path) -> M:
+    found = data.get("format") if isinstance(data, dict) else None
+    if found not in forms:
+        raise InputError(path, f"its format is {found!r:.60}, and this release reads {' and '.join(forms)}")
+    return validate(model, data, path)
+
+
+def json_bytes(value: Any, indent: int | None = 1) -> bytes:
+    return json.dumps(value, indent=indent, default=dict).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    root: Path
+    """The project's folder."""
+
+    def path(self, name: str) -> Path:
+        path = self.root / OUR_FOLDER / name
+        if not is_inside(path, self.root):
+            raise UserError(f"{path} is a link that leads outside the project, so it is not used")
+        return path
+
+    def write(self, name: str, content: bytes) -> None:
+        write_whole(self._made_ready(name), [content], PRIVATE)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Waits for any other process that holds it. The system releases the lock of one that is killed."""
+        from filelock import FileLock, Timeout  # only a promotion needs it
+
+        lock = FileLock(self._made_ready("lock"), timeout=_LOCK_SECONDS, mode=PRIVATE)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"Another promotion in {self.root} is still under way, so nothing was written.") from None
+        except OSError as error:
+            raise cannot_write(Path(lock.lock_file), error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _made_ready(self, name: str) -> Path:
+        ignore, path = self.path(".gitignore"), self.path(name)
+        for folder in (ignore.parent, path.parent):
+            make_folder(folder, 0o700)
+        if not exists(ignore):
+            write_whole(ignore, [b"*\n"], PRIVATE)
+        return path
+
+    def keep(self, content: bytes) -> str:
+        """Store content once, compressed, under its digest."""
+        digest = hashlib.sha256(content).hexdigest()
+        if not exists(self.path(f"objects/{digest}.gz")):
+            self.write(f"objects/{digest}.gz", gzip.compress(content, 3, mtime=0))
+        return digest
+
+    def fetch(self, digest: str) -> bytes:
+        path = self.path(f"objects/{digest}.gz")
+        with open_bytes(path, limits.SOURCE_BYTES) as file:
+            try:
+                content = zlib.decompressobj(wbits=31).decompress(file.read(), limits.SAVED_BYTES)
+            except zlib.error:
+                content = None
+        if content is None or hashlib.sha256(content).hexdigest() != digest:
+            raise InputError(path, "the saved copy is damaged")
+        return content
+
+    def digests_in(self, folder: str) -> dict[str, Path]:
+        """The files of ours there, by the digest that names them."""
+        top = self.path(folder)
+        return {path.stem: path for path in (top.iterdir() if top.is_dir() else ()) if re.match(DIGEST, path.stem)}

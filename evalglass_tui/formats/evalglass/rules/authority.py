@@ -1,0 +1,75 @@
+"""Whether a metric may decide the verdict."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from evalglass_tui.formats.evalglass.schema.config import Calibration, Config, Gating, Lane, MetricSpec
+from evalglass_tui.formats.evalglass.schema.record import SourceManifest
+from evalglass_tui.model.metric import Authority
+
+DATASET_STATUSES = ("retired", "proposed", "validated")  # worst first
+DATA_POLICIES = ("forbidden", "missing", "unknown", "redacted", "permitted")  # worst first
+TRACE_LANES = ("trace-backend", "async-observation", "langfuse-trace", "phoenix-trace", "langsmith-trace")
+FAKE_JUDGE = "synthetic_test_double"
+
+
+class SourceStatus(NamedTuple):
+    """The worst dataset status and data policy among the sources that a metric looks at."""
+
+    dataset_status: str
+    data_policy: str
+
+
+def effective_gating(spec: MetricSpec, calibration: Calibration | None, adapter: str) -> Gating:
+    threshold, approval, state = spec.threshold, spec.threshold_approval, spec.judge_calibration
+    if calibration:
+        state = calibration.calibration.status
+        threshold = calibration.threshold.value if calibration.threshold else None
+        approval = "approved" if calibration.threshold else "proposed"
+    elif spec.is_judge:
+        state, approval = "uncalibrated", "proposed"
+    capability = (FAKE_JUDGE if adapter == "fake" else "measurement") if spec.is_judge else None
+    return Gating(spec.metric_status, threshold, approval, state, spec.requires_baseline, capability)
+
+
+def lanes_read(config: Config, manifests: Iterable[SourceManifest]) -> list[Lane]:
+    unread = {m.source for m in manifests if any(d.code == "lane_not_read" for d in m.diagnostics)}
+    return [lane for lane in config.lanes if lane.enabled and lane.name in TRACE_LANES and lane.name not in unread]
+
+
+def lane_policy(lane: Lane) -> str:
+    policy = lane.options.get("data_policy") or lane.data_policy
+    return policy if policy in DATA_POLICIES else "unknown"
+
+
+def source_status(spec: MetricSpec, config: Config, lanes: Collection[Lane]) -> SourceStatus:
+    sources = [(d.name, SourceStatus(d.status, d.data_policy)) for d in config.datasets]
+    sources += [(t.name, SourceStatus("proposed", t.data_policy)) for t in config.traces]
+    sources += [(lane.name, SourceStatus("proposed", lane_policy(lane))) for lane in lanes]
+    bound = {binding.name for binding in spec.sources}
+    seen = [source for name, source in sources if not bound or name in bound]
+    return SourceStatus(
+        min((source.dataset_status for source in seen), key=DATASET_STATUSES.index, default="proposed"),
+        min((source.data_policy for source in seen), key=DATA_POLICIES.index, default="unknown"),
+    )
+
+
+def authority(gating: Gating, sources: SourceStatus, baseline_state: str) -> Authority:
+    calibration = gating.judge_calibration
+    informational = {
+        "judge_fake_non_authoritative": gating.judge_capability == FAKE_JUDGE,
+        f"metric_status={gating.metric_status}": gating.metric_status != "gating",
+        "threshold_proposed": gating.threshold_approval != "approved",
+        "dataset_proposed": sources.dataset_status == "proposed",
+        f"judge_{calibration}": calibration in ("uncalibrated", "calibrating"),
+    }
+    if reasons := tuple(code for code, applies in informational.items() if applies):
+        return Authority(can_gate=False, blocked=False, level="informational", reasons=reasons)
+    blocking = {
+        f"policy_{sources.data_policy}": sources.data_policy not in ("permitted", "redacted"),
+        f"judge_{calibration}": calibration in ("drifted", "retired"),
+        "dataset_retired": sources.dataset_status == "retired",
+        f"baseline_{baseline_state}": gating.requires_baseline and baseline_state != "comparable",
+    }
+    reasons = tuple(code for code, applies in blocking.items() if applies)
+    return Authority(can_gate=not reasons, blocked=bool(reasons), level="gating", reasons=reasons)

@@ -1,0 +1,116 @@
+"""The ten digests that tie a run to the project it came from."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from evalglass_tui.formats.evalglass.schema.config import Config, Gating, Judge, MetricSpec
+
+DIMENSIONS = {
+    "framework": "the EvalGlass version",
+    "metric_spec": "metric names, versions, types, directions, aggregations and ranges",
+    "evaluator": "which evaluator each metric names, but not its code",
+    "dataset": "dataset names, versions and statuses, but not their rows",
+    "policy": "the set of data policies in use",
+    "authority": "statuses, thresholds, approvals, calibrations, params and scopes",
+    "example": "the example ids, in source order",
+    "evidence": "the number of examples",
+    "baseline": "the baseline's path",
+    "config": "the run id, output folder, judge, rubrics and lanes",
+}
+GATING_DIMENSIONS = ("framework", "metric_spec", "evaluator", "dataset", "config", "policy")
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def digest(value: Any) -> str:
+    return text_digest(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str))
+
+
+def framework_name(fingerprint: str | None) -> str | None:
+    """Name the producer by trying version numbers."""
+    names = (f"evalglass@{major}.{minor}.{patch}" for major in range(2) for minor in range(10) for patch in range(10))
+    return next((name for name in names if digest(name) == fingerprint), None)
+
+
+def example_digests(ids: Sequence[str]) -> dict[str, str]:
+    return {"example": digest(ids), "evidence": digest({"example_count": len(ids)})}
+
+
+def rebuilds_examples(ids: Sequence[str], dimensions: Mapping[str, str]) -> bool:
+    return example_digests(ids).items() <= dimensions.items()
+
+
+def config_digests(config: Config, gating: Mapping[str, Gating], rubric_texts: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out a digest whose calibration or rubric file is not at hand."""
+    policies = [source.data_policy for source in config.sources]
+    policies += [lane.data_policy for lane in config.lanes if lane.enabled]
+    covered: dict[str, Any] = {
+        "metric_spec": [meaning_fields(spec) for spec in config.metrics],
+        "evaluator": [spec.evaluator_ref for spec in config.metrics],
+        "dataset": [{"name": d.name, "version": d.version, "status": d.status} for d in config.datasets],
+        "policy": sorted(set(policies)),
+        "baseline": config.baseline.path,
+    }
+    if all(spec.name in gating for spec in config.metrics):
+        covered["authority"] = {spec.name: authority_fields(spec, gating[spec.name]) for spec in config.metrics}
+    if all(spec.name in rubric_texts for spec in config.metrics if spec.rubric):
+        covered["config"] = _settings(config, rubric_texts)
+    return {dimension: digest(value) for dimension, value in covered.items()}
+
+
+def authority_fields(spec: MetricSpec, gating: Gating) -> dict[str, Any]:
+    fields = asdict(gating) | {"params": spec.params}
+    optional = {
+        "judge_capability": fields.pop("judge_capability"),
+        "applies_to": {key: value if isinstance(value, list) else [value] for key, value in spec.applies_to.items()},
+        "sources": [{"name": binding.name, "role": binding.role} for binding in spec.sources],
+    }
+    return fields | {key: value for key, value in optional.items() if value}
+
+
+def meaning_fields(spec: MetricSpec) -> dict[str, Any]:
+    always = ("name", "version", "lens", "granularity", "score_type", "direction", "evaluator_ref", "aggregation")
+    where_set = ("score_range", "profile", "required_evidence", "prerequisites")
+    return {key: getattr(spec, key) for key in (*always, "emits", *(k for k in where_set if getattr(spec, k)))}
+
+
+def _settings(config: Config, rubric_texts: Mapping[str, str]) -> dict[str, Any]:
+    rubrics = {
+        spec.name: {
+            "rubric": spec.rubric.path,
+            "rubric_version": spec.rubric.version,
+            "prompt_ref": spec.rubric.prompt_ref,
+            "model_ref": spec.rubric.model_ref,
+            "parser_version": spec.rubric.parser_version,
+            "rubric_fingerprint": f"sha256:{text_digest(rubric_texts[spec.name])}",
+        }
+        for spec in config.metrics
+        if spec.rubric
+    }
+    judge = _judge(config.judge) if config.judge else None
+    settings = {"run_id": config.run.id, "output_dir": config.output.dir, "judge": judge, "rubrics": rubrics}
+    return settings | {"lanes": [dict(lane) for lane in config.lanes]} if config.lanes else settings
+
+
+def _judge(judge: Judge) -> dict[str, Any]:
+    if judge.adapter == "openai_compatible":
+        return {key: value for key, value in judge if key not in ("default_value", "command")}
+    return {"adapter": judge.adapter, "default_value": judge.default_value if judge.adapter == "fake" else None}
+
+
+def changed(parent: Mapping[str, str], candidate: Mapping[str, str], among: Iterable[str] = DIMENSIONS) -> list[str]:
+    return [name for name in among if parent.get(name) != candidate.get(name)]
+
+
+def baseline_state(requested: bool, changed_gating: list[str] | None) -> str:
+    """`changed_gating` is None when there is no baseline."""
+    if not requested:
+        return "comparison_not_requested"
+    if changed_gating is None:
+        return "missing_baseline"
+    return "not_comparable" if changed_gating else "comparable"

@@ -1,0 +1,142 @@
+"""An EvalGlass run and its metrics: the run model, with the record and the project that only this format reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evalglass_tui.formats.evalglass.rules.gates import GateRule, recorded_gate
+from evalglass_tui.formats.evalglass.schema.config import Display, MetricSpec, Project
+from evalglass_tui.formats.evalglass.schema.record import Record
+from evalglass_tui.formats.evalglass.schema.scorecard import Population, Scorecard
+from evalglass_tui.model.measurement import Direction, Measurement
+from evalglass_tui.model.metric import FailureRule, Gate, Metric
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fact, Run, RunSummary
+
+_BASELINE_STATES = {
+    "comparable": Fact("baseline comparable", short="comparable"),
+    "comparison_not_requested": Fact("not compared", "muted"),
+    "missing_baseline": Fact("baseline missing", "warn"),
+    "not_comparable": Fact("not comparable", "warn"),
+}
+_UNSCORED_REASONS = {"excessive_missing_evidence", "incomplete_measurement", "no_measured_value"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvalGlassMetric(Metric):
+    gate: Gate
+    current_spec: MetricSpec | None = None
+    """The metric in today's config."""
+    proven_spec: MetricSpec | None = None
+    """The same, if the fingerprints prove that the run used it."""
+    rule: GateRule | None = None
+    """Threshold and policy, if the fingerprints prove the threshold."""
+    population: Population | None = None
+    claim: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def effective_gate(self) -> Gate:
+        """Where the record is contradicted, the recomputed gate is the one to believe."""
+        return self.recomputed_gate if self.contradicted and self.recomputed_gate else self.gate
+
+    @property
+    def effective_rule(self) -> GateRule | None:
+        """A rule that does not give the gate is not the rule that the run used."""
+        return self.rule if self.recomputed_gate == self.effective_gate else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EvalGlassRun(Run):
+    metrics: Mapping[str, EvalGlassMetric]
+    record: Record
+    project: Project | None
+    written: float
+    """When the record file was last modified."""
+
+    @property
+    def scorecard(self) -> Scorecard:
+        return self.record.scorecard
+
+    @property
+    def sealed(self) -> bool:
+        return all(check.status == "ok" for check in self.checks if check.check == "seal")
+
+    def proves(self, dimension: str) -> bool:
+        return self.project is not None and self.project.rebuilds(self.record.dimensions, dimension)
+
+
+def described(metric: EvalGlassMetric, project: Project | None) -> EvalGlassMetric:
+    """With the fields that every format shares filled in from its spec and its rule."""
+    proven, current, interval = metric.proven_spec, metric.current_spec, metric.measured.interval
+    display, direction = current.display if current else Display(), _direction(metric)
+    is_fake = metric.authority is not None and "judge_fake_non_authoritative" in metric.authority.reasons
+    metric = replace(
+        metric,
+        direction=direction,
+        likely_direction=direction or (current.direction if current else None),
+        is_binary=proven.score_type == "binary" if proven else interval is not None and interval.method == "wilson",
+        score_range=proven.score_range if proven else None,
+        label=display.label or "",
+        group=display.workflow or "",
+        order=display.order,
+        tier=current.tier if current else "",
+        caution="fake judge" if is_fake else "",
+        evaluator_file=project.evaluator_file(current) if project and current else None,
+        threshold=metric.rule.threshold if metric.rule else None,
+        is_blocked_by_unscored=not _UNSCORED_REASONS.isdisjoint(metric.gate.reasons),
+    )
+    return replace(metric, failure_rule=_failure_rule(metric, project))
+
+
+def _direction(metric: EvalGlassMetric) -> Direction | None:
+    """From a proven config, or else from what the record's own gate or delta gives away."""
+    gate, delta = metric.gate, metric.delta
+    if metric.proven_spec:
+        return metric.proven_spec.direction
+    if gate.result == "fail" and gate.reasons:
+        return "higher_is_better" if gate.reasons[0].endswith("below_threshold") else "lower_is_better"
+    if delta and delta.delta and delta.direction_adjusted_delta:
+        return "higher_is_better" if delta.delta * delta.direction_adjusted_delta > 0 else "lower_is_better"
+    return None
+
+
+def _failure_rule(metric: EvalGlassMetric, project: Project | None) -> FailureRule:
+    """For sorting and filtering, today's config is good enough."""
+    direction, spec = metric.likely_direction, metric.current_spec
+    if direction and (spec.score_type == "binary" if spec else metric.is_binary):
+        return FailureRule.of_binary(direction)
+    gating = project.gating.get(metric.name) if project else None
+    threshold = metric.rule.threshold if metric.rule else gating.threshold if gating else None
+    band = spec.display.attention if spec else None
+    floors = [band.below if band else None, threshold if direction == "higher_is_better" else None]
+    ceilings = [band.above if band else None, threshold if direction == "lower_is_better" else None]
+    return FailureRule(
+        below=max((floor for floor in floors if floor is not None), default=None),
+        above=min((ceiling for ceiling in ceilings if ceiling is not None), default=None),
+    )
+
+
+def header_facts(card: Scorecard) -> tuple[Fact, ...]:
+    state = card.baseline_state or "comparison_not_requested"
+    fails_ci = Fact("true", "bad") if card.verdict.ci_should_fail else Fact("false")
+    return fails_ci._replace(label="ci_should_fail"), _BASELINE_STATES.get(state, Fact(state))
+
+
+def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> RunSummary:
+    """What the small scorecard file claims."""
+    metrics = {}
+    for stored in card.metrics:
+        name, estimate = stored.metric, card.estimate(stored.metric)
+        total = sum((stored.status_counts or {}).values()) or stored.included_count
+        metric = EvalGlassMetric(
+            name=name,
+            aggregation=stored.aggregation,
+            measured=Measurement(stored.value, stored.included_count, total, estimate.interval if estimate else None),
+            gate=recorded_gate(card.verdict, name),
+            authority=card.authority.get(name),
+            current_spec=project.config.metric(name) if project else None,
+            delta=card.deltas.get(name),
+        )
+        metrics[name] = described(metric, project)
+    verdict, facts = card.verdict.verdict, header_facts(card)
+    return RunSummary(ref=ref, run_id=ref.name, metrics=metrics, is_stored_only=True, verdict=verdict, facts=facts)

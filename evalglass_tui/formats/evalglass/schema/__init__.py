@@ -1,0 +1,1 @@
+"""What EvalGlass's files hold."""

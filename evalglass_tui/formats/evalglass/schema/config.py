@@ -1,0 +1,274 @@
+"""A project's configuration, with the runner's defaults filled in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, model_validator
+
+from evalglass_tui.files.paths import absolute
+from evalglass_tui.formats.evalglass.schema.scorecard import Aggregation
+from evalglass_tui.model.base import Model
+from evalglass_tui.model.measurement import Direction
+
+Statistic = Literal["point", "lower_confidence_bound", "upper_confidence_bound"]
+DataPolicy = Literal["forbidden", "missing", "unknown", "redacted", "permitted"]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+# YAML reads `version: 2` as a number and `id: 2026-01-05` as a date.
+Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
+Words = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+USUAL_BASELINE = "baselines/main.json"
+
+
+def _with_defaults(data: Any, **defaults: Any) -> Any:
+    """The runner gives an empty id, name, version or `emits` its default."""
+    if not isinstance(data, dict):
+        return data
+    return data | {key: default for key, default in defaults.items() if data.get(key) in (None, "", [])}
+
+
+def _unset_if_invalid(value: Any, validate: Any) -> Any:
+    """A slip in a cosmetic setting must not cost the whole config."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+class Source(Model):
+    path: Name
+    name: Name
+    data_policy: DataPolicy = "unknown"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, data: Any) -> Any:
+        return _with_defaults(data, name=data.get("path"), version="0") if isinstance(data, dict) else data
+
+
+class Dataset(Source):
+    status: Literal["proposed", "validated", "retired"] = "proposed"
+    version: Name
+
+
+class Trace(Source):
+    format: Literal["local", "opentelemetry", "openinference"] = "local"
+    unit: Literal["call", "step", "trajectory", "session"] = "call"
+
+
+class Lane(Model):
+    name: Name
+    enabled: bool = False
+    data_policy: DataPolicy = "unknown"
+    options: dict[Any, Any] = {}
+
+
+class Judge(Model):
+    adapter: str = "fake"
+    default_value: Finite | None = None
+    endpoint: str | None = None
+    model: str | None = None
+    response_format: Any = "json_object"
+    max_output_tokens: int = 400
+    command: Words = ()
+
+
+class Task(Model):
+    argv: Words = ()
+
+
+class DecisionPolicy(Model):
+    decision_statistic: Statistic | None = None
+    min_n_effective: int = 2
+    max_missing_fraction: Finite = 0.0
+    interval_level: Finite = 0.95
+
+
+class Attention(Model):
+    below: Finite | None = None
+    above: Finite | None = None
+    note: Name | None = None
+
+
+class Display(Model):
+    label: Name | None = None
+    workflow: Name | None = None
+    tier: Name | None = None
+    description: Name | None = None
+    owner: Name | None = None
+    order: Annotated[Finite | None, WrapValidator(_unset_if_invalid)] = None
+    attention: Annotated[Attention | None, WrapValidator(_unset_if_invalid)] = None
+
+
+class Rubric(Model):
+    path: Name
+    version: Name
+    prompt_ref: Name | None = None
+    model_ref: Name | None = None
+    parser_version: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, data: Any) -> Any:
+        return _with_defaults({"path": data} if isinstance(data, str) else data, version="1")
+
+
+class Binding(Model):
+    name: Name
+    role: str = "candidate"
+
+
+class MetricSpec(Model):
+    name: Name
+    evaluator_ref: str
+    lens: Annotated[
+        Literal["reference", "non_reference"],
+        BeforeValidator(lambda lens: "non_reference" if lens == "judge" else lens),
+    ]
+    score_type: Literal["binary", "continuous", "categorical"]
+    version: Name
+    granularity: str = "call"
+    direction: Direction = "higher_is_better"
+    aggregation: Aggregation = "mean"
+    score_range: tuple[float, float] | None = None
+    emits: tuple[Name, ...]
+    profile: Any = None
+    required_evidence: tuple[str, ...] = ()
+    prerequisites: Any = None
+
+    metric_status: Literal["informational", "draft", "calibrating", "gating", "retired"] = "informational"
+    threshold: Finite | None = None
+    threshold_approval: Literal["proposed", "approved"] = "proposed"
+    requires_baseline: bool = False
+    judge_calibration: str | None = None
+    calibration: Name | None = None
+    decision_policy: DecisionPolicy | None = None
+
+    params: dict[Any, Any] = {}
+    applies_to: dict[Name, Any] = {}
+    sources: tuple[Binding, ...] = ()
+    dataset: Any = None
+    rubric: Rubric | None = None
+    display: Display = Field(default_factory=Display)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, data: Any) -> Any:
+        return _with_defaults(data, version="1", emits=[data.get("name")]) if isinstance(data, dict) else data
+
+    @property
+    def is_judge(self) -> bool:
+        return "judge" in self.required_evidence
+
+    @property
+    def uses_judge(self) -> bool:
+        return self.is_judge or self.evaluator_ref.startswith("judge_score")
+
+    @property
+    def tier(self) -> str:
+        if self.display.tier:
+            return self.display.tier
+        if self.uses_judge:
+            return "judge"
+        return "reference" if self.lens == "reference" else "runtime"
+
+
+class RunSection(Model):
+    id: Name = "run"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, data: Any) -> Any:
+        return _with_defaults(data, id="run")
+
+
+class OutputSection(Model):
+    dir: Name = "reports"
+
+
+class BaselineSection(Model):
+    path: Name | None = None
+    comparison_requested: bool = False
+
+
+class Config(Model):
+    run: RunSection = Field(default_factory=RunSection)
+    output: OutputSection = Field(default_factory=OutputSection)
+    baseline: BaselineSection = Field(default_factory=BaselineSection)
+    datasets: tuple[Dataset, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    judge: Judge | None = None
+    task: Task | None = None
+    lanes: tuple[Lane, ...] = ()
+    metrics: tuple[MetricSpec, ...]
+
+    @property
+    def sources(self) -> tuple[Dataset | Trace, ...]:
+        return (*self.datasets, *self.traces)
+
+    def metric(self, name: str) -> MetricSpec | None:
+        return next((spec for spec in self.metrics if spec.name == name), None)
+
+
+class CalibrationState(Model):
+    status: str
+
+
+class ApprovedThreshold(Model):
+    value: Finite
+
+
+class Calibration(Model):
+    calibration: CalibrationState
+    threshold: ApprovedThreshold | None = None
+
+
+@dataclass(frozen=True)
+class Gating:
+    """A metric's gating fields once its calibration file and the judge adapter have had their say."""
+
+    metric_status: str
+    threshold: float | None
+    threshold_approval: str
+    judge_calibration: str | None
+    requires_baseline: bool
+    judge_capability: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """A config file as it is today, with the files that it points to."""
+
+    config_path: Path
+    root: Path
+    """Where the config's paths start: its folder or, if it is a link, that of its target."""
+    config: Config
+    settings: dict[Any, Any]
+    """The config as it was parsed, unknown keys included."""
+    gating: dict[str, Gating]
+    """Lacks the metrics whose calibration file cannot be read."""
+    digests: dict[str, str]
+    """The fingerprints that could be rebuilt."""
+    problems: tuple[str, ...]
+
+    @property
+    def reports(self) -> Path:
+        return self.root / self.config.output.dir
+
+    @property
+    def baseline(self) -> Path | None:
+        return self.root / self.config.baseline.path if self.config.baseline.path else None
+
+    @property
+    def baseline_file(self) -> Path:
+        """Where a promotion goes and a review looks, also if the config sets no baseline."""
+        return self.baseline or self.root / USUAL_BASELINE
+
+    def evaluator_file(self, spec: MetricSpec) -> Path | None:
+        name = spec.evaluator_ref.rpartition(":")[0].removeprefix("file:")
+        return absolute(self.root / name) if name.endswith(".py") else None
+
+    def rebuilds(self, recorded: Mapping[str, str], *dimensions: str) -> bool:
+        """Whether these fingerprints of a run come out the same today, which proves that it used this config."""
+        return all(name in self.digests and self.digests[name] == recorded.get(name) for name in dimensions)

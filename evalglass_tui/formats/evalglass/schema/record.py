@@ -1,0 +1,100 @@
+"""One run, as it was recorded."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from evalglass_tui.formats.evalglass.schema.scorecard import Diagnostic, Scorecard
+from evalglass_tui.model.base import Count, Flag, Model
+from evalglass_tui.model.scores import ScoreTable, unpack
+
+ROUTE_ERROR = "__evalglass_route_error__"
+NO_MATCH = "__evalglass_selector_no_match__"
+MARKERS = {ROUTE_ERROR: "(unreadable input)", NO_MATCH: "(nothing selected)"}
+
+
+class JudgeCall(NamedTuple):
+    status: str
+    parsed_value: float | None
+    packed: bytes
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return unpack(self.packed)
+
+
+Evidence = dict[str, JudgeCall]
+"""By reference. Where an id repeats, the first call: that is the one that every such score was given."""
+
+
+def judge_ref(example_id: object, metric: str) -> str:
+    return f"judge:{example_id}:{metric}"
+
+
+class Provenance(Model):
+    dimensions: dict[str, str]
+
+
+class Comparable(Model):
+    current: Provenance
+    baseline: Provenance | None = None
+    requested: Flag
+    gating_dimensions: tuple[str, ...]
+    state: str
+    changed_dimensions: tuple[str, ...] = ()
+
+
+class SourceManifest(Model):
+    source: str
+    kind: str = ""
+    completeness: str = ""
+    data_policy: str = "unknown"
+    records_seen: Count | None = None
+    units_emitted: Count | None = None
+    rejected: Count | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class LaneResult(Model):
+    lane: str = ""
+    status: str = ""
+    report: Any = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Head(Model):
+    """A record without its long lists."""
+
+    run_id: str
+    scorecard: Scorecard
+    provenance: Provenance
+    comparable: Comparable | None = None
+    source_manifests: tuple[SourceManifest, ...] = ()
+    lane_results: tuple[LaneResult, ...] = ()
+    plan: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    identity: str
+    """The SHA-256 of the record's text."""
+    head: Head
+    scores: ScoreTable
+    evidence: Evidence | None
+    fields: dict[str, Any]
+    """The head as it was parsed, unknown fields included."""
+
+    @property
+    def run_id(self) -> str:
+        return self.head.run_id
+
+    @property
+    def scorecard(self) -> Scorecard:
+        return self.head.scorecard
+
+    @property
+    def dimensions(self) -> dict[str, str]:
+        return self.head.provenance.dimensions
+
+    def judge_call(self, row: int) -> dict[str, Any] | None:
+        call = (self.evidence or {}).get(judge_ref(self.scores.example[row], self.scores.metric[row]))
+        return call.fields if call else None

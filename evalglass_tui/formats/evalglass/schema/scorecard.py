@@ -1,0 +1,102 @@
+"""What a run claims about itself."""
+
+from typing import Any, Literal
+
+from evalglass_tui.model.base import Count, Flag, Model, Number
+from evalglass_tui.model.measurement import Delta, Interval
+from evalglass_tui.model.metric import Authority
+from evalglass_tui.model.scores import Cluster, Severity
+
+Aggregation = Literal["mean", "rate", "median", "min", "max", "none"]
+VerdictWord = Literal["pass", "fail", "blocked", "informational"]
+
+
+class Diagnostic(Model):
+    code: str
+    severity: Severity
+    message: Any = ""
+    location: Any = None
+    details: Any = None
+    cause: Any = None
+    evidence_refs: Any = None
+
+
+class Verdict(Model):
+    verdict: VerdictWord
+    ci_should_fail: Flag
+    passing_gates: tuple[str, ...] = ()
+    failing_gates: tuple[str, ...] = ()
+    blocked_gates: tuple[str, ...] = ()
+    informational_metrics: tuple[str, ...] = ()
+    reasons: dict[str, tuple[str, ...]] = {}
+
+
+class Summary(Model):
+    metric: str
+    aggregation: Aggregation
+    value: Number | None = None
+    included_count: Count
+    status_counts: dict[str, Count] | None = None
+
+
+class Estimate(Model):
+    metric: str
+    point: Number | None = None
+    n_effective: Count
+    interval: Interval | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Population(Model):
+    metric: str
+    scored_valid: Count
+    non_evaluable: Count
+    blocked: Count
+    skipped: Count
+    error: Count
+    available: Count | None = None
+    selector_matched: Count | None = None
+    selector_excluded: Count | None = None
+    eligible: Count | None = None
+    prerequisite_excluded: Count | None = None
+
+
+class PairedDeltas(Model):
+    baseline_run_id: str | None = None
+    deltas: dict[str, Delta] = {}
+
+
+class Comparison(Model):
+    purpose: str = ""
+    state: str
+    baseline_run_id: str | None = None
+    changed_dimensions: tuple[str, ...] = ()
+    skipped_metrics: tuple[str, ...] = ()
+    comparison: PairedDeltas | None = None
+
+
+class Scorecard(Model):
+    verdict: Verdict
+    metrics: tuple[Summary, ...]
+    authority: dict[str, Authority]
+    baseline_state: str | None = None
+    estimates: tuple[Estimate, ...] | None = None
+    clusters: tuple[Cluster, ...] | None = None
+    populations: tuple[Population, ...] | None = None
+    comparison: Comparison | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    claim_specs: dict[str, dict[str, Any]] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return [summary.metric for summary in self.metrics]
+
+    @property
+    def deltas(self) -> dict[str, Delta]:
+        return self.comparison.comparison.deltas if self.comparison and self.comparison.comparison else {}
+
+    def estimate(self, metric: str) -> Estimate | None:
+        return next((entry for entry in self.estimates or () if entry.metric == metric), None)
+
+    def population(self, metric: str) -> Population | None:
+        return next((entry for entry in self.populations or () if entry.metric == metric), None)

@@ -1,0 +1,115 @@
+"""The files that a command or a script uses, as far as its text shows. They are read, never run."""
+
+import codecs
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import (
+    ENVIRONMENT_MARKS,
+    Stamp,
+    absolute,
+    entries,
+    exists,
+    is_scratch,
+    repository_of,
+    stamp,
+)
+from evalglass_tui.files.reading import open_bytes, read_bytes
+from evalglass_tui.formats.evalglass.store.code_mentions import Mentions, mentions_in
+from evalglass_tui.formats.evalglass.store.layout import VENDORED
+
+MOST_FILES = 2000
+CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
+_WRITTEN_BY_A_RUN = re.compile(r"\.log$|cache\.(json|jsonl|db|sqlite3?|pkl)$", re.IGNORECASE)
+
+
+def code_digest(path: Path) -> str:
+    """The same on every checkout, whatever its line ends."""
+    with open_bytes(path, limits.SOURCE_BYTES) as file:
+        digest = hashlib.sha256(file.readline().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        for line in file:
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
+
+
+def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
+    """As in `python judge.py`, `--prompt=prompt.md`, `python -m judges.strict` or `sh -c "python judge.py"`."""
+    pieces = [piece for word in words for piece in re.split(r"""[\s="';]+""", word)]
+    paths = [absolute(root / name) for name in (*words, *pieces) if not Path(name).is_absolute()]
+    paths += [absolute(Path(name)) for name in (*words, *pieces) if Path(name).is_relative_to(root)]
+    for module in (name for flag, name in pairwise(pieces) if flag == "-m"):
+        paths += [*_module_files(root, module), *_module_files(root, f"{module}.__main__")]
+    return [path for path in dict.fromkeys(paths) if _is_project_file(path, root)]
+
+
+def with_what_they_use(
+    scripts: Iterable[Path], root: Path, left_out: Collection[Path] = (), import_roots: Sequence[Path] = ()
+) -> list[Path]:
+    """The scripts, the modules that they import and the files that they name, and so on in turn.
+
+    Only files inside the repository or beside one of the scripts are followed, and nothing at or below `left_out`.
+    Modules are looked for beside the scripts, in the project and its `src`, and in `import_roots`.
+    """
+    found = list(dict.fromkeys(scripts))
+    folders, seen = list(dict.fromkeys([*(script.parent for script in found), root])), set(found)
+    bounds = [*folders, repository_of(root)]
+    for script in found:  # it grows while it is gone through
+        for path in _possibly_used(script, folders, [root / "src", *import_roots]) if len(found) < MOST_FILES else ():
+            if path not in seen and any(map(path.is_relative_to, bounds)):
+                seen.add(path)
+                if _is_project_file(path, root) and not any(map(path.is_relative_to, left_out)):
+                    found.append(path)
+    return found
+
+
+def _possibly_used(script: Path, folders: Sequence[Path], import_roots: Sequence[Path]) -> Iterator[Path]:
+    mentions = _mentioned_in(script, stamp(script)) if script.suffix in ("", *CODE_SUFFIXES) else Mentions()
+    starts = list(dict.fromkeys([script.parent, *folders]))
+    starts += dict.fromkeys(folder for start in starts for folder in _folders_among(mentions.folders, start))
+    import_starts = [*starts, *import_roots]
+    for module in mentions.modules:
+        dots = len(module) - len(module.lstrip("."))
+        for start in script.parents[dots - 1 : dots] if dots else import_starts:
+            yield from _module_files(start, module)
+    yield from (absolute(start / name) for name in mentions.files for start in starts)
+
+
+@lru_cache(maxsize=MOST_FILES)
+def _mentioned_in(script: Path, _: Stamp | None) -> Mentions:
+    try:
+        code = read_bytes(script, limits.CONFIG_BYTES).decode("utf-8-sig", errors="replace")
+    except InputError:
+        return Mentions()
+    return mentions_in(code, script.suffix)
+
+
+def _folders_among(names: Sequence[str], start: Path) -> list[Path]:
+    """Most words name nothing, so one listing is quicker than looking for each."""
+    present = {"..", ".", *(entry.name for entry in entries(start))} if names else set()
+    paths = (absolute(start / name) for name in names if name.partition("/")[0] in present)
+    return list(filter(os.path.isdir, paths))
+
+
+def _module_files(start: Path, module: str) -> Iterator[Path]:
+    """Importing `a.b` runs `a` too."""
+    for name in filter(None, module.split(".")):
+        yield from (start / f"{name}.py", start / name / "__init__.py")
+        start /= name
+
+
+def _is_project_file(path: Path, root: Path) -> bool:
+    """An interpreter, an installed package, a log or a cache differs from one machine or run to the next."""
+    if not (exists(path) and path.is_file()) or is_scratch(path.name) or _WRITTEN_BY_A_RUN.search(path.name):
+        return False
+    folders = [folder for folder in path.parents if not root.is_relative_to(folder)]
+    return not any(
+        folder.name in ("node_modules", VENDORED) or any(exists(folder / mark) for mark in ENVIRONMENT_MARKS)
+        for folder in folders
+    )

@@ -1,0 +1,149 @@
+"""Finds EvalGlass runs and baselines, without opening their records."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import (
+    CONFIG_SUFFIXES,
+    absolute,
+    entries,
+    exists,
+    is_inside,
+    is_newer,
+    modified,
+    real,
+    stamp,
+)
+from evalglass_tui.files.reading import file_digest, open_text
+from evalglass_tui.formats.base import Search
+from evalglass_tui.formats.evalglass.store.history import copy_of, is_in_series, latest_in, reports_folder, series
+from evalglass_tui.formats.evalglass.store.layout import (
+    BASELINES,
+    NAME,
+    RECEIPT_ENDING,
+    RECORD,
+    SCORECARD,
+    SEALED_FILES,
+    SERIES,
+)
+from evalglass_tui.formats.evalglass.store.projects import Projects
+from evalglass_tui.formats.evalglass.store.seal import sealed_identity
+from evalglass_tui.model.ref import RunRef
+
+_RECORD_KEY = re.compile(r'"(comparable|scorecard|scores|provenance|source_manifests|parsed_value)"\s*:')
+
+
+_SCORECARD_KEY = re.compile(r'"scorecard"\s*:\s*\{')
+
+
+def discover(search: Search, projects: Projects) -> list[RunRef]:
+    """For each reports folder its latest runs and then its history, newest first; and then the baselines."""
+    records = [file for file in search.files if file.name == RECORD]
+    for record in (record for record in records if not exists(record)):
+        search.unread[record.parent] = f"its {RECORD} is a broken link, or permission is denied"
+    baselines = [file for file in search.files if file.parent.name == BASELINES and looks_like_record(file)]
+    for project in filter(None, (projects.read(config).project for config in configs_among(search.files, projects))):
+        if project.baseline and exists(project.baseline):
+            baselines.append(absolute(project.baseline))
+        # The config vouches for its reports folder, even one that is linked or lies elsewhere.
+        if not is_inside(project.reports, search.top):
+            reports = absolute(project.reports)
+            records += [run.path for run in runs_in(reports, search.with_history)]
+            search.unread.update(dict.fromkeys(_closed_folders(reports), "permission denied"))
+    by_reports: dict[Path, set[Path]] = {}
+    for record in records:
+        by_reports.setdefault(reports_folder(record), set()).add(record)
+    found = [
+        run for reports, own in by_reports.items() for run in runs_in(reports, search.with_history) if run.path in own
+    ]
+    each_once = {real(file): file for file in baselines if file.name != RECORD}
+    return found + [locate(file, projects) for file in each_once.values()]
+
+
+def locate(record: Path, projects: Projects) -> RunRef:
+    """For a file that is known to be a record. Under any other name than the usual one, it is a baseline."""
+    if record.name == RECORD:
+        copies = series(reports_folder(record)) if is_in_series(record) else []
+        return next((run for run in copies if run.path == record), None) or _latest(record)
+    project = projects.nearest(record.parent)
+    return baseline_ref(record, project.reports if project else None)
+
+
+def distinct(refs: list[RunRef]) -> list[RunRef]:
+    """Each run once, under the first of its names, and marked if a baseline is a copy of it."""
+    by_identity: dict[tuple[Path | None, object], RunRef] = {}
+    for ref in refs:
+        identity, is_baseline = ref.identity, ref.role == "baseline"
+        if is_baseline:
+            with suppress(InputError):
+                identity = file_digest(ref.path)
+        key = ref.folder, identity or ref.path
+        first = by_identity.setdefault(key, ref)
+        by_identity[key] = replace(first, identity=identity, is_baseline=first.is_baseline or is_baseline)
+    return list(by_identity.values())
+
+
+def runs_in(reports: Path, with_history: bool = True) -> list[RunRef]:
+    return [*map(_latest, latest_in(reports)), *(series(reports)[::-1] if with_history else ())]
+
+
+def _latest(record: Path) -> RunRef:
+    identity, reports = sealed_identity(record.parent), reports_folder(record)
+    copy = copy_of(reports, identity, record.parent.name) if identity else None
+    # The index's time survives a clone, which resets the file's. But it is not that of a rerun with the same result.
+    time = modified(record)
+    if copy and not is_newer(record, modified(copy.path) or 0):
+        time = copy.time
+    return replace(latest_ref(record), name=(copy and copy.name) or record.parent.name, time=time, identity=identity)
+
+
+def _closed_folders(reports: Path) -> list[Path]:
+    copies = reports / SERIES / "runs"
+    folders = (reports, *entries(reports), copies, *entries(copies))
+    return [folder for folder in folders if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK)]  # noqa: PTH112
+
+
+def looks_like_record(path: Path) -> bool:
+    if path.suffix != ".json" or path.name.endswith((SCORECARD, RECEIPT_ENDING)) or not stamp(path):
+        return False
+    try:
+        with open_text(path, limits.RECORD_BYTES) as file:
+            return bool(_RECORD_KEY.search(file.read(4096)))
+    except InputError:
+        return False
+
+
+def configs_among(files: Iterable[Path], projects: Projects) -> list[Path]:
+    folders = dict.fromkeys(file.parent for file in files if file.suffix in CONFIG_SUFFIXES)
+    return [config for folder in folders for config in projects.configs_in(folder)]
+
+
+def record_named_by(file: Path, projects: Projects) -> Path | None:
+    """For a file that the user named. A damaged one is known by where it lies."""
+    if file.name in SEALED_FILES and exists(file.with_name(RECORD)):
+        return file.with_name(RECORD)
+    if file.parent.name == BASELINES or looks_like_record(file):
+        return file
+    project = projects.nearest(file.parent)
+    if project and real(project.baseline_file) == real(file):
+        return file
+    with suppress(InputError), open_text(file, limits.RECORD_BYTES) as text:
+        if any(map(_SCORECARD_KEY.search, iter(partial(text.read, limits.MIB), ""))):
+            return file
+    return None
+
+
+def baseline_ref(file: Path, reports: Path | None) -> RunRef:
+    return RunRef(NAME, file, "baseline", name=file.stem, time=modified(file), folder=reports)
+
+
+def latest_ref(record: Path) -> RunRef:
+    """Without reading anything, so it has no time or identity."""
+    return RunRef(NAME, record, "latest", is_a_folder=True, folder=reports_folder(record), series=record.parent.name)

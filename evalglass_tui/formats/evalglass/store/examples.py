@@ -1,0 +1,69 @@
+"""Joins a run's scores to the rows of its sources."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.schema.record import Record
+from evalglass_tui.formats.evalglass.store.history import latest_in
+from evalglass_tui.formats.evalglass.store.seal import sealed_identity
+from evalglass_tui.formats.evalglass.store.sources import SourceIndex, index_sources, source_mismatch
+from evalglass_tui.model.examples import NO_ROW, Examples
+from evalglass_tui.model.scores import Codes, Column, ScoreTable
+
+NOT_IN_A_SOURCE = "No source has this row. It may come from a lane, whose text is not kept."
+
+
+def is_latest(run: EvalGlassRun) -> bool:
+    """Whether today's files can stand for the run: it is its project's latest, or a copy of that."""
+    return run.ref.role == "latest" or is_still_latest(run)
+
+
+def is_still_latest(run: EvalGlassRun) -> bool:
+    """Going by the disk as it is now, where a rerun may have landed since the run was read."""
+    latest = latest_in(run.ref.folder) if run.ref.folder else []
+    return any(sealed_identity(path.parent) == run.identity for path in latest)
+
+
+def todays_examples(run: EvalGlassRun) -> Examples:
+    record, project = run.record, run.project
+    if project is None:
+        return Examples.none(record.scores, "No config was found, so the sources are unknown.")
+    if not is_latest(run):
+        return Examples.none(record.scores, "This is an older run, and today's sources may not be what it scored.")
+    indexes, problems = index_sources(project, record)
+    caveat = source_mismatch(run, project, indexes, problems)
+    why_missing = " ".join(problems) or (caveat if not any(map(len, indexes)) else "") or NOT_IN_A_SOURCE
+    return joined(record, indexes, caveat, why_missing)
+
+
+def joined(record: Record, indexes: Sequence[SourceIndex], caveat: str, why_missing: str) -> Examples:
+    # Forbidden then or forbidden now: loosening the config afterwards does not release what was scored under it.
+    forbidden = {manifest.source for manifest in record.head.source_manifests if manifest.data_policy == "forbidden"}
+    forbidden |= {index.source.name for index in indexes if index.source.data_policy == "forbidden"}
+    forbidden_ids = frozenset(name for index in indexes for name in index.forbidden_ids)
+    return Examples(_join(record.scores, indexes), indexes, frozenset(forbidden), forbidden_ids, caveat, why_missing)
+
+
+def _join(scores: ScoreTable, indexes: Sequence[SourceIndex]) -> Codes:
+    """By unit id where the example id agrees; else, since lines may have moved, by an example id that is unique."""
+    unit_codes = _codes_in(scores.unit, (name for index in indexes for name in index.unit_ids))
+    example_codes = _codes_in(scores.example, (name for index in indexes for name in index.example_ids))
+    by_unit = _sole_holder(unit_codes, len(scores.unit.values))[scores.unit.codes]
+    direct = np.append(example_codes, NO_ROW)[by_unit] == scores.example.codes
+    example_codes[by_unit[direct]] = NO_ROW  # taken, so no twin with the same id can have it
+    by_example = _sole_holder(example_codes, len(scores.example.values))[scores.example.codes]
+    return np.where(direct, by_unit, by_example)
+
+
+def _codes_in(column: Column, names: Iterable[str]) -> Codes:
+    return np.array([column.code_of.get(name, NO_ROW) for name in names], dtype=np.int32)
+
+
+def _sole_holder(codes: Codes, size: int) -> Codes:
+    """For each code, the one example that has it, or NO_ROW if none or several do."""
+    holder = np.full(size + 1, NO_ROW, dtype=np.int32)
+    holder[codes] = np.arange(len(codes))
+    holder[np.flatnonzero(np.bincount(codes[codes != NO_ROW]) > 1)] = NO_ROW
+    return holder[:size]

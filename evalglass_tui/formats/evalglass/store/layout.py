@@ -1,0 +1,17 @@
+"""The names of the files and folders of EvalGlass, and of those that we keep in its projects."""
+
+NAME = "evalglass"
+CONFIG = "evalglass.yaml"
+RECORD = "runrecord.json"
+SCORECARD = "scorecard.json"
+MANIFEST = "manifest.json"
+MARKER = "run.complete"
+SEALED_FILES = (RECORD, SCORECARD, MANIFEST, MARKER)
+SERIES = ".series"
+INDEX = "index.jsonl"
+BASELINES = "baselines"
+USUAL_PROJECT = "evals"
+VENDORED = "_evalglass"
+
+BACKUPS = "backups"
+RECEIPT_ENDING = ".receipt.json"

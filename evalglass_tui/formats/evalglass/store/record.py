@@ -1,0 +1,54 @@
+"""Reads an EvalGlass RunRecord."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.json_stream import PIECE, JsonStream
+from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, validate
+from evalglass_tui.files.score_columns import fold_scores, packed_within_limits
+from evalglass_tui.formats.evalglass.schema.record import MARKERS, Evidence, Head, JudgeCall, Record, judge_ref
+
+
+def read_record(path: Path, piece: int = PIECE) -> Record:
+    fields: dict[str, Any] = {}
+    scores = evidence = None
+    with open_text(path, limits.RECORD_BYTES) as file:
+        stream = JsonStream(file, path, piece)
+        for key in stream.keys():  # noqa: SIM118
+            if key == "scores":
+                scores = replace(fold_scores(stream.batches(), path), markers=MARKERS)
+            elif key == "evidence" and stream.at_list():
+                evidence = _fold_evidence(chain.from_iterable(stream.batches()), path)
+            else:
+                fields[key] = stream.value()
+    if scores is None:
+        raise InputError(path, "not an EvalGlass run record: it has no scores list")
+    if fields.get("evidence") is not None:
+        raise InputError(path, "should be a list", "evidence")
+    if is_too_deep(fields):
+        raise InputError(path, TOO_DEEP)
+    return Record(stream.digest(), validate(Head, fields, path), scores, evidence, fields)
+
+
+def _fold_evidence(entries: Iterable[Any], path: Path) -> Evidence:
+    calls: dict[str, JudgeCall] = {}
+    for index, entry in enumerate(entries):
+        place = f"evidence[{index}]"
+        if not isinstance(entry, dict) or not all(
+            type(entry.get(k)) is str for k in ("example_id", "metric", "status")
+        ):
+            raise InputError(path, "should be an object with example_id, metric and status", place)
+        packed = packed_within_limits(entry)
+        if packed is None:
+            raise InputError(path, TOO_DEEP, place)
+        value: Any = entry.get("parsed_value")
+        number = float(value) if type(value) in (int, float) and abs(value) <= sys.float_info.max else None
+        call = JudgeCall(sys.intern(entry["status"]), number, packed)
+        calls.setdefault(judge_ref(entry["example_id"], entry["metric"]), call)
+    return calls

@@ -1,0 +1,54 @@
+"""Reads a run folder's seal."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.files.reading import read_text
+from evalglass_tui.formats.evalglass.rules.fingerprints import text_digest
+from evalglass_tui.formats.evalglass.store.layout import MANIFEST, MARKER, RECORD, SEALED_FILES
+
+
+@dataclass(frozen=True)
+class Seal:
+    manifest_digest: str
+    files: dict[str, str] | None
+    """None if the manifest is not one."""
+    marker: str | None
+    """The digest in run.complete. None while a write is unfinished."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.marker == self.manifest_digest
+
+    @property
+    def identity(self) -> str | None:
+        return (self.files or {}).get(RECORD)
+
+
+def read_seal(folder: Path) -> Seal:
+    """Raises InputError if the manifest or an existing marker cannot be read."""
+    text = read_text(folder / MANIFEST, limits.CONFIG_BYTES)
+    marker = read_text(folder / MARKER, limits.CONFIG_BYTES).strip() if stamp(folder / MARKER) else None
+    try:
+        files = {name: str(digest) for name, digest in json.loads(text)["files"].items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        files = None
+    return Seal(text_digest(text), files, marker)
+
+
+def sealed_identity(folder: Path) -> str | None:
+    """The record's digest according to a whole seal."""
+    try:
+        seal = read_seal(folder)
+    except InputError:
+        return None
+    return seal.identity if seal.is_whole else None
+
+
+def folder_stamp(record: Path) -> tuple[Stamp | None, ...]:
+    """Differs before and after a read that the producer wrote across."""
+    return (stamp(record), *(stamp(record.with_name(name)) for name in SEALED_FILES[1:]))

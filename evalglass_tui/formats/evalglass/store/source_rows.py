@@ -1,0 +1,140 @@
+"""The lines of a dataset or trace file, and what each format keeps in a row."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import NOT_UTF8, is_too_deep
+from evalglass_tui.formats.evalglass.schema.config import Dataset, Trace
+
+_SPAN_INPUTS = ("llm.input_messages", "input.value", "gen_ai.prompt")
+_SPAN_OUTPUTS = ("llm.output_messages", "output.value", "gen_ai.completion")
+_SPAN_DETAILS = {
+    "raw_output": ("llm.output.raw", "raw_output.value", "output.raw.value"),
+    "parser_diagnostics": ("evalglass.parser_diagnostics", "parser.diagnostics"),
+    "tool_calls": ("llm.tools", "tool_calls", "message.tool_calls", "gen_ai.tool.calls"),
+    "model": ("llm.model_name", "gen_ai.request.model"),
+}
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    size: int
+    text: str
+
+
+class Row(NamedTuple):
+    own_id: str | None
+    """A dataset row's example id, or a trace row's unit id, where it gives one."""
+    trace_id: str | None
+    input: Any
+    output: Any
+    reference: Any
+    context: Any
+    metadata: Any
+    whole_trace_row: dict[str, Any] | None = None
+    details: dict[str, Any] | None = None
+    """What a trace holds of a call besides its input and output, such as tool calls."""
+    is_forbidden: bool = False
+    """By a data policy of its own."""
+    is_rejected: bool = False
+    """The runner passes over it, so it is neither an example nor a step of one."""
+
+
+def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
+    """Numbered as `str.splitlines` would, since ids are made from those numbers."""
+    offset = len(codecs.BOM_UTF8) if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else 0
+    file.seek(offset)
+    number = 0
+    while raw := file.readline(limits.LINE_BYTES + 1):
+        if len(raw) > limits.LINE_BYTES:
+            cause = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
+            raise InputError(path, cause, f"line {number + 1:,}")
+        try:
+            pieces = raw.decode().splitlines(keepends=True)
+        except UnicodeDecodeError:
+            raise InputError(path, NOT_UTF8, f"line {number + 1:,}") from None
+        for text in pieces:
+            number += 1
+            size = len(raw) if len(pieces) == 1 else len(text.encode())
+            yield Line(number, offset, size, text)
+            offset += size
+
+
+def parse_row(text: str, source: Dataset | Trace) -> Row | None:
+    """None for a line that the runner would not take as a row."""
+    try:
+        data = json.loads(text.strip())
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(data, dict) or (text.count("[") + text.count("{") > limits.NESTING and is_too_deep(data)):
+        return None
+    if isinstance(source, Dataset):
+        return _dataset_row(data)
+    return _local_row(data) if source.format == "local" else _span_row(data, source.format)
+
+
+def _dataset_row(data: dict[str, Any]) -> Row | None:
+    if "input" not in data:
+        return None
+    own_id = _text(data.get("id")) or _text(data.get("example_id"))
+    get = data.get
+    return Row(own_id, None, data["input"], get("output"), get("reference"), get("context"), get("metadata"))
+
+
+def _local_row(data: dict[str, Any]) -> Row | None:
+    behavior, trace_id = data.get("behavior"), _text(data.get("trace_id"))
+    if not isinstance(behavior, dict) or not trace_id:
+        return None
+    return Row(
+        own_id=_text(data.get("unit_id")),
+        trace_id=trace_id,
+        input=behavior.get("input"),
+        output=behavior.get("output"),
+        reference=None,
+        context=None,
+        metadata=data.get("metadata"),
+        whole_trace_row=data,
+        details={key: value for key, value in behavior.items() if key not in ("input", "output")} or None,
+        is_forbidden=data.get("data_policy") == "forbidden",
+    )
+
+
+def _span_row(data: dict[str, Any], convention: str) -> Row | None:
+    attributes, context = data.get("attributes"), data.get("context")
+    if not isinstance(attributes, dict):
+        return None
+
+    def first_of(keys: tuple[str, ...]) -> Any:
+        return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
+
+    holders = (context if isinstance(context, dict) else {}, data)
+    ids = (_text(holder.get(key)) for key in ("trace_id", "span_id") for holder in holders)
+    output = first_of(_SPAN_OUTPUTS)
+    details = {name: value for name, keys in _SPAN_DETAILS.items() if (value := first_of(keys)) is not None}
+    return Row(
+        own_id=None,
+        trace_id=next(filter(None, ids), None),
+        input=first_of(_SPAN_INPUTS),
+        output=output,
+        reference=None,
+        context=None,
+        metadata={"convention": convention} | ({"span_name": data["name"]} if "name" in data else {}),
+        whole_trace_row=data,
+        details=details or None,
+        is_rejected=output is None and details.keys().isdisjoint({"raw_output", "parser_diagnostics"}),
+    )
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None
+
+
+def is_from_a_line(name: str | None) -> bool:
+    """Whether an id was made from a line number, as in `gold#12`."""
+    return name is not None and "#" in name and name.rpartition("#")[2].isdecimal()

@@ -1,0 +1,114 @@
+"""Judge scores against the judge calls that they came from."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.formats.evalglass.schema.record import Evidence, judge_ref
+from evalglass_tui.formats.evalglass.verify.verifier import Verifier
+from evalglass_tui.model.checks import CheckStatus
+from evalglass_tui.model.scores import Rows, ScoreTable, unpack
+from evalglass_tui.stats.claims import plain
+from evalglass_tui.stats.estimates import close
+
+JUDGE_EVALUATORS = ("judge_score", "judge_score@1")
+
+
+class _Fault(NamedTuple):
+    certain: bool
+    message: str
+    stored: float | None = None
+    recomputed: float | None = None
+
+
+def check_evidence(verifier: Verifier) -> None:
+    scores, evidence = verifier.scores, verifier.record.evidence
+    for name, rows in scores.rows_by_metric.items():
+        rows = rows[scores.is_example[rows]]
+        current_spec = verifier.current_spec(name)
+        proven = current_spec is not None and verifier.proves("metric_spec")
+        if current_spec and proven:
+            judged = current_spec.evaluator_ref in JUDGE_EVALUATORS
+        else:
+            judged = bool(scores.version.among(JUDGE_EVALUATORS)[rows].any())
+        if not judged:
+            _notice_loose_refs(verifier, name, rows)
+        elif evidence is None:
+            verifier.notice(f"{name}: the record holds no judge calls to check its scores against")
+        else:
+            _check_judged(verifier, evidence, name, rows, proven)
+
+
+def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
+    scores, spec = verifier.scores, verifier.proven_spec(name)
+    faults = sorted(
+        _faults(scores, evidence, name, rows, spec.score_range if spec else None), key=lambda fault: not fault.certain
+    )
+    if faults:
+        first = faults[0]
+        status: CheckStatus = "contradicted" if first.certain and proven else "unconfirmed"
+        message = first.message + (f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else "")
+        verifier.add("judge_evidence", status, message, name, first.stored, first.recomputed)
+    else:
+        verifier.add(
+            "judge_evidence",
+            "ok",
+            f"all {len(rows):,} scores follow from the judge's calls",
+            name,
+            len(rows),
+            len(rows),
+        )
+    if repeats := len(rows) - len(np.unique(scores.example.codes[rows])):
+        verifier.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
+
+
+def _faults(
+    scores: ScoreTable, evidence: Evidence, name: str, rows: Rows, score_range: tuple[float, float] | None
+) -> Iterator[_Fault]:
+    """A judge's value outside the metric's range gives an error score. With no range known, 0 to 1 is assumed."""
+    low, high = score_range or (0, 1)
+    columns = zip(scores.example.take(rows), scores.value[rows].tolist(), scores.rest.take(rows), strict=True)
+    for done, (example_id, value, rest) in enumerate(columns):
+        if done % 512 == 0:
+            progress.report("checking judge calls", done / len(rows))
+        own_ref, scored = judge_ref(example_id, name), value == value
+        refs = _judge_refs(rest) or ([own_ref] if scored else [])
+        for ref in refs:
+            call = evidence.get(ref)
+            if call is None:
+                yield _Fault(True, f"{ref} names no judge call", value if scored else None)
+            elif ref != own_ref:
+                yield _Fault(False, f"{example_id} points to another item's judge call, {ref}")
+            elif scored and call.status != "ok":
+                yield _Fault(True, f"{example_id} is scored {plain(value)}, but the call ended as {call.status}", value)
+            elif scored and not close(value, call.parsed_value):
+                message = f"{example_id} is scored {plain(value)}, but the judge gave {plain(call.parsed_value)}"
+                yield _Fault(True, message, value, call.parsed_value)
+            elif scored and score_range and not low <= value <= high:
+                yield _Fault(
+                    True, f"{example_id} is scored {plain(value)}, outside its range, {plain(score_range)}", value
+                )
+            elif (
+                not scored
+                and call.status == "ok"
+                and call.parsed_value is not None
+                and low <= call.parsed_value <= high
+            ):
+                message = f"{example_id} is unscored, although the judge gave {plain(call.parsed_value)}"
+                yield _Fault(False, message, None, call.parsed_value)
+
+
+def _judge_refs(packed_rest: bytes) -> list[str]:
+    refs = unpack(packed_rest).get("evidence_refs") if b"judge:" in packed_rest else None
+    return [ref for ref in refs if isinstance(ref, str) and ref.startswith("judge:")] if isinstance(refs, list) else []
+
+
+def _notice_loose_refs(verifier: Verifier, name: str, rows: Rows) -> None:
+    rest, calls = verifier.scores.rest, verifier.record.evidence or {}
+    refs = (
+        ref for code in np.flatnonzero(np.bincount(rest.codes[rows])).tolist() for ref in _judge_refs(rest.values[code])
+    )
+    if loose := next((ref for ref in refs if ref not in calls), None):
+        verifier.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {loose}")

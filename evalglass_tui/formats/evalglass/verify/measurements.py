@@ -1,0 +1,201 @@
+"""Aggregates, populations, estimates, intervals and clusters."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui.formats.evalglass.schema.scorecard import Estimate, Population, Summary
+from evalglass_tui.formats.evalglass.verify.verifier import Verifier
+from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.model.scores import Cluster, ScoreTable
+from evalglass_tui.stats.claims import agree, differences, plain
+from evalglass_tui.stats.estimates import LEVEL, WARNINGS, close, measure, rule_of_three
+
+_OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
+_FUNNEL = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
+_LISTED = 20
+
+
+def check_sections(verifier: Verifier) -> None:
+    """Each section has one entry per metric, and a current record has every section."""
+    card, names = verifier.card, verifier.card.names
+    sections = {"metrics": names, "authority": list(card.authority)}
+    if card.estimates is not None or card.populations is not None:
+        sections["estimates"] = [entry.metric for entry in card.estimates or ()]
+    if card.populations is not None:
+        sections["populations"] = [entry.metric for entry in card.populations]
+    for section, listed in sections.items():
+        if Counter(listed) != Counter(set(names)):
+            message = f"{section} should have one entry for each metric"
+            verifier.add("sections", "contradicted", message, None, listed, list(dict.fromkeys(names)))
+    if absent := [name for name in ("estimates", "populations") if name not in sections]:
+        verifier.notice(f"an older record, without {' or '.join(absent)}: those shown are derived from the scores")
+
+
+def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
+    """Returns the metric as recomputed, keeping the stored digits of each number that agrees."""
+    name, scores = summary.metric, verifier.scores
+    estimate = verifier.card.estimate(name)
+    level = _level_of(estimate.interval) if estimate else LEVEL
+    measured = derive(verifier, name, summary.aggregation, level)
+
+    stored: dict[str, Any] = {"value": summary.value, "included_count": summary.included_count}
+    recomputed: dict[str, Any] = {"value": measured.value, "included_count": measured.n}
+    if summary.status_counts is not None:
+        stored |= {f"{status} count": n for status, n in summary.status_counts.items() if n}
+        recomputed |= {f"{status} count": n for status, n in status_counts(scores, name).items()}
+    holds = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
+    verifier.compare(
+        "aggregate", name, stored, recomputed, holds if measured.value is not None else "there is no value"
+    )
+    _check_population(verifier, name)
+    if close(summary.value, measured.value):
+        measured = replace(measured, value=summary.value)
+    if estimate is None:
+        return measured
+    _check_estimate(verifier, estimate, measured)
+    if _check_interval(verifier, estimate, measured.interval):
+        measured = replace(measured, interval=estimate.interval)
+    if level != LEVEL:
+        policy = current_spec.decision_policy if (current_spec := verifier.current_spec(name)) else None
+        if not (policy and close(policy.interval_level, level)):
+            message = f"the stored level, {plain(level)}, is neither {LEVEL} nor the decision policy's"
+            verifier.add("interval_level", "unconfirmed", message, name, level, LEVEL)
+    return measured
+
+
+def derive(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
+    """Without a proven config, the type is read off the stored interval, or else off the values."""
+    scores, spec, estimate = verifier.scores, verifier.proven_spec(name), verifier.card.estimate(name)
+    values = scores.value[scores.counting_rows(name)]
+    if spec:
+        binary = spec.score_type == "binary"
+    elif estimate:
+        binary = estimate.interval is not None and estimate.interval.method == "wilson"
+    else:
+        binary = bool(((values == 0) | (values == 1)).all())
+    score_range = spec.score_range if spec else None
+    return measure(values, len(scores.rows_of(name)), aggregation, binary=binary, score_range=score_range, level=level)
+
+
+def _level_of(interval: Interval | None) -> float:
+    return interval.level if interval and 0 < interval.level < 1 else LEVEL
+
+
+def _check_population(verifier: Verifier, name: str) -> None:
+    entry = verifier.card.population(name)
+    if entry is None:
+        return
+    counted = population(verifier.scores, name)
+    stored = {key: getattr(entry, key) for key in _OUTCOMES}
+    recomputed = {key: getattr(counted, key) for key in _OUTCOMES}
+    funnel = [getattr(entry, key) for key in _FUNNEL]
+    if None not in funnel:
+        available, matched, excluded, eligible, unmet = funnel
+        stored |= {"available": available, "selector_matched": matched}
+        recomputed |= {"available": matched + excluded, "selector_matched": eligible + unmet}
+    elif any(count is not None for count in funnel):
+        verifier.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL)}", name)
+    verifier.compare("population", name, stored, recomputed, "the counts match the scores and add up")
+
+
+def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measurement) -> None:
+    warnings = [diagnostic for diagnostic in estimate.diagnostics if diagnostic.code in WARNINGS]
+    stored: dict[str, Any] = {"point": estimate.point, "n_effective": estimate.n_effective}
+    recomputed: dict[str, Any] = {"point": measured.value, "n_effective": measured.n}
+    stored["warnings"] = [diagnostic.code for diagnostic in warnings]
+    recomputed["warnings"] = [measured.warning] if measured.warning else []
+    if stored["warnings"] == recomputed["warnings"] == ["rule_of_three"]:
+        bound, details = rule_of_three(measured.n), warnings[0].details
+        held = (
+            [float(v) for v in details.values() if type(v) in (int, float) and abs(v) <= 1]
+            if isinstance(details, dict)
+            else []
+        )
+        stored["rule of three"] = next((value for value in held if close(value, bound)), next(iter(held), None))
+        recomputed["rule of three"] = bound
+    verifier.compare(
+        "estimate", estimate.metric, stored, recomputed, "the point, the sample size and the warnings agree"
+    )
+
+
+def interval_fields(interval: Interval | None) -> dict[str, Any]:
+    return dict(interval) if interval else {}
+
+
+def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval | None) -> bool:
+    """Returns whether the stored interval stands."""
+    stored, name = estimate.interval, estimate.metric
+    both = interval_fields(stored), interval_fields(recomputed)
+    if stored is None or recomputed is None:
+        if stored is recomputed:
+            verifier.add("interval", "ok", "none is stored, and none is due", name)
+        else:
+            message = "an interval is stored where none is due" if stored else "the interval has been left out"
+            verifier.add("interval", "contradicted", message, name, *both)
+        return stored is recomputed
+    wrong = differences(*both)
+    if wrong and verifier.proven_spec(name) is None and _could_be_clamped(stored, recomputed):
+        message = f"{wrong}; a score_range could explain that, but the run's is unknown"
+        verifier.add("interval", "unconfirmed", message, name, *both)
+        return True
+    holds = f"the {stored.method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
+    return verifier.compare("interval", name, *both, holds)
+
+
+def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:
+    return (
+        stored.method == unclamped.method == "student_t"
+        and stored.level == unclamped.level
+        and (stored.lower > unclamped.lower or agree(stored.lower, unclamped.lower))
+        and (stored.upper < unclamped.upper or agree(stored.upper, unclamped.upper))
+    )
+
+
+def status_counts(scores: ScoreTable, metric: str) -> dict[str, int]:
+    tally = np.bincount(scores.status.codes[scores.rows_of(metric)])
+    return {scores.status.values[code]: int(count) for code, count in enumerate(tally) if count}
+
+
+def population(scores: ScoreTable, metric: str) -> Population:
+    """As the status counts, except that a scored item that is not valid is an error."""
+    tally = status_counts(scores, metric)
+    valid = len(scores.counting_rows(metric))
+    return Population(
+        metric=metric,
+        scored_valid=valid,
+        non_evaluable=tally.get("non_evaluable", 0),
+        blocked=tally.get("blocked", 0),
+        skipped=tally.get("skipped", 0),
+        error=tally.get("error", 0) + tally.get("scored", 0) - valid,
+    )
+
+
+def check_clusters(verifier: Verifier) -> None:
+    recomputed, card = verifier.scores.clusters, verifier.card
+    if card.clusters is None and card.populations is None:
+        if recomputed:
+            verifier.notice("an older record, without clusters: those shown are derived from the scores")
+        return
+    stored = card.clusters or ()
+    claimed, actual = ({(c.metric, c.code): _fields(c) for c in side} for side in (stored, recomputed))
+    wrong = [key for key in claimed | actual if claimed.get(key) != actual.get(key)]
+    for key in wrong[:_LISTED]:
+        metric, code = key
+        if key not in claimed:
+            message = f"{code} is on {actual[key]['count']:,} of the scores but is not listed"
+        elif key not in actual:
+            message = f"{code} is listed but is on no score"
+        else:
+            message = f"{code}: {differences(claimed[key], actual[key])}"
+        verifier.add("clusters", "contradicted", message, metric, claimed.get(key), actual.get(key))
+    if not wrong:
+        in_order = [(c.metric, c.code) for c in stored] == list(actual)
+        message = "the diagnostics give the stored clusters" if in_order else "clusters are repeated or out of order"
+        verifier.add("clusters", "ok" if in_order else "contradicted", message, None, len(stored), len(recomputed))
+
+
+def _fields(cluster: Cluster) -> dict[str, Any]:
+    return {"count": cluster.count, "severity": cluster.severity, "message": str(cluster.message)}

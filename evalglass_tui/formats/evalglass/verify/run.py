@@ -1,0 +1,119 @@
+"""Opens a run and puts every claim in it to the test."""
+
+from dataclasses import replace
+
+from evalglass_tui import progress
+from evalglass_tui.files.paths import modified
+from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS
+from evalglass_tui.formats.evalglass.rules.gates import recorded_gate, verdict_word
+from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, described, header_facts
+from evalglass_tui.formats.evalglass.schema.record import Record
+from evalglass_tui.formats.evalglass.schema.scorecard import Summary
+from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.seal import folder_stamp
+from evalglass_tui.formats.evalglass.verify.authority import check_authority
+from evalglass_tui.formats.evalglass.verify.deltas import check_deltas
+from evalglass_tui.formats.evalglass.verify.evidence import check_evidence
+from evalglass_tui.formats.evalglass.verify.examples import check_examples
+from evalglass_tui.formats.evalglass.verify.fingerprints import check_comparability, check_fingerprints
+from evalglass_tui.formats.evalglass.verify.gates import check_gate, check_verdict, proven_rule
+from evalglass_tui.formats.evalglass.verify.measurements import (
+    check_clusters,
+    check_metric,
+    check_sections,
+    derive,
+    population,
+)
+from evalglass_tui.formats.evalglass.verify.seal import check_seal
+from evalglass_tui.formats.evalglass.verify.verifier import Verifier
+from evalglass_tui.model.metric import Gate
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fingerprint
+
+_ATTEMPTS = 3
+
+
+def open_run(ref: RunRef, cache: RunCache) -> EvalGlassRun:
+    """Raises InputError if the record is unreadable."""
+    for _ in range(_ATTEMPTS):
+        before = folder_stamp(ref.path)
+        run = verify_run(cache.record(ref.path), ref, cache)
+        if folder_stamp(ref.path) == before:
+            return run
+    # Files of two honest runs, read across a rerun, must not pass for a forgery.
+    message = "the run was being rewritten while it was read"
+    checks = [
+        replace(check, status="unconfirmed", message=message) if check.check in ("seal", "scorecard_file") else check
+        for check in run.checks
+    ]
+    return replace(run, checks=tuple(checks))
+
+
+def verify_run(record: Record, ref: RunRef, cache: RunCache) -> EvalGlassRun:
+    project, no_config = cache.projects.for_run(ref.path, record.dimensions)
+    verifier, written = Verifier(record, ref, project, cache), modified(ref.path) or 0.0
+    check_seal(verifier)
+    check_fingerprints(verifier, no_config, written)
+    check_sections(verifier)
+    baseline_state = check_comparability(verifier)
+    metrics = {}
+    for done, summary in enumerate(verifier.card.metrics):
+        progress.report("recomputing", done / len(verifier.card.metrics))
+        metrics[summary.metric] = _verify_metric(verifier, summary, baseline_state)
+    gates = [metric.recomputed_gate for metric in metrics.values()]
+    metrics |= {name: _sub_metric(verifier, name) for name in record.scores.metric.values if name not in metrics}
+    check_verdict(verifier)
+    check_clusters(verifier)
+    check_evidence(verifier)
+    check_examples(verifier)
+    check_deltas(verifier)
+    fingerprints = {
+        name: Fingerprint(record.dimensions.get(name), covers, must_agree=name in GATING_DIMENSIONS)
+        for name, covers in DIMENSIONS.items()
+    }
+    return EvalGlassRun(
+        ref=ref,
+        run_id=record.run_id,
+        identity=record.identity,
+        scores=record.scores,
+        metrics={name: described(metric, project) for name, metric in metrics.items()},
+        checks=tuple(verifier.checks),
+        notices=tuple(verifier.notices),
+        verdict=record.scorecard.verdict.verdict,
+        recomputed_verdict=verdict_word(gate.result for gate in gates if gate) if all(gates) else None,
+        fingerprints=fingerprints,
+        facts=header_facts(record.scorecard),
+        judge_call=record.judge_call if record.evidence is not None else None,
+        record=record,
+        project=project,
+        written=written,
+    )
+
+
+def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) -> EvalGlassMetric:
+    name, card = summary.metric, verifier.card
+    measured = check_metric(verifier, summary)
+    authority = check_authority(verifier, name, baseline_state)
+    counted, stored = population(verifier.scores, name), card.population(name)
+    return EvalGlassMetric(
+        name=name,
+        aggregation=summary.aggregation,
+        measured=measured,
+        gate=recorded_gate(card.verdict, name),
+        authority=authority or card.authority.get(name),
+        recomputed_gate=check_gate(verifier, name, authority, measured),
+        current_spec=verifier.current_spec(name),
+        proven_spec=verifier.proven_spec(name),
+        rule=proven_rule(verifier, name),
+        population=stored.model_copy(update=counted.model_dump(exclude_none=True)) if stored else counted,
+        delta=card.deltas.get(name),
+        is_derived=card.estimate(name) is None,
+        claim=card.claim_specs.get(name, {}),
+    )
+
+
+def _sub_metric(verifier: Verifier, name: str) -> EvalGlassMetric:
+    """It has scores, but no entry in the scorecard."""
+    measured, counted = derive(verifier, name, "mean"), population(verifier.scores, name)
+    claim, gate = verifier.card.claim_specs.get(name, {}), Gate("informational")
+    return EvalGlassMetric(name=name, measured=measured, gate=gate, population=counted, claim=claim, is_derived=True)

@@ -1,0 +1,1 @@
+"""An EvalGlass project in watch mode."""

@@ -1,0 +1,1 @@
+"""Ontave trials."""

@@ -1,0 +1,40 @@
+"""JSON as Ontave sees it: keys are in camel case, every number is a double, and true is not 1."""
+
+import hashlib
+import json
+from typing import Any
+
+import rfc8785
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from evalglass_tui.model.base import Model
+
+
+class OpenModel(Model):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class ClosedModel(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, extra="forbid", defer_build=True)
+
+
+def canonical(value: Any) -> bytes | None:
+    """None for what RFC 8785 cannot write: NaN, or half a surrogate pair."""
+    try:
+        return rfc8785.dumps(json.loads(json.dumps(value), parse_int=float))
+    except ValueError:
+        return None
+
+
+def digest(value: Any) -> str | None:
+    text = canonical(value)
+    return None if text is None else hashlib.sha256(text).hexdigest()
+
+
+def identical(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(identical(a[key], b[key]) for key in a)
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(identical, a, b))
+    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)

@@ -1,0 +1,176 @@
+"""An extraction: expected against proposed, and the quotes in their evidence."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from rich.text import Text
+
+from evalglass_tui.formats.ontave.evaluation import Citation
+from evalglass_tui.formats.ontave.evidence import Evidence
+from evalglass_tui.formats.ontave.matching import Match, Statement, metrics_by_their_own_counts
+from evalglass_tui.formats.ontave.trial import Side, TaskResult
+from evalglass_tui.formats.ontave.values import value_words
+from evalglass_tui.present.badges import badge, glyph
+from evalglass_tui.present.layout import TEXT_LIMIT, Piece, bullet, facts, free_form, section, spaced, stack
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.scores.differences import word_diff
+from evalglass_tui.present.text import block, joined, line
+from evalglass_tui.wording import as_text
+
+_MOST_MATCHES = 60
+_AROUND = 400
+_WORDS = {"extra": "unsupported extra"}
+
+
+class MatchRow(NamedTuple):
+    side: Side
+    list_name: str
+    match: Match
+
+
+def rates(metrics: dict[str, Any]) -> Text:
+    correct = metrics["correct"]
+    return joined(
+        "  ",
+        *(
+            line(
+                (f"{rate} ", "muted"),
+                number(metrics[rate]),
+                (f" ({correct}/{metrics[total]})" if metrics[total] else f" (none {total})", "muted"),
+            )
+            for rate, total in (("precision", "proposed"), ("recall", "expected"))
+        ),
+    )
+
+
+def _statement(match: Match) -> Statement:
+    statement = match.expected or match.proposed
+    assert statement is not None
+    return statement
+
+
+def _remark(match: Match) -> tuple[str, str]:
+    if match.by_equivalent and match.proposed:
+        same = match.proposed.value == _statement(match).value or " → " in match.proposed.value
+        return "through a listed equivalent" if same else f"accepted as equivalent: {match.proposed.value}", "warn"
+    return match.reason, "muted"
+
+
+def _in_brief(match: Match, trusted: bool) -> Piece:
+    statement, remark = _statement(match), _remark(match)
+    state = badge(match.state, trusted)
+    word = None if match.state == "matched" else line(state[2:], " ")
+    return bullet(state[:1], word, statement.about, " ", statement.value, (f"  {remark[0]}", remark[1]))
+
+
+def extraction_side(side: Side, trusted: bool) -> Piece:
+    if not side.lists:
+        stored = metrics_by_their_own_counts(side.trace) if side.trace else None
+        listed = facts((f"{name}, as stored", rates(metrics)) for name, metrics in (stored or {}).items())
+        return stack(listed, free_form(side.trace.output) if side.trace else None)
+    pieces: list[Piece] = []
+    for name, own in side.lists.items():
+        ordered = sorted(own.matches, key=lambda match: match.state == "matched")
+        hidden = len(ordered) - _MOST_MATCHES
+        figures = rates(own.metrics) if ordered else ("none expected, and none proposed", "muted")
+        pieces += [line((f"{name}  ", "strong"), figures, ("  unconfirmed", "warn") if own.doubt else None)]
+        pieces += [_in_brief(match, trusted) for match in ordered[:_MOST_MATCHES]]
+        pieces += [line((f"and {hidden:,} more", "muted")) if hidden > 0 else None]
+    return stack(*pieces)
+
+
+def _highlighted(text: str, spans: Iterable[tuple[int, int]]) -> Text:
+    """Long stretches between quotes are cut short."""
+    shown, at = Text(), 0
+    for start, end in [*sorted(spans), (len(text), len(text))]:
+        between = text[at:start]
+        shown.append_text(
+            block(f"{between[:_AROUND]} … {between[-_AROUND:]}" if len(between) > 3 * _AROUND else between)
+        )
+        shown.append_text(block(text[max(at, start) : end][:TEXT_LIMIT], "mark"))
+        at = max(at, end)
+    return shown
+
+
+def _quotes_in(evidence: Evidence, citations: Iterable[Citation]) -> Piece:
+    places = (evidence.find(citation.quote, citation.occurrence) for citation in citations)
+    return _highlighted(evidence.payload, [span for place in places for span in place.spans[:_MOST_MATCHES]])
+
+
+def _evidence(task: TaskResult, title: str, citations: Iterable[Citation]) -> Piece:
+    evidence, doubt = task.evidence.content, task.evidence.doubt
+    caution = bullet(glyph("unconfirmed"), doubt) if doubt else None
+    return section(title, caution, _quotes_in(evidence, citations) if evidence else None)
+
+
+def evidence_section(task: TaskResult, side: Side) -> Piece:
+    proposals = (match.proposed for own in side.lists.values() for match in own.matches[:_MOST_MATCHES])
+    citations = [proposal.citation for proposal in proposals if proposal and proposal.citation]
+    return _evidence(task, f"Evidence, with the {side.name}'s quotes" if citations else "Evidence", citations)
+
+
+def matches_listing(task: TaskResult, trusted: bool) -> Listing[MatchRow]:
+    sections = [
+        (
+            f"{side.name.title()} {name}  {rates(own.metrics).plain}",
+            [MatchRow(side, name, match) for match in sorted(own.matches, key=lambda match: match.state == "matched")],
+        )
+        for side in task.sides[::-1]
+        for name, own in side.lists.items()
+    ]
+
+    def cells(row: MatchRow) -> list[Cell]:
+        match = row.match
+        values = (statement.value if statement else (ABSENT, "muted") for statement in (match.expected, match.proposed))
+        return [badge(match.state, trusted), _statement(match).about, *values, _remark(match)]
+
+    every = [row.match for _, rows in sections for row in rows[:_MOST_MATCHES]]
+    about = widest((_statement(match).about for match in every), 5)
+    values = widest((s.value for match in every for s in (match.expected, match.proposed) if s), 8)
+    columns = [
+        Col("", 9),
+        Col("what", min(about, 24), about),
+        Col("expected", min(values, 18), values),
+        Col("proposed", min(values, 18), values),
+        Col("", 24, 200, drop=1),
+    ]
+    return Listing(columns, sections, cells, "Nothing was expected, and nothing proposed.", key=_key)
+
+
+def _key(row: MatchRow) -> tuple[str, ...]:
+    return row.side.name, row.list_name, row.match.state, *_statement(row.match)[:2]
+
+
+def _cited(statement: Statement | None) -> str | None:
+    if statement is None or statement.citation is None:
+        return None
+    cited = statement.citation
+    path = "" if cited.path is None else f" at {as_text(cited.path)}"
+    occurrence = "" if cited.occurrence is None else f", occurrence {cited.occurrence}"
+    return value_words(cited.quote) + path + occurrence
+
+
+def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
+    match, remark = row.match, _remark(row.match)
+    expected, proposed = match.expected, match.proposed
+    values: tuple[Text | str | None, ...] = tuple(side.value if side else None for side in (expected, proposed))
+    if expected and proposed and (match.state == "missed" or match.by_equivalent) and row.list_name != "relationships":
+        values = word_diff(expected.value, proposed.value)
+    citation = (proposed and proposed.citation) or (expected and expected.citation)
+    state = badge(match.state, trusted, _WORDS.get(match.state, ""))
+    return spaced(
+        stack(
+            joined("  ", state, (_statement(match).about, "strong"), (f"{row.side.name}, {task.id}", "muted")),
+            line((remark[0], "" if match.reason else remark[1])) if remark[0] else None,
+            facts(
+                [
+                    ("expected", values[0]),
+                    ("proposed", values[1]),
+                    ("expected quote", _cited(expected)),
+                    ("proposed quote", _cited(proposed)),
+                ]
+            ),
+        ),
+        _evidence(task, "Evidence", [citation] if citation else []),
+    )

@@ -1,0 +1,98 @@
+"""A trial's tabs, and what `show` prints of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import RenderableType
+
+from evalglass_tui.formats.ontave.finding import TrialRef, by_suite, trials_beside
+from evalglass_tui.formats.ontave.present.differences import other_trial_detail, part_detail, schema_listing
+from evalglass_tui.formats.ontave.present.extraction import match_detail, matches_listing
+from evalglass_tui.formats.ontave.present.reviewer import task_documents
+from evalglass_tui.formats.ontave.present.tasks import (
+    CAVEAT,
+    budget,
+    call_detail,
+    calls_listing,
+    task_detail,
+    tasks_listing,
+    why,
+)
+from evalglass_tui.formats.ontave.trial import TaskResult, Trial
+from evalglass_tui.formats.presenter import Presenter
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunSummary
+from evalglass_tui.present.badges import badge
+from evalglass_tui.present.layout import Piece, spaced, stack
+from evalglass_tui.present.runs.checks import checks_in_brief
+from evalglass_tui.present.runs.header import run_header
+from evalglass_tui.present.text import line
+from evalglass_tui.present.views import RunsView, View
+
+_MOST_TELLING_FIRST = ("regressed", "still_failing", "not_run", "new_capability", "kept")
+
+
+def _deciding_task(trial: Trial) -> str | None:
+    belied = {check.metric for check in trial.checks if check.status == "contradicted"}
+    ordered = sorted(trial.tasks, key=lambda task: (task.id not in belied, _MOST_TELLING_FIRST.index(task.mark)))
+    return ordered[0].id if ordered else None
+
+
+def _other_trials(trial: Trial, elsewhere: Sequence[RunRef]) -> Sequence[RunRef]:
+    found = (*(ref for ref in elsewhere if isinstance(ref, TrialRef)), *trials_beside(trial.ref))
+    return by_suite({ref.path: ref for ref in found}.values())
+
+
+_MATCHES = View[tuple[Trial, TaskResult]](
+    "Matches",
+    lambda opened: matches_listing(opened[1], opened[0].trusted),
+    lambda opened, row: match_detail(opened[1], row, opened[0].trusted),
+)
+_TASKS = View[Trial](
+    "Tasks",
+    tasks_listing,
+    task_detail,
+    summary=lambda trial: stack(why(trial), line((CAVEAT, "muted"))),
+    first_key=_deciding_task,
+    inner=_MATCHES,
+    has_inner=lambda task: any(side.lists for side in task.sides),
+)
+_SCHEMA = View[Trial]("Schema", schema_listing, lambda trial, part: part_detail(part))
+_CALLS = View[Trial]("Calls", calls_listing, lambda trial, trace: call_detail(trace), summary=budget)
+_SUITES = RunsView[Trial](
+    "Suites", _other_trials, other_trial_detail, lambda trial, ref: ref.heading != trial.ref.heading
+)
+
+
+class TrialPresenter(Presenter[Trial]):
+    tabs = (_TASKS, _SCHEMA, _CALLS, _SUITES, "Checks", "Items", "History")
+    signs = (
+        (badge("new_capability"), "the candidate passes, and the parent does not"),
+        (badge("not_run"), "the trial stopped first; not a failure"),
+        (badge("missed"), "expected, and not proposed as such"),
+        (badge("extra"), "proposed, with no expectation to support it"),
+    )
+
+    def summary_detail(self, summary: RunSummary) -> Piece:
+        return stack(why(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
+
+    def printed(self, run: Trial, examples: Examples, width: int) -> RenderableType:
+        return spaced(
+            stack(run_header(run, width), why(run), budget(run)),
+            tasks_listing(run),
+            *(task_detail(run, task) for task in run.tasks if task.has_failed),
+            stack(checks_in_brief(run.checks), line((CAVEAT, "muted"))),
+        )
+
+    def document(self, run: Trial) -> dict[str, Any]:
+        return super().document(run) | {
+            "id": run.evaluation.id,
+            "cause": run.cause,
+            "failure": run.report.failure,
+            "calls": len(run.report.attempts),
+            "max_calls": run.suite.max_calls if run.suite else None,
+            "duration_ms": run.milliseconds,
+            "timeout_ms": run.suite.timeout_ms if run.suite else None,
+            "tasks": task_documents(run),
+        }

@@ -1,0 +1,109 @@
+"""What `diff` prints of a trial: text, JSON whose keys are a public interface, and Markdown."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from rich.console import Group
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.formats.ontave.present.differences import revisions_section, schema_listing
+from evalglass_tui.formats.ontave.present.tasks import CAVEAT, result, tasks_listing, why
+from evalglass_tui.formats.ontave.review import UNCHECKED, TrialReview, review_trial
+from evalglass_tui.formats.ontave.trial import Side, Trial
+from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.present.badges import badge, glyph, loud_badge
+from evalglass_tui.present.layout import bullet, section, spaced, stack
+from evalglass_tui.present.reviews.exports import (
+    concern_document,
+    markdown_list,
+    markdown_opening,
+    markdown_table,
+    markdown_text,
+    run_document,
+)
+from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief
+from evalglass_tui.present.text import line
+from evalglass_tui.review.review import Demands
+
+
+class TrialReviewer(Reviewer[Trial]):
+    why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
+
+    def output(
+        self, candidate: Trial, parent: RunRef | None, previous: bool, demands: Demands, waivers: frozenset[str]
+    ) -> ReviewOutput:
+        if previous:
+            raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
+        review = review_trial(candidate, self.load_parent(parent) if parent else None, waivers)
+        forms = partial(printed_trial_review, review), partial(trial_markdown, review)
+        return ReviewOutput(review, *forms, partial(trial_review_document, review))
+
+
+def printed_trial_review(review: TrialReview) -> Group:
+    trial = review.trial
+    return spaced(
+        stack(
+            line(loud_badge(review.recommendation), "  ", concerns_in_brief(review), "  ", badge(trial.status)),
+            why(trial),
+        ),
+        section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
+        section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
+        tasks_listing(trial),
+        section("Schema", schema_listing(trial, with_unchanged=False)),
+        revisions_section(review.earlier, trial, review.revisions) if review.earlier else None,
+        section("Not checked", *(bullet(glyph("unconfirmed"), words) for words in UNCHECKED)),
+        line((CAVEAT, "muted")),
+    )
+
+
+def task_documents(trial: Trial) -> list[dict[str, Any]]:
+    return [
+        {"id": task.id, "kind": task.kind, "mark": task.mark} | {side.name: _side(side) for side in task.sides}
+        for task in trial.tasks
+    ]
+
+
+def _side(side: Side) -> dict[str, Any]:
+    lists = {name: own.metrics for name, own in side.lists.items() if not own.doubt}
+    return {
+        "stored": side.stored,
+        "recomputed": side.recomputed,
+        "lists": lists,
+        "usage": side.trace and side.trace.usage,
+    }
+
+
+def trial_review_document(review: TrialReview) -> dict[str, Any]:
+    trial = review.trial
+    return {
+        "kind": "trial",
+        "recommendation": review.recommendation,
+        "concerns": list(map(concern_document, review.open)),
+        "waived": list(map(concern_document, review.waived)),
+        "unchecked": UNCHECKED,
+        "notices": [*review.notices, CAVEAT],
+        "candidate": run_document(trial),
+        "parent": run_document(review.earlier or trial),
+        "changed_dimensions": [],
+        "changes": [],
+        "metrics": {},
+        "tasks": task_documents(trial),
+        "suite_changes": None if review.revisions is None else [revision._asdict() for revision in review.revisions],
+    }
+
+
+def trial_markdown(review: TrialReview) -> Iterator[str]:
+    trial = review.trial
+    yield from markdown_opening(review, "Task")
+    yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {why(trial).plain}"))
+    yield from markdown_table(
+        ("Task", "Kind", "Parent", "Candidate", ""),
+        ([t.id, t.kind, *(result(side, True).plain for side in t.sides), badge(t.mark).plain] for t in trial.tasks),
+    )
+    changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.words}" for r in review.revisions or ()]
+    yield from markdown_list("Notices", [f"Note that {notice}" for notice in review.notices])
+    yield from markdown_list("Suite changes", changes)
+    yield from markdown_list("Not checked", UNCHECKED)
+    yield from ("", CAVEAT)

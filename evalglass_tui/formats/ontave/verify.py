@@ -1,0 +1,127 @@
+"""Opens a trial and puts every claim in it to the test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalglass_tui import progress
+from evalglass_tui.files.reading import read_json, validate
+from evalglass_tui.files.score_columns import score_table
+from evalglass_tui.formats.ontave.definition import Definition
+from evalglass_tui.formats.ontave.evaluation import RULES, SIDES, Evaluation, Report, SideName, Trace
+from evalglass_tui.formats.ontave.evidence import Evidence
+from evalglass_tui.formats.ontave.files import CheckedFile, TrialFiles, digest_check
+from evalglass_tui.formats.ontave.report_checks import check_result, check_structure
+from evalglass_tui.formats.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
+from evalglass_tui.formats.ontave.task_checks import SideVerifier
+from evalglass_tui.formats.ontave.trial import METRIC, Side, TaskResult, Trial
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fact, Fingerprint
+from evalglass_tui.stats.estimates import aggregate
+
+
+def open_trial(ref: RunRef) -> Trial:
+    """Raises InputError if evaluation.json is unreadable."""
+    data = read_json(ref.path)
+    evaluation = validate(Evaluation, data, ref.path)
+    report = evaluation.report
+    checks = [digest_check("report", None, evaluation.hash, data["report"], "the report"), check_result(evaluation)]
+    files = TrialFiles(ref.path.parent, report, checks)
+    suite, frozen = files.suite()
+    definitions = {side: files.definition(side) for side in SIDES}
+    if report.evaluator_version == RULES:
+        checks += check_structure(report, suite.content)
+    else:
+        # Another version may allow other suites.
+        checks[:] = [check for check in checks if check.check != "suite_schema"]
+        message = f"the rules of {report.evaluator_version} are not known here, only those of {RULES}"
+        checks.append(Check("rescoring", "unconfirmed", message))
+    tasks: dict[str, Task | None] = {task.id: task for task in suite.content.tasks} if suite.content else {}
+    named = [outcome.task_id for outcome in report.outcomes] + [trace.task_id for trace in report.traces]
+    tasks |= {name: None for name in named if name not in tasks}
+    judge = _TaskVerifier(files, suite, definitions)
+    results = tuple(judge.task(name, task) for name, task in tasks.items())
+    scores, cause = score_table([task.as_score() for task in results], ref.path), _cause(report, results)
+    outcomes = scores.value[scores.counting_rows(METRIC)]
+    # No interval: a suite is picked on purpose, and is no sample of anything.
+    measured = Measurement(aggregate(outcomes, "mean"), len(outcomes), len(results))
+    return Trial(
+        ref=ref,
+        run_id=ref.name,
+        identity=evaluation.hash,
+        scores=scores,
+        metrics={METRIC: Metric(name=METRIC, measured=measured, direction="higher_is_better", is_binary=True)},
+        checks=tuple(checks),
+        verdict="pass" if evaluation.passed else "fail",
+        recomputed_verdict="fail" if cause else "pass",
+        verdict_label="aborted" if cause == "aborted" else "",
+        fingerprints={"suite": Fingerprint(report.suite_hash, "the tasks and what they expect")},
+        facts=(Fact("Ontave trial", "muted"), Fact(f"suite {report.suite_hash[:8]}", "muted")),
+        subtitle=suite.content.name if suite.content else "",
+        size_unit="task",
+        evaluation=evaluation,
+        suite=suite.content,
+        frozen_suite=frozen,
+        definitions=definitions,
+        tasks=results,
+        cause=cause,
+    )
+
+
+def _cause(report: Report, tasks: Sequence[TaskResult]) -> str | None:
+    if report.failure or report.status != "complete":
+        return "aborted"
+    if any(task.has_failed or task.mark == "not_run" for task in tasks):
+        return "failed_task"
+    return None if any(task.mark == "new_capability" for task in tasks) else "no_new_capability"
+
+
+@dataclass(frozen=True)
+class _TaskVerifier:
+    files: TrialFiles
+    suite: CheckedFile[Suite]
+    definitions: dict[SideName, CheckedFile[Definition]]
+
+    def task(self, name: str, task: Task | None) -> TaskResult:
+        progress.report("rescoring")
+        report, checks = self.files.report, self.files.checks
+        outcome = next((outcome for outcome in report.outcomes if outcome.task_id == name), None)
+        traces = {trace.side: trace for trace in report.traces if trace.task_id == name}
+        kind = task.kind if task else next((trace.kind for trace in traces.values()), "contract")
+        absent: CheckedFile[Definition] = CheckedFile(None, self.suite.doubt or "the suite has no such task")
+        contract = self.files.contract(name, task.contract_id) if isinstance(task, ContractTask) and outcome else absent
+        evidence = self._evidence(task) if isinstance(task, ExtractTask) and traces else CheckedFile(None, absent.doubt)
+        sides = []
+        for role in SIDES:
+            trace = traces.get(role)
+            side = Side(role, getattr(outcome, role, None), trace)
+            verifier = SideVerifier(name, side, self.definitions[role], checks)
+            if trace:
+                self._check_trace(trace, task)
+            if report.evaluator_version != RULES:
+                sides.append(side)
+            elif kind == "contract":
+                sides.append(verifier.contract(contract))
+            elif trace and kind == "read":
+                sides.append(verifier.read(trace, task if isinstance(task, ReadTask) else None))
+            else:
+                own = task if isinstance(task, ExtractTask) else None
+                sides.append(verifier.extraction(trace, own, evidence) if trace else side)
+        return TaskResult(name, kind, task, (sides[0], sides[1]), evidence)
+
+    def _evidence(self, task: ExtractTask) -> CheckedFile[Evidence]:
+        assert self.suite.content is not None
+        stored = self.files.report.evidence_hashes[self.suite.content.extractions.index(task) :]
+        return self.files.evidence(task.id, task.evidence_id, stored[0] if stored else "none")
+
+    def _check_trace(self, trace: Trace, task: Task | None) -> None:
+        checks, name, report = self.files.checks, trace.task_id, self.files.report
+        if trace.output_hash or (trace.kind, trace.status) == ("extract", "complete"):
+            checks.append(digest_check("output", name, trace.output_hash, trace.output, f"{trace.side}: the output"))
+        if isinstance(task, ReadTask):
+            checks.append(digest_check("fixture", name, trace.fixture_hash, task.records, f"{trace.side}: the fixture"))
+        if trace.status != "complete" and report.failure is None:
+            message = f"{trace.side}: its call failed, yet the report records no failure"
+            checks.append(Check("tasks", "unconfirmed", message, name))

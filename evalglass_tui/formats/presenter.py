@@ -1,0 +1,100 @@
+"""What the explorer and `show` ask of a format."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Literal, cast, get_args
+
+from rich.console import RenderableType
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.metric import MetricT, by_urgency
+from evalglass_tui.model.run import RunSummary, RunT
+from evalglass_tui.model.scores import Cluster
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
+from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
+from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief
+from evalglass_tui.present.runs.header import run_header
+from evalglass_tui.present.scores.clusters import RunRemark, clusters_listing
+from evalglass_tui.present.text import Part, line
+from evalglass_tui.present.views import Form, RunsView, View
+from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import plural
+
+StandardTab = Literal["Metrics", "Clusters", "Items", "Diff", "Checks", "History"]
+Tab = StandardTab | View[Any] | RunsView[Any]
+Signs = Sequence[tuple[Part, Part]]
+
+_CLUSTERS_PRINTED = 10
+
+
+class Presenter(Generic[RunT, MetricT]):
+    """The defaults show all that the run model holds. A format overrides what it can add to."""
+
+    tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
+    """Every format has Items, since the other tabs and the filter lead there."""
+    signs: ClassVar[Signs] = (
+        ("├──●──┤", "interval and value, to scale"),
+        ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
+    )
+    """For the help."""
+
+    def metric_summary(self, items: Items, metric: MetricT) -> Piece:
+        """The few lines that `show` prints of a metric that needs attention."""
+        return stack(*findings(items, metric), *cautions_about(metric))
+
+    def metric_detail(self, items: Items, metric: MetricT) -> Piece:
+        return metric_detail(items, metric, stack(line((metric.name, "strong")), self.metric_summary(items, metric)))
+
+    def what_if(self, run: RunT, metric: MetricT) -> Form:
+        """Asked only about a metric that has a gate."""
+        raise UserError("Other settings cannot be tried for this gate.")
+
+    def cluster_sections(self, run: RunT) -> list[tuple[str, Sequence[Cluster | RunRemark]]]:
+        return [("Clusters, derived from the scores", run.clusters)]
+
+    def check_sections(self, run: RunT) -> list[tuple[str, Sequence[CheckRow]]]:
+        """What the Checks tab lists besides checks and notices."""
+        return []
+
+    def summary_detail(self, summary: RunSummary) -> Piece:
+        """For the run under the cursor of a list."""
+        return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
+
+    def printed(self, run: RunT, examples: Examples, width: int) -> RenderableType:
+        """What `show` prints."""
+        urgent = [cast(MetricT, metric) for metric in by_urgency(run.metrics.values()) if metric.needs_attention]
+        items, hidden = Items(run, examples), len(run.clusters) - _CLUSTERS_PRINTED
+        return spaced(
+            run_header(run, width),
+            metrics_listing(run.metrics.values(), run.trusted),
+            *(self.metric_summary(items, metric) for metric in urgent),
+            section(
+                "Clusters",
+                clusters_listing([("", run.clusters[:_CLUSTERS_PRINTED])]) if run.clusters else None,
+                line((f"and {plural(hidden, 'smaller cluster')}", "muted")) if hidden > 0 else None,
+            ),
+            stack(
+                checks_in_brief(run.checks, {metric.name for metric in urgent}),
+                *(bullet(glyph("stale" if notice.stale else "notice"), notice.message) for notice in run.notices),
+            ),
+        )
+
+    def document(self, run: RunT) -> dict[str, Any]:
+        """What `show --json` adds to a row of `verify`. Keys are a public interface: never rename or remove one."""
+        return {
+            "identity": run.identity,
+            "recomputed_verdict": run.recomputed_verdict,
+            "examples": run.size,
+            "metrics": {name: self.metric_document(cast(MetricT, metric)) for name, metric in run.metrics.items()},
+            "clusters": run.clusters,
+        }
+
+    def metric_document(self, metric: MetricT) -> dict[str, Any]:
+        figures = {key: getattr(metric.measured, key) for key in ("value", "n", "total", "interval")}
+        return figures | {
+            "aggregation": metric.aggregation,
+            "derived": metric.is_derived,
+            "direction": metric.direction,
+        }

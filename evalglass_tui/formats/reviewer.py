@@ -1,0 +1,108 @@
+"""What `diff` and `promote` ask of a format."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from rich.console import RenderableType
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import real
+from evalglass_tui.formats.base import Format
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunT
+from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.layout import section
+from evalglass_tui.present.reviews.exports import review_document, review_markdown
+from evalglass_tui.present.reviews.movers import movers_listing
+from evalglass_tui.present.reviews.overview import printed_review
+from evalglass_tui.review.concerns import Waivable
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.review import Demands, FormatChecks, Promotion, review
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import parse
+
+_MOVERS_PRINTED = 10
+
+
+class ReviewOutput(NamedTuple):
+    """A review, and what `diff` prints of it in each form."""
+
+    review: Waivable
+    text: Callable[[], RenderableType]
+    markdown: Callable[[], Iterable[str]]
+    document: Callable[[], dict[str, Any]]
+
+
+class Undo(NamedTuple):
+    """Taking back a promotion, once the user agrees."""
+
+    question: str
+    warning: str
+    carry_out: Callable[[], None]
+    outcome: str
+
+
+class Reviewer(FormatChecks[RunT]):
+    """By default a run is compared with the one before it in its series, and there is no baseline to promote it to."""
+
+    has_baselines: ClassVar[bool] = False
+    why_no_promotion: ClassVar[str] = "This format has no baseline to promote a run to. To review one, use diff."
+
+    def __init__(self, format: Format[RunT]) -> None:
+        self.format = format
+
+    def default_parent(self, run: RunT) -> RunRef:
+        """The baseline, where there are baselines."""
+        return self.previous(run)
+
+    def previous(self, run: RunT) -> RunRef:
+        pairs = pairwise(self.format.series(run.ref))
+        if found := next((older for newer, older in pairs if newer.key == run.ref.key), None):
+            return found
+        raise UserError("The history holds no run before this one.")
+
+    def load_parent(self, ref: RunRef) -> RunT:
+        if ref.format != self.format.name:
+            raise UserError(f"{ref.shown_path} is not {self.format.noun}, so the two cannot be compared.")
+        return self.format.load(ref)
+
+    def parent_examples(self, parent: RunT) -> Examples:
+        return self.format.examples(parent)
+
+    def output(
+        self, candidate: RunT, parent: RunRef | None, previous: bool, demands: Demands, waivers: frozenset[str]
+    ) -> ReviewOutput:
+        """`parent` is the one that the user named. With none, `previous` asks for the run before the candidate."""
+        try:
+            parent = parent or (self.previous if previous else self.default_parent)(candidate)
+        except UserError as error:
+            raise UserError(f"{error} Name a parent with --parent PATH.") from None
+        if (real(parent.path), parent.part) == (real(candidate.path), candidate.ref.part):
+            raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
+        reviewed = review(self.load_parent(parent), candidate, self, demands).waiving(waivers)
+        diff = reviewed.diff
+        assert diff is not None
+        sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
+        movers = Movers(reviewed, diff, next(sides), next(sides))
+
+        def worst() -> Rows:
+            return movers.select(parse("is:changed"))[:_MOVERS_PRINTED]
+
+        def text() -> RenderableType:
+            listed = movers_listing(movers, rows, with_gist=False) if len(rows := worst()) else None
+            return printed_review(reviewed, section("Movers, worst first", listed))
+
+        markdown, document = lambda: review_markdown(movers, worst()), partial(review_document, reviewed, diff)
+        return ReviewOutput(reviewed, text, markdown, document)
+
+    def prepare_promotion(self, candidate: RunT, to: Path | None, demands: Demands) -> Promotion:
+        """Reads all that it needs, and writes nothing."""
+        raise UserError(self.why_no_promotion)
+
+    def prepare_undo(self, path: Path, to: Path | None) -> Undo:
+        """Asked only of a format that has baselines."""
+        raise UserError(self.why_no_promotion)

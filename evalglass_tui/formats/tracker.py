@@ -1,0 +1,90 @@
+"""What watch mode asks of a format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, NamedTuple
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.formats.base import Format, Search
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunT
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    """For the shell."""
+    folder: Path
+
+
+@dataclass(frozen=True)
+class WatchedProject:
+    """The files of the project that a config describes."""
+
+    root: Path
+    runs: list[RunRef]
+    """Its latest runs, which may lie outside the folder that is watched."""
+    inputs: list[Path]
+    possible_outputs: list[Path]
+    """Inputs only because a script names them. It may as well write them as read them."""
+    datasets: list[Path]
+    """Inputs that a command may write out again with the same content."""
+    runs_folder: Path
+    baseline_files: tuple[Path, ...]
+    """A change to one is no save, but the run is verified again."""
+
+
+class RunText(NamedTuple):
+    """A run's examples as they were when it landed."""
+
+    examples: Examples
+    save: Callable[[str | None], None] | None = None
+    """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
+    why_unsaved: str = ""
+
+
+class Tracker(Generic[RunT]):
+    """The defaults suit a run that is one file, and that has no project around it."""
+
+    def __init__(self, format: Format[RunT]) -> None:
+        self.format = format
+
+    def files(self, ref: RunRef) -> list[Path]:
+        """A change to any of these means that the run was written again. Its own path comes first."""
+        return [ref.path]
+
+    def may_be_finished(self, ref: RunRef) -> bool:
+        """False while the runner shows that it is still writing."""
+        return True
+
+    def may_be_torn(self, run: RunT) -> bool:
+        """Whether what is wrong with a run could come from reading it in the middle of a write."""
+        return run.status != "verified"
+
+    def text_of(self, run: RunT) -> RunText:
+        return RunText(self.format.examples(run))
+
+    def why_not_paired(self, before: RunT, after: RunT) -> str:
+        """Why no item of a run can be said to have moved since another."""
+        return ""
+
+    def configs(self, search: Search) -> list[Path]:
+        """Of the projects whose runs will land here, even if none has yet."""
+        return []
+
+    def config_of(self, run: RunT) -> Path | None:
+        return None
+
+    def project(self, config: Path) -> WatchedProject | None:
+        """Asked at every look at the files."""
+        return None
+
+    def verify_again(self, run: RunT) -> RunT:
+        """After an edit to its project."""
+        return run
+
+    def own_command(self, config: Path) -> Command:
+        """What `watch --run` runs."""
+        raise UserError(f"No command is known that runs {config}. Give one with --exec.")

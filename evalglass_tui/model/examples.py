@@ -1,0 +1,171 @@
+"""The text behind the scores."""
+
+import json
+from abc import ABC, abstractmethod
+from array import array
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui.model.scores import Codes, Column, Mask, ScoreTable
+
+NO_ROW = -1
+
+
+@dataclass(frozen=True)
+class Example:
+    example_id: str
+    input: Any
+    output: Any
+    reference: Any = None
+    context: Any = None
+    metadata: Any = None
+    details: Any = None
+    """What is kept of a call besides its input and output: raw output, tool calls and the like, by name."""
+    stepwise: bool = False
+    """Input, output and details are lists with one entry per step."""
+    why_no_output: str = "None was recorded."
+    file_line: tuple[Path, int] | None = None
+    """Where a user would edit it."""
+    forbidden: bool = False
+    """A data policy, its own or its source's, keeps it out of exports and the clipboard."""
+
+
+class MetadataKey:
+    """Which examples have this key, and a code for the value of each."""
+
+    def __init__(self) -> None:
+        self.examples = array("i")
+        self.codes = array("i")
+        self.code_of: dict[str, int] = {}
+
+
+class ExampleSource(ABC):
+    """Some of a run's examples, in order. Ids and metadata are in memory, and text is read on demand."""
+
+    example_ids: Sequence[str]
+
+    def __init__(self, name: str = "") -> None:
+        self.name, self.metadata = name, dict[str, MetadataKey]()
+
+    def __len__(self) -> int:
+        return len(self.example_ids)
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
+        """Gives a function from an example's place to the example. Either may raise InputError."""
+
+    def add_metadata(self, place: int, metadata: Any) -> None:
+        for name, text in flat_metadata(metadata):
+            key = self.metadata.get(name) or self.metadata.setdefault(name, MetadataKey())
+            key.examples.append(place)
+            key.codes.append(key.code_of.setdefault(text, len(key.code_of)))
+
+
+class _InMemory(ExampleSource):
+    def __init__(self, examples: Sequence[Example]) -> None:
+        super().__init__()
+        self._examples, self.example_ids = examples, [example.example_id for example in examples]
+        for place, example in enumerate(examples):
+            self.add_metadata(place, example.metadata)
+
+    def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
+        return nullcontext(self._examples.__getitem__)
+
+
+def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested keys joined with dots, and each value as text."""
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if isinstance(value, dict):
+            yield from flat_metadata(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Examples are numbered through the sources in order. Arrays over them have a spare last slot, for NO_ROW."""
+
+    of_score: Codes
+    sources: Sequence[ExampleSource] = ()
+    forbidden_sources: frozenset[str] = frozenset()
+    forbidden_ids: frozenset[str] = frozenset()
+    """The examples that have a row whose own data policy is forbidden."""
+    caveat: str = ""
+    """Why the text may not be what was scored."""
+    why_missing: str = ""
+    """Why a score that has no row has none."""
+    is_saved: bool = False
+    """The rows come from a saved copy rather than from the project's files."""
+
+    @classmethod
+    def none(cls, scores: ScoreTable, why: str = "") -> "Examples":
+        return cls(np.full(len(scores), NO_ROW, dtype=np.int32), why_missing=why)
+
+    @classmethod
+    def in_memory(cls, scores: ScoreTable, examples: Sequence[Example]) -> "Examples":
+        """Joined to the scores by id. An id that several examples have gets no text, since any could be wrong."""
+        times = Counter(example.example_id for example in examples)
+        place = {example.example_id: at for at, example in enumerate(examples) if times[example.example_id] == 1}
+        places = np.array([place.get(name, NO_ROW) for name in scores.example.values], dtype=np.int32)
+        return cls(places[scores.example.codes], [_InMemory(examples)], why_missing="No single example has this id.")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.sources))]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    @cached_property
+    def forbidden(self) -> Mask:
+        flags = [source.name in self.forbidden_sources for source in self.sources]
+        forbidden = np.repeat([*flags, False], [*map(len, self.sources), 1])
+        if self.forbidden_ids:
+            names = (name for source in self.sources for name in source.example_ids)
+            forbidden[:-1] |= np.array([name in self.forbidden_ids for name in names], dtype=bool)
+        return forbidden
+
+    @cached_property
+    def metadata(self) -> dict[str, Column]:
+        """Per key, a column over the examples, in which code 0 is "not set"."""
+        columns = {}
+        for name in sorted({name for source in self.sources for name in source.metadata}):
+            codes, code_of = np.zeros(len(self) + 1, dtype=np.int32), dict[str | None, int]({None: 0})
+            for start, source in zip(self._starts, self.sources, strict=False):
+                if key := source.metadata.get(name):
+                    shared = np.array([code_of.setdefault(value, len(code_of)) for value in key.code_of])
+                    codes[start + np.array(key.examples)] = shared[np.array(key.codes)]
+            columns[name] = Column(codes, list(code_of))
+        return columns
+
+    def exportable(self) -> "Examples":
+        """As if the forbidden sources were not there."""
+        of_score = np.where(self.forbidden[self.of_score], np.int32(NO_ROW), self.of_score)
+        return replace(self, of_score=of_score)
+
+    def read(self, numbers: Iterable[int]) -> Iterator[Example | None]:
+        """Raises InputError if a source has changed since it was indexed."""
+        with ExitStack() as files:
+            readers: dict[int, Callable[[int], Example]] = {}
+            for number in numbers:
+                if number == NO_ROW:
+                    yield None
+                    continue
+                which = bisect_right(self._starts, number) - 1
+                if which not in readers:
+                    readers[which] = files.enter_context(self.sources[which].reading())
+                example = readers[which](number - self._starts[which])
+                yield replace(example, forbidden=True) if self.forbidden[number] else example
+
+    def for_score(self, row: int) -> Example | None:
+        (example,) = self.read([int(self.of_score[row])])
+        return example

@@ -1,0 +1,128 @@
+"""One metric of a run. Gates and authority are there only for a format that has them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypeVar
+
+from evalglass_tui.model.base import Flag, Model
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.measurement import SUCCESS, Delta, Direction, Measurement
+
+_URGENCY = ("contradicted", "fail", "blocked", "pass", "informational", "ungated")
+
+
+class Authority(Model):
+    can_gate: Flag
+    blocked: Flag
+    level: Literal["none", "informational", "gating"]
+    reasons: tuple[str, ...] = ()
+
+
+GateResult = Literal["pass", "fail", "blocked", "informational"]
+
+
+class Gate(NamedTuple):
+    result: GateResult
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FailureRule:
+    """An item fails under `below`, over `above`, or from `at_least` up. With none set, its diagnostics decide."""
+
+    below: float | None = None
+    above: float | None = None
+    at_least: float | None = None
+
+    @classmethod
+    def of_binary(cls, direction: Direction) -> "FailureRule":
+        return cls(below=SUCCESS) if direction == "higher_is_better" else cls(at_least=SUCCESS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    name: str
+    measured: Measurement
+    """Recomputed from the scores, whatever the run says."""
+    aggregation: str = "mean"
+    is_derived: bool = False
+    """The run stores no estimate, so the interval is ours."""
+    direction: Direction | None = None
+    """None unless it is certain, since claims rest on it."""
+    likely_direction: Direction | None = None
+    """Good enough for sorting, where `direction` is None."""
+    is_binary: bool = False
+    score_range: tuple[float, float] | None = None
+    failure_rule: FailureRule | None = None
+    """With none, the wrong outcome of a binary metric fails, and otherwise an item with a warning or an error."""
+    delta: Delta | None = None
+    """The change against a baseline that the run itself recorded."""
+    doubts: tuple[Check, ...] = ()
+    """This metric's checks that are not ok. The run fills them in."""
+
+    label: str = ""
+    group: str = ""
+    order: float | None = None
+    tier: str = ""
+    caution: str = ""
+    """A word of warning, shown in place of the tier."""
+    evaluator_file: Path | None = None
+
+    gate: Gate | None = None
+    """As recorded."""
+    recomputed_gate: Gate | None = None
+    threshold: float | None = None
+    """Only if the run provably used it."""
+    authority: Authority | None = None
+    """As recorded, unless that is contradicted. A sub-metric has a gate, which is informational, and no authority."""
+    is_blocked_by_unscored: bool = False
+
+    @property
+    def contradicted(self) -> bool:
+        return any(check.status == "contradicted" for check in self.doubts)
+
+    @property
+    def recorded_result(self) -> GateResult | None:
+        return self.gate.result if self.gate else None
+
+    @property
+    def effective_result(self) -> GateResult | None:
+        """Where the run is contradicted, the recomputed gate is the one to believe."""
+        return self.recomputed_gate.result if self.contradicted and self.recomputed_gate else self.recorded_result
+
+    @property
+    def fails_by(self) -> FailureRule:
+        by_default = FailureRule.of_binary(self.direction) if self.is_binary and self.direction else FailureRule()
+        return self.failure_rule or by_default
+
+    @property
+    def can_gate(self) -> bool:
+        return self.authority is not None and self.authority.can_gate
+
+    @property
+    def state(self) -> str:
+        return "contradicted" if self.contradicted else self.recorded_result or "ungated"
+
+    @property
+    def needs_attention(self) -> bool:
+        return _URGENCY.index(self.state) < _URGENCY.index("pass")
+
+
+MetricT = TypeVar("MetricT", bound=Metric, default=Metric)
+
+
+def by_urgency(metrics: Iterable[Metric]) -> list[Metric]:
+    """In the order in which to look at them."""
+
+    def rank(metric: Metric) -> tuple[int, bool, float]:
+        return (
+            _URGENCY.index(metric.state),
+            metric.authority is None,
+            math.inf if metric.order is None else metric.order,
+        )
+
+    return sorted(metrics, key=rank)

@@ -1,0 +1,53 @@
+"""Where a run was found. Making one opens no scores, and imports neither NumPy nor pydantic."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Role = Literal["standalone", "latest", "history", "baseline"]
+"""A folder stands for its standalone and latest runs. An older run or a baseline has to be named."""
+
+RunKey = tuple[Path, int | None]
+
+
+@dataclass(frozen=True)
+class RunRef:
+    format: str
+    path: Path
+    """The file that holds the run, or the main one of several."""
+    role: Role = "standalone"
+    part: int | None = None
+    """Which of the file's runs it is, from 1. None if the file holds only one."""
+    is_a_folder: bool = False
+    """Users know the run by the folder that holds `path`."""
+    name: str = ""
+    """The run id, as far as can be told without loading the run."""
+    time: float | None = None
+    """Seconds since the epoch."""
+    has_recorded_time: bool = True
+    """False for an older run whose time, and so its place in the history, comes from its file."""
+    folder: Path | None = None
+    """Where the other runs of its series are."""
+    series: str = ""
+    """Tells apart the series in one folder. The runs of a series are versions of one evaluation."""
+    heading: str = ""
+    """What a list of runs groups it under, in place of its folder."""
+    identity: str | None = None
+    """What its digest is said to be. Not checked."""
+    is_baseline: bool = False
+    """It is a baseline, or a baseline is a copy of it."""
+    why_chosen: str = ""
+    """For a parent, what a reader of the review should know about how it was picked."""
+
+    @property
+    def key(self) -> RunKey:
+        return self.path, self.part
+
+    @property
+    def shown_path(self) -> Path:
+        """The path that a user would type for it."""
+        path = self.path.parent if self.is_a_folder else self.path
+        return path if self.part is None else Path(f"{path}::{self.part}")
+
+    def is_in_series_with(self, other: "RunRef") -> bool:
+        return (self.format, self.folder, self.series) == (other.format, other.folder, other.series)

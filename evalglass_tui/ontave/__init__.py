@@ -1,1 +1,0 @@
-"""Ontave trials: read, rescore and verify."""

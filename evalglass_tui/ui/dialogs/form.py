@@ -1,0 +1,59 @@
+"""A Form: fields to edit, and what follows from them. Nothing is written."""
+
+from itertools import chain
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.widgets import Input, Label, Select
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.present.text import line
+from evalglass_tui.present.views import Form, FormField
+from evalglass_tui.ui.dialogs.base import Dialog
+from evalglass_tui.ui.widgets.text_view import TextView
+
+_FIELDS_PER_ROW = 2
+
+
+class FormDialog(Dialog[None]):
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "next field"),
+        Binding("ctrl+y", "copy", "copy the YAML", priority=True),
+    ]
+
+    def __init__(self, form: Form) -> None:
+        super().__init__(form.title)
+        self._form, self._editors = form, list(map(_editor, form.fields))
+        self._outcome, self._yaml = TextView(), ""
+
+    def compose_body(self) -> ComposeResult:
+        pairs = [(Label(line(own.label)), editor) for own, editor in zip(self._form.fields, self._editors, strict=True)]
+        for start in range(0, len(pairs), _FIELDS_PER_ROW):
+            yield Horizontal(*chain(*pairs[start : start + _FIELDS_PER_ROW]), classes="fields")
+        yield self._outcome
+
+    def on_input_changed(self) -> None:
+        self._answer()
+
+    def on_select_changed(self) -> None:
+        self._answer()
+
+    def _answer(self) -> None:
+        try:
+            words, self._yaml = self._form.answer([str(editor.value) for editor in self._editors])
+        except UserError as error:
+            words, self._yaml = line((str(error), "bad")), ""
+        self._outcome.show(words)
+
+    def action_copy(self) -> None:
+        if self._yaml:
+            self.app.copy_to_clipboard(self._yaml)
+            self.notify("Copied.")
+
+
+def _editor(own: FormField) -> Input | Select[str]:
+    if not own.options:
+        return Input(own.value, compact=True)
+    options = [(line(label), value) for value, label in own.options.items()]
+    return Select(options, value=own.value, allow_blank=False, compact=True)

@@ -1,0 +1,141 @@
+"""Watch mode in words: its state, what moved, the timeline and the log."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from rich.text import Text
+
+from evalglass_tui.present.badges import badge, loud_badge, tone
+from evalglass_tui.present.layout import Piece, long_text, stack
+from evalglass_tui.present.listing import Cell, Col, Listing
+from evalglass_tui.present.reviews.metrics import moves_in_brief
+from evalglass_tui.present.reviews.movers import move_badge
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.watch.timeline import Iteration, Timeline
+from evalglass_tui.watch.watcher import Watcher
+from evalglass_tui.wording import plural
+
+ERROR_LINES = 5
+_GATES = {"pass": "went green", "fail": "went red", "blocked": "is now blocked", "informational": "no longer gates"}
+_TONES = {"fixed": "good", "broke": "bad"}
+_DISK = {
+    "unfinished": "a newer write was left unfinished",
+    "gone": "its folder is gone; waiting for the next run",
+}
+
+
+def what_moved(iteration: Iteration) -> Text:
+    moved, trusted = iteration.moved, iteration.status != "contradicted"
+    if moved is None:
+        return line(("first run seen", "muted"))
+    if moved.why_not_paired:
+        return line((moved.why_not_paired, "warn"))
+    parts: list[Part] = [
+        (f"{count:,} {move}", _TONES.get(move) or tone(move) if trusted else "") for move, count in moved.counts.items()
+    ]
+    gates: list[Part] = [(f"{name} {_GATES[result]}", tone(result, trusted)) for name, result in moved.gates.items()]
+    crossed = len(moved.counts.keys() & _TONES)
+    since = None if iteration.since in (None, iteration.number - 1) else (f" since #{iteration.since}", "muted")
+    nothing = line(("no change" if moved.identical else "no score moved", "muted"))
+    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, since)
+
+
+def why_stale(watcher: Watcher) -> str:
+    follower = watcher.follower
+    reasons = [watcher.failure, follower.problem if follower.disk == "unreadable" else _DISK.get(follower.disk, "")]
+    if watcher.edited and follower.timeline.iterations and not watcher.failure:
+        project = watcher.plan.scope.project
+        name = os.path.relpath(watcher.edited[0], project.root if project else watcher.plan.scope.top)
+        others = f" and {plural(len(watcher.edited) - 1, 'other file')}" if len(watcher.edited) > 1 else ""
+        reasons.append(f"{name}{others} changed after this run")
+    return "" if watcher.is_running else "; ".join(filter(None, reasons))
+
+
+def watch_line(watcher: Watcher) -> Text:
+    iterations = watcher.follower.timeline.iterations
+    last = line((f"#{iterations[-1].number} ", "muted"), what_moved(iterations[-1])) if iterations else None
+    if watcher.paused:
+        return joined("  ", ("‖ paused", "warn"), ("f resumes", "muted"), last)
+    if watcher.rerun and watcher.is_running:
+        doing = "writing" if watcher.follower.disk == "writing" else "running"
+        return joined("  ", (f"◌ {doing} {watcher.rerun.seconds:.1f} s", "accent"), *watcher.rerun.lines[-1:])
+    if watcher.follower.disk == "writing":
+        return joined("  ", ("◌ writing", "accent"), last)
+    if stale := why_stale(watcher):
+        return line(badge("stale", word="stale:" if iterations else "no run:"), " ", stale)
+    command = watcher.plan.command if len(iterations) < 2 else None  # later, the Watch tab has it
+    return joined("  ", ("● watching", "accent"), last, (f"$ {command.text}", "muted") if command else None)
+
+
+def error_tail(watcher: Watcher) -> list[str]:
+    lines = watcher.rerun.lines if watcher.rerun and watcher.failure else []
+    return [text for text in lines if text.strip()][-ERROR_LINES:]
+
+
+def iteration_line(iteration: Iteration) -> Text:
+    is_belied = iteration.verdict and iteration.status == "contradicted"
+    verdict = f"says {iteration.verdict}" if is_belied else iteration.verdict
+    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, iteration.status, what_moved(iteration))
+
+
+def metric_marks(movers: Movers) -> dict[str, Part]:
+    marks: dict[str, Part] = {}
+    for name, metric in movers.diff.metrics.items():
+        turned = (
+            metric.parent and metric.candidate and metric.parent.recorded_result != metric.candidate.recorded_result
+        )
+        if mark := moves_in_brief(metric.counts, movers.diff.trusted) or (line(("gate", "accent")) if turned else None):
+            marks[name] = mark
+    return marks
+
+
+def item_marks(movers: Movers) -> Callable[[int], Part]:
+    return lambda row: move_badge(movers, row) if movers.tags["changed"][row] else None
+
+
+def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
+    def cells(iteration: Iteration) -> list[Cell]:
+        return [
+            line(("◆ " if iteration is timeline.pinned else "  ", "key"), f"#{iteration.number}"),
+            datetime.fromtimestamp(iteration.time).strftime("%H:%M:%S"),
+            iteration.ref.name,
+            badge(iteration.verdict, iteration.status != "contradicted") if iteration.verdict else None,
+            badge(iteration.status),
+            what_moved(iteration),
+        ]
+
+    rows = list(reversed(timeline.iterations))
+    has_verdicts = any(iteration.verdict for iteration in rows)
+    columns = [
+        Col("", 6),
+        Col("time", 8),
+        Col("run", 8, 16, drop=1),
+        Col("verdict", 9 if has_verdicts else 0, 15),
+        Col("verification", 14),
+        Col("what moved", 30, 200),
+    ]
+    return Listing(columns, [("", rows)], cells, "No run has been seen yet.", key=lambda iteration: iteration.number)
+
+
+def log(watcher: Watcher) -> Piece:
+    command, rerun, unsaved = watcher.plan.command, watcher.rerun, watcher.follower.why_unsaved
+    note = (
+        line(badge("stale", word="Its text was not saved: "), unsaved)
+        if unsaved and watcher.plan.saves_context
+        else None
+    )
+    if command is None:
+        return stack(note, line(("Nothing is rerun. For that, start watch with --run or --exec COMMAND.", "muted")))
+    if rerun is None:
+        state = line(("It runs when an input is saved, or on R.", "muted"))
+    elif watcher.is_running:
+        state = line((f"running for {rerun.seconds:.1f} s", "accent"))
+    else:
+        ended = loud_badge("stale") if watcher.failure else None
+        state = joined(" ", ended, (f"exit {rerun.exit_code} after {rerun.seconds:.1f} s", "muted"))
+    output = long_text("\n".join(rerun.lines)[-20_000:]) if rerun and rerun.lines else None
+    return stack(
+        line(("$ ", "key"), (command.text, "strong"), (f"  in {command.folder}", "muted")), output, state, note
+    )

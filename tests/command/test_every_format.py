@@ -1,0 +1,139 @@
+"""The contract of a format: every command works on it. They run in this process, where the toy format is registered."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import evalglass_tui
+from evalglass_tui.api import load_run
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.main import COMMANDS, main
+from evalglass_tui.formats.registry import FORMATS
+from tests.support import toy
+from tests.support.formats import quiz_run, write_quiz
+
+pytestmark = pytest.mark.usefixtures("with_toy_format")
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["evalglass-tui", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Done(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+def test_no_command_is_left_out_here():
+    """watch is in the contract of the screens."""
+    assert set(COMMANDS) == {"explore", "show", "verify", "items", "slices", "diff", "promote", "watch"}
+
+
+def test_verify_show_and_the_api_agree(sample, run):
+    loaded, shown, verified = (
+        load_run(sample.path),
+        run("show", "--json", sample.path),
+        run("verify", "--json", sample.path),
+    )
+    (row,) = verified.json["runs"]
+    assert (verified.code, row["status"], row["format"], row["run_id"]) == (
+        0,
+        "verified",
+        loaded.ref.format,
+        loaded.run_id,
+    )
+    assert shown.json.items() >= row.items()
+    assert shown.json["metrics"][sample.metric]["n"] == loaded.metrics[sample.metric].measured.n > 0
+    assert "verified" in run("verify", sample.path).out
+    assert run("show", sample.path).out == run("explore", sample.path).out != ""
+
+
+def test_items_are_filtered_searched_sliced_and_exported(sample, run):
+    found = run("items", sample.path, "--filter", f'is:failing "{sample.its_text}"', "--format", "jsonl").json
+    assert (found["example_id"], found["metric"], found["value"]) == (sample.failing_id, sample.metric, 0)
+    assert sample.failing_id in run("items", sample.path).out.splitlines()[1]
+    assert sample.failing_id in run("items", sample.path, "--format", "csv").out.splitlines()[1]
+    sliced = run("slices", sample.path, "--metric", sample.metric, "--json").json
+    assert [one for one in sliced["slices"] if one["significant"]] == []  # one failure is no finding
+
+
+def test_diff_in_every_form(sample, run):
+    done = run("diff", sample.path, "--json")
+    assert (done.json["recommendation"], done.code) == (sample.recommendation, int(sample.recommendation != "promote"))
+    for form in ("text", "markdown"):
+        printed = run("diff", sample.path, "--format", form).out
+        assert sample.recommendation in printed.splitlines()[0].lower()
+        assert ("Not checked" in printed, "None" in printed) == (True, False)
+
+
+def test_promote_either_asks_or_says_what_to_use(sample, run):
+    has_baselines = Catalog().format(load_run(sample.path).ref.format).reviewer().has_baselines
+    done = run("promote", sample.path)
+    assert (done.code, "Add --yes" if has_baselines else "use diff") == (
+        2,
+        re.search("Add --yes|use diff", done.err)[0],
+    )
+
+
+def test_a_damaged_run_is_unreadable_and_named(sample, run):
+    path = load_run(sample.path).path
+    path.write_text(path.read_text()[:40])
+    done = run("verify", "--json", sample.path)
+    assert (done.code, [(row["status"], row["path"]) for row in done.json["runs"]]) == (2, [("unreadable", str(path))])
+
+
+def test_a_format_without_gates_rejects_any_regression_and_says_what_it_cannot_check(root, run):
+    write_quiz(root / "a.quiz", quiz_run(1e9))
+    review = run("diff", write_quiz(root / "b.quiz", quiz_run(2e9, wrong=range(10))), "--json", "--strict").json
+    assert (review["recommendation"], review["metrics"]["accuracy"]["delta"]) == ("reject", -0.5)
+    assert [concern["code"] for concern in review["concerns"]] == ["regression", "unchecked"]
+
+
+def test_a_false_claim_is_contradicted_in_any_format(root, run):
+    path = write_quiz(root / "a.quiz", quiz_run(1e9, wrong=[0], accuracy=1.0))
+    assert (run("verify", path).code, load_run(path).metrics["accuracy"].contradicted) == (1, True)
+    assert "CONTRADICTED" in run("show", path).out
+
+
+def test_a_file_may_hold_several_runs(root, run):
+    path = write_quiz(root / "both.quiz", quiz_run(1e9), quiz_run(2e9, wrong=[1, 2]))
+    assert [row["part"] for row in run("verify", "--json", root).json["runs"]] == [1, 2]
+    assert f"{path}::2" in run("show", path).err
+    assert run("diff", f"{path}::2", "--json").json["metrics"]["accuracy"]["worse"] == 2
+    assert "has no run 3" in run("show", f"{path}::3").err
+
+
+def test_a_file_of_no_format_is_not_taken_for_a_baseline(tmp_path, run):
+    (tmp_path / "package.json").write_text('{"name": "shop"}')
+    (row,) = run("verify", "--json", tmp_path / "package.json").json["runs"]
+    assert (row["status"], row["format"]) == ("unreadable", None)
+    assert re.search("EvalGlass.*Ontave.*quizzes", run("show", tmp_path / "package.json").err)
+
+
+def test_the_toy_format_is_short():
+    assert len(Path(toy.__file__).read_text().splitlines()) < 100
+
+
+def test_nothing_outside_the_formats_names_one():
+    """import-linter keeps imports out. This keeps out names in strings, by which code could still branch."""
+    package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS)
+    naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo))", re.IGNORECASE)
+    allowed = [package / "api.py", package / "formats/registry.py", *(package / "formats" / name for name in FORMATS)]
+    files = (file for file in package.rglob("*.py") if not any(map(file.is_relative_to, allowed)))
+    assert {file.name: found[0] for file in files if (found := naming.search(file.read_text("utf-8")))} == {}

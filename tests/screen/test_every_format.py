@@ -1,0 +1,61 @@
+"""The contract of a format: every tab and watch mode work on it."""
+
+from evalglass_tui.api import load_run
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.ui.app import Explorer
+from evalglass_tui.ui.options import Options
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import WatchPlan
+from tests.support.driving import drive, explore, until
+from tests.support.formats import quiz
+
+
+def titles(sample):
+    tabs = Catalog().format(load_run(sample.path).ref.format).presenter().tabs
+    return [tab if isinstance(tab, str) else tab.title for tab in tabs]
+
+
+async def test_every_tab_shows_rows_and_opens_them(sample):
+    async with explore(sample.path, (160, 50)) as ui:
+        assert "verified" in ui.lines[0]
+        for number, title in enumerate(titles(sample), 1):
+            await ui.press(str(number))
+            assert f"[{number} {title}]" in ui.text
+            assert (ui.cursor_line != "", "None" in ui.text) == (True, False)
+            await ui.press("enter", "escape", "question_mark")
+            assert "Signs" in ui.text
+            await ui.press("escape")
+
+
+async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
+    async with explore(sample.path, (160, 50)) as ui:
+        await ui.press("slash")
+        await ui.type("is:failing")
+        await ui.press("enter")
+        assert (sample.failing_id in ui.cursor_line, sample.its_text in ui.text, "1 of" in ui.text) == (True,) * 3
+
+
+async def test_the_history_and_the_picker_list_it(sample):
+    async with explore(sample.path, (160, 50)) as ui:
+        await ui.press(str(titles(sample).index("History") + 1))
+        assert ("verified" in ui.cursor_line, sample.metric in ui.text) == (True, True)
+        await ui.press("r")
+        assert ("Choose a run" in ui.text, "verified" in ui.cursor_line) == (True, True)
+
+
+async def test_watch_follows_the_next_run(sample, root):
+    async with drive(Explorer(root, [], Options(watch=WatchPlan(WatchScope(root))))) as ui:
+        await until(lambda: "#1 first run seen" in ui.text and "verified" in ui.lines[0])
+        sample.fix_and_run()
+        await until(lambda: "#2" in ui.lines[1])
+        assert sample.what_moved in ui.lines[1]
+
+
+async def test_a_format_without_gates_has_no_such_columns_or_keys(root, with_toy_format):
+    async with explore(quiz(root).path, (160, 50)) as ui:
+        assert ui.lines[3].split() == ["metric", "value", "95%", "interval", "n"]
+        assert "what if" not in ui.text
+        await ui.press("d")
+        assert ("against the previous run" in ui.text, "P promote" in ui.text) == (True, False)
+        await ui.press("P")
+        assert "no baseline to promote" in ui.text

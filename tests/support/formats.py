@@ -1,0 +1,74 @@
+"""A sample of every format, with what is known about it from the way that it was made."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.projects import Project, rows
+from tests.support.trials import sample_trials
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    """Of a verified run with one failing item."""
+    metric: str
+    failing_id: str
+    its_text: str
+    """A piece of the failing item's input."""
+    recommendation: str
+    fix_and_run: Callable[[], object]
+    """Writes a later run, in which the failing item passes or cannot be paired."""
+    what_moved: str = "1 fixed"
+
+
+def evalglass(root):
+    project = Project.create(root, rows([1, 1, 1])).copy_to_baseline().run(rows([1, 0, 1]))
+    return Sample(project.latest, "correct", "e1", "question 1", "promote", lambda: project.run(rows([1, 1, 1])))
+
+
+def ontave(root):
+    top = sample_trials(root)
+    spare = shutil.move(top / "revised-suite", root.with_name("spare"))
+
+    def land():
+        os.utime(shutil.move(spare, top / "revised-suite") / "evaluation.json")
+
+    return Sample(
+        top / "strict-suite", "candidate_passes", "cracked-spine", "rebinding", "reject", land, "another suite"
+    )
+
+
+def quiz_run(time, wrong=(), size=20, **stored):
+    answers = [
+        {
+            "id": f"q{n}",
+            "question": f"riddle {n}",
+            "given": "no" if n in wrong else "yes",
+            "right": "yes",
+            "topic": n % 2,
+        }
+        for n in range(size)
+    ]
+    return {"quiz": "riddles", "time": time, "accuracy": 1 - len(wrong) / size, "answers": answers} | stored
+
+
+def write_quiz(path, *runs):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(runs))
+    return path
+
+
+def quiz(root):
+    write_quiz(root / "monday.quiz", quiz_run(1e9))
+    path = write_quiz(root / "tuesday.quiz", quiz_run(1.1e9, wrong=[7]))
+    os.utime(root / "monday.quiz", (1e9, 1e9))
+    return Sample(
+        path, "accuracy", "q7", "riddle 7", "promote", lambda: write_quiz(root / "friday.quiz", quiz_run(1.2e9))
+    )
+
+
+SAMPLE_OF = {"evalglass": evalglass, "ontave": ontave, "quiz": quiz}
