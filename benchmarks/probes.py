@@ -1,7 +1,6 @@
 """Measurements made inside a fresh process: `python -m benchmarks.probes NAME PATH...` prints them as JSON."""
 
 import asyncio
-import gc
 import json
 import shutil
 import statistics
@@ -10,6 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from evalglass_tui import garbage_collector
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.review.context import examples_of
@@ -73,7 +73,7 @@ class Session:
 
 
 async def interface(project: Path, parent: Path) -> dict[str, float]:
-    gc.disable()  # as the command does
+    garbage_collector.pause_for_imports()  # as the command does
     app = Explorer(project, Catalog().find_current(project), Options(parent=Catalog().find_one(parent)))
     async with app.run_test(size=SIZE):
         session = Session(app)

@@ -1,11 +1,11 @@
 """evalglass-tui [PATH]"""
 
-import gc
 from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
+from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.console import has_terminal, showing_progress
 from evalglass_tui.cli.options import config_option, forbidden_option, parent_option, path_argument
@@ -27,7 +27,7 @@ def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool
         if not has_terminal():
             from evalglass_tui.cli.verify import print_run
 
-            gc.enable()
+            garbage_collector.resume()
             print_run(top / MAIN_SAMPLE if demo else top, config)
             return 0
         catalog = Catalog(config)

@@ -1,6 +1,5 @@
 """The entry point: picks a command, and turns errors into messages and exit codes."""
 
-import gc
 import importlib
 import io
 import os
@@ -12,6 +11,7 @@ from typing import Any
 
 import click
 
+from evalglass_tui import garbage_collector
 from evalglass_tui.errors import UserError
 
 COMMANDS = {
@@ -60,7 +60,7 @@ class _Commands(click.Group):
                 raise UserError(f"{args[0]} is no command, file or folder. Did you mean {close[0]}?")
             args = ["explore", *args]
         if args[0] == "explore":
-            gc.disable()  # imports make no garbage; the explorer turns it on again after its first frame
+            garbage_collector.pause_for_imports()
         with _hiding_broken_pipes():
             return super().parse_args(ctx, args)
 

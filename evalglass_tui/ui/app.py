@@ -1,10 +1,8 @@
 """The application: themes, the keys that work everywhere, and a first frame before the rest is imported."""
 
 import asyncio
-import gc
 import importlib
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +13,7 @@ from textual.binding import Binding
 from textual.messages import ExitApp
 from textual.theme import Theme
 
+from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.files.paths import absolute
 from evalglass_tui.model.ref import RunRef
@@ -27,10 +26,6 @@ if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
     from evalglass_tui.ui.panes.runs import OpenRun
 
-# Each time the interface thread lets go of the interpreter lock, a busy worker keeps it this long.
-_SWITCH_SECONDS = 0.0005
-# One frame makes thousands of short-lived objects. At the usual 700 they grow old, and bring on full collections.
-_OBJECTS_PER_COLLECTION = 10_000
 # The colours of text are in `present.styles`.
 _DARK = Theme(
     name="evalglass-dark",
@@ -94,12 +89,8 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def _open(self) -> None:
         await self._first_frame.drawn.wait()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         module = await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
-        if not gc.isenabled():  # the command turned it off to start sooner
-            gc.freeze()  # or each full collection would stall the screen to go through all that was imported
-            gc.set_threshold(_OBJECTS_PER_COLLECTION)
-            gc.enable()
+        garbage_collector.resume()
         self.navigation = module.Navigation(self, self._top, self._refs, self._options)
         await self.navigation.start()
         self.run_worker(self._keys.run(), group="keys")

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from textual.events import Key
 
 from tests.support.driving import explore, until
 from tests.support.projects import GATE, HOSTILE, SAMPLES, UNSAFE, Project, metric, note, row, rows
@@ -132,3 +133,27 @@ async def test_quitting_while_a_screen_opens_is_no_crash(desk, action, turns):
         await ui.app.run_action("quit")
         await until(lambda: not ui.app.is_running)
     assert not ui.app.return_code
+
+
+async def test_the_palette_takes_keys_typed_ahead_and_pages_through_nothing():
+    async with explore(DESK) as ui:
+        for key in ("colon", *"Go to Checks".replace(" ", ""), "enter"):
+            ui.app.post_message(Key(key, key if len(key) == 1 else None))
+        await until(lambda: "[5 Checks]" in ui.text)
+        await ui.press("colon")
+        await ui.type("qqqq")
+        await ui.press("pagedown", "pageup", "enter")
+        await until(lambda: "No matches found" in ui.text)
+        await ui.press("pagedown", "escape")
+        assert "[5 Checks]" in ui.text
+
+
+async def test_hostile_text_stays_text_in_a_notification_and_in_the_palette(root):
+    name = HOSTILE[:40]
+    async with explore(Project.create(root, rows([1]), [metric(name)]).root, (160, 50)) as ui:
+        await ui.press("y")
+        assert "Copied [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
+        await ui.press("ctrl+p")
+        await ui.type("Metric: bold")
+        assert "Metric: [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
+        assert not set(UNSAFE) & set(ui.text)

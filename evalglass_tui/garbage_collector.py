@@ -1,0 +1,16 @@
+"""The explorer's settings for Python's garbage collector. docs/performance.md has what each is worth."""
+
+import gc
+
+# One frame makes thousands of short-lived objects. At the usual 700 they grow old, and bring on full collections.
+_OBJECTS_PER_COLLECTION = 10_000
+
+
+def pause_for_imports() -> None:
+    """They make many objects and no garbage."""
+    gc.disable()
+
+
+def resume() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.enable()

@@ -1,0 +1,34 @@
+"""The main screens as text, against saved copies. UPDATE_SNAPSHOTS=1 saves them again."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from evalglass_tui.present import numbers
+from tests.support.driving import explore
+from tests.support.projects import Project
+
+SAVED = Path(__file__).with_name("snapshots")
+NOW = datetime(2026, 12, 20, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("name", "project", "size", "keys"),
+    [
+        ("metrics", "library-desk", (80, 24), []),
+        ("items", "library-desk", (160, 30), ["enter"]),
+        ("diff", "library-desk", (80, 24), ["d", "j"]),
+        ("trial", "damage-trials/strict-suite", (80, 24), []),
+    ],
+)
+async def test_the_screen_is_as_saved(root, monkeypatch, name, project, size, keys):
+    monkeypatch.setattr(numbers, "time", SimpleNamespace(time=lambda: NOW))
+    async with explore(Project.sample(root, project).root, size) as ui:
+        await ui.press(*keys)
+        shown = "\n".join(ui.lines) + "\n"
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        (SAVED / f"{name}.txt").write_text(shown, "utf-8")
+    assert shown == (SAVED / f"{name}.txt").read_text("utf-8")
