@@ -93,7 +93,7 @@ class Catalog:
     def find_current(self, path: Path) -> list[RunRef]:
         """What a path stands for: its latest runs, or failing that the newest that it has."""
         if current := [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]:
-            return current
+            return _newest_of_each_series(current)
         found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
 
@@ -138,6 +138,12 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str]) -> dict[str, Se
         for name, entry in FORMATS.items():
             searches[name].files.extend(sorted(folder / file for file in files if entry.suggests(prefix + file)))
     return searches
+
+
+def _newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
+    """A run is left out only if another of its series is surely newer."""
+    newest = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
+    return [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]
 
 
 def _titles() -> str:

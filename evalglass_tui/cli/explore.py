@@ -7,8 +7,14 @@ import click
 
 from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.console import has_terminal, showing_progress
-from evalglass_tui.cli.options import config_option, forbidden_option, parent_option, path_argument
+from evalglass_tui.cli.shared import (
+    config_option,
+    forbidden_option,
+    has_terminal,
+    parent_option,
+    path_argument,
+    showing_progress,
+)
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 
 

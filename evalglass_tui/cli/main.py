@@ -111,7 +111,7 @@ def _run() -> int | None:
 
 
 def _fail(error: Exception) -> int:
-    from evalglass_tui.cli.console import warn
+    from evalglass_tui.cli.shared import warn
 
     if not isinstance(error, BrokenPipeError | _PipeClosed):
         with suppress(OSError):

@@ -6,15 +6,19 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.console import console, has_terminal, print_trimmed, showing_progress, warn
-from evalglass_tui.cli.options import (
+from evalglass_tui.cli.shared import (
     ANY_PATH,
     allow_option,
     config_option,
+    console,
+    has_terminal,
     improvement_option,
     json_option,
     parent_option,
+    print_trimmed,
+    showing_progress,
     strict_option,
+    warn,
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.registry import FORMATS
@@ -23,7 +27,7 @@ from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe, to_json
 from evalglass_tui.review.concerns import Waivable, check_waiver
-from evalglass_tui.review.review import Demands
+from evalglass_tui.review.review import ReviewOptions
 
 REFUSED = 1
 
@@ -59,11 +63,11 @@ def diff(
         raise UserError("Give --parent or --previous, not both.")
     for waiver in waivers:
         check_waiver(waiver)
-    catalog, demands = Catalog(config), Demands(require_improvement, strict)
+    catalog, options = Catalog(config), ReviewOptions(require_improvement, strict)
     with showing_progress():
         run = catalog.load(catalog.find_candidate(candidate))
         reviewer, named = catalog.format(run.ref.format).reviewer(), Catalog().find_one(parent) if parent else None
-        output = reviewer.output(run, named, previous, demands, frozenset(waivers))
+        output = reviewer.output(run, named, previous, options, frozenset(waivers))
     warn_of_idle_waivers(output.review)
     if form == "text":
         print_trimmed(console(), output.text())
@@ -109,7 +113,7 @@ def promote(
     with showing_progress():
         run = catalog.load(catalog.find_candidate(candidate))
         reviewer = catalog.format(run.ref.format).reviewer()
-        promotion = reviewer.prepare_promotion(run, to, Demands(require_improvement, strict))
+        promotion = reviewer.prepare_promotion(run, to, ReviewOptions(require_improvement, strict))
     reviewed, target = promotion.review.waiving(waivers), promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)

@@ -7,8 +7,16 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.console import console, print_trimmed, showing_progress, warn
-from evalglass_tui.cli.options import config_option, forbidden_option, json_option, path_argument
+from evalglass_tui.cli.shared import (
+    config_option,
+    console,
+    forbidden_option,
+    json_option,
+    path_argument,
+    print_trimmed,
+    showing_progress,
+    warn,
+)
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.layout import spaced
 from evalglass_tui.present.metrics.slices import method_note, slices_document, slices_listing

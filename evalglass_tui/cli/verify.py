@@ -9,8 +9,16 @@ from typing import Any
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.console import console, print_trimmed, showing_progress, warn
-from evalglass_tui.cli.options import ANY_PATH, config_option, json_option, path_argument
+from evalglass_tui.cli.shared import (
+    ANY_PATH,
+    config_option,
+    console,
+    json_option,
+    path_argument,
+    print_trimmed,
+    showing_progress,
+    warn,
+)
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef

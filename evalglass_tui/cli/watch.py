@@ -9,8 +9,7 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.cli.console import has_terminal, warn
-from evalglass_tui.cli.options import ANY_PATH, config_option, forbidden_option, path_argument
+from evalglass_tui.cli.shared import ANY_PATH, config_option, forbidden_option, has_terminal, path_argument, warn
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.present.text import safe
@@ -18,6 +17,8 @@ from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.watch.present import error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
+
+_NO_INPUTS = "No input is watched, so no save will run the command. Name its files with --also."
 
 
 @click.command(short_help="Follow runs as they are written, and rerun on save.")
@@ -52,7 +53,12 @@ def watch(
         scope = WatchScope(samples / MAIN_SAMPLE if samples else path, config, also, ignore)
         scope.check()
         command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
-        plan = _demo_plan(scope, poll) if demo else WatchPlan(scope, command, poll)
+        has_no_inputs = command is not None and not (scope.configs or also)
+        plan = (
+            _demo_plan(scope, poll)
+            if demo
+            else WatchPlan(scope, command, poll, hint=_NO_INPUTS if has_no_inputs else "")
+        )
         if not has_terminal():
             asyncio.run(_print_iterations(plan))
             return 0

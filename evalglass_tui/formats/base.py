@@ -68,10 +68,12 @@ class Format(ABC, Generic[RunT]):
         return None
 
     def series(self, ref: RunRef) -> list[RunRef]:
-        """The runs of its series, newest first."""
+        """The runs of its series, newest first. A run that names no series, such as a damaged one, may be of any."""
         folder = ref.folder or ref.path.parent
         found = self.find(Search(folder, [path for path in entries(folder) if path.is_file()]))
-        return sorted(filter(ref.is_in_series_with, found), key=lambda other: -(other.time or 0))
+        return sorted(
+            (other for other in found if other.series in (ref.series, "")), key=lambda other: -(other.time or 0)
+        )
 
     def history(self, run: RunT) -> list[RunRef]:
         """What the History tab lists, newest first."""
@@ -81,7 +83,7 @@ class Format(ABC, Generic[RunT]):
         """Each run once, for a format that keeps copies."""
         return refs
 
-    def surroundings(self, path: Path, ref: RunRef) -> Path:
+    def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Where the picker looks for other runs, when `path` stood for this one alone."""
         return path if path.is_dir() else ref.path.parent
 

@@ -21,7 +21,7 @@ from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.review.review import Demands, FormatChecks, Promotion, review
+from evalglass_tui.review.review import FormatChecks, Promotion, ReviewOptions, review
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 
@@ -60,10 +60,14 @@ class Reviewer(FormatChecks[RunT]):
         return self.previous(run)
 
     def previous(self, run: RunT) -> RunRef:
-        pairs = pairwise(self.format.series(run.ref))
-        if found := next((older for newer, older in pairs if newer.key == run.ref.key), None):
-            return found
-        raise UserError("The history holds no run before this one.")
+        series = self.format.series(run.ref)
+        older = next((older for newer, older in pairwise(series) if newer.key == run.ref.key), None)
+        if older is None:
+            raise UserError("The history holds no run before this one.")
+        times = [ref.time for ref in series]
+        if None in times or times.count(run.ref.time) > 1 or times.count(older.time) > 1:
+            raise UserError("Which run came before this one is unknown, as some have no time, or the same one.")
+        return older
 
     def load_parent(self, ref: RunRef) -> RunT:
         if ref.format != self.format.name:
@@ -74,7 +78,7 @@ class Reviewer(FormatChecks[RunT]):
         return self.format.examples(parent)
 
     def output(
-        self, candidate: RunT, parent: RunRef | None, previous: bool, demands: Demands, waivers: frozenset[str]
+        self, candidate: RunT, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
     ) -> ReviewOutput:
         """`parent` is the one that the user named. With none, `previous` asks for the run before the candidate."""
         try:
@@ -83,7 +87,7 @@ class Reviewer(FormatChecks[RunT]):
             raise UserError(f"{error} Name a parent with --parent PATH.") from None
         if (real(parent.path), parent.part) == (real(candidate.path), candidate.ref.part):
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
-        reviewed = review(self.load_parent(parent), candidate, self, demands).waiving(waivers)
+        reviewed = review(self.load_parent(parent), candidate, self, options).waiving(waivers)
         diff = reviewed.diff
         assert diff is not None
         sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
@@ -99,7 +103,7 @@ class Reviewer(FormatChecks[RunT]):
         markdown, document = lambda: review_markdown(movers, worst()), partial(review_document, reviewed, diff)
         return ReviewOutput(reviewed, text, markdown, document)
 
-    def prepare_promotion(self, candidate: RunT, to: Path | None, demands: Demands) -> Promotion:
+    def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:
         """Reads all that it needs, and writes nothing."""
         raise UserError(self.why_no_promotion)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple
+from typing import ClassVar, Generic, NamedTuple
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Format, Search
@@ -28,12 +28,12 @@ class WatchedProject:
     """Its latest runs, which may lie outside the folder that is watched."""
     inputs: list[Path]
     possible_outputs: list[Path]
-    """Inputs only because a script names them. It may as well write them as read them."""
+    """Files that a script mentions, and may read or write."""
     datasets: list[Path]
     """Inputs that a command may write out again with the same content."""
     runs_folder: Path
     baseline_files: tuple[Path, ...]
-    """A change to one is no save, but the run is verified again."""
+    """Changing one verifies the run again, but starts no rerun."""
 
 
 class RunText(NamedTuple):
@@ -48,6 +48,9 @@ class RunText(NamedTuple):
 class Tracker(Generic[RunT]):
     """The defaults suit a run that is one file, and that has no project around it."""
 
+    verdict_exit_codes: ClassVar[tuple[int, ...]] = (0, 1)
+    """Those with which the runner ends a run that is whole, whether it passes or fails."""
+
     def __init__(self, format: Format[RunT]) -> None:
         self.format = format
 
@@ -59,7 +62,7 @@ class Tracker(Generic[RunT]):
         """False while the runner shows that it is still writing."""
         return True
 
-    def may_be_torn(self, run: RunT) -> bool:
+    def may_be_half_written(self, run: RunT) -> bool:
         """Whether what is wrong with a run could come from reading it in the middle of a write."""
         return run.status != "verified"
 
@@ -78,7 +81,7 @@ class Tracker(Generic[RunT]):
         return None
 
     def project(self, config: Path) -> WatchedProject | None:
-        """Asked at every look at the files."""
+        """Asked for every snapshot of the files."""
         return None
 
     def verify_again(self, run: RunT) -> RunT:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 Role = Literal["standalone", "latest", "history", "baseline"]
-"""A folder stands for its standalone and latest runs. An older run or a baseline has to be named."""
+"""A folder stands for its latest runs, and the newest standalone one of each series. Any other has to be named."""
 
 RunKey = tuple[Path, int | None]
 
@@ -49,5 +49,6 @@ class RunRef:
         path = self.path.parent if self.is_a_folder else self.path
         return path if self.part is None else Path(f"{path}::{self.part}")
 
-    def is_in_series_with(self, other: "RunRef") -> bool:
-        return (self.format, self.folder, self.series) == (other.format, other.folder, other.series)
+    @property
+    def series_key(self) -> tuple[str, Path | None, str]:
+        return self.format, self.folder, self.series

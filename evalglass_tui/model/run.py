@@ -96,6 +96,8 @@ class Run(RunSummary):
 
     def __post_init__(self) -> None:
         """Fills in what follows from the scores and the checks, so that no format can leave it out."""
+        if not self.checks:
+            object.__setattr__(self, "checks", (Check("claims", "unconfirmed", "nothing in the run could be checked"),))
         doubts = [check for check in self.checks if check.status != "ok"]
         metrics = {
             name: replace(metric, doubts=tuple(check for check in doubts if check.metric == name))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,10 @@ Floats = NDArray[np.float64]
 
 STATUSES = ("scored", "blocked", "non_evaluable", "skipped", "error")
 VALIDITIES = ("valid", "invalid", "not_measured", "not_applicable")
-SEVERITIES = ("info", "warning", "error")
-
+Severity = Literal["info", "warning", "error"]
+SEVERITIES = get_args(Severity)
 
 NO_ROWS: Rows = np.empty(0, np.intp)
-
-
-Severity = Literal["info", "warning", "error"]
 
 
 class Cluster(Model):

@@ -38,8 +38,8 @@ def line(*parts: Part, style: str = "") -> Text:
         if isinstance(part, Text):
             joined.append_text(part)
         elif part is not None:
-            words, look = (part, None) if isinstance(part, str) else part
-            joined.append(safe(words if len(words) <= _LINE_LIMIT else words[:_LINE_LIMIT] + "…"), look)
+            words, own_style = (part, None) if isinstance(part, str) else part
+            joined.append(safe(words if len(words) <= _LINE_LIMIT else words[:_LINE_LIMIT] + "…"), own_style)
     return joined
 
 

@@ -37,7 +37,7 @@ class RunsView(Generic[D]):
     """It is given the open run, and the runs that the explorer was started on."""
     detail: Callable[[D, RunSummary], Piece]
     """With None, the other run's usual detail is shown."""
-    is_first: Callable[[D, RunRef], bool]
+    starts_on: Callable[[D, RunRef], bool]
     """The cursor starts on the first such run."""
 
 

@@ -8,6 +8,8 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, overall
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.stats.claims import plain
+from evalglass_tui.stats.estimates import close
 
 Recommendation = Literal["promote", "review", "reject"]
 REJECTING = ("contradicted", "verdict_red", "regression", "no_improvement")
@@ -61,7 +63,7 @@ class Concern:
 
 
 class Waivable:
-    """Concerns against waivers."""
+    """Splits concerns into open and waived, and gives the recommendation."""
 
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
@@ -102,6 +104,8 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
             failed = metric.gate.result == "fail"
             message = f"the gate {'fails' if failed else 'is blocked'} ({', '.join(metric.gate.reasons)})"
             yield Concern("verdict_red", message, (name,), "failing" if failed else "unscored")
+    if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
+        yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
     if parent and (broken := candidate.incomparable_in(parent)):
         yield Concern("not_comparable", "; ".join(f"{name} differs ({own.covers})" for name, own in broken.items()))
 
@@ -152,3 +156,13 @@ class Findings:
             self.notices + other.notices,
             self.edited + other.edited,
         )
+
+
+def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
+    """With no gate to catch it, a value that may have got worse must not pass just because it has no pairs."""
+    was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+    if was is None or close(was, now) or metric.delta.outcome not in ("direction_unknown", "unresolved"):
+        return
+    if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
+        message = f"it went from {plain(was)} to {plain(now)}, and that could not be tested for a regression"
+        yield Concern("unchecked", message, (metric.name,))

@@ -8,7 +8,16 @@ from typing import Any, Generic
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.run import Run, RunT
-from evalglass_tui.review.concerns import CODES, Concern, Findings, Waivable, about_gain, about_items, about_runs
+from evalglass_tui.review.concerns import (
+    CODES,
+    Concern,
+    Findings,
+    Waivable,
+    about_gain,
+    about_items,
+    about_runs,
+    about_untested_move,
+)
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.wording import first_few, plural
 
@@ -19,7 +28,7 @@ _NEVER_CHECKED = (
 
 
 @dataclass(frozen=True)
-class Demands:
+class ReviewOptions:
     """What the user asks of a candidate, beyond doing no harm."""
 
     improvement: bool = False
@@ -61,36 +70,38 @@ class FormatChecks(Generic[RunT]):
 
     def about_outcomes(self, diff: Diff[RunT, Any]) -> Findings:
         """Asked a second time for runs that are not comparable, as if they were."""
-        return Findings()
+        return Findings([concern for metric in diff.metrics.values() for concern in about_untested_move(metric)])
 
 
-def review(parent: RunT | None, candidate: RunT, own: FormatChecks[RunT], demands: Demands | None = None) -> Review:
-    demands = demands or Demands()
+def review(
+    parent: RunT | None, candidate: RunT, own: FormatChecks[RunT], options: ReviewOptions | None = None
+) -> Review:
+    options = options or ReviewOptions()
     found = Findings(list(about_runs(parent, candidate))) + own.about_candidate(candidate)
     if parent is None:
         found.unchecked.append("any change: there is no baseline to compare with")
-        return _concluded(candidate, None, found, own, demands)
+        return _concluded(candidate, None, found, own, options)
     if parent.ref.why_chosen:
         found.notices.append(parent.ref.why_chosen)
     if parent.identity == candidate.identity:
         found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
     diff = diff_runs(parent, candidate)
     found += own.about_edits(diff)
-    made = _concluded(candidate, diff, found, own, demands)
+    made = _concluded(candidate, diff, found, own, options)
     if diff.is_compared:
         return made
-    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, own, demands))
+    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, own, options))
 
 
 def _concluded(
-    candidate: Run, diff: Diff[Any, Any] | None, found: Findings, own: FormatChecks[Any], demands: Demands
+    candidate: Run, diff: Diff[Any, Any] | None, found: Findings, own: FormatChecks[Any], options: ReviewOptions
 ) -> Review:
     """Adds what depends on the outcomes of the diff."""
-    found += Findings(list(about_gain(diff)) if demands.improvement else [])
+    found += Findings(list(about_gain(diff)) if options.improvement else [])
     if diff:
         on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
         found += Findings(on_items, list(_untested_metrics(diff))) + own.about_outcomes(diff)
-    if demands.every_check and found.unchecked:
+    if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
     unchecked = (*found.unchecked, _NEVER_CHECKED)

@@ -64,11 +64,11 @@ class Explorer(App[None], inherit_bindings=False):
     navigation: "Navigation"
 
     def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, catalog: Catalog | None = None) -> None:
-        """`locations` are those that the path stands for."""
+        """`refs` are those that the path stands for."""
         super().__init__()
         catalog, top = catalog or Catalog(options.config), absolute(top)
         own = catalog.format(refs[0].format) if len(refs) == 1 else None
-        self._top, self._refs, self._options = own.surroundings(top, refs[0]) if own else top, refs, options
+        self._top, self._refs, self._options = own.picker_folder(top, refs[0]) if own else top, refs, options
         self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
         self._keys = KeyQueue(self)
         self.register_theme(_DARK)
@@ -108,6 +108,7 @@ class Explorer(App[None], inherit_bindings=False):
 
     def notify(self, message: str, **options: Any) -> None:
         """Every widget's notifications come through here. They may quote a run, so they are never markup."""
+        self.clear_notifications()  # a stack of them would cover a small screen
         options["markup"] = False
         super().notify(line(message).plain, **options)
 

@@ -11,7 +11,7 @@ from textual.widgets import Input
 
 from evalglass_tui.present.layout import fit
 from evalglass_tui.present.text import line
-from evalglass_tui.ui.widgets.bar import clickable
+from evalglass_tui.ui.widgets.paint import clickable
 
 _ALWAYS_HINTED = ("app.help", "app.quit", "help", "quit", "back")
 

@@ -56,12 +56,12 @@ class Navigation:
         screen = await self._screen_for(ref.format, ref)
         while len(self._app.screen_stack) > 2:
             await self._app.pop_screen()
-        screen.is_a_visit = self._options.watch is not None  # watching goes on underneath
-        await (self._app.push_screen if screen.is_a_visit else self._app.switch_screen)(screen)
+        screen.closes_on_escape = self._options.watch is not None  # watching goes on underneath
+        await (self._app.push_screen if screen.closes_on_escape else self._app.switch_screen)(screen)
 
     def pick(self) -> None:
         picker = Picker(self._top, (), self._options.config)
-        picker.is_a_visit = True
+        picker.closes_on_escape = True
         self._app.push_screen(picker)
 
     def help(self) -> None:

@@ -46,20 +46,21 @@ class Follower:
         self._seen = {key: run.stamps for key, run in runs.items()}
         still_there = [runs[self._newest]] if self._newest and self._newest in runs else runs.values()
         # Of a burst, the last one wins; but a finished run is shown while a later one is being written.
-        newest_first = sorted(written or still_there, key=_quiet_for)
+        now = time.time()
+        newest_first = sorted(written or still_there, key=lambda run: (_quiet_for(run, now), -(run.ref.part or 0)))
         if not newest_first:
             self.disk = "gone" if self.timeline.iterations else "empty"
             return
         newest, self._newest = newest_first[0], newest_first[0].ref.key
         finished = next((run for run in newest_first if self._tracker(run.ref).may_be_finished(run.ref)), None)
         if finished:
-            await self._take(finished, snapshot, writer_is_done)
+            await self._load_if_changed(finished, snapshot, writer_is_done)
         if finished is newest:
             return
         was_abandoned = self.disk in ("unfinished", "unreadable") and not written
-        if writer_is_done or was_abandoned or _quiet_for(newest) > UNFINISHED_SECONDS:
+        if writer_is_done or was_abandoned or _quiet_for(newest, now) > UNFINISHED_SECONDS:
             if not self.timeline.iterations:  # nothing better to show, and verification will say what it lacks
-                await self._take(newest, snapshot, writer_is_done)
+                await self._load_if_changed(newest, snapshot, writer_is_done)
             self.disk = "unreadable" if self.disk == "unreadable" else "unfinished"
         else:
             self.disk = "writing"
@@ -67,7 +68,7 @@ class Follower:
     def _tracker(self, ref: RunRef) -> Tracker[Any]:
         return self._scope.trackers[ref.format]
 
-    async def _take(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
+    async def _load_if_changed(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
         if (files.ref.key, files.stamps) != self._tried:
             try:
                 loaded = await self._offload(partial(self._load, files, writer_is_done))
@@ -85,12 +86,12 @@ class Follower:
         self.disk = "unreadable" if self.problem else "whole"
 
     def _load(self, files: RunFiles, writer_is_done: bool) -> tuple[Items, RunText] | None:
-        """None if it may still be being written. A copy or a checkout writes in any order, so a fault gets a moment."""
+        """None if it may still be being written. A faulty run is retried for a second: copies write in any order."""
         catalog = Catalog(self._scope.chosen)
         tracker = catalog.format(files.ref.format).tracker()
 
         def is_in_flux(has_fault: bool) -> bool:
-            is_recent = not writer_is_done and _quiet_for(files) < _SETTLE_SECONDS
+            is_recent = not writer_is_done and _quiet_for(files, time.time()) < _SETTLE_SECONDS
             return self._scope.stamps(files.ref) != files.stamps or (has_fault and is_recent)
 
         try:
@@ -99,7 +100,7 @@ class Follower:
             if is_in_flux(has_fault=True):
                 return None
             raise
-        if is_in_flux(tracker.may_be_torn(run)):
+        if is_in_flux(tracker.may_be_half_written(run)):
             return None
         text = tracker.text_of(run)
         return Items(run, text.examples).prepared(), text
@@ -145,9 +146,9 @@ class Follower:
                 self.why_unsaved = str(error)
 
 
-def _quiet_for(run: RunFiles) -> float:
+def _quiet_for(run: RunFiles, now: float) -> float:
     """Seconds since it was last written to. A runner may write to a temporary file in the run's folder first."""
     folder = run.ref.path.parent
     beside = [folder, *(file for file in entries(folder) if file.suffix == ".tmp")] if run.ref.is_a_folder else []
     stamps = filter(None, (*run.stamps, *map(stamp, beside)))
-    return abs(time.time() - max((found.mtime_ns for found in stamps), default=0) / 1e9)
+    return abs(now - max((found.mtime_ns for found in stamps), default=0) / 1e9)

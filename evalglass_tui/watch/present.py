@@ -75,8 +75,8 @@ def error_tail(watcher: Watcher) -> list[str]:
 
 
 def iteration_line(iteration: Iteration) -> Text:
-    is_belied = iteration.verdict and iteration.status == "contradicted"
-    verdict = f"says {iteration.verdict}" if is_belied else iteration.verdict
+    is_contradicted = iteration.verdict and iteration.status == "contradicted"
+    verdict = f"says {iteration.verdict}" if is_contradicted else iteration.verdict
     return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, iteration.status, what_moved(iteration))
 
 

@@ -1,7 +1,7 @@
 """What is watched: the runs at or below a path, and the files that they are made from."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -38,7 +38,6 @@ class FileSnapshot:
     folders: dict[Path, int]
     """Where a change to any of this would show, with inodes."""
     possible_outputs: frozenset[Path]
-    """Inputs only because a script or a command names them. It may as well write them as read them."""
 
 
 class WatchScope:
@@ -46,8 +45,12 @@ class WatchScope:
         self, top: Path, config: Path | None = None, also: Sequence[Path] = (), ignored: Sequence[Path] = ()
     ) -> None:
         self.top, self.chosen = absolute(top), config
-        if self.top.suffix in CONFIG_SUFFIXES or self._is_part_of_a_folder_run():
+        self._part: int | None = None
+        if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
+        elif not self.top.is_dir() and (exists(self.top) or "::" in self.top.name):
+            ref, *others = Catalog(config).find(self.top)
+            self.top, self._part = ref.path.parent if ref.is_a_folder else ref.path, None if others else ref.part
         self._also, self._ignored = list(map(absolute, also)), list(map(absolute, ignored))
         catalog = Catalog(config)
         self.trackers = {name: catalog.format(name).tracker() for name in FORMATS}
@@ -57,9 +60,6 @@ class WatchScope:
         self._found: list[RunRef] = []
         self._search_due = 0.0
 
-    def _is_part_of_a_folder_run(self) -> bool:
-        return exists(self.top) and not self.top.is_dir() and Catalog(self.chosen).find(self.top)[0].is_a_folder
-
     def check(self) -> None:
         """Raises UserError for a path that no run will ever appear in."""
         self.snapshot()
@@ -67,7 +67,7 @@ class WatchScope:
             raise UserError(f"{missing[0]}: no such file or folder")
 
     def use_project_of(self, run: Run) -> bool:
-        """Of several projects, the inputs of that of the run on show are watched. Returns whether it has one."""
+        """Watch the inputs of this run's project. Returns False if it has none."""
         tracker = self.trackers[run.ref.format]
         config = tracker.config_of(run)
         self._in_use = (config, tracker) if config else None
@@ -76,8 +76,9 @@ class WatchScope:
     def stamps(self, ref: RunRef) -> Stamps:
         return tuple(map(stamp, self.trackers[ref.format].files(ref)))
 
-    def snapshot(self) -> FileSnapshot:
-        if time.monotonic() > self._search_due:
+    def snapshot(self, search: bool = False) -> FileSnapshot:
+        """The folder is searched for new runs only now and then, unless `search` asks for it."""
+        if search or time.monotonic() > self._search_due:
             self._search()
         config, tracker = self._in_use or next(iter(self.configs.items()), (None, None))
         project = self.project = tracker.project(config) if tracker and config else None
@@ -88,8 +89,7 @@ class WatchScope:
         files = [file for ref in refs.values() for file in self.trackers[ref.format].files(ref)]
         runs_folders = {ref.folder for ref in self._found if ref.folder} | ({project.runs_folder} if project else set())
         baseline = project.baseline_files if project else ()
-        written = [*runs_folders, *(ref.shown_path for ref in refs.values()), *baseline]
-        certain, possible_outputs = self._inputs(config, written)
+        certain, possible_outputs = self._inputs(config, refs.values())
         inputs = {path: stamp(path) for path in (*certain, *sorted(possible_outputs))}
         watched = {self.top, *runs_folders, *(path.parent for path in (*files, *inputs, *baseline))}
         folders = dict(map(_nearest_folder, watched))
@@ -97,22 +97,26 @@ class WatchScope:
 
     def _search(self) -> None:
         began, catalog = time.monotonic(), Catalog(self.chosen)
-        searches = walk(self.top, with_history=False, unread={})
+        is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
+        searches = walk(self.top, with_history=is_in_history, unread={})
         self.configs = {config: own for name, own in self.trackers.items() for config in own.configs(searches[name])}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             found = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
-            self._found = [ref for ref in found if ref.role != "baseline"]
+            self._found = [ref for ref in found if ref.role != "baseline" and self._part in (None, ref.part)]
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)
 
-    def _inputs(self, config: Path | None, written: list[Path]) -> tuple[list[Path], frozenset[Path]]:
-        """Those that are surely inputs, and the possible outputs. Nothing at or below `written` is either."""
+    def _inputs(self, config: Path | None, runs: Collection[RunRef]) -> tuple[list[Path], frozenset[Path]]:
+        """Those that are surely inputs, and the possible outputs."""
         paths = [real(config) if config.is_symlink() else config] if config else []
         paths += self.project.inputs if self.project else []
-        output = [*self._ignored, *map(absolute, written)]
+        written = [*self._ignored, *(ref.folder or ref.shown_path for ref in runs if ref.is_a_folder)]
+        written += map(absolute, (self.project.runs_folder, *self.project.baseline_files)) if self.project else ()
+        like_a_run = {(ref.path.parent, ref.path.suffix) for ref in runs}  # the next log may not be recognised yet
         for extra in self._also:
-            below = islice(files_below(extra), _MOST_ALSO) if extra.is_dir() else [extra]
-            paths += [path for path in below if not any(map(path.is_relative_to, output))]
+            below = (path for path in files_below(extra) if (path.parent, path.suffix) not in like_a_run)
+            named = islice(below, _MOST_ALSO) if extra.is_dir() else [extra]
+            paths += [path for path in named if not any(map(path.is_relative_to, written))]
         certain, others = (
             [path for path in map(absolute, group) if not any(map(path.is_relative_to, self._ignored))]
             for group in (paths, self.project.possible_outputs if self.project else ())

@@ -81,6 +81,10 @@ class Timeline:
         *earlier, newest = self.iterations or [None]
         return _first_in_series(reversed(earlier), newest.ref) if newest else None
 
+    def parent_of_newest(self, chosen: Iteration | None) -> Iteration | None:
+        """Never the newest itself: a review of a run against itself would find nothing, and say promote."""
+        return self.previous if chosen is None or chosen is self.iterations[-1] else chosen
+
     def next_parent(self, ref: RunRef) -> Iteration | None:
         """What a new run is compared with."""
         return _first_in_series((self.pinned, *reversed(self.iterations)), ref)
@@ -90,7 +94,7 @@ class Timeline:
         ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
         added = Iteration(number, time.time(), ref, run.verdict, run.status, written, moved, since_number)
         self.iterations.append(added)
-        # Its files will be overwritten, so nothing may take today's for its own.
+        # Marked as history, because the next run overwrites its files.
         self._held[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
         self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
 
@@ -106,4 +110,4 @@ class Timeline:
 
 
 def _first_in_series(iterations: Iterable[Iteration | None], ref: RunRef) -> Iteration | None:
-    return next((one for one in iterations if one and one.ref.is_in_series_with(ref)), None)
+    return next((one for one in iterations if one and one.ref.series_key == ref.series_key), None)

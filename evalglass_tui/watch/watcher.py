@@ -10,10 +10,9 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import is_newer, modified
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.stats.estimates import t_quantile
-from evalglass_tui.watch.change_signal import SLOW_SECONDS, ChangeSignal
+from evalglass_tui.watch.changes import SLOW_SECONDS, ChangeSignal, SaveDebouncer
 from evalglass_tui.watch.follower import Follower, Offload
 from evalglass_tui.watch.rerun import Rerun
-from evalglass_tui.watch.save_debouncer import SaveDebouncer
 from evalglass_tui.watch.scope import FileSnapshot, WatchScope
 
 _BUSY_SECONDS = 0.1
@@ -74,9 +73,9 @@ class Watcher:
                 await self.rerun.stop()
 
     async def _step(self, debouncer: SaveDebouncer) -> None:
-        # Asked before looking, so that all that an exited command wrote is in the look.
+        # Asked before looking, so that all that an exited command wrote is in the snapshot.
         exit_code = self.rerun.exit_code if self.rerun and self.is_running else None
-        snapshot = await asyncio.to_thread(self.plan.scope.snapshot)
+        snapshot = await asyncio.to_thread(self.plan.scope.snapshot, search=exit_code is not None)
         self._signal.listen_to(snapshot.folders)
         saved = await asyncio.to_thread(debouncer.notice, snapshot)
         # The run that an edit led to can land before the save has settled.
@@ -118,18 +117,18 @@ class Watcher:
         self.failure, written = "", iterations[-1].written
         has_project = self.plan.scope.use_project_of(follower.shown.run)
         self._changed_since_run = {path for path in self._changed_since_run if (modified(path) or 0) > written}
-        if last is None and has_project:
+        if last is None and (has_project or self.plan.scope.project is None):  # the inputs are not another run's
             self.edited = [path for path in snapshot.inputs if is_newer(path, written)]
         else:
             self.edited = [path for path in self.edited if (modified(path) or 0) > written]
 
     def _failure_of(self, exit_code: int, snapshot: FileSnapshot) -> str:
-        """Exit 1 is a red verdict only if a fresh, finished run is there to show for it."""
+        """An exit code is a verdict only if a fresh, finished run is there to show for it."""
         iterations, before = self.follower.timeline.iterations, self._before_rerun
         key = iterations[-1].ref.key if self.follower.disk == "whole" else None
         was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
         fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)
-        if fresh and exit_code in (0, 1):
+        if now and fresh and exit_code in self.plan.scope.trackers[now.ref.format].verdict_exit_codes:
             return ""
         ended = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
         return f"the command {ended}" + ("" if fresh else " and wrote no finished run")

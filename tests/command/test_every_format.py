@@ -1,8 +1,10 @@
 """The contract of a format: every command works on it. They run in this process, where the toy format is registered."""
 
 import json
+import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import evalglass_tui
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.main import COMMANDS, main
+from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
 from tests.support import toy
 from tests.support.formats import quiz_run, write_quiz
@@ -114,13 +117,13 @@ def test_a_false_claim_is_contradicted_in_any_format(root, run):
 def test_a_file_may_hold_several_runs(root, run):
     path = write_quiz(root / "both.quiz", quiz_run(1e9), quiz_run(2e9, wrong=[1, 2]))
     assert [row["part"] for row in run("verify", "--json", root).json["runs"]] == [1, 2]
-    assert f"{path}::2" in run("show", path).err
+    assert [run("show", "--json", one).json["part"] for one in (path, f"{path}::1")] == [2, 1]
     assert run("diff", f"{path}::2", "--json").json["metrics"]["accuracy"]["worse"] == 2
     assert "has no run 3" in run("show", f"{path}::3").err
 
 
 def test_a_file_of_no_format_is_not_taken_for_a_baseline(tmp_path, run):
-    (tmp_path / "package.json").write_text('{"name": "shop"}')
+    (tmp_path / "package.json").write_text('{"name": "shop", "scores": []}')
     (row,) = run("verify", "--json", tmp_path / "package.json").json["runs"]
     assert (row["status"], row["format"]) == ("unreadable", None)
     assert re.search("EvalGlass.*Ontave.*quizzes", run("show", tmp_path / "package.json").err)
@@ -137,3 +140,49 @@ def test_nothing_outside_the_formats_names_one():
     allowed = [package / "api.py", package / "formats/registry.py", *(package / "formats" / name for name in FORMATS)]
     files = (file for file in package.rglob("*.py") if not any(map(file.is_relative_to, allowed)))
     assert {file.name: found[0] for file in files if (found := naming.search(file.read_text("utf-8")))} == {}
+
+
+def test_a_folder_stands_for_the_newest_run_of_each_series(root, run):
+    write_quiz(root / "z.quiz", quiz_run(1e9))
+    newest = write_quiz(root / "a.quiz", quiz_run(2e9))
+    assert run("show", "--json", root).json["path"] == str(newest)
+    write_quiz(root / "other.quiz", quiz_run(1e9, quiz="anagrams"))
+    assert "holds 2 latest runs" in run("show", root).err
+
+
+@pytest.mark.parametrize(("other", "words"), [(None, "is unknown"), (2e9, "is unknown"), ("damaged", "b.quiz: line 1")])
+def test_the_previous_run_is_never_guessed(root, run, other, words):
+    write_quiz(root / "a.quiz", quiz_run(1e9))
+    between = write_quiz(root / "b.quiz", quiz_run(other))
+    if other == "damaged":
+        between.write_text("[{")
+        os.utime(between, (1.5e9, 1.5e9))
+    done = run("diff", write_quiz(root / "0.quiz", quiz_run(2e9)))
+    assert (done.code, words in done.err) == (2, True)
+
+
+def without_direction(run):
+    return replace(run, metrics={"accuracy": replace(run.metrics["accuracy"], direction=None)})
+
+
+def without_item_scores(run):
+    return replace(run, scores=score_table([], run.path))
+
+
+@pytest.mark.parametrize(
+    ("change", "wrong", "codes"),
+    [
+        (without_direction, 20, ["unchecked"]),
+        (without_direction, 10, []),
+        (without_item_scores, 20, ["unchecked"]),
+        (without_item_scores, 0, []),
+        (lambda run: replace(run, verdict="fail"), 10, ["verdict_red"]),
+        (lambda run: replace(run, checks=()), 10, ["unconfirmed"]),
+    ],
+)
+def test_what_a_format_leaves_out_is_no_reason_to_promote(root, run, monkeypatch, change, wrong, codes):
+    load = toy.Quiz.load
+    monkeypatch.setattr(toy.Quiz, "load", lambda self, ref: change(load(self, ref)))
+    write_quiz(root / "a.quiz", quiz_run(1e9, wrong=range(10)))
+    review = run("diff", write_quiz(root / "b.quiz", quiz_run(2e9, wrong=range(wrong))), "--json").json
+    assert [concern["code"] for concern in review["concerns"]] == codes

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import shlex
 import shutil
 import signal
@@ -17,11 +18,12 @@ import runner
 
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.limits import ITERATIONS_KEPT
-from evalglass_tui.watch import change_signal, follower, watcher
+from evalglass_tui.watch import changes, follower, watcher
 from evalglass_tui.watch.present import error_tail, what_moved, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from tests.support.driving import until
+from tests.support.formats import quiz_run, write_quiz
 from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, promotion_of, row, rows
 from tests.support.shop import Shop
 from tests.support.watching import RUNNER, save
@@ -93,7 +95,7 @@ async def pids_in(file, count=1):
 @pytest.mark.parametrize("poll", [False, True])
 async def test_each_run_says_what_moved(project, poll, monkeypatch):
     if poll:
-        monkeypatch.setattr(change_signal.ChangeSignal, "_listen", None)
+        monkeypatch.setattr(changes.ChangeSignal, "_listen", None)
     async with watching(project, poll=poll) as seen:
         project.run(rows([0, 1, 1, 1]))
         assert await seen.iteration(2) == "2 fixed, 1 broke"
@@ -302,3 +304,34 @@ def test_the_demo_says_what_to_edit_and_the_edit_fixes_the_run():
         finally:
             process.send_signal(signal.SIGINT)
     assert not file.exists()
+
+
+async def test_a_run_with_no_config_is_stale_once_a_named_input_is_newer(project):
+    project.config.unlink()
+    later = project.record.stat().st_mtime + 60
+    os.utime(project.root / "gold.jsonl", (later, later))
+    async with watching(project, also=[project.root / "gold.jsonl"]) as seen:
+        assert seen.stale == "gold.jsonl changed after this run"
+
+
+def test_a_copy_in_the_history_can_be_watched(project):
+    (copy,) = project.root.glob("reports/.series/runs/*/runrecord.json")
+    assert [list(WatchScope(top).snapshot().runs) for top in (copy, copy.parent)] == [[(copy, None)]] * 2
+
+
+def test_a_file_beside_the_logs_is_an_input_and_the_next_log_is_not(root, with_toy_format):
+    both = write_quiz(root / "both.quiz", quiz_run(1e9), quiz_run(2e9))
+    scope = WatchScope(root, also=[root])
+    scope.snapshot()
+    for name in ("prompt.txt", "next.quiz"):
+        (root / name).touch()
+    assert list(scope.snapshot().inputs) == [root / "prompt.txt"]
+    assert list(WatchScope(Path(f"{both}::1")).snapshot().runs) == [(both, 1)]
+
+
+async def test_a_log_under_a_new_name_is_found_as_its_command_ends(project, tmp_path, with_toy_format):
+    log = write_quiz(tmp_path / "log", quiz_run(1e9))
+    async with watching(project, f"cp {log} new.quiz; exit 100") as seen:
+        seen.watcher.rerun_now()
+        await until(lambda: seen.watcher.failure)
+        assert (seen.number, seen.stale) == (2, "the command exited with 100")

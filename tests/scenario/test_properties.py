@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 import runner
 
-from evalglass_tui.cli.console import console
+from evalglass_tui.cli.shared import console
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
 from evalglass_tui.formats.evalglass.store.examples import todays_examples

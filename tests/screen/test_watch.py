@@ -88,3 +88,14 @@ async def test_following_in_the_plain_explorer_writes_nothing(project):
         project.run(rows([1, 1, 1, 1]))
         await until(lambda: "2 fixed" in ui.text and "▲2" in ui.cursor_line)
     assert not (project.root / ".evalglass-tui").exists()
+
+
+async def test_the_newest_iteration_is_never_reviewed_against_itself(project):
+    async with watch_screen(project) as ui:
+        await until(lambda: "verified" in ui.text)
+        await ui.press("7", "enter")
+        assert "no earlier iteration" in ui.text
+        project.run(rows([1, 1, 0, 1]))
+        await until(lambda: "#2 1 fixed" in ui.text)
+        await ui.press("g", "space", "4")
+        assert "against iteration #1" in ui.text

@@ -11,7 +11,7 @@ import yaml
 
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.format import EvalGlass
-from evalglass_tui.review.review import Demands, review
+from evalglass_tui.review.review import ReviewOptions, review
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
 GATE = {"metric_status": "gating", "threshold_approval": "approved"}
@@ -138,9 +138,9 @@ def call(name, **fields):
     } | fields
 
 
-def review_of(parent, candidate, **demands):
-    return review(parent, candidate, EvalGlass().reviewer(), Demands(**demands))
+def review_of(parent, candidate, **options):
+    return review(parent, candidate, EvalGlass().reviewer(), ReviewOptions(**options))
 
 
 def promotion_of(run):
-    return EvalGlass().reviewer().prepare_promotion(run, None, Demands())
+    return EvalGlass().reviewer().prepare_promotion(run, None, ReviewOptions())

@@ -11,8 +11,8 @@ def gated(root, scores=EIGHT_OF_TEN, **fields):
     return Project.create(root, rows(scores), [metric(**GATE, threshold=0.5, decision_policy=LAX) | fields])
 
 
-def reviewed(project, **demands):
-    return review_of(load_run(project.baseline), project.load(), **demands)
+def reviewed(project, **options):
+    return review_of(load_run(project.baseline), project.load(), **options)
 
 
 def promote(project):

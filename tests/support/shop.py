@@ -75,8 +75,8 @@ class Shop(Project):
         (self.root / name).write_text(text.replace(old, new))
         return self
 
-    def review(self, *waivers, **demands):
-        return review_of(load_run(self.baseline), self.load(), **demands).waiving(waivers)
+    def review(self, *waivers, **options):
+        return review_of(load_run(self.baseline), self.load(), **options).waiving(waivers)
 
     def concerns(self, *waivers):
         """The metrics of each open concern."""

@@ -4,6 +4,7 @@
 """
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.base import Format
@@ -26,7 +27,7 @@ class Quiz(Format):
             try:
                 runs = read_json(path)
             except InputError:
-                yield RunRef(self.name, path, name=path.stem)  # loading it will say what is wrong
+                yield RunRef(self.name, path, time=modified(path), folder=path.parent)  # loading it will say why
                 continue
             for part, run in enumerate(runs, 1):
                 about = {"name": run["quiz"], "series": run["quiz"], "time": run["time"], "folder": path.parent}

@@ -10,7 +10,7 @@ from damage_trials import BRANCH, CANDIDATE, EVIDENCE, LISTING, PARENT, suite, t
 
 from evalglass_tui.formats.ontave.base import canonical
 from evalglass_tui.formats.ontave.definition import Definition, incompatibilities
-from evalglass_tui.formats.ontave.revisions import revisions
+from evalglass_tui.formats.ontave.review import revisions
 from tests.support.trials import abort, edit, forge, item, load, messages, one_task, sample_trials, want
 
 TEXT = "A red cup and a red jug weigh 12.50 kg, cost 100 EUR, and are worn."

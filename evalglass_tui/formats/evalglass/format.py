@@ -59,7 +59,7 @@ class EvalGlass(Format[EvalGlassRun]):
     def distinct(self, refs: list[RunRef]) -> list[RunRef]:
         return discovery.distinct(refs)
 
-    def surroundings(self, path: Path, ref: RunRef) -> Path:
+    def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Its whole project."""
         project, reports = self.cache.projects.nearest(ref.path.parent), ref.folder
         if project and project.root in path.parents:

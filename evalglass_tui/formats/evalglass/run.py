@@ -65,7 +65,7 @@ class EvalGlassRun(Run):
         return self.project is not None and self.project.rebuilds(self.record.dimensions, dimension)
 
 
-def described(metric: EvalGlassMetric, project: Project | None) -> EvalGlassMetric:
+def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> EvalGlassMetric:
     """With the fields that every format shares filled in from its spec and its rule."""
     proven, current, interval = metric.proven_spec, metric.current_spec, metric.measured.interval
     display, direction = current.display if current else Display(), _direction(metric)
@@ -137,6 +137,6 @@ def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> Run
             current_spec=project.config.metric(name) if project else None,
             delta=card.deltas.get(name),
         )
-        metrics[name] = described(metric, project)
+        metrics[name] = with_shared_fields(metric, project)
     verdict, facts = card.verdict.verdict, header_facts(card)
     return RunSummary(ref=ref, run_id=ref.name, metrics=metrics, is_stored_only=True, verdict=verdict, facts=facts)

@@ -47,7 +47,7 @@ def digest_check(check: str, subject: str | None, stored: str | None, value: Any
 
 @dataclass
 class TrialFiles:
-    """A file that is merely another one leaves claims unconfirmed. One that belies its own digest is contradicted."""
+    """The wrong file leaves claims unconfirmed. A file whose content does not give its own hash is contradicted."""
 
     folder: Path
     report: Report

@@ -60,7 +60,7 @@ def by_suite(trials: Iterable[TrialRef]) -> list[TrialRef]:
 
 
 def trials_beside(trial: RunRef) -> list[TrialRef]:
-    """It is among them."""
+    """The trials in the same parent folder, including this one."""
     others = (folder for folder in entries(trial.shown_path.parent) if folder != trial.shown_path and is_trial(folder))
     return by_suite(map(locate_trial, [trial.shown_path, *others]))
 

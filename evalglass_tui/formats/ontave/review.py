@@ -1,17 +1,89 @@
-"""A trial's concerns. It holds both sides, so it needs no other parent."""
+"""A trial's concerns, and how its suite differs from another's. It holds both sides, so it needs no other parent."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.finding import trials_beside
-from evalglass_tui.formats.ontave.revisions import Revision, revisions
 from evalglass_tui.formats.ontave.trial import Trial
+from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.review.concerns import Concern, Waivable, first_doubt
 
 UNCHECKED = (
     "whether the outputs came from a model, and what a read really returns: no model or SQL is run",
     "that candidate.json holds the definition that ran: its hash covers the proposal, and not the definition",
 )
+_LISTS = ("expected", "identities", "relationships", "observations")
+
+
+class Revision(NamedTuple):
+    where: str
+    words: str
+    loosens: bool = False
+    """An extraction that failed before could pass because of it."""
+
+
+def revisions(older: Trial, newer: Trial) -> list[Revision] | None:
+    """None unless both suites are at hand and valid. Those that loosen come first."""
+    if older.suite is None or newer.suite is None:
+        return None
+    old, new = ({task["id"]: task for task in trial.frozen_suite["tasks"]} for trial in (older, newer))
+    found = list(_keys("suite", older.frozen_suite | {"tasks": None}, newer.frozen_suite | {"tasks": None}))
+    for name in old | new:
+        if name in old and name in new:
+            found += _task(name, old[name], new[name])
+        else:
+            found.append(Revision(name, "the task was removed" if name in old else "the task is new", name in old))
+    if not found and older.report.suite_hash != newer.report.suite_hash:
+        found.append(Revision("suite", "only the order of tasks or expectations, or an empty key, differs"))
+    return sorted(found, key=lambda revision: not revision.loosens)
+
+
+def _task(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Revision]:
+    lists = _LISTS if old["kind"] == new["kind"] == "extract" else ()
+    yield from _keys(name, old | dict.fromkeys(lists), new | dict.fromkeys(lists))
+    for key in lists:
+        before, after = old.get(key), new.get(key)
+        if (before is None) != (after is None):
+            yield Revision(name, f"{key} are {'no longer' if after is None else 'now'} scored", after is None)
+        elif before is not None and after is not None:
+            yield from _expectations(name, before, after)
+
+
+def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[Revision]:
+    gone, come = [], list(after)
+    for entry in before:
+        twin = next((place for place, other in enumerate(come) if identical(entry, other)), None)
+        if twin is None:
+            gone.append(entry)
+        else:
+            del come[twin]
+    for entry in gone:
+        where, edited = f"{task}: {_about(entry)}", next((e for e in come if _about(e) == _about(entry)), None)
+        if edited is None:
+            yield Revision(where, "no longer expected", loosens=True)
+        else:
+            come.remove(edited)
+            yield from _keys(where, entry, edited, are_conditions=True)
+    yield from (Revision(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}") for entry in come)
+
+
+def _about(entry: dict[str, Any]) -> str:
+    return ".".join(entry[key] for key in ("conceptId", "fieldId", "relationId", "concept") if key in entry)
+
+
+def _keys(where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: bool = False) -> Iterator[Revision]:
+    for key in old | new:
+        before, after = old.get(key), new.get(key)
+        if key == "equivalentValues":
+            listed = [value for value in after or () if value not in (before or ())]
+            yield from (Revision(where, f"now also accepts {value_words(value)}", loosens=True) for value in listed)
+            unlisted = [value for value in before or () if value not in (after or ())]
+            yield from (Revision(where, f"no longer accepts {value_words(value)}") for value in unlisted)
+        elif not identical(before, after):
+            loosens = are_conditions and after is None and key not in ("value", "verification", "existingId")
+            yield Revision(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens)
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,9 @@ class TaskResult:
         elif self.evidence.content and not self.evidence.doubt:
             given = self.evidence.content.payload
         metadata = {"kind": self.kind, "parent": None if parent.outcome is None else ("fail", "pass")[parent.outcome]}
-        return Example(self.id, given, candidate.trace.output if candidate.trace else None, reference, None, metadata)
+        output = candidate.trace.output if candidate.trace else None
+        why = "A contract task has no output." if self.kind == "contract" else "None was recorded."
+        return Example(self.id, given, output, reference, metadata=metadata, why_no_output=why)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

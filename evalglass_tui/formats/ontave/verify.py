@@ -1,7 +1,8 @@
 """Opens a trial and puts every claim in it to the test."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evalglass_tui import progress
 from evalglass_tui.files.reading import read_json, validate
@@ -10,7 +11,6 @@ from evalglass_tui.formats.ontave.definition import Definition
 from evalglass_tui.formats.ontave.evaluation import RULES, SIDES, Evaluation, Report, SideName, Trace
 from evalglass_tui.formats.ontave.evidence import Evidence
 from evalglass_tui.formats.ontave.files import CheckedFile, TrialFiles, digest_check
-from evalglass_tui.formats.ontave.report_checks import check_result, check_structure
 from evalglass_tui.formats.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
 from evalglass_tui.formats.ontave.task_checks import SideVerifier
 from evalglass_tui.formats.ontave.trial import METRIC, Side, TaskResult, Trial
@@ -19,6 +19,7 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Fingerprint
+from evalglass_tui.stats.claims import comparison
 from evalglass_tui.stats.estimates import aggregate
 
 
@@ -125,3 +126,48 @@ class _TaskVerifier:
         if trace.status != "complete" and report.failure is None:
             message = f"{trace.side}: its call failed, yet the report records no failure"
             checks.append(Check("tasks", "unconfirmed", message, name))
+
+
+def check_result(evaluation: Evaluation) -> Check:
+    report = evaluation.report
+    gained = any((outcome.parent, outcome.candidate) == (0, 1) for outcome in report.outcomes)
+    passed = report.failure is None and gained and all(outcome.candidate for outcome in report.outcomes)
+    stored: dict[str, Any] = {"passed": evaluation.passed, "status": report.status}
+    recomputed: dict[str, Any] = {"passed": passed, "status": "failed" if report.failure else "complete"}
+    for outcome in report.outcomes:
+        if outcome.passed != bool(outcome.candidate):
+            stored[f"{outcome.task_id} passed"], recomputed[f"{outcome.task_id} passed"] = (
+                outcome.passed,
+                not outcome.passed,
+            )
+    return comparison("result", None, stored, recomputed, f"{'pass' if passed else 'fail'} follows from the outcomes")
+
+
+def check_structure(report: Report, suite: Suite | None) -> Iterator[Check]:
+    """After a failure, what is stored is only the start of what the suite asks for."""
+    ids, traced = (
+        [outcome.task_id for outcome in report.outcomes],
+        {trace.task_id: trace.kind for trace in report.traces},
+    )
+    due = [task.id for task in suite.tasks] if suite else list(dict.fromkeys([*ids, *traced]))
+    kinds = {task.id: task.kind for task in suite.tasks if task.kind != "contract"} if suite else traced
+    finished = due[: len(ids)] if report.failure else due
+
+    def traces_of(names: list[str]) -> list[str]:
+        return [f"{name} {side} {kinds[name]}" for name in names if name in kinds for side in SIDES]
+
+    traces, owed = [f"{trace.task_id} {trace.side} {trace.kind}" for trace in report.traces], traces_of(finished)
+    owed += traces_of(due[len(finished) :][:1])[: max(0, len(traces) - len(owed))]
+    stored: dict[str, Any] = {"outcomes": ids, "traces": traces}
+    recomputed: dict[str, Any] = {"outcomes": finished, "traces": owed}
+    if suite and not (report.failure and len(report.evidence_hashes) < len(suite.extractions)):
+        stored["evidence digests"], recomputed["evidence digests"] = len(report.evidence_hashes), len(suite.extractions)
+    yield comparison("tasks", None, stored, recomputed, "each task that ran has its outcome and traces, in order")
+
+    made = len(report.attempts)
+    attempts = {"inferenceAttempts": report.inference_attempts}, {"inferenceAttempts": made}
+    yield comparison("attempts", None, *attempts, "there is one extract trace for each")
+    if suite and made > suite.max_calls:
+        yield Check("attempts", "contradicted", f"{made} were made, over maxCalls", None, made, suite.max_calls)
+    elif suite and (report.calls or 0) > suite.max_calls:
+        yield Check("attempts", "unconfirmed", "calls is over maxCalls", None, report.calls, suite.max_calls)

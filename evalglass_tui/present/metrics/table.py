@@ -123,14 +123,14 @@ def change(delta: Delta | None, trusted: bool = True) -> Text:
     """The arrow follows the sign; the tone and the last glyph follow the outcome."""
     if delta is None or delta.delta is None:
         return Text()
-    look = _OUTCOMES.get(delta.outcome, ("", "muted"))[1]
+    style = _OUTCOMES.get(delta.outcome, ("", "muted"))[1]
     glyph = {"improvement": "✓", "regression": "✗"}.get(delta.outcome, "~")
-    return line((f"{signed(delta.delta)} {glyph}", look if trusted or look == "bad" else "muted"))
+    return line((f"{signed(delta.delta)} {glyph}", style if trusted or style == "bad" else "muted"))
 
 
 def explain_change(delta: Delta | None, trusted: bool = True) -> Text | None:
     if delta is None:
         return None
-    words, look = _OUTCOMES.get(delta.outcome, (delta.outcome, "muted"))
+    words, style = _OUTCOMES.get(delta.outcome, (delta.outcome, "muted"))
     figures = f"{signed(delta.delta)} ({span(delta.interval)}, {plural(delta.n_paired, 'pair')}), "
-    return line("Against the baseline: ", figures, (words, look if trusted else "muted"), ".")
+    return line("Against the baseline: ", figures, (words, style if trusted else "muted"), ".")

@@ -102,8 +102,10 @@ def _side_by_side(entry: CheckRow) -> Piece:
     table.add_row(Text(), Text(), *(line((side, "muted")) for side in entry.sides))
     for key in (stored or {}) | recomputed:
         pair = (stored or {}).get(key), recomputed.get(key)
-        look = "" if agree(*pair) else "bad"
-        table.add_row(line(("≠" if look else "", look)), line((key, "muted")), *(line((plain(v), look)) for v in pair))
+        style = "" if agree(*pair) else "bad"
+        table.add_row(
+            line(("≠" if style else "", style)), line((key, "muted")), *(line((plain(v), style)) for v in pair)
+        )
     return table
 
 

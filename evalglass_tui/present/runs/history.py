@@ -28,7 +28,7 @@ def _measured(summaries: Summaries, run: RunRef, name: str) -> Metric | None:
 
 
 def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, list[RunRef]]]:
-    """Runs that compare with each other, each stretch under what parts it from the one before."""
+    """Groups consecutive comparable runs. Each group is titled with what changed."""
     known = [run for run in runs if run in summaries and summaries[run].fingerprints]
     breaks = {b: summaries[b].incomparable_in(summaries[a]) for a, b in pairwise(known)}
     stretches: list[tuple[str, list[RunRef]]] = [("", [])]
@@ -54,8 +54,8 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         metric, trend = _measured(summaries, run, name), list[Cell]([None] * 4)
         verdict, status = verdict_cells(summaries.get(run))
         if metric:
-            measured, look = metric.measured, bar_tone(metric, summaries[run].trusted)
-            drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=look)
+            measured, style = metric.measured, bar_tone(metric, summaries[run].trusted)
+            drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(("◆ " if run == marked else "  ", "key"), timestamp(run.time))
         brief = glyph(summaries[run].status) if run in summaries else None
@@ -67,8 +67,8 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         Col("", 1),
         Col("verification", 12, drop=1),
         Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
-        Col(name, 14, 50),
-        Col("interval", widest(map(span, intervals), 8), drop=2),
+        Col(name, widest([name], 14, 18), 50),
+        Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=2),
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200]), 8)),
     ]

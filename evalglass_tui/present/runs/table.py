@@ -44,7 +44,7 @@ def runs_listing(
     top: Path,
     summary_of: Callable[[RunRef], RunSummary | None],
 ) -> Listing[RunRef]:
-    """`glance_at` gives None for a run that has not been verified yet."""
+    """`summary_of` gives None for a run that has not been verified yet."""
     groups: dict[tuple[str, Path | None], list[RunRef]] = {}
     for ref in refs:
         groups.setdefault((ref.heading, ref.folder), []).append(ref)

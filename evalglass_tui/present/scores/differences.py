@@ -31,10 +31,10 @@ def word_diff(first: str, second: str, limit: int = TEXT_LIMIT) -> tuple[Text, T
     words = [[token.strip() for token in side] for side in tokens]
     starts = [0, 0]
     for change, *bounds in SequenceMatcher(None, words[0], words[1], autojunk=len(words[1]) > 300).get_opcodes():
-        for side, look in enumerate(("removed", "added")):
+        for side, style in enumerate(("removed", "added")):
             piece = "".join(tokens[side][bounds[2 * side] : bounds[2 * side + 1]])
             if change != "equal":
-                texts[side].stylize(look, starts[side], starts[side] + len(piece.rstrip()))
+                texts[side].stylize(style, starts[side], starts[side] + len(piece.rstrip()))
             starts[side] += len(piece)
     for text, compared_tokens in zip(texts, tokens, strict=True):
         if len(compared_tokens) == _MOST_TOKENS:

@@ -35,8 +35,8 @@ def item_glyph(items: Items, row: int) -> Part:
 
 
 def marked_value(items: Items, row: int) -> Text:
-    look = "bad" if items.tags["failing"][row] else ""
-    return line("✗ " if look else None, score_value(items.scores, row), style=look)
+    style = "bad" if items.tags["failing"][row] else ""
+    return line("✗ " if style else None, score_value(items.scores, row), style=style)
 
 
 def gist(items: Items, row: int) -> Text:

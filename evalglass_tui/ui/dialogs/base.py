@@ -11,7 +11,7 @@ from textual.screen import ModalScreen
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.keys import hints
-from evalglass_tui.ui.widgets.bar import Bar
+from evalglass_tui.ui.widgets.paint import Bar
 from evalglass_tui.ui.widgets.text_view import TextView
 
 R = TypeVar("R")

@@ -1,1 +1,1 @@
-"""One module per tab."""
+"""The panes that tabs show."""

@@ -17,7 +17,7 @@ from evalglass_tui.present.reviews.overview import Row, review_listing, row_deta
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.review.review import Demands, Promotion
+from evalglass_tui.review.review import Promotion, ReviewOptions
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
@@ -154,7 +154,7 @@ class DiffPane(Pane[Movers]):
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
             reviewer = Catalog(self._config).format(candidate.run.ref.format).reviewer()
-            prepare = partial(reviewer.prepare_promotion, candidate.run, None, Demands())
+            prepare = partial(reviewer.prepare_promotion, candidate.run, None, ReviewOptions())
             self.jobs.start("review for promotion", prepare, self._ask)
 
     def _ask(self, promotion: Promotion) -> None:

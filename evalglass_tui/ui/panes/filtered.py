@@ -190,8 +190,10 @@ class FilteredPane(Pane[F]):
         if current := self._current():
             with self.reporting_errors():
                 example = current[0].examples.for_score(current[1])
-                if example is None or example.file_line is None or current[0].examples.is_saved:
+                if example is None or current[0].examples.is_saved:
                     raise UserError("This item has no row in today's sources.")
+                if example.file_line is None:
+                    raise UserError("This item is not a line of a file, so there is nothing to open.")
                 open_in_editor(self.app, *example.file_line)
 
     def action_export(self) -> None:

@@ -33,6 +33,7 @@ class HistoryPane(RunsPane):
         super().__init__(jobs, Path(), config)
         self._can_diff = can_diff
         self._due: Run | None = None
+        self._open: RunRef | None = None
         self._metrics = [""]
         self._marked: RunRef | None = None
 
@@ -40,7 +41,7 @@ class HistoryPane(RunsPane):
         names = [metric.name for metric in by_urgency(items.run.metrics.values())]
         if set(names) != set(self._metrics):
             self._metrics = names or [""]
-        self._due = items.run
+        self._due, self._open = items.run, items.run.ref
         if self.display:
             self.catch_up()
 
@@ -49,6 +50,9 @@ class HistoryPane(RunsPane):
         if run is not None:
             self.jobs.start(self.TITLE, partial(Catalog(self._config).format(run.ref.format).history, run), self.show)
         super().catch_up()
+
+    def starts_on(self, ref: RunRef) -> bool:
+        return self._open is not None and ref.key == self._open.key
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
         return history_listing(data, self.summaries, self._metrics[0], self._marked)

@@ -40,7 +40,12 @@ class RunsPane(Pane[Sequence[RunRef]]):
     def rebuild(self, data: Sequence[RunRef]) -> None:
         self.jobs.cancel(f"verify for {self.TITLE}")
         self.summaries, self._catalog, self._verifying = {}, Catalog(self._config), None
-        super().rebuild(data)
+        listing, first = self.listing(data), next(filter(self.starts_on, data), None)
+        self.swap_in(data, listing, self.table.item_key or (listing.key(first) if first else None))
+
+    def starts_on(self, ref: RunRef) -> bool:
+        """The cursor starts on the first such run."""
+        return False
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
         return runs_listing(data, self._top, lambda ref: self.summaries.get(ref))
@@ -89,11 +94,8 @@ class RunsViewPane(RunsPane):
         self._run = items.run
         self.jobs.start(self.TITLE, partial(self._view.runs, items.run, self._started_on), self.show)
 
-    def rebuild(self, data: Sequence[RunRef]) -> None:
-        is_untouched = self.table.item is None
-        super().rebuild(data)
-        if is_untouched and (first := next((ref for ref in data if self._view.is_first(self._run, ref)), None)):
-            self.table.move_to(self.table.listing.index_of(self.table.listing.key(first)) or 0)
+    def starts_on(self, ref: RunRef) -> bool:
+        return self._view.starts_on(self._run, ref)
 
     def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
         own = self._view.detail(self._run, self.summaries[item]) if item in self.summaries else None

@@ -52,10 +52,11 @@ class TimelinePane(Pane[Watcher]):
 
     def action_open(self) -> None:
         if self.data and self.check_action("open", ()):
-            timeline, chosen = self.data.follower.timeline, self.table.item
-            if chosen is timeline.iterations[-1]:
-                chosen = timeline.previous or chosen
-            self.post_message(CompareOnce(None, iteration_choice(timeline, chosen)))
+            timeline = self.data.follower.timeline
+            if chosen := timeline.parent_of_newest(self.table.item):
+                self.post_message(CompareOnce(None, iteration_choice(timeline, chosen)))
+            else:
+                self.notify("There has been no earlier iteration.")
 
     def action_pin(self) -> None:
         if self.data and (iteration := self.table.item):

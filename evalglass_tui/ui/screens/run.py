@@ -146,7 +146,7 @@ class RunScreen(TabbedScreen):
     def _offer_iteration(self, prefer: bool = False) -> None:
         if self._diff and self.watcher:
             timeline = self.watcher.follower.timeline
-            iteration = timeline.pinned or timeline.previous
+            iteration = timeline.parent_of_newest(timeline.pinned)
             self._diff.offer_iteration(iteration_choice(timeline, iteration) if iteration else None, prefer)
 
     def header(self, width: int) -> Text:

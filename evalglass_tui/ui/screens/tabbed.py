@@ -20,7 +20,7 @@ from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.keys import declared, describe, hints
 from evalglass_tui.ui.panes.base import Drill, Pane
-from evalglass_tui.ui.widgets.bar import Bar, clickable
+from evalglass_tui.ui.widgets.paint import Bar, clickable
 
 _CLOCK_SECONDS = 30
 
@@ -47,7 +47,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.jobs = Jobs(self, self._status_bar.refresh, self.complain)
         self.panes: list[Pane[Any]] = []
         self.signs: Signs = Presenter.signs
-        self.is_a_visit = False
+        self.closes_on_escape = False
         """It lies over another screen, to which Esc leads back."""
         self._current = 0
         self._trail: list[_Step] = []
@@ -156,14 +156,14 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def leave(self) -> None:
         """Esc with no step left to take back."""
-        if self.is_a_visit and not self._current and self.app.screen is self:
+        if self.closes_on_escape and not self._current and self.app.screen is self:
             self.app.pop_screen()
         else:
             self.action_tab(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "back" or bool(
-            self.is_a_visit or self._current or self._trail or self.pane.zoomed or not self.pane.table.has_focus
+            self.closes_on_escape or self._current or self._trail or self.pane.zoomed or not self.pane.table.has_focus
         )
 
     def show_help(self) -> None:
@@ -177,11 +177,13 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             yield f"Go to {pane.TITLE}", partial(self.action_tab, index)
         for pane in sorted(self.panes, key=lambda pane: pane is not self.pane):
             for binding in declared(pane):
-                if pane is self.pane or (pane.has_tab and binding not in Pane.BINDINGS):
+                is_offered = pane is self.pane or (pane.has_tab and binding not in Pane.BINDINGS)
+                if is_offered and pane.check_action(binding.action.partition("(")[0], ()):
                     yield f"{pane.TITLE}: {describe(binding)}", partial(self._run_in, pane, binding.action)
         for node in (self, self.app):
             for binding in declared(node):
-                yield describe(binding), partial(self.app.run_action, binding.action, node)
+                if node.check_action(binding.action.partition("(")[0], ()):
+                    yield describe(binding), partial(self.app.run_action, binding.action, node)
 
     async def _run_in(self, pane: Pane[Any], action: str) -> None:
         self.go_to(pane)

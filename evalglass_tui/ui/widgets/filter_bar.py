@@ -13,7 +13,7 @@ from textual.widgets import Input
 from evalglass_tui.present.layout import fit
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.query import QueryError
-from evalglass_tui.ui.widgets.bar import Bar
+from evalglass_tui.ui.widgets.paint import Bar
 
 Completer = Callable[[str], list[tuple[str, str]]]
 

@@ -1,6 +1,7 @@
-"""Rich renderables to screen lines, with markup off and the named styles of the current theme."""
+"""Rich text to screen lines, with markup off and the theme's named styles; and Bar, which is one such line."""
 
 import io
+from collections.abc import Callable
 from functools import cache
 
 from rich.console import Console, RenderableType
@@ -32,3 +33,24 @@ def paint_line(widget: Widget, text: Text, width: int, base: Style | None = None
 def paint(widget: Widget, renderable: RenderableType, width: int) -> list[Strip]:
     console = _console(widget.app.current_theme.dark)
     return [Strip(line) for line in console.render_lines(renderable, console.options.update_width(max(width, 1)))]
+
+
+class Bar(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, compose_text: Callable[[int], Text], id: str) -> None:
+        super().__init__(id=id)
+        self._compose_text = compose_text
+        self.auto_links = False
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        text = self._compose_text(width) if y == 0 else Text()
+        text.truncate(width, overflow="ellipsis")
+        return paint_line(self, text, width)
+
+
+def clickable(text: Text, action: str) -> Text:
+    """`action` is always our own, never text from a run."""
+    text.stylize(Style.from_meta({"@click": action}))
+    return text

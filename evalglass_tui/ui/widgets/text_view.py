@@ -43,7 +43,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         if width > 0 and self._painted_for != wanted:
             self._painted_for = wanted
             self._lines = [] if self._content is None else paint(self, self._content, width - 1)
-            # Only a reader that is sized by its text needs the screen laid out again.
+            # Only a view that is sized by its text needs the screen laid out again.
             sized_by_text = self.styles.height is not None and self.styles.height.is_auto
             self.set_reactive(ScrollView.virtual_size, Size(0, len(self._lines)))
             self._fit_scrollbar()

@@ -33,7 +33,7 @@ def population_panel(population: Population | None) -> Piece:
         ("skipped", population.skipped or None, "warn"),
         ("error", population.error or None, "bad"),
     ]
-    rows = [(label, count, look) for label, count, look in steps if count is not None]
+    rows = [(label, count, style) for label, count, style in steps if count is not None]
     outcomes = sum(count or 0 for _, count, _ in steps[3:])
     return section("Population", Tally(rows, max(outcomes, population.available or 0)))
 

@@ -138,7 +138,7 @@ class BaselineFile:
                 raise UserError(f"{self.path} has changed since you were asked, so nothing was written.")
             old = read_copy(self.state, promotion.backup), read_copy(self.state, promotion.receipt_backup)
             self._replace("undo", old)
-            # One record was promoted twice. Its saved text is from the second time, which no longer stands.
+            # The same record was promoted twice. The text saved the second time may have other gold, so it goes too.
             if promotion.identity and promotion.identity == promotion.previous:
                 forget(self.state, promotion.identity)
 

@@ -1,4 +1,4 @@
-"""Saved context: a run's source rows, config and basis, kept because the run itself holds none of them."""
+"""Saved context: a run's source rows, config and inputs, kept because the run itself holds none of them."""
 
 import json
 from contextlib import suppress
@@ -23,7 +23,7 @@ from evalglass_tui.model.base import Model
 from evalglass_tui.model.examples import Examples
 
 FORMAT = "evalglass-tui.context/2"
-_FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the basis
+_FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the inputs
 _Digest = Annotated[str, Field(pattern=DIGEST)]
 
 
@@ -36,6 +36,7 @@ class _SavedSource(Model):
 class _Saved(Model):
     config: _Digest
     basis: _Digest
+    """Of the run's inputs."""
     sources: tuple[_SavedSource, ...]
 
 

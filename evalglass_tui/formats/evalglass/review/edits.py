@@ -1,7 +1,7 @@
 """Edits that move scores or gates without the application getting any better.
 
-Every part of a basis is compared, and a part that is unknown on either side is named as not checked. A difference is
-raised even from a part that is in doubt, but only a sure one counts as having been checked.
+Every part of the runs' inputs is compared, and one that is unknown on either side is named as not checked. A difference
+is raised even from a part that is in doubt, but only a sure one counts as having been checked.
 """
 
 from collections.abc import Iterator

@@ -32,7 +32,7 @@ from evalglass_tui.formats.evalglass.store.sources import index_sources, source_
 from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.wording import first_few
 
-# The parts of a basis, as a review names them.
+# The parts of a run's inputs, as a review names them.
 PARTS = {
     "rules": "decision policies",
     "definitions": "metric definitions",
@@ -75,7 +75,7 @@ class RunInputs(Model):
 
 @dataclass(frozen=True)
 class KnownInputs:
-    """A basis, and how far it can be believed."""
+    """A run's inputs, and how far they can be believed."""
 
     inputs: RunInputs = field(default_factory=RunInputs)
     source: str = ""

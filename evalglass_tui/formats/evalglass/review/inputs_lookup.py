@@ -1,4 +1,4 @@
-"""Where each side of a review gets its basis from: a receipt, saved context or today's files."""
+"""Where each side of a review gets its inputs from: a receipt, saved context or today's files."""
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists

@@ -12,7 +12,7 @@ from evalglass_tui.formats.evalglass.review.state_folder import json_bytes, vers
 from evalglass_tui.formats.evalglass.store.layout import RECEIPT_ENDING
 
 FORMAT = "evalglass-tui.receipt/2"
-_FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the basis
+_FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the inputs
 
 
 class _Receipt(RunInputs):

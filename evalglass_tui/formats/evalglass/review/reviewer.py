@@ -24,7 +24,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.concerns import Findings
-from evalglass_tui.review.review import Demands, Promotion, parents_doubts, review
+from evalglass_tui.review.review import Promotion, ReviewOptions, parents_doubts, review
 
 _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
 
@@ -96,8 +96,8 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
     def about_outcomes(self, diff: EvalGlassDiff) -> Findings:
         return about_gates(diff)
 
-    def prepare_promotion(self, candidate: EvalGlassRun, to: Path | None, demands: Demands) -> Promotion:
-        return prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self, demands))
+    def prepare_promotion(self, candidate: EvalGlassRun, to: Path | None, options: ReviewOptions) -> Promotion:
+        return prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self, options))
 
     def prepare_undo(self, path: Path, to: Path | None) -> Undo:
         baseline = BaselineFile.of(self._cache.projects.nearest(absolute(path)), to)

@@ -40,7 +40,7 @@ from evalglass_tui.model.ref import RunRef
 _RECORD_KEY = re.compile(r'"(comparable|scorecard|scores|provenance|source_manifests|parsed_value)"\s*:')
 
 
-_SCORECARD_KEY = re.compile(r'"scorecard"\s*:\s*\{')
+_KEY_OF_NO_OTHER_FORMAT = re.compile(r'"(comparable|provenance|scorecard)"\s*:\s*\{')
 
 
 def discover(search: Search, projects: Projects) -> list[RunRef]:
@@ -129,13 +129,13 @@ def record_named_by(file: Path, projects: Projects) -> Path | None:
     """For a file that the user named. A damaged one is known by where it lies."""
     if file.name in SEALED_FILES and exists(file.with_name(RECORD)):
         return file.with_name(RECORD)
-    if file.parent.name == BASELINES or looks_like_record(file):
+    if file.parent.name == BASELINES or file.name == RECORD:
         return file
     project = projects.nearest(file.parent)
     if project and real(project.baseline_file) == real(file):
         return file
     with suppress(InputError), open_text(file, limits.RECORD_BYTES) as text:
-        if any(map(_SCORECARD_KEY.search, iter(partial(text.read, limits.MIB), ""))):
+        if any(map(_KEY_OF_NO_OTHER_FORMAT.search, iter(partial(text.read, limits.MIB), ""))):
             return file
     return None
 

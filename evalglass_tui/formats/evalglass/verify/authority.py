@@ -69,7 +69,7 @@ def _is_coherent(entry: Authority) -> bool:
 
 
 def _possible_source_statuses(verifier: Verifier, project: Project, spec: MetricSpec) -> list[SourceStatus]:
-    """Every standing that the metric's sources could have had, given what the fingerprints leave open."""
+    """Every dataset status and data policy that the metric's sources could have had, given the fingerprints."""
     config, bound = project.config, {binding.name for binding in spec.sources}
     only_datasets = bool(bound) and bound <= {dataset.name for dataset in config.datasets}
 

@@ -6,7 +6,7 @@ from evalglass_tui import progress
 from evalglass_tui.files.paths import modified
 from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS
 from evalglass_tui.formats.evalglass.rules.gates import recorded_gate, verdict_word
-from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, described, header_facts
+from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Summary
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
@@ -76,7 +76,7 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache) -> EvalGlassRun:
         run_id=record.run_id,
         identity=record.identity,
         scores=record.scores,
-        metrics={name: described(metric, project) for name, metric in metrics.items()},
+        metrics={name: with_shared_fields(metric, project) for name, metric in metrics.items()},
         checks=tuple(verifier.checks),
         notices=tuple(verifier.notices),
         verdict=record.scorecard.verdict.verdict,

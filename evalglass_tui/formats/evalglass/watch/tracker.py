@@ -42,7 +42,7 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
     def may_be_finished(self, ref: RunRef) -> bool:
         return exists(ref.path.with_name(MARKER))
 
-    def may_be_torn(self, run: EvalGlassRun) -> bool:
+    def may_be_half_written(self, run: EvalGlassRun) -> bool:
         return any(check.status != "ok" for check in run.checks if check.check in ("seal", "scorecard_file"))
 
     def text_of(self, run: EvalGlassRun) -> RunText:

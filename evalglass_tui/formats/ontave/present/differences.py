@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalglass_tui.formats.ontave.definition import Difference, lined_up
 from evalglass_tui.formats.ontave.present.tasks import why
-from evalglass_tui.formats.ontave.revisions import Revision, revisions
+from evalglass_tui.formats.ontave.review import Revision, revisions
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph

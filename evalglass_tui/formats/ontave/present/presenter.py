@@ -34,8 +34,8 @@ _MOST_TELLING_FIRST = ("regressed", "still_failing", "not_run", "new_capability"
 
 
 def _deciding_task(trial: Trial) -> str | None:
-    belied = {check.metric for check in trial.checks if check.status == "contradicted"}
-    ordered = sorted(trial.tasks, key=lambda task: (task.id not in belied, _MOST_TELLING_FIRST.index(task.mark)))
+    contradicted = {check.metric for check in trial.checks if check.status == "contradicted"}
+    ordered = sorted(trial.tasks, key=lambda task: (task.id not in contradicted, _MOST_TELLING_FIRST.index(task.mark)))
     return ordered[0].id if ordered else None
 
 

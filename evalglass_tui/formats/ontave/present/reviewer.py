@@ -25,14 +25,14 @@ from evalglass_tui.present.reviews.exports import (
 )
 from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief
 from evalglass_tui.present.text import line
-from evalglass_tui.review.review import Demands
+from evalglass_tui.review.review import ReviewOptions
 
 
 class TrialReviewer(Reviewer[Trial]):
     why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
 
     def output(
-        self, candidate: Trial, parent: RunRef | None, previous: bool, demands: Demands, waivers: frozenset[str]
+        self, candidate: Trial, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
     ) -> ReviewOutput:
         if previous:
             raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
