@@ -142,6 +142,7 @@ async def test_the_palette_takes_keys_typed_ahead_and_pages_through_nothing():
         await until(lambda: "[5 Checks]" in ui.text)
         await ui.press("colon")
         await ui.type("qqqq")
+        assert "qqqq" in ui.text
         await ui.press("pagedown", "pageup", "enter")
         await until(lambda: "No matches found" in ui.text)
         await ui.press("pagedown", "escape")
