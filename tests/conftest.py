@@ -1,6 +1,7 @@
 import pytest
 
 from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.watch import watcher
 from tests.support import toy
 from tests.support.formats import SAMPLE_OF
 from tests.support.projects import Project
@@ -15,6 +16,12 @@ def root(tmp_path):
 @pytest.fixture
 def desk(root):
     return Project.sample(root)
+
+
+@pytest.fixture
+def events_only(monkeypatch):
+    """With the slow timer out of the way, only a real file event can wake the watcher."""
+    monkeypatch.setattr(watcher, "SLOW_SECONDS", 600)
 
 
 @pytest.fixture

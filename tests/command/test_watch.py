@@ -18,7 +18,7 @@ import runner
 
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.limits import ITERATIONS_KEPT
-from evalglass_tui.watch import changes, follower, watcher
+from evalglass_tui.watch import changes, follower
 from evalglass_tui.watch.present import error_tail, what_moved, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
@@ -27,6 +27,8 @@ from tests.support.formats import quiz_run, write_quiz
 from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, promotion_of, row, rows
 from tests.support.shop import Shop
 from tests.support.watching import RUNNER, save
+
+pytestmark = pytest.mark.usefixtures("events_only")
 
 DIES_AFTER_THE_RECORD = (
     "import os, pathlib, runner; here = pathlib.Path(); "
@@ -37,12 +39,6 @@ DIES_AFTER_THE_RECORD = (
 @pytest.fixture
 def project(root):
     return Project.create(root, rows([1, 0, 0, 1]), [metric(**GATE, threshold=0.5)])
-
-
-@pytest.fixture(autouse=True)
-def events_only(monkeypatch):
-    """With the slow timer out of the way, only a real file event can wake the watcher."""
-    monkeypatch.setattr(watcher, "SLOW_SECONDS", 600)
 
 
 class Watching:

@@ -7,23 +7,18 @@ import pytest
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.watch import watcher
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import drive, explore, until
 from tests.support.projects import GATE, Project, metric, row, rows
 from tests.support.watching import RUNNER, save
 
+pytestmark = pytest.mark.usefixtures("events_only")
+
 
 @pytest.fixture
 def project(root):
     return Project.create(root, rows([1, 0, 0, 1]), [metric(**GATE, threshold=0.5)])
-
-
-@pytest.fixture(autouse=True)
-def events_only(monkeypatch):
-    """With the slow timer out of the way, only a real file event can wake the watcher."""
-    monkeypatch.setattr(watcher, "SLOW_SECONDS", 600)
 
 
 def watch_screen(project, command=None, size=(100, 30)):
