@@ -12,5 +12,7 @@ def pause_for_imports() -> None:
 
 
 def resume() -> None:
+    if not gc.isenabled():
+        gc.freeze()  # or the collections at exit go through all that was imported, which delays quitting
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     gc.enable()
