@@ -12,6 +12,7 @@ def pause_for_imports() -> None:
 
 
 def resume() -> None:
+    """Freezes only after a pause: it is for good, and a process that opens many explorers would keep them all."""
     if not gc.isenabled():
         gc.freeze()  # or the collections at exit go through all that was imported, which delays quitting
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
