@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from textual.command import CommandList
 from textual.events import Key
 
 from tests.support.driving import explore, until
@@ -147,6 +148,19 @@ async def test_the_palette_takes_keys_typed_ahead_and_pages_through_nothing():
         await until(lambda: "No matches found" in ui.text)
         await ui.press("pagedown", "escape")
         assert "[5 Checks]" in ui.text
+
+
+async def test_the_palette_pages_only_while_its_list_has_room():
+    async with explore(DESK) as ui:
+        await ui.press("colon")
+        listed = ui.app.screen.query_one(CommandList)
+        await until(lambda: listed.highlighted == 0)
+        await ui.pilot.resize_terminal(2, 24)  # no room, as also before the list is first laid out
+        await ui.press("pagedown", "pageup")
+        assert listed.highlighted == 0
+        await ui.pilot.resize_terminal(80, 24)
+        await ui.press("pagedown")
+        assert listed.highlighted > 1
 
 
 async def test_hostile_text_stays_text_in_a_notification_and_in_the_palette(root):

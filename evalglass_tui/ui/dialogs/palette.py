@@ -21,9 +21,9 @@ class Palette(CommandPalette):
         self.commands = list(commands)
 
     async def action_page(self, action: str) -> None:
-        """Textual's own paging crashes in a list with nothing to choose."""
+        """Textual's own paging crashes in a list with nothing to choose, or with no room, as before it is laid out."""
         listed = self.query_one(CommandList)
-        if listed.highlighted is not None:
+        if listed.highlighted is not None and listed.scrollable_content_region:
             await listed.run_action(action)
 
 
