@@ -1,6 +1,8 @@
 """From a path to the runs that it stands for, in one walk of the folder for all formats."""
 
 import os
+import re
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, OUR_FOLDER, absolute, exists
 from evalglass_tui.files.reading import open_bytes
 from evalglass_tui.formats.base import Format, Search
-from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
@@ -22,8 +24,9 @@ _CURRENT = ("standalone", "latest")
 class Catalog:
     """Formats remember the files that they have read, so use a new catalog for each job."""
 
-    def __init__(self, config: Path | None = None) -> None:
-        self.config, self._formats = config, dict[str, Format[Any]]()
+    def __init__(self, config: Path | None = None, runner: str | None = None) -> None:
+        """`runner` is the format to keep to in a folder, or ALL. A file that is named is read whatever it is."""
+        self.config, self.runner, self._formats = config, runner, dict[str, Format[Any]]()
 
     def format(self, name: str) -> Format[Any]:
         if name not in self._formats:
@@ -56,25 +59,44 @@ class Catalog:
         )
 
     def find_among(self, searches: dict[str, Search]) -> list[RunRef]:
-        return [ref for name, search in searches.items() if search.files for ref in self.format(name).find(search)]
+        for names in self._formats_in_turn():
+            if found := [ref for n in names if searches[n].files for ref in self.format(n).find(searches[n])]:
+                return found
+        return []
+
+    def _formats_in_turn(self) -> list[list[str]]:
+        """The second group is looked for only where the first has no run."""
+        if self.runner is not None:
+            return [list(FORMATS) if self.runner == ALL else [self.runner]]
+        return [[name for name, entry in FORMATS.items() if entry.is_log == logs] for logs in (False, True)]
 
     def _find_in_file(self, path: Path) -> list[RunRef]:
-        """People rename files, so every format is asked, the likely ones first."""
-        for name in sorted(FORMATS, key=lambda name: not FORMATS[name].suggests(f"{path.parent.name}/{path.name}")):
+        """People rename files, so every format is asked: first those that know a file by how it begins."""
+        named = f"{path.parent.name}/{path.name}"
+        for name in sorted(FORMATS, key=lambda name: (not FORMATS[name].is_log, not FORMATS[name].suggests(named))):
             if found := list(self.format(name).find(Search(path, [path]))):
                 return found
         with open_bytes(path, limits.RECORD_BYTES):  # which names the cause, if it cannot even be opened
-            raise InputError(path, f"not a run, or damaged past recognition. The formats read here are {_titles()}")
+            raise InputError(
+                path, f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}"
+            )
 
     def _find_part(self, path: Path) -> list[RunRef]:
-        """FILE::N is the Nth run in a file that holds several."""
-        name, _, part = str(path).rpartition("::")
-        if not (name and os.path.isfile(name)):  # noqa: PTH113
+        """FILE::N is the Nth run in a file that holds several. A piece of its name that no other has also serves."""
+        typed = str(path)
+        ends = (joint.start() for joint in re.finditer("::", typed))
+        name = next((typed[:end] for end in ends if os.path.isfile(typed[:end])), None)  # noqa: PTH113
+        if name is None:
             raise UserError(f"{path}: no such file or folder")
-        runs = self._find_in_file(Path(name))
-        if found := [ref for ref in runs if ref.part is not None and str(ref.part) == part]:
-            return found
-        raise UserError(f"{name} has no run {part}. Name one of these:{_listed(runs)}")
+        part, runs = typed[len(name) + 2 :], self._find_in_file(Path(name))
+        if part.isdecimal():
+            found = [ref for ref in runs if str(ref.part or 1) == part]
+        else:
+            found = [ref for ref in runs if ref.name == part] or [r for r in runs if part.lower() in r.name.lower()]
+        if len(found) != 1:
+            problem = f"{len(found)} runs that fit" if found else "no run"
+            raise UserError(f"{name} has {problem} {part}. Name one of these:{_listed(found or runs)}")
+        return found
 
     def find_again(self, ref: RunRef) -> RunRef:
         """With its time and identity as they are now."""
@@ -84,17 +106,21 @@ class Catalog:
     def find_all(self, path: Path, unread: dict[Path, str] | None = None) -> list[RunRef]:
         if found := self.find(path, unread=unread):
             return found
+        titles = _titles(name for names in self._formats_in_turn() for name in names)
         raise UserError(
-            f"No run found in {absolute(path)}. Looked there and in every folder below it for {_titles()}, "
+            f"No run found in {absolute(path)}. Looked there and in every folder below it for {titles}, "
             "except in .git, node_modules, virtual environments and linked folders. "
             "Give the folder that the runs are written to, or try the samples: evalglass-tui --demo"
         )
 
     def find_current(self, path: Path) -> list[RunRef]:
         """What a path stands for: its latest runs, or failing that the newest that it has."""
-        if current := [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]:
+        current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]
+        if current and not current[0].is_log:
             return _newest_of_each_series(current)
-        found = self.find_all(path)
+        found = self.find_all(path)  # older runs of another kind come before logs too
+        if current := [ref for ref in found if ref.role in _CURRENT]:
+            return _newest_of_each_series(current)
         return [ref for ref in found if ref.role == "history"][:1] or found
 
     def find_one(self, path: Path) -> RunRef:
@@ -111,7 +137,20 @@ class Catalog:
             raise UserError(
                 f"{absolute(path)} holds no latest run to review, only {instead}. Did the run fail to start?"
             )
+        if found.is_log and self.runner is None and (config := self._project_in(absolute(path))):
+            raise UserError(
+                f"{config} has no run to review. Did the run fail to start? "
+                f"To review {found.shown_path} instead, add --runner {found.format}."
+            )
         return found
+
+    def _project_in(self, top: Path) -> Path | None:
+        """The config of a project whose runs would be the ones that this folder stands for."""
+        searches = walk(top, with_history=False, unread={})
+        configs = (
+            c for name in self._formats_in_turn()[0] for c in self.format(name).tracker().configs(searches[name])
+        )
+        return next((config for config in configs if config.is_relative_to(top)), None)
 
     def find_distinct(self, path: Path) -> list[RunRef]:
         """Each run once, however many copies of it there are."""
@@ -146,9 +185,10 @@ def _newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
     return [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]
 
 
-def _titles() -> str:
-    return " and ".join(entry.title for entry in FORMATS.values())
+def _titles(names: Iterable[str]) -> str:
+    *others, last = (FORMATS[name].title for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _listed(refs: list[RunRef]) -> str:
-    return "".join(f"\n  {ref.shown_path}" for ref in refs)
+    return "".join(f"\n  {ref.shown_path}" + (f"  ({ref.name})" if ref.is_log else "") for ref in refs)

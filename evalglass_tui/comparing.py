@@ -9,8 +9,9 @@ from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
+from evalglass_tui.review.diff import diff_runs
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
-from evalglass_tui.review.review import review
+from evalglass_tui.review.review import Review, review
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 
@@ -44,6 +45,14 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
     _ = reviewed.diff.adjusted_p
     for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
         movers.select(parse("is:changed"), order)
+    return movers
+
+
+def movers_of(before: Items, after: Items) -> Movers:
+    """Without the concerns, which take longer to work out."""
+    diff = diff_runs(before.run, after.run)
+    movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
+    movers.order("as recorded")
     return movers
 
 

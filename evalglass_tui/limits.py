@@ -5,6 +5,10 @@ MIB = 1 << 20
 RECORD_BYTES = 4096 * MIB
 SOURCE_BYTES = 4096 * MIB
 JSON_VALUE_BYTES = 64 * MIB
+WHOLE_JSON_BYTES = 512 * MIB
+"""A log, or a member of a zipped one, that has to be decoded in one piece."""
+INFLATED_BYTES = 64 * 1024 * MIB
+"""All the members of a zipped log together."""
 LINE_BYTES = 16 * MIB
 CONFIG_BYTES = 1 * MIB
 NESTING = 100

@@ -79,7 +79,7 @@ def cli() -> None:
     """Explore LLM evaluation runs, with every claim recomputed from the raw scores.
 
     With no command, opens the explorer on PATH, or on the current folder; --demo opens the samples. A PATH is a
-    record file, a run folder, or any folder above them. Exit 2 always means that the job could not be done.
+    record or log file, a run folder, or any folder above them. Exit 2 always means that the job could not be done.
     """
 
 

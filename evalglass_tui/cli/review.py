@@ -14,8 +14,11 @@ from evalglass_tui.cli.shared import (
     has_terminal,
     improvement_option,
     json_option,
+    named_parent,
     parent_option,
+    previous_option,
     print_trimmed,
+    runner_option,
     showing_progress,
     strict_option,
     warn,
@@ -35,12 +38,13 @@ REFUSED = 1
 @click.command(short_help="Review a candidate against its baseline, or against any other run.")
 @click.argument("candidate", type=ANY_PATH, default=".")
 @parent_option
-@click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
+@previous_option
 @allow_option
 @improvement_option
 @strict_option
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
 @json_option
+@runner_option
 @config_option
 def diff(
     candidate: Path,
@@ -51,22 +55,22 @@ def diff(
     strict: bool,
     form: str,
     as_json: bool,
+    runner: str | None,
     config: Path | None,
 ) -> int:
     """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
 
+    A log has no baseline, so its parent is the run before it.
 
     Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
     """
     form = "json" if as_json else form
-    if parent and previous:
-        raise UserError("Give --parent or --previous, not both.")
     for waiver in waivers:
         check_waiver(waiver)
-    catalog, options = Catalog(config), ReviewOptions(require_improvement, strict)
+    catalog, options = Catalog(config, runner), ReviewOptions(require_improvement, strict)
     with showing_progress():
         run = catalog.load(catalog.find_candidate(candidate))
-        reviewer, named = catalog.format(run.ref.format).reviewer(), Catalog().find_one(parent) if parent else None
+        reviewer, named = catalog.format(run.ref.format).reviewer(), named_parent(parent, previous, runner)
         output = reviewer.output(run, named, previous, options, frozenset(waivers))
     warn_of_idle_waivers(output.review)
     if form == "text":
@@ -89,6 +93,7 @@ def warn_of_idle_waivers(reviewed: Waivable) -> None:
 @strict_option
 @click.option("--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
 @click.option("--undo", is_flag=True, help="Take back the last promotion.")
+@runner_option
 @config_option
 def promote(
     candidate: Path,
@@ -98,16 +103,17 @@ def promote(
     strict: bool,
     yes: bool,
     undo: bool,
+    runner: str | None,
     config: Path | None,
 ) -> int:
     """Show the review of CANDIDATE, ask, and make it the baseline. The old baseline is kept.
 
     Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
     """
-    catalog = Catalog(config)
+    catalog = Catalog(config, runner)
     if undo:
-        reviewers = (catalog.format(name).reviewer() for name in FORMATS)
-        return _undo(next(one for one in reviewers if one.has_baselines).prepare_undo(candidate, to), yes)
+        reviewers = [catalog.format(name).reviewer() for name in ([runner] if runner in FORMATS else FORMATS)]
+        return _undo(max(reviewers, key=lambda one: one.has_baselines).prepare_undo(candidate, to), yes)
     for waiver in waivers:
         check_waiver(waiver)
     with showing_progress():

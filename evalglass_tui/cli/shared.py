@@ -11,6 +11,10 @@ import click
 from rich.console import Console, RenderableType
 
 from evalglass_tui import progress
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.errors import UserError
+from evalglass_tui.formats.registry import ALL, FORMATS
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.styles import TERMINAL
 from evalglass_tui.present.text import safe_lines
@@ -71,6 +75,12 @@ def showing_progress() -> Iterator[None]:
         sys.stderr.flush()
 
 
+def named_parent(parent: Path | None, previous: bool, runner: str | None) -> RunRef | None:
+    if parent and previous:
+        raise UserError("Give --parent or --previous, not both.")
+    return Catalog(runner=runner).find_one(parent) if parent else None
+
+
 path_argument = click.argument("path", type=ANY_PATH, default=".")
 
 
@@ -78,6 +88,13 @@ config_option = click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="The config to use instead of the one found above the run.",
+)
+
+
+runner_option = click.option(
+    "--runner",
+    type=click.Choice([*FORMATS, ALL]),
+    help="Whose runs to look for in a folder. By default, logs count only where there is no other kind of run.",
 )
 
 
@@ -102,6 +119,9 @@ improvement_option = click.option(
 strict_option = click.option(
     "--strict", is_flag=True, help="Make it a concern if a check that applies could not be made, as with no receipt."
 )
+
+
+previous_option = click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
 
 
 parent_option = click.option("--parent", type=ANY_PATH, help="The run to compare with, in place of the baseline.")

@@ -16,6 +16,7 @@ from evalglass_tui.cli.shared import (
     json_option,
     path_argument,
     print_trimmed,
+    runner_option,
     showing_progress,
     warn,
 )
@@ -31,20 +32,22 @@ from evalglass_tui.present.text import line, to_json
 @click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
 @click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed, and 2 if a folder cannot be read.")
 @json_option
+@runner_option
 @config_option
-def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | None) -> int:
+def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | None, config: Path | None) -> int:
     """Recompute every claim of every run below each PATH.
 
     Exits 2 if a run is unreadable or a PATH holds none, else 1 if a run is contradicted, else 0. A red verdict that
     is honestly recorded verifies.
     """
-    out, rows, searched_in_vain = console(), [], False
+    out, rows, words, searched_in_vain = console(), [], Counter[str](), False
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            catalog = Catalog(config)
+            catalog = Catalog(config, runner)
             for run in _verify_below(path, catalog, unread):
                 rows.append(verification_row(run, catalog))
+                words[run.status_word] += 1
                 for text in () if as_json else verification_lines(run):
                     out.print(text, soft_wrap=True)
         except UserError as error:
@@ -56,7 +59,7 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, config: Path | 
     if as_json:
         click.echo(to_json({"runs": rows, "unread_folders": list(unread)}))
     elif len(rows) > 1:
-        out.print(line(", ".join(f"{count:,} {status}" for status, count in counts.items())))
+        out.print(line(", ".join(f"{count:,} {word}" for word, count in words.items())))
     if searched_in_vain or counts["unreadable"] or (strict and unread):
         return 2
     return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
@@ -89,6 +92,7 @@ def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
         "run_id": run.run_id if isinstance(run, Run) else None,
         "status": run.status,
         "verdict": run.verdict,
+        "unfinished": run.unfinished._asdict() if run.unfinished else None,
         "checks": [asdict(check) for check in run.checks],
         "notices": [notice.message for notice in run.notices],
     } | (own.verification_keys(run) if own and isinstance(run, Run) else {})
@@ -97,14 +101,14 @@ def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
 @click.command()
 @path_argument
 @json_option
+@runner_option
 @config_option
-def show(path: Path, as_json: bool, config: Path | None) -> None:
+def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> None:
     """Print the verified scorecard of the latest run."""
-    print_run(path, config, as_json)
+    print_run(path, Catalog(config, runner), as_json)
 
 
-def print_run(path: Path, config: Path | None, as_json: bool = False) -> None:
-    catalog = Catalog(config)
+def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
         # The examples are read only to say where a red gate's failures concentrate.

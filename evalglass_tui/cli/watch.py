@@ -9,13 +9,22 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.cli.shared import ANY_PATH, config_option, forbidden_option, has_terminal, path_argument, warn
+from evalglass_tui.cli.shared import (
+    ANY_PATH,
+    config_option,
+    forbidden_option,
+    has_terminal,
+    path_argument,
+    runner_option,
+    warn,
+)
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.present.text import safe
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 from evalglass_tui.watch.present import error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 _NO_INPUTS = "No input is watched, so no save will run the command. Name its files with --also."
@@ -30,6 +39,7 @@ _NO_INPUTS = "No input is watched, so no save will run the command. Name its fil
 @click.option("--poll", is_flag=True, help="Look five times a second, for mounts that send no file events.")
 @click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with an evaluator to edit.")
 @forbidden_option
+@runner_option
 @config_option
 def watch(
     path: Path,
@@ -40,6 +50,7 @@ def watch(
     poll: bool,
     demo: bool,
     include_forbidden: bool,
+    runner: str | None,
     config: Path | None,
 ) -> int:
     """Show each run below PATH as it lands, and what moved since the one before.
@@ -50,7 +61,7 @@ def watch(
         raise UserError("Give only one of --run, --exec and --demo.")
     with ExitStack() as cleanup:
         samples = cleanup.enter_context(sample_copy()) if demo else None
-        scope = WatchScope(samples / MAIN_SAMPLE if samples else path, config, also, ignore)
+        scope = WatchScope(samples / MAIN_SAMPLE if samples else path, config, also, ignore, runner)
         scope.check()
         command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
         has_no_inputs = command is not None and not (scope.configs or also)
@@ -71,7 +82,8 @@ def watch(
 def _own(scope: WatchScope) -> Command:
     if len(scope.configs) != 1:
         listed = "".join(f"\n  {config}" for config in scope.configs)
-        raise UserError(f"--run needs one config, and found {len(scope.configs)}. Name it with --config.{listed}")
+        remedy = "Name it with --config" + ("" if listed else ", or give the command itself with --exec")
+        raise UserError(f"--run needs one config, and found {len(scope.configs)}. {remedy}.{listed}")
     ((config, tracker),) = scope.configs.items()
     return tracker.own_command(config)
 
@@ -85,17 +97,18 @@ def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:
 
 
 async def _print_iterations(plan: WatchPlan) -> None:
-    last_number, last_stale = 0, ""
+    last: Iteration | None = None
+    last_stale = ""
 
     def say(words: str) -> None:
         click.echo(f"{time.strftime('%H:%M:%S')}  {safe(words)}")
 
     def changed() -> None:
-        nonlocal last_number, last_stale
+        nonlocal last, last_stale
         iterations, stale = watcher.follower.timeline.iterations, why_stale(watcher)
-        if iterations and iterations[-1].number != last_number:
-            last_number = iterations[-1].number
-            say(iteration_line(iterations[-1]).plain)
+        if iterations and iterations[-1] is not last:
+            last = iterations[-1]
+            say(iteration_line(last).plain)
         if stale and stale != last_stale:
             say(f"stale: {stale}")
             for text in error_tail(watcher):

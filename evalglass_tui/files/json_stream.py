@@ -35,6 +35,12 @@ class JsonStream:
         """The keys of the top-level object. After each, the caller takes `value` or `batches`."""
         if not self._peek():
             raise InputError(self._path, "the file is empty")
+        yield from self.inner_keys()
+        if self._peek():
+            raise self._error("not JSON: text follows the end of the object")
+
+    def inner_keys(self) -> Iterator[str]:
+        """The keys of the object that comes next."""
         self._expect("{", "should be a JSON object")
         more = not self._accept("}")
         while more:
@@ -44,8 +50,14 @@ class JsonStream:
             self._expect(":", "not JSON: expected ':'")
             yield key
             more = self._continues("}")
-        if self._peek():
-            raise self._error("not JSON: text follows the end of the object")
+
+    def elements(self) -> Iterator[None]:
+        """Stops before each element of the list that comes next, for the caller to take it."""
+        self._expect("[", "should be a list")
+        more = not self._accept("]")
+        while more:
+            yield
+            more = self._continues("]")
 
     def digest(self) -> str:
         """Of the whole text, once `keys` is exhausted."""
@@ -116,7 +128,7 @@ class JsonStream:
         self._hash.update(piece.encode())
         self._dropped += self._at
         self._text, self._at, self._ended = pending + piece, 0, not piece
-        progress.report("reading scores", self._dropped / max(self._size, 1))
+        progress.report("reading scores", min(1.0, self._dropped / max(self._size, 1)))
 
     def _peek(self) -> str:
         while True:

@@ -1,14 +1,18 @@
 """Looking at paths that may be missing, broken or links. Nothing here raises."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 GRACE_SECONDS = 5
 OUR_FOLDER = ".evalglass-tui"
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 CONFIG_SUFFIXES = (".yaml", ".yml")
+_FILES_REMEMBERED = 100_000
 _SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
 
 
@@ -26,6 +30,16 @@ def stamp(path: Path) -> Stamp | None:
     except (OSError, ValueError):
         return None
     return Stamp(info.st_mtime_ns, info.st_size, info.st_ino)
+
+
+def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
+    """Remembers a small answer about a file for as long as the file stays the same."""
+
+    @lru_cache(_FILES_REMEMBERED)
+    def remembered(path: Path, state: object) -> T:
+        return read(path)
+
+    return lambda path: remembered(path, (stamp(path), inode_changed(path)))
 
 
 def modified(path: Path) -> float | None:

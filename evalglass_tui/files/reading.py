@@ -1,23 +1,29 @@
 """Opening files that may be missing, huge, unreadable or not files at all."""
 
+import codecs
 import hashlib
 import io
 import json
+import os
 import stat
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evalglass_tui import limits
+from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
 
 NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
+CHANGED = "it has changed since it was read"
 TOO_DEEP = f"nested more than {limits.NESTING} levels deep"
 _CAUSES = {
     "missing": "missing",
@@ -61,19 +67,79 @@ def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = 
         return file.read()
 
 
-def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:
+def read_start(path: Path, size: int) -> str:
+    """The first bytes as text, for telling what a file is. Empty if it cannot be read."""
     try:
-        value = json.loads(read_text(path, limit))
-    except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise InputError(path, f"not JSON: {cause}", f"line {error.lineno}, column {error.colno}") from None
-    except RecursionError:
-        raise InputError(path, TOO_DEEP) from None
-    except ValueError:
-        raise InputError(path, "holds a number with thousands of digits") from None
+        with open_bytes(path, sys.maxsize) as file:
+            return file.read(size).decode("utf-8-sig", "replace")
+    except InputError:
+        return ""
+
+
+def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:
+    value = decode_json(read_text(path, limit), path)
     if is_too_deep(value):
         raise InputError(path, TOO_DEEP)
     return value
+
+
+def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
+    """`place` is where the text lies in the file, if it is only a part of it."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        is_cut = error.pos >= len(error.doc.rstrip()) or cause == "Unterminated string"
+        where = place or f"line {error.lineno}, column {error.colno}"
+        raise InputError(
+            path, f"not JSON: {cause}" + ("; it may have been cut short" if is_cut else ""), where
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(path, NOT_UTF8, place) from None
+    except RecursionError:
+        raise InputError(path, TOO_DEEP, place) from None
+    except ValueError:
+        raise InputError(path, "holds a number with thousands of digits", place) from None
+
+
+class JsonLine(NamedTuple):
+    """Where a line of a JSON Lines file is, so that it can be read again."""
+
+    path: Path
+    number: int
+    offset: int
+    size: int
+    checksum: int
+
+    def read(self) -> Any:
+        with open_bytes(self.path, limits.SOURCE_BYTES) as file:
+            file.seek(self.offset)
+            text = file.read(self.size)
+        if zlib.crc32(text) != self.checksum:
+            raise InputError(self.path, CHANGED)
+        return self.decode(text)
+
+    def decode(self, text: bytes) -> Any:
+        place = f"line {self.number:,}"
+        value = decode_json(text, self.path, place)
+        if text.count(b"[") + text.count(b"{") > limits.NESTING and is_too_deep(value):
+            raise InputError(self.path, TOO_DEEP, place)
+        return value
+
+
+def json_lines(path: Path) -> Iterator[tuple[JsonLine, Any]]:
+    """Each line that is not blank, with its value."""
+    with open_bytes(path, limits.SOURCE_BYTES) as file:
+        offset, size = 0, os.fstat(file.fileno()).st_size
+        for number, text in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), b""), 1):
+            if len(text) > limits.LINE_BYTES:
+                cause = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
+                raise InputError(path, cause, f"line {number:,}")
+            if text.removeprefix(codecs.BOM_UTF8).strip():
+                line = JsonLine(path, number, offset, len(text), zlib.crc32(text))
+                yield line, line.decode(text)
+            offset += len(text)
+            progress.report("reading scores", min(1.0, offset / max(size, 1)))
 
 
 def is_too_deep(value: Any) -> bool:

@@ -67,10 +67,10 @@ def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, statuses: Sequence[str]) -> None:
         self.fields = {
             "metric": _Interner(lambda value: type(value) is str, "text"),
-            "status": _Interner(STATUSES.__contains__, f"one of {', '.join(STATUSES)}"),
+            "status": _Interner(statuses.__contains__, f"one of {', '.join(statuses)}"),
             "validity": _Interner(VALIDITIES.__contains__, f"one of {', '.join(VALIDITIES)}"),
             "example_id": _Interner(_is_id, "text"),
             "unit_id": _Interner(_is_id, "text"),
@@ -171,8 +171,8 @@ def _findings(index: int, diagnostics: Any) -> tuple[Finding, ...]:
     )
 
 
-def fold_scores(batches: Iterable[list[Any]], path: Path) -> ScoreTable:
-    builder, seen = _Builder(), 0
+def fold_scores(batches: Iterable[list[Any]], path: Path, statuses: Sequence[str] = STATUSES) -> ScoreTable:
+    builder, seen = _Builder(statuses), 0
     for batch in batches:
         try:
             builder.add(batch)

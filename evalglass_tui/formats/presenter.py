@@ -14,7 +14,7 @@ from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
 from evalglass_tui.present.metrics.table import metrics_listing
-from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief
+from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.scores.clusters import RunRemark, clusters_listing
 from evalglass_tui.present.text import Part, line
@@ -76,8 +76,8 @@ class Presenter(Generic[RunT, MetricT]):
                 line((f"and {plural(hidden, 'smaller cluster')}", "muted")) if hidden > 0 else None,
             ),
             stack(
-                checks_in_brief(run.checks, {metric.name for metric in urgent}),
-                *(bullet(glyph("stale" if notice.stale else "notice"), notice.message) for notice in run.notices),
+                checks_in_brief(run, {metric.name for metric in urgent}),
+                *(bullet(glyph(notice_state(notice)), notice.message) for notice in run.notices),
             ),
         )
 

@@ -20,6 +20,8 @@ class Registration:
     """Of the files that it wants to be shown, each as `folder/file`."""
     history_folder: str = ""
     """The name of a folder that holds only older runs, which a search for the latest ones can pass over."""
+    is_log: bool = False
+    """Unless they are asked for, logs are passed over in a folder that holds runs of any other kind."""
 
     @cached_property
     def suggests(self) -> Callable[[str], object]:
@@ -30,9 +32,19 @@ class Registration:
         return found
 
 
+ALL = "all"
+"""In place of a format's name, it stands for every one."""
+
 _EVALGLASS_FILES = ("*/runrecord.json", "baselines/*.json", "*.yaml", "*.yml")
 
 FORMATS = {
     "evalglass": Registration(".evalglass.format", "EvalGlass runs (runrecord.json)", _EVALGLASS_FILES, ".series"),
     "ontave": Registration(".ontave.format", "Ontave trials (evaluation.json)", ("*/evaluation.json",)),
+    "inspect": Registration(".inspect_ai.format", "Inspect AI logs (.eval, .json)", ("*.eval", "*.json"), is_log=True),
+    "promptfoo": Registration(
+        ".promptfoo.format", "promptfoo outputs (.json, .jsonl)", ("*.json", "*.jsonl"), is_log=True
+    ),
+    "lm-eval": Registration(
+        ".lm_eval.format", "lm-evaluation-harness results (results_*.json)", ("*.json",), is_log=True
+    ),
 }

@@ -59,8 +59,12 @@ class Reviewer(FormatChecks[RunT]):
         """The baseline, where there are baselines."""
         return self.previous(run)
 
+    def possible_parents(self, run: RunT) -> list[RunRef]:
+        """With the run itself among them, newest first."""
+        return self.format.series(run.ref)
+
     def previous(self, run: RunT) -> RunRef:
-        series = self.format.series(run.ref)
+        series = self.possible_parents(run)
         older = next((older for newer, older in pairwise(series) if newer.key == run.ref.key), None)
         if older is None:
             raise UserError("The history holds no run before this one.")
@@ -77,17 +81,21 @@ class Reviewer(FormatChecks[RunT]):
     def parent_examples(self, parent: RunT) -> Examples:
         return self.format.examples(parent)
 
-    def output(
-        self, candidate: RunT, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
-    ) -> ReviewOutput:
-        """`parent` is the one that the user named. With none, `previous` asks for the run before the candidate."""
+    def choose_parent(self, candidate: RunT, named: RunRef | None, previous: bool) -> RunRef:
+        """Where the user named none, `previous` asks for the run before the candidate."""
         try:
-            parent = parent or (self.previous if previous else self.default_parent)(candidate)
+            parent = named or (self.previous if previous else self.default_parent)(candidate)
         except UserError as error:
             raise UserError(f"{error} Name a parent with --parent PATH.") from None
         if (real(parent.path), parent.part) == (real(candidate.path), candidate.ref.part):
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
-        reviewed = review(self.load_parent(parent), candidate, self, options).waiving(waivers)
+        return parent
+
+    def output(
+        self, candidate: RunT, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
+    ) -> ReviewOutput:
+        chosen = self.load_parent(self.choose_parent(candidate, parent, previous))
+        reviewed = review(chosen, candidate, self, options).waiving(waivers)
         diff = reviewed.diff
         assert diff is not None
         sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))

@@ -31,6 +31,8 @@ class Notice:
     message: str
     stale: bool = False
     leaves_repository: bool = False
+    qualifies_scores: bool = False
+    """The run's figures could mislead somebody who did not know it."""
 
 
 def overall(checks: Iterable[Check]) -> Status:

@@ -11,13 +11,42 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalglass_tui.model.scores import Codes, Column, Mask, ScoreTable
 
 NO_ROW = -1
+
+
+class Grade(NamedTuple):
+    """What one scorer or assertion made of an output."""
+
+    by: str
+    value: str
+    reason: str = ""
+    passed: bool | None = None
+
+
+class Choice(NamedTuple):
+    """An answer whose likelihood the model was asked for."""
+
+    text: str
+    log_likelihood: float | None
+    is_chosen: bool = False
+    is_expected: bool = False
+
+
+class Attempt(NamedTuple):
+    """One try at an example: an epoch, a repeat, or the only one."""
+
+    name: str
+    output: Any
+    grades: Sequence[Grade] = ()
+    error: str = ""
+    choices: Sequence[Choice] = ()
+    conversation: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -32,11 +61,21 @@ class Example:
     """What is kept of a call besides its input and output: raw output, tool calls and the like, by name."""
     stepwise: bool = False
     """Input, output and details are lists with one entry per step."""
+    attempts: Sequence[Attempt] = ()
+    """If there are several, `output` is the list of their outputs."""
+    preview: str = ""
+    """What tells it from the others in a list, where the start of its input would not."""
     why_no_output: str = "None was recorded."
     file_line: tuple[Path, int] | None = None
     """Where a user would edit it."""
     forbidden: bool = False
     """A data policy, its own or its source's, keeps it out of exports and the clipboard."""
+
+    @property
+    def texts(self) -> list[Any]:
+        """What a search looks in."""
+        said = [(one.grades, one.error, [c.text for c in one.choices], one.conversation) for one in self.attempts]
+        return [self.input, self.output, self.reference, self.details, self.preview or None, said]
 
 
 class MetadataKey:

@@ -51,6 +51,10 @@ class Metric:
     aggregation: str = "mean"
     is_derived: bool = False
     """The run stores no estimate, so the interval is ours."""
+    is_figure: bool = False
+    """It is no mean of item scores, so it has no interval and no paired delta."""
+    is_usage: bool = False
+    """Cost, time or tokens: it says nothing of quality, and moves a little in every run."""
     direction: Direction | None = None
     """None unless it is certain, since claims rest on it."""
     likely_direction: Direction | None = None
@@ -71,6 +75,8 @@ class Metric:
     caution: str = ""
     """A word of warning, shown in place of the tier."""
     evaluator_file: Path | None = None
+    remarks: tuple[tuple[str, str], ...] = ()
+    """Labelled lines for its detail, such as what else the run stores about it."""
 
     gate: Gate | None = None
     """As recorded."""

@@ -36,6 +36,10 @@ class RunRef:
     """What its digest is said to be. Not checked."""
     is_baseline: bool = False
     """It is a baseline, or a baseline is a copy of it."""
+    is_log: bool = False
+    """It has scores and their text, but no verdict, gate or seal."""
+    origin: str = ""
+    """Logs that share it hold the same outputs of the model: one is a retry, a copy or a rescoring of the other."""
     why_chosen: str = ""
     """For a parent, what a reader of the review should know about how it was picked."""
 
@@ -48,6 +52,10 @@ class RunRef:
         """The path that a user would type for it."""
         path = self.path.parent if self.is_a_folder else self.path
         return path if self.part is None else Path(f"{path}::{self.part}")
+
+    def status_word(self, status: str) -> str:
+        """With no seal, all that can be said of a run is that its numbers were recomputed."""
+        return "recomputed" if self.is_log and status == "verified" else status
 
     @property
     def series_key(self) -> tuple[str, Path | None, str]:

@@ -34,6 +34,18 @@ class Fact(NamedTuple):
     """Takes the value's place on a narrow screen."""
 
 
+class Unfinished(NamedTuple):
+    """How far a run got that is still going, or was stopped."""
+
+    why: str
+    done: int
+    planned: int | None
+
+    @property
+    def progress(self) -> str:
+        return f"{self.done:,} done" if self.planned is None else f"{self.done:,} of {self.planned:,} done"
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RunSummary:
     """A run without its scores: all that a header or a list of runs needs."""
@@ -51,6 +63,11 @@ class RunSummary:
     verdict_label: str = ""
     """Shown in place of the verdict's own word."""
     fingerprints: Mapping[str, Fingerprint] = field(default_factory=dict)
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The model, prompt and arguments that it was run with. A review shows those that changed."""
+    unfinished: Unfinished | None = None
+    title: str = ""
+    """Shown in the header in place of the id."""
     facts: tuple[Fact, ...] = ()
     """The most important first."""
     subtitle: str = ""
@@ -65,6 +82,10 @@ class RunSummary:
     @cached_property
     def status(self) -> Status:
         return overall(self.checks)
+
+    @property
+    def status_word(self) -> str:
+        return self.ref.status_word(self.status)
 
     @property
     def trusted(self) -> bool:

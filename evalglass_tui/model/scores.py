@@ -18,6 +18,8 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 STATUSES = ("scored", "blocked", "non_evaluable", "skipped", "error")
+POOLED = "pooled"
+"""The status of an item that goes into a figure such as BLEU, and has no score of its own."""
 VALIDITIES = ("valid", "invalid", "not_measured", "not_applicable")
 Severity = Literal["info", "warning", "error"]
 SEVERITIES = get_args(Severity)
@@ -101,6 +103,11 @@ class ScoreTable:
     def is_counted(self) -> Mask:
         """Which scores enter an aggregate: those that are scored and valid."""
         return self.status.among(["scored"]) & self.validity.among(["valid"])
+
+    @cached_property
+    def is_unscored(self) -> Mask:
+        """Which items should count, and do not."""
+        return ~self.is_counted & ~self.status.among([POOLED])
 
     @cached_property
     def is_example(self) -> Mask:

@@ -10,6 +10,8 @@ _STATES = {
     "blocked": ("■", "warn"),
     "informational": ("·", "muted"),
     "verified": ("✓", "good"),
+    "recomputed": ("✓", "good"),
+    "unfinished": ("◌", "warn"),
     "ok": ("✓", "good"),
     "unconfirmed": ("?", "warn"),
     "contradicted": ("≠", "bad"),

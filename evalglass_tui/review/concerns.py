@@ -12,7 +12,7 @@ from evalglass_tui.stats.claims import plain
 from evalglass_tui.stats.estimates import close
 
 Recommendation = Literal["promote", "review", "reject"]
-REJECTING = ("contradicted", "verdict_red", "regression", "no_improvement")
+REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_improvement")
 CODES = (
     *REJECTING,
     "informational_regression",
@@ -97,6 +97,10 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     for role, run in (("parent", parent), ("candidate", candidate)):
         if run and run.status == "contradicted":
             yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(run.checks)}")
+    if left := candidate.unfinished:
+        yield Concern("unfinished", f"the candidate {left.why}, with {left.progress}")
+    if parent and (left := parent.unfinished):
+        yield Concern("unchecked", f"the parent {left.why}, with {left.progress}. Name a finished one with --parent")
     if candidate.status == "unconfirmed":
         yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
     for name, metric in candidate.metrics.items():
@@ -115,6 +119,8 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
     if metric.delta.outcome == "regression":
         code = "regression" if metric.is_decisive else "informational_regression"
         yield Concern(code, f"{counts['worse']:,} worse and {counts['better']:,} better, beyond noise", names, "worse")
+    if metric.is_usage:  # the scores tell of the same lost and dropped items
+        return
     if counts["lost"]:
         yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
     if counts["dropped"]:
@@ -132,7 +138,8 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
 def about_gain(diff: Diff | None) -> Iterator[Concern]:
     metrics = diff.metrics.values() if diff else ()
     if not any(metric.is_decisive and metric.delta.outcome == "improvement" for metric in metrics):
-        yield Concern("no_improvement", "an improvement is required, and no metric that can gate shows one")
+        which = "score" if diff and diff.candidate.ref.is_log else "metric that can gate"
+        yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
 
 
 def first_doubt(checks: Sequence[Check]) -> str:
@@ -161,7 +168,9 @@ class Findings:
 def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
     """With no gate to catch it, a value that may have got worse must not pass just because it has no pairs."""
     was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
-    if was is None or close(was, now) or metric.delta.outcome not in ("direction_unknown", "unresolved"):
+    if metric.is_usage or was is None or close(was, now):
+        return
+    if metric.delta.outcome not in ("direction_unknown", "unresolved"):
         return
     if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
         message = f"it went from {plain(was)} to {plain(now)}, and that could not be tested for a regression"

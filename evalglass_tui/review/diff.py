@@ -77,8 +77,16 @@ class MetricDiff(Generic[MetricT]):
 
     @property
     def is_decisive(self) -> bool:
-        """Whether a regression in it rejects the candidate. In a format without gates, every metric is."""
-        return self.can_gate or (self.candidate is not None and self.candidate.gate is None)
+        """Whether a regression in it rejects the candidate. In a format without gates, every score is."""
+        return self.can_gate or (self.candidate is not None and self.candidate.gate is None and not self.is_usage)
+
+    @property
+    def is_usage(self) -> bool:
+        return any(side.is_usage for side in (self.parent, self.candidate) if side)
+
+    @property
+    def is_figure(self) -> bool:
+        return any(side.is_figure for side in (self.parent, self.candidate) if side)
 
     @property
     def delta_is_not_the_difference(self) -> bool:
@@ -87,6 +95,12 @@ class MetricDiff(Generic[MetricT]):
         if old is None or new is None or self.delta.delta is None:
             return False
         return not close(new - old, self.delta.delta)
+
+
+class SettingChange(NamedTuple):
+    name: str
+    before: str | None
+    after: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +112,12 @@ class Diff(Generic[RunT, MetricT]):
     @property
     def changed_dimensions(self) -> dict[str, Fingerprint]:
         return self.candidate.differs_from(self.parent)
+
+    @property
+    def changed_settings(self) -> list[SettingChange]:
+        old, new = self.parent.settings, self.candidate.settings
+        both = (SettingChange(name, old.get(name), new.get(name)) for name in {**new, **old})
+        return [setting for setting in both if setting.before != setting.after]
 
     @property
     def trusted(self) -> bool:
@@ -173,7 +193,7 @@ def changes(diff: Diff) -> Iterator[Change]:
     for name, metric in diff.metrics.items():
         before, after = metric.parent, metric.candidate
         if before is None or after is None:
-            was, now = ((side.recorded_result or "no gate") if side else None for side in (before, after))
+            was, now = ((side.recorded_result or "") if side else None for side in (before, after))
             yield Change("metric", name, was, now)
             continue
         if before.recorded_result != after.recorded_result:

@@ -122,17 +122,23 @@ class Movers:
         rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
         wanted = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
         rank = np.array([*map(wanted.index, MOVES), len(MOVES)], dtype=np.int8)
-        return rows[np.argsort(rank[moves[rows]], kind="stable")]
+        usage = [name for name, metric in self.diff.metrics.items() if metric.is_usage]
+        is_usage = np.concatenate([side.scores.metric.among(usage) for side in (self.candidate, self.parent)])
+        last = is_usage[rows] * np.int8(len(rank))  # or the jitter of timings would bury the scores that moved
+        return rows[np.argsort(rank[moves[rows]] + last, kind="stable")]
 
     def rankings(self, metric: str) -> dict[str, Ranking]:
         """For each kind of move that the metric has, the worst first."""
-        found, rankings = self.diff.metrics[metric], {}
-        for move in [move for move in REAL_MOVES if found.counts[move]] or ["worse"]:
-            side, rows = (self.parent, found.before.row) if move == "dropped" else (self.candidate, found.after.row)
-            present = rows != ABSENT
-            hit = found.moves[present] == MOVES.index(move)
-            rankings[move] = rank_slices(side.examples.metadata, side.examples.of_score[rows[present]], hit)
-        return rankings
+        counts = self.diff.metrics[metric].counts
+        return {move: self.ranking(metric, move) for move in [m for m in REAL_MOVES if counts[m]] or ["worse"]}
+
+    def ranking(self, metric: str, move: str) -> Ranking:
+        """Only an item that counts in both runs could have got better or worse, so only those are weighed."""
+        found = self.diff.metrics[metric]
+        side, rows = (self.parent, found.before.row) if move == "dropped" else (self.candidate, found.after.row)
+        among = found.is_paired if move in ("worse", "better", "changed") else rows != ABSENT
+        hit = found.moves[among] == MOVES.index(move)
+        return rank_slices(side.examples.metadata, side.examples.of_score[rows[among]], hit)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.candidate.run, self.candidate.examples, self.tags)

@@ -114,10 +114,12 @@ def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
 
 
 def _untested_metrics(diff: Diff) -> Iterator[str]:
-    no_direction, too_few = [], []
+    no_direction, too_few, figures = [], [], []
     for name, metric in diff.metrics.items():
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
-        if metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
+        if metric.is_figure:
+            figures.append(name)
+        elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
             no_direction.append(name)
         elif (
             metric.delta.outcome == "unresolved" and has_values and not metric.counts["same"] + metric.counts["better"]
@@ -125,6 +127,8 @@ def _untested_metrics(diff: Diff) -> Iterator[str]:
             too_few.append(name)
     if no_direction:
         yield f"regressions in {first_few(no_direction)}: the direction is unknown"
+    if figures:
+        yield f"whether a move in {first_few(figures)} is more than noise: there are no item scores to pair"
     if too_few:
         yield f"regressions in {first_few(too_few)}: fewer than two examples count in both runs"
 

@@ -1,5 +1,6 @@
 """Stored values against recomputed ones, as checks."""
 
+import math
 from typing import Any
 
 from evalglass_tui.model.checks import Check
@@ -13,7 +14,9 @@ def comparison(check: str, about: str | None, stored: dict[str, Any], recomputed
 
 
 def agree(a: Any, b: Any) -> bool:
-    return close(a, b) if isinstance(a, float) and isinstance(b, float) else bool(a == b)
+    if isinstance(a, float) and isinstance(b, float):
+        return close(a, b) or (math.isnan(a) and math.isnan(b))
+    return bool(a == b)
 
 
 def differences(stored: dict[str, Any], recomputed: dict[str, Any]) -> str:

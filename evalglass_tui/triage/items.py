@@ -36,7 +36,7 @@ class Items:
 
     @cached_property
     def tags(self) -> Mapping[str, Mask]:
-        return {"failing": _failing(self.run), "unscored": ~self.scores.is_counted}
+        return {"failing": _failing(self.run), "unscored": self.scores.is_unscored}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""

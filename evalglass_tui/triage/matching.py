@@ -95,7 +95,7 @@ def search(query: Query, run: Run, examples: Examples, keep: Mask) -> Mask:
     finders = [_finder(query, term) for term in terms]
 
     def source_texts(numbers: list[int]) -> Iterator[Any]:
-        return (row and (row.input, row.output, row.reference, row.details) for row in examples.read(numbers))
+        return (row and row.texts for row in examples.read(numbers))
 
     def diagnostics(codes: list[int]) -> Iterator[Any]:
         return (unpack(scores.rest.values[code]).get("diagnostics") for code in codes)

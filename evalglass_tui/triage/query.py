@@ -8,10 +8,10 @@ import regex
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.scores import SEVERITIES, STATUSES, VALIDITIES
+from evalglass_tui.model.scores import POOLED, SEVERITIES, STATUSES, VALIDITIES
 
 MOVES = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
-WORDS = {"status": (*STATUSES, *VALIDITIES), "severity": SEVERITIES, "is": ("failing", "unscored", *MOVES)}
+WORDS = {"status": (*STATUSES, POOLED, *VALIDITIES), "severity": SEVERITIES, "is": ("failing", "unscored", *MOVES)}
 FIELDS = ("metric", "id", "code", *WORDS)
 
 Pattern = tuple[str, ...]

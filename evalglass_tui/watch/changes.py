@@ -81,6 +81,7 @@ class SaveDebouncer:
         if self.just_changed:
             self.pending |= changed
             self._quiet_at = time.monotonic() + QUIET_SECONDS
+        self.pending -= snapshot.run_files  # a new log looks like an input until it is recognised
         if not self.pending or time.monotonic() < self._quiet_at:
             return []
         saved, self.pending = sorted(self.pending), set()

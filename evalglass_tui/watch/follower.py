@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import parent_items
+from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, stamp
 from evalglass_tui.formats.tracker import RunText, Tracker
@@ -15,7 +15,7 @@ from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
-from evalglass_tui.watch.timeline import Iteration, Movement, Timeline, movement, movers_of
+from evalglass_tui.watch.timeline import Iteration, Movement, Timeline, movement
 
 DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "gone"]
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -106,7 +106,7 @@ class Follower:
         return Items(run, text.examples).prepared(), text
 
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
-        since = self.timeline.next_parent(items.run.ref)
+        since = self.timeline.next_parent(items.run)
         movers, moved = await self._offload(partial(self._compare, since, items))
         self.shown, self.movers, self._save_text, self.why_unsaved = items, movers, text.save, text.why_unsaved
         self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0)

@@ -7,8 +7,9 @@ from datetime import datetime
 from rich.text import Text
 
 from evalglass_tui.present.badges import badge, loud_badge, tone
+from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import Piece, long_text, stack
-from evalglass_tui.present.listing import Cell, Col, Listing
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.reviews.metrics import moves_in_brief
 from evalglass_tui.present.reviews.movers import move_badge
 from evalglass_tui.present.text import Part, joined, line
@@ -27,6 +28,13 @@ _DISK = {
 
 
 def what_moved(iteration: Iteration) -> Text:
+    if (left := iteration.unfinished) is None:
+        return _moves(iteration)
+    bar = progress_bar(left.progress, left.done / left.planned) if left.planned else line(left.progress)
+    return joined("  ", bar, line(("so far: ", "muted"), _moves(iteration)) if iteration.moved else None)
+
+
+def _moves(iteration: Iteration) -> Text:
     moved, trusted = iteration.moved, iteration.status != "contradicted"
     if moved is None:
         return line(("first run seen", "muted"))
@@ -60,7 +68,8 @@ def watch_line(watcher: Watcher) -> Text:
         return joined("  ", ("‖ paused", "warn"), ("f resumes", "muted"), last)
     if watcher.rerun and watcher.is_running:
         doing = "writing" if watcher.follower.disk == "writing" else "running"
-        return joined("  ", (f"◌ {doing} {watcher.rerun.seconds:.1f} s", "accent"), *watcher.rerun.lines[-1:])
+        news = [last] if iterations and iterations[-1].unfinished else watcher.rerun.lines[-1:]
+        return joined("  ", (f"◌ {doing} {watcher.rerun.seconds:.1f} s", "accent"), *news)
     if watcher.follower.disk == "writing":
         return joined("  ", ("◌ writing", "accent"), last)
     if stale := why_stale(watcher):
@@ -77,16 +86,24 @@ def error_tail(watcher: Watcher) -> list[str]:
 def iteration_line(iteration: Iteration) -> Text:
     is_contradicted = iteration.verdict and iteration.status == "contradicted"
     verdict = f"says {iteration.verdict}" if is_contradicted else iteration.verdict
-    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, iteration.status, what_moved(iteration))
+    return joined(
+        "  ", f"#{iteration.number}", iteration.ref.name, verdict, _status(iteration)[2:], what_moved(iteration)
+    )
+
+
+def _status(iteration: Iteration) -> Text:
+    is_unfinished = iteration.unfinished and iteration.status != "contradicted"
+    return badge("unfinished" if is_unfinished else iteration.ref.status_word(iteration.status))
 
 
 def metric_marks(movers: Movers) -> dict[str, Part]:
-    marks: dict[str, Part] = {}
+    marks, is_unfinished = dict[str, Part](), movers.diff.candidate.unfinished is not None
     for name, metric in movers.diff.metrics.items():
         turned = (
             metric.parent and metric.candidate and metric.parent.recorded_result != metric.candidate.recorded_result
         )
-        if mark := moves_in_brief(metric.counts, movers.diff.trusted) or (line(("gate", "accent")) if turned else None):
+        counts = {} if metric.is_usage else metric.counts | ({"dropped": 0} if is_unfinished else {})
+        if mark := moves_in_brief(counts, movers.diff.trusted) or (line(("gate", "accent")) if turned else None):
             marks[name] = mark
     return marks
 
@@ -102,7 +119,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
             datetime.fromtimestamp(iteration.time).strftime("%H:%M:%S"),
             iteration.ref.name,
             badge(iteration.verdict, iteration.status != "contradicted") if iteration.verdict else None,
-            badge(iteration.status),
+            _status(iteration),
             what_moved(iteration),
         ]
 
@@ -111,7 +128,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
     columns = [
         Col("", 6),
         Col("time", 8),
-        Col("run", 8, 16, drop=1),
+        Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop=1),
         Col("verdict", 9 if has_verdicts else 0, 15),
         Col("verification", 14),
         Col("what moved", 30, 200),

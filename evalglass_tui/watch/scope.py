@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from evalglass_tui.catalog import Catalog, walk
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, Stamp, absolute, exists, files_below, real, stamp
-from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.formats.base import Search
+from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.formats.tracker import Tracker, WatchedProject
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
@@ -38,17 +39,25 @@ class FileSnapshot:
     folders: dict[Path, int]
     """Where a change to any of this would show, with inodes."""
     possible_outputs: frozenset[Path]
+    run_files: frozenset[Path]
 
 
 class WatchScope:
     def __init__(
-        self, top: Path, config: Path | None = None, also: Sequence[Path] = (), ignored: Sequence[Path] = ()
+        self,
+        top: Path,
+        config: Path | None = None,
+        also: Sequence[Path] = (),
+        ignored: Sequence[Path] = (),
+        runner: str | None = None,
+        series: str | None = None,
     ) -> None:
-        self.top, self.chosen = absolute(top), config
+        """`runner` and `series` are those to keep to."""
+        self.top, self.chosen, self._runner, self._series = absolute(top), config, runner, series
         self._part: int | None = None
         if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
-        elif not self.top.is_dir() and (exists(self.top) or "::" in self.top.name):
+        elif not self.top.is_dir() and (exists(self.top) or "::" in str(self.top)):
             ref, *others = Catalog(config).find(self.top)
             self.top, self._part = ref.path.parent if ref.is_a_folder else ref.path, None if others else ref.part
         self._also, self._ignored = list(map(absolute, also)), list(map(absolute, ignored))
@@ -89,30 +98,41 @@ class WatchScope:
         files = [file for ref in refs.values() for file in self.trackers[ref.format].files(ref)]
         runs_folders = {ref.folder for ref in self._found if ref.folder} | ({project.runs_folder} if project else set())
         baseline = project.baseline_files if project else ()
-        certain, possible_outputs = self._inputs(config, refs.values())
+        certain, possible_outputs = self._inputs(config, refs.values(), files)
         inputs = {path: stamp(path) for path in (*certain, *sorted(possible_outputs))}
         watched = {self.top, *runs_folders, *(path.parent for path in (*files, *inputs, *baseline))}
         folders = dict(map(_nearest_folder, watched))
-        return FileSnapshot(runs, inputs, config, tuple(map(stamp, baseline)), folders, possible_outputs)
+        stamps = tuple(map(stamp, baseline))
+        return FileSnapshot(runs, inputs, config, stamps, folders, possible_outputs, frozenset(files))
 
     def _search(self) -> None:
-        began, catalog = time.monotonic(), Catalog(self.chosen)
+        began, catalog = time.monotonic(), Catalog(self.chosen, self._runner)
         is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
         searches = walk(self.top, with_history=is_in_history, unread={})
-        self.configs = {config: own for name, own in self.trackers.items() for config in own.configs(searches[name])}
+        trackers = [(name, own) for name, own in self.trackers.items() if self._runner in (None, ALL, name)]
+        configs = {config: own for name, own in trackers for config in own.configs(searches[name])}
+        if self._runner is None and any(config.is_relative_to(self.top) for config in configs):
+            searches |= {name: Search(self.top, []) for name, entry in FORMATS.items() if entry.is_log}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             found = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
-            self._found = [ref for ref in found if ref.role != "baseline" and self._part in (None, ref.part)]
+            self._found = list(filter(self._is_wanted, found))
+        has_only_logs = self._runner is None and any(ref.is_log for ref in self._found)
+        self.configs = {} if has_only_logs else configs  # a project above them has nothing to do with logs
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)
 
-    def _inputs(self, config: Path | None, runs: Collection[RunRef]) -> tuple[list[Path], frozenset[Path]]:
+    def _is_wanted(self, ref: RunRef) -> bool:
+        return ref.role != "baseline" and self._part in (None, ref.part) and self._series in (None, ref.series)
+
+    def _inputs(
+        self, config: Path | None, runs: Collection[RunRef], run_files: Collection[Path]
+    ) -> tuple[list[Path], frozenset[Path]]:
         """Those that are surely inputs, and the possible outputs."""
         paths = [real(config) if config.is_symlink() else config] if config else []
         paths += self.project.inputs if self.project else []
         written = [*self._ignored, *(ref.folder or ref.shown_path for ref in runs if ref.is_a_folder)]
         written += map(absolute, (self.project.runs_folder, *self.project.baseline_files)) if self.project else ()
-        like_a_run = {(ref.path.parent, ref.path.suffix) for ref in runs}  # the next log may not be recognised yet
+        like_a_run = {(file.parent, file.suffix) for file in run_files}  # the next log may not be recognised yet
         for extra in self._also:
             below = (path for path in files_below(extra) if (path.parent, path.suffix) not in like_a_run)
             named = islice(below, _MOST_ALSO) if extra.is_dir() else [extra]

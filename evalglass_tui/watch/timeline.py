@@ -10,11 +10,12 @@ import numpy as np
 from evalglass_tui import limits
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import modified
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.review.diff import MOVES, REAL_MOVES, diff_runs
+from evalglass_tui.model.run import Run, Unfinished
+from evalglass_tui.review.diff import MOVES, REAL_MOVES
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.review.review import Review
 from evalglass_tui.triage.items import Items
 
 
@@ -28,17 +29,11 @@ class Movement:
     why_not_paired: str = ""
 
 
-def movers_of(before: Items, after: Items) -> Movers:
-    """Without the concerns, which are worked out only if the Diff tab is opened."""
-    diff = diff_runs(before.run, after.run)
-    movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
-    movers.order("as recorded")
-    return movers
-
-
 def movement(movers: Movers) -> Movement:
     counts, gates = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0)), dict[str, str]()
     for name, metric in movers.diff.metrics.items():
+        if metric.is_usage:
+            continue
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
         for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
             moved = metric.moves == MOVES.index(move)
@@ -49,6 +44,8 @@ def movement(movers: Movers) -> Movement:
         result = metric.candidate.effective_result if metric.candidate else None
         if metric.parent and result and result != metric.parent.recorded_result:
             gates[name] = result
+    if movers.diff.candidate.unfinished:  # they have not had their turn
+        del counts["dropped"]
     identical = movers.diff.parent.identity == movers.diff.candidate.identity
     return Movement({move: count for move, count in counts.items() if count}, gates, identical)
 
@@ -67,6 +64,13 @@ class Iteration:
     """None for the first of its series."""
     since: int | None
     """The iteration that `moved` is measured from."""
+    unfinished: Unfinished | None
+    size: int
+
+    def is_continued_by(self, run: Run) -> bool:
+        """Whether the run is this one, with more of it written."""
+        is_the_same = run.ref.origin != "" and (self.ref.key, self.ref.origin) == (run.ref.key, run.ref.origin)
+        return is_the_same and (self.unfinished is not None or self.size < run.size)
 
 
 class Timeline:
@@ -78,22 +82,30 @@ class Timeline:
     @property
     def previous(self) -> Iteration | None:
         """The one before the newest, in the same series."""
-        *earlier, newest = self.iterations or [None]
-        return _first_in_series(reversed(earlier), newest.ref) if newest else None
+        newest_first = list(reversed(self.iterations))
+        return _first_in_series(newest_first[1:], newest_first[0].ref) if newest_first else None
 
     def parent_of_newest(self, chosen: Iteration | None) -> Iteration | None:
         """Never the newest itself: a review of a run against itself would find nothing, and say promote."""
         return self.previous if chosen is None or chosen is self.iterations[-1] else chosen
 
-    def next_parent(self, ref: RunRef) -> Iteration | None:
+    def next_parent(self, run: Run) -> Iteration | None:
         """What a new run is compared with."""
-        return _first_in_series((self.pinned, *reversed(self.iterations)), ref)
+        earlier = (one for one in (self.pinned, *reversed(self.iterations)) if one and not one.is_continued_by(run))
+        return _first_in_series(earlier, run.ref)
 
     def add(self, items: Items, moved: Movement | None, since: Iteration | None, written: float) -> None:
-        run, number = items.run, self.iterations[-1].number + 1 if self.iterations else 1
+        """A run that has grown takes the place of its earlier state."""
+        run, number = items.run, max((one.number for one in self.iterations), default=0) + 1
+        if replaced := next((one for one in self.iterations if one.is_continued_by(run)), None):
+            self.iterations.remove(replaced)
+            number = replaced.number
         ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
-        added = Iteration(number, time.time(), ref, run.verdict, run.status, written, moved, since_number)
+        state = run.verdict, run.status, written, moved, since_number, run.unfinished, run.size
+        added = Iteration(number, time.time(), ref, *state)
         self.iterations.append(added)
+        if replaced and self.pinned is replaced:
+            self.pinned = added
         # Marked as history, because the next run overwrites its files.
         self._held[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
         self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
@@ -102,12 +114,14 @@ class Timeline:
         """From memory, or else where the runner's history has it."""
         if (held := self._held.get(iteration)) is not None:
             return held
-        ref = iteration.ref
+        ref, written = iteration.ref, iteration.written
         for copy in Catalog().format(ref.format).series(ref):
-            if copy.identity == ref.identity and copy.role != "latest":
+            is_the_log = ref.is_log and (copy.key, copy.origin, modified(copy.path)) == (ref.key, ref.origin, written)
+            if is_the_log or (copy.identity == ref.identity and copy.role != "latest"):
                 return copy
         raise UserError(f"Iteration {iteration.number} is no longer in memory, and the history has no copy of it.")
 
 
-def _first_in_series(iterations: Iterable[Iteration | None], ref: RunRef) -> Iteration | None:
-    return next((one for one in iterations if one and one.ref.series_key == ref.series_key), None)
+def _first_in_series(iterations: Iterable[Iteration], ref: RunRef) -> Iteration | None:
+    """A run that was cut off is no measure for a later one."""
+    return next((one for one in iterations if one.ref.series_key == ref.series_key and not one.unfinished), None)

@@ -75,7 +75,8 @@ class Watcher:
     async def _step(self, debouncer: SaveDebouncer) -> None:
         # Asked before looking, so that all that an exited command wrote is in the snapshot.
         exit_code = self.rerun.exit_code if self.rerun and self.is_running else None
-        snapshot = await asyncio.to_thread(self.plan.scope.snapshot, search=exit_code is not None)
+        may_be_a_log = bool(debouncer.pending) and not self.plan.scope.configs
+        snapshot = await asyncio.to_thread(self.plan.scope.snapshot, search=exit_code is not None or may_be_a_log)
         self._signal.listen_to(snapshot.folders)
         saved = await asyncio.to_thread(debouncer.notice, snapshot)
         # The run that an edit led to can land before the save has settled.
@@ -128,6 +129,7 @@ class Watcher:
         key = iterations[-1].ref.key if self.follower.disk == "whole" else None
         was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
         fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)
+        fresh = fresh and not iterations[-1].unfinished
         if now and fresh and exit_code in self.plan.scope.trackers[now.ref.format].verdict_exit_codes:
             return ""
         ended = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"

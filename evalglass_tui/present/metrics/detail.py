@@ -29,6 +29,7 @@ def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence
     return spaced(
         opening,
         SideBySide([_estimate(metric, items.run.trusted), section("Scores", scores), *panels], least_width=36),
+        facts(metric.remarks),
         where_to_look(items, metric),
         _worst_items(items, metric),
     )
@@ -43,6 +44,11 @@ def _estimate(metric: Metric, trusted: bool) -> Piece:
     measured, interval = metric.measured, metric.measured.interval
     if measured.value is None:
         return None
+    if metric.is_figure:
+        words = (
+            f"{number(measured.value)} is no mean of item scores ({metric.aggregation}), so it has no interval here."
+        )
+        return section("Figure", line(words))
     if interval:
         method = f"{interval.level * 100:g}% {_METHODS.get(interval.method, interval.method)}"
     else:

@@ -28,6 +28,12 @@ def method_note(ranking: Ranking) -> Text:
     return line((words + skipped, "muted"))
 
 
+def ranking_listing(ranking: Ranking, trouble: str, why_none_possible: str = "") -> Listing[Slice]:
+    """An empty list is an all-clear only if something was tested."""
+    untested = f"No slice was tested: either no item is {trouble}, or all are, or no metadata groups them."
+    return slices_listing(ranking.slices, trouble, why_none_possible or ("" if ranking.tried else untested))
+
+
 def slices_listing(slices: Sequence[Slice], trouble: str, empty: str = "") -> Listing[Slice]:
     def cells(found: Slice) -> list[Cell]:
         name = line(("! ", "bad"), (slice_name(found), "strong")) if found.significant else f"  {slice_name(found)}"

@@ -10,7 +10,7 @@ from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import number, signed, span
+from evalglass_tui.present.numbers import ABSENT, number, signed, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.wording import plural
 
@@ -59,6 +59,8 @@ def _label(metric: Metric) -> str:
 
 def _counted(metric: Metric) -> Part:
     measured = metric.measured
+    if metric.is_figure and not measured.total:
+        return ABSENT, "muted"
     return line((f"{measured.n:,}", "" if measured.n == measured.total else "warn"), (f"/{measured.total:,}", "muted"))
 
 
@@ -78,7 +80,7 @@ def metrics_listing(
         return [
             line(glyph(word, trusted), " ", (_label(metric), "strong" if metric.needs_attention else "")),
             (number(measured.value), "strong"),
-            lambda width: drawing(width, bar_tone(metric, trusted)),
+            None if metric.is_figure else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
             _counted(metric),
             marks.get(metric.name),
@@ -99,7 +101,7 @@ def metrics_listing(
         Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop=3),
         Col("gate", widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0, drop=4),
         Col("role", 4 if has_gates else 0, drop=1),
-        Col("tier", widest(map(tier_chip, ordered), 0, 14), drop=2),
+        Col("tier" if has_gates else "", widest(map(tier_chip, ordered), 0, 14), drop=2),
     ]
     return Listing(columns, _groups(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 

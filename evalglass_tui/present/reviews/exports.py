@@ -11,10 +11,10 @@ from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
 from evalglass_tui.present.reviews.metrics import (
-    OUTCOMES,
     cautions,
     delta_notes,
     moves_words,
+    outcome_badge,
     regressions_first,
     value_of,
 )
@@ -59,10 +59,11 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review, "Metric")
     runs = (("Candidate", diff.candidate), ("Parent", diff.parent))
-    yield from markdown_table(
-        ("", "Run", "Verdict", "Verification", "Identity"),
-        ((role, run.run_id, run.verdict or ABSENT, run.status, run.identity[:12]) for role, run in runs),
-    )
+    table = [["", "Run", "Verdict", "Verification", "Identity"]]
+    table += [[role, run.run_id, run.verdict or ABSENT, run.status_word, run.identity[:12]] for role, run in runs]
+    if diff.candidate.ref.is_log:
+        table = [row[:2] + row[3:] for row in table]
+    yield from markdown_table(table[0], table[1:])
     metrics = regressions_first(diff)
     titles = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Holm p", "Items")
     yield from markdown_table(titles, (_metric_cells(diff, metric) for metric in metrics))
@@ -81,7 +82,7 @@ def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
     delta, p = metric.delta, diff.adjusted_p.get(metric.name)
     figures = [value_of(metric.parent), value_of(metric.candidate), signed(delta.delta), span(delta.interval)]
     chance = ABSENT if p is None or delta.outcome == "not_comparable" else p_value(p)
-    outcome = badge(delta.outcome, word=OUTCOMES[delta.outcome]).plain
+    outcome = outcome_badge(metric).plain
     return [metric.name, *figures, f"{delta.n_paired:,}", outcome, chance, moves_words(metric.counts).plain]
 
 
@@ -101,6 +102,7 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "candidate": run_document(diff.candidate),
         "parent": run_document(diff.parent),
         "changed_dimensions": list(diff.changed_dimensions),
+        "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
         "metrics": {name: _metric(diff, metric) for name, metric in diff.metrics.items()},
     }
@@ -112,7 +114,7 @@ def concern_document(concern: Concern) -> dict[str, Any]:
 
 
 def run_document(run: Run) -> dict[str, Any]:
-    named = {"path": str(run.path), "run_id": run.run_id, "identity": run.identity}
+    named = {"path": str(run.path), "part": run.ref.part, "run_id": run.run_id, "identity": run.identity}
     return named | {"verdict": run.verdict, "status": run.status}
 
 

@@ -27,7 +27,7 @@ OUTCOMES = {
 
 
 def regressions_first(diff: Diff) -> list[MetricDiff]:
-    return sorted(diff.metrics.values(), key=lambda m: (m.delta.outcome != "regression", not m.can_gate))
+    return sorted(diff.metrics.values(), key=lambda m: (m.delta.outcome != "regression", not m.can_gate, m.is_usage))
 
 
 def value_of(side: Metric | None) -> str:
@@ -42,8 +42,9 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
     return joined(" ", *(line(glyph(move, trusted), f"{counts[move]:,}") for move in REAL_MOVES if counts.get(move)))
 
 
-def _outcome(metric: MetricDiff, trusted: bool) -> Text:
-    return badge(metric.delta.outcome, trusted, OUTCOMES[metric.delta.outcome])
+def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
+    is_untested = metric.is_figure and metric.is_compared
+    return badge(metric.delta.outcome, trusted, "not tested" if is_untested else OUTCOMES[metric.delta.outcome])
 
 
 def _around_zero(metric: MetricDiff) -> Scale:
@@ -57,7 +58,7 @@ def diff_columns(diff: Diff) -> list[Col]:
     metrics = diff.metrics.values()
     names = widest(diff.metrics, 6) + 2
     return [
-        Col("  metric", min(names, 16), names),
+        Col("  metric", min(names, 24 if diff.candidate.ref.is_log else 16), names),
         Col("parent", widest((value_of(m.parent) for m in metrics), 6), align="right"),
         Col("now", widest((value_of(m.candidate) for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
@@ -70,8 +71,8 @@ def diff_columns(diff: Diff) -> list[Col]:
 
 
 def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
-    delta, outcome = metric.delta, _outcome(metric, trusted)
-    words = moves_words(metric.counts, trusted) or line(("no move", "muted"))
+    delta, outcome = metric.delta, outcome_badge(metric, trusted)
+    words = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
     return [
         line(outcome[:2], (metric.name, "strong" if delta.outcome == "regression" else "")),
         value_of(metric.parent),
@@ -141,7 +142,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
     axis = Axis(delta.delta, delta.interval, 0.0, _around_zero(metric), tone(delta.outcome, trusted))
     return spaced(
         stack(
-            line((metric.name, "strong"), "  ", _outcome(metric, trusted), figures),
+            line((metric.name, "strong"), "  ", outcome_badge(metric, trusted), figures),
             facts([("parent", _side(metric.parent, trusted)), ("candidate", _side(metric.candidate, trusted))]),
             *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
         ),

@@ -12,6 +12,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import diagnostics, input_section, judge_section, metadata_section, source_row
 from evalglass_tui.present.scores.differences import compared
@@ -33,6 +34,7 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
 _BATCH = 200
+_OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")
 
 
 def move_badge(movers: Movers, row: int) -> Text:
@@ -98,8 +100,8 @@ def mover_detail(movers: Movers, row: int, limit: int) -> Piece:
         ),
         SideBySide(
             [
-                _score("Parent", movers.parent, before, old_remarks),
-                _score("Candidate", movers.candidate, after, new_remarks),
+                _score("Parent", movers.parent, before, old_remarks, attempts_detail(old, limit)),
+                _score("Candidate", movers.candidate, after, new_remarks, attempts_detail(new, limit)),
             ]
         ),
         metadata_section(example) if example else None,
@@ -131,12 +133,12 @@ def _reference(example: Example, limit: int) -> Piece:
     return None if example.reference is None else section("Reference", readable(example.reference, limit))
 
 
-def _score(role: str, items: Items, row: int | None, remarks: Piece) -> Piece:
+def _score(role: str, items: Items, row: int | None, remarks: Piece, attempts: Piece) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
     found = items.scores.extras(row).get("diagnostics")
     title = line((role, "heading"), "  ", marked_value(items, row))
-    return stack(title, remarks, diagnostics(found or ()), judge_section(items.run, row))
+    return stack(title, remarks, diagnostics(found or ()), judge_section(items.run, row), attempts)
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
@@ -150,7 +152,7 @@ def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iter
         for row, (before, after) in zip(batch, pairs, strict=True):
             old = {} if before is None else next(olds)
             new = (
-                old | dict.fromkeys(("value", "status", "validity", "output", "details", "diagnostics"))
+                old | dict.fromkeys([*_OF_THE_CANDIDATE, *(old.keys() & {"attempts", "repeats"})])
                 if after is None
                 else next(news)
             )

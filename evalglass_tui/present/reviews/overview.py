@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from rich.console import Group
@@ -22,22 +23,25 @@ from evalglass_tui.present.reviews.metrics import (
     regressions_first,
     value_of,
 )
-from evalglass_tui.present.runs.header import verdict_badge
+from evalglass_tui.present.runs.header import status_badge, verdict_badge
+from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
-from evalglass_tui.review.diff import Change, Diff, MetricDiff, changes
+from evalglass_tui.review.diff import Change, Diff, MetricDiff, SettingChange, changes
 from evalglass_tui.review.review import Promotion, Review
 from evalglass_tui.wording import plural
 
 _NAMED = 3
 _VALUES_NAMED = 4
+_SETTING_SHOWN = 80
 CHANGES_PRINTED = 20
 _WHY_IT_MATTERS = {
     "contradicted": "Its numbers cannot be believed. Run it again.",
     "verdict_red": "A baseline that fails its own gates makes every later run look better.",
+    "unfinished": "The samples that are missing may be the very ones that fail.",
     "regression": "The interval of the paired delta lies wholly on the wrong side of zero.",
-    "no_improvement": "A gain is an improvement beyond noise in a metric that can gate.",
-    "informational_regression": "The metric has no authority, but its evidence is that things got worse.",
+    "no_improvement": "A gain is an improvement beyond noise in a metric that could also reject the candidate.",
+    "informational_regression": "This metric cannot reject a candidate, but its evidence is that things got worse.",
     "unconfirmed": "The Checks tab says which claims could not be recomputed.",
     "not_comparable": "The figures only describe the two runs. Once this is waived they are compared, as usual.",
     "rules_changed": "The candidate was held to other rules than the parent, so the same verdict may mean less.",
@@ -60,7 +64,7 @@ class Remark(NamedTuple):
     words: str
 
 
-Row = Concern | MetricDiff | Change | Remark
+Row = Concern | MetricDiff | Change | SettingChange | Remark
 
 
 def run_name(run: Run) -> str:
@@ -85,6 +89,8 @@ def concern_parts(review: Waivable, concern: Concern) -> tuple[Text, Text]:
 
 def change_words(change: Change) -> str:
     name = f"{change.metric} {change.code}" if change.code else change.metric
+    if "" in (change.before, change.after):  # a metric with no gate
+        return f"{change.kind} {name}: {'new' if change.before is None else 'gone'}"
     if change.before is None or change.after is None:
         return f"{change.kind} {name}: " + (
             f"new ({change.after})" if change.before is None else f"gone (was {change.before})"
@@ -93,11 +99,28 @@ def change_words(change: Change) -> str:
 
 
 def dimension_words(diff: Diff) -> list[str]:
-    return [f"fingerprint {name}: {own.covers}" for name, own in diff.changed_dimensions.items()]
+    told = {setting.name for setting in diff.changed_settings}
+    return [f"fingerprint {name}: {own.covers}" for name, own in diff.changed_dimensions.items() if name not in told]
+
+
+def setting_words(setting: SettingChange) -> str:
+    """Long values are shown from just before where they part."""
+    old, new = setting.before or "", setting.after or ""
+    alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    is_long = max(len(old), len(new)) > _SETTING_SHOWN
+    start = max(0, alike - _SETTING_SHOWN // 4) if is_long else 0
+
+    def brief(value: str | None) -> str:
+        if value is None:
+            return "(not set)"
+        piece = " ".join(value[start : start + _SETTING_SHOWN].split())
+        return ("…" if start else "") + piece + ("…" if len(value) > start + _SETTING_SHOWN else "")
+
+    return f"{setting.name}: {brief(setting.before)} → {brief(setting.after)}"
 
 
 def changes_in_words(diff: Diff) -> list[str]:
-    return [*dimension_words(diff), *map(change_words, changes(diff))]
+    return [*map(setting_words, diff.changed_settings), *dimension_words(diff), *map(change_words, changes(diff))]
 
 
 def concerns_in_brief(review: Waivable) -> str:
@@ -111,11 +134,14 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
             return diff_cells(row, diff.trusted)
         if isinstance(row, Concern):
             return [Text(" ").join(concern_parts(review, row))]
+        if isinstance(row, SettingChange):
+            return [line("· ", setting_words(row))]
         return [line("· ", change_words(row)) if isinstance(row, Change) else line(glyph(row.state), " ", row.words)]
 
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", [*review.concerns, *(Remark("stale", notice) for notice in review.notices)]),
         (COLUMN_TITLES, [*regressions_first(diff), *(Remark("notice", words) for words in delta_notes(diff))]),
+        ("Run with other settings", diff.changed_settings),
         ("Not checked", [Remark("unconfirmed", words) for words in review.unchecked]),
         ("Changes", [*changes(diff), *(Remark("notice", words) for words in dimension_words(diff))]),
     ]
@@ -132,6 +158,8 @@ def _key(row: Row) -> Hashable:
 def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
     if isinstance(row, MetricDiff):
         return metric_diff_detail(diff, row)
+    if isinstance(row, SettingChange):
+        return compared((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
     if not isinstance(row, Concern):
         return spaced(line(change_words(row) if isinstance(row, Change) else row.words), sides(review))
     waiver = f"Waive it with --allow {row.waiver}, or when you promote." if row.waiver else "It cannot be waived."
@@ -147,7 +175,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
 
 def sides(review: Review) -> Piece:
     def about(run: Run) -> Text:
-        return joined("  ", verdict_badge(run), badge(run.status), (short_path(run.ref.shown_path), "muted"))
+        return joined("  ", verdict_badge(run), status_badge(run), (short_path(run.ref.shown_path), "muted"))
 
     parent = about(review.diff.parent) if review.diff else line(("none yet", "muted"))
     return facts([("candidate", about(review.candidate)), ("parent", parent)])

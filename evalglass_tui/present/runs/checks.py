@@ -9,12 +9,13 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from evalglass_tui.model.checks import WORST_FIRST, Check, Notice, overall
+from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.numbers import short_path
+from evalglass_tui.present.runs.header import status_badge
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import View
 from evalglass_tui.stats.claims import agree, plain
@@ -44,15 +45,17 @@ def tally(checks: Iterable[Check]) -> str:
     return ", ".join([*doubts, f"{counts['ok']:,} ok"]) if doubts else f"all {plural(counts['ok'], 'check')} hold"
 
 
+def notice_state(notice: Notice) -> str:
+    return "stale" if notice.stale else "warning" if notice.qualifies_scores else "notice"
+
+
 def checks_listing(
     checks: Sequence[Check], notices: Sequence[Notice], more: Sequence[tuple[str, Sequence[CheckRow]]] = ()
 ) -> Listing[CheckRow]:
     ordered = sorted(checks, key=lambda check: WORST_FIRST.index(check.status))
     entries = [CheckRow(c.status, c.check, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
     doubts = [entry for entry in entries if entry.state != "ok"]
-    noticed = [
-        CheckRow("stale" if n.stale else "notice", "stale" if n.stale else "notice", "", n.message) for n in notices
-    ]
+    noticed = [CheckRow(notice_state(n), "stale" if n.stale else "notice", "", n.message) for n in notices]
     sections = [
         (f"Checks: {tally(checks)}", doubts),
         ("Notices", noticed),
@@ -109,24 +112,29 @@ def _side_by_side(entry: CheckRow) -> Piece:
     return table
 
 
-def checks_in_brief(checks: Sequence[Check], already_told: Collection[str] = ()) -> Group:
-    doubts = [check for check in checks if check.status != "ok" and check.metric not in already_told]
+def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Group:
+    doubts = [check for check in run.checks if check.status != "ok" and check.metric not in already_told]
     return stack(
-        line(badge(overall(checks)), f": {tally(checks)}"),
+        line(status_badge(run), f": {tally(run.checks)}"),
         *(bullet(glyph(c.status), _about(c.check, c.metric), c.message) for c in doubts),
     )
 
 
 def verification_lines(run: RunSummary) -> Iterator[Text]:
-    status = badge(run.status)
+    status = status_badge(run)
     status.align("left", 15)
     verdict = f"  ({'verdict' if run.trusted else 'stored verdict'}: {run.verdict})" if run.verdict else ""
     yield line(status, short_path(run.path if run.ref.part is None else run.ref.shown_path), (verdict, "muted"))
+    if run.unfinished:
+        yield line("    ", badge("unfinished"), f": it {run.unfinished.why}, with {run.unfinished.progress}")
     for check in run.checks:
         if check.status != "ok":
             yield line("    ", glyph(check.status), " ", _about(check.check, check.metric), check.message)
     for notice in run.notices:
-        yield line((f"    · {notice.message}", "muted"))
+        words = (
+            (glyph("warning"), f" {notice.message}") if notice.qualifies_scores else ((f"· {notice.message}", "muted"),)
+        )
+        yield line("    ", *words)
 
 
 def _about(check: str, subject: str | None) -> tuple[str, str]:

@@ -22,7 +22,9 @@ def title(name: str) -> Text:
 
 def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
     """Facts give way, the last first, where there is no room. The subtitle gets only what the age leaves."""
-    ranked: list[tuple[int, Part]] = [(0, part) for part in (title(run.run_id), *_verdict_and_status(run, stale))]
+    ranked: list[tuple[int, Part]] = [
+        (0, part) for part in (title(run.title or run.run_id), *_verdict_and_status(run, stale))
+    ]
     ranked.append((1, _ROLES.get(run.ref.role)))
     for rank, fact in enumerate(run.facts, 2):
         value = fact.short if fact.short and width < _ROOMY else fact.value
@@ -37,9 +39,10 @@ def alert(run: Run) -> Text | None:
     """The most pressing thing to know about the run, with a count of the rest."""
     doubts = [c for c in run.checks if c.status == run.status]
     stale = [notice.message for notice in run.notices if notice.stale or notice.leaves_repository]
+    notes = [notice.message for notice in run.notices if notice.qualifies_scores]
     messages = [check.in_words for check in doubts]
-    state = run.status if run.status == "contradicted" or not stale else "stale"
-    messages = stale + messages if state == "stale" else messages + stale
+    state = "stale" if run.status != "contradicted" and (stale or not messages) else run.status
+    messages = [*(stale + messages if state == "stale" else messages + stale), *notes]
     if not messages:
         return None
     return line(
@@ -56,8 +59,13 @@ def _verdict_and_status(run: RunSummary, stale: bool) -> list[Part]:
         return [loud_badge("contradicted"), sides if run.verdict else None]
     verdict = loud_badge(run.verdict, run.trusted and not stale, run.verdict_label) if run.verdict else None
     if run.is_stored_only:
-        return [verdict, ("not yet verified", "muted")]
-    return [loud_badge("stale") if stale else None, verdict, badge(run.status, trusted=not stale)]
+        return [verdict, (f"not yet {run.ref.status_word('verified')}", "muted")]
+    return [loud_badge("stale") if stale else None, verdict, status_badge(run, trusted=not stale)]
+
+
+def status_badge(run: RunSummary, trusted: bool = True) -> Text:
+    """An unfinished run is never green, however well its figures hold."""
+    return badge(run.status_word, trusted and not run.unfinished)
 
 
 def verdict_badge(run: RunSummary) -> Text | None:

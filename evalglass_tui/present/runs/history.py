@@ -9,7 +9,6 @@ from rich.text import Text
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
-from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import Piece, facts, section
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
@@ -39,6 +38,10 @@ def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, 
     return stretches
 
 
+def _has_verdicts(runs: Sequence[RunRef], summaries: Summaries) -> bool:
+    return any(seen.verdict for seen in summaries.values()) if summaries else not all(run.is_log for run in runs)
+
+
 def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, marked: RunRef | None) -> Listing[RunRef]:
     """One metric's intervals share a scale, so that they read down the page as a trend."""
     seen = [metric for run in summaries if (metric := _measured(summaries, run, name))]
@@ -48,7 +51,7 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         *(m.threshold for m in seen),
         *(b for i in intervals for b in (i.lower, i.upper)),
     ]
-    scale, has_verdicts = Scale.around(marks), not summaries or any(seen.verdict for seen in summaries.values())
+    scale, has_verdicts = Scale.around(marks), _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
         metric, trend = _measured(summaries, run, name), list[Cell]([None] * 4)
@@ -58,7 +61,7 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
             drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(("◆ " if run == marked else "  ", "key"), timestamp(run.time))
-        brief = glyph(summaries[run].status) if run in summaries else None
+        brief = line(status)[:1] if run in summaries else None
         return [time, verdict, brief, line(status)[2:], *trend, run_marks(run)]
 
     columns = [

@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ago, timestamp
-from evalglass_tui.present.runs.header import verdict_badge
+from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import plural
 
@@ -36,7 +36,9 @@ def verdict_cells(seen: RunSummary | None) -> tuple[Part, Part]:
         return None, ("… verifying", "muted")
     if seen.verdict and seen.status == "contradicted":
         return (f"says {seen.verdict}", "muted"), badge(seen.status)
-    return verdict_badge(seen), badge(seen.status)
+    if seen.unfinished and seen.status != "contradicted":
+        return verdict_badge(seen), badge("unfinished")
+    return verdict_badge(seen), status_badge(seen)
 
 
 def runs_listing(
@@ -60,10 +62,10 @@ def runs_listing(
             run_marks(ref),
         ]
 
-    name_width = widest((ref.name for ref in refs[:200]), 8)
+    name_width = widest((ref.name for ref in refs[:200]), 8, 60)
     columns = [
         Col("run", min(name_width, 16), name_width),
-        Col("verdict", 15),
+        Col("verdict", 0 if all(ref.is_log for ref in refs) else 15),
         Col("verification", 14),
         Col("time", 16),
         Col("", 10, drop=2),

@@ -33,13 +33,22 @@ def readable(value: Any, limit: int = TEXT_LIMIT) -> Piece:
     messages = turns(value)
     if messages is None:
         return free_form(value, limit)
-    more = line((f"and {len(messages) - _MOST_TURNS:,} more turns", "muted")) if len(messages) > _MOST_TURNS else None
-    return stack(facts(((as_text(m["role"]), "key"), _said(m, limit)) for m in messages[:_MOST_TURNS]), more)
+    most = _MOST_TURNS * limit // TEXT_LIMIT
+    more = line((f"and {len(messages) - most:,} more turns", "muted")) if len(messages) > most else None
+    return stack(facts(((as_text(m["role"]), "key"), _said(m, limit)) for m in messages[:most]), more)
 
 
 def _said(message: dict[str, Any], limit: int) -> Piece:
     content = message.get("content")
     parts = content if isinstance(content, list) else [] if content is None else [content]
     texts = [as_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts]
-    others = [f"{key}: {as_text(field)}" for key, field in message.items() if key not in ("role", "content") and field]
-    return long_text("\n".join(texts + others), limit)
+    calls = message["tool_calls"] if isinstance(message.get("tool_calls"), list) else []
+    told = ("role", "content", "tool_calls") if calls else ("role", "content")
+    others = [f"{key}: {as_text(field)}" for key, field in message.items() if key not in told and field]
+    return long_text("\n".join(filter(None, [*texts, *map(_call, calls), *others])), limit)
+
+
+def _call(call: Any) -> str:
+    if isinstance(call, dict) and call.keys() == {"function", "arguments"}:
+        return f"→ {as_text(call['function'])}({as_text(call['arguments'])})"
+    return f"→ {as_text(call)}"

@@ -21,6 +21,7 @@ from evalglass_tui.present.layout import (
     spaced,
     stack,
 )
+from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.table import marked_value
@@ -62,6 +63,7 @@ def item_detail(items: Items, row: int, limit: int = TEXT_LIMIT) -> Piece:
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
     return spaced(
         stack(item_title(items, row, example), remarks, _texts(example, limit) if example else None),
+        attempts_detail(example, limit),
         section("Diagnostics", diagnostics(extras.get("diagnostics") or ())),
         judge_section(items.run, row),
         SideBySide(
@@ -95,6 +97,8 @@ def _texts(example: Example, limit: int) -> Piece:
         return _steps(example, limit)
     details = facts(_details(example.details, limit))
     reference = None if example.reference is None else section("Reference", readable(example.reference, limit))
+    if len(example.attempts) > 1:  # each has its own output
+        return stack(input_section(example, limit), reference)
     if example.output is None and details is None:
         absent = line((example.why_no_output, "muted"))
         return stack(input_section(example, limit), section("Output", absent), reference)

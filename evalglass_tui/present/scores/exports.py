@@ -10,14 +10,16 @@ from typing import Any
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.scores.attempts import attempt_document
 from evalglass_tui.present.text import safe_lines, to_json
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import as_text
 
 TEXTS = ("input", "output", "reference", "metadata")
 CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")
-# New columns go at the end, so that the others keep their places. All but `details` are a diff's.
-LATER_COLUMNS = ("move", "parent_value", "parent_output", "details", "parent_mean", "mean")
+# New columns go at the end, so that the others keep their places. `attempts` is a log's, and all the
+# rest but `details` are a diff's.
+LATER_COLUMNS = ("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _BATCH = 200
 
@@ -31,7 +33,10 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
         examples = items.examples.read(items.examples.of_score[batch].tolist())
         for row, example in zip(batch.tolist(), examples, strict=True):
             allowed = example if example and (include_forbidden or not example.forbidden) else None
-            yield items.scores.score(row) | {key: getattr(allowed, key, None) for key in (*TEXTS, "details")}
+            document = items.scores.score(row) | {key: getattr(allowed, key, None) for key in (*TEXTS, "details")}
+            if items.run.ref.is_log:
+                document["attempts"] = list(map(attempt_document, allowed.attempts)) if allowed else None
+            yield document
 
 
 def json_lines(documents: Iterable[Document]) -> Iterator[str]:

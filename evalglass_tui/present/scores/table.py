@@ -9,7 +9,7 @@ from rich.text import Text
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.model.scores import Rows, ScoreTable
+from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.text import Part, joined, line
@@ -26,6 +26,8 @@ def score_value(scores: ScoreTable, row: int) -> Text:
     """An item that does not count shows its cause, never a number."""
     if scores.is_counted[row]:
         return line(number(float(scores.value[row])))
+    if scores.status[row] == POOLED:
+        return line((POOLED, "muted"))
     cause = scores.validity[row] if scores.status[row] == "scored" else scores.status[row]
     return line((cause.replace("_", " "), "warn"))
 
@@ -46,7 +48,8 @@ def gist(items: Items, row: int) -> Text:
     except InputError:
         example = None
     codes = " ".join(dict.fromkeys(finding.code for finding in items.scores.findings[row]))
-    start = " ".join(as_text(example.input)[:300].split()) if example and example.input is not None else ""
+    shown = (example.preview or example.input) if example else None
+    start = "" if shown is None else " ".join(as_text(shown)[:300].split())
     return joined("  ", (codes, "warn") if codes else None, (start, "muted") if start else None)
 
 

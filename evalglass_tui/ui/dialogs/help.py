@@ -17,6 +17,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 
 _STATUSES: Signs = [
     (badge("verified"), "the digests hold, and every claim recomputes"),
+    (badge("recomputed"), "the same for a log, which has no digests"),
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
 ]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from evalglass_tui.present.metrics.slices import method_note, slices_listing
+from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices import Ranking
 from evalglass_tui.ui.dialogs.base import Dialog
@@ -36,7 +36,7 @@ class SlicesDialog(Dialog[str]):
         kind = self._kinds[0]
         ranking = self._rankings[kind]
         self.retitle(f"Where {kind} items of {self._metric} concentrate")
-        self._table.show(slices_listing(ranking.slices, kind, self._no_metadata))
+        self._table.show(ranking_listing(ranking, kind, self._no_metadata))
         self._note.show(method_note(ranking))
 
     def action_switch(self) -> None:

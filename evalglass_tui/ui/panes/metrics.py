@@ -66,6 +66,8 @@ class MetricsPane(Pane[Items | RunSummary]):
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "edit":
+            return not (isinstance(self.data, Items) and self.data.run.ref.is_log)
         if action == "what_if":
             return self.table.item is None or self.table.item.gate is not None
         return super().check_action(action, parameters)

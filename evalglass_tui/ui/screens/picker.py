@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from evalglass_tui.catalog import Catalog
+from evalglass_tui.formats.registry import ALL
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.runs.table import picker_header
 from evalglass_tui.ui.panes.runs import RunsPane
@@ -24,7 +25,7 @@ class Picker(TabbedScreen):
     def on_mount(self) -> None:
         if self._known:
             self.pane.show(self._known)
-        self.jobs.start("discover", partial(Catalog(self._config).find_distinct, self._top), self._found)
+        self.jobs.start("discover", partial(Catalog(self._config, ALL).find_distinct, self._top), self._found)
 
     def _found(self, refs: list[RunRef]) -> None:
         self._count = len(refs)

@@ -46,7 +46,7 @@ class RunScreen(TabbedScreen):
         Binding("f", "follow", "Follow new runs, or pause", show=False),
         Binding("ctrl+r", "reload", "Read the run again", show=False),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
-        Binding("d", "diff", "diff", tooltip="Compare with the baseline"),
+        Binding("d", "diff", "diff", tooltip="Compare with its parent"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
         Binding("P", "explain_no_promotion", show=False),
     ]
@@ -220,7 +220,8 @@ class RunScreen(TabbedScreen):
             self.watcher.toggle_pause()
         elif ref := self._ref:
             top = ref.folder if ref.folder and not (ref.is_a_folder and ref.role == "latest") else ref.path.parent
-            plan = WatchPlan(WatchScope(top, self._options.config), saves_context=False)
+            runner, series = (ref.format, ref.series) if ref.is_log else (None, None)
+            plan = WatchPlan(WatchScope(top, self._options.config, runner=runner, series=series), saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
             self.jobs.cancel("load")
             self.watched(watcher)

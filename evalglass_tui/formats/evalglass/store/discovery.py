@@ -40,6 +40,8 @@ from evalglass_tui.model.ref import RunRef
 _RECORD_KEY = re.compile(r'"(comparable|scorecard|scores|provenance|source_manifests|parsed_value)"\s*:')
 
 
+# People keep other runners' logs in a folder called baselines too, and those have "scores".
+_START_OF_A_LOG = re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"')
 _KEY_OF_NO_OTHER_FORMAT = re.compile(r'"(comparable|provenance|scorecard)"\s*:\s*\{')
 
 
@@ -115,7 +117,8 @@ def looks_like_record(path: Path) -> bool:
         return False
     try:
         with open_text(path, limits.RECORD_BYTES) as file:
-            return bool(_RECORD_KEY.search(file.read(4096)))
+            start = file.read(4096)
+        return bool(_RECORD_KEY.search(start)) and not _START_OF_A_LOG.match(start)
     except InputError:
         return False
 

@@ -82,7 +82,7 @@ class TrialPresenter(Presenter[Trial]):
             stack(run_header(run, width), why(run), budget(run)),
             tasks_listing(run),
             *(task_detail(run, task) for task in run.tasks if task.has_failed),
-            stack(checks_in_brief(run.checks), line((CAVEAT, "muted"))),
+            stack(checks_in_brief(run), line((CAVEAT, "muted"))),
         )
 
     def document(self, run: Trial) -> dict[str, Any]:

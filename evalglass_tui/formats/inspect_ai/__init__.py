@@ -1,0 +1,1 @@
+"""Inspect AI logs, zipped (.eval) or as one JSON file."""

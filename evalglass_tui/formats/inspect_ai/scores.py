@@ -1,0 +1,181 @@
+"""A log's metrics and items: one metric for each entry of its results, or for each scorer if it has none."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from evalglass_tui.formats.inspect_ai.entries import Reading, checked
+from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
+from evalglass_tui.formats.inspect_ai.log import Log, Sample
+from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
+from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, leaf, to_number
+from evalglass_tui.formats.logs.fields import sequence, text
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
+from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.scores import Finding
+from evalglass_tui.present.numbers import number
+from evalglass_tui.wording import first_few, plural
+
+_UNREADABLE = "unreadable_score"
+
+
+def add_scores(board: Scoreboard, log: Log) -> None:
+    names = {entry.scorer for entry in log.header.entries}
+    for entry in log.header.entries:
+        _add_entry(board, log, entry)
+    in_samples = (scorer for _, sample in log.every_sample() for scorer in sample.scores)
+    for scorer in dict.fromkeys([*log.header.scorers, *in_samples]) or ([] if names else ["score"]):
+        if scorer not in names:
+            _add_derived(board, log, scorer)
+
+
+def _values(log: Log, scorer: str) -> Iterator[Any]:
+    yield from (sample.scores[scorer].value for _, sample in log.every_sample() if scorer in sample.scores)
+    for (own, _), reduced in log.reductions.items():
+        yield from reduced.values() if own == scorer else ()
+
+
+def _first_value(log: Log, scorer: str) -> Any:
+    return next((value for value in _values(log, scorer) if not is_unscored(value)), None)
+
+
+def _key_of(log: Log, entry: Entry) -> str | None:
+    """An entry is named after its scorer or after a key of its values, and a key may be called like the scorer."""
+    first = _first_value(log, entry.scorer)
+    is_key = entry.name in first if isinstance(first, dict) else first is None and entry.name != entry.scorer
+    return entry.name if is_key else None
+
+
+def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
+    key = _key_of(log, entry)
+    name = log.header.metric_name(entry, key)
+    reading, checks = checked(log, entry, key, name)
+    board.checks += checks
+    if random := [metric.label for metric in entry.metrics if is_random(metric)]:
+        board.notices.append(Notice(f"{name}: {first_few(random)} is drawn at random, so it was not checked"))
+    unconfirmed = list(entry.metrics) if reading.reduced is None else reading.figures[2]
+    custom = [m for m in entry.metrics if m in unconfirmed and (m.is_mean or not is_built_in(m))]
+    has_own_entries = key is None and any(o.scorer == entry.scorer != o.name for o in log.header.entries)
+    if name in board.metrics or (has_own_entries and not entry.mean):
+        pass  # only its custom figures are new
+    elif _has_item_scores(reading):
+        _add_mean(board, name, reading)
+    elif entry.mean:
+        custom = [metric for metric in custom if metric is not entry.mean]
+        outcomes, remarks = _pooled(reading), _remarks(entry)
+        n = None if outcomes else entry.scored or 0
+        board.add_figure(
+            name,
+            entry.mean.value,
+            "stored",
+            direction="higher_is_better",
+            n=n,
+            outcomes=outcomes,
+            caution=AS_STORED,
+            remarks=remarks,
+        )
+    else:
+        _add_derived(board, log, entry.scorer)
+    for metric in custom:
+        _add_custom(board, name, metric, reading)
+
+
+def _has_item_scores(reading: Reading) -> bool:
+    """False where the numbers of the items are known only to code that is not in the log."""
+    if reading.reduced is None:
+        return False
+    values = [leaf(value, reading.key) for value in reading.reduced.values()]
+    mean = reading.entry.mean
+    if mean is None:
+        return not any(isinstance(value, dict) for value in values)
+    if mean not in reading.figures[2]:
+        return True
+    raw = (leaf(value, reading.key) for value in _values(reading.log, reading.entry.scorer))
+    return mean.params.get("to_float") is None and all(is_unscored(value) or is_readable(value) for value in raw)
+
+
+def _add_custom(board: Scoreboard, name: str, metric: StoredMetric, reading: Reading) -> None:
+    has_rows = any(own == name or own.startswith(f"{name}/") for own in board.metrics)
+    outcomes = {} if has_rows else _pooled(reading)
+    label, n = board.free_name(f"{name}/{metric.label}"), None if outcomes else reading.entry.scored or 0
+    board.add_figure(label, metric.value, "custom", direction=None, n=n, outcomes=outcomes, caution=AS_STORED)
+
+
+def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
+    """For scores of which the log stores no mean, as before it ends."""
+    first, reducers = _first_value(log, scorer), sequence(log.header.config.get("epochs_reducer"))
+    keys = [k for k, v in first.items() if is_unscored(v) or is_readable(v)] if isinstance(first, dict) else [None]
+    for key in keys:
+        for reducer in reducers if len(reducers) > 1 else [None]:
+            reading = Reading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
+            name = scorer + ("" if key is None else f"/{key}") + (f",{text(reducer)}" if reducer else "")
+            if name not in board.metrics and (reading.reduced is not None or not log.samples):
+                _add_mean(board, name, reading, "no stored mean")
+
+
+def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "") -> None:
+    log, reduced = reading.log, reading.reduced or {}
+    outcomes, raw = {}, Counter[str]()
+    for example in log.samples or reduced:
+        samples = log.samples.get(example, [])
+        outcomes[example] = _outcome(reading, samples, leaf(reduced.get(example), reading.key), raw)
+    if unreadable := [value for value in raw if value not in LETTERS]:
+        times = sum(raw[value] for value in unreadable)
+        board.warn(
+            f"{name}: Inspect counts as 0 the {plural(times, 'score')} that it cannot read: {first_few(unreadable)}"
+        )
+    remarks = _remarks(reading.entry)
+    if not reading.is_reduced and any(one.repeats for one in outcomes.values()):
+        remarks.append(("epochs", "Inspect takes each for an item. Here they are averaged for each example first."))
+    elif any(one.repeats for one in outcomes.values()):
+        remarks.append(("epochs", f"reduced by {reading.reducer_name or 'mean'}, to one value for each example"))
+    caution = AS_STORED if reading.uses_stored_reductions else caution
+    board.add_mean(name, outcomes, is_pass_or_fail=not LETTERS.keys().isdisjoint(raw), caution=caution, remarks=remarks)
+
+
+def _outcome(reading: Reading, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
+    """`raw` tallies the letters, and the values that Inspect cannot read."""
+    findings: list[Finding] = []
+    repeats: list[float | None] = []
+    status = "skipped"
+    for sample in samples:
+        score = reading.score_of(sample)
+        value = leaf(score.value, reading.key) if score else None
+        if sample.error or sample.limit:
+            findings += filter(None, (sample.error, sample.limit))
+        if type(value) is str and value in LETTERS:
+            raw[value] += 1
+        elif score and is_unscored(value):
+            status = "non_evaluable"
+            findings.append(finding(f"unscored.{score.reason}".rstrip("."), "warning", "the scorer gave no value"))
+        elif score and not is_readable(value):
+            raw[shown := repr(value)[:40]] += 1
+            findings.append(finding(_UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
+        repeats.append(None if is_unscored(value) else to_number(value))
+    worth = None if is_unscored(reduced) else to_number(reduced)
+    if worth is not None and math.isfinite(worth):
+        status = "scored"
+    elif worth is not None or any(value is not None for value in repeats):
+        why = "the score is infinite" if worth else "the reducer gives these epochs no value"
+        worth, status, findings = None, "non_evaluable", [*findings, finding("unscored", "warning", why)]
+    elif any(sample.error for sample in samples):
+        status = "error"
+    return Outcome(worth, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
+
+
+def _pooled(reading: Reading) -> dict[str, Outcome]:
+    outcomes = {}
+    for example, samples in reading.log.samples.items():
+        findings = tuple(dict.fromkeys(found for s in samples for found in (s.error, s.limit) if found))
+        scores = filter(None, map(reading.score_of, samples))
+        if any(not is_unscored(leaf(score.value, reading.key)) for score in scores):
+            outcomes[example] = IN_A_FIGURE._replace(findings=findings)
+        else:
+            outcomes[example] = Outcome(None, "error" if any(s.error for s in samples) else "skipped", findings)
+    return outcomes
+
+
+def _remarks(entry: Entry) -> list[tuple[str, str]]:
+    stored = ", ".join(f"{metric.label} {number(metric.value)}" for metric in entry.metrics)
+    return [("the log stores", stored)] if stored else []

@@ -1,0 +1,137 @@
+"""The text of a sample: its input, output, grades and conversation."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
+from evalglass_tui.formats.inspect_ai.values import is_readable, to_number
+from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
+from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
+
+_SHOWN = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
+_ATTACHMENT_MARKS = ("attachment://", "tc://")
+
+
+def without_events(sample: Json) -> Json:
+    """Attachments are put in their places, since most of them belong to the events."""
+    attachments = mapping(sample, "attachments") or mapping(sample, "transcript", "content")
+    shown = {key: sample[key] for key in _SHOWN if key in sample}
+    return _resolved(shown, attachments) if attachments and not is_too_deep(shown) else shown
+
+
+def _resolved(value: Any, attachments: Json) -> Any:
+    if isinstance(value, dict):
+        return {key: _resolved(inner, attachments) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_resolved(inner, attachments) for inner in value]
+    if isinstance(value, str) and value.startswith(_ATTACHMENT_MARKS):
+        return attachments.get(value.partition("://")[2], value)
+    return value
+
+
+def input_digest(sample: Json) -> str:
+    """Messages have random ids, so only what they say counts."""
+    given = sample.get("input")
+    if type(given) is not str:
+        resolved = _resolved(given, mapping(sample, "attachments"))
+        given = [(message.get("role"), message.get("content")) for message in mappings(resolved)]
+    return digest([given, sample["choices"]] if sample.get("choices") else given)
+
+
+def example_of(name: str, epochs: list[Json], path: Path) -> Example:
+    samples = list(map(without_events, epochs))
+    if is_too_deep(samples):
+        raise InputError(path, TOO_DEEP, f"sample {name}")
+    first, attempts = samples[0], list(map(_attempt, samples))
+    given = first.get("input")
+    asked = list(map(_message, mappings(given)))
+    return Example(
+        name,
+        asked or given,
+        attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
+        first.get("target") or None,
+        metadata=first.get("metadata"),
+        attempts=attempts,
+        preview=next((message["content"] for message in reversed(asked) if message["role"] == "user"), ""),
+        why_no_output="The model gave none.",
+    )
+
+
+def _attempt(sample: Json) -> Attempt:
+    output, error = _output(mapping(sample, "output")), mapping(sample, "error")
+    scores = mapping(sample, "scores") or ({"score": sample["score"]} if "score" in sample else {})
+    messages = list(map(_message, mappings(sample.get("messages"))))
+    adds_nothing = messages in (
+        [{"role": "user", "content": sample.get("input")}],
+        [{"role": "user", "content": sample.get("input")}, {"role": "assistant", "content": output}],
+    )
+    return Attempt(
+        f"Epoch {text(sample.get('epoch', 1))}",
+        output,
+        [_grade(name, mapping(score), output) for name, score in scores.items()],
+        "\n\n".join(dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))),
+        _choices(sample, scores),
+        () if adds_nothing else messages,
+    )
+
+
+def _output(output: Json) -> str | None:
+    if output.get("completion"):
+        return text(output["completion"])
+    choices = mappings(output.get("choices"))
+    return _content(mapping(choices[0], "message").get("content")) if choices else None
+
+
+def _choices(sample: Json, scores: Json) -> list[Choice]:
+    """Targets and answers are letters."""
+    target = sample.get("target")
+    expected = target if isinstance(target, list) else [target]
+    answered = text(mapping(scores, "choice").get("answer")).replace(",", " ").split()
+    letters = map(chr, range(ord("A"), ord("A") + 1000))
+    pairs = zip(letters, sequence(sample.get("choices")), strict=False)
+    return [Choice(text(choice), None, letter in answered, letter in expected) for letter, choice in pairs]
+
+
+def _grade(scorer: str, score: Json, output: str | None) -> Grade:
+    value, explanation, answer = score.get("value"), text(score.get("explanation")), text(score.get("answer"))
+    worth = to_number(value) if is_readable(value) else math.nan
+    edits = [mapping(entry, "provenance") for entry in mappings(score.get("history"))]
+    said = [
+        f"answer: {answer}" if answer and answer != output else "",
+        explanation if explanation != output else "",  # many scorers only repeat the output
+        f"reason: {text(score['reason'])}" if score.get("reason") else "",
+        *(f"edited by {text(edit.get('author'))}: {text(edit.get('reason'))}" for edit in edits if edit),
+    ]
+    shown = "no score" if value is None or value != value else text(value)
+    return Grade(scorer, shown, "\n".join(filter(None, said)), {1.0: True, 0.0: False}.get(worth))
+
+
+def _message(message: Json) -> Json:
+    calls = [{key: call.get(key) for key in ("function", "arguments")} for call in mappings(message.get("tool_calls"))]
+    thoughts = [text(part.get("reasoning")) for part in mappings(message.get("content")) if "reasoning" in part]
+    extras = {
+        "reasoning": "\n".join(thoughts) or text(message.get("reasoning")),
+        "tool_calls": calls,
+        "error": text(mapping(message, "error").get("message")),
+    }
+    role = text(message.get("role")) + (f" {text(message['function'])}" if message.get("function") else "")
+    return {"role": role, "content": _content(message.get("content"))} | {k: v for k, v in extras.items() if v}
+
+
+def _content(content: Any) -> str:
+    if not isinstance(content, list):
+        return text(content)
+    return "\n".join(_part(part) for part in mappings(content) if "reasoning" not in part)
+
+
+def _part(part: Json) -> str:
+    kind = text(part.get("type", "text"))
+    if kind == "text":
+        return text(part.get("text"))
+    data = part.get(kind)
+    if isinstance(data, str) and data.startswith("data:"):
+        media, _, encoded = data.removeprefix("data:").partition(",")
+        return f"({kind}: {media.partition(';')[0]}, {len(encoded) * 3 // 4:,} bytes)"
+    return f"({kind}: {text(part if data is None else data)})"

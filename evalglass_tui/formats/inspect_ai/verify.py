@@ -1,0 +1,150 @@
+"""From a log to a run: its metrics, the check of its totals, and what its own summary hides."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalglass_tui.formats.inspect_ai.header import Header
+from evalglass_tui.formats.inspect_ai.log import Log, read_log
+from evalglass_tui.formats.inspect_ai.scores import add_scores
+from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
+from evalglass_tui.formats.logs.run import LogRun, Scoring
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
+from evalglass_tui.formats.logs.settings import comparable, settings_of
+from evalglass_tui.model.checks import Check, Notice
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fingerprint, Unfinished
+from evalglass_tui.stats.claims import comparison
+from evalglass_tui.wording import plural
+
+_WHY_UNFINISHED = {
+    "started": "is still running, or crashed",
+    "cancelled": "was cancelled",
+    "error": "ended in an error",
+}
+_NO_SAMPLES = "The log has no samples, as when it is written with --no-log-samples."
+
+
+def open_log(ref: RunRef) -> LogRun:
+    log, board = read_log(ref.path), Scoreboard()
+    header, samples = log.header, list(log.every_sample())
+    board.checks += _totals(log)
+    _say_what_is_hidden(board, log)
+    add_scores(board, log)
+    for unit in ("tokens", "cost", "seconds"):
+        board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples if not sample.error))
+    unfinished = None
+    if header.status != "success":
+        done = sum(not sample.error for _, sample in samples) or count(header.results.get("completed_samples")) or 0
+        unfinished = Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
+    own = replace(header.ref(ref.path), role=ref.role)
+    return LogRun(
+        ref=own,
+        run_id=own.name,
+        title=header.task,
+        identity=log.identity,
+        scores=board.table(ref.path),
+        metrics=board.metrics,
+        checks=tuple(board.checks),
+        notices=tuple(board.notices),
+        facts=header.facts(unfinished.progress if unfinished else ""),
+        unfinished=unfinished,
+        fingerprints=_fingerprints(header),
+        settings=_settings(header),
+        scoring=dict(_scoring(header, list(board.metrics))),
+        digests=log.digests,
+        open_text=log.text_opener(),
+        why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
+    )
+
+
+def _totals(log: Log) -> Iterator[Check]:
+    header, samples = log.header, [sample for _, sample in log.every_sample()]
+    results, is_whole = header.results, header.status == "success"
+    if not header.entries:
+        why = "nothing was scored" if is_whole else f"it {_WHY_UNFINISHED.get(header.status, 'did not succeed')}"
+        yield Check("results", "unconfirmed", f"the log stores no results, as {why}; the figures come from its samples")
+    total, completed = count(results.get("total_samples")), count(results.get("completed_samples"))
+    if not samples or total is None or completed is None:
+        return
+    sound, with_scores = sum(not s.error for s in samples), sum(bool(s.scores) for s in samples)
+    if completed == with_scores and header.release.may_precede(0, 3, 252):
+        sound = with_scores
+    stored, found = {"completed_samples": completed}, {"completed_samples": sound}
+    stops_early = "early_stopping" in results or "logged_samples" in results
+    if len(samples) > total or (is_whole and not stops_early):
+        stored["total_samples"], found["total_samples"] = total, len(samples)
+    check = comparison("totals", None, stored, found, "the samples give the stored counts")
+    if check.status != "ok" and (stops_early or not is_whole):
+        check = replace(check, status="unconfirmed", message=f"the run was stopped early, and {check.message}")
+    yield check
+    if is_whole and check.status == "ok" and len(samples) < (header.planned or 0):
+        message = f"{plural(header.planned or 0, 'sample')} were selected, and the log holds {len(samples):,}"
+        yield Check("selection", "unconfirmed", message)
+
+
+def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
+    header, samples = log.header, [sample for _, sample in log.every_sample()]
+    if failure := text(mapping(header.fields, "error").get("message")):
+        board.warn(f"the run ended with {failure.strip()[:300]}")
+    if errored := [sample for sample in samples if sample.error]:
+        unscored = sum(not sample.scores for sample in errored)
+        effect = "Inspect leaves those with no score out of its figures" if unscored else "all have a score even so"
+        board.warn(f"{len(errored):,} of {plural(len(samples), 'sample')} ended in an error; {effect}")
+    if limited := sum(bool(sample.limit) for sample in samples):
+        board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, and were scored as they stood")
+    declined = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
+    if declined:
+        board.warn(f"a scorer gave no value for {plural(declined, 'sample')}, which Inspect leaves out of its figures")
+    whole, selected = count(mapping(header.eval, "dataset").get("samples")), header.selected
+    selected = selected or count(header.config.get("limit"))
+    if whole and selected and selected < whole:
+        board.warn(f"only {selected:,} of the dataset's {whole:,} examples were selected, as with --limit")
+    if edited := sum(any(score.earlier for score in sample.scores.values()) for sample in samples):
+        board.warn(f"the scores of {plural(edited, 'sample')} were edited by hand")
+    if header.fields.get("invalidated"):
+        board.warn("some samples are marked as invalidated, and still count")
+    if header.release.numbers is None:
+        board.notices.append(Notice("the log does not say which release wrote it, so the rules of any were accepted"))
+
+
+def _compared(header: Header) -> dict[str, tuple[str, str]]:
+    """What two logs must agree in, each with its value and what it covers."""
+    options = {name: mapping(scorer, "options") for name, scorer in header.scorers.items()}
+    return {
+        "task": (header.task, "the task's name"),
+        "task_version": (text(header.eval.get("task_version", 0)), "the version that the task declares"),
+        "dataset": (text(mapping(header.eval, "dataset").get("name")), "the dataset's name"),
+        "scorer_options": (comparable(options), "the options of the scorers"),
+        "epochs": (str(header.epochs), "how often each example is run"),
+    }
+
+
+def _fingerprints(header: Header) -> dict[str, Fingerprint]:
+    return {name: Fingerprint(*entry) for name, entry in _compared(header).items()}
+
+
+def _settings(header: Header) -> dict[str, str]:
+    plan = mapping(header.fields, "plan")
+    steps = [(text(step.get("solver")), mapping(step, "params")) for step in mappings(plan.get("steps"))]
+    limits = {key: value for key, value in header.config.items() if re.search("(^|_)limit$", key)}
+    settings = {
+        "model": header.model,
+        "solvers": ", ".join(solver for solver, _ in steps),
+        "solver": {f"{place}.{solver}": params for place, (solver, params) in enumerate(steps, 1)},
+        "generate": mapping(header.eval, "model_generate_config") | mapping(plan, "config"),
+        **{key: header.eval.get(key) for key in ("task_args", "model_args", "model_roles")},
+        **limits,
+        "revision": header.revision or None,
+    }
+    return settings_of("", settings) | {name: value for name, (value, _) in _compared(header).items()}
+
+
+def _scoring(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scoring]]:
+    for name, scorer in header.scorers.items():
+        settings = [scorer.get("options"), header.config.get("epochs_reducer") or ["mean"]]
+        if name.startswith("model_graded") and not mapping(scorer, "options").get("model"):
+            role = text(mapping(scorer, "options").get("model_role", "grader"))
+            settings.append(mapping(header.eval, "model_roles").get(role, header.model))  # else it grades itself
+        own = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
+        yield f"the scorer {name}, its reducer or its grading model", Scoring(comparable(settings), own)

@@ -1,0 +1,1 @@
+"""lm-evaluation-harness results, with the samples files beside them."""

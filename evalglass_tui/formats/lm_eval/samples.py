@@ -1,0 +1,106 @@
+"""Reads a task's samples: one row for each document under each filter."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import json_lines, read_json, read_start
+from evalglass_tui.formats.lm_eval.results import NO_FILTER, Results
+from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
+
+HASHES = ("doc_hash", "prompt_hash", "target_hash")
+NO_MATCH = "[invalid]"
+"""What a regex filter leaves where it finds nothing."""
+_ID_DIGITS = 10
+
+
+class Row(NamedTuple):
+    values: Json
+    """By metric."""
+    found_no_answer: bool
+    read: Callable[[], Any]
+
+
+@dataclass(eq=False)
+class Samples:
+    path: Path
+    rows: dict[str, dict[str, Row]] = field(default_factory=dict)
+    """By filter, and then by the id of the example."""
+    digests: dict[str, ExampleDigests] = field(default_factory=dict)
+    task_hash: str = ""
+    wrong_hashes: Counter[str] = field(default_factory=Counter)
+    checksum: str = ""
+
+
+def requests_in(row: Json) -> list[list[Any]]:
+    """The arguments of each request. Release 0.4.2 has lists, and later ones objects."""
+    given = row.get("arguments")
+    requests = given.values() if isinstance(given, dict) else sequence(given)
+    return [list(request.values()) if isinstance(request, dict) else sequence(request) for request in requests]
+
+
+def prompt_of(row: Json) -> Any:
+    """A chat API's prompt is a list of one JSON string."""
+    prompt = next((request[0] for request in requests_in(row)[:1] if request), None)
+    return prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt
+
+
+def continuations_in(row: Json) -> list[str]:
+    """The texts whose likelihood was asked for. A request to generate has settings in their place."""
+    return [request[1] for request in requests_in(row) if len(request) > 1 and isinstance(request[1], str)]
+
+
+def _sha256(written: str) -> str:
+    return hashlib.sha256(written.encode("utf-8", "replace")).hexdigest()
+
+
+def _rows_in(path: Path) -> Iterator[tuple[str, Any, Callable[[], Any], int]]:
+    """Each with its place, a way to get it again, and a checksum. Release 0.4.2 writes one JSON array."""
+    if read_start(path, 64).lstrip().startswith("["):
+        rows = read_json(path, limits.WHOLE_JSON_BYTES)
+        for index, row in enumerate(rows):
+            yield f"[{index}]", row, partial(rows.__getitem__, index), int(digest(row), 16)
+    else:
+        for line, row in json_lines(path):
+            yield f"line {line.number:,}", row, line.read, line.checksum
+
+
+def read_samples(results: Results, task: str, path: Path) -> Samples:
+    filters = [text(one.get("name")) for one in mappings(results.task_config(task).get("filter_list"))] or [NO_FILTER]
+    metrics = {figure.metric for figure in results.figures[task]}
+    samples, appearances, equal_documents = Samples(path), Counter[str](), Counter[tuple[str, str]]()
+    stored_hashes, checksums = hashlib.sha256(), []
+    for place, row, read, checksum in _rows_in(path):
+        if not (isinstance(row, dict) and "doc_id" in row):
+            raise InputError(path, "should be a sample, with a doc_id", place)
+        # Before rows named their filter, a document came up once for each, in order.
+        own_filter = text(row.get("filter")) or filters[appearances[text(row["doc_id"])] % len(filters)]
+        appearances[text(row["doc_id"])] += 1
+        written = json.dumps(row.get("doc"), indent=2, ensure_ascii=False), text(prompt_of(row)), str(row.get("target"))
+        hashes = dict(zip(HASHES, map(_sha256, written), strict=True))
+        samples.wrong_hashes.update(name for name, value in hashes.items() if row.get(name, value) != value)
+        stored_hashes.update("".join(text(row.get(name)) for name in HASHES).encode("utf-8", "replace"))
+        checksums.append(checksum)
+
+        name = digest([task, row.get("doc_hash", hashes["doc_hash"])])[:_ID_DIGITS]
+        equal_documents[own_filter, name] += 1
+        name += f"-{times}" if (times := equal_documents[own_filter, name]) > 1 else ""
+        values = {metric: row[metric] for metric in metrics if metric in row}
+        samples.rows.setdefault(own_filter, {})[name] = Row(
+            values, NO_MATCH in sequence(row.get("filtered_resps")), read
+        )
+        if name not in samples.digests:
+            asked = digest([written[1], continuations_in(row)])
+            samples.digests[name] = ExampleDigests(
+                brief_metadata(mapping(row, "doc")), asked, hashes["target_hash"][:16]
+            )
+    samples.task_hash, samples.checksum = stored_hashes.hexdigest(), digest(checksums)
+    return samples

@@ -1,0 +1,128 @@
+"""From a results file and its samples to a run."""
+
+from collections.abc import Iterator
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import exists
+from evalglass_tui.formats.lm_eval.examples import example_of
+from evalglass_tui.formats.lm_eval.groups import add_group
+from evalglass_tui.formats.lm_eval.results import Results
+from evalglass_tui.formats.lm_eval.samples import Samples, read_samples
+from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
+from evalglass_tui.formats.logs.fields import count, digest, mapping, text
+from evalglass_tui.formats.logs.run import LogRun, Scoring
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
+from evalglass_tui.formats.logs.settings import comparable, settings_of
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.examples import Example
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fact
+from evalglass_tui.wording import first_few
+
+_SCORING = ("metric_list", "filter_list", "process_results", "output_type")
+_ASKING = ("num_fewshot", "repeats", "generation_kwargs", "description", "doc_to_text")
+_RUNNING = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "fewshot_seed", "num_fewshot")
+
+
+def open_results(ref: RunRef) -> LogRun:
+    results, board = Results.read(ref.path), Scoreboard()
+    if not results.is_from_the_harness:
+        raise InputError(ref.path, "it lacks results, versions or config, so it is not from lm-evaluation-harness")
+    files = {task: file for task in results.tasks if (file := results.samples_file(task)) and exists(file)}
+    samples = {task: read_samples(results, task, file) for task, file in files.items()}
+    board.checks += _missing_samples(results, [task for task in results.tasks if task not in samples])
+    _say_what_is_limited(board, results)
+    for task in results.tasks:
+        if task in samples:
+            add_task(board, results, task, samples[task])
+        else:
+            for figure in results.figures[task]:
+                add_as_stored(board, results, figure, {})
+    groups = [name for name in results.figures if results.is_group(name)]
+    for group in groups:
+        add_group(board, results, group)
+    board.put_first([figure.name for group in groups for figure in results.figures[group]], "Groups")
+    own = results.ref()
+    return LogRun(
+        ref=own,
+        run_id=own.name,
+        title=results.title,
+        identity=digest([results.fields, [one.checksum for one in samples.values()]]),
+        scores=board.table(ref.path),
+        metrics=board.metrics,
+        checks=tuple(board.checks),
+        notices=tuple(board.notices),
+        facts=_facts(results),
+        settings=_settings(results),
+        scoring=dict(_scoring(results)),
+        digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
+        open_text=lambda: lambda name: _example(results, samples, name),
+        why_no_text="The harness writes samples only with --log_samples.",
+    )
+
+
+def _example(results: Results, samples: dict[str, Samples], name: str) -> Example:
+    task = next(task for task, own in samples.items() if name in own.digests)
+    rows = {own_filter: rows[name].read() for own_filter, rows in samples[task].rows.items() if name in rows}
+    return example_of(name, task, rows, results.figures[task])
+
+
+def _missing_samples(results: Results, tasks: list[str]) -> Iterator[Check]:
+    if lost := [task for task in tasks if results.task_hash(task)]:
+        where = "they belong beside the results, and the two names must end in the same time"
+        yield Check("samples", "unconfirmed", f"the samples of {first_few(lost)} are missing; {where}")
+    if never := [task for task in tasks if not results.task_hash(task)]:
+        message = f"{first_few(never)}: shown as stored, as there are no samples. Run the harness with --log_samples"
+        yield Check("samples", "unconfirmed", message)
+
+
+def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
+    sizes = (
+        (t, results.effective(t), count(mapping(results.fields, "n-samples", t).get("original"))) for t in results.tasks
+    )
+    if cut := [
+        f"{run:,} of {whole:,} in {task}" for task, run, whole in sizes if run is not None and whole and run < whole
+    ]:
+        board.warn(f"not every document was run, as with --limit: {first_few(cut)}")
+    elif results.config.get("limit") and "n-samples" not in results.fields:
+        board.warn(f"the run was made with --limit {text(results.config['limit'])}")
+
+
+def _facts(results: Results) -> tuple[Fact, ...]:
+    revision = text(results.fields.get("git_hash"))[:12]
+    facts = (
+        Fact(results.model, short=results.model.rpartition("/")[2]),
+        Fact(revision, "muted", "git"),
+        Fact(_duration(text(results.fields.get("total_evaluation_time_seconds"))), "muted", "took"),
+    )
+    return tuple(fact for fact in facts if fact.value)
+
+
+def _duration(written: str) -> str:
+    try:
+        seconds = float(written)
+    except ValueError:
+        return ""
+    return f"{seconds:,.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+
+
+def _settings(results: Results) -> dict[str, str]:
+    fields = results.fields
+    settings = {
+        "model": results.model,
+        "backend": results.config.get("model"),
+        "model_args": {key: value for key, value in results.model_args.items() if value != results.model},
+        **{key: results.config.get(key) for key in _RUNNING},
+        **{key: fields.get(key) for key in ("system_instruction", "chat_template", "fewshot_as_multiturn")},
+        "harness": fields.get("lm_eval_version"),
+        "revision": fields.get("git_hash"),
+        "task": {task: {key: results.task_config(task).get(key) for key in _ASKING} for task in results.tasks},
+    }
+    return settings_of("", settings)
+
+
+def _scoring(results: Results) -> Iterator[tuple[str, Scoring]]:
+    for task in results.tasks:
+        settings = [mapping(results.fields, "versions").get(task), *map(results.task_config(task).get, _SCORING)]
+        metrics = [figure.name for figure in results.figures[task]]
+        yield f"the version, a metric or a filter of {task}", Scoring(comparable(settings), metrics)

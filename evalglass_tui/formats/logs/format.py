@@ -1,0 +1,93 @@
+"""The part of the format protocol that is the same for every kind of log."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import modified, until_changed
+from evalglass_tui.files.reading import TOO_DEEP, read_start
+from evalglass_tui.formats.base import Format, Search
+from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
+from evalglass_tui.model.ref import RunRef
+
+if TYPE_CHECKING:
+    from evalglass_tui.formats.reviewer import Reviewer
+
+START_BYTES = 16 * 1024
+_FIRST_KEY = re.compile(r'\s*\{\s*"(\w{1,40})"')
+
+
+@until_changed
+def _first_key(path: Path) -> str:
+    """One short read, shared by all formats, rules out nearly every JSON file of a repository."""
+    found = _FIRST_KEY.match(read_start(path, 256))
+    return found[1] if found else ""
+
+
+class LogFormat(Format[LogRun]):
+    first_keys: ClassVar[frozenset[str]]
+    """One of these opens its JSON."""
+    opening: ClassVar[re.Pattern[str]]
+    """Matches the first bytes of its files, and of no other program's."""
+
+    def recognises(self, path: Path) -> bool:
+        return _first_key(path) in self.first_keys and self.opening.match(read_start(path, START_BYTES)) is not None
+
+    @abstractmethod
+    def runs_in(self, path: Path) -> Iterable[RunRef]:
+        """For a file that it recognises. Raises InputError if that is damaged."""
+
+    @abstractmethod
+    def read(self, ref: RunRef) -> LogRun: ...
+
+    def find(self, search: Search) -> list[RunRef]:
+        """Newest first."""
+        found: list[RunRef] = []
+        for path in filter(self.recognises, search.files):
+            progress.report("looking for runs")
+            try:
+                found += self.runs_in(path)
+            except (InputError, RecursionError):  # loading it will say why
+                found.append(
+                    RunRef(self.name, path, name=path.name, time=modified(path), folder=path.parent, is_log=True)
+                )
+        return sorted(found, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
+
+    def load(self, ref: RunRef) -> LogRun:
+        try:
+            return self.read(ref)
+        except RecursionError:
+            raise InputError(ref.path, TOO_DEEP) from None
+
+    def examples(self, run: LogRun) -> Examples:
+        try:
+            source = _LogSource(run)
+        except InputError as error:
+            return Examples.none(run.scores, f"{error}.")
+        place = {name: at for at, name in enumerate(run.digests)}
+        places = np.array([place.get(name, NO_ROW) for name in run.scores.example.values], dtype=np.int32)
+        return Examples(places[run.scores.example.codes], [source], why_missing=run.why_no_text)
+
+    def reviewer(self) -> "Reviewer[Any]":
+        from evalglass_tui.formats.logs.reviewer import LogReviewer
+
+        return LogReviewer(self)
+
+
+class _LogSource(ExampleSource):
+    def __init__(self, run: LogRun) -> None:
+        super().__init__()
+        self.example_ids, self._read = list(run.digests), run.open_text()
+        for place, kept in enumerate(run.digests.values()):
+            self.add_metadata(place, dict(kept.metadata))
+
+    def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
+        return nullcontext(lambda place: self._read(self.example_ids[place]))

@@ -1,0 +1,103 @@
+"""Reviewing one log against another: which is the parent, and what was edited in between."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.scores import Floats, ScoreTable, unpack
+from evalglass_tui.review.concerns import Concern, Findings
+from evalglass_tui.review.diff import Diff
+from evalglass_tui.review.review import parents_doubts
+from evalglass_tui.wording import first_few, plural
+
+LogDiff = Diff[LogRun, Any]
+
+
+class LogReviewer(Reviewer[LogRun]):
+    why_no_promotion = (
+        "A log has no baseline to be promoted to. Keep the log that you trust, and use diff --parent with it."
+    )
+
+    def possible_parents(self, run: LogRun) -> list[RunRef]:
+        """Neither a retry or copy of the run itself, nor an attempt that a retry has replaced."""
+        return [
+            ref
+            for ref in super().possible_parents(run)
+            if ref.key == run.ref.key or (ref.role != "history" and not (ref.origin and ref.origin == run.ref.origin))
+        ]
+
+    def about_candidate(self, candidate: LogRun) -> Findings:
+        return Findings(notices=list(_warnings("candidate", candidate)))
+
+    def about_edits(self, diff: LogDiff) -> Findings:
+        parent, candidate = diff.parent, diff.candidate
+        found = Findings([*_scoring_changes(diff), *_fewer_repeats(diff)], list(parents_doubts(parent.checks)))
+        found.notices += _warnings("parent", parent)
+        if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
+            message = "one log is a retry, copy or rescoring of the other, so no change to the model was tested"
+            found.concerns.append(Concern("unchecked", message))
+        if doubt := parent.pairing_doubt or candidate.pairing_doubt:
+            found.unchecked.append(doubt)
+        return found + _example_edits(diff)
+
+
+def _warnings(role: str, run: LogRun) -> Iterator[str]:
+    return (f"In the {role}: {notice.message}" for notice in run.notices if notice.qualifies_scores)
+
+
+def _scoring_changes(diff: LogDiff) -> Iterator[Concern]:
+    for name, now in diff.candidate.scoring.items():
+        if (was := diff.parent.scoring.get(name)) and was.settings != now.settings:
+            yield Concern("evaluator_changed", f"{name} is set up differently than in the parent", tuple(now.metrics))
+
+
+def _counting_repeats(scores: ScoreTable) -> Floats:
+    """For each row, the share of its repeats that count."""
+    repeats = (unpack(packed).get("repeats", [0]) for packed in scores.rest.values)
+    shares = np.array([1 - values.count(None) / len(values) for values in repeats])
+    return shares[scores.rest.codes]
+
+
+def _fewer_repeats(diff: LogDiff) -> Iterator[Concern]:
+    """Losing an example's failing repeats raises its mean, while it still counts in both runs."""
+    before, after = _counting_repeats(diff.parent.scores), _counting_repeats(diff.candidate.scores)
+    for name, metric in diff.metrics.items():
+        paired = metric.is_paired
+        if thinned := int((after[metric.after.row[paired]] < before[metric.before.row[paired]]).sum()):
+            message = f"in {plural(thinned, 'example')}, fewer of the epochs or repeats count than in the parent"
+            yield Concern("scores_lost", message, (name,), "duplicate")
+
+
+def _example_edits(diff: LogDiff) -> Findings:
+    old, new = diff.parent.digests, diff.candidate.digests
+    in_parent = diff.parent.scores.example.code_of
+    shared = [name for name in diff.candidate.scores.example.values if name in in_parent]
+    known = [name for name in shared if name in old and name in new]
+    found = Findings(edited=[name for name in known if old[name] != new[name]])
+    if unknown := len(shared) - len(known):
+        found.unchecked.append(f"edits to {plural(unknown, 'example')} whose text one of the logs does not hold")
+
+    def differing(part: str) -> list[str]:
+        return [name for name in found.edited if getattr(old[name], part) != getattr(new[name], part)]
+
+    def concern(code: str, message: str, examples: Iterable[str]) -> None:
+        scores = diff.candidate.scores
+        names = [scores.metric.values[c] for c in np.unique(scores.metric.codes[scores.example.among([*examples])])]
+        metrics = tuple(name for name in names if not diff.metrics[name].is_usage)
+        found.concerns.append(Concern(code, message, metrics, "edited"))
+
+    gold = {part: examples for part in ("input", "reference") if (examples := differing(part))}
+    if gold:
+        counts = " and ".join(plural(len(examples), part) for part, examples in gold.items())
+        concern("reference_changed", f"edited since the parent: {counts}", set().union(*gold.values()))
+    if regraded := differing("grading"):
+        message = f"the assertions, threshold or grader of {plural(len(regraded), 'example')} changed"
+        concern("evaluator_changed", message, regraded)
+    if moved := differing("metadata"):
+        keys = sorted({key for name in moved for key, _ in set(old[name].metadata) ^ set(new[name].metadata)})
+        concern("context_changed", f"metadata differs in {plural(len(moved), 'example')}: {first_few(keys)}", moved)
+    return found

@@ -1,0 +1,51 @@
+"""A loaded log, and the little that is kept of each example until its text is asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.model.examples import Example, flat_metadata
+from evalglass_tui.model.run import Run
+
+Metadata = tuple[tuple[str, str], ...]
+ExampleReader = Callable[[str], Example]
+"""From an id to its example. It raises InputError if the file has changed."""
+
+_LONGEST_VALUE = 120
+
+
+class ExampleDigests(NamedTuple):
+    """Enough of an example to slice by, and to tell whether it was edited."""
+
+    metadata: Metadata = ()
+    input: str = ""
+    reference: str = ""
+    grading: str = ""
+    """Of the assertions, where each example has its own."""
+
+
+def brief_metadata(metadata: Any) -> Metadata:
+    """A long value is no group to slice by, so only its start and its digest are kept."""
+    return tuple(
+        (key, value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE // 2]}… {digest(value)}")
+        for key, value in sorted(flat_metadata(metadata))
+    )
+
+
+class Scoring(NamedTuple):
+    """One thing that decides scores, such as a scorer with its options."""
+
+    settings: str
+    metrics: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LogRun(Run):
+    digests: Mapping[str, ExampleDigests]
+    """By id, for each example whose text the log has."""
+    open_text: Callable[[], ExampleReader]
+    why_no_text: str = ""
+    scoring: Mapping[str, Scoring] = field(default_factory=dict)
+    pairing_doubt: str = ""
+    """Why an id may not stand for the same example in another log. It reads on from "Not checked:"."""

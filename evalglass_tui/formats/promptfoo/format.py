@@ -1,0 +1,62 @@
+"""promptfoo behind the format protocol."""
+
+import re
+from pathlib import Path
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import Stamp, stamp, until_changed
+from evalglass_tui.files.reading import CHANGED, file_digest
+from evalglass_tui.formats.logs.format import LogFormat
+from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.promptfoo.output import NAME, WHOLE_FILE_KEYS, Output, read_columns, read_output
+from evalglass_tui.formats.tracker import Tracker
+from evalglass_tui.model.ref import RunRef
+
+_ROW_KEYS = ("cost", "error", "gradingResult", "id", "provider", "prompt", "description")
+_SUMMARY = r'"version"\s*:\s*[123]\s*,\s*"(timestamp|results|prompts)"'
+_OPENINGS = (
+    rf'"evalId"\s*:[^,]*,\s*"results"\s*:\s*\{{\s*{_SUMMARY}',
+    rf'"results"\s*:\s*\{{\s*{_SUMMARY}',
+    rf'{_SUMMARY}(?s:.*?)"prompts?"\s*:[\s\[]*\{{[^{{}}]*"raw"\s*:',
+    r'(?=.*("gradingResult":|"promptIdx":))(?=.*("success":|"componentResults":|"namedScores":|"prompt":))',
+    r'"provider": ?\{.*"prompt": ?\{"raw":',
+)
+
+
+class Promptfoo(LogFormat):
+    name, noun = NAME, "a promptfoo output"
+    first_keys = frozenset({*WHOLE_FILE_KEYS, *_ROW_KEYS})
+    opening = re.compile(rf"\s*\{{\s*({'|'.join(_OPENINGS)})")
+
+    _last_read: tuple[tuple[Path, Stamp | None], Output, str] | None = None
+    """The columns of a file are usually loaded one after another."""
+
+    def runs_in(self, path: Path) -> list[RunRef]:
+        return _refs(path)
+
+    def read(self, ref: RunRef) -> LogRun:
+        from evalglass_tui.formats.promptfoo.verify import open_column
+
+        state, last = (ref.path, stamp(ref.path)), self._last_read
+        if last is None or last[0] != state:
+            last = self._last_read = state, read_output(ref.path), file_digest(ref.path)
+        _, output, identity = last
+        for own, column in zip(output.refs(), output.columns, strict=True):
+            if own.part == ref.part:
+                return open_column(output, column, own, identity)
+        raise InputError(ref.path, f"{CHANGED}, and now has other columns")
+
+    def tracker(self) -> Tracker[LogRun]:
+        return _PromptfooTracker(self)
+
+
+class _PromptfooTracker(Tracker[LogRun]):
+    verdict_exit_codes = (0, 100)
+
+
+@until_changed
+def _refs(path: Path) -> list[RunRef]:
+    return read_columns(path).refs()
+
+
+FORMAT = Promptfoo

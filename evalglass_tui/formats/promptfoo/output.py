@@ -1,0 +1,156 @@
+"""An output file of any version, as its columns."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import modified
+from evalglass_tui.files.reading import json_lines, open_bytes, parse_time, read_json, read_start
+from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
+from evalglass_tui.formats.promptfoo.rows import Row, label_of
+from evalglass_tui.model.ref import RunRef
+
+NAME = "promptfoo"
+WHOLE_FILE_KEYS = ("evalId", "results", "version")
+
+_IS_WHOLE = re.compile(rf'\s*\{{\s*"({"|".join(WHOLE_FILE_KEYS)})"')
+_HEAD = re.compile(r'\s*\{\s*"evalId"\s*:\s*(?P<id>null|"[^"\\]*")\s*,\s*"results"\s*:\s*\{\s*"version"\s*:\s*3\s*,'
+                   r'\s*"timestamp"\s*:\s*"(?P<time>[^"]*)"\s*,\s*"prompts"\s*:\s*(?=\[)')  # fmt: skip
+_HEAD_BYTES = 256 * 1024
+_LONGEST_LABEL = 60
+
+
+@dataclass(eq=False)
+class Column:
+    provider: str
+    label: str
+    template: str | None = None
+    stored: Json = field(default_factory=dict)
+    """Its `metrics`."""
+    rows: list[Row] = field(default_factory=list)
+    runs_since: int = 0
+    """How many later runs were appended to the same file."""
+
+
+@dataclass(eq=False)
+class Output:
+    path: Path
+    columns: list[Column]
+    whole: Json = field(default_factory=dict)
+    """Empty for JSON Lines, which holds rows only."""
+    summary: Json = field(default_factory=dict)
+
+    @property
+    def config(self) -> Json:
+        return mapping(self.whole, "config")
+
+    @property
+    def version(self) -> int:
+        return count(self.summary.get("version")) or 3
+
+    def refs(self) -> list[RunRef]:
+        recorded, refs = parse_time(self.summary.get("timestamp")), []
+        for part, column in enumerate(self.columns, 1):
+            label = " ".join(column.label.split())
+            label = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+            refs.append(
+                RunRef(
+                    NAME,
+                    self.path,
+                    part=part if len(self.columns) > 1 else None,
+                    name=" / ".join(filter(None, (column.provider, label))),
+                    time=recorded or (modified(self.path) or 0) - column.runs_since,
+                    has_recorded_time=recorded is not None,
+                    folder=self.path.parent,
+                    series=canonical([column.provider, column.label]),
+                    is_log=True,
+                    origin=text(self.whole.get("evalId")) or _first_row_id(column),
+                )
+            )
+        return refs
+
+
+def _first_row_id(column: Column) -> str:
+    return text(column.rows[0].fields.get("id")) if column.rows else ""
+
+
+def read_output(path: Path) -> Output:
+    output = _read_whole(path) if _IS_WHOLE.match(read_start(path, 256)) else _read_lines(path)
+    if not output.columns:
+        raise InputError(path, "it has no prompt and no result, so there is no run in it")
+    return output
+
+
+def read_columns(path: Path) -> Output:
+    """Only enough to name the runs. Version 3 lists its columns before its rows."""
+    start = read_start(path, _HEAD_BYTES)
+    if (head := _HEAD.match(start)) and head["id"] != "null":
+        with suppress(ValueError):
+            if columns := _columns(json.JSONDecoder().raw_decode(start, head.end())[0]):
+                return Output(path, columns, {"evalId": head["id"].strip('"')}, {"timestamp": head["time"]})
+    return read_output(path)
+
+
+def _columns(prompts: Any) -> list[Column]:
+    entries = (prompt if isinstance(prompt, dict) else {"raw": prompt} for prompt in sequence(prompts))
+    return [Column(text(p.get("provider")), label_of(p), text(p.get("raw")), mapping(p, "metrics")) for p in entries]
+
+
+def _read_whole(path: Path) -> Output:
+    whole = mapping(read_json(path, limits.WHOLE_JSON_BYTES))
+    summary = mapping(whole, "results") or whole
+    if not isinstance(summary.get("results"), list):
+        raise InputError(path, "should be a list of rows", "results")
+    table = mapping(summary, "table")
+    columns = _columns(summary.get("prompts") or mapping(table, "head").get("prompts"))
+    tests: dict[str, list[Json]] = {}
+    for line in mappings(table.get("body")):
+        tests.setdefault(canonical(mapping(line, "test", "vars")), []).append(mapping(line, "test"))
+    for index, fields in enumerate(summary["results"]):
+        row = _row(fields, path, f"results[{index}]", tests)
+        if (column := _column_of(row, columns)) is None:
+            raise InputError(path, "its provider and prompt are in none of the file's columns", f"results[{index}]")
+        column.rows.append(row)
+    return Output(path, columns, whole, summary)
+
+
+def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> Row:
+    """`tests` are those of an older file's table, by their variables. One of several alike could be the wrong one."""
+    if not (isinstance(fields, dict) and isinstance(fields.get("success"), bool)):
+        raise InputError(path, "should be a row of results, with a `success` of true or false", place)
+    alike = tests.get(canonical(mapping(fields, "vars")), []) if tests else []
+    return Row(
+        fields, mapping(fields, "testCase") or (alike[0] if alike and alike.count(alike[0]) == len(alike) else {})
+    )
+
+
+def _column_of(row: Row, columns: list[Column]) -> Column | None:
+    if (index := count(row.fields.get("promptIdx"))) is not None:
+        return columns[index] if index < len(columns) else None
+    providers = (row.provider, text(mapping(row.fields, "provider").get("id")), "")
+    fitting = [c for provider in providers for c in columns if (c.provider, c.label) == (provider, row.prompt_label)]
+    return fitting[0] if fitting else None
+
+
+def _read_lines(path: Path) -> Output:
+    """Some releases append each rerun, so a new run starts wherever a test and prompt come up again."""
+    with open_bytes(path, limits.WHOLE_JSON_BYTES):  # its rows are kept, so it has the limit of a whole file
+        pass
+    runs, seen = [dict[int, Column]()], set[tuple[int | None, int]]()
+    for line, fields in json_lines(path):
+        row = _row(fields, path, f"line {line.number:,}", {})
+        cell = count(fields.get("testIdx")), count(fields.get("promptIdx")) or 0
+        if cell in seen and cell[0] is not None:
+            runs.append({})
+            seen.clear()
+        seen.add(cell)
+        runs[-1].setdefault(cell[1], Column(row.provider, row.prompt_label)).rows.append(row)
+    for later, run in enumerate(reversed(runs)):
+        for column in run.values():
+            column.runs_since = later
+    return Output(path, [run[index] for run in runs for index in sorted(run)])

@@ -1,0 +1,137 @@
+"""One row of the results: a test, run against one provider with one prompt."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text
+
+ERRORED = 2
+"""The `failureReason` of a row whose provider gave no output."""
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_STRIPPED = ("[output stripped]", "[prompt stripped]")
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    fields: Json
+    test: Json
+    """Rows hold their test only from version 3."""
+
+    @property
+    def passed(self) -> bool:
+        return self.fields.get("success") is True
+
+    @property
+    def errored(self) -> bool:
+        """`error` alone does not tell, since a failed assertion sets it too."""
+        reason = self.fields.get("failureReason")
+        return not self.passed and (reason == ERRORED or (not reason and bool(self.error) and not self.grading))
+
+    @property
+    def error(self) -> str:
+        return text(self.fields.get("error"))
+
+    @property
+    def score(self) -> float | None:
+        return finite(self.fields.get("score"))
+
+    @property
+    def vars(self) -> Json:
+        return mapping(self.fields, "vars") or mapping(self.test, "vars")
+
+    @property
+    def response(self) -> Json:
+        return mapping(self.fields, "response")
+
+    @property
+    def grading(self) -> Json:
+        return mapping(self.fields, "gradingResult")
+
+    @property
+    def provider(self) -> str:
+        provider = mapping(self.fields, "provider")
+        return text(provider.get("label") or provider.get("id"))
+
+    @property
+    def prompt_label(self) -> str:
+        return label_of(mapping(self.fields, "prompt"))
+
+    @cached_property
+    def components(self) -> list[Json]:
+        """The result of each assertion. A set is followed by copies of its members."""
+        return mappings(self.grading.get("componentResults"))
+
+    @property
+    def assertions(self) -> list[Json]:
+        """Each set is followed by its members."""
+        return list(_with_members(mappings(self.test.get("assert"))))
+
+    @property
+    def is_rated_by_hand(self) -> bool:
+        return any(mapping(component, "assertion").get("type") == "human" for component in self.components)
+
+    @property
+    def is_stripped(self) -> bool:
+        """Its grading was left out of the file, as PROMPTFOO_STRIP_GRADING_RESULT does."""
+        return "gradingResult" in self.fields and not self.grading and not self.errored
+
+    @property
+    def has_stripped_text(self) -> bool:
+        return self.response.get("output") in _STRIPPED or mapping(self.fields, "prompt").get("raw") in _STRIPPED
+
+    def filled(self, value: Any) -> Any:
+        """Plain placeholders take their variables. The rest of the template language is left as text."""
+        if not isinstance(value, str):
+            return value
+        return _PLACEHOLDER.sub(lambda found: text(self.vars.get(found[1], found[0])), value)
+
+    def metric_of(self, assertion: Json) -> str:
+        return text(self.filled(assertion.get("metric")))
+
+    @cached_property
+    def named_scores(self) -> dict[str, "NamedScore"]:
+        weights, named = mapping(self.grading, "namedScoreWeights"), {}
+        metrics = [self.metric_of(mapping(component, "assertion")) for component in self.components]
+        for name, stored in mapping(self.fields, "namedScores").items():
+            if (value := finite(stored)) is not None:
+                named[name] = NamedScore(value, max(1, metrics.count(name)), finite(weights.get(name)))
+        return named
+
+
+@dataclass(frozen=True)
+class NamedScore:
+    """With a weight, `stored` is a weighted mean. Without, it is the sum of its assertions' scores."""
+
+    stored: float
+    assertions: int
+    weight: float | None
+
+    @property
+    def value(self) -> float:
+        return self.stored / self.assertions if self.weight is None else self.stored
+
+    @property
+    def in_the_sum(self) -> float:
+        return self.stored if self.weight is None else self.stored * self.weight
+
+
+def label_of(prompt: Json) -> str:
+    return text(prompt.get("label") or prompt.get("display") or prompt.get("raw"))
+
+
+def _with_members(assertions: list[Json]) -> Iterator[Json]:
+    for assertion in assertions:
+        yield assertion
+        yield from _with_members(mappings(assertion.get("assert")))
+
+
+def outermost(components: list[Json]) -> list[Json]:
+    """Without the copies of the members of sets, which leaves one for each assertion of the test."""
+    kept, at = [], 0
+    while at < len(components):
+        kept.append(components[at])
+        at += 1 + len(mappings(components[at].get("componentResults")))
+    return kept

@@ -1,0 +1,195 @@
+"""From a column to a run: its metrics, and what promptfoo's own pass rate hides."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.scoreboard import (
+    AS_STORED,
+    Outcome,
+    Scoreboard,
+    error_finding,
+    finding,
+    mean_of_repeats,
+)
+from evalglass_tui.formats.logs.settings import settings_of
+from evalglass_tui.formats.promptfoo.checks import column_checks, derived_formulas
+from evalglass_tui.formats.promptfoo.examples import by_example, digests_of, example_of, has_no_identity
+from evalglass_tui.formats.promptfoo.output import Column, Output
+from evalglass_tui.formats.promptfoo.rows import Row
+from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fact
+from evalglass_tui.model.scores import Finding
+from evalglass_tui.present.numbers import number, share
+from evalglass_tui.wording import plural
+
+Examples = dict[str, list[Row]]
+
+_BY_POSITION = "tests with neither variables nor a description are paired by position, so inserting one shifts the rest"
+
+
+def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
+    board, examples = Scoreboard(), by_example(column.rows)
+    _add_pass_and_score(board, column, examples)
+    board.checks += column_checks(output, column, _add_named(board, output, column, examples))
+    _add_usage(board, examples)
+    _say_what_is_hidden(board, column.rows)
+    is_by_position = any(map(has_no_identity, column.rows))
+    board.notices += [Notice(_BY_POSITION)] if is_by_position else []
+    return LogRun(
+        ref=ref,
+        run_id=ref.name,
+        title=text(output.config.get("description")) or ref.path.name,
+        identity=digest([identity, ref.part]),
+        scores=board.table(ref.path),
+        metrics=board.metrics,
+        checks=tuple(board.checks),
+        notices=tuple(board.notices),
+        facts=_facts(output, column, ref),
+        settings=_settings(output, column),
+        digests={name: digests_of(repeats[0]) for name, repeats in examples.items()},
+        open_text=lambda: lambda name: example_of(name, examples[name]),
+        why_no_text="The file holds no rows.",
+        pairing_doubt=f"whether each test is paired with itself: {_BY_POSITION}" if is_by_position else "",
+    )
+
+
+def _is_outage(component: Json) -> bool:
+    return bool(mapping(component, "metadata").get("graderError"))
+
+
+def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
+    """An assertion that fails in a test that passes, as under a threshold, is only of note."""
+    found = []
+    for component in components:
+        kind, reason = mapping(component, "assertion").get("type"), text(component.get("reason"))
+        if _is_outage(component):
+            found.append(finding("grader_error", "info" if row.passed else "error", reason))
+        elif kind and component.get("pass") is not True:
+            found.append(finding(f"assert.{text(kind)}", "info" if row.passed else "error", reason))
+    return tuple(dict.fromkeys(found))
+
+
+def _outcome(row: Row, value: float | None) -> Outcome:
+    if row.errored:
+        return Outcome(None, "error", (error_finding(row.error),))
+    findings = _findings(row, row.components)
+    if not row.passed and not findings:
+        code = "below_threshold" if "threshold" in row.test else "failed"
+        findings = (finding(code, "error", text(row.grading.get("reason")) or row.error),)
+    return Outcome(value, "skipped" if value is None else "scored", findings)
+
+
+def _named_outcome(row: Row, name: str) -> Outcome | None:
+    """None where the row's test has nothing to do with the metric."""
+    if row.errored:
+        return _outcome(row, None) if name in map(row.metric_of, row.assertions) else None
+    if name not in row.named_scores:
+        return None
+    own = (component for component in row.components if row.metric_of(mapping(component, "assertion")) == name)
+    return Outcome(row.named_scores[name].value, "scored", _findings(row, own))
+
+
+def _folded(examples: Examples, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
+    each = ((name, list(filter(None, map(outcome_of, repeats)))) for name, repeats in examples.items())
+    return {name: mean_of_repeats(outcomes) for name, outcomes in each if outcomes}
+
+
+def _add_pass_and_score(board: Scoreboard, column: Column, examples: Examples) -> None:
+    rows, stored = column.rows, column.stored
+    if not rows:
+        tests = sum(count(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
+        for name, key in (("pass", "testPassCount"), ("score", "score")):
+            value = (finite(stored.get(key)) or 0) / tests if tests else None
+            board.add_figure(name, value, "stored", direction="higher_is_better", n=tests, caution=AS_STORED)
+        return
+    passed = sum(row.passed for row in rows)
+    remarks = [("promptfoo's rate", f"{share(passed / len(rows))}: {passed:,} of all {plural(len(rows), 'row')}")]
+    if len(rows) > len(examples):
+        remarks.append(("repeats", "averaged for each test first"))
+    board.add_mean("pass", _folded(examples, lambda row: _outcome(row, float(row.passed))), remarks=remarks)
+    if any(row.score is not None for row in rows):
+        board.add_mean("score", _folded(examples, lambda row: _outcome(row, row.score)))
+
+
+def _add_named(board: Scoreboard, output: Output, column: Column, examples: Examples) -> dict[str, str]:
+    """Gives our name for each, which differs only for one called `pass` or `score`."""
+    formulas, sums, metric_of = derived_formulas(output), mapping(column.stored, "namedScores"), {}
+    in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
+    for name in filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])):
+        metric_of[name] = board.free_name(name)
+        board.add_mean(
+            metric_of[name], _folded(examples, partial(_named_outcome, name=name)), remarks=_own_mean(column, name)
+        )
+    for name, stored in sums.items():
+        if name in formulas or name not in metric_of:
+            metric_of[name], value = board.free_name(name), finite(stored)
+            remarks = [("formula", f"{text(formulas[name])}, over the column's sums")] if name in formulas else []
+            board.add_figure(
+                metric_of[name], value, "derived" if name in formulas else "sum", direction=None, remarks=remarks
+            )
+    return metric_of
+
+
+def _own_mean(column: Column, name: str) -> Iterator[tuple[str, str]]:
+    total = finite(mapping(column.stored, "namedScores").get(name))
+    divisors = (finite(mapping(column.stored, key).get(name)) for key in ("namedScoreWeights", "namedScoresCount"))
+    if total is not None and (divisor := next(filter(None, divisors), None)) and math.isfinite(total / divisor):
+        yield "promptfoo's mean", f"{number(total / divisor)}, over assertions rather than tests"
+
+
+def _add_usage(board: Scoreboard, examples: Examples) -> None:
+    """A response from the cache says nothing of how long the provider takes."""
+    rows = [(name, row) for name, repeats in examples.items() for row in repeats if not row.errored]
+    board.add_usage("tokens", ((name, finite(mapping(row.response, "tokenUsage").get("total"))) for name, row in rows))
+    board.add_usage("cost", ((name, finite(row.fields.get("cost"))) for name, row in rows))
+    times = ((name, finite(row.fields.get("latencyMs"))) for name, row in rows if not row.response.get("cached"))
+    board.add_usage("seconds", ((name, None if time is None else time / 1000) for name, time in times))
+
+
+def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
+    passed = sum(row.passed for row in rows)
+    if errored := sum(row.errored for row in rows):
+        board.warn(
+            f"{errored:,} of {plural(len(rows), 'row')} ended in an error and are left out here; "
+            f"promptfoo counts them as failures, for a pass rate of {share(passed / len(rows))}"
+        )
+    if outages := sum(any(map(_is_outage, row.components)) for row in rows):
+        board.warn(
+            f"the grader itself failed on {plural(outages, 'row')}, which promptfoo scores as 0 (code:grader_error)"
+        )
+    if rated := sum(row.is_rated_by_hand for row in rows):
+        board.warn(f"the outcome of {plural(rated, 'row')} was set by hand")
+    if untested := sum(row.passed and text(row.grading.get("reason")) == "No assertions" for row in rows):
+        board.warn(f"no assertion was made on {plural(untested, 'row')}, which pass whatever their output")
+    if cached := sum(bool(row.response.get("cached")) for row in rows):
+        board.notices.append(Notice(f"the output of {plural(cached, 'row')} came from promptfoo's cache"))
+    if any(row.has_stripped_text for row in rows):
+        board.notices.append(Notice("prompts or outputs were stripped when the file was written"))
+
+
+def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
+    place = f"{ref.part} of {len(output.columns)}" if ref.part else ""
+    label = ref.name.removeprefix(column.provider).removeprefix(" / ")
+    facts = (
+        Fact(column.provider),
+        Fact(place, "muted", "column"),
+        Fact(label, "muted", "prompt", short=label if len(label) <= 20 else label[:19] + "…"),
+    )
+    return tuple(fact for fact in facts if fact.value)
+
+
+def _settings(output: Output, column: Column) -> dict[str, str]:
+    used = mapping(column.rows[0].fields, "provider") if column.rows else {}
+    declared = (p for p in mappings(output.config.get("providers")) if column.provider in (p.get("label"), p.get("id")))
+    prompt_config = mapping(column.rows[0].fields, "prompt", "config") if column.rows else {}
+    settings = {
+        "provider": column.provider or None,
+        "model": used.get("id") if used.get("id") != column.provider else None,
+        "config": mapping(next(declared, {}), "config") | prompt_config,
+        "prompt": column.template,
+    }
+    return settings_of("", settings)
