@@ -73,7 +73,8 @@ class Session:
 
 
 async def interface(project: Path, parent: Path) -> dict[str, float]:
-    garbage_collector.pause_for_imports()  # as the command does
+    garbage_collector.collect_rarely()  # as the command does
+    garbage_collector.pause_for_imports()
     app = Explorer(project, Catalog().find_current(project), Options(parent=Catalog().find_one(parent)))
     async with app.run_test(size=SIZE):
         session = Session(app)

@@ -1,9 +1,13 @@
-"""The explorer's settings for Python's garbage collector. docs/performance.md has what each is worth."""
+"""Our settings for Python's garbage collector. docs/performance.md has what each is worth."""
 
 import gc
 
-# One frame makes thousands of short-lived objects. At the usual 700 they grow old, and bring on full collections.
+# A frame or a log makes objects by the thousand. At the usual 700 they grow old, and bring on full collections.
 _OBJECTS_PER_COLLECTION = 10_000
+
+
+def collect_rarely() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def pause_for_imports() -> None:
@@ -15,5 +19,4 @@ def resume() -> None:
     """Freezes only after a pause: it is for good, and a process that opens many explorers would keep them all."""
     if not gc.isenabled():
         gc.freeze()  # or the collections at exit go through all that was imported, which delays quitting
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     gc.enable()

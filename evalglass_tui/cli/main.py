@@ -59,6 +59,7 @@ class _Commands(click.Group):
             if args and not os.path.lexists(args[0]) and (close := get_close_matches(args[0], COMMANDS, 1, 0.7)):
                 raise UserError(f"{args[0]} is no command, file or folder. Did you mean {close[0]}?")
             args = ["explore", *args]
+        garbage_collector.collect_rarely()
         if args[0] == "explore":
             garbage_collector.pause_for_imports()
         with _hiding_broken_pipes():

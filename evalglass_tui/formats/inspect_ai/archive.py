@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
+from pydantic_core import from_json
+
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import decode_json
@@ -71,7 +73,11 @@ class Archive:
     def json(self, member: Member) -> Any:
         if member.size > limits.WHOLE_JSON_BYTES:
             raise self._error(member, f"inflates past the limit of {limits.WHOLE_JSON_BYTES // limits.MIB} MiB")
-        return decode_json(b"".join(self.pieces(member)), self._path, member.name)
+        whole = b"".join(self.pieces(member))
+        try:
+            return from_json(whole, cache_strings="keys")
+        except ValueError:  # the standard decoder is half as fast, but takes half a surrogate pair and words its errors
+            return decode_json(whole, self._path, member.name)
 
     def text(self, member: Member) -> TextIO:
         """For a member that is decoded a piece at a time."""

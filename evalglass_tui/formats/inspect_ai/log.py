@@ -25,6 +25,7 @@ Reductions = dict[tuple[str, str | None], dict[str, Any]]
 
 _REDUCTIONS = "reductions.json"
 _REPORT_EVERY = 64
+_NO_GROUPS: dict[str, str] = {}
 
 
 class Score(NamedTuple):
@@ -82,7 +83,7 @@ class Log:
         else:
             self.samples[name] = [sample]
         metadata = brief_metadata(fields.get("metadata"))
-        metadata = self._same_metadata.setdefault(metadata, metadata)
+        metadata = self._same_metadata.setdefault(metadata, metadata)  # many examples have the same
         self.digests[name] = ExampleDigests(metadata, input_digest(fields), digest(fields.get("target")))
 
     def text_opener(self) -> Callable[[], ExampleReader]:
@@ -201,7 +202,7 @@ def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, memb
         stored = {header.entries[0].scorer: fields["score"]}
     scores = {name: _score(score) for name, score in stored.items() if type(score) is dict}
     error, limit, metadata = fields.get("error"), fields.get("limit"), mapping(fields, "metadata")
-    usage = mappings(list(mapping(fields, "model_usage").values()))
+    usage = mapping(fields, "model_usage").values()
     return Sample(
         epoch,
         scores,
@@ -210,14 +211,18 @@ def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, memb
         _total(usage, "total_tokens"),
         _total(usage, "total_cost"),
         finite(fields.get("working_time", fields.get("total_time"))),
-        {key: str(metadata[key]) for key in group_keys if key in metadata},
+        {key: str(metadata[key]) for key in group_keys if key in metadata} if group_keys else _NO_GROUPS,
         member,
     )
 
 
-def _total(usage: list[Json], key: str) -> float | None:
-    amounts = [finite(own[key]) or 0.0 for own in usage if key in own]
-    return finite(sum(amounts)) if amounts else None
+def _total(usage: Iterable[Any], key: str) -> float | None:
+    """Over all the models that a sample used, graders included."""
+    total = None
+    for own in usage:
+        if type(own) is dict and key in own:
+            total = finite((total or 0) + (finite(own[key]) or 0))
+    return total
 
 
 def _limit(limit: Json) -> Finding:
