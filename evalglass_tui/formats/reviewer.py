@@ -1,6 +1,7 @@
 """What `diff` and `promote` ask of a format."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -105,7 +106,9 @@ class Reviewer(FormatChecks[RunT]):
             return movers.select(parse("is:changed"))[:_MOVERS_PRINTED]
 
         def text() -> RenderableType:
-            listed = movers_listing(movers, rows, with_gist=False) if len(rows := worst()) else None
+            has_text = candidate.ref.is_log  # its text is at hand, and its ids may be only digests
+            shown = replace(movers, candidate=Items(candidate, self.format.examples(candidate))) if has_text else movers
+            listed = movers_listing(shown, rows, with_gist=has_text) if len(rows := worst()) else None
             return printed_review(reviewed, section("Movers, worst first", listed))
 
         markdown, document = lambda: review_markdown(movers, worst()), partial(review_document, reviewed, diff)

@@ -53,6 +53,8 @@ class Metric:
     """The run stores no estimate, so the interval is ours."""
     is_figure: bool = False
     """It is no mean of item scores, so it has no interval and no paired delta."""
+    made_from: tuple[str, ...] = ()
+    """For a figure with no items of its own, the metrics that have them."""
     is_usage: bool = False
     """Cost, time or tokens: it says nothing of quality, and moves a little in every run."""
     direction: Direction | None = None

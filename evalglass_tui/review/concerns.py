@@ -119,8 +119,6 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
     if metric.delta.outcome == "regression":
         code = "regression" if metric.is_decisive else "informational_regression"
         yield Concern(code, f"{counts['worse']:,} worse and {counts['better']:,} better, beyond noise", names, "worse")
-    if metric.is_usage:  # the scores tell of the same lost and dropped items
-        return
     if counts["lost"]:
         yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
     if counts["dropped"]:

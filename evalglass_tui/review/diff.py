@@ -158,7 +158,10 @@ def _diff_metric(
     after = per_example(pairing.candidate, name, candidate_slots, size, direction)
     either = (before.row != ABSENT) | (after.row != ABSENT)
     before, after = before.where(either), after.where(either)
-    return MetricDiff(name, parent, candidate, direction, before, after, _moves(before, after, direction), comparable)
+    metric = MetricDiff(name, parent, candidate, direction, before, after, _moves(before, after, direction), comparable)
+    if metric.is_usage:  # it is the scores that say which items were lost, dropped or added
+        metric.moves[~metric.is_paired] = MOVES.index("unscored")
+    return metric
 
 
 def _moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:

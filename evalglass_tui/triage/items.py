@@ -141,9 +141,13 @@ class Items:
         troubles = TROUBLES[::-1] if self.run.metrics[metric].is_blocked_by_unscored else TROUBLES[:1]
         return next((trouble for trouble in troubles if self.count(metric, trouble)), None)
 
+    def all_of(self, metric: str) -> str:
+        """The filter that lists the items behind a metric."""
+        return "metric:" + ",".join(map(literal, self.run.metrics[metric].made_from or (metric,)))
+
     def lead(self, metric: str) -> str:
         """The filter that goes from a metric to the likeliest cause of its trouble."""
-        terms = [f"metric:{literal(metric)}"]
+        terms = [self.all_of(metric)]
         if trouble := self.main_trouble(metric):
             finding = self.slices(metric, trouble).finding
             terms += [f"is:{trouble}", *([finding.terms] if finding else [])]

@@ -12,6 +12,7 @@ from pathlib import Path
 import runner
 from arithmetic import Json, wilson_band
 from damage_trials import damage_trials
+from runner_logs import runner_logs
 
 SEED = 11
 QUESTIONS = 200
@@ -116,3 +117,4 @@ if __name__ == "__main__":
     library_desk(samples / "library-desk")
     tampered_recipes(samples / "tampered-recipes")
     damage_trials(samples / "damage-trials")
+    runner_logs(samples / "runner-logs")

@@ -14,6 +14,7 @@ from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
+from evalglass_tui.formats.logs.settings import model_fact
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact
@@ -144,7 +145,7 @@ class Header:
         status = f"{self.status}, {progress}" if progress else self.status
         facts = [
             Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn"), short=self.status),
-            Fact(self.model, short=self.model.rpartition("/")[2]),
+            model_fact(self.model),
             Fact(self.revision, "muted", "git"),
             Fact(f"{self.epochs} epochs" if self.epochs > 1 else "", "muted"),
         ]

@@ -96,10 +96,18 @@ def _has_item_scores(reading: Reading) -> bool:
 
 
 def _add_custom(board: Scoreboard, name: str, metric: StoredMetric, reading: Reading) -> None:
-    has_rows = any(own == name or own.startswith(f"{name}/") for own in board.metrics)
-    outcomes = {} if has_rows else _pooled(reading)
-    label, n = board.free_name(f"{name}/{metric.label}"), None if outcomes else reading.entry.scored or 0
-    board.add_figure(label, metric.value, "custom", direction=None, n=n, outcomes=outcomes, caution=AS_STORED)
+    with_items = [own for own in board.metrics if own.partition("/")[0] == name or own == name]
+    outcomes = {} if with_items else _pooled(reading)
+    board.add_figure(
+        board.free_name(f"{name}/{metric.label}"),
+        metric.value,
+        "custom",
+        direction=None,
+        n=None if outcomes else reading.entry.scored or 0,
+        outcomes=outcomes,
+        made_from=with_items,
+        caution=AS_STORED,
+    )
 
 
 def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
@@ -126,6 +134,10 @@ def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "")
             f"{name}: Inspect counts as 0 the {plural(times, 'score')} that it cannot read: {first_few(unreadable)}"
         )
     remarks = _remarks(reading.entry)
+    if errored := sum(one.status == "error" for one in outcomes.values()):
+        values = [one.value for one in outcomes.values() if one.value is not None]
+        words = f"{number(sum(values) / (len(values) + errored))}, if the {errored:,} left out for an error counted"
+        remarks.append(("with errors as 0", words))
     if not reading.is_reduced and any(one.repeats for one in outcomes.values()):
         remarks.append(("epochs", "Inspect takes each for an item. Here they are averaged for each example first."))
     elif any(one.repeats for one in outcomes.values()):

@@ -88,18 +88,18 @@ def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
     if failure := text(mapping(header.fields, "error").get("message")):
         board.warn(f"the run ended with {failure.strip()[:300]}")
     if errored := [sample for sample in samples if sample.error]:
-        unscored = sum(not sample.scores for sample in errored)
-        effect = "Inspect leaves those with no score out of its figures" if unscored else "all have a score even so"
+        are_scored = any(sample.scores for sample in errored) and not header.release.may_precede(0, 3, 248)
+        effect = "Inspect counts those that got a score" if are_scored else "Inspect leaves them out of its figures"
         board.warn(f"{len(errored):,} of {plural(len(samples), 'sample')} ended in an error; {effect}")
     if limited := sum(bool(sample.limit) for sample in samples):
-        board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, and were scored as they stood")
+        board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, which Inspect scores like any other")
     declined = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
     if declined:
         board.warn(f"a scorer gave no value for {plural(declined, 'sample')}, which Inspect leaves out of its figures")
     whole, selected = count(mapping(header.eval, "dataset").get("samples")), header.selected
     selected = selected or count(header.config.get("limit"))
     if whole and selected and selected < whole:
-        board.warn(f"only {selected:,} of the dataset's {whole:,} examples were selected, as with --limit")
+        board.warn(f"only {selected:,} of the dataset's {whole:,} examples were chosen to run, as with --limit")
     if edited := sum(any(score.earlier for score in sample.scores.values()) for sample in samples):
         board.warn(f"the scores of {plural(edited, 'sample')} were edited by hand")
     if header.fields.get("invalidated"):

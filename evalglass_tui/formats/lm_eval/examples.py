@@ -10,11 +10,15 @@ from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
 _LONGEST_VALUE = 200
 
 
-def example_of(name: str, task: str, rows: dict[str, Json], figures: list[Figure]) -> Example:
-    """`rows` has the document's row under each filter."""
+def example_of(name: str, task: str, rows: dict[str, Json], figures: list[Figure], is_right: set[str]) -> Example:
+    """`rows` has the document's row under each filter. `is_right` names the metrics that are 1 for a right answer."""
     first = next(iter(rows.values()))
     prompt, choices, reference = prompt_of(first), _choices(first), first.get("target")
-    grades = [_grade(figure, rows[figure.filter]) for figure in figures if figure.metric in rows.get(figure.filter, ())]
+    grades = [
+        _grade(figure, rows[figure.filter], figure.name in is_right)
+        for figure in figures
+        if figure.metric in rows.get(figure.filter, ())
+    ]
     if len(choices) > 1:
         outputs = [next((choice.text for choice in choices if choice.is_chosen), None)]
         reference = next((choice.text for choice in choices if choice.is_expected), reference)
@@ -67,8 +71,8 @@ def _choices(row: Json) -> list[Choice]:
     ]
 
 
-def _grade(figure: Figure, row: Json) -> Grade:
+def _grade(figure: Figure, row: Json, is_right: bool) -> Grade:
     value, scored = row[figure.metric], _scored(row)
     raw = sequence(next(iter(sequence(row.get("resps"))), None))
     said = f"scored as: {scored}" if isinstance(scored, str) and raw and raw != [scored] else ""
-    return Grade(figure.short_name, text(value)[:_LONGEST_VALUE], said)
+    return Grade(figure.short_name, text(value)[:_LONGEST_VALUE], said, value == 1 if is_right else None)

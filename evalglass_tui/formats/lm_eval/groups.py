@@ -39,6 +39,7 @@ def add_group(board: Scoreboard, results: Results, group: str) -> None:
             "group",
             direction=results.direction(leaves[0].figure if leaves else figure),
             n=sum(part.n for part in leaves),
+            made_from=(part.figure.name for part in leaves),
             caution=AS_STORED if is_stored else "",
             remarks=[*([("it is", fitting.words)] if fitting else []), *stored_remarks(figure, fitting is not None)],
         )

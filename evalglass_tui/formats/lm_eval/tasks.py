@@ -76,7 +76,7 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
     board.add_mean(name, outcomes, direction=direction, remarks=remarks)
     if unusable := sum(outcome.status == "non_evaluable" for outcome in outcomes.values()):
         effect = "the harness too leaves them out" if math.isfinite(value) else f"with them the harness gets {value}"
-        board.warn(f"{name}: {plural(unusable, 'score')} of NaN or infinity are left out here; {effect}")
+        board.warn(f"{name}: NaN or infinity in {plural(unusable, 'score')}, left out here; {effect}")
 
 
 def _as_the_harness_has_it(

@@ -12,7 +12,7 @@ from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, settings_of
+from evalglass_tui.formats.logs.settings import comparable, model_fact, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.ref import RunRef
@@ -43,6 +43,7 @@ def open_results(ref: RunRef) -> LogRun:
         add_group(board, results, group)
     board.put_first([figure.name for group in groups for figure in results.figures[group]], "Groups")
     own = results.ref()
+    is_right = {name for name, m in board.metrics.items() if m.is_binary and m.direction == "higher_is_better"}
     return LogRun(
         ref=own,
         run_id=own.name,
@@ -56,15 +57,15 @@ def open_results(ref: RunRef) -> LogRun:
         settings=_settings(results),
         scoring=dict(_scoring(results)),
         digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
-        open_text=lambda: lambda name: _example(results, samples, name),
+        open_text=lambda: lambda name: _example(results, samples, is_right, name),
         why_no_text="The harness writes samples only with --log_samples.",
     )
 
 
-def _example(results: Results, samples: dict[str, Samples], name: str) -> Example:
+def _example(results: Results, samples: dict[str, Samples], is_right: set[str], name: str) -> Example:
     task = next(task for task, own in samples.items() if name in own.digests)
     rows = {own_filter: rows[name].read() for own_filter, rows in samples[task].rows.items() if name in rows}
-    return example_of(name, task, rows, results.figures[task])
+    return example_of(name, task, rows, results.figures[task], is_right)
 
 
 def _missing_samples(results: Results, tasks: list[str]) -> Iterator[Check]:
@@ -91,7 +92,7 @@ def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
 def _facts(results: Results) -> tuple[Fact, ...]:
     revision = text(results.fields.get("git_hash"))[:12]
     facts = (
-        Fact(results.model, short=results.model.rpartition("/")[2]),
+        model_fact(results.model),
         Fact(revision, "muted", "git"),
         Fact(_duration(text(results.fields.get("total_evaluation_time_seconds"))), "muted", "took"),
     )

@@ -69,7 +69,7 @@ def _fewer_repeats(diff: LogDiff) -> Iterator[Concern]:
         paired = metric.is_paired
         if thinned := int((after[metric.after.row[paired]] < before[metric.before.row[paired]]).sum()):
             message = f"in {plural(thinned, 'example')}, fewer of the epochs or repeats count than in the parent"
-            yield Concern("scores_lost", message, (name,), "duplicate")
+            yield Concern("scores_lost", message, (name,))
 
 
 def _example_edits(diff: LogDiff) -> Findings:

@@ -119,6 +119,7 @@ class Scoreboard:
         direction: Direction | None,
         n: int | None = None,
         outcomes: Mapping[str, Outcome] | None = None,
+        made_from: Iterable[str] = (),
         caution: str = "",
         remarks: Remarks = (),
     ) -> None:
@@ -131,6 +132,7 @@ class Scoreboard:
             measured=Measurement(shown, n, max(n, len(outcomes))),
             aggregation=kind,
             is_figure=True,
+            made_from=tuple(made_from),
             direction=direction,
             group="Scores",
             caution=caution,

@@ -5,17 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import canonical
+from evalglass_tui.model.run import Fact
 
 _SECRET = re.compile(r"api[-_]?key|access[-_]?key|secret|password|authori[sz]ation|credential|cookie|token$", re.I)
 _SPECIAL_TOKEN = re.compile(r"(bos|eos|pad|unk|end|start|stop)_?token$", re.I)
 _LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/@\s]+@|(?<=[?&])(?:key|api[-_]?key|token|sig)=[^&\s]+", re.I)
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
+_LONGEST_MODEL = 20
 _HIDDEN = "(hidden)"
 
 
 def settings_of(name: str, value: Any) -> dict[str, str]:
     """An entry for each leaf, with dotted names. Runners store keys and passwords, which must not reach a review."""
     return dict(_leaves(name, _cleaned(value)))
+
+
+def model_fact(model: str) -> Fact:
+    """On a narrow screen, a long name loses its provider or owner."""
+    return Fact(model, short=model.rpartition("/")[2] if len(model) > _LONGEST_MODEL else "")
 
 
 def comparable(value: Any) -> str:

@@ -41,7 +41,7 @@ def column_checks(output: Output, column: Column, metric_of: dict[str, str]) -> 
 
 def _why_sums_may_differ(output: Output, column: Column) -> str:
     if rated := sum(row.is_rated_by_hand for row in column.rows):
-        return f"promptfoo does not always update its sums for a rating by hand, and {rated:,} of the rows have one"
+        return f"promptfoo does not always update its sums after a rating by hand, as in {plural(rated, 'row')} here"
     twins = [other for other in output.columns if (other.provider, other.label) == (column.provider, column.label)]
     return "rows cannot be told apart between columns of one name" if len(twins) > 1 and output.version < 3 else ""
 

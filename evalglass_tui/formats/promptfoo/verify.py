@@ -154,8 +154,8 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
     passed = sum(row.passed for row in rows)
     if errored := sum(row.errored for row in rows):
         board.warn(
-            f"{errored:,} of {plural(len(rows), 'row')} ended in an error and are left out here; "
-            f"promptfoo counts them as failures, for a pass rate of {share(passed / len(rows))}"
+            f"{errored:,} of {plural(len(rows), 'row')} ended in an error, which is unscored here; "
+            f"promptfoo counts it as a failure, for a pass rate of {share(passed / len(rows))}"
         )
     if outages := sum(any(map(_is_outage, row.components)) for row in rows):
         board.warn(
@@ -164,7 +164,7 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
     if rated := sum(row.is_rated_by_hand for row in rows):
         board.warn(f"the outcome of {plural(rated, 'row')} was set by hand")
     if untested := sum(row.passed and text(row.grading.get("reason")) == "No assertions" for row in rows):
-        board.warn(f"no assertion was made on {plural(untested, 'row')}, which pass whatever their output")
+        board.warn(f"no assertion was made on {plural(untested, 'row')}, so any output would pass")
     if cached := sum(bool(row.response.get("cached")) for row in rows):
         board.notices.append(Notice(f"the output of {plural(cached, 'row')} came from promptfoo's cache"))
     if any(row.has_stripped_text for row in rows):

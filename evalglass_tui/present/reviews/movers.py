@@ -14,7 +14,14 @@ from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.numbers import ABSENT, number
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.conversation import readable
-from evalglass_tui.present.scores.detail import diagnostics, input_section, judge_section, metadata_section, source_row
+from evalglass_tui.present.scores.detail import (
+    diagnostics,
+    input_section,
+    judge_section,
+    metadata_section,
+    not_yet_told,
+    source_row,
+)
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
 from evalglass_tui.present.scores.table import (
@@ -100,8 +107,8 @@ def mover_detail(movers: Movers, row: int, limit: int) -> Piece:
         ),
         SideBySide(
             [
-                _score("Parent", movers.parent, before, old_remarks, attempts_detail(old, limit)),
-                _score("Candidate", movers.candidate, after, new_remarks, attempts_detail(new, limit)),
+                _score("Parent", movers.parent, before, old, old_remarks, limit),
+                _score("Candidate", movers.candidate, after, new, new_remarks, limit),
             ]
         ),
         metadata_section(example) if example else None,
@@ -133,12 +140,12 @@ def _reference(example: Example, limit: int) -> Piece:
     return None if example.reference is None else section("Reference", readable(example.reference, limit))
 
 
-def _score(role: str, items: Items, row: int | None, remarks: Piece, attempts: Piece) -> Piece:
+def _score(role: str, items: Items, row: int | None, example: Example | None, remarks: Piece, limit: int) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
-    found = items.scores.extras(row).get("diagnostics")
+    found = not_yet_told(items.scores.extras(row), example)
     title = line((role, "heading"), "  ", marked_value(items, row))
-    return stack(title, remarks, diagnostics(found or ()), judge_section(items.run, row), attempts)
+    return stack(title, remarks, diagnostics(found), judge_section(items.run, row), attempts_detail(example, limit))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:

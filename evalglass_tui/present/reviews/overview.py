@@ -162,7 +162,8 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
         return compared((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
     if not isinstance(row, Concern):
         return spaced(line(change_words(row) if isinstance(row, Change) else row.words), sides(review))
-    waiver = f"Waive it with --allow {row.waiver}, or when you promote." if row.waiver else "It cannot be waived."
+    or_later = "" if review.candidate.ref.is_log else ", or when you promote"
+    waiver = f"Waive it with --allow {row.waiver}{or_later}." if row.waiver else "It cannot be waived."
     return spaced(
         stack(
             bullet(*concern_parts(review, row)),

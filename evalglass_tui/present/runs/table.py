@@ -63,9 +63,10 @@ def runs_listing(
         ]
 
     name_width = widest((ref.name for ref in refs[:200]), 8, 60)
+    has_only_logs = all(ref.is_log for ref in refs)
     columns = [
-        Col("run", min(name_width, 16), name_width),
-        Col("verdict", 0 if all(ref.is_log for ref in refs) else 15),
+        Col("run", min(name_width, 34 if has_only_logs else 16), name_width),
+        Col("verdict", 0 if has_only_logs else 15),
         Col("verification", 14),
         Col("time", 16),
         Col("", 10, drop=2),

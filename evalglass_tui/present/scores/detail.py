@@ -64,7 +64,7 @@ def item_detail(items: Items, row: int, limit: int = TEXT_LIMIT) -> Piece:
     return spaced(
         stack(item_title(items, row, example), remarks, _texts(example, limit) if example else None),
         attempts_detail(example, limit),
-        section("Diagnostics", diagnostics(extras.get("diagnostics") or ())),
+        section("Diagnostics", diagnostics(not_yet_told(extras, example))),
         judge_section(items.run, row),
         SideBySide(
             [
@@ -120,6 +120,14 @@ def _steps(example: Example, limit: int) -> Piece:
         for number, (given, output, details) in enumerate(steps[:_MOST_ROWS], 1)
     )
     return stack(*shown, more)
+
+
+def not_yet_told(extras: Mapping[str, Any], example: Example | None) -> list[Mapping[str, Any]]:
+    """A score's diagnostics, without those that only repeat an error or a grade of its example."""
+    attempts = example.attempts if example else ()
+    told = [text for one in attempts for text in (one.error, *(grade.reason for grade in one.grades))]
+    entries = extras.get("diagnostics") or ()
+    return [one for one in entries if not any(one["message"] and one["message"] in text for text in told)]
 
 
 def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:

@@ -17,7 +17,6 @@ from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.clusters import UndiagnosedGroup, members, undiagnosed_groups
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.dialogs.form import FormDialog
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
@@ -74,11 +73,17 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def action_open(self) -> None:
         if current := self._current():
-            self.post_message(ShowItems(current[0].lead(current[1].name)))
+            self._show_items(*current, current[0].lead(current[1].name))
 
     def action_all_items(self) -> None:
         if current := self._current():
-            self.post_message(ShowItems(f"metric:{literal(current[1].name)}"))
+            self._show_items(*current, current[0].all_of(current[1].name))
+
+    def _show_items(self, items: Items, metric: Metric, query: str) -> None:
+        if metric.is_figure and not any(len(items.scores.rows_of(name)) for name in (metric.name, *metric.made_from)):
+            self.notify(f"The run holds no items for {metric.name}.")
+        else:
+            self.post_message(ShowItems(query))
 
     def action_slices(self) -> None:
         if current := self._current():
