@@ -1,5 +1,10 @@
+import json
+import sys
+from typing import NamedTuple
+
 import pytest
 
+from evalglass_tui.cli.main import main
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.watch import watcher
 from tests.support import toy
@@ -34,3 +39,26 @@ def with_toy_format(monkeypatch):
 def sample(request, root, with_toy_format):
     """Of each registered format in turn. A new format needs an entry in SAMPLE_OF."""
     return SAMPLE_OF[request.param](root)
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs a command in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["evalglass-tui", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Done(stopped.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,46 +1,22 @@
 """The contract of a format: every command works on it. They run in this process, where the toy format is registered."""
 
-import json
 import os
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 import evalglass_tui
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.main import COMMANDS, main
+from evalglass_tui.cli.main import COMMANDS
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
 from tests.support import toy
 from tests.support.formats import quiz_run, write_quiz
 
 pytestmark = pytest.mark.usefixtures("with_toy_format")
-
-
-class Done(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["evalglass-tui", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return Done(stopped.value.code or 0, *capsys.readouterr())
-
-    return run
 
 
 def test_no_command_is_left_out_here():
@@ -63,12 +39,13 @@ def test_verify_show_and_the_api_agree(sample, run):
     )
     assert shown.json.items() >= row.items()
     assert shown.json["metrics"][sample.metric]["n"] == loaded.metrics[sample.metric].measured.n > 0
-    assert "verified" in run("verify", sample.path).out
+    assert ("recomputed" if loaded.ref.is_log else "verified") in run("verify", sample.path).out
     assert run("show", sample.path).out == run("explore", sample.path).out != ""
 
 
 def test_items_are_filtered_searched_sliced_and_exported(sample, run):
-    found = run("items", sample.path, "--filter", f'is:failing "{sample.its_text}"', "--format", "jsonl").json
+    query = f'metric:{sample.metric} is:failing "{sample.its_text}"'
+    found = run("items", sample.path, "--filter", query, "--format", "jsonl").json
     assert (found["example_id"], found["metric"], found["value"]) == (sample.failing_id, sample.metric, 0)
     assert sample.failing_id in run("items", sample.path).out.splitlines()[1]
     assert sample.failing_id in run("items", sample.path, "--format", "csv").out.splitlines()[1]
@@ -96,7 +73,7 @@ def test_promote_either_asks_or_says_what_to_use(sample, run):
 
 def test_a_damaged_run_is_unreadable_and_named(sample, run):
     path = load_run(sample.path).path
-    path.write_text(path.read_text()[:40])
+    path.write_bytes(path.read_bytes()[: 200 if load_run(path).ref.is_log else 40])
     done = run("verify", "--json", sample.path)
     assert (done.code, [(row["status"], row["path"]) for row in done.json["runs"]]) == (2, [("unreadable", str(path))])
 
@@ -126,7 +103,10 @@ def test_a_file_of_no_format_is_not_taken_for_a_baseline(tmp_path, run):
     (tmp_path / "package.json").write_text('{"name": "shop", "scores": []}')
     (row,) = run("verify", "--json", tmp_path / "package.json").json["runs"]
     assert (row["status"], row["format"]) == ("unreadable", None)
-    assert re.search("EvalGlass.*Ontave.*quizzes", run("show", tmp_path / "package.json").err)
+    assert re.search(
+        "EvalGlass.*Ontave.*Inspect AI.*promptfoo.*lm-evaluation-harness.*quizzes",
+        run("show", tmp_path / "package.json").err,
+    )
 
 
 def test_the_toy_format_is_short():
@@ -137,7 +117,8 @@ def test_nothing_outside_the_formats_names_one():
     """import-linter keeps imports out. This keeps out names in strings, by which code could still branch."""
     package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS)
     naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo))", re.IGNORECASE)
-    allowed = [package / "api.py", package / "formats/registry.py", *(package / "formats" / name for name in FORMATS)]
+    folders = [package / "formats" / entry.module.split(".")[1] for entry in FORMATS.values()]
+    allowed = [package / "api.py", package / "formats/registry.py", *folders]
     files = (file for file in package.rglob("*.py") if not any(map(file.is_relative_to, allowed)))
     assert {file.name: found[0] for file in files if (found := naming.search(file.read_text("utf-8")))} == {}
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import pytest
 
@@ -114,6 +115,7 @@ def test_the_first_frame_does_not_wait_for_the_heavy_imports():
         "watchfiles",
         "evalglass_tui.review",
         "evalglass_tui.formats.ontave",
+        "evalglass_tui.formats.logs",
         "evalglass_tui.ui.screens",
     }
     assert loaded & heavy == set()
@@ -124,3 +126,9 @@ def test_the_samples_are_what_their_script_writes(tmp_path):
     subprocess.run([sys.executable, SAMPLES / "tools/generate.py", copy], check=True)
     for file in SAMPLES.rglob("*.json*"):
         assert (copy / file.relative_to(SAMPLES)).read_bytes() == file.read_bytes(), file
+    for file in SAMPLES.rglob("*.eval"):  # by their members, since libraries compress differently
+        checksums = (
+            [(m.filename, m.CRC) for m in ZipFile(top / file.relative_to(SAMPLES)).infolist()]
+            for top in (SAMPLES, copy)
+        )
+        assert next(checksums) == next(checksums), file

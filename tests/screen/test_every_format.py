@@ -10,6 +10,10 @@ from tests.support.driving import drive, explore, until
 from tests.support.formats import quiz
 
 
+def holds(sample):
+    return "recomputed" if load_run(sample.path).ref.is_log else "verified"
+
+
 def titles(sample):
     tabs = Catalog().format(load_run(sample.path).ref.format).presenter().tabs
     return [tab if isinstance(tab, str) else tab.title for tab in tabs]
@@ -17,7 +21,7 @@ def titles(sample):
 
 async def test_every_tab_shows_rows_and_opens_them(sample):
     async with explore(sample.path, (160, 50)) as ui:
-        assert "verified" in ui.lines[0]
+        assert holds(sample) in ui.lines[0]
         for number, title in enumerate(titles(sample), 1):
             await ui.press(str(number))
             assert f"[{number} {title}]" in ui.text
@@ -30,7 +34,7 @@ async def test_every_tab_shows_rows_and_opens_them(sample):
 async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
     async with explore(sample.path, (160, 50)) as ui:
         await ui.press("slash")
-        await ui.type("is:failing")
+        await ui.type(f"is:failing metric:{sample.metric}")
         await ui.press("enter")
         assert (sample.failing_id in ui.cursor_line, sample.its_text in ui.text, "1 of" in ui.text) == (True,) * 3
 
@@ -38,14 +42,14 @@ async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
 async def test_the_history_and_the_picker_list_it(sample):
     async with explore(sample.path, (160, 50)) as ui:
         await ui.press(str(titles(sample).index("History") + 1))
-        assert ("verified" in ui.cursor_line, sample.metric in ui.text) == (True, True)
+        assert (holds(sample) in ui.cursor_line, sample.metric in ui.text) == (True, True)
         await ui.press("r")
-        assert ("Choose a run" in ui.text, "verified" in ui.cursor_line) == (True, True)
+        assert ("Choose a run" in ui.text, holds(sample) in ui.cursor_line) == (True, True)
 
 
 async def test_watch_follows_the_next_run(sample, root):
     async with drive(Explorer(root, [], Options(watch=WatchPlan(WatchScope(root))))) as ui:
-        await until(lambda: "#1 first run seen" in ui.text and "verified" in ui.lines[0])
+        await until(lambda: "#1 first run seen" in ui.text and holds(sample) in ui.lines[0])
         sample.fix_and_run()
         await until(lambda: "#2" in ui.lines[1])
         assert sample.what_moved in ui.lines[1]

@@ -2,11 +2,14 @@
 
 import os
 import random
+import shutil
 
 import pytest
+from inspect_logs import sample
 
 from tests.support.driving import explore
-from tests.support.projects import GATE, HOSTILE, UNSAFE, Project, metric, note, row
+from tests.support.logs import inspect_log
+from tests.support.projects import GATE, HOSTILE, SAMPLES, UNSAFE, Project, metric, note, row
 from tests.support.trials import item, one_task, sample_trials, want
 
 KEYS = [
@@ -35,10 +38,28 @@ def hostile_trial(root):
     return root
 
 
+def hostile_logs(root):
+    call = {"role": "assistant", "content": HOSTILE, "tool_calls": [{"function": HOSTILE, "arguments": HOSTILE}]}
+    for when in (1, 2):
+        texts = {"metadata": {HOSTILE: HOSTILE}, "messages": [call], "choices": [HOSTILE]}
+        samples = [
+            sample(n, HOSTILE, HOSTILE, HOSTILE + "!" * when * n, epoch, **texts) for n in range(3) for epoch in (1, 2)
+        ]
+        inspect_log(
+            root,
+            samples,
+            when,
+            start=lambda log, when=when: log["eval"].update(task=HOSTILE, task_args={HOSTILE: when}),
+        )
+    return root
+
+
 SUBJECTS = {
     "library-desk": lambda root: Project.sample(root).root,
     "tampered-recipes": lambda root: Project.sample(root, "tampered-recipes").root,
     "damage-trials": sample_trials,
+    "runner-logs": lambda root: shutil.copytree(SAMPLES / "runner-logs", root),
+    "hostile logs": hostile_logs,
     "hostile run": hostile_run,
     "hostile trial": hostile_trial,
 }

@@ -21,6 +21,10 @@ NOW = datetime(2026, 12, 20, tzinfo=UTC).timestamp()
         ("metrics", "library-desk", (80, 24), []),
         ("items", "library-desk", (160, 30), ["enter"]),
         ("diff", "library-desk", (80, 24), ["d", "j"]),
+        ("log", "runner-logs/inspect", (80, 24), []),
+        ("log-item", "runner-logs/inspect", (160, 34), ["enter"]),
+        ("log-diff", "runner-logs/promptfoo", (80, 24), ["d"]),
+        ("log-choices", "runner-logs/lm-eval", (160, 30), ["enter"]),
         ("trial", "damage-trials/strict-suite", (80, 24), []),
     ],
 )

@@ -5,8 +5,10 @@ import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from tests.support.logs import LOG_OF, METRIC_OF
 from tests.support.projects import Project, rows
 from tests.support.trials import sample_trials
 
@@ -71,4 +73,17 @@ def quiz(root):
     )
 
 
-SAMPLE_OF = {"evalglass": evalglass, "ontave": ontave, "quiz": quiz}
+def log(name, root):
+    write, right = LOG_OF[name], "C" * 20
+    write(root, right)
+    for file in root.iterdir():
+        os.utime(file, (1e9, 1e9))
+    path = write(root, right[:7] + "I" + right[8:], when=2)
+    # These ids are digests that people may have noted down, so they must not change.
+    failing, moved = {"inspect": ("7", 1), "promptfoo": ("0aab2c9c", 3), "lm-eval": ("2fe211e78e", 1)}[name]
+    return Sample(
+        path, METRIC_OF[name], failing, "riddle 7", "promote", lambda: write(root, right, when=3), f"{moved} fixed"
+    )
+
+
+SAMPLE_OF = {"evalglass": evalglass, "ontave": ontave, "quiz": quiz} | {name: partial(log, name) for name in LOG_OF}

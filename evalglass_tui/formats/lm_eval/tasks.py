@@ -137,7 +137,7 @@ def _hash_checks(results: Results, task: str, samples: Samples) -> Iterator[Chec
         message = f"{task}: the doc_hash of {plural(wrong['doc_hash'], 'row')} cannot be rebuilt, as with an image"
         yield Check("hashes", "unconfirmed", message)
     if stored and _is_intact(results, task, samples) and not wrong:
-        yield Check("hashes", "ok", f"{task}: every document, prompt and target has its hash. None covers a score")
+        yield Check("hashes", "ok", f"{task}: every document, prompt and target has its hash. No hash covers a score")
 
 
 def _count_check(results: Results, task: str, samples: Samples) -> Iterator[Check]:

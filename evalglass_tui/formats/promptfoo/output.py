@@ -55,6 +55,7 @@ class Output:
 
     def refs(self) -> list[RunRef]:
         recorded, refs = parse_time(self.summary.get("timestamp")), []
+        run_id = text(self.whole.get("evalId"))
         for part, column in enumerate(self.columns, 1):
             label = " ".join(column.label.split())
             label = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
@@ -69,7 +70,7 @@ class Output:
                     folder=self.path.parent,
                     series=canonical([column.provider, column.label]),
                     is_log=True,
-                    origin=text(self.whole.get("evalId")) or _first_row_id(column),
+                    origin=f"{run_id} {part}" if run_id else _first_row_id(column),
                 )
             )
         return refs

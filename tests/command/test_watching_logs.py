@@ -1,0 +1,118 @@
+"""Watch mode on logs, with real file events."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from evalglass_tui.formats.tracker import Command
+from evalglass_tui.watch.present import what_moved, why_stale
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
+from tests.support.driving import until
+from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
+from tests.support.projects import SAMPLES, Project, rows
+
+
+@asynccontextmanager
+async def watching(top, command=None, **options):
+    """Gives the watcher, and every line that it has said, each once."""
+    said = []
+
+    def changed():
+        if iterations := watcher.follower.timeline.iterations:
+            words = f"#{iterations[-1].number} {iterations[-1].status} {what_moved(iterations[-1]).plain}"
+            said.extend([words] if said[-1:] != [words] else [])
+
+    watcher = Watcher(WatchPlan(WatchScope(top, **options), command), changed)
+    task = asyncio.create_task(watcher.watch())
+    try:
+        yield watcher, said
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+async def test_a_running_log_is_one_iteration_with_its_progress(root):
+    inspect_log(root, "CCII")
+    async with watching(root) as (watcher, said):
+        for count, (pattern, ends) in enumerate([("", False), ("IC", False), ("ICCC", True)], 1):
+            await until(lambda count=count: len(said) == count)
+            inspect_log(root, pattern, 2, planned=4, ends=ends)
+        await until(lambda: len(said) == 4)
+    assert said[1].startswith("#2 unconfirmed 0 of 4 done")
+    assert (said[2].startswith("#2 unconfirmed 2 of 4 done"), said[2].endswith("so far: 1 broke")) == (True, True)
+    assert (said[3], len(watcher.follower.timeline.iterations)) == ("#2 verified 2 fixed, 1 broke", 2)
+
+
+async def test_a_run_that_was_cut_off_is_no_measure_for_the_next(root):
+    inspect_log(root, "CCII")
+    async with watching(root) as (_, said):
+        await until(lambda: len(said) == 1)
+        inspect_log(root, "C", 2, planned=4, ends=False)
+        await until(lambda: len(said) == 2)
+        inspect_log(root, "CCIC", 3)
+        await until(lambda: len(said) == 3)
+    assert said[2] == "#3 verified 1 fixed since #1"
+
+
+async def test_half_an_output_is_never_shown(root):
+    path = promptfoo_log(root, "CI")
+    later = promptfoo_log(root.with_name("elsewhere"), "CC", 2).read_bytes()
+    async with watching(root) as (watcher, said):
+        await until(lambda: said)
+        path.write_bytes(later[: len(later) // 2])
+        await until(lambda: watcher.follower.disk != "whole")
+        path.write_bytes(later)
+        await until(lambda: len(said) == 2)
+    assert said[1] == "#2 verified 3 fixed"
+
+
+async def test_results_wait_for_their_samples(root):
+    lm_eval_log(root, "CI")
+    later = lm_eval_log(root.with_name("elsewhere"), "CC", 2)
+    async with watching(root) as (watcher, said):
+        await until(lambda: said)
+        later.rename(root / later.name)
+        await until(lambda: watcher.follower.disk == "unfinished")
+        for samples in later.parent.iterdir():
+            samples.rename(root / samples.name)
+        await until(lambda: len(said) == 2)
+    assert said[1] == "#2 verified 1 fixed"
+
+
+@pytest.mark.parametrize(("runner", "code"), [("inspect", 0), ("promptfoo", 100), ("lm-eval", 0)])
+async def test_a_save_reruns_the_command_once(root, runner, code):
+    root.mkdir()
+    (root / "answers.txt").write_text("II")
+    script = (
+        f"import pathlib, sys; sys.path += {[str(SAMPLES.parent), str(SAMPLES / 'tools')]};"
+        "from tests.support.logs import LOG_OF; answers = open('answers.txt').read();"
+        f"LOG_OF[{runner!r}](pathlib.Path('logs'), answers, 1 + answers.count('C')); sys.exit({code})"
+    )
+    async with watching(root, Command(shlex.join([sys.executable, "-c", script]), root), also=[root]) as (
+        watcher,
+        said,
+    ):
+        watcher.rerun_now()
+        await until(lambda: said and not watcher.is_running)
+        (root / "answers.txt").write_text("CI")
+        await until(lambda: len(said) == 2 and not watcher.is_running)
+        second = watcher.rerun
+        await asyncio.sleep(0.5)
+        assert (said[1].endswith(" fixed"), why_stale(watcher), watcher.rerun) == (True, "", second)
+
+
+def test_a_project_is_watched_without_the_logs_in_it(root):
+    Project.create(root, rows([1]))
+    LOG_OF["inspect"](root / "logs", "CI")
+
+    def formats(top, **options):
+        scope = WatchScope(top, **options)
+        return {files.ref.format for files in scope.snapshot().runs.values()}, bool(scope.configs)
+
+    assert formats(root) == ({"evalglass"}, True)
+    assert formats(root / "logs") == formats(root, runner="inspect") == ({"inspect"}, False)

@@ -1,0 +1,252 @@
+"""One log against another: which is the parent, how items are paired, and what must not pass."""
+
+import json
+import shutil
+
+import pytest
+from lm_eval_results import written_row
+from promptfoo_outputs import case, row
+
+from evalglass_tui.formats.logs.settings import settings_of
+from tests.support.logs import (
+    LOG_OF,
+    METRIC_OF,
+    inspect_log,
+    inspect_samples,
+    lm_eval_log,
+    lm_eval_rows,
+    promptfoo_log,
+    promptfoo_rows,
+)
+from tests.support.projects import SAMPLES
+
+GOOD = "C" * 20
+every_runner = pytest.mark.parametrize("runner", LOG_OF)
+
+
+@pytest.fixture
+def outcome(run, root):
+    """The recommendation for the newest log, and the codes of its concerns."""
+
+    def outcome(*flags):
+        done = run("diff", root, "--json", *flags)
+        assert done.code == (done.json["recommendation"] != "promote")
+        return done.json["recommendation"], list(dict.fromkeys(concern["code"] for concern in done.json["concerns"]))
+
+    return outcome
+
+
+@every_runner
+def test_the_same_results_again_pass_even_the_strict_review(root, outcome, runner):
+    for when in (1, 2):
+        LOG_OF[runner](root, GOOD + "II", when)
+    assert outcome("--strict") == ("promote", [])
+
+
+@every_runner
+def test_a_regression_is_rejected_and_its_place_is_found(root, run, outcome, runner):
+    LOG_OF[runner](root, GOOD)
+    LOG_OF[runner](root, "CI" * 10, 2)
+    assert outcome() == ("reject", ["regression"])
+    found = run("slices", root, "--metric", METRIC_OF[runner], "--worse", "--json").json
+    top = found["slices"][0]
+    assert (found["of"], top["where"], top["n"], top["failing"], top["significant"]) == (
+        "worse",
+        {"side": "1"},
+        10,
+        10,
+        True,
+    )
+
+
+@every_runner
+def test_dropping_the_failures_does_not_pass(root, outcome, runner):
+    LOG_OF[runner](root, GOOD + "II")
+    LOG_OF[runner](root, GOOD, 2)
+    assert outcome() == ("review", ["examples_dropped"])
+
+
+@pytest.mark.parametrize("runner", ["inspect", "promptfoo"])
+def test_failures_that_turn_into_errors_do_not_pass(root, outcome, runner):
+    LOG_OF[runner](root, GOOD + "II")
+    LOG_OF[runner](root, GOOD + "EE", 2)
+    assert outcome() == ("review", ["scores_lost"])
+
+
+def test_failing_epochs_that_turn_into_errors_do_not_pass(root, outcome):
+    inspect_log(root, "CC CI CI")
+    inspect_log(root, "CC CE CI", 2)
+    assert outcome() == ("review", ["scores_lost"])
+
+
+def test_epochs_alone_are_no_concern(root, outcome):
+    inspect_log(root, "CC CI CI")
+    inspect_log(root, "CC IC CI", 2)
+    assert outcome() == ("promote", [])
+
+
+@pytest.mark.parametrize(("runner", "rows"), [("promptfoo", promptfoo_rows), ("lm-eval", lm_eval_rows)])
+def test_items_are_paired_by_what_they_are_and_not_by_place(root, run, runner, rows):
+    LOG_OF[runner](root, rows("CICICI"))
+    *same, inserted = rows("CICICCC")
+    LOG_OF[runner](root, [inserted, *same], 2)
+    metric = run("diff", root, "--json").json["metrics"][METRIC_OF[runner]]
+    assert [metric[key] for key in ("n_paired", "better", "worse", "added")] == [6, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ({"target": "es"}, "reference_changed"),
+        ({"input": "an easier riddle"}, "reference_changed"),
+        ({"metadata": {"side": 0, "hint": "yes"}}, "context_changed"),
+    ],
+)
+def test_an_edited_sample_is_a_concern(root, outcome, edit, code):
+    inspect_log(root, GOOD)
+    first, *rest = inspect_samples(GOOD)
+    inspect_log(root, [first | edit, *rest], 2)
+    assert outcome() == ("review", [code])
+
+
+def test_the_random_ids_of_messages_are_no_edit(root, outcome):
+    for when in (1, 2):
+        chat = [{"id": f"m{when}", "role": "user", "content": "riddle"}]
+        inspect_log(root, [one | {"input": chat} for one in inspect_samples(GOOD)], when)
+    assert outcome() == ("promote", [])
+
+
+def test_a_changed_scorer_is_a_concern(root, outcome):
+    inspect_log(root, GOOD)
+    inspect_log(root, GOOD, 2, start=lambda log: log["eval"]["scorers"][0].update(options={"location": "any"}))
+    assert outcome() == ("review", ["not_comparable", "evaluator_changed"])
+
+
+def test_a_model_that_grades_itself_changes_the_grader_with_it(root, outcome):
+    def graded_by(model):
+        def start(log):
+            log["eval"]["model"] = model
+            log["eval"]["scorers"].append({"name": "model_graded_qa"})
+
+        return start
+
+    parent = inspect_log(root.with_name("other"), GOOD, start=graded_by("strict"))
+    inspect_log(root, GOOD, 2, start=graded_by("lenient"))
+    assert outcome("--parent", parent) == ("review", ["evaluator_changed"])
+
+
+def test_a_loosened_assertion_is_a_concern(root, outcome):
+    promptfoo_log(root, [*promptfoo_rows(GOOD), row(case("hard", "yes"), "no")])
+    promptfoo_log(root, [*promptfoo_rows(GOOD), row(case("hard", "o"), "no")], 2)
+    assert outcome() == ("review", ["evaluator_changed"])
+
+
+def test_tests_known_only_by_position_are_said_to_be(root, run):
+    for when in (1, 2):
+        promptfoo_log(root, [row(case("", "yes") | {"vars": {}}, "yes")] * 3, when)
+    assert "paired by position" in run("diff", root, "--json").json["unchecked"][0]
+
+
+def test_a_changed_filter_or_prompt_is_a_concern(root, outcome):
+    lm_eval_log(root, GOOD)
+    lm_eval_log(root, GOOD, 2, edit=lambda r: r["configs"]["quiz"].update(filter_list=[{"name": "none", "filter": []}]))
+    assert outcome() == ("review", ["evaluator_changed"])
+    rows = lm_eval_rows(GOOD)
+    other = written_row(rows[0]["doc"] | {"question": "with a hint"}, "yes")
+    rows[0] |= {key: other[key] for key in ("arguments", "prompt_hash")}
+    lm_eval_log(root, rows, 2)
+    assert outcome() == ("review", ["reference_changed"])
+
+
+@pytest.mark.parametrize(("then", "codes"), [(10.0, ["unchecked"]), (2.0, [])])
+def test_a_figure_that_got_worse_cannot_be_tested_and_does_not_pass(root, outcome, then, codes):
+    for when, median in enumerate((5.0, then), 1):
+
+        def edit(results):
+            results["configs"]["quiz"]["metric_list"][0]["aggregation"] = "median"
+            results["higher_is_better"]["quiz"]["exact_match"] = False
+
+        lm_eval_log(root, [one | {"exact_match": median} for one in lm_eval_rows("CC")], when, edit=edit)
+    assert outcome()[1] == codes
+
+
+def test_more_time_is_for_review_and_no_rejection(root, outcome):
+    for when in (1, 2):
+        inspect_log(root, [one | {"total_time": when + one["id"] / 99} for one in inspect_samples(GOOD)], when)
+    assert outcome() == ("review", ["informational_regression"])
+
+
+def test_less_time_is_no_improvement(root, outcome):
+    for when in (1, 2):
+        inspect_log(root, [one | {"total_time": 9 - when} for one in inspect_samples(GOOD)], when)
+    assert outcome("--require-improvement") == ("reject", ["no_improvement"])
+
+
+@pytest.mark.parametrize("how", [{"ends": False}, {"edit": lambda log: log.update(status="cancelled")}])
+def test_an_unfinished_run_is_rejected_and_is_no_parent_to_pass_against(root, outcome, how):
+    inspect_log(root, GOOD)
+    inspect_log(root, GOOD, 2, **how)
+    assert (outcome()[0], outcome()[1][0]) == ("reject", "unfinished")
+    inspect_log(root, GOOD, 3)
+    assert outcome() == ("review", ["unchecked"])
+
+
+def test_a_retry_is_not_a_parent(root, run, outcome):
+    def same_task(log):
+        log["eval"]["task_id"] = "tried twice"
+
+    parent = inspect_log(root, GOOD)
+    attempt = inspect_log(root, "I" * 20, 2, start=same_task)
+    retry = inspect_log(root, "I" * 20, 3, start=same_task)
+    assert (run("diff", root, "--json").json["parent"]["path"], outcome()[0]) == (str(parent), "reject")
+    assert outcome("--parent", attempt) == ("review", ["unchecked"])
+    assert run("diff", inspect_log(root, GOOD, 4), "--json").json["parent"]["path"] == str(retry)
+
+
+@pytest.mark.parametrize("runner", ["inspect", "promptfoo"])
+def test_a_copy_is_not_a_parent(root, run, runner):
+    path = LOG_OF[runner](root, GOOD)
+    done = run("diff", shutil.copy(path, path.with_stem("copy")))
+    assert (done.code, "no run before this one" in done.err) == (2, True)
+
+
+def test_the_change_of_prompt_and_arguments_is_shown(run):
+    expected = {
+        "inspect": ("solver.1.system_message.template", "Answer with a time."),
+        "promptfoo": ("prompt", "Advise in few words: {{question}}"),
+        "lm-eval": ("model_args.dtype", "int4"),
+    }
+    for folder, (name, after) in expected.items():
+        (changed,) = run("diff", SAMPLES / "runner-logs" / folder, "--json").json["changed_settings"]
+        assert (changed["name"], changed["after"]) == (name, after)
+        assert after in " ".join(run("diff", SAMPLES / "runner-logs" / folder).out.split())
+
+
+def test_keys_and_passwords_stay_out_of_a_review():
+    given = {"apiKey": "k1", "headers": {"Authorization": "k2"}, "hf_token": "k3", "url": "https://me:k4@host/?key=k5"}
+    shown = settings_of("", given | {"max_tokens": 5, "eos_token": "</s>"})
+    assert not any(f"k{n}" in json.dumps(shown) for n in range(1, 6))
+    assert (shown["max_tokens"], shown["eos_token"]) == ("5", "</s>")
+
+
+@every_runner
+def test_the_comment_for_a_pull_request_has_no_text_and_no_verdict(root, run, runner):
+    LOG_OF[runner](root, GOOD)
+    LOG_OF[runner](root, "CI" * 10, 2)
+    comment = run("diff", root, "--format", "markdown").out
+    assert ("regression" in comment, "riddle" in comment, "Verdict" in comment) == (True, False, False)
+
+
+def test_slices_of_what_got_worse_give_no_all_clear_without_evidence(root, run):
+    lm_eval_log(root, GOOD)
+    lm_eval_log(root, GOOD, 2)
+    assert "No slice was tested" in run("slices", root, "--metric", "quiz/exact_match", "--worse").out
+    next(root.glob("samples_*03-01*")).unlink()
+    done = run("slices", root, "--metric", "quiz/exact_match", "--worse")
+    assert (done.code, "no item has a score for it in both runs" in done.err) == (2, True)
+
+
+def test_only_items_that_count_in_both_runs_can_have_got_worse(root, run):
+    inspect_log(root, "C" * 12 + "E" * 4)
+    inspect_log(root, "CI" * 8, 2)
+    assert run("slices", root, "--metric", "match", "--worse", "--json").json["slices"][0]["n"] == 6

@@ -1,0 +1,199 @@
+"""promptfoo: the numbers, and what counts as honest. Expected values are worked out by hand."""
+
+import json
+
+import pytest
+from promptfoo_outputs import case, row
+
+from evalglass_tui.api import load_run
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.formats.logs.scoreboard import error_finding
+from evalglass_tui.formats.promptfoo.formulas import arithmetic
+from tests.support.logs import figures, first_example, notices, promptfoo_log, promptfoo_rows, status
+
+
+def stored(whole):
+    return whole["results"]["prompts"][0]["metrics"]
+
+
+def rows_of(whole):
+    return whole["results"]["results"]
+
+
+def test_an_error_is_unscored_and_both_rates_are_told(root):
+    path = promptfoo_log(root, "CCIE")
+    assert status(path) == "verified"
+    assert [figures(path, name) for name in ("pass", "score", "facts")] == [(pytest.approx(2 / 3), 3, 4)] * 3
+    assert "for a pass rate of 50%" in notices(path)
+    clusters = {(c.code, c.count) for c in load_run(path).clusters if c.metric == "pass"}
+    assert clusters == {("assert.icontains", 1), ("error.api_error", 1)}
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("API error: 503 overloaded", "error.api_error"),
+        ("Error: socket hang up\n  at get (a.js:1)", "error.socket_hang_up"),
+        ("ValueError('row 7')", "error.ValueError"),
+        ("Timed out after 300 ms", "error.timed_out_after"),
+        ("", "error"),
+    ],
+)
+def test_errors_are_grouped_by_kind(message, code):
+    assert error_finding(message).code == code
+
+
+@pytest.mark.parametrize(
+    "forge",
+    [
+        *(
+            lambda whole, key=key: stored(whole).update({key: stored(whole)[key] + 1})
+            for key in ("score", "cost", "totalLatencyMs", "testPassCount", "testErrorCount", "assertFailCount")
+        ),
+        *(
+            lambda whole, key=key: stored(whole)[key].update(facts=9)
+            for key in ("namedScores", "namedScoresCount", "namedScoreWeights")
+        ),
+        lambda whole: stored(whole)["tokenUsage"].update(total=1),
+        lambda whole: whole["results"]["stats"].update(successes=3),
+        lambda whole: rows_of(whole).pop(2),
+        lambda whole: rows_of(whole)[2]["gradingResult"].update({"pass": True}),
+        lambda whole: rows_of(whole)[2]["gradingResult"]["componentResults"][0].update(score=1),
+        lambda whole: rows_of(whole)[0]["testCase"].update(threshold=2),
+    ],
+)
+def test_each_stored_figure_is_checked(root, forge):
+    assert status(promptfoo_log(root, "CCIE", edit=forge)) == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("weights", "threshold", "score", "passes"),
+    [((3, 1), None, 0.75, False), ((3, 1), 0.7, 0.75, True), ((1, 0), None, 1, True)],
+)
+def test_weights_and_thresholds(root, weights, threshold, score, passes):
+    one = row(case("q", "yes", "please"), "yes")
+    for assertion, weight in zip(one["testCase"]["assert"], weights, strict=True):
+        assertion["weight"] = weight
+    one["testCase"] |= {"threshold": threshold}
+    one["gradingResult"] |= {"pass": passes, "score": score}
+    assert (
+        status(promptfoo_log(root, [one | {"success": passes, "score": score, "failureReason": int(not passes)}]))
+        == "verified"
+    )
+
+
+def test_a_set_counts_once_in_the_score_and_with_its_members_in_the_counts(root):
+    def edit(whole):
+        (one,) = rows_of(whole)
+        members = one["gradingResult"]["componentResults"]
+        one["testCase"]["assert"] = [{"type": "assert-set", "assert": one["testCase"]["assert"]}]
+        one["gradingResult"]["componentResults"] = [
+            {"pass": False, "score": 0.5, "componentResults": members},
+            *members,
+        ]
+        stored(whole)["assertFailCount"] = 2
+
+    assert status(promptfoo_log(root, [row(case("q", "yes", "please"), "yes")], edit=edit)) == "verified"
+
+
+def test_without_weights_a_named_score_is_a_sum(root):
+    def edit(whole):
+        del rows_of(whole)[0]["gradingResult"]["namedScoreWeights"], stored(whole)["namedScoreWeights"]
+        rows_of(whole)[0]["namedScores"]["facts"] = 2
+
+    path = promptfoo_log(root, [row(case("q", "a", "b", "c", "d"), "a b")], edit=edit)
+    assert (status(path), figures(path, "facts")) == ("verified", (0.5, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [
+        ("(a + 1) / __count", 1),
+        ("-a ^ 2", -9),
+        ("a / 0", None),
+        ("b + 1", None),
+        ("9 ^ 9 ^ 9 ^ 9", None),
+        ("abs(a)", None),
+        ("a.real", None),
+        ("(" * 400, None),
+    ],
+)
+def test_only_arithmetic_is_worked_out(formula, value):
+    assert arithmetic(formula, {"a": 3.0, "__count": 4.0}) == value
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"), [("facts / __count", "verified"), ("facts", "contradicted"), ("max(facts)", "unconfirmed")]
+)
+def test_a_derived_metric_is_a_figure(root, formula, expected):
+    def edit(whole):
+        whole["config"]["derivedMetrics"] = [{"name": "mix", "value": formula}]
+        stored(whole)["namedScores"]["mix"] = 0.5
+
+    run = load_run(promptfoo_log(root, "CCII", edit=edit))
+    assert (run.status, run.metrics["mix"].measured.interval) == (expected, None)
+
+
+def test_a_graders_outage_counts_as_stored_and_is_flagged(root):
+    rows = promptfoo_rows("CI")
+    rows[1]["gradingResult"]["componentResults"][0]["metadata"] = {"graderError": True}
+    path = promptfoo_log(root, rows)
+    assert (figures(path, "pass"), "the grader itself failed on 1 row" in notices(path)) == ((0.5, 2, 2), True)
+    assert {cluster.code for cluster in load_run(path).clusters} == {"grader_error"}
+
+
+def rate_by_hand(whole):
+    rows_of(whole)[0]["gradingResult"]["componentResults"].append({"pass": True, "assertion": {"type": "human"}})
+    rows_of(whole)[0]["score"] = 0.4
+
+
+def strip_gradings(whole):
+    for one in rows_of(whole):
+        one["gradingResult"] = None
+
+
+@pytest.mark.parametrize("edit", [rate_by_hand, strip_gradings, lambda whole: rows_of(whole).clear()])
+def test_honest_files_that_do_not_add_up_are_unconfirmed(root, edit):
+    path = promptfoo_log(root, "CI", edit=edit)
+    assert (status(path), figures(path, "pass")[0]) == ("unconfirmed", 0.5)
+
+
+def test_repeats_are_averaged_for_each_test(root):
+    rows = [row(case("a", "yes"), answer) for answer in ("yes", "yes", "no", "no")] + [row(case("b", "yes"), "yes")]
+    path = promptfoo_log(root, rows)
+    assert (status(path), figures(path, "pass")) == ("verified", (0.75, 2, 2))
+    assert first_example(path).output == ["yes", "yes", "no", "no"]
+
+
+def test_tests_with_equal_variables_and_other_assertions_are_no_repeats(root):
+    path = promptfoo_log(root, [row(case("a", "yes"), "yes"), row(case("a", "no"), "yes")])
+    assert figures(path, "pass") == (0.5, 2, 2)
+
+
+def test_json_lines_starts_a_new_run_where_a_test_comes_up_again(root):
+    earlier = promptfoo_log(root, "II", suffix=".jsonl").read_text()
+    path = promptfoo_log(root, "CI", suffix=".jsonl")
+    path.write_text(earlier + path.read_text())
+    assert (len(Catalog().find(path)), status(path), figures(path, "pass")) == (2, "unconfirmed", (0.5, 2, 2))
+
+
+def test_version_2_has_its_columns_and_tests_in_a_table(root):
+    def edit(whole):
+        summary = whole["results"]
+        body = [{"test": one.pop("testCase")} for one in summary["results"]][:2]
+        for one in summary["results"]:
+            del one["promptIdx"], one["testIdx"]
+        summary |= {"version": 2, "table": {"head": {"prompts": summary.pop("prompts")}, "body": body}}
+
+    path = promptfoo_log(root, {"small": "CI", "large": "CC"}, edit=edit)
+    assert [(status(f"{path}::{n}"), figures(f"{path}::{n}", "pass")[0]) for n in (1, 2)] == [
+        ("verified", 0.5),
+        ("verified", 1),
+    ]
+    assert first_example(f"{path}::1").reference == "yes"
+
+
+def test_a_bare_summary_is_recognised(root):
+    path = promptfoo_log(root, "CI")
+    path.write_text(json.dumps(json.loads(path.read_text())["results"], indent=2))
+    assert status(root) == "verified"
