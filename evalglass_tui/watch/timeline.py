@@ -47,7 +47,10 @@ def movement(movers: Movers) -> Movement:
     if movers.diff.candidate.unfinished:  # they have not had their turn
         del counts["dropped"]
     identical = movers.diff.parent.identity == movers.diff.candidate.identity
-    return Movement({move: count for move, count in counts.items() if count}, gates, identical)
+    counts = +counts
+    scores = (metric for metric in movers.diff.metrics.values() if not metric.is_usage)
+    has_news = identical or counts or gates or any(metric.is_paired.any() for metric in scores)
+    return Movement(dict(counts), gates, identical, "" if has_news else "no item has a score in both runs")
 
 
 @dataclass(frozen=True, eq=False)

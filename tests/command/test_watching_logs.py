@@ -59,6 +59,15 @@ async def test_a_run_that_was_cut_off_is_no_measure_for_the_next(root):
     assert said[2] == "#3 verified 1 fixed since #1"
 
 
+async def test_with_nothing_scored_it_does_not_say_that_nothing_moved(root):
+    inspect_log(root, "EE")
+    async with watching(root) as (_, said):
+        await until(lambda: said)
+        inspect_log(root, "EE", 2)
+        await until(lambda: len(said) == 2)
+    assert said[1].endswith("no item has a score in both runs")
+
+
 async def test_half_an_output_is_never_shown(root):
     path = promptfoo_log(root, "CI")
     later = promptfoo_log(root.with_name("elsewhere"), "CC", 2).read_bytes()

@@ -236,8 +236,8 @@ def test_of_two_members_with_one_name_the_last_counts(root):
 
 
 def test_a_running_log_has_figures_and_progress(root):
-    run = load_run(inspect_log(root, "CCI", planned=10, ends=False))
-    assert (run.status, run.unfinished.progress, run.metrics["match"].measured.n) == ("unconfirmed", "3 of 10 done", 3)
+    run = load_run(inspect_log(root, "CCIE", planned=10, ends=False))
+    assert (run.status, run.unfinished.progress, run.metrics["match"].measured.n) == ("unconfirmed", "4 of 10 done", 3)
     assert load_run(inspect_log(root, [], planned=10, ends=False)).metrics["match"].measured.value is None
 
 

@@ -17,7 +17,7 @@ from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, nu
 from evalglass_tui.formats.logs.settings import model_fact
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Fact
+from evalglass_tui.model.run import Fact, Unfinished
 
 NAME = "inspect"
 HEADER, START = "header.json", "_journal/start.json"
@@ -141,10 +141,10 @@ class Header:
         own = [name for name in declared if unqualified(name) == (metric.group or metric.name)]
         return any(not name.startswith("inspect_ai/") for name in own)
 
-    def facts(self, progress: str = "") -> tuple[Fact, ...]:
-        status = f"{self.status}, {progress}" if progress else self.status
+    def facts(self, left: Unfinished | None = None) -> tuple[Fact, ...]:
+        status = f"{self.status}, {left.progress}" if left else self.status
         facts = [
-            Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn"), short=self.status),
+            Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn")),
             model_fact(self.model),
             Fact(self.revision, "muted", "git"),
             Fact(f"{self.epochs} epochs" if self.epochs > 1 else "", "muted"),

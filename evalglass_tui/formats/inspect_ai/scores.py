@@ -134,8 +134,8 @@ def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "")
             f"{name}: Inspect counts as 0 the {plural(times, 'score')} that it cannot read: {first_few(unreadable)}"
         )
     remarks = _remarks(reading.entry)
-    if errored := sum(one.status == "error" for one in outcomes.values()):
-        values = [one.value for one in outcomes.values() if one.value is not None]
+    values = [one.value for one in outcomes.values() if one.value is not None]
+    if values and (errored := sum(one.status == "error" for one in outcomes.values())):
         words = f"{number(sum(values) / (len(values) + errored))}, if the {errored:,} left out for an error counted"
         remarks.append(("with errors as 0", words))
     if not reading.is_reduced and any(one.repeats for one in outcomes.values()):

@@ -22,6 +22,7 @@ _WHY_UNFINISHED = {
     "cancelled": "was cancelled",
     "error": "ended in an error",
 }
+_CANCELLED = "error.CancelledError"
 _NO_SAMPLES = "The log has no samples, as when it is written with --no-log-samples."
 
 
@@ -35,7 +36,8 @@ def open_log(ref: RunRef) -> LogRun:
         board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples if not sample.error))
     unfinished = None
     if header.status != "success":
-        done = sum(not sample.error for _, sample in samples) or count(header.results.get("completed_samples")) or 0
+        ended = sum(not (sample.error and sample.error.code == _CANCELLED) for _, sample in samples)
+        done = ended or count(header.results.get("completed_samples")) or 0
         unfinished = Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
     own = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
@@ -47,7 +49,7 @@ def open_log(ref: RunRef) -> LogRun:
         metrics=board.metrics,
         checks=tuple(board.checks),
         notices=tuple(board.notices),
-        facts=header.facts(unfinished.progress if unfinished else ""),
+        facts=header.facts(unfinished),
         unfinished=unfinished,
         fingerprints=_fingerprints(header),
         settings=_settings(header),
