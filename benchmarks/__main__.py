@@ -18,6 +18,13 @@ from benchmarks.processes import EMPTY_APP, OURS, Cost, cost, until_drawn
 
 SIZES = (10_000, 100_000, 1_000_000)
 SMALL, WATCHED, HISTORY = 1000, 5000, 1000
+SAMPLES = 50_000
+PARSING_EACH_SAMPLE = (
+    "import json, sys; from inspect_logs import zipfile\n"
+    "with zipfile.ZipFile(sys.argv[1]) as log:\n"
+    "    for name in log.namelist():\n"
+    "        if name.startswith('samples/'): json.loads(log.read(name))"
+)
 REPEATS = 7
 FREEZES = ("loading", "tabs", "sorting", "searching", "diffing")
 
@@ -100,10 +107,23 @@ def the_rest(top: Path) -> Iterator[Row]:
     yield Row(f"{WATCHED:,} scores: slowest of ten reloads in `watch`", 1000 * slowest, None, "ms", 500)
 
 
+def logs(top: Path) -> Iterator[Row]:
+    log, wordy = top / "log/run.eval", top / "wordy-log/run.eval"
+    bare, verify = in_turn((sys.executable, "-c", PARSING_EACH_SAMPLE, log), (*OURS, "verify", "--strict", log))
+    longer = cost(*OURS, "verify", "--strict", wordy)
+    rows = [
+        Row("`verify`, against parsing each", verify.seconds, bare.seconds, "s", 1.6),
+        Row("its peak memory with ten times the text", longer.megabytes, verify.megabytes, "MB", 1.1),
+        first_frame("first frame, against an empty app", log, "timetable", "match")._replace(target=None),
+    ]
+    yield from (row._replace(work=f"{SAMPLES:,} Inspect samples: {row.work}") for row in rows)
+
+
 def generate(top: Path) -> None:
     """In other processes, since a child's peak memory starts from its parent's."""
     wanted = {f"{size}-{seed}": (projects.one_run, size, seed) for size in (*SIZES, SMALL, WATCHED) for seed in (1, 2)}
     wanted["history"] = projects.long_history, HISTORY
+    wanted["log"], wanted["wordy-log"] = ((projects.inspect_log, SAMPLES, words) for words in (80, 800))
     with ProcessPoolExecutor(2) as pool:
         for job in [
             pool.submit(write, top / name, *rest)
@@ -120,6 +140,6 @@ if __name__ == "__main__":
         generate(folder)
         compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
         print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-        for rows in (at_each_size(folder), the_rest(folder)):
+        for rows in (at_each_size(folder), the_rest(folder), logs(folder)):
             for row in rows:
                 print(row, flush=True)

@@ -1,12 +1,14 @@
-"""Writes the projects that are measured, with the sample runner."""
+"""Writes the projects that are measured, with the sample runner, and the logs."""
 
 import json
 import random
 from pathlib import Path
 
+import inspect_logs
 import runner
 
 METRICS = 10
+_WORDS = ("take", "the", "crates", "times", "parts", "add", "carry", "so", "then", "check", "total", "again")
 EVALUATOR = """
 import random
 
@@ -66,3 +68,20 @@ def long_history(root: Path, runs: int) -> None:
     baseline.write_bytes(first)
     runner.publish(root, runner.evaluate(root))
     baseline.unlink()
+
+
+def _sample(number: int, words: int) -> dict[str, object]:
+    draw = random.Random(number)
+    crates, parts = draw.randrange(11, 999), draw.randrange(11, 99)
+    working = " ".join(draw.choices(_WORDS, k=draw.randrange(words // 2, words * 3 // 2)))
+    answer = None if number % 100 == 0 else f"{working}. That makes {crates * parts + (draw.random() < 0.2)}"
+    question = f"Order {number} is for {crates} crates of {parts} parts. How many parts are needed in all?"
+    more = {"metadata": {"region": number % 6, "size": number % 3}, "working_time": round(draw.uniform(0.4, 6), 3)}
+    return inspect_logs.sample(number, question, str(crates * parts), answer, **more)
+
+
+def inspect_log(folder: Path, samples: int, words: int) -> None:
+    """Each reply has about that many words, and stands in a sample six times, as in a real log."""
+    ids = list(range(1, samples + 1))
+    start = inspect_logs.opening(ids, "2026-01-05T09:00:00+00:00")
+    inspect_logs.write_log(folder / "run.eval", start, (_sample(number, words) for number in ids))

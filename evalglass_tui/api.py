@@ -13,7 +13,10 @@ __all__ = ["Check", "InputError", "MetricReport", "RunReport", "UserError", "fin
 
 
 def find_runs(path: str | PathLike[str]) -> list[Path]:
-    """The file of every run at or below a path: latest runs, history and baselines. Ontave trials are left out."""
+    """The file of every run at or below a path: latest runs, history and baselines, or failing those, logs.
+
+    Ontave trials are left out.
+    """
     return list(dict.fromkeys(ref.path for ref in Catalog().find(Path(path)) if ref.format != "ontave"))
 
 

@@ -59,16 +59,17 @@ class Catalog:
         )
 
     def find_among(self, searches: dict[str, Search]) -> list[RunRef]:
-        for names in self._formats_in_turn():
-            if found := [ref for n in names if searches[n].files for ref in self.format(n).find(searches[n])]:
-                return found
-        return []
-
-    def _formats_in_turn(self) -> list[list[str]]:
-        """The second group is looked for only where the first has no run."""
         if self.runner is not None:
-            return [list(FORMATS) if self.runner == ALL else [self.runner]]
-        return [[name for name, entry in FORMATS.items() if entry.is_log == logs] for logs in (False, True)]
+            return self._find_with(FORMATS if self.runner == ALL else [self.runner], searches)
+        others, logs = ([name for name, entry in FORMATS.items() if entry.is_log == flag] for flag in (False, True))
+        found = self._find_with(others, searches)
+        # Where a project's run failed to start, a log that lies about must not pass in its place.
+        if found or any(self.format(name).has_project(searches[name]) for name in others if searches[name].files):
+            return found
+        return self._find_with(logs, searches)
+
+    def _find_with(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
+        return [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
 
     def _find_in_file(self, path: Path) -> list[RunRef]:
         """People rename files, so every format is asked: first those that know a file by how it begins."""
@@ -83,19 +84,15 @@ class Catalog:
 
     def _find_part(self, path: Path) -> list[RunRef]:
         """FILE::N is the Nth run in a file that holds several. A piece of its name that no other has also serves."""
-        typed = str(path)
-        ends = (joint.start() for joint in re.finditer("::", typed))
-        name = next((typed[:end] for end in ends if os.path.isfile(typed[:end])), None)  # noqa: PTH113
-        if name is None:
-            raise UserError(f"{path}: no such file or folder")
-        part, runs = typed[len(name) + 2 :], self._find_in_file(Path(name))
+        file, part = _file_and_part(path)
+        runs = self._find_in_file(file)
         if part.isdecimal():
             found = [ref for ref in runs if str(ref.part or 1) == part]
         else:
             found = [ref for ref in runs if ref.name == part] or [r for r in runs if part.lower() in r.name.lower()]
         if len(found) != 1:
             problem = f"{len(found)} runs that fit" if found else "no run"
-            raise UserError(f"{name} has {problem} {part}. Name one of these:{_listed(found or runs)}")
+            raise UserError(f"{file} has {problem} {part}. Name one of these:{_listed(found or runs)}")
         return found
 
     def find_again(self, ref: RunRef) -> RunRef:
@@ -106,7 +103,12 @@ class Catalog:
     def find_all(self, path: Path, unread: dict[Path, str] | None = None) -> list[RunRef]:
         if found := self.find(path, unread=unread):
             return found
-        titles = _titles(name for names in self._formats_in_turn() for name in names)
+        if self.runner is None and (logs := Catalog(self.config, ALL).find(path)):
+            raise UserError(
+                f"No run found in {absolute(path)}, although it holds a project. Did the run fail to start? "
+                f"For the logs in it, add --runner {logs[0].format}."
+            )
+        titles = _titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
         raise UserError(
             f"No run found in {absolute(path)}. Looked there and in every folder below it for {titles}, "
             "except in .git, node_modules, virtual environments and linked folders. "
@@ -137,20 +139,18 @@ class Catalog:
             raise UserError(
                 f"{absolute(path)} holds no latest run to review, only {instead}. Did the run fail to start?"
             )
-        if found.is_log and self.runner is None and (config := self._project_in(absolute(path))):
-            raise UserError(
-                f"{config} has no run to review. Did the run fail to start? "
-                f"To review {found.shown_path} instead, add --runner {found.format}."
-            )
         return found
 
-    def _project_in(self, top: Path) -> Path | None:
-        """The config of a project whose runs would be the ones that this folder stands for."""
-        searches = walk(top, with_history=False, unread={})
-        configs = (
-            c for name in self._formats_in_turn()[0] for c in self.format(name).tracker().configs(searches[name])
-        )
-        return next((config for config in configs if config.is_relative_to(top)), None)
+    def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
+        """Of several logs or columns at the path, the one of the candidate's series."""
+        if candidate and candidate.is_log:
+            choices = Catalog(self.config, candidate.format).find(path)
+            alike = _newest_of_each_series(
+                [r for r in choices if (r.series, r.role) == (candidate.series, "standalone")]
+            )
+            if len(alike) == 1:
+                return alike[0]
+        return self.find_one(path)
 
     def find_distinct(self, path: Path) -> list[RunRef]:
         """Each run once, however many copies of it there are."""
@@ -177,6 +177,15 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str]) -> dict[str, Se
         for name, entry in FORMATS.items():
             searches[name].files.extend(sorted(folder / file for file in files if entry.suggests(prefix + file)))
     return searches
+
+
+def _file_and_part(path: Path) -> tuple[Path, str]:
+    """Either may hold a `::` of its own."""
+    typed = str(path)
+    for joint in re.finditer("::", typed):
+        if os.path.isfile(typed[: joint.start()]):  # noqa: PTH113
+            return Path(typed[: joint.start()]), typed[joint.end() :]
+    raise UserError(f"{path}: no such file or folder")
 
 
 def _newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:

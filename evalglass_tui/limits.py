@@ -7,8 +7,10 @@ SOURCE_BYTES = 4096 * MIB
 JSON_VALUE_BYTES = 64 * MIB
 WHOLE_JSON_BYTES = 512 * MIB
 """A log, or a member of a zipped one, that has to be decoded in one piece."""
-INFLATED_BYTES = 64 * 1024 * MIB
+INFLATED_BYTES = 32 * 1024 * MIB
 """All the members of a zipped log together."""
+JSON_CONTAINERS = 10_000_000
+"""Opening brackets in one member of a zipped log. Decoded, an empty object takes twenty times its text."""
 LINE_BYTES = 16 * MIB
 CONFIG_BYTES = 1 * MIB
 NESTING = 100

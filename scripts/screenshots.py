@@ -21,6 +21,7 @@ SHOTS = {
     "items": (MAIN_SAMPLE, (110, 30), ["enter"]),
     "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
     "diff": (MAIN_SAMPLE, (110, 32), ["d", "j"]),
+    "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
     "contradicted": ("tampered-recipes", (100, 20), []),
 }

@@ -43,7 +43,7 @@ def explore(
             return 0
         with showing_progress():
             refs = catalog.find_current(top)
-            chosen = Catalog(runner=runner).find_one(parent) if parent else None
+            chosen = Catalog(runner=runner).find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 

@@ -70,7 +70,7 @@ def diff(
     catalog, options = Catalog(config, runner), ReviewOptions(require_improvement, strict)
     with showing_progress():
         run = catalog.load(catalog.find_candidate(candidate))
-        reviewer, named = catalog.format(run.ref.format).reviewer(), named_parent(parent, previous, runner)
+        reviewer, named = catalog.format(run.ref.format).reviewer(), named_parent(parent, previous, run.ref, runner)
         output = reviewer.output(run, named, previous, options, frozenset(waivers))
     warn_of_idle_waivers(output.review)
     if form == "text":
@@ -112,8 +112,9 @@ def promote(
     """
     catalog = Catalog(config, runner)
     if undo:
-        reviewers = [catalog.format(name).reviewer() for name in ([runner] if runner in FORMATS else FORMATS)]
-        return _undo(max(reviewers, key=lambda one: one.has_baselines).prepare_undo(candidate, to), yes)
+        with_baselines = (name for name in FORMATS if catalog.format(name).reviewer().has_baselines)
+        name = runner if runner and runner in FORMATS else next(with_baselines)
+        return _undo(catalog.format(name).reviewer().prepare_undo(candidate, to), yes)
     for waiver in waivers:
         check_waiver(waiver)
     with showing_progress():

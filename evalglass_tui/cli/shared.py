@@ -75,10 +75,10 @@ def showing_progress() -> Iterator[None]:
         sys.stderr.flush()
 
 
-def named_parent(parent: Path | None, previous: bool, runner: str | None) -> RunRef | None:
+def named_parent(parent: Path | None, previous: bool, candidate: RunRef, runner: str | None) -> RunRef | None:
     if parent and previous:
         raise UserError("Give --parent or --previous, not both.")
-    return Catalog(runner=runner).find_one(parent) if parent else None
+    return Catalog(runner=runner).find_parent(parent, candidate) if parent else None
 
 
 path_argument = click.argument("path", type=ANY_PATH, default=".")

@@ -103,7 +103,9 @@ def slices(
     if metric not in loaded.run.metrics:
         raise UserError(f"this run has no metric {metric}. It has: {', '.join(loaded.run.metrics)}")
     if worse:
-        ranking = _where_worse(loaded, metric, catalog, named_parent(parent, previous, runner), previous)
+        ranking = _where_worse(
+            loaded, metric, catalog, named_parent(parent, previous, loaded.run.ref, runner), previous
+        )
     else:
         ranking = loaded.slices(metric, trouble)
     if as_json:

@@ -63,6 +63,10 @@ class Format(ABC, Generic[RunT]):
     def examples(self, run: RunT) -> Examples:
         """The text and metadata behind its scores."""
 
+    def has_project(self, search: Search) -> bool:
+        """Whether these files describe a project of this format, even one that has no run yet."""
+        return False
+
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         """What the run says of itself, where that is quick to read."""
         return None

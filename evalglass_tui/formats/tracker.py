@@ -50,6 +50,8 @@ class Tracker(Generic[RunT]):
 
     verdict_exit_codes: ClassVar[tuple[int, ...]] = (0, 1)
     """Those with which the runner ends a run that is whole, whether it passes or fails."""
+    settle_seconds: ClassVar[float] = 1.0
+    """For this long after a write, a run that is unreadable or may be half-written is waited for."""
 
     def __init__(self, format: Format[RunT]) -> None:
         self.format = format

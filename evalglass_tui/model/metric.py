@@ -57,6 +57,8 @@ class Metric:
     """For a figure with no items of its own, the metrics that have them."""
     is_usage: bool = False
     """Cost, time or tokens: it says nothing of quality, and moves a little in every run."""
+    negligible_change: float = 0.0
+    """A smaller change counts as noise, however sure it is. A busier machine slows every item of a run alike."""
     direction: Direction | None = None
     """None unless it is certain, since claims rest on it."""
     likely_direction: Direction | None = None

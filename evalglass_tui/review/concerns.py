@@ -8,7 +8,6 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, overall
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.claims import plain
 from evalglass_tui.stats.estimates import close
 
 Recommendation = Literal["promote", "review", "reject"]
@@ -171,5 +170,6 @@ def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
     if metric.delta.outcome not in ("direction_unknown", "unresolved"):
         return
     if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
-        message = f"it went from {plain(was)} to {plain(now)}, and that could not be tested for a regression"
+        ended = "no value" if now is None else f"{now:.6g}"
+        message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
         yield Concern("unchecked", message, (metric.name,))

@@ -21,6 +21,7 @@ from evalglass_tui.stats.significance import Significance, holm, significance
 MOVES = ("worse", "lost", "dropped", "changed", "better", "regained", "added", "unscored", "same")
 REAL_MOVES = MOVES[:-2]
 Moves = NDArray[np.int8]
+NO_GATE = "no gate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,8 @@ class MetricDiff(Generic[MetricT]):
     def delta(self) -> Delta:
         delta = paired_delta(self.name, self.differences, self.direction or "higher_is_better")
         if self.is_compared and self.direction:
-            return delta
+            is_negligible = delta.interval and self.parent and abs(delta.delta or 0) < self.parent.negligible_change
+            return delta.model_copy(update={"outcome": "within_noise"}) if is_negligible else delta
         outcome = "direction_unknown" if self.is_compared else "not_comparable"
         return delta.model_copy(update={"outcome": outcome, "direction_adjusted_delta": None})
 
@@ -196,7 +198,7 @@ def changes(diff: Diff) -> Iterator[Change]:
     for name, metric in diff.metrics.items():
         before, after = metric.parent, metric.candidate
         if before is None or after is None:
-            was, now = ((side.recorded_result or "") if side else None for side in (before, after))
+            was, now = ((side.recorded_result or NO_GATE) if side else None for side in (before, after))
             yield Change("metric", name, was, now)
             continue
         if before.recorded_result != after.recorded_result:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
@@ -20,11 +20,6 @@ from evalglass_tui.review.concerns import (
 )
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.wording import first_few, plural
-
-_NEVER_CHECKED = (
-    "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
-    "packages, models, the environment, and files that it does not name"
-)
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,11 @@ class Review(Waivable):
 
 class FormatChecks(Generic[RunT]):
     """What a format adds to a review."""
+
+    never_checked: ClassVar[str] = (
+        "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
+        "packages, models, the environment, and files that it does not name"
+    )
 
     def about_candidate(self, candidate: RunT) -> Findings:
         return Findings()
@@ -104,7 +104,7 @@ def _concluded(
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
-    unchecked = (*found.unchecked, _NEVER_CHECKED)
+    unchecked = (*found.unchecked, own.never_checked)
     return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
 
 

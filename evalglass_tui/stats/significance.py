@@ -11,7 +11,7 @@ from evalglass_tui.stats.estimates import mean, standard_error, t_quantile
 
 ALPHA = 0.05
 POWER = 0.8
-_FEW_PAIRS = 30
+FEW_PAIRS = 30
 _FEWEST_FLIPS = 6  # all one way, they give p = 2/64; five give 2/32, which is over 0.05
 
 
@@ -67,7 +67,7 @@ def significance(differences: Floats, binary: bool) -> Significance:
     from scipy.special import stdtr
 
     error = standard_error(differences)
-    false_certainty = error == 0 and n < _FEW_PAIRS
+    false_certainty = error == 0 and n < FEW_PAIRS
     detectable = (t_quantile(n - 1, 1 - ALPHA / 2) + t_quantile(n - 1, POWER)) * error
     if binary:
         p = sign_test(int(np.count_nonzero(differences > 0)), int(np.count_nonzero(differences < 0)))

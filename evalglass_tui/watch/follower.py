@@ -21,7 +21,6 @@ DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "go
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 UNFINISHED_SECONDS = 5.0
-_SETTLE_SECONDS = 1.0
 
 
 class Follower:
@@ -86,12 +85,12 @@ class Follower:
         self.disk = "unreadable" if self.problem else "whole"
 
     def _load(self, files: RunFiles, writer_is_done: bool) -> tuple[Items, RunText] | None:
-        """None if it may still be being written. A faulty run is retried for a second: copies write in any order."""
+        """None if it may still be being written. A faulty run is retried for a while: copies write in any order."""
         catalog = Catalog(self._scope.chosen)
         tracker = catalog.format(files.ref.format).tracker()
 
         def is_in_flux(has_fault: bool) -> bool:
-            is_recent = not writer_is_done and _quiet_for(files, time.time()) < _SETTLE_SECONDS
+            is_recent = not writer_is_done and _quiet_for(files, time.time()) < tracker.settle_seconds
             return self._scope.stamps(files.ref) != files.stamps or (has_fault and is_recent)
 
         try:

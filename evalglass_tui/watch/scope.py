@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from evalglass_tui.catalog import Catalog, walk
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, Stamp, absolute, exists, files_below, real, stamp
-from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.formats.tracker import Tracker, WatchedProject
 from evalglass_tui.model.ref import RunKey, RunRef
@@ -111,8 +110,6 @@ class WatchScope:
         searches = walk(self.top, with_history=is_in_history, unread={})
         trackers = [(name, own) for name, own in self.trackers.items() if self._runner in (None, ALL, name)]
         configs = {config: own for name, own in trackers for config in own.configs(searches[name])}
-        if self._runner is None and any(config.is_relative_to(self.top) for config in configs):
-            searches |= {name: Search(self.top, []) for name, entry in FORMATS.items() if entry.is_log}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             found = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
             self._found = list(filter(self._is_wanted, found))

@@ -40,6 +40,7 @@ def test_a_log_is_not_reviewed_in_place_of_a_run_that_failed_to_start(root, run,
     shutil.rmtree(root / gone)
     done = run("diff", root)
     assert (done.code, "Did the run fail to start?" in done.err) == (2, True)
+    assert gone != "reports" or run("verify", root).code == run("show", root).code == 2
     assert run("diff", root, "--runner", "promptfoo").code == run("diff", root / "logs").code == 0
 
 

@@ -80,6 +80,15 @@ async def test_half_an_output_is_never_shown(root):
     assert said[1] == "#2 verified 3 fixed"
 
 
+async def test_rows_are_not_shown_while_more_may_come(root):
+    promptfoo_log(root, "CI")
+    async with watching(root) as (watcher, said):
+        await until(lambda: said)
+        promptfoo_log(root, "C", 2, ".jsonl")
+        await asyncio.sleep(1.5)
+        assert (watcher.follower.disk, len(said)) == ("writing", 1)
+
+
 async def test_results_wait_for_their_samples(root):
     lm_eval_log(root, "CI")
     later = lm_eval_log(root.with_name("elsewhere"), "CC", 2)

@@ -62,6 +62,19 @@ def test_a_zip_that_declares_too_much_is_refused(root, monkeypatch, limit):
         load_run(path)
 
 
+def test_a_member_with_too_many_objects_is_not_decoded(root, monkeypatch):
+    path = inspect_log(root, "CI", edit=lambda log: log.update(padding=[{}] * 2000))
+    monkeypatch.setattr(limits, "JSON_CONTAINERS", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 objects"):
+        load_run(path)
+
+
+def test_an_output_that_is_cut_at_its_very_start_is_still_found(root, run):
+    promptfoo_log(root, "CI")
+    (root / "newest.json").write_text('{"evalId":"eval-x","resu')
+    assert run("verify", root).code == 2
+
+
 def lone_member(tmp_path, packed, method, size, checksum):
     path = tmp_path / "one.eval"
     path.write_bytes(struct.pack("<26xHH", 0, 0) + packed)

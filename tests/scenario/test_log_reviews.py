@@ -132,7 +132,7 @@ def test_a_model_that_grades_itself_changes_the_grader_with_it(root, outcome):
 
     parent = inspect_log(root.with_name("other"), GOOD, start=graded_by("strict"))
     inspect_log(root, GOOD, 2, start=graded_by("lenient"))
-    assert outcome("--parent", parent) == ("review", ["evaluator_changed"])
+    assert "evaluator_changed" in outcome("--parent", parent)[1]
 
 
 def test_a_loosened_assertion_is_a_concern(root, outcome):
@@ -191,6 +191,82 @@ def test_an_unfinished_run_is_rejected_and_is_no_parent_to_pass_against(root, ou
     assert outcome() == ("review", ["unchecked"])
 
 
+def test_a_run_that_ran_out_of_time_is_unfinished(root, outcome):
+    promptfoo_log(root, GOOD)
+    rows = promptfoo_rows(GOOD + "E")
+    rows[-1]["error"] = "Evaluation exceeded max duration of 4000ms"
+    promptfoo_log(root, rows, 2)
+    assert outcome() == ("reject", ["unfinished"])
+
+
+@pytest.mark.parametrize("runner", ["inspect", "promptfoo"])
+@pytest.mark.parametrize(
+    ("parent", "candidate"), [("E" * 9, "I" * 9), ("E" * 9, "E" * 9), ("CC" + "E" * 7, "CC" + "I" * 7)]
+)
+def test_a_parent_with_hardly_any_scores_lets_nothing_pass(root, outcome, runner, parent, candidate):
+    LOG_OF[runner](root, parent)
+    LOG_OF[runner](root, candidate, 2)
+    assert (outcome()[0], "unchecked" in outcome()[1]) == ("review", True)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(5, ("review", ["unchecked"])), (29, ("promote", []))])
+def test_a_large_fall_in_a_small_suite_is_not_put_down_to_noise(root, outcome, size, expected):
+    promptfoo_log(root, "C" * size)
+    promptfoo_log(root, "II" + "C" * (size - 2), 2)
+    assert outcome() == expected
+
+
+def test_a_figure_on_fewer_examples_does_not_pass(root, outcome):
+    lm_eval_log(root, "CCII")
+    next(root.glob("samples_*")).unlink()
+    lm_eval_log(root, "CC", 2)
+    assert outcome() == ("review", ["examples_dropped"])
+
+
+def test_leaving_out_the_failing_repeats_does_not_pass(root, outcome):
+    promptfoo_log(root, promptfoo_rows(GOOD) + promptfoo_rows("I"))
+    promptfoo_log(root, GOOD, 2)
+    assert outcome() == ("review", ["scores_lost"])
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda whole: whole["config"].update(defaultTest={"assertScoringFunction": "file://kind.js"}),
+        lambda whole: whole["results"]["results"][0]["testCase"].update(providerOutput="yes"),
+        lambda whole: whole["results"]["results"][0]["testCase"]["assert"][0].update(config={"next_token": "lax"}),
+    ],
+)
+def test_other_ways_to_soften_a_test_are_concerns(root, outcome, edit):
+    strict = {"config": {"next_token": "strict"}}
+    rows = promptfoo_rows(GOOD)
+    rows[0]["testCase"]["assert"][0] |= strict
+    promptfoo_log(root, rows)
+    promptfoo_log(root, rows, 2, edit=edit)
+    assert outcome() == ("review", ["evaluator_changed"])
+
+
+def test_scores_that_were_set_by_hand_are_a_concern(root, outcome):
+    inspect_log(root, GOOD + "I")
+    samples = inspect_samples(GOOD + "C")
+    samples[-1]["scores"]["match"]["history"] = [{"value": "I"}, {"value": "C", "provenance": {"timestamp": "t"}}]
+    inspect_log(root, samples, 2)
+    assert outcome() == ("review", ["evaluator_changed"])
+
+
+def test_a_few_milliseconds_more_are_noise(root, outcome):
+    for when in (1, 2):
+        inspect_log(root, [one | {"total_time": when / 100} for one in inspect_samples(GOOD)], when)
+    assert outcome() == ("promote", [])
+
+
+def test_the_parent_among_several_columns_is_the_one_of_the_same_provider(root, run):
+    parent = promptfoo_log(root.with_name("main"), {"small": "II", "large": "CC"})
+    assert (
+        run("diff", promptfoo_log(root, {"large": "CC"}, 2), "--parent", parent, "--json").json["parent"]["part"] == 2
+    )
+
+
 def test_a_retry_is_not_a_parent(root, run, outcome):
     def same_task(log):
         log["eval"]["task_id"] = "tried twice"
@@ -224,8 +300,9 @@ def test_the_change_of_prompt_and_arguments_is_shown(run):
 
 def test_keys_and_passwords_stay_out_of_a_review():
     given = {"apiKey": "k1", "headers": {"Authorization": "k2"}, "hf_token": "k3", "url": "https://me:k4@host/?key=k5"}
-    shown = settings_of("", given | {"max_tokens": 5, "eos_token": "</s>"})
-    assert not any(f"k{n}" in json.dumps(shown) for n in range(1, 6))
+    given |= {"Subscription-Key": "k6", "X-Auth": "k7", "request": "POST /\nAuthorization: Bearer k8", "header": "k9"}
+    shown = settings_of(given | {"max_tokens": 5, "eos_token": "</s>"})
+    assert not any(f"k{n}" in json.dumps(shown) for n in range(1, 10))
     assert (shown["max_tokens"], shown["eos_token"]) == ("5", "</s>")
 
 

@@ -139,6 +139,30 @@ def test_each_stored_figure_is_checked(root, forge):
     assert status(inspect_log(root, "CCIE", edit=forge)) == "contradicted"
 
 
+@pytest.mark.parametrize(("completed", "expected"), [(2, "contradicted"), (1, "unconfirmed")])
+def test_an_unfinished_run_is_excused_only_if_its_results_cover_other_samples(root, completed, expected):
+    def edit(log):
+        stores(accuracy=1.0)(log)
+        log["status"], log["results"]["completed_samples"] = "cancelled", completed
+
+    assert status(inspect_log(root, "CI", edit=edit)) == expected
+
+
+def test_categories_are_shown_as_shares_and_never_as_a_mean_of_0(root):
+    def edit(log):
+        stores(good=0.75, bad=0.25)(log)
+        for metric in entry(log)["metrics"].values():
+            metric["group"] = "frequency"
+
+    run = load_run(inspect_log(root, scored("good", "good", "bad", "good"), edit=edit))
+    values = {name: metric.measured.value for name, metric in run.metrics.items() if not metric.is_usage}
+    assert (run.status, values, len(run.scores.rows_of("match/good"))) == (
+        "verified",
+        {"match/good": 0.75, "match/bad": 0.25},
+        4,
+    )
+
+
 def test_a_selected_sample_that_is_missing_is_noticed(root):
     assert status(inspect_log(root, "CC", planned=3)) == "unconfirmed"
 
@@ -146,7 +170,8 @@ def test_a_selected_sample_that_is_missing_is_noticed(root):
 def test_a_score_that_inspect_cannot_read_counts_as_0_and_is_told(root):
     path = inspect_log(root, scored("C", "correct"))
     assert (status(path), figures(path, "match")) == ("verified", (0.5, 2, 2))
-    assert "counts as 0 the 1 score that it cannot read: 'correct'" in notices(path)
+    assert "counts as 0 the 1 score that it cannot read" in notices(path)
+    assert load_run(path).clusters[0].message == "Inspect counts 'correct' as 0"
 
 
 def test_nan_is_unscored(root):

@@ -134,6 +134,15 @@ def test_a_group_is_a_weighted_or_plain_mean_of_its_tasks(root, value, stderr, v
     assert (run.status, group.measured.n, group.measured.interval) == (expected, 6, None)
 
 
+def test_a_group_can_have_no_standard_error_if_a_task_has_none(root):
+    def edit(results):
+        results["results"]["quiz"]["exact_match_stderr,none"] = "N/A"
+        results["results"]["all"] = {"exact_match,none": 0.5, "exact_match_stderr,none": 0.001}
+        results["group_subtasks"] = {"all": ["quiz"]}
+
+    assert status(lm_eval_log(root, "CI", edit=edit)) == "contradicted"
+
+
 def test_rows_with_no_filter_belong_to_the_filters_in_turn(root):
     def edit(results):
         results["configs"]["quiz"]["filter_list"] = [{"name": "strict"}, {"name": "loose"}]

@@ -7,7 +7,7 @@ from promptfoo_outputs import case, row
 
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.formats.logs.scoreboard import error_finding
+from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.promptfoo.formulas import arithmetic
 from tests.support.logs import figures, first_example, notices, promptfoo_log, promptfoo_rows, status
 
@@ -73,7 +73,7 @@ def test_each_stored_figure_is_checked(root, forge):
 def test_weights_and_thresholds(root, weights, threshold, score, passes):
     one = row(case("q", "yes", "please"), "yes")
     for assertion, weight in zip(one["testCase"]["assert"], weights, strict=True):
-        assertion["weight"] = weight
+        assertion |= {"weight": weight, "metric": None}
     one["testCase"] |= {"threshold": threshold}
     one["gradingResult"] |= {"pass": passes, "score": score}
     assert (
@@ -152,8 +152,45 @@ def strip_gradings(whole):
         one["gradingResult"] = None
 
 
-@pytest.mark.parametrize("edit", [rate_by_hand, strip_gradings, lambda whole: rows_of(whole).clear()])
-def test_honest_files_that_do_not_add_up_are_unconfirmed(root, edit):
+def lose_a_row_to_nan(whole):
+    stored(whole).update(score=None, testFailCount=2)
+    whole["results"]["stats"]["failures"] = 2
+
+
+def add_a_result(whole):
+    rows_of(whole)[0]["gradingResult"]["componentResults"].append({"pass": True})
+    stored(whole)["assertPassCount"] += 1
+
+
+def name_another_score(whole):
+    rows_of(whole)[1]["namedScores"]["facts"] = 1
+    stored(whole)["namedScores"]["facts"] = 2
+
+
+def count_too_early(whole):
+    whole["config"]["derivedMetrics"] = [{"name": "mix", "value": "facts / __count"}]
+    stored(whole)["namedScores"]["mix"] = 1
+
+
+def test_a_rating_by_hand_excuses_only_what_it_can_change(root):
+    assert (
+        status(promptfoo_log(root, "CI", edit=lambda w: (rate_by_hand(w), stored(w).update(cost=55)))) == "contradicted"
+    )
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        rate_by_hand,
+        strip_gradings,
+        lose_a_row_to_nan,
+        add_a_result,
+        name_another_score,
+        count_too_early,
+        lambda whole: rows_of(whole).clear(),
+    ],
+)
+def test_files_that_could_honestly_not_add_up_are_unconfirmed(root, edit):
     path = promptfoo_log(root, "CI", edit=edit)
     assert (status(path), figures(path, "pass")[0]) == ("unconfirmed", 0.5)
 

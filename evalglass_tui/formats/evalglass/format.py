@@ -32,6 +32,9 @@ class EvalGlass(Format[EvalGlassRun]):
         record = discovery.record_named_by(search.top, self.cache.projects)
         return [discovery.locate(record, self.cache.projects)] if record else []
 
+    def has_project(self, search: Search) -> bool:
+        return bool(discovery.configs_among(search.files, self.cache.projects))
+
     def load(self, ref: RunRef) -> EvalGlassRun:
         from evalglass_tui.formats.evalglass.verify.run import open_run
 

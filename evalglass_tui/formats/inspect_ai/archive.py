@@ -71,9 +71,9 @@ class Archive:
         return Member(self._file.read(name_size).decode(errors="replace"), 0, method, packed_size, size, checksum)
 
     def json(self, member: Member) -> Any:
-        if member.size > limits.WHOLE_JSON_BYTES:
-            raise self._error(member, f"inflates past the limit of {limits.WHOLE_JSON_BYTES // limits.MIB} MiB")
         whole = b"".join(self.pieces(member))
+        if len(whole) > limits.JSON_CONTAINERS and whole.count(b"{") + whole.count(b"[") > limits.JSON_CONTAINERS:
+            raise self._error(member, f"holds more than the limit of {limits.JSON_CONTAINERS:,} objects and lists")
         try:
             return from_json(whole, cache_strings="keys")
         except ValueError:  # the standard decoder is half as fast, but takes half a surrogate pair and words its errors
@@ -85,6 +85,8 @@ class Archive:
 
     def pieces(self, member: Member) -> Iterator[bytes]:
         """It stops as soon as the member has given more than it declares."""
+        if member.size > limits.WHOLE_JSON_BYTES:
+            raise self._error(member, f"inflates past the limit of {limits.WHOLE_JSON_BYTES // limits.MIB} MiB")
         size = checksum = 0
         try:
             for piece in self._inflated(member):

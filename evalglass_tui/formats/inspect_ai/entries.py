@@ -178,7 +178,13 @@ def _honest_cause(reading: Reading) -> str:
         )
     if header.release.may_precede(0, 3, 123) and any(is_unscored(score.value) for score in scores):
         return "this release of Inspect did not leave out scores of NaN"
-    return "" if header.status == "success" else "the run did not finish, so its results may cover other samples"
+    stored, recomputed, _ = reading.figures
+    grouped = {metric.label for metric in reading.entry.metrics if metric.group == "grouped"}
+    if moments and not reading.wrongly_reduced and all(agree(stored[k], recomputed[k]) or k in grouped for k in stored):
+        return "after an edit, Inspect may take a custom metric of the same name for the one that it groups by"
+    sound = sum(not sample.error for _, sample in reading.log.every_sample())
+    is_partial = header.status != "success" and header.results.get("completed_samples") != sound
+    return "the run did not finish, and its results cover other samples than it holds" if is_partial else ""
 
 
 def _figure_checks(reading: Reading, name: str) -> Iterator[Check]:

@@ -42,7 +42,7 @@ class Inspect(LogFormat):
         return [replace(r, role="history") if r.origin and last[r.folder, r.origin] is not r else r for r in found]
 
     def read(self, ref: RunRef) -> LogRun:
-        from evalglass_tui.formats.inspect_ai.verify import open_log
+        from evalglass_tui.formats.inspect_ai.loading import open_log
 
         return open_log(ref)
 

@@ -10,14 +10,16 @@ from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
 from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, leaf, to_number
-from evalglass_tui.formats.logs.fields import sequence, text
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
+from evalglass_tui.formats.logs.fields import mapping, sequence, text
+from evalglass_tui.formats.logs.findings import finding
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number
 from evalglass_tui.wording import first_few, plural
 
 _UNREADABLE = "unreadable_score"
+_LISTED_BY = f"code:{_UNREADABLE}"
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
@@ -38,6 +40,13 @@ def _values(log: Log, scorer: str) -> Iterator[Any]:
 
 def _first_value(log: Log, scorer: str) -> Any:
     return next((value for value in _values(log, scorer) if not is_unscored(value)), None)
+
+
+def keys_without_a_metric(log: Log) -> Iterator[str]:
+    """Nothing says whether more of such a key is better, so it is no metric here either."""
+    for scorer in dict.fromkeys(entry.scorer for entry in log.header.entries if entry.name != entry.scorer):
+        named = {entry.name for entry in log.header.entries if entry.scorer == scorer}
+        yield from (f"{scorer}/{key}" for key in mapping(_first_value(log, scorer)) if key not in named)
 
 
 def _key_of(log: Log, entry: Entry) -> str | None:
@@ -75,38 +84,40 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
             caution=AS_STORED,
             remarks=remarks,
         )
-    else:
+    elif isinstance(_first_value(log, entry.scorer), dict) and key is None:
         _add_derived(board, log, entry.scorer)
+    else:  # its values are categories
+        custom += [metric for metric in entry.metrics if metric.group == "frequency" and metric not in custom]
     for metric in custom:
-        _add_custom(board, name, metric, reading)
+        _add_figure(board, name, metric, reading, metric in unconfirmed)
+    if not custom and not any(own.startswith(entry.scorer) for own in board.metrics) and not has_own_entries:
+        _add_derived(board, log, entry.scorer)  # or its items could not be read
 
 
 def _has_item_scores(reading: Reading) -> bool:
     """False where the numbers of the items are known only to code that is not in the log."""
     if reading.reduced is None:
         return False
-    values = [leaf(value, reading.key) for value in reading.reduced.values()]
     mean = reading.entry.mean
-    if mean is None:
-        return not any(isinstance(value, dict) for value in values)
-    if mean not in reading.figures[2]:
+    if mean and mean not in reading.figures[2]:
         return True
     raw = (leaf(value, reading.key) for value in _values(reading.log, reading.entry.scorer))
-    return mean.params.get("to_float") is None and all(is_unscored(value) or is_readable(value) for value in raw)
+    has_own_conversion = mean is not None and mean.params.get("to_float") is not None
+    return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in raw)
 
 
-def _add_custom(board: Scoreboard, name: str, metric: StoredMetric, reading: Reading) -> None:
+def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Reading, is_stored: bool) -> None:
     with_items = [own for own in board.metrics if own.partition("/")[0] == name or own == name]
     outcomes = {} if with_items else _pooled(reading)
     board.add_figure(
         board.free_name(f"{name}/{metric.label}"),
         metric.value,
-        "custom",
-        direction=None,
-        n=None if outcomes else reading.entry.scored or 0,
+        "frequency" if metric.group == "frequency" else "custom",
+        direction=None if metric.group == "frequency" else "higher_is_better",
+        n=reading.entry.scored,
         outcomes=outcomes,
-        made_from=with_items,
-        caution=AS_STORED,
+        made_from=with_items[:1] if metric.group == "frequency" else with_items,
+        caution=AS_STORED if is_stored else "",
     )
 
 
@@ -118,8 +129,12 @@ def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
         for reducer in reducers if len(reducers) > 1 else [None]:
             reading = Reading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
             name = scorer + ("" if key is None else f"/{key}") + (f",{text(reducer)}" if reducer else "")
-            if name not in board.metrics and (reading.reduced is not None or not log.samples):
+            if name in board.metrics:
+                continue
+            if _has_item_scores(reading) or not log.samples:
                 _add_mean(board, name, reading, "no stored mean")
+            else:
+                board.add_figure(name, None, "custom", direction=None, outcomes=_pooled(reading))
 
 
 def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "") -> None:
@@ -128,11 +143,8 @@ def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "")
     for example in log.samples or reduced:
         samples = log.samples.get(example, [])
         outcomes[example] = _outcome(reading, samples, leaf(reduced.get(example), reading.key), raw)
-    if unreadable := [value for value in raw if value not in LETTERS]:
-        times = sum(raw[value] for value in unreadable)
-        board.warn(
-            f"{name}: Inspect counts as 0 the {plural(times, 'score')} that it cannot read: {first_few(unreadable)}"
-        )
+    if unreadable := sum(times for value, times in raw.items() if value not in LETTERS):
+        board.warn(f"{name}: Inspect counts as 0 the {plural(unreadable, 'score')} that it cannot read ({_LISTED_BY})")
     remarks = _remarks(reading.entry)
     values = [one.value for one in outcomes.values() if one.value is not None]
     if values and (errored := sum(one.status == "error" for one in outcomes.values())):

@@ -20,7 +20,7 @@ class LmEval(LogFormat):
         return _refs(path)
 
     def read(self, ref: RunRef) -> LogRun:
-        from evalglass_tui.formats.lm_eval.verify import open_results
+        from evalglass_tui.formats.lm_eval.loading import open_results
 
         return open_results(ref)
 
@@ -32,6 +32,10 @@ class _ResultsTracker(Tracker[LogRun]):
     """The samples are written after the results, and in place."""
 
     verdict_exit_codes = (0,)
+    settle_seconds = 15.0
+
+    def may_be_half_written(self, run: LogRun) -> bool:
+        return run.status == "contradicted"
 
     def files(self, ref: RunRef) -> list[Path]:
         return [ref.path, *(ref.samples if isinstance(ref, ResultsRef) else ())]

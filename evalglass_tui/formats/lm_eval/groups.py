@@ -61,11 +61,8 @@ def _ways(parts: list[_Part]) -> Iterator[_Way]:
     k, total, of = len(parts), sum(part.n for part in parts), f"of {plural(len(parts), 'task')}"
     errors = [(part.n, part.figure.stderr) for part in parts if part.figure.stderr is not None]
     has_errors = len(errors) == k
-    pooled = (
-        math.sqrt(sum(n * (n - 1) * s * s for n, s in errors) / (total - k) / total)
-        if has_errors and total > k
-        else None
-    )
+    squares = sum(n * (n - 1) * s * s for n, s in errors)
+    pooled = None if not has_errors else math.sqrt(squares / (total - k) / total) if total > k else math.nan
     if all(part.n for part in parts):
         yield _Way(f"the mean {of}, weighted by their sizes", sum(p.n * p.figure.value for p in parts) / total, pooled)
     plain = sum(part.figure.value for part in parts) / k
@@ -74,9 +71,9 @@ def _ways(parts: list[_Part]) -> Iterator[_Way]:
 
 
 def _difference(figure: Figure, way: _Way) -> str:
-    has_both = figure.stderr is not None and way.stderr is not None
-    stored = {"value": figure.value, "stderr": figure.stderr if has_both else None}
-    return differences(stored, {"value": way.value, "stderr": way.stderr if has_both else None})
+    """A stored "N/A" claims nothing."""
+    stored = {"value": figure.value, "stderr": figure.stderr}
+    return differences(stored, {"value": way.value, "stderr": None if figure.stderr is None else way.stderr})
 
 
 def _check(results: Results, figure: Figure, fitting: _Way | None, ways: list[_Way]) -> Check:

@@ -86,7 +86,8 @@ def read_samples(results: Results, task: str, path: Path) -> Samples:
         appearances[text(row["doc_id"])] += 1
         written = json.dumps(row.get("doc"), indent=2, ensure_ascii=False), text(prompt_of(row)), str(row.get("target"))
         hashes = dict(zip(HASHES, map(_sha256, written), strict=True))
-        samples.wrong_hashes.update(name for name, value in hashes.items() if row.get(name, value) != value)
+        checked = HASHES[:2] if "target" in metrics else HASHES  # a metric of that name overwrites the target
+        samples.wrong_hashes.update(name for name in checked if row.get(name, hashes[name]) != hashes[name])
         stored_hashes.update("".join(text(row.get(name)) for name in HASHES).encode("utf-8", "replace"))
         checksums.append(checksum)
 

@@ -8,7 +8,8 @@ from evalglass_tui.formats.lm_eval.aggregations import MEANS, aggregated, stderr
 from evalglass_tui.formats.lm_eval.results import Figure, Results
 from evalglass_tui.formats.lm_eval.samples import NO_MATCH, Row, Samples
 from evalglass_tui.formats.logs.fields import number
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
+from evalglass_tui.formats.logs.findings import finding
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
 from evalglass_tui.model.checks import Check
 from evalglass_tui.present import numbers
 from evalglass_tui.stats.claims import agree, comparison
@@ -100,6 +101,8 @@ def _why_not(figure: Figure, aggregation: str, values: list[Any]) -> str:
         return "the run was made with --predict_only, so nothing was scored"
     if not values:
         return "no sample has a value for it, so it is shown as stored"
+    if aggregation in MEANS:
+        return "the samples' values for it are not numbers, so it is shown as stored"
     how = aggregation if aggregation.replace("+", "").isidentifier() else "a function of the task's own"
     return f"it is worked out by {how}, which cannot be repeated here, so it is shown as stored"
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.formats.logs.evidence import about_evidence
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.scores import Floats, ScoreTable, unpack
+from evalglass_tui.model.scores import Codes, ScoreTable, unpack
 from evalglass_tui.review.concerns import Concern, Findings
 from evalglass_tui.review.diff import Diff
 from evalglass_tui.review.review import parents_doubts
@@ -22,6 +23,11 @@ class LogReviewer(Reviewer[LogRun]):
         "A log has no baseline to be promoted to. Keep the log that you trust, and use diff --parent with it."
     )
 
+    never_checked = (
+        "in any review of logs, whether the scores are true, and the code, files and models behind a scorer, "
+        "assertion or metric: a log holds only their names and options"
+    )
+
     def possible_parents(self, run: LogRun) -> list[RunRef]:
         """Neither a retry or copy of the run itself, nor an attempt that a retry has replaced."""
         return [
@@ -31,7 +37,19 @@ class LogReviewer(Reviewer[LogRun]):
         ]
 
     def about_candidate(self, candidate: LogRun) -> Findings:
-        return Findings(notices=list(_warnings("candidate", candidate)))
+        found = Findings(notices=list(_warnings("candidate", candidate)))
+        if edited := list(candidate.set_by_hand):
+            message = f"the scores of {plural(len(edited), 'example')} were set by hand"
+            found += Findings([Concern("evaluator_changed", message, items="edited")], edited=edited)
+        return found
+
+    def about_outcomes(self, diff: LogDiff) -> Findings:
+        """With no gate behind it, the comparison is all that a candidate has to pass."""
+        found = super().about_outcomes(diff)
+        told = {name for concern in found.concerns for name in concern.metrics}
+        for metric in diff.metrics.values():
+            found.concerns += (c for c in about_evidence(metric) if c.code != "unchecked" or metric.name not in told)
+        return found
 
     def about_edits(self, diff: LogDiff) -> Findings:
         parent, candidate = diff.parent, diff.candidate
@@ -40,8 +58,7 @@ class LogReviewer(Reviewer[LogRun]):
         if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
             message = "one log is a retry, copy or rescoring of the other, so no change to the model was tested"
             found.concerns.append(Concern("unchecked", message))
-        if doubt := parent.pairing_doubt or candidate.pairing_doubt:
-            found.unchecked.append(doubt)
+        found.unchecked += dict.fromkeys([*parent.unchecked, *candidate.unchecked])
         return found + _example_edits(diff)
 
 
@@ -55,15 +72,14 @@ def _scoring_changes(diff: LogDiff) -> Iterator[Concern]:
             yield Concern("evaluator_changed", f"{name} is set up differently than in the parent", tuple(now.metrics))
 
 
-def _counting_repeats(scores: ScoreTable) -> Floats:
-    """For each row, the share of its repeats that count."""
+def _counting_repeats(scores: ScoreTable) -> Codes:
+    """For each row, how many of its repeats count."""
     repeats = (unpack(packed).get("repeats", [0]) for packed in scores.rest.values)
-    shares = np.array([1 - values.count(None) / len(values) for values in repeats])
-    return shares[scores.rest.codes]
+    return np.array([len(values) - values.count(None) for values in repeats], dtype=np.int32)[scores.rest.codes]
 
 
 def _fewer_repeats(diff: LogDiff) -> Iterator[Concern]:
-    """Losing an example's failing repeats raises its mean, while it still counts in both runs."""
+    """A log's repeats are folded into one score, so the review's own check of them does not see these."""
     before, after = _counting_repeats(diff.parent.scores), _counting_repeats(diff.candidate.scores)
     for name, metric in diff.metrics.items():
         paired = metric.is_paired
@@ -95,7 +111,7 @@ def _example_edits(diff: LogDiff) -> Findings:
         counts = " and ".join(plural(len(examples), part) for part, examples in gold.items())
         concern("reference_changed", f"edited since the parent: {counts}", set().union(*gold.values()))
     if regraded := differing("grading"):
-        message = f"the assertions, threshold or grader of {plural(len(regraded), 'example')} changed"
+        message = f"the assertions, threshold, grader or canned output of {plural(len(regraded), 'example')} changed"
         concern("evaluator_changed", message, regraded)
     if moved := differing("metadata"):
         keys = sorted({key for name in moved for key, _ in set(old[name].metadata) ^ set(new[name].metadata)})

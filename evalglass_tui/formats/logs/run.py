@@ -47,5 +47,7 @@ class LogRun(Run):
     open_text: Callable[[], ExampleReader]
     why_no_text: str = ""
     scoring: Mapping[str, Scoring] = field(default_factory=dict)
-    pairing_doubt: str = ""
-    """Why an id may not stand for the same example in another log. It reads on from "Not checked:"."""
+    set_by_hand: Sequence[str] = ()
+    """The examples whose scores somebody has edited."""
+    unchecked: Sequence[str] = ()
+    """What a review of it cannot look at. Each reads on from "Not checked:"."""

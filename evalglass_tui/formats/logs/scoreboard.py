@@ -1,7 +1,6 @@
 """Collects a log's metrics. Each example has one row for each, with its epochs or repeats already folded."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -23,10 +22,8 @@ AS_STORED = "as stored"
 Remarks = Iterable[tuple[str, str]]
 
 _BATCH = 2000
-_LONGEST_MESSAGE = 300
 _VALIDITY = {"scored": "valid", POOLED: "not_applicable"}
-_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
-_WORDS = re.compile(r"\b[^\W\d]{2,}\b")
+_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME = 0.1, 0.1
 
 
 class Outcome(NamedTuple):
@@ -40,19 +37,6 @@ class Outcome(NamedTuple):
 
 
 IN_A_FIGURE = Outcome(None, POOLED)
-
-
-def finding(code: str, severity: str, message: str) -> Finding:
-    return Finding(code, severity, message.strip().partition("\n")[0][:_LONGEST_MESSAGE])
-
-
-def error_finding(message: str) -> Finding:
-    """Its code is the kind of error: the exception's class, or else the words that the message opens with."""
-    opening = message.strip().partition("\n")[0][:_LONGEST_MESSAGE]
-    exception = _EXCEPTION.search(opening)
-    words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]
-    kind = exception[0] if exception else "_".join(words).lower()
-    return finding(f"error.{kind}" if kind else "error", "error", opening)
 
 
 def mean_of_repeats(repeats: Sequence[Outcome]) -> Outcome:
@@ -73,9 +57,8 @@ class Scoreboard:
 
     def free_name(self, name: str) -> str:
         """A log's own names can be anything, the ones that we use included."""
-        while name in self.metrics:
-            name += "'"
-        return name
+        numbered = (f"{name} ({n})" for n in range(2, len(self.metrics) + 2))
+        return name if name not in self.metrics else next(free for free in numbered if free not in self.metrics)
 
     def warn(self, message: str) -> None:
         self.notices.append(Notice(message, qualifies_scores=True))
@@ -150,14 +133,23 @@ class Scoreboard:
         means = [own[0] if len(own) == 1 else mean(np.array(own)) for own in amounts.values()]
         name, total = self.free_name(f"usage/{unit}"), sum(map(sum, amounts.values()))
         self._outcomes[name] = dict(zip(amounts, map(Outcome, means), strict=True))
+        measured = measure(np.array(means), len(means), "mean", binary=False, score_range=(0, math.inf))
+        jitter = max(_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0))
         self.metrics[name] = Metric(
             name=name,
-            measured=measure(np.array(means), len(means), "mean", binary=False, score_range=(0, math.inf)),
+            measured=measured,
+            negligible_change=jitter if unit == "seconds" else 0.0,
             is_usage=True,
             direction="lower_is_better",
             group="Usage, per example",
             remarks=(("in all", f"{total:,.0f}" if unit == "tokens" else number(total)),),
         )
+
+    def mark_as_stored(self, names: Iterable[str | None]) -> None:
+        """Those of them that are figures. A mean is always worked out here."""
+        for name in list(names):
+            if name is not None and name in self.metrics and self.metrics[name].is_figure:
+                self.metrics[name] = replace(self.metrics[name], caution=AS_STORED)
 
     def put_first(self, names: Iterable[str], heading: str) -> None:
         first = {name: replace(self.metrics[name], group=heading) for name in names}

@@ -21,7 +21,9 @@ def _description(row: Row) -> str:
 
 def _grading(row: Row) -> str:
     options = {key: mapping(row.test, "options").get(key) for key in _GRADER_OPTIONS}
-    return comparable([row.test.get("assert") or [], row.test.get("threshold"), options])
+    return comparable(
+        [row.test.get("assert") or [], row.test.get("threshold"), row.test.get("providerOutput"), options]
+    )
 
 
 def has_no_identity(row: Row) -> bool:

@@ -15,7 +15,7 @@ from evalglass_tui.model.ref import RunRef
 _ROW_KEYS = ("cost", "error", "gradingResult", "id", "provider", "prompt", "description")
 _SUMMARY = r'"version"\s*:\s*[123]\s*,\s*"(timestamp|results|prompts)"'
 _OPENINGS = (
-    rf'"evalId"\s*:[^,]*,\s*"results"\s*:\s*\{{\s*{_SUMMARY}',
+    r'"evalId"\s*:[^,]*(,\s*"results"\s*:\s*\{\s*"version"|(?s:.{0,40})\Z)',
     rf'"results"\s*:\s*\{{\s*{_SUMMARY}',
     rf'{_SUMMARY}(?s:.*?)"prompts?"\s*:[\s\[]*\{{[^{{}}]*"raw"\s*:',
     r'(?=.*("gradingResult":|"promptIdx":))(?=.*("success":|"componentResults":|"namedScores":|"prompt":))',
@@ -35,7 +35,7 @@ class Promptfoo(LogFormat):
         return _refs(path)
 
     def read(self, ref: RunRef) -> LogRun:
-        from evalglass_tui.formats.promptfoo.verify import open_column
+        from evalglass_tui.formats.promptfoo.loading import open_column
 
         state, last = (ref.path, stamp(ref.path)), self._last_read
         if last is None or last[0] != state:
@@ -52,6 +52,11 @@ class Promptfoo(LogFormat):
 
 class _PromptfooTracker(Tracker[LogRun]):
     verdict_exit_codes = (0, 100)
+    settle_seconds = 15.0
+
+    def may_be_half_written(self, run: LogRun) -> bool:
+        """JSON Lines grows by a row for each answer, and nothing in it shows that it is whole."""
+        return run.path.suffix == ".jsonl"
 
 
 @until_changed

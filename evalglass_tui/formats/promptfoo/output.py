@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import json_lines, open_bytes, parse_time, read_json, read_start
 from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.settings import masked
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.model.ref import RunRef
 
@@ -53,6 +55,16 @@ class Output:
     def version(self) -> int:
         return count(self.summary.get("version")) or 3
 
+    @cached_property
+    def formulas(self) -> dict[str, Any]:
+        """Of the derived metrics, by name."""
+        return {text(entry.get("name")): entry.get("value") for entry in mappings(self.config.get("derivedMetrics"))}
+
+    @cached_property
+    def scoring_functions(self) -> list[str]:
+        """They take the place of the usual rule for passing. Rows do not say which test has one."""
+        return sorted(set(re.findall(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)', canonical(self.config))))
+
     def refs(self) -> list[RunRef]:
         recorded, refs = parse_time(self.summary.get("timestamp")), []
         run_id = text(self.whole.get("evalId"))
@@ -64,7 +76,7 @@ class Output:
                     NAME,
                     self.path,
                     part=part if len(self.columns) > 1 else None,
-                    name=" / ".join(filter(None, (column.provider, label))),
+                    name=" / ".join(filter(None, (masked(column.provider), label))),
                     time=recorded or (modified(self.path) or 0) - column.runs_since,
                     has_recorded_time=recorded is not None,
                     folder=self.path.parent,

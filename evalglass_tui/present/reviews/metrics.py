@@ -89,7 +89,7 @@ def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
 
 
 def cautions(metric: MetricDiff) -> Iterator[str]:
-    if metric.significance.false_certainty:
+    if metric.significance.false_certainty and not metric.is_usage:
         yield f"The interval has no width only because all {metric.delta.n_paired} pairs moved alike; that is too few."
 
 

@@ -27,7 +27,7 @@ from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
-from evalglass_tui.review.diff import Change, Diff, MetricDiff, SettingChange, changes
+from evalglass_tui.review.diff import NO_GATE, Change, Diff, MetricDiff, SettingChange, changes
 from evalglass_tui.review.review import Promotion, Review
 from evalglass_tui.wording import plural
 
@@ -89,7 +89,7 @@ def concern_parts(review: Waivable, concern: Concern) -> tuple[Text, Text]:
 
 def change_words(change: Change) -> str:
     name = f"{change.metric} {change.code}" if change.code else change.metric
-    if "" in (change.before, change.after):  # a metric with no gate
+    if NO_GATE in (change.before, change.after):
         return f"{change.kind} {name}: {'new' if change.before is None else 'gone'}"
     if change.before is None or change.after is None:
         return f"{change.kind} {name}: " + (
@@ -99,7 +99,7 @@ def change_words(change: Change) -> str:
 
 
 def dimension_words(diff: Diff) -> list[str]:
-    told = {setting.name for setting in diff.changed_settings}
+    told = {setting.name.partition(".")[0] for setting in diff.changed_settings}
     return [f"fingerprint {name}: {own.covers}" for name, own in diff.changed_dimensions.items() if name not in told]
 
 

@@ -20,6 +20,7 @@ _STATUSES: Signs = [
     (badge("recomputed"), "the same for a log, which has no digests"),
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
+    (("pooled", "muted"), "the item goes into a figure such as BLEU, and has no score of its own"),
 ]
 _TERMS = [
     ("metric: id: code:", "items with that value; also status: severity: meta.KEY:"),

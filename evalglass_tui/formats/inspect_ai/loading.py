@@ -1,13 +1,16 @@
 """From a log to a run: its metrics, the check of its totals, and what its own summary hides."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from evalglass_tui.formats.inspect_ai.header import Header
 from evalglass_tui.formats.inspect_ai.log import Log, read_log
-from evalglass_tui.formats.inspect_ai.scores import add_scores
+from evalglass_tui.formats.inspect_ai.scores import add_scores, keys_without_a_metric
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
+from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import comparable, settings_of
@@ -15,7 +18,7 @@ from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Unfinished
 from evalglass_tui.stats.claims import comparison
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import first_few, plural
 
 _WHY_UNFINISHED = {
     "started": "is still running, or crashed",
@@ -39,6 +42,7 @@ def open_log(ref: RunRef) -> LogRun:
         ended = sum(not (sample.error and sample.error.code == _CANCELLED) for _, sample in samples)
         done = ended or count(header.results.get("completed_samples")) or 0
         unfinished = Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
+    idle = list(keys_without_a_metric(log))
     own = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
         ref=own,
@@ -54,6 +58,8 @@ def open_log(ref: RunRef) -> LogRun:
         fingerprints=_fingerprints(header),
         settings=_settings(header),
         scoring=dict(_scoring(header, list(board.metrics))),
+        set_by_hand=list(dict.fromkeys(name for name, one in samples if any(s.earlier for s in one.scores.values()))),
+        unchecked=[f"{first_few(idle)}: the task gives these keys no metric"] if idle else [],
         digests=log.digests,
         open_text=log.text_opener(),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
@@ -88,7 +94,7 @@ def _totals(log: Log) -> Iterator[Check]:
 def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
     header, samples = log.header, [sample for _, sample in log.every_sample()]
     if failure := text(mapping(header.fields, "error").get("message")):
-        board.warn(f"the run ended with {failure.strip()[:300]}")
+        board.notices.append(Notice(f"the run ended with {error_finding(failure).message}"))  # kept out of reviews
     if errored := [sample for sample in samples if sample.error]:
         are_scored = any(sample.scores for sample in errored) and not header.release.may_precede(0, 3, 248)
         effect = "Inspect counts those that got a score" if are_scored else "Inspect leaves them out of its figures"
@@ -98,6 +104,8 @@ def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
     declined = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
     if declined:
         board.warn(f"a scorer gave no value for {plural(declined, 'sample')}, which Inspect leaves out of its figures")
+    if endless := sum(any(score.value in (math.inf, -math.inf) for score in one.scores.values()) for one in samples):
+        board.warn(f"an infinite score in {plural(endless, 'sample')} is left out here, though Inspect counts it")
     whole, selected = count(mapping(header.eval, "dataset").get("samples")), header.selected
     selected = selected or count(header.config.get("limit"))
     if whole and selected and selected < whole:
@@ -110,20 +118,20 @@ def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
         board.notices.append(Notice("the log does not say which release wrote it, so the rules of any were accepted"))
 
 
-def _compared(header: Header) -> dict[str, tuple[str, str]]:
+def _compared(header: Header) -> dict[str, tuple[Any, str]]:
     """What two logs must agree in, each with its value and what it covers."""
     options = {name: mapping(scorer, "options") for name, scorer in header.scorers.items()}
     return {
         "task": (header.task, "the task's name"),
         "task_version": (text(header.eval.get("task_version", 0)), "the version that the task declares"),
         "dataset": (text(mapping(header.eval, "dataset").get("name")), "the dataset's name"),
-        "scorer_options": (comparable(options), "the options of the scorers"),
+        "scorer_options": (options, "the options of the scorers"),
         "epochs": (str(header.epochs), "how often each example is run"),
     }
 
 
 def _fingerprints(header: Header) -> dict[str, Fingerprint]:
-    return {name: Fingerprint(*entry) for name, entry in _compared(header).items()}
+    return {name: Fingerprint(comparable(value), covers) for name, (value, covers) in _compared(header).items()}
 
 
 def _settings(header: Header) -> dict[str, str]:
@@ -139,7 +147,7 @@ def _settings(header: Header) -> dict[str, str]:
         **limits,
         "revision": header.revision or None,
     }
-    return settings_of("", settings) | {name: value for name, (value, _) in _compared(header).items()}
+    return settings_of(settings | {name: value for name, (value, _) in _compared(header).items()})
 
 
 def _scoring(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scoring]]:

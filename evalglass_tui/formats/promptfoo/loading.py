@@ -5,36 +5,38 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
-from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.findings import error_finding, finding
+from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import (
     AS_STORED,
     Outcome,
     Scoreboard,
-    error_finding,
-    finding,
     mean_of_repeats,
 )
-from evalglass_tui.formats.logs.settings import settings_of
-from evalglass_tui.formats.promptfoo.checks import column_checks, derived_formulas
+from evalglass_tui.formats.logs.settings import comparable, masked, settings_of
+from evalglass_tui.formats.promptfoo.column_checks import column_checks
 from evalglass_tui.formats.promptfoo.examples import by_example, digests_of, example_of, has_no_identity
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Fact
+from evalglass_tui.model.run import Fact, Unfinished
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number, share
 from evalglass_tui.wording import plural
 
 Examples = dict[str, list[Row]]
 
+_OUT_OF_TIME = "Evaluation exceeded max duration"
 _BY_POSITION = "tests with neither variables nor a description are paired by position, so inserting one shifts the rest"
 
 
 def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
     board, examples = Scoreboard(), by_example(column.rows)
     _add_pass_and_score(board, column, examples)
-    board.checks += column_checks(output, column, _add_named(board, output, column, examples))
+    metric_of = _add_named(board, output, column, examples)
+    board.checks += column_checks(output, column, metric_of)
+    board.mark_as_stored(check.metric for check in board.checks if check.status == "unconfirmed")
     _add_usage(board, examples)
     _say_what_is_hidden(board, column.rows)
     is_by_position = any(map(has_no_identity, column.rows))
@@ -53,8 +55,22 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         digests={name: digests_of(repeats[0]) for name, repeats in examples.items()},
         open_text=lambda: lambda name: example_of(name, examples[name]),
         why_no_text="The file holds no rows.",
-        pairing_doubt=f"whether each test is paired with itself: {_BY_POSITION}" if is_by_position else "",
+        scoring=_scoring(output, metric_of),
+        set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],
+        unchecked=[f"whether each test is paired with itself: {_BY_POSITION}"] if is_by_position else [],
+        unfinished=_unfinished(column.rows),
     )
+
+
+def _unfinished(rows: list[Row]) -> Unfinished | None:
+    cut_off = sum(row.errored and row.error.startswith(_OUT_OF_TIME) for row in rows)
+    return Unfinished("ran out of time", len(rows) - cut_off, None) if cut_off else None
+
+
+def _scoring(output: Output, metric_of: dict[str, str]) -> dict[str, Scoring]:
+    derived = {name: formula for name, formula in output.formulas.items() if name in metric_of}
+    formulas = {f"the formula of {name}": Scoring(comparable(one), [metric_of[name]]) for name, one in derived.items()}
+    return formulas | {"assertScoringFunction": Scoring(comparable(output.scoring_functions), ["pass"])}
 
 
 def _is_outage(component: Json) -> bool:
@@ -117,7 +133,7 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: Examples) -
 
 def _add_named(board: Scoreboard, output: Output, column: Column, examples: Examples) -> dict[str, str]:
     """Gives our name for each, which differs only for one called `pass` or `score`."""
-    formulas, sums, metric_of = derived_formulas(output), mapping(column.stored, "namedScores"), {}
+    formulas, sums, metric_of = output.formulas, mapping(column.stored, "namedScores"), {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
     for name in filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])):
         metric_of[name] = board.free_name(name)
@@ -129,7 +145,11 @@ def _add_named(board: Scoreboard, output: Output, column: Column, examples: Exam
             metric_of[name], value = board.free_name(name), finite(stored)
             remarks = [("formula", f"{text(formulas[name])}, over the column's sums")] if name in formulas else []
             board.add_figure(
-                metric_of[name], value, "derived" if name in formulas else "sum", direction=None, remarks=remarks
+                metric_of[name],
+                value,
+                "derived" if name in formulas else "sum",
+                direction="higher_is_better",
+                remarks=remarks,
             )
     return metric_of
 
@@ -165,6 +185,8 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
         board.warn(f"the outcome of {plural(rated, 'row')} was set by hand")
     if untested := sum(row.passed and text(row.grading.get("reason")) == "No assertions" for row in rows):
         board.warn(f"no assertion was made on {plural(untested, 'row')}, so any output would pass")
+    if canned := sum(row.test.get("providerOutput") is not None for row in rows):
+        board.warn(f"the output of {plural(canned, 'row')} was written into the test, and no provider was asked")
     if cached := sum(bool(row.response.get("cached")) for row in rows):
         board.notices.append(Notice(f"the output of {plural(cached, 'row')} came from promptfoo's cache"))
     if any(row.has_stripped_text for row in rows):
@@ -173,9 +195,9 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
 
 def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
     place = f"{ref.part} of {len(output.columns)}" if ref.part else ""
-    label = ref.name.removeprefix(column.provider).removeprefix(" / ")
+    label = ref.name.removeprefix(masked(column.provider)).removeprefix(" / ")
     facts = (
-        Fact(column.provider),
+        Fact(masked(column.provider)),
         Fact(place, "muted", "column"),
         Fact(label, "muted", "prompt", short=label if len(label) <= 20 else label[:19] + "…"),
     )
@@ -192,4 +214,4 @@ def _settings(output: Output, column: Column) -> dict[str, str]:
         "config": mapping(next(declared, {}), "config") | prompt_config,
         "prompt": column.template,
     }
-    return settings_of("", settings)
+    return settings_of(settings)

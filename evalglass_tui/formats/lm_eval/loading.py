@@ -81,9 +81,7 @@ def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
     sizes = (
         (t, results.effective(t), count(mapping(results.fields, "n-samples", t).get("original"))) for t in results.tasks
     )
-    if cut := [
-        f"{run:,} of {whole:,} in {task}" for task, run, whole in sizes if run is not None and whole and run < whole
-    ]:
+    if cut := [f"{run:,} of {whole:,} in {task}" for task, run, whole in sizes if run and whole and run < whole]:
         board.warn(f"not every document was run, as with --limit: {first_few(cut)}")
     elif results.config.get("limit") and "n-samples" not in results.fields:
         board.warn(f"the run was made with --limit {text(results.config['limit'])}")
@@ -119,7 +117,7 @@ def _settings(results: Results) -> dict[str, str]:
         "revision": fields.get("git_hash"),
         "task": {task: {key: results.task_config(task).get(key) for key in _ASKING} for task in results.tasks},
     }
-    return settings_of("", settings)
+    return settings_of(settings)
 
 
 def _scoring(results: Results) -> Iterator[tuple[str, Scoring]]:

@@ -1,0 +1,38 @@
+"""Whether two logs have enough in common for "no regression" to mean anything."""
+
+from collections.abc import Iterator
+
+from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.diff import MetricDiff
+from evalglass_tui.stats.significance import FEW_PAIRS
+from evalglass_tui.wording import plural
+
+_NOTABLE_FALL = 0.1
+"""As a share of the parent's value."""
+
+
+def about_evidence(metric: MetricDiff) -> Iterator[Concern]:
+    if metric.is_usage or metric.parent is None or metric.candidate is None:
+        return
+    before, after, names = metric.parent.measured, metric.candidate.measured, (metric.name,)
+    pairs, gain = metric.delta.n_paired, metric.delta.direction_adjusted_delta
+    if metric.is_figure:
+        is_told = metric.counts["dropped"] or metric.counts["lost"] or metric.candidate.made_from
+        if after.n < before.n and not is_told:
+            message = f"it rests on {plural(after.n, 'example')}, against {before.n:,} in the parent"
+            yield Concern("examples_dropped", message, names)
+        elif before.value is None or 2 * before.n < after.n:
+            yield Concern("unchecked", "the parent has no value for it, or one from under half as many examples", names)
+    elif not after.n:
+        yield Concern("unchecked", "no example has a score in the candidate", names, "unscored")
+    elif 2 * pairs < after.n:
+        message = f"the parent has a score for only {pairs:,} of the {plural(after.n, 'example')} that have one now"
+        yield Concern("unchecked", message, names)
+    elif (
+        metric.delta.outcome == "within_noise"
+        and pairs < FEW_PAIRS
+        and gain is not None
+        and -gain > _NOTABLE_FALL * abs(before.value or 0)
+    ):
+        message = f"it got worse by over a tenth, and {pairs} pairs are too few to put that down to noise"
+        yield Concern("unchecked", message, names, "worse")

@@ -1,0 +1,26 @@
+"""Diagnostics for the items of a log. Their codes name a kind of trouble, and clusters are made from those."""
+
+import re
+
+from evalglass_tui.model.scores import Finding
+
+_LONGEST_MESSAGE = 300
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
+_WORDS = re.compile(r"\b[^\W\d]{2,}\b")
+
+
+def _first_line(message: str) -> str:
+    return message.strip().partition("\n")[0][:_LONGEST_MESSAGE]
+
+
+def finding(code: str, severity: str, message: str) -> Finding:
+    return Finding(code, severity, _first_line(message))
+
+
+def error_finding(message: str) -> Finding:
+    """The kind of error is the exception's class, or else the words that the message opens with."""
+    opening = _first_line(message)
+    exception = _EXCEPTION.search(opening)
+    words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]
+    kind = exception[0] if exception else "_".join(words).lower()
+    return Finding(f"error.{kind}" if kind else "error", "error", opening)
