@@ -73,13 +73,15 @@ def test_each_stored_figure_is_checked(root, forge):
 def test_weights_and_thresholds(root, weights, threshold, score, passes):
     one = row(case("q", "yes", "please"), "yes")
     for assertion, weight in zip(one["testCase"]["assert"], weights, strict=True):
-        assertion |= {"weight": weight, "metric": None}
+        assertion["weight"] = weight
     one["testCase"] |= {"threshold": threshold}
-    one["gradingResult"] |= {"pass": passes, "score": score}
-    assert (
-        status(promptfoo_log(root, [one | {"success": passes, "score": score, "failureReason": int(not passes)}]))
-        == "verified"
-    )
+    one["gradingResult"] |= {"pass": passes, "score": score, "namedScoreWeights": {"facts": sum(weights)}}
+    one |= {"success": passes, "score": score, "failureReason": int(not passes), "namedScores": {"facts": score}}
+
+    def edit(whole):
+        stored(whole).update(namedScores={"facts": weights[0]}, namedScoreWeights={"facts": sum(weights)})
+
+    assert status(promptfoo_log(root, [one], edit=edit)) == "verified"
 
 
 def test_a_set_counts_once_in_the_score_and_with_its_members_in_the_counts(root):
