@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -118,12 +119,15 @@ class Catalog:
     def find_current(self, path: Path) -> list[RunRef]:
         """What a path stands for: its latest runs, or failing that the newest that it has."""
         current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]
-        if current and not current[0].is_log:
+        if current and not (current[0].is_log and self._holds_older_runs(absolute(path))):
             return _newest_of_each_series(current)
-        found = self.find_all(path)  # older runs of another kind come before logs too
-        if current := [ref for ref in found if ref.role in _CURRENT]:
-            return _newest_of_each_series(current)
+        found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
+
+    def _holds_older_runs(self, top: Path) -> bool:
+        """Of another kind than logs, which they come before."""
+        others = [name for name, entry in FORMATS.items() if entry.history_folder]
+        return self.runner is None and top.is_dir() and bool(self._find_with(others, walk(top, True, {}, others)))
 
     def find_one(self, path: Path) -> RunRef:
         choices = self.find_current(path)
@@ -158,13 +162,13 @@ class Catalog:
         return [ref for name, refs in by_format for ref in self.format(name).distinct(list(refs))]
 
 
-def walk(top: Path, with_history: bool, unread: dict[Path, str]) -> dict[str, Search]:
-    """For each format, the files below a folder whose names suggest it."""
+def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable[str] = FORMATS) -> dict[str, Search]:
+    """For each of these formats, the files below a folder whose names suggest it."""
 
     def cannot_list(error: OSError) -> None:
         unread[Path(error.filename)] = (error.strerror or "it cannot be listed").lower()
 
-    searches = {name: Search(top, [], with_history, unread) for name in FORMATS}
+    searches = {name: Search(top, [], with_history, unread) for name in names}
     skipped = _SKIPPED if with_history else _SKIPPED | {entry.history_folder for entry in FORMATS.values()}
     for where, folders, files in os.walk(top, onerror=cannot_list):
         progress.report("looking for runs")
@@ -173,9 +177,9 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str]) -> dict[str, Se
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if name not in skipped)
-        prefix = f"{folder.name}/"
-        for name, entry in FORMATS.items():
-            searches[name].files.extend(sorted(folder / file for file in files if entry.suggests(prefix + file)))
+        prefix, path_of = f"{folder.name}/", cache(folder.joinpath)  # several formats may want one file
+        for name, search in searches.items():
+            search.files.extend(path_of(file) for file in sorted(files) if FORMATS[name].suggests(prefix + file))
     return searches
 
 

@@ -39,7 +39,14 @@ def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
     def remembered(path: Path, state: object) -> T:
         return read(path)
 
-    return lambda path: remembered(path, (stamp(path), inode_changed(path)))
+    def current(path: Path) -> T:
+        try:
+            info = path.stat()
+        except (OSError, ValueError):
+            return read(path)
+        return remembered(path, (info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino))
+
+    return current
 
 
 def modified(path: Path) -> float | None:

@@ -31,12 +31,8 @@ class Inspect(LogFormat):
 
     def find(self, search: Search) -> list[RunRef]:
         """A retry holds the good samples of the attempts before it, which makes those history."""
-        whole = [
-            file
-            for file in search.files
-            if file.parent.suffix != ".shards" or file.parent in (search.top, search.top.parent)
-        ]
-        found = super().find(replace(search, files=whole))
+        named = (search.top, search.top.parent)
+        found = [r for r in super().find(search) if r.path.parent.suffix != ".shards" or r.path.parent in named]
         oldest_first = sorted(found, key=lambda ref: (ref.time or 0, modified(ref.path) or 0))
         last = {(ref.folder, ref.origin): ref for ref in oldest_first}
         return [replace(r, role="history") if r.origin and last[r.folder, r.origin] is not r else r for r in found]

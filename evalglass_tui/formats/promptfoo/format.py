@@ -18,7 +18,7 @@ _OPENINGS = (
     r'"evalId"\s*:[^,]*(,\s*"results"\s*:\s*\{\s*"version"|(?s:.{0,40})\Z)',
     rf'"results"\s*:\s*\{{\s*{_SUMMARY}',
     rf'{_SUMMARY}(?s:.*?)"prompts?"\s*:[\s\[]*\{{[^{{}}]*"raw"\s*:',
-    r'(?=.*("gradingResult":|"promptIdx":))(?=.*("success":|"componentResults":|"namedScores":|"prompt":))',
+    rf'(?="({"|".join(_ROW_KEYS)})")(?=.*?"(gradingResult|promptIdx)":).*?"(success|componentResults|prompt)":',
     r'"provider": ?\{.*"prompt": ?\{"raw":',
 )
 
