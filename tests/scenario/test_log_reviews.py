@@ -216,11 +216,12 @@ def test_a_large_fall_in_a_small_suite_is_not_put_down_to_noise(root, outcome, s
     assert outcome() == expected
 
 
-def test_a_figure_on_fewer_examples_does_not_pass(root, outcome):
+@pytest.mark.parametrize(("candidate", "code"), [("CC", "examples_dropped"), ("C" * 9, "unchecked")])
+def test_a_figure_on_far_fewer_examples_than_the_other_does_not_pass(root, outcome, candidate, code):
     lm_eval_log(root, "CCII")
     next(root.glob("samples_*")).unlink()
-    lm_eval_log(root, "CC", 2)
-    assert outcome() == ("review", ["examples_dropped"])
+    lm_eval_log(root, candidate, 2)
+    assert outcome() == ("review", [code])
 
 
 def test_leaving_out_the_failing_repeats_does_not_pass(root, outcome):
@@ -277,6 +278,13 @@ def test_a_retry_is_not_a_parent(root, run, outcome):
     assert (run("diff", root, "--json").json["parent"]["path"], outcome()[0]) == (str(parent), "reject")
     assert outcome("--parent", attempt) == ("review", ["unchecked"])
     assert run("diff", inspect_log(root, GOOD, 4), "--json").json["parent"]["path"] == str(retry)
+
+
+def test_an_attempt_that_was_retried_later_is_nobodys_parent(root, run):
+    parent = inspect_log(root, GOOD)
+    for when in (2, 4):
+        inspect_log(root, GOOD, when, start=lambda log: log["eval"].update(task_id="tried twice"))
+    assert run("diff", inspect_log(root, GOOD, 3), "--json").json["parent"]["path"] == str(parent)
 
 
 @pytest.mark.parametrize("runner", ["inspect", "promptfoo"])

@@ -232,6 +232,15 @@ def test_version_2_has_its_columns_and_tests_in_a_table(root):
     assert first_example(f"{path}::1").reference == "yes"
 
 
+def test_an_older_file_counts_an_error_as_a_failure(root):
+    def edit(whole):
+        del rows_of(whole)[2]["failureReason"], stored(whole)["testErrorCount"]
+        stored(whole)["testFailCount"], whole["results"]["stats"] = 2, {"successes": 1, "failures": 2}
+
+    path = promptfoo_log(root, "CIE", edit=edit)
+    assert (status(path), figures(path, "pass")) == ("verified", (0.5, 2, 3))
+
+
 def test_a_bare_summary_is_recognised(root):
     path = promptfoo_log(root, "CI")
     path.write_text(json.dumps(json.loads(path.read_text())["results"], indent=2))
