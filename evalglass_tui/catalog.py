@@ -80,7 +80,9 @@ class Catalog:
                 return found
         with open_bytes(path, limits.RECORD_BYTES):  # which names the cause, if it cannot even be opened
             raise InputError(
-                path, f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}"
+                path,
+                f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}. "
+                "A log is known by how it begins, so its keys must be in the order that the runner wrote them",
             )
 
     def _find_part(self, path: Path) -> list[RunRef]:

@@ -36,6 +36,8 @@ def test_an_error_is_unscored_and_both_rates_are_told(root):
         ("Error: socket hang up\n  at get (a.js:1)", "error.socket_hang_up"),
         ("ValueError('row 7')", "error.ValueError"),
         ("Timed out after 300 ms", "error.timed_out_after"),
+        ("\x1b[31mTimeoutError\x1b[0m", "error.TimeoutError"),
+        ("De\u0301lai: 3 s", "error.délai"),
         ("", "error"),
     ],
 )
