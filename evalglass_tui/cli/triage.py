@@ -140,7 +140,7 @@ def _load_items(path: Path, catalog: Catalog, include_forbidden: bool) -> Items:
     if run.status == "contradicted":
         warn("this run is contradicted; see evalglass-tui verify")
     if run.unfinished:
-        warn(f"this run {run.unfinished.why}, with {run.unfinished.progress}")
+        warn(f"this run {run.unfinished.why_and_how_far}")
     if not len(examples):
         warn(f"no text is available. {examples.why_missing}")
     elif examples.caveat:

@@ -24,6 +24,7 @@ M = TypeVar("M", bound=BaseModel)
 
 NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 CHANGED = "it has changed since it was read"
+LINE_TOO_LONG = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
 TOO_DEEP = f"nested more than {limits.NESTING} levels deep"
 _CAUSES = {
     "missing": "missing",
@@ -127,14 +128,13 @@ class JsonLine(NamedTuple):
         return value
 
 
-def json_lines(path: Path) -> Iterator[tuple[JsonLine, Any]]:
+def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Iterator[tuple[JsonLine, Any]]:
     """Each line that is not blank, with its value."""
-    with open_bytes(path, limits.SOURCE_BYTES) as file:
+    with open_bytes(path, limit) as file:
         offset, size = 0, os.fstat(file.fileno()).st_size
         for number, text in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), b""), 1):
             if len(text) > limits.LINE_BYTES:
-                cause = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
-                raise InputError(path, cause, f"line {number:,}")
+                raise InputError(path, LINE_TOO_LONG, f"line {number:,}")
             if text.removeprefix(codecs.BOM_UTF8).strip():
                 line = JsonLine(path, number, offset, len(text), zlib.crc32(text))
                 yield line, line.decode(text)

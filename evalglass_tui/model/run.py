@@ -25,7 +25,7 @@ class Fingerprint(NamedTuple):
 
 
 class Fact(NamedTuple):
-    """Something for the header."""
+    """Something for the header, which leaves out one with no value."""
 
     value: str
     tone: str = ""
@@ -44,6 +44,11 @@ class Unfinished(NamedTuple):
     @property
     def progress(self) -> str:
         return f"{self.done:,} done" if self.planned is None else f"{self.done:,} of {self.planned:,} done"
+
+    @property
+    def why_and_how_far(self) -> str:
+        """It reads on from a subject, as in "the run was cancelled, with 4 of 10 done"."""
+        return f"{self.why}, with {self.progress}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

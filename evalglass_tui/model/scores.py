@@ -146,6 +146,11 @@ class ScoreTable:
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
 
+    def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
+        """The metrics that have a row for any of these examples."""
+        codes = np.unique(self.metric.codes[self.example.among(examples)]).tolist()
+        return tuple(self.metric.values[code] for code in codes)
+
     def counting_rows(self, metric: str) -> Rows:
         rows = self.rows_of(metric)
         return rows[self.is_counted[rows]]

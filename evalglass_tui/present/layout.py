@@ -43,12 +43,12 @@ def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Table | None:
     return table if table.row_count else None
 
 
-def bullet(glyph: Part, *parts: Part) -> Table:
+def bullet(glyph: Part, *parts: Part, below: Piece = None) -> Table:
     """Text that wraps clear of its glyph."""
     table = Table.grid(padding=(0, 1))
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
-    table.add_row(line(glyph), line(*parts))
+    table.add_row(line(glyph), line(*parts) if below is None else stack(line(*parts), below))
     return table
 
 

@@ -97,9 +97,9 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
         if run and run.status == "contradicted":
             yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(run.checks)}")
     if left := candidate.unfinished:
-        yield Concern("unfinished", f"the candidate {left.why}, with {left.progress}")
+        yield Concern("unfinished", f"the candidate {left.why_and_how_far}")
     if parent and (left := parent.unfinished):
-        yield Concern("unchecked", f"the parent {left.why}, with {left.progress}. Name a finished one with --parent")
+        yield Concern("unchecked", f"the parent {left.why_and_how_far}. Name a finished one with --parent")
     if candidate.status == "unconfirmed":
         yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
     for name, metric in candidate.metrics.items():

@@ -104,8 +104,9 @@ class Timeline:
             self.iterations.remove(replaced)
             number = replaced.number
         ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
-        state = run.verdict, run.status, written, moved, since_number, run.unfinished, run.size
-        added = Iteration(number, time.time(), ref, *state)
+        added = Iteration(
+            number, time.time(), ref, run.verdict, run.status, written, moved, since_number, run.unfinished, run.size
+        )
         self.iterations.append(added)
         if replaced and self.pinned is replaced:
             self.pinned = added

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
 from evalglass_tui.formats.inspect_ai.log import Log, Sample, Score
@@ -26,6 +26,18 @@ from evalglass_tui.stats.claims import agree, comparison, differences, plain
 from evalglass_tui.wording import first_few, plural
 
 _EDITS_TRIED = 30
+
+
+class Figures(NamedTuple):
+    """An entry's figures by label, and the metrics that could not be recomputed."""
+
+    stored: dict[str, Any]
+    recomputed: dict[str, Any]
+    unconfirmed: list[StoredMetric]
+
+    @property
+    def differences(self) -> str:
+        return differences(self.stored, self.recomputed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +113,7 @@ class Reading:
                     yield Item(leaf(score.value, self.key), sample.groups)
 
     @cached_property
-    def figures(self) -> tuple[dict[str, Any], dict[str, Any], list[StoredMetric]]:
-        """What is stored and what is recomputed, by label, and the metrics that cannot be confirmed."""
+    def figures(self) -> Figures:
         header, entry, items = self.log.header, self.entry, list(self._items())
         scored = [item for item in items if not is_unscored(item.value)]
         counts = {"scored": (entry.scored, len(scored)), "unscored": (entry.unscored, len(items) - len(scored))}
@@ -116,11 +127,12 @@ class Reading:
                 pairs[metric.label] = metric.value, possible[0]
             elif not is_random(metric):
                 unconfirmed.append(metric)
-        return {k: pair[0] for k, pair in pairs.items()}, {k: pair[1] for k, pair in pairs.items()}, unconfirmed
+        stored, recomputed = ({label: pair[side] for label, pair in pairs.items()} for side in (0, 1))
+        return Figures(stored, recomputed, unconfirmed)
 
     @property
     def gives_the_figures(self) -> bool:
-        return self.reduced is not None and not differences(*self.figures[:2])
+        return self.reduced is not None and not self.figures.differences
 
     @cached_property
     def wrongly_reduced(self) -> list[str]:
@@ -151,7 +163,7 @@ def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[Reading
         follows = unconfirmed(f"{_why_not_reduced(first)}; the figures follow from the log's own reduced scores")
         return stored, [*_figure_checks(stored, name), *([follows] if stored.gives_the_figures else [])]
     if why := _honest_cause(first):
-        return first, [unconfirmed(f"{why}: {differences(*first.figures[:2]) or 'the reduced scores differ'}")]
+        return first, [unconfirmed(f"{why}: {first.figures.differences or 'the reduced scores differ'}")]
     if entry.reducer and first.wrongly_reduced and stored.gives_the_figures:
         why = f"{entry.reducer} gives other values than the log's reduced scores, as when it had options of its own"
         return stored, [unconfirmed(f"{why}; the figures follow from those"), *_figure_checks(stored, name)]

@@ -143,13 +143,12 @@ class Header:
 
     def facts(self, left: Unfinished | None = None) -> tuple[Fact, ...]:
         status = f"{self.status}, {left.progress}" if left else self.status
-        facts = [
+        return (
             Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn")),
             model_fact(self.model),
             Fact(self.revision, "muted", "git"),
             Fact(f"{self.epochs} epochs" if self.epochs > 1 else "", "muted"),
-        ]
-        return tuple(fact for fact in facts if fact.value)
+        )
 
     def ref(self, path: Path) -> RunRef:
         name, created = f"{self.task} / {self.model}", parse_time(self.eval.get("created"))

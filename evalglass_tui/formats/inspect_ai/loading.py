@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.header import Header
-from evalglass_tui.formats.inspect_ai.log import Log, read_log
+from evalglass_tui.formats.inspect_ai.log import Sample, read_log
 from evalglass_tui.formats.inspect_ai.scores import add_scores, keys_without_a_metric
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding
@@ -31,17 +31,14 @@ _NO_SAMPLES = "The log has no samples, as when it is written with --no-log-sampl
 
 def open_log(ref: RunRef) -> LogRun:
     log, board = read_log(ref.path), Scoreboard()
-    header, samples = log.header, list(log.every_sample())
-    board.checks += _totals(log)
-    _say_what_is_hidden(board, log)
+    header, named = log.header, list(log.every_sample())
+    samples = [sample for _, sample in named]
+    unfinished = _unfinished(header, samples)
+    board.checks += _totals(header, samples, unfinished)
+    _say_what_is_hidden(board, header, samples)
     add_scores(board, log)
     for unit in ("tokens", "cost", "seconds"):
-        board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples if not sample.error))
-    unfinished = None
-    if header.status != "success":
-        ended = sum(not (sample.error and sample.error.code == _CANCELLED) for _, sample in samples)
-        done = ended or count(header.results.get("completed_samples")) or 0
-        unfinished = Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
+        board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in named if not sample.error))
     idle = list(keys_without_a_metric(log))
     own = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
@@ -58,7 +55,7 @@ def open_log(ref: RunRef) -> LogRun:
         fingerprints=_fingerprints(header),
         settings=_settings(header),
         scoring=dict(_scoring(header, list(board.metrics))),
-        set_by_hand=list(dict.fromkeys(name for name, one in samples if any(s.earlier for s in one.scores.values()))),
+        set_by_hand=list(dict.fromkeys(name for name, one in named if any(s.earlier for s in one.scores.values()))),
         unchecked=[f"{first_few(idle)}: the task gives these keys no metric"] if idle else [],
         digests=log.digests,
         open_text=log.text_opener(),
@@ -66,11 +63,18 @@ def open_log(ref: RunRef) -> LogRun:
     )
 
 
-def _totals(log: Log) -> Iterator[Check]:
-    header, samples = log.header, [sample for _, sample in log.every_sample()]
-    results, is_whole = header.results, header.status == "success"
+def _unfinished(header: Header, samples: list[Sample]) -> Unfinished | None:
+    if header.status == "success":
+        return None
+    ended = sum(not (sample.error and sample.error.code == _CANCELLED) for sample in samples)
+    done = ended or count(header.results.get("completed_samples")) or 0
+    return Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
+
+
+def _totals(header: Header, samples: list[Sample], unfinished: Unfinished | None) -> Iterator[Check]:
+    results, is_whole = header.results, unfinished is None
     if not header.entries:
-        why = "nothing was scored" if is_whole else f"it {_WHY_UNFINISHED.get(header.status, 'did not succeed')}"
+        why = f"it {unfinished.why}" if unfinished else "nothing was scored"
         yield Check("results", "unconfirmed", f"the log stores no results, as {why}; the figures come from its samples")
     total, completed = count(results.get("total_samples")), count(results.get("completed_samples"))
     if not samples or total is None or completed is None:
@@ -91,8 +95,7 @@ def _totals(log: Log) -> Iterator[Check]:
         yield Check("selection", "unconfirmed", message)
 
 
-def _say_what_is_hidden(board: Scoreboard, log: Log) -> None:
-    header, samples = log.header, [sample for _, sample in log.every_sample()]
+def _say_what_is_hidden(board: Scoreboard, header: Header, samples: list[Sample]) -> None:
     if failure := text(mapping(header.fields, "error").get("message")):
         board.notices.append(Notice(f"the run ended with {error_finding(failure).message}"))  # kept out of reviews
     if errored := [sample for sample in samples if sample.error]:

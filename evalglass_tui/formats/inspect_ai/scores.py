@@ -63,7 +63,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
     board.checks += checks
     if random := [metric.label for metric in entry.metrics if is_random(metric)]:
         board.notices.append(Notice(f"{name}: {first_few(random)} is drawn at random, so it was not checked"))
-    unconfirmed = list(entry.metrics) if reading.reduced is None else reading.figures[2]
+    unconfirmed = list(entry.metrics) if reading.reduced is None else reading.figures.unconfirmed
     custom = [m for m in entry.metrics if m in unconfirmed and (m.is_mean or not is_built_in(m))]
     has_own_entries = key is None and any(o.scorer == entry.scorer != o.name for o in log.header.entries)
     if name in board.metrics or (has_own_entries and not entry.mean):
@@ -99,7 +99,7 @@ def _has_item_scores(reading: Reading) -> bool:
     if reading.reduced is None:
         return False
     mean = reading.entry.mean
-    if mean and mean not in reading.figures[2]:
+    if mean and mean not in reading.figures.unconfirmed:
         return True
     raw = (leaf(value, reading.key) for value in _values(reading.log, reading.entry.scorer))
     has_own_conversion = mean is not None and mean.params.get("to_float") is not None

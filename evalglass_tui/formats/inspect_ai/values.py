@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.formats.logs.fields import number
 from evalglass_tui.formats.logs.versions import Release
+from evalglass_tui.stats.estimates import close
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -113,7 +114,7 @@ def same_reduction(stored: Any, ours: Any) -> bool:
         return len(stored) == len(ours) and all(map(same_reduction, stored, ours))
     if is_unscored(stored) or is_unscored(ours):
         return is_unscored(stored) and is_unscored(ours)
-    return stored == ours or math.isclose(to_number(stored), to_number(ours), rel_tol=1e-9, abs_tol=1e-9)
+    return stored == ours or close(to_number(stored), to_number(ours))
 
 
 def _majority(values: list[Any], epochs: int) -> Any:

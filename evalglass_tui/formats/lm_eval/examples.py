@@ -23,7 +23,7 @@ def example_of(name: str, task: str, rows: dict[str, Json], figures: list[Figure
         outputs = [next((choice.text for choice in choices if choice.is_chosen), None)]
         reference = next((choice.text for choice in choices if choice.is_expected), reference)
     else:
-        outputs = [None] if choices else sequence(next(iter(sequence(first.get("resps"))), None)) or [None]
+        outputs = [None] if choices else _responses(first) or [None]
     if len(outputs) == 1:
         attempts = [Attempt("", outputs[0], grades, choices=choices)]
     else:  # the filters work on all repeats together, so the grades belong to none of them
@@ -42,6 +42,11 @@ def example_of(name: str, task: str, rows: dict[str, Json], figures: list[Figure
         preview=prompt.strip().rpartition("\n\n")[2] if isinstance(prompt, str) else "",  # after any worked examples
         why_no_output="The model was asked only how likely a text is.",
     )
+
+
+def _responses(row: Json) -> list[Any]:
+    """What the model wrote, once for each repeat, before any filter."""
+    return sequence(next(iter(sequence(row.get("resps"))), None))
 
 
 def _scored(row: Json) -> Any:
@@ -72,7 +77,6 @@ def _choices(row: Json) -> list[Choice]:
 
 
 def _grade(figure: Figure, row: Json, is_right: bool) -> Grade:
-    value, scored = row[figure.metric], _scored(row)
-    raw = sequence(next(iter(sequence(row.get("resps"))), None))
+    value, scored, raw = row[figure.metric], _scored(row), _responses(row)
     said = f"scored as: {scored}" if isinstance(scored, str) and raw and raw != [scored] else ""
     return Grade(figure.short_name, text(value)[:_LONGEST_VALUE], said, value == 1 if is_right else None)

@@ -89,12 +89,11 @@ def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
 
 def _facts(results: Results) -> tuple[Fact, ...]:
     revision = text(results.fields.get("git_hash"))[:12]
-    facts = (
+    return (
         model_fact(results.model),
         Fact(revision, "muted", "git"),
         Fact(_duration(text(results.fields.get("total_evaluation_time_seconds"))), "muted", "took"),
     )
-    return tuple(fact for fact in facts if fact.value)
 
 
 def _duration(written: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.reading import json_lines, read_json, read_start
+from evalglass_tui.files.reading import read_json, read_json_lines, read_start
 from evalglass_tui.formats.lm_eval.results import NO_FILTER, Results
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
@@ -69,7 +69,7 @@ def _rows_in(path: Path) -> Iterator[tuple[str, Any, Callable[[], Any], int]]:
         for index, row in enumerate(rows):
             yield f"[{index}]", row, partial(rows.__getitem__, index), int(digest(row), 16)
     else:
-        for line, row in json_lines(path):
+        for line, row in read_json_lines(path):
             yield f"line {line.number:,}", row, line.read, line.checksum
 
 

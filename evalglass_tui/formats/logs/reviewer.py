@@ -101,8 +101,7 @@ def _example_edits(diff: LogDiff) -> Findings:
         return [name for name in found.edited if getattr(old[name], part) != getattr(new[name], part)]
 
     def concern(code: str, message: str, examples: Iterable[str]) -> None:
-        scores = diff.candidate.scores
-        names = [scores.metric.values[c] for c in np.unique(scores.metric.codes[scores.example.among([*examples])])]
+        names = diff.candidate.scores.metrics_of([*examples])
         metrics = tuple(name for name in names if not diff.metrics[name].is_usage)
         found.concerns.append(Concern(code, message, metrics, "edited"))
 

@@ -57,7 +57,7 @@ def _metadata(row: Row) -> Json:
 
 def digests_of(row: Row) -> ExampleDigests:
     """The rendered prompt is left out: a new prompt is the change under review, and no edit to the test."""
-    return ExampleDigests(brief_metadata(_metadata(row)), grading=digest(_grading(row)))
+    return ExampleDigests(brief_metadata(_metadata(row)), grading=_grading(row))
 
 
 def example_of(name: str, repeats: list[Row]) -> Example:

@@ -25,7 +25,7 @@ from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number, share
 from evalglass_tui.wording import plural
 
-Examples = dict[str, list[Row]]
+RowsByExample = dict[str, list[Row]]
 
 _OUT_OF_TIME = "Evaluation exceeded max duration"
 _BY_POSITION = "tests with neither variables nor a description are paired by position, so inserting one shifts the rest"
@@ -109,12 +109,12 @@ def _named_outcome(row: Row, name: str) -> Outcome | None:
     return Outcome(row.named_scores[name].value, "scored", _findings(row, own))
 
 
-def _folded(examples: Examples, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
+def _folded(examples: RowsByExample, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
     each = ((name, list(filter(None, map(outcome_of, repeats)))) for name, repeats in examples.items())
     return {name: mean_of_repeats(outcomes) for name, outcomes in each if outcomes}
 
 
-def _add_pass_and_score(board: Scoreboard, column: Column, examples: Examples) -> None:
+def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExample) -> None:
     rows, stored = column.rows, column.stored
     if not rows:
         tests = sum(count(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
@@ -131,7 +131,7 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: Examples) -
         board.add_mean("score", _folded(examples, lambda row: _outcome(row, row.score)))
 
 
-def _add_named(board: Scoreboard, output: Output, column: Column, examples: Examples) -> dict[str, str]:
+def _add_named(board: Scoreboard, output: Output, column: Column, examples: RowsByExample) -> dict[str, str]:
     """Gives our name for each, which differs only for one called `pass` or `score`."""
     formulas, sums, metric_of = output.formulas, mapping(column.stored, "namedScores"), {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
@@ -161,7 +161,7 @@ def _own_mean(column: Column, name: str) -> Iterator[tuple[str, str]]:
         yield "promptfoo's mean", f"{number(total / divisor)}, over assertions rather than tests"
 
 
-def _add_usage(board: Scoreboard, examples: Examples) -> None:
+def _add_usage(board: Scoreboard, examples: RowsByExample) -> None:
     """A response from the cache says nothing of how long the provider takes."""
     rows = [(name, row) for name, repeats in examples.items() for row in repeats if not row.errored]
     board.add_usage("tokens", ((name, finite(mapping(row.response, "tokenUsage").get("total"))) for name, row in rows))
@@ -196,12 +196,11 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
 def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
     place = f"{ref.part} of {len(output.columns)}" if ref.part else ""
     label = ref.name.removeprefix(masked(column.provider)).removeprefix(" / ")
-    facts = (
+    return (
         Fact(masked(column.provider)),
         Fact(place, "muted", "column"),
         Fact(label, "muted", "prompt", short=label if len(label) <= 20 else label[:19] + "…"),
     )
-    return tuple(fact for fact in facts if fact.value)
 
 
 def _settings(output: Output, column: Column) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Any
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified
-from evalglass_tui.files.reading import json_lines, open_bytes, parse_time, read_json, read_start
+from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.settings import masked
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
@@ -152,10 +152,8 @@ def _column_of(row: Row, columns: list[Column]) -> Column | None:
 
 def _read_lines(path: Path) -> Output:
     """Some releases append each rerun, so a new run starts wherever a test and prompt come up again."""
-    with open_bytes(path, limits.WHOLE_JSON_BYTES):  # its rows are kept, so it has the limit of a whole file
-        pass
     runs, seen = [dict[int, Column]()], set[tuple[int | None, int]]()
-    for line, fields in json_lines(path):
+    for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):  # its rows are kept, as a whole file's are
         row = _row(fields, path, f"line {line.number:,}", {})
         cell = count(fields.get("testIdx")), count(fields.get("promptIdx")) or 0
         if cell in seen and cell[0] is not None:

@@ -126,7 +126,7 @@ def verification_lines(run: RunSummary) -> Iterator[Text]:
     verdict = f"  ({'verdict' if run.trusted else 'stored verdict'}: {run.verdict})" if run.verdict else ""
     yield line(status, short_path(run.path if run.ref.part is None else run.ref.shown_path), (verdict, "muted"))
     if run.unfinished:
-        yield line("    ", badge("unfinished"), f": it {run.unfinished.why}, with {run.unfinished.progress}")
+        yield line("    ", badge("unfinished"), f": it {run.unfinished.why_and_how_far}")
     for check in run.checks:
         if check.status != "ok":
             yield line("    ", glyph(check.status), " ", _about(check.check, check.metric), check.message)

@@ -26,7 +26,7 @@ def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
         (0, part) for part in (title(run.title or run.run_id), *_verdict_and_status(run, stale))
     ]
     ranked.append((1, _ROLES.get(run.ref.role)))
-    for rank, fact in enumerate(run.facts, 2):
+    for rank, fact in enumerate((fact for fact in run.facts if fact.value), 2):
         value = fact.short if fact.short and width < _ROOMY else fact.value
         ranked.append((rank, line((f"{fact.label} ", "muted") if fact.label else None, (value, fact.tone))))
     left, age = fit(ranked, width), line((ago(run.ref.time), "muted"))

@@ -6,7 +6,7 @@ from typing import Any
 from rich.table import Table
 
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
-from evalglass_tui.present.layout import Piece, facts, long_text, section, spaced, stack
+from evalglass_tui.present.layout import Piece, bullet, facts, long_text, section, spaced, stack
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.text import joined, line
@@ -40,12 +40,8 @@ def _parts(attempt: Attempt, limit: int) -> list[tuple[str, Piece]]:
 
 
 def _grade(grade: Grade, limit: int) -> Piece:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
     said = long_text(grade.reason, limit) if grade.reason else None
-    table.add_row(line(_GRADE_MARKS[grade.passed]), stack(joined("  ", (grade.by, "strong"), grade.value), said))
-    return table
+    return bullet(_GRADE_MARKS[grade.passed], joined("  ", (grade.by, "strong"), grade.value), below=said)
 
 
 def _choices(choices: Sequence[Choice]) -> Piece:

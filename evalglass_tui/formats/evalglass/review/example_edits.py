@@ -40,11 +40,6 @@ def _is_a_line_number(name: str, scores: ScoreTable) -> bool:
     return is_from_a_line(name) and name in scores.unit.code_of
 
 
-def _metrics_of(scores: ScoreTable, examples: list[str]) -> tuple[str, ...]:
-    codes = np.unique(scores.metric.codes[scores.example.among(examples)]).tolist()
-    return tuple(scores.metric.values[code] for code in codes)
-
-
 def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
     scores, old, new = diff.candidate.scores, before.examples or {}, after.examples or {}
     edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
@@ -57,7 +52,7 @@ def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunI
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
     elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
         message += ". Adding, removing or reordering the repeats of an id also counts as an edit"
-    return Findings([Concern("reference_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
+    return Findings([Concern("reference_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
 
 
 def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
@@ -74,7 +69,7 @@ def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: R
     if not edited:
         return Findings()
     message = f"edited since the parent, in {plural(len(edited), 'example')}: {first_few(keys)}"
-    return Findings([Concern("context_changed", message, _metrics_of(scores, edited), "edited")], edited=edited)
+    return Findings([Concern("context_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
 
 
 def _outputs(

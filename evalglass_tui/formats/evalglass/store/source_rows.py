@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.reading import NOT_UTF8, is_too_deep
+from evalglass_tui.files.reading import LINE_TOO_LONG, NOT_UTF8, is_too_deep
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Trace
 
 _SPAN_INPUTS = ("llm.input_messages", "input.value", "gen_ai.prompt")
@@ -53,8 +53,7 @@ def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
     number = 0
     while raw := file.readline(limits.LINE_BYTES + 1):
         if len(raw) > limits.LINE_BYTES:
-            cause = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
-            raise InputError(path, cause, f"line {number + 1:,}")
+            raise InputError(path, LINE_TOO_LONG, f"line {number + 1:,}")
         try:
             pieces = raw.decode().splitlines(keepends=True)
         except UnicodeDecodeError:
