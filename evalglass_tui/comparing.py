@@ -9,9 +9,10 @@ from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
-from evalglass_tui.review.diff import diff_runs
+from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.review.review import Review, review
+from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 
@@ -38,7 +39,7 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
         candidate = Items(run, catalog.examples(run))
     reviewer = catalog.format(candidate.run.ref.format).reviewer()
     parent = parent_items(choice.find(reviewer, candidate.run), reviewer)
-    reviewed = review(parent.run, candidate.run, reviewer)
+    reviewed = with_worse_slices(review(parent.run, candidate.run, reviewer), lambda: candidate.examples)
     assert reviewed.diff is not None
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
@@ -46,6 +47,16 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
     for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
         movers.select(parse("is:changed"), order)
     return movers
+
+
+def diff_against(candidate: Run, choice: ParentChoice, config: Path | None) -> Diff:
+    """Only the pairing, with no text and no concerns."""
+    reviewer = Catalog(config).format(candidate.ref.format).reviewer()
+    found = choice.find(reviewer, candidate)
+    parent = (
+        found.run if isinstance(found, Items) else reviewer.load_parent(reviewer.choose_parent(candidate, found, False))
+    )
+    return diff_runs(parent, candidate)
 
 
 def movers_of(before: Items, after: Items) -> Movers:

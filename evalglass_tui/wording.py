@@ -4,17 +4,15 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-_NAMED = 3
-
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def first_few(names: Iterable[object]) -> str:
+def first_few(names: Iterable[object], most: int = 3) -> str:
     listed = list(map(str, names))
-    more = f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else ""
-    return ", ".join(listed[:_NAMED]) + more
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
 
 
 def texts_in(value: object) -> Iterator[str]:

@@ -31,6 +31,7 @@ from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe, to_json
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.review import ReviewOptions
+from evalglass_tui.review.slices import with_worse_slices
 
 REFUSED = 1
 
@@ -121,7 +122,8 @@ def promote(
         run = catalog.load(catalog.find_candidate(candidate))
         reviewer = catalog.format(run.ref.format).reviewer()
         promotion = reviewer.prepare_promotion(run, to, ReviewOptions(require_improvement, strict))
-    reviewed, target = promotion.review.waiving(waivers), promotion.files[0]
+        reviewed = with_worse_slices(promotion.review.waiving(waivers), lambda: catalog.examples(run).exportable)
+    target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)
     if promotion.refusal or reviewed.open:

@@ -98,6 +98,11 @@ runner_option = click.option(
 )
 
 
+filter_option = click.option(
+    "--filter", "query_text", metavar="QUERY", default="", help="Keep only the items that match."
+)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

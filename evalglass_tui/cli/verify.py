@@ -26,6 +26,8 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line, to_json
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.slices.slicer import Effort
 
 
 @click.command(short_help="Recompute every claim of every run below each PATH.")
@@ -111,11 +113,14 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
 def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
-        # The examples are read only to say where a red gate's failures concentrate.
-        is_red = not as_json and any(metric.needs_attention for metric in run.metrics.values())
-        examples = catalog.examples(run).exportable() if is_red else Examples.none(run.scores)
-    presenter = catalog.format(run.ref.format).presenter()
+        presenter = catalog.format(run.ref.format).presenter()
+        # The examples are read only to look for causes, which JSON gives only for a gate.
+        explained = [metric.name for metric in presenter.explained(run) if metric.gate or not as_json]
+        examples = catalog.examples(run).exportable if explained else Examples.none(run.scores)
+        items = Items(run, examples, Effort.quick())
+        for name in explained:
+            items.rankings(name)
     if as_json:
-        click.echo(to_json(verification_row(run, catalog) | presenter.document(run)))
+        click.echo(to_json(verification_row(run, catalog) | presenter.document(items)))
     else:
-        print_trimmed(console(), presenter.printed(run, examples, console().width))
+        print_trimmed(console(), presenter.printed(items, console().width))

@@ -6,19 +6,18 @@ from typing import Any, ClassVar, Generic, Literal, cast, get_args
 from rich.console import RenderableType
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import MetricT, by_urgency
 from evalglass_tui.model.run import RunSummary, RunT
-from evalglass_tui.model.scores import Cluster
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
+from evalglass_tui.present.layout import Piece, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
-from evalglass_tui.present.scores.clusters import RunRemark, clusters_listing
+from evalglass_tui.present.scores.clusters import Group, clusters_listing
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.present.views import Form, RunsView, View
+from evalglass_tui.triage.clusters import Cause, causes
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
@@ -27,6 +26,7 @@ Tab = StandardTab | View[Any] | RunsView[Any]
 Signs = Sequence[tuple[Part, Part]]
 
 _CLUSTERS_PRINTED = 10
+_UNGATED_EXPLAINED = 5
 
 
 class Presenter(Generic[RunT, MetricT]):
@@ -51,8 +51,8 @@ class Presenter(Generic[RunT, MetricT]):
         """Asked only about a metric that has a gate."""
         raise UserError("Other settings cannot be tried for this gate.")
 
-    def cluster_sections(self, run: RunT) -> list[tuple[str, Sequence[Cluster | RunRemark]]]:
-        return [("Clusters, derived from the scores", run.clusters)]
+    def cluster_sections(self, run: RunT, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
+        return [("Clusters, derived from the scores", clusters)]
 
     def check_sections(self, run: RunT) -> list[tuple[str, Sequence[CheckRow]]]:
         """What the Checks tab lists besides checks and notices."""
@@ -62,17 +62,28 @@ class Presenter(Generic[RunT, MetricT]):
         """For the run under the cursor of a list."""
         return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
 
-    def printed(self, run: RunT, examples: Examples, width: int) -> RenderableType:
-        """What `show` prints."""
-        urgent = [cast(MetricT, metric) for metric in by_urgency(run.metrics.values()) if metric.needs_attention]
-        items, hidden = Items(run, examples), len(run.clusters) - _CLUSTERS_PRINTED
+    def explained(self, run: RunT) -> list[MetricT]:
+        """The metrics whose causes `show` looks for: red gates or, where there are no gates, the first few scores."""
+        metrics = [cast(MetricT, metric) for metric in by_urgency(run.metrics.values())]
+        scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
+        first = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
+        return [metric for metric in metrics if metric.needs_attention or metric.name in first]
+
+    def printed(self, items: Items, width: int) -> RenderableType:
+        """What `show` prints. The metrics that it explains have been ranked."""
+        run = cast(RunT, items.run)
+        urgent = [metric for metric in self.explained(run) if metric.needs_attention]
+        others = [(m.name, findings(items, m)) for m in self.explained(run) if not m.needs_attention]
+        clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
+        hidden = len(clusters) - _CLUSTERS_PRINTED
         return spaced(
             run_header(run, width),
             metrics_listing(run.metrics.values(), run.trusted),
             *(self.metric_summary(items, metric) for metric in urgent),
+            section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
             section(
                 "Clusters",
-                clusters_listing([("", run.clusters[:_CLUSTERS_PRINTED])]) if run.clusters else None,
+                clusters_listing([("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
                 line((f"and {plural(hidden, 'smaller cluster')}", "muted")) if hidden > 0 else None,
             ),
             stack(
@@ -81,17 +92,18 @@ class Presenter(Generic[RunT, MetricT]):
             ),
         )
 
-    def document(self, run: RunT) -> dict[str, Any]:
+    def document(self, items: Items) -> dict[str, Any]:
         """What `show --json` adds to a row of `verify`. Keys are a public interface: never rename or remove one."""
+        run = items.run
         return {
             "identity": run.identity,
             "recomputed_verdict": run.recomputed_verdict,
             "examples": run.size,
-            "metrics": {name: self.metric_document(cast(MetricT, metric)) for name, metric in run.metrics.items()},
+            "metrics": {name: self.metric_document(items, cast(MetricT, one)) for name, one in run.metrics.items()},
             "clusters": run.clusters,
         }
 
-    def metric_document(self, metric: MetricT) -> dict[str, Any]:
+    def metric_document(self, items: Items, metric: MetricT) -> dict[str, Any]:
         figures = {key: getattr(metric.measured, key) for key in ("value", "n", "total", "interval")}
         return figures | {
             "aggregation": metric.aggregation,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -20,9 +20,11 @@ from evalglass_tui.present.layout import section
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
+from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import FormatChecks, Promotion, ReviewOptions, review
+from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 
@@ -96,22 +98,28 @@ class Reviewer(FormatChecks[RunT]):
         self, candidate: RunT, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
     ) -> ReviewOutput:
         chosen = self.load_parent(self.choose_parent(candidate, parent, previous))
-        reviewed = review(chosen, candidate, self, options).waiving(waivers)
+        examples = cache(lambda: self.format.examples(candidate).exportable)
+        reviewed = with_worse_slices(review(chosen, candidate, self, options).waiving(waivers), examples)
         diff = reviewed.diff
         assert diff is not None
         sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
         movers = Movers(reviewed, diff, next(sides), next(sides))
 
-        def worst() -> Rows:
-            return movers.select(parse("is:changed"))[:_MOVERS_PRINTED]
+        @cache
+        def worst() -> tuple[Rows, int]:
+            """The first few, and how many more there are."""
+            rows = movers.select(parse("is:changed"))
+            return rows[:_MOVERS_PRINTED], max(0, len(rows) - _MOVERS_PRINTED)
 
         def text() -> RenderableType:
             has_text = candidate.ref.is_log  # its text is at hand, and its ids may be only digests
-            shown = replace(movers, candidate=Items(candidate, self.format.examples(candidate))) if has_text else movers
-            listed = movers_listing(shown, rows, with_gist=has_text) if len(rows := worst()) else None
-            return printed_review(reviewed, section("Movers, worst first", listed))
+            shown = replace(movers, candidate=Items(candidate, examples())) if has_text else movers
+            rows, hidden = worst()
+            listed = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
+            more = line((f"and {hidden:,} more, which items --filter is:changed lists", "muted")) if hidden else None
+            return printed_review(reviewed, section("Movers, worst first", listed, more))
 
-        markdown, document = lambda: review_markdown(movers, worst()), partial(review_document, reviewed, diff)
+        markdown, document = lambda: review_markdown(movers, *worst()), partial(review_document, reviewed, diff)
         return ReviewOutput(reviewed, text, markdown, document)
 
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:

@@ -75,7 +75,8 @@ class Example:
     def texts(self) -> list[Any]:
         """What a search looks in."""
         said = [(one.grades, one.error, [c.text for c in one.choices], one.conversation) for one in self.attempts]
-        return [self.input, self.output, self.reference, self.details, self.preview or None, said]
+        shown = [self.input, self.output, self.reference, self.context, self.details, self.preview or None]
+        return [*shown, [value for _, value in flat_metadata(self.metadata)], said]
 
 
 class MetadataKey:
@@ -129,6 +130,11 @@ def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
             yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _without(column: Column, hidden: Mask) -> Column:
+    kept, codes = np.unique(np.where(hidden, 0, column.codes), return_inverse=True)
+    return Column(codes.astype(np.int32), [column.values[code] for code in kept.tolist()])
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """Examples are numbered through the sources in order. Arrays over them have a spare last slot, for NO_ROW."""
@@ -144,6 +150,8 @@ class Examples:
     """Why a score that has no row has none."""
     is_saved: bool = False
     """The rows come from a saved copy rather than from the project's files."""
+    withheld: Mask | None = None
+    """The scores whose row `exportable` took away."""
 
     @classmethod
     def none(cls, scores: ScoreTable, why: str = "") -> "Examples":
@@ -184,12 +192,26 @@ class Examples:
                     shared = np.array([code_of.setdefault(value, len(code_of)) for value in key.code_of])
                     codes[start + np.array(key.examples)] = shared[np.array(key.codes)]
             columns[name] = Column(codes, list(code_of))
+        if self.withheld is not None:  # or a suggestion could spell out a forbidden value
+            allowed = ((name, _without(column, self.forbidden)) for name, column in columns.items())
+            columns = {name: column for name, column in allowed if len(column.values) > 1}
         return columns
 
+    @cached_property
     def exportable(self) -> "Examples":
         """As if the forbidden sources were not there."""
-        of_score = np.where(self.forbidden[self.of_score], np.int32(NO_ROW), self.of_score)
-        return replace(self, of_score=of_score)
+        withheld = self.forbidden[self.of_score]
+        if self.forbidden_sources or self.forbidden_ids:  # a score whose row is not found may be one of theirs
+            withheld |= self.of_score == NO_ROW
+        if not withheld.any():
+            return self
+        of_score = np.where(withheld, np.int32(NO_ROW), self.of_score)
+        why = "A data policy keeps them out here." if len(self) else self.why_missing
+        return replace(self, of_score=of_score, withheld=withheld, why_missing=why)
+
+    def is_withheld(self, row: int) -> bool:
+        """What a judge said of such a score is withheld too, since it may quote the text."""
+        return self.withheld is not None and bool(self.withheld[row])
 
     def read(self, numbers: Iterable[int]) -> Iterator[Example | None]:
         """Raises InputError if a source has changed since it was indexed."""

@@ -110,6 +110,16 @@ class Metric:
         return self.failure_rule or by_default
 
     @property
+    def is_graded(self) -> bool:
+        """No value of it fails as such."""
+        return self.fails_by == FailureRule()
+
+    @property
+    def is_high_bad(self) -> bool:
+        """A guess where the direction is unknown, so only for choosing what to show first."""
+        return (self.direction or self.likely_direction) == "lower_is_better"
+
+    @property
     def can_gate(self) -> bool:
         return self.authority is not None and self.authority.can_gate
 

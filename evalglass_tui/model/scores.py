@@ -140,6 +140,13 @@ class ScoreTable:
         found = [cluster for metric in self.rows_by_metric for cluster in _clusters_of(self, metric)]
         return tuple(sorted(found, key=lambda c: (-SEVERITIES.index(c.severity), -c.count, c.metric, c.code)))
 
+    def example_key(self, rows: Rows) -> Rows:
+        """Equal for the repeats of an example. Scores that name no example are told apart by their unit."""
+        return np.where(self.is_example[rows], self.example.codes[rows], len(self.example.values) + self.subject[rows])
+
+    def why_unscored(self, row: int) -> str:
+        return str(self.validity[row] if self.status[row] == "scored" else self.status[row])
+
     def example_name(self, example_id: str | None) -> str:
         return "(no id)" if example_id is None else self.markers.get(example_id, example_id)
 
@@ -172,7 +179,7 @@ class ScoreTable:
         }
 
 
-def tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Finding, ...], int]]:
+def _tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Finding, ...], int]]:
     """Each distinct list of findings among these rows, and how many of them carry it."""
     tally = np.bincount(scores.findings.codes[rows])
     for code in np.flatnonzero(tally).tolist():
@@ -182,7 +189,7 @@ def tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Findi
 def _clusters_of(scores: ScoreTable, metric: str) -> Iterator[Cluster]:
     sizes: Counter[str] = Counter()
     seen: dict[str, list[Finding]] = defaultdict(list)
-    for findings, carriers in tally_findings(scores, scores.rows_of(metric)):
+    for findings, carriers in _tally_findings(scores, scores.rows_of(metric)):
         for code in {finding.code for finding in findings}:
             sizes[code] += carriers
         for finding in findings:

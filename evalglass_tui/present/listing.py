@@ -80,6 +80,11 @@ class Listing(Generic[T]):
         rows = ((index, self.at(index)) for index in range(len(self)))
         return next((index for index, row in rows if not isinstance(row, Heading) and self.key(row) == key), None)
 
+    @property
+    def least_width(self) -> int:
+        """What it takes to leave no column out."""
+        return sum(column.width + GAP for column in self.columns if column.width)
+
     def widths(self, room: int, skipped: int = 0) -> list[int]:
         """One width per column, 0 for a column that is left out."""
         widths = [0 if 0 < index <= skipped else column.width for index, column in enumerate(self.columns)]

@@ -6,6 +6,7 @@ return Rich text, in which brackets are only brackets.
 
 import json
 import re
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -55,12 +56,19 @@ def chip(word: str, tone: str) -> Text:
     return line((f" {word} ", f"chip.{tone}"))
 
 
-def to_json(value: Any, indent: int | None = 2) -> str:
-    """ASCII, and strict enough for jq: a bare NaN or Infinity becomes a string."""
+def to_json(value: Any, indent: int | None = 2, is_ascii: bool = True) -> str:
+    """Strict enough for jq: a bare NaN or Infinity becomes a string."""
+    dumps = partial(json.dumps, indent=indent, ensure_ascii=is_ascii, default=_as_plain)
     try:
-        return json.dumps(value, indent=indent, allow_nan=False, default=_as_plain)
+        return dumps(value, allow_nan=False)
     except ValueError:
-        return json.dumps(json.loads(json.dumps(value, default=_as_plain), parse_constant=str), indent=indent)
+        return dumps(json.loads(dumps(value), parse_constant=str))
+
+
+def to_readable_json(value: Any, indent: int | None = None) -> str:
+    """Any script stays as it is. Only what a terminal would act on is escaped."""
+    text = to_json(value, indent, is_ascii=False)
+    return _UNSAFE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
 
 
 def _as_plain(value: Any) -> Any:

@@ -57,7 +57,10 @@ class MetricDiff(Generic[MetricT]):
 
     @cached_property
     def delta(self) -> Delta:
-        delta = paired_delta(self.name, self.differences, self.direction or "higher_is_better")
+        return self.delta_of(self.differences)
+
+    def delta_of(self, differences: Floats) -> Delta:
+        delta = paired_delta(self.name, differences, self.direction or "higher_is_better")
         if self.is_compared and self.direction:
             is_negligible = delta.interval and self.parent and abs(delta.delta or 0) < self.parent.negligible_change
             return delta.model_copy(update={"outcome": "within_noise"}) if is_negligible else delta
@@ -65,9 +68,12 @@ class MetricDiff(Generic[MetricT]):
         return delta.model_copy(update={"outcome": outcome, "direction_adjusted_delta": None})
 
     @cached_property
+    def moves_are_flips(self) -> bool:
+        return all(side.is_binary for side in (self.parent, self.candidate) if side) and not self.repeated.any()
+
+    @cached_property
     def significance(self) -> Significance:
-        is_binary = all(side.is_binary for side in (self.parent, self.candidate) if side)
-        return significance(self.differences, binary=is_binary and not self.repeated.any())
+        return significance(self.differences, binary=self.moves_are_flips)
 
     @cached_property
     def counts(self) -> dict[str, int]:

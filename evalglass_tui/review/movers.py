@@ -6,7 +6,6 @@ ones are listed.
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,22 +13,17 @@ from evalglass_tui import progress
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
 from evalglass_tui.review.review import Review
+from evalglass_tui.review.slices import slices_of_move
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.completion import completions
-from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query
-from evalglass_tui.triage.slices import Ranking, rank_slices
+from evalglass_tui.triage.slices.findings import Ranking
 
 MOVER_ORDERS = ("worst first", "best first", "as recorded")
 UNPAIRED = -1
 _GAINS = ("better", "regained", "added")
-
-
-class Mean(NamedTuple):
-    value: float
-    of: int
-    """How many repeats count. With none, the value is NaN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,24 +121,25 @@ class Movers:
         last = is_usage[rows] * np.int8(len(rank))  # or the jitter of timings would bury the scores that moved
         return rows[np.argsort(rank[moves[rows]] + last, kind="stable")]
 
-    def rankings(self, metric: str) -> dict[str, Ranking]:
+    def means_of(self, rows: Rows) -> dict[str, Mean]:
+        """In the candidate."""
+        return self.candidate.means_of(rows[rows < len(self.candidate)])
+
+    def rankings(self, metric: str) -> list[Ranking]:
         """For each kind of move that the metric has, the worst first."""
         counts = self.diff.metrics[metric].counts
-        return {move: self.ranking(metric, move) for move in [m for m in REAL_MOVES if counts[m]] or ["worse"]}
+        return [self.ranking(metric, move) for move in [m for m in REAL_MOVES if counts[m]] or ["worse"]]
 
     def ranking(self, metric: str, move: str) -> Ranking:
-        """Only an item that counts in both runs could have got better or worse, so only those are weighed."""
-        found = self.diff.metrics[metric]
-        side, rows = (self.parent, found.before.row) if move == "dropped" else (self.candidate, found.after.row)
-        among = found.is_paired if move in ("worse", "better", "changed") else rows != ABSENT
-        hit = found.moves[among] == MOVES.index(move)
-        return rank_slices(side.examples.metadata, side.examples.of_score[rows[among]], hit)
+        return slices_of_move(self.diff.metrics[metric], move, self.parent if move == "dropped" else self.candidate)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.candidate.run, self.candidate.examples, self.tags)
 
-    def unknown_names(self, query: Query) -> list[str]:
-        return self.candidate.unknown_names(query)
+    def slips(self, query: Query) -> list[str]:
+        """A name that either run knows is no slip."""
+        of_the_parent = self.parent.slips(query) if self.tags["dropped"].any() else None
+        return [slip for slip in self.candidate.slips(query) if of_the_parent is None or slip in of_the_parent]
 
     @property
     def has_forbidden(self) -> bool:

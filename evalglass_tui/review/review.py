@@ -19,6 +19,7 @@ from evalglass_tui.review.concerns import (
     about_untested_move,
 )
 from evalglass_tui.review.diff import Diff, diff_runs
+from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import first_few, plural
 
 
@@ -43,6 +44,8 @@ class Review(Waivable):
     waivers: frozenset[str] = frozenset()
     if_compared: "Review | None" = None
     """For runs that are not comparable, the review that follows from waiving that."""
+    worse: tuple[Ranking, ...] = ()
+    """Where the items that got worse concentrate. It is advice, and raises no concern."""
 
     def waiving(self, waivers: Iterable[str]) -> "Review":
         """Call it on the review as it was made: a waiver cannot be taken back from the result."""

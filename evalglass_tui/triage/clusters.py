@@ -1,44 +1,144 @@
-"""A group for every failure, with or without a diagnostic."""
+"""A group for every failure, with or without a diagnostic. One cause is one group, whatever metrics it hit."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
+from evalglass_tui import progress
 from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.model.scores import Cluster, ScoreTable, tally_findings
+from evalglass_tui.model.scores import Codes, Rows, ScoreTable
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.titles import shared_title
+from evalglass_tui.wording import as_text
+
+DERIVED = "derived"
+_MOST_TRIED = 50
 
 
-@dataclass(frozen=True)
-class UndiagnosedGroup:
-    """Failing or unscored items that carry no diagnostic, and so are in none of the run's clusters."""
+@dataclass(frozen=True, eq=False)
+class Hit:
+    """The items of one metric that have one diagnostic code or, with no diagnostic, one kind of trouble."""
 
     metric: str
-    trouble: str
+    code: str
+    severity: str
+    """DERIVED if the code is a kind of trouble."""
     count: int
+    subjects: Codes
+    messages: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def kind(self) -> tuple[bool, str]:
+        return self.severity == DERIVED, self.code
+
+    @cached_property
+    def title(self) -> str:
+        return shared_title(list(self.messages))
 
 
-def undiagnosed_groups(items: Items) -> list[UndiagnosedGroup]:
-    scores, groups = items.scores, []
-    for metric in by_urgency(items.run.metrics.values()):
+@dataclass(frozen=True, eq=False)
+class Cause:
+    hits: list[Hit]
+    """The gravest first."""
+
+    @cached_property
+    def size(self) -> int:
+        return self.hits[0].count if len(self.hits) == 1 else len(np.unique(np.hstack([h.subjects for h in self.hits])))
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(hit.metric for hit in self.hits))
+
+    def codes(self, derived: bool = False) -> list[str]:
+        return list(dict.fromkeys(hit.code for hit in self.hits if (hit.severity == DERIVED) == derived))
+
+    @cached_property
+    def messages(self) -> list[tuple[str, int]]:
+        """The commonest first."""
+        return sum((hit.messages for hit in self.hits), Counter[str]()).most_common()
+
+    @cached_property
+    def title(self) -> str:
+        """From the messages of its gravest code."""
+        first = (hit.messages for hit in self.hits if hit.kind == self.hits[0].kind)
+        return shared_title(list(dict.fromkeys(message for messages in first for message in messages)))
+
+    @property
+    def filter(self) -> str:
+        def term(name: str, values: Sequence[str]) -> str:
+            return f"{name}:{','.join(map(literal, values))}"
+
+        coded, troubles = term("code", self.codes()), self.codes(derived=True)
+        clauses = [term("is", troubles), "-code:*"] if troubles else [coded]
+        either = f"{coded} OR " if troubles and self.codes() else ""
+        return " ".join([term("metric", self.metrics), *(either + clause for clause in clauses)])
+
+
+def causes(items: Items) -> list[Cause]:
+    """The gravest and largest first, and last those with no diagnostic."""
+    hits = [*_diagnosed(items.scores), *_undiagnosed(items)]
+    known = {(hit.metric, hit.kind) for hit in hits}
+    merged: list[list[Hit]] = []
+    related: dict[object, list[list[Hit]]] = defaultdict(list)
+    for hit in hits:
+        progress.report("clustering")
+        keys = hit.subjects.tobytes(), hit.kind
+        near = (group for key in keys for group in related[key][:_MOST_TRIED])
+        group = next(
+            (group for group in near if _is_same_cause(group[0], hit) and _has_filter([*group, hit], known)), None
+        )
+        if group is None:
+            merged.append(group := [])
+            for key in keys:
+                related[key].append(group)
+        group.append(hit)
+    return list(map(Cause, merged))
+
+
+def _is_same_cause(first: Hit, other: Hit) -> bool:
+    if np.array_equal(first.subjects, other.subjects):
+        return first.kind == other.kind or len(first.subjects) > 1  # one item can have two faults by chance
+    if first.kind != other.kind or first.severity == DERIVED:
+        return False
+    return bool(first.title and first.title == other.title) or bool(np.isin(other.subjects, first.subjects).all())
+
+
+def _has_filter(hits: Sequence[Hit], known: set[tuple[str, tuple[bool, str]]]) -> bool:
+    """A filter takes any of its codes on any of its metrics, and that must bring in nothing else."""
+    own = {(hit.metric, hit.kind) for hit in hits}
+    return known.intersection(product({metric for metric, _ in own}, {kind for _, kind in own})) == own
+
+
+def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
+    rows: dict[tuple[str, str], list[int]] = defaultdict(list)
+    messages: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for metric, own in scores.rows_by_metric.items():
+        progress.report("clustering")
+        carrying: dict[int, list[int]] = defaultdict(list)
+        own = own[scores.findings.codes[own] != 0]
+        for row, code in zip(own.tolist(), scores.findings.codes[own].tolist(), strict=True):
+            carrying[code].append(row)
+        for code, carriers in carrying.items():
+            for name, message in dict.fromkeys((f.code, as_text(f.message)) for f in scores.findings.values[code]):
+                rows[metric, name] += carriers
+                messages[metric, name][message] += len(carriers)
+    for cluster in scores.clusters:
+        key = cluster.metric, cluster.code
+        yield Hit(*key, cluster.severity, cluster.count, _subjects(scores, np.array(rows[key])), messages[key])
+
+
+def _undiagnosed(items: Items) -> Iterator[Hit]:
+    scores = items.scores
+    for metric, trouble in product(by_urgency(items.run.metrics.values()), TROUBLES):
         rows = scores.rows_of(metric.name)
-        silent = rows[scores.findings.codes[rows] == 0]
-        groups += [UndiagnosedGroup(metric.name, t, int(np.count_nonzero(items.tags[t][silent]))) for t in TROUBLES]
-    return [group for group in groups if group.count]
+        if len(rows := rows[(scores.findings.codes[rows] == 0) & items.tags[trouble][rows]]):
+            yield Hit(metric.name, trouble, DERIVED, len(rows), _subjects(scores, rows))
 
 
-def members(group: Cluster | UndiagnosedGroup) -> str:
-    """The filter that lists a group."""
-    kind = f"code:{literal(group.code)}" if isinstance(group, Cluster) else f"is:{group.trouble} -code:*"
-    return f"metric:{literal(group.metric)} {kind}"
-
-
-def messages(scores: ScoreTable, cluster: Cluster) -> list[tuple[str, int]]:
-    """The distinct messages inside a cluster, commonest first."""
-    tally: Counter[str] = Counter()
-    for findings, carriers in tally_findings(scores, scores.rows_of(cluster.metric)):
-        for message in dict.fromkeys(str(finding.message) for finding in findings if finding.code == cluster.code):
-            tally[message] += carriers
-    return tally.most_common()
+def _subjects(scores: ScoreTable, rows: Rows) -> Codes:
+    return np.unique(scores.subject[rows])

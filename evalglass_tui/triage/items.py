@@ -3,27 +3,40 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.metric import FailureRule, by_urgency
+from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
-from evalglass_tui.triage.completion import completions, unknown_names
+from evalglass_tui.stats.estimates import mean
+from evalglass_tui.triage.completion import completions
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
-from evalglass_tui.triage.slices import Ranking, rank_slices
+from evalglass_tui.triage.slices.findings import MEAN, Ranking
+from evalglass_tui.triage.slices.outcomes import outcomes_of
+from evalglass_tui.triage.slices.slicer import Effort, Slicer
+from evalglass_tui.triage.slips import slips
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
+
+
+class Mean(NamedTuple):
+    value: float
+    of: int
+    """How many scores count. With none, the value is NaN."""
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
     run: Run
     examples: Examples
+    effort: Effort = field(default_factory=Effort)
+    """How much text is read to find slices."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
 
@@ -43,9 +56,6 @@ class Items:
         self.order(ORDERS[0])
         if len(self):
             self.siblings(0)
-        for name in self.run.metrics:
-            for trouble in TROUBLES:
-                self.slices(name, trouble)
         return self
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
@@ -69,7 +79,7 @@ class Items:
         for metric in by_urgency(self.run.metrics.values()):
             progress.report("sorting")
             rows = scores.rows_of(metric.name)
-            falling = ((metric.direction or metric.likely_direction) == "lower_is_better") == (name == "worst first")
+            falling = metric.is_high_bad == (name == "worst first")
             by_metric.append(rows[np.argsort(scores.value[rows] * (-1 if falling else 1), kind="stable")])
         rows = np.concatenate(by_metric)
         failing, unscored = (self.tags[trouble][rows].view(np.int8) for trouble in TROUBLES)
@@ -101,26 +111,42 @@ class Items:
         own = self.scores.metric.codes[troubled] == self.scores.metric.code_of.get(metric, -1)
         return np.compress(own, troubled)[:most]
 
+    def means_of(self, rows: Rows) -> dict[str, Mean]:
+        """For each metric that has a score among these rows that counts."""
+        is_listed = np.zeros(len(self), dtype=bool)
+        is_listed[rows] = self.scores.is_counted[rows]
+        own = {metric.name: self.scores.rows_of(metric.name) for metric in by_urgency(self.run.metrics.values())}
+        values = {name: self.scores.value[some[is_listed[some]]] for name, some in own.items()}
+        return {name: Mean(mean(some), len(some)) for name, some in values.items() if len(some)}
+
     def count(self, metric: str, trouble: str) -> int:
         return int(np.count_nonzero(self.tags[trouble][self.scores.rows_of(metric)]))
 
-    def slices(self, metric: str, trouble: str) -> Ranking:
-        if (metric, trouble) not in self._rankings:
-            rows = self.scores.counting_rows(metric) if trouble == "failing" else self.scores.rows_of(metric)
-            ranking = rank_slices(self.examples.metadata, self.examples.of_score[rows], self.tags[trouble][rows])
-            self._rankings[metric, trouble] = ranking
-        return self._rankings[metric, trouble]
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.examples, self.effort)
 
-    def rankings(self, metric: str) -> dict[str, Ranking]:
-        """By kind of trouble, the main one first."""
-        troubles = sorted(TROUBLES, key=lambda trouble: trouble != self.main_trouble(metric))
-        return {trouble: self.slices(metric, trouble) for trouble in troubles}
+    def slices(self, metric: str, of: str) -> Ranking:
+        """`of` is a trouble, or MEAN. It reads the examples' text, so the screen asks for it in a worker."""
+        if (metric, of) not in self._rankings:
+            rows = self.scores.rows_of(metric) if of == "unscored" else self.scores.counting_rows(metric)
+            hit, is_high_bad = self.tags["failing" if of == MEAN else of][rows], self.run.metrics[metric].is_high_bad
+            outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
+            self._rankings[metric, of] = self.slicer.rank(outcomes)
+        return self._rankings[metric, of]
 
-    @property
-    def why_no_slices(self) -> str:
-        if not len(self.examples):
-            return f"Slices need the source rows. {self.examples.why_missing}"
-        return "" if self.examples.metadata else "The source rows have no metadata to slice by."
+    def _sliced_by(self, metric: str) -> list[str]:
+        by_mean = self.run.metrics[metric].is_graded and len(self.scores.counting_rows(metric))
+        kinds = [*([MEAN] if by_mean else []), *(trouble for trouble in TROUBLES if self.count(metric, trouble))]
+        return sorted(kinds, key=lambda kind: kind != self.main_trouble(metric)) or ["failing"]
+
+    def rankings(self, metric: str) -> list[Ranking]:
+        """One for each kind of trouble that the metric has, the main one first."""
+        return [self.slices(metric, of) for of in self._sliced_by(metric)]
+
+    def is_ranked(self, metric: str) -> bool:
+        """Whether `rankings` and `lead` would return at once."""
+        return all((metric, of) in self._rankings for of in self._sliced_by(metric))
 
     @property
     def has_forbidden(self) -> bool:
@@ -133,8 +159,8 @@ class Items:
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.run, self.examples, self.tags)
 
-    def unknown_names(self, query: Query) -> list[str]:
-        return list(unknown_names(query, self.run, self.examples))
+    def slips(self, query: Query) -> list[str]:
+        return list(dict.fromkeys(slips(query, self.run, self.examples)))
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""
@@ -147,11 +173,10 @@ class Items:
 
     def lead(self, metric: str) -> str:
         """The filter that goes from a metric to the likeliest cause of its trouble."""
-        terms = [self.all_of(metric)]
-        if trouble := self.main_trouble(metric):
-            finding = self.slices(metric, trouble).finding
-            terms += [f"is:{trouble}", *([finding.terms] if finding else [])]
-        return " ".join(terms)
+        if (trouble := self.main_trouble(metric)) is None:
+            return self.all_of(metric)
+        ranking = self.slices(metric, trouble)
+        return ranking.filter_for(ranking.finding)
 
 
 def _failing(run: Run) -> Mask:
@@ -160,7 +185,7 @@ def _failing(run: Run) -> Mask:
     failing = np.zeros(len(scores), dtype=bool)
     for name, metric in run.metrics.items():
         rows, rule = scores.counting_rows(name), metric.fails_by
-        if rule == FailureRule():
+        if metric.is_graded:
             failing[rows] = flagged[rows]
         for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
             if limit is not None:

@@ -6,21 +6,21 @@ from rich.console import Group
 from rich.text import Text
 
 from evalglass_tui.model.measurement import Measurement
-from evalglass_tui.model.metric import FailureRule, Metric
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced
-from evalglass_tui.present.metrics.slices import finding_words, slices_listing
+from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
 from evalglass_tui.present.numbers import number, setting, share, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.stats.estimates import SMALL_N, rule_of_three
-from evalglass_tui.triage.items import TROUBLES, Items
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.slices.findings import MEAN
 
 _WORST_SHOWN = 10
 _METHODS = {"wilson": "Wilson", "student_t": "Student-t"}
-_SLICES_SHOWN = 5
 
 
 def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence[Piece] = ()) -> Group:
@@ -80,7 +80,7 @@ def sample_warning(measured: Measurement) -> Piece:
 
 def failing_means(metric: Metric) -> str:
     rule = metric.fails_by
-    if rule == FailureRule():
+    if metric.is_graded:
         return "a warning or an error"
     limits = (("under", rule.below), ("over", rule.above), ("at least", rule.at_least))
     return "a value " + " or ".join(f"{word} {setting(limit)}" for word, limit in limits if limit is not None)
@@ -88,17 +88,19 @@ def failing_means(metric: Metric) -> str:
 
 def where_to_look(items: Items, metric: Metric) -> Piece:
     sections = []
-    for trouble in TROUBLES:
-        slices = items.slices(metric.name, trouble).slices[:_SLICES_SHOWN]
-        means = f", with {failing_means(metric)}" if trouble == "failing" else ""
-        title = line((f"Slices of {items.count(metric.name, trouble):,} {trouble}", "heading"), (means, "muted"))
-        sections.append(section(title, slices_listing(slices, trouble) if slices else None))
+    for ranking in items.rankings(metric.name) if items.is_ranked(metric.name) else ():
+        subject = "the mean" if ranking.of == MEAN else f"{items.count(metric.name, ranking.of):,} {ranking.of}"
+        means = f", with {failing_means(metric)}" if ranking.of == "failing" else ""
+        title = line((f"Slices of {subject}", "heading"), (means, "muted"))
+        sections.append(section(title, ranking_listing(ranking) if ranking.findings else None))
     return SideBySide(sections, least_width=74) if any(sections) else None
 
 
 def findings(items: Items, metric: Metric) -> list[Text]:
-    found = ((trouble, items.slices(metric.name, trouble).finding) for trouble in TROUBLES)
-    return [line(f"{trouble.capitalize()} items ", finding_words(finding)) for trouble, finding in found if finding]
+    """It never waits for them: whoever shows it asks for the rankings, before or in the background."""
+    if not items.is_ranked(metric.name):
+        return [line(("Looking for causes…", "muted"))]
+    return explanation(items.rankings(metric.name))
 
 
 def cautions_about(metric: Metric) -> list[Piece]:

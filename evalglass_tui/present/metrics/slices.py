@@ -1,87 +1,169 @@
-"""Slices as a list and as a sentence."""
+"""Slices as sentences, as a list and as JSON."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+from rich.console import RenderableType
 from rich.text import Text
 
+from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import p_value, share
+from evalglass_tui.present.numbers import ABSENT, number, p_value, share, span
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.query import literal
-from evalglass_tui.triage.slices import Ranking, Slice
-from evalglass_tui.wording import plural
+from evalglass_tui.triage.slices.findings import MEAN, Figures, Ranking, Slice
+from evalglass_tui.wording import first_few, plural
+
+_NOUNS = {"failing": "failures", "worse": "that got worse", "better": "that got better"}
 
 
-def slice_name(found: Slice) -> str:
-    return ", ".join(f"{key}={value}" for key, value in found.where.items())
+class SliceRow(NamedTuple):
+    """A finding, a part of one or, with neither, the rest."""
+
+    found: Slice | None
+    figures: Figures
+    is_part: bool = False
 
 
-def finding_words(found: Slice) -> Text:
-    figures = f": {found.hits:,} of {found.n:,} ({share(found.rate)}), against {share(found.rate_elsewhere)} elsewhere."
-    return line("concentrate in ", (slice_name(found), "strong"), figures)
+def _rate(figures: Figures) -> str:
+    return ABSENT if figures.rate is None else share(figures.rate)
 
 
-def method_note(ranking: Ranking) -> Text:
-    skipped = f" Skipped as nearly unique: {', '.join(ranking.skipped_keys)}." if ranking.skipped_keys else ""
-    words = f"! marks a finding: Fisher's exact test, Holm-corrected for {plural(ranking.tried, 'slice')}, p < 0.05."
-    return line((words + skipped, "muted"))
+def figures_words(ranking: Ranking, found: Slice) -> str:
+    """What follows the name of a slice. It holds no text of any example."""
+    inside, whole, is_first = found.inside, ranking.whole, found is ranking.finding
+    if ranking.of == MEAN:
+        others = f"{number(found.elsewhere.mean)} elsewhere" if is_first else f"{number(ranking.rest.mean)} in the rest"
+        return f"{number(inside.mean)} over {plural(inside.n, 'example')}, against {others}."
+    words = f"{inside.hits:,} of {inside.n:,} ({_rate(inside)})"
+    if ranking.has_repeats:
+        words = f"{_rate(inside)} of the items of {plural(inside.n, 'example')}"
+    if inside.opposite_hits:
+        words += f", with {inside.opposite_hits:,} that moved the other way"
+    if not is_first:
+        return f"{words}. That explains {found.explains:,} more."
+    noun = f"examples with {ranking.of} items" if ranking.has_repeats else _NOUNS.get(ranking.of, ranking.of)
+    explained = f"{found.explains:,} of {whole.hits:,} {noun}" + (" in the sample" if ranking.is_of_a_sample else "")
+    return f"{words}, against {_rate(found.elsewhere)} elsewhere. That explains {explained}."
 
 
-def ranking_listing(ranking: Ranking, trouble: str, why_none_possible: str = "") -> Listing[Slice]:
-    """An empty list is an all-clear only if something was tested."""
-    untested = f"No slice was tested: either no item is {trouble}, or all are, or no metadata groups them."
-    return slices_listing(ranking.slices, trouble, why_none_possible or ("" if ranking.tried else untested))
+def finding_sentences(ranking: Ranking) -> Iterator[Text]:
+    """One for each finding, or one that says why there is none."""
+    for found in ranking.findings:
+        opening = f"{ranking.of.capitalize()} items concentrate"
+        if ranking.of == MEAN:
+            opening = f"The mean is {'higher' if (found.inside.mean or 0) > (ranking.rest.mean or 0) else 'lower'}"
+        opening = opening if found is ranking.finding else "Also"
+        yield line(f"{opening} where ", (found.name, "strong"), f": {figures_words(ranking, found)}")
+    if not ranking.findings and (ranking.of == MEAN or ranking.whole.hits):
+        yield line((without_finding(ranking), "muted"))
 
 
-def slices_listing(slices: Sequence[Slice], trouble: str, empty: str = "") -> Listing[Slice]:
-    def cells(found: Slice) -> list[Cell]:
-        name = line(("! ", "bad"), (slice_name(found), "strong")) if found.significant else f"  {slice_name(found)}"
-        interval = f"{share(found.interval.lower)}–{share(found.interval.upper)}"
-        chance = (p_value(found.adjusted_p), "" if found.significant else "muted")
+def without_finding(ranking: Ranking) -> str:
+    subject = "the mean" if ranking.of == MEAN else f"the {ranking.of} items"
+    if ranking.why_untested:
+        return f"No slice was tested for {subject}. {ranking.why_untested}"
+    return f"For {subject}, nothing stands out among {plural(ranking.tried, 'slice')}."
+
+
+def explanation(rankings: list[Ranking]) -> list[Text]:
+    """All that was found about one metric, and then what the search left out."""
+    limits = dict.fromkeys(limit for ranking in rankings for limit in ranking.limits)
+    sentences = [sentence for ranking in rankings for sentence in finding_sentences(ranking)]
+    return [*sentences, *(line((limit, "muted")) for limit in limits)]
+
+
+def method_note(ranking: Ranking) -> Piece:
+    notes = list(ranking.limits)
+    if ranking.findings:
+        tried = plural(ranking.tried, "slice")
+        notes.append(f"Each is tested on the examples that those above it leave. p is corrected for {tried}.")
+    if ranking.has_repeats and ranking.tried:
+        notes.append("An example with repeats counts once.")
+    if ranking.skipped_keys:
+        notes.append(f"Skipped as nearly unique: {first_few(ranking.skipped_keys)}.")
+    return stack(*(line((note, "muted")) for note in notes)) if notes else None
+
+
+def slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
+    for found in ranking.findings:
+        yield SliceRow(found, found.inside)
+        yield from (SliceRow(part, part.inside, is_part=True) for part in found.parts)
+    if ranking.findings:
+        yield SliceRow(None, ranking.rest)
+
+
+def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
+    is_mean, rows = ranking.of == MEAN, list(slice_rows(ranking))
+
+    def cells(row: SliceRow) -> list[Cell]:
+        found, figures, interval = row.found, row.figures, row.figures.interval
+        name = line(("! ", "bad"), (found.name, "strong")) if found else line("  the rest")
+        rates = f"{share(interval.lower)}–{share(interval.upper)}" if interval else ""
         return [
-            name,
-            f"{found.n:,}",
-            f"{found.hits:,}",
-            share(found.rate),
-            interval,
-            share(found.rate_elsewhere),
-            chance,
+            line(("  └ ", "muted"), found.name) if found and row.is_part else name,
+            f"{figures.n:,}",
+            f"{figures.hits:,}",
+            number(figures.mean) if is_mean else _rate(figures),
+            span(interval) if is_mean else rates,
+            f"{found.explains:,} of {ranking.whole.hits:,}" if found and not row.is_part else "",
+            p_value(found.adjusted_p) if found else "",
         ]
 
-    name_width = 2 + widest(map(slice_name, slices), 6, 60)
+    def width(column: int, least: int) -> int:
+        return widest((cell for row in rows if not callable(cell := cells(row)[column])), least, 62)
+
     columns = [
-        Col("  slice", min(name_width, 34), name_width),
-        Col("n", widest((f"{found.n:,}" for found in slices), 1), align="right"),
-        Col(trouble, len(trouble), align="right"),
-        Col("rate", 6, align="right"),
-        Col("95% interval", 12, drop=1),
-        Col("elsewhere", 9, align="right"),
-        Col("p", 6, align="right", drop=2),
+        Col("  slice", min(width(0, 8), 34), width(0, 8)),
+        Col("n", width(1, 1), align="right"),
+        Col(ranking.of, 0 if is_mean else width(2, len(ranking.of)), align="right"),
+        Col("mean" if is_mean else "rate", width(3, 4), align="right"),
+        Col("95% interval", width(4, 12), drop=2),
+        Col("explains", 0 if is_mean else width(5, 8), align="right"),
+        Col("p", 6, align="right", drop=1),
     ]
-    return Listing(columns, [("", slices)], cells, empty or f"No slice has more than its share of {trouble} items.")
+    return Listing(columns, [("", rows)], cells, without_finding(ranking))
 
 
-def slices_document(metric: str, trouble: str, ranking: Ranking) -> dict[str, Any]:
-    listed = [
-        {
+def printed_ranking(ranking: Ranking) -> RenderableType:
+    if not ranking.findings:
+        return stack(line(without_finding(ranking)), method_note(ranking))
+    named = [(found.name, found) for found in ranking.findings] + [("the rest", None)]
+    filters = facts((name, ranking.filter_for(found)) for name, found in named)
+    return spaced(ranking_listing(ranking), section("Filters that list them", filters), method_note(ranking))
+
+
+def slices_document(ranking: Ranking) -> dict[str, Any]:
+    """Keys are a public interface: add, but never rename or remove."""
+
+    def figures(some: Figures) -> dict[str, Any]:
+        return {"n": some.n, "failing": some.hits, "rate": some.rate, "mean": some.mean, "interval": some.interval}
+
+    def entry(found: Slice, whole: Slice | None = None) -> dict[str, Any]:
+        return {
             "where": found.where,
-            "n": found.n,
-            "failing": found.hits,
-            "rate": found.rate,
-            "interval": found.interval,
-            "rate_elsewhere": found.rate_elsewhere,
+            **figures(found.inside),
+            "rate_elsewhere": found.elsewhere.rate,
+            "mean_elsewhere": found.elsewhere.mean,
             "p": found.p,
             "adjusted_p": found.adjusted_p,
-            "significant": found.significant,
-            "filter": f"metric:{literal(metric)} is:{trouble} {found.terms}",
+            "significant": True,
+            "explains": found.explains,
+            "within": whole.where if whole else None,
+            "filter": ranking.filter_for(found),
         }
-        for found in ranking.slices
-    ]
+
+    entries: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
+    for found in ranking.findings:
+        entries[found.is_in_text] += [entry(found), *(entry(part, found) for part in found.parts)]
     return {
-        "metric": metric,
-        "of": trouble,
+        "metric": ranking.metric,
+        "of": ranking.of,
         "tried": ranking.tried,
         "skipped_keys": ranking.skipped_keys,
-        "slices": listed,
+        "slices": entries[False],
+        "text_slices": entries[True],
+        "all": figures(ranking.whole),
+        "rest": figures(ranking.rest) | {"filter": ranking.filter_for(None)},
+        "sampled": ranking.is_of_a_sample,
+        "notices": list(filter(None, [ranking.why_untested, *ranking.limits])),
     }

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from evalglass_tui.model.measurement import Delta
+from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
@@ -61,6 +61,10 @@ def _counted(metric: Metric) -> Part:
     measured = metric.measured
     if metric.is_figure and not measured.total:
         return ABSENT, "muted"
+    return counted_of_total(measured)
+
+
+def counted_of_total(measured: Measurement) -> Text:
     return line((f"{measured.n:,}", "" if measured.n == measured.total else "warn"), (f"/{measured.total:,}", "muted"))
 
 
@@ -130,9 +134,9 @@ def change(delta: Delta | None, trusted: bool = True) -> Text:
     return line((f"{signed(delta.delta)} {glyph}", style if trusted or style == "bad" else "muted"))
 
 
-def explain_change(delta: Delta | None, trusted: bool = True) -> Text | None:
+def explain_change(delta: Delta | None, trusted: bool = True, against: str = "the baseline") -> Text | None:
     if delta is None:
         return None
-    words, style = _OUTCOMES.get(delta.outcome, (delta.outcome, "muted"))
+    words, style = _OUTCOMES.get(delta.outcome, (delta.outcome.replace("_", " "), "muted"))
     figures = f"{signed(delta.delta)} ({span(delta.interval)}, {plural(delta.n_paired, 'pair')}), "
-    return line("Against the baseline: ", figures, (words, style if trusted else "muted"), ".")
+    return line(f"Against {against}: ", figures, (words, style if trusted else "muted"), ".")

@@ -9,6 +9,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
+from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
 from evalglass_tui.present.reviews.metrics import (
     cautions,
@@ -20,6 +21,7 @@ from evalglass_tui.present.reviews.metrics import (
 )
 from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import CHANGES_PRINTED, changes_in_words, concerns_in_brief, subject
+from evalglass_tui.present.reviews.worse import WORSE_TITLE, worse_findings, worse_notes, worse_sentence
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
@@ -54,8 +56,8 @@ def markdown_opening(review: Waivable, about: str) -> Iterator[str]:
         )
 
 
-def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
-    """Ids and numbers only: no example's text goes into a pull request."""
+def review_markdown(movers: Movers, worst: Rows, more_movers: int) -> Iterator[str]:
+    """Ids, numbers and short metadata values only: no example's text goes into a pull request."""
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review, "Metric")
     runs = (("Candidate", diff.candidate), ("Parent", diff.parent))
@@ -67,6 +69,8 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     metrics = regressions_first(diff)
     titles = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Holm p", "Items")
     yield from markdown_table(titles, (_metric_cells(diff, metric) for metric in metrics))
+    worse = [worse_sentence(finding, is_public=True).plain for finding in worse_findings(review)]
+    yield from markdown_list(WORSE_TITLE, [*worse, *worse_notes(review, is_public=True)])
     careful = [f"For {metric.name}: {words}" for metric in metrics for words in cautions(metric)]
     yield from markdown_list("Notices", [*review.notices, *careful, *delta_notes(diff)])
     changed = changes_in_words(diff)
@@ -75,6 +79,7 @@ def review_markdown(movers: Movers, worst: Rows) -> Iterator[str]:
     if len(worst):
         titles_of_items = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
         yield from markdown_table(titles_of_items, (_mover_cells(movers, row) for row in worst.tolist()))
+        yield from ("", f"And {more_movers:,} more.") if more_movers else ()
     yield from markdown_list("Not checked", review.unchecked)
 
 
@@ -105,6 +110,7 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
         "metrics": {name: _metric(diff, metric) for name, metric in diff.metrics.items()},
+        "worse_slices": list(map(slices_document, review.worse)),
     }
 
 

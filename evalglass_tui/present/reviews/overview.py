@@ -13,6 +13,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
+from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.numbers import short_path, timestamp
 from evalglass_tui.present.reviews.metrics import (
     cautions,
@@ -23,6 +24,7 @@ from evalglass_tui.present.reviews.metrics import (
     regressions_first,
     value_of,
 )
+from evalglass_tui.present.reviews.worse import WORSE_TITLE, WorseFinding, worse_findings, worse_notes, worse_sentence
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
@@ -64,7 +66,7 @@ class Remark(NamedTuple):
     words: str
 
 
-Row = Concern | MetricDiff | Change | SettingChange | Remark
+Row = Concern | MetricDiff | Change | SettingChange | WorseFinding | Remark
 
 
 def run_name(run: Run) -> str:
@@ -134,6 +136,8 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
             return diff_cells(row, diff.trusted)
         if isinstance(row, Concern):
             return [Text(" ").join(concern_parts(review, row))]
+        if isinstance(row, WorseFinding):
+            return [line(glyph("worse"), " ", worse_sentence(row))]
         if isinstance(row, SettingChange):
             return [line("· ", setting_words(row))]
         return [line("· ", change_words(row)) if isinstance(row, Change) else line(glyph(row.state), " ", row.words)]
@@ -141,6 +145,7 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", [*review.concerns, *(Remark("stale", notice) for notice in review.notices)]),
         (COLUMN_TITLES, [*regressions_first(diff), *(Remark("notice", words) for words in delta_notes(diff))]),
+        (WORSE_TITLE, [*worse_findings(review), *(Remark("notice", words) for words in worse_notes(review))]),
         ("Run with other settings", diff.changed_settings),
         ("Not checked", [Remark("unconfirmed", words) for words in review.unchecked]),
         ("Changes", [*changes(diff), *(Remark("notice", words) for words in dimension_words(diff))]),
@@ -152,12 +157,16 @@ def review_listing(review: Review, diff: Diff, against: str) -> Listing[Row]:
 
 
 def _key(row: Row) -> Hashable:
+    if isinstance(row, WorseFinding):
+        return row.ranking.metric, row.found.terms
     return row.name if isinstance(row, MetricDiff) else (row.code, row.metrics) if isinstance(row, Concern) else row[:2]
 
 
 def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
     if isinstance(row, MetricDiff):
         return metric_diff_detail(diff, row)
+    if isinstance(row, WorseFinding):
+        return spaced(worse_sentence(row), ranking_listing(row.ranking), method_note(row.ranking))
     if isinstance(row, SettingChange):
         return compared((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
     if not isinstance(row, Concern):
@@ -211,6 +220,11 @@ def printed_review(review: Review, movers: Piece = None) -> Group:
         section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
         section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
         metrics,
+        section(
+            WORSE_TITLE,
+            *(bullet(glyph("worse"), worse_sentence(finding)) for finding in worse_findings(review)),
+            *(bullet(glyph("notice"), (words, "muted")) for words in worse_notes(review)),
+        ),
         section(
             "Changes",
             *(bullet("·", words) for words in changed[:CHANGES_PRINTED]),

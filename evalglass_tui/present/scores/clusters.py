@@ -3,16 +3,16 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from evalglass_tui.model.scores import Cluster
+from rich.cells import cell_len
+
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, facts, long_text, stack
+from evalglass_tui.present.layout import Piece, facts, long_text, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.detail import failing_means
-from evalglass_tui.present.metrics.slices import finding_words
+from evalglass_tui.present.metrics.detail import failing_means, findings
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.clusters import UndiagnosedGroup, messages
+from evalglass_tui.triage.clusters import DERIVED, Cause, Hit
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import as_text, plural
+from evalglass_tui.wording import first_few, plural
 
 _MEASURED = 200
 _MESSAGES_SHOWN = 50
@@ -29,27 +29,28 @@ class RunRemark(NamedTuple):
     detail: Callable[[], Piece] = lambda: None
 
 
-Group = Cluster | UndiagnosedGroup | RunRemark
+Group = Cause | RunRemark
 UNDIAGNOSED = "Derived here: items with no diagnostic, which the run does not cluster"
 
 
 def clusters_listing(sections: Sequence[tuple[str, Sequence[Group]]]) -> Listing[Group]:
     sample = [_row(group) for _, groups in sections for group in groups[:_MEASURED]]
-    subject_width, code_width = widest((r.subject for r in sample), 6), widest((r.code for r in sample), 4)
+    subject_width, code_width = widest((r.subject for r in sample), 6, 60), widest((r.code for r in sample), 4)
     columns = [
         Col("", 1),
-        Col("count", widest((f"{row.size or 0:,}" for row in sample), 5), align="right"),
-        Col("metric", min(subject_width, 18), subject_width),
+        Col("items", widest((f"{row.size or 0:,}" for row in sample), 5), align="right"),
+        Col("metric", min(subject_width, 14), subject_width),
         Col("code", min(code_width, 20), code_width),
-        Col("message", 16, 400),
+        Col("message", 22, 400),
     ]
 
     def cells(group: Group) -> list[Cell]:
         row = _row(group)
+        count = len(group.metrics) if isinstance(group, Cause) else 1
         return [
             glyph(row.severity),
             None if row.size is None else f"{row.size:,}",
-            row.subject,
+            lambda width: line(f"{count:,} metrics" if count > 1 and cell_len(row.subject) > width else row.subject),
             row.code,
             (row.message, "muted"),
         ]
@@ -58,48 +59,42 @@ def clusters_listing(sections: Sequence[tuple[str, Sequence[Group]]]) -> Listing
 
 
 def _key(group: Group) -> Hashable:
-    return type(group).__name__, *_row(group)[2:4]
+    return (group.hits[0].metric, group.hits[0].kind) if isinstance(group, Cause) else group[2:4]
+
+
+def _code(hit: Hit) -> str:
+    return f"({hit.code})" if hit.severity == DERIVED else hit.code
 
 
 def _row(group: Group) -> RunRemark:
-    if isinstance(group, Cluster):
-        return RunRemark(group.severity, group.count, group.metric, group.code, as_text(group.message))
-    if isinstance(group, UndiagnosedGroup):
-        return RunRemark("derived", group.count, group.metric, f"({group.trouble})", "no diagnostic")
-    return group
+    if isinstance(group, RunRemark):
+        return group
+    first, others = group.hits[0], len({hit.kind for hit in group.hits}) - 1
+    several = f"({plural(len(group.messages), 'different message')})" if len(group.messages) > 1 else ""
+    title = "no diagnostic" if first.severity == DERIVED else group.title or several
+    code = _code(first) + (f" +{others}" if others else "")
+    return RunRemark(first.severity, group.size, first_few(group.metrics, 6), code, title)
 
 
-def _cluster_detail(items: Items, cluster: Cluster) -> Piece:
-    distinct = messages(items.scores, cluster)
-    counted = ((f"{count:,} ×", long_text(text or "(no message)")) for text, count in distinct[:_MESSAGES_SHOWN])
-    hidden = len(distinct) - _MESSAGES_SHOWN
-    where = f" on {plural(cluster.count, 'score')} of {cluster.metric}"
-    return stack(
-        line(badge(cluster.severity), "  ", (cluster.code, "strong"), where),
-        facts(counted),
-        line((f"and {plural(hidden, 'rarer message')}", "muted")) if hidden > 0 else None,
-    )
-
-
-def _derived_detail(items: Items, group: UndiagnosedGroup) -> Piece:
-    metric = items.run.metrics[group.metric]
-    means = f" Failing means {failing_means(metric)}." if group.trouble == "failing" else ""
-    found = items.slices(group.metric, group.trouble).finding
-    return stack(
-        line(
-            badge("derived"),
-            "  ",
-            (f"{group.count:,} {group.trouble}", "strong"),
-            f" in {group.metric}, with no diagnostic.",
-            means,
-        ),
-        line(f"Its {group.trouble} items ", finding_words(found)) if found else None,
-    )
+def _messages(cause: Cause) -> Piece:
+    counted = ((f"{n:,} ×", long_text(text or "(no message)")) for text, n in cause.messages[:_MESSAGES_SHOWN])
+    hidden = len(cause.messages) - _MESSAGES_SHOWN
+    more = line((f"and {plural(hidden, 'rarer message')}", "muted")) if hidden > 0 else None
+    return section("Messages", facts(counted), more)
 
 
 def group_detail(items: Items, group: Group) -> Piece:
-    if isinstance(group, Cluster):
-        return _cluster_detail(items, group)
-    if isinstance(group, UndiagnosedGroup):
-        return _derived_detail(items, group)
-    return group.detail()
+    if isinstance(group, RunRemark):
+        return group.detail()
+    first, metric = group.hits[0], items.run.metrics.get(group.hits[0].metric)
+    where = first_few(group.metrics, 12)
+    if first.severity == DERIVED and metric:
+        means = f" In {metric.name}, failing means {failing_means(metric)}." if first.code == "failing" else ""
+        words = line((f"{group.size:,} {first.code}", "strong"), f" in {where}, with no diagnostic.", means)
+        opening: Piece = stack(line(badge(DERIVED), "  ", words), *findings(items, metric))
+    else:
+        opening = line(
+            badge(first.severity), "  ", (first.code, "strong"), f" on {plural(group.size, 'item')} of {where}"
+        )
+    each = facts((hit.metric, f"{hit.count:,} × {_code(hit)}") for hit in group.hits)
+    return spaced(opening, _messages(group), section("Metrics", each) if len(group.hits) > 1 else None)

@@ -3,64 +3,121 @@
 import codecs
 import csv
 import io
+import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalglass_tui import progress
+from evalglass_tui.model.examples import Example, Examples
+from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.scores.attempts import attempt_document
-from evalglass_tui.present.text import safe_lines, to_json
+from evalglass_tui.present.text import safe_lines, to_readable_json
+from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import as_text
 
 TEXTS = ("input", "output", "reference", "metadata")
 CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")
-# New columns go at the end, so that the others keep their places. `attempts` is a log's, and all the
-# rest but `details` are a diff's.
-LATER_COLUMNS = ("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts")
+# New columns go at the end, so that the others keep their places. Only a diff has those about a parent, and only
+# a log has `attempts`.
+LATER_COLUMNS = (
+    *("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts"),
+    *("rationale", "context"),
+)
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _BATCH = 200
 
 Document = dict[str, Any]
 
 
-def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+class Export(NamedTuple):
+    documents: Iterator[Document]
+    columns: Sequence[str] | None = None
+    """For CSV. By default, those of items."""
+
+
+def _with_examples(examples: Examples, rows: Rows) -> Iterator[tuple[int, Example | None]]:
     for start in range(0, len(rows), _BATCH):
         progress.report("exporting", start / len(rows))
         batch = rows[start : start + _BATCH]
-        examples = items.examples.read(items.examples.of_score[batch].tolist())
-        for row, example in zip(batch.tolist(), examples, strict=True):
-            allowed = example if example and (include_forbidden or not example.forbidden) else None
-            document = items.scores.score(row) | {key: getattr(allowed, key, None) for key in (*TEXTS, "details")}
-            if items.run.ref.is_log:
-                document["attempts"] = list(map(attempt_document, allowed.attempts)) if allowed else None
-            yield document
+        yield from zip(batch.tolist(), examples.read(examples.of_score[batch].tolist()), strict=True)
 
 
-def json_lines(documents: Iterable[Document]) -> Iterator[str]:
-    return (to_json(document, indent=None) + "\n" for document in documents)
+def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+    examples = items.examples if include_forbidden else items.examples.exportable
+    for row, example in _with_examples(examples, rows):
+        document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*TEXTS, "details")}
+        if items.run.ref.is_log:
+            document["attempts"] = list(map(attempt_document, example.attempts)) if example else None
+        rationale = None if examples.is_withheld(row) else _rationale(items, row, example)
+        yield document | {"rationale": rationale, "context": getattr(example, "context", None)}
 
 
-def file_pieces(documents: Iterator[Document], suffix: str) -> Iterator[bytes]:
-    as_csv = suffix.lower() == ".csv"
+def _rationale(items: Items, row: int, example: Example | None) -> Any:
+    """What the judge said or, in a log, the scorer. A score that sums up others has what each of them said."""
+    if items.run.judge_call:
+        return (items.run.judge_call(row) or {}).get("rationale")
+    metric = items.run.metrics.get(items.scores.metric[row])
+    if example is None or metric is None or metric.is_usage:
+        return None
+    grades = [grade for attempt in example.attempts for grade in attempt.grades]
+    own = [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[./])", metric.name)]
+    said = (grade.reason if own else f"{grade.by}: {grade.reason}" for grade in own or grades if grade.reason)
+    return "\n".join(dict.fromkeys(said)) or None
+
+
+def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Export:
+    """A row for each example that has one of these scores, with a column for every metric."""
+    scores, texts = items.scores, (*TEXTS, "context")
+    fixed, names = (
+        ("example_id", "unit_id", "unscored", *texts),
+        [m.name for m in by_urgency(items.run.metrics.values())],
+    )
+    column_of = {name: f"metric:{name}" if name in fixed else name for name in names}
+
+    def document(row: int, example: Example | None) -> Document:
+        counted, unscored = defaultdict(list), {}
+        for sibling in items.siblings(row).tolist():
+            if scores.is_counted[sibling]:
+                counted[scores.metric[sibling]].append(sibling)
+            elif scores.is_unscored[sibling]:
+                unscored[scores.metric[sibling]] = scores.why_unscored(sibling)
+        return {
+            "example_id": scores.example[row],
+            "unit_id": scores.unit[row],
+            **{column: mean(scores.value[counted[m]]) if m in counted else None for m, column in column_of.items()},
+            "unscored": unscored or None,
+            **{key: getattr(example, key, None) for key in texts},
+        }
+
+    examples = items.examples if include_forbidden else items.examples.exportable
+    documents = (document(*pair) for pair in _with_examples(examples, items.one_per_example(rows)))
+    return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:]])
+
+
+def file_pieces(export: Export, as_csv: bool) -> Iterator[bytes]:
     if as_csv:
         yield codecs.BOM_UTF8  # without it, Excel reads the file in the local code page
-    yield from (text.encode() for text in (csv_lines if as_csv else json_lines)(documents))
+    lines = _csv_lines(export) if as_csv else (to_readable_json(document) + "\n" for document in export.documents)
+    yield from (text.encode() for text in lines)
 
 
-def csv_lines(documents: Iterator[Document]) -> Iterator[str]:
-    first = list(islice(documents, 1))
-    columns = (*CSV_COLUMNS, *TEXTS, *(key for key in LATER_COLUMNS if first and key in first[0]))
+def _csv_lines(export: Export) -> Iterator[str]:
+    first = list(islice(export.documents, 1))
+    columns = export.columns or (*CSV_COLUMNS, *TEXTS, *(key for key in LATER_COLUMNS if first and key in first[0]))
     yield _csv_line(columns)
-    for document in chain(first, documents):
-        yield _csv_line(_cell(document.get(column)) for column in columns)
+    for document in chain(first, export.documents):
+        yield _csv_line(map(document.get, columns))
 
 
-def _csv_line(cells: Iterable[object]) -> str:
+def _csv_line(values: Iterable[object]) -> str:
     buffer = io.StringIO()
-    csv.writer(buffer).writerow(cells)
+    csv.writer(buffer).writerow(map(_cell, values))
     return buffer.getvalue()
 
 
@@ -69,4 +126,5 @@ def _cell(value: Any) -> object:
     if value is None or type(value) in (int, float):
         return value
     text = safe_lines(as_text(value))
-    return f"'{text}" if unicodedata.normalize("NFKC", text.lstrip()[:1]).startswith(_FORMULA_STARTS) else text
+    is_formula = unicodedata.normalize("NFKC", text.lstrip()[:1]).startswith(_FORMULA_STARTS)
+    return f"'{text}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(text) else text

@@ -1,6 +1,6 @@
 """Scores as a list: one row per score, or one row per example."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -13,7 +13,7 @@ from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.text import Part, joined, line
-from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import as_text
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
@@ -28,8 +28,7 @@ def score_value(scores: ScoreTable, row: int) -> Text:
         return line(number(float(scores.value[row])))
     if scores.status[row] == POOLED:
         return line((POOLED, "muted"))
-    cause = scores.validity[row] if scores.status[row] == "scored" else scores.status[row]
-    return line((cause.replace("_", " "), "warn"))
+    return line((scores.why_unscored(row).replace("_", " "), "warn"))
 
 
 def item_glyph(items: Items, row: int) -> Part:
@@ -51,6 +50,11 @@ def gist(items: Items, row: int) -> Text:
     shown = (example.preview or example.input) if example else None
     start = "" if shown is None else " ".join(as_text(shown)[:300].split())
     return joined("  ", (codes, "warn") if codes else None, (start, "muted") if start else None)
+
+
+def means_in_brief(means: Mapping[str, Mean]) -> str:
+    each = (f"{name} {number(mean.value)} (n = {mean.of:,})" for name, mean in means.items())
+    return f"Mean of these: {', '.join(each)}" if means else ""
 
 
 def item_key(scores: ScoreTable, row: int) -> ItemKey:

@@ -17,12 +17,12 @@ from evalglass_tui.wording import plural
 _SUFFIXES = (".jsonl", ".csv")
 
 
-class Export(NamedTuple):
+class Destination(NamedTuple):
     path: Path
     include_forbidden: bool
 
 
-class ExportDialog(Dialog[Export]):
+class ExportDialog(Dialog[Destination]):
     BINDINGS = [
         Binding("enter", "write", "write", priority=True),
         Binding("ctrl+f", "toggle_forbidden", "forbidden text", priority=True),
@@ -67,4 +67,4 @@ class ExportDialog(Dialog[Export]):
             self._warned_about = path
             self._tell(f"{path} exists. Press Enter again to replace it, or change the name.")
         else:
-            self.dismiss(Export(path, self._include_forbidden))
+            self.dismiss(Destination(path, self._include_forbidden))

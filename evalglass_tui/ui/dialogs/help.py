@@ -8,6 +8,7 @@ from evalglass_tui.formats.presenter import Signs
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import SideBySide, facts, section, spaced
 from evalglass_tui.present.text import Part, line
+from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.keys import active, describe, key_name
 from evalglass_tui.ui.panes.base import Pane
@@ -24,11 +25,16 @@ _STATUSES: Signs = [
 ]
 _TERMS = [
     ("metric: id: code:", "items with that value; also status: severity: meta.KEY:"),
-    ("value<0.5", "also <= > >= =; counting items only"),
+    ("value<0.5 meta.KEY>4", "by number; also <= >= = !="),
     ("is:failing", "on the wrong side; is:unscored for items that do not count"),
     ("is:worse", "in a diff; also better, lost, regained, dropped, added, changed, edited, duplicate"),
-    ('word "a b" /re/', "text in the id, input, output, reference, diagnostics or rationale"),
+    ('word "a b" /re/', "text anywhere in the item, in any letter case"),
+    ("input:TEXT", "in that field only; also output: reference: context: output.KEY:"),
+    ("input~word", "whole words only"),
+    ("input.length>200", "by characters"),
+    ("input.has:url", f"also {', '.join(shape for shape in SHAPES if shape != 'url')}"),
     ("-term a,b pre*", "not; either; wildcard. All terms must hold."),
+    ("term OR term", "either of two terms"),
 ]
 
 

@@ -16,8 +16,8 @@ _MATCHED_CHARACTERS = 80  # fuzzy matching is slow on long names
 class Palette(CommandPalette):
     BINDINGS = [Binding("pagedown", "page('page_down')", show=False), Binding("pageup", "page('page_up')", show=False)]
 
-    def __init__(self, commands: Iterable[Command]) -> None:
-        super().__init__([_Commands])
+    def __init__(self, commands: Iterable[Command], question: str = "Search for commands…") -> None:
+        super().__init__([_Commands], placeholder=question)
         self.commands = list(commands)
 
     async def action_page(self, action: str) -> None:

@@ -14,6 +14,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.overview import Row, review_listing, row_detail, run_name
+from evalglass_tui.present.reviews.worse import WorseFinding
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import Movers
@@ -133,6 +134,8 @@ class DiffPane(Pane[Movers]):
             self._show_movers(f"{metrics}is:{row.items}")
         elif isinstance(row, MetricDiff):
             self._show_movers(f"metric:{literal(row.name)} is:changed")
+        elif isinstance(row, WorseFinding):
+            self._show_movers(row.ranking.filter_for(row.found))
         elif isinstance(row, Change):
             which = f"code:{literal(row.code)}" if row.code and row.after else "is:changed"
             self._show_movers(f"metric:{literal(row.metric)} {which}")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
@@ -15,12 +16,13 @@ from evalglass_tui.files.writing import write_whole
 from evalglass_tui.model.scores import NO_ROWS, Rows
 from evalglass_tui.present.layout import TEXT_LIMIT
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.scores.exports import Document, file_pieces
-from evalglass_tui.present.text import line, safe, to_json
-from evalglass_tui.triage.items import Items
+from evalglass_tui.present.scores.exports import Document, Export, file_pieces
+from evalglass_tui.present.scores.table import means_in_brief
+from evalglass_tui.present.text import line, safe, to_readable_json
+from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.query import Query, QueryError, parse
-from evalglass_tui.triage.slices import Ranking
-from evalglass_tui.ui.dialogs.export import Export, ExportDialog
+from evalglass_tui.triage.slices.findings import Ranking
+from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
@@ -36,12 +38,19 @@ class Filterable(Protocol):
     def __len__(self) -> int: ...
     def select(self, query: Query, order: str) -> Rows: ...
     def completions(self, text: str) -> list[tuple[str, str]]: ...
-    def unknown_names(self, query: Query) -> list[str]: ...
+    def slips(self, query: Query) -> list[str]: ...
 
-    def rankings(self, metric: str) -> dict[str, Ranking]: ...
+    def rankings(self, metric: str) -> list[Ranking]: ...
+    def means_of(self, rows: Rows) -> dict[str, Mean]: ...
     def side_of(self, row: int) -> tuple[Items, int]: ...
     @property
     def has_forbidden(self) -> bool: ...
+
+
+class _Selection(NamedTuple):
+    rows: Rows
+    listing: Listing[int]
+    note: Text
 
 
 F = TypeVar("F", bound=Filterable)
@@ -78,6 +87,9 @@ class FilteredPane(Pane[F]):
     def documents(self, data: F, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         raise NotImplementedError
 
+    def export(self, data: F, rows: Rows, include_forbidden: bool) -> Export:
+        return Export(self.documents(data, rows, include_forbidden))
+
     @property
     def text_limit(self) -> int:
         return _ZOOMED_TEXT_LIMIT if self.zoomed else TEXT_LIMIT
@@ -111,16 +123,20 @@ class FilteredPane(Pane[F]):
             self._refused(error)
             return
 
-        def select() -> tuple[Rows, Listing[int]]:
+        def select() -> _Selection:
             rows = data.select(query, order)
-            listing, slips = self.rows_listing(data, rows), [] if len(rows) else data.unknown_names(query)
-            return rows, replace(listing, empty=" ".join([*slips, listing.empty]))
+            listing, slips = self.rows_listing(data, rows), data.slips(query)
+            mean = means_in_brief(data.means_of(rows)) if query.terms else ""
+            # An empty list has room to give the slips in full.
+            note = line((" ".join(slips), "warn") if slips and len(rows) else (mean, "muted"))
+            return _Selection(rows, replace(listing, empty=" ".join([*slips, listing.empty])), note)
 
-        def selected(result: tuple[Rows, Listing[int]]) -> None:
-            self.rows, self._applied = result[0], query.text
-            self.swap_in(data, result[1], key)
+        def selected(selection: _Selection) -> None:
+            self.rows, self._applied = selection.rows, query.text
+            self.swap_in(data, selection.listing, key)
             count, rest = f"{len(self.rows):,}", f" of {len(data):,}, {order}"
             is_cramped = len(query.text + count + rest) + 6 > self.screen.size.width
+            self.bar.note = selection.note
             self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
 
         if len(data) > _INSTANT_ROWS or any(term.reads_text for term in query.terms):
@@ -163,13 +179,12 @@ class FilteredPane(Pane[F]):
     def action_slices(self) -> None:
         if self.data is not None and (current := self._current()):
             items, row = current
-            metric = items.scores.metric[row]
 
-            def offer(rankings: dict[str, Ranking]) -> None:
-                dialog = SlicesDialog(metric, rankings, items.why_no_slices)
-                self.app.push_screen(dialog, lambda text: self.narrow_to(text) if text else None)
+            def offer(rankings: list[Ranking]) -> None:
+                if self.display:
+                    self.app.push_screen(SlicesDialog(rankings), lambda text: self.narrow_to(text) if text else None)
 
-            self.jobs.start("slices", partial(self.data.rankings, metric), offer)
+            self.jobs.start("slices", partial(self.data.rankings, items.scores.metric[row]), offer)
 
     def action_copy_id(self) -> None:
         if current := self._current():
@@ -181,7 +196,7 @@ class FilteredPane(Pane[F]):
         if self.data is not None and (current := self._current()):
             with self.reporting_errors():
                 (document,) = self.documents(self.data, np.array([self.table.item]), self._include_forbidden)
-                self.app.copy_to_clipboard(to_json(document))
+                self.app.copy_to_clipboard(to_readable_json(document, indent=2))
                 examples = current[0].examples
                 held_back = examples.forbidden[examples.of_score[current[1]]] and not self._include_forbidden
                 self.notify("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
@@ -201,12 +216,12 @@ class FilteredPane(Pane[F]):
         if data is None:
             return
 
-        def write(export: Export | None) -> None:
-            if export:
-                pieces = file_pieces(self.documents(data, rows, export.include_forbidden), export.path.suffix)
-                done = f"Wrote {plural(len(rows), 'item')} to {export.path}"
-                self.jobs.start(
-                    f"export {export.path}", partial(write_whole, export.path, pieces), lambda _: self.notify(done)
-                )
+        size = len(self.table.listing)
 
-        self.app.push_screen(ExportDialog(len(rows), data.has_forbidden, self._include_forbidden), write)
+        def write(to: Destination | None) -> None:
+            if to:
+                pieces = file_pieces(self.export(data, rows, to.include_forbidden), to.path.suffix.lower() == ".csv")
+                done = f"Wrote {plural(size, 'item')} to {to.path}"
+                self.jobs.start(f"export {to.path}", partial(write_whole, to.path, pieces), lambda _: self.notify(done))
+
+        self.app.push_screen(ExportDialog(size, data.has_forbidden, self._include_forbidden), write)

@@ -1,5 +1,6 @@
 """The first two tabs: every metric with the one under the cursor explained, and the clusters of failures."""
 
+from functools import partial
 from typing import Any
 
 from textual.binding import Binding
@@ -8,21 +9,22 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import RunSummary
-from evalglass_tui.model.scores import Cluster
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail
 from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.triage.clusters import UndiagnosedGroup, members, undiagnosed_groups
+from evalglass_tui.triage.clusters import Cause, causes
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.form import FormDialog
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.breakdown import BreakdownPane
 from evalglass_tui.ui.panes.scores import ShowItems
+from evalglass_tui.ui.panes.slice_search import SliceSearch
 from evalglass_tui.watch.present import metric_marks
 
 
@@ -32,16 +34,22 @@ class MetricsPane(Pane[Items | RunSummary]):
     TITLE = "Metrics"
     BINDINGS = [
         Binding("enter", "open", "why", tooltip="List the items behind it"),
+        Binding("o", "others", "List the failures that no finding explains", show=False),
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
+        Binding("B", "break_down", "breakdown", tooltip="Break the metrics down by a metadata key"),
         Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
         Binding("e", "edit", "Open its evaluator in $EDITOR", show=False),
         Binding("y", "copy", "Copy its name", show=False),
     ]
 
-    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
+    inner: BreakdownPane
+
+    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any], breakdown: BreakdownPane) -> None:
         super().__init__(jobs)
+        self.inner = breakdown
         self._presenter, self._marks = presenter, dict[str, Part]()
+        self._slices = SliceSearch(self)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
@@ -59,6 +67,7 @@ class MetricsPane(Pane[Items | RunSummary]):
     def detail(self, data: Items | RunSummary, item: Metric) -> Piece:
         if isinstance(data, RunSummary):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
+        self._slices.look_for(data, item.name)
         return self._presenter.metric_detail(data, item)
 
     def _current(self) -> tuple[Items, Metric] | None:
@@ -73,7 +82,16 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def action_open(self) -> None:
         if current := self._current():
-            self._show_items(*current, current[0].lead(current[1].name))
+            items, metric = current
+            if items.main_trouble(metric.name):
+                self._slices.then(items, metric.name, lambda: self._show_items(items, metric, items.lead(metric.name)))
+            else:
+                self.action_all_items()
+
+    def action_others(self) -> None:
+        if current := self._current():
+            items, name = current[0], current[1].name
+            self._slices.then(items, name, lambda: self._show_slice(items.rankings(name)[0].filter_for(None)))
 
     def action_all_items(self) -> None:
         if current := self._current():
@@ -88,11 +106,19 @@ class MetricsPane(Pane[Items | RunSummary]):
     def action_slices(self) -> None:
         if current := self._current():
             items, name = current[0], current[1].name
-            self.app.push_screen(SlicesDialog(name, items.rankings(name), items.why_no_slices), self._show_slice)
+
+            def offer() -> None:
+                self.app.push_screen(SlicesDialog(items.rankings(name)), self._show_slice)
+
+            self._slices.then(items, name, offer)
 
     def _show_slice(self, query: str | None) -> None:
         if query:
             self.post_message(ShowItems(query))
+
+    def action_break_down(self) -> None:
+        if current := self._current():
+            self.inner.choose_key_for(current[1].name)
 
     def action_what_if(self) -> None:
         if current := self._current():
@@ -118,19 +144,28 @@ class ClustersPane(Pane[Items]):
 
     def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self._presenter = presenter
+        self._presenter, self._slices = presenter, SliceSearch(self)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         self.show(items)
 
+    def rebuild(self, data: Items) -> None:
+        self.jobs.start(
+            self.TITLE, partial(self.listing, data), lambda listing: self.swap_in(data, listing, self.table.item_key)
+        )
+
     def listing(self, data: Items) -> Listing[Group]:
-        return clusters_listing([(UNDIAGNOSED, undiagnosed_groups(data)), *self._presenter.cluster_sections(data.run)])
+        found = causes(data)
+        diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in found if cause.codes()])
+        return clusters_listing([(UNDIAGNOSED, [cause for cause in found if not cause.codes()]), *diagnosed])
 
     def detail(self, data: Items, item: Group) -> Piece:
+        if isinstance(item, Cause) and not item.codes():
+            self._slices.look_for(data, item.metrics[0])
         return group_detail(data, item)
 
     def action_open(self) -> None:
-        if isinstance(self.table.item, Cluster | UndiagnosedGroup):
-            self.post_message(ShowItems(members(self.table.item)))
+        if isinstance(self.table.item, Cause):
+            self.post_message(ShowItems(self.table.item.filter))
         else:
             self.action_zoom()

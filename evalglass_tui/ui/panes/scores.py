@@ -10,7 +10,7 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.movers import mover_detail, mover_documents, movers_listing
 from evalglass_tui.present.scores.detail import item_detail
-from evalglass_tui.present.scores.exports import Document, item_documents
+from evalglass_tui.present.scores.exports import Document, Export, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing
 from evalglass_tui.present.text import Part
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
@@ -46,6 +46,9 @@ class ItemsPane(FilteredPane[Items]):
 
     def documents(self, data: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         return item_documents(data, rows, include_forbidden)
+
+    def export(self, data: Items, rows: Rows, include_forbidden: bool) -> Export:
+        return (per_example_export if self.has_class("by-example") else super().export)(data, rows, include_forbidden)
 
     def action_switch_view(self) -> None:
         self.toggle_class("by-example")

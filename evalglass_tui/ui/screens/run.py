@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evalglass_tui.catalog import Catalog
+from evalglass_tui.comparing import parent_choices
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.presenter import Presenter, StandardTab, Tab
@@ -25,6 +26,7 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.breakdown import BreakdownPane
 from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
 from evalglass_tui.ui.panes.history import HistoryPane
 from evalglass_tui.ui.panes.metrics import ClustersPane, MetricsPane
@@ -71,8 +73,9 @@ class RunScreen(TabbedScreen):
             return RunsViewPane(jobs, tab, started_on, options.config)
         if isinstance(tab, View):
             return OuterViewPane(jobs, tab, tab.inner) if tab.inner else ViewPane(jobs, tab)
+        parent = parent_choices(self._reviewer, options.parent)[0]
         standard: dict[StandardTab, Callable[[], Pane[Any]]] = {
-            "Metrics": lambda: MetricsPane(jobs, presenter),
+            "Metrics": lambda: MetricsPane(jobs, presenter, BreakdownPane(jobs, parent, options.config)),
             "Clusters": lambda: ClustersPane(jobs, presenter),
             "Items": lambda: ItemsPane(jobs, options.include_forbidden),
             "Diff": lambda: DiffPane(jobs, self._reviewer, options),

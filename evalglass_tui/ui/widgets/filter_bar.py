@@ -36,6 +36,8 @@ class FilterBar(Vertical):
         self._complete = complete
         self._before = ""
         self._summary = Text()
+        self.note = Text()
+        """Shown under the filter, when there is no error and nothing to complete."""
         self._error: QueryError | None = None
         self._cycle: list[str] = []
 
@@ -49,7 +51,7 @@ class FilterBar(Vertical):
     def report(self, summary: Text | None = None, error: QueryError | None = None) -> None:
         self._summary, self._error = summary or self._summary, error
         self.query_one("#summary").styles.width = self._summary.cell_len + 2
-        self.query_one("#guidance").display = bool(error) or self.input.can_focus
+        self.query_one("#guidance").display = bool(error or self.note) or self.input.can_focus
         for bar in self.query(Bar):
             bar.refresh()
 
@@ -81,6 +83,9 @@ class FilterBar(Vertical):
             if len(cause) < indent:
                 return line((f"{cause} ".rjust(indent) + carets, "bad"))
             return line((" " * max(indent, 0) + f"{carets} {cause}", "bad"))
+        is_mid_term = self.input.has_focus and not self.input.value.endswith(" ")
+        if self.note and not (candidates and is_mid_term):
+            return line("  ", fit([(0, self.note)], width - 2))
         offered = [(place, (name, "accent" if place == 0 else "muted")) for place, (name, _) in enumerate(candidates)]
         return line("  ", fit(offered, width - 2))
 

@@ -1,7 +1,7 @@
 """What EvalGlass adds to the explorer and to `show`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from evalglass_tui.formats.evalglass.present.gates import explain, reasons
 from evalglass_tui.formats.evalglass.present.panels import (
@@ -18,15 +18,15 @@ from evalglass_tui.formats.evalglass.present.remedy import remedy, remedy_words
 from evalglass_tui.formats.evalglass.present.what_if import what_if_form
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.presenter import Presenter
-from evalglass_tui.model.scores import Cluster
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
 from evalglass_tui.present.metrics.table import explain_change
 from evalglass_tui.present.runs.checks import CheckRow
-from evalglass_tui.present.scores.clusters import RunRemark
+from evalglass_tui.present.scores.clusters import Group
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import Form
+from evalglass_tui.triage.clusters import Cause
 from evalglass_tui.triage.items import Items
 
 
@@ -65,11 +65,11 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
     def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
         return what_if_form(run, metric)
 
-    def cluster_sections(self, run: EvalGlassRun) -> list[tuple[str, Sequence[Cluster | RunRemark]]]:
+    def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         card, head = run.scorecard, run.record.head
         how = "derived" if card.clusters is None and card.populations is None else "recomputed"
         return [
-            (f"Clusters, {how} from the scores", run.clusters),
+            (f"Clusters, {how} from the scores", clusters),
             ("Run diagnostics", run_diagnostics(card.diagnostics)),
             ("Sources", list(map(source_remark, head.source_manifests))),
             ("Lanes", list(map(lane_remark, head.lane_results))),
@@ -79,13 +79,14 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         settings = list(project_rows(run.project)) if run.project else []
         return [("Fingerprints, against the project today", list(fingerprint_rows(run))), ("Project", settings)]
 
-    def document(self, run: EvalGlassRun) -> dict[str, Any]:
-        card = run.scorecard
+    def document(self, items: Items) -> dict[str, Any]:
+        card = cast(EvalGlassRun, items.run).scorecard
         own = {"ci_should_fail": card.verdict.ci_should_fail, "baseline_state": card.baseline_state}
-        return own | super().document(run)
+        return own | super().document(items)
 
-    def metric_document(self, metric: EvalGlassMetric) -> dict[str, Any]:
-        return super().metric_document(metric) | {
+    def metric_document(self, items: Items, metric: EvalGlassMetric) -> dict[str, Any]:
+        sentences = [explain(metric), *(findings(items, metric) if metric.needs_attention else ())]
+        return super().metric_document(items, metric) | {
             "gate": metric.gate.result,
             "reasons": metric.gate.reasons,
             "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
@@ -94,5 +95,5 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
             "authority": metric.authority,
             "tier": metric.tier or None,
             "delta": metric.delta,
-            "explanation": explain(metric).plain,
+            "explanation": " ".join(sentence.plain for sentence in sentences),
         }

@@ -1,7 +1,7 @@
 """A trial's tabs, and what `show` prints of it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from rich.console import RenderableType
 
@@ -20,7 +20,7 @@ from evalglass_tui.formats.ontave.present.tasks import (
 )
 from evalglass_tui.formats.ontave.trial import TaskResult, Trial
 from evalglass_tui.formats.presenter import Presenter
-from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge
@@ -29,6 +29,7 @@ from evalglass_tui.present.runs.checks import checks_in_brief
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import RunsView, View
+from evalglass_tui.triage.items import Items
 
 _MOST_TELLING_FIRST = ("regressed", "still_failing", "not_run", "new_capability", "kept")
 
@@ -77,7 +78,11 @@ class TrialPresenter(Presenter[Trial]):
     def summary_detail(self, summary: RunSummary) -> Piece:
         return stack(why(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
 
-    def printed(self, run: Trial, examples: Examples, width: int) -> RenderableType:
+    def explained(self, run: Trial) -> list[Metric]:
+        return []
+
+    def printed(self, items: Items, width: int) -> RenderableType:
+        run = cast(Trial, items.run)
         return spaced(
             stack(run_header(run, width), why(run), budget(run)),
             tasks_listing(run),
@@ -85,8 +90,9 @@ class TrialPresenter(Presenter[Trial]):
             stack(checks_in_brief(run), line((CAVEAT, "muted"))),
         )
 
-    def document(self, run: Trial) -> dict[str, Any]:
-        return super().document(run) | {
+    def document(self, items: Items) -> dict[str, Any]:
+        run = cast(Trial, items.run)
+        return super().document(items) | {
             "id": run.evaluation.id,
             "cause": run.cause,
             "failure": run.report.failure,

@@ -1,0 +1,140 @@
+"""evalglass-tui slices and breakdown"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.loading import load_items, load_movers, metric_named, warn_of_slips
+from evalglass_tui.cli.shared import (
+    config_option,
+    console,
+    filter_option,
+    forbidden_option,
+    json_option,
+    parent_option,
+    path_argument,
+    previous_option,
+    print_trimmed,
+    runner_option,
+    showing_progress,
+    warn,
+)
+from evalglass_tui.comparing import diff_against, parent_choices
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.present.layout import spaced, stack
+from evalglass_tui.present.metrics.breakdown import breakdown_document, breakdown_listing, breakdown_notes
+from evalglass_tui.present.metrics.slices import printed_ranking, slices_document
+from evalglass_tui.present.text import line, to_json
+from evalglass_tui.review.breakdown import break_down
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.query import parse
+from evalglass_tui.triage.slices.findings import MEAN, Ranking
+
+
+@click.command(short_help="Find what a metric's failures have in common, in metadata or text.")
+@path_argument
+@click.option("--metric", required=True, metavar="NAME")
+@click.option("--failing", is_flag=True, help="Slice the failing items, even if the metric has no threshold.")
+@click.option("--unscored", is_flag=True, help="Slice the unscored items.")
+@click.option("--worse", is_flag=True, help="Slice the items that got worse than in the parent.")
+@parent_option
+@previous_option
+@json_option
+@forbidden_option
+@runner_option
+@config_option
+def slices(
+    path: Path,
+    metric: str,
+    failing: bool,
+    unscored: bool,
+    worse: bool,
+    parent: Path | None,
+    previous: bool,
+    as_json: bool,
+    include_forbidden: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    """Find where a metric's failures concentrate: in metadata, or in the words, shapes, length and fields of the text.
+
+    A graded metric with no threshold is sliced by its mean.
+    """
+    if failing + unscored + worse > 1:
+        raise UserError("Give only one of --failing, --unscored and --worse.")
+    if (parent or previous) and not worse:
+        raise UserError("A parent is of use only with --worse.")
+    catalog = Catalog(config, runner)
+    loaded = load_items(path, catalog, include_forbidden)
+    chosen = metric_named(loaded, metric)
+    if worse:
+        ranking = _where_worse(load_movers(loaded, catalog, parent, previous, include_forbidden), chosen.name)
+    else:
+        of = "unscored" if unscored else MEAN if chosen.is_graded and not failing else "failing"
+        with showing_progress():
+            ranking = loaded.slices(chosen.name, of)
+    if as_json:
+        click.echo(to_json(slices_document(ranking)))
+    else:
+        print_trimmed(console(), printed_ranking(ranking))
+
+
+def _where_worse(movers: Movers, metric: str) -> Ranking:
+    found = movers.diff.metrics[metric]
+    if not found.delta.n_paired or found.direction is None:
+        cause = "its direction is unknown" if found.delta.n_paired else "no item has a score for it in both runs"
+        raise UserError(f"Which items got worse in {metric} cannot be told: {cause}.")
+    warn(f"{found.counts['worse']:,} worse and {found.counts['better']:,} better of {found.delta.n_paired:,}")
+    with showing_progress():
+        return movers.ranking(metric, "worse")
+
+
+@click.command(short_help="Give each metric for each value of a metadata key.")
+@path_argument
+@click.option("--by", "key", required=True, metavar="KEY", help="A metadata key. Nested keys are joined with dots.")
+@click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric. May be repeated.")
+@filter_option
+@parent_option
+@previous_option
+@json_option
+@forbidden_option
+@runner_option
+@config_option
+def breakdown(
+    path: Path,
+    key: str,
+    names: tuple[str, ...],
+    query_text: str,
+    parent: Path | None,
+    previous: bool,
+    as_json: bool,
+    include_forbidden: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    """Give the mean, interval and change of each metric for each value of a metadata key.
+
+    The change is against the baseline, or for a log the run before it, if there is one.
+    """
+    query, catalog = parse(query_text), Catalog(config, runner)
+    loaded = load_items(path, catalog, include_forbidden)
+    metrics = [metric_named(loaded, name) for name in dict.fromkeys(names)] or by_urgency(loaded.run.metrics.values())
+    wants_parent = parent or previous or query.needs_parent
+    movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
+    listed, diff = (loaded, None) if movers is None else (movers, movers.diff)
+    with showing_progress():
+        if movers is None:
+            with suppress(UserError):  # with no parent there are no changes, and the rest still holds
+                usual = parent_choices(catalog.format(loaded.run.ref.format).reviewer(), None)[0]
+                diff = diff_against(loaded.run, usual, config)
+        rows = listed.select(query)
+        found = break_down(loaded, key, metrics, rows[rows < len(loaded)], diff)
+    warn_of_slips(listed, query)
+    if as_json:
+        click.echo(to_json(breakdown_document(found)))
+    else:
+        notes = [line((note, "muted")) for note in breakdown_notes(found)]
+        print_trimmed(console(), spaced(breakdown_listing(found), stack(*notes) if notes else None))

@@ -1,0 +1,87 @@
+"""evalglass-tui items"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.loading import load_items, load_movers, warn_of_slips
+from evalglass_tui.cli.shared import (
+    config_option,
+    console,
+    filter_option,
+    forbidden_option,
+    parent_option,
+    path_argument,
+    previous_option,
+    runner_option,
+    showing_progress,
+    warn,
+)
+from evalglass_tui.present.reviews.movers import mover_documents, movers_listing
+from evalglass_tui.present.scores.exports import Export, file_pieces, item_documents, per_example_export
+from evalglass_tui.present.scores.table import examples_listing, items_listing, means_in_brief
+from evalglass_tui.triage.query import parse
+from evalglass_tui.wording import plural
+
+
+@click.command(short_help="List scores with their text, worst first.")
+@path_argument
+@filter_option
+@click.option("--format", "form", type=click.Choice(["table", "jsonl", "csv"]), default="table", show_default=True)
+@click.option("--per-example", is_flag=True, help="Give a row per example, and a column per metric.")
+@parent_option
+@previous_option
+@forbidden_option
+@runner_option
+@config_option
+def items(
+    path: Path,
+    query_text: str,
+    form: str,
+    per_example: bool,
+    parent: Path | None,
+    previous: bool,
+    include_forbidden: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    """List the latest run's scores with their text, one to a row, worst first.
+
+    With a parent, or a term such as is:worse, each row also has the parent's value.
+
+    \b
+    A filter is terms that must all hold; - negates one, a comma lists alternatives and * is a wildcard:
+      metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE  meta.KEY>4
+      value<0.5  is:failing  is:unscored  is:worse  is:better  is:lost  is:changed
+      word  "two words"  /regex/  input:TEXT  output.KEY:TEXT  input.length>200  input.has:url
+    """
+    query, catalog = parse(query_text), Catalog(config, runner)
+    loaded = load_items(path, catalog, include_forbidden)
+    wants_parent = parent or previous or query.needs_parent
+    movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
+    listed = loaded if movers is None else movers
+    with showing_progress():
+        rows = listed.select(query)
+    warn_of_slips(listed, query)
+    if per_example:
+        own = rows[rows < len(loaded)]
+        if len(own) < len(rows):
+            warn(f"--per-example leaves out the {plural(len(rows) - len(own), 'item')} that only the parent has")
+        listing = examples_listing(loaded, loaded.one_per_example(own))
+        export = per_example_export(loaded, own, include_forbidden)
+    elif movers is None:
+        listing, export = items_listing(loaded, rows), Export(item_documents(loaded, rows, include_forbidden))
+    else:
+        listing, export = movers_listing(movers, rows), Export(mover_documents(movers, rows, include_forbidden))
+    if form != "table":
+        sys.stdout.buffer.writelines(file_pieces(export, as_csv=form == "csv"))
+        return
+    out = console()
+    width = max(out.width, listing.least_width) if per_example else out.width  # no metric may be left out
+    for text in replace(listing, empty="No item matches.").lines(width):
+        out.print(text, soft_wrap=True)
+    if query.terms and (means := means_in_brief(listed.means_of(rows))):
+        warn(means)

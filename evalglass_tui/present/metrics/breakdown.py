@@ -1,0 +1,115 @@
+"""A breakdown as a list with interval bars, and as JSON."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.layout import Piece, section, spaced, stack
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.metrics.table import change, counted_of_total, explain_change
+from evalglass_tui.present.numbers import number, short_path, span
+from evalglass_tui.present.scores.table import items_listing
+from evalglass_tui.present.text import line
+from evalglass_tui.review.breakdown import Breakdown, GroupFigures, MetricBreakdown
+from evalglass_tui.triage.items import ORDERS
+from evalglass_tui.wording import plural
+
+_WORST_SHOWN = 20
+
+
+def _name(group: str | None) -> str:
+    return "(not set)" if group is None else group or '""'
+
+
+def _scale(one: MetricBreakdown) -> Scale:
+    """Shared by the groups, so that their bars can be compared. The interval of a tiny group may run off it."""
+    if one.metric.is_binary:
+        return Scale(0.0, 1.0)
+    intervals = [group.measured.interval for group in one.groups if group.measured.n >= 5]
+    ends = (end for interval in intervals if interval for end in (interval.lower, interval.upper))
+    return Scale.around([one.overall.value, *(group.measured.value for group in one.groups), *ends])
+
+
+def _is_trusted(breakdown: Breakdown) -> bool:
+    return breakdown.diff is None or breakdown.diff.trusted
+
+
+def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
+    drawn = {one.metric.name: (one.overall.value, _scale(one)) for one in breakdown.metrics}
+    rows = [group for one in breakdown.metrics for group in one.groups]
+
+    def cells(row: GroupFigures) -> list[Cell]:
+        measured = row.measured
+        return [
+            line("  ", (_name(row.group), "muted" if row.group is None else "")),
+            (number(measured.value), "strong"),
+            partial(interval_bar, measured.value, measured.interval, *drawn[row.metric.name], tone="accent"),
+            (span(measured.interval), "" if measured.interval else "muted"),
+            counted_of_total(measured),
+            change(row.delta, _is_trusted(breakdown)),
+        ]
+
+    names = 2 + widest([breakdown.key, *map(_name, breakdown.groups)], 6, 48)
+    changes = widest((change(row.delta) for row in rows), 0)
+    columns = [
+        Col(f"  {breakdown.key}", min(names, 22), names),
+        Col("mean", widest((number(row.measured.value) for row in rows), 5), align="right"),
+        Col("┃ mean of all", 15, 51),
+        Col("95% interval", widest((span(row.measured.interval) for row in rows), 12), drop=1),
+        Col("n", widest((counted_of_total(row.measured) for row in rows), 1), align="right"),
+        Col("change", changes and max(changes, 6), align="right"),
+    ]
+    sections = [(f"{one.metric.name}, {number(one.overall.value)} over all", one.groups) for one in breakdown.metrics]
+    return Listing(columns, sections, cells, "No item counts.", key=lambda row: (row.metric.name, row.group))
+
+
+def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
+    if diff := breakdown.diff:
+        yield f"Changes are paired, against {short_path(diff.parent.ref.shown_path)}."
+        if not diff.is_compared:
+            yield "The two runs are not comparable, so no change is judged."
+        elif not diff.trusted:
+            yield "One of the two runs is contradicted."
+        else:
+            yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks any other."
+    if breakdown.has_lists:
+        yield "An example is in one group for each element of its list."
+    if breakdown.left_out:
+        yield f"Left out: {plural(breakdown.left_out, 'smaller group')}."
+    if caveat := breakdown.items.examples.caveat:
+        yield f"The metadata may not be what was scored: {caveat}"
+
+
+def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
+    measured, order = row.measured, breakdown.items.order(ORDERS[0])
+    figures = f": {row.metric.name} is {number(measured.value)} ({span(measured.interval)}, n = {measured.n:,})."
+    worst = order[np.isin(order, row.rows, kind="table")][:_WORST_SHOWN]
+    return spaced(
+        stack(
+            line((f"{breakdown.key} {_name(row.group)}", "strong"), figures),
+            explain_change(row.delta, _is_trusted(breakdown), "the parent"),
+        ),
+        section("Worst items", items_listing(breakdown.items, worst)),
+        line((" ".join(breakdown_notes(breakdown)), "muted")),
+    )
+
+
+def breakdown_document(breakdown: Breakdown) -> dict[str, Any]:
+    """Keys are a public interface: add, but never rename or remove."""
+    of_group: dict[str | None, dict[str, Any]] = {name: {} for name in breakdown.groups}
+    for row in (group for one in breakdown.metrics for group in one.groups):
+        of_group[row.group][row.metric.name] = {
+            **{key: getattr(row.measured, key) for key in ("value", "n", "total", "interval")},
+            **{key: getattr(row.delta, key, None) for key in ("delta", "n_paired", "outcome")},
+            "delta_interval": row.delta.interval if row.delta else None,
+            "filter": row.filter,
+        }
+    return {
+        "by": breakdown.key,
+        "parent": str(breakdown.diff.parent.path) if breakdown.diff else None,
+        "groups": [{"group": name, "metrics": metrics} for name, metrics in of_group.items()],
+        "groups_left_out": breakdown.left_out,
+    }

@@ -1,0 +1,56 @@
+"""Where the items that got worse concentrate, in words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.text import Text
+
+from evalglass_tui.present.metrics.slices import figures_words
+from evalglass_tui.present.text import line
+from evalglass_tui.review.review import Review
+from evalglass_tui.triage.slices.findings import Ranking, Slice
+from evalglass_tui.wording import first_few
+
+WORSE_TITLE = "Where it got worse"
+_LABEL_CHARACTERS, _LABEL_WORDS = 40, 3
+
+
+class WorseFinding(NamedTuple):
+    ranking: Ranking
+    found: Slice
+
+
+def worse_sentence(finding: WorseFinding, is_public: bool = False) -> Text:
+    ranking, found = finding
+    name = _public_name(found) if is_public else found.name
+    where = " got worse where " if found is ranking.finding else " also got worse where "
+    return line(ranking.metric, where, (name, "strong"), f": {figures_words(ranking, found)}")
+
+
+def _public_name(found: Slice) -> str:
+    """Metadata only, and of that only what reads as a label: a key can hold a whole question."""
+    if found.is_in_text:
+        return f"the {found.conditions[0].field}s have something in common, which evalglass-tui diff names"
+    is_label = all(
+        len(text) <= _LABEL_CHARACTERS and len(text.split()) <= _LABEL_WORDS
+        for condition in found.conditions
+        for text in (condition.key, condition.value)
+    )
+    return found.name if is_label else "the metadata shares a long value, which evalglass-tui diff names"
+
+
+def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:
+    """Of the metrics with no finding, and of what the search left out. A reason may quote a file, so is not public."""
+    if calm := [ranking.metric for ranking in review.worse if not ranking.findings and not ranking.why_untested]:
+        yield f"Among the items that got worse in {first_few(calm)}, nothing stands out."
+    untested: dict[str, list[str]] = {}
+    for ranking in review.worse:
+        if ranking.why_untested:
+            untested.setdefault("" if is_public else ranking.why_untested, []).append(ranking.metric)
+    yield from (f"No slice of {first_few(names)} was tested. {why}".strip() for why, names in untested.items())
+    limits = dict.fromkeys(limit for ranking in review.worse for limit in ranking.limits)
+    yield from ["That search had limits, which evalglass-tui diff states."] if limits and is_public else limits
+
+
+def worse_findings(review: Review) -> list[WorseFinding]:
+    return [WorseFinding(ranking, found) for ranking in review.worse for found in ranking.findings]

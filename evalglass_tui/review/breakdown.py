@@ -1,0 +1,143 @@
+"""Each metric's mean, interval and change for each value of a metadata key."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.measurement import Delta, Measurement
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.scores import Floats, Rows, ScoreTable
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.stats.estimates import measure
+from evalglass_tui.stats.significance import ALPHA, holm, sign_test, significance
+from evalglass_tui.triage.folding import as_number
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.matching import metadata_key
+from evalglass_tui.triage.metadata_values import values_of
+from evalglass_tui.triage.query import keyed, literal
+from evalglass_tui.triage.slips import suggestion
+from evalglass_tui.wording import first_few
+
+MOST_GROUPS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class GroupFigures:
+    """One metric in one group."""
+
+    metric: Metric
+    group: str | None
+    """None for the examples that lack the key."""
+    filter: str
+    rows: Rows
+    measured: Measurement
+    delta: Delta | None = None
+
+
+class MetricBreakdown(NamedTuple):
+    metric: Metric
+    overall: Measurement
+    groups: list[GroupFigures]
+    """In the order of their values if those are numbers, and otherwise the worst first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    items: Items
+    key: str
+    metrics: list[MetricBreakdown]
+    groups: list[str | None]
+    """The largest first."""
+    left_out: int
+    """The number of smaller groups past MOST_GROUPS."""
+    has_lists: bool
+    """An example can then be in several groups."""
+    diff: Diff | None
+
+
+def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Rows, diff: Diff | None) -> Breakdown:
+    """Only these rows take part. A metric that has no item scores is left out."""
+    key = _known_key(items, typed_key)
+    values = values_of(items.examples.metadata[key], items.examples.of_score[rows])
+    sizes = np.bincount(values.labels, minlength=len(values.names))
+    by_label = np.split(rows[values.places[np.argsort(values.labels, kind="stable")]], np.cumsum(sizes)[:-1])
+    largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS].tolist()
+    members: dict[str | None, Rows] = {values.names[label]: by_label[label] for label in largest}
+    if len(unset := np.delete(rows, values.places)):
+        members[None] = unset
+    broken_down = []
+    for done, metric in enumerate(metrics):
+        progress.report("breaking down", done / len(metrics))
+        overall = _measured(items.scores, metric, _own(items.scores, metric, rows))
+        if overall.n:
+            groups = list(_groups(items.scores, metric, key, members))
+            groups = _with_changes(groups, diff.metrics[metric.name], len(items)) if diff else groups
+            broken_down.append(MetricBreakdown(metric, overall, _in_order(groups, metric)))
+    return Breakdown(items, key, broken_down, list(members), len(sizes) - len(largest), values.has_lists, diff)
+
+
+def _known_key(items: Items, typed: str) -> str:
+    examples = items.examples
+    if key := metadata_key(typed, examples) or metadata_key(typed.removeprefix("meta."), examples):
+        return key
+    if not examples.metadata:
+        why = "" if len(examples) else examples.why_missing
+        raise UserError(f"The examples have no metadata to break down by. {why}".strip())
+    advice = suggestion(typed, examples.metadata) or f" There are: {first_few(examples.metadata, 12)}."
+    raise UserError(f"No example has the metadata key {typed}.{advice}")
+
+
+def _own(scores: ScoreTable, metric: Metric, rows: Rows) -> Rows:
+    return np.compress(scores.metric.codes[rows] == scores.metric.code_of.get(metric.name, -1), rows)
+
+
+def _groups(scores: ScoreTable, metric: Metric, key: str, members: dict[str | None, Rows]) -> Iterator[GroupFigures]:
+    for name, rows in members.items():
+        if len(own := _own(scores, metric, rows)):
+            term = f"-{keyed('meta', key)}:*" if name is None else f"{keyed('meta', key)}:{literal(name)}"
+            query = f"metric:{literal(metric.name)} {term}"
+            yield GroupFigures(metric, name, query, own, _measured(scores, metric, own))
+
+
+def _measured(scores: ScoreTable, metric: Metric, rows: Rows) -> Measurement:
+    """Repeats of an example are averaged first, or the interval would be too narrow."""
+    counted = rows[scores.is_counted[rows]]
+    _, example, repeats = np.unique(scores.example_key(counted), return_inverse=True, return_counts=True)
+    values = np.bincount(example, scores.value[counted] / repeats[example]).astype(float)
+    is_binary = metric.is_binary and len(values) == len(counted)
+    within = (0.0, 1.0) if metric.is_binary else metric.score_range
+    total = len(np.unique(scores.example_key(rows)))
+    return measure(values, total, "mean", binary=is_binary, score_range=within)
+
+
+def _with_changes(groups: list[GroupFigures], metric: MetricDiff, size: int) -> list[GroupFigures]:
+    """A change is called real only if it holds after Holm's correction for the number of groups."""
+    of_row = np.full(size, np.nan)
+    of_row[metric.after.row[metric.is_paired]] = metric.differences
+    each: list[Floats] = [some[~np.isnan(some)] for some in (of_row[group.rows] for group in groups)]
+    tests = (significance(differences, binary=metric.moves_are_flips) for differences in each)
+    # Pairs that all moved alike have no t-test, and their signs still say something.
+    signs = (sign_test(int(np.count_nonzero(differences)), 0) for differences in each)
+    p_values = [sign if test.p is None else test.p for test, sign in zip(tests, signs, strict=True)]
+    changed = []
+    for group, differences, p in zip(groups, each, holm(p_values), strict=True):
+        delta = metric.delta_of(differences)
+        if delta.outcome in ("improvement", "regression") and p >= ALPHA:
+            delta = delta.model_copy(update={"outcome": "within_noise"})
+        changed.append(replace(group, delta=delta))
+    return changed
+
+
+def _in_order(groups: list[GroupFigures], metric: Metric) -> list[GroupFigures]:
+    named = [group for group in groups if group.group is not None]
+    numbers = {group: as_number(group.group or "") for group in named}
+    if None in numbers.values():
+        sign = -1 if metric.is_high_bad else 1
+        named.sort(key=lambda group: (not group.measured.n, sign * (group.measured.value or 0), -group.measured.n))
+    else:
+        named.sort(key=lambda group: numbers[group] or 0)
+    return named + [group for group in groups if group.group is None]

@@ -1,0 +1,39 @@
+"""Where the items that moved between two runs concentrate."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.review.diff import MOVES, MetricDiff
+from evalglass_tui.review.review import Review
+from evalglass_tui.stats.pairing import ABSENT
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.slices.findings import Ranking
+from evalglass_tui.triage.slices.groups import SMALLEST
+from evalglass_tui.triage.slices.outcomes import outcomes_of
+from evalglass_tui.triage.slices.slicer import Effort
+
+_OPPOSITE = {"worse": "better", "better": "worse"}
+
+
+def slices_of_move(metric: MetricDiff, move: str, side: Items, looks: int = 1) -> Ranking:
+    """`side` is the parent for dropped items, and otherwise the candidate."""
+    rows = metric.before.row if move == "dropped" else metric.after.row
+    # Only an item that counts in both runs could have got better or worse.
+    among = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
+    moves = metric.moves[among]
+    opposite = moves == MOVES.index(_OPPOSITE[move]) if move in _OPPOSITE else None
+    hit = moves == MOVES.index(move)
+    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, opposite=opposite)
+    return side.slicer.rank(outcomes, looks)
+
+
+def with_worse_slices(review: Review, examples: Callable[[], Examples]) -> Review:
+    """Call it after any waiver. The candidate's examples are asked for only if enough items got worse."""
+    metrics = review.diff.metrics.values() if review.diff else ()
+    sliced = [m for m in metrics if m.is_compared and not m.is_usage and m.counts["worse"] >= SMALLEST]
+    if not sliced:
+        return review
+    candidate = Items(review.candidate, examples(), Effort.quick())
+    sliced.sort(key=lambda metric: (metric.delta.outcome != "regression", not metric.is_decisive))
+    return replace(review, worse=tuple(slices_of_move(metric, "worse", candidate, len(sliced)) for metric in sliced))

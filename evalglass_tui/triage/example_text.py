@@ -1,0 +1,132 @@
+"""What an input, output or reference holds: fields, words, shapes and a length. Filters and slices share it."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import regex
+
+from evalglass_tui import limits
+from evalglass_tui.triage.folding import folded, normal_form
+
+BREAK = "\0"
+"""Stands between the values of a structure, so that no phrase runs from one into the next."""
+
+_FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL)
+# The screen shows a chat without these, so a search for "content" should not find every message.
+_CHAT_KEYS = frozenset(("role", "content", "type", "text", "tool_calls", "function", "arguments"))
+
+# These are written without spaces, or in Korean with endings attached, so each character counts as a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+_CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
+_WORD = regex.compile(rf"{_LETTER}++(?:'{_LETTER}++)*+|{_CHARACTER}|\p{{Extended_Pictographic}}|\0", regex.V1)
+_ASCII_WORD = re.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+|\0")  # the same, three times as fast
+is_unspaced = regex.compile(_CHARACTER, regex.V1).match
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b"
+_DATE = (
+    r"\d(?<!\d\d)(?:\d{3}[-/]\d\d?[-/]\d\d?(?!\d)|\d?/\d\d?/\d{2,4}\b|\d?\.\d\d?\.\d{4}\b|\d?月\d\d?日"
+    rf"|\d?(?:st|nd|rd|th|\.)? (?:of )?{_MONTH})|{_MONTH}\.? \d\d?(?!\d)"
+)
+_CODE = r"[A-Z](?<![A-Za-z0-9][A-Z])[A-Z]{0,9}+[-_#]?+[A-Z]{0,4}+\d{3}|#\d{3}|[A-Z]{2}-\d"
+SHAPES: dict[str, tuple[str, "re.Pattern[str] | regex.Pattern[str]"]] = {
+    "code-block": ("a code block", re.compile("```")),
+    "url": ("a URL", re.compile(r"https?://\S|www\.\w")),
+    "email": ("an email address", re.compile(r"@(?<=\w@)[\w-]++\.\w")),
+    "date": ("a date", re.compile(_DATE)),
+    "code": ("a code like ORD-1234", re.compile(_CODE)),
+    "non-latin": ("non-Latin text", regex.compile(r"[\p{L}--[\p{Latin}\p{Common}]]", regex.V1)),
+    "number": ("a number", re.compile(r"\d")),
+}
+"""By the word that a filter takes: what to call it, and how it is found. The narrowest come first."""
+
+
+def words_of(folded_text: str) -> list[str]:
+    return (_ASCII_WORD if folded_text.isascii() else _WORD).findall(folded_text)
+
+
+def _decoded(text: str) -> Any:
+    """The object or list that a string holds as JSON, bare or in a code fence. Otherwise None."""
+    body = text.strip()
+    if fenced := _FENCED.fullmatch(body):
+        body = fenced[1].rstrip()
+    if body[:1] + body[-1:] not in ("{}", "[]"):
+        return None
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+class Content:
+    """Any JSON value. A string that holds JSON counts as that JSON."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.fields: list[tuple[str, str]] = []
+        """Each text, number and flag, with its path: the keys that lead to it, joined with dots."""
+        self._keys: list[str] = []
+        self._encoded: list[str] = []
+        self._add(value, "", 0)
+
+    def _add(self, value: Any, path: str, depth: int) -> None:
+        if depth > 2 * limits.NESTING:  # JSON inside a string was not checked when the file was read
+            return
+        if isinstance(value, str) and (inner := _decoded(value)) is not None:
+            self._encoded.append(value)
+            value = inner
+        if isinstance(value, dict):
+            hidden = _CHAT_KEYS if "role" in value or "type" in value else ()
+            self._keys += (str(key) for key in value if key not in hidden)
+            for key, child in value.items():
+                self._add(child, f"{path}.{key}" if path else str(key), depth + 1)
+        elif isinstance(value, list | tuple):
+            for child in value:
+                self._add(child, path, depth + 1)
+        elif value is not None:
+            self.fields.append((path, str(value).lower() if isinstance(value, bool) else str(value)))
+
+    def under(self, path: str) -> "Content":
+        """The values at this path and below it."""
+        part, wanted = Content(None), normal_form(path) + "."
+        part.fields = [(own, text) for own, text in self.fields if f"{normal_form(own)}.".startswith(wanted)]
+        part.value = [text for _, text in part.fields] or None
+        return part
+
+    def values_at(self, path: str) -> Iterator[str]:
+        wanted = normal_form(path)
+        return (text for own, text in self.fields if normal_form(own) == wanted)
+
+    @cached_property
+    def searched(self) -> list[str]:
+        """All that the screen may show of it."""
+        return [*(text for _, text in self.fields), *self._keys, *self._encoded]
+
+    @cached_property
+    def searched_folded(self) -> str:
+        return folded(BREAK.join(self.searched))
+
+    @cached_property
+    def _values(self) -> str:
+        return normal_form(BREAK.join(text for _, text in self.fields))
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words_of(folded(self._values))
+
+    def has(self, shape: str) -> bool:
+        if shape == "code-block" and any(text.lstrip().startswith("```") for text in self._encoded):
+            return True
+        return not (shape == "non-latin" and self._values.isascii()) and bool(SHAPES[shape][1].search(self._values))
+
+    @property
+    def length(self) -> int | None:
+        """In characters. For an object or a list, those of its values."""
+        if self.value is None:
+            return None
+        texts = [self.value] if isinstance(self.value, str) else [text for _, text in self.fields]
+        return sum(len(unicodedata.normalize("NFC", text)) for text in texts)

@@ -1,0 +1,100 @@
+"""The groups that metadata makes: values, pairs of values and numeric ranges."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.model.scores import Codes, Column, Floats, Mask
+from evalglass_tui.triage.folding import as_number
+from evalglass_tui.triage.metadata_values import Values, values_of
+from evalglass_tui.triage.query import keyed, literal
+from evalglass_tui.triage.slices.findings import Condition
+from evalglass_tui.triage.slices.groups import SMALLEST, Group, Groups, Memberships
+from evalglass_tui.triage.slices.ranges import Ranges, extremes
+
+KEYS_PAIRED = 12
+_MOST_CELLS = 100_000
+_FEWEST_IN_A_RANGE = 3
+
+
+class _Key(NamedTuple):
+    name: str
+    values: Values
+    groups: Memberships
+
+
+class Pairs(Groups):
+    """Each value of one key with each of another. The cells are worked out when needed, to save memory."""
+
+    family, field = "pair or range", "meta"
+
+    def __init__(self, keys: Sequence[_Key], labels: Sequence[Codes]) -> None:
+        self._groups, self._labels = [key.groups for key in keys], labels
+        self._shape = [len(key.values.names) + 1 for key in keys]
+
+    def sums(self, weights: Floats) -> Floats:
+        rows, columns = self._shape
+        cells = np.bincount(self._labels[0] * columns + self._labels[1], weights, rows * columns)
+        return np.asarray(cells.reshape(self._shape)[:-1, :-1].ravel(), dtype=float)
+
+    def members(self, index: int) -> Mask:
+        first, second = self.halves(index)
+        return first.members & second.members
+
+    def conditions(self, index: int) -> tuple[Condition, ...]:
+        return tuple(condition for half in self.halves(index) for condition in half.conditions)
+
+    def halves(self, index: int) -> Sequence[Group]:
+        return list(map(Memberships.labelled, self._groups, divmod(index, self._shape[1] - 1)))
+
+
+def metadata_groups(metadata: Mapping[str, Column], numbers: Codes) -> tuple[list[Groups], tuple[str, ...]]:
+    """Over the examples with these numbers. Also gives the keys that are of no use, being nearly unique."""
+    keys, ranges, skipped = list[_Key](), list[Groups](), list[str]()
+    for name, column in metadata.items():
+        progress.report("looking for causes")
+        if np.count_nonzero(column.codes[numbers]) < SMALLEST:
+            continue
+        values = values_of(column, numbers)
+        as_numbers = np.array(list(map(as_number, values.names)), dtype=float)
+        is_numeric = np.count_nonzero(~np.isnan(as_numbers)) >= max(_FEWEST_IN_A_RANGE, len(as_numbers) / 2)
+        if is_numeric:
+            lowest, highest = extremes(len(numbers), values.places, as_numbers[values.labels])
+            ranges.append(Ranges("pair or range", "meta", lowest, highest, partial(_range, name)))
+        if 2 * len(values.names) <= len(values.places):
+            describe = partial(_value, name, values.names, values.has_lists)
+            groups = Memberships("value", "meta", len(numbers), values.places, values.labels, describe)
+            keys.append(_Key(name, values, groups))
+        elif not is_numeric:
+            skipped.append(name)
+    keys.sort(key=lambda key: (len(key.values.names), key.name))
+    return [*(key.groups for key in keys), *ranges, *_pairs(keys, len(numbers))], tuple(skipped)
+
+
+def _pairs(keys: Sequence[_Key], size: int) -> list[Pairs]:
+    def varies(values: Values) -> bool:
+        return len(values.names) > 1 or len(values.places) < size
+
+    paired = [key for key in keys if varies(key.values) and not key.values.has_lists][:KEYS_PAIRED]
+    labels = {key.name: np.full(size, len(key.values.names), dtype=np.int32) for key in paired}
+    for key in paired:
+        labels[key.name][key.values.places] = key.values.labels
+    return [
+        Pairs((first, second), (labels[first.name], labels[second.name]))
+        for first, second in combinations(sorted(paired, key=lambda key: key.name), 2)
+        if len(first.values.names) * len(second.values.names) <= _MOST_CELLS
+    ]
+
+
+def _value(key: str, names: Sequence[str], has_lists: bool, label: int) -> tuple[Condition]:
+    value = names[label]
+    words = f"{key} has {value}" if has_lists and value != "[]" else f"{key}={value}"
+    return (Condition("meta", key, value, f"{keyed('meta', key)}:{literal(value)}", words),)
+
+
+def _range(key: str, operator: str, cut: str) -> Condition:
+    return Condition("meta", key, operator + cut, keyed("meta", key) + operator + cut, key + operator + cut)

@@ -1,0 +1,125 @@
+"""Notices about a filter that may not mean what its writer thinks."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from itertools import islice
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.examples import NO_ROW, Examples
+from evalglass_tui.model.run import Run
+from evalglass_tui.triage.example_text import Content
+from evalglass_tui.triage.folding import as_number, list_elements
+from evalglass_tui.triage.matching import metadata_key
+from evalglass_tui.triage.query import FIELDS, ORDERINGS, TEXT_FIELDS, Query, Term, keyed, literal
+from evalglass_tui.triage.values import name_matcher, values_matcher
+
+_MOST_COMPARED = 2000
+_EXAMPLES_READ = 200
+_CONNECTIVES = {
+    "OR": "OR joins only the two terms beside it, and either may hold.",
+    "AND": "AND is not needed: all terms must hold.",
+    "NOT": "NOT negates the term after it, as a minus does.",
+}
+_TAKEN_AS_TEXT = {
+    r"(?i:or)|\|\|?": "For either of two terms, write OR between them.",
+    r"(?i:and)|&&?": "All terms must hold anyway.",
+    r"(?i:not)|!.+": "To negate a term, put a minus before it.",
+    r"[<>=!]=?[\d.]*": "To compare, write value<0.5, meta.KEY>4 or input.length>200.",
+    r"\([^)]*|[^(]*\)|\(.*:.*\)": "Brackets do not group terms.",
+    r"['‘“„].*|.*[’”]": 'To keep words together, use "straight double quotes".',
+}
+_LOOKS_LIKE_A_FIELD = re.compile(r"(?P<name>[^\W\d][\w./-]*)(?P<operator>[<>!=]=|[<>=:])(?P<value>.+)")
+
+
+def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
+    yield from (_CONNECTIVES[word] for word in query.connectives)
+    if not len(examples) and any(term.reads_text or term.field == "meta" for term in query.terms):
+        yield f"The examples' text and metadata could not be searched. {examples.why_missing}"
+    for term in query.terms:
+        written = query.written(term)
+        if term.operator in ORDERINGS and len(term.numbers) > 1:
+            yield f"In {written}, the comma parts two numbers. Decimals take a point."
+        if term.field == "text":
+            yield from _about_text(written, len(query.terms) > 1, run, examples) if term.operator == ":" else ()
+        elif term.field == "meta" and len(examples):
+            yield from _about_metadata(term, examples)
+        elif term.field in TEXT_FIELDS and term.key and len(examples):
+            yield from _about_field(term, examples)
+        elif term.field in ("metric", "id", "code"):
+            yield from _about_name(term, run)
+
+
+def _about_text(written: str, has_neighbours: bool, run: Run, examples: Examples) -> Iterator[str]:
+    body = written.removeprefix("-")
+    if '"' in body:
+        return
+    if body != written and as_number(body) is not None:
+        yield f'{written} leaves out the items that hold {body}. To find the negative number, write "{written}".'
+    if re.search(r"\d\*\d", body):
+        yield f'In {body}, the star stands for any text. To find a star, write "{body}".'
+    if field := _LOOKS_LIKE_A_FIELD.fullmatch(body):
+        meant = _meant_field(field["name"], field["operator"], field["value"], run, examples)
+        yield f"{body} is searched for as text. " + (f"Did you mean {meant}?" if meant else "It names no field.")
+    elif has_neighbours or len(body) > 3:
+        for pattern, advice in _TAKEN_AS_TEXT.items():
+            if re.fullmatch(pattern, body):
+                yield f"{body} is searched for as text. {advice}"
+                break
+
+
+def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examples) -> str:
+    if key := metadata_key(name.removeprefix("metadata."), examples):
+        return f"{keyed('meta', key)}{operator}{value}"
+    if name in run.metrics:
+        return f"metric:{literal(name)} value{operator}{value}"
+    if name in FIELDS:
+        return f"{'-' if operator == '!=' else ''}{name}:{value}"
+    close = get_close_matches(name.lower(), ["value", *(f"{field}.length" for field in TEXT_FIELDS)], 1)
+    return f"{close[0]}{operator}{value}" if close else ""
+
+
+def _about_name(term: Term, run: Run) -> Iterator[str]:
+    known: Collection[str] = run.metrics
+    if term.field == "id":
+        known = [name for name in run.scores.example.values if name is not None]
+    elif term.field == "code":
+        known = {cluster.code for cluster in run.clusters}
+    labels = {metric.label: name for name, metric in run.metrics.items()}
+    for name in term.exact:
+        if not any(map(name_matcher([(name,)]), known)):
+            what = "No metric is called" if term.field == "metric" else f"No item has the {term.field}"
+            yield f"{what} {name}.{suggestion(labels.get(name, name), known)}"
+
+
+def _about_metadata(term: Term, examples: Examples) -> Iterator[str]:
+    key = metadata_key(term.key, examples)
+    if key is None:
+        yield f"No row has the metadata key {term.key}.{suggestion(term.key, examples.metadata)}"
+        return
+    stored = examples.metadata[key].values[1:]
+    values = dict.fromkeys(one for value in stored for one in (value, *(list_elements(value) or ())))
+    if term.operator in ORDERINGS:
+        if others := [one for one in values if as_number(one) is None and list_elements(one) is None]:
+            yield f"Rows where {key} is no number, such as {others[0][:40]}, are not compared."
+        return
+    for typed in term.exact:
+        if not values_matcher(Term("meta", patterns=((typed,),)), values)(list(values)):
+            yield f"No row has {key}={typed}.{suggestion(typed, values)}"
+
+
+def _about_field(term: Term, examples: Examples) -> Iterator[str]:
+    numbers = sorted(set(examples.of_score[: 100 * _EXAMPLES_READ].tolist()) - {NO_ROW})[:_EXAMPLES_READ]
+    with suppress(InputError):  # the search itself reports it
+        contents = [Content(getattr(example, term.field)) for example in examples.read(numbers)]
+        if not any(content.under(term.key).fields for content in contents):
+            paths = {path for content in contents for path, _ in content.fields}
+            which = "No" if len(numbers) == len(examples) else f"Of the first {len(numbers):,} examples, no"
+            yield f"{which} {term.field} has a field {term.key}.{suggestion(term.key, paths)}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    spelled = {one.casefold(): one for one in islice(known, _MOST_COMPARED) if 0 < len(one) < 200}
+    close = get_close_matches(name.casefold(), list(spelled), 1, 0.5)
+    return f" Did you mean {spelled[close[0]]}?" if close else ""
