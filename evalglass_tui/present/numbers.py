@@ -37,6 +37,12 @@ def beside(value: float, other: float) -> str:
     return repr(value)
 
 
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """With enough digits that two different numbers do not read the same."""
+    both = ((number(first, extra), number(second, extra)) for extra in range(14))
+    return next((texts for texts in both if texts[0] != texts[1]), (number(first), number(second)))
+
+
 def signed(value: float | None) -> str:
     return f"+{number(value)}" if value and value > 0 else number(value)
 

@@ -174,7 +174,7 @@ def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, 
         except UserError as error:
             assert (name, str(file) in str(error)) == ("record", True)
         else:
-            opened += bool(out.render_lines(EvalGlassPresenter().printed(report, todays_examples(report), 100)))
+            opened += bool(out.render_lines(EvalGlassPresenter().printed(Items(report, todays_examples(report)), 100)))
     assert opened > 20
 
 
@@ -191,6 +191,6 @@ def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
             assert "evaluation.json" in str(error)
         else:
             out.render_lines(printed_trial_review(review_trial(trial, honest)))
-            opened += bool(out.render_lines(TrialPresenter().printed(trial, Ontave().examples(trial), 100)))
+            opened += bool(out.render_lines(TrialPresenter().printed(Items(trial, Ontave().examples(trial)), 100)))
         file.write_text(whole)
     assert opened > 100

@@ -42,7 +42,8 @@ def figures_words(ranking: Ranking, found: Slice) -> str:
     if not is_first:
         return f"{words}. That explains {found.explains:,} more."
     noun = f"examples with {ranking.of} items" if ranking.has_repeats else _NOUNS.get(ranking.of, ranking.of)
-    explained = f"{found.explains:,} of {whole.hits:,} {noun}" + (" in the sample" if ranking.is_of_a_sample else "")
+    share_of_all = f"all {whole.hits:,}" if found.explains == whole.hits else f"{found.explains:,} of {whole.hits:,}"
+    explained = f"{share_of_all} {noun}" + (" in the sample" if ranking.is_of_a_sample else "")
     return f"{words}, against {_rate(found.elsewhere)} elsewhere. That explains {explained}."
 
 
@@ -154,7 +155,9 @@ def slices_document(ranking: Ranking) -> dict[str, Any]:
 
     entries: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
     for found in ranking.findings:
-        entries[found.is_in_text] += [entry(found), *(entry(part, found) for part in found.parts)]
+        entries[found.is_in_text].append(entry(found))
+        for part in found.parts:
+            entries[part.is_in_text].append(entry(part, found))
     return {
         "metric": ranking.metric,
         "of": ranking.of,

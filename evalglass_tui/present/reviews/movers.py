@@ -7,11 +7,11 @@ import numpy as np
 from rich.text import Text
 
 from evalglass_tui.model.examples import Example
-from evalglass_tui.model.scores import Rows
+from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
-from evalglass_tui.present.listing import Cell, Col, Listing
-from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.numbers import ABSENT, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import (
@@ -24,6 +24,7 @@ from evalglass_tui.present.scores.detail import (
 )
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
+from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.table import (
     NO_MATCH_HINT,
     ItemKey,
@@ -31,16 +32,17 @@ from evalglass_tui.present.scores.table import (
     gist,
     item_key,
     marked_value,
-    name_columns,
+    metric_column,
     score_value,
     value_width,
 )
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
 
 _BATCH = 200
+_MEASURED = 50
 _OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")
 
 
@@ -50,12 +52,20 @@ def move_badge(movers: Movers, row: int) -> Text:
 
 
 def values(movers: Movers, row: int) -> list[Text]:
-    pairs = zip((movers.parent, movers.candidate), movers.pair(row), strict=True)
-    shown = [line((ABSENT, "muted")) if at is None else score_value(side.scores, at) for side, at in pairs]
-    for place, mean in enumerate(movers.means(row) or ()):
-        if mean.of > 1:
-            shown[place] = line(number(mean.value))
-    return shown
+    sides = zip((movers.parent.scores, movers.candidate.scores), movers.pair(row), strict=True)
+    old, new = map(_value, sides, movers.means(row) or (None, None))
+    if isinstance(old, float) and isinstance(new, float) and movers.move(row):
+        return list(map(line, told_apart(old, new)))
+    return [line(number(value)) if isinstance(value, float) else value for value in (old, new)]
+
+
+def _value(side: tuple[ScoreTable, int | None], mean: Mean | None) -> float | Text:
+    scores, at = side
+    if mean and mean.of > 1:
+        return float(mean.value)
+    if at is None:
+        return line((ABSENT, "muted"))
+    return float(scores.value[at]) if scores.is_counted[at] else score_value(scores, at)
 
 
 def _about_repeats(movers: Movers, row: int) -> Piece:
@@ -66,9 +76,14 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 
 
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
+    ids, first_values = IdColumn(movers.candidate.scores), [values(movers, row) for row in rows[:_MEASURED].tolist()]
+
+    def value_column(title: str, place: int, side: Items) -> Col:
+        return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
+
     def cells(row: int) -> list[Cell]:
         (side, at), move = movers.side_of(row), move_badge(movers, row)
-        name = line(move[:2], side.scores.example_name(side.scores.example[at]))
+        name = ids.cell(move[:1], side.scores.example_name(side.scores.example[at]))
         return [name, side.scores.metric[at], *values(movers, row), move[2:], lambda width: gist(side, at)]
 
     def key(row: int) -> ItemKey:
@@ -83,9 +98,10 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         return None
 
     columns = [
-        *name_columns(movers.candidate.scores),
-        Col("parent", value_width(movers.parent.scores), align="right"),
-        Col("now", value_width(movers.candidate.scores), align="right"),
+        ids.column,
+        metric_column(movers.candidate.scores),
+        value_column("parent", 0, movers.parent),
+        value_column("now", 1, movers.candidate),
         Col("move", 8),
         Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
     ]

@@ -27,6 +27,12 @@ def turns(value: Any) -> list[dict[str, Any]] | None:
     return messages if spoken else None
 
 
+def last_asked(value: Any) -> str:
+    """Of a chat, what the user said last."""
+    asked = (" ".join(_texts(message)) for message in reversed(turns(value) or ()) if message["role"] == "user")
+    return next(filter(None, asked), "")
+
+
 def readable(value: Any, limit: int = TEXT_LIMIT) -> Piece:
     if value is None or value == "":
         return line(("(none)" if value is None else "(empty)", "muted"))
@@ -38,14 +44,17 @@ def readable(value: Any, limit: int = TEXT_LIMIT) -> Piece:
     return stack(facts(((as_text(m["role"]), "key"), _said(m, limit)) for m in messages[:most]), more)
 
 
-def _said(message: dict[str, Any], limit: int) -> Piece:
+def _texts(message: dict[str, Any]) -> list[str]:
     content = message.get("content")
     parts = content if isinstance(content, list) else [] if content is None else [content]
-    texts = [as_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts]
+    return [as_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts]
+
+
+def _said(message: dict[str, Any], limit: int) -> Piece:
     calls = message["tool_calls"] if isinstance(message.get("tool_calls"), list) else []
     told = ("role", "content", "tool_calls") if calls else ("role", "content")
     others = [f"{key}: {as_text(field)}" for key, field in message.items() if key not in told and field]
-    return long_text("\n".join(filter(None, [*texts, *map(_call, calls), *others])), limit)
+    return long_text("\n".join(filter(None, [*_texts(message), *map(_call, calls), *others])), limit)
 
 
 def _call(call: Any) -> str:

@@ -12,6 +12,8 @@ from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import number
+from evalglass_tui.present.scores.conversation import last_asked
+from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import as_text
@@ -41,13 +43,13 @@ def marked_value(items: Items, row: int) -> Text:
 
 
 def gist(items: Items, row: int) -> Text:
-    """The diagnostic codes, and then the start of the input."""
+    """The diagnostic codes, and then the start of the input or, of a chat, its last question."""
     try:
         example = items.examples.for_score(row)
     except InputError:
         example = None
     codes = " ".join(dict.fromkeys(finding.code for finding in items.scores.findings[row]))
-    shown = (example.preview or example.input) if example else None
+    shown = (example.preview or last_asked(example.input) or example.input) if example else None
     start = "" if shown is None else " ".join(as_text(shown)[:300].split())
     return joined("  ", (codes, "warn") if codes else None, (start, "muted") if start else None)
 
@@ -71,10 +73,9 @@ def find_item(scores: ScoreTable, rows: Rows, key: ItemKey) -> int | None:
     return int(found[0]) if len(found) else None
 
 
-def name_columns(scores: ScoreTable) -> list[Col]:
-    ids = widest(map(scores.example_name, scores.example.values[:_MEASURED]), 7)
-    metrics = widest(scores.metric.values[:_MEASURED], 6)
-    return [Col("  example", 2 + min(ids, 18), 2 + ids), Col("metric", min(metrics, 16), metrics)]
+def metric_column(scores: ScoreTable) -> Col:
+    width = widest(scores.metric.values[:_MEASURED], 6)
+    return Col("metric", min(width, 16), width)
 
 
 def value_width(scores: ScoreTable) -> int:
@@ -84,12 +85,11 @@ def value_width(scores: ScoreTable) -> int:
 
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
     """`marks` says, per score, how it moved since the run before."""
-    scores = items.scores
+    scores, ids = items.scores, IdColumn(items.scores)
 
     def cells(row: int) -> list[Cell]:
-        name = line(item_glyph(items, row), " ", scores.example_name(scores.example[row]))
         return [
-            name,
+            ids.cell(item_glyph(items, row), scores.example_name(scores.example[row])),
             scores.metric[row],
             score_value(scores, row),
             marks(row) if marks else None,
@@ -97,7 +97,8 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         ]
 
     columns = [
-        *name_columns(scores),
+        ids.column,
+        metric_column(scores),
         Col("value", value_width(scores), align="right"),
         Col("moved", 10 if marks else 0),
         Col("diagnostics, input", 10, 300, drop=1),
@@ -107,7 +108,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 
 def examples_listing(items: Items, rows: Rows) -> Listing[int]:
     """`rows` holds one score of each example."""
-    scores = items.scores
+    scores, ids = items.scores, IdColumn(items.scores)
     names = [metric.name for metric in by_urgency(items.run.metrics.values())]
 
     def cells(row: int) -> list[Cell]:
@@ -115,10 +116,10 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
         for sibling in items.siblings(row).tolist():
             own.setdefault(scores.metric[sibling], []).append(sibling)
         values = (joined(", ", *(marked_value(items, r) for r in own.get(name, ())[:5])) for name in names)
-        return [line("  ", scores.example_name(scores.example[row])), *values]
+        return [ids.cell(" ", scores.example_name(scores.example[row])), *values]
 
     least = value_width(scores) + 2
-    columns = [name_columns(scores)[0], *(Col(name, widest([name], least, 26), align="right") for name in names)]
+    columns = [ids.column, *(Col(name, widest([name], least, 26), align="right") for name in names)]
     return _listing(items, rows, columns, cells, sideways=True)
 
 

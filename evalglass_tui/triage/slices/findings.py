@@ -61,7 +61,7 @@ class Slice:
 
     @property
     def is_in_text(self) -> bool:
-        return self.conditions[0].field != "meta"
+        return any(condition.field != "meta" for condition in self.conditions)
 
     @property
     def name(self) -> str:

@@ -24,7 +24,7 @@ _MOST_PARTS = 5
 _TESTED_PER_FAMILY = 12
 _MOST_TIED = 2000
 _LOG_ALPHA = math.log(ALPHA)
-# A pair or a phrase must stand out from its half at this level to be named in its place.
+# Of two significant groups that overlap, the less simple must stand out from the other at this level to be named.
 _LOG_DISTINCT = math.log(0.01)
 
 
@@ -68,6 +68,8 @@ class _Among:
 class _Step(NamedTuple):
     group: Group
     log_adjusted_p: float
+    narrowed_by: "_Step | None" = None
+    """Something in the text, if it takes both to go wrong."""
 
 
 class Stepwise:
@@ -95,7 +97,7 @@ class Stepwise:
         for step in steps:
             fresh = step.group.members & self._all.examples & ~covered
             explains = int(np.count_nonzero(self._outcomes.rate[fresh]))
-            slices.append(replace(self._slice(step), explains=explains, parts=tuple(self._parts(step.group))))
+            slices.append(replace(self._slice(step), explains=explains, parts=tuple(self._parts(step))))
             covered |= fresh
         return tuple(slices), covered
 
@@ -104,12 +106,33 @@ class Stepwise:
         for family, handicap in self._handicap.items():
             own = [some for some in self._groups if some.family == family and (some.field == "output") == of_output]
             candidates += [(log_p + handicap, group, log_p) for group, log_p in among.promising(own)]
-        for _, group, log_p in sorted(candidates, key=lambda candidate: candidate[0]):
-            if step := self._significant(among, group, log_p):
-                halves = (self._significant(among, half, among.log_p(half.members)) for half in group.halves)
-                simpler = [half for half in halves if half and not self._stands_out(group, half.group, among)]
-                return min(simpler, key=lambda half: half.log_adjusted_p, default=step)
-        return None
+        candidates.sort(key=lambda candidate: candidate[0])
+        steps = filter(None, (self._significant(among, group, log_p) for _, group, log_p in candidates))
+        if of_output:
+            steps = filter(lambda step: not self._is_mostly_explained(step.group, among), steps)
+        if (strongest := next(steps, None)) is None:
+            return None
+        strongest = self._simplest(strongest, among)
+        if strongest.group.groups.field == "meta":
+            return strongest
+        values = (step for step in steps if step.group.groups.family == "value")
+        return next(filter(None, (self._in_place_of(strongest, value, among) for value in values)), strongest)
+
+    def _is_mostly_explained(self, group: Group, among: _Among) -> bool:
+        return bool(among.examples[group.members & self._all.examples].mean() < 0.5)
+
+    def _simplest(self, step: _Step, among: _Among) -> _Step:
+        halves = (self._significant(among, half, among.log_p(half.members)) for half in step.group.halves)
+        simpler = [half for half in halves if half and not self._stands_out(step.group, half.group.members, among)]
+        return min(simpler, key=lambda half: half.log_adjusted_p, default=step)
+
+    def _in_place_of(self, text: _Step, value: _Step, among: _Among) -> _Step | None:
+        """Metadata is in the user's own terms, so a value is named if it accounts for what was found in the text."""
+        if self._stands_out(text.group, ~value.group.members, among):
+            return None
+        if not self._stands_out(text.group, value.group.members, among):
+            return value
+        return value._replace(narrowed_by=text) if self._stands_out(value.group, text.group.members, among) else None
 
     def _significant(self, among: _Among, group: Group, log_p: float) -> _Step | None:
         adjusted = log_p + self._correction[group.groups.family]
@@ -118,26 +141,31 @@ class Stepwise:
         inside = group.members & among.examples
         return _Step(group, adjusted) if self._outcomes.is_worse_in(inside, among.examples & ~inside) else None
 
-    def _stands_out(self, group: Group, half: Group, among: _Among) -> bool:
-        return _Among(self._outcomes, among.examples & half.members).log_p(group.members) < _LOG_DISTINCT
+    def _stands_out(self, group: Group, within: Mask, among: _Among) -> bool:
+        return _Among(self._outcomes, among.examples & within).log_p(group.members) < _LOG_DISTINCT
 
-    def _parts(self, whole: Group) -> Iterator[Slice]:
-        """The pairs that narrow a metadata value to where it is worse still."""
+    def _parts(self, found: _Step) -> Iterator[Slice]:
+        """What narrows a metadata value to where it is worse still."""
+        whole = found.group
         if whole.groups.family != "value":
             return
+        if found.narrowed_by:
+            yield self._slice(found, found.narrowed_by)
         inside = _Among(self._outcomes, self._all.examples & whole.members)
         pairs = [some for some in self._groups if some.family == "pair or range"]
         steps = []
         for group, _ in inside.promising(pairs):
-            if whole in group.halves and all(self._stands_out(group, half, self._all) for half in group.halves):
+            if whole in group.halves and all(self._stands_out(group, half.members, self._all) for half in group.halves):
                 steps.append(self._significant(self._all, group, self._all.log_p(group.members)))
         yield from map(self._slice, sorted(filter(None, steps), key=lambda step: step.log_adjusted_p)[:_MOST_PARTS])
 
-    def _slice(self, step: _Step) -> Slice:
-        members, examples = step.group.members, self._all.examples
+    def _slice(self, *steps: _Step) -> Slice:
+        """The examples that are in all of them."""
+        members, examples = np.logical_and.reduce([step.group.members for step in steps]), self._all.examples
+        conditions = tuple(condition for step in steps for condition in step.group.conditions)
         inside, elsewhere = (self._outcomes.figures(examples & side) for side in (members, ~members))
         p = math.exp(self._all.log_p(members))
-        return Slice(step.group.conditions, inside, elsewhere, p, math.exp(step.log_adjusted_p))
+        return Slice(conditions, inside, elsewhere, p, math.exp(max(step.log_adjusted_p for step in steps)))
 
 
 def _with(steps: list[_Step], new: _Step, examples: Mask) -> list[_Step]:
