@@ -11,7 +11,7 @@ _LEVELS = 64
 _TILTS = np.geomspace(0.25, 256, 32)[:, None]
 _HALVINGS = 24
 # No value of a sum of independent coin flips is likelier than this over its standard deviation.
-# Baillon, Cominetti and Vaisman, "A sharp uniform bound for the distribution of sums of Bernoulli trials".
+# The constant is that of Baillon, Cominetti and Vaisman's sharp uniform bound.
 _PEAK = 0.4689
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.model.measurement import Delta
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import Piece, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
@@ -91,10 +92,18 @@ def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
         stack(
             line((f"{breakdown.key} {_name(row.group)}", "strong"), figures),
             explain_change(row.delta, _is_trusted(breakdown), "the parent"),
+            _about_correction(row.delta),
         ),
         section("Worst items", items_listing(breakdown.items, worst)),
         line((" ".join(breakdown_notes(breakdown)), "muted")),
     )
+
+
+def _about_correction(delta: Delta | None) -> Piece:
+    interval = delta.interval if delta and delta.outcome == "within_noise" else None
+    if interval is None or interval.lower <= 0 <= interval.upper:
+        return None
+    return line(("The interval leaves out zero, but among this many groups chance can do that.", "muted"))
 
 
 def breakdown_document(breakdown: Breakdown) -> dict[str, Any]:

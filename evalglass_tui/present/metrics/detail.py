@@ -96,11 +96,11 @@ def where_to_look(items: Items, metric: Metric) -> Piece:
     return SideBySide(sections, least_width=74) if any(sections) else None
 
 
-def findings(items: Items, metric: Metric) -> list[Text]:
+def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
     """It never waits for them: whoever shows it asks for the rankings, before or in the background."""
     if not items.is_ranked(metric.name):
         return [line(("Looking for causes…", "muted"))]
-    return explanation(items.rankings(metric.name))
+    return explanation([ranking for ranking in items.rankings(metric.name) if of in (None, ranking.of)])
 
 
 def cautions_about(metric: Metric) -> list[Piece]:

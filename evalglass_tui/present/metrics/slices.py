@@ -1,6 +1,6 @@
 """Slices as sentences, as a list and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rich.console import RenderableType
@@ -21,7 +21,8 @@ class SliceRow(NamedTuple):
 
     found: Slice | None
     figures: Figures
-    is_part: bool = False
+    whole: Slice | None = None
+    """What it is a part of."""
 
 
 def _rate(figures: Figures) -> str:
@@ -66,10 +67,14 @@ def without_finding(ranking: Ranking) -> str:
     return f"For {subject}, nothing stands out among {plural(ranking.tried, 'slice')}."
 
 
+def findings_first(rankings: Iterable[Ranking]) -> list[Ranking]:
+    return sorted(rankings, key=lambda ranking: not ranking.findings)
+
+
 def explanation(rankings: list[Ranking]) -> list[Text]:
     """All that was found about one metric, and then what the search left out."""
     limits = dict.fromkeys(limit for ranking in rankings for limit in ranking.limits)
-    sentences = [sentence for ranking in rankings for sentence in finding_sentences(ranking)]
+    sentences = [sentence for ranking in findings_first(rankings) for sentence in finding_sentences(ranking)]
     return [*sentences, *(line((limit, "muted")) for limit in limits)]
 
 
@@ -88,7 +93,7 @@ def method_note(ranking: Ranking) -> Piece:
 def slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
     for found in ranking.findings:
         yield SliceRow(found, found.inside)
-        yield from (SliceRow(part, part.inside, is_part=True) for part in found.parts)
+        yield from (SliceRow(part, part.inside, found) for part in found.parts)
     if ranking.findings:
         yield SliceRow(None, ranking.rest)
 
@@ -100,13 +105,16 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
         found, figures, interval = row.found, row.figures, row.figures.interval
         name = line(("! ", "bad"), (found.name, "strong")) if found else line("  the rest")
         rates = f"{share(interval.lower)}–{share(interval.upper)}" if interval else ""
+        if found and row.whole:
+            added = (condition.words for condition in found.conditions if condition not in row.whole.conditions)
+            name = line(("  └ and ", "muted"), ", ".join(added))
         return [
-            line(("  └ ", "muted"), found.name) if found and row.is_part else name,
+            name,
             f"{figures.n:,}",
             f"{figures.hits:,}",
             number(figures.mean) if is_mean else _rate(figures),
             span(interval) if is_mean else rates,
-            f"{found.explains:,} of {ranking.whole.hits:,}" if found and not row.is_part else "",
+            f"{found.explains:,} of {ranking.whole.hits:,}" if found and not row.whole else "",
             p_value(found.adjusted_p) if found else "",
         ]
 

@@ -91,7 +91,7 @@ def group_detail(items: Items, group: Group) -> Piece:
     if first.severity == DERIVED and metric:
         means = f" In {metric.name}, failing means {failing_means(metric)}." if first.code == "failing" else ""
         words = line((f"{group.size:,} {first.code}", "strong"), f" in {where}, with no diagnostic.", means)
-        opening: Piece = stack(line(badge(DERIVED), "  ", words), *findings(items, metric))
+        opening: Piece = stack(line(badge(DERIVED), "  ", words), *findings(items, metric, first.code))
     else:
         opening = line(
             badge(first.severity), "  ", (first.code, "strong"), f" on {plural(group.size, 'item')} of {where}"

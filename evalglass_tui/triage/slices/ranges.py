@@ -42,6 +42,18 @@ class Ranges(Groups):
         return (self._describe("<=" if side else ">", f"{cut.normalize() + 0:f}"),)
 
 
+class Lengths(Ranges):
+    def __init__(self, field: str, lengths: Floats, describe: Callable[[str, str], Condition]) -> None:
+        super().__init__("form", field, lengths, lengths, describe)
+        self._lengths = lengths
+
+    def is_slight(self, index: int) -> bool:
+        """Whether the typical text on the longer side of the cut is less than twice as long as on the other."""
+        inside = self.members(index)
+        shorter, longer = sorted(float(np.nanmedian(self._lengths[side])) for side in (inside, ~inside))
+        return longer < 2 * shorter
+
+
 def extremes(size: int, examples: Rows, numbers: Floats) -> tuple[Floats, Floats]:
     """The lowest and the highest number of each example, from a list of which has which."""
     lowest, highest = np.full(size, np.nan), np.full(size, np.nan)

@@ -13,7 +13,7 @@ from evalglass_tui.triage.folding import as_number, value_key
 from evalglass_tui.triage.query import keyed, literal
 from evalglass_tui.triage.slices.findings import Condition
 from evalglass_tui.triage.slices.groups import SMALLEST, Absences, Groups, Memberships
-from evalglass_tui.triage.slices.ranges import Ranges, extremes
+from evalglass_tui.triage.slices.ranges import Lengths, Ranges, extremes
 from evalglass_tui.triage.slices.word_groups import WordCollector, WordGroups
 
 SLICED_FIELDS = ("input", "reference", "output")
@@ -72,7 +72,7 @@ class TextCollector:
         paths = self._memberships(self._paths, _presence)
         examples, labels = map(np.array, self._shapes)
         shapes = Memberships("form", field, size, examples, labels, partial(_shape, field))
-        lengths = Ranges("form", field, self._lengths, self._lengths, partial(_length, field))
+        lengths = Lengths(field, self._lengths, partial(_length, field))
         words = WordGroups(field, size, self._words)
         # An output can be wrong for what it leaves out. What an input leaves out is rarely a cause.
         lacking = [Absences(shapes), Absences(words)] if field == "output" else []

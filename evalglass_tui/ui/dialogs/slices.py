@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from evalglass_tui.present.metrics.slices import method_note, ranking_listing
+from evalglass_tui.present.metrics.slices import findings_first, method_note, ranking_listing
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.table import Table
@@ -19,7 +19,7 @@ class SlicesDialog(Dialog[str]):
 
     def __init__(self, rankings: Sequence[Ranking]) -> None:
         super().__init__("")
-        self._rankings, self._table, self._note = list(rankings), Table(), TextView()
+        self._rankings, self._table, self._note = findings_first(rankings), Table(), TextView()
 
     def compose_body(self) -> ComposeResult:
         yield self._table

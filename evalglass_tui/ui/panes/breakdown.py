@@ -15,6 +15,7 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.breakdown import breakdown_listing, group_detail
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, break_down
 from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.folding import list_elements
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
@@ -60,7 +61,8 @@ class BreakdownPane(Pane[Breakdown]):
         metadata = self._items.examples.metadata if self._items is not None else {}
         sizes = {key: len(column.values) - 1 for key, column in metadata.items()}
         for key in sorted(sizes, key=lambda key: (sizes[key] < 2, sizes[key]))[:_KEYS_OFFERED]:
-            yield f"{key} ({plural(sizes[key], 'value')})", partial(self._choose, key)
+            has_lists = list_elements(metadata[key].values[1]) is not None
+            yield f"{key} ({'lists' if has_lists else plural(sizes[key], 'value')})", partial(self._choose, key)
 
     def _choose(self, key: str) -> None:
         self._key, self._due = key, True
