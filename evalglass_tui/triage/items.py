@@ -16,7 +16,7 @@ from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.completion import completions
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
-from evalglass_tui.triage.slices.findings import MEAN, Ranking
+from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
 from evalglass_tui.triage.slips import slips
@@ -147,6 +147,12 @@ class Items:
     def is_ranked(self, metric: str) -> bool:
         """Whether `rankings` and `lead` would return at once."""
         return all((metric, of) in self._rankings for of in self._sliced_by(metric))
+
+    def slice_listed_by(self, query: str) -> tuple[Ranking, Slice] | None:
+        """Of the troubles that have been ranked so far."""
+        rankings = (ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN)
+        slices = ((ranking, one) for ranking in rankings for found in ranking.findings for one in (found, *found.parts))
+        return next((pair for pair in slices if pair[0].filter_for(pair[1]) == query.strip()), None)
 
     @property
     def has_forbidden(self) -> bool:

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("with_toy_format")
 
 def test_no_command_is_left_out_here():
     """watch is in the contract of the screens."""
-    assert set(COMMANDS) == {"explore", "show", "verify", "items", "slices", "diff", "promote", "watch"}
+    assert set(COMMANDS) == {"explore", "show", "verify", "items", "slices", "breakdown", "diff", "promote", "watch"}
 
 
 def test_verify_show_and_the_api_agree(sample, run):
@@ -50,7 +50,9 @@ def test_items_are_filtered_searched_sliced_and_exported(sample, run):
     assert sample.failing_id in run("items", sample.path).out.splitlines()[1]
     assert sample.failing_id in run("items", sample.path, "--format", "csv").out.splitlines()[1]
     sliced = run("slices", sample.path, "--metric", sample.metric, "--json").json
-    assert [one for one in sliced["slices"] if one["significant"]] == []  # one failure is no finding
+    assert (sliced["slices"], sliced["text_slices"]) == ([], [])  # one failure is no finding
+    assert sample.metric in run("items", sample.path, "--per-example", "--format", "csv").out.splitlines()[0]
+    assert "metadata" in run("breakdown", sample.path, "--by", "no_such_key").err
 
 
 def test_diff_in_every_form(sample, run):

@@ -5,11 +5,12 @@ import gzip
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 
 from evalglass_tui.formats.evalglass.review.context import examples_of
-from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, command, row, rows
+from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, command, metric, row, rows
 
 
 def exported(path, *flags):
@@ -80,3 +81,49 @@ def test_a_row_marked_forbidden_after_it_was_saved_is_not_exported(root):
     project.with_trace([call("a", data_policy="forbidden", score=0)])
     printed = command("items", project.baseline, "--format=jsonl").stdout
     assert ("a in" in printed, "question 0" in printed) == (False, True)
+
+
+def table_of(done):
+    assert done.out.startswith("\ufeff")  # as a spreadsheet needs, to read it as UTF-8
+    return list(csv.DictReader(io.StringIO(done.out[1:])))
+
+
+def test_exports_keep_numbers_and_other_scripts_as_they_are(root, run):
+    Project.create(root, [row(0, 1, input="東京", output="-5", reference="-5+cmd()", context={"doc": "über"})])
+    (cells,) = table_of(run("items", root, "--format=csv"))
+    assert [cells[key] for key in ("input", "output", "reference")] == ["東京", "-5", "'-5+cmd()"]
+    assert (list(cells)[-2:], json.loads(cells["context"])) == (["rationale", "context"], {"doc": "über"})
+    assert '"東京"' in run("items", root, "--format=jsonl").out
+
+
+def test_the_items_of_a_diff_come_with_the_parents_value(root, run):
+    Project.create(root, rows([1, 0, 1, 1])).copy_to_baseline().run(rows([0, 1, None, 1]))
+    found = (run("items", root, f"--filter=is:{move}", "--format=jsonl").json for move in ("worse", "better", "lost"))
+    assert [(one["example_id"], one["parent_value"], one["value"]) for one in found] == [
+        ("e0", 1, 0),
+        ("e1", 0, 1),
+        ("e2", 1, None),
+    ]
+
+
+def test_per_example_has_a_column_for_each_metric_and_no_zero_for_an_error(root, run):
+    exact = metric("exact", evaluator_ref="evaluators/check.py:exact")
+    Project.create(root, [row(0, 1), row(1, None, output="gold 1")], [metric(), exact])
+    table = table_of(run("items", root, "--per-example", "--format=csv"))
+    found = {cells["example_id"]: (cells["correct"], cells["exact"], "correct" in cells["unscored"]) for cells in table}
+    assert found == {"e0": ("1.0", "0.0", False), "e1": ("", "1.0", True)}
+
+
+def test_what_a_judge_said_is_exported_unless_the_text_is_forbidden(desk, run):
+    def said():
+        return {json.loads(line)["rationale"] for line in run("items", desk.root, "--format=jsonl").out.splitlines()}
+
+    recorded = set(re.findall(r'"rationale": ?"([^"]+)"', desk.record.read_text()))
+    assert said() - {None} == recorded != set()
+    desk.configure(lambda config: [one.update(data_policy="forbidden") for one in config["datasets"]])
+    assert said() == {None}
+
+
+def test_a_filtered_list_gives_its_own_mean(root, run):
+    Project.create(root, rows([1, 0, 0, 0, None, 1]))
+    assert "0.250 (n = 4)" in run("items", root, "--filter=-id:e5").err

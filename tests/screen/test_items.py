@@ -14,7 +14,7 @@ from tests.support.projects import SAMPLES, Project, call, command, row, rows
 
 async def test_from_the_first_screen_to_the_cause_in_two_keys():
     async with explore(SAMPLES / "library-desk") as ui:
-        assert "concentrate in channel=phone, topic=renewal" in ui.text
+        assert "concentrate where channel=phone, topic=renewal" in ui.text
         await ui.press("enter")
         assert "meta.channel:phone" in ui.text
         await ui.press("enter")
@@ -29,7 +29,7 @@ async def test_filtering_as_you_type_and_the_view_by_example():
         await ui.press("slash")
         await ui.type("id:q-00")
         await ui.type("* value<x")
-        assert "value needs a number" in ui.text
+        assert "expected a number" in ui.text
         await ui.press("backspace", "9", "e", "9", "enter", "v")
         assert sum(" q-00" in line[:8] or "▌  q-00" in line for line in ui.lines[:20]) == 9
 

@@ -1,4 +1,4 @@
-"""Filters, slices, remedies and hypotheses."""
+"""Filters on a project, orders, remedies and hypotheses."""
 
 import math
 import random
@@ -10,7 +10,6 @@ from evalglass_tui.formats.evalglass.present.remedy import Remedy, remedy
 from evalglass_tui.formats.evalglass.present.what_if import Settings, suppose
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.stats.significance import holm, log_fisher, sign_test
-from evalglass_tui.triage.clusters import UndiagnosedGroup, messages, undiagnosed_groups
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse
 from tests.support.projects import GATE, HOSTILE, Project, metric, note, row, rows
@@ -79,13 +78,6 @@ def test_worst_first_follows_the_direction(root):
     assert ids(items, "is:failing") == ["e1", "e3"]
 
 
-def test_failures_without_a_diagnostic_get_a_group_and_clusters_list_their_messages(root):
-    scores = [0, 0, 1, note("weak", message="a"), note("weak", message="b"), note("weak", message="b")]
-    items = items_of(Project.create(root, rows(scores)))
-    assert undiagnosed_groups(items) == [UndiagnosedGroup("correct", "failing", 2)]
-    assert messages(items.scores, items.run.clusters[0]) == [("b", 2), ("a", 1)]
-
-
 def test_exact_tests_agree_with_scipy():
     draw = random.Random(3)
     for _ in range(100):
@@ -96,28 +88,9 @@ def test_exact_tests_agree_with_scipy():
     assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
 
-def test_the_guilty_slice_comes_first_and_its_twin_is_left_out(root):
-    def example(n):
-        german = n % 4 == 0
-        tags = {"locale": "de" if german else "en", "zone": "DE" if german else "US", "ticket": n, "shift": n % 3}
-        return row(n, int(not german or n >= 64), metadata=tags)
-
-    ranking = items_of(Project.create(root, list(map(example, range(80))))).slices("correct", "failing")
-    (found,) = [found for found in ranking.slices if found.significant]
-    assert (found.where, found.n, found.hits, found.rate_elsewhere) == ({"locale": "de"}, 20, 16, 0)
-    assert ranking.skipped_keys == ("ticket",)
-
-
 def remedy_for(root, scores, threshold):
     report = Project.create(root, rows(scores), [metric(**GATE, threshold=threshold, decision_policy={})]).load()
     return remedy(report.metrics["correct"], report.scores.value)
-
-
-def test_a_slice_is_corrected_for_all_that_were_tried(root):
-    # All three failures of twelve lie in one of four groups: p = 1 / C(12, 3), and four times that after Holm.
-    examples = [row(number, int(number >= 3), metadata={"group": number // 3}) for number in range(12)]
-    (found,) = items_of(Project.create(root, examples)).slices("correct", "failing").slices
-    assert (found.p, found.adjusted_p) == pytest.approx((1 / 220, 4 / 220))
 
 
 def test_what_it_would_take(root):

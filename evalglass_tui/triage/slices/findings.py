@@ -1,5 +1,6 @@
 """What a search for slices found, and how far it looked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from evalglass_tui.model.measurement import Interval
@@ -103,6 +104,11 @@ class Ranking:
 
     def filter_for(self, found: Slice | None) -> str:
         """What lists the items in trouble in a slice or, with none given, in the rest."""
-        outside = (" OR ".join(condition.negated().term for condition in one.conditions) for one in self.findings)
+        return self._filter([found.terms]) if found else self.filter_outside(*self.findings)
+
+    def filter_outside(self, *slices: Slice) -> str:
+        return self._filter(" OR ".join(condition.negated().term for condition in one.conditions) for one in slices)
+
+    def _filter(self, terms: Iterable[str]) -> str:
         trouble = [] if self.of == MEAN else [f"is:{self.of}"]
-        return " ".join([f"metric:{literal(self.metric)}", *trouble, *([found.terms] if found else outside)])
+        return " ".join([f"metric:{literal(self.metric)}", *trouble, *terms])

@@ -90,6 +90,10 @@ class FilteredPane(Pane[F]):
     def export(self, data: F, rows: Rows, include_forbidden: bool) -> Export:
         return Export(self.documents(data, rows, include_forbidden))
 
+    def note(self, data: F, query: Query, rows: Rows) -> str:
+        """What stands under a filter."""
+        return means_in_brief(data.means_of(rows)) if query.terms else ""
+
     @property
     def text_limit(self) -> int:
         return _ZOOMED_TEXT_LIMIT if self.zoomed else TEXT_LIMIT
@@ -126,9 +130,8 @@ class FilteredPane(Pane[F]):
         def select() -> _Selection:
             rows = data.select(query, order)
             listing, slips = self.rows_listing(data, rows), data.slips(query)
-            mean = means_in_brief(data.means_of(rows)) if query.terms else ""
             # An empty list has room to give the slips in full.
-            note = line((" ".join(slips), "warn") if slips and len(rows) else (mean, "muted"))
+            note = line((" ".join(slips), "warn") if slips and len(rows) else (self.note(data, query, rows), "muted"))
             return _Selection(rows, replace(listing, empty=" ".join([*slips, listing.empty])), note)
 
         def selected(selection: _Selection) -> None:

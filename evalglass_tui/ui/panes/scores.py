@@ -15,6 +15,7 @@ from evalglass_tui.present.scores.table import examples_listing, items_listing
 from evalglass_tui.present.text import Part
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.triage.items import ORDERS, Items
+from evalglass_tui.triage.query import Query
 from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.watch.present import item_marks
 
@@ -28,7 +29,10 @@ class ShowItems(Message):
 class ItemsPane(FilteredPane[Items]):
     TITLE = "Items"
     ORDERS = ORDERS
-    BINDINGS = [Binding("v", "switch_view", "view", tooltip="A row per score, or per example")]
+    BINDINGS = [
+        Binding("v", "switch_view", "view", tooltip="A row per score, or per example"),
+        Binding("o", "others", "List the failures that are outside this slice", show=False),
+    ]
     _marks: tuple[Items, Callable[[int], Part]] | None = None
     """What moved in watch mode, with the items that it is said of."""
 
@@ -49,6 +53,17 @@ class ItemsPane(FilteredPane[Items]):
 
     def export(self, data: Items, rows: Rows, include_forbidden: bool) -> Export:
         return (per_example_export if self.has_class("by-example") else super().export)(data, rows, include_forbidden)
+
+    def note(self, data: Items, query: Query, rows: Rows) -> str:
+        if listed := data.slice_listed_by(query.text):
+            metric, trouble = listed[0].metric, listed[0].of
+            if others := data.count(metric, trouble) - len(rows):
+                return f"{len(rows):,} of the {len(rows) + others:,} {trouble} items; o lists the other {others:,}."
+        return super().note(data, query, rows)
+
+    def action_others(self) -> None:
+        if self.data is not None and (listed := self.data.slice_listed_by(self.bar.input.value)):
+            self.narrow_to(listed[0].filter_outside(listed[1]))
 
     def action_switch_view(self) -> None:
         self.toggle_class("by-example")

@@ -1,0 +1,114 @@
+"""The slices and breakdown commands, and what a diff says about where it got worse."""
+
+import pytest
+
+from tests.support.logs import LOG_OF, METRIC_OF
+from tests.support.projects import GATE, Project, metric, row
+
+
+def examples(wrong=(), text=lambda n: "where is my parcel", **metadata):
+    """Sixty, of which every third is German."""
+
+    def tags(n):
+        return {"locale": "en" if n % 3 else "de"} | {key: value(n) for key, value in metadata.items()}
+
+    return [row(n, int(n not in wrong), input=text(n), metadata=tags(n)) for n in range(60)]
+
+
+def changed(root, before, after, **options):
+    return Project.create(root, before, **options).copy_to_baseline().run(after).root
+
+
+def with_voucher(n):
+    return f"{'abcde'[n % 5]}: where is my {'voucher' if n < 14 else 'invoice'} {'fghijkl'[n % 7]}"
+
+
+def test_slices_names_text_and_its_filter_lists_the_failures(root, run):
+    Project.create(root, examples([*range(14), 50], with_voucher), [metric(**GATE, threshold=0.9)])
+    found = run("slices", root, "--metric=correct", "--json").json
+    (voucher,) = found["text_slices"]
+    assert (voucher["where"], voucher["n"], voucher["failing"], found["slices"]) == (
+        {"input.word": "voucher"},
+        14,
+        14,
+        [],
+    )
+    assert len(run("items", root, "--format=jsonl", "--filter", voucher["filter"]).out.splitlines()) == 14
+    assert run("items", root, "--format=jsonl", "--filter", found["rest"]["filter"]).json["example_id"] == "e50"
+    assert "explains 14 of 15 failures" in " ".join(run("show", root).out.split())
+
+
+def test_forbidden_text_is_not_sliced_unless_asked_for(root, run):
+    changed(root, examples((), with_voucher), examples(range(14), with_voucher), policy="forbidden")
+    for arguments in (["slices", "--metric=correct"], ["show"], ["show", "--json"], ["diff"], ["diff", "--json"]):
+        assert "voucher" not in run(*arguments, root).out
+    assert "voucher" in run("slices", root, "--metric=correct", "--include-forbidden").out
+
+
+@pytest.mark.parametrize("name", LOG_OF)
+def test_logs_are_sliced_and_broken_down(root, run, name):
+    path, chosen = LOG_OF[name](root, "CI" * 20), METRIC_OF[name]
+    found = run("slices", path, "--metric", chosen, "--json").json["slices"][0]
+    ((key, value),) = found["where"].items()
+    assert (key.endswith("side"), value, found["n"], found["failing"]) == (True, "1", 20, 20)
+    groups = run("breakdown", path, "--by", key, "--json").json["groups"]
+    assert {group["group"]: group["metrics"][chosen]["value"] for group in groups} == {"0": 1, "1": 0}
+
+
+def test_what_got_worse_is_sliced_and_not_what_always_failed(root, run):
+    always = [1, 2, 4, 5, 7, 8, 10, 11, 13, 14, 16, 17]
+    changed(root, examples(always), examples([*always, *range(0, 36, 3)]))
+    (found,) = run("slices", root, "--metric=correct", "--worse", "--json").json["slices"]
+    assert (found["where"], found["n"], found["failing"]) == ({"locale": "de"}, 20, 12)
+    for form in ("text", "markdown"):
+        printed = " ".join(run("diff", root, "--format", form).out.replace("\\", "").split())
+        assert "got worse where locale=de: 12 of 20 (60" in printed
+
+
+def test_a_group_that_only_moves_both_ways_did_not_get_worse(root, run):
+    changed(root, examples(range(0, 60, 6)), examples(range(3, 60, 6)))
+    assert run("slices", root, "--metric=correct", "--worse", "--json").json["slices"] == []
+
+
+@pytest.mark.parametrize("where", ["text", "a sentence in metadata"])
+def test_the_comment_holds_no_example_text(root, run, where):
+    text = {"text": with_voucher} if where == "text" else {"asked": lambda n: with_voucher(n)[3:-2]}
+    changed(root, examples(**text), examples(range(14), **text))
+    assert "voucher" in run("diff", root).out
+    comment = run("diff", root, "--format=markdown").out
+    assert ("voucher" in comment, "14 of 14" in comment) == (False, True)
+
+
+def figures(done):
+    return {group["group"]: group["metrics"].get("correct") for group in done.json["groups"]}
+
+
+def test_breakdown_gives_value_interval_and_change(root, run):
+    changed(root, examples(), examples(range(0, 30, 3)))
+    groups = figures(run("breakdown", root, "--by=locale", "--json"))
+    german = groups["de"]
+    assert (german["value"], german["n"], german["delta"], german["outcome"]) == (0.5, 20, -0.5, "regression")
+    # Wilson's interval for 10 of 20 is 0.5 ± 1.96 √(5 + 1.96² / 4) / (20 + 1.96²).
+    assert [german["interval"][end] for end in ("lower", "upper")] == pytest.approx([0.2993, 0.7007], abs=1e-4)
+    assert (groups["en"]["value"], groups["en"]["n"], groups["en"]["delta"]) == (1, 40, 0)
+    assert figures(run("breakdown", root, "--by=locale", "--filter=id:e?,e1,e3", "--json"))["de"]["n"] == 1
+    assert "Did you mean locale?" in run("breakdown", root, "--by=local").err
+
+
+def test_a_change_in_one_of_many_groups_allows_for_their_number(root, run):
+    # Six pairs that all got worse have p = 2 / 2⁶ = 0.031, which is beyond noise alone, but not as one of six.
+    tens = {"ten": lambda n: n // 10}
+    changed(root, examples(**tens), examples(range(6), **tens))
+    assert figures(run("breakdown", root, "--by=ten", "--json"))["0"]["outcome"] == "within_noise"
+    assert figures(run("breakdown", root, "--by=ten", "--filter=meta.ten:0", "--json"))["0"]["outcome"] == "regression"
+
+
+def test_breakdown_counts_examples_by_element_and_keeps_those_without_the_key(root, run):
+    tagged = [(0, 1, ["a", 5]), (0, 0, ["a", 5]), (1, 1, ["a"]), (2, 0, 5.0), (3, 1, None), (4, None, ["a"])]
+    Project.create(root, [row(n, score, metadata={"tags": tags}) for n, score, tags in tagged], [metric()])
+    groups = figures(run("breakdown", root, "--by=tags", "--json"))
+    assert {name: (one["value"], one["n"], one["total"]) for name, one in groups.items()} == {
+        "a": (0.75, 2, 3),
+        "5": (0.25, 2, 2),
+        None: (1, 1, 1),
+    }

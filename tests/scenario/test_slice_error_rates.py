@@ -1,0 +1,70 @@
+"""Seeded simulations of how often slices find what is not there, and miss what is."""
+
+import random
+from itertools import accumulate
+
+import pytest
+
+from tests.support.memory import case, items_in_memory
+
+RUNS = 100
+
+
+def words(draw, vocabulary, length):
+    """Spread as in a language: the nth commonest comes 1/n as often as the commonest."""
+    return " ".join(draw.choices(vocabulary[0], cum_weights=vocabulary[1], k=length))
+
+
+def vocabulary_of(size):
+    spelled = ["".join(chr(97 + int(digit)) for digit in str(rank)) for rank in range(size)]
+    return spelled, list(accumulate(1 / rank for rank in range(1, size + 1)))
+
+
+SMALL, LARGE = vocabulary_of(40), vocabulary_of(20_000)
+
+
+def noise(draw, score, vocabulary=SMALL, length=8):
+    metadata = {"locale": draw.choice("abcde"), "plan": draw.choice("xyz"), "steps": draw.randrange(30)}
+    metadata["tags"] = draw.sample("klmnop", 2)
+    output = {"intent": draw.choice("qrst"), "reply": words(draw, vocabulary, length // 2)}
+    return case(score, words(draw, vocabulary, draw.randint(length // 2, 2 * length)), output, metadata=metadata)
+
+
+def passes(draw, chance_to_fail=0.2):
+    return int(draw.random() >= chance_to_fail)
+
+
+def five_alike(draw):
+    chance_to_fail = draw.choice([0, 0, 0, 0.9])
+    return [passes(draw, chance_to_fail) for _ in range(5)]
+
+
+NOISE = {
+    "plain": (lambda draw: noise(draw, passes(draw)), True),
+    "five repeats": (lambda draw: noise(draw, five_alike(draw)), True),
+    "a large vocabulary": (lambda draw: noise(draw, passes(draw), LARGE, 60), True),
+    "skewed grades": (lambda draw: noise(draw, -draw.lognormvariate(0, 2)), False),
+}
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_at_most_one_noise_run_in_twenty_gets_a_finding(kind):
+    (example, is_binary), draw = NOISE[kind], random.Random(kind)
+    runs = (items_in_memory([example(draw) for _ in range(120)], is_binary=is_binary) for _ in range(RUNS))
+    rankings = [ranking for items in runs for ranking in items.rankings("m")]
+    assert min(ranking.tried for ranking in rankings) > 300
+    assert sum(bool(ranking.findings) for ranking in rankings) <= 0.05 * RUNS
+
+
+@pytest.mark.parametrize(("vocabulary", "length"), [(SMALL, 8), (LARGE, 30)], ids=["small", "large"])
+def test_a_word_in_a_tenth_of_200_examples_that_fails_four_in_five_is_found(vocabulary, length):
+    draw, found = random.Random(length), 0
+    for _ in range(RUNS):
+        cases = [noise(draw, passes(draw, 0.8 if n < 20 else 0.1), vocabulary, length) for n in range(200)]
+        for _, fields in cases[:20]:
+            text = fields["input"].split()
+            text.insert(draw.randrange(len(text)), "voucher")
+            fields["input"] = " ".join(text)
+        finding = items_in_memory(cases).slices("m", "failing").finding
+        found += finding is not None and finding.name == 'input has "voucher"'
+    assert found >= 0.9 * RUNS
