@@ -18,7 +18,7 @@ from benchmarks.processes import EMPTY_APP, OURS, Cost, cost, until_drawn
 
 SIZES = (10_000, 100_000, 1_000_000)
 SMALL, WATCHED, HISTORY = 1000, 5000, 1000
-SAMPLES = 50_000
+SAMPLES, WORDY = 50_000, 10_000
 PARSING_EACH_SAMPLE = (
     "import json, sys; from inspect_logs import zipfile\n"
     "with zipfile.ZipFile(sys.argv[1]) as log:\n"
@@ -107,6 +107,18 @@ def the_rest(top: Path) -> Iterator[Row]:
     yield Row(f"{WATCHED:,} scores: slowest of ten reloads in `watch`", 1000 * slowest, None, "ms", 500)
 
 
+def slicing(top: Path) -> Iterator[Row]:
+    whole, half = (top / f"wordy-{size}" for size in (WORDY, WORDY // 2))
+    commands = [(*OURS, "slices", run, "--metric", "metric_0") for run in (whole, half)]
+    sliced, halved, show, verify = in_turn(*commands, (*OURS, "show", whole), (*OURS, "verify", whole))
+    rows = [
+        Row("`slices`, against half as many", sliced.seconds, halved.seconds, "s", 2.2),
+        Row("its peak memory", sliced.megabytes, None, "MB", None),
+        Row("what `show` takes longer than `verify`", show.seconds - verify.seconds, None, "s", 2),
+    ]
+    yield from (row._replace(work=f"{WORDY:,} examples of 1 KB: {row.work}") for row in rows)
+
+
 def logs(top: Path) -> Iterator[Row]:
     log, wordy = top / "log/run.eval", top / "wordy-log/run.eval"
     bare, verify = in_turn((sys.executable, "-c", PARSING_EACH_SAMPLE, log), (*OURS, "verify", "--strict", log))
@@ -122,6 +134,7 @@ def logs(top: Path) -> Iterator[Row]:
 def generate(top: Path) -> None:
     """In other processes, since a child's peak memory starts from its parent's."""
     wanted = {f"{size}-{seed}": (projects.one_run, size, seed) for size in (*SIZES, SMALL, WATCHED) for seed in (1, 2)}
+    wanted |= {f"wordy-{size}": (projects.wordy_run, size) for size in (WORDY, WORDY // 2)}
     wanted["history"] = projects.long_history, HISTORY
     wanted["log"], wanted["wordy-log"] = ((projects.inspect_log, SAMPLES, words) for words in (80, 800))
     with ProcessPoolExecutor(2) as pool:
@@ -140,6 +153,6 @@ if __name__ == "__main__":
         generate(folder)
         compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
         print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-        for rows in (at_each_size(folder), the_rest(folder), logs(folder)):
+        for rows in (at_each_size(folder), the_rest(folder), slicing(folder), logs(folder)):
             for row in rows:
                 print(row, flush=True)

@@ -2,7 +2,9 @@
 
 import json
 import random
+from itertools import accumulate
 from pathlib import Path
+from string import ascii_lowercase
 
 import inspect_logs
 import runner
@@ -51,6 +53,22 @@ def configure(root: Path, scores: int, run_id: str = "bench", compared: bool = F
 def one_run(root: Path, scores: int, seed: int) -> None:
     configure(root, scores)
     random.seed(seed)
+    runner.seal(root / "reports/bench", runner.evaluate(root))
+
+
+def wordy_run(root: Path, examples: int) -> None:
+    """Each example has about 1 KB of text, from 30,000 words that are spread as in a language."""
+    configure(root, 0)
+    config = json.loads((root / "evalglass.yaml").read_text())
+    (root / "evalglass.yaml").write_text(json.dumps(config | {"metrics": [_metric(0)]}))
+    random.seed(1)
+    words = ["".join(random.choices(ascii_lowercase, k=random.randint(2, 8))) for _ in range(30_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    with (root / "gold.jsonl").open("w") as file:
+        for n in range(examples):
+            lengths = {"input": 80, "output": 70, "reference": 20}
+            row = {key: " ".join(random.choices(words, cum_weights=weights, k=k)) for key, k in lengths.items()}
+            file.write(json.dumps({"id": f"q{n}", "metadata": {"locale": ("en", "de", "ja")[n % 3]}} | row) + "\n")
     runner.seal(root / "reports/bench", runner.evaluate(root))
 
 

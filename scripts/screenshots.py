@@ -20,6 +20,7 @@ SHOTS = {
     "metrics": (MAIN_SAMPLE, (110, 32), []),
     "items": (MAIN_SAMPLE, (110, 30), ["enter"]),
     "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
+    "breakdown": (MAIN_SAMPLE, (110, 32), ["B", "enter"]),
     "diff": (MAIN_SAMPLE, (110, 32), ["d", "j"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
