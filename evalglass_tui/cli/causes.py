@@ -134,7 +134,7 @@ def breakdown(
         found = break_down(loaded, key, metrics, rows[rows < len(loaded)], diff)
     warn_of_slips(listed, query)
     if as_json:
-        click.echo(to_json(breakdown_document(found)))
+        click.echo(to_json(breakdown_document(found, query_text)))
     else:
         notes = [line((note, "muted")) for note in breakdown_notes(found)]
         print_trimmed(console(), spaced(breakdown_listing(found), stack(*notes) if notes else None))

@@ -69,6 +69,8 @@ class Metric:
     """With none, the wrong outcome of a binary metric fails, and otherwise an item with a warning or an error."""
     delta: Delta | None = None
     """The change against a baseline that the run itself recorded."""
+    delta_ignores_repeats: bool = False
+    """The runner paired one repeat of each example, so even the sign of its delta can be wrong."""
     doubts: tuple[Check, ...] = ()
     """This metric's checks that are not ok. The run fills them in."""
 

@@ -144,6 +144,9 @@ class ScoreTable:
         """Equal for the repeats of an example. Scores that name no example are told apart by their unit."""
         return np.where(self.is_example[rows], self.example.codes[rows], len(self.example.values) + self.subject[rows])
 
+    def has_repeats(self, metric: str) -> bool:
+        return bool(np.bincount(self.example_key(self.counting_rows(metric))).max(initial=0) > 1)
+
     def why_unscored(self, row: int) -> str:
         return str(self.validity[row] if self.status[row] == "scored" else self.status[row])
 

@@ -13,7 +13,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Floats, Rows, ScoreTable
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import measure
-from evalglass_tui.stats.significance import ALPHA, holm, sign_test, significance
+from evalglass_tui.stats.significance import ALPHA, holm, paired_p
 from evalglass_tui.triage.folding import as_number
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matching import metadata_key
@@ -56,6 +56,7 @@ class Breakdown:
     """The number of smaller groups past MOST_GROUPS."""
     has_lists: bool
     """An example can then be in several groups."""
+    is_nearly_unique: bool
     diff: Diff | None
 
 
@@ -77,7 +78,9 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
             groups = list(_groups(items.scores, metric, key, members))
             groups = _with_changes(groups, diff.metrics[metric.name], len(items)) if diff else groups
             broken_down.append(MetricBreakdown(metric, overall, _in_order(groups, metric)))
-    return Breakdown(items, key, broken_down, list(members), len(sizes) - len(largest), values.has_lists, diff)
+    left_out, examples = len(sizes) - len(largest), np.unique(items.examples.of_score[rows])
+    is_nearly_unique = values_of(items.examples.metadata[key], examples).are_nearly_unique
+    return Breakdown(items, key, broken_down, list(members), left_out, values.has_lists, is_nearly_unique, diff)
 
 
 def _known_key(items: Items, typed: str) -> str:
@@ -119,10 +122,7 @@ def _with_changes(groups: list[GroupFigures], metric: MetricDiff, size: int) -> 
     of_row = np.full(size, np.nan)
     of_row[metric.after.row[metric.is_paired]] = metric.differences
     each: list[Floats] = [some[~np.isnan(some)] for some in (of_row[group.rows] for group in groups)]
-    tests = (significance(differences, binary=metric.moves_are_flips) for differences in each)
-    # Pairs that all moved alike have no t-test, and their signs still say something.
-    signs = (sign_test(int(np.count_nonzero(differences)), 0) for differences in each)
-    p_values = [sign if test.p is None else test.p for test, sign in zip(tests, signs, strict=True)]
+    p_values = [paired_p(differences, metric.moves_are_flips) for differences in each]
     changed = []
     for group, differences, p in zip(groups, each, holm(p_values), strict=True):
         delta = metric.delta_of(differences)

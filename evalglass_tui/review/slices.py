@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.review.diff import MOVES, MetricDiff
 from evalglass_tui.review.review import Review
@@ -10,7 +12,7 @@ from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.triage.slices.groups import SMALLEST
-from evalglass_tui.triage.slices.outcomes import outcomes_of
+from evalglass_tui.triage.slices.outcomes import Moves, outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort
 
 _OPPOSITE = {"worse": "better", "better": "worse"}
@@ -21,11 +23,20 @@ def slices_of_move(metric: MetricDiff, move: str, side: Items, looks: int = 1) -
     rows = metric.before.row if move == "dropped" else metric.after.row
     # Only an item that counts in both runs could have got better or worse.
     among = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
-    moves = metric.moves[among]
-    opposite = moves == MOVES.index(_OPPOSITE[move]) if move in _OPPOSITE else None
-    hit = moves == MOVES.index(move)
-    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, opposite=opposite)
+    hit, moves = metric.moves[among] == MOVES.index(move), _moves(metric, move) if move in _OPPOSITE else None
+    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, moves=moves)
     return side.slicer.rank(outcomes, looks)
+
+
+def _moves(metric: MetricDiff, move: str) -> Moves:
+    """Of the paired examples."""
+    kinds, sizes = metric.moves[metric.is_paired], np.abs(metric.differences)
+    signs = (kinds == MOVES.index(move)).astype(float) - (kinds == MOVES.index(_OPPOSITE[move]))
+    is_possible = np.ones(len(kinds), dtype=bool)
+    if metric.parent and metric.parent.is_binary:
+        end = float((move == "better") == (metric.direction == "higher_is_better"))
+        is_possible = (metric.before.value[metric.is_paired] != end) | (signs > 0)
+    return Moves(signs * sizes, is_possible)
 
 
 def with_worse_slices(review: Review, examples: Callable[[], Examples]) -> Review:

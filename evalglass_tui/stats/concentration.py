@@ -8,6 +8,7 @@ from evalglass_tui.model.scores import Floats
 from evalglass_tui.stats.significance import log_fisher
 
 _LEVELS = 64
+_TAIL_POWER = 2  # so that a group stands out if some of it does very badly, and the rest as usual
 _TILTS = np.geomspace(0.25, 256, 32)[:, None]
 _HALVINGS = 24
 # No value of a sum of independent coin flips is likelier than this over its standard deviation.
@@ -21,7 +22,8 @@ class Concentration:
     def __init__(self, badness: Floats) -> None:
         _, which, counts = np.unique(badness, return_inverse=True, return_counts=True)
         ranks = np.cumsum(counts) - counts / 2
-        levels = np.round((ranks - ranks[:1]) / (np.ptp(ranks) if len(ranks) > 1 else 1) * _LEVELS) / _LEVELS
+        scaled = (ranks - ranks[:1]) / (np.ptp(ranks) if len(ranks) > 1 else 1)
+        levels = np.round(scaled**_TAIL_POWER * _LEVELS) / _LEVELS
         self.ranks: Floats = levels[which]
         """Of each example, from 0 for the best to 1 for the worst. A group is tested by the sum of these."""
         self._levels, self._counts = np.unique(self.ranks, return_counts=True)

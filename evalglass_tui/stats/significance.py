@@ -76,3 +76,9 @@ def significance(differences: Floats, binary: bool) -> Significance:
     if not 0 < error < np.inf:
         return Significance(false_certainty=false_certainty)
     return Significance("paired_t", 2 * float(stdtr(n - 1, -abs(mean(differences)) / error)), detectable)
+
+
+def paired_p(differences: Floats, binary: bool) -> float:
+    """Two-sided. Pairs that all moved alike have no t-test, and their signs still say something."""
+    p = significance(differences, binary).p
+    return sign_test(int(np.count_nonzero(differences)), 0) if p is None else p

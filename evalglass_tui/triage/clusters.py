@@ -30,7 +30,8 @@ class Hit:
     """DERIVED if the code is a kind of trouble."""
     count: int
     subjects: Codes
-    messages: Counter[str] = field(default_factory=Counter)
+    messages: dict[str, list[int]] = field(default_factory=dict)
+    """With the subjects that have each."""
 
     @property
     def kind(self) -> tuple[bool, str]:
@@ -59,8 +60,12 @@ class Cause:
 
     @cached_property
     def messages(self) -> list[tuple[str, int]]:
-        """The commonest first."""
-        return sum((hit.messages for hit in self.hits), Counter[str]()).most_common()
+        """With the number of items that have each, whatever their metrics. The commonest first."""
+        carriers: dict[str, set[int]] = defaultdict(set)
+        for hit in self.hits:
+            for message, subjects in hit.messages.items():
+                carriers[message].update(subjects)
+        return Counter({message: len(subjects) for message, subjects in carriers.items()}).most_common()
 
     @cached_property
     def title(self) -> str:
@@ -116,7 +121,7 @@ def _has_filter(hits: Sequence[Hit], known: set[tuple[str, tuple[bool, str]]]) -
 
 def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
     rows: dict[tuple[str, str], list[int]] = defaultdict(list)
-    messages: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    messages: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
     for metric, own in scores.rows_by_metric.items():
         progress.report("clustering")
         carrying: dict[int, list[int]] = defaultdict(list)
@@ -124,9 +129,10 @@ def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
         for row, code in zip(own.tolist(), scores.findings.codes[own].tolist(), strict=True):
             carrying[code].append(row)
         for code, carriers in carrying.items():
+            subjects = scores.subject[carriers].tolist()
             for name, message in dict.fromkeys((f.code, as_text(f.message)) for f in scores.findings.values[code]):
                 rows[metric, name] += carriers
-                messages[metric, name][message] += len(carriers)
+                messages[metric, name].setdefault(message, []).extend(subjects)
     for cluster in scores.clusters:
         key = cluster.metric, cluster.code
         yield Hit(*key, cluster.severity, cluster.count, _subjects(scores, np.array(rows[key])), messages[key])

@@ -23,8 +23,9 @@ _CHAT_KEYS = frozenset(("role", "content", "type", "text", "tool_calls", "functi
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
-_WORD = regex.compile(rf"{_LETTER}++(?:'{_LETTER}++)*+|{_CHARACTER}|\p{{Extended_Pictographic}}|\0", regex.V1)
-_ASCII_WORD = re.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+|\0")  # the same, three times as fast
+_SIGN = r"[\p{Extended_Pictographic}\p{Currency_Symbol}\0]"
+_WORD = regex.compile(rf"c\+\+|[cf]#|{_LETTER}++(?:'{_LETTER}++)*+|{_CHARACTER}|{_SIGN}", regex.V1)
+_ASCII_WORD = re.compile(r"c\+\+|[cf]#|[a-z0-9]++(?:'[a-z0-9]++)*+|[$\0]")  # the same, three times as fast
 is_unspaced = regex.compile(_CHARACTER, regex.V1).match
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b"

@@ -129,11 +129,18 @@ class Items:
     def slices(self, metric: str, of: str) -> Ranking:
         """`of` is a trouble, or MEAN. It reads the examples' text, so the screen asks for it in a worker."""
         if (metric, of) not in self._rankings:
-            rows = self.scores.rows_of(metric) if of == "unscored" else self.scores.counting_rows(metric)
-            hit, is_high_bad = self.tags["failing" if of == MEAN else of][rows], self.run.metrics[metric].is_high_bad
-            outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
-            self._rankings[metric, of] = self.slicer.rank(outcomes)
+            known = self.run.metrics[metric]
+            sides = [known.is_high_bad] if known.likely_direction or known.direction or of != MEAN else [False, True]
+            rankings = [self._ranking(metric, of, side, len(sides)) for side in sides]
+            # One side's finding is often just the other's opposite. The smaller group is the one that differs.
+            self._rankings[metric, of] = min(rankings, key=lambda one: one.finding.inside.n if one.finding else np.inf)
         return self._rankings[metric, of]
+
+    def _ranking(self, metric: str, of: str, is_high_bad: bool, looks: int) -> Ranking:
+        rows = self.scores.rows_of(metric) if of == "unscored" else self.scores.counting_rows(metric)
+        hit = self.tags["failing" if of == MEAN else of][rows]
+        outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
+        return self.slicer.rank(outcomes, looks)
 
     def _sliced_by(self, metric: str) -> list[str]:
         by_mean = self.run.metrics[metric].is_graded and len(self.scores.counting_rows(metric))

@@ -17,6 +17,10 @@ class Values(NamedTuple):
     """Into `names`."""
     has_lists: bool
 
+    @property
+    def are_nearly_unique(self) -> bool:
+        return 2 * len(self.names) > len(self.places)
+
 
 def values_of(column: Column, numbers: Codes) -> Values:
     """For the examples with these numbers. A place is an index into them."""

@@ -44,7 +44,7 @@ _OTHER_HEAD = re.compile(r"([A-Za-z_]++):")
 _PIECE = re.compile(rf'{_QUOTED}|[^",]++|,|"', re.DOTALL)
 _TEXT_PIECE = re.compile(rf'{_QUOTED}|(?:[^",]|(?<=\d),(?=\d))++|,|"', re.DOTALL)
 _IN_QUOTES = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\[\\\"*]|.", re.DOTALL)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _BARE = re.compile(r'[^\s",*\\/=][^\s",*\\]*')
 
 
@@ -118,9 +118,10 @@ def parse(text: str) -> Query:
             term = _term(word.removeprefix("-"))
         except ValueError as error:
             raise QueryError(text, match.span(), str(error)) from None
+        is_negated = (word.startswith("-") + before.count("NOT")) % 2 == 1
         if "OR" not in before:
             clauses.append([])
-        clauses[-1].append(replace(term, negated=word.startswith("-") != ("NOT" in before), span=match.span()))
+        clauses[-1].append(replace(term, negated=is_negated, span=match.span()))
         before = []
     return Query(text, tuple(map(tuple, clauses)), tuple(used))
 
@@ -161,7 +162,7 @@ def _compared_term(head: re.Match[str], value: str) -> Term:
     if operator == WHOLE_WORDS and (name not in TEXT_FIELDS or term.aspect):
         raise ValueError("~ finds whole words in a text, as in input~refund")
     if name == "value" or term.aspect == "length" or operator in ORDERINGS:
-        numbers = _numbers(value, head.group().strip(), operator)
+        numbers = _numbers(value, head.group().strip())
         return replace(term, operator=operator.replace(":", "="), numbers=numbers)
     if name != "meta" and operator == ":" and not term.aspect and re.fullmatch(_REGEX, value):
         return _regex_term(term, value)
@@ -178,8 +179,8 @@ def _regex_term(term: Term, slashed: str) -> Term:
     return replace(term, operator=REGEX, patterns=((slashed[1:-1],),))
 
 
-def _numbers(text: str, head: str, operator: str) -> tuple[float, ...]:
-    is_one = operator in ORDERINGS and _THOUSANDS.fullmatch(text)
+def _numbers(text: str, head: str) -> tuple[float, ...]:
+    is_one = THOUSANDS.fullmatch(text)
     numbers = [as_number(piece) for piece in ([text.replace(",", "")] if is_one else text.split(","))]
     if None in numbers:
         raise ValueError(f"expected a number, as in {head}0.5")

@@ -12,7 +12,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.triage.example_text import Content
 from evalglass_tui.triage.folding import as_number, list_elements
 from evalglass_tui.triage.matching import metadata_key
-from evalglass_tui.triage.query import FIELDS, ORDERINGS, TEXT_FIELDS, Query, Term, keyed, literal
+from evalglass_tui.triage.query import FIELDS, ORDERINGS, REGEX, TEXT_FIELDS, THOUSANDS, Query, Term, keyed, literal
 from evalglass_tui.triage.values import name_matcher, values_matcher
 
 _MOST_COMPARED = 2000
@@ -30,6 +30,7 @@ _TAKEN_AS_TEXT = {
     r"\([^)]*|[^(]*\)|\(.*:.*\)": "Brackets do not group terms.",
     r"['‘“„].*|.*[’”]": 'To keep words together, use "straight double quotes".',
 }
+_WITH_A_COMMA = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LOOKS_LIKE_A_FIELD = re.compile(r"(?P<name>[^\W\d][\w./-]*)(?P<operator>[<>!=]=|[<>=:])(?P<value>.+)")
 
 
@@ -41,22 +42,33 @@ def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
         written = query.written(term)
         if term.operator in ORDERINGS and len(term.numbers) > 1:
             yield f"In {written}, the comma parts two numbers. Decimals take a point."
+        if term.reads_text and term.operator != REGEX and not term.aspect:
+            yield from _about_patterns(term, written)
         if term.field == "text":
             yield from _about_text(written, len(query.terms) > 1, run, examples) if term.operator == ":" else ()
         elif term.field == "meta" and len(examples):
             yield from _about_metadata(term, examples)
-        elif term.field in TEXT_FIELDS and term.key and len(examples):
+        elif term.field in TEXT_FIELDS and (term.key or _compares_text(term)) and len(examples):
             yield from _about_field(term, examples)
         elif term.field in ("metric", "id", "code"):
             yield from _about_name(term, run)
+
+
+def _about_patterns(term: Term, written: str) -> Iterator[str]:
+    if term.operator == ":" and "" in term.exact:
+        field = "output" if term.field == "text" else term.field
+        yield f"{written} is found in every text. For an empty one, write {field}.length=0."
+    numbers = [] if '"' in written else [one for text in term.exact for one in _WITH_A_COMMA.findall(text)]
+    if not all(map(THOUSANDS.fullmatch, numbers)):
+        yield f"In {written}, the comma is part of the number. For either of two, write OR between two terms."
 
 
 def _about_text(written: str, has_neighbours: bool, run: Run, examples: Examples) -> Iterator[str]:
     body = written.removeprefix("-")
     if '"' in body:
         return
-    if body != written and as_number(body) is not None:
-        yield f'{written} leaves out the items that hold {body}. To find the negative number, write "{written}".'
+    if body != written and (as_number(body) is not None or body.startswith("-")):
+        yield f'{written} leaves out the items that hold {body}. To find {written}, write "{written}".'
     if re.search(r"\d\*\d", body):
         yield f'In {body}, the star stands for any text. To find a star, write "{body}".'
     if field := _LOOKS_LIKE_A_FIELD.fullmatch(body):
@@ -113,10 +125,20 @@ def _about_field(term: Term, examples: Examples) -> Iterator[str]:
     numbers = sorted(set(examples.of_score[: 100 * _EXAMPLES_READ].tolist()) - {NO_ROW})[:_EXAMPLES_READ]
     with suppress(InputError):  # the search itself reports it
         contents = [Content(getattr(example, term.field)) for example in examples.read(numbers)]
-        if not any(content.under(term.key).fields for content in contents):
+        which = "No" if len(numbers) == len(examples) else f"Of the first {len(numbers):,} examples, no"
+        if term.key and not any(content.under(term.key).fields for content in contents):
             paths = {path for content in contents for path, _ in content.fields}
-            which = "No" if len(numbers) == len(examples) else f"Of the first {len(numbers):,} examples, no"
             yield f"{which} {term.field} has a field {term.key}.{suggestion(term.key, paths)}"
+        elif _compares_text(term):
+            values = dict.fromkeys(value for content in contents for value in content.values_at(term.key))
+            for typed in term.exact:
+                if not values_matcher(Term(term.field, patterns=((typed,),)))(list(values)):
+                    what = f"has {term.key}={typed}" if term.key else f"is exactly {typed}"
+                    yield f"{which} {term.field} {what}.{suggestion(typed, values)}"
+
+
+def _compares_text(term: Term) -> bool:
+    return term.operator in ("=", "!=") and not term.aspect
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,9 +1,14 @@
 """The slices and breakdown commands, and what a diff says about where it got worse."""
 
+import math
+
 import pytest
 
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.present.reviews.worse import worse_notes
+from evalglass_tui.review.slices import with_worse_slices
 from tests.support.logs import LOG_OF, METRIC_OF
-from tests.support.projects import GATE, Project, metric, row
+from tests.support.projects import GATE, Project, metric, review_of, row
 
 
 def examples(wrong=(), text=lambda n: "where is my parcel", **metadata):
@@ -42,6 +47,7 @@ def test_forbidden_text_is_not_sliced_unless_asked_for(root, run):
     changed(root, examples((), with_voucher), examples(range(14), with_voucher), policy="forbidden")
     for arguments in (["slices", "--metric=correct"], ["show"], ["show", "--json"], ["diff"], ["diff", "--json"]):
         assert "voucher" not in run(*arguments, root).out
+    assert "voucher" not in run("items", root, "--per-example", "--format=csv").out
     assert "voucher" in run("slices", root, "--metric=correct", "--include-forbidden").out
 
 
@@ -70,13 +76,46 @@ def test_a_group_that_only_moves_both_ways_did_not_get_worse(root, run):
     assert run("slices", root, "--metric=correct", "--worse", "--json").json["slices"] == []
 
 
-@pytest.mark.parametrize("where", ["text", "a sentence in metadata"])
-def test_the_comment_holds_no_example_text(root, run, where):
-    text = {"text": with_voucher} if where == "text" else {"asked": lambda n: with_voucher(n)[3:-2]}
+def test_what_already_failed_or_has_no_pair_takes_no_part(root, run):
+    # The English ones failed before, so only the German ones could get worse.
+    changed(root, examples([n for n in range(60) if n % 3]), [*examples(range(60)), row(60, 0)])
+    found = run("slices", root, "--metric=correct", "--worse", "--json").json
+    assert (found["slices"], found["notices"], found["all"]["n"]) == ([], ["Every item that could get worse did."], 60)
+
+
+def test_the_metrics_of_a_review_share_the_risk(root):
+    project = Project.create(root, examples(), [metric(), metric("too")]).copy_to_baseline()
+    parent, candidate = project.load(), project.run(examples(range(0, 60, 3))).load()
+    worse = with_worse_slices(review_of(parent, candidate), lambda: Catalog().examples(candidate)).worse
+    # The 20 German ones are the 20 that got worse, in two metrics, and there are two values.
+    assert [one.finding.adjusted_p for one in worse] == [
+        pytest.approx(2 * 2 / 0.3 / math.comb(60, 20), rel=1e-9, abs=0)
+    ] * 2
+
+
+def test_why_nothing_was_sliced_stays_out_of_the_comment(root):
+    project = Project.create(root, examples()).copy_to_baseline()
+    parent, candidate = project.load(), project.run(examples(range(9))).load()
+    (root / "gold.jsonl").unlink()
+    review = with_worse_slices(review_of(parent, candidate), lambda: Catalog().examples(candidate))
+    assert "Slices need" in " ".join(worse_notes(review))
+    assert list(worse_notes(review, is_public=True)) == ["No slice of correct was tested."]
+
+
+@pytest.mark.parametrize("asked", [None, "where is my voucher", "voucherを返金してください", "voucher@example.com"])
+def test_the_comment_holds_no_example_text(root, run, asked):
+    text = {"asked": lambda n: asked if n < 14 else "no"} if asked else {"text": with_voucher}
     changed(root, examples(**text), examples(range(14), **text))
     assert "voucher" in run("diff", root).out
     comment = run("diff", root, "--format=markdown").out
     assert ("voucher" in comment, "14 of 14" in comment) == (False, True)
+
+
+def test_a_recorded_change_that_ignores_repeats_is_not_shown_as_an_improvement(root, run):
+    # Of each example's three repeats, the last got better and the other two worse.
+    before, after = ([row(n, score) for n in range(5) for score in repeats] for repeats in ((1, 1, 0), (0, 0, 1)))
+    shown = run("show", changed(root, before, after)).out
+    assert ("see diff" in shown, "+1.000 ✓" in shown) == (True, False)
 
 
 def figures(done):
@@ -92,6 +131,8 @@ def test_breakdown_gives_value_interval_and_change(root, run):
     assert [german["interval"][end] for end in ("lower", "upper")] == pytest.approx([0.2993, 0.7007], abs=1e-4)
     assert (groups["en"]["value"], groups["en"]["n"], groups["en"]["delta"]) == (1, 40, 0)
     assert figures(run("breakdown", root, "--by=locale", "--filter=id:e?,e1,e3", "--json"))["de"]["n"] == 1
+    within = figures(run("breakdown", root, "--by=locale", "--filter=is:failing", "--json"))["de"]
+    assert len(run("items", root, "--format=jsonl", "--filter", within["filter"]).out.splitlines()) == within["n"] == 10
     assert "Did you mean locale?" in run("breakdown", root, "--by=local").err
 
 

@@ -5,6 +5,8 @@ from itertools import accumulate
 
 import pytest
 
+from evalglass_tui.review.diff import diff_runs
+from evalglass_tui.review.slices import slices_of_move
 from tests.support.memory import case, items_in_memory
 
 RUNS = 100
@@ -39,9 +41,16 @@ def five_alike(draw):
     return [passes(draw, chance_to_fail) for _ in range(5)]
 
 
+def unequal_repeats(draw):
+    repeats = draw.choice([1, 10])
+    scores, fields = noise(draw, [passes(draw, 0.1) for _ in range(repeats)])
+    return scores, fields | {"metadata": fields["metadata"] | {"repeats": repeats}}
+
+
 NOISE = {
     "plain": (lambda draw: noise(draw, passes(draw)), True),
     "five repeats": (lambda draw: noise(draw, five_alike(draw)), True),
+    "unequal repeats": (unequal_repeats, True),
     "a large vocabulary": (lambda draw: noise(draw, passes(draw), LARGE, 60), True),
     "skewed grades": (lambda draw: noise(draw, -draw.lognormvariate(0, 2)), False),
 }
@@ -54,6 +63,30 @@ def test_at_most_one_noise_run_in_twenty_gets_a_finding(kind):
     rankings = [ranking for items in runs for ranking in items.rankings("m")]
     assert min(ranking.tried for ranking in rankings) > 300
     assert sum(bool(ranking.findings) for ranking in rankings) <= 0.05 * RUNS
+
+
+def worse_between(before, after, **metric):
+    parent, candidate = (items_in_memory(cases, **metric) for cases in (before, after))
+    return slices_of_move(diff_runs(parent.run, candidate.run).metrics["m"], "worse", candidate)
+
+
+def test_flaky_groups_seldom_get_worse_between_two_runs_of_one_system():
+    draw = random.Random(1)
+
+    def run():
+        return [case(passes(draw, 0.5 if n % 10 < 4 else 0.01), metadata={"set": f"s{n % 10}"}) for n in range(1000)]
+
+    assert sum(bool(worse_between(run(), run()).findings) for _ in range(RUNS)) <= 0.05 * RUNS
+
+
+def test_large_drops_are_found_among_small_moves():
+    draw, found = random.Random(1), 0
+    for _ in range(20):
+        texts = [words(draw, SMALL, 8) + (" voucher" if n < 20 else " invoice") for n in range(200)]
+        after = [case(0.8 - 0.5 * (n < 16) + draw.gauss(0, 0.01), text) for n, text in enumerate(texts)]
+        finding = worse_between([case(0.8, text) for text in texts], after, is_binary=False).finding
+        found += finding is not None and finding.name == 'input has "voucher"'
+    assert found >= 18
 
 
 @pytest.mark.parametrize(("vocabulary", "length"), [(SMALL, 8), (LARGE, 30)], ids=["small", "large"])

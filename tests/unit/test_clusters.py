@@ -29,6 +29,12 @@ def test_an_error_that_hit_every_metric_is_one_cause(root):
     ]
 
 
+def test_a_message_is_counted_once_for_an_item_whatever_its_metrics(root):
+    clustered(root, *(dict.fromkeys("abc", note("weak", message=words)) for words in ("rude", "rude", "too long")))
+    run = Project(root).load()
+    assert causes(Items(run, Catalog().examples(run)))[0].messages == [("rude", 2), ("too long", 1)]
+
+
 def test_a_shared_code_on_other_items_with_other_words_is_another_cause(root):
     first, second = (note("weak", message=words) for words in ("too long", "no source given"))
     found = clustered(root, {"a": first}, {"a": first}, {"b": second})

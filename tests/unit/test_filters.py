@@ -130,13 +130,17 @@ def test_shapes(shape, having, lacking):
         ("question or answer", "write OR between them"),
         ("(question OR answer)", "Brackets do not group terms"),
         ("'a question'", "straight double quotes"),
-        ("-5", "To find the negative number"),
+        ("-5", 'To find -5, write "-5"'),
         ("2*3", "the star stands for any text"),
         ("value<0,5", "Decimals take a point"),
         ("meta.step>4", "Did you mean steps?"),
         ("meta.locale:DE", "Did you mean de?"),
         ("meta.locale>4", "is no number, such as de"),
         ("output.intnet:other", "Did you mean intent?"),
+        ("output.intent=OTHER", "Did you mean other?"),
+        ("input:404,30", "the comma is part of the number"),
+        ("--force", 'To find --force, write "--force"'),
+        ('output:""', "write output.length=0"),
         ("id:7", "No item has the id 7"),
     ],
 )
@@ -144,6 +148,11 @@ def test_a_slip_is_named(query, notice):
     items = items_in_memory([case(output={"intent": "other"}, metadata={"steps": 5, "locale": "de"})])
     assert notice in " ".join(items.slips(parse(query)))
     assert items.slips(parse('meta.steps>4 output.intent:other "-5" $1,000 value<0.5')) == []
+
+
+def test_two_negations_cancel_and_a_length_takes_thousands():
+    cases = case(input="x"), case(input="y" * 1000)
+    assert (kept("NOT NOT x", *cases), kept("input.length=1,000", *cases)) == ([0], [1])
 
 
 @pytest.mark.parametrize("query", ["meta.steps>many", "input.length:long", "input.has:cats", "input~", "meta.a~b"])

@@ -76,8 +76,11 @@ def test_the_p_of_graded_values_is_never_below_the_exact_one(badness):
         (lambda n: {"reference": {"intent": "cancel"}}, "reference.intent=cancel"),
         (lambda n: {"output": '{"intent": "other"}'}, "output.intent=other"),
         (lambda n: {"output": {"error": chatter(n)}}, "output.intent is missing"),
-        (lambda n: {"metadata": {"steps": 5 + n % 7}}, "steps>4"),
-        (lambda n: {"metadata": {"tags": ["vip", WORDS[n % 7]]}}, "tags has vip"),
+        (lambda n: {"metadata": {"steps": 5 + n % 7, "tags": [WORDS[n % 7]]}}, "steps>4"),
+        (lambda n: {"metadata": {"steps": 1 + n % 4, "tags": ["vip", WORDS[n % 7]]}}, "tags has vip"),
+        (lambda n: {"metadata": {"tags": [WORDS[n % 7]]}}, "steps is not set"),
+        (lambda n: {"input": f"{chatter(n, 3)} € {chatter(-n - 1, 3)}"}, 'input has "€"'),
+        (lambda n: {"input": f"{chatter(n, 3)} C++ {chatter(-n - 1, 2)}"}, 'input has "c++"'),
     ],
 )
 def test_a_planted_cause_is_the_one_finding_and_its_filter_lists_it(plant, name):
@@ -98,6 +101,7 @@ def test_a_planted_cause_is_the_one_finding_and_its_filter_lists_it(plant, name)
     ("others", "cause"),
     [
         (["配送", "住所", "変更", "注文", "確認", "商品", "価格"], "返金"),
+        (["クレーム", "アレンジ", "チケット", "ガード", "カート", "ジッパー"], "クレジットカード"),
         (["พัสดุ", "ที่อยู่", "ราคา", "สินค้า", "บัญชี"], "โอน"),
         (["заказ ", "адрес ", "цена ", "товар ", "помощь "], "возврат "),
     ],
@@ -109,6 +113,35 @@ def test_words_are_found_in_any_script(others, cause):
         return case(int(n >= 20), "".join(words))
 
     assert names(sliced(list(map(example, range(150))))) == [f'input has "{cause.strip()}"']
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        (lambda n: "acme" if n < 20 else f"customer {n}", "k=acme"),
+        (lambda n: n // 10 if n < 59 else 2**63, "k<=1"),
+        (lambda n: (n + 1) * (1e-60 if n < 20 else 1e-45), "k<=1e-44"),
+    ],
+    ids=["among unique values", "beside a huge number", "tiny numbers"],
+)
+def test_odd_metadata_hides_no_cause(value, name):
+    items = items_in_memory([case(int(n >= 20), metadata={"k": value(n)}) for n in range(60)])
+    assert (names(items.slices("m", "failing")), places(items, items.lead("m"))) == ([name], list(range(20)))
+
+
+def test_overlapping_causes_explain_each_failure_once():
+    # Every a=x fails, and every b=y: 30 and 25 examples, which share 5. c=z only travels with a=x.
+    def example(n):
+        tags = {"a": "x" if n < 30 else "-", "b": "y" if 25 <= n < 50 else "-", "c": "z" if n < 24 or n > 190 else "-"}
+        return case(int(n >= 50), metadata=tags)
+
+    ranking = sliced(list(map(example, range(200))))
+    assert [(found.name, found.inside.hits, found.explains) for found in ranking.findings] == [
+        ("a=x", 30, 30),
+        ("b=y", 25, 20),
+    ]
+    # Of the 170 that a=x leaves, the 20 with b=y are the 20 that fail. Six values were tried.
+    assert ranking.findings[1].adjusted_p == pytest.approx(6 / 0.3 / math.comb(170, 20), rel=1e-9, abs=0)
 
 
 def test_a_phrase_is_named_only_if_neither_word_is_enough():
@@ -177,6 +210,15 @@ def test_a_graded_metric_is_sliced_by_its_mean_on_the_bad_side(direction, team, 
     )
 
 
+def test_with_no_known_direction_both_sides_are_tried_and_share_the_risk():
+    def found(direction):
+        cases = [case(5 if n < 4 else 1, metadata={"group": "abbb"[n // 4]}) for n in range(16)]
+        return sliced(cases, MEAN, is_binary=False, direction=direction).finding
+
+    assert (found(None).name, found(None).adjusted_p) == ("group=a", pytest.approx(2 * 2 / 1820 / 0.3))
+    assert found("lower_is_better").adjusted_p == pytest.approx(2 / 1820 / 0.3)
+
+
 def test_bad_ranks_with_a_good_mean_are_no_finding():
     cases = [case(1000 if n == 0 else n / 100, metadata={"team": "ab"[n >= 30]}) for n in range(90)]
     assert "team=a" not in names(sliced(cases, MEAN, is_binary=False))
@@ -208,6 +250,20 @@ def test_metadata_is_tested_on_all_examples_even_where_text_is_sampled():
     cases = [case(int(n >= 10), chatter(n), metadata={"team": "ab"[n >= 10]}) for n in range(1000)]
     ranking = sliced(cases, effort=Effort(examples=20))
     assert (names(ranking), ranking.finding.inside.n, ranking.is_of_a_sample) == (["team=a"], 10, False)
+
+
+def test_a_sample_without_the_failures_clears_no_text():
+    cases = [case(int(n >= 4), chatter(n), metadata={"team": "ab"[n % 2]}) for n in range(1000)]
+    ranking = sliced(cases, effort=Effort(examples=20))
+    assert ("too little text was read" in said(ranking), slices_document(ranking)["text_tested"]) == (True, False)
+
+
+def test_what_is_too_much_to_test_is_named():
+    cases = [case(n % 2, chatter(n) if n else "x" * 1_000_001, metadata={"a": n % 3, "b": n % 5}) for n in range(40)]
+    assert sliced(cases, effort=Effort(keys=1)).limits == (
+        "Left out, for being over a million characters: the text of 1 example.",
+        "Left out, as the rarest of very many: 1 metadata key.",
+    )
 
 
 def test_a_search_that_is_out_of_time_gives_no_all_clear():

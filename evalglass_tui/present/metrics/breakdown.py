@@ -76,6 +76,8 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
             yield "One of the two runs is contradicted."
         else:
             yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks any other."
+    if breakdown.is_nearly_unique:
+        yield "This key is nearly unique, so its groups say little. Slices try ranges of numbers, and words."
     if breakdown.has_lists:
         yield "An example is in one group for each element of its list."
     if breakdown.left_out:
@@ -106,15 +108,15 @@ def _about_correction(delta: Delta | None) -> Piece:
     return line(("The interval leaves out zero, but among this many groups chance can do that.", "muted"))
 
 
-def breakdown_document(breakdown: Breakdown) -> dict[str, Any]:
-    """Keys are a public interface: add, but never rename or remove."""
+def breakdown_document(breakdown: Breakdown, within: str) -> dict[str, Any]:
+    """`within` is the filter that chose its items. Keys are a public interface: add, but never rename or remove."""
     of_group: dict[str | None, dict[str, Any]] = {name: {} for name in breakdown.groups}
     for row in (group for one in breakdown.metrics for group in one.groups):
         of_group[row.group][row.metric.name] = {
             **{key: getattr(row.measured, key) for key in ("value", "n", "total", "interval")},
             **{key: getattr(row.delta, key, None) for key in ("delta", "n_paired", "outcome")},
             "delta_interval": row.delta.interval if row.delta else None,
-            "filter": row.filter,
+            "filter": f"{within} {row.filter}".strip(),
         }
     return {
         "by": breakdown.key,

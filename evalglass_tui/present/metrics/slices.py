@@ -64,6 +64,8 @@ def without_finding(ranking: Ranking) -> str:
     subject = "the mean" if ranking.of == MEAN else f"the {ranking.of} items"
     if ranking.why_untested:
         return f"No slice was tested for {subject}. {ranking.why_untested}"
+    if ranking.is_text_untested:
+        return f"For {subject}, too little text was read to test it, and no slice of the metadata stands out."
     return f"For {subject}, nothing stands out among {plural(ranking.tried, 'slice')}."
 
 
@@ -177,4 +179,5 @@ def slices_document(ranking: Ranking) -> dict[str, Any]:
         "rest": figures(ranking.rest) | {"filter": ranking.filter_for(None)},
         "sampled": ranking.is_of_a_sample,
         "notices": list(filter(None, [ranking.why_untested, *ranking.limits])),
+        "text_tested": not (ranking.why_untested or ranking.is_text_untested),
     }

@@ -88,7 +88,7 @@ def metrics_listing(
             (span(measured.interval), "" if measured.interval else "muted"),
             _counted(metric),
             marks.get(metric.name),
-            change(metric.delta, trusted and not metric.doubts),
+            _recorded_change(metric, trusted),
             result[2:],
             authority_chip(metric),
             tier_chip(metric),
@@ -123,6 +123,12 @@ def _groups(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
     # Red gates in several groups would otherwise be parted by green ones.
     calm = [(title, [metric for metric in members if not metric.needs_attention]) for title, members in groups.items()]
     return [("Needs attention", urgent), *calm]
+
+
+def _recorded_change(metric: Metric, trusted: bool) -> Cell:
+    if metric.delta_ignores_repeats:
+        return "see diff", "warn"
+    return change(metric.delta, trusted and not metric.doubts)
 
 
 def change(delta: Delta | None, trusted: bool = True) -> Text:

@@ -8,11 +8,12 @@ from rich.text import Text
 from evalglass_tui.present.metrics.slices import figures_words
 from evalglass_tui.present.text import line
 from evalglass_tui.review.review import Review
+from evalglass_tui.triage.example_text import Content, is_unspaced
 from evalglass_tui.triage.slices.findings import Ranking, Slice
 from evalglass_tui.wording import first_few
 
 WORSE_TITLE = "Where it got worse"
-_LABEL_CHARACTERS, _LABEL_WORDS = 40, 3
+_LABEL_CHARACTERS, _LABEL_WORDS, _LABEL_UNSPACED = 40, 3, 6
 
 
 class WorseFinding(NamedTuple):
@@ -31,18 +32,24 @@ def _public_name(found: Slice) -> str:
     """Metadata only, and of that only what reads as a label: a key can hold a whole question."""
     if found.is_in_text:
         return f"the {found.conditions[0].field}s have something in common, which evalglass-tui diff names"
-    is_label = all(
-        len(text) <= _LABEL_CHARACTERS and len(text.split()) <= _LABEL_WORDS
-        for condition in found.conditions
-        for text in (condition.key, condition.value)
-    )
-    return found.name if is_label else "the metadata shares a long value, which evalglass-tui diff names"
+    is_label = all(_is_label(text) for condition in found.conditions for text in (condition.key, condition.value))
+    return found.name if is_label else "the metadata shares a value, which evalglass-tui diff names"
+
+
+def _is_label(text: str) -> bool:
+    if len(text) > _LABEL_CHARACTERS or any(map(Content(text).has, ("email", "url"))):
+        return False
+    unspaced = sum(1 for character in text if is_unspaced(character))
+    return len(text.split()) <= _LABEL_WORDS and unspaced <= _LABEL_UNSPACED
 
 
 def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:
     """Of the metrics with no finding, and of what the search left out. A reason may quote a file, so is not public."""
-    if calm := [ranking.metric for ranking in review.worse if not ranking.findings and not ranking.why_untested]:
+    tested = [ranking for ranking in review.worse if not ranking.why_untested]
+    if calm := [ranking.metric for ranking in tested if not ranking.findings and not ranking.is_text_untested]:
         yield f"Among the items that got worse in {first_few(calm)}, nothing stands out."
+    if unread := [ranking.metric for ranking in tested if ranking.is_text_untested]:
+        yield f"Of the items that got worse in {first_few(unread)}, only the metadata was tested."
     untested: dict[str, list[str]] = {}
     for ranking in review.worse:
         if ranking.why_untested:

@@ -16,6 +16,7 @@ from evalglass_tui.wording import first_few, plural
 
 _MEASURED = 200
 _MESSAGES_SHOWN = 50
+_QUOTED = 120
 
 
 class RunRemark(NamedTuple):
@@ -70,10 +71,16 @@ def _row(group: Group) -> RunRemark:
     if isinstance(group, RunRemark):
         return group
     first, others = group.hits[0], len({hit.kind for hit in group.hits}) - 1
-    several = f"({plural(len(group.messages), 'different message')})" if len(group.messages) > 1 else ""
-    title = "no diagnostic" if first.severity == DERIVED else group.title or several
+    title = "no diagnostic" if first.severity == DERIVED else group.title or _unlike_messages(group)
     code = _code(first) + (f" +{others}" if others else "")
     return RunRemark(first.severity, group.size, first_few(group.metrics, 6), code, title)
+
+
+def _unlike_messages(cause: Cause) -> str:
+    if len(cause.messages) < 2:
+        return ""
+    commonest = " · ".join(f"{n:,} × {text[:_QUOTED]}" for text, n in cause.messages[:3] if n > 1)
+    return f"({plural(len(cause.messages), 'different message')}) {commonest}".strip()
 
 
 def _messages(cause: Cause) -> Piece:

@@ -27,30 +27,40 @@ class Significant(NamedTuple):
     """Something in the text, where it takes both to go wrong."""
 
 
+class Corrections(NamedTuple):
+    logs: Mapping[Family, float]
+    """Of what the p of a group in each family is multiplied by."""
+    has_run_moved: bool
+    """In a diff, the run as a whole moved beyond noise. A group's own move then needs no correction."""
+
+
 def is_testable(sizes: Floats, among: int) -> Mask:
     return (sizes >= SMALLEST) & (sizes < among)
 
 
 class Evidence:
-    def __init__(self, outcomes: Outcomes, examples: Mask, log_corrections: Mapping[Family, float]) -> None:
-        """Only `examples` take part. A p is multiplied by the correction for its group's family."""
-        self.examples, self._outcomes, self._log_corrections = examples, outcomes, log_corrections
-        self._test = Concentration(outcomes.badness[examples])
+    def __init__(self, outcomes: Outcomes, examples: Mask, corrections: Corrections) -> None:
+        """Only `examples` take part."""
+        self.examples, self._outcomes, self._corrections = examples, outcomes, corrections
+        self._tested = examples & outcomes.is_tested
+        self._test = Concentration(outcomes.tested_badness[self._tested])
         self._ranks = np.zeros(len(examples))
-        self._ranks[examples] = self._test.ranks
+        self._ranks[self._tested] = self._test.ranks
 
     def within(self, some: Mask) -> "Evidence":
-        return Evidence(self._outcomes, self.examples & some, self._log_corrections)
+        return Evidence(self._outcomes, self.examples & some, self._corrections)
 
     def log_p(self, group: Mask) -> float:
-        return self._test.log_p(int(np.count_nonzero(group & self.examples)), float(self._ranks[group].sum()))
+        return self._test.log_p(int(np.count_nonzero(group & self._tested)), float(self._ranks[group].sum()))
 
     def significant(self, group: Group) -> Significant | None:
-        members = group.members
-        adjusted = self.log_p(members) + self._log_corrections[group.groups.family]
-        if adjusted < _LOG_ALPHA and self._outcomes.is_worse_in(self.examples & members, self.examples & ~members):
-            return Significant(group, adjusted)
-        return None
+        inside, correction = self.examples & group.members, self._corrections.logs[group.groups.family]
+        adjusted = self.log_p(inside) + correction
+        if adjusted >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
+            return None
+        # A flaky group has more of every move, so it stands out even between two runs of the same system.
+        limit = 2 * ALPHA if self._corrections.has_run_moved else ALPHA / math.exp(correction)
+        return Significant(group, adjusted) if self._outcomes.net_move_p(inside) < limit else None
 
     def stands_out(self, group: Group, within: Mask) -> bool:
         """Uncorrected, so it only chooses between groups that are significant already."""
@@ -61,7 +71,7 @@ class Evidence:
 
     def promising(self, kind: Sequence[Groups]) -> Iterator[tuple[Group, float]]:
         """The few groups with the most evidence, each with the log of its p."""
-        found, weights, among = [], self.examples.astype(float), int(np.count_nonzero(self.examples))
+        found, weights, among = [], self._tested.astype(float), int(np.count_nonzero(self._tested))
         for order, groups in enumerate(kind):
             progress.report("looking for causes")
             sizes, sums = groups.sums(weights), groups.sums(self._ranks)

@@ -94,6 +94,8 @@ class Ranking:
     """Sentences about what was left out of the search."""
     is_of_a_sample: bool = False
     """The figures count only the examples whose text was read."""
+    is_text_untested: bool = False
+    """Too little was read to find a cause there. Having no finding then clears only the metadata."""
     has_repeats: bool = False
     skipped_keys: tuple[str, ...] = ()
     """Nearly unique, so they name items rather than group them."""

@@ -1,4 +1,4 @@
-"""The groups that metadata makes: values, pairs of values and numeric ranges."""
+"""The groups that metadata makes: values, keys that are set or not, pairs of values and numeric ranges."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.model.scores import Codes, Column, Floats, Mask
+from evalglass_tui.model.scores import NO_ROWS, Codes, Column, Floats, Mask
 from evalglass_tui.triage.folding import as_number
 from evalglass_tui.triage.metadata_values import Values, values_of
 from evalglass_tui.triage.query import keyed, literal
 from evalglass_tui.triage.slices.findings import Condition
-from evalglass_tui.triage.slices.groups import SMALLEST, Group, Groups, Memberships
+from evalglass_tui.triage.slices.groups import SMALLEST, Absences, Group, Groups, Memberships
 from evalglass_tui.triage.slices.ranges import Ranges, extremes
 
 KEYS_PAIRED = 12
@@ -52,32 +52,55 @@ class Pairs(Groups):
         return list(map(Memberships.labelled, self._groups, divmod(index, self._shape[1] - 1)))
 
 
-def metadata_groups(metadata: Mapping[str, Column], numbers: Codes) -> tuple[list[Groups], tuple[str, ...]]:
-    """Over the examples with these numbers. Also gives the keys that are of no use, being nearly unique."""
-    keys, ranges, skipped = list[_Key](), list[Groups](), list[str]()
-    for name, column in metadata.items():
+class MetadataGroups(NamedTuple):
+    groups: list[Groups]
+    skipped_keys: tuple[str, ...]
+    """Their values are nearly unique, so of no use."""
+    keys_left_out: int
+
+
+def metadata_groups(metadata: Mapping[str, Column], numbers: Codes, most_keys: int) -> MetadataGroups:
+    """Over the examples with these numbers."""
+    keys, ranges, skipped, size = list[_Key](), list[Groups](), list[str](), len(numbers)
+    counts = {name: np.count_nonzero(column.codes[numbers]) for name, column in metadata.items()}
+    names = sorted((name for name in counts if counts[name] >= SMALLEST), key=lambda name: -counts[name])
+    for name in names[:most_keys]:
         progress.report("looking for causes")
-        if np.count_nonzero(column.codes[numbers]) < SMALLEST:
-            continue
-        values = values_of(column, numbers)
+        values = values_of(metadata[name], numbers)
         as_numbers = np.array(list(map(as_number, values.names)), dtype=float)
         is_numeric = np.count_nonzero(~np.isnan(as_numbers)) >= max(_FEWEST_IN_A_RANGE, len(as_numbers) / 2)
         if is_numeric:
-            lowest, highest = extremes(len(numbers), values.places, as_numbers[values.labels])
+            lowest, highest = extremes(size, values.places, as_numbers[values.labels])
             ranges.append(Ranges("pair or range", "meta", lowest, highest, partial(_range, name)))
-        if 2 * len(values.names) <= len(values.places):
-            describe = partial(_value, name, values.names, values.has_lists)
-            groups = Memberships("value", "meta", len(numbers), values.places, values.labels, describe)
+            if values.are_nearly_unique:
+                continue
+        describe = partial(_value, name, values.names, values.has_lists)
+        groups = Memberships("value", "meta", size, values.places, values.labels, describe)
+        if len(groups.labels):
             keys.append(_Key(name, values, groups))
-        elif not is_numeric:
+        elif values.are_nearly_unique:
             skipped.append(name)
     keys.sort(key=lambda key: (len(key.values.names), key.name))
-    return [*(key.groups for key in keys), *ranges, *_pairs(keys, len(numbers))], tuple(skipped)
+    presence = _presence({name: metadata[name] for name in names[:most_keys] if counts[name] < size}, numbers)
+    every = [*(key.groups for key in keys), Absences(presence), presence, *ranges, *_pairs(keys, size)]
+    return MetadataGroups(every, tuple(skipped), len(names[most_keys:]))
+
+
+def _presence(metadata: Mapping[str, Column], numbers: Codes) -> Memberships:
+    """For each key, the examples that have it."""
+    names, holders = list(metadata), [np.flatnonzero(column.codes[numbers]) for column in metadata.values()]
+
+    def describe(label: int) -> tuple[Condition]:
+        key = names[label]
+        return (Condition("meta", key, "set", f"{keyed('meta', key)}:*", f"{key} is set", f"{key} is not set"),)
+
+    labels = np.repeat(np.arange(len(names)), list(map(len, holders)))
+    return Memberships("value", "meta", len(numbers), np.concatenate([NO_ROWS, *holders]), labels, describe)
 
 
 def _pairs(keys: Sequence[_Key], size: int) -> list[Pairs]:
     def varies(values: Values) -> bool:
-        return len(values.names) > 1 or len(values.places) < size
+        return (len(values.names) > 1 or len(values.places) < size) and not values.are_nearly_unique
 
     paired = [key for key in keys if varies(key.values) and not key.values.has_lists][:KEYS_PAIRED]
     labels = {key.name: np.full(size, len(key.values.names), dtype=np.int32) for key in paired}

@@ -1,14 +1,25 @@
 """How each example of a metric did. Repeats of an example are averaged, since they are not more evidence."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
 from evalglass_tui.stats.estimates import mean, student_t, wilson
-from evalglass_tui.stats.significance import ALPHA, sign_test
+from evalglass_tui.stats.significance import paired_p
 from evalglass_tui.triage.slices.findings import MEAN, Figures
+
+
+class Moves(NamedTuple):
+    """Of a diff, with an entry for each score or for each example."""
+
+    size: Floats
+    """Above zero for the move that is sliced, and below zero for its opposite."""
+    is_possible: Mask
+    """An example that already failed cannot get worse."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +34,17 @@ class Outcomes:
     """How many of its items take part."""
     rate: Floats
     """The share of those that are in trouble."""
-    value: Floats | None = None
+    badness: Floats
+    """The higher, the worse it did."""
+    tested_badness: Floats
+    """The same, from equally many items of each example. Means of one and of five spread unlike, even by chance."""
+    value: Floats | None
     """The mean of their values."""
-    is_high_bad: bool = False
-    opposite: Mask | None = None
+    moves: Moves | None
 
-    @property
-    def badness(self) -> Floats:
-        if self.of != MEAN or self.value is None:
-            return self.rate
-        return self.value if self.is_high_bad else -self.value
+    @cached_property
+    def is_tested(self) -> Mask:
+        return self.items > 0 if self.moves is None else (self.items > 0) & self.moves.is_possible
 
     def figures(self, among: Mask) -> Figures:
         if not (n := int(np.count_nonzero(among))):
@@ -44,17 +56,19 @@ class Outcomes:
             rate=mean(rate),
             mean=None if values is None else mean(values),
             interval=student_t(values) if self.of == MEAN and values is not None else wilson(float(rate.sum()), n),
-            opposite_hits=None if self.opposite is None else int(np.count_nonzero(self.opposite[among])),
+            opposite_hits=None if self.moves is None else int(np.count_nonzero(self.moves.size[among] < 0)),
         )
 
     def is_worse_in(self, inside: Mask, outside: Mask) -> bool:
-        """Bad ranks are not enough. The mean must agree, and moves must not just go both ways, as noise does."""
-        if mean(self.badness[inside]) <= mean(self.badness[outside]):
-            return False
-        if self.opposite is None:
-            return True
-        hits, opposite = int(np.count_nonzero(self.rate[inside])), int(np.count_nonzero(self.opposite[inside]))
-        return not opposite or (hits > opposite and sign_test(hits, opposite) / 2 < ALPHA)
+        """Bad ranks are not enough: the mean must agree."""
+        return mean(self.badness[inside & self.is_tested]) > mean(self.badness[outside & self.is_tested])
+
+    def net_move_p(self, among: Mask) -> float:
+        """The chance of so clear a move on balance, if moves only went both ways, as noise does."""
+        if self.moves is None:
+            return 0.0
+        sizes = self.moves.size[among]
+        return paired_p(sizes, bool(np.isin(sizes, (-1, 0, 1)).all())) if len(sizes) and mean(sizes) > 0 else 1.0
 
 
 def outcomes_of(
@@ -66,9 +80,9 @@ def outcomes_of(
     hit: Mask,
     *,
     is_high_bad: bool = False,
-    opposite: Mask | None = None,
+    moves: Moves | None = None,
 ) -> Outcomes:
-    """`rows` are the scores of the metric that take part. `hit` and `opposite` run over them."""
+    """`rows` are the scores of the metric that take part. `hit` and `moves` run over them."""
     all_rows = scores.rows_of(metric)
     distinct, first = np.unique(scores.example_key(all_rows), return_index=True)
     places = np.searchsorted(distinct, scores.example_key(rows))
@@ -77,7 +91,19 @@ def outcomes_of(
     def averaged(values: Floats | Mask) -> Floats:
         return np.nan_to_num(np.bincount(places, values, len(distinct)) / np.maximum(items, 1))
 
+    bad = hit.astype(float) if moves is None else np.maximum(moves.size, 0)
+    if of == MEAN:
+        bad = scores.value[rows] * (1 if is_high_bad else -1)
+    tested = np.nan_to_num(np.bincount(places, bad * _among_the_first(places, items), len(distinct)).astype(float))
+
     value = averaged(scores.value[rows]) if of in (MEAN, "failing") else None
-    moved_back = None if opposite is None else averaged(opposite) > 0
+    moves = moves and Moves(averaged(moves.size), averaged(moves.is_possible) > 0)
     numbers = examples.of_score[all_rows[first]]
-    return Outcomes(metric, of, numbers, items, averaged(hit), value, is_high_bad, moved_back)
+    return Outcomes(metric, of, numbers, items, averaged(hit), averaged(bad), tested, value, moves)
+
+
+def _among_the_first(places: Rows, items: Rows) -> Mask:
+    """Marks as many scores of each example as the example with the fewest has."""
+    order, turn = np.argsort(places, kind="stable"), np.empty(len(places), dtype=np.intp)
+    turn[order] = np.arange(len(places)) - (np.cumsum(items) - items)[places[order]]
+    return np.asarray(turn < items[items > 0].min(initial=len(places)))

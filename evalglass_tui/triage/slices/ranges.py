@@ -22,7 +22,7 @@ class Ranges(Groups):
     ) -> None:
         """Per example, the extremes of its numbers, or NaN. `describe` is given an operator and a cut."""
         self.family, self.field, self._describe = family, field, describe
-        self._cuts = _cuts(highest[~np.isnan(highest)])
+        self._cuts = _cuts(highest[np.abs(highest) <= _LARGEST])
         cuts, size = np.array(self._cuts, dtype=float), len(self._cuts)
         # Per side and example, the narrowest group that it is in. `size` stands for none.
         over = np.where(np.isnan(highest), size, size - np.searchsorted(cuts, highest))
@@ -38,8 +38,8 @@ class Ranges(Groups):
 
     def conditions(self, index: int) -> tuple[Condition, ...]:
         side, place = divmod(index, len(self._cuts))
-        cut = self._cuts[place if side else -1 - place]
-        return (self._describe("<=" if side else ">", f"{cut.normalize() + 0:f}"),)
+        cut = self._cuts[place if side else -1 - place].normalize() + 0
+        return (self._describe("<=" if side else ">", f"{cut:f}" if cut.adjusted() > -7 else f"{cut:e}"),)
 
 
 class Lengths(Ranges):
@@ -66,8 +66,6 @@ def _cuts(values: Floats) -> list[Decimal]:
     edges = np.unique(values)
     if len(edges) > MOST_CUTS + 1:
         edges = np.unique(np.quantile(values, np.linspace(0, 1, MOST_CUTS + 1), method="nearest"))
-    if len(edges) and max(-edges[0], edges[-1]) > _LARGEST:
-        return []
     return [_roundest(Decimal(repr(low)), Decimal(repr(high))) for low, high in pairwise(edges.tolist())]
 
 

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ import numpy as np
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
-from evalglass_tui.model.scores import Codes, Mask
+from evalglass_tui.model.scores import Codes, Floats, Mask
 from evalglass_tui.triage.example_text import Content
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
 from evalglass_tui.triage.slices.groups import SMALLEST, Groups
-from evalglass_tui.triage.slices.metadata_groups import metadata_groups
+from evalglass_tui.triage.slices.metadata_groups import MetadataGroups, metadata_groups
 from evalglass_tui.triage.slices.outcomes import Outcomes
 from evalglass_tui.triage.slices.stepwise import Stepwise
 from evalglass_tui.triage.slices.text_groups import SLICED_FIELDS, TextCollector
@@ -33,20 +34,20 @@ class Effort:
 
     characters: int = 25_000_000
     examples: int = 50_000
+    keys: int = 1_000
+    """Of metadata. Those that the most examples have are taken."""
     reading_ends: float = math.inf
 
     @classmethod
     def quick(cls) -> "Effort":
         """For a command whose main job is another. Its clock starts now."""
-        return cls(2_000_000, 5_000, time.monotonic() + _READING_SECONDS)
+        return cls(2_000_000, 5_000, 100, time.monotonic() + _READING_SECONDS)
 
 
-class _Groups(NamedTuple):
-    of_metadata: list[Groups]
-    skipped_keys: tuple[str, ...]
-    of_text: list[Groups]
+class _Text(NamedTuple):
+    groups: list[Groups]
     was_read: Mask
-    failure: str
+    limits: list[str]
 
 
 class Slicer:
@@ -54,7 +55,7 @@ class Slicer:
 
     def __init__(self, examples: Examples, effort: Effort) -> None:
         self._examples, self._effort, self._lock = examples, effort, threading.Lock()
-        self._kept: tuple[Codes, _Groups] | None = None
+        self._kept: tuple[Codes, MetadataGroups, _Text] | None = None
 
     def rank(self, outcomes: Outcomes, looks: int = 1) -> Ranking:
         """`looks` is the number of rankings that share the risk of a false finding."""
@@ -64,12 +65,7 @@ class Slicer:
         ranking = Ranking(outcomes.metric, outcomes.of, whole=whole, rest=whole, has_repeats=has_repeats)
         if why := self._why_untestable(outcomes, everyone, known):
             return replace(ranking, why_untested=why)
-        groups = self._groups_of(outcomes.numbers)
-        read, limits = known & groups.was_read, [groups.failure]
-        if rowless := whole.n - int(np.count_nonzero(known)):
-            limits.append(f"Left out, for want of text and metadata: {plural(rowless, 'example')}.")
-        if self._examples.caveat:
-            limits.append(f"The text may not be what was scored: {self._examples.caveat.removesuffix('.')}.")
+        metadata, text = self._groups_of(outcomes.numbers)
 
         def search(some: list[Groups], tested: Mask, counted: Mask) -> Ranking:
             stepwise = Stepwise(some, outcomes, tested, looks)
@@ -77,45 +73,64 @@ class Slicer:
             whole, rest = outcomes.figures(counted), outcomes.figures(counted & ~covered)
             return replace(ranking, findings=findings, whole=whole, rest=rest, tried=stepwise.tried)
 
+        read = known & text.was_read
         if np.array_equal(read, known):
-            found = search(groups.of_metadata + groups.of_text, known, everyone)
+            found = search(metadata.groups + text.groups, known, everyone)
+        elif np.count_nonzero(read if outcomes.of == MEAN else outcomes.rate[read]) < SMALLEST:
+            found = replace(search(metadata.groups, known, everyone), is_text_untested=True)
         else:
-            found = replace(search(groups.of_metadata + groups.of_text, read, read), is_of_a_sample=True)
-            sizes = f"{found.whole.n:,} of the {plural(int(np.count_nonzero(known)), 'example')}"
-            limits.append("" if groups.failure else f"Text was tested in a seeded random sample: {sizes}.")
+            found = replace(search(metadata.groups + text.groups, read, read), is_of_a_sample=True)
             if not any(finding.is_in_text for finding in found.findings):
-                found = replace(search(groups.of_metadata, known, everyone), tried=found.tried)
-        why = "" if found.tried or found.findings else f"No {SMALLEST} examples share anything that the others lack."
-        return replace(found, why_untested=why, limits=tuple(filter(None, limits)), skipped_keys=groups.skipped_keys)
+                found = replace(search(metadata.groups, known, everyone), tried=found.tried)
+        if not found.tried:
+            why = f"No {SMALLEST} examples share anything that the others lack."
+            found = replace(found, why_untested="Too little of their text was read." if found.is_text_untested else why)
+        limits = *text.limits, *self._limits(outcomes, known, metadata)
+        return replace(found, limits=limits, skipped_keys=metadata.skipped_keys)
+
+    def _limits(self, outcomes: Outcomes, known: Mask, metadata: MetadataGroups) -> Iterator[str]:
+        items = outcomes.items[outcomes.items > 0]
+        if rowless := len(items) - int(np.count_nonzero(known)):
+            yield f"Left out, for want of text and metadata: {plural(rowless, 'example')}."
+        if metadata.keys_left_out:
+            yield f"Left out, as the rarest of very many: {plural(metadata.keys_left_out, 'metadata key')}."
+        if items.min() < items.max():
+            yield f"Some examples have more repeats than others, so the test took the first {items.min():,} of each."
+        if self._examples.caveat:
+            yield f"The text may not be what was scored: {self._examples.caveat.removesuffix('.')}."
 
     def _why_untestable(self, outcomes: Outcomes, everyone: Mask, known: Mask) -> str:
         badness = outcomes.badness[everyone]
         if not len(badness):
             return "No item counts."
-        if badness.min() == badness.max():
-            if outcomes.of == MEAN or 0 < badness[0] < 1:
-                return "Every example did the same."
+        if _are_alike(badness):
+            if outcomes.of == MEAN or 0 < outcomes.rate[everyone][0] < 1:
+                return f"Every example has the same {'value' if outcomes.of == MEAN else 'share of them'}."
             return f"{'Every' if badness[0] else 'No'} item is {outcomes.of}."
+        if _are_alike(outcomes.badness[outcomes.is_tested]):
+            return f"Every item that could get {outcomes.of} did."
         if not known.any():
             return f"Slices need the examples' text or metadata. {self._examples.why_missing}".strip()
-        if np.ptp(outcomes.badness[known] / 2) == 0:
+        if _are_alike(outcomes.badness[known & outcomes.is_tested]):
             return "The examples that did otherwise than the rest have no text or metadata."
+        if _are_alike(outcomes.tested_badness[known & outcomes.is_tested]):
+            return "The examples differ only in repeats that not all of them have."
         if time.monotonic() > self._effort.reading_ends + _TESTING_SECONDS:
             return "There was no time left for it here. The slices command takes as long as it needs."
         return ""
 
-    def _groups_of(self, numbers: Codes) -> _Groups:
+    def _groups_of(self, numbers: Codes) -> tuple[MetadataGroups, _Text]:
         with self._lock:
             if self._kept is None or not np.array_equal(self._kept[0], numbers):
                 self._kept = None  # so that two are never in memory
-                of_text, was_read, failure = self._read_text(numbers)
-                of_metadata, skipped_keys = metadata_groups(self._examples.metadata, numbers)
-                self._kept = numbers, _Groups(of_metadata, skipped_keys, of_text, was_read, failure)
-            return self._kept[1]
+                text = self._read_text(numbers)
+                self._kept = numbers, metadata_groups(self._examples.metadata, numbers, self._effort.keys), text
+            return self._kept[1:]
 
-    def _read_text(self, numbers: Codes) -> tuple[list[Groups], Mask, str]:
-        effort, was_read, characters = self._effort, np.zeros(len(numbers), dtype=bool), 0
-        places = np.random.default_rng(_SEED).permutation(np.flatnonzero(numbers != NO_ROW))[: effort.examples]
+    def _read_text(self, numbers: Codes) -> _Text:
+        effort, was_read, characters, too_long = self._effort, np.zeros(len(numbers), dtype=bool), 0, 0
+        readable = np.flatnonzero(numbers != NO_ROW)
+        places = np.random.default_rng(_SEED).permutation(readable)[: effort.examples]
         collectors = [TextCollector(field, len(numbers)) for field in SLICED_FIELDS]
         try:
             examples = self._examples.read(numbers[places].tolist())
@@ -125,10 +140,21 @@ class Slicer:
                 if characters > effort.characters or time.monotonic() > effort.reading_ends:
                     break
                 contents = [Content(getattr(example, field)) for field in SLICED_FIELDS]
-                if (length := sum(content.length or 0 for content in contents)) <= _LONGEST_EXAMPLE:
-                    was_read[place], characters = True, characters + length
-                    for collector, content in zip(collectors, contents, strict=True):
-                        collector.add(place, content)
+                if (length := sum(content.length or 0 for content in contents)) > _LONGEST_EXAMPLE:
+                    too_long += 1
+                    continue
+                was_read[place], characters = True, characters + length
+                for collector, content in zip(collectors, contents, strict=True):
+                    collector.add(place, content)
         except InputError as error:
-            return [], np.zeros_like(was_read), f"The text could not be tested: {error}."
-        return [groups for collector in collectors for groups in collector.groups()], was_read, ""
+            return _Text([], np.zeros_like(was_read), [f"The text could not be tested: {error}."])
+        limits, read = [], int(np.count_nonzero(was_read))
+        if read + too_long < len(readable):
+            limits.append(f"Text was tested in a seeded random sample: {read:,} of the {len(readable):,} examples.")
+        if too_long:
+            limits.append(f"Left out, for being over a million characters: the text of {plural(too_long, 'example')}.")
+        return _Text([groups for collector in collectors for groups in collector.groups()], was_read, limits)
+
+
+def _are_alike(values: Floats) -> bool:
+    return bool((values == values[:1]).all())

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.stats.significance import ALPHA
-from evalglass_tui.triage.slices.evidence import Evidence, Significant, is_testable
+from evalglass_tui.triage.slices.evidence import Corrections, Evidence, Significant, is_testable
 from evalglass_tui.triage.slices.findings import Slice
 from evalglass_tui.triage.slices.groups import Family, Groups
 from evalglass_tui.triage.slices.outcomes import Outcomes
@@ -27,14 +27,16 @@ class Stepwise:
     def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, looks: int) -> None:
         """Only `examples` take part. `looks` is the number of such searches that share the risk."""
         self._groups, self._outcomes = groups, outcomes
-        tried, weights, size = Counter[Family](), examples.astype(float), int(np.count_nonzero(examples))
+        tested = examples & outcomes.is_tested
+        tried, weights, size = Counter[Family](), tested.astype(float), int(np.count_nonzero(tested))
         for some in groups:
             tried[some.family] += int(np.count_nonzero(is_testable(some.sums(weights), size)))
         self.tried = tried.total()
         self._corrections = {family: math.log(max(tried[family], 1) * looks / SHARES[family]) for family in SHARES}
         # Of two groups with the same evidence, that of the simpler family comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
-        self._all = Evidence(outcomes, examples, self._corrections)
+        has_run_moved = outcomes.net_move_p(outcomes.items > 0) * looks < ALPHA
+        self._all = Evidence(outcomes, examples, Corrections(self._corrections, has_run_moved))
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
         """Also gives the examples that they cover."""

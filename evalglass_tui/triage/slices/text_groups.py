@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from evalglass_tui import limits
 from evalglass_tui.triage.example_text import SHAPES, Content
 from evalglass_tui.triage.folding import as_number, value_key
 from evalglass_tui.triage.query import keyed, literal
@@ -74,8 +75,8 @@ class TextCollector:
         shapes = Memberships("form", field, size, examples, labels, partial(_shape, field))
         lengths = Lengths(field, self._lengths, partial(_length, field))
         words = WordGroups(field, size, self._words)
-        # An output can be wrong for what it leaves out. What an input leaves out is rarely a cause.
-        lacking = [Absences(shapes), Absences(words)] if field == "output" else []
+        # An output can be wrong for a word that it leaves out. One that an input leaves out is rarely a cause.
+        lacking = [Absences(shapes), *([Absences(words)] if field == "output" else [])]
         return [Absences(paths), values, paths, shapes, *self._ranges(), lengths, words, *lacking]
 
     def _memberships(self, found: _Labels, describe: Callable[[str, str, str], Condition]) -> Memberships:
@@ -93,7 +94,7 @@ class TextCollector:
 
 
 def _prefixes(path: str) -> Iterator[str]:
-    return accumulate(path.split("."), "{}.{}".format)
+    return accumulate(path.split(".", limits.NESTING), "{}.{}".format)
 
 
 def _names(field: str, path: str) -> tuple[str, str]:

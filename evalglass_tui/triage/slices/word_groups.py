@@ -9,13 +9,14 @@ import numpy as np
 import regex
 
 from evalglass_tui import progress
+from evalglass_tui.model.scores import Codes
 from evalglass_tui.triage.example_text import BREAK, is_unspaced
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices.findings import Condition
 from evalglass_tui.triage.slices.groups import SMALLEST, Group, Memberships
 
 # In a script without spaces each character counts as a word, and two real words take about four.
-_LONGEST_UNSPACED = 4
+_LONGEST_UNSPACED, _LONGEST_COMPLETED = 4, 12
 _LONGEST_WORD = 40  # longer ones are hashes and encoded data
 _count_hiragana = regex.compile(r"\p{Hiragana}").findall  # at the edge of a word, it is usually a particle
 
@@ -63,12 +64,34 @@ class WordGroups(Memberships):
         start, further = divmod(label - len(self._words), _LONGEST_UNSPACED)
         return list(map(int, self._codes[start : start + further + 1]))
 
-    def _phrase(self, label: int) -> str:
-        words = [self._words[code] for code in self._codes_in(label)]
+    def _completed(self, piece: list[int]) -> list[int]:
+        """A piece of an unspaced word, with the characters that always stand beside it."""
+        codes = self._codes
+        starts = np.flatnonzero(codes == piece[0])
+        for offset, code in enumerate(piece):
+            starts = starts[codes[starts + offset] == code]
+        while len(piece) < _LONGEST_COMPLETED:
+            if self._are_one_letter(after := codes[starts + len(piece)]):
+                piece = [*piece, int(after[0])]
+            elif self._are_one_letter(before := codes[starts - 1]):
+                piece, starts = [int(before[0]), *piece], starts - 1
+            else:
+                break
+        return piece
+
+    def _are_one_letter(self, codes: Codes) -> bool:
+        letter = self._words[codes[0]]
+        return bool(is_unspaced(letter) and not _count_hiragana(letter) and (codes == codes[0]).all())
+
+    def _phrase(self, label: int, is_completed: bool = False) -> str:
+        codes = self._codes_in(label)
+        if is_completed and len(codes) == _LONGEST_UNSPACED:
+            codes = self._completed(codes)
+        words = [self._words[code] for code in codes]
         return ("" if all(map(is_unspaced, words)) else " ").join(words)
 
     def _condition(self, label: int) -> tuple[Condition]:
-        field, phrase = self.field, self._phrase(label)
+        field, phrase = self.field, self._phrase(label, is_completed=True)
         words = f'{field} has "{phrase}"', f'{field} lacks "{phrase}"'
         return (Condition(field, f"{field}.word", phrase, f"{field}~{literal(phrase)}", *words),)
 

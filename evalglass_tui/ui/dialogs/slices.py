@@ -31,9 +31,9 @@ class SlicesDialog(Dialog[str]):
     def _show(self) -> None:
         ranking = self._rankings[0]
         if ranking.of == MEAN:
-            self.retitle(f"Where the mean of {ranking.metric} stands out")
+            self.retitle(f"Where the mean of {ranking.metric} stands out in the whole run")
         else:
-            self.retitle(f"Where {ranking.of} items of {ranking.metric} concentrate")
+            self.retitle(f"Where {ranking.of} items of {ranking.metric} concentrate in the whole run")
         self._table.show(ranking_listing(ranking))
         self._note.show(method_note(ranking))
 
@@ -48,5 +48,8 @@ class SlicesDialog(Dialog[str]):
         self.action_choose()
 
     def action_choose(self) -> None:
-        if row := self._table.item:
-            self.dismiss(self._rankings[0].filter_for(row.found))
+        row, ranking = self._table.item, self._rankings[0]
+        if row and (row.figures.hits or ranking.of == MEAN):
+            self.dismiss(ranking.filter_for(row.found))
+        elif row:
+            self.notify(f"The findings explain every {ranking.of} item.")

@@ -22,12 +22,20 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
 from evalglass_tui.present.metrics.table import explain_change
+from evalglass_tui.present.numbers import signed
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import Form
 from evalglass_tui.triage.clusters import Cause
 from evalglass_tui.triage.items import Items
+
+
+def _last_repeats_only(metric: EvalGlassMetric) -> Piece:
+    if not (metric.delta and metric.delta_ignores_repeats):
+        return None
+    recorded = f"The run records a change of {signed(metric.delta.delta or 0)} against the baseline"
+    return line((f"{recorded}, from only the last repeat of each example. The diff averages them all.", "warn"))
 
 
 class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
@@ -56,7 +64,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
         opening = stack(
             self.metric_summary(items, metric),
-            explain_change(metric.delta, holds),
+            _last_repeats_only(metric) or explain_change(metric.delta, holds),
             confirmed if holds and metric.authority else None,
         )
         panels = population_panel(metric.population), definition_panel(metric), claim_panel(metric)
@@ -95,5 +103,6 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
             "authority": metric.authority,
             "tier": metric.tier or None,
             "delta": metric.delta,
+            "delta_ignores_repeats": metric.delta_ignores_repeats,
             "explanation": " ".join(sentence.plain for sentence in sentences),
         }

@@ -107,6 +107,7 @@ def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) ->
         rule=proven_rule(verifier, name),
         population=stored.model_copy(update=counted.model_dump(exclude_none=True)) if stored else counted,
         delta=card.deltas.get(name),
+        delta_ignores_repeats=name in card.deltas and verifier.scores.has_repeats(name),
         is_derived=card.estimate(name) is None,
         claim=card.claim_specs.get(name, {}),
     )
