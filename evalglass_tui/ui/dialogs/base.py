@@ -15,6 +15,7 @@ from evalglass_tui.ui.widgets.paint import Bar
 from evalglass_tui.ui.widgets.text_view import TextView
 
 R = TypeVar("R")
+_FRAME_ROWS = 6  # the border, the title, the hints and the gaps beside them
 
 
 class Dialog(ModalScreen[R]):
@@ -53,3 +54,6 @@ class Note(Dialog[None]):
 
     def compose_body(self) -> ComposeResult:
         yield TextView(self._content)
+
+    def on_resize(self) -> None:
+        self.query_one(TextView).styles.max_height = max(self.size.height - _FRAME_ROWS, 1)

@@ -31,7 +31,7 @@ class ItemsPane(FilteredPane[Items]):
     ORDERS = ORDERS
     BINDINGS = [
         Binding("v", "switch_view", "view", tooltip="A row per score, or per example"),
-        Binding("o", "others", "List the failures that are outside this slice", show=False),
+        Binding("o", "others", "List the failures outside this slice", show=False),
     ]
     _marks: tuple[Items, Callable[[int], Part]] | None = None
     """What moved in watch mode, with the items that it is said of."""
