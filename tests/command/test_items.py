@@ -9,7 +9,12 @@ import re
 import subprocess
 import sys
 
+import numpy as np
+
+from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.review.context import examples_of
+from evalglass_tui.present.scores.exports import per_example_export
+from evalglass_tui.triage.items import Items
 from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, command, metric, row, rows
 
 
@@ -122,6 +127,13 @@ def test_what_a_judge_said_is_exported_unless_the_text_is_forbidden(desk, run):
     assert said() - {None} == recorded != set()
     desk.configure(lambda config: [one.update(data_policy="forbidden") for one in config["datasets"]])
     assert said() == {None}
+
+
+def test_an_export_by_example_leaves_out_forbidden_text_that_the_screen_shows(root):
+    loaded = Project.create(root, rows([1]), policy="forbidden").load()
+    items = Items(loaded, Catalog().examples(loaded))
+    withheld, asked_for = (next(per_example_export(items, np.array([0]), ask).documents) for ask in (False, True))
+    assert (withheld["input"], asked_for["input"]) == (None, "question 0")
 
 
 def test_a_filtered_list_gives_its_own_mean(root, run):
