@@ -25,7 +25,7 @@ from evalglass_tui.wording import plural
 _SEED = 0
 _LONGEST_EXAMPLE = 1_000_000
 _REPORT_EVERY = 16
-_READING_SECONDS, _TESTING_SECONDS = 1.2, 0.6
+_READING_SECONDS, _TESTING_SECONDS = 1.0, 0.6
 
 
 @dataclass(frozen=True)
