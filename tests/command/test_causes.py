@@ -76,6 +76,14 @@ def test_a_group_that_only_moves_both_ways_did_not_get_worse(root, run):
     assert run("slices", root, "--metric=correct", "--worse", "--json").json["slices"] == []
 
 
+def test_a_group_that_only_got_worse_is_found_though_others_got_better(root, run):
+    # Ten worse and six better is noise. Ten of ten is p = 1 / 1024, and few of the 22 groups have that many moves.
+    ticket = {"ticket": lambda n: f"t{n // 3}"}
+    changed(root, examples(range(40, 58, 3), **ticket), examples(range(0, 30, 3), **ticket))
+    (found,) = run("slices", root, "--metric=correct", "--worse", "--json").json["slices"]
+    assert (found["where"], found["failing"]) == ({"locale": "de"}, 10)
+
+
 def test_what_already_failed_or_has_no_pair_takes_no_part(root, run):
     # The English ones failed before, so only the German ones could get worse.
     changed(root, examples([n for n in range(60) if n % 3]), [*examples(range(60)), row(60, 0)])

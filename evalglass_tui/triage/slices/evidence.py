@@ -12,6 +12,7 @@ from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.stats.concentration import Concentration
 from evalglass_tui.stats.significance import ALPHA
 from evalglass_tui.triage.slices.groups import SMALLEST, Family, Group, Groups
+from evalglass_tui.triage.slices.net_moves import NetMoves
 from evalglass_tui.triage.slices.outcomes import Outcomes
 
 _MOST_TESTED = 12
@@ -30,8 +31,8 @@ class Significant(NamedTuple):
 class Corrections(NamedTuple):
     logs: Mapping[Family, float]
     """Of what the p of a group in each family is multiplied by."""
-    has_run_moved: bool
-    """In a diff, the run as a whole moved beyond noise. A group's own move then needs no correction."""
+    net_moves: NetMoves | None
+    """In a diff, the second test that a group must pass."""
 
 
 def is_testable(sizes: Floats, among: int) -> Mask:
@@ -54,13 +55,11 @@ class Evidence:
         return self._test.log_p(int(np.count_nonzero(group & self._tested)), float(self._ranks[group].sum()))
 
     def significant(self, group: Group) -> Significant | None:
-        inside, correction = self.examples & group.members, self._corrections.logs[group.groups.family]
-        adjusted = self.log_p(inside) + correction
+        inside, family, net_moves = self.examples & group.members, group.groups.family, self._corrections.net_moves
+        adjusted = self.log_p(inside) + self._corrections.logs[family]
         if adjusted >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
             return None
-        # A flaky group has more of every move, so it stands out even between two runs of the same system.
-        limit = 2 * ALPHA if self._corrections.has_run_moved else ALPHA / math.exp(correction)
-        return Significant(group, adjusted) if self._outcomes.net_move_p(inside) < limit else None
+        return Significant(group, adjusted) if net_moves is None or net_moves.is_clear(inside, family) else None
 
     def stands_out(self, group: Group, within: Mask) -> bool:
         """Uncorrected, so it only chooses between groups that are significant already."""

@@ -13,6 +13,8 @@ from evalglass_tui.triage.slices.findings import Condition
 SMALLEST = 3
 Family = Literal["value", "pair or range", "form", "word"]
 """Of metadata: its values, and its pairs and ranges. Of text: its shapes, length and fields, and its words."""
+SHARES: dict[Family, float] = {"value": 0.3, "pair or range": 0.2, "form": 0.2, "word": 0.3}
+"""Of the 5% risk of a false finding, the simplest family first. So ten thousand words do not drown five locales."""
 Integers = NDArray[np.integer[Any]]
 
 

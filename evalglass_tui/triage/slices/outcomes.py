@@ -9,7 +9,6 @@ import numpy as np
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
 from evalglass_tui.stats.estimates import mean, student_t, wilson
-from evalglass_tui.stats.significance import paired_p
 from evalglass_tui.triage.slices.findings import MEAN, Figures
 
 
@@ -62,13 +61,6 @@ class Outcomes:
     def is_worse_in(self, inside: Mask, outside: Mask) -> bool:
         """Bad ranks are not enough: the mean must agree."""
         return mean(self.badness[inside & self.is_tested]) > mean(self.badness[outside & self.is_tested])
-
-    def net_move_p(self, among: Mask) -> float:
-        """The chance of so clear a move on balance, if moves only went both ways, as noise does."""
-        if self.moves is None:
-            return 0.0
-        sizes = self.moves.size[among]
-        return paired_p(sizes, bool(np.isin(sizes, (-1, 0, 1)).all())) if len(sizes) and mean(sizes) > 0 else 1.0
 
 
 def outcomes_of(

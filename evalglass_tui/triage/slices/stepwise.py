@@ -12,13 +12,12 @@ from evalglass_tui.model.scores import Mask
 from evalglass_tui.stats.significance import ALPHA
 from evalglass_tui.triage.slices.evidence import Corrections, Evidence, Significant, is_testable
 from evalglass_tui.triage.slices.findings import Slice
-from evalglass_tui.triage.slices.groups import Family, Groups
+from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
+from evalglass_tui.triage.slices.net_moves import NetMoves
 from evalglass_tui.triage.slices.outcomes import Outcomes
 from evalglass_tui.triage.slices.overlaps import to_name
 from evalglass_tui.triage.slices.ranges import Lengths
 
-SHARES: dict[Family, float] = {"value": 0.3, "pair or range": 0.2, "form": 0.2, "word": 0.3}
-"""Of the 5% risk of a false finding, the simplest family first. So ten thousand words do not drown five locales."""
 MOST_FINDINGS = 5
 _MOST_PARTS = 5
 
@@ -35,8 +34,8 @@ class Stepwise:
         self._corrections = {family: math.log(max(tried[family], 1) * looks / SHARES[family]) for family in SHARES}
         # Of two groups with the same evidence, that of the simpler family comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
-        has_run_moved = outcomes.net_move_p(outcomes.items > 0) * looks < ALPHA
-        self._all = Evidence(outcomes, examples, Corrections(self._corrections, has_run_moved))
+        net_moves = NetMoves(outcomes.moves.size, groups, examples, looks) if outcomes.moves else None
+        self._all = Evidence(outcomes, examples, Corrections(self._corrections, net_moves))
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
         """Also gives the examples that they cover."""
