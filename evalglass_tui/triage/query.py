@@ -162,7 +162,8 @@ def _compared_term(head: re.Match[str], value: str) -> Term:
     if operator == WHOLE_WORDS and (name not in TEXT_FIELDS or term.aspect):
         raise ValueError("~ finds whole words in a text, as in input~refund")
     if name == "value" or term.aspect == "length" or operator in ORDERINGS:
-        numbers = _numbers(value, head.group().strip())
+        # value=50,100 lists two values, but no length or limit is meant so.
+        numbers = _numbers(value, head.group().strip(), term.aspect == "length" or operator in ORDERINGS)
         return replace(term, operator=operator.replace(":", "="), numbers=numbers)
     if name != "meta" and operator == ":" and not term.aspect and re.fullmatch(_REGEX, value):
         return _regex_term(term, value)
@@ -179,8 +180,8 @@ def _regex_term(term: Term, slashed: str) -> Term:
     return replace(term, operator=REGEX, patterns=((slashed[1:-1],),))
 
 
-def _numbers(text: str, head: str) -> tuple[float, ...]:
-    is_one = THOUSANDS.fullmatch(text)
+def _numbers(text: str, head: str, takes_thousands: bool) -> tuple[float, ...]:
+    is_one = takes_thousands and THOUSANDS.fullmatch(text)
     numbers = [as_number(piece) for piece in ([text.replace(",", "")] if is_one else text.split(","))]
     if None in numbers:
         raise ValueError(f"expected a number, as in {head}0.5")

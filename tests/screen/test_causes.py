@@ -1,7 +1,10 @@
 """From a metric to the cause of its failures, to the rest of them, and to its breakdown."""
 
+from dataclasses import replace
+
 import pytest
 
+from evalglass_tui.triage.items import Items
 from tests.support.driving import explore
 from tests.support.projects import GATE, Project, metric, row
 
@@ -29,6 +32,18 @@ async def test_enter_lists_a_finding_in_the_text_and_o_the_rest(vouchers):
 
 
 async def test_the_slices_dialog_offers_the_rest(vouchers):
+    async with explore(vouchers) as ui:
+        await ui.press("S", "j", "enter")
+        assert "e51" in ui.cursor_line
+
+
+async def test_the_rest_is_listed_though_the_sample_held_none_of_its_failures(vouchers, monkeypatch):
+    rankings = Items.rankings
+
+    def of_a_sample(items, name):
+        return [replace(one, is_of_a_sample=True, rest=replace(one.rest, hits=0)) for one in rankings(items, name)]
+
+    monkeypatch.setattr(Items, "rankings", of_a_sample)
     async with explore(vouchers) as ui:
         await ui.press("S", "j", "enter")
         assert "e51" in ui.cursor_line

@@ -150,6 +150,10 @@ def test_a_slip_is_named(query, notice):
     assert items.slips(parse('meta.steps>4 output.intent:other "-5" $1,000 value<0.5')) == []
 
 
+def test_a_comma_between_values_lists_both():
+    assert kept("value=50,100", case(50), case(100), case(50_100)) == [0, 1]
+
+
 def test_two_negations_cancel_and_a_length_takes_thousands():
     cases = case(input="x"), case(input="y" * 1000)
     assert (kept("NOT NOT x", *cases), kept("input.length=1,000", *cases)) == ([0], [1])

@@ -252,6 +252,12 @@ def test_metadata_is_tested_on_all_examples_even_where_text_is_sampled():
     assert (names(ranking), ranking.finding.inside.n, ranking.is_of_a_sample) == (["team=a"], 10, False)
 
 
+def test_a_finding_in_metadata_is_not_called_untested_when_the_sample_had_nothing_to_test():
+    cases = [case(n / 1000, metadata={"team": "ab"[n >= 20]}) for n in range(1000)]
+    ranking = sliced(cases, MEAN, effort=Effort(examples=5), is_binary=False)
+    assert (names(ranking), ranking.why_untested) == (["team=a"], "")
+
+
 def test_a_sample_without_the_failures_clears_no_text():
     cases = [case(int(n >= 4), chatter(n), metadata={"team": "ab"[n % 2]}) for n in range(1000)]
     ranking = sliced(cases, effort=Effort(examples=20))

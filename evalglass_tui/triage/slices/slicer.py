@@ -82,7 +82,7 @@ class Slicer:
             found = replace(search(metadata.groups + text.groups, read, read), is_of_a_sample=True)
             if not any(finding.is_in_text for finding in found.findings):
                 found = replace(search(metadata.groups, known, everyone), tried=found.tried)
-        if not found.tried:
+        if not (found.tried or found.findings):
             why = f"No {SMALLEST} examples share anything that the others lack."
             found = replace(found, why_untested="Too little of their text was read." if found.is_text_untested else why)
         limits = *text.limits, *self._limits(outcomes, known, metadata)

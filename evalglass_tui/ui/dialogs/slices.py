@@ -49,7 +49,7 @@ class SlicesDialog(Dialog[str]):
 
     def action_choose(self) -> None:
         row, ranking = self._table.item, self._rankings[0]
-        if row and (row.figures.hits or ranking.of == MEAN):
+        if row and (row.figures.hits or ranking.of == MEAN or ranking.is_of_a_sample):
             self.dismiss(ranking.filter_for(row.found))
         elif row:
             self.notify(f"The findings explain every {ranking.of} item.")
