@@ -12,7 +12,7 @@ from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.triage.slices.groups import SMALLEST
-from evalglass_tui.triage.slices.outcomes import Moves, outcomes_of
+from evalglass_tui.triage.slices.outcomes import PairedMoves, outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort
 
 _OPPOSITE = {"worse": "better", "better": "worse"}
@@ -28,7 +28,7 @@ def slices_of_move(metric: MetricDiff, move: str, side: Items, looks: int = 1) -
     return side.slicer.rank(outcomes, looks)
 
 
-def _moves(metric: MetricDiff, move: str) -> Moves:
+def _moves(metric: MetricDiff, move: str) -> PairedMoves:
     """Of the paired examples."""
     kinds, sizes = metric.moves[metric.is_paired], np.abs(metric.differences)
     signs = (kinds == MOVES.index(move)).astype(float) - (kinds == MOVES.index(_OPPOSITE[move]))
@@ -36,7 +36,7 @@ def _moves(metric: MetricDiff, move: str) -> Moves:
     if metric.parent and metric.parent.is_binary:
         end = float((move == "better") == (metric.direction == "higher_is_better"))
         is_possible = (metric.before.value[metric.is_paired] != end) | (signs > 0)
-    return Moves(signs * sizes, is_possible)
+    return PairedMoves(signs * sizes, is_possible)
 
 
 def with_worse_slices(review: Review, examples: Callable[[], Examples]) -> Review:

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.model.scores import Codes, Rows, ScoreTable
+from evalglass_tui.model.scores import Codes, ScoreTable
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.titles import shared_title
@@ -120,7 +120,6 @@ def _has_filter(hits: Sequence[Hit], known: set[tuple[str, tuple[bool, str]]]) -
 
 
 def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
-    rows: dict[tuple[str, str], list[int]] = defaultdict(list)
     messages: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
     for metric, own in scores.rows_by_metric.items():
         progress.report("clustering")
@@ -131,11 +130,11 @@ def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
         for code, carriers in carrying.items():
             subjects = scores.subject[carriers].tolist()
             for name, message in dict.fromkeys((f.code, as_text(f.message)) for f in scores.findings.values[code]):
-                rows[metric, name] += carriers
                 messages[metric, name].setdefault(message, []).extend(subjects)
     for cluster in scores.clusters:
         key = cluster.metric, cluster.code
-        yield Hit(*key, cluster.severity, cluster.count, _subjects(scores, np.array(rows[key])), messages[key])
+        hit = np.unique(np.fromiter(chain.from_iterable(messages[key].values()), scores.subject.dtype))
+        yield Hit(*key, cluster.severity, cluster.count, hit, messages[key])
 
 
 def _undiagnosed(items: Items) -> Iterator[Hit]:
@@ -143,8 +142,4 @@ def _undiagnosed(items: Items) -> Iterator[Hit]:
     for metric, trouble in product(by_urgency(items.run.metrics.values()), TROUBLES):
         rows = scores.rows_of(metric.name)
         if len(rows := rows[(scores.findings.codes[rows] == 0) & items.tags[trouble][rows]]):
-            yield Hit(metric.name, trouble, DERIVED, len(rows), _subjects(scores, rows))
-
-
-def _subjects(scores: ScoreTable, rows: Rows) -> Codes:
-    return np.unique(scores.subject[rows])
+            yield Hit(metric.name, trouble, DERIVED, len(rows), np.unique(scores.subject[rows]))

@@ -28,35 +28,34 @@ class Significant(NamedTuple):
     """Something in the text, where it takes both to go wrong."""
 
 
-class Corrections(NamedTuple):
-    logs: Mapping[Family, float]
-    """Of what the p of a group in each family is multiplied by."""
-    net_moves: NetMoves | None
-    """In a diff, the second test that a group must pass."""
-
-
 def is_testable(sizes: Floats, among: int) -> Mask:
     return (sizes >= SMALLEST) & (sizes < among)
 
 
 class Evidence:
-    def __init__(self, outcomes: Outcomes, examples: Mask, corrections: Corrections) -> None:
-        """Only `examples` take part."""
-        self.examples, self._outcomes, self._corrections = examples, outcomes, corrections
+    def __init__(
+        self, outcomes: Outcomes, examples: Mask, log_corrections: Mapping[Family, float], net_moves: NetMoves | None
+    ) -> None:
+        """Only `examples` take part. A p is multiplied by the correction for its group's family.
+
+        In a diff, `net_moves` is a second test that a group must pass.
+        """
+        self.examples, self._outcomes = examples, outcomes
+        self._log_corrections, self._net_moves = log_corrections, net_moves
         self._tested = examples & outcomes.is_tested
         self._test = Concentration(outcomes.tested_badness[self._tested])
         self._ranks = np.zeros(len(examples))
         self._ranks[self._tested] = self._test.ranks
 
     def within(self, some: Mask) -> "Evidence":
-        return Evidence(self._outcomes, self.examples & some, self._corrections)
+        return Evidence(self._outcomes, self.examples & some, self._log_corrections, self._net_moves)
 
     def log_p(self, group: Mask) -> float:
         return self._test.log_p(int(np.count_nonzero(group & self._tested)), float(self._ranks[group].sum()))
 
     def significant(self, group: Group) -> Significant | None:
-        inside, family, net_moves = self.examples & group.members, group.groups.family, self._corrections.net_moves
-        adjusted = self.log_p(inside) + self._corrections.logs[family]
+        inside, family, net_moves = self.examples & group.members, group.groups.family, self._net_moves
+        adjusted = self.log_p(inside) + self._log_corrections[family]
         if adjusted >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
             return None
         return Significant(group, adjusted) if net_moves is None or net_moves.is_clear(inside, family) else None

@@ -5,6 +5,7 @@ A flaky group has more of every move, so it would stand out even between two run
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -17,11 +18,15 @@ from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
 class NetMoves:
     def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, looks: int) -> None:
         """`sizes` has each example's move: above zero for the one that is sliced, and below for its opposite."""
-        self._sizes, self._looks = sizes, looks
+        self._sizes, self._groups, self._examples, self._looks = sizes, groups, examples, looks
         self._has_run_moved = 2 * self._p(examples) * looks < ALPHA
-        moved = (examples & (sizes != 0)).astype(float)
-        self._movers = {
-            family: np.concatenate([[], *(some.sums(moved) for some in groups if some.family == family)])
+
+    @cached_property
+    def _movers(self) -> dict[Family, Floats]:
+        """How many examples moved in each group."""
+        moved = (self._examples & (self._sizes != 0)).astype(float)
+        return {
+            family: np.concatenate([[], *(some.sums(moved) for some in self._groups if some.family == family)])
             for family in SHARES
         }
 

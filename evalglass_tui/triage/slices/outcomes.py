@@ -12,7 +12,7 @@ from evalglass_tui.stats.estimates import mean, student_t, wilson
 from evalglass_tui.triage.slices.findings import MEAN, Figures
 
 
-class Moves(NamedTuple):
+class PairedMoves(NamedTuple):
     """Of a diff, with an entry for each score or for each example."""
 
     size: Floats
@@ -39,7 +39,7 @@ class Outcomes:
     """The same, from equally many items of each example. Means of one and of five spread unlike, even by chance."""
     value: Floats | None
     """The mean of their values."""
-    moves: Moves | None
+    moves: PairedMoves | None
 
     @cached_property
     def is_tested(self) -> Mask:
@@ -72,7 +72,7 @@ def outcomes_of(
     hit: Mask,
     *,
     is_high_bad: bool = False,
-    moves: Moves | None = None,
+    moves: PairedMoves | None = None,
 ) -> Outcomes:
     """`rows` are the scores of the metric that take part. `hit` and `moves` run over them."""
     all_rows = scores.rows_of(metric)
@@ -89,7 +89,7 @@ def outcomes_of(
     tested = np.nan_to_num(np.bincount(places, bad * _among_the_first(places, items), len(distinct)).astype(float))
 
     value = averaged(scores.value[rows]) if of in (MEAN, "failing") else None
-    moves = moves and Moves(averaged(moves.size), averaged(moves.is_possible) > 0)
+    moves = moves and PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0)
     numbers = examples.of_score[all_rows[first]]
     return Outcomes(metric, of, numbers, items, averaged(hit), averaged(bad), tested, value, moves)
 

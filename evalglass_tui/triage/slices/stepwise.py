@@ -10,7 +10,7 @@ import numpy as np
 
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.stats.significance import ALPHA
-from evalglass_tui.triage.slices.evidence import Corrections, Evidence, Significant, is_testable
+from evalglass_tui.triage.slices.evidence import Evidence, Significant, is_testable
 from evalglass_tui.triage.slices.findings import Slice
 from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
 from evalglass_tui.triage.slices.net_moves import NetMoves
@@ -35,7 +35,7 @@ class Stepwise:
         # Of two groups with the same evidence, that of the simpler family comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
         net_moves = NetMoves(outcomes.moves.size, groups, examples, looks) if outcomes.moves else None
-        self._all = Evidence(outcomes, examples, Corrections(self._corrections, net_moves))
+        self._all = Evidence(outcomes, examples, self._corrections, net_moves)
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
         """Also gives the examples that they cover."""

@@ -83,22 +83,20 @@ class WordGroups(Memberships):
         letter = self._words[codes[0]]
         return bool(is_unspaced(letter) and not _count_hiragana(letter) and (codes == codes[0]).all())
 
-    def _phrase(self, label: int, is_completed: bool = False) -> str:
-        codes = self._codes_in(label)
-        if is_completed and len(codes) == _LONGEST_UNSPACED:
-            codes = self._completed(codes)
+    def _phrase(self, codes: list[int]) -> str:
         words = [self._words[code] for code in codes]
         return ("" if all(map(is_unspaced, words)) else " ").join(words)
 
     def _condition(self, label: int) -> tuple[Condition]:
-        field, phrase = self.field, self._phrase(label, is_completed=True)
+        field, codes = self.field, self._codes_in(label)
+        phrase = self._phrase(self._completed(codes) if len(codes) == _LONGEST_UNSPACED else codes)
         words = f'{field} has "{phrase}"', f'{field} lacks "{phrase}"'
         return (Condition(field, f"{field}.word", phrase, f"{field}~{literal(phrase)}", *words),)
 
     def halves(self, index: int) -> Sequence[Group]:
-        label = int(self.labels[index])
-        return list(map(self.labelled, self._codes_in(label))) if " " in self._phrase(label) else ()
+        codes = self._codes_in(int(self.labels[index]))
+        return list(map(self.labelled, codes)) if " " in self._phrase(codes) else ()
 
     def awkwardness(self, index: int) -> tuple[int, ...]:
-        phrase = self._phrase(int(self.labels[index]))
+        phrase = self._phrase(self._codes_in(int(self.labels[index])))
         return " " in phrase, len(_count_hiragana(phrase)), -len(phrase)
