@@ -119,6 +119,12 @@ def slicing(top: Path) -> Iterator[Row]:
     yield from (row._replace(work=f"{WORDY:,} examples of 1 KB: {row.work}") for row in rows)
 
 
+def reading(top: Path) -> Iterator[Row]:
+    for shape, words in projects.LONG_SHAPES.items():
+        found = probe("reading", top / f"long-{shape}")
+        yield Row(f"Items of {words}: a move of the cursor or a page", 1000 * max(found.values()), None, "ms", 100)
+
+
 def logs(top: Path) -> Iterator[Row]:
     log, wordy = top / "log/run.eval", top / "wordy-log/run.eval"
     bare, verify = in_turn((sys.executable, "-c", PARSING_EACH_SAMPLE, log), (*OURS, "verify", "--strict", log))
@@ -135,6 +141,7 @@ def generate(top: Path) -> None:
     """In other processes, since a child's peak memory starts from its parent's."""
     wanted = {f"{size}-{seed}": (projects.one_run, size, seed) for size in (*SIZES, SMALL, WATCHED) for seed in (1, 2)}
     wanted |= {f"wordy-{size}": (projects.wordy_run, size) for size in (WORDY, WORDY // 2)}
+    wanted |= {f"long-{shape}": (projects.long_items, shape) for shape in projects.LONG_SHAPES}
     wanted["history"] = projects.long_history, HISTORY
     wanted["log"], wanted["wordy-log"] = ((projects.inspect_log, SAMPLES, words) for words in (80, 800))
     with ProcessPoolExecutor(2) as pool:
@@ -153,6 +160,6 @@ if __name__ == "__main__":
         generate(folder)
         compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
         print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-        for rows in (at_each_size(folder), the_rest(folder), slicing(folder), logs(folder)):
+        for rows in (at_each_size(folder), the_rest(folder), slicing(folder), reading(folder), logs(folder)):
             for row in rows:
                 print(row, flush=True)

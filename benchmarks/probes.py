@@ -6,7 +6,7 @@ import shutil
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from evalglass_tui import garbage_collector
@@ -32,6 +32,7 @@ FILTERS = (
     "-status:error",
 )
 _BEAT_SECONDS = 0.002
+_LIST_KEYS = ["j"] * 10 + ["pagedown"] * 10 + ["G", "k", "pageup", "g"]
 
 
 class Session:
@@ -61,14 +62,14 @@ class Session:
             await self.rest(0.2)
         return self.longest
 
-    async def key_seconds(self) -> float:
-        """Processor time, drawing included."""
+    async def key_seconds(self, keys: Sequence[str] = _LIST_KEYS) -> float:
+        """Processor time of the interface thread, drawing included."""
         spent = []
-        for key in ["j"] * 10 + ["pagedown"] * 10 + ["G", "k", "pageup", "g"]:
-            began = time.process_time()
+        for key in keys:
+            began = time.thread_time()
             self.app.simulate_key(key)
-            await asyncio.sleep(0.1)
-            spent.append(time.process_time() - began)
+            await asyncio.sleep(0.3)
+            spent.append(time.thread_time() - began)
         return statistics.fmean(spent)
 
 
@@ -83,6 +84,20 @@ async def interface(project: Path, parent: Path) -> dict[str, float]:
         found["sorting"] = await session.after("s", "s", "s", "s", "v", "v")
         found["searching"] = await session.after("slash", *"due", "enter")
         found["diffing"] = max(await session.after("4"), await session.after("j", "slash"))
+    return found
+
+
+async def reading(project: Path) -> dict[str, float]:
+    garbage_collector.collect_rarely()
+    garbage_collector.pause_for_imports()
+    app = Explorer(project, Catalog().find_current(project), Options())
+    async with app.run_test(size=SIZE):
+        session = Session(app)
+        await session.after()
+        await session.after("3")
+        found = {"move": await session.key_seconds(["j"] * 10)}
+        await session.after("enter")
+        found["scroll"] = await session.key_seconds(["pagedown"] * 6 + ["G", "pageup", "k", "g"])
     return found
 
 

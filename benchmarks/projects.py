@@ -10,6 +10,13 @@ import inspect_logs
 import runner
 
 METRICS = 10
+LONG_ITEMS = 12
+LONG_SHAPES = {
+    "steps": "100 steps that repeat the chat",
+    "chat": "1,000 turns",
+    "json": "1 MB of JSON",
+    "json-text": "1 MB of JSON in a string",
+}
 _WORDS = ("take", "the", "crates", "times", "parts", "add", "carry", "so", "then", "check", "total", "again")
 EVALUATOR = """
 import random
@@ -69,6 +76,40 @@ def wordy_run(root: Path, examples: int) -> None:
             lengths = {"input": 80, "output": 70, "reference": 20}
             row = {key: " ".join(random.choices(words, cum_weights=weights, k=k)) for key, k in lengths.items()}
             file.write(json.dumps({"id": f"q{n}", "metadata": {"locale": ("en", "de", "ja")[n % 3]}} | row) + "\n")
+    runner.seal(root / "reports/bench", runner.evaluate(root))
+
+
+def _order(number: int, draw: random.Random) -> dict[str, object]:
+    return {
+        "id": number,
+        "sku": f"crate-{draw.randrange(9999)}",
+        "paid": True,
+        "note": " ".join(draw.choices(_WORDS, k=8)),
+    }
+
+
+def long_items(root: Path, shape: str) -> None:
+    """A few examples of one long shape. The `steps` each repeat the chat so far."""
+    configure(root, 0)
+    config, draw = json.loads((root / "evalglass.yaml").read_text()) | {"metrics": [_metric(0)]}, random.Random(1)
+    rows = []
+    for n in range(LONG_ITEMS):
+        row = {"id": f"q{n}", "input": "What is on order?", "metadata": {"locale": "en"}}
+        chat = [
+            {"role": ("user", "assistant")[t % 2], "content": " ".join(draw.choices(_WORDS, k=40))} for t in range(1000)
+        ]
+        orders = {"orders": [_order(number, draw) for number in range(10_000)]}
+        if shape == "steps":
+            calls = ({"input": chat[: 2 * step + 1], "output": chat[2 * step + 1]["content"]} for step in range(100))
+            rows += [row | {"trace_id": f"t{n}", "behavior": call} for call in calls]
+        elif shape == "chat":
+            rows.append(row | {"input": chat, "output": "Nothing."})
+        else:
+            rows.append(row | {"output": orders if shape == "json" else json.dumps(orders)})
+    if shape == "steps":
+        config |= {"datasets": [], "traces": [{"path": "gold.jsonl", "unit": "trajectory", "data_policy": "permitted"}]}
+    (root / "evalglass.yaml").write_text(json.dumps(config))
+    (root / "gold.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     runner.seal(root / "reports/bench", runner.evaluate(root))
 
 

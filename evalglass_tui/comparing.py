@@ -1,11 +1,14 @@
 """A choice of two runs, turned into a review with the text of both sides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalglass_tui.catalog import Catalog
+from evalglass_tui.errors import UserError
 from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
@@ -59,11 +62,23 @@ def diff_against(candidate: Run, choice: ParentChoice, config: Path | None) -> D
     return diff_runs(parent, candidate)
 
 
+def paired_with_first(items: Items, choices: Sequence[ParentChoice], config: Path | None) -> tuple[Movers, str] | None:
+    """The scores, paired with those of the first parent that can be read, and that parent's name."""
+    for choice in choices:
+        with suppress(UserError):
+            diff = diff_against(items.run, choice, config)
+            return _movers(diff, Items(diff.parent, Examples.none(diff.parent.scores)), items), choice.name
+    return None
+
+
 def movers_of(before: Items, after: Items) -> Movers:
     """Without the concerns, which take longer to work out."""
-    diff = diff_runs(before.run, after.run)
+    return _movers(diff_runs(before.run, after.run), before, after)
+
+
+def _movers(diff: Diff, before: Items, after: Items) -> Movers:
     movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
-    movers.order("as recorded")
+    _ = movers.order("as recorded"), movers.tags  # cached, which spares the interface thread
     return movers
 
 

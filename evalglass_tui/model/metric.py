@@ -94,6 +94,10 @@ class Metric:
     is_blocked_by_unscored: bool = False
 
     @property
+    def title(self) -> str:
+        return f"{self.label} ({self.name})" if self.label and self.label != self.name else self.name
+
+    @property
     def contradicted(self) -> bool:
         return any(check.status == "contradicted" for check in self.doubts)
 

@@ -1,91 +1,149 @@
-"""The building blocks of a detail pane."""
+"""The ways in which the pieces of a detail are put together."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import zip_longest
+from typing import NamedTuple, cast
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table
+from rich.segment import Segment
 from rich.text import Text
 
-from evalglass_tui.present.text import Part, block, line
-from evalglass_tui.wording import as_text
+from evalglass_tui.present.blocks import Block, Divisible, Reading, blocks_of
+from evalglass_tui.present.blocks import Piece as Piece
+from evalglass_tui.present.text import Part, line
 
-Piece = RenderableType | None
-TEXT_LIMIT = 20_000
+_WIDEST_LABEL = 28
+_COLUMN_GAP = 3
+_TALLEST_COLUMN = 100
+_BLANK = Block(Text())
 
 
-def stack(*pieces: Piece) -> Group:
-    return Group(*(piece for piece in pieces if piece is not None))
+@dataclass(frozen=True)
+class Stack(Divisible):
+    pieces: Sequence[Piece]
+    is_spaced: bool = False
+
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
+        return _one_after_another([blocks_of(piece, reading, width) for piece in self.pieces], self.is_spaced)
 
 
-def spaced(*pieces: Piece) -> Group:
+def _one_after_another(runs: Iterable[list[Block]], is_spaced: bool) -> list[Block]:
+    blocks: list[Block] = []
+    for run in filter(None, runs):
+        blocks += [_BLANK, *run] if is_spaced and blocks else run
+    return blocks
+
+
+def stack(*pieces: Piece) -> Stack:
+    return Stack(pieces)
+
+
+def spaced(*pieces: Piece) -> Stack:
     """With a blank line between the pieces."""
-    present = [piece for piece in pieces if piece is not None]
-    return Group(*[part for piece in present for part in (Text(), piece)][1:])
+    return Stack(pieces, is_spaced=True)
 
 
-def section(title: Part, *pieces: Piece) -> Group | None:
+def section(title: Part, *pieces: Piece) -> Stack | None:
     """None when there is nothing to put under the title."""
     if all(piece is None for piece in pieces):
         return None
     return stack(line(title, style="heading") if isinstance(title, str) else line(title), *pieces)
 
 
-def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Table | None:
-    """Labels and values in two columns. A value of None leaves its row out."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="muted", max_width=28, overflow="fold")
-    table.add_column(overflow="fold")
-    for label, value in pairs:
-        if value is not None:
-            table.add_row(line(label), line(value) if isinstance(value, str | tuple) else value)
-    return table if table.row_count else None
+@dataclass(frozen=True)
+class InField(Divisible):
+    """Tells a search such as `output:word` which part of an example this is."""
+
+    field: str
+    piece: Piece
+
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
+        outer, reading.field = reading.field, self.field
+        blocks = blocks_of(self.piece, reading, width)
+        reading.field = outer
+        return blocks
 
 
-def bullet(glyph: Part, *parts: Part, below: Piece = None) -> Table:
-    """Text that wraps clear of its glyph."""
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    table.add_row(line(glyph), line(*parts) if below is None else stack(line(*parts), below))
-    return table
+class _Columns(NamedTuple):
+    """Each is wrapped to its own width. The last takes what is left."""
 
+    contents: Sequence[RenderableType | None]
+    widths: Sequence[int]
+    gap: int
 
-def free_form(value: Any, limit: int = TEXT_LIMIT) -> Text | None:
-    """Any JSON value, on one line if that is short."""
-    if value is None:
-        return None
-    text = as_text(value)
-    return long_text(text if len(text) <= 60 else as_text(value, indent=2), limit)
-
-
-def long_text(text: str, limit: int = TEXT_LIMIT) -> Text:
-    shown = block(text[:limit])
-    if len(text) > limit:
-        shown.append(f" … {len(text) - limit:,} more characters", "warn")
-    return shown
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widths = [*self.widths, max(1, options.max_width - sum(self.widths) - self.gap * len(self.widths))]
+        columns = [
+            [] if content is None else console.render_lines(content, options.update(width=width, height=None))
+            for content, width in zip(self.contents, widths, strict=True)
+        ]
+        for row in zip_longest(*columns):
+            for place, (segments, width) in enumerate(zip(row, widths, strict=True)):
+                yield Segment(" " * (self.gap if place else 0))
+                yield from segments or [Segment(" " * width)]
+            yield Segment.line()
 
 
 @dataclass(frozen=True)
-class SideBySide:
-    """Pieces in as many columns as fit."""
+class Labelled(Divisible):
+    """Pieces that wrap clear of their labels."""
+
+    rows: Sequence[tuple[Text, Piece]]
+    gap: int = 2
+
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
+        widest = max(map(cell_len, {label.plain for label, _ in self.rows}))
+        widths = [max(1, min(widest, _WIDEST_LABEL, width // 2))]
+        blocks = []
+        for label, piece in self.rows:
+            for place, block in enumerate(blocks_of(piece, reading, width - widths[0] - self.gap) or [_BLANK]):
+                content = _Columns((None if place else label, block.content), widths, self.gap)
+                blocks.append(Block(content, block.height, block.matches))
+        return blocks
+
+
+def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Labelled | None:
+    """Labels and values in two columns. A value of None leaves its row out."""
+    rows = [
+        (line(label, style="muted"), line(value) if isinstance(value, str) or type(value) is tuple else value)
+        for label, value in pairs
+        if value is not None
+    ]
+    return Labelled(cast(list[tuple[Text, Piece]], rows)) if rows else None
+
+
+def bullet(glyph: Part, *parts: Part, below: Piece = None) -> Labelled:
+    return Labelled([(line(glyph), stack(line(*parts), below))], gap=1)
+
+
+@dataclass(frozen=True)
+class SideBySide(Divisible):
+    """Pieces in as many columns as fit. Long ones come one after another, since columns are drawn whole."""
 
     pieces: Sequence[Piece]
     least_width: int = 38
     last_on_top: bool = False
     """When there is room for one column only."""
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
         pieces = [piece for piece in self.pieces if piece is not None]
-        count = max(1, min(len(pieces), (options.max_width + 3) // (self.least_width + 3)))
-        if count == 1 and self.last_on_top:
-            pieces.reverse()
-        table = Table.grid(padding=(0, 3), expand=True)
-        for _ in range(count):
-            table.add_column(ratio=1, overflow="fold")
-        table.add_row(*(spaced(*pieces[column::count]) for column in range(count)))
-        yield table
+        count = max(1, min(len(pieces), (width + _COLUMN_GAP) // (self.least_width + _COLUMN_GAP)))
+        each = (width + _COLUMN_GAP) // count - _COLUMN_GAP
+        runs = [blocks_of(piece, reading, each) for piece in pieces]
+        columns = [_one_after_another(runs[column::count], is_spaced=True) for column in range(count)]
+        height = max(sum(block.height for block in column) for column in columns)
+        if count == 1 or height > _TALLEST_COLUMN:
+            return _one_after_another(reversed(runs) if self.last_on_top else runs, is_spaced=True)
+        contents = [Group(*(block.content for block in column)) for column in columns]
+        matches = sum(block.matches for column in columns for block in column)
+        return [Block(_Columns(contents, [each] * (count - 1), _COLUMN_GAP), height, matches)]
+
+
+def and_more(hidden: int, rest: str = "") -> Text | None:
+    """What ends a list that is cut. `rest` reads on from "and 3 more"."""
+    return line((f"and {hidden:,} more{rest}", "muted")) if hidden > 0 else None
 
 
 def fit(parts: Sequence[tuple[int, Part]], width: int, separator: str = "  ") -> Text:

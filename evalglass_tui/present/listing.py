@@ -10,8 +10,6 @@ from rich.text import Text
 from evalglass_tui.present.text import Part, line
 
 T = TypeVar("T")
-Cell = Part | Callable[[int], Text]
-"""A cell may be a drawing that needs to know its width."""
 
 GAP = 2
 COLUMN_TITLES = "\0"
@@ -27,10 +25,23 @@ class Col:
     align: Literal["left", "right"] = "left"
     drop: int = 0
     """Columns that do not fit are left out, the highest number first. 0 always stays."""
+    preferred: int = 0
+    """It takes this width before other columns grow, if that leaves them at least as much to grow into."""
+
+
+@dataclass(frozen=True)
+class SlowCell:
+    """A cell that has to read a file. A screen may leave it empty at first."""
+
+    read: Callable[[], Text]
 
 
 class Heading(NamedTuple):
     title: str
+
+
+Cell = Part | Callable[[int], Text] | SlowCell
+"""A cell may be a drawing that needs to know its width."""
 
 
 def widest(cells: Iterable[Part], least: int = 0, most: int = 40) -> int:
@@ -38,7 +49,7 @@ def widest(cells: Iterable[Part], least: int = 0, most: int = 40) -> int:
 
 
 def _fitted(cell: Cell, width: int) -> Text:
-    text = line(cell(width) if callable(cell) else cell)
+    text = line(cell.read() if isinstance(cell, SlowCell) else cell(width) if callable(cell) else cell)
     text.truncate(max(width, 0), overflow="ellipsis")
     return text
 
@@ -99,6 +110,9 @@ class Listing(Generic[T]):
             widths[droppable.pop()] = 0
         while spare() < 0 and max(widths) > _NARROWEST:
             widths[widths.index(max(widths))] -= 1
+        for index, column in enumerate(self.columns):
+            if widths[index] and 0 < 2 * (column.preferred - widths[index]) <= spare():
+                widths[index] = column.preferred
         while growing := [i for i, column in enumerate(self.columns) if 0 < widths[i] < column.most][: max(spare(), 0)]:
             for index in growing:
                 widths[index] += 1
@@ -112,11 +126,13 @@ class Listing(Generic[T]):
         header.rstrip()
         return header
 
-    def row(self, index: int, widths: Sequence[int], room: int) -> Text:
+    def row(self, index: int, widths: Sequence[int], room: int, in_a_hurry: bool = False) -> Text:
         item = self.at(index)
         if isinstance(item, Heading) and item.title == COLUMN_TITLES:
             return self._titles(widths)
         cells = [(item.title, "heading")] if isinstance(item, Heading) else self.cells(item)
+        if in_a_hurry:
+            cells = [None if isinstance(cell, SlowCell) else cell for cell in cells]
         return _fitted(cells[0], room) if len(cells) == 1 else self._lay_out(cells, widths)
 
     def _lay_out(self, cells: Sequence[Cell], widths: Sequence[int]) -> Text:

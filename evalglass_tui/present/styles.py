@@ -14,7 +14,9 @@ TERMINAL = _theme(
     *("green", "red", "yellow", "cyan", "bright_black", "bright_black", "black"),
     added="green underline",
     removed="red underline",
+    literal="magenta",
     mark="reverse",
+    current_mark="bold reverse",
     cursor="reverse",
     resting="bold",
 )
@@ -22,7 +24,9 @@ DARK = _theme(
     *("#7ecf8f", "#f47b7b", "#e8be6a", "#74b4f0", "#939db0", "#454e61", "#14171e"),
     added="underline #b9f0c4 on #22452d",
     removed="underline #ffc4c4 on #58272c",
+    literal="#c9a2f0",
     mark="#14171e on #e8be6a",
+    current_mark="bold underline #14171e on #ff9950",
     cursor="on #27354d",
     resting="on #1f2531",
 )
@@ -30,7 +34,9 @@ LIGHT = _theme(
     *("#19713a", "#be2530", "#8a5a00", "#155fb8", "#5c6675", "#b7bfcb", "#ffffff"),
     added="underline #0d4a24 on #c8f0d2",
     removed="underline #7d1219 on #ffd4d6",
+    literal="#7a3db8",
     mark="#1d2330 on #ffe08a",
+    current_mark="bold underline #1d2330 on #ffab66",
     cursor="on #d5e4f9",
     resting="on #e9edf3",
 )

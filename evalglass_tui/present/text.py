@@ -17,6 +17,7 @@ Part = str | Text | tuple[str, str] | None
 # C0 and C1 controls, bidi marks, line and paragraph separators, and half surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_LIMIT = 2000
+_BLANK_SIGNS = {" ": "·", "\n": "↵\n", "\r": "\\r", "\t": "→", "\u00a0": "␣"}
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -30,6 +31,24 @@ def safe(text: str) -> str:
 def safe_lines(text: str) -> str:
     """As `safe`, but line breaks and tabs keep their meaning."""
     return "\n".join(safe(row.expandtabs(4)) for row in text.replace("\r\n", "\n").split("\n"))
+
+
+def safe_keeping_layout(text: str) -> str:
+    """As `safe_lines`, but tabs are left for Rich to expand, which it does without moving a style."""
+    return _UNSAFE.sub(lambda match: match[0] if match[0] in "\n\t" else _escape(match), text.replace("\r\n", "\n"))
+
+
+def blanks_shown(text: str) -> str:
+    """With a sign for each character that leaves no trace on screen."""
+
+    def sign(character: str) -> str:
+        return (
+            character
+            if character.isprintable() and not "\ufe00" <= character <= "\ufe0f"
+            else f"<U+{ord(character):04X}>"
+        )
+
+    return "".join(_BLANK_SIGNS.get(character) or sign(character) for character in text)
 
 
 def line(*parts: Part, style: str = "") -> Text:

@@ -11,6 +11,7 @@ import regex
 
 from evalglass_tui import limits
 from evalglass_tui.triage.folding import folded, normal_form
+from evalglass_tui.triage.media import without_media
 
 BREAK = "\0"
 """Stands between the values of a structure, so that no phrase runs from one into the next."""
@@ -21,10 +22,10 @@ _CHAT_KEYS = frozenset(("role", "content", "type", "text", "tool_calls", "functi
 
 # These are written without spaces, or in Korean with endings attached, so each character counts as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
 _SIGN = r"[\p{Extended_Pictographic}\p{Currency_Symbol}\0]"
-_WORD = regex.compile(rf"c\+\+|[cf]#|{_LETTER}++(?:'{_LETTER}++)*+|{_CHARACTER}|{_SIGN}", regex.V1)
+_WORD = regex.compile(rf"c\+\+|[cf]#|{LETTER}++(?:'{LETTER}++)*+|{_CHARACTER}|{_SIGN}", regex.V1)
 _ASCII_WORD = re.compile(r"c\+\+|[cf]#|[a-z0-9]++(?:'[a-z0-9]++)*+|[$\0]")  # the same, three times as fast
 is_unspaced = regex.compile(_CHARACTER, regex.V1).match
 
@@ -78,7 +79,7 @@ class Content:
         if depth > 2 * limits.NESTING:  # JSON inside a string was not checked when the file was read
             return
         if isinstance(value, str) and (inner := _decoded(value)) is not None:
-            self._encoded.append(value)
+            self._encoded.append(without_media(value))
             value = inner
         if isinstance(value, dict):
             hidden = _CHAT_KEYS if "role" in value or "type" in value else ()
@@ -89,7 +90,7 @@ class Content:
             for child in value:
                 self._add(child, path, depth + 1)
         elif value is not None:
-            self.fields.append((path, str(value).lower() if isinstance(value, bool) else str(value)))
+            self.fields.append((path, str(value).lower() if isinstance(value, bool) else without_media(str(value))))
 
     def under(self, path: str) -> "Content":
         """The values at this path and below it."""

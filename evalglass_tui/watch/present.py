@@ -8,8 +8,9 @@ from rich.text import Text
 
 from evalglass_tui.present.badges import badge, loud_badge, tone
 from evalglass_tui.present.drawings import progress_bar
-from evalglass_tui.present.layout import Piece, long_text, stack
+from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.reviews.metrics import moves_in_brief
 from evalglass_tui.present.reviews.movers import move_badge
 from evalglass_tui.present.text import Part, joined, line
@@ -152,7 +153,7 @@ def log(watcher: Watcher) -> Piece:
     else:
         ended = loud_badge("stale") if watcher.failure else None
         state = joined(" ", ended, (f"exit {rerun.exit_code} after {rerun.seconds:.1f} s", "muted"))
-    output = long_text("\n".join(rerun.lines)[-20_000:]) if rerun and rerun.lines else None
+    output = long_text("\n".join(rerun.lines)) if rerun and rerun.lines else None
     return stack(
         line(("$ ", "key"), (command.text, "strong"), (f"  in {command.folder}", "muted")), output, state, note
     )

@@ -65,6 +65,9 @@ def call(project: Path, command: list[str], row: Json) -> Any:
 def load_rows(project: Path, config: Json, source: Json) -> list[Json]:
     lines = enumerate(read(project / source["path"]).splitlines(), 1)
     rows = [json.loads(text) | {"unit": f"{source['name']}#{number}"} for number, text in lines if text.strip()]
+    if source.get("unit") == "trajectory":  # one example for each trace, scored by its last step
+        last = {f"trajectory:{row['trace_id']}": row for row in rows}
+        return [row | row["behavior"] | {"id": name, "unit": name} for name, row in last.items()]
     if source in config["traces"]:
         return [row | row["behavior"] | dict.fromkeys(("id", "unit"), row.get("unit_id", row["unit"])) for row in rows]
     if "task" in config:

@@ -9,6 +9,7 @@ from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
 from evalglass_tui.formats.inspect_ai.values import is_readable, to_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
+from evalglass_tui.triage.media import without_media
 
 _SHOWN = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
@@ -112,12 +113,13 @@ def _message(message: Json) -> Json:
     calls = [{key: call.get(key) for key in ("function", "arguments")} for call in mappings(message.get("tool_calls"))]
     thoughts = [text(part.get("reasoning")) for part in mappings(message.get("content")) if "reasoning" in part]
     extras = {
+        "name": text(message.get("function")),
         "reasoning": "\n".join(thoughts) or text(message.get("reasoning")),
         "tool_calls": calls,
         "error": text(mapping(message, "error").get("message")),
     }
-    role = text(message.get("role")) + (f" {text(message['function'])}" if message.get("function") else "")
-    return {"role": role, "content": _content(message.get("content"))} | {k: v for k, v in extras.items() if v}
+    said = {"role": text(message.get("role")), "content": _content(message.get("content"))}
+    return said | {key: value for key, value in extras.items() if value}
 
 
 def _content(content: Any) -> str:
@@ -132,6 +134,5 @@ def _part(part: Json) -> str:
         return text(part.get("text"))
     data = part.get(kind)
     if isinstance(data, str) and data.startswith("data:"):
-        media, _, encoded = data.removeprefix("data:").partition(",")
-        return f"({kind}: {media.partition(';')[0]}, {len(encoded) * 3 // 4:,} bytes)"
-    return f"({kind}: {text(part if data is None else data)})"
+        return without_media(data)
+    return f"[{kind}: {text(part if data is None else data)}]"

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from rich.console import Group
 from rich.text import Text
 
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Axis, distribution
-from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced
+from evalglass_tui.present.layout import Piece, SideBySide, Stack, bullet, facts, section, spaced
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
 from evalglass_tui.present.numbers import number, setting, share, span
@@ -23,7 +22,7 @@ _WORST_SHOWN = 10
 _METHODS = {"wilson": "Wilson", "student_t": "Student-t"}
 
 
-def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence[Piece] = ()) -> Group:
+def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence[Piece] = ()) -> Stack:
     """`opening` and `panels` are what the run's format has to say."""
     scores = distribution(items.scores.value[items.scores.counting_rows(metric.name)])
     return spaced(

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
-from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.numbers import ABSENT, number, p_value, share, span
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.slices.findings import MEAN, Figures, Ranking, Slice
 from evalglass_tui.wording import first_few, plural
 
@@ -103,7 +103,7 @@ def slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
 def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
     is_mean, rows = ranking.of == MEAN, list(slice_rows(ranking))
 
-    def cells(row: SliceRow) -> list[Cell]:
+    def cells(row: SliceRow) -> list[Part]:
         found, figures, interval = row.found, row.figures, row.figures.interval
         name = line(("! ", "bad"), (found.name, "strong")) if found else line("  the rest")
         rates = f"{share(interval.lower)}–{share(interval.upper)}" if interval else ""
@@ -121,7 +121,7 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
         ]
 
     def width(column: int, least: int) -> int:
-        return widest((cell for row in rows if not callable(cell := cells(row)[column])), least, 62)
+        return widest((cells(row)[column] for row in rows), least, 62)
 
     columns = [
         Col("  slice", min(width(0, 8), 34), width(0, 8)),

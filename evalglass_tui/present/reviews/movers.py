@@ -1,6 +1,7 @@
 """The items of a diff: as a list, side by side, and for export."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from typing import cast
 
 import numpy as np
@@ -9,23 +10,30 @@ from rich.text import Text
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
-from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spaced, stack
+from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
+from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.numbers import ABSENT, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.conversation import readable
+from evalglass_tui.present.scores.conversation import field_detail
 from evalglass_tui.present.scores.detail import (
     diagnostics,
     input_section,
     judge_section,
     metadata_section,
+    no_output,
     not_yet_told,
+    other_scores,
+    reference_section,
     source_row,
 )
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
 from evalglass_tui.present.scores.ids import IdColumn
+from evalglass_tui.present.scores.invisible import is_same
+from evalglass_tui.present.scores.steps import steps_detail
 from evalglass_tui.present.scores.table import (
+    GISTS_KEPT,
     NO_MATCH_HINT,
     ItemKey,
     find_item,
@@ -68,6 +76,25 @@ def _value(side: tuple[ScoreTable, int | None], mean: Mean | None) -> float | Te
     return float(scores.value[at]) if scores.is_counted[at] else score_value(scores, at)
 
 
+def _repeats(scores: ScoreTable, row: int) -> Rows:
+    rows = scores.rows_of(scores.metric[row])
+    return np.compress(scores.example.codes[rows] == scores.example.codes[row], rows)
+
+
+def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
+    """What a score of the candidate was in the parent."""
+    diff, scores = movers.diff, movers.candidate.scores
+    repeats = (r for r in _repeats(scores, row).tolist() if movers.move(r))
+    paired = row if movers.move(row) else next(repeats, None)
+    if paired is None or movers.pair(paired)[0] is None:
+        return line((f"not in {parent_name}", "muted"))
+    (old, new), is_mean = values(movers, paired), movers.means(paired) is not None
+    means = line(", as a mean of repeats; now ", new) if is_mean else None
+    doubt = "contradicted" if not diff.parent.trusted else "" if diff.is_compared else "not comparable"
+    move = (f"({doubt})", "warn") if doubt else move_badge(movers, paired) if movers.tags["changed"][paired] else None
+    return joined("  ", line(old, f" in {parent_name}", means), move)
+
+
 def _about_repeats(movers: Movers, row: int) -> Piece:
     if (means := movers.means(row)) is None:
         return None
@@ -78,13 +105,16 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
     ids, first_values = IdColumn(movers.candidate.scores), [values(movers, row) for row in rows[:_MEASURED].tolist()]
 
+    gist_of = lru_cache(GISTS_KEPT)(gist)
+
     def value_column(title: str, place: int, side: Items) -> Col:
         return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
 
     def cells(row: int) -> list[Cell]:
         (side, at), move = movers.side_of(row), move_badge(movers, row)
         name = ids.cell(move[:1], side.scores.example_name(side.scores.example[at]))
-        return [name, side.scores.metric[at], *values(movers, row), move[2:], lambda width: gist(side, at)]
+        metric = partial(metric_name, side.run, side.scores.metric[at])
+        return [name, metric, *values(movers, row), move[2:], SlowCell(partial(gist_of, side, at))]
 
     def key(row: int) -> ItemKey:
         side, at = movers.side_of(row)
@@ -99,7 +129,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
 
     columns = [
         ids.column,
-        metric_column(movers.candidate.scores),
+        metric_column(movers.candidate.run),
         value_column("parent", 0, movers.parent),
         value_column("now", 1, movers.candidate),
         Col("move", 8),
@@ -108,60 +138,64 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find)
 
 
-def mover_detail(movers: Movers, row: int, limit: int) -> Piece:
+def mover_detail(movers: Movers, row: int) -> Piece:
     (before, after), (side, at) = movers.pair(row), movers.side_of(row)
     old, old_remarks = (None, None) if before is None else source_row(movers.parent, before)
     new, new_remarks = (None, None) if after is None else source_row(movers.candidate, after)
     example = new or old
     name = side.scores.example_name(side.scores.example[at]), "strong"
-    title = joined("  ", name, side.scores.metric[at], joined(" → ", *values(movers, row)), move_badge(movers, row))
+    metric, (others, all_others) = metric_name(side.run, side.scores.metric[at]), other_scores(side, at)
+    title = joined("  ", name, metric, joined(" → ", *values(movers, row)), move_badge(movers, row))
     return spaced(
         stack(
             title,
             _about_repeats(movers, row),
-            _both(old, new, limit) if old and new else _one(example, new is None, limit) if example else None,
+            facts([("also", others)]),
+            _both(old, new) if old and new else _one(example, new is None) if example else None,
         ),
         SideBySide(
             [
-                _score("Parent", movers.parent, before, old, old_remarks, limit),
-                _score("Candidate", movers.candidate, after, new, new_remarks, limit),
+                _score("Parent", movers.parent, before, old, old_remarks),
+                _score("Candidate", movers.candidate, after, new, new_remarks),
             ]
         ),
-        metadata_section(example) if example else None,
+        SideBySide([metadata_section(example) if example else None, all_others]),
     )
 
 
-def _both(old: Example, new: Example, limit: int) -> Piece:
-    given: Piece = input_section(new, limit)
-    if old.input != new.input:
-        given = compared(("Parent's input", "Edited input"), old.input, new.input, limit)
-    reference = _reference(new, limit)
-    if old.reference != new.reference:
-        reference = compared(("Parent's reference", "Edited reference"), old.reference, new.reference, limit)
-    outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, limit)
-    also_changed = [
-        compared((f"Parent's {name}", "Candidate's"), getattr(old, name), getattr(new, name), limit)
-        for name in ("details", "context", "metadata")
-        if getattr(old, name) != getattr(new, name)
-    ]
-    return stack(given, outputs, reference, *also_changed)
+def _both(old: Example, new: Example) -> Piece:
+    if old.stepwise and new.stepwise:
+        sides = (("Parent's steps", old), ("Candidate's", new))
+        return SideBySide([section(name, steps_detail(side)) for name, side in sides], last_on_top=True)
+
+    def changed(field: str, now: str) -> Piece:
+        values = getattr(old, field), getattr(new, field)
+        return None if is_same(*values) else compared((f"Parent's {field}", now), *values, (field, field))
+
+    outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
+    if old.output is None and new.output is None:  # which does not show that they were the same
+        outputs = no_output(new)
+    return stack(
+        changed("input", "Edited input") or input_section(new),
+        outputs,
+        changed("reference", "Edited reference") or reference_section(new),
+        *(changed(field, "Candidate's") for field in ("details", "context", "metadata")),
+    )
 
 
-def _one(example: Example, is_parents: bool, limit: int) -> Piece:
-    output = section("Parent's output" if is_parents else "Candidate's output", readable(example.output, limit))
-    return stack(input_section(example, limit), output, _reference(example, limit))
+def _one(example: Example, is_parents: bool) -> Piece:
+    if example.stepwise:
+        return steps_detail(example)
+    output = field_detail("Parent's output" if is_parents else "Candidate's output", "output", example.output)
+    return stack(input_section(example), output, reference_section(example))
 
 
-def _reference(example: Example, limit: int) -> Piece:
-    return None if example.reference is None else section("Reference", readable(example.reference, limit))
-
-
-def _score(role: str, items: Items, row: int | None, example: Example | None, remarks: Piece, limit: int) -> Piece:
+def _score(role: str, items: Items, row: int | None, example: Example | None, remarks: Piece) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
     found = not_yet_told(items.scores.extras(row), example)
     title = line((role, "heading"), "  ", marked_value(items, row))
-    return stack(title, remarks, diagnostics(found), judge_section(items.run, row), attempts_detail(example, limit))
+    return stack(title, remarks, diagnostics(found), judge_section(items.run, row), attempts_detail(example))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:

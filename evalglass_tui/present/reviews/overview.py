@@ -5,13 +5,12 @@ from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from rich.console import Group
 from rich.text import Text
 
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import badge, glyph, loud_badge
-from evalglass_tui.present.layout import Piece, bullet, facts, fit, section, spaced, stack
+from evalglass_tui.present.layout import Piece, Stack, bullet, facts, fit, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.numbers import short_path, timestamp
@@ -204,7 +203,7 @@ def which_run(promotion: Promotion) -> Piece:
     return stack(joined("  ", timestamp(candidate.ref.time), place, verdict), joined(", ", *figures, more))
 
 
-def printed_review(review: Review, movers: Piece = None) -> Group:
+def printed_review(review: Review, movers: Piece = None) -> Stack:
     diff, metrics, changed = review.diff, None, []
     if diff:
         ordered = regressions_first(diff)

@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, bullet, facts, spaced, stack
+from evalglass_tui.present.layout import Piece, Stack, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.runs.header import status_badge
@@ -112,7 +111,7 @@ def _side_by_side(entry: CheckRow) -> Piece:
     return table
 
 
-def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Group:
+def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Stack:
     doubts = [check for check in run.checks if check.status != "ok" and check.metric not in already_told]
     return stack(
         line(status_badge(run), f": {tally(run.checks)}"),

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, facts, long_text, section, spaced, stack
+from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.detail import failing_means, findings
+from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.clusters import DERIVED, Cause, Hit
 from evalglass_tui.triage.items import Items

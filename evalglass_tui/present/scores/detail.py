@@ -8,29 +8,33 @@ from rich.text import Text
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example, flat_metadata
 from evalglass_tui.model.run import Run
-from evalglass_tui.present.badges import badge
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import (
-    TEXT_LIMIT,
+    InField,
+    Labelled,
     Piece,
     SideBySide,
+    and_more,
     bullet,
     facts,
-    free_form,
-    long_text,
     section,
     spaced,
     stack,
 )
+from evalglass_tui.present.metrics.names import metric_name
+from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.conversation import readable
+from evalglass_tui.present.scores.conversation import field_detail, under_heading
 from evalglass_tui.present.scores.differences import compared
+from evalglass_tui.present.scores.steps import details_rows, steps_detail
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
 
-_MOST_ROWS = 100
-_SHOWN = 50
+_OTHERS_IN_BRIEF = 8
 
 
 def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
@@ -51,75 +55,72 @@ def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
 def item_title(items: Items, row: int, example: Example | None) -> Text:
     scores = items.scores
     place = (f"{example.file_line[0].name}:{example.file_line[1]}", "muted") if example and example.file_line else None
-    return joined(
-        "  ", (scores.example_name(scores.example[row]), "strong"), scores.metric[row], marked_value(items, row), place
-    )
+    name, metric = scores.example_name(scores.example[row]), metric_name(items.run, scores.metric[row])
+    return joined("  ", (name, "strong"), metric, marked_value(items, row), place)
 
 
-def item_detail(items: Items, row: int, limit: int = TEXT_LIMIT) -> Piece:
+def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
+    """The example's other scores: a line of the first few, failing ones first, and if there are more, a section."""
+    others = [other for other in items.siblings(row).tolist() if other != row]
+    others.sort(key=lambda other: not items.tags["failing"][other])
+    named = [
+        (metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others[:_OTHERS_IN_BRIEF]
+    ]
+    more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
+    brief = joined(", ", *(line(name, " ", value) for name, value in named), more)
+    every = ((metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others)
+    return brief or None, section("Other scores", facts(every)) if more else None
+
+
+def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
+    """`in_parent` says what the item scored there."""
     example, remarks = source_row(items, row)
-    extras = items.scores.extras(row)
-    others = [other for other in items.siblings(row)[:_MOST_ROWS].tolist() if other != row]
+    extras, (others, all_others) = items.scores.extras(row), other_scores(items, row)
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
+    scored = facts((key.replace("_", " "), free_form(value)) for key, value in record.items() if key != "diagnostics")
     return spaced(
-        stack(item_title(items, row, example), remarks, _texts(example, limit) if example else None),
-        attempts_detail(example, limit),
+        stack(
+            item_title(items, row, example),
+            facts([("before", in_parent), ("also", others)]),
+            remarks,
+            _texts(example) if example else None,
+        ),
+        attempts_detail(example),
         section("Diagnostics", diagnostics(not_yet_told(extras, example))),
         judge_section(items.run, row),
-        SideBySide(
-            [
-                metadata_section(example) if example else None,
-                section("Other metrics", facts((items.scores.metric[r], marked_value(items, r)) for r in others)),
-                section("Score", facts((k, free_form(v)) for k, v in record.items() if k != "diagnostics")),
-            ],
-            least_width=34,
-        ),
-        section("Context", free_form(example.context, limit)) if example else None,
+        SideBySide([metadata_section(example) if example else None, all_others, section("Score", scored)], 34),
+        InField("context", section("Context", free_form(example.context))) if example else None,
     )
 
 
 def metadata_section(example: Example) -> Piece:
-    return section("Metadata", facts(list(flat_metadata(example.metadata))[:_MOST_ROWS]))
+    return section("Metadata", facts((key, long_text(value)) for key, value in flat_metadata(example.metadata)))
 
 
-def input_section(example: Example, limit: int) -> Piece:
-    if isinstance(example.input, str) and "\n" not in example.input and len(example.input) < 500:
-        return facts([(("Input", "heading"), readable(example.input))])
-    return section("Input", readable(example.input, limit))
+def input_section(example: Example) -> Piece:
+    return field_detail("Input", "input", example.input)
 
 
-def _details(details: dict[str, Any] | None, limit: int) -> list[tuple[str, Piece]]:
-    return [(name.replace("_", " "), readable(value, limit)) for name, value in (details or {}).items()]
+def reference_section(example: Example) -> Piece:
+    return None if example.reference is None else field_detail("Reference", "reference", example.reference)
 
 
-def _texts(example: Example, limit: int) -> Piece:
+def no_output(example: Example) -> Piece:
+    return under_heading("Output", line((example.why_no_output, "muted")), is_inline=True)
+
+
+def _texts(example: Example) -> Piece:
     if example.stepwise:
-        return _steps(example, limit)
-    details = facts(_details(example.details, limit))
-    reference = None if example.reference is None else section("Reference", readable(example.reference, limit))
+        return steps_detail(example)
+    given, reference, details = input_section(example), reference_section(example), facts(details_rows(example.details))
     if len(example.attempts) > 1:  # each has its own output
-        return stack(input_section(example, limit), reference)
+        return stack(given, reference)
     if example.output is None and details is None:
-        absent = line((example.why_no_output, "muted"))
-        return stack(input_section(example, limit), section("Output", absent), reference)
+        return stack(given, no_output(example), reference)
     if reference is None:
-        return stack(input_section(example, limit), section("Output", readable(example.output, limit), details))
-    return stack(
-        input_section(example, limit), compared(("Output", "Reference"), example.output, example.reference, limit)
-    )
-
-
-def _steps(example: Example, limit: int) -> Piece:
-    steps = list(zip(example.input, example.output, example.details, strict=True))
-    more = line((f"and {len(steps) - _MOST_ROWS:,} more steps", "muted")) if len(steps) > _MOST_ROWS else None
-    shown = (
-        section(
-            f"Step {number} of {len(steps)}",
-            facts([("input", readable(given, limit)), ("output", readable(output, limit)), *_details(details, limit)]),
-        )
-        for number, (given, output, details) in enumerate(steps[:_MOST_ROWS], 1)
-    )
-    return stack(*shown, more)
+        return stack(given, field_detail("Output", "output", example.output), details)
+    fields = ("output", "reference")
+    return stack(given, compared(("Output", "Reference"), example.output, example.reference, fields), details)
 
 
 def not_yet_told(extras: Mapping[str, Any], example: Example | None) -> list[Mapping[str, Any]]:
@@ -131,19 +132,20 @@ def not_yet_told(extras: Mapping[str, Any], example: Example | None) -> list[Map
 
 
 def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:
-    every = list(entries)
-    more = line((f"and {len(every) - _SHOWN:,} more", "muted")) if len(every) > _SHOWN else None
-    return stack(*map(_diagnostic, every[:_SHOWN]), more) if every else None
+    pieces = list(map(_diagnostic, entries))
+    return stack(*pieces) if pieces else None
 
 
 def _diagnostic(entry: Mapping[str, Any]) -> Piece:
-    message = entry.get("message")
-    rest = ((key, free_form(value)) for key, value in entry.items() if key not in ("code", "severity", "message"))
-    return stack(
-        line(badge(entry["severity"]), " ", (entry["code"], "strong")),
-        long_text(as_text(message)) if message not in (None, "") else None,
-        facts(rest),
-    )
+    """Its details are listed one by one, so that a traceback among them keeps its lines."""
+    message = "" if entry.get("message") is None else without_media(as_text(entry["message"])).rstrip()
+    text = ("\n" if "\n" in message else "  ").join(filter(None, [message, f"{entry['severity']}: {entry['code']}"]))
+    rest = {key: value for key, value in entry.items() if key not in ("code", "severity", "message")}
+    if isinstance(rest.get("details"), dict) and rest["details"].keys().isdisjoint(rest):
+        rest |= rest.pop("details")
+    listed = facts((key, free_form(value)) for key, value in rest.items())
+    words = Passage(text, [Mark(len(message), len(text), "muted")] if message else [])
+    return Labelled([(glyph(entry["severity"]), stack(words, listed))], gap=1)
 
 
 def judge_section(run: Run, row: int) -> Piece:

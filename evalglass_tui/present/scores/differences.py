@@ -1,126 +1,157 @@
 """How two values differ: by word for text, and by key for JSON."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from typing import Any
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
 
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Table
 from rich.text import Text
 
-from evalglass_tui.present.layout import TEXT_LIMIT, Piece, SideBySide, long_text, section, stack
-from evalglass_tui.present.scores.conversation import readable, turns
-from evalglass_tui.present.text import line, safe_lines
+from evalglass_tui.present.blocks import Block, Divisible, Reading
+from evalglass_tui.present.json_text import decoded, free_form
+from evalglass_tui.present.layout import InField, Labelled, Piece, SideBySide, bullet, facts, section, spaced, stack
+from evalglass_tui.present.passages import Mark, Passage
+from evalglass_tui.present.scores.conversation import is_one_line, readable, turns, under_heading
+from evalglass_tui.present.scores.invisible import Names, about_types, is_same, kind_of
+from evalglass_tui.present.scores.word_diff import word_diff
+from evalglass_tui.present.text import line
+from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
 
-# Scripts written without spaces are compared a character at a time.
-_TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]\s*|[^\W\u0e00-\u0e7f\u3040-\u9fff]+\s*|.\s*", re.DOTALL)
-_MOST_TOKENS = 3000
-_MOST_KEYS = 200
+_MOST_KEYS = 60
+_MOST_DIFFERENCES = 20
 _SIDE_BY_SIDE = 90
 _ABSENT = object()
 
 
-def word_diff(first: str, second: str, limit: int = TEXT_LIMIT) -> tuple[Text, Text]:
-    """Both texts, with the words that only the first has marked as removed, and only the second, as added."""
-    texts = long_text(first, limit), long_text(second, limit)
-    tokens = [_TOKEN.findall(safe_lines(side[:limit]))[:_MOST_TOKENS] for side in (first, second)]
-    words = [[token.strip() for token in side] for side in tokens]
-    starts = [0, 0]
-    for change, *bounds in SequenceMatcher(None, words[0], words[1], autojunk=len(words[1]) > 300).get_opcodes():
-        for side, style in enumerate(("removed", "added")):
-            piece = "".join(tokens[side][bounds[2 * side] : bounds[2 * side + 1]])
-            if change != "equal":
-                texts[side].stylize(style, starts[side], starts[side] + len(piece.rstrip()))
-            starts[side] += len(piece)
-    for text, compared_tokens in zip(texts, tokens, strict=True):
-        if len(compared_tokens) == _MOST_TOKENS:
-            text.append(f"\n(differences are marked in the first {_MOST_TOKENS:,} words only)", "muted")
-    return texts
+class _Leaf(NamedTuple):
+    path: str
+    first: Any
+    second: Any
 
 
-def compared(names: tuple[str, str], first: Any, second: Any, limit: int = TEXT_LIMIT) -> Piece:
-    if first == second:
-        return section(
-            line((names[0], "heading"), (f"  same as the {names[1].lower()}", "muted")), readable(first, limit)
+def compared(names: Names, first: Any, second: Any, fields: tuple[str, str] = ("", "")) -> Piece:
+    """`fields` says what each side is to a search, such as `output`."""
+    if is_same(first, second):
+        title = line((names[0], "heading"), (f"  same as the {names[1].lower()}", "muted"))
+        return InField(" ".join(fields), section(title, readable(first)))
+    parsed = decoded(first), decoded(second)
+    if all(isinstance(side, dict | list) for side in parsed):
+        return _structures(names, (first, second), parsed, fields)
+    if any(isinstance(side, dict | list) for side in (first, second)) or None in (first, second):
+        return _both(names, (readable(first), readable(second)), fields)
+    return _as_scalars(names, first, second, fields)
+
+
+def _as_scalars(names: Names, first: Any, second: Any, fields: tuple[str, str]) -> Piece:
+    *sides, notes = _scalars(names, first, second)
+    if not (is_one_line(first) and is_one_line(second)):
+        return stack(difference_notes(notes), _both(names, sides, fields))
+    headings = (name.ljust(max(map(len, names))) for name in names)
+    rows = (
+        InField(f, under_heading(h, side, is_inline=True)) for h, side, f in zip(headings, sides, fields, strict=True)
+    )
+    return stack(*rows, difference_notes(notes))
+
+
+def _both(names: Names, sides: Iterable[Piece], fields: tuple[str, str]) -> Piece:
+    return SideBySide([InField(f, section(name, side)) for name, side, f in zip(names, sides, fields, strict=True)])
+
+
+def difference_notes(sentences: Iterable[str]) -> Piece:
+    return stack(*(bullet(("≠", "warn"), (sentence, "warn")) for sentence in sentences if sentence))
+
+
+def _scalars(names: Names, first: Any, second: Any) -> tuple[Piece, Piece, list[str]]:
+    if note := about_types(names, first, second):
+        texts = (without_media(json.dumps(side, ensure_ascii=False, default=str)) for side in (first, second))
+        old, new = (Passage(t, [Mark(0, len(t), style)]) for t, style in zip(texts, ("removed", "added"), strict=True))
+        return old, new, [note]
+    old, new, notes = word_diff(names, as_text(first), as_text(second))
+    return old if old.text else readable(""), new if new.text else readable(""), notes
+
+
+def _structures(names: Names, given: tuple[Any, Any], parsed: tuple[Any, Any], fields: tuple[str, str]) -> Piece:
+    """`parsed` has the JSON that a side which was given as text holds."""
+    kinds = ["text that holds JSON" if isinstance(side, str) else kind_of(side) for side in given]
+    if is_same(*parsed) and kinds[0] == kinds[1]:
+        *sides, notes = word_diff(names, *given)
+        return stack(
+            difference_notes(["The JSON is the same, but it is written differently.", *notes]),
+            _both(names, sides, fields),
         )
-    parsed = _parsed(first), _parsed(second)
-    if all(isinstance(side, dict | list) for side in parsed) and not any(map(turns, parsed)):
-        return _ByKey(names, *parsed, limit)
-    sides: tuple[Piece, Piece] = readable(first, limit), readable(second, limit)
-    if not any(isinstance(side, dict | list) or side is None for side in parsed):
-        sides = word_diff(as_text(first), as_text(second), limit)
-    return SideBySide([section(name, side) for name, side in zip(names, sides, strict=True)])
+    if is_same(*parsed):
+        return _as_scalars(names, *given, fields)
+    words = f"The {names[0].lower()} is {kinds[0]}, and the {names[1].lower()} is {kinds[1]}."
+    types = None if kinds[0] == kinds[1] else line((words, "muted"))
+    are_chats = any(map(turns, parsed))
+    leaves = list(islice(_leaves(*parsed, with_equal=True), _MOST_KEYS + 1))
+    if len(leaves) <= _MOST_KEYS and not are_chats:
+        return stack(_ByKey(names, leaves, fields), types)
+    leaves = list(islice(_leaves(*parsed, with_equal=False), _MOST_DIFFERENCES + 1))
+    in_full = _both(names, map(readable, parsed), fields)
+    if are_chats:
+        both = (leaf for leaf in leaves if _ABSENT not in leaf)
+        return stack(
+            difference_notes(f"{path}: {note}" for path, *sides in both for note in _scalars(names, *sides)[2]), in_full
+        )
+    which = f"the first {_MOST_DIFFERENCES} differences" if len(leaves) > _MOST_DIFFERENCES else "all the differences"
+    rest = line((f"These are {which}. Both sides follow in full.", "muted"))
+    return spaced(stack(_ByKey(names, leaves[:_MOST_DIFFERENCES], fields), rest, types), in_full)
 
 
-def _parsed(value: Any) -> Any:
-    """A model's JSON answer usually arrives as a string."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") and value.count("[") + value.count("{") < 500:
-        try:
-            return json.loads(value)
-        except ValueError:
-            pass
-    return value
-
-
-def _leaves(first: Any, second: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+def _leaves(first: Any, second: Any, with_equal: bool, path: str = "") -> Iterator[_Leaf]:
+    if not with_equal and is_same(first, second):
+        return
     if isinstance(first, dict) and isinstance(second, dict) and (first or second):
         for key in first | second:
-            yield from _leaves(first.get(key, _ABSENT), second.get(key, _ABSENT), f"{path}.{key}" if path else key)
-    elif isinstance(first, list) and isinstance(second, list) and first != second:
-        for index in range(max(len(first), len(second))):
-            pair = [side[index] if index < len(side) else _ABSENT for side in (first, second)]
-            yield from _leaves(pair[0], pair[1], f"{path}[{index}]")
+            inner = f"{path}.{key}" if path else key
+            yield from _leaves(first.get(key, _ABSENT), second.get(key, _ABSENT), with_equal, inner)
+    elif isinstance(first, list) and isinstance(second, list) and not is_same(first, second):
+        for index, pair in enumerate(zip_longest(first, second, fillvalue=_ABSENT)):
+            yield from _leaves(pair[0], pair[1], with_equal, f"{path}[{index}]")
     else:
-        yield path, first, second
+        yield _Leaf(path, first, second)
+
+
+def _value(value: Any) -> Piece:
+    return Passage(json.dumps(value)) if value is None or value == "" else free_form(value)
 
 
 @dataclass(frozen=True)
-class _ByKey:
+class _ByKey(Divisible):
     """Differing keys first, then those on one side only, then the equal ones."""
 
-    names: tuple[str, str]
-    first: Any
-    second: Any
-    limit: int
+    names: Names
+    leaves: list[_Leaf]
+    fields: tuple[str, str]
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        leaves = sorted(_leaves(self.first, self.second), key=lambda leaf: (leaf[1] == leaf[2], _ABSENT in leaf[1:]))
-        wide = options.max_width >= _SIDE_BY_SIDE
-        table = Table.grid(padding=(0, 2))
-        table.add_column(max_width=26, overflow="fold")
-        table.add_column(overflow="fold", no_wrap=not wide)
-        table.add_column(overflow="fold")
-        if wide:
-            table.add_row(Text(), *(line((name, "heading")) for name in self.names))
-        for path, first, second in leaves[:_MOST_KEYS]:
-            mark = (
-                ("=", "muted") if first == second else ("≠", "bad") if _ABSENT not in (first, second) else ("±", "warn")
-            )
-            key, sides = line(mark, f" {path}"), self._sides(first, second)
-            if wide:
-                table.add_row(key, *(side or line(("absent", "muted")) for side in sides))
-            elif first == second:
-                table.add_row(key, line(("both", "muted")), sides[0])
-            else:
-                present = [(name, side) for name, side in zip(self.names, sides, strict=True) if side]
-                for index, (name, side) in enumerate(present):
-                    table.add_row(Text() if index else key, line((name.lower(), "muted")), side)
-        title = None if wide else line((f"{self.names[0]} against {self.names[1].lower()}", "heading"))
-        more = line((f"and {len(leaves) - _MOST_KEYS:,} more keys", "muted")) if len(leaves) > _MOST_KEYS else None
-        yield stack(title, table, more)
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
+        is_wide = width >= _SIDE_BY_SIDE
+        leaves = sorted(self.leaves, key=lambda leaf: (is_same(leaf.first, leaf.second), _ABSENT in leaf))
+        rows = [self._row(leaf, is_wide) for leaf in leaves]
+        if is_wide:
+            headings = SideBySide([line((name, "heading")) for name in self.names], least_width=1)
+            return Labelled([(Text(), headings), *rows]).blocks(reading, width)
+        title = line((f"{self.names[0]} against {self.names[1].lower()}", "heading"))
+        return stack(title, Labelled(rows)).blocks(reading, width)
 
-    def _sides(self, first: Any, second: Any) -> tuple[Text | None, Text | None]:
-        # Quotes tell "1" from 1, and show an empty string.
-        quoted = _ABSENT not in (first, second) and isinstance(first, str) != isinstance(second, str)
-        texts = [
-            json.dumps(v, ensure_ascii=False, default=str) if quoted or v == "" else as_text(v) for v in (first, second)
-        ]
-        if first is _ABSENT or second is _ABSENT:
-            return (
-                (None, long_text(texts[1], self.limit)) if first is _ABSENT else (long_text(texts[0], self.limit), None)
-            )
-        return word_diff(texts[0], texts[1], self.limit)
+    def _row(self, leaf: _Leaf, is_wide: bool) -> tuple[Text, Piece]:
+        path, *values = leaf
+        same, notes = is_same(*values), list[str]()
+        mark = ("=", "muted") if same else ("±", "warn") if _ABSENT in values else ("≠", "bad")
+        if same or _ABSENT in values or any(isinstance(value, dict | list) for value in values):
+            sides = [None if value is _ABSENT else _value(value) for value in values]
+            notes = [] if _ABSENT in values else [about_types(self.names, *values)]
+        else:
+            *sides, notes = _scalars(self.names, *values)
+        sides = [side and InField(field, side) for side, field in zip(sides, self.fields, strict=True)]
+        labels = [name.lower().ljust(max(map(len, self.names))) for name in self.names]
+        if is_wide:
+            body: Piece = SideBySide([side or line(("absent", "muted")) for side in sides], least_width=1)
+        elif same:
+            body = facts([("both".ljust(len(labels[0])), InField(" ".join(self.fields), _value(values[0])))])
+        else:
+            body = facts(zip(labels, sides, strict=True))
+        return line(mark, f" {path}"), stack(body, difference_notes(notes))

@@ -1,25 +1,31 @@
 """Scores as a list: one row per score, or one row per example."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import cast
+from functools import lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
-from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
+from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.scores.conversation import last_asked
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items, Mean
+from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
-_MEASURED = 200
+GISTS_KEPT = 200
+"""Reading an example can be slow, and the row under the cursor is drawn again and again."""
+_LONGEST_FINDING = 40
+_REPEATS_SHOWN = 5
 
 ItemKey = tuple[str | None, str | None, str | None]
 
@@ -43,15 +49,22 @@ def marked_value(items: Items, row: int) -> Text:
 
 
 def gist(items: Items, row: int) -> Text:
-    """The diagnostic codes, and then the start of the input or, of a chat, its last question."""
+    """What the first diagnostic says, and then the start of the input or, of a chat, its last question."""
     try:
         example = items.examples.for_score(row)
     except InputError:
         example = None
-    codes = " ".join(dict.fromkeys(finding.code for finding in items.scores.findings[row]))
-    shown = (example.preview or last_asked(example.input) or example.input) if example else None
-    start = "" if shown is None else " ".join(as_text(shown)[:300].split())
-    return joined("  ", (codes, "warn") if codes else None, (start, "muted") if start else None)
+    findings = items.scores.findings[row]
+    said = line((_start_of(findings[0].message or findings[0].code), "warn")) if findings else line()
+    said.truncate(_LONGEST_FINDING, overflow="ellipsis")
+    others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
+    given = example and (example.input[0] if example.stepwise else example.input)
+    shown = (example.preview or last_asked(given) or given) if example else None
+    return joined("  ", line(said, others), None if shown is None else line((_start_of(shown), "muted")))
+
+
+def _start_of(value: Any) -> str:
+    return " ".join(without_media(as_text(value))[:300].split())
 
 
 def means_in_brief(means: Mapping[str, Mean]) -> str:
@@ -73,9 +86,8 @@ def find_item(scores: ScoreTable, rows: Rows, key: ItemKey) -> int | None:
     return int(found[0]) if len(found) else None
 
 
-def metric_column(scores: ScoreTable) -> Col:
-    width = widest(scores.metric.values[:_MEASURED], 6)
-    return Col("metric", min(width, 16), width)
+def metric_column(run: Run) -> Col:
+    return name_column(run.metrics.values(), narrow=16)
 
 
 def value_width(scores: ScoreTable) -> int:
@@ -85,20 +97,20 @@ def value_width(scores: ScoreTable) -> int:
 
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
     """`marks` says, per score, how it moved since the run before."""
-    scores, ids = items.scores, IdColumn(items.scores)
+    scores, ids, gist_of = items.scores, IdColumn(items.scores), lru_cache(GISTS_KEPT)(gist)
 
     def cells(row: int) -> list[Cell]:
         return [
             ids.cell(item_glyph(items, row), scores.example_name(scores.example[row])),
-            scores.metric[row],
+            partial(metric_name, items.run, scores.metric[row]),
             score_value(scores, row),
             marks(row) if marks else None,
-            lambda width: gist(items, row),
+            SlowCell(partial(gist_of, items, row)),
         ]
 
     columns = [
         ids.column,
-        metric_column(scores),
+        metric_column(items.run),
         Col("value", value_width(scores), align="right"),
         Col("moved", 10 if marks else 0),
         Col("diagnostics, input", 10, 300, drop=1),
@@ -111,11 +123,15 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
     scores, ids = items.scores, IdColumn(items.scores)
     names = [metric.name for metric in by_urgency(items.run.metrics.values())]
 
+    def repeats_in_brief(rows: list[int]) -> Text:
+        more = (f"+{len(rows) - _REPEATS_SHOWN:,} more", "muted") if len(rows) > _REPEATS_SHOWN else None
+        return joined(", ", *(marked_value(items, row) for row in rows[:_REPEATS_SHOWN]), more)
+
     def cells(row: int) -> list[Cell]:
         own: dict[str, list[int]] = {}
         for sibling in items.siblings(row).tolist():
             own.setdefault(scores.metric[sibling], []).append(sibling)
-        values = (joined(", ", *(marked_value(items, r) for r in own.get(name, ())[:5])) for name in names)
+        values = (repeats_in_brief(own.get(name, [])) for name in names)
         return [ids.cell(" ", scores.example_name(scores.example[row])), *values]
 
     least = value_width(scores) + 2

@@ -14,6 +14,7 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.matches import MatchFinder
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -42,6 +43,8 @@ class Pane(Container, Generic[D]):
         Binding("z", "zoom", "Zoom the detail", show=False),
         Binding("J", "scroll_detail(0.5)", "Detail down", show=False),
         Binding("K", "scroll_detail(-0.5)", "Detail up", show=False),
+        Binding("minus", "fold(-1)", "fold", tooltip="Fold JSON by one level"),
+        Binding("plus,equals_sign", "fold(1)", "unfold", tooltip="Unfold JSON by one level"),
         Binding("n", "step(1)", "next"),
         Binding("p", "step(-1)", "previous"),
     ]
@@ -54,7 +57,10 @@ class Pane(Container, Generic[D]):
         """What the list on screen was made from."""
         self.offered: D | None = None
         """The newest data, which a hidden or busy pane does not show yet."""
+        self.find: MatchFinder | None = None
+        """What to mark in the detail."""
         self._behind = False
+        self._offered_by_detail = "", False, False
         self._detailed: tuple[Listing[Any], int, Any] | None = None
 
     def compose(self) -> ComposeResult:
@@ -100,7 +106,14 @@ class Pane(Container, Generic[D]):
         table, before = self.table, self._detailed
         self._detailed = table.listing, table.cursor, table.item_key
         content = None if self.data is None or table.item is None else self.detail(self.data, table.item)
-        self.detail_view.show(content, keep_place=before is not None and before[2] == table.item_key)
+        self.detail_view.show(content, keep_place=before is not None and before[2] == table.item_key, find=self.find)
+
+    def on_text_view_changed(self) -> None:
+        view = self.detail_view
+        offered = view.matches_in_brief, view.can_fold(-1), view.can_fold(1)
+        if offered != self._offered_by_detail:
+            self._offered_by_detail = offered
+            self.refresh_bindings()
 
     def on_table_moved(self) -> None:
         shown = self._detailed
@@ -137,6 +150,8 @@ class Pane(Container, Generic[D]):
             self.notify(str(error), severity="error")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "fold":
+            return self.detail_view.can_fold(-1 if parameters == (-1,) else 1)
         return self.zoomed if action == "step" else not (action == "open" and self.zoomed)
 
     def action_open(self) -> None:
@@ -150,6 +165,9 @@ class Pane(Container, Generic[D]):
 
     def action_step(self, step: int) -> None:
         self.table.action_move(step)
+
+    def action_fold(self, step: int) -> None:
+        self.detail_view.fold(step)
 
     def action_scroll_detail(self, pages: float) -> None:
         self.detail_view.action_pages(pages)

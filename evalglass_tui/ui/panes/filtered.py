@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 from rich.text import Text
@@ -14,12 +14,13 @@ from textual.widgets import Input
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.writing import write_whole
 from evalglass_tui.model.scores import NO_ROWS, Rows
-from evalglass_tui.present.layout import TEXT_LIMIT
+from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.scores.exports import Document, Export, file_pieces
 from evalglass_tui.present.scores.table import means_in_brief
 from evalglass_tui.present.text import line, safe, to_readable_json
 from evalglass_tui.triage.items import Items, Mean
+from evalglass_tui.triage.matches import match_finder
 from evalglass_tui.triage.query import Query, QueryError, parse
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
@@ -27,11 +28,11 @@ from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.read_ahead import ReadAhead, Wanted
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
 from evalglass_tui.wording import plural
 
 _INSTANT_ROWS = 50_000
-_ZOOMED_TEXT_LIMIT = 5 * TEXT_LIMIT
 
 
 class Filterable(Protocol):
@@ -61,6 +62,8 @@ class FilteredPane(Pane[F]):
     BINDINGS = [
         Binding("enter", "open", "read", tooltip="Read the item on the whole screen"),
         Binding("slash", "filter", "filter", tooltip="Filter and search"),
+        Binding("m", "match(1)", "next match", tooltip="Go to the next match in the item"),
+        Binding("M", "match(-1)", "Go to the previous match", show=False),
         Binding("s", "sort", "sort", tooltip="Change the order"),
         Binding("S", "slices", "slices", tooltip="Slices of this metric"),
         Binding("y", "copy_id", "Copy the id", show=False),
@@ -76,6 +79,7 @@ class FilteredPane(Pane[F]):
         self.order = self.ORDERS[0]
         self._include_forbidden = include_forbidden
         self._applied = ""
+        self.read_ahead, self._last_cursor = ReadAhead(jobs), 0
 
     def compose(self) -> ComposeResult:
         yield self.bar
@@ -83,6 +87,17 @@ class FilteredPane(Pane[F]):
 
     def rows_listing(self, data: F, rows: Rows) -> Listing[int]:
         raise NotImplementedError
+
+    def item_detail(self, data: F, item: int) -> Piece:
+        """It may be called in a worker."""
+        raise NotImplementedError
+
+    def detail(self, data: F, item: int) -> Piece:
+        table, came_from, self._last_cursor = self.table, self._last_cursor, self.table.cursor
+        place = min(max(table.cursor + (-1 if table.cursor < came_from else 1), 0), len(table.listing) - 1)
+        following = cast(int, table.listing.at(place))
+        now, later = (Wanted((data, row), partial(self.item_detail, data, row)) for row in (item, following))
+        return self.read_ahead.take(now, later)
 
     def documents(self, data: F, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         raise NotImplementedError
@@ -93,10 +108,6 @@ class FilteredPane(Pane[F]):
     def note(self, data: F, query: Query, rows: Rows) -> str:
         """What stands under a filter."""
         return means_in_brief(data.means_of(rows)) if query.terms else ""
-
-    @property
-    def text_limit(self) -> int:
-        return _ZOOMED_TEXT_LIMIT if self.zoomed else TEXT_LIMIT
 
     def rebuild(self, data: F) -> None:
         self._refilter(self.table.item_key)
@@ -135,6 +146,8 @@ class FilteredPane(Pane[F]):
             return _Selection(rows, replace(listing, empty=" ".join([*slips, listing.empty])), note)
 
         def selected(selection: _Selection) -> None:
+            if query.text.strip() != self._applied.strip():
+                self.find = match_finder(query)
             self.rows, self._applied = selection.rows, query.text
             self.swap_in(data, selection.listing, key)
             count, rest = f"{len(self.rows):,}", f" of {len(data):,}, {order}"
@@ -167,6 +180,14 @@ class FilteredPane(Pane[F]):
             return False
         self.narrow_to("", self.table.item_key)
         return True
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (
+            bool(self.detail_view.matches_in_brief) if action == "match" else super().check_action(action, parameters)
+        )
+
+    def action_match(self, step: int) -> None:
+        self.detail_view.step_match(step)
 
     def action_filter(self) -> None:
         self.remove_class("zoomed")

@@ -1,14 +1,17 @@
 """The two lists of scores: a run's items, and the movers of a diff."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from textual.binding import Binding
 from textual.message import Message
 
+from evalglass_tui.comparing import ParentChoice, paired_with_first
+from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.reviews.movers import mover_detail, mover_documents, movers_listing
+from evalglass_tui.present.reviews.movers import in_the_parent, mover_detail, mover_documents, movers_listing
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.exports import Document, Export, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing
@@ -16,6 +19,8 @@ from evalglass_tui.present.text import Part
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.triage.query import Query
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.watch.present import item_marks
 
@@ -33,20 +38,47 @@ class ItemsPane(FilteredPane[Items]):
         Binding("v", "switch_view", "view", tooltip="A row per score, or per example"),
         Binding("o", "others", "List the failures outside this slice", show=False),
     ]
-    _marks: tuple[Items, Callable[[int], Part]] | None = None
-    """What moved in watch mode, with the items that it is said of."""
+
+    def __init__(self, jobs: Jobs, options: Options, parents: Sequence[ParentChoice]) -> None:
+        """An item shows what it scored in the first of the `parents` that can be found."""
+        super().__init__(jobs, options.include_forbidden)
+        self._parents, self._config = parents, options.config
+        self._marks: tuple[Items, Callable[[int], Part]] | None = None
+        """What moved in watch mode, with the items that it is said of."""
+        self._paired: tuple[Movers, str] | None = None
+        """The run on show against its parent, and the parent's name."""
+        self._pairing: Run | None = None
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         self._marks = None if movers is None else (items, item_marks(movers))
+        if movers is not None:
+            self.jobs.cancel("pair with the parent")
+            self._paired, self._pairing = (movers, "the earlier iteration"), items.run
         self.show(items)
+
+    def rebuild(self, data: Items) -> None:
+        """The parent is read only once somebody looks at the items."""
+        super().rebuild(data)
+        if self._pairing is not data.run:
+            self._paired, self._pairing = None, data.run
+            work = partial(paired_with_first, data, self._parents, self._config)
+            self.jobs.start("pair with the parent", work, self._pair)
+
+    def _pair(self, paired: tuple[Movers, str] | None) -> None:
+        self._paired = paired
+        self.read_ahead.forget()
+        self.redraw_detail()
 
     def rows_listing(self, data: Items, rows: Rows) -> Listing[int]:
         if self.has_class("by-example"):
             return examples_listing(data, data.one_per_example(rows))
         return items_listing(data, rows, self._marks[1] if self._marks and self._marks[0] is data else None)
 
-    def detail(self, data: Items, item: int) -> Piece:
-        return item_detail(data, item, self.text_limit)
+    def item_detail(self, data: Items, item: int) -> Piece:
+        movers, parent_name = self._paired or (None, "")
+        if movers is None or movers.candidate.run.identity != data.run.identity:
+            return item_detail(data, item)
+        return item_detail(data, item, in_the_parent(movers, item, parent_name))
 
     def documents(self, data: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         return item_documents(data, rows, include_forbidden)
@@ -79,8 +111,8 @@ class MoversPane(FilteredPane[Movers]):
     def rows_listing(self, data: Movers, rows: Rows) -> Listing[int]:
         return movers_listing(data, rows)
 
-    def detail(self, data: Movers, item: int) -> Piece:
-        return mover_detail(data, item, self.text_limit)
+    def item_detail(self, data: Movers, item: int) -> Piece:
+        return mover_detail(data, item)
 
     def documents(self, data: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         return mover_documents(data, rows, include_forbidden)

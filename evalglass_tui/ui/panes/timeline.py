@@ -40,10 +40,10 @@ class TimelinePane(Pane[Watcher]):
 
     def redraw_detail(self) -> None:
         """The log follows its end, unless it has been scrolled back."""
-        at_end = self.detail_view.scroll_y >= self.detail_view.max_scroll_y
+        at_end = self.detail_view.is_at_end
         self.detail_view.show(log(self.data) if self.data else None, keep_place=True)
         if at_end:
-            self.detail_view.action_pages(1e9)
+            self.detail_view.action_bottom()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("open", "pin"):

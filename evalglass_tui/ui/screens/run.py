@@ -73,11 +73,11 @@ class RunScreen(TabbedScreen):
             return RunsViewPane(jobs, tab, started_on, options.config)
         if isinstance(tab, View):
             return OuterViewPane(jobs, tab, tab.inner) if tab.inner else ViewPane(jobs, tab)
-        parent = parent_choices(self._reviewer, options.parent)[0]
+        parents = parent_choices(self._reviewer, options.parent)
         standard: dict[StandardTab, Callable[[], Pane[Any]]] = {
-            "Metrics": lambda: MetricsPane(jobs, presenter, BreakdownPane(jobs, parent, options.config)),
+            "Metrics": lambda: MetricsPane(jobs, presenter, BreakdownPane(jobs, parents[0], options.config)),
             "Clusters": lambda: ClustersPane(jobs, presenter),
-            "Items": lambda: ItemsPane(jobs, options.include_forbidden),
+            "Items": lambda: ItemsPane(jobs, options, parents if "Diff" in presenter.tabs else ()),
             "Diff": lambda: DiffPane(jobs, self._reviewer, options),
             "Checks": lambda: ViewPane(jobs, checks_view(presenter.check_sections)),
             "History": lambda: HistoryPane(jobs, options.config, can_diff="Diff" in presenter.tabs),

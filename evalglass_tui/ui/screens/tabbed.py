@@ -110,9 +110,9 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         return ends(tabs, line(trail, " ", style="muted") if self._trail else Text(), width)
 
     def _status(self, width: int) -> Text:
-        busy = progress_bar(*self.jobs.progress) if self.jobs.progress else Text()
-        room = width - (busy.cell_len + 2 if busy else 0)
-        return ends(hints(self, room), busy, width)
+        matches = line((self.pane.detail_view.matches_in_brief, "warn"))
+        state = progress_bar(*self.jobs.progress) if self.jobs.progress else matches
+        return ends(hints(self, width - (state.cell_len + 2 if state else 0)), state, width)
 
     def complain(self, error: UserError) -> None:
         self.app.push_screen(Note("That did not work", block(str(error))))

@@ -1,6 +1,8 @@
 """The one table. It draws only the rows in view, so its length costs nothing."""
 
-from typing import Any
+import asyncio
+import time
+from typing import Any, cast
 
 from rich.style import Style
 from rich.text import Text
@@ -18,6 +20,8 @@ from evalglass_tui.ui.widgets.paint import named_style, paint, paint_line
 _GUTTER = 1
 _ROWS_CACHED = 150
 _EMPTY_HEIGHT = 8
+_PATIENCE_SECONDS = 0.06
+_PAUSE_SECONDS = 0.005
 
 
 class Table(ScrollView, can_focus=True, inherit_bindings=False):
@@ -48,6 +52,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self._laid_out_for = -1
         self._style = Style()
         self._strips: dict[int, Strip] = {}
+        self._hurry_after, self._unfinished = 0.0, False
 
     @property
     def item(self) -> Any:
@@ -88,10 +93,11 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         index = max(0, min(index, last))
         if last >= 0 and isinstance(self.listing.at(index), Heading):
             index += step if index + step >= 0 else 1
+        self.refresh_line(self.cursor + 1)
         self.cursor = index
         if reveal:
             self._keep_cursor_in_view()
-        self.refresh()
+        self.refresh_line(index + 1)
         self.post_message(self.Moved())
 
     def _keep_cursor_in_view(self) -> None:
@@ -144,7 +150,20 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         if (self._laid_out_for, self._style) != (width, style) or len(self._strips) > _ROWS_CACHED:
             self._widths = self.listing.widths(width - 2 * _GUTTER, self._skipped)
             self._laid_out_for, self._style, self._strips = width, style, {}
-        return super().render_lines(crop)
+        self._hurry_after, self._unfinished = time.thread_time() + _PATIENCE_SECONDS, False
+        lines = super().render_lines(crop)
+        if self._unfinished:
+            self.run_worker(cast(Any, self._finish_rows), group="finish rows", exclusive=True)
+        return lines
+
+    async def _finish_rows(self) -> None:
+        """Fills in the cells that there was no time for, with room for keys in between."""
+        top = self.scroll_offset.y
+        for index in range(top, top + self._page):
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if index < len(self.listing) and index not in self._strips and self._laid_out_for > 0:
+                self._strips[index] = self._paint_row(index, " ", self._style)
+                self.refresh_line(index + 1)
 
     def render_line(self, y: int) -> Strip:
         width, index = self._laid_out_for, self.scroll_offset.y + y - 1
@@ -159,12 +178,15 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         if index == self.cursor:
             under = named_style(self, "cursor" if self.has_focus else "resting")
             return self._paint_row(index, ("▌", "accent" if self.has_focus else "faint"), self._style + under)
+        if index not in self._strips and time.thread_time() > self._hurry_after:
+            self._unfinished = True
+            return self._paint_row(index, " ", self._style, in_a_hurry=True)
         if index not in self._strips:
             self._strips[index] = self._paint_row(index, " ", self._style)
         return self._strips[index]
 
-    def _paint_row(self, index: int, gutter: Part, style: Style) -> Strip:
-        row = self.listing.row(index, self._widths, self._laid_out_for - 2 * _GUTTER)
+    def _paint_row(self, index: int, gutter: Part, style: Style, in_a_hurry: bool = False) -> Strip:
+        row = self.listing.row(index, self._widths, self._laid_out_for - 2 * _GUTTER, in_a_hurry)
         return paint_line(self, line(gutter, row), self._laid_out_for, style)
 
     def _header(self, width: int) -> Text:

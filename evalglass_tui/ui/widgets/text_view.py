@@ -1,13 +1,21 @@
-"""A scrolling view of wrapped text."""
+"""A scrolling view of wrapped text, which draws only what is in view. It marks a search's matches, and folds JSON."""
 
+from functools import partial
+
+from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding
 from textual.geometry import Region, Size
+from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from evalglass_tui.present.layout import Piece
-from evalglass_tui.ui.widgets.paint import paint
+from evalglass_tui.present.blocks import Piece, Reading, blocks_of
+from evalglass_tui.triage.matches import MatchFinder
+from evalglass_tui.ui.widgets.page import Page, Place, match_key
+from evalglass_tui.ui.widgets.paint import named_style, paint
+
+_LINES_ABOVE_A_MATCH = 2
 
 
 class TextView(ScrollView, can_focus=True, inherit_bindings=False):
@@ -17,63 +25,130 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("up,k", "lines(-1)", "Scroll up", show=False),
         Binding("pagedown,ctrl+d", "pages(1)", "Page down", show=False),
         Binding("pageup,ctrl+u", "pages(-1)", "Page up", show=False),
-        Binding("home,g", "pages(-1e9)", "Top", show=False),
-        Binding("end,G", "pages(1e9)", "Bottom", show=False),
+        Binding("home,g", "top", "Top", show=False),
+        Binding("end,G", "bottom", "Bottom", show=False),
     ]
+
+    class Changed(Message):
+        """What `can_fold` or `matches_in_brief` says may be different."""
 
     def __init__(self, content: Piece = None) -> None:
         super().__init__()
-        self._content = content
+        self._content, self._reading = content, Reading()
         self._width, self._style = 0, Style()
-        self._lines: list[Strip] = []
-        self._painted_for: tuple[int, bool] | None = None
+        self._page = Page([], lambda content: [])
+        self._divided_for: tuple[int, bool] | None = None
+        self._top, self._in_view = Place(), list[Strip]()
+        self._shown_y = 0
+        """Where this view last put the scrollbar. Any other value comes from the mouse."""
+        self._match, self._match_key, self._seeks_match = 0, "", False
+
+    def show(self, content: Piece, keep_place: bool = False, find: MatchFinder | None = None) -> None:
+        """A new place is the top or, if `find` marks anything, the first match."""
+        is_new_search = find is not self._reading.find
+        if not keep_place or (find and is_new_search):
+            self._top, self._match, self._seeks_match = Place(), 0, True
+        levels = None if find and is_new_search else self._reading.json_levels  # a fold would hide matches
+        self._content, self._reading, self._divided_for = content, Reading(find, levels), None
+        self._lay_out(self.scrollable_content_region.width)
 
     @property
-    def text(self) -> str:
-        return "\n".join(strip.text.rstrip() for strip in self._lines)
+    def is_at_end(self) -> bool:
+        return self._page.moved(self._top, self._rows) == self._page.end
 
-    def show(self, content: Piece, keep_place: bool = False) -> None:
-        self._content, self._painted_for = content, None
-        if not keep_place:
-            self.scroll_to(y=0, animate=False, immediate=True, force=True)
-        self._repaint(self.scrollable_content_region.width)
+    @property
+    def _rows(self) -> int:
+        return max(1, self.scrollable_content_region.height)
 
-    def _repaint(self, width: int) -> None:
+    def _lay_out(self, width: int) -> None:
         wanted = width, self.app.current_theme.dark
-        if width > 0 and self._painted_for != wanted:
-            self._painted_for = wanted
-            self._lines = [] if self._content is None else paint(self, self._content, width - 1)
-            # Only a view that is sized by its text needs the screen laid out again.
-            sized_by_text = self.styles.height is not None and self.styles.height.is_auto
-            self.set_reactive(ScrollView.virtual_size, Size(0, len(self._lines)))
-            self._fit_scrollbar()
-            self.refresh(layout=sized_by_text)
+        if width <= 0 or self._divided_for == wanted:
+            return
+        self._divided_for = wanted
+        self._page = Page(blocks_of(self._content, self._reading, width - 1), partial(paint, self, width=width - 1))
+        self._match = min(self._match, max(self._page.match_count - 1, 0))
+        self._match_key = self._page.match(self._match).key if self._page.match_count else ""
+        if self._seeks_match and self._page.match_count:
+            self._reveal_match()
+        self._seeks_match = False
+        self._go_to(self._top)
+        # Only a view that is sized by its text needs the screen laid out again.
+        self.refresh(layout=self.styles.height is not None and self.styles.height.is_auto)
+        self.post_message(self.Changed())
 
-    def _fit_scrollbar(self) -> None:
-        """Textual does this when it lays the screen out, which is too slow to do for every move of a cursor."""
-        height = self.container_size.height
-        self.show_vertical_scrollbar = len(self._lines) > height > 0
+    def _go_to(self, top: Place) -> None:
+        self._top, self._in_view = self._page.view(top, self._rows)
+        total, height = self._page.height, self.container_size.height
+        # Textual sizes the scrollbar when it lays the screen out, which is too slow to do for every move of a cursor.
+        self.set_reactive(ScrollView.virtual_size, Size(0, total))
+        self.show_vertical_scrollbar = total > height > 0
         if self.show_vertical_scrollbar:
-            self.vertical_scrollbar.window_virtual_size, self.vertical_scrollbar.window_size = len(self._lines), height
-        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
+            self.vertical_scrollbar.window_virtual_size, self.vertical_scrollbar.window_size = total, height
+        self._shown_y = self._page.number_of(self._top)
+        self.scroll_target_y = self.scroll_y = self._shown_y
+        self._shown_y = round(self.scroll_y)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._repaint(width - self.styles.scrollbar_size_vertical)
-        return len(self._lines)
+        self._lay_out(width - self.styles.scrollbar_size_vertical)
+        return len(self._page.view(Place(), viewport.height)[1])
 
-    def action_lines(self, count: float) -> None:
-        self.scroll_to(y=self.scroll_y + count, animate=False, immediate=True)
+    def action_lines(self, count: int) -> None:
+        self._go_to(self._page.moved(self._top, count))
+        self.refresh()
 
     def action_pages(self, count: float) -> None:
-        self.action_lines(count * max(1, self.size.height - 1))
+        self.action_lines(round(count * max(2, self._rows - 1)))
+
+    def action_top(self) -> None:
+        self._top = Place()
+        self.action_lines(0)
+
+    def action_bottom(self) -> None:
+        self._top = self._page.end
+        self.action_lines(0)
+
+    @property
+    def matches_in_brief(self) -> str:
+        return f"match {self._match + 1:,} of {self._page.match_count:,}" if self._page.match_count else ""
+
+    def step_match(self, step: int) -> None:
+        self._match = (self._match + step) % self._page.match_count
+        self._reveal_match()
+        self.action_lines(0)
+        self.post_message(self.Changed())
+
+    def _reveal_match(self) -> None:
+        place, self._match_key = self._page.match(self._match)
+        if not self._top <= place < self._page.moved(self._top, self._rows):
+            self._top = self._page.moved(place, -min(_LINES_ABOVE_A_MATCH, self._rows // 3))
+
+    @property
+    def _open_levels(self) -> int:
+        return min(self._reading.json_levels or self._reading.deepest_json, self._reading.deepest_json)
+
+    def can_fold(self, step: int) -> bool:
+        return 1 <= self._open_levels + step <= self._reading.deepest_json
+
+    def fold(self, step: int) -> None:
+        """Opens one more level of JSON, or one fewer. The choice holds for what is shown next."""
+        levels = self._open_levels + step
+        self._reading.json_levels = None if levels >= self._reading.deepest_json else levels
+        self.show(self._content, find=self._reading.find)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._width, self._style = self.scrollable_content_region.width, self.rich_style
-        self._repaint(self._width)
+        self._lay_out(self._width)
+        if dragged := round(self.scroll_y) - self._shown_y:
+            is_near = abs(dragged) < self._rows
+            self._top = self._page.moved(self._top, dragged) if is_near else self._page.place_of(round(self.scroll_y))
+        self._go_to(self._top)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        index = self.scroll_offset.y + y
-        if index >= len(self._lines):
+        if y >= len(self._in_view):
             return Strip.blank(self._width, self._style)
-        return self._lines[index].apply_style(self._style).adjust_cell_length(self._width, self._style)
+        strip = self._in_view[y]
+        if self._match_key:
+            current = named_style(self, "current_mark")
+            strip = Strip(Segment(s.text, current) if match_key(s) == self._match_key else s for s in strip)
+        return strip.apply_style(self._style).adjust_cell_length(self._width, self._style)

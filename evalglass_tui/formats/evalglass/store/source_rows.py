@@ -65,13 +65,14 @@ def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
             offset += size
 
 
-def parse_row(text: str, source: Dataset | Trace) -> Row | None:
-    """None for a line that the runner would not take as a row."""
+def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> Row | None:
+    """None for a line that the runner would not take as a row. The depth of one that is indexed has been checked."""
     try:
         data = json.loads(text.strip())
     except (ValueError, RecursionError):
         return None
-    if not isinstance(data, dict) or (text.count("[") + text.count("{") > limits.NESTING and is_too_deep(data)):
+    may_be_too_deep = not is_indexed and text.count("[") + text.count("{") > limits.NESTING
+    if not isinstance(data, dict) or (may_be_too_deep and is_too_deep(data)):
         return None
     if isinstance(source, Dataset):
         return _dataset_row(data)

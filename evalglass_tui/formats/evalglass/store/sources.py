@@ -81,7 +81,7 @@ class SourceIndex(ExampleSource):
 
     def _row(self, file: BinaryIO, span: tuple[int, int, int]) -> Row:
         file.seek(span[1])
-        if row := parse_row(file.read(span[2]).decode(), self.source):
+        if row := parse_row(file.read(span[2]).decode(), self.source, is_indexed=True):
             return row
         raise InputError(self.path, _CHANGED, f"line {span[0]:,}")
 

@@ -14,8 +14,6 @@ from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.wording import as_text
 
-_MOST_REVISIONS = 200
-
 
 def _summary_of(part: Difference) -> str:
     if part.before and part.after and part.keys:
@@ -67,7 +65,7 @@ def revisions_section(older: Trial, newer: Trial, found: Sequence[Revision] | No
             " ",
             r.words,
         )
-        for r in found[:_MOST_REVISIONS]
+        for r in found
     )
     return section(title, *listed, line(("A pass under one suite does not repair a failure under another.", "muted")))
 

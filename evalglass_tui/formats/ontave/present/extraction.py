@@ -11,11 +11,14 @@ from evalglass_tui.formats.ontave.matching import Match, Statement, metrics_by_t
 from evalglass_tui.formats.ontave.trial import Side, TaskResult
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import TEXT_LIMIT, Piece, bullet, facts, free_form, section, spaced, stack
+from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ABSENT, number
-from evalglass_tui.present.scores.differences import word_diff
-from evalglass_tui.present.text import block, joined, line
+from evalglass_tui.present.passages import Mark, Passage
+from evalglass_tui.present.scores.differences import difference_notes
+from evalglass_tui.present.scores.word_diff import word_diff
+from evalglass_tui.present.text import joined, line
 from evalglass_tui.wording import as_text
 
 _MOST_MATCHES = 60
@@ -76,26 +79,30 @@ def extraction_side(side: Side, trusted: bool) -> Piece:
         figures = rates(own.metrics) if ordered else ("none expected, and none proposed", "muted")
         pieces += [line((f"{name}  ", "strong"), figures, ("  unconfirmed", "warn") if own.doubt else None)]
         pieces += [_in_brief(match, trusted) for match in ordered[:_MOST_MATCHES]]
-        pieces += [line((f"and {hidden:,} more", "muted")) if hidden > 0 else None]
+        pieces += [and_more(hidden, ", which Enter lists")]
     return stack(*pieces)
 
 
-def _highlighted(text: str, spans: Iterable[tuple[int, int]]) -> Text:
-    """Long stretches between quotes are cut short."""
-    shown, at = Text(), 0
+def _highlighted(text: str, spans: Iterable[tuple[int, int]], is_whole: bool = False) -> Passage:
+    """Unless it is wanted whole, long stretches between quotes are cut short."""
+    shown, marks, at = "", [], 0
     for start, end in [*sorted(spans), (len(text), len(text))]:
-        between = text[at:start]
-        shown.append_text(
-            block(f"{between[:_AROUND]} … {between[-_AROUND:]}" if len(between) > 3 * _AROUND else between)
-        )
-        shown.append_text(block(text[max(at, start) : end][:TEXT_LIMIT], "mark"))
+        between, quote = text[at:start], text[max(at, start) : end]
+        if len(between) > 3 * _AROUND and not is_whole:
+            left_out = f" … {len(between) - 2 * _AROUND:,} characters, which follow in the whole evidence … "
+            marks.append(Mark(len(shown) + _AROUND, len(shown) + _AROUND + len(left_out), "muted"))
+            between = between[:_AROUND] + left_out + between[-_AROUND:]
+        shown += between + quote
+        marks += [Mark(len(shown) - len(quote), len(shown), "mark")] if quote else []
         at = max(at, end)
-    return shown
+    return Passage(shown, marks)
 
 
 def _quotes_in(evidence: Evidence, citations: Iterable[Citation]) -> Piece:
     places = (evidence.find(citation.quote, citation.occurrence) for citation in citations)
-    return _highlighted(evidence.payload, [span for place in places for span in place.spans[:_MOST_MATCHES]])
+    spans = [span for place in places for span in place.spans[:_MOST_MATCHES]]
+    brief, whole = (_highlighted(evidence.payload, spans, is_whole) for is_whole in (False, True))
+    return spaced(brief, None if brief == whole else section("The whole evidence", whole))
 
 
 def _evidence(task: TaskResult, title: str, citations: Iterable[Citation]) -> Piece:
@@ -153,10 +160,11 @@ def _cited(statement: Statement | None) -> str | None:
 
 def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
     match, remark = row.match, _remark(row.match)
-    expected, proposed = match.expected, match.proposed
-    values: tuple[Text | str | None, ...] = tuple(side.value if side else None for side in (expected, proposed))
+    expected, proposed, notes = match.expected, match.proposed, list[str]()
+    values: tuple[Passage | str | None, ...] = tuple(side.value if side else None for side in (expected, proposed))
     if expected and proposed and (match.state == "missed" or match.by_equivalent) and row.list_name != "relationships":
-        values = word_diff(expected.value, proposed.value)
+        old, new, notes = word_diff(("Expected value", "Proposed one"), expected.value, proposed.value)
+        values = old, new
     citation = (proposed and proposed.citation) or (expected and expected.citation)
     state = badge(match.state, trusted, _WORDS.get(match.state, ""))
     return spaced(
@@ -171,6 +179,7 @@ def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
                     ("proposed quote", _cited(proposed)),
                 ]
             ),
+            difference_notes(notes),
         ),
         _evidence(task, "Evidence", [citation] if citation else []),
     )

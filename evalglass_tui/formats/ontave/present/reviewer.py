@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rich.console import Group
-
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.ontave.present.differences import revisions_section, schema_listing
 from evalglass_tui.formats.ontave.present.tasks import CAVEAT, result, tasks_listing, why
@@ -14,7 +12,7 @@ from evalglass_tui.formats.ontave.trial import Side, Trial
 from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.badges import badge, glyph, loud_badge
-from evalglass_tui.present.layout import bullet, section, spaced, stack
+from evalglass_tui.present.layout import Stack, bullet, section, spaced, stack
 from evalglass_tui.present.reviews.exports import (
     concern_document,
     markdown_list,
@@ -41,7 +39,7 @@ class TrialReviewer(Reviewer[Trial]):
         return ReviewOutput(review, *forms, partial(trial_review_document, review))
 
 
-def printed_trial_review(review: TrialReview) -> Group:
+def printed_trial_review(review: TrialReview) -> Stack:
     trial = review.trial
     return spaced(
         stack(

@@ -10,7 +10,8 @@ from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, free_form, spaced, stack
+from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ABSENT
 from evalglass_tui.present.scores.differences import compared
