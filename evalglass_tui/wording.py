@@ -1,7 +1,7 @@
 """Values as text: counts and lists as they stand in a sentence, and the texts inside nested data."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 
@@ -10,9 +10,18 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
 
 
 def first_few(names: Iterable[object], most: int = 3) -> str:
-    listed = list(map(str, names))
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + more
+    texts = list(map(str, names))
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def sentence(clause: str) -> str:
+    """For a clause that begins with an ordinary word, and not with a name."""
+    return clause[:1].upper() + clause[1:].removesuffix(".") + "."
 
 
 def texts_in(value: object) -> Iterator[str]:

@@ -11,6 +11,7 @@ from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import Query
+from evalglass_tui.wording import listed
 
 
 def load_items(path: Path, catalog: Catalog, include_forbidden: bool) -> Items:
@@ -48,16 +49,25 @@ def load_movers(
     if before.status == "contradicted":
         warn("the parent is contradicted; see evalglass-tui verify")
     if differing := run.incomparable_in(before):
-        warn(f"the runs are not comparable: they differ in {', '.join(differing)}")
+        warn(f"the runs are not comparable: they differ in {listed([own.in_brief for own in differing.values()])}")
     return movers
 
 
 def metric_named(items: Items, name: str) -> Metric:
-    if name not in items.run.metrics:
-        raise UserError(f"this run has no metric {name}. It has: {', '.join(items.run.metrics)}")
-    return items.run.metrics[name]
+    """By its name, or else by its label."""
+    metrics = items.run.metrics
+    found = (
+        [metrics[name]]
+        if name in metrics
+        else [m for m in metrics.values() if m.label.casefold() == name.casefold() != ""]
+    )
+    if len(found) > 1:
+        raise UserError(f"several metrics have the label {name}. Name one of {', '.join(m.name for m in found)}.")
+    if not found:
+        raise UserError(f"this run has no metric {name}. It has: {', '.join(m.title for m in metrics.values())}")
+    return found[0]
 
 
-def warn_of_slips(listed: Items | Movers, query: Query) -> None:
-    for slip in listed.slips(query):
+def warn_of_slips(items: Items | Movers, query: Query) -> None:
+    for slip in items.slips(query):
         warn(slip)

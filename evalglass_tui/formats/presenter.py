@@ -9,17 +9,17 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import MetricT, by_urgency
 from evalglass_tui.model.run import RunSummary, RunT
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.layout import Piece, bullet, facts, section, spaced, stack
+from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
+from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.scores.clusters import Group, clusters_listing
-from evalglass_tui.present.text import Part, line
+from evalglass_tui.present.text import Part
 from evalglass_tui.present.views import Form, RunsView, View
 from evalglass_tui.triage.clusters import Cause, causes
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import plural
 
 StandardTab = Literal["Metrics", "Clusters", "Items", "Diff", "Checks", "History"]
 Tab = StandardTab | View[Any] | RunsView[Any]
@@ -45,7 +45,7 @@ class Presenter(Generic[RunT, MetricT]):
         return stack(*findings(items, metric), *cautions_about(metric))
 
     def metric_detail(self, items: Items, metric: MetricT) -> Piece:
-        return metric_detail(items, metric, stack(line((metric.name, "strong")), self.metric_summary(items, metric)))
+        return metric_detail(items, metric, stack(titled(metric, "strong"), self.metric_summary(items, metric)))
 
     def what_if(self, run: RunT, metric: MetricT) -> Form:
         """Asked only about a metric that has a gate."""
@@ -73,7 +73,7 @@ class Presenter(Generic[RunT, MetricT]):
         """What `show` prints. The metrics that it explains have been ranked."""
         run = cast(RunT, items.run)
         urgent = [metric for metric in self.explained(run) if metric.needs_attention]
-        others = [(m.name, findings(items, m)) for m in self.explained(run) if not m.needs_attention]
+        others = [(m.title, findings(items, m)) for m in self.explained(run) if not m.needs_attention]
         clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
         hidden = len(clusters) - _CLUSTERS_PRINTED
         return spaced(
@@ -83,8 +83,8 @@ class Presenter(Generic[RunT, MetricT]):
             section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
             section(
                 "Clusters",
-                clusters_listing([("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
-                line((f"and {plural(hidden, 'smaller cluster')}", "muted")) if hidden > 0 else None,
+                clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
+                and_more(hidden, ", which show --json lists"),
             ),
             stack(
                 checks_in_brief(run, {metric.name for metric in urgent}),

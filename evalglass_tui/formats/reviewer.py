@@ -16,11 +16,10 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunT
 from evalglass_tui.model.scores import Rows
-from evalglass_tui.present.layout import section
+from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
-from evalglass_tui.present.reviews.movers import movers_listing
+from evalglass_tui.present.reviews.movers import LISTS_MOVERS, movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
-from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import FormatChecks, Promotion, ReviewOptions, review
@@ -116,7 +115,7 @@ class Reviewer(FormatChecks[RunT]):
             shown = replace(movers, candidate=Items(candidate, examples())) if has_text else movers
             rows, hidden = worst()
             listed = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
-            more = line((f"and {hidden:,} more, which items --filter is:changed lists", "muted")) if hidden else None
+            more = and_more(hidden, f", which evalglass-tui {LISTS_MOVERS} lists")
             return printed_review(reviewed, section("Movers, worst first", listed, more))
 
         markdown, document = lambda: review_markdown(movers, *worst()), partial(review_document, reviewed, diff)

@@ -1,7 +1,7 @@
 """The results of verification."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 CheckStatus = Literal["ok", "unconfirmed", "contradicted", "unreadable"]
@@ -18,10 +18,20 @@ class Check:
     metric: str | None = None
     stored: Any = None
     recomputed: Any = None
+    needs_history: bool = field(default=False, kw_only=True)
+    """It is unconfirmed only because earlier runs are not on this disk, as in a fresh clone."""
+
+    @property
+    def what(self) -> str:
+        return self.check.replace("_", " ")
+
+    @property
+    def subject(self) -> str:
+        return f"{self.what} of {self.metric}" if self.metric else self.what
 
     @property
     def in_words(self) -> str:
-        return f"{self.metric} {self.check}: {self.message}" if self.metric else self.message
+        return f"{self.subject}: {self.message}" if self.metric else self.message
 
 
 @dataclass(frozen=True)

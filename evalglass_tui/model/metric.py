@@ -92,6 +92,10 @@ class Metric:
     authority: Authority | None = None
     """As recorded, unless that is contradicted. A sub-metric has a gate, which is informational, and no authority."""
     is_blocked_by_unscored: bool = False
+    gate_reasons: str = ""
+    """The gate's reason codes, as a clause of plain words."""
+    authority_reasons: str = ""
+    """The same, of why it cannot gate."""
 
     @property
     def title(self) -> str:

@@ -20,8 +20,13 @@ class Fingerprint(NamedTuple):
 
     digest: str | None
     covers: str
+    """It reads on from "the runs differ in". Particulars follow in brackets."""
     must_agree: bool = True
     """Runs that differ in it are not comparable."""
+
+    @property
+    def in_brief(self) -> str:
+        return self.covers.partition(" (")[0]
 
 
 class Fact(NamedTuple):
@@ -91,6 +96,14 @@ class RunSummary:
     @property
     def status_word(self) -> str:
         return self.ref.status_word(self.status)
+
+    @property
+    def lacks_only_history(self) -> bool:
+        """All that can be recomputed without earlier runs holds."""
+        return self.status == "unconfirmed" and all(c.status == "ok" or c.needs_history for c in self.checks)
+
+    def metric_title(self, name: str) -> str:
+        return self.metrics[name].title if name in self.metrics else name
 
     @property
     def trusted(self) -> bool:

@@ -1,9 +1,10 @@
 """Tables whose rows are made only when they are drawn. The commands print them and the explorer scrolls them."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from rich._wrap import divide_line
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
@@ -36,8 +37,32 @@ class SlowCell:
     read: Callable[[], Text]
 
 
+@dataclass(frozen=True)
+class Wrapped:
+    """A cell that spans its row, and runs on to more rows in a listing that is a page."""
+
+    sign: Text
+    words: Text
+
+    def __call__(self, width: int) -> Text:
+        return self.lines(width)[0]
+
+    def lines(self, width: int) -> list[Text]:
+        lead = line(self.sign, " ") if self.sign else Text()
+        first, *rest = self.words.divide(divide_line(self.words.plain, max(width - lead.cell_len, 1)))
+        lines = [line(lead, first), *(line(" " * lead.cell_len, one) for one in rest)]
+        for one in lines:
+            one.rstrip()
+        return lines
+
+
 class Heading(NamedTuple):
-    title: str
+    """A row that is no item, so the cursor passes over it."""
+
+    words: Text | None
+    """None for the titles of the columns."""
+    continues: bool = False
+    """It holds more of the item above it."""
 
 
 Cell = Part | Callable[[int], Text] | SlowCell
@@ -54,10 +79,14 @@ def _fitted(cell: Cell, width: int) -> Text:
     return text
 
 
+def _heading(title: str) -> Heading:
+    return Heading(None if title == COLUMN_TITLES else line((title, "heading")))
+
+
 @dataclass(frozen=True)
 class Listing(Generic[T]):
     columns: Sequence[Col]
-    sections: Sequence[tuple[str, Sequence[T]]]
+    sections: Sequence[tuple[str, Sequence[T | Heading]]]
     """A section with no title has no heading row."""
     cells: Callable[[T], Sequence[Cell]]
     """A single cell spans the row."""
@@ -70,6 +99,23 @@ class Listing(Generic[T]):
     """Columns after the first scroll instead of being squeezed."""
     banner: Callable[[int], Text] | None = None
     """Takes the top line. The column titles then head the section titled COLUMN_TITLES."""
+    is_page: bool = False
+    """It is short and meant to be read: there is room between its sections, and no `Wrapped` cell is cut."""
+    opening: Text | None = None
+    """What a page begins with."""
+
+    def at_width(self, room: int) -> "Listing[T]":
+        if not self.is_page:
+            return self
+        rows: list[T | Heading] = list(map(Heading, Wrapped(Text(), self.opening).lines(room) if self.opening else ()))
+        for title, items in self.sections:
+            rows += [Heading(Text())] if rows and items else []
+            rows += [_heading(title)] if title and items else []
+            for item in items:
+                cell = None if isinstance(item, Heading) else self.cells(item)[0]
+                more = cell.lines(room)[1:] if isinstance(cell, Wrapped) else []
+                rows += [item, *(Heading(words, continues=True) for words in more)]
+        return replace(self, sections=[("", rows)], is_page=False)
 
     def __len__(self) -> int:
         return sum(len(items) + bool(title) for title, items in self.sections if len(items))
@@ -78,7 +124,7 @@ class Listing(Generic[T]):
         for title, items in self.sections:
             if title and len(items):
                 if index == 0:
-                    return Heading(title)
+                    return _heading(title)
                 index -= 1
             if index < len(items):
                 return items[index]
@@ -121,16 +167,17 @@ class Listing(Generic[T]):
     def header(self, widths: Sequence[int], room: int) -> Text:
         return self.banner(room) if self.banner else self._titles(widths)
 
-    def _titles(self, widths: Sequence[int]) -> Text:
-        header = self._lay_out([(column.title, "muted") for column in self.columns], widths)
+    def _titles(self, widths: Sequence[int], first_style: str = "muted") -> Text:
+        titles = [(column.title, "muted" if place else first_style) for place, column in enumerate(self.columns)]
+        header = self._lay_out(titles, widths)
         header.rstrip()
         return header
 
     def row(self, index: int, widths: Sequence[int], room: int, in_a_hurry: bool = False) -> Text:
         item = self.at(index)
-        if isinstance(item, Heading) and item.title == COLUMN_TITLES:
-            return self._titles(widths)
-        cells = [(item.title, "heading")] if isinstance(item, Heading) else self.cells(item)
+        if isinstance(item, Heading):
+            return self._titles(widths, "heading") if item.words is None else _fitted(item.words, room)
+        cells = self.cells(item)
         if in_a_hurry:
             cells = [None if isinstance(cell, SlowCell) else cell for cell in cells]
         return _fitted(cells[0], room) if len(cells) == 1 else self._lay_out(cells, widths)
@@ -157,4 +204,4 @@ class Listing(Generic[T]):
             yield row
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield from self.lines(options.max_width)
+        yield from self.at_width(options.max_width).lines(options.max_width)

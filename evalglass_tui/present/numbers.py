@@ -3,23 +3,32 @@
 import time
 from contextlib import suppress
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
 
 from evalglass_tui.model.measurement import Interval
+from evalglass_tui.stats.estimates import TOLERANCE
 
 ABSENT = "—"
+_SMALL, _TINY, _HUGE = 0.01, 1e-6, 1e12
 
 
 def number(value: float | None, extra_places: int = 0) -> str:
+    """Three decimals. A large number has fewer, and a small one up to three significant digits."""
     if value is None:
         return ABSENT
     size = abs(value)
-    if size >= 1e12 or 0 < size < 0.0005:
-        text = f"{value:.{1 + extra_places}e}"
-    else:
-        places = 3 if size < 10 else 2 if size < 100 else 1 if size < 10_000 else 0
-        text = f"{value + 0.0:,.{places + extra_places}f}"
-    return text.replace("-", "−")
+    if not size < _HUGE or 0 < size < _TINY:
+        return f"{value:.{1 + extra_places}e}".replace("-", "−")
+    if 0 < size < _SMALL:
+        return _fixed(value, 2 - Decimal(size).adjusted() + extra_places).rstrip("0")
+    return _fixed(value, (3 if size < 10 else 2 if size < 100 else 1 if size < 10_000 else 0) + extra_places)
+
+
+def _fixed(value: float | Decimal, places: int) -> str:
+    """Rounded as people do by hand: 63/80 is 0.788, although the nearest float is just under 0.7875."""
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{Decimal(str(value)):z,.{places}f}".replace("-", "−")
 
 
 def setting(value: float) -> str:
@@ -39,7 +48,9 @@ def beside(value: float, other: float) -> str:
 
 def told_apart(first: float, second: float) -> tuple[str, str]:
     """With enough digits that two different numbers do not read the same."""
-    both = ((number(first, extra), number(second, extra)) for extra in range(14))
+    both = (
+        (number(first, extra), number(second, extra)) for extra in range(14 if abs(first - second) > TOLERANCE else 0)
+    )
     return next((texts for texts in both if texts[0] != texts[1]), (number(first), number(second)))
 
 
@@ -50,7 +61,13 @@ def signed(value: float | None) -> str:
 def span(interval: Interval | None) -> str:
     if interval is None:
         return "no interval"
-    return f"{number(interval.lower)}{' to ' if interval.lower < 0 else '–'}{number(interval.upper)}"
+    ends = interval.lower, interval.upper
+    # Beside a larger end, a small one needs no more decimals, unless it would then read as zero.
+    is_coarse = max(map(abs, ends)) >= _SMALL
+    lower, upper = (_fixed(end, 3) if is_coarse and 0.0005 <= abs(end) < _SMALL else number(end) for end in ends)
+    if lower == upper:
+        lower, upper = told_apart(*ends)
+    return f"{lower}{' to ' if interval.lower < 0 else '–'}{upper}"
 
 
 def share(fraction: float) -> str:
@@ -59,7 +76,7 @@ def share(fraction: float) -> str:
         return "<0.1%"
     if 0.9995 <= fraction < 1:
         return ">99.9%"
-    return f"{fraction:.1%}".replace(".0%", "%")
+    return _fixed(100 * Decimal(str(fraction)), 1).removesuffix(".0") + "%"
 
 
 def ago(moment: float | None) -> str:

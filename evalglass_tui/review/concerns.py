@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, overall
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import close
+from evalglass_tui.wording import listed, plural
 
 Recommendation = Literal["promote", "review", "reject"]
 REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_improvement")
@@ -36,10 +38,13 @@ CODES = (
 class Concern:
     code: str
     message: str
+    """The particulars. With no metrics it is the whole sentence, and what stands before a colon sums it up."""
     metrics: tuple[str, ...] = ()
     """Empty if it is about the run as a whole."""
     items: str = "changed"
     """The word for `is:` that lists the items behind it."""
+    summary: str = ""
+    """What the metrics did, in the past tense, where the usual words for its code would not fit."""
 
     @property
     def waiver(self) -> str | None:
@@ -66,6 +71,11 @@ class Waivable:
 
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
+    subject_noun: ClassVar[str] = "metric"
+    """What the names in a concern stand for."""
+
+    def metric(self, name: str) -> Metric | None:
+        return None
 
     @property
     def open(self) -> list[Concern]:
@@ -99,25 +109,31 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     if left := candidate.unfinished:
         yield Concern("unfinished", f"the candidate {left.why_and_how_far}")
     if parent and (left := parent.unfinished):
-        yield Concern("unchecked", f"the parent {left.why_and_how_far}. Name a finished one with --parent")
+        yield Concern(
+            "unchecked", f"the parent is unfinished: it {left.why_and_how_far}. Name a finished one with --parent"
+        )
     if candidate.status == "unconfirmed":
         yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
     for name, metric in candidate.metrics.items():
-        if metric.gate and metric.gate.result in ("fail", "blocked"):
-            failed = metric.gate.result == "fail"
-            message = f"the gate {'fails' if failed else 'is blocked'} ({', '.join(metric.gate.reasons)})"
-            yield Concern("verdict_red", message, (name,), "failing" if failed else "unscored")
+        if metric.recorded_result == "fail":
+            yield Concern("verdict_red", metric.gate_reasons, (name,), "failing")
+        elif metric.recorded_result == "blocked":
+            yield Concern(
+                "verdict_red", metric.gate_reasons, (name,), "unscored", "could not be decided, and so failed CI"
+            )
     if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
         yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
     if parent and (broken := candidate.incomparable_in(parent)):
-        yield Concern("not_comparable", "; ".join(f"{name} differs ({own.covers})" for name, own in broken.items()))
+        differing = listed([own.covers for own in broken.values()])
+        yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
 
 
 def about_items(metric: MetricDiff) -> Iterator[Concern]:
     counts, names = metric.counts, (metric.name,)
     if metric.delta.outcome == "regression":
         code = "regression" if metric.is_decisive else "informational_regression"
-        yield Concern(code, f"{counts['worse']:,} worse and {counts['better']:,} better, beyond noise", names, "worse")
+        message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
+        yield Concern(code, message, names, "worse")
     if counts["lost"]:
         yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
     if counts["dropped"]:
@@ -125,10 +141,10 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
     # Losing an example's failing repeats raises its mean, while it still counts in both runs.
     has_fewer = metric.is_paired & (metric.after.counting < metric.before.counting)
     if thinned := int(has_fewer.sum()):
-        message = f"examples of which fewer repeats count than in the parent: {thinned:,}"
+        message = f"in {plural(thinned, 'example')}, fewer repeats count than in the parent"
         yield Concern("scores_lost", message, names, "duplicate")
     if repeated := int(metric.repeated.sum()):
-        message = f"ids that occur more than once: {repeated:,}; the scores of each are averaged before pairing"
+        message = f"the scores of {plural(repeated, 'id')} are averaged before pairing"
         yield Concern("duplicate_ids", message, names, "duplicate")
 
 

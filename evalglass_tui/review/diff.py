@@ -39,6 +39,17 @@ class MetricDiff(Generic[MetricT]):
     """False where the runs are not comparable and that is not waived. The delta then has no outcome."""
 
     @property
+    def either(self) -> MetricT:
+        """The candidate's, unless it is gone."""
+        side = self.candidate or self.parent
+        assert side is not None
+        return side
+
+    @property
+    def title(self) -> str:
+        return self.either.title
+
+    @property
     def is_paired(self) -> Mask:
         return (self.before.counting > 0) & (self.after.counting > 0)
 
@@ -218,6 +229,7 @@ def changes(diff: Diff) -> Iterator[Change]:
 
 
 def _authority(metric: Metric) -> str:
+    """A value of the JSON, so it keeps the reason codes."""
     if metric.authority is None:
         return "none"
     return "can gate" if metric.can_gate else f"cannot gate ({', '.join(metric.authority.reasons)})"

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run, RunT
 from evalglass_tui.review.concerns import (
     CODES,
@@ -46,6 +47,18 @@ class Review(Waivable):
     """For runs that are not comparable, the review that follows from waiving that."""
     worse: tuple[Ranking, ...] = ()
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
+
+    @property
+    def missed(self) -> tuple[str, ...]:
+        """The checks that could not be made, without the limits that every review has."""
+        return self.unchecked[:-1]
+
+    def metric(self, name: str) -> Metric | None:
+        return (
+            self.diff.metrics[name].either
+            if self.diff and name in self.diff.metrics
+            else self.candidate.metrics.get(name)
+        )
 
     def waiving(self, waivers: Iterable[str]) -> "Review":
         """Call it on the review as it was made: a waiver cannot be taken back from the result."""
@@ -106,19 +119,23 @@ def _concluded(
         found += Findings(on_items, list(_untested_metrics(diff))) + own.about_outcomes(diff)
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
-        found += Findings([Concern("unchecked", f'{missed} could not be made; see "Not checked"')])
+        found += Findings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
     unchecked = (*found.unchecked, own.never_checked)
     return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
 
 
 def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
-    if claims := dict.fromkeys(check.check for check in checks if check.status == "unconfirmed"):
-        yield f"some claims of the parent, which is unconfirmed: {', '.join(claims)}"
+    doubts = [check for check in checks if check.status == "unconfirmed"]
+    if doubts and all(check.needs_history for check in doubts):
+        yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
+    elif doubts:
+        yield f"some claims of the parent, which is unconfirmed: {', '.join(dict.fromkeys(c.what for c in doubts))}"
 
 
 def _untested_metrics(diff: Diff) -> Iterator[str]:
     no_direction, too_few, figures = [], [], []
-    for name, metric in diff.metrics.items():
+    for metric in diff.metrics.values():
+        name = metric.title
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
         if metric.is_figure:
             figures.append(name)

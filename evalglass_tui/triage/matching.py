@@ -69,7 +69,20 @@ def _field(term: Term, run: Run, examples: Examples) -> Mask:
     if term.field in ("code", "severity"):
         lists = scores.findings.values
         return scores.findings.where([any(matches(getattr(f, term.field)) for f in found) for found in lists])
-    return having(scores.metric if term.field == "metric" else scores.example)
+    if term.field == "metric":
+        return scores.metric.where(_named_metrics(term, run))
+    return having(scores.example)
+
+
+def _named_metrics(term: Term, run: Run) -> list[bool]:
+    """By name or by label. A word that is one metric's name does not also bring in another that has it as its label."""
+    names = run.scores.metric.values
+    by_name = name_matcher(term.patterns)
+    by_label = name_matcher(
+        [pattern for pattern in term.patterns if not (len(pattern) == 1 and pattern[0] in run.metrics)]
+    )
+    labels = {name: metric.label for name, metric in run.metrics.items() if metric.label}
+    return [by_name(name) or (name in labels and by_label(labels[name])) for name in names]
 
 
 def metadata_key(typed: str, examples: Examples) -> str | None:

@@ -93,16 +93,15 @@ def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examp
 
 
 def _about_name(term: Term, run: Run) -> Iterator[str]:
-    known: Collection[str] = run.metrics
+    known: Collection[str] = [*run.metrics, *(metric.label for metric in run.metrics.values() if metric.label)]
     if term.field == "id":
         known = [name for name in run.scores.example.values if name is not None]
     elif term.field == "code":
         known = {cluster.code for cluster in run.clusters}
-    labels = {metric.label: name for name, metric in run.metrics.items()}
     for name in term.exact:
         if not any(map(name_matcher([(name,)]), known)):
             what = "No metric is called" if term.field == "metric" else f"No item has the {term.field}"
-            yield f"{what} {name}.{suggestion(labels.get(name, name), known)}"
+            yield f"{what} {name}.{suggestion(name, known)}"
 
 
 def _about_metadata(term: Term, examples: Examples) -> Iterator[str]:

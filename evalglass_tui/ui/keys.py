@@ -14,6 +14,7 @@ from evalglass_tui.present.text import line
 from evalglass_tui.ui.widgets.paint import clickable
 
 _ALWAYS_HINTED = ("app.help", "app.quit", "help", "quit", "back")
+_TYPED = ("slash", "minus", "plus", "equals_sign")
 
 
 def describe(binding: Binding) -> str:
@@ -39,10 +40,10 @@ def active(screen: Screen[Any]) -> list[list[ActiveBinding]]:
 def hints(screen: Screen[Any], width: int) -> Text:
     shown = [entries[0].binding for entries in active(screen) if entries[0].binding.show]
     if isinstance(screen.focused, Input):
-        shown = [binding for binding in shown if binding.key != "slash"]  # it would be typed
+        shown = [binding for binding in shown if binding.key not in _TYPED]
     parts = [
         (
-            0 if binding.action in _ALWAYS_HINTED else place,
+            0 if binding.action in _ALWAYS_HINTED else 1 if binding.key == "slash" else place,
             clickable(
                 line((key_name(screen, binding), "key"), (f" {binding.description}", "muted")),
                 f"app.simulate_key({binding.key!r})",

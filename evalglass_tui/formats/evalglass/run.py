@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evalglass_tui.formats.evalglass.rules.gates import GateRule, recorded_gate
+from evalglass_tui.formats.evalglass.rules.reasons import reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import Display, MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Population, Scorecard
@@ -84,6 +85,8 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
         evaluator_file=project.evaluator_file(current) if project and current else None,
         threshold=metric.rule.threshold if metric.rule else None,
         is_blocked_by_unscored=not _UNSCORED_REASONS.isdisjoint(metric.gate.reasons),
+        gate_reasons=reasons_in_words(metric.gate.reasons),
+        authority_reasons=reasons_in_words(metric.authority.reasons if metric.authority else ()),
     )
     return replace(metric, failure_rule=_failure_rule(metric, project))
 
@@ -118,8 +121,8 @@ def _failure_rule(metric: EvalGlassMetric, project: Project | None) -> FailureRu
 
 def header_facts(card: Scorecard) -> tuple[Fact, ...]:
     state = card.baseline_state or "comparison_not_requested"
-    fails_ci = Fact("true", "bad") if card.verdict.ci_should_fail else Fact("false")
-    return fails_ci._replace(label="ci_should_fail"), _BASELINE_STATES.get(state, Fact(state))
+    fails_ci = Fact("fails CI", "bad") if card.verdict.ci_should_fail else Fact("does not fail CI")
+    return fails_ci, _BASELINE_STATES.get(state, Fact(state.replace("_", " ")))
 
 
 def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> RunSummary:

@@ -56,14 +56,14 @@ class LogReviewer(Reviewer[LogRun]):
         found = Findings([*_scoring_changes(diff), *_fewer_repeats(diff)], list(parents_doubts(parent.checks)))
         found.notices += _warnings("parent", parent)
         if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
-            message = "one log is a retry, copy or rescoring of the other, so no change to the model was tested"
+            message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
             found.concerns.append(Concern("unchecked", message))
         found.unchecked += dict.fromkeys([*parent.unchecked, *candidate.unchecked])
         return found + _example_edits(diff)
 
 
 def _warnings(role: str, run: LogRun) -> Iterator[str]:
-    return (f"In the {role}: {notice.message}" for notice in run.notices if notice.qualifies_scores)
+    return (f"in the {role}: {notice.message}" for notice in run.notices if notice.qualifies_scores)
 
 
 def _scoring_changes(diff: LogDiff) -> Iterator[Concern]:
@@ -108,11 +108,11 @@ def _example_edits(diff: LogDiff) -> Findings:
     gold = {part: examples for part in ("input", "reference") if (examples := differing(part))}
     if gold:
         counts = " and ".join(plural(len(examples), part) for part, examples in gold.items())
-        concern("reference_changed", f"edited since the parent: {counts}", set().union(*gold.values()))
+        concern("reference_changed", f"{counts} changed since the parent", set().union(*gold.values()))
     if regraded := differing("grading"):
         message = f"the assertions, threshold, grader or canned output of {plural(len(regraded), 'example')} changed"
         concern("evaluator_changed", message, regraded)
     if moved := differing("metadata"):
         keys = sorted({key for name in moved for key, _ in set(old[name].metadata) ^ set(new[name].metadata)})
-        concern("context_changed", f"metadata differs in {plural(len(moved), 'example')}: {first_few(keys)}", moved)
+        concern("context_changed", f"{first_few(keys)} changed in {plural(len(moved), 'example')}", moved)
     return found

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.finding import trials_beside
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.review.concerns import Concern, Waivable, first_doubt
+from evalglass_tui.wording import first_few
 
 UNCHECKED = (
     "whether the outputs came from a model, and what a read really returns: no model or SQL is run",
@@ -94,6 +95,7 @@ class TrialReview(Waivable):
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
     notices: tuple[str, ...]
+    subject_noun: ClassVar[str] = "task"
 
 
 def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[str] = frozenset()) -> TrialReview:
@@ -101,7 +103,10 @@ def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[
     concerns, revised = list(_concerns(trial)), revisions(earlier, trial) if earlier else None
     if earlier and not earlier.trusted:
         concerns.insert(
-            0, Concern("contradicted", f"{earlier.run_id} disagrees with its own data: {first_doubt(earlier.checks)}")
+            0,
+            Concern(
+                "contradicted", f"the trial {earlier.run_id} disagrees with its own data: {first_doubt(earlier.checks)}"
+            ),
         )
     if earlier and earlier.report.suite_hash != trial.report.suite_hash:
         looser = ", and is looser" if any(revision.loosens for revision in revised or ()) else ""
@@ -113,7 +118,7 @@ def _other_revisions(trial: Trial) -> tuple[str, ...]:
     beside = trials_beside(trial.ref)
     own = next(ref for ref in beside if ref.path == trial.path)
     others = [other.name for other in beside if other.suite_name == own.suite_name and other.suite != own.suite]
-    return (f"{', '.join(others[:3])} ran another revision of this suite; compare with --parent",) if others else ()
+    return (f"another revision of this suite was run by {first_few(others)}; compare with --parent",) if others else ()
 
 
 def _concerns(trial: Trial) -> Iterator[Concern]:
@@ -123,7 +128,7 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
         yield Concern("verdict_red", f"the trial was aborted: {failure.code}, {failure.message}")
     for task in trial.tasks:
         if task.has_failed:
-            yield Concern("verdict_red", "the candidate fails this task", (task.id,))
+            yield Concern("verdict_red", "", (task.id,), summary="failed on the candidate")
         if task.mark == "regressed":
             yield Concern("regression", "the parent passed it", (task.id,))
     if trial.cause != "aborted" and not any(task.mark == "new_capability" for task in trial.tasks):

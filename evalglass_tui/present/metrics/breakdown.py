@@ -8,7 +8,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import Delta
 from evalglass_tui.present.drawings import Scale, interval_bar
-from evalglass_tui.present.layout import Piece, section, spaced, stack
+from evalglass_tui.present.layout import Piece, and_more, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import change, counted_of_total, explain_change
 from evalglass_tui.present.numbers import number, short_path, span
@@ -63,7 +63,7 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
         Col("n", widest((counted_of_total(row.measured) for row in rows), 1), align="right"),
         Col("change", changes and max(changes, 6), align="right"),
     ]
-    sections = [(f"{one.metric.name}, {number(one.overall.value)} over all", one.groups) for one in breakdown.metrics]
+    sections = [(f"{one.metric.title}, {number(one.overall.value)} over all", one.groups) for one in breakdown.metrics]
     return Listing(columns, sections, cells, "No item counts.", key=lambda row: (row.metric.name, row.group))
 
 
@@ -88,16 +88,17 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
 
 def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
     measured, order = row.measured, breakdown.items.order(ORDERS[0])
-    figures = f": {row.metric.name} is {number(measured.value)} ({span(measured.interval)}, n = {measured.n:,})."
-    worst = order[np.isin(order, row.rows, kind="table")][:_WORST_SHOWN]
+    figures = f": {row.metric.title} is {number(measured.value)} ({span(measured.interval)}, n = {measured.n:,})."
+    worst = order[np.isin(order, row.rows, kind="table")]
+    more = and_more(len(worst) - _WORST_SHOWN, ". Enter lists them all.")
     return spaced(
         stack(
             line((f"{breakdown.key} {_name(row.group)}", "strong"), figures),
             explain_change(row.delta, _is_trusted(breakdown), "the parent"),
             _about_correction(row.delta),
+            line((" ".join(breakdown_notes(breakdown)), "muted")),
         ),
-        section("Worst items", items_listing(breakdown.items, worst)),
-        line((" ".join(breakdown_notes(breakdown)), "muted")),
+        section("Worst items", items_listing(breakdown.items, worst[:_WORST_SHOWN]), more),
     )
 
 

@@ -8,14 +8,14 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Axis, distribution
-from evalglass_tui.present.layout import Piece, SideBySide, Stack, bullet, facts, section, spaced
+from evalglass_tui.present.layout import Piece, SideBySide, Stack, and_more, bullet, facts, section, spaced
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
 from evalglass_tui.present.numbers import number, setting, share, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.stats.estimates import SMALL_N, rule_of_three
-from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.slices.findings import MEAN
 
 _WORST_SHOWN = 10
@@ -36,7 +36,9 @@ def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence
 
 def _worst_items(items: Items, metric: Metric) -> Piece:
     rows = items.worst(metric.name, _WORST_SHOWN)
-    return section("Worst items", items_listing(items, rows) if len(rows) else None)
+    troubled = sum(items.count(metric.name, trouble) for trouble in TROUBLES)
+    more = and_more(troubled - len(rows), " failing or unscored. Press a for all its items.")
+    return section("Worst items", items_listing(items, rows), more) if len(rows) else None
 
 
 def _estimate(metric: Metric, trusted: bool) -> Piece:
@@ -103,5 +105,5 @@ def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
 
 
 def cautions_about(metric: Metric) -> list[Piece]:
-    doubts = (bullet(glyph(c.status), (f"{c.check}: ", "muted"), c.message) for c in metric.doubts)
+    doubts = (bullet(glyph(c.status), (f"{c.what}: ", "muted"), c.message) for c in metric.doubts)
     return [*doubts, sample_warning(metric.measured)]

@@ -34,4 +34,5 @@ def name_column(metrics: Iterable[Metric], narrow: int, indent: int = 0) -> Col:
     """`narrow` is the most that it insists on."""
     some = list(islice(metrics, _MEASURED))
     names, titles = (widest((getattr(metric, kind) for metric in some), 6, _WIDEST) for kind in ("name", "title"))
-    return Col(" " * indent + "metric", indent + min(names, narrow), indent + names, preferred=indent + titles)
+    least = widest((titled(metric, width=narrow) for metric in some), 6, narrow)
+    return Col(" " * indent + "metric", indent + least, indent + names, preferred=indent + titles)

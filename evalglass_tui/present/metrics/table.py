@@ -10,6 +10,7 @@ from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import ABSENT, number, signed, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.wording import plural
@@ -53,10 +54,6 @@ def tier_chip(metric: Metric) -> Text:
     return line((metric.caution, "warn") if metric.caution else (metric.tier, "muted"))
 
 
-def _label(metric: Metric) -> str:
-    return metric.label or metric.name
-
-
 def _counted(metric: Metric) -> Part:
     measured = metric.measured
     if metric.is_figure and not measured.total:
@@ -81,8 +78,9 @@ def metrics_listing(
         measured, word = metric.measured, metric.state
         drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale(metric))
         result = badge(word, trusted, {"informational": "info"}.get(word, word))
+        style = "strong" if metric.needs_attention else ""
         return [
-            line(glyph(word, trusted), " ", (_label(metric), "strong" if metric.needs_attention else "")),
+            lambda width: line(glyph(word, trusted), " ", titled(metric, style, width - 2)),
             (number(measured.value), "strong"),
             None if metric.is_figure else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
@@ -94,9 +92,8 @@ def metrics_listing(
             tier_chip(metric),
         ]
 
-    name_width = 2 + widest(map(_label, ordered), 6, 48)
     columns = [
-        Col("  metric", min(name_width, 26), name_width),
+        name_column(ordered, narrow=30, indent=2),
         Col("value", widest((number(m.measured.value) for m in ordered), 5), align="right"),
         Col("┃ threshold" if any(m.threshold is not None for m in ordered) else "", 11, 41),
         Col(f"{level}interval", widest((span(m.measured.interval) for m in ordered), 8 + len(level))),

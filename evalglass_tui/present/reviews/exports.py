@@ -9,19 +9,19 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
+from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
-from evalglass_tui.present.reviews.metrics import (
-    cautions,
-    delta_notes,
-    moves_words,
-    outcome_badge,
-    regressions_first,
-    value_of,
+from evalglass_tui.present.reviews.concerns import (
+    concern_sentence,
+    concern_sign,
+    concern_words,
+    concerns_in_brief,
+    headline,
 )
-from evalglass_tui.present.reviews.movers import values
-from evalglass_tui.present.reviews.overview import CHANGES_PRINTED, changes_in_words, concerns_in_brief, subject
-from evalglass_tui.present.reviews.worse import WORSE_TITLE, worse_findings, worse_notes, worse_sentence
+from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
+from evalglass_tui.present.reviews.movers import LISTS_MOVERS, values
+from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
@@ -30,6 +30,8 @@ from evalglass_tui.review.review import Review
 
 # An underscore inside a word is plain, and a colon or a dot only where it could start a link or an emoji.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_METRIC_TITLES = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Adjusted p", "Items")
+_MOVER_TITLES = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
 
 
 def markdown_text(text: str) -> str:
@@ -44,64 +46,67 @@ def markdown_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Iter
 
 def markdown_list(title: str, entries: Sequence[str]) -> Iterator[str]:
     if entries:
-        yield from ("", f"**{title}**", "", *(f"- {markdown_text(entry)}" for entry in entries))
+        yield from ("", f"**{title}**", "") if title else ("",)
+        yield from (f"- {markdown_text(entry)}" for entry in entries)
 
 
-def markdown_opening(review: Waivable, about: str) -> Iterator[str]:
+def markdown_opening(review: Waivable) -> Iterator[str]:
     yield f"### {badge(review.recommendation).plain.title()}: {concerns_in_brief(review)}"
+    yield from ("", markdown_text(headline(review).plain))
     if review.concerns:
-        yield from markdown_table(
-            ("Concern", about, "What happened"),
-            ((f"{c.code} (waived)" if c in review.waived else c.code, subject(c), c.message) for c in review.concerns),
-        )
+        yield from ("", "**Concerns**", "")
+    for concern in review.concerns:
+        words = f"{concern_sign(review, concern).plain} {concern_words(review, concern, with_code=False).plain}"
+        yield f"- {markdown_text(words)}" + (f" <sub>`{concern.code}`</sub>" if concern.waiver else "")
 
 
 def review_markdown(movers: Movers, worst: Rows, more_movers: int) -> Iterator[str]:
     """Ids, numbers and short metadata values only: no example's text goes into a pull request."""
     review, diff = movers.review, movers.diff
-    yield from markdown_opening(review, "Metric")
-    runs = (("Candidate", diff.candidate), ("Parent", diff.parent))
+    yield from markdown_opening(review)
+    for title, rows in review_sections(review, is_printed=True, is_public=True).items():
+        if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
+            yield from markdown_table(_METRIC_TITLES, metrics)
+        others = (row for row in rows if not isinstance(row, MetricDiff | Concern))
+        entries = [row_words(review, row, is_public=True).words.plain for row in others]
+        yield from markdown_list("" if title == COLUMN_TITLES else title, entries)
+    if len(worst):
+        yield from markdown_table(_MOVER_TITLES, (_mover_cells(movers, row) for row in worst.tolist()))
+    if more_movers:
+        yield from ("", f"And {more_movers:,} more, which `evalglass-tui {LISTS_MOVERS}` lists.")
+    yield from _runs_table(diff)
+
+
+def _runs_table(diff: Diff) -> Iterator[str]:
+    parent_status = parents_status(diff.parent).plain if diff.parent.lacks_only_history else diff.parent.status_word
+    runs = (("Candidate", diff.candidate, diff.candidate.status_word), ("Parent", diff.parent, parent_status))
     table = [["", "Run", "Verdict", "Verification", "Identity"]]
-    table += [[role, run.run_id, run.verdict or ABSENT, run.status_word, run.identity[:12]] for role, run in runs]
+    table += [[role, run.run_id, run.verdict or ABSENT, status, run.identity[:12]] for role, run, status in runs]
     if diff.candidate.ref.is_log:
         table = [row[:2] + row[3:] for row in table]
-    yield from markdown_table(table[0], table[1:])
-    metrics = regressions_first(diff)
-    titles = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Holm p", "Items")
-    yield from markdown_table(titles, (_metric_cells(diff, metric) for metric in metrics))
-    worse = [worse_sentence(finding, is_public=True).plain for finding in worse_findings(review)]
-    yield from markdown_list(WORSE_TITLE, [*worse, *worse_notes(review, is_public=True)])
-    careful = [f"For {metric.name}: {words}" for metric in metrics for words in cautions(metric)]
-    yield from markdown_list("Notices", [*review.notices, *careful, *delta_notes(diff)])
-    changed = changes_in_words(diff)
-    hidden = len(changed) - CHANGES_PRINTED
-    yield from markdown_list("Changes", changed[:CHANGES_PRINTED] + ([f"and {hidden:,} more"] if hidden > 0 else []))
-    if len(worst):
-        titles_of_items = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
-        yield from markdown_table(titles_of_items, (_mover_cells(movers, row) for row in worst.tolist()))
-        yield from ("", f"And {more_movers:,} more.") if more_movers else ()
-    yield from markdown_list("Not checked", review.unchecked)
+    return markdown_table(table[0], table[1:])
 
 
 def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
     delta, p = metric.delta, diff.adjusted_p.get(metric.name)
-    figures = [value_of(metric.parent), value_of(metric.candidate), signed(delta.delta), span(delta.interval)]
+    figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
     chance = ABSENT if p is None or delta.outcome == "not_comparable" else p_value(p)
     outcome = outcome_badge(metric).plain
-    return [metric.name, *figures, f"{delta.n_paired:,}", outcome, chance, moves_words(metric.counts).plain]
+    return [metric.title, *figures, f"{delta.n_paired:,}", outcome, chance, moves_words(metric.counts).plain]
 
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
     side, at = movers.side_of(row)
-    names = [side.scores.example_name(side.scores.example[at]), side.scores.metric[at]]
+    names = [side.scores.example_name(side.scores.example[at]), side.run.metric_title(side.scores.metric[at])]
     return [*names, *(value.plain for value in values(movers, row)), movers.move(row) or ""]
 
 
 def review_document(review: Review, diff: Diff) -> dict[str, Any]:
     return {
         "recommendation": review.recommendation,
-        "concerns": list(map(concern_document, review.open)),
-        "waived": list(map(concern_document, review.waived)),
+        "headline": headline(review).plain,
+        "concerns": [concern_document(review, concern) for concern in review.open],
+        "waived": [concern_document(review, concern) for concern in review.waived],
         "unchecked": review.unchecked,
         "notices": review.notices,
         "candidate": run_document(diff.candidate),
@@ -114,8 +119,8 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
     }
 
 
-def concern_document(concern: Concern) -> dict[str, Any]:
-    message = f"{subject(concern)}: {concern.message}" if concern.metrics else concern.message
+def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:
+    message = concern_sentence(review, concern).plain
     return {"code": concern.code, "message": message, "metrics": concern.metrics, "waiver": concern.waiver}
 
 

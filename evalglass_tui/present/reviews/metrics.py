@@ -1,6 +1,7 @@
 """One metric in two runs: as a row, and in full."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
@@ -10,7 +11,8 @@ from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
-from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span
+from evalglass_tui.present.metrics.names import name_column, titled
+from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span, told_apart
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.stats.significance import POWER
@@ -47,6 +49,11 @@ def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
     return badge(metric.delta.outcome, trusted, "not tested" if is_untested else OUTCOMES[metric.delta.outcome])
 
 
+def values_of(metric: MetricDiff) -> tuple[str, str]:
+    old, new = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+    return (number(old), number(new)) if old is None or new is None else told_apart(old, new)
+
+
 def _around_zero(metric: MetricDiff) -> Scale:
     interval = metric.delta.interval
     reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(metric.delta.delta or 0)
@@ -56,27 +63,28 @@ def _around_zero(metric: MetricDiff) -> Scale:
 
 def diff_columns(diff: Diff) -> list[Col]:
     metrics = diff.metrics.values()
-    names = widest(diff.metrics, 6) + 2
+    names = name_column((metric.either for metric in metrics), narrow=22, indent=2)
     return [
-        Col("  metric", min(names, 24 if diff.candidate.ref.is_log else 16), names),
-        Col("parent", widest((value_of(m.parent) for m in metrics), 6), align="right"),
-        Col("now", widest((value_of(m.candidate) for m in metrics), 3), align="right"),
+        replace(names, title="Metrics"),
+        Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right"),
+        Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
-        Col("┃ zero", 9, 25),
-        Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=3),
-        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=2),
+        Col("┃ zero", 9, 25, drop=3),
+        Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=1),
+        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=4),
         Col("outcome", widest((OUTCOMES[m.delta.outcome] for m in metrics), 7)),
-        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80)),
+        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=2),
     ]
 
 
 def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
     delta, outcome = metric.delta, outcome_badge(metric, trusted)
     words = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
+    (old, new), style = values_of(metric), "strong" if delta.outcome == "regression" else ""
     return [
-        line(outcome[:2], (metric.name, "strong" if delta.outcome == "regression" else "")),
-        value_of(metric.parent),
-        (value_of(metric.candidate), "strong"),
+        lambda width: line(outcome[:2], titled(metric.either, style, width - 2)),
+        old,
+        (new, "strong"),
         signed(delta.delta),
         partial(
             interval_bar, delta.delta, delta.interval, 0.0, _around_zero(metric), tone=tone(delta.outcome, trusted)
@@ -113,8 +121,10 @@ def _advice(diff: Diff, metric: MetricDiff) -> Piece:
             [
                 ("p", test),
                 (
-                    "Holm",
-                    None if adjusted is None else f"{p_value(adjusted)} over {plural(len(diff.adjusted_p), 'metric')}",
+                    "adjusted p",
+                    None
+                    if adjusted is None
+                    else f"{p_value(adjusted)} (Holm, {plural(len(diff.adjusted_p), 'metric')})",
                 ),
                 (
                     "can detect",
@@ -142,7 +152,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
     axis = Axis(delta.delta, delta.interval, 0.0, _around_zero(metric), tone(delta.outcome, trusted))
     return spaced(
         stack(
-            line((metric.name, "strong"), "  ", outcome_badge(metric, trusted), figures),
+            line(titled(metric.either, "strong"), "  ", outcome_badge(metric, trusted), figures),
             facts([("parent", _side(metric.parent, trusted)), ("candidate", _side(metric.candidate, trusted))]),
             *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
         ),
@@ -150,7 +160,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
             [
                 section("Items", Tally(rows, len(metric.moves)) if rows else None),
                 _advice(diff, metric),
-                section("Paired delta", None if delta.delta is None else axis),
+                section("Change, on the same examples", None if delta.delta is None else axis),
             ],
             least_width=36,
         ),

@@ -49,6 +49,7 @@ from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
 
+LISTS_MOVERS = "items --filter is:changed"
 _BATCH = 200
 _MEASURED = 50
 _OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.metrics.slices import figures_words
 from evalglass_tui.present.text import line
 from evalglass_tui.review.review import Review
@@ -21,11 +22,13 @@ class WorseFinding(NamedTuple):
     found: Slice
 
 
-def worse_sentence(finding: WorseFinding, is_public: bool = False) -> Text:
+def worse_sentence(review: Review, finding: WorseFinding, is_public: bool = False) -> Text:
     ranking, found = finding
     name = _public_name(found) if is_public else found.name
     where = " got worse where " if found is ranking.finding else " also got worse where "
-    return line(ranking.metric, where, (name, "strong"), f": {figures_words(ranking, found)}")
+    return line(
+        metric_name(review.candidate, ranking.metric), where, (name, "strong"), f": {figures_words(ranking, found)}"
+    )
 
 
 def _public_name(found: Slice) -> str:
@@ -45,15 +48,16 @@ def _is_label(text: str) -> bool:
 
 def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:
     """Of the metrics with no finding, and of what the search left out. A reason may quote a file, so is not public."""
+    title = review.candidate.metric_title
     tested = [ranking for ranking in review.worse if not ranking.why_untested]
-    if calm := [ranking.metric for ranking in tested if not ranking.findings and not ranking.is_text_untested]:
+    if calm := [title(ranking.metric) for ranking in tested if not ranking.findings and not ranking.is_text_untested]:
         yield f"Among the items that got worse in {first_few(calm)}, nothing stands out."
-    if unread := [ranking.metric for ranking in tested if ranking.is_text_untested]:
+    if unread := [title(ranking.metric) for ranking in tested if ranking.is_text_untested]:
         yield f"Of the items that got worse in {first_few(unread)}, only the metadata was tested."
     untested: dict[str, list[str]] = {}
     for ranking in review.worse:
         if ranking.why_untested:
-            untested.setdefault("" if is_public else ranking.why_untested, []).append(ranking.metric)
+            untested.setdefault("" if is_public else ranking.why_untested, []).append(title(ranking.metric))
     yield from (f"No slice of {first_few(names)} was tested. {why}".strip() for why, names in untested.items())
     limits = dict.fromkeys(limit for ranking in review.worse for limit in ranking.limits)
     yield from ["That search had limits, which evalglass-tui diff states."] if limits and is_public else limits

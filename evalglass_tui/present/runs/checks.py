@@ -52,7 +52,7 @@ def checks_listing(
     checks: Sequence[Check], notices: Sequence[Notice], more: Sequence[tuple[str, Sequence[CheckRow]]] = ()
 ) -> Listing[CheckRow]:
     ordered = sorted(checks, key=lambda check: WORST_FIRST.index(check.status))
-    entries = [CheckRow(c.status, c.check, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
+    entries = [CheckRow(c.status, c.what, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
     doubts = [entry for entry in entries if entry.state != "ok"]
     noticed = [CheckRow(notice_state(n), "stale" if n.stale else "notice", "", n.message) for n in notices]
     sections = [
@@ -115,7 +115,7 @@ def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Stac
     doubts = [check for check in run.checks if check.status != "ok" and check.metric not in already_told]
     return stack(
         line(status_badge(run), f": {tally(run.checks)}"),
-        *(bullet(glyph(c.status), _about(c.check, c.metric), c.message) for c in doubts),
+        *(bullet(glyph(c.status), (f"{c.subject}: ", "muted"), c.message) for c in doubts),
     )
 
 
@@ -128,16 +128,12 @@ def verification_lines(run: RunSummary) -> Iterator[Text]:
         yield line("    ", badge("unfinished"), f": it {run.unfinished.why_and_how_far}")
     for check in run.checks:
         if check.status != "ok":
-            yield line("    ", glyph(check.status), " ", _about(check.check, check.metric), check.message)
+            yield line("    ", glyph(check.status), " ", (f"{check.subject}: ", "muted"), check.message)
     for notice in run.notices:
         words = (
             (glyph("warning"), f" {notice.message}") if notice.qualifies_scores else ((f"· {notice.message}", "muted"),)
         )
         yield line("    ", *words)
-
-
-def _about(check: str, subject: str | None) -> tuple[str, str]:
-    return f"{subject} {check}: " if subject else f"{check}: ", "muted"
 
 
 def checks_view(more: Callable[[Any], Sequence[tuple[str, Sequence[CheckRow]]]]) -> View[Run]:

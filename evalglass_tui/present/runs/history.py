@@ -16,6 +16,7 @@ from evalglass_tui.present.metrics.table import bar_tone
 from evalglass_tui.present.numbers import number, span, timestamp
 from evalglass_tui.present.runs.table import run_marks, verdict_cells
 from evalglass_tui.present.text import line
+from evalglass_tui.wording import listed
 
 Summaries = Mapping[RunRef, RunSummary]
 TREND_RUNS = 30
@@ -33,7 +34,8 @@ def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, 
     stretches: list[tuple[str, list[RunRef]]] = [("", [])]
     for run in runs:
         if differing := breaks.get(run):
-            stretches.append((f"╌╌ not comparable across this line: {', '.join(differing)} changed", []))
+            changed = listed([own.in_brief for own in differing.values()])
+            stretches.append((f"╌╌ not comparable across this line: {changed} changed", []))
         stretches[-1][1].append(run)
     return stretches
 
@@ -51,6 +53,7 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         *(m.threshold for m in seen),
         *(b for i in intervals for b in (i.lower, i.upper)),
     ]
+    title = seen[0].title if seen else name
     scale, has_verdicts = Scale.around(marks), _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
@@ -70,7 +73,7 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         Col("", 1),
         Col("verification", 12, drop=1),
         Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
-        Col(name, widest([name], 14, 18), 50),
+        Col(title, widest([name], 14, 18), 50, preferred=widest([title])),
         Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=2),
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200]), 8)),
@@ -85,7 +88,7 @@ def trends(runs: Sequence[RunRef], summaries: Summaries, run: RunRef) -> Piece:
     """Of every metric, up to the run under the cursor."""
     seen, start = summaries.get(run), runs.index(run)
     stretches = [members[::-1] for _, members in _stretches(runs[start : start + TREND_RUNS], summaries)][::-1]
-    lines = facts((name, _sparkline(stretches, summaries, name)) for name in (seen.metrics if seen else ()))
+    lines = facts((m.title, _sparkline(stretches, summaries, m.name)) for m in (seen.metrics.values() if seen else ()))
     title = "Trends up to this run" + ("; runs do not compare across ┊" if len(stretches) > 1 else "")
     return section(title, lines)
 

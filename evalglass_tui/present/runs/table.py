@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rich.text import Text
 
+from evalglass_tui.model.checks import WORST_FIRST
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, bullet, spaced, stack
+from evalglass_tui.present.layout import Piece, and_more, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ago, timestamp
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
@@ -84,9 +85,11 @@ def picker_header(top: Path, count: int | None = None) -> Text:
 
 def run_detail(ref: RunRef, seen: RunSummary | None, figures: Piece) -> Piece:
     """`figures` is what the run's format shows of it."""
-    doubts = [check for check in (seen.checks if seen else ()) if check.status != "ok"][:_DOUBTS_SHOWN]
-    listed = [bullet(glyph(c.status), f"{c.metric}: " if c.metric else "", c.message) for c in doubts]
-    return spaced(figures, stack(*listed) if listed else None, line((str(ref.shown_path), "muted")))
+    doubts = [check for check in (seen.checks if seen else ()) if check.status != "ok"]
+    doubts.sort(key=lambda check: WORST_FIRST.index(check.status))
+    listed = [bullet(glyph(check.status), check.in_words) for check in doubts[:_DOUBTS_SHOWN]]
+    more = and_more(len(doubts) - len(listed), ", on the run's Checks tab")
+    return spaced(figures, stack(*listed, more), line((str(ref.shown_path), "muted")))
 
 
 def _size(seen: RunSummary | None) -> str | None:

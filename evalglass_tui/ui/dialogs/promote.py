@@ -6,14 +6,17 @@ from textual.binding import Binding
 
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.layout import bullet, fit, stack
-from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief, which_run
+from evalglass_tui.present.listing import Listing, Wrapped
+from evalglass_tui.present.reviews.concerns import concern_words, concerns_in_brief
+from evalglass_tui.present.reviews.overview import which_run
+from evalglass_tui.present.reviews.worse import worse_findings, worse_sentence
 from evalglass_tui.present.text import line
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.review import Promotion
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.wording import sentence
 
 
 class PromoteDialog(Dialog[frozenset[str]]):
@@ -40,8 +43,8 @@ class PromoteDialog(Dialog[frozenset[str]]):
     def _show(self) -> None:
         review = self._review
 
-        def cells(concern: Concern) -> list[Text]:
-            return [line("[x] " if concern in review.waived else "[ ] ", concern_parts(review, concern)[1])]
+        def cells(concern: Concern) -> list[Wrapped]:
+            return [Wrapped(line("[x]" if concern in review.waived else "[ ]"), concern_words(review, concern, False))]
 
         def banner(width: int) -> Text:
             return fit(
@@ -50,17 +53,13 @@ class PromoteDialog(Dialog[frozenset[str]]):
             )
 
         self._table.show(
-            Listing([], [("", review.concerns)], cells, key=lambda c: (c.code, c.message), banner=banner),
+            Listing([], [("", review.concerns)], cells, key=lambda c: (c.code, c.message), banner=banner, is_page=True),
             self._table.item_key,
         )
         self._explain()
 
-    def on_table_moved(self) -> None:
-        self._explain()
-
     def _explain(self) -> None:
         review, promotion = self._review, self._promotion
-        in_full = bullet(*concern_parts(review, self._table.item)) if self._table.item else None  # its row may be cut
         if promotion.refusal:
             verdict = line((f"Refused: {promotion.refusal}.", "bad"))
         elif review.open:
@@ -70,9 +69,10 @@ class PromoteDialog(Dialog[frozenset[str]]):
                 "It is the first baseline." if promotion.is_first else "The old baseline is kept, for promote --undo."
             )
             verdict = line((f"No concern is open. Press y to promote. {kept}", "strong"))
-        notes = (bullet(glyph("stale"), note) for note in (*review.notices, *promotion.notes))
+        notes = (bullet(glyph("stale"), sentence(note)) for note in (*review.notices, *promotion.notes))
         unchecked = (bullet(glyph("unconfirmed"), (f"Not checked: {words}", "muted")) for words in review.unchecked)
-        self._words.show(stack(verdict, in_full, *notes, *unchecked))
+        worse = (bullet(glyph("worse"), worse_sentence(review, finding)) for finding in worse_findings(review))
+        self._words.show(stack(verdict, *worse, *notes, *unchecked))
         self.refresh_bindings()
         self.query_one("#hints").refresh()
 

@@ -17,8 +17,9 @@ class SlicesDialog(Dialog[str]):
 
     BINDINGS = [Binding("enter", "choose", "list its items"), Binding("tab", "switch", "other kind")]
 
-    def __init__(self, rankings: Sequence[Ranking]) -> None:
+    def __init__(self, rankings: Sequence[Ranking], metric_title: str) -> None:
         super().__init__("")
+        self._metric_title = metric_title
         self._rankings, self._table, self._note = findings_first(rankings), Table(), TextView()
 
     def compose_body(self) -> ComposeResult:
@@ -31,9 +32,9 @@ class SlicesDialog(Dialog[str]):
     def _show(self) -> None:
         ranking = self._rankings[0]
         if ranking.of == MEAN:
-            self.retitle(f"Where the mean of {ranking.metric} stands out in the whole run")
+            self.retitle(f"Where the mean of {self._metric_title} stands out in the whole run")
         else:
-            self.retitle(f"Where {ranking.of} items of {ranking.metric} concentrate in the whole run")
+            self.retitle(f"Where {ranking.of} items of {self._metric_title} concentrate in the whole run")
         self._table.show(ranking_listing(ranking))
         self._note.show(method_note(ranking))
 

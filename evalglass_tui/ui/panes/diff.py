@@ -1,5 +1,7 @@
 """The review: concerns, metrics and changes against a parent."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,19 +15,29 @@ from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.reviews.changes import ClusterChange
+from evalglass_tui.present.reviews.concerns import MOST_NAMED
 from evalglass_tui.present.reviews.overview import Row, review_listing, row_detail, run_name
 from evalglass_tui.present.reviews.worse import WorseFinding
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import Promotion, ReviewOptions
+from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
+from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.scores import MoversPane
+
+
+def _among(metrics: Sequence[str]) -> str:
+    """The filter term for a few metrics. Many would make the filter unreadable."""
+    return f"metric:{','.join(map(literal, metrics))} " if 0 < len(metrics) <= MOST_NAMED else ""
 
 
 class CompareOnce(Message):
@@ -40,7 +52,10 @@ class DiffPane(Pane[Movers]):
     TITLE = "Diff"
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the items behind it"),
-        Binding("slash", "all_movers", "movers", tooltip="List every item that moved"),
+        Binding("z", "zoom", "details", tooltip="Read the row's details on the whole screen"),
+        Binding("slash", "filter", "filter", tooltip="Filter and search the items that moved"),
+        Binding("a", "all_movers", "all movers", tooltip="List every item that moved"),
+        Binding("S", "slices", "Where the items that moved in this metric concentrate", show=False),
         Binding("b", "next_parent", "other parent", tooltip="Compare with another parent"),
         Binding("P", "promote", "promote", tooltip="Make the candidate the baseline"),
     ]
@@ -116,7 +131,7 @@ class DiffPane(Pane[Movers]):
         against = f"against {choice.name}"
         if picked:
             against = f"{run_name(data.diff.candidate)} against {run_name(data.diff.parent)}"
-        return review_listing(data.review, data.diff, against)
+        return review_listing(data.review, against)
 
     def detail(self, data: Movers, item: Row) -> Piece:
         return row_detail(data.review, data.diff, item)
@@ -130,21 +145,44 @@ class DiffPane(Pane[Movers]):
     def action_open(self) -> None:
         row = self.table.item
         if isinstance(row, Concern):
-            metrics = f"metric:{','.join(map(literal, row.metrics))} " if 0 < len(row.metrics) < 4 else ""
-            self._show_movers(f"{metrics}is:{row.items}")
+            self._show_movers(f"{_among(row.metrics)}is:{row.items}")
         elif isinstance(row, MetricDiff):
-            self._show_movers(f"metric:{literal(row.name)} is:changed")
+            self._show_movers(f"{_among([row.name])}is:changed")
         elif isinstance(row, WorseFinding):
             self._show_movers(row.ranking.filter_for(row.found))
         elif isinstance(row, Change):
-            which = f"code:{literal(row.code)}" if row.code and row.after else "is:changed"
-            self._show_movers(f"metric:{literal(row.metric)} {which}")
+            self._show_movers(f"{_among([row.metric])}is:changed")
+        elif isinstance(row, ClusterChange):
+            self._show_movers(_among(row.metrics) + (f"code:{literal(row.code)}" if row.after else "is:changed"))
         else:
             self.action_zoom()
 
     def action_all_movers(self) -> None:
         if self.data is not None:
             self._show_movers("is:changed")
+
+    def action_filter(self) -> None:
+        """Also while the runs are still being compared, or what is typed next would be taken for keys."""
+
+        def begin() -> None:
+            self.inner.narrow_to("is:changed ")
+            self.inner.action_filter()
+
+        self.post_message(Drill(self.inner, then=begin))
+
+    def action_slices(self) -> None:
+        row, movers = self.table.item, self.data
+        names = row.metrics if isinstance(row, Concern) else (row.name,) if isinstance(row, MetricDiff) else ()
+        if movers is None or not names:
+            self.notify("Move to a metric first.")
+            return
+
+        def offer(rankings: list[Ranking]) -> None:
+            if self.display:
+                dialog = SlicesDialog(rankings, movers.diff.metrics[names[0]].title)
+                self.app.push_screen(dialog, lambda query: self._show_movers(query) if query else None)
+
+        self.jobs.start("slices", partial(movers.rankings, names[0]), offer)
 
     def action_next_parent(self) -> None:
         if not self._picked:
@@ -157,7 +195,11 @@ class DiffPane(Pane[Movers]):
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
             reviewer = Catalog(self._config).format(candidate.run.ref.format).reviewer()
-            prepare = partial(reviewer.prepare_promotion, candidate.run, None, ReviewOptions())
+
+            def prepare() -> Promotion:
+                promotion = reviewer.prepare_promotion(candidate.run, None, ReviewOptions())
+                return replace(promotion, review=with_worse_slices(promotion.review, lambda: candidate.examples))
+
             self.jobs.start("review for promotion", prepare, self._ask)
 
     def _ask(self, promotion: Promotion) -> None:

@@ -206,7 +206,8 @@ class FilteredPane(Pane[F]):
 
             def offer(rankings: list[Ranking]) -> None:
                 if self.display:
-                    self.app.push_screen(SlicesDialog(rankings), lambda text: self.narrow_to(text) if text else None)
+                    dialog = SlicesDialog(rankings, items.run.metric_title(items.scores.metric[row]))
+                    self.app.push_screen(dialog, lambda text: self.narrow_to(text) if text else None)
 
             self.jobs.start("slices", partial(self.data.rankings, items.scores.metric[row]), offer)
 

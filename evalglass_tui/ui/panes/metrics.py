@@ -108,7 +108,7 @@ class MetricsPane(Pane[Items | RunSummary]):
             items, name = current[0], current[1].name
 
             def offer() -> None:
-                self.app.push_screen(SlicesDialog(items.rankings(name)), self._show_slice)
+                self.app.push_screen(SlicesDialog(items.rankings(name), items.run.metric_title(name)), self._show_slice)
 
             self._slices.then(items, name, offer)
 
@@ -157,7 +157,7 @@ class ClustersPane(Pane[Items]):
     def listing(self, data: Items) -> Listing[Group]:
         found = causes(data)
         diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in found if cause.codes()])
-        return clusters_listing([(UNDIAGNOSED, [cause for cause in found if not cause.codes()]), *diagnosed])
+        return clusters_listing(data.run, [(UNDIAGNOSED, [cause for cause in found if not cause.codes()]), *diagnosed])
 
     def detail(self, data: Items, item: Group) -> Piece:
         if isinstance(item, Cause) and not item.codes():

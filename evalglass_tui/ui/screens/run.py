@@ -233,8 +233,8 @@ class RunScreen(TabbedScreen):
     def commands(self) -> Iterator[Command]:
         yield from super().commands()
         if metrics := self._pane(MetricsPane):
-            for name in self.shown.metrics if self.shown else ():
-                yield f"Metric: {name}", partial(self._go_to_row, metrics, name)
+            for metric in self.shown.metrics.values() if self.shown else ():
+                yield f"Metric: {metric.title}", partial(self._go_to_row, metrics, metric.name)
 
     def _go_to_row(self, pane: Pane[Any], key: str) -> None:
         self.go_to(pane)

@@ -33,6 +33,7 @@ class _Step(NamedTuple):
 class TabbedScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
+    VERTICAL_BREAKPOINTS = [(0, "short"), (44, "tall")]
     BINDINGS = [
         Binding("escape", "back", "back", tooltip="Go back"),
         Binding("tab,shift+tab", "app.focus_next", "List or detail", show=False),

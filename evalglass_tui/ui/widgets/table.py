@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, cast
 
 from rich.style import Style
@@ -46,6 +48,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.listing: Listing[Any] = Listing([], [], lambda item: [])
+        self._given, self._wrapped_for = self.listing, 0
         self.cursor = 0
         self._skipped = 0
         self._widths: list[int] = []
@@ -73,8 +76,22 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def _page(self) -> int:
         return max(1, self.size.height - 1)
 
+    @property
+    def _room(self) -> int:
+        """What a page wraps to. It leaves room for a scrollbar, which the wrapping may bring about."""
+        return (self.size.width or self.app.size.width) - 2 * _GUTTER - 1
+
+    @property
+    def _cursor_rows(self) -> range:
+        end = self.cursor + 1
+        while end < len(self.listing) and isinstance(row := self.listing.at(end), Heading) and row.continues:
+            end += 1
+        return range(self.cursor, end)
+
     def show(self, listing: Listing[Any], key: Any = None) -> None:
         """With a key, the cursor goes to that item and keeps its place on screen; else to the top."""
+        self._given, self._wrapped_for = listing, self._room
+        listing = listing.at_width(self._room)
         place = self.cursor - self.scroll_offset.y
         index = None if key is None else listing.index_of(key)
         if index is None:
@@ -91,20 +108,24 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def move_to(self, index: int, step: int = 1, reveal: bool = True) -> None:
         last = len(self.listing) - 1
         index = max(0, min(index, last))
-        if last >= 0 and isinstance(self.listing.at(index), Heading):
-            index += step if index + step >= 0 else 1
-        self.refresh_line(self.cursor + 1)
-        self.cursor = index
+        onward, back = range(index, last + 1), range(min(index, last), -1, -1)
+        self.refresh_lines(self.cursor + 1, len(self._cursor_rows))
+        self.cursor = next(self._items_among(chain(onward, back) if step > 0 else chain(back, onward)), index)
         if reveal:
             self._keep_cursor_in_view()
-        self.refresh_line(index + 1)
+        self.refresh_lines(self.cursor + 1, len(self._cursor_rows))
         self.post_message(self.Moved())
+
+    def _items_among(self, indexes: Iterable[int]) -> Iterator[int]:
+        return (index for index in indexes if not isinstance(self.listing.at(index), Heading))
 
     def _keep_cursor_in_view(self) -> None:
         if not self.size.height:
             return
-        # One row of margin above, so that a heading scrolls in with its first item.
-        top = max(min(self.scroll_offset.y, self.cursor - 1), self.cursor - self._page + 1, 0)
+        # A heading scrolls in with its first item, and a page's opening with the first of all.
+        is_first = next(self._items_among(range(min(self.cursor, len(self.listing)))), None) is None
+        above = 0 if is_first else self.cursor - 1
+        top = min(max(min(self.scroll_offset.y, above), self._cursor_rows.stop - self._page, 0), self.cursor)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -125,6 +146,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def on_resize(self) -> None:
+        if self._given.is_page and self._room != self._wrapped_for:
+            self.show(self._given, self.item_key)
         self._keep_cursor_in_view()
         self.post_message(self.Moved())
 
@@ -141,7 +164,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and offset.y and (index := self.scroll_offset.y + offset.y - 1) < len(self.listing):
-            self.move_to(index)
+            row = self.listing.at(index)
+            self.move_to(index, -1 if isinstance(row, Heading) and row.continues else 1)
             if event.chain > 1:
                 self.post_message(self.Chosen())
 
@@ -175,7 +199,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             return paint_line(self, self._header(width), width, self._style)
         if index >= len(self.listing):
             return Strip.blank(width, self._style)
-        if index == self.cursor:
+        if index in self._cursor_rows:
             under = named_style(self, "cursor" if self.has_focus else "resting")
             return self._paint_row(index, ("▌", "accent" if self.has_focus else "faint"), self._style + under)
         if index not in self._strips and time.thread_time() > self._hurry_after:

@@ -2,13 +2,14 @@
 
 from rich.text import Text
 
-from evalglass_tui.formats.evalglass.present.reasons import reason
 from evalglass_tui.formats.evalglass.rules.gates import GateRule
+from evalglass_tui.formats.evalglass.rules.reasons import reason
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric
 from evalglass_tui.model.measurement import Measurement
-from evalglass_tui.model.metric import Gate
+from evalglass_tui.model.metric import Gate, Metric
 from evalglass_tui.present.badges import tone
 from evalglass_tui.present.layout import Piece, bullet, stack
+from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.numbers import beside, number, setting, share
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import plural
@@ -19,12 +20,14 @@ _VERBS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informati
 
 def explain(metric: EvalGlassMetric, trusted: bool = True) -> Text:
     if metric.authority is None:
-        return line((metric.name, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
-    return explain_gate(metric.name, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
+        return line(titled(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
+    return explain_gate(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
 
 
-def explain_gate(name: str, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True) -> Text:
-    opening = line((name, "strong"), " ", (_VERBS[gate.result], tone(gate.result, trusted)))
+def explain_gate(
+    metric: Metric, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True
+) -> Text:
+    opening = line(titled(metric, "strong"), " ", (_VERBS[gate.result], tone(gate.result, trusted)))
     if gate.result == "informational":
         return line(opening, ": it cannot gate, so it neither passes nor fails.")
     if gate.result == "blocked":

@@ -19,6 +19,8 @@ from evalglass_tui.present.scores.detail import diagnostics
 from evalglass_tui.present.text import block, line
 from evalglass_tui.wording import as_text, plural
 
+_LEFT_OUT = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
+
 
 def population_panel(population: Population | None) -> Piece:
     if population is None:
@@ -94,7 +96,8 @@ def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
             state, result = "notice", "unknown today"
         else:
             state, result = ("ok", "matches") if today == stored else ("stale", "differs")
-        yield CheckRow(state, name, result, f"covers {covers}", stored, today, ("in the run", "today"))
+        words = f"covers {covers}{_LEFT_OUT.get(name, '')}"
+        yield CheckRow(state, name.replace("_", " "), result, words, stored, today, ("in the run", "today"))
 
 
 def project_rows(project: Project) -> Iterator[CheckRow]:

@@ -104,7 +104,7 @@ def hypothesis_words(run: EvalGlassRun, metric: EvalGlassMetric, supposed: Hypot
                 verdict,
                 (f"  (really {run.verdict})", "muted"),
             ),
-            explain_gate(metric.name, supposed.gate, supposed.rule, supposed.measured, trusted=False),
+            explain_gate(metric, supposed.gate, supposed.rule, supposed.measured, trusted=False),
             *(bullet(("▲", "warn"), warning) for warning in warnings),
         ),
         block(supposed.yaml.rstrip(), "accent"),
@@ -125,7 +125,7 @@ def what_if_form(run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
         FormField("level", f"{now.level:.12g}"),
         FormField("unscored share", f"{now.max_missing:.12g}"),
     ]
-    return Form(f"What if: {metric.name}", form_fields, answer)
+    return Form(f"What if: {metric.title}", form_fields, answer)
 
 
 def _number(text: str) -> float:

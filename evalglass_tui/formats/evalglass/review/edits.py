@@ -13,6 +13,7 @@ from evalglass_tui.formats.evalglass.review.example_edits import example_edits
 from evalglass_tui.formats.evalglass.review.gate_concerns import EvalGlassDiff
 from evalglass_tui.formats.evalglass.review.inputs import PARTS, KnownInputs, RunInputs, newer_than_run
 from evalglass_tui.formats.evalglass.rules.gates import decide
+from evalglass_tui.formats.evalglass.rules.reasons import gate_in_words
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.examples import is_latest
@@ -33,7 +34,7 @@ def find_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> 
         # An edit that was run and then taken back leaves only a newer file.
         could_tell = part in after.edited_after_run and getattr(before.inputs, part) is not None
         if could_tell and all(concern.code != code for concern in found.concerns):
-            message = f"{after.doubts[part]}, which may have used another version; run it again"
+            message = f"the run may be out of date: {after.doubts[part]}, which may have used another version. Rerun it"
             found.concerns.append(Concern(code, message))
     return found
 
@@ -83,7 +84,7 @@ def _rule_words(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
     if isinstance(old_policy, dict) and isinstance(new_policy, dict):
         changed = _changed_fields(old_policy | old, new_policy | new)
         changed.pop("decision_policy", None)
-        return "; ".join(changed.values()) or "its policy's threshold"
+        return "; ".join(changed.values()) or "its policy's threshold differs"
     changed = _changed_fields(old, new)
     if "decision_policy" in changed:
         changed["decision_policy"] = f"a decision policy was {'added' if new_policy else 'removed'}"
@@ -99,8 +100,9 @@ def _gate_under_todays_policy(metric: MetricDiff[EvalGlassMetric]) -> str:
     parent, rule = metric.parent, metric.candidate.rule if metric.candidate else None
     if not (parent and parent.can_gate and rule and (gate := decide(rule, parent.measured)) != parent.gate):
         return ""
-    recorded, today = (" ".join([g.result, *(f"({reason})" for reason in g.reasons)]) for g in (parent.gate, gate))
-    return f"the decision policy differs: the parent recorded {recorded}, and today's would give it {today}"
+    return (
+        f"the parent recorded {gate_in_words(parent.gate)}, and today's decision policy gives it {gate_in_words(gate)}"
+    )
 
 
 def _definitions(diff: EvalGlassDiff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
@@ -132,14 +134,14 @@ def _evaluators(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) ->
             unlisted |= dict.fromkeys(file for file in one_sided if file in old[name])
         if edited:
             found.concerns.append(
-                Concern("evaluator_changed", f"edited since the parent: {first_few(edited)}", (name,))
+                Concern("evaluator_changed", f"{first_few(edited)} changed since the parent", (name,))
             )
         elif versions := _changed_version(diff, metric):
-            found.concerns.append(Concern("evaluator_changed", f"evaluator_version {versions}", (name,)))
+            found.concerns.append(Concern("evaluator_changed", f"the evaluator's version went {versions}", (name,)))
         spec = metric.candidate.current_spec if metric.parent and metric.candidate else None
         has_files = spec and (not is_builtin(spec) or spec.uses_judge or old.get(name) or new.get(name))
         if has_files and not (name in old and name in new):
-            unread.append(name)
+            unread.append(metric.title)
     if before.certain.evaluators is not None and after.certain.evaluators is not None:
         if unread:
             found.unchecked.append(f"changes to what scores {first_few(unread)}: its files are not known for both runs")
@@ -177,7 +179,7 @@ def _changed_version(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -
     before, after = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
     in_new = np.array([new.version.code_of.get(version, -1) for version in old.version.values], dtype=np.int32)
     differing = np.flatnonzero(in_new[old.version.codes[before]] != new.version.codes[after])
-    return f"{old.version[before[differing[0]]]} → {new.version[after[differing[0]]]}" if len(differing) else ""
+    return f"from {old.version[before[differing[0]]]} to {new.version[after[differing[0]]]}" if len(differing) else ""
 
 
 def _unknown_settings(before: RunInputs, after: RunInputs) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunI
         return Findings()
     inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
     counts = {"reference": len(edited) - len(inputs), "input": len(inputs)}
-    message = "edited since the parent: " + " and ".join(plural(n, what) for what, n in counts.items() if n)
+    message = " and ".join(plural(n, what) for what, n in counts.items() if n) + " changed since the parent"
     if any(_is_a_line_number(name, scores) for name in inputs):
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
     elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
@@ -68,7 +68,7 @@ def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: R
             keys |= dict.fromkeys(key for key in was | now if was.get(key) != now.get(key))
     if not edited:
         return Findings()
-    message = f"edited since the parent, in {plural(len(edited), 'example')}: {first_few(keys)}"
+    message = f"{first_few(keys)} changed in {plural(len(edited), 'example')}"
     return Findings([Concern("context_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
 
 
@@ -108,7 +108,7 @@ def _copies(diff: EvalGlassDiff, examples: dict[str, str]) -> Findings:
     if not copies:
         return Findings()
     is_original = ~scores.example.among(copies)
-    message = f"the gate passes only with {plural(len(copies), 'added example')} whose input and reference another has"
+    message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference another has"
     helped = (name for name, m in diff.metrics.items() if _would_not_pass(m, _values(scores, name, is_original)))
     return Findings([Concern("passes_by_additions", message, (name,), "added") for name in helped])
 
@@ -144,5 +144,7 @@ def _gains_on(diff: EvalGlassDiff, identical: list[str]) -> Findings:
             message = f"{words}, and the gate passes only because of that"
             found.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
         elif better > worse:
-            found.notices.append(f"{name}: {words} and {worse:,} worse. That could be noise in the evaluator")
+            found.notices.append(
+                f"in {metric.title}, {words} and {worse:,} worse. That could be noise in the evaluator"
+            )
     return found

@@ -23,7 +23,6 @@ _LARGE_FACTOR = {"median": 1.25, "min": 2, "max": 2}
 _DEVIATIONS = 3
 _DEVIATION_PER_MAD = 1.4826  # of a normal distribution
 _RESAMPLES = 1000
-_CAUSES = {"dataset_proposed": "a dataset is only proposed, or a trace source or lane is read"}
 
 EvalGlassDiff = Diff[EvalGlassRun, EvalGlassMetric]
 
@@ -45,11 +44,7 @@ def _disarmed(metric: MetricDiff[EvalGlassMetric]) -> Findings:
     lost_authority = parent is not None and parent.can_gate and not metric.can_gate
     if not (lost_authority or (_is_gating(parent) and not _is_gating(candidate))):
         return Findings()
-    if candidate is None or candidate.authority is None:
-        message = "it was a gate in the parent, and is gone"
-    else:
-        causes = (_CAUSES.get(reason, reason) for reason in candidate.authority.reasons)
-        message = f"it was a gate in the parent, and can no longer gate: {'; '.join(causes)}"
+    message = candidate.authority_reasons if candidate and candidate.authority else "it is gone from the scorecard"
     return Findings([Concern("gate_disarmed", message, (metric.name,), "failing")])
 
 
@@ -59,7 +54,7 @@ def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric
     if not (candidate and candidate.gate.result == "pass" and shared.any() and (after.scores > before.scores).any()):
         return Findings()
     if candidate.rule is None:
-        return Findings(unchecked=[f"whether {metric.name} passes without its new examples: its threshold is unknown"])
+        return Findings(unchecked=[f"whether {metric.title} passes without its new examples: its threshold is unknown"])
     if candidate.aggregation in _FIGURES:
         values = _scores_of(diff.candidate.scores, metric.name, after.row[shared]).values
     else:  # repeats are averaged first, or repeating the easy examples would do as well as adding some
@@ -73,7 +68,7 @@ def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric
     gate = decide(rule, Measurement(rule.threshold if close(value, rule.threshold) else value, n, total))
     if gate.result == "pass":
         return Findings()
-    on_shared = f"the gate passes, but on the {plural(int(shared.sum()), 'example')} that both runs have"
+    on_shared = f"on the {plural(int(shared.sum()), 'example')} that both runs have"
     if gate.result == "blocked":
         message = f"{on_shared}, too many scores are missing: {total - n:,} of {total:,}"
     else:
@@ -119,7 +114,7 @@ def _gated_figure(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> F
         beyond_noise = loss > _DEVIATIONS * _usual_spread(metric.differences)
     if beyond_noise:
         return Findings([Concern("gated_value_worse", f"{words}, beyond noise", (metric.name,), "worse")])
-    return Findings(notices=[f"{metric.name}: {words}. That is worse, but within noise"])
+    return Findings(notices=[f"in {metric.title}, {words}. That is worse, but within noise"])
 
 
 def _usual_spread(differences: Floats) -> float:

@@ -88,7 +88,7 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
         if not before.run_was_verified:
             # How the parent compared with its own parent has no bearing here.
             found.unchecked += parents_doubts(check for check in diff.parent.checks if check.check != "paired_delta")
-        elif diff.parent.status == "unconfirmed":
+        elif diff.parent.status == "unconfirmed" and not diff.parent.lacks_only_history:
             words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"
             found.notices.append(words)
         return found

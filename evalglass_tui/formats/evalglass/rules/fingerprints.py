@@ -10,15 +10,15 @@ from evalglass_tui.formats.evalglass.schema.config import Config, Gating, Judge,
 
 DIMENSIONS = {
     "framework": "the EvalGlass version",
-    "metric_spec": "metric names, versions, types, directions, aggregations and ranges",
-    "evaluator": "which evaluator each metric names, but not its code",
-    "dataset": "dataset names, versions and statuses, but not their rows",
-    "policy": "the set of data policies in use",
-    "authority": "statuses, thresholds, approvals, calibrations, params and scopes",
-    "example": "the example ids, in source order",
+    "metric_spec": "the metrics' definitions (names, versions, types, directions, aggregations, ranges)",
+    "evaluator": "which evaluator each metric names",
+    "dataset": "the list of datasets (names, versions, statuses)",
+    "policy": "the data policies in use",
+    "authority": "the rules for gating (statuses, thresholds, approvals, calibrations, params, scopes)",
+    "example": "the example ids or their order",
     "evidence": "the number of examples",
-    "baseline": "the baseline's path",
-    "config": "the run id, output folder, judge, rubrics and lanes",
+    "baseline": "which baseline the config names",
+    "config": "the run's settings (id, output folder, judge, rubrics, lanes)",
 }
 GATING_DIMENSIONS = ("framework", "metric_spec", "evaluator", "dataset", "config", "policy")
 

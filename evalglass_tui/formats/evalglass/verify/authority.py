@@ -13,6 +13,7 @@ from evalglass_tui.formats.evalglass.rules.authority import (
     lanes_read,
     source_status,
 )
+from evalglass_tui.formats.evalglass.rules.reasons import reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import MetricSpec, Project
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.metric import Authority
@@ -40,7 +41,7 @@ def check_authority(verifier: Verifier, name: str, baseline_state: str) -> Autho
     both = _fields(stored), _fields(today)
     wrong = differences(*both)
     if not wrong and verifier.proves("dataset", "policy"):
-        holds = "can gate" if today.can_gate else f"cannot gate: {', '.join(today.reasons)}"
+        holds = "can gate" if today.can_gate else f"cannot gate: {reasons_in_words(today.reasons)}"
         verifier.add("authority", "ok", holds, name, *both)
     elif not wrong:
         verifier.add("authority", "unconfirmed", "agrees with today's sources, but they are not the run's", name, *both)

@@ -48,7 +48,7 @@ def check_deltas(verifier: Verifier) -> None:
             _check_labels(verifier, parent, comparison)
             break
     if closest is None:
-        verifier.add("paired_delta", "unconfirmed", "the parent run is gone: no baseline or history copy can be it")
+        verifier.miss_history("paired_delta", "the parent run is gone: no baseline or history copy can be it")
         return
     path, actual, wrong = closest
     parent_name = path.parent.name if path.name == verifier.ref.path.name else path.name

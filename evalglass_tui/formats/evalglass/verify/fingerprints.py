@@ -8,6 +8,8 @@ from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store.sources import newer_sources
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.run import Fingerprint
+from evalglass_tui.wording import listed
 
 # Claims rest on these. A change in the others only makes the run stale.
 _NEEDED = ("metric_spec", "authority", "dataset", "policy")
@@ -20,26 +22,24 @@ _STALE = {
 
 def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> None:
     project = verifier.project
-    if missing := [name for name in DIMENSIONS if name not in verifier.record.dimensions]:
-        verifier.add("fingerprint", "unconfirmed", f"the record has no fingerprint for {', '.join(missing)}")
+    if missing := [_in_brief(name) for name in DIMENSIONS if name not in verifier.record.dimensions]:
+        verifier.add("fingerprint", "unconfirmed", f"the record has no fingerprint of {listed(missing)}")
     if project is None:
         verifier.add("config", "unconfirmed", f"thresholds, directions and authority are unknown: {no_config}")
         return
     for name in _NEEDED:
         stored, today = verifier.record.dimensions.get(name), project.digests.get(name)
         if verifier.proves(name):
-            verifier.add(
-                "fingerprint", "ok", f"{name} is what {project.config_path.name} gives today", None, stored, today
-            )
+            message = f"{project.config_path.name} still gives {_in_brief(name)} that this run used"
+            verifier.add("fingerprint", "ok", message, None, stored, today)
         elif today is None:
-            verifier.add(
-                "fingerprint", "unconfirmed", f"{name} cannot be rebuilt: {'; '.join(project.problems)}", None, stored
-            )
+            message = f"{_in_brief(name)} cannot be checked: {'; '.join(project.problems)}"
+            verifier.add("fingerprint", "unconfirmed", message, None, stored)
         else:
-            message = f"{name} ({DIMENSIONS[name]}) has been edited since this run"
+            message = f"an edit since this run changed {DIMENSIONS[name]}"
             verifier.add("fingerprint", "unconfirmed", message, None, stored, today)
-    if edited := [name for name in _NEEDED if name in project.digests and not verifier.proves(name)]:
-        verifier.notice(f"{project.config_path.name} has been edited since this run ({', '.join(edited)})", stale=True)
+    if edited := [_in_brief(name) for name in _NEEDED if name in project.digests and not verifier.proves(name)]:
+        verifier.notice(f"{project.config_path.name} has been edited since this run: {listed(edited)}", stale=True)
     for name, message in _STALE.items():
         if name in project.digests and not verifier.proves(name):
             verifier.notice(message, stale=True)
@@ -52,6 +52,10 @@ def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> No
         stored_metrics = {"metrics": [f"{m.metric} ({m.aggregation})" for m in verifier.card.metrics]}
         configured = {"metrics": [f"{m.name} ({m.aggregation})" for m in project.config.metrics]}
         verifier.compare("metric_list", None, stored_metrics, configured, "the scorecard holds every configured metric")
+
+
+def _in_brief(dimension: str) -> str:
+    return Fingerprint(None, DIMENSIONS[dimension]).in_brief
 
 
 def _notice_files_outside(verifier: Verifier, project: Project) -> None:
@@ -97,7 +101,7 @@ def check_comparability(verifier: Verifier) -> str:
         pairs["comparison.changed_dimensions"] = sorted(comparison.changed_dimensions), due
         pairs["paired deltas"] = comparison.comparison is not None, state == "comparable"
     stored, recomputed = ({key: pair[side] for key, pair in pairs.items()} for side in (0, 1))
-    holds = f"{state} follows from the fingerprints"
+    holds = f"{state.replace('_', ' ')}, as follows from the fingerprints"
     if verifier.compare("comparability", None, stored, recomputed, holds) and state == "comparable" and not comparison:
         if card.populations is None:
             verifier.notice("an older record, without paired deltas")

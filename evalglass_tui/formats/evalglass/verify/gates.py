@@ -13,6 +13,7 @@ from evalglass_tui.formats.evalglass.rules.gates import (
     recorded_gate,
     verdict,
 )
+from evalglass_tui.formats.evalglass.rules.reasons import gate_in_words
 from evalglass_tui.formats.evalglass.schema.config import DecisionPolicy, Statistic
 from evalglass_tui.formats.evalglass.schema.scorecard import Verdict
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
@@ -35,20 +36,23 @@ def check_gate(verifier: Verifier, name: str, authority: Authority | None, measu
     stored, rule = recorded_gate(verifier.card.verdict, name), proven_rule(verifier, name)
     unmeasured = gate_without_measuring(authority)
     today = unmeasured or (decide(rule, measured) if rule else None)
-    both = _words(stored), _words(today) if today else None
+    both = _with_codes(stored), _with_codes(today) if today else None
+    was, now = gate_in_words(stored), gate_in_words(today) if today else None
+    if was == now and today != stored:  # two codes can mean the same
+        was, now = both
     if rule and rule.policy and rule.policy.interval_level != LEVEL:
         level = rule.policy.interval_level
         verifier.notice(f"{name}: interval_level is {level:g}, but EvalGlass does not apply it and decides at {LEVEL}")
 
     if today == stored:
-        verifier.add("gate", "ok", _words(stored), name, *both)
+        verifier.add("gate", "ok", was, name, *both)
     elif unmeasured or all(decide(other, measured) != stored for other in _possible_rules(verifier, name)):
-        outcome = f"recomputes to {both[1]}" if today else "no threshold would give that"
-        verifier.add("gate", "contradicted", f"is stored as {both[0]} but {outcome}", name, *both)
+        outcome = f"recomputes to {now}" if today else "no threshold would give that"
+        verifier.add("gate", "contradicted", f"is stored as {was} but {outcome}", name, *both)
     elif today:
         message = (
-            f"is stored as {both[0]}, but today's decision policy gives {both[1]}; "
-            "nothing fingerprints the policy, so it may have been edited since"
+            f"is stored as {was}, but today's decision policy gives {now}; "
+            "the run does not record its policy, so it may have been edited since"
         )
         verifier.add("gate", "unconfirmed", message, name, *both)
     else:
@@ -82,7 +86,7 @@ def _possible_rules(verifier: Verifier, name: str) -> Iterator[GateRule]:
         yield from (GateRule(direction, *pair) for pair in product(policy_thresholds, policies))
 
 
-def _words(gate: Gate) -> str:
+def _with_codes(gate: Gate) -> str:
     return f"{gate.result} ({', '.join(gate.reasons)})" if gate.reasons else gate.result
 
 

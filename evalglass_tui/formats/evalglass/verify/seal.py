@@ -88,7 +88,7 @@ def _check_copy(verifier: Verifier) -> None:
             verifier.record.identity,
         )
     else:
-        verifier.add("seal", "unconfirmed", f"there is no {MANIFEST}, and no sealed run of which this is a copy")
+        verifier.miss_history("seal", f"there is no {MANIFEST}, and no sealed run of which this is a copy")
 
 
 def _check_scorecard_file(verifier: Verifier, finished: bool) -> None:

@@ -54,6 +54,9 @@ class Verifier:
     ) -> None:
         self.checks.append(Check(check, status, message, metric, stored, recomputed))
 
+    def miss_history(self, check: str, message: str) -> None:
+        self.checks.append(Check(check, "unconfirmed", message, needs_history=True))
+
     def compare(
         self, check: str, metric: str | None, stored: dict[str, Any], recomputed: dict[str, Any], holds: str
     ) -> bool:

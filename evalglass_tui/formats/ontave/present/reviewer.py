@@ -13,6 +13,7 @@ from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Stack, bullet, section, spaced, stack
+from evalglass_tui.present.reviews.concerns import concern_sign, concern_words, concerns_in_brief, headline
 from evalglass_tui.present.reviews.exports import (
     concern_document,
     markdown_list,
@@ -21,9 +22,9 @@ from evalglass_tui.present.reviews.exports import (
     markdown_text,
     run_document,
 )
-from evalglass_tui.present.reviews.overview import concern_parts, concerns_in_brief
 from evalglass_tui.present.text import line
 from evalglass_tui.review.review import ReviewOptions
+from evalglass_tui.wording import sentence
 
 
 class TrialReviewer(Reviewer[Trial]):
@@ -44,14 +45,17 @@ def printed_trial_review(review: TrialReview) -> Stack:
     return spaced(
         stack(
             line(loud_badge(review.recommendation), "  ", concerns_in_brief(review), "  ", badge(trial.status)),
+            headline(review),
             why(trial),
         ),
-        section("Concerns", *(bullet(*concern_parts(review, concern)) for concern in review.concerns)),
-        section("Notices", *(bullet(glyph("stale"), notice) for notice in review.notices)),
+        section(
+            "Concerns", *(bullet(concern_sign(review, c), concern_words(review, c, True)) for c in review.concerns)
+        ),
+        section("Notices", *(bullet(glyph("stale"), sentence(notice)) for notice in review.notices)),
         tasks_listing(trial),
         section("Schema", schema_listing(trial, with_unchanged=False)),
         revisions_section(review.earlier, trial, review.revisions) if review.earlier else None,
-        section("Not checked", *(bullet(glyph("unconfirmed"), words) for words in UNCHECKED)),
+        section("Not checked", *(bullet(glyph("notice"), sentence(words)) for words in UNCHECKED)),
         line((CAVEAT, "muted")),
     )
 
@@ -78,8 +82,9 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
     return {
         "kind": "trial",
         "recommendation": review.recommendation,
-        "concerns": list(map(concern_document, review.open)),
-        "waived": list(map(concern_document, review.waived)),
+        "headline": headline(review).plain,
+        "concerns": [concern_document(review, concern) for concern in review.open],
+        "waived": [concern_document(review, concern) for concern in review.waived],
         "unchecked": UNCHECKED,
         "notices": [*review.notices, CAVEAT],
         "candidate": run_document(trial),
@@ -94,14 +99,14 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
 
 def trial_markdown(review: TrialReview) -> Iterator[str]:
     trial = review.trial
-    yield from markdown_opening(review, "Task")
+    yield from markdown_opening(review)
     yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {why(trial).plain}"))
     yield from markdown_table(
         ("Task", "Kind", "Parent", "Candidate", ""),
         ([t.id, t.kind, *(result(side, True).plain for side in t.sides), badge(t.mark).plain] for t in trial.tasks),
     )
     changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.words}" for r in review.revisions or ()]
-    yield from markdown_list("Notices", [f"Note that {notice}" for notice in review.notices])
+    yield from markdown_list("Notices", list(map(sentence, review.notices)))
     yield from markdown_list("Suite changes", changes)
-    yield from markdown_list("Not checked", UNCHECKED)
+    yield from markdown_list("Not checked", list(map(sentence, UNCHECKED)))
     yield from ("", CAVEAT)

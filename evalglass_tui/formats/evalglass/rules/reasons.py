@@ -1,6 +1,9 @@
 """Each reason code as a plain sentence: what it means, and what would lift it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from evalglass_tui.model.metric import Gate
 
 
 class Reason(NamedTuple):
@@ -20,7 +23,7 @@ _REASONS = {
         "Set threshold and threshold_approval: approved; for a judge, approve one in its calibration file.",
     ),
     "dataset_proposed": Reason(
-        "It reads a dataset that is not validated, or traces.",
+        "It reads a dataset that is not validated, or traces or a lane.",
         "Set the dataset's status: validated, or bind the metric to validated datasets with sources.",
     ),
     "judge_uncalibrated": Reason("The judge has not been calibrated.", _CALIBRATE),
@@ -81,3 +84,13 @@ def reason(code: str) -> Reason:
     if code.startswith("metric_status="):
         return Reason(f"Its status is {code.partition('=')[2]}.", "Set metric_status: gating.")
     return _REASONS.get(code, Reason(code))
+
+
+def reasons_in_words(codes: Iterable[str]) -> str:
+    """As a clause, for use inside a sentence."""
+    meanings = (reason(code).meaning for code in codes)
+    return "; ".join(meaning[:1].lower() + meaning[1:].removesuffix(".") for meaning in meanings)
+
+
+def gate_in_words(gate: Gate) -> str:
+    return f"{gate.result} ({reasons_in_words(gate.reasons)})" if gate.reasons else gate.result

@@ -1,0 +1,76 @@
+"""What differs between two runs besides their scores, in words."""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
+
+_SETTING_SHOWN = 80
+_GATE_WAS = {"pass": "passed", "fail": "failed", "blocked": "was blocked", "informational": "was informational"}
+_GATE_IS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
+
+
+class ClusterChange(NamedTuple):
+    """One for all the metrics in which a diagnostic became more or less common alike."""
+
+    code: str
+    before: int
+    after: int
+    metrics: tuple[str, ...]
+
+
+AnyChange = SettingChange | Change | ClusterChange
+
+
+def grouped_changes(diff: Diff) -> list[Change | ClusterChange]:
+    others, alike = list[Change](), dict[tuple[str, int, int], list[str]]()
+    for change in changes(diff):
+        if change.code is None:
+            others.append(change)
+        else:
+            alike.setdefault((change.code, int(change.before or 0), int(change.after or 0)), []).append(change.metric)
+    return [*others, *(ClusterChange(*counts, tuple(metrics)) for counts, metrics in alike.items())]
+
+
+def change_words(diff: Diff, change: AnyChange) -> str:
+    if isinstance(change, SettingChange):
+        return setting_words(change)
+    if isinstance(change, ClusterChange):
+        names = change.metrics
+        where = diff.candidate.metric_title(names[0]) if len(names) == 1 else f"each of {len(names):,} metrics"
+        return f"In {where}, items with the diagnostic {change.code} went from {change.before:,} to {change.after:,}."
+    was, now = str(change.before or NO_GATE), str(change.after or NO_GATE)
+    metric = diff.metrics[change.metric]
+    title = metric.title
+    if change.kind == "gate":
+        return f"{title} {_GATE_WAS.get(was, 'had no gate')} in the parent, and now {_GATE_IS.get(now, 'has no gate')}."
+    if change.kind == "metric" and change.before is None:
+        return f"{title} is new" + (f", and {_GATE_IS[now]}." if now in _GATE_IS else ".")
+    if change.kind == "metric":
+        return f"{title} is gone" + (f"; it {_GATE_WAS[was]} in the parent." if was in _GATE_WAS else ".")
+    assert metric.parent and metric.candidate
+    if metric.can_gate:
+        return f"{title} can now gate."
+    state = "can no longer gate" if metric.parent.can_gate else "still cannot gate, for another reason"
+    return f"{title} {state}: {metric.candidate.authority_reasons or 'it has no entry in the scorecard'}."
+
+
+def dimension_words(diff: Diff) -> list[str]:
+    told = {setting.name.partition(".")[0] for setting in diff.changed_settings}
+    return [f"The runs differ in {own.covers}." for name, own in diff.changed_dimensions.items() if name not in told]
+
+
+def setting_words(setting: SettingChange) -> str:
+    """Long values are shown from just before where they part."""
+    old, new = setting.before or "", setting.after or ""
+    alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    is_long = max(len(old), len(new)) > _SETTING_SHOWN
+    start = max(0, alike - _SETTING_SHOWN // 4) if is_long else 0
+
+    def brief(value: str | None) -> str:
+        if value is None:
+            return "(not set)"
+        piece = " ".join(value[start : start + _SETTING_SHOWN].split())
+        return ("…" if start else "") + piece + ("…" if len(value) > start + _SETTING_SHOWN else "")
+
+    return f"{setting.name}: {brief(setting.before)} → {brief(setting.after)}"

@@ -1,0 +1,113 @@
+"""Concerns as plain sentences, and the one sentence that sums up a review."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.metrics.names import titled
+from evalglass_tui.present.text import joined, line
+from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
+from evalglass_tui.review.review import Review
+from evalglass_tui.wording import plural, sentence
+
+MOST_NAMED = 3
+# What the metrics of a concern did. The other concerns are about a whole run, and their message says it all.
+_SUMMARIES = {
+    "verdict_red": "failed {its} gate{s}",
+    "regression": "got worse",
+    "informational_regression": "got worse",
+    "rules_changed": "ran under other rules",
+    "scores_lost": "lost scores",
+    "examples_dropped": "lost examples",
+    "duplicate_ids": "scored some ids more than once",
+    "reference_changed": "ran on edited examples",
+    "evaluator_changed": "may have been scored differently",
+    "context_changed": "ran on edited context or metadata",
+    "unexplained_gain": "scored the same outputs better",
+    "gate_disarmed": "stopped being a gate",
+    "passes_by_additions": "passed only thanks to added examples",
+    "gated_value_worse": "got worse",
+    "unchecked": "could not be fully checked",
+}
+WHY_IT_MATTERS = {
+    "contradicted": "Its numbers cannot be believed. Run it again.",
+    "verdict_red": "A baseline that fails its own gates makes every later run look better.",
+    "unfinished": "The samples that are missing may be the very ones that fail.",
+    "regression": "The 95% interval of the change lies wholly on the wrong side of zero.",
+    "no_improvement": "A gain is an improvement beyond noise in a metric that could also reject the candidate.",
+    "informational_regression": "This metric cannot reject a candidate, but its evidence is that things got worse.",
+    "unconfirmed": "The Checks tab says which claims could not be recomputed.",
+    "not_comparable": "The figures only describe the two runs. Once this is waived they are compared, as usual.",
+    "rules_changed": "The candidate was held to other rules than the parent, so the same verdict may mean less.",
+    "scores_lost": "Unscored items leave the comparison, so failures that turned into errors look like no change.",
+    "examples_dropped": "Dropped examples leave the comparison, so removing failures looks like no change.",
+    "duplicate_ids": "That suits repeats. But different examples that share an id can hide each other's moves.",
+    "reference_changed": "Scores can move because the expected answer changed, and not the model.",
+    "evaluator_changed": "Scores can move because the evaluator or judge changed, and not the model.",
+    "context_changed": "An evaluator can read context and metadata, so an expected answer may be kept there.",
+    "unexplained_gain": "The same outputs scored better, so whatever scores them has changed.",
+    "gate_disarmed": "It can no longer turn a run red, however bad it gets.",
+    "passes_by_additions": "Easy new examples can carry a gate that the old ones still fail.",
+    "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
+    "unchecked": "Nothing was found there, because nothing could be looked at.",
+}
+_ADVICE = {"reject": "Do not promote", "review": "Look before you promote"}
+
+
+def _subject(review: Waivable, names: Sequence[str]) -> Text:
+    if len(names) > MOST_NAMED:
+        return line((plural(len(names), review.subject_noun), "strong"))
+    titles = [titled(metric, "strong") if (metric := review.metric(name)) else line((name, "strong")) for name in names]
+    return joined(" and ", joined(", ", *titles[:-1]), titles[-1])
+
+
+def _summary(review: Waivable, concern: Concern) -> Text:
+    if not concern.metrics:
+        return line(concern.message.partition(": ")[0])
+    forms = {"its": "their", "s": "s"} if len(concern.metrics) > 1 else {"its": "its", "s": ""}
+    return line(_subject(review, concern.metrics), " ", concern.summary or _SUMMARIES[concern.code].format(**forms))
+
+
+def concern_sentence(review: Waivable, concern: Concern) -> Text:
+    if not concern.metrics:
+        return line(sentence(concern.message))
+    return line(_summary(review, concern), f": {concern.message.removesuffix('.')}." if concern.message else ".")
+
+
+def concern_sign(review: Waivable, concern: Concern) -> Text:
+    is_waived = concern.is_waived(review.waivers)
+    return glyph("notice" if is_waived else "reject" if concern.code in REJECTING else "review")
+
+
+def concern_words(review: Waivable, concern: Concern, with_code: bool) -> Text:
+    """The code is for where it may have to be typed, after --allow."""
+    waived = ("Waived.", "muted") if concern.is_waived(review.waivers) else None
+    code = (f"[{concern.code}]", "muted") if with_code and concern.waiver else None
+    return joined(" ", concern_sentence(review, concern), waived, code)
+
+
+def concerns_in_brief(review: Waivable) -> str:
+    waived = f", {len(review.waived)} waived" if review.waived else ""
+    return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
+
+
+def headline(review: Waivable) -> Text:
+    """The recommendation and its main reason. With no concern, it says how far the evidence goes."""
+    if review.open:
+        return line((f"{_ADVICE[review.recommendation]}: ", "strong"), _summary(review, review.open[0]), ".")
+    opening = "Every concern is waived" if review.waived else "No concern was found", "strong"
+    if not isinstance(review, Review):
+        return line(opening, ".")
+    if review.diff is None:
+        return line(opening, ", but there is no baseline to compare with.")
+    metrics = review.diff.metrics.values()
+    improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
+    gain = line(_subject(review, improved), " improved") if improved else "nothing improved beyond noise"
+    sliced = list(dict.fromkeys(ranking.metric for ranking in review.worse if ranking.findings))
+    return joined(
+        " ",
+        line(opening, ", and ", gain, "."),
+        line("But ", _subject(review, sliced), " got worse in one group of examples.") if sliced else None,
+        f"{plural(len(review.missed), 'check')} could not be made." if review.missed else None,
+    )
