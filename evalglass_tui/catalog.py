@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui import limits, progress
-from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.errors import InputError, NoRunFound, UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, OUR_FOLDER, absolute, exists
 from evalglass_tui.files.reading import open_bytes
 from evalglass_tui.formats.base import Format, Search
@@ -112,7 +112,7 @@ class Catalog:
                 f"For the logs in it, add --runner {logs[0].format}."
             )
         titles = _titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
-        raise UserError(
+        raise NoRunFound(
             f"No run found in {absolute(path)}. Looked there and in every folder below it for {titles}, "
             "except in .git, node_modules, virtual environments and linked folders. "
             "Give the folder that the runs are written to, or try the samples: evalglass-tui --demo"

@@ -71,13 +71,13 @@ def paired_with_first(items: Items, choices: Sequence[ParentChoice], config: Pat
     return None
 
 
-def movers_of(before: Items, after: Items) -> Movers:
+def movers_of(before: Items, after: Items, is_rescoring: bool = False) -> Movers:
     """Without the concerns, which take longer to work out."""
-    return _movers(diff_runs(before.run, after.run), before, after)
+    return _movers(diff_runs(before.run, after.run), before, after, is_rescoring)
 
 
-def _movers(diff: Diff, before: Items, after: Items) -> Movers:
-    movers = Movers(Review(after.run, diff, (), ()), diff, before, after)
+def _movers(diff: Diff, before: Items, after: Items, is_rescoring: bool = False) -> Movers:
+    movers = Movers(Review(after.run, diff, (), ()), diff, before, after, is_rescoring)
     _ = movers.order("as recorded"), movers.tags  # cached, which spares the interface thread
     return movers
 

@@ -7,6 +7,10 @@ class UserError(Exception):
     """A job cannot be done. The message says why."""
 
 
+class NoRunFound(UserError):
+    """A folder holds no run of any format."""
+
+
 class InputError(UserError):
     """A file cannot be read as what it should be."""
 

@@ -1,12 +1,13 @@
 """evalglass-tui [PATH]"""
 
-from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.main import COULD_NOT
 from evalglass_tui.cli.shared import (
     config_option,
     forbidden_option,
@@ -16,7 +17,12 @@ from evalglass_tui.cli.shared import (
     runner_option,
     showing_progress,
 )
+from evalglass_tui.errors import NoRunFound
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
+
+if TYPE_CHECKING:
+    from evalglass_tui.watch.watcher import WatchPlan
 
 
 @click.command()
@@ -31,20 +37,44 @@ def explore(
 ) -> int:
     """Open the explorer. This is the default command.
 
-    With no terminal, prints what `show` does.
+    Where there is no run yet, offers to make one, or the demo. With no terminal, prints what `show` does.
     """
-    with sample_copy() if demo else nullcontext(path) as top:
-        catalog = Catalog(config, runner)
+    catalog = Catalog(config, runner)
+
+    def show(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
+        from evalglass_tui.ui.app import Explorer
+        from evalglass_tui.ui.options import Options
+
+        with showing_progress():
+            chosen = Catalog(runner=runner).find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
+        return Explorer(top, refs, Options(config, include_forbidden, chosen, plan), catalog).run_to_exit_code()
+
+    def open_runs(top: Path) -> int:
         if not has_terminal():
             from evalglass_tui.cli.verify import print_run
 
             garbage_collector.resume()
-            print_run(top / MAIN_SAMPLE if demo and not runner else top, catalog)
+            print_run(top, catalog)
             return 0
         with showing_progress():
             refs = catalog.find_current(top)
-            chosen = Catalog(runner=runner).find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
-        from evalglass_tui.ui.app import Explorer
-        from evalglass_tui.ui.options import Options
+        if all(ref.role == "baseline" for ref in refs) and top.is_dir():  # as in a fresh clone
+            from evalglass_tui.cli.first_contact import offer_first_run, project_without_run
 
-        return Explorer(top, refs, Options(config, include_forbidden, chosen), catalog).run_to_exit_code()
+            if (scope := project_without_run(top, config, runner)) and (plan := offer_first_run(scope)):
+                return show(scope.top, [], plan)
+        return show(top, refs)
+
+    try:
+        if not demo:
+            return open_runs(path)
+    except NoRunFound as error:
+        from evalglass_tui.cli.first_contact import offer_demo, offer_first_run, project_without_run
+
+        if scope := project_without_run(path, config, runner):
+            plan = offer_first_run(scope)
+            return show(scope.top, [], plan) if plan else COULD_NOT
+        if not offer_demo(path, runner, error):
+            return COULD_NOT
+    with sample_copy() as samples:
+        return open_runs(samples if has_terminal() or runner else samples / MAIN_SAMPLE)

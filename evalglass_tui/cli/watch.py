@@ -20,9 +20,9 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.tracker import Command
-from evalglass_tui.present.text import safe
+from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
-from evalglass_tui.watch.present import error_tail, iteration_line, why_stale
+from evalglass_tui.watch.present import crash_words, error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
@@ -98,13 +98,13 @@ def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:
 
 async def _print_iterations(plan: WatchPlan) -> None:
     last: Iteration | None = None
-    last_stale = ""
+    last_stale = last_crash = ""
 
     def say(words: str) -> None:
         click.echo(f"{time.strftime('%H:%M:%S')}  {safe(words)}")
 
     def changed() -> None:
-        nonlocal last, last_stale
+        nonlocal last, last_stale, last_crash
         iterations, stale = watcher.follower.timeline.iterations, why_stale(watcher)
         if iterations and iterations[-1] is not last:
             last = iterations[-1]
@@ -112,8 +112,10 @@ async def _print_iterations(plan: WatchPlan) -> None:
         if stale and stale != last_stale:
             say(f"stale: {stale}")
             for text in error_tail(watcher):
-                warn(text)
-        last_stale = stale
+                click.echo(safe_lines(text), err=True)
+        if (crash := crash_words(watcher)) and crash != last_crash:
+            warn(crash)
+        last_stale, last_crash = stale, crash
 
     warn(f"watching {plan.scope.top}" + (f"; a save runs: {plan.command.text}" if plan.command else ""))
     if plan.hint:

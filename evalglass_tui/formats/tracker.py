@@ -17,6 +17,11 @@ class Command:
     text: str
     """For the shell."""
     folder: Path
+    optional_flag: str = ""
+    """The last word of `text`, if it is left out for a runner that refuses it."""
+
+    def without_optional_flag(self) -> "Command":
+        return Command(self.text.removesuffix(f" {self.optional_flag}"), self.folder)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,20 @@ class WatchedProject:
     """Changing one verifies the run again, but starts no rerun."""
 
 
+class Makeup(NamedTuple):
+    """Digests of what a run was made from, which tell a change in the application from one in its scoring."""
+
+    tested: str
+    """The inputs, and the application or its recorded outputs."""
+    gold: str
+    scoring: str
+    has_recorded_outputs: bool = False
+
+    def is_rescoring_of(self, earlier: "Makeup") -> bool:
+        """Whether the same work was judged anew, so that a score which moved says nothing of the application."""
+        return self.tested == earlier.tested and (self.has_recorded_outputs or self != earlier)
+
+
 class RunText(NamedTuple):
     """A run's examples as they were when it landed."""
 
@@ -43,6 +62,7 @@ class RunText(NamedTuple):
     save: Callable[[str | None], None] | None = None
     """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
     why_unsaved: str = ""
+    makeup: Makeup | None = None
 
 
 class Tracker(Generic[RunT]):

@@ -32,6 +32,8 @@ class Movers:
     diff: Diff
     parent: Items
     candidate: Items
+    is_rescoring: bool = False
+    """The application is known to be the same in both runs, so it is the scoring that moved the items."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -124,6 +126,13 @@ class Movers:
     def means_of(self, rows: Rows) -> dict[str, Mean]:
         """In the candidate."""
         return self.candidate.means_of(rows[rows < len(self.candidate)])
+
+    def crossed(self, row: int) -> bool:
+        """Whether it fails on one side and not on the other."""
+        before, after = self.pair(row)
+        if before is None or after is None:
+            return False
+        return bool(self.parent.tags["failing"][before] != self.candidate.tags["failing"][after])
 
     def rankings(self, metric: str) -> list[Ranking]:
         """For each kind of move that the metric has, the worst first."""

@@ -10,7 +10,7 @@ from evalglass_tui.catalog import Catalog
 from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, stamp
-from evalglass_tui.formats.tracker import RunText, Tracker
+from evalglass_tui.formats.tracker import Makeup, RunText, Tracker
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
@@ -106,11 +106,13 @@ class Follower:
 
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
         since = self.timeline.next_parent(items.run)
-        movers, moved = await self._offload(partial(self._compare, since, items))
+        movers, moved = await self._offload(partial(self._compare, since, items, text.makeup))
         self.shown, self.movers, self._save_text, self.why_unsaved = items, movers, text.save, text.why_unsaved
-        self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0)
+        self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0, text.makeup)
 
-    def _compare(self, since: Iteration | None, items: Items) -> tuple[Movers | None, Movement | None]:
+    def _compare(
+        self, since: Iteration | None, items: Items, makeup: Makeup | None
+    ) -> tuple[Movers | None, Movement | None]:
         if since is None:
             return None, None
         reviewer = Catalog(self._scope.chosen).format(items.run.ref.format).reviewer()
@@ -120,8 +122,9 @@ class Follower:
             return None, None
         if why := self._tracker(items.run.ref).why_not_paired(before.run, items.run):
             return None, Movement({}, {}, identical=False, why_not_paired=why)
-        movers = movers_of(before, items)
-        return movers, movement(movers)
+        earlier = since.makeup
+        movers = movers_of(before, items, is_rescoring=bool(makeup and earlier and makeup.is_rescoring_of(earlier)))
+        return movers, movement(movers, scoring_changed=bool(makeup and earlier and makeup.scoring != earlier.scoring))
 
     async def _verify_again(self, files: RunFiles, snapshot: FileSnapshot) -> None:
         """After an edit to the project. The run is the same, so this is no iteration."""

@@ -12,16 +12,16 @@ from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.reviews.metrics import moves_in_brief
-from evalglass_tui.present.reviews.movers import move_badge
+from evalglass_tui.present.reviews.movers import move_badge, move_word
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
 from evalglass_tui.wording import plural
 
-ERROR_LINES = 5
+ERROR_LINES = 6
 _GATES = {"pass": "went green", "fail": "went red", "blocked": "is now blocked", "informational": "no longer gates"}
-_TONES = {"fixed": "good", "broke": "bad"}
+_CROSSINGS = {"fixed": "better", "broke": "worse"}
 _DISK = {
     "unfinished": "a newer write was left unfinished",
     "gone": "its folder is gone; waiting for the next run",
@@ -41,19 +41,28 @@ def _moves(iteration: Iteration) -> Text:
         return line(("first run seen", "muted"))
     if moved.why_not_paired:
         return line((moved.why_not_paired, "warn"))
-    parts: list[Part] = [
-        (f"{count:,} {move}", _TONES.get(move) or tone(move) if trusted else "") for move, count in moved.counts.items()
-    ]
+    parts = [_counted(kind, count, moved.is_rescoring, trusted) for kind, count in moved.counts.items()]
     gates: list[Part] = [(f"{name} {_GATES[result]}", tone(result, trusted)) for name, result in moved.gates.items()]
-    crossed = len(moved.counts.keys() & _TONES)
+    crossed = len(moved.counts.keys() & _CROSSINGS)
     since = None if iteration.since in (None, iteration.number - 1) else (f" since #{iteration.since}", "muted")
     nothing = line(("no change" if moved.identical else "no score moved", "muted"))
-    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, since)
+    is_mixed = moved.scoring_changed and moved.counts and not moved.is_rescoring
+    caveat = (" (the scoring changed too)", "warn") if is_mixed else None
+    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, since, caveat)
+
+
+def _counted(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Part:
+    move = _CROSSINGS.get(kind, kind)
+    if move not in _CROSSINGS.values():
+        return f"{count:,} {move}", tone(move) if trusted else ""
+    words = f"{count:,} {move_word(move, kind in _CROSSINGS, is_rescoring)}"
+    return words, "" if not trusted else "accent" if is_rescoring else tone(move)
 
 
 def why_stale(watcher: Watcher) -> str:
     follower = watcher.follower
-    reasons = [watcher.failure, follower.problem if follower.disk == "unreadable" else _DISK.get(follower.disk, "")]
+    failure = watcher.failure and (f"{watcher.crash.place} crashed; " if watcher.crash else "") + watcher.failure
+    reasons = [failure, follower.problem if follower.disk == "unreadable" else _DISK.get(follower.disk, "")]
     if watcher.edited and follower.timeline.iterations and not watcher.failure:
         project = watcher.plan.scope.project
         name = os.path.relpath(watcher.edited[0], project.root if project else watcher.plan.scope.top)
@@ -80,8 +89,13 @@ def watch_line(watcher: Watcher) -> Text:
 
 
 def error_tail(watcher: Watcher) -> list[str]:
+    """With its indents and blank lines, so that a traceback reads as it was printed."""
     lines = watcher.rerun.lines if watcher.rerun and watcher.failure else []
-    return [text for text in lines if text.strip()][-ERROR_LINES:]
+    return "\n".join(lines).rstrip().splitlines()[-ERROR_LINES:]
+
+
+def crash_words(watcher: Watcher) -> str:
+    return f"Crash at {watcher.crash.place}: {watcher.crash.error}".removesuffix(": ") if watcher.crash else ""
 
 
 def iteration_line(iteration: Iteration) -> Text:

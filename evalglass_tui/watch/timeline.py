@@ -11,6 +11,7 @@ from evalglass_tui import limits
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import modified
+from evalglass_tui.formats.tracker import Makeup
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, Unfinished
@@ -24,14 +25,16 @@ class Movement:
     counts: dict[str, int]
     """By move. An item that crossed between failing and not is fixed or broke, in place of better or worse."""
     gates: dict[str, str]
-    """The new result of each gate that changed."""
+    """The new result of each gate that changed, by the metric's title."""
     identical: bool
     why_not_paired: str = ""
+    is_rescoring: bool = False
+    scoring_changed: bool = False
 
 
-def movement(movers: Movers) -> Movement:
+def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
     counts, gates = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0)), dict[str, str]()
-    for name, metric in movers.diff.metrics.items():
+    for metric in movers.diff.metrics.values():
         if metric.is_usage:
             continue
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
@@ -43,14 +46,15 @@ def movement(movers: Movers) -> Movement:
             counts.update({crossing: crossed, move: -crossed})
         result = metric.candidate.effective_result if metric.candidate else None
         if metric.parent and result and result != metric.parent.recorded_result:
-            gates[name] = result
+            gates[metric.title] = result
     if movers.diff.candidate.unfinished:  # they have not had their turn
         del counts["dropped"]
     identical = movers.diff.parent.identity == movers.diff.candidate.identity
     counts = +counts
     scores = (metric for metric in movers.diff.metrics.values() if not metric.is_usage)
     has_news = identical or counts or gates or any(metric.is_paired.any() for metric in scores)
-    return Movement(dict(counts), gates, identical, "" if has_news else "no item has a score in both runs")
+    why_not_paired = "" if has_news else "no item has a score in both runs"
+    return Movement(dict(counts), gates, identical, why_not_paired, movers.is_rescoring, scoring_changed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,7 @@ class Iteration:
     """The iteration that `moved` is measured from."""
     unfinished: Unfinished | None
     size: int
+    makeup: Makeup | None = None
 
     def is_continued_by(self, run: Run) -> bool:
         """Whether the run is this one, with more of it written."""
@@ -97,7 +102,14 @@ class Timeline:
         earlier = (one for one in (self.pinned, *reversed(self.iterations)) if one and not one.is_continued_by(run))
         return _first_in_series(earlier, run.ref)
 
-    def add(self, items: Items, moved: Movement | None, since: Iteration | None, written: float) -> None:
+    def add(
+        self,
+        items: Items,
+        moved: Movement | None,
+        since: Iteration | None,
+        written: float,
+        makeup: Makeup | None = None,
+    ) -> None:
         """A run that has grown takes the place of its earlier state."""
         run, number = items.run, max((one.number for one in self.iterations), default=0) + 1
         if replaced := next((one for one in self.iterations if one.is_continued_by(run)), None):
@@ -105,7 +117,17 @@ class Timeline:
             number = replaced.number
         ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
         added = Iteration(
-            number, time.time(), ref, run.verdict, run.status, written, moved, since_number, run.unfinished, run.size
+            number,
+            time.time(),
+            ref,
+            run.verdict,
+            run.status,
+            written,
+            moved,
+            since_number,
+            run.unfinished,
+            run.size,
+            makeup,
         )
         self.iterations.append(added)
         if replaced and self.pinned is replaced:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from evalglass_tui.files.paths import is_newer, modified
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.stats.estimates import t_quantile
 from evalglass_tui.watch.changes import SLOW_SECONDS, ChangeSignal, SaveDebouncer
+from evalglass_tui.watch.crashes import Crash, find_crash
 from evalglass_tui.watch.follower import Follower, Offload
 from evalglass_tui.watch.rerun import Rerun
 from evalglass_tui.watch.scope import FileSnapshot, WatchScope
@@ -26,6 +27,12 @@ class WatchPlan:
     saves_context: bool = True
     hint: str = ""
     """Shown until something has moved."""
+    runs_once: bool = False
+    """The command is run at the start, and not on a save."""
+
+
+def _is_refused(flag: str, output: list[str]) -> bool:
+    return any(text.endswith(f"unrecognized arguments: {flag}") for text in output[-3:])
 
 
 class Watcher:
@@ -36,11 +43,13 @@ class Watcher:
         self.rerun: Rerun | None = None
         self.failure = ""
         """Why the last command left no run to trust."""
+        self.crash: Crash | None = None
+        """A runner may catch an evaluator's crash and write its run all the same."""
         self.edited: list[Path] = []
         """Inputs that changed after the run on show."""
         self.paused = False
         self._signal = ChangeSignal(plan.poll)
-        self._rerun_wanted = False
+        self._rerun_wanted = plan.runs_once
         self._changed_since_run: set[Path] = set()
         self._before_rerun: FileSnapshot | None = None
 
@@ -82,13 +91,13 @@ class Watcher:
         # The run that an edit led to can land before the save has settled.
         self._changed_since_run |= debouncer.just_changed
         self.edited = list(dict.fromkeys([*(path for path in saved if path in self._changed_since_run), *self.edited]))
-        if self.plan.command and (saved or self._rerun_wanted):
+        if self.plan.command and (self._rerun_wanted or (saved and not self.plan.runs_once)):
             await self._start(self.plan.command, debouncer, snapshot)
             exit_code = None
         await self._follow(snapshot, exit_code is not None)
         if self.rerun and exit_code is not None:
             await self.rerun.stop()
-            self.failure = self._failure_of(exit_code, snapshot)
+            self._note_outcome(self.rerun.lines, exit_code, snapshot)
         if not (self.is_running or debouncer.pending):
             debouncer.command_is_over()
         self._changed()
@@ -102,7 +111,7 @@ class Watcher:
                 self.plan.scope.snapshot
             )  # what it wrote while dying is not the next one's
         await asyncio.to_thread(partial(debouncer.command_starts, self.plan.scope.project))
-        self._rerun_wanted, self._before_rerun, self.failure = False, snapshot, ""
+        self._rerun_wanted, self._before_rerun, self.failure, self.crash = False, snapshot, "", None
         try:
             self.rerun = Rerun(command)
         except UserError as error:
@@ -115,13 +124,22 @@ class Watcher:
         await follower.follow(snapshot, has_exited)
         if follower.shown is None or iterations[-1] is last:
             return
-        self.failure, written = "", iterations[-1].written
+        self.failure, self.crash, written = "", None, iterations[-1].written
         has_project = self.plan.scope.use_project_of(follower.shown.run)
         self._changed_since_run = {path for path in self._changed_since_run if (modified(path) or 0) > written}
         if last is None and (has_project or self.plan.scope.project is None):  # the inputs are not another run's
             self.edited = [path for path in snapshot.inputs if is_newer(path, written)]
         else:
             self.edited = [path for path in self.edited if (modified(path) or 0) > written]
+
+    def _note_outcome(self, output: list[str], exit_code: int, snapshot: FileSnapshot) -> None:
+        command = self.plan.command
+        assert command is not None
+        self.failure = self._failure_of(exit_code, snapshot)
+        self.crash = find_crash(output, command.folder, snapshot.inputs)
+        if self.failure and command.optional_flag and _is_refused(command.optional_flag, output):
+            self.plan, self.failure = replace(self.plan, command=command.without_optional_flag()), ""
+            self.rerun_now()
 
     def _failure_of(self, exit_code: int, snapshot: FileSnapshot) -> str:
         """An exit code is a verdict only if a fresh, finished run is there to show for it."""

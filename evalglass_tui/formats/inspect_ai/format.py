@@ -11,7 +11,7 @@ from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.inspect_ai.header import NAME, read_header
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.tracker import Tracker
+from evalglass_tui.formats.logs.tracker import LogTracker
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
@@ -45,11 +45,11 @@ class Inspect(LogFormat):
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         return _stored_summary(ref.path)
 
-    def tracker(self) -> Tracker[LogRun]:
+    def tracker(self) -> LogTracker:
         return _InspectTracker(self)
 
 
-class _InspectTracker(Tracker[LogRun]):
+class _InspectTracker(LogTracker):
     verdict_exit_codes = (0,)
 
     def may_be_half_written(self, run: LogRun) -> bool:

@@ -7,7 +7,7 @@ from evalglass_tui.files.paths import exists, until_changed
 from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.tracker import Tracker
+from evalglass_tui.formats.logs.tracker import LogTracker
 from evalglass_tui.model.ref import RunRef
 
 
@@ -24,11 +24,11 @@ class LmEval(LogFormat):
 
         return open_results(ref)
 
-    def tracker(self) -> Tracker[LogRun]:
+    def tracker(self) -> LogTracker:
         return _ResultsTracker(self)
 
 
-class _ResultsTracker(Tracker[LogRun]):
+class _ResultsTracker(LogTracker):
     """The samples are written after the results, and in place."""
 
     verdict_exit_codes = (0,)

@@ -50,14 +50,24 @@ from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
 
 LISTS_MOVERS = "items --filter is:changed"
+_CROSSINGS = {"better": ("fixed", "no longer flagged"), "worse": ("broke", "newly flagged")}
 _BATCH = 200
 _MEASURED = 50
 _OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")
 
 
+def move_word(move: str, crossed: bool, is_rescoring: bool) -> str:
+    """Of an item that got better or worse. A change in the scoring fixes nothing, and breaks nothing."""
+    if not crossed:
+        return f"rated {move}" if is_rescoring else move
+    return _CROSSINGS[move][is_rescoring]
+
+
 def move_badge(movers: Movers, row: int) -> Text:
-    side, at = movers.side_of(row)
-    return badge(movers.move(row) or ("repeat" if side.scores.is_example[at] else "unpaired"), movers.diff.trusted)
+    (side, at), move = movers.side_of(row), movers.move(row)
+    if movers.is_rescoring and move in ("better", "worse"):
+        return badge(move, trusted=False, word=move_word(move, movers.crossed(row), is_rescoring=True))
+    return badge(move or ("repeat" if side.scores.is_example[at] else "unpaired"), movers.diff.trusted)
 
 
 def values(movers: Movers, row: int) -> list[Text]:

@@ -25,6 +25,7 @@ NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go bac
 GISTS_KEPT = 200
 """Reading an example can be slow, and the row under the cursor is drawn again and again."""
 _LONGEST_FINDING = 40
+_MARKS_MEASURED = 200
 _REPEATS_SHOWN = 5
 
 ItemKey = tuple[str | None, str | None, str | None]
@@ -112,7 +113,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         ids.column,
         metric_column(items.run),
         Col("value", value_width(scores), align="right"),
-        Col("moved", 10 if marks else 0),
+        Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
         Col("diagnostics, input", 10, 300, drop=1),
     ]
     return _listing(items, rows, columns, cells)

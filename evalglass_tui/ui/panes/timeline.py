@@ -4,13 +4,14 @@ from textual.binding import Binding
 from textual.message import Message
 
 from evalglass_tui.comparing import ParentChoice
+from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.text import block
+from evalglass_tui.present.text import block, line
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.widgets.text_view import TextView
-from evalglass_tui.watch.present import error_tail, log, timeline_listing
+from evalglass_tui.watch.present import crash_words, error_tail, log, timeline_listing
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
 
@@ -81,7 +82,15 @@ class WatchStrip(TextView, can_focus=False):
 
     def report(self, watcher: Watcher | None) -> None:
         hint = watcher.plan.hint if watcher and watcher.follower.movers is None else ""
-        text = "\n".join(error_tail(watcher) if watcher else ()) or hint
-        if text != self._shown_text:
-            self._shown_text, self.display = text, bool(text)
-            self.show(block(text, "bad" if watcher and watcher.failure else "strong"))
+        crash, tail = (crash_words(watcher), error_tail(watcher)) if watcher else ("", [])
+        if (text := "\n".join([crash, *tail]).strip() or hint) == self._shown_text:
+            return
+        self._shown_text, self.display = text, bool(text)
+        if not (crash or tail):
+            self.show(block(hint, "strong"))
+            return
+        # Wrapping would part a line of code from the marks under it.
+        frames = block("\n".join(tail[:-1]), "muted")
+        frames.no_wrap, frames.overflow = True, "ellipsis"
+        opening = line((crash, "bad"), "  ", ("E", "key"), (" opens it", "muted")) if crash else None
+        self.show(stack(opening, frames or None, block(tail[-1], "bad") if tail else None))

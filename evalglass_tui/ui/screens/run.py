@@ -24,6 +24,7 @@ from evalglass_tui.present.views import RunsView, View
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.palette import Command
+from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.breakdown import BreakdownPane
@@ -45,6 +46,7 @@ P = TypeVar("P", bound=Pane[Any])
 class RunScreen(TabbedScreen):
     BINDINGS = [
         Binding("R", "rerun", "rerun", tooltip="Run the command now"),
+        Binding("E", "edit_crash", "Open the line that crashed in $EDITOR", show=False),
         Binding("f", "follow", "Follow new runs, or pause", show=False),
         Binding("ctrl+r", "reload", "Read the run again", show=False),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
@@ -138,6 +140,8 @@ class RunScreen(TabbedScreen):
         self.watcher, self._timeline.has_tab, follower = watcher, True, watcher.follower
         if (shown := follower.shown) is None and self._ref is None:
             start = "Press R to run the command, or save an input." if watcher.plan.command else "It will show here."
+            if watcher.plan.runs_once:
+                start = "Press R to run the command again." if watcher.failure else "The command is running."
             self._explain_emptiness(f"No run in {watcher.plan.scope.top} yet. {start}")
         elif shown is not None and shown is not self._items and shown.run.ref.format == self.format.name:
             self._offer_iteration()
@@ -193,6 +197,7 @@ class RunScreen(TabbedScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         is_possible = {
             "rerun": self.watcher is not None and self.watcher.plan.command is not None,
+            "edit_crash": self.watcher is not None and self.watcher.crash is not None,
             "reload": self.watcher is None,
             "diff": self._diff is not None and self.pane not in (self._diff, self._diff.inner),
             "explain_no_promotion": not self._reviewer.has_baselines,
@@ -217,6 +222,11 @@ class RunScreen(TabbedScreen):
     def action_rerun(self) -> None:
         if self.watcher:
             self.watcher.rerun_now()
+
+    def action_edit_crash(self) -> None:
+        if self.watcher and (crash := self.watcher.crash):
+            with self.pane.reporting_errors():
+                open_in_editor(self.app, crash.file, crash.line)
 
     def action_follow(self) -> None:
         if self.watcher:

@@ -22,10 +22,12 @@ from evalglass_tui.formats.evalglass.store.layout import MARKER, SEALED_FILES, U
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import verify_run
+from evalglass_tui.formats.evalglass.watch.makeup import makeup_of
 from evalglass_tui.formats.evalglass.watch.retention import keep
 from evalglass_tui.formats.tracker import Command, RunText, Tracker, WatchedProject
 from evalglass_tui.model.ref import RunRef
 
+_SHOW_TRACEBACKS = "--debug"
 _PYTHONS = ("python", "python3", "python3.14", "python3.13", "python3.12")
 
 
@@ -50,7 +52,7 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
             context = capture(run)
         except UserError as error:
             return RunText(examples_of(run), None, str(error))
-        return RunText(context.examples, partial(keep, context))
+        return RunText(context.examples, partial(keep, context), makeup=makeup_of(context))
 
     def configs(self, search: Search) -> list[Path]:
         projects = Projects(self.format.config)
@@ -90,15 +92,17 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
         """The vendored runner if the project has one, or else the installed one. They are not interchangeable."""
         root = config.parent
         folder = root.parent if root.name == USUAL_PROJECT else root
-        arguments = ["run", "--config", os.path.relpath(config, folder)]
+        arguments = ["run", "--config", os.path.relpath(config, folder), _SHOW_TRACEBACKS]
         if (root / VENDORED).is_dir():
             module = shlex.join([_recent_python(), "-m", f"{VENDORED}.harness.cli", *arguments])
-            return Command(f"PYTHONPATH={shlex.quote(os.path.relpath(root, folder))} {module}", folder)
+            return Command(
+                f"PYTHONPATH={shlex.quote(os.path.relpath(root, folder))} {module}", folder, _SHOW_TRACEBACKS
+            )
         if not shutil.which("evalglass"):
             raise UserError(
                 f"evalglass is not on the PATH, and there is no {root / VENDORED}. Give a command with --exec."
             )
-        return Command(shlex.join(["evalglass", *arguments]), folder)
+        return Command(shlex.join(["evalglass", *arguments]), folder, _SHOW_TRACEBACKS)
 
 
 def _recent_python() -> str:

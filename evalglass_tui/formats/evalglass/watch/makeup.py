@@ -1,0 +1,19 @@
+"""What a run was made from, split into the application's part and the scoring's."""
+
+from evalglass_tui.files.paths import stamp
+from evalglass_tui.formats.evalglass.review.context import RunContext
+from evalglass_tui.formats.evalglass.review.example_digests import FROM_A_TASK, input_part
+from evalglass_tui.formats.evalglass.rules.fingerprints import digest
+from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles
+from evalglass_tui.formats.tracker import Makeup
+
+
+def makeup_of(context: RunContext) -> Makeup:
+    project, inputs = context.project, context.known.inputs
+    examples, outputs = inputs.examples or {}, inputs.outputs or {}
+    is_recorded = bool(outputs) and FROM_A_TASK not in outputs.values()
+    tested: list[object] = [list(outputs.items()), list(map(input_part, examples.values()))]
+    if not is_recorded:
+        tested += [project.config.task, [stamp(path) for path in ProjectFiles(project).application]]
+    scoring = [inputs.evaluators, inputs.definitions, inputs.rules]
+    return Makeup(digest(tested), digest([examples, inputs.contexts]), digest(scoring), is_recorded)
