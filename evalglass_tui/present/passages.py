@@ -54,6 +54,21 @@ def long_text(text: str) -> Passage:
     return Passage(without_media(text))
 
 
+@dataclass(frozen=True)
+class ProgramOutput(Divisible):
+    """A traceback's ^^^ marks are left out under a line that wraps, where they would point at the wrong words."""
+
+    lines: Sequence[str]
+
+    def blocks(self, reading: Reading, width: int) -> list[Block]:
+        kept = (
+            text
+            for above, text in pairwise(["", *self.lines])
+            if not (cell_len(above) > width and "^" in text and not text.strip(" ^~"))
+        )
+        return long_text("\n".join(kept)).blocks(reading, width)
+
+
 def _stretches(text: str) -> Iterator[Stretch]:
     """Each ends with a line, unless that is very long."""
     start = 0

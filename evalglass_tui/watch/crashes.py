@@ -18,6 +18,8 @@ class Crash(NamedTuple):
     place: str
     """As in `evaluators/check.py:12`."""
     error: str
+    printed_at: int
+    """The line of the output that names the place."""
 
 
 def find_crash(output: Sequence[str], folder: Path, inputs: Collection[Path]) -> Crash | None:
@@ -31,7 +33,7 @@ def find_crash(output: Sequence[str], folder: Path, inputs: Collection[Path]) ->
         return None
     at, file, line = own[-1]
     error = next((text for text in output[at:] if text[:1].strip() and _OPENING not in text), "")
-    return Crash(file, line, f"{os.path.relpath(file, folder)}:{line}", error)
+    return Crash(file, line, f"{os.path.relpath(file, folder)}:{line}", error, at)
 
 
 def _is_the_users(file: Path, folder: Path) -> bool:

@@ -10,7 +10,7 @@ from evalglass_tui.present.badges import badge, loud_badge, tone
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.passages import long_text
+from evalglass_tui.present.passages import ProgramOutput
 from evalglass_tui.present.reviews.metrics import moves_in_brief
 from evalglass_tui.present.reviews.movers import move_badge, move_word
 from evalglass_tui.present.text import Part, joined, line
@@ -91,11 +91,15 @@ def watch_line(watcher: Watcher) -> Text:
 def error_tail(watcher: Watcher) -> list[str]:
     """With its indents and blank lines, so that a traceback reads as it was printed."""
     lines = watcher.rerun.lines if watcher.rerun and watcher.failure else []
-    return "\n".join(lines).rstrip().splitlines()[-ERROR_LINES:]
+    return "\n".join(lines[watcher.crash.printed_at if watcher.crash else 0 :]).rstrip().splitlines()[-ERROR_LINES:]
 
 
 def crash_words(watcher: Watcher) -> str:
     return f"Crash at {watcher.crash.place}: {watcher.crash.error}".removesuffix(": ") if watcher.crash else ""
+
+
+def crash_line(watcher: Watcher) -> Text | None:
+    return line((crash_words(watcher), "bad"), "  ", ("E", "key"), (" opens it", "muted")) if watcher.crash else None
 
 
 def iteration_line(iteration: Iteration) -> Text:
@@ -144,8 +148,8 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
         Col("", 6),
         Col("time", 8),
         Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop=1),
-        Col("verdict", 9 if has_verdicts else 0, 15),
-        Col("verification", 14),
+        Col("verdict", widest((f"✓ {one.verdict}" for one in rows), 7) if has_verdicts else 0),
+        Col("verification", widest(map(_status, rows), 12)),
         Col("what moved", 30, 200),
     ]
     return Listing(columns, [("", rows)], cells, "No run has been seen yet.", key=lambda iteration: iteration.number)
@@ -167,7 +171,11 @@ def log(watcher: Watcher) -> Piece:
     else:
         ended = loud_badge("stale") if watcher.failure else None
         state = joined(" ", ended, (f"exit {rerun.exit_code} after {rerun.seconds:.1f} s", "muted"))
-    output = long_text("\n".join(rerun.lines)) if rerun and rerun.lines else None
+    output = ProgramOutput(rerun.lines) if rerun and rerun.lines else None
     return stack(
-        line(("$ ", "key"), (command.text, "strong"), (f"  in {command.folder}", "muted")), output, state, note
+        line(("$ ", "key"), (command.text, "strong"), (f"  in {command.folder}", "muted")),
+        output,
+        state,
+        crash_line(watcher),
+        note,
     )

@@ -6,12 +6,12 @@ from textual.message import Message
 from evalglass_tui.comparing import ParentChoice
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.text import block, line
+from evalglass_tui.present.text import block
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.widgets.text_view import TextView
-from evalglass_tui.watch.present import crash_words, error_tail, log, timeline_listing
+from evalglass_tui.watch.present import crash_line, crash_words, error_tail, log, timeline_listing
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
 
@@ -40,11 +40,7 @@ class TimelinePane(Pane[Watcher]):
         self.swap_in(data, self.listing(data), self.table.item_key if self.table.cursor else None)
 
     def redraw_detail(self) -> None:
-        """The log follows its end, unless it has been scrolled back."""
-        at_end = self.detail_view.is_at_end
-        self.detail_view.show(log(self.data) if self.data else None, keep_place=True)
-        if at_end:
-            self.detail_view.action_bottom()
+        self.detail_view.show_growing(log(self.data) if self.data else None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("open", "pin"):
@@ -92,5 +88,6 @@ class WatchStrip(TextView, can_focus=False):
         # Wrapping would part a line of code from the marks under it.
         frames = block("\n".join(tail[:-1]), "muted")
         frames.no_wrap, frames.overflow = True, "ellipsis"
-        opening = line((crash, "bad"), "  ", ("E", "key"), (" opens it", "muted")) if crash else None
-        self.show(stack(opening, frames or None, block(tail[-1], "bad") if tail else None))
+        self.show(
+            stack(crash_line(watcher) if watcher else None, frames or None, block(tail[-1], "bad") if tail else None)
+        )

@@ -1,5 +1,6 @@
 """A scrolling view of wrapped text, which draws only what is in view. It marks a search's matches, and folds JSON."""
 
+import sys
 from functools import partial
 
 from rich.segment import Segment
@@ -52,9 +53,11 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         self._content, self._reading, self._divided_for = content, Reading(find, levels), None
         self._lay_out(self.scrollable_content_region.width)
 
-    @property
-    def is_at_end(self) -> bool:
-        return self._page.moved(self._top, self._rows) == self._page.end
+    def show_growing(self, content: Piece) -> None:
+        """It follows the end, unless it has been scrolled back."""
+        if self._page.moved(self._top, self._rows) == self._page.end:
+            self._top = Place(sys.maxsize)
+        self.show(content, keep_place=True)
 
     @property
     def _rows(self) -> int:

@@ -87,7 +87,7 @@ def tasks_listing(trial: Trial) -> Listing[TaskResult]:
 
 def task_detail(trial: Trial, task: TaskResult) -> Piece:
     title = joined("  ", (task.id, "strong"), (task.kind, "muted"), badge(task.mark, trial.trusted))
-    doubts = sorted(trial.doubts_about(task), key=lambda check: check.status != "contradicted")[:3]
+    doubts = sorted(trial.doubts_about(task), key=lambda check: check.status != "contradicted")
     unfinished = "It has no outcome, which is not a failure: the trial stopped first."
     sides = [_side(trial, task, side) for side in task.sides]
     return spaced(
@@ -114,7 +114,7 @@ def _side(trial: Trial, task: TaskResult, side: Side) -> Piece:
     return stack(
         line((side.name.title(), "heading"), "  ", result(side, trial.trusted)),
         bullet(glyph("error"), f"Its call failed: {side.error}") if side.error else None,
-        *(bullet(glyph("error"), fault) for fault in side.faults[:20]),
+        *(bullet(glyph("error"), fault) for fault in side.faults),
         body,
     )
 
