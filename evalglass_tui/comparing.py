@@ -77,7 +77,7 @@ def movers_of(before: Items, after: Items, is_rescoring: bool = False) -> Movers
 
 
 def _movers(diff: Diff, before: Items, after: Items, is_rescoring: bool = False) -> Movers:
-    movers = Movers(Review(after.run, diff, (), ()), diff, before, after, is_rescoring)
+    movers = Movers(Review(after.run, diff, ()), diff, before, after, is_rescoring)
     _ = movers.order("as recorded"), movers.tags  # cached, which spares the interface thread
     return movers
 

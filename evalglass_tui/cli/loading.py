@@ -49,7 +49,7 @@ def load_movers(
     if before.status == "contradicted":
         warn("the parent is contradicted; see evalglass-tui verify")
     if differing := run.incomparable_in(before):
-        warn(f"the runs are not comparable: they differ in {listed([own.in_brief for own in differing.values()])}")
+        warn(f"the runs are not comparable: they differ in {listed([own.covers for own in differing.values()])}")
     return movers
 
 

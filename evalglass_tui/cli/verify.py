@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,8 @@ from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line, to_json
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import Effort
+
+_CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 
 
 @click.command(short_help="Recompute every claim of every run below each PATH.")
@@ -95,7 +96,7 @@ def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
         "status": run.status,
         "verdict": run.verdict,
         "unfinished": run.unfinished._asdict() if run.unfinished else None,
-        "checks": [asdict(check) for check in run.checks],
+        "checks": [{key: getattr(check, key) for key in _CHECK_KEYS} for check in run.checks],
         "notices": [notice.message for notice in run.notices],
     } | (own.verification_keys(run) if own and isinstance(run, Run) else {})
 

@@ -18,7 +18,7 @@ from evalglass_tui.model.run import RunT
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
-from evalglass_tui.present.reviews.movers import LISTS_MOVERS, movers_listing
+from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.movers import Movers
@@ -104,6 +104,9 @@ class Reviewer(FormatChecks[RunT]):
         sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
         movers = Movers(reviewed, diff, next(sides), next(sides))
 
+        parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
+        lists_all = f"evalglass-tui items{parent_flag} --filter is:changed"
+
         @cache
         def worst() -> tuple[Rows, int]:
             """The first few, and how many more there are."""
@@ -115,10 +118,13 @@ class Reviewer(FormatChecks[RunT]):
             shown = replace(movers, candidate=Items(candidate, examples())) if has_text else movers
             rows, hidden = worst()
             listed = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
-            more = and_more(hidden, f", which evalglass-tui {LISTS_MOVERS} lists")
+            more = and_more(hidden, f", which {lists_all} lists")
             return printed_review(reviewed, section("Movers, worst first", listed, more))
 
-        markdown, document = lambda: review_markdown(movers, *worst()), partial(review_document, reviewed, diff)
+        markdown, document = (
+            lambda: review_markdown(movers, *worst(), lists_all),
+            partial(review_document, reviewed, diff),
+        )
         return ReviewOutput(reviewed, text, markdown, document)
 
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:

@@ -20,13 +20,14 @@ class Fingerprint(NamedTuple):
 
     digest: str | None
     covers: str
-    """It reads on from "the runs differ in". Particulars follow in brackets."""
+    """It reads on from "the runs differ in"."""
     must_agree: bool = True
     """Runs that differ in it are not comparable."""
+    particulars: str = ""
 
     @property
-    def in_brief(self) -> str:
-        return self.covers.partition(" (")[0]
+    def in_full(self) -> str:
+        return f"{self.covers} ({self.particulars})" if self.particulars else self.covers
 
 
 class Fact(NamedTuple):

@@ -1,11 +1,12 @@
 """A detail, divided into blocks of a few lines, so that only those in view have to be drawn."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 
-from evalglass_tui.triage.matches import MatchFinder
+if TYPE_CHECKING:  # imported after the first frame
+    from evalglass_tui.triage.matches import MatchFinder
 
 Piece = RenderableType | None
 MATCH = "match"
@@ -16,11 +17,13 @@ MATCH = "match"
 class Reading:
     """What the reader has asked for, and what dividing a piece has found."""
 
-    find: MatchFinder | None = None
+    find: "MatchFinder | None" = None
     json_levels: int | None = None
     """How many levels of JSON are open. None for all."""
     field: str = ""
     """That of the example which is being divided, such as `output`."""
+    has_more_matches: bool = False
+    """Than were marked."""
     deepest_json: int = 0
     """The most levels that any JSON has which takes several lines."""
 

@@ -4,11 +4,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from rich._wrap import divide_line
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from evalglass_tui.present.text import Part, line
+from evalglass_tui.present.text import Part, line, line_breaks
 
 T = TypeVar("T")
 
@@ -49,7 +48,7 @@ class Wrapped:
 
     def lines(self, width: int) -> list[Text]:
         lead = line(self.sign, " ") if self.sign else Text()
-        first, *rest = self.words.divide(divide_line(self.words.plain, max(width - lead.cell_len, 1)))
+        first, *rest = self.words.divide(line_breaks(self.words.plain, max(width - lead.cell_len, 1)))
         lines = [line(lead, first), *(line(" " * lead.cell_len, one) for one in rest)]
         for one in lines:
             one.rstrip()

@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
-from rich._wrap import divide_line
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -15,8 +14,8 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from evalglass_tui.present.blocks import MATCH, Block, Divisible, Reading
-from evalglass_tui.present.text import blanks_shown, safe_keeping_layout
-from evalglass_tui.triage.matches import Stretch
+from evalglass_tui.present.text import blanks_shown, line_breaks, safe_keeping_layout
+from evalglass_tui.triage.matches import Matches, Stretch
 from evalglass_tui.triage.media import without_media
 
 _BLOCK_CHARACTERS = 800
@@ -42,7 +41,8 @@ class Passage(Divisible):
 
     def blocks(self, reading: Reading, width: int) -> list[Block]:
         text, blocks = self.text, []
-        found = reading.find(reading.field, text) if reading.find else []
+        found, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
+        reading.has_more_matches |= is_cut
         for start, end in _stretches(text):
             own = _overlapping(found, start, end) if found else ()
             height = max(text.count("\n", start, end - 1) + 1, -(-(end - start) // width))
@@ -136,7 +136,7 @@ def _wrapped(text: Text, width: int) -> Text:
             hanging = indent + 2 if 0 < indent < width // 2 else 0
             skipped = indent if hanging else 0
             breaks += (
-                (start + skipped + at, "\n" + " " * hanging) for at in divide_line(row[skipped:], width - hanging)
+                (start + skipped + at, "\n" + " " * hanging) for at in line_breaks(row[skipped:], width - hanging)
             )
         start += len(row) + 1
     offsets, shifts = [at for at, _ in breaks], list(accumulate((len(added) for _, added in breaks), initial=0))

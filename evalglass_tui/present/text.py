@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
+from rich._wrap import divide_line
 from rich.text import Text
 
 Part = str | Text | tuple[str, str] | None
@@ -65,6 +66,11 @@ def line(*parts: Part, style: str = "") -> Text:
 
 def block(text: str, style: str = "") -> Text:
     return Text(safe_lines(text), style=style)
+
+
+def line_breaks(text: str, width: int) -> list[int]:
+    """Where one line wraps. Rich's public way to this needs a console, and is several times as slow."""
+    return divide_line(text, width)
 
 
 def joined(separator: str, *parts: Part) -> Text:

@@ -124,7 +124,7 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
         yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
     if parent and (broken := candidate.incomparable_in(parent)):
-        differing = listed([own.covers for own in broken.values()])
+        differing = listed([own.in_full for own in broken.values()])
         yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
 
 

@@ -33,7 +33,7 @@ class Movers:
     parent: Items
     candidate: Items
     is_rescoring: bool = False
-    """The application is known to be the same in both runs, so it is the scoring that moved the items."""
+    """As far as can be told, the application is the same in both runs, and it is the scoring that changed."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

@@ -38,7 +38,10 @@ class Review(Waivable):
     diff: Diff | None
     """None before a first promotion."""
     concerns: tuple[Concern, ...]
-    unchecked: tuple[str, ...]
+    missed: tuple[str, ...] = ()
+    """Checks that apply and could not be made. Each reads on from "Not checked:"."""
+    never_checked: str = ""
+    """The same, of the limits that every review has."""
     notices: tuple[str, ...] = ()
     edited: Collection[str] = ()
     """The ids whose input, reference, context or metadata differs."""
@@ -49,9 +52,8 @@ class Review(Waivable):
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
 
     @property
-    def missed(self) -> tuple[str, ...]:
-        """The checks that could not be made, without the limits that every review has."""
-        return self.unchecked[:-1]
+    def unchecked(self) -> tuple[str, ...]:
+        return (*self.missed, self.never_checked)
 
     def metric(self, name: str) -> Metric | None:
         return (
@@ -120,13 +122,14 @@ def _concluded(
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
-    unchecked = (*found.unchecked, own.never_checked)
-    return Review(candidate, diff, _merged(found.concerns), unchecked, tuple(found.notices), found.edited)
+    concerns, missed = _merged(found.concerns), tuple(found.unchecked)
+    return Review(candidate, diff, concerns, missed, own.never_checked, tuple(found.notices), found.edited)
 
 
 def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
-    doubts = [check for check in checks if check.status == "unconfirmed"]
-    if doubts and all(check.needs_history for check in doubts):
+    faults = [check for check in checks if check.status != "ok"]
+    doubts = [check for check in faults if check.status == "unconfirmed"]
+    if faults and all(check.needs_history for check in faults):
         yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
     elif doubts:
         yield f"some claims of the parent, which is unconfirmed: {', '.join(dict.fromkeys(c.what for c in doubts))}"

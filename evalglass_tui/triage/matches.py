@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
 import regex
 
@@ -12,7 +12,15 @@ from evalglass_tui.triage.folding import folded
 from evalglass_tui.triage.query import REGEX, WHOLE_WORDS, Query, Term, compile_regex
 
 Stretch = tuple[int, int]
-MatchFinder = Callable[[str, str], list[Stretch]]
+
+
+class Matches(NamedTuple):
+    stretches: list[Stretch]
+    is_cut: bool = False
+    """The screen was waiting, so later ones were not looked for."""
+
+
+MatchFinder = Callable[[str, str], Matches]
 """From the names of the fields that a text stands for, such as `output`, and the text, to its matches in order."""
 
 _REGEX_SECONDS = 0.05
@@ -27,16 +35,17 @@ def match_finder(query: Query) -> MatchFinder | None:
     ]
     patterns = [(term.field, *entry) for term in terms for entry in _patterns(term)]
 
-    def find(field: str, text: str) -> list[Stretch]:
+    def find(field: str, text: str) -> Matches:
         wanted = [(pattern, on_folded) for own, pattern, on_folded in patterns if own in ("text", *field.split())]
         searched = folded(text) if any(on_folded for _, on_folded in wanted) else text
-        found = [at for pattern, on_folded in wanted if on_folded for at in _stretches(pattern, searched)]
+        in_folded = [_matches(pattern, searched) for pattern, on_folded in wanted if on_folded]
+        as_written = [_matches(pattern, text) for pattern, on_folded in wanted if not on_folded]
+        found = [at for matches in in_folded for at in matches.stretches]
         if found and not text.isascii():
             original = _offsets_before_folding(text)
             found = [(original(start, False), original(end, True)) for start, end in found]
-        return _merged(
-            found + [at for pattern, on_folded in wanted if not on_folded for at in _stretches(pattern, text)]
-        )
+        found += (at for matches in as_written for at in matches.stretches)
+        return Matches(_merged(found), any(matches.is_cut for matches in in_folded + as_written))
 
     return find if patterns else None
 
@@ -59,11 +68,13 @@ def _patterns(term: Term) -> Iterator[tuple["regex.Pattern[str]", bool]]:
                 yield regex.compile(regex.escape(piece)), False
 
 
-def _stretches(pattern: "regex.Pattern[str]", text: str) -> list[Stretch]:
+def _matches(pattern: "regex.Pattern[str]", text: str) -> Matches:
     found: list[Stretch] = []
-    with suppress(TimeoutError):  # the screen is waiting, so the later matches go unmarked
+    try:
         found.extend(match.span() for match in pattern.finditer(text, timeout=_REGEX_SECONDS) if match[0])
-    return found
+    except TimeoutError:
+        return Matches(found, is_cut=True)
+    return Matches(found)
 
 
 def _offsets_before_folding(text: str) -> Callable[[int, bool], int]:

@@ -94,13 +94,13 @@ async def test_each_run_says_what_moved(project, poll, monkeypatch):
         monkeypatch.setattr(changes.ChangeSignal, "_listen", None)
     async with watching(project, poll=poll) as seen:
         project.run(rows([0, 1, 1, 1]))
-        assert await seen.iteration(2) == "2 fixed, 1 broke"
+        assert await seen.iteration(2) == "2 no longer flagged, 1 newly flagged"
         project.run()
         assert await seen.iteration(3) == "no change"
         await asyncio.sleep(0.3)
         assert seen.stale == ""
         project.run(rows([0, 0, 0]))
-        assert await seen.iteration(4) == "2 broke, correct went red, 1 dropped"
+        assert await seen.iteration(4) == "2 newly flagged, correct went red, 1 dropped"
 
 
 async def test_it_starts_before_any_run_and_survives_the_reports_being_deleted(project):
@@ -111,7 +111,7 @@ async def test_it_starts_before_any_run_and_survives_the_reports_being_deleted(p
         shutil.rmtree(project.root / "reports")
         await until(lambda: "gone" in seen.stale)
         project.run(rows([1, 1, 0, 1]))
-        assert await seen.iteration(2) == "1 fixed"
+        assert await seen.iteration(2) == "1 no longer flagged"
         project.configure(lambda config: config["run"].update(id="other")).run()
         await until(lambda: seen.follower.shown.run.run_id == "other")
 
@@ -136,7 +136,7 @@ async def test_a_slow_write_is_never_shown_torn_and_an_abandoned_one_is_reported
             states.append(seen.follower.disk)
 
         await asyncio.to_thread(runner.seal, project.latest, runner.evaluate(project.root), dawdle)
-        assert await seen.iteration(2) == "2 fixed"
+        assert await seen.iteration(2) == "2 no longer flagged"
         assert ("writing" in states[:3], seen.statuses) == (True, {"verified"})
         monkeypatch.setattr(follower, "UNFINISHED_SECONDS", 0.2)
         (project.latest / "run.complete").unlink()
@@ -163,7 +163,7 @@ async def test_it_recovers_when_a_marker_or_another_folder_comes_and_goes(projec
         shutil.copytree(
             marker.parent, other, ignore=shutil.ignore_patterns("run.complete"), copy_function=shutil.copyfile
         )
-        assert await seen.iteration(2) == "2 fixed"
+        assert await seen.iteration(2) == "2 no longer flagged"
         shutil.rmtree(other)
         await until(lambda: seen.follower.disk == "whole")
 
@@ -193,7 +193,7 @@ async def test_one_save_is_one_run_and_its_own_output_starts_none(project, tmp_p
     async with watching(project, f"echo $$ >>{count}; {litter}; {RUNNER}", also=[project.root]) as seen:
         assert not count.exists()
         save(project, EVALUATOR.replace('row["score"]', "0"))
-        assert await seen.iteration(2) == "2 broke, correct went red"
+        assert await seen.iteration(2) == "2 newly flagged, correct went red"
         await asyncio.sleep(0.6)
         assert (len(await pids_in(count)), seen.watcher.rerun.exit_code, seen.stale) == (1, 1, "")
         (project.root / "prompt.txt").write_text("Be brief.")
@@ -252,7 +252,7 @@ async def test_with_no_terminal_it_prints_lines_and_dies_with_its_children(proje
         try:
             assert process.stdout.readline().split()[1:5] == ["#1", "suite", "pass", "verified"]
             project.write_rows(rows([1, 1, 0, 1]))
-            assert process.stdout.readline().endswith("#2  suite  pass  verified  1 fixed\n")
+            assert process.stdout.readline().endswith("#2  suite  pass  verified  1 no longer flagged\n")
             (pid,) = await pids_in(tmp_path / "pid")
         finally:
             process.send_signal(number)
@@ -296,7 +296,7 @@ def test_the_demo_says_what_to_edit_and_the_edit_fixes_the_run():
             assert "#1  desk  fail" in process.stdout.readline()
             file = Path([process.stderr.readline() for _ in range(2)][1].partition("Edit ")[2].strip())
             file.write_text(file.read_text().replace("str] = {}", 'str] = {"extend_loan": "renew"}'))
-            assert "fixed, right_action went green" in process.stdout.readline()
+            assert "no longer flagged, right_action went green" in process.stdout.readline()
         finally:
             process.send_signal(signal.SIGINT)
     assert not file.exists()

@@ -3,42 +3,21 @@
 import asyncio
 import shlex
 import sys
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 
 from evalglass_tui.formats.tracker import Command
-from evalglass_tui.watch.present import what_moved, why_stale
+from evalglass_tui.watch.present import why_stale
 from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from tests.support.driving import until
 from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import SAMPLES, Project, rows
-
-
-@asynccontextmanager
-async def watching(top, command=None, **options):
-    """Gives the watcher, and every line that it has said, each once."""
-    said = []
-
-    def changed():
-        if iterations := watcher.follower.timeline.iterations:
-            words = f"#{iterations[-1].number} {iterations[-1].status} {what_moved(iterations[-1]).plain}"
-            said.extend([words] if said[-1:] != [words] else [])
-
-    watcher = Watcher(WatchPlan(WatchScope(top, **options), command), changed)
-    task = asyncio.create_task(watcher.watch())
-    try:
-        yield watcher, said
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
+from tests.support.watching import following
 
 
 async def test_a_running_log_is_one_iteration_with_its_progress(root):
     inspect_log(root, "CCII")
-    async with watching(root) as (watcher, said):
+    async with following(root) as (watcher, said):
         for count, (pattern, ends) in enumerate([("", False), ("IC", False), ("ICCC", True)], 1):
             await until(lambda count=count: len(said) == count)
             inspect_log(root, pattern, 2, planned=4, ends=ends)
@@ -50,7 +29,7 @@ async def test_a_running_log_is_one_iteration_with_its_progress(root):
 
 async def test_a_run_that_was_cut_off_is_no_measure_for_the_next(root):
     inspect_log(root, "CCII")
-    async with watching(root) as (_, said):
+    async with following(root) as (_, said):
         await until(lambda: len(said) == 1)
         inspect_log(root, "C", 2, planned=4, ends=False)
         await until(lambda: len(said) == 2)
@@ -61,7 +40,7 @@ async def test_a_run_that_was_cut_off_is_no_measure_for_the_next(root):
 
 async def test_with_nothing_scored_it_does_not_say_that_nothing_moved(root):
     inspect_log(root, "EE")
-    async with watching(root) as (_, said):
+    async with following(root) as (_, said):
         await until(lambda: said)
         inspect_log(root, "EE", 2)
         await until(lambda: len(said) == 2)
@@ -71,7 +50,7 @@ async def test_with_nothing_scored_it_does_not_say_that_nothing_moved(root):
 async def test_half_an_output_is_never_shown(root):
     path = promptfoo_log(root, "CI")
     later = promptfoo_log(root.with_name("elsewhere"), "CC", 2).read_bytes()
-    async with watching(root) as (watcher, said):
+    async with following(root) as (watcher, said):
         await until(lambda: said)
         path.write_bytes(later[: len(later) // 2])
         await until(lambda: watcher.follower.disk != "whole")
@@ -82,7 +61,7 @@ async def test_half_an_output_is_never_shown(root):
 
 async def test_rows_are_not_shown_while_more_may_come(root):
     promptfoo_log(root, "CI")
-    async with watching(root) as (watcher, said):
+    async with following(root) as (watcher, said):
         await until(lambda: said)
         promptfoo_log(root, "C", 2, ".jsonl")
         await asyncio.sleep(1.5)
@@ -92,7 +71,7 @@ async def test_rows_are_not_shown_while_more_may_come(root):
 async def test_results_wait_for_their_samples(root):
     lm_eval_log(root, "CI")
     later = lm_eval_log(root.with_name("elsewhere"), "CC", 2)
-    async with watching(root) as (watcher, said):
+    async with following(root) as (watcher, said):
         await until(lambda: said)
         later.rename(root / later.name)
         await until(lambda: watcher.follower.disk == "unfinished")
@@ -111,7 +90,7 @@ async def test_a_save_reruns_the_command_once(root, runner, code):
         "from tests.support.logs import LOG_OF; answers = open('answers.txt').read();"
         f"LOG_OF[{runner!r}](pathlib.Path('logs'), answers, 1 + answers.count('C')); sys.exit({code})"
     )
-    async with watching(root, Command(shlex.join([sys.executable, "-c", script]), root), also=[root]) as (
+    async with following(root, Command(shlex.join([sys.executable, "-c", script]), root), also=[root]) as (
         watcher,
         said,
     ):

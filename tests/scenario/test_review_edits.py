@@ -78,7 +78,7 @@ def test_gold_kept_beside_the_reference(shop, part, key, value):
     for row in rows[:6]:
         row[part][key] = value
     assert shop.run(rows).concerns() == {"context_changed": {"correct", "latency"}}
-    assert shop.said("context_changed") == f"edited since the parent, in 6 examples: {part}.{key}"
+    assert shop.said("context_changed") == f"{part}.{key} changed in 6 examples"
     assert sorted(shop.review().edited) == [f"e{number}" for number in range(6)]
 
 
@@ -172,11 +172,12 @@ def test_helpers_in_a_linked_folder(shop):
     (shop.root / "evaluators/lists").symlink_to("../lists")
     (shop.root / "lists/back").symlink_to("../evaluators")
     shop.run().promote("evaluator_changed").edit("lists/accepted", "yes", "no").run()
-    assert shop.said("evaluator_changed") == "edited since the parent: evaluators/lists/accepted"
+    assert shop.said("evaluator_changed") == "evaluators/lists/accepted changed since the parent"
 
 
 def test_a_parent_that_only_its_receipt_vouches_for_is_explained(shop):
-    assert "its receipt says that it was when promoted" in shop.run(examples(wrong=0)).review().notices[0]
+    assert shop.run(examples(wrong=0)).review().notices == ()  # it lacks only its history
+    assert "its receipt says that it was when promoted" in shop.set_metric(threshold=0.2).run().review().notices[0]
 
 
 def test_a_trace_row_that_differs_only_in_its_timing_is_not_the_same_row(root):

@@ -2,8 +2,10 @@
 
 import json
 
-from tests.support.driving import explore
-from tests.support.projects import Project, command, row, rows
+from textual.events import Key
+
+from tests.support.driving import explore, until
+from tests.support.projects import SAMPLES, Project, command, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, gated, promote, repeats
 
 
@@ -22,7 +24,7 @@ async def test_a_delta_that_is_not_the_difference_of_the_values_is_explained(roo
 async def test_an_example_with_repeats_is_shown_by_its_worst(root):
     Project.create(root, repeats(1, 1, 1)).copy_to_baseline().run(repeats(1, 0, 1))
     async with explore(root, (160, 50)) as ui:
-        await ui.press("d", "slash", "Y")
+        await ui.press("d", "a", "Y")
         assert "means, of 3 repeats in the parent and 3 in the candidate" in ui.text
         assert json.loads(ui.app.clipboard).items() >= {"value": 0, "parent_mean": 1, "mean": 2 / 3}.items()
 
@@ -33,10 +35,45 @@ async def test_a_concern_leads_to_its_items_with_both_outputs(root):
     async with explore(root, (160, 50)) as ui:
         await ui.press("d")
         assert "REVIEW against the baseline 1 open concern" in ui.text
-        assert "examples_dropped" in ui.cursor_line
+        assert "correct lost examples" in ui.cursor_line
         await ui.press("enter")
         assert ui.cursor_line.split()[1:6] == ["e9", "correct", "0.000", "—", "dropped"]
-        await ui.press("escape", "slash", "enter")
+        await ui.press("escape", "a", "enter")
         assert "Parent's output Candidate's answer 0 answer zero" in ui.text
         await ui.press("Y")
         assert json.loads(ui.app.clipboard).items() >= {"move": "worse", "parent_output": "answer 0"}.items()
+
+
+async def test_the_page_opens_with_its_advice_and_parts_its_sections():
+    async with explore(SAMPLES / "library-desk") as ui:
+        await ui.press("d")
+        lines = [text.rstrip("▁▂▃▄▅▆▇ ").strip() for text in ui.lines]
+        assert lines[4:7] == ["Do not promote: right_action failed its gate.", "", "Concerns"]
+        for title in ("Metrics ", "Not checked"):
+            assert lines[next(at for at, text in enumerate(lines) if text.startswith(title)) - 1] == ""
+        assert "verdict_red" not in ui.text
+        await ui.press("G", "g")
+        assert "Do not promote" in ui.text
+        await ui.press("z")
+        assert "--allow verdict_red:right_action" in ui.text
+
+
+async def test_a_long_row_wraps_and_is_one_stop_for_the_cursor():
+    async with explore(SAMPLES / "library-desk", (160, 50)) as ui:
+        await ui.press("d", "j")
+        await ui.pilot.resize_terminal(50, 24)
+        await ui.settle()
+        marked = " ".join(text[1:49] for text in ui.lines if text.startswith("▌"))
+        assert (
+            " ".join(marked.split())
+            == "✗ right_action got worse: 20 examples worse and 0 better, which is beyond noise."
+        )
+        await ui.press("j")
+        assert "reply_ms got worse" in ui.cursor_line
+
+
+async def test_what_is_typed_after_a_slash_filters_the_movers_even_before_they_are_there(desk):
+    async with explore(desk.root) as ui:
+        for key, character in [("d", "d"), ("slash", "/"), ("q", "q"), ("minus", "-"), *((n, n) for n in "004")]:
+            ui.app.post_message(Key(key, character))
+        await until(lambda: "/ is:changed q-004" in ui.text and "q-004 right_action 1.000 0.000" in ui.text)

@@ -40,4 +40,4 @@ async def test_a_trend_is_broken_where_runs_stop_being_comparable(root):
     Project.create(root, passing(8)).configure(lambda config: config["datasets"][0].update(version="2")).run()
     async with explore(root) as ui:
         await ui.press("6")
-        assert "not comparable across this line: dataset changed" in ui.text
+        assert "not comparable across this line: the list of datasets changed" in ui.text

@@ -12,7 +12,7 @@ def project(root):
     return Project.create(root, rows([0, 0, 1])).copy_to_baseline().run(rows([1, 0, 1]))
 
 
-@pytest.mark.parametrize("leaving", [["1", "d"], ["escape", "4"], ["4"], ["slash", "3", "4"]])
+@pytest.mark.parametrize("leaving", [["1", "d"], ["escape", "4"], ["4"], ["a", "3", "4"]])
 async def test_a_run_picked_in_history_is_dropped_on_leaving(project, leaving):
     project.run(rows([1, 1, 1]))
     async with explore(project.root) as ui:
@@ -37,9 +37,9 @@ async def test_waiving_not_comparable_in_the_dialog_brings_up_the_fall(root):
     old = project.configure(lambda c: c["datasets"][0].update(version="2")).run(rows([0] * 8)).baseline.read_bytes()
     async with explore(root) as ui:
         await ui.press("4", "P", "space", "y")
-        assert "[ ] informational_regression" in ui.text
+        assert "[ ] correct got worse" in ui.text
         await ui.press("space")
-        assert "informational_regression" not in ui.text.partition("Promote suite")[2]
+        assert "correct got worse" not in ui.text.partition("Promote suite")[2]
     assert project.baseline.read_bytes() == old
 
 

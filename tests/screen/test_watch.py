@@ -38,7 +38,7 @@ async def test_the_screen_keeps_its_place_and_marks_what_moved(project):
         assert ("e2" in ui.cursor_line, "/ -id:e3" in ui.text, "[3 Items]" in ui.text) == (True, True, True)
         await ui.press("4")
         assert "against iteration #1" in ui.text
-        await ui.press("slash")
+        await ui.press("a")
         assert "answer 2 a new answer" in ui.text
 
 
@@ -46,11 +46,11 @@ async def test_the_list_of_movers_follows_while_it_is_open(project):
     async with watch_screen(project) as ui:
         await until(lambda: "verified" in ui.text)
         project.run(rows([1, 1, 0, 1]))
-        await until(lambda: "#2 1 fixed" in ui.text)
-        await ui.press("4", "slash")
+        await until(lambda: "#2 1 no longer flagged" in ui.text)
+        await ui.press("4", "a")
         assert ui.cursor_line.split()[1:6] == ["e1", "correct", "0.000", "1.000", "better"]
         project.run(rows([1, 0, 0, 1]))
-        await until(lambda: "#3 1 broke" in ui.text and "worse" in ui.cursor_line)
+        await until(lambda: "#3 1 newly flagged" in ui.text and "worse" in ui.cursor_line)
         assert "better" not in ui.text
 
 
@@ -62,9 +62,9 @@ async def test_pausing_and_pinning(project):
         await asyncio.sleep(0.5)
         assert ("paused" in ui.text, "#2" in ui.text) == (True, False)
         await ui.press("f")
-        await until(lambda: "#2 1 fixed" in ui.text)
+        await until(lambda: "#2 1 no longer flagged" in ui.text)
         project.run(rows([1, 1, 1, 1]))
-        await until(lambda: "#3 2 fixed since #1" in ui.text)
+        await until(lambda: "#3 2 no longer flagged since #1" in ui.text)
 
 
 async def test_a_syntax_error_is_loud_and_the_old_pass_is_stale(project):
@@ -81,7 +81,7 @@ async def test_following_in_the_plain_explorer_writes_nothing(project):
         await ui.press("f")
         await until(lambda: "first run seen" in ui.text)
         project.run(rows([1, 1, 1, 1]))
-        await until(lambda: "2 fixed" in ui.text and "▲2" in ui.cursor_line)
+        await until(lambda: "2 no longer flagged" in ui.text and "▲2" in ui.cursor_line)
     assert not (project.root / ".evalglass-tui").exists()
 
 
@@ -91,6 +91,6 @@ async def test_the_newest_iteration_is_never_reviewed_against_itself(project):
         await ui.press("7", "enter")
         assert "no earlier iteration" in ui.text
         project.run(rows([1, 1, 0, 1]))
-        await until(lambda: "#2 1 fixed" in ui.text)
+        await until(lambda: "#2 1 no longer flagged" in ui.text)
         await ui.press("g", "space", "4")
         assert "against iteration #1" in ui.text

@@ -1,8 +1,13 @@
-"""A command that reruns a project, and a save that sets it off."""
+"""A command that reruns a project, a save that sets it off, and a watcher to see it."""
 
+import asyncio
 import shlex
 import sys
+from contextlib import asynccontextmanager, suppress
 
+from evalglass_tui.watch.present import what_moved
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from tests.support.projects import EVALUATOR, SAMPLES
 
 RUNNER = shlex.join([sys.executable, str(SAMPLES / "tools/runner.py")])
@@ -14,3 +19,23 @@ def save(project, text=EVALUATOR):
     file.with_name(".check.py.swp").write_text(text)
     file.rename(file.with_name("check.py~"))
     file.with_name(".check.py.swp").rename(file)
+
+
+@asynccontextmanager
+async def following(top, command=None, **options):
+    """Gives the watcher, and every line that it has said, each once."""
+    said = []
+
+    def changed():
+        if iterations := watcher.follower.timeline.iterations:
+            words = f"#{iterations[-1].number} {iterations[-1].status} {what_moved(iterations[-1]).plain}"
+            said.extend([words] if said[-1:] != [words] else [])
+
+    watcher = Watcher(WatchPlan(WatchScope(top, **options), command), changed)
+    task = asyncio.create_task(watcher.watch())
+    try:
+        yield watcher, said
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task

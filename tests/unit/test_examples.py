@@ -8,7 +8,6 @@ from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.schema.config import Trace
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
-from evalglass_tui.present.scores.differences import word_diff
 from evalglass_tui.ui.editor import editor_command
 from tests.support.projects import Project, row, rows
 
@@ -56,11 +55,6 @@ def test_trace_rows(tmp_path, settings, lines, expected):
     with SourceIndex(Trace(path="t.jsonl", name="calls", **settings), tmp_path / "t.jsonl").reading() as read:
         example = read(0)
     assert (example.example_id, example.input, example.output) == expected
-
-
-def test_word_diff_marks_only_the_words_that_differ():
-    sides = word_diff("due in two weeks", "due in three weeks")
-    assert [[side.plain[s.start : s.end] for s in side.spans] for side in sides] == [["two"], ["three"]]
 
 
 def test_editor_command(monkeypatch, tmp_path):

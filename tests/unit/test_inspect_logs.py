@@ -294,9 +294,9 @@ def test_the_conversation_has_its_calls_results_and_attachments(root, suffix):
     ]
     one = sample("a/../b", "q", "yes", "yes", messages=messages, attachments={"a": "data:image/png;base64,AAAAAAAA"})
     assert first_example(inspect_log(root, [one], suffix=suffix)).attempts[0].conversation == [
-        {"role": "user", "content": "see\n(image: image/png, 6 bytes)"},
+        {"role": "user", "content": "see\n[image/png, 6 bytes]"},
         {"role": "assistant", "content": "", "tool_calls": [{"function": "zoom", "arguments": {"by": 2}}]},
-        {"role": "tool zoom", "content": "attachment://gone", "error": "too far"},
+        {"role": "tool", "name": "zoom", "content": "attachment://gone", "error": "too far"},
     ]
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from evalglass_tui.present.numbers import told_apart
 from evalglass_tui.present.scores.conversation import last_asked
 from evalglass_tui.present.scores.ids import shortened
 
@@ -22,8 +21,3 @@ def test_an_id_keeps_what_tells_it_apart(name, shared_start, expected):
 def test_a_chat_previews_as_its_last_user_message():
     turns = [("system", "Be kind"), ("user", "Hello"), ("assistant", "Yes?"), ("user", "Where is it?")]
     assert last_asked([{"role": role, "content": text} for role, text in turns]) == "Where is it?"
-
-
-def test_numbers_that_differ_look_different():
-    assert told_apart(0.9001, 0.9004) == ("0.9001", "0.9004")
-    assert told_apart(0.5, 0.75) == ("0.500", "0.750")

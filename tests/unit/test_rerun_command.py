@@ -15,7 +15,9 @@ def test_the_projects_own_command(tmp_path, monkeypatch):
     for name, code in (("evalglass", 0), ("python", 1), ("python3.12", 0)):
         (tmp_path / name).write_text(f"#!/bin/sh\nexit {code}")
         (tmp_path / name).chmod(0o755)
-    assert EvalGlass().tracker().own_command(config) == Command("evalglass run --config evals/evalglass.yaml", tmp_path)
+    assert EvalGlass().tracker().own_command(config) == Command(
+        "evalglass run --config evals/evalglass.yaml --debug", tmp_path, "--debug"
+    )
     (tmp_path / "evals/_evalglass").mkdir(parents=True)
-    vendored = "PYTHONPATH=evals python3.12 -m _evalglass.harness.cli run --config evals/evalglass.yaml"
+    vendored = "PYTHONPATH=evals python3.12 -m _evalglass.harness.cli run --config evals/evalglass.yaml --debug"
     assert EvalGlass().tracker().own_command(config).text == vendored

@@ -4,9 +4,6 @@ from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.tracker import Makeup, RunText, Tracker
 
-# A commit or a model in some role may have changed the scorer as well as the application.
-_NOT_OF_THE_APPLICATION = ("revision", "model_roles")
-
 
 class LogTracker(Tracker[LogRun]):
     def text_of(self, run: LogRun) -> RunText:
@@ -14,8 +11,8 @@ class LogTracker(Tracker[LogRun]):
 
 
 def _makeup(run: LogRun) -> Makeup:
-    left_out = {*run.fingerprints, *_NOT_OF_THE_APPLICATION}
-    settings = {name: value for name, value in run.settings.items() if name.partition(".")[0] not in left_out}
+    """A new revision counts as a change in the application, whose code a log does not hold."""
+    settings = {name: value for name, value in run.settings.items() if name.partition(".")[0] not in run.fingerprints}
     inputs, gold = ({name: getattr(one, part) for name, one in run.digests.items()} for part in ("input", "reference"))
     scorers = {name: scoring.settings for name, scoring in run.scoring.items()}
     assertions = sorted({one.grading for one in run.digests.values()})

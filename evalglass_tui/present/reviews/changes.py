@@ -3,6 +3,7 @@
 from itertools import takewhile
 from typing import NamedTuple
 
+from evalglass_tui.present.text import blanks_shown
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
 _SETTING_SHOWN = 80
@@ -57,7 +58,7 @@ def change_words(diff: Diff, change: AnyChange) -> str:
 
 def dimension_words(diff: Diff) -> list[str]:
     told = {setting.name.partition(".")[0] for setting in diff.changed_settings}
-    return [f"The runs differ in {own.covers}." for name, own in diff.changed_dimensions.items() if name not in told]
+    return [f"The runs differ in {own.in_full}." for name, own in diff.changed_dimensions.items() if name not in told]
 
 
 def setting_words(setting: SettingChange) -> str:
@@ -67,10 +68,13 @@ def setting_words(setting: SettingChange) -> str:
     is_long = max(len(old), len(new)) > _SETTING_SHOWN
     start = max(0, alike - _SETTING_SHOWN // 4) if is_long else 0
 
+    differs_in_blanks = old.split() == new.split()
+
     def brief(value: str | None) -> str:
         if value is None:
             return "(not set)"
-        piece = " ".join(value[start : start + _SETTING_SHOWN].split())
+        piece = value[start : start + _SETTING_SHOWN]
+        piece = " ".join((blanks_shown(piece) if differs_in_blanks else piece).split())
         return ("…" if start else "") + piece + ("…" if len(value) > start + _SETTING_SHOWN else "")
 
     return f"{setting.name}: {brief(setting.before)} → {brief(setting.after)}"

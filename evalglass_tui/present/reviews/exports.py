@@ -20,7 +20,7 @@ from evalglass_tui.present.reviews.concerns import (
     headline,
 )
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
-from evalglass_tui.present.reviews.movers import LISTS_MOVERS, values
+from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, Waivable
@@ -60,7 +60,7 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
         yield f"- {markdown_text(words)}" + (f" <sub>`{concern.code}`</sub>" if concern.waiver else "")
 
 
-def review_markdown(movers: Movers, worst: Rows, more_movers: int) -> Iterator[str]:
+def review_markdown(movers: Movers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
     """Ids, numbers and short metadata values only: no example's text goes into a pull request."""
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review)
@@ -73,7 +73,7 @@ def review_markdown(movers: Movers, worst: Rows, more_movers: int) -> Iterator[s
     if len(worst):
         yield from markdown_table(_MOVER_TITLES, (_mover_cells(movers, row) for row in worst.tolist()))
     if more_movers:
-        yield from ("", f"And {more_movers:,} more, which `evalglass-tui {LISTS_MOVERS}` lists.")
+        yield from ("", f"And {more_movers:,} more, which `{lists_all}` lists.")
     yield from _runs_table(diff)
 
 

@@ -15,7 +15,6 @@ from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.numbers import ABSENT, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.conversation import field_detail
 from evalglass_tui.present.scores.detail import (
     diagnostics,
     input_section,
@@ -29,6 +28,7 @@ from evalglass_tui.present.scores.detail import (
 )
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
+from evalglass_tui.present.scores.fields import field_detail
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.invisible import is_same
 from evalglass_tui.present.scores.steps import steps_detail
@@ -49,8 +49,7 @@ from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
 
-LISTS_MOVERS = "items --filter is:changed"
-_CROSSINGS = {"better": ("fixed", "no longer flagged"), "worse": ("broke", "newly flagged")}
+_WORDS_FOR_CROSSING = {"better": ("fixed", "no longer flagged"), "worse": ("broke", "newly flagged")}
 _BATCH = 200
 _MEASURED = 50
 _OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")
@@ -60,7 +59,7 @@ def move_word(move: str, crossed: bool, is_rescoring: bool) -> str:
     """Of an item that got better or worse. A change in the scoring fixes nothing, and breaks nothing."""
     if not crossed:
         return f"rated {move}" if is_rescoring else move
-    return _CROSSINGS[move][is_rescoring]
+    return _WORDS_FOR_CROSSING[move][is_rescoring]
 
 
 def move_badge(movers: Movers, row: int) -> Text:

@@ -34,7 +34,7 @@ def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, 
     stretches: list[tuple[str, list[RunRef]]] = [("", [])]
     for run in runs:
         if differing := breaks.get(run):
-            changed = listed([own.in_brief for own in differing.values()])
+            changed = listed([own.covers for own in differing.values()])
             stretches.append((f"╌╌ not comparable across this line: {changed} changed", []))
         stretches[-1][1].append(run)
     return stretches

@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from evalglass_tui.present.json_text import decoded, free_form
-from evalglass_tui.present.layout import InField, Labelled, Piece, facts, section, stack
+from evalglass_tui.present.layout import Labelled, Piece, facts, stack
 from evalglass_tui.present.scores.tool_calls import as_call, call_detail, call_id, calls_in, result_detail
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.media import media_label, without_media
@@ -17,12 +17,15 @@ Message = dict[str, Any]
 ToolNames = dict[str, str]
 """By the id of each call so far, its tool. A result often has only the id."""
 
-_ONE_LINE = 300
 _SAID = ("content", "contents", "parts")
 _TOOL_ROLES = ("tool", "function")
 _CALLS = ("tool_calls", "function_call")
 _SHOWN_OTHERWISE = ("role", "tool_call_id", *_SAID, *_CALLS)
 _MEDIA_HOLDERS = ("image_url", "source", "inline_data", "inlineData", "input_audio", "file")
+_MEDIA_TYPES = ("image", "image_url", "audio", "video", "document", "file")
+_PLAIN_WORDS = ("source", "file")
+"""Keys that any record may have, so they hold media only in a part whose type says so."""
+_OF_A_TEXT = ("type", "text", "message_content.type", "message_content.text")
 
 
 def entries_of(value: Any) -> list[Any] | None:
@@ -53,7 +56,8 @@ def _message(entry: Any) -> Message | None:
         if entry.get("type") == "function_call_output":
             return {"role": "tool", "content": entry.get("output"), "tool_call_id": call_id(entry)}
         inner = entry["message"] if isinstance(entry.get("message"), dict) else entry
-        entry = {key.removeprefix("message."): field for key, field in inner.items()}
+        beside = {key: field for key, field in entry.items() if key != "message"}
+        entry = {key.removeprefix("message."): field for key, field in (beside | inner).items()}
     return entry if "role" in entry and not entry.keys().isdisjoint(_SAID + _CALLS) else None
 
 
@@ -78,19 +82,6 @@ def readable(value: Any) -> Piece:
     return free_form(value, inner)
 
 
-def is_one_line(value: Any) -> bool:
-    return not isinstance(value, dict | list) and len(text := as_text(value)) < _ONE_LINE and "\n" not in text.strip()
-
-
-def under_heading(heading: str, piece: Piece, is_inline: bool) -> Piece:
-    """Inline pieces start in one column, so that an output stands right above its reference."""
-    return facts([((heading.ljust(len("Reference")), "heading"), piece)]) if is_inline else section(heading, piece)
-
-
-def field_detail(heading: str, field: str, value: Any) -> Piece:
-    return InField(field, under_heading(heading, readable(value), is_one_line(value)))
-
-
 def conversation(messages: Iterable[Message], tools: ToolNames) -> Piece:
     """It adds the calls that it meets to `tools`."""
     rows = [(_speaker(as_text(message["role"])), _said(message, tools)) for message in messages]
@@ -103,12 +94,16 @@ def _speaker(role: str) -> Text:
 
 
 def _parts(message: Message) -> list[Any]:
-    content: Any = next((message[key] for key in _SAID if message.get(key) not in (None, "")), [])
-    return content if isinstance(content, list) else [content]
+    content = _content(message)
+    return content if isinstance(content, list) else [] if content in (None, "") else [content]
+
+
+def _content(message: Message) -> Any:
+    return next((message[key] for key in _SAID if message.get(key) not in (None, "")), message.get("content"))
 
 
 def _said(message: Message, tools: ToolNames) -> Piece:
-    content = message.get("content")
+    content = _content(message)
     if len(message) == 2 and isinstance(content, str) and content and message["role"] not in _TOOL_ROLES:
         return free_form(content)
     others = {key: field for key, field in message.items() if key not in _SHOWN_OTHERWISE and field}
@@ -124,13 +119,17 @@ def _said(message: Message, tools: ToolNames) -> Piece:
 
 
 def _result(content: Any, tools: ToolNames) -> Piece:
-    has_parts = isinstance(content, list) and content and all(isinstance(p, dict) and "type" in p for p in content)
+    has_parts = isinstance(content, list) and content and all(map(_is_a_part, content))
     return stack(*(_part(part, tools) for part in content)) if has_parts else free_form(content) or readable(None)
+
+
+def _is_a_part(entry: Any) -> bool:
+    return isinstance(entry, dict) and ("type" in entry or "functionResponse" in entry)
 
 
 def _part(part: Any, tools: ToolNames) -> Piece:
     if (text := _text_of(part)) is not None:
-        return free_form(text)
+        return stack(free_form(text), _beside_the_text(part)) if isinstance(part, dict) else free_form(text)
     if call := as_call(part):
         tools[call.id] = call.name
         return call_detail(call)
@@ -140,6 +139,11 @@ def _part(part: Any, tools: ToolNames) -> Piece:
     if isinstance(part, dict) and isinstance(answer := part.get("functionResponse"), dict):
         return result_detail(as_text(answer.get("name", "")), free_form(answer.get("response")))
     return free_form(part)
+
+
+def _beside_the_text(part: dict[str, Any]) -> Piece:
+    told = _OF_A_TEXT if isinstance(part.get("text"), str) else (*_OF_A_TEXT, *_MEDIA_HOLDERS)
+    return facts((key, free_form(field)) for key, field in part.items() if field and key not in told)
 
 
 def _text_of(part: Any) -> str | None:
@@ -153,7 +157,8 @@ def _text_of(part: Any) -> str | None:
 
 
 def _media(part: dict[str, Any]) -> Iterator[str]:
-    for holder in (part[key] for key in _MEDIA_HOLDERS if key in part):
+    is_media = as_text(part.get("type")).removeprefix("input_") in _MEDIA_TYPES
+    for holder in (part[key] for key in _MEDIA_HOLDERS if key in part and (is_media or key not in _PLAIN_WORDS)):
         fields = holder if isinstance(holder, dict) else {"url": holder}
         kind = next((fields[key] for key in ("media_type", "mime_type", "mimeType", "format") if key in fields), None)
         place = fields.get("url", fields.get("file_data"))

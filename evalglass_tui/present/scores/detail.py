@@ -25,8 +25,8 @@ from evalglass_tui.present.layout import (
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.conversation import field_detail, under_heading
 from evalglass_tui.present.scores.differences import compared
+from evalglass_tui.present.scores.fields import field_detail, under_heading
 from evalglass_tui.present.scores.steps import details_rows, steps_detail
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import joined, line

@@ -12,10 +12,11 @@ from evalglass_tui.present.blocks import Block, Divisible, Reading
 from evalglass_tui.present.json_text import decoded, free_form
 from evalglass_tui.present.layout import InField, Labelled, Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
-from evalglass_tui.present.scores.conversation import is_one_line, readable, turns, under_heading
+from evalglass_tui.present.scores.conversation import readable, turns
+from evalglass_tui.present.scores.fields import is_one_line, under_heading
 from evalglass_tui.present.scores.invisible import Names, about_types, is_same, kind_of
 from evalglass_tui.present.scores.word_diff import word_diff
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import blanks_shown, line
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
 
@@ -85,17 +86,11 @@ def _structures(names: Names, given: tuple[Any, Any], parsed: tuple[Any, Any], f
         return _as_scalars(names, *given, fields)
     words = f"The {names[0].lower()} is {kinds[0]}, and the {names[1].lower()} is {kinds[1]}."
     types = None if kinds[0] == kinds[1] else line((words, "muted"))
-    are_chats = any(map(turns, parsed))
     leaves = list(islice(_leaves(*parsed, with_equal=True), _MOST_KEYS + 1))
-    if len(leaves) <= _MOST_KEYS and not are_chats:
+    if len(leaves) <= _MOST_KEYS and not any(map(turns, parsed)):
         return stack(_ByKey(names, leaves, fields), types)
     leaves = list(islice(_leaves(*parsed, with_equal=False), _MOST_DIFFERENCES + 1))
     in_full = _both(names, map(readable, parsed), fields)
-    if are_chats:
-        both = (leaf for leaf in leaves if _ABSENT not in leaf)
-        return stack(
-            difference_notes(f"{path}: {note}" for path, *sides in both for note in _scalars(names, *sides)[2]), in_full
-        )
     which = f"the first {_MOST_DIFFERENCES} differences" if len(leaves) > _MOST_DIFFERENCES else "all the differences"
     rest = line((f"These are {which}. Both sides follow in full.", "muted"))
     return spaced(stack(_ByKey(names, leaves[:_MOST_DIFFERENCES], fields), rest, types), in_full)
@@ -106,7 +101,8 @@ def _leaves(first: Any, second: Any, with_equal: bool, path: str = "") -> Iterat
         return
     if isinstance(first, dict) and isinstance(second, dict) and (first or second):
         for key in first | second:
-            inner = f"{path}.{key}" if path else key
+            name = key if key and key == key.strip() and key.isprintable() else f"“{blanks_shown(key)}”"
+            inner = f"{path}.{name}" if path else name
             yield from _leaves(first.get(key, _ABSENT), second.get(key, _ABSENT), with_equal, inner)
     elif isinstance(first, list) and isinstance(second, list) and not is_same(first, second):
         for index, pair in enumerate(zip_longest(first, second, fillvalue=_ABSENT)):

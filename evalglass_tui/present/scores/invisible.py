@@ -42,7 +42,7 @@ def about_types(names: Names, first: Any, second: Any) -> str:
     kinds = [kind_of(first), kind_of(second)]
     if first == second and {type(first), type(second)} == {int, float}:
         kinds = ["a whole number" if isinstance(side, int) else "a decimal" for side in (first, second)]
-    elif kinds[0] == kinds[1] or _as_read(first) != _as_read(second):
+    elif kinds[0] == kinds[1] or not is_same(_as_read(first), _as_read(second)):
         return ""
     if {"an object", "a list"}.intersection(kinds):
         kinds = ["text that holds JSON" if kind == "text" else kind for kind in kinds]

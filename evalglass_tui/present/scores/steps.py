@@ -38,8 +38,10 @@ def _added(now: Any, before: Any, answered: Any, tools: ToolNames) -> Piece:
         return line(("(as in the step before)", "muted"))
     if isinstance(now, str):
         rest = now[len(before) :]
-        has_answer = isinstance(answered, str) and answered.strip() and rest.lstrip().startswith(answered.strip())
-        rest = rest.lstrip().removeprefix(answered.strip()) if has_answer else rest
+        answer = answered.strip() if isinstance(answered, str) else ""
+        after = rest.lstrip().removeprefix(answer)
+        has_answer = answer and rest.lstrip().startswith(answer) and after[:1] in ("", "\n")
+        rest = after if has_answer else rest
         earlier = "input and output" if has_answer else "input"
         return stack(line((f"(the {earlier} of the step before, and then)", "muted")), readable(rest.lstrip("\n")))
     if (new := turns(now[len(before) :])) is None:

@@ -40,7 +40,8 @@ def as_call(value: Any) -> Call | None:
     given = next((key for key in keys if key in fields), None)
     if named is None or given is None:
         return None
-    told = (named, given, "type", "index", *_IDS)
+    says_so = any(word in str(fields.get("type", "call")) for word in ("call", "function", "tool"))
+    told = (named, given, *(("type", "index", *_IDS) if says_so else ()))
     rest = {key: field for key, field in fields.items() if key not in told and field is not None}
     return Call(fields[named], decoded(fields[given]), call_id(fields), rest)
 

@@ -23,7 +23,7 @@ _LEADING_BLANKS = regex.compile(f"{_BLANK}*+")
 _MOST_TOKENS = 2000
 _MOST_TOLD = 3
 _NEARLY_THE_SAME = 0.8
-"""Under this share of equal words, a difference in blanks is beside the point."""
+"""Under this share of equal words, a difference in ordinary blanks is beside the point."""
 _STYLES = ("removed", "added")
 
 
@@ -120,7 +120,9 @@ def _marks(
         for side, own, word, style, found in zip(sides, places, words, _STYLES, marks, strict=True):
             found += [Mark(side.starts[own.start], side.starts[own.start] + len(word), style)] if word else []
     if beside_a_change and alike < _NEARLY_THE_SAME * max(map(len, texts)):
-        pairs = []
+        pairs = [
+            pair for pair in pairs if not all(side.texts[at].isascii() for side, at in zip(sides, pair, strict=True))
+        ]
     return marks, list(_unseen(sides, sorted(lookalikes + [p for p in pairs if p[0] not in beside_a_change])))
 
 

@@ -112,7 +112,8 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def matches_in_brief(self) -> str:
-        return f"match {self._match + 1:,} of {self._page.match_count:,}" if self._page.match_count else ""
+        count, more = self._page.match_count, "+" if self._reading.has_more_matches else ""
+        return f"match {self._match + 1:,} of {count:,}{more}" if count else ""
 
     def step_match(self, step: int) -> None:
         self._match = (self._match + step) % self._page.match_count

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from evalglass_tui.formats.evalglass.present.gates import STATISTICS
-from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, framework_name
+from evalglass_tui.formats.evalglass.rules.fingerprints import framework_name
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import LaneResult, SourceManifest
@@ -84,7 +84,7 @@ def claim_panel(metric: EvalGlassMetric) -> Piece:
 
 def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
     examples_hold = all(check.status == "ok" for check in run.checks if check.check == "examples")
-    for name, covers in DIMENSIONS.items():
+    for name, fingerprint in run.fingerprints.items():
         stored = run.record.dimensions.get(name)
         today = run.project.digests.get(name) if run.project else None
         if name == "framework":
@@ -96,7 +96,7 @@ def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
             state, result = "notice", "unknown today"
         else:
             state, result = ("ok", "matches") if today == stored else ("stale", "differs")
-        words = f"covers {covers}{_LEFT_OUT.get(name, '')}"
+        words = f"covers {fingerprint.in_full}{_LEFT_OUT.get(name, '')}"
         yield CheckRow(state, name.replace("_", " "), result, words, stored, today, ("in the run", "today"))
 
 

@@ -20,6 +20,7 @@ from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
 from evalglass_tui.formats.reviewer import Reviewer, Undo
+from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.numbers import short_path
@@ -27,6 +28,11 @@ from evalglass_tui.review.concerns import Findings
 from evalglass_tui.review.review import Promotion, ReviewOptions, parents_doubts, review
 
 _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
+
+
+def _is_of_its_parent(check: Check) -> bool:
+    """A doubt about how the parent compared with its own parent has no bearing on a review."""
+    return check.check == "paired_delta" and check.status == "unconfirmed"
 
 
 class EvalGlassReviewer(Reviewer[EvalGlassRun]):
@@ -86,8 +92,7 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
         after = candidates_inputs(diff.candidate, found.notices, with_examples=before.inputs.examples is not None)
         found += find_edits(diff, before, after)
         if not before.run_was_verified:
-            # How the parent compared with its own parent has no bearing here.
-            found.unchecked += parents_doubts(check for check in diff.parent.checks if check.check != "paired_delta")
+            found.unchecked += parents_doubts(check for check in diff.parent.checks if not _is_of_its_parent(check))
         elif diff.parent.status == "unconfirmed" and not diff.parent.lacks_only_history:
             words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"
             found.notices.append(words)

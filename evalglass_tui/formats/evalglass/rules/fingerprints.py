@@ -10,15 +10,21 @@ from evalglass_tui.formats.evalglass.schema.config import Config, Gating, Judge,
 
 DIMENSIONS = {
     "framework": "the EvalGlass version",
-    "metric_spec": "the metrics' definitions (names, versions, types, directions, aggregations, ranges)",
+    "metric_spec": "the metrics' definitions",
     "evaluator": "which evaluator each metric names",
-    "dataset": "the list of datasets (names, versions, statuses)",
+    "dataset": "the list of datasets",
     "policy": "the data policies in use",
-    "authority": "the rules for gating (statuses, thresholds, approvals, calibrations, params, scopes)",
+    "authority": "the rules for gating",
     "example": "the example ids or their order",
     "evidence": "the number of examples",
     "baseline": "which baseline the config names",
-    "config": "the run's settings (id, output folder, judge, rubrics, lanes)",
+    "config": "the run's settings",
+}
+PARTICULARS = {
+    "metric_spec": "names, versions, types, directions, aggregations, ranges",
+    "dataset": "names, versions, statuses",
+    "authority": "statuses, thresholds, approvals, calibrations, params, scopes",
+    "config": "id, output folder, judge, rubrics, lanes",
 }
 GATING_DIMENSIONS = ("framework", "metric_spec", "evaluator", "dataset", "config", "policy")
 

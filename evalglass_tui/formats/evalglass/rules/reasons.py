@@ -23,7 +23,7 @@ _REASONS = {
         "Set threshold and threshold_approval: approved; for a judge, approve one in its calibration file.",
     ),
     "dataset_proposed": Reason(
-        "It reads a dataset that is not validated, or traces or a lane.",
+        "It reads a dataset that is not validated, a trace source or a lane.",
         "Set the dataset's status: validated, or bind the metric to validated datasets with sources.",
     ),
     "judge_uncalibrated": Reason("The judge has not been calibrated.", _CALIBRATE),

@@ -3,12 +3,17 @@
 from typing import Any
 
 from evalglass_tui.files.paths import is_inside, real, repository_of
-from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS, baseline_state, changed
+from evalglass_tui.formats.evalglass.rules.fingerprints import (
+    DIMENSIONS,
+    GATING_DIMENSIONS,
+    PARTICULARS,
+    baseline_state,
+    changed,
+)
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store.sources import newer_sources
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.checks import Notice
-from evalglass_tui.model.run import Fingerprint
 from evalglass_tui.wording import listed
 
 # Claims rest on these. A change in the others only makes the run stale.
@@ -22,7 +27,7 @@ _STALE = {
 
 def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> None:
     project = verifier.project
-    if missing := [_in_brief(name) for name in DIMENSIONS if name not in verifier.record.dimensions]:
+    if missing := [DIMENSIONS[name] for name in DIMENSIONS if name not in verifier.record.dimensions]:
         verifier.add("fingerprint", "unconfirmed", f"the record has no fingerprint of {listed(missing)}")
     if project is None:
         verifier.add("config", "unconfirmed", f"thresholds, directions and authority are unknown: {no_config}")
@@ -30,15 +35,16 @@ def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> No
     for name in _NEEDED:
         stored, today = verifier.record.dimensions.get(name), project.digests.get(name)
         if verifier.proves(name):
-            message = f"{project.config_path.name} still gives {_in_brief(name)} that this run used"
+            message = f"{project.config_path.name} still gives {DIMENSIONS[name]} that this run used"
             verifier.add("fingerprint", "ok", message, None, stored, today)
         elif today is None:
-            message = f"{_in_brief(name)} cannot be checked: {'; '.join(project.problems)}"
+            message = f"{DIMENSIONS[name]} cannot be checked: {'; '.join(project.problems)}"
             verifier.add("fingerprint", "unconfirmed", message, None, stored)
         else:
-            message = f"an edit since this run changed {DIMENSIONS[name]}"
+            particulars = f" ({PARTICULARS[name]})" if name in PARTICULARS else ""
+            message = f"an edit since this run changed {DIMENSIONS[name]}{particulars}"
             verifier.add("fingerprint", "unconfirmed", message, None, stored, today)
-    if edited := [_in_brief(name) for name in _NEEDED if name in project.digests and not verifier.proves(name)]:
+    if edited := [DIMENSIONS[name] for name in _NEEDED if name in project.digests and not verifier.proves(name)]:
         verifier.notice(f"{project.config_path.name} has been edited since this run: {listed(edited)}", stale=True)
     for name, message in _STALE.items():
         if name in project.digests and not verifier.proves(name):
@@ -52,10 +58,6 @@ def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> No
         stored_metrics = {"metrics": [f"{m.metric} ({m.aggregation})" for m in verifier.card.metrics]}
         configured = {"metrics": [f"{m.name} ({m.aggregation})" for m in project.config.metrics]}
         verifier.compare("metric_list", None, stored_metrics, configured, "the scorecard holds every configured metric")
-
-
-def _in_brief(dimension: str) -> str:
-    return Fingerprint(None, DIMENSIONS[dimension]).in_brief
 
 
 def _notice_files_outside(verifier: Verifier, project: Project) -> None:

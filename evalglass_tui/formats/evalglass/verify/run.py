@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evalglass_tui import progress
 from evalglass_tui.files.paths import modified
-from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS
+from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS, PARTICULARS
 from evalglass_tui.formats.evalglass.rules.gates import recorded_gate, verdict_word
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
 from evalglass_tui.formats.evalglass.schema.record import Record
@@ -68,7 +68,7 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache) -> EvalGlassRun:
     check_examples(verifier)
     check_deltas(verifier)
     fingerprints = {
-        name: Fingerprint(record.dimensions.get(name), covers, must_agree=name in GATING_DIMENSIONS)
+        name: Fingerprint(record.dimensions.get(name), covers, name in GATING_DIMENSIONS, PARTICULARS.get(name, ""))
         for name, covers in DIMENSIONS.items()
     }
     return EvalGlassRun(

@@ -100,7 +100,7 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
             )
         if not shutil.which("evalglass"):
             raise UserError(
-                f"evalglass is not on the PATH, and there is no {root / VENDORED}. Give a command with --exec."
+                f"evalglass is not on the PATH, and there is no {root / VENDORED}. Use watch --exec COMMAND."
             )
         return Command(shlex.join(["evalglass", *arguments]), folder, _SHOW_TRACEBACKS)
 
@@ -110,4 +110,4 @@ def _recent_python() -> str:
         probe = [name, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]
         if subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode == 0:
             return name
-    raise UserError("The vendored runner needs Python 3.12 or later on the PATH. Or give a command with --exec.")
+    raise UserError("The vendored runner needs Python 3.12 or later on the PATH. Or use watch --exec COMMAND.")
