@@ -22,7 +22,7 @@ samples: .venv/.ready
 	$(BIN)/python sample_runs/tools/generate.py
 
 screenshots: .venv/.ready
-	$(BIN)/python -m scripts.screenshots
+	PYTHONPATH=sample_runs/tools $(BIN)/python -m scripts.screenshots
 
 bench: .venv/.ready
 	PYTHONPATH=sample_runs/tools $(BIN)/python -m benchmarks

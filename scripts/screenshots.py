@@ -13,6 +13,7 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import drive, explore
+from tests.support.projects import Project, row
 
 ROOT = Path(__file__).parent.parent
 # name: sample, terminal size, keys
@@ -21,7 +22,7 @@ SHOTS = {
     "items": (MAIN_SAMPLE, (110, 30), ["enter"]),
     "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
     "breakdown": (MAIN_SAMPLE, (110, 32), ["B", "enter"]),
-    "diff": (MAIN_SAMPLE, (110, 32), ["d", "j"]),
+    "diff": (MAIN_SAMPLE, (110, 30), ["d"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
     "contradicted": ("tampered-recipes", (100, 20), []),
@@ -33,6 +34,20 @@ async def shoot(samples: Path, name: str) -> None:
     async with explore(samples / sample, size) as ui:
         await ui.press(*keys)
         save(name, ui.app.export_screenshot(simplify=True))
+
+
+async def shoot_reading(folder: Path) -> None:
+    """No sample has tool calls, so this makes a project of one example."""
+    call = {"id": "c1", "function": {"name": "find_book", "arguments": '{"title": "Night Ferry"}'}}
+    chat = [
+        {"role": "user", "content": "Which shelf is Night Ferry on?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": {"shelf": "F 12", "copies": 2}},
+    ]
+    example = row(1, 0, id="q-001", input=chat, output="Shelf F\u00a012 ", reference="Shelf F 12")
+    async with explore(Project.create(folder, [example]).root, (100, 18)) as ui:
+        await ui.press("3", "enter")
+        save("reading", ui.app.export_screenshot(simplify=True))
 
 
 async def shoot_watching(samples: Path) -> None:
@@ -65,3 +80,4 @@ if __name__ == "__main__":
             asyncio.run(shoot(copy, shot))
     with sample_copy() as copy:
         asyncio.run(shoot_watching(copy))
+        asyncio.run(shoot_reading(copy / "reading"))

@@ -121,6 +121,8 @@ def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
         items = Items(run, examples, Effort.quick())
         for name in explained:
             items.rankings(name)
+    if run.ref.role == "baseline" and path.is_dir():
+        warn("there is no run here, so this is the baseline")
     if as_json:
         click.echo(to_json(verification_row(run, catalog) | presenter.document(items)))
     else:

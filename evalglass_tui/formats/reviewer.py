@@ -105,7 +105,7 @@ class Reviewer(FormatChecks[RunT]):
         movers = Movers(reviewed, diff, next(sides), next(sides))
 
         parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
-        lists_all = f"evalglass-tui items{parent_flag} --filter is:changed"
+        lists_all = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
 
         @cache
         def worst() -> tuple[Rows, int]:

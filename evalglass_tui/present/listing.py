@@ -26,7 +26,10 @@ class Col:
     drop: int = 0
     """Columns that do not fit are left out, the highest number first. 0 always stays."""
     preferred: int = 0
-    """It takes this width before other columns grow, if that leaves them at least as much to grow into."""
+    """It takes this width before other columns grow, if that leaves them at least as much to grow into.
+
+    With `drop`, it starts at this width, and dropping it only narrows it to `width`.
+    """
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,11 @@ class Listing(Generic[T]):
                 cell = None if isinstance(item, Heading) else self.cells(item)[0]
                 more = cell.lines(room)[1:] if isinstance(cell, Wrapped) else []
                 rows += [item, *(Heading(words, continues=True) for words in more)]
-        return replace(self, sections=[("", rows)], is_page=False)
+
+        def first_lines(item: T) -> Sequence[Cell]:
+            return [cell.lines(room)[0] if isinstance(cell, Wrapped) else cell for cell in self.cells(item)]
+
+        return replace(self, sections=[("", rows)], cells=first_lines, is_page=False)
 
     def __len__(self) -> int:
         return sum(len(items) + bool(title) for title, items in self.sections if len(items))
@@ -143,7 +150,8 @@ class Listing(Generic[T]):
 
     def widths(self, room: int, skipped: int = 0) -> list[int]:
         """One width per column, 0 for a column that is left out."""
-        widths = [0 if 0 < index <= skipped else column.width for index, column in enumerate(self.columns)]
+        widths = [max(column.width, column.preferred if column.drop else 0) for column in self.columns]
+        widths[1 : skipped + 1] = [0] * len(widths[1 : skipped + 1])
 
         def spare() -> int:
             return room - sum(widths) - GAP * (sum(map(bool, widths)) - 1)
@@ -152,7 +160,8 @@ class Listing(Generic[T]):
         if self.sideways:
             droppable = list(range(skipped + 2, len(widths)))
         while spare() < 0 and droppable:
-            widths[droppable.pop()] = 0
+            column = self.columns[index := droppable.pop()]
+            widths[index] = column.width if column.drop and column.preferred else 0
         while spare() < 0 and max(widths) > _NARROWEST:
             widths[widths.index(max(widths))] -= 1
         for index, column in enumerate(self.columns):

@@ -135,7 +135,9 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
         message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
         yield Concern(code, message, names, "worse")
     if counts["lost"]:
-        yield Concern("scores_lost", f"{counts['lost']:,} counted in the parent and no longer do", names, "lost")
+        yield Concern(
+            "scores_lost", f"{plural(counts['lost'], 'example')} had a score in the parent, and none now", names, "lost"
+        )
     if counts["dropped"]:
         yield Concern("examples_dropped", f"{counts['dropped']:,} of the parent's examples are gone", names, "dropped")
     # Losing an example's failing repeats raises its mean, while it still counts in both runs.

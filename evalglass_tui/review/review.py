@@ -21,7 +21,7 @@ from evalglass_tui.review.concerns import (
 )
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.triage.slices.findings import Ranking
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.wording import first_few, listed, plural
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,10 @@ def _concluded(
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += Findings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
-    concerns, missed = _merged(found.concerns), tuple(found.unchecked)
-    return Review(candidate, diff, concerns, missed, own.never_checked, tuple(found.notices), found.edited)
+    concerns = _merged(found.concerns)
+    return Review(
+        candidate, diff, concerns, tuple(found.unchecked), own.never_checked, tuple(found.notices), found.edited
+    )
 
 
 def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
@@ -131,8 +133,8 @@ def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
     doubts = [check for check in faults if check.status == "unconfirmed"]
     if faults and all(check.needs_history for check in faults):
         yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
-    elif doubts:
-        yield f"some claims of the parent, which is unconfirmed: {', '.join(dict.fromkeys(c.what for c in doubts))}"
+    elif claims := listed(list(dict.fromkeys(check.what for check in doubts))):
+        yield f"the parent's {claims}: the parent is unconfirmed, and evalglass-tui verify says why"
 
 
 def _untested_metrics(diff: Diff) -> Iterator[str]:

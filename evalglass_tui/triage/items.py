@@ -155,6 +155,16 @@ class Items:
         """Whether `rankings` and `lead` would return at once."""
         return all((metric, of) in self._rankings for of in self._sliced_by(metric))
 
+    def rest_listed_by(self, query: str) -> Ranking | None:
+        """The ranking whose findings, or one of them, the filter leaves out."""
+        for ranking in (
+            ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN and ranking.findings
+        ):
+            parts = (one for found in ranking.findings for one in (found, *found.parts))
+            if query.strip() in (ranking.filter_for(None), *map(ranking.filter_outside, parts)):
+                return ranking
+        return None
+
     def slice_listed_by(self, query: str) -> tuple[Ranking, Slice] | None:
         """Of the troubles that have been ranked so far."""
         rankings = (ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN)

@@ -28,7 +28,7 @@ def test_a_code_comes_only_after_its_sentence(run, red, form):
     text = " ".join(run("diff", red.root, f"--format={form}").out.split())
     assert re.search(r"failed its gate: the value is under the threshold\. (\[|<sub>`)verdict_red", text)
     assert "Is right (correct) passed in the parent, and now fails." in text
-    assert set(re.findall(r"\b[a-z]+_[a-z_]+\b", text.replace(str(red.root), ""))) == {"verdict_red"}
+    assert set(re.findall(r"(?<![/\w])[a-z]+_[a-z_]+\b", text.partition("Concerns")[2])) == {"verdict_red"}
 
 
 def test_the_header_says_what_ci_will_do_in_words(run, red):
@@ -88,10 +88,18 @@ def test_an_edited_parent_is_never_said_to_hold(run, red):
     assert ("The parent disagrees with its own data" in text, "figures hold" in text) == (True, False)
 
 
+def test_a_fall_after_an_edit_to_the_evaluator_says_so_at_once(run, root):
+    project = promote(gated(root))
+    (root / "evaluators/check.py").write_text("def scripted(row):\n    return 0\n")
+    headline = run("diff", project.run().root, "--json").json["headline"]
+    assert headline == "Do not promote: correct failed its gate. The scoring changed too."
+
+
 def test_cut_lists_say_how_many_more_there_are_and_how_to_see_them(run, red):
-    assert "and 5 more, which evalglass-tui items --filter is:changed lists" in run("diff", red.root).out
+    assert "and 5 more, which evalglass-tui items PATH --filter is:changed lists" in run("diff", red.root).out
     assert (
-        "And 5 more, which `evalglass-tui items --filter is:changed`" in run("diff", red.root, "--format=markdown").out
+        "And 5 more, which `evalglass-tui items PATH --filter is:changed`"
+        in run("diff", red.root, "--format=markdown").out
     )
 
 
@@ -105,10 +113,10 @@ def test_values_that_differ_do_not_read_the_same(run, root):
 def test_a_metric_goes_by_its_name_or_its_label(run, root, name):
     Project.create(root, rows([1, 0]), [metric(**LABEL), metric("other")])
     listed = run("items", root, f'--filter=metric:"{name}"', "--format=csv")
-    assert (listed.out.count(",correct,"), ",other," in listed.out, listed.err) == (2, False, "")
+    assert (listed.out.count("correct,"), "other," in listed.out, listed.err) == (2, False, "")
     assert run("slices", root, "--metric", name, "--json").json["metric"] == "correct"
 
 
 def test_a_name_wins_over_the_same_word_as_a_label(run, root):
     Project.create(root, rows([1, 0]), [metric(**GATE, threshold=0.5), metric("other", display={"label": "correct"})])
-    assert ",other," not in run("items", root, "--filter=metric:correct", "--format=csv").out
+    assert "other," not in run("items", root, "--filter=metric:correct", "--format=csv").out

@@ -100,7 +100,7 @@ async def test_each_run_says_what_moved(project, poll, monkeypatch):
         await asyncio.sleep(0.3)
         assert seen.stale == ""
         project.run(rows([0, 0, 0]))
-        assert await seen.iteration(4) == "2 newly flagged, correct went red, 1 dropped"
+        assert await seen.iteration(4) == "2 broke, correct went red, 1 dropped"
 
 
 async def test_it_starts_before_any_run_and_survives_the_reports_being_deleted(project):

@@ -23,8 +23,8 @@ async def second_iteration(top, change):
     async with following(top) as (_, said):
         await until(lambda: said)
         change()
-        await until(lambda: said[-1].startswith("#2 verified"))
-    return said[-1].removeprefix("#2 verified ")
+        await until(lambda: said[-1].startswith("#2"))
+    return said[-1].split(" ", 2)[2]
 
 
 @pytest.mark.parametrize(

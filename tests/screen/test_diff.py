@@ -39,7 +39,7 @@ async def test_a_concern_leads_to_its_items_with_both_outputs(root):
         await ui.press("enter")
         assert ui.cursor_line.split()[1:6] == ["e9", "correct", "0.000", "—", "dropped"]
         await ui.press("escape", "a", "enter")
-        assert "Parent's output Candidate's answer 0 answer zero" in ui.text
+        assert "Parent's output answer 0 Candidate's answer zero" in ui.text
         await ui.press("Y")
         assert json.loads(ui.app.clipboard).items() >= {"move": "worse", "parent_output": "answer 0"}.items()
 

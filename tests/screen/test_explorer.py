@@ -15,7 +15,7 @@ DESK = SAMPLES / "library-desk"
 async def test_the_first_screen_tells_what_fails_and_why():
     async with explore(DESK) as ui:
         assert ui.lines[0].split()[:5] == ["desk", "✗", "FAIL", "✓", "verified"]
-        assert "ci_should_fail true comparable" in ui.text
+        assert "fails CI comparable" in ui.text
         assert "✗ right_action" in ui.cursor_line
         assert "195/200" in ui.cursor_line
         assert "right_action fails: its lower bound, 0.806, is 0.044 under the threshold, 0.85" in ui.text
@@ -24,7 +24,7 @@ async def test_the_first_screen_tells_what_fails_and_why():
 async def test_the_header_keeps_the_age_when_narrow_and_says_more_when_wide(root):
     run = Project.create(root, rows([1, 0]), [metric(**GATE, threshold=0.9)]).copy_to_baseline().run().latest
     async with explore(run) as ui:
-        assert ui.lines[0].split()[-3:] == ["comparable", "just", "now"]
+        assert ui.lines[0].split()[-5:] == ["comparable", "2", "examples", "just", "now"]
     async with explore(run, (120, 30)) as ui:
         assert "baseline comparable 2 examples just now" in ui.text
 

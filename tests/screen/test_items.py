@@ -1,6 +1,7 @@
 """The Items tab: filtering, reading, copying and exporting."""
 
 import json
+import shutil
 
 import pytest
 from textual.events import Key
@@ -17,11 +18,25 @@ async def test_from_the_first_screen_to_the_cause_in_two_keys():
         assert "concentrate where channel=phone, topic=renewal" in ui.text
         await ui.press("enter")
         assert "meta.channel:phone" in ui.text
+        assert "23 of the 27 failing items; o lists the other 4." in ui.text
         await ui.press("enter")
         assert "Can I keep" in ui.text
         assert "action output extend_loan reference renew" in ui.text
         await ui.press("escape", "escape")
         assert "[1 Metrics]" in ui.text
+
+
+async def test_the_failures_that_a_finding_leaves_are_one_key_away():
+    async with explore(SAMPLES / "library-desk") as ui:
+        await ui.press("enter", "o")
+        assert "The other 4 of the 27 failing items." in ui.text
+
+
+async def test_a_fresh_clones_baseline_is_not_taken_for_a_run(desk):
+    shutil.rmtree(desk.root / "reports")
+    assert "there is no run here" in command("show", desk.root).stderr
+    async with explore(desk.root) as ui:
+        assert "this is the baseline" in ui.lines[1]
 
 
 async def test_filtering_as_you_type_and_the_view_by_example():

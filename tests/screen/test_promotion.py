@@ -43,6 +43,13 @@ async def test_waiving_not_comparable_in_the_dialog_brings_up_the_fall(root):
     assert project.baseline.read_bytes() == old
 
 
+async def test_all_that_was_not_checked_can_be_read_on_a_small_screen(desk):
+    async with explore(desk.root) as ui:
+        await ui.press("4", "P", "G", "k")
+        assert "files that it does not name" in ui.text
+        assert "Space gives one" in ui.text
+
+
 async def test_the_explorer_asks_for_each_waiver(project):
     old = project.run(rows([1, None])).baseline.read_bytes()
     async with explore(project.root) as ui:

@@ -43,6 +43,17 @@ async def test_json_folds_and_unfolds_by_level(root):
         assert "deep inside" in ui.text
 
 
+async def test_a_match_inside_a_fold_is_not_lost(root):
+    order = {"order": {f"field{n}": "deep inside" for n in range(12)} | {"last": "needle"}, "note": "on top"}
+    async with explore(Project.create(root, [row(0, 0, input=order)]).root, (100, 40)) as ui:
+        await ui.press("slash")
+        await ui.type("needle")
+        await ui.press("enter", "minus")
+        assert "folds are not searched" in ui.text
+        await ui.press("m")
+        assert ('"last": "needle"' in ui.text, "match 1 of 1" in ui.text) == (True, True)
+
+
 async def test_an_item_shows_its_other_metrics_and_its_score_in_the_parent(root):
     metrics = [metric(), metric("exact", evaluator_ref="evaluators/check.py:exact")]
     Project.create(root, rows([1]), metrics).copy_to_baseline().run(rows([0, 0]))

@@ -81,5 +81,9 @@ async def test_watching_follows_trials_and_runs_and_never_shows_a_torn_export(to
 async def test_the_history_starts_on_the_open_trial_and_offers_no_diff(top):
     async with explore(top / "strict-suite") as ui:
         await ui.press("7")
-        assert ("fail" in ui.cursor_line, "0.750" in ui.cursor_line, "suite changed" in ui.text) == (True,) * 3
+        assert (
+            "fail" in ui.cursor_line,
+            "0.750" in ui.cursor_line,
+            "the tasks and what they expect changed" in ui.text,
+        ) == (True,) * 3
         assert [name for name, _ in ui.app.screen.commands() if "iff" in name] == []

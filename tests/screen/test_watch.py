@@ -39,7 +39,7 @@ async def test_the_screen_keeps_its_place_and_marks_what_moved(project):
         await ui.press("4")
         assert "against iteration #1" in ui.text
         await ui.press("a")
-        assert "answer 2 a new answer" in ui.text
+        assert "answer 2 Candidate's a new answer" in ui.text
 
 
 async def test_the_list_of_movers_follows_while_it_is_open(project):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.support.logs import LOG_OF, METRIC_OF
-from tests.support.projects import Project, rows
+from tests.support.projects import Project, row, rows
 from tests.support.trials import sample_trials
 
 
@@ -29,7 +29,8 @@ class Sample:
 
 def evalglass(root):
     project = Project.create(root, rows([1, 1, 1])).copy_to_baseline().run(rows([1, 0, 1]))
-    return Sample(project.latest, "correct", "e1", "question 1", "promote", lambda: project.run(rows([1, 1, 1])))
+    fixed = [row(n, 1, output="a new answer") for n in range(3)]
+    return Sample(project.latest, "correct", "e1", "question 1", "promote", lambda: project.run(fixed))
 
 
 def ontave(root):

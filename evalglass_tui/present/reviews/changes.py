@@ -1,9 +1,12 @@
 """What differs between two runs besides their scores, in words."""
 
+import textwrap
 from itertools import takewhile
 from typing import NamedTuple
 
-from evalglass_tui.present.text import blanks_shown
+from rich.text import Text
+
+from evalglass_tui.present.text import blanks_shown, line
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
 _SETTING_SHOWN = 80
@@ -18,6 +21,8 @@ class ClusterChange(NamedTuple):
     before: int
     after: int
     metrics: tuple[str, ...]
+    message: str
+    """One of the diagnostic's. It may quote an example."""
 
 
 AnyChange = SettingChange | Change | ClusterChange
@@ -30,16 +35,23 @@ def grouped_changes(diff: Diff) -> list[Change | ClusterChange]:
             others.append(change)
         else:
             alike.setdefault((change.code, int(change.before or 0), int(change.after or 0)), []).append(change.metric)
-    return [*others, *(ClusterChange(*counts, tuple(metrics)) for counts, metrics in alike.items())]
+    messages = {(c.metric, c.code): c.message for side in (diff.parent, diff.candidate) for c in side.clusters}
+    clusters = (ClusterChange(*key, tuple(names), messages[names[0], key[0]]) for key, names in alike.items())
+    return [*others, *clusters]
 
 
-def change_words(diff: Diff, change: AnyChange) -> str:
+def cluster_words(diff: Diff, change: ClusterChange, may_quote: bool) -> Text:
+    names, counts = change.metrics, f"went from {change.before:,} to {change.after:,}."
+    where = diff.candidate.metric_title(names[0]) if len(names) == 1 else f"each of {len(names):,} metrics"
+    if not (may_quote and change.message):
+        return line(f"In {where}, items with the diagnostic {change.code} {counts}")
+    quoted = textwrap.shorten(change.message, _SETTING_SHOWN, placeholder="…")
+    return line(f"In {where}, diagnostics such as “{quoted}” {counts} ", (f"code:{change.code}", "muted"))
+
+
+def change_words(diff: Diff, change: SettingChange | Change) -> str:
     if isinstance(change, SettingChange):
         return setting_words(change)
-    if isinstance(change, ClusterChange):
-        names = change.metrics
-        where = diff.candidate.metric_title(names[0]) if len(names) == 1 else f"each of {len(names):,} metrics"
-        return f"In {where}, items with the diagnostic {change.code} went from {change.before:,} to {change.after:,}."
     was, now = str(change.before or NO_GATE), str(change.after or NO_GATE)
     metric = diff.metrics[change.metric]
     title = metric.title

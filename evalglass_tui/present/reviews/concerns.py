@@ -25,11 +25,20 @@ _SUMMARIES = {
     "evaluator_changed": "may have been scored differently",
     "context_changed": "ran on edited context or metadata",
     "unexplained_gain": "scored the same outputs better",
-    "gate_disarmed": "stopped being a gate",
+    "gate_disarmed": "stopped gating",
     "passes_by_additions": "passed only thanks to added examples",
     "gated_value_worse": "got worse",
     "unchecked": "could not be fully checked",
 }
+_SAID_OF_EACH = (
+    "verdict_red",
+    "regression",
+    "informational_regression",
+    "scores_lost",
+    "examples_dropped",
+    "gate_disarmed",
+    "unchecked",
+)
 WHY_IT_MATTERS = {
     "contradicted": "Its numbers cannot be believed. Run it again.",
     "verdict_red": "A baseline that fails its own gates makes every later run look better.",
@@ -52,7 +61,7 @@ WHY_IT_MATTERS = {
     "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
     "unchecked": "Nothing was found there, because nothing could be looked at.",
 }
-_ADVICE = {"reject": "Do not promote", "review": "Look before you promote"}
+_ADVICE = {"reject": "Do not", "review": "Look before you"}
 
 
 def _subject(review: Waivable, names: Sequence[str]) -> Text:
@@ -72,7 +81,8 @@ def _summary(review: Waivable, concern: Concern) -> Text:
 def concern_sentence(review: Waivable, concern: Concern) -> Text:
     if not concern.metrics:
         return line(sentence(concern.message))
-    return line(_summary(review, concern), f": {concern.message.removesuffix('.')}." if concern.message else ".")
+    each = "in each, " if len(concern.metrics) > 1 and concern.code in _SAID_OF_EACH and not concern.summary else ""
+    return line(_summary(review, concern), f": {each}{concern.message.removesuffix('.')}." if concern.message else ".")
 
 
 def concern_sign(review: Waivable, concern: Concern) -> Text:
@@ -92,10 +102,19 @@ def concerns_in_brief(review: Waivable) -> str:
     return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
 
 
+def _advice(review: Waivable) -> Text:
+    first = review.open[0]
+    is_log = isinstance(review, Review) and review.candidate.ref.is_log
+    advice = f"{_ADVICE[review.recommendation]} {'keep this change' if is_log else 'promote'}: ", "strong"
+    rescored = {name for concern in review.concerns if concern.code == "evaluator_changed" for name in concern.metrics}
+    is_in_doubt = first.code != "evaluator_changed" and not rescored.isdisjoint(first.metrics)
+    return line(advice, _summary(review, first), ". The scoring changed too." if is_in_doubt else ".")
+
+
 def headline(review: Waivable) -> Text:
     """The recommendation and its main reason. With no concern, it says how far the evidence goes."""
     if review.open:
-        return line((f"{_ADVICE[review.recommendation]}: ", "strong"), _summary(review, review.open[0]), ".")
+        return _advice(review)
     opening = "Every concern is waived" if review.waived else "No concern was found", "strong"
     if not isinstance(review, Review):
         return line(opening, ".")

@@ -68,7 +68,7 @@ def review_markdown(movers: Movers, worst: Rows, more_movers: int, lists_all: st
         if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
             yield from markdown_table(_METRIC_TITLES, metrics)
         others = (row for row in rows if not isinstance(row, MetricDiff | Concern))
-        entries = [row_words(review, row, is_public=True).words.plain for row in others]
+        entries = [row_words(review, row, is_printed=True, is_public=True).words.plain for row in others]
         yield from markdown_list("" if title == COLUMN_TITLES else title, entries)
     if len(worst):
         yield from markdown_table(_MOVER_TITLES, (_mover_cells(movers, row) for row in worst.tolist()))
@@ -81,10 +81,14 @@ def _runs_table(diff: Diff) -> Iterator[str]:
     parent_status = parents_status(diff.parent).plain if diff.parent.lacks_only_history else diff.parent.status_word
     runs = (("Candidate", diff.candidate, diff.candidate.status_word), ("Parent", diff.parent, parent_status))
     table = [["", "Run", "Verdict", "Verification", "Identity"]]
-    table += [[role, run.run_id, run.verdict or ABSENT, status, run.identity[:12]] for role, run, status in runs]
+    table += [[role, run.run_id, _verdict(run), status, run.identity[:12]] for role, run, status in runs]
     if diff.candidate.ref.is_log:
         table = [row[:2] + row[3:] for row in table]
     return markdown_table(table[0], table[1:])
+
+
+def _verdict(run: Run) -> str:
+    return f"says {run.verdict}" if run.verdict and run.status == "contradicted" else run.verdict or ABSENT
 
 
 def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:

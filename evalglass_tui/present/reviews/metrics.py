@@ -45,8 +45,11 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
 
 
 def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
-    is_untested = metric.is_figure and metric.is_compared
-    return badge(metric.delta.outcome, trusted, "not tested" if is_untested else OUTCOMES[metric.delta.outcome])
+    outcome, interval = metric.delta.outcome, metric.delta.interval
+    if metric.is_figure and metric.is_compared:
+        return badge(outcome, trusted, "not tested")
+    is_sure = outcome == "within_noise" and interval is not None and not interval.lower <= 0 <= interval.upper
+    return badge(outcome, trusted, "negligible" if is_sure and metric.either.negligible_change else OUTCOMES[outcome])
 
 
 def values_of(metric: MetricDiff) -> tuple[str, str]:
@@ -63,17 +66,17 @@ def _around_zero(metric: MetricDiff) -> Scale:
 
 def diff_columns(diff: Diff) -> list[Col]:
     metrics = diff.metrics.values()
-    names = name_column((metric.either for metric in metrics), narrow=22, indent=2)
+    names = name_column((metric.either for metric in metrics), narrow=16, indent=2)
     return [
-        replace(names, title="Metrics"),
+        replace(names, title="Metrics", drop=2),
         Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right"),
         Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
-        Col("┃ zero", 9, 25, drop=3),
+        Col("┃ zero", 9, 25, drop=4),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=1),
-        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=4),
+        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=5),
         Col("outcome", widest((OUTCOMES[m.delta.outcome] for m in metrics), 7)),
-        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=2),
+        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=3),
     ]
 
 

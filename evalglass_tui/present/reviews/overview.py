@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph, loud_badge
-from evalglass_tui.present.layout import Piece, Stack, and_more, bullet, facts, fit, spaced, stack
+from evalglass_tui.present.layout import Piece, Stack, bullet, facts, fit, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.numbers import short_path, timestamp
-from evalglass_tui.present.reviews.changes import AnyChange, change_words, dimension_words, grouped_changes
+from evalglass_tui.present.reviews.changes import (
+    AnyChange,
+    ClusterChange,
+    change_words,
+    cluster_words,
+    dimension_words,
+    grouped_changes,
+)
 from evalglass_tui.present.reviews.concerns import (
     MOST_NAMED,
     WHY_IT_MATTERS,
@@ -29,7 +35,6 @@ from evalglass_tui.present.reviews.metrics import (
     diff_columns,
     metric_diff_detail,
     regressions_first,
-    value_of,
 )
 from evalglass_tui.present.reviews.worse import WORSE_TITLE, WorseFinding, worse_findings, worse_notes, worse_sentence
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
@@ -37,12 +42,10 @@ from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff, SettingChange
-from evalglass_tui.review.review import Promotion, Review
+from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
-_VALUES_NAMED = 4
 _CHANGES_PRINTED = 20
-CHANGES_TITLE = "What changed"
 
 
 class Remark(NamedTuple):
@@ -80,7 +83,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
             Remark("unconfirmed" if w in review.missed else "notice", sentence(w)) for w in review.unchecked
         ],
         WORSE_TITLE: [*worse_findings(review), *(Remark("notice", words) for words in worse_notes(review, is_public))],
-        CHANGES_TITLE: changed,
+        "What changed": changed,
     }
 
 
@@ -93,6 +96,8 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
     if isinstance(row, Remark):
         return Wrapped(glyph(row.state), line((row.words, "muted" if row.state == "notice" else "")))
     assert review.diff and not isinstance(row, MetricDiff)
+    if isinstance(row, ClusterChange):
+        return Wrapped(glyph("notice"), cluster_words(review.diff, row, may_quote=not is_printed))
     return Wrapped(glyph("notice"), line(change_words(review.diff, row)))
 
 
@@ -107,7 +112,7 @@ def _page(review: Review, is_printed: bool, banner: Callable[[int], Text], openi
         )
 
     columns, sections = diff_columns(diff) if diff else [], list(review_sections(review, is_printed).items())
-    return Listing(columns, sections, cells, key=_key, banner=banner, is_page=True, opening=opening)
+    return Listing(columns, sections, cells, key=row_key, banner=banner, is_page=True, opening=opening)
 
 
 def review_listing(review: Review, against: str) -> Listing[Row]:
@@ -125,10 +130,16 @@ def printed_review(review: Review, movers: Piece = None) -> Stack:
     return spaced(stack(banner, headline(review)), sides(review), page, movers)
 
 
-def _key(row: Row) -> Hashable:
+def row_key(row: Row) -> Hashable:
     if isinstance(row, WorseFinding):
         return row.ranking.metric, row.found.terms
-    return row.name if isinstance(row, MetricDiff) else (row.code, row.metrics) if isinstance(row, Concern) else row[:2]
+    return (
+        row.name
+        if isinstance(row, MetricDiff)
+        else (row.code, row.metrics, row.message)
+        if isinstance(row, Concern)
+        else row[:2]
+    )
 
 
 def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
@@ -164,16 +175,3 @@ def sides(review: Review) -> Piece:
     candidate, diff = review.candidate, review.diff
     parent = about(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
     return facts([("candidate", about(candidate, status_badge(candidate))), ("parent", parent)])
-
-
-def which_run(promotion: Promotion) -> Piece:
-    """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
-    candidate, diff = promotion.review.candidate, promotion.review.diff
-    place = ("the latest run", "strong") if promotion.is_latest else ("▲ NOT the latest run", "warn")
-    metrics, figures = by_urgency(candidate.metrics.values()), []
-    for metric in metrics[:_VALUES_NAMED]:
-        was = f"{value_of(diff.metrics[metric.name].parent)} → " if diff else ""
-        figures.append(line((f"{metric.title} {was}", "muted"), value_of(metric)))
-    more = and_more(len(metrics) - _VALUES_NAMED, ", on the Metrics tab")
-    verdict = verdict_badge(candidate)
-    return stack(joined("  ", timestamp(candidate.ref.time), place, verdict), joined(", ", *figures, more))

@@ -37,6 +37,10 @@ def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
 
 def alert(run: Run) -> Text | None:
     """The most pressing thing to know about the run, with a count of the rest."""
+    if run.ref.role == "baseline" and (run.status == "verified" or run.lacks_only_history):
+        return line(
+            badge("stale", word="note"), ": this is the baseline, so it says nothing of the project as it is today"
+        )
     doubts = [c for c in run.checks if c.status == run.status]
     stale = [notice.message for notice in run.notices if notice.stale or notice.leaves_repository]
     notes = [notice.message for notice in run.notices if notice.qualifies_scores]
@@ -69,4 +73,6 @@ def status_badge(run: RunSummary, trusted: bool = True) -> Text:
 
 
 def verdict_badge(run: RunSummary) -> Text | None:
+    if run.verdict and run.status == "contradicted":
+        return line((f"says {run.verdict}", "muted"))
     return badge(run.verdict, run.trusted) if run.verdict else None

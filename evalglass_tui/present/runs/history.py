@@ -13,7 +13,7 @@ from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import Piece, facts, section
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
-from evalglass_tui.present.numbers import number, span, timestamp
+from evalglass_tui.present.numbers import number, span, timestamp, told_apart
 from evalglass_tui.present.runs.table import run_marks, verdict_cells
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import listed
@@ -100,5 +100,5 @@ def _sparkline(stretches: Sequence[Sequence[RunRef]], summaries: Summaries, name
     known = [value for values in series for value in values if value is not None]
     scale = Scale.around(known)
     drawn = ("".join("·" if v is None else _LEVELS[scale.cell(v, len(_LEVELS))] for v in values) for values in series)
-    extent = f"  {number(known[0])} → {number(known[-1])}" if known else ""
+    extent = f"  {' → '.join(told_apart(known[0], known[-1]))}" if len(known) > 1 else ""
     return line(("┊".join(drawn), "accent"), (extent, "muted"))

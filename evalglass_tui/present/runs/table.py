@@ -35,8 +35,8 @@ def verdict_cells(seen: RunSummary | None) -> tuple[Part, Part]:
     """The verdict and the verification."""
     if seen is None:
         return None, ("… verifying", "muted")
-    if seen.verdict and seen.status == "contradicted":
-        return (f"says {seen.verdict}", "muted"), badge(seen.status)
+    if seen.ref.role == "baseline" and seen.lacks_only_history:
+        return verdict_badge(seen), badge("notice", word="recomputed")
     if seen.unfinished and seen.status != "contradicted":
         return verdict_badge(seen), badge("unfinished")
     return verdict_badge(seen), status_badge(seen)

@@ -61,9 +61,17 @@ def _message(entry: Any) -> Message | None:
     return entry if "role" in entry and not entry.keys().isdisjoint(_SAID + _CALLS) else None
 
 
+def _request(value: Any) -> tuple[list[Message], dict[str, Any]]:
+    """The messages of a request to a model, and its other fields."""
+    for key in ("messages", "contents") if isinstance(value, dict) else ():
+        if messages := turns(value.get(key)):
+            return messages, {other: field for other, field in value.items() if other != key}
+    return [], {}
+
+
 def last_asked(value: Any) -> str:
     """Of a chat, what the user said last."""
-    asked = (message for message in reversed(turns(value) or ()) if message["role"] == "user")
+    asked = (message for message in reversed(turns(value) or _request(value)[0]) if message["role"] == "user")
     texts = (" ".join(filter(None, map(_text_of, _parts(message)))) for message in asked)
     return next(filter(None, texts), "")
 
@@ -74,9 +82,9 @@ def readable(value: Any) -> Piece:
     inner = decoded(value)
     if messages := turns(inner):
         return conversation(messages, {})
-    if isinstance(inner, dict) and (messages := turns(inner.get("messages"))):  # a request, with its settings
-        others = facts((key, free_form(field)) for key, field in inner.items() if key != "messages")
-        return stack(others, conversation(messages, {}))
+    messages, settings = _request(inner)
+    if messages:
+        return stack(facts((key, free_form(field)) for key, field in settings.items()), conversation(messages, {}))
     if calls := calls_in(inner):
         return stack(*map(call_detail, calls))
     return free_form(value, inner)

@@ -41,7 +41,8 @@ def compared(names: Names, first: Any, second: Any, fields: tuple[str, str] = ("
     if all(isinstance(side, dict | list) for side in parsed):
         return _structures(names, (first, second), parsed, fields)
     if any(isinstance(side, dict | list) for side in (first, second)) or None in (first, second):
-        return _both(names, (readable(first), readable(second)), fields)
+        types = None if None in (first, second) else _kinds(names, first, second)
+        return stack(types, _both(names, (readable(first), readable(second)), fields))
     return _as_scalars(names, first, second, fields)
 
 
@@ -73,10 +74,17 @@ def _scalars(names: Names, first: Any, second: Any) -> tuple[Piece, Piece, list[
     return old if old.text else readable(""), new if new.text else readable(""), notes
 
 
+def _kinds(names: Names, first: Any, second: Any) -> Piece:
+    """None if they are of one kind."""
+    kinds = [kind_of(side) if decoded(side) is side else "text that holds JSON" for side in (first, second)]
+    words = f"The {names[0].lower()} is {kinds[0]}, and the {names[1].lower()} is {kinds[1]}."
+    return None if kinds[0] == kinds[1] else line((words, "muted"))
+
+
 def _structures(names: Names, given: tuple[Any, Any], parsed: tuple[Any, Any], fields: tuple[str, str]) -> Piece:
     """`parsed` has the JSON that a side which was given as text holds."""
-    kinds = ["text that holds JSON" if isinstance(side, str) else kind_of(side) for side in given]
-    if is_same(*parsed) and kinds[0] == kinds[1]:
+    types = _kinds(names, *given)
+    if is_same(*parsed) and types is None:
         *sides, notes = word_diff(names, *given)
         return stack(
             difference_notes(["The JSON is the same, but it is written differently.", *notes]),
@@ -84,8 +92,6 @@ def _structures(names: Names, given: tuple[Any, Any], parsed: tuple[Any, Any], f
         )
     if is_same(*parsed):
         return _as_scalars(names, *given, fields)
-    words = f"The {names[0].lower()} is {kinds[0]}, and the {names[1].lower()} is {kinds[1]}."
-    types = None if kinds[0] == kinds[1] else line((words, "muted"))
     leaves = list(islice(_leaves(*parsed, with_equal=True), _MOST_KEYS + 1))
     if len(leaves) <= _MOST_KEYS and not any(map(turns, parsed)):
         return stack(_ByKey(names, leaves, fields), types)

@@ -105,6 +105,9 @@ class FilteredPane(Pane[F]):
     def export(self, data: F, rows: Rows, include_forbidden: bool) -> Export:
         return Export(self.documents(data, rows, include_forbidden))
 
+    def slips(self, data: F, query: Query) -> list[str]:
+        return data.slips(query)
+
     def note(self, data: F, query: Query, rows: Rows) -> str:
         """What stands under a filter."""
         return means_in_brief(data.means_of(rows)) if query.terms else ""
@@ -140,7 +143,7 @@ class FilteredPane(Pane[F]):
 
         def select() -> _Selection:
             rows = data.select(query, order)
-            listing, slips = self.rows_listing(data, rows), data.slips(query)
+            listing, slips = self.rows_listing(data, rows), self.slips(data, query)
             # An empty list has room to give the slips in full.
             note = line((" ".join(slips), "warn") if slips and len(rows) else (self.note(data, query, rows), "muted"))
             return _Selection(rows, replace(listing, empty=" ".join([*slips, listing.empty])), note)

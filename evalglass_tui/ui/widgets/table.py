@@ -88,8 +88,14 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             end += 1
         return range(self.cursor, end)
 
+    @property
+    def _is_on_first_item(self) -> bool:
+        return next(self._items_among(range(min(self.cursor, len(self.listing)))), None) is None
+
     def show(self, listing: Listing[Any], key: Any = None) -> None:
         """With a key, the cursor goes to that item and keeps its place on screen; else to the top."""
+        if listing.is_page and self._is_on_first_item:  # and stays there, under the page's opening
+            key = None
         self._given, self._wrapped_for = listing, self._room
         listing = listing.at_width(self._room)
         place = self.cursor - self.scroll_offset.y
@@ -101,7 +107,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.virtual_size = Size(0, len(listing) + 1 if len(listing) else _EMPTY_HEIGHT)
         self.styles.overflow_y = "auto" if len(listing) else "hidden"
         self.show_vertical_scrollbar = len(listing) >= self.container_size.height > 0
-        self.scroll_to(y=max(0, index - place) if key is not None else 0, animate=False, immediate=True, force=True)
+        is_at_top = key is None or (self._given.is_page and not self.scroll_offset.y)
+        self.scroll_to(y=0 if is_at_top else max(0, index - place), animate=False, immediate=True, force=True)
         self.move_to(index, reveal=key is None or 0 <= place < self._page)
         self.refresh(layout=True)
 
@@ -123,8 +130,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         if not self.size.height:
             return
         # A heading scrolls in with its first item, and a page's opening with the first of all.
-        is_first = next(self._items_among(range(min(self.cursor, len(self.listing)))), None) is None
-        above = 0 if is_first else self.cursor - 1
+        above = 0 if self._is_on_first_item else self.cursor - 1
         top = min(max(min(self.scroll_offset.y, above), self._cursor_rows.stop - self._page, 0), self.cursor)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
 

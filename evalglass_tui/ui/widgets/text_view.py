@@ -113,9 +113,13 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def matches_in_brief(self) -> str:
         count, more = self._page.match_count, "+" if self._reading.has_more_matches else ""
-        return f"match {self._match + 1:,} of {count:,}{more}" if count else ""
+        words = [f"match {self._match + 1:,} of {count:,}{more}"] if count else []
+        return ", ".join([*words, "folds are not searched"] if self._reading.find and self.can_fold(1) else words)
 
     def step_match(self, step: int) -> None:
+        if not self._page.match_count:  # any that there are lie inside a fold
+            self.fold(self._reading.deepest_json)
+            return
         self._match = (self._match + step) % self._page.match_count
         self._reveal_match()
         self.action_lines(0)

@@ -57,7 +57,7 @@ def _unknown_parts(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs)
 
 def _why_unknown(role: str, known: KnownInputs, part: str) -> str:
     if not known.source:
-        return f"the {role} has no receipt or saved context"
+        return f"the {role} has no receipt or saved context, which evalglass-tui promote writes"
     if part in known.doubts:
         return f"for the {role}, {known.doubts[part]}"
     return f"for the {role}, they are not in {known.source}" if getattr(known.inputs, part) is None else ""
@@ -69,17 +69,19 @@ def _rules(diff: EvalGlassDiff, before: RunInputs, after: RunInputs) -> Iterator
     for name, metric in diff.metrics.items():
         if old is not None and new is not None and old.get(name) != new.get(name):
             explained = True
-            yield Concern("rules_changed", _rule_words(old.get(name), new.get(name)), (name,))
+            if name in old and name in new:
+                yield Concern("rules_changed", _rule_words(old[name], new[name]), (name,))
+            else:
+                summary = f"{'appeared' if name in new else 'disappeared'} since the parent"
+                yield Concern("rules_changed", "", (name,), summary=summary)
         elif not authority_differs and (words := _gate_under_todays_policy(metric)):
             yield Concern("rules_changed", words, (name,))
     if authority_differs and not explained:
-        message = "a threshold, status, approval, calibration, param or scope differs from the parent's"
-        yield Concern("rules_changed", message, tuple(diff.metrics))
+        message = "a threshold, status, approval, calibration, param or scope of some metric differs from the parent's"
+        yield Concern("rules_changed", message, tuple(diff.metrics), summary="may have run under other rules")
 
 
-def _rule_words(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
-    if old is None or new is None:
-        return "the metric is new" if old is None else "the metric was removed"
+def _rule_words(old: dict[str, Any], new: dict[str, Any]) -> str:
     old_policy, new_policy = old.get("decision_policy"), new.get("decision_policy")
     if isinstance(old_policy, dict) and isinstance(new_policy, dict):
         changed = _changed_fields(old_policy | old, new_policy | new)

@@ -108,7 +108,7 @@ def _copies(diff: EvalGlassDiff, examples: dict[str, str]) -> Findings:
     if not copies:
         return Findings()
     is_original = ~scores.example.among(copies)
-    message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference another has"
+    message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference are copies"
     helped = (name for name, m in diff.metrics.items() if _would_not_pass(m, _values(scores, name, is_original)))
     return Findings([Concern("passes_by_additions", message, (name,), "added") for name in helped])
 

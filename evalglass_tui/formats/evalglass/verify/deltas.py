@@ -42,6 +42,8 @@ def check_deltas(verifier: Verifier) -> None:
     for path, parent in possible_parents(verifier, claim.baseline.dimensions):
         actual = dict(_recompute(verifier, parent, directions))
         wrong = [name for name in claimed | actual if differences(claimed.get(name, {}), actual.get(name, {}))]
+        if wrong and parent.identity == verifier.record.identity:  # it has since taken its parent's place as baseline
+            continue
         if closest is None or len(wrong) < len(closest[2]):
             closest = path, actual, wrong
         if not wrong:
