@@ -14,7 +14,7 @@ from evalglass_tui.present.blocks import Block, Divisible, Reading, blocks_of
 from evalglass_tui.present.blocks import Piece as Piece
 from evalglass_tui.present.text import Part, line
 
-_WIDEST_LABEL = 28
+_WIDEST_LABEL = 32
 _COLUMN_GAP = 3
 _TALLEST_COLUMN = 100
 _BLANK = Block(Text())

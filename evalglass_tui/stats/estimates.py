@@ -14,6 +14,7 @@ LEVEL = 0.95
 PLACES = 12
 _ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
 SMALL_N = 5
+METHOD_NAMES = {"wilson": "Wilson", "student_t": "Student-t"}
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
 
 

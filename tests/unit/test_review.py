@@ -148,7 +148,7 @@ def test_a_contradicted_parent_rejects_too(root):
 def test_a_parent_that_was_promoted_unconfirmed_is_still_named_so(root):
     project = gated(root).set_metric(threshold=0.6)
     promotion_of(project.load()).carry_out(frozenset({"unconfirmed"}))
-    assert any("the parent, which is unconfirmed" in words for words in reviewed(project.run()).unchecked)
+    assert any("the parent is unconfirmed" in words for words in reviewed(project.run()).unchecked)
 
 
 def test_an_edit_that_gives_the_very_same_record_is_seen(root):

@@ -14,12 +14,11 @@ from evalglass_tui.present.metrics.table import bar_tone, scale
 from evalglass_tui.present.numbers import number, setting, share, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
-from evalglass_tui.stats.estimates import SMALL_N, rule_of_three
+from evalglass_tui.stats.estimates import METHOD_NAMES, SMALL_N, rule_of_three
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.slices.findings import MEAN
 
 _WORST_SHOWN = 10
-_METHODS = {"wilson": "Wilson", "student_t": "Student-t"}
 
 
 def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence[Piece] = ()) -> Stack:
@@ -51,7 +50,7 @@ def _estimate(metric: Metric, trusted: bool) -> Piece:
         )
         return section("Figure", line(words))
     if interval:
-        method = f"{interval.level * 100:g}% {_METHODS.get(interval.method, interval.method)}"
+        method = f"{interval.level * 100:g}% {METHOD_NAMES.get(interval.method, interval.method)}"
     else:
         method = "one score" if measured.n == 1 and metric.aggregation == "mean" else f"a {metric.aggregation}"
     mark = metric.threshold

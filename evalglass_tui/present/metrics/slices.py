@@ -51,6 +51,10 @@ def figures_words(ranking: Ranking, found: Slice) -> str:
 def finding_sentences(ranking: Ranking) -> Iterator[Text]:
     """One for each finding, or one that says why there is none."""
     for found in ranking.findings:
+        is_whole = ranking.of == "unscored" and not (ranking.is_of_a_sample or ranking.has_repeats)
+        if is_whole and found.inside.n == found.inside.hits == ranking.whole.hits:
+            yield line(f"The {found.inside.n:,} unscored items are just those where ", (found.name, "strong"), ".")
+            continue
         opening = f"{ranking.of.capitalize()} items concentrate"
         if ranking.of == MEAN:
             opening = f"The mean is {'higher' if (found.inside.mean or 0) > (ranking.rest.mean or 0) else 'lower'}"

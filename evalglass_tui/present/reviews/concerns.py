@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.badges import glyph, tone
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
@@ -105,7 +105,10 @@ def concerns_in_brief(review: Waivable) -> str:
 def _advice(review: Waivable) -> Text:
     first = review.open[0]
     is_log = isinstance(review, Review) and review.candidate.ref.is_log
-    advice = f"{_ADVICE[review.recommendation]} {'keep this change' if is_log else 'promote'}: ", "strong"
+    advice = (
+        f"{_ADVICE[review.recommendation]} {'keep this change' if is_log else 'promote'}: ",
+        tone(review.recommendation),
+    )
     rescored = {name for concern in review.concerns if concern.code == "evaluator_changed" for name in concern.metrics}
     is_in_doubt = first.code != "evaluator_changed" and not rescored.isdisjoint(first.metrics)
     return line(advice, _summary(review, first), ". The scoring changed too." if is_in_doubt else ".")

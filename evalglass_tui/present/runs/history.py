@@ -53,7 +53,6 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         *(m.threshold for m in seen),
         *(b for i in intervals for b in (i.lower, i.upper)),
     ]
-    title = seen[0].title if seen else name
     scale, has_verdicts = Scale.around(marks), _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
@@ -73,7 +72,7 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
         Col("", 1),
         Col("verification", 12, drop=1),
         Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
-        Col(title, widest([name], 14, 18), 50, preferred=widest([title])),
+        Col(name, widest([name], 14, 18), 50),
         Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=2),
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200]), 8)),

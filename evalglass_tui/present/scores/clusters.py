@@ -46,8 +46,8 @@ def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Gro
         Col("", 1),
         Col("items", widest((f"{row.size or 0:,}" for row in sample), 5), align="right"),
         Col("metric", min(subject_width, 14), subject_width, preferred=titles),
-        Col("what", 30, max(30, widest((row.message for row in sample), 4, 400))),
-        Col("code", min(code_width, 12), code_width),
+        Col("what", 26, max(26, widest((row.message for row in sample), 4, 400))),
+        Col("code", min(code_width, 18), code_width),
     ]
 
     def cells(group: Group) -> list[Cell]:
@@ -83,7 +83,8 @@ def _row(group: Group) -> RunRemark:
     first, others = group.hits[0], len({hit.kind for hit in group.hits}) - 1
     title = f"{first.code}, with no diagnostic" if first.severity == DERIVED else group.title or _unlike_messages(group)
     code = "" if first.severity == DERIVED else first.code + (f" +{others}" if others else "")
-    return RunRemark(first.severity, group.size, first_few(group.metrics, 6), code, title)
+    subject = ", ".join(group.metrics) if len(group.metrics) < 3 else plural(len(group.metrics), "metric")
+    return RunRemark(first.severity, group.size, subject, code, title)
 
 
 def _unlike_messages(cause: Cause) -> str:

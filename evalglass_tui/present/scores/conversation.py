@@ -98,7 +98,7 @@ def conversation(messages: Iterable[Message], tools: ToolNames) -> Piece:
 
 @lru_cache(16)
 def _speaker(role: str) -> Text:
-    return line((role, "key"))
+    return line((role, "accent"))
 
 
 def _parts(message: Message) -> list[Any]:

@@ -48,7 +48,7 @@ def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
         keys = " ".join(dict.fromkeys(key_name(screen, entry.binding) for entry in entries))
         groups[group].append((line((keys, "key")), describe(entries[0].binding)))
     own, moving, everywhere = (section(title, facts(keys)) for title, keys in groups.items())
-    columns = SideBySide([spaced(own, moving), everywhere], least_width=33)
+    columns = SideBySide([spaced(own, moving), everywhere], least_width=44)
     terms = facts((line((term, "key")), meaning) for term, meaning in _TERMS)
     filters = section("Filters", terms) if isinstance(pane, FilteredPane) else None
     return Note("Help", spaced(columns, filters, section("Signs", facts([*_STATUSES, *signs]))))

@@ -32,9 +32,9 @@ class SlicesDialog(Dialog[str]):
     def _show(self) -> None:
         ranking = self._rankings[0]
         if ranking.of == MEAN:
-            self.retitle(f"Where the mean of {self._metric_title} stands out in the whole run")
+            self.retitle(f"Slices of the whole run: the mean of {self._metric_title}")
         else:
-            self.retitle(f"Where {ranking.of} items of {self._metric_title} concentrate in the whole run")
+            self.retitle(f"Slices of the whole run: {ranking.of} items of {self._metric_title}")
         self._table.show(ranking_listing(ranking))
         self._note.show(method_note(ranking))
 

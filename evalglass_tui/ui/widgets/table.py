@@ -94,8 +94,6 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
 
     def show(self, listing: Listing[Any], key: Any = None) -> None:
         """With a key, the cursor goes to that item and keeps its place on screen; else to the top."""
-        if listing.is_page and self._is_on_first_item:  # and stays there, under the page's opening
-            key = None
         self._given, self._wrapped_for = listing, self._room
         listing = listing.at_width(self._room)
         place = self.cursor - self.scroll_offset.y

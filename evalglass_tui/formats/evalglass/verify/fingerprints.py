@@ -35,7 +35,7 @@ def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> No
     for name in _NEEDED:
         stored, today = verifier.record.dimensions.get(name), project.digests.get(name)
         if verifier.proves(name):
-            message = f"{project.config_path.name} still gives {DIMENSIONS[name]} that this run used"
+            message = f"{DIMENSIONS[name]}: as in {project.config_path.name} today"
             verifier.add("fingerprint", "ok", message, None, stored, today)
         elif today is None:
             message = f"{DIMENSIONS[name]} cannot be checked: {'; '.join(project.problems)}"

@@ -11,7 +11,7 @@ from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.model.scores import Cluster, ScoreTable
 from evalglass_tui.stats.claims import agree, differences, plain
-from evalglass_tui.stats.estimates import LEVEL, WARNINGS, close, measure, rule_of_three
+from evalglass_tui.stats.estimates import LEVEL, METHOD_NAMES, WARNINGS, close, measure, rule_of_three
 
 _OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
 _FUNNEL = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
@@ -141,7 +141,8 @@ def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval
         message = f"{wrong}; a score_range could explain that, but the run's is unknown"
         verifier.add("interval", "unconfirmed", message, name, *both)
         return True
-    holds = f"the {stored.method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
+    method = METHOD_NAMES.get(stored.method, stored.method)
+    holds = f"the {method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
     return verifier.compare("interval", name, *both, holds)
 
 
