@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.projects import GATE, Project, metric, row, rows
+from tests.support.projects import GATE, Project, metric, note, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, gated, promote
 
 LABEL = {"display": {"label": "Is right"}}
@@ -93,6 +93,12 @@ def test_a_fall_after_an_edit_to_the_evaluator_says_so_at_once(run, root):
     (root / "evaluators/check.py").write_text("def scripted(row):\n    return 0\n")
     headline = run("diff", project.run().root, "--json").json["headline"]
     assert headline == "Do not promote: correct failed its gate. The scoring changed too."
+
+
+def test_a_diagnostics_message_stays_out_of_a_pull_request(run, root):
+    gated(root).copy_to_baseline().run([row(n, note("quoted", message="my card is 4111")) for n in range(10)])
+    text = run("diff", root, "--format=markdown").out
+    assert ("the diagnostic quoted went from 0 to 10" in text, "4111" in text) == (True, False)
 
 
 def test_cut_lists_say_how_many_more_there_are_and_how_to_see_them(run, red):

@@ -68,15 +68,15 @@ def diff_columns(diff: Diff) -> list[Col]:
     metrics = diff.metrics.values()
     names = name_column((metric.either for metric in metrics), narrow=16, indent=2)
     return [
-        replace(names, title="Metrics", drop=2),
-        Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right"),
+        replace(names, title="Metrics", drop=3),
+        Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right", drop=2),
         Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
-        Col("┃ zero", 9, 25, drop=4),
+        Col("┃ zero", 9, 25, drop=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=1),
-        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=5),
+        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=6),
         Col("outcome", widest((OUTCOMES[m.delta.outcome] for m in metrics), 7)),
-        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=3),
+        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=4),
     ]
 
 
