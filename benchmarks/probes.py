@@ -62,14 +62,15 @@ class Session:
             await self.rest(0.2)
         return self.longest
 
-    async def key_seconds(self, keys: Sequence[str] = _LIST_KEYS) -> float:
-        """Processor time of the interface thread, drawing included."""
+    async def key_seconds(self, keys: Sequence[str] = _LIST_KEYS, as_a_reader: bool = False) -> float:
+        """Processor time, drawing included. A reader pauses for longer, and waits only for the interface thread."""
+        clock, pause = (time.thread_time, 0.3) if as_a_reader else (time.process_time, 0.1)
         spent = []
         for key in keys:
-            began = time.thread_time()
+            began = clock()
             self.app.simulate_key(key)
-            await asyncio.sleep(0.3)
-            spent.append(time.thread_time() - began)
+            await asyncio.sleep(pause)
+            spent.append(clock() - began)
         return statistics.fmean(spent)
 
 
@@ -95,9 +96,9 @@ async def reading(project: Path) -> dict[str, float]:
         session = Session(app)
         await session.after()
         await session.after("3")
-        found = {"move": await session.key_seconds(["j"] * 10)}
+        found = {"move": await session.key_seconds(["j"] * 10, as_a_reader=True)}
         await session.after("enter")
-        found["scroll"] = await session.key_seconds(["pagedown"] * 6 + ["G", "pageup", "k", "g"])
+        found["scroll"] = await session.key_seconds(["pagedown"] * 6 + ["G", "pageup", "k", "g"], as_a_reader=True)
     return found
 
 
