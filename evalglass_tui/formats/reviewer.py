@@ -121,11 +121,8 @@ class Reviewer(FormatChecks[RunT]):
             more = and_more(hidden, f", which {lists_all} lists")
             return printed_review(reviewed, section("Movers, worst first", listed, more))
 
-        markdown, document = (
-            lambda: review_markdown(movers, *worst(), lists_all),
-            partial(review_document, reviewed, diff),
-        )
-        return ReviewOutput(reviewed, text, markdown, document)
+        document = partial(review_document, reviewed, diff)
+        return ReviewOutput(reviewed, text, lambda: review_markdown(movers, *worst(), lists_all), document)
 
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:
         """Reads all that it needs, and writes nothing."""

@@ -103,6 +103,10 @@ class RunSummary:
         """All that can be recomputed without earlier runs holds."""
         return self.status == "unconfirmed" and all(c.status == "ok" or c.needs_history for c in self.checks)
 
+    @property
+    def metric_names_and_labels(self) -> list[str]:
+        return list(dict.fromkeys([*self.metrics, *(metric.label for metric in self.metrics.values() if metric.label)]))
+
     def metric_title(self, name: str) -> str:
         return self.metrics[name].title if name in self.metrics else name
 

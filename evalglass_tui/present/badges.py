@@ -48,6 +48,7 @@ _STATES = {
     "missed": ("✗", "bad"),
     "extra": ("+", "bad"),
 }
+GATE_IS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
 
 
 def tone(state: str, trusted: bool = True) -> str:

@@ -1,7 +1,7 @@
 """JSON on screen: laid out, highlighted, and folded below a level."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from rich.cells import cell_len
 
 from evalglass_tui.present.blocks import Block, Divisible, Piece, Reading
-from evalglass_tui.present.layout import stack
+from evalglass_tui.present.layout import facts, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.media import without_media
@@ -41,6 +41,11 @@ def free_form(value: Any, inner: Any = None) -> Piece:
     if not isinstance(inner, dict | list):
         return long_text(as_text(inner))
     return JsonText(inner) if inner is value else stack(JsonText(inner), line(("(JSON, given as text)", "muted")))
+
+
+def json_facts(fields: Mapping[str, Any]) -> Piece:
+    """Each key beside its value. A null is left out."""
+    return facts((key, free_form(value)) for key, value in fields.items())
 
 
 @dataclass(frozen=True)

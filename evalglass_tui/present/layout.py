@@ -114,8 +114,12 @@ def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Labelled | Non
     return Labelled(cast(list[tuple[Text, Piece]], rows)) if rows else None
 
 
+def after_glyph(glyph: Part, *pieces: Piece) -> Labelled:
+    return Labelled([(line(glyph), stack(*pieces))], gap=1)
+
+
 def bullet(glyph: Part, *parts: Part, below: Piece = None) -> Labelled:
-    return Labelled([(line(glyph), stack(line(*parts), below))], gap=1)
+    return after_glyph(glyph, line(*parts), below)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def completions(text: str, run: Run, examples: Examples, tags: Iterable[str]) ->
 
 def _values(field: str, run: Run, tags: Iterable[str]) -> Iterable[str | None]:
     if field == "metric":
-        return dict.fromkeys([*run.metrics, *(metric.label for metric in run.metrics.values() if metric.label)])
+        return run.metric_names_and_labels
     if field == "code":
         return dict.fromkeys(cluster.code for cluster in run.clusters)
     if field == "id":

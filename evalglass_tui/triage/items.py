@@ -155,21 +155,20 @@ class Items:
         """Whether `rankings` and `lead` would return at once."""
         return all((metric, of) in self._rankings for of in self._sliced_by(metric))
 
+    def _slices_of_troubles(self) -> list[tuple[Ranking, Slice]]:
+        """Of the troubles that have been ranked so far."""
+        rankings = (ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN)
+        return [(ranking, one) for ranking in rankings for found in ranking.findings for one in (found, *found.parts)]
+
     def rest_listed_by(self, query: str) -> Ranking | None:
         """The ranking whose findings, or one of them, the filter leaves out."""
-        for ranking in (
-            ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN and ranking.findings
-        ):
-            parts = (one for found in ranking.findings for one in (found, *found.parts))
-            if query.strip() in (ranking.filter_for(None), *map(ranking.filter_outside, parts)):
+        for ranking, one in self._slices_of_troubles():
+            if query.strip() in (ranking.filter_for(None), ranking.filter_outside(one)):
                 return ranking
         return None
 
     def slice_listed_by(self, query: str) -> tuple[Ranking, Slice] | None:
-        """Of the troubles that have been ranked so far."""
-        rankings = (ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN)
-        slices = ((ranking, one) for ranking in rankings for found in ranking.findings for one in (found, *found.parts))
-        return next((pair for pair in slices if pair[0].filter_for(pair[1]) == query.strip()), None)
+        return next((pair for pair in self._slices_of_troubles() if pair[0].filter_for(pair[1]) == query.strip()), None)
 
     @property
     def has_forbidden(self) -> bool:

@@ -93,7 +93,7 @@ def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examp
 
 
 def _about_name(term: Term, run: Run) -> Iterator[str]:
-    known: Collection[str] = [*run.metrics, *(metric.label for metric in run.metrics.values() if metric.label)]
+    known: Collection[str] = run.metric_names_and_labels
     if term.field == "id":
         known = [name for name in run.scores.example.values if name is not None]
     elif term.field == "code":

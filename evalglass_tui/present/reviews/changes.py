@@ -1,17 +1,17 @@
 """What differs between two runs besides their scores, in words."""
 
 import textwrap
-from itertools import takewhile
 from typing import NamedTuple
 
 from rich.text import Text
 
+from evalglass_tui.present.badges import GATE_IS
+from evalglass_tui.present.scores.word_diff import alike_at_start
 from evalglass_tui.present.text import blanks_shown, line
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
 _SETTING_SHOWN = 80
 _GATE_WAS = {"pass": "passed", "fail": "failed", "blocked": "was blocked", "informational": "was informational"}
-_GATE_IS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
 
 
 class ClusterChange(NamedTuple):
@@ -56,9 +56,9 @@ def change_words(diff: Diff, change: SettingChange | Change) -> str:
     metric = diff.metrics[change.metric]
     title = metric.title
     if change.kind == "gate":
-        return f"{title} {_GATE_WAS.get(was, 'had no gate')} in the parent, and now {_GATE_IS.get(now, 'has no gate')}."
+        return f"{title} {_GATE_WAS.get(was, 'had no gate')} in the parent, and now {GATE_IS.get(now, 'has no gate')}."
     if change.kind == "metric" and change.before is None:
-        return f"{title} is new" + (f", and {_GATE_IS[now]}." if now in _GATE_IS else ".")
+        return f"{title} is new" + (f", and {GATE_IS[now]}." if now in GATE_IS else ".")
     if change.kind == "metric":
         return f"{title} is gone" + (f"; it {_GATE_WAS[was]} in the parent." if was in _GATE_WAS else ".")
     assert metric.parent and metric.candidate
@@ -76,10 +76,8 @@ def dimension_words(diff: Diff) -> list[str]:
 def setting_words(setting: SettingChange) -> str:
     """Long values are shown from just before where they part."""
     old, new = setting.before or "", setting.after or ""
-    alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
     is_long = max(len(old), len(new)) > _SETTING_SHOWN
-    start = max(0, alike - _SETTING_SHOWN // 4) if is_long else 0
-
+    start = max(0, alike_at_start(old, new) - _SETTING_SHOWN // 4) if is_long else 0
     differs_in_blanks = old.split() == new.split()
 
     def brief(value: str | None) -> str:

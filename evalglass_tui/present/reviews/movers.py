@@ -86,16 +86,19 @@ def _value(side: tuple[ScoreTable, int | None], mean: Mean | None) -> float | Te
     return float(scores.value[at]) if scores.is_counted[at] else score_value(scores, at)
 
 
-def _repeats(scores: ScoreTable, row: int) -> Rows:
+def _paired_repeat(movers: Movers, row: int) -> int | None:
+    """Of an example's repeats, one stands for them all in a diff."""
+    if movers.move(row):
+        return row
+    scores = movers.candidate.scores
     rows = scores.rows_of(scores.metric[row])
-    return np.compress(scores.example.codes[rows] == scores.example.codes[row], rows)
+    repeats: list[int] = rows[scores.example.codes[rows] == scores.example.codes[row]].tolist()
+    return next(filter(movers.move, repeats), None)
 
 
 def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
     """What a score of the candidate was in the parent."""
-    diff, scores = movers.diff, movers.candidate.scores
-    repeats = (r for r in _repeats(scores, row).tolist() if movers.move(r))
-    paired = row if movers.move(row) else next(repeats, None)
+    diff, paired = movers.diff, _paired_repeat(movers, row)
     if paired is None or movers.pair(paired)[0] is None:
         return line((f"not in {parent_name}", "muted"))
     (old, new), is_mean = values(movers, paired), movers.means(paired) is not None

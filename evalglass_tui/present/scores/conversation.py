@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
-from evalglass_tui.present.json_text import decoded, free_form
-from evalglass_tui.present.layout import Labelled, Piece, facts, stack
+from evalglass_tui.present.json_text import decoded, free_form, json_facts
+from evalglass_tui.present.layout import Labelled, Piece, stack
 from evalglass_tui.present.scores.tool_calls import as_call, call_detail, call_id, calls_in, result_detail
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.media import media_label, without_media
@@ -84,7 +84,7 @@ def readable(value: Any) -> Piece:
         return conversation(messages, {})
     messages, settings = _request(inner)
     if messages:
-        return stack(facts((key, free_form(field)) for key, field in settings.items()), conversation(messages, {}))
+        return stack(json_facts(settings), conversation(messages, {}))
     if calls := calls_in(inner):
         return stack(*map(call_detail, calls))
     return free_form(value, inner)
@@ -117,12 +117,11 @@ def _said(message: Message, tools: ToolNames) -> Piece:
     others = {key: field for key, field in message.items() if key not in _SHOWN_OTHERWISE and field}
     if message["role"] in _TOOL_ROLES:
         name = as_text(others.pop("name", None) or tools.get(call_id(message), ""))
-        rest = facts((key, free_form(field)) for key, field in others.items())
-        return result_detail(name, stack(_result(content, tools), rest), "error" in others)
+        return result_detail(name, stack(_result(content, tools), json_facts(others)), "error" in others)
     listed = (message[key] if isinstance(message[key], list) else [message[key]] for key in _CALLS if message.get(key))
     pieces = [_part(part, tools) for part in (*_parts(message), *(call for calls in listed for call in calls))]
     if others:
-        pieces.append(facts((key, free_form(field)) for key, field in others.items()))
+        pieces.append(json_facts(others))
     return pieces[0] if len(pieces) == 1 else stack(*pieces) if pieces else readable("")
 
 
@@ -151,7 +150,7 @@ def _part(part: Any, tools: ToolNames) -> Piece:
 
 def _beside_the_text(part: dict[str, Any]) -> Piece:
     told = _OF_A_TEXT if isinstance(part.get("text"), str) else (*_OF_A_TEXT, *_MEDIA_HOLDERS)
-    return facts((key, free_form(field)) for key, field in part.items() if field and key not in told)
+    return json_facts({key: field for key, field in part.items() if field and key not in told})
 
 
 def _text_of(part: Any) -> str | None:

@@ -9,12 +9,12 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example, flat_metadata
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import free_form, json_facts
 from evalglass_tui.present.layout import (
     InField,
-    Labelled,
     Piece,
     SideBySide,
+    after_glyph,
     and_more,
     bullet,
     facts,
@@ -63,13 +63,10 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     """The example's other scores: a line of the first few, failing ones first, and if there are more, a section."""
     others = [other for other in items.siblings(row).tolist() if other != row]
     others.sort(key=lambda other: not items.tags["failing"][other])
-    named = [
-        (metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others[:_OTHERS_IN_BRIEF]
-    ]
+    named = [(metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others]
     more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
-    brief = joined(", ", *(line(name, " ", value) for name, value in named), more)
-    every = ((metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others)
-    return brief or None, section("Other scores", facts(every)) if more else None
+    brief = joined(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)
+    return brief or None, section("Other scores", facts(named)) if more else None
 
 
 def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
@@ -143,9 +140,8 @@ def _diagnostic(entry: Mapping[str, Any]) -> Piece:
     rest = {key: value for key, value in entry.items() if key not in ("code", "severity", "message")}
     if isinstance(rest.get("details"), dict) and rest["details"].keys().isdisjoint(rest):
         rest |= rest.pop("details")
-    listed = facts((key, free_form(value)) for key, value in rest.items())
     words = Passage(text, [Mark(len(message), len(text), "muted")] if message else [])
-    return Labelled([(glyph(entry["severity"]), stack(words, listed))], gap=1)
+    return after_glyph(glyph(entry["severity"]), words, json_facts(rest))
 
 
 def judge_section(run: Run, row: int) -> Piece:

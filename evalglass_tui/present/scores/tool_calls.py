@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from evalglass_tui.present.json_text import decoded, free_form
-from evalglass_tui.present.layout import Labelled, Piece, facts, stack
+from evalglass_tui.present.json_text import decoded, free_form, json_facts
+from evalglass_tui.present.layout import Piece, after_glyph, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.text import line, to_readable_json
 from evalglass_tui.wording import as_text
@@ -63,18 +63,18 @@ def call_detail(call: Call) -> Piece:
     elif len(inline) > _LONGEST_INLINE or isinstance(arguments, str):  # such as JSON that the model broke
         inline, below = ("…", _arguments(arguments)) if inline else ("", None)
     opening = Passage(f"{call.name}({inline})", [Mark(0, len(call.name), "strong")])
-    others = facts((key, free_form(field)) for key, field in call.rest.items() if key not in _RESULTS)
+    others = json_facts({key: field for key, field in call.rest.items() if key not in _RESULTS})
     results = (result_detail("", free_form(call.rest[key])) for key in _RESULTS if key in call.rest)
-    return stack(Labelled([(line(("→", "key")), stack(opening, below, others))], gap=1), *results)
+    return stack(after_glyph(("→", "key"), opening, below, others), *results)
 
 
 def _arguments(arguments: Any) -> Piece:
     """One to a row, so that code or a long text keeps its lines."""
     if not isinstance(arguments, dict):
         return free_form(arguments)
-    return facts((key, free_form("null" if value is None else value)) for key, value in arguments.items())
+    return json_facts({key: "null" if value is None else value for key, value in arguments.items()})
 
 
 def result_detail(name: str, result: Piece, is_error: bool = False) -> Piece:
     about = line((name, "strong"), (" failed" if name else "failed", "bad") if is_error else None)
-    return Labelled([(line(("←", "bad" if is_error else "key")), stack(about or None, result))], gap=1)
+    return after_glyph(("←", "bad" if is_error else "key"), about or None, result)

@@ -74,13 +74,13 @@ def word_diff(names: Names, first: str, second: str) -> WordDiff:
     return WordDiff(Passage(texts[0], sorted(marks[0])), Passage(texts[1], sorted(marks[1])), notes)
 
 
-def _alike_at_start(first: str, second: str) -> int:
+def alike_at_start(first: str, second: str) -> int:
     return bisect_left(range(1, min(len(first), len(second)) + 1), True, key=lambda size: first[:size] != second[:size])
 
 
 def _alike_at_each_end(first: str, second: str) -> tuple[int, int]:
-    start = _alike_at_start(first, second)
-    return start, _alike_at_start(first[start:][::-1], second[start:][::-1])
+    start = alike_at_start(first, second)
+    return start, alike_at_start(first[start:][::-1], second[start:][::-1])
 
 
 def _differing_part(first: str, second: str) -> tuple[int, int]:

@@ -15,6 +15,8 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matches import MatchFinder
+from evalglass_tui.triage.slices.findings import Ranking
+from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -153,6 +155,15 @@ class Pane(Container, Generic[D]):
         if action == "fold":
             return self.detail_view.can_fold(-1 if parameters == (-1,) else 1)
         return self.zoomed if action == "step" else not (action == "open" and self.zoomed)
+
+    def offer_slices(self, rank: Callable[[], list[Ranking]], metric_title: str, show: Callable[[str], None]) -> None:
+        """Ranks in the background. `show` is given the filter of the slice that is chosen."""
+
+        def offer(rankings: list[Ranking]) -> None:
+            if self.display:
+                self.app.push_screen(SlicesDialog(rankings, metric_title), lambda query: show(query) if query else None)
+
+        self.jobs.start("slices", rank, offer)
 
     def action_open(self) -> None:
         self.action_zoom()

@@ -26,9 +26,7 @@ from evalglass_tui.review.review import Promotion, ReviewOptions
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
-from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
-from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
@@ -176,13 +174,7 @@ class DiffPane(Pane[Movers]):
         if movers is None or not names:
             self.notify("Move to a metric first.")
             return
-
-        def offer(rankings: list[Ranking]) -> None:
-            if self.display:
-                dialog = SlicesDialog(rankings, movers.diff.metrics[names[0]].title)
-                self.app.push_screen(dialog, lambda query: self._show_movers(query) if query else None)
-
-        self.jobs.start("slices", partial(movers.rankings, names[0]), offer)
+        self.offer_slices(partial(movers.rankings, names[0]), movers.diff.metrics[names[0]].title, self._show_movers)
 
     def action_next_parent(self) -> None:
         if not self._picked:

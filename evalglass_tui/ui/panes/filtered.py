@@ -24,7 +24,6 @@ from evalglass_tui.triage.matches import match_finder
 from evalglass_tui.triage.query import Query, QueryError, parse
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
-from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
@@ -206,13 +205,8 @@ class FilteredPane(Pane[F]):
     def action_slices(self) -> None:
         if self.data is not None and (current := self._current()):
             items, row = current
-
-            def offer(rankings: list[Ranking]) -> None:
-                if self.display:
-                    dialog = SlicesDialog(rankings, items.run.metric_title(items.scores.metric[row]))
-                    self.app.push_screen(dialog, lambda text: self.narrow_to(text) if text else None)
-
-            self.jobs.start("slices", partial(self.data.rankings, items.scores.metric[row]), offer)
+            name = items.scores.metric[row]
+            self.offer_slices(partial(self.data.rankings, name), items.run.metric_title(name), self.narrow_to)
 
     def action_copy_id(self) -> None:
         if current := self._current():

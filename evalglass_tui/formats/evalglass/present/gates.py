@@ -7,7 +7,7 @@ from evalglass_tui.formats.evalglass.rules.reasons import reason
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Gate, Metric
-from evalglass_tui.present.badges import tone
+from evalglass_tui.present.badges import GATE_IS, tone
 from evalglass_tui.present.layout import Piece, bullet, stack
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.numbers import beside, number, setting, share
@@ -15,7 +15,6 @@ from evalglass_tui.present.text import line
 from evalglass_tui.wording import plural
 
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
-_VERBS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
 
 
 def explain(metric: EvalGlassMetric, trusted: bool = True) -> Text:
@@ -27,7 +26,7 @@ def explain(metric: EvalGlassMetric, trusted: bool = True) -> Text:
 def explain_gate(
     metric: Metric, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True
 ) -> Text:
-    opening = line(titled(metric, "strong"), " ", (_VERBS[gate.result], tone(gate.result, trusted)))
+    opening = line(titled(metric, "strong"), " ", (GATE_IS[gate.result], tone(gate.result, trusted)))
     if gate.result == "informational":
         return line(opening, ": it cannot gate, so it neither passes nor fails.")
     if gate.result == "blocked":
