@@ -66,6 +66,15 @@ async def test_an_item_shows_its_other_metrics_and_its_score_in_the_parent(root)
         assert "before not in the baseline" in ui.text
 
 
+async def test_a_small_move_can_be_seen_in_the_detail_of_an_item_and_of_a_mover(root):
+    Project.create(root, rows([0.9001]), [metric(score_type="continuous")]).copy_to_baseline().run(rows([0.9004]))
+    async with explore(root, (100, 40)) as ui:
+        await ui.press("3")
+        assert "before 0.9001 in the baseline; now 0.9004 ▲ better" in ui.text
+        await ui.press("4", "a", "enter")
+        assert "Parent 0.9001 Candidate 0.9004" in ui.text
+
+
 @pytest.mark.parametrize("keys", [[], ["3"], ["4"], ["6"]], ids=["Metrics", "Items", "Diff", "History"])
 async def test_a_label_is_shown_with_its_name(root, keys):
     Project.create(root, rows([1, 1]), [metric(display={"label": "Is right"})]).copy_to_baseline().run(rows([1, 0]))

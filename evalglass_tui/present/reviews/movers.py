@@ -102,10 +102,11 @@ def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
     if paired is None or movers.pair(paired)[0] is None:
         return line((f"not in {parent_name}", "muted"))
     (old, new), is_mean = values(movers, paired), movers.means(paired) is not None
-    means = line(", as a mean of repeats; now ", new) if is_mean else None
+    needs_more_digits = new.plain != score_value(movers.candidate.scores, row).plain
+    now = line(", as a mean of repeats" if is_mean else None, "; now ", new) if is_mean or needs_more_digits else None
     doubt = "contradicted" if not diff.parent.trusted else "" if diff.is_compared else "not comparable"
     move = (f"({doubt})", "warn") if doubt else move_badge(movers, paired) if movers.tags["changed"][paired] else None
-    return joined("  ", line(old, f" in {parent_name}", means), move)
+    return joined("  ", line(old, f" in {parent_name}", now), move)
 
 
 def _about_repeats(movers: Movers, row: int) -> Piece:
@@ -158,7 +159,9 @@ def mover_detail(movers: Movers, row: int) -> Piece:
     example = new or old
     name = side.scores.example_name(side.scores.example[at]), "strong"
     metric, (others, all_others) = metric_name(side.run, side.scores.metric[at]), other_scores(side, at)
-    title = joined("  ", name, metric, joined(" → ", *values(movers, row)), move_badge(movers, row))
+    both = values(movers, row)
+    title = joined("  ", name, metric, joined(" → ", *both), move_badge(movers, row))
+    was, now = (None, None) if movers.means(row) else both  # under a mean, each side shows the one repeat
     return spaced(
         stack(
             title,
@@ -168,8 +171,8 @@ def mover_detail(movers: Movers, row: int) -> Piece:
         ),
         SideBySide(
             [
-                _score("Parent", movers.parent, before, old, old_remarks),
-                _score("Candidate", movers.candidate, after, new, new_remarks),
+                _score("Parent", movers.parent, before, was, old, old_remarks),
+                _score("Candidate", movers.candidate, after, now, new, new_remarks),
             ]
         ),
         SideBySide([metadata_section(example) if example else None, all_others]),
@@ -203,11 +206,13 @@ def _one(example: Example, is_parents: bool) -> Piece:
     return stack(input_section(example), output, reference_section(example))
 
 
-def _score(role: str, items: Items, row: int | None, example: Example | None, remarks: Piece) -> Piece:
+def _score(
+    role: str, items: Items, row: int | None, value: Text | None, example: Example | None, remarks: Piece
+) -> Piece:
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
     found = not_yet_told(items.scores.extras(row), example)
-    title = line((role, "heading"), "  ", marked_value(items, row))
+    title = line((role, "heading"), "  ", marked_value(items, row, value))
     return stack(title, remarks, diagnostics(found), judge_section(items.run, row), attempts_detail(example))
 
 

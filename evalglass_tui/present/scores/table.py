@@ -44,9 +44,10 @@ def item_glyph(items: Items, row: int) -> Part:
     return ("✗", "bad") if items.tags["failing"][row] else ("○", "warn") if items.tags["unscored"][row] else " "
 
 
-def marked_value(items: Items, row: int) -> Text:
+def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
+    """`value` is given where it needs more digits than usual."""
     style = "bad" if items.tags["failing"][row] else ""
-    return line("✗ " if style else None, score_value(items.scores, row), style=style)
+    return line("✗ " if style else None, value or score_value(items.scores, row), style=style)
 
 
 def gist(items: Items, row: int) -> Text:
