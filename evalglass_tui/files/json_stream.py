@@ -1,7 +1,6 @@
-"""Reads one large JSON object a piece at a time, with the standard decoder.
+"""Reads one large JSON object a piece at a time.
 
-Only `json` accepts all that records hold (bare NaN, half surrogate pairs), but handed a whole file it needs five times
-the file's size in memory and holds the interpreter lock throughout.
+Handed a whole file, a decoder needs five times the file's size in memory and holds the interpreter lock throughout.
 """
 
 import hashlib
@@ -10,6 +9,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
+
+import msgspec
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
@@ -22,6 +23,14 @@ _MARGIN = 32
 _SPACE = re.compile(r"[ \t\n\r]*")
 _BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
 _decode = json.JSONDecoder().raw_decode
+
+
+def _decode_list(text: str) -> tuple[list[Any], int]:
+    """The list that the text begins with, and where it ends."""
+    try:
+        return msgspec.json.decode(text), len(text)
+    except msgspec.DecodeError:  # `json` is half as fast, but reads bare NaN, half surrogate pairs and trailing text
+        return _decode(text)
 
 
 class JsonStream:
@@ -112,10 +121,9 @@ class JsonStream:
         if cut < 0:
             return []
         try:
-            decoded: tuple[list[Any], int] = _decode(f"[{self._text[self._at : cut + 1]}]")
+            elements, end = _decode_list(f"[{self._text[self._at : cut + 1]}]")
         except (ValueError, RecursionError):
             return []
-        elements, end = decoded
         if elements:
             self._at += end - 2  # to the list's own bracket, or to the cut where ours stood
         return elements
