@@ -144,3 +144,14 @@ def inspect_log(folder: Path, samples: int, words: int) -> None:
     ids = list(range(1, samples + 1))
     start = inspect_logs.opening(ids, "2026-01-05T09:00:00+00:00")
     inspect_logs.write_log(folder / "run.eval", start, (_sample(number, words) for number in ids))
+
+
+def many_runs(root: Path, runs: int, scores: int) -> None:
+    """Each is compared with a baseline, which moves on every tenth run."""
+    random.seed(1)
+    configure(root, scores, compared=True)
+    (root / "baselines").mkdir()
+    for number in range(runs):
+        record = runner.publish(root, runner.evaluate(root)) / "runrecord.json"
+        if number % 10 == 0:
+            (root / "baselines/main.json").write_bytes(record.read_bytes())

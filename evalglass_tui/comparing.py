@@ -1,4 +1,4 @@
-"""A choice of two runs, turned into a review with the text of both sides."""
+"""A choice of runs, turned into a review of two or a comparison of several, with the text of each side."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import real
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
+from evalglass_tui.review.comparison import Comparison, compare_runs
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers
 from evalglass_tui.review.review import Review, review
@@ -87,3 +89,22 @@ def parent_items(parent: Items | RunRef, reviewer: Reviewer[Any]) -> Items:
         return parent
     run = reviewer.load_parent(parent)
     return Items(run, reviewer.parent_examples(run))
+
+
+def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
+    distinct = list({(real(ref.path), ref.part): ref for ref in refs}.values())
+    if len(distinct) < 2:
+        raise UserError(f"A comparison takes two or more runs, and {short_path(refs[0].shown_path)} is only one.")
+    reviewer = catalog.format(distinct[0].format).reviewer()
+    return [reviewer.load_parent(ref) for ref in distinct]
+
+
+def comparison_of(runs: Sequence[Run], catalog: Catalog, metrics: Sequence[str] = ()) -> Comparison:
+    versions = [catalog.format(run.ref.format).history_reader(run).versions(run) for run in runs]
+    return compare_runs(runs, versions, metrics)
+
+
+def with_text(run: Run, catalog: Catalog, include_forbidden: bool = True) -> Items:
+    """The text as it was when the run was made."""
+    examples = catalog.format(run.ref.format).reviewer().parent_examples(run)
+    return Items(run, examples if include_forbidden else examples.exportable)

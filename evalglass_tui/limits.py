@@ -18,5 +18,10 @@ YAML_NODES = 200_000
 REGEX_SECONDS = 1.0
 REGEX_REPEATS = 100_000
 SAVED_BYTES = 1024 * MIB
+HISTORY_RUNS = 100
+HISTORY_BYTES = 512 * MIB
+"""Of the earlier runs together. `history --last` reads further back."""
+QUICK_HISTORY_BYTES = 32 * MIB
+COMMITS_LISTED = 1000
 ITERATIONS_KEPT = 50
 """In watch mode, on the timeline and as saved context."""

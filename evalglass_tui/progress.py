@@ -25,3 +25,11 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def as_one_step(doing: str, fraction: float) -> Iterator[None]:
+    """Whatever the work inside reports, the listener hears this."""
+    outer = _listener.get()
+    with listening(lambda *_: outer(doing, fraction) if outer else None):
+        yield

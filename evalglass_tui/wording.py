@@ -9,6 +9,10 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def is_or_are(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
 def first_few(names: Iterable[object], most: int = 3) -> str:
     texts = list(map(str, names))
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, metric_named, warn_of_slips
+from evalglass_tui.cli.loading import load_items, load_movers, metric_named, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
     config_option,
     console,
@@ -23,6 +23,7 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.comparing import diff_against, parent_choices
 from evalglass_tui.errors import UserError
+from evalglass_tui.formats.history_reader import USUAL
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.metrics.breakdown import breakdown_document, breakdown_listing, breakdown_notes
@@ -69,7 +70,7 @@ def slices(
         raise UserError("A parent is of use only with --worse.")
     catalog = Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden)
-    chosen = metric_named(loaded, metric)
+    chosen = metric_named([loaded.run], metric)
     if worse:
         ranking = _where_worse(load_movers(loaded, catalog, parent, previous, include_forbidden), chosen.name)
     else:
@@ -121,7 +122,9 @@ def breakdown(
     """
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden)
-    metrics = [metric_named(loaded, name) for name in dict.fromkeys(names)] or by_urgency(loaded.run.metrics.values())
+    metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
+    if query.needs_history:
+        read_history(loaded, catalog, USUAL)
     wants_parent = parent or previous or query.needs_parent
     movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
     listed, diff = (loaded, None) if movers is None else (movers, movers.diff)
@@ -131,7 +134,9 @@ def breakdown(
                 usual = parent_choices(catalog.format(loaded.run.ref.format).reviewer(), None)[0]
                 diff = diff_against(loaded.run, usual, config)
         rows = listed.select(query)
-        found = break_down(loaded, key, metrics, rows[rows < len(loaded)], diff)
+        found = break_down(
+            loaded, key, metrics or by_urgency(loaded.run.metrics.values()), rows[rows < len(loaded)], diff
+        )
     warn_of_slips(listed, query)
     if as_json:
         click.echo(to_json(breakdown_document(found, query_text)))

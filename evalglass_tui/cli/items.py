@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, warn_of_slips
+from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
     config_option,
     console,
@@ -20,6 +20,7 @@ from evalglass_tui.cli.shared import (
     showing_progress,
     warn,
 )
+from evalglass_tui.formats.history_reader import QUICK, USUAL
 from evalglass_tui.present.reviews.movers import mover_documents, movers_listing
 from evalglass_tui.present.scores.exports import Export, file_pieces, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing, means_in_brief
@@ -56,10 +57,13 @@ def items(
     A filter is terms that must all hold; - negates one, a comma lists alternatives and * is a wildcard:
       metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE  meta.KEY>4
       value<0.5  is:failing  is:unscored  is:worse  is:better  is:lost  is:changed
+      is:broke  is:fixed  is:flaky  is:chronic  is:steady
       word  "two words"  /regex/  input:TEXT  output.KEY:TEXT  input.length>200  input.has:url
     """
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden)
+    if query.needs_history or (form == "table" and not per_example):
+        read_history(loaded, catalog, USUAL if query.needs_history else QUICK)
     wants_parent = parent or previous or query.needs_parent
     movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
     listed = loaded if movers is None else movers

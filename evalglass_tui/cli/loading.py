@@ -1,12 +1,17 @@
 """A run with its text, and its parent, for the commands that list and slice items."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import named_parent, showing_progress, warn
 from evalglass_tui.comparing import movers_of
 from evalglass_tui.errors import UserError
+from evalglass_tui.formats.history_reader import Window
+from evalglass_tui.history.history import History
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
@@ -14,19 +19,21 @@ from evalglass_tui.triage.query import Query
 from evalglass_tui.wording import listed
 
 
-def load_items(path: Path, catalog: Catalog, include_forbidden: bool) -> Items:
+def load_items(path: Path, catalog: Catalog, include_forbidden: bool, with_text: bool = True) -> Items:
     """Forbidden rows are dropped before filtering, so that a filter cannot be used to probe them."""
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
-        examples = catalog.examples(run)
+        examples = catalog.examples(run) if with_text else Examples.none(run.scores)
     if run.status == "contradicted":
         warn("this run is contradicted; see evalglass-tui verify")
     if run.unfinished:
         warn(f"this run {run.unfinished.why_and_how_far}")
-    if not len(examples):
+    if with_text and not len(examples):
         warn(f"no text is available. {examples.why_missing}")
     elif examples.caveat:
         warn(f"the text may not be what was scored: {examples.caveat}")
+    elif examples.origin:
+        warn(examples.origin)
     for notice in run.notices:
         if notice.leaves_repository:
             warn(notice.message)
@@ -53,9 +60,18 @@ def load_movers(
     return movers
 
 
-def metric_named(items: Items, name: str) -> Metric:
+def read_history(items: Items, catalog: Catalog, window: Window) -> History:
+    """It is kept with the items. A run that had to be skipped is named."""
+    with showing_progress():
+        items.history = catalog.format(items.run.ref.format).history_reader(items.run).read(window)
+    for skipped in items.history.skipped:
+        warn(f"the history skips a run: {skipped.why}")
+    return items.history
+
+
+def metric_named(runs: Sequence[Run], name: str) -> Metric:
     """By its name, or else by its label."""
-    metrics = items.run.metrics
+    metrics = {own.name: own for run in runs for own in run.metrics.values()}
     found = (
         [metrics[name]]
         if name in metrics
@@ -64,7 +80,8 @@ def metric_named(items: Items, name: str) -> Metric:
     if len(found) > 1:
         raise UserError(f"several metrics have the label {name}. Name one of {', '.join(m.name for m in found)}.")
     if not found:
-        raise UserError(f"this run has no metric {name}. It has: {', '.join(m.title for m in metrics.values())}")
+        lack = "this run has no metric {}. It has" if len(runs) == 1 else "no run has a metric {}. They have"
+        raise UserError(f"{lack.format(name)}: {', '.join(m.title for m in metrics.values())}")
     return found[0]
 
 

@@ -21,6 +21,8 @@ COMMANDS = {
     "items": "items",
     "slices": "causes",
     "breakdown": "causes",
+    "history": "history",
+    "compare": "compare",
     "diff": "review",
     "promote": "review",
     "watch": "watch",

@@ -11,6 +11,7 @@ from evalglass_tui.cli.shared import (
     allow_option,
     config_option,
     console,
+    form_option,
     has_terminal,
     improvement_option,
     json_option,
@@ -43,7 +44,7 @@ REFUSED = 1
 @allow_option
 @improvement_option
 @strict_option
-@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
+@form_option
 @json_option
 @runner_option
 @config_option
@@ -123,6 +124,7 @@ def promote(
         reviewer = catalog.format(run.ref.format).reviewer()
         promotion = reviewer.prepare_promotion(run, to, ReviewOptions(require_improvement, strict))
         reviewed = with_worse_slices(promotion.review.waiving(waivers), lambda: catalog.examples(run).exportable)
+        reviewed = reviewer.with_flaky_movers(reviewed)
     target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)

@@ -103,6 +103,11 @@ filter_option = click.option(
 )
 
 
+form_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True
+)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

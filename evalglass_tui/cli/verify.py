@@ -112,6 +112,9 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
 
 
 def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
+    from evalglass_tui.cli.loading import read_history  # `verify` has no use for these
+    from evalglass_tui.formats.history_reader import QUICK
+
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
         presenter = catalog.format(run.ref.format).presenter()
@@ -121,6 +124,8 @@ def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
         items = Items(run, examples, Effort.quick())
         for name in explained:
             items.rankings(name)
+    if any(items.count(name, "failing") for name in explained):
+        read_history(items, catalog, QUICK)
     if run.ref.role == "baseline" and path.is_dir():
         warn("there is no run here, so this is the baseline")
     if as_json:

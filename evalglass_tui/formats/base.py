@@ -15,6 +15,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary, RunT
 
 if TYPE_CHECKING:
+    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
     from evalglass_tui.formats.tracker import Tracker
@@ -79,8 +80,8 @@ class Format(ABC, Generic[RunT]):
             (other for other in found if other.series in (ref.series, "")), key=lambda other: -(other.time or 0)
         )
 
-    def history(self, run: RunT) -> list[RunRef]:
-        """What the History tab lists, newest first."""
+    def runs_around(self, run: RunT) -> list[RunRef]:
+        """What the History tab lists, newest first. Later runs are among them."""
         return self.series(run.ref)
 
     def distinct(self, refs: list[RunRef]) -> list[RunRef]:
@@ -104,6 +105,11 @@ class Format(ABC, Generic[RunT]):
         from evalglass_tui.formats.reviewer import Reviewer
 
         return Reviewer(self)
+
+    def history_reader(self, run: RunT) -> "HistoryReader[Any]":
+        from evalglass_tui.formats.history_reader import HistoryReader
+
+        return HistoryReader(self, run)
 
     def tracker(self) -> "Tracker[Any]":
         from evalglass_tui.formats.tracker import Tracker

@@ -9,6 +9,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import MetricT, by_urgency
 from evalglass_tui.model.run import RunSummary, RunT
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.history.sentences import sorted_failures
 from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
 from evalglass_tui.present.metrics.names import titled
@@ -42,7 +43,7 @@ class Presenter(Generic[RunT, MetricT]):
 
     def metric_summary(self, items: Items, metric: MetricT) -> Piece:
         """The few lines that `show` prints of a metric that needs attention."""
-        return stack(*findings(items, metric), *cautions_about(metric))
+        return stack(sorted_failures(items.history, metric.name), *findings(items, metric), *cautions_about(metric))
 
     def metric_detail(self, items: Items, metric: MetricT) -> Piece:
         return metric_detail(items, metric, stack(titled(metric, "strong"), self.metric_summary(items, metric)))
@@ -73,7 +74,11 @@ class Presenter(Generic[RunT, MetricT]):
         """What `show` prints. The metrics that it explains have been ranked."""
         run = cast(RunT, items.run)
         urgent = [metric for metric in self.explained(run) if metric.needs_attention]
-        others = [(m.title, findings(items, m)) for m in self.explained(run) if not m.needs_attention]
+        others = [
+            (metric.title, [*filter(None, [sorted_failures(items.history, metric.name)]), *findings(items, metric)])
+            for metric in self.explained(run)
+            if not metric.needs_attention
+        ]
         clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
         hidden = len(clusters) - _CLUSTERS_PRINTED
         return spaced(

@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 from rich.console import RenderableType
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import real
 from evalglass_tui.formats.base import Format
+from evalglass_tui.formats.history_reader import QUICK
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunT
@@ -21,8 +22,9 @@ from evalglass_tui.present.reviews.exports import review_document, review_markdo
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
+from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers
 from evalglass_tui.review.movers import Movers
-from evalglass_tui.review.review import FormatChecks, Promotion, ReviewOptions, review
+from evalglass_tui.review.review import FormatChecks, Promotion, Review, ReviewOptions, review
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
@@ -99,10 +101,12 @@ class Reviewer(FormatChecks[RunT]):
         chosen = self.load_parent(self.choose_parent(candidate, parent, previous))
         examples = cache(lambda: self.format.examples(candidate).exportable)
         reviewed = with_worse_slices(review(chosen, candidate, self, options).waiving(waivers), examples)
+        reviewed = self.with_flaky_movers(reviewed)
         diff = reviewed.diff
         assert diff is not None
-        sides = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
-        movers = Movers(reviewed, diff, next(sides), next(sides))
+        before, after = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
+        after.history = reviewed.flaky.history if reviewed.flaky else None
+        movers = Movers(reviewed, diff, before, after)
 
         parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
         lists_all = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
@@ -115,7 +119,7 @@ class Reviewer(FormatChecks[RunT]):
 
         def text() -> RenderableType:
             has_text = candidate.ref.is_log  # its text is at hand, and its ids may be only digests
-            shown = replace(movers, candidate=Items(candidate, examples())) if has_text else movers
+            shown = replace(movers, candidate=replace(after, examples=examples())) if has_text else movers
             rows, hidden = worst()
             listed = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
             more = and_more(hidden, f", which {lists_all} lists")
@@ -123,6 +127,17 @@ class Reviewer(FormatChecks[RunT]):
 
         document = partial(review_document, reviewed, diff)
         return ReviewOutput(reviewed, text, lambda: review_markdown(movers, *worst(), lists_all), document)
+
+    def with_flaky_movers(self, reviewed: Review) -> Review:
+        """The history is read only if something moved, and it is long enough to tell."""
+        reader, metrics = (
+            self.format.history_reader(cast(RunT, reviewed.candidate)),
+            reviewed.diff.metrics if reviewed.diff else {},
+        )
+        has_movers = any(m.counts["worse"] + m.counts["better"] for m in metrics.values() if not m.is_usage)
+        if not has_movers or len(reader.refs()) < FEWEST_RUNS:
+            return reviewed
+        return replace(reviewed, flaky=flaky_movers(reviewed.diff, reader.read(QUICK)))
 
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:
         """Reads all that it needs, and writes nothing."""

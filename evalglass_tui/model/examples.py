@@ -66,6 +66,8 @@ class Example:
     preview: str = ""
     """What tells it from the others in a list, where the start of its input would not."""
     why_no_output: str = "None was recorded."
+    has_results: bool = True
+    """False where its output, details and context are not known, which is not to say that it had none."""
     file_line: tuple[Path, int] | None = None
     """Where a user would edit it."""
     forbidden: bool = False
@@ -150,6 +152,8 @@ class Examples:
     """Why a score that has no row has none."""
     is_saved: bool = False
     """The rows come from a saved copy rather than from the project's files."""
+    origin: str = ""
+    """A sentence on where the text is from, if a reader would not expect that."""
     withheld: Mask | None = None
     """The scores whose row `exportable` took away."""
 

@@ -53,6 +53,11 @@ class RunRef:
         path = self.path.parent if self.is_a_folder else self.path
         return path if self.part is None else Path(f"{path}::{self.part}")
 
+    @property
+    def made(self) -> float | None:
+        """Its time, except for a baseline: the time of that file is that of a promotion or a checkout."""
+        return None if self.role == "baseline" else self.time
+
     def status_word(self, status: str) -> str:
         """With no seal, all that can be said of a run is that its numbers were recomputed."""
         return "recomputed" if self.is_log and status == "verified" else status

@@ -12,6 +12,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, Notice, Status, overall
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.scores import Cluster, ScoreTable
 
 
@@ -76,6 +77,8 @@ class RunSummary:
     fingerprints: Mapping[str, Fingerprint] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
     """The model, prompt and arguments that it was run with. A review shows those that changed."""
+    revision: Revision | None = None
+    """As the runner recorded it."""
     unfinished: Unfinished | None = None
     title: str = ""
     """Shown in the header in place of the id."""

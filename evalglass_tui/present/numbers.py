@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
 
@@ -91,11 +91,28 @@ def ago(moment: float | None) -> str:
     return "just now"
 
 
+def day(moment: float | None) -> str:
+    """As one would say it: "today at 09:30", "on Tuesday" or "on 2026-03-01". Empty if it is not known."""
+    if (written := timestamp(moment)) == ABSENT:
+        return ""
+    then = datetime.fromisoformat(written)
+    days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
+    if days in (0, 1):
+        return f"{'yesterday' if days else 'today'} at {then:%H:%M}"
+    return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"
+
+
 def timestamp(moment: float | None) -> str:
     try:
-        return ABSENT if moment is None else datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")
+        return ABSENT if moment is None else datetime.fromtimestamp(moment).isoformat(" ", "minutes")
     except (OverflowError, ValueError, OSError):
         return ABSENT
+
+
+def iso_time(moment: float | None) -> str | None:
+    with suppress(OverflowError, ValueError, OSError):
+        return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+    return None
 
 
 def p_value(p: float) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
 from evalglass_tui.review.review import Review
@@ -96,6 +97,8 @@ class Movers:
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
                 tags = {tag: mask[part] for tag, mask in self.tags.items()}
+                for pattern, mask in self.candidate.history_tags.items():  # a dropped item has none
+                    tags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
                 keep[part] = matching(query, side.run, side.examples, tags, keep[part])
         return np.compress(keep[rows], rows)
 
@@ -143,7 +146,7 @@ class Movers:
         return slices_of_move(self.diff.metrics[metric], move, self.parent if move == "dropped" else self.candidate)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.candidate.run, self.candidate.examples, self.tags)
+        return completions(text, self.candidate.run, self.candidate.examples, [*self.tags, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
         """A name that either run knows is no slip."""

@@ -20,6 +20,7 @@ from evalglass_tui.review.concerns import (
     about_untested_move,
 )
 from evalglass_tui.review.diff import Diff, diff_runs
+from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import first_few, listed, plural
 
@@ -50,6 +51,7 @@ class Review(Waivable):
     """For runs that are not comparable, the review that follows from waiving that."""
     worse: tuple[Ranking, ...] = ()
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
+    flaky: FlakyMovers | None = None
 
     @property
     def unchecked(self) -> tuple[str, ...]:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.history.history import History
+from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
 from evalglass_tui.stats.estimates import mean
+from evalglass_tui.stats.failing import failing_scores
 from evalglass_tui.triage.completion import completions
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
@@ -31,12 +34,14 @@ class Mean(NamedTuple):
     """How many scores count. With none, the value is NaN."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Items:
     run: Run
     examples: Examples
     effort: Effort = field(default_factory=Effort)
     """How much text is read to find slices."""
+    history: History | None = None
+    """Set by whoever reads it, which the explorer does in the background. Nothing else here ever changes."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
 
@@ -49,7 +54,11 @@ class Items:
 
     @cached_property
     def tags(self) -> Mapping[str, Mask]:
-        return {"failing": _failing(self.run), "unscored": self.scores.is_unscored}
+        return {"failing": failing_scores(self.scores, self.run.metrics), "unscored": self.scores.is_unscored}
+
+    @property
+    def history_tags(self) -> Mapping[str, Mask]:
+        return self.history.tags if self.history else {}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""
@@ -59,8 +68,8 @@ class Items:
         return self
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
-        rows = self.order(order)
-        return rows[matching(query, self.run, self.examples, self.tags)[rows]] if query.terms else rows
+        rows, tags = self.order(order), {**self.tags, **self.history_tags}
+        return rows[matching(query, self.run, self.examples, tags)[rows]] if query.terms else rows
 
     def order(self, name: str) -> Rows:
         if name not in self._orders:
@@ -179,10 +188,12 @@ class Items:
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.run, self.examples, self.tags)
+        return completions(text, self.run, self.examples, [*self.tags, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
-        return list(dict.fromkeys(slips(query, self.run, self.examples)))
+        has_no_past = query.needs_history and self.history and self.history.is_complete and not self.history.has_past
+        alone = ["No earlier run could be read, so each item is steady or chronic by this one."] if has_no_past else []
+        return list(dict.fromkeys([*alone, *slips(query, self.run, self.examples)]))
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""
@@ -199,17 +210,3 @@ class Items:
             return self.all_of(metric)
         ranking = self.slices(metric, trouble)
         return ranking.filter_for(ranking.finding)
-
-
-def _failing(run: Run) -> Mask:
-    scores = run.scores
-    flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
-    failing = np.zeros(len(scores), dtype=bool)
-    for name, metric in run.metrics.items():
-        rows, rule = scores.counting_rows(name), metric.fails_by
-        if metric.is_graded:
-            failing[rows] = flagged[rows]
-        for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
-            if limit is not None:
-                failing[rows] |= past(scores.value[rows], limit)
-    return failing

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Column, Mask
@@ -40,7 +41,8 @@ def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Ma
         if word in tags:
             hit |= tags[word]
         elif word in term.exact:
-            raise query.error(term, f"is:{word} works only in a diff")
+            why = "waits for the history, which is being read" if word in PATTERNS else "works only in a diff"
+            raise query.error(term, f"is:{word} {why}")
     return hit
 
 

@@ -9,12 +9,17 @@ import regex
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
+from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import POOLED, SEVERITIES, STATUSES, VALIDITIES
 from evalglass_tui.triage.example_text import SHAPES, words_of
 from evalglass_tui.triage.folding import as_number, folded
 
 MOVES = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
-WORDS = {"status": (*STATUSES, POOLED, *VALIDITIES), "severity": SEVERITIES, "is": ("failing", "unscored", *MOVES)}
+WORDS = {
+    "status": (*STATUSES, POOLED, *VALIDITIES),
+    "severity": SEVERITIES,
+    "is": ("failing", "unscored", *PATTERNS, *MOVES),
+}
 FIELDS = ("metric", "id", "code", *WORDS)
 TEXT_FIELDS = ("input", "output", "reference", "context")
 ORDERINGS = ("<", "<=", ">", ">=")
@@ -94,7 +99,14 @@ class Query:
 
     @property
     def needs_parent(self) -> bool:
-        return any(word in MOVES for term in self.terms if term.field == "is" for word in term.exact)
+        return self._asks_for(MOVES)
+
+    @property
+    def needs_history(self) -> bool:
+        return self._asks_for(PATTERNS)
+
+    def _asks_for(self, tags: tuple[str, ...]) -> bool:
+        return any(word in tags for term in self.terms if term.field == "is" for word in term.exact)
 
     def written(self, term: Term) -> str:
         return self.text[slice(*term.span)]

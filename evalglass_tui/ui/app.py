@@ -24,7 +24,7 @@ from evalglass_tui.ui.options import Options
 
 if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
-    from evalglass_tui.ui.panes.runs import OpenRun
+    from evalglass_tui.ui.panes.runs import CompareRuns, OpenRun
 
 # The colours of text are in `present.styles`.
 _DARK = Theme(
@@ -101,6 +101,9 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_open_run(self, message: "OpenRun") -> None:
         await self.navigation.open(message.ref)
+
+    def on_compare_runs(self, message: "CompareRuns") -> None:
+        self.navigation.compare(message.refs)
 
     async def action_quit(self) -> None:
         """Not `exit()`: it stops all mounting at once, and a screen that is opening would miss its widgets."""

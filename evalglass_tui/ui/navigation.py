@@ -11,6 +11,7 @@ from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.screens.compare import CompareScreen
 from evalglass_tui.ui.screens.picker import Picker
 from evalglass_tui.ui.screens.run import RunScreen
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
@@ -63,6 +64,9 @@ class Navigation:
         picker = Picker(self._top, (), self._options.config)
         picker.closes_on_escape = True
         self._app.push_screen(picker)
+
+    def compare(self, refs: Sequence[RunRef]) -> None:
+        self._app.push_screen(CompareScreen(refs, self._options.config))
 
     def help(self) -> None:
         if isinstance(self._app.screen, TabbedScreen):

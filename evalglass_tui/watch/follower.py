@@ -12,6 +12,7 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, stamp
 from evalglass_tui.formats.tracker import Makeup, RunText, Tracker
 from evalglass_tui.model.ref import RunKey, RunRef
+from evalglass_tui.model.run import Run
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
@@ -33,7 +34,8 @@ class Follower:
         self.problem = ""
         """Why the newest run is unreadable."""
         self.why_unsaved = ""
-        self._save_text: Callable[[str | None], None] | None = None
+        self.unsaved: tuple[Run, Callable[[str | None], None] | None] | None = None
+        """The newest run and what saves its text, until `save_context` is done with them."""
         self._seen: dict[RunKey, Stamps] = {}
         self._newest: RunKey | None = None
         self._tried: tuple[RunKey, Stamps] | None = None
@@ -107,7 +109,8 @@ class Follower:
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
         since = self.timeline.next_parent(items.run)
         movers, moved = await self._offload(partial(self._compare, since, items, text.makeup))
-        self.shown, self.movers, self._save_text, self.why_unsaved = items, movers, text.save, text.why_unsaved
+        self.shown, self.movers, self.why_unsaved = items, movers, text.why_unsaved
+        self.unsaved = items.run, text.save
         self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0, text.makeup)
 
     def _compare(
@@ -140,12 +143,21 @@ class Follower:
             self.shown, self._verified_under = again, snapshot
 
     async def save_context(self) -> None:
-        save, self._save_text, pinned = self._save_text, None, self.timeline.pinned
-        if save:
-            try:
-                await self._offload(partial(save, pinned.ref.identity if pinned else None))
-            except UserError as error:
-                self.why_unsaved = str(error)
+        """The text of the newest run, and the commit that it was made from."""
+        if self.unsaved is None:
+            return
+        (run, save_text), pinned = self.unsaved, self.timeline.pinned
+
+        def save() -> None:
+            Catalog(self._scope.chosen).format(run.ref.format).history_reader(run).note_revision()
+            if save_text:
+                save_text(pinned.ref.identity if pinned else None)
+
+        try:
+            await self._offload(save)
+        except UserError as error:
+            self.why_unsaved = str(error)
+        self.unsaved = None
 
 
 def _quiet_for(run: RunFiles, now: float) -> float:

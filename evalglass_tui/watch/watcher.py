@@ -57,6 +57,10 @@ class Watcher:
     def is_running(self) -> bool:
         return self.rerun is not None and not self.rerun.is_over
 
+    @property
+    def is_saving(self) -> bool:
+        return self.plan.saves_context and self.follower.unsaved is not None
+
     def toggle_pause(self) -> None:
         self.paused = not self.paused
         self._signal.send()
@@ -101,8 +105,9 @@ class Watcher:
         if not (self.is_running or debouncer.pending):
             debouncer.command_is_over()
         self._changed()
-        if self.plan.saves_context:
+        if self.is_saving:
             await self.follower.save_context()
+            self._changed()
 
     async def _start(self, command: Command, debouncer: SaveDebouncer, snapshot: FileSnapshot) -> None:
         if self.rerun:

@@ -14,6 +14,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
+    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
     from evalglass_tui.formats.tracker import Tracker
@@ -53,7 +54,7 @@ class EvalGlass(Format[EvalGlassRun]):
         """Of every run id, since a copy in the history may not say which it has."""
         return discovery.runs_in(ref.folder) if ref.folder else []
 
-    def history(self, run: EvalGlassRun) -> list[RunRef]:
+    def runs_around(self, run: EvalGlassRun) -> list[RunRef]:
         own = [other for other in self.series(run.ref) if other.name in ("", run.run_id, run.ref.name)]
         if run.project and exists(run.project.baseline_file):
             own.append(discovery.baseline_ref(run.project.baseline_file, run.ref.folder))
@@ -78,6 +79,11 @@ class EvalGlass(Format[EvalGlassRun]):
         from evalglass_tui.formats.evalglass.review.reviewer import EvalGlassReviewer
 
         return EvalGlassReviewer(self, self.cache)
+
+    def history_reader(self, run: EvalGlassRun) -> "HistoryReader[Any]":
+        from evalglass_tui.formats.evalglass.history_reader import EvalGlassHistoryReader
+
+        return EvalGlassHistoryReader(self, run, self.cache)
 
     def tracker(self) -> "Tracker[Any]":
         from evalglass_tui.formats.evalglass.watch.tracker import EvalGlassTracker

@@ -14,9 +14,10 @@ from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
-from evalglass_tui.formats.logs.settings import model_fact
+from evalglass_tui.formats.logs.settings import model_fact, revision_fact
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fact, Unfinished
 
 NAME = "inspect"
@@ -106,9 +107,10 @@ class Header:
         return self.selected * self.epochs if self.selected else count(self.results.get("total_samples"))
 
     @property
-    def revision(self) -> str:
-        revision = mapping(self.eval, "revision")
-        return text(revision.get("commit"))[:12] + (" + edits" if revision.get("dirty") else "")
+    def revision(self) -> Revision | None:
+        stored = mapping(self.eval, "revision")
+        commit, dirty = text(stored.get("commit")), stored.get("dirty")
+        return Revision(commit, dirty if isinstance(dirty, bool) else None) if commit else None
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -146,7 +148,7 @@ class Header:
         return (
             Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn")),
             model_fact(self.model),
-            Fact(self.revision, "muted", "git"),
+            revision_fact(self.revision),
             Fact(f"{self.epochs} epochs" if self.epochs > 1 else "", "muted"),
         )
 

@@ -13,7 +13,7 @@ from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, settings_of
+from evalglass_tui.formats.logs.settings import comparable, revision_fact, settings_of
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Unfinished
@@ -54,6 +54,7 @@ def open_log(ref: RunRef) -> LogRun:
         unfinished=unfinished,
         fingerprints=_fingerprints(header),
         settings=_settings(header),
+        revision=header.revision,
         scoring=dict(_scoring(header, list(board.metrics))),
         set_by_hand=list(dict.fromkeys(name for name, one in named if any(s.earlier for s in one.scores.values()))),
         unchecked=[f"changes in {first_few(idle)}: the task gives these keys no metric"] if idle else [],
@@ -148,7 +149,7 @@ def _settings(header: Header) -> dict[str, str]:
         "generate": mapping(header.eval, "model_generate_config") | mapping(plan, "config"),
         **{key: header.eval.get(key) for key in ("task_args", "model_args", "model_roles")},
         **limits,
-        "revision": header.revision or None,
+        "revision": revision_fact(header.revision).value or None,
     }
     return settings_of(settings | {name: value for name, (value, _) in _compared(header).items()})
 

@@ -12,10 +12,11 @@ from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, model_fact, settings_of
+from evalglass_tui.formats.logs.settings import comparable, model_fact, revision_fact, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fact
 from evalglass_tui.wording import first_few
 
@@ -55,6 +56,7 @@ def open_results(ref: RunRef) -> LogRun:
         notices=tuple(board.notices),
         facts=_facts(results),
         settings=_settings(results),
+        revision=_revision(results),
         scoring=dict(_scoring(results)),
         digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
         open_text=lambda: lambda name: _example(results, samples, is_right, name),
@@ -87,11 +89,15 @@ def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
         board.warn(f"the run was made with --limit {text(results.config['limit'])}")
 
 
+def _revision(results: Results) -> Revision | None:
+    described = text(results.fields.get("git_hash"))
+    return Revision(described) if described else None
+
+
 def _facts(results: Results) -> tuple[Fact, ...]:
-    revision = text(results.fields.get("git_hash"))[:12]
     return (
         model_fact(results.model),
-        Fact(revision, "muted", "git"),
+        revision_fact(_revision(results)),
         Fact(_duration(text(results.fields.get("total_evaluation_time_seconds"))), "muted", "took"),
     )
 

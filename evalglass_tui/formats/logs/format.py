@@ -19,6 +19,7 @@ from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSourc
 from evalglass_tui.model.ref import RunRef
 
 if TYPE_CHECKING:
+    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.reviewer import Reviewer
 
 START_BYTES = 16 * 1024
@@ -80,6 +81,11 @@ class LogFormat(Format[LogRun]):
         from evalglass_tui.formats.logs.reviewer import LogReviewer
 
         return LogReviewer(self)
+
+    def history_reader(self, run: LogRun) -> "HistoryReader[Any]":
+        from evalglass_tui.formats.logs.history_reader import LogHistoryReader
+
+        return LogHistoryReader(self, run)
 
 
 class _LogSource(ExampleSource):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import canonical, digest
+from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fact
 
 _SECRET_NAME = re.compile(r"(key|token|auth|pass(wd|word))$|secret|authori[sz]ation|credential|cookie|header", re.I)
@@ -37,6 +38,10 @@ def masked(text: str) -> str:
 def model_fact(model: str) -> Fact:
     """On a narrow screen, a long name loses its provider or owner."""
     return Fact(model, short=model.rpartition("/")[2] if len(model) > _LONGEST_MODEL else "")
+
+
+def revision_fact(revision: Revision | None) -> Fact:
+    return Fact(revision.commit[:12] + (" + edits" if revision.is_dirty else "") if revision else "", "muted", "git")
 
 
 def _settled(value: Any) -> Any:

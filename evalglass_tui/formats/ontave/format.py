@@ -21,6 +21,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 
 if TYPE_CHECKING:
+    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.ontave.trial import Trial
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
@@ -59,6 +60,11 @@ class Ontave(Format["Trial"]):
         from evalglass_tui.formats.ontave.present.reviewer import TrialReviewer
 
         return TrialReviewer(self)
+
+    def history_reader(self, run: "Trial") -> "HistoryReader[Any]":
+        from evalglass_tui.formats.ontave.history_reader import TrialHistoryReader
+
+        return TrialHistoryReader(self, run)
 
     def tracker(self) -> Tracker["Trial"]:
         return _TrialTracker(self)

@@ -1,7 +1,6 @@
 """A review as JSON, whose keys are a public interface, and as Markdown for a pull request."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +9,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
+from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
 from evalglass_tui.present.reviews.concerns import (
@@ -22,32 +22,14 @@ from evalglass_tui.present.reviews.concerns import (
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
 from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
-from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
+from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import Review
 
-# An underscore inside a word is plain, and a colon or a dot only where it could start a link or an emoji.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _METRIC_TITLES = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Adjusted p", "Items")
 _MOVER_TITLES = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
-
-
-def markdown_text(text: str) -> str:
-    """For use inside a line. A word joiner after @ and # keeps a forge from making mentions and links of them."""
-    return re.sub("[@#]", "\\g<0>&#8288;", _ACTIVE.sub(r"\\\g<0>", safe(text)))
-
-
-def markdown_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    yield from ("", f"| {' | '.join(titles)} |", "|---" * len(titles) + "|")
-    yield from (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
-
-
-def markdown_list(title: str, entries: Sequence[str]) -> Iterator[str]:
-    if entries:
-        yield from ("", f"**{title}**", "") if title else ("",)
-        yield from (f"- {markdown_text(entry)}" for entry in entries)
 
 
 def markdown_opening(review: Waivable) -> Iterator[str]:
@@ -81,13 +63,13 @@ def _runs_table(diff: Diff) -> Iterator[str]:
     parent_status = parents_status(diff.parent).plain if diff.parent.lacks_only_history else diff.parent.status_word
     runs = (("Candidate", diff.candidate, diff.candidate.status_word), ("Parent", diff.parent, parent_status))
     table = [["", "Run", "Verdict", "Verification", "Identity"]]
-    table += [[role, run.run_id, _verdict(run), status, run.identity[:12]] for role, run, status in runs]
+    table += [[role, run.run_id, verdict_words(run), status, run.identity[:12]] for role, run, status in runs]
     if diff.candidate.ref.is_log:
         table = [row[:2] + row[3:] for row in table]
     return markdown_table(table[0], table[1:])
 
 
-def _verdict(run: Run) -> str:
+def verdict_words(run: Run) -> str:
     return f"says {run.verdict}" if run.verdict and run.status == "contradicted" else run.verdict or ABSENT
 
 
@@ -120,7 +102,12 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "changes": [change._asdict() for change in changes(diff)],
         "metrics": {name: _metric(diff, metric) for name, metric in diff.metrics.items()},
         "worse_slices": list(map(slices_document, review.worse)),
+        "flaky": _flaky(review.flaky) if review.flaky else None,
     }
+
+
+def _flaky(found: FlakyMovers) -> dict[str, int]:
+    return {"worse": found.worse.flaky, "better": found.better.flaky, "runs": len(found.history.runs)}
 
 
 def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:

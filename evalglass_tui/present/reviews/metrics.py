@@ -9,14 +9,16 @@ from rich.text import Text
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
+from evalglass_tui.present.history.sentences import extent
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span, told_apart
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
+from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.stats.significance import POWER
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import listed, plural
 
 OUTCOMES = {
     "improvement": "improvement",
@@ -108,6 +110,13 @@ def delta_notes(diff: Diff) -> list[str]:
     """For a reader who subtracts the two values and gets something else."""
     puzzling = any(metric.delta_is_not_the_difference for metric in diff.metrics.values())
     return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+
+
+def flaky_words(found: FlakyMovers) -> str:
+    moves = {"worse": found.worse, "better": found.better}
+    shares = listed([f"{share.flaky:,} of {share.of:,} that got {move}" for move, share in moves.items() if share.of])
+    still = " They count like any other." if found.worse.flaky + found.better.flaky else ""
+    return f"Items known to be flaky, over {extent(found.history)}: {shares}.{still}"
 
 
 def _advice(diff: Diff, metric: MetricDiff) -> Piece:

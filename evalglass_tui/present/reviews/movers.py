@@ -10,6 +10,8 @@ from rich.text import Text
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.present.badges import badge
+from evalglass_tui.present.history.column import history_cell, history_column
+from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
@@ -20,15 +22,14 @@ from evalglass_tui.present.scores.detail import (
     input_section,
     judge_section,
     metadata_section,
-    no_output,
     not_yet_told,
     other_scores,
+    output_section,
     reference_section,
     source_row,
 )
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
-from evalglass_tui.present.scores.fields import field_detail
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.invisible import is_same
 from evalglass_tui.present.scores.steps import steps_detail
@@ -118,8 +119,7 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
     ids, first_values = IdColumn(movers.candidate.scores), [values(movers, row) for row in rows[:_MEASURED].tolist()]
-
-    gist_of = lru_cache(GISTS_KEPT)(gist)
+    gist_of, history = lru_cache(GISTS_KEPT)(gist), movers.candidate.history
 
     def value_column(title: str, place: int, side: Items) -> Col:
         return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
@@ -128,7 +128,8 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         (side, at), move = movers.side_of(row), move_badge(movers, row)
         name = ids.cell(move[:1], side.scores.example_name(side.scores.example[at]))
         metric = partial(metric_name, side.run, side.scores.metric[at])
-        return [name, metric, *values(movers, row), move[2:], SlowCell(partial(gist_of, side, at))]
+        past = history_cell(history if side is movers.candidate else None, at)
+        return [name, metric, *values(movers, row), move[2:], past, SlowCell(partial(gist_of, side, at))]
 
     def key(row: int) -> ItemKey:
         side, at = movers.side_of(row)
@@ -147,6 +148,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         value_column("parent", 0, movers.parent),
         value_column("now", 1, movers.candidate),
         Col("move", 8),
+        history_column(history),
         Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
     ]
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find)
@@ -166,13 +168,13 @@ def mover_detail(movers: Movers, row: int) -> Piece:
         stack(
             title,
             _about_repeats(movers, row),
-            facts([("also", others)]),
+            facts([("history", item_history(side.history, at)), ("also", others)]),
             _both(old, new) if old and new else _one(example, new is None) if example else None,
         ),
         SideBySide(
             [
-                _score("Parent", movers.parent, before, was, old, old_remarks),
-                _score("Candidate", movers.candidate, after, now, new, new_remarks),
+                score_side("Parent", movers.parent, before, was, old, old_remarks),
+                score_side("Candidate", movers.candidate, after, now, new, new_remarks),
             ]
         ),
         SideBySide([metadata_section(example) if example else None, all_others]),
@@ -190,23 +192,25 @@ def _both(old: Example, new: Example) -> Piece:
 
     outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
     if old.output is None and new.output is None:  # which does not show that they were the same
-        outputs = no_output(new)
+        outputs = output_section("Output", new)
+    if not (has_results := old.has_results and new.has_results):
+        outputs = stack(output_section("Parent's output", old), output_section("Candidate's output", new))
     return stack(
-        changed("input", "Edited input") or input_section(new),
+        (None if old.stepwise != new.stepwise else changed("input", "Edited input")) or input_section(new),
         outputs,
         changed("reference", "Edited reference") or reference_section(new),
-        *(changed(field, "Candidate's") for field in ("details", "context", "metadata")),
+        *(changed(field, "Candidate's") for field in ("details", "context", "metadata") if has_results),
     )
 
 
 def _one(example: Example, is_parents: bool) -> Piece:
     if example.stepwise:
         return steps_detail(example)
-    output = field_detail("Parent's output" if is_parents else "Candidate's output", "output", example.output)
+    output = output_section("Parent's output" if is_parents else "Candidate's output", example)
     return stack(input_section(example), output, reference_section(example))
 
 
-def _score(
+def score_side(
     role: str, items: Items, row: int | None, value: Text | None, example: Example | None, remarks: Piece
 ) -> Piece:
     if row is None:

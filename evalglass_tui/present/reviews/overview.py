@@ -33,6 +33,7 @@ from evalglass_tui.present.reviews.metrics import (
     delta_notes,
     diff_cells,
     diff_columns,
+    flaky_words,
     metric_diff_detail,
     regressions_first,
 )
@@ -42,6 +43,7 @@ from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff, SettingChange
+from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
@@ -53,7 +55,7 @@ class Remark(NamedTuple):
     words: str
 
 
-Row = Concern | MetricDiff | AnyChange | WorseFinding | Remark
+Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
 Sections = dict[str, list[Row]]
 
 
@@ -71,6 +73,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
         ordered = regressions_first(diff)
         metrics += [*ordered, *(Remark("warning", f"{m.title}: {words}") for m in ordered for words in cautions(m))]
         metrics += (Remark("notice", words) for words in delta_notes(diff))
+        metrics += [review.flaky] if review.flaky else []
         changed += [*diff.changed_settings, *(Remark("notice", words) for words in dimension_words(diff))]
         changed += grouped_changes(diff)
     if is_printed and (hidden := len(changed) - _CHANGES_PRINTED) > 0:
@@ -93,6 +96,8 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
         return Wrapped(concern_sign(review, row), concern_words(review, row, with_code=is_printed))
     if isinstance(row, WorseFinding):
         return Wrapped(glyph("worse"), worse_sentence(review, row, is_public))
+    if isinstance(row, FlakyMovers):
+        return Wrapped(glyph("notice"), line(flaky_words(row)))
     if isinstance(row, Remark):
         return Wrapped(glyph(row.state), line((row.words, "muted" if row.state == "notice" else "")))
     assert review.diff and not isinstance(row, MetricDiff)
@@ -131,6 +136,8 @@ def printed_review(review: Review, movers: Piece = None) -> Stack:
 
 
 def row_key(row: Row) -> Hashable:
+    if isinstance(row, FlakyMovers):
+        return FlakyMovers
     if isinstance(row, WorseFinding):
         return row.ranking.metric, row.found.terms
     return (

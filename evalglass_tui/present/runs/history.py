@@ -1,26 +1,23 @@
-"""A project's runs in order, with each metric's trend."""
+"""A project's runs in order, with one metric's trend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
 from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.drawings import Scale, interval_bar
-from evalglass_tui.present.layout import Piece, facts, section
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
-from evalglass_tui.present.numbers import number, span, timestamp, told_apart
-from evalglass_tui.present.runs.table import run_marks, verdict_cells
+from evalglass_tui.present.numbers import number, span, timestamp
+from evalglass_tui.present.runs.table import mark_sign, run_key, run_marks, verdict_cells
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import listed
 
 Summaries = Mapping[RunRef, RunSummary]
-TREND_RUNS = 30
-_LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def _measured(summaries: Summaries, run: RunRef, name: str) -> Metric | None:
@@ -44,7 +41,14 @@ def _has_verdicts(runs: Sequence[RunRef], summaries: Summaries) -> bool:
     return any(seen.verdict for seen in summaries.values()) if summaries else not all(run.is_log for run in runs)
 
 
-def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, marked: RunRef | None) -> Listing[RunRef]:
+def history_listing(
+    runs: Sequence[RunRef],
+    summaries: Summaries,
+    name: str,
+    commits: Mapping[RunKey, Text],
+    marked: Collection[RunRef] = (),
+    with_verification: bool = True,
+) -> Listing[RunRef]:
     """One metric's intervals share a scale, so that they read down the page as a trend."""
     seen = [metric for run in summaries if (metric := _measured(summaries, run, name))]
     intervals = [metric.measured.interval for metric in seen if metric.measured.interval]
@@ -62,42 +66,23 @@ def history_listing(runs: Sequence[RunRef], summaries: Summaries, name: str, mar
             measured, style = metric.measured, bar_tone(metric, summaries[run].trusted)
             drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
-        time = line(("◆ " if run == marked else "  ", "key"), timestamp(run.time))
+        time = line(mark_sign(run, marked), timestamp(run.time))
         brief = line(status)[:1] if run in summaries else None
-        return [time, verdict, brief, line(status)[2:], *trend, run_marks(run)]
+        return [time, verdict, brief, line(status)[2:], *trend, run_marks(run), commits.get(run.key)]
 
     columns = [
         Col("  time", 18),
         Col("verdict", widest((verdict_cells(seen)[0] for seen in summaries.values()), 7) if has_verdicts else 0),
-        Col("", 1),
-        Col("verification", 12, drop=1),
+        Col("", 1 if with_verification else 0),
+        Col("verification", 12 if with_verification else 0, drop=2),
         Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
-        Col(name, widest([name], 14, 18), 50),
-        Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=2),
+        Col(name, widest([name], 14, 18), 40),
+        Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=1),
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
-        Col("", widest(map(run_marks, runs[:200]), 8)),
+        Col("", widest(map(run_marks, runs[:200])), drop=0 if with_verification else 5),
+        Col("commit", 7 if any(commits.values()) else 0, widest(commits.values(), most=70), drop=4),
     ]
     sections = _stretches(runs, summaries)
     if not all(run.has_recorded_time for run in runs):
         sections[0] = "In the order of file times: the index has no times", sections[0][1]
-    return Listing(columns, sections, cells, "There are no runs.", key=lambda run: run.identity or run.key)
-
-
-def trends(runs: Sequence[RunRef], summaries: Summaries, run: RunRef) -> Piece:
-    """Of every metric, up to the run under the cursor."""
-    seen, start = summaries.get(run), runs.index(run)
-    stretches = [members[::-1] for _, members in _stretches(runs[start : start + TREND_RUNS], summaries)][::-1]
-    lines = facts((m.title, _sparkline(stretches, summaries, m.name)) for m in (seen.metrics.values() if seen else ()))
-    title = "Trends up to this run" + ("; runs do not compare across ┊" if len(stretches) > 1 else "")
-    return section(title, lines)
-
-
-def _sparkline(stretches: Sequence[Sequence[RunRef]], summaries: Summaries, name: str) -> Text:
-    series = [
-        [m.measured.value if (m := _measured(summaries, run, name)) else None for run in runs] for runs in stretches
-    ]
-    known = [value for values in series for value in values if value is not None]
-    scale = Scale.around(known)
-    drawn = ("".join("·" if v is None else _LEVELS[scale.cell(v, len(_LEVELS))] for v in values) for values in series)
-    extent = f"  {' → '.join(told_apart(known[0], known[-1]))}" if len(known) > 1 else ""
-    return line(("┊".join(drawn), "accent"), (extent, "muted"))
+    return Listing(columns, sections, cells, "There are no runs.", key=run_key)

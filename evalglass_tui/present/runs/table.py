@@ -1,6 +1,6 @@
 """A list of runs with verdict and verification, and the run under its cursor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from pathlib import Path
 
 from rich.text import Text
@@ -31,6 +31,14 @@ def run_marks(ref: RunRef) -> Text:
     return joined(" ", latest, ("baseline", "warn") if ref.is_baseline else None)
 
 
+def run_key(ref: RunRef) -> Hashable:
+    return (ref.folder, ref.identity) if ref.identity else ref.key
+
+
+def mark_sign(ref: RunRef, marked: Collection[RunRef]) -> Part:
+    return "◆ " if ref in marked else "  ", "key"
+
+
 def verdict_cells(seen: RunSummary | None) -> tuple[Part, Part]:
     """The verdict and the verification."""
     if seen is None:
@@ -46,6 +54,7 @@ def runs_listing(
     refs: Sequence[RunRef],
     top: Path,
     summary_of: Callable[[RunRef], RunSummary | None],
+    marked: Collection[RunRef] = (),
 ) -> Listing[RunRef]:
     """`summary_of` gives None for a run that has not been verified yet."""
     groups: dict[tuple[str, Path | None], list[RunRef]] = {}
@@ -55,7 +64,7 @@ def runs_listing(
     def cells(ref: RunRef) -> list[Cell]:
         seen = summary_of(ref)
         return [
-            (seen and seen.run_id) or ref.name or ref.path.parent.name,
+            line(mark_sign(ref, marked), (seen and seen.run_id) or ref.name or ref.path.parent.name),
             *verdict_cells(seen),
             timestamp(ref.time),
             (ago(ref.time), "muted"),
@@ -66,7 +75,7 @@ def runs_listing(
     name_width = widest((ref.name for ref in refs[:200]), 8, 60)
     has_only_logs = all(ref.is_log for ref in refs)
     columns = [
-        Col("run", min(name_width, 34 if has_only_logs else 16), name_width),
+        Col("  run", 2 + min(name_width, 32 if has_only_logs else 14), 2 + name_width),
         Col("verdict", 0 if has_only_logs else 15),
         Col("verification", 14),
         Col("time", 16),
@@ -76,7 +85,7 @@ def runs_listing(
     ]
     titled = len(groups) > 1 or any(ref.heading for ref in refs)
     sections = [(_heading(members[0], top) if titled else "", members) for members in groups.values()]
-    return Listing(columns, sections, cells, "There are no runs yet.", key=lambda ref: ref.identity or ref.key)
+    return Listing(columns, sections, cells, "There are no runs yet.", key=run_key)
 
 
 def picker_header(top: Path, count: int | None = None) -> Text:

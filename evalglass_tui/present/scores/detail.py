@@ -9,6 +9,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example, flat_metadata
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.json_text import free_form, json_facts
 from evalglass_tui.present.layout import (
     InField,
@@ -49,7 +50,8 @@ def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
         return None, bullet(("·", "muted"), (f"No text. {why}", "muted"))
     doubt = bullet(("▲", "warn"), f"This may not be what was scored: {examples.caveat}.") if examples.caveat else None
     restricted = bullet(("■", "warn"), "Data policy forbidden: exports and copies leave this text out.")
-    return example, stack(doubt, restricted if example.forbidden else None)
+    origin = bullet(("·", "muted"), (examples.origin, "muted")) if examples.origin else None
+    return example, stack(doubt, origin, restricted if example.forbidden else None)
 
 
 def item_title(items: Items, row: int, example: Example | None) -> Text:
@@ -78,7 +80,7 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     return spaced(
         stack(
             item_title(items, row, example),
-            facts([("before", in_parent), ("also", others)]),
+            facts([("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]),
             remarks,
             _texts(example) if example else None,
         ),
@@ -102,8 +104,10 @@ def reference_section(example: Example) -> Piece:
     return None if example.reference is None else field_detail("Reference", "reference", example.reference)
 
 
-def no_output(example: Example) -> Piece:
-    return under_heading("Output", line((example.why_no_output, "muted")), is_inline=True)
+def output_section(title: str, example: Example) -> Piece:
+    if example.output is None:
+        return under_heading(title, line((example.why_no_output, "muted")), is_inline=True)
+    return field_detail(title, "output", example.output)
 
 
 def _texts(example: Example) -> Piece:
@@ -113,7 +117,7 @@ def _texts(example: Example) -> Piece:
     if len(example.attempts) > 1:  # each has its own output
         return stack(given, reference)
     if example.output is None and details is None:
-        return stack(given, no_output(example), reference)
+        return stack(given, output_section("Output", example), reference)
     if reference is None:
         return stack(given, field_detail("Output", "output", example.output), details)
     fields = ("output", "reference")

@@ -11,6 +11,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
+from evalglass_tui.present.history.column import history_cell, history_column
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.numbers import number
@@ -50,13 +51,13 @@ def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
     return line("✗ " if style else None, value or score_value(items.scores, row), style=style)
 
 
-def gist(items: Items, row: int) -> Text:
+def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
     """What the first diagnostic says, and then the start of the input or, of a chat, its last question."""
     try:
         example = items.examples.for_score(row)
     except InputError:
         example = None
-    findings = items.scores.findings[row]
+    findings = items.scores.findings[row] if with_diagnostic else ()
     said = line((_start_of(findings[0].message or findings[0].code), "warn")) if findings else line()
     said.truncate(_LONGEST_FINDING, overflow="ellipsis")
     others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
@@ -100,6 +101,7 @@ def value_width(scores: ScoreTable) -> int:
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
     """`marks` says, per score, how it moved since the run before."""
     scores, ids, gist_of = items.scores, IdColumn(items.scores), lru_cache(GISTS_KEPT)(gist)
+    history = items.history
 
     def cells(row: int) -> list[Cell]:
         return [
@@ -107,6 +109,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
             partial(metric_name, items.run, scores.metric[row]),
             score_value(scores, row),
             marks(row) if marks else None,
+            history_cell(history, row),
             SlowCell(partial(gist_of, items, row)),
         ]
 
@@ -115,6 +118,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         metric_column(items.run),
         Col("value", value_width(scores), align="right"),
         Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
+        history_column(history),
         Col("diagnostics, input", 10, 300, drop=1),
     ]
     return _listing(items, rows, columns, cells)

@@ -22,11 +22,13 @@ _STATUSES: Signs = [
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
     (("pooled", "muted"), "the item goes into a figure such as BLEU, and has no score of its own"),
+    ("✓✓·┊✗", "an item in each run, oldest first; · has no score, and ┊ is an edit or a change of scoring"),
 ]
 _TERMS = [
     ("metric: id: code:", "items with that value; also status: severity: meta.KEY:"),
     ("value<0.5 meta.KEY>4", "by number; also <= >= = !="),
     ("is:failing", "on the wrong side; is:unscored for items that do not count"),
+    ("is:broke", "by its past; also fixed, flaky, chronic, steady"),
     ("is:worse", "in a diff; also better, lost, regained, dropped, added, changed, edited, duplicate"),
     ('word "a b" /re/', "text anywhere in the item, in any letter case"),
     ("input:TEXT", "in that field only; also output: reference: context: output.KEY:"),

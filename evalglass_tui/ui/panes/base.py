@@ -79,6 +79,9 @@ class Pane(Container, Generic[D]):
     def follow(self, items: Items, movers: Movers | None) -> None:
         """Called with each new version of the open run. In watch mode, `movers` is what moved since the last."""
 
+    def history_changed(self) -> None:
+        """More of the open run's history has been read."""
+
     def show(self, data: D) -> None:
         """A hidden pane waits until it is looked at."""
         self.offered, self._behind = data, True
@@ -103,6 +106,10 @@ class Pane(Container, Generic[D]):
         self.data = data
         self.table.show(listing, key)
         self.redraw_detail()  # at once, or one frame would show the new list beside the old detail
+
+    def go_to_row(self, key: Any) -> None:
+        """It scrolls no further than it must."""
+        self.table.move_to(self.table.listing.index_of(key) or 0)
 
     def redraw_detail(self) -> None:
         table, before = self.table, self._detailed

@@ -21,12 +21,14 @@ from evalglass_tui.present.reviews.overview import Row, review_listing, row_deta
 from evalglass_tui.present.reviews.worse import WorseFinding
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
+from evalglass_tui.review.flaky import FlakyMovers, flaky_movers
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import Promotion, ReviewOptions
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
+from evalglass_tui.ui.history_loader import HistoryLoader
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
@@ -71,11 +73,20 @@ class DiffPane(Pane[Movers]):
         self._picked: tuple[RunRef | None, ParentChoice] | None = None
         self._iteration: ParentChoice | None = None
         self._due = False
+        self._picked_history = HistoryLoader(jobs, "read the picked run's history", options.config, self._redraw)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         """The run is compared only once somebody looks."""
         self._open_run = items
         self._compare_when_seen()
+
+    def history_changed(self) -> None:
+        if self.data is not None:
+            self.rebuild(self.data)
+
+    def _redraw(self) -> None:
+        self.history_changed()
+        self.inner.history_changed()
 
     def offer_iteration(self, choice: ParentChoice | None, prefer: bool) -> None:
         """The iteration of watch mode to compare with. It comes first at the start, and then keeps its place."""
@@ -118,6 +129,8 @@ class DiffPane(Pane[Movers]):
     def _compared(self, movers: Movers) -> None:
         self.rebuild(movers)
         self.inner.show(movers)
+        if self._picked and self._picked[0]:
+            self._picked_history.read_for(movers.candidate)
 
     def _failed(self, error: UserError) -> None:
         promoting = ", or P to promote this run" if self._can_promote else ""
@@ -129,7 +142,7 @@ class DiffPane(Pane[Movers]):
         against = f"against {choice.name}"
         if picked:
             against = f"{run_name(data.diff.candidate)} against {run_name(data.diff.parent)}"
-        return review_listing(data.review, against)
+        return review_listing(replace(data.review, flaky=flaky_movers(data.diff, data.candidate.history)), against)
 
     def detail(self, data: Movers, item: Row) -> Piece:
         return row_detail(data.review, data.diff, item)
@@ -148,6 +161,8 @@ class DiffPane(Pane[Movers]):
             self._show_movers(f"{_among([row.name])}is:changed")
         elif isinstance(row, WorseFinding):
             self._show_movers(row.ranking.filter_for(row.found))
+        elif isinstance(row, FlakyMovers):
+            self._show_movers("is:worse,better is:flaky")
         elif isinstance(row, Change):
             self._show_movers(f"{_among([row.metric])}is:changed")
         elif isinstance(row, ClusterChange):
@@ -190,7 +205,10 @@ class DiffPane(Pane[Movers]):
 
             def prepare() -> Promotion:
                 promotion = reviewer.prepare_promotion(candidate.run, None, ReviewOptions())
-                return replace(promotion, review=with_worse_slices(promotion.review, lambda: candidate.examples))
+                reviewed = with_worse_slices(promotion.review, lambda: candidate.examples)
+                return replace(
+                    promotion, review=replace(reviewed, flaky=flaky_movers(reviewed.diff, candidate.history))
+                )
 
             self.jobs.start("review for promotion", prepare, self._ask)
 

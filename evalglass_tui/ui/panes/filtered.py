@@ -114,6 +114,11 @@ class FilteredPane(Pane[F]):
     def rebuild(self, data: F) -> None:
         self._refilter(self.table.item_key)
 
+    def history_changed(self) -> None:
+        self.read_ahead.forget()
+        if self.offered is not None:
+            self.show(self.offered)
+
     def narrow_to(self, text: str, key: Any = None) -> None:
         with self.bar.input.prevent(Input.Changed):
             self.bar.input.value = text

@@ -1,87 +1,168 @@
-"""The project's runs in order, with a metric's trend. Two can be picked to diff."""
+"""The History tab: trends, breaks and examples against runs. From there, the list of the runs themselves."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from rich.text import Text
 from textual.binding import Binding
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.comparing import ParentChoice
-from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Run
-from evalglass_tui.present.layout import Piece, spaced
+from evalglass_tui.history.history import Break
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.ref import RunKey, RunRef
+from evalglass_tui.present.history.details import row_detail
+from evalglass_tui.present.history.overview import Folded, Overview, Row, RunsRow, overview_listing, row_key
+from evalglass_tui.present.history.sentences import revision_words
+from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.runs.history import TREND_RUNS, history_listing, trends
+from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.panes.runs import RunsPane
+from evalglass_tui.ui.panes.scores import ShowItems
 
 
-class HistoryPane(RunsPane):
-    TITLE = "History"
+def _diff_of(older: RunRef, newer: RunRef) -> CompareOnce:
+    return CompareOnce(newer, ParentChoice("", lambda reviewer, run: older))
+
+
+class SeriesPane(RunsPane):
+    """It has later runs too, and those that the history skips."""
+
+    has_tab = False
     BINDINGS = [
-        Binding("m", "next_metric", "metric", tooltip="Draw the next metric"),
-        Binding("space", "mark", "mark", tooltip="Mark a run to diff"),
         Binding("d", "diff", "diff", tooltip="Diff with the marked run, or the one before"),
+        Binding("m", "next_metric", "metric", tooltip="Draw the next metric"),
     ]
 
     def __init__(self, jobs: Jobs, config: Path | None, can_diff: bool) -> None:
         super().__init__(jobs, Path(), config)
-        self._can_diff = can_diff
-        self._due: Run | None = None
-        self._open: RunRef | None = None
-        self._metrics = [""]
-        self._marked: RunRef | None = None
+        self._can_diff, self._is_due = can_diff, False
+        self._items: Items | None = None
+        self.metric = ""
 
     def follow(self, items: Items, movers: Movers | None) -> None:
-        names = [metric.name for metric in by_urgency(items.run.metrics.values())]
-        if set(names) != set(self._metrics):
-            self._metrics = names or [""]
-        self._due, self._open = items.run, items.run.ref
+        self._items, self._is_due = items, True
+        if self.metric not in items.run.metrics:
+            self.metric = next((metric.name for metric in by_urgency(items.run.metrics.values())), "")
         if self.display:
             self.catch_up()
 
+    def history_changed(self) -> None:
+        if self.display:
+            self.relist()
+
     def catch_up(self) -> None:
-        run, self._due = self._due, None
-        if run is not None:
-            self.jobs.start(self.TITLE, partial(Catalog(self._config).format(run.ref.format).history, run), self.show)
+        if self._is_due and self._items is not None:
+            self._is_due, run = False, self._items.run
+            self.jobs.start(
+                self.TITLE, partial(Catalog(self._config).format(run.ref.format).runs_around, run), self.show
+            )
         super().catch_up()
+        self.relist()
 
     def starts_on(self, ref: RunRef) -> bool:
-        return self._open is not None and ref.key == self._open.key
+        return self._items is not None and ref.key == self._items.run.ref.key
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
-        return history_listing(data, self.summaries, self._metrics[0], self._marked)
-
-    def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
-        return spaced(trends(data, self.summaries, item), super().detail(data, item))
-
-    def wanted(self) -> list[RunRef]:
-        runs = self.data or ()
-        start = runs.index(self.table.item) if self.table.item in runs else 0
-        return [*super().wanted(), *runs[start : start + TREND_RUNS]]
+        history = self._items.history if self._items is not None else None
+        commits: dict[RunKey, Text] = {
+            run.summary.ref.key: revision_words(run.revision) for run in (history.runs if history else ())
+        }
+        return history_listing(data, self.summaries, self.metric, commits, self.marked_among(data))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._can_diff if action in ("mark", "diff") else super().check_action(action, parameters)
+        return self._can_diff if action == "diff" else super().check_action(action, parameters)
 
     def action_next_metric(self) -> None:
-        self._metrics.append(self._metrics.pop(0))
-        self.relist()
-
-    def action_mark(self) -> None:
-        self._marked = None if self._marked == self.table.item else self.table.item
-        self.relist()
+        if self._items is not None and (names := [one.name for one in by_urgency(self._items.run.metrics.values())]):
+            self.metric = names[(names.index(self.metric) + 1) % len(names)]
+            self.relist()
 
     def action_diff(self) -> None:
-        runs, here = list(self.data or ()), self.table.item
-        if here in runs:
-            other = runs.index(self._marked) if self._marked in runs and self._marked != here else runs.index(here) + 1
-            newer, older = sorted((runs.index(here), other))
-            if older < len(runs):
-                self.post_message(CompareOnce(runs[newer], ParentChoice("", lambda reviewer, run: runs[older])))
-            else:
-                self.notify("No run comes before this one. Mark one with space.")
+        runs = list(self.data or ())
+        if self.table.item not in runs:
+            return
+        places = [runs.index(ref) for ref in self.chosen()]
+        places += [places[0] + 1] if len(places) == 1 else []
+        if len(places) > 2:
+            self.notify("A diff is of two runs. Press c to compare more.")
+        elif max(places) < len(runs):
+            self.post_message(_diff_of(runs[max(places)], runs[min(places)]))
+        else:
+            self.notify("No run comes before this one. Mark one with space.")
+
+
+class HistoryPane(Pane[Overview]):
+    TITLE = "History"
+    BINDINGS = [
+        Binding("enter", "open", "open", tooltip="Open the runs, the diff of a break, or an example"),
+        Binding("c", "runs", "runs to compare", tooltip="List the runs, to open one, diff two or compare several"),
+        Binding("a", "examples", "its items", tooltip="List the row's items"),
+    ]
+    inner: SeriesPane
+
+    def __init__(self, jobs: Jobs, config: Path | None, can_diff: bool) -> None:
+        super().__init__(jobs)
+        self.inner, self._can_diff = SeriesPane(jobs, config, can_diff), can_diff
+        self._items: Items | None = None
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        """Until the new history is read, the old one stays, since a watcher's next run mostly changes little."""
+        self._items = items
+        self.history_changed()
+
+    def history_changed(self) -> None:
+        if self._items is not None and self._items.history:
+            self.show(Overview(self._items, self._items.history))
+
+    def rebuild(self, data: Overview) -> None:
+        def listed(listing: Listing[Row]) -> None:
+            key = self.table.item_key
+            self.swap_in(data, listing, key)
+            if key is None and data.metrics:
+                self.go_to_row(row_key(data.history, data.metrics[0]))
+
+        self.jobs.start(self.TITLE, partial(overview_listing, data, with_warnings=True), listed)
+
+    def detail(self, data: Overview, item: Row) -> Piece:
+        return row_detail(data, item)
+
+    def action_open(self) -> None:
+        row = self.table.item
+        if isinstance(row, RunsRow | Metric):
+            self.action_runs()
+        elif self.data and isinstance(row, Break) and self._can_diff:
+            self.post_message(_diff_of(*(self.data.history.runs[run].summary.ref for run in (row.last_good, row.run))))
+        elif isinstance(row, Break | Folded):
+            self.action_examples()
+        else:
+            self.action_zoom()
+
+    def action_runs(self) -> None:
+        if isinstance(self.table.item, Metric):
+            self.inner.metric = self.table.item.name
+        self.post_message(Drill(self.inner))
+
+    def action_examples(self) -> None:
+        if self.data is None:
+            return
+        row, index = self.table.item, self.data.history.index
+        if isinstance(row, Metric):
+            self.post_message(ShowItems(self.data.items.all_of(row.name)))
+        elif isinstance(row, Folded):
+            self.post_message(ShowItems(f"metric:{literal(row.metric)} -is:broke,flaky,chronic,fixed"))
+        elif isinstance(row, int):
+            self.post_message(ShowItems(f"id:{literal(index.example(row))}"))
+        elif isinstance(row, Break):
+            items = [*row.items.tolist(), *row.fixed_since.tolist()]
+            is_all = len(items) == len(self.data.history.having("broke", self.data.history.items_of(row.metric)))
+            ids = "id:" + ",".join(literal(index.example(item)) for item in items)
+            which = "is:broke" if is_all and not len(row.fixed_since) else ids
+            self.post_message(ShowItems(f"metric:{literal(row.metric)} {which}"))

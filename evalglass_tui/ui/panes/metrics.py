@@ -60,6 +60,9 @@ class MetricsPane(Pane[Items | RunSummary]):
             self.table.action_end(-1)
         self.refresh_bindings()
 
+    def history_changed(self) -> None:
+        self.redraw_detail()
+
     def listing(self, data: Items | RunSummary) -> Listing[Metric]:
         run = data.run if isinstance(data, Items) else data
         return metrics_listing(run.metrics.values(), run.trusted, self._marks)

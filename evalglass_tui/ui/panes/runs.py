@@ -1,6 +1,6 @@
 """Lists of runs, which verify the ones in view: in the picker, and as a format's own tab."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.runs.table import run_detail, runs_listing
+from evalglass_tui.present.runs.table import run_detail, run_key, runs_listing
 from evalglass_tui.present.views import RunsView
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
@@ -27,15 +27,36 @@ class OpenRun(Message):
         self.ref = ref
 
 
+class CompareRuns(Message):
+    def __init__(self, refs: Sequence[RunRef]) -> None:
+        super().__init__()
+        self.refs = refs
+
+
 class RunsPane(Pane[Sequence[RunRef]]):
     TITLE = "Runs"
-    BINDINGS = [Binding("enter", "open", "open", tooltip="Open this run")]
+    BINDINGS = [
+        Binding("enter", "open", "open", tooltip="Open this run"),
+        Binding("space", "mark", "mark", tooltip="Mark a run to compare, or unmark it"),
+        Binding("c", "compare", "compare", tooltip="Compare the marked runs, or the columns of this file"),
+    ]
 
     def __init__(self, jobs: Jobs, top: Path, config: Path | None) -> None:
         super().__init__(jobs)
         self.summaries: dict[RunRef, RunSummary] = {}
         self._top, self._config, self._catalog = top, config, Catalog(config)
         self._verifying: RunRef | None = None
+        self._marked_keys: list[Hashable] = []
+
+    def marked_among(self, refs: Sequence[RunRef]) -> list[RunRef]:
+        """In the order in which they were marked."""
+        by_key = {run_key(ref): ref for ref in refs} if self._marked_keys else {}
+        return [by_key[key] for key in self._marked_keys if key in by_key]
+
+    def chosen(self) -> list[RunRef]:
+        """The marked runs, and with fewer than two of them, the one under the cursor as well."""
+        marked = self.marked_among(self.data or ())
+        return marked if len(marked) > 1 else list(dict.fromkeys(filter(None, [*marked, self.table.item])))
 
     def rebuild(self, data: Sequence[RunRef]) -> None:
         self.jobs.cancel(f"verify for {self.TITLE}")
@@ -48,7 +69,7 @@ class RunsPane(Pane[Sequence[RunRef]]):
         return False
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
-        return runs_listing(data, self._top, lambda ref: self.summaries.get(ref))
+        return runs_listing(data, self._top, lambda ref: self.summaries.get(ref), self.marked_among(data))
 
     def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
         seen = self.summaries.get(item)
@@ -82,6 +103,21 @@ class RunsPane(Pane[Sequence[RunRef]]):
     def action_open(self) -> None:
         if self.table.item:
             self.post_message(OpenRun(self.table.item))
+
+    def action_mark(self) -> None:
+        if (key := self.table.item_key) is not None:
+            keys = self._marked_keys
+            self._marked_keys = [other for other in keys if other != key] if key in keys else [*keys, key]
+            self.relist()
+
+    def action_compare(self) -> None:
+        chosen = self.chosen()
+        if len(chosen) == 1 and not self._marked_keys:
+            chosen = [ref for ref in self.data or () if ref.path == chosen[0].path]
+        if len(chosen) > 1:
+            self.post_message(CompareRuns(chosen))
+        else:
+            self.notify("Mark two or more runs with space, then press c.")
 
 
 class RunsViewPane(RunsPane):

@@ -25,6 +25,7 @@ from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
+from evalglass_tui.ui.history_loader import HistoryLoader
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.breakdown import BreakdownPane
@@ -68,6 +69,7 @@ class RunScreen(TabbedScreen):
         tabs = [self._pane_for(tab, presenter, started_on) for tab in presenter.tabs]
         self.panes = [*tabs, self._timeline, *(pane.inner for pane in tabs if pane.inner)]
         self._diff = self._pane(DiffPane)
+        self._history = HistoryLoader(self.jobs, "read the history", options.config, self._history_changed)
 
     def _pane_for(self, tab: Tab, presenter: Presenter[Any, Any], started_on: Sequence[RunRef]) -> Pane[Any]:
         jobs, options = self.jobs, self._options
@@ -117,7 +119,11 @@ class RunScreen(TabbedScreen):
 
         def verified(items: Items) -> None:
             self._swap_in(items)
-            self.jobs.start("load", lambda: Items(items.run, catalog.examples(items.run)).prepared(), self._swap_in)
+            self.jobs.start("load", lambda: Items(items.run, catalog.examples(items.run)).prepared(), joined)
+
+        def joined(items: Items) -> None:
+            self._swap_in(items)
+            self._history.read_for(items)
 
         def failed(error: UserError) -> None:
             self.shown = RunSummary.unreadable(ref, error)
@@ -133,6 +139,11 @@ class RunScreen(TabbedScreen):
                 pane.follow(items, movers)
             self.refresh_bars()
 
+    def _history_changed(self) -> None:
+        with self.app.batch_update():
+            for pane in self.panes:
+                pane.history_changed()
+
     def watched(self, watcher: Watcher) -> None:
         """Called on the interface thread, whenever the watcher may have something new."""
         if not self.jobs.owner_is_up:
@@ -146,6 +157,8 @@ class RunScreen(TabbedScreen):
         elif shown is not None and shown is not self._items and shown.run.ref.format == self.format.name:
             self._offer_iteration()
             self._swap_in(shown, follower.movers)
+        if shown is not None and shown is self._items and not watcher.is_saving:  # the history reads what is saved
+            self._history.read_for(shown)
         self._timeline.show(watcher)
         self._strip.report(None if self.pane is self._timeline else watcher)
         self.refresh_bars()
@@ -217,6 +230,7 @@ class RunScreen(TabbedScreen):
         self.notify(self._reviewer.why_no_promotion)
 
     def action_reload(self) -> None:
+        self._history.forget()
         self._load(find_again=True)
 
     def action_rerun(self) -> None:
@@ -248,4 +262,4 @@ class RunScreen(TabbedScreen):
 
     def _go_to_row(self, pane: Pane[Any], key: str) -> None:
         self.go_to(pane)
-        pane.table.move_to(pane.table.listing.index_of(key) or 0)
+        pane.go_to_row(key)

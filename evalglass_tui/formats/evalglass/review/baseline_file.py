@@ -14,6 +14,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import absolute, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes
+from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.files.writing import cannot_write, make_folder, write_whole
 from evalglass_tui.formats.evalglass.review.context import forget
 from evalglass_tui.formats.evalglass.review.promotion_log import (
@@ -27,7 +28,6 @@ from evalglass_tui.formats.evalglass.review.promotion_log import (
     read_log,
 )
 from evalglass_tui.formats.evalglass.review.receipt import receipt_path
-from evalglass_tui.formats.evalglass.review.state_folder import StateFolder
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES

@@ -11,11 +11,12 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import exists, modified
 from evalglass_tui.files.reading import read_bytes, read_json, validate
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
 from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, todays_inputs
-from evalglass_tui.formats.evalglass.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
+from evalglass_tui.formats.evalglass.store.committed import committed_examples
 from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined, todays_examples
 from evalglass_tui.formats.evalglass.store.layout import RECORD
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
@@ -122,7 +123,7 @@ def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
 
 
 def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
-    """Today's rows where they are surely the run's, or else the saved ones. `as_it_was` puts those first."""
+    """Today's rows where they are surely the run's, or else saved or committed ones. `as_it_was` puts saved first."""
     today = None if as_it_was else todays_examples(run)
     if today is not None and len(today) and not today.caveat:
         return today
@@ -132,6 +133,8 @@ def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
     except UserError as error:
         if today is None or not len(today):
             return Examples.none(run.scores, f"Its saved context cannot be read: {error}")
+    if run.project and not is_latest(run) and (committed := committed_examples(run, run.project)):
+        return _under_todays_policy(committed, run.project)
     return todays_examples(run) if today is None else today
 
 
@@ -143,6 +146,11 @@ def _saved_examples(run: EvalGlassRun, project: Project) -> Examples:
         if (source := saved.dataset or saved.trace)
     ]
     examples = joined(run.record, indexes, "", "It was not saved: its data policy is forbidden, or it is from a lane.")
+    return _under_todays_policy(examples, project)
+
+
+def _under_todays_policy(examples: Examples, project: Project) -> Examples:
+    """For rows from a copy."""
     forbidden_today = {source.name for source in project.config.sources if source.data_policy == "forbidden"}
     return replace(
         examples,

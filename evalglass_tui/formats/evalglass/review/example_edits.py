@@ -10,7 +10,7 @@ from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs
 from evalglass_tui.formats.evalglass.rules.gates import decide
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric
 from evalglass_tui.formats.evalglass.schema.record import MARKERS
-from evalglass_tui.formats.evalglass.store.source_rows import is_from_a_line
+from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
 from evalglass_tui.review.concerns import Concern, Findings
 from evalglass_tui.review.diff import MOVES, MetricDiff
@@ -25,7 +25,7 @@ def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) 
     found = _gold(diff, shared, before.inputs, after.inputs) + _contexts(scores, shared, before.inputs, after.inputs)
     old, new = before.certain, after.certain
     if old.examples is None or new.examples is None:
-        if any(_is_a_line_number(name, scores) for name in shared):
+        if any(is_a_line_number(name, scores) for name in shared):
             found.unchecked.append(
                 "whether each example is paired with itself: the rows have no ids, so they are paired by line number, "
                 "and their text cannot be compared. Give each row an id"
@@ -36,10 +36,6 @@ def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) 
     return found + _copies(diff, new.examples) + _outputs(diff, shared, set(found.edited), old, new)
 
 
-def _is_a_line_number(name: str, scores: ScoreTable) -> bool:
-    return is_from_a_line(name) and name in scores.unit.code_of
-
-
 def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
     scores, old, new = diff.candidate.scores, before.examples or {}, after.examples or {}
     edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
@@ -48,7 +44,7 @@ def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunI
     inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
     counts = {"reference": len(edited) - len(inputs), "input": len(inputs)}
     message = " and ".join(plural(n, what) for what, n in counts.items() if n) + " changed since the parent"
-    if any(_is_a_line_number(name, scores) for name in inputs):
+    if any(is_a_line_number(name, scores) for name in inputs):
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
     elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
         message += ". Adding, removing or reordering the repeats of an id also counts as an edit"

@@ -11,7 +11,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.files.reading import read_bytes, read_text
-from evalglass_tui.formats.evalglass.review.state_folder import DIGEST, StateFolder, json_bytes, versioned
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.formats.evalglass.store.layout import BACKUPS
 from evalglass_tui.model.base import Model
 

@@ -7,8 +7,8 @@ from typing import Any
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import read_json
+from evalglass_tui.files.state_folder import json_bytes, versioned
 from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs
-from evalglass_tui.formats.evalglass.review.state_folder import json_bytes, versioned
 from evalglass_tui.formats.evalglass.store.layout import RECEIPT_ENDING
 
 FORMAT = "evalglass-tui.receipt/2"

@@ -102,7 +102,14 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
         return about_gates(diff)
 
     def prepare_promotion(self, candidate: EvalGlassRun, to: Path | None, options: ReviewOptions) -> Promotion:
-        return prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self, options))
+        promotion = prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self, options))
+
+        def write(waivers: list[str]) -> None:
+            if promotion.is_latest:  # first, since a new baseline is an edit to the checkout
+                self.format.history_reader(candidate).note_revision()
+            promotion.write(waivers)
+
+        return replace(promotion, write=write)
 
     def prepare_undo(self, path: Path, to: Path | None) -> Undo:
         baseline = BaselineFile.of(self._cache.projects.nearest(absolute(path)), to)

@@ -13,6 +13,7 @@ from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import Codes, Column, ScoreTable
 
 NOT_IN_A_SOURCE = "No source has this row. It may come from a lane, whose text is not kept."
+_OLDER = "This is an older run: today's sources may not be what it scored, and no commit is known to hold those."
 
 
 def is_latest(run: EvalGlassRun) -> bool:
@@ -31,7 +32,7 @@ def todays_examples(run: EvalGlassRun) -> Examples:
     if project is None:
         return Examples.none(record.scores, "No config was found, so the sources are unknown.")
     if not is_latest(run):
-        return Examples.none(record.scores, "This is an older run, and today's sources may not be what it scored.")
+        return Examples.none(record.scores, _OLDER)
     indexes, problems = index_sources(project, record)
     caveat = source_mismatch(run, project, indexes, problems)
     why_missing = " ".join(problems) or (caveat if not any(map(len, indexes)) else "") or NOT_IN_A_SOURCE

@@ -10,6 +10,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import LINE_TOO_LONG, NOT_UTF8, is_too_deep
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Trace
+from evalglass_tui.model.scores import ScoreTable
 
 _SPAN_INPUTS = ("llm.input_messages", "input.value", "gen_ai.prompt")
 _SPAN_OUTPUTS = ("llm.output_messages", "output.value", "gen_ai.completion")
@@ -138,3 +139,8 @@ def _text(value: Any) -> str | None:
 def is_from_a_line(name: str | None) -> bool:
     """Whether an id was made from a line number, as in `gold#12`."""
     return name is not None and "#" in name and name.rpartition("#")[2].isdecimal()
+
+
+def is_a_line_number(name: str, scores: ScoreTable) -> bool:
+    """Whether an example has no id of its own."""
+    return is_from_a_line(name) and name in scores.unit.code_of

@@ -25,7 +25,7 @@ _Fields = dict[str, dict[str, Any]]
 _MOST_OPENED = 40
 
 
-def check_deltas(verifier: Verifier) -> None:
+def check_deltas(verifier: Verifier, with_parent: bool) -> None:
     claim, comparison = verifier.record.head.comparable, verifier.card.comparison
     if not (claim and claim.baseline and comparison and comparison.comparison):
         return
@@ -36,6 +36,9 @@ def check_deltas(verifier: Verifier) -> None:
             "paired_delta", "contradicted", "the deltas do not cover the run's metrics", None, list(stored), due
         )
     directions = {name: _check_own_terms(verifier, name, delta) for name, delta in stored.items()}
+    if not with_parent:
+        verifier.miss_history("paired_delta", "the parent run was not looked for")
+        return
 
     claimed = {name: _fields(delta) for name, delta in stored.items()}
     closest: tuple[Path, _Fields, list[str]] | None = None

@@ -33,11 +33,11 @@ from evalglass_tui.model.run import Fingerprint
 _ATTEMPTS = 3
 
 
-def open_run(ref: RunRef, cache: RunCache) -> EvalGlassRun:
-    """Raises InputError if the record is unreadable."""
+def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
+    """Raises InputError if the record is unreadable. Without its parent, a run with deltas stays unconfirmed."""
     for _ in range(_ATTEMPTS):
         before = folder_stamp(ref.path)
-        run = verify_run(cache.record(ref.path), ref, cache)
+        run = verify_run(cache.record(ref.path), ref, cache, with_parent)
         if folder_stamp(ref.path) == before:
             return run
     # Files of two honest runs, read across a rerun, must not pass for a forgery.
@@ -49,7 +49,7 @@ def open_run(ref: RunRef, cache: RunCache) -> EvalGlassRun:
     return replace(run, checks=tuple(checks))
 
 
-def verify_run(record: Record, ref: RunRef, cache: RunCache) -> EvalGlassRun:
+def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
     project, no_config = cache.projects.for_run(ref.path, record.dimensions)
     verifier, written = Verifier(record, ref, project, cache), modified(ref.path) or 0.0
     check_seal(verifier)
@@ -66,7 +66,7 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache) -> EvalGlassRun:
     check_clusters(verifier)
     check_evidence(verifier)
     check_examples(verifier)
-    check_deltas(verifier)
+    check_deltas(verifier, with_parent)
     fingerprints = {
         name: Fingerprint(record.dimensions.get(name), covers, name in GATING_DIMENSIONS, PARTICULARS.get(name, ""))
         for name, covers in DIMENSIONS.items()

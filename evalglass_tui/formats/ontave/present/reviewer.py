@@ -13,13 +13,11 @@ from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Stack, bullet, section, spaced, stack
+from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.reviews.concerns import concern_sign, concern_words, concerns_in_brief, headline
 from evalglass_tui.present.reviews.exports import (
     concern_document,
-    markdown_list,
     markdown_opening,
-    markdown_table,
-    markdown_text,
     run_document,
 )
 from evalglass_tui.present.text import line

@@ -1,0 +1,83 @@
+"""The history of an EvalGlass run: its copies under `.series`, and what is known of the inputs of each."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute, exists
+from evalglass_tui.formats.base import Format
+from evalglass_tui.formats.evalglass.review.context import context_key
+from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
+from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs, parents_inputs
+from evalglass_tui.formats.evalglass.rules.fingerprints import digest
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.store.committed import committed_sources, indexed
+from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
+from evalglass_tui.formats.evalglass.store.layout import SERIES
+from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
+from evalglass_tui.formats.evalglass.verify.run import open_run
+from evalglass_tui.formats.history_reader import HistoryReader
+from evalglass_tui.history.versions import Versions
+from evalglass_tui.model.ref import RunRef
+
+_LINE_NUMBERS = "Some ids are line numbers, so a row that was inserted or removed makes later ones other examples."
+
+
+class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
+    def __init__(self, format: Format[EvalGlassRun], run: EvalGlassRun, cache: RunCache) -> None:
+        super().__init__(format, run)
+        self._cache = cache
+        self._last_committed: tuple[object, dict[str, str]] = None, {}
+        """Run after run has the same sources."""
+
+    @property
+    def home(self) -> Path:
+        return self.run.project.root if self.run.project else super().home
+
+    def own_files(self) -> list[Path]:
+        return [self.run.path.parent, *([self.run.ref.folder / SERIES] if self.run.ref.folder else [])]
+
+    def refs(self) -> list[RunRef]:
+        run, own, identity = self.run, self.run.ref, context_key(self.run)
+        copies = [c for c in (self._cache.series(own.folder) if own.folder else ()) if c.name in ("", run.run_id)]
+        place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
+        if own.role != "latest":
+            return [own, *reversed(copies[: place or 0])]
+        if place == len(copies) - 1:  # a rerun with the same result changes nothing, the time included
+            own = replace(own, time=copies[-1].time, has_recorded_time=copies[-1].has_recorded_time)
+        return [own, *([copy for at, copy in enumerate(copies) if at != place][::-1] or self._baseline())]
+
+    def _baseline(self) -> list[RunRef]:
+        """It stands in for the history in a fresh clone. Among other runs, its place would be unknown."""
+        project = self.run.project
+        if project is None or not exists(project.baseline_file):
+            return []
+        ref = baseline_ref(absolute(project.baseline_file), self.run.ref.folder)
+        with suppress(UserError):  # it is then skipped, with the cause
+            if context_key(self.load_earlier(ref)) == self.run.identity:
+                return []
+        return [ref]
+
+    def load_earlier(self, ref: RunRef) -> EvalGlassRun:
+        return open_run(ref, self._cache, with_parent=False)
+
+    def versions(self, run: EvalGlassRun) -> Versions:
+        inputs = (candidates_inputs if run.ref.role == "latest" else parents_inputs)(run, []).certain
+        evaluators = (inputs.evaluators or {}) if inputs.lists_every_file else {}
+        return Versions(inputs.examples or self._committed(run), {name: digest(f) for name, f in evaluators.items()})
+
+    def _committed(self, run: EvalGlassRun) -> dict[str, str]:
+        project = run.project
+        found = committed_sources(run, project, self.revisions) if project else None
+        if project is None or found is None:
+            return {}
+        if (key := (found.contents, run.record.dimensions.get("example"))) != self._last_committed[0]:
+            digests = ExampleDigests()
+            self._last_committed = key, digests.examples if indexed(found, run, project, digests.add) else {}
+        return self._last_committed[1]
+
+    def caveats(self) -> list[str]:
+        scores = self.run.scores
+        return [_LINE_NUMBERS] if any(is_a_line_number(name, scores) for name in scores.example.values) else []

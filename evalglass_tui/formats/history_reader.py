@@ -1,0 +1,139 @@
+"""What following a run back through its history asks of a format."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Generic, NamedTuple
+
+from evalglass_tui import progress
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.formats.base import Format
+from evalglass_tui.history.history import History, PastRun, Skipped
+from evalglass_tui.history.item_index import ItemIndex
+from evalglass_tui.history.revisions import Moment, Revisions
+from evalglass_tui.history.versions import Versions, hashes_of
+from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTES
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import RunT
+
+
+class Window(NamedTuple):
+    """How far back to read: so many runs, the newest among them, or until the earlier ones' files are this large."""
+
+    runs: int = HISTORY_RUNS
+    size: float = math.inf
+
+
+USUAL = Window(HISTORY_RUNS, HISTORY_BYTES)
+QUICK = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
+"""For a command that was asked about something else."""
+
+
+class HistoryReader(Generic[RunT]):
+    """For one run. By default, its history is the older runs of its series."""
+
+    def __init__(self, format: Format[RunT], run: RunT) -> None:
+        self.format, self.run = format, run
+
+    @property
+    def home(self) -> Path:
+        """Where we keep what we note about its runs."""
+        return self.run.ref.folder or self.run.ref.shown_path.parent
+
+    def refs(self) -> list[RunRef]:
+        """Of the run and those before it, newest first. Retries and copies of one run count once."""
+        own, series = self.run.ref, self.format.series(self.run.ref)
+        place = next((place for place, ref in enumerate(series) if ref.key == own.key), len(series))
+        distinct: dict[object, RunRef] = {}
+        for ref in (own, *(ref for ref in series[place + 1 :] if ref.role != "history")):
+            distinct.setdefault(ref.origin or ref.key, ref)
+        return list(distinct.values())
+
+    def load_earlier(self, ref: RunRef) -> RunT:
+        """It may leave out checks that cannot contradict the run."""
+        return self.format.load(ref)
+
+    def versions(self, run: RunT) -> Versions:
+        return Versions()
+
+    def caveats(self) -> list[str]:
+        """Sentences on why an id may not mean the same example in every run."""
+        return []
+
+    def own_files(self) -> list[Path]:
+        """What writing the run changes. It is no edit to the code, even where git tracks it."""
+        return self.format.tracker().files(self.run.ref)
+
+    @cached_property
+    def revisions(self) -> Revisions:
+        return Revisions(self.home)
+
+    def note_revision(self) -> None:
+        with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
+            self.revisions.note(self.run, self.own_files())
+
+    def read(self, window: Window = USUAL) -> History:
+        return deque(self.read_in_steps(window), maxlen=1)[0]
+
+    def read_in_steps(self, window: Window, known: History | None = None) -> Iterator[History]:
+        """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
+        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs(), self.caveats()
+        wanted = self._within(window, earlier)
+        held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
+        runs, skipped = [self._past_run(index, own, self.run, with_versions=bool(wanted))], list[Skipped]()
+        for done, ref in enumerate(wanted):
+            yield History(index, tuple(runs), tuple(skipped), len(earlier) - done, False, caveats)
+            try:
+                with progress.as_one_step("reading the history", done / len(wanted)):
+                    past = held.get(self._state(ref)) or self._past_run(index, ref, self.load_earlier(ref))
+            except UserError as error:
+                skipped.append(Skipped(ref, str(error)))
+                continue
+            if not past.summary.trusted:
+                skipped.append(Skipped(ref, f"{ref.shown_path}: it is contradicted; evalglass-tui verify says how"))
+            elif all(past.identity != later.identity for later in runs):
+                runs.insert(0, past._replace(summary=replace(past.summary, ref=ref)))
+        yield self._with_commits(History(index, runs, skipped, len(earlier) - len(wanted), True, caveats))
+
+    def _within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
+        """Each takes memory for all the items of the newest run, so none counts as smaller than that."""
+        least, some = self._size(self.run.ref), earlier[: window.runs - 1]
+        totals = accumulate(max(least, self._size(ref)) for ref in some)
+        return [ref for ref, total in zip(some, totals, strict=True) if total <= window.size]
+
+    def _stamps(self, ref: RunRef) -> tuple[Stamp, ...]:
+        return tuple(filter(None, map(stamp, self.format.tracker().files(ref))))
+
+    def _size(self, ref: RunRef) -> int:
+        return sum(found.size for found in self._stamps(ref))
+
+    def _state(self, ref: RunRef) -> object:
+        return ref.identity or (ref.key, self._stamps(ref))
+
+    def _past_run(self, index: ItemIndex, ref: RunRef, run: RunT, with_versions: bool = True) -> PastRun:
+        versions, newest = self.versions(run) if with_versions else Versions(), self.run.scores
+        return PastRun(
+            replace(run.summary(), ref=ref),
+            run.identity,
+            self._state(ref),
+            index.outcomes_in(run.scores),
+            hashes_of(versions.examples, newest.example.values),
+            hashes_of(versions.scoring, newest.metric.values),
+        )
+
+    def _with_commits(self, history: History) -> History:
+        times = [None, *(run.time for run in history.runs)]
+        runs = [
+            run._replace(revision=self.revisions.of(run.summary, run.identity, made_after))
+            for run, made_after in zip(history.runs, times, strict=False)
+        ]
+        moments = [Moment(run.time, run.revision) for run in runs]
+        ends = {(found.last_good, found.run) for found in history.breaks}
+        commits = {(good, bad): self.revisions.between(moments[good], moments[bad]) for good, bad in ends}
+        return replace(history, runs=runs, commits=commits)

@@ -1,0 +1,1 @@
+"""Each item of a run, followed back through the runs before it."""

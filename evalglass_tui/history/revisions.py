@@ -1,0 +1,127 @@
+"""The commit that a run was made from, and the commits between two runs."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from pydantic import Field
+
+from evalglass_tui import limits
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import GRACE_SECONDS, exists, modified, real, repository_of
+from evalglass_tui.files.reading import read_json
+from evalglass_tui.files.state_folder import StateFolder, json_bytes, versioned
+from evalglass_tui.model.base import Flag, Model, Number
+from evalglass_tui.model.revision import Commit, Revision, short_hash
+from evalglass_tui.model.run import Run, RunSummary
+
+if TYPE_CHECKING:
+    from evalglass_tui.files.git import Repository
+
+FORMAT = "evalglass-tui.revision/1"
+
+
+class _Note(Model):
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+    dirty: Flag | None = None
+    written: Number
+    """When the run's file was."""
+
+
+class Moment(NamedTuple):
+    """When a run was made, and from what."""
+
+    time: float | None
+    revision: Revision | None
+
+
+class CommitRange(NamedTuple):
+    """What a later run has that an earlier one had not."""
+
+    commits: Sequence[Commit] = ()
+    """Newest first."""
+    is_inferred: bool = False
+    doubts: Sequence[str] = ()
+    """Why the cause may be in none of them. Each is a clause."""
+    is_known: bool = True
+    """With False, having no commits says nothing."""
+
+
+class Revisions:
+    """For the runs of one folder. With no repository around it, only what a run records is known."""
+
+    def __init__(self, home: Path) -> None:
+        self._state, self._top = StateFolder(home), repository_of(real(home))
+
+    @cached_property
+    def repository(self) -> "Repository | None":
+        if not exists(self._top / ".git"):
+            return None
+        from evalglass_tui.files.git import Repository  # importing dulwich takes a tenth of a second
+
+        return Repository(self._top)
+
+    def note(self, run: Run, own_files: Collection[Path]) -> None:
+        """Keeps HEAD for a run that records no revision, unless the checkout has changed since the run was written."""
+        if run.revision or run.unfinished or self.repository is None or exists(self._state.path(_name(run.identity))):
+            return
+        head, tree, written = self.repository.head(), self.repository.working_tree(own_files), modified(run.path)
+        if head and written and not (tree and tree.last_changed > written + GRACE_SECONDS):
+            note = {"format": FORMAT, "commit": head.sha, "dirty": tree.is_dirty if tree else None, "written": written}
+            self._state.write(_name(run.identity), json_bytes(note))
+
+    def of(self, run: RunSummary, identity: str, made_after: float | None = None) -> Revision | None:
+        """`made_after` is the time of the run before it. An older note is of an earlier run with the same result."""
+        known = run.revision or self._noted(identity, made_after)
+        if self.repository is None:
+            return known
+        if known:
+            commit = self.repository.named(known.commit)
+            return known._replace(commit=commit.sha, subject=commit.subject) if commit else known
+        time = run.ref.made
+        commit = self.repository.that_added(run.path) if time is None else self.repository.last_before(time)
+        return Revision(commit.sha, None, "inferred", commit.subject) if commit else None
+
+    def _noted(self, identity: str, made_after: float | None) -> Revision | None:
+        with suppress(UserError):  # the commit is then inferred, and said to be
+            path = self._state.path(_name(identity))
+            note = versioned(_Note, read_json(path), [FORMAT], path)
+            if note.written >= (made_after or 0):
+                return Revision(note.commit, note.dirty, "noted")
+        return None
+
+    def between(self, good: Moment, bad: Moment) -> CommitRange | None:
+        """None if there is neither a repository nor a recorded revision to speak of."""
+        ends = [moment.revision for moment in (good, bad) if moment.revision]
+        if self.repository is None:
+            return CommitRange(doubts=["no git repository holds the runs"], is_known=False) if ends else None
+        repository, is_inferred = self.repository, len(ends) < 2 or any(end.is_inferred for end in ends)
+        doubts = ["the clone is shallow, so it may lack some commits"] if repository.is_shallow() else []
+        if missing := [short_hash(end.commit) for end in ends if repository.named(end.commit) is None]:
+            return CommitRange(doubts=[f"this clone has no commit {missing[0]}"], is_known=False)
+        if bad.revision is None or (good.revision is None and good.time is None):
+            return CommitRange(doubts=doubts or ["the repository has none from the time of the runs"], is_known=False)
+        old, new = [good.revision.commit] if good.revision else [], [bad.revision.commit]
+        if bad.revision.is_inferred and good.time and bad.time:  # the run may have been made on a branch
+            new += (commit.sha for commit in repository.made_between(good.time, bad.time) or ())
+        if (commits := repository.leading_to(new, old)) is None:
+            return CommitRange(doubts=["the repository could not be read"], is_known=False)
+        if not old:
+            commits = [commit for commit in commits if commit.time > (good.time or 0)]
+        elif repository.leading_to(old, new):
+            doubts.append("the earlier run has commits that the later one lacks, as after a rebase or a checkout")
+        else:
+            doubts = []  # both ends are here, and so is all between them
+        if len(commits) >= limits.COMMITS_LISTED:
+            doubts.append(f"only the newest {limits.COMMITS_LISTED:,} commits are listed")
+        if any(end.is_dirty for end in ends):
+            doubts.append("there were uncommitted edits too")
+        return CommitRange(commits, is_inferred, doubts)
+
+
+def _name(identity: str) -> str:
+    """An identity is whatever a format makes it, so it is not used as a file's name."""
+    return f"revisions/{hashlib.sha256(identity.encode()).hexdigest()}.json"

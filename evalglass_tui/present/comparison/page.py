@@ -1,0 +1,167 @@
+"""A comparison as a page with a column for each run, and one metric of it in full."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from rich.text import Text
+
+from evalglass_tui.present.badges import badge, glyph, tone
+from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, remarks
+from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.layout import Piece, facts, spaced, stack
+from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Listing, Wrapped, widest
+from evalglass_tui.present.metrics.names import name_column, titled
+from evalglass_tui.present.numbers import ABSENT, number, short_path, signed, span, timestamp
+from evalglass_tui.present.runs.header import status_badge, verdict_badge
+from evalglass_tui.present.text import joined, line
+from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
+from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.gaps import level_for
+from evalglass_tui.wording import first_few, is_or_are, plural
+
+
+class Remark(NamedTuple):
+    state: str
+    words: str
+
+
+Row = int | Remark | MetricComparison
+"""A number is the place of a run."""
+
+
+def shown_outcome(compared: MetricComparison, place: int) -> str | None:
+    """Of several with the very same value, the first is only the one that the others are measured from."""
+    is_shared = sum(one.delta is not None and close(one.delta, 0) for one in compared.results.values()) > 1
+    return "tied" if is_shared and compared.results[place].outcome == "best" else compared.results[place].outcome
+
+
+def result_text(compared: MetricComparison, place: int, trusted: bool, with_interval: bool = True) -> Text:
+    if place not in compared.results:
+        return line((ABSENT, "muted"))
+    measured, outcome = compared.results[place].measured, shown_outcome(compared, place)
+    interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
+    value = number(measured.value), "strong" if outcome == "best" else ""
+    return joined(" ", value, interval, (outcome, tone(outcome, trusted)) if outcome else None)
+
+
+def shared_count(compared: MetricComparison) -> str:
+    return ABSENT if compared.metric.is_figure else f"{compared.n_common:,}"
+
+
+def headline(comparison: Comparison) -> str:
+    """Who is behind in which score. Cost and time are left to the table, unless there is nothing else."""
+    ranked = [m for m in comparison.metrics.values() if any(one.outcome for one in m.results.values())]
+    scores = [compared for compared in ranked if not compared.metric.is_usage] or ranked
+    if not scores:
+        return "No metric can be compared."
+    runs_behind: dict[str, list[int]] = {}
+    for place in range(len(comparison.runs)):
+        behind = [m.metric.name for m in scores if place in m.results and m.results[place].outcome == "behind"]
+        if behind or all(place in m.results for m in scores):
+            runs_behind.setdefault(first_few(behind, 2), []).append(place)
+    leaders = runs_behind.pop("", [])
+    sentences = [f"{letters(runs)} {is_or_are(len(runs))} behind in {names}." for names, runs in runs_behind.items()]
+    if not sentences:
+        sentences = ["No run is behind another beyond noise."]
+    elif leaders:
+        sentences.insert(0, f"{letters(leaders)} {'leads' if len(leaders) == 1 else 'lead'}.")
+    return " ".join([*sentences, *(["But see the cautions."] if cautions(comparison) else [])])
+
+
+def _run_words(comparison: Comparison, place: int) -> Text:
+    run = comparison.runs[place]
+    made = (timestamp(run.ref.made), "muted") if run.ref.made else ("the baseline", "muted")
+    return joined("  ", run.run_id, made, verdict_badge(run), status_badge(run))
+
+
+def comparison_listing(comparison: Comparison, is_printed: bool = False) -> Listing[Row]:
+    """Printed, it has each run's path and every interval."""
+    places, metrics, trusted = range(len(comparison.runs)), list(comparison.metrics.values()), not doubts(comparison)
+
+    def result_cell(compared: MetricComparison, place: int, width: int) -> Text:
+        return result_text(compared, place, trusted, with_interval=width >= widths[True])
+
+    def cells(row: Row) -> Sequence[Cell]:
+        if isinstance(row, MetricComparison):
+            own = (partial(result_cell, row, place) for place in places)
+            return [lambda width: titled(row.metric, width=width), shared_count(row), *own]
+        if isinstance(row, Remark):
+            return [Wrapped(glyph(row.state), line((row.words, "muted" if row.state == "notice" else "")))]
+        path = (short_path(comparison.runs[row].ref.shown_path), "muted") if is_printed else None
+        return [Wrapped(line((letter(row), "key")), joined("  ", _run_words(comparison, row), path))]
+
+    widths = {
+        full: widest((result_text(m, p, trusted, full) for m in metrics for p in places), 1, 80)
+        for full in (False, True)
+    }
+    columns = [
+        name_column((compared.metric for compared in metrics), narrow=60 if is_printed else 20),
+        Col("n", widest(map(shared_count, metrics), 1), align="right"),
+        *(Col(letter(place), widths[is_printed], drop=1, preferred=widths[True]) for place in places),
+    ]
+    sections: list[tuple[str, Sequence[Row]]] = [
+        ("", list(places)),
+        ("Cautions", [Remark("warning", words) for words in cautions(comparison)]),
+        (COLUMN_TITLES, metrics),
+        ("", [Remark("notice", words) for words in remarks(comparison)]),
+    ]
+    opening = line((headline(comparison), "strong"))
+    banner = line((f"{len(places):,} runs, on the examples that count in all of them", "muted"))
+    listing = Listing(columns, sections, cells, key=row_key, banner=lambda width: banner, opening=opening)
+    return replace(listing, sideways=not is_printed, is_page=True)
+
+
+def row_key(row: Row) -> object:
+    return row.metric.name if isinstance(row, MetricComparison) else row
+
+
+def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
+    results, trusted = compared.results, not doubts(comparison)
+    intervals = [one.measured.interval for one in results.values() if one.measured.interval]
+    values = [one.measured.value for one in results.values()]
+    scale = Scale.around([*values, *(end for one in intervals for end in (one.lower, one.upper))])
+
+    def cells(place: int) -> list[Cell]:
+        measured, outcome = results[place].measured, shown_outcome(compared, place)
+        return [
+            (letter(place), "key"),
+            (number(measured.value), "strong"),
+            partial(interval_bar, measured.value, measured.interval, None, scale, tone="accent"),
+            span(measured.interval),
+            badge(outcome, trusted) if outcome else None,
+            against_best(results[place]),
+            f"{measured.n:,}/{measured.total:,}",
+        ]
+
+    level = f"{level_for(len(results)):.1%}".replace(".0%", "%")
+    columns = [
+        Col("", 2),
+        Col("value", widest(map(number, values), 5), align="right"),
+        Col("", 9, 30, drop=2),
+        Col("95% interval", widest(map(span, intervals), 12)),
+        Col("", 8),
+        Col(f"from the best ({level})", widest(map(against_best, results.values()), 21, 60)),
+        Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop=1),
+    ]
+    way = (compared.direction or "direction unknown").replace("_", " ")
+    differing = f", and the runs disagree on {plural(len(comparison.disagreements(compared)), 'example')}"
+    title = line(
+        titled(compared.metric, "strong"), (f"  {way}{'' if compared.metric.is_figure else differing}", "muted")
+    )
+    return stack(title, Listing(columns, [("", list(results))], cells))
+
+
+def against_best(result: Result) -> str:
+    return f"{signed(result.delta)} ({span(result.interval)})" if result.interval else ""
+
+
+def row_detail(comparison: Comparison, row: Row) -> Piece:
+    if isinstance(row, MetricComparison):
+        return metric_in_full(comparison, row)
+    if isinstance(row, Remark):
+        return line(row.words)
+    run, others = comparison.runs[row], comparison.runs
+    own = ((name, value) for name, value in run.settings.items() if any(o.settings.get(name) != value for o in others))
+    return spaced(stack(_run_words(comparison, row), line((str(run.ref.shown_path), "muted"))), facts(own))

@@ -1,0 +1,1 @@
+"""A history as signs, sentences, a page and JSON."""

@@ -1,0 +1,103 @@
+"""A row of the overview in full."""
+
+import numpy as np
+
+from evalglass_tui.history.history import Break, History
+from evalglass_tui.history.item_index import ABSENT, FAILING, UNSCORED
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.revision import short_hash
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.history.overview import Folded, Overview, Remark, Row
+from evalglass_tui.present.history.sentences import (
+    break_words,
+    commit_remarks,
+    history_notices,
+    revision_words,
+    seam_words,
+    sorted_failures,
+)
+from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.metrics.detail import failing_means
+from evalglass_tui.present.metrics.names import metric_name
+from evalglass_tui.present.numbers import number, timestamp
+from evalglass_tui.present.runs.history import history_listing
+from evalglass_tui.present.scores.detail import item_detail
+from evalglass_tui.present.scores.table import items_listing
+from evalglass_tui.present.text import Part, joined, line
+
+_COMMITS_SHOWN = 20
+_EXAMPLES_SHOWN = 10
+
+
+def runs_of(history: History, metric: str) -> Listing[RunRef]:
+    summaries = {run.summary.ref: run.summary for run in reversed(history.runs)}
+    commits = {run.summary.ref.key: revision_words(run.revision) for run in history.runs}
+    return history_listing(list(summaries), summaries, metric, commits, with_verification=False)
+
+
+def break_detail(history: History, found: Break) -> Piece:
+    commits, seam = history.commits_of(found), history.seam_of(found)
+    good, bad = (history.runs[run] for run in (found.last_good, found.run))
+    listed = commits.commits if commits else ()
+    is_one = len(found.items) + len(found.fixed_since) == 1
+    return stack(
+        line(metric_name(history.newest, found.metric), ": ", break_words(history, found), "."),
+        bullet(glyph("warning"), f"It may not be the application: {seam_words(seam, is_one)}.") if seam else None,
+        facts(
+            [
+                *(
+                    (
+                        role,
+                        joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision)),
+                    )
+                    for role, run in (("last good", good), ("first bad", bad))
+                ),
+                (
+                    "commits",
+                    stack(
+                        *(line((short_hash(one.sha), "accent"), " ", one.subject) for one in listed[:_COMMITS_SHOWN]),
+                        and_more(len(listed) - _COMMITS_SHOWN, ", which evalglass-tui history --json lists"),
+                        *(line((remark, "muted")) for remark in commit_remarks(commits) if history.is_complete),
+                    ),
+                ),
+            ]
+        ),
+    )
+
+
+def _broken_examples(overview: Overview, found: Break) -> Piece:
+    rows = overview.history.index.rows[np.concatenate([found.items, found.fixed_since])]
+    more = and_more(len(rows) - _EXAMPLES_SHOWN, ". Press a to list them.")
+    return section("Its examples, as they are now", items_listing(overview.items, rows[:_EXAMPLES_SHOWN]), more)
+
+
+def _run_by_run(history: History, item: int) -> Piece:
+    rows: list[tuple[Part, Part]] = []
+    for place, run in enumerate(history.runs):
+        state, value = run.outcomes.states[item], number(float(run.outcomes.values[item]))
+        shown: dict[int, Part] = {ABSENT: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
+        score = line(shown.get(state) or ((f"✗ {value}", "bad") if state == FAILING else f"  {value}"))
+        score.align("left", max(score.cell_len, len("not in it")))
+        if seam := history.seam(history.index.metric(item), np.array([item]), max(place - 1, 0), place):
+            rows.append(("", (f"┊ {seam_words(seam, of_one=True)}", "warn")))
+        rows.append((timestamp(run.time), joined("  ", score, revision_words(run.revision))))
+    return section("Run by run", facts(reversed(rows)))
+
+
+def row_detail(overview: Overview, row: Row) -> Piece:
+    history = overview.history
+    if isinstance(row, int):
+        return spaced(item_detail(overview.items, int(history.index.rows[row])), _run_by_run(history, row))
+    if isinstance(row, Metric):
+        return stack(sorted_failures(history, row.name), runs_of(history, row.name))
+    if isinstance(row, Break):
+        return spaced(break_detail(history, row), _broken_examples(overview, row))
+    if isinstance(row, Folded):
+        fails = failing_means(history.newest.metrics[row.metric])
+        return line(f"An example is steady if it fails in no run that scores it. Here, failing means {fails}.")
+    if isinstance(row, Remark):
+        return line(row.words)
+    notices = stack(*(bullet(glyph("notice"), words) for words in history_notices(history)))
+    return spaced(line("Enter lists the runs, to open one, diff two or compare several."), notices)

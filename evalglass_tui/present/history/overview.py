@@ -1,0 +1,195 @@
+"""A history as one list whose strips line up: the runs, a trend for each metric, the breaks, and the examples."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from rich.text import Text
+
+from evalglass_tui.history.history import Break, History, largest_first
+from evalglass_tui.history.patterns import NEVER_SCORED, PATTERNS
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.run import RunSummary
+from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.history.sentences import (
+    break_words,
+    commits_in_brief,
+    extent,
+    history_warnings,
+    pattern_words,
+    seam_words,
+)
+from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.metrics.names import metric_name, name_column, titled
+from evalglass_tui.present.numbers import number, span, timestamp
+from evalglass_tui.present.scores.ids import IdColumn
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import plural
+
+_BREAKS_SHOWN = 8
+_LEAST_STRIP = 20
+_INDENT = 2
+
+
+class RunsRow(NamedTuple):
+    """Stands for all the runs."""
+
+    runs: int
+
+
+class Remark(NamedTuple):
+    words: str
+    is_warning: bool = False
+
+
+class Folded(NamedTuple):
+    """The examples of a metric that have nothing to show."""
+
+    metric: str
+    steady: int
+    never_scored: int
+
+
+Row = RunsRow | Remark | Metric | Break | Folded | int
+"""A number is an item."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    items: Items
+    history: History
+    chosen_metrics: Sequence[Metric] = ()
+    """By default, all."""
+    chosen_items: Rows | None = None
+    """By default all, with the steady ones folded."""
+
+    @cached_property
+    def metrics(self) -> Sequence[Metric]:
+        return self.chosen_metrics or by_urgency(self.history.newest.metrics.values())
+
+    def items_of(self, metric: str) -> Rows:
+        """The newest breaks first, and the steady ones last."""
+        items, patterns = self.history.items_of(metric), self.history.patterns
+        if self.chosen_items is not None:
+            items = np.intersect1d(items, self.chosen_items)
+        ordered: Rows = items[np.lexsort((-patterns.since[items], -patterns.changes[items], patterns.codes[items]))]
+        return ordered
+
+    @cached_property
+    def breaks(self) -> list[Break]:
+        names, chosen = {metric.name for metric in self.metrics}, self.chosen_items
+        found = [one for one in self.history.breaks if one.metric in names]
+        if chosen is None:
+            return found
+        within = partial(np.intersect1d, ar2=chosen)
+        narrowed = (one._replace(items=within(one.items), fixed_since=within(one.fixed_since)) for one in found)
+        return largest_first(one for one in narrowed if len(one.items) + len(one.fixed_since))
+
+
+def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[Row]:
+    items, folded = overview.items_of(metric.name), list[Row]()
+    if overview.chosen_items is None:
+        codes = overview.history.patterns.codes[items]
+        steady, never_scored = (int((codes == code).sum()) for code in (PATTERNS.index("steady"), NEVER_SCORED))
+        items = items[: len(items) - steady - never_scored]
+        folded = [Folded(metric.name, steady, never_scored)] if steady + never_scored else []
+    hidden = len(items) - len(items[:most])
+    more = [Remark(f"and {hidden:,} more, which --filter and --json list")] if hidden else []
+    return [*items[:most].tolist(), *more, *folded]
+
+
+def _break_rows(overview: Overview) -> list[Row]:
+    breaks = overview.breaks
+    if not breaks:
+        return [Remark(f"No example has gone from passing to failing over {extent(overview.history)}, but flaky ones.")]
+    hidden = len(breaks) - _BREAKS_SHOWN
+    more = [Remark(f"and {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
+    return [*breaks[:_BREAKS_SHOWN], *more]
+
+
+def _verdict_sign(run: RunSummary) -> Part:
+    if run.unfinished or not run.trusted:
+        return glyph("unfinished" if run.trusted else "contradicted")
+    return glyph(run.verdict) if run.verdict else ("•", "muted")
+
+
+def _trend_words(history: History, metric: Metric) -> Text:
+    def figures(one: Metric) -> str:
+        return number(one.measured.value) + (f" ({span(one.measured.interval)})" if one.measured.interval else "")
+
+    earlier = (run.summary.metrics.get(metric.name) for run in history.runs[:-1])
+    first = next((one for one in earlier if one and one.measured.value is not None), None)
+    return line(figures(metric), (f", from {figures(first)}", "muted") if first else None)
+
+
+def _folded_cells(history: History, row: Folded) -> list[Cell]:
+    is_graded = history.newest.metrics[row.metric].is_graded
+    steady = "never flagged; no value fails as such" if is_graded else "never failed"
+    never = f"{row.never_scored:,} never scored" if row.never_scored else ""
+    words = "; ".join(filter(None, [steady if row.steady else "", never]))
+    return [(f"  {row.steady:,} steady", "muted"), None, (words, "muted")]
+
+
+def row_key(history: History, row: Row) -> Hashable:
+    if isinstance(row, int):
+        return history.index.metric(row), history.index.example(row)
+    if isinstance(row, Break):
+        return "Break", row.metric, history.runs[row.run].identity
+    return type(row).__name__, None if isinstance(row, RunsRow) else row.name if isinstance(row, Metric) else row[0]
+
+
+def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
+    """`most` is how many examples of a metric are listed."""
+    history, ids = overview.history, IdColumn(overview.history.newest.scores)
+    room = history.all_seams
+
+    def cells(row: Row) -> Sequence[Cell]:
+        if isinstance(row, int):
+            drawn = strip(item_signs(history, row), item_seams(history, row), room)
+            return [ids.cell(" ", history.index.example(row)), drawn, pattern_words(history, row)]
+        if isinstance(row, Metric):
+            drawn = strip(trend_signs(history, row), history.seams(row.name), room)
+            return [lambda width: line("  ", titled(row, width=width - _INDENT)), drawn, _trend_words(history, row)]
+        if isinstance(row, Break):
+            return _break_cells(history, row, room)
+        if isinstance(row, Folded):
+            return _folded_cells(history, row)
+        if isinstance(row, Remark):
+            return [line(glyph("warning"), " ", row.words) if row.is_warning else line(("  " + row.words, "muted"))]
+        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.seams(None), room)
+        start = history.runs[0].time
+        return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
+
+    warnings = [Remark(words, is_warning=True) for words in history_warnings(history)] if with_warnings else []
+    sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
+    sections.append(("Trends", list(overview.metrics)))
+    if history.has_past:
+        sections.append(("Breaks", _break_rows(overview)))
+        followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_figure)
+        sections += ((f"Examples in {one.title}", _example_rows(overview, one, most)) for one in followed)
+    names, slots = name_column(overview.metrics, narrow=20, indent=_INDENT), len(room) + sum(room)
+    least = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
+    columns = [
+        Col("", least, max(names.most, ids.column.most), preferred=names.preferred),
+        Col("old → new", max(min(slots, _LEAST_STRIP), 9), slots),
+        Col("", 24, 200),
+    ]
+    return Listing(columns, sections, cells, key=partial(row_key, history))
+
+
+def _break_cells(history: History, found: Break, room: Sequence[bool]) -> list[Cell]:
+    signs: list[Part] = [" "] * len(history.runs)
+    signs[found.run] = "▼", "bad" if len(found.items) else "muted"
+    seam = history.seam_of(found)
+    at = (f"when {seam_words(seam, len(found.items) + len(found.fixed_since) == 1)}", "warn") if seam else None
+    words = joined(": ", joined(", ", break_words(history, found), at), commits_in_brief(history.commits_of(found)))
+    return [
+        lambda width: line("  ", metric_name(history.newest, found.metric, width - _INDENT)),
+        strip(signs, [False] * len(signs), room),
+        words,
+    ]

@@ -1,0 +1,121 @@
+"""Two or more runs side by side: for each metric, which is best on the examples that all of them share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from evalglass_tui import progress
+from evalglass_tui.history.versions import Versions
+from evalglass_tui.model.measurement import Direction, Interval, Measurement
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
+from evalglass_tui.stats.estimates import TOLERANCE, measure
+from evalglass_tui.stats.gaps import gap_interval, level_for
+from evalglass_tui.stats.pairing import ABSENT, PerExample, per_example
+
+Outcome = Literal["best", "tied", "behind"]
+
+
+class Result(NamedTuple):
+    """One run in one metric."""
+
+    measured: Measurement
+    """The mean of the shared examples or, of a figure that is no mean, the run's own value."""
+    delta: float | None = None
+    interval: Interval | None = None
+    """Of the delta."""
+    outcome: Outcome | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MetricComparison:
+    metric: Metric
+    direction: Direction | None
+    sides: dict[int, PerExample]
+    """By the place of each run that has the metric. Each has an entry for every id of any run."""
+    is_common: Mask
+    results: dict[int, Result]
+
+    @property
+    def n_common(self) -> int:
+        return int(self.is_common.sum())
+
+    @property
+    def n_in_any(self) -> int:
+        return int(np.any([side.counting > 0 for side in self.sides.values()], axis=0).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    runs: Sequence[Run]
+    versions: Sequence[Versions]
+    ids: Sequence[str]
+    metrics: dict[str, MetricComparison]
+
+    def disagreements(self, compared: MetricComparison) -> Rows:
+        """Places in `ids`, the widest gaps first. Last come those that one run scores and another failed to."""
+        values = np.array([side.value for side in compared.sides.values()])
+        with np.errstate(over="ignore"):
+            spread = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
+        has_error = np.any([(side.row != ABSENT) & (side.counting == 0) for side in compared.sides.values()], axis=0)
+        places = np.flatnonzero((spread > TOLERANCE) | (has_error & ~np.isnan(values).all(axis=0)))
+        return places[np.argsort(-spread[places], kind="stable")]
+
+
+def compare_runs(runs: Sequence[Run], versions: Sequence[Versions], names: Sequence[str] = ()) -> Comparison:
+    """`names` are the metrics wanted, by default all."""
+    place_of: dict[str, int] = {}
+    slots = []
+    for run in runs:
+        places = [place_of.setdefault(name, len(place_of)) for name in run.scores.example.values]
+        slots.append(np.array(places, dtype=np.int32)[run.scores.example.codes])
+    every = {metric.name: metric for run in runs for metric in by_urgency(run.metrics.values())}
+    wanted = names or sorted(every, key=lambda name: every[name].is_usage)
+    metrics = {}
+    for done, name in enumerate(wanted):
+        progress.report("comparing", done / len(wanted))
+        metrics[name] = _compare_metric(name, runs, slots, len(place_of))
+    return Comparison(runs, versions, list(place_of), metrics)
+
+
+def _compare_metric(name: str, runs: Sequence[Run], slots: Sequence[Codes], size: int) -> MetricComparison:
+    own = {place: run.metrics[name] for place, run in enumerate(runs) if name in run.metrics}
+    known = {metric.direction for metric in own.values() if metric.direction}
+    direction, metric = known.pop() if len(known) == 1 else None, next(iter(own.values()))
+    sides = {place: per_example(runs[place].scores, name, slots[place], size, direction) for place in own}
+    is_common = np.asarray(np.all([side.counting > 0 for side in sides.values()], axis=0))
+    if figure := next((one for one in own.values() if one.is_figure), None):
+        results = {place: Result(one.measured) for place, one in own.items()}
+        return MetricComparison(figure, direction, sides, is_common, results)
+    values = {place: side.value[is_common] for place, side in sides.items()}
+    results = {place: Result(_measured(own[place], values[place], sides[place])) for place in own}
+    if direction and len(own) > 1 and is_common.sum() > 1:
+        results = _ranked(results, values, own, direction)
+    return MetricComparison(metric, direction, sides, is_common, results)
+
+
+def _measured(metric: Metric, values: Floats, side: PerExample) -> Measurement:
+    is_binary = metric.is_binary and bool(np.isin(values, (0, 1)).all())  # the mean of repeats is no flip
+    bounds = (0.0, 1.0) if metric.is_binary else metric.score_range
+    return measure(values, int((side.row != ABSENT).sum()), "mean", binary=is_binary, score_range=bounds)
+
+
+def _ranked(
+    results: dict[int, Result], values: dict[int, Floats], metrics: dict[int, Metric], direction: Direction
+) -> dict[int, Result]:
+    sign, level = 1 if direction == "higher_is_better" else -1, level_for(len(results))
+    means = {place: result.measured.value or 0.0 for place, result in results.items()}
+    best = max(means, key=lambda place: sign * means[place])
+
+    def against_best(place: int) -> Result:
+        with np.errstate(over="ignore"):
+            interval = gap_interval(np.nan_to_num(values[place] - values[best]), level)
+        delta = float(np.nan_to_num(means[place] - means[best]))
+        is_sure = interval is not None and not interval.lower <= 0 <= interval.upper
+        is_behind = is_sure and abs(delta) > max(metrics[best].negligible_change, TOLERANCE)
+        return Result(results[place].measured, delta, interval, "behind" if is_behind else "tied")
+
+    return {p: one._replace(delta=0.0, outcome="best") if p == best else against_best(p) for p, one in results.items()}

@@ -1,0 +1,92 @@
+"""Several runs side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.binding import Binding
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.comparing import comparison_of, load_side_by_side, with_text
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
+from evalglass_tui.present.comparison.exports import comparison_markdown
+from evalglass_tui.present.comparison.page import Row, comparison_listing, row_detail
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.text import line
+from evalglass_tui.present.views import View
+from evalglass_tui.review.comparison import Comparison, MetricComparison
+from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.panes.base import Drill, Pane
+from evalglass_tui.ui.panes.runs import OpenRun
+from evalglass_tui.ui.panes.view import ViewPane
+from evalglass_tui.ui.screens.tabbed import TabbedScreen
+
+
+class _Loaded(NamedTuple):
+    comparison: Comparison
+    sides: Sequence[Items]
+
+
+class ComparePane(Pane[_Loaded]):
+    TITLE = "Compare"
+    BINDINGS = [
+        Binding("enter", "open", "examples", tooltip="List the examples on which the runs disagree, or open the run"),
+        Binding("y", "copy", "copy as Markdown", tooltip="Copy the comparison as Markdown"),
+    ]
+    inner: ViewPane[Disagreements]
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self.inner = ViewPane(jobs, View("Disagreements", disagreements_listing, disagreement_detail))
+        self.inner.has_tab = False
+
+    def rebuild(self, data: _Loaded) -> None:
+        super().rebuild(data)
+        self.call_after_refresh(self.go_to_row, next(iter(data.comparison.metrics), None))
+
+    def listing(self, data: _Loaded) -> Listing[Row]:
+        return comparison_listing(data.comparison)
+
+    def detail(self, data: _Loaded, item: Row) -> Piece:
+        return row_detail(data.comparison, item)
+
+    def action_open(self) -> None:
+        row = self.table.item
+        if self.data and isinstance(row, MetricComparison):
+            self.inner.explain_emptiness("")
+            self.inner.show(Disagreements(self.data.comparison, row, self.data.sides))
+            self.post_message(Drill(self.inner))
+        elif self.data and isinstance(row, int):
+            self.post_message(OpenRun(self.data.comparison.runs[row].ref))
+        else:
+            self.action_zoom()
+
+    def action_copy(self) -> None:
+        if self.data:
+            self.app.copy_to_clipboard("\n".join(comparison_markdown(self.data.comparison)))
+            self.notify("Copied the comparison as Markdown.")
+
+
+class CompareScreen(TabbedScreen):
+    def __init__(self, refs: Sequence[RunRef], config: Path | None) -> None:
+        super().__init__()
+        self._refs, self._config, self.closes_on_escape = refs, config, True
+        pane = ComparePane(self.jobs)
+        self.panes, self.signs = [pane, pane.inner], (("├──●──┤", "interval and value, to scale"),)
+
+    def on_mount(self) -> None:
+        pane = self.panes[0]
+        pane.explain_emptiness("Comparing…")
+        self.jobs.start("compare", self._load, pane.show, lambda error: pane.explain_emptiness(str(error)))
+
+    def _load(self) -> _Loaded:
+        catalog = Catalog(self._config)
+        runs = load_side_by_side(self._refs, catalog)
+        return _Loaded(comparison_of(runs, catalog), [with_text(run, catalog).prepared() for run in runs])
+
+    def header(self, width: int) -> Text:
+        return line(("Runs side by side", "heading"))
