@@ -8,6 +8,7 @@ import random
 import shutil
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import runner
 from arithmetic import Json, wilson_band
@@ -29,31 +30,46 @@ TOPICS = {
         "{} is marked as lost. You have 30 days to find it.",
     ),
 }
-# When each run was made, how often the assistant picks a wrong action and a wrong rule, and its delay in milliseconds.
-# The last one also has a new voice model, which calls a renewal by another name.
+
+
+class Release(NamedTuple):
+    seed: int
+    when: str
+    wrong_action: float
+    """How often the assistant picks one. It goes up and down, so the questions near the edge are flaky."""
+    wrong_rule: float
+    delay_ms: int
+    is_promoted: bool = False
+    has_new_voice: bool = False
+    """That voice model calls a renewal by another name."""
+
+
 RELEASES = [
-    ("2026-11-23T09:12:00+00:00", 0.07, 0.24, 1250),
-    ("2026-11-30T14:40:00+00:00", 0.05, 0.12, 1180),
-    ("2026-12-07T10:05:00+00:00", 0.04, 0.11, 1020),
-    ("2026-12-14T16:31:00+00:00", 0.04, 0.05, 1090),
+    Release(0, "2026-11-23T09:12:00+00:00", 0.07, 0.24, 1250),
+    Release(1, "2026-11-30T14:40:00+00:00", 0.05, 0.12, 1180, is_promoted=True),
+    Release(4, "2026-12-03T11:20:00+00:00", 0.02, 0.09, 1110),
+    Release(2, "2026-12-07T10:05:00+00:00", 0.04, 0.11, 1020, is_promoted=True),
+    Release(5, "2026-12-08T15:47:00+00:00", 0.05, 0.11, 1060, has_new_voice=True),
+    Release(6, "2026-12-10T09:58:00+00:00", 0.02, 0.08, 1070, has_new_voice=True),
+    Release(3, "2026-12-14T16:31:00+00:00", 0.04, 0.05, 1090, has_new_voice=True),
 ]
 
 
-def question(number: int, release: int) -> Json:
+def question(number: int, release: Release) -> Json:
     """Each question draws the same numbers in every release, so that runs differ only by what a release changes."""
     draw = random.Random(f"{SEED}/{number}")
     topic, title = draw.choices(list(TOPICS), [4, 2, 2, 1])[0], draw.choice(TITLES)
     channel = draw.choices(["web", "kiosk", "phone"], [4, 2, 2])[0]
     ask, action, rule, reply = TOPICS[topic]
     reference = {"action": action, "rule": rule, "reply": reply.format(title)}
-    _, wrong_action, wrong_rule, delay = RELEASES[release]
+    wrong_action, wrong_rule, delay = release.wrong_action, release.wrong_rule, release.delay_ms
     slip, miscite, leak, silence, voice, pace, mood = (draw.random() for _ in range(7))
 
     output, why = dict(reference), "Does what was asked and says what happens next."
     if slip < wrong_action:
         output |= {"action": "hand_over", "reply": f"Please ask at the front desk about {title}."}
         why = "Sends the patron elsewhere with a routine request."
-    elif release == len(RELEASES) - 1 and (channel, topic) == ("phone", "renewal") and voice < 0.8:
+    elif release.has_new_voice and (channel, topic) == ("phone", "renewal") and voice < 0.8:
         output |= {"action": "extend_loan", "reply": f"{title} is extended and now due in three weeks."}
     if miscite < wrong_rule:
         output["rule"] = None if mood < 0.4 else "general-1"
@@ -62,7 +78,7 @@ def question(number: int, release: int) -> Json:
     helpful = round(0.15 + 0.25 * mood if slip < wrong_action else 0.7 + 0.3 * mood, 2)
     verdict = {"value": helpful, "rationale": why, "facets": {"complete": helpful > 0.5, "polite": True}, "cost": 0.0}
     silent = silence < 0.035
-    jitter = random.Random(f"{SEED}/{number}/{release}").uniform(-80, 80)
+    jitter = random.Random(f"{SEED}/{number}/{release.seed}").uniform(-80, 80)
     return {
         "id": f"q-{number:03d}",
         "input": ask.format(title),
@@ -86,10 +102,10 @@ def write_rows(path: Path, rows: list[Json]) -> None:
 def library_desk(project: Path) -> None:
     start_afresh(project)
     (project / "baselines").mkdir()
-    for release, (when, *_) in enumerate(RELEASES):
+    for release in RELEASES:
         write_rows(project / "datasets/questions.jsonl", [question(n, release) for n in range(1, QUESTIONS + 1)])
-        folder = runner.publish(project, runner.evaluate(project), when)
-        if release in (1, 2):
+        folder = runner.publish(project, runner.evaluate(project), release.when)
+        if release.is_promoted:
             shutil.copyfile(folder / "runrecord.json", project / "baselines/main.json")
 
 
