@@ -25,6 +25,12 @@ PARSING_EACH_SAMPLE = (
     "    for name in log.namelist():\n"
     "        if name.startswith('samples/'): json.loads(log.read(name))"
 )
+FOLLOWED, FOLLOWED_SCORES = 100, 10_000
+LOADING_EACH_RUN = (
+    "import json, pathlib, sys\n"
+    "paths = pathlib.Path(sys.argv[1]).glob('reports/.series/runs/*/runrecord.json')\n"
+    "runs = (json.load(path.open()) for path in paths)\n"
+)
 REPEATS = 7
 FREEZES = ("loading", "tabs", "sorting", "searching", "diffing")
 
@@ -107,6 +113,27 @@ def the_rest(top: Path) -> Iterator[Row]:
     yield Row(f"{WATCHED:,} scores: slowest of ten reloads in `watch`", 1000 * slowest, None, "ms", 500)
 
 
+def following(top: Path) -> Iterator[Row]:
+    project = top / "followed"
+    baselines = (
+        (sys.executable, "-c", LOADING_EACH_RUN + use, project) for use in ("list(runs)", "sum(map(len, runs))")
+    )
+    together, singly, history = in_turn(*baselines, (*OURS, "history", project))
+    rows = [
+        Row("`history`, against `json.load` of them all", history.seconds, together.seconds, "s", 1.5),
+        Row("the same, if each is dropped once it is loaded", history.seconds, singly.seconds, "s", None),
+        Row("its peak memory", history.megabytes, None, "MB", 300),
+        Row(
+            "longest freeze while the explorer reads them",
+            1000 * probe("following", project)["freeze"],
+            None,
+            "ms",
+            100,
+        ),
+    ]
+    yield from (row._replace(work=f"{FOLLOWED} runs of {FOLLOWED_SCORES:,} scores: {row.work}") for row in rows)
+
+
 def slicing(top: Path) -> Iterator[Row]:
     whole, half = (top / f"wordy-{size}" for size in (WORDY, WORDY // 2))
     commands = [(*OURS, "slices", run, "--metric", "metric_0") for run in (whole, half)]
@@ -143,6 +170,7 @@ def generate(top: Path) -> None:
     wanted |= {f"wordy-{size}": (projects.wordy_run, size) for size in (WORDY, WORDY // 2)}
     wanted |= {f"long-{shape}": (projects.long_items, shape) for shape in projects.LONG_SHAPES}
     wanted["history"] = projects.long_history, HISTORY
+    wanted["followed"] = projects.many_runs, FOLLOWED, FOLLOWED_SCORES
     wanted["log"], wanted["wordy-log"] = ((projects.inspect_log, SAMPLES, words) for words in (80, 800))
     with ProcessPoolExecutor(2) as pool:
         for job in [
@@ -160,6 +188,6 @@ if __name__ == "__main__":
         generate(folder)
         compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
         print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-        for rows in (at_each_size(folder), the_rest(folder), slicing(folder), reading(folder), logs(folder)):
-            for row in rows:
+        for measure in (at_each_size, the_rest, following, slicing, reading, logs):
+            for row in measure(folder):
                 print(row, flush=True)

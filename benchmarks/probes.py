@@ -102,6 +102,17 @@ async def reading(project: Path) -> dict[str, float]:
     return found
 
 
+async def following(project: Path) -> dict[str, float]:
+    """With the History tab in view, which is drawn again as more is read."""
+    garbage_collector.collect_rarely()
+    garbage_collector.pause_for_imports()
+    app = Explorer(project, Catalog().find_current(project), Options())
+    async with app.run_test(size=SIZE):
+        session = Session(app)
+        await session.until(lambda: getattr(app.screen, "_items", None))
+        return {"freeze": await session.after("6", *["j"] * 20)}
+
+
 async def selecting(project: Path) -> dict[str, float]:
     report, found = load_run(project), {}
     items = Items(report, examples_of(report)).prepared()

@@ -6,7 +6,7 @@ Handed a whole file, a decoder needs five times the file's size in memory and ho
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,6 +17,9 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import stamp
 from evalglass_tui.files.reading import TOO_DEEP
 
+ListDecoder = Callable[[str], list[Any]]
+"""Raises msgspec.DecodeError for what it does not take."""
+
 PIECE = 1 << 17
 # A token cut by the end of the buffer fails, or ends early, within this many characters of that end.
 _MARGIN = 32
@@ -25,11 +28,11 @@ _BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
 _decode = json.JSONDecoder().raw_decode
 
 
-def _decode_list(text: str) -> tuple[list[Any], int]:
+def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
     """The list that the text begins with, and where it ends."""
     try:
-        return msgspec.json.decode(text), len(text)
-    except msgspec.DecodeError:  # `json` is half as fast, but reads bare NaN, half surrogate pairs and trailing text
+        return quick(text), len(text)
+    except msgspec.DecodeError:  # only `json` reads bare NaN, half surrogate pairs and trailing text
         return _decode(text)
 
 
@@ -95,33 +98,31 @@ class JsonStream:
                     return value
             self._read_more()
 
-    def batches(self) -> Iterator[list[Any]]:
-        """The elements of a list, a few hundred at a time."""
+    def batches(self, quick: ListDecoder = msgspec.json.decode) -> Iterator[list[Any]]:
+        """The elements of a list, a few hundred at a time. A batch that `quick` refuses comes as plain values."""
         self._expect("[", "should be a list")
-        more = not self._accept("]")
+        more, joint = not self._accept("]"), ""
         while more:
             if len(self._text) - self._at < self._piece // 2:
                 self._read_more()
-            batch = [self.value()]
-            joint = _BETWEEN_OBJECTS.match(self._text, self._at - 1)
-            more = self._continues("]")
-            if more and joint and (bulk := self._decode_up_to_last(joint.group())):
-                batch += bulk
+            if joint and (batch := self._decode_up_to_last(joint, quick)):
                 more = self._continues("]")
             else:
-                stop = self._dropped + len(self._text) - self._piece // 4
-                while more and self._dropped + self._at < stop:
+                batch, tried = [self.value()], joint
+                joint = found[0] if (found := _BETWEEN_OBJECTS.match(self._text, self._at - 1)) else ""
+                more, stop = self._continues("]"), self._dropped + len(self._text) - self._piece // 4
+                while more and joint in ("", tried) and self._dropped + self._at < stop:
                     batch.append(self.value())
                     more = self._continues("]")
             yield batch
 
-    def _decode_up_to_last(self, joint: str) -> list[Any]:
+    def _decode_up_to_last(self, joint: str, quick: ListDecoder) -> list[Any]:
         """Decode many elements in one call. A cut inside an element cannot parse, so a wrong guess is harmless."""
         cut = self._text.rfind(joint, self._at)
         if cut < 0:
             return []
         try:
-            elements, end = _decode_list(f"[{self._text[self._at : cut + 1]}]")
+            elements, end = _decode_list(f"[{self._text[self._at : cut + 1]}]", quick)
         except (ValueError, RecursionError):
             return []
         if elements:

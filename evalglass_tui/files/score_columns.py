@@ -4,10 +4,13 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, repeat
+from operator import is_not
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
@@ -15,7 +18,28 @@ from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
 from evalglass_tui.model.scores import SEVERITIES, STATUSES, VALIDITIES, Column, Finding, ScoreTable, pack
 
 _NUMBER_OR_NULL = {float, int, type(None)}
+_SCALARS = {*_NUMBER_OR_NULL, str, bool}
 _LARGEST = sys.float_info.max
+
+
+class _UsualScore(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Nearly every score has this shape, which decodes several times as fast as a dict. Any other stays a dict."""
+
+    metric: str
+    status: Literal["scored", "blocked", "non_evaluable", "skipped", "error"]
+    validity: Literal["valid", "invalid", "not_measured", "not_applicable"]
+    value: float | None = None
+    example_id: str | None = None
+    unit_id: str | None = None
+    evaluator_version: str | None = None
+    diagnostics: Any = msgspec.UNSET
+    evidence_refs: Any = msgspec.UNSET
+    provenance: Any = msgspec.UNSET
+
+
+_USUAL = _UsualScore.__struct_fields__
+_COMMON = _USUAL[: _USUAL.index("diagnostics")]
+decode_usual_scores = msgspec.json.Decoder(list[_UsualScore]).decode
 
 
 class _Invalid(Exception):
@@ -36,9 +60,12 @@ class _Interner(dict[Any, int]):
         self[value] = code = len(self)
         return code
 
-    def add(self, field: str, values: list[Any]) -> None:
+    def add(self, field: str, values: Sequence[Any]) -> None:
         try:
-            self.codes.fromlist(list(map(self.__getitem__, values)))
+            if values[0] == values[-1] and values.count(values[0]) == len(values):  # comparing is quicker than hashing
+                self.codes.extend(array("i", [self[values[0]]]) * len(values))
+            else:
+                self.codes.fromlist(list(map(self.__getitem__, values)))
         except TypeError:
             index = next(i for i, value in enumerate(values) if not self.accepts(value))
             cause = "missing" if values[index] is None else f"should be {self.wanted}, not {values[index]!r:.60}"
@@ -53,10 +80,6 @@ def _is_id(value: Any) -> bool:
     return value is None or type(value) is str
 
 
-def _is_scalar(value: Any) -> bool:
-    return not isinstance(value, list | dict)
-
-
 def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
     try:
         packed = pack(fields)
@@ -64,6 +87,33 @@ def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
         return None
     # Each level of nesting takes at least five bytes, so short values need no walk.
     return None if len(packed) > 5 * limits.NESTING and is_too_deep(fields) else packed
+
+
+_Taken = tuple[dict[str, Sequence[Any]], Iterable[tuple[int, dict[str, Any]]]]
+"""A column for each common field; and for each score that has other fields, its place and those."""
+
+
+def _take_from_dicts(batch: list[Any]) -> _Taken:
+    if set(map(type, batch)) != {dict}:
+        raise _Invalid(next(i for i, s in enumerate(batch) if type(s) is not dict), "", "should be an object")
+    columns: dict[str, Sequence[Any]] = {f: list(map(dict.pop, batch, repeat(f), repeat(None))) for f in _COMMON}
+    if not _SCALARS.issuperset(map(type, versions := columns["evaluator_version"])):
+        # Evaluators may put anything here, so a list or an object stays with the rest.
+        for score, version in zip(batch, versions, strict=True):
+            if type(version) not in _SCALARS:
+                score["evaluator_version"] = version
+        columns["evaluator_version"] = [version if type(version) in _SCALARS else None for version in versions]
+    return columns, compress(enumerate(batch), batch)
+
+
+def _take_from_usual(batch: list[Any]) -> _Taken:
+    columns: dict[str, Sequence[Any]] = dict(zip(_USUAL, zip(*map(astuple, batch), strict=True), strict=True))
+    rests: dict[int, dict[str, Any]] = {}
+    for field in _USUAL[len(_COMMON) :]:
+        values = columns.pop(field)
+        for index in compress(range(len(batch)), map(is_not, values, repeat(msgspec.UNSET))):
+            rests.setdefault(index, {})[field] = values[index]
+    return columns, sorted(rests.items())
 
 
 class _Builder:
@@ -74,8 +124,8 @@ class _Builder:
             "validity": _Interner(VALIDITIES.__contains__, f"one of {', '.join(VALIDITIES)}"),
             "example_id": _Interner(_is_id, "text"),
             "unit_id": _Interner(_is_id, "text"),
+            "evaluator_version": _Interner(lambda value: True, "anything"),
         }
-        self.versions = _Interner(_is_scalar, "text")
         self.values = array("d")
         self.rest_codes = array("i")
         self.rests = {pack({}): 0}
@@ -84,24 +134,16 @@ class _Builder:
         self.finding_codes = {repr(()): 0}
 
     def add(self, batch: list[Any]) -> None:
-        """Pops the common fields a column at a time; whatever is left in a score is its rest."""
-        if set(map(type, batch)) != {dict}:
-            raise _Invalid(next(i for i, s in enumerate(batch) if type(s) is not dict), "", "should be an object")
-        taken = {field: self._pop(batch, field) for field in self.fields}
+        columns, rests = (_take_from_usual if type(batch[0]) is _UsualScore else _take_from_dicts)(batch)
         for field, interner in self.fields.items():
-            interner.add(field, taken[field])
-        self._add_values(self._pop(batch, "value"), taken["status"])
-        self._add_versions(batch, self._pop(batch, "evaluator_version"))
+            interner.add(field, columns[field])
+        self._add_values(columns["value"], columns["status"])
         codes = [0] * len(batch)
-        for index in compress(range(len(batch)), batch):
-            codes[index] = self._rest_code(index, batch[index])
+        for index, rest in rests:
+            codes[index] = self._rest_code(index, rest)
         self.rest_codes.fromlist(codes)
 
-    @staticmethod
-    def _pop(batch: list[Any], field: str) -> list[Any]:
-        return list(map(dict.pop, batch, repeat(field), repeat(None)))
-
-    def _add_values(self, values: list[Any], statuses: list[str]) -> None:
+    def _add_values(self, values: Sequence[Any], statuses: Sequence[str]) -> None:
         status = self.fields["status"]
         scored = np.array(status.codes[-len(values) :]) == status.get("scored", -1)
         if set(map(type, values)) <= _NUMBER_OR_NULL:
@@ -118,15 +160,6 @@ class _Builder:
                 raise _Invalid(index, "value", f"should be null for an item whose status is {word}, not {value!r:.60}")
             if word == "scored" and not (type(value) in (int, float) and abs(value) <= _LARGEST):
                 raise _Invalid(index, "value", f"should be a finite number for a scored item, not {value!r:.60}")
-
-    def _add_versions(self, batch: list[Any], versions: list[Any]) -> None:
-        try:
-            self.versions.add("evaluator_version", versions)
-        except _Invalid:  # evaluators may put anything here, so a list or an object stays with the rest
-            for score, version in zip(batch, versions, strict=True):
-                if not _is_scalar(version):
-                    score["evaluator_version"] = version
-            self.versions.add("evaluator_version", [v if _is_scalar(v) else None for v in versions])
 
     def _rest_code(self, index: int, rest: dict[str, Any]) -> int:
         packed = packed_within_limits(rest)
@@ -150,7 +183,7 @@ class _Builder:
             validity=self.fields["validity"].column(),
             example=self.fields["example_id"].column(),
             unit=self.fields["unit_id"].column(),
-            version=self.versions.column(),
+            version=self.fields["evaluator_version"].column(),
             findings=Column(np.frombuffer(self.findings_of_rest, dtype=np.int32)[rest.codes], self.findings),
             rest=rest,
             value=np.frombuffer(self.values, dtype=np.float64),

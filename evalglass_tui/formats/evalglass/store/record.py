@@ -11,7 +11,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.json_stream import PIECE, JsonStream
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, validate
-from evalglass_tui.files.score_columns import fold_scores, packed_within_limits
+from evalglass_tui.files.score_columns import decode_usual_scores, fold_scores, packed_within_limits
 from evalglass_tui.formats.evalglass.schema.record import MARKERS, Evidence, Head, JudgeCall, Record, judge_ref
 
 
@@ -22,7 +22,7 @@ def read_record(path: Path, piece: int = PIECE) -> Record:
         stream = JsonStream(file, path, piece)
         for key in stream.keys():  # noqa: SIM118
             if key == "scores":
-                scores = replace(fold_scores(stream.batches(), path), markers=MARKERS)
+                scores = replace(fold_scores(stream.batches(decode_usual_scores), path), markers=MARKERS)
             elif key == "evidence" and stream.at_list():
                 evidence = _fold_evidence(chain.from_iterable(stream.batches()), path)
             else:
