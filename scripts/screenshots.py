@@ -23,6 +23,8 @@ SHOTS = {
     "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
     "breakdown": (MAIN_SAMPLE, (110, 32), ["B", "enter"]),
     "diff": (MAIN_SAMPLE, (110, 30), ["d"]),
+    "history": (MAIN_SAMPLE, (110, 38), ["6"]),
+    "compare": (MAIN_SAMPLE, (110, 28), ["6", "c", "space", "j", "j", "j", "space", "G", "space", "c"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
     "contradicted": ("tampered-recipes", (100, 20), []),

@@ -16,6 +16,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fingerprint, Run, RunSummary
 from evalglass_tui.model.scores import Mask, Rows
+from evalglass_tui.wording import plural
 
 
 class PastRun(NamedTuple):
@@ -196,6 +197,17 @@ class History:
     def seam_of(self, found: Break) -> Seam:
         items = found.items if len(found.items) else found.fixed_since
         return self.seam(found.metric, items, found.last_good, found.run)
+
+    @property
+    def gaps(self) -> list[str]:
+        """Sentences about the runs that are missing from it."""
+        gaps = [f"A run was skipped: {skipped.why.removesuffix('.')}." for skipped in self.skipped]
+        if not self.is_complete:
+            return [*gaps, f"{plural(self.unread, 'older run has', 'older runs have')} not been read yet."]
+        if self.unread:
+            older = plural(self.unread, "older run was", "older runs were")
+            gaps.append(f"{older} not read. evalglass-tui history --last N goes further back.")
+        return gaps or ([] if self.has_past else ["There is no earlier run, so no example has a past yet."])
 
     @property
     def runs_without_text(self) -> int:

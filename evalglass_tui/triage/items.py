@@ -191,9 +191,8 @@ class Items:
         return completions(text, self.run, self.examples, [*self.tags, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
-        has_no_past = query.needs_history and self.history and self.history.is_complete and not self.history.has_past
-        alone = ["No earlier run could be read, so each item is steady or chronic by this one."] if has_no_past else []
-        return list(dict.fromkeys([*alone, *slips(query, self.run, self.examples)]))
+        about_history = self.history.gaps if self.history and query.needs_history else []
+        return list(dict.fromkeys([*about_history, *slips(query, self.run, self.examples)]))
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""

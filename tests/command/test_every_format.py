@@ -21,7 +21,9 @@ pytestmark = pytest.mark.usefixtures("with_toy_format")
 
 def test_no_command_is_left_out_here():
     """watch is in the contract of the screens."""
-    assert set(COMMANDS) == {"explore", "show", "verify", "items", "slices", "breakdown", "diff", "promote", "watch"}
+    assert set(COMMANDS) == {
+        *("explore", "show", "verify", "items", "slices", "breakdown", "history", "compare", "diff", "promote", "watch")
+    }
 
 
 def test_verify_show_and_the_api_agree(sample, run):
@@ -53,6 +55,22 @@ def test_items_are_filtered_searched_sliced_and_exported(sample, run):
     assert (sliced["slices"], sliced["text_slices"]) == ([], [])  # one failure is no finding
     assert sample.metric in run("items", sample.path, "--per-example", "--format", "csv").out.splitlines()[0]
     assert "metadata" in run("breakdown", sample.path, "--by", "no_such_key").err
+
+
+def test_history_and_compare(sample, run):
+    found = run("history", sample.path, "--metric", sample.metric, "--json").json
+    item = next(item for item in found["items"] if item["id"] == sample.failing_id)
+    is_alone = len(found["runs"]) == 1  # the one trial beside it is held back until `fix_and_run`
+    assert (item["values"], item["pattern"]) == (([0], "chronic") if is_alone else ([1, 0], "broke"))
+    assert sample.metric in run("history", sample.path).out
+    sample.fix_and_run()
+    newest_first = sorted(Catalog().find_distinct(sample.path.parent), key=lambda ref: -ref.time)
+    every = [ref.shown_path for ref in newest_first[:2]]
+    compared = run("compare", *every, "--metric", sample.metric, "--json").json
+    assert sorted(one["outcome"] for one in compared["runs"]) == ["best", "tied"]
+    assert [one["id"] for one in compared["disagreements"]] == [sample.failing_id]
+    for form in ("text", "markdown"):
+        assert "None" not in run("compare", *every, "--metric", sample.metric, "--format", form).out
 
 
 def test_diff_in_every_form(sample, run):

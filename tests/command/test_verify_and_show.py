@@ -24,7 +24,7 @@ def test_one_bad_run_or_path_does_not_stop_the_others(desk):
     desk.record.write_text("[]")
     done = command("verify", "--json", desk.root / "absent", desk.root)
     runs = json.loads(done.stdout)["runs"]
-    assert (done.returncode, [run["status"] for run in runs]) == (2, ["unreadable"] + ["verified"] * 5)
+    assert (done.returncode, [run["status"] for run in runs]) == (2, ["unreadable"] + ["verified"] * 8)
     assert runs[0]["path"] == str(desk.record)
     assert "absent: no such file" in done.stderr
 

@@ -42,6 +42,8 @@ async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
 async def test_the_history_and_the_picker_list_it(sample):
     async with explore(sample.path, (160, 50)) as ui:
         await ui.press(str(titles(sample).index("History") + 1))
+        assert sample.metric in ui.cursor_line
+        await ui.press("enter")
         assert (holds(sample) in ui.cursor_line, sample.metric in ui.text) == (True, True)
         await ui.press("r")
         assert ("Choose a run" in ui.text, holds(sample) in ui.cursor_line) == (True, True)

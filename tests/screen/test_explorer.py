@@ -69,7 +69,7 @@ async def test_the_picker_comes_first_only_with_several_latest_runs():
     async with explore(SAMPLES) as ui:
         assert "Choose a run" in ui.lines[0]
         assert ("latest" in ui.cursor_line, "verified" in ui.cursor_line) == (True, True)
-        await ui.press("j")
+        await ui.press("j", "j", "j")
         assert "baseline" in ui.cursor_line
         await ui.press("enter")
         assert ui.lines[0].split()[:6] == ["desk", "✓", "PASS", "✓", "verified", "history"]

@@ -2,9 +2,17 @@
 
 import json
 import os
+import threading
 
-from tests.support.driving import explore
-from tests.support.projects import SAMPLES, Project, passing, previous
+from evalglass_tui.formats.evalglass.history_reader import EvalGlassHistoryReader
+from evalglass_tui.ui import history_loader
+from evalglass_tui.ui.app import Explorer
+from evalglass_tui.ui.options import Options
+from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.watch.watcher import WatchPlan
+from tests.support.driving import PATIENCE_SECONDS, drive, explore, until
+from tests.support.history import at, commit, copies, project_with, run_on
+from tests.support.projects import SAMPLES, Project, passing, previous, row
 
 
 async def test_an_index_without_times_gives_way_to_file_times(root):
@@ -21,7 +29,7 @@ async def test_an_index_without_times_gives_way_to_file_times(root):
     value, why = previous(root)
     assert (value, "ordered by file times" in why) == (0.3, True)
     async with explore(root, (160, 50)) as ui:
-        await ui.press("6")
+        await ui.press("6", "enter")
         assert "In the order of file times" in ui.text
         values = [line.partition("verified")[2].split()[0] for line in ui.lines[3:9] if "verified" in line]
         assert values == ["0.400", "0.300", "0.200", "0.100"]
@@ -29,9 +37,9 @@ async def test_an_index_without_times_gives_way_to_file_times(root):
 
 async def test_history_draws_a_trend_and_diffs_two_runs():
     async with explore(SAMPLES / "library-desk", (160, 50)) as ui:
-        await ui.press("6")
-        assert sum("verified" in line and "●" in line for line in ui.lines[3:9]) == 4
-        await ui.press("j", "space", "G", "d")
+        await ui.press("6", "enter")
+        assert sum("verified" in line and "●" in line for line in ui.lines[3:12]) == 7
+        await ui.press("j", "j", "j", "space", "G", "d")
         assert "the run of 2026-12-07" in ui.text
         assert "against the run of 2026-11-23" in ui.text
 
@@ -39,5 +47,68 @@ async def test_history_draws_a_trend_and_diffs_two_runs():
 async def test_a_trend_is_broken_where_runs_stop_being_comparable(root):
     Project.create(root, passing(8)).configure(lambda config: config["datasets"][0].update(version="2")).run()
     async with explore(root) as ui:
-        await ui.press("6")
+        await ui.press("6", "enter")
         assert "not comparable across this line: the list of datasets changed" in ui.text
+
+
+async def test_a_break_names_its_commit_and_opens_its_diff_and_its_items(root):
+    project_with(root, "✓✓✗✗", "✓✓✗✗", "✓✗✓✗", "✓✓✓✓")
+    commit(root, "first", at(1, 7))
+    culprit = commit(root, "[/bold] shorten the prompt", at(3, 7))
+    async with explore(root, (160, 50)) as ui:
+        await ui.press("6")
+        assert ("e2 ✓✗✓✗ flaky" in ui.text, "2 steady never failed" in ui.text, "e3" in ui.text) == (True, True, False)
+        await ui.press("j")
+        assert f"2 broke on 2026-03-03: {culprit[:7]} (inferred) [/bold] shorten the prompt" in ui.cursor_line
+        await ui.press("enter")
+        assert "the run of 2026-03-03" in ui.text.partition("against the run of 2026-03-02")[0]
+        await ui.press("escape", "a")
+        assert ("is:broke" in ui.text, "2 of 5" in ui.text) == (True, True)
+
+
+async def test_the_diff_leads_to_its_flaky_movers(root):
+    async with explore(project_with(root, "✓✗✓✗", "✓✓✓✗").root, (160, 50)) as ui:
+        await ui.press("4", "b", "j")
+        while "known to be flaky" not in ui.cursor_line and "Not checked" not in ui.text.partition("▌")[0]:
+            await ui.press("j")
+        assert "1 of 2 that got worse" in ui.cursor_line
+        await ui.press("enter")
+        assert ("e0" in ui.cursor_line, "1 of 3" in ui.text) == (True, True)
+
+
+async def test_a_skipped_run_is_named_at_the_top(root):
+    (copies(project_with(root, "✓✓✗"))[1] / "runrecord.json").write_text("{")
+    async with explore(root) as ui:
+        await ui.press("6")
+        assert "A run was skipped" in ui.lines[5]
+
+
+async def test_keys_work_and_the_newest_runs_show_while_the_rest_is_read(root, monkeypatch):
+    oldest, may_go_on = copies(project_with(root, "✓✗✗"))[0], threading.Event()
+    load = EvalGlassHistoryReader.load_earlier
+
+    def held_up(reader, ref):
+        assert ref.path.parent != oldest or may_go_on.wait(PATIENCE_SECONDS)
+        return load(reader, ref)
+
+    monkeypatch.setattr(history_loader, "_FIRST_SECONDS", 0)
+    async with explore(root, (160, 50)) as ui:
+        monkeypatch.setattr(EvalGlassHistoryReader, "load_earlier", held_up)
+        await ui.pilot.press("ctrl+r")
+        await until(lambda: "over the 2 runs read so far: 1 failed in all of them" in ui.text)
+        await ui.pilot.press("slash", *"is:broke", "enter")
+        await until(lambda: "1 older run has not been read yet" in ui.text)
+        may_go_on.set()
+        await until(lambda: "broke 2 runs ago" in ui.text)
+
+
+async def test_in_watch_mode_only_the_new_run_is_read(root, monkeypatch):
+    project = project_with(root, "✓✓")
+    async with drive(Explorer(root, [], Options(watch=WatchPlan(WatchScope(root)))), (160, 50)) as ui:
+        await until(lambda: "verified" in ui.text)
+        await ui.press("6")
+        await until(lambda: "2 runs" in ui.text)
+        monkeypatch.delattr(EvalGlassHistoryReader, "load_earlier")
+        monkeypatch.setattr("evalglass_tui.formats.history_reader.HistoryReader.load_earlier", None)
+        run_on(project, 3, [row(0, 0)])
+        await until(lambda: "e0 ✓✓✗ broke in this run" in ui.text)

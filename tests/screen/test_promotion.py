@@ -28,7 +28,7 @@ async def test_a_run_picked_in_history_is_dropped_on_leaving(project, leaving):
 
 async def test_the_dialog_says_that_a_picked_run_is_not_the_latest(project):
     async with explore(project.run(rows([1, 1, 1])).root) as ui:
-        await ui.press("6", "j", "d", "P")
+        await ui.press("6", "enter", "j", "d", "P")
         assert ("NOT the latest run" in ui.text, "correct 0.333 → 0.667" in ui.text) == (True, True)
 
 

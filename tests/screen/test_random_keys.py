@@ -14,8 +14,8 @@ from tests.support.trials import item, one_task, sample_trials, want
 
 KEYS = [
     *["enter", "escape", "j", "tab"] * 4,
-    *"1234567kgGhlznpJKsSvwayYdbPmrft",
-    *("space", "slash", "question_mark", "pagedown", "backspace", "ctrl+r", "ctrl+p", "x", "e", "asterisk"),
+    *"12345667kgGhlznpJKsSvwayYdbPmrftcc",
+    *("space", "space", "slash", "question_mark", "pagedown", "backspace", "ctrl+r", "ctrl+p", "x", "e", "asterisk"),
 ]
 
 

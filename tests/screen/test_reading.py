@@ -61,7 +61,8 @@ async def test_an_item_shows_its_other_metrics_and_its_score_in_the_parent(root)
         await ui.press("slash")
         await ui.type("metric:correct")
         await ui.press("enter")
-        assert "before 1.000 in the baseline ▼ worse also exact ✗ 0.000" in ui.text
+        assert "before 1.000 in the baseline ▼ worse history ✓✗ broke in this run" in ui.text
+        assert "also exact ✗ 0.000" in ui.text
         await ui.press("j")
         assert "before not in the baseline" in ui.text
 

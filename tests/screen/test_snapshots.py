@@ -21,6 +21,8 @@ NOW = datetime(2026, 12, 20, tzinfo=UTC).timestamp()
         ("metrics", "library-desk", (80, 24), []),
         ("items", "library-desk", (160, 30), ["enter"]),
         ("diff", "library-desk", (80, 24), ["d", "j"]),
+        ("history", "library-desk", (80, 24), ["6"]),
+        ("compare", "library-desk", (80, 24), ["6", "c", "space", "j", "j", "space", "j", "space", "c"]),
         ("log", "runner-logs/inspect", (80, 24), []),
         ("log-item", "runner-logs/inspect", (160, 34), ["enter"]),
         ("log-diff", "runner-logs/promptfoo", (80, 24), ["d"]),

@@ -48,7 +48,7 @@ def test_history_and_baselines_are_found_and_environments_are_not(desk):
         shutil.copytree(desk.latest, desk.root / skipped / "reports/old")
     (desk.root / "env/pyvenv.cfg").touch()
     found = find_runs(desk.root)
-    assert (found[0], found[-1], len(found)) == (desk.record, desk.baseline, 6)
+    assert (found[0], found[-1], len(found)) == (desk.record, desk.baseline, 9)
 
 
 def test_several_latest_runs_are_listed_as_choices(desk):

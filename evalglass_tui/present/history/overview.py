@@ -18,7 +18,6 @@ from evalglass_tui.present.history.sentences import (
     break_words,
     commits_in_brief,
     extent,
-    history_warnings,
     pattern_words,
     seam_words,
 )
@@ -165,7 +164,7 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
         start = history.runs[0].time
         return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
 
-    warnings = [Remark(words, is_warning=True) for words in history_warnings(history)] if with_warnings else []
+    warnings = [Remark(words, is_warning=True) for words in history.gaps] if with_warnings else []
     sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
     sections.append(("Trends", list(overview.metrics)))
     if history.has_past:

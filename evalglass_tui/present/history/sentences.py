@@ -54,7 +54,8 @@ def pattern_words(history: History, item: int) -> Text:
     elif name == "flaky":
         words = _flaky_words(history, item)
     else:
-        words = "always failed" if name == "chronic" else "" if is_graded else "steady"
+        always = f"last {patterns.scored[item]:,} failed" if history.unread else "always failed"
+        words = always if name == "chronic" else "" if is_graded else "steady"
     return line((words, _TONES.get(name or "", "muted") if patterns.scored[item] > 1 else "muted"))
 
 
@@ -98,8 +99,9 @@ def sorted_failures(history: History | None, metric: str) -> Text | None:
         together = f"{count:,} broke {'together ' if count > 1 else ''}{when(history, run)}"
         clauses.append(line((together, "strong"), (f" (when {seam})", "warn") if seam else None))
         clauses += [line(f"{others:,} at {'another time' if others == 1 else 'other times'}")] if others else []
+    always = f"{'has' if failures.chronic == 1 else 'have'} always failed"
     for count, words in (
-        (failures.chronic, f"{'has' if failures.chronic == 1 else 'have'} always failed"),
+        (failures.chronic, "failed in all of them" if history.unread else always),
         (failures.flaky, f"{is_or_are(failures.flaky)} flaky"),
         (failures.first_scored, f"{'has' if failures.first_scored == 1 else 'have'} no earlier score"),
     ):
@@ -144,20 +146,9 @@ def revision_words(revision: Revision | None) -> Text:
     return joined(" ", short_hash(revision.commit), (how, "muted") if how else None, revision.subject)
 
 
-def history_warnings(history: History) -> list[str]:
-    """About the runs that are missing from it."""
-    warnings = [f"A run was skipped: {skipped.why.removesuffix('.')}." for skipped in history.skipped]
-    if not history.is_complete:
-        return [*warnings, f"{plural(history.unread, 'older run has', 'older runs have')} not been read yet."]
-    if history.unread:
-        older = plural(history.unread, "older run was", "older runs were")
-        warnings.append(f"{older} not read. evalglass-tui history --last N goes further back.")
-    return warnings or ([] if history.has_past else ["There is no earlier run, so no example has a past yet."])
-
-
 def history_notices(history: History) -> list[str]:
     """All that keeps it from being the whole story."""
-    notices = history_warnings(history)
+    notices = history.gaps
     if not history.has_past:
         return notices
     if not all(run.summary.ref.has_recorded_time for run in history.runs):

@@ -1,0 +1,245 @@
+"""The commits behind runs, in repositories that the git command makes, and an older run's text from them."""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+
+from evalglass_tui.files.git import Repository
+from tests.support.driving import until
+from tests.support.history import at, by_id, commit, copies, empty_project, git, project_with, run_on
+from tests.support.logs import inspect_log, lm_eval_log, promptfoo_log
+from tests.support.projects import row
+from tests.support.watching import following
+
+
+def first_break(run, path):
+    found = run("history", path, "--json").json["breaks"][0]
+    return [one["subject"] for one in found["commits"]], found["inferred"], " ".join(found["remarks"])
+
+
+def revisions(run, path):
+    return [(one["commit"], one["commit_source"], one["dirty"]) for one in run("history", path, "--json").json["runs"]]
+
+
+def items(run, path, *flags):
+    done = run("items", path, "--filter", "id:e0", "--format", "jsonl", *flags)
+    return done.json, done.err
+
+
+@pytest.fixture
+def dated(root):
+    """It breaks in the third run, and two commits lie before that one."""
+    project = project_with(root, "✓✓✗✗")
+    for subject, when in (
+        ("first", at(1, 7)),
+        ("good", at(2, 7)),
+        ("one", at(2, 9)),
+        ("two", at(3, 8)),
+        ("late", at(3, 9)),
+    ):
+        commit(root, subject, when)
+    return project
+
+
+def test_commits_are_inferred_from_times_and_said_to_be(dated, run):
+    subjects, inferred, remarks = first_break(run, dated.root)
+    assert (subjects, inferred, "Inferred from commit times" in remarks) == (["two", "one"], True, True)
+    assert revisions(run, dated.root)[1] == (git(dated.root, "rev-parse", "HEAD~3"), "inferred", None)
+    assert "2 commits (inferred)" in run("history", dated.root).out
+
+
+def test_a_worktree_and_a_packed_repository_give_the_same(dated, run):
+    git(dated.root, "gc", "--quiet")
+    git(dated.root, "worktree", "add", "../other")
+    shutil.copytree(dated.root / "reports", dated.root.with_name("other") / "reports")
+    assert first_break(run, dated.root.with_name("other"))[0] == ["two", "one"]
+
+
+@pytest.mark.parametrize(
+    ("depth", "subjects", "doubt"), [(1, [], True), (2, ["two"], True), (4, ["two", "one"], False)]
+)
+def test_a_shallow_clone_says_what_it_may_lack(dated, run, depth, subjects, doubt):
+    clone = dated.root.with_name("clone")
+    git(dated.root, "clone", f"--depth={depth}", dated.root.as_uri(), clone)
+    shutil.copytree(dated.root / "reports", clone / "reports")
+    found, _, remarks = first_break(run, clone)
+    assert (found, "shallow" in remarks, "No commit lies" in remarks) == (subjects, doubt, False)
+
+
+def test_no_repository_an_empty_one_and_a_broken_one_name_no_commit(root, run):
+    project_with(root, "✓✗")
+    assert "no git repository" in first_break(run, root)[2]
+    git(root, "init")
+    assert "not known" in first_break(run, root)[2]
+    shutil.rmtree(root / ".git")
+    (root / ".git").write_text("gitdir: /nowhere")
+    assert "not known" in first_break(run, root)[2]
+
+
+def test_runs_on_a_branch_that_was_merged_get_its_commits(root, run):
+    project_with(root, "✓✗")
+    commit(root, "first", at(1, 6))
+    git(root, "checkout", "-b", "side")
+    commit(root, "on the branch", at(1, 12))
+    git(root, "checkout", "main")
+    git(root, "merge", "--no-ff", "side", "-m", "merge", when=at(5))
+    assert first_break(run, root)[0] == ["on the branch"]
+
+
+def recorded(name, dirty=False):
+    return lambda log: log["eval"].update(revision={"type": "git", "origin": "", "commit": name, "dirty": dirty})
+
+
+def test_a_recorded_revision_beats_the_times(root, run):
+    root.mkdir()
+    good, _, bad, _ = (commit(root, subject, at(20)) for subject in ("good", "between", "bad", "later"))
+    inspect_log(root / "logs", "CC", 1, start=recorded(good[:7]))
+    inspect_log(root / "logs", "CI", 2, start=recorded(bad[:7], dirty=True))
+    subjects, inferred, remarks = first_break(run, root)
+    assert (subjects, inferred, "uncommitted edits too" in remarks) == (["bad", "between"], False, True)
+    assert revisions(run, root) == [(good, "recorded", False), (bad, "recorded", True)]
+
+
+def test_a_revision_that_is_missing_or_older_is_said_to_be(root, run):
+    root.mkdir()
+    old, new = commit(root, "old", at(1, 7)), commit(root, "new", at(2, 7))
+    inspect_log(root, "CC", 1, start=recorded(new))
+    inspect_log(root, "CI", 2, start=recorded("abcdef1"))
+    assert first_break(run, root) == ([], False, "The commits are not known: this clone has no commit abcdef1.")
+    inspect_log(root, "CI", 2, start=recorded(old))
+    assert "the earlier run has commits that the later one lacks" in first_break(run, root)[2]
+
+
+def test_the_harness_records_what_git_describes(root, run):
+    root.mkdir()
+    commit(root, "good")
+    git(root, "tag", "-a", "v1.0", "-m", "release")
+    lm_eval_log(root, "CC", 1, edit=lambda results: results.update(git_hash="v1.0"))
+    commit(root, "bad")
+    lm_eval_log(root, "CI", 2, edit=lambda results: results.update(git_hash=git(root, "describe", "--always")))
+    assert first_break(run, root)[:2] == (["bad"], False)
+
+
+@pytest.mark.parametrize("is_dirty", [False, True])
+def test_promote_notes_head_and_whether_the_tree_was_dirty(root, run, is_dirty):
+    project = empty_project(root)
+    project.write_rows([row(0, 1)])
+    head = commit(root, "after the run's own time")
+    assert run("promote", run_on(project, 1, [row(0, 0)] if is_dirty else None).root, "--yes").code == 0
+    assert revisions(run, root) == [(head, "noted", is_dirty)]
+    (note,) = (root / ".evalglass-tui/revisions").iterdir()
+    assert json.loads(note.read_text())["format"] == "evalglass-tui.revision/1"
+
+
+def test_head_is_not_noted_if_the_checkout_changed_after_the_run(root, run):
+    project_with(root, "✓")
+    (root / "prompt.txt").write_text("a later idea")
+    os.utime(root / "prompt.txt", (time.time() + 60,) * 2)
+    commit(root, "later")
+    assert (run("promote", root, "--yes").code, revisions(run, root)) == (0, [(None, None, None)])
+
+
+async def test_watch_notes_head_for_a_log_and_reading_writes_nothing(root, run):
+    root.mkdir()
+    head = commit(root, "now")
+    promptfoo_log(root, "CI")
+    assert (revisions(run, root), (root / ".evalglass-tui").exists()) == ([(None, None, None)], False)
+    async with following(root) as (watcher, said):
+        await until(lambda: said and not watcher.is_saving)
+    assert (revisions(run, root), git(root, "status", "--porcelain")) == ([(head, "noted", False)], "?? day-1.json")
+
+
+def stage(root):
+    (root / "new.txt").write_text("x")
+    git(root, "add", "new.txt")
+
+
+@pytest.mark.parametrize(
+    ("change", "is_dirty"),
+    [
+        (lambda root: (root / "a.txt").touch(), False),
+        (lambda root: (root / "a.txt").write_bytes(b"one\r\n"), False),
+        (lambda root: (root / "untracked.txt").touch(), False),
+        (lambda root: (root / "out/run.json").write_text("2"), False),
+        (lambda root: (root / "a.txt").write_text("two\n"), True),
+        (lambda root: (root / "a.txt").unlink(), True),
+        (lambda root: git(root, "rm", "--cached", "a.txt"), True),
+        (stage, True),
+    ],
+)
+def test_what_makes_a_tree_dirty(root, change, is_dirty):
+    (root / "out").mkdir(parents=True)
+    (root / "out/run.json").write_text("1")
+    (root / "a.txt").write_text("one\n")
+    (root / "link").symlink_to("a.txt")
+    commit(root, "first")
+    change(root)
+    assert Repository(root).working_tree([root / "out"]).is_dirty is is_dirty
+
+
+def test_nothing_that_the_repository_names_is_run(dated, run, tmp_path):
+    (dated.root / ".gitattributes").write_text("* filter=mine diff=mine\n")
+    commit(dated.root, "attributes")
+    program = tmp_path / "program"
+    program.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\ncat\n")
+    program.chmod(0o755)
+    for key in ("core.fsmonitor", "diff.external", "diff.mine.textconv", "filter.mine.clean", "filter.mine.smudge"):
+        git(dated.root, "config", key, str(program))
+    (dated.root / "evalglass.yaml").touch()
+    done = [run("history", dated.root), run("items", copies(dated)[0]), run("promote", dated.root, "--yes")]
+    assert ([one.code for one in done], revisions(run, dated.root)[-1][1]) == ([0, 0, 0], "noted")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.fixture
+def committed(root):
+    """The first run was made with a candidate that was never committed."""
+    project = empty_project(root)
+    project.write_rows([row(0, 1, output="the committed candidate", context={"latency": 5}), row("-day", 1)])
+    commit(root, "first", at(1, 7))
+    run_on(project, 1, [row(0, 1, output="an idea that was dropped")])
+    return run_on(project, 2, [row(0, 0, reference="new gold")])
+
+
+def test_an_inferred_commit_gives_the_gold_but_never_the_outputs(committed, run):
+    item, said = items(run, copies(committed)[0])
+    assert (item["input"], item["reference"], item["output"], item["context"]) == ("question 0", "gold 0", None, None)
+    assert f"from commit {git(committed.root, 'rev-parse', 'HEAD')[:7]}" in said
+    assert items(run, committed.root, "--previous")[0]["parent_output"] is None
+    assert by_id(run("history", committed.root, "--json").json)["e0"]["edited"] == [1]
+
+
+def test_a_commit_whose_ids_are_not_the_runs_gives_no_text(root, run):
+    project = empty_project(root)
+    commit(root, "without the example of the day", at(1, 7))
+    run_on(run_on(project, 1, [row(0, 1)]), 2, [row(0, 0)])
+    assert items(run, copies(project)[0])[0]["input"] is None
+
+
+@pytest.mark.parametrize(("edit", "output"), [("", "its own"), ("# not committed", None)])
+def test_only_a_noted_clean_commit_gives_the_outputs(root, run, edit, output):
+    project = empty_project(root)
+    project.write_rows([row(0, 1, output="its own")])
+    commit(root, "first")
+    project.config.write_text(project.config.read_text() + edit)
+    run("promote", run_on(project, 1).root, "--yes")
+    shutil.rmtree(root / ".evalglass-tui/contexts")  # as when watch mode has pruned it
+    item, said = items(run, copies(run_on(project, 2, [row(0, 0)]))[0])
+    assert (item["input"], item["output"], "from commit" in said) == ("question 0", output, True)
+
+
+def test_a_committed_baseline_has_the_text_of_the_commit_that_added_it(root, run):
+    project = project_with(root, "✓").copy_to_baseline()
+    commit(root, "the baseline")
+    run_on(project, 2, [row(0, 0, input="edited")])
+    commit(root, "later")
+    assert items(run, project.baseline)[0]["input"] == "question 0"
+
+
+def test_committed_text_that_is_forbidden_today_stays_in(committed, run):
+    committed.configure(lambda config: config["datasets"][0].update(data_policy="forbidden"))
+    old = copies(committed)[0]
+    assert [items(run, old, *flags)[0]["input"] for flags in ((), ("--include-forbidden",))] == [None, "question 0"]

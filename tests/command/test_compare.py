@@ -1,0 +1,139 @@
+"""Several runs side by side."""
+
+import pytest
+from inspect_logs import sample
+
+from tests.support.formats import quiz_run, write_quiz
+from tests.support.history import copies, empty_project, run_on
+from tests.support.logs import inspect_log, inspect_samples, promptfoo_log
+from tests.support.projects import HOSTILE, UNSAFE, metric, row
+
+
+def logs(root, *patterns):
+    return [inspect_log(root, pattern, when) for when, pattern in enumerate(patterns, 1)]
+
+
+def wrong(count, of=40):
+    return "I" * count + "C" * (of - count)
+
+
+def compared(run, *paths, name="match"):
+    return run("compare", *paths, "--metric", name, "--json").json
+
+
+def outcomes(found):
+    return [one["outcome"] for one in found["runs"]]
+
+
+def test_values_and_deltas_are_of_the_examples_that_count_in_every_run(root, run):
+    found = compared(run, *logs(root, "CCIIC", "CIIEC", "CCCCE"))
+    assert (found["n_common"], outcomes(found)) == (3, ["tied", "tied", "best"])
+    figures = [figure for one in found["runs"] for figure in (one["value"], one["delta"])]
+    assert figures == pytest.approx([2 / 3, -1 / 3, 1 / 3, -2 / 3, 1, 0])
+    assert "only 3 of 5 examples count in every run" in found["cautions"][0]
+    assert [one["id"] for one in found["disagreements"]] == ["1", "2", "3", "4"]
+    assert found["disagreements"][2]["values"] == [0, None, 1]
+
+
+def test_behind_allows_for_the_number_of_runs(root, run):
+    """Six flips one way have p = 1/32, and seven 1/64. Three runs make three pairs."""
+    best, six, seven = logs(root, wrong(0), wrong(6), wrong(7))
+    assert outcomes(compared(run, best, six)) == ["best", "behind"]
+    assert outcomes(compared(run, best, six, seven)) == ["best", "tied", "behind"]
+
+
+def test_the_headline_names_who_is_behind_and_equal_values_have_no_winner(root, run):
+    best, same, bad = logs(root, wrong(1), wrong(1), wrong(20))
+    printed = run("compare", best, same, bad).out
+    assert "A and B lead. C is behind in match." in printed
+    assert [
+        word for word in next(t for t in printed.splitlines() if t.startswith("match")).split() if word.isalpha()
+    ] == [*("match", "tied", "tied", "behind")]
+
+
+def test_lower_is_better_where_the_metric_says_so(root, run):
+    project = empty_project(root, [metric(score_type="continuous", direction="lower_is_better")])
+    for day in (1, 2):
+        run_on(project, day, [row(n, day + n * day / 100) for n in range(40)])
+    assert outcomes(compared(run, *copies(project), name="correct")) == ["best", "behind"]
+
+
+def test_repeats_are_not_more_examples(root, run):
+    project = empty_project(root)
+    run_on(run_on(project, 1, [row(n % 2, 1) for n in range(40)]), 2, [row(n % 2, 0) for n in range(40)])
+    found = compared(run, *copies(project), name="correct")
+    assert (found["n_common"], outcomes(found)) == (3, ["best", "tied"])
+    assert "a tie says little" in found["cautions"][0]
+
+
+def test_one_file_gives_its_columns_with_cost_and_time(root, run):
+    path = promptfoo_log(root, {"small": wrong(15), "large": wrong(1)})
+    found = run("compare", path, "--json").json
+    assert [(one["part"], one["outcome"]) for one in found["metrics"]["pass"]["runs"]] == [(1, "behind"), (2, "best")]
+    assert "usage/seconds" in found["metrics"]
+    assert outcomes(compared(run, f"{path}::large", f"{path}::1", name="pass")) == ["best", "behind"]
+
+
+def test_nothing_is_best_without_shared_examples(root, run):
+    paths = [inspect_log(root, [sample(n + 10 * day, "q", "yes", "yes") for n in range(5)], day) for day in (1, 2)]
+    found = compared(run, *paths)
+    assert (found["n_common"], outcomes(found), found["headline"]) == (0, [None, None], "No metric can be compared.")
+    assert [one["value"] for one in found["runs"]] == [None, None]
+
+
+def edited_gold(root):
+    return inspect_log(root, [sample(0, "riddle 0", "easier", "easier"), *inspect_samples(wrong(0))[1:]], 2)
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        (
+            lambda root: inspect_log(root, wrong(0), 2, start=lambda log: log["eval"].update(task_version=2)),
+            "not comparable",
+        ),
+        (edited_gold, "gold of 1 example is not the same"),
+        (
+            lambda root: inspect_log(root, wrong(0), 2, planned=50, edit=lambda log: log.update(status="cancelled")),
+            "B was cancelled",
+        ),
+    ],
+)
+def test_runs_that_were_not_measured_alike_say_so_in_every_form(root, run, second, words):
+    paths = inspect_log(root, wrong(20), 1), second(root)
+    for form in ("text", "markdown", "json"):
+        printed = " ".join(run("compare", *paths, "--format", form).out.split())
+        assert (words in printed, "But see the cautions." in printed) == (True, True)
+    assert compared(run, *paths)["comparable"] is False
+
+
+@pytest.mark.usefixtures("with_toy_format")
+def test_a_contradicted_run_is_named(root, run):
+    paths = write_quiz(root / "a.quiz", quiz_run(1e9)), write_quiz(root / "b.quiz", quiz_run(2e9, [1], accuracy=1.0))
+    assert "B is contradicted" in run("compare", *paths).out
+
+
+def test_one_run_other_formats_and_unknown_metrics_are_refused(root, run):
+    first, second = logs(root, "CC", "CI")
+    mistakes = {
+        "two or more runs": (first, first),
+        "is not an Inspect AI log": (first, promptfoo_log(root, "CC", 3)),
+        "no run has a metric nope": (first, second, "--metric", "nope"),
+    }
+    for words, arguments in mistakes.items():
+        done = run("compare", *arguments)
+        assert (done.code, words in done.err) == (2, True)
+
+
+def test_markdown_holds_no_text_or_path_and_names_stay_text(root, run):
+    paths = [inspect_log(root, wrong(day), day, start=lambda log: log["eval"].update(model=HOSTILE)) for day in (1, 2)]
+    printed = run("compare", *paths, "--metric", "match", "--format", "markdown").out
+    assert [text for text in ("riddle", root.name, " <b>", "[/bold]", *UNSAFE) if text in printed] == []
+    assert "| match | 40 | 0.975 (0.871–0.996) best | 0.950 (0.835–0.986) tied, −0.025 (" in printed
+
+
+def test_forbidden_text_stays_out_of_the_list_of_examples(root, run):
+    project = empty_project(root, policy="forbidden")
+    paths = copies(run_on(run_on(project, 1, [row(0, 1)]), 2, [row(0, 0)]))
+    shown = [run("compare", *paths, "--metric", "correct", *flags).out for flags in ((), ("--include-forbidden",))]
+    assert ["question 0" in printed for printed in shown] == [False, True]
