@@ -1,5 +1,6 @@
 """What is watched: the runs at or below a path, and the files that they are made from."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -66,7 +67,7 @@ class WatchScope:
         self.project: WatchedProject | None = None
         self._in_use: tuple[Path, Tracker[Any]] | None = None
         self._found: list[RunRef] = []
-        self._search_due = 0.0
+        self._search_due, self._search_is_owed = 0.0, False
 
     def check(self) -> None:
         """Raises UserError for a path that no run will ever appear in."""
@@ -86,7 +87,8 @@ class WatchScope:
 
     def snapshot(self, search: bool = False) -> FileSnapshot:
         """The folder is searched for new runs only now and then, unless `search` asks for it."""
-        if search or time.monotonic() > self._search_due:
+        self._search_is_owed = not (search or time.monotonic() > self._search_due)
+        if not self._search_is_owed:
             self._search()
         config, tracker = self._in_use or next(iter(self.configs.items()), (None, None))
         project = self.project = tracker.project(config) if tracker and config else None
@@ -103,6 +105,11 @@ class WatchScope:
         folders = dict(map(_nearest_folder, watched))
         stamps = tuple(map(stamp, baseline))
         return FileSnapshot(runs, inputs, config, stamps, folders, possible_outputs, frozenset(files))
+
+    @property
+    def seconds_to_search(self) -> float:
+        """When to look again because the last snapshot put off its search, and may have missed a new run."""
+        return max(self._search_due - time.monotonic(), 0) if self._search_is_owed else math.inf
 
     def _search(self) -> None:
         began, catalog = time.monotonic(), Catalog(self.chosen, self._runner)

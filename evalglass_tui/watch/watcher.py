@@ -79,7 +79,8 @@ class Watcher:
                     await self._step(debouncer)
                     await asyncio.to_thread(t_quantile, 1, 0.5)  # imports SciPy before a run has to wait for it
                 busy = debouncer.pending or self.is_running or self.follower.disk == "writing"
-                await self._signal.wait(_BUSY_SECONDS if busy and not self.paused else SLOW_SECONDS)
+                soon = min(_BUSY_SECONDS if busy else SLOW_SECONDS, self.plan.scope.seconds_to_search)
+                await self._signal.wait(SLOW_SECONDS if self.paused else soon)
         finally:
             self._signal.close()
             if self.rerun:
