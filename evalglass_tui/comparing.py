@@ -100,8 +100,10 @@ def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
 
 
 def comparison_of(runs: Sequence[Run], catalog: Catalog, metrics: Sequence[str] = ()) -> Comparison:
-    versions = [catalog.format(run.ref.format).history_reader(run).versions(run) for run in runs]
-    return compare_runs(runs, versions, metrics)
+    readers = [catalog.format(run.ref.format).history_reader(run) for run in runs]
+    caveats = list(dict.fromkeys(caveat for reader in readers for caveat in reader.caveats()))
+    revisions = [reader.revisions.of(reader.run, reader.run.identity) for reader in readers]
+    return compare_runs(runs, [reader.versions(reader.run) for reader in readers], caveats, revisions, metrics)
 
 
 def with_text(run: Run, catalog: Catalog, include_forbidden: bool = True) -> Items:

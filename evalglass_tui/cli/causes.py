@@ -124,7 +124,7 @@ def breakdown(
     loaded = load_items(path, catalog, include_forbidden)
     metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
     if query.needs_history:
-        read_history(loaded, catalog, USUAL)
+        read_history(loaded, catalog, USUAL, query)
     wants_parent = parent or previous or query.needs_parent
     movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
     listed, diff = (loaded, None) if movers is None else (movers, movers.diff)

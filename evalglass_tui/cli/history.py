@@ -53,14 +53,14 @@ def history(
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden, with_text=bool(query.terms))
     metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
-    found, chosen = read_history(loaded, catalog, Window(last) if last else USUAL), None
+    found, chosen = read_history(loaded, catalog, Window(last) if last else USUAL, query), None
     if query.terms:
         listed = load_movers(loaded, catalog, None, False, include_forbidden) if query.needs_parent else loaded
         with showing_progress():
             rows = listed.select(query)
         warn_of_slips(listed, query)
-        chosen = np.unique(found.index.of_row[rows[rows < len(loaded)]])
-        if not len(chosen):
+        chosen = np.isin(np.arange(len(found.index)), found.index.of_row[rows[rows < len(loaded)]])
+        if not chosen.any():
             warn("no item matches the filter")
     overview = Overview(loaded, found, metrics, chosen)
     if as_json:

@@ -60,11 +60,11 @@ def load_movers(
     return movers
 
 
-def read_history(items: Items, catalog: Catalog, window: Window) -> History:
-    """It is kept with the items. A run that had to be skipped is named."""
+def read_history(items: Items, catalog: Catalog, window: Window, query: Query | None = None) -> History:
+    """It is kept with the items. A run that had to be skipped is named, here or among the query's slips."""
     with showing_progress():
         items.history = catalog.format(items.run.ref.format).history_reader(items.run).read(window)
-    for skipped in items.history.skipped:
+    for skipped in () if query and query.needs_history else items.history.skipped:
         warn(f"the history skips a run: {skipped.why}")
     return items.history
 

@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import wraps
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -60,8 +60,9 @@ class Repository:
         """The first parents from HEAD, as far back as they have been needed."""
 
     @_or_none
-    def is_shallow(self) -> bool:
-        return bool(self.opened.get_shallow())
+    def shallow_ends(self) -> set[str]:
+        """The commits whose parents a shallow clone lacks."""
+        return {sha.decode() for sha in self.opened.get_shallow()}
 
     @_or_none
     def head(self) -> Commit:
@@ -76,6 +77,10 @@ class Repository:
     @_or_none
     def last_before(self, time: float) -> Commit | None:
         return next((commit for commit in self._first_parents() if commit.time <= time), None)
+
+    @_or_none
+    def first_after(self, time: float) -> Commit | None:
+        return [None, *takewhile(lambda commit: commit.time > time, self._first_parents())][-1]
 
     @_or_none
     def made_between(self, start: float, end: float) -> list[Commit]:

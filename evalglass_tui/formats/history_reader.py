@@ -63,7 +63,7 @@ class HistoryReader(Generic[RunT]):
         return Versions()
 
     def caveats(self) -> list[str]:
-        """Sentences on why an id may not mean the same example in every run."""
+        """Sentences on what can differ between runs and not be seen, such as the example that an id stands for."""
         return []
 
     def own_files(self) -> list[Path]:
@@ -97,7 +97,7 @@ class HistoryReader(Generic[RunT]):
                 continue
             if not past.summary.trusted:
                 skipped.append(Skipped(ref, f"{ref.shown_path}: it is contradicted; evalglass-tui verify says how"))
-            elif all(past.identity != later.identity for later in runs):
+            elif past.identity != runs[0].identity:
                 runs.insert(0, past._replace(summary=replace(past.summary, ref=ref)))
         yield self._with_commits(History(index, runs, skipped, len(earlier) - len(wanted), True, caveats))
 
@@ -121,10 +121,11 @@ class HistoryReader(Generic[RunT]):
         return PastRun(
             replace(run.summary(), ref=ref),
             run.identity,
-            self._state(ref),
+            self._state(ref) if with_versions else None,  # or it would be taken for whole, and not read again
             index.outcomes_in(run.scores),
             hashes_of(versions.examples, newest.example.values),
             hashes_of(versions.scoring, newest.metric.values),
+            versions.unknown,
         )
 
     def _with_commits(self, history: History) -> History:

@@ -11,7 +11,7 @@ import numpy as np
 from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, Outcomes
 from evalglass_tui.history.patterns import NEVER_SCORED, NO_RUN, PATTERNS, Patterns, patterns_of
 from evalglass_tui.history.revisions import CommitRange
-from evalglass_tui.history.versions import Hashes, changes_in, is_known
+from evalglass_tui.history.versions import Hashes, changes_in
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fingerprint, Run, RunSummary
@@ -29,6 +29,8 @@ class PastRun(NamedTuple):
     """By the code that the example has in the newest run."""
     scoring_hashes: Hashes
     """The same, by metric."""
+    unknown: tuple[str, ...]
+    """As in `Versions`."""
     revision: Revision | None = None
 
     @property
@@ -62,6 +64,8 @@ class Break(NamedTuple):
     items: Rows
     """Those that have failed ever since."""
     fixed_since: Rows
+    passed_earlier: int
+    """How many of them have no score in the last good run, and so may have broken before it."""
 
 
 def largest_first(breaks: Iterable[Break]) -> list[Break]:
@@ -147,7 +151,8 @@ class History:
                 still, since_fixed = (group[patterns.broke_in[group] == run] for group in (broke, fixed))
                 # Some may have had an error in the run before. The cause is where most of them last passed.
                 passed = np.sort(patterns.passed_before_in[still if len(still) else since_fixed])
-                found.append(Break(metric, run, int(passed[(len(passed) - 1) // 2]), still, since_fixed))
+                last_good = int(passed[(len(passed) - 1) // 2])
+                found.append(Break(metric, run, last_good, still, since_fixed, int((passed < last_good).sum())))
         return largest_first(found)
 
     def break_of(self, metric: str, run: int) -> Break | None:
@@ -208,8 +213,3 @@ class History:
             older = plural(self.unread, "older run was", "older runs were")
             gaps.append(f"{older} not read. evalglass-tui history --last N goes further back.")
         return gaps or ([] if self.has_past else ["There is no earlier run, so no example has a past yet."])
-
-    @property
-    def runs_without_text(self) -> int:
-        """In these, an edit to an example cannot be seen."""
-        return sum(not is_known(run.example_hashes).any() for run in self.runs)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import GRACE_SECONDS, exists, modified, real, repository_of
+from evalglass_tui.files.paths import exists, modified, real, repository_of
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.files.state_folder import StateFolder, json_bytes, versioned
 from evalglass_tui.model.base import Flag, Model, Number
@@ -26,7 +26,7 @@ FORMAT = "evalglass-tui.revision/1"
 
 class _Note(Model):
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
-    dirty: Flag | None = None
+    dirty: Flag
     written: Number
     """When the run's file was."""
 
@@ -48,6 +48,10 @@ class CommitRange(NamedTuple):
     """Why the cause may be in none of them. Each is a clause."""
     is_known: bool = True
     """With False, having no commits says nothing."""
+    has_edits: bool = False
+    """One of the runs was made with uncommitted edits."""
+    next_commit: Commit | None = None
+    """The first after the later run, if that run's commit is inferred. People often commit only after they run."""
 
 
 class Revisions:
@@ -69,8 +73,8 @@ class Revisions:
         if run.revision or run.unfinished or self.repository is None or exists(self._state.path(_name(run.identity))):
             return
         head, tree, written = self.repository.head(), self.repository.working_tree(own_files), modified(run.path)
-        if head and written and not (tree and tree.last_changed > written + GRACE_SECONDS):
-            note = {"format": FORMAT, "commit": head.sha, "dirty": tree.is_dirty if tree else None, "written": written}
+        if head and tree and written and tree.last_changed <= written:
+            note = {"format": FORMAT, "commit": head.sha, "dirty": tree.is_dirty, "written": written}
             self._state.write(_name(run.identity), json_bytes(note))
 
     def of(self, run: RunSummary, identity: str, made_after: float | None = None) -> Revision | None:
@@ -99,7 +103,10 @@ class Revisions:
         if self.repository is None:
             return CommitRange(doubts=["no git repository holds the runs"], is_known=False) if ends else None
         repository, is_inferred = self.repository, len(ends) < 2 or any(end.is_inferred for end in ends)
-        doubts = ["the clone is shallow, so it may lack some commits"] if repository.is_shallow() else []
+        if repository.head() is None:
+            return CommitRange(doubts=["the repository has no commit yet, or cannot be read"], is_known=False)
+        cut_at = repository.shallow_ends() or set()
+        doubts = ["the clone is shallow, so it may lack some commits"] if cut_at else []
         if missing := [short_hash(end.commit) for end in ends if repository.named(end.commit) is None]:
             return CommitRange(doubts=[f"this clone has no commit {missing[0]}"], is_known=False)
         if bad.revision is None or (good.revision is None and good.time is None):
@@ -113,13 +120,14 @@ class Revisions:
             commits = [commit for commit in commits if commit.time > (good.time or 0)]
         elif repository.leading_to(old, new):
             doubts.append("the earlier run has commits that the later one lacks, as after a rebase or a checkout")
-        else:
+        elif cut_at.isdisjoint(commit.sha for commit in commits):
             doubts = []  # both ends are here, and so is all between them
         if len(commits) >= limits.COMMITS_LISTED:
             doubts.append(f"only the newest {limits.COMMITS_LISTED:,} commits are listed")
-        if any(end.is_dirty for end in ends):
+        if has_edits := any(end.is_dirty for end in ends):
             doubts.append("there were uncommitted edits too")
-        return CommitRange(commits, is_inferred, doubts)
+        next_commit = repository.first_after(bad.time) if bad.revision.is_inferred and bad.time else None
+        return CommitRange(commits, is_inferred, doubts, next_commit=next_commit, has_edits=has_edits)
 
 
 def _name(identity: str) -> str:

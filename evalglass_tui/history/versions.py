@@ -19,6 +19,14 @@ class Versions(NamedTuple):
     """By id: of the input and the gold answer."""
     scoring: Mapping[str, str] = {}
     """By metric: of whatever scores it."""
+    is_guess: bool = False
+    """The examples may not be those that the run had. A difference is then worth a mark, and its absence nothing."""
+
+    @property
+    def unknown(self) -> tuple[str, ...]:
+        """Each reads on from "an edit to"."""
+        is_known = {"the examples": self.examples and not self.is_guess, "the scoring": self.scoring}
+        return tuple(part for part, known in is_known.items() if not known)
 
 
 def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:
@@ -28,7 +36,7 @@ def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:
     return np.array([hash(digests[name]) | 1 if name in digests else _UNKNOWN for name in names], dtype=np.int64)
 
 
-def is_known(hashes: Hashes) -> Mask:
+def _is_known(hashes: Hashes) -> Mask:
     return np.asarray(hashes != _UNKNOWN)
 
 
@@ -36,6 +44,6 @@ def changes_in(runs: Sequence[Hashes]) -> list[Mask]:
     """For each run, which hashes differ from the last known ones before it."""
     last, changes = runs[0], []
     for hashes in runs:
-        changes.append(is_known(hashes) & is_known(last) & (hashes != last))
-        last = np.where(is_known(hashes), hashes, last)
+        changes.append(_is_known(hashes) & _is_known(last) & (hashes != last))
+        last = np.where(_is_known(hashes), hashes, last)
     return changes

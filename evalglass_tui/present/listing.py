@@ -126,6 +126,10 @@ class Listing(Generic[T]):
     def __len__(self) -> int:
         return sum(len(items) + bool(title) for title, items in self.sections if len(items))
 
+    def rows(self) -> Iterator[T | Heading]:
+        for title, items in self.sections:
+            yield from [_heading(title), *items] if title and len(items) else items
+
     def at(self, index: int) -> T | Heading:
         for title, items in self.sections:
             if title and len(items):
@@ -140,7 +144,7 @@ class Listing(Generic[T]):
     def index_of(self, key: Hashable) -> int | None:
         if self.find:
             return self.find(key)
-        rows = ((index, self.at(index)) for index in range(len(self)))
+        rows = enumerate(self.rows())
         return next((index for index, row in rows if not isinstance(row, Heading) and self.key(row) == key), None)
 
     @property

@@ -1,10 +1,12 @@
 """How far a run is from the best of several, with an interval that allows for how the best was picked."""
 
+import math
+
 import numpy as np
 
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import TOLERANCE, student_t
+from evalglass_tui.stats.estimates import TOLERANCE, mean, student_t
 from evalglass_tui.stats.significance import ALPHA
 
 
@@ -13,21 +15,25 @@ def level_for(runs: int) -> float:
     return 1 - ALPHA / max(runs * (runs - 1) // 2, 1)
 
 
-def gap_interval(differences: Floats, level: float) -> Interval | None:
-    """Student's paired interval. Where all moves have one size, as flips do, it also holds the exact one for them.
+def gap_interval(differences: Floats, level: float, widest: float = math.inf) -> Interval | None:
+    """Student's paired interval, widened to hold that of a sign test in which each move weighs by its size.
 
-    Student's alone is too narrow for a few flips: it would put a run behind on five, which a coin gives 1 time in 16.
+    Student's alone is too narrow for a few moves: it would put a run behind on five, which a coin gives 1 time in 16.
+    `widest` is the largest difference that the metric's range allows.
     """
-    interval, moves = student_t(differences, level), differences[np.abs(differences) > TOLERANCE]
-    if interval is None or not len(moves) or np.ptp(np.abs(moves)) > TOLERANCE:
+    interval, moves = student_t(differences, level, (-widest, widest)), differences[np.abs(differences) > TOLERANCE]
+    if interval is None or not len(moves):
         return interval
-    reach = float(abs(moves[0])) * (len(moves) / len(differences))
-    lower, upper = (reach * (2 * share - 1) for share in _clopper_pearson(int((moves > 0).sum()), len(moves), level))
+    weights = np.abs(moves) / np.abs(moves).max()
+    count = float(weights.sum() ** 2 / np.square(weights).sum())  # for moves of one size, as flips are, their number
+    upward = count * float(weights[moves > 0].sum() / weights.sum())
+    reach = mean(np.abs(differences))
+    lower, upper = (reach * (2 * share - 1) for share in _clopper_pearson(upward, count, level))
     bounds = {"lower": min(interval.lower, lower), "upper": max(interval.upper, upper)}
-    return interval.model_copy(update={"method": "student_t_and_exact", **bounds})
+    return interval.model_copy(update={"method": "student_t_and_sign", **bounds})
 
 
-def _clopper_pearson(hits: int, n: int, level: float) -> tuple[float, float]:
+def _clopper_pearson(hits: float, n: float, level: float) -> tuple[float, float]:
     from scipy.special import betaincinv
 
     tail = (1 - level) / 2

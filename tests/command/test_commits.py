@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 
 import pytest
 
@@ -48,6 +47,7 @@ def test_commits_are_inferred_from_times_and_said_to_be(dated, run):
     subjects, inferred, remarks = first_break(run, dated.root)
     assert (subjects, inferred, "Inferred from commit times" in remarks) == (["two", "one"], True, True)
     assert revisions(run, dated.root)[1] == (git(dated.root, "rev-parse", "HEAD~3"), "inferred", None)
+    assert f"the next: {git(dated.root, 'rev-parse', 'HEAD')[:7]} late" in remarks
     assert "2 commits (inferred)" in run("history", dated.root).out
 
 
@@ -89,17 +89,32 @@ def test_runs_on_a_branch_that_was_merged_get_its_commits(root, run):
     assert first_break(run, root)[0] == ["on the branch"]
 
 
+def test_a_shallow_clone_that_cuts_a_merged_branch_says_so(root, run):
+    project_with(root, "✓✗")
+    commit(root, "first", at(1, 6))
+    git(root, "checkout", "-b", "side")
+    for hour in range(10, 15):
+        commit(root, "on the branch", at(1, hour))
+    git(root, "checkout", "main")
+    git(root, "merge", "--no-ff", "side", "-m", "merge", when=at(2, 7))
+    git(root, "clone", "--depth=3", root.as_uri(), clone := root.with_name("clone"))
+    shutil.copytree(root / "reports", clone / "reports")
+    assert "shallow" in first_break(run, clone)[2]
+
+
 def recorded(name, dirty=False):
     return lambda log: log["eval"].update(revision={"type": "git", "origin": "", "commit": name, "dirty": dirty})
 
 
-def test_a_recorded_revision_beats_the_times(root, run):
+def test_a_recorded_revision_beats_the_times(root, run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     root.mkdir()
     good, _, bad, _ = (commit(root, subject, at(20)) for subject in ("good", "between", "bad", "later"))
     inspect_log(root / "logs", "CC", 1, start=recorded(good[:7]))
     inspect_log(root / "logs", "CI", 2, start=recorded(bad[:7], dirty=True))
     subjects, inferred, remarks = first_break(run, root)
     assert (subjects, inferred, "uncommitted edits too" in remarks) == (["bad", "between"], False, True)
+    assert "uncommitted edits, or 2 commits" in run("history", root).out
     assert revisions(run, root) == [(good, "recorded", False), (bad, "recorded", True)]
 
 
@@ -137,7 +152,7 @@ def test_promote_notes_head_and_whether_the_tree_was_dirty(root, run, is_dirty):
 def test_head_is_not_noted_if_the_checkout_changed_after_the_run(root, run):
     project_with(root, "✓")
     (root / "prompt.txt").write_text("a later idea")
-    os.utime(root / "prompt.txt", (time.time() + 60,) * 2)
+    os.utime(root / "prompt.txt", ((root / "reports/suite/runrecord.json").stat().st_mtime + 0.01,) * 2)
     commit(root, "later")
     assert (run("promote", root, "--yes").code, revisions(run, root)) == (0, [(None, None, None)])
 
@@ -189,6 +204,7 @@ def test_nothing_that_the_repository_names_is_run(dated, run, tmp_path):
     for key in ("core.fsmonitor", "diff.external", "diff.mine.textconv", "filter.mine.clean", "filter.mine.smudge"):
         git(dated.root, "config", key, str(program))
     (dated.root / "evalglass.yaml").touch()
+    dated.record.touch()
     done = [run("history", dated.root), run("items", copies(dated)[0]), run("promote", dated.root, "--yes")]
     assert ([one.code for one in done], revisions(run, dated.root)[-1][1]) == ([0, 0, 0], "noted")
     assert not (tmp_path / "ran").exists()
@@ -210,6 +226,31 @@ def test_an_inferred_commit_gives_the_gold_but_never_the_outputs(committed, run)
     assert f"from commit {git(committed.root, 'rev-parse', 'HEAD')[:7]}" in said
     assert items(run, committed.root, "--previous")[0]["parent_output"] is None
     assert by_id(run("history", committed.root, "--json").json)["e0"]["edited"] == [1]
+
+
+def test_a_commit_that_is_a_guess_does_not_show_that_nothing_was_edited(committed, run):
+    assert "Not checked: an edit to the examples or the scoring" in first_break(run, committed.root)[2]
+    assert "Not checked: an edit to the examples or the scoring of A" in run("compare", *copies(committed)).out
+
+
+def test_outputs_that_were_put_back_just_after_the_run_are_not_its_own(root, run):
+    project = empty_project(root)
+    project.write_rows([row(0, 1, output="the committed candidate"), row("-day", 1)])
+    commit(root, "first")
+    run_on(project, 1, [row(0, 1, output="an idea that was dropped")])
+    git(root, "checkout", "gold.jsonl")
+    os.utime(root / "gold.jsonl", (project.record.stat().st_mtime + 1,) * 2)
+    assert run("promote", root, "--yes").code == 0
+    shutil.rmtree(root / ".evalglass-tui/contexts")
+    assert items(run, copies(run_on(project, 2, [row(0, 0)]))[0])[0]["output"] is None
+
+
+def test_outputs_that_were_put_back_just_after_the_run_are_not_saved_as_its_own(root, run):
+    project = project_with(root, "✓")
+    written = project.record.stat().st_mtime
+    os.utime(project.config, (written - 60,) * 2)
+    os.utime(root / "gold.jsonl", (written + 1,) * 2)
+    assert "its text is not saved: gold.jsonl is newer than the run" in run("promote", root, "--yes").err
 
 
 def test_a_commit_whose_ids_are_not_the_runs_gives_no_text(root, run):

@@ -66,6 +66,11 @@ def test_repeats_are_not_more_examples(root, run):
     assert "a tie says little" in found["cautions"][0]
 
 
+def test_no_interval_leaves_the_range_of_its_metric(root, run):
+    interval = compared(run, *logs(root, "CC", "CI"))["runs"][1]["interval"]
+    assert (interval["lower"], interval["upper"]) == (-1, 1)
+
+
 def test_one_file_gives_its_columns_with_cost_and_time(root, run):
     path = promptfoo_log(root, {"small": wrong(15), "large": wrong(1)})
     found = run("compare", path, "--json").json

@@ -197,7 +197,19 @@ def test_what_is_not_followed_is_said(root, run):
     assert "no earlier run" in run("items", root, "--filter", "is:flaky").err
     run_on(project, 2, [{"score": 1, "input": "no id"}, row(0, 1)])
     notices = " ".join(run("history", root, "--json").json["notices"])
-    assert ("had 2 others" in notices, "line numbers" in notices, "leaves no mark" in notices) == (True,) * 3
+    assert ("had 2 others" in notices, "line numbers" in notices, "may leave no mark" in notices) == (True,) * 3
+
+
+def test_a_filter_gives_no_all_clear_for_the_rest(root, run):
+    project_with(root, "✓✗", "✗✗")
+    assert "None of the examples below broke" in run("history", root, "--filter", "is:chronic").out
+
+
+def test_a_return_to_an_earlier_result_is_a_run_of_its_own(root, run):
+    project = project_with(root, "✓✗")
+    found = run("history", run_on(project, 1, [row(0, 1)]).root, "--json").json
+    assert (by_id(found)["e0"]["values"], found["fixed_breaks"][0]["run"]) == ([1, 0, 1], 1)
+    assert found["runs"][2]["time"] > day(2)
 
 
 def test_hostile_ids_stay_text(root, run):

@@ -86,4 +86,4 @@ async def test_the_history_starts_on_the_open_trial_and_offers_no_diff(top):
             "0.750" in ui.cursor_line,
             "the tasks and what they expect changed" in ui.text,
         ) == (True,) * 3
-        assert [name for name, _ in ui.app.screen.commands() if "iff" in name] == []
+        assert [name for name, _ in ui.app.screen.commands() if "Diff" in name] == []

@@ -15,9 +15,17 @@ def test_the_level_allows_for_every_pair():
     assert [level_for(runs) for runs in (2, 3, 4)] == pytest.approx([0.95, 1 - 0.05 / 3, 1 - 0.05 / 6])
 
 
-def test_graded_moves_get_students_interval():
-    """The mean is 2.5 and its standard error 0.6455. The tables give t = 3.1824 for 3 degrees of freedom."""
-    assert bounds([1, 2, 3, 4]) == (0.4457, 4.5543)
+def test_moves_of_several_sizes_weigh_by_them():
+    """The mean is 2.5 and its standard error 0.6455; the tables give t = 3.1824. They count as 10² / 30 moves."""
+    assert bounds([1, 2, 3, 4]) == (2.5 * (2 * 0.025**0.3 - 1), 4.5543)
+
+
+def test_making_a_loss_smaller_puts_no_run_behind():
+    assert gap_interval(np.array([-1.0] * 4 + [-0.5] + [0] * 95), 0.95).upper > 0
+
+
+def test_small_gains_do_not_hide_large_losses():
+    assert gap_interval(np.array([-1.0] * 8 + [0.01] * 8), 0.95).upper < 0
 
 
 def test_five_flips_are_not_enough_and_six_are():

@@ -40,14 +40,17 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
         return [self.run.path.parent, *([self.run.ref.folder / SERIES] if self.run.ref.folder else [])]
 
     def refs(self) -> list[RunRef]:
-        run, own, identity = self.run, self.run.ref, context_key(self.run)
-        copies = [c for c in (self._cache.series(own.folder) if own.folder else ()) if c.name in ("", run.run_id)]
+        own, identity = self.run.ref, context_key(self.run)
+        copies = [c for c in (self._cache.series(own.folder) if own.folder else ()) if c.name in ("", self.run.run_id)]
         place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
         if own.role != "latest":
             return [own, *reversed(copies[: place or 0])]
         if place == len(copies) - 1:  # a rerun with the same result changes nothing, the time included
-            own = replace(own, time=copies[-1].time, has_recorded_time=copies[-1].has_recorded_time)
-        return [own, *([copy for at, copy in enumerate(copies) if at != place][::-1] or self._baseline())]
+            copy = copies.pop()
+            own = replace(own, time=copy.time, has_recorded_time=copy.has_recorded_time)
+        elif place is not None:  # it has gone back to an earlier result, for which EvalGlass adds no copy
+            own = replace(own, time=self.run.written)
+        return [own, *(copies[::-1] or self._baseline())]
 
     def _baseline(self) -> list[RunRef]:
         """It stands in for the history in a fresh clone. Among other runs, its place would be unknown."""
@@ -66,17 +69,20 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
     def versions(self, run: EvalGlassRun) -> Versions:
         inputs = (candidates_inputs if run.ref.role == "latest" else parents_inputs)(run, []).certain
         evaluators = (inputs.evaluators or {}) if inputs.lists_every_file else {}
-        return Versions(inputs.examples or self._committed(run), {name: digest(f) for name, f in evaluators.items()})
+        scoring = {name: digest(files) for name, files in evaluators.items()}
+        examples, is_guess = (inputs.examples, False) if inputs.examples else self._committed(run)
+        return Versions(examples, scoring, is_guess)
 
-    def _committed(self, run: EvalGlassRun) -> dict[str, str]:
+    def _committed(self, run: EvalGlassRun) -> tuple[dict[str, str], bool]:
+        """The digests of its examples, and whether they are a guess."""
         project = run.project
         found = committed_sources(run, project, self.revisions) if project else None
         if project is None or found is None:
-            return {}
+            return {}, False
         if (key := (found.contents, run.record.dimensions.get("example"))) != self._last_committed[0]:
             digests = ExampleDigests()
             self._last_committed = key, digests.examples if indexed(found, run, project, digests.add) else {}
-        return self._last_committed[1]
+        return self._last_committed[1], not found.is_certain
 
     def caveats(self) -> list[str]:
         scores = self.run.scores

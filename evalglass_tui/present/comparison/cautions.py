@@ -1,7 +1,7 @@
 """What a reader must know before believing that a run is the best."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from string import ascii_uppercase
 
@@ -22,14 +22,6 @@ def letters(places: Iterable[int]) -> str:
     return listed(list(map(letter, places)))
 
 
-def _differing(digests: Sequence[Mapping[str, str]]) -> list[str]:
-    """The keys for which two runs have different digests."""
-    first: dict[str, str] = {}
-    return list(
-        dict.fromkeys(k for own in digests for k, digest in own.items() if first.setdefault(k, digest) != digest)
-    )
-
-
 def doubts(comparison: Comparison) -> list[str]:
     """Why the runs may not have been measured alike, or measured truly. With any, nothing is shown in green."""
     runs, found = comparison.runs, []
@@ -41,18 +33,16 @@ def doubts(comparison: Comparison) -> list[str]:
     covers = {one.covers: None for a, b in combinations(runs, 2) for one in a.incomparable_in(b).values()}
     if covers:
         found.append(f"The runs are not comparable: they differ in {listed(list(covers))}.")
-    if rescored := [
-        name for name in _differing([v.scoring for v in comparison.versions]) if name in comparison.metrics
-    ]:
-        found.append(f"The runs were not scored alike in {first_few(rescored)}.")
-    if edited := _differing([versions.examples for versions in comparison.versions]):
-        found.append(f"The input or gold of {plural(len(edited), 'example')} is not the same in every run.")
+    if comparison.rescored:
+        found.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
+    if comparison.edited:
+        found.append(f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run.")
     return found
 
 
 def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterator[str]:
     if absent := [place for place in range(len(comparison.runs)) if place not in compared.sides]:
-        yield f"{letters(absent)} {is_or_are(len(absent))} left out for want of a value"
+        yield f"{letters(absent)} {is_or_are(len(absent))} left out, having no such metric"
     common, in_any = compared.n_common, compared.n_in_any
     if compared.metric.is_figure:
         yield "there are no item scores to pair, so each value is of its whole run and none is called best"
@@ -67,14 +57,17 @@ def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterato
 
 
 def cautions(comparison: Comparison) -> list[str]:
-    """The doubts, and what limits the evidence for a metric."""
+    return [*doubts(comparison), *limits(comparison)]
+
+
+def limits(comparison: Comparison) -> list[str]:
+    """What narrows the evidence for a metric."""
     metrics: dict[str, list[str]] = defaultdict(list)
     for name, compared in comparison.metrics.items():
         for words in _about_metric(comparison, compared):
             metrics[words].append(name)
     every = len(comparison.metrics) if len(comparison.metrics) > 1 else None
-    limits = (f"In {'every metric' if len(own) == every else first_few(own)}, {w}." for w, own in metrics.items())
-    return [*doubts(comparison), *limits]
+    return [f"In {'every metric' if len(own) == every else first_few(own)}, {w}." for w, own in metrics.items()]
 
 
 def remarks(comparison: Comparison) -> Iterator[str]:
@@ -85,12 +78,15 @@ def remarks(comparison: Comparison) -> Iterator[str]:
             yield f"{letters([first, second])} have the very same record."
     if unconfirmed := [place for place, run in enumerate(runs) if run.status == "unconfirmed"]:
         yield f"Some claims of {letters(unconfirmed)} could not be recomputed. The values here are from the raw scores."
-    if unseen := [place for place, versions in enumerate(comparison.versions) if not versions.examples]:
-        yield f"Not checked: edits to the examples or evaluators of {letters(unseen)}, whose text is not known."
-    own = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_figure)
-    if others := [metric.name for metric in own if metric.aggregation not in ("mean", "rate")]:
+    for unknown in filter(None, dict.fromkeys(comparison.unknown)):
+        places = letters(place for place, own in enumerate(comparison.unknown) if own == unknown)
+        yield f"Not checked: an edit to {' or '.join(unknown)} of {places}."
+    yield from comparison.caveats
+    metrics = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_figure)
+    if others := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
         yield f"The runs give another aggregate than the mean for {first_few(others)}. Here the means are compared."
     yield (
         "Values are means of the examples that count in every run. Behind means worse than the best beyond noise, "
-        "allowing for the number of runs. Tied means that the examples cannot tell it from the best."
+        "allowing for the number of runs. Tied means that the examples cannot tell it from the best. With few moves "
+        "this asks for more evidence than diff does."
     )

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import cast
 
 from rich.text import Text
 
 from evalglass_tui.model.examples import Example
-from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.comparison.cautions import letter
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
@@ -28,7 +27,8 @@ from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
 
-_NARROWEST_OUTPUT = 22
+_THREE_ACROSS, _TWO_ACROSS = 22, 36
+"""The least width of an output. At 80 columns, four read better as two and two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,6 @@ class Disagreements:
     compared: MetricComparison
     sides: Sequence[Items]
     """Of each run."""
-
-    @cached_property
-    def places(self) -> Rows:
-        return self.comparison.disagreements(self.compared)
 
     def rows_of(self, example: int) -> dict[int, int]:
         """The score that stands for an example, in each run that has one."""
@@ -66,7 +62,7 @@ def disagreements_listing(found: Disagreements, most: int | None = None) -> List
         run = max(rows, key=lambda run: len(sides[run].examples) > 0)
         values = (found.value(example, run) for run in runs)
         return [
-            ids.cell(" ", found.comparison.ids[example]),
+            ids.cell(" ", found.compared.ids[example]),
             *values,
             SlowCell(partial(gist_of, sides[run], rows[run], False)),
         ]
@@ -79,7 +75,7 @@ def disagreements_listing(found: Disagreements, most: int | None = None) -> List
     empty = (
         "It has no item scores." if found.compared.metric.is_figure else "The runs agree on each example they share."
     )
-    return Listing(columns, [("", cast(Sequence[int], found.places[:most]))], cells, empty, key=int)
+    return Listing(columns, [("", cast(Sequence[int], found.compared.disagreements[:most]))], cells, empty, key=int)
 
 
 def disagreement_detail(found: Disagreements, example: int) -> Piece:
@@ -95,8 +91,8 @@ def disagreement_detail(found: Disagreements, example: int) -> Piece:
         return score_side(title.plain, found.sides[run], rows[run], found.mean(example, run), own, body)
 
     has_names = len({run.run_id for run in found.comparison.runs}) > 1
-    title = joined("  ", (found.comparison.ids[example], "strong"), titled(found.compared.metric))
-    outputs = SideBySide(list(map(column, rows)), _NARROWEST_OUTPUT)
+    title = joined("  ", (found.compared.ids[example], "strong"), titled(found.compared.metric))
+    outputs = SideBySide(list(map(column, rows)), _THREE_ACROSS if len(rows) == 3 else _TWO_ACROSS)
     if shared is None or shared.stepwise:
         return spaced(title, outputs)
     reference = reference_section(shared)

@@ -13,8 +13,11 @@ from evalglass_tui.present.comparison.page import (
     headline,
     metric_in_full,
     result_text,
+    run_label,
     shared_count,
 )
+from evalglass_tui.present.history.exports import revision_document
+from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import and_more, spaced, stack
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.numbers import ABSENT, iso_time, timestamp
@@ -30,14 +33,14 @@ def printed_comparison(comparison: Comparison, sides: Sequence[Items]) -> Render
     in_full = []
     for compared in comparison.metrics.values() if sides else ():
         found = Disagreements(comparison, compared, sides)
-        more = and_more(len(found.places) - _EXAMPLES_PRINTED, ", which --format json lists")
+        more = and_more(len(compared.disagreements) - _EXAMPLES_PRINTED, ", which --format json lists")
         listed = stack(disagreements_listing(found, _EXAMPLES_PRINTED), more)
         in_full += [metric_in_full(comparison, compared), listed]
     return spaced(comparison_listing(comparison, is_printed=True), *in_full)
 
 
 def comparison_markdown(comparison: Comparison) -> Iterator[str]:
-    """Names and numbers only: no example's text and no path goes into a pull request."""
+    """Names and numbers only: no example's text and no folder goes into a pull request."""
     runs, places = comparison.runs, range(len(comparison.runs))
 
     def cell(compared: MetricComparison, place: int) -> str:
@@ -49,12 +52,13 @@ def comparison_markdown(comparison: Comparison) -> Iterator[str]:
     yield from markdown_list("Cautions", cautions(comparison))
     rows = ([m.metric.title, shared_count(m), *(cell(m, p) for p in places)] for m in comparison.metrics.values())
     yield from markdown_table(["Metric", "Examples", *map(letter, places)], rows)
-    table = [["", "Run", "Time", "Verdict", "Verification", "Identity"]]
+    table = [["", "Run", "Time", "Commit", "Verdict", "Verification", "Identity"]]
     for place, run in enumerate(runs):
-        made = timestamp(run.ref.made) if run.ref.made else ABSENT
-        table.append([letter(place), run.run_id, made, verdict_words(run), run.status_word, run.identity[:12]])
-    if not any(run.verdict for run in runs):
-        table = [row[:3] + row[4:] for row in table]
+        commit = revision_words(comparison.revisions[place], with_subject=False).plain or ABSENT
+        named = [letter(place), run_label(comparison, place), timestamp(run.ref.made), commit]
+        table.append([*named, verdict_words(run), run.status_word, run.identity[:12]])
+    columns = [column for column in zip(*table, strict=True) if set(column[1:]) != {ABSENT}]
+    table = list(map(list, zip(*columns, strict=True)))
     yield from markdown_table(table[0], table[1:])
     yield from markdown_list("", list(remarks(comparison)))
 
@@ -74,8 +78,8 @@ def comparison_document(comparison: Comparison, has_named_metrics: bool) -> dict
 
 
 def _run(comparison: Comparison, place: int) -> dict[str, Any]:
-    run = comparison.runs[place]
-    return {"letter": letter(place), **run_document(run), "time": iso_time(run.ref.made)}
+    run, revision = comparison.runs[place], revision_document(comparison.revisions[place])
+    return {"letter": letter(place), **run_document(run), "time": iso_time(run.ref.made), **revision}
 
 
 def _metric(comparison: Comparison, compared: MetricComparison, with_examples: bool) -> dict[str, Any]:
@@ -90,6 +94,6 @@ def _metric(comparison: Comparison, compared: MetricComparison, with_examples: b
 
     places = range(len(comparison.runs))
     document = {"n_common": compared.n_common, "direction": compared.direction, "runs": list(map(result, places))}
-    examples = comparison.disagreements(compared).tolist() if with_examples else None
-    listed = [{"id": comparison.ids[example], "values": values(example)} for example in examples or ()]
-    return document | {"disagreements": listed} if with_examples else document
+    if with_examples:
+        document["disagreements"] = [{"id": compared.ids[at], "values": values(at)} for at in compared.disagreements]
+    return document

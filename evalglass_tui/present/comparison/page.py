@@ -3,29 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from rich.text import Text
 
-from evalglass_tui.present.badges import badge, glyph, tone
-from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, remarks
+from evalglass_tui.present.badges import badge, tone
+from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, limits, remarks
 from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import Piece, facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import ABSENT, number, short_path, signed, span, timestamp
+from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
 from evalglass_tui.stats.estimates import close
 from evalglass_tui.stats.gaps import level_for
 from evalglass_tui.wording import first_few, is_or_are, plural
-
-
-class Remark(NamedTuple):
-    state: str
-    words: str
-
 
 Row = int | Remark | MetricComparison
 """A number is the place of a run."""
@@ -37,13 +32,18 @@ def shown_outcome(compared: MetricComparison, place: int) -> str | None:
     return "tied" if is_shared and compared.results[place].outcome == "best" else compared.results[place].outcome
 
 
+def _has_a_gap(compared: MetricComparison) -> bool:
+    """With none, being best may be luck, so it is not shown in green."""
+    return any(result.outcome == "behind" for result in compared.results.values())
+
+
 def result_text(compared: MetricComparison, place: int, trusted: bool, with_interval: bool = True) -> Text:
     if place not in compared.results:
         return line((ABSENT, "muted"))
     measured, outcome = compared.results[place].measured, shown_outcome(compared, place)
     interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
     value = number(measured.value), "strong" if outcome == "best" else ""
-    return joined(" ", value, interval, (outcome, tone(outcome, trusted)) if outcome else None)
+    return joined(" ", value, interval, (outcome, tone(outcome, trusted and _has_a_gap(compared))) if outcome else None)
 
 
 def shared_count(compared: MetricComparison) -> str:
@@ -64,16 +64,26 @@ def headline(comparison: Comparison) -> str:
     leaders = runs_behind.pop("", [])
     sentences = [f"{letters(runs)} {is_or_are(len(runs))} behind in {names}." for names, runs in runs_behind.items()]
     if not sentences:
-        sentences = ["No run is behind another beyond noise."]
+        sentences = ["No run is behind the best in any score, beyond noise."]
     elif leaders:
         sentences.insert(0, f"{letters(leaders)} {'leads' if len(leaders) == 1 else 'lead'}.")
     return " ".join([*sentences, *(["But see the cautions."] if cautions(comparison) else [])])
 
 
+def run_label(comparison: Comparison, place: int) -> str:
+    """Its id, and the name of its file where nothing else tells it from another."""
+    run = comparison.runs[place]
+    alike = sum(
+        (other.run_id, timestamp(other.ref.made)) == (run.run_id, timestamp(run.ref.made)) for other in comparison.runs
+    )
+    return f"{run.run_id} ({run.ref.shown_path.name})" if alike > 1 else run.run_id
+
+
 def _run_words(comparison: Comparison, place: int) -> Text:
     run = comparison.runs[place]
     made = (timestamp(run.ref.made), "muted") if run.ref.made else ("the baseline", "muted")
-    return joined("  ", run.run_id, made, verdict_badge(run), status_badge(run))
+    commit = revision_words(comparison.revisions[place], with_subject=False)
+    return joined("  ", run_label(comparison, place), made, verdict_badge(run), status_badge(run), commit)
 
 
 def comparison_listing(comparison: Comparison, is_printed: bool = False) -> Listing[Row]:
@@ -88,7 +98,7 @@ def comparison_listing(comparison: Comparison, is_printed: bool = False) -> List
             own = (partial(result_cell, row, place) for place in places)
             return [lambda width: titled(row.metric, width=width), shared_count(row), *own]
         if isinstance(row, Remark):
-            return [Wrapped(glyph(row.state), line((row.words, "muted" if row.state == "notice" else "")))]
+            return [row.cell]
         path = (short_path(comparison.runs[row].ref.shown_path), "muted") if is_printed else None
         return [Wrapped(line((letter(row), "key")), joined("  ", _run_words(comparison, row), path))]
 
@@ -103,8 +113,9 @@ def comparison_listing(comparison: Comparison, is_printed: bool = False) -> List
     ]
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", list(places)),
-        ("Cautions", [Remark("warning", words) for words in cautions(comparison)]),
+        ("", [Remark("warning", words) for words in doubts(comparison)]),
         (COLUMN_TITLES, metrics),
+        ("Cautions", [Remark("warning", words) for words in limits(comparison)]),
         ("", [Remark("notice", words) for words in remarks(comparison)]),
     ]
     opening = line((headline(comparison), "strong"))
@@ -130,7 +141,7 @@ def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
             (number(measured.value), "strong"),
             partial(interval_bar, measured.value, measured.interval, None, scale, tone="accent"),
             span(measured.interval),
-            badge(outcome, trusted) if outcome else None,
+            badge(outcome, trusted and _has_a_gap(compared)) if outcome else None,
             against_best(results[place]),
             f"{measured.n:,}/{measured.total:,}",
         ]
@@ -146,7 +157,7 @@ def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
         Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop=1),
     ]
     way = (compared.direction or "direction unknown").replace("_", " ")
-    differing = f", and the runs disagree on {plural(len(comparison.disagreements(compared)), 'example')}"
+    differing = f", and the runs disagree on {plural(len(compared.disagreements), 'example')}"
     title = line(
         titled(compared.metric, "strong"), (f"  {way}{'' if compared.metric.is_figure else differing}", "muted")
     )

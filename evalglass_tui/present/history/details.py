@@ -8,10 +8,10 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import short_hash
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.history.overview import Folded, Overview, Remark, Row
+from evalglass_tui.present.history.overview import Folded, Overview, Row
 from evalglass_tui.present.history.sentences import (
+    break_remarks,
     break_words,
-    commit_remarks,
     history_notices,
     revision_words,
     seam_words,
@@ -22,6 +22,7 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.detail import failing_means
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.numbers import number, timestamp
+from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.table import items_listing
@@ -59,7 +60,7 @@ def break_detail(history: History, found: Break) -> Piece:
                     stack(
                         *(line((short_hash(one.sha), "accent"), " ", one.subject) for one in listed[:_COMMITS_SHOWN]),
                         and_more(len(listed) - _COMMITS_SHOWN, ", which evalglass-tui history --json lists"),
-                        *(line((remark, "muted")) for remark in commit_remarks(commits) if history.is_complete),
+                        *(line((remark, "muted")) for remark in break_remarks(history, found)),
                     ),
                 ),
             ]

@@ -7,10 +7,11 @@ from rich.console import RenderableType
 
 from evalglass_tui.history.history import Break, History, PastRun
 from evalglass_tui.history.patterns import NO_RUN
+from evalglass_tui.model.revision import Revision
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.details import break_detail, runs_of
 from evalglass_tui.present.history.overview import Overview, overview_listing
-from evalglass_tui.present.history.sentences import commit_remarks, history_notices, sorted_failures
+from evalglass_tui.present.history.sentences import break_remarks, history_notices, sorted_failures
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.numbers import iso_time
 
@@ -22,7 +23,7 @@ def printed_history(overview: Overview) -> RenderableType:
     history, first = overview.history, next(iter(overview.metrics), None)
     breaks = [break_detail(history, found) for found in overview.breaks[:_BREAKS_EXPLAINED] if len(found.items)]
     return spaced(
-        overview_listing(overview, most=_EXAMPLES_PRINTED if overview.chosen_items is None else None),
+        overview_listing(overview, most=_EXAMPLES_PRINTED if overview.is_chosen is None else None),
         section(first.title, sorted_failures(history, first.name), runs_of(history, first.name)) if first else None,
         section("The largest breaks", spaced(*breaks) if breaks else None),
         stack(*(bullet(glyph("notice"), words) for words in history_notices(history))),
@@ -42,8 +43,13 @@ def history_document(overview: Overview) -> dict[str, Any]:
     }
 
 
+def revision_document(revision: Revision | None) -> dict[str, Any]:
+    known = (revision.commit, revision.source, revision.is_dirty) if revision else (None,) * 3
+    return dict(zip(("commit", "commit_source", "dirty"), known, strict=True))
+
+
 def _run(overview: Overview, place: int, run: PastRun) -> dict[str, Any]:
-    summary, revision, history = run.summary, run.revision, overview.history
+    summary, history = run.summary, overview.history
     own = (summary.metrics[metric.name] for metric in overview.metrics if metric.name in summary.metrics)
     return {
         "path": str(summary.path),
@@ -53,9 +59,7 @@ def _run(overview: Overview, place: int, run: PastRun) -> dict[str, Any]:
         "time": iso_time(run.time),
         "verdict": summary.verdict,
         "unfinished": summary.unfinished._asdict() if summary.unfinished else None,
-        "commit": revision.commit if revision else None,
-        "commit_source": revision.source if revision else None,
-        "dirty": revision.is_dirty if revision else None,
+        **revision_document(run.revision),
         "not_comparable": [one.covers for one in history.incomparable[place]],
         "metrics": {
             metric.name: {key: getattr(metric.measured, key) for key in ("value", "n", "total", "interval")}
@@ -92,7 +96,7 @@ def _break(history: History, found: Break) -> dict[str, Any]:
         "fixed_since": len(found.fixed_since),
         "commits": [{"sha": one.sha, "subject": one.subject} for one in (commits.commits if commits else ())],
         "inferred": commits is not None and commits.is_inferred,
-        "remarks": list(commit_remarks(commits)),
+        "remarks": list(break_remarks(history, found)),
         "not_comparable": [one.covers for one in seam.incomparable_in],
         "scoring_changed": seam.is_rescored,
         "edited": seam.edited,

@@ -1,7 +1,7 @@
 """A history as one list whose strips line up: the runs, a trend for each metric, the breaks, and the examples."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from evalglass_tui.history.history import Break, History, largest_first
 from evalglass_tui.history.patterns import NEVER_SCORED, PATTERNS
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import RunSummary
-from evalglass_tui.model.scores import Rows
+from evalglass_tui.model.scores import Mask, Rows
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.sentences import (
     break_words,
@@ -22,9 +22,10 @@ from evalglass_tui.present.history.sentences import (
     seam_words,
 )
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
-from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.listing import Cell, Col, Heading, Listing, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column, titled
 from evalglass_tui.present.numbers import number, span, timestamp
+from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
@@ -39,11 +40,6 @@ class RunsRow(NamedTuple):
     """Stands for all the runs."""
 
     runs: int
-
-
-class Remark(NamedTuple):
-    words: str
-    is_warning: bool = False
 
 
 class Folded(NamedTuple):
@@ -64,8 +60,8 @@ class Overview:
     history: History
     chosen_metrics: Sequence[Metric] = ()
     """By default, all."""
-    chosen_items: Rows | None = None
-    """By default all, with the steady ones folded."""
+    is_chosen: Mask | None = None
+    """Of the items. By default all, with the steady ones folded."""
 
     @cached_property
     def metrics(self) -> Sequence[Metric]:
@@ -74,40 +70,43 @@ class Overview:
     def items_of(self, metric: str) -> Rows:
         """The newest breaks first, and the steady ones last."""
         items, patterns = self.history.items_of(metric), self.history.patterns
-        if self.chosen_items is not None:
-            items = np.intersect1d(items, self.chosen_items)
+        if self.is_chosen is not None:
+            items = items[self.is_chosen[items]]
         ordered: Rows = items[np.lexsort((-patterns.since[items], -patterns.changes[items], patterns.codes[items]))]
         return ordered
 
     @cached_property
     def breaks(self) -> list[Break]:
-        names, chosen = {metric.name for metric in self.metrics}, self.chosen_items
+        names, chosen = {metric.name for metric in self.metrics}, self.is_chosen
         found = [one for one in self.history.breaks if one.metric in names]
         if chosen is None:
             return found
-        within = partial(np.intersect1d, ar2=chosen)
-        narrowed = (one._replace(items=within(one.items), fixed_since=within(one.fixed_since)) for one in found)
+        narrowed = (
+            one._replace(items=one.items[chosen[one.items]], fixed_since=one.fixed_since[chosen[one.fixed_since]])
+            for one in found
+        )
         return largest_first(one for one in narrowed if len(one.items) + len(one.fixed_since))
 
 
 def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[Row]:
     items, folded = overview.items_of(metric.name), list[Row]()
-    if overview.chosen_items is None:
+    if overview.is_chosen is None:
         codes = overview.history.patterns.codes[items]
         steady, never_scored = (int((codes == code).sum()) for code in (PATTERNS.index("steady"), NEVER_SCORED))
         items = items[: len(items) - steady - never_scored]
         folded = [Folded(metric.name, steady, never_scored)] if steady + never_scored else []
     hidden = len(items) - len(items[:most])
-    more = [Remark(f"and {hidden:,} more, which --filter and --json list")] if hidden else []
+    more = [Remark("notice", f"And {hidden:,} more, which --filter and --json list")] if hidden else []
     return [*items[:most].tolist(), *more, *folded]
 
 
 def _break_rows(overview: Overview) -> list[Row]:
     breaks = overview.breaks
     if not breaks:
-        return [Remark(f"No example has gone from passing to failing over {extent(overview.history)}, but flaky ones.")]
+        which = "the examples below" if overview.chosen_metrics or overview.is_chosen is not None else "the examples"
+        return [Remark("notice", f"None of {which} broke over {extent(overview.history)}, flaky ones aside.")]
     hidden = len(breaks) - _BREAKS_SHOWN
-    more = [Remark(f"and {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
+    more = [Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
     return [*breaks[:_BREAKS_SHOWN], *more]
 
 
@@ -139,7 +138,9 @@ def row_key(history: History, row: Row) -> Hashable:
         return history.index.metric(row), history.index.example(row)
     if isinstance(row, Break):
         return "Break", row.metric, history.runs[row.run].identity
-    return type(row).__name__, None if isinstance(row, RunsRow) else row.name if isinstance(row, Metric) else row[0]
+    if isinstance(row, Metric | Folded):
+        return type(row).__name__, row.name if isinstance(row, Metric) else row.metric, None
+    return row if isinstance(row, Remark) else "runs"
 
 
 def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
@@ -159,12 +160,12 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
         if isinstance(row, Folded):
             return _folded_cells(history, row)
         if isinstance(row, Remark):
-            return [line(glyph("warning"), " ", row.words) if row.is_warning else line(("  " + row.words, "muted"))]
+            return [line(row.cell.sign, " ", row.cell.words)]
         drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.seams(None), room)
         start = history.runs[0].time
         return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
 
-    warnings = [Remark(words, is_warning=True) for words in history.gaps] if with_warnings else []
+    warnings = [Remark("warning", words) for words in history.gaps] if with_warnings else []
     sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
     sections.append(("Trends", list(overview.metrics)))
     if history.has_past:
@@ -178,7 +179,9 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
         Col("old → new", max(min(slots, _LEAST_STRIP), 9), slots),
         Col("", 24, 200),
     ]
-    return Listing(columns, sections, cells, key=partial(row_key, history))
+    listing = Listing(columns, sections, cells, key=partial(row_key, history))
+    keys = (None if isinstance(row, Heading) else row_key(history, row) for row in listing.rows())
+    return replace(listing, find={key: place for place, key in enumerate(keys)}.get)
 
 
 def _break_cells(history: History, found: Break, room: Sequence[bool]) -> list[Cell]:

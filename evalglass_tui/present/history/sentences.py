@@ -1,5 +1,6 @@
 """What a history says, in words."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -121,29 +122,44 @@ def commits_in_brief(found: CommitRange | None) -> str:
     if found is None or not found.is_known:
         return ""
     commits, inferred = found.commits, " (inferred)" if found.is_inferred else ""
+    if not commits:
+        return "uncommitted edits" if found.has_edits else f"no commit{inferred}"
+    edits = "uncommitted edits, or " if found.has_edits else ""
     if len(commits) == 1:
-        return f"{short_hash(commits[0].sha)}{inferred} {commits[0].subject}"
-    return (plural(len(commits), "commit") if commits else "no commit") + inferred
+        return f"{edits}{short_hash(commits[0].sha)}{inferred} {commits[0].subject}"
+    return f"{edits}{len(commits):,} commits{inferred}"
 
 
-def commit_remarks(found: CommitRange | None) -> Iterator[str]:
-    """What a reader must know before blaming the commits, or their absence."""
+def _commit_remarks(found: CommitRange | None) -> Iterator[str]:
     if found is None:
         yield "No commits are named, since no git repository holds the runs."
         return
     if found.is_known and not found.commits:
         yield "No commit lies between the runs. The cause may be an uncommitted edit, or outside the repository."
     if found.is_known and found.is_inferred:
-        yield "Inferred from commit times: an edit that was committed only after the run is not among them."
+        yield "Inferred from commit times, on the branch that is checked out now."
+    if later := found.next_commit:
+        yield f"If you ran before you committed, the cause may be in the next: {short_hash(later.sha)} {later.subject}"
     opening = "The cause may lie elsewhere" if found.is_known else "The commits are not known"
     yield from [f"{opening}: {listed(found.doubts)}."] if found.doubts else []
 
 
-def revision_words(revision: Revision | None) -> Text:
+def break_remarks(history: History, found: Break) -> Iterator[str]:
+    """What a reader must know before blaming its commits, or their absence."""
+    yield from _commit_remarks(history.commits_of(found)) if history.is_complete else ()
+    if found.passed_earlier:
+        yield f"{found.passed_earlier:,} of them had no score in the last good run, and may have broken before it."
+    if unknown := dict.fromkeys(part for run in (found.last_good, found.run) for part in history.runs[run].unknown):
+        yield f"Not checked: an edit to {' or '.join(unknown)} between these runs."
+
+
+def revision_words(revision: Revision | None, with_subject: bool = True) -> Text:
     if revision is None:
         return Text()
     how = "(inferred)" if revision.is_inferred else "+ edits" if revision.is_dirty else ""
-    return joined(" ", short_hash(revision.commit), (how, "muted") if how else None, revision.subject)
+    return joined(
+        " ", short_hash(revision.commit), (how, "muted") if how else None, revision.subject if with_subject else None
+    )
 
 
 def history_notices(history: History) -> list[str]:
@@ -155,6 +171,6 @@ def history_notices(history: History) -> list[str]:
         notices.append("Some runs record no time, so they are in the order of their files' times, which a copy resets.")
     if others := history.runs[-2].outcomes.other_examples:
         notices.append(f"Only this run's examples are followed. The run before it had {plural(others, 'other')}.")
-    if unseen := history.runs_without_text:
-        notices.append(f"The examples' text is not known for {plural(unseen, 'run')}, so an edit there leaves no mark.")
+    unknown = Counter(part for run in history.runs for part in run.unknown)
+    notices += (f"In {plural(count, 'run')}, an edit to {part} may leave no mark." for part, count in unknown.items())
     return [*notices, *history.caveats]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from rich.text import Text
 
@@ -12,6 +11,7 @@ from evalglass_tui.present.layout import Piece, Stack, bullet, facts, fit, space
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.numbers import short_path, timestamp
+from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.reviews.changes import (
     AnyChange,
     ClusterChange,
@@ -48,11 +48,6 @@ from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
 _CHANGES_PRINTED = 20
-
-
-class Remark(NamedTuple):
-    state: str
-    words: str
 
 
 Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
@@ -99,7 +94,7 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
     if isinstance(row, FlakyMovers):
         return Wrapped(glyph("notice"), line(flaky_words(row)))
     if isinstance(row, Remark):
-        return Wrapped(glyph(row.state), line((row.words, "muted" if row.state == "notice" else "")))
+        return row.cell
     assert review.diff and not isinstance(row, MetricDiff)
     if isinstance(row, ClusterChange):
         return Wrapped(glyph("notice"), cluster_words(review.diff, row, may_quote=not is_printed))

@@ -9,9 +9,10 @@ from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.layout import and_more, fit
 from evalglass_tui.present.listing import Listing, Wrapped
 from evalglass_tui.present.numbers import timestamp
+from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.reviews.concerns import concern_words, concerns_in_brief, headline
 from evalglass_tui.present.reviews.metrics import value_of, values_of
-from evalglass_tui.present.reviews.overview import Remark, Row, review_sections, row_key, row_words
+from evalglass_tui.present.reviews.overview import Row, review_sections, row_key, row_words
 from evalglass_tui.present.reviews.worse import WORSE_TITLE, worse_findings
 from evalglass_tui.present.runs.header import verdict_badge
 from evalglass_tui.present.text import joined, line

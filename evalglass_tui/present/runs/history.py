@@ -80,7 +80,12 @@ def history_listing(
         Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=1),
         Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200])), drop=0 if with_verification else 5),
-        Col("commit", 7 if any(commits.values()) else 0, widest(commits.values(), most=70), drop=4),
+        Col(
+            "commit",
+            widest(commits.values(), most=len("1234567 (inferred)…")),
+            widest(commits.values(), most=70),
+            drop=4,
+        ),
     ]
     sections = _stretches(runs, summaries)
     if not all(run.has_recorded_time for run in runs):

@@ -13,7 +13,7 @@ from evalglass_tui.files.paths import exists, modified
 from evalglass_tui.files.reading import read_bytes, read_json, validate
 from evalglass_tui.files.state_folder import DIGEST, StateFolder, json_bytes, versioned
 from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
-from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, todays_inputs
+from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, newer_than_run, todays_inputs
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.committed import committed_examples
@@ -77,7 +77,7 @@ def capture(run: EvalGlassRun) -> RunContext:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)
         indexes.append(SourceIndex(source, path, rejected_lines(record, source), content, digests.add))
-    if why := source_mismatch(run, project, indexes, []):
+    if why := source_mismatch(run, project, indexes, []) or newer_than_run((one.path for one in indexes), run, project):
         raise UserError(why)
     examples = joined(record, indexes, "", NOT_IN_A_SOURCE)
     allowed = [

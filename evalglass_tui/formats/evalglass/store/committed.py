@@ -14,7 +14,7 @@ from evalglass_tui.history.revisions import Revisions
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.revision import Revision, short_hash
 
-_NO_OUTPUT = "Not shown: the commit may hold another candidate's."
+_NO_OUTPUT = "Not known. The commit has one, but it may be from a different version of the application."
 
 
 class CommittedSources(NamedTuple):

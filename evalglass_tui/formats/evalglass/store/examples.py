@@ -13,7 +13,7 @@ from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import Codes, Column, ScoreTable
 
 NOT_IN_A_SOURCE = "No source has this row. It may come from a lane, whose text is not kept."
-_OLDER = "This is an older run: today's sources may not be what it scored, and no commit is known to hold those."
+_OLDER = "This is an older run, and today's sources may not be what it scored. Its own were not found in git."
 
 
 def is_latest(run: EvalGlassRun) -> bool:
