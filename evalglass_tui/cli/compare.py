@@ -19,7 +19,7 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.comparing import comparison_of, load_side_by_side, with_text
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
-from evalglass_tui.present.comparison.page import comparison_listing
+from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.text import to_json
 
 
@@ -58,5 +58,5 @@ def compare(
         with showing_progress():
             sides = [with_text(run, catalog, include_forbidden) for run in runs] if names else []
         out = console()
-        out.width = max(out.width, comparison_listing(comparison, is_printed=True).least_width)  # no run may be cut
+        out.width = max(out.width, full_width(comparison))  # no run may be cut
         print_trimmed(out, printed_comparison(comparison, sides))

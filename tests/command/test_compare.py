@@ -63,7 +63,7 @@ def test_repeats_are_not_more_examples(root, run):
     run_on(run_on(project, 1, [row(n % 2, 1) for n in range(40)]), 2, [row(n % 2, 0) for n in range(40)])
     found = compared(run, *copies(project), name="correct")
     assert (found["n_common"], outcomes(found)) == (3, ["best", "tied"])
-    assert "a tie says little" in found["cautions"][0]
+    assert ("a tie says little" in found["cautions"][0], "too few to tell" in found["headline"]) == (True, True)
 
 
 def test_no_interval_leaves_the_range_of_its_metric(root, run):

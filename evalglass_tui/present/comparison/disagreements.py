@@ -105,9 +105,9 @@ def _own_text(own: Example, shared: Example) -> Piece:
     if own.stepwise:
         return steps_detail(own)
     edited = (
-        section((f"Its own {field}", "warn"), readable(getattr(own, field)))
+        section((f"Its own {field}", "muted"), readable(getattr(own, field)))
         for field in ("input", "reference")
         if not (shared.stepwise or is_same(getattr(own, field), getattr(shared, field)))
     )
     output = line((own.why_no_output, "muted")) if own.output is None else readable(own.output)
-    return stack(*edited, None if len(own.attempts) > 1 else output)
+    return spaced(None if len(own.attempts) > 1 else output, *edited)

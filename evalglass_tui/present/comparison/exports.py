@@ -36,7 +36,7 @@ def printed_comparison(comparison: Comparison, sides: Sequence[Items]) -> Render
         more = and_more(len(compared.disagreements) - _EXAMPLES_PRINTED, ", which --format json lists")
         listed = stack(disagreements_listing(found, _EXAMPLES_PRINTED), more)
         in_full += [metric_in_full(comparison, compared), listed]
-    return spaced(comparison_listing(comparison, is_printed=True), *in_full)
+    return spaced(comparison_listing(comparison), *in_full)
 
 
 def comparison_markdown(comparison: Comparison) -> Iterator[str]:

@@ -11,7 +11,7 @@ from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, 
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import Piece, facts, spaced, stack
-from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Listing, Wrapped, widest
+from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import ABSENT, number, short_path, signed, span, timestamp
 from evalglass_tui.present.remarks import Remark
@@ -20,6 +20,7 @@ from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
 from evalglass_tui.stats.estimates import close
 from evalglass_tui.stats.gaps import level_for
+from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import first_few, is_or_are, plural
 
 Row = int | Remark | MetricComparison
@@ -63,7 +64,9 @@ def headline(comparison: Comparison) -> str:
             runs_behind.setdefault(first_few(behind, 2), []).append(place)
     leaders = runs_behind.pop("", [])
     sentences = [f"{letters(runs)} {is_or_are(len(runs))} behind in {names}." for names, runs in runs_behind.items()]
-    if not sentences:
+    if not sentences and (most := max(compared.n_common for compared in scores)) < FEW_PAIRS:
+        sentences = [f"{most} shared examples are too few to tell the runs apart."]
+    elif not sentences:
         sentences = ["No run is behind the best in any score, beyond noise."]
     elif leaders:
         sentences.insert(0, f"{letters(leaders)} {'leads' if len(leaders) == 1 else 'lead'}.")
@@ -76,7 +79,11 @@ def run_label(comparison: Comparison, place: int) -> str:
     alike = sum(
         (other.run_id, timestamp(other.ref.made)) == (run.run_id, timestamp(run.ref.made)) for other in comparison.runs
     )
-    return f"{run.run_id} ({run.ref.shown_path.name})" if alike > 1 else run.run_id
+    return (
+        f"{run.run_id} ({run.ref.shown_path.name})"
+        if alike > 1 and run.ref.shown_path.name != run.run_id
+        else run.run_id
+    )
 
 
 def _run_words(comparison: Comparison, place: int) -> Text:
@@ -86,31 +93,34 @@ def _run_words(comparison: Comparison, place: int) -> Text:
     return joined("  ", run_label(comparison, place), made, verdict_badge(run), status_badge(run), commit)
 
 
-def comparison_listing(comparison: Comparison, is_printed: bool = False) -> Listing[Row]:
-    """Printed, it has each run's path and every interval."""
-    places, metrics, trusted = range(len(comparison.runs)), list(comparison.metrics.values()), not doubts(comparison)
+def _columns(comparison: Comparison, with_intervals: bool) -> list[Col]:
+    metrics, places = comparison.metrics.values(), range(len(comparison.runs))
+    texts = ([result_text(compared, place, False, with_intervals) for compared in metrics] for place in places)
+    return [
+        name_column((compared.metric for compared in metrics), narrow=60 if with_intervals else 20),
+        Col("n", widest(map(shared_count, metrics), 1), align="right"),
+        *(Col(letter(place), widest(own, 2, 80)) for place, own in enumerate(texts)),
+    ]
 
-    def result_cell(compared: MetricComparison, place: int, width: int) -> Text:
-        return result_text(compared, place, trusted, with_interval=width >= widths[True])
+
+def full_width(comparison: Comparison) -> int:
+    """What it takes to show every interval."""
+    return sum(column.width + GAP for column in _columns(comparison, with_intervals=True))
+
+
+def comparison_listing(comparison: Comparison, with_intervals: bool = True, with_paths: bool = True) -> Listing[Row]:
+    places, metrics, trusted = range(len(comparison.runs)), list(comparison.metrics.values()), not doubts(comparison)
 
     def cells(row: Row) -> Sequence[Cell]:
         if isinstance(row, MetricComparison):
-            own = (partial(result_cell, row, place) for place in places)
+            own = (result_text(row, place, trusted, with_intervals) for place in places)
             return [lambda width: titled(row.metric, width=width), shared_count(row), *own]
         if isinstance(row, Remark):
             return [row.cell]
-        path = (short_path(comparison.runs[row].ref.shown_path), "muted") if is_printed else None
+        path = (short_path(comparison.runs[row].ref.shown_path), "muted") if with_paths else None
         return [Wrapped(line((letter(row), "key")), joined("  ", _run_words(comparison, row), path))]
 
-    widths = {
-        full: widest((result_text(m, p, trusted, full) for m in metrics for p in places), 1, 80)
-        for full in (False, True)
-    }
-    columns = [
-        name_column((compared.metric for compared in metrics), narrow=60 if is_printed else 20),
-        Col("n", widest(map(shared_count, metrics), 1), align="right"),
-        *(Col(letter(place), widths[is_printed], drop=1, preferred=widths[True]) for place in places),
-    ]
+    columns = _columns(comparison, with_intervals)
     sections: list[tuple[str, Sequence[Row]]] = [
         ("", list(places)),
         ("", [Remark("warning", words) for words in doubts(comparison)]),
@@ -121,7 +131,7 @@ def comparison_listing(comparison: Comparison, is_printed: bool = False) -> List
     opening = line((headline(comparison), "strong"))
     banner = line((f"{len(places):,} runs, on the examples that count in all of them", "muted"))
     listing = Listing(columns, sections, cells, key=row_key, banner=lambda width: banner, opening=opening)
-    return replace(listing, sideways=not is_printed, is_page=True)
+    return replace(listing, sideways=not with_intervals, is_page=True)
 
 
 def row_key(row: Row) -> object:

@@ -68,11 +68,11 @@ class Overview:
         return self.chosen_metrics or by_urgency(self.history.newest.metrics.values())
 
     def items_of(self, metric: str) -> Rows:
-        """The newest breaks first, and the steady ones last."""
+        """In the order of PATTERNS, and within one, the last to change first."""
         items, patterns = self.history.items_of(metric), self.history.patterns
         if self.is_chosen is not None:
             items = items[self.is_chosen[items]]
-        ordered: Rows = items[np.lexsort((-patterns.since[items], -patterns.changes[items], patterns.codes[items]))]
+        ordered: Rows = items[np.lexsort((-patterns.since[items], patterns.codes[items]))]
         return ordered
 
     @cached_property
@@ -116,13 +116,15 @@ def _verdict_sign(run: RunSummary) -> Part:
     return glyph(run.verdict) if run.verdict else ("•", "muted")
 
 
-def _trend_words(history: History, metric: Metric) -> Text:
+def _trend_words(history: History, metric: Metric, width: int) -> Text:
     def figures(one: Metric) -> str:
         return number(one.measured.value) + (f" ({span(one.measured.interval)})" if one.measured.interval else "")
 
     earlier = (run.summary.metrics.get(metric.name) for run in history.runs[:-1])
     first = next((one for one in earlier if one and one.measured.value is not None), None)
-    return line(figures(metric), (f", from {figures(first)}", "muted") if first else None)
+    starts = [f", from {figures(first)}", f", from {number(first.measured.value)}"] if first else []
+    now = figures(metric)
+    return line(now, (next((start for start in starts if len(now + start) <= width), ""), "muted"))
 
 
 def _folded_cells(history: History, row: Folded) -> list[Cell]:
@@ -154,7 +156,11 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
             return [ids.cell(" ", history.index.example(row)), drawn, pattern_words(history, row)]
         if isinstance(row, Metric):
             drawn = strip(trend_signs(history, row), history.seams(row.name), room)
-            return [lambda width: line("  ", titled(row, width=width - _INDENT)), drawn, _trend_words(history, row)]
+            return [
+                lambda width: line("  ", titled(row, width=width - _INDENT)),
+                drawn,
+                partial(_trend_words, history, row),
+            ]
         if isinstance(row, Break):
             return _break_cells(history, row, room)
         if isinstance(row, Folded):

@@ -172,5 +172,7 @@ def history_notices(history: History) -> list[str]:
     if others := history.runs[-2].outcomes.other_examples:
         notices.append(f"Only this run's examples are followed. The run before it had {plural(others, 'other')}.")
     unknown = Counter(part for run in history.runs for part in run.unknown)
-    notices += (f"In {plural(count, 'run')}, an edit to {part} may leave no mark." for part, count in unknown.items())
+    for count in dict.fromkeys(unknown.values()):
+        parts = " or ".join(part for part in unknown if unknown[part] == count)
+        notices.append(f"In {plural(count, 'run')}, an edit to {parts} may leave no mark.")
     return [*notices, *history.caveats]

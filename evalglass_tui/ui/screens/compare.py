@@ -12,7 +12,7 @@ from evalglass_tui.comparing import comparison_of, load_side_by_side, with_text
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
 from evalglass_tui.present.comparison.exports import comparison_markdown
-from evalglass_tui.present.comparison.page import Row, comparison_listing, row_detail
+from evalglass_tui.present.comparison.page import Row, comparison_listing, full_width, row_detail
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.text import line
@@ -24,6 +24,8 @@ from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.runs import OpenRun
 from evalglass_tui.ui.panes.view import ViewPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
+
+_MARGIN = 1  # for the scrollbar
 
 
 class _Loaded(NamedTuple):
@@ -49,7 +51,12 @@ class ComparePane(Pane[_Loaded]):
         self.call_after_refresh(self.go_to_row, next(iter(data.comparison.metrics), None))
 
     def listing(self, data: _Loaded) -> Listing[Row]:
-        return comparison_listing(data.comparison)
+        has_room = full_width(data.comparison) + _MARGIN <= self.app.size.width
+        return comparison_listing(data.comparison, with_intervals=has_room, with_paths=False)
+
+    def on_resize(self) -> None:
+        if self.data:
+            super().rebuild(self.data)
 
     def detail(self, data: _Loaded, item: Row) -> Piece:
         return row_detail(data.comparison, item)
