@@ -74,10 +74,14 @@ class Session:
         return statistics.fmean(spent)
 
 
-async def interface(project: Path, parent: Path) -> dict[str, float]:
+def explorer(project: Path, parent: Path | None = None) -> Explorer:
     garbage_collector.collect_rarely()  # as the command does
     garbage_collector.pause_for_imports()
-    app = Explorer(project, Catalog().find_current(project), Options(parent=Catalog().find_one(parent)))
+    return Explorer(project, Catalog().find_current(project), Options(parent=parent and Catalog().find_one(parent)))
+
+
+async def interface(project: Path, parent: Path) -> dict[str, float]:
+    app = explorer(project, parent)
     async with app.run_test(size=SIZE):
         session = Session(app)
         found = {"loading": await session.after(), "tabs": await session.after("2", "5", "3")}
@@ -89,9 +93,7 @@ async def interface(project: Path, parent: Path) -> dict[str, float]:
 
 
 async def reading(project: Path) -> dict[str, float]:
-    garbage_collector.collect_rarely()
-    garbage_collector.pause_for_imports()
-    app = Explorer(project, Catalog().find_current(project), Options())
+    app = explorer(project)
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.after()
@@ -104,9 +106,7 @@ async def reading(project: Path) -> dict[str, float]:
 
 async def following(project: Path) -> dict[str, float]:
     """With the History tab in view, which is drawn again as more is read."""
-    garbage_collector.collect_rarely()
-    garbage_collector.pause_for_imports()
-    app = Explorer(project, Catalog().find_current(project), Options())
+    app = explorer(project)
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.until(lambda: getattr(app.screen, "_items", None))

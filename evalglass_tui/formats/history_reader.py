@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.files.paths import Stamp, modified, stamp
 from evalglass_tui.formats.base import Format
 from evalglass_tui.history.history import History, PastRun, Skipped
 from evalglass_tui.history.item_index import ItemIndex
@@ -66,6 +66,10 @@ class HistoryReader(Generic[RunT]):
         """Sentences on what can differ between runs and not be seen, such as the example that an id stands for."""
         return []
 
+    @property
+    def written(self) -> float | None:
+        return modified(self.run.path)
+
     def own_files(self) -> list[Path]:
         """What writing the run changes. It is no edit to the code, even where git tracks it."""
         return self.format.tracker().files(self.run.ref)
@@ -76,7 +80,7 @@ class HistoryReader(Generic[RunT]):
 
     def note_revision(self) -> None:
         with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
-            self.revisions.note(self.run, self.own_files())
+            self.revisions.note(self.run, self.written, self.own_files())
 
     def read(self, window: Window = USUAL) -> History:
         return deque(self.read_in_steps(window), maxlen=1)[0]

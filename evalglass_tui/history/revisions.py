@@ -11,7 +11,7 @@ from pydantic import Field
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import exists, modified, real, repository_of
+from evalglass_tui.files.paths import exists, real, repository_of
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.files.state_folder import StateFolder, json_bytes, versioned
 from evalglass_tui.model.base import Flag, Model, Number
@@ -68,11 +68,11 @@ class Revisions:
 
         return Repository(self._top)
 
-    def note(self, run: Run, own_files: Collection[Path]) -> None:
+    def note(self, run: Run, written: float | None, own_files: Collection[Path]) -> None:
         """Keeps HEAD for a run that records no revision, unless the checkout has changed since the run was written."""
         if run.revision or run.unfinished or self.repository is None or exists(self._state.path(_name(run.identity))):
             return
-        head, tree, written = self.repository.head(), self.repository.working_tree(own_files), modified(run.path)
+        head, tree = self.repository.head(), self.repository.working_tree(own_files)
         if head and tree and written and tree.last_changed <= written:
             note = {"format": FORMAT, "commit": head.sha, "dirty": tree.is_dirty, "written": written}
             self._state.write(_name(run.identity), json_bytes(note))

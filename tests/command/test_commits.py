@@ -3,14 +3,16 @@
 import json
 import os
 import shutil
+from datetime import UTC, datetime
 
 import pytest
+import runner
 
 from evalglass_tui.files.git import Repository
 from tests.support.driving import until
 from tests.support.history import at, by_id, commit, copies, empty_project, git, project_with, run_on
 from tests.support.logs import inspect_log, lm_eval_log, promptfoo_log
-from tests.support.projects import row
+from tests.support.projects import call, row
 from tests.support.watching import following
 
 
@@ -278,6 +280,36 @@ def test_a_committed_baseline_has_the_text_of_the_commit_that_added_it(root, run
     run_on(project, 2, [row(0, 0, input="edited")])
     commit(root, "later")
     assert items(run, project.baseline)[0]["input"] == "question 0"
+
+
+def test_a_trace_comes_only_from_a_noted_commit_and_under_todays_policy(root, run):
+    project = empty_project(root)
+    project.with_trace([call("t1"), call("t2")])
+    shutil.rmtree(root / "reports")
+    commit(root, "first", at(1, 7))
+    old = copies(run_on(project, 1))[0]
+    run("promote", root, "--yes")
+    shutil.rmtree(root / ".evalglass-tui/contexts")
+    project.with_trace([call("t1", score=0), call("t2", data_policy="forbidden")])
+
+    def inputs():
+        return [run("items", old, "--filter", f"id:{name}", "--format", "jsonl").json["input"] for name in ("t1", "t2")]
+
+    assert inputs() == ["t1 in", None]
+    shutil.rmtree(root / ".evalglass-tui/revisions")
+    assert inputs() == [None, None]
+
+
+def test_a_return_to_an_earlier_result_does_not_take_its_commit(root, run):
+    project = project_with(root, "✓")
+    first = commit(root, "first", at(1, 7))
+    project.record.touch()
+    run("promote", root, "--yes")
+    project.baseline.unlink()
+    project.write_rows([row(0, 0)])
+    runner.publish(root, runner.evaluate(root), datetime.now(UTC).isoformat())
+    run_on(project, 1, [row(0, 1)])
+    assert [found[:2] for found in revisions(run, root)] == [(first, "noted"), (first, "inferred"), (first, "inferred")]
 
 
 def test_committed_text_that_is_forbidden_today_stays_in(committed, run):

@@ -58,6 +58,22 @@ def test_lower_is_better_where_the_metric_says_so(root, run):
     assert outcomes(compared(run, *copies(project), name="correct")) == ["best", "behind"]
 
 
+def test_a_little_more_time_in_every_example_is_a_tie(root, run):
+    def taking(seconds, day):
+        return inspect_log(root, [sample(n, "q", "yes", "yes", total_time=seconds) for n in range(40)], day)
+
+    found = compared(run, taking(2.0, 1), taking(2.1, 2), taking(3.0, 3), name="usage/seconds")
+    assert outcomes(found) == ["best", "tied", "behind"]
+
+
+def test_with_no_known_direction_none_is_best(root, run):
+    project = empty_project(root, [metric(score_type="continuous")])
+    paths = copies(run_on(run_on(project, 1, [row(0, 0.1)]), 2, [row(0, 0.9)]))
+    project.config.unlink()
+    found = compared(run, *paths, name="correct")
+    assert (outcomes(found), "which way is better is not known" in " ".join(found["cautions"])) == ([None, None], True)
+
+
 def test_repeats_are_not_more_examples(root, run):
     project = empty_project(root)
     run_on(run_on(project, 1, [row(n % 2, 1) for n in range(40)]), 2, [row(n % 2, 0) for n in range(40)])

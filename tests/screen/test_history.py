@@ -4,6 +4,8 @@ import json
 import os
 import threading
 
+from inspect_logs import sample
+
 from evalglass_tui.formats.evalglass.history_reader import EvalGlassHistoryReader
 from evalglass_tui.ui import history_loader
 from evalglass_tui.ui.app import Explorer
@@ -11,7 +13,8 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import PATIENCE_SECONDS, drive, explore, until
-from tests.support.history import at, commit, copies, project_with, run_on
+from tests.support.history import at, commit, copies, empty_project, project_with, run_on
+from tests.support.logs import inspect_log, inspect_samples
 from tests.support.projects import SAMPLES, Project, passing, previous, row
 
 
@@ -112,3 +115,23 @@ async def test_in_watch_mode_only_the_new_run_is_read(root, monkeypatch):
         monkeypatch.setattr("evalglass_tui.formats.history_reader.HistoryReader.load_earlier", None)
         run_on(project, 3, [row(0, 0)])
         await until(lambda: "e0 ✓✓✗ broke in this run" in ui.text)
+
+
+async def test_an_edit_after_the_first_watched_log_gets_its_seam(root):
+    inspect_log(root, "CC", 1)
+    async with drive(Explorer(root, [], Options(watch=WatchPlan(WatchScope(root)))), (160, 50)) as ui:
+        await until(lambda: "recomputed" in ui.text)
+        await ui.press("6")
+        await until(lambda: "no earlier run" in ui.text)
+        inspect_log(root, [sample(0, "riddle 0", "edited", "yes", metadata={"side": 0}), inspect_samples("CC")[1]], 2)
+        await until(lambda: "0 ✓┊✗ broke" in ui.text)
+
+
+async def test_a_diff_does_not_take_an_unknown_output_for_a_changed_one(root):
+    project = empty_project(root)
+    project.write_rows([row(0, 1, context={"ms": 5}), row("-day", 1)])
+    commit(root, "first", at(1, 7))
+    run_on(run_on(project, 1), 2, [row(0, 0, context={"ms": 5})])
+    async with explore(root, (160, 50)) as ui:
+        await ui.press("4", "b", "a")
+        assert ("Parent's output Not known." in ui.text, "Parent's context" in ui.text) == (True, False)

@@ -159,3 +159,11 @@ def test_a_rerun_with_the_same_result_has_its_own_time_and_a_copy_keeps_the_old_
     later = desk.record.stat().st_mtime + 60
     os.utime(desk.record, (later, later))
     assert desk.load().ref.time == pytest.approx(later)
+
+
+def test_a_field_that_only_one_score_of_a_batch_has_is_kept(root):
+    project = Project.create(
+        root, rows([1] * 20 + [{"value": 1, "novel": [1]}, {"value": 0, "provenance": None}] + [1] * 3000)
+    )
+    scores = project.load().scores
+    assert [scores.extras(row) for row in (19, 20, 21)] == [{}, {"novel": [1]}, {"provenance": None}]

@@ -36,6 +36,11 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
     def home(self) -> Path:
         return self.run.project.root if self.run.project else super().home
 
+    @property
+    def written(self) -> float | None:
+        """A rerun may have replaced its file since."""
+        return self.run.written
+
     def own_files(self) -> list[Path]:
         return [self.run.path.parent, *([self.run.ref.folder / SERIES] if self.run.ref.folder else [])]
 
@@ -59,7 +64,8 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
             return []
         ref = baseline_ref(absolute(project.baseline_file), self.run.ref.folder)
         with suppress(UserError):  # it is then skipped, with the cause
-            if context_key(self.load_earlier(ref)) == self.run.identity:
+            may_be_a_copy = self._cache.record(ref.path).scorecard == self.run.scorecard
+            if may_be_a_copy and context_key(self.load_earlier(ref)) == self.run.identity:
                 return []
         return [ref]
 

@@ -196,7 +196,7 @@ def _both(old: Example, new: Example) -> Piece:
     if not (has_results := old.has_results and new.has_results):
         outputs = stack(output_section("Parent's output", old), output_section("Candidate's output", new))
     return stack(
-        (None if old.stepwise != new.stepwise else changed("input", "Edited input")) or input_section(new),
+        changed("input", "Edited input") or input_section(new),
         outputs,
         changed("reference", "Edited reference") or reference_section(new),
         *(changed(field, "Candidate's") for field in ("details", "context", "metadata") if has_results),

@@ -15,6 +15,9 @@ from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.revision import Revision, short_hash
 
 _NO_OUTPUT = "Not known. The commit has one, but it may be from a different version of the application."
+_NO_TRACE = (
+    "It is from a trace or a lane, and the trace in the commit may be of a different version of the application."
+)
 
 
 class CommittedSources(NamedTuple):
@@ -29,19 +32,14 @@ class CommittedSources(NamedTuple):
 
 
 class _GoldIndex(SourceIndex):
-    """Gives only what the application had no part in. Evaluators are often handed its results as context."""
+    """Leaves out a dataset's outputs, and its context, in which evaluators are often handed results."""
 
     @contextmanager
     def reading(self) -> Iterator[Callable[[int], Example]]:
         with super().reading() as read:
-            yield lambda place: self._without_results(read(place))
-
-    def _without_results(self, example: Example) -> Example:
-        # A trace is all the application's work, but for what it was first asked.
-        given = example.input[0] if example.stepwise else example.input
-        metadata = None if isinstance(self.source, Trace) else example.metadata
-        kept = Example(example.example_id, given, None, example.reference, metadata=metadata)
-        return replace(kept, why_no_output=_NO_OUTPUT, has_results=False)
+            yield lambda place: replace(
+                read(place), output=None, context=None, why_no_output=_NO_OUTPUT, has_results=False
+            )
 
 
 def committed_sources(run: EvalGlassRun, project: Project, revisions: Revisions) -> CommittedSources | None:
@@ -59,9 +57,8 @@ def indexed(
     kind, indexes = SourceIndex if found.is_certain else _GoldIndex, list[SourceIndex]()
     for source, content in zip(project.config.sources, found.contents, strict=True):
         path, rejected = project.root / source.path, rejected_lines(run.record, source)
-        has_metadata = also is None and (found.is_certain or not isinstance(source, Trace))
         try:
-            indexes.append(kind(source, path, rejected, content, also, has_metadata))
+            indexes.append(kind(source, path, rejected, content, also, with_metadata=also is None))
         except InputError:
             return []
     return indexes if rebuild_run(indexes, run.record) else []
@@ -76,4 +73,5 @@ def committed_examples(run: EvalGlassRun, project: Project) -> Examples | None:
         examples = joined(run.record, indexes, "", NOT_IN_A_SOURCE)
         return replace(examples, origin=f"The text is from {commit}, which the run was made from.")
     why = "the run may have had edits that were not committed"
-    return joined(run.record, indexes, f"it is from {commit}, which has the run's ids, but {why}", NOT_IN_A_SOURCE)
+    datasets = [index for index in indexes if not isinstance(index.source, Trace)]
+    return joined(run.record, datasets, f"it is from {commit}, which has the run's ids, but {why}", _NO_TRACE)
