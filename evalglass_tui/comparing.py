@@ -106,7 +106,7 @@ def comparison_of(runs: Sequence[Run], catalog: Catalog, metrics: Sequence[str] 
     return compare_runs(runs, [reader.versions(reader.run) for reader in readers], caveats, revisions, metrics)
 
 
-def with_text(run: Run, catalog: Catalog, include_forbidden: bool = True) -> Items:
+def items_with_text(run: Run, catalog: Catalog, include_forbidden: bool = True) -> Items:
     """The text as it was when the run was made."""
     examples = catalog.format(run.ref.format).reviewer().parent_examples(run)
     return Items(run, examples if include_forbidden else examples.exportable)

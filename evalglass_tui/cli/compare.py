@@ -17,7 +17,7 @@ from evalglass_tui.cli.shared import (
     runner_option,
     showing_progress,
 )
-from evalglass_tui.comparing import comparison_of, load_side_by_side, with_text
+from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.text import to_json
@@ -56,7 +56,7 @@ def compare(
         click.echo("\n".join(comparison_markdown(comparison)))
     else:
         with showing_progress():
-            sides = [with_text(run, catalog, include_forbidden) for run in runs] if names else []
+            sides = [items_with_text(run, catalog, include_forbidden) for run in runs] if names else []
         out = console()
         out.width = max(out.width, full_width(comparison))  # no run may be cut
         print_trimmed(out, printed_comparison(comparison, sides))

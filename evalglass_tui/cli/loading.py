@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import named_parent, showing_progress, warn
-from evalglass_tui.comparing import movers_of
+from evalglass_tui.comparing import items_with_text, movers_of
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.history_reader import Window
 from evalglass_tui.history.history import History
@@ -50,8 +50,7 @@ def load_movers(
     named = named_parent(parent, previous, run.ref, catalog.runner)
     with showing_progress():
         before = reviewer.load_parent(reviewer.choose_parent(run, named, previous))
-        examples = reviewer.parent_examples(before)
-        movers = movers_of(Items(before, examples if include_forbidden else examples.exportable), candidate)
+        movers = movers_of(items_with_text(before, catalog, include_forbidden), candidate)
     warn(f"the parent is {short_path(before.ref.shown_path)}")
     if before.status == "contradicted":
         warn("the parent is contradicted; see evalglass-tui verify")

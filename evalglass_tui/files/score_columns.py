@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, repeat
 from operator import is_not
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +15,17 @@ from msgspec.structs import astuple
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
-from evalglass_tui.model.scores import SEVERITIES, STATUSES, VALIDITIES, Column, Finding, ScoreTable, pack
+from evalglass_tui.model.scores import (
+    SEVERITIES,
+    STATUSES,
+    VALIDITIES,
+    Column,
+    Finding,
+    ScoreTable,
+    Status,
+    Validity,
+    pack,
+)
 
 _NUMBER_OR_NULL = {float, int, type(None)}
 _SCALARS = {*_NUMBER_OR_NULL, str, bool}
@@ -26,8 +36,8 @@ class _UsualScore(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """Nearly every score has this shape, which decodes several times as fast as a dict. Any other stays a dict."""
 
     metric: str
-    status: Literal["scored", "blocked", "non_evaluable", "skipped", "error"]
-    validity: Literal["valid", "invalid", "not_measured", "not_applicable"]
+    status: Status
+    validity: Validity
     value: float | None = None
     example_id: str | None = None
     unit_id: str | None = None

@@ -16,7 +16,7 @@ from evalglass_tui.files.paths import Stamp, modified, stamp
 from evalglass_tui.formats.base import Format
 from evalglass_tui.history.history import History, PastRun, Skipped
 from evalglass_tui.history.item_index import ItemIndex
-from evalglass_tui.history.revisions import Moment, Revisions
+from evalglass_tui.history.revisions import Revisions
 from evalglass_tui.history.versions import Versions, hashes_of
 from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTES
 from evalglass_tui.model.ref import RunRef
@@ -26,7 +26,7 @@ from evalglass_tui.model.run import RunT
 class Window(NamedTuple):
     """How far back to read: so many runs, the newest among them, or until the earlier ones' files are this large."""
 
-    runs: int = HISTORY_RUNS
+    runs: int
     size: float = math.inf
 
 
@@ -103,7 +103,9 @@ class HistoryReader(Generic[RunT]):
                 skipped.append(Skipped(ref, f"{ref.shown_path}: it is contradicted; evalglass-tui verify says how"))
             elif past.identity != runs[0].identity:
                 runs.insert(0, past._replace(summary=replace(past.summary, ref=ref)))
-        yield self._with_commits(History(index, runs, skipped, len(earlier) - len(wanted), True, caveats))
+        yield History(
+            index, self._with_revisions(runs), skipped, len(earlier) - len(wanted), True, caveats, self.revisions
+        )
 
     def _within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
         """Each takes memory for all the items of the newest run, so none counts as smaller than that."""
@@ -132,13 +134,9 @@ class HistoryReader(Generic[RunT]):
             versions.unknown,
         )
 
-    def _with_commits(self, history: History) -> History:
-        times = [None, *(run.time for run in history.runs)]
-        runs = [
+    def _with_revisions(self, runs: list[PastRun]) -> list[PastRun]:
+        times = [None, *(run.time for run in runs)]
+        return [
             run._replace(revision=self.revisions.of(run.summary, run.identity, made_after))
-            for run, made_after in zip(history.runs, times, strict=False)
+            for run, made_after in zip(runs, times, strict=False)
         ]
-        moments = [Moment(run.time, run.revision) for run in runs]
-        ends = {(found.last_good, found.run) for found in history.breaks}
-        commits = {(good, bad): self.revisions.between(moments[good], moments[bad]) for good, bad in ends}
-        return replace(history, runs=runs, commits=commits)

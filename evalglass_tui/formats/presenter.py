@@ -9,9 +9,8 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import MetricT, by_urgency
 from evalglass_tui.model.run import RunSummary, RunT
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.history.sentences import sorted_failures
 from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
-from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
+from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief, notice_state
@@ -43,7 +42,7 @@ class Presenter(Generic[RunT, MetricT]):
 
     def metric_summary(self, items: Items, metric: MetricT) -> Piece:
         """The few lines that `show` prints of a metric that needs attention."""
-        return stack(sorted_failures(items.history, metric.name), *findings(items, metric), *cautions_about(metric))
+        return stack(*past_and_findings(items, metric), *cautions_about(metric))
 
     def metric_detail(self, items: Items, metric: MetricT) -> Piece:
         return metric_detail(items, metric, stack(titled(metric, "strong"), self.metric_summary(items, metric)))
@@ -74,11 +73,7 @@ class Presenter(Generic[RunT, MetricT]):
         """What `show` prints. The metrics that it explains have been ranked."""
         run = cast(RunT, items.run)
         urgent = [metric for metric in self.explained(run) if metric.needs_attention]
-        others = [
-            (metric.title, [*filter(None, [sorted_failures(items.history, metric.name)]), *findings(items, metric)])
-            for metric in self.explained(run)
-            if not metric.needs_attention
-        ]
+        others = [(m.title, past_and_findings(items, m)) for m in self.explained(run) if not m.needs_attention]
         clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
         hidden = len(clusters) - _CLUSTERS_PRINTED
         return spaced(

@@ -22,7 +22,7 @@ from evalglass_tui.present.reviews.exports import review_document, review_markdo
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
-from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers
+from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers, has_movers
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.review.review import FormatChecks, Promotion, Review, ReviewOptions, review
 from evalglass_tui.review.slices import with_worse_slices
@@ -130,12 +130,8 @@ class Reviewer(FormatChecks[RunT]):
 
     def with_flaky_movers(self, reviewed: Review) -> Review:
         """The history is read only if something moved, and it is long enough to tell."""
-        reader, metrics = (
-            self.format.history_reader(cast(RunT, reviewed.candidate)),
-            reviewed.diff.metrics if reviewed.diff else {},
-        )
-        has_movers = any(m.counts["worse"] + m.counts["better"] for m in metrics.values() if not m.is_usage)
-        if not has_movers or len(reader.refs()) < FEWEST_RUNS:
+        reader = self.format.history_reader(cast(RunT, reviewed.candidate))
+        if reviewed.diff is None or not has_movers(reviewed.diff) or len(reader.refs()) < FEWEST_RUNS:
             return reviewed
         return replace(reviewed, flaky=flaky_movers(reviewed.diff, reader.read(QUICK)))
 

@@ -1,7 +1,7 @@
 """A run and those before it, lined up item by item. Runs are numbered from the oldest."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, Outcomes
 from evalglass_tui.history.patterns import NEVER_SCORED, NO_RUN, PATTERNS, Patterns, patterns_of
-from evalglass_tui.history.revisions import CommitRange
+from evalglass_tui.history.revisions import CommitRange, Moment, Revisions
 from evalglass_tui.history.versions import Hashes, changes_in
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
@@ -67,6 +67,10 @@ class Break(NamedTuple):
     passed_earlier: int
     """How many of them have no score in the last good run, and so may have broken before it."""
 
+    @property
+    def size(self) -> int:
+        return len(self.items) + len(self.fixed_since)
+
 
 def largest_first(breaks: Iterable[Break]) -> list[Break]:
     """Going by the items that still fail."""
@@ -95,8 +99,8 @@ class History:
     """False while more of those are being read."""
     caveats: Sequence[str] = ()
     """What the format says of following its examples."""
-    commits: Mapping[tuple[int, int], CommitRange | None] = field(default_factory=dict)
-    """For the last good and the first bad run of each break."""
+    revisions: Revisions | None = None
+    """Given once it is complete."""
 
     @property
     def newest(self) -> Run:
@@ -118,7 +122,7 @@ class History:
 
     def prepared(self) -> "History":
         """Do in a worker what the screen would otherwise wait for."""
-        _ = self.breaks, self.tags, self.all_seams
+        _ = self.breaks, self._commits, self.tags, self.all_seams
         return self
 
     def item_of(self, row: int) -> int | None:
@@ -158,8 +162,17 @@ class History:
     def break_of(self, metric: str, run: int) -> Break | None:
         return next((one for one in self.breaks if (one.metric, one.run) == (metric, run)), None)
 
+    @cached_property
+    def _commits(self) -> dict[tuple[int, int], CommitRange | None]:
+        """For the last good and the first bad run of each break."""
+        if self.revisions is None:
+            return {}
+        moments = [Moment(run.time, run.revision) for run in self.runs]
+        ends = {(found.last_good, found.run) for found in self.breaks}
+        return {(good, bad): self.revisions.between(moments[good], moments[bad]) for good, bad in ends}
+
     def commits_of(self, found: Break) -> CommitRange | None:
-        return self.commits.get((found.last_good, found.run))
+        return self._commits.get((found.last_good, found.run))
 
     @cached_property
     def incomparable(self) -> list[list[Fingerprint]]:

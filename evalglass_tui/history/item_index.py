@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Codes, Column, Floats, Rows, ScoreTable
+from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.stats.failing import failing_scores
 
 NO_ITEM = -1
@@ -45,7 +45,7 @@ class ItemIndex:
         return metrics.astype(np.int64) * len(self.run.scores.example.values) + examples
 
     def _items_of(self, scores: ScoreTable, example_codes: Codes) -> Rows:
-        metrics = _codes_in(self.run.scores.metric, scores.metric)[scores.metric.codes]
+        metrics = self.run.scores.metric.codes_of(scores.metric.values)[scores.metric.codes]
         examples = example_codes[scores.example.codes]
         keys = np.where((metrics < 0) | (examples < 0), -2, self._key(metrics, examples))
         places = np.searchsorted(self._keys, keys)
@@ -65,7 +65,7 @@ class ItemIndex:
 
     def outcomes_in(self, scores: ScoreTable) -> Outcomes:
         """By the failure rules of the indexed run, so that a new threshold alone makes no item break."""
-        example_codes = _codes_in(self.run.scores.example, scores.example)
+        example_codes = self.run.scores.example.codes_of(scores.example.values)
         items = self._items_of(scores, example_codes)
         states = np.full(len(self) + 1, ABSENT, dtype=np.int8)  # the last slot takes what is no item
         states[items] = UNSCORED
@@ -85,8 +85,3 @@ class ItemIndex:
             return index.run.scores.metric.values, index.run.scores.example.values, rules
 
         return terms(self) == terms(other) and np.array_equal(self._keys, other._keys)
-
-
-def _codes_in(known: Column, column: Column) -> Codes:
-    """For each distinct value of a column, its code in the known one, or -1."""
-    return np.array([known.code_of.get(value, -1) for value in column.values], dtype=np.int32)

@@ -2,7 +2,7 @@
 
 import marshal
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
@@ -17,10 +17,12 @@ Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-STATUSES = ("scored", "blocked", "non_evaluable", "skipped", "error")
+Status = Literal["scored", "blocked", "non_evaluable", "skipped", "error"]
+STATUSES = get_args(Status)
 POOLED = "pooled"
 """The status of an item that goes into a figure such as BLEU, and has no score of its own."""
-VALIDITIES = ("valid", "invalid", "not_measured", "not_applicable")
+Validity = Literal["valid", "invalid", "not_measured", "not_applicable"]
+VALIDITIES = get_args(Validity)
 Severity = Literal["info", "warning", "error"]
 SEVERITIES = get_args(Severity)
 
@@ -56,6 +58,10 @@ class Column:
     @cached_property
     def code_of(self) -> dict[Any, int]:
         return {value: code for code, value in enumerate(self.values)}
+
+    def codes_of(self, values: Iterable[Any]) -> Codes:
+        """A value that the column does not hold gets -1."""
+        return np.array([self.code_of.get(value, -1) for value in values], dtype=np.int32)
 
     def where(self, keep: Sequence[bool] | Mask) -> Mask:
         """Spread one answer per distinct value over the rows."""

@@ -1,6 +1,6 @@
 """Intervals, distributions and progress, drawn in characters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +23,12 @@ class Scale:
     high: float
 
     @classmethod
-    def around(cls, marks: Sequence[float | None], least_span: float = 0.0) -> "Scale":
-        """Holds every mark. `least_span` keeps a tight interval from being stretched to look wide."""
-        present = [mark for mark in marks if mark is not None] or [0.0]
+    def around(
+        cls, marks: Sequence[float | None], least_span: float = 0.0, intervals: Iterable[Interval | None] = ()
+    ) -> "Scale":
+        """Holds every mark and interval. `least_span` keeps a tight interval from being stretched to look wide."""
+        limits = (limit for one in intervals if one for limit in (one.lower, one.upper))
+        present = [mark for mark in (*marks, *limits) if mark is not None] or [0.0]
         low, high = min(present), max(present)
         margin = max(0.0, least_span - (high - low)) / 2 if least_span or high > low else 1.0
         return cls(low - margin, high + margin)

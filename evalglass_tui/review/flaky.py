@@ -20,14 +20,17 @@ class FlakyMovers(NamedTuple):
     history: History
 
 
+def has_movers(diff: Diff) -> bool:
+    return any(m.counts["worse"] + m.counts["better"] for m in diff.metrics.values() if not m.is_usage)
+
+
 def flaky_movers(diff: Diff | None, history: History | None) -> FlakyMovers | None:
     """`history` is the candidate's. None if nothing moved, or it has too few runs for any item to be flaky."""
-    if diff is None or history is None or len(history.runs) < FEWEST_RUNS:
+    if diff is None or not has_movers(diff) or history is None or len(history.runs) < FEWEST_RUNS:
         return None
 
     def share(move: str) -> Share:
         rows = [m.after.row[m.moves == MOVES.index(move)] for m in diff.metrics.values() if not m.is_usage]
         return Share(sum(int(history.tags["flaky"][own].sum()) for own in rows), sum(map(len, rows)))
 
-    found = FlakyMovers(share("worse"), share("better"), history)
-    return found if found.worse.of + found.better.of else None
+    return FlakyMovers(share("worse"), share("better"), history)

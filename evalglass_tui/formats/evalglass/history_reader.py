@@ -46,7 +46,7 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
 
     def refs(self) -> list[RunRef]:
         own, identity = self.run.ref, context_key(self.run)
-        copies = [c for c in (self._cache.series(own.folder) if own.folder else ()) if c.name in ("", self.run.run_id)]
+        copies = self._cache.copies(own.folder, self.run.run_id)
         place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
         if own.role != "latest":
             return [own, *reversed(copies[: place or 0])]

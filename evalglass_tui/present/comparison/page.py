@@ -1,7 +1,6 @@
 """A comparison as a page with a column for each run, and one metric of it in full."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
@@ -130,8 +129,16 @@ def comparison_listing(comparison: Comparison, with_intervals: bool = True, with
     ]
     opening = line((headline(comparison), "strong"))
     banner = line((f"{len(places):,} runs, on the examples that count in all of them", "muted"))
-    listing = Listing(columns, sections, cells, key=row_key, banner=lambda width: banner, opening=opening)
-    return replace(listing, sideways=not with_intervals, is_page=True)
+    return Listing(
+        columns,
+        sections,
+        cells,
+        key=row_key,
+        sideways=not with_intervals,
+        banner=lambda width: banner,
+        is_page=True,
+        opening=opening,
+    )
 
 
 def row_key(row: Row) -> object:
@@ -142,7 +149,7 @@ def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
     results, trusted = compared.results, not doubts(comparison)
     intervals = [one.measured.interval for one in results.values() if one.measured.interval]
     values = [one.measured.value for one in results.values()]
-    scale = Scale.around([*values, *(end for one in intervals for end in (one.lower, one.upper))])
+    scale = Scale.around(values, intervals=intervals)
 
     def cells(place: int) -> list[Cell]:
         measured, outcome = results[place].measured, shown_outcome(compared, place)

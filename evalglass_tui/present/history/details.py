@@ -1,8 +1,9 @@
 """A row of the overview in full."""
 
 import numpy as np
+from rich.text import Text
 
-from evalglass_tui.history.history import Break, History
+from evalglass_tui.history.history import Break, History, PastRun
 from evalglass_tui.history.item_index import ABSENT, FAILING, UNSCORED
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
@@ -39,32 +40,25 @@ def runs_of(history: History, metric: str) -> Listing[RunRef]:
 
 
 def break_detail(history: History, found: Break) -> Piece:
-    commits, seam = history.commits_of(found), history.seam_of(found)
-    good, bad = (history.runs[run] for run in (found.last_good, found.run))
-    listed = commits.commits if commits else ()
-    is_one = len(found.items) + len(found.fixed_since) == 1
+    def made(run: PastRun) -> Text:
+        return joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
+
+    seam, good, bad = history.seam_of(found), history.runs[found.last_good], history.runs[found.run]
+    doubt = f"It may not be the application: {seam_words(seam, of_one=found.size == 1)}."
     return stack(
         line(metric_name(history.newest, found.metric), ": ", break_words(history, found), "."),
-        bullet(glyph("warning"), f"It may not be the application: {seam_words(seam, is_one)}.") if seam else None,
-        facts(
-            [
-                *(
-                    (
-                        role,
-                        joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision)),
-                    )
-                    for role, run in (("last good", good), ("first bad", bad))
-                ),
-                (
-                    "commits",
-                    stack(
-                        *(line((short_hash(one.sha), "accent"), " ", one.subject) for one in listed[:_COMMITS_SHOWN]),
-                        and_more(len(listed) - _COMMITS_SHOWN, ", which evalglass-tui history --json lists"),
-                        *(line((remark, "muted")) for remark in break_remarks(history, found)),
-                    ),
-                ),
-            ]
-        ),
+        bullet(glyph("warning"), doubt) if seam else None,
+        facts([("last good", made(good)), ("first bad", made(bad)), ("commits", _commits(history, found))]),
+    )
+
+
+def _commits(history: History, found: Break) -> Piece:
+    between = history.commits_of(found)
+    commits = between.commits if between else ()
+    return stack(
+        *(line((short_hash(one.sha), "accent"), " ", one.subject) for one in commits[:_COMMITS_SHOWN]),
+        and_more(len(commits) - _COMMITS_SHOWN, ", which evalglass-tui history --json lists"),
+        *(line((remark, "muted")) for remark in break_remarks(history, found)),
     )
 
 
@@ -81,7 +75,7 @@ def _run_by_run(history: History, item: int) -> Piece:
         shown: dict[int, Part] = {ABSENT: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
         score = line(shown.get(state) or ((f"✗ {value}", "bad") if state == FAILING else f"  {value}"))
         score.align("left", max(score.cell_len, len("not in it")))
-        if seam := history.seam(history.index.metric(item), np.array([item]), max(place - 1, 0), place):
+        if seam := history.seam(history.index.metric(item), np.array([item]), place - 1, place):
             rows.append(("", (f"┊ {seam_words(seam, of_one=True)}", "warn")))
         rows.append((timestamp(run.time), joined("  ", score, revision_words(run.revision))))
     return section("Run by run", facts(reversed(rows)))

@@ -63,7 +63,7 @@ def _run(overview: Overview, place: int, run: PastRun) -> dict[str, Any]:
         "not_comparable": [one.covers for one in history.incomparable[place]],
         "metrics": {
             metric.name: {key: getattr(metric.measured, key) for key in ("value", "n", "total", "interval")}
-            | {"scoring_changed": history.seam(metric.name, None, max(place - 1, 0), place).is_rescored}
+            | {"scoring_changed": history.seam(metric.name, None, place - 1, place).is_rescored}
             for metric in own
         },
     }

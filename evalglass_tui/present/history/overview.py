@@ -85,7 +85,7 @@ class Overview:
             one._replace(items=one.items[chosen[one.items]], fixed_since=one.fixed_since[chosen[one.fixed_since]])
             for one in found
         )
-        return largest_first(one for one in narrowed if len(one.items) + len(one.fixed_since))
+        return largest_first(one for one in narrowed if one.size)
 
 
 def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[Row]:
@@ -194,7 +194,7 @@ def _break_cells(history: History, found: Break, room: Sequence[bool]) -> list[C
     signs: list[Part] = [" "] * len(history.runs)
     signs[found.run] = "▼", "bad" if len(found.items) else "muted"
     seam = history.seam_of(found)
-    at = (f"when {seam_words(seam, len(found.items) + len(found.fixed_since) == 1)}", "warn") if seam else None
+    at = (f"when {seam_words(seam, found.size == 1)}", "warn") if seam else None
     words = joined(": ", joined(", ", break_words(history, found), at), commits_in_brief(history.commits_of(found)))
     return [
         lambda width: line("  ", metric_name(history.newest, found.metric, width - _INDENT)),

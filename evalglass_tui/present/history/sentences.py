@@ -115,7 +115,7 @@ def break_words(history: History, found: Break) -> Text:
     since = f", {'all' if not still else f'{fixed:,}'} since fixed" if fixed else ""
     if fixed == 1 and not still:
         since = ", since fixed"
-    return line((f"{still + fixed:,} broke {when(history, found.run)}", "bad" if still else "muted"), (since, "muted"))
+    return line((f"{found.size:,} broke {when(history, found.run)}", "bad" if still else "muted"), (since, "muted"))
 
 
 def commits_in_brief(found: CommitRange | None) -> str:

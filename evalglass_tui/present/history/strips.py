@@ -37,9 +37,8 @@ def item_signs(history: History, item: int) -> list[Part]:
 def trend_signs(history: History, metric: Metric) -> list[Part]:
     """The scale holds the intervals too, so that noise does not fill it."""
     measured = [own.measured if (own := run.summary.metrics.get(metric.name)) else None for run in history.runs]
-    ends = [end for one in measured if one and one.interval for end in (one.interval.lower, one.interval.upper)]
     values = [one.value if one else None for one in measured]
-    scale = Scale.around([*values, *ends])
+    scale = Scale.around(values, intervals=(one.interval for one in measured if one))
     return [GAP if value is None else (_level(scale, value), "accent") for value in values]
 
 

@@ -30,8 +30,7 @@ def _scale(one: MetricBreakdown) -> Scale:
     if one.metric.is_binary:
         return Scale(0.0, 1.0)
     intervals = [group.measured.interval for group in one.groups if group.measured.n >= 5]
-    ends = (end for interval in intervals if interval for end in (interval.lower, interval.upper))
-    return Scale.around([one.overall.value, *(group.measured.value for group in one.groups), *ends])
+    return Scale.around([one.overall.value, *(group.measured.value for group in one.groups)], intervals=intervals)
 
 
 def _is_trusted(breakdown: Breakdown) -> bool:

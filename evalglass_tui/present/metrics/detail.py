@@ -8,6 +8,7 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Axis, distribution
+from evalglass_tui.present.history.sentences import sorted_failures
 from evalglass_tui.present.layout import Piece, SideBySide, Stack, and_more, bullet, facts, section, spaced
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
@@ -101,6 +102,12 @@ def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
     if not items.is_ranked(metric.name):
         return [line(("Looking for causes…", "muted"))]
     return explanation([ranking for ranking in items.rankings(metric.name) if of in (None, ranking.of)])
+
+
+def past_and_findings(items: Items, metric: Metric) -> list[Text]:
+    """Since when its items fail, and then where they concentrate."""
+    past = sorted_failures(items.history, metric.name)
+    return [*([past] if past else []), *findings(items, metric)]
 
 
 def cautions_about(metric: Metric) -> list[Piece]:

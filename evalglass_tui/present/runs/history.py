@@ -51,13 +51,9 @@ def history_listing(
 ) -> Listing[RunRef]:
     """One metric's intervals share a scale, so that they read down the page as a trend."""
     seen = [metric for run in summaries if (metric := _measured(summaries, run, name))]
-    intervals = [metric.measured.interval for metric in seen if metric.measured.interval]
-    marks = [
-        *(m.measured.value for m in seen),
-        *(m.threshold for m in seen),
-        *(b for i in intervals for b in (i.lower, i.upper)),
-    ]
-    scale, has_verdicts = Scale.around(marks), _has_verdicts(runs, summaries)
+    marks = [mark for metric in seen for mark in (metric.measured.value, metric.threshold)]
+    scale = Scale.around(marks, intervals=(metric.measured.interval for metric in seen))
+    has_verdicts = _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
         metric, trend = _measured(summaries, run, name), list[Cell]([None] * 4)

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import comparison_of, load_side_by_side, with_text
+from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
 from evalglass_tui.present.comparison.exports import comparison_markdown
@@ -93,7 +93,7 @@ class CompareScreen(TabbedScreen):
     def _load(self) -> _Loaded:
         catalog = Catalog(self._config)
         runs = load_side_by_side(self._refs, catalog)
-        return _Loaded(comparison_of(runs, catalog), [with_text(run, catalog).prepared() for run in runs])
+        return _Loaded(comparison_of(runs, catalog), [items_with_text(run, catalog).prepared() for run in runs])
 
     def header(self, width: int) -> Text:
         return line(("Runs side by side", "heading"))

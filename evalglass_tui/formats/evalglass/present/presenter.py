@@ -19,9 +19,8 @@ from evalglass_tui.formats.evalglass.present.what_if import what_if_form
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.history.sentences import sorted_failures
 from evalglass_tui.present.layout import Piece, stack
-from evalglass_tui.present.metrics.detail import cautions_about, findings, metric_detail
+from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
 from evalglass_tui.present.metrics.table import explain_change
 from evalglass_tui.present.numbers import signed
 from evalglass_tui.present.runs.checks import CheckRow
@@ -55,8 +54,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         return stack(
             explain(metric, items.run.trusted),
             remedy_words(needed) if needed else None,
-            sorted_failures(items.history, metric.name),
-            *findings(items, metric),
+            *past_and_findings(items, metric),
             reasons(metric),
             *cautions_about(metric),
         )
@@ -95,8 +93,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         return own | super().document(items)
 
     def metric_document(self, items: Items, metric: EvalGlassMetric) -> dict[str, Any]:
-        causes = (sorted_failures(items.history, metric.name), *findings(items, metric))
-        sentences = [explain(metric), *(filter(None, causes) if metric.needs_attention else ())]
+        sentences = [explain(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
         return super().metric_document(items, metric) | {
             "gate": metric.gate.result,
             "reasons": metric.gate.reasons,

@@ -179,7 +179,7 @@ def _changed_version(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -
     """Among paired scores only: the runner stamps its own version on an evaluator's crash."""
     old, new = diff.parent.scores, diff.candidate.scores
     before, after = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
-    in_new = np.array([new.version.code_of.get(version, -1) for version in old.version.values], dtype=np.int32)
+    in_new = new.version.codes_of(old.version.values)
     differing = np.flatnonzero(in_new[old.version.codes[before]] != new.version.codes[after])
     return f"from {old.version[before[differing[0]]]} to {new.version[after[differing[0]]]}" if len(differing) else ""
 

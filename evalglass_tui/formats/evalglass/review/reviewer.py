@@ -54,8 +54,7 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
 
     def previous(self, run: EvalGlassRun) -> RunRef:
         """The run of the same id before this one in the history."""
-        copies = self._cache.series(run.ref.folder) if run.ref.folder else []
-        copies = [copy for copy in copies if copy.name in ("", run.run_id)]
+        copies = self._cache.copies(run.ref.folder, run.run_id)
         place = next((place for place, copy in enumerate(copies) if copy.identity == run.identity), len(copies))
         # The latest run comes after all others, wherever the index has it.
         earlier = [c for c in copies if c.identity != run.identity] if run.ref.role == "latest" else copies[:place]

@@ -1,6 +1,6 @@
 """Joins a run's scores to the rows of its sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from evalglass_tui.formats.evalglass.store.history import latest_in
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, index_sources, source_mismatch
 from evalglass_tui.model.examples import NO_ROW, Examples
-from evalglass_tui.model.scores import Codes, Column, ScoreTable
+from evalglass_tui.model.scores import Codes, ScoreTable
 
 NOT_IN_A_SOURCE = "No source has this row. It may come from a lane, whose text is not kept."
 _OLDER = "This is an older run, and today's sources may not be what it scored. Its own were not found in git."
@@ -49,17 +49,13 @@ def joined(record: Record, indexes: Sequence[SourceIndex], caveat: str, why_miss
 
 def _join(scores: ScoreTable, indexes: Sequence[SourceIndex]) -> Codes:
     """By unit id where the example id agrees; else, since lines may have moved, by an example id that is unique."""
-    unit_codes = _codes_in(scores.unit, (name for index in indexes for name in index.unit_ids))
-    example_codes = _codes_in(scores.example, (name for index in indexes for name in index.example_ids))
+    unit_codes = scores.unit.codes_of(name for index in indexes for name in index.unit_ids)
+    example_codes = scores.example.codes_of(name for index in indexes for name in index.example_ids)
     by_unit = _sole_holder(unit_codes, len(scores.unit.values))[scores.unit.codes]
     direct = np.append(example_codes, NO_ROW)[by_unit] == scores.example.codes
     example_codes[by_unit[direct]] = NO_ROW  # taken, so no twin with the same id can have it
     by_example = _sole_holder(example_codes, len(scores.example.values))[scores.example.codes]
     return np.where(direct, by_unit, by_example)
-
-
-def _codes_in(column: Column, names: Iterable[str]) -> Codes:
-    return np.array([column.code_of.get(name, NO_ROW) for name in names], dtype=np.int32)
 
 
 def _sole_holder(codes: Codes, size: int) -> Codes:

@@ -40,6 +40,10 @@ class RunCache:
             self._series[reports] = series(reports)
         return self._series[reports]
 
+    def copies(self, reports: Path | None, run_id: str) -> list[RunRef]:
+        """The history of one run id, oldest first. A copy that does not say which id it has counts too."""
+        return [copy for copy in self.series(reports) if copy.name in ("", run_id)] if reports else []
+
     def scorecard(self, path: Path) -> Scorecard | None:
         if path not in self._scorecards:
             self._scorecards[path] = read_scorecard(path)
