@@ -42,6 +42,13 @@ def test_behind_allows_for_the_number_of_runs(root, run):
     assert outcomes(compared(run, best, six, seven)) == ["best", "tied", "behind"]
 
 
+@pytest.mark.parametrize(("count", "level"), [(2, "95%"), (3, "98.3%"), (15, ">99.9%")])
+def test_the_level_of_the_interval_is_named_and_never_rounded_to_certainty(root, run, count, level):
+    """Fifteen runs make 105 pairs, and 1 - 0.05/105 is 99.952%."""
+    printed = run("compare", *logs(root, *map(wrong, range(count))), "--metric", "match").out
+    assert f"from the best ({level})" in printed
+
+
 def test_the_headline_names_who_is_behind_and_equal_values_have_no_winner(root, run):
     best, same, bad = logs(root, wrong(1), wrong(1), wrong(20))
     printed = run("compare", best, same, bad).out

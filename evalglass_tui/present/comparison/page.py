@@ -12,7 +12,7 @@ from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import Piece, facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import ABSENT, number, short_path, signed, span, timestamp
+from evalglass_tui.present.numbers import ABSENT, number, share, short_path, signed, span, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import joined, line
@@ -163,14 +163,14 @@ def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
             f"{measured.n:,}/{measured.total:,}",
         ]
 
-    level = f"{level_for(len(results)):.1%}".replace(".0%", "%")
+    level = share(level_for(len(results)))
     columns = [
         Col("", 2),
         Col("value", widest(map(number, values), 5), align="right"),
         Col("", 9, 30, drop=2),
         Col("95% interval", widest(map(span, intervals), 12)),
         Col("", 8),
-        Col(f"from the best ({level})", widest(map(against_best, results.values()), 21, 60)),
+        Col(f"from the best ({level})", widest(map(against_best, results.values()), 22, 60)),
         Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop=1),
     ]
     way = (compared.direction or "direction unknown").replace("_", " ")
