@@ -17,7 +17,7 @@ from dulwich.repo import Repo
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import real
+from evalglass_tui.files.paths import in_seconds, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.model.revision import Commit
 
@@ -127,7 +127,7 @@ class Repository:
             elif not objects.S_ISGITLINK(entry.mode) and (os.path.lexists(path) or not entry.skip_worktree):
                 is_dirty = is_dirty or _differs(path, entry, indexed_at)
             if os.path.lexists(path) and not path.is_dir():
-                last_changed = max(last_changed, path.lstat().st_mtime)
+                last_changed = max(last_changed, in_seconds(path.lstat().st_mtime_ns))
         return WorkingTree(is_dirty, last_changed)
 
     def _commit(self, sha: str) -> objects.Commit:

@@ -49,15 +49,20 @@ def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
     return current
 
 
+def in_seconds(nanoseconds: int) -> float:
+    """Use it for every file time that is compared with another. `st_mtime` rounds the same instant differently."""
+    return nanoseconds / 1e9
+
+
 def modified(path: Path) -> float | None:
     found = stamp(path)
-    return found.mtime_ns / 1e9 if found else None
+    return in_seconds(found.mtime_ns) if found else None
 
 
 def inode_changed(path: Path) -> float | None:
     """When it was last written, renamed or given other permissions."""
     try:
-        return path.stat().st_ctime
+        return in_seconds(path.stat().st_ctime_ns)
     except (OSError, ValueError):
         return None
 

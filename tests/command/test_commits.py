@@ -159,6 +159,16 @@ def test_head_is_not_noted_if_the_checkout_changed_after_the_run(root, run):
     assert (run("promote", root, "--yes").code, revisions(run, root)) == (0, [(None, None, None)])
 
 
+def test_head_is_noted_if_the_last_edit_and_the_run_have_the_very_same_time(root, run):
+    project = project_with(root, "✓")
+    head = commit(root, "first")
+    rounds_apart = 4_102_444_800_190_000_300
+    for path in (root / "evalglass.yaml", project.record):
+        os.utime(path, ns=(rounds_apart, rounds_apart))
+    assert project.record.stat().st_mtime > rounds_apart / 1e9
+    assert (run("promote", root, "--yes").code, revisions(run, root)) == (0, [(head, "noted", False)])
+
+
 async def test_watch_notes_head_for_a_log_and_reading_writes_nothing(root, run):
     root.mkdir()
     head = commit(root, "now")
