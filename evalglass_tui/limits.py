@@ -22,6 +22,7 @@ HISTORY_RUNS = 100
 HISTORY_BYTES = 512 * MIB
 """Of the earlier runs together. `history --last` reads further back."""
 QUICK_HISTORY_BYTES = 32 * MIB
+NOTES_BYTES = 128 * MIB
 COMMITS_LISTED = 1000
 ITERATIONS_KEPT = 50
 """In watch mode, on the timeline and as saved context."""

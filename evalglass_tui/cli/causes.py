@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, metric_named, read_history, warn_of_slips
+from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
     config_option,
     console,
@@ -25,6 +25,7 @@ from evalglass_tui.comparing import diff_against, parent_choices
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.history_reader import USUAL
 from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.metrics.breakdown import breakdown_document, breakdown_listing, breakdown_notes
 from evalglass_tui.present.metrics.slices import printed_ranking, slices_document

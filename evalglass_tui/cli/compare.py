@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import metric_named
 from evalglass_tui.cli.shared import (
     ANY_PATH,
     config_option,
@@ -18,6 +17,7 @@ from evalglass_tui.cli.shared import (
     showing_progress,
 )
 from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
+from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.text import to_json

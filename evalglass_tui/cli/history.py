@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, metric_named, read_history, warn_of_slips
+from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
     config_option,
     console,
@@ -20,6 +20,7 @@ from evalglass_tui.cli.shared import (
     warn,
 )
 from evalglass_tui.formats.history_reader import USUAL, Window
+from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.history.exports import history_document, printed_history
 from evalglass_tui.present.history.overview import Overview
 from evalglass_tui.present.text import to_json

@@ -1,17 +1,14 @@
 """A run with its text, and its parent, for the commands that list and slice items."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import named_parent, showing_progress, warn
 from evalglass_tui.comparing import items_with_text, movers_of
-from evalglass_tui.errors import UserError
 from evalglass_tui.formats.history_reader import Window
 from evalglass_tui.history.history import History
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.run import Run
+from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
@@ -23,7 +20,9 @@ def load_items(path: Path, catalog: Catalog, include_forbidden: bool, with_text:
     """Forbidden rows are dropped before filtering, so that a filter cannot be used to probe them."""
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
-        examples = catalog.examples(run) if with_text else Examples.none(run.scores)
+        examples = catalog.examples(run) if with_text or has_notes(run) else Examples.none(run.scores)
+        items = Items(run, examples if include_forbidden else examples.exportable)
+        problems = items.notebook.contents.problems
     if run.status == "contradicted":
         warn("this run is contradicted; see evalglass-tui verify")
     if run.unfinished:
@@ -39,7 +38,9 @@ def load_items(path: Path, catalog: Catalog, include_forbidden: bool, with_text:
             warn(notice.message)
     if not include_forbidden and examples.forbidden.any():
         warn("the text of forbidden sources is left out; --include-forbidden lets it in")
-    return Items(run, examples if include_forbidden else examples.exportable)
+    for problem in problems:
+        warn(problem)
+    return items
 
 
 def load_movers(
@@ -66,22 +67,6 @@ def read_history(items: Items, catalog: Catalog, window: Window, query: Query | 
     for skipped in () if query and query.needs_history else items.history.skipped:
         warn(f"the history skips a run: {skipped.why}")
     return items.history
-
-
-def metric_named(runs: Sequence[Run], name: str) -> Metric:
-    """By its name, or else by its label."""
-    metrics = {own.name: own for run in runs for own in run.metrics.values()}
-    found = (
-        [metrics[name]]
-        if name in metrics
-        else [m for m in metrics.values() if m.label.casefold() == name.casefold() != ""]
-    )
-    if len(found) > 1:
-        raise UserError(f"several metrics have the label {name}. Name one of {', '.join(m.name for m in found)}.")
-    if not found:
-        lack = "this run has no metric {}. It has" if len(runs) == 1 else "no run has a metric {}. They have"
-        raise UserError(f"{lack.format(name)}: {', '.join(m.title for m in metrics.values())}")
-    return found[0]
 
 
 def warn_of_slips(items: Items | Movers, query: Query) -> None:

@@ -23,6 +23,8 @@ COMMANDS = {
     "breakdown": "causes",
     "history": "history",
     "compare": "compare",
+    "label": "labels",
+    "agreement": "labels",
     "diff": "review",
     "promote": "review",
     "watch": "watch",

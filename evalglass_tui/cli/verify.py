@@ -114,18 +114,21 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
 def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
     from evalglass_tui.cli.loading import read_history  # `verify` has no use for these
     from evalglass_tui.formats.history_reader import QUICK
+    from evalglass_tui.notes.file import has_notes
 
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
         presenter = catalog.format(run.ref.format).presenter()
         # The examples are read only to look for causes, which JSON gives only for a gate.
         explained = [metric.name for metric in presenter.explained(run) if metric.gate or not as_json]
-        examples = catalog.examples(run).exportable if explained else Examples.none(run.scores)
+        examples = catalog.examples(run).exportable if explained or has_notes(run) else Examples.none(run.scores)
         items = Items(run, examples, Effort.quick())
         for name in explained:
             items.rankings(name)
     if any(items.count(name, "failing") for name in explained):
         read_history(items, catalog, QUICK)
+    for problem in items.notebook.contents.problems:
+        warn(problem)
     if run.ref.role == "baseline" and path.is_dir():
         warn("there is no run here, so this is the baseline")
     if as_json:

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 GRACE_SECONDS = 5
 OUR_FOLDER = ".evalglass-tui"
+NOTES_FILE = "evalglass-notes.jsonl"
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 CONFIG_SUFFIXES = (".yaml", ".yml")
 _FILES_REMEMBERED = 100_000

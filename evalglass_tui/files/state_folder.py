@@ -18,7 +18,6 @@ from evalglass_tui.files.reading import M, open_bytes, validate
 from evalglass_tui.files.writing import PRIVATE, cannot_write, make_folder, write_whole
 
 DIGEST = r"^[0-9a-f]{64}$"
-_LOCK_SECONDS = 60
 
 
 def versioned(model: type[M], data: Any, forms: Sequence[str], path: Path) -> M:
@@ -47,15 +46,15 @@ class StateFolder:
         write_whole(self._made_ready(name), [content], PRIVATE)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, name: str = "lock", seconds: float = 60) -> Iterator[None]:
         """Waits for any other process that holds it. The system releases the lock of one that is killed."""
-        from filelock import FileLock, Timeout  # only a promotion needs it
+        from filelock import FileLock, Timeout  # only a writer needs it
 
-        lock = FileLock(self._made_ready("lock"), timeout=_LOCK_SECONDS, mode=PRIVATE)
+        lock = FileLock(self._made_ready(name), timeout=seconds, mode=PRIVATE)
         try:
             lock.acquire()
         except Timeout:
-            raise UserError(f"Another promotion in {self.root} is still under way, so nothing was written.") from None
+            raise UserError(f"Another process is still writing in {self.root}, so nothing was written.") from None
         except OSError as error:
             raise cannot_write(Path(lock.lock_file), error) from None
         try:

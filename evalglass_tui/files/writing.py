@@ -34,6 +34,18 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
             scratch.unlink()
 
 
+def write_new(path: Path, content: bytes) -> None:
+    """Never in the place of anything that is there, a link included."""
+    make_folder(path.parent)
+    try:
+        path.open("xb").close()
+    except FileExistsError:
+        raise UserError(f"{path} exists, and is never overwritten. Choose another name.") from None
+    except (OSError, ValueError) as error:
+        raise cannot_write(path, error) from None
+    write_whole(path, [content])
+
+
 def make_folder(path: Path, mode: int = 0o777) -> None:
     try:
         path.mkdir(mode, parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import Stamp, modified, stamp
+from evalglass_tui.files.paths import NOTES_FILE, Stamp, modified, stamp
 from evalglass_tui.formats.base import Format
 from evalglass_tui.history.history import History, PastRun, Skipped
 from evalglass_tui.history.item_index import ItemIndex
@@ -40,11 +40,6 @@ class HistoryReader(Generic[RunT]):
 
     def __init__(self, format: Format[RunT], run: RunT) -> None:
         self.format, self.run = format, run
-
-    @property
-    def home(self) -> Path:
-        """Where we keep what we note about its runs."""
-        return self.run.ref.folder or self.run.ref.shown_path.parent
 
     def refs(self) -> list[RunRef]:
         """Of the run and those before it, newest first. Retries and copies of one run count once."""
@@ -76,11 +71,11 @@ class HistoryReader(Generic[RunT]):
 
     @cached_property
     def revisions(self) -> Revisions:
-        return Revisions(self.home)
+        return Revisions(self.run.home)
 
     def note_revision(self) -> None:
         with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
-            self.revisions.note(self.run, self.written, self.own_files())
+            self.revisions.note(self.run, self.written, [*self.own_files(), self.run.home / NOTES_FILE])
 
     def read(self, window: Window = USUAL) -> History:
         return deque(self.read_in_steps(window), maxlen=1)[0]

@@ -13,6 +13,7 @@ from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section
 from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.notes.unseen import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import CheckRow, checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.scores.clusters import Group, clusters_listing
@@ -77,7 +78,7 @@ class Presenter(Generic[RunT, MetricT]):
         clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
         hidden = len(clusters) - _CLUSTERS_PRINTED
         return spaced(
-            run_header(run, width),
+            stack(run_header(run, width), unseen_words(items)),
             metrics_listing(run.metrics.values(), run.trusted),
             *(self.metric_summary(items, metric) for metric in urgent),
             section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
@@ -101,6 +102,7 @@ class Presenter(Generic[RunT, MetricT]):
             "examples": run.size,
             "metrics": {name: self.metric_document(items, cast(MetricT, one)) for name, one in run.metrics.items()},
             "clusters": run.clusters,
+            "notes": unseen_document(items),
         }
 
     def metric_document(self, items: Items, metric: MetricT) -> dict[str, Any]:

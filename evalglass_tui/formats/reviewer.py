@@ -17,6 +17,8 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunT
 from evalglass_tui.model.scores import Rows
+from evalglass_tui.notes.agreement import Agreement
+from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
 from evalglass_tui.present.reviews.movers import movers_listing
@@ -105,6 +107,8 @@ class Reviewer(FormatChecks[RunT]):
         diff = reviewed.diff
         assert diff is not None
         before, after = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
+        if has_notes(candidate):
+            after = replace(after, examples=examples())
         after.history = reviewed.flaky.history if reviewed.flaky else None
         movers = Movers(reviewed, diff, before, after)
 
@@ -138,6 +142,10 @@ class Reviewer(FormatChecks[RunT]):
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:
         """Reads all that it needs, and writes nothing."""
         raise UserError(self.why_no_promotion)
+
+    def draft_calibration(self, agreement: Agreement, path: Path) -> str:
+        """Writes the study to a new file for the runner, and returns what the user has to know about it."""
+        raise UserError(f"The runner of {self.format.noun} reads no calibration file. For the figures, use --json.")
 
     def prepare_undo(self, path: Path, to: Path | None) -> Undo:
         """Asked only of a format that has baselines."""

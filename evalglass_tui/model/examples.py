@@ -156,6 +156,10 @@ class Examples:
     """A sentence on where the text is from, if a reader would not expect that."""
     withheld: Mask | None = None
     """The scores whose row `exportable` took away."""
+    unrestricted: "Examples | None" = None
+    """What `exportable` made these from."""
+    is_being_read: bool = False
+    """These stand in until the real ones are there."""
 
     @classmethod
     def none(cls, scores: ScoreTable, why: str = "") -> "Examples":
@@ -211,7 +215,7 @@ class Examples:
             return self
         of_score = np.where(withheld, np.int32(NO_ROW), self.of_score)
         why = "A data policy keeps them out here." if len(self) else self.why_missing
-        return replace(self, of_score=of_score, withheld=withheld, why_missing=why)
+        return replace(self, of_score=of_score, withheld=withheld, why_missing=why, unrestricted=self)
 
     def is_withheld(self, row: int) -> bool:
         """What a judge said of such a score is withheld too, since it may quote the text."""

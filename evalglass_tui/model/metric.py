@@ -75,6 +75,7 @@ class Metric:
     """This metric's checks that are not ok. The run fills them in."""
 
     label: str = ""
+    description: str = ""
     group: str = ""
     order: float | None = None
     tier: str = ""

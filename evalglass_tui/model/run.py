@@ -1,6 +1,6 @@
 """A run with everything that was recomputed about it. Screens and commands show only this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -157,9 +157,43 @@ class Run(RunSummary):
     def clusters(self) -> tuple[Cluster, ...]:
         return self.scores.clusters
 
+    @property
+    def home(self) -> Path:
+        """The folder in which we keep the user's notes, and what we record about its runs."""
+        return self.ref.folder or self.ref.shown_path.parent
+
+    @property
+    def has_scored_outputs(self) -> bool:
+        """False if the outputs that its examples show may not be those that were scored."""
+        return True
+
+    def is_row_number(self, example_id: str) -> bool:
+        """Whether an id may be only the example's place in a file."""
+        return False
+
+    def input_key(self, example_id: str) -> str | None:
+        """What an example is known by besides its id. With None, that is its input. Stored notes depend on it."""
+        return None
+
     def summary(self) -> RunSummary:
         """Lets go of the scores."""
         return RunSummary(**{kept.name: getattr(self, kept.name) for kept in fields(RunSummary)})
+
+
+def metric_named(runs: Sequence[RunSummary], name: str) -> Metric:
+    """By its name, or else by its label."""
+    metrics = {own.name: own for run in runs for own in run.metrics.values()}
+    found = (
+        [metrics[name]]
+        if name in metrics
+        else [m for m in metrics.values() if m.label.casefold() == name.casefold() != ""]
+    )
+    if len(found) > 1:
+        raise UserError(f"several metrics have the label {name}. Name one of {', '.join(m.name for m in found)}.")
+    if not found:
+        lack = "this run has no metric {}. It has" if len(runs) == 1 else "no run has a metric {}. They have"
+        raise UserError(f"{lack.format(name)}: {', '.join(m.title for m in metrics.values())}")
+    return found[0]
 
 
 RunT = TypeVar("RunT", bound=Run, default=Run)

@@ -12,6 +12,7 @@ import numpy as np
 from evalglass_tui import progress
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
+from evalglass_tui.notes.notebook import STATES
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
 from evalglass_tui.review.review import Review
 from evalglass_tui.review.slices import slices_of_move
@@ -96,10 +97,10 @@ class Movers:
         keep = np.concatenate([np.ones(offset, dtype=bool), self.tags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
-                tags = {tag: mask[part] for tag, mask in self.tags.items()}
+                tags = {tag: mask[part] for tag, mask in self.tags.items()} | dict(side.note_tags)
                 for pattern, mask in self.candidate.history_tags.items():  # a dropped item has none
                     tags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
-                keep[part] = matching(query, side.run, side.examples, tags, keep[part])
+                keep[part] = matching(query, side.notebook, side.examples, tags, keep[part])
         return np.compress(keep[rows], rows)
 
     def order(self, name: str) -> Rows:
@@ -146,7 +147,7 @@ class Movers:
         return slices_of_move(self.diff.metrics[metric], move, self.parent if move == "dropped" else self.candidate)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.candidate.run, self.candidate.examples, [*self.tags, *PATTERNS])
+        return completions(text, self.candidate.notebook, self.candidate.examples, [*self.tags, *STATES, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
         """A name that either run knows is no slip."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.run import Run
+from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.triage.folding import list_elements
 from evalglass_tui.triage.query import FIELDS, TEXT_FIELDS, WORDS, keyed, last_term, literal
@@ -13,7 +13,7 @@ _MOST = 12
 _MOST_SCANNED = 5000
 
 
-def completions(text: str, run: Run, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
+def completions(text: str, notebook: Notebook, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
     """Each candidate, with the whole text that choosing it gives."""
     term = last_term(text).removeprefix("-")
     fields = {f"{name}:": name for name in FIELDS} | {f"{keyed('meta', key)}:": key for key in examples.metadata}
@@ -29,13 +29,16 @@ def completions(text: str, run: Run, examples: Examples, tags: Iterable[str]) ->
             values = examples.metadata[fields[prefix]].values[1:_MOST_SCANNED]
             known = dict.fromkeys(one for value in values for one in list_elements(value) or (value,))
         else:
-            known = SHAPES if prefix in shapes else _values(fields[prefix], run, tags)
+            known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, tags)
         candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)
     fitting = (c for c in candidates if c != typed and c.lstrip('"').startswith(typed.lstrip('"')))
     return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST)]
 
 
-def _values(field: str, run: Run, tags: Iterable[str]) -> Iterable[str | None]:
+def _values(field: str, notebook: Notebook, tags: Iterable[str]) -> Iterable[str | None]:
+    run = notebook.run
+    if field == "tag":
+        return notebook.tag_names
     if field == "metric":
         return run.metric_names_and_labels
     if field == "code":

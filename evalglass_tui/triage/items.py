@@ -14,6 +14,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
+from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.stats.failing import failing_scores
 from evalglass_tui.triage.completion import completions
@@ -22,7 +23,7 @@ from evalglass_tui.triage.query import Query, literal
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
-from evalglass_tui.triage.slips import slips
+from evalglass_tui.triage.slips import about_tags, slips
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
@@ -41,7 +42,7 @@ class Items:
     effort: Effort = field(default_factory=Effort)
     """How much text is read to find slices."""
     history: History | None = None
-    """Set by whoever reads it, which the explorer does in the background. Nothing else here ever changes."""
+    """Set by whoever reads it, which the explorer does in the background. Only this and `notebook` ever change."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
 
@@ -56,20 +57,32 @@ class Items:
     def tags(self) -> Mapping[str, Mask]:
         return {"failing": failing_scores(self.scores, self.run.metrics), "unscored": self.scores.is_unscored}
 
+    @cached_property
+    def notebook(self) -> Notebook:
+        """Replaced whenever the notes file is read again."""
+        return Notebook.of(self.run, self.examples)
+
+    @property
+    def note_tags(self) -> Mapping[str, Mask]:
+        return self.notebook.states(self.tags["failing"])
+
     @property
     def history_tags(self) -> Mapping[str, Mask]:
         return self.history.tags if self.history else {}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""
-        self.order(ORDERS[0])
+        _ = self.order(ORDERS[0]), self.notebook
         if len(self):
             self.siblings(0)
         return self
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
-        rows, tags = self.order(order), {**self.tags, **self.history_tags}
-        return rows[matching(query, self.run, self.examples, tags)[rows]] if query.terms else rows
+        rows = self.order(order)
+        if not query.terms:
+            return rows
+        tags = {**self.tags, **self.note_tags, **self.history_tags}
+        return rows[matching(query, self.notebook, self.examples, tags)[rows]]
 
     def order(self, name: str) -> Rows:
         if name not in self._orders:
@@ -188,11 +201,13 @@ class Items:
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.run, self.examples, [*self.tags, *PATTERNS])
+        return completions(text, self.notebook, self.examples, [*self.tags, *STATES, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
         about_history = self.history.gaps if self.history and query.needs_history else []
-        return list(dict.fromkeys([*about_history, *slips(query, self.run, self.examples)]))
+        return list(
+            dict.fromkeys([*about_history, *slips(query, self.run, self.examples), *about_tags(query, self.notebook)])
+        )
 
     def main_trouble(self, metric: str) -> str | None:
         """What to look at first: the unscored items if they block the gate, else the failing ones."""

@@ -8,6 +8,7 @@ from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Column, Mask
+from evalglass_tui.notes.notebook import Notebook, Said
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.triage.folding import list_elements, normal_form
 from evalglass_tui.triage.query import WORDS, Query, Term
@@ -15,14 +16,18 @@ from evalglass_tui.triage.search import search
 from evalglass_tui.triage.values import COMPARE, name_matcher, values_matcher
 
 
-def matching(query: Query, run: Run, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None) -> Mask:
+def matching(
+    query: Query, notebook: Notebook, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None
+) -> Mask:
     """`tags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
-    keep = np.ones(len(run.scores), dtype=bool) if within is None else within.copy()
-    hits = {
-        term: _tagged(query, term, tags, len(keep)) if term.field == "is" else _field(term, run, examples)
-        for term in query.terms
-        if not term.reads_text
-    }
+    keep = np.ones(len(notebook.run.scores), dtype=bool) if within is None else within.copy()
+
+    def hit(term: Term) -> Mask:
+        if term.field == "is":
+            return _tagged(query, term, tags, len(keep))
+        return _noted(term, notebook) if term.field in ("tag", "label") else _field(term, notebook.run, examples)
+
+    hits = {term: hit(term) for term in query.terms if not term.reads_text}
 
     def narrow(clauses: Iterable[Sequence[Term]]) -> None:
         for clause in clauses:
@@ -30,7 +35,7 @@ def matching(query: Query, run: Run, examples: Examples, tags: Mapping[str, Mask
 
     narrow(clause for clause in query.clauses if all(term in hits for term in clause))
     if with_text := [clause for clause in query.clauses if not all(term in hits for term in clause)]:
-        hits |= search(query, run, examples, keep)
+        hits |= search(query, notebook, examples, keep)
         narrow(with_text)
     return keep
 
@@ -44,6 +49,15 @@ def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Ma
             why = "waits for the history, which is being read" if word in PATTERNS else "works only in a diff"
             raise query.error(term, f"is:{word} {why}")
     return hit
+
+
+def _noted(term: Term, notebook: Notebook) -> Mask:
+    matches = name_matcher([tuple(map(str.casefold, pattern)) for pattern in term.patterns])
+
+    def names(said: Said) -> Iterable[str]:
+        return said.tag_names if term.field == "tag" else filter(said.has_label, WORDS["label"])
+
+    return notebook.mask([row for row, said in notebook.by_row.items() if any(map(matches, names(said)))])
 
 
 def _field(term: Term, run: Run, examples: Examples) -> Mask:

@@ -11,6 +11,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import POOLED, SEVERITIES, STATUSES, VALIDITIES
+from evalglass_tui.notes.notebook import LABEL_KINDS, STATES
 from evalglass_tui.triage.example_text import SHAPES, words_of
 from evalglass_tui.triage.folding import as_number, folded
 
@@ -18,9 +19,10 @@ MOVES = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "
 WORDS = {
     "status": (*STATUSES, POOLED, *VALIDITIES),
     "severity": SEVERITIES,
-    "is": ("failing", "unscored", *PATTERNS, *MOVES),
+    "is": ("failing", "unscored", *STATES, *PATTERNS, *MOVES),
+    "label": LABEL_KINDS,
 }
-FIELDS = ("metric", "id", "code", *WORDS)
+FIELDS = ("metric", "id", "code", "tag", *WORDS)
 TEXT_FIELDS = ("input", "output", "reference", "context")
 ORDERINGS = ("<", "<=", ">", ">=")
 CONNECTIVES = ("OR", "AND", "NOT")
@@ -159,7 +161,8 @@ def _term(body: str) -> Term:
         known = ", ".join((*FIELDS, *TEXT_FIELDS))
         raise ValueError(f"no such field; try meta.{name}:, quotes for text, or one of {known}")
     if name in WORDS and not set(term.exact) <= set(WORDS[name]):
-        raise ValueError(f"{name}: takes {', '.join(WORDS[name])}")
+        or_else = "; for metadata, write meta.label:" if name == "label" else ""
+        raise ValueError(f"{name}: takes {', '.join(WORDS[name])}{or_else}")
     return term
 
 

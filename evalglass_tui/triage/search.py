@@ -1,4 +1,4 @@
-"""The terms of a query that read text: that of ids, examples, diagnostics and what a judge said."""
+"""The terms of a query that read text: that of ids, examples, diagnostics, notes and what a judge said."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +9,8 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.model.examples import Example, Examples
-from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Codes, Mask, unpack
+from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import Content, words_of
 from evalglass_tui.triage.folding import folded, normal_form
 from evalglass_tui.triage.query import REGEX, WHOLE_WORDS, Pattern, Query, Term, compile_regex
@@ -22,9 +22,9 @@ _JUDGES_WORDS = ("rationale", "refusal_reason", "violations", "citations")
 Finder = Callable[[Content], bool]
 
 
-def search(query: Query, run: Run, examples: Examples, keep: Mask) -> dict[Term, Mask]:
+def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> dict[Term, Mask]:
     """Which of the kept scores each text term is found in. Each text is read once, whatever the number of terms."""
-    scores, rows = run.scores, np.flatnonzero(keep)
+    run, scores, rows = notebook.run, notebook.run.scores, np.flatnonzero(keep)
     finders = {term: _finder(query, term) for term in query.terms if term.reads_text}
 
     def in_example(example: Example) -> list[bool]:
@@ -54,6 +54,9 @@ def search(query: Query, run: Run, examples: Examples, keep: Mask) -> dict[Term,
             found |= _find_in(np.arange(len(rows), dtype=np.int32), judges_words, in_other_text, len(finders))
     hits = np.zeros((len(finders), len(keep)), dtype=bool)
     hits[:, rows] = found.T
+    for row, said in notebook.by_row.items():
+        if said.notes and keep[row] and not examples.is_withheld(row):
+            hits[:, row] |= in_other_text(said.note_text)
     return dict(zip(finders, hits, strict=True))
 
 

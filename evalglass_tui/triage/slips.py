@@ -9,6 +9,7 @@ from itertools import islice
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.run import Run
+from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import Content
 from evalglass_tui.triage.folding import as_number, list_elements
 from evalglass_tui.triage.matching import metadata_key
@@ -52,6 +53,12 @@ def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
             yield from _about_field(term, examples)
         elif term.field in ("metric", "id", "code"):
             yield from _about_name(term, run)
+
+
+def about_tags(query: Query, notebook: Notebook) -> Iterator[str]:
+    for name in (name for term in query.terms if term.field == "tag" for name in term.exact):
+        if name.casefold() not in notebook.tag_names:
+            yield f"No item has the tag {name}.{suggestion(name, notebook.tag_names)}"
 
 
 def _about_patterns(term: Term, written: str) -> Iterator[str]:

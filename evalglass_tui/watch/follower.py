@@ -13,6 +13,8 @@ from evalglass_tui.files.paths import entries, stamp
 from evalglass_tui.formats.tracker import Makeup, RunText, Tracker
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
+from evalglass_tui.notes.agreement import Progress, progress_since
+from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
@@ -40,6 +42,7 @@ class Follower:
         self._newest: RunKey | None = None
         self._tried: tuple[RunKey, Stamps] | None = None
         self._verified_under: FileSnapshot | None = None
+        self._notes_counted: Notebook | None = None
 
     async def follow(self, snapshot: FileSnapshot, writer_is_done: bool) -> None:
         runs = snapshot.runs
@@ -109,9 +112,17 @@ class Follower:
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
         since = self.timeline.next_parent(items.run)
         movers, moved = await self._offload(partial(self._compare, since, items, text.makeup))
+        self._notes_counted, agreement = await self._offload(partial(_agreement, items, movers))
         self.shown, self.movers, self.why_unsaved = items, movers, text.why_unsaved
         self.unsaved = items.run, text.save
         self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0, text.makeup)
+        self.timeline.iterations[-1].agreement[:] = agreement
+
+    async def follow_notes(self) -> None:
+        """Counts the newest iteration's agreement again after labelling, here or elsewhere."""
+        if self.shown is not None and self._notes_counted and self._notes_counted.is_outdated:
+            self._notes_counted, agreement = await self._offload(partial(_agreement, self.shown, self.movers))
+            self.timeline.iterations[-1].agreement[:] = agreement
 
     def _compare(
         self, since: Iteration | None, items: Items, makeup: Makeup | None
@@ -158,6 +169,13 @@ class Follower:
         except UserError as error:
             self.why_unsaved = str(error)
         self.unsaved = None
+
+
+def _agreement(items: Items, movers: Movers | None) -> tuple[Notebook, list[Progress]]:
+    """Both runs are held against today's labels, so that labelling more is never taken for progress."""
+    notebook = items.notebook.up_to_date()
+    before = movers.parent.notebook.up_to_date() if movers is not None and notebook.labelled_metrics else None
+    return notebook, progress_since(before, notebook)
 
 
 def _quiet_for(run: RunFiles, now: float) -> float:

@@ -10,6 +10,7 @@ from evalglass_tui.present.badges import badge, loud_badge, tone
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
+from evalglass_tui.present.notes.sentences import progress_words
 from evalglass_tui.present.passages import ProgramOutput
 from evalglass_tui.present.reviews.metrics import moves_in_brief
 from evalglass_tui.present.reviews.movers import move_badge, move_word
@@ -59,6 +60,11 @@ def _counted(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Part:
     return words, "" if not trusted else "accent" if is_rescoring else tone(move)
 
 
+def agreement_line(iteration: Iteration) -> Text:
+    trusted = iteration.status != "contradicted" and not iteration.unfinished
+    return joined("  |  ", *(progress_words(progress, trusted) for progress in iteration.agreement))
+
+
 def why_stale(watcher: Watcher) -> str:
     follower = watcher.follower
     failure = watcher.failure and (f"{watcher.crash.place} crashed; " if watcher.crash else "") + watcher.failure
@@ -105,9 +111,8 @@ def crash_line(watcher: Watcher) -> Text | None:
 def iteration_line(iteration: Iteration) -> Text:
     is_contradicted = iteration.verdict and iteration.status == "contradicted"
     verdict = f"says {iteration.verdict}" if is_contradicted else iteration.verdict
-    return joined(
-        "  ", f"#{iteration.number}", iteration.ref.name, verdict, _status(iteration)[2:], what_moved(iteration)
-    )
+    news = what_moved(iteration), agreement_line(iteration)
+    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, _status(iteration)[2:], *news)
 
 
 def _status(iteration: Iteration) -> Text:
@@ -131,6 +136,12 @@ def item_marks(movers: Movers) -> Callable[[int], Part]:
     return lambda row: move_badge(movers, row) if movers.tags["changed"][row] else None
 
 
+def _agreed(iteration: Iteration) -> str:
+    """Over all metrics."""
+    agreed, labels = sum(one.agreed for one in iteration.agreement), sum(one.labels for one in iteration.agreement)
+    return f"{agreed:,}/{labels:,}" if labels else ""
+
+
 def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
     def cells(iteration: Iteration) -> list[Cell]:
         return [
@@ -139,6 +150,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
             iteration.ref.name,
             badge(iteration.verdict, iteration.status != "contradicted") if iteration.verdict else None,
             _status(iteration),
+            _agreed(iteration),
             what_moved(iteration),
         ]
 
@@ -150,6 +162,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
         Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop=1),
         Col("verdict", widest((f"✓ {one.verdict}" for one in rows), 7) if has_verdicts else 0),
         Col("verification", widest(map(_status, rows), 12)),
+        Col("agrees", widest(map(_agreed, rows), 6) if any(one.agreement for one in rows) else 0, align="right"),
         Col("what moved", 30, 200),
     ]
     return Listing(columns, [("", rows)], cells, "No run has been seen yet.", key=lambda iteration: iteration.number)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.catalog import Catalog, walk
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, Stamp, absolute, exists, files_below, real, stamp
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, NOTES_FILE, Stamp, absolute, exists, files_below, real, stamp
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.formats.tracker import Tracker, WatchedProject
 from evalglass_tui.model.ref import RunKey, RunRef
@@ -142,10 +142,13 @@ class WatchScope:
             named = islice(below, _MOST_ALSO) if extra.is_dir() else [extra]
             paths += [path for path in named if not any(map(path.is_relative_to, written))]
         certain, others = (
-            [path for path in map(absolute, group) if not any(map(path.is_relative_to, self._ignored))]
+            list(filter(self._starts_a_rerun, map(absolute, group)))
             for group in (paths, self.project.possible_outputs if self.project else ())
         )
         return certain, frozenset(others).difference(certain)
+
+    def _starts_a_rerun(self, path: Path) -> bool:
+        return path.name != NOTES_FILE and not any(map(path.is_relative_to, self._ignored))
 
 
 def _nearest_folder(folder: Path) -> tuple[Path, int]:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from evalglass_tui.formats.tracker import Makeup
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, Unfinished
+from evalglass_tui.notes.agreement import Progress
 from evalglass_tui.review.diff import MOVES, REAL_MOVES
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
@@ -74,6 +75,8 @@ class Iteration:
     unfinished: Unfinished | None
     size: int
     makeup: Makeup | None = None
+    agreement: list[Progress] = field(default_factory=list)
+    """With the labels as they were when a later iteration came. The newest one's follows the notes file."""
 
     def is_continued_by(self, run: Run) -> bool:
         """Whether the run is this one, with more of it written."""
@@ -134,6 +137,7 @@ class Timeline:
             self.pinned = added
         # Marked as history, because the next run overwrites its files.
         self._held[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
+        self._held[added].notebook = items.notebook  # it has digests of text that may soon be overwritten
         self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
 
     def recall(self, iteration: Iteration) -> Items | RunRef:

@@ -100,6 +100,7 @@ class Watcher:
             await self._start(self.plan.command, debouncer, snapshot)
             exit_code = None
         await self._follow(snapshot, exit_code is not None)
+        await self.follower.follow_notes()
         if self.rerun and exit_code is not None:
             await self.rerun.stop()
             self._note_outcome(self.rerun.lines, exit_code, snapshot)

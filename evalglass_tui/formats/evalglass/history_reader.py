@@ -16,7 +16,6 @@ from evalglass_tui.formats.evalglass.store.committed import committed_sources, i
 from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
 from evalglass_tui.formats.evalglass.store.layout import SERIES
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
-from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.formats.evalglass.verify.run import open_run
 from evalglass_tui.formats.history_reader import HistoryReader
 from evalglass_tui.history.versions import Versions
@@ -31,10 +30,6 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
         self._cache = cache
         self._last_committed: tuple[object, dict[str, str]] = None, {}
         """Run after run has the same sources."""
-
-    @property
-    def home(self) -> Path:
-        return self.run.project.root if self.run.project else super().home
 
     @property
     def written(self) -> float | None:
@@ -91,5 +86,4 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
         return self._last_committed[1], not found.is_certain
 
     def caveats(self) -> list[str]:
-        scores = self.run.scores
-        return [_LINE_NUMBERS] if any(is_a_line_number(name, scores) for name in scores.example.values) else []
+        return [_LINE_NUMBERS] if any(map(self.run.is_row_number, self.run.scores.example.values)) else []

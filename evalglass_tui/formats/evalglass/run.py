@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from evalglass_tui.formats.evalglass.rules.gates import GateRule, recorded_gate
@@ -9,6 +10,7 @@ from evalglass_tui.formats.evalglass.rules.reasons import reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import Display, MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Population, Scorecard
+from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import FailureRule, Gate, Metric
 from evalglass_tui.model.ref import RunRef
@@ -62,6 +64,18 @@ class EvalGlassRun(Run):
     def sealed(self) -> bool:
         return all(check.status == "ok" for check in self.checks if check.check == "seal")
 
+    @property
+    def home(self) -> Path:
+        return self.project.root if self.project else super().home
+
+    @property
+    def has_scored_outputs(self) -> bool:
+        """What a task command produced is saved nowhere."""
+        return self.project is None or self.project.config.task is None
+
+    def is_row_number(self, example_id: str) -> bool:
+        return is_a_line_number(example_id, self.scores)
+
     def proves(self, dimension: str) -> bool:
         return self.project is not None and self.project.rebuilds(self.record.dimensions, dimension)
 
@@ -78,6 +92,7 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
         is_binary=proven.score_type == "binary" if proven else interval is not None and interval.method == "wilson",
         score_range=proven.score_range if proven else None,
         label=display.label or "",
+        description=display.description or "",
         group=display.workflow or "",
         order=display.order,
         tier=current.tier if current else "",

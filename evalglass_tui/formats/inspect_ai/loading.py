@@ -45,6 +45,7 @@ def open_log(ref: RunRef) -> LogRun:
         ref=own,
         run_id=own.name,
         title=header.task,
+        has_own_ids=True,
         identity=log.identity,
         scores=board.table(ref.path),
         metrics=board.metrics,

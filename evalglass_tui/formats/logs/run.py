@@ -51,3 +51,13 @@ class LogRun(Run):
     """The examples whose scores somebody has edited."""
     unchecked: Sequence[str] = ()
     """What a review of it cannot look at. Each reads on from "Not checked:"."""
+    has_own_ids: bool = False
+    """The runner gave the ids. Otherwise each is a digest of the test, which stays the same under a new prompt."""
+
+    def is_row_number(self, example_id: str) -> bool:
+        return self.has_own_ids and example_id.isdecimal()
+
+    def input_key(self, example_id: str) -> str | None:
+        if not self.has_own_ids:
+            return example_id
+        return self.digests[example_id].input if example_id in self.digests else None

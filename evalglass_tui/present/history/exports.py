@@ -13,6 +13,7 @@ from evalglass_tui.present.history.details import break_detail, runs_of
 from evalglass_tui.present.history.overview import Overview, overview_listing
 from evalglass_tui.present.history.sentences import break_remarks, history_notices, sorted_failures
 from evalglass_tui.present.layout import bullet, section, spaced, stack
+from evalglass_tui.present.notes.items import note_document
 from evalglass_tui.present.numbers import iso_time
 
 _EXAMPLES_PRINTED = 20
@@ -73,6 +74,10 @@ def _items(overview: Overview, metric: str) -> list[dict[str, Any]]:
     history, items = overview.history, overview.items_of(metric)
     values = np.stack([run.outcomes.values[items] for run in history.runs], axis=1)
     edited = np.stack([mask[history.index.examples[items]] for mask in history.edited], axis=1)
+
+    def said(rows: list[int]) -> dict[str, Any]:
+        return note_document(overview.items.notebook, rows, any(map(overview.items.examples.is_withheld, rows)))
+
     return [
         {
             "metric": metric,
@@ -81,6 +86,7 @@ def _items(overview: Overview, metric: str) -> list[dict[str, Any]]:
             "pattern": history.patterns.name(item),
             "since": None if (since := int(history.patterns.since[item])) == NO_RUN else since,
             "edited": np.flatnonzero(edits).tolist(),
+            **said(overview.noted_rows.get(item, [])),
         }
         for item, own, edits in zip(items.tolist(), values, edited, strict=True)
     ]

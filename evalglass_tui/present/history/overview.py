@@ -24,6 +24,7 @@ from evalglass_tui.present.history.sentences import (
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
 from evalglass_tui.present.listing import Cell, Col, Heading, Listing, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column, titled
+from evalglass_tui.present.notes.items import marks_in_brief
 from evalglass_tui.present.numbers import number, span, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.scores.ids import IdColumn
@@ -66,6 +67,15 @@ class Overview:
     @cached_property
     def metrics(self) -> Sequence[Metric]:
         return self.chosen_metrics or by_urgency(self.history.newest.metrics.values())
+
+    @cached_property
+    def noted_rows(self) -> dict[int, list[int]]:
+        """By item, those of its scores of which something has been said."""
+        found: dict[int, list[int]] = {}
+        for row in self.items.notebook.by_row:
+            if (item := self.history.item_of(row)) is not None:
+                found.setdefault(item, []).append(row)
+        return found
 
     def items_of(self, metric: str) -> Rows:
         """In the order of PATTERNS, and within one, the last to change first."""
@@ -153,7 +163,8 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     def cells(row: Row) -> Sequence[Cell]:
         if isinstance(row, int):
             drawn = strip(item_signs(history, row), item_seams(history, row), room)
-            return [ids.cell(" ", history.index.example(row)), drawn, pattern_words(history, row)]
+            said = marks_in_brief(overview.items.notebook, overview.noted_rows.get(row, ()))
+            return [ids.cell(" ", history.index.example(row)), drawn, joined("  ", pattern_words(history, row), said)]
         if isinstance(row, Metric):
             drawn = strip(trend_signs(history, row), history.seams(row.name), room)
             return [

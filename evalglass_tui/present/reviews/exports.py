@@ -43,7 +43,7 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
 
 
 def review_markdown(movers: Movers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
-    """Ids, numbers and short metadata values only: no example's text goes into a pull request."""
+    """Ids, numbers, tags and short metadata values only: no example's text, and no note, goes into a pull request."""
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review)
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
@@ -84,7 +84,9 @@ def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
 def _mover_cells(movers: Movers, row: int) -> list[str]:
     side, at = movers.side_of(row)
     names = [side.scores.example_name(side.scores.example[at]), side.run.metric_title(side.scores.metric[at])]
-    return [*names, *(value.plain for value in values(movers, row)), movers.move(row) or ""]
+    tags = ", ".join(side.notebook[at].tag_names)
+    move = (movers.move(row) or "") + (f" (tagged {tags})" if tags else "")
+    return [*names, *(value.plain for value in values(movers, row)), move]
 
 
 def review_document(review: Review, diff: Diff) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
+from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.numbers import ABSENT, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import (
@@ -26,6 +27,7 @@ from evalglass_tui.present.scores.detail import (
     other_scores,
     output_section,
     reference_section,
+    said_of,
     source_row,
 )
 from evalglass_tui.present.scores.differences import compared
@@ -129,7 +131,8 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         name = ids.cell(move[:1], side.scores.example_name(side.scores.example[at]))
         metric = partial(metric_name, side.run, side.scores.metric[at])
         past = history_cell(history if side is movers.candidate else None, at)
-        return [name, metric, *values(movers, row), move[2:], past, SlowCell(partial(gist_of, side, at))]
+        said = note_cells(side, [at])
+        return [name, metric, *values(movers, row), move[2:], *said, past, SlowCell(partial(gist_of, side, at))]
 
     def key(row: int) -> ItemKey:
         side, at = movers.side_of(row)
@@ -148,6 +151,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         value_column("parent", 0, movers.parent),
         value_column("now", 1, movers.candidate),
         Col("move", 8),
+        *note_columns(movers.candidate),
         history_column(history),
         Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
     ]
@@ -168,7 +172,7 @@ def mover_detail(movers: Movers, row: int) -> Piece:
         stack(
             title,
             _about_repeats(movers, row),
-            facts([("history", item_history(side.history, at)), ("also", others)]),
+            facts([*said_of(side, at), ("history", item_history(side.history, at)), ("also", others)]),
             _both(old, new) if old and new else _one(example, new is None) if example else None,
         ),
         SideBySide(

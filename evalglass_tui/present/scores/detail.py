@@ -24,13 +24,15 @@ from evalglass_tui.present.layout import (
     stack,
 )
 from evalglass_tui.present.metrics.names import metric_name
+from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.fields import field_detail, under_heading
+from evalglass_tui.present.scores.reasoning import reasoning
 from evalglass_tui.present.scores.steps import details_rows, steps_detail
 from evalglass_tui.present.scores.table import marked_value
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
@@ -71,18 +73,25 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     return brief or None, section("Other scores", facts(named)) if more else None
 
 
+def said_of(items: Items, row: int) -> list[tuple[Part, Piece]]:
+    """Its tags, notes and label, and for a disputed one the evaluator's side."""
+    why = reasoning(items, row) if items.notebook.is_disputed(row) else ""
+    return [*note_facts(items.notebook, row), ("because", long_text(why) if why else None)]
+
+
 def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     """`in_parent` says what the item scored there."""
     example, remarks = source_row(items, row)
     extras, (others, all_others) = items.scores.extras(row), other_scores(items, row)
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
     scored = facts((key.replace("_", " "), free_form(value)) for key, value in record.items() if key != "diagnostics")
+    around = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]
     return spaced(
         stack(
             item_title(items, row, example),
-            facts([("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]),
+            facts([*said_of(items, row), *around]),
             remarks,
-            _texts(example) if example else None,
+            example_texts(example) if example else None,
         ),
         attempts_detail(example),
         section("Diagnostics", diagnostics(not_yet_told(extras, example))),
@@ -110,7 +119,7 @@ def output_section(title: str, example: Example) -> Piece:
     return field_detail(title, "output", example.output)
 
 
-def _texts(example: Example) -> Piece:
+def example_texts(example: Example) -> Piece:
     if example.stepwise:
         return steps_detail(example)
     given, reference, details = input_section(example), reference_section(example), facts(details_rows(example.details))

@@ -14,7 +14,9 @@ from evalglass_tui import progress
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.notes.items import note_document
 from evalglass_tui.present.scores.attempts import attempt_document
+from evalglass_tui.present.scores.reasoning import rationale
 from evalglass_tui.present.text import safe_lines, to_readable_json
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.items import Items
@@ -26,7 +28,7 @@ CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity",
 # a log has `attempts`.
 LATER_COLUMNS = (
     *("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts"),
-    *("rationale", "context"),
+    *("rationale", "context", "label", "tags", "note"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -54,21 +56,10 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
         document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*TEXTS, "details")}
         if items.run.ref.is_log:
             document["attempts"] = list(map(attempt_document, example.attempts)) if example else None
-        rationale = None if examples.is_withheld(row) else _rationale(items, row, example)
-        yield document | {"rationale": rationale, "context": getattr(example, "context", None)}
-
-
-def _rationale(items: Items, row: int, example: Example | None) -> Any:
-    """What the judge said or, in a log, the scorer. A score that sums up others has what each of them said."""
-    if items.run.judge_call:
-        return (items.run.judge_call(row) or {}).get("rationale")
-    metric = items.run.metrics.get(items.scores.metric[row])
-    if example is None or metric is None or metric.is_usage:
-        return None
-    grades = [grade for attempt in example.attempts for grade in attempt.grades]
-    own = [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[./])", metric.name)]
-    said = (grade.reason if own else f"{grade.by}: {grade.reason}" for grade in own or grades if grade.reason)
-    return "\n".join(dict.fromkeys(said)) or None
+        is_withheld = examples.is_withheld(row)
+        document["rationale"] = None if is_withheld else rationale(items, row, example)
+        document["context"] = getattr(example, "context", None)
+        yield document | note_document(items.notebook, [row], is_withheld)
 
 
 def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Export:
@@ -80,7 +71,11 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
     )
     column_of = {name: f"metric:{name}" if name in fixed else name for name in names}
 
+    # A metric that is called "tags" keeps its column. A label is of one metric, so it has none here.
+    note_columns = {key: f"notes:{key}" if key in names else key for key in ("tags", "note")}
+
     def document(row: int, example: Example | None) -> Document:
+        said = note_document(items.notebook, items.siblings(row).tolist(), examples.is_withheld(row))
         counted, unscored = defaultdict(list), {}
         for sibling in items.siblings(row).tolist():
             if scores.is_counted[sibling]:
@@ -93,11 +88,12 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
             **{column: mean(scores.value[counted[m]]) if m in counted else None for m, column in column_of.items()},
             "unscored": unscored or None,
             **{key: getattr(example, key, None) for key in texts},
+            **{column: said[key] for key, column in note_columns.items()},
         }
 
     examples = items.examples if include_forbidden else items.examples.exportable
     documents = (document(*pair) for pair in _with_examples(examples, items.one_per_example(rows)))
-    return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:]])
+    return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:], *note_columns.values()])
 
 
 def file_pieces(export: Export, as_csv: bool) -> Iterator[bytes]:

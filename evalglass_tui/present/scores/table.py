@@ -14,6 +14,7 @@ from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
 from evalglass_tui.present.history.column import history_cell, history_column
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
+from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.numbers import number
 from evalglass_tui.present.scores.conversation import last_asked
 from evalglass_tui.present.scores.ids import IdColumn
@@ -109,6 +110,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
             partial(metric_name, items.run, scores.metric[row]),
             score_value(scores, row),
             marks(row) if marks else None,
+            *note_cells(items, [row]),
             history_cell(history, row),
             SlowCell(partial(gist_of, items, row)),
         ]
@@ -118,6 +120,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         metric_column(items.run),
         Col("value", value_width(scores), align="right"),
         Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
+        *note_columns(items),
         history_column(history),
         Col("diagnostics, input", 10, 300, drop=1),
     ]
@@ -137,11 +140,13 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
         own: dict[str, list[int]] = {}
         for sibling in items.siblings(row).tolist():
             own.setdefault(scores.metric[sibling], []).append(sibling)
+        said = note_cells(items, items.siblings(row).tolist())
         values = (repeats_in_brief(own.get(name, [])) for name in names)
-        return [ids.cell(" ", scores.example_name(scores.example[row])), *values]
+        return [ids.cell(" ", scores.example_name(scores.example[row])), *values, *said]
 
     least = value_width(scores) + 2
-    columns = [ids.column, *(Col(name, widest([name], least, 26), align="right") for name in names)]
+    of_metrics = (Col(name, widest([name], least, 26), align="right") for name in names)
+    columns = [ids.column, *of_metrics, *note_columns(items)]
     return _listing(items, rows, columns, cells, sideways=True)
 
 

@@ -8,6 +8,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import absolute, exists, is_inside, real, repository_of
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile, why_not_loadable
+from evalglass_tui.formats.evalglass.review.calibration import draft_calibration
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.review.edits import find_edits
 from evalglass_tui.formats.evalglass.review.gate_concerns import EvalGlassDiff, about_gates
@@ -23,6 +24,8 @@ from evalglass_tui.formats.reviewer import Reviewer, Undo
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.notes.agreement import Agreement
+from evalglass_tui.present.notes.sentences import study_in_words
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.concerns import Findings
 from evalglass_tui.review.review import Promotion, ReviewOptions, parents_doubts, review
@@ -109,6 +112,11 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
             promotion.write(waivers)
 
         return replace(promotion, write=write)
+
+    def draft_calibration(self, agreement: Agreement, path: Path) -> str:
+        if not agreement.rows:
+            raise UserError(f"{agreement.name} has no label that counts, so there is no study to write down.")
+        return draft_calibration(path, study_in_words(agreement))
 
     def prepare_undo(self, path: Path, to: Path | None) -> Undo:
         baseline = BaselineFile.of(self._cache.projects.nearest(absolute(path)), to)

@@ -13,7 +13,7 @@ class Reason(NamedTuple):
 
 _RAISE = "Fix failing items, or add examples to narrow the interval."
 _POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
-_CALIBRATE = "Calibrate the judge and name the result in the metric's calibration file."
+_CALIBRATE = "Label a sample (L), compare the judge with it (A), and draft its calibration file there (C)."
 _GRANT = "Renew the approval; it is kept outside the config."
 
 _REASONS = {

@@ -25,6 +25,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import Piece, spaced, stack
+from evalglass_tui.present.notes.unseen import unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.text import line
@@ -84,7 +85,7 @@ class TrialPresenter(Presenter[Trial]):
     def printed(self, items: Items, width: int) -> RenderableType:
         run = cast(Trial, items.run)
         return spaced(
-            stack(run_header(run, width), why(run), budget(run)),
+            stack(run_header(run, width), unseen_words(items), why(run), budget(run)),
             tasks_listing(run),
             *(task_detail(run, task) for task in run.tasks if task.has_failed),
             stack(checks_in_brief(run), line((CAVEAT, "muted"))),

@@ -1,0 +1,177 @@
+"""evalglass-tui label and agreement"""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.cli.loading import load_items
+from evalglass_tui.cli.shared import (
+    ANY_PATH,
+    config_option,
+    console,
+    forbidden_option,
+    json_option,
+    path_argument,
+    print_trimmed,
+    runner_option,
+    showing_progress,
+    warn,
+)
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import NOTES_FILE
+from evalglass_tui.model.run import metric_named
+from evalglass_tui.notes.agreement import Agreement
+from evalglass_tui.notes.edits import Target
+from evalglass_tui.notes.entries import FAIL, PASS
+from evalglass_tui.notes.importing import prepare_import
+from evalglass_tui.notes.naming import NamedItems
+from evalglass_tui.notes.notebook import Notebook
+from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
+from evalglass_tui.present.layout import facts, section, spaced
+from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section
+from evalglass_tui.present.notes.items import note_facts
+from evalglass_tui.present.numbers import short_path
+from evalglass_tui.present.text import line, safe, to_json
+from evalglass_tui.triage.query import literal
+from evalglass_tui.wording import plural
+
+
+@click.command(short_help="Tag, note or label an example, or import labels.")
+@click.argument("path", type=ANY_PATH)
+@click.argument("name", metavar="[ID]", required=False)
+@click.option("--metric", metavar="NAME", help="Without it, a tag or a note is on every score of the example.")
+@click.option("--pass", "passes", is_flag=True, help="Label the output as acceptable.")
+@click.option("--fail", "fails", is_flag=True, help="Label the output as not acceptable.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="bug, bad-gold, bad-evaluator, flaky, or your own.")
+@click.option("--note", metavar="TEXT")
+@click.option("--clear", is_flag=True, help="First take back its tags, notes and label.")
+@click.option(
+    "--import", "table", type=ANY_PATH, metavar="FILE", help="CSV or JSON Lines: id, metric, label, tag, note."
+)
+@click.option("--random", "is_random", is_flag=True, help="The imported labels are of a random sample of the examples.")
+@runner_option
+@config_option
+def label(
+    path: Path,
+    name: str | None,
+    metric: str | None,
+    passes: bool,
+    fails: bool,
+    tags: tuple[str, ...],
+    note: str | None,
+    clear: bool,
+    table: Path | None,
+    is_random: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    """Say something of the example ID in the latest run, and print what has been said of it.
+
+    A tag or a note follows its example from run to run. A label judges one output, and is stale once that changes.
+    All are kept in evalglass-notes.jsonl, beside the config or the logs.
+    """
+    is_edit = passes or fails or bool(tags) or note is not None or clear
+    if table and (name is not None or is_edit):
+        raise UserError("--import takes ids, labels, tags and notes from the file, so give none here.")
+    if not table and (name is None or is_random):
+        raise UserError("--random goes with --import." if is_random else "Give a PATH and an ID, or --import FILE.")
+    if passes and fails:
+        raise UserError("Give --pass or --fail, not both.")
+    notebook = load_items(path, Catalog(config, runner), include_forbidden=True).notebook
+    metric = None if metric is None else metric_named([notebook.run], metric).name
+    if table or is_edit:
+        notebook.check_writable()
+    if table:
+        _import(notebook, table, metric, is_random)
+    elif name is not None:
+        target = NamedItems(notebook, [name]).target(name, metric, needs_metric=passes or fails)
+        _print_said(_edit(target, PASS if passes else FAIL if fails else None, tags, note, clear))
+    if notebook.is_outdated and not notebook.is_in_use:
+        warn(
+            f"started {short_path(notebook.file.path)}. Commit it. "
+            f'So that branches merge it with no conflict, add "{NOTES_FILE} merge=union" to .gitattributes.'
+        )
+
+
+def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
+    entries, start = target.clearing() if clear else [], replace(target, is_cleared=clear)
+    entries += start.labelling(verdict) if verdict else ()
+    entries += (entry for tag in dict.fromkeys(tags) for entry in start.tagging(tag))
+    entries += () if note is None else start.noting(note)
+    return replace(target, notebook=target.notebook.after_writing(entries))
+
+
+def _print_said(target: Target) -> None:
+    notebook, scores = target.notebook, target.notebook.run.scores
+    of_rows = [(row, facts(note_facts(notebook, row))) for row in target.rows]
+    said = [section(line((target.name, "strong"), "  ", scores.metric[row]), own) for row, own in of_rows if own]
+    print_trimmed(console(), spaced(*said) if said else line(f"{target.name} has no tag, note or label."))
+
+
+def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool) -> None:
+    with showing_progress():
+        found = prepare_import(notebook, path, metric, is_random)
+        notebook.file.append(found.entries)
+    new = [plural(sum(entry.kind == kind for entry in found.entries), kind) for kind in ("label", "tag", "note")]
+    click.echo(safe(f"Added {new[0]}, {new[1]} and {new[2]} to {short_path(notebook.file.path)}."))
+    if known := found.labels - sum(entry.kind == "label" for entry in found.entries):
+        warn(f"it already had {plural(known, 'label')} of these")
+    if found.blank_rows:
+        warn(f"passed over {plural(found.blank_rows, 'row')} with no label, tag or note")
+    if found.changed_labels:
+        warn(f"{plural(found.changed_labels, 'label')} replaced one that said the opposite")
+    if found.over_stale_labels:
+        outputs = plural(found.over_stale_labels, "output")
+        warn(
+            f"{outputs} changed after an earlier label. The imported labels are taken to be of the outputs as they are now"
+        )
+    if found.labels and not is_random:
+        warn("imported labels give no corrected pass rate unless they are of a random sample, and you add --random")
+
+
+@click.command(short_help="Compare an evaluator's verdicts with your labels.")
+@path_argument
+@click.option("--metric", metavar="NAME", help="It can be left out if only one metric has labels.")
+@json_option
+@click.option("--draft-calibration", "draft", type=ANY_PATH, metavar="FILE", help="Write the figures to a new file.")
+@forbidden_option
+@runner_option
+@config_option
+def agreement(
+    path: Path,
+    metric: str | None,
+    as_json: bool,
+    draft: Path | None,
+    include_forbidden: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    """Print how far a metric's evaluator agrees with the labels, and its pass rate corrected for its errors."""
+    catalog = Catalog(config, runner)
+    items = load_items(path, catalog, include_forbidden)
+    found = Agreement(items.notebook, _chosen_metric(items.notebook, metric))
+    with showing_progress():
+        _ = found.corrected
+    advice = catalog.format(items.run.ref.format).reviewer().draft_calibration(found, draft) if draft else ""
+    if as_json:
+        click.echo(to_json(agreement_document(found)))
+    else:
+        query = shlex.quote(f"metric:{literal(found.name)} is:disputed")
+        disputed = disputed_section(items, found, f", which evalglass-tui items PATH --filter {query} lists")
+        print_trimmed(console(), spaced(agreement_listing(found), disputed))
+    if advice:
+        warn(advice)
+
+
+def _chosen_metric(notebook: Notebook, name: str | None) -> str:
+    run = notebook.run
+    if name is not None:
+        check_can_be_labelled(run, metric := metric_named([run], name))
+        return metric.name
+    choices = notebook.labelled_metrics or [one.name for one in run.metrics.values() if can_be_labelled(run, one)]
+    if len(choices) != 1:
+        raise UserError(f"Name one with --metric: {', '.join(choices)}" if choices else "No metric here has items.")
+    return choices[0]

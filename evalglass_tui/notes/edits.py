@@ -1,0 +1,100 @@
+"""The entries that it takes to tag, note, label or clear an item. There are none for what is already so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.notes.entries import Entry, Kind, Sampling, Subject, new_entry, tag_name
+from evalglass_tui.notes.notebook import Notebook, Said
+from evalglass_tui.notes.verdicts import check_can_be_labelled
+
+
+@dataclass(frozen=True)
+class Target:
+    notebook: Notebook
+    rows: Sequence[int]
+    """Of one example."""
+    metric: str | None
+    """None for the whole example."""
+    is_cleared: bool = False
+    """Whatever has been said of it is about to be taken back."""
+
+    @classmethod
+    def at(cls, notebook: Notebook, row: int, is_whole_example: bool = False) -> "Target":
+        scores = notebook.run.scores
+        if not scores.is_example[row]:
+            raise UserError("This row is no example, so nothing can be noted on it.")
+        if not is_whole_example:
+            return cls(notebook, [row], scores.metric[row])
+        rows = notebook.subjects.rows_with_ids([scores.example[row]])[scores.example[row]]
+        return cls(notebook, [own for own in rows if scores.subject[own] == scores.subject[row]], None)
+
+    @cached_property
+    def _outputs(self) -> dict[Subject, list[Said]]:
+        """What is said of each different output. Repeats of an example may have several."""
+        found: dict[object, tuple[Subject, list[Said]]] = {}
+        for said, subject in zip(self.said, self.notebook.subjects.of(self.rows), strict=True):
+            found.setdefault(subject.output or subject.run, (subject, []))[1].append(said)
+        return dict(found.values())
+
+    @property
+    def name(self) -> str:
+        return next(iter(self._outputs)).id
+
+    @property
+    def output_key(self) -> object:
+        """Equal for two targets that one label would judge."""
+        subject = next(iter(self._outputs))
+        return subject.id, self.metric, subject.output or subject.run
+
+    @property
+    def said(self) -> list[Said]:
+        return [Said() if self.is_cleared else self.notebook[row] for row in self.rows]
+
+    def has_seen(self, kind: Kind, value: str) -> bool:
+        """Whether this very thing has been said of the output as it is now."""
+        return not self._saying(kind, value)
+
+    def _saying(self, kind: Kind, value: str) -> list[Entry]:
+        def has_it(said: Said) -> bool:
+            return any((entry.kind, entry.value) == (kind, value) for entry in said.seen)
+
+        wanting = (subject for subject, saids in self._outputs.items() if not all(map(has_it, saids)))
+        return [new_entry(subject, self.metric, kind, value) for subject in wanting]
+
+    def tagging(self, typed: str) -> list[Entry]:
+        if not tag_name(typed):
+            raise UserError("A tag needs a name.")
+        return self._saying("tag", tag_name(typed))
+
+    def noting(self, text: str) -> list[Entry]:
+        if not (text := text.strip()):
+            raise UserError("The note is empty.")
+        is_exported = all(said.note_text == text and said.notes[-1] in said.seen for said in self.said)
+        return [] if is_exported else self._saying("note", text)
+
+    def labelling(self, value: str, random: Sampling | None = None, keeps_imported: bool = True) -> list[Entry]:
+        """An item that was drawn at random stays so when its label is changed."""
+        assert self.metric is not None
+        check_can_be_labelled(self.notebook.run, self.notebook.run.metrics[self.metric])
+        if len(self._outputs) > 1:
+            units = ", ".join(dict.fromkeys(str(self.notebook.run.scores.unit[row]) for row in self.rows))
+            raise UserError(f"{self.name} has several outputs, and a label is of one. Name one of its units: {units}")
+        ((subject, saids),) = self._outputs.items()
+        current = list(dict.fromkeys(entry for said in saids for entry in said.labels))
+        ways = [random, *(entry.random for entry in current if keeps_imported or entry.random == "drawn")]
+        way = "drawn" if "drawn" in ways else next(filter(None, ways), None)
+        if [(entry.value, entry.random) for entry in current] == [(value, way)]:
+            return []
+        return [new_entry(subject, self.metric, "label", value, current, way)]
+
+    def untagging(self, name: str) -> list[Entry]:
+        return self._removing([entry for said in self.said for entry in said.tags if entry.value == name])
+
+    def clearing(self) -> list[Entry]:
+        """A stale label stays, since it still holds for the output that it was given to."""
+        return self._removing([entry for said in self.said for entry in (*said.tags, *said.notes, *said.labels)])
+
+    def _removing(self, entries: Sequence[Entry]) -> list[Entry]:
+        return [new_entry(next(iter(self._outputs)), self.metric, "clear", replaces=entries)] if entries else []

@@ -1,0 +1,95 @@
+"""A line of the notes file, and which lines are in force."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+FORMAT = "evalglass-tui.note/1"
+USUAL_TAGS = ("bug", "bad-gold", "bad-evaluator", "flaky")
+PASS, FAIL = "pass", "fail"
+TAG_SEPARATORS = r"""[\s,;"'\[\]]+"""
+
+Kind = Literal["tag", "note", "label", "clear", "undo"]
+Sampling = Literal["drawn", "imported"]
+"""How a label came to count as random: the labelling flow drew it, or the user said so of an import."""
+
+
+class Subject(NamedTuple):
+    """What an entry is about, in ids and digests. A digest is None where the text is not known."""
+
+    id: str
+    is_row_number: bool
+    input: str | None
+    output: str | None
+    run: str
+    """Of the run, and of the example's place in it."""
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: str
+    entry: str
+    """A random name, by which a later entry takes this one's place."""
+    time: str
+    id: str
+    metric: str | None = None
+    """None for a tag or a note on the whole example."""
+    kind: Kind
+    value: str = ""
+    random: Sampling | None = None
+    replaces: tuple[str, ...] = ()
+    is_row_number: bool = False
+    input: str | None = None
+    output: str | None = None
+    run: str
+
+    def __post_init__(self) -> None:
+        if self.kind == "label" and (self.value not in (PASS, FAIL) or self.metric is None):
+            raise ValueError("a label needs a metric, and is pass or fail")
+
+
+def new_entry(
+    subject: Subject,
+    metric: str | None,
+    kind: Kind,
+    value: str = "",
+    replaces: Iterable[Entry] = (),
+    random: Sampling | None = None,
+) -> Entry:
+    return Entry(
+        format=FORMAT,
+        entry=secrets.token_hex(8),
+        time=datetime.now(UTC).isoformat(timespec="microseconds"),
+        metric=metric,
+        kind=kind,
+        value=value,
+        random=random,
+        replaces=tuple(sorted({entry.entry for entry in replaces})),
+        **subject._asdict(),
+    )
+
+
+def undoing(entry: Entry) -> Entry:
+    subject = Subject(entry.id, entry.is_row_number, entry.input, entry.output, entry.run)
+    return new_entry(subject, entry.metric, "undo", replaces=[entry])
+
+
+def in_force(entries: Iterable[Entry]) -> list[Entry]:
+    """The tags, notes and labels that stand, oldest first, whatever the order of the lines and their repeats.
+
+    An entry names those that it replaces, so a wrong clock cannot bring one back. An undone entry replaces nothing.
+    """
+    distinct = set(entries)
+    undone = {name for entry in distinct if entry.kind == "undo" for name in entry.replaces}
+    done = [entry for entry in distinct if entry.kind != "undo" and entry.entry not in undone]
+    replaced = {name for entry in done for name in entry.replaces}
+    standing = (entry for entry in done if entry.kind != "clear" and entry.entry not in replaced)
+    return sorted(standing, key=lambda entry: (entry.time, entry.entry, entry.value))
+
+
+def tag_name(typed: str) -> str:
+    """In lower case, with hyphens between words, so that one tag has one spelling and needs no quotes in a filter."""
+    return re.sub(TAG_SEPARATORS, "-", typed.casefold()).strip("-")

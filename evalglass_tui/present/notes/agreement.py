@@ -1,0 +1,163 @@
+"""Agreement as a page, which the explorer scrolls and the command prints, and as JSON."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from rich.text import Text
+
+from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.notes.agreement import Agreement, Cut
+from evalglass_tui.present.layout import Piece, and_more, section
+from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Heading, Listing, SlowCell, Wrapped
+from evalglass_tui.present.notes.items import label_cell
+from evalglass_tui.present.notes.sentences import corrected_words, headline, kappa_words, rate_words, remarks_on
+from evalglass_tui.present.numbers import ABSENT, number, setting
+from evalglass_tui.present.scores.ids import IdColumn
+from evalglass_tui.present.scores.reasoning import reasoning
+from evalglass_tui.present.scores.table import gist, marked_value, value_width
+from evalglass_tui.present.text import Part, line
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import literal
+
+_CUTS_SHOWN = 12
+_DISPUTED_SHOWN = 20
+_FIRST_COLUMN = len("true positive rate")
+_COLUMNS = [Col("Confusion matrix", _FIRST_COLUMN), Col("labelled pass", 16), Col("labelled fail", 16)]
+
+
+class Row(NamedTuple):
+    key: Hashable
+    cells: Sequence[Cell]
+    terms: str = "is:disputed"
+    """The filter for the items behind it, without the metric."""
+
+
+def filter_for(agreement: Agreement, row: Row) -> str:
+    terms = "is:labelled" if row.terms == "is:disputed" and not disputed_rows(agreement) else row.terms
+    return f"metric:{literal(agreement.name)} {terms}"
+
+
+def disputed_rows(agreement: Agreement) -> list[int]:
+    return list(filter(agreement.notebook.is_disputed, agreement.rows))
+
+
+def _matrix(agreement: Agreement) -> list[Row]:
+    def disputed(count: int) -> Part:
+        return (f"{count:,} disputed", "warn") if count else "0"
+
+    tp, fp, fn, tn = agreement.confusion
+    return [
+        Row("passes", ["evaluator passes", f"{tp:,}", disputed(fp)], "is:disputed" + (" label:fail" if fp else "")),
+        Row("fails", ["evaluator fails", disputed(fn), f"{tn:,}"], "is:disputed" + (" label:pass" if fn else "")),
+    ]
+
+
+def _figures(agreement: Agreement) -> list[Row]:
+    def of(rate: Measurement, label: str) -> str:
+        return f"{rate_words(rate)} of the {rate.n:,} labelled {label}" if rate.n else f"none: no label is {label}"
+
+    table = agreement.confusion
+    figures = {
+        "true positive rate": of(table.true_positive_rate, "pass"),
+        "true negative rate": of(table.true_negative_rate, "fail"),
+        "Cohen's kappa": kappa_words(agreement),
+    }
+    return [
+        Row(name, [Wrapped(line((name.ljust(_FIRST_COLUMN + 1), "muted")), line(words))])
+        for name, words in figures.items()
+    ]
+
+
+def _cut_line(cells: Sequence[str], style: str = "", mark: Part = None) -> Text:
+    first, *others = cells
+    return line((first.ljust(12) + "".join(cell.rjust(9) for cell in others), style), "  ", mark)
+
+
+def _cuts(agreement: Agreement) -> list[Row | Heading]:
+    cuts, best, rows = agreement.cuts, agreement.best_cut, list[Row | Heading]()
+    if not cuts:
+        return rows
+    current = next((cut for cut in cuts if cut.confusion == agreement.confusion), None)
+    spread = {cuts[place * (len(cuts) - 1) // (_CUTS_SHOWN - 1)] for place in range(_CUTS_SHOWN)}
+    titles = ("passes up to" if agreement.metric.is_high_bad else "passes from", "agrees", "fp", "fn", "kappa")
+    rows.append(Heading(_cut_line(titles, "muted")))
+    for cut in (cut for cut in cuts if cut in spread or cut in (best, current)):
+        table = cut.confusion
+        kappa = ABSENT if table.kappa is None else number(table.kappa)
+        marks = line(
+            ("★ best on these same labels", "accent") if cut == best else None,
+            ("" if cut != current else ", as now" if cut == best else "as now", "muted"),
+        )
+        cells = (f"{cut.threshold:.6g}".replace("-", "−"), f"{table.agreed:,}", f"{table.fp:,}", f"{table.fn:,}", kappa)
+        rows.append(Row(cut.threshold, [_cut_line(cells, mark=marks)]))
+    if hidden := and_more(len(cuts) - (len(rows) - 1), " between these, which agreement --json lists"):
+        rows.append(Heading(hidden))
+    if best:
+        words = f"{setting(best.threshold)} was chosen on these same labels, so expect it to do worse on others."
+        rows.append(Row("chosen", [Wrapped(Text(), line((words, "muted")))]))
+    return rows
+
+
+def agreement_listing(agreement: Agreement) -> Listing[Row]:
+    def sentence(key: str, words: Text, terms: str = "is:disputed") -> Row:
+        return Row(key, [Wrapped(Text(), words)], terms)
+
+    remarks = [Row(remark, [remark.cell]) for remark in remarks_on(agreement)]
+    opening = [sentence("headline", headline(agreement)), sentence("rate", corrected_words(agreement), "label:random")]
+    figures = [(COLUMN_TITLES, _matrix(agreement)), ("", _figures(agreement))] if agreement.rows else []
+    sections = [("", opening), *figures, ("", remarks), ("At each threshold", _cuts(agreement))]
+    return Listing(
+        _COLUMNS, sections, lambda row: row.cells, key=lambda row: row.key, banner=lambda width: Text(), is_page=True
+    )
+
+
+def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Piece:
+    rows, ids, scores = disputed_rows(agreement), IdColumn(items.scores), items.scores
+
+    def said(row: int) -> Text:
+        return line(" ".join(reasoning(items, row)[:400].split())) or gist(items, row)
+
+    def cells(row: int) -> list[Cell]:
+        label = label_cell(agreement.notebook, row)
+        return [ids.cell(" ", scores.example[row]), label, marked_value(items, row), SlowCell(partial(said, row))]
+
+    value = Col("value", value_width(scores) + 2, align="right")
+    columns = [ids.column, Col("label", 6), value, Col("the evaluator's reasoning, or else the input", 10, 400)]
+    listing = Listing(columns, [("", rows[:_DISPUTED_SHOWN])], cells)
+    return section("Disputed", listing, and_more(len(rows) - _DISPUTED_SHOWN, how_to_list)) if rows else None
+
+
+def _rate(rate: Measurement | None) -> dict[str, Any] | None:
+    return {"value": rate.value, "n": rate.n, "interval": rate.interval} if rate and rate.n else None
+
+
+def _cut(cut: Cut, best: Cut | None) -> dict[str, Any]:
+    return {"threshold": cut.threshold, **cut.confusion._asdict(), "kappa": cut.confusion.kappa, "best": cut == best}
+
+
+def agreement_document(agreement: Agreement) -> dict[str, Any]:
+    """Keys are a public interface: add, but never rename or remove."""
+    table, notebook, best = agreement.confusion, agreement.notebook, agreement.best_cut
+    scores = notebook.run.scores
+    return {
+        "metric": agreement.name,
+        "n": table.n,
+        **table._asdict(),
+        "kappa": table.kappa,
+        "kappa_interval": table.kappa_interval(),
+        "accuracy": _rate(table.accuracy),
+        "true_positive_rate": _rate(table.true_positive_rate),
+        "true_negative_rate": _rate(table.true_negative_rate),
+        **agreement.uncounted._asdict(),
+        "random": agreement.random,
+        "pass_rate": _rate(agreement.pass_rate),
+        "corrected": _rate(agreement.corrected),
+        "labels_needed": agreement.sample.needed,
+        "thresholds": [_cut(cut, best) for cut in agreement.cuts],
+        "disputed": [
+            {"id": scores.example[row], "label": notebook[row].label, "value": float(scores.value[row])}
+            for row in disputed_rows(agreement)
+        ],
+        "notices": [remark.words for remark in remarks_on(agreement)],
+    }

@@ -1,0 +1,105 @@
+"""What has been said of an item: in a list, in its detail and in an export."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from evalglass_tui.files.reading import parse_time
+from evalglass_tui.notes.entries import Entry
+from evalglass_tui.notes.notebook import Notebook, Said
+from evalglass_tui.present.layout import Piece, stack
+from evalglass_tui.present.listing import Cell, Col, widest
+from evalglass_tui.present.numbers import timestamp
+from evalglass_tui.present.passages import long_text
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.triage.items import Items
+
+NOTE_SIGN = "✎"
+_UNSEEN = "unseen"
+_NARROW, _WIDEST = 13, 36
+_MEASURED = 200
+_START = 100
+
+
+def note_columns(items: Items) -> list[Col]:
+    """Each takes room only if some item has something to show in it."""
+    saids = items.notebook.by_row.values()
+    noted = [said for said in saids if said.tags or said.notes][:_MEASURED]
+    least = widest((_marks(said) for said in noted), len(_UNSEEN), _NARROW) if noted else 0
+    most = widest((joined(" ", _marks(said), said.note_text[:_START]) for said in noted), least, _WIDEST)
+    has_labels = any(said.labels or said.stale_labels for said in saids)
+    return [Col("label", len("≠ pass") if has_labels else 0), Col("notes", least, most)]
+
+
+def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
+    """For one score, or for all those of an example."""
+    notebook = items.notebook
+    if not notebook.by_row:
+        return [None, None]
+    saids = [notebook[row] for row in rows]
+    labelled = [row for row in rows if notebook[row].labels or notebook[row].stale_labels]
+    label = label_cell(notebook, max(labelled, key=notebook.is_disputed)) if labelled else None
+    both = Said([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
+    is_unseen = any(items.tags["failing"][row] and not notebook[row].seen for row in rows)
+    is_quotable = both.notes and not items.examples.is_withheld(rows[0])
+    start = (" ".join(both.notes[-1].value[:_START].split()), "muted") if is_quotable else None
+    return [label, joined(" ", (_UNSEEN, "warn") if is_unseen else None, _marks(both), start)]
+
+
+def _marks(said: Said) -> Text:
+    return joined(" ", *((name, "accent") for name in said.tag_names), (NOTE_SIGN, "accent") if said.notes else None)
+
+
+def label_cell(notebook: Notebook, row: int) -> Part:
+    if (label := notebook[row].label) is None:
+        return "stale", "muted"
+    return (f"≠ {label}", "warn") if notebook.is_disputed(row) else f"  {label}"
+
+
+def marks_in_brief(notebook: Notebook, rows: Sequence[int]) -> Text:
+    """The tags, and signs of a note and a label, for a row that has no column for them."""
+    labels = (f"labelled {label}" for row in rows if (label := notebook[row].label))
+    marks = {text.plain: text for row in rows if (text := _marks(notebook[row]))}
+    return joined(" ", *marks.values(), *((words, "muted") for words in dict.fromkeys(labels)))
+
+
+def _when(entry: Entry, said: Said) -> Text:
+    earlier = "" if entry in said.seen else ", of an earlier output"
+    return line((f"{timestamp(parse_time(entry.time))[:10]}{earlier}", "muted"))
+
+
+def _label_words(notebook: Notebook, row: int) -> Text | None:
+    said = notebook[row]
+    if not said.labels:
+        stale = said.stale_labels[-1:]
+        return line((f"stale: {stale[0].value} was said of another output or run", "muted")) if stale else None
+    verdict = notebook.verdict(row)
+    stance: Part = ("the evaluator agrees", "muted") if verdict else ("the item has no score to compare", "muted")
+    if notebook.is_disputed(row):
+        stance = f"disputed: the evaluator says {verdict}", "warn"
+    both_ways = ("also labelled the other way", "warn") if len({one.value for one in said.labels}) > 1 else None
+    drawn = ("random", "muted") if said.has_label("random") else None
+    return joined("  ", (said.labels[-1].value, "strong"), stance, both_ways, drawn)
+
+
+def note_facts(notebook: Notebook, row: int) -> list[tuple[Part, Piece]]:
+    said = notebook[row]
+    tags, notes = ({entry.value: entry for entry in entries}.values() for entries in (said.tags, said.notes))
+    return [
+        ("tags", stack(*(line((tag.value, "accent"), "  ", _when(tag, said)) for tag in tags)) if tags else None),
+        *(("note", stack(long_text(note.value), _when(note, said))) for note in notes),
+        ("label", _label_words(notebook, row)),
+    ]
+
+
+def note_document(notebook: Notebook, rows: Sequence[int], is_withheld: bool = False) -> dict[str, Any]:
+    """A note may quote the example, so it is withheld where the text is. Rows labelled both ways give no label."""
+    saids = [notebook[row] for row in rows]
+    labels = {said.label for said in saids if said.label}
+    text = "\n".join(dict.fromkeys(note.value for said in saids for note in said.notes))
+    return {
+        "label": labels.pop() if len(labels) == 1 else None,
+        "tags": list(dict.fromkeys(name for said in saids for name in said.tag_names)) or None,
+        "note": None if is_withheld else text or None,
+    }

@@ -1,0 +1,47 @@
+"""An item as the labelling flow puts it: what was asked and answered, with nothing that the evaluator made of it."""
+
+from dataclasses import replace
+
+from rich.text import Text
+
+from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
+from evalglass_tui.present.scores.attempts import attempts_detail
+from evalglass_tui.present.scores.detail import example_texts, source_row
+from evalglass_tui.present.scores.reasoning import reasoning
+from evalglass_tui.present.scores.table import score_value
+from evalglass_tui.present.text import joined, line
+from evalglass_tui.triage.items import Items
+
+_SCRIPTED_VERDICT = "judge"
+"""The key of a context in which a fake judge is told what to say."""
+_NOT_THE_OUTPUT = "The output that was scored is not known, so a label holds for this run only."
+
+
+def blind_detail(items: Items, row: int) -> Piece:
+    """Metadata is left out as well, since it can hold the outcome of another run."""
+    example, remarks = source_row(items, row)
+    (subject,) = items.notebook.subjects.of([row])
+    unknown = bullet(("▲", "warn"), _NOT_THE_OUTPUT) if subject.output is None else None
+    if example is None:
+        return stack(remarks, unknown)
+    context = example.context
+    if isinstance(context, dict):
+        context = {key: value for key, value in context.items() if key != _SCRIPTED_VERDICT} or None
+    ungraded = replace(example, attempts=[attempt._replace(grades=()) for attempt in example.attempts])
+    return spaced(
+        stack(remarks, unknown, example_texts(ungraded)),
+        attempts_detail(ungraded),
+        section("Context", free_form(context)),
+    )
+
+
+def answer_words(items: Items, row: int) -> Text:
+    """What the user said, and now also what the evaluator did."""
+    notebook, name = items.notebook, (items.scores.example[row], "strong")
+    if (label := notebook[row].label) is None:
+        return line(name, (" was skipped", "muted"))
+    stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None
+    scored = line(stance or "the evaluator agrees", " (", score_value(items.scores, row), ")")
+    why = " ".join(reasoning(items, row)[:300].split())
+    return joined("  ", line(name, f": {label}"), scored, (why, "muted") if why else None)

@@ -1,0 +1,147 @@
+"""Agreement in words."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.notes.agreement import Agreement, Progress
+from evalglass_tui.present.metrics.detail import failing_means
+from evalglass_tui.present.numbers import number, span
+from evalglass_tui.present.remarks import Remark
+from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.wording import is_or_are, plural
+
+_HOW_TO_LABEL = "Press L in the explorer, or use evalglass-tui label."
+
+
+def _to(interval: Interval | None) -> str:
+    return span(interval).replace("–", " to ")
+
+
+def rate_words(rate: Measurement) -> str:
+    return f"{number(rate.value)} ({_to(rate.interval)})"
+
+
+def headline(agreement: Agreement) -> Text:
+    table, title = agreement.confusion, agreement.metric.title
+    if not table.n:
+        return line(f"{title} has no label that counts in this run. {_HOW_TO_LABEL}")
+    agrees = (f"agrees with {table.agreed:,} of {plural(table.n, 'label')}", "strong")
+    return line(f"{title} ", agrees, f": {rate_words(table.accuracy)}.")
+
+
+def kappa_words(agreement: Agreement) -> str:
+    table = agreement.confusion
+    if table.kappa is None:
+        return "none, since evaluator and labels give every item the same verdict"
+    lower, upper = (number(end) for one in filter(None, [table.kappa_interval()]) for end in (one.lower, one.upper))
+    return f"{number(table.kappa)} ({lower} to {upper}), where chance is 0"
+
+
+def corrected_words(agreement: Agreement) -> Text:
+    rate, sample, corrected = agreement.pass_rate, agreement.sample, agreement.corrected
+    if rate.value is None:
+        return line("No item has a score, so there is no pass rate to correct.")
+    says = f"The evaluator says {number(rate.value)} of {plural(rate.n, 'example')} pass"
+    if corrected is None:
+        has = f"; {len(sample.labelled):,} count so far" if len(sample.labelled) > 1 else ""
+        more = plural(sample.needed, "more random label" if sample.labelled else "random label")
+        return line(f"{says}. Correcting that for its errors takes ", (more, "strong"), f"{has}.")
+    return line(
+        f"{says}; ", (f"corrected, {rate_words(corrected)}", "strong"), f", from {corrected.n:,} random labels."
+    )
+
+
+def rule_words(agreement: Agreement) -> str:
+    verdicts = agreement.verdicts
+    if verdicts.is_assumed:
+        return (
+            f"It has no threshold, so the middle of its range is taken: failing means {failing_means(verdicts.metric)}."
+        )
+    return f"Failing means {failing_means(verdicts.metric)}."
+
+
+def _about_the_run(agreement: Agreement) -> Iterator[str]:
+    notebook = agreement.notebook
+    if notebook.run.status == "contradicted":
+        yield "This run is contradicted, so its scores may not be the evaluator's."
+    if notebook.run.unfinished:
+        yield f"This run {notebook.run.unfinished.why_and_how_far}."
+    if caveat := notebook.subjects.examples.caveat:
+        yield f"The text may not be what was scored: {caveat}. Until the next run, only labels given on this one count."
+    if agreement.metric.caution:
+        yield f"The metric is marked: {agreement.metric.caution}."
+    yield from notebook.contents.problems
+
+
+def _about_the_sample(agreement: Agreement) -> Iterator[str]:
+    table, sample = agreement.confusion, agreement.sample
+    lacking = "were skipped, have a new output or are new"
+    if chosen := table.n - agreement.random:
+        yield (
+            f"{chosen:,} of the {plural(table.n, 'label')} {is_or_are(chosen)} not known to be random, so the figures "
+            "may not hold for other items. The corrected rate leaves such labels out."
+        )
+    if sample.left_out:
+        yield (
+            f"The corrected rate leaves out {plural(sample.left_out, 'random label')}, since over a fifth of the items "
+            f"drawn with them {lacking}."
+        )
+    if agreement.corrected and sample.unlabelled:
+        yield (
+            f"The random sample lacks {plural(len(sample.unlabelled), 'label')}, of items that {lacking}. "
+            "The corrected interval is wider, to allow for any answer."
+        )
+    if agreement.contested:
+        yield f"{plural(agreement.contested, 'item')} had been labelled both ways. The later label counts."
+
+
+def remarks_on(agreement: Agreement) -> list[Remark]:
+    stale, unscored, repeats, elsewhere = agreement.uncounted
+    left_out = [
+        (stale, f"{is_or_are(stale)} stale: the output has changed, or is not known to be the same"),
+        (unscored, f"{is_or_are(unscored)} of an item with no score"),
+        (repeats, f"{is_or_are(repeats)} of a further repeat of an example that counts once"),
+        (elsewhere, f"{is_or_are(elsewhere)} of an example that this run lacks, or has with another input"),
+    ]
+    warnings = [*_about_the_run(agreement), *_about_the_sample(agreement)]
+    warnings += (f"Not counted: {plural(count, 'label')} {words}." for count, words in left_out if count)
+    flattery = "If the evaluator was tuned on these labels, they flatter it. Label new items to be sure."
+    notices = [rule_words(agreement), flattery] if agreement.rows else []
+    return [*(Remark("warning", words) for words in warnings), *(Remark("notice", words) for words in notices)]
+
+
+def study_in_words(agreement: Agreement) -> str:
+    """For a record of the study. It holds figures, and no example's text."""
+    table, run = agreement.confusion, agreement.notebook.run
+    rates = (("positive", table.true_positive_rate), ("negative", table.true_negative_rate))
+    return " ".join(
+        [
+            f"Draft from run {run.run_id} ({run.identity[:12]}).",
+            headline(agreement).plain,
+            f"With pass as positive: tp {table.tp}, fp {table.fp}, fn {table.fn}, tn {table.tn}.",
+            *(f"True {side} rate {rate_words(rate)}, n = {rate.n}." for side, rate in rates if rate.n),
+            f"Cohen's kappa {kappa_words(agreement)}.",
+            corrected_words(agreement).plain,
+            "Intervals are 95%.",
+            *(remark.words for remark in remarks_on(agreement)),
+        ]
+    )
+
+
+def progress_words(progress: Progress, trusted: bool = True) -> Text:
+    """As in "agrees with 46 of 50 labels, up 4; 1 newly disputed"."""
+    stale, unscored, _, elsewhere = progress.uncounted
+    agrees: Part = (f"agrees with {progress.agreed:,} of {plural(progress.labels, 'label')}", "strong")
+    change, uncounted = progress.resolved - progress.newly_disputed, stale + unscored + elsewhere
+    moved: Part = ("no change" if not progress.resolved else "as before", "muted") if progress.is_compared else None
+    if change:  # a gain is not green where labels have dropped out, which may have been the disputed ones
+        is_good = change > 0 and trusted and not uncounted
+        moved = f"{'up' if change > 0 else 'down'} {abs(change):,}", "good" if is_good else "bad" if change < 0 else ""
+    counts = ((progress.newly_disputed, "newly disputed"), (stale, "stale"), (unscored, "unscored"))
+    return joined(
+        "; ",
+        line(f"{progress.metric} ", joined(", ", agrees if progress.labels else "has no label that counts", moved)),
+        *((f"{count:,} {words}", "warn") for count, words in (*counts, (elsewhere, "of other examples")) if count),
+    )

@@ -1,0 +1,114 @@
+"""An evaluator's verdicts against a person's labels: the confusion matrix, kappa, and a corrected pass rate."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evalglass_tui.model.measurement import Interval, Measurement
+from evalglass_tui.model.scores import Floats, Mask
+from evalglass_tui.stats.estimates import LEVEL, wilson
+
+_KAPPA_DRAWS = 40_000
+_TAIL = (1 - LEVEL) / 2
+
+
+class Confusion(NamedTuple):
+    """Positive is pass: `fp` counts the items that the evaluator passes and the label fails."""
+
+    tp: int = 0
+    fp: int = 0
+    fn: int = 0
+    tn: int = 0
+
+    @classmethod
+    def of(cls, verdicts: Mask, labels: Mask) -> "Confusion":
+        cells = (verdicts & labels, verdicts & ~labels, ~verdicts & labels, ~verdicts & ~labels)
+        return cls(*(int(np.count_nonzero(cell)) for cell in cells))
+
+    @property
+    def n(self) -> int:
+        return sum(self)
+
+    @property
+    def agreed(self) -> int:
+        return self.tp + self.tn
+
+    @property
+    def accuracy(self) -> Measurement:
+        return _rate(self.agreed, self.n)
+
+    @property
+    def true_positive_rate(self) -> Measurement:
+        return _rate(self.tp, self.tp + self.fn)
+
+    @property
+    def true_negative_rate(self) -> Measurement:
+        return _rate(self.tn, self.tn + self.fp)
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's. None if evaluator and labels give every item one and the same verdict, as chance would too."""
+        return None if self.n in (self.tp, self.tn) else float(_kappa(np.array(self, dtype=np.float64)))
+
+    def kappa_interval(self) -> Interval | None:
+        """From the table's Jeffreys posterior. The textbook one has no width when the two never disagree."""
+        if (kappa := self.kappa) is None:
+            return None
+        tables = np.random.default_rng(0).dirichlet(np.array(self) + 0.5, _KAPPA_DRAWS)
+        lower, upper = np.quantile(_kappa(tables.T), [_TAIL, 1 - _TAIL]).round(2).tolist()
+        return Interval(method="jeffreys", level=LEVEL, lower=min(lower, kappa), upper=max(upper, kappa))
+
+
+def _kappa(cells: Floats) -> Floats:
+    tp, fp, fn, tn = cells
+    return np.asarray(2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)))
+
+
+def _rate(hits: int, n: int) -> Measurement:
+    return Measurement(hits / n, n, n, wilson(hits, n)) if n else Measurement(None, 0, 0)
+
+
+class Unlabelled(NamedTuple):
+    """The items of a random sample that have no label, by the evaluator's verdict."""
+
+    passed: int = 0
+    failed: int = 0
+
+
+class _Share(NamedTuple):
+    value: float
+    lower: float
+
+
+def corrected_rate(rate: float, size: int, sample: Confusion, unlabelled: Unlabelled) -> Measurement:
+    """The pass rate that labelling all `size` examples would give, where the evaluator passes the share `rate`.
+
+    This is prediction-powered inference with its weight tuned (PPI++). For a verdict of pass or fail that comes to:
+    the labels' pass rate among the items that the evaluator passes, and among those that it fails, weighted by `rate`.
+    The interval allows for every unlabelled item of the sample going either way.
+    """
+    tp, fp, fn, tn = sample
+    # Where the sample has no item of one verdict, the value trusts the evaluator, and the interval does not.
+    value = rate * (tp / (tp + fp) if tp + fp else 1) + (1 - rate) * (fn / (fn + tn) if fn + tn else 0)
+    lower = _lower_bound(rate, size, _share(tp, tp + fp + unlabelled.passed), _share(fn, fn + tn + unlabelled.failed))
+    upper = 1 - _lower_bound(
+        rate, size, _share(fp, tp + fp + unlabelled.passed), _share(tn, fn + tn + unlabelled.failed)
+    )
+    interval = Interval(method="ppi", level=LEVEL, lower=min(lower, value), upper=max(upper, value))
+    return Measurement(value, sample.n, size, interval)
+
+
+def _lower_bound(rate: float, size: int, passed: _Share, failed: _Share) -> float:
+    """Of a weighted mean of two shares. The three figures' distances to their own bounds add as errors do (MOVER)."""
+    own, slope = wilson(rate * size, size), passed.value - failed.value
+    by_weight = slope * (rate - (own.lower if slope > 0 else own.upper))
+    reach = math.hypot(rate * (passed.value - passed.lower), (1 - rate) * (failed.value - failed.lower), by_weight)
+    return max(rate * passed.value + (1 - rate) * failed.value - reach, 0.0)
+
+
+def _share(hits: int, n: int) -> _Share:
+    """With the Clopper-Pearson bound. Wilson's covers too rarely where the evaluator is seldom wrong."""
+    from scipy.special import betaincinv
+
+    return _Share(hits / n, float(betaincinv(hits, n - hits + 1, _TAIL))) if hits else _Share(0.0, 0.0)
