@@ -48,7 +48,7 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
     assert reviewed.diff is not None
     movers = Movers(reviewed, reviewed.diff, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
-    _ = reviewed.diff.adjusted_p
+    _ = reviewed.diff.adjusted_p, parent.notebook
     for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
         movers.select(parse("is:changed"), order)
     return movers

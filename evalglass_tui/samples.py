@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 MAIN_SAMPLE = "library-desk"
+LABELLED_SAMPLE = "parcel-replies"
 
 _PACKAGE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from evalglass_tui.formats.tracker import Command
-from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.samples import LABELLED_SAMPLE, MAIN_SAMPLE, sample_copy
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
@@ -25,6 +25,7 @@ SHOTS = {
     "diff": (MAIN_SAMPLE, (110, 30), ["d"]),
     "history": (MAIN_SAMPLE, (110, 38), ["6"]),
     "compare": (MAIN_SAMPLE, (110, 28), ["6", "c", "space", "j", "j", "j", "space", "G", "space", "c"]),
+    "agreement": (LABELLED_SAMPLE, (110, 20), ["A"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
     "contradicted": ("tampered-recipes", (100, 20), []),
@@ -53,14 +54,14 @@ async def shoot_reading(folder: Path) -> None:
 
 
 async def shoot_watching(samples: Path) -> None:
-    project = samples / MAIN_SAMPLE
+    project = samples / LABELLED_SAMPLE
     command = Command(f"{Path(sys.executable).name} ../tools/runner.py", project)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     async with drive(Explorer(project, [], Options(watch=WatchPlan(WatchScope(project), command))), (110, 22)) as ui:
         while "verified" not in ui.text:
             await ui.settle()
-        file = project / "evaluators/desk.py"
-        file.write_text(file.read_text().replace("str] = {}", 'str] = {"extend_loan": "renew"}'))
+        file = project / "evaluators/days.py"
+        file.write_text(file.read_text().replace("ONLY = False", "ONLY = True"))
         while "watching #2" not in ui.text:
             await ui.settle()
         await ui.settle()

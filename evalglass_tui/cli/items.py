@@ -58,6 +58,7 @@ def items(
       metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE  meta.KEY>4
       value<0.5  is:failing  is:unscored  is:worse  is:better  is:lost  is:changed
       is:broke  is:fixed  is:flaky  is:chronic  is:steady
+      tag:NAME  is:unseen  is:noted  is:labelled  is:disputed  label:fail
       word  "two words"  /regex/  input:TEXT  output.KEY:TEXT  input.length>200  input.has:url
     """
     query, catalog = parse(query_text), Catalog(config, runner)

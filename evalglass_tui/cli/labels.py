@@ -125,9 +125,7 @@ def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool)
         warn(f"{plural(found.changed_labels, 'label')} replaced one that said the opposite")
     if found.over_stale_labels:
         outputs = plural(found.over_stale_labels, "output")
-        warn(
-            f"{outputs} changed after an earlier label. The imported labels are taken to be of the outputs as they are now"
-        )
+        warn(f"{outputs} changed after an earlier label. The import is taken to judge them as they are now")
     if found.labels and not is_random:
         warn("imported labels give no corrected pass rate unless they are of a random sample, and you add --random")
 

@@ -21,7 +21,7 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.tracker import Command
 from evalglass_tui.present.text import safe, safe_lines
-from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.samples import LABELLED_SAMPLE, sample_copy
 from evalglass_tui.watch.present import crash_words, error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.timeline import Iteration
@@ -37,7 +37,7 @@ _NO_INPUTS = "No input is watched, so no save will run the command. Name its fil
 @click.option("--also", multiple=True, type=ANY_PATH, help="Another file or folder that counts as an input.")
 @click.option("--ignore", multiple=True, type=ANY_PATH, help="An input that the command itself writes.")
 @click.option("--poll", is_flag=True, help="Look five times a second, for mounts that send no file events.")
-@click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with an evaluator to edit.")
+@click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with labels and an evaluator to edit.")
 @forbidden_option
 @runner_option
 @config_option
@@ -61,7 +61,7 @@ def watch(
         raise UserError("Give only one of --run, --exec and --demo.")
     with ExitStack() as cleanup:
         samples = cleanup.enter_context(sample_copy()) if demo else None
-        scope = WatchScope(samples / MAIN_SAMPLE if samples else path, config, also, ignore, runner)
+        scope = WatchScope(samples / LABELLED_SAMPLE if samples else path, config, also, ignore, runner)
         scope.check()
         command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
         has_no_inputs = command is not None and not (scope.configs or also)
@@ -90,8 +90,8 @@ def _own(scope: WatchScope) -> Command:
 
 def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:
     hint = (
-        f"Edit {scope.top / 'evaluators/desk.py'}\n"
-        'Set SAME_ACTION to {"extend_loan": "renew"} and save. On the Metrics tab, e opens it in $EDITOR.'
+        f"Edit {scope.top / 'evaluators/days.py'}\n"
+        "It is too lenient. Set ONE_DAY_ONLY to True and save; e opens it in $EDITOR."
     )
     return WatchPlan(scope, Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top), poll, hint=hint)
 

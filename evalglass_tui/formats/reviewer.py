@@ -56,6 +56,7 @@ class Reviewer(FormatChecks[RunT]):
     """By default a run is compared with the one before it in its series, and there is no baseline to promote it to."""
 
     has_baselines: ClassVar[bool] = False
+    has_calibration_files: ClassVar[bool] = False
     why_no_promotion: ClassVar[str] = "This format has no baseline to promote a run to. To review one, use diff."
 
     def __init__(self, format: Format[RunT]) -> None:

@@ -43,6 +43,10 @@ class Target:
         return next(iter(self._outputs)).id
 
     @property
+    def title(self) -> str:
+        return f"{self.name} in {self.metric or 'every metric'}"
+
+    @property
     def output_key(self) -> object:
         """Equal for two targets that one label would judge."""
         subject = next(iter(self._outputs))

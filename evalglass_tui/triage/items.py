@@ -62,6 +62,9 @@ class Items:
         """Replaced whenever the notes file is read again."""
         return Notebook.of(self.run, self.examples)
 
+    def refresh_notebook(self) -> None:
+        self.notebook = self.notebook.up_to_date()
+
     @property
     def note_tags(self) -> Mapping[str, Mask]:
         return self.notebook.states(self.tags["failing"])

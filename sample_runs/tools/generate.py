@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import parcel_replies
 import runner
 from arithmetic import Json, wilson_band
 from damage_trials import damage_trials
@@ -128,9 +129,19 @@ def tampered_recipes(project: Path) -> None:
     runner.publish(project, record, "2026-12-11T18:02:00+00:00")
 
 
+def parcels(project: Path) -> None:
+    start_afresh(project)
+    questions = [parcel_replies.question(number) for number in range(1, parcel_replies.QUESTIONS + 1)]
+    write_rows(project / "datasets/questions.jsonl", [row for row, _ in questions])
+    record = runner.evaluate(project)
+    runner.publish(project, record, "2026-12-15T09:20:00+00:00")
+    write_rows(project / "evalglass-notes.jsonl", parcel_replies.notes(questions, runner.sha(runner.dump(record))))
+
+
 if __name__ == "__main__":
     samples = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent
     library_desk(samples / "library-desk")
+    parcels(samples / "parcel-replies")
     tampered_recipes(samples / "tampered-recipes")
     damage_trials(samples / "damage-trials")
     runner_logs(samples / "runner-logs")

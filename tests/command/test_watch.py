@@ -288,15 +288,21 @@ async def test_two_hundred_reloads_stay_bounded_and_spare_the_baseline(project):
     assert len(list(contexts.iterdir())) <= ITERATIONS_KEPT + 2
 
 
-def test_the_demo_says_what_to_edit_and_the_edit_fixes_the_run():
+def test_the_demo_says_what_to_edit_and_the_edit_raises_the_agreement():
     argv = [sys.executable, "-m", "evalglass_tui", "watch", "--demo"]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(argv, text=True, preexec_fn=default_signals, **pipes) as process:
         try:
-            assert "#1  desk  fail" in process.stdout.readline()
+            assert (
+                "#1  parcels  pass  verified  first run seen  right_day agrees with 41 of 50"
+                in process.stdout.readline()
+            )
             file = Path([process.stderr.readline() for _ in range(2)][1].partition("Edit ")[2].strip())
-            file.write_text(file.read_text().replace("str] = {}", 'str] = {"extend_loan": "renew"}'))
-            assert "no longer flagged, right_action went green" in process.stdout.readline()
+            file.write_text(file.read_text().replace("ONLY = False", "ONLY = True"))
+            # Of the labelled replies, eight hedge between two days, and one rightly names two.
+            assert (
+                "went red  right_day agrees with 48 of 50 labels, up 7; 1 newly disputed" in process.stdout.readline()
+            )
         finally:
             process.send_signal(signal.SIGINT)
     assert not file.exists()

@@ -12,7 +12,7 @@ from evalglass_tui.present.history.sentences import sorted_failures
 from evalglass_tui.present.layout import Piece, SideBySide, Stack, and_more, bullet, facts, section, spaced
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
-from evalglass_tui.present.notes.unseen import unseen_words
+from evalglass_tui.present.notes.unseen import unseen_sentence
 from evalglass_tui.present.numbers import number, setting, share, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
@@ -107,8 +107,7 @@ def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
 
 def past_and_findings(items: Items, metric: Metric) -> list[Text]:
     """Which of its failures have been seen, since when they fail, and then where they concentrate."""
-    unseen = unseen_words(items, metric.name)
-    known = (line("Its ", unseen, ".") if unseen else None, sorted_failures(items.history, metric.name))
+    known = unseen_sentence(items, metric.name), sorted_failures(items.history, metric.name)
     return [*filter(None, known), *findings(items, metric)]
 
 

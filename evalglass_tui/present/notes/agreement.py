@@ -106,7 +106,8 @@ def agreement_listing(agreement: Agreement) -> Listing[Row]:
     remarks = [Row(remark, [remark.cell]) for remark in remarks_on(agreement)]
     opening = [sentence("headline", headline(agreement)), sentence("rate", corrected_words(agreement), "label:random")]
     figures = [(COLUMN_TITLES, _matrix(agreement)), ("", _figures(agreement))] if agreement.rows else []
-    sections = [("", opening), *figures, ("", remarks), ("At each threshold", _cuts(agreement))]
+    sections: list[tuple[str, Sequence[Row | Heading]]] = [("", opening), *figures, ("", remarks)]
+    sections.append(("At each threshold", _cuts(agreement)))
     return Listing(
         _COLUMNS, sections, lambda row: row.cells, key=lambda row: row.key, banner=lambda width: Text(), is_page=True
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
 from evalglass_tui.present.scores.attempts import attempts_detail
@@ -16,6 +17,11 @@ from evalglass_tui.triage.items import Items
 _SCRIPTED_VERDICT = "judge"
 """The key of a context in which a fake judge is told what to say."""
 _NOT_THE_OUTPUT = "The output that was scored is not known, so a label holds for this run only."
+
+
+def question_words(metric: Metric, name: str) -> Piece:
+    about = line((metric.description, "muted")) if metric.description else None
+    return stack(line((name, "strong"), f"  Should this output pass {metric.title}?"), about)
 
 
 def blind_detail(items: Items, row: int) -> Piece:
@@ -39,9 +45,7 @@ def blind_detail(items: Items, row: int) -> Piece:
 def answer_words(items: Items, row: int) -> Text:
     """What the user said, and now also what the evaluator did."""
     notebook, name = items.notebook, (items.scores.example[row], "strong")
-    if (label := notebook[row].label) is None:
-        return line(name, (" was skipped", "muted"))
     stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None
     scored = line(stance or "the evaluator agrees", " (", score_value(items.scores, row), ")")
     why = " ".join(reasoning(items, row)[:300].split())
-    return joined("  ", line(name, f": {label}"), scored, (why, "muted") if why else None)
+    return joined("  ", line(name, f": {notebook[row].label}"), scored, (why, "muted") if why else None)

@@ -33,10 +33,10 @@ def headline(agreement: Agreement) -> Text:
 
 def kappa_words(agreement: Agreement) -> str:
     table = agreement.confusion
-    if table.kappa is None:
+    if (interval := table.kappa_interval()) is None:
         return "none, since evaluator and labels give every item the same verdict"
-    lower, upper = (number(end) for one in filter(None, [table.kappa_interval()]) for end in (one.lower, one.upper))
-    return f"{number(table.kappa)} ({lower} to {upper}), where chance is 0"
+    ends = f"{interval.lower:z.2f} to {interval.upper:z.2f}".replace("-", "−")  # simulated, so no finer
+    return f"{number(table.kappa)} ({ends}), where chance is 0"
 
 
 def corrected_words(agreement: Agreement) -> Text:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from rich.text import Text
 
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import first_few
+from evalglass_tui.wording import first_few, is_or_are, plural
 
 
 class Triaged(NamedTuple):
@@ -33,18 +33,41 @@ def triaged(items: Items, metric: str | None = None) -> Triaged:
     return Triaged(failing, failing - len(seen), tags, unknown)
 
 
-def unseen_words(items: Items, metric: str | None = None) -> Text | None:
-    """As in "25 failing: 4 unseen, 15 bug, 6 flaky". None where nobody keeps notes, or nothing fails."""
+def _counts(found: Triaged) -> Text:
+    return line(f"{found.failing:,} failing: ", (f"{found.unseen:,} unseen", "strong"))
+
+
+def _particulars(found: Triaged) -> Text:
+    tags = first_few(f"{count:,} {name}" for name, count in found.tags.most_common())
+    unknown = f"; {found.outputs_unknown:,} of the seen may have changed, as their outputs are not known"
+    return line((unknown, "warn") if found.outputs_unknown else None, (f"; tagged {tags}", "muted") if tags else None)
+
+
+def unseen_sentence(items: Items, metric: str) -> Text | None:
     if not items.notebook.is_in_use or not (found := triaged(items, metric)).failing:
         return None
-    tags = first_few(f"{count:,} {name}" for name, count in found.tags.most_common())
-    unknown = f"; of {found.outputs_unknown:,}, a changed output would not be noticed"
-    return line(
-        f"{found.failing:,} failing: ",
-        (f"{found.unseen:,} unseen", "strong"),
-        (f"; tagged {tags}", "muted") if tags else None,
-        (unknown, "warn") if found.outputs_unknown else None,
-    )
+    unseen = f"{found.unseen:,} {is_or_are(found.unseen)} unseen", "strong"
+    return line(f"Of its {plural(found.failing, 'failure')}, ", unseen, _particulars(found), ".")
+
+
+def unseen_words(items: Items) -> Text | None:
+    """As in "25 failing: 4 unseen; tagged 15 bug, 6 flaky". None where nobody keeps notes, or nothing fails."""
+    if not items.notebook.is_in_use or not (found := triaged(items)).failing:
+        return None
+    return line(_counts(found), _particulars(found))
+
+
+def notes_line(items: Items | None, agreement: Text | None) -> Text | None:
+    """Under the header. In watch mode, agreement with the labels takes the place of the unseen."""
+    if items is None or not items.notebook.is_in_use:
+        return None
+    problems = [(problem, "warn") for problem in items.notebook.contents.problems]
+    if agreement or not (found := triaged(items)).failing:
+        return joined("  ", agreement, *problems)
+    if problems:
+        return joined("  ", _counts(found), *problems)
+    key = line((" (", "muted"), ("U", "key"), (" lists them)", "muted")) if found.unseen else None
+    return line(_counts(found), key, _particulars(found))
 
 
 def unseen_document(items: Items) -> dict[str, Any] | None:

@@ -22,6 +22,7 @@ _STATUSES: Signs = [
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
     (("pooled", "muted"), "the item goes into a figure such as BLEU, and has no score of its own"),
+    (line(("≠ fail", "warn"), " ", ("✎", "accent")), "a label that the evaluator disputes; a note"),
     ("✓✓·┊✗", "an item in each run, oldest first; · has no score, and ┊ is an edit or a change of scoring"),
 ]
 _TERMS = [
@@ -29,6 +30,7 @@ _TERMS = [
     ("value<0.5 meta.KEY>4", "by number; also <= >= = !="),
     ("is:failing", "on the wrong side; is:unscored for items that do not count"),
     ("is:broke", "by its past; also fixed, flaky, chronic, steady"),
+    ("tag:bug is:unseen", "by your notes; also is:noted is:labelled is:disputed label:pass,fail,random,stale"),
     ("is:worse", "in a diff; also better, lost, regained, dropped, added, changed, edited, duplicate"),
     ('word "a b" /re/', "text anywhere in the item, in any letter case"),
     ("input:TEXT", "in that field only; also output: reference: context: output.KEY:"),

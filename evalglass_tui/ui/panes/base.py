@@ -18,10 +18,19 @@ from evalglass_tui.triage.matches import MatchFinder
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.note_writer import Spot
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 
 D = TypeVar("D")
+
+
+NOTE_BINDINGS = [
+    Binding("T", "screen.tag", "tag", tooltip="Tag or label the item, and move on"),
+    Binding("full_stop", "screen.tag_again", "Set the last tag again, and move on", show=False),
+    Binding("N", "screen.note", "note", tooltip="Write a note on the item"),
+]
+"""For a pane whose rows are items."""
 
 
 class Drill(Message):
@@ -79,8 +88,26 @@ class Pane(Container, Generic[D]):
     def follow(self, items: Items, movers: Movers | None) -> None:
         """Called with each new version of the open run. In watch mode, `movers` is what moved since the last."""
 
-    def history_changed(self) -> None:
-        """More of the open run's history has been read."""
+    def items_changed(self) -> None:
+        """More of the open run's history has been read, or its notes have changed."""
+
+    def noted_here(self) -> None:
+        """The user has written or undone a note from this pane."""
+        self.items_changed()
+
+    @property
+    def current_spot(self) -> Spot | None:
+        """The item under the cursor, if the row is one."""
+        return None
+
+    @property
+    def current_metric(self) -> str | None:
+        spot = self.current_spot
+        return spot.items.scores.metric[spot.row] if spot else None
+
+    def rows_to_label(self, items: Items, metric: str) -> list[int]:
+        """Those of these items that the pane lists, from the cursor on."""
+        return []
 
     def show(self, data: D) -> None:
         """A hidden pane waits until it is looked at."""

@@ -80,13 +80,13 @@ class DiffPane(Pane[Movers]):
         self._open_run = items
         self._compare_when_seen()
 
-    def history_changed(self) -> None:
+    def items_changed(self) -> None:
         if self.data is not None:
             self.rebuild(self.data)
 
     def _redraw(self) -> None:
-        self.history_changed()
-        self.inner.history_changed()
+        self.items_changed()
+        self.inner.items_changed()
 
     def offer_iteration(self, choice: ParentChoice | None, prefer: bool) -> None:
         """The iteration of watch mode to compare with. It comes first at the start, and then keeps its place."""

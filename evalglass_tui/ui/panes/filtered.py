@@ -26,7 +26,8 @@ from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.note_writer import Spot
+from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Pane
 from evalglass_tui.ui.panes.read_ahead import ReadAhead, Wanted
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
 from evalglass_tui.wording import plural
@@ -63,6 +64,7 @@ class FilteredPane(Pane[F]):
         Binding("slash", "filter", "filter", tooltip="Filter and search"),
         Binding("m", "match(1)", "next match", tooltip="Go to the next match in the item"),
         Binding("M", "match(-1)", "Go to the previous match", show=False),
+        *NOTE_BINDINGS,
         Binding("s", "sort", "sort", tooltip="Change the order"),
         Binding("S", "slices", "slices", tooltip="Slices of this metric"),
         Binding("y", "copy_id", "Copy the id", show=False),
@@ -114,10 +116,16 @@ class FilteredPane(Pane[F]):
     def rebuild(self, data: F) -> None:
         self._refilter(self.table.item_key)
 
-    def history_changed(self) -> None:
+    def items_changed(self) -> None:
         self.read_ahead.forget()
         if self.offered is not None:
             self.show(self.offered)
+
+    def noted_here(self) -> None:
+        """The rows stay, even one that the filter would now drop, or the next key would land on another item."""
+        self.read_ahead.forget()
+        if self.data is not None:
+            self.swap_in(self.data, self.rows_listing(self.data, self.rows), self.table.item_key)
 
     def narrow_to(self, text: str, key: Any = None) -> None:
         with self.bar.input.prevent(Input.Changed):
@@ -206,6 +214,18 @@ class FilteredPane(Pane[F]):
 
     def _current(self) -> tuple[Items, int] | None:
         return None if self.data is None or self.table.item is None else self.data.side_of(self.table.item)
+
+    @property
+    def current_spot(self) -> Spot | None:
+        return Spot(*current, self.has_class("by-example")) if (current := self._current()) else None
+
+    def rows_to_label(self, items: Items, metric: str) -> list[int]:
+        if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:
+            return []
+        rows, scores = self.rows[int(np.argmax(self.rows == self.table.item)) :], items.scores
+        rows = rows[rows < len(items)]
+        is_wanted = scores.metric.among([metric]) & scores.is_counted & scores.is_example
+        return cast(list[int], rows[is_wanted[rows]].tolist())
 
     def action_slices(self) -> None:
         if self.data is not None and (current := self._current()):

@@ -22,7 +22,8 @@ from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Drill, Pane
+from evalglass_tui.ui.note_writer import Spot
+from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Drill, Pane
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.panes.runs import RunsPane
 from evalglass_tui.ui.panes.scores import ShowItems
@@ -54,7 +55,7 @@ class SeriesPane(RunsPane):
         if self.display:
             self.catch_up()
 
-    def history_changed(self) -> None:
+    def items_changed(self) -> None:
         if self.display:
             self.relist()
 
@@ -105,6 +106,7 @@ class HistoryPane(Pane[Overview]):
         Binding("enter", "open", "open", tooltip="Open the runs, the diff of a break, or an example"),
         Binding("c", "runs", "runs to compare", tooltip="List the runs, to open one, diff two or compare several"),
         Binding("a", "examples", "its items", tooltip="List the row's items"),
+        *NOTE_BINDINGS,
     ]
     inner: SeriesPane
 
@@ -116,9 +118,9 @@ class HistoryPane(Pane[Overview]):
     def follow(self, items: Items, movers: Movers | None) -> None:
         """Until the new history is read, the old one stays, since a watcher's next run mostly changes little."""
         self._items = items
-        self.history_changed()
+        self.items_changed()
 
-    def history_changed(self) -> None:
+    def items_changed(self) -> None:
         if self._items is not None and self._items.history:
             self.show(Overview(self._items, self._items.history))
 
@@ -133,6 +135,12 @@ class HistoryPane(Pane[Overview]):
 
     def detail(self, data: Overview, item: Row) -> Piece:
         return row_detail(data, item)
+
+    @property
+    def current_spot(self) -> Spot | None:
+        if self.data is None or not isinstance(self.table.item, int):
+            return None
+        return Spot(self.data.items, int(self.data.history.index.rows[self.table.item]))
 
     def action_open(self) -> None:
         row = self.table.item

@@ -38,6 +38,8 @@ class MetricsPane(Pane[Items | RunSummary]):
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
         Binding("B", "break_down", "breakdown", tooltip="Break the metrics down by a metadata key"),
+        Binding("L", "screen.label", "label", tooltip="Label a random sample of its items"),
+        Binding("A", "screen.agreement", "agreement", tooltip="Compare its evaluator with the labels"),
         Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
         Binding("e", "edit", "Open its evaluator in $EDITOR", show=False),
         Binding("y", "copy", "Copy its name", show=False),
@@ -60,7 +62,7 @@ class MetricsPane(Pane[Items | RunSummary]):
             self.table.action_end(-1)
         self.refresh_bindings()
 
-    def history_changed(self) -> None:
+    def items_changed(self) -> None:
         self.redraw_detail()
 
     def listing(self, data: Items | RunSummary) -> Listing[Metric]:
@@ -75,6 +77,10 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def _current(self) -> tuple[Items, Metric] | None:
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
+
+    @property
+    def current_metric(self) -> str | None:
+        return self.table.item.name if self.table.item else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "edit":

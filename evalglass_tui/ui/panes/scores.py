@@ -114,6 +114,11 @@ class MoversPane(FilteredPane[Movers]):
     has_tab = False
     ORDERS = MOVER_ORDERS
 
+    def rebuild(self, data: Movers) -> None:
+        for side in (data.parent, data.candidate):
+            side.refresh_notebook()
+        super().rebuild(data)
+
     def rows_listing(self, data: Movers, rows: Rows) -> Listing[int]:
         return movers_listing(data, rows)
 

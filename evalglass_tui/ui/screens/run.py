@@ -1,6 +1,7 @@
 """One run of any format, in the tabs that its format asks for. It can follow the files as new runs land."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -17,6 +18,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
+from evalglass_tui.present.notes.unseen import notes_line
 from evalglass_tui.present.runs.checks import checks_view
 from evalglass_tui.present.runs.header import alert, run_header, title
 from evalglass_tui.present.text import line
@@ -27,6 +29,7 @@ from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.history_loader import HistoryLoader
 from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.panes.agreement import AgreementPane
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.panes.breakdown import BreakdownPane
 from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
@@ -36,15 +39,15 @@ from evalglass_tui.ui.panes.runs import RunsViewPane
 from evalglass_tui.ui.panes.scores import ItemsPane, ShowItems
 from evalglass_tui.ui.panes.timeline import TimelinePane, WatchStrip, iteration_choice
 from evalglass_tui.ui.panes.view import OuterViewPane, ViewPane
-from evalglass_tui.ui.screens.tabbed import TabbedScreen
-from evalglass_tui.watch.present import watch_line, why_stale
+from evalglass_tui.ui.screens.noting import NotingScreen
+from evalglass_tui.watch.present import agreement_line, watch_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 P = TypeVar("P", bound=Pane[Any])
 
 
-class RunScreen(TabbedScreen):
+class RunScreen(NotingScreen):
     BINDINGS = [
         Binding("R", "rerun", "rerun", tooltip="Run the command now"),
         Binding("E", "edit_crash", "Open the line that crashed in $EDITOR", show=False),
@@ -62,14 +65,14 @@ class RunScreen(TabbedScreen):
         self.format, self._ref, self._options = format, ref, options
         self.shown: RunSummary | None = None
         self.watcher: Watcher | None = None
-        self._items: Items | None = None
         self._reviewer, presenter = format.reviewer(), format.presenter()
         self.signs, self._strip = presenter.signs, WatchStrip()
         self._timeline = TimelinePane(self.jobs, can_diff="Diff" in presenter.tabs)
         tabs = [self._pane_for(tab, presenter, started_on) for tab in presenter.tabs]
-        self.panes = [*tabs, self._timeline, *(pane.inner for pane in tabs if pane.inner)]
+        self.agreement = AgreementPane(self.jobs, self._reviewer)
+        self.panes = [*tabs, self._timeline, *(pane.inner for pane in tabs if pane.inner), self.agreement]
         self._diff = self._pane(DiffPane)
-        self._history = HistoryLoader(self.jobs, "read the history", options.config, self._history_changed)
+        self._history = HistoryLoader(self.jobs, "read the history", options.config, self.items_changed)
 
     def _pane_for(self, tab: Tab, presenter: Presenter[Any, Any], started_on: Sequence[RunRef]) -> Pane[Any]:
         jobs, options = self.jobs, self._options
@@ -115,7 +118,9 @@ class RunScreen(TabbedScreen):
 
         def verify() -> Items:
             run = catalog.load(catalog.find_again(ref) if find_again else ref)
-            return Items(run, Examples.none(run.scores, "The sources are being read.")).prepared()
+            return Items(
+                run, replace(Examples.none(run.scores, "The sources are being read."), is_being_read=True)
+            ).prepared()
 
         def verified(items: Items) -> None:
             self._swap_in(items)
@@ -133,16 +138,11 @@ class RunScreen(TabbedScreen):
         self.jobs.start("load", verify, verified, failed)
 
     def _swap_in(self, items: Items, movers: Movers | None = None) -> None:
-        self._items, self.shown, self._ref = items, items.run, items.run.ref
+        self.items, self.shown, self._ref = items, items.run, items.run.ref
         with self.app.batch_update():
             for pane in self.panes:
                 pane.follow(items, movers)
             self.refresh_bars()
-
-    def _history_changed(self) -> None:
-        with self.app.batch_update():
-            for pane in self.panes:
-                pane.history_changed()
 
     def watched(self, watcher: Watcher) -> None:
         """Called on the interface thread, whenever the watcher may have something new."""
@@ -154,10 +154,10 @@ class RunScreen(TabbedScreen):
             if watcher.plan.runs_once:
                 start = "Press R to run the command again." if watcher.failure else "The command is running."
             self._explain_emptiness(f"No run in {watcher.plan.scope.top} yet. {start}")
-        elif shown is not None and shown is not self._items and shown.run.ref.format == self.format.name:
+        elif shown is not None and shown is not self.items and shown.run.ref.format == self.format.name:
             self._offer_iteration()
             self._swap_in(shown, follower.movers)
-        if shown is not None and shown is self._items and not watcher.is_saving:  # the history reads what is saved
+        if shown is not None and shown is self.items and not watcher.is_saving:  # the history reads what is saved
             self._history.read_for(shown)
         self._timeline.show(watcher)
         self._strip.report(None if self.pane is self._timeline else watcher)
@@ -178,7 +178,9 @@ class RunScreen(TabbedScreen):
 
     def alerts(self) -> list[Text]:
         about_run = alert(self.shown) if isinstance(self.shown, Run) else None
-        return list(filter(None, [watch_line(self.watcher) if self.watcher else None, about_run]))
+        iterations = self.watcher.follower.timeline.iterations if self.watcher else ()
+        about_notes = notes_line(self.items, agreement_line(iterations[-1]) if iterations else None)
+        return list(filter(None, [watch_line(self.watcher) if self.watcher else None, about_notes, about_run]))
 
     def go_to(self, pane: Pane[Any]) -> None:
         if self._diff and pane not in (self._diff, self._diff.inner):

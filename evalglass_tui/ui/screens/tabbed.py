@@ -23,6 +23,7 @@ from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.widgets.paint import Bar, clickable
 
 _CLOCK_SECONDS = 30
+_ALERT_LINES = 3
 
 
 class _Step(NamedTuple):
@@ -75,7 +76,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield Bar(self.header, id="header")
-        for index in range(2):
+        for index in range(_ALERT_LINES):
             yield Bar(partial(self._alert, index), id=f"alert-{index}")
         yield Bar(self._tabs, id="tabs")
         for pane in self.panes:

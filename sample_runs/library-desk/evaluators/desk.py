@@ -5,7 +5,7 @@ from typing import Any
 
 Row = dict[str, Any]
 
-# Under `evalglass-tui watch --demo`, change this to {"extend_loan": "renew"} and save.
+# With {"extend_loan": "renew"}, the new name for a renewal counts as right.
 SAME_ACTION: dict[str, str] = {}
 
 NO_REPLY = {"diagnostics": [{"code": "reply.none", "severity": "error", "message": "the assistant did not answer"}]}

@@ -39,7 +39,7 @@ def _is_of_its_parent(check: Check) -> bool:
 
 
 class EvalGlassReviewer(Reviewer[EvalGlassRun]):
-    has_baselines = True
+    has_baselines = has_calibration_files = True
 
     def __init__(self, format: Format[EvalGlassRun], cache: RunCache) -> None:
         super().__init__(format)

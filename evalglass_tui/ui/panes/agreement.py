@@ -1,0 +1,101 @@
+"""One metric's evaluator against the labels."""
+
+from typing import Any, NamedTuple
+
+from textual.binding import Binding
+
+from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.notes.agreement import Agreement
+from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.notes.agreement import Row, agreement_listing, disputed_section, filter_for
+from evalglass_tui.present.text import line
+from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.dialogs.base import Note
+from evalglass_tui.ui.dialogs.prompt import Prompt
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.scores import ShowItems
+
+
+class _Study(NamedTuple):
+    items: Items
+    agreement: Agreement
+
+
+class AgreementPane(Pane[_Study]):
+    TITLE = "Agreement"
+    has_tab = False
+    BINDINGS = [
+        Binding("enter", "open", "items", tooltip="List the disputed items"),
+        Binding("L", "screen.label", "label", tooltip="Label a random sample"),
+        Binding("C", "draft_calibration", "draft calibration", tooltip="Write the figures to a calibration file"),
+    ]
+
+    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any]) -> None:
+        super().__init__(jobs)
+        self._reviewer, self._metric, self._is_due = reviewer, "", False
+        self._items: Items | None = None
+
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        self._items = items
+        self.items_changed()
+
+    def items_changed(self) -> None:
+        self._is_due = True
+        if self.display:
+            self.catch_up()
+
+    def choose(self, metric: str) -> None:
+        self._metric = metric
+        self.explain_emptiness("Working it out…")
+        self.items_changed()
+
+    def catch_up(self) -> None:
+        items, name = self._items, self._metric
+        if items is None or not self._is_due:
+            return
+        self._is_due = False
+        if name not in items.run.metrics:
+            self.jobs.cancel(self.TITLE)
+            self.explain_emptiness(f"The run no longer has the metric {name}.")
+            return
+
+        def work_out() -> tuple[_Study, Listing[Row]]:
+            agreement = Agreement(items.notebook, name)
+            return _Study(items, agreement), agreement_listing(agreement)
+
+        self.jobs.start(self.TITLE, work_out, lambda done: self.swap_in(*done, self.table.item_key))
+
+    def detail(self, data: _Study, item: Row) -> Piece:
+        return disputed_section(*data, ". Press Enter to list them.")
+
+    @property
+    def current_metric(self) -> str | None:
+        return self._metric
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "draft_calibration":
+            return self._reviewer.has_calibration_files and self.data is not None and bool(self.data.agreement.rows)
+        return super().check_action(action, parameters)
+
+    def action_open(self) -> None:
+        if self.data and self.table.item:
+            self.post_message(ShowItems(filter_for(self.data.agreement, self.table.item)))
+
+    def action_draft_calibration(self) -> None:
+        if self.data is None:
+            return
+        agreement, home, advice = self.data.agreement, self.data.items.run.home, list[str]()
+
+        def write(name: str) -> None:
+            advice.append(self._reviewer.draft_calibration(agreement, home / name.strip()))
+
+        def written(_: bool | None) -> None:
+            if advice:
+                self.app.push_screen(Note("A person has to approve it", line(advice[0])))
+
+        where = line((f"It is relative to {home}. No file is overwritten.", "muted"))
+        suggested = "calibration/" + "".join(c if c.isalnum() else "_" for c in agreement.name) + ".json"
+        self.app.push_screen(Prompt("Draft a calibration file", write, where, suggested), written)

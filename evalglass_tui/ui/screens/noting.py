@@ -1,0 +1,189 @@
+"""The keys for tags, notes, labels and agreement, which work on whatever item or metric is under the cursor."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from textual.binding import Binding
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.notes.edits import Target
+from evalglass_tui.notes.entries import Entry, tag_name
+from evalglass_tui.notes.notebook import Notebook
+from evalglass_tui.notes.sample import Sample
+from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
+from evalglass_tui.present.layout import facts
+from evalglass_tui.present.notes.items import note_facts
+from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.dialogs.prompt import Prompt
+from evalglass_tui.ui.dialogs.tags import Choice, TagMenu
+from evalglass_tui.ui.note_writer import NoteWriter, Spot
+from evalglass_tui.ui.panes.agreement import AgreementPane
+from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.scores import ShowItems
+from evalglass_tui.ui.screens.labelling import LabellingScreen, Queue
+from evalglass_tui.ui.screens.tabbed import TabbedScreen
+
+_LOOK_SECONDS = 1
+
+
+class NotingScreen(TabbedScreen):
+    BINDINGS = [
+        Binding("u", "undo", "Undo the last tag, note or label", show=False),
+        Binding("U", "list_unseen", "List the failures that nobody has seen", show=False),
+        Binding("L", "label", "Label a random sample of the metric", show=False),
+        Binding("A", "agreement", "Compare the metric's evaluator with the labels", show=False),
+    ]
+    agreement: AgreementPane
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: Items | None = None
+        self._writer, self._last_tag = NoteWriter(), ""
+        self._is_rereading = False
+
+    def on_mount(self) -> None:
+        self.set_interval(_LOOK_SECONDS, self._follow_notes)
+
+    def items_changed(self) -> None:
+        with self.app.batch_update():
+            for pane in self.panes:
+                pane.items_changed()
+            self.refresh_bars()
+
+    def _follow_notes(self) -> None:
+        """They may be written by a command, another explorer, or git."""
+        if (items := self.items) is None or self._is_rereading or not (known := items.notebook).is_outdated:
+            return
+
+        def arrived(notebook: Notebook) -> None:
+            self._is_rereading = False
+            if items.notebook is known:
+                items.notebook = notebook
+                self.items_changed()
+
+        self._is_rereading = True
+        self.jobs.start("read the notes", known.up_to_date, arrived)
+
+    def _notes_changed(self) -> None:
+        if self.items is not None:
+            self.items.refresh_notebook()
+        with self.app.batch_update():
+            for pane in self.panes:
+                (pane.noted_here if pane is self.pane else pane.items_changed)()
+            self.refresh_bars()
+
+    def _write(self, spot: Spot, edit: Callable[[Target], Sequence[Entry]], done: str, moves_on: bool) -> None:
+        """`done` reads on from the item's id."""
+        target, pane = spot.target(), self.pane
+        entries, done = edit(target), f"{target.name} {done}"
+        self._writer.write(spot, entries, done, partial(self._go_back, pane, pane.table.item_key))
+        if moves_on and pane.current_spot == spot:
+            pane.action_step(1)
+        self._notes_changed()
+        self.notify(f"{done}. Press u to undo." if entries else f"Nothing to change on {target.name}.")
+
+    def _go_back(self, pane: Pane[Any], key: Hashable) -> None:
+        if pane is self.pane and pane.table.listing.index_of(key) is not None:
+            pane.go_to_row(key)
+
+    def _tag(self, spot: Spot, typed: str) -> None:
+        self._write(spot, lambda target: target.tagging(typed), f"tagged {tag_name(typed)}", moves_on=True)
+        self._last_tag = tag_name(typed)
+
+    def _spot(self) -> Spot:
+        if (spot := self.pane.current_spot) is None:
+            raise UserError("Move to an item first.")
+        return spot
+
+    def action_tag(self) -> None:
+        with self.pane.reporting_errors():
+            spot = self._spot()
+            self.app.push_screen(TagMenu(spot.target()), partial(self._chosen, spot))
+
+    def _chosen(self, spot: Spot, choice: Choice | None) -> None:
+        action, value = choice or (None, "")
+        with self.pane.reporting_errors():
+            if action == "tag":
+                self._tag(spot, value)
+            elif action == "new tag":
+                self.app.push_screen(Prompt(f"New tag for {spot.target().title}", partial(self._tag, spot)))
+            elif action == "label":
+                self._write(spot, lambda target: target.labelling(value), f"labelled {value}", moves_on=True)
+            elif action == "untag":
+                self._write(spot, lambda target: target.untagging(value), f"no longer tagged {value}", moves_on=False)
+            elif action == "clear":
+                self._write(spot, Target.clearing, "cleared", moves_on=False)
+
+    def action_tag_again(self) -> None:
+        if not self._last_tag:
+            self.action_tag()
+            return
+        with self.pane.reporting_errors():
+            self._tag(self._spot(), self._last_tag)
+
+    def action_note(self) -> None:
+        with self.pane.reporting_errors():
+            spot = self._spot()
+            target = spot.target()
+
+            def save(text: str) -> None:
+                self._write(spot, lambda target: target.noting(text), "noted", moves_on=False)
+
+            self.app.push_screen(Prompt(f"Note on {target.title}", save, facts(note_facts(target.notebook, spot.row))))
+
+    def action_undo(self) -> None:
+        with self.pane.reporting_errors():
+            if not self._writer.written:
+                raise UserError(
+                    "Nothing has been tagged, noted or labelled since this run was opened. T then c clears an item."
+                )
+            undone = self._writer.undo()
+            self._notes_changed()
+            if undone.go_back:
+                undone.go_back()
+            self.notify(f"Undone: {undone.what}.")
+
+    def action_list_unseen(self) -> None:
+        self.post_message(ShowItems("is:unseen"))
+
+    def _metric_in_view(self) -> tuple[Items, Metric]:
+        """The one under the cursor, or else the first that has labels or could have."""
+        if (items := self.items) is None or items.examples.is_being_read:
+            raise UserError("No run has been read yet. Try again in a moment.")
+        run = items.run
+        possible = (metric.name for metric in by_urgency(run.metrics.values()) if can_be_labelled(run, metric))
+        names = (self.pane.current_metric, *items.notebook.labelled_metrics, *possible)
+        if (name := next((name for name in names if name in run.metrics), None)) is None:
+            raise UserError("No metric of this run has items to label.")
+        check_can_be_labelled(run, run.metrics[name])
+        return items, run.metrics[name]
+
+    def action_agreement(self) -> None:
+        with self.pane.reporting_errors():
+            self._show_agreement(self._metric_in_view()[1].name)
+
+    def _show_agreement(self, metric: str) -> None:
+        if self.pane is not self.agreement:
+            self.agreement.choose(metric)
+            self.drill(self.agreement)
+
+    def action_label(self) -> None:
+        with self.pane.reporting_errors():
+            items, metric = self._metric_in_view()
+            items.notebook.check_writable()
+            listed = [Queue(rows)] if (rows := self.pane.rows_to_label(items, metric.name)) else []
+
+            def start(drawn: Queue) -> None:
+                if self.app.screen is self:
+                    self.app.push_screen(LabellingScreen(items, metric, self._writer, [drawn, *listed]), finished)
+
+            def finished(has_labelled: bool | None) -> None:
+                self._notes_changed()
+                if has_labelled:
+                    self._show_agreement(metric.name)
+
+            self.jobs.start(
+                "draw a sample", lambda: Queue.drawn(Sample(items.notebook.up_to_date(), metric.name)), start
+            )
