@@ -22,6 +22,7 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import NOTES_FILE
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.agreement import Agreement
 from evalglass_tui.notes.edits import Target
@@ -30,13 +31,13 @@ from evalglass_tui.notes.importing import prepare_import
 from evalglass_tui.notes.naming import NamedItems
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
-from evalglass_tui.present.layout import facts, section, spaced
+from evalglass_tui.present.layout import Piece, facts, section, spaced
 from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.numbers import short_path
-from evalglass_tui.present.text import line, safe, to_json
+from evalglass_tui.present.text import joined, line, safe, to_json
 from evalglass_tui.triage.query import literal
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import first_few, plural
 
 
 @click.command(short_help="Tag, note or label an example, or import labels.")
@@ -52,6 +53,7 @@ from evalglass_tui.wording import plural
     "--import", "table", type=ANY_PATH, metavar="FILE", help="CSV or JSON Lines: id, metric, label, tag, note."
 )
 @click.option("--random", "is_random", is_flag=True, help="The imported labels are of a random sample of the examples.")
+@forbidden_option
 @runner_option
 @config_option
 def label(
@@ -65,6 +67,7 @@ def label(
     clear: bool,
     table: Path | None,
     is_random: bool,
+    include_forbidden: bool,
     runner: str | None,
     config: Path | None,
 ) -> None:
@@ -80,7 +83,8 @@ def label(
         raise UserError("--random goes with --import." if is_random else "Give a PATH and an ID, or --import FILE.")
     if passes and fails:
         raise UserError("Give --pass or --fail, not both.")
-    notebook = load_items(path, Catalog(config, runner), include_forbidden=True).notebook
+    items = load_items(path, Catalog(config, runner), include_forbidden)
+    notebook = items.notebook
     metric = None if metric is None else metric_named([notebook.run], metric).name
     if table or is_edit:
         notebook.check_writable()
@@ -88,7 +92,7 @@ def label(
         _import(notebook, table, metric, is_random)
     elif name is not None:
         target = NamedItems(notebook, [name]).target(name, metric, needs_metric=passes or fails)
-        _print_said(_edit(target, PASS if passes else FAIL if fails else None, tags, note, clear))
+        _print_said(_edit(target, PASS if passes else FAIL if fails else None, tags, note, clear), items.examples)
     if notebook.is_outdated and not notebook.is_in_use:
         warn(
             f"started {short_path(notebook.file.path)}. Commit it. "
@@ -104,10 +108,12 @@ def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str 
     return replace(target, notebook=target.notebook.after_writing(entries))
 
 
-def _print_said(target: Target) -> None:
+def _print_said(target: Target, examples: Examples) -> None:
     notebook, scores = target.notebook, target.notebook.run.scores
-    of_rows = [(row, facts(note_facts(notebook, row))) for row in target.rows]
-    said = [section(line((target.name, "strong"), "  ", scores.metric[row]), own) for row, own in of_rows if own]
+    has_repeats, said = len({scores.unit[row] for row in target.rows}) > 1, list[Piece]()
+    for row in target.rows:
+        title = joined("  ", (target.name, "strong"), scores.metric[row], scores.unit[row] if has_repeats else None)
+        said += filter(None, [section(title, facts(note_facts(notebook, row, examples.is_withheld(row))))])
     print_trimmed(console(), spaced(*said) if said else line(f"{target.name} has no tag, note or label."))
 
 
@@ -120,7 +126,9 @@ def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool)
     if known := found.labels - sum(entry.kind == "label" for entry in found.entries):
         warn(f"it already had {plural(known, 'label')} of these")
     if found.blank_rows:
-        warn(f"passed over {plural(found.blank_rows, 'row')} with no label, tag or note")
+        warn(f"passed over {plural(found.blank_rows, 'row')} with no label, tag or note. An import only adds")
+    if found.other_columns:
+        warn(f"these columns were not read: {first_few(found.other_columns, 12)}")
     if found.changed_labels:
         warn(f"{plural(found.changed_labels, 'label')} replaced one that said the opposite")
     if found.over_stale_labels:

@@ -109,6 +109,7 @@ class Reviewer(FormatChecks[RunT]):
         assert diff is not None
         before, after = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
         if has_notes(candidate):
+            before = replace(before, examples=self.parent_examples(chosen).exportable)
             after = replace(after, examples=examples())
         after.history = reviewed.flaky.history if reviewed.flaky else None
         movers = Movers(reviewed, diff, before, after)

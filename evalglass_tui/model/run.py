@@ -167,6 +167,11 @@ class Run(RunSummary):
         """False if the outputs that its examples show may not be those that were scored."""
         return True
 
+    @property
+    def outputs_key(self) -> str:
+        """Two runs that share it are taken to have the same outputs, where those are not known."""
+        return self.identity
+
     def is_row_number(self, example_id: str) -> bool:
         """Whether an id may be only the example's place in a file."""
         return False

@@ -162,6 +162,11 @@ class ScoreTable:
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
 
+    def examples_in(self, metric: str) -> int:
+        """With a score or without."""
+        rows = self.rows_of(metric)
+        return int(np.count_nonzero(np.bincount(self.example.codes[rows[self.is_example[rows]]])))
+
     def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
         """The metrics that have a row for any of these examples."""
         codes = np.unique(self.metric.codes[self.example.among(examples)]).tolist()

@@ -14,7 +14,7 @@ from evalglass_tui.notes.entries import PASS
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.sample import Sample
 from evalglass_tui.notes.verdicts import Verdicts
-from evalglass_tui.stats.agreement import Confusion, Unlabelled, corrected_rate
+from evalglass_tui.stats.agreement import Confusion, corrected_rate
 from evalglass_tui.stats.estimates import mean, wilson
 
 
@@ -67,13 +67,24 @@ class Agreement:
     def uncounted(self) -> Uncounted:
         labels = [{entry for r in rows for entry in self.notebook[r].labels[-1:]} for rows in self._by_example.values()]
         current = list(filter(None, labels))
-        repeats, elsewhere = sum(map(len, current)) - len(current), self.notebook.labels_elsewhere[self.name]
+        repeats = sum(map(len, current)) - len(current)
+        elsewhere = sum((entry.kind, entry.metric) == ("label", self.name) for entry in self.notebook.left_behind)
         return Uncounted(len(labels) - len(current), len(current) - len(self.rows), repeats, elsewhere)
 
     @property
     def contested(self) -> int:
         """Items that have been labelled both ways, as on two branches. The later label counts."""
         return sum(len({entry.value for entry in self.notebook[row].labels}) > 1 for row in self.rows)
+
+    @property
+    def swayed(self) -> int:
+        """Labels that agree with the evaluator, and were given or changed when its score could be seen."""
+        return sum(self.notebook[row].labels[-1].saw_score and not self.notebook.is_disputed(row) for row in self.rows)
+
+    @cached_property
+    def disputed(self) -> list[int]:
+        """With the repeats that do not count."""
+        return [row for rows in self._by_example.values() for row in rows if self.notebook.is_disputed(row)]
 
     @property
     def random(self) -> int:
@@ -86,29 +97,39 @@ class Agreement:
     def confusion(self) -> Confusion:
         return Confusion.of(self.verdicts.passes[self.rows], self._labels(self.rows))
 
+    @property
+    def threshold(self) -> float | None:
+        rule = self.verdicts.metric.fails_by
+        return rule.above if self.metric.is_high_bad else rule.below
+
     @cached_property
     def cuts(self) -> list[Cut]:
-        """At each score that a labelled item has, the most lenient first. There are none for a binary metric."""
+        """At today's threshold and at each labelled score, the most lenient first. A binary metric has none."""
         values, labels = self.notebook.run.scores.value[self.rows], self._labels(self.rows)
         if self.metric.is_binary or len(distinct := np.unique(values)) < 2:
             return []
+        distinct = distinct if self.threshold is None else np.union1d(distinct, [self.threshold])
         sign = -1 if self.metric.is_high_bad else 1
         return [Cut(float(at), Confusion.of(sign * values >= sign * at, labels)) for at in distinct[::sign]]
 
     @property
     def best_cut(self) -> Cut | None:
-        """By kappa, and of equals the strictest. None unless one does better than chance."""
-        best = max(reversed(self.cuts), key=lambda cut: cut.confusion.kappa or 0, default=None)
+        """By kappa; of equals today's, or else the strictest. None unless one does better than chance."""
+        best = max(
+            reversed(self.cuts),
+            key=lambda cut: (cut.confusion.kappa or 0, cut.threshold == self.threshold),
+            default=None,
+        )
         return best if best and (best.confusion.kappa or 0) > 0 else None
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample(self.notebook, self.name)
+        return Sample.of(self.notebook, self.name)
 
     @cached_property
     def pass_rate(self) -> Measurement:
         """The evaluator's own, over all examples."""
-        passes, repeats = self.verdicts.passes, self.sample.repeats.values()
+        passes, repeats = self.verdicts.passes, self.sample.draw.repeats.values()
         shares = np.array([passes[rows[0]] if len(rows) == 1 else passes[rows].mean() for rows in repeats], dtype=float)
         if not (n := len(shares)):
             return Measurement(None, 0, 0)
@@ -120,9 +141,7 @@ class Agreement:
         rate, passes, rows = self.pass_rate, self.verdicts.passes, self.sample.labelled
         if self.sample.needed or rate.value is None:
             return None
-        lacking = passes[self.sample.unlabelled]
-        unlabelled = Unlabelled(int(lacking.sum()), int((~lacking).sum()))
-        return corrected_rate(rate.value, rate.n, Confusion.of(passes[rows], self._labels(rows)), unlabelled)
+        return corrected_rate(rate.value, rate.n, Confusion.of(passes[rows], self._labels(rows)), self.sample.lacking)
 
     def is_agreed_by_label(self) -> dict[str, bool]:
         return {self.notebook[row].labels[-1].entry: not self.notebook.is_disputed(row) for row in self.rows}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.notes.entries import Entry, Kind, Sampling, Subject, new_entry, tag_name
+from evalglass_tui.notes.entries import Entry, ImportedSample, Kind, Subject, new_entry, tag_name
 from evalglass_tui.notes.notebook import Notebook, Said
 from evalglass_tui.notes.verdicts import check_can_be_labelled
 
@@ -33,6 +33,7 @@ class Target:
     @cached_property
     def _outputs(self) -> dict[Subject, list[Said]]:
         """What is said of each different output. Repeats of an example may have several."""
+        self.notebook.subjects.read(self.rows)  # or an entry would lack the digests by which it is found again
         found: dict[object, tuple[Subject, list[Said]]] = {}
         for said, subject in zip(self.said, self.notebook.subjects.of(self.rows), strict=True):
             found.setdefault(subject.output or subject.run, (subject, []))[1].append(said)
@@ -56,7 +57,7 @@ class Target:
     def said(self) -> list[Said]:
         return [Said() if self.is_cleared else self.notebook[row] for row in self.rows]
 
-    def has_seen(self, kind: Kind, value: str) -> bool:
+    def is_already_said(self, kind: Kind, value: str) -> bool:
         """Whether this very thing has been said of the output as it is now."""
         return not self._saying(kind, value)
 
@@ -73,32 +74,40 @@ class Target:
         return self._saying("tag", tag_name(typed))
 
     def noting(self, text: str) -> list[Entry]:
-        if not (text := text.strip()):
+        if not text.strip():
             raise UserError("The note is empty.")
-        is_exported = all(said.note_text == text and said.notes[-1] in said.seen for said in self.said)
-        return [] if is_exported else self._saying("note", text)
+        return self._saying("note", text.strip())
 
-    def labelling(self, value: str, random: Sampling | None = None, keeps_imported: bool = True) -> list[Entry]:
-        """An item that was drawn at random stays so when its label is changed."""
+    def labelling(
+        self, value: str, is_drawn: bool = False, sample: ImportedSample | None = None, saw_score: bool = False
+    ) -> list[Entry]:
+        """An item that was sampled at random stays so under a new label, or a sample could lose its disputes."""
         assert self.metric is not None
         check_can_be_labelled(self.notebook.run, self.notebook.run.metrics[self.metric])
         if len(self._outputs) > 1:
             units = ", ".join(dict.fromkeys(str(self.notebook.run.scores.unit[row]) for row in self.rows))
             raise UserError(f"{self.name} has several outputs, and a label is of one. Name one of its units: {units}")
-        ((subject, saids),) = self._outputs.items()
-        current = list(dict.fromkeys(entry for said in saids for entry in said.labels))
-        ways = [random, *(entry.random for entry in current if keeps_imported or entry.random == "drawn")]
-        way = "drawn" if "drawn" in ways else next(filter(None, ways), None)
-        if [(entry.value, entry.random) for entry in current] == [(value, way)]:
+        (subject,) = self._outputs
+        current = list(dict.fromkeys(entry for row in self.rows for entry in self.notebook[row].labels))
+        is_drawn = is_drawn or any(entry.drawn for entry in current)
+        samples = [entry.sample for entry in current if entry.sample]
+        sample = next((known for known in samples if sample is None or known.name == sample.name), sample)
+        if [(one.value, one.drawn, one.sample) for one in current] == [
+            (value, is_drawn, sample)
+        ] and not self.is_cleared:
             return []
-        return [new_entry(subject, self.metric, "label", value, current, way)]
+        self.notebook.check_text_is_sure()
+        saw_score = saw_score or any(entry.saw_score or entry.value != value for entry in current)
+        how = {"drawn": is_drawn, "sample": sample, "saw_score": saw_score}
+        return [new_entry(subject, self.metric, "label", value, current, **how)]
 
     def untagging(self, name: str) -> list[Entry]:
         return self._removing([entry for said in self.said for entry in said.tags if entry.value == name])
 
     def clearing(self) -> list[Entry]:
-        """A stale label stays, since it still holds for the output that it was given to."""
-        return self._removing([entry for said in self.said for entry in (*said.tags, *said.notes, *said.labels)])
+        """A stale label stays, as it holds for another output. So does what is on the whole example."""
+        entries = (entry for said in self.said for entry in (*said.tags, *said.notes, *said.labels))
+        return self._removing([entry for entry in entries if self.metric in (None, entry.metric)])
 
     def _removing(self, entries: Sequence[Entry]) -> list[Entry]:
         return [new_entry(next(iter(self._outputs)), self.metric, "clear", replaces=entries)] if entries else []

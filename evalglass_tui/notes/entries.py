@@ -4,18 +4,15 @@ import re
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
 FORMAT = "evalglass-tui.note/1"
 USUAL_TAGS = ("bug", "bad-gold", "bad-evaluator", "flaky")
 PASS, FAIL = "pass", "fail"
-TAG_SEPARATORS = r"""[\s,;"'\[\]]+"""
 
 Kind = Literal["tag", "note", "label", "clear", "undo"]
-Sampling = Literal["drawn", "imported"]
-"""How a label came to count as random: the labelling flow drew it, or the user said so of an import."""
 
 
 class Subject(NamedTuple):
@@ -27,6 +24,18 @@ class Subject(NamedTuple):
     output: str | None
     run: str
     """Of the run, and of the example's place in it."""
+    series: str | None = None
+    """The logs of several tasks and models can share one notes file."""
+
+
+class ImportedSample(msgspec.Struct, frozen=True):
+    """An import of which the user said that it was drawn at random."""
+
+    name: str
+    size: Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
+    """How many examples it had, with or without a label."""
+    population: Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
+    """How many the run had."""
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -39,12 +48,17 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """None for a tag or a note on the whole example."""
     kind: Kind
     value: str = ""
-    random: Sampling | None = None
+    drawn: bool = False
+    """The labelling flow drew the item at random."""
+    sample: ImportedSample | None = None
+    saw_score: bool = False
+    """The label changed an earlier one, or was given in the flow with the score in view."""
     replaces: tuple[str, ...] = ()
     is_row_number: bool = False
     input: str | None = None
     output: str | None = None
     run: str
+    series: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind == "label" and (self.value not in (PASS, FAIL) or self.metric is None):
@@ -57,7 +71,7 @@ def new_entry(
     kind: Kind,
     value: str = "",
     replaces: Iterable[Entry] = (),
-    random: Sampling | None = None,
+    **of_label: Any,
 ) -> Entry:
     return Entry(
         format=FORMAT,
@@ -66,14 +80,14 @@ def new_entry(
         metric=metric,
         kind=kind,
         value=value,
-        random=random,
+        **of_label,
         replaces=tuple(sorted({entry.entry for entry in replaces})),
         **subject._asdict(),
     )
 
 
 def undoing(entry: Entry) -> Entry:
-    subject = Subject(entry.id, entry.is_row_number, entry.input, entry.output, entry.run)
+    subject = Subject(entry.id, entry.is_row_number, entry.input, entry.output, entry.run, entry.series)
     return new_entry(subject, entry.metric, "undo", replaces=[entry])
 
 
@@ -87,9 +101,9 @@ def in_force(entries: Iterable[Entry]) -> list[Entry]:
     done = [entry for entry in distinct if entry.kind != "undo" and entry.entry not in undone]
     replaced = {name for entry in done for name in entry.replaces}
     standing = (entry for entry in done if entry.kind != "clear" and entry.entry not in replaced)
-    return sorted(standing, key=lambda entry: (entry.time, entry.entry, entry.value))
+    return sorted(standing, key=lambda entry: (entry.time, entry.entry, entry.value, entry.id))
 
 
 def tag_name(typed: str) -> str:
     """In lower case, with hyphens between words, so that one tag has one spelling and needs no quotes in a filter."""
-    return re.sub(TAG_SEPARATORS, "-", typed.casefold()).strip("-")
+    return re.sub(r"""[\s,;"'\[\]]+""", "-", typed.casefold()).strip("-")

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from evalglass_tui.wording import first_few, is_or_are
 
 _LOCK = "notes.lock"
 _LOCK_SECONDS = 10
+_LINES_REMEMBERED = 100_000
 _ENTRY_START = re.compile(rb'(?=\{"format")')
 """Joining two files puts an entry right behind a last line that has no line end. In a note, the quote is escaped."""
 _CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
@@ -52,12 +54,12 @@ class NotesFile:
         except InputError as error:
             return Contents((), [f"No note or label could be read from {NOTES_FILE}: {error.cause}."], found)
         entries, skipped = list[Entry](), dict[str, dict[int, None]]()
-        for number, line in enumerate(content.replace(codecs.BOM_UTF8 + b"{", b"{").splitlines(), 1):
-            for piece in filter(bytes.strip, _ENTRY_START.split(line)):
-                if isinstance(entry := _decoded(piece), Entry):
-                    entries.append(entry)
+        for number, line in enumerate(content.splitlines(), 1):
+            for found_there in _entries_in(line):
+                if isinstance(found_there, Entry):
+                    entries.append(found_there)
                 else:
-                    skipped.setdefault(entry, {})[number] = None
+                    skipped.setdefault(found_there, {})[number] = None
         return Contents(in_force(entries), [_skipping(list(lines), why) for why, lines in skipped.items()], found)
 
     def check_writable(self) -> None:
@@ -105,6 +107,13 @@ def has_notes(run: Run) -> bool:
 def _encoded(entry: Entry) -> bytes:
     """Half a surrogate pair, which an id may hold, becomes its JSON escape."""
     return json.dumps(msgspec.to_builtins(entry), ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+@lru_cache(_LINES_REMEMBERED)
+def _entries_in(line: bytes) -> tuple[Entry | str, ...]:
+    """Remembered, since the file is read again after each key that adds a line."""
+    pieces = (piece.removesuffix(codecs.BOM_UTF8) for piece in _ENTRY_START.split(line))
+    return tuple(map(_decoded, filter(bytes.strip, pieces)))
 
 
 def _decoded(text: bytes) -> Entry | str:

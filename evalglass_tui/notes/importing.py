@@ -1,34 +1,32 @@
-"""Labels, tags and notes from a spreadsheet or from JSON Lines. One bad row stops the whole import."""
+"""The entries that a file of labels, tags and notes comes to. One bad row stops the whole import."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from evalglass_tui import limits, progress
+from evalglass_tui import progress
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.reading import read_json_lines, read_text
 from evalglass_tui.model.run import metric_named
-from evalglass_tui.notes.entries import FAIL, PASS, TAG_SEPARATORS, Entry
+from evalglass_tui.notes.edits import Target
+from evalglass_tui.notes.entries import FAIL, PASS, Entry, ImportedSample, tag_name
 from evalglass_tui.notes.naming import NamedItems
 from evalglass_tui.notes.notebook import Notebook
-from evalglass_tui.wording import as_text
+from evalglass_tui.notes.subjects import short_digest
+from evalglass_tui.notes.tables import COLUMNS, Row, read_rows
+from evalglass_tui.wording import as_text, first_few
 
-_COLUMNS = {
-    **{name: name for name in ("id", "metric", "label", "tag", "note", "unit_id")},
-    "example_id": "id",
-    "tags": "tag",
-    "notes": "note",
-}
 _LABELS = {"pass": PASS, "passed": PASS, "fail": FAIL, "failed": FAIL}
-_DELIMITERS = ",;\t"
-_HEADER_WITHIN = 20
-_NO_HEADER = "no row names the columns. It needs id and label, and may have metric, tag and note"
-
-Row = Mapping[str, str]
+_GUARD = re.compile(r"^'(?=\s*[-=+@＝＋－＠])")
+"""An export puts an apostrophe before text that a spreadsheet would run."""
+_LOST_IN_A_CELL = re.compile(
+    r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|r)|[\s\x00-\x1f\x7f-\x9f\u061c\u200e-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_LONGEST_CELL = 32_767
+_ROWS_NAMED = 20
 
 
 @dataclass
@@ -40,103 +38,106 @@ class Import:
     """They name an example, and say nothing of it."""
     changed_labels: int = 0
     over_stale_labels: int = 0
+    other_columns: Sequence[str] = ()
+
+
+class _Line(NamedTuple):
+    place: str
+    row: Row
+    target: Target
+    label: str | None
+
+
+@contextmanager
+def _at(path: Path, place: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise InputError(path, str(error), place) from None
 
 
 def prepare_import(notebook: Notebook, path: Path, metric: str | None, is_random: bool) -> Import:
     """Writes nothing. `metric` is for the rows that name none."""
-    text = read_text(path, limits.NOTES_BYTES)
-    rows = list(_json_rows(path) if text.lstrip().startswith("{") else _table_rows(text, path))
-    if not rows:
-        raise InputError(path, "it has no rows to import")
-    # An export puts an apostrophe before text that a spreadsheet would run.
-    items = NamedItems(notebook, [name for _, row in rows for name in (row["id"], row["id"].removeprefix("'"))])
-    found, first_said = Import(), dict[object, tuple[str, str]]()
-    for done, (place, row) in enumerate(rows):
-        progress.report("importing", done / len(rows))
-        try:
-            label, name = _label_in(row), row["id"] if row["id"] in items else row["id"].removeprefix("'")
-            if not name:
-                raise UserError("it has no id")
-            own_metric = metric_named([notebook.run], row["metric"]).name if row["metric"] else metric
-            target = items.target(name, own_metric, needs_metric=label is not None, unit=row["unit_id"])
-            tags = list(filter(None, re.split(TAG_SEPARATORS, row["tag"])))
-            found.entries += (entry for tag in dict.fromkeys(tags) for entry in target.tagging(tag))
-            found.entries += target.noting(row["note"]) if row["note"] else ()
-            found.blank_rows += not (label or tags or row["note"])
-            if label is None:
-                continue
-            entries = target.labelling(label, "imported" if is_random else None, keeps_imported=False)
-            said_before, said_at = first_said.setdefault(target.output_key, (label, place))
-            if said_before != label:
-                raise UserError(f"{name} is labelled {label} here, and {said_before} in {said_at}")
-        except UserError as error:
-            raise InputError(path, str(error), place) from None
-        if said_at == place:
-            found.labels += 1
-            found.entries += entries
-            found.changed_labels += target.said[0].label not in (None, label)
-            found.over_stale_labels += target.said[0].has_label("stale")
+    lines = list(_lines(notebook, path, metric))
+    samples = _samples(lines) if is_random else {}
+    found, first_labels, outdated, said = Import(), dict[object, _Line](), list[str](), set[object]()
+    for done, line in enumerate(lines):
+        progress.report("importing", done / len(lines))
+        place, row, target, label = line
+        with _at(path, place):
+            entries = _tags_and_note(target, row)
+            found.blank_rows += not (label or row["tag"] or row["note"])
+            if label and (first := first_labels.setdefault(target.output_key, line)) is line:
+                entries += target.labelling(label, sample=samples.get(target.metric))
+                found.changed_labels += target.said[0].label not in (None, label)
+                found.over_stale_labels += target.said[0].has_label("stale") and not row["output"]
+            elif label and first.label != label:
+                raise UserError(f"{target.name} is labelled {label} here, and {first.label} in {first.place}")
+            outdated += [place] if entries and not _has_the_runs_text(line) else []
+        for entry in entries:  # a row may be there twice
+            if (key := (target.output_key, entry.output, entry.kind, entry.value)) not in said:
+                said.add(key)
+                found.entries.append(entry)
+    if outdated:
+        raise InputError(
+            path,
+            "the input or output there is not what this run has under that id. If the example has changed since, "
+            "take the row out. If only a spreadsheet changed the text, take out the columns input and output",
+            first_few(outdated, _ROWS_NAMED),
+        )
+    found.labels = len(first_labels)
+    columns = dict.fromkeys(name for line in lines for name, cell in line.row.items() if cell)
+    found.other_columns = [name or "(no title)" for name in columns if name not in COLUMNS]
     return found
 
 
-def _label_in(row: Row) -> str | None:
-    """Not 1 or TRUE, which for a metric such as toxicity could mean either."""
-    if row["label"] and row["label"].casefold() not in _LABELS:
-        raise UserError(f"the label is {row['label'][:60]}, and should be pass or fail")
-    return _LABELS.get(row["label"].casefold())
+def _lines(notebook: Notebook, path: Path, metric: str | None) -> Iterator[_Line]:
+    rows = read_rows(path)
+    items = NamedItems(notebook, [name for row in rows.values() for name in (row["id"], _GUARD.sub("", row["id"]))])
+    for place, row in rows.items():
+        with _at(path, place):
+            # Not 1 or TRUE, which for a metric such as toxicity could mean either.
+            if (label := _LABELS.get(row["label"].casefold())) is None and row["label"]:
+                raise UserError(f"the label is {row['label'][:60]}, and should be pass or fail")
+            if not (name := row["id"] if row["id"] in items else _GUARD.sub("", row["id"])):
+                raise UserError("it has no id")
+            own_metric = metric_named([notebook.run], row["metric"]).name if row["metric"] else metric
+            target = items.target(name, own_metric, needs_metric=label is not None, unit=row["unit_id"])
+        yield _Line(place, row, target, label)
 
 
-def _column(title: str) -> str | None:
-    return _COLUMNS.get("_".join(title.casefold().split()))
+def _samples(lines: Sequence[_Line]) -> dict[str | None, ImportedSample]:
+    """By metric. A row that was left blank was drawn all the same."""
+    names, scores = defaultdict[str | None, set[str]](set), lines[0].target.notebook.run.scores
+    for line in lines:
+        names[line.target.metric].add(line.target.name)
+    members = {metric: own | names.get(None, set()) for metric, own in names.items() if metric}
+    return {
+        metric: ImportedSample(short_digest(sorted(own)), len(own), max(scores.examples_in(metric), len(own)))
+        for metric, own in members.items()
+    }
 
 
-def _row(fields: Mapping[str | None, Any]) -> Row:
-    return {name: "" if fields.get(name) is None else as_text(fields[name]).strip() for name in _COLUMNS.values()}
+def _tags_and_note(target: Target, row: Row) -> list[Entry]:
+    tags = filter(None, map(tag_name, re.split("[,;]", row["tag"])))
+    entries = [entry for tag in tags for entry in target.tagging(tag)]
+    is_exported = all(_is_same_text(row["note"], said.note_text) for said in target.said)
+    return entries + (target.noting(_GUARD.sub("", row["note"])) if row["note"] and not is_exported else [])
 
 
-def _json_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    for line, value in read_json_lines(path, limits.NOTES_BYTES):
-        place = f"line {line.number:,}"
-        fields = {_column(key): cell for key, cell in value.items()} if isinstance(value, dict) else {}
-        if not _names_the_columns(list(fields)):
-            raise InputError(path, "should be an object with an id, and a label, tag or note", place)
-        yield place, _row(fields)
+def _is_same_text(cell: str, text: str) -> bool:
+    """Allowing for what an export and a spreadsheet do to text."""
+    if {cell.casefold(), text.casefold()} in ({"true"}, {"false"}):
+        return True
+    in_cell, whole = _LOST_IN_A_CELL.sub("", _GUARD.sub("", cell)), _LOST_IN_A_CELL.sub("", _GUARD.sub("", text))
+    return whole.startswith(in_cell) if len(cell) == _LONGEST_CELL else whole == in_cell
 
 
-def _names_the_columns(columns: list[str | None]) -> bool:
-    return "id" in columns and not {"label", "tag", "note"}.isdisjoint(columns)
-
-
-def _table_rows(text: str, path: Path) -> Iterator[tuple[str, Row]]:
-    """Rows are numbered as in a spreadsheet. The header, which may have a title above it, gives the delimiter."""
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    csv.field_size_limit(limits.LINE_BYTES)  # an export holds whole outputs
-    number = 0
-    try:
-        headers = (
-            (
-                at,
-                delimiter,
-                list(map(_column, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))),
-            )
-            for at, line in enumerate(lines)
-            for delimiter in _DELIMITERS
-        )
-        number, delimiter, columns = next((one for one in headers if _names_the_columns(one[2])), (0, "", []))
-        if not columns:
-            raise InputError(path, _NO_HEADER)
-        if twice := [name for name in filter(None, columns) if columns.count(name) > 1]:
-            raise InputError(path, f"two columns give the {twice[0]}", f"row {number + 1}")
-        body = io.StringIO(text.split("\n", number)[-1])
-        for cells in csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True):
-            number += 1
-            if any(map(str.strip, cells[len(columns) :])):
-                cause = f"it has more cells than the header. Put quotes round text that holds a {delimiter!r}"
-                raise InputError(path, cause, f"row {number:,}")
-            if (
-                any((row := _row(dict(zip(columns, cells, strict=False)))).values())
-                and [*map(_column, cells)] != columns
-            ):
-                yield f"row {number:,}", row
-    except csv.Error as error:
-        raise InputError(path, f"not CSV: {error}. Is a quote left open?", f"row {number + 1:,}") from None
+def _has_the_runs_text(line: _Line) -> bool:
+    """An export may be filled in days later, when rows have moved or outputs have changed."""
+    given = {name: line.row[name] for name in ("input", "output") if line.row[name]}
+    example = line.target.notebook.subjects.examples.for_score(line.target.rows[0]) if given else None
+    if example is None:
+        return True
+    checked = given if example.has_results else given.keys() - {"output"}
+    return all(_is_same_text(given[name], as_text(getattr(example, name))) for name in checked)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.notes.entries import FAIL, PASS, Entry
 from evalglass_tui.notes.file import Contents, NotesFile
-from evalglass_tui.notes.subjects import Subjects, has_seen
+from evalglass_tui.notes.subjects import Subjects, has_seen, judges
 from evalglass_tui.notes.verdicts import Verdicts, verdicts_of
 
 STATES = ("unseen", "noted", "labelled", "disputed")
@@ -49,7 +50,16 @@ class Said:
         """`kind` is one of LABEL_KINDS."""
         if kind == "stale":
             return bool(self.stale_labels) and not self.labels
-        return any(entry.random for entry in self.labels) if kind == "random" else self.label == kind
+        return any(entry.drawn or entry.sample for entry in self.labels) if kind == "random" else self.label == kind
+
+
+class Triaged(NamedTuple):
+    failing: int
+    unseen: int
+    tags: Counter[str]
+    """Of the failing items that have been seen."""
+    outputs_unknown: int
+    """So many count as seen although it cannot be told whether their output has changed."""
 
 
 class Notebook:
@@ -58,10 +68,10 @@ class Notebook:
     def __init__(self, subjects: Subjects) -> None:
         self.subjects, self.run, self.file = subjects, subjects.run, NotesFile(subjects.run.home)
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
-        self.by_row: Mapping[int, Said]
-        self.labels_elsewhere: Counter[str | None] = Counter()
-        """By metric, how many are of examples that this run does not have, or has with another input."""
-        self.by_row = self._placed()
+        self.left_behind: list[Entry] = []
+        """Of examples that this run does not have, or has with another input."""
+        self.by_row: Mapping[int, Said] = self._placed()
+        self._triaged: dict[str | None, Triaged] = {}
         self._verdicts: dict[str, Verdicts] = {}
 
     @classmethod
@@ -70,18 +80,18 @@ class Notebook:
         return cls(Subjects(run, examples.unrestricted or examples))
 
     def _placed(self) -> dict[int, Said]:
-        by_row, metric_of = defaultdict[int, Said](Said), self.run.scores.metric
-        for entry, rows in self.subjects.place(self.contents.entries):
-            own = {row: subject for row, subject in rows.items() if entry.metric in (None, metric_of[row])}
-            self.labels_elsewhere[entry.metric] += entry.kind == "label" and not own
-            if entry.kind == "label":  # of an example's repeats, it belongs to the one that it judges
-                own = {row: one for row, one in own.items() if self.subjects.is_judged_by(entry, one)} or own
-            for row, subject in own.items():
+        by_row, entries = defaultdict[int, Said](Said), self.contents.entries
+        for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
+            is_of_this_series = entry.series == self.subjects.series
+            self.left_behind += [entry] if not rows and is_of_this_series else []
+            # Of an example's repeats, a label belongs to the one that it judges.
+            judged = {row: one for row, one in rows.items() if judges(entry, one)} if entry.kind == "label" else {}
+            for row, subject in (judged or rows).items():
                 said = by_row[row]
                 if entry.kind != "label":
                     (said.tags if entry.kind == "tag" else said.notes).append(entry)
-                else:
-                    (said.labels if self.subjects.is_judged_by(entry, subject) else said.stale_labels).append(entry)
+                elif judged or is_of_this_series:
+                    (said.labels if judged else said.stale_labels).append(entry)
                 if has_seen(entry, subject):
                     said.seen.append(entry)
         return dict(by_row)
@@ -105,6 +115,15 @@ class Notebook:
         if self.subjects.examples.is_being_read:
             raise UserError("The examples are still being read. Try again in a moment.")
         self.file.check_writable()
+
+    def check_text_is_sure(self) -> None:
+        """Ask before taking a label. Text from a commit that is in doubt comes without outputs."""
+        examples = self.subjects.examples
+        if examples.caveat and not examples.is_saved and self.run.has_scored_outputs:
+            raise UserError(
+                f"No label can be given, since the text may not be what was scored: {examples.caveat}. "
+                "Run the evaluation again first."
+            )
 
     def after_writing(self, entries: Sequence[Entry]) -> "Notebook":
         self.file.append(entries)
@@ -139,6 +158,22 @@ class Notebook:
             "labelled": self.mask([row for row, one in said if one.labels]),
             "disputed": self.mask([row for row, one in said if one.labels and self.is_disputed(row)]),
         }
+
+    def triaged(self, failing: Mask, metric: str | None = None) -> Triaged:
+        """`failing` is that of this run, and the same in every call."""
+        if metric not in self._triaged:
+            failing = failing if metric is None else failing & self.run.scores.metric.among([metric])
+            seen = [row for row, said in self.by_row.items() if said.seen and failing[row]]
+            unsure = [
+                row for row in seen if not all(one.output for one in self[row].seen) or not len(self.subjects.examples)
+            ]
+            unknown = sum(
+                subject.output is None and all(entry.run != subject.run for entry in self[row].seen)
+                for row, subject in zip(unsure, self.subjects.of(unsure), strict=True)
+            )
+            count, tags = int(np.count_nonzero(failing)), Counter(name for row in seen for name in self[row].tag_names)
+            self._triaged[metric] = Triaged(count, count - len(seen), tags, unknown)
+        return self._triaged[metric]
 
     @cached_property
     def tag_names(self) -> list[str]:

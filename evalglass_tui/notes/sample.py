@@ -1,27 +1,35 @@
-"""The seeded random sample that the labelling flow offers, and the part of it from which a rate can be estimated."""
+"""The seeded random order that the labelling flow offers, and the labels from which a rate can be estimated."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
-from evalglass_tui.notes.entries import Sampling
+from evalglass_tui import progress
+from evalglass_tui.notes.entries import ImportedSample
 from evalglass_tui.notes.notebook import Notebook
+from evalglass_tui.notes.subjects import Subjects
 
 FEWEST_LABELS = 50
-MOST_UNLABELLED = 0.2
-"""Of a sample. Those that were skipped, or whose output has changed, need not be like the rest."""
+MOST_LACKING = 0.2
+"""Of a sample. Items that were skipped, or whose output has changed, need not be like the rest."""
+_SEED = "evalglass-tui.sample/1"
+_REPORT_EVERY = 20_000
 
 
 @dataclass(frozen=True)
-class Sample:
-    notebook: Notebook
+class Draw:
+    """A metric's examples in random order. It does not depend on any label, or on the value of any score."""
+
+    subjects: Subjects
     metric: str
 
     @cached_property
     def repeats(self) -> dict[str, list[int]]:
         """By id, the rows of each example whose score counts."""
-        scores, found = self.notebook.run.scores, defaultdict(list)
+        scores, found = self.subjects.run.scores, defaultdict(list)
         rows = scores.counting_rows(self.metric)
         rows = rows[scores.is_example[rows]]
         for row, name in zip(rows.tolist(), scores.example.take(rows), strict=True):
@@ -29,74 +37,111 @@ class Sample:
         return found
 
     @cached_property
+    def lots(self) -> dict[str, int]:
+        """An example keeps its number from run to run, whatever else comes or goes."""
+        keys, lots = dict[str, str](), {}
+        for digest, names in self.subjects.row_numbers_by_input.items():
+            keys |= {name: f"{digest} {twin}" for twin, name in enumerate(names)}
+        for done, name in enumerate(self.repeats):
+            if done % _REPORT_EVERY == 0:
+                progress.report("drawing the sample", done / len(self.repeats))
+            text = f"{_SEED} {keys.get(name, name)}".encode(errors="backslashreplace")
+            lots[name] = int.from_bytes(hashlib.sha256(text).digest()[:8])
+        return lots
+
+    @cached_property
     def order(self) -> list[str]:
         """Every start of it is a random sample."""
-        return sorted(self.repeats, key=self.notebook.subjects.lots.__getitem__)
+        return sorted(self.repeats, key=self.lots.__getitem__)
 
     def row_of(self, name: str) -> int:
-        """The repeat that stands for an example: the one with a random label, or else one chosen by lot."""
         rows = self.repeats[name]
-        return self._labelled.get(name, rows[self.notebook.subjects.lots[name] % len(rows)])
+        return rows[self.lots[name] % len(rows)]
 
-    def _sampled(self, way: Sampling | None = None, is_stale: bool = False) -> dict[str, int]:
-        """The examples that have a random label, each with its row."""
+
+class _Part(NamedTuple):
+    """One random sample."""
+
+    labelled: set[str]
+    lacking: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    notebook: Notebook
+    draw: Draw
+
+    @classmethod
+    def of(cls, notebook: Notebook, metric: str) -> "Sample":
+        return cls(notebook, Draw(notebook.subjects, metric))
+
+    @cached_property
+    def _random_rows(self) -> list[int]:
+        metric_of, said = self.notebook.run.scores.metric, self.notebook.by_row
+        return sorted(row for row in said if metric_of[row] == self.draw.metric and said[row].has_label("random"))
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        """For each example that has a random label and a score."""
         scores = self.notebook.run.scores
-        return {
-            scores.example[row]: row
-            for row, said in sorted(self.notebook.by_row.items(), reverse=True)
-            if scores.metric[row] == self.metric and scores.is_counted[row]
-            for entry in (said.stale_labels if is_stale else said.labels)
-            if entry.random and way in (None, entry.random)
-        }
+        return {scores.example[row]: row for row in reversed(self._random_rows) if scores.is_counted[row]}
 
-    @cached_property
-    def _labelled(self) -> dict[str, int]:
-        return self._sampled()
+    def _drawn(self) -> _Part:
+        """As far along the order as few labels are lacking.
 
-    @cached_property
-    def members(self) -> set[str]:
-        """The examples of the sample so far, with those that lack a label.
-
-        Drawn labels count as far along the order as few are lacking. So an example that was skipped, has changed, or
-        has joined the dataset since is noticed as a gap, and is not quietly left out.
+        So an example that was skipped, has changed or has joined the dataset since is a gap, and is not overlooked.
         """
-        imported = self._sampled("imported").keys() | self._sampled("imported", is_stale=True).keys()
-        if len(imported - self._labelled.keys()) > MOST_UNLABELLED * len(imported):
-            imported = set()
-        if not (drawn := self._sampled("drawn")):
-            return imported
-        lacking = accumulate(name not in self._labelled for name in self.order)
-        ends = (
-            size
-            for size, (name, count) in enumerate(zip(self.order, lacking, strict=True), 1)
-            if name in drawn and count <= MOST_UNLABELLED * size
-        )
-        return imported | set(self.order[: max(ends, default=0)])
+        if not any(entry.drawn for row in self._random_rows for entry in self.notebook[row].labels):
+            return _Part(set(), 0)
+        start = self.draw.order[: 2 * len(self._row_of)]
+        gaps = list(accumulate(name not in self._row_of for name in start))
+        ends = (at + 1 for at, name in enumerate(start) if name in self._row_of and gaps[at] <= MOST_LACKING * (at + 1))
+        labelled = self._row_of.keys() & start[: (size := max(ends, default=0))]
+        return _Part(labelled, size - len(labelled))
+
+    def _imported(self) -> list[_Part]:
+        scores, members = self.notebook.run.scores, defaultdict[ImportedSample, set[str]](set)
+        for row in self._random_rows:
+            for sample in filter(None, (entry.sample for entry in self.notebook[row].labels)):
+                members[sample].add(scores.example[row])
+        parts, population = [], scores.examples_in(self.draw.metric) if members else 0
+        for sample, names in members.items():
+            # Had today's new examples been there, the sample would have had its share of them.
+            size = max(sample.size, round(sample.size * population / sample.population))
+            if (lacking := max(size - len(names), 0)) <= MOST_LACKING * size:
+                parts.append(_Part(names & self._row_of.keys(), lacking))
+        return parts
+
+    @cached_property
+    def _usable(self) -> _Part:
+        drawn, labelled, lacking = self._drawn(), set[str](), 0
+        for part in (drawn, *self._imported()):
+            if not part.labelled <= labelled:
+                labelled, lacking = labelled | part.labelled, lacking + part.lacking
+        return _Part(labelled, min(lacking, len(self.draw.repeats) - len(labelled)))
 
     @property
     def labelled(self) -> list[int]:
-        return sorted(self._labelled[name] for name in self.members if name in self._labelled)
+        """The rows of the random labels that count."""
+        return sorted(self._row_of[name] for name in self._usable.labelled)
 
     @property
-    def unlabelled(self) -> list[int]:
-        return sorted(self.row_of(name) for name in self.members if name not in self._labelled)
+    def lacking(self) -> int:
+        """How many items were drawn with them, and have no label."""
+        return self._usable.lacking
 
     @property
     def left_out(self) -> int:
-        """Random labels that do not count, because too many around them are lacking."""
-        return len(self._labelled.keys() - self.members)
-
-    @property
-    def wanted(self) -> int:
-        return min(FEWEST_LABELS, len(self.repeats))
+        """Random labels that do not count, because too many of those drawn with them are lacking."""
+        return len(self._row_of) - len(self._usable.labelled)
 
     @property
     def needed(self) -> int:
         """How many more to label, in the order in which they are offered."""
-        short = self.wanted - len(self.labelled)
-        if short <= 0 or not self.left_out:
+        wanted = min(FEWEST_LABELS, len(self.draw.repeats))
+        if (short := wanted - len(self._usable.labelled)) <= 0 or not self.left_out:
             return max(short, 0)
-        return max(sum(name not in self._labelled for name in self.order[: self.wanted]), 1)
+        return max(sum(name not in self._row_of for name in self.draw.order[:wanted]), 1)
 
     def to_label(self) -> list[int]:
-        return [self.row_of(name) for name in self.order if name not in self._labelled]
+        return [self.draw.row_of(name) for name in self.draw.order if name not in self._row_of]

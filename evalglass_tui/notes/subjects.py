@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -17,8 +18,11 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import Entry, Subject
 
 _DIGITS = 16
-_SEED = "evalglass-tui.sample/1"
 _REPORT_EVERY = 256
+_MEASUREMENT = re.compile(r"(?:^|_)(?:latency|duration|timings?|time|timestamp|ms|at|tokens|usage|cost|model)(?:_|$)")
+"""Keys of a trace that differ from one recording to the next, although the application did the same."""
+
+Placed = dict[int, Subject]
 
 
 def _digest(*parts: Any) -> str:
@@ -26,39 +30,56 @@ def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
+def short_digest(*parts: Any) -> str:
+    return _digest(*parts)[:_DIGITS]
+
+
+def _without_measurements(details: Any) -> Any:
+    """Of one call, or of each step."""
+    if isinstance(details, list):
+        return list(map(_without_measurements, details))
+    if not isinstance(details, dict):
+        return details
+    return {key: value for key, value in details.items() if not _MEASUREMENT.search(key)} or None
+
+
 class Subjects:
     """Text is read only for the examples that are asked about, and only once."""
 
     def __init__(self, run: Run, examples: Examples) -> None:
         self.run, self.examples = run, examples
+        self.series = short_digest(run.ref.series) if run.ref.is_log else None
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """Of the input and the output, by the example's number."""
+        self._placed: dict[Entry, Placed] = {}
+
+    def read(self, rows: Sequence[int]) -> None:
+        """Raises InputError if a file has changed since it was indexed."""
+        numbers = sorted(set(self.examples.of_score[list(rows)].tolist()) - self._digests.keys())
+        for done, (number, example) in enumerate(zip(numbers, self.examples.read(numbers), strict=True)):
+            if done % _REPORT_EVERY == 0:
+                progress.report("reading notes", done / len(numbers))
+            if example:
+                self._digests[number] = self._digests_of(example)
 
     def of(self, rows: Sequence[int]) -> list[Subject]:
         """For rows that are examples."""
-        run, scores, numbers = self.run, self.run.scores, self.examples.of_score[list(rows)].tolist()
-        self._read(sorted(set(numbers) - self._digests.keys()))
-        in_run = {unit: _digest(run.identity, unit)[:_DIGITS] for unit in {scores.unit[row] for row in rows}}
-        return [
-            Subject(name, run.is_row_number(name), *self._digests.get(number, (None, None)), in_run[scores.unit[row]])
-            for row, number in zip(rows, numbers, strict=True)
-            for name in [scores.example[row]]
-        ]
-
-    def _read(self, numbers: Sequence[int]) -> None:
-        with suppress(InputError):  # the file has changed, so the text is not known
-            for done, (number, example) in enumerate(zip(numbers, self.examples.read(numbers), strict=True)):
-                if done % _REPORT_EVERY == 0:
-                    progress.report("reading notes", done / len(numbers))
-                if example:
-                    self._digests[number] = self._digests_of(example)
+        with suppress(InputError):  # the text is then not known
+            self.read(rows)
+        run, scores, subjects = self.run, self.run.scores, []
+        in_run = {unit: short_digest(run.outputs_key, unit) for unit in {scores.unit[row] for row in rows}}
+        for row in rows:
+            name, texts = scores.example[row], self._digests.get(int(self.examples.of_score[row]), (None, None))
+            subjects.append(Subject(name, run.is_row_number(name), *texts, in_run[scores.unit[row]], self.series))
+        return subjects
 
     def _digests_of(self, example: Example) -> tuple[str, str | None]:
         """Only the start of the input's digest is stored, and all of it goes into the output's, which may be short."""
         key = self.run.input_key(example.example_id)
-        of_input, results = _digest(example.input if key is None else key), (example.output, example.details)
+        of_input = _digest(example.input if key is None else key)
+        results = example.output, _without_measurements(example.details)
         is_known = self.run.has_scored_outputs and example.has_results and results != (None, None)
-        return of_input[:_DIGITS], _digest(of_input, *results)[:_DIGITS] if is_known else None
+        return of_input[:_DIGITS], short_digest(of_input, *results) if is_known else None
 
     def rows_with_ids(self, names: Sequence[str]) -> dict[str, list[int]]:
         scores, found = self.run.scores, defaultdict(list)
@@ -66,27 +87,32 @@ class Subjects:
             found[scores.example[row]].append(row)
         return found
 
-    def place(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, dict[int, Subject]]]:
-        """Each entry, with the rows of its example in this run, whatever their metric."""
-        by_id = self._with_ids([entry.id for entry in entries])
-        own = [{row: one for row, one in by_id[entry.id].items() if _is_about(entry, one)} for entry in entries]
-        lost = {e.input for e, rows in zip(entries, own, strict=True) if not rows and e.is_row_number and e.input}
-        moved_to = {digest: self._row_numbers_by_input.get(digest, []) for digest in lost}
-        by_id = self._with_ids([name for names in moved_to.values() for name in names])
-        for entry, rows in zip(entries, own, strict=True):
-            if not rows and entry.is_row_number:
-                rows = _the_one_meant(entry, [by_id[name] for name in moved_to.get(entry.input or "", ())])
-            yield entry, rows
+    def place(self, entries: Sequence[Entry]) -> list[Placed]:
+        """For each entry, the rows that it is about: those of its example, in its metric if it names one."""
+        new = [entry for entry in entries if entry not in self._placed]
+        by_id = self._with_ids([entry.id for entry in new])
+        found = {e: {row: one for row, one in by_id[e.id].items() if _is_about(e, one)} for e in new}
+        may_have_moved = [e for e in new if e.is_row_number and e.input and not _has_its_output(e, found[e])]
+        namesakes = {e: self.row_numbers_by_input.get(e.input or "", []) for e in may_have_moved}
+        by_id = self._with_ids([name for names in namesakes.values() for name in names])
+        for entry, names in namesakes.items():
+            # Where several examples have its input, the output tells them apart.
+            with_its_output = (by_id[name] for name in names if _has_its_output(entry, by_id[name]))
+            found[entry] = by_id[names[0]] if len(names) == 1 else next(with_its_output, found[entry])
+        metric_of = self.run.scores.metric
+        for entry, rows in found.items():
+            self._placed[entry] = {row: one for row, one in rows.items() if entry.metric in (None, metric_of[row])}
+        return [self._placed[entry] for entry in entries]
 
-    def _with_ids(self, names: Sequence[str]) -> defaultdict[str, dict[int, Subject]]:
+    def _with_ids(self, names: Sequence[str]) -> defaultdict[str, Placed]:
         rows = [row for own in self.rows_with_ids(names).values() for row in own] if names else []
-        found = defaultdict[str, dict[int, Subject]](dict)
+        found = defaultdict[str, Placed](dict)
         for row, subject in zip(rows, self.of(rows), strict=True):
             found[subject.id][row] = subject
         return found
 
     @cached_property
-    def _row_numbers_by_input(self) -> dict[str, list[str]]:
+    def row_numbers_by_input(self) -> dict[str, list[str]]:
         """The ids that are only places in a file, by the digest of the input that each stands for in this run."""
         run, scores, found = self.run, self.run.scores, defaultdict(list)
         firsts = np.sort(np.unique(scores.example.codes, return_index=True)[1])
@@ -96,32 +122,11 @@ class Subjects:
                 if (key := run.input_key(name)) is None:
                     unread.append(row)
                 else:
-                    found[_digest(key)[:_DIGITS]].append(name)
+                    found[short_digest(key)].append(name)
         for subject in self.of(unread):
             if subject.input:
                 found[subject.input].append(subject.id)
         return found
-
-    @cached_property
-    def lots(self) -> dict[str, int]:
-        """A seeded random number for each example, which it keeps from run to run, whatever else comes or goes."""
-        scores, keys = self.run.scores, dict[str, str]()
-        for digest, names in self._row_numbers_by_input.items():
-            keys |= {name: f"{digest} {twin}" for twin, name in enumerate(names)}
-        lots = {}
-        for done, name in enumerate(dict.fromkeys(scores.example.take(np.flatnonzero(scores.is_example)))):
-            if done % (100 * _REPORT_EVERY) == 0:
-                progress.report("drawing the sample", done / len(scores.example.values))
-            text = f"{_SEED} {keys.get(name, name)}".encode(errors="backslashreplace")
-            lots[name] = int.from_bytes(hashlib.sha256(text).digest()[:8])
-        return lots
-
-    def is_judged_by(self, label: Entry, subject: Subject) -> bool:
-        """Whether a label is of the very output that this run scored."""
-        if label.output and subject.output and label.output != subject.output:
-            return False
-        is_sure = label.output is not None and label.output == subject.output and not self.examples.caveat
-        return is_sure or label.run == subject.run
 
 
 def _is_about(entry: Entry, subject: Subject) -> bool:
@@ -131,11 +136,13 @@ def _is_about(entry: Entry, subject: Subject) -> bool:
     return not entry.is_row_number or entry.run == subject.run
 
 
-def _the_one_meant(entry: Entry, candidates: Sequence[dict[int, Subject]]) -> dict[int, Subject]:
-    """Of the examples that now have the entry's input. Where there are several, the output tells them apart."""
-    if len(candidates) > 1:
-        candidates = [rows for rows in candidates if any(one.output == entry.output for one in rows.values())]
-    return candidates[0] if candidates else {}
+def _has_its_output(entry: Entry, rows: Placed) -> bool:
+    return any(subject.output == entry.output for subject in rows.values())
+
+
+def judges(label: Entry, subject: Subject) -> bool:
+    """Whether a label is of this very output or, where that is not known, of this very run."""
+    return label.output == subject.output if label.output and subject.output else label.run == subject.run
 
 
 def has_seen(entry: Entry, subject: Subject) -> bool:

@@ -19,9 +19,9 @@ class Verdicts(NamedTuple):
 
 
 def verdicts_of(run: Run, metric: Metric) -> Verdicts:
-    """An item passes unless it is failing. Where nothing could make one fail, the middle of the range decides."""
+    """An item passes unless it is failing. With no threshold, it also fails on the wrong side of its range's middle."""
     failing, rows = failing_scores(run.scores, {metric.name: metric}), run.scores.counting_rows(metric.name)
-    if not metric.is_graded or failing.any() or not len(rows):
+    if not metric.is_graded or not len(rows):
         return Verdicts(metric, ~failing, is_assumed=False)
     low, high = float(run.scores.value[rows].min()), float(run.scores.value[rows].max())
     low, high = metric.score_range or ((0, 1) if low >= 0 and high <= 1 else (low, high))
@@ -29,7 +29,7 @@ def verdicts_of(run: Run, metric: Metric) -> Verdicts:
     metric = replace(
         metric, failure_rule=FailureRule(above=middle) if metric.is_high_bad else FailureRule(below=middle)
     )
-    return Verdicts(metric, ~failing_scores(run.scores, {metric.name: metric}), is_assumed=True)
+    return Verdicts(metric, ~(failing | failing_scores(run.scores, {metric.name: metric})), is_assumed=True)
 
 
 def can_be_labelled(run: Run, metric: Metric) -> bool:

@@ -97,7 +97,7 @@ class Movers:
         keep = np.concatenate([np.ones(offset, dtype=bool), self.tags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
-                tags = {tag: mask[part] for tag, mask in self.tags.items()} | dict(side.note_tags)
+                tags = {tag: mask[part] for tag, mask in self.tags.items()} | dict(side.note_states)
                 for pattern, mask in self.candidate.history_tags.items():  # a dropped item has none
                     tags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
                 keep[part] = matching(query, side.notebook, side.examples, tags, keep[part])

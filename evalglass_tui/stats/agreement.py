@@ -69,32 +69,24 @@ def _rate(hits: int, n: int) -> Measurement:
     return Measurement(hits / n, n, n, wilson(hits, n)) if n else Measurement(None, 0, 0)
 
 
-class Unlabelled(NamedTuple):
-    """The items of a random sample that have no label, by the evaluator's verdict."""
-
-    passed: int = 0
-    failed: int = 0
-
-
 class _Share(NamedTuple):
     value: float
     lower: float
 
 
-def corrected_rate(rate: float, size: int, sample: Confusion, unlabelled: Unlabelled) -> Measurement:
+def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) -> Measurement:
     """The pass rate that labelling all `size` examples would give, where the evaluator passes the share `rate`.
 
     This is prediction-powered inference with its weight tuned (PPI++). For a verdict of pass or fail that comes to:
     the labels' pass rate among the items that the evaluator passes, and among those that it fails, weighted by `rate`.
-    The interval allows for every unlabelled item of the sample going either way.
+    The interval allows for the worst of the `lacking` items, which were sampled and have no label.
     """
     tp, fp, fn, tn = sample
     # Where the sample has no item of one verdict, the value trusts the evaluator, and the interval does not.
     value = rate * (tp / (tp + fp) if tp + fp else 1) + (1 - rate) * (fn / (fn + tn) if fn + tn else 0)
-    lower = _lower_bound(rate, size, _share(tp, tp + fp + unlabelled.passed), _share(fn, fn + tn + unlabelled.failed))
-    upper = 1 - _lower_bound(
-        rate, size, _share(fp, tp + fp + unlabelled.passed), _share(tn, fn + tn + unlabelled.failed)
-    )
+    passed, failed = tp + fp + lacking, fn + tn + lacking
+    lower = _lower_bound(rate, size, _share(tp, passed), _share(fn, failed))
+    upper = 1 - _lower_bound(rate, size, _share(fp, passed), _share(tn, failed))
     interval = Interval(method="ppi", level=LEVEL, lower=min(lower, value), upper=max(upper, value))
     return Measurement(value, sample.n, size, interval)
 

@@ -66,7 +66,7 @@ class Items:
         self.notebook = self.notebook.up_to_date()
 
     @property
-    def note_tags(self) -> Mapping[str, Mask]:
+    def note_states(self) -> Mapping[str, Mask]:
         return self.notebook.states(self.tags["failing"])
 
     @property
@@ -84,7 +84,7 @@ class Items:
         rows = self.order(order)
         if not query.terms:
             return rows
-        tags = {**self.tags, **self.note_tags, **self.history_tags}
+        tags = {**self.tags, **self.note_states, **self.history_tags}
         return rows[matching(query, self.notebook, self.examples, tags)[rows]]
 
     def order(self, name: str) -> Rows:

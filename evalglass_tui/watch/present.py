@@ -137,8 +137,9 @@ def item_marks(movers: Movers) -> Callable[[int], Part]:
 
 
 def _agreed(iteration: Iteration) -> str:
-    """Over all metrics."""
-    agreed, labels = sum(one.agreed for one in iteration.agreement), sum(one.labels for one in iteration.agreement)
+    """Over all metrics. An evaluator that gives no score to the hard items does not look better for it."""
+    agreed = sum(one.agreed for one in iteration.agreement)
+    labels = sum(one.labels + one.uncounted.unscored for one in iteration.agreement)
     return f"{agreed:,}/{labels:,}" if labels else ""
 
 

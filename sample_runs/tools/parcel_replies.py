@@ -40,7 +40,7 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def entry(row: Json, identity: str, kind: str, value: str, **more: str) -> Json:
+def entry(row: Json, identity: str, kind: str, value: str, **more: bool) -> Json:
     of_input, unit = digest(row["input"]), f"questions#{int(row['id'][2:])}"
     head = {"format": "evalglass-tui.note/1", "entry": digest(row["id"], kind, value)[:16]}
     head |= {"time": "2026-12-16T10:00:00.000000+00:00", "id": row["id"], "metric": "right_day"}
@@ -53,7 +53,7 @@ def notes(questions: list[tuple[Json, str]], identity: str) -> list[Json]:
     drawn = sorted(
         questions, key=lambda one: hashlib.sha256(f"evalglass-tui.sample/1 {one[0]['id']}".encode()).digest()
     )
-    entries = [entry(row, identity, "label", label, random="drawn") for row, label in drawn[:LABELS]]
+    entries = [entry(row, identity, "label", label, drawn=True) for row, label in drawn[:LABELS]]
     failing = [(row, label) for row, label in questions[:120] if row["reference"] not in row["output"]]
     for row, label in failing:
         entries.append(entry(row, identity, "tag", "bug" if label == "fail" else "bad-evaluator"))

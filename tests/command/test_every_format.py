@@ -20,9 +20,22 @@ pytestmark = pytest.mark.usefixtures("with_toy_format")
 
 
 def test_no_command_is_left_out_here():
-    """watch is in the contract of the screens."""
+    """watch is in the contract of the screens, and the last two are in test_notes.py."""
     assert set(COMMANDS) == {
-        *("explore", "show", "verify", "items", "slices", "breakdown", "history", "compare", "diff", "promote", "watch")
+        *(
+            "explore",
+            "show",
+            "verify",
+            "items",
+            "slices",
+            "breakdown",
+            "history",
+            "compare",
+            "diff",
+            "promote",
+            "watch",
+        ),
+        *("label", "agreement"),
     }
 
 
@@ -136,7 +149,7 @@ def test_the_toy_format_is_short():
 def test_nothing_outside_the_formats_names_one():
     """import-linter keeps imports out. This keeps out names in strings, by which code could still branch."""
     package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS)
-    naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo))", re.IGNORECASE)
+    naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo|notes))", re.IGNORECASE)
     folders = [package / "formats" / entry.module.split(".")[1] for entry in FORMATS.values()]
     allowed = [package / "api.py", package / "formats/registry.py", *folders]
     files = (file for file in package.rglob("*.py") if not any(map(file.is_relative_to, allowed)))

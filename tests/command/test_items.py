@@ -97,7 +97,7 @@ def test_exports_keep_numbers_and_other_scripts_as_they_are(root, run):
     Project.create(root, [row(0, 1, input="東京", output="-5", reference="-5+cmd()", context={"doc": "über"})])
     (cells,) = table_of(run("items", root, "--format=csv"))
     assert [cells[key] for key in ("input", "output", "reference")] == ["東京", "-5", "'-5+cmd()"]
-    assert (list(cells)[-2:], json.loads(cells["context"])) == (["rationale", "context"], {"doc": "über"})
+    assert (list(cells)[-5:-3], json.loads(cells["context"])) == (["rationale", "context"], {"doc": "über"})
     assert '"東京"' in run("items", root, "--format=jsonl").out
 
 

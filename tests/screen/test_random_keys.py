@@ -14,8 +14,9 @@ from tests.support.trials import item, one_task, sample_trials, want
 
 KEYS = [
     *["enter", "escape", "j", "tab"] * 4,
-    *"12345667kgGhlznpJKsSvwayYdbPmrftcc",
+    *"12345667kgGhlznpJKsSvwayYdbPmrftccTTNuULLAC",
     *("space", "space", "slash", "question_mark", "pagedown", "backspace", "ctrl+r", "ctrl+p", "x", "e", "asterisk"),
+    "full_stop",
 ]
 
 
@@ -57,6 +58,7 @@ def hostile_logs(root):
 SUBJECTS = {
     "library-desk": lambda root: Project.sample(root).root,
     "tampered-recipes": lambda root: Project.sample(root, "tampered-recipes").root,
+    "parcel-replies": lambda root: Project.sample(root, "parcel-replies").root,
     "damage-trials": sample_trials,
     "runner-logs": lambda root: shutil.copytree(SAMPLES / "runner-logs", root),
     "hostile logs": hostile_logs,

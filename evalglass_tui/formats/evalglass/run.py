@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,13 @@ class EvalGlassRun(Run):
     def has_scored_outputs(self) -> bool:
         """What a task command produced is saved nowhere."""
         return self.project is None or self.project.config.task is None
+
+    @cached_property
+    def outputs_key(self) -> str:
+        """Another application can earn the very same scores, and so the same identity."""
+        from evalglass_tui.formats.evalglass.store.evaluators import application_digests  # not for the first frame
+
+        return " ".join([self.identity, *(application_digests(self.project) if self.project else ())])
 
     def is_row_number(self, example_id: str) -> bool:
         return is_a_line_number(example_id, self.scores)

@@ -84,7 +84,7 @@ def failing_means(metric: Metric) -> str:
     rule = metric.fails_by
     if metric.is_graded:
         return "a warning or an error"
-    limits = (("under", rule.below), ("over", rule.above), ("at least", rule.at_least))
+    limits = (("under", rule.below), ("over", rule.above), ("of at least", rule.at_least))
     return "a value " + " or ".join(f"{word} {setting(limit)}" for word, limit in limits if limit is not None)
 
 

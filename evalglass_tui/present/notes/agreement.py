@@ -34,12 +34,8 @@ class Row(NamedTuple):
 
 
 def filter_for(agreement: Agreement, row: Row) -> str:
-    terms = "is:labelled" if row.terms == "is:disputed" and not disputed_rows(agreement) else row.terms
+    terms = "is:labelled" if row.terms == "is:disputed" and not agreement.disputed else row.terms
     return f"metric:{literal(agreement.name)} {terms}"
-
-
-def disputed_rows(agreement: Agreement) -> list[int]:
-    return list(filter(agreement.notebook.is_disputed, agreement.rows))
 
 
 def _matrix(agreement: Agreement) -> list[Row]:
@@ -78,9 +74,9 @@ def _cuts(agreement: Agreement) -> list[Row | Heading]:
     cuts, best, rows = agreement.cuts, agreement.best_cut, list[Row | Heading]()
     if not cuts:
         return rows
-    current = next((cut for cut in cuts if cut.confusion == agreement.confusion), None)
+    current = next((cut for cut in cuts if cut == (agreement.threshold, agreement.confusion)), None)
     spread = {cuts[place * (len(cuts) - 1) // (_CUTS_SHOWN - 1)] for place in range(_CUTS_SHOWN)}
-    titles = ("passes up to" if agreement.metric.is_high_bad else "passes from", "agrees", "fp", "fn", "kappa")
+    titles = ("passes up to" if agreement.metric.is_high_bad else "passes from", "agrees", "lenient", "strict", "kappa")
     rows.append(Heading(_cut_line(titles, "muted")))
     for cut in (cut for cut in cuts if cut in spread or cut in (best, current)):
         table = cut.confusion
@@ -96,6 +92,8 @@ def _cuts(agreement: Agreement) -> list[Row | Heading]:
     if best:
         words = f"{setting(best.threshold)} was chosen on these same labels, so expect it to do worse on others."
         rows.append(Row("chosen", [Wrapped(Text(), line((words, "muted")))]))
+    legend = "Lenient counts the items that it passes and you fail, and strict the reverse."
+    rows.append(Row("legend", [Wrapped(Text(), line((legend, "muted")))]))
     return rows
 
 
@@ -114,7 +112,7 @@ def agreement_listing(agreement: Agreement) -> Listing[Row]:
 
 
 def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Piece:
-    rows, ids, scores = disputed_rows(agreement), IdColumn(items.scores), items.scores
+    rows, ids, scores = agreement.disputed, IdColumn(items.scores), items.scores
 
     def said(row: int) -> Text:
         return line(" ".join(reasoning(items, row)[:400].split())) or gist(items, row)
@@ -158,7 +156,7 @@ def agreement_document(agreement: Agreement) -> dict[str, Any]:
         "thresholds": [_cut(cut, best) for cut in agreement.cuts],
         "disputed": [
             {"id": scores.example[row], "label": notebook[row].label, "value": float(scores.value[row])}
-            for row in disputed_rows(agreement)
+            for row in agreement.disputed
         ],
         "notices": [remark.words for remark in remarks_on(agreement)],
     }

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from rich.text import Text
 
 from evalglass_tui.files.reading import parse_time
+from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.entries import Entry
 from evalglass_tui.notes.notebook import Notebook, Said
 from evalglass_tui.present.layout import Piece, stack
@@ -17,14 +19,17 @@ from evalglass_tui.triage.items import Items
 
 NOTE_SIGN = "✎"
 _UNSEEN = "unseen"
+_WITHHELD = "left out with the forbidden text"
 _NARROW, _WIDEST = 13, 36
 _MEASURED = 200
 _START = 100
 
 
-def note_columns(items: Items) -> list[Col]:
-    """Each takes room only if some item has something to show in it."""
-    saids = items.notebook.by_row.values()
+def note_columns(items: Items, rows: Rows | None = None) -> list[Col]:
+    """Each takes room only if one of these rows, by default of all, has something to show in it."""
+    by_row = items.notebook.by_row
+    listed = rows[np.isin(rows, list(by_row), kind="table")].tolist() if by_row and rows is not None else by_row
+    saids = [by_row[row] for row in listed]
     noted = [said for said in saids if said.tags or said.notes][:_MEASURED]
     least = widest((_marks(said) for said in noted), len(_UNSEEN), _NARROW) if noted else 0
     most = widest((joined(" ", _marks(said), said.note_text[:_START]) for said in noted), least, _WIDEST)
@@ -44,7 +49,7 @@ def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
     is_unseen = any(items.tags["failing"][row] and not notebook[row].seen for row in rows)
     is_quotable = both.notes and not items.examples.is_withheld(rows[0])
     start = (" ".join(both.notes[-1].value[:_START].split()), "muted") if is_quotable else None
-    return [label, joined(" ", (_UNSEEN, "warn") if is_unseen else None, _marks(both), start)]
+    return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(both), start))]
 
 
 def _marks(said: Said) -> Text:
@@ -83,12 +88,15 @@ def _label_words(notebook: Notebook, row: int) -> Text | None:
     return joined("  ", (said.labels[-1].value, "strong"), stance, both_ways, drawn)
 
 
-def note_facts(notebook: Notebook, row: int) -> list[tuple[Part, Piece]]:
+def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[tuple[Part, Piece]]:
     said = notebook[row]
     tags, notes = ({entry.value: entry for entry in entries}.values() for entries in (said.tags, said.notes))
     return [
         ("tags", stack(*(line((tag.value, "accent"), "  ", _when(tag, said)) for tag in tags)) if tags else None),
-        *(("note", stack(long_text(note.value), _when(note, said))) for note in notes),
+        *(
+            ("note", stack(line((_WITHHELD, "muted")) if is_withheld else long_text(note.value), _when(note, said)))
+            for note in notes
+        ),
         ("label", _label_words(notebook, row)),
     ]
 

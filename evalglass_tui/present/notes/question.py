@@ -21,7 +21,7 @@ _NOT_THE_OUTPUT = "The output that was scored is not known, so a label holds for
 
 def question_words(metric: Metric, name: str) -> Piece:
     about = line((metric.description, "muted")) if metric.description else None
-    return stack(line((name, "strong"), f"  Should this output pass {metric.title}?"), about)
+    return stack(line((name, "strong"), "  Is this output acceptable?  ", ("metric ", "muted"), metric.title), about)
 
 
 def blind_detail(items: Items, row: int) -> Piece:
@@ -34,6 +34,10 @@ def blind_detail(items: Items, row: int) -> Piece:
     context = example.context
     if isinstance(context, dict):
         context = {key: value for key, value in context.items() if key != _SCRIPTED_VERDICT} or None
+    if not items.run.has_scored_outputs and example.details is None:  # what its row holds is a leftover
+        example = replace(
+            example, output=None, why_no_output="It was made while the run went on, and is saved nowhere."
+        )
     ungraded = replace(example, attempts=[attempt._replace(grades=()) for attempt in example.attempts])
     return spaced(
         stack(remarks, unknown, example_texts(ungraded)),

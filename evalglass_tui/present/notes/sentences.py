@@ -28,7 +28,9 @@ def headline(agreement: Agreement) -> Text:
     if not table.n:
         return line(f"{title} has no label that counts in this run. {_HOW_TO_LABEL}")
     agrees = (f"agrees with {table.agreed:,} of {plural(table.n, 'label')}", "strong")
-    return line(f"{title} ", agrees, f": {rate_words(table.accuracy)}.")
+    unscored = agreement.uncounted.unscored
+    abstains = (f" It gave no score to {unscored:,} more.", "warn") if unscored else None
+    return line(f"{title} ", agrees, f": {rate_words(table.accuracy)}.", abstains)
 
 
 def kappa_words(agreement: Agreement) -> str:
@@ -43,10 +45,13 @@ def corrected_words(agreement: Agreement) -> Text:
     rate, sample, corrected = agreement.pass_rate, agreement.sample, agreement.corrected
     if rate.value is None:
         return line("No item has a score, so there is no pass rate to correct.")
-    says = f"The evaluator says {number(rate.value)} of {plural(rate.n, 'example')} pass"
+    examples = agreement.notebook.run.scores.examples_in(agreement.name)
+    of = f"n = {rate.n:,}" if rate.n == examples else f"of the {rate.n:,} in {examples:,} that have a score"
+    says = f"Pass rate: the evaluator says {number(rate.value)} ({of})"
     if corrected is None:
         has = f"; {len(sample.labelled):,} count so far" if len(sample.labelled) > 1 else ""
-        more = plural(sample.needed, "more random label" if sample.labelled else "random label")
+        has = ", of items that the sample lacks. In the explorer, L offers them first" if sample.left_out else has
+        more = plural(sample.needed, "more random label" if sample.labelled or sample.left_out else "random label")
         return line(f"{says}. Correcting that for its errors takes ", (more, "strong"), f"{has}.")
     return line(
         f"{says}; ", (f"corrected, {rate_words(corrected)}", "strong"), f", from {corrected.n:,} random labels."
@@ -56,9 +61,8 @@ def corrected_words(agreement: Agreement) -> Text:
 def rule_words(agreement: Agreement) -> str:
     verdicts = agreement.verdicts
     if verdicts.is_assumed:
-        return (
-            f"It has no threshold, so the middle of its range is taken: failing means {failing_means(verdicts.metric)}."
-        )
+        middle = f"{failing_means(verdicts.metric)}, the middle of its range"
+        return f"It has no threshold, so failing means {middle}, or a warning or an error."
     return f"Failing means {failing_means(verdicts.metric)}."
 
 
@@ -69,7 +73,9 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
     if notebook.run.unfinished:
         yield f"This run {notebook.run.unfinished.why_and_how_far}."
     if caveat := notebook.subjects.examples.caveat:
-        yield f"The text may not be what was scored: {caveat}. Until the next run, only labels given on this one count."
+        yield f"The text may not be what was scored: {caveat}."
+    if agreement.rows and not notebook.run.has_scored_outputs:
+        yield "The outputs are not known. A rerun of the same code with the same scores is taken to have the same."
     if agreement.metric.caution:
         yield f"The metric is marked: {agreement.metric.caution}."
     yield from notebook.contents.problems
@@ -78,9 +84,14 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
 def _about_the_sample(agreement: Agreement) -> Iterator[str]:
     table, sample = agreement.confusion, agreement.sample
     lacking = "were skipped, have a new output or are new"
+    if agreement.swayed:
+        yield (
+            f"It agrees with {plural(agreement.swayed, 'label')} given or changed when its score could be seen. "
+            "Looking again at only the disputed items can only raise these figures."
+        )
     if chosen := table.n - agreement.random:
         yield (
-            f"{chosen:,} of the {plural(table.n, 'label')} {is_or_are(chosen)} not known to be random, so the figures "
+            f"{plural(chosen, 'label')} of {table.n:,} {is_or_are(chosen)} not known to be random, so the figures "
             "may not hold for other items. The corrected rate leaves such labels out."
         )
     if sample.left_out:
@@ -88,9 +99,9 @@ def _about_the_sample(agreement: Agreement) -> Iterator[str]:
             f"The corrected rate leaves out {plural(sample.left_out, 'random label')}, since over a fifth of the items "
             f"drawn with them {lacking}."
         )
-    if agreement.corrected and sample.unlabelled:
+    if agreement.corrected and sample.lacking:
         yield (
-            f"The random sample lacks {plural(len(sample.unlabelled), 'label')}, of items that {lacking}. "
+            f"The random sample lacks {plural(sample.lacking, 'label')}, of items that {lacking}. "
             "The corrected interval is wider, to allow for any answer."
         )
     if agreement.contested:

@@ -151,7 +151,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         value_column("parent", 0, movers.parent),
         value_column("now", 1, movers.candidate),
         Col("move", 8),
-        *note_columns(movers.candidate),
+        *note_columns(movers.candidate, rows),
         history_column(history),
         Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
     ]

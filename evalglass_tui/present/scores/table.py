@@ -120,7 +120,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         metric_column(items.run),
         Col("value", value_width(scores), align="right"),
         Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
-        *note_columns(items),
+        *note_columns(items, rows),
         history_column(history),
         Col("diagnostics, input", 10, 300, drop=1),
     ]

@@ -16,7 +16,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 class Prompt(Dialog[bool]):
     """If `save` raises UserError, it stays open with the text as it was typed."""
 
-    BINDINGS = [Binding("enter", "save", "save", priority=True)]
+    BINDINGS = [Binding("enter", "save", "save", priority=True), Binding("escape", "dismiss", "discard")]
 
     def __init__(self, title: str, save: Callable[[str], object], below: Piece = None, value: str = "") -> None:
         super().__init__(title)

@@ -43,7 +43,7 @@ class TagMenu(Dialog[Choice]):
             return facts((line((key, "key")), line(words)) for key, words in rows)
 
         def offer(tag: str) -> Part:
-            return line(tag, (" (take it off)", "muted") if self._target.has_seen("tag", tag) else None)
+            return line(tag, (" (take it off)", "muted") if self._target.is_already_said("tag", tag) else None)
 
         tags = [(str(number), offer(tag)) for number, tag in enumerate(self._tags, 1)]
         labels = section("Label its output", entries([("p", "pass"), ("f", "fail")])) if self._target.metric else None
@@ -51,7 +51,7 @@ class TagMenu(Dialog[Choice]):
 
     def action_tag(self, place: int) -> None:
         for tag in self._tags[place : place + 1]:
-            self.dismiss(Choice("untag" if self._target.has_seen("tag", tag) else "tag", tag))
+            self.dismiss(Choice("untag" if self._target.is_already_said("tag", tag) else "tag", tag))
 
     def action_choose(self, action: Literal["new tag", "label", "clear"], value: str) -> None:
         if action != "label" or self._target.metric:

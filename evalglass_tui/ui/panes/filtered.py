@@ -256,6 +256,7 @@ class FilteredPane(Pane[F]):
                     raise UserError("This item has no row in today's sources.")
                 if example.file_line is None:
                     raise UserError("This item is not a line of a file, so there is nothing to open.")
+                current[0].notebook.subjects.read([current[1]])  # so that it can still be tagged after the edit
                 open_in_editor(self.app, *example.file_line)
 
     def action_export(self) -> None:

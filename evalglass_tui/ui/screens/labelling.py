@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.notes.sample import Sample
+from evalglass_tui.notes.sample import Draw, Sample
 from evalglass_tui.present.layout import Piece, ends, spaced
 from evalglass_tui.present.notes.question import answer_words, blind_detail, question_words
 from evalglass_tui.present.scores.detail import item_detail
@@ -25,12 +25,12 @@ from evalglass_tui.ui.widgets.text_view import TextView
 
 class Queue(NamedTuple):
     rows: Sequence[int]
-    needed: int | None = None
-    """How many labels the corrected rate lacks. None for rows that were not drawn at random."""
+    draw: Draw | None = None
+    """None for rows that were not drawn at random."""
 
     @classmethod
     def drawn(cls, sample: Sample) -> "Queue":
-        return cls(sample.to_label(), sample.needed)
+        return cls(sample.to_label(), sample.draw)
 
 
 class LabellingScreen(ModalScreen[bool]):
@@ -54,8 +54,7 @@ class LabellingScreen(ModalScreen[bool]):
         self._items, self._metric, self._writer, self._queues = items, metric, writer, list(queues)
         self._written_before = len(writer.written)
         self._place, self._is_revealed, self._view = 0, False, TextView()
-        self._answered: set[int] = set()
-        """The rows that were drawn and labelled here."""
+        self._scores_shown: set[int] = set()
         self._news = Text()
 
     @property
@@ -77,23 +76,27 @@ class LabellingScreen(ModalScreen[bool]):
         self._go_to(0, Text())
 
     def _header(self, width: int) -> Text:
-        rows, needed = self._queue
-        left = line(("Label ", "heading"), (self._metric.name, "strong"))
-        if needed is None:
-            where = line(("your list, not random: ", "warn"), f"{min(self._place + 1, len(rows)):,} of {len(rows):,}")
-        elif (to_go := needed - len(self._answered)) > 0:
-            where = line(("random sample: ", "muted"), f"{to_go:,} to go")
-        else:
-            where = line(("random sample: ", "muted"), "enough, and more narrow the interval")
+        left, where = line(("Label ", "heading"), (self._metric.name, "strong")), self._progress()
         left.truncate(max(width - where.cell_len - 2, len("Label …")), overflow="ellipsis")
         return ends(left, where, width)
 
+    def _progress(self) -> Text:
+        rows, draw = self._queue
+        if draw is None:
+            return line(("your list, not random: ", "warn"), f"{min(self._place + 1, len(rows)):,} of {len(rows):,}")
+        sample = Sample(self._items.notebook, draw)
+        words = f"{sample.needed:,} to go" if sample.needed else f"{len(sample.labelled):,} labels, which is enough"
+        has_skipped = sample.needed and any(not self._items.notebook[row].labels for row in rows[: self._place])
+        behind = (", some of them skipped", "warn") if has_skipped and (sample.left_out or self._row is None) else None
+        return line(("random sample: ", "muted"), words, behind)
+
     def _content(self) -> Piece:
         if (row := self._row) is None:
-            which = "item of the list" if self._queue.needed is None else "item to draw"
+            which = "item of the list" if self._queue.draw is None else "item to draw"
             return line(
                 f"There is no further {which}. Press Esc to finish" + (", or b to go back." if self._place else ".")
             )
+        self._scores_shown |= {row} if self._is_revealed else set()
         detail = (item_detail if self._is_revealed else blind_detail)(self._items, row)
         return spaced(question_words(self._metric, self._items.scores.example[row]), detail)
 
@@ -119,30 +122,30 @@ class LabellingScreen(ModalScreen[bool]):
     def action_answer(self, label: str) -> None:
         if (row := self._row) is None:
             return
-        spot, is_drawn = Spot(self._items, row), self._queue.needed is not None
+        spot, is_drawn = Spot(self._items, row), self._queue.draw is not None
         try:
             target = spot.target()
             self._writer.write(
-                spot, target.labelling(label, "drawn" if is_drawn else None), f"{target.name} labelled {label}"
+                spot,
+                target.labelling(label, is_drawn, saw_score=row in self._scores_shown),
+                f"{target.name} labelled {label}",
             )
         except UserError as error:
             self._complain(error)
             return
-        self._answered |= {row} if is_drawn else set()
+        self._scores_shown.add(row)
         self._go_to(self._place + 1, answer_words(self._items, row))
 
     def action_skip(self) -> None:
         if (row := self._row) is not None:
-            is_gap = self._queue.needed is not None and row not in self._answered
+            is_gap = self._queue.draw is not None and not self._items.notebook[row].has_label("random")
             cost = ", which widens the corrected interval" if is_gap else ""
             self._go_to(self._place + 1, line((f"Skipped {self._items.scores.example[row]}{cost}.", "muted")))
 
     def action_back(self) -> None:
         row = self._queue.rows[place := max(self._place - 1, 0)]
-        is_answered = any(one.spot.row == row for one in self._writer.written[self._written_before :])
-        self._go_to(
-            place, answer_words(self._items, row) if is_answered and self._items.notebook[row].label else Text()
-        )
+        is_answered = row in self._scores_shown and self._items.notebook[row].label
+        self._go_to(place, answer_words(self._items, row) if is_answered else Text())
 
     def action_undo(self) -> None:
         try:
@@ -151,8 +154,6 @@ class LabellingScreen(ModalScreen[bool]):
             self._complain(error)
             return
         row, rows = undone.spot.row, self._queue.rows
-        if not self._items.notebook[row].has_label("random"):
-            self._answered.discard(row)
         self._go_to(rows.index(row) if row in rows else self._place, line((f"Undone: {undone.what}.", "muted")))
 
     def action_note(self) -> None:
@@ -167,10 +168,9 @@ class LabellingScreen(ModalScreen[bool]):
 
     def action_switch_queue(self) -> None:
         self._queues.append(self._queues.pop(0))
-        rows, needed = self._queue
-        self._go_to(
-            0 if needed is None else next((n for n, r in enumerate(rows) if r not in self._answered), len(rows)), Text()
-        )
+        (rows, draw), notebook = self._queue, self._items.notebook
+        to_do = (place for place, row in enumerate(rows) if not (draw and notebook[row].has_label("random")))
+        self._go_to(next(to_do, len(rows)), Text())
 
     def action_reveal(self) -> None:
         self._is_revealed = not self._is_revealed

@@ -173,6 +173,7 @@ class NotingScreen(TabbedScreen):
         with self.pane.reporting_errors():
             items, metric = self._metric_in_view()
             items.notebook.check_writable()
+            items.notebook.check_text_is_sure()
             listed = [Queue(rows)] if (rows := self.pane.rows_to_label(items, metric.name)) else []
 
             def start(drawn: Queue) -> None:
@@ -185,5 +186,5 @@ class NotingScreen(TabbedScreen):
                     self._show_agreement(metric.name)
 
             self.jobs.start(
-                "draw a sample", lambda: Queue.drawn(Sample(items.notebook.up_to_date(), metric.name)), start
+                "draw a sample", lambda: Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name)), start
             )

@@ -124,6 +124,16 @@ def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
 
 def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
     """Today's rows where they are surely the run's, or else saved or committed ones. `as_it_was` puts saved first."""
+    examples = _best_examples(run, as_it_was)
+    if len(examples):
+        return examples
+    # With no text, what a judge or a user said of an item may still quote it.
+    forbidden = frozenset(one.source for one in run.record.head.source_manifests if one.data_policy == "forbidden")
+    examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden)
+    return replace(_under_todays_policy(examples, run.project), is_saved=examples.is_saved) if run.project else examples
+
+
+def _best_examples(run: EvalGlassRun, as_it_was: bool) -> Examples:
     today = None if as_it_was else todays_examples(run)
     if today is not None and len(today) and not today.caveat:
         return today

@@ -1,20 +1,37 @@
 """Which of a project's files decide a metric's scores, and which are the application that is being scored."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import absolute, files_below, is_inside, repository_of
 from evalglass_tui.formats.evalglass.schema.config import MetricSpec, Project
-from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES, named_in_command, with_what_they_use
+from evalglass_tui.formats.evalglass.store.code_files import (
+    CODE_SUFFIXES,
+    MOST_FILES,
+    code_digest,
+    named_in_command,
+    with_what_they_use,
+)
 from evalglass_tui.formats.evalglass.store.layout import BASELINES, VENDORED
 from evalglass_tui.wording import texts_in
 
 _NO_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")
+_APPLICATION_SUFFIXES = (*CODE_SUFFIXES, ".md", ".txt", ".yaml", ".yml")
 
 
 def is_builtin(spec: MetricSpec) -> bool:
     return ":" not in spec.evaluator_ref
+
+
+def application_digests(project: Project) -> Iterator[str]:
+    """Of the task's code and prompts. A data file that it names may be one that it writes."""
+    for path in ProjectFiles(project).application if project.config.task else ():
+        with suppress(InputError):
+            yield from [code_digest(path)] if path.suffix in _APPLICATION_SUFFIXES else []
 
 
 class ProjectFiles:
