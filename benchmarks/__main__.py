@@ -134,6 +134,16 @@ def following(top: Path) -> Iterator[Row]:
     yield from (row._replace(work=f"{FOLLOWED} runs of {FOLLOWED_SCORES:,} scores: {row.work}") for row in rows)
 
 
+def noting(top: Path) -> Iterator[Row]:
+    for labels in (100, 10_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            project, table = shutil.copytree(top / "100000-1", Path(scratch, "noted")), Path(scratch, "labels.csv")
+            table.write_text("id,label\n" + "".join(f"parcel-{n:07d},pass\n" for n in range(labels)))
+            cost(*OURS, "label", project, "--import", table, "--metric", "metric_0")
+            key = 1000 * probe("tagging", project)["key"]
+        yield Row(f"100,000 scores with {labels:,} labels: a key that tags an item", key, None, "ms", 100)
+
+
 def slicing(top: Path) -> Iterator[Row]:
     whole, half = (top / f"wordy-{size}" for size in (WORDY, WORDY // 2))
     commands = [(*OURS, "slices", run, "--metric", "metric_0") for run in (whole, half)]
@@ -188,6 +198,6 @@ if __name__ == "__main__":
         generate(folder)
         compileall.compile_dir(Path(evalglass_tui.__file__).parent, quiet=1)  # as installing does
         print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-        for measure in (at_each_size, the_rest, following, slicing, reading, logs):
+        for measure in (at_each_size, the_rest, following, noting, slicing, reading, logs):
             for row in measure(folder):
                 print(row, flush=True)

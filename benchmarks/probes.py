@@ -109,8 +109,17 @@ async def following(project: Path) -> dict[str, float]:
     app = explorer(project)
     async with app.run_test(size=SIZE):
         session = Session(app)
-        await session.until(lambda: getattr(app.screen, "_items", None))
+        await session.until(lambda: getattr(app.screen, "items", None))
         return {"freeze": await session.after("6", *["j"] * 20)}
+
+
+async def tagging(project: Path) -> dict[str, float]:
+    app = explorer(project)
+    async with app.run_test(size=SIZE):
+        session = Session(app)
+        await session.after()
+        await session.after("3", "T", "1")
+        return {"key": await session.key_seconds(["full_stop"] * 10, as_a_reader=True)}
 
 
 async def selecting(project: Path) -> dict[str, float]:

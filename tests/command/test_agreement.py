@@ -1,10 +1,13 @@
 """The `agreement` command, the random sample behind its corrected rate, and its line in watch mode."""
 
+import hashlib
 import json
 
 import pytest
 from pytest import approx
 
+from evalglass_tui.notes.agreement import Progress, Uncounted
+from evalglass_tui.present.notes.sentences import progress_words
 from evalglass_tui.watch.present import agreement_line
 from tests.support.driving import until
 from tests.support.logs import inspect_log
@@ -118,7 +121,13 @@ def test_the_draw_is_the_same_whatever_the_order_of_the_rows_or_their_scores(roo
     examples = rows([1] * 100)
     others = [example | {"score": number % 2} for number, example in enumerate(reversed(examples))]
     drawn = [draw(Project.create(root / name, own).root, 10) for name, own in (("a", examples), ("b", others))]
-    assert drawn[0] == drawn[1] != [f"e{n}" for n in range(10)]
+    by_lot = sorted(range(100), key=lambda n: hashlib.sha256(f"evalglass-tui.sample/1 e{n}".encode()).digest())
+    assert drawn == [[f"e{n}" for n in by_lot[:10]]] * 2
+
+
+def test_an_item_that_was_labelled_by_choice_is_still_drawn(root, run):
+    import_labels(run, Project.create(root, rows([1] * 4)), "PF")
+    assert sorted(draw(root, 4)) == ["e0", "e1", "e2", "e3"]
 
 
 def test_a_drawn_label_stays_random_when_it_is_changed(root, run):
@@ -213,6 +222,12 @@ def test_a_log_has_no_calibration_file(root, run):
     assert "reads no calibration file" in run("agreement", root, "--draft-calibration", root / "c.json").err
 
 
+@pytest.mark.parametrize(("unscored", "is_green"), [(0, True), (1, False)])
+def test_a_gain_is_not_green_where_labels_have_dropped_out(unscored, is_green):
+    words = progress_words(Progress("correct", 9, 9, Uncounted(0, unscored, 0, 0), 2, 0, is_compared=True))
+    assert ("up 2" in words.plain, any(span.style == "good" for span in words.spans)) == (True, is_green)
+
+
 async def test_each_save_says_whether_the_evaluator_got_better(root, run):
     project = Project.create(root, rows([1, 1, 1, 1, 1, 1]))
     import_labels(run, project, "PPFFF")
@@ -226,6 +241,9 @@ async def test_each_save_says_whether_the_evaluator_got_better(root, run):
         await says("correct agrees with 4 of 5 labels, up 2; 1 newly disputed")
         run("label", root, "e5", "--pass")  # one more label is no progress
         await says("correct agrees with 5 of 6 labels, up 2; 1 newly disputed")
+        run("label", root, "e4", "--pass")  # both runs are held against the label as it is now
+        await says("correct agrees with 4 of 6 labels, level; 2 newly disputed")
+        run("label", root, "e4", "--fail")
         project.run([row(0, 1), row(1, None), row(2, 0, output="new"), row(3, 0), row(4, 0), row(5, 1)])
         await says("correct agrees with 4 of 4 labels, no change; 1 stale; 1 unscored")
         project.run(rows([1, 1, 0, 1, 1, 1]))

@@ -84,6 +84,18 @@ def test_an_example_with_no_id_is_followed_by_its_input(root, run):
     ]
 
 
+def test_a_row_number_is_not_followed_into_a_run_with_no_text(root, run):
+    project = Project.create(root, without_ids(row(0, 0))).run(without_ids(row(1, 0), row(0, 0)))
+    run("label", root, "gold#1", "--tag", "bug")
+    assert listed(run, copies(project)[0], "tag:bug") == []
+
+
+def test_what_was_said_with_no_text_in_view_does_not_make_a_later_failure_seen(project, run):
+    project.run(rows([0, 1]))
+    run("label", copies(project)[0], "e0", "--tag", "bug")
+    assert listed(run, project.root, "tag:bug is:unseen") == ["e0"]
+
+
 def test_rows_with_one_input_are_told_apart_by_their_outputs(root, run):
     twins = [row(0, 0, output="a"), row(0, 0, output="b")]
     project = Project.create(root, without_ids(*twins))

@@ -140,6 +140,8 @@ async def test_the_flow_hides_a_logs_grades_unless_asked(root):
         assert ("riddle" in ui.text, "Grades" in ui.text) == (True, False)
         await ui.press("v")
         assert "Grades" in ui.text
+        await ui.press("f", "escape")
+        assert "agrees with 1 label given or changed when its score could be seen" in ui.text
 
 
 async def test_labels_of_a_list_are_not_random(project, run):

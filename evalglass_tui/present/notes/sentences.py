@@ -146,7 +146,7 @@ def progress_words(progress: Progress, trusted: bool = True) -> Text:
     stale, unscored, _, elsewhere = progress.uncounted
     agrees: Part = (f"agrees with {progress.agreed:,} of {plural(progress.labels, 'label')}", "strong")
     change, uncounted = progress.resolved - progress.newly_disputed, stale + unscored + elsewhere
-    moved: Part = ("no change" if not progress.resolved else "as before", "muted") if progress.is_compared else None
+    moved: Part = ("no change" if not progress.resolved else "level", "muted") if progress.is_compared else None
     if change:  # a gain is not green where labels have dropped out, which may have been the disputed ones
         is_good = change > 0 and trusted and not uncounted
         moved = f"{'up' if change > 0 else 'down'} {abs(change):,}", "good" if is_good else "bad" if change < 0 else ""

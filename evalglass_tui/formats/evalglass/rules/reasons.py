@@ -13,7 +13,7 @@ class Reason(NamedTuple):
 
 _RAISE = "Fix failing items, or add examples to narrow the interval."
 _POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
-_CALIBRATE = "Label a sample (L), compare the judge with it (A), and draft its calibration file there (C)."
+_CALIBRATE = "Label a sample with L in the explorer; evalglass-tui agreement then drafts the calibration file."
 _GRANT = "Renew the approval; it is kept outside the config."
 
 _REASONS = {
