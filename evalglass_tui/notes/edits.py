@@ -92,9 +92,8 @@ class Target:
         is_drawn = is_drawn or any(entry.drawn for entry in current)
         samples = [entry.sample for entry in current if entry.sample]
         sample = next((known for known in samples if sample is None or known.name == sample.name), sample)
-        if [(one.value, one.drawn, one.sample) for one in current] == [
-            (value, is_drawn, sample)
-        ] and not self.is_cleared:
+        is_unchanged = [(one.value, one.drawn, one.sample) for one in current] == [(value, is_drawn, sample)]
+        if is_unchanged and not self.is_cleared:
             return []
         self.notebook.check_text_is_sure()
         saw_score = saw_score or any(entry.saw_score or entry.value != value for entry in current)
