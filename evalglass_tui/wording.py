@@ -28,6 +28,11 @@ def sentence(clause: str) -> str:
     return clause[:1].upper() + clause[1:].removesuffix(".") + "."
 
 
+def one_line(text: str, most: int) -> str:
+    """Its first `most` characters, with each run of white space as one space."""
+    return " ".join(text[:most].split())
+
+
 def texts_in(value: object) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
         for child in value.values() if isinstance(value, dict) else value:

@@ -102,9 +102,12 @@ def label(
 
 def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
     entries, start = target.clearing() if clear else [], replace(target, is_cleared=clear)
-    entries += start.labelling(verdict) if verdict else ()
-    entries += (entry for tag in dict.fromkeys(tags) for entry in start.tagging(tag))
-    entries += () if note is None else start.noting(note)
+    if verdict:
+        entries += start.labelling(verdict)
+    for tag in dict.fromkeys(tags):
+        entries += start.tagging(tag)
+    if note is not None:
+        entries += start.noting(note)
     return replace(target, notebook=target.notebook.after_writing(entries))
 
 

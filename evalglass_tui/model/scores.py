@@ -75,6 +75,12 @@ class Column:
     def take(self, rows: Rows) -> list[Any]:
         return [self.values[code] for code in self.codes[rows].tolist()]
 
+    def rows_by_value(self, rows: Rows) -> dict[Any, list[int]]:
+        found = defaultdict(list)
+        for row, value in zip(rows.tolist(), self.take(rows), strict=True):
+            found[value].append(row)
+        return dict(found)
+
 
 def pack(fields: dict[str, Any]) -> bytes:
     """Free-form fields as bytes: a tenth of the memory of the objects, and equal when the fields are."""
@@ -161,6 +167,10 @@ class ScoreTable:
 
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
+
+    def example_rows_with(self, column: Column, ids: Sequence[str]) -> dict[str, list[int]]:
+        """For each of these ids that the column holds, its rows that are examples."""
+        return column.rows_by_value(np.flatnonzero(column.among(ids) & self.is_example))
 
     def examples_in(self, metric: str) -> int:
         """With a score or without."""

@@ -21,14 +21,11 @@ class Target:
     """Whatever has been said of it is about to be taken back."""
 
     @classmethod
-    def at(cls, notebook: Notebook, row: int, is_whole_example: bool = False) -> "Target":
+    def at(cls, notebook: Notebook, row: int) -> "Target":
         scores = notebook.run.scores
         if not scores.is_example[row]:
             raise UserError("This row is no example, so nothing can be noted on it.")
-        if not is_whole_example:
-            return cls(notebook, [row], scores.metric[row])
-        rows = notebook.subjects.rows_with_ids([scores.example[row]])[scores.example[row]]
-        return cls(notebook, [own for own in rows if scores.subject[own] == scores.subject[row]], None)
+        return cls(notebook, [row], scores.metric[row])
 
     @cached_property
     def _outputs(self) -> dict[Subject, list[Said]]:

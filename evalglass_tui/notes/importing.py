@@ -73,7 +73,8 @@ def prepare_import(notebook: Notebook, path: Path, metric: str | None, is_random
                 found.over_stale_labels += target.said[0].has_label("stale") and not row["output"]
             elif label and first.label != label:
                 raise UserError(f"{target.name} is labelled {label} here, and {first.label} in {first.place}")
-            outdated += [place] if entries and not _has_the_runs_text(line) else []
+            if entries and not _has_the_runs_text(line):
+                outdated.append(place)
         for entry in entries:  # a row may be there twice
             if (key := (target.output_key, entry.output, entry.kind, entry.value)) not in said:
                 said.add(key)

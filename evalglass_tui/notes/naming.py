@@ -1,10 +1,7 @@
 """From an id and a metric, as a user types them, to the items that they mean."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
-
-import numpy as np
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.notes.edits import Target
@@ -19,10 +16,7 @@ class NamedItems:
 
     def __init__(self, notebook: Notebook, names: Sequence[str]) -> None:
         self._notebook, scores = notebook, notebook.run.scores
-        by_unit = defaultdict(list)
-        for row in np.flatnonzero(scores.unit.among(names) & scores.is_example).tolist():
-            by_unit[scores.unit[row]].append(row)
-        self._rows = {**by_unit, **notebook.subjects.rows_with_ids(names)}
+        self._rows = scores.example_rows_with(scores.unit, names) | scores.example_rows_with(scores.example, names)
         notebook.subjects.of([row for rows in self._rows.values() for row in rows])  # in one pass over the files
 
     def __contains__(self, name: str) -> bool:

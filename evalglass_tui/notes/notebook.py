@@ -83,7 +83,8 @@ class Notebook:
         by_row, entries = defaultdict[int, Said](Said), self.contents.entries
         for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
             is_of_this_series = entry.series == self.subjects.series
-            self.left_behind += [entry] if not rows and is_of_this_series else []
+            if is_of_this_series and not rows:
+                self.left_behind.append(entry)
             # Of an example's repeats, a label belongs to the one that it judges.
             judged = {row: one for row, one in rows.items() if judges(entry, one)} if entry.kind == "label" else {}
             for row, subject in (judged or rows).items():
@@ -98,6 +99,11 @@ class Notebook:
 
     def __getitem__(self, row: int) -> Said:
         return self.by_row.get(row) or Said()
+
+    def tags_and_notes_of(self, rows: Sequence[int]) -> Said:
+        """Of several items together, such as the scores of one example."""
+        saids = [self[row] for row in rows]
+        return Said([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
 
     @property
     def is_in_use(self) -> bool:
@@ -149,15 +155,22 @@ class Notebook:
         mask[list(rows)] = True
         return mask
 
-    def states(self, failing: Mask) -> dict[str, Mask]:
-        """A mask for each of STATES."""
+    @cached_property
+    def _seen(self) -> Mask:
+        return self.mask([row for row, said in self.by_row.items() if said.seen])
+
+    @cached_property
+    def _states(self) -> dict[str, Mask]:
         said = self.by_row.items()
         return {
-            "unseen": failing & ~self.mask([row for row, one in said if one.seen]),
             "noted": self.mask([row for row, one in said if one.tags or one.notes]),
             "labelled": self.mask([row for row, one in said if one.labels]),
             "disputed": self.mask([row for row, one in said if one.labels and self.is_disputed(row)]),
         }
+
+    def states(self, failing: Mask) -> dict[str, Mask]:
+        """A mask for each of STATES. Every key typed in a filter asks for them."""
+        return {"unseen": failing & ~self._seen, **self._states}
 
     def triaged(self, failing: Mask, metric: str | None = None) -> Triaged:
         """`failing` is that of this run, and the same in every call."""

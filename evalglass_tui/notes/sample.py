@@ -29,12 +29,9 @@ class Draw:
     @cached_property
     def repeats(self) -> dict[str, list[int]]:
         """By id, the rows of each example whose score counts."""
-        scores, found = self.subjects.run.scores, defaultdict(list)
+        scores = self.subjects.run.scores
         rows = scores.counting_rows(self.metric)
-        rows = rows[scores.is_example[rows]]
-        for row, name in zip(rows.tolist(), scores.example.take(rows), strict=True):
-            found[name].append(row)
-        return found
+        return scores.example.rows_by_value(rows[scores.is_example[rows]])
 
     @cached_property
     def lots(self) -> dict[str, int]:

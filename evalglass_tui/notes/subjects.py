@@ -81,12 +81,6 @@ class Subjects:
         is_known = self.run.has_scored_outputs and example.has_results and results != (None, None)
         return of_input[:_DIGITS], short_digest(of_input, *results) if is_known else None
 
-    def rows_with_ids(self, names: Sequence[str]) -> dict[str, list[int]]:
-        scores, found = self.run.scores, defaultdict(list)
-        for row in np.flatnonzero(scores.example.among(names) & scores.is_example).tolist():
-            found[scores.example[row]].append(row)
-        return found
-
     def place(self, entries: Sequence[Entry]) -> list[Placed]:
         """For each entry, the rows that it is about: those of its example, in its metric if it names one."""
         new = [entry for entry in entries if entry not in self._placed]
@@ -105,7 +99,9 @@ class Subjects:
         return [self._placed[entry] for entry in entries]
 
     def _with_ids(self, names: Sequence[str]) -> defaultdict[str, Placed]:
-        rows = [row for own in self.rows_with_ids(names).values() for row in own] if names else []
+        scores = self.run.scores
+        by_id = scores.example_rows_with(scores.example, names) if names else {}
+        rows = [row for own in by_id.values() for row in own]
         found = defaultdict[str, Placed](dict)
         for row, subject in zip(rows, self.of(rows), strict=True):
             found[subject.id][row] = subject

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 import regex
 
 from evalglass_tui.triage.example_text import UNSPACED
+from evalglass_tui.wording import one_line
 
 GAP = "…"
 _MOST_COMPARED = 60
@@ -33,7 +34,7 @@ def shared_title(messages: Sequence[str]) -> str:
 
 
 def _tokens(message: str) -> list[str]:
-    text = " ".join(message[: 4 * _LONGEST].split())
+    text = one_line(message, 4 * _LONGEST)
     tokens = _TOKEN.findall(text[:_LONGEST])
     return [*tokens[:-1], GAP] if len(text) > _LONGEST else tokens
 

@@ -1,6 +1,7 @@
 """Writes the explorer's tags, notes and labels, and remembers how to take each back."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalglass_tui.notes.edits import Target
@@ -19,7 +20,10 @@ class Spot(NamedTuple):
         """Raises UserError if nothing can be written."""
         self.items.notebook.check_writable()
         self.items.refresh_notebook()
-        return Target.at(self.items.notebook, self.row, self.is_whole_example)
+        target = Target.at(self.items.notebook, self.row)
+        if self.is_whole_example:
+            return replace(target, rows=self.items.siblings(self.row).tolist(), metric=None)
+        return target
 
 
 class Written(NamedTuple):

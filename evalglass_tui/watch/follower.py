@@ -9,7 +9,7 @@ from typing import Any, Literal
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import entries, stamp
+from evalglass_tui.files.paths import entries, in_seconds, stamp
 from evalglass_tui.formats.tracker import Makeup, RunText, Tracker
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
@@ -115,7 +115,8 @@ class Follower:
         self._notes_counted, agreement = await self._offload(partial(_agreement, items, movers))
         self.shown, self.movers, self.why_unsaved = items, movers, text.why_unsaved
         self.unsaved = items.run, text.save
-        self.timeline.add(items, moved, since, files.stamps[0].mtime_ns / 1e9 if files.stamps[0] else 0, text.makeup)
+        written = in_seconds(files.stamps[0].mtime_ns) if files.stamps[0] else 0
+        self.timeline.add(items, moved, since, written, text.makeup)
         self.timeline.iterations[-1].agreement[:] = agreement
 
     async def follow_notes(self) -> None:
@@ -183,4 +184,4 @@ def _quiet_for(run: RunFiles, now: float) -> float:
     folder = run.ref.path.parent
     beside = [folder, *(file for file in entries(folder) if file.suffix == ".tmp")] if run.ref.is_a_folder else []
     stamps = filter(None, (*run.stamps, *map(stamp, beside)))
-    return abs(now - max((found.mtime_ns for found in stamps), default=0) / 1e9)
+    return abs(now - in_seconds(max((found.mtime_ns for found in stamps), default=0)))

@@ -19,6 +19,7 @@ from evalglass_tui.present.scores.table import gist, marked_value, value_width
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.wording import one_line
 
 _CUTS_SHOWN = 12
 _DISPUTED_SHOWN = 20
@@ -36,6 +37,10 @@ class Row(NamedTuple):
 def filter_for(agreement: Agreement, row: Row) -> str:
     terms = "is:labelled" if row.terms == "is:disputed" and not agreement.disputed else row.terms
     return f"metric:{literal(agreement.name)} {terms}"
+
+
+def _sentence(key: str, words: Text, terms: str = "is:disputed") -> Row:
+    return Row(key, [Wrapped(Text(), words)], terms)
 
 
 def _matrix(agreement: Agreement) -> list[Row]:
@@ -91,18 +96,18 @@ def _cuts(agreement: Agreement) -> list[Row | Heading]:
         rows.append(Heading(hidden))
     if best:
         words = f"{setting(best.threshold)} was chosen on these same labels, so expect it to do worse on others."
-        rows.append(Row("chosen", [Wrapped(Text(), line((words, "muted")))]))
+        rows.append(_sentence("chosen", line((words, "muted"))))
     legend = "Lenient counts the items that it passes and you fail, and strict the reverse."
-    rows.append(Row("legend", [Wrapped(Text(), line((legend, "muted")))]))
+    rows.append(_sentence("legend", line((legend, "muted"))))
     return rows
 
 
 def agreement_listing(agreement: Agreement) -> Listing[Row]:
-    def sentence(key: str, words: Text, terms: str = "is:disputed") -> Row:
-        return Row(key, [Wrapped(Text(), words)], terms)
-
     remarks = [Row(remark, [remark.cell]) for remark in remarks_on(agreement)]
-    opening = [sentence("headline", headline(agreement)), sentence("rate", corrected_words(agreement), "label:random")]
+    opening = [
+        _sentence("headline", headline(agreement)),
+        _sentence("rate", corrected_words(agreement), "label:random"),
+    ]
     figures = [(COLUMN_TITLES, _matrix(agreement)), ("", _figures(agreement))] if agreement.rows else []
     sections: list[tuple[str, Sequence[Row | Heading]]] = [("", opening), *figures, ("", remarks)]
     sections.append(("At each threshold", _cuts(agreement)))
@@ -115,7 +120,7 @@ def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Pi
     rows, ids, scores = agreement.disputed, IdColumn(items.scores), items.scores
 
     def said(row: int) -> Text:
-        return line(" ".join(reasoning(items, row)[:400].split())) or gist(items, row)
+        return line(one_line(reasoning(items, row), 400)) or gist(items, row)
 
     def cells(row: int) -> list[Cell]:
         label = label_cell(agreement.notebook, row)

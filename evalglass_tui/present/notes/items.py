@@ -16,6 +16,7 @@ from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import one_line
 
 NOTE_SIGN = "✎"
 _UNSEEN = "unseen"
@@ -42,13 +43,12 @@ def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
     notebook = items.notebook
     if not notebook.by_row:
         return [None, None]
-    saids = [notebook[row] for row in rows]
     labelled = [row for row in rows if notebook[row].labels or notebook[row].stale_labels]
     label = label_cell(notebook, max(labelled, key=notebook.is_disputed)) if labelled else None
-    both = Said([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
+    both = notebook.tags_and_notes_of(rows)
     is_unseen = any(items.tags["failing"][row] and not notebook[row].seen for row in rows)
     is_quotable = both.notes and not items.examples.is_withheld(rows[0])
-    start = (" ".join(both.notes[-1].value[:_START].split()), "muted") if is_quotable else None
+    start = (one_line(both.notes[-1].value, _START), "muted") if is_quotable else None
     return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(both), start))]
 
 
@@ -103,11 +103,9 @@ def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[
 
 def note_document(notebook: Notebook, rows: Sequence[int], is_withheld: bool = False) -> dict[str, Any]:
     """A note may quote the example, so it is withheld where the text is. Rows labelled both ways give no label."""
-    saids = [notebook[row] for row in rows]
-    labels = {said.label for said in saids if said.label}
-    text = "\n".join(dict.fromkeys(note.value for said in saids for note in said.notes))
+    said, labels = notebook.tags_and_notes_of(rows), {label for row in rows if (label := notebook[row].label)}
     return {
         "label": labels.pop() if len(labels) == 1 else None,
-        "tags": list(dict.fromkeys(name for said in saids for name in said.tag_names)) or None,
-        "note": None if is_withheld else text or None,
+        "tags": said.tag_names or None,
+        "note": None if is_withheld else said.note_text or None,
     }

@@ -13,6 +13,7 @@ from evalglass_tui.present.scores.reasoning import reasoning
 from evalglass_tui.present.scores.table import score_value
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import one_line
 
 _SCRIPTED_VERDICT = "judge"
 """The key of a context in which a fake judge is told what to say."""
@@ -51,5 +52,5 @@ def answer_words(items: Items, row: int) -> Text:
     notebook, name = items.notebook, (items.scores.example[row], "strong")
     stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None
     scored = line(stance or "the evaluator agrees", " (", score_value(items.scores, row), ")")
-    why = " ".join(reasoning(items, row)[:300].split())
+    why = one_line(reasoning(items, row), 300)
     return joined("  ", line(name, f": {notebook[row].label}"), scored, (why, "muted") if why else None)

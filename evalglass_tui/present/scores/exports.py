@@ -75,9 +75,10 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
     note_columns = {key: f"notes:{key}" if key in names else key for key in ("tags", "note")}
 
     def document(row: int, example: Example | None) -> Document:
-        said = note_document(items.notebook, items.siblings(row).tolist(), examples.is_withheld(row))
+        siblings = items.siblings(row).tolist()
+        said = note_document(items.notebook, siblings, examples.is_withheld(row))
         counted, unscored = defaultdict(list), {}
-        for sibling in items.siblings(row).tolist():
+        for sibling in siblings:
             if scores.is_counted[sibling]:
                 counted[scores.metric[sibling]].append(sibling)
             elif scores.is_unscored[sibling]:

@@ -21,7 +21,7 @@ from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text
+from evalglass_tui.wording import as_text, one_line
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
 GISTS_KEPT = 200
@@ -68,7 +68,7 @@ def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
 
 
 def _start_of(value: Any) -> str:
-    return " ".join(without_media(as_text(value))[:300].split())
+    return one_line(without_media(as_text(value)), 300)
 
 
 def means_in_brief(means: Mapping[str, Mean]) -> str:
@@ -138,9 +138,10 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
 
     def cells(row: int) -> list[Cell]:
         own: dict[str, list[int]] = {}
-        for sibling in items.siblings(row).tolist():
+        siblings = items.siblings(row).tolist()
+        for sibling in siblings:
             own.setdefault(scores.metric[sibling], []).append(sibling)
-        said = note_cells(items, items.siblings(row).tolist())
+        said = note_cells(items, siblings)
         values = (repeats_in_brief(own.get(name, [])) for name in names)
         return [ids.cell(" ", scores.example_name(scores.example[row])), *values, *said]
 

@@ -50,7 +50,8 @@ class TagMenu(Dialog[Choice]):
         yield TextView(SideBySide([section("Tag it", entries([*tags, ("t", "a tag of your own")])), labels], 30))
 
     def action_tag(self, place: int) -> None:
-        for tag in self._tags[place : place + 1]:
+        if place < len(self._tags):
+            tag = self._tags[place]
             self.dismiss(Choice("untag" if self._target.is_already_said("tag", tag) else "tag", tag))
 
     def action_choose(self, action: Literal["new tag", "label", "clear"], value: str) -> None:

@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 from textual.binding import Binding
 
+from evalglass_tui.errors import UserError
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.notes.agreement import Agreement
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.notes.agreement import Row, agreement_listing, disputed_section, filter_for
 from evalglass_tui.present.text import line
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.panes.computed import ComputedPane
 from evalglass_tui.ui.panes.scores import ShowItems
 
 
@@ -24,9 +24,8 @@ class _Study(NamedTuple):
     agreement: Agreement
 
 
-class AgreementPane(Pane[_Study]):
+class AgreementPane(ComputedPane[_Study]):
     TITLE = "Agreement"
-    has_tab = False
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the disputed items"),
         Binding("L", "screen.label", "label", tooltip="Label a random sample"),
@@ -35,45 +34,23 @@ class AgreementPane(Pane[_Study]):
 
     def __init__(self, jobs: Jobs, reviewer: Reviewer[Any]) -> None:
         super().__init__(jobs)
-        self._reviewer, self._metric, self._is_due = reviewer, "", False
-        self._items: Items | None = None
-
-    def follow(self, items: Items, movers: Movers | None) -> None:
-        self._items = items
-        self.items_changed()
+        self._reviewer = reviewer
 
     def items_changed(self) -> None:
-        self._is_due = True
-        if self.display:
-            self.catch_up()
+        self.work_out_again()
 
-    def choose(self, metric: str) -> None:
-        self._metric = metric
-        self.explain_emptiness("Working it out…")
-        self.items_changed()
-
-    def catch_up(self) -> None:
-        items, name = self._items, self._metric
-        if items is None or not self._is_due:
-            return
-        self._is_due = False
-        if name not in items.run.metrics:
-            self.jobs.cancel(self.TITLE)
-            self.explain_emptiness(f"The run no longer has the metric {name}.")
-            return
-
-        def work_out() -> tuple[_Study, Listing[Row]]:
-            agreement = Agreement(items.notebook, name)
-            return _Study(items, agreement), agreement_listing(agreement)
-
-        self.jobs.start(self.TITLE, work_out, lambda done: self.swap_in(*done, self.table.item_key))
+    def work_out(self, items: Items, chosen: str) -> tuple[_Study, Listing[Row]]:
+        if chosen not in items.run.metrics:
+            raise UserError(f"The run no longer has the metric {chosen}.")
+        agreement = Agreement(items.notebook, chosen)
+        return _Study(items, agreement), agreement_listing(agreement)
 
     def detail(self, data: _Study, item: Row) -> Piece:
         return disputed_section(*data, ". Press Enter to list them.")
 
     @property
     def current_metric(self) -> str | None:
-        return self._metric
+        return self.chosen
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "draft_calibration":

@@ -14,21 +14,20 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.breakdown import breakdown_listing, group_detail
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, break_down
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.folding import list_elements
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Drill, Pane
+from evalglass_tui.ui.panes.base import Drill
+from evalglass_tui.ui.panes.computed import ComputedPane
 from evalglass_tui.ui.panes.scores import ShowItems
 from evalglass_tui.wording import plural
 
 _KEYS_OFFERED = 200
 
 
-class BreakdownPane(Pane[Breakdown]):
+class BreakdownPane(ComputedPane[Breakdown]):
     TITLE = "Breakdown"
-    has_tab = False
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the group's items"),
         Binding("B", "choose_key", "other key", tooltip="Break down by another key"),
@@ -37,14 +36,7 @@ class BreakdownPane(Pane[Breakdown]):
     def __init__(self, jobs: Jobs, parent: ParentChoice, config: Path | None) -> None:
         super().__init__(jobs)
         self._parent_choice, self._config = parent, config
-        self._items: Items | None = None
-        self._key = self._first_metric = ""
-        self._due = False
-
-    def follow(self, items: Items, movers: Movers | None) -> None:
-        self._items, self._due = items, True
-        if self.display:
-            self.catch_up()
+        self._first_metric = ""
 
     def choose_key_for(self, metric: str) -> None:
         """Asks for a key, unless there is only one, and then shows itself with this metric first."""
@@ -53,45 +45,29 @@ class BreakdownPane(Pane[Breakdown]):
             self.app.push_screen(Palette(commands, "Break down by…"))
         elif commands:
             commands[0][1]()
-        elif self._items is not None:
-            why = "" if len(self._items.examples) else self._items.examples.why_missing
+        elif self.items is not None:
+            why = "" if len(self.items.examples) else self.items.examples.why_missing
             self.notify(f"The examples have no metadata to break down by. {why}")
 
     def _commands(self) -> Iterator[Command]:
-        metadata = self._items.examples.metadata if self._items is not None else {}
+        metadata = self.items.examples.metadata if self.items is not None else {}
         sizes = {key: len(column.values) - 1 for key, column in metadata.items()}
         for key in sorted(sizes, key=lambda key: (sizes[key] < 2, sizes[key]))[:_KEYS_OFFERED]:
             has_lists = list_elements(metadata[key].values[1]) is not None
             yield f"{key} ({'lists' if has_lists else plural(sizes[key], 'value')})", partial(self._choose, key)
 
     def _choose(self, key: str) -> None:
-        self._key, self._due = key, True
-        self.explain_emptiness("Working it out…")
-        if self.display:
-            self.catch_up()
-        else:
+        self.choose(key)
+        if not self.display:
             self.post_message(Drill(self))
 
-    def catch_up(self) -> None:
-        items, key = self._items, self._key
-        if items is None or not (self._due and key):
-            return
+    def work_out(self, items: Items, chosen: str) -> tuple[Breakdown, Listing[GroupFigures]]:
         metrics = sorted(by_urgency(items.run.metrics.values()), key=lambda metric: metric.name != self._first_metric)
-
-        def work_out() -> tuple[Breakdown, Listing[GroupFigures]]:
-            diff = None
-            with suppress(UserError):  # with no parent there are no changes, and the rest still holds
-                diff = diff_against(items.run, self._parent_choice, self._config)
-            breakdown = break_down(items, key, metrics, items.order(ORDERS[-1]), diff)
-            return breakdown, breakdown_listing(breakdown)
-
-        self._due = False
-        self.jobs.start(
-            self.TITLE,
-            work_out,
-            lambda done: self.swap_in(*done, self.table.item_key),
-            lambda error: self.explain_emptiness(str(error)),
-        )
+        diff = None
+        with suppress(UserError):  # with no parent there are no changes, and the rest still holds
+            diff = diff_against(items.run, self._parent_choice, self._config)
+        breakdown = break_down(items, chosen, metrics, items.order(ORDERS[-1]), diff)
+        return breakdown, breakdown_listing(breakdown)
 
     def detail(self, data: Breakdown, item: GroupFigures) -> Piece:
         return group_detail(data, item)

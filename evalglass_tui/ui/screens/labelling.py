@@ -66,6 +66,10 @@ class LabellingScreen(ModalScreen[bool]):
         """None past the last."""
         return self._queue.rows[self._place] if self._place < len(self._queue.rows) else None
 
+    @property
+    def _has_written(self) -> bool:
+        return len(self._writer.written) > self._written_before
+
     def compose(self) -> ComposeResult:
         yield Bar(self._header, id="header")
         yield self._view
@@ -96,7 +100,8 @@ class LabellingScreen(ModalScreen[bool]):
             return line(
                 f"There is no further {which}. Press Esc to finish" + (", or b to go back." if self._place else ".")
             )
-        self._scores_shown |= {row} if self._is_revealed else set()
+        if self._is_revealed:
+            self._scores_shown.add(row)
         detail = (item_detail if self._is_revealed else blind_detail)(self._items, row)
         return spaced(question_words(self._metric, self._items.scores.example[row]), detail)
 
@@ -111,7 +116,7 @@ class LabellingScreen(ModalScreen[bool]):
         is_possible = {
             **dict.fromkeys(("answer", "skip", "note"), self._row is not None),
             "back": self._place > 0,
-            "undo": len(self._writer.written) > self._written_before,
+            "undo": self._has_written,
             "switch_queue": len(self._queues) > 1,
         }
         return is_possible.get(action, True)
@@ -180,4 +185,4 @@ class LabellingScreen(ModalScreen[bool]):
 
     def action_quit(self) -> None:
         if self.app.screen is self:
-            self.dismiss(len(self._writer.written) > self._written_before)
+            self.dismiss(self._has_written)

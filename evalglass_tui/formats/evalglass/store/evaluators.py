@@ -29,9 +29,12 @@ def is_builtin(spec: MetricSpec) -> bool:
 
 def application_digests(project: Project) -> Iterator[str]:
     """Of the task's code and prompts. A data file that it names may be one that it writes."""
-    for path in ProjectFiles(project).application if project.config.task else ():
-        with suppress(InputError):
-            yield from [code_digest(path)] if path.suffix in _APPLICATION_SUFFIXES else []
+    if not project.config.task:
+        return
+    for path in ProjectFiles(project).application:
+        if path.suffix in _APPLICATION_SUFFIXES:
+            with suppress(InputError):
+                yield code_digest(path)
 
 
 class ProjectFiles:
