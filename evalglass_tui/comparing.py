@@ -94,7 +94,10 @@ def parent_items(parent: Items | RunRef, reviewer: Reviewer[Any]) -> Items:
 def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
     distinct = list({(real(ref.path), ref.part): ref for ref in refs}.values())
     if len(distinct) < 2:
-        raise UserError(f"A comparison takes two or more runs, and {short_path(refs[0].shown_path)} is only one.")
+        raise UserError(
+            f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"
+            "A folder stands for its latest runs only. To compare with an older run, name that run too."
+        )
     reviewer = catalog.format(distinct[0].format).reviewer()
     return [reviewer.load_parent(ref) for ref in distinct]
 

@@ -153,6 +153,12 @@ def test_one_run_other_formats_and_unknown_metrics_are_refused(root, run):
         assert (done.code, words in done.err) == (2, True)
 
 
+def test_a_folder_with_one_series_says_why_its_older_run_is_left_out(root, run):
+    logs(root, "CC", "CI")
+    done = run("compare", root)
+    assert (done.code, "A folder stands for its latest runs only" in done.err) == (2, True)
+
+
 def test_markdown_holds_no_text_or_path_and_names_stay_text(root, run):
     paths = [inspect_log(root, wrong(day), day, start=lambda log: log["eval"].update(model=HOSTILE)) for day in (1, 2)]
     printed = run("compare", *paths, "--metric", "match", "--format", "markdown").out
