@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+COULD_NOT = 2
+"""The exit code of any command whose job could not be done."""
+
 
 class UserError(Exception):
     """A job cannot be done. The message says why."""

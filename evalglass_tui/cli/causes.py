@@ -8,16 +8,8 @@ import click
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
-    config_option,
     console,
-    filter_option,
-    forbidden_option,
-    json_option,
-    parent_option,
-    path_argument,
-    previous_option,
     print_trimmed,
-    runner_option,
     showing_progress,
     warn,
 )
@@ -36,18 +28,6 @@ from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
 
 
-@click.command(short_help="Find what a metric's failures have in common, in metadata or text.")
-@path_argument
-@click.option("--metric", required=True, metavar="NAME")
-@click.option("--failing", is_flag=True, help="Slice the failing items, even if the metric has no threshold.")
-@click.option("--unscored", is_flag=True, help="Slice the unscored items.")
-@click.option("--worse", is_flag=True, help="Slice the items that got worse than in the parent.")
-@parent_option
-@previous_option
-@json_option
-@forbidden_option
-@runner_option
-@config_option
 def slices(
     path: Path,
     metric: str,
@@ -61,10 +41,6 @@ def slices(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Find where a metric's failures concentrate: in metadata, or in the words, shapes, length and fields of the text.
-
-    A graded metric with no threshold is sliced by its mean.
-    """
     if failing + unscored + worse > 1:
         raise UserError("Give only one of --failing, --unscored and --worse.")
     if (parent or previous) and not worse:
@@ -94,17 +70,6 @@ def _where_worse(movers: Movers, metric: str) -> Ranking:
         return movers.ranking(metric, "worse")
 
 
-@click.command(short_help="Give each metric for each value of a metadata key.")
-@path_argument
-@click.option("--by", "key", required=True, metavar="KEY", help="A metadata key. Nested keys are joined with dots.")
-@click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric. May be repeated.")
-@filter_option
-@parent_option
-@previous_option
-@json_option
-@forbidden_option
-@runner_option
-@config_option
 def breakdown(
     path: Path,
     key: str,
@@ -117,10 +82,6 @@ def breakdown(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Give the mean, interval and change of each metric for each value of a metadata key.
-
-    The change is against the baseline, or for a log the run before it, if there is one.
-    """
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden)
     metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]

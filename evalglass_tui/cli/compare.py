@@ -6,14 +6,8 @@ import click
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
-    ANY_PATH,
-    config_option,
     console,
-    forbidden_option,
-    form_option,
-    json_option,
     print_trimmed,
-    runner_option,
     showing_progress,
 )
 from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
@@ -23,14 +17,6 @@ from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.text import to_json
 
 
-@click.command(short_help="Put two or more runs side by side, and say which is best, tied or behind.")
-@click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
-@click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric, in full. May be repeated.")
-@form_option
-@json_option
-@forbidden_option
-@runner_option
-@config_option
 def compare(
     paths: tuple[Path, ...],
     names: tuple[str, ...],
@@ -40,11 +26,6 @@ def compare(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Compare two or more runs in every metric, on the examples that count in all of them.
-
-    A PATH stands for each of its latest runs, so one folder of logs, or one file with several columns, is enough.
-    With --metric, it also lists the examples on which the runs disagree. It exits 0 whoever is best.
-    """
     catalog = Catalog(config, runner)
     with showing_progress():
         runs = load_side_by_side([ref for path in paths or (Path(),) for ref in catalog.find_current(path)], catalog)

@@ -3,21 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.main import COULD_NOT
 from evalglass_tui.cli.shared import (
-    config_option,
-    forbidden_option,
     has_terminal,
-    parent_option,
-    path_argument,
-    runner_option,
     showing_progress,
 )
-from evalglass_tui.errors import NoRunFound
+from evalglass_tui.errors import COULD_NOT, NoRunFound
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
 
@@ -25,20 +17,9 @@ if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
 
 
-@click.command()
-@path_argument
-@click.option("--demo", is_flag=True, help="Open a temporary copy of the sample projects.")
-@parent_option
-@forbidden_option
-@runner_option
-@config_option
 def explore(
     path: Path, demo: bool, parent: Path | None, include_forbidden: bool, runner: str | None, config: Path | None
 ) -> int:
-    """Open the explorer. This is the default command.
-
-    Where there is no run yet, offers to make one, or the demo. With no terminal, prints what `show` does.
-    """
     catalog = Catalog(config, runner)
 
     def show(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:

@@ -8,14 +8,8 @@ import numpy as np
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
-    config_option,
     console,
-    filter_option,
-    forbidden_option,
-    json_option,
-    path_argument,
     print_trimmed,
-    runner_option,
     showing_progress,
     warn,
 )
@@ -27,15 +21,6 @@ from evalglass_tui.present.text import to_json
 from evalglass_tui.triage.query import parse
 
 
-@click.command(short_help="Follow each example across runs: what broke, when, and at which commit.")
-@path_argument
-@click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric. May be repeated.")
-@filter_option
-@click.option("--last", type=click.IntRange(1), metavar="N", help=f"Read the newest N runs, in place of {USUAL.runs}.")
-@json_option
-@forbidden_option
-@runner_option
-@config_option
 def history(
     path: Path,
     names: tuple[str, ...],
@@ -46,11 +31,6 @@ def history(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Follow each example of the latest run back through the runs before it.
-
-    Prints a trend for each metric, the runs in which examples broke with the commits that led there, and each example
-    that is not steady. The filter also takes is:broke, is:fixed, is:flaky, is:chronic and is:steady.
-    """
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden, with_text=bool(query.terms))
     metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]

@@ -4,19 +4,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import click
-
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
-    config_option,
     console,
-    filter_option,
-    forbidden_option,
-    parent_option,
-    path_argument,
-    previous_option,
-    runner_option,
     showing_progress,
     warn,
 )
@@ -28,16 +19,6 @@ from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import plural
 
 
-@click.command(short_help="List scores with their text, worst first.")
-@path_argument
-@filter_option
-@click.option("--format", "form", type=click.Choice(["table", "jsonl", "csv"]), default="table", show_default=True)
-@click.option("--per-example", is_flag=True, help="Give a row per example, and a column per metric.")
-@parent_option
-@previous_option
-@forbidden_option
-@runner_option
-@config_option
 def items(
     path: Path,
     query_text: str,
@@ -49,18 +30,6 @@ def items(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """List the latest run's scores with their text, one to a row, worst first.
-
-    With a parent, or a term such as is:worse, each row also has the parent's value.
-
-    \b
-    A filter is terms that must all hold; - negates one, a comma lists alternatives and * is a wildcard:
-      metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE  meta.KEY>4
-      value<0.5  is:failing  is:unscored  is:worse  is:better  is:lost  is:changed
-      is:broke  is:fixed  is:flaky  is:chronic  is:steady
-      tag:NAME  is:unseen  is:noted  is:labelled  is:disputed  label:fail
-      word  "two words"  /regex/  input:TEXT  output.KEY:TEXT  input.length>200  input.has:url
-    """
     query, catalog = parse(query_text), Catalog(config, runner)
     loaded = load_items(path, catalog, include_forbidden)
     if query.needs_history or (form == "table" and not per_example):

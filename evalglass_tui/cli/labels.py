@@ -9,14 +9,8 @@ import click
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.loading import load_items
 from evalglass_tui.cli.shared import (
-    ANY_PATH,
-    config_option,
     console,
-    forbidden_option,
-    json_option,
-    path_argument,
     print_trimmed,
-    runner_option,
     showing_progress,
     warn,
 )
@@ -40,22 +34,6 @@ from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
 
 
-@click.command(short_help="Tag, note or label an example, or import labels.")
-@click.argument("path", type=ANY_PATH)
-@click.argument("name", metavar="[ID]", required=False)
-@click.option("--metric", metavar="NAME", help="Without it, a tag or a note is on every score of the example.")
-@click.option("--pass", "passes", is_flag=True, help="Label the output as acceptable.")
-@click.option("--fail", "fails", is_flag=True, help="Label the output as not acceptable.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="bug, bad-gold, bad-evaluator, flaky, or your own.")
-@click.option("--note", metavar="TEXT")
-@click.option("--clear", is_flag=True, help="First take back its tags, notes and label.")
-@click.option(
-    "--import", "table", type=ANY_PATH, metavar="FILE", help="CSV or JSON Lines: id, metric, label, tag, note."
-)
-@click.option("--random", "is_random", is_flag=True, help="The imported labels are of a random sample of the examples.")
-@forbidden_option
-@runner_option
-@config_option
 def label(
     path: Path,
     name: str | None,
@@ -71,11 +49,6 @@ def label(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Say something of the example ID in the latest run, and print what has been said of it.
-
-    A tag or a note follows its example from run to run. A label judges one output, and is stale once that changes.
-    All are kept in evalglass-notes.jsonl, beside the config or the logs.
-    """
     is_edit = passes or fails or bool(tags) or note is not None or clear
     if table and (name is not None or is_edit):
         raise UserError("--import takes ids, labels, tags and notes from the file, so give none here.")
@@ -141,14 +114,6 @@ def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool)
         warn("imported labels give no corrected pass rate unless they are of a random sample, and you add --random")
 
 
-@click.command(short_help="Compare an evaluator's verdicts with your labels.")
-@path_argument
-@click.option("--metric", metavar="NAME", help="It can be left out if only one metric has labels.")
-@json_option
-@click.option("--draft-calibration", "draft", type=ANY_PATH, metavar="FILE", help="Write the figures to a new file.")
-@forbidden_option
-@runner_option
-@config_option
 def agreement(
     path: Path,
     metric: str | None,
@@ -158,7 +123,6 @@ def agreement(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    """Print how far a metric's evaluator agrees with the labels, and its pass rate corrected for its errors."""
     catalog = Catalog(config, runner)
     items = load_items(path, catalog, include_forbidden)
     found = Agreement(items.notebook, _chosen_metric(items.notebook, metric))

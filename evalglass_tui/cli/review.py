@@ -7,21 +7,11 @@ import click
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
-    ANY_PATH,
-    allow_option,
-    config_option,
     console,
-    form_option,
     has_terminal,
-    improvement_option,
-    json_option,
     named_parent,
-    parent_option,
-    previous_option,
     print_trimmed,
-    runner_option,
     showing_progress,
-    strict_option,
     warn,
 )
 from evalglass_tui.errors import UserError
@@ -37,17 +27,6 @@ from evalglass_tui.review.slices import with_worse_slices
 REFUSED = 1
 
 
-@click.command(short_help="Review a candidate against its baseline, or against any other run.")
-@click.argument("candidate", type=ANY_PATH, default=".")
-@parent_option
-@previous_option
-@allow_option
-@improvement_option
-@strict_option
-@form_option
-@json_option
-@runner_option
-@config_option
 def diff(
     candidate: Path,
     parent: Path | None,
@@ -60,12 +39,6 @@ def diff(
     runner: str | None,
     config: Path | None,
 ) -> int:
-    """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
-
-    A log has no baseline, so its parent is the run before it.
-
-    Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
-    """
     form = "json" if as_json else form
     for waiver in waivers:
         check_waiver(waiver)
@@ -87,16 +60,6 @@ def warn_of_idle_waivers(reviewed: Waivable) -> None:
         warn(f"--allow {waiver} sets no concern aside")
 
 
-@click.command(short_help="Review a candidate, and make it the baseline.")
-@click.argument("candidate", type=ANY_PATH, default=".")
-@click.option("--to", type=ANY_PATH, metavar="FILE", help="Write here, in place of the config's baseline path.")
-@allow_option
-@improvement_option
-@strict_option
-@click.option("--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
-@click.option("--undo", is_flag=True, help="Take back the last promotion.")
-@runner_option
-@config_option
 def promote(
     candidate: Path,
     to: Path | None,
@@ -108,10 +71,6 @@ def promote(
     runner: str | None,
     config: Path | None,
 ) -> int:
-    """Show the review of CANDIDATE, ask, and make it the baseline. The old baseline is kept.
-
-    Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
-    """
     catalog = Catalog(config, runner)
     if undo:
         with_baselines = (name for name in FORMATS if catalog.format(name).reviewer().has_baselines)

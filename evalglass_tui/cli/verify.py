@@ -9,13 +9,8 @@ import click
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
-    ANY_PATH,
-    config_option,
     console,
-    json_option,
-    path_argument,
     print_trimmed,
-    runner_option,
     showing_progress,
     warn,
 )
@@ -31,18 +26,7 @@ from evalglass_tui.triage.slices.slicer import Effort
 _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 
 
-@click.command(short_help="Recompute every claim of every run below each PATH.")
-@click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
-@click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed, and 2 if a folder cannot be read.")
-@json_option
-@runner_option
-@config_option
 def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | None, config: Path | None) -> int:
-    """Recompute every claim of every run below each PATH.
-
-    Exits 2 if a run is unreadable or a PATH holds none, else 1 if a run is contradicted, else 0. A red verdict that
-    is honestly recorded verifies.
-    """
     out, rows, words, searched_in_vain = console(), [], Counter[str](), False
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
@@ -101,13 +85,7 @@ def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
     } | (own.verification_keys(run) if own and isinstance(run, Run) else {})
 
 
-@click.command()
-@path_argument
-@json_option
-@runner_option
-@config_option
 def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> None:
-    """Print the verified scorecard of the latest run."""
     print_run(path, Catalog(config, runner), as_json)
 
 

@@ -10,12 +10,7 @@ from pathlib import Path
 import click
 
 from evalglass_tui.cli.shared import (
-    ANY_PATH,
-    config_option,
-    forbidden_option,
     has_terminal,
-    path_argument,
-    runner_option,
     warn,
 )
 from evalglass_tui.errors import UserError
@@ -30,17 +25,6 @@ from evalglass_tui.watch.watcher import Watcher, WatchPlan
 _NO_INPUTS = "No input is watched, so no save will run the command. Name its files with --also."
 
 
-@click.command(short_help="Follow runs as they are written, and rerun on save.")
-@path_argument
-@click.option("--run", "run_own", is_flag=True, help="On a save, run the project's own command.")
-@click.option("--exec", "shell_command", metavar="COMMAND", help="On a save, run this shell command.")
-@click.option("--also", multiple=True, type=ANY_PATH, help="Another file or folder that counts as an input.")
-@click.option("--ignore", multiple=True, type=ANY_PATH, help="An input that the command itself writes.")
-@click.option("--poll", is_flag=True, help="Look five times a second, for mounts that send no file events.")
-@click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with labels and an evaluator to edit.")
-@forbidden_option
-@runner_option
-@config_option
 def watch(
     path: Path,
     run_own: bool,
@@ -53,10 +37,6 @@ def watch(
     runner: str | None,
     config: Path | None,
 ) -> int:
-    """Show each run below PATH as it lands, and what moved since the one before.
-
-    Nothing is run without --run or --exec. With no terminal, prints one line per iteration.
-    """
     if run_own + (shell_command is not None) + demo > 1:
         raise UserError("Give only one of --run, --exec and --demo.")
     with ExitStack() as cleanup:

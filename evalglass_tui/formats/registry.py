@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from evalglass_tui.formats.base import Format
+if TYPE_CHECKING:  # `--help` names the formats, and must not wait for NumPy
+    from evalglass_tui.formats.base import Format
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Registration:
     def suggests(self) -> Callable[[str], object]:
         return re.compile("|".join(map(fnmatch.translate, self.patterns))).match
 
-    def format_class(self) -> type[Format[Any]]:
+    def format_class(self) -> "type[Format[Any]]":
         found: type[Format[Any]] = import_module(self.module, __package__).FORMAT
         return found
 

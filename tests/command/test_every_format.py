@@ -10,7 +10,7 @@ import pytest
 import evalglass_tui
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.main import COMMANDS
+from evalglass_tui.cli.commands import cli
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
 from tests.support import toy
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("with_toy_format")
 
 def test_no_command_is_left_out_here():
     """watch is in the contract of the screens, and the last two are in test_notes.py."""
-    assert set(COMMANDS) == {
+    assert set(cli.commands) == {
         *(
             "explore",
             "show",

@@ -1,0 +1,75 @@
+"""Picks the command for a command line, where a bare PATH stands for `explore PATH`."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evalglass_tui import garbage_collector
+from evalglass_tui.errors import UserError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_DEFAULT = "explore"
+
+
+class PipeClosed(Exception):
+    """Nobody reads the output any more."""
+
+
+@contextmanager
+def _hiding_broken_pipes() -> Iterator[None]:
+    """Click answers a broken pipe with exit 1, which would read as a verdict."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise PipeClosed from None
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order that they are declared, which is that of a day's work."""
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_completing = ctx.resilient_parsing
+        if is_completing and not args:
+            return super().parse_args(ctx, args)
+        own_flags = [flag for param in self.get_params(ctx) for flag in param.opts]
+        if not args or (args[0] not in self.commands and args[0].partition("=")[0] not in own_flags):
+            if args and not is_completing and not os.path.lexists(args[0]):
+                self._refuse_misspelt_command(args[0])
+            args = [_DEFAULT, *args]
+        garbage_collector.collect_rarely()
+        if args[0] == _DEFAULT:
+            garbage_collector.pause_for_imports()
+        with _hiding_broken_pipes():
+            return super().parse_args(ctx, args)
+
+    def _refuse_misspelt_command(self, typed: str) -> None:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(typed, self.commands, 1, 0.7):
+            raise UserError(f"{typed} is no command, file or folder. Did you mean {close[0]}?")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _hiding_broken_pipes():
+            return super().invoke(ctx)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        """The first word may be a command, or a path or flag of the default one."""
+        from click.shell_completion import CompletionItem
+
+        found = super().shell_complete(ctx, incomplete)
+        if incomplete.startswith("-"):
+            default = self.commands[_DEFAULT]
+            flags = default.shell_complete(click.Context(default, ctx), incomplete)
+            return list({item.value: item for item in (*flags, *found)}.values())
+        if not found:
+            return [CompletionItem(incomplete, type="file")]
+        # Bash would drop the commands if it were asked to add the paths itself.
+        return found + [CompletionItem(name) for name in sorted(glob.glob(f"{incomplete}*"))]  # noqa: PTH207
