@@ -75,8 +75,7 @@ class Session:
 
 
 def explorer(project: Path, parent: Path | None = None) -> Explorer:
-    garbage_collector.collect_rarely()  # as the command does
-    garbage_collector.pause_for_imports()
+    garbage_collector.tune_for_a_command()
     return Explorer(project, Catalog().find_current(project), Options(parent=parent and Catalog().find_one(parent)))
 
 

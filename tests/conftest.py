@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 from typing import NamedTuple
@@ -57,8 +58,10 @@ def run(capsys, monkeypatch):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["evalglass-tui", *map(str, arguments)])
+        usual = gc.get_threshold()
         with pytest.raises(SystemExit) as stopped:
             main()
+        gc.set_threshold(*usual)  # or each explorer that a later test opens would be kept for good
         return Done(stopped.value.code or 0, *capsys.readouterr())
 
     return run

@@ -66,7 +66,7 @@ def explore(**given: Any) -> int:
 @config_option
 def show(**given: Any) -> None:
     """Print the verified scorecard of the latest run."""
-    from evalglass_tui.cli.verify import show
+    from evalglass_tui.cli.show import show
 
     show(**given)
 
@@ -163,9 +163,7 @@ def breakdown(**given: Any) -> None:
 @path_argument
 @click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric. May be repeated.")
 @filter_option
-@click.option(
-    "--last", type=click.IntRange(1), metavar="N", help=f"Read the newest N runs, not {HISTORY_RUNS}."
-)
+@click.option("--last", type=click.IntRange(1), metavar="N", help=f"Read the newest N runs, not {HISTORY_RUNS}.")
 @json_option
 @forbidden_option
 @runner_option

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
     has_terminal,
@@ -32,9 +31,8 @@ def explore(
 
     def open_runs(top: Path) -> int:
         if not has_terminal():
-            from evalglass_tui.cli.verify import print_run
+            from evalglass_tui.cli.show import print_run
 
-            garbage_collector.resume()
             print_run(top, catalog)
             return 0
         with showing_progress():

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalglass_tui import garbage_collector
 from evalglass_tui.errors import UserError
 
 if TYPE_CHECKING:
@@ -44,9 +43,6 @@ class Commands(click.Group):
             if args and not is_completing and not os.path.lexists(args[0]):
                 self._refuse_misspelt_command(args[0])
             args = [_DEFAULT, *args]
-        garbage_collector.collect_rarely()
-        if args[0] == _DEFAULT:
-            garbage_collector.pause_for_imports()
         with _hiding_broken_pipes():
             return super().parse_args(ctx, args)
 

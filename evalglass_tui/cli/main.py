@@ -7,12 +7,14 @@ from contextlib import suppress
 
 import click
 
+from evalglass_tui import garbage_collector
 from evalglass_tui.cli.commands import cli
 from evalglass_tui.cli.group import PipeClosed
 from evalglass_tui.errors import COULD_NOT, UserError
 
 
 def main() -> None:
+    garbage_collector.tune_for_a_command()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

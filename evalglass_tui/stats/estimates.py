@@ -8,6 +8,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
 from evalglass_tui.model.scores import Floats
+from evalglass_tui.stats.student import t_quantile
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
@@ -63,12 +64,6 @@ def standard_error(values: Floats) -> float:
     with np.errstate(all="ignore"):
         squares = np.square(values - mean(values))
     return math.sqrt(mean(squares) / (len(values) - 1))
-
-
-def t_quantile(freedom: int, probability: float) -> float:
-    from scipy.special import stdtrit  # a third of a second, so only when a run needs it
-
-    return float(stdtrit(freedom, probability))
 
 
 def _interval(method: str, level: float, centre: float, reach: float, within: tuple[float, float]) -> Interval:

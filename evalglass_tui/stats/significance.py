@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import mean, standard_error, t_quantile
+from evalglass_tui.stats.estimates import mean, standard_error
+from evalglass_tui.stats.student import t_quantile
 
 ALPHA = 0.05
 POWER = 0.8

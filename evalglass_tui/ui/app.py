@@ -90,7 +90,7 @@ class Explorer(App[None], inherit_bindings=False):
     async def _open(self) -> None:
         await self._first_frame.drawn.wait()
         module = await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
-        garbage_collector.resume()
+        garbage_collector.tune_for_the_explorer()
         self.navigation = module.Navigation(self, self._top, self._refs, self._options)
         await self.navigation.start()
         self.run_worker(self._keys.run(), group="keys")

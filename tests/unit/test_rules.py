@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 
 from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, authority, effective_gating
 from evalglass_tui.formats.evalglass.rules.fingerprints import baseline_state, digest, framework_name
@@ -11,8 +12,9 @@ from evalglass_tui.formats.evalglass.rules.gates import GateRule, decide, gate_r
 from evalglass_tui.formats.evalglass.schema.config import Calibration, DecisionPolicy, Gating, MetricSpec
 from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.model.metric import Gate
-from evalglass_tui.stats.estimates import aggregate, measure, student_t, t_quantile, wilson
+from evalglass_tui.stats.estimates import aggregate, measure, student_t, wilson
 from evalglass_tui.stats.pairing import paired_delta
+from evalglass_tui.stats.student import t_quantile
 from tests.support.projects import metric
 
 HIGHER, LOWER = "higher_is_better", "lower_is_better"
@@ -38,6 +40,13 @@ def test_aggregates(how, expected):
 def test_wilson(hits, n, lower, upper):
     interval = wilson(hits, n)
     assert (interval.lower, interval.upper) == pytest.approx((lower, upper), abs=5e-5)
+
+
+@pytest.mark.parametrize("probability", [0.55, 0.8, 0.95, 0.975, 0.995, 0.9995, 0.999999999])
+def test_the_t_quantile_agrees_with_scipy(probability):
+    freedoms = [*range(1, 140), 999, 1000, 99_999, 100_000]
+    ours = [t_quantile(freedom, probability) for freedom in freedoms]
+    assert ours == pytest.approx(stdtrit(freedoms, probability), rel=1e-12, abs=0)
 
 
 def test_the_t_quantile_is_exact_enough_to_verify_with():

@@ -10,7 +10,8 @@ from evalglass_tui.formats.inspect_ai.header import StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.values import average, to_number
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, text
 from evalglass_tui.formats.logs.versions import Release
-from evalglass_tui.stats.estimates import LEVEL, t_quantile, wilson
+from evalglass_tui.stats.estimates import LEVEL, wilson
+from evalglass_tui.stats.student import t_quantile
 
 _SPREADS = ("var", "std", "stderr")
 _RANDOM = ("bootstrap_stderr", "bootstrap_std")
