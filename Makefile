@@ -25,7 +25,7 @@ screenshots: .venv/.ready
 	PYTHONPATH=sample_runs/tools $(BIN)/python -m scripts.screenshots
 
 bench: .venv/.ready
-	PYTHONPATH=sample_runs/tools $(BIN)/python -m benchmarks
+	PYTHONPATH=sample_runs/tools $(BIN)/python -m benchmarks $(BENCH)
 
 .venv/.ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -1,14 +1,17 @@
 """Measurements made inside a fresh process: `python -m benchmarks.probes NAME PATH...` prints them as JSON."""
 
 import asyncio
+import gc
 import json
 import shutil
 import statistics
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from benchmarks import projects
 from evalglass_tui import garbage_collector
 from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
@@ -19,7 +22,7 @@ from evalglass_tui.triage.query import parse
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.watch.watcher import WatchPlan
+from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
 SIZE = 160, 50
 FILTERS = (
@@ -162,6 +165,24 @@ async def reloading(project: Path, other: Path) -> dict[str, float]:
             await session.until(lambda before=before: app.screen.shown is not before)
             spent.append(time.perf_counter() - began)
     return {"slowest": max(spent)}
+
+
+async def leaking(project: Path) -> dict[str, float]:
+    """What `watch` gains in memory over 40 reloads, once its timeline is full. A leaked run would add 20 KB or more."""
+    watcher, sizes = Watcher(WatchPlan(WatchScope(project)), lambda: None), []
+    task, iterations = asyncio.create_task(watcher.watch()), watcher.follower.timeline.iterations
+    for number in range(1, 121):
+        while not iterations or iterations[-1].number < number:
+            await asyncio.sleep(0.01)
+        if number == 20:
+            tracemalloc.start()
+        if number in (80, 120):
+            gc.collect()
+            # Python's table of interned strings is one block of megabytes, and is made anew now and then.
+            sizes.append(sum(block.size for block in tracemalloc.take_snapshot().traces if block.size < 1_000_000))
+        projects.one_run(project, 1000, number + 1)
+    task.cancel()
+    return {"gained": sizes[1] - sizes[0]}
 
 
 if __name__ == "__main__":

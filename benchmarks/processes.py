@@ -1,8 +1,10 @@
 """Whole commands, timed from outside."""
 
 import fcntl
+import json
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -10,6 +12,8 @@ import sys
 import termios
 import time
 from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 OURS = (sys.executable, "-m", "evalglass_tui")
@@ -19,7 +23,9 @@ EMPTY_APP = (
     "from textual.app import App\nfrom textual.widgets import Static\n"
     "class Empty(App):\n    BINDINGS = [('q', 'quit')]\n    def compose(self): yield Static('drawn')\nEmpty().run()",
 )
+REPEATS = 7
 _PATIENCE_SECONDS = 120
+_STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 
 
 class Cost(NamedTuple):
@@ -36,16 +42,44 @@ def cost(*argv: object) -> Cost:
     return Cost(time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def until_drawn(argv: Sequence[object], *words: str) -> tuple[float, float]:
-    """Seconds until a terminal has been sent all of these words, and then from `q` to the exit."""
+def in_turn(*commands: Sequence[object], repeats: int = REPEATS) -> list[Cost]:
+    """Taking turns, so that a change in the machine's speed touches each alike."""
+    rounds = [[cost(*command) for command in commands] for _ in range(repeats)]
+    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+
+
+def python(code: str, *arguments: object) -> tuple[object, ...]:
+    return sys.executable, "-c", code, *arguments
+
+
+def probe(name: str, *paths: Path) -> dict[str, float]:
+    argv = [sys.executable, "-m", "benchmarks.probes", name, *map(str, paths)]
+    return json.loads(subprocess.run(argv, check=True, stdout=subprocess.PIPE).stdout)
+
+
+class Step(NamedTuple):
+    keys: str
+    awaited: str
+    """A regex for what the terminal is sent after those keys."""
+
+
+VERIFIED_AND_TAKING_KEYS = Step("", r"✓ (verified|recomputed)"), Step("2", r"\[2 ")
+
+
+def until_drawn(argv: Sequence[object], *steps: Step) -> tuple[float, float]:
+    """Seconds until a terminal of 160 by 50 has got through these steps, and then from `q` to the exit."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
-    began, sent = time.perf_counter(), b""
+    began = time.perf_counter()
     with subprocess.Popen(list(map(str, argv)), stdin=theirs, stdout=theirs, stderr=theirs) as process:
         try:
-            while not all(word.encode() in sent for word in words):
-                assert select.select([ours], [], [], _PATIENCE_SECONDS)[0], f"{words} never appeared"
-                sent += os.read(ours, 1 << 16)
+            for keys, awaited in steps:
+                os.write(ours, keys.encode())
+                sent = b""
+                while not re.search(awaited.encode(), _STYLE.sub(b"", sent)):
+                    left = max(0, began + _PATIENCE_SECONDS - time.perf_counter())
+                    assert select.select([ours], [], [], left)[0], f"{awaited} never appeared"
+                    sent += os.read(ours, 1 << 16)
             drawn = time.perf_counter()
             os.write(ours, b"q")
             while process.poll() is None:
@@ -56,3 +90,11 @@ def until_drawn(argv: Sequence[object], *words: str) -> tuple[float, float]:
             process.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def against_an_empty_app(path: Path, *steps: Step) -> list[float]:
+    """The seconds that the explorer takes over these steps, and that an app with one word takes to draw it."""
+    rounds = [
+        (until_drawn((*OURS, path), *steps)[0], until_drawn(EMPTY_APP, Step("", "drawn"))[0]) for _ in range(REPEATS)
+    ]
+    return list(map(median, zip(*rounds, strict=True)))

@@ -1,12 +1,12 @@
-"""Writes the projects that are measured, with the sample runner, and the logs."""
+"""Writes the projects that are measured, with the sample runner."""
 
 import json
 import random
+from collections.abc import Iterable
 from itertools import accumulate
 from pathlib import Path
 from string import ascii_lowercase
 
-import inspect_logs
 import runner
 
 METRICS = 10
@@ -17,7 +17,7 @@ LONG_SHAPES = {
     "json": "1 MB of JSON",
     "json-text": "1 MB of JSON in a string",
 }
-_WORDS = ("take", "the", "crates", "times", "parts", "add", "carry", "so", "then", "check", "total", "again")
+WORDS = ("take", "the", "crates", "times", "parts", "add", "carry", "so", "then", "check", "total", "again")
 EVALUATOR = """
 import random
 
@@ -51,10 +51,30 @@ def configure(root: Path, scores: int, run_id: str = "bench", compared: bool = F
     config["baseline"] = {"path": "baselines/main.json", "comparison_requested": compared}
     (root / "evalglass.yaml").write_text(json.dumps(config))
     with (root / "gold.jsonl").open("w") as file:
-        for n in range(scores // METRICS):
-            texts = {"input": f"When is parcel {n} due?", "output": f"It is due in {n % 9} days.", "reference": "Soon."}
-            metadata = {"locale": ("en", "de", "ja")[n % 3], "depot": f"depot-{n % 20}"}
-            file.write(json.dumps({"id": f"parcel-{n:07d}", "metadata": metadata} | texts) + "\n")
+        file.writelines(json.dumps(_parcel(number)) + "\n" for number in range(scores // METRICS))
+
+
+def _parcel(n: int) -> dict[str, object]:
+    texts = {"input": f"When is parcel {n} due?", "output": f"It is due in {n % 9} days.", "reference": "Soon."}
+    return {
+        "id": f"parcel-{n:07d}",
+        "metadata": {"locale": ("en", "de", "ja")[n % 3], "depot": f"depot-{n % 20}"},
+    } | texts
+
+
+def _chat(turns: int, draw: random.Random) -> list[dict[str, str]]:
+    return [
+        {"role": ("user", "assistant")[t % 2], "content": " ".join(draw.choices(WORDS, k=40))} for t in range(turns)
+    ]
+
+
+def _run_of(root: Path, rows: Iterable[dict[str, object]], metrics: list[dict[str, object]], **settings) -> None:
+    configure(root, 0)
+    config = json.loads((root / "evalglass.yaml").read_text()) | {"metrics": metrics} | settings
+    (root / "evalglass.yaml").write_text(json.dumps(config))
+    with (root / "gold.jsonl").open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    runner.seal(root / "reports/bench", runner.evaluate(root))
 
 
 def one_run(root: Path, scores: int, seed: int) -> None:
@@ -65,18 +85,15 @@ def one_run(root: Path, scores: int, seed: int) -> None:
 
 def wordy_run(root: Path, examples: int) -> None:
     """Each example has about 1 KB of text, from 30,000 words that are spread as in a language."""
-    configure(root, 0)
-    config = json.loads((root / "evalglass.yaml").read_text())
-    (root / "evalglass.yaml").write_text(json.dumps(config | {"metrics": [_metric(0)]}))
     random.seed(1)
     words = ["".join(random.choices(ascii_lowercase, k=random.randint(2, 8))) for _ in range(30_000)]
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
-    with (root / "gold.jsonl").open("w") as file:
-        for n in range(examples):
-            lengths = {"input": 80, "output": 70, "reference": 20}
-            row = {key: " ".join(random.choices(words, cum_weights=weights, k=k)) for key, k in lengths.items()}
-            file.write(json.dumps({"id": f"q{n}", "metadata": {"locale": ("en", "de", "ja")[n % 3]}} | row) + "\n")
-    runner.seal(root / "reports/bench", runner.evaluate(root))
+    lengths = {"input": 80, "output": 70, "reference": 20}
+    rows = (
+        _parcel(n) | {key: " ".join(random.choices(words, cum_weights=weights, k=k)) for key, k in lengths.items()}
+        for n in range(examples)
+    )
+    _run_of(root, rows, [_metric(0)])
 
 
 def _order(number: int, draw: random.Random) -> dict[str, object]:
@@ -84,20 +101,16 @@ def _order(number: int, draw: random.Random) -> dict[str, object]:
         "id": number,
         "sku": f"crate-{draw.randrange(9999)}",
         "paid": True,
-        "note": " ".join(draw.choices(_WORDS, k=8)),
+        "note": " ".join(draw.choices(WORDS, k=8)),
     }
 
 
 def long_items(root: Path, shape: str) -> None:
     """A few examples of one long shape. The `steps` each repeat the chat so far."""
-    configure(root, 0)
-    config, draw = json.loads((root / "evalglass.yaml").read_text()) | {"metrics": [_metric(0)]}, random.Random(1)
-    rows = []
+    draw, rows = random.Random(1), []
     for n in range(LONG_ITEMS):
         row = {"id": f"q{n}", "input": "What is on order?", "metadata": {"locale": "en"}}
-        chat = [
-            {"role": ("user", "assistant")[t % 2], "content": " ".join(draw.choices(_WORDS, k=40))} for t in range(1000)
-        ]
+        chat = _chat(1000, draw)
         orders = {"orders": [_order(number, draw) for number in range(10_000)]}
         if shape == "steps":
             calls = ({"input": chat[: 2 * step + 1], "output": chat[2 * step + 1]["content"]} for step in range(100))
@@ -106,11 +119,8 @@ def long_items(root: Path, shape: str) -> None:
             rows.append(row | {"input": chat, "output": "Nothing."})
         else:
             rows.append(row | {"output": orders if shape == "json" else json.dumps(orders)})
-    if shape == "steps":
-        config |= {"datasets": [], "traces": [{"path": "gold.jsonl", "unit": "trajectory", "data_policy": "permitted"}]}
-    (root / "evalglass.yaml").write_text(json.dumps(config))
-    (root / "gold.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    runner.seal(root / "reports/bench", runner.evaluate(root))
+    traces = {"datasets": [], "traces": [{"path": "gold.jsonl", "unit": "trajectory", "data_policy": "permitted"}]}
+    _run_of(root, rows, [_metric(0)], **traces if shape == "steps" else {})
 
 
 def long_history(root: Path, runs: int) -> None:
@@ -129,23 +139,6 @@ def long_history(root: Path, runs: int) -> None:
     baseline.unlink()
 
 
-def _sample(number: int, words: int) -> dict[str, object]:
-    draw = random.Random(number)
-    crates, parts = draw.randrange(11, 999), draw.randrange(11, 99)
-    working = " ".join(draw.choices(_WORDS, k=draw.randrange(words // 2, words * 3 // 2)))
-    answer = None if number % 100 == 0 else f"{working}. That makes {crates * parts + (draw.random() < 0.2)}"
-    question = f"Order {number} is for {crates} crates of {parts} parts. How many parts are needed in all?"
-    more = {"metadata": {"region": number % 6, "size": number % 3}, "working_time": round(draw.uniform(0.4, 6), 3)}
-    return inspect_logs.sample(number, question, str(crates * parts), answer, **more)
-
-
-def inspect_log(folder: Path, samples: int, words: int) -> None:
-    """Each reply has about that many words, and stands in a sample six times, as in a real log."""
-    ids = list(range(1, samples + 1))
-    start = inspect_logs.opening(ids, "2026-01-05T09:00:00+00:00")
-    inspect_logs.write_log(folder / "run.eval", start, (_sample(number, words) for number in ids))
-
-
 def many_runs(root: Path, runs: int, scores: int) -> None:
     """Each is compared with a baseline, which moves on every tenth run."""
     random.seed(1)
@@ -155,3 +148,41 @@ def many_runs(root: Path, runs: int, scores: int) -> None:
         record = runner.publish(root, runner.evaluate(root)) / "runrecord.json"
         if number % 10 == 0:
             (root / "baselines/main.json").write_bytes(record.read_bytes())
+
+
+def judged(root: Path, scores: int, seed: int) -> None:
+    """Five judge metrics. Every score names its own call, which has a rationale of 40 words."""
+    random.seed(seed)
+
+    def row(number: int) -> dict[str, object]:
+        call = {"value": round(random.random(), 2), "rationale": " ".join(random.choices(WORDS, k=40))}
+        return _parcel(number) | {"context": {"judge": call | {"response_fingerprint": random.randbytes(32).hex()}}}
+
+    judge = {"evaluator_ref": "judge_score@1", "lens": "non_reference", "score_type": "continuous"}
+    judge |= {"score_range": [0, 1], "required_evidence": ["judge"]}
+    metrics = [judge | {"name": f"metric_{number}"} for number in range(5)]
+    _run_of(root, map(row, range(scores // 5)), metrics, judge={"adapter": "fake"})
+
+
+def chats(root: Path, examples: int, seed: int) -> None:
+    """Each input is 100 turns of 40 words."""
+    random.seed(seed)
+    rows = (_parcel(number) | {"input": _chat(100, random.Random(number))} for number in range(examples))
+    _run_of(root, rows, [_metric(0), _metric(1)])
+
+
+def many_metrics(root: Path, examples: int, seed: int) -> None:
+    random.seed(seed)
+    _run_of(root, map(_parcel, range(examples)), [_metric(number) for number in range(300)])
+
+
+def keyed_by_document(root: Path, examples: int, seed: int) -> None:
+    """Metadata holds a map from five document ids to their ranks, so that there are more keys than examples."""
+    random.seed(seed)
+
+    def row(number: int) -> dict[str, object]:
+        same, parcel = random.Random(number), _parcel(number)
+        ranks = {f"doc-{same.randrange(5 * examples)}": rank for rank in range(5)}
+        return parcel | {"metadata": parcel["metadata"] | {"retrieved": ranks}}
+
+    _run_of(root, map(row, range(examples)), [_metric(0), _metric(1)])

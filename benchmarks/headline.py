@@ -1,0 +1,49 @@
+"""The figures in docs/performance.md."""
+
+from collections.abc import Iterator
+
+from benchmarks import other_formats, projects
+from benchmarks.inputs import Inputs
+from benchmarks.processes import OURS, VERIFIED_AND_TAKING_KEYS, against_an_empty_app, in_turn, python
+from benchmarks.table import Row
+
+EVERYDAY, MILLION, SAMPLES = 1200, 1_000_000, 50_000
+_IMPORTING_LIBRARIES = "import click, numpy, pydantic, yaml, rich, scipy.special"
+_LOADING_JSON = "import json, sys; json.load(open(sys.argv[1]))"
+_PARSING_EACH_SAMPLE = (
+    "import json, sys; from inspect_logs import zipfile\n"
+    "with zipfile.ZipFile(sys.argv[1]) as log:\n"
+    "    for name in log.namelist():\n"
+    "        if name.startswith('samples/'): json.loads(log.read(name))"
+)
+
+
+def everyday(inputs: Inputs) -> Iterator[Row]:
+    run = inputs(projects.one_run, EVERYDAY, 1)
+    ours, click = in_turn((*OURS, "--help"), python("import click"))
+    yield Row("`--help`, against importing click", ours.seconds, click.seconds, "s", 2)
+    ours, imports = in_turn((*OURS, "verify", "--strict", run), python(_IMPORTING_LIBRARIES))
+    yield Row(f"`verify` of {EVERYDAY:,} scores, against importing libraries", ours.seconds, imports.seconds, "s", 1.25)
+    times = against_an_empty_app(run, *VERIFIED_AND_TAKING_KEYS)
+    yield Row("The explorer on that run, verified and taking keys, against an empty app", *times, "s", 3)
+
+
+def large(inputs: Inputs) -> Iterator[Row]:
+    run = inputs(projects.one_run, MILLION, 1)
+    ours, bare = in_turn(
+        (*OURS, "verify", "--strict", run), python(_LOADING_JSON, run / "reports/bench/runrecord.json")
+    )
+    yield Row(f"`verify` of {MILLION:,} scores, against `json.load`", ours.seconds, bare.seconds, "s", 0.9)
+    yield Row("Its peak memory", ours.megabytes, None, "MB", 158)
+    log = inputs(other_formats.inspect_log, SAMPLES, 1) / "run.eval"
+    ours, bare = in_turn((*OURS, "verify", "--strict", log), python(_PARSING_EACH_SAMPLE, log))
+    yield Row(f"`verify` of {SAMPLES:,} Inspect samples, against parsing each", ours.seconds, bare.seconds, "s", 1.6)
+
+
+def keyed_metadata(inputs: Inputs) -> Iterator[Row]:
+    whole, tenth = in_turn(*((*OURS, "show", inputs(projects.keyed_by_document, rows, 1)) for rows in (10_000, 1000)))
+    yield Row("`show` of 10,000 rows with metadata keyed by document id: peak memory", whole.megabytes, None, "MB", 200)
+    yield Row("Its time, against a tenth of the rows", whole.seconds, tenth.seconds, "s", 10)
+
+
+MEASURES = everyday, large, keyed_metadata
