@@ -1,8 +1,6 @@
 """The text behind the scores."""
 
-import json
 from abc import ABC, abstractmethod
-from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalglass_tui.model.scores import Codes, Column, Mask, ScoreTable
+from evalglass_tui.model.metadata import Metadata, MetadataEntries, flat_metadata
+from evalglass_tui.model.scores import Codes, Mask, ScoreTable
 
 NO_ROW = -1
 
@@ -81,22 +80,13 @@ class Example:
         return [*shown, [value for _, value in flat_metadata(self.metadata)], said]
 
 
-class MetadataKey:
-    """Which examples have this key, and a code for the value of each."""
-
-    def __init__(self) -> None:
-        self.examples = array("i")
-        self.codes = array("i")
-        self.code_of: dict[str, int] = {}
-
-
 class ExampleSource(ABC):
     """Some of a run's examples, in order. Ids and metadata are in memory, and text is read on demand."""
 
     example_ids: Sequence[str]
 
     def __init__(self, name: str = "") -> None:
-        self.name, self.metadata = name, dict[str, MetadataKey]()
+        self.name, self.metadata = name, MetadataEntries()
 
     def __len__(self) -> int:
         return len(self.example_ids)
@@ -105,36 +95,16 @@ class ExampleSource(ABC):
     def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
         """Gives a function from an example's place to the example. Either may raise InputError."""
 
-    def add_metadata(self, place: int, metadata: Any) -> None:
-        for name, text in flat_metadata(metadata):
-            key = self.metadata.get(name) or self.metadata.setdefault(name, MetadataKey())
-            key.examples.append(place)
-            key.codes.append(key.code_of.setdefault(text, len(key.code_of)))
-
 
 class _InMemory(ExampleSource):
     def __init__(self, examples: Sequence[Example]) -> None:
         super().__init__()
         self._examples, self.example_ids = examples, [example.example_id for example in examples]
         for place, example in enumerate(examples):
-            self.add_metadata(place, example.metadata)
+            self.metadata.add(place, example.metadata)
 
     def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
         return nullcontext(self._examples.__getitem__)
-
-
-def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Nested keys joined with dots, and each value as text."""
-    for key, value in metadata.items() if isinstance(metadata, dict) else ():
-        if isinstance(value, dict):
-            yield from flat_metadata(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _without(column: Column, hidden: Mask) -> Column:
-    kept, codes = np.unique(np.where(hidden, 0, column.codes), return_inverse=True)
-    return Column(codes.astype(np.int32), [column.values[code] for code in kept.tolist()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,20 +160,9 @@ class Examples:
         return forbidden
 
     @cached_property
-    def metadata(self) -> dict[str, Column]:
-        """Per key, a column over the examples, in which code 0 is "not set"."""
-        columns = {}
-        for name in sorted({name for source in self.sources for name in source.metadata}):
-            codes, code_of = np.zeros(len(self) + 1, dtype=np.int32), dict[str | None, int]({None: 0})
-            for start, source in zip(self._starts, self.sources, strict=False):
-                if key := source.metadata.get(name):
-                    shared = np.array([code_of.setdefault(value, len(code_of)) for value in key.code_of])
-                    codes[start + np.array(key.examples)] = shared[np.array(key.codes)]
-            columns[name] = Column(codes, list(code_of))
-        if self.withheld is not None:  # or a suggestion could spell out a forbidden value
-            allowed = ((name, _without(column, self.forbidden)) for name, column in columns.items())
-            columns = {name: column for name, column in allowed if len(column.values) > 1}
-        return columns
+    def metadata(self) -> Metadata:
+        hidden = None if self.withheld is None else self.forbidden  # or a suggestion could spell out a forbidden value
+        return Metadata([source.metadata for source in self.sources], self._starts, hidden)
 
     @cached_property
     def exportable(self) -> "Examples":

@@ -63,7 +63,8 @@ class Breakdown:
 def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Rows, diff: Diff | None) -> Breakdown:
     """Only these rows take part. A metric that has no item scores is left out."""
     key = _known_key(items, typed_key)
-    values = values_of(items.examples.metadata[key], items.examples.of_score[rows])
+    column = items.examples.metadata[key]
+    values = values_of(column, items.examples.of_score[rows])
     sizes = np.bincount(values.labels, minlength=len(values.names))
     by_label = np.split(rows[values.places[np.argsort(values.labels, kind="stable")]], np.cumsum(sizes)[:-1])
     largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS].tolist()
@@ -79,7 +80,7 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
             groups = _with_changes(groups, diff.metrics[metric.name], len(items)) if diff else groups
             broken_down.append(MetricBreakdown(metric, overall, _in_order(groups, metric)))
     left_out, examples = len(sizes) - len(largest), np.unique(items.examples.of_score[rows])
-    is_nearly_unique = values_of(items.examples.metadata[key], examples).are_nearly_unique
+    is_nearly_unique = values_of(column, examples).are_nearly_unique
     return Breakdown(items, key, broken_down, list(members), left_out, values.has_lists, is_nearly_unique, diff)
 
 
@@ -90,7 +91,7 @@ def _known_key(items: Items, typed: str) -> str:
     if not examples.metadata:
         why = "" if len(examples) else examples.why_missing
         raise UserError(f"The examples have no metadata to break down by. {why}".strip())
-    advice = suggestion(typed, examples.metadata) or f" There are: {first_few(examples.metadata, 12)}."
+    advice = suggestion(typed, examples.metadata.common_keys) or f" There are: {first_few(examples.metadata, 12)}."
     raise UserError(f"No example has the metadata key {typed}.{advice}")
 
 

@@ -16,7 +16,8 @@ _MOST_SCANNED = 5000
 def completions(text: str, notebook: Notebook, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
     """Each candidate, with the whole text that choosing it gives."""
     term = last_term(text).removeprefix("-")
-    fields = {f"{name}:": name for name in FIELDS} | {f"{keyed('meta', key)}:": key for key in examples.metadata}
+    fields = {f"{name}:": name for name in FIELDS}
+    fields |= {f"{keyed('meta', key)}:": key for key in examples.metadata.common_keys}
     shapes = [f"{name}.has:" for name in TEXT_FIELDS]
     prefix = next((prefix for prefix in (*fields, *shapes) if term.startswith(prefix)), None)
     if prefix is None:
@@ -26,7 +27,7 @@ def completions(text: str, notebook: Notebook, examples: Examples, tags: Iterabl
         typed = term[len(prefix) :].rpartition(",")[2]
         known: Iterable[str | None]
         if prefix.startswith("meta."):
-            values = examples.metadata[fields[prefix]].values[1:_MOST_SCANNED]
+            values = examples.metadata.values_of(fields[prefix])[:_MOST_SCANNED]
             known = dict.fromkeys(one for value in values for one in list_elements(value) or (value,))
         else:
             known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, tags)

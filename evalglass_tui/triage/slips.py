@@ -114,9 +114,9 @@ def _about_name(term: Term, run: Run) -> Iterator[str]:
 def _about_metadata(term: Term, examples: Examples) -> Iterator[str]:
     key = metadata_key(term.key, examples)
     if key is None:
-        yield f"No row has the metadata key {term.key}.{suggestion(term.key, examples.metadata)}"
+        yield f"No row has the metadata key {term.key}.{suggestion(term.key, examples.metadata.common_keys)}"
         return
-    stored = examples.metadata[key].values[1:]
+    stored = examples.metadata.values_of(key)
     values = dict.fromkeys(one for value in stored for one in (value, *(list_elements(value) or ())))
     if term.operator in ORDERINGS:
         if others := [one for one in values if as_number(one) is None and list_elements(one) is None]:

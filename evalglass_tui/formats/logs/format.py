@@ -93,7 +93,7 @@ class _LogSource(ExampleSource):
         super().__init__()
         self.example_ids, self._read = list(run.digests), run.open_text()
         for place, kept in enumerate(run.digests.values()):
-            self.add_metadata(place, dict(kept.metadata))
+            self.metadata.add(place, dict(kept.metadata))
 
     def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
         return nullcontext(lambda place: self._read(self.example_ids[place]))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from evalglass_tui.formats.logs.fields import digest
-from evalglass_tui.model.examples import Example, flat_metadata
+from evalglass_tui.model.examples import Example
+from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.run import Run
 
 Metadata = tuple[tuple[str, str], ...]

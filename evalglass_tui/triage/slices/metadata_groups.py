@@ -1,6 +1,6 @@
 """The groups that metadata makes: values, keys that are set or not, pairs of values and numeric ranges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.model.scores import NO_ROWS, Codes, Column, Floats, Mask
+from evalglass_tui.model.metadata import Metadata
+from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask
 from evalglass_tui.triage.folding import as_number
 from evalglass_tui.triage.metadata_values import Values, values_of
 from evalglass_tui.triage.query import keyed, literal
@@ -59,10 +60,10 @@ class MetadataGroups(NamedTuple):
     keys_left_out: int
 
 
-def metadata_groups(metadata: Mapping[str, Column], numbers: Codes, most_keys: int) -> MetadataGroups:
+def metadata_groups(metadata: Metadata, numbers: Codes, most_keys: int) -> MetadataGroups:
     """Over the examples with these numbers."""
     keys, ranges, skipped, size = list[_Key](), list[Groups](), list[str](), len(numbers)
-    counts = {name: np.count_nonzero(column.codes[numbers]) for name, column in metadata.items()}
+    counts = metadata.counts_among(numbers)
     names = sorted((name for name in counts if counts[name] >= SMALLEST), key=lambda name: -counts[name])
     for name in names[:most_keys]:
         progress.report("looking for causes")
@@ -81,14 +82,14 @@ def metadata_groups(metadata: Mapping[str, Column], numbers: Codes, most_keys: i
         elif values.are_nearly_unique:
             skipped.append(name)
     keys.sort(key=lambda key: (len(key.values.names), key.name))
-    presence = _presence({name: metadata[name] for name in names[:most_keys] if counts[name] < size}, numbers)
+    presence = _presence(metadata, [name for name in names[:most_keys] if counts[name] < size], numbers)
     every = [*(key.groups for key in keys), Absences(presence), presence, *ranges, *_pairs(keys, size)]
     return MetadataGroups(every, tuple(skipped), len(names[most_keys:]))
 
 
-def _presence(metadata: Mapping[str, Column], numbers: Codes) -> Memberships:
-    """For each key, the examples that have it."""
-    names, holders = list(metadata), [np.flatnonzero(column.codes[numbers]) for column in metadata.values()]
+def _presence(metadata: Metadata, names: Sequence[str], numbers: Codes) -> Memberships:
+    """For each of these keys, the examples that have it."""
+    holders = [np.flatnonzero(metadata[name].codes[numbers]) for name in names]
 
     def describe(label: int) -> tuple[Condition]:
         key = names[label]

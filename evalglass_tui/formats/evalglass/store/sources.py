@@ -137,7 +137,7 @@ class SourceIndex(ExampleSource):
                 else:
                     self._spans.extend(span)
                     if with_metadata:
-                        self.add_metadata(len(example_ids), row.metadata)
+                        self.metadata.add(len(example_ids), row.metadata)
                     example_ids.append(example_id)
                     unit_ids.append(unit_id)
         return tuple(example_ids), tuple(unit_ids)

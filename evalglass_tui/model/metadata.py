@@ -1,0 +1,103 @@
+"""The metadata of a run's examples.
+
+It is kept as one entry for each key that an example has. A map keyed by document id gives more keys than examples, so
+a column for every key would take memory by the square of the run's size.
+"""
+
+import json
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalglass_tui.model.scores import NO_ROWS, Codes, Column, Mask
+
+_MOST_COMMON = 2000
+
+
+def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested keys joined with dots, and each value as text."""
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if isinstance(value, dict):
+            yield from flat_metadata(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+class MetadataEntries:
+    """Those of one source, collected while it is indexed."""
+
+    def __init__(self) -> None:
+        self.places, self.keys, self.values = array("i"), array("i"), array("i")
+        self.code_of: dict[str, int] = {}
+        """For keys and values alike."""
+
+    def add(self, place: int, metadata: Any) -> None:
+        code_of = self.code_of
+        for key, value in flat_metadata(metadata):
+            self.places.append(place)
+            self.keys.append(code_of.setdefault(key, len(code_of)))
+            self.values.append(code_of.setdefault(value, len(code_of)))
+
+
+class Metadata(Mapping[str, Column]):
+    """For each key, in alphabetical order, a column over the examples in which code 0 is "not set".
+
+    A column is built each time that it is asked for, so choose keys by their counts rather than by going through all.
+    """
+
+    def __init__(self, sources: Sequence[MetadataEntries], starts: Sequence[int], hidden: Mask | None) -> None:
+        """`starts` has the number of each source's first example, and then the number of all."""
+        code_of, parts = dict[str, int](), [(NO_ROWS, NO_ROWS, NO_ROWS)]
+        for start, source in zip(starts, sources, strict=False):
+            shared = np.array([code_of.setdefault(text, len(code_of)) for text in source.code_of], dtype=np.intp)
+            parts.append((start + np.array(source.places), shared[source.keys], shared[source.values]))
+        examples, keys, values = (np.concatenate(column, dtype=np.int32) for column in zip(*parts, strict=True))
+        order = np.argsort(keys, kind="stable")
+        if hidden is not None:
+            order = order[~hidden[examples[order]]]
+        self._examples, self._keys, self._values = examples[order], keys[order], values[order]
+        self._texts, self._size = list(code_of), starts[-1]
+        used = np.flatnonzero(np.bincount(self._keys)).tolist()
+        self._code_of = {self._texts[code]: code for code in sorted(used, key=self._texts.__getitem__)}
+
+    def __len__(self) -> int:
+        return len(self._code_of)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._code_of)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._code_of
+
+    def __getitem__(self, key: str) -> Column:
+        entries, code_of = self._entries_of(key), dict[str | None, int]({None: 0})
+        codes = np.zeros(self._size + 1, dtype=np.int32)
+        codes[self._examples[entries]] = [code_of.setdefault(value, len(code_of)) for value in self._texts_at(entries)]
+        return Column(codes, list(code_of))
+
+    def values_of(self, key: str) -> list[str]:
+        """Each once, in the order that the examples have them."""
+        return list(dict.fromkeys(self._texts_at(self._entries_of(key))))
+
+    def counts_among(self, numbers: Codes) -> dict[str, int]:
+        """How many of the examples with these numbers have each key."""
+        times = np.zeros(self._size + 1, dtype=np.intp)
+        np.add.at(times, numbers, 1)
+        counts = np.bincount(self._keys, times[self._examples]).astype(np.intp).tolist()
+        return {key: counts[code] for key, code in self._code_of.items()}
+
+    @cached_property
+    def common_keys(self) -> list[str]:
+        """Those worth offering to a user: all of them, unless there are thousands."""
+        counts = np.bincount(self._keys).tolist()
+        return sorted(sorted(self, key=lambda key: -counts[self._code_of[key]])[:_MOST_COMMON])
+
+    def _entries_of(self, key: str) -> slice:
+        code = np.int32(self._code_of[key])
+        return slice(np.searchsorted(self._keys, code), np.searchsorted(self._keys, code, side="right"))
+
+    def _texts_at(self, entries: slice) -> Iterator[str]:
+        return map(self._texts.__getitem__, self._values[entries].tolist())
