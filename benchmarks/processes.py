@@ -17,12 +17,17 @@ from statistics import median
 from typing import NamedTuple
 
 OURS = (sys.executable, "-m", "evalglass_tui")
-EMPTY_APP = (
-    sys.executable,
-    "-c",
-    "from textual.app import App\nfrom textual.widgets import Static\n"
-    "class Empty(App):\n    BINDINGS = [('q', 'quit')]\n    def compose(self): yield Static('drawn')\nEmpty().run()",
-)
+_EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+
+class Empty(App):
+    BINDINGS = [("q", "quit"), ("z", "answer")]
+    def compose(self): yield Static("drawn")
+    def action_answer(self): self.query_one(Static).update("answered")
+
+Empty().run()
+"""
 REPEATS = 7
 _PATIENCE_SECONDS = 120
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
@@ -63,7 +68,8 @@ class Step(NamedTuple):
     """A regex for what the terminal is sent after those keys."""
 
 
-VERIFIED_AND_TAKING_KEYS = Step("", r"✓ (verified|recomputed)"), Step("2", r"\[2 ")
+VERIFIED_AND_TAKING_KEYS = Step("", r"✓ (verified|recomputed)"), Step("z", r"n next")
+"""The key zooms the first row's detail, and the hint for the next row appears."""
 
 
 def until_drawn(argv: Sequence[object], *steps: Step) -> tuple[float, float]:
@@ -93,8 +99,9 @@ def until_drawn(argv: Sequence[object], *steps: Step) -> tuple[float, float]:
 
 
 def against_an_empty_app(path: Path, *steps: Step) -> list[float]:
-    """The seconds that the explorer takes over these steps, and that an app with one word takes to draw it."""
+    """The seconds that the explorer takes over these steps, and an app with one word over as many."""
+    own_steps = (Step("", "drawn"), Step("z", "answered"))[: len(steps)]
     rounds = [
-        (until_drawn((*OURS, path), *steps)[0], until_drawn(EMPTY_APP, Step("", "drawn"))[0]) for _ in range(REPEATS)
+        (until_drawn((*OURS, path), *steps)[0], until_drawn(python(_EMPTY_APP), *own_steps)[0]) for _ in range(REPEATS)
     ]
     return list(map(median, zip(*rounds, strict=True)))

@@ -64,6 +64,15 @@ def diff_against(candidate: Run, choice: ParentChoice, config: Path | None) -> D
     return diff_runs(parent, candidate)
 
 
+def diff_if_possible(candidate: Run, named: RunRef | None, config: Path | None) -> Diff | None:
+    """Against the parent that was named, or else the usual one. For figures that still hold without a parent."""
+    try:
+        reviewer = Catalog(config).format(candidate.ref.format).reviewer()
+        return diff_against(candidate, parent_choices(reviewer, named)[0], config)
+    except UserError:
+        return None
+
+
 def paired_with_first(items: Items, choices: Sequence[ParentChoice], config: Path | None) -> tuple[Movers, str] | None:
     """The scores, paired with those of the first parent that can be read, and that parent's name."""
     for choice in choices:

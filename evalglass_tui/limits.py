@@ -22,6 +22,8 @@ HISTORY_RUNS = 100
 HISTORY_BYTES = 512 * MIB
 """Of the earlier runs together. `history --last` reads further back."""
 QUICK_HISTORY_BYTES = 32 * MIB
+SMALL_RUN_BYTES = 2 * MIB
+"""The explorer opens a larger run on its stored numbers, and verifies it behind them."""
 NOTES_BYTES = 128 * MIB
 COMMITS_LISTED = 1000
 ITERATIONS_KEPT = 50

@@ -1,6 +1,5 @@
 """evalglass-tui slices and breakdown"""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -13,7 +12,7 @@ from evalglass_tui.cli.shared import (
     showing_progress,
     warn,
 )
-from evalglass_tui.comparing import diff_against, parent_choices
+from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.history_reader import USUAL
 from evalglass_tui.model.metric import by_urgency
@@ -92,9 +91,7 @@ def breakdown(
     listed, diff = (loaded, None) if movers is None else (movers, movers.diff)
     with showing_progress():
         if movers is None:
-            with suppress(UserError):  # with no parent there are no changes, and the rest still holds
-                usual = parent_choices(catalog.format(loaded.run.ref.format).reviewer(), None)[0]
-                diff = diff_against(loaded.run, usual, config)
+            diff = diff_if_possible(loaded.run, None, config)
         rows = listed.select(query)
         found = break_down(
             loaded, key, metrics or by_urgency(loaded.run.metrics.values()), rows[rows < len(loaded)], diff

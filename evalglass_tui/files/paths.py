@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from evalglass_tui import limits
+
 T = TypeVar("T")
 
 GRACE_SECONDS = 5
@@ -119,3 +121,8 @@ def files_below(top: Path) -> Iterator[Path]:
         above = [real(path) for path in (Path(folder), *Path(folder).parents)]
         folders[:] = sorted(name for name in folders if not is_scratch(name) and real(Path(folder, name)) not in above)
         yield from (Path(folder, name) for name in sorted(files) if not is_scratch(name))
+
+
+def is_small(path: Path) -> bool:
+    """Whether a run in this file is likely to be read before anyone would notice the wait."""
+    return (found := stamp(path)) is not None and found.size < limits.SMALL_RUN_BYTES

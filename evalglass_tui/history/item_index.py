@@ -74,8 +74,8 @@ class ItemIndex:
         counted = scores.is_counted & (items != NO_ITEM)
         times = np.bincount(items[counted], minlength=len(self))
         means = np.bincount(items[counted], scores.value[counted] / times[items[counted]], minlength=len(self))
-        others = np.unique(scores.example.codes[scores.is_example & (example_codes[scores.example.codes] < 0)])
-        return Outcomes(np.where(times > 0, means, np.nan), states[:-1], len(others))
+        others = np.bincount(scores.example.codes[scores.is_example & (example_codes[scores.example.codes] < 0)])
+        return Outcomes(np.where(times > 0, means, np.nan), states[:-1], int(np.count_nonzero(others)))
 
     def is_like(self, other: "ItemIndex") -> bool:
         """Whether outcomes that were worked out with one hold for the other."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -58,7 +59,7 @@ def interval_bar(
         drawn[cells[glyph]] = glyph, tone
     if mark_cell is not None:
         drawn[mark_cell] = "◆" if cells["●"] == mark_cell else "┃", "strong"
-    return line(*drawn)
+    return line(*((glyph * len(list(run)), style) for (glyph, style), run in groupby(drawn)))
 
 
 @dataclass(frozen=True)
@@ -107,9 +108,9 @@ class Tally:
 def distribution(values: Floats) -> Tally | None:
     if not len(values):
         return None
-    few = np.unique(values[:1000])
+    few = sorted(set(values[:1000].tolist()))
     if len(few) <= _BINS and np.isin(values, few).all():
-        return Tally([(number(v), int(np.count_nonzero(values == v)), "accent") for v in few.tolist()], len(values))
+        return Tally([(number(v), int(np.count_nonzero(values == v)), "accent") for v in few], len(values))
     edges = np.linspace(values.min() / 2, values.max() / 2, _BINS + 1) * 2
     counts = np.bincount(np.searchsorted(edges[1:-1], values, side="right"), minlength=_BINS).tolist()
     labels = [f"{number(edges[i])} to {number(edges[i + 1])}" for i in range(_BINS)]

@@ -19,18 +19,19 @@ _FEWEST_FLIPS = 6  # all one way, they give p = 2/64; five give 2/32, which is o
 def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
     """The log of Fisher's one-sided p: the chance of at least `hits` in `n` drawn from `total`.
 
-    Summed here from log-factorials because importing scipy.stats costs over a second.
+    Summed here because importing scipy.stats costs over a second.
     """
-    from scipy.special import gammaln
 
-    def log_choose(of: int, taken: Floats | int) -> Floats:
-        return np.asarray(gammaln(of + 1) - gammaln(taken + 1) - gammaln(of - taken + 1))
+    def log_choose(of: int, taken: int) -> float:
+        return math.lgamma(of + 1) - math.lgamma(taken + 1) - math.lgamma(of - taken + 1)
 
+    misses, first = total - all_hits, max(hits, n + all_hits - total)
     # Twenty standard deviations past the mean, terms no longer change a double.
     last = min(n, all_hits, max(hits, n * all_hits // max(total, 1)) + 10 * math.isqrt(n) + 50)
-    drawn = np.arange(max(hits, n + all_hits - total), last + 1, dtype=np.float64)
-    terms = log_choose(all_hits, drawn) + log_choose(total - all_hits, n - drawn) - log_choose(total, n)
-    return min(0.0, float(np.logaddexp.reduce(terms)))
+    first_term = log_choose(all_hits, first) + log_choose(misses, n - first) - log_choose(total, n)
+    drawn = np.arange(first, last, dtype=np.float64)
+    to_next_term = np.log((all_hits - drawn) * (n - drawn) / ((drawn + 1) * (misses - n + drawn + 1)))
+    return min(0.0, first_term + float(np.logaddexp.reduce(np.cumsum(to_next_term), initial=0.0)))
 
 
 def sign_test(ups: int, downs: int) -> float:

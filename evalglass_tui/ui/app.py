@@ -15,7 +15,7 @@ from textual.theme import Theme
 
 from evalglass_tui import garbage_collector
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.files.paths import absolute
+from evalglass_tui.files.paths import absolute, is_small
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.first_frame import FirstFrame
@@ -69,12 +69,16 @@ class Explorer(App[None], inherit_bindings=False):
         catalog, top = catalog or Catalog(options.config), absolute(top)
         own = catalog.format(refs[0].format) if len(refs) == 1 else None
         self._top, self._refs, self._options = own.picker_folder(top, refs[0]) if own else top, refs, options
-        self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
+        self._catalog, self._first_frame = catalog, None
+        if not (own and is_small(refs[0].path)):  # for a small run, it would only hold up the real screen
+            self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
         self._keys = KeyQueue(self)
         self.register_theme(_DARK)
         self.register_theme(_LIGHT)
-        wanted = os.environ.get("TEXTUAL_THEME", "")
-        self.theme = wanted if wanted in self.available_themes else _DARK.name
+        self.set_reactive(App.theme, _DARK.name)  # assigning it would have all the CSS parsed twice
+        self.stylesheet.set_variables(self.get_css_variables())
+        if (wanted := os.environ.get("TEXTUAL_THEME", "")) in self.available_themes:
+            self.theme = wanted
 
     def run_to_exit_code(self) -> int:
         """After a crash, `run` returns as usual."""
@@ -82,17 +86,26 @@ class Explorer(App[None], inherit_bindings=False):
         return 2 if self.return_code else 0
 
     def compose(self) -> ComposeResult:
-        yield self._first_frame
+        if self._first_frame:
+            yield self._first_frame
 
-    def on_mount(self) -> None:
-        self.run_worker(self._open())
+    async def on_mount(self) -> None:
+        if self._first_frame:
+            self.run_worker(self._open_behind(self._first_frame))
+        else:
+            await self._open()
+
+    async def _open_behind(self, first_frame: FirstFrame) -> None:
+        await first_frame.drawn.wait()
+        await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
+        await self._open()
 
     async def _open(self) -> None:
-        await self._first_frame.drawn.wait()
-        module = await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
+        from evalglass_tui.ui.navigation import Navigation
+
+        self.navigation = Navigation(self, self._top, self._refs, self._options)
+        await self.navigation.start(self._catalog)
         garbage_collector.tune_for_the_explorer()
-        self.navigation = module.Navigation(self, self._top, self._refs, self._options)
-        await self.navigation.start()
         self.run_worker(self._keys.run(), group="keys")
 
     async def on_event(self, event: events.Event) -> None:

@@ -1,43 +1,53 @@
-"""Which screen is up."""
+"""Which screen is up. Those that are not needed at the start are imported when they open."""
 
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import App
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.screens.compare import CompareScreen
-from evalglass_tui.ui.screens.picker import Picker
+from evalglass_tui.ui.run_loader import read_if_quick
 from evalglass_tui.ui.screens.run import RunScreen
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
-from evalglass_tui.watch.watcher import Watcher, WatchPlan
+
+if TYPE_CHECKING:
+    from evalglass_tui.watch.watcher import WatchPlan
 
 
 class Navigation:
     def __init__(self, app: App[None], top: Path, refs: Sequence[RunRef], options: Options) -> None:
         self._app, self._top, self._refs, self._options = app, top, refs, options
 
-    async def start(self) -> None:
+    async def start(self, catalog: Catalog) -> None:
+        """The catalog is the one that found the runs, and has read their config."""
         if self._options.watch:
             await self._watch(self._options.watch)
         elif len(self._refs) == 1:
-            await self._app.push_screen(await self._screen_for(self._refs[0].format, self._refs[0]))
+            await self._app.push_screen(await self._screen_for(self._refs[0], catalog))
         else:
-            await self._app.push_screen(Picker(self._top, self._refs, self._options.config))
+            await self._app.push_screen(self._picker(self._refs))
 
-    async def _screen_for(self, name: str, ref: RunRef | None) -> RunScreen:
-        own = Catalog(self._options.config).format(name)
-        await asyncio.to_thread(lambda: (own.presenter(), own.reviewer()))  # importing them would freeze the screen
-        return RunScreen(own, ref, self._options, self._refs)
+    async def _screen_for(self, ref: RunRef | None, catalog: Catalog) -> RunScreen:
+        own = catalog.format(ref.format if ref else next(iter(FORMATS)))
 
-    async def _watch(self, plan: WatchPlan) -> None:
+        def prepare() -> Items | None:
+            own.presenter()  # importing it would freeze the screen
+            return read_if_quick(ref, catalog) if ref else None
+
+        items = await asyncio.to_thread(prepare)
+        return RunScreen(own, ref if items is None else items, self._options, self._refs)
+
+    async def _watch(self, plan: "WatchPlan") -> None:
         """The watcher outlives its screen, which changes when a run of another format lands."""
-        screen = await self._screen_for(next(iter(FORMATS)), None)
+        from evalglass_tui.watch.watcher import Watcher
+
+        screen = await self._screen_for(None, Catalog(self._options.config))
 
         def changed() -> None:
             nonlocal screen
@@ -54,18 +64,25 @@ class Navigation:
         self._app.run_worker(cast(Any, watcher.watch), group="watch")
 
     async def open(self, ref: RunRef) -> None:
-        screen = await self._screen_for(ref.format, ref)
+        screen = await self._screen_for(ref, Catalog(self._options.config))
         while len(self._app.screen_stack) > 2:
             await self._app.pop_screen()
         screen.closes_on_escape = self._options.watch is not None  # watching goes on underneath
         await (self._app.push_screen if screen.closes_on_escape else self._app.switch_screen)(screen)
 
+    def _picker(self, known: Sequence[RunRef]) -> TabbedScreen:
+        from evalglass_tui.ui.screens.picker import Picker
+
+        return Picker(self._top, known, self._options.config)
+
     def pick(self) -> None:
-        picker = Picker(self._top, (), self._options.config)
+        picker = self._picker(())
         picker.closes_on_escape = True
         self._app.push_screen(picker)
 
     def compare(self, refs: Sequence[RunRef]) -> None:
+        from evalglass_tui.ui.screens.compare import CompareScreen
+
         self._app.push_screen(CompareScreen(refs, self._options.config))
 
     def help(self) -> None:

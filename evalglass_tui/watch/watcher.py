@@ -9,7 +9,6 @@ from pathlib import Path
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import is_newer, modified
 from evalglass_tui.formats.tracker import Command
-from evalglass_tui.stats.estimates import t_quantile
 from evalglass_tui.watch.changes import SLOW_SECONDS, ChangeSignal, SaveDebouncer
 from evalglass_tui.watch.crashes import Crash, find_crash
 from evalglass_tui.watch.follower import Follower, Offload
@@ -77,7 +76,6 @@ class Watcher:
             while True:
                 if not self.paused:
                     await self._step(debouncer)
-                    await asyncio.to_thread(t_quantile, 1, 0.5)  # imports SciPy before a run has to wait for it
                 busy = debouncer.pending or self.is_running or self.follower.disk == "writing"
                 soon = min(_BUSY_SECONDS if busy else SLOW_SECONDS, self.plan.scope.seconds_to_search)
                 await self._signal.wait(SLOW_SECONDS if self.paused else soon)

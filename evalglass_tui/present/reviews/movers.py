@@ -19,7 +19,6 @@ from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.numbers import ABSENT, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import (
-    diagnostics,
     input_section,
     judge_section,
     metadata_section,
@@ -30,6 +29,7 @@ from evalglass_tui.present.scores.detail import (
     said_of,
     source_row,
 )
+from evalglass_tui.present.scores.diagnostics import diagnostics
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
 from evalglass_tui.present.scores.ids import IdColumn

@@ -1,21 +1,20 @@
 """One item in full: its text, its diagnostics, its judge and its example's other scores."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.model.examples import Example, flat_metadata
+from evalglass_tui.model.examples import Example
+from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.run import Run
-from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.sentences import item_history
-from evalglass_tui.present.json_text import free_form, json_facts
+from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import (
     InField,
     Piece,
     SideBySide,
-    after_glyph,
     and_more,
     bullet,
     facts,
@@ -25,8 +24,9 @@ from evalglass_tui.present.layout import (
 )
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_facts
-from evalglass_tui.present.passages import Mark, Passage, long_text
+from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.scores.attempts import attempts_detail
+from evalglass_tui.present.scores.diagnostics import diagnostics
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.fields import field_detail, under_heading
 from evalglass_tui.present.scores.reasoning import reasoning
@@ -34,8 +34,6 @@ from evalglass_tui.present.scores.steps import details_rows, steps_detail
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text
 
 _OTHERS_IN_BRIEF = 8
 
@@ -139,22 +137,6 @@ def not_yet_told(extras: Mapping[str, Any], example: Example | None) -> list[Map
     told = [text for one in attempts for text in (one.error, *(grade.reason for grade in one.grades))]
     entries = extras.get("diagnostics") or ()
     return [one for one in entries if not any(one["message"] and one["message"] in text for text in told)]
-
-
-def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:
-    pieces = list(map(_diagnostic, entries))
-    return stack(*pieces) if pieces else None
-
-
-def _diagnostic(entry: Mapping[str, Any]) -> Piece:
-    """Its details are listed one by one, so that a traceback among them keeps its lines."""
-    message = "" if entry.get("message") is None else without_media(as_text(entry["message"])).rstrip()
-    text = ("\n" if "\n" in message else "  ").join(filter(None, [message, f"{entry['severity']}: {entry['code']}"]))
-    rest = {key: value for key, value in entry.items() if key not in ("code", "severity", "message")}
-    if isinstance(rest.get("details"), dict) and rest["details"].keys().isdisjoint(rest):
-        rest |= rest.pop("details")
-    words = Passage(text, [Mark(len(message), len(text), "muted")] if message else [])
-    return after_glyph(glyph(entry["severity"]), words, json_facts(rest))
 
 
 def judge_section(run: Run, row: int) -> Piece:

@@ -12,7 +12,6 @@ from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.keys import active, describe, key_name
 from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 
@@ -54,5 +53,5 @@ def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
     own, moving, everywhere = (section(title, facts(keys)) for title, keys in groups.items())
     columns = SideBySide([spaced(own, moving), everywhere], least_width=44)
     terms = facts((line((term, "key")), meaning) for term, meaning in _TERMS)
-    filters = section("Filters", terms) if isinstance(pane, FilteredPane) else None
+    filters = section("Filters", terms) if pane.has_filter else None
     return Note("Help", spaced(columns, filters, section("Signs", facts([*_STATUSES, *signs]))))

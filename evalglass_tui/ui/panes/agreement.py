@@ -15,8 +15,8 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.panes.base import ShowItems
 from evalglass_tui.ui.panes.computed import ComputedPane
-from evalglass_tui.ui.panes.scores import ShowItems
 
 
 class _Study(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,7 +12,6 @@ from textual.message import Message
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matches import MatchFinder
 from evalglass_tui.triage.slices.findings import Ranking
@@ -21,6 +20,9 @@ from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.note_writer import Spot
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
+
+if TYPE_CHECKING:
+    from evalglass_tui.review.movers import Movers
 
 D = TypeVar("D")
 
@@ -41,12 +43,19 @@ class Drill(Message):
         self.pane, self.then = pane, then
 
 
+class ShowItems(Message):
+    """Asks for the Items tab with this filter."""
+
+    def __init__(self, query: str) -> None:
+        super().__init__()
+        self.query = query
+
+
 class Pane(Container, Generic[D]):
     """`D` is the immutable data that the pane shows."""
 
     TITLE: str
-    has_tab = True
-    """False for a pane that is only drilled into. Those come last."""
+    has_filter = False
     inner: "Pane[Any] | None" = None
     """The pane without a tab that this one opens."""
     BINDINGS = [
@@ -79,13 +88,17 @@ class Pane(Container, Generic[D]):
             yield self.table
             yield self.detail_view
 
+    @property
+    def with_inner(self) -> "list[Pane[Any]]":
+        return [self, self.inner] if self.inner else [self]
+
     def listing(self, data: D) -> Listing[Any]:
         raise NotImplementedError
 
     def detail(self, data: D, item: Any) -> Piece:
         raise NotImplementedError
 
-    def follow(self, items: Items, movers: Movers | None) -> None:
+    def follow(self, items: Items, movers: "Movers | None") -> None:
         """Called with each new version of the open run. In watch mode, `movers` is what moved since the last."""
 
     def items_changed(self) -> None:

@@ -1,14 +1,11 @@
 """Every metric for each value of a metadata key. It is opened from the metrics."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from textual.binding import Binding
 
-from evalglass_tui.comparing import ParentChoice, diff_against
-from evalglass_tui.errors import UserError
+from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
@@ -18,9 +15,9 @@ from evalglass_tui.triage.folding import list_elements
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Drill
+from evalglass_tui.ui.options import Options
+from evalglass_tui.ui.panes.base import Drill, ShowItems
 from evalglass_tui.ui.panes.computed import ComputedPane
-from evalglass_tui.ui.panes.scores import ShowItems
 from evalglass_tui.wording import plural
 
 _KEYS_OFFERED = 200
@@ -33,9 +30,9 @@ class BreakdownPane(ComputedPane[Breakdown]):
         Binding("B", "choose_key", "other key", tooltip="Break down by another key"),
     ]
 
-    def __init__(self, jobs: Jobs, parent: ParentChoice, config: Path | None) -> None:
+    def __init__(self, jobs: Jobs, options: Options) -> None:
         super().__init__(jobs)
-        self._parent_choice, self._config = parent, config
+        self._options = options
         self._first_metric = ""
 
     def choose_key_for(self, metric: str) -> None:
@@ -50,11 +47,13 @@ class BreakdownPane(ComputedPane[Breakdown]):
             self.notify(f"The examples have no metadata to break down by. {why}")
 
     def _commands(self) -> Iterator[Command]:
-        metadata = self.items.examples.metadata if self.items is not None else {}
-        sizes = {key: len(column.values) - 1 for key, column in metadata.items()}
-        for key in sorted(sizes, key=lambda key: (sizes[key] < 2, sizes[key]))[:_KEYS_OFFERED]:
-            has_lists = list_elements(metadata[key].values[1]) is not None
-            yield f"{key} ({'lists' if has_lists else plural(sizes[key], 'value')})", partial(self._choose, key)
+        if self.items is None:
+            return
+        metadata = self.items.examples.metadata
+        values = {key: metadata.values_of(key) for key in metadata.common_keys}
+        for key in sorted(values, key=lambda key: (len(values[key]) < 2, len(values[key])))[:_KEYS_OFFERED]:
+            has_lists = list_elements(values[key][0]) is not None
+            yield f"{key} ({'lists' if has_lists else plural(len(values[key]), 'value')})", partial(self._choose, key)
 
     def _choose(self, key: str) -> None:
         self.choose(key)
@@ -63,9 +62,7 @@ class BreakdownPane(ComputedPane[Breakdown]):
 
     def work_out(self, items: Items, chosen: str) -> tuple[Breakdown, Listing[GroupFigures]]:
         metrics = sorted(by_urgency(items.run.metrics.values()), key=lambda metric: metric.name != self._first_metric)
-        diff = None
-        with suppress(UserError):  # with no parent there are no changes, and the rest still holds
-            diff = diff_against(items.run, self._parent_choice, self._config)
+        diff = diff_if_possible(items.run, self._options.parent, self._options.config)
         breakdown = break_down(items, chosen, metrics, items.order(ORDERS[-1]), diff)
         return breakdown, breakdown_listing(breakdown)
 

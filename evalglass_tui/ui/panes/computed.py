@@ -1,18 +1,18 @@
 """A pane that is worked out from the open run in the background, and only while it is looked at."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import D, Pane
 
+if TYPE_CHECKING:
+    from evalglass_tui.review.movers import Movers
+
 
 class ComputedPane(Pane[D]):
-    has_tab = False
-
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs)
         self.items: Items | None = None
@@ -24,7 +24,7 @@ class ComputedPane(Pane[D]):
         """Runs in a worker. The words of a UserError take the place of the list."""
         raise NotImplementedError
 
-    def follow(self, items: Items, movers: Movers | None) -> None:
+    def follow(self, items: Items, movers: "Movers | None") -> None:
         self.items = items
         self.work_out_again()
 

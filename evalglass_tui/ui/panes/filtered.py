@@ -59,6 +59,7 @@ F = TypeVar("F", bound=Filterable)
 
 class FilteredPane(Pane[F]):
     ORDERS: ClassVar[Sequence[str]]
+    has_filter = True
     BINDINGS = [
         Binding("enter", "open", "read", tooltip="Read the item on the whole screen"),
         Binding("slash", "filter", "filter", tooltip="Filter and search"),

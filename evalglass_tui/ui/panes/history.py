@@ -23,10 +23,9 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.note_writer import Spot
-from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Drill, Pane
+from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Drill, Pane, ShowItems
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.panes.runs import RunsPane
-from evalglass_tui.ui.panes.scores import ShowItems
 
 
 def _diff_of(older: RunRef, newer: RunRef) -> CompareOnce:
@@ -36,7 +35,6 @@ def _diff_of(older: RunRef, newer: RunRef) -> CompareOnce:
 class SeriesPane(RunsPane):
     """It has later runs too, and those that the history skips."""
 
-    has_tab = False
     BINDINGS = [
         Binding("d", "diff", "diff", tooltip="Diff with the marked run, or the one before"),
         Binding("m", "next_metric", "metric", tooltip="Draw the next metric"),

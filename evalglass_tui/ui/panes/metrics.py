@@ -1,7 +1,7 @@
 """The first two tabs: every metric with the one under the cursor explained, and the clusters of failures."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.binding import Binding
 
@@ -14,18 +14,16 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail
 from evalglass_tui.present.text import Part, line, safe
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.clusters import Cause, causes
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui.dialogs.form import FormDialog
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.ui.panes.breakdown import BreakdownPane
-from evalglass_tui.ui.panes.scores import ShowItems
+from evalglass_tui.ui.panes.base import Pane, ShowItems
 from evalglass_tui.ui.panes.slice_search import SliceSearch
-from evalglass_tui.watch.present import metric_marks
+
+if TYPE_CHECKING:
+    from evalglass_tui.review.movers import Movers
 
 
 class MetricsPane(Pane[Items | RunSummary]):
@@ -37,7 +35,7 @@ class MetricsPane(Pane[Items | RunSummary]):
         Binding("o", "others", "List the failures that no finding explains", show=False),
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
-        Binding("B", "break_down", "breakdown", tooltip="Break the metrics down by a metadata key"),
+        Binding("B", "screen.break_down", "breakdown", tooltip="Break the metrics down by a metadata key"),
         Binding("L", "screen.label", "label", tooltip="Label a random sample of its items"),
         Binding("A", "screen.agreement", "agreement", tooltip="Compare its evaluator with the labels"),
         Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
@@ -45,18 +43,19 @@ class MetricsPane(Pane[Items | RunSummary]):
         Binding("y", "copy", "Copy its name", show=False),
     ]
 
-    inner: BreakdownPane
-
-    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any], breakdown: BreakdownPane) -> None:
+    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self.inner = breakdown
         self._presenter, self._marks = presenter, dict[str, Part]()
         self._slices = SliceSearch(self)
 
-    def follow(self, items: Items, movers: Movers | None) -> None:
+    def follow(self, items: Items, movers: "Movers | None") -> None:
         # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
         is_untouched = isinstance(self.offered, RunSummary) and self.table.cursor <= 1
-        self._marks = {} if movers is None else metric_marks(movers)
+        self._marks = {}
+        if movers is not None:
+            from evalglass_tui.watch.present import metric_marks
+
+            self._marks = metric_marks(movers)
         self.show(items)
         if is_untouched:
             self.table.action_end(-1)
@@ -125,11 +124,9 @@ class MetricsPane(Pane[Items | RunSummary]):
         if query:
             self.post_message(ShowItems(query))
 
-    def action_break_down(self) -> None:
-        if current := self._current():
-            self.inner.choose_key_for(current[1].name)
-
     def action_what_if(self) -> None:
+        from evalglass_tui.ui.dialogs.form import FormDialog
+
         if current := self._current():
             with self.reporting_errors():
                 self.app.push_screen(FormDialog(self._presenter.what_if(current[0].run, current[1])))
@@ -155,7 +152,7 @@ class ClustersPane(Pane[Items]):
         super().__init__(jobs)
         self._presenter, self._slices = presenter, SliceSearch(self)
 
-    def follow(self, items: Items, movers: Movers | None) -> None:
+    def follow(self, items: Items, movers: "Movers | None") -> None:
         self.show(items)
 
     def rebuild(self, data: Items) -> None:

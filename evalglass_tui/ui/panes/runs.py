@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.binding import Binding
 from textual.message import Message
@@ -15,10 +15,12 @@ from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.table import run_detail, run_key, runs_listing
 from evalglass_tui.present.views import RunsView
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.panes.base import Pane
+
+if TYPE_CHECKING:
+    from evalglass_tui.review.movers import Movers
 
 
 class OpenRun(Message):
@@ -126,7 +128,7 @@ class RunsViewPane(RunsPane):
         super().__init__(jobs, Path(), config)
         self._run: Run | None = None
 
-    def follow(self, items: Items, movers: Movers | None) -> None:
+    def follow(self, items: Items, movers: "Movers | None") -> None:
         self._run = items.run
         self.jobs.start(self.TITLE, partial(self._view.runs, items.run, self._started_on), self.show)
 

@@ -1,12 +1,13 @@
 """The two lists of scores: a run's items, and the movers of a diff."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from textual.binding import Binding
-from textual.message import Message
 
-from evalglass_tui.comparing import ParentChoice, paired_with_first
+from evalglass_tui.comparing import paired_with_first, parent_choices
+from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.layout import Piece
@@ -25,12 +26,6 @@ from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.watch.present import item_marks
 
 
-class ShowItems(Message):
-    def __init__(self, query: str) -> None:
-        super().__init__()
-        self.query = query
-
-
 class ItemsPane(FilteredPane[Items]):
     TITLE = "Items"
     ORDERS = ORDERS
@@ -39,10 +34,10 @@ class ItemsPane(FilteredPane[Items]):
         Binding("o", "others", "List the failures outside this slice", show=False),
     ]
 
-    def __init__(self, jobs: Jobs, options: Options, parents: Sequence[ParentChoice]) -> None:
-        """An item shows what it scored in the first of the `parents` that can be found."""
+    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any] | None, options: Options) -> None:
+        """With a reviewer, an item also shows what it scored in the first parent that can be found."""
         super().__init__(jobs, options.include_forbidden)
-        self._parents, self._config = parents, options.config
+        self._parents, self._config = parent_choices(reviewer, options.parent) if reviewer else [], options.config
         self._marks: tuple[Items, Callable[[int], Part]] | None = None
         """What moved in watch mode, with the items that it is said of."""
         self._paired: tuple[Movers, str] | None = None
@@ -111,7 +106,6 @@ class ItemsPane(FilteredPane[Items]):
 
 class MoversPane(FilteredPane[Movers]):
     TITLE = "Movers"
-    has_tab = False
     ORDERS = MOVER_ORDERS
 
     def rebuild(self, data: Movers) -> None:

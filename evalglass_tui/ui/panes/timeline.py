@@ -22,8 +22,6 @@ class TimelinePane(Pane[Watcher]):
         Binding("enter", "open", "diff", tooltip="Diff the newest run against this iteration"),
         Binding("space", "pin", "pin", tooltip="Measure later runs against this iteration"),
     ]
-    has_tab = False
-    """Until something is watched."""
 
     class Pinned(Message):
         pass

@@ -38,8 +38,7 @@ class ViewPane(Pane[D]):
         return self._view.detail(data, item)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
-        if self.has_tab:
-            self.show(cast(D, items.run))
+        self.show(cast(D, items.run))
 
     def rebuild(self, data: D) -> None:
         if self._view.summary:
@@ -52,6 +51,11 @@ class ViewPane(Pane[D]):
         super().explain_emptiness(why)
 
 
+class InnerViewPane(ViewPane[D]):
+    def follow(self, items: Items, movers: Movers | None) -> None:
+        """The pane that opens it says what it shows."""
+
+
 class OuterViewPane(ViewPane[D]):
     """For a view whose rows open another."""
 
@@ -60,8 +64,7 @@ class OuterViewPane(ViewPane[D]):
 
     def __init__(self, jobs: Jobs, view: View[D], inner: View[tuple[D, Any]]) -> None:
         super().__init__(jobs, view)
-        self.inner = ViewPane(jobs, inner)
-        self.inner.has_tab = False
+        self.inner = InnerViewPane(jobs, inner)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         super().follow(items, movers)

@@ -44,7 +44,6 @@ class ComparePane(Pane[_Loaded]):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs)
         self.inner = ViewPane(jobs, View("Disagreements", disagreements_listing, disagreement_detail))
-        self.inner.has_tab = False
 
     def rebuild(self, data: _Loaded) -> None:
         super().rebuild(data)
@@ -82,11 +81,13 @@ class CompareScreen(TabbedScreen):
     def __init__(self, refs: Sequence[RunRef], config: Path | None) -> None:
         super().__init__()
         self._refs, self._config, self.closes_on_escape = refs, config, True
-        pane = ComparePane(self.jobs)
-        self.panes, self.signs = [pane, pane.inner], (("├──●──┤", "interval and value, to scale"),)
+        self.tabs, self.signs = [ComparePane.TITLE], (("├──●──┤", "interval and value, to scale"),)
+
+    def make_pane(self, title: str) -> ComparePane:
+        return ComparePane(self.jobs)
 
     def on_mount(self) -> None:
-        pane = self.panes[0]
+        pane = self.pane
         pane.explain_emptiness("Comparing…")
         self.jobs.start("compare", self._load, pane.show, lambda error: pane.explain_emptiness(str(error)))
 

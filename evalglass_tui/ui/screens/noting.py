@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from textual.binding import Binding
 
@@ -19,10 +19,8 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.dialogs.tags import Choice, TagMenu
 from evalglass_tui.ui.note_writer import NoteWriter, Spot
-from evalglass_tui.ui.panes.agreement import AgreementPane
-from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.ui.panes.scores import ShowItems
-from evalglass_tui.ui.screens.labelling import LabellingScreen, Queue
+from evalglass_tui.ui.panes.base import Pane, ShowItems
+from evalglass_tui.ui.panes.computed import ComputedPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 
 _LOOK_SECONDS = 1
@@ -35,7 +33,6 @@ class NotingScreen(TabbedScreen):
         Binding("L", "label", "Label a random sample of the metric", show=False),
         Binding("A", "agreement", "Compare the metric's evaluator with the labels", show=False),
     ]
-    agreement: AgreementPane
 
     def __init__(self) -> None:
         super().__init__()
@@ -160,16 +157,18 @@ class NotingScreen(TabbedScreen):
         check_can_be_labelled(run, run.metrics[name])
         return items, run.metrics[name]
 
-    def action_agreement(self) -> None:
+    async def action_agreement(self) -> None:
         with self.pane.reporting_errors():
-            self._show_agreement(self._metric_in_view()[1].name)
+            await self._show_agreement(self._metric_in_view()[1].name)
 
-    def _show_agreement(self, metric: str) -> None:
-        if self.pane is not self.agreement:
-            self.agreement.choose(metric)
-            self.drill(self.agreement)
+    async def _show_agreement(self, metric: str) -> None:
+        if self.pane is not (agreement := cast(ComputedPane[Any], self.pane_titled("Agreement"))):
+            agreement.choose(metric)
+            await self.drill(agreement)
 
     def action_label(self) -> None:
+        from evalglass_tui.ui.screens.labelling import LabellingScreen, Queue
+
         with self.pane.reporting_errors():
             items, metric = self._metric_in_view()
             items.notebook.check_writable()
@@ -180,10 +179,10 @@ class NotingScreen(TabbedScreen):
                 if self.app.screen is self:
                     self.app.push_screen(LabellingScreen(items, metric, self._writer, [drawn, *listed]), finished)
 
-            def finished(has_labelled: bool | None) -> None:
+            async def finished(has_labelled: bool | None) -> None:
                 self._notes_changed()
                 if has_labelled:
-                    self._show_agreement(metric.name)
+                    await self._show_agreement(metric.name)
 
             self.jobs.start(
                 "draw a sample", lambda: Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name)), start

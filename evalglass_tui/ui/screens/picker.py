@@ -19,8 +19,11 @@ class Picker(TabbedScreen):
         """The runs that are `known` are shown while it looks for the rest."""
         super().__init__()
         self._top, self._known, self._config = top, known, config
-        self.panes = [RunsPane(self.jobs, top, config)]
+        self.tabs = [RunsPane.TITLE]
         self._count: int | None = None
+
+    def make_pane(self, title: str) -> RunsPane:
+        return RunsPane(self.jobs, self._top, self._config)
 
     def on_mount(self) -> None:
         if self._known:

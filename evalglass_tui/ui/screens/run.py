@@ -1,50 +1,38 @@
 """One run of any format, in the tabs that its format asks for. It can follow the files as new runs land."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import parent_choices
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Format
-from evalglass_tui.formats.presenter import Presenter, StandardTab, Tab
-from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.notes.unseen import notes_line
-from evalglass_tui.present.runs.checks import checks_view
 from evalglass_tui.present.runs.header import alert, run_header, title
 from evalglass_tui.present.text import line
-from evalglass_tui.present.views import RunsView, View
-from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+from evalglass_tui.ui import run_loader
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.history_loader import HistoryLoader
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.panes.agreement import AgreementPane
-from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.ui.panes.breakdown import BreakdownPane
-from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
-from evalglass_tui.ui.panes.history import HistoryPane
-from evalglass_tui.ui.panes.metrics import ClustersPane, MetricsPane
-from evalglass_tui.ui.panes.runs import RunsViewPane
-from evalglass_tui.ui.panes.scores import ItemsPane, ShowItems
-from evalglass_tui.ui.panes.timeline import TimelinePane, WatchStrip, iteration_choice
-from evalglass_tui.ui.panes.view import OuterViewPane, ViewPane
+from evalglass_tui.ui.panes.base import Pane, ShowItems
+from evalglass_tui.ui.panes.making import PaneMaker
 from evalglass_tui.ui.screens.noting import NotingScreen
-from evalglass_tui.watch.present import agreement_line, watch_line, why_stale
-from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
-P = TypeVar("P", bound=Pane[Any])
+if TYPE_CHECKING:  # the first screen does not wait for these
+    from evalglass_tui.review.movers import Movers
+    from evalglass_tui.ui.panes.breakdown import BreakdownPane
+    from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
+    from evalglass_tui.ui.panes.scores import ItemsPane
+    from evalglass_tui.ui.watch_display import WatchDisplay
+    from evalglass_tui.watch.watcher import Watcher
 
 
 class RunScreen(NotingScreen):
@@ -56,180 +44,169 @@ class RunScreen(NotingScreen):
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
         Binding("d", "diff", "diff", tooltip="Compare with its parent"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
-        Binding("P", "explain_no_promotion", show=False),
+        Binding("P", "explain_promotion", show=False),
     ]
 
-    def __init__(self, format: Format[Any], ref: RunRef | None, options: Options, started_on: Sequence[RunRef]) -> None:
-        """With no ref, it waits for a watcher."""
+    def __init__(
+        self, format: Format[Any], run: Items | RunRef | None, options: Options, started_on: Sequence[RunRef]
+    ) -> None:
+        """It reads a run that is only named. With none, it waits for a watcher."""
         super().__init__()
-        self.format, self._ref, self._options = format, ref, options
-        self.shown: RunSummary | None = None
-        self.watcher: Watcher | None = None
-        self._reviewer, presenter = format.reviewer(), format.presenter()
-        self.signs, self._strip = presenter.signs, WatchStrip()
-        self._timeline = TimelinePane(self.jobs, can_diff="Diff" in presenter.tabs)
-        tabs = [self._pane_for(tab, presenter, started_on) for tab in presenter.tabs]
-        self.agreement = AgreementPane(self.jobs, self._reviewer)
-        self.panes = [*tabs, self._timeline, *(pane.inner for pane in tabs if pane.inner), self.agreement]
-        self._diff = self._pane(DiffPane)
+        self.format, self._options = format, options
+        self.items = run if isinstance(run, Items) else None
+        self._ref = run.run.ref if isinstance(run, Items) else run
+        self.shown: RunSummary | None = None if self.items is None else self.items.run
+        self._movers: Movers | None = None
+        self._why_empty = "Reading…" if self.items is None else ""
+        self._watch: WatchDisplay | None = None
+        self._maker = PaneMaker(self.jobs, format, options, started_on)
+        self.tabs, self.signs = list(self._maker.tabs), self._maker.presenter.signs
         self._history = HistoryLoader(self.jobs, "read the history", options.config, self.items_changed)
 
-    def _pane_for(self, tab: Tab, presenter: Presenter[Any, Any], started_on: Sequence[RunRef]) -> Pane[Any]:
-        jobs, options = self.jobs, self._options
-        if isinstance(tab, RunsView):
-            return RunsViewPane(jobs, tab, started_on, options.config)
-        if isinstance(tab, View):
-            return OuterViewPane(jobs, tab, tab.inner) if tab.inner else ViewPane(jobs, tab)
-        parents = parent_choices(self._reviewer, options.parent)
-        standard: dict[StandardTab, Callable[[], Pane[Any]]] = {
-            "Metrics": lambda: MetricsPane(jobs, presenter, BreakdownPane(jobs, parents[0], options.config)),
-            "Clusters": lambda: ClustersPane(jobs, presenter),
-            "Items": lambda: ItemsPane(jobs, options, parents if "Diff" in presenter.tabs else ()),
-            "Diff": lambda: DiffPane(jobs, self._reviewer, options),
-            "Checks": lambda: ViewPane(jobs, checks_view(presenter.check_sections)),
-            "History": lambda: HistoryPane(jobs, options.config, can_diff="Diff" in presenter.tabs),
-        }
-        return standard[tab]()
+    @property
+    def watcher(self) -> "Watcher | None":
+        return self._watch.watcher if self._watch else None
 
-    def _pane(self, kind: type[P]) -> P | None:
-        return next((pane for pane in self.panes if isinstance(pane, kind)), None)
+    def make_pane(self, title: str) -> Pane[Any]:
+        return self._maker.make(title)
 
-    def compose(self) -> ComposeResult:
-        *above, status = super().compose()
-        yield from (*above, self._strip, status)
+    def introduce(self, pane: Pane[Any]) -> None:
+        if self._why_empty:
+            pane.explain_emptiness(self._why_empty)
+        elif self.items is not None:
+            pane.follow(self.items, self._movers)
 
     def on_mount(self) -> None:
-        self._explain_emptiness("Reading…")
+        if self.items is not None:
+            self.pane.catch_up()
+            self.call_after_refresh(self._history.read_for, self.items)
+            return
         self.shown = self.format.stored_summary(self._ref) if self._ref else None
-        if self.shown and (metrics := self._pane(MetricsPane)):
-            metrics.show(self.shown)
+        if self.shown and "Metrics" in self.tabs:
+            self.pane_titled("Metrics").show(self.shown)
         self.call_after_refresh(self._load)
 
     def _explain_emptiness(self, why: str) -> None:
+        self._why_empty = why
         for pane in self.panes:
-            if pane is not self._timeline:
+            if pane is not self.pane_if_made("Watch"):
                 pane.explain_emptiness(why)
 
     def _load(self, find_again: bool = False) -> None:
-        """In two steps, so that the verified numbers do not wait for the examples."""
-        ref, catalog = self._ref, Catalog(self._options.config)
-        if ref is None or self.watcher:  # a watcher sees to it
+        if (ref := self._ref) is None or self.watcher:  # a watcher sees to it
             return
 
-        def verify() -> Items:
-            run = catalog.load(catalog.find_again(ref) if find_again else ref)
-            return Items(
-                run, replace(Examples.none(run.scores, "The sources are being read."), is_being_read=True)
-            ).prepared()
-
-        def verified(items: Items) -> None:
-            self._swap_in(items)
-            self.jobs.start("load", lambda: Items(items.run, catalog.examples(items.run)).prepared(), joined)
-
-        def joined(items: Items) -> None:
-            self._swap_in(items)
-            self._history.read_for(items)
+        def find(catalog: Catalog) -> RunRef:
+            return catalog.find_again(ref) if find_again else ref
 
         def failed(error: UserError) -> None:
             self.shown = RunSummary.unreadable(ref, error)
             self._explain_emptiness(f"{error}. Press r to choose another run, or ctrl+r to try again.")
             self.refresh_bars()
 
-        self.jobs.start("load", verify, verified, failed)
+        run_loader.read_in_background(self.jobs, find, self._options.config, self._loaded, failed)
 
-    def _swap_in(self, items: Items, movers: Movers | None = None) -> None:
-        self.items, self.shown, self._ref = items, items.run, items.run.ref
+    def _loaded(self, items: Items) -> None:
+        self._swap_in(items)
+        if not items.examples.is_being_read:
+            self._history.read_for(items)
+
+    def _swap_in(self, items: Items, movers: "Movers | None" = None) -> None:
+        self.items, self.shown, self._ref, self._movers, self._why_empty = items, items.run, items.run.ref, movers, ""
         with self.app.batch_update():
             for pane in self.panes:
                 pane.follow(items, movers)
             self.refresh_bars()
 
-    def watched(self, watcher: Watcher) -> None:
+    def watched(self, watcher: "Watcher") -> None:
         """Called on the interface thread, whenever the watcher may have something new."""
+        from evalglass_tui.ui.watch_display import WatchDisplay
+
         if not self.jobs.owner_is_up:
             return
-        self.watcher, self._timeline.has_tab, follower = watcher, True, watcher.follower
-        if (shown := follower.shown) is None and self._ref is None:
-            start = "Press R to run the command, or save an input." if watcher.plan.command else "It will show here."
-            if watcher.plan.runs_once:
-                start = "Press R to run the command again." if watcher.failure else "The command is running."
-            self._explain_emptiness(f"No run in {watcher.plan.scope.top} yet. {start}")
+        self._watch = self._watch or WatchDisplay(self, watcher)
+        if (shown := watcher.follower.shown) is None and self._ref is None:
+            self._explain_emptiness(self._watch.why_no_run)
         elif shown is not None and shown is not self.items and shown.run.ref.format == self.format.name:
-            self._offer_iteration()
-            self._swap_in(shown, follower.movers)
+            self._watch.offer_iteration()
+            self._swap_in(shown, watcher.follower.movers)
         if shown is not None and shown is self.items and not watcher.is_saving:  # the history reads what is saved
             self._history.read_for(shown)
-        self._timeline.show(watcher)
-        self._strip.report(None if self.pane is self._timeline else watcher)
+        self._watch.redraw()
         self.refresh_bars()
-
-    def _offer_iteration(self, prefer: bool = False) -> None:
-        if self._diff and self.watcher:
-            timeline = self.watcher.follower.timeline
-            iteration = timeline.parent_of_newest(timeline.pinned)
-            self._diff.offer_iteration(iteration_choice(timeline, iteration) if iteration else None, prefer)
 
     def header(self, width: int) -> Text:
         if self.shown and self.shown.status != "unreadable":
-            return run_header(self.shown, width, stale=self.watcher is not None and bool(why_stale(self.watcher)))
+            return run_header(self.shown, width, stale=self._watch is not None and self._watch.is_stale)
         if self.watcher:
             return line(title(self.watcher.plan.scope.top.name), ("  waiting for a run", "muted"))
         return line(title(self._ref.name if self._ref else ""), "  ", loud_badge("unreadable") if self.shown else None)
 
     def alerts(self) -> list[Text]:
-        about_run = alert(self.shown) if isinstance(self.shown, Run) else None
-        iterations = self.watcher.follower.timeline.iterations if self.watcher else ()
-        about_notes = notes_line(self.items, agreement_line(iterations[-1]) if iterations else None)
-        return list(filter(None, [watch_line(self.watcher) if self.watcher else None, about_notes, about_run]))
+        watch, about_run = self._watch, alert(self.shown) if isinstance(self.shown, Run) else None
+        about_notes = notes_line(self.items, watch.agreement_line if watch else None)
+        return list(filter(None, [watch.state_line if watch else None, about_notes, about_run]))
 
-    def go_to(self, pane: Pane[Any]) -> None:
-        if self._diff and pane not in (self._diff, self._diff.inner):
+    @property
+    def _diff(self) -> "DiffPane":
+        return cast("DiffPane", self.pane_titled("Diff"))
+
+    @property
+    def _items_pane(self) -> "ItemsPane":
+        return cast("ItemsPane", self.pane_titled("Items"))
+
+    async def go_to(self, pane: Pane[Any]) -> None:
+        if self.pane_if_made("Diff") and pane not in self._diff.with_inner:
             self._diff.drop_pick()
-        super().go_to(pane)
-        self._strip.report(None if pane is self._timeline else self.watcher)
+        await super().go_to(pane)
+        if self._watch:
+            self._watch.redraw()
 
-    def action_tab(self, index: int) -> None:
-        if self._diff and index < len(self.tabs):
+    async def action_tab(self, index: int) -> None:
+        if self.pane_if_made("Diff") and index < len(self.tabs):
             self._diff.drop_pick()
-        super().action_tab(index)
+        await super().action_tab(index)
 
-    def on_show_items(self, message: ShowItems) -> None:
-        if items := self._pane(ItemsPane):
-            self.drill(items, items.bookmark())
-            items.narrow_to(message.query)
+    async def on_show_items(self, message: ShowItems) -> None:
+        await self.drill(self._items_pane, self._items_pane.bookmark())
+        self._items_pane.narrow_to(message.query)
 
-    def on_compare_once(self, message: CompareOnce) -> None:
-        if self._diff:
-            self._diff.pick(message.candidate, message.choice)
-            self.drill(self._diff)
+    async def on_compare_once(self, message: "CompareOnce") -> None:
+        self._diff.pick(message.candidate, message.choice)
+        await self.drill(self._diff)
 
     def on_diff_pane_promoted(self) -> None:
         self._load()
 
     def on_timeline_pane_pinned(self) -> None:
-        self._offer_iteration(prefer=True)
+        if self._watch:
+            self._watch.offer_iteration(prefer=True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         is_possible = {
             "rerun": self.watcher is not None and self.watcher.plan.command is not None,
             "edit_crash": self.watcher is not None and self.watcher.crash is not None,
             "reload": self.watcher is None,
-            "diff": self._diff is not None and self.pane not in (self._diff, self._diff.inner),
-            "explain_no_promotion": not self._reviewer.has_baselines,
+            "diff": "Diff" in self.tabs and not (self.pane_if_made("Diff") and self.pane in self._diff.with_inner),
         }
         return is_possible[action] if action in is_possible else super().check_action(action, parameters)
 
-    def action_filter(self) -> None:
-        self.on_show_items(ShowItems(""))
-        if items := self._pane(ItemsPane):
-            items.action_filter()
+    async def action_filter(self) -> None:
+        await self.on_show_items(ShowItems(""))
+        self._items_pane.action_filter()
 
-    def action_diff(self) -> None:
-        if self._diff:
-            self.drill(self._diff)
+    async def action_diff(self) -> None:
+        await self.drill(self._diff)
 
-    def action_explain_no_promotion(self) -> None:
-        self.notify(self._reviewer.why_no_promotion)
+    async def action_break_down(self) -> None:
+        if self.items is not None and (metric := self.pane.current_metric):
+            breakdown = cast("BreakdownPane", self.pane_titled("Breakdown"))
+            await self.mount_once(breakdown)
+            breakdown.choose_key_for(metric)
+
+    def action_explain_promotion(self) -> None:
+        reviewer = self.format.reviewer()
+        self.notify("To promote, press P on the Diff tab." if reviewer.has_baselines else reviewer.why_no_promotion)
 
     def action_reload(self) -> None:
         self._history.forget()
@@ -245,6 +222,9 @@ class RunScreen(NotingScreen):
                 open_in_editor(self.app, crash.file, crash.line)
 
     def action_follow(self) -> None:
+        from evalglass_tui.watch.scope import WatchScope
+        from evalglass_tui.watch.watcher import Watcher, WatchPlan
+
         if self.watcher:
             self.watcher.toggle_pause()
         elif ref := self._ref:
@@ -252,16 +232,15 @@ class RunScreen(NotingScreen):
             runner, series = (ref.format, ref.series) if ref.is_log else (None, None)
             plan = WatchPlan(WatchScope(top, self._options.config, runner=runner, series=series), saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
-            self.jobs.cancel("load")
+            self.jobs.cancel(run_loader.JOB)
             self.watched(watcher)
             self.run_worker(cast(Any, watcher.watch), group="watch")
 
     def commands(self) -> Iterator[Command]:
         yield from super().commands()
-        if metrics := self._pane(MetricsPane):
-            for metric in self.shown.metrics.values() if self.shown else ():
-                yield f"Metric: {metric.title}", partial(self._go_to_row, metrics, metric.name)
+        for metric in self.shown.metrics.values() if self.shown and "Metrics" in self.tabs else ():
+            yield f"Metric: {metric.title}", partial(self._go_to_metric, metric.name)
 
-    def _go_to_row(self, pane: Pane[Any], key: str) -> None:
-        self.go_to(pane)
-        pane.go_to_row(key)
+    async def _go_to_metric(self, name: str) -> None:
+        await self.go_to(self.pane_titled("Metrics"))
+        self.pane.go_to_row(name)

@@ -15,7 +15,7 @@ from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
 from evalglass_tui.present.numbers import setting, share
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import RunRemark
-from evalglass_tui.present.scores.detail import diagnostics
+from evalglass_tui.present.scores.diagnostics import diagnostics
 from evalglass_tui.present.text import block, line
 from evalglass_tui.wording import as_text, plural
 

@@ -60,7 +60,7 @@ def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows,
             len(rows),
             len(rows),
         )
-    if repeats := len(rows) - len(np.unique(scores.example.codes[rows])):
+    if repeats := len(rows) - scores.examples_in(name):
         verifier.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
 
 
