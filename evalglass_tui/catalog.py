@@ -17,6 +17,7 @@ from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
+from evalglass_tui.wording import listed
 
 _SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages", OUR_FOLDER}
 _CURRENT = ("standalone", "latest")
@@ -64,7 +65,7 @@ class Catalog:
             return self._find_with(FORMATS if self.runner == ALL else [self.runner], searches)
         others, logs = ([name for name, entry in FORMATS.items() if entry.is_log == flag] for flag in (False, True))
         found = self._find_with(others, searches)
-        # Where a project's run failed to start, a log that lies about must not pass in its place.
+        # If a project's run failed to start, a stray log must not be reviewed instead.
         if found or any(self.format(name).has_project(searches[name]) for name in others if searches[name].files):
             return found
         return self._find_with(logs, searches)
@@ -95,7 +96,7 @@ class Catalog:
             found = [ref for ref in runs if ref.name == part] or [r for r in runs if part.lower() in r.name.lower()]
         if len(found) != 1:
             problem = f"{len(found)} runs that fit" if found else "no run"
-            raise UserError(f"{file} has {problem} {part}. Name one of these:{_listed(found or runs)}")
+            raise UserError(f"{file} has {problem} {part}. Name one of these:{_one_to_a_line(found or runs)}")
         return found
 
     def find_again(self, ref: RunRef) -> RunRef:
@@ -127,14 +128,16 @@ class Catalog:
         return [ref for ref in found if ref.role == "history"][:1] or found
 
     def _holds_older_runs(self, top: Path) -> bool:
-        """Of another kind than logs, which they come before."""
+        """Whether it holds older runs that are not logs. Those take priority."""
         others = [name for name, entry in FORMATS.items() if entry.history_folder]
         return self.runner is None and top.is_dir() and bool(self._find_with(others, walk(top, True, {}, others)))
 
     def find_one(self, path: Path) -> RunRef:
         choices = self.find_current(path)
         if len(choices) > 1:
-            raise UserError(f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_listed(choices)}")
+            raise UserError(
+                f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_one_to_a_line(choices)}"
+            )
         return choices[0]
 
     def find_candidate(self, path: Path) -> RunRef:
@@ -201,9 +204,8 @@ def _newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
 
 
 def _titles(names: Iterable[str]) -> str:
-    *others, last = (FORMATS[name].title for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed([FORMATS[name].title for name in names])
 
 
-def _listed(refs: list[RunRef]) -> str:
+def _one_to_a_line(refs: list[RunRef]) -> str:
     return "".join(f"\n  {ref.shown_path}" + (f"  ({ref.name})" if ref.is_log else "") for ref in refs)

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import real
-from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.formats.reviewer import Reviewer, real_key
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.comparison import Comparison, compare_runs
 from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.movers import MOVER_ORDERS, Movers
-from evalglass_tui.review.review import Review, review
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
+from evalglass_tui.review.review import review
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
@@ -37,18 +36,17 @@ def parent_choices(reviewer: Reviewer[Any], named: RunRef | None) -> list[Parent
     return [*choices, ParentChoice("the previous run", lambda reviewer, run: reviewer.previous(run))]
 
 
-def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None) -> Movers:
+def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None) -> ReviewedMovers:
     catalog = Catalog(config)
     if isinstance(candidate, RunRef):
         run = catalog.load(candidate)
         candidate = Items(run, catalog.examples(run))
     reviewer = catalog.format(candidate.run.ref.format).reviewer()
-    parent = parent_items(choice.find(reviewer, candidate.run), reviewer)
+    parent = parent_items(_parent_of(candidate.run, choice, reviewer), reviewer)
     reviewed = with_worse_slices(review(parent.run, candidate.run, reviewer), lambda: candidate.examples)
-    assert reviewed.diff is not None
-    movers = Movers(reviewed, reviewed.diff, parent, candidate)
+    movers = ReviewedMovers.of(reviewed, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
-    _ = reviewed.diff.adjusted_p, parent.notebook
+    _ = movers.diff.adjusted_p, parent.notebook
     for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
         movers.select(parse("is:changed"), order)
     return movers
@@ -57,11 +55,14 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
 def diff_against(candidate: Run, choice: ParentChoice, config: Path | None) -> Diff:
     """Only the pairing, with no text and no concerns."""
     reviewer = Catalog(config).format(candidate.ref.format).reviewer()
+    found = _parent_of(candidate, choice, reviewer)
+    return diff_runs(found.run if isinstance(found, Items) else reviewer.load_parent(found), candidate)
+
+
+def _parent_of(candidate: Run, choice: ParentChoice, reviewer: Reviewer[Any]) -> RunRef | Items:
+    """Raises UserError if it is the candidate itself."""
     found = choice.find(reviewer, candidate)
-    parent = (
-        found.run if isinstance(found, Items) else reviewer.load_parent(reviewer.choose_parent(candidate, found, False))
-    )
-    return diff_runs(parent, candidate)
+    return found if isinstance(found, Items) else reviewer.choose_parent(candidate, found, False)
 
 
 def diff_if_possible(candidate: Run, named: RunRef | None, config: Path | None) -> Diff | None:
@@ -88,8 +89,8 @@ def movers_of(before: Items, after: Items, is_rescoring: bool = False) -> Movers
 
 
 def _movers(diff: Diff, before: Items, after: Items, is_rescoring: bool = False) -> Movers:
-    movers = Movers(Review(after.run, diff, ()), diff, before, after, is_rescoring)
-    _ = movers.order("as recorded"), movers.tags  # cached, which spares the interface thread
+    movers = Movers(diff, before, after, is_rescoring=is_rescoring)
+    _ = movers.order("as recorded"), movers.flags  # cached, which spares the interface thread
     return movers
 
 
@@ -101,7 +102,7 @@ def parent_items(parent: Items | RunRef, reviewer: Reviewer[Any]) -> Items:
 
 
 def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
-    distinct = list({(real(ref.path), ref.part): ref for ref in refs}.values())
+    distinct = list({real_key(ref): ref for ref in refs}.values())
     if len(distinct) < 2:
         raise UserError(
             f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"

@@ -1,8 +1,12 @@
 """Values as text: counts and lists as they stand in a sentence, and the texts inside nested data."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
+
+_MOST_COMPARED = 2000
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
@@ -43,3 +47,21 @@ def texts_in(value: object) -> Iterator[str]:
 
 def as_text(value: Any, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def without_colours(text: str) -> str:
+    """Of a program's output, from which the terminal codes for colours and for clearing a line are removed."""
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
+
+
+def suggestion(name: str, known: Iterable[str], least_likeness: float = 0.5) -> str:
+    """A sentence to follow an error about the name, with a space before it. Empty if no known name is close."""
+    from difflib import get_close_matches  # `--help` has no use for it
+
+    spelled = {one.casefold(): one for one in islice(known, _MOST_COMPARED) if 0 < len(one) < 200}
+    close = get_close_matches(name.casefold(), list(spelled), 1, least_likeness)
+    return f" Did you mean {spelled[close[0]]}?" if close else ""

@@ -87,7 +87,7 @@ def breakdown(
     if query.needs_history:
         read_history(loaded, catalog, USUAL, query)
     wants_parent = parent or previous or query.needs_parent
-    movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
+    movers = load_movers(loaded, catalog, parent, previous, include_forbidden, query) if wants_parent else None
     listed, diff = (loaded, None) if movers is None else (movers, movers.diff)
     with showing_progress():
         if movers is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.wording import suggestion
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -40,17 +41,12 @@ class Commands(click.Group):
             return super().parse_args(ctx, args)
         own_flags = [flag for param in self.get_params(ctx) for flag in param.opts]
         if not args or (args[0] not in self.commands and args[0].partition("=")[0] not in own_flags):
-            if args and not is_completing and not os.path.lexists(args[0]):
-                self._refuse_misspelt_command(args[0])
+            is_no_path = args and not is_completing and not os.path.lexists(args[0])
+            if is_no_path and (advice := suggestion(args[0], self.commands, 0.7)):
+                raise UserError(f"{args[0]} is not a command, file or folder.{advice}")
             args = [_DEFAULT, *args]
         with _hiding_broken_pipes():
             return super().parse_args(ctx, args)
-
-    def _refuse_misspelt_command(self, typed: str) -> None:
-        from difflib import get_close_matches
-
-        if close := get_close_matches(typed, self.commands, 1, 0.7):
-            raise UserError(f"{typed} is no command, file or folder. Did you mean {close[0]}?")
 
     def invoke(self, ctx: click.Context) -> Any:
         with _hiding_broken_pipes():

@@ -36,7 +36,7 @@ def history(
     metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
     found, chosen = read_history(loaded, catalog, Window(last) if last else USUAL, query), None
     if query.terms:
-        listed = load_movers(loaded, catalog, None, False, include_forbidden) if query.needs_parent else loaded
+        listed = load_movers(loaded, catalog, None, False, include_forbidden, query) if query.needs_parent else loaded
         with showing_progress():
             rows = listed.select(query)
         warn_of_slips(listed, query)

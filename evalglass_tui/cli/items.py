@@ -35,7 +35,7 @@ def items(
     if query.needs_history or (form == "table" and not per_example):
         read_history(loaded, catalog, USUAL if query.needs_history else QUICK, query)
     wants_parent = parent or previous or query.needs_parent
-    movers = load_movers(loaded, catalog, parent, previous, include_forbidden) if wants_parent else None
+    movers = load_movers(loaded, catalog, parent, previous, include_forbidden, query) if wants_parent else None
     listed = loaded if movers is None else movers
     with showing_progress():
         rows = listed.select(query)

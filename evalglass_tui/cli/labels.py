@@ -100,7 +100,7 @@ def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool)
     new = [plural(sum(entry.kind == kind for entry in found.entries), kind) for kind in ("label", "tag", "note")]
     click.echo(safe(f"Added {new[0]}, {new[1]} and {new[2]} to {short_path(notebook.file.path)}."))
     if known := found.labels - sum(entry.kind == "label" for entry in found.entries):
-        warn(f"it already had {plural(known, 'label')} of these")
+        warn(f"the notes file already had {known:,} of these labels")
     if found.blank_rows:
         warn(f"passed over {plural(found.blank_rows, 'row')} with no label, tag or note. An import only adds")
     if found.other_columns:

@@ -1,5 +1,6 @@
 """A run with its text, and its parent, for the commands that list and slice items."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from evalglass_tui.catalog import Catalog
@@ -44,14 +45,24 @@ def load_items(path: Path, catalog: Catalog, include_forbidden: bool, with_text:
 
 
 def load_movers(
-    candidate: Items, catalog: Catalog, parent: Path | None, previous: bool, include_forbidden: bool
+    candidate: Items,
+    catalog: Catalog,
+    parent: Path | None,
+    previous: bool,
+    include_forbidden: bool,
+    query: Query | None = None,
 ) -> Movers:
     """Against the parent that was asked for, by default the baseline. It says which that is."""
     run, reviewer = candidate.run, catalog.format(candidate.run.ref.format).reviewer()
-    named = named_parent(parent, previous, run.ref, catalog.runner)
+    named, unchecked = named_parent(parent, previous, run.ref, catalog.runner), list[str]()
     with showing_progress():
         before = reviewer.load_parent(reviewer.choose_parent(run, named, previous))
         movers = movers_of(items_with_text(before, catalog, include_forbidden), candidate)
+        if query and query.needs_edits:
+            edits = reviewer.about_candidate(run) + reviewer.about_edits(movers.diff)
+            movers, unchecked = replace(movers, edited=edits.edited), edits.unchecked
+    for words in unchecked:
+        warn(f"not checked: {words}")
     warn(f"the parent is {short_path(before.ref.shown_path)}")
     if before.status == "contradicted":
         warn("the parent is contradicted; see evalglass-tui verify")

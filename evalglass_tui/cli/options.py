@@ -27,7 +27,7 @@ form_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 forbidden_option = click.option(
-    "--include-forbidden", is_flag=True, help="Let out the text of sources whose data policy is forbidden."
+    "--include-forbidden", is_flag=True, help="Include the text of sources whose data policy is forbidden."
 )
 allow_option = click.option(
     "--allow", "waivers", multiple=True, metavar="CODE[:METRIC]", help="Waive a concern. May be repeated."
@@ -36,7 +36,7 @@ improvement_option = click.option(
     "--require-improvement", is_flag=True, help="Reject unless a metric that can gate has improved."
 )
 strict_option = click.option(
-    "--strict", is_flag=True, help="Make it a concern if a check that applies could not be made, as with no receipt."
+    "--strict", is_flag=True, help="Make it a concern if a check that applies could not be made."
 )
 previous_option = click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
 parent_option = click.option("--parent", type=ANY_PATH, help="The run to compare with, in place of the baseline.")

@@ -22,7 +22,6 @@ from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe, to_json
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.review import ReviewOptions
-from evalglass_tui.review.slices import with_worse_slices
 
 REFUSED = 1
 
@@ -57,7 +56,7 @@ def diff(
 
 def warn_of_idle_waivers(reviewed: Waivable) -> None:
     for waiver in sorted(reviewed.waivers.difference(reviewed.waivers_used)):
-        warn(f"--allow {waiver} sets no concern aside")
+        warn(f"--allow {waiver} matches no concern")
 
 
 def promote(
@@ -82,8 +81,7 @@ def promote(
         run = catalog.load(catalog.find_candidate(candidate))
         reviewer = catalog.format(run.ref.format).reviewer()
         promotion = reviewer.prepare_promotion(run, to, ReviewOptions(require_improvement, strict))
-        reviewed = with_worse_slices(promotion.review.waiving(waivers), lambda: catalog.examples(run).exportable)
-        reviewed = reviewer.with_flaky_movers(reviewed)
+        reviewed = reviewer.with_advice(promotion.review.waiving(waivers), lambda: catalog.examples(run).exportable)
     target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)

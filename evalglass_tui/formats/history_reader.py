@@ -41,6 +41,7 @@ class HistoryReader(Generic[RunT]):
     def __init__(self, format: Format[RunT], run: RunT) -> None:
         self.format, self.run = format, run
 
+    @cached_property
     def refs(self) -> list[RunRef]:
         """Of the run and those before it, newest first. Retries and copies of one run count once."""
         own, series = self.run.ref, self.format.series(self.run.ref)
@@ -82,7 +83,7 @@ class HistoryReader(Generic[RunT]):
 
     def read_in_steps(self, window: Window, known: History | None = None) -> Iterator[History]:
         """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
-        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs(), self.caveats()
+        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.caveats()
         wanted = self._within(window, earlier)
         held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
         runs, skipped = [self._past_run(index, own, self.run, with_versions=bool(wanted))], list[Skipped]()
@@ -122,7 +123,7 @@ class HistoryReader(Generic[RunT]):
         return PastRun(
             replace(run.summary(), ref=ref),
             run.identity,
-            self._state(ref) if with_versions else None,  # or it would be taken for whole, and not read again
+            self._state(ref) if with_versions else None,  # with no versions, it must not be reused
             index.outcomes_in(run.scores),
             hashes_of(versions.examples, newest.example.values),
             hashes_of(versions.scoring, newest.metric.values),

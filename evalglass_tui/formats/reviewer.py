@@ -13,8 +13,9 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import real
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.history_reader import QUICK
+from evalglass_tui.history.history import History
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import RunT
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.agreement import Agreement
@@ -25,7 +26,7 @@ from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers, has_movers
-from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import FormatChecks, Promotion, Review, ReviewOptions, review
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
@@ -50,6 +51,11 @@ class Undo(NamedTuple):
     warning: str
     carry_out: Callable[[], None]
     outcome: str
+
+
+def real_key(ref: RunRef) -> RunKey:
+    """The same for every path that leads to one run."""
+    return real(ref.path), ref.part
 
 
 class Reviewer(FormatChecks[RunT]):
@@ -94,7 +100,7 @@ class Reviewer(FormatChecks[RunT]):
             parent = named or (self.previous if previous else self.default_parent)(candidate)
         except UserError as error:
             raise UserError(f"{error} Name a parent with --parent PATH.") from None
-        if (real(parent.path), parent.part) == (real(candidate.path), candidate.ref.part):
+        if real_key(parent) == real_key(candidate.ref):
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
         return parent
 
@@ -103,8 +109,7 @@ class Reviewer(FormatChecks[RunT]):
     ) -> ReviewOutput:
         chosen = self.load_parent(self.choose_parent(candidate, parent, previous))
         examples = cache(lambda: self.format.examples(candidate).exportable)
-        reviewed = with_worse_slices(review(chosen, candidate, self, options).waiving(waivers), examples)
-        reviewed = self.with_flaky_movers(reviewed)
+        reviewed = self.with_advice(review(chosen, candidate, self, options).waiving(waivers), examples)
         diff = reviewed.diff
         assert diff is not None
         before, after = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))
@@ -112,7 +117,7 @@ class Reviewer(FormatChecks[RunT]):
             before = replace(before, examples=self.parent_examples(chosen).exportable)
             after = replace(after, examples=examples())
         after.history = reviewed.flaky.history if reviewed.flaky else None
-        movers = Movers(reviewed, diff, before, after)
+        movers = ReviewedMovers.of(reviewed, before, after)
 
         parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
         lists_all = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
@@ -134,12 +139,13 @@ class Reviewer(FormatChecks[RunT]):
         document = partial(review_document, reviewed, diff)
         return ReviewOutput(reviewed, text, lambda: review_markdown(movers, *worst(), lists_all), document)
 
-    def with_flaky_movers(self, reviewed: Review) -> Review:
-        """The history is read only if something moved, and it is long enough to tell."""
-        reader = self.format.history_reader(cast(RunT, reviewed.candidate))
-        if reviewed.diff is None or not has_movers(reviewed.diff) or len(reader.refs()) < FEWEST_RUNS:
-            return reviewed
-        return replace(reviewed, flaky=flaky_movers(reviewed.diff, reader.read(QUICK)))
+    def with_advice(self, reviewed: Review, examples: Callable[[], Examples], history: History | None = None) -> Review:
+        """Adds where it got worse, and how many movers are flaky. With no history, a quick one is read if it helps."""
+        reviewed = with_worse_slices(reviewed, examples)
+        if history is None and reviewed.diff and has_movers(reviewed.diff):
+            reader = self.format.history_reader(cast(RunT, reviewed.candidate))
+            history = reader.read(QUICK) if len(reader.refs) >= FEWEST_RUNS else None
+        return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
 
     def prepare_promotion(self, candidate: RunT, to: Path | None, options: ReviewOptions) -> Promotion:
         """Reads all that it needs, and writes nothing."""

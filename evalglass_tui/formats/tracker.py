@@ -41,7 +41,7 @@ class WatchedProject:
     """Changing one verifies the run again, but starts no rerun."""
 
 
-class Makeup(NamedTuple):
+class RunDigests(NamedTuple):
     """Digests of what a run was made from, which tell a change in the application from one in its scoring."""
 
     tested: str
@@ -50,7 +50,7 @@ class Makeup(NamedTuple):
     scoring: str
     has_recorded_outputs: bool = False
 
-    def is_rescoring_of(self, earlier: "Makeup") -> bool:
+    def is_rescoring_of(self, earlier: "RunDigests") -> bool:
         """Whether the same work was judged anew, so that a score which moved says nothing of the application."""
         return self.tested == earlier.tested and (self.has_recorded_outputs or self != earlier)
 
@@ -62,7 +62,7 @@ class RunText(NamedTuple):
     save: Callable[[str | None], None] | None = None
     """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
     why_unsaved: str = ""
-    makeup: Makeup | None = None
+    run_digests: RunDigests | None = None
 
 
 class Tracker(Generic[RunT]):

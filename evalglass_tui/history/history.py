@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, Outcomes
+from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, ItemStates
 from evalglass_tui.history.patterns import NEVER_SCORED, NO_RUN, PATTERNS, Patterns, patterns_of
 from evalglass_tui.history.revisions import CommitRange, Moment, Revisions
 from evalglass_tui.history.versions import Hashes, changes_in
@@ -24,7 +24,7 @@ class PastRun(NamedTuple):
     identity: str
     state: object
     """It changes when the run's files do."""
-    outcomes: Outcomes
+    outcomes: ItemStates
     example_hashes: Hashes
     """By the code that the example has in the newest run."""
     scoring_hashes: Hashes
@@ -115,14 +115,14 @@ class History:
         return patterns_of([run.outcomes.states for run in self.runs])
 
     @cached_property
-    def tags(self) -> dict[str, Mask]:
+    def flags(self) -> dict[str, Mask]:
         """For each pattern, the scores of the newest run that have it."""
         codes = np.append(self.patterns.codes, np.int8(NEVER_SCORED))[self.index.of_row]
         return {name: codes == code for code, name in enumerate(PATTERNS)}
 
     def prepared(self) -> "History":
         """Do in a worker what the screen would otherwise wait for."""
-        _ = self.breaks, self._commits, self.tags, self.all_seams
+        _ = self.breaks, self._commits, self.flags, self.all_seams
         return self
 
     def item_of(self, row: int) -> int | None:

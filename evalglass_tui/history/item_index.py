@@ -14,11 +14,11 @@ from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.stats.failing import failing_scores
 
 NO_ITEM = -1
-ABSENT, UNSCORED, PASSING, FAILING = range(4)
+NOT_IN_RUN, UNSCORED, PASSING, FAILING = range(4)
 States = NDArray[np.int8]
 
 
-class Outcomes(NamedTuple):
+class ItemStates(NamedTuple):
     """How each item did in one run."""
 
     values: Floats
@@ -63,11 +63,11 @@ class ItemIndex:
     def example(self, item: int) -> str:
         return str(self.run.scores.example[self.rows[item]])
 
-    def outcomes_in(self, scores: ScoreTable) -> Outcomes:
+    def outcomes_in(self, scores: ScoreTable) -> ItemStates:
         """By the failure rules of the indexed run, so that a new threshold alone makes no item break."""
         example_codes = self.run.scores.example.codes_of(scores.example.values)
         items = self._items_of(scores, example_codes)
-        states = np.full(len(self) + 1, ABSENT, dtype=np.int8)  # the last slot takes what is no item
+        states = np.full(len(self) + 1, NOT_IN_RUN, dtype=np.int8)  # the last slot takes what is no item
         states[items] = UNSCORED
         states[items[scores.is_counted]] = PASSING
         states[items[failing_scores(scores, self.run.metrics)]] = FAILING
@@ -75,7 +75,7 @@ class ItemIndex:
         times = np.bincount(items[counted], minlength=len(self))
         means = np.bincount(items[counted], scores.value[counted] / times[items[counted]], minlength=len(self))
         others = np.bincount(scores.example.codes[scores.is_example & (example_codes[scores.example.codes] < 0)])
-        return Outcomes(np.where(times > 0, means, np.nan), states[:-1], int(np.count_nonzero(others)))
+        return ItemStates(np.where(times > 0, means, np.nan), states[:-1], int(np.count_nonzero(others)))
 
     def is_like(self, other: "ItemIndex") -> bool:
         """Whether outcomes that were worked out with one hold for the other."""

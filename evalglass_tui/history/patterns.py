@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalglass_tui.history.item_index import ABSENT, FAILING, PASSING, States
+from evalglass_tui.history.item_index import FAILING, NOT_IN_RUN, PASSING, States
 from evalglass_tui.model.scores import Codes
 
 PATTERNS = ("broke", "flaky", "chronic", "fixed", "steady")
@@ -36,12 +36,12 @@ class Patterns(NamedTuple):
 def patterns_of(runs: Sequence[States]) -> Patterns:
     """`runs` has the states of the items in each run, oldest first."""
     size = len(runs[0])
-    last, (changes, scored) = np.full(size, ABSENT, dtype=np.int8), np.zeros((2, size), dtype=np.int32)
+    last, (changes, scored) = np.full(size, NOT_IN_RUN, dtype=np.int8), np.zeros((2, size), dtype=np.int32)
     since, broke_in, passed_before_in, last_passed_in = np.full((4, size), NO_RUN, dtype=np.int32)
     for number, states in enumerate(runs):
         counts = states >= PASSING
         differs, breaks = counts & (states != last), (states == FAILING) & (last == PASSING)
-        changes += differs & (last != ABSENT)
+        changes += differs & (last != NOT_IN_RUN)
         scored += counts
         since[differs], broke_in[breaks], passed_before_in[breaks] = number, number, last_passed_in[breaks]
         last_passed_in[states == PASSING] = number

@@ -157,3 +157,9 @@ def by_urgency(metrics: Iterable[Metric]) -> list[Metric]:
         )
 
     return sorted(metrics, key=rank)
+
+
+def agreed_direction(metrics: Iterable[Metric]) -> Direction | None:
+    """Of one metric in several runs. None if no run knows it, or if they disagree."""
+    known = {metric.direction for metric in metrics if metric.direction}
+    return known.pop() if len(known) == 1 else None

@@ -1,5 +1,6 @@
 """A run with everything that was recomputed about it. Screens and commands show only this."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -145,11 +146,11 @@ class Run(RunSummary):
         """Fills in what follows from the scores and the checks, so that no format can leave it out."""
         if not self.checks:
             object.__setattr__(self, "checks", (Check("claims", "unconfirmed", "nothing in the run could be checked"),))
-        doubts = [check for check in self.checks if check.status != "ok"]
-        metrics = {
-            name: replace(metric, doubts=tuple(check for check in doubts if check.metric == name))
-            for name, metric in self.metrics.items()
-        }
+        doubts = defaultdict(list)
+        for check in self.checks:
+            if check.status != "ok":
+                doubts[check.metric].append(check)
+        metrics = {name: replace(metric, doubts=tuple(doubts[name])) for name, metric in self.metrics.items()}
         object.__setattr__(self, "metrics", metrics)
         object.__setattr__(self, "size", self.scores.example_count)
 

@@ -77,7 +77,7 @@ class Agreement:
         return sum(len({entry.value for entry in self.notebook[row].labels}) > 1 for row in self.rows)
 
     @property
-    def swayed(self) -> int:
+    def given_after_seeing_score(self) -> int:
         """Labels that agree with the evaluator, and were given or changed when its score could be seen."""
         return sum(self.notebook[row].labels[-1].saw_score and not self.notebook.is_disputed(row) for row in self.rows)
 

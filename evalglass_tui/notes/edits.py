@@ -6,7 +6,7 @@ from functools import cached_property
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.notes.entries import Entry, ImportedSample, Kind, Subject, new_entry, tag_name
-from evalglass_tui.notes.notebook import Notebook, Said
+from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.notes.verdicts import check_can_be_labelled
 
 
@@ -28,10 +28,10 @@ class Target:
         return cls(notebook, [row], scores.metric[row])
 
     @cached_property
-    def _outputs(self) -> dict[Subject, list[Said]]:
+    def _outputs(self) -> dict[Subject, list[ItemNotes]]:
         """What is said of each different output. Repeats of an example may have several."""
         self.notebook.subjects.read(self.rows)  # or an entry would lack the digests by which it is found again
-        found: dict[object, tuple[Subject, list[Said]]] = {}
+        found: dict[object, tuple[Subject, list[ItemNotes]]] = {}
         for said, subject in zip(self.said, self.notebook.subjects.of(self.rows), strict=True):
             found.setdefault(subject.output or subject.run, (subject, []))[1].append(said)
         return dict(found.values())
@@ -51,15 +51,15 @@ class Target:
         return subject.id, self.metric, subject.output or subject.run
 
     @property
-    def said(self) -> list[Said]:
-        return [Said() if self.is_cleared else self.notebook[row] for row in self.rows]
+    def said(self) -> list[ItemNotes]:
+        return [ItemNotes() if self.is_cleared else self.notebook[row] for row in self.rows]
 
     def is_already_said(self, kind: Kind, value: str) -> bool:
         """Whether this very thing has been said of the output as it is now."""
         return not self._saying(kind, value)
 
     def _saying(self, kind: Kind, value: str) -> list[Entry]:
-        def has_it(said: Said) -> bool:
+        def has_it(said: ItemNotes) -> bool:
             return any((entry.kind, entry.value) == (kind, value) for entry in said.seen)
 
         wanting = (subject for subject, saids in self._outputs.items() if not all(map(has_it, saids)))

@@ -1,14 +1,12 @@
 """From an id and a metric, as a user types them, to the items that they mean."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.verdicts import can_be_labelled
-
-_MOST_COMPARED = 5000
+from evalglass_tui.wording import suggestion
 
 
 class NamedItems:
@@ -26,8 +24,8 @@ class NamedItems:
         """With `needs_metric`, an only one is taken. `unit` picks one of the example's repeats, if it has any."""
         run, scores = self._notebook.run, self._notebook.run.scores
         if name not in self._rows:
-            close = get_close_matches(name, list(filter(None, scores.example.values[:_MOST_COMPARED])), 1)
-            raise UserError(f"This run has no example {name}." + (f" Did you mean {close[0]}?" if close else ""))
+            advice = suggestion(name, filter(None, scores.example.values), 0.6)
+            raise UserError(f"This run has no example {name}.{advice}")
         rows = [row for row in self._rows[name] if scores.unit[row] == unit] or self._rows[name]
         if metric is None and needs_metric:
             own = dict.fromkeys(scores.metric[row] for row in rows)

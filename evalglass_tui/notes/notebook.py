@@ -23,7 +23,7 @@ LABEL_KINDS = (PASS, FAIL, "random", "stale")
 
 
 @dataclass
-class Said:
+class ItemNotes:
     """Of one item. Each list has the oldest first."""
 
     tags: list[Entry] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Notebook:
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
         self.left_behind: list[Entry] = []
         """Of examples that this run does not have, or has with another input."""
-        self.by_row: Mapping[int, Said] = self._placed()
+        self.by_row: Mapping[int, ItemNotes] = self._placed()
         self._triaged: dict[str | None, Triaged] = {}
         self._verdicts: dict[str, Verdicts] = {}
 
@@ -79,8 +79,8 @@ class Notebook:
         """A data policy holds back text, but not its digests."""
         return cls(Subjects(run, examples.unrestricted or examples))
 
-    def _placed(self) -> dict[int, Said]:
-        by_row, entries = defaultdict[int, Said](Said), self.contents.entries
+    def _placed(self) -> dict[int, ItemNotes]:
+        by_row, entries = defaultdict[int, ItemNotes](ItemNotes), self.contents.entries
         for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
             is_of_this_series = entry.series == self.subjects.series
             if is_of_this_series and not rows:
@@ -97,13 +97,13 @@ class Notebook:
                     said.seen.append(entry)
         return dict(by_row)
 
-    def __getitem__(self, row: int) -> Said:
-        return self.by_row.get(row) or Said()
+    def __getitem__(self, row: int) -> ItemNotes:
+        return self.by_row.get(row) or ItemNotes()
 
-    def tags_and_notes_of(self, rows: Sequence[int]) -> Said:
+    def tags_and_notes_of(self, rows: Sequence[int]) -> ItemNotes:
         """Of several items together, such as the scores of one example."""
         saids = [self[row] for row in rows]
-        return Said([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
+        return ItemNotes([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
 
     @property
     def is_in_use(self) -> bool:

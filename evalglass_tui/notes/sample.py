@@ -34,26 +34,26 @@ class Draw:
         return scores.example.rows_by_value(rows[scores.is_example[rows]])
 
     @cached_property
-    def lots(self) -> dict[str, int]:
+    def sort_keys(self) -> dict[str, int]:
         """An example keeps its number from run to run, whatever else comes or goes."""
-        keys, lots = dict[str, str](), {}
+        keys, sort_keys = dict[str, str](), {}
         for digest, names in self.subjects.row_numbers_by_input.items():
             keys |= {name: f"{digest} {twin}" for twin, name in enumerate(names)}
         for done, name in enumerate(self.repeats):
             if done % _REPORT_EVERY == 0:
                 progress.report("drawing the sample", done / len(self.repeats))
             text = f"{_SEED} {keys.get(name, name)}".encode(errors="backslashreplace")
-            lots[name] = int.from_bytes(hashlib.sha256(text).digest()[:8])
-        return lots
+            sort_keys[name] = int.from_bytes(hashlib.sha256(text).digest()[:8])
+        return sort_keys
 
     @cached_property
     def order(self) -> list[str]:
         """Every start of it is a random sample."""
-        return sorted(self.repeats, key=self.lots.__getitem__)
+        return sorted(self.repeats, key=self.sort_keys.__getitem__)
 
     def row_of(self, name: str) -> int:
         rows = self.repeats[name]
-        return rows[self.lots[name] % len(rows)]
+        return rows[self.sort_keys[name] % len(rows)]
 
 
 class _Part(NamedTuple):

@@ -8,13 +8,14 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.reading import NOT_UTF8, read_json_lines, read_text
+from evalglass_tui.files.reading import NOT_UTF8, read_json_lines, read_start, read_text
 from evalglass_tui.wording import as_text
 
 COLUMNS = ("id", "metric", "label", "tag", "note", "unit_id", "input", "output")
 _OTHER_NAMES = {"example_id": "id", "tags": "tag", "notes": "note"}
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN = 20
+_START_BYTES = 4096
 _NO_HEADER = "no row names the columns. It needs id and label, and may have metric, tag and note"
 
 Row = Mapping[str, str]
@@ -23,14 +24,18 @@ Row = Mapping[str, str]
 
 def read_rows(path: Path) -> dict[str, Row]:
     """By their place, such as "row 3"."""
+    is_json = read_start(path, _START_BYTES).lstrip().startswith("{")
+    if rows := dict(_json_rows(path) if is_json else _table_rows(_table_text(path), path)):
+        return rows
+    raise InputError(path, "it has no rows to import")
+
+
+def _table_text(path: Path) -> str:
     try:
-        text = read_text(path, limits.NOTES_BYTES)
+        return read_text(path, limits.NOTES_BYTES)
     except InputError as error:
         advice = '. In Excel, that is "CSV UTF-8"' if error.cause == NOT_UTF8 else ""
         raise InputError(path, error.cause + advice) from None
-    if rows := dict(_json_rows(path) if text.lstrip().startswith("{") else _table_rows(text, path)):
-        return rows
-    raise InputError(path, "it has no rows to import")
 
 
 def _column(title: str) -> str:

@@ -14,7 +14,7 @@ MATCH = "match"
 
 
 @dataclass
-class Reading:
+class ViewState:
     """What the reader has asked for, and what dividing a piece has found."""
 
     find: "MatchFinder | None" = None
@@ -38,14 +38,14 @@ class Block(NamedTuple):
 class Divisible:
     """A piece that can be long. Dividing it must be quick, so styling and wrapping are left to its blocks."""
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         raise NotImplementedError
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        return (block.content for block in self.blocks(Reading(), options.max_width))
+        return (block.content for block in self.blocks(ViewState(), options.max_width))
 
 
-def blocks_of(piece: Piece, reading: Reading, width: int) -> list[Block]:
+def blocks_of(piece: Piece, reading: ViewState, width: int) -> list[Block]:
     if isinstance(piece, Divisible):
         return piece.blocks(reading, max(width, 1))
     return [] if piece is None else [Block(piece)]

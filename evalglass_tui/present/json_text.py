@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import PydanticSerializationError, to_json
 from rich.cells import cell_len
 
-from evalglass_tui.present.blocks import Block, Divisible, Piece, Reading
+from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
 from evalglass_tui.present.layout import facts, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.text import line
+from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text, plural
 
@@ -21,16 +22,6 @@ _TOKEN = re.compile(
     r'(?P<accent>"(?:[^"\\\n]|\\.)*+"(?=:))|"(?:[^"\\\n]|\\.)*+"?'
     r"|(?P<muted>… [\d,]+ \w+|[\[\]{},:]+)|(?P<literal>-?\d[\d.eE+-]*|true|false|null|NaN|-?Infinity)"
 )
-
-
-def decoded(value: Any) -> Any:
-    """A model's JSON answer usually arrives as a string. Any other value comes back as it is."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return from_json(value)
-        except (ValueError, TypeError):
-            pass
-    return value
 
 
 def free_form(value: Any, inner: Any = None) -> Piece:
@@ -60,7 +51,7 @@ class JsonText(Divisible):
             text = as_text(self.value, indent=2)
         return without_media(text)
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         text = self._laid_out
         if len(text) < _SURELY_SEVERAL_LINES and cell_len(flat := without_media(as_text(self.value))) <= width:
             text = flat

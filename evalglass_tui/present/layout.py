@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.segment import Segment
 from rich.text import Text
 
-from evalglass_tui.present.blocks import Block, Divisible, Reading, blocks_of
+from evalglass_tui.present.blocks import Block, Divisible, ViewState, blocks_of
 from evalglass_tui.present.blocks import Piece as Piece
 from evalglass_tui.present.text import Part, line
 
@@ -25,7 +25,7 @@ class Stack(Divisible):
     pieces: Sequence[Piece]
     is_spaced: bool = False
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         return _one_after_another([blocks_of(piece, reading, width) for piece in self.pieces], self.is_spaced)
 
 
@@ -59,7 +59,7 @@ class InField(Divisible):
     field: str
     piece: Piece
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         outer, reading.field = reading.field, self.field
         blocks = blocks_of(self.piece, reading, width)
         reading.field = outer
@@ -93,7 +93,7 @@ class Labelled(Divisible):
     rows: Sequence[tuple[Text, Piece]]
     gap: int = 2
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         widest = max(map(cell_len, {label.plain for label, _ in self.rows}))
         widths = [max(1, min(widest, _WIDEST_LABEL, width // 2))]
         blocks = []
@@ -131,7 +131,7 @@ class SideBySide(Divisible):
     last_on_top: bool = False
     """When there is room for one column only."""
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         pieces = [piece for piece in self.pieces if piece is not None]
         count = max(1, min(len(pieces), (width + _COLUMN_GAP) // (self.least_width + _COLUMN_GAP)))
         each = (width + _COLUMN_GAP) // count - _COLUMN_GAP
@@ -150,11 +150,11 @@ def and_more(hidden: int, rest: str = "") -> Text | None:
     return line((f"and {hidden:,} more{rest}", "muted")) if hidden > 0 else None
 
 
-def fit(parts: Sequence[tuple[int, Part]], width: int, separator: str = "  ") -> Text:
+def fit(parts: Sequence[tuple[int, Part]], width: int) -> Text:
     """Join the parts that fit, leaving out the highest numbers first. 0 always stays."""
     kept = [(rank, line(part)) for rank, part in parts if part]
     while True:
-        text = Text(separator).join(part for _, part in kept)
+        text = Text("  ").join(part for _, part in kept)
         lowest = max((rank for rank, _ in kept), default=0)
         if text.cell_len <= width or lowest == 0:
             text.truncate(max(width, 0), overflow="ellipsis")

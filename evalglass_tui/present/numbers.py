@@ -9,14 +9,14 @@ from pathlib import Path
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.stats.estimates import TOLERANCE
 
-ABSENT = "—"
+NO_VALUE = "—"
 _SMALL, _TINY, _HUGE = 0.01, 1e-6, 1e12
 
 
 def number(value: float | None, extra_places: int = 0) -> str:
     """Three decimals. A large number has fewer, and a small one up to three significant digits."""
     if value is None:
-        return ABSENT
+        return NO_VALUE
     size = abs(value)
     if not size < _HUGE or 0 < size < _TINY:
         return f"{value:.{1 + extra_places}e}".replace("-", "−")
@@ -93,7 +93,7 @@ def ago(moment: float | None) -> str:
 
 def day(moment: float | None) -> str:
     """As one would say it: "today at 09:30", "on Tuesday" or "on 2026-03-01". Empty if it is not known."""
-    if (written := timestamp(moment)) == ABSENT:
+    if (written := timestamp(moment)) == NO_VALUE:
         return ""
     then = datetime.fromisoformat(written)
     days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
@@ -104,9 +104,9 @@ def day(moment: float | None) -> str:
 
 def timestamp(moment: float | None) -> str:
     try:
-        return ABSENT if moment is None else datetime.fromtimestamp(moment).isoformat(" ", "minutes")
+        return NO_VALUE if moment is None else datetime.fromtimestamp(moment).isoformat(" ", "minutes")
     except (OverflowError, ValueError, OSError):
-        return ABSENT
+        return NO_VALUE
 
 
 def iso_time(moment: float | None) -> str | None:

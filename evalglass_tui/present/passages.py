@@ -13,7 +13,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Span, Text
 
-from evalglass_tui.present.blocks import MATCH, Block, Divisible, Reading
+from evalglass_tui.present.blocks import MATCH, Block, Divisible, ViewState
 from evalglass_tui.present.text import blanks_shown, line_breaks, safe_keeping_layout
 from evalglass_tui.triage.matches import Matches, Stretch
 from evalglass_tui.triage.media import without_media
@@ -39,7 +39,7 @@ class Passage(Divisible):
     syntax: Callable[[str], Iterable[Mark]] | None = None
     """Styles some whole lines of it."""
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         text, blocks = self.text, []
         found, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
         reading.has_more_matches |= is_cut
@@ -60,7 +60,7 @@ class ProgramOutput(Divisible):
 
     lines: Sequence[str]
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         kept = (
             text
             for above, text in pairwise(["", *self.lines])

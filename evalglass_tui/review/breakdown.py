@@ -19,8 +19,7 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matching import metadata_key
 from evalglass_tui.triage.metadata_values import values_of
 from evalglass_tui.triage.query import keyed, literal
-from evalglass_tui.triage.slips import suggestion
-from evalglass_tui.wording import first_few
+from evalglass_tui.wording import first_few, suggestion
 
 MOST_GROUPS = 500
 

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from evalglass_tui import progress
 from evalglass_tui.history.versions import Versions
 from evalglass_tui.model.measurement import Direction, Interval, Measurement
-from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
 from evalglass_tui.stats.estimates import TOLERANCE, measure
 from evalglass_tui.stats.gaps import gap_interval, level_for
-from evalglass_tui.stats.pairing import ABSENT, PerExample, per_example
+from evalglass_tui.stats.pairing import ABSENT, PerExample, lined_up
 
 Outcome = Literal["best", "tied", "behind"]
 
@@ -116,11 +116,9 @@ def _compare_metric(
     name: str, runs: Sequence[Run], slots: Sequence[Codes], ids: NDArray[np.object_]
 ) -> MetricComparison:
     own = {place: run.metrics[name] for place, run in enumerate(runs) if name in run.metrics}
-    known = {metric.direction for metric in own.values() if metric.direction}
-    direction, metric = known.pop() if len(known) == 1 else None, next(iter(own.values()))
-    sides = {place: per_example(runs[place].scores, name, slots[place], len(ids), direction) for place in own}
-    in_any = np.asarray(np.any([side.row != ABSENT for side in sides.values()], axis=0))
-    sides, names = {place: side.where(in_any) for place, side in sides.items()}, ids[in_any].tolist()
+    direction, metric = agreed_direction(own.values()), next(iter(own.values()))
+    each, used = lined_up([runs[place].scores for place in own], [slots[place] for place in own], name, direction)
+    sides, names = dict(zip(own, each, strict=True)), ids[used].tolist()
     is_common = _is_common(sides)
     if figure := next((one for one in own.values() if one.is_figure), None):
         results = {place: Result(one.measured) for place, one in own.items()}

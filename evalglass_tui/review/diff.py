@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from evalglass_tui import progress
 from evalglass_tui.model.measurement import Delta, Direction
-from evalglass_tui.model.metric import Metric, MetricT
+from evalglass_tui.model.metric import Metric, MetricT, agreed_direction
 from evalglass_tui.model.run import Fingerprint, RunT
 from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.stats.estimates import TOLERANCE, close
-from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta, per_example
+from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
 
 # Worst first. "changed" is a move in an unknown direction, and "unscored" counts on neither side.
@@ -169,14 +169,8 @@ def diff_runs(parent: RunT, candidate: RunT) -> Diff[RunT, Any]:
 def _diff_metric(
     name: str, parent: Metric | None, candidate: Metric | None, pairing: Pairing, comparable: bool
 ) -> MetricDiff:
-    sides = [side for side in (parent, candidate) if side]
-    known = {side.direction for side in sides if side.direction}
-    direction = known.pop() if len(known) == 1 else None
-    parent_slots, candidate_slots, size = pairing.slots
-    before = per_example(pairing.parent, name, parent_slots, size, direction)
-    after = per_example(pairing.candidate, name, candidate_slots, size, direction)
-    either = (before.row != ABSENT) | (after.row != ABSENT)
-    before, after = before.where(either), after.where(either)
+    direction = agreed_direction(filter(None, (parent, candidate)))
+    before, after = pairing.sides(name, direction)
     metric = MetricDiff(name, parent, candidate, direction, before, after, _moves(before, after, direction), comparable)
     if metric.is_usage:  # it is the scores that say which items were lost, dropped or added
         metric.moves[~metric.is_paired] = MOVES.index("unscored")

@@ -31,6 +31,6 @@ def flaky_movers(diff: Diff | None, history: History | None) -> FlakyMovers | No
 
     def share(move: str) -> Share:
         rows = [m.after.row[m.moves == MOVES.index(move)] for m in diff.metrics.values() if not m.is_usage]
-        return Share(sum(int(history.tags["flaky"][own].sum()) for own in rows), sum(map(len, rows)))
+        return Share(sum(int(history.flags["flaky"][own].sum()) for own in rows), sum(map(len, rows)))
 
     return FlakyMovers(share("worse"), share("better"), history)

@@ -4,6 +4,7 @@ A row is a score of the candidate or, numbered after those, a score of the paren
 ones are listed.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -30,10 +31,11 @@ _GAINS = ("better", "regained", "added")
 
 @dataclass(frozen=True, eq=False)
 class Movers:
-    review: Review
     diff: Diff
     parent: Items
     candidate: Items
+    edited: Collection[str] = ()
+    """The ids whose input, reference, context or metadata differs, where that was looked for."""
     is_rescoring: bool = False
     """As far as can be told, the application is the same in both runs, and it is the scoring that changed."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
@@ -57,6 +59,13 @@ class Movers:
         repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
         return moves, before, repeated
 
+    @cached_property
+    def _place_in_metric(self) -> Rows:
+        places = np.zeros(len(self.candidate) + len(self.parent), dtype=np.intp)
+        for metric in self.diff.metrics.values():
+            places[self._rows_of(metric)] = np.arange(len(metric.moves))
+        return places
+
     def move(self, row: int) -> str | None:
         """None for a marker, or for a repeat other than the one that stands for its example."""
         code = self._lined_up[0][row]
@@ -73,7 +82,7 @@ class Movers:
             return None
         side, at = self.side_of(row)
         metric = self.diff.metrics[side.scores.metric[at]]
-        index = int(np.argmax(self._rows_of(metric) == row))
+        index = self._place_in_metric[row]
         old, new = (Mean(float(one.value[index]), int(one.counting[index])) for one in (metric.before, metric.after))
         return old, new
 
@@ -81,12 +90,12 @@ class Movers:
         return (self.candidate, row) if row < len(self.candidate) else (self.parent, row - len(self.candidate))
 
     @cached_property
-    def tags(self) -> dict[str, Mask]:
+    def flags(self) -> dict[str, Mask]:
         moves, _, repeated = self._lined_up
-        sides, edited = (self.candidate, self.parent), list(self.review.edited)
+        sides, edited = (self.candidate, self.parent), list(self.edited)
         return {
             **{move: moves == MOVES.index(move) for move in REAL_MOVES},
-            **{tag: np.concatenate([side.tags[tag] for side in sides]) for tag in self.candidate.tags},
+            **{flag: np.concatenate([side.flags[flag] for side in sides]) for flag in self.candidate.flags},
             "changed": (moves != UNPAIRED) & (moves < len(REAL_MOVES)),
             "edited": np.concatenate([side.scores.example.among(edited) for side in sides]),
             "duplicate": repeated,
@@ -94,13 +103,13 @@ class Movers:
 
     def select(self, query: Query, order: str = MOVER_ORDERS[0]) -> Rows:
         rows, offset = self.order(order), len(self.candidate)
-        keep = np.concatenate([np.ones(offset, dtype=bool), self.tags["dropped"][offset:]])
+        keep = np.concatenate([np.ones(offset, dtype=bool), self.flags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
-                tags = {tag: mask[part] for tag, mask in self.tags.items()} | dict(side.note_states)
-                for pattern, mask in self.candidate.history_tags.items():  # a dropped item has none
-                    tags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
-                keep[part] = matching(query, side.notebook, side.examples, tags, keep[part])
+                flags = {flag: mask[part] for flag, mask in self.flags.items()} | dict(side.note_states)
+                for pattern, mask in self.candidate.history_flags.items():  # a dropped item has none
+                    flags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
+                keep[part] = matching(query, side.notebook, side.examples, flags, keep[part])
         return np.compress(keep[rows], rows)
 
     def order(self, name: str) -> Rows:
@@ -136,7 +145,7 @@ class Movers:
         before, after = self.pair(row)
         if before is None or after is None:
             return False
-        return bool(self.parent.tags["failing"][before] != self.candidate.tags["failing"][after])
+        return bool(self.parent.flags["failing"][before] != self.candidate.flags["failing"][after])
 
     def rankings(self, metric: str) -> list[Ranking]:
         """For each kind of move that the metric has, the worst first."""
@@ -147,13 +156,23 @@ class Movers:
         return slices_of_move(self.diff.metrics[metric], move, self.parent if move == "dropped" else self.candidate)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.candidate.notebook, self.candidate.examples, [*self.tags, *STATES, *PATTERNS])
+        return completions(text, self.candidate.notebook, self.candidate.examples, [*self.flags, *STATES, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
         """A name that either run knows is no slip."""
-        of_the_parent = self.parent.slips(query) if self.tags["dropped"].any() else None
+        of_the_parent = self.parent.slips(query) if self.flags["dropped"].any() else None
         return [slip for slip in self.candidate.slips(query) if of_the_parent is None or slip in of_the_parent]
 
     @property
     def has_forbidden(self) -> bool:
         return self.parent.has_forbidden or self.candidate.has_forbidden
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReviewedMovers(Movers):
+    review: Review
+
+    @classmethod
+    def of(cls, review: Review, parent: Items, candidate: Items) -> "ReviewedMovers":
+        assert review.diff is not None
+        return cls(review.diff, parent, candidate, review.edited, review=review)

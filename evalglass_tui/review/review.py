@@ -1,28 +1,31 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.checks import Check
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run, RunT
 from evalglass_tui.review.concerns import (
     CODES,
     Concern,
-    Findings,
+    ReviewFindings,
     Waivable,
+)
+from evalglass_tui.review.diff import Diff, diff_runs
+from evalglass_tui.review.flaky import FlakyMovers
+from evalglass_tui.review.rules import (
     about_gain,
     about_items,
     about_runs,
     about_untested_move,
+    parents_doubts,
+    untested_metrics,
 )
-from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.triage.slices.findings import Ranking
-from evalglass_tui.wording import first_few, listed, plural
+from evalglass_tui.wording import plural
 
 
 @dataclass(frozen=True)
@@ -80,24 +83,24 @@ class FormatChecks(Generic[RunT]):
         "packages, models, the environment, and files that it does not name"
     )
 
-    def about_candidate(self, candidate: RunT) -> Findings:
-        return Findings()
+    def about_candidate(self, candidate: RunT) -> ReviewFindings:
+        return ReviewFindings()
 
-    def about_edits(self, diff: Diff[RunT, Any]) -> Findings:
+    def about_edits(self, diff: Diff[RunT, Any]) -> ReviewFindings:
         """Whether scores moved because the examples or the scoring changed. What is not looked at has to be named."""
         edits = "changes to the examples and to what scores them: they are not compared for this format"
-        return Findings(unchecked=[edits, *parents_doubts(diff.parent.checks)])
+        return ReviewFindings(unchecked=[edits, *parents_doubts(diff.parent.checks)])
 
-    def about_outcomes(self, diff: Diff[RunT, Any]) -> Findings:
+    def about_outcomes(self, diff: Diff[RunT, Any]) -> ReviewFindings:
         """Asked a second time for runs that are not comparable, as if they were."""
-        return Findings([concern for metric in diff.metrics.values() for concern in about_untested_move(metric)])
+        return ReviewFindings([concern for metric in diff.metrics.values() for concern in about_untested_move(metric)])
 
 
 def review(
     parent: RunT | None, candidate: RunT, own: FormatChecks[RunT], options: ReviewOptions | None = None
 ) -> Review:
     options = options or ReviewOptions()
-    found = Findings(list(about_runs(parent, candidate))) + own.about_candidate(candidate)
+    found = ReviewFindings(list(about_runs(parent, candidate))) + own.about_candidate(candidate)
     if parent is None:
         found.unchecked.append("any change: there is no baseline to compare with")
         return _concluded(candidate, None, found, own, options)
@@ -114,50 +117,20 @@ def review(
 
 
 def _concluded(
-    candidate: Run, diff: Diff[Any, Any] | None, found: Findings, own: FormatChecks[Any], options: ReviewOptions
+    candidate: Run, diff: Diff[Any, Any] | None, found: ReviewFindings, own: FormatChecks[Any], options: ReviewOptions
 ) -> Review:
     """Adds what depends on the outcomes of the diff."""
-    found += Findings(list(about_gain(diff)) if options.improvement else [])
+    found += ReviewFindings(list(about_gain(diff)) if options.improvement else [])
     if diff:
         on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
-        found += Findings(on_items, list(_untested_metrics(diff))) + own.about_outcomes(diff)
+        found += ReviewFindings(on_items, list(untested_metrics(diff))) + own.about_outcomes(diff)
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
-        found += Findings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
+        found += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
     concerns = _merged(found.concerns)
     return Review(
         candidate, diff, concerns, tuple(found.unchecked), own.never_checked, tuple(found.notices), found.edited
     )
-
-
-def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
-    faults = [check for check in checks if check.status != "ok"]
-    doubts = [check for check in faults if check.status == "unconfirmed"]
-    if faults and all(check.needs_history for check in faults):
-        yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
-    elif claims := listed(list(dict.fromkeys(check.what for check in doubts))):
-        yield f"the parent's {claims}: the parent is unconfirmed, and evalglass-tui verify says why"
-
-
-def _untested_metrics(diff: Diff) -> Iterator[str]:
-    no_direction, too_few, figures = [], [], []
-    for metric in diff.metrics.values():
-        name = metric.title
-        has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
-        if metric.is_figure:
-            figures.append(name)
-        elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
-            no_direction.append(name)
-        elif (
-            metric.delta.outcome == "unresolved" and has_values and not metric.counts["same"] + metric.counts["better"]
-        ):
-            too_few.append(name)
-    if no_direction:
-        yield f"regressions in {first_few(no_direction)}: the direction is unknown"
-    if figures:
-        yield f"whether a move in {first_few(figures)} is more than noise: there are no item scores to pair"
-    if too_few:
-        yield f"regressions in {first_few(too_few)}: fewer than two examples count in both runs"
 
 
 def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:

@@ -18,14 +18,14 @@ from evalglass_tui.triage.slices.slicer import Effort
 _OPPOSITE = {"worse": "better", "better": "worse"}
 
 
-def slices_of_move(metric: MetricDiff, move: str, side: Items, looks: int = 1) -> Ranking:
+def slices_of_move(metric: MetricDiff, move: str, side: Items, searches: int = 1) -> Ranking:
     """`side` is the parent for dropped items, and otherwise the candidate."""
     rows = metric.before.row if move == "dropped" else metric.after.row
     # Only an item that counts in both runs could have got better or worse.
     among = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
     hit, moves = metric.moves[among] == MOVES.index(move), _moves(metric, move) if move in _OPPOSITE else None
     outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, moves=moves)
-    return side.slicer.rank(outcomes, looks)
+    return side.slicer.rank(outcomes, searches)
 
 
 def _moves(metric: MetricDiff, move: str) -> PairedMoves:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import LEVEL, wilson
+from evalglass_tui.stats.estimates import LEVEL, clopper_pearson, wilson
 
 _KAPPA_DRAWS = 40_000
 _TAIL = (1 - LEVEL) / 2
@@ -101,6 +101,4 @@ def _lower_bound(rate: float, size: int, passed: _Share, failed: _Share) -> floa
 
 def _share(hits: int, n: int) -> _Share:
     """With the Clopper-Pearson bound. Wilson's covers too rarely where the evaluator is seldom wrong."""
-    from scipy.special import betaincinv
-
-    return _Share(hits / n, float(betaincinv(hits, n - hits + 1, _TAIL))) if hits else _Share(0.0, 0.0)
+    return _Share(hits / n, clopper_pearson(hits, n)[0]) if hits else _Share(0.0, 0.0)

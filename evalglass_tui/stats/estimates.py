@@ -51,6 +51,14 @@ def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
     return _interval("wilson", level, centre, reach, (0.0, 1.0))
 
 
+def clopper_pearson(hits: float, n: float, level: float = LEVEL) -> tuple[float, float]:
+    from scipy.special import betaincinv  # a fifth of a second, so only when a figure needs it
+
+    tail = (1 - level) / 2
+    lower = float(betaincinv(hits, n - hits + 1, tail)) if hits else 0.0
+    return lower, float(betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
+
+
 def student_t(values: Floats, level: float = LEVEL, within: tuple[float, float] | None = None) -> Interval | None:
     if len(values) < 2:
         return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import TOLERANCE, mean, student_t
+from evalglass_tui.stats.estimates import TOLERANCE, clopper_pearson, mean, student_t
 from evalglass_tui.stats.significance import ALPHA
 
 
@@ -28,14 +28,6 @@ def gap_interval(differences: Floats, level: float, widest: float = math.inf) ->
     count = float(weights.sum() ** 2 / np.square(weights).sum())  # for moves of one size, as flips are, their number
     upward = count * float(weights[moves > 0].sum() / weights.sum())
     reach = mean(np.abs(differences))
-    lower, upper = (reach * (2 * share - 1) for share in _clopper_pearson(upward, count, level))
+    lower, upper = (reach * (2 * share - 1) for share in clopper_pearson(upward, count, level))
     bounds = {"lower": min(interval.lower, lower), "upper": max(interval.upper, upper)}
     return interval.model_copy(update={"method": "student_t_and_sign", **bounds})
-
-
-def _clopper_pearson(hits: float, n: float, level: float) -> tuple[float, float]:
-    from scipy.special import betaincinv
-
-    tail = (1 - level) / 2
-    lower = float(betaincinv(hits, n - hits + 1, tail)) if hits else 0.0
-    return lower, float(betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0

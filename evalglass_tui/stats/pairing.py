@@ -1,5 +1,6 @@
 """Two runs lined up by example. Repeats of an id are averaged, since they are not more examples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui.model.measurement import Delta, Direction, Interval
-from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
-from evalglass_tui.stats.estimates import LEVEL, mean, student_t
+from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
+from evalglass_tui.stats.estimates import mean, student_t
 
 ABSENT = -1
 
@@ -21,11 +22,15 @@ class Pairing:
     candidate: ScoreTable
 
     @cached_property
-    def slots(self) -> tuple[Codes, Codes, int]:
-        """The slot of each of the parent's rows and of each of the candidate's, and how many slots there are."""
+    def _slots(self) -> tuple[Codes, Codes]:
+        """The slot of each of the parent's rows, and of each of the candidate's."""
         slot_of = dict(self.candidate.example.code_of)
         slots = [slot_of.setdefault(name, len(slot_of)) for name in self.parent.example.values]
-        return np.array(slots, dtype=np.int32)[self.parent.example.codes], self.candidate.example.codes, len(slot_of)
+        return np.array(slots, dtype=np.int32)[self.parent.example.codes], self.candidate.example.codes
+
+    def sides(self, metric: str, direction: Direction | None) -> "list[PerExample]":
+        """The parent's and the candidate's."""
+        return lined_up((self.parent, self.candidate), self._slots, metric, direction)[0]
 
 
 def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> str:
@@ -36,9 +41,9 @@ def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> s
     return "improvement" if (interval.lower > 0) == (direction == "higher_is_better") else "regression"
 
 
-def paired_delta(metric: str, differences: Floats, direction: Direction, level: float = LEVEL) -> Delta:
+def paired_delta(metric: str, differences: Floats, direction: Direction) -> Delta:
     delta = mean(differences) if len(differences) else None
-    interval = student_t(differences, level)
+    interval = student_t(differences)
     return Delta.model_construct(
         metric=metric,
         n_paired=len(differences),
@@ -51,7 +56,7 @@ def paired_delta(metric: str, differences: Floats, direction: Direction, level: 
 
 class PerExample(NamedTuple):
     row: Rows
-    """The score that stands for the example, or ABSENT. Of several that count, it is the worst."""
+    """The score that stands for the example, or ABSENT. Of several that count: the worst, or else the last."""
     value: Floats
     """The mean of its scores that count. NaN if none does."""
     scores: Codes
@@ -59,22 +64,30 @@ class PerExample(NamedTuple):
     counting: Codes
     """How many of those count."""
 
-    def where(self, keep: Mask) -> "PerExample":
-        return PerExample(self.row[keep], self.value[keep], self.scores[keep], self.counting[keep])
+
+def lined_up(
+    tables: Sequence[ScoreTable], slots: Sequence[Codes], metric: str, direction: Direction | None
+) -> tuple[list[PerExample], Codes]:
+    """One metric of each table, with an entry for each example that any of them has for it; and those examples' slots.
+
+    `slots` gives each row of each table the place of its example among all examples, of whichever metric.
+    """
+    rows = [own[table.is_example[own]] for table in tables for own in [table.rows_of(metric)]]
+    used, places = np.unique(np.concatenate([s[own] for s, own in zip(slots, rows, strict=True)]), return_inverse=True)
+    each = zip(tables, rows, np.split(places, np.cumsum(list(map(len, rows)))[:-1]), strict=True)
+    return [_per_example(*own, len(used), direction) for own in each], used
 
 
-def per_example(table: ScoreTable, metric: str, slots: Codes, size: int, direction: Direction | None) -> PerExample:
-    """`slots` gives each row of the table the place of its example, among `size` places."""
-    rows = table.rows_of(metric)
-    rows = rows[table.is_example[rows]]
-    counted = rows[table.is_counted[rows]]
-    scores, counting = (np.bincount(slots[group], minlength=size).astype(np.int32) for group in (rows, counted))
-    sums = np.nan_to_num(np.bincount(slots[counted], table.value[counted], minlength=size))
+def _per_example(table: ScoreTable, rows: Rows, places: Rows, size: int, direction: Direction | None) -> PerExample:
+    counted = np.flatnonzero(table.is_counted[rows])
+    values = table.value[rows[counted]]
+    scores, counting = (np.bincount(some, minlength=size).astype(np.int32) for some in (places, places[counted]))
+    sums = np.nan_to_num(np.bincount(places[counted], values, minlength=size))
     value = np.divide(sums, counting, out=np.full(size, np.nan), where=counting > 0)
     if direction and counting.max(initial=0) > 1:
-        worst_last = table.value[counted] * (-1 if direction == "higher_is_better" else 1)
+        worst_last = values * (-1 if direction == "higher_is_better" else 1)
         counted = counted[np.argsort(worst_last, kind="stable")]
     row = np.full(size, ABSENT, dtype=np.intp)
-    for group in (rows, counted):
-        row[slots[group]] = group
+    row[places] = rows
+    row[places[counted]] = rows[counted]
     return PerExample(row, value, scores, counting)

@@ -41,11 +41,11 @@ def sign_test(ups: int, downs: int) -> float:
     return min(1.0, 2 * float(bdtr(min(ups, downs), ups + downs, 0.5))) if ups + downs else 1.0
 
 
-def holm(p_values: Sequence[float], tried: int | None = None) -> list[float]:
-    """Adjusted p-values, in the order given. Tests that were tried but are not listed count as p = 1."""
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values, in the order given."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        floor = adjusted[index] = min(1.0, max(floor, ((tried or len(p_values)) - rank) * p_values[index]))
+        floor = adjusted[index] = min(1.0, max(floor, (len(p_values) - rank) * p_values[index]))
     return adjusted
 
 

@@ -141,5 +141,5 @@ def _undiagnosed(items: Items) -> Iterator[Hit]:
     scores = items.scores
     for metric, trouble in product(by_urgency(items.run.metrics.values()), TROUBLES):
         rows = scores.rows_of(metric.name)
-        if len(rows := rows[(scores.findings.codes[rows] == 0) & items.tags[trouble][rows]]):
+        if len(rows := rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows]]):
             yield Hit(metric.name, trouble, DERIVED, len(rows), np.unique(scores.subject[rows]))

@@ -13,7 +13,7 @@ _MOST = 12
 _MOST_SCANNED = 5000
 
 
-def completions(text: str, notebook: Notebook, examples: Examples, tags: Iterable[str]) -> list[tuple[str, str]]:
+def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterable[str]) -> list[tuple[str, str]]:
     """Each candidate, with the whole text that choosing it gives."""
     term = last_term(text).removeprefix("-")
     fields = {f"{name}:": name for name in FIELDS}
@@ -30,13 +30,13 @@ def completions(text: str, notebook: Notebook, examples: Examples, tags: Iterabl
             values = examples.metadata.values_of(fields[prefix])[:_MOST_SCANNED]
             known = dict.fromkeys(one for value in values for one in list_elements(value) or (value,))
         else:
-            known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, tags)
+            known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, flags)
         candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)
     fitting = (c for c in candidates if c != typed and c.lstrip('"').startswith(typed.lstrip('"')))
     return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST)]
 
 
-def _values(field: str, notebook: Notebook, tags: Iterable[str]) -> Iterable[str | None]:
+def _values(field: str, notebook: Notebook, flags: Iterable[str]) -> Iterable[str | None]:
     run = notebook.run
     if field == "tag":
         return notebook.tag_names
@@ -46,4 +46,4 @@ def _values(field: str, notebook: Notebook, tags: Iterable[str]) -> Iterable[str
         return dict.fromkeys(cluster.code for cluster in run.clusters)
     if field == "id":
         return run.scores.example.values
-    return tags if field == "is" else WORDS[field]
+    return flags if field == "is" else WORDS[field]

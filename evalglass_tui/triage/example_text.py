@@ -1,6 +1,5 @@
 """What an input, output or reference holds: fields, words, shapes and a length. Filters and slices share it."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import regex
+from pydantic_core import from_json
 
 from evalglass_tui import limits
 from evalglass_tui.triage.folding import folded, normal_form
@@ -51,17 +51,21 @@ def words_of(folded_text: str) -> list[str]:
     return (_ASCII_WORD if folded_text.isascii() else _WORD).findall(folded_text)
 
 
-def _decoded(text: str) -> Any:
+def decoded(value: Any) -> Any:
+    """A model's JSON answer usually arrives as a string. Any other value comes back as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return from_json(value)
+        except (ValueError, TypeError):
+            pass
+    return value
+
+
+def _json_inside(text: str) -> Any:
     """The object or list that a string holds as JSON, bare or in a code fence. Otherwise None."""
-    body = text.strip()
-    if fenced := _FENCED.fullmatch(body):
-        body = fenced[1].rstrip()
-    if body[:1] + body[-1:] not in ("{}", "[]"):
-        return None
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
+    fenced = _FENCED.fullmatch(text.strip())
+    inner = decoded(fenced[1] if fenced else text)
+    return None if isinstance(inner, str) else inner
 
 
 class Content:
@@ -78,7 +82,7 @@ class Content:
     def _add(self, value: Any, path: str, depth: int) -> None:
         if depth > 2 * limits.NESTING:  # JSON inside a string was not checked when the file was read
             return
-        if isinstance(value, str) and (inner := _decoded(value)) is not None:
+        if isinstance(value, str) and (inner := _json_inside(value)) is not None:
             self._encoded.append(without_media(value))
             value = inner
         if isinstance(value, dict):

@@ -54,7 +54,8 @@ class Items:
         return len(self.scores)
 
     @cached_property
-    def tags(self) -> Mapping[str, Mask]:
+    def flags(self) -> Mapping[str, Mask]:
+        """For each word that `is:` takes of any run, the scores that it keeps."""
         return {"failing": failing_scores(self.scores, self.run.metrics), "unscored": self.scores.is_unscored}
 
     @cached_property
@@ -67,11 +68,11 @@ class Items:
 
     @property
     def note_states(self) -> Mapping[str, Mask]:
-        return self.notebook.states(self.tags["failing"])
+        return self.notebook.states(self.flags["failing"])
 
     @property
-    def history_tags(self) -> Mapping[str, Mask]:
-        return self.history.tags if self.history else {}
+    def history_flags(self) -> Mapping[str, Mask]:
+        return self.history.flags if self.history else {}
 
     def prepared(self) -> "Items":
         """Do in a worker what the screen would otherwise wait for."""
@@ -84,8 +85,8 @@ class Items:
         rows = self.order(order)
         if not query.terms:
             return rows
-        tags = {**self.tags, **self.note_states, **self.history_tags}
-        return rows[matching(query, self.notebook, self.examples, tags)[rows]]
+        flags = {**self.flags, **self.note_states, **self.history_flags}
+        return rows[matching(query, self.notebook, self.examples, flags)[rows]]
 
     def order(self, name: str) -> Rows:
         if name not in self._orders:
@@ -107,7 +108,7 @@ class Items:
             falling = metric.is_high_bad == (name == "worst first")
             by_metric.append(rows[np.argsort(scores.value[rows] * (-1 if falling else 1), kind="stable")])
         rows = np.concatenate(by_metric)
-        failing, unscored = (self.tags[trouble][rows].view(np.int8) for trouble in TROUBLES)
+        failing, unscored = (self.flags[trouble][rows].view(np.int8) for trouble in TROUBLES)
         tier = -2 * failing - unscored if name == "worst first" else failing + 2 * unscored
         return rows[np.argsort(tier, kind="stable")]
 
@@ -132,7 +133,7 @@ class Items:
 
     def worst(self, metric: str, most: int) -> Rows:
         """The first of a metric's failing and unscored items."""
-        troubled = self.order(ORDERS[0])[: sum(int(np.count_nonzero(self.tags[trouble])) for trouble in TROUBLES)]
+        troubled = self.order(ORDERS[0])[: sum(int(np.count_nonzero(self.flags[trouble])) for trouble in TROUBLES)]
         own = self.scores.metric.codes[troubled] == self.scores.metric.code_of.get(metric, -1)
         return np.compress(own, troubled)[:most]
 
@@ -145,7 +146,7 @@ class Items:
         return {name: Mean(mean(some), len(some)) for name, some in values.items() if len(some)}
 
     def count(self, metric: str, trouble: str) -> int:
-        return int(np.count_nonzero(self.tags[trouble][self.scores.rows_of(metric)]))
+        return int(np.count_nonzero(self.flags[trouble][self.scores.rows_of(metric)]))
 
     @cached_property
     def slicer(self) -> Slicer:
@@ -161,11 +162,11 @@ class Items:
             self._rankings[metric, of] = min(rankings, key=lambda one: one.finding.inside.n if one.finding else np.inf)
         return self._rankings[metric, of]
 
-    def _ranking(self, metric: str, of: str, is_high_bad: bool, looks: int) -> Ranking:
+    def _ranking(self, metric: str, of: str, is_high_bad: bool, searches: int) -> Ranking:
         rows = self.scores.rows_of(metric) if of == "unscored" else self.scores.counting_rows(metric)
-        hit = self.tags["failing" if of == MEAN else of][rows]
+        hit = self.flags["failing" if of == MEAN else of][rows]
         outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
-        return self.slicer.rank(outcomes, looks)
+        return self.slicer.rank(outcomes, searches)
 
     def _sliced_by(self, metric: str) -> list[str]:
         by_mean = self.run.metrics[metric].is_graded and len(self.scores.counting_rows(metric))
@@ -204,7 +205,7 @@ class Items:
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.notebook, self.examples, [*self.tags, *STATES, *PATTERNS])
+        return completions(text, self.notebook, self.examples, [*self.flags, *STATES, *PATTERNS])
 
     def slips(self, query: Query) -> list[str]:
         about_history = self.history.gaps if self.history and query.needs_history else []

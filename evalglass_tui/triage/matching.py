@@ -8,7 +8,7 @@ from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Column, Mask
-from evalglass_tui.notes.notebook import Notebook, Said
+from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.triage.folding import list_elements, normal_form
 from evalglass_tui.triage.query import WORDS, Query, Term
@@ -17,14 +17,14 @@ from evalglass_tui.triage.values import COMPARE, name_matcher, values_matcher
 
 
 def matching(
-    query: Query, notebook: Notebook, examples: Examples, tags: Mapping[str, Mask], within: Mask | None = None
+    query: Query, notebook: Notebook, examples: Examples, flags: Mapping[str, Mask], within: Mask | None = None
 ) -> Mask:
-    """`tags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
+    """`flags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
     keep = np.ones(len(notebook.run.scores), dtype=bool) if within is None else within.copy()
 
     def hit(term: Term) -> Mask:
         if term.field == "is":
-            return _tagged(query, term, tags, len(keep))
+            return _flagged(query, term, flags, len(keep))
         return _noted(term, notebook) if term.field in ("tag", "label") else _field(term, notebook.run, examples)
 
     hits = {term: hit(term) for term in query.terms if not term.reads_text}
@@ -40,11 +40,11 @@ def matching(
     return keep
 
 
-def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Mask:
+def _flagged(query: Query, term: Term, flags: Mapping[str, Mask], size: int) -> Mask:
     hit = np.zeros(size, dtype=bool)
     for word in filter(name_matcher(term.patterns), WORDS["is"]):
-        if word in tags:
-            hit |= tags[word]
+        if word in flags:
+            hit |= flags[word]
         elif word in term.exact:
             why = "waits for the history, which is being read" if word in PATTERNS else "works only in a diff"
             raise query.error(term, f"is:{word} {why}")
@@ -54,7 +54,7 @@ def _tagged(query: Query, term: Term, tags: Mapping[str, Mask], size: int) -> Ma
 def _noted(term: Term, notebook: Notebook) -> Mask:
     matches = name_matcher([tuple(map(str.casefold, pattern)) for pattern in term.patterns])
 
-    def names(said: Said) -> Iterable[str]:
+    def names(said: ItemNotes) -> Iterable[str]:
         return said.tag_names if term.field == "tag" else filter(said.has_label, WORDS["label"])
 
     return notebook.mask([row for row, said in notebook.by_row.items() if any(map(matches, names(said)))])

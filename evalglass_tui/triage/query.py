@@ -15,11 +15,11 @@ from evalglass_tui.notes.notebook import LABEL_KINDS, STATES
 from evalglass_tui.triage.example_text import SHAPES, words_of
 from evalglass_tui.triage.folding import as_number, folded
 
-MOVES = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
+DIFF_WORDS = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
 WORDS = {
     "status": (*STATUSES, POOLED, *VALIDITIES),
     "severity": SEVERITIES,
-    "is": ("failing", "unscored", *STATES, *PATTERNS, *MOVES),
+    "is": ("failing", "unscored", *STATES, *PATTERNS, *DIFF_WORDS),
     "label": LABEL_KINDS,
 }
 FIELDS = ("metric", "id", "code", "tag", *WORDS)
@@ -101,14 +101,18 @@ class Query:
 
     @property
     def needs_parent(self) -> bool:
-        return self._asks_for(MOVES)
+        return self._asks_for(DIFF_WORDS)
+
+    @property
+    def needs_edits(self) -> bool:
+        return self._asks_for(("edited",))
 
     @property
     def needs_history(self) -> bool:
         return self._asks_for(PATTERNS)
 
-    def _asks_for(self, tags: tuple[str, ...]) -> bool:
-        return any(word in tags for term in self.terms if term.field == "is" for word in term.exact)
+    def _asks_for(self, flags: tuple[str, ...]) -> bool:
+        return any(word in flags for term in self.terms if term.field == "is" for word in term.exact)
 
     def written(self, term: Term) -> str:
         return self.text[slice(*term.span)]

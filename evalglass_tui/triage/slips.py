@@ -1,10 +1,9 @@
 """Notices about a filter that may not mean what its writer thinks."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import islice
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
@@ -15,8 +14,8 @@ from evalglass_tui.triage.folding import as_number, list_elements
 from evalglass_tui.triage.matching import metadata_key
 from evalglass_tui.triage.query import FIELDS, ORDERINGS, REGEX, TEXT_FIELDS, THOUSANDS, Query, Term, keyed, literal
 from evalglass_tui.triage.values import name_matcher, values_matcher
+from evalglass_tui.wording import suggestion
 
-_MOST_COMPARED = 2000
 _EXAMPLES_READ = 200
 _CONNECTIVES = {
     "OR": "OR joins only the two terms beside it, and either may hold.",
@@ -42,7 +41,7 @@ def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
     for term in query.terms:
         written = query.written(term)
         if term.operator in ORDERINGS and len(term.numbers) > 1:
-            yield f"In {written}, the comma parts two numbers. Decimals take a point."
+            yield f"In {written}, the comma separates two numbers. Decimals take a point."
         if term.reads_text and term.operator != REGEX and not term.aspect:
             yield from _about_patterns(term, written)
         if term.field == "text":
@@ -145,9 +144,3 @@ def _about_field(term: Term, examples: Examples) -> Iterator[str]:
 
 def _compares_text(term: Term) -> bool:
     return term.operator in ("=", "!=") and not term.aspect
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    spelled = {one.casefold(): one for one in islice(known, _MOST_COMPARED) if 0 < len(one) < 200}
-    close = get_close_matches(name.casefold(), list(spelled), 1, 0.5)
-    return f" Did you mean {spelled[close[0]]}?" if close else ""

@@ -9,7 +9,7 @@ from evalglass_tui.notes.entries import Entry, undoing
 from evalglass_tui.triage.items import Items
 
 
-class Spot(NamedTuple):
+class ItemAtCursor(NamedTuple):
     """An item as it was on screen. A new run may land while a dialog is open, and what is said is not of that."""
 
     items: Items
@@ -27,7 +27,7 @@ class Spot(NamedTuple):
 
 
 class Written(NamedTuple):
-    spot: Spot
+    item: ItemAtCursor
     entries: Sequence[Entry]
     what: str
     """As in "q-17 tagged bug"."""
@@ -41,13 +41,13 @@ class NoteWriter:
         self.written: list[Written] = []
 
     def write(
-        self, spot: Spot, entries: Sequence[Entry], what: str, go_back: Callable[[], object] | None = None
+        self, item: ItemAtCursor, entries: Sequence[Entry], what: str, go_back: Callable[[], object] | None = None
     ) -> None:
-        spot.items.notebook = spot.items.notebook.after_writing(entries)
+        item.items.notebook = item.items.notebook.after_writing(entries)
         if entries:
-            self.written.append(Written(spot, entries, what, go_back))
+            self.written.append(Written(item, entries, what, go_back))
 
     def undo(self) -> Written:
-        items = self.written[-1].spot.items
+        items = self.written[-1].item.items
         items.notebook = items.notebook.after_writing(list(map(undoing, self.written[-1].entries)))
         return self.written.pop()

@@ -39,7 +39,7 @@ def find_crash(output: Sequence[str], folder: Path, inputs: Collection[Path]) ->
 
 
 def _start_of_last_traceback(output: Sequence[str]) -> int:
-    """Or of the first that it is chained to. Python gives a script's syntax error no opening line."""
+    """Where the last traceback, or its chain, starts. Python gives a script's syntax error no opening line."""
     starts = [at for at, text in enumerate(output) if _OPENING in text]
     unchained = [at for at in starts if not any(_CHAINED.match(text) for text in output[max(at - 2, 0) : at])]
     if starts:

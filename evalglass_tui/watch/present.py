@@ -133,7 +133,7 @@ def metric_marks(movers: Movers) -> dict[str, Part]:
 
 
 def item_marks(movers: Movers) -> Callable[[int], Part]:
-    return lambda row: move_badge(movers, row) if movers.tags["changed"][row] else None
+    return lambda row: move_badge(movers, row) if movers.flags["changed"][row] else None
 
 
 def _agreed(iteration: Iteration) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import codecs
 import os
-import re
 import signal
 import subprocess
 import time
@@ -12,11 +11,11 @@ from contextlib import suppress
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.tracker import Command
+from evalglass_tui.wording import without_colours
 
 LOG_LINES = 500
 _LINE_CHARACTERS = 1000
 _GRACE_SECONDS = 1
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Standard input is a pipe from us. It closes however we die, and then this guard takes the whole group down.
 _GUARDED = f"""
 exec 3<&0 </dev/null
@@ -98,4 +97,4 @@ class Rerun:
 
 def _as_shown(text: str) -> str:
     """Without colours, and with only the last state of a progress line."""
-    return _COLOUR.sub("", text.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS])
+    return without_colours(text.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS])

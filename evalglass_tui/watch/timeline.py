@@ -11,7 +11,7 @@ from evalglass_tui import limits
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import modified
-from evalglass_tui.formats.tracker import Makeup
+from evalglass_tui.formats.tracker import RunDigests
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, Unfinished
@@ -41,8 +41,8 @@ def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
         for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
             moved = metric.moves == MOVES.index(move)
-            was = movers.parent.tags["failing"][metric.before.row[moved]]
-            now = movers.candidate.tags["failing"][metric.after.row[moved]]
+            was = movers.parent.flags["failing"][metric.before.row[moved]]
+            now = movers.candidate.flags["failing"][metric.after.row[moved]]
             crossed = int(np.count_nonzero((was != now) & (now == ends_failing)))
             counts.update({crossing: crossed, move: -crossed})
         result = metric.candidate.effective_result if metric.candidate else None
@@ -74,7 +74,7 @@ class Iteration:
     """The iteration that `moved` is measured from."""
     unfinished: Unfinished | None
     size: int
-    makeup: Makeup | None = None
+    run_digests: RunDigests | None = None
     agreement: list[Progress] = field(default_factory=list)
     """With the labels as they were when a later iteration came. The newest one's follows the notes file."""
 
@@ -111,7 +111,7 @@ class Timeline:
         moved: Movement | None,
         since: Iteration | None,
         written: float,
-        makeup: Makeup | None = None,
+        run_digests: RunDigests | None = None,
     ) -> None:
         """A run that has grown takes the place of its earlier state."""
         run, number = items.run, max((one.number for one in self.iterations), default=0) + 1
@@ -130,7 +130,7 @@ class Timeline:
             since_number,
             run.unfinished,
             run.size,
-            makeup,
+            run_digests,
         )
         self.iterations.append(added)
         if replaced and self.pinned is replaced:

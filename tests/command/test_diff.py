@@ -113,7 +113,7 @@ def shop(root):
 def test_a_waiver_for_no_metric_is_pointed_out(shop):
     done = command("diff", shop.run(examples(wrong=0)).root, "--allow", "regression:corect")
     assert (done.stdout + done.stderr).count("regression:corect") == 1
-    assert "--allow regression:corect sets no concern aside" in done.stderr
+    assert "--allow regression:corect matches no concern" in done.stderr
 
 
 def test_strict_on_the_command_line(shop):

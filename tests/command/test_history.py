@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from inspect_logs import sample
 
+from evalglass_tui.cli import show
 from evalglass_tui.formats import history_reader
 from evalglass_tui.present import numbers
 from tests.support.history import at, by_id, copies, empty_project, project_with, run_on, seconds
@@ -136,7 +137,7 @@ def test_a_cut_history_says_how_much_is_left(root, run, monkeypatch):
     assert ([one["time"] for one in found["runs"]], found["unread"]) == ([day(3), day(4), day(5)], 2)
     assert "2 older runs were not read" in found["notices"][0]
     size = sum(file.stat().st_size for file in (root / "reports/suite").iterdir())
-    monkeypatch.setattr(history_reader, "QUICK", history_reader.Window(100, 1.5 * size))
+    monkeypatch.setattr(show, "QUICK", history_reader.Window(100, 1.5 * size))
     assert "over the last 2 runs: 1 failed in all of them" in words(run("show", root).out)
 
 

@@ -335,3 +335,59 @@ def test_only_items_that_count_in_both_runs_can_have_got_worse(root, run):
     inspect_log(root, "C" * 12 + "E" * 4)
     inspect_log(root, "CI" * 8, 2)
     assert run("slices", root, "--metric", "match", "--worse", "--json").json["slices"][0]["n"] == 6
+
+
+def with_outages(pattern):
+    """Each O is a test on which the grader failed."""
+    rows = promptfoo_rows(pattern.replace("O", "I"))
+    for sign, one in zip(pattern, rows, strict=True):
+        one["gradingResult"]["componentResults"][0]["metadata"] = {"graderError": sign == "O"}
+    return rows
+
+
+def test_gains_over_a_grader_outage_cannot_hide_losses(run, root, outcome):
+    first = promptfoo_log(root, with_outages("O" * 40 + "C" * 60))
+    second = promptfoo_log(root, "C" * 85 + "I" * 15, when=2)
+    assert outcome() == ("review", ["unchecked"])
+    assert "40 examples gained only because the parent's scorer failed" in " ".join(run("diff", root).out.split())
+    assert "In A, the grader itself failed on 40 rows" in run("compare", first, second).out
+
+
+def test_an_outage_that_gives_no_gain_is_no_concern(root, outcome):
+    promptfoo_log(root, with_outages(GOOD + "OI"))
+    promptfoo_log(root, GOOD + "IC", when=2)
+    assert outcome() == ("promote", [])
+
+
+def test_a_gain_over_a_score_that_inspect_could_not_read_is_a_concern(root, outcome):
+    samples = inspect_samples(GOOD + "I")
+    samples[-1]["scores"]["match"]["value"] = "Grade not found"
+    inspect_log(root, samples, edit=lambda log: log.pop("reductions"))
+    inspect_log(root, GOOD + "C", when=2)
+    assert outcome() == ("review", ["unchecked"])
+
+
+@pytest.mark.parametrize(("size", "expected"), [(2, "reject"), (5, "reject"), (6, "promote")])
+def test_a_few_examples_that_all_flip_are_no_required_improvement(root, outcome, size, expected):
+    """By the sign test, five flips have p = 2/32 and six have 2/64."""
+    inspect_log(root, "I" * size)
+    inspect_log(root, "C" * size, when=2)
+    assert outcome("--require-improvement")[0] == expected
+
+
+@pytest.mark.parametrize(("tasks", "expected"), [(1, "promote"), (20, "reject")])
+def test_one_modest_gain_among_many_scores_is_no_required_improvement(root, outcome, tasks, expected):
+    """Five flips in 40 give t = 2.36 and p = 0.023."""
+    others = {f"task{n}": GOOD + "I" for n in range(1, tasks)}
+    lm_eval_log(root, others | {"quiz": "I" * 5 + "C" * 35})
+    lm_eval_log(root, others | {"quiz": "C" * 40}, when=2)
+    assert outcome("--require-improvement")[0] == expected
+
+
+def test_the_edited_examples_that_a_review_counts_can_be_listed(run, root):
+    inspect_log(root, GOOD)
+    samples = inspect_samples(GOOD)
+    samples[3]["target"] = "yes!"
+    inspect_log(root, samples, when=2)
+    listed = run("items", root, "--filter", "is:edited metric:match", "--format", "jsonl").out.splitlines()
+    assert [json.loads(line)["example_id"] for line in listed] == ["3"]

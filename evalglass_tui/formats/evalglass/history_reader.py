@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
@@ -39,6 +40,7 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
     def own_files(self) -> list[Path]:
         return [self.run.path.parent, *([self.run.ref.folder / SERIES] if self.run.ref.folder else [])]
 
+    @cached_property
     def refs(self) -> list[RunRef]:
         own, identity = self.run.ref, context_key(self.run)
         copies = self._cache.copies(own.folder, self.run.run_id)

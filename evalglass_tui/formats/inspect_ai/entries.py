@@ -41,7 +41,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ViewState:
     """One way of getting from the samples to an entry's items."""
 
     log: Log
@@ -146,9 +146,9 @@ class Reading:
         return self.gives_the_figures and not self.wrongly_reduced
 
 
-def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[Reading, list[Check]]:
+def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[ViewState, list[Check]]:
     """The reading to show, and what is known of the entry. `name` is that of its metric."""
-    readings = [Reading(log, entry, key, rules) for rules in possible_rules(log.header.release)]
+    readings = [ViewState(log, entry, key, rules) for rules in possible_rules(log.header.release)]
     first = readings[0]
     if fitting := next((reading for reading in readings if reading.holds), None):
         return fitting, list(_figure_checks(fitting, name))
@@ -170,7 +170,7 @@ def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[Reading
     return first, list(_figure_checks(first, name))
 
 
-def _why_not_reduced(reading: Reading) -> str:
+def _why_not_reduced(reading: ViewState) -> str:
     return (
         f"the reducer {reading.reducer_name} is not one of Inspect's own"
         if reading.log.samples
@@ -178,7 +178,7 @@ def _why_not_reduced(reading: Reading) -> str:
     )
 
 
-def _honest_cause(reading: Reading) -> str:
+def _honest_cause(reading: ViewState) -> str:
     """Why an honest log could store figures that its samples do not give."""
     header, scorer = reading.log.header, reading.entry.scorer
     scores = [sample.scores[scorer] for _, sample in reading.log.every_sample() if scorer in sample.scores]
@@ -199,7 +199,7 @@ def _honest_cause(reading: Reading) -> str:
     return "the run did not finish, and its results cover other samples than it holds" if is_partial else ""
 
 
-def _figure_checks(reading: Reading, name: str) -> Iterator[Check]:
+def _figure_checks(reading: ViewState, name: str) -> Iterator[Check]:
     stored, recomputed, unconfirmed = reading.figures
     if stored:
         source = "the reduced scores" if reading.uses_stored_reductions else "the samples"

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalglass_tui.formats.inspect_ai.header import Header
 from evalglass_tui.formats.inspect_ai.log import Sample, read_log
-from evalglass_tui.formats.inspect_ai.scores import add_scores, keys_without_a_metric
+from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys_without_a_metric
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.logs.run import LogRun, Scoring
@@ -43,6 +43,7 @@ def open_log(ref: RunRef) -> LogRun:
     own = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
         ref=own,
+        scorer_failure_code=UNREADABLE,
         run_id=own.name,
         title=header.task,
         has_own_ids=True,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.inspect_ai.entries import Reading, checked
+from evalglass_tui.formats.inspect_ai.entries import ViewState, checked
 from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
@@ -18,8 +18,8 @@ from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number
 from evalglass_tui.wording import first_few, plural
 
-_UNREADABLE = "unreadable_score"
-_LISTED_BY = f"code:{_UNREADABLE}"
+UNREADABLE = "unreadable_score"
+_LISTED_BY = f"code:{UNREADABLE}"
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
@@ -94,7 +94,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         _add_derived(board, log, entry.scorer)  # or its items could not be read
 
 
-def _has_item_scores(reading: Reading) -> bool:
+def _has_item_scores(reading: ViewState) -> bool:
     """False where the numbers of the items are known only to code that is not in the log."""
     if reading.reduced is None:
         return False
@@ -106,7 +106,7 @@ def _has_item_scores(reading: Reading) -> bool:
     return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in raw)
 
 
-def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Reading, is_stored: bool) -> None:
+def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: ViewState, is_stored: bool) -> None:
     with_items = [own for own in board.metrics if own.partition("/")[0] == name or own == name]
     outcomes = {} if with_items else _pooled(reading)
     board.add_figure(
@@ -127,7 +127,7 @@ def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
     keys = [k for k, v in first.items() if is_unscored(v) or is_readable(v)] if isinstance(first, dict) else [None]
     for key in keys:
         for reducer in reducers if len(reducers) > 1 else [None]:
-            reading = Reading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
+            reading = ViewState(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
             name = scorer + ("" if key is None else f"/{key}") + (f",{text(reducer)}" if reducer else "")
             if name in board.metrics:
                 continue
@@ -137,7 +137,7 @@ def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
                 board.add_figure(name, None, "custom", direction=None, outcomes=_pooled(reading))
 
 
-def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "") -> None:
+def _add_mean(board: Scoreboard, name: str, reading: ViewState, caution: str = "") -> None:
     log, reduced = reading.log, reading.reduced or {}
     outcomes, raw = {}, Counter[str]()
     for example in log.samples or reduced:
@@ -158,7 +158,7 @@ def _add_mean(board: Scoreboard, name: str, reading: Reading, caution: str = "")
     board.add_mean(name, outcomes, is_pass_or_fail=not LETTERS.keys().isdisjoint(raw), caution=caution, remarks=remarks)
 
 
-def _outcome(reading: Reading, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
+def _outcome(reading: ViewState, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
     """`raw` tallies the letters, and the values that Inspect cannot read."""
     findings: list[Finding] = []
     repeats: list[float | None] = []
@@ -175,7 +175,7 @@ def _outcome(reading: Reading, samples: list[Sample], reduced: Any, raw: Counter
             findings.append(finding(f"unscored.{score.reason}".rstrip("."), "warning", "the scorer gave no value"))
         elif score and not is_readable(value):
             raw[shown := repr(value)[:40]] += 1
-            findings.append(finding(_UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
+            findings.append(finding(UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
         repeats.append(None if is_unscored(value) else to_number(value))
     worth = None if is_unscored(reduced) else to_number(reduced)
     if worth is not None and math.isfinite(worth):
@@ -188,7 +188,7 @@ def _outcome(reading: Reading, samples: list[Sample], reduced: Any, raw: Counter
     return Outcome(worth, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
 
 
-def _pooled(reading: Reading) -> dict[str, Outcome]:
+def _pooled(reading: ViewState) -> dict[str, Outcome]:
     outcomes = {}
     for example, samples in reading.log.samples.items():
         findings = tuple(dict.fromkeys(found for s in samples for found in (s.error, s.limit) if found))

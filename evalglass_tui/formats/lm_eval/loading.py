@@ -45,6 +45,7 @@ def open_results(ref: RunRef) -> LogRun:
     board.put_first([figure.name for group in groups for figure in results.figures[group]], "Groups")
     own = results.ref()
     is_right = {name for name, m in board.metrics.items() if m.is_binary and m.direction == "higher_is_better"}
+    task_of = {name: task for task, own in samples.items() for name in own.digests}
     return LogRun(
         ref=own,
         run_id=own.name,
@@ -59,13 +60,12 @@ def open_results(ref: RunRef) -> LogRun:
         revision=_revision(results),
         scoring=dict(_scoring(results)),
         digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
-        open_text=lambda: lambda name: _example(results, samples, is_right, name),
+        open_text=lambda: lambda name: _example(results, samples, is_right, task_of[name], name),
         why_no_text="The harness writes samples only with --log_samples.",
     )
 
 
-def _example(results: Results, samples: dict[str, Samples], is_right: set[str], name: str) -> Example:
-    task = next(task for task, own in samples.items() if name in own.digests)
+def _example(results: Results, samples: dict[str, Samples], is_right: set[str], task: str, name: str) -> Example:
     rows = {own_filter: rows[name].read() for own_filter, rows in samples[task].rows.items() if name in rows}
     return example_of(name, task, rows, results.figures[task], is_right)
 

@@ -134,7 +134,7 @@ def _hash_checks(results: Results, task: str, samples: Samples) -> Iterator[Chec
     for name in ("prompt_hash", "target_hash"):
         if wrong[name]:
             yield Check(
-                "hashes", "contradicted", f"{task}: the {name} of {plural(wrong[name], 'row')} is not that of the text"
+                "hashes", "contradicted", f"{task}: the {name} of {plural(wrong[name], 'row')} does not match the text"
             )
     if wrong["doc_hash"]:
         message = f"{task}: the doc_hash of {plural(wrong['doc_hash'], 'row')} cannot be rebuilt, as with an image"

@@ -4,9 +4,9 @@ import re
 import unicodedata
 
 from evalglass_tui.model.scores import Finding
+from evalglass_tui.wording import without_colours
 
 _LONGEST_MESSAGE = 300
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
 _WORDS = re.compile(r"\b[^\W\d]{2,}\b")
 
@@ -21,7 +21,7 @@ def finding(code: str, severity: str, message: str) -> Finding:
 
 def error_finding(message: str) -> Finding:
     """The kind of error is the exception's class, or else the words that the message opens with."""
-    opening = unicodedata.normalize("NFC", _COLOUR.sub("", _first_line(message)))
+    opening = unicodedata.normalize("NFC", without_colours(_first_line(message)))
     exception = _EXCEPTION.search(opening)
     words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]
     kind = exception[0] if exception else "_".join(words).lower()

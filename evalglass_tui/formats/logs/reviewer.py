@@ -10,9 +10,9 @@ from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Codes, ScoreTable, unpack
-from evalglass_tui.review.concerns import Concern, Findings
-from evalglass_tui.review.diff import Diff
-from evalglass_tui.review.review import parents_doubts
+from evalglass_tui.review.concerns import Concern, ReviewFindings
+from evalglass_tui.review.diff import MOVES, Diff
+from evalglass_tui.review.rules import parents_doubts
 from evalglass_tui.wording import first_few, plural
 
 LogDiff = Diff[LogRun, Any]
@@ -36,24 +36,24 @@ class LogReviewer(Reviewer[LogRun]):
             if ref.key == run.ref.key or (ref.role != "history" and not (ref.origin and ref.origin == run.ref.origin))
         ]
 
-    def about_candidate(self, candidate: LogRun) -> Findings:
-        found = Findings(notices=list(_warnings("candidate", candidate)))
+    def about_candidate(self, candidate: LogRun) -> ReviewFindings:
+        found = ReviewFindings(notices=list(_warnings("candidate", candidate)))
         if edited := list(candidate.set_by_hand):
             message = f"the scores of {plural(len(edited), 'example')} were set by hand"
-            found += Findings([Concern("evaluator_changed", message, items="edited")], edited=edited)
+            found += ReviewFindings([Concern("evaluator_changed", message, items="edited")], edited=edited)
         return found
 
-    def about_outcomes(self, diff: LogDiff) -> Findings:
+    def about_outcomes(self, diff: LogDiff) -> ReviewFindings:
         """With no gate behind it, the comparison is all that a candidate has to pass."""
         found = super().about_outcomes(diff)
         told = {name for concern in found.concerns for name in concern.metrics}
         for metric in diff.metrics.values():
             found.concerns += (c for c in about_evidence(metric) if c.code != "unchecked" or metric.name not in told)
-        return found
+        return found + ReviewFindings(list(_gains_over_failed_scorers(diff)))
 
-    def about_edits(self, diff: LogDiff) -> Findings:
+    def about_edits(self, diff: LogDiff) -> ReviewFindings:
         parent, candidate = diff.parent, diff.candidate
-        found = Findings([*_scoring_changes(diff), *_fewer_repeats(diff)], list(parents_doubts(parent.checks)))
+        found = ReviewFindings([*_scoring_changes(diff), *_fewer_repeats(diff)], list(parents_doubts(parent.checks)))
         found.notices += _warnings("parent", parent)
         if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
             message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
@@ -72,6 +72,16 @@ def _scoring_changes(diff: LogDiff) -> Iterator[Concern]:
             yield Concern("evaluator_changed", f"{name} is set up differently than in the parent", tuple(now.metrics))
 
 
+def _gains_over_failed_scorers(diff: LogDiff) -> Iterator[Concern]:
+    """Any candidate beats a 0 that only stands for an outage, and such gains can hide real losses."""
+    findings, code = diff.parent.scores.findings, diff.parent.scorer_failure_code
+    has_failed = findings.where([any(one.code == code for one in own) for own in findings.values])
+    for name, metric in diff.metrics.items():
+        if false_gains := int(has_failed[metric.before.row[metric.moves == MOVES.index("better")]].sum()):
+            message = f"{plural(false_gains, 'example')} gained only because the parent's scorer failed ({code})"
+            yield Concern("unchecked", message, (name,), "better")
+
+
 def _counting_repeats(scores: ScoreTable) -> Codes:
     """For each row, how many of its repeats count."""
     repeats = (unpack(packed).get("repeats", [0]) for packed in scores.rest.values)
@@ -88,12 +98,12 @@ def _fewer_repeats(diff: LogDiff) -> Iterator[Concern]:
             yield Concern("scores_lost", message, (name,))
 
 
-def _example_edits(diff: LogDiff) -> Findings:
+def _example_edits(diff: LogDiff) -> ReviewFindings:
     old, new = diff.parent.digests, diff.candidate.digests
     in_parent = diff.parent.scores.example.code_of
     shared = [name for name in diff.candidate.scores.example.values if name in in_parent]
     known = [name for name in shared if name in old and name in new]
-    found = Findings(edited=[name for name in known if old[name] != new[name]])
+    found = ReviewFindings(edited=[name for name in known if old[name] != new[name]])
     if unknown := len(shared) - len(known):
         found.unchecked.append(f"edits to {plural(unknown, 'example')} whose text one of the logs does not hold")
 

@@ -52,6 +52,8 @@ class LogRun(Run):
     """The examples whose scores somebody has edited."""
     unchecked: Sequence[str] = ()
     """What a review of it cannot look at. Each reads on from "Not checked:"."""
+    scorer_failure_code: str = ""
+    """The diagnostic on a 0 that the runner gave because the scorer failed, and not the model."""
     has_own_ids: bool = False
     """The runner gave the ids. Otherwise each is a digest of the test, which stays the same under a new prompt."""
 

@@ -8,7 +8,8 @@ from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.finding import trials_beside
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.formats.ontave.values import value_words
-from evalglass_tui.review.concerns import Concern, Waivable, first_doubt
+from evalglass_tui.review.concerns import Concern, Waivable
+from evalglass_tui.review.rules import first_doubt
 from evalglass_tui.wording import first_few
 
 UNCHECKED = (
@@ -18,14 +19,14 @@ UNCHECKED = (
 _LISTS = ("expected", "identities", "relationships", "observations")
 
 
-class Revision(NamedTuple):
+class SuiteChange(NamedTuple):
     where: str
     words: str
     loosens: bool = False
     """An extraction that failed before could pass because of it."""
 
 
-def revisions(older: Trial, newer: Trial) -> list[Revision] | None:
+def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
     """None unless both suites are at hand and valid. Those that loosen come first."""
     if older.suite is None or newer.suite is None:
         return None
@@ -35,24 +36,24 @@ def revisions(older: Trial, newer: Trial) -> list[Revision] | None:
         if name in old and name in new:
             found += _task(name, old[name], new[name])
         else:
-            found.append(Revision(name, "the task was removed" if name in old else "the task is new", name in old))
+            found.append(SuiteChange(name, "the task was removed" if name in old else "the task is new", name in old))
     if not found and older.report.suite_hash != newer.report.suite_hash:
-        found.append(Revision("suite", "only the order of tasks or expectations, or an empty key, differs"))
+        found.append(SuiteChange("suite", "only the order of tasks or expectations, or an empty key, differs"))
     return sorted(found, key=lambda revision: not revision.loosens)
 
 
-def _task(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Revision]:
+def _task(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[SuiteChange]:
     lists = _LISTS if old["kind"] == new["kind"] == "extract" else ()
     yield from _keys(name, old | dict.fromkeys(lists), new | dict.fromkeys(lists))
     for key in lists:
         before, after = old.get(key), new.get(key)
         if (before is None) != (after is None):
-            yield Revision(name, f"{key} are {'no longer' if after is None else 'now'} scored", after is None)
+            yield SuiteChange(name, f"{key} are {'no longer' if after is None else 'now'} scored", after is None)
         elif before is not None and after is not None:
             yield from _expectations(name, before, after)
 
 
-def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[Revision]:
+def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[SuiteChange]:
     gone, come = [], list(after)
     for entry in before:
         twin = next((place for place, other in enumerate(come) if identical(entry, other)), None)
@@ -63,35 +64,35 @@ def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str,
     for entry in gone:
         where, edited = f"{task}: {_about(entry)}", next((e for e in come if _about(e) == _about(entry)), None)
         if edited is None:
-            yield Revision(where, "no longer expected", loosens=True)
+            yield SuiteChange(where, "no longer expected", loosens=True)
         else:
             come.remove(edited)
             yield from _keys(where, entry, edited, are_conditions=True)
-    yield from (Revision(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}") for entry in come)
+    yield from (SuiteChange(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}") for entry in come)
 
 
 def _about(entry: dict[str, Any]) -> str:
     return ".".join(entry[key] for key in ("conceptId", "fieldId", "relationId", "concept") if key in entry)
 
 
-def _keys(where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: bool = False) -> Iterator[Revision]:
+def _keys(where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: bool = False) -> Iterator[SuiteChange]:
     for key in old | new:
         before, after = old.get(key), new.get(key)
         if key == "equivalentValues":
             listed = [value for value in after or () if value not in (before or ())]
-            yield from (Revision(where, f"now also accepts {value_words(value)}", loosens=True) for value in listed)
+            yield from (SuiteChange(where, f"now also accepts {value_words(value)}", loosens=True) for value in listed)
             unlisted = [value for value in before or () if value not in (after or ())]
-            yield from (Revision(where, f"no longer accepts {value_words(value)}") for value in unlisted)
+            yield from (SuiteChange(where, f"no longer accepts {value_words(value)}") for value in unlisted)
         elif not identical(before, after):
             loosens = are_conditions and after is None and key not in ("value", "verification", "existingId")
-            yield Revision(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens)
+            yield SuiteChange(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens)
 
 
 @dataclass(frozen=True, eq=False)
 class TrialReview(Waivable):
     trial: Trial
     earlier: Trial | None
-    revisions: list[Revision] | None
+    revisions: list[SuiteChange] | None
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
     notices: tuple[str, ...]

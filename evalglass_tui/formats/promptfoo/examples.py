@@ -9,6 +9,7 @@ from evalglass_tui.formats.logs.settings import comparable
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.examples import Attempt, Example, Grade
 from evalglass_tui.present.numbers import setting
+from evalglass_tui.wording import shortened
 
 _ID_DIGITS = 8
 _LONGEST_EXPECTATION = 200
@@ -87,7 +88,7 @@ def _attempt(row: Row, number: int) -> Attempt:
 def _grade(row: Row, component: Json) -> Grade:
     assertion, reason = mapping(component, "assertion"), text(component.get("reason"))
     expected = " ".join(text(row.filled(assertion.get("value"))).split())
-    expected = expected if len(expected) <= _LONGEST_EXPECTATION else expected[:_LONGEST_EXPECTATION] + "…"
+    expected = shortened(expected, _LONGEST_EXPECTATION)
     by = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))
     said = "" if reason == "Assertion passed" else reason
     return Grade(by, _score(component.get("score")), said, component.get("pass") is True)

@@ -23,10 +23,11 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Unfinished
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number, share
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import plural, shortened
 
 RowsByExample = dict[str, list[Row]]
 
+_GRADER_ERROR = "grader_error"
 _OUT_OF_TIME = "Evaluation exceeded max duration"
 _BY_POSITION = "tests with neither variables nor a description are paired by position, so inserting one shifts the rest"
 
@@ -58,6 +59,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         scoring=_scoring(output, metric_of),
         set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],
         unchecked=[f"whether each test is paired with itself: {_BY_POSITION}"] if is_by_position else [],
+        scorer_failure_code=_GRADER_ERROR,
         unfinished=_unfinished(column.rows),
     )
 
@@ -83,7 +85,7 @@ def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
     for component in components:
         kind, reason = mapping(component, "assertion").get("type"), text(component.get("reason"))
         if _is_outage(component):
-            found.append(finding("grader_error", "info" if row.passed else "error", reason))
+            found.append(finding(_GRADER_ERROR, "info" if row.passed else "error", reason))
         elif kind and component.get("pass") is not True:
             found.append(finding(f"assert.{text(kind)}", "info" if row.passed else "error", reason))
     return tuple(dict.fromkeys(found))
@@ -199,7 +201,7 @@ def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
     return (
         Fact(masked(column.provider)),
         Fact(place, "muted", "column"),
-        Fact(label, "muted", "prompt", short=label if len(label) <= 20 else label[:19] + "…"),
+        Fact(label, "muted", "prompt", short=shortened(label, 20)),
     )
 
 

@@ -16,6 +16,7 @@ from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, m
 from evalglass_tui.formats.logs.settings import masked
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.wording import shortened
 
 NAME = "promptfoo"
 WHOLE_FILE_KEYS = ("evalId", "results", "version")
@@ -70,7 +71,7 @@ class Output:
         run_id = text(self.whole.get("evalId"))
         for part, column in enumerate(self.columns, 1):
             label = " ".join(column.label.split())
-            label = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+            label = shortened(label, _LONGEST_LABEL)
             refs.append(
                 RunRef(
                     NAME,

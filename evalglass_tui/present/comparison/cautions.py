@@ -61,13 +61,16 @@ def cautions(comparison: Comparison) -> list[str]:
 
 
 def limits(comparison: Comparison) -> list[str]:
-    """What narrows the evidence for a metric."""
+    """What narrows the evidence for a metric, and then what each run warns of about its own scores."""
     metrics: dict[str, list[str]] = defaultdict(list)
     for name, compared in comparison.metrics.items():
         for words in _about_metric(comparison, compared):
             metrics[words].append(name)
     every = len(comparison.metrics) if len(comparison.metrics) > 1 else None
-    return [f"In {'every metric' if len(own) == every else first_few(own)}, {w}." for w, own in metrics.items()]
+    found = [f"In {'every metric' if len(own) == every else first_few(own)}, {w}." for w, own in metrics.items()]
+    for place, run in enumerate(comparison.runs):
+        found += (f"In {letter(place)}, {notice.message}." for notice in run.notices if notice.qualifies_scores)
+    return found
 
 
 def remarks(comparison: Comparison) -> Iterator[str]:

@@ -12,8 +12,7 @@ from evalglass_tui.present.comparison.cautions import letter
 from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
 from evalglass_tui.present.metrics.names import titled
-from evalglass_tui.present.numbers import ABSENT as NO_VALUE
-from evalglass_tui.present.numbers import number
+from evalglass_tui.present.numbers import NO_VALUE, number
 from evalglass_tui.present.reviews.movers import score_side
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import input_section, reference_section, source_row

@@ -20,7 +20,7 @@ from evalglass_tui.present.history.exports import revision_document
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import and_more, spaced, stack
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
-from evalglass_tui.present.numbers import ABSENT, iso_time, timestamp
+from evalglass_tui.present.numbers import NO_VALUE, iso_time, timestamp
 from evalglass_tui.present.reviews.exports import run_document, verdict_words
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.triage.items import Items
@@ -54,10 +54,10 @@ def comparison_markdown(comparison: Comparison) -> Iterator[str]:
     yield from markdown_table(["Metric", "Examples", *map(letter, places)], rows)
     table = [["", "Run", "Time", "Commit", "Verdict", "Verification", "Identity"]]
     for place, run in enumerate(runs):
-        commit = revision_words(comparison.revisions[place], with_subject=False).plain or ABSENT
+        commit = revision_words(comparison.revisions[place], with_subject=False).plain or NO_VALUE
         named = [letter(place), run_label(comparison, place), timestamp(run.ref.made), commit]
         table.append([*named, verdict_words(run), run.status_word, run.identity[:12]])
-    columns = [column for column in zip(*table, strict=True) if set(column[1:]) != {ABSENT}]
+    columns = [column for column in zip(*table, strict=True) if set(column[1:]) != {NO_VALUE}]
     table = list(map(list, zip(*columns, strict=True)))
     yield from markdown_table(table[0], table[1:])
     yield from markdown_list("", list(remarks(comparison)))

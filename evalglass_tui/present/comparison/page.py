@@ -12,7 +12,7 @@ from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import Piece, facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import ABSENT, number, share, short_path, signed, span, timestamp
+from evalglass_tui.present.numbers import NO_VALUE, number, share, short_path, signed, span, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import joined, line
@@ -39,7 +39,7 @@ def _has_a_gap(compared: MetricComparison) -> bool:
 
 def result_text(compared: MetricComparison, place: int, trusted: bool, with_interval: bool = True) -> Text:
     if place not in compared.results:
-        return line((ABSENT, "muted"))
+        return line((NO_VALUE, "muted"))
     measured, outcome = compared.results[place].measured, shown_outcome(compared, place)
     interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
     value = number(measured.value), "strong" if outcome == "best" else ""
@@ -47,7 +47,7 @@ def result_text(compared: MetricComparison, place: int, trusted: bool, with_inte
 
 
 def shared_count(compared: MetricComparison) -> str:
-    return ABSENT if compared.metric.is_figure else f"{compared.n_common:,}"
+    return NO_VALUE if compared.metric.is_figure else f"{compared.n_common:,}"
 
 
 def headline(comparison: Comparison) -> str:

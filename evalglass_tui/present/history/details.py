@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from evalglass_tui.history.history import Break, History, PastRun
-from evalglass_tui.history.item_index import ABSENT, FAILING, UNSCORED
+from evalglass_tui.history.item_index import FAILING, NOT_IN_RUN, UNSCORED
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import short_hash
@@ -72,7 +72,7 @@ def _run_by_run(history: History, item: int) -> Piece:
     rows: list[tuple[Part, Part]] = []
     for place, run in enumerate(history.runs):
         state, value = run.outcomes.states[item], number(float(run.outcomes.values[item]))
-        shown: dict[int, Part] = {ABSENT: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
+        shown: dict[int, Part] = {NOT_IN_RUN: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
         score = line(shown.get(state) or ((f"✗ {value}", "bad") if state == FAILING else f"  {value}"))
         score.align("left", max(score.cell_len, len("not in it")))
         if seam := history.seam(history.index.metric(item), np.array([item]), place - 1, place):

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
-from evalglass_tui.present.numbers import ABSENT, number, p_value, share, span
+from evalglass_tui.present.numbers import NO_VALUE, number, p_value, share, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.slices.findings import MEAN, Figures, Ranking, Slice
 from evalglass_tui.wording import first_few, plural
@@ -26,7 +26,7 @@ class SliceRow(NamedTuple):
 
 
 def _rate(figures: Figures) -> str:
-    return ABSENT if figures.rate is None else share(figures.rate)
+    return NO_VALUE if figures.rate is None else share(figures.rate)
 
 
 def figures_words(ranking: Ranking, found: Slice) -> str:

@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import ABSENT, number, signed, span
+from evalglass_tui.present.numbers import NO_VALUE, number, signed, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.wording import plural
 
@@ -57,7 +57,7 @@ def tier_chip(metric: Metric) -> Text:
 def _counted(metric: Metric) -> Part:
     measured = metric.measured
     if metric.is_figure and not measured.total:
-        return ABSENT, "muted"
+        return NO_VALUE, "muted"
     return counted_of_total(measured)
 
 

@@ -12,7 +12,7 @@ from evalglass_tui.present.layout import Piece, and_more, section
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Heading, Listing, SlowCell, Wrapped
 from evalglass_tui.present.notes.items import label_cell
 from evalglass_tui.present.notes.sentences import corrected_words, headline, kappa_words, rate_words, remarks_on
-from evalglass_tui.present.numbers import ABSENT, number, setting
+from evalglass_tui.present.numbers import NO_VALUE, number, setting
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.reasoning import reasoning
 from evalglass_tui.present.scores.table import gist, marked_value, value_width
@@ -85,7 +85,7 @@ def _cuts(agreement: Agreement) -> list[Row | Heading]:
     rows.append(Heading(_cut_line(titles, "muted")))
     for cut in (cut for cut in cuts if cut in spread or cut in (best, current)):
         table = cut.confusion
-        kappa = ABSENT if table.kappa is None else number(table.kappa)
+        kappa = NO_VALUE if table.kappa is None else number(table.kappa)
         marks = line(
             ("★ best on these same labels", "accent") if cut == best else None,
             ("" if cut != current else ", as now" if cut == best else "as now", "muted"),

@@ -9,7 +9,7 @@ from rich.text import Text
 from evalglass_tui.files.reading import parse_time
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.entries import Entry
-from evalglass_tui.notes.notebook import Notebook, Said
+from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.present.layout import Piece, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.numbers import timestamp
@@ -46,13 +46,13 @@ def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
     labelled = [row for row in rows if notebook[row].labels or notebook[row].stale_labels]
     label = label_cell(notebook, max(labelled, key=notebook.is_disputed)) if labelled else None
     both = notebook.tags_and_notes_of(rows)
-    is_unseen = any(items.tags["failing"][row] and not notebook[row].seen for row in rows)
+    is_unseen = any(items.flags["failing"][row] and not notebook[row].seen for row in rows)
     is_quotable = both.notes and not items.examples.is_withheld(rows[0])
     start = (one_line(both.notes[-1].value, _START), "muted") if is_quotable else None
     return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(both), start))]
 
 
-def _marks(said: Said) -> Text:
+def _marks(said: ItemNotes) -> Text:
     return joined(" ", *((name, "accent") for name in said.tag_names), (NOTE_SIGN, "accent") if said.notes else None)
 
 
@@ -69,7 +69,7 @@ def marks_in_brief(notebook: Notebook, rows: Sequence[int]) -> Text:
     return joined(" ", *marks.values(), *((words, "muted") for words in dict.fromkeys(labels)))
 
 
-def _when(entry: Entry, said: Said) -> Text:
+def _when(entry: Entry, said: ItemNotes) -> Text:
     earlier = "" if entry in said.seen else ", of an earlier output"
     return line((f"{timestamp(parse_time(entry.time))[:10]}{earlier}", "muted"))
 

@@ -75,7 +75,7 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
     if caveat := notebook.subjects.examples.caveat:
         yield f"The text may not be what was scored: {caveat}."
     if agreement.rows and not notebook.run.has_scored_outputs:
-        yield "The outputs are not known. A rerun of the same code with the same scores is taken to have the same."
+        yield "The outputs were not saved. Labels still count for a rerun with the same code and the same scores."
     if agreement.metric.caution:
         yield f"The metric is marked: {agreement.metric.caution}."
     yield from notebook.contents.problems
@@ -84,9 +84,9 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
 def _about_the_sample(agreement: Agreement) -> Iterator[str]:
     table, sample = agreement.confusion, agreement.sample
     lacking = "were skipped, have a new output or are new"
-    if agreement.swayed:
+    if not_blind := agreement.given_after_seeing_score:
         yield (
-            f"It agrees with {plural(agreement.swayed, 'label')} given or changed when its score could be seen. "
+            f"It agrees with {plural(not_blind, 'label')} given or changed when its score could be seen. "
             "Looking again at only the disputed items can only raise these figures."
         )
     if chosen := table.n - agreement.random:

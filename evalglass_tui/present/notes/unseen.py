@@ -11,7 +11,7 @@ from evalglass_tui.wording import first_few, is_or_are, plural
 
 
 def triaged(items: Items, metric: str | None = None) -> Triaged:
-    return items.notebook.triaged(items.tags["failing"], metric)
+    return items.notebook.triaged(items.flags["failing"], metric)
 
 
 def _counts(found: Triaged) -> Text:

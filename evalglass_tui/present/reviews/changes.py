@@ -65,7 +65,7 @@ def change_words(diff: Diff, change: SettingChange | Change) -> str:
     if metric.can_gate:
         return f"{title} can now gate."
     state = "can no longer gate" if metric.parent.can_gate else "still cannot gate, for another reason"
-    return f"{title} {state}: {metric.candidate.authority_reasons or 'it has no entry in the scorecard'}."
+    return f"{title} {state}: {metric.candidate.authority_reasons or 'the run gives it no authority'}."
 
 
 def dimension_words(diff: Diff) -> list[str]:

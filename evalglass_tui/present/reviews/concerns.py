@@ -59,7 +59,7 @@ WHY_IT_MATTERS = {
     "gate_disarmed": "It can no longer turn a run red, however bad it gets.",
     "passes_by_additions": "Easy new examples can carry a gate that the old ones still fail.",
     "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
-    "unchecked": "Nothing was found there, because nothing could be looked at.",
+    "unchecked": "There is too little evidence to rule out a regression.",
 }
 _ADVICE = {"reject": "Do not", "review": "Look before you"}
 

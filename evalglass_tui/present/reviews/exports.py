@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.metrics.slices import slices_document
-from evalglass_tui.present.numbers import ABSENT, p_value, signed, span
+from evalglass_tui.present.numbers import NO_VALUE, p_value, signed, span
 from evalglass_tui.present.reviews.concerns import (
     concern_sentence,
     concern_sign,
@@ -25,7 +25,7 @@ from evalglass_tui.present.reviews.overview import parents_status, review_sectio
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
 from evalglass_tui.review.flaky import FlakyMovers
-from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
 
 _METRIC_TITLES = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Adjusted p", "Items")
@@ -42,7 +42,7 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
         yield f"- {markdown_text(words)}" + (f" <sub>`{concern.code}`</sub>" if concern.waiver else "")
 
 
-def review_markdown(movers: Movers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
+def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
     """Ids, numbers, tags and short metadata values only: no example's text, and no note, goes into a pull request."""
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review)
@@ -70,13 +70,13 @@ def _runs_table(diff: Diff) -> Iterator[str]:
 
 
 def verdict_words(run: Run) -> str:
-    return f"says {run.verdict}" if run.verdict and run.status == "contradicted" else run.verdict or ABSENT
+    return f"says {run.verdict}" if run.verdict and run.status == "contradicted" else run.verdict or NO_VALUE
 
 
 def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
     delta, p = metric.delta, diff.adjusted_p.get(metric.name)
     figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
-    chance = ABSENT if p is None or delta.outcome == "not_comparable" else p_value(p)
+    chance = NO_VALUE if p is None or delta.outcome == "not_comparable" else p_value(p)
     outcome = outcome_badge(metric).plain
     return [metric.title, *figures, f"{delta.n_paired:,}", outcome, chance, moves_words(metric.counts).plain]
 

@@ -13,7 +13,7 @@ from evalglass_tui.present.history.sentences import extent
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import ABSENT, number, p_value, signed, span, told_apart
+from evalglass_tui.present.numbers import NO_VALUE, number, p_value, signed, span, told_apart
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.review.flaky import FlakyMovers
@@ -35,7 +35,7 @@ def regressions_first(diff: Diff) -> list[MetricDiff]:
 
 
 def value_of(side: Metric | None) -> str:
-    return number(side.measured.value) if side else ABSENT
+    return number(side.measured.value) if side else NO_VALUE
 
 
 def moves_words(counts: Mapping[str, int], trusted: bool = True) -> Text:

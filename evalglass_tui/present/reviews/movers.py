@@ -16,7 +16,7 @@ from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spac
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.numbers import ABSENT, number, told_apart
+from evalglass_tui.present.numbers import NO_VALUE, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import (
     input_section,
@@ -85,7 +85,7 @@ def _value(side: tuple[ScoreTable, int | None], mean: Mean | None) -> float | Te
     if mean and mean.of > 1:
         return float(mean.value)
     if at is None:
-        return line((ABSENT, "muted"))
+        return line((NO_VALUE, "muted"))
     return float(scores.value[at]) if scores.is_counted[at] else score_value(scores, at)
 
 
@@ -108,7 +108,7 @@ def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
     needs_more_digits = new.plain != score_value(movers.candidate.scores, row).plain
     now = line(", as a mean of repeats" if is_mean else None, "; now ", new) if is_mean or needs_more_digits else None
     doubt = "contradicted" if not diff.parent.trusted else "" if diff.is_compared else "not comparable"
-    move = (f"({doubt})", "warn") if doubt else move_badge(movers, paired) if movers.tags["changed"][paired] else None
+    move = (f"({doubt})", "warn") if doubt else move_badge(movers, paired) if movers.flags["changed"][paired] else None
     return joined("  ", line(old, f" in {parent_name}", now), move)
 
 

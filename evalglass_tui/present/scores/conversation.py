@@ -6,10 +6,11 @@ from typing import Any
 
 from rich.text import Text
 
-from evalglass_tui.present.json_text import decoded, free_form, json_facts
+from evalglass_tui.present.json_text import free_form, json_facts
 from evalglass_tui.present.layout import Labelled, Piece, stack
 from evalglass_tui.present.scores.tool_calls import as_call, call_detail, call_id, calls_in, result_detail
 from evalglass_tui.present.text import line
+from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import media_label, without_media
 from evalglass_tui.wording import as_text
 

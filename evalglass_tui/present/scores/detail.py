@@ -64,7 +64,7 @@ def item_title(items: Items, row: int, example: Example | None) -> Text:
 def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     """The example's other scores: a line of the first few, failing ones first, and if there are more, a section."""
     others = [other for other in items.siblings(row).tolist() if other != row]
-    others.sort(key=lambda other: not items.tags["failing"][other])
+    others.sort(key=lambda other: not items.flags["failing"][other])
     named = [(metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others]
     more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
     brief = joined(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)

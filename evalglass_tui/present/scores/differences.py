@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from evalglass_tui.present.blocks import Block, Divisible, Reading
-from evalglass_tui.present.json_text import decoded, free_form
+from evalglass_tui.present.blocks import Block, Divisible, ViewState
+from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import InField, Labelled, Piece, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.conversation import readable, turns
@@ -17,6 +17,7 @@ from evalglass_tui.present.scores.fields import is_one_line, under_heading
 from evalglass_tui.present.scores.invisible import Names, about_types, is_same, kind_of
 from evalglass_tui.present.scores.word_diff import word_diff
 from evalglass_tui.present.text import blanks_shown, line
+from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import as_text
 
@@ -129,7 +130,7 @@ class _ByKey(Divisible):
     leaves: list[_Leaf]
     fields: tuple[str, str]
 
-    def blocks(self, reading: Reading, width: int) -> list[Block]:
+    def blocks(self, reading: ViewState, width: int) -> list[Block]:
         is_wide = width >= _SIDE_BY_SIDE
         leaves = sorted(self.leaves, key=lambda leaf: (is_same(leaf.first, leaf.second), _ABSENT in leaf))
         rows = [self._row(leaf, is_wide) for leaf in leaves]

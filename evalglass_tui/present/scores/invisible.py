@@ -76,10 +76,10 @@ def about_characters(names: Names, text: str, start: int, end: int, others: str)
     else:
         has, lacks = (first, second) if own else (second, first)
         what = f"the {has} has {_spelled_out(own or others)} that the {lacks} lacks"
-    return f"{_where(text, start, end)}, {what}."
+    return f"{_where(text, start)}, {what}."
 
 
-def _where(text: str, start: int, end: int) -> str:
+def _where(text: str, start: int) -> str:
     number, before = text.count("\n", 0, start) + 1, text[text.rfind("\n", 0, start) + 1 : start]
     if not text[start:].strip() and text[:start].strip():
         return "At the end"

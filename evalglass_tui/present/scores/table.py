@@ -43,12 +43,12 @@ def score_value(scores: ScoreTable, row: int) -> Text:
 
 
 def item_glyph(items: Items, row: int) -> Part:
-    return ("✗", "bad") if items.tags["failing"][row] else ("○", "warn") if items.tags["unscored"][row] else " "
+    return ("✗", "bad") if items.flags["failing"][row] else ("○", "warn") if items.flags["unscored"][row] else " "
 
 
 def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
     """`value` is given where it needs more digits than usual."""
-    style = "bad" if items.tags["failing"][row] else ""
+    style = "bad" if items.flags["failing"][row] else ""
     return line("✗ " if style else None, value or score_value(items.scores, row), style=style)
 
 

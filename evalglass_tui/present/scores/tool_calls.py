@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from evalglass_tui.present.json_text import decoded, free_form, json_facts
+from evalglass_tui.present.json_text import free_form, json_facts
 from evalglass_tui.present.layout import Piece, after_glyph, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.text import line, to_readable_json
+from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.wording import as_text
 
 _ARGUMENTS = ("arguments", "args", "input")

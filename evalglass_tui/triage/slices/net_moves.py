@@ -16,10 +16,10 @@ from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
 
 
 class NetMoves:
-    def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, looks: int) -> None:
+    def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
         """`sizes` has each example's move: above zero for the one that is sliced, and below for its opposite."""
-        self._sizes, self._groups, self._examples, self._looks = sizes, groups, examples, looks
-        self._has_run_moved = 2 * self._p(examples) * looks < ALPHA
+        self._sizes, self._groups, self._examples, self._searches = sizes, groups, examples, searches
+        self._has_run_moved = 2 * self._p(examples) * searches < ALPHA
 
     @cached_property
     def _movers(self) -> dict[Family, Floats]:
@@ -36,7 +36,7 @@ class NetMoves:
         if self._has_run_moved or p == 0:
             return p < ALPHA
         enough = min(int(np.count_nonzero(self._sizes[inside])), math.floor(-math.log2(p) + 1e-9))
-        return bool(p * np.count_nonzero(self._movers[family] >= enough) * self._looks < ALPHA * SHARES[family])
+        return bool(p * np.count_nonzero(self._movers[family] >= enough) * self._searches < ALPHA * SHARES[family])
 
     def _p(self, among: Mask) -> float:
         """One-sided."""

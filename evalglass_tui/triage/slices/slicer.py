@@ -57,8 +57,8 @@ class Slicer:
         self._examples, self._effort, self._lock = examples, effort, threading.Lock()
         self._kept: tuple[Codes, MetadataGroups, _Text] | None = None
 
-    def rank(self, outcomes: Outcomes, looks: int = 1) -> Ranking:
-        """`looks` is the number of rankings that share the risk of a false finding."""
+    def rank(self, outcomes: Outcomes, searches: int = 1) -> Ranking:
+        """`searches` is the number of rankings that share the risk of a false finding."""
         everyone = outcomes.items > 0
         known, whole = everyone & (outcomes.numbers != NO_ROW), outcomes.figures(everyone)
         has_repeats = bool(outcomes.items.max(initial=0) > 1)
@@ -68,7 +68,7 @@ class Slicer:
         metadata, text = self._groups_of(outcomes.numbers)
 
         def search(some: list[Groups], tested: Mask, counted: Mask) -> Ranking:
-            stepwise = Stepwise(some, outcomes, tested, looks)
+            stepwise = Stepwise(some, outcomes, tested, searches)
             findings, covered = stepwise.findings()
             whole, rest = outcomes.figures(counted), outcomes.figures(counted & ~covered)
             return replace(ranking, findings=findings, whole=whole, rest=rest, tried=stepwise.tried)
@@ -112,7 +112,7 @@ class Slicer:
         if not known.any():
             return f"Slices need the examples' text or metadata. {self._examples.why_missing}".strip()
         if _are_alike(outcomes.badness[known & outcomes.is_tested]):
-            return "The examples that did otherwise than the rest have no text or metadata."
+            return "The only examples whose result differs have no text or metadata."
         if _are_alike(outcomes.tested_badness[known & outcomes.is_tested]):
             return "The examples differ only in repeats that not all of them have."
         if time.monotonic() > self._effort.reading_ends + _TESTING_SECONDS:

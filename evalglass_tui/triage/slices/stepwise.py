@@ -23,18 +23,18 @@ _MOST_PARTS = 5
 
 
 class Stepwise:
-    def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, looks: int) -> None:
-        """Only `examples` take part. `looks` is the number of such searches that share the risk."""
+    def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, searches: int) -> None:
+        """Only `examples` take part. `searches` is the number of such searches that share the risk."""
         self._groups, self._outcomes = groups, outcomes
         tested = examples & outcomes.is_tested
         tried, weights, size = Counter[Family](), tested.astype(float), int(np.count_nonzero(tested))
         for some in groups:
             tried[some.family] += int(np.count_nonzero(is_testable(some.sums(weights), size)))
         self.tried = tried.total()
-        self._corrections = {family: math.log(max(tried[family], 1) * looks / SHARES[family]) for family in SHARES}
+        self._corrections = {family: math.log(max(tried[family], 1) * searches / SHARES[family]) for family in SHARES}
         # Of two groups with the same evidence, that of the simpler family comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
-        net_moves = NetMoves(outcomes.moves.size, groups, examples, looks) if outcomes.moves else None
+        net_moves = NetMoves(outcomes.moves.size, groups, examples, searches) if outcomes.moves else None
         self._all = Evidence(outcomes, examples, self._corrections, net_moves)
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:

@@ -17,7 +17,7 @@ from evalglass_tui.triage.matches import MatchFinder
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.note_writer import Spot
+from evalglass_tui.ui.note_writer import ItemAtCursor
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 
@@ -80,6 +80,7 @@ class Pane(Container, Generic[D]):
         self.find: MatchFinder | None = None
         """What to mark in the detail."""
         self._behind = False
+        self._waiting_work: Callable[[], object] | None = None
         self._offered_by_detail = "", False, False
         self._detailed: tuple[Listing[Any], int, Any] | None = None
 
@@ -109,14 +110,14 @@ class Pane(Container, Generic[D]):
         self.items_changed()
 
     @property
-    def current_spot(self) -> Spot | None:
+    def item_at_cursor(self) -> ItemAtCursor | None:
         """The item under the cursor, if the row is one."""
         return None
 
     @property
     def current_metric(self) -> str | None:
-        spot = self.current_spot
-        return spot.items.scores.metric[spot.row] if spot else None
+        item = self.item_at_cursor
+        return item.items.scores.metric[item.row] if item else None
 
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         """Those of these items that the pane lists, from the cursor on."""
@@ -134,7 +135,20 @@ class Pane(Container, Generic[D]):
         self.table.show(Listing([], [], lambda item: [], why))
         self.detail_view.show(None)
 
+    @property
+    def is_looked_at(self) -> bool:
+        return self.display
+
+    def when_looked_at(self, work: Callable[[], object]) -> None:
+        """Now, or as soon as the pane is. It replaces any work that is still waiting."""
+        self._waiting_work = work
+        if self.is_looked_at:
+            self.catch_up()
+
     def catch_up(self) -> None:
+        work, self._waiting_work = self._waiting_work, None
+        if work:
+            work()
         if self._behind and self.offered is not None:
             self._behind = False
             self.rebuild(self.offered)

@@ -18,7 +18,6 @@ class ComputedPane(Pane[D]):
         self.items: Items | None = None
         self.chosen = ""
         """What it is about, such as a metric or a metadata key."""
-        self._is_due = False
 
     def work_out(self, items: Items, chosen: str) -> tuple[D, Listing[Any]]:
         """Runs in a worker. The words of a UserError take the place of the list."""
@@ -34,14 +33,11 @@ class ComputedPane(Pane[D]):
         self.work_out_again()
 
     def work_out_again(self) -> None:
-        self._is_due = True
-        if self.display:
-            self.catch_up()
+        self.when_looked_at(self._start)
 
-    def catch_up(self) -> None:
-        if self.items is None or not (self._is_due and self.chosen):
+    def _start(self) -> None:
+        if self.items is None or not self.chosen:
             return
-        self._is_due = False
         self.jobs.start(
             self.TITLE,
             partial(self.work_out, self.items, self.chosen),

@@ -22,9 +22,8 @@ from evalglass_tui.present.reviews.worse import WorseFinding
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.flaky import FlakyMovers, flaky_movers
-from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Promotion, ReviewOptions
-from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
@@ -33,6 +32,7 @@ from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.scores import MoversPane
+from evalglass_tui.wording import listed
 
 
 def _among(metrics: Sequence[str]) -> str:
@@ -48,7 +48,7 @@ class CompareOnce(Message):
         self.candidate, self.choice = candidate, choice
 
 
-class DiffPane(Pane[Movers]):
+class DiffPane(Pane[ReviewedMovers]):
     TITLE = "Diff"
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the items behind it"),
@@ -72,13 +72,12 @@ class DiffPane(Pane[Movers]):
         self._open_run: Items | None = None
         self._picked: tuple[RunRef | None, ParentChoice] | None = None
         self._iteration: ParentChoice | None = None
-        self._due = False
         self._picked_history = HistoryLoader(jobs, "read the picked run's history", options.config, self._redraw)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         """The run is compared only once somebody looks."""
         self._open_run = items
-        self._compare_when_seen()
+        self.when_looked_at(self._compare)
 
     def items_changed(self) -> None:
         if self.data is not None:
@@ -100,33 +99,31 @@ class DiffPane(Pane[Movers]):
         """One pair in place of the usual ones."""
         self._picked = candidate, choice
         self.explain_emptiness("Comparing…")
-        self._compare_when_seen()
+        self.when_looked_at(self._compare)
 
     def drop_pick(self) -> None:
         """At once, or P could still promote the run that was picked."""
         if self._picked:
             self.jobs.cancel(self.TITLE)
             self.jobs.cancel("review for promotion")
-            self._picked, self._due = None, True
+            self._picked = None
             self.explain_emptiness("Comparing…")
+            self._waiting_work = self._compare  # not now, since it is being left
 
     def _prefer(self, choice: ParentChoice) -> None:
         self._choices, self._picked = [choice, *(other for other in self._choices if other is not choice)], None
-        self._compare_when_seen()
+        self.when_looked_at(self._compare)
 
-    def _compare_when_seen(self) -> None:
-        self._due = True
-        if self.display or self.inner.display:
-            self.catch_up()
+    @property
+    def is_looked_at(self) -> bool:
+        return self.display or self.inner.display
 
-    def catch_up(self) -> None:
+    def _compare(self) -> None:
         picked, choice = self._picked or (None, self._choices[0])
-        candidate = picked or self._open_run
-        if self._due and candidate is not None:
-            self._due = False
+        if (candidate := picked or self._open_run) is not None:
             self.jobs.start(self.TITLE, partial(compare, candidate, choice, self._config), self._compared, self._failed)
 
-    def _compared(self, movers: Movers) -> None:
+    def _compared(self, movers: ReviewedMovers) -> None:
         self.rebuild(movers)
         self.inner.show(movers)
         if self._picked and self._picked[0]:
@@ -137,14 +134,14 @@ class DiffPane(Pane[Movers]):
         self.explain_emptiness(f"{error} Press b for another parent{promoting}.")
         self.inner.explain_emptiness("The runs could not be compared. Press Esc to see why.")
 
-    def listing(self, data: Movers) -> Listing[Row]:
+    def listing(self, data: ReviewedMovers) -> Listing[Row]:
         picked, choice = self._picked or (None, self._choices[0])
         against = f"against {choice.name}"
         if picked:
             against = f"{run_name(data.diff.candidate)} against {run_name(data.diff.parent)}"
         return review_listing(replace(data.review, flaky=flaky_movers(data.diff, data.candidate.history)), against)
 
-    def detail(self, data: Movers, item: Row) -> Piece:
+    def detail(self, data: ReviewedMovers, item: Row) -> Piece:
         return row_detail(data.review, data.diff, item)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -205,10 +202,8 @@ class DiffPane(Pane[Movers]):
 
             def prepare() -> Promotion:
                 promotion = reviewer.prepare_promotion(candidate.run, None, ReviewOptions())
-                reviewed = with_worse_slices(promotion.review, lambda: candidate.examples)
-                return replace(
-                    promotion, review=replace(reviewed, flaky=flaky_movers(reviewed.diff, candidate.history))
-                )
+                reviewed = reviewer.with_advice(promotion.review, lambda: candidate.examples, candidate.history)
+                return replace(promotion, review=reviewed)
 
             self.jobs.start("review for promotion", prepare, self._ask)
 
@@ -218,7 +213,7 @@ class DiffPane(Pane[Movers]):
                 self.jobs.start("promote", partial(promotion.carry_out, waivers), promoted)
 
         def promoted(_: None) -> None:
-            self.notify(f"Promoted. Commit {promotion.target} and its receipt.")
+            self.notify(f"Promoted. Commit {listed([file.name for file in promotion.files])}.")
             self.post_message(self.Promoted())
 
         self.app.push_screen(PromoteDialog(promotion), answered)

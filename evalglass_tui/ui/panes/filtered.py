@@ -26,7 +26,7 @@ from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.note_writer import Spot
+from evalglass_tui.ui.note_writer import ItemAtCursor
 from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Pane
 from evalglass_tui.ui.panes.read_ahead import ReadAhead, Wanted
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
@@ -217,8 +217,8 @@ class FilteredPane(Pane[F]):
         return None if self.data is None or self.table.item is None else self.data.side_of(self.table.item)
 
     @property
-    def current_spot(self) -> Spot | None:
-        return Spot(*current, self.has_class("by-example")) if (current := self._current()) else None
+    def item_at_cursor(self) -> ItemAtCursor | None:
+        return ItemAtCursor(*current, self.has_class("by-example")) if (current := self._current()) else None
 
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:

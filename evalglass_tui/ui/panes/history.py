@@ -22,7 +22,7 @@ from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.note_writer import Spot
+from evalglass_tui.ui.note_writer import ItemAtCursor
 from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Drill, Pane, ShowItems
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.panes.runs import RunsPane
@@ -42,27 +42,22 @@ class SeriesPane(RunsPane):
 
     def __init__(self, jobs: Jobs, config: Path | None, can_diff: bool) -> None:
         super().__init__(jobs, Path(), config)
-        self._can_diff, self._is_due = can_diff, False
+        self._can_diff = can_diff
         self._items: Items | None = None
         self.metric = ""
 
     def follow(self, items: Items, movers: Movers | None) -> None:
-        self._items, self._is_due = items, True
+        self._items = items
         if self.metric not in items.run.metrics:
             self.metric = next((metric.name for metric in by_urgency(items.run.metrics.values())), "")
-        if self.display:
-            self.catch_up()
+        find_runs = partial(Catalog(self._config).format(items.run.ref.format).runs_around, items.run)
+        self.when_looked_at(partial(self.jobs.start, self.TITLE, find_runs, self.show))
 
     def items_changed(self) -> None:
         if self.display:
             self.relist()
 
     def catch_up(self) -> None:
-        if self._is_due and self._items is not None:
-            self._is_due, run = False, self._items.run
-            self.jobs.start(
-                self.TITLE, partial(Catalog(self._config).format(run.ref.format).runs_around, run), self.show
-            )
         super().catch_up()
         self.relist()
 
@@ -135,10 +130,10 @@ class HistoryPane(Pane[Overview]):
         return row_detail(data, item)
 
     @property
-    def current_spot(self) -> Spot | None:
+    def item_at_cursor(self) -> ItemAtCursor | None:
         if self.data is None or not isinstance(self.table.item, int):
             return None
-        return Spot(self.data.items, int(self.data.history.index.rows[self.table.item]))
+        return ItemAtCursor(self.data.items, int(self.data.history.index.rows[self.table.item]))
 
     def action_open(self) -> None:
         row = self.table.item

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evalglass_tui.present.blocks import Piece, Reading, blocks_of
+from evalglass_tui.present.blocks import Piece, ViewState, blocks_of
 from evalglass_tui.ui.jobs import Jobs
 
 _SLOW_SECONDS = 0.015
@@ -42,5 +42,5 @@ class ReadAhead:
 def _prepared(make: Callable[[], Piece]) -> Piece:
     time.sleep(_HEAD_START_SECONDS)  # or it would take the interpreter from the frame that is being drawn
     piece = make()
-    blocks_of(piece, Reading(), _ANY_WIDTH)  # JSON keeps the layout that this gives it
+    blocks_of(piece, ViewState(), _ANY_WIDTH)  # JSON keeps the layout that this gives it
     return piece

@@ -18,7 +18,7 @@ from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.keys import hints
-from evalglass_tui.ui.note_writer import NoteWriter, Spot
+from evalglass_tui.ui.note_writer import ItemAtCursor, NoteWriter
 from evalglass_tui.ui.widgets.paint import Bar
 from evalglass_tui.ui.widgets.text_view import TextView
 
@@ -127,11 +127,11 @@ class LabellingScreen(ModalScreen[bool]):
     def action_answer(self, label: str) -> None:
         if (row := self._row) is None:
             return
-        spot, is_drawn = Spot(self._items, row), self._queue.draw is not None
+        item, is_drawn = ItemAtCursor(self._items, row), self._queue.draw is not None
         try:
-            target = spot.target()
+            target = item.target()
             self._writer.write(
-                spot,
+                item,
                 target.labelling(label, is_drawn, saw_score=row in self._scores_shown),
                 f"{target.name} labelled {label}",
             )
@@ -158,15 +158,15 @@ class LabellingScreen(ModalScreen[bool]):
         except UserError as error:
             self._complain(error)
             return
-        row, rows = undone.spot.row, self._queue.rows
+        row, rows = undone.item.row, self._queue.rows
         self._go_to(rows.index(row) if row in rows else self._place, line((f"Undone: {undone.what}.", "muted")))
 
     def action_note(self) -> None:
         if (row := self._row) is not None:
-            spot, name = Spot(self._items, row), self._items.scores.example[row]
+            item, name = ItemAtCursor(self._items, row), self._items.scores.example[row]
 
             def save(text: str) -> None:
-                self._writer.write(spot, spot.target().noting(text), f"{name} noted")
+                self._writer.write(item, item.target().noting(text), f"{name} noted")
                 self._go_to(self._place, line((f"Noted on {name}.", "muted")))
 
             self.app.push_screen(Prompt(f"Note on {name}", save))

@@ -18,7 +18,7 @@ from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.dialogs.tags import Choice, TagMenu
-from evalglass_tui.ui.note_writer import NoteWriter, Spot
+from evalglass_tui.ui.note_writer import ItemAtCursor, NoteWriter
 from evalglass_tui.ui.panes.base import Pane, ShowItems
 from evalglass_tui.ui.panes.computed import ComputedPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
@@ -71,12 +71,12 @@ class NotingScreen(TabbedScreen):
                 (pane.noted_here if pane is self.pane else pane.items_changed)()
             self.refresh_bars()
 
-    def _write(self, spot: Spot, edit: Callable[[Target], Sequence[Entry]], done: str, moves_on: bool) -> None:
+    def _write(self, item: ItemAtCursor, edit: Callable[[Target], Sequence[Entry]], done: str, moves_on: bool) -> None:
         """`done` reads on from the item's id."""
-        target, pane = spot.target(), self.pane
+        target, pane = item.target(), self.pane
         entries, done = edit(target), f"{target.name} {done}"
-        self._writer.write(spot, entries, done, partial(self._go_back, pane, pane.table.item_key))
-        if moves_on and pane.current_spot == spot:
+        self._writer.write(item, entries, done, partial(self._go_back, pane, pane.table.item_key))
+        if moves_on and pane.item_at_cursor == item:
             pane.action_step(1)
         self._notes_changed()
         self.notify(f"{done}. Press u to undo." if entries else f"Nothing to change on {target.name}.")
@@ -85,50 +85,50 @@ class NotingScreen(TabbedScreen):
         if pane is self.pane and pane.table.listing.index_of(key) is not None:
             pane.go_to_row(key)
 
-    def _tag(self, spot: Spot, typed: str) -> None:
-        self._write(spot, lambda target: target.tagging(typed), f"tagged {tag_name(typed)}", moves_on=True)
+    def _tag(self, item: ItemAtCursor, typed: str) -> None:
+        self._write(item, lambda target: target.tagging(typed), f"tagged {tag_name(typed)}", moves_on=True)
         self._last_tag = tag_name(typed)
 
-    def _spot(self) -> Spot:
-        if (spot := self.pane.current_spot) is None:
+    def _item_at_cursor(self) -> ItemAtCursor:
+        if (item := self.pane.item_at_cursor) is None:
             raise UserError("Move to an item first.")
-        return spot
+        return item
 
     def action_tag(self) -> None:
         with self.pane.reporting_errors():
-            spot = self._spot()
-            self.app.push_screen(TagMenu(spot.target()), partial(self._chosen, spot))
+            item = self._item_at_cursor()
+            self.app.push_screen(TagMenu(item.target()), partial(self._chosen, item))
 
-    def _chosen(self, spot: Spot, choice: Choice | None) -> None:
+    def _chosen(self, item: ItemAtCursor, choice: Choice | None) -> None:
         action, value = choice or (None, "")
         with self.pane.reporting_errors():
             if action == "tag":
-                self._tag(spot, value)
+                self._tag(item, value)
             elif action == "new tag":
-                self.app.push_screen(Prompt(f"New tag for {spot.target().title}", partial(self._tag, spot)))
+                self.app.push_screen(Prompt(f"New tag for {item.target().title}", partial(self._tag, item)))
             elif action == "label":
-                self._write(spot, lambda target: target.labelling(value), f"labelled {value}", moves_on=True)
+                self._write(item, lambda target: target.labelling(value), f"labelled {value}", moves_on=True)
             elif action == "untag":
-                self._write(spot, lambda target: target.untagging(value), f"no longer tagged {value}", moves_on=False)
+                self._write(item, lambda target: target.untagging(value), f"no longer tagged {value}", moves_on=False)
             elif action == "clear":
-                self._write(spot, Target.clearing, "cleared", moves_on=False)
+                self._write(item, Target.clearing, "cleared", moves_on=False)
 
     def action_tag_again(self) -> None:
         if not self._last_tag:
             self.action_tag()
             return
         with self.pane.reporting_errors():
-            self._tag(self._spot(), self._last_tag)
+            self._tag(self._item_at_cursor(), self._last_tag)
 
     def action_note(self) -> None:
         with self.pane.reporting_errors():
-            spot = self._spot()
-            target = spot.target()
+            item = self._item_at_cursor()
+            target = item.target()
 
             def save(text: str) -> None:
-                self._write(spot, lambda target: target.noting(text), "noted", moves_on=False)
+                self._write(item, lambda target: target.noting(text), "noted", moves_on=False)
 
-            self.app.push_screen(Prompt(f"Note on {target.title}", save, facts(note_facts(target.notebook, spot.row))))
+            self.app.push_screen(Prompt(f"Note on {target.title}", save, facts(note_facts(target.notebook, item.row))))
 
     def action_undo(self) -> None:
         with self.pane.reporting_errors():

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from evalglass_tui.present.blocks import Piece, Reading, blocks_of
+from evalglass_tui.present.blocks import Piece, ViewState, blocks_of
 from evalglass_tui.triage.matches import MatchFinder
 from evalglass_tui.ui.widgets.page import Page, Place, match_key
 from evalglass_tui.ui.widgets.paint import named_style, paint
@@ -35,7 +35,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def __init__(self, content: Piece = None) -> None:
         super().__init__()
-        self._content, self._reading = content, Reading()
+        self._content, self._reading = content, ViewState()
         self._width, self._style = 0, Style()
         self._page = Page([], lambda content: [])
         self._divided_for: tuple[int, bool] | None = None
@@ -50,7 +50,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         if not keep_place or (find and is_new_search):
             self._top, self._match, self._seeks_match = Place(), 0, True
         levels = None if find and is_new_search else self._reading.json_levels  # a fold would hide matches
-        self._content, self._reading, self._divided_for = content, Reading(find, levels), None
+        self._content, self._reading, self._divided_for = content, ViewState(find, levels), None
         self._lay_out(self.scrollable_content_region.width)
 
     def show_growing(self, content: Piece) -> None:

@@ -17,14 +17,14 @@ from evalglass_tui.formats.evalglass.rules.reasons import gate_in_words
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.examples import is_latest
-from evalglass_tui.review.concerns import Concern, Findings
+from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.stats.claims import plain
 from evalglass_tui.wording import first_few
 
 
-def find_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> Findings:
-    found = Findings(unchecked=list(_unknown_parts(diff, before, after)))
+def find_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> ReviewFindings:
+    found = ReviewFindings(unchecked=list(_unknown_parts(diff, before, after)))
     found.concerns += [*_rules(diff, before.inputs, after.inputs), *_definitions(diff, before.inputs, after.inputs)]
     found += _evaluators(diff, before, after) + example_edits(diff, before, after)
     found.unchecked += [*_unknown_settings(before.inputs, after.inputs), *_shared_files(before.inputs, after.inputs)]
@@ -34,7 +34,7 @@ def find_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> 
         # An edit that was run and then taken back leaves only a newer file.
         could_tell = part in after.edited_after_run and getattr(before.inputs, part) is not None
         if could_tell and all(concern.code != code for concern in found.concerns):
-            message = f"the run may be out of date: {after.doubts[part]}, which may have used another version. Rerun it"
+            message = f"the run may be out of date: {after.doubts[part]}. Rerun it"
             found.concerns.append(Concern(code, message))
     return found
 
@@ -123,9 +123,9 @@ def _definitions(diff: EvalGlassDiff, before: RunInputs, after: RunInputs) -> It
             yield Concern("rules_changed", "; ".join(changed.values()), (name,))
 
 
-def _evaluators(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> Findings:
+def _evaluators(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> ReviewFindings:
     old, new = before.inputs.evaluators or {}, after.inputs.evaluators or {}
-    found, unread, unlisted = Findings(), [], dict[str, None]()
+    found, unread, unlisted = ReviewFindings(), [], dict[str, None]()
     for name, metric in diff.metrics.items():
         edited, one_sided = _differing_files(name, old, new)
         if before.inputs.lists_every_file and after.inputs.lists_every_file:

@@ -12,14 +12,14 @@ from evalglass_tui.formats.evalglass.run import EvalGlassMetric
 from evalglass_tui.formats.evalglass.schema.record import MARKERS
 from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
-from evalglass_tui.review.concerns import Concern, Findings
+from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, MetricDiff
 from evalglass_tui.stats.estimates import measure
 from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
 
 
-def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> Findings:
+def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> ReviewFindings:
     scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
     shared = [name for name in scores.example.values if name in in_parent and name not in (*MARKERS, None)]
     found = _gold(diff, shared, before.inputs, after.inputs) + _contexts(scores, shared, before.inputs, after.inputs)
@@ -36,11 +36,11 @@ def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) 
     return found + _copies(diff, new.examples) + _outputs(diff, shared, set(found.edited), old, new)
 
 
-def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
+def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
     scores, old, new = diff.candidate.scores, before.examples or {}, after.examples or {}
     edited = [name for name in shared if name in old and name in new and old[name] != new[name]]
     if not edited:
-        return Findings()
+        return ReviewFindings()
     inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
     counts = {"reference": len(edited) - len(inputs), "input": len(inputs)}
     message = " and ".join(plural(n, what) for what, n in counts.items() if n) + " changed since the parent"
@@ -48,13 +48,13 @@ def _gold(diff: EvalGlassDiff, shared: list[str], before: RunInputs, after: RunI
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
     elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
         message += ". Adding, removing or reordering the repeats of an id also counts as an edit"
-    return Findings([Concern("reference_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
+    return ReviewFindings([Concern("reference_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
 
 
-def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: RunInputs) -> Findings:
+def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
     old, new, old_gold, new_gold = before.contexts, after.contexts, before.examples, after.examples
     if old is None or new is None or old_gold is None or new_gold is None:
-        return Findings()
+        return ReviewFindings()
     edited, keys = [], dict[str, None]()
     for name in shared:
         was, now = old.get(name, {}), new.get(name, {})
@@ -63,17 +63,17 @@ def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: R
             edited.append(name)
             keys |= dict.fromkeys(key for key in was | now if was.get(key) != now.get(key))
     if not edited:
-        return Findings()
+        return ReviewFindings()
     message = f"{first_few(keys)} changed in {plural(len(edited), 'example')}"
-    return Findings([Concern("context_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
+    return ReviewFindings([Concern("context_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
 
 
 def _outputs(
     diff: EvalGlassDiff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs
-) -> Findings:
+) -> ReviewFindings:
     old, new = before.outputs, after.outputs
     if old is None or new is None:
-        return Findings()
+        return ReviewFindings()
     known = [name for name in shared if name in old and name in new]
     found = _gains_on(diff, [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited])
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
@@ -93,7 +93,7 @@ def _fails_without_gains(
     return _would_not_pass(metric, np.concatenate([kept, others]))
 
 
-def _copies(diff: EvalGlassDiff, examples: dict[str, str]) -> Findings:
+def _copies(diff: EvalGlassDiff, examples: dict[str, str]) -> ReviewFindings:
     """New examples may tighten a bound until a gate passes, but copies under new ids are no new evidence."""
     scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
     seen, copies = {digests for name, digests in examples.items() if name in in_parent}, []
@@ -102,11 +102,11 @@ def _copies(diff: EvalGlassDiff, examples: dict[str, str]) -> Findings:
             copies.append(name)
         seen.add(digests)
     if not copies:
-        return Findings()
+        return ReviewFindings()
     is_original = ~scores.example.among(copies)
     message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference are copies"
     helped = (name for name, m in diff.metrics.items() if _would_not_pass(m, _values(scores, name, is_original)))
-    return Findings([Concern("passes_by_additions", message, (name,), "added") for name in helped])
+    return ReviewFindings([Concern("passes_by_additions", message, (name,), "added") for name in helped])
 
 
 def _values(scores: ScoreTable, metric: str, wanted: Mask) -> Floats:
@@ -123,9 +123,9 @@ def _would_not_pass(metric: MetricDiff[EvalGlassMetric], values: Floats) -> bool
     return decide(candidate.rule, measured).result != "pass"
 
 
-def _gains_on(diff: EvalGlassDiff, identical: list[str]) -> Findings:
+def _gains_on(diff: EvalGlassDiff, identical: list[str]) -> ReviewFindings:
     """An example whose row is the same, output and all, has given the evaluator no reason to score it higher."""
-    found = Findings()
+    found = ReviewFindings()
     was_identical, is_identical = (side.scores.example.among(identical) for side in (diff.parent, diff.candidate))
     for name, metric in diff.metrics.items():
         if not (identical and metric.direction and metric.counts["better"]):

@@ -10,7 +10,7 @@ from evalglass_tui.formats.evalglass.rules.gates import decide
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
-from evalglass_tui.review.concerns import Concern, Findings
+from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import TOLERANCE, aggregate, close
 from evalglass_tui.stats.pairing import ABSENT
@@ -27,8 +27,8 @@ _RESAMPLES = 1000
 EvalGlassDiff = Diff[EvalGlassRun, EvalGlassMetric]
 
 
-def about_gates(diff: EvalGlassDiff) -> Findings:
-    found = Findings()
+def about_gates(diff: EvalGlassDiff) -> ReviewFindings:
+    found = ReviewFindings()
     for metric in diff.metrics.values():
         found += _disarmed(metric) + _passed_by_additions(diff, metric) + _gated_figure(diff, metric)
     return found
@@ -39,22 +39,24 @@ def _is_gating(side: EvalGlassMetric | None) -> bool:
     return side is not None and side.authority is not None and side.authority.level == "gating"
 
 
-def _disarmed(metric: MetricDiff[EvalGlassMetric]) -> Findings:
+def _disarmed(metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
     parent, candidate = metric.parent, metric.candidate
     lost_authority = parent is not None and parent.can_gate and not metric.can_gate
     if not (lost_authority or (_is_gating(parent) and not _is_gating(candidate))):
-        return Findings()
+        return ReviewFindings()
     message = candidate.authority_reasons if candidate and candidate.authority else "it is gone from the scorecard"
-    return Findings([Concern("gate_disarmed", message, (metric.name,), "failing")])
+    return ReviewFindings([Concern("gate_disarmed", message, (metric.name,), "failing")])
 
 
-def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> Findings:
+def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
     candidate, before, after = metric.candidate, metric.before, metric.after
     shared = (before.row != ABSENT) & (after.row != ABSENT)
     if not (candidate and candidate.gate.result == "pass" and shared.any() and (after.scores > before.scores).any()):
-        return Findings()
+        return ReviewFindings()
     if candidate.rule is None:
-        return Findings(unchecked=[f"whether {metric.title} passes without its new examples: its threshold is unknown"])
+        return ReviewFindings(
+            unchecked=[f"whether {metric.title} passes without its new examples: its threshold is unknown"]
+        )
     if candidate.aggregation in _FIGURES:
         values = _scores_of(diff.candidate.scores, metric.name, after.row[shared]).values
     else:  # repeats are averaged first, or repeating the easy examples would do as well as adding some
@@ -67,14 +69,14 @@ def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric
     n, total = (int(counts[shared].sum()) for counts in (after.counting, after.scores))
     gate = decide(rule, Measurement(rule.threshold if close(value, rule.threshold) else value, n, total))
     if gate.result == "pass":
-        return Findings()
+        return ReviewFindings()
     on_shared = f"on the {plural(int(shared.sum()), 'example')} that both runs have"
     if gate.result == "blocked":
         message = f"{on_shared}, too many scores are missing: {total - n:,} of {total:,}"
     else:
         side = "under" if rule.higher_is_better else "over"
         message = f"{on_shared}, its value is {value:.6g}, which is {side} the threshold, {rule.threshold:g}"
-    return Findings([Concern("passes_by_additions", message, (metric.name,), "added")])
+    return ReviewFindings([Concern("passes_by_additions", message, (metric.name,), "added")])
 
 
 class _Scores(NamedTuple):
@@ -92,29 +94,29 @@ def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _Scores:
     return _Scores(table.value[rows[places != ABSENT]], places[places != ABSENT])
 
 
-def _gated_figure(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> Findings:
+def _gated_figure(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
     """The paired delta is a mean, so it can improve while the figure that is gated gets worse."""
     gated = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
     how = next((aggregation for aggregation in gated if aggregation in _FIGURES), None)
     if how is None or metric.delta.outcome not in ("improvement", "within_noise"):
-        return Findings()
+        return ReviewFindings()
     old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
     new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])
     was, now = aggregate(old.values, how) or 0.0, aggregate(new.values, how) or 0.0
     worse_is = 1 if metric.direction == "lower_is_better" else -1
     loss = worse_is * (now - was)
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
-        return Findings()
+        return ReviewFindings()
     words = f"the gated {_FIGURES[how]} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
     if loss >= (_LARGE_FACTOR[how] - 1) * min(abs(was), abs(now)):
-        return Findings([Concern("gated_value_worse", words, (metric.name,), "worse")])
+        return ReviewFindings([Concern("gated_value_worse", words, (metric.name,), "worse")])
     if how == "median":
         beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_is)
     else:
         beyond_noise = loss > _DEVIATIONS * _usual_spread(metric.differences)
     if beyond_noise:
-        return Findings([Concern("gated_value_worse", f"{words}, beyond noise", (metric.name,), "worse")])
-    return Findings(notices=[f"in {metric.title}, {words}. That is worse, but within noise"])
+        return ReviewFindings([Concern("gated_value_worse", f"{words}, beyond noise", (metric.name,), "worse")])
+    return ReviewFindings(notices=[f"in {metric.title}, {words}. That is worse, but within noise"])
 
 
 def _usual_spread(differences: Floats) -> float:

@@ -27,8 +27,9 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.notes.agreement import Agreement
 from evalglass_tui.present.notes.sentences import study_in_words
 from evalglass_tui.present.numbers import short_path
-from evalglass_tui.review.concerns import Findings
-from evalglass_tui.review.review import Promotion, ReviewOptions, parents_doubts, review
+from evalglass_tui.review.concerns import ReviewFindings
+from evalglass_tui.review.review import Promotion, ReviewOptions, review
+from evalglass_tui.review.rules import parents_doubts
 
 _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
 
@@ -84,12 +85,12 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
     def parent_examples(self, parent: EvalGlassRun) -> Examples:
         return examples_of(parent, as_it_was=parent.ref.role != "latest")
 
-    def about_candidate(self, candidate: EvalGlassRun) -> Findings:
+    def about_candidate(self, candidate: EvalGlassRun) -> ReviewFindings:
         why = why_not_loadable(candidate.record)
-        return Findings(notices=[f"promote will refuse this run: {why}"] if why else [])
+        return ReviewFindings(notices=[f"promote will refuse this run: {why}"] if why else [])
 
-    def about_edits(self, diff: EvalGlassDiff) -> Findings:
-        found = Findings()
+    def about_edits(self, diff: EvalGlassDiff) -> ReviewFindings:
+        found = ReviewFindings()
         before = parents_inputs(diff.parent, found.notices)
         after = candidates_inputs(diff.candidate, found.notices, with_examples=before.inputs.examples is not None)
         found += find_edits(diff, before, after)
@@ -100,7 +101,7 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
             found.notices.append(words)
         return found
 
-    def about_outcomes(self, diff: EvalGlassDiff) -> Findings:
+    def about_outcomes(self, diff: EvalGlassDiff) -> ReviewFindings:
         return about_gates(diff)
 
     def prepare_promotion(self, candidate: EvalGlassRun, to: Path | None, options: ReviewOptions) -> Promotion:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -207,8 +208,12 @@ class Config(Model):
     def sources(self) -> tuple[Dataset | Trace, ...]:
         return (*self.datasets, *self.traces)
 
+    @cached_property
+    def _by_name(self) -> dict[str, MetricSpec]:
+        return {spec.name: spec for spec in reversed(self.metrics)}
+
     def metric(self, name: str) -> MetricSpec | None:
-        return next((spec for spec in self.metrics if spec.name == name), None)
+        return self._by_name.get(name)
 
 
 class CalibrationState(Model):

@@ -1,5 +1,6 @@
 """What a run claims about itself."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 from evalglass_tui.model.base import Count, Flag, Model, Number
@@ -95,8 +96,16 @@ class Scorecard(Model):
     def deltas(self) -> dict[str, Delta]:
         return self.comparison.comparison.deltas if self.comparison and self.comparison.comparison else {}
 
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate]:
+        return {entry.metric: entry for entry in reversed(self.estimates or ())}
+
+    @cached_property
+    def _populations(self) -> dict[str, Population]:
+        return {entry.metric: entry for entry in reversed(self.populations or ())}
+
     def estimate(self, metric: str) -> Estimate | None:
-        return next((entry for entry in self.estimates or () if entry.metric == metric), None)
+        return self._estimates.get(metric)
 
     def population(self, metric: str) -> Population | None:
-        return next((entry for entry in self.populations or () if entry.metric == metric), None)
+        return self._populations.get(metric)

@@ -16,10 +16,10 @@ from evalglass_tui.formats.evalglass.store.layout import BACKUPS
 from evalglass_tui.formats.evalglass.verify.measurements import interval_fields
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.measurement import Delta, Direction
-from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
+from evalglass_tui.model.scores import Floats
 from evalglass_tui.stats.claims import differences
 from evalglass_tui.stats.estimates import TOLERANCE, close
-from evalglass_tui.stats.pairing import ABSENT, Pairing, outcome, paired_delta
+from evalglass_tui.stats.pairing import Pairing, outcome, paired_delta
 
 _Fields = dict[str, dict[str, Any]]
 _MOST_OPENED = 40
@@ -165,21 +165,8 @@ def stored_differences(pairing: Pairing, metric: str) -> Floats:
 
     Of several scores with one id, it takes the last that counts. A review averages them instead.
     """
-    parent, candidate, (parent_slots, candidate_slots, size) = pairing.parent, pairing.candidate, pairing.slots
-    before = _row_per_slot(parent, metric, parent_slots, size)
-    after = _row_per_slot(candidate, metric, candidate_slots, size)
-    both = (before != ABSENT) & (after != ABSENT)
-    before, after = before[both], after[both]
-    paired = parent.is_counted[before] & candidate.is_counted[after]
+    before, after = pairing.sides(metric, None)
+    paired = (before.counting > 0) & (after.counting > 0)
     with np.errstate(over="ignore"):
-        gaps: Floats = candidate.value[after[paired]] - parent.value[before[paired]]
+        gaps: Floats = pairing.candidate.value[after.row[paired]] - pairing.parent.value[before.row[paired]]
     return np.nan_to_num(gaps)
-
-
-def _row_per_slot(scores: ScoreTable, metric: str, slots: Codes, size: int) -> Rows:
-    rows = scores.rows_of(metric)
-    rows = rows[scores.is_example[rows]]
-    chosen = np.full(size, ABSENT, dtype=np.intp)
-    for group in (rows, rows[scores.is_counted[rows]]):
-        chosen[slots[group]] = group
-    return chosen

@@ -22,8 +22,8 @@ from evalglass_tui.formats.evalglass.store.layout import MARKER, SEALED_FILES, U
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import verify_run
-from evalglass_tui.formats.evalglass.watch.makeup import makeup_of
 from evalglass_tui.formats.evalglass.watch.retention import keep
+from evalglass_tui.formats.evalglass.watch.run_digests import digests_of_run
 from evalglass_tui.formats.tracker import Command, RunText, Tracker, WatchedProject
 from evalglass_tui.model.ref import RunRef
 
@@ -52,7 +52,7 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
             context = capture(run)
         except UserError as error:
             return RunText(examples_of(run), None, str(error))
-        return RunText(context.examples, partial(keep, context), makeup=makeup_of(context))
+        return RunText(context.examples, partial(keep, context), run_digests=digests_of_run(context))
 
     def configs(self, search: Search) -> list[Path]:
         projects = Projects(self.format.config)

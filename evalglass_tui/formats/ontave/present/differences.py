@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalglass_tui.formats.ontave.definition import Difference, lined_up
 from evalglass_tui.formats.ontave.present.tasks import why
-from evalglass_tui.formats.ontave.review import Revision, revisions
+from evalglass_tui.formats.ontave.review import SuiteChange, revisions
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph
@@ -49,7 +49,7 @@ def part_detail(part: Difference) -> Piece:
     return stack(title, facts((key, as_text(v)) for key, v in (part.after or part.before or {}).items() if v))
 
 
-def revisions_section(older: Trial, newer: Trial, found: Sequence[Revision] | None) -> Piece:
+def revisions_section(older: Trial, newer: Trial, found: Sequence[SuiteChange] | None) -> Piece:
     title = f"From the suite of {older.run_id} to that of {newer.run_id}"
     if older.report.suite_hash == newer.report.suite_hash:
         return section(title, line("They are the same suite."))

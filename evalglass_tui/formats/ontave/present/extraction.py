@@ -14,7 +14,7 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import ABSENT, number
+from evalglass_tui.present.numbers import NO_VALUE, number
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.differences import difference_notes
 from evalglass_tui.present.scores.word_diff import word_diff
@@ -129,7 +129,9 @@ def matches_listing(task: TaskResult, trusted: bool) -> Listing[MatchRow]:
 
     def cells(row: MatchRow) -> list[Cell]:
         match = row.match
-        values = (statement.value if statement else (ABSENT, "muted") for statement in (match.expected, match.proposed))
+        values = (
+            statement.value if statement else (NO_VALUE, "muted") for statement in (match.expected, match.proposed)
+        )
         return [badge(match.state, trusted), _statement(match).about, *values, _remark(match)]
 
     every = [row.match for _, rows in sections for row in rows[:_MOST_MATCHES]]

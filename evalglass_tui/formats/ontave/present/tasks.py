@@ -13,7 +13,7 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import ABSENT
+from evalglass_tui.present.numbers import NO_VALUE
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.wording import as_text, first_few
@@ -58,7 +58,7 @@ def budget(trial: Trial) -> Text:
 def result(side: Side, trusted: bool) -> Text:
     """As recomputed. Where the report says otherwise, that stands beside it."""
     if side.outcome is None:
-        return line((ABSENT, "muted"))
+        return line((NO_VALUE, "muted"))
     words = ("fail", "pass")
     stored = (f" (says {words[1 - side.outcome]})", "bad") if side.stored != side.outcome else None
     return line(badge(words[side.outcome], trusted), stored)

@@ -5,10 +5,10 @@ from evalglass_tui.formats.evalglass.review.context import RunContext
 from evalglass_tui.formats.evalglass.review.example_digests import FROM_A_TASK, input_part
 from evalglass_tui.formats.evalglass.rules.fingerprints import digest
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles
-from evalglass_tui.formats.tracker import Makeup
+from evalglass_tui.formats.tracker import RunDigests
 
 
-def makeup_of(context: RunContext) -> Makeup:
+def digests_of_run(context: RunContext) -> RunDigests:
     project, inputs = context.project, context.known.inputs
     examples, outputs = inputs.examples or {}, inputs.outputs or {}
     is_recorded = bool(outputs) and FROM_A_TASK not in outputs.values()
@@ -16,4 +16,4 @@ def makeup_of(context: RunContext) -> Makeup:
     if not is_recorded:
         tested += [project.config.task, [stamp(path) for path in ProjectFiles(project).application]]
     scoring = [inputs.evaluators, inputs.definitions, inputs.rules]
-    return Makeup(digest(tested), digest([examples, inputs.contexts]), digest(scoring), is_recorded)
+    return RunDigests(digest(tested), digest([examples, inputs.contexts]), digest(scoring), is_recorded)

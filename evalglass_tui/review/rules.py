@@ -1,0 +1,121 @@
+"""The rules that raise concerns, and name what could not be checked, in a review of any format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from evalglass_tui.model.checks import Check, overall
+from evalglass_tui.model.run import Run
+from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.significance import ALPHA, paired_p
+from evalglass_tui.wording import first_few, listed, plural
+
+
+def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
+    for role, run in (("parent", parent), ("candidate", candidate)):
+        if run and run.status == "contradicted":
+            yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(run.checks)}")
+    if left := candidate.unfinished:
+        yield Concern("unfinished", f"the candidate {left.why_and_how_far}")
+    if parent and (left := parent.unfinished):
+        yield Concern(
+            "unchecked", f"the parent is unfinished: it {left.why_and_how_far}. Name a finished one with --parent"
+        )
+    if candidate.status == "unconfirmed":
+        yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
+    for name, metric in candidate.metrics.items():
+        if metric.recorded_result == "fail":
+            yield Concern("verdict_red", metric.gate_reasons, (name,), "failing")
+        elif metric.recorded_result == "blocked":
+            yield Concern(
+                "verdict_red", metric.gate_reasons, (name,), "unscored", "could not be decided, and so failed CI"
+            )
+    if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
+        yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
+    if parent and (broken := candidate.incomparable_in(parent)):
+        differing = listed([own.in_full for own in broken.values()])
+        yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
+
+
+def about_items(metric: MetricDiff) -> Iterator[Concern]:
+    counts, names = metric.counts, (metric.name,)
+    if metric.delta.outcome == "regression":
+        code = "regression" if metric.is_decisive else "informational_regression"
+        message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
+        yield Concern(code, message, names, "worse")
+    if counts["lost"]:
+        yield Concern(
+            "scores_lost", f"{plural(counts['lost'], 'example')} had a score in the parent, and none now", names, "lost"
+        )
+    if counts["dropped"]:
+        yield Concern("examples_dropped", f"{counts['dropped']:,} of the parent's examples are gone", names, "dropped")
+    # Losing an example's failing repeats raises its mean, while it still counts in both runs.
+    has_fewer = metric.is_paired & (metric.after.counting < metric.before.counting)
+    if thinned := int(has_fewer.sum()):
+        message = f"in {plural(thinned, 'example')}, fewer repeats count than in the parent"
+        yield Concern("scores_lost", message, names, "duplicate")
+    if repeated := int(metric.repeated.sum()):
+        message = f"the scores of {plural(repeated, 'id')} are averaged before pairing"
+        yield Concern("duplicate_ids", message, names, "duplicate")
+
+
+def about_gain(diff: Diff | None) -> Iterator[Concern]:
+    decisive = [metric for metric in diff.metrics.values() if metric.is_decisive] if diff else []
+    improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
+    # Gates are few and chosen beforehand. Among the dozens of scores in a log, one would improve by chance.
+    tries = max(1, sum(not metric.can_gate and not metric.is_figure for metric in decisive))
+    if not improved:
+        which = "score" if diff and diff.candidate.ref.is_log else "metric that can gate"
+        yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
+    elif all(tries * paired_p(metric.differences, binary=False) >= ALPHA for metric in improved):
+        why = f"among {tries:,} scores" if tries > 1 else "on so few examples"
+        gains = first_few(metric.title for metric in improved)
+        yield Concern("no_improvement", f"an improvement is required, and the gain in {gains} could be chance {why}")
+
+
+def first_doubt(checks: Sequence[Check]) -> str:
+    status = overall(checks)
+    return next(check for check in checks if check.status == status).in_words
+
+
+def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
+    """With no gate to catch it, a value that may have got worse must not pass just because it has no pairs."""
+    was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+    if metric.is_usage or was is None or close(was, now):
+        return
+    if metric.delta.outcome not in ("direction_unknown", "unresolved"):
+        return
+    if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
+        ended = "no value" if now is None else f"{now:.6g}"
+        message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
+        yield Concern("unchecked", message, (metric.name,))
+
+
+def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
+    faults = [check for check in checks if check.status != "ok"]
+    doubts = [check for check in faults if check.status == "unconfirmed"]
+    if faults and all(check.needs_history for check in faults):
+        yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
+    elif claims := listed(list(dict.fromkeys(check.what for check in doubts))):
+        yield f"the parent's {claims}: the parent is unconfirmed, and evalglass-tui verify says why"
+
+
+def untested_metrics(diff: Diff) -> Iterator[str]:
+    no_direction, too_few, figures = [], [], []
+    for metric in diff.metrics.values():
+        name = metric.title
+        has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
+        if metric.is_figure:
+            figures.append(name)
+        elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
+            no_direction.append(name)
+        elif (
+            metric.delta.outcome == "unresolved" and has_values and not metric.counts["same"] + metric.counts["better"]
+        ):
+            too_few.append(name)
+    if no_direction:
+        yield f"regressions in {first_few(no_direction)}: the direction is unknown"
+    if figures:
+        yield f"whether a move in {first_few(figures)} is more than noise: there are no item scores to pair"
+    if too_few:
+        yield f"regressions in {first_few(too_few)}: fewer than two examples count in both runs"

@@ -1,0 +1,74 @@
+"""What each command imports, which is most of its time on an everyday run; and shell completion."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.projects import SAMPLES, command
+
+RUNNING = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import evalglass_tui.__main__"
+OPENING = """
+import asyncio, pathlib, sys
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.ui.app import Explorer, Options
+
+async def open_it(top):
+    async with Explorer(top, Catalog().find_current(top), Options()).run_test():
+        print(*sys.modules)
+
+asyncio.run(open_it(pathlib.Path(sys.argv[1])))
+"""
+
+
+def imported(code, *arguments):
+    argv = [sys.executable, "-c", code, *arguments]
+    return set(subprocess.run(argv, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["diff", "--help"], ["--completion", "zsh"]])
+def test_help_imports_no_library_but_click(arguments):
+    assert imported(RUNNING, *arguments) & {"click", "numpy", "pydantic", "rich", "yaml", "msgspec"} == {"click"}
+
+
+def test_verify_imports_neither_scipy_nor_what_explains_a_run():
+    unwanted = {"scipy", "textual", "regex", "evalglass_tui.triage", "evalglass_tui.formats.ontave"}
+    assert imported(RUNNING, "verify", SAMPLES / "library-desk") & {"numpy", *unwanted} == {"numpy"}
+
+
+def test_the_first_screen_imports_no_other_tab():
+    names = ("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff", "comparing", "watch.watcher", "formats.logs")
+    first, *others = (f"evalglass_tui.{name}" for name in names)
+    assert imported(OPENING, SAMPLES / "library-desk") & {first, *others, "scipy", "watchfiles"} == {first}
+
+
+def completed(typed, folder):
+    """As bash asks for them."""
+    words = f"evalglass-tui {typed}"
+    asked = {"_EVALGLASS_TUI_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    argv = [sys.executable, "-m", "evalglass_tui"]
+    return subprocess.run(argv, env=os.environ | asked, cwd=folder, capture_output=True, text=True).stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("s", ["plain,show", "plain,slices", "plain,scores"]),
+        ("scores/", ["file,scores/"]),
+        ("--d", ["plain,--demo"]),
+        ("diff --pre", ["plain,--previous"]),
+        ("diff --format m", ["plain,markdown"]),
+        ("verify sc", ["file,sc"]),
+        ("shwo --runner p", ["plain,promptfoo"]),
+    ],
+)
+def test_the_tab_key_completes_commands_flags_and_paths(tmp_path, typed, expected):
+    (tmp_path / "scores").mkdir()
+    assert completed(typed, tmp_path) == expected
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_the_completion_script_calls_back_as_its_shell(shell):
+    done = command(f"--completion={shell}")
+    assert (done.returncode, f"_EVALGLASS_TUI_COMPLETE={shell}_complete" in done.stdout) == (0, True)

@@ -1,0 +1,27 @@
+"""The three ways that a run opens: at once, behind its stored numbers, or after a quick read has given up."""
+
+import pytest
+
+from evalglass_tui import limits
+from evalglass_tui.catalog import Catalog
+from evalglass_tui.ui import run_loader
+from tests.support.driving import explore
+
+
+@pytest.mark.parametrize("slowness", [None, (limits, "SMALL_RUN_BYTES", 0), (run_loader, "_QUICK_SECONDS", -1)])
+async def test_a_run_ends_up_verified_with_its_text_however_it_opened(desk, monkeypatch, slowness):
+    monkeypatch.setattr(run_loader, "_QUICK_SECONDS", 600)
+    if slowness:
+        monkeypatch.setattr(*slowness)
+    quick = run_loader.read_if_quick(Catalog().find_one(desk.root), Catalog())
+    assert (quick is None) == bool(slowness)
+    async with explore(desk.root) as user:
+        assert "✓ verified" in user.lines[0]
+        await user.press("3")
+        assert "Input" in user.text
+
+
+async def test_a_run_is_not_reviewed_against_itself(desk):
+    async with explore(desk.root, parent=Catalog().find_one(desk.root)) as user:
+        await user.press("d")
+        assert ("is both the candidate and the parent" in user.text, "PROMOTE" in user.text) == (True, False)
