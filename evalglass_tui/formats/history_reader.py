@@ -105,7 +105,9 @@ class HistoryReader(Generic[RunT]):
 
     def _within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
         """Each takes memory for all the items of the newest run, so none counts as smaller than that."""
-        least, some = self._size(self.run.ref), earlier[: window.runs - 1]
+        if not (some := earlier[: window.runs - 1]):
+            return []
+        least = self._size(self.run.ref)
         totals = accumulate(max(least, self._size(ref)) for ref in some)
         return [ref for ref, total in zip(some, totals, strict=True) if total <= window.size]
 

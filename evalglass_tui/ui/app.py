@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,9 @@ from evalglass_tui.ui.options import Options
 if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
     from evalglass_tui.ui.panes.runs import CompareRuns, OpenRun
+
+# How long a key waits for a busy worker each time that it needs the interpreter. Python's own is five times as long.
+_SWITCH_SECONDS = 0.001
 
 # The colours of text are in `present.styles`.
 _DARK = Theme(
@@ -106,6 +110,7 @@ class Explorer(App[None], inherit_bindings=False):
         self.navigation = Navigation(self, self._top, self._refs, self._options)
         await self.navigation.start(self._catalog)
         garbage_collector.tune_for_the_explorer()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self.run_worker(self._keys.run(), group="keys")
 
     async def on_event(self, event: events.Event) -> None:

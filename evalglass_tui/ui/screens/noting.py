@@ -11,7 +11,6 @@ from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.entries import Entry, tag_name
 from evalglass_tui.notes.notebook import Notebook
-from evalglass_tui.notes.sample import Sample
 from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
 from evalglass_tui.present.layout import facts
 from evalglass_tui.present.notes.items import note_facts
@@ -167,6 +166,7 @@ class NotingScreen(TabbedScreen):
             await self.drill(agreement)
 
     def action_label(self) -> None:
+        from evalglass_tui.notes.sample import Sample
         from evalglass_tui.ui.screens.labelling import LabellingScreen, Queue
 
         with self.pane.reporting_errors():

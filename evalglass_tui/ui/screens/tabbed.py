@@ -15,7 +15,6 @@ from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import ends
 from evalglass_tui.present.text import block, joined, line
 from evalglass_tui.ui.dialogs.base import Note
-from evalglass_tui.ui.dialogs.help import help_for
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.keys import declared, describe, hints
@@ -200,6 +199,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         return not self._is_on_first_tab or self.pane.zoomed or not self.pane.table.has_focus
 
     def show_help(self) -> None:
+        from evalglass_tui.ui.dialogs.help import help_for
+
         self.app.push_screen(help_for(self, self.pane, self.signs))
 
     def show_palette(self) -> None:

@@ -15,7 +15,6 @@ from evalglass_tui.formats.evalglass.present.panels import (
     source_remark,
 )
 from evalglass_tui.formats.evalglass.present.remedy import remedy, remedy_words
-from evalglass_tui.formats.evalglass.present.what_if import what_if_form
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.present.badges import badge, glyph
@@ -71,6 +70,8 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         return metric_detail(items, metric, opening, panels)
 
     def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
+        from evalglass_tui.formats.evalglass.present.what_if import what_if_form
+
         return what_if_form(run, metric)
 
     def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:

@@ -1,25 +1,21 @@
 """Saved context: a run's source rows, config and inputs, kept because the run itself holds none of them."""
 
-import json
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import exists, modified
-from evalglass_tui.files.reading import read_bytes, read_json, validate
-from evalglass_tui.files.state_folder import DIGEST, StateFolder, json_bytes, versioned
-from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
-from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, newer_than_run, todays_inputs
+from evalglass_tui.files.reading import read_json
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, versioned
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.committed import committed_examples
-from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined, todays_examples
+from evalglass_tui.formats.evalglass.store.examples import is_latest, joined, todays_examples
 from evalglass_tui.formats.evalglass.store.layout import RECORD
-from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
+from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.examples import Examples
 
@@ -34,60 +30,11 @@ class _SavedSource(Model):
     rows: _Digest
 
 
-class _Saved(Model):
+class SavedContext(Model):
     config: _Digest
     basis: _Digest
     """Of the run's inputs."""
     sources: tuple[_SavedSource, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class RunContext:
-    """A run's context, read at one moment and not yet written."""
-
-    run: EvalGlassRun
-    project: Project
-    known: KnownInputs
-    examples: Examples
-    """Held in memory, so later edits to the sources do not show."""
-    config: bytes
-    rows: list[tuple[Dataset | Trace, bytes]]
-
-    def save(self) -> None:
-        if is_saved_since_written(self.run):
-            return  # the earlier copy was taken sooner after the run
-        state = StateFolder(self.project.root)
-        sources = [
-            {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": state.keep(content)}
-            for source, content in self.rows
-        ]
-        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(self.known.certain, None))}
-        state.write(_name(context_key(self.run)), json_bytes({"format": FORMAT, "sources": sources} | kept))
-
-
-def capture(run: EvalGlassRun) -> RunContext:
-    """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
-    project, record = run.project, run.record
-    if project is None:
-        raise UserError("no config was found")
-    if not is_latest(run):
-        raise UserError("it is an older run, and today's sources may not be what it scored")
-    digests, indexes = ExampleDigests(project.config.task is not None), []
-    for source in project.config.sources:
-        path = project.root / source.path
-        content = read_bytes(path, limits.SAVED_BYTES)
-        indexes.append(SourceIndex(source, path, rejected_lines(record, source), content, digests.add))
-    if why := source_mismatch(run, project, indexes, []) or newer_than_run((one.path for one in indexes), run, project):
-        raise UserError(why)
-    examples = joined(record, indexes, "", NOT_IN_A_SOURCE)
-    allowed = [
-        (index.source, index.content_without_forbidden_rows())
-        for index in indexes
-        if index.source.name not in examples.forbidden_sources
-    ]
-    return RunContext(
-        run, project, todays_inputs(run, project, digests), examples, read_bytes(project.config_path), allowed
-    )
 
 
 def context_key(run: EvalGlassRun) -> str:
@@ -97,29 +44,18 @@ def context_key(run: EvalGlassRun) -> str:
 
 
 def has_context(run: EvalGlassRun) -> bool:
-    return run.project is not None and exists(StateFolder(run.project.root).path(_name(context_key(run))))
+    return run.project is not None and exists(StateFolder(run.project.root).path(context_file(context_key(run))))
 
 
 def is_saved_since_written(run: EvalGlassRun) -> bool:
     """Whether its context is of this very run, and not of an earlier one that gave the same record."""
-    path = StateFolder(run.project.root).path(_name(context_key(run))) if run.project else None
+    path = StateFolder(run.project.root).path(context_file(context_key(run))) if run.project else None
     return path is not None and (modified(path) or 0) > run.written
 
 
 def forget(state: StateFolder, identity: str) -> None:
     with suppress(OSError):
-        state.path(_name(identity)).unlink()
-
-
-def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
-    if run.project is None or not has_context(run):
-        return None
-    state = StateFolder(run.project.root)
-    digest = _read(state, context_key(run)).basis
-    try:
-        return KnownInputs(validate(RunInputs, json.loads(state.fetch(digest)), state.path("objects")), "saved context")
-    except (ValueError, RecursionError):
-        raise InputError(state.path(f"objects/{digest}.gz"), "not JSON") from None
+        state.path(context_file(identity)).unlink()
 
 
 def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
@@ -152,7 +88,7 @@ def _saved_examples(run: EvalGlassRun, project: Project) -> Examples:
     state = StateFolder(project.root)
     indexes = [
         SourceIndex(source, project.root / source.path, rejected_lines(run.record, source), state.fetch(saved.rows))
-        for saved in _read(state, context_key(run)).sources
+        for saved in read_context(state, context_key(run)).sources
         if (source := saved.dataset or saved.trace)
     ]
     examples = joined(run.record, indexes, "", "It was not saved: its data policy is forbidden, or it is from a lane.")
@@ -180,14 +116,14 @@ def _ids_forbidden_today(project: Project) -> set[str]:
 
 
 def objects_of(state: StateFolder, identity: str) -> set[str]:
-    saved = _read(state, identity)
+    saved = read_context(state, identity)
     return {saved.config, saved.basis, *(source.rows for source in saved.sources)}
 
 
-def _name(identity: str) -> str:
+def context_file(identity: str) -> str:
     return f"contexts/{identity}.json"
 
 
-def _read(state: StateFolder, identity: str) -> _Saved:
-    path = state.path(_name(identity))
-    return versioned(_Saved, read_json(path), _FORMATS_READ, path)
+def read_context(state: StateFolder, identity: str) -> SavedContext:
+    path = state.path(context_file(identity))
+    return versioned(SavedContext, read_json(path), _FORMATS_READ, path)

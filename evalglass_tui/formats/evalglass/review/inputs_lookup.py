@@ -2,7 +2,8 @@
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists
-from evalglass_tui.formats.evalglass.review.context import is_saved_since_written, saved_inputs
+from evalglass_tui.formats.evalglass.review.capture import saved_inputs
+from evalglass_tui.formats.evalglass.review.context import is_saved_since_written
 from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
 from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, todays_example_digests, todays_inputs
 from evalglass_tui.formats.evalglass.review.receipt import read_receipt, receipt_path

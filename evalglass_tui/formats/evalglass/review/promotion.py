@@ -10,7 +10,8 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import absolute, exists
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile, identity_of, why_not_loadable
-from evalglass_tui.formats.evalglass.review.context import capture, has_context
+from evalglass_tui.formats.evalglass.review.capture import capture
+from evalglass_tui.formats.evalglass.review.context import has_context
 from evalglass_tui.formats.evalglass.review.inputs import PARTS
 from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs
 from evalglass_tui.formats.evalglass.review.receipt import receipt_bytes, receipt_path

@@ -11,7 +11,8 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import Stamp, absolute, stamp
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.formats.evalglass.review.context import RunContext, context_key, has_context, objects_of
+from evalglass_tui.formats.evalglass.review.capture import RunContext
+from evalglass_tui.formats.evalglass.review.context import context_key, has_context, objects_of
 from evalglass_tui.formats.evalglass.review.promotion_log import read_log
 from evalglass_tui.formats.evalglass.store.discovery import locate
 from evalglass_tui.formats.evalglass.store.layout import BASELINES

@@ -1,7 +1,7 @@
 """What a run was made from, split into the application's part and the scoring's."""
 
 from evalglass_tui.files.paths import stamp
-from evalglass_tui.formats.evalglass.review.context import RunContext
+from evalglass_tui.formats.evalglass.review.capture import RunContext
 from evalglass_tui.formats.evalglass.review.example_digests import FROM_A_TASK, input_part
 from evalglass_tui.formats.evalglass.rules.fingerprints import digest
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles

@@ -10,7 +10,8 @@ from pathlib import Path
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import Stamp, absolute, exists, real, stamp
 from evalglass_tui.formats.base import Format, Search
-from evalglass_tui.formats.evalglass.review.context import capture, examples_of
+from evalglass_tui.formats.evalglass.review.capture import capture
+from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.review.receipt import receipt_path
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project

@@ -1,0 +1,84 @@
+"""Saves a run's context while today's files are still the run's, and reads its inputs back for a review."""
+
+import json
+from dataclasses import dataclass
+
+from evalglass_tui import limits
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.reading import read_bytes, validate
+from evalglass_tui.files.state_folder import StateFolder, json_bytes
+from evalglass_tui.formats.evalglass.review.context import (
+    FORMAT,
+    context_file,
+    context_key,
+    has_context,
+    is_saved_since_written,
+    read_context,
+)
+from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
+from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, newer_than_run, todays_inputs
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
+from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined
+from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
+from evalglass_tui.model.examples import Examples
+
+
+@dataclass(frozen=True, eq=False)
+class RunContext:
+    """A run's context, read at one moment and not yet written."""
+
+    run: EvalGlassRun
+    project: Project
+    known: KnownInputs
+    examples: Examples
+    """Held in memory, so later edits to the sources do not show."""
+    config: bytes
+    rows: list[tuple[Dataset | Trace, bytes]]
+
+    def save(self) -> None:
+        if is_saved_since_written(self.run):
+            return  # the earlier copy was taken sooner after the run
+        state = StateFolder(self.project.root)
+        sources = [
+            {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": state.keep(content)}
+            for source, content in self.rows
+        ]
+        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(self.known.certain, None))}
+        state.write(context_file(context_key(self.run)), json_bytes({"format": FORMAT, "sources": sources} | kept))
+
+
+def capture(run: EvalGlassRun) -> RunContext:
+    """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
+    project, record = run.project, run.record
+    if project is None:
+        raise UserError("no config was found")
+    if not is_latest(run):
+        raise UserError("it is an older run, and today's sources may not be what it scored")
+    digests, indexes = ExampleDigests(project.config.task is not None), []
+    for source in project.config.sources:
+        path = project.root / source.path
+        content = read_bytes(path, limits.SAVED_BYTES)
+        indexes.append(SourceIndex(source, path, rejected_lines(record, source), content, digests.add))
+    if why := source_mismatch(run, project, indexes, []) or newer_than_run((one.path for one in indexes), run, project):
+        raise UserError(why)
+    examples = joined(record, indexes, "", NOT_IN_A_SOURCE)
+    allowed = [
+        (index.source, index.content_without_forbidden_rows())
+        for index in indexes
+        if index.source.name not in examples.forbidden_sources
+    ]
+    return RunContext(
+        run, project, todays_inputs(run, project, digests), examples, read_bytes(project.config_path), allowed
+    )
+
+
+def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
+    if run.project is None or not has_context(run):
+        return None
+    state = StateFolder(run.project.root)
+    digest = read_context(state, context_key(run)).basis
+    try:
+        return KnownInputs(validate(RunInputs, json.loads(state.fetch(digest)), state.path("objects")), "saved context")
+    except (ValueError, RecursionError):
+        raise InputError(state.path(f"objects/{digest}.gz"), "not JSON") from None
