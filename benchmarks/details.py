@@ -8,7 +8,17 @@ from pathlib import Path
 from benchmarks import other_formats, projects
 from benchmarks.headline import MILLION, SAMPLES
 from benchmarks.inputs import Inputs
-from benchmarks.processes import OURS, Step, against_an_empty_app, cost, in_turn, probe, python, until_drawn
+from benchmarks.processes import (
+    OURS,
+    VERIFIED_AND_TAKING_KEYS,
+    Step,
+    against_an_empty_app,
+    cost,
+    in_turn,
+    probe,
+    python,
+    until_drawn,
+)
 from benchmarks.table import Row
 
 SMALL, WATCHED, HISTORY, WORDY = 1000, 5000, 1000, 10_000
@@ -53,11 +63,12 @@ def large_runs(inputs: Inputs) -> Iterator[Row]:
 
 def histories(inputs: Inputs) -> Iterator[Row]:
     project = inputs(projects.long_history, HISTORY)
+    usable = against_an_empty_app(project / "reports/bench", *VERIFIED_AND_TAKING_KEYS)
     opened = probe("parent_search", project / "reports/bench")["opened"]
     yield from _about(
         f"{HISTORY:,} runs",
         _first_frame("the picker", project, "latest"),
-        _first_frame("the latest", project / "reports/bench", "metric_9"),
+        Row("the latest, verified and taking keys, against an empty app", *usable, "s", None),
         Row("verifying one whose parent is the oldest opens", opened, None, "records", None),
     )
     project = inputs(projects.many_runs, FOLLOWED, FOLLOWED_SCORES)

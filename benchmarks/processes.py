@@ -28,7 +28,7 @@ class Empty(App):
 
 Empty().run()
 """
-REPEATS = 7
+REPEATS = 11
 _PATIENCE_SECONDS = 120
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 

@@ -63,17 +63,23 @@ class _Interner(dict[Any, int]):
     def __init__(self, accepts: Callable[[Any], bool], wanted: str) -> None:
         self.accepts, self.wanted = accepts, wanted
         self.codes = array("i")
+        self._in_order: list[Any] = []
 
     def __missing__(self, value: Any) -> int:
         if not self.accepts(value):
             raise TypeError
         self[value] = code = len(self)
+        self._in_order.append(value)
         return code
 
     def add(self, field: str, values: Sequence[Any]) -> None:
         try:
-            if values[0] == values[-1] and values.count(values[0]) == len(values):  # comparing is quicker than hashing
-                self.codes.extend(array("i", [self[values[0]]]) * len(values))
+            # Most batches hold one value, or the ids of an earlier metric in the same order. Comparing beats hashing.
+            first, size = self[values[0]], len(values)
+            if values[0] == values[-1] and values.count(values[0]) == size:
+                self.codes.extend(array("i", [first]) * size)
+            elif self._in_order[first : first + size] == list(values):
+                self.codes.frombytes(np.arange(first, first + size, dtype=np.int32).tobytes())
             else:
                 self.codes.fromlist(list(map(self.__getitem__, values)))
         except TypeError:
