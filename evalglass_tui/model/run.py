@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from typing_extensions import TypeVar
 
@@ -141,6 +141,8 @@ class Run(RunSummary):
     scores: ScoreTable
     judge_call: Callable[[int], Mapping[str, Any] | None] | None = None
     """Gives what a judge said of the score in a row. Its `rationale` is searched."""
+    verdict_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys of an example's context that would give its score away to someone who labels it."""
 
     def __post_init__(self) -> None:
         """Fills in what follows from the scores and the checks, so that no format can leave it out."""

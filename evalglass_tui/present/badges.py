@@ -42,13 +42,6 @@ _STATES = {
     "added": ("+", "accent"),
     "changed": ("◆", "accent"),
     "same": ("=", "muted"),
-    "new_capability": ("▲", "good"),
-    "kept": ("=", "muted"),
-    "regressed": ("▼", "bad"),
-    "still_failing": ("✗", "bad"),
-    "not_run": ("○", "warn"),
-    "matched": ("✓", "good"),
-    "missed": ("✗", "bad"),
     "extra": ("+", "bad"),
 }
 GATE_IS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}

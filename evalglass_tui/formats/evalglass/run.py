@@ -51,6 +51,8 @@ class EvalGlassMetric(Metric):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EvalGlassRun(Run):
+    verdict_keys = ("judge",)  # where a fake judge is told what to say
+
     metrics: Mapping[str, EvalGlassMetric]
     record: Record
     project: Project | None

@@ -15,8 +15,6 @@ from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import one_line
 
-_SCRIPTED_VERDICT = "judge"
-"""The key of a context in which a fake judge is told what to say."""
 _NOT_THE_OUTPUT = "The output that was scored is not known, so a label holds for this run only."
 
 
@@ -34,7 +32,7 @@ def blind_detail(items: Items, row: int) -> Piece:
         return stack(remarks, unknown)
     context = example.context
     if isinstance(context, dict):
-        context = {key: value for key, value in context.items() if key != _SCRIPTED_VERDICT} or None
+        context = {key: value for key, value in context.items() if key not in items.run.verdict_keys} or None
     if not items.run.has_scored_outputs and example.details is None:  # what its row holds is a leftover
         example = replace(
             example, output=None, why_no_output="It was made while the run went on, and is saved nowhere."

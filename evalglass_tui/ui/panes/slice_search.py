@@ -17,7 +17,8 @@ class SliceSearch:
         """A search that has begun is finished first, since the next metric can use the text that it reads."""
         if self._busy_with is not items and not items.is_ranked(metric):
             self._busy_with = items
-            self._pane.jobs.start(f"causes for {self._pane.TITLE}", partial(items.rankings, metric), self._found)
+            start = partial(self._pane.jobs.start, f"causes for {self._pane.TITLE}", partial(items.rankings, metric))
+            self._pane.call_after_refresh(start, self._found)  # or the search would slow the drawing
 
     def _found(self, _: object) -> None:
         self._busy_with = None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, modified
 from evalglass_tui.files.reading import parse_time, read_json, read_text, validate
@@ -53,6 +54,7 @@ def copy_of(reports: Path, identity: str, likely_id: str) -> RunRef | None:
 
 
 def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
+    progress.report("looking for runs")
     time, name = parse_time(line.get("generated_at")), str(line.get("run_id") or "")
     copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name)
     identity = sealed_identity(record.parent)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.formats.evalglass.schema.record import Record
@@ -46,5 +47,6 @@ class RunCache:
 
     def scorecard(self, path: Path) -> Scorecard | None:
         if path not in self._scorecards:
+            progress.report("looking for the parent")
             self._scorecards[path] = read_scorecard(path)
         return self._scorecards[path]

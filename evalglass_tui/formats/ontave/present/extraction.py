@@ -8,9 +8,10 @@ from rich.text import Text
 from evalglass_tui.formats.ontave.evaluation import Citation
 from evalglass_tui.formats.ontave.evidence import Evidence
 from evalglass_tui.formats.ontave.matching import Match, Statement, metrics_by_their_own_counts
+from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.trial import Side, TaskResult
 from evalglass_tui.formats.ontave.values import value_words
-from evalglass_tui.present.badges import badge, glyph
+from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
@@ -62,7 +63,7 @@ def _remark(match: Match) -> tuple[str, str]:
 
 def _in_brief(match: Match, trusted: bool) -> Piece:
     statement, remark = _statement(match), _remark(match)
-    state = badge(match.state, trusted)
+    state = mark_badge(match.state, trusted)
     word = None if match.state == "matched" else line(state[2:], " ")
     return bullet(state[:1], word, statement.about, " ", statement.value, (f"  {remark[0]}", remark[1]))
 
@@ -132,7 +133,7 @@ def matches_listing(task: TaskResult, trusted: bool) -> Listing[MatchRow]:
         values = (
             statement.value if statement else (NO_VALUE, "muted") for statement in (match.expected, match.proposed)
         )
-        return [badge(match.state, trusted), _statement(match).about, *values, _remark(match)]
+        return [mark_badge(match.state, trusted), _statement(match).about, *values, _remark(match)]
 
     every = [row.match for _, rows in sections for row in rows[:_MOST_MATCHES]]
     about = widest((_statement(match).about for match in every), 5)
@@ -168,7 +169,7 @@ def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
         old, new, notes = word_diff(("Expected value", "Proposed one"), expected.value, proposed.value)
         values = old, new
     citation = (proposed and proposed.citation) or (expected and expected.citation)
-    state = badge(match.state, trusted, _WORDS.get(match.state, ""))
+    state = mark_badge(match.state, trusted, _WORDS.get(match.state, ""))
     return spaced(
         stack(
             joined("  ", state, (_statement(match).about, "strong"), (f"{row.side.name}, {task.id}", "muted")),

@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from evalglass_tui.formats.ontave.finding import TrialRef, by_suite, trials_beside
 from evalglass_tui.formats.ontave.present.differences import other_trial_detail, part_detail, schema_listing
 from evalglass_tui.formats.ontave.present.extraction import match_detail, matches_listing
+from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.present.reviewer import task_documents
 from evalglass_tui.formats.ontave.present.tasks import (
     CAVEAT,
@@ -70,9 +71,9 @@ _SUITES = RunsView[Trial](
 class TrialPresenter(Presenter[Trial]):
     tabs = (_TASKS, _SCHEMA, _CALLS, _SUITES, "Checks", "Items", "History")
     signs = (
-        (badge("new_capability"), "the candidate passes, and the parent does not"),
-        (badge("not_run"), "the trial stopped first; not a failure"),
-        (badge("missed"), "expected, and not proposed as such"),
+        (mark_badge("new_capability"), "the candidate passes, and the parent does not"),
+        (mark_badge("not_run"), "the trial stopped first; not a failure"),
+        (mark_badge("missed"), "expected, and not proposed as such"),
         (badge("extra"), "proposed, with no expectation to support it"),
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.ontave.present.differences import revisions_section, schema_listing
+from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.present.tasks import CAVEAT, result, tasks_listing, why
 from evalglass_tui.formats.ontave.review import UNCHECKED, TrialReview, review_trial
 from evalglass_tui.formats.ontave.trial import Side, Trial
@@ -101,7 +102,10 @@ def trial_markdown(review: TrialReview) -> Iterator[str]:
     yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {why(trial).plain}"))
     yield from markdown_table(
         ("Task", "Kind", "Parent", "Candidate", ""),
-        ([t.id, t.kind, *(result(side, True).plain for side in t.sides), badge(t.mark).plain] for t in trial.tasks),
+        (
+            [t.id, t.kind, *(result(side, True).plain for side in t.sides), mark_badge(t.mark).plain]
+            for t in trial.tasks
+        ),
     )
     changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.words}" for r in review.revisions or ()]
     yield from markdown_list("Notices", list(map(sentence, review.notices)))

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from evalglass_tui.formats.ontave.evaluation import Trace
 from evalglass_tui.formats.ontave.present.extraction import evidence_section, extraction_side
+from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.formats.ontave.values import value_words
@@ -61,14 +62,14 @@ def result(side: Side, trusted: bool) -> Text:
         return line((NO_VALUE, "muted"))
     words = ("fail", "pass")
     stored = (f" (says {words[1 - side.outcome]})", "bad") if side.stored != side.outcome else None
-    return line(badge(words[side.outcome], trusted), stored)
+    return line(mark_badge(words[side.outcome], trusted), stored)
 
 
 def tasks_listing(trial: Trial) -> Listing[TaskResult]:
     """In the suite's order."""
 
     def cells(task: TaskResult) -> list[Cell]:
-        mark, (parent, candidate) = badge(task.mark, trial.trusted), (result(s, trial.trusted) for s in task.sides)
+        mark, (parent, candidate) = mark_badge(task.mark, trial.trusted), (result(s, trial.trusted) for s in task.sides)
         return [line(mark[:2], task.id), (task.kind, "muted"), parent, "→", candidate, mark[2:], (task.fault, "muted")]
 
     names = 2 + widest((task.id for task in trial.tasks), 4)
@@ -86,7 +87,7 @@ def tasks_listing(trial: Trial) -> Listing[TaskResult]:
 
 
 def task_detail(trial: Trial, task: TaskResult) -> Piece:
-    title = joined("  ", (task.id, "strong"), (task.kind, "muted"), badge(task.mark, trial.trusted))
+    title = joined("  ", (task.id, "strong"), (task.kind, "muted"), mark_badge(task.mark, trial.trusted))
     doubts = sorted(trial.doubts_about(task), key=lambda check: check.status != "contradicted")
     unfinished = "It has no outcome, which is not a failure: the trial stopped first."
     sides = [_side(trial, task, side) for side in task.sides]

@@ -1,0 +1,78 @@
+"""The manual's links lead somewhere, and what it says to type or copy works."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support.projects import SAMPLES, Project, rows
+
+TOP = SAMPLES.parent
+PAGES = [TOP / "README.md", SAMPLES / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere_and_every_page_and_picture_is_linked():
+    linked, broken = set(), []
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
+            linked.add(target := (page.parent / name).resolve() if name else page)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+    assert {path for path in (TOP / "docs").rglob("*") if path.is_file()} - linked == set()
+
+
+def test_the_readmes_commands_work_on_the_samples(run):
+    commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
+    expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
+    assert [run(*words).code for words in expanded] == [0, 1, 0, 0, 0]  # the review rejects
+
+
+@pytest.mark.parametrize(
+    ("scores", "exit_code", "is_green", "posted"),
+    [
+        ([1, 1, 1], 0, True, "✓ Promote"),
+        ([1, None, 1], 1, False, "▲ Review"),
+        (None, 1, False, "No review could be made"),
+    ],
+)
+def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
+    run, tmp_path, scores, exit_code, is_green, posted
+):
+    project = Project.create(tmp_path / "repo/evals", rows([1, 1, 1]))
+    assert run("promote", project.root, "--yes").code == 0
+    if scores:
+        project.run(rows(scores))
+    else:  # a crash exits 1 too
+        shutil.rmtree(project.root / "reports")
+    stand_ins = {
+        "evalglass": f"exit {exit_code}",
+        "gh": 'cp "$5" "$RUNNER_TEMP/comment-on-$3"',
+        "evalglass-tui": f'exec {shlex.quote(sys.executable)} -m evalglass_tui "$@"',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "PULL_REQUEST": "7"}
+    given |= {"FROM_A_FORK": "false", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text_of(TOP / "docs/ci.md"), re.DOTALL)[1])
+    evaluated, reviewed, commented = (
+        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root.parent, env=os.environ | given).returncode
+        for step in workflow["jobs"]["review"]["steps"][-3:]
+    )
+    assert (evaluated, reviewed == 0, commented) == (0, is_green, 0)
+    assert posted in text_of(tmp_path / "comment-on-7") == text_of(tmp_path / "summary")
