@@ -1,4 +1,4 @@
-"""Runaway and unusual files, met by a command under a cap on memory and processor time."""
+"""Finding and reading EvalGlass runs, however their files are laid out or damaged."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from datetime import datetime
 import pytest
 
 from evalglass_tui.api import InputError, UserError, find_runs, load_run
+from evalglass_tui.files.score_columns import fold_scores
 from evalglass_tui.formats.evalglass.store.record import read_record
 from tests.support.projects import HOSTILE, Project, doubts, metric, note, rows
 
@@ -167,3 +168,12 @@ def test_a_field_that_only_one_score_of_a_batch_has_is_kept(root):
     )
     scores = project.load().scores
     assert [scores.extras(row) for row in (19, 20, 21)] == [{}, {"novel": [1]}, {"provenance": None}]
+
+
+@pytest.mark.parametrize("later", ["abcd", "acbd", "bcde", "aabd", "dcba"])
+def test_a_batch_keeps_its_ids_whether_or_not_it_repeats_an_earlier_order(root, later):
+    def batch(name, ids):
+        return [{"metric": name, "example_id": one, "status": "scored", "validity": "valid", "value": 1} for one in ids]
+
+    table = fold_scores([batch("first", "abcd"), batch("second", later)], root)
+    assert "".join(table.example[place] for place in range(8)) == "abcd" + later

@@ -1,5 +1,7 @@
 """Metadata as columns, from entries."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalglass_tui.model.metadata import Metadata, MetadataEntries
@@ -41,3 +43,10 @@ def test_a_map_keyed_by_document_id_builds_columns_only_for_keys_that_could_be_a
     assert [name for name, _ in items.completions("meta.z")] == ["meta.zone:"]
     assert built == {"zone", "got.stale"}
     assert places(items, "meta.got.doc-2499:1") == [2499]
+
+
+def test_a_forbidden_examples_values_are_not_offered_outside_the_screen():
+    examples = items_in_memory([case(metadata={"name": "public"}), case(metadata={"name": "secret"})]).examples
+    examples = replace(examples, forbidden_ids=frozenset({"1"}))
+    assert examples.metadata.values_of("name") == ["public", "secret"]
+    assert examples.exportable.metadata.values_of("name") == ["public"]

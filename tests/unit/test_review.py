@@ -6,8 +6,12 @@ import time
 
 import pytest
 
+from evalglass_tui.comparing import movers_of
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.review.concerns import CODES
-from tests.support.projects import EVALUATOR, Project, promotion_of, row, rows
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import parse
+from tests.support.projects import EVALUATOR, GATE, Project, metric, promotion_of, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, LAX, edit_gold, gated, promote, repeats, reviewed
 
 
@@ -190,3 +194,23 @@ def test_a_metric_that_could_not_be_tested_is_named(root):
     project = promote(gated(root, [1], threshold=0, decision_policy=LAX | {"min_n_effective": 1}))
     assert len(reviewed(project.run()).unchecked) == 1
     assert "fewer than two examples" in reviewed(project.run(rows([0]))).unchecked[0]
+
+
+def test_a_required_improvement_is_not_corrected_for_the_number_of_gates(root):
+    """Five flips in 40 give t = 2.36 and p = 0.023, which three tries would take over 0.05."""
+    gates = [metric(name, **GATE, threshold=0.5, decision_policy=LAX) for name in "abc"]
+    project = Project.create(root, rows([0] * 5 + [1] * 35), gates).copy_to_baseline()
+    project.run([row(n, 1, output="new") for n in range(40)])
+    assert reviewed(project, improvement=True).recommendation == "promote"
+
+
+def test_an_example_with_repeats_is_listed_by_its_worst_score_with_its_own_means(root):
+    def pairs(*scores):
+        return [row(number, score) for number, own in enumerate(scores) for score in own]
+
+    parent = Project.create(root / "a", pairs([1, 1], [1, 0])).load()
+    candidate = Project.create(root / "b", pairs([0, 1, None], [1, 1])).load()
+    movers = movers_of(*(Items(run, Examples.none(run.scores)) for run in (parent, candidate)))
+    listed = movers.select(parse("is:changed"), "as recorded").tolist()
+    assert listed == [0, 4]
+    assert [movers.means(place) for place in listed] == [((1, 2), (0.5, 2)), ((0.5, 2), (1, 2))]
