@@ -8,6 +8,13 @@ from evalglass_tui.formats.registry import ALL, FORMATS
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
+
+def _concern_codes(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from evalglass_tui.review.concerns import CODES
+
+    return [code for code in CODES if code.startswith(incomplete) and code != "contradicted"]
+
+
 path_argument = click.argument("path", type=ANY_PATH, default=".")
 config_option = click.option(
     "--config",
@@ -30,7 +37,12 @@ forbidden_option = click.option(
     "--include-forbidden", is_flag=True, help="Include the text of sources whose data policy is forbidden."
 )
 allow_option = click.option(
-    "--allow", "waivers", multiple=True, metavar="CODE[:METRIC]", help="Waive a concern. May be repeated."
+    "--allow",
+    "waivers",
+    multiple=True,
+    metavar="CODE[:METRIC]",
+    shell_complete=_concern_codes,
+    help="Waive a concern. May be repeated.",
 )
 improvement_option = click.option(
     "--require-improvement", is_flag=True, help="Reject unless a metric that can gate has improved."

@@ -102,9 +102,9 @@ def day(moment: float | None) -> str:
     return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"
 
 
-def timestamp(moment: float | None) -> str:
+def timestamp(moment: float | None, to_the: str = "minutes") -> str:
     try:
-        return NO_VALUE if moment is None else datetime.fromtimestamp(moment).isoformat(" ", "minutes")
+        return NO_VALUE if moment is None else datetime.fromtimestamp(moment).isoformat(" ", to_the)
     except (OverflowError, ValueError, OSError):
         return NO_VALUE
 

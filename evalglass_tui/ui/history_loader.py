@@ -44,7 +44,7 @@ class HistoryLoader:
                 self._go_on(items, steps, 2 * seconds)
             self._changed()
 
-        self._jobs.start(self._name, partial(_after, seconds, steps), arrived)
+        self._jobs.start(self._name, partial(_after, seconds, steps), arrived, holds_keys=False)
 
 
 def _after(seconds: float, steps: Iterator[History]) -> History:

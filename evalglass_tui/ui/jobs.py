@@ -7,12 +7,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from textual.widget import Widget
+from textual.worker import Worker
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
 
 T = TypeVar("T")
 
+HOLDS_KEYS = "holds keys"
+"""The name of a worker that the keys typed after it started wait for."""
 _REDRAW_SECONDS = 0.1
 _TURN_SECONDS = 0.005
 
@@ -39,8 +42,12 @@ class Jobs:
         work: Callable[[], T],
         done: Callable[[T], object],
         failed: Callable[[UserError], object] | None = None,
+        holds_keys: bool = True,
     ) -> None:
-        """Replaces any running job of the same name. `done` and `failed` run on the interface thread."""
+        """Replaces any running job of the same name. `done` and `failed` run on the interface thread.
+
+        Give `holds_keys=False` where the result does not change what a key would act on.
+        """
 
         async def run() -> None:
             try:
@@ -52,12 +59,15 @@ class Jobs:
                 if self.owner_is_up:
                     done(result)
 
-        self._owner.run_worker(cast(Any, run), group=name, exclusive=True)
+        self._owner.run_worker(cast(Any, run), name=HOLDS_KEYS if holds_keys else name, group=name, exclusive=True)
+
+    def running(self, name: str) -> list[Worker[Any]]:
+        named = (worker for worker in self._owner.workers if worker.node is self._owner and worker.group == name)
+        return [worker for worker in named if not worker.is_finished and not worker.is_cancelled]
 
     def cancel(self, name: str) -> bool:
         """Returns whether such a job was running."""
-        running = [worker for worker in self._owner.workers if worker.node is self._owner and worker.group == name]
-        running = [worker for worker in running if not worker.is_finished and not worker.is_cancelled]
+        running = self.running(name)
         for worker in running:
             worker.cancel()
         return bool(running)

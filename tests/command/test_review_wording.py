@@ -92,7 +92,7 @@ def test_a_fall_after_an_edit_to_the_evaluator_says_so_at_once(run, root):
     project = promote(gated(root))
     (root / "evaluators/check.py").write_text("def scripted(row):\n    return 0\n")
     headline = run("diff", project.run().root, "--json").json["headline"]
-    assert headline == "Do not promote: correct failed its gate. The scoring changed too."
+    assert headline == "Do not promote: correct failed its gate. Note that the scoring changed."
 
 
 def test_a_diagnostics_message_stays_out_of_a_pull_request(run, root):

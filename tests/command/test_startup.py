@@ -59,6 +59,7 @@ def completed(typed, folder):
         ("--d", ["plain,--demo"]),
         ("diff --pre", ["plain,--previous"]),
         ("diff --format m", ["plain,markdown"]),
+        ("promote --allow ref", ["plain,reference_changed"]),
         ("verify sc", ["file,sc"]),
         ("shwo --runner p", ["plain,promptfoo"]),
     ],

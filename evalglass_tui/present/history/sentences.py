@@ -83,7 +83,7 @@ def item_history(history: History | None, row: int) -> Text | None:
         seam = seam_words(history.seam(metric, np.array([item]), before, since), of_one=True)
         more = ", ".join(filter(None, ["", day(history.runs[since].time), seam and f"when {seam}"]))
     elif any(item_seams(history, item)):
-        more = "at ┊, " + seam_words(history.seam(metric, np.array([item]), 0, len(history.runs) - 1), of_one=True)
+        more = seam_words(history.seam(metric, np.array([item]), 0, len(history.runs) - 1), of_one=True) + " at ┊"
     drawn = strip(item_signs(history, item), item_seams(history, item))(_LONGEST_STRIP)
     return joined(" ", drawn, joined(", ", pattern_words(history, item), (more, "muted") if more else None))
 

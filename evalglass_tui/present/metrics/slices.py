@@ -53,7 +53,7 @@ def finding_sentences(ranking: Ranking) -> Iterator[Text]:
     for found in ranking.findings:
         is_whole = ranking.of == "unscored" and not (ranking.is_of_a_sample or ranking.has_repeats)
         if is_whole and found.inside.n == found.inside.hits == ranking.whole.hits:
-            yield line(f"The {found.inside.n:,} unscored items are just those where ", (found.name, "strong"), ".")
+            yield line(f"The {found.inside.n:,} unscored items are exactly those where ", (found.name, "strong"), ".")
             continue
         opening = f"{ranking.of.capitalize()} items concentrate"
         if ranking.of == MEAN:
@@ -88,7 +88,7 @@ def method_note(ranking: Ranking) -> Piece:
     notes = list(ranking.limits)
     if ranking.findings:
         tried = plural(ranking.tried, "slice")
-        notes.append(f"Each is tested on the examples that those above it leave. p is corrected for {tried}.")
+        notes.append(f"Each is tested without the examples in the slices above it. p is corrected for {tried}.")
     if ranking.has_repeats and ranking.tried:
         notes.append("An example with repeats counts once.")
     if ranking.skipped_keys:

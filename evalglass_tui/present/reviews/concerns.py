@@ -111,7 +111,7 @@ def _advice(review: Waivable) -> Text:
     )
     rescored = {name for concern in review.concerns if concern.code == "evaluator_changed" for name in concern.metrics}
     is_in_doubt = first.code != "evaluator_changed" and not rescored.isdisjoint(first.metrics)
-    return line(advice, _summary(review, first), ". The scoring changed too." if is_in_doubt else ".")
+    return line(advice, _summary(review, first), ". Note that the scoring changed." if is_in_doubt else ".")
 
 
 def headline(review: Waivable) -> Text:

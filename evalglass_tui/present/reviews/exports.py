@@ -28,7 +28,17 @@ from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
 
-_METRIC_TITLES = ("Metric", "Parent", "Candidate", "Delta", "95% interval", "Pairs", "Outcome", "Adjusted p", "Items")
+_METRIC_TITLES = (
+    "Metric",
+    "Parent",
+    "Candidate",
+    "Delta",
+    "95% interval",
+    "Pairs",
+    "Outcome",
+    "Adjusted p (advice only)",
+    "Items",
+)
 _MOVER_TITLES = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
 
 

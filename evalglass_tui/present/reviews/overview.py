@@ -54,9 +54,12 @@ Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
 Sections = dict[str, list[Row]]
 
 
-def run_name(run: Run) -> str:
-    kind = run.ref.role
-    return "the baseline" if kind == "baseline" else f"the run of {timestamp(run.ref.time)}"
+def run_name(run: Run, beside: Run | None = None) -> str:
+    """With seconds, if the run that it is named `beside` is of the same minute."""
+    if run.ref.role == "baseline":
+        return "the baseline"
+    is_same_minute = beside is not None and timestamp(beside.ref.time) == timestamp(run.ref.time)
+    return f"the run of {timestamp(run.ref.time, 'seconds' if is_same_minute else 'minutes')}"
 
 
 def review_sections(review: Review, is_printed: bool = False, is_public: bool = False) -> Sections:

@@ -115,6 +115,11 @@ class Pane(Container, Generic[D]):
         return None
 
     @property
+    def is_being_filtered(self) -> bool:
+        """The rows on show are about to give way to those of a new filter."""
+        return False
+
+    @property
     def current_metric(self) -> str | None:
         item = self.item_at_cursor
         return item.items.scores.metric[item.row] if item else None
@@ -159,6 +164,8 @@ class Pane(Container, Generic[D]):
     def swap_in(self, data: D, listing: Listing[Any], key: Any) -> None:
         self.data = data
         self.table.show(listing, key)
+        if self.zoomed and self.display and not len(listing):  # there is no item to fill the screen with
+            self.action_zoom()
         self.redraw_detail()  # at once, or one frame would show the new list beside the old detail
 
     def go_to_row(self, key: Any) -> None:

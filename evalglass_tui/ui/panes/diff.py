@@ -138,7 +138,8 @@ class DiffPane(Pane[ReviewedMovers]):
         picked, choice = self._picked or (None, self._choices[0])
         against = f"against {choice.name}"
         if picked:
-            against = f"{run_name(data.diff.candidate)} against {run_name(data.diff.parent)}"
+            new, old = data.diff.candidate, data.diff.parent
+            against = f"{run_name(new, beside=old)} against {run_name(old, beside=new)}"
         return review_listing(replace(data.review, flaky=flaky_movers(data.diff, data.candidate.history)), against)
 
     def detail(self, data: ReviewedMovers, item: Row) -> Piece:

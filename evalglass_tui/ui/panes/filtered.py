@@ -220,6 +220,10 @@ class FilteredPane(Pane[F]):
     def item_at_cursor(self) -> ItemAtCursor | None:
         return ItemAtCursor(*current, self.has_class("by-example")) if (current := self._current()) else None
 
+    @property
+    def is_being_filtered(self) -> bool:
+        return self.bar.input.value.strip() != self._applied.strip() and bool(self.jobs.running(self.TITLE))
+
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:
             return []

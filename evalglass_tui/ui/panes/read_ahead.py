@@ -28,7 +28,7 @@ class ReadAhead:
         was_ready = ready is not None and ready[0] == now.key
         piece = ready[1] if ready and was_ready else now.make()
         if (was_ready or time.thread_time() - began > _SLOW_SECONDS) and later.key != now.key:
-            self._jobs.start("read ahead", lambda: (later.key, _prepared(later.make)), self._keep)
+            self._jobs.start("read ahead", lambda: (later.key, _prepared(later.make)), self._keep, holds_keys=False)
         return piece
 
     def forget(self) -> None:

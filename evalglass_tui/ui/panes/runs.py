@@ -87,7 +87,10 @@ class RunsPane(Pane[Sequence[RunRef]]):
             self._verifying = next((run for run in self.wanted() if run and run not in self.summaries), None)
             if ref := self._verifying:
                 self.jobs.start(
-                    f"verify for {self.TITLE}", partial(self._summary_of, ref), partial(self._verified, ref)
+                    f"verify for {self.TITLE}",
+                    partial(self._summary_of, ref),
+                    partial(self._verified, ref),
+                    holds_keys=False,
                 )
 
     def _summary_of(self, ref: RunRef) -> RunSummary:

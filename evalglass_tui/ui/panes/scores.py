@@ -57,7 +57,7 @@ class ItemsPane(FilteredPane[Items]):
         if self._pairing is not data.run:
             self._paired, self._pairing = None, data.run
             work = partial(paired_with_first, data, self._parents, self._config)
-            self.jobs.start("pair with the parent", work, self._pair)
+            self.jobs.start("pair with the parent", work, self._pair, holds_keys=False)
 
     def _pair(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired

@@ -18,7 +18,7 @@ class SliceSearch:
         if self._busy_with is not items and not items.is_ranked(metric):
             self._busy_with = items
             start = partial(self._pane.jobs.start, f"causes for {self._pane.TITLE}", partial(items.rankings, metric))
-            self._pane.call_after_refresh(start, self._found)  # or the search would slow the drawing
+            self._pane.call_after_refresh(start, self._found, holds_keys=False)  # or it would slow the drawing
 
     def _found(self, _: object) -> None:
         self._busy_with = None

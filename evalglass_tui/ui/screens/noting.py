@@ -60,7 +60,7 @@ class NotingScreen(TabbedScreen):
                 self.items_changed()
 
         self._is_rereading = True
-        self.jobs.start("read the notes", known.up_to_date, arrived)
+        self.jobs.start("read the notes", known.up_to_date, arrived, holds_keys=False)
 
     def _notes_changed(self) -> None:
         if self.items is not None:
@@ -89,6 +89,8 @@ class NotingScreen(TabbedScreen):
         self._last_tag = tag_name(typed)
 
     def _item_at_cursor(self) -> ItemAtCursor:
+        if self.pane.is_being_filtered:
+            raise UserError("Nothing was written: the list is still being filtered.")
         if (item := self.pane.item_at_cursor) is None:
             raise UserError("Move to an item first.")
         return item

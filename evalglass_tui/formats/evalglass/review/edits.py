@@ -146,7 +146,9 @@ def _evaluators(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) ->
             unread.append(metric.title)
     if before.certain.evaluators is not None and after.certain.evaluators is not None:
         if unread:
-            found.unchecked.append(f"changes to what scores {first_few(unread)}: its files are not known for both runs")
+            found.unchecked.append(
+                f"changes to the evaluator of {first_few(unread)}: its files are not known for both runs"
+            )
         if unlisted:
             found.unchecked.append(f"changes to {first_few(unlisted)}: not in a version 1 receipt or saved context")
     return found
