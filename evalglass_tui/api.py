@@ -15,9 +15,10 @@ __all__ = ["Check", "InputError", "MetricReport", "RunReport", "UserError", "fin
 def find_runs(path: str | PathLike[str]) -> list[Path]:
     """The file of every run at or below a path: latest runs, history and baselines, or failing those, logs.
 
-    Ontave trials are left out.
+    A file that holds several runs is given once for each, as FILE::N. Ontave trials are left out.
     """
-    return list(dict.fromkeys(ref.path for ref in Catalog().find(Path(path)) if ref.format != "ontave"))
+    refs = (ref for ref in Catalog().find(Path(path)) if ref.format != "ontave")
+    return list(dict.fromkeys(ref.path if ref.part is None else ref.shown_path for ref in refs))
 
 
 def load_run(path: str | PathLike[str], config: str | PathLike[str] | None = None) -> RunReport:

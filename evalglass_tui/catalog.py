@@ -123,7 +123,7 @@ class Catalog:
         """What a path stands for: its latest runs, or failing that the newest that it has."""
         current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]
         if current and not (current[0].is_log and self._holds_older_runs(absolute(path))):
-            return _newest_of_each_series(current)
+            return newest_of_each_series(current)
         found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
 
@@ -154,7 +154,7 @@ class Catalog:
         """Of several logs or columns at the path, the one of the candidate's series."""
         if candidate and candidate.is_log:
             choices = Catalog(self.config, candidate.format).find(path)
-            alike = _newest_of_each_series(
+            alike = newest_of_each_series(
                 [r for r in choices if (r.series, r.role) == (candidate.series, "standalone")]
             )
             if len(alike) == 1:
@@ -197,7 +197,7 @@ def _file_and_part(path: Path) -> tuple[Path, str]:
     raise UserError(f"{path}: no such file or folder")
 
 
-def _newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
+def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
     """A run is left out only if another of its series is surely newer."""
     newest = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
     return [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Generic, NamedTuple
+from typing import ClassVar, Generic, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
@@ -37,6 +37,9 @@ QUICK = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
 
 class HistoryReader(Generic[RunT]):
     """For one run. By default, its history is the older runs of its series."""
+
+    orders_by_time: ClassVar[bool] = True
+    """False if the runner records the order of its runs."""
 
     def __init__(self, format: Format[RunT], run: RunT) -> None:
         self.format, self.run = format, run
@@ -85,6 +88,8 @@ class HistoryReader(Generic[RunT]):
         """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
         index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.caveats()
         wanted = self._within(window, earlier)
+        if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self.orders_by_time:
+            caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
         held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
         runs, skipped = [self._past_run(index, own, self.run, with_versions=bool(wanted))], list[Skipped]()
         for done, ref in enumerate(wanted):

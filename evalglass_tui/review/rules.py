@@ -8,7 +8,7 @@ from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import close
 from evalglass_tui.stats.significance import ALPHA, paired_p
-from evalglass_tui.wording import first_few, listed, plural
+from evalglass_tui.wording import first_few, is_or_are, listed, plural
 
 
 def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
@@ -47,8 +47,9 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
         yield Concern(
             "scores_lost", f"{plural(counts['lost'], 'example')} had a score in the parent, and none now", names, "lost"
         )
-    if counts["dropped"]:
-        yield Concern("examples_dropped", f"{counts['dropped']:,} of the parent's examples are gone", names, "dropped")
+    if dropped := counts["dropped"]:
+        gone = f"{dropped:,} of the parent's examples {is_or_are(dropped)} gone"
+        yield Concern("examples_dropped", gone, names, "dropped")
     # Losing an example's failing repeats raises its mean, while it still counts in both runs.
     has_fewer = metric.is_paired & (metric.after.counting < metric.before.counting)
     if thinned := int(has_fewer.sum()):

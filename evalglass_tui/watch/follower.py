@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, Literal
 
-from evalglass_tui.catalog import Catalog
+from evalglass_tui.catalog import Catalog, newest_of_each_series
 from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, in_seconds, stamp
@@ -47,11 +47,14 @@ class Follower:
     async def follow(self, snapshot: FileSnapshot, writer_is_done: bool) -> None:
         runs = snapshot.runs
         written = [run for key, run in runs.items() if self._seen.get(key) != run.stamps]
+        outdated = set() if self._seen else _outdated_logs(runs.values())
         self._seen = {key: run.stamps for key, run in runs.items()}
         still_there = [runs[self._newest]] if self._newest and self._newest in runs else runs.values()
         # Of a burst, the last one wins; but a finished run is shown while a later one is being written.
         now = time.time()
-        newest_first = sorted(written or still_there, key=lambda run: (_quiet_for(run, now), -(run.ref.part or 0)))
+        newest_first = sorted(
+            written or still_there, key=lambda run: (run.ref in outdated, _quiet_for(run, now), -(run.ref.part or 0))
+        )
         if not newest_first:
             self.disk = "gone" if self.timeline.iterations else "empty"
             return
@@ -189,3 +192,9 @@ def _quiet_for(run: RunFiles, now: float) -> float:
     beside = [folder, *(file for file in entries(folder) if file.suffix == ".tmp")] if run.ref.is_a_folder else []
     stamps = filter(None, (*run.stamps, *map(stamp, beside)))
     return abs(now - in_seconds(max((found.mtime_ns for found in stamps), default=0)))
+
+
+def _outdated_logs(runs: Iterable[RunFiles]) -> set[RunRef]:
+    """Those with a later run in their series. Copying a folder gives its files new times, in any order."""
+    logs = [run.ref for run in runs if run.ref.is_log]
+    return set(logs).difference(newest_of_each_series(logs))

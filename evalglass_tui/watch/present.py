@@ -49,7 +49,9 @@ def _moves(iteration: Iteration) -> Text:
     nothing = line(("no change" if moved.identical else "no score moved", "muted"))
     is_mixed = moved.scoring_changed and moved.counts and not moved.is_rescoring
     caveat = (" (the scoring changed too)", "warn") if is_mixed else None
-    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, since, caveat)
+    has_overlap = moved.examples < sum(moved.counts.values())
+    examples = (f" (in {plural(moved.examples, 'example')})", "muted") if has_overlap else None
+    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, examples, since, caveat)
 
 
 def _counted(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Part:

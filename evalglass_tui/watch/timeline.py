@@ -31,13 +31,20 @@ class Movement:
     why_not_paired: str = ""
     is_rescoring: bool = False
     scoring_changed: bool = False
+    examples: int = 0
+    """How many examples the counts are of. One that moved in three metrics is counted there three times."""
 
 
 def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
     counts, gates = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0)), dict[str, str]()
+    examples, is_unfinished = set[str](), movers.diff.candidate.unfinished is not None
     for metric in movers.diff.metrics.values():
         if metric.is_usage:
             continue
+        is_dropped = metric.moves == MOVES.index("dropped")
+        has_moved = (metric.moves < len(REAL_MOVES)) & ~is_dropped
+        examples.update(movers.candidate.scores.example.take(metric.after.row[has_moved]))
+        examples.update(() if is_unfinished else movers.parent.scores.example.take(metric.before.row[is_dropped]))
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
         for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
             moved = metric.moves == MOVES.index(move)
@@ -48,14 +55,14 @@ def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
         result = metric.candidate.effective_result if metric.candidate else None
         if metric.parent and result and result != metric.parent.recorded_result:
             gates[metric.title] = result
-    if movers.diff.candidate.unfinished:  # they have not had their turn
+    if is_unfinished:  # they have not had their turn
         del counts["dropped"]
     identical = movers.diff.parent.identity == movers.diff.candidate.identity
     counts = +counts
     scores = (metric for metric in movers.diff.metrics.values() if not metric.is_usage)
     has_news = identical or counts or gates or any(metric.is_paired.any() for metric in scores)
     why_not_paired = "" if has_news else "no item has a score in both runs"
-    return Movement(dict(counts), gates, identical, why_not_paired, movers.is_rescoring, scoring_changed)
+    return Movement(dict(counts), gates, identical, why_not_paired, movers.is_rescoring, scoring_changed, len(examples))
 
 
 @dataclass(frozen=True, eq=False)

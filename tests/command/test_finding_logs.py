@@ -94,3 +94,8 @@ def test_a_series_is_one_task_and_model(root, run):
     inspect_log(root, "CI", 2, start=lambda log: log["eval"].update(model="other/model"))
     assert run("diff", inspect_log(root, "CI", 3), "--json").json["parent"]["path"] == str(first)
     assert "holds 2 latest runs" in run("show", root).err
+
+
+def test_each_run_that_find_runs_gives_can_be_loaded(root):
+    promptfoo_log(root, {"one": "CC", "other": "CI"})
+    assert [load_run(path).metrics["pass"].measured.value for path in find_runs(root)] == [1, 0.5]

@@ -10,6 +10,7 @@ from inspect_logs import sample
 from evalglass_tui.cli import show
 from evalglass_tui.formats import history_reader
 from evalglass_tui.present import numbers
+from tests.support.formats import quiz_run, write_quiz
 from tests.support.history import at, by_id, copies, empty_project, project_with, run_on, seconds
 from tests.support.logs import day, inspect_log, inspect_samples
 from tests.support.projects import GATE, HOSTILE, UNSAFE, metric, row
@@ -226,3 +227,10 @@ def test_hostile_ids_stay_text(root, run):
 def test_a_day_is_named_only_within_a_week(monkeypatch, then, said):
     monkeypatch.setattr(numbers, "time", SimpleNamespace(time=lambda: seconds(at(9).removesuffix("+00:00"))))
     assert numbers.day(seconds(then.removesuffix("+00:00"))) == said
+
+
+@pytest.mark.parametrize(("times", "is_a_guess"), [((1e9, 1.1e9), False), ((1e9, 1e9), True)])
+def test_runs_of_one_time_are_said_to_be_in_a_guessed_order(root, run, with_toy_format, times, is_a_guess):
+    paths = [write_quiz(root / f"{n}.quiz", quiz_run(time, wrong=[n])) for n, time in enumerate(times)]
+    found = max((run("history", path, "--json").json for path in paths), key=lambda one: len(one["runs"]))
+    assert (len(found["runs"]), any("a guess" in words for words in found["notices"])) == (2, is_a_guess)

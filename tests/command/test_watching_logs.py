@@ -1,6 +1,7 @@
 """Watch mode on logs, with real file events."""
 
 import asyncio
+import os
 import shlex
 import sys
 
@@ -56,7 +57,7 @@ async def test_half_an_output_is_never_shown(root):
         await until(lambda: watcher.follower.disk != "whole")
         path.write_bytes(later)
         await until(lambda: len(said) == 2)
-    assert said[1] == "#2 verified 3 fixed"
+    assert said[1] == "#2 verified 3 fixed (in 1 example)"
 
 
 async def test_rows_are_not_shown_while_more_may_come(root):
@@ -100,7 +101,11 @@ async def test_a_save_reruns_the_command_once(root, runner, code):
         await until(lambda: len(said) == 2 and not watcher.is_running)
         second = watcher.rerun
         await asyncio.sleep(0.5)
-        assert (said[1].endswith(" fixed"), why_stale(watcher), watcher.rerun) == (True, "", second)
+        assert (said[1].removesuffix(" (in 1 example)").endswith(" fixed"), why_stale(watcher), watcher.rerun) == (
+            True,
+            "",
+            second,
+        )
 
 
 def test_a_project_is_watched_without_the_logs_in_it(root):
@@ -113,3 +118,15 @@ def test_a_project_is_watched_without_the_logs_in_it(root):
 
     assert formats(root) == ({"evalglass"}, True)
     assert formats(root / "logs") == formats(root, runner="inspect") == ({"inspect"}, False)
+
+
+async def test_watching_starts_on_the_newest_run_even_if_an_older_one_was_copied_in_later(root):
+    newer = promptfoo_log(root, "CI", when=2)
+    os.utime(newer, (1e9, 1e9))
+    promptfoo_log(root, "CC", when=1)
+    async with following(root) as (watcher, said):
+        await until(lambda: said)
+        assert watcher.follower.shown.run.path == newer
+        promptfoo_log(root, "II", when=3)
+        await until(lambda: len(said) > 1)
+    assert said[-1] == "#2 verified 3 broke (in 1 example)"

@@ -315,7 +315,7 @@ def test_version_1_is_read_and_what_it_lacks_is_not_checked(judged, as_receipt):
     found = judged.edit("app.py", "250", "200").run(examples(wrong=0)).review()
     assert (found.recommendation, [words for words in found.notices if "ignored" in words]) == ("promote", [])
     assert "changes to context and metadata, recorded outputs: for the parent" in found.unchecked[0]
-    assert any("what scores correct, helpful" in words for words in found.unchecked)
+    assert any("the evaluator of correct, helpful" in words for words in found.unchecked)
     assert any("evaluators/check.py: not in a version 1" in words for words in found.unchecked)
     judged.edit("evaluators/speed.py", "return", "return 0 *").run([row | {"reference": "no"} for row in examples()])
     assert judged.concerns().keys() == {"evaluator_changed", "reference_changed"}

@@ -26,6 +26,8 @@ _LINE_NUMBERS = "Some ids are line numbers, so a row that was inserted or remove
 
 
 class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
+    orders_by_time = False
+
     def __init__(self, format: Format[EvalGlassRun], run: EvalGlassRun, cache: RunCache) -> None:
         super().__init__(format, run)
         self._cache = cache

@@ -102,7 +102,7 @@ class Slicer:
     def _why_untestable(self, outcomes: Outcomes, everyone: Mask, known: Mask) -> str:
         badness = outcomes.badness[everyone]
         if not len(badness):
-            return "No item counts."
+            return "No item has a score of its own in this metric."
         if _are_alike(badness):
             if outcomes.of == MEAN or 0 < outcomes.rate[everyone][0] < 1:
                 return f"Every example has the same {'value' if outcomes.of == MEAN else 'share of them'}."
