@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Imports make a few hundred thousand objects and no garbage, and a command's data is held until it exits.
 _OBJECTS_PER_COLLECTION_IN_A_COMMAND = 500_000
@@ -14,8 +16,12 @@ def tune_for_a_command() -> None:
     atexit.register(gc.freeze)  # or the collections at exit go through all that was imported
 
 
-def tune_for_the_explorer() -> None:
-    """Once it has started. Smaller collections, which pass over what was imported, do not hold up a key."""
-    if gc.get_threshold()[0] == _OBJECTS_PER_COLLECTION_IN_A_COMMAND:  # freezing is for good, so it is done once
-        gc.freeze()
+@contextmanager
+def starting_the_explorer() -> Iterator[None]:
+    """From then on, collections are small and pass over what was imported, so they do not hold up a key."""
+    is_a_command = gc.get_threshold()[0] == _OBJECTS_PER_COLLECTION_IN_A_COMMAND  # freezing is for good, so only once
+    if is_a_command:
+        gc.freeze()  # before the first screen is made, or it and its run could never be freed
+    yield
+    if is_a_command:
         gc.set_threshold(_OBJECTS_PER_COLLECTION_ON_SCREEN)

@@ -108,8 +108,8 @@ class Explorer(App[None], inherit_bindings=False):
         from evalglass_tui.ui.navigation import Navigation
 
         self.navigation = Navigation(self, self._top, self._refs, self._options)
-        await self.navigation.start(self._catalog)
-        garbage_collector.tune_for_the_explorer()
+        with garbage_collector.starting_the_explorer():
+            await self.navigation.start(self._catalog)
         sys.setswitchinterval(_SWITCH_SECONDS)
         self.run_worker(self._keys.run(), group="keys")
 

@@ -22,25 +22,27 @@ asyncio.run(open_it(pathlib.Path(sys.argv[1])))
 """
 
 
-def imported(code, *arguments):
+def last_words_printed(code, *arguments):
     argv = [sys.executable, "-c", code, *arguments]
     return set(subprocess.run(argv, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split())
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["diff", "--help"], ["--completion", "zsh"]])
 def test_help_imports_no_library_but_click(arguments):
-    assert imported(RUNNING, *arguments) & {"click", "numpy", "pydantic", "rich", "yaml", "msgspec"} == {"click"}
+    assert last_words_printed(RUNNING, *arguments) & {"click", "numpy", "pydantic", "rich", "yaml", "msgspec"} == {
+        "click"
+    }
 
 
 def test_verify_imports_neither_scipy_nor_what_explains_a_run():
     unwanted = {"scipy", "textual", "regex", "evalglass_tui.triage", "evalglass_tui.formats.ontave"}
-    assert imported(RUNNING, "verify", SAMPLES / "library-desk") & {"numpy", *unwanted} == {"numpy"}
+    assert last_words_printed(RUNNING, "verify", SAMPLES / "library-desk") & {"numpy", *unwanted} == {"numpy"}
 
 
 def test_the_first_screen_imports_no_other_tab():
     names = ("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff", "comparing", "watch.watcher", "formats.logs")
     first, *others = (f"evalglass_tui.{name}" for name in names)
-    assert imported(OPENING, SAMPLES / "library-desk") & {first, *others, "scipy", "watchfiles"} == {first}
+    assert last_words_printed(OPENING, SAMPLES / "library-desk") & {first, *others, "scipy", "watchfiles"} == {first}
 
 
 def completed(typed, folder):
@@ -73,3 +75,13 @@ def test_the_tab_key_completes_commands_flags_and_paths(tmp_path, typed, expecte
 def test_the_completion_script_calls_back_as_its_shell(shell):
     done = command(f"--completion={shell}")
     assert (done.returncode, f"_EVALGLASS_TUI_COMPLETE={shell}_complete" in done.stdout) == (0, True)
+
+
+def test_the_first_screen_is_not_frozen_out_of_the_garbage_collectors_reach():
+    """Or its run, however large, would stay in memory once another is opened."""
+    code = OPENING.replace("run_test():", "run_test() as pilot:").replace(
+        "print(*sys.modules)",
+        "print(gc.get_freeze_count() > 0, any(one is pilot.app.screen for one in gc.get_objects()))",
+    )
+    as_a_command = "import gc; from evalglass_tui import garbage_collector; garbage_collector.tune_for_a_command()"
+    assert last_words_printed(as_a_command + code, SAMPLES / "library-desk") == {"True"}
