@@ -168,14 +168,18 @@ class ScoreTable:
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
 
+    def example_rows(self, metric: str) -> Rows:
+        """Without the runner's marker rows."""
+        rows = self.rows_of(metric)
+        return rows[self.is_example[rows]]
+
     def example_rows_with(self, column: Column, ids: Sequence[str]) -> dict[str, list[int]]:
         """For each of these ids that the column holds, its rows that are examples."""
         return column.rows_by_value(np.flatnonzero(column.among(ids) & self.is_example))
 
     def examples_in(self, metric: str) -> int:
         """With a score or without."""
-        rows = self.rows_of(metric)
-        return int(np.count_nonzero(np.bincount(self.example.codes[rows[self.is_example[rows]]])))
+        return int(np.count_nonzero(np.bincount(self.example.codes[self.example_rows(metric)])))
 
     def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
         """The metrics that have a row for any of these examples."""

@@ -72,7 +72,7 @@ def lined_up(
 
     `slots` gives each row of each table the place of its example among all examples, of whichever metric.
     """
-    rows = [own[table.is_example[own]] for table in tables for own in [table.rows_of(metric)]]
+    rows = [table.example_rows(metric) for table in tables]
     used, places = np.unique(np.concatenate([s[own] for s, own in zip(slots, rows, strict=True)]), return_inverse=True)
     each = zip(tables, rows, np.split(places, np.cumsum(list(map(len, rows)))[:-1]), strict=True)
     return [_per_example(*own, len(used), direction) for own in each], used

@@ -25,8 +25,8 @@ class _Fault(NamedTuple):
 
 def check_evidence(verifier: Verifier) -> None:
     scores, evidence = verifier.scores, verifier.record.evidence
-    for name, rows in scores.rows_by_metric.items():
-        rows = rows[scores.is_example[rows]]
+    for name in scores.rows_by_metric:
+        rows = scores.example_rows(name)
         current_spec = verifier.current_spec(name)
         proven = current_spec is not None and verifier.proves("metric_spec")
         if current_spec and proven:
