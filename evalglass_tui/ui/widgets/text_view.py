@@ -51,7 +51,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
             self._top, self._match, self._seeks_match = Place(), 0, True
         levels = None if find and is_new_search else self._reading.json_levels  # a fold would hide matches
         self._content, self._reading, self._divided_for = content, ViewState(find, levels), None
-        self._lay_out(self.scrollable_content_region.width)
+        self._lay_out(self.content_region.width)
 
     def show_growing(self, content: Piece) -> None:
         """It follows the end, unless it has been scrolled back."""
@@ -63,7 +63,10 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
     def _rows(self) -> int:
         return max(1, self.scrollable_content_region.height)
 
-    def _lay_out(self, width: int) -> None:
+    def _lay_out(self, content_width: int) -> None:
+        # The scrollbar's column is always left free. A view that is sized by its text would otherwise be measured at
+        # one width and drawn at another, and each would ask for a new layout, for ever.
+        width = content_width - self.styles.scrollbar_size_vertical
         wanted = width, self.app.current_theme.dark
         if width <= 0 or self._divided_for == wanted:
             return
@@ -92,7 +95,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         self._shown_y = round(self.scroll_y)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._lay_out(width - self.styles.scrollbar_size_vertical)
+        self._lay_out(width)
         return len(self._page.view(Place(), viewport.height)[1])
 
     def action_lines(self, count: int) -> None:
@@ -145,7 +148,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._width, self._style = self.scrollable_content_region.width, self.rich_style
-        self._lay_out(self._width)
+        self._lay_out(self.content_region.width)
         if dragged := round(self.scroll_y) - self._shown_y:
             is_near = abs(dragged) < self._rows
             self._top = self._page.moved(self._top, dragged) if is_near else self._page.place_of(round(self.scroll_y))
