@@ -1,16 +1,22 @@
 PYTHON ?= python3
+THOROUGH ?= 1
 BIN := .venv/bin
+# Without bytecode, each process that a test starts would compile the package again. And the cores are taken already.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-unit lint samples screenshots bench
+.PHONY: demo test test-thorough test-unit lint samples screenshots bench
 
 demo: .venv/.ready
 	$(BIN)/evalglass-tui --demo
 
 test: .venv/.ready
-	$(BIN)/pytest -q -n auto
+	$(PYTEST)
+
+test-thorough: .venv/.ready
+	THOROUGH=$(THOROUGH) $(PYTEST) -m seeded
 
 test-unit: .venv/.ready
-	$(BIN)/pytest -q -n auto tests/unit
+	$(PYTEST) tests/unit
 
 lint: .venv/.ready-to-lint
 	$(BIN)/ruff check .

@@ -1,11 +1,7 @@
 import gc
-import json
-import sys
-from typing import NamedTuple
 
 import pytest
 
-from evalglass_tui.cli.main import main
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.watch import watcher
 from tests.support import toy
@@ -42,26 +38,7 @@ def sample(request, root, with_toy_format):
     return SAMPLE_OF[request.param](root)
 
 
-class Done(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    """Runs a command in this process."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["evalglass-tui", *map(str, arguments)])
-        usual = gc.get_threshold()
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        gc.set_threshold(*usual)  # or each explorer that a later test opens would be kept for good
-        return Done(stopped.value.code or 0, *capsys.readouterr())
-
-    return run
+def pytest_collection_finish():
+    """Spares the garbage collector the imported modules and the collected tests, which stay to the end anyway."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -7,6 +7,7 @@ import pytest
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.present.reviews.worse import worse_notes
 from evalglass_tui.review.slices import with_worse_slices
+from tests.support.commands import run
 from tests.support.logs import LOG_OF, METRIC_OF
 from tests.support.projects import GATE, Project, metric, review_of, row
 
@@ -28,7 +29,7 @@ def with_voucher(n):
     return f"{'abcde'[n % 5]}: where is my {'voucher' if n < 14 else 'invoice'} {'fghijkl'[n % 7]}"
 
 
-def test_slices_names_text_and_its_filter_lists_the_failures(root, run):
+def test_slices_names_text_and_its_filter_lists_the_failures(root):
     Project.create(root, examples([*range(14), 50], with_voucher), [metric(**GATE, threshold=0.9)])
     found = run("slices", root, "--metric=correct", "--json").json
     (voucher,) = found["text_slices"]
@@ -43,7 +44,7 @@ def test_slices_names_text_and_its_filter_lists_the_failures(root, run):
     assert "explains 14 of 15 failures" in " ".join(run("show", root).out.split())
 
 
-def test_forbidden_text_is_not_sliced_unless_asked_for(root, run):
+def test_forbidden_text_is_not_sliced_unless_asked_for(root):
     changed(root, examples((), with_voucher), examples(range(14), with_voucher), policy="forbidden")
     for arguments in (["slices", "--metric=correct"], ["show"], ["show", "--json"], ["diff"], ["diff", "--json"]):
         assert "voucher" not in run(*arguments, root).out
@@ -52,16 +53,19 @@ def test_forbidden_text_is_not_sliced_unless_asked_for(root, run):
 
 
 @pytest.mark.parametrize("name", LOG_OF)
-def test_logs_are_sliced_and_broken_down(root, run, name):
+def test_logs_are_sliced_and_broken_down(root, name):
     path, chosen = LOG_OF[name](root, "CI" * 20), METRIC_OF[name]
     found = run("slices", path, "--metric", chosen, "--json").json["slices"][0]
     ((key, value),) = found["where"].items()
-    assert (key.endswith("side"), value, found["n"], found["failing"]) == (True, "1", 20, 20)
+    assert key.endswith("side")
+    assert value == "1"
+    assert found["n"] == 20
+    assert found["failing"] == 20
     groups = run("breakdown", path, "--by", key, "--json").json["groups"]
     assert {group["group"]: group["metrics"][chosen]["value"] for group in groups} == {"0": 1, "1": 0}
 
 
-def test_what_got_worse_is_sliced_and_not_what_always_failed(root, run):
+def test_what_got_worse_is_sliced_and_not_what_always_failed(root):
     always = [1, 2, 4, 5, 7, 8, 10, 11, 13, 14, 16, 17]
     changed(root, examples(always), examples([*always, *range(0, 36, 3)]))
     (found,) = run("slices", root, "--metric=correct", "--worse", "--json").json["slices"]
@@ -71,12 +75,12 @@ def test_what_got_worse_is_sliced_and_not_what_always_failed(root, run):
         assert "got worse where locale=de: 12 of 20 (60" in printed
 
 
-def test_a_group_that_only_moves_both_ways_did_not_get_worse(root, run):
+def test_a_group_that_only_moves_both_ways_did_not_get_worse(root):
     changed(root, examples(range(0, 60, 6)), examples(range(3, 60, 6)))
     assert run("slices", root, "--metric=correct", "--worse", "--json").json["slices"] == []
 
 
-def test_a_group_that_only_got_worse_is_found_though_others_got_better(root, run):
+def test_a_group_that_only_got_worse_is_found_though_others_got_better(root):
     # Ten worse and six better is noise. Ten of ten is p = 1 / 1024, and few of the 22 groups have that many moves.
     ticket = {"ticket": lambda n: f"t{n // 3}"}
     changed(root, examples(range(40, 58, 3), **ticket), examples(range(0, 30, 3), **ticket))
@@ -84,7 +88,7 @@ def test_a_group_that_only_got_worse_is_found_though_others_got_better(root, run
     assert (found["where"], found["failing"]) == ({"locale": "de"}, 10)
 
 
-def test_what_already_failed_or_has_no_pair_takes_no_part(root, run):
+def test_what_already_failed_or_has_no_pair_takes_no_part(root):
     # The English ones failed before, so only the German ones could get worse.
     changed(root, examples([n for n in range(60) if n % 3]), [*examples(range(60)), row(60, 0)])
     found = run("slices", root, "--metric=correct", "--worse", "--json").json
@@ -111,26 +115,28 @@ def test_why_nothing_was_sliced_stays_out_of_the_comment(root):
 
 
 @pytest.mark.parametrize("asked", [None, "where is my voucher", "voucherを返金してください", "voucher@example.com"])
-def test_the_comment_holds_no_example_text(root, run, asked):
+def test_the_comment_holds_no_example_text(root, asked):
     text = {"asked": lambda n: asked if n < 14 else "no"} if asked else {"text": with_voucher}
     changed(root, examples(**text), examples(range(14), **text))
     assert "voucher" in run("diff", root).out
     comment = run("diff", root, "--format=markdown").out
-    assert ("voucher" in comment, "14 of 14" in comment) == (False, True)
+    assert "voucher" not in comment
+    assert "14 of 14" in comment
 
 
-def test_a_recorded_change_that_ignores_repeats_is_not_shown_as_an_improvement(root, run):
+def test_a_recorded_change_that_ignores_repeats_is_not_shown_as_an_improvement(root):
     # Of each example's three repeats, the last got better and the other two worse.
     before, after = ([row(n, score) for n in range(5) for score in repeats] for repeats in ((1, 1, 0), (0, 0, 1)))
     shown = run("show", changed(root, before, after)).out
-    assert ("see diff" in shown, "+1.000 ✓" in shown) == (True, False)
+    assert "see diff" in shown
+    assert "+1.000 ✓" not in shown
 
 
 def figures(done):
     return {group["group"]: group["metrics"].get("correct") for group in done.json["groups"]}
 
 
-def test_breakdown_gives_value_interval_and_change(root, run):
+def test_breakdown_gives_value_interval_and_change(root):
     changed(root, examples(), examples(range(0, 30, 3)))
     groups = figures(run("breakdown", root, "--by=locale", "--json"))
     german = groups["de"]
@@ -144,7 +150,7 @@ def test_breakdown_gives_value_interval_and_change(root, run):
     assert "Did you mean locale?" in run("breakdown", root, "--by=local").err
 
 
-def test_a_change_in_one_of_many_groups_allows_for_their_number(root, run):
+def test_a_change_in_one_of_many_groups_allows_for_their_number(root):
     # Six pairs that all got worse have p = 2 / 2⁶ = 0.031, which is beyond noise alone, but not as one of six.
     tens = {"ten": lambda n: n // 10}
     changed(root, examples(**tens), examples(range(6), **tens))
@@ -152,7 +158,7 @@ def test_a_change_in_one_of_many_groups_allows_for_their_number(root, run):
     assert figures(run("breakdown", root, "--by=ten", "--filter=meta.ten:0", "--json"))["0"]["outcome"] == "regression"
 
 
-def test_breakdown_counts_examples_by_element_and_keeps_those_without_the_key(root, run):
+def test_breakdown_counts_examples_by_element_and_keeps_those_without_the_key(root):
     tagged = [(0, 1, ["a", 5]), (0, 0, ["a", 5]), (1, 1, ["a"]), (2, 0, 5.0), (3, 1, None), (4, None, ["a"])]
     Project.create(root, [row(n, score, metadata={"tags": tags}) for n, score, tags in tagged], [metric()])
     groups = figures(run("breakdown", root, "--by=tags", "--json"))

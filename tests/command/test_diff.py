@@ -1,12 +1,12 @@
 """The diff command: its parent, its exit codes and what it prints."""
 
-import json
 import shutil
 
 import pytest
 
 from evalglass_tui.present.reviews.exports import markdown_text
-from tests.support.projects import GATE, HOSTILE, UNSAFE, Project, command, metric, passing, previous, row, rows
+from tests.support.commands import run
+from tests.support.projects import GATE, HOSTILE, UNSAFE, Project, metric, passing, previous, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, edit_gold, gated, repeats, reviewed
 from tests.support.shop import Shop, examples, in_a_fresh_clone
 
@@ -15,23 +15,24 @@ def test_the_run_before_a_revert_is_the_last_other_one(root):
     project = Project.create(root, passing(1)).run(passing(2)).run(passing(3))
     assert previous(root) == (0.2, "")
     value, why = previous(project.run(passing(2)).root)
-    assert (value, "identical to an earlier run" in why) == (0.3, True)
+    assert value == 0.3
+    assert "identical to an earlier run" in why
 
 
 def diff_json(root, *flags):
-    return json.loads(command("diff", root, "--json", *flags).stdout)
+    return run("diff", root, "--json", *flags).json
 
 
 def test_a_tiny_sample_that_moves_alike_is_flagged(root):
     project = gated(root, [0, 0, 0]).copy_to_baseline().run(rows([1, 1, 1]))
-    assert "The interval has no width" in command("diff", project.root).stdout
+    assert "The interval has no width" in run("diff", project.root).out
 
 
 def test_another_checkout_brings_its_own_sources(root):
     parent, candidate = gated(root / "old"), gated(root / "new")
     edit_gold(candidate)
-    done = command("diff", candidate.root, "--parent", parent.root, "--format=json")
-    assert (done.returncode, [c["code"] for c in json.loads(done.stdout)["concerns"]]) == (1, ["reference_changed"])
+    done = run("diff", candidate.root, "--parent", parent.root, "--format=json")
+    assert (done.code, [c["code"] for c in done.json["concerns"]]) == (1, ["reference_changed"])
 
 
 def test_repeats_are_averaged_before_pairing(root):
@@ -40,7 +41,7 @@ def test_repeats_are_averaged_before_pairing(root):
     assert (found.delta.n_paired, found.delta.delta) == (4, pytest.approx(1 / 3 - 2 / 3))
     assert (found.delta.outcome, found.counts["worse"], project.load().status) == ("regression", 4, "verified")
     assert found.significance.test != "exact_flips"  # a mean of repeats is no flip
-    assert "e0 correct 0.667 0.333 worse" in " ".join(command("diff", root).stdout.split())
+    assert "e0 correct 0.667 0.333 worse" in " ".join(run("diff", root).out.split())
 
 
 def new_version(project):
@@ -52,7 +53,7 @@ def test_waiving_not_comparable_compares_the_runs(root):
     plain, waived = (diff_json(root, *flags) for flags in ([], ["--allow=not_comparable"]))
     assert (plain["recommendation"], plain["metrics"]["correct"]["outcome"]) == ("review", "not_comparable")
     assert (waived["recommendation"], [c["code"] for c in waived["concerns"]]) == ("reject", ["regression"])
-    assert command("promote", root, "--yes", "--allow=not_comparable").returncode == 1
+    assert run("promote", root, "--yes", "--allow=not_comparable").code == 1
     project.run(rows([1] * 10))
     assert diff_json(root, "--allow=not_comparable")["recommendation"] == "promote"
 
@@ -70,13 +71,14 @@ def test_with_no_latest_run_there_is_nothing_to_review(root, gone):
     project = gated(root).copy_to_baseline().run(rows([1] * 10))
     shutil.rmtree(root / gone)
     for name in ("diff", "promote"):
-        done = command(name, root, "--allow=unconfirmed")
-        assert (done.returncode, "no latest run" in done.stderr) == (2, True)
-    assert command("diff", project.baseline, "--allow=unconfirmed").returncode == 2
+        done = run(name, root, "--allow=unconfirmed")
+        assert done.code == 2
+        assert "no latest run" in done.err
+    assert run("diff", project.baseline, "--allow=unconfirmed").code == 2
 
 
 def test_a_run_is_not_its_own_parent(root):
-    assert command("diff", root, "--parent", gated(root).latest).returncode == 2
+    assert run("diff", root, "--parent", gated(root).latest).code == 2
 
 
 def test_the_t_test_is_two_sided_and_adjusted_across_metrics(root):
@@ -90,17 +92,17 @@ def test_the_t_test_is_two_sided_and_adjusted_across_metrics(root):
 
 def test_waivers_and_exit_codes(root):
     project = Project.create(root, rows(EIGHT_OF_TEN), [metric("a"), metric("b")])
-    assert command("diff", root).returncode == 2
+    assert run("diff", root).code == 2
     project.copy_to_baseline().run(rows(EIGHT_OF_TEN[:8]))
     attempts = ([], ["examples_dropped:a"], ["examples_dropped:a", "examples_dropped:b"], ["examples_dropped"], ["x"])
-    exits = [command("diff", root, "--previous", *(f"--allow={w}" for w in given)).returncode for given in attempts]
+    exits = [run("diff", root, "--previous", *(f"--allow={w}" for w in given)).code for given in attempts]
     assert exits == [1, 1, 0, 0, 2]
 
 
 def test_markdown_keeps_hostile_text_as_text(root):
     assert markdown_text("a_b *c* [x](www.y) @z <b>|") == r"a_b \*c\* \[x\](www\.y) @&#8288;z \<b\>\|"
     project = Project.create(root, [row(0, 1, id=HOSTILE)]).copy_to_baseline().run([row(0, 0, id=HOSTILE)])
-    printed = command("diff", project.root, "--format=markdown").stdout
+    printed = run("diff", project.root, "--format=markdown").out
     assert r"\[/bold\]" in printed
     assert not set(UNSAFE) & set(printed)
 
@@ -111,14 +113,14 @@ def shop(root):
 
 
 def test_a_waiver_for_no_metric_is_pointed_out(shop):
-    done = command("diff", shop.run(examples(wrong=0)).root, "--allow", "regression:corect")
-    assert (done.stdout + done.stderr).count("regression:corect") == 1
-    assert "--allow regression:corect matches no concern" in done.stderr
+    done = run("diff", shop.run(examples(wrong=0)).root, "--allow", "regression:corect")
+    assert (done.out + done.err).count("regression:corect") == 1
+    assert "--allow regression:corect matches no concern" in done.err
 
 
 def test_strict_on_the_command_line(shop):
     shop.run(examples(wrong=0))
-    assert command("diff", shop.root, "--strict").returncode == 0
+    assert run("diff", shop.root, "--strict").code == 0
     (shop.root / "baselines/main.receipt.json").unlink()
     calls = (
         ["diff"],
@@ -126,4 +128,4 @@ def test_strict_on_the_command_line(shop):
         ["diff", "--strict", "--allow=unchecked"],
         ["promote", "--yes", "--strict"],
     )
-    assert [command(*call, shop.root).returncode for call in calls] == [0, 1, 0, 1]
+    assert [run(*call, shop.root).code for call in calls] == [0, 1, 0, 1]

@@ -14,6 +14,7 @@ from evalglass_tui.cli.commands import cli
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
 from tests.support import toy
+from tests.support.commands import run
 from tests.support.formats import quiz_run, write_quiz
 
 pytestmark = pytest.mark.usefixtures("with_toy_format")
@@ -39,7 +40,7 @@ def test_no_command_is_left_out_here():
     }
 
 
-def test_verify_show_and_the_api_agree(sample, run):
+def test_verify_show_and_the_api_agree(sample):
     loaded, shown, verified = (
         load_run(sample.path),
         run("show", "--json", sample.path),
@@ -58,7 +59,7 @@ def test_verify_show_and_the_api_agree(sample, run):
     assert run("show", sample.path).out == run("explore", sample.path).out != ""
 
 
-def test_items_are_filtered_searched_sliced_and_exported(sample, run):
+def test_items_are_filtered_searched_sliced_and_exported(sample):
     query = f'metric:{sample.metric} is:failing "{sample.its_text}"'
     found = run("items", sample.path, "--filter", query, "--format", "jsonl").json
     assert (found["example_id"], found["metric"], found["value"]) == (sample.failing_id, sample.metric, 0)
@@ -70,7 +71,7 @@ def test_items_are_filtered_searched_sliced_and_exported(sample, run):
     assert "metadata" in run("breakdown", sample.path, "--by", "no_such_key").err
 
 
-def test_history_and_compare(sample, run):
+def test_history_and_compare(sample):
     found = run("history", sample.path, "--metric", sample.metric, "--json").json
     item = next(item for item in found["items"] if item["id"] == sample.failing_id)
     is_alone = len(found["runs"]) == 1  # the one trial beside it is held back until `fix_and_run`
@@ -86,16 +87,17 @@ def test_history_and_compare(sample, run):
         assert "None" not in run("compare", *every, "--metric", sample.metric, "--format", form).out
 
 
-def test_diff_in_every_form(sample, run):
+def test_diff_in_every_form(sample):
     done = run("diff", sample.path, "--json")
     assert (done.json["recommendation"], done.code) == (sample.recommendation, int(sample.recommendation != "promote"))
     for form in ("text", "markdown"):
         printed = run("diff", sample.path, "--format", form).out
         assert sample.recommendation in printed.splitlines()[0].lower()
-        assert ("Not checked" in printed, "None" in printed) == (True, False)
+        assert "Not checked" in printed
+        assert "None" not in printed
 
 
-def test_promote_either_asks_or_says_what_to_use(sample, run):
+def test_promote_either_asks_or_says_what_to_use(sample):
     has_baselines = Catalog().format(load_run(sample.path).ref.format).reviewer().has_baselines
     done = run("promote", sample.path)
     assert (done.code, "Add --yes" if has_baselines else "use diff") == (
@@ -104,27 +106,27 @@ def test_promote_either_asks_or_says_what_to_use(sample, run):
     )
 
 
-def test_a_damaged_run_is_unreadable_and_named(sample, run):
+def test_a_damaged_run_is_unreadable_and_named(sample):
     path = load_run(sample.path).path
     path.write_bytes(path.read_bytes()[: 200 if load_run(path).ref.is_log else 40])
     done = run("verify", "--json", sample.path)
     assert (done.code, [(row["status"], row["path"]) for row in done.json["runs"]]) == (2, [("unreadable", str(path))])
 
 
-def test_a_format_without_gates_rejects_any_regression_and_says_what_it_cannot_check(root, run):
+def test_a_format_without_gates_rejects_any_regression_and_says_what_it_cannot_check(root):
     write_quiz(root / "a.quiz", quiz_run(1e9))
     review = run("diff", write_quiz(root / "b.quiz", quiz_run(2e9, wrong=range(10))), "--json", "--strict").json
     assert (review["recommendation"], review["metrics"]["accuracy"]["delta"]) == ("reject", -0.5)
     assert [concern["code"] for concern in review["concerns"]] == ["regression", "unchecked"]
 
 
-def test_a_false_claim_is_contradicted_in_any_format(root, run):
+def test_a_false_claim_is_contradicted_in_any_format(root):
     path = write_quiz(root / "a.quiz", quiz_run(1e9, wrong=[0], accuracy=1.0))
     assert (run("verify", path).code, load_run(path).metrics["accuracy"].contradicted) == (1, True)
     assert "CONTRADICTED" in run("show", path).out
 
 
-def test_a_file_may_hold_several_runs(root, run):
+def test_a_file_may_hold_several_runs(root):
     path = write_quiz(root / "both.quiz", quiz_run(1e9), quiz_run(2e9, wrong=[1, 2]))
     assert [row["part"] for row in run("verify", "--json", root).json["runs"]] == [1, 2]
     assert [run("show", "--json", one).json["part"] for one in (path, f"{path}::1")] == [2, 1]
@@ -132,7 +134,7 @@ def test_a_file_may_hold_several_runs(root, run):
     assert "has no run 3" in run("show", f"{path}::3").err
 
 
-def test_a_file_of_no_format_is_not_taken_for_a_baseline(tmp_path, run):
+def test_a_file_of_no_format_is_not_taken_for_a_baseline(tmp_path):
     (tmp_path / "package.json").write_text('{"name": "shop", "scores": []}')
     (row,) = run("verify", "--json", tmp_path / "package.json").json["runs"]
     assert (row["status"], row["format"]) == ("unreadable", None)
@@ -156,7 +158,7 @@ def test_nothing_outside_the_formats_names_one():
     assert {file.name: found[0] for file in files if (found := naming.search(file.read_text("utf-8")))} == {}
 
 
-def test_a_folder_stands_for_the_newest_run_of_each_series(root, run):
+def test_a_folder_stands_for_the_newest_run_of_each_series(root):
     write_quiz(root / "z.quiz", quiz_run(1e9))
     newest = write_quiz(root / "a.quiz", quiz_run(2e9))
     assert run("show", "--json", root).json["path"] == str(newest)
@@ -165,14 +167,15 @@ def test_a_folder_stands_for_the_newest_run_of_each_series(root, run):
 
 
 @pytest.mark.parametrize(("other", "words"), [(None, "is unknown"), (2e9, "is unknown"), ("damaged", "b.quiz: line 1")])
-def test_the_previous_run_is_never_guessed(root, run, other, words):
+def test_the_previous_run_is_never_guessed(root, other, words):
     write_quiz(root / "a.quiz", quiz_run(1e9))
     between = write_quiz(root / "b.quiz", quiz_run(other))
     if other == "damaged":
         between.write_text("[{")
         os.utime(between, (1.5e9, 1.5e9))
     done = run("diff", write_quiz(root / "0.quiz", quiz_run(2e9)))
-    assert (done.code, words in done.err) == (2, True)
+    assert done.code == 2
+    assert words in done.err
 
 
 def without_direction(run):
@@ -194,7 +197,7 @@ def without_item_scores(run):
         (lambda run: replace(run, checks=()), 10, ["unconfirmed"]),
     ],
 )
-def test_what_a_format_leaves_out_is_no_reason_to_promote(root, run, monkeypatch, change, wrong, codes):
+def test_what_a_format_leaves_out_is_no_reason_to_promote(root, monkeypatch, change, wrong, codes):
     load = toy.Quiz.load
     monkeypatch.setattr(toy.Quiz, "load", lambda self, ref: change(load(self, ref)))
     write_quiz(root / "a.quiz", quiz_run(1e9, wrong=range(10)))

@@ -7,6 +7,7 @@ import pytest
 
 from evalglass_tui.api import find_runs, load_run
 from evalglass_tui.catalog import Catalog
+from tests.support.commands import run
 from tests.support.logs import LOG_OF, inspect_log, promptfoo_log
 from tests.support.projects import Project, rows
 
@@ -19,7 +20,7 @@ def mixed(root):
     return project
 
 
-def test_commands_keep_to_evalglass_runs_unless_told_otherwise(mixed, root, run):
+def test_commands_keep_to_evalglass_runs_unless_told_otherwise(mixed, root):
     def formats(*arguments):
         return {row["format"] for row in run("verify", "--json", *arguments).json["runs"]}
 
@@ -33,13 +34,14 @@ def test_commands_keep_to_evalglass_runs_unless_told_otherwise(mixed, root, run)
 
 
 @pytest.mark.parametrize("gone", ["reports", "reports/suite"])
-def test_a_log_is_not_reviewed_in_place_of_a_run_that_failed_to_start(root, run, gone):
+def test_a_log_is_not_reviewed_in_place_of_a_run_that_failed_to_start(root, gone):
     Project.create(root, rows([1, 1]))
     for when in (1, 2):
         promptfoo_log(root / "logs", "CC", when)
     shutil.rmtree(root / gone)
     done = run("diff", root)
-    assert (done.code, "Did the run fail to start?" in done.err) == (2, True)
+    assert done.code == 2
+    assert "Did the run fail to start?" in done.err
     assert gone != "reports" or run("verify", root).code == run("show", root).code == 2
     assert run("diff", root, "--runner", "promptfoo").code == run("diff", root / "logs").code == 0
 
@@ -80,7 +82,7 @@ def test_the_shards_of_a_log_are_not_logs_of_their_own(root):
     assert find_runs(root) == [whole]
 
 
-def test_a_column_is_named_by_number_or_by_a_piece_of_its_label(root, run):
+def test_a_column_is_named_by_number_or_by_a_piece_of_its_label(root):
     path = promptfoo_log(root, {"acme/small": "II", "acme/large": "CI"})
     assert [load_run(f"{path}::{part}").ref.part for part in ("2", "LARGE", "acme/small")] == [2, 2, 1]
     assert "has 2 runs that fit acme" in run("show", f"{path}::acme").err
@@ -89,7 +91,7 @@ def test_a_column_is_named_by_number_or_by_a_piece_of_its_label(root, run):
     assert run("diff", f"{path}::2", "--parent", f"{path}::1").code == 0
 
 
-def test_a_series_is_one_task_and_model(root, run):
+def test_a_series_is_one_task_and_model(root):
     first = inspect_log(root, "CI")
     inspect_log(root, "CI", 2, start=lambda log: log["eval"].update(model="other/model"))
     assert run("diff", inspect_log(root, "CI", 3), "--json").json["parent"]["path"] == str(first)

@@ -9,6 +9,7 @@ import pytest
 from evalglass_tui.cli import explore, first_contact
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
+from tests.support.commands import run
 from tests.support.driving import drive, until
 from tests.support.projects import Project, rows
 from tests.support.watching import RUNNER, save
@@ -27,7 +28,7 @@ def unrun(root, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def answering(run, monkeypatch):
+def answering(monkeypatch):
     """Runs the explorer as if in a terminal. Gives its output, and the explorer if one was opened."""
 
     def answer(text, path):
@@ -35,22 +36,24 @@ def answering(run, monkeypatch):
         for module in (explore, first_contact):
             monkeypatch.setattr(module, "has_terminal", lambda: True)
         monkeypatch.setattr(Explorer, "run", lambda self: opened.append(self))
-        monkeypatch.setattr("sys.stdin", io.StringIO(f"{text}\n"))
-        return run(path), opened[0] if opened else None
+        return run(path, typed=f"{text}\n"), opened[0] if opened else None
 
     return answer
 
 
-def test_without_a_terminal_the_command_is_named_and_not_run(run, unrun, tmp_path):
+def test_without_a_terminal_the_command_is_named_and_not_run(unrun, tmp_path):
     done = run(unrun.root)
-    assert (done.code, "evalglass run --config evalglass.yaml" in done.err) == (2, True)
+    assert done.code == 2
+    assert "evalglass run --config evalglass.yaml" in done.err
     assert not (tmp_path / "calls").exists()
 
 
 @pytest.mark.parametrize("answer", ["", "n"])
 def test_nothing_is_run_unless_the_user_says_yes(answering, unrun, tmp_path, answer):
     done, app = answering(answer, unrun.root)
-    assert (done.code, app, "evalglass run --config evalglass.yaml" in done.out) == (2, None, True)
+    assert done.code == 2
+    assert app is None
+    assert "evalglass run --config evalglass.yaml" in done.out
     assert not (tmp_path / "calls").exists()
 
 
@@ -74,10 +77,11 @@ def test_a_fresh_clone_is_offered_a_run_and_otherwise_opens_its_baseline(answeri
     unrun.baseline.parent.mkdir()
     shutil.copyfile(tmp_path / "reports/suite/runrecord.json", unrun.baseline)
     done, app = answering("n", unrun.root)
-    assert ("Run it now?" in done.out, [ref.role for ref in app._refs]) == (True, ["baseline"])
+    assert "Run it now?" in done.out
+    assert [ref.role for ref in app._refs] == ["baseline"]
 
 
-def test_a_folder_inside_a_project_that_has_runs_is_not_told_otherwise(run, root):
+def test_a_folder_inside_a_project_that_has_runs_is_not_told_otherwise(root):
     Project.create(root, rows([1]))
     assert "yet" not in run(root / "evaluators").err
 

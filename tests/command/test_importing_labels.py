@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from tests.support.commands import run
 from tests.support.notes import NOTES, agreement, import_labels, listed, table
 from tests.support.projects import Project, metric, row, rows
 
@@ -28,20 +29,20 @@ def project(root):
     return Project.create(root, rows([1, 1, 0]))
 
 
-def imported(run, project, content, *flags):
+def imported(project, content, *flags):
     file = project.root.with_name("saved")
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return run("label", project.root, "--import", file, *flags)
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_however_it_was_saved(project, run, form):
-    assert imported(run, project, SAVED[form]).out.startswith("Added 2 labels, 0 tags and 1 note")
-    assert (table(run, project.root), listed(run, project.root, "is:noted", "note")) == (
+def test_however_it_was_saved(project, form):
+    assert imported(project, SAVED[form]).out.startswith("Added 2 labels, 0 tags and 1 note")
+    assert (table(project.root), listed(project.root, "is:noted", "note")) == (
         (1, 1, 0, 0),
         ["zwei, drei\nvier"],
     )
-    assert imported(run, project, CLEAN).out.startswith("Added 0 labels, 0 tags and 0 notes")
+    assert imported(project, CLEAN).out.startswith("Added 0 labels, 0 tags and 0 notes")
 
 
 @pytest.mark.parametrize(
@@ -65,12 +66,14 @@ def test_however_it_was_saved(project, run, form):
     ],
     ids=range(15),
 )
-def test_a_bad_row_is_named_and_nothing_is_written(project, run, content, words):
-    done = imported(run, project, content)
-    assert (done.code, words in done.err, (project.root / NOTES).exists()) == (2, True, False), done.err
+def test_a_bad_row_is_named_and_nothing_is_written(project, content, words):
+    done = imported(project, content)
+    assert done.code == 2, done.err
+    assert words in done.err, done.err
+    assert not (project.root / NOTES).exists(), done.err
 
 
-def test_an_export_with_its_labels_filled_in(root, run):
+def test_an_export_with_its_labels_filled_in(root):
     project = Project.create(
         root, [row(0, 1, id="-odd"), row(1, 1, output="a"), row(1, 0, output="b")], [metric("a"), metric("b")]
     )
@@ -79,46 +82,40 @@ def test_an_export_with_its_labels_filled_in(root, run):
     writer = csv.DictWriter(saved := io.StringIO(), list(lines[0]))
     writer.writeheader()
     writer.writerows(one | {"label": "fail" if one["metric"] == "b" and one["output"] != "b" else ""} for one in lines)
-    assert imported(run, project, saved.getvalue()).out.startswith("Added 2 labels, 0 tags and 0 notes")
-    assert listed(run, root, "metric:b is:disputed", "output") == ["a", "answer 0"]
+    assert imported(project, saved.getvalue()).out.startswith("Added 2 labels, 0 tags and 0 notes")
+    assert listed(root, "metric:b is:disputed", "output") == ["a", "answer 0"]
 
 
 @pytest.mark.parametrize("field", ["input", "output"])
-def test_an_export_is_refused_where_the_example_has_changed_since(root, run, field):
+def test_an_export_is_refused_where_the_example_has_changed_since(root, field):
     odd = {"input": "-5 \x1b\ttabs\r\n", "output": {"say": "\u202e\x07"}}
     project = Project.create(root, [row(0, 1, **odd), row(1, 1), row(2, 1)])
     saved = run("items", root, "--format", "csv").out.replace(",,,\r\n", ",pass,,\r\n")
     project.run([row(0, 1, **odd), *(row(n, 1, **{field: "new"}) for n in (1, 2))])
-    done = imported(run, project, saved)
-    assert (done.code, "saved: row 3, row 4: the input or output" in done.err, (root / NOTES).exists()) == (
-        2,
-        True,
-        False,
-    )
+    done = imported(project, saved)
+    assert done.code == 2
+    assert "saved: row 3, row 4: the input or output" in done.err
+    assert not (root / NOTES).exists()
 
 
-def test_a_tag_has_the_spelling_of_the_command_and_an_unread_column_is_named(project, run):
-    done = imported(run, project, 'id,tag,comment\ne0,"Bad Gold, flaky",lost\n')
-    assert (listed(run, project.root, "id:e0", "tags"), "not read: comment" in done.err) == (
-        [["bad-gold", "flaky"]],
-        True,
-    )
+def test_a_tag_has_the_spelling_of_the_command_and_an_unread_column_is_named(project):
+    done = imported(project, 'id,tag,comment\ne0,"Bad Gold, flaky",lost\n')
+    assert listed(project.root, "id:e0", "tags") == [["bad-gold", "flaky"]]
+    assert "not read: comment" in done.err
 
 
-def test_labels_are_random_only_if_the_user_says_so(project, run):
+def test_labels_are_random_only_if_the_user_says_so(project):
     counts = []
     for flags in ((), ("--random",), ()):
-        import_labels(run, project, "PPF", *flags)
-        found = agreement(run, project.root)
+        import_labels(project, "PPF", *flags)
+        found = agreement(project.root)
         counts.append((found["n"], found["random"], found["corrected"] is not None))
     assert counts == [(3, 0, False), (3, 3, True), (3, 3, True)]
 
 
-def test_it_says_when_old_labels_are_put_on_new_outputs(project, run):
-    import_labels(run, project, "PP")
+def test_it_says_when_old_labels_are_put_on_new_outputs(project):
+    import_labels(project, "PP")
     project.run([row(0, 1, output="new"), row(1, 1)])
-    said = import_labels(run, project, "PF").err
-    assert (
-        "1 output changed after an earlier label" in said,
-        "1 label replaced one that said the opposite" in said,
-    ) == (True, True)
+    said = import_labels(project, "PF").err
+    assert "1 output changed after an earlier label" in said
+    assert "1 label replaced one that said the opposite" in said

@@ -15,11 +15,12 @@ from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.present.scores.exports import per_example_export
 from evalglass_tui.triage.items import Items
-from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, command, metric, row, rows
+from tests.support.commands import run
+from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, metric, row, rows
 
 
 def exported(path, *flags):
-    return [json.loads(line) for line in command("items", path, "--format=jsonl", *flags).stdout.splitlines()]
+    return [json.loads(line) for line in run("items", path, "--format=jsonl", *flags).out.splitlines()]
 
 
 def test_forbidden_text_needs_asking_for_and_cannot_be_probed(root):
@@ -32,7 +33,7 @@ def test_forbidden_text_needs_asking_for_and_cannot_be_probed(root):
 def test_exports_keep_hostile_text_harmless(root):
     project = Project.create(root, [row(0, 0, input="=cmd()", output=HOSTILE)])
     assert exported(project.root)[0]["output"] == HOSTILE
-    (cells,) = csv.DictReader(io.StringIO(command("items", project.root, "--format=csv").stdout))
+    (cells,) = csv.DictReader(io.StringIO(run("items", project.root, "--format=csv").out))
     assert cells["input"] == "'=cmd()"
     assert not set(UNSAFE) & set(cells["output"])
 
@@ -47,18 +48,19 @@ def test_items_is_quiet_when_its_pipe_closes():
 
 
 def test_slices_command():
-    found = json.loads(command("slices", SAMPLES / "library-desk", "--metric=right_action", "--json").stdout)
+    found = run("slices", SAMPLES / "library-desk", "--metric=right_action", "--json").json
     assert found["slices"][0]["where"] == {"channel": "phone", "topic": "renewal"}
-    assert "It has: right_action" in command("slices", SAMPLES / "library-desk", "--metric=nope").stderr
+    assert "It has: right_action" in run("slices", SAMPLES / "library-desk", "--metric=nope").err
 
 
 def test_slips_are_named(desk):
-    said = command("items", desk.root, "--filter", "metric:right meta.chanel:phone").stderr
-    assert ("Did you mean right_action?" in said, "Did you mean channel?" in said) == (True, True)
-    assert "Did you mean verify?" in command("verfy", desk.root).stderr
+    said = run("items", desk.root, "--filter", "metric:right meta.chanel:phone").err
+    assert "Did you mean right_action?" in said
+    assert "Did you mean channel?" in said
+    assert "Did you mean verify?" in run("verfy", desk.root).err
     (desk.root / "datasets/questions.jsonl").write_text('[\n{"input": "a"},\n]')
     desk.record.touch()
-    assert "line 1: not a row" in command("items", desk.root).stderr
+    assert "line 1: not a row" in run("items", desk.root).err
 
 
 def saved_text(root):
@@ -70,11 +72,13 @@ def test_a_row_with_its_own_forbidden_policy_is_neither_exported_nor_saved(root)
     nameless = {key: value for key, value in call("c").items() if key != "unit_id"}
     project = Project.create(root, rows([1])).with_trace([call("a"), secret, nameless])
     for form in ("jsonl", "csv", "table"):
-        printed = command("items", root, f"--format={form}").stdout
-        assert ("SECRET" in printed, "a in" in printed) == (False, True)
-    assert "SECRET" in command("items", root, "--format=jsonl", "--include-forbidden").stdout
-    assert command("promote", root, "--yes").returncode == 0
-    assert (b"SECRET" in saved_text(root), b"a in" in saved_text(root)) == (False, True)
+        printed = run("items", root, f"--format={form}").out
+        assert "SECRET" not in printed
+        assert "a in" in printed
+    assert "SECRET" in run("items", root, "--format=jsonl", "--include-forbidden").out
+    assert run("promote", root, "--yes").code == 0
+    assert b"SECRET" not in saved_text(root)
+    assert b"a in" in saved_text(root)
     # The row after it is still on line 3, from which its id was made.
     saved = examples_of(project.load(), as_it_was=True)
     assert [e and e.input for e in saved.read(saved.of_score.tolist())] == ["question 0", "a in", None, "c in"]
@@ -82,10 +86,11 @@ def test_a_row_with_its_own_forbidden_policy_is_neither_exported_nor_saved(root)
 
 def test_a_row_marked_forbidden_after_it_was_saved_is_not_exported(root):
     project = Project.create(root, rows([1])).with_trace([call("a")])
-    command("promote", root, "--yes")
+    run("promote", root, "--yes")
     project.with_trace([call("a", data_policy="forbidden", score=0)])
-    printed = command("items", project.baseline, "--format=jsonl").stdout
-    assert ("a in" in printed, "question 0" in printed) == (False, True)
+    printed = run("items", project.baseline, "--format=jsonl").out
+    assert "a in" not in printed
+    assert "question 0" in printed
 
 
 def table_of(done):
@@ -93,7 +98,7 @@ def table_of(done):
     return list(csv.DictReader(io.StringIO(done.out[1:])))
 
 
-def test_exports_keep_numbers_and_other_scripts_as_they_are(root, run):
+def test_exports_keep_numbers_and_other_scripts_as_they_are(root):
     Project.create(root, [row(0, 1, input="東京", output="-5", reference="-5+cmd()", context={"doc": "über"})])
     (cells,) = table_of(run("items", root, "--format=csv"))
     assert [cells[key] for key in ("input", "output", "reference")] == ["東京", "-5", "'-5+cmd()"]
@@ -101,7 +106,7 @@ def test_exports_keep_numbers_and_other_scripts_as_they_are(root, run):
     assert '"東京"' in run("items", root, "--format=jsonl").out
 
 
-def test_the_items_of_a_diff_come_with_the_parents_value(root, run):
+def test_the_items_of_a_diff_come_with_the_parents_value(root):
     Project.create(root, rows([1, 0, 1, 1])).copy_to_baseline().run(rows([0, 1, None, 1]))
     found = (run("items", root, f"--filter=is:{move}", "--format=jsonl").json for move in ("worse", "better", "lost"))
     assert [(one["example_id"], one["parent_value"], one["value"]) for one in found] == [
@@ -111,7 +116,7 @@ def test_the_items_of_a_diff_come_with_the_parents_value(root, run):
     ]
 
 
-def test_per_example_has_a_column_for_each_metric_and_no_zero_for_an_error(root, run):
+def test_per_example_has_a_column_for_each_metric_and_no_zero_for_an_error(root):
     exact = metric("exact", evaluator_ref="evaluators/check.py:exact")
     Project.create(root, [row(0, 1), row(1, None, output="gold 1")], [metric(), exact])
     table = table_of(run("items", root, "--per-example", "--format=csv"))
@@ -119,7 +124,7 @@ def test_per_example_has_a_column_for_each_metric_and_no_zero_for_an_error(root,
     assert found == {"e0": ("1.0", "0.0", False), "e1": ("", "1.0", True)}
 
 
-def test_what_a_judge_said_is_exported_unless_the_text_is_forbidden(desk, run):
+def test_what_a_judge_said_is_exported_unless_the_text_is_forbidden(desk):
     def said():
         return {json.loads(line)["rationale"] for line in run("items", desk.root, "--format=jsonl").out.splitlines()}
 
@@ -136,6 +141,6 @@ def test_an_export_by_example_leaves_out_forbidden_text_that_the_screen_shows(ro
     assert (withheld["input"], asked_for["input"]) == (None, "question 0")
 
 
-def test_a_filtered_list_gives_its_own_mean(root, run):
+def test_a_filtered_list_gives_its_own_mean(root):
     Project.create(root, rows([1, 0, 0, 0, None, 1]))
     assert "0.250 (n = 4)" in run("items", root, "--filter=-id:e5").err

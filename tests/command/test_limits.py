@@ -7,7 +7,8 @@ import resource
 import pytest
 
 from evalglass_tui import limits
-from tests.support.projects import Project, command, promotion_of, row, rows
+from tests.support.commands import launch
+from tests.support.projects import Project, promotion_of, row, rows
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
@@ -26,10 +27,8 @@ def capped(*args, file_bytes=resource.RLIM_INFINITY):
         ):
             resource.setrlimit(limit, (most, most))
 
-    done = command(
-        *args, preexec_fn=cap, env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-    )
-    return done.returncode, " ".join((done.stdout + done.stderr).split())
+    done = launch(*args, preexec_fn=cap, env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"})
+    return done.code, " ".join((done.out + done.err).split())
 
 
 def sparse(path, size):
@@ -75,7 +74,8 @@ def test_it_is_refused_with_its_cause(project, name, spoil, message):
 def test_a_regex_that_would_never_end(root):
     Project.create(root, [row(0, 1, output="a" * 5000 + "!")])
     code, said = capped("items", root, "--filter", "/^(a|aa)+(a|aa)+\\1$/")
-    assert (code, "the regex took over 1 s" in said) == (2, True)
+    assert code == 2
+    assert "the regex took over 1 s" in said
 
 
 def test_links_that_loop_or_leave_are_not_followed_in_silence(project, tmp_path):
@@ -94,5 +94,6 @@ def test_a_write_that_runs_out_of_room_loses_nothing(project):
     before = {file: file.read_bytes() for file in project.baseline.parent.iterdir()}
     project.run(rows([1] * 100))
     code, said = capped("promote", project.root, "--yes", file_bytes=20_000)
-    assert (code, "could not be written, and is as it was" in said) == (2, True)
+    assert code == 2
+    assert "could not be written, and is as it was" in said
     assert {file: file.read_bytes() for file in project.baseline.parent.iterdir()} == before

@@ -10,6 +10,7 @@ import sys
 import pytest
 import yaml
 
+from tests.support.commands import run
 from tests.support.projects import SAMPLES, Project, rows
 
 TOP = SAMPLES.parent
@@ -36,7 +37,7 @@ def test_every_link_leads_somewhere_and_every_page_and_picture_is_linked():
     assert {path for path in (TOP / "docs").rglob("*") if path.is_file()} - linked == set()
 
 
-def test_the_readmes_commands_work_on_the_samples(run):
+def test_the_readmes_commands_work_on_the_samples():
     commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
     expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
     assert [run(*words).code for words in expanded] == [0, 1, 0, 0, 0]  # the review rejects
@@ -51,7 +52,7 @@ def test_the_readmes_commands_work_on_the_samples(run):
     ],
 )
 def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
-    run, tmp_path, scores, exit_code, is_green, posted
+    tmp_path, scores, exit_code, is_green, posted
 ):
     project = Project.create(tmp_path / "repo/evals", rows([1, 1, 1]))
     assert run("promote", project.root, "--yes").code == 0
@@ -74,5 +75,7 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
         subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root.parent, env=os.environ | given).returncode
         for step in workflow["jobs"]["review"]["steps"][-3:]
     )
-    assert (evaluated, reviewed == 0, commented) == (0, is_green, 0)
+    assert evaluated == 0
+    assert (reviewed == 0) == is_green
+    assert commented == 0
     assert posted in text_of(tmp_path / "comment-on-7") == text_of(tmp_path / "summary")

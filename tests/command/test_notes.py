@@ -11,6 +11,7 @@ import sys
 import pytest
 from inspect_logs import sample as inspect_sample
 
+from tests.support.commands import run
 from tests.support.driving import until
 from tests.support.history import by_id, commit, copies
 from tests.support.logs import inspect_log, lm_eval_log, lm_eval_rows, promptfoo_log, promptfoo_rows
@@ -24,18 +25,19 @@ def project(root):
     return Project.create(root, rows([0, 0, 0, 1]))
 
 
-def test_it_works_for_every_format(sample, run):
+def test_it_works_for_every_format(sample):
     said = ("--metric", sample.metric, "--pass", "--tag", "Bad Gold", "--note", "Zweimal prüfen")
     assert "disputed" in run("label", sample.path, sample.failing_id, *said).out
     for query in ("tag:bad-gold", "tag:bad-*", "is:noted", "is:labelled", "is:disputed", "label:pass", "ZWEIMAL"):
-        assert listed(run, sample.path, query) == [sample.failing_id]
-    assert listed(run, sample.path, f"metric:{sample.metric} is:unseen") == []
-    assert (table(run, sample.path), "failing:" in run("show", sample.path).out) == ((0, 0, 1, 0), True)
+        assert listed(sample.path, query) == [sample.failing_id]
+    assert listed(sample.path, f"metric:{sample.metric} is:unseen") == []
+    assert table(sample.path) == (0, 0, 1, 0)
+    assert "failing:" in run("show", sample.path).out
     assert run("verify", sample.path).code == 0
 
 
-def test_tomorrows_run_knows_what_is_unseen(project, run):
-    assert (run("show", project.root, "--json").json["notes"], listed(run, project.root, "is:unseen")) == (
+def test_tomorrows_run_knows_what_is_unseen(project):
+    assert (run("show", project.root, "--json").json["notes"], listed(project.root, "is:unseen")) == (
         None,
         ["e0", "e1", "e2"],
     )
@@ -47,25 +49,25 @@ def test_tomorrows_run_knows_what_is_unseen(project, run):
     )
     for path in (project.root, colleagues):
         assert "4 failing: 3 unseen; tagged 1 bug" in run("show", path).out
-        assert (listed(run, path, "is:unseen"), listed(run, path, "tag:bug")) == (["e1", "e2", "e3"], ["e0", "e1"])
+        assert (listed(path, "is:unseen"), listed(path, "tag:bug")) == (["e1", "e2", "e3"], ["e0", "e1"])
     run("label", project.root, "e1", "--tag", "bug")
-    assert listed(run, project.root, "is:unseen") == ["e2", "e3"]
+    assert listed(project.root, "is:unseen") == ["e2", "e3"]
 
 
-def test_a_label_is_of_one_output_and_holds_again_when_that_comes_back(project, run):
-    import_labels(run, project, "PF")
+def test_a_label_is_of_one_output_and_holds_again_when_that_comes_back(project):
+    import_labels(project, "PF")
     project.run([row(0, 0, output="new"), row(1, 1, reference="other gold")])
-    assert (table(run, project.root), agreement(run, project.root)["stale"]) == ((0, 1, 0, 0), 1)
-    assert listed(run, project.root, "label:stale") == ["e0"]
+    assert (table(project.root), agreement(project.root)["stale"]) == ((0, 1, 0, 0), 1)
+    assert listed(project.root, "label:stale") == ["e0"]
     run("label", project.root, "e0", "--fail")
     run("label", project.root, "e0", "--clear")
-    assert table(run, project.run(rows([0, 0])).root) == (0, 0, 1, 1)
+    assert table(project.run(rows([0, 0])).root) == (0, 0, 1, 1)
 
 
-def test_another_input_under_the_same_id_is_another_example(project, run):
+def test_another_input_under_the_same_id_is_another_example(project):
     run("label", project.root, "e0", "--tag", "bug", "--fail")
     project.run([row(0, 0, input="a new question"), row(1, 0, input="question 0", output="answer 0")])
-    assert (listed(run, project.root, "is:noted,labelled"), agreement(run, project.root)["elsewhere"]) == ([], 1)
+    assert (listed(project.root, "is:noted,labelled"), agreement(project.root)["elsewhere"]) == ([], 1)
     assert "1 example with notes is gone or edited" in run("show", project.root).out
 
 
@@ -73,58 +75,56 @@ def without_ids(*examples):
     return [{key: value for key, value in example.items() if key != "id"} for example in examples]
 
 
-def test_an_example_with_no_id_is_followed_by_its_input(root, run):
+def test_an_example_with_no_id_is_followed_by_its_input(root):
     project = Project.create(root, without_ids(row(0, 0), row(1, 0), row(2, 0)))
     run("label", root, "gold#1", "--tag", "first", "--pass")
     run("label", root, "gold#3", "--tag", "last")
     project.run(without_ids(row(2, 0), row(0, 0)))
-    assert [listed(run, root, query, "input") for query in ("tag:first is:disputed", "tag:last")] == [
+    assert [listed(root, query, "input") for query in ("tag:first is:disputed", "tag:last")] == [
         ["question 0"],
         ["question 2"],
     ]
 
 
-def test_a_row_number_is_not_followed_into_a_run_with_no_text(root, run):
+def test_a_row_number_is_not_followed_into_a_run_with_no_text(root):
     project = Project.create(root, without_ids(row(0, 0))).run(without_ids(row(1, 0), row(0, 0)))
     run("label", root, "gold#1", "--tag", "bug")
-    assert listed(run, copies(project)[0], "tag:bug") == []
+    assert listed(copies(project)[0], "tag:bug") == []
 
 
-def test_what_was_said_with_no_text_in_view_does_not_make_a_later_failure_seen(project, run):
+def test_what_was_said_with_no_text_in_view_does_not_make_a_later_failure_seen(project):
     project.run(rows([0, 1]))
     run("label", copies(project)[0], "e0", "--tag", "bug")
-    assert listed(run, project.root, "tag:bug is:unseen") == ["e0"]
+    assert listed(project.root, "tag:bug is:unseen") == ["e0"]
 
 
-def test_rows_with_one_input_are_told_apart_by_their_outputs(root, run):
+def test_rows_with_one_input_are_told_apart_by_their_outputs(root):
     twins = [row(0, 0, output="a"), row(0, 0, output="b")]
     project = Project.create(root, without_ids(*twins))
     run("label", root, "gold#2", "--pass")
     for above in ([row(5, 1)], [row(5, 1), row(6, 1)]):
-        assert listed(run, project.run(without_ids(*above, *twins)).root, "is:labelled", "output") == ["b"]
+        assert listed(project.run(without_ids(*above, *twins)).root, "is:labelled", "output") == ["b"]
 
 
-def test_inspects_numbered_samples_are_followed_by_their_input(root, run):
+def test_inspects_numbered_samples_are_followed_by_their_input(root):
     def samples(*riddles):
         return [inspect_sample(n, f"riddle {riddle}", "yes", "no") for n, riddle in enumerate(riddles, 1)]
 
     run("label", inspect_log(root, samples("a", "b")), "2", "--tag", "bug")
-    assert listed(run, inspect_log(root, samples("new", "a", "b"), when=2), "tag:bug metric:match") == ["3"]
+    assert listed(inspect_log(root, samples("new", "a", "b"), when=2), "tag:bug metric:match") == ["3"]
 
 
-def test_a_test_keeps_its_notes_under_a_new_prompt(root, run):
-    run(
-        "label", promptfoo_log(root / "p", "I"), listed(run, root / "p", "metric:pass")[0], "--metric", "pass", "--pass"
-    )
-    run("label", lm_eval_log(root / "l", "IC"), listed(run, root / "l", "is:failing")[0], "--pass")
+def test_a_test_keeps_its_notes_under_a_new_prompt(root):
+    run("label", promptfoo_log(root / "p", "I"), listed(root / "p", "metric:pass")[0], "--metric", "pass", "--pass")
+    run("label", lm_eval_log(root / "l", "IC"), listed(root / "l", "is:failing")[0], "--pass")
     (case,), (doc, other) = promptfoo_rows("I"), lm_eval_rows("IC")
     case["prompt"] = {"raw": "Be brief. riddle 0", "label": "brief"}
     doc["arguments"]["gen_args_0"]["arg_0"] = "Be brief. riddle 0"
     for path in (promptfoo_log(root / "p", [case], when=2), lm_eval_log(root / "l", [doc, other], when=2)):
-        assert listed(run, path, "is:disputed", "input") == ["Be brief. riddle 0"]
+        assert listed(path, "is:disputed", "input") == ["Be brief. riddle 0"]
 
 
-def test_the_digests_in_users_files_are_as_documented(project, run):
+def test_the_digests_in_users_files_are_as_documented(project):
     """The notes of the parcel-replies sample, written from the docs, do the same for a dataset."""
 
     def digests(key, output, details=None):
@@ -133,7 +133,7 @@ def test_the_digests_in_users_files_are_as_documented(project, run):
         return [of_input[:16], hashlib.sha256(whole.encode()).hexdigest()[:16]]
 
     def stored(path, folder):
-        name = listed(run, path, "is:failing")[0]
+        name = listed(path, "is:failing")[0]
         run("label", path, name, "--tag", "bug")
         entry = json.loads((folder / NOTES).read_text())
         return name, [entry["input"], entry["output"]]
@@ -147,23 +147,23 @@ def test_the_digests_in_users_files_are_as_documented(project, run):
     assert stored(project.root, project.root) == ("c", digests("in", "out", {"tool_calls": ["search"]}))
 
 
-def test_another_application_with_the_same_scores_makes_a_label_stale(root, run):
+def test_another_application_with_the_same_scores_makes_a_label_stale(root):
     root.mkdir()
     (root / "app.py").write_text('print(\'{"output": "good"}\')')
     project = Project.create(root, rows([1]), task={"argv": [sys.executable, "app.py"]})
     run("label", root, "e0", "--pass")
-    assert table(run, project.run().root) == (1, 0, 0, 0)
+    assert table(project.run().root) == (1, 0, 0, 0)
     (root / "app.py").write_text('print(\'{"output": "garbage"}\')')
-    assert table(run, project.run().root) == (0, 0, 0, 0)
+    assert table(project.run().root) == (0, 0, 0, 0)
 
 
-def test_labels_of_another_task_in_the_folder_are_not_reported(root, run):
+def test_labels_of_another_task_in_the_folder_are_not_reported(root):
     run("label", inspect_log(root, "CCC"), "2", "--pass")
     other = inspect_log(root, "II", when=2, start=lambda log: log["eval"].update(task="other"))
-    assert [agreement(run, other)[key] for key in ("n", "stale", "elsewhere")] == [0, 0, 0]
+    assert [agreement(other)[key] for key in ("n", "stale", "elsewhere")] == [0, 0, 0]
 
 
-def test_a_note_stays_forbidden_where_its_text_is_gone(root, run):
+def test_a_note_stays_forbidden_where_its_text_is_gone(root):
     project = Project.create(root, rows([0, 0]), policy="forbidden").copy_to_baseline()
     run("label", root, "e1", "--note", "secret")
     project.run(rows([0]))
@@ -173,54 +173,61 @@ def test_a_note_stays_forbidden_where_its_text_is_gone(root, run):
         ["items", copies(project)[0]],
         ["label", copies(project)[0], "e1"],
     )
-    assert [("e1" in (out := run(*command).out), "secret" in out) for command in commands] == [(True, False)] * 4
+    for command in commands:
+        printed = run(*command).out
+        assert "e1" in printed
+        assert "secret" not in printed
 
 
-def test_where_a_task_makes_the_outputs_a_label_is_tied_to_the_run(root, run):
+def test_where_a_task_makes_the_outputs_a_label_is_tied_to_the_run(root):
     task = {"argv": [sys.executable, "-c", "print('{\"output\": 1}')"]}
     project = Project.create(root, rows([0, 0]), task=task)
     run("label", root, "e0", "--pass", "--tag", "bug")
-    assert (table(run, root), "not known" in run("show", root).out) == ((0, 0, 1, 0), False)
+    assert table(root) == (0, 0, 1, 0)
+    assert "not known" not in run("show", root).out
     project.run(rows([0, 1]))
-    assert (table(run, root), agreement(run, root)["stale"], listed(run, root, "tag:bug")) == ((0, 0, 0, 0), 1, ["e0"])
+    assert (table(root), agreement(root)["stale"], listed(root, "tag:bug")) == ((0, 0, 0, 0), 1, ["e0"])
     assert "0 unseen; 1 of the seen may have changed" in run("show", root).out
 
 
-def test_an_older_run_with_no_text_has_only_its_own_labels(project, run):
+def test_an_older_run_with_no_text_has_only_its_own_labels(project):
     run("label", project.root, "e0", "--pass")
     project.run(rows([0, 0, 1, 1]))
     run("label", project.root, "e1", "--pass", "--tag", "bug")
     older = copies(project)[0]
-    assert (listed(run, older, "is:labelled"), listed(run, older, "tag:bug")) == (["e0"], ["e1"])
+    assert (listed(older, "is:labelled"), listed(older, "tag:bug")) == (["e0"], ["e1"])
     run("label", older, "e3", "--fail")
-    assert (listed(run, older, "is:labelled"), listed(run, project.root, "is:labelled")) == (["e0", "e3"], ["e0", "e1"])
+    assert (listed(older, "is:labelled"), listed(project.root, "is:labelled")) == (["e0", "e3"], ["e0", "e1"])
 
 
-def test_no_label_is_taken_of_text_that_may_not_be_what_was_scored(project, run):
+def test_no_label_is_taken_of_text_that_may_not_be_what_was_scored(project):
     run("label", project.root, "e0", "--pass")
     project.write_rows([row(0, 0), row(1, 0, output="never scored")])
     os.utime(project.root / "gold.jsonl", (project.record.stat().st_mtime + 60,) * 2)
-    refused, found = run("label", project.root, "e1", "--pass"), agreement(run, project.root)
-    assert (refused.code, "Run the evaluation again" in refused.err) == (2, True)
-    assert (found["n"], "is newer than the run" in found["notices"][0]) == (1, True)
+    refused, found = run("label", project.root, "e1", "--pass"), agreement(project.root)
+    assert refused.code == 2
+    assert "Run the evaluation again" in refused.err
+    assert found["n"] == 1
+    assert "is newer than the run" in found["notices"][0]
 
 
-def test_other_tool_calls_make_a_label_stale(project, run):
+def test_other_tool_calls_make_a_label_stale(project):
     def behaving(tool):
         return [call("c", behavior={"input": "in", "output": "done", "tool_calls": [tool]})]
 
     run("label", project.with_trace(behaving("search")).root, "c", "--pass")
-    assert listed(run, project.with_trace(behaving("delete")).root, "label:stale") == ["c"]
+    assert listed(project.with_trace(behaving("delete")).root, "label:stale") == ["c"]
 
 
-def test_repeats_count_once_and_a_label_names_one_output(root, run):
+def test_repeats_count_once_and_a_label_names_one_output(root):
     Project.create(root, [row(0, 1, output="a"), row(0, 0, output="b"), row(1, 1), row(1, 1)])
     refused = run("label", root, "e0", "--pass")
-    assert (refused.code, "gold#1, gold#2" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert "gold#1, gold#2" in refused.err
     for name in ("gold#1", "gold#2", "e1"):
         run("label", root, name, "--pass")
-    found = agreement(run, root)
-    assert (found["n"], found["repeats"], found["stale"], listed(run, root, "is:disputed", "output")) == (
+    found = agreement(root)
+    assert (found["n"], found["repeats"], found["stale"], listed(root, "is:disputed", "output")) == (
         2,
         1,
         0,
@@ -228,24 +235,24 @@ def test_repeats_count_once_and_a_label_names_one_output(root, run):
     )
 
 
-def test_without_a_metric_a_tag_is_on_the_whole_example_and_a_label_is_refused(root, run):
+def test_without_a_metric_a_tag_is_on_the_whole_example_and_a_label_is_refused(root):
     Project.create(root, rows([0, 0]), [metric("a"), metric("b")])
     run("label", root, "e0", "--tag", "whole")
     run("label", root, "e1", "--tag", "own", "--metric", "b")
-    assert (listed(run, root, "tag:whole", "metric"), listed(run, root, "tag:own", "metric")) == (["a", "b"], ["b"])
+    assert (listed(root, "tag:whole", "metric"), listed(root, "tag:own", "metric")) == (["a", "b"], ["b"])
     run("label", root, "e0", "--clear", "--metric", "a")
-    assert listed(run, root, "tag:whole", "metric") == ["a", "b"]
+    assert listed(root, "tag:whole", "metric") == ["a", "b"]
     assert "Name one with --metric: a, b" in run("label", root, "e0", "--pass").err
 
 
-def test_clear_comes_first_and_saying_the_same_again_adds_nothing(project, run):
+def test_clear_comes_first_and_saying_the_same_again_adds_nothing(project):
     said = ("--tag", "bug", "--note", "one", "--pass")
     run("label", project.root, "e0", *said)
     before = (project.root / NOTES).read_text()
     run("label", project.root, "e0", *said)
     assert (project.root / NOTES).read_text() == before
     run("label", project.root, "e0", "--clear", "--tag", "bug")
-    assert [listed(run, project.root, "id:e0", key) for key in ("tags", "note", "label")] == [[["bug"]], [None], [None]]
+    assert [listed(project.root, "id:e0", key) for key in ("tags", "note", "label")] == [[["bug"]], [None], [None]]
     assert (project.root / NOTES).read_text().startswith(before)
 
 
@@ -262,12 +269,14 @@ def test_clear_comes_first_and_saying_the_same_again_adds_nothing(project, run):
         ([], "Give a PATH and an ID"),
     ],
 )
-def test_a_slip_is_named_and_writes_nothing(project, run, arguments, words):
+def test_a_slip_is_named_and_writes_nothing(project, arguments, words):
     done = run("label", project.root, *arguments)
-    assert (done.code, words in done.err, (project.root / NOTES).exists()) == (2, True, False)
+    assert done.code == 2
+    assert words in done.err
+    assert not (project.root / NOTES).exists()
 
 
-def test_reading_writes_nothing_and_a_read_only_folder_is_named(project, run, monkeypatch):
+def test_reading_writes_nothing_and_a_read_only_folder_is_named(project, monkeypatch):
     assert run("label", project.root, "e0").out == "e0 has no tag, note or label.\n"
     assert "has no label that counts" in run("agreement", project.root).out
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
@@ -275,7 +284,7 @@ def test_reading_writes_nothing_and_a_read_only_folder_is_named(project, run, mo
     assert not {NOTES, ".evalglass-tui"} & {path.name for path in project.root.iterdir()}
 
 
-def test_the_file_holds_no_example_text_and_a_forbidden_one_lets_out_no_note(root, run):
+def test_the_file_holds_no_example_text_and_a_forbidden_one_lets_out_no_note(root):
     Project.create(
         root, [row(0, 0, input="secret in", output="secret out", reference="secret gold")], policy="forbidden"
     )
@@ -290,11 +299,11 @@ def test_the_file_holds_no_example_text_and_a_forbidden_one_lets_out_no_note(roo
         ["agreement"],
     )
     assert [command for command in commands if "secret" in run(*command, root).out] == []
-    assert (listed(run, root, "secret"), listed(run, root, "tag:bug is:disputed")) == ([], ["e0"])
+    assert (listed(root, "secret"), listed(root, "tag:bug is:disputed")) == ([], ["e0"])
     assert "it says secret out" in run("items", root, "--format", "csv", "--include-forbidden").out
 
 
-def test_they_show_in_lists_diffs_history_and_exports(project, run):
+def test_they_show_in_lists_diffs_history_and_exports(project):
     project.copy_to_baseline().run(rows([0, 0, 0, 0]))
     run("label", project.root, "e3", "--tag", "bad-gold", "--note", HOSTILE, "--pass")
     printed = [
@@ -302,7 +311,8 @@ def test_they_show_in_lists_diffs_history_and_exports(project, run):
     ]
     assert [("bad-gold ✎" in text, set(UNSAFE) & set(text)) for text in printed] == [(True, set())] * 4
     markdown = run("diff", project.root, "--format", "markdown").out
-    assert ("worse (tagged bad-gold)" in markdown, "evil" in markdown) == (True, False)
+    assert "worse (tagged bad-gold)" in markdown
+    assert "evil" not in markdown
     assert by_id(run("history", project.root, "--json").json)["e3"]["tags"] == ["bad-gold"]
     (exported,) = csv.DictReader(
         io.StringIO(run("items", project.root, "--filter", "is:worse is:noted", "--format", "csv").out)
@@ -314,7 +324,7 @@ def test_they_show_in_lists_diffs_history_and_exports(project, run):
     )
 
 
-def test_a_damaged_line_and_an_unknown_tag_get_a_notice(project, run):
+def test_a_damaged_line_and_an_unknown_tag_get_a_notice(project):
     run("label", project.root, "e0", "--tag", "bad-gold")
     with (project.root / NOTES).open("a") as file:
         file.write("oops\n")
@@ -325,7 +335,7 @@ def test_a_damaged_line_and_an_unknown_tag_get_a_notice(project, run):
     )
 
 
-async def test_writing_notes_is_no_edit_to_the_project(root, run):
+async def test_writing_notes_is_no_edit_to_the_project(root):
     project = Project.create(root, rows([1]))
     run("label", root, "e0", "--tag", "bug")
     commit(root, "with notes")

@@ -3,12 +3,23 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
-from tests.support.projects import SAMPLES, command
+from tests.support.commands import run
+from tests.support.projects import SAMPLES
 
 RUNNING = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import evalglass_tui.__main__"
+BEFORE_THE_FIRST_FRAME = """
+import pathlib, sys
+from evalglass_tui.cli.explore import Catalog
+from evalglass_tui.ui.app import Explorer, Options
+
+top = pathlib.Path(sys.argv[1])
+Explorer(top, Catalog().find_current(top), Options())
+print(*sys.modules)
+"""
 OPENING = """
 import asyncio, pathlib, sys
 from evalglass_tui.catalog import Catalog
@@ -27,22 +38,35 @@ def last_words_printed(code, *arguments):
     return set(subprocess.run(argv, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split())
 
 
+def imported_among(names, code, *arguments):
+    """Returns which of these modules the code imports. Each must exist, or a rename would disarm the test."""
+    assert [name for name in names if find_spec(name) is None] == []
+    return last_words_printed(code, *arguments).intersection(names)
+
+
+def ours(*names):
+    return [f"evalglass_tui.{name}" for name in names]
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["diff", "--help"], ["--completion", "zsh"]])
 def test_help_imports_no_library_but_click(arguments):
-    assert last_words_printed(RUNNING, *arguments) & {"click", "numpy", "pydantic", "rich", "yaml", "msgspec"} == {
-        "click"
-    }
+    assert imported_among(["click", "numpy", "pydantic", "rich", "yaml", "msgspec"], RUNNING, *arguments) == {"click"}
 
 
 def test_verify_imports_neither_scipy_nor_what_explains_a_run():
-    unwanted = {"scipy", "textual", "regex", "evalglass_tui.triage", "evalglass_tui.formats.ontave"}
-    assert last_words_printed(RUNNING, "verify", SAMPLES / "library-desk") & {"numpy", *unwanted} == {"numpy"}
+    names = ["numpy", "scipy", "textual", "regex", *ours("triage", "formats.ontave")]
+    assert imported_among(names, RUNNING, "verify", SAMPLES / "library-desk") == {"numpy"}
+
+
+def test_the_first_frame_does_not_wait_for_the_heavy_imports():
+    names = ["textual", "scipy", "regex", "watchfiles", *ours("review", "formats.ontave", "formats.logs", "ui.screens")]
+    assert imported_among(names, BEFORE_THE_FIRST_FRAME, SAMPLES / "library-desk") == {"textual"}
 
 
 def test_the_first_screen_imports_no_other_tab():
-    names = ("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff", "comparing", "watch.watcher", "formats.logs")
-    first, *others = (f"evalglass_tui.{name}" for name in names)
-    assert last_words_printed(OPENING, SAMPLES / "library-desk") & {first, *others, "scipy", "watchfiles"} == {first}
+    tabs = ours("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff")
+    names = [*tabs, "scipy", "watchfiles", *ours("comparing", "watch.watcher", "formats.logs")]
+    assert imported_among(names, OPENING, SAMPLES / "library-desk") == {tabs[0]}
 
 
 def completed(typed, folder):
@@ -73,8 +97,9 @@ def test_the_tab_key_completes_commands_flags_and_paths(tmp_path, typed, expecte
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_the_completion_script_calls_back_as_its_shell(shell):
-    done = command(f"--completion={shell}")
-    assert (done.returncode, f"_EVALGLASS_TUI_COMPLETE={shell}_complete" in done.stdout) == (0, True)
+    done = run(f"--completion={shell}")
+    assert done.code == 0
+    assert f"_EVALGLASS_TUI_COMPLETE={shell}_complete" in done.out
 
 
 def test_the_first_screen_is_not_frozen_out_of_the_garbage_collectors_reach():

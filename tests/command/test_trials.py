@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support.projects import Project, command, rows
+from tests.support.commands import run
+from tests.support.projects import Project, rows
 from tests.support.trials import forge, sample_trials
 
 
@@ -18,9 +19,9 @@ def test_verify_takes_trials_beside_runs_and_passes_over_other_tools_files(top):
     for name, text in (("other-tool", '{"accuracy": 0.9}'), ("cut-short", '{"report": {"suiteHash": ')):
         (top / name).mkdir()
         (top / name / "evaluation.json").write_text(text)
-    done = command("verify", "--json", top)
-    found = [(row["run_id"], row["status"]) for row in json.loads(done.stdout)["runs"] if row["kind"] == "trial"]
-    assert (done.returncode, found) == (
+    done = run("verify", "--json", top)
+    found = [(row["run_id"], row["status"]) for row in done.json["runs"] if row["kind"] == "trial"]
+    assert (done.code, found) == (
         2,
         [(None, "unreadable"), ("revised-suite", "verified"), ("strict-suite", "verified")],
     )
@@ -28,9 +29,9 @@ def test_verify_takes_trials_beside_runs_and_passes_over_other_tools_files(top):
 
 def test_diff_recommends_only_a_passing_verified_trial(top):
     def advice(name, *flags):
-        done = command("diff", top / name, "--format", "json", *flags)
-        result = json.loads(done.stdout)
-        return done.returncode, result["recommendation"], [concern["code"] for concern in result["concerns"]]
+        done = run("diff", top / name, "--format", "json", *flags)
+        result = done.json
+        return done.code, result["recommendation"], [concern["code"] for concern in result["concerns"]]
 
     assert advice("revised-suite") == (0, "promote", [])
     assert advice("strict-suite") == (1, "reject", ["verdict_red", "no_improvement"])
@@ -42,27 +43,29 @@ def test_diff_recommends_only_a_passing_verified_trial(top):
 
 
 def test_show_gives_each_lists_rates_and_unknown_usage(top):
-    shown = json.loads(command("show", "--json", top / "strict-suite/evaluation.json").stdout)
+    shown = run("show", "--json", top / "strict-suite/evaluation.json").json
     parent, candidate = (shown["tasks"][1][side] for side in ("parent", "candidate"))
     assert (shown["cause"], parent["usage"], candidate["lists"]["fields"]["precision"]) == ("failed_task", None, 0.75)
 
 
 def test_promote_says_where_a_trial_is_published(top):
-    done = command("promote", top / "revised-suite")
-    assert (done.returncode, "published in Ontave" in done.stderr) == (2, True)
+    done = run("promote", top / "revised-suite")
+    assert done.code == 2
+    assert "published in Ontave" in done.err
 
 
 def test_a_trial_and_a_run_are_never_compared(top):
-    run, trial = Project.create(top / "evals", rows([1])).root, top / "revised-suite"
-    for candidate, parent, words in ((run, trial, "not an EvalGlass run"), (trial, run, "not an Ontave trial")):
-        done = command("diff", candidate, "--parent", parent)
-        assert (done.returncode, words in done.stderr) == (2, True)
+    project, trial = Project.create(top / "evals", rows([1])).root, top / "revised-suite"
+    for candidate, parent, words in ((project, trial, "not an EvalGlass run"), (trial, project, "not an Ontave trial")):
+        done = run("diff", candidate, "--parent", parent)
+        assert done.code == 2
+        assert words in done.err
 
 
 def test_each_task_is_an_item_scored_as_recomputed(top):
     forge(top / "strict-suite", lambda e, r: r["outcomes"][1].update(candidate=1, passed=True))
     (failing,) = map(
-        json.loads, command("items", top / "strict-suite", "--filter=is:failing", "--format=jsonl").stdout.splitlines()
+        json.loads, run("items", top / "strict-suite", "--filter=is:failing", "--format=jsonl").out.splitlines()
     )
     assert (failing["example_id"], failing["value"], failing["metadata"]) == (
         "cracked-spine",

@@ -24,7 +24,7 @@ from tests.support.driving import until
 from tests.support.formats import quiz_run, write_quiz
 from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, promotion_of, row, rows
 from tests.support.shop import Shop
-from tests.support.watching import RUNNER, save
+from tests.support.watching import RUNNER, looks_again, save
 
 pytestmark = pytest.mark.usefixtures("events_only")
 
@@ -68,7 +68,7 @@ async def watching(project, command=None, also=(), **options):
     )
     task = asyncio.create_task(seen.watcher.watch())
     try:
-        await (seen.iteration(1) if (project.root / "reports").exists() else asyncio.sleep(0.2))
+        await (seen.iteration(1) if (project.root / "reports").exists() else looks_again(seen.watcher))
         yield seen
     finally:
         task.cancel()
@@ -95,7 +95,7 @@ async def test_each_run_says_what_moved(project, poll, monkeypatch):
         assert await seen.iteration(2) == "2 no longer flagged, 1 newly flagged"
         project.run()
         assert await seen.iteration(3) == "no change"
-        await asyncio.sleep(0.3)
+        await looks_again(seen.watcher)
         assert seen.stale == ""
         project.run(rows([0, 0, 0]))
         assert await seen.iteration(4) == "2 broke, correct went red, 1 dropped"
@@ -135,7 +135,8 @@ async def test_a_slow_write_is_never_shown_torn_and_an_abandoned_one_is_reported
 
         await asyncio.to_thread(runner.seal, project.latest, runner.evaluate(project.root), dawdle)
         assert await seen.iteration(2) == "2 no longer flagged"
-        assert ("writing" in states[:3], seen.statuses) == (True, {"verified"})
+        assert "writing" in states[:3]
+        assert seen.statuses == {"verified"}
         monkeypatch.setattr(follower, "UNFINISHED_SECONDS", 0.2)
         (project.latest / "run.complete").unlink()
         await until(lambda: "unfinished" in seen.stale)
@@ -171,9 +172,9 @@ async def test_an_evaluator_edit_that_is_taken_back_is_still_held_against_its_ru
     save(project, EVALUATOR.replace('row["score"]', "1"))
     project.run()
     for _ in range(2):
-        async with watching(project):
-            await until(lambda: len(list(project.root.glob(".evalglass-tui/contexts/*.json"))) == 2)
-            await asyncio.sleep(0.1)
+        async with watching(project) as seen:
+            await looks_again(seen.watcher)
+            assert len(list(project.root.glob(".evalglass-tui/contexts/*.json"))) == 2
         save(project)
     assert [concern.code for concern in promotion_of(project.load()).review.open] == ["evaluator_changed"]
 
@@ -192,7 +193,8 @@ async def test_one_save_is_one_run_and_its_own_output_starts_none(project, tmp_p
         assert not count.exists()
         save(project, EVALUATOR.replace('row["score"]', "0"))
         assert await seen.iteration(2) == "2 newly flagged, correct went red"
-        await asyncio.sleep(0.6)
+        await looks_again(seen.watcher)
+        assert not seen.watcher.is_running
         assert (len(await pids_in(count)), seen.watcher.rerun.exit_code, seen.stale) == (1, 1, "")
         (project.root / "prompt.txt").write_text("Be brief.")
         assert await seen.iteration(3) == "no change"
@@ -209,8 +211,10 @@ async def test_a_file_that_the_task_names_and_writes_starts_no_further_run(root,
     async with watching(Shop.create(root, size=2, task=True), f"echo $$ | tee -a prompt.txt >>{tmp_path}/runs") as seen:
         seen.watcher.rerun_now()
         await pids_in(tmp_path / "runs")
-        await asyncio.sleep(1)
-        assert len(await pids_in(tmp_path / "runs")) == 1
+        first = seen.watcher.rerun
+        await until(lambda: first.is_over)
+        await looks_again(seen.watcher)
+        assert seen.watcher.rerun is first
 
 
 async def test_a_newer_save_cancels_the_run_and_quitting_leaves_nothing(project, tmp_path):

@@ -1,19 +1,20 @@
 """Watch mode on logs, with real file events."""
 
-import asyncio
 import os
 import shlex
 import sys
+import time
 
 import pytest
 
 from evalglass_tui.formats.tracker import Command
+from evalglass_tui.watch import follower
 from evalglass_tui.watch.present import why_stale
 from evalglass_tui.watch.scope import WatchScope
 from tests.support.driving import until
 from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import SAMPLES, Project, rows
-from tests.support.watching import following
+from tests.support.watching import following, looks_again
 
 
 async def test_a_running_log_is_one_iteration_with_its_progress(root):
@@ -24,7 +25,8 @@ async def test_a_running_log_is_one_iteration_with_its_progress(root):
             inspect_log(root, pattern, 2, planned=4, ends=ends)
         await until(lambda: len(said) == 4)
     assert said[1].startswith("#2 unconfirmed 0 of 4 done")
-    assert (said[2].startswith("#2 unconfirmed 2 of 4 done"), said[2].endswith("so far: 1 broke")) == (True, True)
+    assert said[2].startswith("#2 unconfirmed 2 of 4 done")
+    assert said[2].endswith("so far: 1 broke")
     assert (said[3], len(watcher.follower.timeline.iterations)) == ("#2 verified 2 fixed, 1 broke", 2)
 
 
@@ -64,12 +66,16 @@ async def test_rows_are_not_shown_while_more_may_come(root):
     promptfoo_log(root, "CI")
     async with following(root) as (watcher, said):
         await until(lambda: said)
-        promptfoo_log(root, "C", 2, ".jsonl")
-        await asyncio.sleep(1.5)
+        rows_so_far = promptfoo_log(root.with_name("elsewhere"), "C", 2, ".jsonl")
+        os.utime(rows_so_far, (time.time() - 2,) * 2)  # long enough ago for any other kind of file to be shown
+        rows_so_far.rename(root / rows_so_far.name)
+        await until(lambda: watcher.follower.disk == "writing")
+        await looks_again(watcher)
         assert (watcher.follower.disk, len(said)) == ("writing", 1)
 
 
-async def test_results_wait_for_their_samples(root):
+async def test_results_wait_for_their_samples(root, monkeypatch):
+    monkeypatch.setattr(follower, "UNFINISHED_SECONDS", 0.2)
     lm_eval_log(root, "CI")
     later = lm_eval_log(root.with_name("elsewhere"), "CC", 2)
     async with following(root) as (watcher, said):
@@ -100,12 +106,10 @@ async def test_a_save_reruns_the_command_once(root, runner, code):
         (root / "answers.txt").write_text("CI")
         await until(lambda: len(said) == 2 and not watcher.is_running)
         second = watcher.rerun
-        await asyncio.sleep(0.5)
-        assert (said[1].removesuffix(" (in 1 example)").endswith(" fixed"), why_stale(watcher), watcher.rerun) == (
-            True,
-            "",
-            second,
-        )
+        await looks_again(watcher)
+        assert said[1].removesuffix(" (in 1 example)").endswith(" fixed")
+        assert why_stale(watcher) == ""
+        assert watcher.rerun == second
 
 
 def test_a_project_is_watched_without_the_logs_in_it(root):

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 import random
 import struct
 import zipfile
@@ -14,7 +13,9 @@ from evalglass_tui import limits
 from evalglass_tui.api import InputError, load_run
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member, zstd
+from tests.support.commands import run
 from tests.support.logs import LOG_OF, METRIC_OF, figures, inspect_log, lm_eval_log, promptfoo_log, status
+from tests.support.seeds import SEED, rounds
 
 WRITERS = {
     "inspect .json": lambda root, when=1: inspect_log(root, "CI CE", when, ".json"),
@@ -26,12 +27,13 @@ ODD_VALUES = [None, True, -1, 0, 1e308, 10**400, float("nan"), float("inf"), "",
 
 
 @pytest.mark.parametrize("runner", LOG_OF)
-def test_a_cut_log_is_unreadable_and_stops_a_review(root, run, runner):
+def test_a_cut_log_is_unreadable_and_stops_a_review(root, runner):
     LOG_OF[runner](root, "CI" * 9)
     path = LOG_OF[runner](root, "CI" * 9, 2)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     for done in (run("verify", path), run("verify", root), run("diff", root)):
-        assert (done.code, path.name in done.out + done.err) == (2, True)
+        assert done.code == 2
+        assert path.name in done.out + done.err
     assert "cut short" in run("show", path).err
 
 
@@ -69,7 +71,7 @@ def test_a_member_with_too_many_objects_is_not_decoded(root, monkeypatch):
         load_run(path)
 
 
-def test_an_output_that_is_cut_at_its_very_start_is_still_found(root, run):
+def test_an_output_that_is_cut_at_its_very_start_is_still_found(root):
     promptfoo_log(root, "CI")
     (root / "newest.json").write_text('{"evalId":"eval-x","resu')
     assert run("verify", root).code == 2
@@ -123,7 +125,7 @@ def test_text_is_never_taken_from_a_file_that_has_changed(root, runner):
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-def test_a_bom_crlf_and_blank_lines_make_no_difference(root, run, kind):
+def test_a_bom_crlf_and_blank_lines_make_no_difference(root, kind):
     path, metric = WRITERS[kind](root), METRIC_OF[kind.split()[0]]
     clean = status(path), figures(path, metric), run("items", path, "--format", "jsonl").out
     for file in root.iterdir():
@@ -138,12 +140,13 @@ def places_in(value):
             yield from places_in(inner)
 
 
+@pytest.mark.seeded
 @pytest.mark.parametrize("kind", WRITERS)
-def test_no_value_in_any_place_gives_a_traceback(root, run, kind):
-    draw, parent = random.Random(kind + os.environ.get("RANDOM_SEED", "")), WRITERS[kind](root.with_name("parent"))
+def test_no_value_in_any_place_gives_a_traceback(root, kind):
+    draw, parent = random.Random(kind + SEED), WRITERS[kind](root.with_name("parent"))
     path = WRITERS[kind](root, 2)
     originals = {file: file.read_text() for file in sorted(root.iterdir())}
-    for _ in range(int(os.environ.get("RANDOM_DAMAGE", 40))):
+    for _ in range(rounds(brief=8, thorough=40)):
         for file, text in originals.items():
             values = list(map(json.loads, text.splitlines() if file.suffix == ".jsonl" else [text]))
             for holder, key in draw.sample(list(places_in(values)), 3):

@@ -8,6 +8,7 @@ from lm_eval_results import written_row
 from promptfoo_outputs import case, row
 
 from evalglass_tui.formats.logs.settings import settings_of
+from tests.support.commands import run
 from tests.support.logs import (
     LOG_OF,
     METRIC_OF,
@@ -25,7 +26,7 @@ every_runner = pytest.mark.parametrize("runner", LOG_OF)
 
 
 @pytest.fixture
-def outcome(run, root):
+def outcome(root):
     """The recommendation for the newest log, and the codes of its concerns."""
 
     def outcome(*flags):
@@ -44,7 +45,7 @@ def test_the_same_results_again_pass_even_the_strict_review(root, outcome, runne
 
 
 @every_runner
-def test_a_regression_is_rejected_and_its_place_is_found(root, run, outcome, runner):
+def test_a_regression_is_rejected_and_its_place_is_found(root, outcome, runner):
     LOG_OF[runner](root, GOOD)
     LOG_OF[runner](root, "CI" * 10, 2)
     assert outcome() == ("reject", ["regression"])
@@ -86,7 +87,7 @@ def test_epochs_alone_are_no_concern(root, outcome):
 
 
 @pytest.mark.parametrize(("runner", "rows"), [("promptfoo", promptfoo_rows), ("lm-eval", lm_eval_rows)])
-def test_items_are_paired_by_what_they_are_and_not_by_place(root, run, runner, rows):
+def test_items_are_paired_by_what_they_are_and_not_by_place(root, runner, rows):
     LOG_OF[runner](root, rows("CICICI"))
     *same, inserted = rows("CICICCC")
     LOG_OF[runner](root, [inserted, *same], 2)
@@ -141,7 +142,7 @@ def test_a_loosened_assertion_is_a_concern(root, outcome):
     assert outcome() == ("review", ["evaluator_changed"])
 
 
-def test_tests_known_only_by_position_are_said_to_be(root, run):
+def test_tests_known_only_by_position_are_said_to_be(root):
     for when in (1, 2):
         promptfoo_log(root, [row(case("", "yes") | {"vars": {}}, "yes")] * 3, when)
     assert "paired by position" in run("diff", root, "--json").json["unchecked"][0]
@@ -206,7 +207,8 @@ def test_a_run_that_ran_out_of_time_is_unfinished(root, outcome):
 def test_a_parent_with_hardly_any_scores_lets_nothing_pass(root, outcome, runner, parent, candidate):
     LOG_OF[runner](root, parent)
     LOG_OF[runner](root, candidate, 2)
-    assert (outcome()[0], "unchecked" in outcome()[1]) == ("review", True)
+    assert outcome()[0] == "review"
+    assert "unchecked" in outcome()[1]
 
 
 @pytest.mark.parametrize(("size", "expected"), [(5, ("review", ["unchecked"])), (29, ("promote", []))])
@@ -261,14 +263,14 @@ def test_a_few_milliseconds_more_are_noise(root, outcome):
     assert outcome() == ("promote", [])
 
 
-def test_the_parent_among_several_columns_is_the_one_of_the_same_provider(root, run):
+def test_the_parent_among_several_columns_is_the_one_of_the_same_provider(root):
     parent = promptfoo_log(root.with_name("main"), {"small": "II", "large": "CC"})
     assert (
         run("diff", promptfoo_log(root, {"large": "CC"}, 2), "--parent", parent, "--json").json["parent"]["part"] == 2
     )
 
 
-def test_a_retry_is_not_a_parent(root, run, outcome):
+def test_a_retry_is_not_a_parent(root, outcome):
     def same_task(log):
         log["eval"]["task_id"] = "tried twice"
 
@@ -280,7 +282,7 @@ def test_a_retry_is_not_a_parent(root, run, outcome):
     assert run("diff", inspect_log(root, GOOD, 4), "--json").json["parent"]["path"] == str(retry)
 
 
-def test_an_attempt_that_was_retried_later_is_nobodys_parent(root, run):
+def test_an_attempt_that_was_retried_later_is_nobodys_parent(root):
     parent = inspect_log(root, GOOD)
     for when in (2, 4):
         inspect_log(root, GOOD, when, start=lambda log: log["eval"].update(task_id="tried twice"))
@@ -288,13 +290,14 @@ def test_an_attempt_that_was_retried_later_is_nobodys_parent(root, run):
 
 
 @pytest.mark.parametrize("runner", ["inspect", "promptfoo"])
-def test_a_copy_is_not_a_parent(root, run, runner):
+def test_a_copy_is_not_a_parent(root, runner):
     path = LOG_OF[runner](root, GOOD)
     done = run("diff", shutil.copy(path, path.with_stem("copy")))
-    assert (done.code, "no run before this one" in done.err) == (2, True)
+    assert done.code == 2
+    assert "no run before this one" in done.err
 
 
-def test_the_change_of_prompt_and_arguments_is_shown(run):
+def test_the_change_of_prompt_and_arguments_is_shown():
     expected = {
         "inspect": ("solver.1.system_message.template", "Answer with a time."),
         "promptfoo": ("prompt", "Advise in few words: {{question}}"),
@@ -315,23 +318,26 @@ def test_keys_and_passwords_stay_out_of_a_review():
 
 
 @every_runner
-def test_the_comment_for_a_pull_request_has_no_text_and_no_verdict(root, run, runner):
+def test_the_comment_for_a_pull_request_has_no_text_and_no_verdict(root, runner):
     LOG_OF[runner](root, GOOD)
     LOG_OF[runner](root, "CI" * 10, 2)
     comment = run("diff", root, "--format", "markdown").out
-    assert ("regression" in comment, "riddle" in comment, "Verdict" in comment) == (True, False, False)
+    assert "regression" in comment
+    assert "riddle" not in comment
+    assert "Verdict" not in comment
 
 
-def test_slices_of_what_got_worse_give_no_all_clear_without_evidence(root, run):
+def test_slices_of_what_got_worse_give_no_all_clear_without_evidence(root):
     lm_eval_log(root, GOOD)
     lm_eval_log(root, GOOD, 2)
     assert "No slice was tested" in run("slices", root, "--metric", "quiz/exact_match", "--worse").out
     next(root.glob("samples_*03-01*")).unlink()
     done = run("slices", root, "--metric", "quiz/exact_match", "--worse")
-    assert (done.code, "no item has a score for it in both runs" in done.err) == (2, True)
+    assert done.code == 2
+    assert "no item has a score for it in both runs" in done.err
 
 
-def test_only_items_that_count_in_both_runs_can_have_got_worse(root, run):
+def test_only_items_that_count_in_both_runs_can_have_got_worse(root):
     inspect_log(root, "C" * 12 + "E" * 4)
     inspect_log(root, "CI" * 8, 2)
     assert run("slices", root, "--metric", "match", "--worse", "--json").json["slices"][0]["n"] == 6
@@ -345,7 +351,7 @@ def with_outages(pattern):
     return rows
 
 
-def test_gains_over_a_grader_outage_cannot_hide_losses(run, root, outcome):
+def test_gains_over_a_grader_outage_cannot_hide_losses(root, outcome):
     first = promptfoo_log(root, with_outages("O" * 40 + "C" * 60))
     second = promptfoo_log(root, "C" * 85 + "I" * 15, when=2)
     assert outcome() == ("review", ["unchecked"])
@@ -384,7 +390,7 @@ def test_one_modest_gain_among_many_scores_is_no_required_improvement(root, outc
     assert outcome("--require-improvement")[0] == expected
 
 
-def test_the_edited_examples_that_a_review_counts_can_be_listed(run, root):
+def test_the_edited_examples_that_a_review_counts_can_be_listed(root):
     inspect_log(root, GOOD)
     samples = inspect_samples(GOOD)
     samples[3]["target"] = "yes!"

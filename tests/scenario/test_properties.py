@@ -20,9 +20,12 @@ from evalglass_tui.review.diff import REAL_MOVES, diff_runs
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal, parse
 from tests.support.projects import GATE, HOSTILE, Project, metric, note, row
+from tests.support.seeds import rounds
 from tests.support.trials import forge, load, sample_trials
 
 SEEDS = range(5)
+DAMAGES = rounds(brief=40, thorough=200)
+FILTERS = rounds(brief=400, thorough=2000)
 
 
 JUNK = [None, True, -1, 0.5, 1e308, 10**30, "", HOSTILE, [], {}, [[]], [None], {"x": {}}, float("nan")]
@@ -91,7 +94,8 @@ def test_changing_any_one_claim_is_never_verified(root):
         runner.seal(project.latest, forged)
         with suppress(UserError):
             missed += [path] * (project.load().status == "verified")
-    assert (missed, tried > 150) == ([], True)
+    assert missed == []
+    assert tried > 150
 
 
 def test_changing_any_one_claim_of_a_trial_is_never_verified(root):
@@ -124,6 +128,7 @@ def test_a_run_against_itself_is_still_and_swapping_the_sides_mirrors_the_diff(r
         assert (forth.delta.delta, forth.delta.interval.lower) == pytest.approx(mirrored)
 
 
+@pytest.mark.seeded
 def test_any_filter_gives_rows_or_points_at_a_term(root):
     draw = random.Random(0)
     report = random_project(root, draw).load()
@@ -142,7 +147,7 @@ def test_any_filter_gives_rows_or_points_at_a_term(root):
         HOSTILE,
         *'<=-,*"/\\ :[k\0',
     ]
-    for _ in range(2000):
+    for _ in range(FILTERS):
         text = "".join(draw.choices(pieces, k=draw.randrange(7)))
         items.completions(text)
         assert parse(f"id:{literal(text)}").terms[0].patterns == ((text,),)
@@ -151,9 +156,10 @@ def test_any_filter_gives_rows_or_points_at_a_term(root):
         except UserError as error:
             refused += 1
             assert 0 <= error.span[0] < error.span[1] <= len(text)
-    assert 0 < refused < 2000
+    assert 0 < refused < FILTERS
 
 
+@pytest.mark.seeded
 @pytest.mark.parametrize("name", ["record", "config", "dataset"])
 def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, name):
     draw, out = random.Random(name), console()
@@ -165,24 +171,26 @@ def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, 
         if name == "config"
         else json.loads(whole if name == "record" else whole.split(b"\n")[0])
     )
-    for turn in range(200):
+    for turn in range(DAMAGES):
         at = draw.randrange(len(whole))
         torn = whole[:at] + draw.choice([b"", draw.randbytes(2) + whole[at:], whole[at + 9 :]])
         file.write_bytes(torn if turn % 4 == 0 else json.dumps(with_junk(draw, data)).encode())
         try:
             report = project.load()
         except UserError as error:
-            assert (name, str(file) in str(error)) == ("record", True)
+            assert name == "record"
+            assert str(file) in str(error)
         else:
             opened += bool(out.render_lines(EvalGlassPresenter().printed(Items(report, todays_examples(report)), 100)))
-    assert opened > 20
+    assert opened > DAMAGES / 10
 
 
+@pytest.mark.seeded
 def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
     draw, out, opened = random.Random(0), console(), 0
     folder = sample_trials(root) / "strict-suite"
     files, honest = sorted(folder.rglob("*.json")), load(folder)
-    for file in draw.choices([*files, *[folder / "evaluation.json"] * 6], k=200):
+    for file in draw.choices([*files, *[folder / "evaluation.json"] * 6], k=DAMAGES):
         whole = file.read_text()
         file.write_text(json.dumps(with_junk(draw, json.loads(whole))))
         try:
@@ -193,4 +201,4 @@ def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
             out.render_lines(printed_trial_review(review_trial(trial, honest)))
             opened += bool(out.render_lines(TrialPresenter().printed(Items(trial, Ontave().examples(trial)), 100)))
         file.write_text(whole)
-    assert opened > 100
+    assert opened > DAMAGES / 2

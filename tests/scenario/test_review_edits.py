@@ -40,10 +40,8 @@ def test_a_softened_judge(judged, name, old, new):
 
 def test_a_judge_given_another_argument(judged):
     judged.configure(lambda config: config["judge"]["command"].append("--lenient")).run()
-    assert (judged.concerns(), "judge.command" in judged.said("evaluator_changed")) == (
-        {"evaluator_changed": {"helpful"}},
-        True,
-    )
+    assert judged.concerns() == {"evaluator_changed": {"helpful"}}
+    assert "judge.command" in judged.said("evaluator_changed")
 
 
 def test_a_softened_rubric_outlasts_the_waiver_of_not_comparable(judged):
@@ -106,7 +104,8 @@ def test_a_rigged_gain_is_seen_among_honest_ones(root):
 
 def test_a_small_gain_on_the_same_outputs_is_a_notice(root):
     shop = Shop.create(root, examples(wrong=1), judge=False).promote().edit("switches/lenient", "off", "on").run()
-    assert (shop.concerns(), "could be noise in the evaluator" in shop.review().notices[0]) == ({}, True)
+    assert shop.concerns() == {}
+    assert "could be noise in the evaluator" in shop.review().notices[0]
 
 
 def test_a_small_gain_on_the_same_outputs_that_turns_a_gate(root):
@@ -159,7 +158,8 @@ def test_an_edit_to_a_file_that_may_be_the_applications_is_not_checked(root, loa
     shop.configure(lambda config: config["task"]["argv"].append("labels.json")).run().promote()
     assert shop.run().review(every_check=True).concerns == ()
     (root / edited).write_text((root / edited).read_text() + "\n")
-    assert (shop.run().concerns(), f"the edit to {edited} changed" in shop.review().unchecked[0]) == ({}, True)
+    assert shop.run().concerns() == {}
+    assert f"the edit to {edited} changed" in shop.review().unchecked[0]
 
 
 def test_a_helper_that_cannot_be_read_is_named(shop):
@@ -199,7 +199,8 @@ def test_a_trace_row_that_differs_only_in_its_timing_is_not_the_same_row(root):
 )
 def test_a_changed_definition_outlasts_the_waiver_of_not_comparable(shop, change, code, words):
     shop.set_metric(1, **change).run()
-    assert (shop.concerns("not_comparable")[code], words in shop.said(code)) == ({"latency"}, True)
+    assert shop.concerns("not_comparable")[code] == {"latency"}
+    assert words in shop.said(code)
 
 
 def as_if_from_a_lane(shop, rows):
@@ -261,7 +262,8 @@ def test_a_new_metric_is_no_edit_to_the_evaluators_beside_it(root):
 def test_what_cannot_be_accounted_for_is_named_and_counts_with_strict(root, change, words):
     shop = in_a_fresh_clone(Shop.create(root, size=7, task=True, judge=False).promote()).run()
     change(shop)
-    assert (shop.concerns(), words in shop.review().unchecked[0]) == ({}, True)
+    assert shop.concerns() == {}
+    assert words in shop.review().unchecked[0]
     assert [concern.code for concern in shop.review(every_check=True).open] == ["unchecked"]
 
 
@@ -326,7 +328,8 @@ def test_promoting_from_a_version_1_context_writes_a_full_receipt(root):
     shutil.rmtree(root / ".evalglass-tui")
     write_version_1(shop, as_receipt=False)
     receipt = json.loads((shop.promote().root / "baselines/main.receipt.json").read_text())
-    assert (receipt["lists_every_file"], "judges/scale.py" in receipt["evaluators"]["helpful"]) == (True, True)
+    assert receipt["lists_every_file"] is True
+    assert "judges/scale.py" in receipt["evaluators"]["helpful"]
 
 
 def lay_out(root, files):

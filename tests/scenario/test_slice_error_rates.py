@@ -8,8 +8,11 @@ import pytest
 from evalglass_tui.review.diff import diff_runs
 from evalglass_tui.review.slices import slices_of_move
 from tests.support.memory import case, items_in_memory
+from tests.support.seeds import rounds
 
-RUNS = 100
+pytestmark = pytest.mark.seeded
+
+RUNS = rounds(brief=20, thorough=100)
 
 
 def words(draw, vocabulary, length):

@@ -26,7 +26,8 @@ async def test_enter_lists_a_finding_in_the_text_and_o_the_rest(vouchers):
         assert "input~voucher 14 of 60" in ui.text
         assert "14 of the 15 failing items; o lists the other 1." in ui.text
         await ui.press("o")
-        assert ("1 of 60" in ui.text, "e51" in ui.cursor_line) == (True, True)
+        assert "1 of 60" in ui.text
+        assert "e51" in ui.cursor_line
         await ui.press("escape", "o")
         assert "e51" in ui.cursor_line
 
@@ -54,6 +55,7 @@ async def test_enter_in_a_breakdown_lists_the_group_with_its_mean(vouchers):
         await ui.press("B")
         assert ui.cursor_line.split()[1:3] == ["de", "0.700"]
         await ui.press("enter")
-        assert ("meta.locale:de 20 of 60" in ui.text, "0.700 (n = 20)" in ui.text) == (True, True)
+        assert "meta.locale:de 20 of 60" in ui.text
+        assert "0.700 (n = 20)" in ui.text
         await ui.press("escape")
         assert "mean of all" in ui.text

@@ -10,7 +10,9 @@ async def test_the_columns_of_a_file_are_compared_down_to_their_outputs(root):
     async with explore(path) as ui:
         await ui.press("c")
         assert "B leads. A is behind in pass" in ui.text
-        assert ("pass" in ui.cursor_line, "behind" in ui.cursor_line, "best" in ui.cursor_line) == (True,) * 3
+        assert "pass" in ui.cursor_line
+        assert "behind" in ui.cursor_line
+        assert "best" in ui.cursor_line
         await ui.press("enter")
         assert "riddle" in ui.cursor_line
         assert ["no", "yes"] in [text.split()[:2] for text in ui.lines]

@@ -4,18 +4,19 @@ import json
 
 from textual.events import Key
 
+from tests.support.commands import run
 from tests.support.driving import explore, until
-from tests.support.projects import SAMPLES, Project, command, row, rows
+from tests.support.projects import SAMPLES, Project, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, gated, promote, repeats
 
 
 async def test_a_delta_that_is_not_the_difference_of_the_values_is_explained(root):
     words = "the items that count in both runs"
     project = gated(root).copy_to_baseline().run(rows([1] * 10))  # 0.8 to 1.0, by a delta of 0.2
-    assert words not in command("diff", project.root).stdout
+    assert words not in run("diff", project.root).out
     project.run(rows([1] * 8))  # 0.8 to 1.0, by a delta of 0
     for style in ("text", "markdown"):
-        assert words in command("diff", project.root, "--format", style).stdout
+        assert words in run("diff", project.root, "--format", style).out
     async with explore(project.root) as ui:
         await ui.press("d")
         assert words in ui.text

@@ -25,10 +25,14 @@ async def test_every_tab_shows_rows_and_opens_them(sample):
         for number, title in enumerate(titles(sample), 1):
             await ui.press(str(number))
             assert f"[{number} {title}]" in ui.text
-            assert (ui.cursor_line != "", "None" in ui.text) == (True, False)
-            await ui.press("enter", "escape", "question_mark")
-            assert "Signs" in ui.text
-            await ui.press("escape")
+            assert ui.cursor_line != ""
+            assert "None" not in ui.text
+            await ui.press("enter", "escape")
+            # Help has the keys of a tab and the signs of a format. These two formats have every kind of tab.
+            if number == 1 or load_run(sample.path).ref.format in ("evalglass", "ontave"):
+                await ui.press("question_mark")
+                assert "Signs" in ui.text
+                await ui.press("escape")
 
 
 async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
@@ -36,7 +40,9 @@ async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
         await ui.press("slash")
         await ui.type(f"is:failing metric:{sample.metric}")
         await ui.press("enter")
-        assert (sample.failing_id in ui.cursor_line, sample.its_text in ui.text, "1 of" in ui.text) == (True,) * 3
+        assert sample.failing_id in ui.cursor_line
+        assert sample.its_text in ui.text
+        assert "1 of" in ui.text
 
 
 async def test_the_history_and_the_picker_list_it(sample):
@@ -44,9 +50,11 @@ async def test_the_history_and_the_picker_list_it(sample):
         await ui.press(str(titles(sample).index("History") + 1))
         assert sample.metric in ui.cursor_line
         await ui.press("enter")
-        assert (holds(sample) in ui.cursor_line, sample.metric in ui.text) == (True, True)
+        assert holds(sample) in ui.cursor_line
+        assert sample.metric in ui.text
         await ui.press("r")
-        assert ("Choose a run" in ui.text, holds(sample) in ui.cursor_line) == (True, True)
+        assert "Choose a run" in ui.text
+        assert holds(sample) in ui.cursor_line
 
 
 async def test_watch_follows_the_next_run(sample, root):
@@ -62,6 +70,7 @@ async def test_a_format_without_gates_has_no_such_columns_or_keys(root, with_toy
         assert ui.lines[3].split() == ["metric", "value", "95%", "interval", "n"]
         assert "what if" not in ui.text
         await ui.press("d")
-        assert ("against the previous run" in ui.text, "P promote" in ui.text) == (True, False)
+        assert "against the previous run" in ui.text
+        assert "P promote" not in ui.text
         await ui.press("P")
         assert "no baseline to promote" in ui.text

@@ -68,7 +68,8 @@ async def test_an_unscored_item_shows_its_cause_and_no_number(root):
 async def test_the_picker_comes_first_only_with_several_latest_runs():
     async with explore(SAMPLES) as ui:
         assert "Choose a run" in ui.lines[0]
-        assert ("latest" in ui.cursor_line, "verified" in ui.cursor_line) == (True, True)
+        assert "latest" in ui.cursor_line
+        assert "verified" in ui.cursor_line
         await ui.press("j", "j", "j")
         assert "baseline" in ui.cursor_line
         await ui.press("enter")
@@ -103,7 +104,6 @@ async def test_help_palette_theme_and_mouse():
         assert "[2 Clusters]" in ui.text
         await ui.press("ctrl+p")
         await ui.type("Metric: reply_ms")
-        await ui.pilot.pause(0.4)
         await ui.press("enter")
         assert "reply_ms" in ui.cursor_line
         await ui.pilot.click("#metrics Table", offset=(10, 3))

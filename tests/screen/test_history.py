@@ -30,7 +30,8 @@ async def test_an_index_without_times_gives_way_to_file_times(root):
         del line["generated_at"]
     index.write_text("".join(json.dumps(lines[place]) + "\n" for place in (2, 0, 3, 1)))
     value, why = previous(root)
-    assert (value, "ordered by file times" in why) == (0.3, True)
+    assert value == 0.3
+    assert "ordered by file times" in why
     async with explore(root, (160, 50)) as ui:
         await ui.press("6", "enter")
         assert "In the order of file times" in ui.text
@@ -60,13 +61,16 @@ async def test_a_break_names_its_commit_and_opens_its_diff_and_its_items(root):
     culprit = commit(root, "[/bold] shorten the prompt", at(3, 7))
     async with explore(root, (160, 50)) as ui:
         await ui.press("6")
-        assert ("e2 ✓✗✓✗ flaky" in ui.text, "2 steady never failed" in ui.text, "e3" in ui.text) == (True, True, False)
+        assert "e2 ✓✗✓✗ flaky" in ui.text
+        assert "2 steady never failed" in ui.text
+        assert "e3" not in ui.text
         await ui.press("j")
         assert f"2 broke on 2026-03-03: {culprit[:7]} (inferred) [/bold] shorten the prompt" in ui.cursor_line
         await ui.press("enter")
         assert "the run of 2026-03-03" in ui.text.partition("against the run of 2026-03-02")[0]
         await ui.press("escape", "a")
-        assert ("is:broke" in ui.text, "2 of 5" in ui.text) == (True, True)
+        assert "is:broke" in ui.text
+        assert "2 of 5" in ui.text
 
 
 async def test_the_diff_leads_to_its_flaky_movers(root):
@@ -76,7 +80,8 @@ async def test_the_diff_leads_to_its_flaky_movers(root):
             await ui.press("j")
         assert "1 of 2 that got worse" in ui.cursor_line
         await ui.press("enter")
-        assert ("e0" in ui.cursor_line, "1 of 3" in ui.text) == (True, True)
+        assert "e0" in ui.cursor_line
+        assert "1 of 3" in ui.text
 
 
 async def test_a_skipped_run_is_named_at_the_top(root):
@@ -134,4 +139,5 @@ async def test_a_diff_does_not_take_an_unknown_output_for_a_changed_one(root):
     run_on(run_on(project, 1), 2, [row(0, 0, context={"ms": 5})])
     async with explore(root, (160, 50)) as ui:
         await ui.press("4", "b", "a")
-        assert ("Parent's output Not known." in ui.text, "Parent's context" in ui.text) == (True, False)
+        assert "Parent's output Not known." in ui.text
+        assert "Parent's context" not in ui.text

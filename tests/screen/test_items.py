@@ -9,8 +9,9 @@ from textual.events import Key
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
+from tests.support.commands import run
 from tests.support.driving import Driver, explore, until
-from tests.support.projects import SAMPLES, Project, call, command, row, rows
+from tests.support.projects import SAMPLES, Project, call, row, rows
 
 
 async def test_from_the_first_screen_to_the_cause_in_two_keys():
@@ -34,7 +35,7 @@ async def test_the_failures_that_a_finding_leaves_are_one_key_away():
 
 async def test_a_fresh_clones_baseline_is_not_taken_for_a_run(desk):
     shutil.rmtree(desk.root / "reports")
-    assert "there is no run here" in command("show", desk.root).stderr
+    assert "there is no run here" in run("show", desk.root).err
     async with explore(desk.root) as ui:
         assert "this is the baseline" in ui.lines[1]
 
@@ -101,7 +102,7 @@ async def test_the_export_dialog_writes_forbidden_text_only_when_it_is_allowed_t
 
 async def test_tool_calls_are_shown_searched_and_exported(root):
     Project.create(root, rows([1])).with_trace([call("a", behavior={"input": "q", "tool_calls": ["find_parcel"]})])
-    found = json.loads(command("items", root, "--filter=find_parcel", "--format=jsonl").stdout)
+    found = run("items", root, "--filter=find_parcel", "--format=jsonl").json
     assert found["details"] == {"tool_calls": ["find_parcel"]}
     async with explore(root) as ui:
         await ui.press("3", "G")

@@ -10,10 +10,11 @@ from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
+from tests.support.commands import run
 from tests.support.driving import drive, explore, until
 from tests.support.logs import inspect_log
 from tests.support.notes import NOTES, agreement, import_labels, listed, notebook_of
-from tests.support.projects import Project, command, metric, note, row, rows
+from tests.support.projects import Project, metric, note, row, rows
 
 
 @pytest.fixture
@@ -30,7 +31,8 @@ async def test_a_row_that_was_edited_meanwhile_is_not_tagged_blindly(project):
         await ui.press("3")
         project.write_rows([row(0, 0, reference="mended")])
         await ui.press("T", "2")
-        assert ("has changed since it was indexed" in ui.text, saved(project)) == (True, [])
+        assert "has changed since it was indexed" in ui.text
+        assert saved(project) == []
 
 
 async def test_the_flow_does_not_say_enough_while_too_many_are_skipped(root):
@@ -46,14 +48,14 @@ async def test_one_key_tags_and_moves_on_and_each_step_can_be_undone(project):
         await ui.press("U", "T", "2", "full_stop", "N")
         await ui.type("ask again")
         await ui.press("enter")
-        assert ("e2" in ui.cursor_line, "✎" in ui.cursor_line, "4 failing: 1 unseen" in ui.lines[1]) == (True,) * 3
+        assert "e2" in ui.cursor_line
+        assert "✎" in ui.cursor_line
+        assert "4 failing: 1 unseen" in ui.lines[1]
         assert saved(project) == ["e0 bad-gold", "e1 bad-gold", "e2 ask again"]
         await ui.press("u", "u")
-        assert ("e1" in ui.cursor_line, "3 unseen" in ui.lines[1], saved(project)) == (
-            True,
-            True,
-            ["e0 bad-gold"],
-        )
+        assert "e1" in ui.cursor_line
+        assert "3 unseen" in ui.lines[1]
+        assert saved(project) == ["e0 bad-gold"]
     async with explore(project.root) as ui:
         assert "4 failing: 3 unseen (U lists them); tagged 1 bad-gold" in ui.lines[1]
 
@@ -72,14 +74,14 @@ async def test_the_menu_makes_a_tag_takes_it_off_labels_and_clears(project):
         assert "≠ pass" in ui.cursor_line
 
 
-async def test_a_row_per_example_a_mover_and_a_row_of_the_history_can_be_tagged(root, run):
+async def test_a_row_per_example_a_mover_and_a_row_of_the_history_can_be_tagged(root):
     Project.create(root, rows([1, 1, 1]), [metric("a"), metric("b")]).copy_to_baseline().run(rows([0, 0, 0]))
     async with explore(root, (160, 50)) as ui:
         await ui.press("3", "v", "T", "1", "4", "a", "j", "T", "2", "k")
         assert "bad-gold" in ui.cursor_line
         await ui.press("6", "G", "T", "4")
         assert "flaky" in ui.cursor_line
-    assert [listed(run, root, f"tag:{tag}", "metric") for tag in ("bug", "bad-gold", "flaky")] == [
+    assert [listed(root, f"tag:{tag}", "metric") for tag in ("bug", "bad-gold", "flaky")] == [
         ["a", "b"],
         ["a"],
         ["b"],
@@ -91,7 +93,8 @@ async def test_a_read_only_folder_is_named_before_anything_is_typed(project, mon
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
     async with explore(project.root, (160, 50)) as ui:
         await ui.press("3", key)
-        assert ("Notes cannot be saved" in ui.text, len(ui.app.screen_stack)) == (True, 2)
+        assert "Notes cannot be saved" in ui.text
+        assert len(ui.app.screen_stack) == 2
 
 
 async def test_a_note_that_cannot_be_saved_stays_in_its_box(project, monkeypatch):
@@ -101,20 +104,21 @@ async def test_a_note_that_cannot_be_saved_stays_in_its_box(project, monkeypatch
     monkeypatch.setattr(NotesFile, "append", fail)
     async with explore(project.root) as ui:
         await ui.press("3", "N", "x", "y", "z", "enter")
-        assert ("xyz" in ui.text, "the disk is full" in ui.text) == (True, True)
+        assert "xyz" in ui.text
+        assert "the disk is full" in ui.text
 
 
 async def test_what_another_process_writes_shows_up(project):
     async with explore(project.root) as ui:
         await ui.press("3")
-        command("label", project.root, "e0", "--tag", "flaky")
+        run("label", project.root, "e0", "--tag", "flaky")
         await until(lambda: "flaky" in ui.cursor_line)
         with (project.root / NOTES).open("a") as file:
             file.write("<<<<<<< HEAD\n")
         await until(lambda: "Line 2 of evalglass-notes.jsonl is left over" in ui.lines[1])
 
 
-async def test_the_flow_hides_the_score_until_the_answer(root, run):
+async def test_the_flow_hides_the_score_until_the_answer(root):
     scripted = {"judge": {"value": "told to fail"}, "passage": "the source"}
     Project.create(root, [row(n, note("bad", message="far too short"), context=scripted) for n in range(3)])
     async with explore(root) as ui:
@@ -130,44 +134,44 @@ async def test_the_flow_hides_the_score_until_the_answer(root, run):
         await ui.press("escape")
         assert "agrees with 2 of 3 labels" in ui.text
         await ui.press("enter")
-        assert ("1 of 3" in ui.text, "because far too short" in ui.text) == (True, True)
-    assert agreement(run, root)["corrected"]["value"] == pytest.approx(1 / 3)
+        assert "1 of 3" in ui.text
+        assert "because far too short" in ui.text
+    assert agreement(root)["corrected"]["value"] == pytest.approx(1 / 3)
 
 
 async def test_the_flow_hides_a_logs_grades_unless_asked(root):
     async with explore(inspect_log(root, "II")) as ui:
         await ui.press("L")
-        assert ("riddle" in ui.text, "Grades" in ui.text) == (True, False)
+        assert "riddle" in ui.text
+        assert "Grades" not in ui.text
         await ui.press("v")
         assert "Grades" in ui.text
         await ui.press("f", "escape")
         assert "agrees with 1 label given or changed when its score could be seen" in ui.text
 
 
-async def test_labels_of_a_list_are_not_random(project, run):
+async def test_labels_of_a_list_are_not_random(project):
     async with explore(project.root) as ui:
         await ui.press("U", "j", "L", "l")
         assert "your list, not random: 1 of 3" in ui.text
         await ui.press("p", "escape")
-    assert (listed(run, project.root, "is:labelled"), agreement(run, project.root)["random"]) == (["e1"], 0)
+    assert (listed(project.root, "is:labelled"), agreement(project.root)["random"]) == (["e1"], 0)
 
 
-async def test_the_view_leads_to_each_kind_of_dispute_and_drafts_a_calibration(project, run):
-    import_labels(run, project, "PFFFF")
+async def test_the_view_leads_to_each_kind_of_dispute_and_drafts_a_calibration(project):
+    import_labels(project, "PFFFF")
     async with explore(project.root) as ui:
         await ui.press("A", "j", "j", "enter")
         assert "e4" in ui.cursor_line
         await ui.press("escape", "j", "enter")
         assert "e0" in ui.cursor_line
         await ui.press("escape", "C", "enter")
-        assert (
-            "filled in the approver" in ui.text.replace("│ ", ""),
-            (project.root / "calibration/correct.json").exists(),
-        ) == (True, True)
+        assert "filled in the approver" in ui.text.replace("│ ", "")
+        assert (project.root / "calibration/correct.json").exists()
 
 
-async def test_in_watch_mode_a_label_is_of_the_output_that_was_on_screen(project, run):
-    import_labels(run, project, " F")
+async def test_in_watch_mode_a_label_is_of_the_output_that_was_on_screen(project):
+    import_labels(project, " F")
     async with drive(Explorer(project.root, [], Options(watch=WatchPlan(WatchScope(project.root))))) as ui:
         await until(lambda: "correct agrees with 1 of 1 label" in ui.lines[2])
         screen = ui.app.screen

@@ -24,4 +24,5 @@ async def test_a_run_ends_up_verified_with_its_text_however_it_opened(desk, monk
 async def test_a_run_is_not_reviewed_against_itself(desk):
     async with explore(desk.root, parent=Catalog().find_one(desk.root)) as user:
         await user.press("d")
-        assert ("is both the candidate and the parent" in user.text, "PROMOTE" in user.text) == (True, False)
+        assert "is both the candidate and the parent" in user.text
+        assert "PROMOTE" not in user.text

@@ -17,11 +17,9 @@ async def test_a_run_picked_in_history_is_dropped_on_leaving(project, leaving):
     project.run(rows([1, 1, 1]))
     async with explore(project.root) as ui:
         await ui.press("6", "j", "d", *leaving, "P")
-        assert ("the latest run" in ui.text, "NOT" in ui.text, "correct 0.333 → 1.000" in ui.text) == (
-            True,
-            False,
-            True,
-        )
+        assert "the latest run" in ui.text
+        assert "NOT" not in ui.text
+        assert "correct 0.333 → 1.000" in ui.text
         await ui.press("y")
     assert project.baseline.read_bytes() == project.record.read_bytes()
 
@@ -29,7 +27,8 @@ async def test_a_run_picked_in_history_is_dropped_on_leaving(project, leaving):
 async def test_the_dialog_says_that_a_picked_run_is_not_the_latest(project):
     async with explore(project.run(rows([1, 1, 1])).root) as ui:
         await ui.press("6", "enter", "j", "d", "P")
-        assert ("NOT the latest run" in ui.text, "correct 0.333 → 0.667" in ui.text) == (True, True)
+        assert "NOT the latest run" in ui.text
+        assert "correct 0.333 → 0.667" in ui.text
 
 
 async def test_waiving_not_comparable_in_the_dialog_brings_up_the_fall(root):

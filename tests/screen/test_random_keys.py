@@ -1,6 +1,5 @@
 """Seeded keys and resizes, pressed without waiting for the work that they start."""
 
-import os
 import random
 import shutil
 
@@ -10,6 +9,7 @@ from inspect_logs import sample
 from tests.support.driving import explore
 from tests.support.logs import inspect_log
 from tests.support.projects import GATE, HOSTILE, SAMPLES, UNSAFE, Project, metric, note, row
+from tests.support.seeds import SEED, rounds
 from tests.support.trials import item, one_task, sample_trials, want
 
 KEYS = [
@@ -23,7 +23,7 @@ KEYS = [
 SIZES = [(80, 24), (160, 50), (200, 60), (40, 10), (9, 4)]
 
 
-STEPS = int(os.environ.get("RANDOM_KEYS", 100))
+STEPS = rounds(brief=15, thorough=100)
 
 
 def hostile_run(root):
@@ -67,9 +67,10 @@ SUBJECTS = {
 }
 
 
+@pytest.mark.seeded
 @pytest.mark.parametrize("subject", SUBJECTS)
 async def test_no_keys_crash_it_or_let_text_loose(root, subject, monkeypatch):
-    path, draw = SUBJECTS[subject](root), random.Random(subject + os.environ.get("RANDOM_SEED", ""))
+    path, draw = SUBJECTS[subject](root), random.Random(subject + SEED)
     monkeypatch.chdir(root)
     for name in ("EDITOR", "VISUAL"):
         monkeypatch.delenv(name, raising=False)

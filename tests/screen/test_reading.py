@@ -20,9 +20,11 @@ async def test_a_search_opens_at_its_first_match_and_steps_to_the_others(root):
         await ui.press("slash")
         await ui.type("parcel")
         await ui.press("enter")
-        assert ("turn 250 parcel" in ui.text, "match 1 of 2" in ui.text) == (True, True)
+        assert "turn 250 parcel" in ui.text
+        assert "match 1 of 2" in ui.text
         await ui.press("m")
-        assert ("turn 400 parcel" in ui.text, "match 2 of 2" in ui.text) == (True, True)
+        assert "turn 400 parcel" in ui.text
+        assert "match 2 of 2" in ui.text
         await ui.press("m")
         assert "turn 250 parcel" in ui.text
 
@@ -38,7 +40,9 @@ async def test_json_folds_and_unfolds_by_level(root):
     order = {"order": {f"field{n}": "deep inside" for n in range(12)}, "note": "on top"}
     async with explore(Project.create(root, [row(0, 0, input=order)]).root, (100, 40)) as ui:
         await ui.press("3", "enter", "minus")
-        assert ("deep inside" in ui.text, "on top" in ui.text, "12 keys" in ui.text) == (False, True, True)
+        assert "deep inside" not in ui.text
+        assert "on top" in ui.text
+        assert "12 keys" in ui.text
         await ui.press("plus")
         assert "deep inside" in ui.text
 
@@ -51,7 +55,8 @@ async def test_a_match_inside_a_fold_is_not_lost(root):
         await ui.press("enter", "minus")
         assert "folds are not searched" in ui.text
         await ui.press("m")
-        assert ('"last": "needle"' in ui.text, "match 1 of 1" in ui.text) == (True, True)
+        assert '"last": "needle"' in ui.text
+        assert "match 1 of 1" in ui.text
 
 
 async def test_an_item_shows_its_other_metrics_and_its_score_in_the_parent(root):

@@ -1,7 +1,5 @@
 """Watch mode on screen."""
 
-import asyncio
-
 import pytest
 
 from evalglass_tui.formats.tracker import Command
@@ -11,7 +9,7 @@ from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.driving import drive, explore, until
 from tests.support.projects import GATE, Project, metric, row, rows
-from tests.support.watching import RUNNER, save
+from tests.support.watching import RUNNER, looks_again, save
 
 pytestmark = pytest.mark.usefixtures("events_only")
 
@@ -35,7 +33,9 @@ async def test_the_screen_keeps_its_place_and_marks_what_moved(project):
         assert "e2" in ui.cursor_line
         project.run([row(0, 1), row(1, 0), row(2, 1, output="a new answer"), row(3, 1)])
         await until(lambda: "#2 1 fixed" in ui.text and "better" in ui.cursor_line)
-        assert ("e2" in ui.cursor_line, "/ -id:e3" in ui.text, "[3 Items]" in ui.text) == (True, True, True)
+        assert "e2" in ui.cursor_line
+        assert "/ -id:e3" in ui.text
+        assert "[3 Items]" in ui.text
         await ui.press("4")
         assert "against iteration #1" in ui.text
         await ui.press("a")
@@ -59,8 +59,10 @@ async def test_pausing_and_pinning(project):
         await until(lambda: "verified" in ui.text)
         await ui.press("7", "space", "f")
         project.run(rows([1, 1, 0, 1]))
-        await asyncio.sleep(0.5)
-        assert ("paused" in ui.text, "#2" in ui.text) == (True, False)
+        await looks_again(ui.app.screen.watcher)
+        await ui.settle()
+        assert "paused" in ui.text
+        assert "#2" not in ui.text
         await ui.press("f")
         await until(lambda: "#2 1 no longer flagged" in ui.text)
         project.run(rows([1, 1, 1, 1]))

@@ -7,6 +7,7 @@ from evalglass_tui.catalog import Catalog
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.sample import Sample
+from tests.support.commands import run
 
 NOTES = "evalglass-notes.jsonl"
 
@@ -16,13 +17,13 @@ def notebook_of(path):
     return Notebook.of(run, Catalog().examples(run))
 
 
-def listed(run, path, query, key="example_id"):
+def listed(path, query, key="example_id"):
     done = run("items", path, "--filter", query, "--format", "jsonl")
     assert done.code == 0, done.err
     return sorted(json.loads(text)[key] for text in done.out.splitlines())
 
 
-def import_labels(run, project, labels, *flags):
+def import_labels(project, labels, *flags):
     """`labels` has P or F for each example from e0 on, and a space for one with no label."""
     words = {"P": "pass", "F": "fail"}
     file = project.root.with_name("labels.csv")
@@ -32,12 +33,12 @@ def import_labels(run, project, labels, *flags):
     return done
 
 
-def agreement(run, path, *flags):
+def agreement(path, *flags):
     return run("agreement", path, "--json", *flags).json
 
 
-def table(run, path, *flags):
-    found = agreement(run, path, *flags)
+def table(path, *flags):
+    found = agreement(path, *flags)
     return tuple(found[key] for key in ("tp", "fp", "fn", "tn"))
 
 

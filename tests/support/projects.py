@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import runner
@@ -12,6 +10,7 @@ import yaml
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.format import EvalGlass
 from evalglass_tui.review.review import ReviewOptions, review
+from tests.support.commands import run
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
 GATE = {"metric_status": "gating", "threshold_approval": "approved"}
@@ -112,20 +111,12 @@ def doubts(report):
     return {(check.check, check.status) for check in report.checks if check.status != "ok"}
 
 
-def command(*args, **options):
-    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
-    argv = [sys.executable, "-m", "evalglass_tui", *map(str, args)]
-    done = subprocess.run(argv, capture_output=True, encoding="utf-8", timeout=120, **options)
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
-
-
 def passing(count):
     return rows([1] * count + [0] * (10 - count))
 
 
 def previous(path):
-    found = json.loads(command("diff", path, "--previous", "--json").stdout)
+    found = run("diff", path, "--previous", "--json").json
     return found["metrics"]["correct"]["parent"]["value"], " ".join(found["notices"])
 
 

@@ -71,4 +71,5 @@ def test_whoever_labels_is_not_shown_what_a_fake_judge_was_told_to_say(root):
     context = {"judge": {"rationale": "scripted praise"}, "article": "opening hours"}
     run = Project.create(root, [row(0, 1, context=context)]).load()
     shown = words_of(blind_detail(Items(run, Catalog().examples(run)), 0))
-    assert ("opening hours" in shown, "scripted praise" in shown) == (True, False)
+    assert "opening hours" in shown
+    assert "scripted praise" not in shown

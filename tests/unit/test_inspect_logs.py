@@ -176,7 +176,9 @@ def test_a_score_that_inspect_cannot_read_counts_as_0_and_is_told(root):
 
 def test_nan_is_unscored(root):
     path = inspect_log(root, scored(1, NAN, 0.5), edit=stores(mean=0.75))
-    assert (status(path), figures(path, "match"), "gave no value" in notices(path)) == ("verified", (0.75, 2, 3), True)
+    assert status(path) == "verified"
+    assert figures(path, "match") == (0.75, 2, 3)
+    assert "gave no value" in notices(path)
 
 
 def test_each_key_of_a_value_is_a_metric(root):
@@ -250,7 +252,8 @@ def test_an_older_release_divides_the_variance_by_n(root, version, expected):
 
 def test_a_random_figure_does_not_stand_in_the_way(root):
     path = inspect_log(root, "CI", edit=stores(accuracy=0.5, bootstrap_stderr=0.3))
-    assert (status(path), "drawn at random" in notices(path)) == ("verified", True)
+    assert status(path) == "verified"
+    assert "drawn at random" in notices(path)
 
 
 def test_of_two_members_with_one_name_the_last_counts(root):

@@ -87,7 +87,8 @@ def test_without_samples_the_figures_are_shown_as_stored(root):
 
 def test_a_limit_is_told(root):
     path = lm_eval_log(root, "CI", edit=lambda results: results["n-samples"]["quiz"].update(original=90))
-    assert (status(path), "--limit: 2 of 90 in quiz" in notices(path)) == ("verified", True)
+    assert status(path) == "verified"
+    assert "--limit: 2 of 90 in quiz" in notices(path)
 
 
 def aggregating_by(aggregation, value, version="0.4.13"):
@@ -102,7 +103,9 @@ def aggregating_by(aggregation, value, version="0.4.13"):
 def test_a_function_is_never_run(root):
     text = f"def mine(items):\n    open({str(root / 'ran')!r}, 'w')"
     run = load_run(lm_eval_log(root, "CI", edit=aggregating_by(text, 7.0)))
-    assert (run.status, run.metrics[METRIC].measured.value, (root / "ran").exists()) == ("unconfirmed", 7, False)
+    assert run.status == "unconfirmed"
+    assert run.metrics[METRIC].measured.value == 7
+    assert not (root / "ran").exists()
     assert not run.scores.is_unscored.any()
 
 

@@ -25,7 +25,9 @@ def test_a_column_runs_through_all_sources_and_has_a_spare_slot():
     metadata = metadata_of(*SOURCES)
     assert list(metadata) == ["a.x", "z"]
     assert [metadata["z"][place] for place in range(6)] == ["b", None, None, "z", "b", None]
-    assert (metadata.values_of("z"), "b" in metadata, metadata.get("b")) == (["b", "z"], False, None)
+    assert metadata.values_of("z") == ["b", "z"]
+    assert "b" not in metadata
+    assert metadata.get("b") is None
     assert metadata.counts_among(np.array([0, 0, 3, -1])) == {"a.x": 2, "z": 3}
 
 

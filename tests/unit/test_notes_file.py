@@ -149,7 +149,9 @@ def test_a_kill_in_the_middle_of_many_entries_leaves_none_of_them(notes):
         [sys.executable, "-c", script, notes.folder], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     )
     notes.append([entry("note", "next")])
-    assert (done.returncode < 0, values(notes.read().entries), notes.read().problems) == (True, ["first", "next"], [])
+    assert done.returncode < 0
+    assert values(notes.read().entries) == ["first", "next"]
+    assert notes.read().problems == []
 
 
 def test_it_is_not_written_through_a_link(notes, tmp_path):

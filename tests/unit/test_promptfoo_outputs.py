@@ -142,7 +142,8 @@ def test_a_graders_outage_counts_as_stored_and_is_flagged(root):
     rows = promptfoo_rows("CI")
     rows[1]["gradingResult"]["componentResults"][0]["metadata"] = {"graderError": True}
     path = promptfoo_log(root, rows)
-    assert (figures(path, "pass"), "the grader itself failed on 1 row" in notices(path)) == ((0.5, 2, 2), True)
+    assert figures(path, "pass") == (0.5, 2, 2)
+    assert "the grader itself failed on 1 row" in notices(path)
     assert {cluster.code for cluster in load_run(path).clusters} == {"grader_error"}
 
 

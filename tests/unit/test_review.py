@@ -107,7 +107,8 @@ def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
     (root / "evaluators/check.py").write_text(EVALUATOR)
     os.utime(root / "evaluators/check.py", (time.time() + 60,) * 2)
     (concern,) = reviewed(project).open
-    assert (concern.code, "check.py is newer than the run" in concern.message) == ("evaluator_changed", True)
+    assert concern.code == "evaluator_changed"
+    assert "check.py is newer than the run" in concern.message
     # In a project that was not just copied, a second is enough.
     written = project.record.stat().st_mtime
     for name, moment in (
@@ -130,7 +131,8 @@ def test_ids_from_line_numbers_get_a_warning_unless_the_text_is_compared(root):
     assert any("paired by line number" in words for words in reviewed(project).unchecked)
     assert len(reviewed(promote(project).run()).unchecked) == 1
     (concern,) = reviewed(project.run(nameless)).open
-    assert (concern.code, "paired by line number" in concern.message) == ("reference_changed", True)
+    assert concern.code == "reference_changed"
+    assert "paired by line number" in concern.message
 
 
 @pytest.mark.parametrize("scores", [(1, None, 1), (1, 1)])
@@ -158,10 +160,8 @@ def test_a_parent_that_was_promoted_unconfirmed_is_still_named_so(root):
 def test_an_edit_that_gives_the_very_same_record_is_seen(root):
     project = promote(Project.create(root, rows(EIGHT_OF_TEN), baseline={}))
     edit_gold(project)
-    assert (project.record.read_bytes() == project.baseline.read_bytes(), codes(project)) == (
-        True,
-        {"reference_changed"},
-    )
+    assert project.record.read_bytes() == project.baseline.read_bytes()
+    assert codes(project) == {"reference_changed"}
 
 
 def test_a_blocked_gate_is_red(root):

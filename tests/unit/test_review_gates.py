@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.support.seeds import rounds
 from tests.support.shop import CORRECT, LATENCY, Shop, example, examples
 
 
@@ -91,7 +92,8 @@ def timed(root, before, after, **fields):
 def test_a_gated_figure_that_gets_worse_while_the_mean_improves(root, before, after, fields, words):
     shop = timed(root, before, after, **fields)
     assert shop.review().diff.metrics["latency"].delta.outcome == "improvement"
-    assert (shop.concerns(), words in shop.said("gated_value_worse")) == ({"gated_value_worse": {"latency"}}, True)
+    assert shop.concerns() == {"gated_value_worse": {"latency"}}
+    assert words in shop.said("gated_value_worse")
 
 
 @pytest.mark.parametrize(
@@ -131,17 +133,16 @@ def test_a_median_that_is_a_little_but_surely_worse(root):
 def test_a_maximum_within_the_usual_spread_is_a_notice(root):
     # The differences are -100, 0 and 100: their median absolute deviation is 100, so up to 445 is noise.
     shop = timed(root, [500] * 9, [400, 500, 600] * 3, aggregation="max")
-    assert (shop.concerns(), "500 to 600 on 9 pairs. That is worse, but within" in shop.review().notices[0]) == (
-        {},
-        True,
-    )
+    assert shop.concerns() == {}
+    assert "500 to 600 on 9 pairs. That is worse, but within" in shop.review().notices[0]
 
 
+@pytest.mark.seeded
 @pytest.mark.parametrize("aggregation", ["median", "max"])
 def test_noise_alone_seldom_raises_it(tmp_path, aggregation):
-    draw, raised = random.Random(0), 0
-    for trial in range(30):
+    draw, raised, trials = random.Random(0), 0, rounds(brief=10, thorough=30)
+    for trial in range(trials):
         usual = [draw.uniform(200, 600) for _ in range(40)]
         before, after = ([ms * draw.lognormvariate(0, 0.2) for ms in usual] for _ in range(2))
         raised += "gated_value_worse" in timed(tmp_path / str(trial), before, after, aggregation=aggregation).concerns()
-    assert raised <= 3
+    assert raised <= trials / 10

@@ -235,13 +235,17 @@ def test_bad_ranks_with_a_good_mean_are_no_finding():
 def test_an_all_clear_needs_something_to_have_been_tested(cases, words):
     ranking = sliced(cases)
     document = slices_document(ranking)
-    assert (words in said(ranking), document["slices"], document["text_slices"]) == (True, [], [])
+    assert words in said(ranking)
+    assert document["slices"] == []
+    assert document["text_slices"] == []
 
 
 def test_past_its_effort_a_search_reads_a_seeded_sample_and_says_so():
     cases = [case(int(n % 5 > 0), chatter(n) + (" invoice" if n % 5 else " voucher")) for n in range(1000)]
     first, again = (sliced(cases, effort=Effort(examples=200)) for _ in range(2))
-    assert (names(first), first.whole.n, first == again) == (['input has "voucher"'], 200, True)
+    assert names(first) == ['input has "voucher"']
+    assert first.whole.n == 200
+    assert first == again
     assert "failures in the sample. Text was tested in a seeded random sample: 200 of the 1,000" in said(first)
     assert 100 < sliced(cases, effort=Effort(characters=10_000)).whole.n < 300  # each has about 55
 
@@ -261,7 +265,8 @@ def test_a_finding_in_metadata_is_not_called_untested_when_the_sample_had_nothin
 def test_a_sample_without_the_failures_clears_no_text():
     cases = [case(int(n >= 4), chatter(n), metadata={"team": "ab"[n % 2]}) for n in range(1000)]
     ranking = sliced(cases, effort=Effort(examples=20))
-    assert ("too little text was read" in said(ranking), slices_document(ranking)["text_tested"]) == (True, False)
+    assert "too little text was read" in said(ranking)
+    assert slices_document(ranking)["text_tested"] is False
 
 
 def test_what_is_too_much_to_test_is_named():

@@ -79,7 +79,9 @@ def test_a_field_matches_or_says_why_not(root, evidence, expected, given, reason
     arguments = root, evidence, {"expected": [expected]}, {"entities": [item(**{expected["fieldId"]: given})]}
     trial = one_task(*arguments, fields=(int(not reason), 1, 1))
     first = trial.tasks[0].sides[1].lists["fields"].matches[0]
-    assert (trial.status, first.state, reason in first.reason) == ("verified", "missed" if reason else "matched", True)
+    assert trial.status == "verified"
+    assert first.state == ("missed" if reason else "matched")
+    assert reason in first.reason
     assert one_task(*arguments, fields=(int(bool(reason)), 1, 1)).status == "contradicted"
 
 
@@ -110,7 +112,8 @@ def test_a_field_matches_or_says_why_not(root, evidence, expected, given, reason
 )
 def test_an_output_that_ontave_would_have_refused(root, evidence, fields, status, message):
     trial = one_task(root, evidence, {}, {"entities": [item(**fields)]}, fields=(0, 1, 0))
-    assert (trial.status, message in messages(trial)) == (status, True)
+    assert trial.status == status
+    assert message in messages(trial)
 
 
 def test_a_date_is_never_relaxed(root):
@@ -303,7 +306,8 @@ SUITE_LIMITS = {
 @pytest.mark.parametrize("message", SUITE_LIMITS)
 def test_each_suite_limit(root, message):
     trial = one_task(root, TEXT, {}, {}, SUITE_LIMITS[message])
-    assert (trial.status, message in messages(trial)) == ("contradicted", True)
+    assert trial.status == "contradicted"
+    assert message in messages(trial)
 
 
 def test_a_suite_at_its_limits_is_valid(root):
@@ -323,7 +327,9 @@ def test_a_suite_at_its_limits_is_valid(root):
 def test_a_missing_file_is_unconfirmed_and_names_its_export(passing, name, call):
     (passing / name).unlink()
     trial = load(passing)
-    assert (trial.status, f"{name}: missing" in messages(trial), call in messages(trial)) == ("unconfirmed", True, True)
+    assert trial.status == "unconfirmed"
+    assert f"{name}: missing" in messages(trial)
+    assert call in messages(trial)
 
 
 @pytest.mark.parametrize(
