@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 from textual.command import CommandList
-from textual.events import Key
+from textual.events import Key, MouseDown, MouseUp
 
+from evalglass_tui.ui.dialogs.palette import Palette
+from evalglass_tui.ui.widgets.text_view import TextView
 from tests.support.driving import explore, until
 from tests.support.projects import GATE, HOSTILE, SAMPLES, UNSAFE, Project, metric, note, row, rows
 
@@ -172,3 +174,26 @@ async def test_hostile_text_stays_text_in_a_notification_and_in_the_palette(root
         await ui.type("Metric: bold")
         assert "Metric: [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
         assert not set(UNSAFE) & set(ui.text)
+
+
+@pytest.mark.parametrize("place", [(1, 20), (30, 5)], ids=["outside", "on a command"])
+async def test_two_clicks_that_arrive_together_close_only_the_palette(place):
+    async with explore(DESK) as ui:
+        await ui.press("colon")
+        await ui.type("Go to Checks")
+        for kind in (MouseDown, MouseUp) * 2:
+            ui.app.post_message(kind(None, *place, 0, 0, 1, False, False, False, *place))
+        await until(lambda: not isinstance(ui.app.screen, Palette))
+        await ui.settle()
+        await ui.press("2")
+        assert "[2 Clusters]" in ui.text
+
+
+async def test_an_idle_screen_is_not_laid_out_again(monkeypatch):
+    async with explore(DESK, (160, 50)) as ui:
+        await ui.press("question_mark")
+        layouts = []
+        monkeypatch.setattr(ui.app.screen, "_refresh_layout", lambda *args, **options: layouts.append(1))
+        ui.app.screen.query_one(TextView).refresh()
+        await ui.settle()
+        assert layouts == []

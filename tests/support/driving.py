@@ -44,6 +44,7 @@ class Driver:
             self._activity.clear()
             workers = (worker for worker in self.app.workers if not worker.is_finished)
             busy = [worker.group for worker in workers if worker.group not in ("watch", "keys")]
+            busy += ["a delayed redraw"] if self.app._batch_count else []
             await self.pilot.pause(0.005 if busy else 0)
             assert time.monotonic() < deadline, f"not settled after {PATIENCE_SECONDS} s: {busy or self._activity}"
             quiet = 0 if busy or self._activity else quiet + 1

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.screen import ModalScreen
+from textual.screen import ModalScreen, Screen
 
 from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.text import line
@@ -18,7 +18,17 @@ R = TypeVar("R")
 _FRAME_ROWS = 6  # the border, the title, the hints and the gaps beside them
 
 
-class Dialog(ModalScreen[R]):
+class ClosesOnce(Screen[R]):
+    """A screen that ignores being closed a second time.
+
+    A second key or click can arrive before the first has closed it, and would close the screen underneath.
+    """
+
+    def dismiss(self, result: R | None = None) -> AwaitComplete:
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
+
+
+class Dialog(ModalScreen[R], ClosesOnce[R]):
     BINDINGS = [Binding("escape", "dismiss", "close")]
 
     def __init__(self, title: str) -> None:
@@ -30,10 +40,6 @@ class Dialog(ModalScreen[R]):
             yield Bar(lambda width: line((self._heading, "heading")), id="title")
             yield from self.compose_body()
             yield Bar(lambda width: hints(self, width), id="hints")
-
-    def dismiss(self, result: R | None = None) -> AwaitComplete:
-        """A second key can arrive before the first has closed it, and would close the screen underneath."""
-        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
     def retitle(self, title: str) -> None:
         self._heading = title

@@ -7,13 +7,14 @@ from textual.command import CommandList, CommandPalette, DiscoveryHit, Hit, Hits
 from textual.fuzzy import FuzzySearch
 
 from evalglass_tui.present.text import line, safe
+from evalglass_tui.ui.dialogs.base import ClosesOnce
 
 Command = tuple[str, Callable[[], object]]
 
 _MATCHED_CHARACTERS = 80  # fuzzy matching is slow on long names
 
 
-class Palette(CommandPalette):
+class Palette(CommandPalette, ClosesOnce[None]):
     BINDINGS = [Binding("pagedown", "page('page_down')", show=False), Binding("pageup", "page('page_up')", show=False)]
 
     def __init__(self, commands: Iterable[Command], question: str = "Search for commands…") -> None:

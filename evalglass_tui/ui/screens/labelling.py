@@ -16,6 +16,7 @@ from evalglass_tui.present.notes.question import answer_words, blind_detail, que
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.dialogs.base import ClosesOnce
 from evalglass_tui.ui.dialogs.prompt import Prompt
 from evalglass_tui.ui.keys import hints
 from evalglass_tui.ui.note_writer import ItemAtCursor, NoteWriter
@@ -33,7 +34,7 @@ class Queue(NamedTuple):
         return cls(sample.to_label(), sample.draw)
 
 
-class LabellingScreen(ModalScreen[bool]):
+class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
     """Gives back whether anything was labelled."""
 
     BINDINGS = [
@@ -184,5 +185,4 @@ class LabellingScreen(ModalScreen[bool]):
         )
 
     def action_quit(self) -> None:
-        if self.app.screen is self:
-            self.dismiss(self._has_written)
+        self.dismiss(self._has_written)
