@@ -10,7 +10,7 @@ from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, NoRunFound, UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, OUR_FOLDER, absolute, exists
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours
 from evalglass_tui.files.reading import open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
@@ -19,7 +19,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.wording import listed
 
-_SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages", OUR_FOLDER}
+_SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
 _CURRENT = ("standalone", "latest")
 
 
@@ -181,7 +181,7 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable
         if folder != top and not ENVIRONMENT_MARKS.isdisjoint(files + folders):
             folders.clear()
             continue
-        folders[:] = sorted(name for name in folders if name not in skipped)
+        folders[:] = sorted(name for name in folders if name not in skipped and not is_ours(name))
         prefix, path_of = f"{folder.name}/", cache(folder.joinpath)  # several formats may want one file
         for name, search in searches.items():
             search.files.extend(path_of(file) for file in sorted(files) if FORMATS[name].suggests(prefix + file))

@@ -1,6 +1,7 @@
 """Looking at paths that may be missing, broken or links. Nothing here raises."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,8 @@ T = TypeVar("T")
 
 GRACE_SECONDS = 5
 OUR_FOLDER = ".evalglass-tui"
+LOCKS_FOLDER = ".evalglass-tui-locks"
+"""The locks are kept apart from our own folder, which is private to one user."""
 NOTES_FILE = "evalglass-notes.jsonl"
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 CONFIG_SUFFIXES = (".yaml", ".yml")
@@ -104,6 +107,18 @@ def is_inside(path: Path, folder: Path) -> bool:
     return real(path).is_relative_to(real(folder))
 
 
+def our_folder(home: Path) -> Path:
+    """Returns this user's private folder in a project. The first user to write there has the usual name."""
+    usual = home / OUR_FOLDER
+    is_anothers = exists(usual) and not os.access(usual, os.R_OK | os.X_OK)
+    return home / f"{OUR_FOLDER}-{os.getuid()}" if is_anothers else usual
+
+
+def is_ours(name: str) -> bool:
+    """Whether a folder's name is that of some user's private folder, or of the locks."""
+    return re.fullmatch(rf"{re.escape(OUR_FOLDER)}(-\d+)?", name) is not None or name == LOCKS_FOLDER
+
+
 def repository_of(folder: Path) -> Path:
     """The git checkout that holds a folder, or else the folder itself."""
     return next((above for above in (folder, *folder.parents) if exists(above / ".git")), folder)
@@ -111,7 +126,7 @@ def repository_of(folder: Path) -> Path:
 
 def is_scratch(name: str) -> bool:
     """What Python, editors and tools leave lying about. Vim probes a folder with a file called 4913."""
-    known = name in ("__pycache__", "node_modules", "4913", OUR_FOLDER)
+    known = name in ("__pycache__", "node_modules", "4913")
     return known or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
 
 

@@ -5,17 +5,16 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import OUR_FOLDER, exists, is_inside
+from evalglass_tui.files.paths import exists, is_inside, our_folder
 from evalglass_tui.files.reading import M, open_bytes, validate
-from evalglass_tui.files.writing import PRIVATE, cannot_write, make_folder, write_whole
+from evalglass_tui.files.writing import PRIVATE, make_folder, write_whole
 
 DIGEST = r"^[0-9a-f]{64}$"
 
@@ -37,30 +36,13 @@ class StateFolder:
     """The project's folder."""
 
     def path(self, name: str) -> Path:
-        path = self.root / OUR_FOLDER / name
+        path = our_folder(self.root) / name
         if not is_inside(path, self.root):
             raise UserError(f"{path} is a link that leads outside the project, so it is not used")
         return path
 
     def write(self, name: str, content: bytes) -> None:
         write_whole(self._made_ready(name), [content], PRIVATE)
-
-    @contextmanager
-    def locked(self, name: str = "lock", seconds: float = 60) -> Iterator[None]:
-        """Waits for any other process that holds it. The system releases the lock of one that is killed."""
-        from filelock import FileLock, Timeout  # only a writer needs it
-
-        lock = FileLock(self._made_ready(name), timeout=seconds, mode=PRIVATE)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise UserError(f"Another process is still writing in {self.root}, so nothing was written.") from None
-        except OSError as error:
-            raise cannot_write(Path(lock.lock_file), error) from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def _made_ready(self, name: str) -> Path:
         ignore, path = self.path(".gitignore"), self.path(name)

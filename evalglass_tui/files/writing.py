@@ -2,30 +2,39 @@
 
 import os
 import secrets
+import stat
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists, real
 
 PRIVATE = 0o600
 ORDINARY = 0o666
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> None:
-    """Through a temporary file and a rename, so that a failure or a kill leaves what was there before."""
+    """Writes through a scratch file and a rename, so that a failure or a kill leaves what was there before.
+
+    An ordinary file that is replaced keeps its permissions and its group, and also its owner if root writes it.
+    """
     target = real(path)  # a link stays a link
-    scratch = target.with_name(f".{secrets.token_hex(4)}.tmp")
     if exists(target) and not target.is_file():
         raise UserError(f"{path} is not a regular file, so it was left alone")
+    scratch_prefix = f".evalglass-{zlib.crc32(os.fsencode(target.name)):08x}-"
+    scratch = target.with_name(f"{scratch_prefix}{secrets.token_hex(4)}.tmp")
     try:
-        if exists(target) and mode == ORDINARY:
-            mode = target.stat().st_mode & ORDINARY  # a private file stays private
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
+        for left_by_a_kill in target.parent.glob(f"{scratch_prefix}*.tmp"):
+            with suppress(PermissionError):
+                left_by_a_kill.unlink()
+        replaced = target.stat() if exists(target) and mode == ORDINARY else None
+        _write_scratch(scratch, pieces, PRIVATE if replaced else mode)
+        if replaced:
+            _copy_access(replaced, scratch)
         scratch.replace(target)
     except (OSError, ValueError) as error:
         raise cannot_write(path, error) from None
@@ -34,8 +43,57 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
             scratch.unlink()
 
 
+def _write_scratch(scratch: Path, pieces: Iterable[bytes], mode: int) -> None:
+    """Writes a new file. Where the system allows, it gets its name only once it is whole, so a kill leaves nothing."""
+    nameless = _open_nameless(scratch.parent, mode)
+    with nameless or open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.writelines(pieces)
+        file.flush()
+        os.fsync(file.fileno())
+        if nameless:
+            # Given any `src_dir_fd`, Python follows the link in /proc to the file itself.
+            os.link(_OPEN_FILES / str(file.fileno()), scratch, src_dir_fd=file.fileno())
+
+
+def _open_nameless(folder: Path, mode: int) -> BinaryIO | None:
+    """Opens a file that has no name yet. Returns None except on Linux, and on a file system that has no such files."""
+    if hasattr(os, "O_TMPFILE") and exists(_OPEN_FILES):
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
+    return None
+
+
+def _copy_access(original: os.stat_result, copy: Path) -> None:
+    """Gives a file the access of the one that it replaces, as far as this user and this file system allow."""
+    mode = stat.S_IMODE(original.st_mode)
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(copy, -1, original.st_gid)
+            os.chown(copy, original.st_uid, -1)
+    if copy.stat().st_gid != original.st_gid:  # another group must not gain what the old one was allowed
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with suppress(OSError):
+        copy.chmod(mode)
+
+
+def add_to_end(path: Path, content: bytes) -> None:
+    """Appends to a file that exists. If not all of it fits, the part that was written is taken off again."""
+    try:
+        with path.open("ab", buffering=0) as file:
+            size, left = os.fstat(file.fileno()).st_size, content
+            try:
+                while left:
+                    left = left[file.write(left) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
 def write_new(path: Path, content: bytes) -> None:
-    """Never in the place of anything that is there, a link included."""
+    """Writes a file, but never in the place of anything that is there, a link included."""
     make_folder(path.parent)
     try:
         path.open("xb").close()
@@ -43,7 +101,11 @@ def write_new(path: Path, content: bytes) -> None:
         raise UserError(f"{path} exists, and is never overwritten. Choose another name.") from None
     except (OSError, ValueError) as error:
         raise cannot_write(path, error) from None
-    write_whole(path, [content])
+    try:
+        write_whole(path, [content])
+    except UserError:
+        path.unlink()
+        raise
 
 
 def make_folder(path: Path, mode: int = 0o777) -> None:

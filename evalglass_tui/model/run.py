@@ -1,7 +1,7 @@
 """A run with everything that was recomputed about it. Screens and commands show only this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,9 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.scores import Cluster, ScoreTable
+
+Traits = tuple[str, ...]
+"""Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
 
 class Fingerprint(NamedTuple):
@@ -141,6 +144,12 @@ class Run(RunSummary):
     scores: ScoreTable
     judge_call: Callable[[int], Mapping[str, Any] | None] | None = None
     """Gives what a judge said of the score in a row. Its `rationale` is searched."""
+    read_traits: Callable[[], Mapping[str, Traits]] = dict
+    """Gives each example's traits, for a format in which an edit to the gold answer changes the id."""
+    read_earlier_runs: Callable[[], Iterable["Run"]] = tuple
+    """Gives the runs before it, newest first. They are asked for the traits of an id that is gone."""
+    config_problem: str = ""
+    """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of an example's context that would give its score away to someone who labels it."""
 
@@ -164,6 +173,11 @@ class Run(RunSummary):
     def home(self) -> Path:
         """The folder in which we keep the user's notes, and what we record about its runs."""
         return self.ref.folder or self.ref.shown_path.parent
+
+    @property
+    def stray_homes(self) -> tuple[Path, ...]:
+        """Other folders in which notes on it may have been written, at a time when its home could not be told."""
+        return ()
 
     @property
     def has_scored_outputs(self) -> bool:

@@ -30,11 +30,16 @@ class Target:
     @cached_property
     def _outputs(self) -> dict[Subject, list[ItemNotes]]:
         """What is said of each different output. Repeats of an example may have several."""
-        self.notebook.subjects.read(self.rows)  # or an entry would lack the digests by which it is found again
         found: dict[object, tuple[Subject, list[ItemNotes]]] = {}
-        for said, subject in zip(self.said, self.notebook.subjects.of(self.rows), strict=True):
+        for said, subject in zip(self.said, self.notebook.subjects.for_writing(self.rows), strict=True):
             found.setdefault(subject.output or subject.run, (subject, []))[1].append(said)
         return dict(found.values())
+
+    def _check_can_be_found_again(self) -> None:
+        """An example with no id of its own is known by its input, and a broken config hides that for a while."""
+        problem = self.notebook.run.config_problem
+        if problem and any(subject.is_row_number and subject.input is None for subject in self._outputs):
+            raise UserError(f"{self.name} has no id, so notes on it must wait until the config is mended: {problem}")
 
     @property
     def name(self) -> str:
@@ -62,6 +67,7 @@ class Target:
         def has_it(said: ItemNotes) -> bool:
             return any((entry.kind, entry.value) == (kind, value) for entry in said.seen)
 
+        self._check_can_be_found_again()
         wanting = (subject for subject, saids in self._outputs.items() if not all(map(has_it, saids)))
         return [new_entry(subject, self.metric, kind, value) for subject in wanting]
 

@@ -26,6 +26,9 @@ class Subject(NamedTuple):
     """Of the run, and of the example's place in it."""
     series: str | None = None
     """The logs of several tasks and models can share one notes file."""
+    traits: tuple[str, ...] = ()
+    twins: tuple[str, ...] = ()
+    """With the traits, what finds the example again under a new id. Both are filled in only for writing."""
 
 
 class ImportedSample(msgspec.Struct, frozen=True):
@@ -59,6 +62,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str | None = None
     run: str
     series: str | None = None
+    traits: tuple[str, ...] = ()
+    twins: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind == "label" and (self.value not in (PASS, FAIL) or self.metric is None):

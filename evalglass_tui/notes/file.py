@@ -5,8 +5,10 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +16,10 @@ import msgspec
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import NOTES_FILE, Stamp, exists, stamp
+from evalglass_tui.files.locks import locked
+from evalglass_tui.files.paths import LOCKS_FOLDER, NOTES_FILE, Stamp, exists, stamp
 from evalglass_tui.files.reading import read_bytes
-from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.files.writing import cannot_write, write_whole
+from evalglass_tui.files.writing import add_to_end, write_whole
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import FORMAT, Entry, in_force
 from evalglass_tui.wording import first_few, is_or_are
@@ -35,32 +37,62 @@ class Contents(NamedTuple):
     """Those in force."""
     problems: Sequence[str] = ()
     """Sentences."""
-    stamp: Stamp | None = None
+    stamps: tuple[Stamp, ...] = ()
+    """Of the files that it was read from."""
 
 
 @dataclass(frozen=True)
 class NotesFile:
     folder: Path
+    stray_folders: Sequence[Path] = ()
+    """The entries of a notes file in one of these count too, and the next write copies them into this one."""
+
+    @classmethod
+    def of(cls, run: Run) -> "NotesFile":
+        return cls(run.home, run.stray_homes)
 
     @property
     def path(self) -> Path:
         return self.folder / NOTES_FILE
 
+    @property
+    def _strays(self) -> list[Path]:
+        paths = (folder / NOTES_FILE for folder in self.stray_folders)
+        return [path for path in paths if exists(path) and not path.is_symlink()]
+
+    @property
+    def stamps(self) -> tuple[Stamp, ...]:
+        """Changes whenever there is something new to read. Empty if there is no notes file."""
+        return tuple(filter(None, map(stamp, [self.path, *self._strays])))
+
     def read(self) -> Contents:
-        if (found := stamp(self.path)) is None:
-            return Contents()
+        stamps = self.stamps
         try:
-            content = read_bytes(self.path, limits.NOTES_BYTES)
+            entries, problems = _parsed(self._content())
         except InputError as error:
-            return Contents((), [f"No note or label could be read from {NOTES_FILE}: {error.cause}."], found)
-        entries, skipped = list[Entry](), dict[str, dict[int, None]]()
-        for number, line in enumerate(content.splitlines(), 1):
-            for found_there in _entries_in(line):
-                if isinstance(found_there, Entry):
-                    entries.append(found_there)
-                else:
-                    skipped.setdefault(found_there, {})[number] = None
-        return Contents(in_force(entries), [_skipping(list(lines), why) for why, lines in skipped.items()], found)
+            return Contents((), [f"No note or label could be read from {NOTES_FILE}: {error.cause}."], stamps)
+        for path, missing in self._stray_entries(entries).items():
+            entries += missing
+            where = os.path.relpath(path, self.folder)
+            problems.append(
+                f"Some notes are only in {where}. Your next tag, note or label copies them to {NOTES_FILE}."
+            )
+        return Contents(in_force(entries), problems, stamps)
+
+    def _content(self) -> bytes:
+        return read_bytes(self.path, limits.NOTES_BYTES) if exists(self.path) else b""
+
+    def _stray_entries(self, own: Sequence[Entry]) -> dict[Path, list[Entry]]:
+        """Returns the entries of each stray file that this one lacks."""
+        found = {}
+        for path in self._strays:
+            with suppress(InputError):
+                entries, _ = _parsed(read_bytes(path, limits.NOTES_BYTES))
+                known = set(own)
+                # An entry with a series is about a log, and the folder of that log is where it belongs.
+                if missing := [entry for entry in entries if entry.series is None and entry not in known]:
+                    found[path] = missing
+        return found
 
     def check_writable(self) -> None:
         """Raises UserError. Ask before the user types anything."""
@@ -68,40 +100,45 @@ class NotesFile:
             raise UserError(f"Notes cannot be saved: {self.path} is a link, and links are not written through.")
         if exists(self.path) and not (self.path.is_file() and os.access(self.path, os.R_OK)):
             raise UserError(f"Notes cannot be saved: {self.path} is not a file that can be read.")
-        for path in filter(exists, (self.folder, self.path, StateFolder(self.folder).path(""))):
+        for path in filter(exists, (self.folder, self.path, self.folder / LOCKS_FOLDER)):
             if not os.access(path, os.W_OK):
                 raise UserError(f"Notes cannot be saved: {path} is read-only.")
 
     def append(self, entries: Sequence[Entry]) -> None:
-        """All or none of them, even if the process is killed."""
+        """Adds all of them or none, even if the disk is full or the process is killed."""
         if not entries:
             return
         self.check_writable()
-        lines = b"".join(map(_encoded, entries))
-        with StateFolder(self.folder).locked(_LOCK, _LOCK_SECONDS):
-            before = read_bytes(self.path, limits.NOTES_BYTES) if exists(self.path) else b""
+        with locked(self.folder, _LOCK, _LOCK_SECONDS):
+            before = self._content()
+            strays = self._stray_entries(_parsed(before)[0]) if self._strays else {}
+            entries = [*chain.from_iterable(strays.values()), *entries]
+            lines = b"".join(map(_encoded, entries))
             added = lines if before[-1:] in (b"", b"\n") else b"\n" + lines
             if len(before) + len(added) > limits.NOTES_BYTES:
                 limit = limits.NOTES_BYTES // limits.MIB
                 raise UserError(f"Nothing was written, since {self.path} would be over its limit of {limit} MiB.")
-            if len(entries) > 1:
-                write_whole(self.path, [before, added])
+            if before and len(entries) == 1:  # quicker than writing a large file again
+                add_to_end(self.path, added)
             else:
-                self._add_to_end(added)
-
-    def _add_to_end(self, line: bytes) -> None:
-        try:
-            with self.path.open("ab") as file:
-                file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise cannot_write(self.path, error) from None
+                write_whole(self.path, [before, added])
 
 
 def has_notes(run: Run) -> bool:
-    """If so, its examples have to be read, since entries are matched by digests of the text."""
-    return exists(NotesFile(run.home).path)
+    """Whether the run has a notes file. Its examples must then be read, as entries are matched by digests of them."""
+    return bool(NotesFile.of(run).stamps)
+
+
+def _parsed(content: bytes) -> tuple[list[Entry], list[str]]:
+    """Returns every entry of a file, and a sentence for each kind of line that had to be skipped."""
+    entries, skipped = list[Entry](), dict[str, dict[int, None]]()
+    for number, line in enumerate(content.splitlines(), 1):
+        for found in _entries_in(line):
+            if isinstance(found, Entry):
+                entries.append(found)
+            else:
+                skipped.setdefault(found, {})[number] = None
+    return entries, [_skipping(list(lines), why) for why, lines in skipped.items()]
 
 
 def _encoded(entry: Entry) -> bytes:

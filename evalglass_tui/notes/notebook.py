@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import stamp
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Mask
@@ -66,7 +65,7 @@ class Notebook:
     """It never changes. Writing gives a new one."""
 
     def __init__(self, subjects: Subjects) -> None:
-        self.subjects, self.run, self.file = subjects, subjects.run, NotesFile(subjects.run.home)
+        self.subjects, self.run, self.file = subjects, subjects.run, NotesFile.of(subjects.run)
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
         self.left_behind: list[Entry] = []
         """Of examples that this run does not have, or has with another input."""
@@ -108,11 +107,11 @@ class Notebook:
     @property
     def is_in_use(self) -> bool:
         """Whether the project has a notes file, even one that says nothing of this run."""
-        return self.contents.stamp is not None
+        return bool(self.contents.stamps)
 
     @property
     def is_outdated(self) -> bool:
-        return not self.subjects.examples.is_being_read and stamp(self.file.path) != self.contents.stamp
+        return not self.subjects.examples.is_being_read and self.file.stamps != self.contents.stamps
 
     def up_to_date(self) -> "Notebook":
         return Notebook(self.subjects) if self.is_outdated else self
@@ -125,6 +124,8 @@ class Notebook:
     def check_text_is_sure(self) -> None:
         """Ask before taking a label. Text from a commit that is in doubt comes without outputs."""
         examples = self.subjects.examples
+        if self.run.config_problem:
+            raise UserError(f"No label can be given until the config can be read again: {self.run.config_problem}")
         if examples.caveat and not examples.is_saved and self.run.has_scored_outputs:
             raise UserError(
                 f"No label can be given, since the text may not be what was scored: {examples.caveat}. "

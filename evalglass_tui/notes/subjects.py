@@ -16,6 +16,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Example, Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import Entry, Subject
+from evalglass_tui.notes.following import Likeness, TraitIndex
 
 _DIGITS = 16
 _REPORT_EVERY = 256
@@ -60,7 +61,7 @@ class Subjects:
             if done % _REPORT_EVERY == 0:
                 progress.report("reading notes", done / len(numbers))
             if example:
-                self._digests[number] = self._digests_of(example)
+                self._digests[number] = self._digests_of(example, example.example_id)
 
     def of(self, rows: Sequence[int]) -> list[Subject]:
         """For rows that are examples."""
@@ -73,9 +74,14 @@ class Subjects:
             subjects.append(Subject(name, run.is_row_number(name), *texts, in_run[scores.unit[row]], self.series))
         return subjects
 
-    def _digests_of(self, example: Example) -> tuple[str, str | None]:
+    def for_writing(self, rows: Sequence[int]) -> list[Subject]:
+        """Returns the subjects with all by which an entry is found again. Raises InputError if a file has changed."""
+        self.read(rows)
+        return [subject._replace(**self._traits.likeness_of(subject.id)._asdict()) for subject in self.of(rows)]
+
+    def _digests_of(self, example: Example, name: str) -> tuple[str, str | None]:
         """Only the start of the input's digest is stored, and all of it goes into the output's, which may be short."""
-        key = self.run.input_key(example.example_id)
+        key = self.run.input_key(name)
         of_input = _digest(example.input if key is None else key)
         results = example.output, _without_measurements(example.details)
         is_known = self.run.has_scored_outputs and example.has_results and results != (None, None)
@@ -93,10 +99,50 @@ class Subjects:
             # Where several examples have its input, the output tells them apart.
             with_its_output = (by_id[name] for name in names if _has_its_output(entry, by_id[name]))
             found[entry] = by_id[names[0]] if len(names) == 1 else next(with_its_output, found[entry])
+        found |= self._under_new_ids(new)
         metric_of = self.run.scores.metric
         for entry, rows in found.items():
             self._placed[entry] = {row: one for row, one in rows.items() if entry.metric in (None, metric_of[row])}
         return [self._placed[entry] for entry in entries]
+
+    @cached_property
+    def _traits(self) -> TraitIndex:
+        return TraitIndex(self.run.read_traits())
+
+    def _under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, Placed]:
+        """Returns the rows of each entry whose example now has another id."""
+        closest = {e: self._traits.closest_to(Likeness(e.traits, e.twins)) for e in entries if e.traits}
+        ids = self.run.scores.example.code_of
+        orphans = [e for e in entries if not e.traits and e.series and e.series == self.series and e.id not in ids]
+        recalled = self._likenesses_in_earlier_runs({entry.id for entry in orphans})
+        for entry in orphans:
+            likeness = recalled.get(entry.id)
+            closest[entry] = self._traits.closest_to(likeness) if likeness else self._traits.once_known_as(entry.id)
+        moved = {entry: names for entry, names in closest.items() if names and entry.id not in names}
+        by_id, found = self._with_ids([name for names in moved.values() for name in names]), {}
+        for entry, names in moved.items():
+            rows = {row: self._as_known_to(entry, row, one) for name in names for row, one in by_id[name].items()}
+            # Where several examples are equally close, the output tells them apart.
+            found[entry] = {row: one for row, one in rows.items() if one.output == entry.output} or rows
+        return found
+
+    def _likenesses_in_earlier_runs(self, names: set[str]) -> dict[str, Likeness]:
+        """Looks up the examples of entries that record no traits, as those written by release 0.1 do not."""
+        found: dict[str, Likeness] = {}
+        for earlier in self.run.read_earlier_runs() if names and self.run.read_traits() else ():
+            index = TraitIndex(traits := earlier.read_traits())
+            found |= {name: index.likeness_of(name) for name in names.intersection(traits).difference(found)}
+            if len(found) == len(names):
+                break
+        return found
+
+    def _as_known_to(self, entry: Entry, row: int, subject: Subject) -> Subject:
+        """Returns the subject with the digests that it would have under the entry's id, which goes into them."""
+        with suppress(InputError):
+            if example := self.examples.for_score(row):
+                of_input, of_output = self._digests_of(example, entry.id)
+                return subject._replace(input=of_input, output=of_output)
+        return subject
 
     def _with_ids(self, names: Sequence[str]) -> defaultdict[str, Placed]:
         scores = self.run.scores

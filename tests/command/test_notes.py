@@ -281,7 +281,7 @@ def test_reading_writes_nothing_and_a_read_only_folder_is_named(project, monkeyp
     assert "has no label that counts" in run("agreement", project.root).out
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
     assert f"{project.root} is read-only" in run("label", project.root, "e0", "--pass").err
-    assert not {NOTES, ".evalglass-tui"} & {path.name for path in project.root.iterdir()}
+    assert not {NOTES, ".evalglass-tui", ".evalglass-tui-locks"} & {path.name for path in project.root.iterdir()}
 
 
 def test_the_file_holds_no_example_text_and_a_forbidden_one_lets_out_no_note(root):

@@ -104,12 +104,12 @@ def test_a_linked_folder_of_ours_is_not_written_through(project, tmp_path):
     assert files(tmp_path / "outside") == {}
 
 
-@pytest.mark.parametrize("renames", range(10))
+@pytest.mark.parametrize("renames", range(11))
 def test_killed_at_any_point_it_leaves_a_whole_baseline_and_a_way_back(project, renames):
     old, new = project.baseline.read_bytes(), project.record.read_bytes()
     argv = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), "promote", project.root, "--yes"]
     done = subprocess.run(argv, capture_output=True, check=False)
-    assert done.returncode == (0 if renames == 9 else 9)
+    assert done.returncode == (0 if renames == 10 else 9)
     if project.baseline.read_bytes() == new:
         baseline = BaselineFile.of(project.load().project, None)
         baseline.undo(baseline.last_promotion())

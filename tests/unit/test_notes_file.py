@@ -12,7 +12,7 @@ import pytest
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.state_folder import StateFolder
+from evalglass_tui.files.locks import locked
 from evalglass_tui.notes import file as notes_file
 from evalglass_tui.notes.entries import Subject, in_force, new_entry, undoing
 from evalglass_tui.notes.file import NotesFile
@@ -129,7 +129,7 @@ def test_writers_at_once_lose_nothing(notes):
 
 def test_a_writer_gives_up_on_a_lock_and_says_so(notes, monkeypatch):
     monkeypatch.setattr(notes_file, "_LOCK_SECONDS", 0.05)
-    with StateFolder(notes.folder).locked("notes.lock"), ThreadPoolExecutor(1) as pool:
+    with locked(notes.folder, "notes.lock"), ThreadPoolExecutor(1) as pool:
         assert "nothing was written" in str(pool.submit(notes.append, [entry("tag", "bug")]).exception())
     assert not notes.path.exists()
 
@@ -148,6 +148,7 @@ def test_a_kill_in_the_middle_of_many_entries_leaves_none_of_them(notes):
     done = subprocess.run(
         [sys.executable, "-c", script, notes.folder], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     )
+    assert list(notes.folder.glob("*.tmp")) == []
     notes.append([entry("note", "next")])
     assert done.returncode < 0
     assert values(notes.read().entries) == ["first", "next"]

@@ -9,7 +9,8 @@ from evalglass_tui.api import load_run
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.promptfoo.formulas import arithmetic
-from tests.support.logs import figures, first_example, notices, promptfoo_log, promptfoo_rows, status
+from tests.support.commands import run
+from tests.support.logs import ANSWERS, figures, first_example, notices, promptfoo_log, promptfoo_rows, status
 
 
 def stored(whole):
@@ -248,3 +249,43 @@ def test_a_bare_summary_is_recognised(root):
     path = promptfoo_log(root, "CI")
     path.write_text(json.dumps(json.loads(path.read_text())["results"], indent=2))
     assert status(root) == "verified"
+
+
+def hidden(answers, sent="[REDACTED]", groups=None, variables=None):
+    """Returns rows whose variables cannot be told apart. `sent` and `groups` may have a sign for each."""
+    test = case("", "yes") | {"vars": {"question": "[REDACTED]"} if variables is None else variables}
+    rows = [row(test | {"description": "encoded"}, ANSWERS[sign]) for sign in answers]
+    for place, one in enumerate(rows):
+        one["prompt"] = {"raw": sent if sent == "[REDACTED]" else sent[place], "label": "reply"}
+        one |= {"repeatGroupId": f"test-{groups[place]}"} if groups else {}
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "repeat", "examples"),
+    [
+        (hidden("CCII"), 1, 4),
+        (hidden("CCII"), 2, 2),
+        (hidden("CCII", groups="abab"), 2, 2),
+        (hidden("CCII", sent="abab"), 1, 2),
+        (hidden("CCII", sent="abcd", variables={}), 1, 4),
+        (hidden("CCII", variables={"question": "the same"}), 1, 1),
+        (hidden("CCII", groups="aabb", variables={"question": "the same"}), 2, 2),
+    ],
+)
+def test_rows_that_look_alike_are_one_test_only_if_they_are_its_repeats(root, rows, repeat, examples):
+    path = promptfoo_log(root, rows, edit=lambda whole: whole.update(runtimeOptions={"repeat": repeat}))
+    assert figures(path, "pass") == (0.5, examples, examples)
+
+
+def test_the_repeats_of_a_test_with_no_variables_are_one_example(root):
+    rows = [row(case("", "yes") | {"vars": {}}, "yes") | {"repeatGroupId": f"test-{n // 3}"} for n in range(6)]
+    assert figures(promptfoo_log(root, rows), "pass") == (1, 2, 2)
+
+
+def test_redacted_tests_that_broke_are_each_counted(root):
+    promptfoo_log(root, promptfoo_rows("C" * 30) + hidden("C" * 20))
+    promptfoo_log(root, promptfoo_rows("C" * 30) + hidden("I" * 16 + "C" * 4), when=2)
+    review = run("diff", root, "--json").json
+    assert (review["metrics"]["pass"]["worse"], review["recommendation"]) == (16, "reject")
+    assert "paired by position" in review["unchecked"][0]

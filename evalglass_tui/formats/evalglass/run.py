@@ -56,6 +56,8 @@ class EvalGlassRun(Run):
     metrics: Mapping[str, EvalGlassMetric]
     record: Record
     project: Project | None
+    root: Path | None
+    """The project's folder, also while its config cannot be read."""
     written: float
     """When the record file was last modified."""
 
@@ -69,7 +71,14 @@ class EvalGlassRun(Run):
 
     @property
     def home(self) -> Path:
-        return self.project.root if self.project else super().home
+        return self.root or super().home
+
+    @property
+    def stray_homes(self) -> tuple[Path, ...]:
+        """With no config to be found, notes go beside the reports or the baseline."""
+        baselines = self.project.baseline_file.parent if self.project else None
+        folders = dict.fromkeys([super().home, self.project.reports if self.project else None, baselines])
+        return tuple(folder for folder in folders if folder and folder != self.home)
 
     @property
     def has_scored_outputs(self) -> bool:

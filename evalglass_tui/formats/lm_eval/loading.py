@@ -60,6 +60,7 @@ def open_results(ref: RunRef) -> LogRun:
         revision=_revision(results),
         scoring=dict(_scoring(results)),
         digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
+        read_traits=lambda: {name: traits for one in samples.values() for name, traits in one.traits.items()},
         open_text=lambda: lambda name: _example(results, samples, is_right, task_of[name], name),
         why_no_text="The harness writes samples only with --log_samples.",
     )

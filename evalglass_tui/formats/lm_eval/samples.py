@@ -14,7 +14,9 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import read_json, read_json_lines, read_start
 from evalglass_tui.formats.lm_eval.results import NO_FILTER, Results
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.gold import names_in_template, without_gold, words_in
 from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
+from evalglass_tui.model.run import Traits
 
 HASHES = ("doc_hash", "prompt_hash", "target_hash")
 NO_MATCH = "[invalid]"
@@ -35,6 +37,7 @@ class Samples:
     rows: dict[str, dict[str, Row]] = field(default_factory=dict)
     """By filter, and then by the id of the example."""
     digests: dict[str, ExampleDigests] = field(default_factory=dict)
+    traits: dict[str, Traits] = field(default_factory=dict)
     task_hash: str = ""
     wrong_hashes: Counter[str] = field(default_factory=Counter)
     checksum: str = ""
@@ -73,10 +76,18 @@ def _rows_in(path: Path) -> Iterator[tuple[str, Any, Callable[[], Any], int]]:
             yield f"line {line.number:,}", row, line.read, line.checksum
 
 
+def _fields_named_in(setting: Any) -> set[str]:
+    """Returns the fields that a setting such as `doc_to_text` may use. It is a template, a field's name or code."""
+    return names_in_template(text(setting)) or words_in(text(setting))
+
+
 def read_samples(results: Results, task: str, path: Path) -> Samples:
     filters = [text(one.get("name")) for one in mappings(results.task_config(task).get("filter_list"))] or [NO_FILTER]
     metrics = {figure.metric for figure in results.figures[task]}
     samples, appearances, equal_documents = Samples(path), Counter[str](), Counter[tuple[str, str]]()
+    config = results.task_config(task)
+    graded = _fields_named_in(config.get("doc_to_target"))
+    sent = _fields_named_in(config.get("doc_to_text")) | _fields_named_in(config.get("doc_to_choice"))
     stored_hashes, checksums = hashlib.sha256(), []
     for place, row, read, checksum in _rows_in(path):
         if not (isinstance(row, dict) and "doc_id" in row):
@@ -103,5 +114,7 @@ def read_samples(results: Results, task: str, path: Path) -> Samples:
             samples.digests[name] = ExampleDigests(
                 brief_metadata(mapping(row, "doc")), asked, hashes["target_hash"][:16]
             )
+            question = without_gold(mapping(row, "doc"), graded, sent.__contains__)
+            samples.traits[name] = digest([task, question]), hashes["doc_hash"][:16]
     samples.task_hash, samples.checksum = stored_hashes.hexdigest(), digest(checksums)
     return samples

@@ -2,16 +2,18 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from evalglass_tui import progress
+from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified, until_changed
+from evalglass_tui.files.paths import modified, stamp, until_changed
 from evalglass_tui.files.reading import TOO_DEEP, read_start
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.run import LogRun
@@ -64,7 +66,7 @@ class LogFormat(Format[LogRun]):
 
     def load(self, ref: RunRef) -> LogRun:
         try:
-            return self.read(ref)
+            return replace(self.read(ref), read_earlier_runs=partial(_earlier_runs, type(self), ref))
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
 
@@ -86,6 +88,16 @@ class LogFormat(Format[LogRun]):
         from evalglass_tui.formats.logs.history_reader import LogHistoryReader
 
         return LogHistoryReader(self, run)
+
+
+def _earlier_runs(kind: type[LogFormat], ref: RunRef) -> Iterator[LogRun]:
+    """Yields the readable runs before this one in its series, newest first, as far back as a quick history goes."""
+    own, bytes_read = kind(), 0
+    for other in own.series(ref):
+        if (other.time or 0) < (ref.time or 0) and bytes_read <= limits.QUICK_HISTORY_BYTES:
+            bytes_read += found.size if (found := stamp(other.path)) else 0
+            with suppress(InputError):
+                yield own.load(other)
 
 
 class _LogSource(ExampleSource):

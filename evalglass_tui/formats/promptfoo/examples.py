@@ -1,64 +1,25 @@
-"""Which rows are the same test, in this file and in another, and their text."""
+"""The text of a test, and the digests that show whether it was edited."""
 
-from collections.abc import Callable
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, text
+from evalglass_tui.formats.logs.fields import Json, finite, mapping, text
 from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
-from evalglass_tui.formats.logs.settings import comparable
+from evalglass_tui.formats.promptfoo.identity import grading_digest
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.examples import Attempt, Example, Grade
 from evalglass_tui.present.numbers import setting
 from evalglass_tui.wording import shortened
 
-_ID_DIGITS = 8
 _LONGEST_EXPECTATION = 200
-_GRADER_OPTIONS = ("provider", "rubricPrompt", "transform", "postprocess", "factuality")
-
-
-def _description(row: Row) -> str:
-    return text(row.test.get("description"))
-
-
-def _grading(row: Row) -> str:
-    options = {key: mapping(row.test, "options").get(key) for key in _GRADER_OPTIONS}
-    return comparable(
-        [row.test.get("assert") or [], row.test.get("threshold"), row.test.get("providerOutput"), options]
-    )
-
-
-def has_no_identity(row: Row) -> bool:
-    return not row.vars and not _description(row)
-
-
-def by_example(rows: list[Row]) -> dict[str, list[Row]]:
-    """A test is known by its variables. Those alike are told apart by description, then assertions; the rest repeat."""
-    ordered = sorted(rows, key=lambda row: count(row.fields.get("testIdx")) or 0)
-    groups: dict[str, list[Row]] = {}
-    for place, row in enumerate(ordered):
-        position = count(row.fields.get("testIdx", place))
-        groups.setdefault(digest(row.vars or _description(row) or ["position", position]), []).append(row)
-    for trait in (_description, _grading):
-        groups = {key: members for name, alike in groups.items() for key, members in _split(name, alike, trait).items()}
-    short = {name[:_ID_DIGITS]: members for name, members in groups.items()}
-    return short if len(short) == len(groups) else groups
-
-
-def _split(name: str, rows: list[Row], trait: Callable[[Row], str]) -> dict[str, list[Row]]:
-    parts: dict[str, list[Row]] = {}
-    for row in rows if len(rows) > 1 else ():
-        parts.setdefault(digest([name, trait(row)]), []).append(row)
-    return parts if len(parts) > 1 else {name: rows}
 
 
 def _metadata(row: Row) -> Json:
-    own = {key: value for key, value in mapping(row.test, "metadata").items() if not key.startswith("_promptfoo")}
-    return own | ({"vars": row.vars} if row.vars else {})
+    return row.metadata | ({"vars": row.vars} if row.vars else {})
 
 
 def digests_of(row: Row) -> ExampleDigests:
     """The rendered prompt is left out: a new prompt is the change under review, and no edit to the test."""
-    return ExampleDigests(brief_metadata(_metadata(row)), grading=_grading(row))
+    return ExampleDigests(brief_metadata(_metadata(row)), grading=grading_digest(row))
 
 
 def example_of(name: str, repeats: list[Row]) -> Example:
@@ -70,9 +31,9 @@ def example_of(name: str, repeats: list[Row]) -> Example:
         mapping(first.fields, "prompt").get("raw"),
         attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
         expected[0] if len(expected) == 1 else expected or None,
-        metadata=({"description": _description(first)} if _description(first) else {}) | _metadata(first),
+        metadata=({"description": first.description} if first.description else {}) | _metadata(first),
         attempts=attempts,
-        preview=" · ".join(filter(None, [_description(first), *map(text, first.vars.values())])),
+        preview=" · ".join(filter(None, [first.description, *map(text, first.vars.values())])),
         why_no_output="The provider gave none.",
     )
 

@@ -15,7 +15,8 @@ from evalglass_tui.formats.logs.scoreboard import (
 )
 from evalglass_tui.formats.logs.settings import comparable, masked, settings_of
 from evalglass_tui.formats.promptfoo.column_checks import column_checks
-from evalglass_tui.formats.promptfoo.examples import by_example, digests_of, example_of, has_no_identity
+from evalglass_tui.formats.promptfoo.examples import digests_of, example_of
+from evalglass_tui.formats.promptfoo.identity import RowsByExample, tests_among, traits_of
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.checks import Notice
@@ -25,22 +26,23 @@ from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number, share
 from evalglass_tui.wording import plural, shortened
 
-RowsByExample = dict[str, list[Row]]
-
 _GRADER_ERROR = "grader_error"
 _OUT_OF_TIME = "Evaluation exceeded max duration"
-_BY_POSITION = "tests with neither variables nor a description are paired by position, so inserting one shifts the rest"
+_BY_POSITION = (
+    "tests with no variables, or with redacted ones, and no description of their own are paired by position, "
+    "so inserting one shifts the rest"
+)
 
 
 def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
-    board, examples = Scoreboard(), by_example(column.rows)
+    board = Scoreboard()
+    examples, is_by_position = tests_among(column.rows, output.repeats)
     _add_pass_and_score(board, column, examples)
     metric_of = _add_named(board, output, column, examples)
     board.checks += column_checks(output, column, metric_of)
     board.mark_as_stored(check.metric for check in board.checks if check.status == "unconfirmed")
     _add_usage(board, examples)
     _say_what_is_hidden(board, column.rows)
-    is_by_position = any(map(has_no_identity, column.rows))
     board.notices += [Notice(_BY_POSITION)] if is_by_position else []
     return LogRun(
         ref=ref,
@@ -54,6 +56,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         facts=_facts(output, column, ref),
         settings=_settings(output, column),
         digests={name: digests_of(repeats[0]) for name, repeats in examples.items()},
+        read_traits=partial(traits_of, examples, column.template),
         open_text=lambda: lambda name: example_of(name, examples[name]),
         why_no_text="The file holds no rows.",
         scoring=_scoring(output, metric_of),

@@ -56,6 +56,12 @@ class Output:
     def version(self) -> int:
         return count(self.summary.get("version")) or 3
 
+    @property
+    def repeats(self) -> int:
+        """How often each test was run, as far as the file says."""
+        options = mapping(self.config, "evaluateOptions") | mapping(self.whole, "runtimeOptions")
+        return count(options.get("repeat")) or 1
+
     @cached_property
     def formulas(self) -> dict[str, Any]:
         """Of the derived metrics, by name."""

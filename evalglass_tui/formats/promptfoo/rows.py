@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import Json, canonical, finite, mapping, mappings, text
 
 ERRORED = 2
 """The `failureReason` of a row whose provider gave no output."""
+REDACTED = "[REDACTED]"
+"""What promptfoo stores for a value that it takes for a secret, as it does any long run of base64."""
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _STRIPPED = ("[output stripped]", "[prompt stripped]")
 
@@ -41,6 +43,30 @@ class Row:
     @property
     def vars(self) -> Json:
         return mapping(self.fields, "vars") or mapping(self.test, "vars")
+
+    @property
+    def description(self) -> str:
+        return text(self.test.get("description"))
+
+    @property
+    def metadata(self) -> Json:
+        """The test's own metadata, without what promptfoo adds."""
+        return {key: value for key, value in mapping(self.test, "metadata").items() if not key.startswith("_promptfoo")}
+
+    @property
+    def has_hidden_vars(self) -> bool:
+        """Whether the file holds too little of its variables to tell it from another test."""
+        return not self.vars or REDACTED in canonical(self.vars)
+
+    @property
+    def repeat_group(self) -> str:
+        """The same for the repeats of one test. Empty in a run with no repeats, and before release 0.126."""
+        return text(self.fields.get("repeatGroupId"))
+
+    @property
+    def sent(self) -> str:
+        """The prompt, with the variables filled in."""
+        return text(mapping(self.fields, "prompt").get("raw"))
 
     @property
     def response(self) -> Json:
@@ -77,6 +103,10 @@ class Row:
     def is_stripped(self) -> bool:
         """Its grading was left out of the file, as PROMPTFOO_STRIP_GRADING_RESULT does."""
         return "gradingResult" in self.fields and not self.grading and not self.errored
+
+    @property
+    def has_hidden_prompt(self) -> bool:
+        return REDACTED in self.sent or self.sent in ("", *_STRIPPED)
 
     @property
     def has_stripped_text(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.locks import locked
 from evalglass_tui.files.paths import absolute, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.state_folder import StateFolder
@@ -31,6 +32,8 @@ from evalglass_tui.formats.evalglass.review.receipt import receipt_path
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
+
+_LOCK = "promotion.lock"
 
 
 def identity_of(content: bytes) -> str:
@@ -76,7 +79,7 @@ class BaselineFile:
         self, reviewed: Digests, record: bytes, receipt: bytes, waivers: list[str], first: Callable[[], None]
     ) -> None:
         """`first` is called once it is certain that the promotion will go ahead."""
-        with self.state.locked():
+        with locked(self.state.root, _LOCK):
             if self.digests() != reviewed:
                 raise UserError(
                     f"{self.path} has changed since it was reviewed, so nothing was written. Review it again."
@@ -133,7 +136,7 @@ class BaselineFile:
         return in_effect[-1]
 
     def undo(self, promotion: LogEntry) -> None:
-        with self.state.locked():
+        with locked(self.state.root, _LOCK):
             if self.last_promotion() != promotion:
                 raise UserError(f"{self.path} has changed since you were asked, so nothing was written.")
             old = read_copy(self.state, promotion.backup), read_copy(self.state, promotion.receipt_backup)

@@ -28,6 +28,8 @@ from evalglass_tui.review.review import Promotion, Review
 def prepare(
     candidate: EvalGlassRun, to: Path | None, cache: RunCache, review_against: Callable[[EvalGlassRun | None], Review]
 ) -> Promotion:
+    if candidate.config_problem:  # the log and the copies would go where a later undo does not look
+        raise UserError(f"Nothing is promoted while the config cannot be read: {candidate.config_problem}")
     baseline, project = BaselineFile.of(candidate.project, to), candidate.project
     record, replaces = _reviewed_bytes(candidate), baseline.digests()
     existing = next(

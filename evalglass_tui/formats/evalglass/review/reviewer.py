@@ -49,7 +49,7 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
     def default_parent(self, run: EvalGlassRun) -> RunRef:
         project = run.project
         if project is None:
-            raise UserError("There is no baseline: no config was found.")
+            raise UserError(f"There is no baseline: {run.config_problem or 'no config was found'}.")
         if not exists(project.baseline_file):
             raise UserError(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
         if real(project.baseline_file) == real(run.path):

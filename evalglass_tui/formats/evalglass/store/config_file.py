@@ -15,10 +15,14 @@ from evalglass_tui.formats.evalglass.rules.fingerprints import config_digests, d
 from evalglass_tui.formats.evalglass.schema.config import Calibration, Config, Project
 
 
+def project_root(config: Path) -> Path:
+    return real(config).parent if config.is_symlink() else config.parent
+
+
 def read_project(path: Path) -> Project:
     settings = _read_yaml(path)
     config = validate(Config, settings, path)
-    root = real(path).parent if path.is_symlink() else path.parent
+    root = project_root(path)
     adapter = config.judge.adapter if config.judge else "fake"
     gating, rubrics, problems = {}, {}, []
     for spec in config.metrics:

@@ -30,7 +30,8 @@ def is_still_latest(run: EvalGlassRun) -> bool:
 def todays_examples(run: EvalGlassRun) -> Examples:
     record, project = run.record, run.project
     if project is None:
-        return Examples.none(record.scores, "No config was found, so the sources are unknown.")
+        cause = "The config cannot be read" if run.config_problem else "No config was found"
+        return Examples.none(record.scores, f"{cause}, so the sources are unknown.")
     if not is_latest(run):
         return Examples.none(record.scores, _OLDER)
     indexes, problems = index_sources(project, record)

@@ -9,7 +9,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, entries, exists
 from evalglass_tui.files.reading import read_text
 from evalglass_tui.formats.evalglass.schema.config import Project
-from evalglass_tui.formats.evalglass.store.config_file import as_read_by, read_project
+from evalglass_tui.formats.evalglass.store.config_file import as_read_by, project_root, read_project
 from evalglass_tui.formats.evalglass.store.layout import CONFIG, USUAL_PROJECT
 
 
@@ -17,6 +17,8 @@ class Lookup(NamedTuple):
     project: Project | None
     problem: str = ""
     """Why there is none."""
+    root: Path | None = None
+    """The project's folder, which is known even while its config cannot be read. None if there is no config."""
 
 
 class Projects:
@@ -30,9 +32,9 @@ class Projects:
     def read(self, path: Path) -> Lookup:
         if path not in self._read:
             try:
-                self._read[path] = Lookup(read_project(path))
+                self._read[path] = Lookup(read_project(path), root=project_root(path))
             except InputError as error:
-                self._read[path] = Lookup(None, str(error))
+                self._read[path] = Lookup(None, str(error), project_root(path) if exists(path) else None)
         return self._read[path]
 
     def configs_in(self, folder: Path) -> list[Path]:
@@ -70,13 +72,14 @@ class Projects:
         lookups = {path: self.read(path) for path in self.above(record.parent)}
         usable = [
             as_read_by(project, dimensions.get("framework"))
-            for path, (project, _) in lookups.items()
+            for path, (project, _, _) in lookups.items()
             if project and (is_default(path) or matches(project) & {"config", "metric_spec"})
         ]
         if usable:
-            return Lookup(max(usable, key=lambda project: ("config" in matches(project), len(matches(project)))))
-        broken = (problem for _, problem in lookups.values() if problem)
-        return Lookup(None, next(broken, f"no {CONFIG} was found above the run; name one with --config"))
+            closest = max(usable, key=lambda project: ("config" in matches(project), len(matches(project))))
+            return Lookup(closest, root=closest.root)
+        broken = (lookup for lookup in lookups.values() if lookup.problem)
+        return next(broken, Lookup(None, f"no {CONFIG} was found above the run; name one with --config"))
 
 
 def _names_an_evaluator(path: Path) -> bool:

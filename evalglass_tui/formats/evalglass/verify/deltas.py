@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from evalglass_tui.files.paths import OUR_FOLDER, entries, modified
+from evalglass_tui.files.paths import entries, is_ours, modified, our_folder
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Comparison, Scorecard
 from evalglass_tui.formats.evalglass.store.discovery import looks_like_record
@@ -57,7 +57,7 @@ def check_deltas(verifier: Verifier, with_parent: bool) -> None:
         return
     path, actual, wrong = closest
     parent_name = path.parent.name if path.name == verifier.ref.path.name else path.name
-    if OUR_FOLDER in path.parts:
+    if any(map(is_ours, path.parts)):
         parent_name = "a baseline that has been replaced since"
     for name in wrong or claimed:
         both = claimed.get(name, {}), actual.get(name, {})
@@ -134,7 +134,7 @@ def _candidates(verifier: Verifier) -> Iterator[Path]:
     distances = {path: _distance(verifier.card, verifier.cache.scorecard(path)) for path in copies}
     yield from sorted((path for path in copies if distances[path] < math.inf), key=distances.__getitem__)[:_MOST_OPENED]
     if verifier.project:  # the baselines that our own promotions replaced
-        backups = sorted(entries(verifier.project.root / OUR_FOLDER / BACKUPS), key=lambda path: -(modified(path) or 0))
+        backups = sorted(entries(our_folder(verifier.project.root) / BACKUPS), key=lambda path: -(modified(path) or 0))
         yield from islice(filter(looks_like_record, backups), _MOST_OPENED)
 
 

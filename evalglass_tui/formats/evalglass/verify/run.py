@@ -50,7 +50,7 @@ def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlas
 
 
 def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
-    project, no_config = cache.projects.for_run(ref.path, record.dimensions)
+    project, no_config, root = cache.projects.for_run(ref.path, record.dimensions)
     verifier, written = Verifier(record, ref, project, cache), modified(ref.path) or 0.0
     check_seal(verifier)
     check_fingerprints(verifier, no_config, written)
@@ -86,6 +86,8 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
         judge_call=record.judge_call if record.evidence is not None else None,
         record=record,
         project=project,
+        root=root,
+        config_problem=no_config if root else "",
         written=written,
     )
 
