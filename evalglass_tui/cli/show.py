@@ -18,7 +18,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.text import to_json
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.slices.slicer import Effort
+from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 
 
 def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> None:
@@ -32,7 +32,7 @@ def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
         # The examples are read only to look for causes, which JSON gives only for a gate.
         explained = [metric.name for metric in presenter.explained(run) if metric.gate or not as_json]
         examples = catalog.examples(run).exportable if explained or has_notes(run) else Examples.none(run.scores)
-        items = Items(run, examples, Effort.quick())
+        items = Items(run, examples, QUICK_EFFORT)
         for name in explained:
             items.rankings(name)
     if any(items.count(name, "failing") for name in explained):

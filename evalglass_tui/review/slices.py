@@ -13,7 +13,7 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.triage.slices.groups import SMALLEST
 from evalglass_tui.triage.slices.outcomes import PairedMoves, outcomes_of
-from evalglass_tui.triage.slices.slicer import Effort
+from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 
 _OPPOSITE = {"worse": "better", "better": "worse"}
 
@@ -45,6 +45,6 @@ def with_worse_slices(review: Review, examples: Callable[[], Examples]) -> Revie
     sliced = [m for m in metrics if m.is_compared and not m.is_usage and m.counts["worse"] >= SMALLEST]
     if not sliced:
         return review
-    candidate = Items(review.candidate, examples(), Effort.quick())
+    candidate = Items(review.candidate, examples(), QUICK_EFFORT)
     sliced.sort(key=lambda metric: (metric.delta.outcome != "regression", not metric.is_decisive))
     return replace(review, worse=tuple(slices_of_move(metric, "worse", candidate, len(sliced)) for metric in sliced))

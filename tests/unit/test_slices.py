@@ -1,7 +1,9 @@
 """What is named as the cause of failures. How often that is wrong is in scenario/test_slice_error_rates.py."""
 
+import itertools
 import math
 import random
+import time
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from evalglass_tui.present.metrics.slices import explanation, slices_document
 from evalglass_tui.stats.concentration import Concentration
 from evalglass_tui.triage.slices.findings import MEAN
-from evalglass_tui.triage.slices.slicer import Effort
+from evalglass_tui.triage.slices.slicer import QUICK_EFFORT, Effort
 from tests.support.memory import case, items_in_memory, places
 
 WORDS = [
@@ -277,5 +279,26 @@ def test_what_is_too_much_to_test_is_named():
     )
 
 
-def test_a_search_that_is_out_of_time_gives_no_all_clear():
-    assert "no time left" in said(sliced([case(n % 2, chatter(n)) for n in range(50)], effort=Effort(reading_ends=-9)))
+def test_a_search_that_is_past_the_limit_gives_no_all_clear():
+    items = items_in_memory([case(None if n < 9 else n % 2, chatter(n)) for n in range(50)], Effort(searches=1))
+    assert items.slices("m", "failing").tried
+    assert "The limit of searches here is 1." in said(items.slices("m", "unscored"))
+
+
+def test_the_text_that_all_searches_read_together_is_bounded():
+    cases = [case(None if n < 9 else n % 2, chatter(n)) for n in range(200)]
+    items = items_in_memory(cases, Effort(examples=100, samples=1.5))
+    assert items.slices("m", "failing").limits == (
+        "Text was tested in a seeded random sample: 100 of the 191 examples.",
+    )
+    assert items.slices("m", "unscored").limits == (
+        "Text was tested in a seeded random sample: 50 of the 200 examples.",
+    )
+
+
+def test_the_findings_are_the_same_on_a_machine_that_is_very_slow(monkeypatch):
+    cases = [case(int(n >= 30), chatter(n) + " voucher" * (n < 30)) for n in range(180)]
+    usual = sliced(cases, effort=QUICK_EFFORT)
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=60).__next__)
+    assert sliced(cases, effort=QUICK_EFFORT) == usual
+    assert (usual.finding.name, usual.limits) == ('input has "voucher"', ())

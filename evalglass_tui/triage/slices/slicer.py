@@ -1,8 +1,7 @@
-"""Reads as much of a run's text as there is time for, and finds the slices of its metrics."""
+"""Reads as much of a run's text as its effort allows, and finds the slices of its metrics."""
 
 import math
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,23 +24,24 @@ from evalglass_tui.wording import plural
 _SEED = 0
 _LONGEST_EXAMPLE = 1_000_000
 _REPORT_EVERY = 16
-_READING_SECONDS, _TESTING_SECONDS = 1.0, 0.6
 
 
 @dataclass(frozen=True)
 class Effort:
-    """Past either size, the text of a random sample of the examples is read."""
+    """Limits on the search for slices. All are sizes, so that the findings are the same however busy the machine is."""
 
     characters: int = 25_000_000
     examples: int = 50_000
+    """Past this many, or that many characters, the text of a random sample is read."""
     keys: int = 1_000
     """Of metadata. Those that the most examples have are taken."""
-    reading_ends: float = math.inf
+    samples: float = math.inf
+    """How many full samples' worth of text is read in all, where metrics score different examples."""
+    searches: float = math.inf
 
-    @classmethod
-    def quick(cls) -> "Effort":
-        """For a command whose main job is another. Its clock starts now."""
-        return cls(2_000_000, 5_000, 100, time.monotonic() + _READING_SECONDS)
+
+QUICK_EFFORT = Effort(characters=2_000_000, examples=5_000, keys=100, samples=2, searches=50)
+"""For a command whose main job is another."""
 
 
 class _Text(NamedTuple):
@@ -56,6 +56,7 @@ class Slicer:
     def __init__(self, examples: Examples, effort: Effort) -> None:
         self._examples, self._effort, self._lock = examples, effort, threading.Lock()
         self._kept: tuple[Codes, MetadataGroups, _Text] | None = None
+        self._samples_read, self._searches_made = 0.0, 0
 
     def rank(self, outcomes: Outcomes, searches: int = 1) -> Ranking:
         """`searches` is the number of rankings that share the risk of a false finding."""
@@ -65,6 +66,7 @@ class Slicer:
         ranking = Ranking(outcomes.metric, outcomes.of, whole=whole, rest=whole, has_repeats=has_repeats)
         if why := self._why_untestable(outcomes, everyone, known):
             return replace(ranking, why_untested=why)
+        self._searches_made += 1
         metadata, text = self._groups_of(outcomes.numbers)
 
         def search(some: list[Groups], tested: Mask, counted: Mask) -> Ranking:
@@ -115,8 +117,8 @@ class Slicer:
             return "The only examples whose result differs have no text or metadata."
         if _are_alike(outcomes.tested_badness[known & outcomes.is_tested]):
             return "The examples differ only in repeats that not all of them have."
-        if time.monotonic() > self._effort.reading_ends + _TESTING_SECONDS:
-            return "There was no time left for it here. The slices command takes as long as it needs."
+        if self._searches_made >= self._effort.searches:
+            return f"The limit of searches here is {self._searches_made:,}. The slices command has none."
         return ""
 
     def _groups_of(self, numbers: Codes) -> tuple[MetadataGroups, _Text]:
@@ -130,14 +132,16 @@ class Slicer:
     def _read_text(self, numbers: Codes) -> _Text:
         effort, was_read, characters, too_long = self._effort, np.zeros(len(numbers), dtype=bool), 0, 0
         readable = np.flatnonzero(numbers != NO_ROW)
-        places = np.random.default_rng(_SEED).permutation(readable)[: effort.examples]
+        share = min(1, max(0, effort.samples - self._samples_read))
+        most_examples, most_characters = int(share * effort.examples), share * effort.characters
+        places = np.random.default_rng(_SEED).permutation(readable)[:most_examples]
         collectors = [TextCollector(field, len(numbers)) for field in SLICED_FIELDS]
         try:
             examples = self._examples.read(numbers[places].tolist())
             for done, (place, example) in enumerate(zip(places.tolist(), examples, strict=True)):
                 if done % _REPORT_EVERY == 0:
-                    progress.report("looking for causes", max(done / len(places), characters / effort.characters))
-                if characters > effort.characters or time.monotonic() > effort.reading_ends:
+                    progress.report("looking for causes", max(done / len(places), characters / most_characters))
+                if characters > most_characters:
                     break
                 contents = [Content(getattr(example, field)) for field in SLICED_FIELDS]
                 if (length := sum(content.length or 0 for content in contents)) > _LONGEST_EXAMPLE:
@@ -149,6 +153,7 @@ class Slicer:
         except InputError as error:
             return _Text([], np.zeros_like(was_read), [f"The text could not be tested: {error}."])
         limits, read = [], int(np.count_nonzero(was_read))
+        self._samples_read += min(1, max(read / effort.examples, characters / effort.characters))
         if read + too_long < len(readable):
             limits.append(f"Text was tested in a seeded random sample: {read:,} of the {len(readable):,} examples.")
         if too_long:
