@@ -25,7 +25,7 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
     target = real(path)  # a link stays a link
     if exists(target) and not target.is_file():
         raise UserError(f"{path} is not a regular file, so it was left alone")
-    scratch_prefix = f".evalglass-{zlib.crc32(os.fsencode(target.name)):08x}-"
+    scratch_prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}-"
     scratch = target.with_name(f"{scratch_prefix}{secrets.token_hex(4)}.tmp")
     try:
         for left_by_a_kill in target.parent.glob(f"{scratch_prefix}*.tmp"):

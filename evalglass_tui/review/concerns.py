@@ -12,6 +12,7 @@ REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_impr
 CODES = (
     *REJECTING,
     "informational_regression",
+    "direction_unknown",
     "unconfirmed",
     "not_comparable",
     "gate_disarmed",

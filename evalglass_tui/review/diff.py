@@ -78,6 +78,11 @@ class MetricDiff(Generic[MetricT]):
         outcome = "direction_unknown" if self.is_compared else "not_comparable"
         return delta.model_copy(update={"outcome": outcome, "direction_adjusted_delta": None})
 
+    @property
+    def has_moved_beyond_noise(self) -> bool:
+        interval = self.delta.interval
+        return interval is not None and not interval.lower <= 0 <= interval.upper
+
     @cached_property
     def moves_are_flips(self) -> bool:
         return all(side.is_binary for side in (self.parent, self.candidate) if side) and not self.repeated.any()

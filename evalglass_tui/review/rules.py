@@ -43,6 +43,10 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
         code = "regression" if metric.is_decisive else "informational_regression"
         message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
         yield Concern(code, message, names, "worse")
+    if metric.delta.outcome == "direction_unknown" and metric.has_moved_beyond_noise:
+        way = "rose" if (metric.delta.delta or 0) > 0 else "fell"
+        message = "that is beyond noise, and nothing says whether more of it is better or worse"
+        yield Concern("direction_unknown", message, names, "changed", summary=way)
     if counts["lost"]:
         yield Concern(
             "scores_lost", f"{plural(counts['lost'], 'example')} had a score in the parent, and none now", names, "lost"
@@ -84,7 +88,7 @@ def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
     was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
     if metric.is_usage or was is None or close(was, now):
         return
-    if metric.delta.outcome not in ("direction_unknown", "unresolved"):
+    if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
         return
     if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
         ended = "no value" if now is None else f"{now:.6g}"

@@ -189,7 +189,7 @@ def without_item_scores(run):
 @pytest.mark.parametrize(
     ("change", "wrong", "codes"),
     [
-        (without_direction, 20, ["unchecked"]),
+        (without_direction, 20, ["direction_unknown"]),
         (without_direction, 10, []),
         (without_item_scores, 20, ["unchecked"]),
         (without_item_scores, 0, []),

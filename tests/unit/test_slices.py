@@ -286,14 +286,12 @@ def test_a_search_that_is_past_the_limit_gives_no_all_clear():
 
 
 def test_the_text_that_all_searches_read_together_is_bounded():
-    cases = [case(None if n < 9 else n % 2, chatter(n)) for n in range(200)]
-    items = items_in_memory(cases, Effort(examples=100, samples=1.5))
-    assert items.slices("m", "failing").limits == (
-        "Text was tested in a seeded random sample: 100 of the 191 examples.",
-    )
-    assert items.slices("m", "unscored").limits == (
-        "Text was tested in a seeded random sample: 50 of the 200 examples.",
-    )
+    sizes, slicer = [], None
+    for examples in (200, 199, 198):  # as if three metrics scored different examples
+        items = items_in_memory([case(n % 2, chatter(n)) for n in range(examples)], Effort(examples=100, samples=1.5))
+        items.slicer = slicer = slicer or items.slicer
+        sizes.append(items.slices("m", "failing").limits[0].partition("sample: ")[2])
+    assert sizes == ["100 of the 200 examples.", "50 of the 199 examples.", "0 of the 198 examples."]
 
 
 def test_the_findings_are_the_same_on_a_machine_that_is_very_slow(monkeypatch):

@@ -134,13 +134,16 @@ class Header:
         suffix = f",{entry.reducer}" if len(reducers) > 1 and entry.reducer else ""
         return entry.scorer + ("" if key is None else f"/{key}") + suffix
 
-    def may_be_custom(self, scorer: str, metric: StoredMetric) -> bool:
-        """Whether a metric with a built-in's name was declared as somebody's own."""
-        declared = [
+    def declared_metrics(self, scorer: str) -> list[str]:
+        """Returns the names of the metrics that a scorer and its task ask for, with their packages."""
+        return [
             *_declared_metrics(self.scorers.get(scorer, {}).get("metrics")),
             *_declared_metrics(self.eval.get("metrics")),
         ]
-        own = [name for name in declared if unqualified(name) == (metric.group or metric.name)]
+
+    def may_be_custom(self, scorer: str, metric: StoredMetric) -> bool:
+        """Whether a metric with a built-in's name was declared as somebody's own."""
+        own = [name for name in self.declared_metrics(scorer) if unqualified(name) == (metric.group or metric.name)]
         return any(not name.startswith("inspect_ai/") for name in own)
 
     def facts(self, left: Unfinished | None = None) -> tuple[Fact, ...]:

@@ -61,7 +61,7 @@ def open_log(ref: RunRef) -> LogRun:
         set_by_hand=list(dict.fromkeys(name for name, one in named if any(s.earlier for s in one.scores.values()))),
         unchecked=[f"changes in {first_few(idle)}: the task gives these keys no metric"] if idle else [],
         digests=log.digests,
-        open_text=log.text_opener(),
+        open_text=log.text_opener({name.partition(",")[0]: one.direction for name, one in board.metrics.items()}),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
     )
 

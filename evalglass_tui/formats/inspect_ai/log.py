@@ -13,7 +13,7 @@ from evalglass_tui.files.json_stream import JsonStream
 from evalglass_tui.files.reading import CHANGED, open_bytes, open_text
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, header_in, is_zipped, read_header
-from evalglass_tui.formats.inspect_ai.transcript import example_of, input_digest, without_events
+from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding, finding
 from evalglass_tui.formats.logs.run import ExampleDigests, ExampleReader, Metadata, brief_metadata
@@ -86,16 +86,16 @@ class Log:
         metadata = self._same_metadata.setdefault(metadata, metadata)  # many examples have the same
         self.digests[name] = ExampleDigests(metadata, input_digest(fields), digest(fields.get("target")))
 
-    def text_opener(self) -> Callable[[], ExampleReader]:
+    def text_opener(self, directions: Directions) -> Callable[[], ExampleReader]:
         """It holds on to no score."""
         path, identity = self.path, self.identity
         members = {name: [s.member for s in samples if s.member] for name, samples in self.samples.items()}
 
         def read(name: str) -> Example:
             with open_bytes(path, limits.INFLATED_BYTES) as file:
-                return example_of(name, list(map(Archive(file, path).json, members[name])), path)
+                return example_of(name, list(map(Archive(file, path).json, members[name])), path, directions)
 
-        return (lambda: read) if all(members.values()) else lambda: _json_text(path, identity)
+        return (lambda: read) if all(members.values()) else lambda: _json_text(path, identity, directions)
 
 
 def read_log(path: Path) -> Log:
@@ -140,7 +140,7 @@ def _read_json(path: Path) -> Log:
     return log
 
 
-def _json_text(path: Path, identity: str) -> ExampleReader:
+def _json_text(path: Path, identity: str, directions: Directions) -> ExampleReader:
     """A JSON log has no index, so all its text is read at once."""
     found: dict[str, dict[int, Json]] = {}
     with open_text(path, limits.RECORD_BYTES) as file:
@@ -156,7 +156,7 @@ def _json_text(path: Path, identity: str) -> ExampleReader:
                 stream.value()
         if stream.digest() != identity:
             raise InputError(path, CHANGED)
-    return lambda name: example_of(name, [sample for _, sample in sorted(found[name].items())], path)
+    return lambda name: example_of(name, [sample for _, sample in sorted(found[name].items())], path, directions)
 
 
 def _read_reductions(stream: JsonStream) -> Reductions:

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from evalglass_tui.formats.inspect_ai.direction import sense_of_figure, sense_of_scores
 from evalglass_tui.formats.inspect_ai.entries import ViewState, checked
 from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
 from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, leaf, to_number
+from evalglass_tui.formats.logs.direction import UNKNOWN
 from evalglass_tui.formats.logs.fields import mapping, sequence, text
 from evalglass_tui.formats.logs.findings import finding
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
@@ -78,7 +80,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
             name,
             entry.mean.value,
             "stored",
-            direction="higher_is_better",
+            sense=sense_of_scores(log.header, entry, key),
             n=n,
             outcomes=outcomes,
             caution=AS_STORED,
@@ -113,7 +115,7 @@ def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Vie
         board.free_name(f"{name}/{metric.label}"),
         metric.value,
         "frequency" if metric.group == "frequency" else "custom",
-        direction=None if metric.group == "frequency" else "higher_is_better",
+        sense=sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
         n=reading.entry.scored,
         outcomes=outcomes,
         made_from=with_items[:1] if metric.group == "frequency" else with_items,
@@ -134,7 +136,7 @@ def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
             if _has_item_scores(reading) or not log.samples:
                 _add_mean(board, name, reading, "no stored mean")
             else:
-                board.add_figure(name, None, "custom", direction=None, outcomes=_pooled(reading))
+                board.add_figure(name, None, "custom", sense=UNKNOWN, outcomes=_pooled(reading))
 
 
 def _add_mean(board: Scoreboard, name: str, reading: ViewState, caution: str = "") -> None:
@@ -155,7 +157,9 @@ def _add_mean(board: Scoreboard, name: str, reading: ViewState, caution: str = "
     elif any(one.repeats for one in outcomes.values()):
         remarks.append(("epochs", f"reduced by {reading.reducer_name or 'mean'}, to one value for each example"))
     caution = AS_STORED if reading.uses_stored_reductions else caution
-    board.add_mean(name, outcomes, is_pass_or_fail=not LETTERS.keys().isdisjoint(raw), caution=caution, remarks=remarks)
+    has_letters = not LETTERS.keys().isdisjoint(raw)
+    sense = sense_of_scores(log.header, reading.entry, reading.key, has_letters)
+    board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=has_letters, caution=caution, remarks=remarks)
 
 
 def _outcome(reading: ViewState, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:

@@ -1,6 +1,7 @@
 """The text of a sample: its input, output, grades and conversation."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,11 @@ from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
 from evalglass_tui.formats.inspect_ai.values import is_readable, to_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
+from evalglass_tui.model.measurement import Direction
 from evalglass_tui.triage.media import without_media
+
+Directions = Mapping[str, Direction | None]
+"""By scorer."""
 
 _SHOWN = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
@@ -41,11 +46,11 @@ def input_digest(sample: Json) -> str:
     return digest([given, sample["choices"]] if sample.get("choices") else given)
 
 
-def example_of(name: str, epochs: list[Json], path: Path) -> Example:
+def example_of(name: str, epochs: list[Json], path: Path, directions: Directions) -> Example:
     samples = list(map(without_events, epochs))
     if is_too_deep(samples):
         raise InputError(path, TOO_DEEP, f"sample {name}")
-    first, attempts = samples[0], list(map(_attempt, samples))
+    first, attempts = samples[0], [_attempt(sample, directions) for sample in samples]
     given = first.get("input")
     asked = list(map(_message, mappings(given)))
     return Example(
@@ -60,7 +65,7 @@ def example_of(name: str, epochs: list[Json], path: Path) -> Example:
     )
 
 
-def _attempt(sample: Json) -> Attempt:
+def _attempt(sample: Json, directions: Directions) -> Attempt:
     output, error = _output(mapping(sample, "output")), mapping(sample, "error")
     scores = mapping(sample, "scores") or ({"score": sample["score"]} if "score" in sample else {})
     messages = list(map(_message, mappings(sample.get("messages"))))
@@ -71,7 +76,7 @@ def _attempt(sample: Json) -> Attempt:
     return Attempt(
         f"Epoch {text(sample.get('epoch', 1))}",
         output,
-        [_grade(name, mapping(score), output) for name, score in scores.items()],
+        [_grade(name, mapping(score), output, directions.get(name)) for name, score in scores.items()],
         "\n\n".join(dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))),
         _choices(sample, scores),
         () if adds_nothing else messages,
@@ -95,7 +100,7 @@ def _choices(sample: Json, scores: Json) -> list[Choice]:
     return [Choice(text(choice), None, letter in answered, letter in expected) for letter, choice in pairs]
 
 
-def _grade(scorer: str, score: Json, output: str | None) -> Grade:
+def _grade(scorer: str, score: Json, output: str | None, direction: Direction | None) -> Grade:
     value, explanation, answer = score.get("value"), text(score.get("explanation")), text(score.get("answer"))
     worth = to_number(value) if is_readable(value) else math.nan
     edits = [mapping(entry, "provenance") for entry in mappings(score.get("history"))]
@@ -106,7 +111,8 @@ def _grade(scorer: str, score: Json, output: str | None) -> Grade:
         *(f"edited by {text(edit.get('author'))}: {text(edit.get('reason'))}" for edit in edits if edit),
     ]
     shown = "no score" if value is None or value != value else text(value)
-    return Grade(scorer, shown, "\n".join(filter(None, said)), {1.0: True, 0.0: False}.get(worth))
+    passed = (worth == 1) == (direction == "higher_is_better") if direction and worth in (0, 1) else None
+    return Grade(scorer, shown, "\n".join(filter(None, said)), passed)
 
 
 def _message(message: Json) -> Json:

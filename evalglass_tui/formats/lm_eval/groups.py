@@ -37,7 +37,7 @@ def add_group(board: Scoreboard, results: Results, group: str) -> None:
             figure.name,
             figure.value,
             "group",
-            direction=results.direction(leaves[0].figure if leaves else figure),
+            sense=results.sense(leaves[0].figure if leaves else figure),
             n=sum(part.n for part in leaves),
             made_from=(part.figure.name for part in leaves),
             caution=AS_STORED if is_stored else "",

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.files.paths import exists, modified
 from evalglass_tui.files.reading import read_json
+from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
 from evalglass_tui.formats.logs.versions import Release
-from evalglass_tui.model.measurement import Direction
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.wording import plural
 
@@ -131,13 +131,14 @@ class Results:
             return "a function"  # such a metric is stored as its source, so its entry cannot be told
         return text(declared.get("aggregation")) or _DEFAULT_AGGREGATIONS.get(figure.metric, "mean")
 
-    def direction(self, figure: Figure) -> Direction:
+    def sense(self, figure: Figure) -> Sense:
         said = (
             mapping(self.fields, "higher_is_better", figure.task).get(figure.metric),
             self._declared(figure).get("higher_is_better"),
         )
-        higher = next((one for one in said if isinstance(one, bool)), figure.metric not in _LOWER_IS_BETTER)
-        return "higher_is_better" if higher else "lower_is_better"
+        if (is_higher_better := next((one for one in said if isinstance(one, bool)), None)) is not None:
+            return HIGHER if is_higher_better else LOWER
+        return LOWER if figure.metric in _LOWER_IS_BETTER else sense_of(figure.metric)
 
     def samples_file(self, task: str) -> Path | None:
         """Where they would be. Release 0.4.2 names the file after the model's arguments."""

@@ -37,7 +37,7 @@ def add_as_stored(board: Scoreboard, results: Results, figure: Figure, rows: dic
         figure.name,
         None if figure.metric == PREDICTIONS_ONLY else figure.value,
         "stored",
-        direction=results.direction(figure),
+        sense=results.sense(figure),
         n=None if outcomes else results.effective(figure.task),
         outcomes=outcomes,
         caution=AS_STORED,
@@ -53,7 +53,7 @@ def add_task(board: Scoreboard, results: Results, task: str, samples: Samples) -
 
 
 def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
-    aggregation, name, direction = results.aggregation(figure), figure.name, results.direction(figure)
+    aggregation, name, sense = results.aggregation(figure), figure.name, results.sense(figure)
     values = [row.values[figure.metric] for row in rows.values() if figure.metric in row.values]
     value = None if figure.metric == PREDICTIONS_ONLY else aggregated(aggregation, values)
     if value is None:
@@ -71,10 +71,10 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
     )
     remarks = stored_remarks(figure, is_checked="stderr" in stored)
     if aggregation not in MEANS:
-        board.add_figure(name, value, aggregation, direction=direction, outcomes=_pooled(figure, rows), remarks=remarks)
+        board.add_figure(name, value, aggregation, sense=sense, outcomes=_pooled(figure, rows), remarks=remarks)
         return
     outcomes = {example: _outcome(figure, row) for example, row in rows.items()}
-    board.add_mean(name, outcomes, direction=direction, remarks=remarks)
+    board.add_mean(name, outcomes, sense=sense, remarks=remarks)
     if unusable := sum(outcome.status == "non_evaluable" for outcome in outcomes.values()):
         effect = "the harness too leaves them out" if math.isfinite(value) else f"with them the harness gets {value}"
         board.warn(f"{name}: NaN or infinity in {plural(unusable, 'score')}, left out here; {effect}")

@@ -15,7 +15,7 @@ def about_evidence(metric: MetricDiff) -> Iterator[Concern]:
     if metric.is_usage or metric.parent is None or metric.candidate is None:
         return
     before, after, names = metric.parent.measured, metric.candidate.measured, (metric.name,)
-    pairs, gain = metric.delta.n_paired, metric.delta.direction_adjusted_delta
+    pairs = metric.delta.n_paired
     if metric.is_figure:
         is_told = metric.counts["dropped"] or metric.counts["lost"] or metric.candidate.made_from
         if after.n < before.n and not is_told:
@@ -28,11 +28,15 @@ def about_evidence(metric: MetricDiff) -> Iterator[Concern]:
     elif 2 * pairs < after.n:
         message = f"the parent has a score for only {pairs:,} of the {plural(after.n, 'example')} that have one now"
         yield Concern("unchecked", message, names)
-    elif (
-        metric.delta.outcome == "within_noise"
-        and pairs < FEW_PAIRS
-        and gain is not None
-        and -gain > _NOTABLE_FALL * abs(before.value or 0)
-    ):
-        message = f"it got worse by over a tenth, and {pairs} pairs are too few to put that down to noise"
-        yield Concern("unchecked", message, names, "worse")
+    elif pairs < FEW_PAIRS and _fall_put_down_to_noise(metric) > _NOTABLE_FALL * abs(before.value or 0):
+        did, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
+        message = f"it {did} by over a tenth, and {pairs} pairs are too few to put that down to noise"
+        yield Concern("unchecked", message, names, items)
+
+
+def _fall_put_down_to_noise(metric: MetricDiff) -> float:
+    """Returns how far a score fell within noise. Where its direction is unknown, a move either way may be a fall."""
+    delta = metric.delta
+    if not metric.is_compared or delta.interval is None or metric.has_moved_beyond_noise:
+        return 0
+    return -(delta.direction_adjusted_delta or 0) if metric.direction else abs(delta.delta or 0)

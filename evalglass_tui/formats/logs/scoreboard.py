@@ -11,6 +11,7 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.files.score_columns import fold_scores
+from evalglass_tui.formats.logs.direction import Sense
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import FailureRule, Metric
@@ -23,6 +24,10 @@ Remarks = Iterable[tuple[str, str]]
 
 _BATCH = 2000
 _VALIDITY = {"scored": "valid", POOLED: "not_applicable"}
+_SHORT_OF_FULL_MARKS: dict[Direction | None, FailureRule] = {
+    "higher_is_better": FailureRule(below=1),
+    "lower_is_better": FailureRule(above=0),
+}
 _NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME = 0.1, 0.1
 
 
@@ -68,7 +73,7 @@ class Scoreboard:
         name: str,
         outcomes: Mapping[str, Outcome],
         *,
-        direction: Direction = "higher_is_better",
+        sense: Sense,
         is_pass_or_fail: bool = False,
         caution: str = "",
         remarks: Remarks = (),
@@ -78,13 +83,14 @@ class Scoreboard:
         is_binary = len(values) > 0 and bool(np.isin(values, (0, 1)).all())
         folded = {value for one in outcomes.values() for value in one.repeats or (one.value,)} - {None}
         is_share = (is_pass_or_fail or folded <= {0, 1}) and bool(((values >= 0) & (values <= 1)).all())
-        rule = FailureRule(below=1) if direction == "higher_is_better" else FailureRule(above=0)
+        rule = _SHORT_OF_FULL_MARKS.get(sense.direction)
         bounds = (0.0, 1.0) if is_share else None
         self._outcomes[name] = outcomes
         self.metrics[name] = Metric(
             name=name,
             measured=measure(values, len(outcomes), "mean", binary=is_binary, score_range=bounds),
-            direction=direction,
+            direction=sense.direction,
+            likely_direction=sense.likely,
             is_binary=is_binary,
             score_range=bounds,
             failure_rule=rule if is_share else None,
@@ -99,7 +105,7 @@ class Scoreboard:
         value: float | None,
         kind: str,
         *,
-        direction: Direction | None,
+        sense: Sense,
         n: int | None = None,
         outcomes: Mapping[str, Outcome] | None = None,
         made_from: Iterable[str] = (),
@@ -116,7 +122,8 @@ class Scoreboard:
             aggregation=kind,
             is_figure=True,
             made_from=tuple(made_from),
-            direction=direction,
+            direction=sense.direction,
+            likely_direction=sense.likely,
             group="Scores",
             caution=caution,
             remarks=tuple(remarks),

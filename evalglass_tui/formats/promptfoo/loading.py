@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from evalglass_tui.formats.logs.direction import HIGHER, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding, finding
 from evalglass_tui.formats.logs.run import LogRun, Scoring
@@ -125,26 +126,31 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExamp
         tests = sum(count(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
         for name, key in (("pass", "testPassCount"), ("score", "score")):
             value = (finite(stored.get(key)) or 0) / tests if tests else None
-            board.add_figure(name, value, "stored", direction="higher_is_better", n=tests, caution=AS_STORED)
+            board.add_figure(name, value, "stored", sense=HIGHER, n=tests, caution=AS_STORED)
         return
     passed = sum(row.passed for row in rows)
     remarks = [("promptfoo's rate", f"{share(passed / len(rows))}: {passed:,} of all {plural(len(rows), 'row')}")]
     if len(rows) > len(examples):
         remarks.append(("repeats", "averaged for each test first"))
-    board.add_mean("pass", _folded(examples, lambda row: _outcome(row, float(row.passed))), remarks=remarks)
+    board.add_mean(
+        "pass", _folded(examples, lambda row: _outcome(row, float(row.passed))), sense=HIGHER, remarks=remarks
+    )
     if any(row.score is not None for row in rows):
-        board.add_mean("score", _folded(examples, lambda row: _outcome(row, row.score)))
+        board.add_mean("score", _folded(examples, lambda row: _outcome(row, row.score)), sense=HIGHER)
 
 
 def _add_named(board: Scoreboard, output: Output, column: Column, examples: RowsByExample) -> dict[str, str]:
     """Gives our name for each, which differs only for one called `pass` or `score`."""
     formulas, sums, metric_of = output.formulas, mapping(column.stored, "namedScores"), {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
+    of_assertions = {name for row in column.rows for name in row.assertion_metrics}
     for name in filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])):
         metric_of[name] = board.free_name(name)
-        board.add_mean(
-            metric_of[name], _folded(examples, partial(_named_outcome, name=name)), remarks=_own_mean(column, name)
-        )
+        sense = sense_of(name, is_pass_or_fail=name in of_assertions)
+        if name in of_assertions:  # 1 is a pass, whatever the name says
+            sense = sense._replace(likely="higher_is_better")
+        outcomes = _folded(examples, partial(_named_outcome, name=name))
+        board.add_mean(metric_of[name], outcomes, sense=sense, remarks=_own_mean(column, name))
     for name, stored in sums.items():
         if name in formulas or name not in metric_of:
             metric_of[name], value = board.free_name(name), finite(stored)
@@ -153,7 +159,7 @@ def _add_named(board: Scoreboard, output: Output, column: Column, examples: Rows
                 metric_of[name],
                 value,
                 "derived" if name in formulas else "sum",
-                direction="higher_is_better",
+                sense=sense_of(name),
                 remarks=remarks,
             )
     return metric_of

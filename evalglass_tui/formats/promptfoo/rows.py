@@ -121,6 +121,12 @@ class Row:
     def metric_of(self, assertion: Json) -> str:
         return text(self.filled(assertion.get("metric")))
 
+    @property
+    def assertion_metrics(self) -> set[str]:
+        """The metrics that its assertions are filed under. Any other named score is one that a script added."""
+        graded = (mapping(component, "assertion") for component in self.components)
+        return set(map(self.metric_of, [*self.assertions, *graded]))
+
     @cached_property
     def named_scores(self) -> dict[str, "NamedScore"]:
         weights, named = mapping(self.grading, "namedScoreWeights"), {}

@@ -62,7 +62,8 @@ def rule_words(agreement: Agreement) -> str:
     verdicts = agreement.verdicts
     if verdicts.is_assumed:
         middle = f"{failing_means(verdicts.metric)}, the middle of its range"
-        return f"It has no threshold, so failing means {middle}, or a warning or an error."
+        guess = "" if verdicts.metric.direction else " Which end is the bad one is a guess."
+        return f"It has no threshold, so failing means {middle}, or a warning or an error.{guess}"
     return f"Failing means {failing_means(verdicts.metric)}."
 
 

@@ -47,10 +47,10 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
 
 
 def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
-    outcome, interval = metric.delta.outcome, metric.delta.interval
+    outcome = metric.delta.outcome
     if metric.is_figure and metric.is_compared:
         return badge(outcome, trusted, "not tested")
-    is_sure = outcome == "within_noise" and interval is not None and not interval.lower <= 0 <= interval.upper
+    is_sure = outcome == "within_noise" and metric.has_moved_beyond_noise
     return badge(outcome, trusted, "negligible" if is_sure and metric.either.negligible_change else OUTCOMES[outcome])
 
 

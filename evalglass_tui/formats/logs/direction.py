@@ -1,0 +1,51 @@
+"""Whether more of a log's metric is better. Most logs do not say, and a wrong guess turns a review upside down."""
+
+import re
+from typing import NamedTuple
+
+from evalglass_tui.model.measurement import Direction
+
+_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
+_HARM = re.compile(
+    r"err|error\w*|fail\w*|loss(es)?|toxic\w*|hallucinat\w*|harm(s|ful\w*|less\w*)?|(over)?refus\w*|incorrect\w*"
+    r"|wrong\w*|mistakes?|violat\w*|unsafe|jailbr\w*|leak\w*|bias(ed)?|risk|penalty|distance|wer|cer|mae|r?mse"
+)
+_QUANTITY = re.compile(r"len|lengths?|counts?|num")
+_NEGATION = re.compile(r"not?|non")
+_GOOD = re.compile(
+    r"correct(ness)?|acc|accuracy|accurate|scores?|pass(ed|es)?\d*|f1|recall|precision|rewards?|success(ful)?|solved"
+    r"|exact|match(es)?|em|mcc|mc[12]|bleu\d*|chrf|rouge\w*"
+)
+
+
+class Sense(NamedTuple):
+    """Which way a metric is better."""
+
+    direction: Direction | None = None
+    likely: Direction | None = None
+    """Where the direction is unknown, a guess that serves for sorting, and never for a claim."""
+
+
+HIGHER, LOWER, UNKNOWN = Sense("higher_is_better"), Sense("lower_is_better"), Sense()
+
+
+def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sense:
+    """Returns the sense of a metric for which neither the log nor a built-in scorer gives one.
+
+    `is_pass_or_fail` says that the runner itself takes a high value for a pass. `context` is the name of the scorer
+    that the metric is part of. It can cast doubt on the name, but cannot vouch for it.
+    """
+    words = _words_in(name)
+    with_context = [*words, *_words_in(context)]
+    if any(map(_HARM.fullmatch, with_context)):
+        is_negated = any(_NEGATION.fullmatch(word) or word.startswith("harmless") for word in with_context)
+        return Sense(likely="higher_is_better" if is_negated else "lower_is_better")
+    if any(map(_QUANTITY.fullmatch, with_context)):
+        return UNKNOWN
+    is_plainly_good = any(map(_GOOD.fullmatch, words)) and not any(map(_NEGATION.fullmatch, words))
+    return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN
+
+
+def _words_in(name: str) -> list[str]:
+    """Splits `errorRate`, `error_rate` and `Error rate` alike."""
+    return [word.lower() for word in _WORD.findall(name)]
