@@ -10,7 +10,7 @@ from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, NoRunFound, UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours, modified
 from evalglass_tui.files.reading import open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
@@ -71,20 +71,20 @@ class Catalog:
         return self._find_with(logs, searches)
 
     def _find_with(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
-        return [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
+        found = [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
+        # Several formats may take a damaged file for theirs. It is listed once, and not at all if one can read it.
+        listed_as = {ref.path: ref for ref in sorted(found, key=lambda ref: not ref.damage)}
+        return [ref for ref in found if not ref.damage or listed_as[ref.path] is ref]
 
     def _find_in_file(self, path: Path) -> list[RunRef]:
-        """People rename files, so every format is asked: first those that know a file by how it begins."""
+        """People rename files, so every format is asked: first those that know a file by its content."""
         named = f"{path.parent.name}/{path.name}"
         for name in sorted(FORMATS, key=lambda name: (not FORMATS[name].is_log, not FORMATS[name].suggests(named))):
             if found := list(self.format(name).find(Search(path, [path]))):
                 return found
-        with open_bytes(path, limits.RECORD_BYTES):  # which names the cause, if it cannot even be opened
-            raise InputError(
-                path,
-                f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}. "
-                "A log is known by how it begins, so its keys must be in the order that the runner wrote them",
-            )
+        with open_bytes(path, limits.RECORD_BYTES) as file:  # which names the cause, if it cannot even be opened
+            unknown = f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}"
+            raise InputError(path, unknown if file.read(1) else "the file is empty")
 
     def _find_part(self, path: Path) -> list[RunRef]:
         """FILE::N is the Nth run in a file that holds several. A piece of its name that no other has also serves."""
@@ -135,6 +135,7 @@ class Catalog:
     def find_one(self, path: Path) -> RunRef:
         choices = self.find_current(path)
         if len(choices) > 1:
+            _stop_at_damage(choices)
             raise UserError(
                 f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_one_to_a_line(choices)}"
             )
@@ -155,10 +156,11 @@ class Catalog:
         if candidate and candidate.is_log:
             choices = Catalog(self.config, candidate.format).find(path)
             alike = newest_of_each_series(
-                [r for r in choices if (r.series, r.role) == (candidate.series, "standalone")]
+                [ref for ref in choices if ref.role == "standalone" and (ref.series == candidate.series or ref.damage)]
             )
             if len(alike) == 1:
                 return alike[0]
+            _stop_at_damage(alike)
         return self.find_one(path)
 
     def find_distinct(self, path: Path) -> list[RunRef]:
@@ -200,7 +202,20 @@ def _file_and_part(path: Path) -> tuple[Path, str]:
 def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
     """A run is left out only if another of its series is surely newer."""
     newest = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
-    return [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]
+    kept = [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]
+    return [ref for ref in kept if not (ref.damage and _is_older_than_all_beside_it(ref, kept))]
+
+
+def _is_older_than_all_beside_it(damaged: RunRef, newest: list[RunRef]) -> bool:
+    """Whether a damaged file, whose series is unknown, was last written before each series' newest run was made."""
+    beside = [ref for ref in newest if ref.folder == damaged.folder and not ref.damage]
+    times = [time or 0 for ref in beside for time in (ref.time, modified(ref.path))]
+    return damaged.time is not None and damaged.time < min(times, default=0)
+
+
+def _stop_at_damage(choices: list[RunRef]) -> None:
+    if damage := next((ref.damage for ref in choices if ref.damage), ""):
+        raise UserError(f"{damage}\nThat file may be the newest run. Mend or remove it, or name the run that you mean.")
 
 
 def _titles(names: Iterable[str]) -> str:

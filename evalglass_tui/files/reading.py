@@ -8,7 +8,7 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -89,6 +89,8 @@ def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
+        if not (place or error.doc.strip()):
+            raise InputError(path, "the file is empty") from None
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         is_cut = error.pos >= len(error.doc.rstrip()) or cause == "Unterminated string"
         where = place or f"line {error.lineno}, column {error.colno}"
@@ -128,7 +130,7 @@ class JsonLine(NamedTuple):
         return value
 
 
-def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Iterator[tuple[JsonLine, Any]]:
+def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Generator[tuple[JsonLine, Any]]:
     """Each line that is not blank, with its value."""
     with open_bytes(path, limit) as file:
         offset, size = 0, os.fstat(file.fileno()).st_size

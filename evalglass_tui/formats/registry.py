@@ -26,7 +26,7 @@ class Registration:
 
     @cached_property
     def suggests(self) -> Callable[[str], object]:
-        return re.compile("|".join(map(fnmatch.translate, self.patterns))).match
+        return re.compile("|".join(map(fnmatch.translate, self.patterns)), re.IGNORECASE).match
 
     def format_class(self) -> "type[Format[Any]]":
         found: type[Format[Any]] = import_module(self.module, __package__).FORMAT

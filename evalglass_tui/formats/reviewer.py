@@ -81,6 +81,8 @@ class Reviewer(FormatChecks[RunT]):
         older = next((older for newer, older in pairwise(series) if newer.key == run.ref.key), None)
         if older is None:
             raise UserError("The history holds no run before this one.")
+        if older.damage:
+            raise UserError(f"{older.damage}\nThat file may be the run before this one.")
         times = [ref.time for ref in series]
         if None in times or times.count(run.ref.time) > 1 or times.count(older.time) > 1:
             raise UserError("Which run came before this one is unknown, as some have no time, or the same one.")

@@ -40,6 +40,8 @@ class RunRef:
     """It has scores and their text, but no verdict, gate or seal."""
     origin: str = ""
     """Logs that share it hold the same outputs of the model: one is a retry, a copy or a rescoring of the other."""
+    damage: str = ""
+    """Why the file could not be read when it was found. It may then be a run of any series."""
     why_chosen: str = ""
     """For a parent, what a reader of the review should know about how it was picked."""
 

@@ -9,7 +9,9 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified, until_changed
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.inspect_ai.header import NAME, read_header
+from evalglass_tui.formats.logs.fields import mapping
 from evalglass_tui.formats.logs.format import LogFormat
+from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.tracker import LogTracker
 from evalglass_tui.model.measurement import Measurement
@@ -17,14 +19,23 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 
+_TOP_KEYS = (
+    *("version", "status", "eval", "plan", "results", "stats", "error", "invalidated", "log_updates"),
+    *("config_updates", "total_samples", "tags", "metadata", "samples", "reductions", "logging"),
+)
+
 
 class Inspect(LogFormat):
     name, noun = NAME, "an Inspect AI log"
-    first_keys = frozenset({"version"})
-    opening = re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"\s*:')
-
-    def recognises(self, path: Path) -> bool:
-        return path.suffix == ".eval" or super().recognises(path)
+    signature = Signature(
+        top_keys=frozenset(_TOP_KEYS),
+        marks=(b'"task_version"', b'"task_args"', b'"task_id"'),
+        fits=lambda whole: all(
+            isinstance(mapping(whole, "eval").get(key), str) for key in ("task", "model", "created")
+        ),
+        opening=re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"\s*:'),
+        suffix=".eval",
+    )
 
     def runs_in(self, path: Path) -> list[RunRef]:
         return [_ref(path)]

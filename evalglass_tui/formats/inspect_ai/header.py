@@ -22,6 +22,7 @@ from evalglass_tui.model.run import Fact, Unfinished
 
 NAME = "inspect"
 HEADER, START = "header.json", "_journal/start.json"
+_USUAL_START = ("version", "status", "eval", "plan")
 _MEANS = ("accuracy", "mean")
 
 
@@ -201,7 +202,7 @@ def header_in(archive: Archive, members: dict[str, Member], path: Path) -> Heade
 
 
 def read_header(path: Path, with_results: bool) -> Header:
-    """No sample is read."""
+    """Reads no sample, unless a JSON log has them before its header."""
     if is_zipped(path):
         with open_bytes(path, limits.INFLATED_BYTES) as file:
             archive = Archive(file, path)
@@ -212,7 +213,13 @@ def read_header(path: Path, with_results: bool) -> Header:
     with open_text(path, limits.RECORD_BYTES) as text_file:
         stream = JsonStream(text_file, path)
         for key in stream.keys():  # noqa: SIM118
-            if key in ("samples", "reductions") or ("eval" in fields and not with_results):
+            if "eval" in fields and not with_results:
                 break
-            fields[key] = stream.value()
+            if key not in ("samples", "reductions") or not stream.at_list():
+                fields[key] = stream.value()
+            elif fields.keys() >= {"status", "eval", "results"} or tuple(fields)[: len(_USUAL_START)] == _USUAL_START:
+                break
+            else:  # the keys have been put in another order, so more of the header may follow
+                for _ in stream.batches():
+                    pass
     return Header.of(fields, path)

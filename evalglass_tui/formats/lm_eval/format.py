@@ -1,20 +1,30 @@
 """lm-evaluation-harness behind the format protocol."""
 
-import re
 from pathlib import Path
 
 from evalglass_tui.files.paths import exists, until_changed
-from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef
+from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef, is_from_the_harness
 from evalglass_tui.formats.logs.format import LogFormat
+from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.tracker import LogTracker
 from evalglass_tui.model.ref import RunRef
 
+_TOP_KEYS = (
+    *("results", "groups", "group_subtasks", "configs", "versions", "n-shot", "higher_is_better", "n-samples"),
+    *("config", "git_hash", "date", "pretty_env_info", "transformers_version", "lm_eval_version", "upper_git_hash"),
+    *("task_hashes", "model_source", "model_name", "model_name_sanitized", "system_instruction", "chat_template"),
+    *("system_instruction_sha", "chat_template_sha", "fewshot_as_multiturn", "start_time", "end_time"),
+    *("total_evaluation_time_seconds", "eot_token_id", "max_length", "samples"),
+    *("tokenizer_bos_token", "tokenizer_eos_token", "tokenizer_pad_token"),
+)
+
 
 class LmEval(LogFormat):
     name, noun = NAME, "a result of lm-evaluation-harness"
-    first_keys = frozenset({"results", "config"})
-    opening = re.compile(r'(?s).*?"results"\s*:\s*\{\s*"[^"]*"\s*:\s*\{[^{}]*("alias"|_stderr[,"]|,none")')
+    signature = Signature(
+        frozenset(_TOP_KEYS), marks=(b'"n-shot"', b'"versions"', b"_stderr,"), fits=is_from_the_harness
+    )
 
     def runs_in(self, path: Path) -> list[RunRef]:
         return _refs(path)
@@ -46,8 +56,7 @@ class _ResultsTracker(LogTracker):
 
 @until_changed
 def _refs(path: Path) -> list[RunRef]:
-    results = Results.read(path)
-    return [results.ref()] if results.is_from_the_harness else []
+    return [Results.read(path).ref()]
 
 
 FORMAT = LmEval

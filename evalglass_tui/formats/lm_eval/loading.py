@@ -6,7 +6,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.lm_eval.examples import example_of
 from evalglass_tui.formats.lm_eval.groups import add_group
-from evalglass_tui.formats.lm_eval.results import Results
+from evalglass_tui.formats.lm_eval.results import Results, is_from_the_harness
 from evalglass_tui.formats.lm_eval.samples import Samples, read_samples
 from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
@@ -27,7 +27,7 @@ _RUNNING = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "f
 
 def open_results(ref: RunRef) -> LogRun:
     results, board = Results.read(ref.path), Scoreboard()
-    if not results.is_from_the_harness:
+    if not is_from_the_harness(results.fields):
         raise InputError(ref.path, "it lacks results, versions or config, so it is not from lm-evaluation-harness")
     files = {task: file for task in results.tasks if (file := results.samples_file(task)) and exists(file)}
     samples = {task: read_samples(results, task, file) for task, file in files.items()}

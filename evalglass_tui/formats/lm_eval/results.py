@@ -64,10 +64,6 @@ class Results:
         return cls(path, mapping(read_json(path)))
 
     @property
-    def is_from_the_harness(self) -> bool:
-        return all(isinstance(self.fields.get(key), dict) for key in ("results", "versions", "config"))
-
-    @property
     def config(self) -> Json:
         return mapping(self.fields, "config")
 
@@ -174,6 +170,13 @@ class Results:
             origin=digest([self.model, self.fields["date"], self.title]) if "date" in self.fields else "",
             samples=tuple(filter(None, awaited)),
         )
+
+
+def is_from_the_harness(fields: Json) -> bool:
+    """Whether JSON has the three parts that every release writes, and names its figures as the harness does."""
+    keys = (key for figures in mapping(fields, "results").values() for key in mapping(figures))
+    has_parts = all(isinstance(fields.get(part), dict) for part in ("results", "versions", "config"))
+    return has_parts and any(key == "alias" or "," in key or key.endswith("_stderr") for key in keys)
 
 
 def _figures(task: str, stored: Json, has_filters: bool) -> list[Figure]:

@@ -1,6 +1,5 @@
 """The part of the format protocol that is the same for every kind of log."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -13,9 +12,10 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified, stamp, until_changed
-from evalglass_tui.files.reading import TOO_DEEP, read_start
+from evalglass_tui.files.paths import modified, stamp
+from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
+from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
 from evalglass_tui.model.ref import RunRef
@@ -24,29 +24,13 @@ if TYPE_CHECKING:
     from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.reviewer import Reviewer
 
-START_BYTES = 16 * 1024
-_FIRST_KEY = re.compile(r'\s*\{\s*"(\w{1,40})"')
-
-
-@until_changed
-def _first_key(path: Path) -> str:
-    """One short read, shared by all formats, rules out nearly every JSON file of a repository."""
-    found = _FIRST_KEY.match(read_start(path, 256))
-    return found[1] if found else ""
-
 
 class LogFormat(Format[LogRun]):
-    first_keys: ClassVar[frozenset[str]]
-    """One of these opens its JSON."""
-    opening: ClassVar[re.Pattern[str]]
-    """Matches the first bytes of its files, and of no other program's."""
-
-    def recognises(self, path: Path) -> bool:
-        return _first_key(path) in self.first_keys and self.opening.match(read_start(path, START_BYTES)) is not None
+    signature: ClassVar[Signature]
 
     @abstractmethod
     def runs_in(self, path: Path) -> Iterable[RunRef]:
-        """For a file that it recognises. Raises InputError if that is damaged."""
+        """Returns the runs in a file that has its signature. Raises InputError if that is damaged."""
 
     @abstractmethod
     def read(self, ref: RunRef) -> LogRun: ...
@@ -54,17 +38,25 @@ class LogFormat(Format[LogRun]):
     def find(self, search: Search) -> list[RunRef]:
         """Newest first."""
         found: list[RunRef] = []
-        for path in filter(self.recognises, search.files):
+        for path, damage in self.signature.logs_among(search.files, search.is_one_file):
             progress.report("looking for runs")
             try:
-                found += self.runs_in(path)
-            except (InputError, RecursionError):  # loading it will say why
-                found.append(
-                    RunRef(self.name, path, name=path.name, time=modified(path), folder=path.parent, is_log=True)
-                )
+                found += [self._unreadable(damage)] if damage else self.runs_in(path)
+            except InputError as error:
+                found.append(self._unreadable(error))
+            except RecursionError:
+                found.append(self._unreadable(InputError(path, TOO_DEEP)))
         return sorted(found, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
 
+    def _unreadable(self, error: InputError) -> RunRef:
+        path = error.path
+        return RunRef(
+            self.name, path, name=path.name, time=modified(path), folder=path.parent, is_log=True, damage=str(error)
+        )
+
     def load(self, ref: RunRef) -> LogRun:
+        if ref.damage and (damage := self.signature.verdict(ref.path).damage):
+            raise InputError(damage.path, damage.cause, damage.place)
         try:
             return replace(self.read(ref), read_earlier_runs=partial(_earlier_runs, type(self), ref))
         except RecursionError:

@@ -1,6 +1,5 @@
 """promptfoo behind the format protocol."""
 
-import re
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
@@ -9,24 +8,13 @@ from evalglass_tui.files.reading import CHANGED, file_digest
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.tracker import LogTracker
-from evalglass_tui.formats.promptfoo.output import NAME, WHOLE_FILE_KEYS, Output, read_columns, read_output
+from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
 from evalglass_tui.model.ref import RunRef
-
-_ROW_KEYS = ("cost", "error", "gradingResult", "id", "provider", "prompt", "description")
-_SUMMARY = r'"version"\s*:\s*[123]\s*,\s*"(timestamp|results|prompts)"'
-_OPENINGS = (
-    r'"evalId"\s*:[^,]*(,\s*"results"\s*:\s*\{\s*"version"|(?s:.{0,40})\Z)',
-    rf'"results"\s*:\s*\{{\s*{_SUMMARY}',
-    rf'{_SUMMARY}(?s:.*?)"prompts?"\s*:[\s\[]*\{{[^{{}}]*"raw"\s*:',
-    rf'(?="({"|".join(_ROW_KEYS)})")(?=.*?"(gradingResult|promptIdx)":).*?"(success|componentResults|prompt)":',
-    r'"provider": ?\{.*"prompt": ?\{"raw":',
-)
 
 
 class Promptfoo(LogFormat):
     name, noun = NAME, "a promptfoo output"
-    first_keys = frozenset({*WHOLE_FILE_KEYS, *_ROW_KEYS})
-    opening = re.compile(rf"\s*\{{\s*({'|'.join(_OPENINGS)})")
+    signature = SIGNATURE
 
     _last_read: tuple[tuple[Path, Stamp | None], Output, str] | None = None
     """The columns of a file are usually loaded one after another."""

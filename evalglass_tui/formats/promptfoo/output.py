@@ -13,19 +13,43 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.recognition import Signature, first_line
 from evalglass_tui.formats.logs.settings import masked
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.wording import shortened
 
 NAME = "promptfoo"
-WHOLE_FILE_KEYS = ("evalId", "results", "version")
 
-_IS_WHOLE = re.compile(rf'\s*\{{\s*"({"|".join(WHOLE_FILE_KEYS)})"')
+_FILE_KEYS = ("evalId", "results", "config", "shareableUrl", "metadata", "vars", "runtimeOptions", "traces")
+_SUMMARY_KEYS = ("version", "timestamp", "prompts", "stats", "table")
+_ROW_KEYS = (
+    *("cost", "description", "error", "failureReason", "gradingResult", "id", "latencyMs", "namedScores", "prompt"),
+    *("promptId", "promptIdx", "provider", "repeatGroupId", "repeatIndex", "response", "score", "success"),
+    *("testCase", "testIdx", "tokenUsage", "traceId", "evaluationId"),
+)
 _HEAD = re.compile(r'\s*\{\s*"evalId"\s*:\s*(?P<id>null|"[^"\\]*")\s*,\s*"results"\s*:\s*\{\s*"version"\s*:\s*3\s*,'
                    r'\s*"timestamp"\s*:\s*"(?P<time>[^"]*)"\s*,\s*"prompts"\s*:\s*(?=\[)')  # fmt: skip
 _HEAD_BYTES = 256 * 1024
 _LONGEST_LABEL = 60
+
+
+def _is_a_row(fields: Json) -> bool:
+    is_graded = "gradingResult" in fields or "promptIdx" in fields or "raw" in mapping(fields, "prompt")
+    return "success" in fields and "prompt" in fields and is_graded
+
+
+def _is_an_output(whole: Json) -> bool:
+    summary = mapping(whole, "results") or whole
+    return "version" in summary and "results" in summary and "successes" in mapping(summary, "stats")
+
+
+SIGNATURE = Signature(
+    top_keys=frozenset({*_FILE_KEYS, *_SUMMARY_KEYS, *_ROW_KEYS}),
+    marks=(b'"evalId"', b'"successes"', b'"promptIdx"', b'"gradingResult"'),
+    fits=lambda fields: _is_an_output(fields) or _is_a_row(fields),
+    opening=re.compile(r'\s*\{\s*"evalId"\s*:[^,]*,\s*"results"\s*:\s*\{\s*"version"'),
+)
 
 
 @dataclass(eq=False)
@@ -100,10 +124,16 @@ def _first_row_id(column: Column) -> str:
 
 
 def read_output(path: Path) -> Output:
-    output = _read_whole(path) if _IS_WHOLE.match(read_start(path, 256)) else _read_lines(path)
+    output = _read_lines(path) if _has_a_row_on_each_line(path) else _read_whole(path)
     if not output.columns:
         raise InputError(path, "it has no prompt and no result, so there is no run in it")
     return output
+
+
+def _has_a_row_on_each_line(path: Path) -> bool:
+    with suppress(InputError):
+        return not SIGNATURE.opens(path) and _is_a_row(mapping(first_line(path)))
+    return False
 
 
 def read_columns(path: Path) -> Output:

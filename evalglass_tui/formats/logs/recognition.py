@@ -1,0 +1,138 @@
+"""Tells a runner's logs from other programs' JSON by their content, and picks out damaged files that may be logs."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalglass_tui import limits, progress
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import NOTES_FILE, is_small, until_changed
+from evalglass_tui.files.reading import open_bytes, read_json, read_json_lines, read_start
+from evalglass_tui.formats.logs.fields import Json, mapping
+
+_FIRST_KEY = re.compile(r'\{\s*"([^"]*)"')
+_OPENS_OTHER_DATA = re.compile(r'\[|/[/*]|\{\s*/[/*]|\{\s*"[^"]{40}')
+"""A list, a comment or a very long key, with which no log begins."""
+_OVERLAP_BYTES = 64
+
+
+class Verdict(NamedTuple):
+    """What parsing a file showed. With neither field set, it is another program's."""
+
+    is_log: bool = False
+    damage: InputError | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """What sets one runner's JSON logs apart."""
+
+    top_keys: frozenset[str]
+    """The keys that its JSON may open with, in whatever order they were saved."""
+    marks: tuple[bytes, ...]
+    """Every log holds at least one of these, so a large file that holds none need not be parsed."""
+    fits: Callable[[Json], bool]
+    """Whether this is one of its logs, or the first line of one."""
+    opening: re.Pattern[str] | None = None
+    """How a log begins as the runner writes it. That spares parsing it."""
+    suffix: str = ""
+    """A file with this suffix is a log whatever it holds."""
+
+    def logs_among(self, files: Sequence[Path], is_named: bool) -> Iterator[tuple[Path, InputError | None]]:
+        """Yields each file that is a log or may be one, with its damage if that hides what it is.
+
+        Most files are ruled out by their first key, which keeps the search of a large repository quick. A closer look
+        is taken where a log is expected: at a file that the user named, that lies beside a log or is called like one.
+        """
+        logs = {
+            path
+            for path in files
+            if (is_named or path.suffix == self.suffix or _first_key(path) in self.top_keys)
+            and self._is_surely_ours(path)
+        }
+        folders, names = {path.parent for path in logs}, set(map(_name_without_digits, logs))
+        for path in files if logs else ():
+            is_expected = path.name != NOTES_FILE and (path.parent in folders or _name_without_digits(path) in names)
+            if is_expected and (path in logs or self._may_be_ours(path)) and any(found := self.verdict(path)):
+                yield path, found.damage
+
+    def _is_surely_ours(self, path: Path) -> bool:
+        """Whether a file is one of its logs, whole or damaged."""
+        progress.report("looking for runs")
+        if path.suffix == self.suffix or self.opens(path):
+            return True
+        if path.suffix == ".jsonl":  # its first line is quicker to parse than the rest is to scan
+            with suppress(InputError):
+                return self.fits(mapping(first_line(path)))
+        if not self._holds_a_mark(path):
+            return False
+        found = self.verdict(path)
+        return found.is_log or (found.damage is not None and self._could_open_a_log(path))
+
+    def _may_be_ours(self, path: Path) -> bool:
+        """Whether a file is worth parsing. A small one may be a log that was cut before its first mark."""
+        if path.suffix == ".jsonl":
+            return self._could_open_a_log(path) or self._is_surely_ours(path)
+        return (self._could_open_a_log(path) and is_small(path)) or self._holds_a_mark(path)
+
+    def _could_open_a_log(self, path: Path) -> bool:
+        return _first_key(path) is None or _first_key(path) in self.top_keys
+
+    @cached_property
+    def verdict(self) -> Callable[[Path], Verdict]:
+        return until_changed(self._parsed)
+
+    def _parsed(self, path: Path) -> Verdict:
+        if path.suffix == self.suffix or self.opens(path):
+            return Verdict(is_log=True)
+        with suppress(InputError):
+            return Verdict(self.fits(mapping(first_line(path))))
+        try:
+            return Verdict(self.fits(mapping(read_json(path, limits.WHOLE_JSON_BYTES))))
+        except InputError as error:
+            return Verdict(damage=InputError(path, error.cause, error.place))  # a copy, which holds on to no text
+
+    def opens(self, path: Path) -> bool:
+        return self.opening is not None and self.opening.match(read_start(path, 1024)) is not None
+
+    @cached_property
+    def _holds_a_mark(self) -> Callable[[Path], bool]:
+        return until_changed(self._scanned)
+
+    def _scanned(self, path: Path) -> bool:
+        with suppress(InputError), open_bytes(path, sys.maxsize) as file:
+            text = b""
+            for piece in iter(partial(file.read, limits.MIB), b""):
+                text = text[-_OVERLAP_BYTES:] + piece.replace(b"\0", b"")  # in UTF-16, every other byte is a zero
+                if any(mark in text for mark in self.marks):
+                    return True
+        return False
+
+
+def first_line(path: Path) -> Any:
+    """Returns the value on the first line that is not blank. Raises InputError if that is no whole JSON value."""
+    with closing(read_json_lines(path)) as lines:
+        for _, value in lines:
+            return value
+    raise InputError(path, "the file is empty")
+
+
+@until_changed
+def _first_key(path: Path) -> str | None:
+    """Returns the key that a file opens with: "" for data that is plainly no log, and None if it cannot be told.
+
+    One short read, shared by all formats, rules out nearly every JSON file of a repository.
+    """
+    start = read_start(path, 256).replace("\0", "").lstrip("\ufffd \t\r\n")  # so that UTF-16 reads too
+    if found := _FIRST_KEY.match(start):
+        return found[1]
+    return "" if _OPENS_OTHER_DATA.match(start) else None
+
+
+def _name_without_digits(path: Path) -> str:
+    return re.sub(r"\d+", "0", path.name)
