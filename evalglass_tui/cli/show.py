@@ -29,9 +29,10 @@ def print_run(path: Path, catalog: Catalog, as_json: bool = False) -> None:
     with showing_progress():
         run = catalog.load(catalog.find_one(path))
         presenter = catalog.format(run.ref.format).presenter()
-        # The examples are read only to look for causes, which JSON gives only for a gate.
+        # JSON gives causes only for a gate.
         explained = [metric.name for metric in presenter.explained(run) if metric.gate or not as_json]
-        examples = catalog.examples(run).exportable if explained or has_notes(run) else Examples.none(run.scores)
+        needs_examples = explained or has_notes(run) or (run.may_hold_forbidden_text and run.clusters)
+        examples = catalog.examples(run).exportable if needs_examples else Examples.none(run.scores)
         items = Items(run, examples, QUICK_EFFORT)
         for name in explained:
             items.rankings(name)

@@ -45,6 +45,15 @@ class Fact(NamedTuple):
     """Takes the value's place on a narrow screen."""
 
 
+class Setting(NamedTuple):
+    """One thing that a run was made with, such as its model or its prompt."""
+
+    shown: str
+    """Its value, with credentials hidden."""
+    digest: str
+    """Of the whole value, so that a change in a hidden part is seen too."""
+
+
 class Unfinished(NamedTuple):
     """How far a run got that is still going, or was stopped."""
 
@@ -79,13 +88,15 @@ class RunSummary:
     verdict_label: str = ""
     """Shown in place of the verdict's own word."""
     fingerprints: Mapping[str, Fingerprint] = field(default_factory=dict)
-    settings: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Setting] = field(default_factory=dict)
     """The model, prompt and arguments that it was run with. A review shows those that changed."""
     revision: Revision | None = None
     """As the runner recorded it."""
     unfinished: Unfinished | None = None
     title: str = ""
     """Shown in the header in place of the id."""
+    public_name: str = ""
+    """Stands for the id in a comment, where the id may hold a prompt or a command."""
     facts: tuple[Fact, ...] = ()
     """The most important first."""
     subtitle: str = ""
@@ -150,6 +161,8 @@ class Run(RunSummary):
     """Gives the runs before it, newest first. They are asked for the traits of an id that is gone."""
     config_problem: str = ""
     """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
+    input_keys: tuple[str, ...] = ()
+    """How the keys of its metadata begin whose values are the examples' own text. A comment shows none of those."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of an example's context that would give its score away to someone who labels it."""
 
@@ -173,6 +186,11 @@ class Run(RunSummary):
     def home(self) -> Path:
         """The folder in which we keep the user's notes, and what we record about its runs."""
         return self.ref.folder or self.ref.shown_path.parent
+
+    @property
+    def may_hold_forbidden_text(self) -> bool:
+        """Whether its examples must be read, for their data policy, before a diagnostic is printed."""
+        return False
 
     @property
     def stray_homes(self) -> tuple[Path, ...]:

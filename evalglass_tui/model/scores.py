@@ -2,8 +2,8 @@
 
 import marshal
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -25,6 +25,8 @@ Validity = Literal["valid", "invalid", "not_measured", "not_applicable"]
 VALIDITIES = get_args(Validity)
 Severity = Literal["info", "warning", "error"]
 SEVERITIES = get_args(Severity)
+
+WITHHELD = "left out with the forbidden text"
 
 NO_ROWS: Rows = np.empty(0, np.intp)
 
@@ -74,6 +76,15 @@ class Column:
 
     def take(self, rows: Rows) -> list[Any]:
         return [self.values[code] for code in self.codes[rows].tolist()]
+
+    def changed_in(self, rows: Mask, change: Callable[[Any], Any]) -> "Column":
+        """Returns a column in which these rows have a changed value. `change` is asked once for each distinct one."""
+        values, new_codes = list(self.values), np.arange(len(self.values), dtype=np.int32)
+        added: dict[Any, int] = {}
+        for code in np.unique(self.codes[rows]).tolist():
+            if (changed := change(self.values[code])) != self.values[code]:
+                new_codes[code] = added.setdefault(changed, len(values) + len(added))
+        return Column(np.where(rows, new_codes[self.codes], self.codes), [*values, *added])
 
     def rows_by_value(self, rows: Rows) -> dict[Any, list[int]]:
         found = defaultdict(list)
@@ -189,6 +200,23 @@ class ScoreTable:
     def counting_rows(self, metric: str) -> Rows:
         rows = self.rows_of(metric)
         return rows[self.is_counted[rows]]
+
+    def without_text(self, rows: Mask) -> "ScoreTable":
+        """Returns a table in which these scores hold nothing that an evaluator wrote, since it may quote an example."""
+
+        def withheld(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+            return tuple(finding._replace(message=WITHHELD) for finding in findings)
+
+        def bare(packed: bytes) -> bytes:
+            fields = unpack(packed)
+            kept = dict.fromkeys(fields) | {key: fields[key] for key in fields.keys() & {"evidence_refs"}}
+            if diagnostics := fields.get("diagnostics"):
+                kept["diagnostics"] = [Finding(one["code"], one["severity"], WITHHELD)._asdict() for one in diagnostics]
+            elif diagnostics is not None:
+                kept["diagnostics"] = []
+            return pack(kept)
+
+        return replace(self, findings=self.findings.changed_in(rows, withheld), rest=self.rest.changed_in(rows, bare))
 
     def extras(self, row: int) -> dict[str, Any]:
         return unpack(self.rest[row])

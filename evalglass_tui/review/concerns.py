@@ -41,6 +41,12 @@ class Concern:
     """The word for `is:` that lists the items behind it."""
     summary: str = ""
     """What the metrics did, in the past tense, where the usual words for its code would not fit."""
+    public_message: str = ""
+    """Takes the message's place in a comment. It must be set wherever the message quotes a run's text."""
+
+    @property
+    def for_a_comment(self) -> "Concern":
+        return replace(self, message=self.public_message or self.message)
 
     @property
     def waiver(self) -> str | None:

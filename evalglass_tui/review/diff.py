@@ -140,8 +140,12 @@ class Diff(Generic[RunT, MetricT]):
     @property
     def changed_settings(self) -> list[SettingChange]:
         old, new = self.parent.settings, self.candidate.settings
-        both = (SettingChange(name, old.get(name), new.get(name)) for name in {**new, **old})
-        return [setting for setting in both if setting.before != setting.after]
+        both = ((name, old.get(name), new.get(name)) for name in {**new, **old})
+        return [
+            SettingChange(name, was.shown if was else None, now.shown if now else None)
+            for name, was, now in both
+            if was != now
+        ]
 
     @property
     def trusted(self) -> bool:

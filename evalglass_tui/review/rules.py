@@ -1,9 +1,10 @@
 """The rules that raise concerns, and name what could not be checked, in a review of any format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from evalglass_tui.model.checks import Check, overall
 from evalglass_tui.model.run import Run
+from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import close
@@ -14,7 +15,7 @@ from evalglass_tui.wording import first_few, is_or_are, listed, plural
 def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     for role, run in (("parent", parent), ("candidate", candidate)):
         if run and run.status == "contradicted":
-            yield Concern("contradicted", f"the {role} disagrees with its own data: {first_doubt(run.checks)}")
+            yield doubt_concern("contradicted", f"the {role} disagrees with its own data", run.checks)
     if left := candidate.unfinished:
         yield Concern("unfinished", f"the candidate {left.why_and_how_far}")
     if parent and (left := parent.unfinished):
@@ -22,7 +23,7 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
             "unchecked", f"the parent is unfinished: it {left.why_and_how_far}. Name a finished one with --parent"
         )
     if candidate.status == "unconfirmed":
-        yield Concern("unconfirmed", f"the candidate is not fully verified: {first_doubt(candidate.checks)}")
+        yield doubt_concern("unconfirmed", "the candidate is not fully verified", candidate.checks)
     for name, metric in candidate.metrics.items():
         if metric.recorded_result == "fail":
             yield Concern("verdict_red", metric.gate_reasons, (name,), "failing")
@@ -78,9 +79,12 @@ def about_gain(diff: Diff | None) -> Iterator[Concern]:
         yield Concern("no_improvement", f"an improvement is required, and the gain in {gains} could be chance {why}")
 
 
-def first_doubt(checks: Sequence[Check]) -> str:
+def doubt_concern(code: str, opening: str, checks: Sequence[Check]) -> Concern:
+    """Returns a concern that gives the first of the gravest checks. A check's message can quote what a run stores."""
     status = overall(checks)
-    return next(check for check in checks if check.status == status).in_words
+    first = next(check for check in checks if check.status == status)
+    in_public = f"{opening}: evalglass-tui verify says why, under {first.subject}"
+    return Concern(code, f"{opening}: {first.in_words}", public_message=in_public)
 
 
 def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
@@ -94,6 +98,13 @@ def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
         ended = "no value" if now is None else f"{now:.6g}"
         message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
         yield Concern("unchecked", message, (metric.name,))
+
+
+def context_concern(keys: Collection[str], examples: int, metrics: tuple[str, ...]) -> Concern:
+    """Returns the concern that these keys of the context or metadata were edited in so many examples."""
+    changed = f"changed in {plural(examples, 'example')}"
+    in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
+    return Concern("context_changed", f"{first_few(keys)} {changed}", metrics, "edited", public_message=in_public)
 
 
 def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:

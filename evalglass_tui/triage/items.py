@@ -1,7 +1,7 @@
 """A run's scores joined to their text, ready to filter, sort and slice."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,6 +45,21 @@ class Items:
     """Set by whoever reads it, which the explorer does in the background. Only this and `notebook` ever change."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self.examples.withheld is not None:  # so that no list, cluster or export has to remember to leave it out
+            self.run = replace(self.run, scores=self.run.scores.without_text(self.examples.withheld))
+
+    @cached_property
+    def _exportable(self) -> "Items":
+        return Items(self.run, self.examples.exportable)
+
+    def exportable(self, include_forbidden: bool) -> "Items":
+        """Returns the items without the text that a data policy forbids, nor what an evaluator quoted of it."""
+        if include_forbidden or self.examples.withheld is not None or self.examples.exportable is self.examples:
+            return self
+        self._exportable.notebook = self.notebook
+        return self._exportable
 
     @property
     def scores(self) -> ScoreTable:

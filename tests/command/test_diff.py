@@ -101,9 +101,10 @@ def test_waivers_and_exit_codes(root):
 
 def test_markdown_keeps_hostile_text_as_text(root):
     assert markdown_text("a_b *c* [x](www.y) @z <b>|") == r"a_b \*c\* \[x\](www\.y) @&#8288;z \<b\>\|"
-    project = Project.create(root, [row(0, 1, id=HOSTILE)]).copy_to_baseline().run([row(0, 0, id=HOSTILE)])
+    name, metrics = "[/bold]\x1b\u202e", [metric(HOSTILE.replace("\ud83d", ""))]
+    project = Project.create(root, [row(0, 1, id=name)], metrics).copy_to_baseline().run([row(0, 0, id=name)])
     printed = run("diff", project.root, "--format=markdown").out
-    assert r"\[/bold\]" in printed
+    assert r"| \[/bold\]\\x1b\\u202e | \[/bold\] " in printed
     assert not set(UNSAFE) & set(printed)
 
 

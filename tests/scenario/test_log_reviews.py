@@ -7,7 +7,6 @@ import pytest
 from lm_eval_results import written_row
 from promptfoo_outputs import case, row
 
-from evalglass_tui.formats.logs.settings import settings_of
 from tests.support.commands import run
 from tests.support.logs import (
     LOG_OF,
@@ -307,14 +306,6 @@ def test_the_change_of_prompt_and_arguments_is_shown():
         (changed,) = run("diff", SAMPLES / "runner-logs" / folder, "--json").json["changed_settings"]
         assert (changed["name"], changed["after"]) == (name, after)
         assert after in " ".join(run("diff", SAMPLES / "runner-logs" / folder).out.split())
-
-
-def test_keys_and_passwords_stay_out_of_a_review():
-    given = {"apiKey": "k1", "headers": {"Authorization": "k2"}, "hf_token": "k3", "url": "https://me:k4@host/?key=k5"}
-    given |= {"Subscription-Key": "k6", "X-Auth": "k7", "request": "POST /\nAuthorization: Bearer k8", "header": "k9"}
-    shown = settings_of(given | {"max_tokens": 5, "eos_token": "</s>"})
-    assert not any(f"k{n}" in json.dumps(shown) for n in range(1, 10))
-    assert (shown["max_tokens"], shown["eos_token"]) == ("5", "</s>")
 
 
 @every_runner

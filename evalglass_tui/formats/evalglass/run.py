@@ -81,6 +81,19 @@ class EvalGlassRun(Run):
         return tuple(folder for folder in folders if folder and folder != self.home)
 
     @property
+    def may_hold_forbidden_text(self) -> bool:
+        """A row of a trace can have a policy of its own."""
+        sources = [*self.record.head.source_manifests, *(self.project.config.sources if self.project else ())]
+        has_traces = self.project is not None and bool(self.project.config.traces)
+        return has_traces or self.is_policy_hidden or any(source.data_policy == "forbidden" for source in sources)
+
+    @property
+    def is_policy_hidden(self) -> bool:
+        """Whether a broken config hides a data policy that the record does not hold, such as that of a trace's row."""
+        kinds = {manifest.kind for manifest in self.record.head.source_manifests}
+        return bool(self.config_problem) and kinds != {"dataset"}
+
+    @property
     def has_scored_outputs(self) -> bool:
         """What a task command produced is saved nowhere."""
         return self.project is None or self.project.config.task is None

@@ -19,6 +19,7 @@ from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fact, Unfinished
+from evalglass_tui.privacy import setting_without_credentials
 
 NAME = "inspect"
 HEADER, START = "header.json", "_journal/start.json"
@@ -157,9 +158,10 @@ class Header:
         )
 
     def ref(self, path: Path) -> RunRef:
-        name, created = f"{self.task} / {self.model}", parse_time(self.eval.get("created"))
+        series, created = f"{self.task} / {self.model}", parse_time(self.eval.get("created"))
         time, origin = created or modified(path), text(self.eval.get("task_id"))
-        return RunRef(NAME, path, name=name, time=time, folder=path.parent, series=name, is_log=True, origin=origin)
+        name = f"{self.task} / {setting_without_credentials(self.model)}"
+        return RunRef(NAME, path, name=name, time=time, folder=path.parent, series=series, is_log=True, origin=origin)
 
 
 def unqualified(name: Any) -> str:

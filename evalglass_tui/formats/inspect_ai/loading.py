@@ -13,10 +13,10 @@ from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, revision_fact, settings_of
+from evalglass_tui.formats.logs.settings import comparable, public_run_name, revision_fact, settings_of
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Fingerprint, Unfinished
+from evalglass_tui.model.run import Fingerprint, Setting, Unfinished
 from evalglass_tui.stats.claims import comparison
 from evalglass_tui.wording import first_few, plural
 
@@ -46,6 +46,7 @@ def open_log(ref: RunRef) -> LogRun:
         scorer_failure_code=UNREADABLE,
         run_id=own.name,
         title=header.task,
+        public_name=public_run_name(header.task, header.model),
         has_own_ids=True,
         identity=log.identity,
         scores=board.table(ref.path),
@@ -140,7 +141,7 @@ def _fingerprints(header: Header) -> dict[str, Fingerprint]:
     return {name: Fingerprint(comparable(value), covers) for name, (value, covers) in _compared(header).items()}
 
 
-def _settings(header: Header) -> dict[str, str]:
+def _settings(header: Header) -> dict[str, Setting]:
     plan = mapping(header.fields, "plan")
     steps = [(text(step.get("solver")), mapping(step, "params")) for step in mappings(plan.get("steps"))]
     limits = {key: value for key, value in header.config.items() if re.search("(^|_)limit$", key)}

@@ -11,6 +11,7 @@ from evalglass_tui.formats.inspect_ai.values import is_readable, to_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
 from evalglass_tui.model.measurement import Direction
+from evalglass_tui.privacy import without_credentials
 from evalglass_tui.triage.media import without_media
 
 Directions = Mapping[str, Direction | None]
@@ -69,6 +70,7 @@ def _attempt(sample: Json, directions: Directions) -> Attempt:
     output, error = _output(mapping(sample, "output")), mapping(sample, "error")
     scores = mapping(sample, "scores") or ({"score": sample["score"]} if "score" in sample else {})
     messages = list(map(_message, mappings(sample.get("messages"))))
+    told = dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))
     adds_nothing = messages in (
         [{"role": "user", "content": sample.get("input")}],
         [{"role": "user", "content": sample.get("input")}, {"role": "assistant", "content": output}],
@@ -77,7 +79,7 @@ def _attempt(sample: Json, directions: Directions) -> Attempt:
         f"Epoch {text(sample.get('epoch', 1))}",
         output,
         [_grade(name, mapping(score), output, directions.get(name)) for name, score in scores.items()],
-        "\n\n".join(dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))),
+        without_credentials("\n\n".join(told)),
         _choices(sample, scores),
         () if adds_nothing else messages,
     )

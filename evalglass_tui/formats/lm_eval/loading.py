@@ -12,12 +12,12 @@ from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
 from evalglass_tui.formats.logs.run import LogRun, Scoring
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, model_fact, revision_fact, settings_of
+from evalglass_tui.formats.logs.settings import comparable, model_fact, public_run_name, revision_fact, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fact
+from evalglass_tui.model.run import Fact, Setting
 from evalglass_tui.wording import first_few
 
 _SCORING = ("metric_list", "filter_list", "process_results", "output_type")
@@ -50,6 +50,8 @@ def open_results(ref: RunRef) -> LogRun:
         ref=own,
         run_id=own.name,
         title=results.title,
+        public_name=public_run_name(results.title, results.model),
+        input_keys=("",),  # the metadata is the document itself
         identity=digest([results.fields, [one.checksum for one in samples.values()]]),
         scores=board.table(ref.path),
         metrics=board.metrics,
@@ -111,7 +113,7 @@ def _duration(written: str) -> str:
     return f"{seconds:,.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
 
 
-def _settings(results: Results) -> dict[str, str]:
+def _settings(results: Results) -> dict[str, Setting]:
     fields = results.fields
     settings = {
         "model": results.model,

@@ -13,6 +13,7 @@ from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.privacy import setting_without_credentials
 from evalglass_tui.wording import plural
 
 NAME = "lm-eval"
@@ -161,7 +162,7 @@ class Results:
         return ResultsRef(
             NAME,
             self.path,
-            name=f"{self.title} / {self.model}",
+            name=f"{self.title} / {setting_without_credentials(self.model)}",
             time=recorded or modified(self.path),
             has_recorded_time=recorded is not None,
             folder=self.path.parent,

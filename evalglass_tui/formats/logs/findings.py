@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from evalglass_tui.model.scores import Finding
+from evalglass_tui.privacy import without_credentials
 from evalglass_tui.wording import without_colours
 
 _LONGEST_MESSAGE = 300
@@ -21,6 +22,7 @@ def finding(code: str, severity: str, message: str) -> Finding:
 
 def error_finding(message: str) -> Finding:
     """The kind of error is the exception's class, or else the words that the message opens with."""
+    message = without_credentials(message.strip().partition("\n")[0][: 10 * _LONGEST_MESSAGE])
     opening = unicodedata.normalize("NFC", without_colours(_first_line(message)))
     exception = _EXCEPTION.search(opening)
     words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]

@@ -52,7 +52,7 @@ class Signature:
         logs = {
             path
             for path in files
-            if (is_named or path.suffix == self.suffix or _first_key(path) in self.top_keys)
+            if (is_named or path.suffix.lower() == self.suffix or _first_key(path) in self.top_keys)
             and self._is_surely_ours(path)
         }
         folders, names = {path.parent for path in logs}, set(map(_name_without_digits, logs))
@@ -64,9 +64,9 @@ class Signature:
     def _is_surely_ours(self, path: Path) -> bool:
         """Whether a file is one of its logs, whole or damaged."""
         progress.report("looking for runs")
-        if path.suffix == self.suffix or self.opens(path):
+        if path.suffix.lower() == self.suffix or self.opens(path):
             return True
-        if path.suffix == ".jsonl":  # its first line is quicker to parse than the rest is to scan
+        if path.suffix.lower() == ".jsonl":  # its first line is quicker to parse than the rest is to scan
             with suppress(InputError):
                 return self.fits(mapping(first_line(path)))
         if not self._holds_a_mark(path):
@@ -76,7 +76,7 @@ class Signature:
 
     def _may_be_ours(self, path: Path) -> bool:
         """Whether a file is worth parsing. A small one may be a log that was cut before its first mark."""
-        if path.suffix == ".jsonl":
+        if path.suffix.lower() == ".jsonl":
             return self._could_open_a_log(path) or self._is_surely_ours(path)
         return (self._could_open_a_log(path) and is_small(path)) or self._holds_a_mark(path)
 
@@ -88,7 +88,7 @@ class Signature:
         return until_changed(self._parsed)
 
     def _parsed(self, path: Path) -> Verdict:
-        if path.suffix == self.suffix or self.opens(path):
+        if path.suffix.lower() == self.suffix or self.opens(path):
             return Verdict(is_log=True)
         with suppress(InputError):
             return Verdict(self.fits(mapping(first_line(path))))

@@ -12,8 +12,8 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Codes, ScoreTable, unpack
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, Diff
-from evalglass_tui.review.rules import parents_doubts
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.review.rules import context_concern, parents_doubts
+from evalglass_tui.wording import plural
 
 LogDiff = Diff[LogRun, Any]
 
@@ -110,10 +110,11 @@ def _example_edits(diff: LogDiff) -> ReviewFindings:
     def differing(part: str) -> list[str]:
         return [name for name in found.edited if getattr(old[name], part) != getattr(new[name], part)]
 
+    def scores_of(examples: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in diff.candidate.scores.metrics_of([*examples]) if not diff.metrics[name].is_usage)
+
     def concern(code: str, message: str, examples: Iterable[str]) -> None:
-        names = diff.candidate.scores.metrics_of([*examples])
-        metrics = tuple(name for name in names if not diff.metrics[name].is_usage)
-        found.concerns.append(Concern(code, message, metrics, "edited"))
+        found.concerns.append(Concern(code, message, scores_of(examples), "edited"))
 
     gold = {part: examples for part in ("input", "reference") if (examples := differing(part))}
     if gold:
@@ -124,5 +125,5 @@ def _example_edits(diff: LogDiff) -> ReviewFindings:
         concern("evaluator_changed", message, regraded)
     if moved := differing("metadata"):
         keys = sorted({key for name in moved for key, _ in set(old[name].metadata) ^ set(new[name].metadata)})
-        concern("context_changed", f"{first_few(keys)} changed in {plural(len(moved), 'example')}", moved)
+        found.concerns.append(context_concern(keys, len(moved), scores_of(moved)))
     return found

@@ -4,26 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import canonical, digest
+from evalglass_tui.formats.logs.fields import Json, canonical, digest
 from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fact
+from evalglass_tui.model.run import Fact, Setting
+from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
-_SECRET_NAME = re.compile(r"(key|token|auth|pass(wd|word))$|secret|authori[sz]ation|credential|cookie|header", re.I)
-_HARMLESS_NAME = re.compile(r"(bos|eos|pad|unk|end|start|stop)_?token$|(group|_id)_key$", re.I)
-_SECRET_IN_TEXT = re.compile(
-    r"(?<=://)[^/@\s]+(?=@)"  # the login of a URL
-    r"|(?<=[?&])[\w.%-]+=[^&\s\"']+"  # its query
-    r"|(?i:\bbearer|authorization: basic) [\w.~+/=-]+"
-    r"|\b(?:sk|hf|ghp)[-_][\w-]{16,}"
-)
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
 _LONGEST_MODEL = 20
-_HIDDEN = "(hidden)"
 
 
-def settings_of(value: dict[str, Any]) -> dict[str, str]:
-    """An entry for each leaf, with dotted names. Runners store keys and passwords, which must not reach a review."""
-    return dict(_leaves("", _without_secrets(_settled(value))))
+def settings_of(value: dict[str, Any]) -> dict[str, Setting]:
+    """Returns an entry for each leaf, with dotted names. Runners store keys and passwords too, which are hidden."""
+    return dict(_leaves("", _settled(value)))
 
 
 def comparable(value: Any) -> str:
@@ -31,12 +23,14 @@ def comparable(value: Any) -> str:
     return digest([_settled(value)])
 
 
-def masked(text: str) -> str:
-    return _SECRET_IN_TEXT.sub(_HIDDEN, text)
+def public_run_name(task: str, model: str) -> str:
+    """Returns a run's name for a comment."""
+    return f"{public_name(task)} / {model if is_model_name(model) else HIDDEN}"
 
 
 def model_fact(model: str) -> Fact:
     """On a narrow screen, a long name loses its provider or owner."""
+    model = setting_without_credentials(model)
     return Fact(model, short=model.rpartition("/")[2] if len(model) > _LONGEST_MODEL else "")
 
 
@@ -53,21 +47,21 @@ def _settled(value: Any) -> Any:
     return _ADDRESS.sub("", value) if isinstance(value, str) else value
 
 
-def _without_secrets(value: Any) -> Any:
+def _leaves(name: str, value: Json) -> Iterator[tuple[str, Setting]]:
+    for key, inner in value.items():
+        dotted = ".".join(filter(None, [name, setting_without_credentials(key)]))
+        if isinstance(inner, dict) and not is_secret_name(key):
+            yield from _leaves(dotted, inner)
+        else:
+            shown = _without_secrets(key, inner)
+            text = setting_without_credentials(shown if isinstance(shown, str) else canonical(shown))
+            yield dotted, Setting(text, digest(inner))
+
+
+def _without_secrets(name: str, value: Any) -> Any:
+    """Hides whatever lies under the name of a credential, at any depth."""
+    if is_secret_name(name):
+        return HIDDEN
     if isinstance(value, dict):
-        return {key: _HIDDEN if _is_secret(key) else _without_secrets(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_secrets, value))
-    return masked(value) if isinstance(value, str) else value
-
-
-def _is_secret(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None and _HARMLESS_NAME.search(name) is None
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(f"{name}.{key}" if name else key, inner)
-    else:
-        yield name, value if isinstance(value, str) else canonical(value)
+        return {key: _without_secrets(key, inner) for key, inner in value.items()}
+    return [_without_secrets("", inner) for inner in value] if isinstance(value, list) else value

@@ -12,7 +12,7 @@ class LogTracker(Tracker[LogRun]):
 
 def _makeup(run: LogRun) -> RunDigests:
     """A new revision counts as a change in the application, whose code a log does not hold."""
-    settings = {name: value for name, value in run.settings.items() if name.partition(".")[0] not in run.fingerprints}
+    settings = {name: one.shown for name, one in run.settings.items() if name.partition(".")[0] not in run.fingerprints}
     inputs, gold = ({name: getattr(one, part) for name, one in run.digests.items()} for part in ("input", "reference"))
     scorers = {name: scoring.settings for name, scoring in run.scoring.items()}
     assertions = sorted({one.grading for one in run.digests.values()})

@@ -1,5 +1,6 @@
 """A trial's concerns, and how its suite differs from another's. It holds both sides, so it needs no other parent."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -8,8 +9,9 @@ from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.finding import trials_beside
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.formats.ontave.values import value_words
+from evalglass_tui.privacy import without_credentials
 from evalglass_tui.review.concerns import Concern, Waivable
-from evalglass_tui.review.rules import first_doubt
+from evalglass_tui.review.rules import doubt_concern
 from evalglass_tui.wording import first_few
 
 UNCHECKED = (
@@ -24,6 +26,11 @@ class SuiteChange(NamedTuple):
     words: str
     loosens: bool = False
     """An extraction that failed before could pass because of it."""
+
+    @property
+    def kind(self) -> str:
+        """The words without the values, which are a task's text or its gold answer."""
+        return re.split(r":|(?<=accepts) ", self.words)[0].replace("accepts", "accepts a value")
 
 
 def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
@@ -103,12 +110,8 @@ def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[
     """`earlier` is a trial whose suite this one's is held against."""
     concerns, revised = list(_concerns(trial)), revisions(earlier, trial) if earlier else None
     if earlier and not earlier.trusted:
-        concerns.insert(
-            0,
-            Concern(
-                "contradicted", f"the trial {earlier.run_id} disagrees with its own data: {first_doubt(earlier.checks)}"
-            ),
-        )
+        opening = f"the trial {earlier.run_id} disagrees with its own data"
+        concerns.insert(0, doubt_concern("contradicted", opening, earlier.checks))
     if earlier and earlier.report.suite_hash != trial.report.suite_hash:
         looser = ", and is looser" if any(revision.loosens for revision in revised or ()) else ""
         concerns.append(Concern("rules_changed", f"the suite is not the one that {earlier.run_id} ran{looser}"))
@@ -124,9 +127,10 @@ def _other_revisions(trial: Trial) -> tuple[str, ...]:
 
 def _concerns(trial: Trial) -> Iterator[Concern]:
     if trial.status == "contradicted":
-        yield Concern("contradicted", f"the trial disagrees with its own data: {first_doubt(trial.checks)}")
+        yield doubt_concern("contradicted", "the trial disagrees with its own data", trial.checks)
     if failure := trial.report.failure:
-        yield Concern("verdict_red", f"the trial was aborted: {failure.code}, {failure.message}")
+        message = f"the trial was aborted: {failure.code}, {without_credentials(str(failure.message))}"
+        yield Concern("verdict_red", message, public_message="the trial was aborted")
     for task in trial.tasks:
         if task.has_failed:
             yield Concern("verdict_red", "", (task.id,), summary="failed on the candidate")
@@ -135,4 +139,4 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
     if trial.cause != "aborted" and not any(task.mark == "new_capability" for task in trial.tasks):
         yield Concern("no_improvement", "no task went from failing on the parent to passing on the candidate")
     if trial.status == "unconfirmed":
-        yield Concern("unconfirmed", f"the trial is not fully verified: {first_doubt(trial.checks)}")
+        yield doubt_concern("unconfirmed", "the trial is not fully verified", trial.checks)

@@ -5,9 +5,10 @@ from typing import Any
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, text
 from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
 from evalglass_tui.formats.promptfoo.identity import grading_digest
-from evalglass_tui.formats.promptfoo.rows import Row
+from evalglass_tui.formats.promptfoo.rows import Row, reason_of
 from evalglass_tui.model.examples import Attempt, Example, Grade
 from evalglass_tui.present.numbers import setting
+from evalglass_tui.privacy import without_credentials
 from evalglass_tui.wording import shortened
 
 _LONGEST_EXPECTATION = 200
@@ -40,14 +41,15 @@ def example_of(name: str, repeats: list[Row]) -> Example:
 
 def _attempt(row: Row, number: int) -> Attempt:
     grades = [_grade(row, component) for component in row.components]
-    reason = text(row.grading.get("reason")) or ("" if row.errored else row.error)
+    reason = "" if row.errored else row.reason
     if reason and all(reason != grade.reason for grade in grades) and (not row.passed or "threshold" in row.test):
         grades.append(Grade("the test", _score(row.fields.get("score")), reason, row.passed))
-    return Attempt(f"Repeat {number}", row.response.get("output"), grades, row.error if row.errored else "")
+    error = without_credentials(row.error) if row.errored else ""
+    return Attempt(f"Repeat {number}", row.response.get("output"), grades, error)
 
 
 def _grade(row: Row, component: Json) -> Grade:
-    assertion, reason = mapping(component, "assertion"), text(component.get("reason"))
+    assertion, reason = mapping(component, "assertion"), reason_of(component)
     expected = " ".join(text(row.filled(assertion.get("value"))).split())
     expected = shortened(expected, _LONGEST_EXPECTATION)
     by = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))

@@ -14,17 +14,18 @@ from evalglass_tui.formats.logs.scoreboard import (
     Scoreboard,
     mean_of_repeats,
 )
-from evalglass_tui.formats.logs.settings import comparable, masked, settings_of
+from evalglass_tui.formats.logs.settings import comparable, settings_of
 from evalglass_tui.formats.promptfoo.column_checks import column_checks
 from evalglass_tui.formats.promptfoo.examples import digests_of, example_of
 from evalglass_tui.formats.promptfoo.identity import RowsByExample, tests_among, traits_of
 from evalglass_tui.formats.promptfoo.output import Column, Output
-from evalglass_tui.formats.promptfoo.rows import Row
+from evalglass_tui.formats.promptfoo.rows import Row, is_outage, reason_of
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Fact, Unfinished
+from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.present.numbers import number, share
+from evalglass_tui.privacy import HIDDEN, is_label, is_model_name
 from evalglass_tui.wording import plural, shortened
 
 _GRADER_ERROR = "grader_error"
@@ -49,6 +50,8 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         ref=ref,
         run_id=ref.name,
         title=text(output.config.get("description")) or ref.path.name,
+        public_name=_public_name(column, ref),
+        input_keys=("vars.",),
         identity=digest([identity, ref.part]),
         scores=board.table(ref.path),
         metrics=board.metrics,
@@ -79,16 +82,12 @@ def _scoring(output: Output, metric_of: dict[str, str]) -> dict[str, Scoring]:
     return formulas | {"assertScoringFunction": Scoring(comparable(output.scoring_functions), ["pass"])}
 
 
-def _is_outage(component: Json) -> bool:
-    return bool(mapping(component, "metadata").get("graderError"))
-
-
 def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
     """An assertion that fails in a test that passes, as under a threshold, is only of note."""
     found = []
     for component in components:
-        kind, reason = mapping(component, "assertion").get("type"), text(component.get("reason"))
-        if _is_outage(component):
+        kind, reason = mapping(component, "assertion").get("type"), reason_of(component)
+        if is_outage(component):
             found.append(finding(_GRADER_ERROR, "info" if row.passed else "error", reason))
         elif kind and component.get("pass") is not True:
             found.append(finding(f"assert.{text(kind)}", "info" if row.passed else "error", reason))
@@ -101,7 +100,7 @@ def _outcome(row: Row, value: float | None) -> Outcome:
     findings = _findings(row, row.components)
     if not row.passed and not findings:
         code = "below_threshold" if "threshold" in row.test else "failed"
-        findings = (finding(code, "error", text(row.grading.get("reason")) or row.error),)
+        findings = (finding(code, "error", row.reason),)
     return Outcome(value, "skipped" if value is None else "scored", findings)
 
 
@@ -188,7 +187,7 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
             f"{errored:,} of {plural(len(rows), 'row')} ended in an error, which is unscored here; "
             f"promptfoo counts it as a failure, for a pass rate of {share(passed / len(rows))}"
         )
-    if outages := sum(any(map(_is_outage, row.components)) for row in rows):
+    if outages := sum(any(map(is_outage, row.components)) for row in rows):
         board.warn(
             f"the grader itself failed on {plural(outages, 'row')}, which promptfoo scores as 0 (code:grader_error)"
         )
@@ -204,17 +203,28 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
         board.notices.append(Notice("prompts or outputs were stripped when the file was written"))
 
 
+def _public_name(column: Column, ref: RunRef) -> str:
+    """A provider with no label is known by its URL or command, and a prompt with none by its own text."""
+    first = column.rows[0] if column.rows else None
+    has_label = first is not None and column.provider == mapping(first.fields, "provider").get("label")
+    is_named = is_model_name(column.provider) or (has_label and is_label(column.provider))
+    prompt = column.template or (first.sent if first else "")
+    is_own_label = is_label(column.label) and "{{" not in column.label and not (prompt and prompt in column.label)
+    label = column.label if is_own_label else f"column {ref.part}" if ref.part else ""
+    return " / ".join(filter(None, [column.provider if is_named else HIDDEN, label]))
+
+
 def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
     place = f"{ref.part} of {len(output.columns)}" if ref.part else ""
-    label = ref.name.removeprefix(masked(column.provider)).removeprefix(" / ")
+    label = ref.name.removeprefix(column.shown_provider).removeprefix(" / ")
     return (
-        Fact(masked(column.provider)),
+        Fact(column.shown_provider),
         Fact(place, "muted", "column"),
         Fact(label, "muted", "prompt", short=shortened(label, 20)),
     )
 
 
-def _settings(output: Output, column: Column) -> dict[str, str]:
+def _settings(output: Output, column: Column) -> dict[str, Setting]:
     used = mapping(column.rows[0].fields, "provider") if column.rows else {}
     declared = (p for p in mappings(output.config.get("providers")) if column.provider in (p.get("label"), p.get("id")))
     prompt_config = mapping(column.rows[0].fields, "prompt", "config") if column.rows else {}

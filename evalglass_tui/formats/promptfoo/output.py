@@ -14,9 +14,9 @@ from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.recognition import Signature, first_line
-from evalglass_tui.formats.logs.settings import masked
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.privacy import setting_without_credentials
 from evalglass_tui.wording import shortened
 
 NAME = "promptfoo"
@@ -63,6 +63,10 @@ class Column:
     runs_since: int = 0
     """How many later runs were appended to the same file."""
 
+    @property
+    def shown_provider(self) -> str:
+        return setting_without_credentials(self.provider)
+
 
 @dataclass(eq=False)
 class Output:
@@ -100,14 +104,14 @@ class Output:
         recorded, refs = parse_time(self.summary.get("timestamp")), []
         run_id = text(self.whole.get("evalId"))
         for part, column in enumerate(self.columns, 1):
-            label = " ".join(column.label.split())
+            label = " ".join(setting_without_credentials(column.label).split())
             label = shortened(label, _LONGEST_LABEL)
             refs.append(
                 RunRef(
                     NAME,
                     self.path,
                     part=part if len(self.columns) > 1 else None,
-                    name=" / ".join(filter(None, (masked(column.provider), label))),
+                    name=" / ".join(filter(None, (column.shown_provider, label))),
                     time=recorded or (modified(self.path) or 0) - column.runs_since,
                     has_recorded_time=recorded is not None,
                     folder=self.path.parent,

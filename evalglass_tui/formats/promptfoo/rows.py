@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import Json, canonical, finite, mapping, mappings, text
+from evalglass_tui.privacy import without_credentials
 
 ERRORED = 2
 """The `failureReason` of a row whose provider gave no output."""
@@ -35,6 +36,12 @@ class Row:
     @property
     def error(self) -> str:
         return text(self.fields.get("error"))
+
+    @property
+    def reason(self) -> str:
+        """Why the test passed or failed."""
+        reason = text(self.grading.get("reason")) or self.error
+        return without_credentials(reason) if any(map(is_outage, self.components)) else reason
 
     @property
     def score(self) -> float | None:
@@ -152,6 +159,16 @@ class NamedScore:
     @property
     def in_the_sum(self) -> float:
         return self.stored if self.weight is None else self.stored * self.weight
+
+
+def is_outage(component: Json) -> bool:
+    return bool(mapping(component, "metadata").get("graderError"))
+
+
+def reason_of(component: Json) -> str:
+    """Returns the reason that an assertion gives. If its grader failed, that is an error and may quote the request."""
+    reason = text(component.get("reason"))
+    return without_credentials(reason) if is_outage(component) else reason
 
 
 def label_of(prompt: Json) -> str:

@@ -55,7 +55,7 @@ def comparison_markdown(comparison: Comparison) -> Iterator[str]:
     table = [["", "Run", "Time", "Commit", "Verdict", "Verification", "Identity"]]
     for place, run in enumerate(runs):
         commit = revision_words(comparison.revisions[place], with_subject=False).plain or NO_VALUE
-        named = [letter(place), run_label(comparison, place), timestamp(run.ref.made), commit]
+        named = [letter(place), run_label(comparison, place, is_public=True), timestamp(run.ref.made), commit]
         table.append([*named, verdict_words(run), run.status_word, run.identity[:12]])
     columns = [column for column in zip(*table, strict=True) if set(column[1:]) != {NO_VALUE}]
     table = list(map(list, zip(*columns, strict=True)))

@@ -72,17 +72,12 @@ def headline(comparison: Comparison) -> str:
     return " ".join([*sentences, *(["But see the cautions."] if cautions(comparison) else [])])
 
 
-def run_label(comparison: Comparison, place: int) -> str:
-    """Its id, and the name of its file where nothing else tells it from another."""
-    run = comparison.runs[place]
-    alike = sum(
-        (other.run_id, timestamp(other.ref.made)) == (run.run_id, timestamp(run.ref.made)) for other in comparison.runs
-    )
-    return (
-        f"{run.run_id} ({run.ref.shown_path.name})"
-        if alike > 1 and run.ref.shown_path.name != run.run_id
-        else run.run_id
-    )
+def run_label(comparison: Comparison, place: int, is_public: bool = False) -> str:
+    """Returns its id, and the name of its file where nothing else tells it from another."""
+    names = [(is_public and run.public_name) or run.run_id for run in comparison.runs]
+    told_by = [(name, timestamp(run.ref.made)) for name, run in zip(names, comparison.runs, strict=True)]
+    name, file = names[place], comparison.runs[place].ref.shown_path.name
+    return f"{name} ({file})" if told_by.count(told_by[place]) > 1 and file != name else name
 
 
 def _run_words(comparison: Comparison, place: int) -> Text:
@@ -191,5 +186,5 @@ def row_detail(comparison: Comparison, row: Row) -> Piece:
     if isinstance(row, Remark):
         return line(row.words)
     run, others = comparison.runs[row], comparison.runs
-    own = ((name, value) for name, value in run.settings.items() if any(o.settings.get(name) != value for o in others))
+    own = ((name, one.shown) for name, one in run.settings.items() if any(o.settings.get(name) != one for o in others))
     return spaced(stack(_run_words(comparison, row), line((str(run.ref.shown_path), "muted"))), facts(own))

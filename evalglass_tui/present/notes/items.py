@@ -7,7 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from evalglass_tui.files.reading import parse_time
-from evalglass_tui.model.scores import Rows
+from evalglass_tui.model.scores import WITHHELD, Rows
 from evalglass_tui.notes.entries import Entry
 from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.present.layout import Piece, stack
@@ -20,7 +20,6 @@ from evalglass_tui.wording import one_line
 
 NOTE_SIGN = "✎"
 _UNSEEN = "unseen"
-_WITHHELD = "left out with the forbidden text"
 _NARROW, _WIDEST = 13, 36
 _MEASURED = 200
 _START = 100
@@ -94,7 +93,7 @@ def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[
     return [
         ("tags", stack(*(line((tag.value, "accent"), "  ", _when(tag, said)) for tag in tags)) if tags else None),
         *(
-            ("note", stack(line((_WITHHELD, "muted")) if is_withheld else long_text(note.value), _when(note, said)))
+            ("note", stack(line((WITHHELD, "muted")) if is_withheld else long_text(note.value), _when(note, said)))
             for note in notes
         ),
         ("label", _label_words(notebook, row)),

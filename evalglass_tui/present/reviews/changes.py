@@ -8,6 +8,7 @@ from rich.text import Text
 from evalglass_tui.present.badges import GATE_IS
 from evalglass_tui.present.scores.word_diff import alike_at_start
 from evalglass_tui.present.text import blanks_shown, line
+from evalglass_tui.privacy import is_public_value, public_setting_name
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
 _SETTING_SHOWN = 80
@@ -49,9 +50,7 @@ def cluster_words(diff: Diff, change: ClusterChange, may_quote: bool) -> Text:
     return line(f"In {where}, diagnostics such as “{quoted}” {counts} ", (f"code:{change.code}", "muted"))
 
 
-def change_words(diff: Diff, change: SettingChange | Change) -> str:
-    if isinstance(change, SettingChange):
-        return setting_words(change)
+def change_words(diff: Diff, change: Change) -> str:
     was, now = str(change.before or NO_GATE), str(change.after or NO_GATE)
     metric = diff.metrics[change.metric]
     title = metric.title
@@ -73,8 +72,18 @@ def dimension_words(diff: Diff) -> list[str]:
     return [f"The runs differ in {own.in_full}." for name, own in diff.changed_dimensions.items() if name not in told]
 
 
+def public_setting_words(setting: SettingChange) -> str:
+    """Names a setting that changed, with its values only if a comment may show both."""
+    name, values = public_setting_name(setting.name), [setting.before, setting.after]
+    if name == setting.name and all(value is None or is_public_value(name, value) for value in values):
+        return setting_words(setting)
+    return f"{name} {'was added' if setting.before is None else 'was removed' if setting.after is None else 'changed'}."
+
+
 def setting_words(setting: SettingChange) -> str:
     """Long values are shown from just before where they part."""
+    if setting.before == setting.after:
+        return f"{setting.name} changed, in a part that is hidden since it may be a credential."
     old, new = setting.before or "", setting.after or ""
     is_long = max(len(old), len(new)) > _SETTING_SHOWN
     start = max(0, alike_at_start(old, new) - _SETTING_SHOWN // 4) if is_long else 0

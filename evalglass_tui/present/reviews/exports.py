@@ -22,6 +22,7 @@ from evalglass_tui.present.reviews.concerns import (
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
 from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
+from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
 from evalglass_tui.review.flaky import FlakyMovers
@@ -48,12 +49,13 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
     if review.concerns:
         yield from ("", "**Concerns**", "")
     for concern in review.concerns:
-        words = f"{concern_sign(review, concern).plain} {concern_words(review, concern, with_code=False).plain}"
+        said = concern_words(review, concern.for_a_comment, with_code=False)
+        words = f"{concern_sign(review, concern).plain} {said.plain}"
         yield f"- {markdown_text(words)}" + (f" <sub>`{concern.code}`</sub>" if concern.waiver else "")
 
 
 def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
-    """Ids, numbers, tags and short metadata values only: no example's text, and no note, goes into a pull request."""
+    """Yields the lines of a comment for a pull request, with only what `privacy` lets through."""
     review, diff = movers.review, movers.diff
     yield from markdown_opening(review)
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
@@ -73,7 +75,10 @@ def _runs_table(diff: Diff) -> Iterator[str]:
     parent_status = parents_status(diff.parent).plain if diff.parent.lacks_only_history else diff.parent.status_word
     runs = (("Candidate", diff.candidate, diff.candidate.status_word), ("Parent", diff.parent, parent_status))
     table = [["", "Run", "Verdict", "Verification", "Identity"]]
-    table += [[role, run.run_id, verdict_words(run), status, run.identity[:12]] for role, run, status in runs]
+    table += [
+        [role, run.public_name or run.run_id, verdict_words(run), status, run.identity[:12]]
+        for role, run, status in runs
+    ]
     if diff.candidate.ref.is_log:
         table = [row[:2] + row[3:] for row in table]
     return markdown_table(table[0], table[1:])
@@ -93,7 +98,9 @@ def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
     side, at = movers.side_of(row)
-    names = [side.scores.example_name(side.scores.example[at]), side.run.metric_title(side.scores.metric[at])]
+    example = side.scores.example[at]
+    name = public_name(example) if side.scores.is_example[at] else side.scores.example_name(example)
+    names = [name, side.run.metric_title(side.scores.metric[at])]
     tags = ", ".join(side.notebook[at].tag_names)
     move = (movers.move(row) or "") + (f" (tagged {tags})" if tags else "")
     return [*names, *(value.plain for value in values(movers, row)), move]

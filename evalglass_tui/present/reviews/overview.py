@@ -19,6 +19,8 @@ from evalglass_tui.present.reviews.changes import (
     cluster_words,
     dimension_words,
     grouped_changes,
+    public_setting_words,
+    setting_words,
 )
 from evalglass_tui.present.reviews.concerns import (
     MOST_NAMED,
@@ -41,6 +43,7 @@ from evalglass_tui.present.reviews.worse import WORSE_TITLE, WorseFinding, worse
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
+from evalglass_tui.privacy import public_code
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff, SettingChange
 from evalglass_tui.review.flaky import FlakyMovers
@@ -100,7 +103,10 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
         return row.cell
     assert review.diff and not isinstance(row, MetricDiff)
     if isinstance(row, ClusterChange):
+        row = row._replace(code=public_code(row.code)) if is_public else row
         return Wrapped(glyph("notice"), cluster_words(review.diff, row, may_quote=not is_printed))
+    if isinstance(row, SettingChange):
+        return Wrapped(glyph("notice"), line((public_setting_words if is_public else setting_words)(row)))
     return Wrapped(glyph("notice"), line(change_words(review.diff, row)))
 
 

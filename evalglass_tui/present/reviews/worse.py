@@ -8,13 +8,12 @@ from rich.text import Text
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.metrics.slices import figures_words
 from evalglass_tui.present.text import line
+from evalglass_tui.privacy import is_label, is_secret_name
 from evalglass_tui.review.review import Review
-from evalglass_tui.triage.example_text import Content, is_unspaced
 from evalglass_tui.triage.slices.findings import Ranking, Slice
-from evalglass_tui.wording import first_few
+from evalglass_tui.wording import first_few, listed
 
 WORSE_TITLE = "Where it got worse"
-_LABEL_CHARACTERS, _LABEL_WORDS, _LABEL_UNSPACED = 40, 3, 6
 
 
 class WorseFinding(NamedTuple):
@@ -24,26 +23,24 @@ class WorseFinding(NamedTuple):
 
 def worse_sentence(review: Review, finding: WorseFinding, is_public: bool = False) -> Text:
     ranking, found = finding
-    name = _public_name(found) if is_public else found.name
+    name = _public_name(found, review.candidate.input_keys) if is_public else found.name
     where = " got worse where " if found is ranking.finding else " also got worse where "
     return line(
         metric_name(review.candidate, ranking.metric), where, (name, "strong"), f": {figures_words(ranking, found)}"
     )
 
 
-def _public_name(found: Slice) -> str:
-    """Metadata only, and of that only what reads as a label: a key can hold a whole question."""
+def _public_name(found: Slice, input_keys: tuple[str, ...]) -> str:
+    """Names a slice for a comment: never by an example's text, and by metadata only where that reads as a label."""
     if found.is_in_text:
         return f"the {found.conditions[0].field}s have something in common, which evalglass-tui diff names"
-    is_label = all(_is_label(text) for condition in found.conditions for text in (condition.key, condition.value))
-    return found.name if is_label else "the metadata shares a value, which evalglass-tui diff names"
-
-
-def _is_label(text: str) -> bool:
-    if len(text) > _LABEL_CHARACTERS or any(map(Content(text).has, ("email", "url"))):
-        return False
-    unspaced = sum(1 for character in text if is_unspaced(character))
-    return len(text.split()) <= _LABEL_WORDS and unspaced <= _LABEL_UNSPACED
+    keys = [condition.key for condition in found.conditions]
+    if not all(map(is_label, keys)):
+        return "the metadata shares a value, which evalglass-tui diff names"
+    is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
+    if is_private or not all(is_label(condition.value) for condition in found.conditions):
+        return f"the examples are alike in {listed(keys)}, as evalglass-tui diff shows"
+    return found.name
 
 
 def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:

@@ -51,7 +51,8 @@ def _with_examples(examples: Examples, rows: Rows) -> Iterator[tuple[int, Exampl
 
 
 def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
-    examples = items.examples if include_forbidden else items.examples.exportable
+    items = items.exportable(include_forbidden)
+    examples = items.examples
     for row, example in _with_examples(examples, rows):
         document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*TEXTS, "details")}
         if items.run.ref.is_log:
@@ -92,7 +93,7 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
             **{column: said[key] for key, column in note_columns.items()},
         }
 
-    examples = items.examples if include_forbidden else items.examples.exportable
+    examples = items.exportable(include_forbidden).examples
     documents = (document(*pair) for pair in _with_examples(examples, items.one_per_example(rows)))
     return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:], *note_columns.values()])
 

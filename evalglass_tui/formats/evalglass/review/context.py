@@ -65,7 +65,8 @@ def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
         return examples
     # With no text, what a judge or a user said of an item may still quote it.
     forbidden = frozenset(one.source for one in run.record.head.source_manifests if one.data_policy == "forbidden")
-    examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden)
+    unknown = {"any source"} if run.is_policy_hidden else set()
+    examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden | unknown)
     return replace(_under_todays_policy(examples, run.project), is_saved=examples.is_saved) if run.project else examples
 
 

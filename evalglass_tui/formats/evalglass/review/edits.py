@@ -17,6 +17,7 @@ from evalglass_tui.formats.evalglass.rules.reasons import gate_in_words
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.examples import is_latest
+from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.stats.claims import plain
@@ -139,7 +140,11 @@ def _evaluators(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) ->
                 Concern("evaluator_changed", f"{first_few(edited)} changed since the parent", (name,))
             )
         elif versions := _changed_version(diff, metric):
-            found.concerns.append(Concern("evaluator_changed", f"the evaluator's version went {versions}", (name,)))
+            message, in_public = (
+                f"the evaluator's version went from {was} to {now}"
+                for was, now in (versions, map(public_name, versions))
+            )
+            found.concerns.append(Concern("evaluator_changed", message, (name,), public_message=in_public))
         spec = metric.candidate.current_spec if metric.parent and metric.candidate else None
         has_files = spec and (not is_builtin(spec) or spec.uses_judge or old.get(name) or new.get(name))
         if has_files and not (name in old and name in new):
@@ -177,13 +182,16 @@ def _digest_anywhere(file: str, by_metric: dict[str, dict[str, str]]) -> str | N
     return next((digests[file] for digests in by_metric.values() if file in digests), None)
 
 
-def _changed_version(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> str:
-    """Among paired scores only: the runner stamps its own version on an evaluator's crash."""
+def _changed_version(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> tuple[str, ...]:
+    """Returns the old and the new version, if they differ.
+
+    Among paired scores only: the runner stamps its own version on an evaluator's crash.
+    """
     old, new = diff.parent.scores, diff.candidate.scores
     before, after = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
     in_new = new.version.codes_of(old.version.values)
     differing = np.flatnonzero(in_new[old.version.codes[before]] != new.version.codes[after])
-    return f"from {old.version[before[differing[0]]]} to {new.version[after[differing[0]]]}" if len(differing) else ""
+    return (str(old.version[before[differing[0]]]), str(new.version[after[differing[0]]])) if len(differing) else ()
 
 
 def _unknown_settings(before: RunInputs, after: RunInputs) -> Iterator[str]:

@@ -14,9 +14,10 @@ from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, MetricDiff
+from evalglass_tui.review.rules import context_concern
 from evalglass_tui.stats.estimates import measure
 from evalglass_tui.stats.pairing import paired_delta
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.wording import plural
 
 
 def example_edits(diff: EvalGlassDiff, before: KnownInputs, after: KnownInputs) -> ReviewFindings:
@@ -64,8 +65,7 @@ def _contexts(scores: ScoreTable, shared: list[str], before: RunInputs, after: R
             keys |= dict.fromkeys(key for key in was | now if was.get(key) != now.get(key))
     if not edited:
         return ReviewFindings()
-    message = f"{first_few(keys)} changed in {plural(len(edited), 'example')}"
-    return ReviewFindings([Concern("context_changed", message, scores.metrics_of(edited), "edited")], edited=edited)
+    return ReviewFindings([context_concern(keys, len(edited), scores.metrics_of(edited))], edited=edited)
 
 
 def _outputs(

@@ -1,5 +1,6 @@
 """Aggregates, populations, estimates, intervals and clusters."""
 
+import hashlib
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -199,4 +200,6 @@ def check_clusters(verifier: Verifier) -> None:
 
 
 def _fields(cluster: Cluster) -> dict[str, Any]:
-    return {"count": cluster.count, "severity": cluster.severity, "message": str(cluster.message)}
+    """A message may quote an example whose text is forbidden, so a check names it by a digest."""
+    digest = hashlib.sha256(str(cluster.message).encode(errors="surrogatepass")).hexdigest()[:16]
+    return {"count": cluster.count, "severity": cluster.severity, "message": f"the text with the digest {digest}"}

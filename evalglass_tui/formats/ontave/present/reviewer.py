@@ -99,7 +99,8 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
 def trial_markdown(review: TrialReview) -> Iterator[str]:
     trial = review.trial
     yield from markdown_opening(review)
-    yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {why(trial).plain}"))
+    outcome = "Aborted." if trial.cause == "aborted" else why(trial).plain  # an error's message stays out
+    yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {outcome}"))
     yield from markdown_table(
         ("Task", "Kind", "Parent", "Candidate", ""),
         (
@@ -107,7 +108,7 @@ def trial_markdown(review: TrialReview) -> Iterator[str]:
             for t in trial.tasks
         ),
     )
-    changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.words}" for r in review.revisions or ()]
+    changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.kind}" for r in review.revisions or ()]
     yield from markdown_list("Notices", list(map(sentence, review.notices)))
     yield from markdown_list("Suite changes", changes)
     yield from markdown_list("Not checked", list(map(sentence, UNCHECKED)))

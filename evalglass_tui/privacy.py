@@ -1,0 +1,124 @@
+"""What may leave: the one place that says which of a run's text is hidden, and which may go into a comment.
+
+There are two rules. Credentials are hidden everywhere, as far as they can be recognised. A pull-request comment is
+read by strangers, so it goes the other way round: it shows only what is known to be a number or a name.
+A data policy goes further, and keeps whole examples back: see `Items.exportable`.
+"""
+
+import re
+from itertools import takewhile
+
+HIDDEN = "(hidden)"
+
+_SECRET_NAME = re.compile(
+    r"(key|token|auth|pass(wd|word|phrase|code)|pwd|signature)s?$|(?<![a-z])(pass|pin|pfx|sig)$"
+    r"|secret|authori[sz]ation|credential|cookie|header",
+    re.IGNORECASE,
+)
+_HARMLESS_NAME = re.compile(r"(bos|eos|pad|unk|end|start|stop)_?token$|(group|_id)_key$|tokens$|^keys$", re.IGNORECASE)
+_ALSO_AN_ORDINARY_WORD = re.compile(r"keys?|token|pass|pin|sig|auth|signatures?|\w*headers?", re.IGNORECASE)
+
+# Every repeat is bounded or cannot backtrack, since a run's text is untrusted.
+_NAME_BEFORE_A_VALUE = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<joint>(?:\\?["'])?\s?[:=,]|\s) *+(?P<quote>\\?["'])?"""
+)
+_REST_OF_THE_WORD = re.compile(r"""[^\s&,;"']++""")
+_REST_OF_THE_LINE = re.compile(r"""(?:[^\r\n"'\\]|\\[^rn"])++""")
+_KNOWN_BY_SHAPE = re.compile(
+    r"(?<=://)(?:[^/\s]{1,300}|[^/\s:]{1,100}:(?!\d+/)\S{1,300})(?=@)"  # the login of a URL
+    r"|(?<=[?&])[\w.%-]{1,100}+=[^&\s\"']++"  # its query
+    r"|(?<=\s-u )[^\s:]{1,100}+:\S++|(?<=--user )[^\s:]{1,100}+:\S++"  # a login for curl
+    r"|(?i:\bbearer) [\w.~+/=-]++"
+    r"|\b(?:sk|pk|hf|gsk|xai|gh[opsur]|github_pat|glpat|xox[abp])[-_][\w-]{16,}+|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}+"
+    r"|-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*+"
+)
+_LONG_WORD = re.compile(r"[A-Za-z0-9]{20,}+")
+
+_NUMBER_OR_BOOLEAN = re.compile(r"-?\d{1,9}(\.\d{1,20})?(e[-+]?\d{1,3})?|true|false", re.IGNORECASE)
+_NAMES_A_MODEL = re.compile(r"(^|[._])(model|model_?(name|id)|provider|pretrained|backend|grader)$", re.IGNORECASE)
+_MODEL = re.compile(r"(?!(exec|file|python|golang|ruby|webhook|package):)\w[\w.+-]*+([/:][\w.+-]++)*+(@\d++)?")
+_IDENTIFIER = re.compile(r"[\w.,:/#@+-]{1,100}")
+_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
+_UNSPACED_LETTER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+_LONGEST_MODEL = 100
+_LABEL_CHARACTERS, _LABEL_WORDS, _LABEL_UNSPACED = 40, 3, 6
+_CODES_MADE_FROM_TEXT = ("error.", "unscored.")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether the value of a setting with this name is likely to be a credential."""
+    return _SECRET_NAME.search(name) is not None and _HARMLESS_NAME.search(name) is None
+
+
+def without_credentials(text: str) -> str:
+    """Hides each credential that its name or its shape gives away, as in a URL, a command or a request."""
+    kept, done = list[str](), 0
+    for found in _NAME_BEFORE_A_VALUE.finditer(text):
+        if found.start() >= done and (end := _end_of_secret(found)) > found.end():
+            kept += text[done : found.end()], HIDDEN
+            done = end
+    return _KNOWN_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[done:]]))
+
+
+def _end_of_secret(found: re.Match[str]) -> int:
+    """Returns where the value after a name ends, if it is a credential, and otherwise 0."""
+    text, name, joint, quote, start = found.string, found["name"], found["joint"], found["quote"], found.end()
+    if not is_secret_name(name) or text.startswith(("{{", "--"), start):
+        return 0
+    if joint[-1] not in ":=" and not name.startswith("--"):  # only a flag's value follows a space or a comma
+        return 0
+    if joint == ":" and _ALSO_AN_ORDINARY_WORD.fullmatch(name):  # as in a prompt's "Answer key: B"
+        return 0
+    if quote:
+        return end if (end := text.find(quote, start)) >= 0 else len(text)
+    value = (_REST_OF_THE_LINE if joint == ":" else _REST_OF_THE_WORD).match(text, start)
+    return value.end() if value else 0
+
+
+def setting_without_credentials(text: str) -> str:
+    """Also hides any long random word. In an error, such a word is more often a request's id, and is of use."""
+
+    def hidden_if_random(word: re.Match[str]) -> str:
+        is_random = len(re.findall(r"\d", word[0])) > 1 and word[0] not in (word[0].lower(), word[0].upper())
+        return HIDDEN if is_random else word[0]
+
+    return _LONG_WORD.sub(hidden_if_random, without_credentials(text))
+
+
+def is_public_value(name: str, value: str) -> bool:
+    """Whether a comment may show a setting's value: only a number, a boolean or a model's name."""
+    is_model = _NAMES_A_MODEL.search(name) is not None and is_model_name(value)
+    return is_model or _NUMBER_OR_BOOLEAN.fullmatch(value) is not None
+
+
+def is_model_name(text: str) -> bool:
+    """Whether a provider's id is a model's name, and not a URL, a command or a file."""
+    return len(text) <= _LONGEST_MODEL and bool(_MODEL.fullmatch(text)) and setting_without_credentials(text) == text
+
+
+def is_label(text: str) -> bool:
+    """Whether a text is as short as a category's name, and holds no address or credential."""
+    is_short = len(text) <= _LABEL_CHARACTERS and len(text.split()) <= _LABEL_WORDS
+    return is_short and _gives_nothing_away(text)
+
+
+def public_name(name: str) -> str:
+    """Returns an id or a key for a comment. People use whole questions as either, and those are hidden."""
+    return name if is_label(name) or (_IDENTIFIER.fullmatch(name) and _gives_nothing_away(name)) else HIDDEN
+
+
+def public_setting_name(name: str) -> str:
+    """Returns a dotted name as far as its parts are identifiers. The keys of a mapping can be any text."""
+    parts = takewhile(lambda part: _IDENTIFIER.fullmatch(part) and _gives_nothing_away(part), name.split("."))
+    return ".".join(parts) or HIDDEN
+
+
+def public_code(code: str) -> str:
+    """Returns a diagnostic's code for a comment, without any part that was made from the words of a message."""
+    kind = next((kind for kind in _CODES_MADE_FROM_TEXT if code.startswith(kind)), None)
+    return kind + HIDDEN if kind else public_name(code)
+
+
+def _gives_nothing_away(text: str) -> bool:
+    is_a_sentence = len(_UNSPACED_LETTER.findall(text)) > _LABEL_UNSPACED
+    return not (is_a_sentence or _ADDRESS.search(text)) and setting_without_credentials(text) == text
