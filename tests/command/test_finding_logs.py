@@ -140,6 +140,13 @@ def test_beside_other_logs_even_an_unknown_key_may_come_first(root, runner):
     assert run("diff", root, "--json").json["recommendation"] == "reject"
 
 
+def test_an_inspect_header_is_read_whole_when_the_samples_lie_in_the_middle_of_it(root):
+    path = inspect_log(root, "CI", suffix=".json")
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
+    catalog = Catalog()
+    assert catalog.format("inspect").stored_summary(catalog.find_one(path)).metrics["match"].measured.value == 0.5
+
+
 def test_json_lines_are_known_however_long_the_first_row(root):
     answers = promptfoo_rows("IC")
     answers[0] = {"error": "A long reason. " * 10_000} | {key: answers[0][key] for key in answers[0] if key != "error"}

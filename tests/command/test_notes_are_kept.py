@@ -59,6 +59,13 @@ def test_the_entries_of_a_stray_file_are_read_and_then_copied(root):
     assert [json.loads(line)["id"] for line in (root / NOTES).read_text().splitlines()] == ["e0", "e1", "e2"]
 
 
+def test_a_link_to_another_projects_notes_is_no_stray_file(root, tmp_path):
+    run("label", Project.create(tmp_path / "other", rows([0])).root, "e0", "--tag", "bug")
+    Project.create(root, rows([0]))
+    (root / "reports" / NOTES).symlink_to(tmp_path / "other" / NOTES)
+    assert listed(root, "tag:bug") == []
+
+
 def asking(question, gold="yes", answer="yes", gold_name="expected", wanted=None, **fields):
     """Returns a promptfoo row whose gold answer is a variable, or else is written into its assertion as `wanted`."""
     assertion = {"type": "icontains", "value": wanted or f"{{{{{gold_name}}}}}", "metric": "facts"}

@@ -37,6 +37,7 @@ def evalglass_row(number, when, **fields):
     said = {"message": marked("message", when), "details": {"got": marked("details")}, "location": marked("place")}
     diagnostics = [{"code": "wrong", "severity": "error"} | said]
     score = {"value": 0, "diagnostics": diagnostics, "provenance": {"saw": marked("provenance")}}
+    score["evaluator_version"] = marked("a whole sentence")
     texts = {name: marked(name, is_wrong(number, when)) for name in ("input", "output", "reference")}
     texts |= {"context": {"passage": marked("context", when)}, "metadata": {"long": marked("a b c", number % 2)}}
     return row(number, score if is_wrong(number, when) else 1, **texts | fields)
@@ -157,6 +158,17 @@ def test_a_comment_names_each_setting_that_changed_and_shows_numbers_and_models(
     assert "config.style: text 1 → text 2" in run("diff", root).out
 
 
+@pytest.mark.parametrize(("key", "is_shown"), [("locale", True), ("api_key", False)])
+def test_a_comment_names_a_group_by_its_label_unless_that_is_a_credential(root, key, is_shown):
+    for when in (1, 2):
+        answers = ["no" if is_wrong(number, when) else "yes" for number in range(SIZE)]
+        samples = [
+            sample(n, "q", "yes", one, metadata={key: marked("", n < SIZE / 2)}) for n, one in enumerate(answers)
+        ]
+        inspect_log(root, samples, when)
+    assert bool(leaks(run("diff", root, "--format", "markdown").out)) == is_shown
+
+
 PRINTING = [
     *([name] for name in ("show", "verify", "items", "history", "diff", "agreement")),
     *([name, "--json"] for name in ("show", "verify", "history", "diff", "agreement")),
@@ -173,6 +185,10 @@ def with_credentials(runner, root, when):
     error = f"Command failed: {command}"
     if runner == "promptfoo":
         rows = [answered(case("q", "yes"), "yes"), answered(case("r", "yes"), None) | {"error": error}]
+        rows.append(answered(case("s", "yes"), "no"))
+        rows[-1]["gradingResult"]["reason"] = error
+        rows[-1]["gradingResult"]["componentResults"][0].update(reason=error, metadata={"graderError": True})
+        rows[-1]["error"] = error
         declared = {"providers": [{"id": command, "config": config}]}
         return promptfoo_log(root, {command: rows}, when, edit=lambda whole: whole.update(config=declared))
     if runner == "inspect":

@@ -139,3 +139,12 @@ def test_root_leaves_a_file_to_its_owner(shared_folder):
     os.chown(path, ONE_USER, TEAM + 5)
     write_whole(path, [b"new"])
     assert (path.stat().st_uid, path.stat().st_gid) == (ONE_USER, TEAM + 5)
+
+
+def test_a_group_that_cannot_be_kept_hands_on_none_of_its_access(shared_folder):
+    (path := shared_folder / "file").touch()
+    os.chown(path, ONE_USER, TEAM + 5)
+    path.chmod(0o664)
+    with acting_as(ONE_USER):
+        write_whole(path, [b"new"])
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (TEAM, 0o644)
