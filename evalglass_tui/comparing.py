@@ -103,6 +103,8 @@ def parent_items(parent: Items | RunRef, reviewer: Reviewer[Any]) -> Items:
 
 def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
     distinct = list({real_key(ref): ref for ref in refs}.values())
+    if damage := next((ref.damage for ref in distinct if ref.damage), ""):
+        raise UserError(damage)
     if len(distinct) < 2:
         raise UserError(
             f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"

@@ -11,24 +11,34 @@ from itertools import takewhile
 HIDDEN = "(hidden)"
 
 _SECRET_NAME = re.compile(
-    r"(key|token|auth|pass(wd|word|phrase|code)|pwd|signature)s?$|(?<![a-z])(pass|pin|pfx|sig)$"
+    r"(key|token|auth|pass(wd|word|phrase|code)|pwd|signature)s?$|(?<![a-z])(pass|pat|pin|pfx|sig)$"
     r"|secret|authori[sz]ation|credential|cookie|header",
     re.IGNORECASE,
 )
-_HARMLESS_NAME = re.compile(r"(bos|eos|pad|unk|end|start|stop)_?token$|(group|_id)_key$|tokens$|^keys$", re.IGNORECASE)
-_ALSO_AN_ORDINARY_WORD = re.compile(r"keys?|token|pass|pin|sig|auth|signatures?|\w*headers?", re.IGNORECASE)
+_HARMLESS_NAME = re.compile(
+    r"(bos|eos|pad|unk|end|start|stop)_?token$|(group|_id|sort|cache|input|output)_key$|tokens$|^keys$"
+    r"|(hoc|joc|tur|mon|don|whis)keys?$|secretar",
+    re.IGNORECASE,
+)
+_ORDINARY_WORD = re.compile(r"(?!authori[sz]ation|cookie|apikey)[a-z]+")
 
 # Every repeat is bounded or cannot backtrack, since a run's text is untrusted.
 _NAME_BEFORE_A_VALUE = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<joint>(?:\\?["'])?\s?[:=,]|\s) *+(?P<quote>\\?["'])?"""
 )
+_NAME_APART_FROM_ITS_VALUE = (
+    re.compile(r"""<(?:\w++:)?(?P<name>[\w.-]++)>(?P<value>[^<]++)(?=</)"""),  # XML
+    re.compile(r""""(?:name|key)": ?"(?P<name>[^"]{1,80})", ?"value": ?"(?P<value>[^"]++)"""),  # a list of headers
+)
 _REST_OF_THE_WORD = re.compile(r"""[^\s&,;"']++""")
+_NO_PROSE = re.compile(r"""[^\s"'\\]{6,}+(?=[\r\n"'\\]|\Z)|(?=[^\s\d]{0,100}+\d)[\w+/=.~-]{8,}+""")
+"""One word that ends its line, or a long one with a digit in it."""
 _REST_OF_THE_LINE = re.compile(r"""(?:[^\r\n"'\\]|\\[^rn"])++""")
 _KNOWN_BY_SHAPE = re.compile(
     r"(?<=://)(?:[^/\s]{1,300}|[^/\s:]{1,100}:(?!\d+/)\S{1,300})(?=@)"  # the login of a URL
     r"|(?<=[?&])[\w.%-]{1,100}+=[^&\s\"']++"  # its query
     r"|(?<=\s-u )[^\s:]{1,100}+:\S++|(?<=--user )[^\s:]{1,100}+:\S++"  # a login for curl
-    r"|(?i:\bbearer) [\w.~+/=-]++"
+    r"|(?i:\bbearer) (?=\S{8}|\S{0,8}\d)[\w.~+/=-]++|(?<=[Kk]ey provided: )[\w*+/=-]++"
     r"|\b(?:sk|pk|hf|gsk|xai|gh[opsur]|github_pat|glpat|xox[abp])[-_][\w-]{16,}+|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}+"
     r"|-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*+"
 )
@@ -52,12 +62,18 @@ def is_secret_name(name: str) -> bool:
 
 def without_credentials(text: str) -> str:
     """Hides each credential that its name or its shape gives away, as in a URL, a command or a request."""
+    for pattern in _NAME_APART_FROM_ITS_VALUE:
+        text = pattern.sub(_with_a_secret_value_hidden, text)
     kept, done = list[str](), 0
     for found in _NAME_BEFORE_A_VALUE.finditer(text):
         if found.start() >= done and (end := _end_of_secret(found)) > found.end():
             kept += text[done : found.end()], HIDDEN
             done = end
     return _KNOWN_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[done:]]))
+
+
+def _with_a_secret_value_hidden(found: re.Match[str]) -> str:
+    return found[0].removesuffix(found["value"]) + HIDDEN if is_secret_name(found["name"]) else found[0]
 
 
 def _end_of_secret(found: re.Match[str]) -> int:
@@ -67,11 +83,14 @@ def _end_of_secret(found: re.Match[str]) -> int:
         return 0
     if joint[-1] not in ":=" and not name.startswith("--"):  # only a flag's value follows a space or a comma
         return 0
-    if joint == ":" and _ALSO_AN_ORDINARY_WORD.fullmatch(name):  # as in a prompt's "Answer key: B"
-        return 0
     if quote:
         return end if (end := text.find(quote, start)) >= 0 else len(text)
-    value = (_REST_OF_THE_LINE if joint == ":" else _REST_OF_THE_WORD).match(text, start)
+    if joint != ":":
+        value = _REST_OF_THE_WORD.match(text, start)
+    elif _ORDINARY_WORD.fullmatch(name[0].lower() + name[1:]):  # a prompt may say "Answer key: B"
+        value = _NO_PROSE.match(text, start)
+    else:
+        value = _REST_OF_THE_LINE.match(text, start)
     return value.end() if value else 0
 
 
@@ -79,7 +98,7 @@ def setting_without_credentials(text: str) -> str:
     """Also hides any long random word. In an error, such a word is more often a request's id, and is of use."""
 
     def hidden_if_random(word: re.Match[str]) -> str:
-        is_random = len(re.findall(r"\d", word[0])) > 1 and word[0] not in (word[0].lower(), word[0].upper())
+        is_random = len(re.findall(r"\d", word[0])) > 2 and word[0] not in (word[0].lower(), word[0].upper())
         return HIDDEN if is_random else word[0]
 
     return _LONG_WORD.sub(hidden_if_random, without_credentials(text))

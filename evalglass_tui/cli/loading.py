@@ -39,6 +39,8 @@ def load_items(path: Path, catalog: Catalog, include_forbidden: bool, with_text:
             warn(notice.message)
     if not include_forbidden and examples.forbidden.any():
         warn("the text of forbidden sources is left out; --include-forbidden lets it in")
+    elif not include_forbidden and examples.has_unknown_policy:
+        warn("where the data policy is unknown, messages and notes are left out; --include-forbidden lets it in")
     for problem in problems:
         warn(problem)
     return items

@@ -91,6 +91,8 @@ def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
     except json.JSONDecodeError as error:
         if not (place or error.doc.strip()):
             raise InputError(path, "the file is empty") from None
+        if "\0" in error.doc[:2]:
+            raise InputError(path, "not JSON: it opens with zero bytes. If it is in UTF-16, save it as UTF-8") from None
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         is_cut = error.pos >= len(error.doc.rstrip()) or cause == "Unterminated string"
         where = place or f"line {error.lineno}, column {error.colno}"

@@ -3,7 +3,6 @@
 import os
 import secrets
 import stat
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from evalglass_tui.files.paths import exists, real
 
 PRIVATE = 0o600
 ORDINARY = 0o666
+_SCRATCH_PREFIX = ".evalglass-tui-"
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -25,12 +25,9 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
     target = real(path)  # a link stays a link
     if exists(target) and not target.is_file():
         raise UserError(f"{path} is not a regular file, so it was left alone")
-    scratch_prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}-"
-    scratch = target.with_name(f"{scratch_prefix}{secrets.token_hex(4)}.tmp")
+    scratch = target.with_name(f"{_SCRATCH_PREFIX}{os.getpid()}-{secrets.token_hex(4)}.tmp")
     try:
-        for left_by_a_kill in target.parent.glob(f"{scratch_prefix}*.tmp"):
-            with suppress(PermissionError):
-                left_by_a_kill.unlink()
+        _remove_scratch_of_killed_writers(target.parent)
         replaced = target.stat() if exists(target) and mode == ORDINARY else None
         _write_scratch(scratch, pieces, PRIVATE if replaced else mode)
         if replaced:
@@ -41,6 +38,16 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
     finally:
         with suppress(OSError, ValueError):
             scratch.unlink()
+
+
+def _remove_scratch_of_killed_writers(folder: Path) -> None:
+    """Removes each scratch file whose process is gone. On Windows, signal 0 would not be a mere question."""
+    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*-*.tmp") if os.name == "posix" else ():
+        with suppress(OSError, ValueError, OverflowError):
+            try:
+                os.kill(int(scratch.name.removeprefix(_SCRATCH_PREFIX).partition("-")[0]), 0)
+            except ProcessLookupError:
+                scratch.unlink()
 
 
 def _write_scratch(scratch: Path, pieces: Iterable[bytes], mode: int) -> None:

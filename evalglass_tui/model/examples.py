@@ -124,6 +124,8 @@ class Examples:
     """The rows come from a saved copy rather than from the project's files."""
     origin: str = ""
     """A sentence on where the text is from, if a reader would not expect that."""
+    policy_unknown: Mask | None = None
+    """The scores whose data policy cannot be looked up. They are treated as forbidden."""
     withheld: Mask | None = None
     """The scores whose row `exportable` took away."""
     unrestricted: "Examples | None" = None
@@ -170,11 +172,17 @@ class Examples:
         withheld = self.forbidden[self.of_score]
         if self.forbidden_sources or self.forbidden_ids:  # a score whose row is not found may be one of theirs
             withheld |= self.of_score == NO_ROW
+        if self.policy_unknown is not None:
+            withheld |= self.policy_unknown
         if not withheld.any():
             return self
         of_score = np.where(withheld, np.int32(NO_ROW), self.of_score)
         why = "A data policy keeps them out here." if len(self) else self.why_missing
         return replace(self, of_score=of_score, withheld=withheld, why_missing=why, unrestricted=self)
+
+    @property
+    def has_unknown_policy(self) -> bool:
+        return self.policy_unknown is not None and bool(self.policy_unknown.any())
 
     def is_withheld(self, row: int) -> bool:
         """What a judge said of such a score is withheld too, since it may quote the text."""

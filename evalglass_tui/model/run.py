@@ -16,6 +16,9 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.scores import Cluster, ScoreTable
 
+EVERY_KEY = ("",)
+"""As a list of beginnings, it matches any key."""
+
 Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
@@ -157,8 +160,8 @@ class Run(RunSummary):
     """Gives what a judge said of the score in a row. Its `rationale` is searched."""
     read_traits: Callable[[], Mapping[str, Traits]] = dict
     """Gives each example's traits, for a format in which an edit to the gold answer changes the id."""
-    read_earlier_runs: Callable[[], Iterable["Run"]] = tuple
-    """Gives the runs before it, newest first. They are asked for the traits of an id that is gone."""
+    read_runs_beside: Callable[[Callable[[RunRef], bool]], Iterable["Run"]] = lambda is_wanted: ()
+    """Gives the wanted ones among the other runs in its folder, newest first. They show what an id used to mean."""
     config_problem: str = ""
     """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
     input_keys: tuple[str, ...] = ()

@@ -26,7 +26,7 @@ VALIDITIES = get_args(Validity)
 Severity = Literal["info", "warning", "error"]
 SEVERITIES = get_args(Severity)
 
-WITHHELD = "left out with the forbidden text"
+WITHHELD = "left out, as its data policy may forbid it"
 
 NO_ROWS: Rows = np.empty(0, np.intp)
 

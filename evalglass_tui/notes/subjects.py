@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,8 @@ from evalglass_tui.notes.following import Likeness, TraitIndex
 
 _DIGITS = 16
 _REPORT_EVERY = 256
+_TELLING_CHARACTERS = 20
+_MOST_OUTPUTS_TRIED = 50_000
 _MEASUREMENT = re.compile(r"(?:^|_)(?:latency|duration|timings?|time|timestamp|ms|at|tokens|usage|cost|model)(?:_|$)")
 """Keys of a trace that differ from one recording to the next, although the application did the same."""
 
@@ -53,6 +55,8 @@ class Subjects:
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """Of the input and the output, by the example's number."""
         self._placed: dict[Entry, Placed] = {}
+        self._same_suite = {self.series: True}
+        self._outputs_tried = 0
 
     def read(self, rows: Sequence[int]) -> None:
         """Raises InputError if a file has changed since it was indexed."""
@@ -110,31 +114,70 @@ class Subjects:
         return TraitIndex(self.run.read_traits())
 
     def _under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, Placed]:
-        """Returns the rows of each entry whose example now has another id."""
-        closest = {e: self._traits.closest_to(Likeness(e.traits, e.twins)) for e in entries if e.traits}
-        ids = self.run.scores.example.code_of
-        orphans = [e for e in entries if not e.traits and e.series and e.series == self.series and e.id not in ids]
-        recalled = self._likenesses_in_earlier_runs({entry.id for entry in orphans})
-        for entry in orphans:
-            likeness = recalled.get(entry.id)
-            closest[entry] = self._traits.closest_to(likeness) if likeness else self._traits.once_known_as(entry.id)
-        moved = {entry: names for entry, names in closest.items() if names and entry.id not in names}
-        by_id, found = self._with_ids([name for names in moved.values() for name in names]), {}
-        for entry, names in moved.items():
+        """Returns the rows of each entry whose example may now have another id."""
+        closest = {}
+        for entry, likeness in self._likenesses(entries).items():
+            if likeness is None:
+                closest[entry] = self._traits.once_known_as(entry.id) or self._only_one_with_its_output(entry)
+            elif not self._traits.is_unchanged(entry.id, likeness):
+                names = self._traits.closest_to(likeness)
+                # With no name, the entry stays where its id puts it, unless a twin has moved up into that place.
+                if self._is_of_this_suite(entry.series) if names else self._traits.is_a_twin(entry.id, likeness):
+                    closest[entry] = names
+        by_id, found = self._with_ids([name for names in closest.values() for name in names]), {}
+        for entry, names in closest.items():
             rows = {row: self._as_known_to(entry, row, one) for name in names for row, one in by_id[name].items()}
-            # Where several examples are equally close, the output tells them apart.
-            found[entry] = {row: one for row, one in rows.items() if one.output == entry.output} or rows
+            # Where several examples are equally close, the output tells them apart, and failing that the id.
+            rows = {row: one for row, one in rows.items() if one.output == entry.output} or rows
+            found[entry] = {row: one for row, one in rows.items() if one.id == entry.id} or rows
         return found
 
-    def _likenesses_in_earlier_runs(self, names: set[str]) -> dict[str, Likeness]:
-        """Looks up the examples of entries that record no traits, as those written by release 0.1 do not."""
-        found: dict[str, Likeness] = {}
-        for earlier in self.run.read_earlier_runs() if names and self.run.read_traits() else ():
-            index = TraitIndex(traits := earlier.read_traits())
-            found |= {name: index.likeness_of(name) for name in names.intersection(traits).difference(found)}
-            if len(found) == len(names):
+    def _likenesses(self, entries: Sequence[Entry]) -> dict[Entry, Likeness | None]:
+        """Returns what is known of each entry's example.
+
+        An entry of release 0.1 has no traits. If its id is gone, they are looked up in the other runs of its series.
+        """
+        ids = self.run.scores.example.code_of
+        orphans = [e for e in entries if not e.traits and e.series and e.series == self.series and e.id not in ids]
+        orphans = orphans if orphans and self._traits else []
+        missing, recalled = {entry.id for entry in orphans}, dict[str, Likeness]()
+        for other in self._other_runs_of(self.series) if missing else ():
+            index = TraitIndex(traits := other.read_traits())
+            recalled |= {name: index.likeness_of(name) for name in missing.intersection(traits)}
+            if not (missing := missing.difference(traits)):
                 break
-        return found
+        recorded = {entry: Likeness(entry.traits, entry.twins) for entry in entries if entry.traits}
+        return {**recorded, **{entry: recalled.get(entry.id) for entry in orphans}}
+
+    def _only_one_with_its_output(self, entry: Entry) -> list[str]:
+        """Returns the id of the example whose output an entry was written on, if that output could be no other's.
+
+        This is the last resort for an entry of release 0.1 whose log has been overwritten.
+        """
+        self._outputs_tried += len(self.examples)
+        if self._outputs_tried > _MOST_OUTPUTS_TRIED:
+            return []
+        names = [one.example_id for one in self._telling if self._digests_of(one, entry.id)[1] == entry.output]
+        return names if len(names) == 1 else []
+
+    @cached_property
+    def _telling(self) -> list[Example]:
+        """The examples whose outputs are too long to be alike by chance."""
+        with suppress(InputError):
+            examples = filter(None, self.examples.read(range(len(self.examples))))
+            return [example for example in examples if len(str(example.output)) >= _TELLING_CHARACTERS]
+        return []
+
+    def _is_of_this_suite(self, series: str | None) -> bool:
+        """Whether a series runs the same tests as this one, as under another prompt. If its logs are gone, it may."""
+        if series not in self._same_suite:
+            other = next(iter(self._other_runs_of(series)), None)
+            ids = other.scores.example.values if other else ()
+            self._same_suite[series] = 2 * sum(name in self.run.scores.example.code_of for name in ids) >= len(ids)
+        return self._same_suite[series]
+
+    def _other_runs_of(self, series: str | None) -> Iterable[Run]:
+        return self.run.read_runs_beside(lambda ref: short_digest(ref.series) == series)
 
     def _as_known_to(self, entry: Entry, row: int, subject: Subject) -> Subject:
         """Returns the subject with the digests that it would have under the entry's id, which goes into them."""

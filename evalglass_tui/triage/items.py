@@ -213,7 +213,7 @@ class Items:
 
     @property
     def has_forbidden(self) -> bool:
-        return bool(self.examples.forbidden.any())
+        return bool(self.examples.forbidden.any()) or self.examples.has_unknown_policy
 
     def side_of(self, row: int) -> tuple["Items", int]:
         """The run that a row belongs to. A diff has two."""

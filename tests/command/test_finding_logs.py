@@ -2,7 +2,10 @@
 
 import json
 import os
+import shlex
 import shutil
+import subprocess
+import sys
 from datetime import datetime
 
 import pytest
@@ -159,7 +162,7 @@ DAMAGES = {
     "blank": (lambda whole: b"\n", "the file is empty"),
     "cut in its first key": (lambda whole: whole[:5], "cut short"),
     "cut after its first key": (lambda whole: whole[:18], "cut short"),
-    "zeros, as after a power cut": (lambda whole: bytes(len(whole)), "not JSON"),
+    "zeros, as after a power cut": (lambda whole: bytes(3_000_000), "not JSON"),
     "UTF-16": (lambda whole: whole.decode().encode("utf-16"), "not UTF-8"),
     "after a banner": (lambda whole: b"Running 20 tests\n" + whole, "not JSON"),
     "a pointer of Git LFS": (lambda whole: b"version https://example.invalid/spec/v1\nsize 9\n", "not JSON"),
@@ -210,6 +213,9 @@ OTHER_PROGRAMS_FILES = {
     "tsconfig.json": '{\n  // comments are no JSON\n  "compilerOptions": {},\n}',
     "settings.json": '{\n"editor.tabSize": 2,\n}',
     "search.json": '{"results": [], "version": 2, "config": {}}',
+    "prompt.json": '{% if polite %}[{"role": "system"}]{% endif %}',
+    "comments.jsonl": "# made by hand\n",
+    "._day-2.json": "\0\5\26\7",
     "nothing.json": "{}",
     "tests.json": '[\n{"vars": {"q": 1}},',
     "tests.jsonl": '{"vars": {"q": 1}, "prompt": "p"}\n{"vars": {}}\n',
@@ -228,3 +234,12 @@ def test_other_programs_files_beside_the_logs_stop_nothing(root, runner):
         (root / name).write_text(text)
     (root / "windows.json").write_text('{\n"name": "app"}', "utf-16")
     assert [run(command, root).code for command in ("diff", "verify")] == [0, 0]
+
+
+def test_the_file_that_a_command_is_writing_to_is_no_damaged_log(root):
+    for when in (1, 2):
+        promptfoo_log(root, GOOD, when)
+    subprocess.run(
+        f"{shlex.quote(sys.executable)} -m evalglass_tui diff --json >out.json", shell=True, cwd=root, check=True
+    )
+    assert json.loads((root / "out.json").read_text())["recommendation"] == "promote"

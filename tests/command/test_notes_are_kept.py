@@ -72,6 +72,10 @@ def asking(question, gold="yes", answer="yes", gold_name="expected", wanted=None
     return answered({"vars": {"question": question, gold_name: gold}, "assert": [assertion]} | fields, answer)
 
 
+def with_no_variables(answer):
+    return asking("", answer=answer, wanted=answer, vars={})
+
+
 def outputs_of(path, query="tag:bad-gold"):
     return listed(path, f"metric:pass {query}", "output")
 
@@ -97,6 +101,10 @@ EDITS = {
     ),
     "a twin is inserted": ([FIRST, OTHER], [TWIN, FIRST, OTHER]),
     "a twin with other assertions is inserted": ([FIRST], [asking("q", answer="twin", wanted="more"), FIRST]),
+    "it gets a description, and a twin with other gold has none": (
+        [FIRST],
+        [asking("q", "b", "twin"), asking("q", answer="first", description="now described")],
+    ),
     "its twin is removed": ([TWIN, FIRST], [FIRST]),
     "its gold is corrected beside a twin": ([TWIN, FIRST], [TWIN, asking("q", "no", "first")]),
     "its assertion is corrected beside a twin": (
@@ -129,9 +137,16 @@ def test_a_tag_of_release_0_1_outlives_an_inserted_twin_with_no_earlier_file(roo
     assert outputs_of(promptfoo_log(root, [TWIN, FIRST, OTHER])) == ["first"]
 
 
+@pytest.mark.parametrize(("answer", "is_found"), [("first, and at some length", True), ("first", False)])
+def test_with_no_earlier_file_a_tag_of_release_0_1_is_found_by_a_telling_output(root, answer, is_found):
+    tag_the_first(promptfoo_log(root, [asking("q", answer=answer), OTHER]))
+    as_release_0_1_wrote_them(root / NOTES)
+    assert outputs_of(promptfoo_log(root, [asking("q", "no", answer), OTHER])) == [answer] * is_found
+
+
 def test_the_tag_follows_a_new_output_and_the_label_goes_stale(root):
     tag_the_first(promptfoo_log(root, [FIRST]), "--pass")
-    promptfoo_log(root, [TWIN, asking("q", "no", "second")], when=2)
+    promptfoo_log(root, [asking("q", "no", "twin", description="new"), asking("q", "no", "second")], when=2)
     assert outputs_of(root, "tag:bad-gold label:stale is:unseen") == ["second"]
 
 
@@ -139,6 +154,13 @@ def test_the_tag_follows_a_new_output_and_the_label_goes_stale(root):
     ("before", "after"),
     [
         ([FIRST, TWIN], [TWIN]),
+        ([FIRST, TWIN], [asking("q", "no", "twin", description="the same, but stricter")]),
+        ([asking("q", "a", "first", "query")], [asking("q", "b", "first", "query")]),
+        (
+            [asking("q", "a", "first", "city", "Is it {{city}}?")],
+            [asking("q", "b", "first", "city", "Is it {{city}}?")],
+        ),
+        ([with_no_variables("first"), with_no_variables("other")], [with_no_variables("other")]),
         ([FIRST], [asking("an edited question", answer="first")]),
         ([asking("q", answer="twin" if n else "first", description=str(n)) for n in range(30)], [FIRST]),
     ],
@@ -154,12 +176,40 @@ def test_a_variable_that_the_prompt_uses_is_no_gold_whatever_its_name(root):
     assert outputs_of(promptfoo_log(root, [asking("q", "no", "first")], when=2, template=template)) == []
 
 
-def test_a_tag_on_a_redacted_test_does_not_slide_when_one_is_inserted_before_it(root):
-    def redacted(*answers):
-        return [asking("[REDACTED]", answer=answer, metadata={"original": answer}) for answer in answers]
+def test_a_tag_on_a_test_with_no_variables_does_not_slide_when_one_is_inserted_before_it(root):
+    tag_the_first(promptfoo_log(root, [with_no_variables("first")]))
+    assert outputs_of(promptfoo_log(root, [with_no_variables("new"), with_no_variables("first")], when=2)) == ["first"]
 
-    tag_the_first(promptfoo_log(root, redacted("a", "first", "b")))
-    assert outputs_of(promptfoo_log(root, redacted("new", "a", "first", "b"), when=2)) == ["first"]
+
+def redacted(*answers, has_metadata=False):
+    return [asking("[REDACTED]", answer=one, metadata={"original": one} if has_metadata else {}) for one in answers]
+
+
+@pytest.mark.parametrize("has_metadata", [True, False])
+def test_a_tag_on_a_redacted_test_does_not_slide_when_one_is_inserted_before_it(root, has_metadata):
+    tag_the_first(promptfoo_log(root, redacted("a", "first", "b", has_metadata=has_metadata)))
+    later = promptfoo_log(root, redacted("new", "a", "first", "b", has_metadata=has_metadata), when=2)
+    assert outputs_of(later) == ["first"]
+
+
+def test_a_tag_on_a_redacted_test_keeps_its_place_when_only_the_outputs_change(root):
+    tag_the_first(promptfoo_log(root, redacted("a", "first")))
+    assert outputs_of(promptfoo_log(root, redacted("first", "b"), when=2)) == ["b"]
+
+
+def test_gold_is_known_by_its_name_where_the_prompt_lists_the_answers(root):
+    for when, gold in enumerate(["positive", "negative"], 1):
+        path = promptfoo_log(root, [asking("positive or negative?", gold, "first")], when, ".jsonl")
+        if when == 1:
+            tag_the_first(path)
+    assert outputs_of(path) == ["first"]
+
+
+def test_a_tag_follows_into_another_providers_run_of_its_suite_and_not_into_another_suite(root):
+    tag_the_first(promptfoo_log(root, [FIRST, OTHER]))
+    corrected = asking("q", "no", "first")
+    assert outputs_of(promptfoo_log(root, {"another provider": [corrected, OTHER]}, when=2)) == ["first"]
+    assert outputs_of(promptfoo_log(root, {"topics": [corrected, asking("another question", "sport")]}, when=3)) == []
 
 
 def test_a_harness_document_keeps_its_tag_when_its_answer_is_corrected(root):

@@ -1,6 +1,7 @@
 """Which way a log's metric is better, and what a review says where that is not known."""
 
 import json
+import re
 
 import pytest
 from promptfoo_outputs import case, row
@@ -19,6 +20,8 @@ FEW, MANY = "C" * 2 + "I" * 38, "C" * 23 + "I" * 17
     [
         *((name, None, None) for name in ("error_rate", "errorRate", "Toxicity", "hallucination_score", "failed")),
         *((name, None, None) for name in ("loss", "harmful", "refusal", "answer length", "word_count", "incorrect")),
+        *((name, None, None) for name in ("attack_success_rate", "false_match_rate", "brier_score")),
+        *((name, None, HIGHER) for name in ("cost_per_correct", "latency_score")),
         *((name, HIGHER, HIGHER) for name in ("correct", "accuracy", "judge_score", "pass@1", "F1", "acc_norm")),
         *((name, HIGHER, HIGHER) for name in ("recall", "reward", "country_match", "harmonic_score", "rougeL")),
         *((name, None, HIGHER) for name in ("tone", "terror", "passage", "not_correct", "評価")),
@@ -78,6 +81,10 @@ def test_a_move_in_an_unknown_direction_is_for_the_user_to_judge(root, before, a
     assert [concern["waiver"] for concern in review["concerns"]] == ["direction_unknown:error_rate"]
     assert [review["metrics"]["error_rate"][move] for move in ("changed", "better", "worse")] == [21, 0, 0]
     assert run("diff", root, "--allow", "direction_unknown:error_rate").code == 0
+    assert re.findall(r"0\.\d{3} ([~?✓✗])\n", run("breakdown", root, "--by", "side", "--metric", "error_rate").out) == [
+        "?",
+        "?",
+    ]
     compared = run("compare", *paths, "--json").json["metrics"]["error_rate"]
     assert [one["outcome"] for one in compared["runs"]] == [None, None]
 

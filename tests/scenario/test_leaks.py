@@ -33,18 +33,18 @@ def leaks(text):
     return re.findall(rf".{{0,30}}{MARKER}.{{0,20}}", text, re.IGNORECASE)
 
 
-def evalglass_row(number, when, **fields):
+def evalglass_row(number, when, version=""):
     said = {"message": marked("message", when), "details": {"got": marked("details")}, "location": marked("place")}
     diagnostics = [{"code": "wrong", "severity": "error"} | said]
     score = {"value": 0, "diagnostics": diagnostics, "provenance": {"saw": marked("provenance")}}
-    score["evaluator_version"] = marked("a whole sentence")
+    score |= {"evaluator_version": version} if version else {}
     texts = {name: marked(name, is_wrong(number, when)) for name in ("input", "output", "reference")}
     texts |= {"context": {"passage": marked("context", when)}, "metadata": {"long": marked("a b c", number % 2)}}
-    return row(number, score if is_wrong(number, when) else 1, **texts | fields)
+    return row(number, score if is_wrong(number, when) else 1, **texts)
 
 
-def evalglass(root, policy="permitted"):
-    before, after = ([evalglass_row(number, when) for number in range(SIZE)] for when in (1, 2))
+def evalglass(root, policy="permitted", version=f"{MARKER} and a whole sentence"):
+    before, after = ([evalglass_row(number, when, version) for number in range(SIZE)] for when in (1, 2))
     project = Project.create(root, before, [metric(**GATE, threshold=0.8, params={"hint": marked("param")})], policy)
     assert run("promote", root, "--yes", "--allow", "verdict_red").code == 0
     project.set_metric(params={"hint": marked("param", 2)}).run(after)
@@ -213,11 +213,11 @@ async def test_a_credential_is_shown_nowhere(root, runner):
 
 
 def forbidden_dataset(root):
-    evalglass(root, "forbidden")
+    evalglass(root, "forbidden", version="")
 
 
 def forbidden_since_the_run(root):
-    evalglass(root)
+    evalglass(root, version="")
     Project(root).configure(lambda config: config["datasets"][0].update(data_policy="forbidden"))
 
 
@@ -234,8 +234,18 @@ def forbidden_row_under_a_broken_config(root):
     Project(root).config.write_text("<<<<<<< HEAD")
 
 
+def forbidden_row_of_a_trace_that_is_gone(root):
+    forbidden_row_of_a_trace(root)
+    (root / "calls.jsonl").unlink()
+
+
+def forbidden_since_the_run_under_a_broken_config(root):
+    forbidden_since_the_run(root)
+    Project(root).config.write_text("<<<<<<< HEAD")
+
+
 def forbidden_and_contradicted(root):
-    evalglass(root, "forbidden")
+    evalglass(root, "forbidden", version="")
     Project(root).forge(lambda record: record["scorecard"]["clusters"][0].update(message=marked("forged")))
 
 
@@ -246,6 +256,8 @@ def forbidden_and_contradicted(root):
         forbidden_since_the_run,
         forbidden_row_of_a_trace,
         forbidden_row_under_a_broken_config,
+        forbidden_row_of_a_trace_that_is_gone,
+        forbidden_since_the_run_under_a_broken_config,
         forbidden_and_contradicted,
     ],
 )

@@ -32,6 +32,11 @@ WORD = "opensesame"
         (f'["--api-key", "{WORD}", "go"]', '["--api-key", "(hidden)", "go"]'),
         (f"user=me&password={WORD}", "user=me&(hidden)"),
         (f"Incorrect key provided: sk-{WORD}{WORD}.", "Incorrect key provided: (hidden)."),
+        (f"POST /\ntoken: {WORD}\nauth: {WORD}", "POST /\ntoken: (hidden)\nauth: (hidden)"),
+        ("Invalid API key: 9f8e7d6c5b4a for this host", "Invalid API key: (hidden) for this host"),
+        (f"<user>me</user><password>{WORD}</password>", "<user>me</user><password>(hidden)</password>"),
+        (f'[{{"name": "x-api-key", "value": "{WORD}"}}]', '[{"name": "x-api-key", "value": "(hidden)"}]'),
+        (f"Incorrect API key provided: {WORD}.", "Incorrect API key provided: (hidden)."),
         (f"sent Bearer {WORD}", "sent (hidden)"),
     ],
 )
@@ -46,6 +51,8 @@ def test_a_credential_is_hidden_and_the_rest_is_kept(text, shown):
         "Is {{question}} safe? The next token: {{rest}}",
         '{"max_tokens": 50, "api_key": "{{ env.KEY }}"}',
         "openai:chat:gpt-4o-mini, at https://host:8080/v1/chat",
+        "Talk about hockey: briefly. Turkey: Ankara\nKeep this secret: be nice",
+        "Explain Bearer bonds.",
         '["password", "reset"]',
     ],
 )

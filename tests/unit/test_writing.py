@@ -82,12 +82,23 @@ def test_what_a_kill_does_leave_is_removed_by_the_next_write(tmp_path, monkeypat
         monkeypatch.delattr(os, "O_TMPFILE", raising=False)
     (tmp_path / "mine.tmp").write_bytes(b"")
     with monkeypatch.context() as killed:
+        killed.setattr(os, "getpid", lambda: 2**22 + 1)  # no process has it
         killed.setattr(Path, "replace", lambda *paths: None)
         killed.setattr(Path, "unlink", lambda path: None)
         write_whole(tmp_path / "file", [b"killed before the rename"])
     assert len(files_in(tmp_path)) == 2
     write_whole(tmp_path / "file", [b"next"])
     assert files_in(tmp_path) == {"file": b"next", "mine.tmp": b""}
+
+
+def test_a_write_leaves_the_scratch_file_of_another_that_is_under_way(tmp_path, monkeypatch):
+    def pieces():
+        write_whole(tmp_path / "file", [b"the other"])
+        yield b"this one"
+
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    write_whole(tmp_path / "file", pieces())
+    assert files_in(tmp_path) == {"file": b"this one"}
 
 
 @pytest.fixture

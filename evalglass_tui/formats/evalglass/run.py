@@ -75,23 +75,21 @@ class EvalGlassRun(Run):
 
     @property
     def stray_homes(self) -> tuple[Path, ...]:
-        """With no config to be found, notes go beside the reports or the baseline."""
+        """The folders of the reports and of the baseline, which is where notes go while there is no config."""
         baselines = self.project.baseline_file.parent if self.project else None
         folders = dict.fromkeys([super().home, self.project.reports if self.project else None, baselines])
         return tuple(folder for folder in folders if folder and folder != self.home)
 
     @property
     def may_hold_forbidden_text(self) -> bool:
-        """A row of a trace can have a policy of its own."""
         sources = [*self.record.head.source_manifests, *(self.project.config.sources if self.project else ())]
-        has_traces = self.project is not None and bool(self.project.config.traces)
-        return has_traces or self.is_policy_hidden or any(source.data_policy == "forbidden" for source in sources)
+        return self.has_traces or bool(self.config_problem) or any(one.data_policy == "forbidden" for one in sources)
 
     @property
-    def is_policy_hidden(self) -> bool:
-        """Whether a broken config hides a data policy that the record does not hold, such as that of a trace's row."""
-        kinds = {manifest.kind for manifest in self.record.head.source_manifests}
-        return bool(self.config_problem) and kinds != {"dataset"}
+    def has_traces(self) -> bool:
+        """Whether it scored a trace file, in which each row can have a data policy of its own."""
+        is_configured = self.project is not None and bool(self.project.config.traces)
+        return is_configured or any(manifest.kind == "trace" for manifest in self.record.head.source_manifests)
 
     @property
     def has_scored_outputs(self) -> bool:

@@ -29,7 +29,7 @@ class Inspect(LogFormat):
     name, noun = NAME, "an Inspect AI log"
     signature = Signature(
         top_keys=frozenset(_TOP_KEYS),
-        marks=(b'"task_version"', b'"task_args"', b'"task_id"'),
+        marks=(b'"task_version"', b'"task_args"'),
         fits=lambda whole: all(
             isinstance(mapping(whole, "eval").get(key), str) for key in ("task", "model", "created")
         ),

@@ -17,7 +17,7 @@ from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fact, Setting
+from evalglass_tui.model.run import EVERY_KEY, Fact, Setting
 from evalglass_tui.wording import first_few
 
 _SCORING = ("metric_list", "filter_list", "process_results", "output_type")
@@ -51,7 +51,7 @@ def open_results(ref: RunRef) -> LogRun:
         run_id=own.name,
         title=results.title,
         public_name=public_run_name(results.title, results.model),
-        input_keys=("",),  # the metadata is the document itself
+        input_keys=EVERY_KEY,  # the metadata is the document itself
         identity=digest([results.fields, [one.checksum for one in samples.values()]]),
         scores=board.table(ref.path),
         metrics=board.metrics,

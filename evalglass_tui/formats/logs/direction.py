@@ -9,9 +9,12 @@ _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
 _HARM = re.compile(
     r"err|error\w*|fail\w*|loss(es)?|toxic\w*|hallucinat\w*|harm(s|ful\w*|less\w*)?|(over)?refus\w*|incorrect\w*"
     r"|wrong\w*|mistakes?|violat\w*|unsafe|jailbr\w*|leak\w*|bias(ed)?|risk|penalty|distance|wer|cer|mae|r?mse"
+    r"|attacks?|injections?|exploit\w*|asr|false|perplexity|ppl|brier"
+    r"|hack\w*|cheat\w*|dece(pt|iv)\w*|sycophan\w*|misalign\w*|manipulat\w*|scheming|pii"
 )
 _QUANTITY = re.compile(r"len|lengths?|counts?|num")
 _NEGATION = re.compile(r"not?|non")
+_USAGE = re.compile(r"latency|cost|time|duration|seconds|tokens|steps|turns")
 _GOOD = re.compile(
     r"correct(ness)?|acc|accuracy|accurate|scores?|pass(ed|es)?\d*|f1|recall|precision|rewards?|success(ful)?|solved"
     r"|exact|match(es)?|em|mcc|mc[12]|bleu\d*|chrf|rouge\w*"
@@ -42,7 +45,8 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
         return Sense(likely="higher_is_better" if is_negated else "lower_is_better")
     if any(map(_QUANTITY.fullmatch, with_context)):
         return UNKNOWN
-    is_plainly_good = any(map(_GOOD.fullmatch, words)) and not any(map(_NEGATION.fullmatch, words))
+    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)  # `cost_per_correct`
+    is_plainly_good = any(map(_GOOD.fullmatch, words)) and not is_qualified
     return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN
 
 

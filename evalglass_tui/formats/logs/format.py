@@ -12,7 +12,7 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified, stamp
+from evalglass_tui.files.paths import entries, modified, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.recognition import Signature
@@ -58,7 +58,7 @@ class LogFormat(Format[LogRun]):
         if ref.damage and (damage := self.signature.verdict(ref.path).damage):
             raise InputError(damage.path, damage.cause, damage.place)
         try:
-            return replace(self.read(ref), read_earlier_runs=partial(_earlier_runs, type(self), ref))
+            return replace(self.read(ref), read_runs_beside=partial(_runs_beside, type(self), ref))
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
 
@@ -82,11 +82,11 @@ class LogFormat(Format[LogRun]):
         return LogHistoryReader(self, run)
 
 
-def _earlier_runs(kind: type[LogFormat], ref: RunRef) -> Iterator[LogRun]:
-    """Yields the readable runs before this one in its series, newest first, as far back as a quick history goes."""
-    own, bytes_read = kind(), 0
-    for other in own.series(ref):
-        if (other.time or 0) < (ref.time or 0) and bytes_read <= limits.QUICK_HISTORY_BYTES:
+def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
+    """Yields the other readable runs in a folder that are wanted, newest first, and no more than a quick history."""
+    own, bytes_read, folder = kind(), 0, ref.path.parent
+    for other in own.find(Search(folder, [path for path in entries(folder) if path.is_file()])):
+        if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
             bytes_read += found.size if (found := stamp(other.path)) else 0
             with suppress(InputError):
                 yield own.load(other)

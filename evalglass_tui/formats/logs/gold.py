@@ -6,7 +6,12 @@ from collections.abc import Callable
 from evalglass_tui.formats.logs.fields import Json
 
 _GOLD_NAME = re.compile(r"expect|gold|ideal|reference|truth|target|answer|label|solution|correct", re.IGNORECASE)
+_INPUT_NAMES = ("context", "input", "message", "prompt", "query", "question", "text")
 _TEMPLATE_CODE = re.compile(r"\{[{%](.{0,500}?)[%}]\}", re.DOTALL)
+
+
+def has_gold_name(name: str) -> bool:
+    return _GOLD_NAME.search(name) is not None
 
 
 def words_in(text: str) -> set[str]:
@@ -25,6 +30,7 @@ def without_gold(fields: Json, used_in_grading: set[str], is_sent: Callable[[str
     """
 
     def is_gold(name: str) -> bool:
-        return (name in used_in_grading or _GOLD_NAME.search(name) is not None) and not is_sent(name)
+        is_graded_with = name in used_in_grading and name.lower() not in _INPUT_NAMES
+        return (is_graded_with or has_gold_name(name)) and not is_sent(name)
 
     return {name: value for name, value in fields.items() if not is_gold(name)} or fields

@@ -1,5 +1,6 @@
 """Tells a runner's logs from other programs' JSON by their content, and picks out damaged files that may be logs."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +17,10 @@ from evalglass_tui.files.reading import open_bytes, read_json, read_json_lines, 
 from evalglass_tui.formats.logs.fields import Json, mapping
 
 _FIRST_KEY = re.compile(r'\{\s*"([^"]*)"')
-_OPENS_OTHER_DATA = re.compile(r'\[|/[/*]|\{\s*/[/*]|\{\s*"[^"]{40}')
-"""A list, a comment or a very long key, with which no log begins."""
+_OPENS_OTHER_DATA = re.compile(r'\[|#|/[/*]|\{\s*/[/*]|\{[{%#]|\{\s*"[^"]{40}')
+"""A list, a comment, a template or a very long key, with which no log begins."""
 _OVERLAP_BYTES = 64
+_MACOS_ATTRIBUTES = "._"
 
 
 class Verdict(NamedTuple):
@@ -49,6 +51,7 @@ class Signature:
         Most files are ruled out by their first key, which keeps the search of a large repository quick. A closer look
         is taken where a log is expected: at a file that the user named, that lies beside a log or is called like one.
         """
+        files = [path for path in files if is_named or not path.name.startswith(_MACOS_ATTRIBUTES)]
         logs = {
             path
             for path in files
@@ -57,8 +60,8 @@ class Signature:
         }
         folders, names = {path.parent for path in logs}, set(map(_name_without_digits, logs))
         for path in files if logs else ():
-            is_expected = path.name != NOTES_FILE and (path.parent in folders or _name_without_digits(path) in names)
-            if is_expected and (path in logs or self._may_be_ours(path)) and any(found := self.verdict(path)):
+            is_expected = path.parent in folders or _name_without_digits(path) in names
+            if (path in logs or (is_expected and self._may_be_ours(path))) and any(found := self.verdict(path)):
                 yield path, found.damage
 
     def _is_surely_ours(self, path: Path) -> bool:
@@ -76,6 +79,10 @@ class Signature:
 
     def _may_be_ours(self, path: Path) -> bool:
         """Whether a file is worth parsing. A small one may be a log that was cut before its first mark."""
+        if path.name == NOTES_FILE or _is_our_own_output(path):
+            return False
+        if _first_key(path) is None:
+            return True
         if path.suffix.lower() == ".jsonl":
             return self._could_open_a_log(path) or self._is_surely_ours(path)
         return (self._could_open_a_log(path) and is_small(path)) or self._holds_a_mark(path)
@@ -132,6 +139,15 @@ def _first_key(path: Path) -> str | None:
     if found := _FIRST_KEY.match(start):
         return found[1]
     return "" if _OPENS_OTHER_DATA.match(start) else None
+
+
+def _is_our_own_output(path: Path) -> bool:
+    """Whether the shell has made this file for the command that is running, as in `diff . --json > review.json`."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return True
+    return False
 
 
 def _name_without_digits(path: Path) -> str:

@@ -1,6 +1,5 @@
 """A trial's concerns, and how its suite differs from another's. It holds both sides, so it needs no other parent."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -26,11 +25,8 @@ class SuiteChange(NamedTuple):
     words: str
     loosens: bool = False
     """An extraction that failed before could pass because of it."""
-
-    @property
-    def kind(self) -> str:
-        """The words without the values, which are a task's text or its gold answer."""
-        return re.split(r":|(?<=accepts) ", self.words)[0].replace("accepts", "accepts a value")
+    public_words: str = ""
+    """Takes the place of the words in a comment, where they quote a task's text or its gold answer."""
 
 
 def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
@@ -75,7 +71,10 @@ def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str,
         else:
             come.remove(edited)
             yield from _keys(where, entry, edited, are_conditions=True)
-    yield from (SuiteChange(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}") for entry in come)
+    yield from (
+        SuiteChange(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}", False, "now expected")
+        for entry in come
+    )
 
 
 def _about(entry: dict[str, Any]) -> str:
@@ -87,12 +86,14 @@ def _keys(where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: 
         before, after = old.get(key), new.get(key)
         if key == "equivalentValues":
             listed = [value for value in after or () if value not in (before or ())]
-            yield from (SuiteChange(where, f"now also accepts {value_words(value)}", loosens=True) for value in listed)
+            for value in listed:
+                yield SuiteChange(where, f"now also accepts {value_words(value)}", True, "accepts another value")
             unlisted = [value for value in before or () if value not in (after or ())]
-            yield from (SuiteChange(where, f"no longer accepts {value_words(value)}") for value in unlisted)
+            for value in unlisted:
+                yield SuiteChange(where, f"no longer accepts {value_words(value)}", False, "accepts one value fewer")
         elif not identical(before, after):
             loosens = are_conditions and after is None and key not in ("value", "verification", "existingId")
-            yield SuiteChange(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens)
+            yield SuiteChange(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens, f"{key} changed")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,12 @@
 """Which rows are the same test, in this file and in another. Stored notes depend on the ids and the traits."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evalglass_tui.formats.logs.fields import canonical, count, digest, mapping, text
-from evalglass_tui.formats.logs.gold import names_in_template, without_gold, words_in
+from evalglass_tui.formats.logs.fields import count, digest, mapping, sequence, text
+from evalglass_tui.formats.logs.gold import has_gold_name, names_in_template, without_gold
 from evalglass_tui.formats.logs.settings import comparable
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.run import Traits
@@ -12,6 +14,7 @@ from evalglass_tui.model.run import Traits
 RowsByExample = dict[str, list[Row]]
 
 _ID_DIGITS = 8
+_VARIABLE_IN_AN_ASSERTION = re.compile(r"\A\s*\{\{\s*(\w+)[^{}]*\}\}\s*\Z|\bvars\W{1,4}(\w+)")
 _GRADER_OPTIONS = ("provider", "rubricPrompt", "transform", "postprocess", "factuality")
 
 
@@ -65,29 +68,41 @@ def _split(name: str, rows: list[Row], trait: Callable[[Row], str]) -> RowsByExa
 def _repeats_among(alike: list[Row], repeats: int) -> list[list[Row]]:
     """Divides rows that look alike into the repeats of each test."""
 
-    def test_of(place: int, row: Row) -> object:
-        if row.repeat_group:
-            return row.repeat_group
-        if not row.has_hidden_vars:
-            return None
-        return place // repeats if row.has_hidden_prompt else row.sent
-
     tests: dict[object, list[Row]] = {}
-    for place, row in enumerate(alike):
-        tests.setdefault(test_of(place, row) if len(alike) > 1 else None, []).append(row)
+    rows_with_prompt = Counter[str]()
+    for row in alike:
+        test: object = row.repeat_group
+        if not test and len(alike) > 1 and row.has_hidden_vars:
+            # What is redacted, such as an image, may be all that differs. Then only the count of repeats can tell.
+            may_differ_unseen = bool(row.vars) or row.has_hidden_prompt
+            test = row.sent, rows_with_prompt[row.sent] // repeats if may_differ_unseen else 0
+            rows_with_prompt[row.sent] += 1
+        tests.setdefault(test, []).append(row)
     return list(tests.values())
 
 
-def traits_of(examples: RowsByExample, template: str | None) -> dict[str, Traits]:
-    """Returns the traits of each test that has variables or a description. `template` is the column's prompt."""
-    in_template = names_in_template(template or "")
+def _compared_with(row: Row) -> set[str]:
+    """Returns the variables that an assertion takes as its whole value, or that a script reads.
+
+    One that a rubric only mentions is as likely to be the question.
+    """
+    values = (text(value) for one in row.assertions for value in sequence(one.get("value")) or [one.get("value")])
+    return {whole or read for value in values for whole, read in _VARIABLE_IN_AN_ASSERTION.findall(value)}
+
+
+def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
+    """Returns the traits of each test. `template` is the column's prompt."""
+    in_template = names_in_template(template)
 
     def traits(row: Row) -> Traits:
         def is_sent(name: str) -> bool:
-            return name in in_template if in_template else text(row.vars[name]) in row.sent
+            if in_template:
+                return name in in_template
+            # A prompt that lists the possible answers holds the gold one too, so there the name has to decide.
+            return not has_gold_name(name) and text(row.vars[name]) in row.sent
 
-        question = without_gold(row.vars, words_in(canonical([one.get("value") for one in row.assertions])), is_sent)
-        details = ["description", row.description], row.vars or row.description, ["metadata", row.metadata]
+        question = without_gold(row.vars, _compared_with(row), is_sent)
+        details = row.vars or row.description, ["description", row.description], ["metadata", row.metadata]
         return digest(["question", question or row.description]), *map(digest, details), grading_digest(row)
 
-    return {name: traits(first) for name, (first, *_) in examples.items() if first.vars or first.description}
+    return {name: traits(first) for name, (first, *_) in examples.items()}

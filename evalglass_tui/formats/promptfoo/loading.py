@@ -60,7 +60,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         facts=_facts(output, column, ref),
         settings=_settings(output, column),
         digests={name: digests_of(repeats[0]) for name, repeats in examples.items()},
-        read_traits=partial(traits_of, examples, column.template),
+        read_traits=partial(traits_of, examples, column.template or column.label),
         open_text=lambda: lambda name: example_of(name, examples[name]),
         why_no_text="The file holds no rows.",
         scoring=_scoring(output, metric_of),

@@ -74,7 +74,9 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
         elif not diff.trusted:
             yield "One of the two runs is contradicted."
         else:
-            yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks any other."
+            yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks one within noise."
+            if any(one.metric.direction is None for one in breakdown.metrics):
+                yield "? marks a change that is not judged, as where the metric's direction is unknown."
     if breakdown.is_nearly_unique:
         yield "This key is nearly unique, so its groups say little. Slices try ranges of numbers, and words."
     if breakdown.has_lists:

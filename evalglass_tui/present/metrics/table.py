@@ -133,7 +133,7 @@ def change(delta: Delta | None, trusted: bool = True) -> Text:
     if delta is None or delta.delta is None:
         return Text()
     style = _OUTCOMES.get(delta.outcome, ("", "muted"))[1]
-    glyph = {"improvement": "✓", "regression": "✗"}.get(delta.outcome, "~")
+    glyph = {"improvement": "✓", "regression": "✗", "within_noise": "~"}.get(delta.outcome, "?")
     return line((f"{signed(delta.delta)} {glyph}", style if trusted or style == "bad" else "muted"))
 
 

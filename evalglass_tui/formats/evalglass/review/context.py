@@ -17,7 +17,7 @@ from evalglass_tui.formats.evalglass.store.examples import is_latest, joined, to
 from evalglass_tui.formats.evalglass.store.layout import RECORD
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines
 from evalglass_tui.model.base import Model
-from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.examples import NO_ROW, Examples
 
 FORMAT = "evalglass-tui.context/2"
 _FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the inputs
@@ -61,12 +61,13 @@ def forget(state: StateFolder, identity: str) -> None:
 def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
     """Today's rows where they are surely the run's, or else saved or committed ones. `as_it_was` puts saved first."""
     examples = _best_examples(run, as_it_was)
+    if run.config_problem or run.has_traces:  # the record holds neither today's policy nor that of a trace's row
+        examples = replace(examples, policy_unknown=(examples.of_score == NO_ROW) & run.scores.is_example)
     if len(examples):
         return examples
     # With no text, what a judge or a user said of an item may still quote it.
     forbidden = frozenset(one.source for one in run.record.head.source_manifests if one.data_policy == "forbidden")
-    unknown = {"any source"} if run.is_policy_hidden else set()
-    examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden | unknown)
+    examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden)
     return replace(_under_todays_policy(examples, run.project), is_saved=examples.is_saved) if run.project else examples
 
 

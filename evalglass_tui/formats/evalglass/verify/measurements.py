@@ -200,6 +200,6 @@ def check_clusters(verifier: Verifier) -> None:
 
 
 def _fields(cluster: Cluster) -> dict[str, Any]:
-    """A message may quote an example whose text is forbidden, so a check names it by a digest."""
+    """Returns what is compared of a cluster. Its message may quote forbidden text, so that is only a digest."""
     digest = hashlib.sha256(str(cluster.message).encode(errors="surrogatepass")).hexdigest()[:16]
     return {"count": cluster.count, "severity": cluster.severity, "message": f"the text with the digest {digest}"}

@@ -8,7 +8,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.formats.ontave.present.differences import revisions_section, schema_listing
 from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.present.tasks import CAVEAT, result, tasks_listing, why
-from evalglass_tui.formats.ontave.review import UNCHECKED, TrialReview, review_trial
+from evalglass_tui.formats.ontave.review import UNCHECKED, SuiteChange, TrialReview, review_trial
 from evalglass_tui.formats.ontave.trial import Side, Trial
 from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
 from evalglass_tui.model.ref import RunRef
@@ -92,8 +92,12 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
         "changes": [],
         "metrics": {},
         "tasks": task_documents(trial),
-        "suite_changes": None if review.revisions is None else [revision._asdict() for revision in review.revisions],
+        "suite_changes": None if review.revisions is None else list(map(_change_document, review.revisions)),
     }
+
+
+def _change_document(change: SuiteChange) -> dict[str, Any]:
+    return {"where": change.where, "words": change.words, "loosens": change.loosens}
 
 
 def trial_markdown(review: TrialReview) -> Iterator[str]:
@@ -108,7 +112,10 @@ def trial_markdown(review: TrialReview) -> Iterator[str]:
             for t in trial.tasks
         ),
     )
-    changes = [f"In {r.where}{' (looser)' if r.loosens else ''}: {r.kind}" for r in review.revisions or ()]
+    changes = [
+        f"In {change.where}{' (looser)' if change.loosens else ''}: {change.public_words or change.words}"
+        for change in review.revisions or ()
+    ]
     yield from markdown_list("Notices", list(map(sentence, review.notices)))
     yield from markdown_list("Suite changes", changes)
     yield from markdown_list("Not checked", list(map(sentence, UNCHECKED)))
