@@ -5,11 +5,13 @@ same variables. An entry therefore also records the example's traits, and is mat
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from evalglass_tui.model.run import Traits
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run, Traits
+from evalglass_tui.notes.entries import Entry
 
 _ID_DIGITS = 8
 _TWIN_DIGITS = 6
@@ -80,3 +82,57 @@ class TraitIndex:
             for trait in own:
                 found[trait[:_ID_DIGITS]].append(name)
         return found
+
+
+class Following:
+    """Works out which ids the examples of some entries have in one run."""
+
+    def __init__(self, run: Run, series_digest: Callable[[RunRef], str]) -> None:
+        self._run, self._series_digest, self._series = run, series_digest, series_digest(run.ref)
+        self._same_suite: dict[str | None, bool] = {self._series: True}
+
+    @cached_property
+    def index(self) -> TraitIndex:
+        return TraitIndex(self._run.read_traits())
+
+    def new_ids(self, entries: Sequence[Entry], last_resort: Callable[[Entry], list[str]]) -> dict[Entry, list[str]]:
+        """Returns the closest examples of each entry whose own id cannot be relied on. The others are left out."""
+        found = {}
+        for entry, likeness in self._likenesses(entries).items():
+            if likeness is None:
+                found[entry] = self.index.once_known_as(entry.id) or last_resort(entry)
+            elif self.index.is_unchanged(entry.id, likeness):
+                continue
+            elif names := self.index.closest_to(likeness):
+                if self._is_of_this_suite(entry.series):
+                    found[entry] = names
+            elif self.index.is_a_twin(entry.id, likeness):  # its example is gone, and a twin has moved up to its id
+                found[entry] = []
+        return found
+
+    def _likenesses(self, entries: Sequence[Entry]) -> dict[Entry, Likeness | None]:
+        """Returns what is known of each entry's example.
+
+        An entry of release 0.1 has no traits. If its id is gone, they are looked up in the other runs of its series.
+        """
+        ids = self._run.scores.example.code_of
+        orphans = [e for e in entries if not e.traits and e.series == self._series and e.id not in ids and self.index]
+        missing, recalled = {entry.id for entry in orphans}, dict[str, Likeness]()
+        for other in self._other_runs_of(self._series) if missing else ():
+            index = TraitIndex(traits := other.read_traits())
+            recalled |= {name: index.likeness_of(name) for name in missing.intersection(traits)}
+            if not (missing := missing.difference(traits)):
+                break
+        recorded = {entry: Likeness(entry.traits, entry.twins) for entry in entries if entry.traits}
+        return {**recorded, **{entry: recalled.get(entry.id) for entry in orphans}}
+
+    def _is_of_this_suite(self, series: str | None) -> bool:
+        """Whether a series runs the same tests as this one, as under another prompt. If its logs are gone, it may."""
+        if series not in self._same_suite:
+            other = next(iter(self._other_runs_of(series)), None)
+            ids = other.scores.example.values if other else ()
+            self._same_suite[series] = 2 * sum(name in self._run.scores.example.code_of for name in ids) >= len(ids)
+        return self._same_suite[series]
+
+    def _other_runs_of(self, series: str | None) -> Iterable[Run]:
+        return self._run.read_runs_beside(lambda ref: self._series_digest(ref) == series)

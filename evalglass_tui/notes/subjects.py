@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,10 @@ import numpy as np
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Example, Examples
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import Entry, Subject
-from evalglass_tui.notes.following import Likeness, TraitIndex
+from evalglass_tui.notes.following import Following
 
 _DIGITS = 16
 _REPORT_EVERY = 256
@@ -37,6 +38,10 @@ def short_digest(*parts: Any) -> str:
     return _digest(*parts)[:_DIGITS]
 
 
+def _series_digest(ref: RunRef) -> str:
+    return short_digest(ref.series)
+
+
 def _without_measurements(details: Any) -> Any:
     """Of one call, or of each step."""
     if isinstance(details, list):
@@ -51,11 +56,11 @@ class Subjects:
 
     def __init__(self, run: Run, examples: Examples) -> None:
         self.run, self.examples = run, examples
-        self.series = short_digest(run.ref.series) if run.ref.is_log else None
+        self.series = _series_digest(run.ref) if run.ref.is_log else None
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """Of the input and the output, by the example's number."""
         self._placed: dict[Entry, Placed] = {}
-        self._same_suite = {self.series: True}
+        self._following = Following(run, _series_digest)
         self._outputs_tried = 0
 
     def read(self, rows: Sequence[int]) -> None:
@@ -81,7 +86,8 @@ class Subjects:
     def for_writing(self, rows: Sequence[int]) -> list[Subject]:
         """Returns the subjects with all by which an entry is found again. Raises InputError if a file has changed."""
         self.read(rows)
-        return [subject._replace(**self._traits.likeness_of(subject.id)._asdict()) for subject in self.of(rows)]
+        likeness_of = self._following.index.likeness_of
+        return [subject._replace(**likeness_of(subject.id)._asdict()) for subject in self.of(rows)]
 
     def _digests_of(self, example: Example, name: str) -> tuple[str, str | None]:
         """Only the start of the input's digest is stored, and all of it goes into the output's, which may be short."""
@@ -109,21 +115,9 @@ class Subjects:
             self._placed[entry] = {row: one for row, one in rows.items() if entry.metric in (None, metric_of[row])}
         return [self._placed[entry] for entry in entries]
 
-    @cached_property
-    def _traits(self) -> TraitIndex:
-        return TraitIndex(self.run.read_traits())
-
     def _under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, Placed]:
         """Returns the rows of each entry whose example may now have another id."""
-        closest = {}
-        for entry, likeness in self._likenesses(entries).items():
-            if likeness is None:
-                closest[entry] = self._traits.once_known_as(entry.id) or self._only_one_with_its_output(entry)
-            elif not self._traits.is_unchanged(entry.id, likeness):
-                names = self._traits.closest_to(likeness)
-                # With no name, the entry stays where its id puts it, unless a twin has moved up into that place.
-                if self._is_of_this_suite(entry.series) if names else self._traits.is_a_twin(entry.id, likeness):
-                    closest[entry] = names
+        closest = self._following.new_ids(entries, last_resort=self._only_one_with_its_output)
         by_id, found = self._with_ids([name for names in closest.values() for name in names]), {}
         for entry, names in closest.items():
             rows = {row: self._as_known_to(entry, row, one) for name in names for row, one in by_id[name].items()}
@@ -131,23 +125,6 @@ class Subjects:
             rows = {row: one for row, one in rows.items() if one.output == entry.output} or rows
             found[entry] = {row: one for row, one in rows.items() if one.id == entry.id} or rows
         return found
-
-    def _likenesses(self, entries: Sequence[Entry]) -> dict[Entry, Likeness | None]:
-        """Returns what is known of each entry's example.
-
-        An entry of release 0.1 has no traits. If its id is gone, they are looked up in the other runs of its series.
-        """
-        ids = self.run.scores.example.code_of
-        orphans = [e for e in entries if not e.traits and e.series and e.series == self.series and e.id not in ids]
-        orphans = orphans if orphans and self._traits else []
-        missing, recalled = {entry.id for entry in orphans}, dict[str, Likeness]()
-        for other in self._other_runs_of(self.series) if missing else ():
-            index = TraitIndex(traits := other.read_traits())
-            recalled |= {name: index.likeness_of(name) for name in missing.intersection(traits)}
-            if not (missing := missing.difference(traits)):
-                break
-        recorded = {entry: Likeness(entry.traits, entry.twins) for entry in entries if entry.traits}
-        return {**recorded, **{entry: recalled.get(entry.id) for entry in orphans}}
 
     def _only_one_with_its_output(self, entry: Entry) -> list[str]:
         """Returns the id of the example whose output an entry was written on, if that output could be no other's.
@@ -167,17 +144,6 @@ class Subjects:
             examples = filter(None, self.examples.read(range(len(self.examples))))
             return [example for example in examples if len(str(example.output)) >= _TELLING_CHARACTERS]
         return []
-
-    def _is_of_this_suite(self, series: str | None) -> bool:
-        """Whether a series runs the same tests as this one, as under another prompt. If its logs are gone, it may."""
-        if series not in self._same_suite:
-            other = next(iter(self._other_runs_of(series)), None)
-            ids = other.scores.example.values if other else ()
-            self._same_suite[series] = 2 * sum(name in self.run.scores.example.code_of for name in ids) >= len(ids)
-        return self._same_suite[series]
-
-    def _other_runs_of(self, series: str | None) -> Iterable[Run]:
-        return self.run.read_runs_beside(lambda ref: short_digest(ref.series) == series)
 
     def _as_known_to(self, entry: Entry, row: int, subject: Subject) -> Subject:
         """Returns the subject with the digests that it would have under the entry's id, which goes into them."""
