@@ -14,7 +14,7 @@ from tests.support.commands import run
 from tests.support.driving import drive, explore, until
 from tests.support.logs import inspect_log
 from tests.support.notes import NOTES, agreement, import_labels, listed, notebook_of
-from tests.support.projects import Project, metric, note, row, rows
+from tests.support.projects import SAMPLES, Project, metric, note, row, rows
 
 
 @pytest.fixture
@@ -180,3 +180,9 @@ async def test_in_watch_mode_a_label_is_of_the_output_that_was_on_screen(project
         await until(lambda: len(screen.items) == 2)
         await ui.press("p")
         await until(lambda: "agrees with 0 of 1 label, down 1; 1 newly disputed; 1 stale" in ui.lines[2])
+
+
+async def test_the_hints_offer_a_key_that_waited_for_the_data():
+    async with explore(SAMPLES / "parcel-replies", (120, 30)) as ui:
+        await ui.press("A")
+        assert "C draft calibration" in ui.lines[-1]

@@ -164,6 +164,7 @@ class Pane(Container, Generic[D]):
     def swap_in(self, data: D, listing: Listing[Any], key: Any) -> None:
         self.data = data
         self.table.show(listing, key)
+        self.refresh_bindings()  # which keys apply can depend on the data
         if self.zoomed and self.display and not len(listing):  # there is no item to fill the screen with
             self.action_zoom()
         self.redraw_detail()  # at once, or one frame would show the new list beside the old detail
