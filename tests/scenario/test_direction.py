@@ -73,6 +73,14 @@ def test_a_custom_figure_goes_by_its_own_name(root, name, direction):
     assert load_run(path).metrics[f"match/{name}"].direction == direction
 
 
+def test_a_good_name_does_not_turn_round_a_figure_of_scores_that_are_better_when_lower(root):
+    path = scored_by(root, "tone", scale="good-low")
+    log = json.loads(path.read_text())
+    log["results"]["scores"][0]["metrics"]["median_score"] = {"value": 1}
+    path.write_text(json.dumps(log))
+    assert load_run(path).metrics["tone/median_score"].direction is None
+
+
 @pytest.mark.parametrize(("before", "after", "way"), [(FEW, MANY, "rose"), (MANY, FEW, "fell")])
 def test_a_move_in_an_unknown_direction_is_for_the_user_to_judge(root, before, after, way):
     paths = [scored_by(root, "error_rate", pattern, when) for when, pattern in enumerate((before, after), 1)]

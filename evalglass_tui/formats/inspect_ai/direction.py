@@ -32,9 +32,11 @@ def sense_of_figure(header: Header, entry: Entry, key: str | None, metric: Store
     """Returns the sense of a figure that the log works out from those values."""
     if metric.group == "frequency":
         return UNKNOWN
-    if metric.is_mean or metric.group == "grouped":  # a group is named after a value of the metadata
-        return sense_of_scores(header, entry, key)
-    return _BUILT_IN.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
+    of_scores = sense_of_scores(header, entry, key)
+    if metric.is_mean:
+        return of_scores
+    by_name = _BUILT_IN.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
+    return UNKNOWN if (of_scores, by_name) == (LOWER, HIGHER) else by_name  # as for a `median_score` of harms
 
 
 def _stated(header: Header, score: str) -> Iterator[Sense]:
