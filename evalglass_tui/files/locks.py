@@ -1,11 +1,12 @@
 """Locks that keep two writers apart, whichever users they run as."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import LOCKS_FOLDER, exists, is_inside
+from evalglass_tui.files.paths import LOCKS_FOLDER, is_inside
 from evalglass_tui.files.writing import ORDINARY, cannot_write, make_folder, write_whole
 
 
@@ -34,7 +35,7 @@ def locked(home: Path, name: str, seconds: float = 60) -> Iterator[None]:
 def _make_shared_folder(folder: Path) -> None:
     """Makes a folder that git ignores, and that is open to all who may write beside it, whatever the umask."""
     ignore = folder / ".gitignore"
-    if exists(ignore):
+    if os.path.lexists(ignore):  # a link that came with a repository could lead anywhere
         return
     make_folder(folder)
     with suppress(UserError):  # another writer may be at it too

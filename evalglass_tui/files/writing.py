@@ -72,7 +72,7 @@ def _open_nameless(folder: Path, mode: int) -> BinaryIO | None:
 
 def _copy_access(original: os.stat_result, copy: Path) -> None:
     """Gives a file the access of the one that it replaces, as far as this user and this file system allow."""
-    mode = stat.S_IMODE(original.st_mode)
+    mode = original.st_mode & 0o777
     if hasattr(os, "chown"):
         with suppress(OSError):
             os.chown(copy, -1, original.st_gid)

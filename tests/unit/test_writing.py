@@ -159,3 +159,13 @@ def test_a_group_that_cannot_be_kept_hands_on_none_of_its_access(shared_folder):
     with acting_as(ONE_USER):
         write_whole(path, [b"new"])
     assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (TEAM, 0o644)
+
+
+@pytest.mark.parametrize("target", ["missing", "folder"])
+def test_a_lock_writes_through_no_link_that_came_with_a_repository(root, target):
+    locks, outside = root / "project/.evalglass-tui-locks", root / "outside"
+    locks.mkdir(parents=True)
+    (outside / "folder").mkdir(0o700, parents=True)
+    (locks / ".gitignore").symlink_to(outside / target)
+    with locked(locks.parent, "notes.lock"):
+        assert [(path.name, path.stat().st_mode & 0o777) for path in outside.iterdir()] == [("folder", 0o700)]
