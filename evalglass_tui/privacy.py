@@ -7,6 +7,7 @@ A data policy goes further, and keeps whole examples back: see `Items.exportable
 
 import re
 from itertools import takewhile
+from typing import Any
 
 HIDDEN = "(hidden)"
 
@@ -70,6 +71,17 @@ def without_credentials(text: str) -> str:
             kept += text[done : found.end()], HIDDEN
             done = end
     return _KNOWN_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[done:]]))
+
+
+def error_without_credentials(error: Any, is_secret: bool = False) -> Any:
+    """Hides the credentials in an error of any shape. `is_secret` says that it stands under a credential's name."""
+    if isinstance(error, dict):
+        return {key: error_without_credentials(part, is_secret or is_secret_name(key)) for key, part in error.items()}
+    if isinstance(error, list):
+        return [error_without_credentials(part, is_secret) for part in error]
+    if isinstance(error, str):
+        return HIDDEN if is_secret else without_credentials(error)
+    return error
 
 
 def _with_a_secret_value_hidden(found: re.Match[str]) -> str:

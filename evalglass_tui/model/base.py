@@ -2,12 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from evalglass_tui.privacy import error_without_credentials
 
 _WHOLE = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**63), _WHOLE]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
+ErrorText = Annotated[Any, AfterValidator(error_without_credentials)]
+"""What a runner says of a failure, with the credentials hidden as it is read."""
 
 
 class Model(BaseModel):

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui.model.base import Count, Model
+from evalglass_tui.privacy import error_without_credentials
+from evalglass_tui.wording import as_text
 
 Rows = NDArray[np.intp]
 Codes = NDArray[np.int32]
@@ -101,6 +103,13 @@ def pack(fields: dict[str, Any]) -> bytes:
 def unpack(packed: bytes) -> dict[str, Any]:
     fields: dict[str, Any] = marshal.loads(packed)
     return fields
+
+
+def with_credentials_hidden(packed: bytes) -> bytes:
+    """Returns packed fields whose diagnostics hold no credential that can be recognised."""
+    fields = unpack(packed)
+    hidden = error_without_credentials(stored := fields.get("diagnostics"))
+    return packed if hidden == stored else pack(fields | {"diagnostics": hidden})
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +209,16 @@ class ScoreTable:
     def counting_rows(self, metric: str) -> Rows:
         rows = self.rows_of(metric)
         return rows[self.is_counted[rows]]
+
+    def without_credentials(self) -> "ScoreTable":
+        """Returns a table in which no unscored item's diagnostics hold a credential, as a failed call's may."""
+
+        def hidden(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+            return tuple(one._replace(message=as_text(error_without_credentials(one.message))) for one in findings)
+
+        rest = self.rest.changed_in(self.is_unscored, with_credentials_hidden)
+        changed = rest.codes != self.rest.codes
+        return replace(self, findings=self.findings.changed_in(changed, hidden), rest=rest) if changed.any() else self
 
     def without_text(self, rows: Mask) -> "ScoreTable":
         """Returns a table in which these scores hold nothing that an evaluator wrote, since it may quote an example."""

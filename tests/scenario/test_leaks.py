@@ -212,6 +212,44 @@ async def test_a_credential_is_shown_nowhere(root, runner):
             assert SECRET not in ui.text
 
 
+FAILED_CALL = {"message": f"401 from https://host/v1?key={SECRET}", "details": {"headers": {"X-Mine": SECRET}}}
+
+
+def evalglass_with_a_failed_call(root):
+    failed = {"status": "error", "diagnostics": [{"code": "judge_error", "severity": "error"} | FAILED_CALL]}
+    return Project.create(root, [row(0, 1), row(1, 1)]).copy_to_baseline().run([row(0, 1), row(1, failed)]).root
+
+
+def test_hiding_a_credential_does_not_change_which_message_a_cluster_is_checked_against(root):
+    said = [{"code": "down", "severity": "error", "message": text} for text in ("token=aaa1 z", "token=bbb2 a")]
+    failed = [row(number, {"status": "error", "diagnostics": [one]}) for number, one in enumerate(said)]
+    report = Project.create(root, failed).load()
+    assert (report.status, report.clusters[0].message) == ("verified", "token=(hidden) a")
+
+
+def trial_with_a_failed_call(root):
+    def aborted(evaluation, report):
+        abort(evaluation, report)
+        report["failure"].update(FAILED_CALL)  # the last trace's error is the same object
+
+    forge(sample_trials(root) / "revised-suite", aborted)
+    return root / "revised-suite"
+
+
+@pytest.mark.parametrize("write", [evalglass_with_a_failed_call, trial_with_a_failed_call])
+async def test_a_credential_in_a_failed_call_is_shown_nowhere(root, write):
+    path = write(root)
+    assert json.loads(run("show", path, "--json").out)["status"] != "contradicted"
+    assert "host/v1?(hidden)" in run("show", path).out
+    for command in PRINTING:
+        done = run(*command, path)
+        assert SECRET not in done.out + done.err, command
+    async with explore(path, (160, 50)) as ui:
+        for keys in (["2", "G"], ["3", "G"], ["4", "G"]):
+            await ui.press(*keys)
+            assert SECRET not in ui.text
+
+
 def forbidden_dataset(root):
     evalglass(root, "forbidden", version="")
 

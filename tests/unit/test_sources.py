@@ -55,6 +55,16 @@ def judged(root, values, **fields):
     return Project.create(root, examples, [metric(**JUDGE | fields)], judge={"adapter": "fake"})
 
 
+def test_a_credential_is_hidden_in_the_diagnostics_of_a_judge_call_and_of_the_run(root):
+    def add_errors(record):
+        errors = [{"code": "judge_error", "severity": "error", "message": "bot --api-key opensesame failed"}]
+        record["evidence"][0]["diagnostics"] = record["scorecard"]["diagnostics"] = errors
+
+    report = judged(root, [1]).forge(add_errors).load()
+    of_call, of_run = report.judge_call(0)["diagnostics"][0], report.record.scorecard.diagnostics[0]
+    assert of_call["message"] == of_run.message == "bot --api-key (hidden) failed"
+
+
 def test_a_judge_on_a_scale_of_one_to_five(root):
     project = judged(root, [0.5, 4, 5], score_range=[1, 5])
     assert (project.load().status, project.load().metrics["correct"].measured.n) == ("verified", 2)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, ConfigDict, Field, StrictInt
 
 from evalglass_tui.formats.ontave.base import OpenModel
-from evalglass_tui.model.base import Count, Flag, Number
+from evalglass_tui.model.base import Count, ErrorText, Flag, Number
 
 RULES = "ontave-exact-task-v3"
 SideName = Literal["parent", "candidate"]
@@ -14,8 +14,8 @@ _Bit = Annotated[StrictInt, Field(ge=0, le=1)]
 
 
 class Failure(OpenModel):
-    code: Any = ""
-    message: Any = ""
+    code: ErrorText = ""
+    message: ErrorText = ""
 
 
 class Outcome(OpenModel):
@@ -33,7 +33,7 @@ class Trace(OpenModel):
     duration_ms: Number | None = None
     model: Any = None
     usage: Any = None
-    error: Any = None
+    error: ErrorText = None
     output: Any = None
     output_hash: str | None = None
     metrics: Any = None

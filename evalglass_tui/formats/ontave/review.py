@@ -8,7 +8,6 @@ from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.finding import trials_beside
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.formats.ontave.values import value_words
-from evalglass_tui.privacy import without_credentials
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.rules import doubt_concern
 from evalglass_tui.wording import first_few
@@ -130,7 +129,7 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
     if trial.status == "contradicted":
         yield doubt_concern("contradicted", "the trial disagrees with its own data", trial.checks)
     if failure := trial.report.failure:
-        message = f"the trial was aborted: {failure.code}, {without_credentials(str(failure.message))}"
+        message = f"the trial was aborted: {failure.code}, {failure.message}"
         yield Concern("verdict_red", message, public_message="the trial was aborted")
     for task in trial.tasks:
         if task.has_failed:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.formats.evalglass.schema.scorecard import Diagnostic, Scorecard
 from evalglass_tui.model.base import Count, Flag, Model
-from evalglass_tui.model.scores import ScoreTable, unpack
+from evalglass_tui.model.scores import ScoreTable, unpack, with_credentials_hidden
 
 ROUTE_ERROR = "__evalglass_route_error__"
 NO_MATCH = "__evalglass_selector_no_match__"
@@ -19,7 +19,7 @@ class JudgeCall(NamedTuple):
 
     @property
     def fields(self) -> dict[str, Any]:
-        return unpack(self.packed)
+        return unpack(with_credentials_hidden(self.packed))
 
 
 Evidence = dict[str, JudgeCall]

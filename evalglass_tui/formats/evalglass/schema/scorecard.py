@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, Literal
 
-from evalglass_tui.model.base import Count, Flag, Model, Number
+from evalglass_tui.model.base import Count, ErrorText, Flag, Model, Number
 from evalglass_tui.model.measurement import Delta, Interval
 from evalglass_tui.model.metric import Authority
 from evalglass_tui.model.scores import Cluster, Severity
@@ -15,10 +15,10 @@ VerdictWord = Literal["pass", "fail", "blocked", "informational"]
 class Diagnostic(Model):
     code: str
     severity: Severity
-    message: Any = ""
+    message: ErrorText = ""
     location: Any = None
-    details: Any = None
-    cause: Any = None
+    details: ErrorText = None
+    cause: ErrorText = None
     evidence_refs: Any = None
 
 

@@ -17,7 +17,6 @@ from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import NO_VALUE
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
-from evalglass_tui.privacy import without_credentials
 from evalglass_tui.wording import as_text, first_few
 
 _UNKNOWN = "unknown", "warn"
@@ -32,7 +31,7 @@ def why(trial: Trial) -> Text:
     failed, failure = [task for task in trial.tasks if task.has_failed], trial.report.failure
     if trial.cause == "aborted":
         cause = f"{as_text(failure.message)} ({as_text(failure.code)})" if failure else "no error is recorded"
-        return line(("Aborted: ", "bad"), without_credentials(cause))
+        return line(("Aborted: ", "bad"), cause)
     if trial.cause == "failed_task":
         return line(("Fails: ", "bad"), "the candidate does not pass ", _names(failed) if failed else "every task", ".")
     if trial.cause == "no_new_capability":
