@@ -72,10 +72,13 @@ class Format(ABC, Generic[RunT]):
         """What the run says of itself, where that is quick to read."""
         return None
 
+    def runs_in_folder(self, folder: Path) -> Iterable[RunRef]:
+        """Its runs among the files of one folder, without those of the folders below."""
+        return self.find(Search(folder, [path for path in entries(folder) if path.is_file()]))
+
     def series(self, ref: RunRef) -> list[RunRef]:
         """The runs of its series, newest first. A run that names no series, such as a damaged one, may be of any."""
-        folder = ref.folder or ref.path.parent
-        found = self.find(Search(folder, [path for path in entries(folder) if path.is_file()]))
+        found = self.runs_in_folder(ref.folder or ref.path.parent)
         return sorted(
             (other for other in found if other.series in (ref.series, "")), key=lambda other: -(other.time or 0)
         )

@@ -229,10 +229,8 @@ class ScoreTable:
         def bare(packed: bytes) -> bytes:
             fields = unpack(packed)
             kept = dict.fromkeys(fields) | {key: fields[key] for key in fields.keys() & {"evidence_refs"}}
-            if diagnostics := fields.get("diagnostics"):
+            if (diagnostics := fields.get("diagnostics")) is not None:
                 kept["diagnostics"] = [Finding(one["code"], one["severity"], WITHHELD)._asdict() for one in diagnostics]
-            elif diagnostics is not None:
-                kept["diagnostics"] = []
             return pack(kept)
 
         return replace(self, findings=self.findings.changed_in(rows, withheld), rest=self.rest.changed_in(rows, bare))

@@ -12,8 +12,8 @@ _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
 _WORDS = re.compile(r"\b[^\W\d]{2,}\b")
 
 
-def _first_line(message: str) -> str:
-    return message.strip().partition("\n")[0][:_LONGEST_MESSAGE]
+def _first_line(message: str, longest: int = _LONGEST_MESSAGE) -> str:
+    return message.strip().partition("\n")[0][:longest]
 
 
 def finding(code: str, severity: str, message: str) -> Finding:
@@ -22,7 +22,7 @@ def finding(code: str, severity: str, message: str) -> Finding:
 
 def error_finding(message: str) -> Finding:
     """The kind of error is the exception's class, or else the words that the message opens with."""
-    message = without_credentials(message.strip().partition("\n")[0][: 10 * _LONGEST_MESSAGE])
+    message = without_credentials(_first_line(message, 10 * _LONGEST_MESSAGE))  # a key that is cut is not recognised
     opening = unicodedata.normalize("NFC", without_colours(_first_line(message)))
     exception = _EXCEPTION.search(opening)
     words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]

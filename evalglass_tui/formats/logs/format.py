@@ -12,7 +12,7 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import entries, modified, stamp
+from evalglass_tui.files.paths import modified, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.recognition import Signature
@@ -84,8 +84,8 @@ class LogFormat(Format[LogRun]):
 
 def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
     """Yields the other readable runs in a folder that are wanted, newest first, and no more than a quick history."""
-    own, bytes_read, folder = kind(), 0, ref.path.parent
-    for other in own.find(Search(folder, [path for path in entries(folder) if path.is_file()])):
+    own, bytes_read = kind(), 0
+    for other in own.runs_in_folder(ref.path.parent):
         if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
             bytes_read += found.size if (found := stamp(other.path)) else 0
             with suppress(InputError):

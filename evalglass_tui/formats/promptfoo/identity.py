@@ -67,7 +67,6 @@ def _split(name: str, rows: list[Row], trait: Callable[[Row], str]) -> RowsByExa
 
 def _repeats_among(alike: list[Row], repeats: int) -> list[list[Row]]:
     """Divides rows that look alike into the repeats of each test."""
-
     tests: dict[object, list[Row]] = {}
     rows_with_prompt = Counter[str]()
     for row in alike:

@@ -142,8 +142,9 @@ def _add_named(board: Scoreboard, output: Output, column: Column, examples: Rows
     """Gives our name for each, which differs only for one called `pass` or `score`."""
     formulas, sums, metric_of = output.formulas, mapping(column.stored, "namedScores"), {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
-    of_assertions = {name for row in column.rows for name in row.assertion_metrics}
-    for name in filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])):
+    names = list(filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])))
+    of_assertions = {name for row in column.rows for name in row.assertion_metrics} if names else set()
+    for name in names:
         metric_of[name] = board.free_name(name)
         sense = sense_of(name, is_pass_or_fail=name in of_assertions)
         if name in of_assertions:  # 1 is a pass, whatever the name says
@@ -204,7 +205,10 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
 
 
 def _public_name(column: Column, ref: RunRef) -> str:
-    """A provider with no label is known by its URL or command, and a prompt with none by its own text."""
+    """Returns a column's name for a comment.
+
+    A provider with no label is known by its URL or command, and a prompt with none by its own text, so those stay out.
+    """
     first = column.rows[0] if column.rows else None
     has_label = first is not None and column.provider == mapping(first.fields, "provider").get("label")
     is_named = is_model_name(column.provider) or (has_label and is_label(column.provider))

@@ -93,7 +93,7 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
             **{column: said[key] for key, column in note_columns.items()},
         }
 
-    examples = items.exportable(include_forbidden).examples
+    examples = items.examples if include_forbidden else items.examples.exportable
     documents = (document(*pair) for pair in _with_examples(examples, items.one_per_example(rows)))
     return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:], *note_columns.values()])
 
