@@ -130,3 +130,11 @@ def test_the_harness_says_which_way_is_better_or_else_the_name_does(root, name, 
     for file in root.iterdir():
         file.write_text(file.read_text().replace("exact_match", name))
     assert load_run(path).metrics[f"quiz/{name}"].direction == direction
+
+
+def test_a_slice_of_ones_and_zeros_in_an_unknown_direction_has_a_wilson_interval(root):
+    path = scored_by(root, "error_rate", "C" * 20 + "I" * 20)
+    found = json.loads(run("slices", path, "--metric", "error_rate", "--json").out)
+    assert (found["of"], found["rest"]["n"], found["rest"]["mean"]) == ("mean", 20, 0)
+    interval = found["rest"]["interval"]  # for none of n, the upper bound is z² / (n + z²)
+    assert (interval["lower"], interval["upper"]) == pytest.approx((0, 3.8415 / 23.8415), abs=1e-4)

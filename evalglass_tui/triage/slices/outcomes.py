@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
 from evalglass_tui.stats.estimates import mean, student_t, wilson
 from evalglass_tui.triage.slices.findings import MEAN, Figures
@@ -54,9 +55,19 @@ class Outcomes:
             hits=int(np.count_nonzero(rate)),
             rate=mean(rate),
             mean=None if values is None else mean(values),
-            interval=student_t(values) if self.of == MEAN and values is not None else wilson(float(rate.sum()), n),
+            interval=self._interval(rate, values),
             opposite_hits=None if self.moves is None else int(np.count_nonzero(self.moves.size[among] < 0)),
         )
+
+    def _interval(self, rate: Floats, values: Floats | None) -> Interval | None:
+        if self.of != MEAN or values is None:
+            return wilson(float(rate.sum()), len(rate))
+        # A t interval has no width where all are alike, as ones and zeros often are.
+        return wilson(float(values.sum()), len(values)) if self._is_binary else student_t(values)
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        return self.value is not None and bool(np.isin(self.value[self.items > 0], (0, 1)).all())
 
     def is_worse_in(self, inside: Mask, outside: Mask) -> bool:
         """Bad ranks are not enough: the mean must agree."""
