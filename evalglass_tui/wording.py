@@ -1,10 +1,8 @@
 """Values as text: counts and lists as they stand in a sentence, and the texts inside nested data."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 _MOST_COMPARED = 2000
 
@@ -43,10 +41,6 @@ def texts_in(value: object) -> Iterator[str]:
             yield from texts_in(child)
     elif value is not None:
         yield str(value)
-
-
-def as_text(value: Any, indent: int | None = None) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
 def shortened(text: str, most: int) -> str:

@@ -15,12 +15,13 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.history_reader import USUAL
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.metrics.breakdown import breakdown_document, breakdown_listing, breakdown_notes
 from evalglass_tui.present.metrics.slices import printed_ranking, slices_document
-from evalglass_tui.present.text import line, to_json
+from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import break_down
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.query import parse

@@ -11,10 +11,10 @@ from evalglass_tui.cli.shared import (
     showing_progress,
 )
 from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
-from evalglass_tui.present.text import to_json
 
 
 def compare(

@@ -14,10 +14,10 @@ from evalglass_tui.cli.shared import (
     warn,
 )
 from evalglass_tui.formats.history_reader import USUAL, Window
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.history.exports import history_document, printed_history
 from evalglass_tui.present.history.overview import Overview
-from evalglass_tui.present.text import to_json
 from evalglass_tui.triage.query import parse
 
 

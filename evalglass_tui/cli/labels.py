@@ -16,6 +16,7 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import NOTES_FILE
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.agreement import Agreement
@@ -25,11 +26,12 @@ from evalglass_tui.notes.importing import prepare_import
 from evalglass_tui.notes.naming import NamedItems
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
-from evalglass_tui.present.layout import Piece, facts, section, spaced
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import facts, section, spaced
 from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.numbers import short_path
-from evalglass_tui.present.text import joined, line, safe, to_json
+from evalglass_tui.present.text import joined, line, safe
 from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
 

@@ -17,9 +17,10 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.formats.reviewer import Undo
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.reviews.overview import printed_review, run_name
-from evalglass_tui.present.text import safe, to_json
+from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.review import ReviewOptions
 

@@ -14,9 +14,9 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.cli.verify import verification_row
 from evalglass_tui.formats.history_reader import QUICK
+from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.notes.file import has_notes
-from evalglass_tui.present.text import to_json
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 

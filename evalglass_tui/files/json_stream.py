@@ -4,7 +4,6 @@ Handed a whole file, a decoder needs five times the file's size in memory and ho
 """
 
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from evalglass_tui import limits, progress
+from evalglass_tui import json_codec, limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import stamp
 from evalglass_tui.files.reading import TOO_DEEP
@@ -25,7 +24,6 @@ PIECE = 1 << 17
 _MARGIN = 32
 _SPACE = re.compile(r"[ \t\n\r]*")
 _BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
-_decode = json.JSONDecoder().raw_decode
 
 
 def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
@@ -33,7 +31,7 @@ def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
     try:
         return quick(text), len(text)
     except msgspec.DecodeError:  # only `json` reads bare NaN, half surrogate pairs and trailing text
-        return _decode(text)
+        return json_codec.decode_at(text)
 
 
 class JsonStream:
@@ -82,8 +80,8 @@ class JsonStream:
         self._peek()
         while True:
             try:
-                value, end = _decode(self._text, self._at)
-            except json.JSONDecodeError as error:
+                value, end = json_codec.decode_at(self._text, self._at)
+            except json_codec.DecodeError as error:
                 cut_off = error.pos > len(self._text) - _MARGIN or error.msg.startswith("Unterminated")
                 if self._ended or not cut_off:
                     self._at = len(self._text) if cut_off and error.msg.startswith("Unterminated") else error.pos

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import io
-import json
 import os
 import stat
 import sys
@@ -17,7 +16,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evalglass_tui import limits, progress
+from evalglass_tui import json_codec, limits, progress
 from evalglass_tui.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
@@ -87,8 +86,8 @@ def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:
 def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
     """`place` is where the text lies in the file, if it is only a part of it."""
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
+        return json_codec.decode(text)
+    except json_codec.DecodeError as error:
         if not (place or error.doc.strip()):
             raise InputError(path, "the file is empty") from None
         if "\0" in error.doc[:2]:

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import json
 import re
 import zlib
 from collections.abc import Sequence
@@ -24,10 +23,6 @@ def versioned(model: type[M], data: Any, forms: Sequence[str], path: Path) -> M:
     if found not in forms:
         raise InputError(path, f"its format is {found!r:.60}, and this release reads {' and '.join(forms)}")
     return validate(model, data, path)
-
-
-def json_bytes(value: Any, indent: int | None = 1) -> bytes:
-    return json.dumps(value, indent=indent, default=dict).encode() + b"\n"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import MetricT, by_urgency
 from evalglass_tui.model.run import RunSummary, RunT
 from evalglass_tui.present.badges import glyph
-from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.table import metrics_listing

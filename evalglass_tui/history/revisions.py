@@ -13,7 +13,8 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists, real, repository_of
 from evalglass_tui.files.reading import read_json
-from evalglass_tui.files.state_folder import StateFolder, json_bytes, versioned
+from evalglass_tui.files.state_folder import StateFolder, versioned
+from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Flag, Model, Number
 from evalglass_tui.model.revision import Commit, Revision, short_hash
 from evalglass_tui.model.run import Run, RunSummary

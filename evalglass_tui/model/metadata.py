@@ -4,7 +4,6 @@ It is kept as one entry for each key that an example has. A map keyed by documen
 a column for every key would take memory by the square of the run's size.
 """
 
-import json
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.scores import NO_ROWS, Codes, Column, Mask
 
 _MOST_COMMON = 2000
@@ -23,7 +23,7 @@ def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
         if isinstance(value, dict):
             yield from flat_metadata(value, f"{prefix}{key}.")
         elif value is not None:
-            yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + key, as_text(value)
 
 
 class MetadataEntries:

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.base import Count, Model
 from evalglass_tui.privacy import error_without_credentials
-from evalglass_tui.wording import as_text
 
 Rows = NDArray[np.intp]
 Codes = NDArray[np.int32]

@@ -69,6 +69,17 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.kind == "label" and (self.value not in (PASS, FAIL) or self.metric is None):
             raise ValueError("a label needs a metric, and is pass or fail")
 
+    @staticmethod
+    def from_fields(fields: Any) -> "Entry":
+        """Returns the entry that a decoded line holds. Raises ValueError if it holds none."""
+        try:
+            return msgspec.convert(fields, Entry)
+        except msgspec.ValidationError as error:
+            raise ValueError(str(error)) from None
+
+    def as_fields(self) -> Any:
+        return msgspec.to_builtins(self)
+
 
 def new_entry(
     subject: Subject,

@@ -1,7 +1,6 @@
 """The notes file. Lines are only ever added to it, and one that cannot be read is passed over and kept."""
 
 import codecs
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -12,14 +11,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.locks import locked
 from evalglass_tui.files.paths import LOCKS_FOLDER, NOTES_FILE, Stamp, exists, stamp
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.writing import add_to_end, write_whole
+from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import FORMAT, Entry, in_force
 from evalglass_tui.wording import first_few, is_or_are
@@ -143,7 +141,7 @@ def _parsed(content: bytes) -> tuple[list[Entry], list[str]]:
 
 def _encoded(entry: Entry) -> bytes:
     """Half a surrogate pair, which an id may hold, becomes its JSON escape."""
-    return json.dumps(msgspec.to_builtins(entry), ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+    return readable_json(entry.as_fields()).encode(errors="backslashreplace") + b"\n"
 
 
 @lru_cache(_LINES_REMEMBERED)
@@ -158,12 +156,12 @@ def _decoded(text: bytes) -> Entry | str:
     if text.startswith(_CONFLICT_MARKS):
         return "left over from a merge conflict"
     try:
-        fields = json.loads(text)
+        fields = json_codec.decode(text)
         form = fields.get("format") if isinstance(fields, dict) else None
         if form != FORMAT and str(form).startswith(FORMAT.rstrip("1")):
             return "from a later release"
-        return msgspec.convert(fields, Entry) if form == FORMAT else "damaged"
-    except (ValueError, RecursionError, msgspec.ValidationError):
+        return Entry.from_fields(fields) if form == FORMAT else "damaged"
+    except (ValueError, RecursionError):
         return "damaged"
 
 

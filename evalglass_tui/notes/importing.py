@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.entries import FAIL, PASS, Entry, ImportedSample, tag_name
@@ -17,7 +18,7 @@ from evalglass_tui.notes.naming import NamedItems
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.subjects import short_digest
 from evalglass_tui.notes.tables import COLUMNS, Row, read_rows
-from evalglass_tui.wording import as_text, first_few
+from evalglass_tui.wording import first_few
 
 _LABELS = {"pass": PASS, "passed": PASS, "fail": FAIL, "failed": FAIL}
 _GUARD = re.compile(r"^'(?=\s*[-=+@＝＋－＠])")

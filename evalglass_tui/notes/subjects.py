@@ -1,7 +1,6 @@
 """How a run's items are known in the notes file, and which of them an entry is about."""
 
 import hashlib
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
+from evalglass_tui.json_codec import canonical_json
 from evalglass_tui.model.examples import NO_ROW, Example, Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
@@ -31,7 +31,7 @@ Placed = dict[int, Subject]
 
 def _digest(*parts: Any) -> str:
     """Stored notes depend on it, so it must never change."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(canonical_json(parts).encode()).hexdigest()
 
 
 def short_digest(*parts: Any) -> str:

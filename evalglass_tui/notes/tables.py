@@ -9,7 +9,7 @@ from typing import Any
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import NOT_UTF8, read_json_lines, read_start, read_text
-from evalglass_tui.wording import as_text
+from evalglass_tui.json_codec import as_text
 
 COLUMNS = ("id", "metric", "label", "tag", "note", "unit_id", "input", "output")
 _OTHER_NAMES = {"example_id": "id", "tags": "tag", "notes": "note"}

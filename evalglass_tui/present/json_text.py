@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
 from rich.cells import cell_len
 
+from evalglass_tui.json_codec import as_text, indented_json
 from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
 from evalglass_tui.present.layout import facts, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text, plural
+from evalglass_tui.wording import plural
 
 _SURELY_SEVERAL_LINES = 1000
 _TOKEN = re.compile(
@@ -45,11 +45,7 @@ class JsonText(Divisible):
 
     @cached_property
     def _laid_out(self) -> str:
-        try:
-            text = to_json(self.value, indent=2).decode()  # twenty times as fast as `json` with an indent
-        except PydanticSerializationError:  # half a surrogate pair
-            text = as_text(self.value, indent=2)
-        return without_media(text)
+        return without_media(indented_json(self.value))
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
         text = self._laid_out

@@ -4,20 +4,20 @@ Text from a run is untrusted. Every string passes through `line` or `block`, whi
 return Rich text, in which brackets are only brackets.
 """
 
-import json
 import re
-from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-from rich._wrap import divide_line
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
+
+from evalglass_tui.json_codec import to_json
 
 Part = str | Text | tuple[str, str] | None
 
 # C0 and C1 controls, bidi marks, line and paragraph separators, and half surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_LIMIT = 2000
+_WORD_WITH_BLANKS = re.compile(r"\s*\S+\s*")
 _BLANK_SIGNS = {" ": "·", "\n": "↵\n", "\r": "\\r", "\t": "→", "\u00a0": "␣"}
 
 
@@ -69,8 +69,23 @@ def block(text: str, style: str = "") -> Text:
 
 
 def line_breaks(text: str, width: int) -> list[int]:
-    """Where one line wraps. Rich's public way to this needs a console, and is several times as slow."""
-    return divide_line(text, width)
+    """Returns the places at which one line wraps.
+
+    `Text.wrap` finds the same ones, but needs a console, is several times as slow, and does not say where they are.
+    """
+    breaks, filled = [], 0
+    for match in _WORD_WITH_BLANKS.finditer(text.rstrip()):
+        word, start = match[0], match.start()
+        visible = cell_len(word.rstrip())
+        if filled + visible <= width:
+            filled += cell_len(word)
+            continue
+        for piece in chop_cells(word, width) if visible > width else [word]:
+            if start:
+                breaks.append(start)
+            start += len(piece)
+            filled = cell_len(piece)
+    return breaks
 
 
 def joined(separator: str, *parts: Part) -> Text:
@@ -81,20 +96,7 @@ def chip(word: str, tone: str) -> Text:
     return line((f" {word} ", f"chip.{tone}"))
 
 
-def to_json(value: Any, indent: int | None = 2, is_ascii: bool = True) -> str:
-    """Strict enough for jq: a bare NaN or Infinity becomes a string."""
-    dumps = partial(json.dumps, indent=indent, ensure_ascii=is_ascii, default=_as_plain)
-    try:
-        return dumps(value, allow_nan=False)
-    except ValueError:
-        return dumps(json.loads(dumps(value), parse_constant=str))
-
-
 def to_readable_json(value: Any, indent: int | None = None) -> str:
     """Any script stays as it is. Only what a terminal would act on is escaped."""
     text = to_json(value, indent, is_ascii=False)
     return _UNSAFE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
-
-
-def _as_plain(value: Any) -> Any:
-    return dict(value) if isinstance(value, BaseModel) else str(value)

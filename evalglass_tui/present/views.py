@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 
 D = TypeVar("D")

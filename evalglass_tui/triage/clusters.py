@@ -9,12 +9,12 @@ from itertools import chain, product
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Codes, ScoreTable
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.titles import shared_title
-from evalglass_tui.wording import as_text
 
 DERIVED = "derived"
 _MOST_TRIED = 50

@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import Any
 
 import regex
-from pydantic_core import from_json
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.triage.folding import folded, normal_form
 from evalglass_tui.triage.media import without_media
 
@@ -55,7 +54,7 @@ def decoded(value: Any) -> Any:
     """A model's JSON answer usually arrives as a string. Any other value comes back as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
-            return from_json(value)
+            return json_codec.decode_quickly(value)
         except (ValueError, TypeError):
             pass
     return value

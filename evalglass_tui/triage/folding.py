@@ -1,12 +1,14 @@
 """When two texts, or two values, are the same to a person."""
 
-import json
 import math
 import re
 import unicodedata
 from contextlib import suppress
 
 import regex
+
+from evalglass_tui import json_codec
+from evalglass_tui.json_codec import as_text
 
 ValueKey = str | int | float
 
@@ -54,5 +56,5 @@ def list_elements(text: str) -> list[str] | None:
     """For a metadata value that is a list."""
     if text.startswith("["):
         with suppress(ValueError, RecursionError):
-            return [one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in json.loads(text)]
+            return list(map(as_text, json_codec.decode(text)))
     return None

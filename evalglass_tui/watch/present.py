@@ -7,8 +7,9 @@ from datetime import datetime
 from rich.text import Text
 
 from evalglass_tui.present.badges import badge, loud_badge, tone
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import progress_bar
-from evalglass_tui.present.layout import Piece, stack
+from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.notes.sentences import progress_words
 from evalglass_tui.present.passages import ProgramOutput

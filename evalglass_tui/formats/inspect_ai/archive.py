@@ -13,9 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
-from pydantic_core import from_json
-
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import decode_json
 
@@ -75,7 +73,7 @@ class Archive:
         if len(whole) > limits.JSON_CONTAINERS and whole.count(b"{") + whole.count(b"[") > limits.JSON_CONTAINERS:
             raise self._error(member, f"holds more than the limit of {limits.JSON_CONTAINERS:,} objects and lists")
         try:
-            return from_json(whole, cache_strings="keys")
+            return json_codec.decode_quickly(whole)
         except ValueError:  # the standard decoder is half as fast, but takes half a surrogate pair and words its errors
             return decode_json(whole, self._path, member.name)
 

@@ -1,7 +1,6 @@
 """Reads a task's samples: one row for each document under each filter."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from evalglass_tui.formats.lm_eval.results import NO_FILTER, Results
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.gold import names_in_template, without_gold, words_in
 from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
+from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Traits
 
 HASHES = ("doc_hash", "prompt_hash", "target_hash")
@@ -95,7 +95,7 @@ def read_samples(results: Results, task: str, path: Path) -> Samples:
         # Before rows named their filter, a document came up once for each, in order.
         own_filter = text(row.get("filter")) or filters[appearances[text(row["doc_id"])] % len(filters)]
         appearances[text(row["doc_id"])] += 1
-        written = json.dumps(row.get("doc"), indent=2, ensure_ascii=False), text(prompt_of(row)), str(row.get("target"))
+        written = readable_json(row.get("doc"), indent=2), text(prompt_of(row)), str(row.get("target"))
         hashes = dict(zip(HASHES, map(_sha256, written), strict=True))
         checked = HASHES[:2] if "target" in metrics else HASHES  # a metric of that name overwrites the target
         samples.wrong_hashes.update(name for name in checked if row.get(name, hashes[name]) != hashes[name])

@@ -1,12 +1,11 @@
 """Lenient access to decoded JSON. Releases drop fields and change their types, so a wrong type counts as absent."""
 
 import hashlib
-import json
 import math
 import sys
 from typing import Any
 
-from evalglass_tui.wording import as_text
+from evalglass_tui.json_codec import as_text, sorted_json
 
 Json = dict[str, Any]
 
@@ -49,11 +48,6 @@ def text(value: Any) -> str:
     return "" if value is None else as_text(value)
 
 
-def canonical(value: Any) -> str:
-    """The same text for equal values, whatever the order of their keys."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
 def digest(value: Any) -> str:
-    written = value if type(value) is str else canonical(value)
+    written = value if type(value) is str else sorted_json(value)
     return hashlib.blake2b(written.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import Json, canonical, digest
+from evalglass_tui.formats.logs.fields import Json, digest
+from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import Fact, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
@@ -54,7 +55,7 @@ def _leaves(name: str, value: Json) -> Iterator[tuple[str, Setting]]:
             yield from _leaves(dotted, inner)
         else:
             shown = _without_secrets(key, inner)
-            text = setting_without_credentials(shown if isinstance(shown, str) else canonical(shown))
+            text = setting_without_credentials(shown if isinstance(shown, str) else sorted_json(shown))
             yield dotted, Setting(text, digest(inner))
 
 

@@ -1,13 +1,13 @@
 """JSON as Ontave sees it: keys are in camel case, every number is a double, and true is not 1."""
 
 import hashlib
-import json
 from typing import Any
 
 import rfc8785
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from evalglass_tui.json_codec import round_trip
 from evalglass_tui.model.base import Model
 
 
@@ -22,7 +22,7 @@ class ClosedModel(BaseModel):
 def canonical(value: Any) -> bytes | None:
     """None for what RFC 8785 cannot write: NaN, or half a surrogate pair."""
     try:
-        return rfc8785.dumps(json.loads(json.dumps(value), parse_int=float))
+        return rfc8785.dumps(round_trip(value, parse_int=float))
     except ValueError:
         return None
 

@@ -1,17 +1,16 @@
 """A piece of evidence, put together from its excerpts, and where a quote lies in it."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from evalglass_tui import json_codec
 from evalglass_tui.formats.ontave.base import OpenModel, digest
 from evalglass_tui.formats.ontave.evaluation import Citation
 from evalglass_tui.model.base import Count, Flag, Model
 
 _MOST_OCCURRENCES = 10_000
 _SEPARATORS = re.compile(r"[\s,:]*")
-_decode = json.JSONDecoder().raw_decode
 
 Span = tuple[int, int]
 
@@ -89,7 +88,7 @@ class Evidence(Model):
 
     def _value_from(self, at: int) -> JsonValue:
         start = skipped.end() if (skipped := _SEPARATORS.match(self.payload, at)) else at
-        value, end = _decode(self.payload, start)
+        value, end = json_codec.decode_at(self.payload, start)
         return JsonValue(value, (start, end))
 
     def _children(self, holder: JsonValue) -> Iterator[tuple[str, JsonValue]]:

@@ -10,10 +10,10 @@ from evalglass_tui.formats.ontave.evidence import Evidence
 from evalglass_tui.formats.ontave.files import CheckedFile
 from evalglass_tui.formats.ontave.matching import MatchedList
 from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask, Suite, Task
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.run import Run
-from evalglass_tui.wording import as_text
 
 METRIC = "candidate_passes"
 _MARKS = {(0, 1): "new_capability", (1, 1): "kept", (1, 0): "regressed", (0, 0): "still_failing"}

@@ -1,6 +1,5 @@
 """Field values: whether one fits its type, and whether two are equal."""
 
-import json
 import re
 from collections.abc import Callable
 from datetime import date, datetime
@@ -8,6 +7,7 @@ from typing import Any
 
 from evalglass_tui.formats.ontave.base import identical
 from evalglass_tui.formats.ontave.definition import Field
+from evalglass_tui.json_codec import readable_json
 
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
@@ -62,4 +62,4 @@ def _normal(kind: str, value: Any) -> Any:
 def value_words(value: Any) -> str:
     if is_money(value):
         return f"{value['amount']} {value['currency']}"
-    return json.dumps(value, ensure_ascii=False)
+    return readable_json(value)

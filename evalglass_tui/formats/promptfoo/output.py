@@ -1,6 +1,5 @@
 """An output file of any version, as its columns."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
-from evalglass_tui.formats.logs.fields import Json, canonical, count, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.recognition import Signature, first_line
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
+from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.privacy import setting_without_credentials
 from evalglass_tui.wording import shortened
@@ -98,7 +98,7 @@ class Output:
     @cached_property
     def scoring_functions(self) -> list[str]:
         """They take the place of the usual rule for passing. Rows do not say which test has one."""
-        return sorted(set(re.findall(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)', canonical(self.config))))
+        return sorted(set(re.findall(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)', sorted_json(self.config))))
 
     def refs(self) -> list[RunRef]:
         recorded, refs = parse_time(self.summary.get("timestamp")), []
@@ -115,7 +115,7 @@ class Output:
                     time=recorded or (modified(self.path) or 0) - column.runs_since,
                     has_recorded_time=recorded is not None,
                     folder=self.path.parent,
-                    series=canonical([column.provider, column.label]),
+                    series=sorted_json([column.provider, column.label]),
                     is_log=True,
                     origin=f"{run_id} {part}" if run_id else _first_row_id(column),
                 )
@@ -145,7 +145,7 @@ def read_columns(path: Path) -> Output:
     start = read_start(path, _HEAD_BYTES)
     if (head := _HEAD.match(start)) and head["id"] != "null":
         with suppress(ValueError):
-            if columns := _columns(json.JSONDecoder().raw_decode(start, head.end())[0]):
+            if columns := _columns(json_codec.decode_at(start, head.end())[0]):
                 return Output(path, columns, {"evalId": head["id"].strip('"')}, {"timestamp": head["time"]})
     return read_output(path)
 
@@ -164,7 +164,7 @@ def _read_whole(path: Path) -> Output:
     columns = _columns(summary.get("prompts") or mapping(table, "head").get("prompts"))
     tests: dict[str, list[Json]] = {}
     for line in mappings(table.get("body")):
-        tests.setdefault(canonical(mapping(line, "test", "vars")), []).append(mapping(line, "test"))
+        tests.setdefault(sorted_json(mapping(line, "test", "vars")), []).append(mapping(line, "test"))
     for index, fields in enumerate(summary["results"]):
         row = _row(fields, path, f"results[{index}]", tests)
         if (column := _column_of(row, columns)) is None:
@@ -177,7 +177,7 @@ def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> R
     """`tests` are those of an older file's table, by their variables. One of several alike could be the wrong one."""
     if not (isinstance(fields, dict) and isinstance(fields.get("success"), bool)):
         raise InputError(path, "should be a row of results, with a `success` of true or false", place)
-    alike = tests.get(canonical(mapping(fields, "vars")), []) if tests else []
+    alike = tests.get(sorted_json(mapping(fields, "vars")), []) if tests else []
     return Row(
         fields, mapping(fields, "testCase") or (alike[0] if alike and alike.count(alike[0]) == len(alike) else {})
     )

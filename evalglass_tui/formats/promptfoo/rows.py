@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import Json, canonical, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text
+from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.privacy import without_credentials
 
 ERRORED = 2
@@ -63,7 +64,7 @@ class Row:
     @property
     def has_hidden_vars(self) -> bool:
         """Whether the file holds too little of its variables to tell it from another test."""
-        return not self.vars or REDACTED in canonical(self.vars)
+        return not self.vars or REDACTED in sorted_json(self.vars)
 
     @property
     def repeat_group(self) -> str:

@@ -8,8 +8,9 @@ from typing import cast
 from rich.text import Text
 
 from evalglass_tui.model.examples import Example
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import letter
-from evalglass_tui.present.layout import Piece, SideBySide, section, spaced, stack
+from evalglass_tui.present.layout import SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.numbers import NO_VALUE, number

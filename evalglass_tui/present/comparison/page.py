@@ -6,10 +6,11 @@ from functools import partial
 from rich.text import Text
 
 from evalglass_tui.present.badges import badge, tone
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, limits, remarks
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.history.sentences import revision_words
-from evalglass_tui.present.layout import Piece, facts, spaced, stack
+from evalglass_tui.present.layout import facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import NO_VALUE, number, share, short_path, signed, span, timestamp

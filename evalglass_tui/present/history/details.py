@@ -9,6 +9,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import short_hash
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.overview import Folded, Overview, Row
 from evalglass_tui.present.history.sentences import (
     break_remarks,
@@ -18,7 +19,7 @@ from evalglass_tui.present.history.sentences import (
     seam_words,
     sorted_failures,
 )
-from evalglass_tui.present.layout import Piece, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.detail import failing_means
 from evalglass_tui.present.metrics.names import metric_name

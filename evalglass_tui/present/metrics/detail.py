@@ -7,9 +7,10 @@ from rich.text import Text
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.history.sentences import sorted_failures
-from evalglass_tui.present.layout import Piece, SideBySide, Stack, and_more, bullet, facts, section, spaced
+from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, scale
 from evalglass_tui.present.notes.unseen import unseen_sentence

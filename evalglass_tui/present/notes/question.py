@@ -5,8 +5,9 @@ from dataclasses import replace
 from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form
-from evalglass_tui.present.layout import Piece, bullet, section, spaced, stack
+from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import example_texts, source_row
 from evalglass_tui.present.scores.reasoning import reasoning

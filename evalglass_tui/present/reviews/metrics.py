@@ -8,9 +8,10 @@ from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import badge, glyph, tone
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
 from evalglass_tui.present.history.sentences import extent
-from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, section, spaced, stack
+from evalglass_tui.present.layout import SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.metrics.names import name_column, titled
 from evalglass_tui.present.numbers import NO_VALUE, number, p_value, signed, span, told_apart

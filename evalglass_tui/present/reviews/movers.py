@@ -10,9 +10,10 @@ from rich.text import Text
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.present.badges import badge
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.column import history_cell, history_column
 from evalglass_tui.present.history.sentences import item_history
-from evalglass_tui.present.layout import Piece, SideBySide, facts, section, spaced, stack
+from evalglass_tui.present.layout import SideBySide, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns

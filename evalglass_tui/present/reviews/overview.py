@@ -7,7 +7,8 @@ from rich.text import Text
 
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph, loud_badge
-from evalglass_tui.present.layout import Piece, Stack, bullet, facts, fit, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import Stack, bullet, facts, fit, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.numbers import short_path, timestamp

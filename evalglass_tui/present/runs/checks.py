@@ -11,7 +11,8 @@ from rich.text import Text
 from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, Stack, bullet, facts, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import Stack, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.runs.header import status_badge

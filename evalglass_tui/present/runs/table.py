@@ -9,7 +9,8 @@ from evalglass_tui.model.checks import WORST_FIRST
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, and_more, bullet, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import and_more, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import ago, timestamp
 from evalglass_tui.present.runs.header import status_badge, verdict_badge

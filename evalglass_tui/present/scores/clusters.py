@@ -8,7 +8,8 @@ from rich.text import Text
 
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, and_more, facts, section, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import and_more, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.detail import failing_means, findings
 from evalglass_tui.present.metrics.names import metric_name

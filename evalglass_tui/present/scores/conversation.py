@@ -6,13 +6,14 @@ from typing import Any
 
 from rich.text import Text
 
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form, json_facts
-from evalglass_tui.present.layout import Labelled, Piece, stack
+from evalglass_tui.present.layout import Labelled, stack
 from evalglass_tui.present.scores.tool_calls import as_call, call_detail, call_id, calls_in, result_detail
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import media_label, without_media
-from evalglass_tui.wording import as_text
 
 Message = dict[str, Any]
 ToolNames = dict[str, str]

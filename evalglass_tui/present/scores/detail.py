@@ -9,19 +9,10 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.run import Run
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.json_text import free_form
-from evalglass_tui.present.layout import (
-    InField,
-    Piece,
-    SideBySide,
-    and_more,
-    bullet,
-    facts,
-    section,
-    spaced,
-    stack,
-)
+from evalglass_tui.present.layout import InField, SideBySide, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.passages import long_text

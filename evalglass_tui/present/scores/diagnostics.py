@@ -3,16 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import json_facts
-from evalglass_tui.present.layout import (
-    Piece,
-    after_glyph,
-    stack,
-)
+from evalglass_tui.present.layout import after_glyph, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text
 
 
 def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:

@@ -1,6 +1,5 @@
 """How two values differ: by word for text, and by key for JSON."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -8,9 +7,10 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from evalglass_tui.present.blocks import Block, Divisible, ViewState
+from evalglass_tui.json_codec import as_text, readable_json
+from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
 from evalglass_tui.present.json_text import free_form
-from evalglass_tui.present.layout import InField, Labelled, Piece, SideBySide, bullet, facts, section, spaced, stack
+from evalglass_tui.present.layout import InField, Labelled, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.conversation import readable, turns
 from evalglass_tui.present.scores.fields import is_one_line, under_heading
@@ -19,7 +19,6 @@ from evalglass_tui.present.scores.word_diff import word_diff
 from evalglass_tui.present.text import blanks_shown, line
 from evalglass_tui.triage.example_text import decoded
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text
 
 _MOST_KEYS = 60
 _MOST_DIFFERENCES = 20
@@ -68,7 +67,7 @@ def difference_notes(sentences: Iterable[str]) -> Piece:
 
 def _scalars(names: Names, first: Any, second: Any) -> tuple[Piece, Piece, list[str]]:
     if note := about_types(names, first, second):
-        texts = (without_media(json.dumps(side, ensure_ascii=False, default=str)) for side in (first, second))
+        texts = (without_media(readable_json(side)) for side in (first, second))
         old, new = (Passage(t, [Mark(0, len(t), style)]) for t, style in zip(texts, ("removed", "added"), strict=True))
         return old, new, [note]
     old, new, notes = word_diff(names, as_text(first), as_text(second))
@@ -119,7 +118,7 @@ def _leaves(first: Any, second: Any, with_equal: bool, path: str = "") -> Iterat
 
 
 def _value(value: Any) -> Piece:
-    return Passage(json.dumps(value)) if value is None or value == "" else free_form(value)
+    return Passage(readable_json(value)) if value is None or value == "" else free_form(value)
 
 
 @dataclass(frozen=True)

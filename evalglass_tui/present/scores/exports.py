@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from evalglass_tui import progress
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Rows
@@ -20,7 +21,6 @@ from evalglass_tui.present.scores.reasoning import rationale
 from evalglass_tui.present.text import safe_lines, to_readable_json
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import as_text
 
 TEXTS = ("input", "output", "reference", "metadata")
 CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")

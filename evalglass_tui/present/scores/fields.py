@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from evalglass_tui.present.layout import InField, Piece, facts, section
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import InField, facts, section
 from evalglass_tui.present.scores.conversation import readable
-from evalglass_tui.wording import as_text
 
 _ONE_LINE = 300
 

@@ -1,13 +1,12 @@
 """Differences that a reader cannot see, in words: blanks, characters that look alike, and types."""
 
-import json
 import unicodedata
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
-
+from evalglass_tui import json_codec
+from evalglass_tui.json_codec import canonical_json, indented_json
 from evalglass_tui.present.text import safe
 from evalglass_tui.wording import first_few, plural
 
@@ -26,10 +25,8 @@ def is_same(first: Any, second: Any) -> bool:
 
 
 def _are_written_alike(first: Any, second: Any) -> bool:
-    with suppress(PydanticSerializationError):
-        if to_json(first) == to_json(second):  # much faster, and enough unless keys are in another order
-            return True
-    return json.dumps(first, sort_keys=True, default=str) == json.dumps(second, sort_keys=True, default=str)
+    # The first test is much faster, and enough unless keys are in another order.
+    return indented_json(first) == indented_json(second) or canonical_json(first) == canonical_json(second)
 
 
 def kind_of(value: Any) -> str:
@@ -52,7 +49,9 @@ def about_types(names: Names, first: Any, second: Any) -> str:
 def _as_read(value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            return json.loads(value.strip().lower() if len(value) < _CONTEXT and value.strip().isalpha() else value)
+            return json_codec.decode(
+                value.strip().lower() if len(value) < _CONTEXT and value.strip().isalpha() else value
+            )
     return value
 
 

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.examples import Example
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import as_text
 
 
 def rationale(items: Items, row: int, example: Example | None) -> Any:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalglass_tui.model.examples import Example
-from evalglass_tui.present.layout import InField, Piece, facts, section, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import InField, facts, section, spaced, stack
 from evalglass_tui.present.scores.conversation import Message, ToolNames, conversation, entries_of, readable, turns
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import plural

@@ -8,6 +8,7 @@ import numpy as np
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
@@ -21,7 +22,7 @@ from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import as_text, one_line
+from evalglass_tui.wording import one_line
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
 GISTS_KEPT = 200

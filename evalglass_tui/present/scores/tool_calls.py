@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form, json_facts
-from evalglass_tui.present.layout import Piece, after_glyph, stack
+from evalglass_tui.present.layout import after_glyph, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.text import line, to_readable_json
 from evalglass_tui.triage.example_text import decoded
-from evalglass_tui.wording import as_text
 
 _ARGUMENTS = ("arguments", "args", "input")
 _RESULTS = ("result", "output", "response")

@@ -8,7 +8,8 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from evalglass_tui.files.paths import exists
-from evalglass_tui.present.layout import Piece, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import stack
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.text_view import TextView

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.text_view import TextView

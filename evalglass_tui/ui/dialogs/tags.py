@@ -8,7 +8,8 @@ from textual.binding import Binding
 
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.entries import USUAL_TAGS
-from evalglass_tui.present.layout import Piece, SideBySide, facts, section
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import SideBySide, facts, section
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.text_view import TextView

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.notes.agreement import Agreement
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.notes.agreement import Row, agreement_listing, disputed_section, filter_for
 from evalglass_tui.present.text import line

@@ -10,7 +10,7 @@ from textual.containers import Container
 from textual.message import Message
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matches import MatchFinder

@@ -7,7 +7,7 @@ from textual.binding import Binding
 
 from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.breakdown import breakdown_listing, group_detail
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, break_down

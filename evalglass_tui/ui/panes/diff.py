@@ -13,7 +13,7 @@ from evalglass_tui.comparing import ParentChoice, compare, parent_choices
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.changes import ClusterChange
 from evalglass_tui.present.reviews.concerns import MOST_NAMED

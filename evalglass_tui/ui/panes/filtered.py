@@ -14,7 +14,7 @@ from textual.widgets import Input
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.writing import write_whole
 from evalglass_tui.model.scores import NO_ROWS, Rows
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.scores.exports import Document, Export, file_pieces
 from evalglass_tui.present.scores.table import means_in_brief

@@ -12,10 +12,10 @@ from evalglass_tui.comparing import ParentChoice
 from evalglass_tui.history.history import Break
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.ref import RunKey, RunRef
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.details import row_detail
 from evalglass_tui.present.history.overview import Folded, Overview, Row, RunsRow, overview_listing, row_key
 from evalglass_tui.present.history.sentences import revision_words
-from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.review.movers import Movers

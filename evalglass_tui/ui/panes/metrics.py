@@ -9,7 +9,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import RunSummary
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail

@@ -11,7 +11,7 @@ from textual.message import Message
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.table import run_detail, run_key, runs_listing
 from evalglass_tui.present.views import RunsView

@@ -10,7 +10,7 @@ from evalglass_tui.comparing import paired_with_first, parent_choices
 from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.movers import in_the_parent, mover_detail, mover_documents, movers_listing
 from evalglass_tui.present.scores.detail import item_detail

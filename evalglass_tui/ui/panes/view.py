@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from evalglass_tui.present.layout import Piece
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.views import View
 from evalglass_tui.review.movers import Movers

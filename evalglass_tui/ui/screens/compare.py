@@ -10,10 +10,10 @@ from textual.binding import Binding
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
 from evalglass_tui.present.comparison.exports import comparison_markdown
 from evalglass_tui.present.comparison.page import Row, comparison_listing, full_width, row_detail
-from evalglass_tui.present.layout import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import View

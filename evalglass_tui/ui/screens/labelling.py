@@ -11,7 +11,8 @@ from textual.screen import ModalScreen
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.notes.sample import Draw, Sample
-from evalglass_tui.present.layout import Piece, ends, spaced
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import ends, spaced
 from evalglass_tui.present.notes.question import answer_words, blind_detail, question_words
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.text import line

@@ -8,7 +8,8 @@ from evalglass_tui.formats.evalglass.run import EvalGlassMetric
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Gate, Metric
 from evalglass_tui.present.badges import GATE_IS, tone
-from evalglass_tui.present.layout import Piece, bullet, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import bullet, stack
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.numbers import beside, number, setting, share
 from evalglass_tui.present.text import line

@@ -10,14 +10,16 @@ from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import LaneResult, SourceManifest
 from evalglass_tui.formats.evalglass.schema.scorecard import Diagnostic, Population
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Tally
-from evalglass_tui.present.layout import Piece, facts, section, spaced, stack
+from evalglass_tui.present.layout import facts, section, spaced, stack
 from evalglass_tui.present.numbers import setting, share
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import RunRemark
 from evalglass_tui.present.scores.diagnostics import diagnostics
 from evalglass_tui.present.text import block, line
-from evalglass_tui.wording import as_text, plural
+from evalglass_tui.wording import plural
 
 _LEFT_OUT = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
 

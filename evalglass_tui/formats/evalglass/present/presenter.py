@@ -18,7 +18,8 @@ from evalglass_tui.formats.evalglass.present.remedy import remedy, remedy_words
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import stack
 from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
 from evalglass_tui.present.metrics.table import explain_change
 from evalglass_tui.present.numbers import signed

@@ -17,7 +17,8 @@ from evalglass_tui.formats.evalglass.schema.scorecard import VerdictWord
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Gate
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.layout import Piece, bullet, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import bullet, spaced, stack
 from evalglass_tui.present.text import block, chip, line
 from evalglass_tui.present.views import Form, FormField
 from evalglass_tui.stats.estimates import LEVEL, measure

@@ -1,12 +1,11 @@
 """Saves a run's context while today's files are still the run's, and reads its inputs back for a review."""
 
-import json
 from dataclasses import dataclass
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.reading import read_bytes, validate
-from evalglass_tui.files.state_folder import StateFolder, json_bytes
+from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.evalglass.review.context import (
     FORMAT,
     context_file,
@@ -21,6 +20,7 @@ from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
+from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.examples import Examples
 
 
@@ -79,6 +79,8 @@ def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
     state = StateFolder(run.project.root)
     digest = read_context(state, context_key(run)).basis
     try:
-        return KnownInputs(validate(RunInputs, json.loads(state.fetch(digest)), state.path("objects")), "saved context")
+        return KnownInputs(
+            validate(RunInputs, json_codec.decode(state.fetch(digest)), state.path("objects")), "saved context"
+        )
     except (ValueError, RecursionError):
         raise InputError(state.path(f"objects/{digest}.gz"), "not JSON") from None

@@ -1,18 +1,16 @@
 """Digests of each example's text, from which a later review can tell what was edited without holding the text."""
 
 import hashlib
-import json
 from dataclasses import dataclass, field
 from sys import intern
 from typing import Any
 
 from evalglass_tui.formats.evalglass.store.source_rows import Row
+from evalglass_tui.json_codec import canonical_json
 
 DIGITS = 16
 FROM_A_TASK = "task"
 """Stands in for the digest of an output that the task command produced, which is saved nowhere."""
-
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 @dataclass
@@ -29,9 +27,9 @@ class ExampleDigests:
     def add(self, example_id: str, row: Row) -> None:
         """Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt."""
         earlier = self.examples.get(example_id, "")
-        given = earlier[:DIGITS] + _canonical(row.input)
+        given = earlier[:DIGITS] + canonical_json(row.input)
         of_input = hashlib.sha256(given.encode()).hexdigest()
-        of_gold = hashlib.sha256((earlier + given + _canonical(row.reference)).encode()).hexdigest()
+        of_gold = hashlib.sha256((earlier + given + canonical_json(row.reference)).encode()).hexdigest()
         self.examples[example_id] = f"{of_input[:DIGITS]} {of_gold[:DIGITS]}"
         if row.is_rejected:
             return
@@ -52,7 +50,7 @@ class ExampleDigests:
 
 def _extended(of_input: str, earlier: str, value: Any) -> str:
     """A receipt shows only the start of `of_input`. BLAKE2 is used because it is quicker on short texts."""
-    return hashlib.blake2b(f"{of_input}{earlier}{_canonical(value)}".encode(), digest_size=DIGITS // 2).hexdigest()
+    return hashlib.blake2b(f"{of_input}{earlier}{canonical_json(value)}".encode(), digest_size=DIGITS // 2).hexdigest()
 
 
 def input_part(digests: str) -> str:

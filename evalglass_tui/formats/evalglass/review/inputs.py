@@ -1,6 +1,5 @@
 """What a run's scores and gates rest on, beyond its record: settings, evaluator and judge files, and examples."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -29,6 +28,7 @@ from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES, code_di
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.formats.evalglass.store.sources import index_sources, source_mismatch
+from evalglass_tui.json_codec import round_trip
 from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.wording import first_few
 
@@ -104,7 +104,7 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: ExampleDigests) -> 
     digests = _FileDigests(project)
     inputs = RunInputs.model_construct(
         rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
-        definitions={spec.name: _as_stored(meaning_fields(spec)) for spec in specs} if has_definitions else None,
+        definitions={spec.name: round_trip(meaning_fields(spec)) for spec in specs} if has_definitions else None,
         evaluators=_evaluator_digests(project, files, digests),
         lists_every_file=True,
         shared_files=digests.of(files.shared_with_application),
@@ -167,13 +167,9 @@ def _name(path: Path, project: Project) -> str:
     return Path(os.path.relpath(path, project.root)).as_posix()
 
 
-def _as_stored(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=str, skipkeys=True))
-
-
 def _short_digest(value: Any) -> str:
     """For a setting, which may hold text or secrets."""
-    return digest(_as_stored(value))[:DIGITS]
+    return digest(round_trip(value))[:DIGITS]
 
 
 def _rules(project: Project, spec: MetricSpec) -> Any:
@@ -181,7 +177,7 @@ def _rules(project: Project, spec: MetricSpec) -> Any:
     rule, fields = gate_rule(spec, gating), authority_fields(spec, gating)
     fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
     policy = rule.policy and dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
-    return _as_stored(fields | {"decision_policy": policy})
+    return round_trip(fields | {"decision_policy": policy})
 
 
 class _FileDigests:

@@ -1,18 +1,18 @@
 """The log of promotions, and the plain copies of what they replaced."""
 
 import hashlib
-import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.files.reading import read_bytes, read_text
-from evalglass_tui.files.state_folder import DIGEST, StateFolder, json_bytes, versioned
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, versioned
 from evalglass_tui.formats.evalglass.store.layout import BACKUPS
+from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Model
 
 FORMAT = "evalglass-tui.promotion/1"
@@ -41,7 +41,7 @@ def read_log(state: StateFolder) -> list[LogEntry]:
     path, entries = state.path(LOG), []
     for number, text in enumerate(read_text(path).split("\n") if exists(path) else (), 1):
         try:
-            entries += [versioned(LogEntry, json.loads(text), [FORMAT], path)] if text.strip() else []
+            entries += [versioned(LogEntry, json_codec.decode(text), [FORMAT], path)] if text.strip() else []
         except (ValueError, RecursionError):
             raise InputError(path, "not JSON; mend or remove that line", f"line {number}") from None
     return entries

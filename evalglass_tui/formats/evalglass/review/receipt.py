@@ -7,9 +7,10 @@ from typing import Any
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import read_json
-from evalglass_tui.files.state_folder import json_bytes, versioned
+from evalglass_tui.files.state_folder import versioned
 from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs
 from evalglass_tui.formats.evalglass.store.layout import RECEIPT_ENDING
+from evalglass_tui.json_codec import json_bytes
 
 FORMAT = "evalglass-tui.receipt/2"
 _FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the inputs

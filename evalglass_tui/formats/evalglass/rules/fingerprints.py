@@ -1,12 +1,12 @@
 """The ten digests that tie a run to the project it came from."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from evalglass_tui.formats.evalglass.schema.config import Config, Gating, Judge, MetricSpec
+from evalglass_tui.json_codec import canonical_json
 
 DIMENSIONS = {
     "framework": "the EvalGlass version",
@@ -34,7 +34,7 @@ def text_digest(text: str) -> str:
 
 
 def digest(value: Any) -> str:
-    return text_digest(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str))
+    return text_digest(canonical_json(value))
 
 
 def framework_name(fingerprint: str | None) -> str | None:

@@ -1,11 +1,10 @@
 """The runs kept in one reports folder."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evalglass_tui import progress
+from evalglass_tui import json_codec, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, modified
 from evalglass_tui.files.reading import parse_time, read_json, read_text, validate
@@ -79,7 +78,7 @@ def _read_index(path: Path) -> dict[str, dict[str, Any]]:
     index: dict[str, dict[str, Any]] = {}
     for line in lines:
         try:
-            entry = json.loads(line)
+            entry = json_codec.decode(line)
             index.setdefault(entry["run_key"], entry)
         except (ValueError, LookupError, TypeError, RecursionError):
             continue

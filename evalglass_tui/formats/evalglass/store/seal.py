@@ -1,10 +1,9 @@
 """Reads a run folder's seal."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.files.reading import read_text
@@ -34,7 +33,7 @@ def read_seal(folder: Path) -> Seal:
     text = read_text(folder / MANIFEST, limits.CONFIG_BYTES)
     marker = read_text(folder / MARKER, limits.CONFIG_BYTES).strip() if stamp(folder / MARKER) else None
     try:
-        files = {name: str(digest) for name, digest in json.loads(text)["files"].items()}
+        files = {name: str(digest) for name, digest in json_codec.decode(text)["files"].items()}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         files = None
     return Seal(text_digest(text), files, marker)

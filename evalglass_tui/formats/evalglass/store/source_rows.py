@@ -1,12 +1,11 @@
 """The lines of a dataset or trace file, and what each format keeps in a row."""
 
 import codecs
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from evalglass_tui import limits
+from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import LINE_TOO_LONG, NOT_UTF8, is_too_deep
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Trace
@@ -69,7 +68,7 @@ def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
 def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> Row | None:
     """None for a line that the runner would not take as a row. The depth of one that is indexed has been checked."""
     try:
-        data = json.loads(text.strip())
+        data = json_codec.decode(text.strip())
     except (ValueError, RecursionError):
         return None
     may_be_too_deep = not is_indexed and text.count("[") + text.count("{") > limits.NESTING

@@ -1,6 +1,5 @@
 """The seal, and the copy of the scorecard beside the record."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from evalglass_tui.formats.evalglass.store.history import latest_in
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, MARKER, RECORD, SCORECARD
 from evalglass_tui.formats.evalglass.store.seal import Seal, read_seal, sealed_identity
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
+from evalglass_tui.json_codec import round_trip
 from evalglass_tui.model.scores import Column, unpack
 
 
@@ -112,7 +112,7 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _comparable(value: Any) -> Any:
-    return json.loads(json.dumps(value), parse_constant=str)
+    return round_trip(value, parse_constant=str)
 
 
 def _same_record(a: Record, b: Record) -> bool:

@@ -6,13 +6,14 @@ from evalglass_tui.formats.ontave.definition import Difference, lined_up
 from evalglass_tui.formats.ontave.present.tasks import why
 from evalglass_tui.formats.ontave.review import SuiteChange, revisions
 from evalglass_tui.formats.ontave.trial import Trial
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph
-from evalglass_tui.present.layout import Piece, bullet, facts, section, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
-from evalglass_tui.wording import as_text
 
 
 def _summary_of(part: Difference) -> str:

@@ -25,7 +25,8 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge
-from evalglass_tui.present.layout import Piece, spaced, stack
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.notes.unseen import unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief
 from evalglass_tui.present.runs.header import run_header

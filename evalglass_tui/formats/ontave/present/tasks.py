@@ -10,14 +10,16 @@ from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.formats.ontave.values import value_words
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.present.badges import badge, glyph
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form
-from evalglass_tui.present.layout import Piece, SideBySide, bullet, facts, spaced, stack
+from evalglass_tui.present.layout import SideBySide, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.numbers import NO_VALUE
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
-from evalglass_tui.wording import as_text, first_few
+from evalglass_tui.wording import first_few
 
 _UNKNOWN = "unknown", "warn"
 CAVEAT = "A passing suite is not a measure of a model's accuracy."

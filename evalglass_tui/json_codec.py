@@ -1,0 +1,82 @@
+"""The one door for JSON: every way in which the package writes a value as JSON text, or reads one back.
+
+Stored digests are made from `canonical_json` and `sorted_json`, so what those two write must never change.
+"""
+
+import json
+from functools import partial
+from typing import Any
+
+import pydantic_core
+from pydantic import BaseModel
+
+DecodeError = json.JSONDecodeError
+
+_canonical_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
+_decoder = json.JSONDecoder()
+
+
+def decode(text: str | bytes) -> Any:
+    """Returns the value of JSON as Python writes it, with bare NaN and half surrogate pairs. Raises ValueError."""
+    return json.loads(text)
+
+
+def decode_quickly(text: str | bytes) -> Any:
+    """Returns the value twice as fast as `decode`, but refuses half a surrogate pair and very deep nesting."""
+    return pydantic_core.from_json(text, cache_strings="keys")
+
+
+def decode_at(text: str, start: int = 0) -> tuple[Any, int]:
+    """Returns the value that begins at `start`, and the place where it ends."""
+    return _decoder.raw_decode(text, start)
+
+
+def canonical_json(value: Any) -> str:
+    """Returns compact ASCII text that is the same for equal values, whatever the order of their keys."""
+    return _canonical_encoder.encode(value)
+
+
+def sorted_json(value: Any) -> str:
+    """Returns readable text that is the same for equal values, whatever the order of their keys."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def readable_json(value: Any, indent: int | None = None) -> str:
+    """Returns JSON in which every script stays as it is."""
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+
+
+def as_text(value: Any, indent: int | None = None) -> str:
+    """Returns a string unchanged, and any other value as readable JSON."""
+    return value if isinstance(value, str) else readable_json(value, indent)
+
+
+def indented_json(value: Any) -> str:
+    """Returns readable, indented JSON, twenty times as fast as `readable_json` does with an indent."""
+    try:
+        return pydantic_core.to_json(value, indent=2).decode()
+    except pydantic_core.PydanticSerializationError:  # half a surrogate pair
+        return readable_json(value, indent=2)
+
+
+def to_json(value: Any, indent: int | None = 2, is_ascii: bool = True) -> str:
+    """Returns JSON that is strict enough for jq: a bare NaN or Infinity becomes a string."""
+    dumps = partial(json.dumps, indent=indent, ensure_ascii=is_ascii, default=_as_plain)
+    try:
+        return dumps(value, allow_nan=False)
+    except ValueError:
+        return dumps(json.loads(dumps(value), parse_constant=str))
+
+
+def _as_plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, BaseModel) else str(value)
+
+
+def json_bytes(value: Any, indent: int | None = 1) -> bytes:
+    """Returns the content of a JSON file, or with no indent, one line of a JSON Lines file."""
+    return json.dumps(value, indent=indent, default=dict).encode() + b"\n"
+
+
+def round_trip(value: Any, **parsers: Any) -> Any:
+    """Returns the value as it would be after writing it and reading it back. `parsers` go to `json.loads`."""
+    return json.loads(json.dumps(value, default=str, skipkeys=True), **parsers)
