@@ -43,7 +43,7 @@ def compare(candidate: Items | RunRef, choice: ParentChoice, config: Path | None
         candidate = Items(run, catalog.examples(run))
     reviewer = catalog.format(candidate.run.ref.format).reviewer()
     parent = parent_items(_parent_of(candidate.run, choice, reviewer), reviewer)
-    reviewed = with_worse_slices(review(parent.run, candidate.run, reviewer), lambda: candidate.examples)
+    reviewed = with_worse_slices(review(parent.run, candidate.run, reviewer.format), lambda: candidate.examples)
     movers = ReviewedMovers.of(reviewed, parent, candidate)
     # These are cached. Working them out here spares the interface thread.
     _ = movers.diff.adjusted_p, parent.notebook
@@ -116,9 +116,8 @@ def load_side_by_side(refs: Sequence[RunRef], catalog: Catalog) -> list[Run]:
 
 def comparison_of(runs: Sequence[Run], catalog: Catalog, metrics: Sequence[str] = ()) -> Comparison:
     readers = [catalog.format(run.ref.format).history_reader(run) for run in runs]
-    caveats = list(dict.fromkeys(caveat for reader in readers for caveat in reader.caveats()))
     revisions = [reader.revisions.of(reader.run, reader.run.identity) for reader in readers]
-    return compare_runs(runs, [reader.versions(reader.run) for reader in readers], caveats, revisions, metrics)
+    return compare_runs(runs, [reader.format.inputs(reader.run, "history") for reader in readers], revisions, metrics)
 
 
 def items_with_text(run: Run, catalog: Catalog, include_forbidden: bool = True) -> Items:

@@ -59,3 +59,8 @@ def suggestion(name: str, known: Iterable[str], least_likeness: float = 0.5) -> 
     spelled = {one.casefold(): one for one in islice(known, _MOST_COMPARED) if 0 < len(one) < 200}
     close = get_close_matches(name.casefold(), list(spelled), 1, least_likeness)
     return f" Did you mean {spelled[close[0]]}?" if close else ""
+
+
+def as_clauses(sentences: Iterable[str]) -> str:
+    """Joins sentences with semicolons, for use inside another sentence."""
+    return "; ".join(one[:1].lower() + one[1:].removesuffix(".") for one in sentences)

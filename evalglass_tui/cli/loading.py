@@ -12,6 +12,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.numbers import short_path
 from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.review import edit_findings
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import Query
 from evalglass_tui.wording import listed
@@ -61,7 +62,7 @@ def load_movers(
         before = reviewer.load_parent(reviewer.choose_parent(run, named, previous))
         movers = movers_of(items_with_text(before, catalog, include_forbidden), candidate)
         if query and query.needs_edits:
-            edits = reviewer.about_candidate(run) + reviewer.about_edits(movers.diff)
+            edits = edit_findings(movers.diff, reviewer.format)
             movers, unchecked = replace(movers, edited=edits.edited), edits.unchecked
     for words in unchecked:
         warn(f"not checked: {words}")

@@ -16,6 +16,9 @@ OUR_FOLDER = ".evalglass-tui"
 LOCKS_FOLDER = ".evalglass-tui-locks"
 """The locks are kept apart from our own folder, which is private to one user."""
 NOTES_FILE = "evalglass-notes.jsonl"
+RECEIPT_ENDING = ".receipt.json"
+BACKUPS = "backups"
+"""The folder, inside our own, that holds the baselines which promotions have replaced."""
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 CONFIG_SUFFIXES = (".yaml", ".yml")
 _FILES_REMEMBERED = 100_000

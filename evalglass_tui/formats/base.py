@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from evalglass_tui.files.paths import entries
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.inputs import PARTS, RunInputs
+from evalglass_tui.model.ref import RunRef, Use
 from evalglass_tui.model.run import RunSummary, RunT
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
     from evalglass_tui.formats.tracker import Tracker
+    from evalglass_tui.review.concerns import ReviewFindings
+    from evalglass_tui.review.diff import Diff
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Format(ABC, Generic[RunT]):
     """One of its runs, as a sentence would have it: "an Acme log"."""
     kind: ClassVar[str] = "run"
     """The `kind` of its rows in `verify --json`."""
+    never_checked: ClassVar[str] = (
+        "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
+        "packages, models, the environment, and files that it does not name"
+    )
+    """What no review of its runs can check. It follows the words "Not checked:"."""
 
     def __init__(self, config: Path | None = None) -> None:
         """`config` is the one that the user named."""
@@ -63,6 +71,16 @@ class Format(ABC, Generic[RunT]):
     @abstractmethod
     def examples(self, run: RunT) -> Examples:
         """The text and metadata behind its scores."""
+
+    def inputs(self, run: RunT, use: Use, with_examples: bool = True) -> RunInputs:
+        """Returns digests of what the run was made from. Without `with_examples`, it may skip those of the examples."""
+        return RunInputs(source="the run", doubts=dict.fromkeys(PARTS, f"{self.noun} keeps no record of them"))
+
+    def own_findings(self, candidate: RunT, diff: "Diff | None") -> "ReviewFindings":
+        """Returns the concerns and notices that only this format can see. There is no diff before a first promotion."""
+        from evalglass_tui.review.concerns import ReviewFindings
+
+        return ReviewFindings()
 
     def has_project(self, search: Search) -> bool:
         """Whether these files describe a project of this format, even one that has no run yet."""

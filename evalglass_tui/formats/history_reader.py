@@ -17,8 +17,9 @@ from evalglass_tui.formats.base import Format
 from evalglass_tui.history.history import History, PastRun, Skipped
 from evalglass_tui.history.item_index import ItemIndex
 from evalglass_tui.history.revisions import Revisions
-from evalglass_tui.history.versions import Versions, hashes_of
+from evalglass_tui.history.versions import hashes_of
 from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTES
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunT
 
@@ -58,13 +59,6 @@ class HistoryReader(Generic[RunT]):
         """It may leave out checks that cannot contradict the run."""
         return self.format.load(ref)
 
-    def versions(self, run: RunT) -> Versions:
-        return Versions()
-
-    def caveats(self) -> list[str]:
-        """Sentences on what can differ between runs and not be seen, such as the example that an id stands for."""
-        return []
-
     @property
     def written(self) -> float | None:
         return modified(self.run.path)
@@ -86,7 +80,7 @@ class HistoryReader(Generic[RunT]):
 
     def read_in_steps(self, window: Window, known: History | None = None) -> Iterator[History]:
         """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
-        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.caveats()
+        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.run.history_caveats
         wanted = self._within(window, earlier)
         if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self.orders_by_time:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
@@ -126,15 +120,16 @@ class HistoryReader(Generic[RunT]):
         return ref.identity or (ref.key, self._stamps(ref))
 
     def _past_run(self, index: ItemIndex, ref: RunRef, run: RunT, with_versions: bool = True) -> PastRun:
-        versions, newest = self.versions(run) if with_versions else Versions(), self.run.scores
+        inputs = self.format.inputs(run, "history") if with_versions else RunInputs()
+        newest = self.run.scores
         return PastRun(
             replace(run.summary(), ref=ref),
             run.identity,
             self._state(ref) if with_versions else None,  # with no versions, it must not be reused
             index.outcomes_in(run.scores),
-            hashes_of(versions.examples, newest.example.values),
-            hashes_of(versions.scoring, newest.metric.values),
-            versions.unknown,
+            hashes_of(inputs.example_versions(), newest.example.values),
+            hashes_of(inputs.scoring_versions(), newest.metric.values),
+            inputs.unknown_versions(),
         )
 
     def _with_revisions(self, runs: list[PastRun]) -> list[PastRun]:

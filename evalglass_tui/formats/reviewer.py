@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, Generic, NamedTuple, cast
 
 from rich.console import RenderableType
 
@@ -27,7 +27,7 @@ from evalglass_tui.present.reviews.overview import printed_review
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers, has_movers
 from evalglass_tui.review.movers import ReviewedMovers
-from evalglass_tui.review.review import FormatChecks, Promotion, Review, ReviewOptions, review
+from evalglass_tui.review.review import Promotion, Review, ReviewOptions, review
 from evalglass_tui.review.slices import with_worse_slices
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
@@ -58,7 +58,7 @@ def real_key(ref: RunRef) -> RunKey:
     return real(ref.path), ref.part
 
 
-class Reviewer(FormatChecks[RunT]):
+class Reviewer(Generic[RunT]):
     """By default a run is compared with the one before it in its series, and there is no baseline to promote it to."""
 
     has_baselines: ClassVar[bool] = False
@@ -111,7 +111,7 @@ class Reviewer(FormatChecks[RunT]):
     ) -> ReviewOutput:
         chosen = self.load_parent(self.choose_parent(candidate, parent, previous))
         examples = cache(lambda: self.format.examples(candidate).exportable)
-        reviewed = self.with_advice(review(chosen, candidate, self, options).waiving(waivers), examples)
+        reviewed = self.with_advice(review(chosen, candidate, self.format, options).waiving(waivers), examples)
         diff = reviewed.diff
         assert diff is not None
         before, after = (Items(run, Examples.none(run.scores)) for run in (diff.parent, diff.candidate))

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, NamedTuple
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunT
 
@@ -41,20 +42,6 @@ class WatchedProject:
     """Changing one verifies the run again, but starts no rerun."""
 
 
-class RunDigests(NamedTuple):
-    """Digests of what a run was made from, which tell a change in the application from one in its scoring."""
-
-    tested: str
-    """The inputs, and the application or its recorded outputs."""
-    gold: str
-    scoring: str
-    has_recorded_outputs: bool = False
-
-    def is_rescoring_of(self, earlier: "RunDigests") -> bool:
-        """Whether the same work was judged anew, so that a score which moved says nothing of the application."""
-        return self.tested == earlier.tested and (self.has_recorded_outputs or self != earlier)
-
-
 class RunText(NamedTuple):
     """A run's examples as they were when it landed."""
 
@@ -62,7 +49,7 @@ class RunText(NamedTuple):
     save: Callable[[str | None], None] | None = None
     """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
     why_unsaved: str = ""
-    run_digests: RunDigests | None = None
+    inputs: RunInputs = RunInputs()
 
 
 class Tracker(Generic[RunT]):
@@ -89,7 +76,7 @@ class Tracker(Generic[RunT]):
         return run.status != "verified"
 
     def text_of(self, run: RunT) -> RunText:
-        return RunText(self.format.examples(run))
+        return RunText(self.format.examples(run), inputs=self.format.inputs(run, "history"))
 
     def why_not_paired(self, before: RunT, after: RunT) -> str:
         """Why no item of a run can be said to have moved since another."""

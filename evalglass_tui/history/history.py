@@ -30,7 +30,7 @@ class PastRun(NamedTuple):
     scoring_hashes: Hashes
     """The same, by metric."""
     unknown: tuple[str, ...]
-    """As in `Versions`."""
+    """Which of "the examples" and "the scoring" could have been edited unseen."""
     revision: Revision | None = None
 
     @property

@@ -1,7 +1,6 @@
 """Edits that make two runs' scores mean different things, although the runs may count as comparable."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +9,6 @@ from evalglass_tui.model.scores import Mask
 
 Hashes = NDArray[np.int64]
 _UNKNOWN = 0
-
-
-class Versions(NamedTuple):
-    """Digests of what a run was scored against. What is not known is left out."""
-
-    examples: Mapping[str, str] = {}
-    """By id: of the input and the gold answer."""
-    scoring: Mapping[str, str] = {}
-    """By metric: of whatever scores it."""
-    is_guess: bool = False
-    """The examples may not be those that the run had. A difference is then worth a mark, and its absence nothing."""
-
-    @property
-    def unknown(self) -> tuple[str, ...]:
-        """Each reads on from "an edit to"."""
-        is_known = {"the examples": self.examples and not self.is_guess, "the scoring": self.scoring}
-        return tuple(part for part, known in is_known.items() if not known)
 
 
 def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:

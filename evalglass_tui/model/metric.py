@@ -4,30 +4,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from typing_extensions import TypeVar
 
-from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.model.checks import Check
+from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule, Reason
 from evalglass_tui.model.measurement import SUCCESS, Delta, Direction, Measurement
 
 _URGENCY = ("contradicted", "fail", "blocked", "pass", "informational", "ungated")
-
-
-class Authority(Model):
-    can_gate: Flag
-    blocked: Flag
-    level: Literal["none", "informational", "gating"]
-    reasons: tuple[str, ...] = ()
-
-
-GateResult = Literal["pass", "fail", "blocked", "informational"]
-
-
-class Gate(NamedTuple):
-    result: GateResult
-    reasons: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,8 +72,8 @@ class Metric:
     gate: Gate | None = None
     """As recorded."""
     recomputed_gate: Gate | None = None
-    threshold: float | None = None
-    """Only if the run provably used it."""
+    rule: GateRule | None = None
+    """The gate's threshold and policy, but only if the run provably used that threshold."""
     authority: Authority | None = None
     """As recorded, unless that is contradicted. A sub-metric has a gate, which is informational, and no authority."""
     is_blocked_by_unscored: bool = False
@@ -111,9 +95,27 @@ class Metric:
         return self.gate.result if self.gate else None
 
     @property
+    def threshold(self) -> float | None:
+        return self.rule.threshold if self.rule else None
+
+    @property
+    def effective_gate(self) -> Gate | None:
+        """The gate to believe: the recorded one, or where that is contradicted, the recomputed one."""
+        return self.recomputed_gate if self.contradicted and self.recomputed_gate else self.gate
+
+    @property
     def effective_result(self) -> GateResult | None:
-        """Where the run is contradicted, the recomputed gate is the one to believe."""
-        return self.recomputed_gate.result if self.contradicted and self.recomputed_gate else self.recorded_result
+        return self.effective_gate.result if self.effective_gate else None
+
+    @property
+    def effective_rule(self) -> GateRule | None:
+        """The rule, unless it does not give the gate. It is then not the rule that the run used."""
+        return self.rule if self.recomputed_gate == self.effective_gate else None
+
+    @property
+    def obstacles(self) -> list[Reason]:
+        """What keeps the metric from gating, each with what would lift it in the runner's own settings."""
+        return []
 
     @property
     def fails_by(self) -> FailureRule:

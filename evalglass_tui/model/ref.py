@@ -7,6 +7,9 @@ from typing import Literal
 Role = Literal["standalone", "latest", "history", "baseline"]
 """A folder stands for its latest runs, and the newest standalone one of each series. Any other has to be named."""
 
+Use = Literal["subject", "parent", "history"]
+"""What a run is read for: to be looked at or reviewed, to be compared with, or as one of many earlier runs."""
+
 RunKey = tuple[Path, int | None]
 
 

@@ -24,7 +24,7 @@ Traits = tuple[str, ...]
 
 
 class Fingerprint(NamedTuple):
-    """A digest of one thing that the run was made from."""
+    """The runner's own digest of one thing that a run was made from. It decides whether two runs are comparable."""
 
     digest: str | None
     covers: str
@@ -32,6 +32,8 @@ class Fingerprint(NamedTuple):
     must_agree: bool = True
     """Runs that differ in it are not comparable."""
     particulars: str = ""
+    part: str = ""
+    """The part of `RunInputs` that it is a digest of, if there is one."""
 
     @property
     def in_full(self) -> str:
@@ -209,6 +211,11 @@ class Run(RunSummary):
     def outputs_key(self) -> str:
         """Two runs that share it are taken to have the same outputs, where those are not known."""
         return self.identity
+
+    @property
+    def history_caveats(self) -> list[str]:
+        """Sentences on what can differ between this run and others without being seen."""
+        return []
 
     def is_row_number(self, example_id: str) -> bool:
         """Whether an id may be only the example's place in a file."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui import progress
-from evalglass_tui.history.versions import Versions
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.measurement import Direction, Interval, Measurement
 from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.revision import Revision
@@ -72,7 +72,7 @@ class Comparison:
     rescored: Sequence[str]
     """The metrics whose scoring is not."""
     unknown: Sequence[tuple[str, ...]]
-    """For each run, as in `Versions`."""
+    """For each run, which of "the examples" and "the scoring" could have been edited unseen."""
     caveats: Sequence[str]
     revisions: Sequence[Revision | None]
 
@@ -90,8 +90,7 @@ def _differing(digests: Iterable[Mapping[str, str]]) -> list[str]:
 
 def compare_runs(
     runs: Sequence[Run],
-    versions: Sequence[Versions],
-    caveats: Sequence[str],
+    inputs: Sequence[RunInputs],
     revisions: Sequence[Revision | None],
     names: Sequence[str],
 ) -> Comparison:
@@ -107,9 +106,11 @@ def compare_runs(
     for done, name in enumerate(wanted):
         progress.report("comparing", done / len(wanted))
         metrics[name] = _compare_metric(name, runs, slots, ids)
-    edited = _differing(own.examples for own in versions)
-    rescored = [name for name in _differing(own.scoring for own in versions) if name in metrics]
-    return Comparison(runs, metrics, edited, rescored, [own.unknown for own in versions], caveats, revisions)
+    edited = _differing(own.example_versions() for own in inputs)
+    rescored = [name for name in _differing(own.scoring_versions() for own in inputs) if name in metrics]
+    unknown = [own.unknown_versions() for own in inputs]
+    caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.history_caveats))
+    return Comparison(runs, metrics, edited, rescored, unknown, caveats, revisions)
 
 
 def _compare_metric(

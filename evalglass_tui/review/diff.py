@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui import progress
 from evalglass_tui.model.measurement import Delta, Direction
-from evalglass_tui.model.metric import Metric, MetricT, agreed_direction
-from evalglass_tui.model.run import Fingerprint, RunT
+from evalglass_tui.model.metric import Metric, agreed_direction
+from evalglass_tui.model.run import Fingerprint, Run
 from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.stats.estimates import TOLERANCE, close
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
@@ -25,12 +25,12 @@ NO_GATE = "no gate"
 
 
 @dataclass(frozen=True, eq=False)
-class MetricDiff(Generic[MetricT]):
+class MetricDiff:
     """`before`, `after` and `moves` have one entry per example id on either side."""
 
     name: str
-    parent: MetricT | None
-    candidate: MetricT | None
+    parent: Metric | None
+    candidate: Metric | None
     direction: Direction | None
     before: PerExample
     after: PerExample
@@ -39,7 +39,7 @@ class MetricDiff(Generic[MetricT]):
     """False where the runs are not comparable and that is not waived. The delta then has no outcome."""
 
     @property
-    def either(self) -> MetricT:
+    def either(self) -> Metric:
         """The candidate's, unless it is gone."""
         side = self.candidate or self.parent
         assert side is not None
@@ -128,10 +128,10 @@ class SettingChange(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Diff(Generic[RunT, MetricT]):
-    parent: RunT
-    candidate: RunT
-    metrics: dict[str, MetricDiff[MetricT]]
+class Diff:
+    parent: Run
+    candidate: Run
+    metrics: dict[str, MetricDiff]
 
     @property
     def changed_dimensions(self) -> dict[str, Fingerprint]:
@@ -165,7 +165,7 @@ class Diff(Generic[RunT, MetricT]):
         return replace(self, metrics={name: replace(m, is_compared=True) for name, m in self.metrics.items()})
 
 
-def diff_runs(parent: RunT, candidate: RunT) -> Diff[RunT, Any]:
+def diff_runs(parent: Run, candidate: Run) -> Diff:
     pairing, names = Pairing(parent.scores, candidate.scores), {**candidate.metrics, **parent.metrics}
     comparable = not candidate.incomparable_in(parent)
     metrics = {}

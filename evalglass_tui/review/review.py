@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Protocol
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.run import Run, RunT
+from evalglass_tui.model.ref import Use
+from evalglass_tui.model.run import Run
 from evalglass_tui.review.concerns import (
     CODES,
     Concern,
@@ -15,13 +17,15 @@ from evalglass_tui.review.concerns import (
     Waivable,
 )
 from evalglass_tui.review.diff import Diff, diff_runs
+from evalglass_tui.review.edits import find_edits
+from evalglass_tui.review.evidence import evidence_concerns
 from evalglass_tui.review.flaky import FlakyMovers
+from evalglass_tui.review.gate_concerns import gate_findings
 from evalglass_tui.review.rules import (
-    about_gain,
-    about_items,
-    about_runs,
-    about_untested_move,
-    parents_doubts,
+    improvement_concerns,
+    item_concerns,
+    parent_doubts,
+    run_findings,
     untested_metrics,
 )
 from evalglass_tui.triage.slices.findings import Ranking
@@ -75,62 +79,54 @@ class Review(Waivable):
         return replace(chosen, concerns=concerns, waivers=given)
 
 
-class FormatChecks(Generic[RunT]):
-    """What a format adds to a review."""
+class FormatChecks(Protocol):
+    """What a review asks of the runs' format. `Format` describes each of these."""
 
-    never_checked: ClassVar[str] = (
-        "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
-        "packages, models, the environment, and files that it does not name"
+    never_checked: ClassVar[str]
+
+    def inputs(self, run: Any, use: Use, with_examples: bool = True) -> RunInputs: ...
+
+    def own_findings(self, candidate: Any, diff: Diff | None) -> ReviewFindings: ...
+
+
+def review(parent: Run | None, candidate: Run, format: FormatChecks, options: ReviewOptions | None = None) -> Review:
+    """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
+    options = options or ReviewOptions()
+    diff = diff_runs(parent, candidate) if parent else None
+    found = run_findings(parent, candidate) + format.own_findings(candidate, diff)
+    if diff is None:
+        found.unchecked.append("any change: there is no baseline to compare with")
+    else:
+        found += edit_findings(diff, format)
+    made = _concluded(candidate, diff, found, format.never_checked, options)
+    if diff is None or diff.is_compared:
+        return made
+    return replace(
+        made, if_compared=_concluded(candidate, diff.compared_anyway(), found, format.never_checked, options)
     )
 
-    def about_candidate(self, candidate: RunT) -> ReviewFindings:
-        return ReviewFindings()
 
-    def about_edits(self, diff: Diff[RunT, Any]) -> ReviewFindings:
-        """Whether scores moved because the examples or the scoring changed. What is not looked at has to be named."""
-        edits = "changes to the examples and to what scores them: they are not compared for this format"
-        return ReviewFindings(unchecked=[edits, *parents_doubts(diff.parent.checks)])
-
-    def about_outcomes(self, diff: Diff[RunT, Any]) -> ReviewFindings:
-        """Asked a second time for runs that are not comparable, as if they were."""
-        return ReviewFindings([concern for metric in diff.metrics.values() for concern in about_untested_move(metric)])
-
-
-def review(
-    parent: RunT | None, candidate: RunT, own: FormatChecks[RunT], options: ReviewOptions | None = None
-) -> Review:
-    options = options or ReviewOptions()
-    found = ReviewFindings(list(about_runs(parent, candidate))) + own.about_candidate(candidate)
-    if parent is None:
-        found.unchecked.append("any change: there is no baseline to compare with")
-        return _concluded(candidate, None, found, own, options)
-    if parent.ref.why_chosen:
-        found.notices.append(parent.ref.why_chosen)
-    if parent.identity == candidate.identity:
-        found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
-    diff = diff_runs(parent, candidate)
-    found += own.about_edits(diff)
-    made = _concluded(candidate, diff, found, own, options)
-    if diff.is_compared:
-        return made
-    return replace(made, if_compared=_concluded(candidate, diff.compared_anyway(), found, own, options))
+def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
+    """Returns what was edited between two runs, and how far the parent can be believed."""
+    before = format.inputs(diff.parent, "parent")
+    after = format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
+    return find_edits(diff, before, after) + parent_doubts(diff.parent, before.run_was_verified)
 
 
 def _concluded(
-    candidate: Run, diff: Diff[Any, Any] | None, found: ReviewFindings, own: FormatChecks[Any], options: ReviewOptions
+    candidate: Run, diff: Diff | None, found: ReviewFindings, never_checked: str, options: ReviewOptions
 ) -> Review:
-    """Adds what depends on the outcomes of the diff."""
-    found += ReviewFindings(list(about_gain(diff)) if options.improvement else [])
+    """Returns the review, after adding the findings that depend on the outcomes of the diff."""
+    found += ReviewFindings(list(improvement_concerns(diff)) if options.improvement else [])
     if diff:
-        on_items = [concern for metric in diff.metrics.values() for concern in about_items(metric)]
-        found += ReviewFindings(on_items, list(untested_metrics(diff))) + own.about_outcomes(diff)
+        on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
+        found += ReviewFindings([*on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
+        found += gate_findings(diff)
     if options.every_check and found.unchecked:
         missed = plural(len(found.unchecked), "check")
         found += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
     concerns = _merged(found.concerns)
-    return Review(
-        candidate, diff, concerns, tuple(found.unchecked), own.never_checked, tuple(found.notices), found.edited
-    )
+    return Review(candidate, diff, concerns, tuple(found.unchecked), never_checked, tuple(found.notices), found.edited)
 
 
 def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:

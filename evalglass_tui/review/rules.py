@@ -1,18 +1,36 @@
 """The rules that raise concerns, and name what could not be checked, in a review of any format."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from evalglass_tui.model.checks import Check, overall
 from evalglass_tui.model.run import Run
-from evalglass_tui.privacy import public_name
-from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import close
 from evalglass_tui.stats.significance import ALPHA, paired_p
 from evalglass_tui.wording import first_few, is_or_are, listed, plural
 
 
-def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
+def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
+    """Returns what can be said of the two runs as wholes, before any score is paired."""
+    found = ReviewFindings(list(_run_concerns(parent, candidate)), notices=_warnings("candidate", candidate))
+    if parent is None:
+        return found
+    if parent.ref.why_chosen:
+        found.notices.append(parent.ref.why_chosen)
+    if parent.identity == candidate.identity:
+        found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
+    found.notices += _warnings("parent", parent)
+    if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
+        message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
+        found.concerns.append(Concern("unchecked", message))
+    return found
+
+
+def _warnings(role: str, run: Run) -> list[str]:
+    return [f"in the {role}: {notice.message}" for notice in run.notices if notice.qualifies_scores]
+
+
+def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     for role, run in (("parent", parent), ("candidate", candidate)):
         if run and run.status == "contradicted":
             yield doubt_concern("contradicted", f"the {role} disagrees with its own data", run.checks)
@@ -38,7 +56,7 @@ def about_runs(parent: Run | None, candidate: Run) -> Iterator[Concern]:
         yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
 
 
-def about_items(metric: MetricDiff) -> Iterator[Concern]:
+def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
     counts, names = metric.counts, (metric.name,)
     if metric.delta.outcome == "regression":
         code = "regression" if metric.is_decisive else "informational_regression"
@@ -65,7 +83,7 @@ def about_items(metric: MetricDiff) -> Iterator[Concern]:
         yield Concern("duplicate_ids", message, names, "duplicate")
 
 
-def about_gain(diff: Diff | None) -> Iterator[Concern]:
+def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     decisive = [metric for metric in diff.metrics.values() if metric.is_decisive] if diff else []
     improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
     # Gates are few and chosen beforehand. Among the dozens of scores in a log, one would improve by chance.
@@ -87,33 +105,24 @@ def doubt_concern(code: str, opening: str, checks: Sequence[Check]) -> Concern:
     return Concern(code, f"{opening}: {first.in_words}", public_message=in_public)
 
 
-def about_untested_move(metric: MetricDiff) -> Iterator[Concern]:
-    """With no gate to catch it, a value that may have got worse must not pass just because it has no pairs."""
-    was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
-    if metric.is_usage or was is None or close(was, now):
-        return
-    if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
-        return
-    if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
-        ended = "no value" if now is None else f"{now:.6g}"
-        message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
-        yield Concern("unchecked", message, (metric.name,))
-
-
-def context_concern(keys: Collection[str], examples: int, metrics: tuple[str, ...]) -> Concern:
-    """Returns the concern that these keys of the context or metadata were edited in so many examples."""
-    changed = f"changed in {plural(examples, 'example')}"
-    in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
-    return Concern("context_changed", f"{first_few(keys)} {changed}", metrics, "edited", public_message=in_public)
-
-
-def parents_doubts(checks: Iterable[Check]) -> Iterator[str]:
-    faults = [check for check in checks if check.status != "ok"]
-    doubts = [check for check in faults if check.status == "unconfirmed"]
+def parent_doubts(parent: Run, was_verified: bool) -> ReviewFindings:
+    """Returns what could not be confirmed of the parent. `was_verified` is what its receipt says."""
+    found = ReviewFindings()
+    if was_verified:
+        if parent.status == "unconfirmed" and not parent.lacks_only_history:
+            words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"
+            found.notices.append(words)
+        return found
+    # A doubt about how the parent compared with its own parent has no bearing on this review.
+    faults = [c for c in parent.checks if c.status != "ok" and (c.check, c.status) != ("paired_delta", "unconfirmed")]
+    claims = list(dict.fromkeys(check.what for check in faults if check.status == "unconfirmed"))
     if faults and all(check.needs_history for check in faults):
-        yield "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
-    elif claims := listed(list(dict.fromkeys(check.what for check in doubts))):
-        yield f"the parent's {claims}: the parent is unconfirmed, and evalglass-tui verify says why"
+        words = "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
+        found.unchecked.append(words)
+    elif claims:
+        words = f"the parent's {listed(claims)}: the parent is unconfirmed, and evalglass-tui verify says why"
+        found.unchecked.append(words)
+    return found
 
 
 def untested_metrics(diff: Diff) -> Iterator[str]:

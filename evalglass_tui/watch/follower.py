@@ -10,7 +10,7 @@ from evalglass_tui.catalog import Catalog, newest_of_each_series
 from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, in_seconds, stamp
-from evalglass_tui.formats.tracker import RunDigests, RunText, Tracker
+from evalglass_tui.formats.tracker import RunText, Tracker
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.agreement import Progress, progress_since
@@ -18,7 +18,7 @@ from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
-from evalglass_tui.watch.timeline import Iteration, Movement, Timeline, movement
+from evalglass_tui.watch.timeline import InputsSummary, Iteration, Movement, Timeline, movement
 
 DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "gone"]
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -114,12 +114,13 @@ class Follower:
 
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
         since = self.timeline.next_parent(items.run)
-        movers, moved = await self._offload(partial(self._compare, since, items, text.run_digests))
+        inputs = await self._offload(partial(InputsSummary.of, text.inputs))
+        movers, moved = await self._offload(partial(self._compare, since, items, inputs))
         self._notes_counted, agreement = await self._offload(partial(_agreement, items, movers))
         self.shown, self.movers, self.why_unsaved = items, movers, text.why_unsaved
         self.unsaved = items.run, text.save
         written = in_seconds(files.stamps[0].mtime_ns) if files.stamps[0] else 0
-        self.timeline.add(items, moved, since, written, text.run_digests)
+        self.timeline.add(items, moved, since, written, inputs)
         self.timeline.iterations[-1].agreement[:] = agreement
 
     async def follow_notes(self) -> None:
@@ -129,7 +130,7 @@ class Follower:
             self.timeline.iterations[-1].agreement[:] = agreement
 
     def _compare(
-        self, since: Iteration | None, items: Items, run_digests: RunDigests | None
+        self, since: Iteration | None, items: Items, inputs: InputsSummary | None
     ) -> tuple[Movers | None, Movement | None]:
         if since is None:
             return None, None
@@ -140,13 +141,9 @@ class Follower:
             return None, None
         if why := self._tracker(items.run.ref).why_not_paired(before.run, items.run):
             return None, Movement({}, {}, identical=False, why_not_paired=why)
-        earlier = since.run_digests
-        movers = movers_of(
-            before, items, is_rescoring=bool(run_digests and earlier and run_digests.is_rescoring_of(earlier))
-        )
-        return movers, movement(
-            movers, scoring_changed=bool(run_digests and earlier and run_digests.scoring != earlier.scoring)
-        )
+        earlier = since.inputs
+        movers = movers_of(before, items, is_rescoring=bool(inputs and earlier and inputs.is_rescoring_of(earlier)))
+        return movers, movement(movers, scoring_changed=bool(inputs and earlier and inputs.scoring != earlier.scoring))
 
     async def _verify_again(self, files: RunFiles, snapshot: FileSnapshot) -> None:
         """After an edit to the project. The run is the same, so this is no iteration."""

@@ -1,9 +1,11 @@
 """The iterations so far, and what moved in each. Only the newest, the one before and a pinned one keep their scores."""
 
+import hashlib
 import time
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +13,53 @@ from evalglass_tui import limits
 from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import modified
-from evalglass_tui.formats.tracker import RunDigests
+from evalglass_tui.json_codec import canonical_json
 from evalglass_tui.model.checks import Status
+from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, Unfinished
 from evalglass_tui.notes.agreement import Progress
 from evalglass_tui.review.diff import MOVES, REAL_MOVES
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+
+
+class InputsSummary(NamedTuple):
+    """A run's inputs as three digests: enough to tell a change in the application from one in its scoring."""
+
+    tested: str
+    """Of the examples' inputs, and of the application or its recorded outputs."""
+    gold: str
+    scoring: str
+    has_recorded_outputs: bool
+
+    @classmethod
+    def of(cls, inputs: RunInputs) -> "InputsSummary | None":
+        """Returns None if nothing is known of the application."""
+        if inputs.application is None:
+            return None
+        examples, outputs = inputs.examples or {}, inputs.outputs or {}
+        is_recorded = bool(outputs) and FROM_A_TASK not in outputs.values()
+        questions = {name: input_part(digests) for name, digests in examples.items()}
+        tested = [questions, outputs, None if is_recorded else inputs.application]
+        gold = [examples, None if inputs.contexts_may_vary else inputs.contexts]
+        by_metric = [_without_empty(part) for part in (inputs.evaluators, inputs.definitions, inputs.rules)]
+        scorers = {name: scorer.settings for name, scorer in inputs.scorers.items()}
+        scoring = [by_metric, scorers, sorted(set(inputs.gradings.values()))]
+        return cls(_digest(tested), _digest(gold), _digest(scoring), is_recorded)
+
+    def is_rescoring_of(self, earlier: "InputsSummary") -> bool:
+        """Whether the same work was judged anew, so that a score which moved says nothing of the application."""
+        return self.tested == earlier.tested and (self.has_recorded_outputs or self != earlier)
+
+
+def _without_empty(by_metric: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Drops the metrics of which nothing is recorded. They come and go while a log is being written."""
+    return {name: own for name, own in (by_metric or {}).items() if own}
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(canonical_json(value).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -81,7 +122,7 @@ class Iteration:
     """The iteration that `moved` is measured from."""
     unfinished: Unfinished | None
     size: int
-    run_digests: RunDigests | None = None
+    inputs: InputsSummary | None = None
     agreement: list[Progress] = field(default_factory=list)
     """With the labels as they were when a later iteration came. The newest one's follows the notes file."""
 
@@ -118,7 +159,7 @@ class Timeline:
         moved: Movement | None,
         since: Iteration | None,
         written: float,
-        run_digests: RunDigests | None = None,
+        inputs: InputsSummary | None = None,
     ) -> None:
         """A run that has grown takes the place of its earlier state."""
         run, number = items.run, max((one.number for one in self.iterations), default=0) + 1
@@ -137,7 +178,7 @@ class Timeline:
             since_number,
             run.unfinished,
             run.size,
-            run_digests,
+            inputs,
         )
         self.iterations.append(added)
         if replaced and self.pinned is replaced:

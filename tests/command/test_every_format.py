@@ -192,7 +192,7 @@ def without_item_scores(run):
         (without_direction, 20, ["direction_unknown"]),
         (without_direction, 10, []),
         (without_item_scores, 20, ["unchecked"]),
-        (without_item_scores, 0, []),
+        (without_item_scores, 0, ["unchecked"]),  # with no pair, a better mean does not rule out a regression
         (lambda run: replace(run, verdict="fail"), 10, ["verdict_red"]),
         (lambda run: replace(run, checks=()), 10, ["unconfirmed"]),
     ],

@@ -130,7 +130,7 @@ def call(name, **fields):
 
 
 def review_of(parent, candidate, **options):
-    return review(parent, candidate, EvalGlass().reviewer(), ReviewOptions(**options))
+    return review(parent, candidate, EvalGlass(), ReviewOptions(**options))
 
 
 def promotion_of(run):

@@ -8,10 +8,11 @@ from scipy.special import stdtrit
 
 from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, authority, effective_gating
 from evalglass_tui.formats.evalglass.rules.fingerprints import baseline_state, digest, framework_name
-from evalglass_tui.formats.evalglass.rules.gates import GateRule, decide, gate_rule, verdict
-from evalglass_tui.formats.evalglass.schema.config import Calibration, DecisionPolicy, Gating, MetricSpec
+from evalglass_tui.formats.evalglass.rules.gates import gate_rule, verdict
+from evalglass_tui.formats.evalglass.schema.config import Calibration, Gating, MetricSpec
+from evalglass_tui.gates.deciding import decide
+from evalglass_tui.model.gate import DecisionPolicy, Gate, GateRule
 from evalglass_tui.model.measurement import Interval, Measurement
-from evalglass_tui.model.metric import Gate
 from evalglass_tui.stats.estimates import aggregate, measure, student_t, wilson
 from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.stats.student import t_quantile

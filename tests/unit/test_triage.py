@@ -6,13 +6,15 @@ import random
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from evalglass_tui.formats.evalglass.present.remedy import Remedy, remedy
-from evalglass_tui.formats.evalglass.present.what_if import Settings, suppose
+from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
+from evalglass_tui.gates.remedy import Remedy, remedy
+from evalglass_tui.gates.what_if import GateSettings, suppose
 from evalglass_tui.stats.significance import holm, log_fisher, sign_test
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse
 from tests.support.projects import GATE, HOSTILE, Project, metric, note, row, rows
+from tests.support.rendering import words_of
 
 
 def items_of(project):
@@ -103,8 +105,10 @@ def test_what_it_would_take(root):
 
 def test_a_hypothesis_gives_a_gate_a_verdict_and_yaml(root):
     report = Project.create(root, rows([1] * 3), [metric(**GATE, threshold=0.9, decision_policy={})]).load()
-    supposed = suppose(report, report.metrics["correct"], Settings(0.9, "point", 0.95, 0))
+    correct = report.metrics["correct"]
+    supposed = suppose(report, correct, correct.rule, GateSettings(0.9, "point", 0.95, 0))
     assert (report.verdict, supposed.gate.result, supposed.verdict) == ("fail", "pass", "pass")
-    assert "decision_statistic: point" in supposed.yaml
-    lax = suppose(report, report.metrics["correct"], Settings(0.9, "lower_confidence_bound", 0.2, 0))
-    assert (lax.gate.result, lax.gate_as_run.result) == ("pass", "fail")
+    shown, config = EvalGlassPresenter().what_if(report, correct).answer(["0.9", "lower_confidence_bound", "0.2", "0"])
+    assert "interval_level: 0.2" in config
+    assert "gate ✓ pass" in words_of(shown)
+    assert "decides at 0.95, which gives: fail" in words_of(shown)

@@ -1,5 +1,6 @@
 """EvalGlass behind the format protocol."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +11,18 @@ from evalglass_tui.formats.evalglass.store import discovery
 from evalglass_tui.formats.evalglass.store.layout import NAME, SERIES
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.ref import RunRef, Use
 from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
+    from evalglass_tui.formats.evalglass.review.inputs_lookup import InputsLookup
     from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
     from evalglass_tui.formats.tracker import Tracker
+    from evalglass_tui.review.concerns import ReviewFindings
+    from evalglass_tui.review.diff import Diff
 
 
 class EvalGlass(Format[EvalGlassRun]):
@@ -45,6 +50,22 @@ class EvalGlass(Format[EvalGlassRun]):
         from evalglass_tui.formats.evalglass.review.context import examples_of
 
         return examples_of(run)
+
+    def inputs(self, run: EvalGlassRun, use: Use, with_examples: bool = True) -> RunInputs:
+        return self._inputs_lookup.inputs(run, use, with_examples)
+
+    @cached_property
+    def _inputs_lookup(self) -> "InputsLookup":
+        from evalglass_tui.formats.evalglass.review.inputs_lookup import InputsLookup
+
+        return InputsLookup()
+
+    def own_findings(self, candidate: EvalGlassRun, diff: "Diff | None") -> "ReviewFindings":
+        from evalglass_tui.formats.evalglass.review.baseline_file import why_not_loadable
+        from evalglass_tui.review.concerns import ReviewFindings
+
+        why = why_not_loadable(candidate.record)
+        return ReviewFindings(notices=[f"promote will refuse this run: {why}"] if why else [])
 
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         card = self.cache.scorecard(ref.path)

@@ -9,20 +9,13 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import absolute, exists
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.evalglass.review.context import context_key
-from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
-from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs, parents_inputs
-from evalglass_tui.formats.evalglass.rules.fingerprints import digest
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
-from evalglass_tui.formats.evalglass.store.committed import committed_sources, indexed
 from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
 from evalglass_tui.formats.evalglass.store.layout import SERIES
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
 from evalglass_tui.formats.history_reader import HistoryReader
-from evalglass_tui.history.versions import Versions
 from evalglass_tui.model.ref import RunRef
-
-_LINE_NUMBERS = "Some ids are line numbers, so a row that was inserted or removed makes later ones other examples."
 
 
 class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
@@ -31,8 +24,6 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
     def __init__(self, format: Format[EvalGlassRun], run: EvalGlassRun, cache: RunCache) -> None:
         super().__init__(format, run)
         self._cache = cache
-        self._last_committed: tuple[object, dict[str, str]] = None, {}
-        """Run after run has the same sources."""
 
     @property
     def written(self) -> float | None:
@@ -70,24 +61,3 @@ class EvalGlassHistoryReader(HistoryReader[EvalGlassRun]):
 
     def load_earlier(self, ref: RunRef) -> EvalGlassRun:
         return open_run(ref, self._cache, with_parent=False)
-
-    def versions(self, run: EvalGlassRun) -> Versions:
-        inputs = (candidates_inputs if run.ref.role == "latest" else parents_inputs)(run, []).certain
-        evaluators = (inputs.evaluators or {}) if inputs.lists_every_file else {}
-        scoring = {name: digest(files) for name, files in evaluators.items()}
-        examples, is_guess = (inputs.examples, False) if inputs.examples else self._committed(run)
-        return Versions(examples, scoring, is_guess)
-
-    def _committed(self, run: EvalGlassRun) -> tuple[dict[str, str], bool]:
-        """The digests of its examples, and whether they are a guess."""
-        project = run.project
-        found = committed_sources(run, project, self.revisions) if project else None
-        if project is None or found is None:
-            return {}, False
-        if (key := (found.contents, run.record.dimensions.get("example"))) != self._last_committed[0]:
-            digests = ExampleDigests()
-            self._last_committed = key, digests.examples if indexed(found, run, project, digests.add) else {}
-        return self._last_committed[1], not found.is_certain
-
-    def caveats(self) -> list[str]:
-        return [_LINE_NUMBERS] if any(map(self.run.is_row_number, self.run.scores.example.values)) else []

@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evalglass_tui.formats.evalglass.rules.gates import GateRule, recorded_gate
-from evalglass_tui.formats.evalglass.rules.reasons import reasons_in_words
+from evalglass_tui.formats.evalglass.rules.gates import recorded_gate
+from evalglass_tui.formats.evalglass.rules.reasons import reason, reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import Display, MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Population, Scorecard
 from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
+from evalglass_tui.model.gate import Gate, Reason
 from evalglass_tui.model.measurement import Direction, Measurement
-from evalglass_tui.model.metric import FailureRule, Gate, Metric
+from evalglass_tui.model.metric import FailureRule, Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Run, RunSummary
 
@@ -23,6 +24,7 @@ _BASELINE_STATES = {
     "missing_baseline": Fact("baseline missing", "warn"),
     "not_comparable": Fact("not comparable", "warn"),
 }
+_LINE_NUMBERS = "Some ids are line numbers, so a row that was inserted or removed makes later ones other examples."
 _UNSCORED_REASONS = {"excessive_missing_evidence", "incomplete_measurement", "no_measured_value"}
 
 
@@ -33,20 +35,15 @@ class EvalGlassMetric(Metric):
     """The metric in today's config."""
     proven_spec: MetricSpec | None = None
     """The same, if the fingerprints prove that the run used it."""
-    rule: GateRule | None = None
-    """Threshold and policy, if the fingerprints prove the threshold."""
     population: Population | None = None
     claim: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def effective_gate(self) -> Gate:
-        """Where the record is contradicted, the recomputed gate is the one to believe."""
-        return self.recomputed_gate if self.contradicted and self.recomputed_gate else self.gate
-
-    @property
-    def effective_rule(self) -> GateRule | None:
-        """A rule that does not give the gate is not the rule that the run used."""
-        return self.rule if self.recomputed_gate == self.effective_gate else None
+    def obstacles(self) -> list[Reason]:
+        gate = self.effective_gate
+        if gate and gate.result == "blocked":
+            return list(map(reason, gate.reasons))
+        return list(map(reason, self.authority.reasons if self.authority else ()))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,6 +100,10 @@ class EvalGlassRun(Run):
 
         return " ".join([self.identity, *(application_digests(self.project) if self.project else ())])
 
+    @property
+    def history_caveats(self) -> list[str]:
+        return [_LINE_NUMBERS] if any(map(self.is_row_number, self.scores.example.values)) else []
+
     def is_row_number(self, example_id: str) -> bool:
         return is_a_line_number(example_id, self.scores)
 
@@ -128,7 +129,6 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
         tier=current.tier if current else "",
         caution="fake judge" if is_fake else "",
         evaluator_file=project.evaluator_file(current) if project and current else None,
-        threshold=metric.rule.threshold if metric.rule else None,
         is_blocked_by_unscored=not _UNSCORED_REASONS.isdisjoint(metric.gate.reasons),
         gate_reasons=reasons_in_words(metric.gate.reasons),
         authority_reasons=reasons_in_words(metric.authority.reasons if metric.authority else ()),

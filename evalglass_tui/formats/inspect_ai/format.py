@@ -13,7 +13,7 @@ from evalglass_tui.formats.logs.fields import mapping
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.logs.tracker import LogTracker
+from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
@@ -56,11 +56,11 @@ class Inspect(LogFormat):
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         return _stored_summary(ref.path)
 
-    def tracker(self) -> LogTracker:
+    def tracker(self) -> Tracker[LogRun]:
         return _InspectTracker(self)
 
 
-class _InspectTracker(LogTracker):
+class _InspectTracker(Tracker[LogRun]):
     verdict_exit_codes = (0,)
 
     def may_be_half_written(self, run: LogRun) -> bool:

@@ -11,10 +11,11 @@ from evalglass_tui.formats.inspect_ai.log import Sample, read_log
 from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys_without_a_metric
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding
-from evalglass_tui.formats.logs.run import LogRun, Scoring
+from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import comparable, public_run_name, revision_fact, settings_of
 from evalglass_tui.model.checks import Check, Notice
+from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Setting, Unfinished
 from evalglass_tui.stats.claims import comparison
@@ -58,7 +59,7 @@ def open_log(ref: RunRef) -> LogRun:
         fingerprints=_fingerprints(header),
         settings=_settings(header),
         revision=header.revision,
-        scoring=dict(_scoring(header, list(board.metrics))),
+        scorers=dict(_scorers(header, list(board.metrics))),
         set_by_hand=list(dict.fromkeys(name for name, one in named if any(s.earlier for s in one.scores.values()))),
         unchecked=[f"changes in {first_few(idle)}: the task gives these keys no metric"] if idle else [],
         digests=log.digests,
@@ -157,11 +158,11 @@ def _settings(header: Header) -> dict[str, Setting]:
     return settings_of(settings | {name: value for name, (value, _) in _compared(header).items()})
 
 
-def _scoring(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scoring]]:
+def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]:
     for name, scorer in header.scorers.items():
         settings = [scorer.get("options"), header.config.get("epochs_reducer") or ["mean"]]
         if name.startswith("model_graded") and not mapping(scorer, "options").get("model"):
             role = text(mapping(scorer, "options").get("model_role", "grader"))
             settings.append(mapping(header.eval, "model_roles").get(role, header.model))  # else it grades itself
         own = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
-        yield f"the scorer {name}, its reducer or its grading model", Scoring(comparable(settings), own)
+        yield f"the scorer {name}, its reducer or its grading model", Scorer(comparable(settings), own)

@@ -16,7 +16,7 @@ from evalglass_tui.formats.inspect_ai.header import Header, header_in, is_zipped
 from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding, finding
-from evalglass_tui.formats.logs.run import ExampleDigests, ExampleReader, Metadata, brief_metadata
+from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, brief_metadata
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Finding
 
@@ -61,7 +61,7 @@ class Log:
     identity: str = ""
     samples: dict[str, list[Sample]] = field(default_factory=dict)
     """By id, in the order of their epochs."""
-    digests: dict[str, ExampleDigests] = field(default_factory=dict)
+    digests: dict[str, KeptExample] = field(default_factory=dict)
     reductions: Reductions = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -84,7 +84,7 @@ class Log:
             self.samples[name] = [sample]
         metadata = brief_metadata(fields.get("metadata"))
         metadata = self._same_metadata.setdefault(metadata, metadata)  # many examples have the same
-        self.digests[name] = ExampleDigests(metadata, input_digest(fields), digest(fields.get("target")))
+        self.digests[name] = KeptExample(metadata, input_digest(fields), digest(fields.get("target")))
 
     def text_opener(self, directions: Directions) -> Callable[[], ExampleReader]:
         """It holds on to no score."""

@@ -7,7 +7,7 @@ from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef, is_
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.logs.tracker import LogTracker
+from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.ref import RunRef
 
 _TOP_KEYS = (
@@ -34,11 +34,11 @@ class LmEval(LogFormat):
 
         return open_results(ref)
 
-    def tracker(self) -> LogTracker:
+    def tracker(self) -> Tracker[LogRun]:
         return _ResultsTracker(self)
 
 
-class _ResultsTracker(LogTracker):
+class _ResultsTracker(Tracker[LogRun]):
     """The samples are written after the results, and in place."""
 
     verdict_exit_codes = (0,)

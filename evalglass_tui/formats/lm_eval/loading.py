@@ -10,11 +10,12 @@ from evalglass_tui.formats.lm_eval.results import Results, is_from_the_harness
 from evalglass_tui.formats.lm_eval.samples import Samples, read_samples
 from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
-from evalglass_tui.formats.logs.run import LogRun, Scoring
+from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import comparable, model_fact, public_run_name, revision_fact, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
+from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.run import EVERY_KEY, Fact, Setting
@@ -60,7 +61,7 @@ def open_results(ref: RunRef) -> LogRun:
         facts=_facts(results),
         settings=_settings(results),
         revision=_revision(results),
-        scoring=dict(_scoring(results)),
+        scorers=dict(_scorers(results)),
         digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
         read_traits=lambda: {name: traits for one in samples.values() for name, traits in one.traits.items()},
         open_text=lambda: lambda name: _example(results, samples, is_right, task_of[name], name),
@@ -128,8 +129,8 @@ def _settings(results: Results) -> dict[str, Setting]:
     return settings_of(settings)
 
 
-def _scoring(results: Results) -> Iterator[tuple[str, Scoring]]:
+def _scorers(results: Results) -> Iterator[tuple[str, Scorer]]:
     for task in results.tasks:
         settings = [mapping(results.fields, "versions").get(task), *map(results.task_config(task).get, _SCORING)]
         metrics = [figure.name for figure in results.figures[task]]
-        yield f"the version, a metric or a filter of {task}", Scoring(comparable(settings), metrics)
+        yield f"the version, a metric or a filter of {task}", Scorer(comparable(settings), metrics)

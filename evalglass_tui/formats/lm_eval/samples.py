@@ -14,7 +14,7 @@ from evalglass_tui.files.reading import read_json, read_json_lines, read_start
 from evalglass_tui.formats.lm_eval.results import NO_FILTER, Results
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.gold import names_in_template, without_gold, words_in
-from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
+from evalglass_tui.formats.logs.run import KeptExample, brief_metadata
 from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Traits
 
@@ -36,7 +36,7 @@ class Samples:
     path: Path
     rows: dict[str, dict[str, Row]] = field(default_factory=dict)
     """By filter, and then by the id of the example."""
-    digests: dict[str, ExampleDigests] = field(default_factory=dict)
+    digests: dict[str, KeptExample] = field(default_factory=dict)
     traits: dict[str, Traits] = field(default_factory=dict)
     task_hash: str = ""
     wrong_hashes: Counter[str] = field(default_factory=Counter)
@@ -111,9 +111,7 @@ def read_samples(results: Results, task: str, path: Path) -> Samples:
         )
         if name not in samples.digests:
             asked = digest([written[1], continuations_in(row)])
-            samples.digests[name] = ExampleDigests(
-                brief_metadata(mapping(row, "doc")), asked, hashes["target_hash"][:16]
-            )
+            samples.digests[name] = KeptExample(brief_metadata(mapping(row, "doc")), asked, hashes["target_hash"][:16])
             question = without_gold(mapping(row, "doc"), graded, sent.__contains__)
             samples.traits[name] = digest([task, question]), hashes["doc_hash"][:16]
     samples.task_hash, samples.checksum = stored_hashes.hexdigest(), digest(checksums)

@@ -18,15 +18,21 @@ from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.ref import RunRef, Use
 
 if TYPE_CHECKING:
-    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.reviewer import Reviewer
+    from evalglass_tui.review.concerns import ReviewFindings
+    from evalglass_tui.review.diff import Diff
 
 
 class LogFormat(Format[LogRun]):
     signature: ClassVar[Signature]
+    never_checked = (
+        "in any review of logs, whether the scores are true, and the code, files and models behind a scorer, "
+        "assertion or metric: a log holds only their names and options"
+    )
 
     @abstractmethod
     def runs_in(self, path: Path) -> Iterable[RunRef]:
@@ -71,15 +77,19 @@ class LogFormat(Format[LogRun]):
         places = np.array([place.get(name, NO_ROW) for name in run.scores.example.values], dtype=np.int32)
         return Examples(places[run.scores.example.codes], [source], why_missing=run.why_no_text)
 
+    def inputs(self, run: LogRun, use: Use, with_examples: bool = True) -> RunInputs:
+        return run.inputs(with_contexts=use != "history")
+
+    def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
+        from evalglass_tui.formats.logs.concerns import log_concerns
+        from evalglass_tui.review.concerns import ReviewFindings
+
+        return ReviewFindings(log_concerns(diff) if diff else [])
+
     def reviewer(self) -> "Reviewer[Any]":
         from evalglass_tui.formats.logs.reviewer import LogReviewer
 
         return LogReviewer(self)
-
-    def history_reader(self, run: LogRun) -> "HistoryReader[Any]":
-        from evalglass_tui.formats.logs.history_reader import LogHistoryReader
-
-        return LogHistoryReader(self, run)
 
 
 def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:

@@ -18,10 +18,10 @@ from evalglass_tui.formats.ontave.finding import (
 )
 from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.ref import RunRef, Use
 
 if TYPE_CHECKING:
-    from evalglass_tui.formats.history_reader import HistoryReader
     from evalglass_tui.formats.ontave.trial import Trial
     from evalglass_tui.formats.presenter import Presenter
     from evalglass_tui.formats.reviewer import Reviewer
@@ -45,6 +45,9 @@ class Ontave(Format["Trial"]):
     def examples(self, run: "Trial") -> Examples:
         return Examples.in_memory(run.scores, [task.as_example() for task in run.tasks])
 
+    def inputs(self, run: "Trial", use: Use, with_examples: bool = True) -> RunInputs:
+        return run.inputs()
+
     def series(self, ref: RunRef) -> list[RunRef]:
         return sorted(trials_beside(ref), key=lambda other: -(other.time or 0))
 
@@ -60,11 +63,6 @@ class Ontave(Format["Trial"]):
         from evalglass_tui.formats.ontave.present.reviewer import TrialReviewer
 
         return TrialReviewer(self)
-
-    def history_reader(self, run: "Trial") -> "HistoryReader[Any]":
-        from evalglass_tui.formats.ontave.history_reader import TrialHistoryReader
-
-        return TrialHistoryReader(self, run)
 
     def tracker(self) -> Tracker["Trial"]:
         return _TrialTracker(self)

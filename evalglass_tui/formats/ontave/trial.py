@@ -13,6 +13,7 @@ from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask, Suite, Ta
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
+from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.run import Run
 
 METRIC = "candidate_passes"
@@ -118,6 +119,12 @@ class Trial(Run):
 
     def doubts_about(self, task: TaskResult) -> list[Check]:
         return [check for check in self.checks if check.status != "ok" and check.metric == task.id]
+
+    def inputs(self) -> RunInputs:
+        """Returns what the trial was made from. It holds its suite, so each task stands for its own digest."""
+        tasks = {result.id: repr(result.task) for result in self.tasks if result.task}
+        evaluator = Scorer(str(self.report.evaluator_version), [METRIC])
+        return RunInputs.held_by_the_run(self.metrics, examples=tasks, scorers={"the evaluator": evaluator})
 
     def summary(self) -> "Trial":
         """A trial is small, and lists show its tasks."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, text
-from evalglass_tui.formats.logs.run import ExampleDigests, brief_metadata
+from evalglass_tui.formats.logs.run import KeptExample, brief_metadata
 from evalglass_tui.formats.promptfoo.identity import grading_digest
 from evalglass_tui.formats.promptfoo.rows import Row, reason_of
 from evalglass_tui.model.examples import Attempt, Example, Grade
@@ -18,9 +18,9 @@ def _metadata(row: Row) -> Json:
     return row.metadata | ({"vars": row.vars} if row.vars else {})
 
 
-def digests_of(row: Row) -> ExampleDigests:
+def digests_of(row: Row) -> KeptExample:
     """The rendered prompt is left out: a new prompt is the change under review, and no edit to the test."""
-    return ExampleDigests(brief_metadata(_metadata(row)), grading=grading_digest(row))
+    return KeptExample(brief_metadata(_metadata(row)), grading=grading_digest(row))
 
 
 def example_of(name: str, repeats: list[Row]) -> Example:

@@ -7,8 +7,8 @@ from evalglass_tui.files.paths import Stamp, stamp, until_changed
 from evalglass_tui.files.reading import CHANGED, file_digest
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.logs.tracker import LogTracker
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
+from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.ref import RunRef
 
 
@@ -34,11 +34,11 @@ class Promptfoo(LogFormat):
                 return open_column(output, column, own, identity)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
 
-    def tracker(self) -> LogTracker:
+    def tracker(self) -> Tracker[LogRun]:
         return _PromptfooTracker(self)
 
 
-class _PromptfooTracker(LogTracker):
+class _PromptfooTracker(Tracker[LogRun]):
     verdict_exit_codes = (0, 100)
     settle_seconds = 15.0
 

@@ -7,7 +7,7 @@ from functools import partial
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.findings import error_finding, finding
-from evalglass_tui.formats.logs.run import LogRun, Scoring
+from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import (
     AS_STORED,
     Outcome,
@@ -21,6 +21,7 @@ from evalglass_tui.formats.promptfoo.identity import RowsByExample, tests_among,
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import Row, is_outage, reason_of
 from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
@@ -63,7 +64,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         read_traits=partial(traits_of, examples, column.template or column.label),
         open_text=lambda: lambda name: example_of(name, examples[name]),
         why_no_text="The file holds no rows.",
-        scoring=_scoring(output, metric_of),
+        scorers=_scorers(output, metric_of),
         set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],
         unchecked=[f"whether each test is paired with itself: {_BY_POSITION}"] if is_by_position else [],
         scorer_failure_code=_GRADER_ERROR,
@@ -76,10 +77,10 @@ def _unfinished(rows: list[Row]) -> Unfinished | None:
     return Unfinished("ran out of time", len(rows) - cut_off, None) if cut_off else None
 
 
-def _scoring(output: Output, metric_of: dict[str, str]) -> dict[str, Scoring]:
+def _scorers(output: Output, metric_of: dict[str, str]) -> dict[str, Scorer]:
     derived = {name: formula for name, formula in output.formulas.items() if name in metric_of}
-    formulas = {f"the formula of {name}": Scoring(comparable(one), [metric_of[name]]) for name, one in derived.items()}
-    return formulas | {"assertScoringFunction": Scoring(comparable(output.scoring_functions), ["pass"])}
+    formulas = {f"the formula of {name}": Scorer(comparable(one), [metric_of[name]]) for name, one in derived.items()}
+    return formulas | {"assertScoringFunction": Scorer(comparable(output.scoring_functions), ["pass"])}
 
 
 def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evalglass_tui.formats.evalglass.present.gates import STATISTICS
 from evalglass_tui.formats.evalglass.rules.fingerprints import framework_name
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
@@ -14,6 +13,7 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Tally
 from evalglass_tui.present.layout import facts, section, spaced, stack
+from evalglass_tui.present.metrics.gates import STATISTICS
 from evalglass_tui.present.numbers import setting, share
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import RunRemark

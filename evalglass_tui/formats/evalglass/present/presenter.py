@@ -1,9 +1,12 @@
 """What EvalGlass adds to the explorer and to `show`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
-from evalglass_tui.formats.evalglass.present.gates import explain, reasons
+import yaml
+
+from evalglass_tui.errors import UserError
 from evalglass_tui.formats.evalglass.present.panels import (
     claim_panel,
     definition_panel,
@@ -14,19 +17,25 @@ from evalglass_tui.formats.evalglass.present.panels import (
     run_diagnostics,
     source_remark,
 )
-from evalglass_tui.formats.evalglass.present.remedy import remedy, remedy_words
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
 from evalglass_tui.formats.presenter import Presenter
+from evalglass_tui.gates.deciding import decide
+from evalglass_tui.gates.remedy import remedy
+from evalglass_tui.gates.what_if import Hypothesis
+from evalglass_tui.model.gate import GateRule
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
+from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_words
 from evalglass_tui.present.metrics.table import explain_change
+from evalglass_tui.present.metrics.what_if import ConfigLines, what_if_form
 from evalglass_tui.present.numbers import signed
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import Form
+from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.triage.clusters import Cause
 from evalglass_tui.triage.items import Items
 
@@ -55,7 +64,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
             explain(metric, items.run.trusted),
             remedy_words(needed) if needed else None,
             *past_and_findings(items, metric),
-            reasons(metric),
+            obstacles_list(metric),
             *cautions_about(metric),
         )
 
@@ -71,9 +80,25 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         return metric_detail(items, metric, opening, panels)
 
     def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
-        from evalglass_tui.formats.evalglass.present.what_if import what_if_form
+        spec = metric.current_spec
+        if spec is None:
+            raise UserError(f"{metric.name} is not in the config, so its type and direction are unknown.")
+        as_configured = replace(metric, is_binary=spec.score_type == "binary", score_range=spec.score_range)
+        rule = GateRule(spec.direction, spec.threshold, spec.decision_policy)
 
-        return what_if_form(run, metric)
+        def as_config(supposed: Hypothesis) -> ConfigLines:
+            entry = {
+                "name": metric.name,
+                "threshold": supposed.rule.threshold,
+                "decision_policy": supposed.policy_fields,
+            }
+            warning = ""
+            if "interval_level" in supposed.policy_fields:
+                as_run = decide(supposed.rule, metric.measured).result
+                warning = f"EvalGlass ignores the level and decides at {LEVEL}, which gives: {as_run}."
+            return ConfigLines(yaml.safe_dump([entry], sort_keys=False), warning)
+
+        return what_if_form(run, as_configured, rule, as_config)
 
     def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         card, head = run.scorecard, run.record.head

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from evalglass_tui import limits
+from evalglass_tui.baseline.receipt import receipt_path
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.locks import locked
 from evalglass_tui.files.paths import absolute, exists, is_inside, real
@@ -28,7 +29,6 @@ from evalglass_tui.formats.evalglass.review.promotion_log import (
     read_copy,
     read_log,
 )
-from evalglass_tui.formats.evalglass.review.receipt import receipt_path
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES

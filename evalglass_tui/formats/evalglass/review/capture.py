@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evalglass_tui import json_codec, limits
+from evalglass_tui.baseline.receipt import SavedInputs, saved_fields
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.reading import read_bytes, validate
 from evalglass_tui.files.state_folder import StateFolder
@@ -14,14 +15,15 @@ from evalglass_tui.formats.evalglass.review.context import (
     is_saved_since_written,
     read_context,
 )
-from evalglass_tui.formats.evalglass.review.example_digests import ExampleDigests
-from evalglass_tui.formats.evalglass.review.inputs import KnownInputs, RunInputs, newer_than_run, todays_inputs
+from evalglass_tui.formats.evalglass.review.example_digests import RowDigests
+from evalglass_tui.formats.evalglass.review.inputs import newer_than_run, todays_inputs
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.inputs import RunInputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class RunContext:
 
     run: EvalGlassRun
     project: Project
-    known: KnownInputs
+    inputs: RunInputs
     examples: Examples
     """Held in memory, so later edits to the sources do not show."""
     config: bytes
@@ -44,7 +46,7 @@ class RunContext:
             {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": state.keep(content)}
             for source, content in self.rows
         ]
-        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(self.known.certain, None))}
+        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(saved_fields(self.inputs), None))}
         state.write(context_file(context_key(self.run)), json_bytes({"format": FORMAT, "sources": sources} | kept))
 
 
@@ -55,7 +57,7 @@ def capture(run: EvalGlassRun) -> RunContext:
         raise UserError("no config was found")
     if not is_latest(run):
         raise UserError("it is an older run, and today's sources may not be what it scored")
-    digests, indexes = ExampleDigests(project.config.task is not None), []
+    digests, indexes = RowDigests(project.config.task is not None), []
     for source in project.config.sources:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)
@@ -73,14 +75,13 @@ def capture(run: EvalGlassRun) -> RunContext:
     )
 
 
-def saved_inputs(run: EvalGlassRun) -> KnownInputs | None:
+def saved_inputs(run: EvalGlassRun) -> RunInputs | None:
     if run.project is None or not has_context(run):
         return None
     state = StateFolder(run.project.root)
     digest = read_context(state, context_key(run)).basis
     try:
-        return KnownInputs(
-            validate(RunInputs, json_codec.decode(state.fetch(digest)), state.path("objects")), "saved context"
-        )
+        saved = validate(SavedInputs, json_codec.decode(state.fetch(digest)), state.path("objects"))
     except (ValueError, RecursionError):
         raise InputError(state.path(f"objects/{digest}.gz"), "not JSON") from None
+    return saved.as_inputs("saved context")

@@ -7,14 +7,13 @@ from typing import Any
 
 from evalglass_tui.formats.evalglass.store.source_rows import Row
 from evalglass_tui.json_codec import canonical_json
+from evalglass_tui.model.inputs import FROM_A_TASK
 
 DIGITS = 16
-FROM_A_TASK = "task"
-"""Stands in for the digest of an output that the task command produced, which is saved nowhere."""
 
 
 @dataclass
-class ExampleDigests:
+class RowDigests:
     """Gathered while the sources are indexed. Rows that share an id, such as repeats or steps, add to one digest."""
 
     has_task: bool = False
@@ -51,7 +50,3 @@ class ExampleDigests:
 def _extended(of_input: str, earlier: str, value: Any) -> str:
     """A receipt shows only the start of `of_input`. BLAKE2 is used because it is quicker on short texts."""
     return hashlib.blake2b(f"{of_input}{earlier}{canonical_json(value)}".encode(), digest_size=DIGITS // 2).hexdigest()
-
-
-def input_part(digests: str) -> str:
-    return digests.partition(" ")[0]

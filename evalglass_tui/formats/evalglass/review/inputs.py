@@ -1,15 +1,15 @@
-"""What a run's scores and gates rest on, beyond its record: settings, evaluator and judge files, and examples."""
+"""A run's inputs as its project has them today: settings, evaluator and judge files, and examples."""
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified
-from evalglass_tui.formats.evalglass.review.example_digests import DIGITS, ExampleDigests
+from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified, stamp
+from evalglass_tui.formats.evalglass.review.example_digests import DIGITS, RowDigests
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, digest, meaning_fields
 from evalglass_tui.formats.evalglass.rules.gates import gate_rule
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
@@ -17,7 +17,6 @@ from evalglass_tui.formats.evalglass.schema.config import (
     BaselineSection,
     Config,
     Dataset,
-    DecisionPolicy,
     MetricSpec,
     Project,
     RunSection,
@@ -29,80 +28,29 @@ from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_bu
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.formats.evalglass.store.sources import index_sources, source_mismatch
 from evalglass_tui.json_codec import round_trip
-from evalglass_tui.model.base import Flag, Model
+from evalglass_tui.model.base import Model
+from evalglass_tui.model.gate import DecisionPolicy
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.wording import first_few
 
-# The parts of a run's inputs, as a review names them.
-PARTS = {
-    "rules": "decision policies",
-    "definitions": "metric definitions",
-    "evaluators": "evaluators and judges",
-    "shared_files": "files shared with the application",
-    "unknown_settings": "settings that are not known here",
-    "examples": "gold answers",
-    "contexts": "context and metadata",
-    "outputs": "recorded outputs",
-}
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
 _CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 
-class RunInputs(Model):
-    """A part is None where it is unknown. Keys are Any, since pydantic's str cannot hold half a surrogate pair."""
-
-    rules: dict[Any, dict[Any, Any]] | None = None
-    """By metric: its gating fields and decision policy."""
-    definitions: dict[Any, dict[Any, Any]] | None = None
-    """By metric: its evaluator, type, direction, aggregation and the like."""
-    evaluators: dict[Any, dict[Any, str]] | None = None
-    """By metric: a digest for each file and each judge setting that decides its scores."""
-    lists_every_file: Flag = False
-    """False in version 1, whose `evaluators` has only the files in an evaluator's own folder."""
-    shared_files: dict[Any, str] | None = None
-    """A digest for each file that an evaluator or judge loads and that may belong to the application."""
-    not_digested: list[Any] | None = None
-    """What else decides scores but has no digest, each with the reason."""
-    unknown_settings: dict[Any, str] | None = None
-    """A digest for each key of the config whose effect we do not know."""
-    examples: dict[Any, str] | None = None
-    """By id: a digest of the input, a space, and a digest of the input with the reference."""
-    contexts: dict[Any, dict[Any, str]] | None = None
-    """By id: a digest for each key of its context and metadata. An example with neither is left out."""
-    outputs: dict[Any, str] | None = None
-    """By id: a digest of the recorded output, or FROM_A_TASK."""
-
-
-@dataclass(frozen=True)
-class KnownInputs:
-    """A run's inputs, and how far they can be believed."""
-
-    inputs: RunInputs = field(default_factory=RunInputs)
-    source: str = ""
-    doubts: dict[str, str] = field(default_factory=dict)
-    """By part: why it is unknown, or may not be what the run used."""
-    edited_after_run: frozenset[str] = frozenset()
-    """The parts whose files were saved after the run."""
-    run_was_verified: bool = False
-    """A receipt says so, which a baseline in a fresh clone cannot show by itself."""
-
-    @property
-    def certain(self) -> RunInputs:
-        return self.inputs.model_copy(update=dict.fromkeys(self.doubts))
-
-
-def todays_example_digests(run: EvalGlassRun, project: Project) -> ExampleDigests:
-    digests = ExampleDigests(project.config.task is not None)
+def todays_row_digests(run: EvalGlassRun, project: Project) -> RowDigests:
+    digests = RowDigests(project.config.task is not None)
     indexes, problems = index_sources(project, run.record, digests.add, with_metadata=False)
     digests.doubt = source_mismatch(run, project, indexes, problems)
     return digests
 
 
-def todays_inputs(run: EvalGlassRun, project: Project, rows: ExampleDigests) -> KnownInputs:
+def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunInputs:
     specs, files = project.config.metrics, ProjectFiles(project)
     has_rules, has_definitions = run.proves("authority"), run.proves("metric_spec")
     digests = _FileDigests(project)
-    inputs = RunInputs.model_construct(
+    inputs = RunInputs(
+        source="its project",
         rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
         definitions={spec.name: round_trip(meaning_fields(spec)) for spec in specs} if has_definitions else None,
         evaluators=_evaluator_digests(project, files, digests),
@@ -110,7 +58,11 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: ExampleDigests) -> 
         shared_files=digests.of(files.shared_with_application),
         not_digested=[*_out_of_reach(project, files), *digests.problems.values()],
         unknown_settings={key: _short_digest(value) for key, value in unknown_settings(project).items()},
-        **{part: getattr(rows, part) if rows.examples else None for part in _PARTS_FROM_SOURCES},
+        examples=rows.examples or None,
+        contexts=rows.contexts if rows.examples else None,
+        outputs=rows.outputs if rows.examples else None,
+        application=digest([project.config.task, [stamp(path) for path in files.application]]),
+        newer_application=newer_than_run(files.application, run, project),
     )
     edited = f"{project.config_path.name} has been edited since the run"
     doubts = {part: edited for part in ("rules", "definitions") if getattr(inputs, part) is None}
@@ -128,7 +80,7 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: ExampleDigests) -> 
     newer = {"evaluators": newer_than_run(scoring, run, project)}
     newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, run, project))
     newer = {part: why for part, why in newer.items() if why}
-    return KnownInputs(inputs, "its project", doubts | newer, frozenset(newer))
+    return replace(inputs, doubts=doubts | newer, edited_after_run=frozenset(newer))
 
 
 def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -> str:

@@ -6,15 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalglass_tui import limits
+from evalglass_tui.baseline.receipt import receipt_bytes, receipt_path
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import absolute, exists
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile, identity_of, why_not_loadable
 from evalglass_tui.formats.evalglass.review.capture import capture
 from evalglass_tui.formats.evalglass.review.context import has_context
-from evalglass_tui.formats.evalglass.review.inputs import PARTS
 from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs
-from evalglass_tui.formats.evalglass.review.receipt import receipt_bytes, receipt_path
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store.discovery import locate
@@ -22,6 +21,7 @@ from evalglass_tui.formats.evalglass.store.examples import is_still_latest
 from evalglass_tui.formats.evalglass.store.history import series
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
+from evalglass_tui.model.inputs import PARTS
 from evalglass_tui.review.review import Promotion, Review
 
 
@@ -45,7 +45,7 @@ def prepare(
         context = capture(candidate)
     except UserError as error:
         notes += [] if has_context(candidate) else [f"its text is not saved: {error}"]
-    known = context.known if context and not has_context(candidate) else candidates_inputs(candidate, notes)
+    known = context.inputs if context and not has_context(candidate) else candidates_inputs(candidate, notes)
     for why in dict.fromkeys(known.doubts.values()):
         parts = (PARTS[part] for part, reason in known.doubts.items() if reason == why)
         notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
@@ -55,7 +55,7 @@ def prepare(
     why_unfit = why_not_loadable(candidate.record) if candidate.sealed else unsealed
 
     def write(waivers: list[str]) -> None:
-        receipt = receipt_bytes(candidate.identity, known.certain, waivers)
+        receipt = receipt_bytes(candidate.identity, known, waivers)
         baseline.promote(replaces, record, receipt, waivers, context.save if context else lambda: None)
 
     files, is_first = (baseline.path, receipt_path(baseline.path)), replaces.identity is None

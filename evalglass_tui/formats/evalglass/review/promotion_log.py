@@ -8,10 +8,9 @@ from pydantic import Field
 
 from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import exists
+from evalglass_tui.files.paths import BACKUPS, exists
 from evalglass_tui.files.reading import read_bytes, read_text
 from evalglass_tui.files.state_folder import DIGEST, StateFolder, versioned
-from evalglass_tui.formats.evalglass.store.layout import BACKUPS
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Model
 

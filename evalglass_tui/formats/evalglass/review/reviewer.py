@@ -7,12 +7,9 @@ from pathlib import Path
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import absolute, exists, is_inside, real, repository_of
 from evalglass_tui.formats.base import Format
-from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile, why_not_loadable
+from evalglass_tui.formats.evalglass.review.baseline_file import BaselineFile
 from evalglass_tui.formats.evalglass.review.calibration import draft_calibration
 from evalglass_tui.formats.evalglass.review.context import examples_of
-from evalglass_tui.formats.evalglass.review.edits import find_edits
-from evalglass_tui.formats.evalglass.review.gate_concerns import EvalGlassDiff, about_gates
-from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs, parents_inputs
 from evalglass_tui.formats.evalglass.review.promotion import prepare
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.discovery import locate
@@ -21,22 +18,14 @@ from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
 from evalglass_tui.formats.reviewer import Reviewer, Undo
-from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.notes.agreement import Agreement
 from evalglass_tui.present.notes.sentences import study_in_words
 from evalglass_tui.present.numbers import short_path
-from evalglass_tui.review.concerns import ReviewFindings
 from evalglass_tui.review.review import Promotion, ReviewOptions, review
-from evalglass_tui.review.rules import parents_doubts
 
 _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
-
-
-def _is_of_its_parent(check: Check) -> bool:
-    """A doubt about how the parent compared with its own parent has no bearing on a review."""
-    return check.check == "paired_delta" and check.status == "unconfirmed"
 
 
 class EvalGlassReviewer(Reviewer[EvalGlassRun]):
@@ -85,27 +74,8 @@ class EvalGlassReviewer(Reviewer[EvalGlassRun]):
     def parent_examples(self, parent: EvalGlassRun) -> Examples:
         return examples_of(parent, as_it_was=parent.ref.role != "latest")
 
-    def about_candidate(self, candidate: EvalGlassRun) -> ReviewFindings:
-        why = why_not_loadable(candidate.record)
-        return ReviewFindings(notices=[f"promote will refuse this run: {why}"] if why else [])
-
-    def about_edits(self, diff: EvalGlassDiff) -> ReviewFindings:
-        found = ReviewFindings()
-        before = parents_inputs(diff.parent, found.notices)
-        after = candidates_inputs(diff.candidate, found.notices, with_examples=before.inputs.examples is not None)
-        found += find_edits(diff, before, after)
-        if not before.run_was_verified:
-            found.unchecked += parents_doubts(check for check in diff.parent.checks if not _is_of_its_parent(check))
-        elif diff.parent.status == "unconfirmed" and not diff.parent.lacks_only_history:
-            words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"
-            found.notices.append(words)
-        return found
-
-    def about_outcomes(self, diff: EvalGlassDiff) -> ReviewFindings:
-        return about_gates(diff)
-
     def prepare_promotion(self, candidate: EvalGlassRun, to: Path | None, options: ReviewOptions) -> Promotion:
-        promotion = prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self, options))
+        promotion = prepare(candidate, to, self._cache, lambda parent: review(parent, candidate, self.format, options))
 
         def write(waivers: list[str]) -> None:
             if promotion.is_latest:  # first, since a new baseline is an edit to the checkout

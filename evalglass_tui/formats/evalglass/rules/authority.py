@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalglass_tui.formats.evalglass.schema.config import Calibration, Config, Gating, Lane, MetricSpec
 from evalglass_tui.formats.evalglass.schema.record import SourceManifest
-from evalglass_tui.model.metric import Authority
+from evalglass_tui.model.gate import Authority
 
 DATASET_STATUSES = ("retired", "proposed", "validated")  # worst first
 DATA_POLICIES = ("forbidden", "missing", "unknown", "redacted", "permitted")  # worst first

@@ -1,40 +1,11 @@
-"""Gates and the verdict."""
+"""How EvalGlass gets a gate's rule from its config, and how its scorecard records gates and the verdict."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 
-from evalglass_tui.formats.evalglass.schema.config import DecisionPolicy, Gating, MetricSpec, Statistic
-from evalglass_tui.formats.evalglass.schema.scorecard import Verdict, VerdictWord
-from evalglass_tui.model.measurement import Direction, Measurement
-from evalglass_tui.model.metric import Authority, Gate, GateResult
-
-PRECEDENCE: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
-
-
-@dataclass(frozen=True)
-class GateRule:
-    direction: Direction
-    threshold: float | None
-    policy: DecisionPolicy | None
-
-    @property
-    def statistic(self) -> Statistic:
-        if self.policy is None:
-            return "point"
-        cautious: Statistic = "lower_confidence_bound" if self.higher_is_better else "upper_confidence_bound"
-        return self.policy.decision_statistic or cautious
-
-    def statistic_of(self, measured: Measurement) -> float | None:
-        """The figure that is held against the threshold."""
-        if self.statistic == "point":
-            return measured.value
-        if measured.interval is None:
-            return None
-        return measured.interval.lower if self.statistic == "lower_confidence_bound" else measured.interval.upper
-
-    @property
-    def higher_is_better(self) -> bool:
-        return self.direction == "higher_is_better"
+from evalglass_tui.formats.evalglass.schema.config import Gating, MetricSpec
+from evalglass_tui.formats.evalglass.schema.scorecard import Verdict
+from evalglass_tui.gates.deciding import verdict_word
+from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule
 
 
 def gate_rule(spec: MetricSpec, gating: Gating) -> GateRule:
@@ -50,36 +21,6 @@ def gate_without_measuring(authority: Authority) -> Gate | None:
     if authority.blocked:
         return Gate("blocked", authority.reasons)
     return None if authority.can_gate else Gate("informational")
-
-
-def decide(rule: GateRule, measured: Measurement) -> Gate:
-    if reason := _blocking_reason(rule, measured):
-        return Gate("blocked", (reason,))
-    statistic = rule.statistic_of(measured)
-    if statistic is None:
-        return Gate("blocked", ("decision_statistic_unavailable",))
-    if rule.threshold is None:
-        return Gate("blocked", ("no_approved_threshold",))
-    if statistic >= rule.threshold if rule.higher_is_better else statistic <= rule.threshold:
-        return Gate("pass")
-    side = "below_threshold" if rule.higher_is_better else "above_threshold"
-    return Gate("fail", (f"{rule.statistic}_{side}" if rule.policy else side,))
-
-
-def _blocking_reason(rule: GateRule, measured: Measurement) -> str | None:
-    if measured.value is None:
-        return "no_measured_value"
-    if rule.policy is None:
-        return "incomplete_measurement" if measured.n < measured.total else None
-    if measured.n < rule.policy.min_n_effective:
-        return "insufficient_samples"
-    if (measured.total - measured.n) / measured.total > rule.policy.max_missing_fraction:
-        return "excessive_missing_evidence"
-    return None
-
-
-def verdict_word(results: Iterable[GateResult]) -> VerdictWord:
-    return min(results, key=PRECEDENCE.index, default="informational")
 
 
 def verdict(gates: Mapping[str, Gate]) -> Verdict:

@@ -1,22 +1,17 @@
 """Each reason code as a plain sentence: what it means, and what would lift it."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from evalglass_tui.model.metric import Gate
-
-
-class Reason(NamedTuple):
-    meaning: str
-    remedy: str = ""
-
+from evalglass_tui.gates.deciding import REASON_MEANINGS
+from evalglass_tui.model.gate import Reason
+from evalglass_tui.wording import as_clauses
 
 _RAISE = "Fix failing items, or add examples to narrow the interval."
 _POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
 _CALIBRATE = "Label a sample with L in the explorer; evalglass-tui agreement then drafts the calibration file."
 _GRANT = "Renew the approval; it is kept outside the config."
 
-_REASONS = {
+_AUTHORITY_REASONS = {
     "judge_fake_non_authoritative": Reason("The judge is the fake test adapter.", "Set judge.adapter to a real judge."),
     "threshold_proposed": Reason(
         "No threshold has been approved.",
@@ -48,49 +43,32 @@ _REASONS = {
     "grant_missing": Reason("The approval to gate is missing.", _GRANT),
     "grant_mismatched": Reason("The approval to gate was given for other settings.", _GRANT),
     "grant_expired": Reason("The approval to gate has expired.", _GRANT),
-    "no_measured_value": Reason(
-        "There is no value to compare.", "Get items scored, and use an aggregation other than none."
-    ),
-    "insufficient_samples": Reason("Too few items count.", "Add examples, or lower decision_policy.min_n_effective."),
-    "excessive_missing_evidence": Reason(
-        "Too many items are unscored.", "Fix what stops them, or raise decision_policy.max_missing_fraction."
-    ),
-    "decision_statistic_unavailable": Reason(
-        "The policy decides on a confidence bound, and there is no interval.",
-        "Aggregate by mean over two or more items, or set decision_statistic: point.",
-    ),
-    "incomplete_measurement": Reason(
-        "Some items are unscored, and without a decision policy every one must count.",
-        "Fix what stops them, or add a decision_policy with max_missing_fraction.",
-    ),
-    "no_approved_threshold": Reason("There is no threshold to compare with.", "Set threshold."),
-    "below_threshold": Reason("The value is under the threshold.", "Fix failing items."),
-    "above_threshold": Reason("The value is over the threshold.", "Fix failing items."),
-    "point_below_threshold": Reason("The value is under the threshold.", "Fix failing items."),
-    "point_above_threshold": Reason("The value is over the threshold.", "Fix failing items."),
-    "lower_confidence_bound_below_threshold": Reason("The lower bound is under the threshold.", _RAISE),
-    "lower_confidence_bound_above_threshold": Reason(
-        "Even the lower bound is over the threshold.", "Fix failing items."
-    ),
-    "upper_confidence_bound_above_threshold": Reason("The upper bound is over the threshold.", _RAISE),
-    "upper_confidence_bound_below_threshold": Reason(
-        "Even the upper bound is under the threshold.", "Fix failing items."
-    ),
+}
+_GATE_REMEDIES = {
+    "no_measured_value": "Get items scored, and use an aggregation other than none.",
+    "insufficient_samples": "Add examples, or lower decision_policy.min_n_effective.",
+    "excessive_missing_evidence": "Fix what stops them, or raise decision_policy.max_missing_fraction.",
+    "decision_statistic_unavailable": "Aggregate by mean over two or more items, or set decision_statistic: point.",
+    "incomplete_measurement": "Fix what stops them, or add a decision_policy with max_missing_fraction.",
+    "no_approved_threshold": "Set threshold.",
+    "lower_confidence_bound_below_threshold": _RAISE,
+    "upper_confidence_bound_above_threshold": _RAISE,
 }
 
 
 def reason(code: str) -> Reason:
-    """An unknown code stands as it is."""
+    """Returns a reason code of a gate or of its authority in plain words. An unknown code stands as it is."""
     if code.startswith("metric_status="):
         return Reason(f"Its status is {code.partition('=')[2]}.", "Set metric_status: gating.")
-    return _REASONS.get(code, Reason(code))
+    if code in REASON_MEANINGS:
+        return Reason(REASON_MEANINGS[code], _GATE_REMEDIES.get(code, "Fix failing items."))
+    return _AUTHORITY_REASONS.get(code, Reason(code))
+
+
+def meaning_of(code: str) -> str:
+    return reason(code).meaning
 
 
 def reasons_in_words(codes: Iterable[str]) -> str:
-    """As a clause, for use inside a sentence."""
-    meanings = (reason(code).meaning for code in codes)
-    return "; ".join(meaning[:1].lower() + meaning[1:].removesuffix(".") for meaning in meanings)
-
-
-def gate_in_words(gate: Gate) -> str:
-    return f"{gate.result} ({reasons_in_words(gate.reasons)})" if gate.reasons else gate.result
+    """Returns the meanings of these codes as a clause, for use inside a sentence."""
+    return as_clauses(map(meaning_of, codes))

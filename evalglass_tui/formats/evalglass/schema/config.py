@@ -11,11 +11,10 @@ from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, mod
 from evalglass_tui.files.paths import absolute
 from evalglass_tui.formats.evalglass.schema.scorecard import Aggregation
 from evalglass_tui.model.base import Model
+from evalglass_tui.model.gate import DecisionPolicy, Finite
 from evalglass_tui.model.measurement import Direction
 
-Statistic = Literal["point", "lower_confidence_bound", "upper_confidence_bound"]
 DataPolicy = Literal["forbidden", "missing", "unknown", "redacted", "permitted"]
-Finite = Annotated[float, Field(allow_inf_nan=False)]
 # YAML reads `version: 2` as a number and `id: 2026-01-05` as a date.
 Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
 Words = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -77,13 +76,6 @@ class Judge(Model):
 
 class Task(Model):
     argv: Words = ()
-
-
-class DecisionPolicy(Model):
-    decision_statistic: Statistic | None = None
-    min_n_effective: int = 2
-    max_missing_fraction: Finite = 0.0
-    interval_level: Finite = 0.95
 
 
 class Attention(Model):

@@ -4,12 +4,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 from evalglass_tui.model.base import Count, ErrorText, Flag, Model, Number
+from evalglass_tui.model.gate import Authority, GateResult
 from evalglass_tui.model.measurement import Delta, Interval
-from evalglass_tui.model.metric import Authority
 from evalglass_tui.model.scores import Cluster, Severity
 
 Aggregation = Literal["mean", "rate", "median", "min", "max", "none"]
-VerdictWord = Literal["pass", "fail", "blocked", "informational"]
 
 
 class Diagnostic(Model):
@@ -23,7 +22,7 @@ class Diagnostic(Model):
 
 
 class Verdict(Model):
-    verdict: VerdictWord
+    verdict: GateResult
     ci_should_fail: Flag
     passing_gates: tuple[str, ...] = ()
     failing_gates: tuple[str, ...] = ()

@@ -12,6 +12,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import (
     CONFIG_SUFFIXES,
+    RECEIPT_ENDING,
     absolute,
     entries,
     exists,
@@ -24,15 +25,7 @@ from evalglass_tui.files.paths import (
 from evalglass_tui.files.reading import file_digest, open_text
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.evalglass.store.history import copy_of, is_in_series, latest_in, reports_folder, series
-from evalglass_tui.formats.evalglass.store.layout import (
-    BASELINES,
-    NAME,
-    RECEIPT_ENDING,
-    RECORD,
-    SCORECARD,
-    SEALED_FILES,
-    SERIES,
-)
+from evalglass_tui.formats.evalglass.store.layout import BASELINES, NAME, RECORD, SCORECARD, SEALED_FILES, SERIES
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
 from evalglass_tui.model.ref import RunRef

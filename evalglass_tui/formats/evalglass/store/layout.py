@@ -1,4 +1,4 @@
-"""The names of the files and folders of EvalGlass, and of those that we keep in its projects."""
+"""The names of the files and folders of EvalGlass."""
 
 NAME = "evalglass"
 CONFIG = "evalglass.yaml"
@@ -12,6 +12,3 @@ INDEX = "index.jsonl"
 BASELINES = "baselines"
 USUAL_PROJECT = "evals"
 VENDORED = "_evalglass"
-
-BACKUPS = "backups"
-RECEIPT_ENDING = ".receipt.json"

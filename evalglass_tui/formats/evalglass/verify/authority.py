@@ -16,7 +16,7 @@ from evalglass_tui.formats.evalglass.rules.authority import (
 from evalglass_tui.formats.evalglass.rules.reasons import reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import MetricSpec, Project
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
-from evalglass_tui.model.metric import Authority
+from evalglass_tui.model.gate import Authority
 from evalglass_tui.stats.claims import differences
 
 

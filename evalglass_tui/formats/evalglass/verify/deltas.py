@@ -8,11 +8,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from evalglass_tui.files.paths import entries, is_ours, modified, our_folder
+from evalglass_tui.files.paths import BACKUPS, entries, is_ours, modified, our_folder
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Comparison, Scorecard
 from evalglass_tui.formats.evalglass.store.discovery import looks_like_record
-from evalglass_tui.formats.evalglass.store.layout import BACKUPS
 from evalglass_tui.formats.evalglass.verify.measurements import interval_fields
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.measurement import Delta, Direction

@@ -5,20 +5,13 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, get_args
 
-from evalglass_tui.formats.evalglass.rules.gates import (
-    GateRule,
-    decide,
-    gate_rule,
-    gate_without_measuring,
-    recorded_gate,
-    verdict,
-)
-from evalglass_tui.formats.evalglass.rules.reasons import gate_in_words
-from evalglass_tui.formats.evalglass.schema.config import DecisionPolicy, Statistic
+from evalglass_tui.formats.evalglass.rules.gates import gate_rule, gate_without_measuring, recorded_gate, verdict
+from evalglass_tui.formats.evalglass.rules.reasons import meaning_of
 from evalglass_tui.formats.evalglass.schema.scorecard import Verdict
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
+from evalglass_tui.gates.deciding import decide, gate_in_words
+from evalglass_tui.model.gate import Authority, DecisionPolicy, Gate, GateRule, Statistic
 from evalglass_tui.model.measurement import Direction, Measurement
-from evalglass_tui.model.metric import Authority, Gate
 from evalglass_tui.stats.estimates import LEVEL
 
 _ANY_THRESHOLD = (-math.inf, math.inf)
@@ -37,7 +30,7 @@ def check_gate(verifier: Verifier, name: str, authority: Authority | None, measu
     unmeasured = gate_without_measuring(authority)
     today = unmeasured or (decide(rule, measured) if rule else None)
     both = _with_codes(stored), _with_codes(today) if today else None
-    was, now = gate_in_words(stored), gate_in_words(today) if today else None
+    was, now = gate_in_words(stored, meaning_of), gate_in_words(today, meaning_of) if today else None
     if was == now and today != stored:  # two codes can mean the same
         was, now = both
     if rule and rule.policy and rule.policy.interval_level != LEVEL:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from evalglass_tui import progress
 from evalglass_tui.files.paths import modified
 from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS, PARTICULARS
-from evalglass_tui.formats.evalglass.rules.gates import recorded_gate, verdict_word
+from evalglass_tui.formats.evalglass.rules.gates import recorded_gate
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Summary
@@ -26,11 +26,13 @@ from evalglass_tui.formats.evalglass.verify.measurements import (
 )
 from evalglass_tui.formats.evalglass.verify.seal import check_seal
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
-from evalglass_tui.model.metric import Gate
+from evalglass_tui.gates.deciding import verdict_word
+from evalglass_tui.model.gate import Gate
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint
 
 _ATTEMPTS = 3
+_PART_OF_INPUTS = {"authority": "rules", "metric_spec": "definitions"}
 
 
 def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
@@ -68,7 +70,13 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
     check_examples(verifier)
     check_deltas(verifier, with_parent)
     fingerprints = {
-        name: Fingerprint(record.dimensions.get(name), covers, name in GATING_DIMENSIONS, PARTICULARS.get(name, ""))
+        name: Fingerprint(
+            record.dimensions.get(name),
+            covers,
+            must_agree=name in GATING_DIMENSIONS,
+            particulars=PARTICULARS.get(name, ""),
+            part=_PART_OF_INPUTS.get(name, ""),
+        )
         for name, covers in DIMENSIONS.items()
     }
     return EvalGlassRun(

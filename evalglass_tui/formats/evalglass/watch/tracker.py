@@ -7,12 +7,12 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
+from evalglass_tui.baseline.receipt import receipt_path
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import Stamp, absolute, exists, real, stamp
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.evalglass.review.capture import capture
 from evalglass_tui.formats.evalglass.review.context import examples_of
-from evalglass_tui.formats.evalglass.review.receipt import receipt_path
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store.code_files import CODE_SUFFIXES
@@ -24,7 +24,6 @@ from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import verify_run
 from evalglass_tui.formats.evalglass.watch.retention import keep
-from evalglass_tui.formats.evalglass.watch.run_digests import digests_of_run
 from evalglass_tui.formats.tracker import Command, RunText, Tracker, WatchedProject
 from evalglass_tui.model.ref import RunRef
 
@@ -53,7 +52,7 @@ class EvalGlassTracker(Tracker[EvalGlassRun]):
             context = capture(run)
         except UserError as error:
             return RunText(examples_of(run), None, str(error))
-        return RunText(context.examples, partial(keep, context), run_digests=digests_of_run(context))
+        return RunText(context.examples, partial(keep, context), inputs=context.inputs)
 
     def configs(self, search: Search) -> list[Path]:
         projects = Projects(self.format.config)

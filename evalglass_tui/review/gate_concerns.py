@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.formats.evalglass.rules.gates import decide
-from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
+from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
@@ -24,22 +24,20 @@ _DEVIATIONS = 3
 _DEVIATION_PER_MAD = 1.4826  # of a normal distribution
 _RESAMPLES = 1000
 
-EvalGlassDiff = Diff[EvalGlassRun, EvalGlassMetric]
 
-
-def about_gates(diff: EvalGlassDiff) -> ReviewFindings:
+def gate_findings(diff: Diff) -> ReviewFindings:
     found = ReviewFindings()
     for metric in diff.metrics.values():
         found += _disarmed(metric) + _passed_by_additions(diff, metric) + _gated_figure(diff, metric)
     return found
 
 
-def _is_gating(side: EvalGlassMetric | None) -> bool:
+def _is_gating(side: Metric | None) -> bool:
     """Also where it is blocked, which fails CI just as a failing gate does."""
     return side is not None and side.authority is not None and side.authority.level == "gating"
 
 
-def _disarmed(metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
+def _disarmed(metric: MetricDiff) -> ReviewFindings:
     parent, candidate = metric.parent, metric.candidate
     lost_authority = parent is not None and parent.can_gate and not metric.can_gate
     if not (lost_authority or (_is_gating(parent) and not _is_gating(candidate))):
@@ -48,10 +46,12 @@ def _disarmed(metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
     return ReviewFindings([Concern("gate_disarmed", message, (metric.name,), "failing")])
 
 
-def _passed_by_additions(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
+def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     candidate, before, after = metric.candidate, metric.before, metric.after
     shared = (before.row != ABSENT) & (after.row != ABSENT)
-    if not (candidate and candidate.gate.result == "pass" and shared.any() and (after.scores > before.scores).any()):
+    if not (
+        candidate and candidate.recorded_result == "pass" and shared.any() and (after.scores > before.scores).any()
+    ):
         return ReviewFindings()
     if candidate.rule is None:
         return ReviewFindings(
@@ -94,7 +94,7 @@ def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _Scores:
     return _Scores(table.value[rows[places != ABSENT]], places[places != ABSENT])
 
 
-def _gated_figure(diff: EvalGlassDiff, metric: MetricDiff[EvalGlassMetric]) -> ReviewFindings:
+def _gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     """The paired delta is a mean, so it can improve while the figure that is gated gets worse."""
     gated = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
     how = next((aggregation for aggregation in gated if aggregation in _FIGURES), None)

@@ -1,9 +1,10 @@
-"""Whether two logs have enough in common for "no regression" to mean anything."""
+"""Whether two runs have enough in common for "no regression" to mean anything."""
 
 from collections.abc import Iterator
 
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.diff import MetricDiff
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.stats.estimates import close
 from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import plural
 
@@ -11,7 +12,29 @@ _NOTABLE_FALL = 0.1
 """As a share of the parent's value."""
 
 
-def about_evidence(metric: MetricDiff) -> Iterator[Concern]:
+def evidence_concerns(diff: Diff) -> Iterator[Concern]:
+    """Yields what could not be tested of the metrics with no gate. The comparison is all that those have to pass."""
+    for metric in diff.metrics.values():
+        if metric.either.gate is None:
+            untested = list(_untested_move(metric))
+            yield from untested
+            yield from (concern for concern in _thin_evidence(metric) if concern.code != "unchecked" or not untested)
+
+
+def _untested_move(metric: MetricDiff) -> Iterator[Concern]:
+    """Yields a concern for a value that may have got worse, which must not pass just because it has no pairs."""
+    was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+    if metric.is_usage or was is None or close(was, now):
+        return
+    if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
+        return
+    if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
+        ended = "no value" if now is None else f"{now:.6g}"
+        message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
+        yield Concern("unchecked", message, (metric.name,))
+
+
+def _thin_evidence(metric: MetricDiff) -> Iterator[Concern]:
     if metric.is_usage or metric.parent is None or metric.candidate is None:
         return
     before, after, names = metric.parent.measured, metric.candidate.measured, (metric.name,)

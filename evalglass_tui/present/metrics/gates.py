@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from evalglass_tui.formats.evalglass.rules.gates import GateRule
-from evalglass_tui.formats.evalglass.rules.reasons import reason
-from evalglass_tui.formats.evalglass.run import EvalGlassMetric
+from evalglass_tui.gates.deciding import reason_meaning
+from evalglass_tui.gates.remedy import Remedy
+from evalglass_tui.model.gate import Gate, GateRule
 from evalglass_tui.model.measurement import Measurement
-from evalglass_tui.model.metric import Gate, Metric
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.badges import GATE_IS, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, stack
@@ -18,8 +18,9 @@ from evalglass_tui.wording import plural
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
 
 
-def explain(metric: EvalGlassMetric, trusted: bool = True) -> Text:
-    if metric.authority is None:
+def explain(metric: Metric, trusted: bool = True) -> Text:
+    """Returns the sentence that says why a metric's gate came out as it did."""
+    if metric.authority is None or metric.effective_gate is None:
         return line(titled(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
     return explain_gate(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
 
@@ -34,7 +35,7 @@ def explain_gate(
         return line(opening, _blocked(gate, rule, measured))
     if rule and (comparison := _comparison(rule, measured)):
         return line(opening, ": ", comparison)
-    why = " ".join(reason(code).meaning for code in gate.reasons)
+    why = " ".join(map(reason_meaning, gate.reasons))
     return line(
         opening, f", as recorded. {why}".rstrip(), " The threshold and policy that it ran under are not confirmed."
     )
@@ -66,13 +67,23 @@ def _blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
     return ": it should gate but cannot be decided, which fails CI."
 
 
-def reasons(metric: EvalGlassMetric) -> Piece:
-    """Why a metric cannot gate, and what would let it."""
-    gate = metric.effective_gate
-    codes = gate.reasons if gate.result == "blocked" else metric.authority.reasons if metric.authority else ()
-    pairs = [reason(code) for code in codes]
-    return (
-        stack(*(bullet(("•", "muted"), meaning, (f" {remedy}", "muted")) for meaning, remedy in pairs))
-        if pairs
-        else None
+def obstacles_list(metric: Metric) -> Piece:
+    """Returns a list of why a metric cannot gate, and what would let it."""
+    bullets = [bullet(("•", "muted"), meaning, (f" {remedy}", "muted")) for meaning, remedy in metric.obstacles]
+    return stack(*bullets) if bullets else None
+
+
+def remedy_words(needed: Remedy) -> Text:
+    failures = plural(needed.failures, "failure")
+    more = needed.more_examples and f"about {plural(needed.more_examples, 'more example')} at today's rate"
+    if needed.fixes is not None:
+        other_way = f", as would {more}." if more else "; no number of further examples at today's rate would."
+        return line("Fixing ", (f"{needed.fixes:,}", "strong"), f" of the {failures} would pass", other_way)
+    if needed.more_if_all_fixed is None:
+        return line("No number of fixes or examples will do: the bound can never reach this threshold.")
+    passing = f"{plural(needed.more_if_all_fixed, 'more example')} with no failure"
+    if not needed.failures:
+        return line(f"Nothing failed; the sample is too small. It would take {passing}.")
+    return line(
+        f"Fixing all {failures} is not enough; it would also take {passing}", f", or else {more}." if more else "."
     )

@@ -1,0 +1,75 @@
+"""The gate and the verdict that other settings would give. Nothing here is written anywhere."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.gates.deciding import decide, verdict_word
+from evalglass_tui.model.gate import DecisionPolicy, Gate, GateResult, GateRule, Statistic
+from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
+from evalglass_tui.stats.estimates import LEVEL, measure
+
+
+@dataclass(frozen=True)
+class GateSettings:
+    """What a user can vary when trying out a gate."""
+
+    threshold: float
+    statistic: Statistic
+    level: float
+    max_missing: float
+    """The largest share of the items that may be unscored."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """What follows from a choice of settings."""
+
+    rule: GateRule
+    measured: Measurement
+    gate: Gate
+    verdict: GateResult
+    policy_fields: dict[str, Any]
+    """The fields of the policy that have to be written down, since they may not be the defaults."""
+
+
+def starting_settings(metric: Metric, rule: GateRule) -> GateSettings:
+    """Returns a rule's settings. Where it has no threshold, the metric's value is a place to start."""
+    threshold = round(metric.measured.value or 0.0, 2) if rule.threshold is None else rule.threshold
+    return GateSettings(threshold, rule.statistic, LEVEL, rule.policy.max_missing_fraction if rule.policy else 0.0)
+
+
+def suppose(run: Run, metric: Metric, configured: GateRule, settings: GateSettings) -> Hypothesis:
+    """Decides a gate under other settings. The direction and the least sample size stay as they are `configured`."""
+    _check(settings, metric)
+    fields: dict[str, Any] = {"decision_statistic": settings.statistic, "max_missing_fraction": settings.max_missing}
+    if configured.policy and "min_n_effective" in configured.policy.model_fields_set:
+        fields["min_n_effective"] = configured.policy.min_n_effective
+    measured = metric.measured
+    if settings.level != LEVEL:
+        fields["interval_level"] = settings.level
+        measured = measure(
+            run.scores.value[run.scores.counting_rows(metric.name)],
+            measured.total,
+            metric.aggregation,
+            binary=metric.is_binary,
+            score_range=metric.score_range,
+            level=settings.level,
+        )
+    rule = GateRule(configured.direction, settings.threshold, DecisionPolicy(**fields))
+    gate = decide(rule, measured)
+    results = {name: other.effective_result for name, other in run.metrics.items()}
+    if metric.can_gate:
+        results[metric.name] = gate.result
+    return Hypothesis(rule, measured, gate, verdict_word(filter(None, results.values())), fields)
+
+
+def _check(settings: GateSettings, metric: Metric) -> None:
+    if not 0 < settings.level < 1:
+        raise UserError("The level is between 0 and 1, as in 0.95.")
+    if metric.is_binary and not 0 <= settings.threshold <= 1:
+        raise UserError("The threshold of a binary metric is from 0 to 1, as in 0.85.")
+    if not 0 <= settings.max_missing <= 1:
+        raise UserError("The unscored share is from 0 to 1, as in 0.05.")

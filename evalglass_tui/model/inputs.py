@@ -1,0 +1,149 @@
+"""The one record of what a run was made from, as digests. Reviews, histories and watch mode all read it.
+
+Each format makes its digests in its own way, and stored receipts and notes depend on how. So a digest is only ever
+compared with another from the same format.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from evalglass_tui.json_codec import canonical_json
+
+PARTS = {
+    "rules": "decision policies",
+    "definitions": "metric definitions",
+    "evaluators": "evaluators and judges",
+    "shared_files": "files shared with the application",
+    "unknown_settings": "settings that are not known here",
+    "examples": "gold answers",
+    "contexts": "context and metadata",
+    "outputs": "recorded outputs",
+}
+"""The fields of `RunInputs` that can be unknown or in doubt, each with the words by which a review names it."""
+
+FROM_A_TASK = "task"
+"""Stands in for the digest of an output that the runner's task command produced, which is saved nowhere."""
+
+
+class Scorer(NamedTuple):
+    """One thing that decides scores, such as a scorer with its options."""
+
+    settings: str
+    """A digest of how it is set up."""
+    metrics: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInputs:
+    """Digests of all that decides a run's scores and gates. A part is None where it is unknown."""
+
+    # What scored the run.
+    rules: Mapping[str, Mapping[str, Any]] | None = None
+    """By metric: its gating fields and decision policy."""
+    definitions: Mapping[str, Mapping[str, Any]] | None = None
+    """By metric: its evaluator, type, direction, aggregation and the like."""
+    evaluators: Mapping[str, Mapping[str, str]] | None = None
+    """By metric: a digest for each file and each judge setting that decides its scores."""
+    lists_every_file: bool = False
+    """False for a version 1 receipt, whose `evaluators` has only the files in an evaluator's own folder."""
+    metrics_with_own_code: Collection[str] = ()
+    """The metrics that the project's own evaluator or judge scores, so that `evaluators` should have their files."""
+    scorers: Mapping[str, Scorer] = field(default_factory=dict)
+    """The scorers whose set-up the run itself records, each under a name that can stand in a sentence."""
+    shared_files: Mapping[str, str] | None = None
+    """A digest for each file that an evaluator or judge loads and that may belong to the application."""
+    unknown_settings: Mapping[str, str] | None = None
+    """A digest for each key of the config whose effect we do not know."""
+    not_digested: Sequence[str] | None = None
+    """What else decides scores but has no digest, each with the reason."""
+
+    # Its examples, by id.
+    examples: Mapping[str, str] | None = None
+    """A digest of the input, a space, and a digest of the reference."""
+    contexts: Mapping[str, Mapping[str, str]] | None = None
+    """A digest for each key of the context and metadata. An example with neither may be left out."""
+    outputs: Mapping[str, str] | None = None
+    """A digest of the recorded output, or FROM_A_TASK. An example that is left out is not checked for a false gain."""
+    gradings: Mapping[str, str] = field(default_factory=dict)
+    """A digest of the assertions, where each example has its own."""
+    scored_by_hand: Sequence[str] = ()
+    """The examples whose scores somebody has edited."""
+    line_number_ids: Collection[str] = ()
+    """The ids that were made from the number of a line, because the row has none."""
+    is_salted: bool = False
+    """Whether each of an example's digests includes its input, so that all of them change when that does."""
+    contexts_may_vary: bool = False
+    """Whether the run itself can write to the metadata, so that a difference there may be nobody's edit."""
+    why_no_digest: str = "whose text is not known for both runs"
+    """Describes the examples that `examples` lacks. It follows words such as "changes to 3 examples"."""
+
+    # The application that was tested.
+    application: str | None = None
+    """A digest of what is known of it, such as its model and prompt, or the stamps of its files."""
+    newer_application: str = ""
+    """Names a file of the application that was saved after the run."""
+
+    # How far all this can be believed.
+    source: str = ""
+    """Where the digests come from, as in "its receipt". Empty if nothing is known."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """By part: why it is unknown, or may not be what the run used."""
+    edited_after_run: frozenset[str] = frozenset()
+    """The parts whose files were saved after the run."""
+    examples_are_a_guess: bool = False
+    """Whether `examples` may not be those that the run had. A difference then counts, and its absence does not."""
+    run_was_verified: bool = False
+    """Whether a receipt says that the run was verified, which a baseline in a fresh clone cannot show by itself."""
+    unchecked: Sequence[str] = ()
+    """What a review of this run cannot look at. Each follows the words "Not checked:"."""
+    notices: Sequence[str] = ()
+    """Problems that were met while looking for the digests, such as a receipt that cannot be read."""
+
+    @classmethod
+    def held_by_the_run(cls, metrics: Collection[str], **parts: Any) -> "RunInputs":
+        """Returns the record for a run with no project around it. A part that is left out is empty, not unknown."""
+        nothing_by_metric: dict[str, Any] = {name: {} for name in metrics}
+        empty: dict[str, Any] = {part: {} for part in PARTS}
+        empty |= {"definitions": nothing_by_metric, "evaluators": nothing_by_metric}
+        return cls(source="the run", lists_every_file=True, **(empty | parts))
+
+    @property
+    def certain(self) -> "RunInputs":
+        """The same record, with every part that is in doubt made unknown."""
+        unknown: dict[str, Any] = dict.fromkeys(self.doubts)
+        return replace(self, **unknown)
+
+    def example_versions(self) -> Mapping[str, str]:
+        """Returns, by id, one digest of all that an example's score is measured against."""
+        examples = self.certain.examples or {}
+        if not self.gradings:
+            return examples
+        return {name: f"{digests} {self.gradings.get(name, '')}" for name, digests in examples.items()}
+
+    def scoring_versions(self) -> dict[str, str]:
+        """Returns, by metric, one text that changes whenever its scoring does. What is not known is left out."""
+        evaluators = (self.certain.evaluators or {}) if self.lists_every_file else {}
+        versions = {metric: canonical_json(files) for metric, files in evaluators.items()}
+        for _, scorer in sorted(self.scorers.items()):
+            for metric in scorer.metrics:
+                versions[metric] = versions.get(metric, "") + scorer.settings
+        return versions
+
+    def unknown_versions(self) -> tuple[str, ...]:
+        """Returns which of "the examples" and "the scoring" could have been edited without their versions changing."""
+        is_known = {
+            "the examples": self.certain.examples and not self.examples_are_a_guess,
+            "the scoring": self.scoring_versions(),
+        }
+        return tuple(part for part, known in is_known.items() if not known)
+
+
+def input_part(digests: str) -> str:
+    """Returns the digest of the input, from an entry of `RunInputs.examples`."""
+    return digests.partition(" ")[0]
+
+
+def reference_part(digests: str) -> str:
+    """Returns the digest of the reference, from an entry of `RunInputs.examples`."""
+    return digests.partition(" ")[2]
