@@ -14,7 +14,6 @@ from pathlib import Path
 from benchmarks import projects
 from evalglass_tui import garbage_collector
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.store import run_cache
 from evalglass_tui.triage.items import ORDERS, Items
@@ -23,6 +22,7 @@ from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
+from evalglass_tui.workspace.catalog import Catalog
 
 SIZE = 160, 50
 FILTERS = (
@@ -99,8 +99,9 @@ async def reading(project: Path) -> dict[str, float]:
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.after()
-        await session.after("3")
-        found = {"move": await session.key_seconds(["j"] * 10, as_a_reader=True)}
+        await session.after("3", "v")  # the first look at the tab also imports it
+        found = {"list": await session.after("v")}
+        found["move"] = await session.key_seconds(["j"] * 10, as_a_reader=True)
         await session.after("enter")
         found["scroll"] = await session.key_seconds(["pagedown"] * 6 + ["G", "pageup", "k", "g"], as_a_reader=True)
     return found

@@ -14,6 +14,10 @@ class NoRunFound(UserError):
     """A folder holds no run of any format."""
 
 
+class NoParent(UserError):
+    """The run that a candidate should be compared with cannot be found."""
+
+
 class InputError(UserError):
     """A file cannot be read as what it should be."""
 

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.samples import LABELLED_SAMPLE, MAIN_SAMPLE, sample_copy
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options

@@ -4,17 +4,15 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
+    chosen_parent,
     console,
     print_trimmed,
     showing_progress,
     warn,
+    working,
 )
-from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.history_reader import USUAL
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import metric_named
@@ -26,6 +24,8 @@ from evalglass_tui.review.breakdown import break_down
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
+from evalglass_tui.workspace.parents import usual_parent
+from evalglass_tui.workspace.workspace import Workspace
 
 
 def slices(
@@ -45,11 +45,14 @@ def slices(
         raise UserError("Give only one of --failing, --unscored and --worse.")
     if (parent or previous) and not worse:
         raise UserError("A parent is of use only with --worse.")
-    catalog = Catalog(config, runner)
-    loaded = load_items(path, catalog, include_forbidden)
-    chosen = metric_named([loaded.run], metric)
-    if worse:
-        ranking = _where_worse(load_movers(loaded, catalog, parent, previous, include_forbidden), chosen.name)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        loaded = workspace.open(path)
+        chosen = metric_named([loaded.run], metric)
+        choice = chosen_parent(workspace, loaded.run, parent, previous) or usual_parent(loaded.run)
+        movers = workspace.movers(loaded, choice) if worse else None
+    if movers is not None:
+        ranking = _where_worse(movers, chosen.name)
     else:
         of = "unscored" if unscored else MEAN if chosen.is_graded and not failing else "failing"
         with showing_progress():
@@ -82,22 +85,15 @@ def breakdown(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    query, catalog = parse(query_text), Catalog(config, runner)
-    loaded = load_items(path, catalog, include_forbidden)
-    metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
-    if query.needs_history:
-        read_history(loaded, catalog, USUAL, query)
-    wants_parent = parent or previous or query.needs_parent
-    movers = load_movers(loaded, catalog, parent, previous, include_forbidden, query) if wants_parent else None
-    listed, diff = (loaded, None) if movers is None else (movers, movers.diff)
-    with showing_progress():
-        if movers is None:
-            diff = diff_if_possible(loaded.run, None, config)
-        rows = listed.select(query)
-        found = break_down(
-            loaded, key, metrics or by_urgency(loaded.run.metrics.values()), rows[rows < len(loaded)], diff
-        )
-    warn_of_slips(listed, query)
+    query = parse(query_text)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        loaded = workspace.open(path)
+        metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
+        rows, movers = workspace.select(loaded, query, chosen_parent(workspace, loaded.run, parent, previous))
+        diff = workspace.diff_if_possible(loaded.run) if movers is None else movers.diff
+        own_rows = rows[rows < len(loaded)]
+        found = break_down(loaded, key, metrics or by_urgency(loaded.run.metrics.values()), own_rows, diff)
     if as_json:
         click.echo(to_json(breakdown_document(found, query_text)))
     else:

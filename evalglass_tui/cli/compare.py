@@ -4,17 +4,16 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
     console,
     print_trimmed,
     showing_progress,
+    working,
 )
-from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
 from evalglass_tui.json_codec import to_json
-from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
+from evalglass_tui.workspace.workspace import Workspace
 
 
 def compare(
@@ -26,18 +25,17 @@ def compare(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    catalog = Catalog(config, runner)
-    with showing_progress():
-        runs = load_side_by_side([ref for path in paths or (Path(),) for ref in catalog.find_current(path)], catalog)
-        wanted = list(dict.fromkeys(metric_named(runs, name).name for name in names))
-        comparison = comparison_of(runs, catalog, wanted)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path)]
+        comparison = workspace.compare(refs, names)
     if as_json or form == "json":
         click.echo(to_json(comparison_document(comparison, bool(names))))
     elif form == "markdown":
         click.echo("\n".join(comparison_markdown(comparison)))
     else:
         with showing_progress():
-            sides = [items_with_text(run, catalog, include_forbidden) for run in runs] if names else []
+            sides = [workspace.items(run, "parent") for run in comparison.runs] if names else []
         out = console()
         out.width = max(out.width, full_width(comparison))  # no run may be cut
         print_trimmed(out, printed_comparison(comparison, sides))

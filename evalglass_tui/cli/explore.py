@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
     has_terminal,
     showing_progress,
@@ -11,6 +10,7 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import COULD_NOT, NoRunFound
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
@@ -19,24 +19,24 @@ if TYPE_CHECKING:
 def explore(
     path: Path, demo: bool, parent: Path | None, include_forbidden: bool, runner: str | None, config: Path | None
 ) -> int:
-    catalog = Catalog(config, runner)
+    workspace = Workspace(config, runner, include_forbidden=True)  # the explorer guards what it exports
 
     def show(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 
         with showing_progress():
-            chosen = Catalog(runner=runner).find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
-        return Explorer(top, refs, Options(config, include_forbidden, chosen, plan), catalog).run_to_exit_code()
+            chosen = workspace.find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
+        return Explorer(top, refs, Options(config, include_forbidden, chosen, plan), workspace).run_to_exit_code()
 
     def open_runs(top: Path) -> int:
         if not has_terminal():
-            from evalglass_tui.cli.show import print_run
+            from evalglass_tui.cli.show import show as print_run
 
-            print_run(top, catalog)
+            print_run(top, as_json=False, runner=runner, config=config)
             return 0
         with showing_progress():
-            refs = catalog.find_current(top)
+            refs = workspace.catalog.find_current(top)
         if all(ref.role == "baseline" for ref in refs) and top.is_dir():  # as in a fresh clone
             from evalglass_tui.cli.first_contact import offer_first_run, project_without_run
 

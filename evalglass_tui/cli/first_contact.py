@@ -6,10 +6,9 @@ import click
 
 from evalglass_tui.cli.shared import has_terminal, warn
 from evalglass_tui.errors import NoRunFound, UserError
-from evalglass_tui.files.paths import absolute
+from evalglass_tui.files.paths import absolute, short_path
+from evalglass_tui.formats.base import Command
 from evalglass_tui.formats.registry import FORMATS
-from evalglass_tui.formats.tracker import Command
-from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
@@ -27,10 +26,10 @@ def offer_first_run(scope: WatchScope) -> WatchPlan | None:
         configs = "".join(f"\n  {short_path(config)}" for config in scope.configs)
         warn(f"No run found in {scope.top}, only these configs. Name one of them to run it:{configs}")
         return None
-    ((config, tracker),) = scope.configs.items()
+    ((config, format),) = scope.configs.items()
     opening = f"No run found for {short_path(config)} yet."
     try:
-        command = tracker.own_command(config)
+        command = format.own_command(config)
     except UserError as error:
         warn(f"{opening} It cannot be run from here: {error}")
         return None

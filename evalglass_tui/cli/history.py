@@ -5,20 +5,19 @@ from pathlib import Path
 import click
 import numpy as np
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
     console,
     print_trimmed,
-    showing_progress,
     warn,
+    working,
 )
-from evalglass_tui.formats.history_reader import USUAL, Window
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.history.exports import history_document, printed_history
 from evalglass_tui.present.history.overview import Overview
 from evalglass_tui.triage.query import parse
+from evalglass_tui.workspace.history_reader import Window
+from evalglass_tui.workspace.workspace import Workspace
 
 
 def history(
@@ -31,15 +30,15 @@ def history(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    query, catalog = parse(query_text), Catalog(config, runner)
-    loaded = load_items(path, catalog, include_forbidden, with_text=bool(query.terms))
-    metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
-    found, chosen = read_history(loaded, catalog, Window(last) if last else USUAL, query), None
-    if query.terms:
-        listed = load_movers(loaded, catalog, None, False, include_forbidden, query) if query.needs_parent else loaded
-        with showing_progress():
-            rows = listed.select(query)
-        warn_of_slips(listed, query)
+    query = parse(query_text)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        loaded = workspace.open(path, with_text=bool(query.terms))
+        metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
+        found = workspace.history(loaded, Window(last) if last else None, warns_of_skips=not query.needs_history)
+        rows = workspace.select(loaded, query).rows if query.terms else None
+    chosen = None
+    if rows is not None:
         chosen = np.isin(np.arange(len(found.index)), found.index.of_row[rows[rows < len(loaded)]])
         if not chosen.any():
             warn("no item matches the filter")

@@ -4,19 +4,19 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items, load_movers, read_history, warn_of_slips
 from evalglass_tui.cli.shared import (
+    chosen_parent,
     console,
-    showing_progress,
     warn,
+    working,
 )
-from evalglass_tui.formats.history_reader import QUICK, USUAL
 from evalglass_tui.present.reviews.movers import mover_documents, movers_listing
 from evalglass_tui.present.scores.exports import Export, file_pieces, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing, means_in_brief
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import plural
+from evalglass_tui.workspace.history_reader import QUICK
+from evalglass_tui.workspace.workspace import Workspace
 
 
 def items(
@@ -30,16 +30,13 @@ def items(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    query, catalog = parse(query_text), Catalog(config, runner)
-    loaded = load_items(path, catalog, include_forbidden)
-    if query.needs_history or (form == "table" and not per_example):
-        read_history(loaded, catalog, USUAL if query.needs_history else QUICK, query)
-    wants_parent = parent or previous or query.needs_parent
-    movers = load_movers(loaded, catalog, parent, previous, include_forbidden, query) if wants_parent else None
-    listed = loaded if movers is None else movers
-    with showing_progress():
-        rows = listed.select(query)
-    warn_of_slips(listed, query)
+    query = parse(query_text)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        loaded = workspace.open(path)
+        if form == "table" and not per_example and not query.needs_history:  # for the table's history column
+            workspace.history(loaded, QUICK)
+        rows, movers = workspace.select(loaded, query, chosen_parent(workspace, loaded.run, parent, previous))
     if per_example:
         own = rows[rows < len(loaded)]
         if len(own) < len(rows):
@@ -57,5 +54,5 @@ def items(
     width = max(out.width, listing.least_width) if per_example else out.width  # no metric may be left out
     for text in replace(listing, empty="No item matches.").lines(width):
         out.print(text, soft_wrap=True)
-    if query.terms and (means := means_in_brief(listed.means_of(rows))):
+    if query.terms and (means := means_in_brief((loaded if movers is None else movers).means_of(rows))):
         warn(means)

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import click
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.cli.loading import load_items
 from evalglass_tui.cli.shared import (
     console,
     print_trimmed,
     showing_progress,
     warn,
+    working,
 )
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import NOTES_FILE
+from evalglass_tui.files.paths import NOTES_FILE, short_path
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import metric_named
@@ -30,10 +29,10 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import facts, section, spaced
 from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section
 from evalglass_tui.present.notes.items import note_facts
-from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.text import joined, line, safe
 from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
+from evalglass_tui.workspace.workspace import Workspace
 
 
 def label(
@@ -58,7 +57,9 @@ def label(
         raise UserError("--random goes with --import." if is_random else "Give a PATH and an ID, or --import FILE.")
     if passes and fails:
         raise UserError("Give --pass or --fail, not both.")
-    items = load_items(path, Catalog(config, runner), include_forbidden)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        items = workspace.open(path)
     notebook = items.notebook
     metric = None if metric is None else metric_named([notebook.run], metric).name
     if table or is_edit:
@@ -125,12 +126,13 @@ def agreement(
     runner: str | None,
     config: Path | None,
 ) -> None:
-    catalog = Catalog(config, runner)
-    items = load_items(path, catalog, include_forbidden)
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        items = workspace.open(path)
     found = Agreement(items.notebook, _chosen_metric(items.notebook, metric))
     with showing_progress():
         _ = found.corrected
-    advice = catalog.format(items.run.ref.format).reviewer().draft_calibration(found, draft) if draft else ""
+    advice = workspace.presenter(items.run.ref.format).draft_calibration(found, draft) if draft else ""
     if as_json:
         click.echo(to_json(agreement_document(found)))
     else:

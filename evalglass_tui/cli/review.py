@@ -1,30 +1,42 @@
 """evalglass-tui diff and promote"""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import click
+from rich.console import RenderableType
 
-from evalglass_tui.catalog import Catalog
+from evalglass_tui.baseline.promotion import Undo
 from evalglass_tui.cli.shared import (
     console,
     has_terminal,
     named_parent,
     print_trimmed,
-    showing_progress,
     warn,
+    working,
 )
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.registry import FORMATS
-from evalglass_tui.formats.reviewer import Undo
+from evalglass_tui.files.paths import short_path
 from evalglass_tui.json_codec import to_json
-from evalglass_tui.present.numbers import short_path
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Rows
+from evalglass_tui.notes.file import has_notes
+from evalglass_tui.present.layout import and_more, section
+from evalglass_tui.present.presenter import ReviewOutput
+from evalglass_tui.present.reviews.exports import review_document, review_markdown
+from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Waivable, check_waiver
-from evalglass_tui.review.review import ReviewOptions
+from evalglass_tui.review.movers import ReviewedMovers
+from evalglass_tui.review.review import Review, ReviewOptions
+from evalglass_tui.triage.query import parse
+from evalglass_tui.workspace.parents import PREVIOUS, usual_parent
+from evalglass_tui.workspace.workspace import Workspace
 
 REFUSED = 1
+_MOVERS_PRINTED = 10
 
 
 def diff(
@@ -42,17 +54,57 @@ def diff(
     form = "json" if as_json else form
     for waiver in waivers:
         check_waiver(waiver)
-    catalog, options = Catalog(config, runner), ReviewOptions(require_improvement, strict)
-    with showing_progress():
-        run = catalog.load(catalog.find_candidate(candidate))
-        reviewer, named = catalog.format(run.ref.format).reviewer(), named_parent(parent, previous, run.ref, runner)
-        output = reviewer.output(run, named, previous, options, frozenset(waivers))
+    workspace = Workspace(config, runner)
+    with working(workspace):
+        run = workspace.load(workspace.catalog.find_candidate(candidate))
+        named = named_parent(workspace, run, parent, previous)
+        if run.ref.features.holds_its_parent:
+            other = workspace.load_parent(named, run.ref) if named else None
+            output = workspace.presenter(run.ref.format).own_review(run, other, previous, frozenset(waivers))
+        else:
+            choice = PREVIOUS if previous else usual_parent(run, named)
+            before = workspace.parent(run, choice, with_text=False).run
+            reviewed = workspace.review(run, before, ReviewOptions(require_improvement, strict), frozenset(waivers))
+            parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
+            output = _review_output(workspace, reviewed, before, parent_flag)
     warn_of_idle_waivers(output.review)
     if form == "text":
         print_trimmed(console(), output.text())
     else:
         click.echo(to_json(output.document()) if form == "json" else "\n".join(output.markdown()))
     return int(output.review.recommendation != "promote")
+
+
+def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_flag: str) -> ReviewOutput:
+    """Returns the three forms of a review. Text is read only where notes, or the list of movers, need it."""
+    candidate = reviewed.candidate
+    with_text = has_notes(candidate)
+    after = workspace.items(candidate, with_text=with_text)
+    after.history = reviewed.flaky.history if reviewed.flaky else None
+    movers = ReviewedMovers.of(reviewed, workspace.items(parent, "parent", with_text), after)
+    command = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
+
+    def worst_movers() -> tuple[Rows, int]:
+        """Returns the first few movers, and how many more there are."""
+        rows = movers.select(parse("is:changed"))
+        return rows[:_MOVERS_PRINTED], max(0, len(rows) - _MOVERS_PRINTED)
+
+    def text() -> RenderableType:
+        has_text = candidate.ref.features.holds_its_text
+        shown = (
+            replace(movers, candidate=replace(after, examples=workspace.examples(candidate))) if has_text else movers
+        )
+        rows, hidden = worst_movers()
+        listing = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
+        more = and_more(hidden, f", which {command} lists")
+        return printed_review(reviewed, section("Movers, worst first", listing, more))
+
+    return ReviewOutput(
+        reviewed,
+        text,
+        markdown=lambda: review_markdown(movers, *worst_movers(), command),
+        document=lambda: review_document(reviewed, movers.diff),
+    )
 
 
 def warn_of_idle_waivers(reviewed: Waivable) -> None:
@@ -71,18 +123,15 @@ def promote(
     runner: str | None,
     config: Path | None,
 ) -> int:
-    catalog = Catalog(config, runner)
+    workspace = Workspace(config, runner)
     if undo:
-        with_baselines = (name for name in FORMATS if catalog.format(name).reviewer().has_baselines)
-        name = runner if runner and runner in FORMATS else next(with_baselines)
-        return _undo(catalog.format(name).reviewer().prepare_undo(candidate, to), yes)
+        return _undo(workspace.undo(candidate, to), yes)
     for waiver in waivers:
         check_waiver(waiver)
-    with showing_progress():
-        run = catalog.load(catalog.find_candidate(candidate))
-        reviewer = catalog.format(run.ref.format).reviewer()
-        promotion = reviewer.prepare_promotion(run, to, ReviewOptions(require_improvement, strict))
-        reviewed = reviewer.with_advice(promotion.review.waiving(waivers), lambda: catalog.examples(run).exportable)
+    with working(workspace):
+        run = workspace.load(workspace.catalog.find_candidate(candidate))
+        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict), frozenset(waivers))
+    reviewed = promotion.review
     target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     warn_of_idle_waivers(reviewed)
@@ -90,7 +139,7 @@ def promote(
         flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in reviewed.open))
         warn(f"Not promoted: {promotion.refusal or f'concerns are open. To promote all the same, add {flags}'}")
         return REFUSED
-    if not promotion.is_latest:
+    if not promotion.draft.is_latest:
         warn(f"this is not the latest run, but {run_name(reviewed.candidate)}")
     for note in promotion.notes:
         warn(note)

@@ -10,12 +10,14 @@ from pathlib import Path
 from rich.console import Console, RenderableType
 
 from evalglass_tui import progress
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import NoParent, UserError
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.styles import TERMINAL
 from evalglass_tui.present.text import safe_lines
+from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice
+from evalglass_tui.workspace.workspace import Workspace
 
 _PIPED_WIDTH = 120
 _QUIET_SECONDS = 0.3
@@ -72,7 +74,28 @@ def showing_progress() -> Iterator[None]:
         sys.stderr.flush()
 
 
-def named_parent(parent: Path | None, previous: bool, candidate: RunRef, runner: str | None) -> RunRef | None:
+@contextmanager
+def working(workspace: Workspace) -> Iterator[None]:
+    """Shows the progress of a workspace's steps, and then prints the warnings that they gave."""
+    try:
+        with showing_progress():
+            yield
+    except NoParent as error:
+        raise UserError(f"{error} Name a parent with --parent PATH.") from None
+    finally:
+        while workspace.warnings:
+            warn(workspace.warnings.pop(0))
+
+
+def named_parent(workspace: Workspace, candidate: Run, parent: Path | None, previous: bool) -> RunRef | None:
+    """Returns the run that --parent names, if it was given."""
     if parent and previous:
         raise UserError("Give --parent or --previous, not both.")
-    return Catalog(runner=runner).find_parent(parent, candidate) if parent else None
+    return workspace.find_parent(parent, candidate.ref) if parent else None
+
+
+def chosen_parent(workspace: Workspace, candidate: Run, parent: Path | None, previous: bool) -> ParentChoice | None:
+    """Returns the parent that --parent or --previous asks for, or None if neither was given."""
+    if named := named_parent(workspace, candidate, parent, previous):
+        return ParentChoice.named(named)
+    return PREVIOUS if previous else None

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.shared import (
     console,
     showing_progress,
@@ -19,6 +18,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line
+from evalglass_tui.workspace.workspace import Workspace
 
 _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 
@@ -28,9 +28,9 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | N
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            catalog = Catalog(config, runner)
-            for run in _verify_below(path, catalog, unread):
-                rows.append(verification_row(run, catalog))
+            workspace = Workspace(config, runner)
+            for run in _verify_below(path, workspace, unread):
+                rows.append(verification_row(run, workspace))
                 words[run.status_word] += 1
                 for text in () if as_json else verification_lines(run):
                     out.print(text, soft_wrap=True)
@@ -49,25 +49,25 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | N
     return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
 
 
-def _verify_below(path: Path, catalog: Catalog, unread: dict[Path, str]) -> Iterator[RunSummary]:
+def _verify_below(path: Path, workspace: Workspace, unread: dict[Path, str]) -> Iterator[RunSummary]:
     try:
         with showing_progress():
-            refs = catalog.find_all(path, unread)
+            refs = workspace.catalog.find_all(path, unread)
     except InputError as error:  # a file that no format takes
         refs = []
         yield RunSummary.unreadable(RunRef("", error.path), error)
     for ref in refs:
         try:
             with showing_progress():
-                run: RunSummary = catalog.load(ref)
+                run: RunSummary = workspace.load(ref)
         except UserError as error:
             run = RunSummary.unreadable(ref, error)
         yield run
 
 
-def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
+def verification_row(run: RunSummary, workspace: Workspace) -> dict[str, Any]:
     """Keys are a public interface: add, but never rename or remove."""
-    own = catalog.format(run.ref.format) if run.ref.format else None
+    own = workspace.format(run.ref.format) if run.ref.format else None
     return {
         "kind": own.kind if own else "run",
         "format": own.name if own else None,
@@ -79,4 +79,4 @@ def verification_row(run: RunSummary, catalog: Catalog) -> dict[str, Any]:
         "unfinished": run.unfinished._asdict() if run.unfinished else None,
         "checks": [{key: getattr(check, key) for key in _CHECK_KEYS} for check in run.checks],
         "notices": [notice.message for notice in run.notices],
-    } | (own.verification_keys(run) if own and isinstance(run, Run) else {})
+    } | (run.verification_keys if isinstance(run, Run) else {})

@@ -14,7 +14,7 @@ from evalglass_tui.cli.shared import (
     warn,
 )
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.samples import LABELLED_SAMPLE, sample_copy
 from evalglass_tui.watch.present import crash_words, error_tail, iteration_line, why_stale
@@ -64,8 +64,8 @@ def _own(scope: WatchScope) -> Command:
         listed = "".join(f"\n  {config}" for config in scope.configs)
         remedy = "Name it with --config" + ("" if listed else ", or give the command itself with --exec")
         raise UserError(f"--run needs one config, and found {len(scope.configs)}. {remedy}.{listed}")
-    ((config, tracker),) = scope.configs.items()
-    return tracker.own_command(config)
+    ((config, format),) = scope.configs.items()
+    return format.own_command(config)
 
 
 def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:

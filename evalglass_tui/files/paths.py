@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -144,3 +145,9 @@ def files_below(top: Path) -> Iterator[Path]:
 def is_small(path: Path) -> bool:
     """Whether a run in this file is likely to be read before anyone would notice the wait."""
     return (found := stamp(path)) is not None and found.size < limits.SMALL_RUN_BYTES
+
+
+def short_path(path: Path) -> str:
+    with suppress(ValueError, OSError):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)

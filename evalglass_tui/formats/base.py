@@ -1,48 +1,96 @@
-"""The protocol that every format follows. Only `find`, `load` and `examples` have to be written.
+"""The hooks through which the rest of the program reaches a format. Only `find`, `load` and `examples` are required.
 
+A hook answers a question about the runner's files. What is done with the answer is up to `workspace` and `watch`.
 The first frame waits for this module and for a format's own, so their heavier parts are imported on first use.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple
 
+from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import entries
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import PARTS, RunInputs
-from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.model.ref import Features, RunRef, Use
 from evalglass_tui.model.run import RunSummary, RunT
 
 if TYPE_CHECKING:
-    from evalglass_tui.formats.history_reader import HistoryReader
-    from evalglass_tui.formats.presenter import Presenter
-    from evalglass_tui.formats.reviewer import Reviewer
-    from evalglass_tui.formats.tracker import Tracker
+    from evalglass_tui.baseline.baseline_file import BaselineFile
+    from evalglass_tui.baseline.promotion import BaselineDraft
     from evalglass_tui.review.concerns import ReviewFindings
     from evalglass_tui.review.diff import Diff
 
 
 @dataclass(frozen=True)
 class Search:
-    """Where a format is asked to look for its runs."""
+    """The files among which a format is asked to look for its runs."""
 
     top: Path
     """The folder that was searched, or the one file that the user named."""
     files: list[Path]
-    """Any of them may be another program's."""
+    """The files that may be its runs. Any of them may also be another program's."""
     with_history: bool = True
     unread: dict[Path, str] = field(default_factory=dict)
     """Folders that could not be read, with the cause. A format adds those that only it looks into."""
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> "Search":
+        """Returns a search of one folder's files, without those of the folders below."""
+        return cls(folder, [path for path in entries(folder) if path.is_file()])
 
     @property
     def is_one_file(self) -> bool:
         return self.files == [self.top]
 
 
+@dataclass(frozen=True)
+class Command:
+    text: str
+    """For the shell."""
+    folder: Path
+    optional_flag: str = ""
+    """The last word of `text`, if it is left out for a runner that refuses it."""
+
+    def without_optional_flag(self) -> "Command":
+        return Command(self.text.removesuffix(f" {self.optional_flag}"), self.folder)
+
+
+@dataclass(frozen=True)
+class WatchedProject:
+    """The files of the project that a config describes."""
+
+    root: Path
+    runs: list[RunRef]
+    """Its latest runs, which may lie outside the folder that is watched."""
+    inputs: list[Path]
+    possible_outputs: list[Path]
+    """Files that a script mentions, and may read or write."""
+    datasets: list[Path]
+    """Inputs that a command may write out again with the same content."""
+    runs_folder: Path
+    baseline_files: tuple[Path, ...]
+    """Changing one verifies the run again, but starts no rerun."""
+
+
+class RunText(NamedTuple):
+    """A run's examples as they were when it landed."""
+
+    examples: Examples
+    save: Callable[[str | None], None] | None = None
+    """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
+    why_unsaved: str = ""
+    inputs: RunInputs = RunInputs()
+
+
 class Format(ABC, Generic[RunT]):
-    """An instance serves one job, so it may remember the files that it has read."""
+    """One runner's files, behind the hooks that every format shares.
+
+    An instance serves one job, so it may remember the files that it has read. The defaults suit a run that is one
+    file, with no project around it and no baseline.
+    """
 
     name: ClassVar[str]
     """Its key in the registry."""
@@ -50,89 +98,123 @@ class Format(ABC, Generic[RunT]):
     """One of its runs, as a sentence would have it: "an Acme log"."""
     kind: ClassVar[str] = "run"
     """The `kind` of its rows in `verify --json`."""
+    features: ClassVar[Features] = Features()
+    """What its runs have. Give each `RunRef` the same."""
     never_checked: ClassVar[str] = (
         "in any review, whether the scores are true, and what an evaluator or judge takes from elsewhere: "
         "packages, models, the environment, and files that it does not name"
     )
     """What no review of its runs can check. It follows the words "Not checked:"."""
+    why_no_promotion: ClassVar[str] = "This format has no baseline to promote a run to. To review one, use diff."
+    why_not_paired: ClassVar[str] = ""
+    """If this is set, watch mode shows it in place of what moved between two runs that are not comparable."""
+    verdict_exit_codes: ClassVar[tuple[int, ...]] = (0, 1)
+    """The codes with which the runner exits after a whole run, whether that passes or fails."""
+    settle_seconds: ClassVar[float] = 1.0
+    """How long after a write watch mode waits for a run that is unreadable, or may be half-written."""
 
     def __init__(self, config: Path | None = None) -> None:
-        """`config` is the one that the user named."""
         self.config = config
+        """The config file that the user named."""
+
+    # Reading a run.
 
     @abstractmethod
     def find(self, search: Search) -> Iterable[RunRef]:
-        """Its runs among these files, without reading their scores. Include a damaged one, for `load` to say why."""
+        """Returns its runs among some files, without reading their scores. Include a damaged one: `load` says why."""
 
     @abstractmethod
-    def load(self, ref: RunRef) -> RunT:
-        """Reads a run and recomputes what it claims. Raises InputError if it is unreadable."""
+    def load(self, ref: RunRef, use: Use) -> RunT:
+        """Reads a run and recomputes what it claims. Raises InputError if it is unreadable.
+
+        For the history, it may leave out the checks that cannot contradict the run.
+        """
 
     @abstractmethod
-    def examples(self, run: RunT) -> Examples:
-        """The text and metadata behind its scores."""
+    def examples(self, run: RunT, use: Use) -> Examples:
+        """Returns the text and metadata behind a run's scores. A parent's should be as they were when it was made."""
+
+    def stored_summary(self, ref: RunRef) -> RunSummary | None:
+        """Returns what the run says of itself, if that is quick to read. It is shown while the scores are read."""
+        return None
+
+    def files(self, ref: RunRef) -> list[Path]:
+        """Returns the files that hold a run, `ref.path` first. A change to any means that it was written again."""
+        return [ref.path]
+
+    def has_project(self, search: Search) -> bool:
+        """Whether some files describe a project of this format, even one that has no run yet."""
+        return False
+
+    # The runs around it.
+
+    def picker_folder(self, path: Path, ref: RunRef) -> Path:
+        """Returns the folder in which the picker looks for other runs, when `path` stood for this one alone."""
+        return path if path.is_dir() else ref.path.parent
+
+    def series(self, run: RunSummary) -> list[RunRef]:
+        """Returns the runs of a run's series, newest first. One that names no series, as if damaged, may be of any."""
+        ref = run.ref
+        found = self.find(Search.of_folder(ref.folder or ref.path.parent))
+        alike = [other for other in found if other.series in (ref.series, "")]
+        return sorted(alike, key=lambda other: -(other.time or 0))
+
+    def recorded_history(self, run: RunT) -> list[RunRef] | None:
+        """Returns the run and those before it, newest first. With None, they are told by the times of its series."""
+        return None
+
+    def recorded_previous(self, run: RunT) -> RunRef | None:
+        """Returns the run before this one, or raises UserError. With None, it is told by the times of its series."""
+        return None
+
+    # Reviews and baselines.
 
     def inputs(self, run: RunT, use: Use, with_examples: bool = True) -> RunInputs:
         """Returns digests of what the run was made from. Without `with_examples`, it may skip those of the examples."""
         return RunInputs(source="the run", doubts=dict.fromkeys(PARTS, f"{self.noun} keeps no record of them"))
 
-    def own_findings(self, candidate: RunT, diff: "Diff | None") -> "ReviewFindings":
+    def own_findings(self, candidate: RunT, diff: "Diff | None") -> "ReviewFindings | None":
         """Returns the concerns and notices that only this format can see. There is no diff before a first promotion."""
-        from evalglass_tui.review.concerns import ReviewFindings
-
-        return ReviewFindings()
-
-    def has_project(self, search: Search) -> bool:
-        """Whether these files describe a project of this format, even one that has no run yet."""
-        return False
-
-    def stored_summary(self, ref: RunRef) -> RunSummary | None:
-        """What the run says of itself, where that is quick to read."""
         return None
 
-    def runs_in_folder(self, folder: Path) -> Iterable[RunRef]:
-        """Its runs among the files of one folder, without those of the folders below."""
-        return self.find(Search(folder, [path for path in entries(folder) if path.is_file()]))
+    def baseline(self, run: RunT) -> RunRef:
+        """Returns the baseline that a run is compared with. Raises UserError, saying why, if there is none."""
+        raise UserError(self.why_no_promotion)
 
-    def series(self, ref: RunRef) -> list[RunRef]:
-        """The runs of its series, newest first. A run that names no series, such as a damaged one, may be of any."""
-        found = self.runs_in_folder(ref.folder or ref.path.parent)
-        return sorted(
-            (other for other in found if other.series in (ref.series, "")), key=lambda other: -(other.time or 0)
-        )
+    def draft_baseline(self, run: RunT, to: Path | None) -> "BaselineDraft":
+        """Returns what a promotion would store of a run, and writes nothing. `to` is the file that the user named."""
+        raise UserError(self.why_no_promotion)
 
-    def runs_around(self, run: RunT) -> list[RunRef]:
-        """What the History tab lists, newest first. Later runs are among them."""
-        return self.series(run.ref)
+    def baseline_file(self, path: Path, to: Path | None) -> "BaselineFile":
+        """Returns the baseline's file for the project at a path, so that a promotion can be undone with no run."""
+        raise UserError(self.why_no_promotion)
 
-    def distinct(self, refs: list[RunRef]) -> list[RunRef]:
-        """Each run once, for a format that keeps copies."""
-        return refs
+    # Watch mode.
 
-    def picker_folder(self, path: Path, ref: RunRef) -> Path:
-        """Where the picker looks for other runs, when `path` stood for this one alone."""
-        return path if path.is_dir() else ref.path.parent
+    def may_be_finished(self, ref: RunRef) -> bool:
+        """Whether a run is worth loading. It is not while the runner shows that it is still writing."""
+        return True
 
-    def verification_keys(self, run: RunT) -> dict[str, Any]:
-        """What it adds to a row of `verify --json`."""
-        return {}
+    def may_be_half_written(self, run: RunT) -> bool:
+        """Whether what is wrong with a run could come from reading it in the middle of a write."""
+        return run.status != "verified"
 
-    def presenter(self) -> "Presenter[Any, Any]":
-        from evalglass_tui.formats.presenter import Presenter
+    def capture(self, run: RunT) -> RunText:
+        """Returns the examples and inputs of a run that has just landed, before an edit can change them."""
+        return RunText(self.examples(run, "subject"), inputs=self.inputs(run, "history"))
 
-        return Presenter()
+    def configs(self, search: Search) -> list[Path]:
+        """Returns the config files of the projects whose runs will land in a folder, even if none has yet."""
+        return []
 
-    def reviewer(self) -> "Reviewer[Any]":
-        from evalglass_tui.formats.reviewer import Reviewer
+    def project(self, config: Path) -> WatchedProject | None:
+        """Returns the files of the project that a config describes. It is called often, so it should be quick."""
+        return None
 
-        return Reviewer(self)
+    def verify_again(self, run: RunT) -> RunT:
+        """Returns the run, checked against its project as that is after an edit."""
+        return run
 
-    def history_reader(self, run: RunT) -> "HistoryReader[Any]":
-        from evalglass_tui.formats.history_reader import HistoryReader
-
-        return HistoryReader(self, run)
-
-    def tracker(self) -> "Tracker[Any]":
-        from evalglass_tui.formats.tracker import Tracker
-
-        return Tracker(self)
+    def own_command(self, config: Path) -> Command:
+        """Returns the command that makes a run of a project, for `watch --run`."""
+        raise UserError(f"No command is known that runs {config}. Give one with --exec.")

@@ -5,47 +5,56 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:  # `--help` names the formats, and must not wait for NumPy
-    from evalglass_tui.formats.base import Format
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Registration:
+    """What is known of a format without importing it."""
+
     module: str
-    """Its `FORMAT` is the format's class."""
+    """The module whose `FORMAT` is the format's class."""
     title: str
     patterns: tuple[str, ...]
-    """Of the files that it wants to be shown, each as `folder/file`."""
+    """Patterns for the files that it wants to be shown, each matched against `folder/file`."""
+    presenter: str = "evalglass_tui.present.presenter"
+    """The module whose `PRESENTER` shows its runs."""
     history_folder: str = ""
     """The name of a folder that holds only older runs, which a search for the latest ones can pass over."""
-    is_log: bool = False
-    """Unless they are asked for, logs are passed over in a folder that holds runs of any other kind."""
+    is_fallback: bool = False
+    """Whether it is passed over, unless it is asked for, in a folder that holds another format's run or project."""
+    is_known_by_content: bool = False
+    """Whether it knows its files under any name. Such a format is asked first about a file that the user names."""
 
     @cached_property
     def suggests(self) -> Callable[[str], object]:
+        """A test of whether a `folder/file` matches one of the patterns."""
         return re.compile("|".join(map(fnmatch.translate, self.patterns)), re.IGNORECASE).match
-
-    def format_class(self) -> "type[Format[Any]]":
-        found: type[Format[Any]] = import_module(self.module, __package__).FORMAT
-        return found
 
 
 ALL = "all"
-"""In place of a format's name, it stands for every one."""
+"""In place of a format's name, this stands for every one."""
 
-_EVALGLASS_FILES = ("*/runrecord.json", "baselines/*.json", "*.yaml", "*.yml")
+
+def _logs(package: str, title: str, *patterns: str) -> Registration:
+    module = f"{__package__}.{package}.format"
+    return Registration(module=module, title=title, patterns=patterns, is_fallback=True, is_known_by_content=True)
+
 
 FORMATS = {
-    "evalglass": Registration(".evalglass.format", "EvalGlass runs (runrecord.json)", _EVALGLASS_FILES, ".series"),
-    "ontave": Registration(".ontave.format", "Ontave trials (evaluation.json)", ("*/evaluation.json",)),
-    "inspect": Registration(".inspect_ai.format", "Inspect AI logs (.eval, .json)", ("*.eval", "*.json"), is_log=True),
-    "promptfoo": Registration(
-        ".promptfoo.format", "promptfoo outputs (.json, .jsonl)", ("*.json", "*.jsonl"), is_log=True
+    "evalglass": Registration(
+        module="evalglass_tui.formats.evalglass.format",
+        presenter="evalglass_tui.formats.evalglass.present.presenter",
+        title="EvalGlass runs (runrecord.json)",
+        patterns=("*/runrecord.json", "baselines/*.json", "*.yaml", "*.yml"),
+        history_folder=".series",
     ),
-    "lm-eval": Registration(
-        ".lm_eval.format", "lm-evaluation-harness results (results_*.json)", ("*.json",), is_log=True
+    "ontave": Registration(
+        module="evalglass_tui.formats.ontave.format",
+        presenter="evalglass_tui.formats.ontave.present.presenter",
+        title="Ontave trials (evaluation.json)",
+        patterns=("*/evaluation.json",),
     ),
+    "inspect": _logs("inspect_ai", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
+    "promptfoo": _logs("promptfoo", "promptfoo outputs (.json, .jsonl)", "*.json", "*.jsonl"),
+    "lm-eval": _logs("lm_eval", "lm-evaluation-harness results (results_*.json)", "*.json"),
 }

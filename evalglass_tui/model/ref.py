@@ -13,6 +13,28 @@ Use = Literal["subject", "parent", "history"]
 RunKey = tuple[Path, int | None]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Features:
+    """What the runs of one format have. Shared code asks these, and never which format it is."""
+
+    has_seal: bool = False
+    """The runner stores digests that show whether a run was edited afterwards."""
+    has_verdict: bool = False
+    """The runner says whether a run passes."""
+    has_baseline: bool = False
+    """A run can be promoted to a baseline, which is then the usual parent of later runs."""
+    has_evaluator_files: bool = False
+    """A metric's evaluator may be a file of the project, which the user can open."""
+    holds_its_parent: bool = False
+    """A run is itself a comparison of two sides, so its presenter reviews it without another run."""
+    holds_its_text: bool = False
+    """The examples' text is in the run's own files. A list can then show it beside ids that may be mere digests."""
+    folds_repeats: bool = False
+    """An example's repeats are folded into one score, and kept as its `attempts`."""
+    is_known_by_series: bool = False
+    """Unrelated evaluations share a folder, under file names that say little. Only the series tells them apart."""
+
+
 @dataclass(frozen=True)
 class RunRef:
     format: str
@@ -39,8 +61,8 @@ class RunRef:
     """What its digest is said to be. Not checked."""
     is_baseline: bool = False
     """It is a baseline, or a baseline is a copy of it."""
-    is_log: bool = False
-    """It has scores and their text, but no verdict, gate or seal."""
+    features: Features = Features()
+    """The same as its format's."""
     origin: str = ""
     """Logs that share it hold the same outputs of the model: one is a retry, a copy or a rescoring of the other."""
     damage: str = ""
@@ -65,7 +87,7 @@ class RunRef:
 
     def status_word(self, status: str) -> str:
         """With no seal, all that can be said of a run is that its numbers were recomputed."""
-        return "recomputed" if self.is_log and status == "verified" else status
+        return "recomputed" if status == "verified" and not self.features.has_seal else status
 
     @property
     def series_key(self) -> tuple[str, Path | None, str]:

@@ -168,6 +168,8 @@ class Run(RunSummary):
     """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
     input_keys: tuple[str, ...] = ()
     """How the keys of its metadata begin whose values are the examples' own text. A comment shows none of those."""
+    written: float | None = None
+    """The modification time of its file when it was read, for a format whose reruns replace that file."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of an example's context that would give its score away to someone who labels it."""
 
@@ -191,6 +193,21 @@ class Run(RunSummary):
     def home(self) -> Path:
         """The folder in which we keep the user's notes, and what we record about its runs."""
         return self.ref.folder or self.ref.shown_path.parent
+
+    @property
+    def config_path(self) -> Path | None:
+        """The config file of the project that it was made in, if it has one."""
+        return None
+
+    @property
+    def output_folders(self) -> list[Path]:
+        """The folders that the runner writes to besides the run's own files. A change there is no edit to the code."""
+        return []
+
+    @property
+    def verification_keys(self) -> dict[str, Any]:
+        """The keys that its format adds to a row of `verify --json`."""
+        return {}
 
     @property
     def may_hold_forbidden_text(self) -> bool:

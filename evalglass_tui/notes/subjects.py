@@ -56,7 +56,7 @@ class Subjects:
 
     def __init__(self, run: Run, examples: Examples) -> None:
         self.run, self.examples = run, examples
-        self.series = _series_digest(run.ref) if run.ref.is_log else None
+        self.series = _series_digest(run.ref) if run.ref.features.is_known_by_series else None
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """Of the input and the output, by the example's number."""
         self._placed: dict[Entry, Placed] = {}

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Floats
+from evalglass_tui.number_text import number, share
 from evalglass_tui.present.layout import ends
-from evalglass_tui.present.numbers import number, share
 from evalglass_tui.present.text import Part, line
 
 _EIGHTHS = " ▏▎▍▌▋▊▉█"

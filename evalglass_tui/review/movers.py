@@ -14,7 +14,7 @@ from evalglass_tui import progress
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
 from evalglass_tui.notes.notebook import STATES
-from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves
+from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves, diff_runs
 from evalglass_tui.review.review import Review
 from evalglass_tui.review.slices import slices_of_move
 from evalglass_tui.stats.pairing import ABSENT
@@ -176,3 +176,10 @@ class ReviewedMovers(Movers):
     def of(cls, review: Review, parent: Items, candidate: Items) -> "ReviewedMovers":
         assert review.diff is not None
         return cls(review.diff, parent, candidate, review.edited, review=review)
+
+
+def movers_of(parent: Items, candidate: Items, is_rescoring: bool = False) -> Movers:
+    """Pairs the items of two runs. Call it in a worker: it also fills the caches that the screen would wait for."""
+    movers = Movers(diff_runs(parent.run, candidate.run), parent, candidate, is_rescoring=is_rescoring)
+    _ = movers.order("as recorded"), movers.flags
+    return movers

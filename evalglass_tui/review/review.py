@@ -1,11 +1,9 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from evalglass_tui.errors import UserError
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
@@ -86,14 +84,15 @@ class FormatChecks(Protocol):
 
     def inputs(self, run: Any, use: Use, with_examples: bool = True) -> RunInputs: ...
 
-    def own_findings(self, candidate: Any, diff: Diff | None) -> ReviewFindings: ...
+    def own_findings(self, candidate: Any, diff: Diff | None) -> ReviewFindings | None: ...
 
 
 def review(parent: Run | None, candidate: Run, format: FormatChecks, options: ReviewOptions | None = None) -> Review:
     """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
-    found = run_findings(parent, candidate) + format.own_findings(candidate, diff)
+    found = run_findings(parent, candidate)
+    found += format.own_findings(candidate, diff) or ReviewFindings()
     if diff is None:
         found.unchecked.append("any change: there is no baseline to compare with")
     else:
@@ -135,35 +134,3 @@ def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:
     for concern in sorted(concerns, key=lambda concern: CODES.index(concern.code)):
         merged.setdefault(replace(concern, metrics=()), []).extend(concern.metrics)
     return tuple(replace(concern, metrics=tuple(metrics)) for concern, metrics in merged.items())
-
-
-@dataclass(frozen=True, eq=False)
-class Promotion:
-    """A candidate that could become the baseline. All has been read, and nothing is written yet."""
-
-    review: Review
-    target: str
-    """The baseline's file, as the project names it."""
-    files: tuple[Path, ...]
-    """What will be written and should be committed. The baseline comes first."""
-    is_first: bool
-    is_latest: bool
-    notes: tuple[str, ...]
-    """What will not be kept, and why."""
-    why_unfit: str
-    """Why the format will not take this run as a baseline."""
-    write: Callable[[list[str]], None]
-    """It is given the waivers that were used."""
-
-    @property
-    def refusal(self) -> str:
-        """Why no waiver will do."""
-        if any(concern.waiver is None for concern in self.review.concerns):
-            return "a contradicted run cannot be promoted, or promoted over"
-        return self.why_unfit
-
-    def carry_out(self, waivers: frozenset[str]) -> None:
-        decided = self.review.waiving(waivers)
-        if self.refusal or decided.open:
-            raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
-        self.write(decided.waivers_used)

@@ -89,7 +89,7 @@ def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     # Gates are few and chosen beforehand. Among the dozens of scores in a log, one would improve by chance.
     tries = max(1, sum(not metric.can_gate and not metric.is_figure for metric in decisive))
     if not improved:
-        which = "score" if diff and diff.candidate.ref.is_log else "metric that can gate"
+        which = "score" if diff and not diff.candidate.ref.features.has_verdict else "metric that can gate"
         yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
     elif all(tries * paired_p(metric.differences, binary=False) >= ALPHA for metric in improved):
         why = f"among {tries:,} scores" if tries > 1 else "on so few examples"

@@ -15,13 +15,13 @@ from textual.messages import ExitApp
 from textual.theme import Theme
 
 from evalglass_tui import garbage_collector
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.files.paths import absolute, is_small
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.first_frame import FirstFrame
 from evalglass_tui.ui.key_queue import KeyQueue
 from evalglass_tui.ui.options import Options
+from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
@@ -67,13 +67,13 @@ class Explorer(App[None], inherit_bindings=False):
     ]
     navigation: "Navigation"
 
-    def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, catalog: Catalog | None = None) -> None:
+    def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, workspace: Workspace | None = None) -> None:
         """`refs` are those that the path stands for."""
         super().__init__()
-        catalog, top = catalog or Catalog(options.config), absolute(top)
-        own = catalog.format(refs[0].format) if len(refs) == 1 else None
+        workspace, top = workspace or options.new_workspace(), absolute(top)
+        own = workspace.format(refs[0].format) if len(refs) == 1 else None
         self._top, self._refs, self._options = own.picker_folder(top, refs[0]) if own else top, refs, options
-        self._catalog, self._first_frame = catalog, None
+        self._workspace, self._first_frame = workspace, None
         if not (own and is_small(refs[0].path)):  # for a small run, it would only hold up the real screen
             self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
         self._keys = KeyQueue(self)
@@ -109,7 +109,7 @@ class Explorer(App[None], inherit_bindings=False):
 
         self.navigation = Navigation(self, self._top, self._refs, self._options)
         with garbage_collector.starting_the_explorer():
-            await self.navigation.start(self._catalog)
+            await self.navigation.start(self._workspace)
         sys.setswitchinterval(_SWITCH_SECONDS)
         self.run_worker(self._keys.run(), group="keys")
 

@@ -3,20 +3,19 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.formats.history_reader import USUAL
 from evalglass_tui.history.history import History
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.options import Options
+from evalglass_tui.workspace.history_reader import USUAL
 
 _FIRST_SECONDS = 0.4
 
 
 class HistoryLoader:
-    def __init__(self, jobs: Jobs, name: str, config: Path | None, changed: Callable[[], object]) -> None:
-        self._jobs, self._name, self._config, self._changed = jobs, name, config, changed
+    def __init__(self, jobs: Jobs, name: str, options: Options, changed: Callable[[], object]) -> None:
+        self._jobs, self._name, self._options, self._changed = jobs, name, options, changed
         self._items: Items | None = None
         self._known: History | None = None
 
@@ -26,7 +25,7 @@ class HistoryLoader:
             self._items, known = items, self._known
 
             def steps() -> Iterator[History]:
-                reader = Catalog(self._config).format(items.run.ref.format).history_reader(items.run)
+                reader = self._options.new_workspace().history_reader(items.run)
                 yield from reader.read_in_steps(USUAL, known)
 
             self._go_on(items, steps(), _FIRST_SECONDS)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import App
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.triage.items import Items
@@ -15,6 +14,7 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.run_loader import read_if_quick
 from evalglass_tui.ui.screens.run import RunScreen
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
+from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
@@ -24,21 +24,21 @@ class Navigation:
     def __init__(self, app: App[None], top: Path, refs: Sequence[RunRef], options: Options) -> None:
         self._app, self._top, self._refs, self._options = app, top, refs, options
 
-    async def start(self, catalog: Catalog) -> None:
-        """The catalog is the one that found the runs, and has read their config."""
+    async def start(self, workspace: Workspace) -> None:
+        """The workspace is the one that found the runs, and has read their config."""
         if self._options.watch:
             await self._watch(self._options.watch)
         elif len(self._refs) == 1:
-            await self._app.push_screen(await self._screen_for(self._refs[0], catalog))
+            await self._app.push_screen(await self._screen_for(self._refs[0], workspace))
         else:
             await self._app.push_screen(self._picker(self._refs))
 
-    async def _screen_for(self, ref: RunRef | None, catalog: Catalog) -> RunScreen:
-        own = catalog.format(ref.format if ref else next(iter(FORMATS)))
+    async def _screen_for(self, ref: RunRef | None, workspace: Workspace) -> RunScreen:
+        own = workspace.format(ref.format if ref else next(iter(FORMATS)))
 
         def prepare() -> Items | None:
-            own.presenter()  # importing it would freeze the screen
-            return read_if_quick(ref, catalog) if ref else None
+            workspace.presenter(own.name)  # importing it would freeze the screen
+            return read_if_quick(ref, workspace) if ref else None
 
         items = await asyncio.to_thread(prepare)
         return RunScreen(own, ref if items is None else items, self._options, self._refs)
@@ -47,13 +47,13 @@ class Navigation:
         """The watcher outlives its screen, which changes when a run of another format lands."""
         from evalglass_tui.watch.watcher import Watcher
 
-        screen = await self._screen_for(None, Catalog(self._options.config))
+        screen = await self._screen_for(None, self._options.new_workspace())
 
         def changed() -> None:
             nonlocal screen
             shown = watcher.follower.shown
             if shown is not None and shown.run.ref.format != screen.format.name and self._app.screen is screen:
-                screen = RunScreen(Catalog(self._options.config).format(shown.run.ref.format), None, self._options, ())
+                screen = RunScreen(self._options.new_workspace().format(shown.run.ref.format), None, self._options, ())
                 self._app.switch_screen(screen)
                 screen.call_later(changed)
             elif screen.is_mounted:
@@ -64,7 +64,7 @@ class Navigation:
         self._app.run_worker(cast(Any, watcher.watch), group="watch")
 
     async def open(self, ref: RunRef) -> None:
-        screen = await self._screen_for(ref, Catalog(self._options.config))
+        screen = await self._screen_for(ref, self._options.new_workspace())
         while len(self._app.screen_stack) > 2:
             await self._app.pop_screen()
         screen.closes_on_escape = self._options.watch is not None  # watching goes on underneath
@@ -73,7 +73,7 @@ class Navigation:
     def _picker(self, known: Sequence[RunRef]) -> TabbedScreen:
         from evalglass_tui.ui.screens.picker import Picker
 
-        return Picker(self._top, known, self._options.config)
+        return Picker(self._top, known, self._options)
 
     def pick(self) -> None:
         picker = self._picker(())
@@ -83,7 +83,7 @@ class Navigation:
     def compare(self, refs: Sequence[RunRef]) -> None:
         from evalglass_tui.ui.screens.compare import CompareScreen
 
-        self._app.push_screen(CompareScreen(refs, self._options.config))
+        self._app.push_screen(CompareScreen(refs, self._options))
 
     def help(self) -> None:
         if isinstance(self._app.screen, TabbedScreen):

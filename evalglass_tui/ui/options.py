@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # imported after the first frame
     from evalglass_tui.watch.watcher import WatchPlan
@@ -16,3 +17,7 @@ class Options:
     include_forbidden: bool = False
     parent: RunRef | None = None
     watch: "WatchPlan | None" = None
+
+    def new_workspace(self) -> Workspace:
+        """Returns a workspace for one job. The screen shows forbidden text; it is left out where it is exported."""
+        return Workspace(self.config, include_forbidden=True)

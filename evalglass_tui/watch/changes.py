@@ -10,7 +10,7 @@ from pathlib import Path
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import absolute
 from evalglass_tui.files.reading import file_digest
-from evalglass_tui.formats.tracker import WatchedProject
+from evalglass_tui.formats.base import WatchedProject
 from evalglass_tui.watch.scope import FileSnapshot
 
 SLOW_SECONDS = 1.0

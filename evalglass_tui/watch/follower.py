@@ -6,19 +6,19 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, Literal
 
-from evalglass_tui.catalog import Catalog, newest_of_each_series
-from evalglass_tui.comparing import movers_of, parent_items
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import entries, in_seconds, stamp
-from evalglass_tui.formats.tracker import RunText, Tracker
+from evalglass_tui.formats.base import Format, RunText
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.agreement import Progress, progress_since
 from evalglass_tui.notes.notebook import Notebook
-from evalglass_tui.review.movers import Movers
+from evalglass_tui.review.movers import Movers, movers_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
 from evalglass_tui.watch.timeline import InputsSummary, Iteration, Movement, Timeline, movement
+from evalglass_tui.workspace.catalog import newest_of_each_series
+from evalglass_tui.workspace.workspace import Workspace
 
 DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "gone"]
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -59,7 +59,7 @@ class Follower:
             self.disk = "gone" if self.timeline.iterations else "empty"
             return
         newest, self._newest = newest_first[0], newest_first[0].ref.key
-        finished = next((run for run in newest_first if self._tracker(run.ref).may_be_finished(run.ref)), None)
+        finished = next((run for run in newest_first if self._format(run.ref).may_be_finished(run.ref)), None)
         if finished:
             await self._load_if_changed(finished, snapshot, writer_is_done)
         if finished is newest:
@@ -72,8 +72,11 @@ class Follower:
         else:
             self.disk = "writing"
 
-    def _tracker(self, ref: RunRef) -> Tracker[Any]:
-        return self._scope.trackers[ref.format]
+    def _format(self, ref: RunRef) -> Format[Any]:
+        return self._scope.format(ref.format)
+
+    def _new_workspace(self) -> Workspace:
+        return Workspace(self._scope.chosen, include_forbidden=True)
 
     async def _load_if_changed(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
         if (files.ref.key, files.stamps) != self._tried:
@@ -94,22 +97,22 @@ class Follower:
 
     def _load(self, files: RunFiles, writer_is_done: bool) -> tuple[Items, RunText] | None:
         """None if it may still be being written. A faulty run is retried for a while: copies write in any order."""
-        catalog = Catalog(self._scope.chosen)
-        tracker = catalog.format(files.ref.format).tracker()
+        workspace = self._new_workspace()
+        format = workspace.format(files.ref.format)
 
         def is_in_flux(has_fault: bool) -> bool:
-            is_recent = not writer_is_done and _quiet_for(files, time.time()) < tracker.settle_seconds
+            is_recent = not writer_is_done and _quiet_for(files, time.time()) < format.settle_seconds
             return self._scope.stamps(files.ref) != files.stamps or (has_fault and is_recent)
 
         try:
-            run = catalog.load(catalog.find_again(files.ref))
+            run = workspace.load(workspace.catalog.find_again(files.ref))
         except InputError:
             if is_in_flux(has_fault=True):
                 return None
             raise
-        if is_in_flux(tracker.may_be_half_written(run)):
+        if is_in_flux(format.may_be_half_written(run)):
             return None
-        text = tracker.text_of(run)
+        text = format.capture(run)
         return Items(run, text.examples).prepared(), text
 
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
@@ -134,12 +137,15 @@ class Follower:
     ) -> tuple[Movers | None, Movement | None]:
         if since is None:
             return None, None
-        reviewer = Catalog(self._scope.chosen).format(items.run.ref.format).reviewer()
+        workspace = self._new_workspace()
         try:
-            before = parent_items(self.timeline.recall(since), reviewer)
+            before = self.timeline.recall(since)
+            if isinstance(before, RunRef):
+                before = workspace.items(workspace.load_parent(before, items.run.ref), "parent")
         except UserError:  # it has left the history
             return None, None
-        if why := self._tracker(items.run.ref).why_not_paired(before.run, items.run):
+        why = self._format(items.run.ref).why_not_paired
+        if why and items.run.incomparable_in(before.run):
             return None, Movement({}, {}, identical=False, why_not_paired=why)
         earlier = since.inputs
         movers = movers_of(before, items, is_rescoring=bool(inputs and earlier and inputs.is_rescoring_of(earlier)))
@@ -152,7 +158,7 @@ class Follower:
             return
 
         def verified() -> Items | None:
-            run = self._tracker(files.ref).verify_again(shown.run)
+            run = self._format(files.ref).verify_again(shown.run)
             return Items(run, shown.examples).prepared() if self._scope.stamps(files.ref) == files.stamps else None
 
         if (again := await self._offload(verified)) is not None:
@@ -165,7 +171,7 @@ class Follower:
         (run, save_text), pinned = self.unsaved, self.timeline.pinned
 
         def save() -> None:
-            Catalog(self._scope.chosen).format(run.ref.format).history_reader(run).note_revision()
+            self._new_workspace().note_revision(run)
             if save_text:
                 save_text(pinned.ref.identity if pinned else None)
 
@@ -193,5 +199,5 @@ def _quiet_for(run: RunFiles, now: float) -> float:
 
 def _outdated_logs(runs: Iterable[RunFiles]) -> set[RunRef]:
     """Those with a later run in their series. Copying a folder gives its files new times, in any order."""
-    logs = [run.ref for run in runs if run.ref.is_log]
+    logs = [run.ref for run in runs if run.ref.features.is_known_by_series]
     return set(logs).difference(newest_of_each_series(logs))

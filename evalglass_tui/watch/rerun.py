@@ -10,7 +10,7 @@ from collections import deque
 from contextlib import suppress
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.wording import without_colours
 
 LOG_LINES = 500

@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalglass_tui.catalog import Catalog, walk
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, NOTES_FILE, Stamp, absolute, exists, files_below, real, stamp
+from evalglass_tui.formats.base import Format, WatchedProject
 from evalglass_tui.formats.registry import ALL, FORMATS
-from evalglass_tui.formats.tracker import Tracker, WatchedProject
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
+from evalglass_tui.workspace.catalog import Catalog, walk
 
 Stamps = tuple[Stamp | None, ...]
 
@@ -61,11 +61,11 @@ class WatchScope:
             ref, *others = Catalog(config).find(self.top)
             self.top, self._part = ref.path.parent if ref.is_a_folder else ref.path, None if others else ref.part
         self._also, self._ignored = list(map(absolute, also)), list(map(absolute, ignored))
-        catalog = Catalog(config)
-        self.trackers = {name: catalog.format(name).tracker() for name in FORMATS}
-        self.configs: dict[Path, Tracker[Any]] = {}
+        self.format = Catalog(config).format
+        """Returns a format by its name. Each lasts as long as the watch, so ask it only about what it watches."""
+        self.configs: dict[Path, Format[Any]] = {}
         self.project: WatchedProject | None = None
-        self._in_use: tuple[Path, Tracker[Any]] | None = None
+        self._in_use: tuple[Path, Format[Any]] | None = None
         self._found: list[RunRef] = []
         self._search_due, self._search_is_owed = 0.0, False
 
@@ -77,26 +77,25 @@ class WatchScope:
 
     def use_project_of(self, run: Run) -> bool:
         """Watch the inputs of this run's project. Returns False if it has none."""
-        tracker = self.trackers[run.ref.format]
-        config = tracker.config_of(run)
-        self._in_use = (config, tracker) if config else None
+        config = run.config_path
+        self._in_use = (config, self.format(run.ref.format)) if config else None
         return config is not None
 
     def stamps(self, ref: RunRef) -> Stamps:
-        return tuple(map(stamp, self.trackers[ref.format].files(ref)))
+        return tuple(map(stamp, self.format(ref.format).files(ref)))
 
     def snapshot(self, search: bool = False) -> FileSnapshot:
         """The folder is searched for new runs only now and then, unless `search` asks for it."""
         self._search_is_owed = not (search or time.monotonic() > self._search_due)
         if not self._search_is_owed:
             self._search()
-        config, tracker = self._in_use or next(iter(self.configs.items()), (None, None))
-        project = self.project = tracker.project(config) if tracker and config else None
+        config, format = self._in_use or next(iter(self.configs.items()), (None, None))
+        project = self.project = format.project(config) if format and config else None
         holds_project = config is not None and config.is_relative_to(self.top)
         refs = {ref.key: ref for ref in (*(project.runs if project else ()), *self._found) if exists(ref.path)}
         refs = {key: ref for key, ref in refs.items() if holds_project or ref.path.is_relative_to(self.top)}
         runs = {key: RunFiles(ref, self.stamps(ref)) for key, ref in refs.items()}
-        files = [file for ref in refs.values() for file in self.trackers[ref.format].files(ref)]
+        files = [file for ref in refs.values() for file in self.format(ref.format).files(ref)]
         runs_folders = {ref.folder for ref in self._found if ref.folder} | ({project.runs_folder} if project else set())
         baseline = project.baseline_files if project else ()
         certain, possible_outputs = self._inputs(config, refs.values(), files)
@@ -115,12 +114,12 @@ class WatchScope:
         began, catalog = time.monotonic(), Catalog(self.chosen, self._runner)
         is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
         searches = walk(self.top, with_history=is_in_history, unread={})
-        trackers = [(name, own) for name, own in self.trackers.items() if self._runner in (None, ALL, name)]
-        configs = {config: own for name, own in trackers for config in own.configs(searches[name])}
+        formats = [self.format(name) for name in FORMATS if self._runner in (None, ALL, name)]
+        configs = {config: own for own in formats for config in own.configs(searches[own.name])}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             found = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
             self._found = list(filter(self._is_wanted, found))
-        has_only_logs = self._runner is None and any(ref.is_log for ref in self._found)
+        has_only_logs = self._runner is None and any(FORMATS[ref.format].is_fallback for ref in self._found)
         self.configs = {} if has_only_logs else configs  # a project above them has nothing to do with logs
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)

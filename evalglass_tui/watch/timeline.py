@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalglass_tui import limits
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import modified
 from evalglass_tui.json_codec import canonical_json
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Run, Unfinished
+from evalglass_tui.model.run import Run, RunSummary, Unfinished
 from evalglass_tui.notes.agreement import Progress
 from evalglass_tui.review.diff import MOVES, REAL_MOVES
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
+from evalglass_tui.workspace.catalog import Catalog
 
 
 class InputsSummary(NamedTuple):
@@ -193,9 +193,9 @@ class Timeline:
         if (held := self._held.get(iteration)) is not None:
             return held
         ref, written = iteration.ref, iteration.written
-        for copy in Catalog().format(ref.format).series(ref):
-            is_the_log = ref.is_log and (copy.key, copy.origin, modified(copy.path)) == (ref.key, ref.origin, written)
-            if is_the_log or (copy.identity == ref.identity and copy.role != "latest"):
+        for copy in Catalog().format(ref.format).series(RunSummary(ref=ref, run_id=ref.name)):
+            is_the_same_file = (copy.key, copy.origin, modified(copy.path)) == (ref.key, ref.origin, written)
+            if copy.role != "latest" and (is_the_same_file or copy.identity == ref.identity):
                 return copy
         raise UserError(f"Iteration {iteration.number} is no longer in memory, and the history has no copy of it.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import is_newer, modified
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.watch.changes import SLOW_SECONDS, ChangeSignal, SaveDebouncer
 from evalglass_tui.watch.crashes import Crash, find_crash
 from evalglass_tui.watch.follower import Follower, Offload
@@ -153,7 +153,7 @@ class Watcher:
         was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
         fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)
         fresh = fresh and not iterations[-1].unfinished
-        if now and fresh and exit_code in self.plan.scope.trackers[now.ref.format].verdict_exit_codes:
+        if now and fresh and exit_code in self.plan.scope.format(now.ref.format).verdict_exit_codes:
             return ""
         ended = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
         return f"the command {ended}" + ("" if fresh else " and wrote no finished run")

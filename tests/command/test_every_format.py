@@ -9,10 +9,10 @@ import pytest
 
 import evalglass_tui
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.cli.commands import cli
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.workspace.catalog import Catalog
 from tests.support import toy
 from tests.support.commands import run
 from tests.support.formats import quiz_run, write_quiz
@@ -55,7 +55,7 @@ def test_verify_show_and_the_api_agree(sample):
     )
     assert shown.json.items() >= row.items()
     assert shown.json["metrics"][sample.metric]["n"] == loaded.metrics[sample.metric].measured.n > 0
-    assert ("recomputed" if loaded.ref.is_log else "verified") in run("verify", sample.path).out
+    assert ("verified" if loaded.ref.features.has_seal else "recomputed") in run("verify", sample.path).out
     assert run("show", sample.path).out == run("explore", sample.path).out != ""
 
 
@@ -98,7 +98,7 @@ def test_diff_in_every_form(sample):
 
 
 def test_promote_either_asks_or_says_what_to_use(sample):
-    has_baselines = Catalog().format(load_run(sample.path).ref.format).reviewer().has_baselines
+    has_baselines = load_run(sample.path).ref.features.has_baseline
     done = run("promote", sample.path)
     assert (done.code, "Add --yes" if has_baselines else "use diff") == (
         2,
@@ -108,7 +108,7 @@ def test_promote_either_asks_or_says_what_to_use(sample):
 
 def test_a_damaged_run_is_unreadable_and_named(sample):
     path = load_run(sample.path).path
-    path.write_bytes(path.read_bytes()[: 200 if load_run(path).ref.is_log else 40])
+    path.write_bytes(path.read_bytes()[: 200 if load_run(path).ref.features.is_known_by_series else 40])
     done = run("verify", "--json", sample.path)
     assert (done.code, [(row["status"], row["path"]) for row in done.json["runs"]]) == (2, [("unreadable", str(path))])
 
@@ -148,11 +148,16 @@ def test_the_toy_format_is_short():
     assert len(Path(toy.__file__).read_text().splitlines()) < 100
 
 
+def test_a_ref_has_the_features_of_its_format(sample):
+    refs = Catalog().find(sample.path.parent)
+    assert {ref.features for ref in refs} == {Catalog().format(refs[0].format).features}
+
+
 def test_nothing_outside_the_formats_names_one():
     """import-linter keeps imports out. This keeps out names in strings, by which code could still branch."""
     package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS)
     naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo|notes))", re.IGNORECASE)
-    folders = [package / "formats" / entry.module.split(".")[1] for entry in FORMATS.values()]
+    folders = [package / "formats" / entry.module.split(".")[-2] for entry in FORMATS.values()]
     allowed = [package / "api.py", package / "formats/registry.py", *folders]
     files = (file for file in package.rglob("*.py") if not any(map(file.is_relative_to, allowed)))
     assert {file.name: found[0] for file in files if (found := naming.search(file.read_text("utf-8")))} == {}
@@ -199,7 +204,7 @@ def without_item_scores(run):
 )
 def test_what_a_format_leaves_out_is_no_reason_to_promote(root, monkeypatch, change, wrong, codes):
     load = toy.Quiz.load
-    monkeypatch.setattr(toy.Quiz, "load", lambda self, ref: change(load(self, ref)))
+    monkeypatch.setattr(toy.Quiz, "load", lambda *given: change(load(*given)))
     write_quiz(root / "a.quiz", quiz_run(1e9, wrong=range(10)))
     review = run("diff", write_quiz(root / "b.quiz", quiz_run(2e9, wrong=range(wrong))), "--json").json
     assert [concern["code"] for concern in review["concerns"]] == codes

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from inspect_logs import sample
 
+from evalglass_tui import number_text
 from evalglass_tui.cli import show
-from evalglass_tui.formats import history_reader
-from evalglass_tui.present import numbers
+from evalglass_tui.workspace import history_reader
 from tests.support.commands import run
 from tests.support.formats import quiz_run, write_quiz
 from tests.support.history import at, by_id, copies, empty_project, project_with, run_on, seconds
@@ -62,7 +62,7 @@ def test_an_item_shows_its_past_in_signs_and_words(root, monkeypatch):
 
 
 def test_the_gate_sorts_its_failures(root, monkeypatch):
-    monkeypatch.setattr(numbers, "time", SimpleNamespace(time=lambda: seconds(day(6))))
+    monkeypatch.setattr(number_text, "time", SimpleNamespace(time=lambda: seconds(day(6))))
     strips = ["✓✓✗✗"] * 3 + ["✓✓✓✗", "✗✗✗✗", "✗✗·✗", "✓✗✓✗", "✗✓✗✓", "   ✗", "✓✓✗·"]
     project_with(root, *strips, metrics=GATED)
     sentence = (  # 3 March 2026 is a Tuesday
@@ -227,8 +227,8 @@ def test_hostile_ids_stay_text(root):
     [(at(9, 7), "today at 07:00"), (at(8, 23), "yesterday at 23:00"), (at(3), "on Tuesday"), (at(2), "on 2026-03-02")],
 )
 def test_a_day_is_named_only_within_a_week(monkeypatch, then, said):
-    monkeypatch.setattr(numbers, "time", SimpleNamespace(time=lambda: seconds(at(9).removesuffix("+00:00"))))
-    assert numbers.day(seconds(then.removesuffix("+00:00"))) == said
+    monkeypatch.setattr(number_text, "time", SimpleNamespace(time=lambda: seconds(at(9).removesuffix("+00:00"))))
+    assert number_text.day(seconds(then.removesuffix("+00:00"))) == said
 
 
 @pytest.mark.parametrize(("times", "is_a_guess"), [((1e9, 1.1e9), False), ((1e9, 1e9), True)])

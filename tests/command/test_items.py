@@ -11,10 +11,10 @@ import sys
 
 import numpy as np
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.present.scores.exports import per_example_export
 from evalglass_tui.triage.items import Items
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 from tests.support.projects import HOSTILE, SAMPLES, UNSAFE, Project, call, metric, row, rows
 
@@ -136,7 +136,7 @@ def test_what_a_judge_said_is_exported_unless_the_text_is_forbidden(desk):
 
 def test_an_export_by_example_leaves_out_forbidden_text_that_the_screen_shows(root):
     loaded = Project.create(root, rows([1]), policy="forbidden").load()
-    items = Items(loaded, Catalog().examples(loaded))
+    items = Items(loaded, Workspace(include_forbidden=True).examples(loaded))
     withheld, asked_for = (next(per_example_export(items, np.array([0]), ask).documents) for ask in (False, True))
     assert (withheld["input"], asked_for["input"]) == (None, "question 0")
 

@@ -13,7 +13,8 @@ from tests.support.projects import SAMPLES
 RUNNING = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import evalglass_tui.__main__"
 BEFORE_THE_FIRST_FRAME = """
 import pathlib, sys
-from evalglass_tui.cli.explore import Catalog
+import evalglass_tui.cli.explore
+from evalglass_tui.workspace.catalog import Catalog
 from evalglass_tui.ui.app import Explorer, Options
 
 top = pathlib.Path(sys.argv[1])
@@ -22,7 +23,7 @@ print(*sys.modules)
 """
 OPENING = """
 import asyncio, pathlib, sys
-from evalglass_tui.catalog import Catalog
+from evalglass_tui.workspace.catalog import Catalog
 from evalglass_tui.ui.app import Explorer, Options
 
 async def open_it(top):
@@ -65,7 +66,7 @@ def test_the_first_frame_does_not_wait_for_the_heavy_imports():
 
 def test_the_first_screen_imports_no_other_tab():
     tabs = ours("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff")
-    names = [*tabs, "scipy", "watchfiles", *ours("comparing", "watch.watcher", "formats.logs")]
+    names = [*tabs, "scipy", "watchfiles", *ours("review", "watch.watcher", "formats.logs")]
     assert imported_among(names, OPENING, SAMPLES / "library-desk") == {tabs[0]}
 
 

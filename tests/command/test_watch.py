@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import runner
 
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.limits import ITERATIONS_KEPT
 from evalglass_tui.watch import changes, follower
 from evalglass_tui.watch.present import error_tail, what_moved, why_stale

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.watch.crashes import find_crash
 from evalglass_tui.watch.present import crash_words, error_tail, why_stale
 from tests.support.driving import until

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from evalglass_tui.formats.tracker import Command
+from evalglass_tui.formats.base import Command
 from evalglass_tui.watch import follower
 from evalglass_tui.watch.present import why_stale
 from evalglass_tui.watch.scope import WatchScope

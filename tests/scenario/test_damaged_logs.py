@@ -10,9 +10,10 @@ import zlib
 import pytest
 
 from evalglass_tui import limits
-from evalglass_tui.api import InputError, load_run
-from evalglass_tui.catalog import Catalog
+from evalglass_tui.api import load_run
+from evalglass_tui.errors import InputError
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member, zstd
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 from tests.support.logs import LOG_OF, METRIC_OF, figures, inspect_log, lm_eval_log, promptfoo_log, status
 from tests.support.seeds import SEED, rounds
@@ -118,7 +119,7 @@ def test_an_oversized_output_is_refused(root, monkeypatch):
 @pytest.mark.parametrize("runner", ["inspect", "lm-eval"])
 def test_text_is_never_taken_from_a_file_that_has_changed(root, runner):
     run = load_run(LOG_OF[runner](root, "CI"))
-    examples = Catalog().examples(run)
+    examples = Workspace(include_forbidden=True).examples(run)
     LOG_OF[runner](root, "IC")
     with pytest.raises(InputError, match="changed since it was read"):
         examples.for_score(0)

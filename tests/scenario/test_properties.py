@@ -10,12 +10,12 @@ import runner
 
 from evalglass_tui.cli.shared import console
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.formats.ontave.format import Ontave
 from evalglass_tui.formats.ontave.present.presenter import TrialPresenter
-from evalglass_tui.formats.ontave.present.reviewer import printed_trial_review
+from evalglass_tui.formats.ontave.present.review import printed_trial_review
 from evalglass_tui.formats.ontave.review import review_trial
+from evalglass_tui.present.runs.overview import printed_run
 from evalglass_tui.review.diff import REAL_MOVES, diff_runs
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal, parse
@@ -181,7 +181,7 @@ def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, 
             assert name == "record"
             assert str(file) in str(error)
         else:
-            opened += bool(out.render_lines(EvalGlassPresenter().printed(Items(report, todays_examples(report)), 100)))
+            opened += bool(out.render_lines(printed_run(Items(report, todays_examples(report)), 100)))
     assert opened > DAMAGES / 10
 
 
@@ -199,6 +199,8 @@ def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
             assert "evaluation.json" in str(error)
         else:
             out.render_lines(printed_trial_review(review_trial(trial, honest)))
-            opened += bool(out.render_lines(TrialPresenter().printed(Items(trial, Ontave().examples(trial)), 100)))
+            opened += bool(
+                out.render_lines(TrialPresenter().printed(Items(trial, Ontave().examples(trial, "subject")), 100))
+            )
         file.write_text(whole)
     assert opened > DAMAGES / 2

@@ -1,21 +1,21 @@
 """The contract of a format: every tab and watch mode work on it."""
 
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.driving import drive, explore, until
 from tests.support.formats import quiz
 
 
 def holds(sample):
-    return "recomputed" if load_run(sample.path).ref.is_log else "verified"
+    return "verified" if load_run(sample.path).ref.features.has_seal else "recomputed"
 
 
 def titles(sample):
-    tabs = Catalog().format(load_run(sample.path).ref.format).presenter().tabs
+    tabs = Workspace().presenter(load_run(sample.path).ref.format).tabs
     return [tab if isinstance(tab, str) else tab.title for tab in tabs]
 
 

@@ -6,7 +6,7 @@ import threading
 
 from inspect_logs import sample
 
-from evalglass_tui.formats.evalglass.history_reader import EvalGlassHistoryReader
+from evalglass_tui.formats.evalglass.format import EvalGlass
 from evalglass_tui.ui import history_loader
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
@@ -93,15 +93,15 @@ async def test_a_skipped_run_is_named_at_the_top(root):
 
 async def test_keys_work_and_the_newest_runs_show_while_the_rest_is_read(root, monkeypatch):
     oldest, may_go_on = copies(project_with(root, "✓✗✗"))[0], threading.Event()
-    load = EvalGlassHistoryReader.load_earlier
+    load = EvalGlass.load
 
-    def held_up(reader, ref):
+    def held_up(format, ref, use):
         assert ref.path.parent != oldest or may_go_on.wait(PATIENCE_SECONDS)
-        return load(reader, ref)
+        return load(format, ref, use)
 
     monkeypatch.setattr(history_loader, "_FIRST_SECONDS", 0)
     async with explore(root, (160, 50)) as ui:
-        monkeypatch.setattr(EvalGlassHistoryReader, "load_earlier", held_up)
+        monkeypatch.setattr(EvalGlass, "load", held_up)
         await ui.pilot.press("ctrl+r")
         await until(lambda: "over the 2 runs read so far: 1 failed in all of them" in ui.text)
         await ui.pilot.press("slash", *"is:broke", "enter")
@@ -116,10 +116,11 @@ async def test_in_watch_mode_only_the_new_run_is_read(root, monkeypatch):
         await until(lambda: "verified" in ui.text)
         await ui.press("6")
         await until(lambda: "2 runs" in ui.text)
-        monkeypatch.delattr(EvalGlassHistoryReader, "load_earlier")
-        monkeypatch.setattr("evalglass_tui.formats.history_reader.HistoryReader.load_earlier", None)
+        load, uses = EvalGlass.load, []
+        monkeypatch.setattr(EvalGlass, "load", lambda format, ref, use: uses.append(use) or load(format, ref, use))
         run_on(project, 3, [row(0, 0)])
         await until(lambda: "e0 ✓✓✗ broke in this run" in ui.text)
+    assert "history" not in uses
 
 
 async def test_an_edit_after_the_first_watched_log_gets_its_seam(root):

@@ -6,9 +6,9 @@ import shutil
 import pytest
 from textual.events import Key
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
+from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run
 from tests.support.driving import Driver, explore, until
 from tests.support.projects import SAMPLES, Project, call, row, rows

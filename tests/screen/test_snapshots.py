@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalglass_tui.present import numbers
+from evalglass_tui import number_text
 from tests.support.driving import explore
 from tests.support.projects import Project
 
@@ -31,7 +31,7 @@ NOW = datetime(2026, 12, 20, tzinfo=UTC).timestamp()
     ],
 )
 async def test_the_screen_is_as_saved(root, monkeypatch, name, project, size, keys):
-    monkeypatch.setattr(numbers, "time", SimpleNamespace(time=lambda: NOW))
+    monkeypatch.setattr(number_text, "time", SimpleNamespace(time=lambda: NOW))
     async with explore(Project.sample(root, project).root, size) as ui:
         await ui.press(*keys)
         shown = "\n".join(ui.lines) + "\n"

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
+from evalglass_tui.workspace.catalog import Catalog
 
 PATIENCE_SECONDS = 30
 _QUIET_TURNS = 3

@@ -7,8 +7,8 @@ import lm_eval_results
 import promptfoo_outputs
 
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.triage.items import Items
+from evalglass_tui.workspace.workspace import Workspace
 
 ANSWERS = {"C": "yes", "I": "no", "E": None}
 
@@ -79,4 +79,4 @@ def notices(path):
 
 def first_example(path):
     run = load_run(path)
-    return Items(run, Catalog().examples(run)).examples.for_score(0)
+    return Items(run, Workspace(include_forbidden=True).examples(run)).examples.for_score(0)

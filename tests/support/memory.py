@@ -5,7 +5,7 @@ from pathlib import Path
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import Features, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.stats.estimates import measure
 from evalglass_tui.triage.items import Items
@@ -29,7 +29,13 @@ def items_in_memory(cases, effort=None, **metric):
     scores, metric = score_table(stored, Path("run")), {"direction": "higher_is_better", "is_binary": True} | metric
     measured = measure(scores.value[scores.counting_rows("m")], len(scores), "mean", binary=metric["is_binary"])
     metrics = {"m": Metric(name="m", measured=measured, **metric)}
-    run = Run(ref=RunRef("memory", Path("run")), run_id="run", identity="run", scores=scores, metrics=metrics)
+    run = Run(
+        ref=RunRef("memory", Path("run"), features=Features(has_seal=True, has_verdict=True, has_baseline=True)),
+        run_id="run",
+        identity="run",
+        scores=scores,
+        metrics=metrics,
+    )
     examples = [Example(str(place), **fields) for place, (_, fields) in enumerate(cases)]
     return Items(run, Examples.in_memory(scores, examples), effort or Effort())
 

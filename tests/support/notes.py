@@ -3,10 +3,10 @@
 import json
 
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.sample import Sample
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 
 NOTES = "evalglass-notes.jsonl"
@@ -14,7 +14,7 @@ NOTES = "evalglass-notes.jsonl"
 
 def notebook_of(path):
     run = load_run(path)
-    return Notebook.of(run, Catalog().examples(run))
+    return Notebook.of(run, Workspace(include_forbidden=True).examples(run))
 
 
 def listed(path, query, key="example_id"):

@@ -10,6 +10,7 @@ import yaml
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.format import EvalGlass
 from evalglass_tui.review.review import ReviewOptions, review
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
@@ -134,4 +135,4 @@ def review_of(parent, candidate, **options):
 
 
 def promotion_of(run):
-    return EvalGlass().reviewer().prepare_promotion(run, None, ReviewOptions())
+    return Workspace().promotion(run)

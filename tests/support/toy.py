@@ -16,7 +16,7 @@ from evalglass_tui.model.run import Fact, Fingerprint, Run
 from evalglass_tui.stats.claims import comparison
 from evalglass_tui.stats.estimates import measure
 
-REGISTRATION = Registration(__name__, "quizzes (.quiz)", ("*.quiz",))
+REGISTRATION = Registration(module=__name__, title="quizzes (.quiz)", patterns=("*.quiz",))
 
 
 class Quiz(Format):
@@ -33,7 +33,7 @@ class Quiz(Format):
                 about = {"name": run["quiz"], "series": run["quiz"], "time": run["time"], "folder": path.parent}
                 yield RunRef(self.name, path, part=part if len(runs) > 1 else None, **about)
 
-    def load(self, ref):
+    def load(self, ref, use):
         stored = _stored(ref)
         scores = score_table([_score(answer) for answer in stored["answers"]], ref.path)
         measured = measure(scores.value[scores.counting_rows("accuracy")], len(scores), "mean", binary=True)
@@ -51,7 +51,7 @@ class Quiz(Format):
             facts=(Fact("a quiz", "muted"),),
         )
 
-    def examples(self, run):
+    def examples(self, run, use):
         examples = [
             Example(one["id"], one["question"], one["given"], one["right"], metadata={"topic": one["topic"]})
             for one in _stored(run.ref)["answers"]

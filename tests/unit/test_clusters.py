@@ -2,11 +2,11 @@
 
 import pytest
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.triage.clusters import causes
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.titles import shared_title
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.projects import Project, metric, note, row
 
 BY_METRIC = "".join(f"def {name}(row):\n    return row['score'].get('{name}', 1)\n" for name in "abc")
@@ -18,7 +18,7 @@ def clustered(root, *scores):
     (root / "evaluators/each.py").write_text(BY_METRIC)
     metrics = [metric(name, evaluator_ref=f"evaluators/each.py:{name}") for name in "abc"]
     run = Project.create(root, [row(*numbered) for numbered in enumerate(scores)], metrics).load()
-    items = Items(run, Catalog().examples(run))
+    items = Items(run, Workspace(include_forbidden=True).examples(run))
     return [(one.size, one.metrics, one.title, len(items.select(parse(one.filter)))) for one in causes(items)]
 
 
@@ -32,7 +32,10 @@ def test_an_error_that_hit_every_metric_is_one_cause(root):
 def test_a_message_is_counted_once_for_an_item_whatever_its_metrics(root):
     clustered(root, *(dict.fromkeys("abc", note("weak", message=words)) for words in ("rude", "rude", "too long")))
     run = Project(root).load()
-    assert causes(Items(run, Catalog().examples(run)))[0].messages == [("rude", 2), ("too long", 1)]
+    assert causes(Items(run, Workspace(include_forbidden=True).examples(run)))[0].messages == [
+        ("rude", 2),
+        ("too long", 1),
+    ]
 
 
 def test_a_shared_code_on_other_items_with_other_words_is_another_cause(root):

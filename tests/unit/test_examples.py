@@ -5,13 +5,13 @@ import json
 import pytest
 
 from evalglass_tui.api import load_run
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.evalglass.schema.config import Trace
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
 from evalglass_tui.present.notes.question import blind_detail
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.editor import editor_command
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.projects import Project, row, rows
 from tests.support.rendering import words_of
 
@@ -70,6 +70,6 @@ def test_editor_command(monkeypatch, tmp_path):
 def test_whoever_labels_is_not_shown_what_a_fake_judge_was_told_to_say(root):
     context = {"judge": {"rationale": "scripted praise"}, "article": "opening hours"}
     run = Project.create(root, [row(0, 1, context=context)]).load()
-    shown = words_of(blind_detail(Items(run, Catalog().examples(run)), 0))
+    shown = words_of(blind_detail(Items(run, Workspace(include_forbidden=True).examples(run)), 0))
     assert "opening hours" in shown
     assert "scripted praise" not in shown

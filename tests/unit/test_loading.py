@@ -7,7 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from evalglass_tui.api import InputError, UserError, find_runs, load_run
+from evalglass_tui.api import find_runs, load_run
+from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.score_columns import fold_scores
 from evalglass_tui.formats.evalglass.store.record import read_record
 from tests.support.projects import HOSTILE, Project, doubts, metric, note, rows

@@ -3,7 +3,7 @@
 import pytest
 
 from evalglass_tui.model.measurement import Interval
-from evalglass_tui.present.numbers import number, share, span, told_apart
+from evalglass_tui.number_text import number, share, span, told_apart
 
 
 @pytest.mark.parametrize(

@@ -3,21 +3,21 @@
 import pytest
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.formats.base import Command
 from evalglass_tui.formats.evalglass.format import EvalGlass
-from evalglass_tui.formats.tracker import Command
 
 
 def test_the_projects_own_command(tmp_path, monkeypatch):
     config = tmp_path / "evals/evalglass.yaml"
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UserError, match="not on the PATH"):
-        EvalGlass().tracker().own_command(config)
+        EvalGlass().own_command(config)
     for name, code in (("evalglass", 0), ("python", 1), ("python3.12", 0)):
         (tmp_path / name).write_text(f"#!/bin/sh\nexit {code}")
         (tmp_path / name).chmod(0o755)
-    assert EvalGlass().tracker().own_command(config) == Command(
+    assert EvalGlass().own_command(config) == Command(
         "evalglass run --config evals/evalglass.yaml --debug", tmp_path, "--debug"
     )
     (tmp_path / "evals/_evalglass").mkdir(parents=True)
     vendored = "PYTHONPATH=evals python3.12 -m _evalglass.harness.cli run --config evals/evalglass.yaml --debug"
-    assert EvalGlass().tracker().own_command(config).text == vendored
+    assert EvalGlass().own_command(config).text == vendored

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from evalglass_tui.comparing import movers_of
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.review.concerns import CODES
+from evalglass_tui.review.movers import movers_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
 from tests.support.projects import EVALUATOR, GATE, Project, metric, promotion_of, row, rows

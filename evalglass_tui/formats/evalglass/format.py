@@ -2,13 +2,15 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from evalglass_tui.files.paths import exists
-from evalglass_tui.formats.base import Format, Search
+from evalglass_tui.files.paths import Stamp, absolute, exists, is_inside, real, repository_of, stamp
+from evalglass_tui.formats.base import Command, Format, RunText, Search, WatchedProject
 from evalglass_tui.formats.evalglass.run import EvalGlassRun, stored_summary
+from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store import discovery
-from evalglass_tui.formats.evalglass.store.layout import NAME, SERIES
+from evalglass_tui.formats.evalglass.store.layout import FEATURES, MARKER, NAME, SEALED_FILES, SERIES
+from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
@@ -16,21 +18,22 @@ from evalglass_tui.model.ref import RunRef, Use
 from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
+    from evalglass_tui.baseline.baseline_file import BaselineFile
+    from evalglass_tui.baseline.promotion import BaselineDraft
     from evalglass_tui.formats.evalglass.review.inputs_lookup import InputsLookup
-    from evalglass_tui.formats.history_reader import HistoryReader
-    from evalglass_tui.formats.presenter import Presenter
-    from evalglass_tui.formats.reviewer import Reviewer
-    from evalglass_tui.formats.tracker import Tracker
     from evalglass_tui.review.concerns import ReviewFindings
     from evalglass_tui.review.diff import Diff
 
 
 class EvalGlass(Format[EvalGlassRun]):
     name, noun = NAME, "an EvalGlass run"
+    features = FEATURES
 
     def __init__(self, config: Path | None = None) -> None:
         super().__init__(config)
         self.cache = RunCache(config)
+        self._config_state: tuple[Path, Stamp | None] | None = None
+        self._last_good_project: Project | None = None
 
     def find(self, search: Search) -> list[RunRef]:
         if not search.is_one_file:
@@ -41,15 +44,23 @@ class EvalGlass(Format[EvalGlassRun]):
     def has_project(self, search: Search) -> bool:
         return bool(discovery.configs_among(search.files, self.cache.projects))
 
-    def load(self, ref: RunRef) -> EvalGlassRun:
+    def load(self, ref: RunRef, use: Use) -> EvalGlassRun:
         from evalglass_tui.formats.evalglass.verify.run import open_run
 
-        return open_run(ref, self.cache)
+        if use == "parent" and self._is_in_another_checkout(ref):  # it has its own config, whatever --config says
+            return open_run(ref, RunCache())
+        return open_run(ref, self.cache, with_parent=use != "history")
 
-    def examples(self, run: EvalGlassRun) -> Examples:
+    def _is_in_another_checkout(self, ref: RunRef) -> bool:
+        chosen = self.cache.projects.chosen
+        if chosen is None or is_inside(ref.path, repository_of(chosen.parent)):
+            return False
+        return Projects().nearest(ref.path.parent) is not None
+
+    def examples(self, run: EvalGlassRun, use: Use) -> Examples:
         from evalglass_tui.formats.evalglass.review.context import examples_of
 
-        return examples_of(run)
+        return examples_of(run, as_it_was=use != "subject" and run.ref.role != "latest")
 
     def inputs(self, run: EvalGlassRun, use: Use, with_examples: bool = True) -> RunInputs:
         return self._inputs_lookup.inputs(run, use, with_examples)
@@ -61,7 +72,7 @@ class EvalGlass(Format[EvalGlassRun]):
         return InputsLookup()
 
     def own_findings(self, candidate: EvalGlassRun, diff: "Diff | None") -> "ReviewFindings":
-        from evalglass_tui.formats.evalglass.review.baseline_file import why_not_loadable
+        from evalglass_tui.formats.evalglass.review.baselines import why_not_loadable
         from evalglass_tui.review.concerns import ReviewFindings
 
         why = why_not_loadable(candidate.record)
@@ -71,18 +82,23 @@ class EvalGlass(Format[EvalGlassRun]):
         card = self.cache.scorecard(ref.path)
         return stored_summary(ref, card, self.cache.projects.nearest(ref.path.parent)) if card else None
 
-    def series(self, ref: RunRef) -> list[RunRef]:
-        """Of every run id, since a copy in the history may not say which it has."""
-        return discovery.runs_in(ref.folder) if ref.folder else []
+    def files(self, ref: RunRef) -> list[Path]:
+        return [ref.path.with_name(name) for name in SEALED_FILES]
 
-    def runs_around(self, run: EvalGlassRun) -> list[RunRef]:
-        own = [other for other in self.series(run.ref) if other.name in ("", run.run_id, run.ref.name)]
-        if run.project and exists(run.project.baseline_file):
-            own.append(discovery.baseline_ref(run.project.baseline_file, run.ref.folder))
-        return self.distinct(own or [run.ref])
+    def series(self, run: RunSummary) -> list[RunRef]:
+        """Returns the runs with the same id. A copy in the history that does not say which id it has counts too."""
+        found = discovery.runs_in(run.ref.folder) if run.ref.folder else []
+        return [other for other in found if other.name in ("", run.run_id, run.ref.name)]
 
-    def distinct(self, refs: list[RunRef]) -> list[RunRef]:
-        return discovery.distinct(refs)
+    def recorded_history(self, run: EvalGlassRun) -> list[RunRef]:
+        from evalglass_tui.formats.evalglass.review.earlier_runs import recorded_history
+
+        return recorded_history(run, self.cache)
+
+    def recorded_previous(self, run: EvalGlassRun) -> RunRef:
+        from evalglass_tui.formats.evalglass.review.earlier_runs import recorded_previous
+
+        return recorded_previous(run, self.cache)
 
     def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Its whole project."""
@@ -91,25 +107,58 @@ class EvalGlass(Format[EvalGlassRun]):
             return project.root
         return reports if reports and exists(reports / SERIES) and reports in path.parents else path
 
-    def presenter(self) -> "Presenter[Any, Any]":
-        from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
+    def baseline(self, run: EvalGlassRun) -> RunRef:
+        from evalglass_tui.formats.evalglass.review.baselines import find_baseline
 
-        return EvalGlassPresenter()
+        return find_baseline(run, self.cache.projects)
 
-    def reviewer(self) -> "Reviewer[Any]":
-        from evalglass_tui.formats.evalglass.review.reviewer import EvalGlassReviewer
+    def draft_baseline(self, run: EvalGlassRun, to: Path | None) -> "BaselineDraft":
+        from evalglass_tui.formats.evalglass.review.baselines import draft_baseline
 
-        return EvalGlassReviewer(self, self.cache)
+        return draft_baseline(run, to, self.cache.projects)
 
-    def history_reader(self, run: EvalGlassRun) -> "HistoryReader[Any]":
-        from evalglass_tui.formats.evalglass.history_reader import EvalGlassHistoryReader
+    def baseline_file(self, path: Path, to: Path | None) -> "BaselineFile":
+        from evalglass_tui.formats.evalglass.review.baselines import baseline_file
 
-        return EvalGlassHistoryReader(self, run, self.cache)
+        return baseline_file(self.cache.projects.nearest(absolute(path)), to)
 
-    def tracker(self) -> "Tracker[Any]":
-        from evalglass_tui.formats.evalglass.watch.tracker import EvalGlassTracker
+    def may_be_finished(self, ref: RunRef) -> bool:
+        return exists(ref.path.with_name(MARKER))
 
-        return EvalGlassTracker(self)
+    def may_be_half_written(self, run: EvalGlassRun) -> bool:
+        return any(check.status != "ok" for check in run.checks if check.check in ("seal", "scorecard_file"))
+
+    def capture(self, run: EvalGlassRun) -> RunText:
+        from evalglass_tui.formats.evalglass.watch.retention import captured_text
+
+        return captured_text(run)
+
+    def configs(self, search: Search) -> list[Path]:
+        projects = Projects(self.config)  # not the cache's, which would not see a new config
+        below = [projects.chosen] if projects.chosen else discovery.configs_among(search.files, projects)
+        found = below or list(projects.above(search.top))
+        targets = {real(config) for config in found if not config.is_symlink()}
+        return [config for config in found if not (config.is_symlink() and real(config) in targets)]
+
+    def project(self, config: Path) -> WatchedProject | None:
+        """Returns the project's files. While an edit has broken the config, they are those of its last good version."""
+        from evalglass_tui.formats.evalglass.watch.project import watched_project
+
+        state = config, stamp(config)
+        if state != self._config_state:
+            self._config_state = state
+            self._last_good_project = Projects().read(config).project or self._last_good_project
+        return watched_project(self._last_good_project) if self._last_good_project else None
+
+    def verify_again(self, run: EvalGlassRun) -> EvalGlassRun:
+        from evalglass_tui.formats.evalglass.verify.run import verify_run
+
+        return verify_run(run.record, run.ref, RunCache(self.config))
+
+    def own_command(self, config: Path) -> Command:
+        from evalglass_tui.formats.evalglass.watch.project import runner_command
+
+        return runner_command(config)
 
 
 FORMAT = EvalGlass

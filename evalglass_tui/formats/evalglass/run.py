@@ -11,6 +11,7 @@ from evalglass_tui.formats.evalglass.rules.reasons import reason, reasons_in_wor
 from evalglass_tui.formats.evalglass.schema.config import Display, MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Population, Scorecard
+from evalglass_tui.formats.evalglass.store.layout import SERIES
 from evalglass_tui.formats.evalglass.store.source_rows import is_a_line_number
 from evalglass_tui.model.gate import Gate, Reason
 from evalglass_tui.model.measurement import Direction, Measurement
@@ -76,6 +77,14 @@ class EvalGlassRun(Run):
         baselines = self.project.baseline_file.parent if self.project else None
         folders = dict.fromkeys([super().home, self.project.reports if self.project else None, baselines])
         return tuple(folder for folder in folders if folder and folder != self.home)
+
+    @property
+    def config_path(self) -> Path | None:
+        return self.project.config_path if self.project else None
+
+    @property
+    def output_folders(self) -> list[Path]:
+        return [self.path.parent, self.ref.folder / SERIES] if self.ref.folder else [self.path.parent]
 
     @property
     def may_hold_forbidden_text(self) -> bool:

@@ -13,7 +13,6 @@ from evalglass_tui.formats.logs.fields import mapping
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
@@ -27,6 +26,7 @@ _TOP_KEYS = (
 
 class Inspect(LogFormat):
     name, noun = NAME, "an Inspect AI log"
+    verdict_exit_codes = (0,)
     signature = Signature(
         top_keys=frozenset(_TOP_KEYS),
         marks=(b'"task_version"', b'"task_args"'),
@@ -55,13 +55,6 @@ class Inspect(LogFormat):
 
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         return _stored_summary(ref.path)
-
-    def tracker(self) -> Tracker[LogRun]:
-        return _InspectTracker(self)
-
-
-class _InspectTracker(Tracker[LogRun]):
-    verdict_exit_codes = (0,)
 
     def may_be_half_written(self, run: LogRun) -> bool:
         """Inspect replaces the whole file each time, so one that can be read is whole, even while it runs."""

@@ -14,6 +14,7 @@ from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES
 from evalglass_tui.formats.logs.settings import model_fact, revision_fact
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
@@ -161,7 +162,9 @@ class Header:
         series, created = f"{self.task} / {self.model}", parse_time(self.eval.get("created"))
         time, origin = created or modified(path), text(self.eval.get("task_id"))
         name = f"{self.task} / {setting_without_credentials(self.model)}"
-        return RunRef(NAME, path, name=name, time=time, folder=path.parent, series=series, is_log=True, origin=origin)
+        return RunRef(
+            NAME, path, name=name, time=time, folder=path.parent, series=series, features=LOG_FEATURES, origin=origin
+        )
 
 
 def unqualified(name: Any) -> str:

@@ -17,7 +17,7 @@ from evalglass_tui.formats.logs.findings import finding
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.scores import Finding
-from evalglass_tui.present.numbers import number
+from evalglass_tui.number_text import number
 from evalglass_tui.wording import first_few, plural
 
 UNREADABLE = "unreadable_score"

@@ -7,7 +7,6 @@ from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef, is_
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.ref import RunRef
 
 _TOP_KEYS = (
@@ -22,6 +21,8 @@ _TOP_KEYS = (
 
 class LmEval(LogFormat):
     name, noun = NAME, "a result of lm-evaluation-harness"
+    verdict_exit_codes = (0,)
+    settle_seconds = 15.0  # the samples are written after the results, and in place
     signature = Signature(
         frozenset(_TOP_KEYS), marks=(b'"n-shot"', b'"versions"', b"_stderr,"), fits=is_from_the_harness
     )
@@ -33,16 +34,6 @@ class LmEval(LogFormat):
         from evalglass_tui.formats.lm_eval.loading import open_results
 
         return open_results(ref)
-
-    def tracker(self) -> Tracker[LogRun]:
-        return _ResultsTracker(self)
-
-
-class _ResultsTracker(Tracker[LogRun]):
-    """The samples are written after the results, and in place."""
-
-    verdict_exit_codes = (0,)
-    settle_seconds = 15.0
 
     def may_be_half_written(self, run: LogRun) -> bool:
         return run.status == "contradicted"

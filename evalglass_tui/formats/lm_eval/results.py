@@ -11,6 +11,7 @@ from evalglass_tui.files.paths import exists, modified
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES
 from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.privacy import setting_without_credentials
@@ -167,7 +168,7 @@ class Results:
             has_recorded_time=recorded is not None,
             folder=self.path.parent,
             series=digest([self.model, sorted(self.tasks)]),
-            is_log=True,
+            features=LOG_FEATURES,
             origin=digest([self.model, self.fields["date"], self.title]) if "date" in self.fields else "",
             samples=tuple(filter(None, awaited)),
         )

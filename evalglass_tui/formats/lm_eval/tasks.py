@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from evalglass_tui import number_text
 from evalglass_tui.formats.lm_eval.aggregations import MEANS, aggregated, stderr_of_mean
 from evalglass_tui.formats.lm_eval.results import Figure, Results
 from evalglass_tui.formats.lm_eval.samples import NO_MATCH, Row, Samples
@@ -11,7 +12,6 @@ from evalglass_tui.formats.logs.fields import number
 from evalglass_tui.formats.logs.findings import finding
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
 from evalglass_tui.model.checks import Check
-from evalglass_tui.present import numbers
 from evalglass_tui.stats.claims import agree, comparison
 from evalglass_tui.wording import plural
 
@@ -22,11 +22,11 @@ _NO_ANSWER = (finding("no_answer_found", "info", f"the filter found no answer in
 
 
 def stored_remarks(figure: Figure, is_checked: bool) -> list[tuple[str, str]]:
-    stderr = "" if figure.stderr is None else f", standard error {numbers.number(figure.stderr)}"
+    stderr = "" if figure.stderr is None else f", standard error {number_text.number(figure.stderr)}"
     return [
         (
             "the harness stores",
-            numbers.number(figure.value) + stderr + (" (not checked)" if stderr and not is_checked else ""),
+            number_text.number(figure.value) + stderr + (" (not checked)" if stderr and not is_checked else ""),
         )
     ]
 
@@ -102,7 +102,7 @@ def _why_not(figure: Figure, aggregation: str, values: list[Any]) -> str:
     if not values:
         return "no sample has a value for it, so it is shown as stored"
     if aggregation in MEANS:
-        return "the samples' values for it are not numbers, so it is shown as stored"
+        return "the samples' values for it are not number_text, so it is shown as stored"
     how = aggregation if aggregation.replace("+", "").isidentifier() else "a function of the task's own"
     return f"it is worked out by {how}, which cannot be repeated here, so it is shown as stored"
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -15,20 +15,23 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
-from evalglass_tui.formats.logs.recognition import Signature
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef, Use
 
 if TYPE_CHECKING:
-    from evalglass_tui.formats.reviewer import Reviewer
     from evalglass_tui.review.concerns import ReviewFindings
     from evalglass_tui.review.diff import Diff
 
 
 class LogFormat(Format[LogRun]):
     signature: ClassVar[Signature]
+    features = LOG_FEATURES
+    why_no_promotion = (
+        "A log has no baseline to be promoted to. Keep the log that you trust, and use diff --parent with it."
+    )
     never_checked = (
         "in any review of logs, whether the scores are true, and the code, files and models behind a scorer, "
         "assertion or metric: a log holds only their names and options"
@@ -57,10 +60,16 @@ class LogFormat(Format[LogRun]):
     def _unreadable(self, error: InputError) -> RunRef:
         path = error.path
         return RunRef(
-            self.name, path, name=path.name, time=modified(path), folder=path.parent, is_log=True, damage=str(error)
+            self.name,
+            path,
+            name=path.name,
+            time=modified(path),
+            folder=path.parent,
+            features=LOG_FEATURES,
+            damage=str(error),
         )
 
-    def load(self, ref: RunRef) -> LogRun:
+    def load(self, ref: RunRef, use: Use) -> LogRun:
         if ref.damage and (damage := self.signature.verdict(ref.path).damage):
             raise InputError(damage.path, damage.cause, damage.place)
         try:
@@ -68,7 +77,7 @@ class LogFormat(Format[LogRun]):
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
 
-    def examples(self, run: LogRun) -> Examples:
+    def examples(self, run: LogRun, use: Use) -> Examples:
         try:
             source = _LogSource(run)
         except InputError as error:
@@ -86,20 +95,15 @@ class LogFormat(Format[LogRun]):
 
         return ReviewFindings(log_concerns(diff) if diff else [])
 
-    def reviewer(self) -> "Reviewer[Any]":
-        from evalglass_tui.formats.logs.reviewer import LogReviewer
-
-        return LogReviewer(self)
-
 
 def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
     """Yields the other readable runs in a folder that are wanted, newest first, and no more than a quick history."""
     own, bytes_read = kind(), 0
-    for other in own.runs_in_folder(ref.path.parent):
+    for other in own.find(Search.of_folder(ref.path.parent)):
         if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
             bytes_read += found.size if (found := stamp(other.path)) else 0
             with suppress(InputError):
-                yield own.load(other)
+                yield own.load(other, "history")
 
 
 class _LogSource(ExampleSource):

@@ -15,6 +15,9 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import NOTES_FILE, is_small, until_changed
 from evalglass_tui.files.reading import open_bytes, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, mapping
+from evalglass_tui.model.ref import Features
+
+LOG_FEATURES = Features(holds_its_text=True, folds_repeats=True, is_known_by_series=True)
 
 _FIRST_KEY = re.compile(r'\{\s*"([^"]*)"')
 _OPENS_OTHER_DATA = re.compile(r'\[|#|/[/*]|\{\s*/[/*]|\{[{%#]|\{\s*"[^"]{40}')

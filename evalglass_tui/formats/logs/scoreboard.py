@@ -16,7 +16,7 @@ from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import FailureRule, Metric
 from evalglass_tui.model.scores import POOLED, STATUSES, Finding, ScoreTable
-from evalglass_tui.present.numbers import number
+from evalglass_tui.number_text import number
 from evalglass_tui.stats.estimates import mean, measure
 
 AS_STORED = "as stored"

@@ -10,7 +10,7 @@ from typing import Any
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, modified
 from evalglass_tui.files.reading import open_text, parse_time, read_json
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import Features, RunRef
 
 _TRIAL_KEY = re.compile(r'"(evaluatorVersion|evaluationId|suiteHash|candidateHash|taskId)"\s*:')
 NAME = "ontave"
@@ -18,6 +18,8 @@ EVALUATION = "evaluation.json"
 SUITE = "suite.json"
 TRIAL_FILES = (EVALUATION, SUITE, "parent.json", "candidate.json")
 TRIAL_FOLDERS = ("contracts", "evidence")
+
+TRIAL_FEATURES = Features(has_seal=True, has_verdict=True, holds_its_parent=True)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def locate_trial(folder: Path) -> TrialRef:
     time = parse_time(evaluation.get("created_at")) or modified(path)
     digest, name = str(digest or ""), str(suite.get("name", ""))
     heading = f"Ontave suite {digest[:8] or 'unknown'}  {name}"
-    ref = TrialRef(NAME, path, is_a_folder=True, name=folder.name, time=time, heading=heading)
+    ref = TrialRef(NAME, path, is_a_folder=True, name=folder.name, time=time, heading=heading, features=TRIAL_FEATURES)
     return replace(ref, suite=digest, suite_name=name)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evalglass_tui.files.paths import entries
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.ontave.finding import (
     EVALUATION,
     NAME,
+    TRIAL_FEATURES,
     TRIAL_FILES,
     TRIAL_FOLDERS,
     by_suite,
@@ -16,19 +17,20 @@ from evalglass_tui.formats.ontave.finding import (
     locate_trial,
     trials_beside,
 )
-from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
     from evalglass_tui.formats.ontave.trial import Trial
-    from evalglass_tui.formats.presenter import Presenter
-    from evalglass_tui.formats.reviewer import Reviewer
 
 
 class Ontave(Format["Trial"]):
     name, noun, kind = NAME, "an Ontave trial", "trial"
+    features = TRIAL_FEATURES
+    why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
+    why_not_paired = "under another suite, so not comparable"
 
     def find(self, search: Search) -> Sequence[RunRef]:
         """An evaluation.json that the user names is taken whatever it holds, to say what is wrong with it."""
@@ -37,44 +39,23 @@ class Ontave(Format["Trial"]):
         folders = (file.parent for file in search.files if file.name in TRIAL_FILES)
         return by_suite(map(locate_trial, filter(is_trial, folders)))
 
-    def load(self, ref: RunRef) -> "Trial":
+    def load(self, ref: RunRef, use: Use) -> "Trial":
         from evalglass_tui.formats.ontave.verify import open_trial
 
         return open_trial(ref)
 
-    def examples(self, run: "Trial") -> Examples:
+    def examples(self, run: "Trial", use: Use) -> Examples:
         return Examples.in_memory(run.scores, [task.as_example() for task in run.tasks])
 
     def inputs(self, run: "Trial", use: Use, with_examples: bool = True) -> RunInputs:
         return run.inputs()
 
-    def series(self, ref: RunRef) -> list[RunRef]:
-        return sorted(trials_beside(ref), key=lambda other: -(other.time or 0))
+    def series(self, run: RunSummary) -> list[RunRef]:
+        return sorted(trials_beside(run.ref), key=lambda other: -(other.time or 0))
 
-    def verification_keys(self, run: "Trial") -> dict[str, Any]:
-        return {"suite": run.report.suite_hash}
-
-    def presenter(self) -> "Presenter[Any, Any]":
-        from evalglass_tui.formats.ontave.present.presenter import TrialPresenter
-
-        return TrialPresenter()
-
-    def reviewer(self) -> "Reviewer[Any]":
-        from evalglass_tui.formats.ontave.present.reviewer import TrialReviewer
-
-        return TrialReviewer(self)
-
-    def tracker(self) -> Tracker["Trial"]:
-        return _TrialTracker(self)
-
-
-class _TrialTracker(Tracker["Trial"]):
     def files(self, ref: RunRef) -> list[Path]:
         exported = (file for name in TRIAL_FOLDERS for file in entries(ref.path.with_name(name)))
         return [*map(ref.path.with_name, TRIAL_FILES), *exported]
-
-    def why_not_paired(self, before: "Trial", after: "Trial") -> str:
-        return "under another suite, so not comparable" if after.incomparable_in(before) else ""
 
 
 FORMAT = Ontave

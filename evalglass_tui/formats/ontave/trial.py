@@ -117,6 +117,10 @@ class Trial(Run):
         spent = [trace.duration_ms for trace in self.report.attempts]
         return None if None in spent else sum(filter(None, spent))
 
+    @property
+    def verification_keys(self) -> dict[str, Any]:
+        return {"suite": self.report.suite_hash}
+
     def doubts_about(self, task: TaskResult) -> list[Check]:
         return [check for check in self.checks if check.status != "ok" and check.metric == task.id]
 

@@ -7,7 +7,7 @@ from evalglass_tui.formats.logs.run import KeptExample, brief_metadata
 from evalglass_tui.formats.promptfoo.identity import grading_digest
 from evalglass_tui.formats.promptfoo.rows import Row, reason_of
 from evalglass_tui.model.examples import Attempt, Example, Grade
-from evalglass_tui.present.numbers import setting
+from evalglass_tui.number_text import setting
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.wording import shortened
 

@@ -8,12 +8,13 @@ from evalglass_tui.files.reading import CHANGED, file_digest
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
-from evalglass_tui.formats.tracker import Tracker
 from evalglass_tui.model.ref import RunRef
 
 
 class Promptfoo(LogFormat):
     name, noun = NAME, "a promptfoo output"
+    verdict_exit_codes = (0, 100)
+    settle_seconds = 15.0
     signature = SIGNATURE
 
     _last_read: tuple[tuple[Path, Stamp | None], Output, str] | None = None
@@ -33,14 +34,6 @@ class Promptfoo(LogFormat):
             if own.part == ref.part:
                 return open_column(output, column, own, identity)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
-
-    def tracker(self) -> Tracker[LogRun]:
-        return _PromptfooTracker(self)
-
-
-class _PromptfooTracker(Tracker[LogRun]):
-    verdict_exit_codes = (0, 100)
-    settle_seconds = 15.0
 
     def may_be_half_written(self, run: LogRun) -> bool:
         """JSON Lines grows by a row for each answer, and nothing in it shows that it is whole."""

@@ -25,7 +25,7 @@ from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
-from evalglass_tui.present.numbers import number, share
+from evalglass_tui.number_text import number, share
 from evalglass_tui.privacy import HIDDEN, is_label, is_model_name
 from evalglass_tui.wording import plural, shortened
 

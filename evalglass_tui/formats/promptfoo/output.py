@@ -12,7 +12,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, sequence, text
-from evalglass_tui.formats.logs.recognition import Signature, first_line
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.ref import RunRef
@@ -116,7 +116,7 @@ class Output:
                     has_recorded_time=recorded is not None,
                     folder=self.path.parent,
                     series=sorted_json([column.provider, column.label]),
-                    is_log=True,
+                    features=LOG_FEATURES,
                     origin=f"{run_id} {part}" if run_id else _first_row_id(column),
                 )
             )

@@ -8,12 +8,12 @@ from typing import cast
 from rich.text import Text
 
 from evalglass_tui.model.examples import Example
+from evalglass_tui.number_text import NO_VALUE, number
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import letter
 from evalglass_tui.present.layout import SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
 from evalglass_tui.present.metrics.names import titled
-from evalglass_tui.present.numbers import NO_VALUE, number
 from evalglass_tui.present.reviews.movers import score_side
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import input_section, reference_section, source_row

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
+from evalglass_tui.number_text import NO_VALUE, iso_time, timestamp
 from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, remarks
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreements_listing
 from evalglass_tui.present.comparison.page import (
@@ -20,7 +21,6 @@ from evalglass_tui.present.history.exports import revision_document
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import and_more, spaced, stack
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
-from evalglass_tui.present.numbers import NO_VALUE, iso_time, timestamp
 from evalglass_tui.present.reviews.exports import run_document, verdict_words
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.triage.items import Items

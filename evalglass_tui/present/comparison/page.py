@@ -5,6 +5,8 @@ from functools import partial
 
 from rich.text import Text
 
+from evalglass_tui.files.paths import short_path
+from evalglass_tui.number_text import NO_VALUE, number, share, signed, span, timestamp
 from evalglass_tui.present.badges import badge, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, limits, remarks
@@ -13,7 +15,6 @@ from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import NO_VALUE, number, share, short_path, signed, span, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import joined, line

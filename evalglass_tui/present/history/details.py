@@ -8,6 +8,7 @@ from evalglass_tui.history.item_index import FAILING, NOT_IN_RUN, UNSCORED
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.revision import short_hash
+from evalglass_tui.number_text import number, timestamp
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.overview import Folded, Overview, Row
@@ -23,7 +24,6 @@ from evalglass_tui.present.layout import and_more, bullet, facts, section, space
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.detail import failing_means
 from evalglass_tui.present.metrics.names import metric_name
-from evalglass_tui.present.numbers import number, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.present.scores.detail import item_detail

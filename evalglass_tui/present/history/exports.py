@@ -8,13 +8,13 @@ from rich.console import RenderableType
 from evalglass_tui.history.history import Break, History, PastRun
 from evalglass_tui.history.patterns import NO_RUN
 from evalglass_tui.model.revision import Revision
+from evalglass_tui.number_text import iso_time
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.details import break_detail, runs_of
 from evalglass_tui.present.history.overview import Overview, overview_listing
 from evalglass_tui.present.history.sentences import break_remarks, history_notices, sorted_failures
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.notes.items import note_document
-from evalglass_tui.present.numbers import iso_time
 
 _EXAMPLES_PRINTED = 20
 _BREAKS_EXPLAINED = 3

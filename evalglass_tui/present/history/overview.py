@@ -13,6 +13,7 @@ from evalglass_tui.history.patterns import NEVER_SCORED, PATTERNS
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.model.scores import Mask, Rows
+from evalglass_tui.number_text import number, span, timestamp
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.sentences import (
     break_words,
@@ -25,7 +26,6 @@ from evalglass_tui.present.history.strips import item_seams, item_signs, strip, 
 from evalglass_tui.present.listing import Cell, Col, Heading, Listing, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column, titled
 from evalglass_tui.present.notes.items import marks_in_brief
-from evalglass_tui.present.numbers import number, span, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.measurement import Delta
+from evalglass_tui.number_text import number, span
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import and_more, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import change, counted_of_total, explain_change
-from evalglass_tui.present.numbers import number, short_path, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, MetricBreakdown

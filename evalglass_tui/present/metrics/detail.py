@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from evalglass_tui.gates.remedy import remedy
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.number_text import number, setting, share, signed, span
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.history.sentences import sorted_failures
-from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced
+from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_words
+from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
-from evalglass_tui.present.metrics.table import bar_tone, scale
+from evalglass_tui.present.metrics.table import bar_tone, explain_change, scale
 from evalglass_tui.present.notes.unseen import unseen_sentence
-from evalglass_tui.present.numbers import number, setting, share, span
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.stats.estimates import METHOD_NAMES, SMALL_N, rule_of_three
@@ -24,11 +27,11 @@ from evalglass_tui.triage.slices.findings import MEAN
 _WORST_SHOWN = 10
 
 
-def metric_detail(items: Items, metric: Metric, opening: Piece, panels: Sequence[Piece] = ()) -> Stack:
-    """`opening` and `panels` are what the run's format has to say."""
+def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) -> Stack:
+    """Returns a metric's whole detail. `panels` are the sections that the run's format adds."""
     scores = distribution(items.scores.value[items.scores.counting_rows(metric.name)])
     return spaced(
-        opening,
+        _opening(items, metric),
         SideBySide([_estimate(metric, items.run.trusted), section("Scores", scores), *panels], least_width=36),
         facts(metric.remarks),
         where_to_look(items, metric),
@@ -115,3 +118,36 @@ def past_and_findings(items: Items, metric: Metric) -> list[Text]:
 def cautions_about(metric: Metric) -> list[Piece]:
     doubts = (bullet(glyph(c.status), (f"{c.what}: ", "muted"), c.message) for c in metric.doubts)
     return [*doubts, sample_warning(metric.measured)]
+
+
+def metric_summary(items: Items, metric: Metric) -> Piece:
+    """Returns the few lines that explain a metric: its gate, its past, its causes and any caution."""
+    if metric.gate is None:
+        return stack(*past_and_findings(items, metric), *cautions_about(metric))
+    needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
+    return stack(
+        explain(metric, items.run.trusted),
+        remedy_words(needed) if needed else None,
+        *past_and_findings(items, metric),
+        obstacles_list(metric),
+        *cautions_about(metric),
+    )
+
+
+def _opening(items: Items, metric: Metric) -> Piece:
+    if metric.gate is None:
+        return stack(titled(metric, "strong"), metric_summary(items, metric))
+    holds = items.run.trusted and not metric.doubts
+    confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
+    return stack(
+        metric_summary(items, metric),
+        _last_repeats_only(metric) or explain_change(metric.delta, holds),
+        confirmed if holds and metric.authority else None,
+    )
+
+
+def _last_repeats_only(metric: Metric) -> Piece:
+    if not (metric.delta and metric.delta_ignores_repeats):
+        return None
+    recorded = f"The run records a change of {signed(metric.delta.delta or 0)} against the baseline"
+    return line((f"{recorded}, from only the last repeat of each example. The diff averages them all.", "warn"))

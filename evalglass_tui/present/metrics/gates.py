@@ -7,11 +7,11 @@ from evalglass_tui.gates.remedy import Remedy
 from evalglass_tui.model.gate import Gate, GateRule
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.number_text import beside, number, setting, share
 from evalglass_tui.present.badges import GATE_IS, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, stack
 from evalglass_tui.present.metrics.names import titled
-from evalglass_tui.present.numbers import beside, number, setting, share
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import plural
 

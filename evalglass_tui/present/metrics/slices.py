@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
+from evalglass_tui.number_text import NO_VALUE, number, p_value, share, span
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import facts, section, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
-from evalglass_tui.present.numbers import NO_VALUE, number, p_value, share, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.slices.findings import MEAN, Figures, Ranking, Slice
 from evalglass_tui.wording import first_few, plural

@@ -7,11 +7,11 @@ from rich.text import Text
 
 from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.number_text import NO_VALUE, number, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import NO_VALUE, number, signed, span
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.wording import plural
 

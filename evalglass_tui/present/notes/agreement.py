@@ -8,12 +8,12 @@ from rich.text import Text
 
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.notes.agreement import Agreement, Cut
+from evalglass_tui.number_text import NO_VALUE, number, setting
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Heading, Listing, SlowCell, Wrapped
 from evalglass_tui.present.notes.items import label_cell
 from evalglass_tui.present.notes.sentences import corrected_words, headline, kappa_words, rate_words, remarks_on
-from evalglass_tui.present.numbers import NO_VALUE, number, setting
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.reasoning import reasoning
 from evalglass_tui.present.scores.table import gist, marked_value, value_width

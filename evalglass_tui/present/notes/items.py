@@ -10,10 +10,10 @@ from evalglass_tui.files.reading import parse_time
 from evalglass_tui.model.scores import WITHHELD, Rows
 from evalglass_tui.notes.entries import Entry
 from evalglass_tui.notes.notebook import ItemNotes, Notebook
+from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Cell, Col, widest
-from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items

@@ -105,9 +105,9 @@ def concerns_in_brief(review: Waivable) -> str:
 
 def _advice(review: Waivable) -> Text:
     first = review.open[0]
-    is_log = isinstance(review, Review) and review.candidate.ref.is_log
+    has_no_baseline = isinstance(review, Review) and not review.candidate.ref.features.has_baseline
     advice = (
-        f"{_ADVICE[review.recommendation]} {'keep this change' if is_log else 'promote'}: ",
+        f"{_ADVICE[review.recommendation]} {'keep this change' if has_no_baseline else 'promote'}: ",
         tone(review.recommendation),
     )
     rescored = {name for concern in review.concerns if concern.code == "evaluator_changed" for name in concern.metrics}

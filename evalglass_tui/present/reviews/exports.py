@@ -7,11 +7,11 @@ from typing import Any
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
+from evalglass_tui.number_text import NO_VALUE, p_value, signed, span
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.metrics.slices import slices_document
-from evalglass_tui.present.numbers import NO_VALUE, p_value, signed, span
 from evalglass_tui.present.reviews.concerns import (
     concern_sentence,
     concern_sign,
@@ -79,7 +79,7 @@ def _runs_table(diff: Diff) -> Iterator[str]:
         [role, run.public_name or run.run_id, verdict_words(run), status, run.identity[:12]]
         for role, run, status in runs
     ]
-    if diff.candidate.ref.is_log:
+    if not diff.candidate.ref.features.has_verdict:
         table = [row[:2] + row[3:] for row in table]
     return markdown_table(table[0], table[1:])
 

@@ -7,6 +7,7 @@ from functools import partial
 from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.number_text import NO_VALUE, number, p_value, signed, span, told_apart
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
@@ -14,7 +15,6 @@ from evalglass_tui.present.history.sentences import extent
 from evalglass_tui.present.layout import SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.numbers import NO_VALUE, number, p_value, signed, span, told_apart
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.review.flaky import FlakyMovers

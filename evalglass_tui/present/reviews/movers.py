@@ -9,6 +9,7 @@ from rich.text import Text
 
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
+from evalglass_tui.number_text import NO_VALUE, number, told_apart
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.column import history_cell, history_column
@@ -17,7 +18,6 @@ from evalglass_tui.present.layout import SideBySide, facts, section, spaced, sta
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.numbers import NO_VALUE, number, told_apart
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import (
     input_section,

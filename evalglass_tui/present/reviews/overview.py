@@ -5,13 +5,14 @@ from functools import partial
 
 from rich.text import Text
 
+from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.run import Run
+from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import Stack, bullet, facts, fit, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
-from evalglass_tui.present.numbers import short_path, timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.reviews.changes import (
     AnyChange,
@@ -164,7 +165,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
         return spaced(said.words, ranking_listing(row.ranking), method_note(row.ranking))
     if not isinstance(row, Concern):
         return spaced(said.words, sides(review))
-    or_later = "" if review.candidate.ref.is_log else ", or when you promote"
+    or_later = ", or when you promote" if review.candidate.ref.features.has_baseline else ""
     waiver = f"Waive it with --allow {row.waiver}{or_later}." if row.waiver else "It cannot be waived."
     named = line(", ".join(review.candidate.metric_title(name) for name in row.metrics))
     return spaced(

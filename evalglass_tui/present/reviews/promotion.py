@@ -4,11 +4,12 @@ from functools import partial
 
 from rich.text import Text
 
+from evalglass_tui.baseline.promotion import Promotion
 from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.layout import and_more, fit
 from evalglass_tui.present.listing import Listing, Wrapped
-from evalglass_tui.present.numbers import timestamp
 from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.reviews.concerns import concern_words, concerns_in_brief, headline
 from evalglass_tui.present.reviews.metrics import value_of, values_of
@@ -17,7 +18,7 @@ from evalglass_tui.present.reviews.worse import WORSE_TITLE, worse_findings
 from evalglass_tui.present.runs.header import verdict_badge
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.review import Promotion, Review
+from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
 _VALUES_NAMED = 3
@@ -26,7 +27,7 @@ _VALUES_NAMED = 3
 def which_run(promotion: Promotion) -> list[Text]:
     """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
     candidate, diff = promotion.review.candidate, promotion.review.diff
-    place = ("the latest run", "strong") if promotion.is_latest else ("▲ NOT the latest run", "warn")
+    place = ("the latest run", "strong") if promotion.draft.is_latest else ("▲ NOT the latest run", "warn")
     metrics, figures = by_urgency(candidate.metrics.values()), []
     for metric in metrics[:_VALUES_NAMED]:
         values = " → ".join(values_of(diff.metrics[metric.name])) if diff else value_of(metric)

@@ -8,13 +8,13 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
+from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.checks import WORST_FIRST, Check, Notice
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import Stack, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
-from evalglass_tui.present.numbers import short_path
 from evalglass_tui.present.runs.header import status_badge
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import View

@@ -3,9 +3,9 @@
 from rich.text import Text
 
 from evalglass_tui.model.run import Run, RunSummary
+from evalglass_tui.number_text import ago
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import ends, fit
-from evalglass_tui.present.numbers import ago
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import plural
 

@@ -9,10 +9,10 @@ from rich.text import Text
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import RunSummary
+from evalglass_tui.number_text import number, span, timestamp
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
-from evalglass_tui.present.numbers import number, span, timestamp
 from evalglass_tui.present.runs.table import mark_sign, run_key, run_marks, verdict_cells
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import listed
@@ -38,7 +38,9 @@ def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, 
 
 
 def _has_verdicts(runs: Sequence[RunRef], summaries: Summaries) -> bool:
-    return any(seen.verdict for seen in summaries.values()) if summaries else not all(run.is_log for run in runs)
+    return (
+        any(seen.verdict for seen in summaries.values()) if summaries else any(run.features.has_verdict for run in runs)
+    )
 
 
 def history_listing(

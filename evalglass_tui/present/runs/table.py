@@ -8,11 +8,11 @@ from rich.text import Text
 from evalglass_tui.model.checks import WORST_FIRST
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
+from evalglass_tui.number_text import ago, timestamp
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import ago, timestamp
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import plural
@@ -74,10 +74,10 @@ def runs_listing(
         ]
 
     name_width = widest((ref.name for ref in refs[:200]), 8, 60)
-    has_only_logs = all(ref.is_log for ref in refs)
+    has_verdicts = any(ref.features.has_verdict for ref in refs)
     columns = [
-        Col("  run", 2 + min(name_width, 32 if has_only_logs else 14), 2 + name_width),
-        Col("verdict", 0 if has_only_logs else 15),
+        Col("  run", 2 + min(name_width, 14 if has_verdicts else 32), 2 + name_width),
+        Col("verdict", 15 if has_verdicts else 0),
         Col("verification", 14),
         Col("time", 16),
         Col("", 10, drop=2),

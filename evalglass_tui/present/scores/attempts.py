@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
+from evalglass_tui.number_text import number
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import InField, bullet, facts, section, spaced, stack
-from evalglass_tui.present.numbers import number
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.text import Part, joined, line

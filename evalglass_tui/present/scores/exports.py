@@ -55,7 +55,7 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
     examples = items.examples
     for row, example in _with_examples(examples, rows):
         document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*TEXTS, "details")}
-        if items.run.ref.is_log:
+        if items.run.ref.features.folds_repeats:
             document["attempts"] = list(map(attempt_document, example.attempts)) if example else None
         is_withheld = examples.is_withheld(row)
         document["rationale"] = None if is_withheld else rationale(items, row, example)

@@ -12,11 +12,11 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
+from evalglass_tui.number_text import number
 from evalglass_tui.present.history.column import history_cell, history_column
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.numbers import number
 from evalglass_tui.present.scores.conversation import last_asked
 from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.text import Part, joined, line

@@ -4,9 +4,9 @@ from typing import Any
 
 from textual.screen import Screen
 
-from evalglass_tui.formats.presenter import Signs
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import SideBySide, facts, section, spaced
+from evalglass_tui.present.presenter import Signs
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.ui.dialogs.base import Note

@@ -3,10 +3,10 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from evalglass_tui.baseline.promotion import Promotion
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.reviews.promotion import next_step, promotion_listing, which_run
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.review import Promotion
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -18,7 +18,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
     BINDINGS = [Binding("space", "waive", "waive"), Binding("y", "promote", "promote")]
 
     def __init__(self, promotion: Promotion) -> None:
-        super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.target}")
+        super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.draft.file.name}")
         self._promotion, self._review = promotion, promotion.review
         self._table, self._next_step = Table(), TextView()
 

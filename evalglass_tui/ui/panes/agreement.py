@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.reviewer import Reviewer
 from evalglass_tui.notes.agreement import Agreement
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.notes.agreement import Row, agreement_listing, disputed_section, filter_for
+from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.base import Note
@@ -32,9 +32,9 @@ class AgreementPane(ComputedPane[_Study]):
         Binding("C", "draft_calibration", "draft calibration", tooltip="Write the figures to a calibration file"),
     ]
 
-    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any]) -> None:
+    def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self._reviewer = reviewer
+        self._presenter = presenter
 
     def items_changed(self) -> None:
         self.work_out_again()
@@ -54,7 +54,7 @@ class AgreementPane(ComputedPane[_Study]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "draft_calibration":
-            return self._reviewer.has_calibration_files and self.data is not None and bool(self.data.agreement.rows)
+            return self._presenter.has_calibration_files and self.data is not None and bool(self.data.agreement.rows)
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:
@@ -67,7 +67,7 @@ class AgreementPane(ComputedPane[_Study]):
         agreement, home, advice = self.data.agreement, self.data.items.run.home, list[str]()
 
         def write(name: str) -> None:
-            advice.append(self._reviewer.draft_calibration(agreement, home / name.strip()))
+            advice.append(self._presenter.draft_calibration(agreement, home / name.strip()))
 
         def written(_: bool | None) -> None:
             if advice:

@@ -5,7 +5,6 @@ from functools import partial
 
 from textual.binding import Binding
 
-from evalglass_tui.comparing import diff_if_possible
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
@@ -62,7 +61,7 @@ class BreakdownPane(ComputedPane[Breakdown]):
 
     def work_out(self, items: Items, chosen: str) -> tuple[Breakdown, Listing[GroupFigures]]:
         metrics = sorted(by_urgency(items.run.metrics.values()), key=lambda metric: metric.name != self._first_metric)
-        diff = diff_if_possible(items.run, self._options.parent, self._options.config)
+        diff = self._options.new_workspace().diff_if_possible(items.run, self._options.parent)
         breakdown = break_down(items, chosen, metrics, items.order(ORDERS[-1]), diff)
         return breakdown, breakdown_listing(breakdown)
 

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import ParentChoice, compare, parent_choices
+from evalglass_tui.baseline.promotion import Promotion
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.reviewer import Reviewer
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import Features, RunRef
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.reviews.changes import ClusterChange
@@ -22,10 +19,9 @@ from evalglass_tui.present.reviews.worse import WorseFinding
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.flaky import FlakyMovers, flaky_movers
-from evalglass_tui.review.movers import Movers, ReviewedMovers
-from evalglass_tui.review.review import Promotion, ReviewOptions
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.query import literal, parse
 from evalglass_tui.ui.dialogs.promote import PromoteDialog
 from evalglass_tui.ui.history_loader import HistoryLoader
 from evalglass_tui.ui.jobs import Jobs
@@ -33,6 +29,7 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.scores import MoversPane
 from evalglass_tui.wording import listed
+from evalglass_tui.workspace.parents import ParentChoice, parent_choices
 
 
 def _among(metrics: Sequence[str]) -> str:
@@ -64,15 +61,16 @@ class DiffPane(Pane[ReviewedMovers]):
     class Promoted(Message):
         pass
 
-    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any], options: Options) -> None:
+    def __init__(self, jobs: Jobs, features: Features, options: Options) -> None:
         super().__init__(jobs)
         self.inner = MoversPane(jobs, options.include_forbidden)
-        self._choices, self._config = parent_choices(reviewer, options.parent), options.config
-        self._can_promote = reviewer.has_baselines
+        self._choices = parent_choices(features, options.parent)
+        self._options = options
+        self._can_promote = features.has_baseline
         self._open_run: Items | None = None
         self._picked: tuple[RunRef | None, ParentChoice] | None = None
         self._iteration: ParentChoice | None = None
-        self._picked_history = HistoryLoader(jobs, "read the picked run's history", options.config, self._redraw)
+        self._picked_history = HistoryLoader(jobs, "read the picked run's history", options, self._redraw)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         """The run is compared only once somebody looks."""
@@ -121,7 +119,20 @@ class DiffPane(Pane[ReviewedMovers]):
     def _compare(self) -> None:
         picked, choice = self._picked or (None, self._choices[0])
         if (candidate := picked or self._open_run) is not None:
-            self.jobs.start(self.TITLE, partial(compare, candidate, choice, self._config), self._compared, self._failed)
+            self.jobs.start(self.TITLE, partial(self._review, candidate, choice), self._compared, self._failed)
+
+    def _review(self, candidate: Items | RunRef, choice: ParentChoice) -> ReviewedMovers:
+        """Runs in a worker. The history is left to the screen, which reads it in the background."""
+        workspace = self._options.new_workspace()
+        if isinstance(candidate, RunRef):
+            candidate = workspace.open(candidate)
+        parent = workspace.parent(candidate.run, choice)
+        movers = ReviewedMovers.of(workspace.review(candidate, parent.run, reads_history=False), parent, candidate)
+        # These are cached. Working them out here spares the interface thread.
+        _ = movers.diff.adjusted_p, parent.notebook
+        for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
+            movers.select(parse("is:changed"), order)
+        return movers
 
     def _compared(self, movers: ReviewedMovers) -> None:
         self.rebuild(movers)
@@ -199,13 +210,7 @@ class DiffPane(Pane[ReviewedMovers]):
         """Always reviewed afresh against the baseline, whichever parent is on show."""
         candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
         if candidate is not None:
-            reviewer = Catalog(self._config).format(candidate.run.ref.format).reviewer()
-
-            def prepare() -> Promotion:
-                promotion = reviewer.prepare_promotion(candidate.run, None, ReviewOptions())
-                reviewed = reviewer.with_advice(promotion.review, lambda: candidate.examples, candidate.history)
-                return replace(promotion, review=reviewed)
-
+            prepare = partial(self._options.new_workspace().promotion, candidate)
             self.jobs.start("review for promotion", prepare, self._ask)
 
     def _ask(self, promotion: Promotion) -> None:

@@ -7,8 +7,6 @@ from pathlib import Path
 from rich.text import Text
 from textual.binding import Binding
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import ParentChoice
 from evalglass_tui.history.history import Break
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.ref import RunKey, RunRef
@@ -23,13 +21,15 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.note_writer import ItemAtCursor
+from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Drill, Pane, ShowItems
 from evalglass_tui.ui.panes.diff import CompareOnce
 from evalglass_tui.ui.panes.runs import RunsPane
+from evalglass_tui.workspace.parents import ParentChoice
 
 
 def _diff_of(older: RunRef, newer: RunRef) -> CompareOnce:
-    return CompareOnce(newer, ParentChoice("", lambda reviewer, run: older))
+    return CompareOnce(newer, ParentChoice.named(older))
 
 
 class SeriesPane(RunsPane):
@@ -40,8 +40,8 @@ class SeriesPane(RunsPane):
         Binding("m", "next_metric", "metric", tooltip="Draw the next metric"),
     ]
 
-    def __init__(self, jobs: Jobs, config: Path | None, can_diff: bool) -> None:
-        super().__init__(jobs, Path(), config)
+    def __init__(self, jobs: Jobs, options: Options, can_diff: bool) -> None:
+        super().__init__(jobs, Path(), options)
         self._can_diff = can_diff
         self._items: Items | None = None
         self.metric = ""
@@ -50,7 +50,7 @@ class SeriesPane(RunsPane):
         self._items = items
         if self.metric not in items.run.metrics:
             self.metric = next((metric.name for metric in by_urgency(items.run.metrics.values())), "")
-        find_runs = partial(Catalog(self._config).format(items.run.ref.format).runs_around, items.run)
+        find_runs = partial(self._options.new_workspace().runs_around, items.run)
         self.when_looked_at(partial(self.jobs.start, self.TITLE, find_runs, self.show))
 
     def items_changed(self) -> None:
@@ -103,9 +103,9 @@ class HistoryPane(Pane[Overview]):
     ]
     inner: SeriesPane
 
-    def __init__(self, jobs: Jobs, config: Path | None, can_diff: bool) -> None:
+    def __init__(self, jobs: Jobs, options: Options, can_diff: bool) -> None:
         super().__init__(jobs)
-        self.inner, self._can_diff = SeriesPane(jobs, config, can_diff), can_diff
+        self.inner, self._can_diff = SeriesPane(jobs, options, can_diff), can_diff
         self._items: Items | None = None
 
     def follow(self, items: Items, movers: Movers | None) -> None:

@@ -11,6 +11,7 @@ from evalglass_tui.present.views import RunsView, View
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.workspace.parents import parent_choices
 
 
 @dataclass
@@ -21,7 +22,7 @@ class PaneMaker:
     started_on: Sequence[RunRef]
 
     def __post_init__(self) -> None:
-        self.presenter = self.format.presenter()
+        self.presenter = self.options.new_workspace().presenter(self.format.name)
         self.tabs = {tab if isinstance(tab, str) else tab.title: tab for tab in self.presenter.tabs}
 
     def make(self, title: str) -> Pane[Any]:
@@ -38,15 +39,17 @@ class PaneMaker:
             case "Items":
                 from evalglass_tui.ui.panes.scores import ItemsPane
 
-                return ItemsPane(jobs, self.format.reviewer() if can_diff else None, options)
+                return ItemsPane(
+                    jobs, parent_choices(self.format.features, options.parent) if can_diff else [], options
+                )
             case "Diff":
                 from evalglass_tui.ui.panes.diff import DiffPane
 
-                return DiffPane(jobs, self.format.reviewer(), options)
+                return DiffPane(jobs, self.format.features, options)
             case "History":
                 from evalglass_tui.ui.panes.history import HistoryPane
 
-                return HistoryPane(jobs, options.config, can_diff)
+                return HistoryPane(jobs, options, can_diff)
             case "Breakdown":
                 from evalglass_tui.ui.panes.breakdown import BreakdownPane
 
@@ -58,11 +61,11 @@ class PaneMaker:
             case "Agreement":
                 from evalglass_tui.ui.panes.agreement import AgreementPane
 
-                return AgreementPane(jobs, self.format.reviewer())
+                return AgreementPane(jobs, presenter)
             case RunsView() as runs:
                 from evalglass_tui.ui.panes.runs import RunsViewPane
 
-                return RunsViewPane(jobs, runs, self.started_on, options.config)
+                return RunsViewPane(jobs, runs, self.started_on, options)
             case View() as view:
                 from evalglass_tui.ui.panes.view import OuterViewPane, ViewPane
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.metrics.detail import metric_detail
 from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail
 from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.triage.clusters import Cause, causes
@@ -72,7 +73,7 @@ class MetricsPane(Pane[Items | RunSummary]):
         if isinstance(data, RunSummary):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
         self._slices.look_for(data, item.name)
-        return self._presenter.metric_detail(data, item)
+        return metric_detail(data, item, self._presenter.metric_panels(item))
 
     def _current(self) -> tuple[Items, Metric] | None:
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
@@ -83,7 +84,7 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "edit":
-            return not (isinstance(self.data, Items) and self.data.run.ref.is_log)
+            return not isinstance(self.data, Items) or self.data.run.ref.features.has_evaluator_files
         if action == "what_if":
             return self.table.item is None or self.table.item.gate is not None
         return super().check_action(action, parameters)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.blocks import Piece
@@ -17,6 +16,7 @@ from evalglass_tui.present.runs.table import run_detail, run_key, runs_listing
 from evalglass_tui.present.views import RunsView
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
 
 if TYPE_CHECKING:
@@ -43,10 +43,10 @@ class RunsPane(Pane[Sequence[RunRef]]):
         Binding("c", "compare", "compare", tooltip="Compare the marked runs, or the columns of this file"),
     ]
 
-    def __init__(self, jobs: Jobs, top: Path, config: Path | None) -> None:
+    def __init__(self, jobs: Jobs, top: Path, options: Options) -> None:
         super().__init__(jobs)
         self.summaries: dict[RunRef, RunSummary] = {}
-        self._top, self._config, self._catalog = top, config, Catalog(config)
+        self._top, self._options, self._workspace = top, options, options.new_workspace()
         self._verifying: RunRef | None = None
         self._marked_keys: list[Hashable] = []
 
@@ -62,7 +62,7 @@ class RunsPane(Pane[Sequence[RunRef]]):
 
     def rebuild(self, data: Sequence[RunRef]) -> None:
         self.jobs.cancel(f"verify for {self.TITLE}")
-        self.summaries, self._catalog, self._verifying = {}, Catalog(self._config), None
+        self.summaries, self._workspace, self._verifying = {}, self._options.new_workspace(), None
         listing, first = self.listing(data), next(filter(self.starts_on, data), None)
         self.swap_in(data, listing, self.table.item_key or (listing.key(first) if first else None))
 
@@ -75,9 +75,7 @@ class RunsPane(Pane[Sequence[RunRef]]):
 
     def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
         seen = self.summaries.get(item)
-        return run_detail(
-            item, seen, self._catalog.format(item.format).presenter().summary_detail(seen) if seen else None
-        )
+        return run_detail(item, seen, self._workspace.presenter(item.format).summary_detail(seen) if seen else None)
 
     def wanted(self) -> list[RunRef]:
         return [self.table.item, *self.table.items_in_view]
@@ -94,8 +92,8 @@ class RunsPane(Pane[Sequence[RunRef]]):
                 )
 
     def _summary_of(self, ref: RunRef) -> RunSummary:
-        self._catalog.format(ref.format).presenter()  # imported here, to spare the interface thread
-        return self._catalog.summary(ref)
+        self._workspace.presenter(ref.format)  # imported here, to spare the interface thread
+        return self._workspace.summary(ref)
 
     def _verified(self, ref: RunRef, seen: RunSummary) -> None:
         self.summaries[ref], self._verifying = seen, None
@@ -126,9 +124,9 @@ class RunsPane(Pane[Sequence[RunRef]]):
 
 
 class RunsViewPane(RunsPane):
-    def __init__(self, jobs: Jobs, view: RunsView[Any], started_on: Sequence[RunRef], config: Path | None) -> None:
+    def __init__(self, jobs: Jobs, view: RunsView[Any], started_on: Sequence[RunRef], options: Options) -> None:
         self.TITLE, self._view, self._started_on = view.title, view, started_on
-        super().__init__(jobs, Path(), config)
+        super().__init__(jobs, Path(), options)
         self._run: Run | None = None
 
     def follow(self, items: Items, movers: "Movers | None") -> None:

@@ -1,13 +1,12 @@
 """The two lists of scores: a run's items, and the movers of a diff."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from textual.binding import Binding
 
-from evalglass_tui.comparing import paired_with_first, parent_choices
-from evalglass_tui.formats.reviewer import Reviewer
+from evalglass_tui.errors import UserError
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.blocks import Piece
@@ -24,6 +23,7 @@ from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.watch.present import item_marks
+from evalglass_tui.workspace.parents import ParentChoice
 
 
 class ItemsPane(FilteredPane[Items]):
@@ -34,10 +34,11 @@ class ItemsPane(FilteredPane[Items]):
         Binding("o", "others", "List the failures outside this slice", show=False),
     ]
 
-    def __init__(self, jobs: Jobs, reviewer: Reviewer[Any] | None, options: Options) -> None:
-        """With a reviewer, an item also shows what it scored in the first parent that can be found."""
+    def __init__(self, jobs: Jobs, parents: Sequence[ParentChoice], options: Options) -> None:
+        """An item also shows what it scored in the first of the `parents` that can be found."""
         super().__init__(jobs, options.include_forbidden)
-        self._parents, self._config = parent_choices(reviewer, options.parent) if reviewer else [], options.config
+        self._parents = parents
+        self._options = options
         self._marks: tuple[Items, Callable[[int], Part]] | None = None
         """What moved in watch mode, with the items that it is said of."""
         self._paired: tuple[Movers, str] | None = None
@@ -56,8 +57,15 @@ class ItemsPane(FilteredPane[Items]):
         super().rebuild(data)
         if self._pairing is not data.run:
             self._paired, self._pairing = None, data.run
-            work = partial(paired_with_first, data, self._parents, self._config)
+            work = partial(self._paired_with_first_parent, data)
             self.jobs.start("pair with the parent", work, self._pair, holds_keys=False)
+
+    def _paired_with_first_parent(self, items: Items) -> tuple[Movers, str] | None:
+        workspace = self._options.new_workspace()
+        for choice in self._parents:
+            with suppress(UserError):
+                return workspace.movers(items, choice, with_text=False), choice.name
+        return None
 
     def _pair(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired

@@ -3,7 +3,6 @@
 from textual.binding import Binding
 from textual.message import Message
 
-from evalglass_tui.comparing import ParentChoice
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.text import block
@@ -14,6 +13,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.watch.present import crash_line, crash_words, error_tail, log, timeline_listing
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
+from evalglass_tui.workspace.parents import ParentChoice
 
 
 class TimelinePane(Pane[Watcher]):
@@ -64,7 +64,7 @@ class TimelinePane(Pane[Watcher]):
 
 def iteration_choice(timeline: Timeline, iteration: Iteration) -> ParentChoice:
     pinned = " (pinned)" if iteration is timeline.pinned else ""
-    return ParentChoice(f"iteration #{iteration.number}{pinned}", lambda reviewer, run: timeline.recall(iteration))
+    return ParentChoice(f"iteration #{iteration.number}{pinned}", lambda format, run: timeline.recall(iteration))
 
 
 class WatchStrip(TextView, can_focus=False):

@@ -1,14 +1,11 @@
 """Several runs side by side."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from rich.text import Text
 from textual.binding import Binding
 
-from evalglass_tui.catalog import Catalog
-from evalglass_tui.comparing import comparison_of, items_with_text, load_side_by_side
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
@@ -20,6 +17,7 @@ from evalglass_tui.present.views import View
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.runs import OpenRun
 from evalglass_tui.ui.panes.view import ViewPane
@@ -78,9 +76,9 @@ class ComparePane(Pane[_Loaded]):
 
 
 class CompareScreen(TabbedScreen):
-    def __init__(self, refs: Sequence[RunRef], config: Path | None) -> None:
+    def __init__(self, refs: Sequence[RunRef], options: Options) -> None:
         super().__init__()
-        self._refs, self._config, self.closes_on_escape = refs, config, True
+        self._refs, self._options, self.closes_on_escape = refs, options, True
         self.tabs, self.signs = [ComparePane.TITLE], (("├──●──┤", "interval and value, to scale"),)
 
     def make_pane(self, title: str) -> ComparePane:
@@ -92,9 +90,9 @@ class CompareScreen(TabbedScreen):
         self.jobs.start("compare", self._load, pane.show, lambda error: pane.explain_emptiness(str(error)))
 
     def _load(self) -> _Loaded:
-        catalog = Catalog(self._config)
-        runs = load_side_by_side(self._refs, catalog)
-        return _Loaded(comparison_of(runs, catalog), [items_with_text(run, catalog).prepared() for run in runs])
+        workspace = self._options.new_workspace()
+        comparison = workspace.compare(self._refs)
+        return _Loaded(comparison, [workspace.items(run, "parent").prepared() for run in comparison.runs])
 
     def header(self, width: int) -> Text:
         return line(("Runs side by side", "heading"))

@@ -6,29 +6,32 @@ from pathlib import Path
 
 from rich.text import Text
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.formats.registry import ALL
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.runs.table import picker_header
+from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.runs import RunsPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
+from evalglass_tui.workspace.workspace import Workspace
 
 
 class Picker(TabbedScreen):
-    def __init__(self, top: Path, known: Sequence[RunRef], config: Path | None) -> None:
+    def __init__(self, top: Path, known: Sequence[RunRef], options: Options) -> None:
         """The runs that are `known` are shown while it looks for the rest."""
         super().__init__()
-        self._top, self._known, self._config = top, known, config
+        self._top, self._known, self._options = top, known, options
         self.tabs = [RunsPane.TITLE]
         self._count: int | None = None
 
     def make_pane(self, title: str) -> RunsPane:
-        return RunsPane(self.jobs, self._top, self._config)
+        return RunsPane(self.jobs, self._top, self._options)
 
     def on_mount(self) -> None:
         if self._known:
             self.pane.show(self._known)
-        self.jobs.start("discover", partial(Catalog(self._config, ALL).find_distinct, self._top), self._found)
+        self.jobs.start(
+            "discover", partial(Workspace(self._options.config, ALL).catalog.find_distinct, self._top), self._found
+        )
 
     def _found(self, refs: list[RunRef]) -> None:
         self._count = len(refs)

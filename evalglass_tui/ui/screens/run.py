@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, cast
 from rich.text import Text
 from textual.binding import Binding
 
-from evalglass_tui.catalog import Catalog
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Format
 from evalglass_tui.model.ref import RunRef
@@ -61,7 +60,7 @@ class RunScreen(NotingScreen):
         self._watch: WatchDisplay | None = None
         self._maker = PaneMaker(self.jobs, format, options, started_on)
         self.tabs, self.signs = list(self._maker.tabs), self._maker.presenter.signs
-        self._history = HistoryLoader(self.jobs, "read the history", options.config, self.items_changed)
+        self._history = HistoryLoader(self.jobs, "read the history", options, self.items_changed)
 
     @property
     def watcher(self) -> "Watcher | None":
@@ -96,15 +95,17 @@ class RunScreen(NotingScreen):
         if (ref := self._ref) is None or self.watcher:  # a watcher sees to it
             return
 
-        def find(catalog: Catalog) -> RunRef:
-            return catalog.find_again(ref) if find_again else ref
+        workspace = self._options.new_workspace()
+
+        def find() -> RunRef:
+            return workspace.catalog.find_again(ref) if find_again else ref
 
         def failed(error: UserError) -> None:
             self.shown = RunSummary.unreadable(ref, error)
             self._explain_emptiness(f"{error}. Press r to choose another run, or ctrl+r to try again.")
             self.refresh_bars()
 
-        run_loader.read_in_background(self.jobs, find, self._options.config, self._loaded, failed)
+        run_loader.read_in_background(self.jobs, find, workspace, self._loaded, failed)
 
     def _loaded(self, items: Items) -> None:
         self._swap_in(items)
@@ -205,8 +206,8 @@ class RunScreen(NotingScreen):
             breakdown.choose_key_for(metric)
 
     def action_explain_promotion(self) -> None:
-        reviewer = self.format.reviewer()
-        self.notify("To promote, press P on the Diff tab." if reviewer.has_baselines else reviewer.why_no_promotion)
+        can_promote = self.format.features.has_baseline
+        self.notify("To promote, press P on the Diff tab." if can_promote else self.format.why_no_promotion)
 
     def action_reload(self) -> None:
         self._history.forget()
@@ -229,7 +230,7 @@ class RunScreen(NotingScreen):
             self.watcher.toggle_pause()
         elif ref := self._ref:
             top = ref.folder if ref.folder and not (ref.is_a_folder and ref.role == "latest") else ref.path.parent
-            runner, series = (ref.format, ref.series) if ref.is_log else (None, None)
+            runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
             plan = WatchPlan(WatchScope(top, self._options.config, runner=runner, series=series), saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
             self.jobs.cancel(run_loader.JOB)

@@ -10,9 +10,9 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.presenter import Presenter, Signs
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.layout import ends
+from evalglass_tui.present.presenter import Presenter, Signs
 from evalglass_tui.present.text import block, joined, line
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.dialogs.palette import Command, Palette

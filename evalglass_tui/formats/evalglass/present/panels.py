@@ -10,11 +10,11 @@ from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import LaneResult, SourceManifest
 from evalglass_tui.formats.evalglass.schema.scorecard import Diagnostic, Population
 from evalglass_tui.json_codec import as_text
+from evalglass_tui.number_text import setting, share
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Tally
 from evalglass_tui.present.layout import facts, section, spaced, stack
 from evalglass_tui.present.metrics.gates import STATISTICS
-from evalglass_tui.present.numbers import setting, share
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import RunRemark
 from evalglass_tui.present.scores.diagnostics import diagnostics

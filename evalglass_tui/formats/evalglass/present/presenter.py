@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import short_path
+from evalglass_tui.files.writing import write_new
 from evalglass_tui.formats.evalglass.present.panels import (
     claim_panel,
     definition_panel,
@@ -18,33 +21,22 @@ from evalglass_tui.formats.evalglass.present.panels import (
     source_remark,
 )
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
-from evalglass_tui.formats.presenter import Presenter
 from evalglass_tui.gates.deciding import decide
-from evalglass_tui.gates.remedy import remedy
 from evalglass_tui.gates.what_if import Hypothesis
 from evalglass_tui.model.gate import GateRule
-from evalglass_tui.present.badges import badge, glyph
+from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import stack
-from evalglass_tui.present.metrics.detail import cautions_about, metric_detail, past_and_findings
-from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_words
-from evalglass_tui.present.metrics.table import explain_change
 from evalglass_tui.present.metrics.what_if import ConfigLines, what_if_form
-from evalglass_tui.present.numbers import signed
+from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import to_readable_json
 from evalglass_tui.present.views import Form
 from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.triage.clusters import Cause
-from evalglass_tui.triage.items import Items
 
-
-def _last_repeats_only(metric: EvalGlassMetric) -> Piece:
-    if not (metric.delta and metric.delta_ignores_repeats):
-        return None
-    recorded = f"The run records a change of {signed(metric.delta.delta or 0)} against the baseline"
-    return line((f"{recorded}, from only the last repeat of each example. The diff averages them all.", "warn"))
+if TYPE_CHECKING:
+    from evalglass_tui.notes.agreement import Agreement
 
 
 class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
@@ -58,26 +50,10 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         ("INFO SUB", "informational; a sub-metric with no scorecard entry"),
     )
 
-    def metric_summary(self, items: Items, metric: EvalGlassMetric) -> Piece:
-        needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
-        return stack(
-            explain(metric, items.run.trusted),
-            remedy_words(needed) if needed else None,
-            *past_and_findings(items, metric),
-            obstacles_list(metric),
-            *cautions_about(metric),
-        )
+    has_calibration_files = True
 
-    def metric_detail(self, items: Items, metric: EvalGlassMetric) -> Piece:
-        holds = items.run.trusted and not metric.doubts
-        confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
-        opening = stack(
-            self.metric_summary(items, metric),
-            _last_repeats_only(metric) or explain_change(metric.delta, holds),
-            confirmed if holds and metric.authority else None,
-        )
-        panels = population_panel(metric.population), definition_panel(metric), claim_panel(metric)
-        return metric_detail(items, metric, opening, panels)
+    def metric_panels(self, metric: EvalGlassMetric) -> Sequence[Piece]:
+        return population_panel(metric.population), definition_panel(metric), claim_panel(metric)
 
     def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
         spec = metric.current_spec
@@ -114,22 +90,24 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         settings = list(project_rows(run.project)) if run.project else []
         return [("Fingerprints, against the project today", list(fingerprint_rows(run))), ("Project", settings)]
 
-    def document(self, items: Items) -> dict[str, Any]:
-        card = cast(EvalGlassRun, items.run).scorecard
-        own = {"ci_should_fail": card.verdict.ci_should_fail, "baseline_state": card.baseline_state}
-        return own | super().document(items)
+    def extra_keys(self, run: EvalGlassRun) -> dict[str, Any]:
+        card = run.scorecard
+        return {"ci_should_fail": card.verdict.ci_should_fail, "baseline_state": card.baseline_state}
 
-    def metric_document(self, items: Items, metric: EvalGlassMetric) -> dict[str, Any]:
-        sentences = [explain(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
-        return super().metric_document(items, metric) | {
-            "gate": metric.gate.result,
-            "reasons": metric.gate.reasons,
-            "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
-            "threshold": metric.threshold,
-            "statistic": metric.rule.statistic if metric.rule else None,
-            "authority": metric.authority,
-            "tier": metric.tier or None,
-            "delta": metric.delta,
-            "delta_ignores_repeats": metric.delta_ignores_repeats,
-            "explanation": " ".join(sentence.plain for sentence in sentences),
-        }
+    def draft_calibration(self, agreement: "Agreement", path: Path) -> str:
+        """Writes a draft of a metric's calibration file. Approving it is left to a person."""
+        from evalglass_tui.present.notes.sentences import study_in_words  # the first screen has no use for it
+
+        if not agreement.rows:
+            raise UserError(f"{agreement.name} has no label that counts, so there is no study to write down.")
+        study = {"status": "uncalibrated", "approver": "", "rationale": study_in_words(agreement), "variance_runs": 1}
+        write_new(path, f"{to_readable_json({'calibration': study}, indent=2)}\n".encode())
+        return (
+            f"Wrote {short_path(path)}, with the status uncalibrated. EvalGlass refuses the file until a person has "
+            "filled in the approver. After that, name it under the metric's calibration key. It approves no threshold, "
+            "so the metric cannot gate until that person adds one. "
+            "The status calibrated needs variance_runs of 2 or more."
+        )
+
+
+PRESENTER = EvalGlassPresenter()

@@ -22,10 +22,18 @@ from evalglass_tui.files.paths import (
     real,
     stamp,
 )
-from evalglass_tui.files.reading import file_digest, open_text
+from evalglass_tui.files.reading import open_text
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.evalglass.store.history import copy_of, is_in_series, latest_in, reports_folder, series
-from evalglass_tui.formats.evalglass.store.layout import BASELINES, NAME, RECORD, SCORECARD, SEALED_FILES, SERIES
+from evalglass_tui.formats.evalglass.store.layout import (
+    BASELINES,
+    FEATURES,
+    NAME,
+    RECORD,
+    SCORECARD,
+    SEALED_FILES,
+    SERIES,
+)
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
 from evalglass_tui.model.ref import RunRef
@@ -69,20 +77,6 @@ def locate(record: Path, projects: Projects) -> RunRef:
         return next((run for run in copies if run.path == record), None) or _latest(record)
     project = projects.nearest(record.parent)
     return baseline_ref(record, project.reports if project else None)
-
-
-def distinct(refs: list[RunRef]) -> list[RunRef]:
-    """Each run once, under the first of its names, and marked if a baseline is a copy of it."""
-    by_identity: dict[tuple[Path | None, object], RunRef] = {}
-    for ref in refs:
-        identity, is_baseline = ref.identity, ref.role == "baseline"
-        if is_baseline:
-            with suppress(InputError):
-                identity = file_digest(ref.path)
-        key = ref.folder, identity or ref.path
-        first = by_identity.setdefault(key, ref)
-        by_identity[key] = replace(first, identity=identity, is_baseline=first.is_baseline or is_baseline)
-    return list(by_identity.values())
 
 
 def runs_in(reports: Path, with_history: bool = True) -> list[RunRef]:
@@ -137,9 +131,17 @@ def record_named_by(file: Path, projects: Projects) -> Path | None:
 
 
 def baseline_ref(file: Path, reports: Path | None) -> RunRef:
-    return RunRef(NAME, file, "baseline", name=file.stem, time=modified(file), folder=reports)
+    return RunRef(NAME, file, "baseline", name=file.stem, time=modified(file), folder=reports, features=FEATURES)
 
 
 def latest_ref(record: Path) -> RunRef:
     """Without reading anything, so it has no time or identity."""
-    return RunRef(NAME, record, "latest", is_a_folder=True, folder=reports_folder(record), series=record.parent.name)
+    return RunRef(
+        NAME,
+        record,
+        "latest",
+        is_a_folder=True,
+        folder=reports_folder(record),
+        series=record.parent.name,
+        features=FEATURES,
+    )

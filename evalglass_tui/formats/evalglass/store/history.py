@@ -9,7 +9,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, modified
 from evalglass_tui.files.reading import parse_time, read_json, read_text, validate
 from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
-from evalglass_tui.formats.evalglass.store.layout import INDEX, NAME, RECORD, SCORECARD, SERIES
+from evalglass_tui.formats.evalglass.store.layout import FEATURES, INDEX, NAME, RECORD, SCORECARD, SERIES
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
 from evalglass_tui.model.ref import RunRef
 
@@ -55,7 +55,7 @@ def copy_of(reports: Path, identity: str, likely_id: str) -> RunRef | None:
 def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
     progress.report("looking for runs")
     time, name = parse_time(line.get("generated_at")), str(line.get("run_id") or "")
-    copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name)
+    copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name, features=FEATURES)
     identity = sealed_identity(record.parent)
     return replace(copy, time=time or modified(record), has_recorded_time=bool(time), identity=identity)
 

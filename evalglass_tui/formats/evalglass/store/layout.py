@@ -1,6 +1,10 @@
-"""The names of the files and folders of EvalGlass."""
+"""What EvalGlass's runs have, and the names of its files and folders."""
+
+from evalglass_tui.model.ref import Features
 
 NAME = "evalglass"
+FEATURES = Features(has_seal=True, has_verdict=True, has_baseline=True, has_evaluator_files=True)
+
 CONFIG = "evalglass.yaml"
 RECORD = "runrecord.json"
 SCORECARD = "scorecard.json"

@@ -3,17 +3,19 @@
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from evalglass_tui import limits
+from evalglass_tui.baseline.promotion_log import read_log
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import Stamp, absolute, stamp
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.formats.evalglass.review.capture import RunContext
-from evalglass_tui.formats.evalglass.review.context import context_key, has_context, objects_of
-from evalglass_tui.formats.evalglass.review.promotion_log import read_log
+from evalglass_tui.formats.base import RunText
+from evalglass_tui.formats.evalglass.review.capture import RunContext, capture
+from evalglass_tui.formats.evalglass.review.context import context_key, examples_of, has_context, objects_of
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.discovery import locate
 from evalglass_tui.formats.evalglass.store.layout import BASELINES
 from evalglass_tui.formats.evalglass.store.projects import Projects
@@ -21,6 +23,15 @@ from evalglass_tui.formats.evalglass.store.run_cache import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
 
 CONTEXT_BYTES = 256 << 20
+
+
+def captured_text(run: EvalGlassRun) -> RunText:
+    """Returns a new run's text with the step that saves it, or else with the reason why it cannot be saved."""
+    try:
+        context = capture(run)
+    except UserError as error:
+        return RunText(examples_of(run), why_unsaved=str(error))
+    return RunText(context.examples, partial(keep, context), inputs=context.inputs)
 
 
 def keep(context: RunContext, pinned: str | None) -> None:

@@ -12,12 +12,12 @@ from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.trial import Side, TaskResult
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.json_codec import as_text
+from evalglass_tui.number_text import NO_VALUE, number
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import NO_VALUE, number
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.differences import difference_notes
 from evalglass_tui.present.scores.word_diff import word_diff

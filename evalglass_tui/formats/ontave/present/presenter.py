@@ -1,15 +1,22 @@
 """A trial's tabs, and what `show` prints of it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 from rich.console import RenderableType
 
+from evalglass_tui.errors import UserError
 from evalglass_tui.formats.ontave.finding import TrialRef, by_suite, trials_beside
 from evalglass_tui.formats.ontave.present.differences import other_trial_detail, part_detail, schema_listing
 from evalglass_tui.formats.ontave.present.extraction import match_detail, matches_listing
 from evalglass_tui.formats.ontave.present.marks import mark_badge
-from evalglass_tui.formats.ontave.present.reviewer import task_documents
+from evalglass_tui.formats.ontave.present.review import (
+    printed_trial_review,
+    task_documents,
+    trial_markdown,
+    trial_review_document,
+)
 from evalglass_tui.formats.ontave.present.tasks import (
     CAVEAT,
     budget,
@@ -19,15 +26,15 @@ from evalglass_tui.formats.ontave.present.tasks import (
     tasks_listing,
     why,
 )
+from evalglass_tui.formats.ontave.review import review_trial
 from evalglass_tui.formats.ontave.trial import TaskResult, Trial
-from evalglass_tui.formats.presenter import Presenter
-from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.notes.unseen import unseen_words
+from evalglass_tui.present.presenter import Presenter, ReviewOutput
 from evalglass_tui.present.runs.checks import checks_in_brief
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.text import line
@@ -71,6 +78,7 @@ _SUITES = RunsView[Trial](
 
 class TrialPresenter(Presenter[Trial]):
     tabs = (_TASKS, _SCHEMA, _CALLS, _SUITES, "Checks", "Items", "History")
+    explains_metrics = False
     signs = (
         (mark_badge("new_capability"), "the candidate passes, and the parent does not"),
         (mark_badge("not_run"), "the trial stopped first; not a failure"),
@@ -81,9 +89,6 @@ class TrialPresenter(Presenter[Trial]):
     def summary_detail(self, summary: RunSummary) -> Piece:
         return stack(why(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
 
-    def explained(self, run: Trial) -> list[Metric]:
-        return []
-
     def printed(self, items: Items, width: int) -> RenderableType:
         run = cast(Trial, items.run)
         return spaced(
@@ -93,9 +98,19 @@ class TrialPresenter(Presenter[Trial]):
             stack(checks_in_brief(run), line((CAVEAT, "muted"))),
         )
 
-    def document(self, items: Items) -> dict[str, Any]:
-        run = cast(Trial, items.run)
-        return super().document(items) | {
+    def own_review(self, run: Trial, other: Trial | None, previous: bool, waivers: frozenset[str]) -> ReviewOutput:
+        if previous:
+            raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
+        review = review_trial(run, other, waivers)
+        return ReviewOutput(
+            review,
+            text=partial(printed_trial_review, review),
+            markdown=partial(trial_markdown, review),
+            document=partial(trial_review_document, review),
+        )
+
+    def extra_keys(self, run: Trial) -> dict[str, Any]:
+        return {
             "id": run.evaluation.id,
             "cause": run.cause,
             "failure": run.report.failure,
@@ -105,3 +120,6 @@ class TrialPresenter(Presenter[Trial]):
             "timeout_ms": run.suite.timeout_ms if run.suite else None,
             "tasks": task_documents(run),
         }
+
+
+PRESENTER = TrialPresenter()

@@ -11,12 +11,12 @@ from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.json_codec import as_text
+from evalglass_tui.number_text import NO_VALUE
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import SideBySide, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.numbers import NO_VALUE
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.wording import first_few

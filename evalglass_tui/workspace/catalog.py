@@ -3,20 +3,20 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from itertools import groupby
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, NoRunFound, UserError
 from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours, modified
-from evalglass_tui.files.reading import open_bytes
+from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
-from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.wording import listed
 
 _SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
@@ -32,22 +32,8 @@ class Catalog:
 
     def format(self, name: str) -> Format[Any]:
         if name not in self._formats:
-            self._formats[name] = FORMATS[name].format_class()(self.config)
+            self._formats[name] = import_module(FORMATS[name].module).FORMAT(self.config)
         return self._formats[name]
-
-    def load(self, ref: RunRef) -> Run:
-        run: Run = self.format(ref.format).load(ref)
-        return run
-
-    def examples(self, run: Run) -> Examples:
-        return self.format(run.ref.format).examples(run)
-
-    def summary(self, ref: RunRef) -> RunSummary:
-        """For a list, which shows an unreadable run like any other."""
-        try:
-            return self.load(ref).summary()
-        except UserError as error:
-            return RunSummary.unreadable(ref, error)
 
     def find(self, path: Path, with_history: bool = True, unread: dict[Path, str] | None = None) -> list[RunRef]:
         """Every run at or below a path. Each folder that could not be read is added to `unread`, with the cause."""
@@ -63,12 +49,13 @@ class Catalog:
     def find_among(self, searches: dict[str, Search]) -> list[RunRef]:
         if self.runner is not None:
             return self._find_with(FORMATS if self.runner == ALL else [self.runner], searches)
-        others, logs = ([name for name, entry in FORMATS.items() if entry.is_log == flag] for flag in (False, True))
+        fallbacks = [name for name, entry in FORMATS.items() if entry.is_fallback]
+        others = [name for name in FORMATS if name not in fallbacks]
         found = self._find_with(others, searches)
         # If a project's run failed to start, a stray log must not be reviewed instead.
         if found or any(self.format(name).has_project(searches[name]) for name in others if searches[name].files):
             return found
-        return self._find_with(logs, searches)
+        return self._find_with(fallbacks, searches)
 
     def _find_with(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
         found = [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
@@ -79,7 +66,9 @@ class Catalog:
     def _find_in_file(self, path: Path) -> list[RunRef]:
         """People rename files, so every format is asked: first those that know a file by its content."""
         named = f"{path.parent.name}/{path.name}"
-        for name in sorted(FORMATS, key=lambda name: (not FORMATS[name].is_log, not FORMATS[name].suggests(named))):
+        for name in sorted(
+            FORMATS, key=lambda name: (not FORMATS[name].is_known_by_content, not FORMATS[name].suggests(named))
+        ):
             if found := list(self.format(name).find(Search(path, [path]))):
                 return found
         with open_bytes(path, limits.RECORD_BYTES) as file:  # which names the cause, if it cannot even be opened
@@ -122,7 +111,7 @@ class Catalog:
     def find_current(self, path: Path) -> list[RunRef]:
         """What a path stands for: its latest runs, or failing that the newest that it has."""
         current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]
-        if current and not (current[0].is_log and self._holds_older_runs(absolute(path))):
+        if current and not (FORMATS[current[0].format].is_fallback and self._holds_older_runs(absolute(path))):
             return newest_of_each_series(current)
         found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
@@ -153,7 +142,7 @@ class Catalog:
 
     def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
         """Of several logs or columns at the path, the one of the candidate's series."""
-        if candidate and candidate.is_log:
+        if candidate and candidate.features.is_known_by_series:
             choices = Catalog(self.config, candidate.format).find(path)
             alike = newest_of_each_series(
                 [ref for ref in choices if ref.role == "standalone" and (ref.series == candidate.series or ref.damage)]
@@ -164,9 +153,8 @@ class Catalog:
         return self.find_one(path)
 
     def find_distinct(self, path: Path) -> list[RunRef]:
-        """Each run once, however many copies of it there are."""
-        by_format = groupby(self.find(path), key=lambda ref: ref.format)
-        return [ref for name, refs in by_format for ref in self.format(name).distinct(list(refs))]
+        """Returns every run at or below a path once, however many copies of it there are."""
+        return distinct(self.find(path))
 
 
 def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable[str] = FORMATS) -> dict[str, Search]:
@@ -223,4 +211,20 @@ def _titles(names: Iterable[str]) -> str:
 
 
 def _one_to_a_line(refs: list[RunRef]) -> str:
-    return "".join(f"\n  {ref.shown_path}" + (f"  ({ref.name})" if ref.is_log else "") for ref in refs)
+    return "".join(
+        f"\n  {ref.shown_path}" + (f"  ({ref.name})" if ref.features.is_known_by_series else "") for ref in refs
+    )
+
+
+def distinct(refs: list[RunRef]) -> list[RunRef]:
+    """Each run once, under the first of its names, and marked if a baseline is a copy of it."""
+    by_identity: dict[tuple[Path | None, object], RunRef] = {}
+    for ref in refs:
+        identity, is_baseline = ref.identity, ref.role == "baseline"
+        if is_baseline:
+            with suppress(InputError):
+                identity = file_digest(ref.path)
+        key = ref.folder, identity or ref.key
+        first = by_identity.setdefault(key, ref)
+        by_identity[key] = replace(first, identity=identity, is_baseline=first.is_baseline or is_baseline)
+    return list(by_identity.values())

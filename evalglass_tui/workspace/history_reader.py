@@ -1,18 +1,16 @@
-"""What following a run back through its history asks of a format."""
+"""Reads the runs before a run, one at a time, and keeps of each only what the history shows."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import NOTES_FILE, Stamp, modified, stamp
+from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.formats.base import Format
 from evalglass_tui.history.history import History, PastRun, Skipped
 from evalglass_tui.history.item_index import ItemIndex
@@ -21,7 +19,7 @@ from evalglass_tui.history.versions import hashes_of
 from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTES
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import RunT
+from evalglass_tui.model.run import Run
 
 
 class Window(NamedTuple):
@@ -36,44 +34,29 @@ QUICK = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
 """For a command that was asked about something else."""
 
 
-class HistoryReader(Generic[RunT]):
-    """For one run. By default, its history is the older runs of its series."""
+class HistoryReader:
+    """Reads the history of one run: the one that its runner records, or else the older runs of its series."""
 
-    orders_by_time: ClassVar[bool] = True
-    """False if the runner records the order of its runs."""
-
-    def __init__(self, format: Format[RunT], run: RunT) -> None:
-        self.format, self.run = format, run
+    def __init__(self, format: Format[Any], run: Run) -> None:
+        self.format = format
+        self.run = run
+        self._recorded = format.recorded_history(run)
 
     @cached_property
     def refs(self) -> list[RunRef]:
-        """Of the run and those before it, newest first. Retries and copies of one run count once."""
-        own, series = self.run.ref, self.format.series(self.run.ref)
+        """The run and those before it, newest first. Retries and copies of one run count once."""
+        if self._recorded is not None:
+            return self._recorded
+        own, series = self.run.ref, self.format.series(self.run)
         place = next((place for place, ref in enumerate(series) if ref.key == own.key), len(series))
         distinct: dict[object, RunRef] = {}
         for ref in (own, *(ref for ref in series[place + 1 :] if ref.role != "history")):
             distinct.setdefault(ref.origin or ref.key, ref)
         return list(distinct.values())
 
-    def load_earlier(self, ref: RunRef) -> RunT:
-        """It may leave out checks that cannot contradict the run."""
-        return self.format.load(ref)
-
-    @property
-    def written(self) -> float | None:
-        return modified(self.run.path)
-
-    def own_files(self) -> list[Path]:
-        """What writing the run changes. It is no edit to the code, even where git tracks it."""
-        return self.format.tracker().files(self.run.ref)
-
     @cached_property
     def revisions(self) -> Revisions:
         return Revisions(self.run.home)
-
-    def note_revision(self) -> None:
-        with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
-            self.revisions.note(self.run, self.written, [*self.own_files(), self.run.home / NOTES_FILE])
 
     def read(self, window: Window = USUAL) -> History:
         return deque(self.read_in_steps(window), maxlen=1)[0]
@@ -82,7 +65,7 @@ class HistoryReader(Generic[RunT]):
         """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
         index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.run.history_caveats
         wanted = self._within(window, earlier)
-        if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self.orders_by_time:
+        if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self._recorded is None:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
         held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
         runs, skipped = [self._past_run(index, own, self.run, with_versions=bool(wanted))], list[Skipped]()
@@ -90,7 +73,7 @@ class HistoryReader(Generic[RunT]):
             yield History(index, tuple(runs), tuple(skipped), len(earlier) - done, False, caveats)
             try:
                 with progress.as_one_step("reading the history", done / len(wanted)):
-                    past = held.get(self._state(ref)) or self._past_run(index, ref, self.load_earlier(ref))
+                    past = held.get(self._state(ref)) or self._past_run(index, ref, self.format.load(ref, "history"))
             except UserError as error:
                 skipped.append(Skipped(ref, str(error)))
                 continue
@@ -111,7 +94,7 @@ class HistoryReader(Generic[RunT]):
         return [ref for ref, total in zip(some, totals, strict=True) if total <= window.size]
 
     def _stamps(self, ref: RunRef) -> tuple[Stamp, ...]:
-        return tuple(filter(None, map(stamp, self.format.tracker().files(ref))))
+        return tuple(filter(None, map(stamp, self.format.files(ref))))
 
     def _size(self, ref: RunRef) -> int:
         return sum(found.size for found in self._stamps(ref))
@@ -119,7 +102,7 @@ class HistoryReader(Generic[RunT]):
     def _state(self, ref: RunRef) -> object:
         return ref.identity or (ref.key, self._stamps(ref))
 
-    def _past_run(self, index: ItemIndex, ref: RunRef, run: RunT, with_versions: bool = True) -> PastRun:
+    def _past_run(self, index: ItemIndex, ref: RunRef, run: Run, with_versions: bool = True) -> PastRun:
         inputs = self.format.inputs(run, "history") if with_versions else RunInputs()
         newest = self.run.scores
         return PastRun(

@@ -1,17 +1,13 @@
 """What `diff` prints of a trial: text, JSON whose keys are a public interface, and Markdown."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from evalglass_tui.errors import UserError
 from evalglass_tui.formats.ontave.present.differences import revisions_section, schema_listing
 from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.present.tasks import CAVEAT, result, tasks_listing, why
-from evalglass_tui.formats.ontave.review import UNCHECKED, SuiteChange, TrialReview, review_trial
+from evalglass_tui.formats.ontave.review import UNCHECKED, SuiteChange, TrialReview
 from evalglass_tui.formats.ontave.trial import Side, Trial
-from evalglass_tui.formats.reviewer import Reviewer, ReviewOutput
-from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import Stack, bullet, section, spaced, stack
 from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
@@ -22,21 +18,7 @@ from evalglass_tui.present.reviews.exports import (
     run_document,
 )
 from evalglass_tui.present.text import line
-from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.wording import sentence
-
-
-class TrialReviewer(Reviewer[Trial]):
-    why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
-
-    def output(
-        self, candidate: Trial, parent: RunRef | None, previous: bool, options: ReviewOptions, waivers: frozenset[str]
-    ) -> ReviewOutput:
-        if previous:
-            raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
-        review = review_trial(candidate, self.load_parent(parent) if parent else None, waivers)
-        forms = partial(printed_trial_review, review), partial(trial_markdown, review)
-        return ReviewOutput(review, *forms, partial(trial_review_document, review))
 
 
 def printed_trial_review(review: TrialReview) -> Stack:

@@ -8,18 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from evalglass_tui import limits
-from evalglass_tui.baseline.receipt import receipt_path
-from evalglass_tui.errors import UserError
-from evalglass_tui.files.locks import locked
-from evalglass_tui.files.paths import absolute, exists, is_inside, real
-from evalglass_tui.files.reading import read_bytes
-from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.files.writing import cannot_write, make_folder, write_whole
-from evalglass_tui.formats.evalglass.review.context import forget
-from evalglass_tui.formats.evalglass.review.promotion_log import (
+from evalglass_tui.baseline.promotion_log import (
     LOG,
     LogEntry,
     entry,
@@ -29,9 +19,13 @@ from evalglass_tui.formats.evalglass.review.promotion_log import (
     read_copy,
     read_log,
 )
-from evalglass_tui.formats.evalglass.schema.config import Project
-from evalglass_tui.formats.evalglass.schema.record import Record
-from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
+from evalglass_tui.baseline.receipt import receipt_path
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.locks import locked
+from evalglass_tui.files.paths import exists, is_inside, real
+from evalglass_tui.files.reading import read_bytes
+from evalglass_tui.files.state_folder import StateFolder
+from evalglass_tui.files.writing import cannot_write, make_folder, write_whole
 
 _LOCK = "promotion.lock"
 
@@ -53,22 +47,18 @@ class Digests(NamedTuple):
 class BaselineFile:
     path: Path
     state: StateFolder
+    """Holds the log of promotions, and the copies of what they replaced."""
+    forget_text: Callable[[str], None] = lambda identity: None
+    """Removes the text that was saved for the run with this identity."""
+    cost_of_removal: str = ""
+    """Sentences on what goes wrong in the runner once the file is gone."""
 
-    @classmethod
-    def of(cls, project: Project | None, to: Path | None) -> "BaselineFile":
-        if to:
-            path = absolute(to)
-        elif project is None:
-            raise UserError("No config was found, so the baseline's path is unknown. Name it with --to FILE.")
-        else:
-            path = absolute(project.baseline_file)
-            if not is_inside(path, project.root):
-                raise UserError(f"The config's baseline leads outside the project, to {real(path)}. Confirm with --to.")
-        if path.is_dir() or (real(path).name in SEALED_FILES and exists(real(path).with_name(MANIFEST))):
-            raise UserError(f"{path} is a folder, or part of a sealed run. Name another file with --to.")
-        if not is_inside(receipt_path(path), path.parent):
-            raise UserError(f"{receipt_path(path)} is a link that leads elsewhere, so nothing was written.")
-        return cls(path, StateFolder(project.root if project else path.parent))
+    def __post_init__(self) -> None:
+        """Refuses a path at which the baseline would hit a folder, or its receipt would follow a link elsewhere."""
+        if self.path.is_dir():
+            raise UserError(f"{self.path} is a folder. Name a file with --to.")
+        if not is_inside(receipt_path(self.path), self.path.parent):
+            raise UserError(f"{receipt_path(self.path)} is a link that leads elsewhere, so nothing was written.")
 
     @property
     def name(self) -> str:
@@ -143,7 +133,7 @@ class BaselineFile:
             self._replace("undo", old)
             # The same record was promoted twice. The text saved the second time may have other gold, so it goes too.
             if promotion.identity and promotion.identity == promotion.previous:
-                forget(self.state, promotion.identity)
+                self.forget_text(promotion.identity)
 
 
 def _content(path: Path) -> bytes | None:
@@ -159,18 +149,3 @@ def _put(path: Path, content: bytes | None) -> None:
         path.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from None
-
-
-def why_not_loadable(record: Record) -> str:
-    """Empty if EvalGlass could load the record as its baseline. With one that it cannot, every later run exits 2."""
-    scores = record.scores
-    for field, column in (("metric", scores.metric), ("evaluator_version", scores.version)):
-        is_unfit = column.where([not (isinstance(value, str) and value) for value in column.values])
-        if is_unfit.any():
-            row = int(np.argmax(is_unfit))
-            return (
-                f"EvalGlass could not load it as a baseline, since {field} must be text that is not empty, and "
-                f"scores[{row}] ({scores.metric[row]}) has {scores.score(row).get(field)!r:.40}. "
-                "Mend the evaluator and run it again"
-            )
-    return ""

@@ -1,10 +1,9 @@
-"""Numbers, times and paths as people read them. A value keeps its own unit, and is never made a percentage."""
+"""Numbers and times as people read them. A value keeps its own unit, and is never made a percentage."""
 
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from pathlib import Path
 
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.stats.estimates import TOLERANCE
@@ -117,9 +116,3 @@ def iso_time(moment: float | None) -> str | None:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def short_path(path: Path) -> str:
-    with suppress(ValueError, OSError):
-        return str(path.relative_to(Path.cwd()))
-    return str(path)

@@ -1,0 +1,104 @@
+"""Making a candidate the baseline, and taking that back. All is read before the user is asked, and written after."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from evalglass_tui.baseline.baseline_file import BaselineFile, Digests
+from evalglass_tui.baseline.receipt import receipt_bytes, receipt_path
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import short_path
+from evalglass_tui.model.inputs import PARTS, RunInputs
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.review.review import Review
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineDraft:
+    """What a format would store for a run, if that run became the baseline."""
+
+    file: BaselineFile
+    content: bytes
+    inputs: RunInputs
+    """What the receipt will hold."""
+    find_parent: Callable[[], RunRef | None]
+    """Returns the baseline that the run must be reviewed against, or None before a first promotion."""
+    is_latest: bool
+    notes: Sequence[str] = ()
+    """Clauses on what will not be kept, and on what the runner still needs."""
+    why_unfit: str = ""
+    """Why the format will not take this run as a baseline."""
+    save_text: Callable[[], None] = lambda: None
+    """Keeps the run's examples for later reviews. It is called once the promotion is certain to go ahead."""
+
+
+@dataclass(frozen=True, eq=False)
+class Promotion:
+    """A reviewed candidate that could become the baseline. Nothing is written until `carry_out`."""
+
+    draft: BaselineDraft
+    review: Review
+    replaces: Digests
+    """The baseline that was reviewed against. If another has taken its place, the promotion is refused."""
+    note_revision: Callable[[], None]
+    """Records the commit that the run was made from."""
+
+    @property
+    def files(self) -> tuple[Path, Path]:
+        """The baseline and its receipt, which are written and should be committed."""
+        return self.draft.file.path, receipt_path(self.draft.file.path)
+
+    @property
+    def is_first(self) -> bool:
+        return self.replaces.identity is None
+
+    @property
+    def notes(self) -> list[str]:
+        """Clauses on what the baseline or its receipt will lack."""
+        notes, inputs = list(self.draft.notes), self.draft.inputs
+        for why in dict.fromkeys(inputs.doubts.values()):
+            parts = (PARTS[part] for part, reason in inputs.doubts.items() if reason == why)
+            notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
+        if not inputs.source:
+            notes.append("the receipt will hold no rules, evaluators or gold to compare with")
+        return notes
+
+    @property
+    def refusal(self) -> str:
+        """Why the run cannot be promoted, whatever is waived. Empty if it can be."""
+        if any(concern.waiver is None for concern in self.review.concerns):
+            return "a contradicted run cannot be promoted, or promoted over"
+        return self.draft.why_unfit
+
+    def carry_out(self, waivers: frozenset[str]) -> None:
+        """Writes the baseline and its receipt. Raises UserError if these waivers leave a concern open."""
+        decided, draft = self.review.waiving(waivers), self.draft
+        if self.refusal or decided.open:
+            raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
+        if draft.is_latest:
+            self.note_revision()  # first, since a new baseline is an edit to the checkout
+        receipt = receipt_bytes(self.review.candidate.identity, draft.inputs, decided.waivers_used)
+        draft.file.promote(self.replaces, draft.content, receipt, decided.waivers_used, draft.save_text)
+
+
+class Undo(NamedTuple):
+    """The step that takes back a promotion, with the words to show before and after it."""
+
+    question: str
+    warning: str
+    carry_out: Callable[[], None]
+    outcome: str
+
+
+def prepare_undo(baseline: BaselineFile) -> Undo:
+    """Returns the step that takes back the last promotion to a file. Raises UserError if there is none."""
+    last = baseline.last_promotion()
+    target = short_path(baseline.path)
+    question = f"Take back the promotion to {target} of {last.time}?"
+    carry_out = partial(baseline.undo, last)
+    if last.backup:
+        return Undo(question, "", carry_out, f"{target} is as it was before.")
+    warning = f"that was the first promotion, so undoing it removes {target}. {baseline.cost_of_removal}".rstrip()
+    return Undo(question, warning, carry_out, f"Removed {target}: it was the first.")

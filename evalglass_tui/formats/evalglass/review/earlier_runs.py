@@ -1,0 +1,62 @@
+"""The runs that came before an EvalGlass run, in the order that the index under `.series` records."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import absolute, exists
+from evalglass_tui.formats.evalglass.review.context import context_key
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
+from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.verify.run import open_run
+from evalglass_tui.model.ref import RunRef
+
+_BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
+
+
+def recorded_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
+    """Returns the run and the copies before it, newest first."""
+    own, identity = run.ref, context_key(run)
+    copies = cache.copies(own.folder, run.run_id)
+    place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
+    if own.role != "latest":
+        return [own, *reversed(copies[: place or 0])]
+    if place == len(copies) - 1:  # a rerun with the same result changes nothing, the time included
+        copy = copies.pop()
+        own = replace(own, time=copy.time, has_recorded_time=copy.has_recorded_time)
+    elif place is not None:  # it has gone back to an earlier result, for which EvalGlass adds no copy
+        own = replace(own, time=run.written)
+    return [own, *(copies[::-1] or _baseline_as_history(run, cache))]
+
+
+def _baseline_as_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
+    """It stands in for the history in a fresh clone. Among other runs, its place would be unknown."""
+    project = run.project
+    if project is None or not exists(project.baseline_file):
+        return []
+    ref = baseline_ref(absolute(project.baseline_file), run.ref.folder)
+    with suppress(UserError):  # it is then skipped, with the cause
+        may_be_a_copy = cache.record(ref.path).scorecard == run.scorecard
+        if may_be_a_copy and context_key(open_run(ref, cache, with_parent=False)) == run.identity:
+            return []
+    return [ref]
+
+
+def recorded_previous(run: EvalGlassRun, cache: RunCache) -> RunRef:
+    """Returns the run of the same id before this one in the history. Raises UserError if there is none."""
+    copies = cache.copies(run.ref.folder, run.run_id)
+    place = next((place for place, copy in enumerate(copies) if copy.identity == run.identity), len(copies))
+    # The latest run comes after all others, wherever the index has it.
+    earlier = [c for c in copies if c.identity != run.identity] if run.ref.role == "latest" else copies[:place]
+    if not earlier:
+        raise UserError("The history holds no run before this one.")
+    reasons = []
+    if len(earlier) > place:
+        reasons.append(
+            "the parent is the last other run in the history. The candidate is identical to an earlier run, "
+            "and EvalGlass adds no entry for such a rerun"
+        )
+    if not earlier[-1].has_recorded_time:
+        reasons.append(_BY_FILE_TIMES)
+    return replace(earlier[-1], why_chosen=". Also, ".join(reasons))

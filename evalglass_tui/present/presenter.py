@@ -1,0 +1,90 @@
+"""The hooks through which a format adds to what the explorer and the commands show of its runs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, get_args
+
+from rich.console import RenderableType
+
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.metric import MetricT
+from evalglass_tui.model.run import RunSummary, RunT
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.runs.checks import CheckRow
+from evalglass_tui.present.scores.clusters import Group
+from evalglass_tui.present.text import Part
+from evalglass_tui.present.views import Form, RunsView, View
+from evalglass_tui.triage.clusters import Cause
+from evalglass_tui.triage.items import Items
+
+if TYPE_CHECKING:
+    from evalglass_tui.notes.agreement import Agreement
+    from evalglass_tui.review.concerns import Waivable
+
+StandardTab = Literal["Metrics", "Clusters", "Items", "Diff", "Checks", "History"]
+Tab = StandardTab | View[Any] | RunsView[Any]
+Signs = Sequence[tuple[Part, Part]]
+
+
+class ReviewOutput(NamedTuple):
+    """A review, and what `diff` prints of it in each form."""
+
+    review: "Waivable"
+    text: Callable[[], RenderableType]
+    markdown: Callable[[], Iterable[str]]
+    document: Callable[[], dict[str, Any]]
+
+
+class Presenter(Generic[RunT, MetricT]):
+    """The defaults show all that the run model holds. A format overrides what it can add to."""
+
+    tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
+    """Every format has Items, since the other tabs and the filter lead there."""
+    signs: ClassVar[Signs] = (
+        ("├──●──┤", "interval and value, to scale"),
+        ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
+    )
+    """The signs that the help explains, each with its meaning."""
+    explains_metrics: ClassVar[bool] = True
+    """Whether `show` looks for the causes of failures in the most urgent metrics."""
+    has_calibration_files: ClassVar[bool] = False
+    """Whether the runner reads a file that `draft_calibration` can write."""
+
+    def metric_panels(self, metric: MetricT) -> Sequence[Piece]:
+        """Returns the sections that it adds to a metric's detail."""
+        return ()
+
+    def what_if(self, run: RunT, metric: MetricT) -> Form:
+        """Asked only about a metric that has a gate."""
+        raise UserError("Other settings cannot be tried for this gate.")
+
+    def cluster_sections(self, run: RunT, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
+        return [("Clusters, derived from the scores", clusters)]
+
+    def check_sections(self, run: RunT) -> list[tuple[str, Sequence[CheckRow]]]:
+        """What the Checks tab lists besides checks and notices."""
+        return []
+
+    def summary_detail(self, summary: RunSummary) -> Piece:
+        """For the run under the cursor of a list."""
+        return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
+
+    def printed(self, items: Items, width: int) -> RenderableType | None:
+        """Returns what `show` prints in place of the usual text, or None to keep that."""
+        return None
+
+    def extra_keys(self, run: RunT) -> dict[str, Any]:
+        """Returns the keys that it adds to `show --json`. Keys are a public interface: never rename or remove one."""
+        return {}
+
+    def own_review(self, run: RunT, other: RunT | None, previous: bool, waivers: frozenset[str]) -> ReviewOutput:
+        """Reviews a run that holds its own parent. `other` and `previous` are the user's --parent and --previous."""
+        raise UserError("This run has no review of its own.")
+
+    def draft_calibration(self, agreement: "Agreement", path: Path) -> str:
+        """Writes a study of agreement to a new file for the runner, and returns what the user has to know about it."""
+        raise UserError("This run's runner reads no calibration file. For the figures, use --json.")
+
+
+PRESENTER = Presenter[Any, Any]()

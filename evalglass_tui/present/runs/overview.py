@@ -1,0 +1,90 @@
+"""What `show` prints of a run, as text and as JSON."""
+
+from typing import Any
+
+from rich.console import RenderableType
+
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.run import Run
+from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
+from evalglass_tui.present.metrics.gates import explain
+from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.notes.unseen import unseen_document, unseen_words
+from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
+from evalglass_tui.present.runs.header import run_header
+from evalglass_tui.present.scores.clusters import clusters_listing
+from evalglass_tui.triage.clusters import causes
+from evalglass_tui.triage.items import Items
+
+_CLUSTERS_PRINTED = 10
+_UNGATED_EXPLAINED = 5
+
+
+def metrics_to_explain(run: Run) -> list[Metric]:
+    """Returns the metrics whose causes `show` looks for: red gates or, where there are no gates, the first few."""
+    metrics = by_urgency(run.metrics.values())
+    scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
+    first = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
+    return [metric for metric in metrics if metric.needs_attention or metric.name in first]
+
+
+def printed_run(items: Items, width: int) -> RenderableType:
+    """Returns the text of `show`. The slices of the `metrics_to_explain` must have been ranked."""
+    run = items.run
+    explained = metrics_to_explain(run)
+    urgent = [metric for metric in explained if metric.needs_attention]
+    others = [(metric.title, past_and_findings(items, metric)) for metric in explained if not metric.needs_attention]
+    clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
+    return spaced(
+        stack(run_header(run, width), unseen_words(items)),
+        metrics_listing(run.metrics.values(), run.trusted),
+        *(metric_summary(items, metric) for metric in urgent),
+        section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
+        section(
+            "Clusters",
+            clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
+            and_more(len(clusters) - _CLUSTERS_PRINTED, ", which show --json lists"),
+        ),
+        stack(
+            checks_in_brief(run, {metric.name for metric in urgent}),
+            *(bullet(glyph(notice_state(notice)), notice.message) for notice in run.notices),
+        ),
+    )
+
+
+def overview_document(items: Items) -> dict[str, Any]:
+    """Returns what `show --json` adds to a row of `verify`. Keys are a public interface: never rename or remove one."""
+    run = items.run
+    return {
+        "identity": run.identity,
+        "recomputed_verdict": run.recomputed_verdict,
+        "examples": run.size,
+        "metrics": {name: _metric_keys(metric) | _gate_keys(items, metric) for name, metric in run.metrics.items()},
+        "clusters": run.clusters,
+        "notes": unseen_document(items),
+    }
+
+
+def _metric_keys(metric: Metric) -> dict[str, Any]:
+    figures = {key: getattr(metric.measured, key) for key in ("value", "n", "total", "interval")}
+    return figures | {"aggregation": metric.aggregation, "derived": metric.is_derived, "direction": metric.direction}
+
+
+def _gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
+    if metric.gate is None:
+        return {}
+    sentences = [explain(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
+    return {
+        "gate": metric.gate.result,
+        "reasons": metric.gate.reasons,
+        "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
+        "threshold": metric.threshold,
+        "statistic": metric.rule.statistic if metric.rule else None,
+        "authority": metric.authority,
+        "tier": metric.tier or None,
+        "delta": metric.delta,
+        "delta_ignores_repeats": metric.delta_ignores_repeats,
+        "explanation": " ".join(sentence.plain for sentence in sentences),
+    }

@@ -1,0 +1,316 @@
+"""The steps that commands, screens and the Python API share, so that each is put together in one place.
+
+`verify` and the explorer's first frame wait for this module, so what only some steps need is imported inside them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from evalglass_tui.errors import InputError, NoParent, UserError
+from evalglass_tui.files.paths import NOTES_FILE, modified, real, short_path
+from evalglass_tui.formats.base import Format
+from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.ref import RunKey, RunRef, Use
+from evalglass_tui.model.run import Run, RunSummary, metric_named
+from evalglass_tui.wording import listed
+from evalglass_tui.workspace.catalog import Catalog, distinct
+from evalglass_tui.workspace.parents import ParentChoice, usual_parent
+
+if TYPE_CHECKING:
+    from evalglass_tui.baseline.promotion import Promotion, Undo
+    from evalglass_tui.history.history import History
+    from evalglass_tui.model.scores import Rows
+    from evalglass_tui.present.presenter import Presenter
+    from evalglass_tui.review.comparison import Comparison
+    from evalglass_tui.review.diff import Diff
+    from evalglass_tui.review.movers import Movers
+    from evalglass_tui.review.review import Review, ReviewOptions
+    from evalglass_tui.triage.items import Items
+    from evalglass_tui.triage.query import Query
+    from evalglass_tui.workspace.history_reader import HistoryReader, Window
+
+
+class Selection(NamedTuple):
+    """The rows that a filter chose."""
+
+    rows: Rows
+    """Row numbers. With movers, those past the end of the run's own stand for items that only the parent has."""
+    movers: Movers | None
+    """The run's items paired with its parent's, if a parent was asked for or the filter needs one."""
+
+
+class Workspace:
+    """Opens runs of any format, and makes their reviews, histories and selections.
+
+    It remembers the files that it has read, so make a new one for each job.
+    """
+
+    def __init__(self, config: Path | None = None, runner: str | None = None, include_forbidden: bool = False) -> None:
+        """`config` and `runner` are the user's --config and --runner."""
+        self.catalog = Catalog(config, runner)
+        self.warnings: list[str] = []
+        """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
+        self._include_forbidden = include_forbidden
+        self._examples: dict[tuple[Run, Use], Examples] = {}
+
+    def format(self, name: str) -> Format[Any]:
+        return self.catalog.format(name)
+
+    def presenter(self, name: str) -> Presenter[Any, Any]:
+        found: Presenter[Any, Any] = import_module(FORMATS[name].presenter).PRESENTER
+        return found
+
+    # One run.
+
+    def load(self, ref: RunRef) -> Run:
+        """Reads and verifies a run, without its text. Raises InputError if it is unreadable."""
+        run: Run = self.format(ref.format).load(ref, "subject")
+        return run
+
+    def summary(self, ref: RunRef) -> RunSummary:
+        """Returns a run without its scores, for a list. An unreadable run has a summary too, which says why."""
+        try:
+            return self.load(ref).summary()
+        except UserError as error:
+            return RunSummary.unreadable(ref, error)
+
+    def examples(self, run: Run, use: Use = "subject") -> Examples:
+        """Returns a run's examples. Forbidden ones are left out here, so that no filter can be used to probe them."""
+        examples = self._all_examples(run, use)
+        return examples if self._include_forbidden else examples.exportable
+
+    def _all_examples(self, run: Run, use: Use) -> Examples:
+        if (run, use) not in self._examples:
+            self._examples[run, use] = self.format(run.ref.format).examples(run, use)
+        return self._examples[run, use]
+
+    def items(self, run: Run, use: Use = "subject", with_text: bool = True) -> Items:
+        """Returns a run's scores, joined to their examples."""
+        from evalglass_tui.triage.items import Items
+
+        return Items(run, self.examples(run, use) if with_text else Examples.none(run.scores))
+
+    def open(self, where: Path | RunRef, with_text: bool = True) -> Items:
+        """Returns the items of the run that a path stands for, and adds to `warnings` whatever casts doubt on them.
+
+        A run that has notes is always read with its text, since notes are matched to examples by digests.
+        """
+        from evalglass_tui.notes.file import has_notes
+
+        run = self.load(where if isinstance(where, RunRef) else self.catalog.find_one(where))
+        reads_text = with_text or has_notes(run)
+        items = self.items(run, with_text=reads_text)
+        examples = self._all_examples(run, "subject") if reads_text else items.examples
+        if run.status == "contradicted":
+            self.warnings.append("this run is contradicted; see evalglass-tui verify")
+        if run.unfinished:
+            self.warnings.append(f"this run {run.unfinished.why_and_how_far}")
+        if with_text and not len(examples):
+            self.warnings.append(f"no text is available. {examples.why_missing}")
+        elif examples.caveat:
+            self.warnings.append(f"the text may not be what was scored: {examples.caveat}")
+        elif examples.origin:
+            self.warnings.append(examples.origin)
+        self.warnings += (notice.message for notice in run.notices if notice.leaves_repository)
+        if not self._include_forbidden and (left_out := _what_a_policy_leaves_out(examples)):
+            self.warnings.append(f"{left_out}; --include-forbidden lets it in")
+        self.warnings += items.notebook.contents.problems
+        return items
+
+    def select(self, items: Items, query: Query, parent: ParentChoice | None = None) -> Selection:
+        """Returns the rows that match a filter, after reading the history or the parent if the filter needs it."""
+        if query.needs_history and items.history is None:
+            self.history(items, warns_of_skips=False)  # the filter's own warnings name them
+        if parent is None and query.needs_parent:
+            parent = usual_parent(items.run)
+        movers = self.movers(items, parent, with_edits=query.needs_edits) if parent else None
+        searched = items if movers is None else movers
+        rows = searched.select(query)
+        self.warnings += searched.slips(query)
+        return Selection(rows, movers)
+
+    # A run's history.
+
+    def history_reader(self, run: Run) -> HistoryReader:
+        from evalglass_tui.workspace.history_reader import HistoryReader
+
+        return HistoryReader(self.format(run.ref.format), run)
+
+    def history(self, items: Items, window: Window | None = None, warns_of_skips: bool = True) -> History:
+        """Reads the history of a run, and keeps it with its items."""
+        from evalglass_tui.workspace.history_reader import USUAL
+
+        items.history = self.history_reader(items.run).read(window or USUAL)
+        if warns_of_skips:
+            self.warnings += (f"the history skips a run: {skipped.why}" for skipped in items.history.skipped)
+        return items.history
+
+    def runs_around(self, run: Run) -> list[RunRef]:
+        """Returns the runs of a run's series, later ones too, newest first and each once. Its baseline comes last."""
+        format = self.format(run.ref.format)
+        refs = format.series(run)
+        with suppress(UserError):
+            refs.append(replace(format.baseline(run), role="baseline", folder=run.ref.folder))
+        return distinct(refs or [run.ref])
+
+    def note_revision(self, run: Run) -> None:
+        """Records the commit that a new run was made from, if the checkout has not changed since."""
+        from evalglass_tui.history.revisions import Revisions
+
+        no_edits = [*self.format(run.ref.format).files(run.ref), *run.output_folders, run.home / NOTES_FILE]
+        with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
+            Revisions(run.home).note(run, run.written or modified(run.path), no_edits)
+
+    # A candidate and its parent.
+
+    def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
+        """Returns the run that --parent names. It may be another project's, so --config plays no part."""
+        return Catalog(runner=self.catalog.runner).find_parent(path, candidate)
+
+    def load_parent(self, ref: RunRef, candidate: RunRef) -> Run:
+        """Reads a run that a candidate is compared with. Raises UserError if the two are of different formats."""
+        format = self.format(candidate.format)
+        if ref.format != candidate.format:
+            raise UserError(f"{ref.shown_path} is not {format.noun}, so the two cannot be compared.")
+        run: Run = format.load(ref, "parent")
+        return run
+
+    def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
+        """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
+        try:
+            found = choice.find(self.format(candidate.ref.format), candidate)
+        except UserError as error:
+            raise NoParent(str(error)) from None
+        if not isinstance(found, RunRef):
+            return found
+        if _real_key(found) == _real_key(candidate.ref):
+            raise UserError(f"{found.shown_path} is both the candidate and the parent, so there is nothing to review.")
+        return self.items(self.load_parent(found, candidate.ref), "parent", with_text)
+
+    def diff_if_possible(self, candidate: Run, named: RunRef | None = None) -> Diff | None:
+        """Returns a run's scores paired with its usual parent's, or None. It is for figures that hold without one."""
+        from evalglass_tui.review.diff import diff_runs
+
+        try:
+            return diff_runs(self.parent(candidate, usual_parent(candidate, named), with_text=False).run, candidate)
+        except UserError:
+            return None
+
+    def movers(
+        self, candidate: Items, choice: ParentChoice, with_text: bool = True, with_edits: bool = False
+    ) -> Movers:
+        """Returns a run's items paired with its parent's. It is quicker than a review, since it raises no concerns."""
+        from evalglass_tui.review.movers import movers_of
+        from evalglass_tui.review.review import edit_findings
+
+        parent = self.parent(candidate.run, choice, with_text)
+        movers = movers_of(parent, candidate)
+        if with_edits:
+            edits = edit_findings(movers.diff, self.format(candidate.run.ref.format))
+            movers = replace(movers, edited=edits.edited)
+            self.warnings += (f"not checked: {words}" for words in edits.unchecked)
+        self.warnings.append(f"the parent is {short_path(parent.run.ref.shown_path)}")
+        if parent.run.status == "contradicted":
+            self.warnings.append("the parent is contradicted; see evalglass-tui verify")
+        if differing := candidate.run.incomparable_in(parent.run):
+            parts = listed([fingerprint.covers for fingerprint in differing.values()])
+            self.warnings.append(f"the runs are not comparable: they differ in {parts}")
+        return movers
+
+    def review(
+        self,
+        candidate: Run | Items,
+        parent: Run | None,
+        options: ReviewOptions | None = None,
+        waivers: frozenset[str] = frozenset(),
+        reads_history: bool = True,
+    ) -> Review:
+        """Returns a candidate's review: its concerns, where it got worse, and how many of its movers are flaky.
+
+        A candidate that is given as items brings its own text and history. Otherwise those are read if they would
+        help, the history only with `reads_history`. There is no parent before a first promotion.
+        """
+        from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers, has_movers
+        from evalglass_tui.review.review import review
+        from evalglass_tui.review.slices import with_worse_slices
+        from evalglass_tui.workspace.history_reader import QUICK
+
+        run, history = (candidate, None) if isinstance(candidate, Run) else (candidate.run, candidate.history)
+        reviewed = review(parent, run, self.format(run.ref.format), options).waiving(waivers)
+        reviewed = with_worse_slices(
+            reviewed, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
+        )
+        if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
+            reader = self.history_reader(run)
+            history = reader.read(QUICK) if len(reader.refs) >= FEWEST_RUNS else None
+        return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
+
+    def promotion(
+        self,
+        candidate: Run | Items,
+        to: Path | None = None,
+        options: ReviewOptions | None = None,
+        waivers: frozenset[str] = frozenset(),
+    ) -> Promotion:
+        """Reviews a candidate against its baseline, and writes nothing. `to` is the file that the user named."""
+        from evalglass_tui.baseline.promotion import Promotion
+
+        run = candidate if isinstance(candidate, Run) else candidate.run
+        draft = self.format(run.ref.format).draft_baseline(run, to)
+        replaces = draft.file.digests()  # before the baseline is read, so that a change in between is refused
+        try:
+            ref = draft.find_parent()
+            parent = self.load(ref) if ref else None
+        except InputError as error:
+            raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
+        reviewed = self.review(candidate, parent, options, waivers)
+        return Promotion(draft, reviewed, replaces, partial(self.note_revision, run))
+
+    def undo(self, path: Path, to: Path | None = None) -> Undo:
+        """Returns the step that takes back the last promotion of the project at a path."""
+        from evalglass_tui.baseline.promotion import prepare_undo
+
+        name = self.catalog.runner
+        if name not in FORMATS:
+            name = next(name for name in FORMATS if self.format(name).features.has_baseline)
+        return prepare_undo(self.format(name).baseline_file(path, to))
+
+    # Several runs.
+
+    def compare(self, refs: Sequence[RunRef], metrics: Sequence[str] = ()) -> Comparison:
+        """Returns two or more runs side by side, in the metrics that are named or else in all."""
+        from evalglass_tui.history.revisions import Revisions
+        from evalglass_tui.review.comparison import compare_runs
+
+        each_once = list({_real_key(ref): ref for ref in refs}.values())
+        if damage := next((ref.damage for ref in each_once if ref.damage), ""):
+            raise UserError(damage)
+        if len(each_once) < 2:
+            raise UserError(
+                f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"
+                "A folder stands for its latest runs only. To compare with an older run, name that run too."
+            )
+        runs = [self.load_parent(ref, each_once[0]) for ref in each_once]
+        names = list(dict.fromkeys(metric_named(runs, name).name for name in metrics))
+        inputs = [self.format(run.ref.format).inputs(run, "history") for run in runs]
+        revisions = [Revisions(run.home).of(run, run.identity) for run in runs]
+        return compare_runs(runs, inputs, revisions, names)
+
+
+def _real_key(ref: RunRef) -> RunKey:
+    """Returns a key that is the same for every path that leads to one run."""
+    return real(ref.path), ref.part
+
+
+def _what_a_policy_leaves_out(examples: Examples) -> str:
+    if examples.forbidden.any():
+        return "the text of forbidden sources is left out"
+    return "where the data policy is unknown, messages and notes are left out" if examples.has_unknown_policy else ""
