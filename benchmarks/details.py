@@ -122,7 +122,11 @@ def slicing(inputs: Inputs) -> Iterator[Row]:
 def reading(inputs: Inputs) -> Iterator[Row]:
     for shape, words in projects.LONG_SHAPES.items():
         found = probe("reading", inputs(projects.long_items, shape))
-        yield Row(f"Items of {words}: a move of the cursor or a page", 1000 * max(found.values()), None, "ms", 100)
+        yield from _about(
+            f"Items of {words}",
+            Row("longest freeze while the list is drawn", 1000 * found["list"], None, "ms", 250),
+            Row("a move of the cursor or a page", 1000 * max(found["move"], found["scroll"]), None, "ms", 100),
+        )
 
 
 def wordy_logs(inputs: Inputs) -> Iterator[Row]:

@@ -79,7 +79,9 @@ class Session:
 
 def explorer(project: Path, parent: Path | None = None) -> Explorer:
     garbage_collector.tune_for_a_command()
-    return Explorer(project, Catalog().find_current(project), Options(parent=parent and Catalog().find_one(parent)))
+    app = Explorer(project, Catalog().find_current(project), Options(parent=parent and Catalog().find_one(parent)))
+    app.owns_the_process = True
+    return app
 
 
 async def interface(project: Path, parent: Path) -> dict[str, float]:

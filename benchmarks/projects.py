@@ -10,7 +10,7 @@ from string import ascii_lowercase
 import runner
 
 METRICS = 10
-LONG_ITEMS = 12
+LONG_ITEMS = 40  # enough to fill the list on screen
 LONG_SHAPES = {
     "steps": "100 steps that repeat the chat",
     "chat": "1,000 turns",

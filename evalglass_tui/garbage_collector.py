@@ -18,10 +18,10 @@ def tune_for_a_command() -> None:
 
 @contextmanager
 def starting_the_explorer() -> Iterator[None]:
-    """From then on, collections are small and pass over what was imported, so they do not hold up a key."""
-    is_a_command = gc.get_threshold()[0] == _OBJECTS_PER_COLLECTION_IN_A_COMMAND  # freezing is for good, so only once
-    if is_a_command:
-        gc.freeze()  # before the first screen is made, or it and its run could never be freed
+    """Makes later collections small, and has them pass over what was imported, so that they do not hold up a key.
+
+    Freezing is for good, so use it only in a process that runs one explorer and then exits.
+    """
+    gc.freeze()  # before the first screen is made, or it and its run could never be freed
     yield
-    if is_a_command:
-        gc.set_threshold(_OBJECTS_PER_COLLECTION_ON_SCREEN)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION_ON_SCREEN)

@@ -3,8 +3,8 @@
 import asyncio
 import importlib
 import os
-import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
     from evalglass_tui.ui.panes.runs import CompareRuns, OpenRun
 
-# How long a key waits for a busy worker each time that it needs the interpreter. Python's own is five times as long.
-_SWITCH_SECONDS = 0.001
 
 # The colours of text are in `present.styles`.
 _DARK = Theme(
@@ -66,6 +64,8 @@ class Explorer(App[None], inherit_bindings=False):
         Binding("ctrl+c,ctrl+q", "quit", "quit", show=False, priority=True),
     ]
     navigation: "Navigation"
+    owns_the_process = False
+    """Whether it may tune the garbage collector, as it may when a command runs it."""
 
     def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, workspace: Workspace | None = None) -> None:
         """`refs` are those that the path stands for."""
@@ -85,7 +85,8 @@ class Explorer(App[None], inherit_bindings=False):
             self.theme = wanted
 
     def run_to_exit_code(self) -> int:
-        """After a crash, `run` returns as usual."""
+        """Runs as a command's whole work. Returns 2 after a crash, which `run` itself does not raise."""
+        self.owns_the_process = True
         self.run()
         return 2 if self.return_code else 0
 
@@ -108,9 +109,8 @@ class Explorer(App[None], inherit_bindings=False):
         from evalglass_tui.ui.navigation import Navigation
 
         self.navigation = Navigation(self, self._top, self._refs, self._options)
-        with garbage_collector.starting_the_explorer():
+        with garbage_collector.starting_the_explorer() if self.owns_the_process else nullcontext():
             await self.navigation.start(self._workspace)
-        sys.setswitchinterval(_SWITCH_SECONDS)
         self.run_worker(self._keys.run(), group="keys")
 
     async def on_event(self, event: events.Event) -> None:

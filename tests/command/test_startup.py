@@ -109,5 +109,5 @@ def test_the_first_screen_is_not_frozen_out_of_the_garbage_collectors_reach():
         "print(*sys.modules)",
         "print(gc.get_freeze_count() > 0, any(one is pilot.app.screen for one in gc.get_objects()))",
     )
-    as_a_command = "import gc; from evalglass_tui import garbage_collector; garbage_collector.tune_for_a_command()"
+    as_a_command = "import gc; from evalglass_tui.ui.app import Explorer; Explorer.owns_the_process = True"
     assert last_words_printed(as_a_command + code, SAMPLES / "library-desk") == {"True"}

@@ -14,7 +14,6 @@ from textual.widgets import Input
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.writing import write_whole
 from evalglass_tui.model.scores import NO_ROWS, Rows
-from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.scores.exports import Document, Export, file_pieces
 from evalglass_tui.present.scores.table import means_in_brief
@@ -28,7 +27,6 @@ from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.note_writer import ItemAtCursor
 from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Pane
-from evalglass_tui.ui.panes.read_ahead import ReadAhead, Wanted
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
 from evalglass_tui.wording import plural
 
@@ -81,7 +79,6 @@ class FilteredPane(Pane[F]):
         self.order = self.ORDERS[0]
         self._include_forbidden = include_forbidden
         self._applied = ""
-        self.read_ahead, self._last_cursor = ReadAhead(jobs), 0
 
     def compose(self) -> ComposeResult:
         yield self.bar
@@ -89,17 +86,6 @@ class FilteredPane(Pane[F]):
 
     def rows_listing(self, data: F, rows: Rows) -> Listing[int]:
         raise NotImplementedError
-
-    def item_detail(self, data: F, item: int) -> Piece:
-        """It may be called in a worker."""
-        raise NotImplementedError
-
-    def detail(self, data: F, item: int) -> Piece:
-        table, came_from, self._last_cursor = self.table, self._last_cursor, self.table.cursor
-        place = min(max(table.cursor + (-1 if table.cursor < came_from else 1), 0), len(table.listing) - 1)
-        following = cast(int, table.listing.at(place))
-        now, later = (Wanted((data, row), partial(self.item_detail, data, row)) for row in (item, following))
-        return self.read_ahead.take(now, later)
 
     def documents(self, data: F, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         raise NotImplementedError
@@ -118,13 +104,11 @@ class FilteredPane(Pane[F]):
         self._refilter(self.table.item_key)
 
     def items_changed(self) -> None:
-        self.read_ahead.forget()
         if self.offered is not None:
             self.show(self.offered)
 
     def noted_here(self) -> None:
         """The rows stay, even one that the filter would now drop, or the next key would land on another item."""
-        self.read_ahead.forget()
         if self.data is not None:
             self.swap_in(self.data, self.rows_listing(self.data, self.rows), self.table.item_key)
 

@@ -69,7 +69,6 @@ class ItemsPane(FilteredPane[Items]):
 
     def _pair(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired
-        self.read_ahead.forget()
         self.redraw_detail()
 
     def rows_listing(self, data: Items, rows: Rows) -> Listing[int]:
@@ -77,7 +76,7 @@ class ItemsPane(FilteredPane[Items]):
             return examples_listing(data, data.one_per_example(rows))
         return items_listing(data, rows, self._marks[1] if self._marks and self._marks[0] is data else None)
 
-    def item_detail(self, data: Items, item: int) -> Piece:
+    def detail(self, data: Items, item: int) -> Piece:
         movers, parent_name = self._paired or (None, "")
         if movers is None or movers.candidate.run.identity != data.run.identity:
             return item_detail(data, item)
@@ -124,7 +123,7 @@ class MoversPane(FilteredPane[Movers]):
     def rows_listing(self, data: Movers, rows: Rows) -> Listing[int]:
         return movers_listing(data, rows)
 
-    def item_detail(self, data: Movers, item: int) -> Piece:
+    def detail(self, data: Movers, item: int) -> Piece:
         return mover_detail(data, item)
 
     def documents(self, data: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
