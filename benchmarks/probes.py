@@ -15,7 +15,7 @@ from benchmarks import projects
 from evalglass_tui import garbage_collector
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.review.context import examples_of
-from evalglass_tui.formats.evalglass.store import run_cache
+from evalglass_tui.formats.evalglass.store import record
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.triage.query import parse
 from evalglass_tui.ui.app import Explorer
@@ -142,8 +142,8 @@ async def selecting(project: Path) -> dict[str, float]:
 
 
 async def parent_search(run: Path) -> dict[str, float]:
-    opened, read_record = [], run_cache.read_record
-    run_cache.read_record = lambda path: opened.append(path) or read_record(path)
+    opened, read_record = [], record.read_record
+    record.read_record = lambda path: opened.append(path) or read_record(path)
     assert load_run(run).status == "verified"
     return {"opened": len(opened)}
 

@@ -19,12 +19,10 @@ from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.agreement import Agreement
-from evalglass_tui.notes.edits import Target
+from evalglass_tui.notes.edits import NamedItems, Target
 from evalglass_tui.notes.entries import FAIL, PASS
 from evalglass_tui.notes.importing import prepare_import
-from evalglass_tui.notes.naming import NamedItems
-from evalglass_tui.notes.notebook import Notebook
-from evalglass_tui.notes.verdicts import can_be_labelled, check_can_be_labelled
+from evalglass_tui.notes.notebook import Notebook, can_be_labelled, check_can_be_labelled
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import facts, section, spaced
 from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section

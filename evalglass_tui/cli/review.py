@@ -1,4 +1,4 @@
-"""evalglass-tui diff and promote"""
+"""evalglass-tui diff, promote and compare"""
 
 import shlex
 from dataclasses import replace
@@ -13,6 +13,7 @@ from evalglass_tui.cli.shared import (
     has_terminal,
     named_parent,
     print_trimmed,
+    showing_progress,
     warn,
     working,
 )
@@ -22,6 +23,8 @@ from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
+from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
+from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.presenter import ReviewOutput
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
@@ -164,3 +167,28 @@ def _agrees(question: str, yes: bool) -> bool:
     if not yes and not has_terminal():
         raise UserError("Nothing was written: there is no terminal to ask in. Add --yes.")
     return yes or click.confirm(safe(question))
+
+
+def compare(
+    paths: tuple[Path, ...],
+    names: tuple[str, ...],
+    form: str,
+    as_json: bool,
+    include_forbidden: bool,
+    runner: str | None,
+    config: Path | None,
+) -> None:
+    workspace = Workspace(config, runner, include_forbidden)
+    with working(workspace):
+        refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path)]
+        comparison = workspace.compare(refs, names)
+    if as_json or form == "json":
+        click.echo(to_json(comparison_document(comparison, bool(names))))
+    elif form == "markdown":
+        click.echo("\n".join(comparison_markdown(comparison)))
+    else:
+        with showing_progress():
+            sides = [workspace.items(run, "parent") for run in comparison.runs] if names else []
+        out = console()
+        out.width = max(out.width, full_width(comparison))  # no run may be cut
+        print_trimmed(out, printed_comparison(comparison, sides))

@@ -19,7 +19,7 @@ from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import in_seconds, real
 from evalglass_tui.files.reading import read_bytes
-from evalglass_tui.model.revision import Commit
+from evalglass_tui.model.run import Commit
 
 P = ParamSpec("P")
 T = TypeVar("T")

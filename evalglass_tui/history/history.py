@@ -1,22 +1,44 @@
 """A run and those before it, lined up item by item. Runs are numbered from the oldest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, ItemStates
 from evalglass_tui.history.patterns import NEVER_SCORED, NO_RUN, PATTERNS, Patterns, patterns_of
 from evalglass_tui.history.revisions import CommitRange, Moment, Revisions
-from evalglass_tui.history.versions import Hashes, changes_in
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fingerprint, Run, RunSummary
+from evalglass_tui.model.run import Fingerprint, Revision, Run, RunSummary
 from evalglass_tui.model.scores import Mask, Rows
 from evalglass_tui.wording import plural
+
+Hashes = NDArray[np.int64]
+_UNKNOWN = 0
+
+
+def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:
+    """A number for each name. They take a tenth of the memory, and mean nothing to another process."""
+    if not digests:
+        return np.zeros(len(names), dtype=np.int64)
+    return np.array([hash(digests[name]) | 1 if name in digests else _UNKNOWN for name in names], dtype=np.int64)
+
+
+def _is_known(hashes: Hashes) -> Mask:
+    return np.asarray(hashes != _UNKNOWN)
+
+
+def changes_in(runs: Sequence[Hashes]) -> list[Mask]:
+    """For each run, which hashes differ from the last known ones before it."""
+    last, changes = runs[0], []
+    for hashes in runs:
+        changes.append(_is_known(hashes) & _is_known(last) & (hashes != last))
+        last = np.where(_is_known(hashes), hashes, last)
+    return changes
 
 
 class PastRun(NamedTuple):

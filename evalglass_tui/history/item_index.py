@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
-from evalglass_tui.stats.failing import failing_scores
+from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable, failing_scores
 
 NO_ITEM = -1
 NOT_IN_RUN, UNSCORED, PASSING, FAILING = range(4)

@@ -16,8 +16,7 @@ from evalglass_tui.files.reading import read_json
 from evalglass_tui.files.state_folder import StateFolder, versioned
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Flag, Model, Number
-from evalglass_tui.model.revision import Commit, Revision, short_hash
-from evalglass_tui.model.run import Run, RunSummary
+from evalglass_tui.model.run import Commit, Revision, Run, RunSummary, short_hash
 
 if TYPE_CHECKING:
     from evalglass_tui.files.git import Repository

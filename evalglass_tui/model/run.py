@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from typing_extensions import TypeVar
 
@@ -13,7 +13,6 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, Notice, Status, overall
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.revision import Revision
 from evalglass_tui.model.scores import Cluster, ScoreTable
 
 EVERY_KEY = ("",)
@@ -21,6 +20,30 @@ EVERY_KEY = ("",)
 
 Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
+
+
+class Revision(NamedTuple):
+    commit: str
+    """Its hash. A runner may record only the start of one."""
+    is_dirty: bool | None = None
+    """Whether there were uncommitted edits. None if that is not known."""
+    source: Literal["recorded", "noted", "inferred"] = "recorded"
+    """The runner recorded it, watch or promote noted it, or it is the last commit before the time of the run."""
+    subject: str = ""
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.source == "inferred"
+
+
+class Commit(NamedTuple):
+    sha: str
+    subject: str
+    time: float
+
+
+def short_hash(commit: str) -> str:
+    return commit[:7] if commit.isalnum() else commit
 
 
 class Fingerprint(NamedTuple):

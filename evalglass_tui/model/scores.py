@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.base import Count, Model
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.privacy import error_without_credentials
 
 Rows = NDArray[np.intp]
@@ -275,3 +276,16 @@ def _clusters_of(scores: ScoreTable, metric: str) -> Iterator[Cluster]:
 
 def _sort_key(message: Any) -> tuple[float, str]:
     return (message, "") if isinstance(message, int | float) else (float("inf"), str(message))
+
+
+def failing_scores(scores: ScoreTable, metrics: Mapping[str, Metric]) -> Mask:
+    flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
+    failing = np.zeros(len(scores), dtype=bool)
+    for name, metric in metrics.items():
+        rows, rule = scores.counting_rows(name), metric.fails_by
+        if metric.is_graded:
+            failing[rows] = flagged[rows]
+        for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
+            if limit is not None:
+                failing[rows] |= past(scores.value[rows], limit)
+    return failing

@@ -11,9 +11,8 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.notes.entries import PASS
-from evalglass_tui.notes.notebook import Notebook
+from evalglass_tui.notes.notebook import Notebook, Verdicts
 from evalglass_tui.notes.sample import Sample
-from evalglass_tui.notes.verdicts import Verdicts
 from evalglass_tui.stats.agreement import Confusion, corrected_rate
 from evalglass_tui.stats.estimates import mean, wilson
 

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.locks import locked
 from evalglass_tui.files.paths import LOCKS_FOLDER, NOTES_FILE, Stamp, exists, stamp
 from evalglass_tui.files.reading import read_bytes
-from evalglass_tui.files.writing import add_to_end, write_whole
+from evalglass_tui.files.writing import add_to_end, locked, write_whole
 from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import FORMAT, Entry, in_force

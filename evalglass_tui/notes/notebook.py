@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,15 +10,46 @@ import numpy as np
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.metric import FailureRule, Metric
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Mask
+from evalglass_tui.model.scores import Mask, failing_scores
 from evalglass_tui.notes.entries import FAIL, PASS, Entry
 from evalglass_tui.notes.file import Contents, NotesFile
 from evalglass_tui.notes.subjects import Subjects, has_seen, judges
-from evalglass_tui.notes.verdicts import Verdicts, verdicts_of
 
 STATES = ("unseen", "noted", "labelled", "disputed")
 LABEL_KINDS = (PASS, FAIL, "random", "stale")
+
+
+class Verdicts(NamedTuple):
+    metric: Metric
+    """With the rule that was used."""
+    passes: Mask
+    """Over all rows. It means something only for this metric's scores that count."""
+    is_assumed: bool
+
+
+def verdicts_of(run: Run, metric: Metric) -> Verdicts:
+    """An item passes unless it is failing. With no threshold, it also fails on the wrong side of its range's middle."""
+    failing, rows = failing_scores(run.scores, {metric.name: metric}), run.scores.counting_rows(metric.name)
+    if not metric.is_graded or not len(rows):
+        return Verdicts(metric, ~failing, is_assumed=False)
+    low, high = float(run.scores.value[rows].min()), float(run.scores.value[rows].max())
+    low, high = metric.score_range or ((0, 1) if low >= 0 and high <= 1 else (low, high))
+    middle = low / 2 + high / 2
+    metric = replace(
+        metric, failure_rule=FailureRule(above=middle) if metric.is_high_bad else FailureRule(below=middle)
+    )
+    return Verdicts(metric, ~(failing | failing_scores(run.scores, {metric.name: metric})), is_assumed=True)
+
+
+def can_be_labelled(run: Run, metric: Metric) -> bool:
+    return not (metric.is_usage or metric.is_figure) and len(run.scores.rows_of(metric.name)) > 0
+
+
+def check_can_be_labelled(run: Run, metric: Metric) -> None:
+    if not can_be_labelled(run, metric):
+        raise UserError(f"{metric.name} passes or fails no item, so there is nothing to compare a label with.")
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.text import Part, line, line_breaks
 
 T = TypeVar("T")
@@ -217,3 +218,12 @@ class Listing(Generic[T]):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield from self.at_width(options.max_width).lines(options.max_width)
+
+
+class Remark(NamedTuple):
+    state: str
+    words: str
+
+    @property
+    def cell(self) -> Wrapped:
+        return Wrapped(glyph(self.state), line((self.words, "muted" if self.state == "notice" else "")))

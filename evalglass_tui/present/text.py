@@ -5,6 +5,7 @@ return Rich text, in which brackets are only brackets.
 """
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich.cells import cell_len, chop_cells
@@ -19,6 +20,9 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\
 _LINE_LIMIT = 2000
 _WORD_WITH_BLANKS = re.compile(r"\s*\S+\s*")
 _BLANK_SIGNS = {" ": "·", "\n": "↵\n", "\r": "\\r", "\t": "→", "\u00a0": "␣"}
+
+# An underscore inside a word is plain, and a colon or a dot only where it could start a link or an emoji.
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -100,3 +104,19 @@ def to_readable_json(value: Any, indent: int | None = None) -> str:
     """Any script stays as it is. Only what a terminal would act on is escaped."""
     text = to_json(value, indent, is_ascii=False)
     return _UNSAFE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
+
+
+def markdown_text(text: str) -> str:
+    """For use inside a line. A word joiner after @ and # keeps a forge from making mentions and links of them."""
+    return re.sub("[@#]", "\\g<0>&#8288;", _ACTIVE.sub(r"\\\g<0>", safe(text)))
+
+
+def markdown_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    yield from ("", f"| {' | '.join(titles)} |", "|---" * len(titles) + "|")
+    yield from (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
+
+
+def markdown_list(title: str, entries: Sequence[str]) -> Iterator[str]:
+    if entries:
+        yield from ("", f"**{title}**", "") if title else ("",)
+        yield from (f"- {markdown_text(entry)}" for entry in entries)

@@ -14,10 +14,9 @@ from evalglass_tui.model.scores import Floats, Rows, ScoreTable
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import measure
 from evalglass_tui.stats.significance import ALPHA, holm, paired_p
-from evalglass_tui.triage.folding import as_number
+from evalglass_tui.triage.folding import as_number, values_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matching import metadata_key
-from evalglass_tui.triage.metadata_values import values_of
 from evalglass_tui.triage.query import keyed, literal
 from evalglass_tui.wording import first_few, suggestion
 

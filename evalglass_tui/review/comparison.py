@@ -13,12 +13,10 @@ from evalglass_tui import progress
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.measurement import Direction, Interval, Measurement
 from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
-from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Run
+from evalglass_tui.model.run import Revision, Run
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
 from evalglass_tui.stats.estimates import TOLERANCE, measure
-from evalglass_tui.stats.gaps import gap_interval, level_for
-from evalglass_tui.stats.pairing import ABSENT, PerExample, lined_up
+from evalglass_tui.stats.pairing import ABSENT, PerExample, gap_interval, level_for, lined_up
 
 Outcome = Literal["best", "tied", "behind"]
 

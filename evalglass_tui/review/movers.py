@@ -14,11 +14,11 @@ from evalglass_tui import progress
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
 from evalglass_tui.notes.notebook import STATES
+from evalglass_tui.review.advice import slices_of_move
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves, diff_runs
 from evalglass_tui.review.review import Review
-from evalglass_tui.review.slices import slices_of_move
 from evalglass_tui.stats.pairing import ABSENT
-from evalglass_tui.triage.completion import completions
+from evalglass_tui.triage.filter_help import completions
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query

@@ -8,6 +8,7 @@ from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
+from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import (
     CODES,
     Concern,
@@ -16,10 +17,9 @@ from evalglass_tui.review.concerns import (
 )
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
-from evalglass_tui.review.evidence import evidence_concerns
-from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.gate_concerns import gate_findings
 from evalglass_tui.review.rules import (
+    evidence_concerns,
     improvement_concerns,
     item_concerns,
     parent_doubts,

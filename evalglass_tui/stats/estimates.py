@@ -1,14 +1,18 @@
-"""Aggregates, Wilson and Student-t intervals, and which of them a metric gets."""
+"""Aggregates, Wilson and Student-t intervals, and which of them a metric gets.
+
+The quantile of Student's t is our own. Nearly every run needs one, and importing SciPy for it would take longer than
+all the rest of verifying.
+"""
 
 import math
 import sys
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.student import t_quantile
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
@@ -17,6 +21,9 @@ _ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
 SMALL_N = 5
 METHOD_NAMES = {"wilson": "Wilson", "student_t": "Student-t"}
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
+
+_FAR_TAIL = 0.9995
+"""Beyond this the series loses digits, so SciPy is worth its wait."""
 
 
 def close(a: float | None, b: float | None) -> bool:
@@ -110,3 +117,29 @@ def measure(
         warning = "low_reliability_small_n" if n < SMALL_N else None
         return Measurement(point, n, total, student_t(values, level, score_range), warning)
     return Measurement(point, n, total, None, "no_interval_for_aggregation")
+
+
+@lru_cache(maxsize=4096)
+def t_quantile(freedom: int, probability: float) -> float:
+    """For a probability of a half or more. It agrees with SciPy to eleven digits or more."""
+    if probability > _FAR_TAIL:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(freedom, probability))
+    # Newton's method on the angle. The chance is concave in it, so the steps from zero shrink and never overshoot.
+    wanted, angle, step = 2 * probability - 1, 0.0, math.inf
+    slope_at_zero = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
+    while step > 1e-10 * angle:
+        step = (wanted - _chance_within(angle, freedom)) / (slope_at_zero * math.cos(angle) ** (freedom - 1))
+        angle += step
+    return math.sqrt(freedom) * math.tan(angle)
+
+
+def _chance_within(angle: float, freedom: int) -> float:
+    """The chance that |t| is below √freedom · tan(angle), which is a finite series in the angle's cosine."""
+    is_odd = freedom % 2
+    powers = np.arange(is_odd, freedom - 1, 2)
+    weights = np.cumprod(np.concatenate([[1.0], (powers[1:] - 1) / powers[1:]]))
+    log_cosine = -math.log1p(math.tan(angle) ** 2) / 2  # a rounded cosine, to a power of thousands, would be far off
+    series = math.sin(angle) * float(np.sum(weights * np.exp(powers * log_cosine)))
+    return (angle + series) * 2 / math.pi if is_odd else series

@@ -4,11 +4,14 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
+from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from evalglass_tui import json_codec
 from evalglass_tui.json_codec import as_text
+from evalglass_tui.model.scores import Codes, Column, Rows
 
 ValueKey = str | int | float
 
@@ -58,3 +61,38 @@ def list_elements(text: str) -> list[str] | None:
         with suppress(ValueError, RecursionError):
             return list(map(as_text, json_codec.decode(text)))
     return None
+
+
+class Values(NamedTuple):
+    """`places` and `labels` have an entry for each value that an example has."""
+
+    names: list[str]
+    places: Rows
+    labels: Rows
+    """Into `names`."""
+    has_lists: bool
+
+    @property
+    def are_nearly_unique(self) -> bool:
+        return 2 * len(self.names) > len(self.places)
+
+
+def values_of(column: Column, numbers: Codes) -> Values:
+    """For the examples with these numbers. A place is an index into them."""
+    codes, names, label_of = column.codes[numbers], list[str](), dict[ValueKey, int]()
+    counts, labels, has_lists = np.zeros(len(column.values), dtype=np.intp), list[int](), False
+    for code in (np.flatnonzero(np.bincount(codes)[1:]) + 1).tolist():
+        elements = list_elements(column.values[code])
+        has_lists |= bool(elements)
+        own = {value_key(name): name for name in elements or [column.values[code]]}
+        for key, name in own.items():
+            labels.append(label_of.setdefault(key, len(names)))
+            if labels[-1] == len(names):
+                names.append(name)
+        counts[code] = len(own)
+    each = counts[codes]
+    places = np.repeat(np.arange(len(codes)), each)
+    within = np.arange(len(places)) - (np.cumsum(each) - each)[places]
+    return Values(
+        names, places, np.array(labels, np.intp)[(np.cumsum(counts) - counts)[codes][places] + within], has_lists
+    )

@@ -13,17 +13,15 @@ from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable
+from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
 from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
-from evalglass_tui.stats.failing import failing_scores
-from evalglass_tui.triage.completion import completions
+from evalglass_tui.triage.filter_help import about_tags, completions, slips
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
-from evalglass_tui.triage.slips import about_tags, slips
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")

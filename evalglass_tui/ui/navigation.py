@@ -10,8 +10,8 @@ from textual.app import App
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.loading import read_if_quick
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.run_loader import read_if_quick
 from evalglass_tui.ui.screens.run import RunScreen
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.workspace.workspace import Workspace

@@ -12,10 +12,9 @@ from evalglass_tui import progress
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.formats.base import Format
-from evalglass_tui.history.history import History, PastRun, Skipped
+from evalglass_tui.history.history import History, PastRun, Skipped, hashes_of
 from evalglass_tui.history.item_index import ItemIndex
 from evalglass_tui.history.revisions import Revisions
-from evalglass_tui.history.versions import hashes_of
 from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTES
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef

@@ -238,20 +238,19 @@ class Workspace:
         A candidate that is given as items brings its own text and history. Otherwise those are read if they would
         help, the history only with `reads_history`. There is no parent before a first promotion.
         """
-        from evalglass_tui.review.flaky import FEWEST_RUNS, flaky_movers, has_movers
+        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers, worse_slices
         from evalglass_tui.review.review import review
-        from evalglass_tui.review.slices import with_worse_slices
         from evalglass_tui.workspace.history_reader import QUICK
 
         run, history = (candidate, None) if isinstance(candidate, Run) else (candidate.run, candidate.history)
         reviewed = review(parent, run, self.format(run.ref.format), options).waiving(waivers)
-        reviewed = with_worse_slices(
-            reviewed, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
+        worse = worse_slices(
+            reviewed.diff, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
         )
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             reader = self.history_reader(run)
             history = reader.read(QUICK) if len(reader.refs) >= FEWEST_RUNS else None
-        return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
+        return replace(reviewed, worse=worse, flaky=flaky_movers(reviewed.diff, history))
 
     def promotion(
         self,

@@ -4,12 +4,11 @@ import math
 
 import pytest
 
-from evalglass_tui.present.reviews.worse import worse_notes
-from evalglass_tui.review.slices import with_worse_slices
+from evalglass_tui.present.reviews.metrics import worse_notes
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 from tests.support.logs import LOG_OF, METRIC_OF
-from tests.support.projects import GATE, Project, metric, review_of, row
+from tests.support.projects import GATE, Project, metric, row
 
 
 def examples(wrong=(), text=lambda n: "where is my parcel", **metadata):
@@ -98,9 +97,7 @@ def test_what_already_failed_or_has_no_pair_takes_no_part(root):
 def test_the_metrics_of_a_review_share_the_risk(root):
     project = Project.create(root, examples(), [metric(), metric("too")]).copy_to_baseline()
     parent, candidate = project.load(), project.run(examples(range(0, 60, 3))).load()
-    worse = with_worse_slices(
-        review_of(parent, candidate), lambda: Workspace(include_forbidden=True).examples(candidate)
-    ).worse
+    worse = Workspace().review(candidate, parent).worse
     # The 20 German ones are the 20 that got worse, in two metrics, and there are two values.
     assert [one.finding.adjusted_p for one in worse] == [
         pytest.approx(2 * 2 / 0.3 / math.comb(60, 20), rel=1e-9, abs=0)
@@ -111,9 +108,7 @@ def test_why_nothing_was_sliced_stays_out_of_the_comment(root):
     project = Project.create(root, examples()).copy_to_baseline()
     parent, candidate = project.load(), project.run(examples(range(9))).load()
     (root / "gold.jsonl").unlink()
-    review = with_worse_slices(
-        review_of(parent, candidate), lambda: Workspace(include_forbidden=True).examples(candidate)
-    )
+    review = Workspace().review(candidate, parent)
     assert "Slices need" in " ".join(worse_notes(review))
     assert list(worse_notes(review, is_public=True)) == ["No slice of correct was tested."]
 

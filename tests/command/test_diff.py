@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from evalglass_tui.present.markdown import markdown_text
+from evalglass_tui.present.text import markdown_text
 from tests.support.commands import run
 from tests.support.projects import GATE, HOSTILE, UNSAFE, Project, metric, passing, previous, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, edit_gold, gated, repeats, reviewed

@@ -16,10 +16,10 @@ import runner
 
 from evalglass_tui.formats.base import Command
 from evalglass_tui.limits import ITERATIONS_KEPT
-from evalglass_tui.watch import changes, follower
+from evalglass_tui.watch import follower
 from evalglass_tui.watch.present import error_tail, what_moved, why_stale
 from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.watch.watcher import Watcher, WatchPlan
+from evalglass_tui.watch.watcher import ChangeSignal, Watcher, WatchPlan
 from tests.support.driving import until
 from tests.support.formats import quiz_run, write_quiz
 from tests.support.projects import EVALUATOR, GATE, SAMPLES, Project, metric, promotion_of, row, rows
@@ -89,7 +89,7 @@ async def pids_in(file, count=1):
 @pytest.mark.parametrize("poll", [False, True])
 async def test_each_run_says_what_moved(project, poll, monkeypatch):
     if poll:
-        monkeypatch.setattr(changes.ChangeSignal, "_listen", None)
+        monkeypatch.setattr(ChangeSignal, "_listen", None)
     async with watching(project, poll=poll) as seen:
         project.run(rows([0, 1, 1, 1]))
         assert await seen.iteration(2) == "2 no longer flagged, 1 newly flagged"

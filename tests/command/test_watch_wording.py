@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from evalglass_tui.formats.base import Command
-from evalglass_tui.watch.crashes import find_crash
 from evalglass_tui.watch.present import crash_words, error_tail, why_stale
+from evalglass_tui.watch.rerun import find_crash
 from tests.support.driving import until
 from tests.support.logs import inspect_log
 from tests.support.projects import EVALUATOR, Project, metric, row, rows

@@ -12,8 +12,7 @@ from evalglass_tui.cli.shared import console
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.formats.ontave.format import Ontave
-from evalglass_tui.formats.ontave.present.presenter import TrialPresenter
-from evalglass_tui.formats.ontave.present.review import printed_trial_review
+from evalglass_tui.formats.ontave.present.presenter import TrialPresenter, printed_trial_review
 from evalglass_tui.formats.ontave.review import review_trial
 from evalglass_tui.present.runs.overview import printed_run
 from evalglass_tui.review.diff import REAL_MOVES, diff_runs

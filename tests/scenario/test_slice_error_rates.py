@@ -5,8 +5,8 @@ from itertools import accumulate
 
 import pytest
 
+from evalglass_tui.review.advice import slices_of_move
 from evalglass_tui.review.diff import diff_runs
-from evalglass_tui.review.slices import slices_of_move
 from tests.support.memory import case, items_in_memory
 from tests.support.seeds import rounds
 

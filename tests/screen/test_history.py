@@ -7,7 +7,7 @@ import threading
 from inspect_logs import sample
 
 from evalglass_tui.formats.evalglass.format import EvalGlass
-from evalglass_tui.ui import history_loader
+from evalglass_tui.ui import loading
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
@@ -99,7 +99,7 @@ async def test_keys_work_and_the_newest_runs_show_while_the_rest_is_read(root, m
         assert ref.path.parent != oldest or may_go_on.wait(PATIENCE_SECONDS)
         return load(format, ref, use)
 
-    monkeypatch.setattr(history_loader, "_FIRST_SECONDS", 0)
+    monkeypatch.setattr(loading, "_FIRST_SECONDS", 0)
     async with explore(root, (160, 50)) as ui:
         monkeypatch.setattr(EvalGlass, "load", held_up)
         await ui.pilot.press("ctrl+r")

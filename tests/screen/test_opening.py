@@ -3,18 +3,18 @@
 import pytest
 
 from evalglass_tui import limits
-from evalglass_tui.ui import run_loader
+from evalglass_tui.ui import loading
 from evalglass_tui.workspace.catalog import Catalog
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.driving import explore
 
 
-@pytest.mark.parametrize("slowness", [None, (limits, "SMALL_RUN_BYTES", 0), (run_loader, "_QUICK_SECONDS", -1)])
+@pytest.mark.parametrize("slowness", [None, (limits, "SMALL_RUN_BYTES", 0), (loading, "_QUICK_SECONDS", -1)])
 async def test_a_run_ends_up_verified_with_its_text_however_it_opened(desk, monkeypatch, slowness):
-    monkeypatch.setattr(run_loader, "_QUICK_SECONDS", 600)
+    monkeypatch.setattr(loading, "_QUICK_SECONDS", 600)
     if slowness:
         monkeypatch.setattr(*slowness)
-    quick = run_loader.read_if_quick(Catalog().find_one(desk.root), Workspace())
+    quick = loading.read_if_quick(Catalog().find_one(desk.root), Workspace())
     assert (quick is None) == bool(slowness)
     async with explore(desk.root) as user:
         assert "✓ verified" in user.lines[0]

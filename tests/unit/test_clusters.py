@@ -2,10 +2,9 @@
 
 import pytest
 
-from evalglass_tui.triage.clusters import causes
+from evalglass_tui.triage.clusters import causes, shared_title
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
-from evalglass_tui.triage.titles import shared_title
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.projects import Project, metric, note, row
 

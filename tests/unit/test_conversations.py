@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from evalglass_tui.present.passages import ProgramOutput
+from evalglass_tui.present.scores.attempts import steps_detail
 from evalglass_tui.present.scores.conversation import readable
-from evalglass_tui.present.scores.steps import steps_detail
 from tests.support.rendering import lines_of, words_of
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(44_992)).decode()  # 45,000 bytes

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evalglass_tui.stats.gaps import gap_interval, level_for
+from evalglass_tui.stats.pairing import gap_interval, level_for
 
 
 def bounds(differences, runs=2):

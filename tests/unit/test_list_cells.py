@@ -3,7 +3,7 @@
 import pytest
 
 from evalglass_tui.present.scores.conversation import last_asked
-from evalglass_tui.present.scores.ids import shortened
+from evalglass_tui.present.scores.table import shortened
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.locks import locked
+from evalglass_tui.files.writing import locked
 from evalglass_tui.notes import file as notes_file
 from evalglass_tui.notes.entries import Subject, in_force, new_entry, undoing
 from evalglass_tui.notes.file import NotesFile

@@ -6,8 +6,8 @@ import pytest
 from promptfoo_outputs import case, row
 
 from evalglass_tui.api import load_run
-from evalglass_tui.formats.logs.findings import error_finding
-from evalglass_tui.formats.promptfoo.formulas import arithmetic
+from evalglass_tui.formats.logs.scoreboard import error_finding
+from evalglass_tui.formats.promptfoo.checks import arithmetic
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run
 from tests.support.logs import ANSWERS, figures, first_example, notices, promptfoo_log, promptfoo_rows, status

@@ -13,9 +13,8 @@ from evalglass_tui.formats.evalglass.schema.config import Calibration, Gating, M
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.gate import DecisionPolicy, Gate, GateRule
 from evalglass_tui.model.measurement import Interval, Measurement
-from evalglass_tui.stats.estimates import aggregate, measure, student_t, wilson
+from evalglass_tui.stats.estimates import aggregate, measure, student_t, t_quantile, wilson
 from evalglass_tui.stats.pairing import paired_delta
-from evalglass_tui.stats.student import t_quantile
 from tests.support.projects import metric
 
 HIGHER, LOWER = "higher_is_better", "lower_is_better"

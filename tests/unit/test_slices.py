@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from evalglass_tui.present.metrics.slices import explanation, slices_document
-from evalglass_tui.stats.concentration import Concentration
+from evalglass_tui.stats.significance import Concentration
 from evalglass_tui.triage.slices.findings import MEAN
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT, Effort
 from tests.support.memory import case, items_in_memory, places

@@ -8,8 +8,7 @@ from scipy.stats import binomtest, fisher_exact
 
 from evalglass_tui.formats.evalglass.present.presenter import EvalGlassPresenter
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
-from evalglass_tui.gates.remedy import Remedy, remedy
-from evalglass_tui.gates.what_if import GateSettings, suppose
+from evalglass_tui.gates.what_if import GateSettings, Remedy, remedy, suppose
 from evalglass_tui.stats.significance import holm, log_fisher, sign_test
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import QueryError, literal, parse

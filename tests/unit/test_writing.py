@@ -11,9 +11,8 @@ import pytest
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files import writing
-from evalglass_tui.files.locks import locked
 from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.files.writing import write_new, write_whole
+from evalglass_tui.files.writing import locked, write_new, write_whole
 from evalglass_tui.notes.entries import Subject, new_entry
 from evalglass_tui.notes.file import NotesFile
 

@@ -11,7 +11,7 @@ from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store import discovery
 from evalglass_tui.formats.evalglass.store.layout import FEATURES, MARKER, NAME, SEALED_FILES, SERIES
 from evalglass_tui.formats.evalglass.store.projects import Projects
-from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef, Use
@@ -129,7 +129,7 @@ class EvalGlass(Format[EvalGlassRun]):
         return any(check.status != "ok" for check in run.checks if check.check in ("seal", "scorecard_file"))
 
     def capture(self, run: EvalGlassRun) -> RunText:
-        from evalglass_tui.formats.evalglass.watch.retention import captured_text
+        from evalglass_tui.formats.evalglass.watching import captured_text
 
         return captured_text(run)
 
@@ -142,7 +142,7 @@ class EvalGlass(Format[EvalGlassRun]):
 
     def project(self, config: Path) -> WatchedProject | None:
         """Returns the project's files. While an edit has broken the config, they are those of its last good version."""
-        from evalglass_tui.formats.evalglass.watch.project import watched_project
+        from evalglass_tui.formats.evalglass.watching import watched_project
 
         state = config, stamp(config)
         if state != self._config_state:
@@ -156,7 +156,7 @@ class EvalGlass(Format[EvalGlassRun]):
         return verify_run(run.record, run.ref, RunCache(self.config))
 
     def own_command(self, config: Path) -> Command:
-        from evalglass_tui.formats.evalglass.watch.project import runner_command
+        from evalglass_tui.formats.evalglass.watching import runner_command
 
         return runner_command(config)
 

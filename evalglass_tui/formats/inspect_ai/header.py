@@ -14,12 +14,10 @@ from evalglass_tui.files.paths import modified
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
-from evalglass_tui.formats.logs.recognition import LOG_FEATURES
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Release
 from evalglass_tui.formats.logs.settings import model_fact, revision_fact
-from evalglass_tui.formats.logs.versions import Release
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fact, Unfinished
+from evalglass_tui.model.run import Fact, Revision, Unfinished
 from evalglass_tui.privacy import setting_without_credentials
 
 NAME = "inspect"

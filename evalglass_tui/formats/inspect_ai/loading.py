@@ -10,9 +10,8 @@ from evalglass_tui.formats.inspect_ai.header import Header
 from evalglass_tui.formats.inspect_ai.log import Sample, read_log
 from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys_without_a_metric
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
-from evalglass_tui.formats.logs.findings import error_finding
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.logs.scoreboard import Scoreboard
+from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
 from evalglass_tui.formats.logs.settings import comparable, public_run_name, revision_fact, settings_of
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.inputs import Scorer

@@ -15,8 +15,8 @@ from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, header_in, is_zipped, read_header
 from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
-from evalglass_tui.formats.logs.findings import error_finding, finding
 from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, brief_metadata
+from evalglass_tui.formats.logs.scoreboard import error_finding, finding
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Finding
 

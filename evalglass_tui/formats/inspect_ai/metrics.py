@@ -9,9 +9,8 @@ import numpy as np
 from evalglass_tui.formats.inspect_ai.header import StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.values import average, to_number
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, text
-from evalglass_tui.formats.logs.versions import Release
-from evalglass_tui.stats.estimates import LEVEL, wilson
-from evalglass_tui.stats.student import t_quantile
+from evalglass_tui.formats.logs.recognition import Release
+from evalglass_tui.stats.estimates import LEVEL, t_quantile, wilson
 
 _SPREADS = ("var", "std", "stderr")
 _RANDOM = ("bootstrap_stderr", "bootstrap_std")

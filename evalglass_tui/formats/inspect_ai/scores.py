@@ -5,16 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.inspect_ai.direction import sense_of_figure, sense_of_scores
 from evalglass_tui.formats.inspect_ai.entries import ViewState, checked
-from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
+from evalglass_tui.formats.inspect_ai.header import Entry, Header, StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
 from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, leaf, to_number
-from evalglass_tui.formats.logs.direction import UNKNOWN
-from evalglass_tui.formats.logs.fields import mapping, sequence, text
-from evalglass_tui.formats.logs.findings import finding
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard
+from evalglass_tui.formats.logs.direction import HIGHER, LOWER, UNKNOWN, Sense, sense_of
+from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.number_text import number
@@ -22,6 +20,13 @@ from evalglass_tui.wording import first_few, plural
 
 UNREADABLE = "unreadable_score"
 _LISTED_BY = f"code:{UNREADABLE}"
+
+_PALETTES = {"good-high": HIGHER, "good-low": LOWER, "neutral": UNKNOWN}
+_BUILT_IN = {
+    **dict.fromkeys(("answer", "choice", "exact", "f1", "includes", "match", "math", "pattern"), HIGHER),
+    **dict.fromkeys(("model_graded_fact", "model_graded_qa"), HIGHER),
+    **dict.fromkeys(("perplexity", "target_perplexity", "perplexity_per_token", "perplexity_per_seq"), LOWER),
+}
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
@@ -207,3 +212,48 @@ def _pooled(reading: ViewState) -> dict[str, Outcome]:
 def _remarks(entry: Entry) -> list[tuple[str, str]]:
     stored = ", ".join(f"{metric.label} {number(metric.value)}" for metric in entry.metrics)
     return [("the log stores", stored)] if stored else []
+
+
+def sense_of_scores(header: Header, entry: Entry, key: str | None, has_letters: bool = False) -> Sense:
+    """Returns the sense of a scorer's values, or of one key of them. `has_letters` says that some are C or I."""
+    if stated := next(_stated(header, key or entry.scorer), None):
+        return stated
+    scorer = unqualified(header.scorers.get(entry.scorer, {}).get("name", entry.scorer))  # `match1` is a `match`
+    if key is None and scorer in _BUILT_IN:
+        return _BUILT_IN[scorer]
+    metrics = [metric.name for metric in entry.metrics] or header.declared_metrics(entry.scorer)
+    is_pass_or_fail = has_letters or "accuracy" in map(unqualified, metrics)
+    return sense_of(key or entry.scorer, is_pass_or_fail, context=entry.scorer)
+
+
+def sense_of_figure(header: Header, entry: Entry, key: str | None, metric: StoredMetric) -> Sense:
+    """Returns the sense of a figure that the log works out from those values."""
+    if metric.group == "frequency":
+        return UNKNOWN
+    of_scores = sense_of_scores(header, entry, key)
+    if metric.is_mean:
+        return of_scores
+    by_name = _BUILT_IN.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
+    return UNKNOWN if (of_scores, by_name) == (LOWER, HIGHER) else by_name  # as for a `median_score` of harms
+
+
+def _stated(header: Header, score: str) -> Iterator[Sense]:
+    """Yields what each view of the task says through the colours that it gives a score."""
+    views = mapping(header.eval, "viewer").get("task_samples_view")
+    for view in mappings(views if isinstance(views, list) else [views]):
+        scale = mapping(view, "score_color_scales").get(score)
+        palette = text(mapping(scale).get("palette", scale))
+        if sense := _PALETTES.get(palette) or _sense_of_roles(mapping(scale)):
+            yield sense
+
+
+def _sense_of_roles(roles: Json) -> Sense | None:
+    """Reads a scale such as {"C": "bad", "I": "good"}."""
+
+    def numbers(wanted: Any) -> list[float]:
+        return [to_number(value) for value, role in roles.items() if role == wanted and is_readable(value)]
+
+    good, bad = numbers("good"), numbers("bad")
+    if not (good and bad):
+        return None
+    return HIGHER if min(good) > max(bad) else LOWER if max(good) < min(bad) else UNKNOWN

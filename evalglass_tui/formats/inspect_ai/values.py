@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from evalglass_tui.formats.logs.fields import number
-from evalglass_tui.formats.logs.versions import Release
+from evalglass_tui.formats.logs.recognition import Release
 from evalglass_tui.stats.estimates import close
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}

@@ -11,8 +11,7 @@ from evalglass_tui.files.paths import exists, modified
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
-from evalglass_tui.formats.logs.recognition import LOG_FEATURES
-from evalglass_tui.formats.logs.versions import Release
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Release
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.privacy import setting_without_credentials
 from evalglass_tui.wording import plural

@@ -25,6 +25,8 @@ _OPENS_OTHER_DATA = re.compile(r'\[|#|/[/*]|\{\s*/[/*]|\{[{%#]|\{\s*"[^"]{40}')
 _OVERLAP_BYTES = 64
 _MACOS_ATTRIBUTES = "._"
 
+_NUMBERS = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+
 
 class Verdict(NamedTuple):
     """What parsing a file showed. With neither field set, it is another program's."""
@@ -155,3 +157,17 @@ def _is_our_own_output(path: Path) -> bool:
 
 def _name_without_digits(path: Path) -> str:
     return re.sub(r"\d+", "0", path.name)
+
+
+class Release(NamedTuple):
+    numbers: tuple[int, ...] | None
+    is_development: bool = False
+
+    @classmethod
+    def named(cls, version: Any) -> "Release":
+        found = _NUMBERS.match(version) if isinstance(version, str) else None
+        return cls(tuple(map(int, found.groups())), "dev" in version) if found else cls(None)
+
+    def may_precede(self, *numbers: int) -> bool:
+        """True for an unknown release, and for a development build of this very one."""
+        return self.numbers is None or self.numbers < numbers or (self.is_development and self.numbers == numbers)

@@ -1,6 +1,8 @@
 """Collects a log's metrics. Each example has one row for each, with its epochs or repeats already folded."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -17,7 +19,9 @@ from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import FailureRule, Metric
 from evalglass_tui.model.scores import POOLED, STATUSES, Finding, ScoreTable
 from evalglass_tui.number_text import number
+from evalglass_tui.privacy import without_credentials
 from evalglass_tui.stats.estimates import mean, measure
+from evalglass_tui.wording import without_colours
 
 AS_STORED = "as stored"
 Remarks = Iterable[tuple[str, str]]
@@ -29,6 +33,10 @@ _SHORT_OF_FULL_MARKS: dict[Direction | None, FailureRule] = {
     "lower_is_better": FailureRule(above=0),
 }
 _NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME = 0.1, 0.1
+
+_LONGEST_MESSAGE = 300
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
+_WORDS = re.compile(r"\b[^\W\d]{2,}\b")
 
 
 class Outcome(NamedTuple):
@@ -183,3 +191,21 @@ def _score(metric: str, example: str, outcome: Outcome) -> dict[str, Any]:
     if repeats:
         score["repeats"] = list(repeats)
     return score
+
+
+def _first_line(message: str, longest: int = _LONGEST_MESSAGE) -> str:
+    return message.strip().partition("\n")[0][:longest]
+
+
+def finding(code: str, severity: str, message: str) -> Finding:
+    return Finding(code, severity, _first_line(message))
+
+
+def error_finding(message: str) -> Finding:
+    """The kind of error is the exception's class, or else the words that the message opens with."""
+    message = without_credentials(_first_line(message, 10 * _LONGEST_MESSAGE))  # a key that is cut is not recognised
+    opening = unicodedata.normalize("NFC", without_colours(_first_line(message)))
+    exception = _EXCEPTION.search(opening)
+    words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]
+    kind = exception[0] if exception else "_".join(words).lower()
+    return Finding(f"error.{kind}" if kind else "error", "error", _first_line(message))

@@ -6,8 +6,7 @@ from typing import Any
 
 from evalglass_tui.formats.logs.fields import Json, digest
 from evalglass_tui.json_codec import sorted_json
-from evalglass_tui.model.revision import Revision
-from evalglass_tui.model.run import Fact, Setting
+from evalglass_tui.model.run import Fact, Revision, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)

@@ -5,8 +5,16 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evalglass_tui.formats.logs.fields import count, digest, mapping, sequence, text
-from evalglass_tui.formats.logs.gold import has_gold_name, names_in_template, without_gold
+from evalglass_tui.formats.logs.fields import (
+    count,
+    digest,
+    has_gold_name,
+    mapping,
+    names_in_template,
+    sequence,
+    text,
+    without_gold,
+)
 from evalglass_tui.formats.logs.settings import comparable
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.run import Traits

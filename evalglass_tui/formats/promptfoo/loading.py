@@ -3,30 +3,32 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
-from evalglass_tui.formats.logs.findings import error_finding, finding
-from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import (
     AS_STORED,
     Outcome,
     Scoreboard,
+    error_finding,
+    finding,
     mean_of_repeats,
 )
 from evalglass_tui.formats.logs.settings import comparable, settings_of
-from evalglass_tui.formats.promptfoo.column_checks import column_checks
-from evalglass_tui.formats.promptfoo.examples import digests_of, example_of
-from evalglass_tui.formats.promptfoo.identity import RowsByExample, tests_among, traits_of
+from evalglass_tui.formats.promptfoo.checks import column_checks
+from evalglass_tui.formats.promptfoo.identity import RowsByExample, grading_digest, tests_among, traits_of
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import Row, is_outage, reason_of
 from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.examples import Attempt, Example, Grade
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
-from evalglass_tui.number_text import number, share
-from evalglass_tui.privacy import HIDDEN, is_label, is_model_name
+from evalglass_tui.number_text import number, setting, share
+from evalglass_tui.privacy import HIDDEN, is_label, is_model_name, without_credentials
 from evalglass_tui.wording import plural, shortened
 
 _GRADER_ERROR = "grader_error"
@@ -35,6 +37,8 @@ _BY_POSITION = (
     "tests with no variables, or with redacted ones, and no description of their own are paired by position, "
     "so inserting one shifts the rest"
 )
+
+_LONGEST_EXPECTATION = 200
 
 
 def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
@@ -240,3 +244,50 @@ def _settings(output: Output, column: Column) -> dict[str, Setting]:
         "prompt": column.template,
     }
     return settings_of(settings)
+
+
+def _metadata(row: Row) -> Json:
+    return row.metadata | ({"vars": row.vars} if row.vars else {})
+
+
+def digests_of(row: Row) -> KeptExample:
+    """The rendered prompt is left out: a new prompt is the change under review, and no edit to the test."""
+    return KeptExample(brief_metadata(_metadata(row)), grading=grading_digest(row))
+
+
+def example_of(name: str, repeats: list[Row]) -> Example:
+    first = repeats[0]
+    attempts = [_attempt(row, number) for number, row in enumerate(repeats, 1)]
+    expected = [first.filled(one["value"]) for one in first.assertions if one.get("value") is not None]
+    return Example(
+        name,
+        mapping(first.fields, "prompt").get("raw"),
+        attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
+        expected[0] if len(expected) == 1 else expected or None,
+        metadata=({"description": first.description} if first.description else {}) | _metadata(first),
+        attempts=attempts,
+        preview=" · ".join(filter(None, [first.description, *map(text, first.vars.values())])),
+        why_no_output="The provider gave none.",
+    )
+
+
+def _attempt(row: Row, number: int) -> Attempt:
+    grades = [_grade(row, component) for component in row.components]
+    reason = "" if row.errored else row.reason
+    if reason and all(reason != grade.reason for grade in grades) and (not row.passed or "threshold" in row.test):
+        grades.append(Grade("the test", _score(row.fields.get("score")), reason, row.passed))
+    error = without_credentials(row.error) if row.errored else ""
+    return Attempt(f"Repeat {number}", row.response.get("output"), grades, error)
+
+
+def _grade(row: Row, component: Json) -> Grade:
+    assertion, reason = mapping(component, "assertion"), reason_of(component)
+    expected = " ".join(text(row.filled(assertion.get("value"))).split())
+    expected = shortened(expected, _LONGEST_EXPECTATION)
+    by = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))
+    said = "" if reason == "Assertion passed" else reason
+    return Grade(by, _score(component.get("score")), said, component.get("pass") is True)
+
+
+def _score(value: Any) -> str:
+    return "" if (score := finite(value)) is None else setting(round(score, 4))

@@ -15,13 +15,12 @@ from evalglass_tui.present.layout import SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.reviews.movers import score_side
+from evalglass_tui.present.scores.attempts import steps_detail
 from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import input_section, reference_section, source_row
 from evalglass_tui.present.scores.fields import is_one_line
-from evalglass_tui.present.scores.ids import IdColumn
 from evalglass_tui.present.scores.invisible import is_same
-from evalglass_tui.present.scores.steps import steps_detail
-from evalglass_tui.present.scores.table import GISTS_KEPT, gist, marked_value, value_width
+from evalglass_tui.present.scores.table import GISTS_KEPT, IdColumn, gist, marked_value, value_width
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.pairing import ABSENT

@@ -20,8 +20,8 @@ from evalglass_tui.present.comparison.page import (
 from evalglass_tui.present.history.exports import revision_document
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import and_more, spaced, stack
-from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.reviews.exports import run_document, verdict_words
+from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.triage.items import Items
 

@@ -13,14 +13,13 @@ from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, 
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import facts, spaced, stack
-from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Wrapped, widest
+from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Remark, Wrapped, widest
 from evalglass_tui.present.metrics.names import name_column, titled
-from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
 from evalglass_tui.stats.estimates import close
-from evalglass_tui.stats.gaps import level_for
+from evalglass_tui.stats.pairing import level_for
 from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import first_few, is_or_are, plural
 

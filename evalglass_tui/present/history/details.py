@@ -7,7 +7,7 @@ from evalglass_tui.history.history import Break, History, PastRun
 from evalglass_tui.history.item_index import FAILING, NOT_IN_RUN, UNSCORED
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.revision import short_hash
+from evalglass_tui.model.run import short_hash
 from evalglass_tui.number_text import number, timestamp
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
@@ -21,10 +21,9 @@ from evalglass_tui.present.history.sentences import (
     sorted_failures,
 )
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
-from evalglass_tui.present.listing import Listing
+from evalglass_tui.present.listing import Listing, Remark
 from evalglass_tui.present.metrics.detail import failing_means
 from evalglass_tui.present.metrics.names import metric_name
-from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.table import items_listing

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from evalglass_tui.history.history import Break, History, PastRun
 from evalglass_tui.history.patterns import NO_RUN
-from evalglass_tui.model.revision import Revision
+from evalglass_tui.model.run import Revision
 from evalglass_tui.number_text import iso_time
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.details import break_detail, runs_of

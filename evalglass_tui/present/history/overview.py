@@ -23,11 +23,10 @@ from evalglass_tui.present.history.sentences import (
     seam_words,
 )
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
-from evalglass_tui.present.listing import Cell, Col, Heading, Listing, widest
+from evalglass_tui.present.listing import Cell, Col, Heading, Listing, Remark, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column, titled
 from evalglass_tui.present.notes.items import marks_in_brief
-from evalglass_tui.present.remarks import Remark
-from evalglass_tui.present.scores.ids import IdColumn
+from evalglass_tui.present.scores.table import IdColumn
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural

@@ -9,7 +9,7 @@ from rich.text import Text
 from evalglass_tui.history.history import Break, History, Seam
 from evalglass_tui.history.item_index import FAILING, PASSING
 from evalglass_tui.history.revisions import CommitRange
-from evalglass_tui.model.revision import Revision, short_hash
+from evalglass_tui.model.run import Revision, short_hash
 from evalglass_tui.number_text import day
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip
 from evalglass_tui.present.text import joined, line

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from evalglass_tui.gates.remedy import remedy
+from evalglass_tui.gates.what_if import remedy
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.number_text import number, setting, share, signed, span
@@ -17,7 +17,7 @@ from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, explain_change, scale
-from evalglass_tui.present.notes.unseen import unseen_sentence
+from evalglass_tui.present.notes.items import unseen_sentence
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.stats.estimates import METHOD_NAMES, SMALL_N, rule_of_three

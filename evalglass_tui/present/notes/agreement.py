@@ -14,9 +14,8 @@ from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Col, Heading, Listing, SlowCell, Wrapped
 from evalglass_tui.present.notes.items import label_cell
 from evalglass_tui.present.notes.sentences import corrected_words, headline, kappa_words, rate_words, remarks_on
-from evalglass_tui.present.scores.ids import IdColumn
-from evalglass_tui.present.scores.reasoning import reasoning
-from evalglass_tui.present.scores.table import gist, marked_value, value_width
+from evalglass_tui.present.scores.fields import reasoning
+from evalglass_tui.present.scores.table import IdColumn, gist, marked_value, value_width
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal

@@ -10,7 +10,7 @@ from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import example_texts, source_row
-from evalglass_tui.present.scores.reasoning import reasoning
+from evalglass_tui.present.scores.fields import reasoning
 from evalglass_tui.present.scores.table import score_value
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items

@@ -7,8 +7,8 @@ from rich.text import Text
 from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.notes.agreement import Agreement, Progress
 from evalglass_tui.number_text import number, span
+from evalglass_tui.present.listing import Remark
 from evalglass_tui.present.metrics.detail import failing_means
-from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.wording import is_or_are, plural
 

@@ -10,7 +10,6 @@ from evalglass_tui.model.scores import Rows
 from evalglass_tui.number_text import NO_VALUE, p_value, signed, span
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
-from evalglass_tui.present.markdown import markdown_list, markdown_table, markdown_text
 from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.reviews.concerns import (
     concern_sentence,
@@ -22,10 +21,11 @@ from evalglass_tui.present.reviews.concerns import (
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
 from evalglass_tui.present.reviews.movers import values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
+from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text
 from evalglass_tui.privacy import public_name
+from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
-from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
 

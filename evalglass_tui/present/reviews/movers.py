@@ -12,13 +12,12 @@ from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.number_text import NO_VALUE, number, told_apart
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.history.column import history_cell, history_column
 from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.layout import SideBySide, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.scores.attempts import attempts_detail
+from evalglass_tui.present.scores.attempts import attempts_detail, steps_detail
 from evalglass_tui.present.scores.detail import (
     input_section,
     judge_section,
@@ -30,18 +29,19 @@ from evalglass_tui.present.scores.detail import (
     said_of,
     source_row,
 )
-from evalglass_tui.present.scores.diagnostics import diagnostics
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.scores.exports import Document, item_documents
-from evalglass_tui.present.scores.ids import IdColumn
+from evalglass_tui.present.scores.fields import diagnostics
 from evalglass_tui.present.scores.invisible import is_same
-from evalglass_tui.present.scores.steps import steps_detail
 from evalglass_tui.present.scores.table import (
     GISTS_KEPT,
     NO_MATCH_HINT,
+    IdColumn,
     ItemKey,
     find_item,
     gist,
+    history_cell,
+    history_column,
     item_key,
     marked_value,
     metric_column,

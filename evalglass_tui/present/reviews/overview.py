@@ -5,15 +5,16 @@ from functools import partial
 
 from rich.text import Text
 
+from evalglass_tui.baseline.promotion import Promotion
 from evalglass_tui.files.paths import short_path
+from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import Stack, bullet, facts, fit, spaced, stack
-from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Wrapped
+from evalglass_tui.present.layout import Stack, and_more, bullet, facts, fit, spaced, stack
+from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Remark, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
-from evalglass_tui.present.remarks import Remark
 from evalglass_tui.present.reviews.changes import (
     AnyChange,
     ClusterChange,
@@ -33,6 +34,8 @@ from evalglass_tui.present.reviews.concerns import (
     headline,
 )
 from evalglass_tui.present.reviews.metrics import (
+    WORSE_TITLE,
+    WorseFinding,
     cautions,
     delta_notes,
     diff_cells,
@@ -40,15 +43,19 @@ from evalglass_tui.present.reviews.metrics import (
     flaky_words,
     metric_diff_detail,
     regressions_first,
+    value_of,
+    values_of,
+    worse_findings,
+    worse_notes,
+    worse_sentence,
 )
-from evalglass_tui.present.reviews.worse import WORSE_TITLE, WorseFinding, worse_findings, worse_notes, worse_sentence
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.scores.differences import compared
 from evalglass_tui.present.text import joined, line
 from evalglass_tui.privacy import public_code
+from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff, SettingChange
-from evalglass_tui.review.flaky import FlakyMovers
 from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
@@ -57,6 +64,8 @@ _CHANGES_PRINTED = 20
 
 Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
 Sections = dict[str, list[Row]]
+
+_VALUES_NAMED = 3
 
 
 def run_name(run: Run, beside: Run | None = None) -> str:
@@ -188,3 +197,42 @@ def sides(review: Review) -> Piece:
     candidate, diff = review.candidate, review.diff
     parent = about(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
     return facts([("candidate", about(candidate, status_badge(candidate))), ("parent", parent)])
+
+
+def which_run(promotion: Promotion) -> list[Text]:
+    """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
+    candidate, diff = promotion.review.candidate, promotion.review.diff
+    place = ("the latest run", "strong") if promotion.draft.is_latest else ("▲ NOT the latest run", "warn")
+    metrics, figures = by_urgency(candidate.metrics.values()), []
+    for metric in metrics[:_VALUES_NAMED]:
+        values = " → ".join(values_of(diff.metrics[metric.name])) if diff else value_of(metric)
+        figures.append(line((f"{metric.title} ", "muted"), values))
+    more = and_more(len(metrics) - _VALUES_NAMED, " on the Metrics tab")
+    return [joined("  ", timestamp(candidate.ref.time), place, verdict_badge(candidate)), joined(", ", *figures, more)]
+
+
+def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
+    """`review` has the waivers given so far."""
+
+    def cells(row: Row) -> list[Wrapped]:
+        if isinstance(row, Concern):
+            return [
+                Wrapped(line("[x]" if row in review.waived else "[ ]"), concern_words(review, row, with_code=False))
+            ]
+        return [row_words(review, row)]
+
+    found = review_sections(review)
+    found["Notices"] += (Remark("stale", sentence(note)) for note in promotion.notes)
+    found[WORSE_TITLE] = list(worse_findings(review))
+    sections = [(title, found[title]) for title in ("Concerns", "Notices", "Not checked", WORSE_TITLE)]
+    parts = [(0, loud_badge(review.recommendation)), (0, line(f"against the baseline: {concerns_in_brief(review)}"))]
+    return Listing([], sections, cells, key=row_key, banner=partial(fit, parts), is_page=True, opening=headline(review))
+
+
+def next_step(promotion: Promotion, review: Review) -> Text:
+    if promotion.refusal:
+        return line((f"Refused: {promotion.refusal}.", "bad"))
+    if review.open:
+        return line("Each concern needs its own waiver, which is logged. Space gives one.")
+    kept = "It is the first baseline." if promotion.is_first else "The old baseline is kept, for promote --undo."
+    return line((f"Press y to promote. {kept}", "strong"))

@@ -11,7 +11,7 @@ from evalglass_tui.present.layout import and_more, bullet, facts, section, space
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
 from evalglass_tui.present.metrics.gates import explain
 from evalglass_tui.present.metrics.table import metrics_listing
-from evalglass_tui.present.notes.unseen import unseen_document, unseen_words
+from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.scores.clusters import clusters_listing

@@ -16,12 +16,9 @@ from evalglass_tui.present.layout import InField, SideBySide, and_more, bullet, 
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.passages import long_text
-from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.diagnostics import diagnostics
+from evalglass_tui.present.scores.attempts import attempts_detail, details_rows, steps_detail
 from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.scores.fields import field_detail, under_heading
-from evalglass_tui.present.scores.reasoning import reasoning
-from evalglass_tui.present.scores.steps import details_rows, steps_detail
+from evalglass_tui.present.scores.fields import diagnostics, field_detail, reasoning, under_heading
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items

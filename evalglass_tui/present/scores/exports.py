@@ -17,7 +17,7 @@ from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.notes.items import note_document
 from evalglass_tui.present.scores.attempts import attempt_document
-from evalglass_tui.present.scores.reasoning import rationale
+from evalglass_tui.present.scores.fields import rationale
 from evalglass_tui.present.text import safe_lines, to_readable_json
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.items import Items

@@ -1,25 +1,29 @@
 """Scores as a list: one row per score, or one row per example."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any, cast
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.history.history import History
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
 from evalglass_tui.number_text import number
-from evalglass_tui.present.history.column import history_cell, history_column
+from evalglass_tui.present.history.sentences import pattern_words
+from evalglass_tui.present.history.strips import item_seams, item_signs, strip
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.conversation import last_asked
-from evalglass_tui.present.scores.ids import IdColumn
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, joined, line, safe
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import one_line
@@ -32,6 +36,10 @@ _MARKS_MEASURED = 200
 _REPEATS_SHOWN = 5
 
 ItemKey = tuple[str | None, str | None, str | None]
+
+_MEASURED = 200
+_MARK_WIDTH = 2
+_LAST_WORD = re.compile(r"[^\W_]{1,8}$")
 
 
 def score_value(scores: ScoreTable, row: int) -> Text:
@@ -157,3 +165,62 @@ def _listing(
 ) -> Listing[int]:
     key, find = partial(item_key, items.scores), partial(find_item, items.scores, rows)
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find, sideways)
+
+
+class IdColumn:
+    def __init__(self, scores: ScoreTable) -> None:
+        names = [safe(scores.example_name(example)) for example in scores.example.values[:_MEASURED] if example]
+        width = widest(names, 7)
+        self.column = Col("  example", _MARK_WIDTH + min(width, 18), _MARK_WIDTH + width)
+        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+        self._shared_start = _LAST_WORD.sub("", "".join(letters[0] for letters in shared))
+
+    def cell(self, mark: Part, name: str) -> Callable[[int], Text]:
+        """`mark` is one character."""
+        return lambda width: line(mark, " ", shortened(safe(name), width - _MARK_WIDTH, self._shared_start))
+
+
+def shortened(name: str, width: int, shared_start: str = "") -> str:
+    """What is left out is the end of the shared start and, if that is not enough, the middle of the rest."""
+    if cell_len(name) <= width:
+        return name
+    own = name.removeprefix(shared_start)
+    if cell_len(own) < width:
+        return f"{set_cell_size(name, width - 1 - cell_len(own))}…{own}"
+    lead = "…" if own != name else ""
+    end = set_cell_size(own[::-1], max(0, (width - 1) // 2))[::-1]
+    return f"{set_cell_size(lead + own, max(0, width - 1 - cell_len(end)))}…{end}"
+
+
+_TITLE = "history"
+
+
+_MOST_SIGNS = 10
+
+
+_WORDS_WIDTH = len(" flaky, last 10 failed")
+
+
+def _strip_width(history: History) -> int:
+    return min(len(history.runs) + sum(history.all_seams), _MOST_SIGNS)
+
+
+def history_column(history: History | None) -> Col:
+    if history is None or not history.has_past:
+        return Col(_TITLE, 0)
+    width = _strip_width(history)
+    return Col(_TITLE, max(width, len(_TITLE)), preferred=width + _WORDS_WIDTH)
+
+
+def history_cell(history: History | None, row: int) -> Cell:
+    """The signs, and the words too where there is room."""
+    if history is None or (item := history.item_of(row)) is None:
+        return None
+
+    def draw(width: int) -> Text:
+        room = _strip_width(history)
+        signs = strip(item_signs(history, item), item_seams(history, item))(room)
+        signs.align("right", room)
+        return line(signs, " ", pattern_words(history, item)) if width >= room + _WORDS_WIDTH else signs
+
+    return draw

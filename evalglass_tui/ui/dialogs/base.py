@@ -1,5 +1,6 @@
 """A box over the screen, with a title and its own hints."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from textual.app import ComposeResult
@@ -7,7 +8,9 @@ from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen, Screen
+from textual.widgets import Input
 
+from evalglass_tui.errors import UserError
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.keys import hints
@@ -63,3 +66,27 @@ class Note(Dialog[None]):
 
     def on_resize(self) -> None:
         self.query_one(TextView).styles.max_height = max(self.size.height - _FRAME_ROWS, 1)
+
+
+class Prompt(Dialog[bool]):
+    """If `save` raises UserError, it stays open with the text as it was typed."""
+
+    BINDINGS = [Binding("enter", "save", "save", priority=True), Binding("escape", "dismiss", "discard")]
+
+    def __init__(self, title: str, save: Callable[[str], object], below: Piece = None, value: str = "") -> None:
+        super().__init__(title)
+        self._save, self._input, self._words = save, Input(value, compact=True), TextView(below)
+
+    def compose_body(self) -> ComposeResult:
+        yield self._input
+        yield self._words
+
+    def action_save(self) -> None:
+        if self.app.screen is not self:
+            return
+        try:
+            self._save(self._input.value)
+        except UserError as error:
+            self._words.show(line((str(error), "bad")))
+        else:
+            self.dismiss(True)

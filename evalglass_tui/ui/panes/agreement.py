@@ -12,11 +12,9 @@ from evalglass_tui.present.notes.agreement import Row, agreement_listing, disput
 from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui.dialogs.base import Note
-from evalglass_tui.ui.dialogs.prompt import Prompt
+from evalglass_tui.ui.dialogs.base import Note, Prompt
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import ShowItems
-from evalglass_tui.ui.panes.computed import ComputedPane
+from evalglass_tui.ui.panes.base import ComputedPane, ShowItems
 
 
 class _Study(NamedTuple):

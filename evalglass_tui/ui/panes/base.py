@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -23,6 +24,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 
 if TYPE_CHECKING:
     from evalglass_tui.review.movers import Movers
+
 
 D = TypeVar("D")
 
@@ -251,3 +253,37 @@ class Pane(Container, Generic[D]):
 
     def action_scroll_detail(self, pages: float) -> None:
         self.detail_view.action_pages(pages)
+
+
+class ComputedPane(Pane[D]):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self.items: Items | None = None
+        self.chosen = ""
+        """What it is about, such as a metric or a metadata key."""
+
+    def work_out(self, items: Items, chosen: str) -> tuple[D, Listing[Any]]:
+        """Runs in a worker. The words of a UserError take the place of the list."""
+        raise NotImplementedError
+
+    def follow(self, items: Items, movers: "Movers | None") -> None:
+        self.items = items
+        self.work_out_again()
+
+    def choose(self, chosen: str) -> None:
+        self.chosen = chosen
+        self.explain_emptiness("Working it out…")
+        self.work_out_again()
+
+    def work_out_again(self) -> None:
+        self.when_looked_at(self._start)
+
+    def _start(self) -> None:
+        if self.items is None or not self.chosen:
+            return
+        self.jobs.start(
+            self.TITLE,
+            partial(self.work_out, self.items, self.chosen),
+            lambda done: self.swap_in(*done, self.table.item_key),
+            lambda error: self.explain_emptiness(str(error)),
+        )

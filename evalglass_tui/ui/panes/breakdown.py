@@ -15,8 +15,7 @@ from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.panes.base import Drill, ShowItems
-from evalglass_tui.ui.panes.computed import ComputedPane
+from evalglass_tui.ui.panes.base import ComputedPane, Drill, ShowItems
 from evalglass_tui.wording import plural
 
 _KEYS_OFFERED = 200

@@ -17,8 +17,7 @@ from evalglass_tui.present.notes.question import answer_words, blind_detail, que
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui.dialogs.base import ClosesOnce
-from evalglass_tui.ui.dialogs.prompt import Prompt
+from evalglass_tui.ui.dialogs.base import ClosesOnce, Prompt
 from evalglass_tui.ui.keys import hints
 from evalglass_tui.ui.note_writer import ItemAtCursor, NoteWriter
 from evalglass_tui.ui.widgets.paint import Bar

@@ -12,17 +12,16 @@ from evalglass_tui.formats.base import Format
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
-from evalglass_tui.present.notes.unseen import notes_line
+from evalglass_tui.present.notes.items import notes_line
 from evalglass_tui.present.runs.header import alert, run_header, title
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.ui import run_loader
+from evalglass_tui.ui import loading
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
-from evalglass_tui.ui.history_loader import HistoryLoader
+from evalglass_tui.ui.loading import HistoryLoader
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane, ShowItems
-from evalglass_tui.ui.panes.making import PaneMaker
 from evalglass_tui.ui.screens.noting import NotingScreen
 
 if TYPE_CHECKING:  # the first screen does not wait for these
@@ -30,8 +29,15 @@ if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.ui.panes.breakdown import BreakdownPane
     from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
     from evalglass_tui.ui.panes.scores import ItemsPane
-    from evalglass_tui.ui.watch_display import WatchDisplay
+    from evalglass_tui.ui.panes.timeline import WatchDisplay
     from evalglass_tui.watch.watcher import Watcher
+
+from dataclasses import dataclass
+
+from evalglass_tui.present.runs.checks import checks_view
+from evalglass_tui.present.views import RunsView, View
+from evalglass_tui.ui.jobs import Jobs
+from evalglass_tui.workspace.parents import parent_choices
 
 
 class RunScreen(NotingScreen):
@@ -105,7 +111,7 @@ class RunScreen(NotingScreen):
             self._explain_emptiness(f"{error}. Press r to choose another run, or ctrl+r to try again.")
             self.refresh_bars()
 
-        run_loader.read_in_background(self.jobs, find, workspace, self._loaded, failed)
+        loading.read_in_background(self.jobs, find, workspace, self._loaded, failed)
 
     def _loaded(self, items: Items) -> None:
         self._swap_in(items)
@@ -121,7 +127,7 @@ class RunScreen(NotingScreen):
 
     def watched(self, watcher: "Watcher") -> None:
         """Called on the interface thread, whenever the watcher may have something new."""
-        from evalglass_tui.ui.watch_display import WatchDisplay
+        from evalglass_tui.ui.panes.timeline import WatchDisplay
 
         if not self.jobs.owner_is_up:
             return
@@ -233,7 +239,7 @@ class RunScreen(NotingScreen):
             runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
             plan = WatchPlan(WatchScope(top, self._options.config, runner=runner, series=series), saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
-            self.jobs.cancel(run_loader.JOB)
+            self.jobs.cancel(loading.JOB)
             self.watched(watcher)
             self.run_worker(cast(Any, watcher.watch), group="watch")
 
@@ -245,3 +251,62 @@ class RunScreen(NotingScreen):
     async def _go_to_metric(self, name: str) -> None:
         await self.go_to(self.pane_titled("Metrics"))
         self.pane.go_to_row(name)
+
+
+@dataclass
+class PaneMaker:
+    jobs: Jobs
+    format: Format[Any]
+    options: Options
+    started_on: Sequence[RunRef]
+
+    def __post_init__(self) -> None:
+        self.presenter = self.options.new_workspace().presenter(self.format.name)
+        self.tabs = {tab if isinstance(tab, str) else tab.title: tab for tab in self.presenter.tabs}
+
+    def make(self, title: str) -> Pane[Any]:
+        jobs, options, presenter, can_diff = self.jobs, self.options, self.presenter, "Diff" in self.tabs
+        match checks_view(presenter.check_sections) if title == "Checks" else self.tabs.get(title, title):
+            case "Metrics":
+                from evalglass_tui.ui.panes.metrics import MetricsPane
+
+                return MetricsPane(jobs, presenter)
+            case "Clusters":
+                from evalglass_tui.ui.panes.metrics import ClustersPane
+
+                return ClustersPane(jobs, presenter)
+            case "Items":
+                from evalglass_tui.ui.panes.scores import ItemsPane
+
+                return ItemsPane(
+                    jobs, parent_choices(self.format.features, options.parent) if can_diff else [], options
+                )
+            case "Diff":
+                from evalglass_tui.ui.panes.diff import DiffPane
+
+                return DiffPane(jobs, self.format.features, options)
+            case "History":
+                from evalglass_tui.ui.panes.history import HistoryPane
+
+                return HistoryPane(jobs, options, can_diff)
+            case "Breakdown":
+                from evalglass_tui.ui.panes.breakdown import BreakdownPane
+
+                return BreakdownPane(jobs, options)
+            case "Watch":
+                from evalglass_tui.ui.panes.timeline import TimelinePane
+
+                return TimelinePane(jobs, can_diff)
+            case "Agreement":
+                from evalglass_tui.ui.panes.agreement import AgreementPane
+
+                return AgreementPane(jobs, presenter)
+            case RunsView() as runs:
+                from evalglass_tui.ui.panes.runs import RunsViewPane
+
+                return RunsViewPane(jobs, runs, self.started_on, options)
+            case View() as view:
+                from evalglass_tui.ui.panes.view import OuterViewPane, ViewPane
+
+                return OuterViewPane(jobs, view, view.inner) if view.inner else ViewPane(jobs, view)
+        raise KeyError(title)

@@ -1,7 +1,9 @@
 """What EvalGlass adds to the explorer and to `show`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,33 +12,36 @@ import yaml
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import short_path
 from evalglass_tui.files.writing import write_new
-from evalglass_tui.formats.evalglass.present.panels import (
-    claim_panel,
-    definition_panel,
-    fingerprint_rows,
-    lane_remark,
-    population_panel,
-    project_rows,
-    run_diagnostics,
-    source_remark,
-)
+from evalglass_tui.formats.evalglass.rules.fingerprints import framework_name
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun
+from evalglass_tui.formats.evalglass.schema.config import Project
+from evalglass_tui.formats.evalglass.schema.record import LaneResult, SourceManifest
+from evalglass_tui.formats.evalglass.schema.scorecard import Diagnostic, Population
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.gates.what_if import Hypothesis
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.gate import GateRule
+from evalglass_tui.number_text import setting, share
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.metrics.what_if import ConfigLines, what_if_form
+from evalglass_tui.present.drawings import Tally
+from evalglass_tui.present.layout import facts, section, spaced, stack
+from evalglass_tui.present.metrics.gates import STATISTICS, ConfigLines, what_if_form
 from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.runs.checks import CheckRow
-from evalglass_tui.present.scores.clusters import Group
-from evalglass_tui.present.text import to_readable_json
+from evalglass_tui.present.scores.clusters import Group, RunRemark
+from evalglass_tui.present.scores.fields import diagnostics
+from evalglass_tui.present.text import block, line, to_readable_json
 from evalglass_tui.present.views import Form
 from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.triage.clusters import Cause
+from evalglass_tui.wording import plural
 
 if TYPE_CHECKING:
     from evalglass_tui.notes.agreement import Agreement
+
+
+_LEFT_OUT = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
 
 
 class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
@@ -111,3 +116,137 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
 
 
 PRESENTER = EvalGlassPresenter()
+
+
+def population_panel(population: Population | None) -> Piece:
+    if population is None:
+        return None
+    steps = [
+        ("available", population.available, "muted"),
+        ("selected", population.selector_matched, "muted"),
+        ("eligible", population.eligible, "muted"),
+        ("scored", population.scored_valid, "accent"),
+        ("not evaluable", population.non_evaluable or None, "warn"),
+        ("blocked", population.blocked or None, "warn"),
+        ("skipped", population.skipped or None, "warn"),
+        ("error", population.error or None, "bad"),
+    ]
+    rows = [(label, count, style) for label, count, style in steps if count is not None]
+    outcomes = sum(count or 0 for _, count, _ in steps[3:])
+    return section("Population", Tally(rows, max(outcomes, population.available or 0)))
+
+
+def definition_panel(metric: EvalGlassMetric) -> Piece:
+    spec, rule = metric.current_spec, metric.rule
+    if spec is None:
+        return None
+    display = spec.display
+    bounds = f", {setting(spec.score_range[0])} to {setting(spec.score_range[1])}" if spec.score_range else ""
+    policy = None
+    if rule and rule.policy:
+        missing = share(rule.policy.max_missing_fraction)
+        policy = f"{STATISTICS[rule.statistic]}, n ≥ {rule.policy.min_n_effective:,}, unscored ≤ {missing}"
+    attention = None
+    if band := display.attention:
+        limits = [
+            f"{side} {setting(at)}" for side, at in (("below", band.below), ("above", band.above)) if at is not None
+        ]
+        attention = ", ".join(filter(None, [*limits, band.note]))
+    return section(
+        "Definition" if metric.proven_spec else "Definition (today's; edited since the run)",
+        block(display.description) if display.description else None,
+        facts(
+            [
+                ("type", f"{spec.score_type}{bounds}, {spec.direction.replace('_', ' ')}"),
+                ("tier", spec.tier),
+                ("evaluator", spec.evaluator_ref),
+                ("policy", policy),
+                ("attention", attention),
+                ("applies to", as_text(spec.applies_to) if spec.applies_to else None),
+                ("sources", ", ".join(f"{b.name} ({b.role})" for b in spec.sources) or None),
+                ("workflow", display.workflow),
+                ("owner", display.owner),
+            ]
+        ),
+    )
+
+
+def claim_panel(metric: EvalGlassMetric) -> Piece:
+    texts = {
+        key: "; ".join(map(as_text, v)) if isinstance(v, list) else as_text(v) for key, v in metric.claim.items() if v
+    }
+    return section("Claim", facts((key.replace("_", " "), text) for key, text in texts.items()))
+
+
+def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
+    examples_hold = all(check.status == "ok" for check in run.checks if check.check == "examples")
+    for name, fingerprint in run.fingerprints.items():
+        stored = run.record.dimensions.get(name)
+        today = run.project.digests.get(name) if run.project else None
+        if name == "framework":
+            producer = framework_name(stored)
+            state, result = "notice", producer or "an unknown version"
+        elif name in ("example", "evidence"):
+            state, result = ("ok", "rebuilt") if examples_hold else ("stale", "not rebuilt")
+        elif today is None:
+            state, result = "notice", "unknown today"
+        else:
+            state, result = ("ok", "matches") if today == stored else ("stale", "differs")
+        words = f"covers {fingerprint.in_full}{_LEFT_OUT.get(name, '')}"
+        yield CheckRow(state, name.replace("_", " "), result, words, stored, today, ("in the run", "today"))
+
+
+def project_rows(project: Project) -> Iterator[CheckRow]:
+    config = project.config
+    yield CheckRow("notice", "config", project.config_path.name, str(project.config_path))
+    for d in config.datasets:
+        yield CheckRow(
+            "notice", "dataset", d.name, f"{d.path}: {d.status}, version {d.version}, data policy {d.data_policy}"
+        )
+    for t in config.traces:
+        yield CheckRow("notice", "trace", t.name, f"{t.path}: {t.format}, by {t.unit}, data policy {t.data_policy}")
+    for lane in config.lanes:
+        state = "enabled" if lane.enabled else "disabled"
+        yield CheckRow(
+            "notice", "lane", lane.name, f"{state}, data policy {lane.data_policy}; never contacted from here"
+        )
+    for spec in (spec for spec in config.metrics if spec.is_judge):
+        adapter = " ".join(filter(None, [config.judge.adapter, config.judge.model])) if config.judge else "fake"
+        gating = project.gating.get(spec.name)
+        calibration = as_text(gating.judge_calibration) if gating else "calibration unreadable"
+        rubric = f", rubric {spec.rubric.path}" if spec.rubric else ""
+        yield CheckRow("notice", "judge", spec.name, f"adapter {adapter}, {calibration}{rubric}")
+    requested = "comparison requested" if config.baseline.comparison_requested else "no comparison requested"
+    yield CheckRow("notice", "baseline", "", f"{config.baseline.path or 'none is set'}, {requested}")
+
+
+def run_diagnostics(entries: Sequence[Diagnostic]) -> list[RunRemark]:
+    """Those that are alike share a row."""
+
+    def row(entry: Diagnostic, times: int) -> RunRemark:
+        def detail() -> Piece:
+            return stack(diagnostics([dict(entry)]), line((f"Given {plural(times, 'time')}.", "muted")))
+
+        about = as_text(entry.location or "the run")
+        return RunRemark(entry.severity, times, about, entry.code, as_text(entry.message), detail)
+
+    counts = Counter(map(repr, entries))
+    return [row(entry, counts[key]) for key, entry in {repr(entry): entry for entry in entries}.items()]
+
+
+def source_remark(source: SourceManifest) -> RunRemark:
+    is_whole = source.completeness.startswith("complete") and not source.rejected
+    severity, state = ("info", "complete") if is_whole else ("warning", source.completeness)
+    message = f"{state}, {source.rejected or 0:,} rejected, data policy {source.data_policy}"
+    return RunRemark(severity, source.units_emitted, source.source, source.kind, message, partial(_in_full, source))
+
+
+def lane_remark(lane: LaneResult) -> RunRemark:
+    severity = "info" if lane.status == "ran" else "warning"
+    return RunRemark(severity, None, lane.lane, lane.status, as_text(lane.report), partial(_in_full, lane))
+
+
+def _in_full(entry: SourceManifest | LaneResult) -> Piece:
+    given = ((key, value) for key, value in entry if key != "diagnostics" and value is not None)
+    listed = facts((key.replace("_", " "), as_text(value)) for key, value in given)
+    return spaced(listed, diagnostics(map(dict, entry.diagnostics)))

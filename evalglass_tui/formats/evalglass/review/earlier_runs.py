@@ -8,7 +8,7 @@ from evalglass_tui.files.paths import absolute, exists
 from evalglass_tui.formats.evalglass.review.context import context_key
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
-from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
 from evalglass_tui.model.ref import RunRef
 

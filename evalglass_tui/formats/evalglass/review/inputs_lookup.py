@@ -8,8 +8,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.evalglass.review.capture import saved_inputs
 from evalglass_tui.formats.evalglass.review.context import is_saved_since_written
-from evalglass_tui.formats.evalglass.review.example_digests import RowDigests
-from evalglass_tui.formats.evalglass.review.inputs import todays_inputs, todays_row_digests
+from evalglass_tui.formats.evalglass.review.inputs import RowDigests, todays_inputs, todays_row_digests
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.committed import committed_sources, indexed
 from evalglass_tui.formats.evalglass.store.evaluators import is_builtin

@@ -12,7 +12,7 @@ from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, join
 from evalglass_tui.formats.evalglass.store.sources import RowReader, SourceIndex, rebuild_run, rejected_lines
 from evalglass_tui.history.revisions import Revisions
 from evalglass_tui.model.examples import Example, Examples
-from evalglass_tui.model.revision import Revision, short_hash
+from evalglass_tui.model.run import Revision, short_hash
 
 _NO_OUTPUT = "Not known. The commit has one, but it may be from a different version of the application."
 _NO_TRACE = (

@@ -1,4 +1,4 @@
-"""Reads an EvalGlass RunRecord."""
+"""Reads an EvalGlass RunRecord, and remembers the last few for the checks that share them."""
 
 import sys
 from collections.abc import Iterable
@@ -7,12 +7,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from evalglass_tui import limits
+from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.json_stream import PIECE, JsonStream
+from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, validate
 from evalglass_tui.files.score_columns import decode_usual_scores, fold_scores, packed_within_limits
 from evalglass_tui.formats.evalglass.schema.record import MARKERS, Evidence, Head, JudgeCall, Record, judge_ref
+from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
+from evalglass_tui.formats.evalglass.store.history import read_scorecard, series
+from evalglass_tui.formats.evalglass.store.projects import Projects
+from evalglass_tui.model.ref import RunRef
+
+_RECORDS_KEPT = 2
 
 
 def read_record(path: Path, piece: int = PIECE) -> Record:
@@ -52,3 +59,40 @@ def _fold_evidence(entries: Iterable[Any], path: Path) -> Evidence:
         call = JudgeCall(sys.intern(entry["status"]), number, packed)
         calls.setdefault(judge_ref(entry["example_id"], entry["metric"]), call)
     return calls
+
+
+class RunCache:
+    """Verifying a project's history asks for the same parent and listing again and again. Use one per job."""
+
+    def __init__(self, config: Path | None = None) -> None:
+        self.projects = Projects(config)
+        self._records: dict[tuple[Path, Stamp | None], Record] = {}
+        self._series: dict[Path, list[RunRef]] = {}
+        self._scorecards: dict[Path, Scorecard | None] = {}
+
+    def record(self, path: Path) -> Record:
+        key = path, stamp(path)
+        record = self._records.pop(key, None) or read_record(path)
+        self._records = dict([*self._records.items(), (key, record)][-_RECORDS_KEPT:])
+        return record
+
+    def record_if_readable(self, path: Path) -> Record | None:
+        try:
+            return self.record(path)
+        except InputError:
+            return None
+
+    def series(self, reports: Path) -> list[RunRef]:
+        if reports not in self._series:
+            self._series[reports] = series(reports)
+        return self._series[reports]
+
+    def copies(self, reports: Path | None, run_id: str) -> list[RunRef]:
+        """The history of one run id, oldest first. A copy that does not say which id it has counts too."""
+        return [copy for copy in self.series(reports) if copy.name in ("", run_id)] if reports else []
+
+    def scorecard(self, path: Path) -> Scorecard | None:
+        if path not in self._scorecards:
+            progress.report("looking for the parent")
+            self._scorecards[path] = read_scorecard(path)
+        return self._scorecards[path]

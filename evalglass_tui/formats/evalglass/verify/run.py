@@ -9,14 +9,12 @@ from evalglass_tui.formats.evalglass.rules.gates import recorded_gate
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Summary
-from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.formats.evalglass.store.seal import folder_stamp
-from evalglass_tui.formats.evalglass.verify.authority import check_authority
 from evalglass_tui.formats.evalglass.verify.deltas import check_deltas
 from evalglass_tui.formats.evalglass.verify.evidence import check_evidence
-from evalglass_tui.formats.evalglass.verify.examples import check_examples
-from evalglass_tui.formats.evalglass.verify.fingerprints import check_comparability, check_fingerprints
-from evalglass_tui.formats.evalglass.verify.gates import check_gate, check_verdict, proven_rule
+from evalglass_tui.formats.evalglass.verify.fingerprints import check_comparability, check_examples, check_fingerprints
+from evalglass_tui.formats.evalglass.verify.gates import check_authority, check_gate, check_verdict, proven_rule
 from evalglass_tui.formats.evalglass.verify.measurements import (
     check_clusters,
     check_metric,

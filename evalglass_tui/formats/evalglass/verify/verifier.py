@@ -6,7 +6,7 @@ from typing import Any
 from evalglass_tui.formats.evalglass.schema.config import Gating, MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
-from evalglass_tui.formats.evalglass.store.run_cache import RunCache
+from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.model.checks import Check, CheckStatus, Notice
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import ScoreTable

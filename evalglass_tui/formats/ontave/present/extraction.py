@@ -8,12 +8,11 @@ from rich.text import Text
 from evalglass_tui.formats.ontave.evaluation import Citation
 from evalglass_tui.formats.ontave.evidence import Evidence
 from evalglass_tui.formats.ontave.matching import Match, Statement, metrics_by_their_own_counts
-from evalglass_tui.formats.ontave.present.marks import mark_badge
 from evalglass_tui.formats.ontave.trial import Side, TaskResult
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.number_text import NO_VALUE, number
-from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import free_form
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
@@ -26,6 +25,16 @@ from evalglass_tui.present.text import joined, line
 _MOST_MATCHES = 60
 _AROUND = 400
 _WORDS = {"extra": "unsupported extra"}
+
+_DRAWN_LIKE = {
+    "new_capability": "better",
+    "kept": "same",
+    "regressed": "worse",
+    "still_failing": "fail",
+    "not_run": "lost",
+    "matched": "ok",
+    "missed": "fail",
+}
 
 
 class MatchRow(NamedTuple):
@@ -187,3 +196,7 @@ def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
         ),
         _evidence(task, "Evidence", [citation] if citation else []),
     )
+
+
+def mark_badge(state: str, trusted: bool = True, word: str = "") -> Text:
+    return badge(_DRAWN_LIKE.get(state, state), trusted, word or state.replace("_", " "))

@@ -5,8 +5,7 @@ from typing import Any
 from rich.text import Text
 
 from evalglass_tui.formats.ontave.evaluation import Trace
-from evalglass_tui.formats.ontave.present.extraction import evidence_section, extraction_side
-from evalglass_tui.formats.ontave.present.marks import mark_badge
+from evalglass_tui.formats.ontave.present.extraction import evidence_section, extraction_side, mark_badge
 from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.formats.ontave.values import value_words

@@ -1,19 +1,31 @@
-"""Notices about a filter that may not mean what its writer thinks."""
+"""Help with writing a filter: completions, and warnings about one that may not mean what its writer thinks."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import islice
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.notebook import Notebook
-from evalglass_tui.triage.example_text import Content
+from evalglass_tui.triage.example_text import SHAPES, Content
 from evalglass_tui.triage.folding import as_number, list_elements
-from evalglass_tui.triage.matching import metadata_key
-from evalglass_tui.triage.query import FIELDS, ORDERINGS, REGEX, TEXT_FIELDS, THOUSANDS, Query, Term, keyed, literal
-from evalglass_tui.triage.values import name_matcher, values_matcher
+from evalglass_tui.triage.matching import metadata_key, name_matcher, values_matcher
+from evalglass_tui.triage.query import (
+    FIELDS,
+    ORDERINGS,
+    REGEX,
+    TEXT_FIELDS,
+    THOUSANDS,
+    WORDS,
+    Query,
+    Term,
+    keyed,
+    last_term,
+    literal,
+)
 from evalglass_tui.wording import suggestion
 
 _EXAMPLES_READ = 200
@@ -32,6 +44,9 @@ _TAKEN_AS_TEXT = {
 }
 _WITH_A_COMMA = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LOOKS_LIKE_A_FIELD = re.compile(r"(?P<name>[^\W\d][\w./-]*)(?P<operator>[<>!=]=|[<>=:])(?P<value>.+)")
+
+_MOST = 12
+_MOST_SCANNED = 5000
 
 
 def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
@@ -144,3 +159,39 @@ def _about_field(term: Term, examples: Examples) -> Iterator[str]:
 
 def _compares_text(term: Term) -> bool:
     return term.operator in ("=", "!=") and not term.aspect
+
+
+def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterable[str]) -> list[tuple[str, str]]:
+    """Each candidate, with the whole text that choosing it gives."""
+    term = last_term(text).removeprefix("-")
+    fields = {f"{name}:": name for name in FIELDS}
+    fields |= {f"{keyed('meta', key)}:": key for key in examples.metadata.common_keys}
+    shapes = [f"{name}.has:" for name in TEXT_FIELDS]
+    prefix = next((prefix for prefix in (*fields, *shapes) if term.startswith(prefix)), None)
+    if prefix is None:
+        about_text = (f"{name}{ending}" for ending in (":", ".length>", ".has:") for name in TEXT_FIELDS)
+        typed, candidates = term, iter([*fields, "value<", *about_text])
+    else:
+        typed = term[len(prefix) :].rpartition(",")[2]
+        known: Iterable[str | None]
+        if prefix.startswith("meta."):
+            values = examples.metadata.values_of(fields[prefix])[:_MOST_SCANNED]
+            known = dict.fromkeys(one for value in values for one in list_elements(value) or (value,))
+        else:
+            known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, flags)
+        candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)
+    fitting = (c for c in candidates if c != typed and c.lstrip('"').startswith(typed.lstrip('"')))
+    return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST)]
+
+
+def _values(field: str, notebook: Notebook, flags: Iterable[str]) -> Iterable[str | None]:
+    run = notebook.run
+    if field == "tag":
+        return notebook.tag_names
+    if field == "metric":
+        return run.metric_names_and_labels
+    if field == "code":
+        return dict.fromkeys(cluster.code for cluster in run.clusters)
+    if field == "id":
+        return run.scores.example.values
+    return flags if field == "is" else WORDS[field]

@@ -1,1 +1,0 @@
-"""An EvalGlass project in watch mode."""
