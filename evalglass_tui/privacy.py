@@ -52,7 +52,9 @@ _IDENTIFIER = re.compile(r"[\w.,:/#@+-]{1,100}")
 _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
 _UNSPACED_LETTER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _LONGEST_MODEL = 100
-_LABEL_CHARACTERS, _LABEL_WORDS, _LABEL_UNSPACED = 40, 3, 6
+_LABEL_CHARACTERS = 40
+_LABEL_WORDS = 3
+_LABEL_UNSPACED = 6
 _CODES_MADE_FROM_TEXT = ("error.", "unscored.")
 
 
@@ -65,7 +67,8 @@ def without_credentials(text: str) -> str:
     """Hides each credential that its name or its shape gives away, as in a URL, a command or a request."""
     for pattern in _NAME_APART_FROM_ITS_VALUE:
         text = pattern.sub(_with_a_secret_value_hidden, text)
-    kept, done = list[str](), 0
+    kept: list[str] = []
+    done = 0
     for found in _NAME_BEFORE_A_VALUE.finditer(text):
         if found.start() >= done and (end := _end_of_secret(found)) > found.end():
             kept += text[done : found.end()], HIDDEN
@@ -90,7 +93,11 @@ def _with_a_secret_value_hidden(found: re.Match[str]) -> str:
 
 def _end_of_secret(found: re.Match[str]) -> int:
     """Returns where the value after a name ends, if it is a credential, and otherwise 0."""
-    text, name, joint, quote, start = found.string, found["name"], found["joint"], found["quote"], found.end()
+    text = found.string
+    name = found["name"]
+    joint = found["joint"]
+    quote = found["quote"]
+    start = found.end()
     if not is_secret_name(name) or text.startswith(("{{", "--"), start):
         return 0
     if joint[-1] not in ":=" and not name.startswith("--"):  # only a flag's value follows a space or a comma

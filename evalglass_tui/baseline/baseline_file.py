@@ -46,7 +46,8 @@ def entry(action: Literal["promote", "undo"], **fields: Any) -> LogEntry:
 
 
 def read_log(state: StateFolder) -> list[LogEntry]:
-    path, entries = state.path(LOG), []
+    path = state.path(LOG)
+    entries = []
     for number, text in enumerate(read_text(path).split("\n") if exists(path) else (), 1):
         try:
             entries += [versioned(LogEntry, json_codec.decode(text), [FORMAT], path)] if text.strip() else []
@@ -137,7 +138,8 @@ class BaselineFile:
 
         The copies and the log come first, so that whenever this is killed, the old baseline can be had back.
         """
-        old, old_receipt = _content(self.path), _content(receipt_path(self.path))
+        old = _content(self.path)
+        old_receipt = _content(receipt_path(self.path))
         logged = entry(
             action,
             target=self.name,

@@ -57,7 +57,8 @@ class Promotion:
     @property
     def notes(self) -> list[str]:
         """Clauses on what the baseline or its receipt will lack."""
-        notes, inputs = list(self.draft.notes), self.draft.inputs
+        notes = list(self.draft.notes)
+        inputs = self.draft.inputs
         for why in dict.fromkeys(inputs.doubts.values()):
             parts = (PARTS[part] for part, reason in inputs.doubts.items() if reason == why)
             notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
@@ -74,7 +75,8 @@ class Promotion:
 
     def carry_out(self, waivers: frozenset[str]) -> None:
         """Writes the baseline and its receipt. Raises UserError if these waivers leave a concern open."""
-        decided, draft = self.review.waiving(waivers), self.draft
+        decided = self.review.waiving(waivers)
+        draft = self.draft
         if self.refusal or decided.open:
             raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
         if draft.is_latest:

@@ -54,7 +54,7 @@ def slices(
     if movers is not None:
         ranking = _where_worse(movers, chosen.name)
     else:
-        of = "unscored" if unscored else MEAN if chosen.is_graded and not failing else "failing"
+        of = "unscored" if unscored else MEAN if chosen.has_no_failure_rule and not failing else "failing"
         with showing_progress():
             ranking = loaded.slices(chosen.name, of)
     if as_json:

@@ -52,9 +52,11 @@ def items(
         listing = examples_listing(loaded, loaded.one_per_example(own))
         export = per_example_export(loaded, own, include_forbidden)
     elif movers is None:
-        listing, export = items_listing(loaded, rows), Export(item_documents(loaded, rows, include_forbidden))
+        listing = items_listing(loaded, rows)
+        export = Export(item_documents(loaded, rows, include_forbidden))
     else:
-        listing, export = movers_listing(movers, rows), Export(mover_documents(movers, rows, include_forbidden))
+        listing = movers_listing(movers, rows)
+        export = Export(mover_documents(movers, rows, include_forbidden))
     if form != "table":
         sys.stdout.buffer.writelines(file_pieces(export, as_csv=form == "csv"))
         return

@@ -75,7 +75,8 @@ def label(
 
 
 def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
-    entries, start = target.clearing() if clear else [], replace(target, is_cleared=clear)
+    entries = target.clearing() if clear else []
+    start = replace(target, is_cleared=clear)
     if verdict:
         entries += start.labelling(verdict)
     for tag in dict.fromkeys(tags):
@@ -86,8 +87,10 @@ def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str 
 
 
 def _print_said(target: Target, examples: Examples) -> None:
-    notebook, scores = target.notebook, target.notebook.run.scores
-    has_repeats, said = len({scores.unit[row] for row in target.rows}) > 1, list[Piece]()
+    notebook = target.notebook
+    scores = target.notebook.run.scores
+    has_repeats = len({scores.unit[row] for row in target.rows}) > 1
+    said: list[Piece] = []
     for row in target.rows:
         title = joined("  ", (target.name, "strong"), scores.metric[row], scores.unit[row] if has_repeats else None)
         said += filter(None, [section(title, facts(note_facts(notebook, row, examples.is_withheld(row))))])

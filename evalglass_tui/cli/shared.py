@@ -57,7 +57,8 @@ def showing_progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    errors, due = console(stderr=True), time.monotonic() + _QUIET_SECONDS
+    errors = console(stderr=True)
+    due = time.monotonic() + _QUIET_SECONDS
 
     def show(doing: str, fraction: float | None) -> None:
         nonlocal due

@@ -24,7 +24,10 @@ _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 
 
 def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | None, config: Path | None) -> int:
-    out, rows, words, searched_in_vain = console(), [], Counter[str](), False
+    out = console()
+    rows = []
+    words = Counter[str]()
+    searched_in_vain = False
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:

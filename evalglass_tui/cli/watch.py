@@ -85,7 +85,8 @@ async def _print_iterations(plan: WatchPlan) -> None:
 
     def changed() -> None:
         nonlocal last, last_stale, last_crash
-        iterations, stale = watcher.follower.timeline.iterations, why_stale(watcher)
+        iterations = watcher.follower.timeline.iterations
+        stale = why_stale(watcher)
         if iterations and iterations[-1] is not last:
             last = iterations[-1]
             say(iteration_line(last).plain)
@@ -95,7 +96,8 @@ async def _print_iterations(plan: WatchPlan) -> None:
                 click.echo(safe_lines(text), err=True)
         if (crash := crash_words(watcher)) and crash != last_crash:
             warn(crash)
-        last_stale, last_crash = stale, crash
+        last_stale = stale
+        last_crash = crash
 
     warn(f"watching {plan.scope.top}" + (f"; a save runs: {plan.command.text}" if plan.command else ""))
     if plan.hint:

@@ -97,7 +97,8 @@ class Repository:
     @_or_none
     def that_added(self, path: Path) -> Commit | None:
         """The commit since which a file has had the content that it has on disk."""
-        on_disk, found = _hashes_of(read_bytes(path, limits.RECORD_BYTES)), None
+        on_disk = _hashes_of(read_bytes(path, limits.RECORD_BYTES))
+        found = None
         for commit in self._first_parents():
             if self._entry(commit.sha, path) not in on_disk:
                 return found
@@ -113,7 +114,9 @@ class Repository:
     @_or_none
     def working_tree(self, left_out: Collection[Path]) -> WorkingTree:
         """Not dulwich's own status, which runs the filters that a repository configures."""
-        index, is_dirty, last_changed = self.opened.open_index(), False, 0.0
+        index = self.opened.open_index()
+        is_dirty = False
+        last_changed = 0.0
         tree = self._commit(self.opened.head().decode()).tree
         committed = {entry.path: entry.sha for entry in iter_tree_contents(self.opened.object_store, tree)}
         indexed_at, skipped = os.stat(index.path).st_mtime_ns, tuple(f"{real(path)}/" for path in left_out)  # noqa: PTH116

@@ -36,9 +36,14 @@ def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
 
 class JsonStream:
     def __init__(self, file: TextIO, path: Path, piece: int = PIECE) -> None:
-        self._file, self._path, self._piece = file, path, piece
+        self._file = file
+        self._path = path
+        self._piece = piece
         self._size = found.size if (found := stamp(path)) else 0
-        self._text, self._at, self._dropped, self._ended = "", 0, 0, False
+        self._text = ""
+        self._at = 0
+        self._dropped = 0
+        self._ended = False
         self._hash = hashlib.sha256()
 
     def keys(self) -> Iterator[str]:
@@ -99,16 +104,19 @@ class JsonStream:
     def batches(self, quick: ListDecoder = msgspec.json.decode) -> Iterator[list[Any]]:
         """The elements of a list, a few hundred at a time. A batch that `quick` refuses comes as plain values."""
         self._expect("[", "should be a list")
-        more, joint = not self._accept("]"), ""
+        more = not self._accept("]")
+        joint = ""
         while more:
             if len(self._text) - self._at < self._piece // 2:
                 self._read_more()
             if joint and (batch := self._decode_up_to_last(joint, quick)):
                 more = self._continues("]")
             else:
-                batch, tried = [self.value()], joint
+                batch = [self.value()]
+                tried = joint
                 joint = found[0] if (found := _BETWEEN_OBJECTS.match(self._text, self._at - 1)) else ""
-                more, stop = self._continues("]"), self._dropped + len(self._text) - self._piece // 4
+                more = self._continues("]")
+                stop = self._dropped + len(self._text) - self._piece // 4
                 while more and joint in ("", tried) and self._dropped + self._at < stop:
                     batch.append(self.value())
                     more = self._continues("]")

@@ -134,7 +134,8 @@ class JsonLine(NamedTuple):
 def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Generator[tuple[JsonLine, Any]]:
     """Each line that is not blank, with its value."""
     with open_bytes(path, limit) as file:
-        offset, size = 0, os.fstat(file.fileno()).st_size
+        offset = 0
+        size = os.fstat(file.fileno()).st_size
         for number, text in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), b""), 1):
             if len(text) > limits.LINE_BYTES:
                 raise InputError(path, LINE_TOO_LONG, f"line {number:,}")

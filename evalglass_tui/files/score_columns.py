@@ -54,14 +54,17 @@ decode_usual_scores = msgspec.json.Decoder(list[_UsualScore]).decode
 
 class _Invalid(Exception):
     def __init__(self, index: int, field: str, cause: str) -> None:
-        self.index, self.field, self.cause = index, field, cause
+        self.index = index
+        self.field = field
+        self.cause = cause
 
 
 class _Interner(dict[Any, int]):
     """Gives each new value the next code, if `accepts` takes it."""
 
     def __init__(self, accepts: Callable[[Any], bool], wanted: str) -> None:
-        self.accepts, self.wanted = accepts, wanted
+        self.accepts = accepts
+        self.wanted = wanted
         self.codes = array("i")
         self._in_order: list[Any] = []
 
@@ -221,7 +224,8 @@ def _findings(index: int, diagnostics: Any) -> tuple[Finding, ...]:
 
 
 def fold_scores(batches: Iterable[list[Any]], path: Path, statuses: Sequence[str] = STATUSES) -> ScoreTable:
-    builder, seen = _Builder(statuses), 0
+    builder = _Builder(statuses)
+    seen = 0
     for batch in batches:
         try:
             builder.add(batch)

@@ -40,7 +40,8 @@ class StateFolder:
         write_whole(self._made_ready(name), [content], PRIVATE)
 
     def _made_ready(self, name: str) -> Path:
-        ignore, path = self.path(".gitignore"), self.path(name)
+        ignore = self.path(".gitignore")
+        path = self.path(name)
         for folder in (ignore.parent, path.parent):
             make_folder(folder, 0o700)
         if not exists(ignore):

@@ -34,7 +34,8 @@ def _is_known(hashes: Hashes) -> Mask:
 
 def changes_in(runs: Sequence[Hashes]) -> list[Mask]:
     """For each run, which hashes differ from the last known ones before it."""
-    last, changes = runs[0], []
+    last = runs[0]
+    changes = []
     for hashes in runs:
         changes.append(_is_known(hashes) & _is_known(last) & (hashes != last))
         last = np.where(_is_known(hashes), hashes, last)
@@ -164,15 +165,18 @@ class History:
         failing = items[self.runs[-1].outcomes.states[items] == FAILING]
         runs, counts = np.unique(self.patterns.since[self.having("broke", failing)], return_counts=True)
         broke = dict(sorted(zip(runs.tolist(), counts.tolist(), strict=True), key=lambda pair: (-pair[1], -pair[0])))
-        always, first_scored = self.having("chronic", failing), int((self.patterns.scored[failing] == 1).sum())
+        always = self.having("chronic", failing)
+        first_scored = int((self.patterns.scored[failing] == 1).sum())
         return Failures(broke, len(always) - first_scored, len(self.having("flaky", failing)), first_scored)
 
     @cached_property
     def breaks(self) -> list[Break]:
-        found, patterns = [], self.patterns
+        found = []
+        patterns = self.patterns
         for metric in self.index.of_metric:
             items = self.items_of(metric)
-            broke, fixed = self.having("broke", items), self.having("fixed", items)
+            broke = self.having("broke", items)
+            fixed = self.having("fixed", items)
             for run in set(patterns.broke_in[np.concatenate([broke, fixed])].tolist()) - {NO_RUN}:
                 still, since_fixed = (group[patterns.broke_in[group] == run] for group in (broke, fixed))
                 # Some may have had an error in the run before. The cause is where most of them last passed.
@@ -213,7 +217,8 @@ class History:
 
     def seam(self, metric: str | None, items: Rows | None, after: int, up_to: int) -> Seam:
         """Between two runs, for a metric and for some of its items."""
-        between, code = range(after + 1, up_to + 1), self.newest.scores.metric.code_of.get(metric)
+        between = range(after + 1, up_to + 1)
+        code = self.newest.scores.metric.code_of.get(metric)
         fingerprints = {one.covers: one for run in between for one in self.incomparable[run]}
         is_rescored = code is not None and any(self._rescored[run][code] for run in between)
         edits = [] if items is None else [self.edited[run][self.index.examples[items]] for run in between]

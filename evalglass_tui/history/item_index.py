@@ -29,7 +29,8 @@ class ItemStates(NamedTuple):
 
 class ItemIndex:
     def __init__(self, run: Run) -> None:
-        self.run, scores = run, run.scores
+        self.run = run
+        scores = run.scores
         rows = np.flatnonzero(scores.is_example)
         self._keys, first = np.unique(self._key(scores.metric.codes, scores.example.codes)[rows], return_index=True)
         self.rows: Rows = rows[first]

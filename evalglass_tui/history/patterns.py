@@ -40,7 +40,8 @@ def patterns_of(runs: Sequence[States]) -> Patterns:
     since, broke_in, passed_before_in, last_passed_in = np.full((4, size), NO_RUN, dtype=np.int32)
     for number, states in enumerate(runs):
         counts = states >= PASSING
-        differs, breaks = counts & (states != last), (states == FAILING) & (last == PASSING)
+        differs = counts & (states != last)
+        breaks = (states == FAILING) & (last == PASSING)
         changes += differs & (last != NOT_IN_RUN)
         scored += counts
         since[differs], broke_in[breaks], passed_before_in[breaks] = number, number, last_passed_in[breaks]

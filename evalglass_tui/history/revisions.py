@@ -58,7 +58,8 @@ class Revisions:
     """For the runs of one folder. With no repository around it, only what a run records is known."""
 
     def __init__(self, home: Path) -> None:
-        self._state, self._top = StateFolder(home), repository_of(real(home))
+        self._state = StateFolder(home)
+        self._top = repository_of(real(home))
 
     @cached_property
     def repository(self) -> "Repository | None":
@@ -72,7 +73,8 @@ class Revisions:
         """Keeps HEAD for a run that records no revision, unless the checkout has changed since the run was written."""
         if run.revision or run.unfinished or self.repository is None or exists(self._state.path(_name(run.identity))):
             return
-        head, tree = self.repository.head(), self.repository.working_tree(own_files)
+        head = self.repository.head()
+        tree = self.repository.working_tree(own_files)
         if head and tree and written and tree.last_changed <= written:
             note = {"format": FORMAT, "commit": head.sha, "dirty": tree.is_dirty, "written": written}
             self._state.write(_name(run.identity), json_bytes(note))
@@ -102,7 +104,8 @@ class Revisions:
         ends = [moment.revision for moment in (good, bad) if moment.revision]
         if self.repository is None:
             return CommitRange(doubts=["no git repository holds the runs"], is_known=False) if ends else None
-        repository, is_inferred = self.repository, len(ends) < 2 or any(end.is_inferred for end in ends)
+        repository = self.repository
+        is_inferred = len(ends) < 2 or any(end.is_inferred for end in ends)
         if repository.head() is None:
             return CommitRange(doubts=["the repository has no commit yet, or cannot be read"], is_known=False)
         cut_at = repository.shallow_ends() or set()

@@ -86,7 +86,8 @@ class ExampleSource(ABC):
     example_ids: Sequence[str]
 
     def __init__(self, name: str = "") -> None:
-        self.name, self.metadata = name, MetadataEntries()
+        self.name = name
+        self.metadata = MetadataEntries()
 
     def __len__(self) -> int:
         return len(self.example_ids)
@@ -99,7 +100,8 @@ class ExampleSource(ABC):
 class _InMemory(ExampleSource):
     def __init__(self, examples: Sequence[Example]) -> None:
         super().__init__()
-        self._examples, self.example_ids = examples, [example.example_id for example in examples]
+        self._examples = examples
+        self.example_ids = [example.example_id for example in examples]
         for place, example in enumerate(examples):
             self.metadata.add(place, example.metadata)
 

@@ -30,7 +30,9 @@ class MetadataEntries:
     """Those of one source, collected while it is indexed."""
 
     def __init__(self) -> None:
-        self.places, self.keys, self.values = array("i"), array("i"), array("i")
+        self.places = array("i")
+        self.keys = array("i")
+        self.values = array("i")
         self.code_of: dict[str, int] = {}
         """For keys and values alike."""
 
@@ -50,7 +52,8 @@ class Metadata(Mapping[str, Column]):
 
     def __init__(self, sources: Sequence[MetadataEntries], starts: Sequence[int], hidden: Mask | None) -> None:
         """`starts` has the number of each source's first example, and then the number of all."""
-        code_of, parts = dict[str, int](), [(NO_ROWS, NO_ROWS, NO_ROWS)]
+        code_of: dict[str, int] = {}
+        parts = [(NO_ROWS, NO_ROWS, NO_ROWS)]
         for start, source in zip(starts, sources, strict=False):
             shared = np.array([code_of.setdefault(text, len(code_of)) for text in source.code_of], dtype=np.intp)
             parts.append((start + np.array(source.places), shared[source.keys], shared[source.values]))
@@ -58,8 +61,11 @@ class Metadata(Mapping[str, Column]):
         order = np.argsort(keys, kind="stable")
         if hidden is not None:
             order = order[~hidden[examples[order]]]
-        self._examples, self._keys, self._values = examples[order], keys[order], values[order]
-        self._texts, self._size = list(code_of), starts[-1]
+        self._examples = examples[order]
+        self._keys = keys[order]
+        self._values = values[order]
+        self._texts = list(code_of)
+        self._size = starts[-1]
         used = np.flatnonzero(np.bincount(self._keys)).tolist()
         self._code_of = {self._texts[code]: code for code in sorted(used, key=self._texts.__getitem__)}
 
@@ -73,7 +79,8 @@ class Metadata(Mapping[str, Column]):
         return key in self._code_of
 
     def __getitem__(self, key: str) -> Column:
-        entries, code_of = self._entries_of(key), dict[str | None, int]({None: 0})
+        entries = self._entries_of(key)
+        code_of = dict[str | None, int]({None: 0})
         codes = np.zeros(self._size + 1, dtype=np.int32)
         codes[self._examples[entries]] = [code_of.setdefault(value, len(code_of)) for value in self._texts_at(entries)]
         return Column(codes, list(code_of))

@@ -35,7 +35,7 @@ class Metric:
     aggregation: str = "mean"
     is_derived: bool = False
     """The run stores no estimate, so the interval is ours."""
-    is_figure: bool = False
+    is_run_level: bool = False
     """It is no mean of item scores, so it has no interval and no paired delta."""
     made_from: tuple[str, ...] = ()
     """For a figure with no items of its own, the metrics that have them."""
@@ -123,7 +123,7 @@ class Metric:
         return self.failure_rule or by_default
 
     @property
-    def is_graded(self) -> bool:
+    def has_no_failure_rule(self) -> bool:
         """No value of it fails as such."""
         return self.fails_by == FailureRule()
 

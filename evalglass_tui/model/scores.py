@@ -82,7 +82,8 @@ class Column:
 
     def changed_in(self, rows: Mask, change: Callable[[Any], Any]) -> "Column":
         """Returns a column in which these rows have a changed value. `change` is asked once for each distinct one."""
-        values, new_codes = list(self.values), np.arange(len(self.values), dtype=np.int32)
+        values = list(self.values)
+        new_codes = np.arange(len(self.values), dtype=np.int32)
         added: dict[Any, int] = {}
         for code in np.unique(self.codes[rows]).tolist():
             if (changed := change(self.values[code])) != self.values[code]:
@@ -282,8 +283,9 @@ def failing_scores(scores: ScoreTable, metrics: Mapping[str, Metric]) -> Mask:
     flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
     failing = np.zeros(len(scores), dtype=bool)
     for name, metric in metrics.items():
-        rows, rule = scores.counting_rows(name), metric.fails_by
-        if metric.is_graded:
+        rows = scores.counting_rows(name)
+        rule = metric.fails_by
+        if metric.has_no_failure_rule:
             failing[rows] = flagged[rows]
         for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
             if limit is not None:

@@ -49,7 +49,8 @@ class Agreement:
     @cached_property
     def _by_example(self) -> dict[str, list[int]]:
         """The rows that have a label, stale or not."""
-        scores, found = self.notebook.run.scores, defaultdict(list)
+        scores = self.notebook.run.scores
+        found = defaultdict(list)
         for row, said in sorted(self.notebook.by_row.items()):
             if scores.metric[row] == self.name and (said.labels or said.stale_labels):
                 found[scores.example[row]].append(row)
@@ -58,7 +59,8 @@ class Agreement:
     @cached_property
     def rows(self) -> list[int]:
         """Those that count. Repeats are not more evidence, so an example has one: by preference, a random one."""
-        notebook, is_counted = self.notebook, self.notebook.run.scores.is_counted
+        notebook = self.notebook
+        is_counted = self.notebook.run.scores.is_counted
         usable = ([r for r in rows if notebook[r].labels and is_counted[r]] for rows in self._by_example.values())
         return [max(rows, key=lambda row: notebook[row].has_label("random")) for rows in usable if rows]
 
@@ -104,7 +106,8 @@ class Agreement:
     @cached_property
     def cuts(self) -> list[Cut]:
         """At today's threshold and at each labelled score, the most lenient first. A binary metric has none."""
-        values, labels = self.notebook.run.scores.value[self.rows], self._labels(self.rows)
+        values = self.notebook.run.scores.value[self.rows]
+        labels = self._labels(self.rows)
         if self.metric.is_binary or len(distinct := np.unique(values)) < 2:
             return []
         distinct = distinct if self.threshold is None else np.union1d(distinct, [self.threshold])
@@ -128,7 +131,8 @@ class Agreement:
     @cached_property
     def pass_rate(self) -> Measurement:
         """The evaluator's own, over all examples."""
-        passes, repeats = self.verdicts.passes, self.sample.draw.repeats.values()
+        passes = self.verdicts.passes
+        repeats = self.sample.draw.repeats.values()
         shares = np.array([passes[rows[0]] if len(rows) == 1 else passes[rows].mean() for rows in repeats], dtype=float)
         if not (n := len(shares)):
             return Measurement(None, 0, 0)
@@ -137,7 +141,9 @@ class Agreement:
     @cached_property
     def corrected(self) -> Measurement | None:
         """None until the random sample is large enough."""
-        rate, passes, rows = self.pass_rate, self.verdicts.passes, self.sample.labelled
+        rate = self.pass_rate
+        passes = self.verdicts.passes
+        rows = self.sample.labelled
         if self.sample.needed or rate.value is None:
             return None
         return corrected_rate(rate.value, rate.n, Confusion.of(passes[rows], self._labels(rows)), self.sample.lacking)

@@ -119,7 +119,8 @@ class NamedItems:
     """A name is an example's id or, for one of several repeats, its unit id."""
 
     def __init__(self, notebook: Notebook, names: Sequence[str]) -> None:
-        self._notebook, scores = notebook, notebook.run.scores
+        self._notebook = notebook
+        scores = notebook.run.scores
         self._rows = scores.example_rows_with(scores.unit, names) | scores.example_rows_with(scores.example, names)
         notebook.subjects.of([row for rows in self._rows.values() for row in rows])  # in one pass over the files
 
@@ -128,7 +129,8 @@ class NamedItems:
 
     def target(self, name: str, metric: str | None, needs_metric: bool, unit: str = "") -> Target:
         """With `needs_metric`, an only one is taken. `unit` picks one of the example's repeats, if it has any."""
-        run, scores = self._notebook.run, self._notebook.run.scores
+        run = self._notebook.run
+        scores = self._notebook.run.scores
         if name not in self._rows:
             advice = suggestion(name, filter(None, scores.example.values), 0.6)
             raise UserError(f"This run has no example {name}.{advice}")

@@ -128,7 +128,8 @@ def has_notes(run: Run) -> bool:
 
 def _parsed(content: bytes) -> tuple[list[Entry], list[str]]:
     """Returns every entry of a file, and a sentence for each kind of line that had to be skipped."""
-    entries, skipped = list[Entry](), dict[str, dict[int, None]]()
+    entries: list[Entry] = []
+    skipped: dict[str, dict[int, None]] = {}
     for number, line in enumerate(content.splitlines(), 1):
         for found in _entries_in(line):
             if isinstance(found, Entry):

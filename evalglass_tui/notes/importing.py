@@ -143,7 +143,10 @@ def prepare_import(notebook: Notebook, path: Path, metric: str | None, is_random
     """Writes nothing. `metric` is for the rows that name none."""
     lines = list(_lines(notebook, path, metric))
     samples = _samples(lines) if is_random else {}
-    found, first_labels, outdated, said = Import(), dict[object, _Line](), list[str](), set[object]()
+    found = Import()
+    first_labels: dict[object, _Line] = {}
+    outdated: list[str] = []
+    said: set[object] = set()
     for done, line in enumerate(lines):
         progress.report("importing", done / len(lines))
         place, row, target, label = line
@@ -192,7 +195,8 @@ def _lines(notebook: Notebook, path: Path, metric: str | None) -> Iterator[_Line
 
 def _samples(lines: Sequence[_Line]) -> dict[str | None, ImportedSample]:
     """By metric. A row that was left blank was drawn all the same."""
-    names, scores = defaultdict[str | None, set[str]](set), lines[0].target.notebook.run.scores
+    names = defaultdict[str | None, set[str]](set)
+    scores = lines[0].target.notebook.run.scores
     for line in lines:
         names[line.target.metric].add(line.target.name)
     members = {metric: own | names.get(None, set()) for metric, own in names.items() if metric}
@@ -213,7 +217,8 @@ def _is_same_text(cell: str, text: str) -> bool:
     """Allowing for what an export and a spreadsheet do to text."""
     if {cell.casefold(), text.casefold()} in ({"true"}, {"false"}):
         return True
-    in_cell, whole = _LOST_IN_A_CELL.sub("", _GUARD.sub("", cell)), _LOST_IN_A_CELL.sub("", _GUARD.sub("", text))
+    in_cell = _LOST_IN_A_CELL.sub("", _GUARD.sub("", cell))
+    whole = _LOST_IN_A_CELL.sub("", _GUARD.sub("", text))
     return whole.startswith(in_cell) if len(cell) == _LONGEST_CELL else whole == in_cell
 
 

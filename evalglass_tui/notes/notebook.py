@@ -31,8 +31,9 @@ class Verdicts(NamedTuple):
 
 def verdicts_of(run: Run, metric: Metric) -> Verdicts:
     """An item passes unless it is failing. With no threshold, it also fails on the wrong side of its range's middle."""
-    failing, rows = failing_scores(run.scores, {metric.name: metric}), run.scores.counting_rows(metric.name)
-    if not metric.is_graded or not len(rows):
+    failing = failing_scores(run.scores, {metric.name: metric})
+    rows = run.scores.counting_rows(metric.name)
+    if not metric.has_no_failure_rule or not len(rows):
         return Verdicts(metric, ~failing, is_assumed=False)
     low, high = float(run.scores.value[rows].min()), float(run.scores.value[rows].max())
     low, high = metric.score_range or ((0, 1) if low >= 0 and high <= 1 else (low, high))
@@ -44,7 +45,7 @@ def verdicts_of(run: Run, metric: Metric) -> Verdicts:
 
 
 def can_be_labelled(run: Run, metric: Metric) -> bool:
-    return not (metric.is_usage or metric.is_figure) and len(run.scores.rows_of(metric.name)) > 0
+    return not (metric.is_usage or metric.is_run_level) and len(run.scores.rows_of(metric.name)) > 0
 
 
 def check_can_be_labelled(run: Run, metric: Metric) -> None:
@@ -96,7 +97,9 @@ class Notebook:
     """It never changes. Writing gives a new one."""
 
     def __init__(self, subjects: Subjects) -> None:
-        self.subjects, self.run, self.file = subjects, subjects.run, NotesFile.of(subjects.run)
+        self.subjects = subjects
+        self.run = subjects.run
+        self.file = NotesFile.of(subjects.run)
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
         self.left_behind: list[Entry] = []
         """Of examples that this run does not have, or has with another input."""
@@ -110,7 +113,8 @@ class Notebook:
         return cls(Subjects(run, examples.unrestricted or examples))
 
     def _placed(self) -> dict[int, ItemNotes]:
-        by_row, entries = defaultdict[int, ItemNotes](ItemNotes), self.contents.entries
+        by_row = defaultdict[int, ItemNotes](ItemNotes)
+        entries = self.contents.entries
         for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
             is_of_this_series = entry.series == self.subjects.series
             if is_of_this_series and not rows:
@@ -216,7 +220,8 @@ class Notebook:
                 subject.output is None and all(entry.run != subject.run for entry in self[row].seen)
                 for row, subject in zip(unsure, self.subjects.of(unsure), strict=True)
             )
-            count, tags = int(np.count_nonzero(failing)), Counter(name for row in seen for name in self[row].tag_names)
+            count = int(np.count_nonzero(failing))
+            tags = Counter(name for row in seen for name in self[row].tag_names)
             self._triaged[metric] = Triaged(count, count - len(seen), tags, unknown)
         return self._triaged[metric]
 

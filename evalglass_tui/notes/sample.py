@@ -36,7 +36,8 @@ class Draw:
     @cached_property
     def sort_keys(self) -> dict[str, int]:
         """An example keeps its number from run to run, whatever else comes or goes."""
-        keys, sort_keys = dict[str, str](), {}
+        keys: dict[str, str] = {}
+        sort_keys = {}
         for digest, names in self.subjects.row_numbers_by_input.items():
             keys |= {name: f"{digest} {twin}" for twin, name in enumerate(names)}
         for done, name in enumerate(self.repeats):
@@ -74,7 +75,8 @@ class Sample:
 
     @cached_property
     def _random_rows(self) -> list[int]:
-        metric_of, said = self.notebook.run.scores.metric, self.notebook.by_row
+        metric_of = self.notebook.run.scores.metric
+        said = self.notebook.by_row
         return sorted(row for row in said if metric_of[row] == self.draw.metric and said[row].has_label("random"))
 
     @cached_property
@@ -97,11 +99,13 @@ class Sample:
         return _Part(labelled, size - len(labelled))
 
     def _imported(self) -> list[_Part]:
-        scores, members = self.notebook.run.scores, defaultdict[ImportedSample, set[str]](set)
+        scores = self.notebook.run.scores
+        members = defaultdict[ImportedSample, set[str]](set)
         for row in self._random_rows:
             for sample in filter(None, (entry.sample for entry in self.notebook[row].labels)):
                 members[sample].add(scores.example[row])
-        parts, population = [], scores.examples_in(self.draw.metric) if members else 0
+        parts = []
+        population = scores.examples_in(self.draw.metric) if members else 0
         for sample, names in members.items():
             # Had today's new examples been there, the sample would have had its share of them.
             size = max(sample.size, round(sample.size * population / sample.population))
@@ -111,10 +115,13 @@ class Sample:
 
     @cached_property
     def _usable(self) -> _Part:
-        drawn, labelled, lacking = self._drawn(), set[str](), 0
+        drawn = self._drawn()
+        labelled: set[str] = set()
+        lacking = 0
         for part in (drawn, *self._imported()):
             if not part.labelled <= labelled:
-                labelled, lacking = labelled | part.labelled, lacking + part.lacking
+                labelled = labelled | part.labelled
+                lacking = lacking + part.lacking
         return _Part(labelled, min(lacking, len(self.draw.repeats) - len(labelled)))
 
     @property

@@ -63,7 +63,8 @@ class Subjects:
     """Text is read only for the examples that are asked about, and only once."""
 
     def __init__(self, run: Run, examples: Examples) -> None:
-        self.run, self.examples = run, examples
+        self.run = run
+        self.examples = examples
         self.series = _series_digest(run.ref) if run.ref.features.is_known_by_series else None
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """Of the input and the output, by the example's number."""
@@ -84,10 +85,13 @@ class Subjects:
         """For rows that are examples."""
         with suppress(InputError):  # the text is then not known
             self.read(rows)
-        run, scores, subjects = self.run, self.run.scores, []
+        run = self.run
+        scores = self.run.scores
+        subjects = []
         in_run = {unit: short_digest(run.outputs_key, unit) for unit in {scores.unit[row] for row in rows}}
         for row in rows:
-            name, texts = scores.example[row], self._digests.get(int(self.examples.of_score[row]), (None, None))
+            name = scores.example[row]
+            texts = self._digests.get(int(self.examples.of_score[row]), (None, None))
             subjects.append(Subject(name, run.is_row_number(name), *texts, in_run[scores.unit[row]], self.series))
         return subjects
 
@@ -126,7 +130,8 @@ class Subjects:
     def _under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, Placed]:
         """Returns the rows of each entry whose example may now have another id."""
         closest = self._following.new_ids(entries, last_resort=self._only_one_with_its_output)
-        by_id, found = self._with_ids([name for names in closest.values() for name in names]), {}
+        by_id = self._with_ids([name for names in closest.values() for name in names])
+        found = {}
         for entry, names in closest.items():
             rows = {row: self._as_known_to(entry, row, one) for name in names for row, one in by_id[name].items()}
             # Where several examples are equally close, the output tells them apart, and failing that the id.
@@ -173,7 +178,9 @@ class Subjects:
     @cached_property
     def row_numbers_by_input(self) -> dict[str, list[str]]:
         """The ids that are only places in a file, by the digest of the input that each stands for in this run."""
-        run, scores, found = self.run, self.run.scores, defaultdict(list)
+        run = self.run
+        scores = self.run.scores
+        found = defaultdict(list)
         firsts = np.sort(np.unique(scores.example.codes, return_index=True)[1])
         unread = []
         for row in firsts[scores.is_example[firsts]].tolist():
@@ -280,7 +287,9 @@ class Following:
     """Works out which ids the examples of some entries have in one run."""
 
     def __init__(self, run: Run, series_digest: Callable[[RunRef], str]) -> None:
-        self._run, self._series_digest, self._series = run, series_digest, series_digest(run.ref)
+        self._run = run
+        self._series_digest = series_digest
+        self._series = series_digest(run.ref)
         self._same_suite: dict[str | None, bool] = {self._series: True}
 
     @cached_property
@@ -309,7 +318,8 @@ class Following:
         """
         ids = self._run.scores.example.code_of
         orphans = [e for e in entries if not e.traits and e.series == self._series and e.id not in ids and self.index]
-        missing, recalled = {entry.id for entry in orphans}, dict[str, Likeness]()
+        missing = {entry.id for entry in orphans}
+        recalled: dict[str, Likeness] = {}
         for other in self._other_runs_of(self._series) if missing else ():
             index = TraitIndex(traits := other.read_traits())
             recalled |= {name: index.likeness_of(name) for name in missing.intersection(traits)}

@@ -96,7 +96,8 @@ class Tally:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         labels = [line(label) for label, _, _ in self.rows]
-        label_width, count_width = max(label.cell_len for label in labels), len(f"{self.total:,}")
+        label_width = max(label.cell_len for label in labels)
+        count_width = len(f"{self.total:,}")
         room = max(1, min(30, options.max_width - label_width - count_width - 10))
         tallest = max(1, *(count for _, count, _ in self.rows))
         for label, (_, count, tone) in zip(labels, self.rows, strict=True):

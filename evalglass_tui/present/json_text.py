@@ -60,9 +60,11 @@ class JsonText(Divisible):
 
 def _levels(text: str) -> int:
     """The deepest indent, found in one pass."""
-    levels, at = 0, 0
+    levels = 0
+    at = 0
     while found := re.compile(f"\n{'  ' * (levels + 1)}").search(text, at):
-        levels, at = levels + 1, found.start()
+        levels = levels + 1
+        at = found.start()
     return levels
 
 
@@ -72,7 +74,8 @@ def json_marks(text: str) -> Iterator[Mark]:
 
 def _folded(text: str, open_levels: int) -> str:
     """Each object or list below the open levels becomes one line, which says how much it holds."""
-    outer, inner = " " * (2 * open_levels), " " * (2 * open_levels + 2)
+    outer = " " * (2 * open_levels)
+    inner = " " * (2 * open_levels + 2)
     entry = re.compile(rf"\n{inner}[^ \]}}]")
 
     def summary(found: re.Match[str]) -> str:

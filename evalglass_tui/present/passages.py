@@ -40,7 +40,8 @@ class Passage(Divisible):
     """Styles some whole lines of it."""
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        text, blocks = self.text, []
+        text = self.text
+        blocks = []
         found, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
         reading.has_more_matches |= is_cut
         for start, end in _stretches(text):
@@ -74,7 +75,8 @@ def _stretches(text: str) -> Iterator[Stretch]:
     start = 0
     while len(text) - start > _BLOCK_CHARACTERS:
         # Far into a text they are larger, since there can be thousands, and few are ever drawn.
-        least, most = start + _BLOCK_CHARACTERS * (1 if start < _LONGEST_LINE else 3), start + _LONGEST_LINE
+        least = start + _BLOCK_CHARACTERS * (1 if start < _LONGEST_LINE else 3)
+        most = start + _LONGEST_LINE
         end = text.find("\n", least, most) + 1
         if not end and most >= len(text):
             break
@@ -103,8 +105,11 @@ class _Stretch(NamedTuple):
         return text.render(console, end="" if text.plain.endswith("\n") else "\n") if text else [Segment.line()]
 
     def _styled(self) -> Text:
-        passage, start, end = self.passage, self.start, self.end
-        raw, marks = passage.text[start:end], _overlapping(passage.marks, start, end)
+        passage = self.passage
+        start = self.start
+        end = self.end
+        raw = passage.text[start:end]
+        marks = _overlapping(passage.marks, start, end)
         spans = [Span(max(mark.start - start, 0), min(mark.end, end) - start, mark.style) for mark in marks]
         blanks = [span for span, mark in zip(spans, marks, strict=True) if mark.shows_blanks]
         if passage.syntax:
@@ -129,7 +134,8 @@ class _Stretch(NamedTuple):
 def _wrapped(text: Text, width: int) -> Text:
     """What runs over stays under its own indent, so code, JSON and tracebacks keep their shape."""
     breaks: list[tuple[int, str]] = []
-    start, plain = 0, text.plain
+    start = 0
+    plain = text.plain
     for row in plain.split("\n"):
         if cell_len(row) > width:
             indent = len(row) - len(row.lstrip(" "))
@@ -139,7 +145,8 @@ def _wrapped(text: Text, width: int) -> Text:
                 (start + skipped + at, "\n" + " " * hanging) for at in line_breaks(row[skipped:], width - hanging)
             )
         start += len(row) + 1
-    offsets, shifts = [at for at, _ in breaks], list(accumulate((len(added) for _, added in breaks), initial=0))
+    offsets = [at for at, _ in breaks]
+    shifts = list(accumulate((len(added) for _, added in breaks), initial=0))
     pieces = (plain[begin:end] for begin, end in pairwise([0, *offsets, len(plain)]))
     wrapped = "".join(piece + added for piece, (_, added) in zip(pieces, [*breaks, (0, "")], strict=True))
     spans = [

@@ -77,9 +77,11 @@ def line_breaks(text: str, width: int) -> list[int]:
 
     `Text.wrap` finds the same ones, but needs a console, is several times as slow, and does not say where they are.
     """
-    breaks, filled = [], 0
+    breaks = []
+    filled = 0
     for match in _WORD_WITH_BLANKS.finditer(text.rstrip()):
-        word, start = match[0], match.start()
+        word = match[0]
+        start = match.start()
         visible = cell_len(word.rstrip())
         if filled + visible <= width:
             filled += cell_len(word)

@@ -26,14 +26,16 @@ def slices_of_move(metric: MetricDiff, move: str, side: Items, searches: int = 1
     rows = metric.before.row if move == "dropped" else metric.after.row
     # Only an item that counts in both runs could have got better or worse.
     among = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
-    hit, moves = metric.moves[among] == MOVES.index(move), _moves(metric, move) if move in _OPPOSITE else None
+    hit = metric.moves[among] == MOVES.index(move)
+    moves = _moves(metric, move) if move in _OPPOSITE else None
     outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, moves=moves)
     return side.slicer.rank(outcomes, searches)
 
 
 def _moves(metric: MetricDiff, move: str) -> PairedMoves:
     """Of the paired examples."""
-    kinds, sizes = metric.moves[metric.is_paired], np.abs(metric.differences)
+    kinds = metric.moves[metric.is_paired]
+    sizes = np.abs(metric.differences)
     signs = (kinds == MOVES.index(move)).astype(float) - (kinds == MOVES.index(_OPPOSITE[move]))
     is_possible = np.ones(len(kinds), dtype=bool)
     if metric.parent and metric.parent.is_binary:

@@ -77,7 +77,8 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
             groups = list(_groups(items.scores, metric, key, members))
             groups = _with_changes(groups, diff.metrics[metric.name], len(items)) if diff else groups
             broken_down.append(MetricBreakdown(metric, overall, _in_order(groups, metric)))
-    left_out, examples = len(sizes) - len(largest), np.unique(items.examples.of_score[rows])
+    left_out = len(sizes) - len(largest)
+    examples = np.unique(items.examples.of_score[rows])
     is_nearly_unique = values_of(column, examples).are_nearly_unique
     return Breakdown(items, key, broken_down, list(members), left_out, values.has_lists, is_nearly_unique, diff)
 

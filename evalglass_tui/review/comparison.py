@@ -100,7 +100,8 @@ def compare_runs(
         slots.append(np.array(places, dtype=np.int32)[run.scores.example.codes])
     every = {metric.name: metric for run in runs for metric in by_urgency(run.metrics.values())}
     wanted = names or sorted(every, key=lambda name: every[name].is_usage)
-    metrics, ids = {}, np.array(list(place_of), dtype=object)
+    metrics = {}
+    ids = np.array(list(place_of), dtype=object)
     for done, name in enumerate(wanted):
         progress.report("comparing", done / len(wanted))
         metrics[name] = _compare_metric(name, runs, slots, ids)
@@ -115,11 +116,13 @@ def _compare_metric(
     name: str, runs: Sequence[Run], slots: Sequence[Codes], ids: NDArray[np.object_]
 ) -> MetricComparison:
     own = {place: run.metrics[name] for place, run in enumerate(runs) if name in run.metrics}
-    direction, metric = agreed_direction(own.values()), next(iter(own.values()))
+    direction = agreed_direction(own.values())
+    metric = next(iter(own.values()))
     each, used = lined_up([runs[place].scores for place in own], [slots[place] for place in own], name, direction)
-    sides, names = dict(zip(own, each, strict=True)), ids[used].tolist()
+    sides = dict(zip(own, each, strict=True))
+    names = ids[used].tolist()
     is_common = _is_common(sides)
-    if figure := next((one for one in own.values() if one.is_figure), None):
+    if figure := next((one for one in own.values() if one.is_run_level), None):
         results = {place: Result(one.measured) for place, one in own.items()}
         return MetricComparison(figure, direction, names, sides, results)
     values = {place: side.value[is_common] for place, side in sides.items()}
@@ -141,7 +144,8 @@ def _range_of(metric: Metric) -> tuple[float, float]:
 def _ranked(
     results: dict[int, Result], values: dict[int, Floats], metrics: dict[int, Metric], direction: Direction
 ) -> dict[int, Result]:
-    sign, level = 1 if direction == "higher_is_better" else -1, level_for(len(results))
+    sign = 1 if direction == "higher_is_better" else -1
+    level = level_for(len(results))
     means = {place: result.measured.value or 0.0 for place, result in results.items()}
     best = max(means, key=lambda place: sign * means[place])
 

@@ -109,8 +109,8 @@ class MetricDiff:
         return any(side.is_usage for side in (self.parent, self.candidate) if side)
 
     @property
-    def is_figure(self) -> bool:
-        return any(side.is_figure for side in (self.parent, self.candidate) if side)
+    def is_run_level(self) -> bool:
+        return any(side.is_run_level for side in (self.parent, self.candidate) if side)
 
     @property
     def delta_is_not_the_difference(self) -> bool:
@@ -166,7 +166,8 @@ class Diff:
 
 
 def diff_runs(parent: Run, candidate: Run) -> Diff:
-    pairing, names = Pairing(parent.scores, candidate.scores), {**candidate.metrics, **parent.metrics}
+    pairing = Pairing(parent.scores, candidate.scores)
+    names = {**candidate.metrics, **parent.metrics}
     comparable = not candidate.incomparable_in(parent)
     metrics = {}
     for done, name in enumerate(names):

@@ -94,7 +94,8 @@ def _rule_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Con
 
 
 def _rule_change_in_words(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
-    old_policy, new_policy = old.get("decision_policy"), new.get("decision_policy")
+    old_policy = old.get("decision_policy")
+    new_policy = new.get("decision_policy")
     if isinstance(old_policy, dict) and isinstance(new_policy, dict):
         changed = _changed_fields({**old_policy, **old}, {**new_policy, **new})
         changed.pop("decision_policy", None)
@@ -191,7 +192,8 @@ def _differing_files(
     """
     if metric not in old or metric not in new:
         return [], []
-    edited, one_sided = [], []
+    edited = []
+    one_sided = []
     for file in sorted({*old[metric], *new[metric]}, key=str):
         was, now = (side[metric].get(file) or _digest_anywhere(file, side) for side in (old, new))
         if was is None or now is None:
@@ -211,7 +213,8 @@ def _version_edit(diff: Diff, metric: MetricDiff) -> Iterator[Concern]:
     Only paired scores count, because a runner may stamp its own version on an evaluator's crash.
     """
     old, new = diff.parent.scores.version, diff.candidate.scores.version
-    old_rows, new_rows = metric.before.row[metric.is_paired], metric.after.row[metric.is_paired]
+    old_rows = metric.before.row[metric.is_paired]
+    new_rows = metric.after.row[metric.is_paired]
     as_new_codes = new.codes_of(old.values)
     differing = np.flatnonzero(as_new_codes[old.codes[old_rows]] != new.codes[new_rows])
     if len(differing):
@@ -247,7 +250,8 @@ def _edits_after_the_run(before: RunInputs, after: RunInputs, raised: Sequence[C
 
 def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
     """Returns what follows from comparing the examples that both runs have."""
-    scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
+    scores = diff.candidate.scores
+    in_parent = diff.parent.scores.example.code_of
     shared = [name for name in scores.example.values if name in in_parent and name not in (*scores.markers, None)]
     known = [name for name in shared if name in (before.examples or ()) and name in (after.examples or ())]
     found = _gold_edits(diff, known, before, after)
@@ -303,7 +307,8 @@ def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
 def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
     if before.contexts is None or after.contexts is None:
         return ReviewFindings()
-    old_examples, new_examples = before.examples or {}, after.examples or {}
+    old_examples = before.examples or {}
+    new_examples = after.examples or {}
     edited: list[str] = []
     keys: dict[str, None] = {}
     for name in known:
@@ -324,7 +329,8 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
 
     New examples may rightly tighten a bound until a gate passes, but copies are no new evidence.
     """
-    scores, in_parent = diff.candidate.scores, diff.parent.scores.example.code_of
+    scores = diff.candidate.scores
+    in_parent = diff.parent.scores.example.code_of
     seen = {digests for name, digests in examples.items() if name in in_parent}
     copies = []
     for name, digests in examples.items():

@@ -47,7 +47,9 @@ def _disarmed(metric: MetricDiff) -> ReviewFindings:
 
 
 def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
-    candidate, before, after = metric.candidate, metric.before, metric.after
+    candidate = metric.candidate
+    before = metric.before
+    after = metric.after
     shared = (before.row != ABSENT) & (after.row != ABSENT)
     if not (
         candidate and candidate.recorded_result == "pass" and shared.any() and (after.scores > before.scores).any()
@@ -63,7 +65,8 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
         values = after.value[shared & (after.counting > 0)]
     value = aggregate(values, candidate.aggregation)
     # Its bound and its size are left aside: adding examples is the honest way to improve those.
-    rule, policy = candidate.rule, candidate.rule.policy
+    rule = candidate.rule
+    policy = candidate.rule.policy
     if policy:
         rule = replace(rule, policy=policy.model_copy(update={"decision_statistic": "point", "min_n_effective": 0}))
     n, total = (int(counts[shared].sum()) for counts in (after.counting, after.scores))
@@ -127,7 +130,8 @@ def _usual_spread(differences: Floats) -> float:
 
 def _median_is_surely_worse(old: _Scores, new: _Scores, examples: int, worse_is: int) -> bool:
     """Whether a 95% bootstrap interval over the examples leaves out zero. It is seeded, so a review repeats."""
-    draw, not_worse = np.random.default_rng(0), 0
+    draw = np.random.default_rng(0)
+    not_worse = 0
     for done in range(_RESAMPLES):
         progress.report("comparing medians", done / _RESAMPLES)
         times = np.bincount(draw.integers(examples, size=examples), minlength=examples)

@@ -49,8 +49,10 @@ class Movers:
     @cached_property
     def _lined_up(self) -> tuple[Moves, Rows, Mask]:
         """Per row: its move, the parent's row for it, and whether its id is repeated."""
-        size, offset = len(self.candidate) + len(self.parent), len(self.candidate)
-        moves, before = np.full(size, UNPAIRED, dtype=np.int8), np.full(size, ABSENT, dtype=np.intp)
+        size = len(self.candidate) + len(self.parent)
+        offset = len(self.candidate)
+        moves = np.full(size, UNPAIRED, dtype=np.int8)
+        before = np.full(size, ABSENT, dtype=np.intp)
         repeated = np.zeros(size, dtype=bool)
         for metric in self.diff.metrics.values():
             progress.report("comparing")
@@ -92,7 +94,8 @@ class Movers:
     @cached_property
     def flags(self) -> dict[str, Mask]:
         moves, _, repeated = self._lined_up
-        sides, edited = (self.candidate, self.parent), list(self.edited)
+        sides = (self.candidate, self.parent)
+        edited = list(self.edited)
         return {
             **{move: moves == MOVES.index(move) for move in REAL_MOVES},
             **{flag: np.concatenate([side.flags[flag] for side in sides]) for flag in self.candidate.flags},
@@ -102,7 +105,8 @@ class Movers:
         }
 
     def select(self, query: Query, order: str = MOVER_ORDERS[0]) -> Rows:
-        rows, offset = self.order(order), len(self.candidate)
+        rows = self.order(order)
+        offset = len(self.candidate)
         keep = np.concatenate([np.ones(offset, dtype=bool), self.flags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
@@ -118,7 +122,8 @@ class Movers:
         return self._orders[name]
 
     def _sorted(self, name: str) -> Rows:
-        moves, offset = self._lined_up[0], len(self.candidate)
+        moves = self._lined_up[0]
+        offset = len(self.candidate)
         if name == "as recorded":
             return np.flatnonzero((moves != UNPAIRED) | (np.arange(len(moves)) < offset))
         by_size = [NO_ROWS]  # sizes compare only within a metric, so the metrics that can gate come first
@@ -158,10 +163,14 @@ class Movers:
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.candidate.notebook, self.candidate.examples, [*self.flags, *STATES, *PATTERNS])
 
-    def slips(self, query: Query) -> list[str]:
-        """A name that either run knows is no slip."""
-        of_the_parent = self.parent.slips(query) if self.flags["dropped"].any() else None
-        return [slip for slip in self.candidate.slips(query) if of_the_parent is None or slip in of_the_parent]
+    def filter_warnings(self, query: Query) -> list[str]:
+        """A name that either run knows is no warning."""
+        of_the_parent = self.parent.filter_warnings(query) if self.flags["dropped"].any() else None
+        return [
+            warning
+            for warning in self.candidate.filter_warnings(query)
+            if of_the_parent is None or warning in of_the_parent
+        ]
 
     @property
     def has_forbidden(self) -> bool:

@@ -61,7 +61,8 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
 
 
 def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
-    counts, names = metric.counts, (metric.name,)
+    counts = metric.counts
+    names = (metric.name,)
     if metric.delta.outcome == "regression":
         code = "regression" if metric.is_decisive else "informational_regression"
         message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
@@ -91,7 +92,7 @@ def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     decisive = [metric for metric in diff.metrics.values() if metric.is_decisive] if diff else []
     improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
     # Gates are few and chosen beforehand. Among the dozens of scores in a log, one would improve by chance.
-    tries = max(1, sum(not metric.can_gate and not metric.is_figure for metric in decisive))
+    tries = max(1, sum(not metric.can_gate and not metric.is_run_level for metric in decisive))
     if not improved:
         which = "score" if diff and not diff.candidate.ref.features.has_verdict else "metric that can gate"
         yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
@@ -130,11 +131,13 @@ def parent_doubts(parent: Run, was_verified: bool) -> ReviewFindings:
 
 
 def untested_metrics(diff: Diff) -> Iterator[str]:
-    no_direction, too_few, figures = [], [], []
+    no_direction = []
+    too_few = []
+    figures = []
     for metric in diff.metrics.values():
         name = metric.title
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
-        if metric.is_figure:
+        if metric.is_run_level:
             figures.append(name)
         elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
             no_direction.append(name)
@@ -175,9 +178,11 @@ def _untested_move(metric: MetricDiff) -> Iterator[Concern]:
 def _thin_evidence(metric: MetricDiff) -> Iterator[Concern]:
     if metric.is_usage or metric.parent is None or metric.candidate is None:
         return
-    before, after, names = metric.parent.measured, metric.candidate.measured, (metric.name,)
+    before = metric.parent.measured
+    after = metric.candidate.measured
+    names = (metric.name,)
     pairs = metric.delta.n_paired
-    if metric.is_figure:
+    if metric.is_run_level:
         is_told = metric.counts["dropped"] or metric.counts["lost"] or metric.candidate.made_from
         if after.n < before.n and not is_told:
             message = f"it rests on {plural(after.n, 'example')}, against {before.n:,} in the parent"

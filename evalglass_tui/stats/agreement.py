@@ -84,7 +84,8 @@ def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) 
     tp, fp, fn, tn = sample
     # Where the sample has no item of one verdict, the value trusts the evaluator, and the interval does not.
     value = rate * (tp / (tp + fp) if tp + fp else 1) + (1 - rate) * (fn / (fn + tn) if fn + tn else 0)
-    passed, failed = tp + fp + lacking, fn + tn + lacking
+    passed = tp + fp + lacking
+    failed = fn + tn + lacking
     lower = _lower_bound(rate, size, _share(tp, passed), _share(fn, failed))
     upper = 1 - _lower_bound(rate, size, _share(fp, passed), _share(tn, failed))
     interval = Interval(method="ppi", level=LEVEL, lower=min(lower, value), upper=max(upper, value))
@@ -93,7 +94,8 @@ def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) 
 
 def _lower_bound(rate: float, size: int, passed: _Share, failed: _Share) -> float:
     """Of a weighted mean of two shares. The three figures' distances to their own bounds add as errors do (MOVER)."""
-    own, slope = wilson(rate * size, size), passed.value - failed.value
+    own = wilson(rate * size, size)
+    slope = passed.value - failed.value
     by_weight = slope * (rate - (own.lower if slope > 0 else own.upper))
     reach = math.hypot(rate * (passed.value - passed.lower), (1 - rate) * (failed.value - failed.lower), by_weight)
     return max(rate * passed.value + (1 - rate) * failed.value - reach, 0.0)

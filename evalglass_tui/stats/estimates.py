@@ -52,7 +52,8 @@ def aggregate(values: Floats, aggregation: str) -> float | None:
 
 def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
     z = -NormalDist().inv_cdf((1 - level) / 2)
-    rate, shrink = successes / n, 1 + z * z / n
+    rate = successes / n
+    shrink = 1 + z * z / n
     centre = (rate + z * z / (2 * n)) / shrink
     reach = z * math.sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / shrink
     return _interval("wilson", level, centre, reach, (0.0, 1.0))
@@ -107,7 +108,8 @@ def measure(
     level: float = LEVEL,
 ) -> Measurement:
     """Estimate a metric from its counting values. `total` includes the scores that do not count."""
-    n, point = len(values), aggregate(values, aggregation)
+    n = len(values)
+    point = aggregate(values, aggregation)
     if point is None:
         return Measurement(None, n, total)
     if binary and aggregation in ("mean", "rate"):
@@ -127,7 +129,9 @@ def t_quantile(freedom: int, probability: float) -> float:
 
         return float(stdtrit(freedom, probability))
     # Newton's method on the angle. The chance is concave in it, so the steps from zero shrink and never overshoot.
-    wanted, angle, step = 2 * probability - 1, 0.0, math.inf
+    wanted = 2 * probability - 1
+    angle = 0.0
+    step = math.inf
     slope_at_zero = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
     while step > 1e-10 * angle:
         step = (wanted - _chance_within(angle, freedom)) / (slope_at_zero * math.cos(angle) ** (freedom - 1))

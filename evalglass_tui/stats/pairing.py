@@ -106,7 +106,8 @@ def gap_interval(differences: Floats, level: float, widest: float = math.inf) ->
     Student's alone is too narrow for a few moves: it would put a run behind on five, which a coin gives 1 time in 16.
     `widest` is the largest difference that the metric's range allows.
     """
-    interval, moves = student_t(differences, level, (-widest, widest)), differences[np.abs(differences) > TOLERANCE]
+    interval = student_t(differences, level, (-widest, widest))
+    moves = differences[np.abs(differences) > TOLERANCE]
     if interval is None or not len(moves):
         return interval
     weights = np.abs(moves) / np.abs(moves).max()

@@ -32,7 +32,8 @@ def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
     def log_choose(of: int, taken: int) -> float:
         return math.lgamma(of + 1) - math.lgamma(taken + 1) - math.lgamma(of - taken + 1)
 
-    misses, first = total - all_hits, max(hits, n + all_hits - total)
+    misses = total - all_hits
+    first = max(hits, n + all_hits - total)
     # Twenty standard deviations past the mean, terms no longer change a double.
     last = min(n, all_hits, max(hits, n * all_hits // max(total, 1)) + 10 * math.isqrt(n) + 50)
     first_term = log_choose(all_hits, first) + log_choose(misses, n - first) - log_choose(total, n)
@@ -50,7 +51,8 @@ def sign_test(ups: int, downs: int) -> float:
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted p-values, in the order given."""
-    adjusted, floor = [1.0] * len(p_values), 0.0
+    adjusted = [1.0] * len(p_values)
+    floor = 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = adjusted[index] = min(1.0, max(floor, (len(p_values) - rank) * p_values[index]))
     return adjusted
@@ -104,7 +106,8 @@ class Concentration:
         self.ranks: Floats = levels[which]
         """Of each example, from 0 for the best to 1 for the worst. A group is tested by the sum of these."""
         self._levels, self._counts = np.unique(self.ranks, return_counts=True)
-        self._size, self._sum = len(badness), float(self.ranks.sum())
+        self._size = len(badness)
+        self._sum = float(self.ranks.sum())
 
     def strength(self, sizes: Floats, sums: Floats) -> Floats:
         """Quick, and only for choosing which groups to test. It is 0 for those that do no worse than the rest."""
@@ -128,7 +131,9 @@ class Concentration:
         Each example is drawn by a coin whose log-odds are offset + tilt * rank. Any offset and any tilt above zero
         give a bound. The best tilt is sought on a grid, with the offset at which `size` are drawn on average.
         """
-        levels, counts, everyone = self._levels, self._counts, self._size
+        levels = self._levels
+        counts = self._counts
+        everyone = self._size
         variance = float(self.ranks.var()) * size * (1 - size / everyone)
         tilts = _TILTS * (total - size * self._sum / everyone) / variance
         high = np.full_like(tilts, math.log(size / (everyone - size)))

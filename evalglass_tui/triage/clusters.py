@@ -90,7 +90,8 @@ class Cause:
         def term(name: str, values: Sequence[str]) -> str:
             return f"{name}:{','.join(map(literal, values))}"
 
-        coded, troubles = term("code", self.codes()), self.codes(derived=True)
+        coded = term("code", self.codes())
+        troubles = self.codes(derived=True)
         clauses = [term("is", troubles), "-code:*"] if troubles else [coded]
         either = f"{coded} OR " if troubles and self.codes() else ""
         return " ".join([term("metric", self.metrics), *(either + clause for clause in clauses)])

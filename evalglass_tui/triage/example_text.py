@@ -97,7 +97,8 @@ class Content:
 
     def under(self, path: str) -> "Content":
         """The values at this path and below it."""
-        part, wanted = Content(None), normal_form(path) + "."
+        part = Content(None)
+        wanted = normal_form(path) + "."
         part.fields = [(own, text) for own, text in self.fields if f"{normal_form(own)}.".startswith(wanted)]
         part.value = [text for _, text in part.fields] or None
         return part

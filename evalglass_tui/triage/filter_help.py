@@ -49,7 +49,7 @@ _MOST = 12
 _MOST_SCANNED = 5000
 
 
-def slips(query: Query, run: Run, examples: Examples) -> Iterator[str]:
+def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]:
     yield from (_CONNECTIVES[word] for word in query.connectives)
     if not len(examples) and any(term.reads_text or term.field == "meta" for term in query.terms):
         yield f"The examples' text and metadata could not be searched. {examples.why_missing}"
@@ -170,7 +170,8 @@ def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterab
     prefix = next((prefix for prefix in (*fields, *shapes) if term.startswith(prefix)), None)
     if prefix is None:
         about_text = (f"{name}{ending}" for ending in (":", ".length>", ".has:") for name in TEXT_FIELDS)
-        typed, candidates = term, iter([*fields, "value<", *about_text])
+        typed = term
+        candidates = iter([*fields, "value<", *about_text])
     else:
         typed = term[len(prefix) :].rpartition(",")[2]
         known: Iterable[str | None]

@@ -79,8 +79,12 @@ class Values(NamedTuple):
 
 def values_of(column: Column, numbers: Codes) -> Values:
     """For the examples with these numbers. A place is an index into them."""
-    codes, names, label_of = column.codes[numbers], list[str](), dict[ValueKey, int]()
-    counts, labels, has_lists = np.zeros(len(column.values), dtype=np.intp), list[int](), False
+    codes = column.codes[numbers]
+    names: list[str] = []
+    label_of: dict[ValueKey, int] = {}
+    counts = np.zeros(len(column.values), dtype=np.intp)
+    labels: list[int] = []
+    has_lists = False
     for code in (np.flatnonzero(np.bincount(codes)[1:]) + 1).tolist():
         elements = list_elements(column.values[code])
         has_lists |= bool(elements)

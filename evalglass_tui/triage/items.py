@@ -16,7 +16,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
 from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
-from evalglass_tui.triage.filter_help import about_tags, completions, slips
+from evalglass_tui.triage.filter_help import about_tags, completions, filter_warnings
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
@@ -182,7 +182,7 @@ class Items:
         return self.slicer.rank(outcomes, searches)
 
     def _sliced_by(self, metric: str) -> list[str]:
-        by_mean = self.run.metrics[metric].is_graded and len(self.scores.counting_rows(metric))
+        by_mean = self.run.metrics[metric].has_no_failure_rule and len(self.scores.counting_rows(metric))
         kinds = [*([MEAN] if by_mean else []), *(trouble for trouble in TROUBLES if self.count(metric, trouble))]
         return sorted(kinds, key=lambda kind: kind != self.main_trouble(metric)) or ["failing"]
 
@@ -191,7 +191,7 @@ class Items:
         return [self.slices(metric, of) for of in self._sliced_by(metric)]
 
     def is_ranked(self, metric: str) -> bool:
-        """Whether `rankings` and `lead` would return at once."""
+        """Whether `rankings` and `filter_for_top_cause` would return at once."""
         return all((metric, of) in self._rankings for of in self._sliced_by(metric))
 
     def _slices_of_troubles(self) -> list[tuple[Ranking, Slice]]:
@@ -220,10 +220,12 @@ class Items:
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.notebook, self.examples, [*self.flags, *STATES, *PATTERNS])
 
-    def slips(self, query: Query) -> list[str]:
+    def filter_warnings(self, query: Query) -> list[str]:
         about_history = self.history.gaps if self.history and query.needs_history else []
         return list(
-            dict.fromkeys([*about_history, *slips(query, self.run, self.examples), *about_tags(query, self.notebook)])
+            dict.fromkeys(
+                [*about_history, *filter_warnings(query, self.run, self.examples), *about_tags(query, self.notebook)]
+            )
         )
 
     def main_trouble(self, metric: str) -> str | None:
@@ -235,7 +237,7 @@ class Items:
         """The filter that lists the items behind a metric."""
         return "metric:" + ",".join(map(literal, self.run.metrics[metric].made_from or (metric,)))
 
-    def lead(self, metric: str) -> str:
+    def filter_for_top_cause(self, metric: str) -> str:
         """The filter that goes from a metric to the likeliest cause of its trouble."""
         if (trouble := self.main_trouble(metric)) is None:
             return self.all_of(metric)

@@ -81,9 +81,11 @@ def _offsets_before_folding(text: str) -> Callable[[int, bool], int]:
     """Folding changes the length of a few characters, such as ß. A match that ends inside one takes all of it."""
     odd = "".join(sorted(character for character in set(text) if len(folded(character)) != 1))
     composed = r".[\p{M}\u1160-\u11ff\uff9e\uff9f]+" + (f"|[{re.escape(odd)}]" if odd else "")
-    pieces, shift = [(0, 0, 0, 0)], 0
+    pieces = [(0, 0, 0, 0)]
+    shift = 0
     for match in regex.finditer(composed, text):
-        start, size = match.start() + shift, len(folded(match[0]))
+        start = match.start() + shift
+        size = len(folded(match[0]))
         pieces.append((start, start + size, *match.span()))
         shift += size - len(match[0])
 

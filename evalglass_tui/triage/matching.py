@@ -80,7 +80,8 @@ def _noted(term: Term, notebook: Notebook) -> Mask:
 
 
 def _field(term: Term, run: Run, examples: Examples) -> Mask:
-    scores, matches = run.scores, name_matcher(term.patterns)
+    scores = run.scores
+    matches = name_matcher(term.patterns)
 
     def having(column: Column) -> Mask:
         return column.where(list(map(matches, column.values)))
@@ -134,7 +135,9 @@ def _with_elements(value: str | None) -> list[str]:
 
 def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> dict[Term, Mask]:
     """Which of the kept scores each text term is found in. Each text is read once, whatever the number of terms."""
-    run, scores, rows = notebook.run, notebook.run.scores, np.flatnonzero(keep)
+    run = notebook.run
+    scores = notebook.run.scores
+    rows = np.flatnonzero(keep)
     finders = {term: _finder(query, term) for term in query.terms if term.reads_text}
 
     def in_example(example: Example) -> list[bool]:
@@ -278,7 +281,8 @@ def values_matcher(term: Term, known: Container[str] = ()) -> Callable[[Sequence
         return lambda values: any(map(is_past, values))
     numbers: set[ValueKey | None] = {*term.numbers}
     numbers.update(value_key(typed) if typed in known else as_number(typed) for typed in term.exact)
-    has_name, is_wanted = name_matcher(term.patterns), term.operator != "!="
+    has_name = name_matcher(term.patterns)
+    is_wanted = term.operator != "!="
     has_numbers = any(isinstance(number, int | float) for number in numbers)
 
     def is_equal(value: str) -> bool:

@@ -59,7 +59,8 @@ class QueryError(UserError):
     def __init__(self, query: str, span: tuple[int, int], cause: str) -> None:
         start, end = span
         super().__init__(f"bad filter: {cause}\n  {query}\n  {' ' * start}{'^' * (end - start)}")
-        self.span, self.cause = span, cause
+        self.span = span
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ class Query:
 
 def parse(text: str) -> Query:
     clauses: list[list[Term]] = []
-    used, before = dict[str, None](), list[str]()
+    used: dict[str, None] = {}
+    before: list[str] = []
     matches = list(_TERM.finditer(text))
     for match in matches:
         word = match.group()
@@ -172,8 +174,11 @@ def _term(body: str) -> Term:
 
 def _compared_term(head: re.Match[str], value: str) -> Term:
     """For `value`, metadata and the text fields, which take more than a colon."""
-    name, key, operator = head["name"], head["key"], head["operator"].replace("==", "=")
-    term, wanted = Term(name, operator), f"a value after {head.group().strip()}"
+    name = head["name"]
+    key = head["key"]
+    operator = head["operator"].replace("==", "=")
+    term = Term(name, operator)
+    wanted = f"a value after {head.group().strip()}"
     if name in TEXT_FIELDS and key in ("length", "has"):
         term = replace(term, aspect=key)
     elif key is not None:
@@ -209,16 +214,20 @@ def _numbers(text: str, head: str, takes_thousands: bool) -> tuple[float, ...]:
 
 def _patterns(text: str, wanted: str, is_text: bool = False) -> tuple[Pattern, ...]:
     """In a search for text, a star in quotes is a star, and a comma between digits is part of the number."""
-    alternatives, pieces, empty = [], [""], True
+    alternatives = []
+    pieces = [""]
+    empty = True
     for part in [*(_TEXT_PIECE if is_text else _PIECE).findall(text), ","]:
         if part == '"':
             raise ValueError("a quote is not closed")
         if part == ",":
             if not empty:
                 alternatives.append(tuple(pieces))
-            pieces, empty = [""], True
+            pieces = [""]
+            empty = True
             continue
-        empty, is_quoted = False, part.startswith('"')
+        empty = False
+        is_quoted = part.startswith('"')
         for token in _IN_QUOTES.findall(part[1:-1]) if is_quoted else part:
             if token == "*" and not (is_text and is_quoted):
                 pieces.append("")

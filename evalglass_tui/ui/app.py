@@ -64,7 +64,9 @@ class FirstFrame(Widget):
     def __init__(self, top: Path, refs: Sequence[RunRef], stored: RunSummary | None) -> None:
         super().__init__()
         self.drawn = asyncio.Event()
-        self._top, self._refs, self._stored = top, refs, stored
+        self._top = top
+        self._refs = refs
+        self._stored = stored
         self._lines: dict[int, list[Text]] = {}
 
     def on_mount(self) -> None:
@@ -77,7 +79,8 @@ class FirstFrame(Widget):
             above = [run_header(self._stored, width - 2), Text()]
             listing = metrics_listing(self._stored.metrics.values(), trusted=False)
         elif len(self._refs) > 1:
-            above, listing = [picker_header(self._top)], runs_listing(self._refs, self._top, lambda run: None)
+            above = [picker_header(self._top)]
+            listing = runs_listing(self._refs, self._top, lambda run: None)
         else:
             return []
         rows = islice(listing.lines(width - 2), self.size.height // 2)
@@ -109,10 +112,14 @@ class Explorer(App[None], inherit_bindings=False):
     def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, workspace: Workspace | None = None) -> None:
         """`refs` are those that the path stands for."""
         super().__init__()
-        workspace, top = workspace or options.new_workspace(), absolute(top)
+        workspace = workspace or options.new_workspace()
+        top = absolute(top)
         own = workspace.format(refs[0].format) if len(refs) == 1 else None
-        self._top, self._refs, self._options = own.picker_folder(top, refs[0]) if own else top, refs, options
-        self._workspace, self._first_frame = workspace, None
+        self._top = own.picker_folder(top, refs[0]) if own else top
+        self._refs = refs
+        self._options = options
+        self._workspace = workspace
+        self._first_frame = None
         if not (own and is_small(refs[0].path)):  # for a small run, it would only hold up the real screen
             self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
         self._keys = KeyQueue(self)

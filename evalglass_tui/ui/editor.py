@@ -25,7 +25,8 @@ def editor_command(path: Path, line: int) -> list[str]:
 
 
 def open_in_editor(app: App[Any], path: Path, line: int) -> None:
-    command, failure = editor_command(path, line), None
+    command = editor_command(path, line)
+    failure = None
     try:
         with app.suspend():
             try:

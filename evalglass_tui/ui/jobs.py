@@ -24,7 +24,9 @@ class Jobs:
     def __init__(
         self, owner: Widget, on_progress: Callable[[], object], on_error: Callable[[UserError], object]
     ) -> None:
-        self._owner, self._on_progress, self._on_error = owner, on_progress, on_error
+        self._owner = owner
+        self._on_progress = on_progress
+        self._on_error = on_error
         self._running: dict[object, tuple[str, float | None]] = {}
 
     @property
@@ -73,7 +75,8 @@ class Jobs:
         return bool(running)
 
     async def in_thread(self, work: Callable[[], T]) -> T:
-        loop, unwanted = asyncio.get_running_loop(), threading.Event()
+        loop = asyncio.get_running_loop()
+        unwanted = threading.Event()
         turn_ends = due = time.monotonic() + _TURN_SECONDS
         due += _REDRAW_SECONDS
 

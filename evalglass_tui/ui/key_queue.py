@@ -23,7 +23,8 @@ _JOB_SECONDS = 1.0
 
 class KeyQueue:
     def __init__(self, app: App[Any]) -> None:
-        self._app, self._waiting = app, asyncio.Queue[events.Key]()
+        self._app = app
+        self._waiting = asyncio.Queue[events.Key]()
         self._released: events.Key | None = None
         self._started_by_keys: dict[Worker[Any], float] = {}
         """Each job, with the time until which later keys wait for it."""

@@ -64,7 +64,10 @@ def read_in_background(
 
 class HistoryLoader:
     def __init__(self, jobs: Jobs, name: str, options: Options, changed: Callable[[], object]) -> None:
-        self._jobs, self._name, self._options, self._changed = jobs, name, options, changed
+        self._jobs = jobs
+        self._name = name
+        self._options = options
+        self._changed = changed
         self._items: Items | None = None
         self._known: History | None = None
 

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 class Navigation:
     def __init__(self, app: App[None], top: Path, refs: Sequence[RunRef], options: Options) -> None:
-        self._app, self._top, self._refs, self._options = app, top, refs, options
+        self._app = app
+        self._top = top
+        self._refs = refs
+        self._options = options
 
     async def start(self, workspace: Workspace) -> None:
         """The workspace is the one that found the runs, and has read their config."""

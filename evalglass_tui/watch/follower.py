@@ -28,7 +28,8 @@ UNFINISHED_SECONDS = 5.0
 
 class Follower:
     def __init__(self, scope: WatchScope, offload: Offload = asyncio.to_thread) -> None:
-        self._scope, self._offload = scope, offload
+        self._scope = scope
+        self._offload = offload
         self.timeline = Timeline()
         self.shown: Items | None = None
         self.movers: Movers | None = None
@@ -153,7 +154,8 @@ class Follower:
 
     async def _verify_again(self, files: RunFiles, snapshot: FileSnapshot) -> None:
         """After an edit to the project. The run is the same, so this is no iteration."""
-        before, shown = self._verified_under, self.shown
+        before = self._verified_under
+        shown = self.shown
         if shown is None or before is None or (before.inputs, before.baseline) == (snapshot.inputs, snapshot.baseline):
             return
 
@@ -162,7 +164,8 @@ class Follower:
             return Items(run, shown.examples).prepared() if self._scope.stamps(files.ref) == files.stamps else None
 
         if (again := await self._offload(verified)) is not None:
-            self.shown, self._verified_under = again, snapshot
+            self.shown = again
+            self._verified_under = snapshot
 
     async def save_context(self) -> None:
         """The text of the newest run, and the commit that it was made from."""

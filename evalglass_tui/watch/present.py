@@ -38,7 +38,8 @@ def what_moved(iteration: Iteration) -> Text:
 
 
 def _moves(iteration: Iteration) -> Text:
-    moved, trusted = iteration.moved, iteration.status != "contradicted"
+    moved = iteration.moved
+    trusted = iteration.status != "contradicted"
     if moved is None:
         return line(("first run seen", "muted"))
     if moved.why_not_paired:
@@ -124,7 +125,8 @@ def _status(iteration: Iteration) -> Text:
 
 
 def metric_marks(movers: Movers) -> dict[str, Part]:
-    marks, is_unfinished = dict[str, Part](), movers.diff.candidate.unfinished is not None
+    marks: dict[str, Part] = {}
+    is_unfinished = movers.diff.candidate.unfinished is not None
     for name, metric in movers.diff.metrics.items():
         turned = (
             metric.parent and metric.candidate and metric.parent.recorded_result != metric.candidate.recorded_result
@@ -173,7 +175,9 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
 
 
 def log(watcher: Watcher) -> Piece:
-    command, rerun, unsaved = watcher.plan.command, watcher.rerun, watcher.follower.why_unsaved
+    command = watcher.plan.command
+    rerun = watcher.rerun
+    unsaved = watcher.follower.why_unsaved
     note = (
         line(badge("stale", word="Its text was not saved: "), unsaved)
         if unsaved and watcher.plan.saves_context

@@ -122,7 +122,8 @@ class Crash(NamedTuple):
 
 def find_crash(output: Sequence[str], folder: Path, inputs: Collection[Path]) -> Crash | None:
     """At the innermost frame in one of the watched `inputs`, or else in any file of the user's below `folder`."""
-    folder, frames = absolute(folder), list[tuple[int, Path, int]]()
+    folder = absolute(folder)
+    frames: list[tuple[int, Path, int]] = []
     for at, text in islice(enumerate(output), _start_of_last_traceback(output), None):
         if frame := _FRAME.fullmatch(text):
             frames.append((at, absolute(folder / frame["file"]), int(frame["line"])))

@@ -53,21 +53,27 @@ class WatchScope:
         series: str | None = None,
     ) -> None:
         """`runner` and `series` are those to keep to."""
-        self.top, self.chosen, self._runner, self._series = absolute(top), config, runner, series
+        self.top = absolute(top)
+        self.chosen = config
+        self._runner = runner
+        self._series = series
         self._part: int | None = None
         if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
         elif not self.top.is_dir() and (exists(self.top) or "::" in str(self.top)):
             ref, *others = Catalog(config).find(self.top)
-            self.top, self._part = ref.path.parent if ref.is_a_folder else ref.path, None if others else ref.part
-        self._also, self._ignored = list(map(absolute, also)), list(map(absolute, ignored))
+            self.top = ref.path.parent if ref.is_a_folder else ref.path
+            self._part = None if others else ref.part
+        self._also = list(map(absolute, also))
+        self._ignored = list(map(absolute, ignored))
         self.format = Catalog(config).format
         """Returns a format by its name. Each lasts as long as the watch, so ask it only about what it watches."""
         self.configs: dict[Path, Format[Any]] = {}
         self.project: WatchedProject | None = None
         self._in_use: tuple[Path, Format[Any]] | None = None
         self._found: list[RunRef] = []
-        self._search_due, self._search_is_owed = 0.0, False
+        self._search_due = 0.0
+        self._search_is_owed = False
 
     def check(self) -> None:
         """Raises UserError for a path that no run will ever appear in."""
@@ -111,7 +117,8 @@ class WatchScope:
         return max(self._search_due - time.monotonic(), 0) if self._search_is_owed else math.inf
 
     def _search(self) -> None:
-        began, catalog = time.monotonic(), Catalog(self.chosen, self._runner)
+        began = time.monotonic()
+        catalog = Catalog(self.chosen, self._runner)
         is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
         searches = walk(self.top, with_history=is_in_history, unread={})
         formats = [self.format(name) for name in FORMATS if self._runner in (None, ALL, name)]

@@ -38,7 +38,8 @@ class InputsSummary(NamedTuple):
         """Returns None if nothing is known of the application."""
         if inputs.application is None:
             return None
-        examples, outputs = inputs.examples or {}, inputs.outputs or {}
+        examples = inputs.examples or {}
+        outputs = inputs.outputs or {}
         is_recorded = bool(outputs) and FROM_A_TASK not in outputs.values()
         questions = {name: input_part(digests) for name, digests in examples.items()}
         tested = [questions, outputs, None if is_recorded else inputs.application]
@@ -77,8 +78,10 @@ class Movement:
 
 
 def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
-    counts, gates = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0)), dict[str, str]()
-    examples, is_unfinished = set[str](), movers.diff.candidate.unfinished is not None
+    counts = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0))
+    gates: dict[str, str] = {}
+    examples: set[str] = set()
+    is_unfinished = movers.diff.candidate.unfinished is not None
     for metric in movers.diff.metrics.values():
         if metric.is_usage:
             continue
@@ -162,11 +165,13 @@ class Timeline:
         inputs: InputsSummary | None = None,
     ) -> None:
         """A run that has grown takes the place of its earlier state."""
-        run, number = items.run, max((one.number for one in self.iterations), default=0) + 1
+        run = items.run
+        number = max((one.number for one in self.iterations), default=0) + 1
         if replaced := next((one for one in self.iterations if one.is_continued_by(run)), None):
             self.iterations.remove(replaced)
             number = replaced.number
-        ref, since_number = replace(run.ref, name=run.run_id, identity=run.identity), since.number if since else None
+        ref = replace(run.ref, name=run.run_id, identity=run.identity)
+        since_number = since.number if since else None
         added = Iteration(
             number,
             time.time(),
@@ -192,7 +197,8 @@ class Timeline:
         """From memory, or else where the runner's history has it."""
         if (held := self._held.get(iteration)) is not None:
             return held
-        ref, written = iteration.ref, iteration.written
+        ref = iteration.ref
+        written = iteration.written
         for copy in Catalog().format(ref.format).series(RunSummary(ref=ref, run_id=ref.name)):
             is_the_same_file = (copy.key, copy.origin, modified(copy.path)) == (ref.key, ref.origin, written)
             if copy.role != "latest" and (is_the_same_file or copy.identity == ref.identity):

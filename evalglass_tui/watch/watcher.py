@@ -26,7 +26,8 @@ _BUSY_SECONDS = 0.1
 
 class ChangeSignal:
     def __init__(self, poll: bool) -> None:
-        self._poll, self._event = poll, asyncio.Event()
+        self._poll = poll
+        self._event = asyncio.Event()
         self._folders: Mapping[Path, int] = {}
         self._listening: tuple[asyncio.Task[None], threading.Event] | None = None
 
@@ -68,7 +69,8 @@ class ChangeSignal:
 
 class SaveDebouncer:
     def __init__(self, first: FileSnapshot) -> None:
-        self._last, self._quiet_at = first, 0.0
+        self._last = first
+        self._quiet_at = 0.0
         self.pending: set[Path] = set()
         self.just_changed: set[Path] = set()
         """Between the last two snapshots."""
@@ -128,7 +130,8 @@ def _is_refused(flag: str, output: list[str]) -> bool:
 class Watcher:
     def __init__(self, plan: WatchPlan, changed: Callable[[], object], offload: Offload = asyncio.to_thread) -> None:
         """`changed` is called on the event loop whenever there may be something new to show."""
-        self.plan, self._changed = plan, changed
+        self.plan = plan
+        self._changed = changed
         self.follower = Follower(plan.scope, offload)
         self.rerun: Rerun | None = None
         self.failure = ""
@@ -207,7 +210,10 @@ class Watcher:
                 self.plan.scope.snapshot
             )  # what it wrote while dying is not the next one's
         await asyncio.to_thread(partial(debouncer.command_starts, self.plan.scope.project))
-        self._rerun_wanted, self._before_rerun, self.failure, self.crash = False, snapshot, "", None
+        self._rerun_wanted = False
+        self._before_rerun = snapshot
+        self.failure = ""
+        self.crash = None
         try:
             self.rerun = Rerun(command)
         except UserError as error:
@@ -239,7 +245,8 @@ class Watcher:
 
     def _failure_of(self, exit_code: int, snapshot: FileSnapshot) -> str:
         """An exit code is a verdict only if a fresh, finished run is there to show for it."""
-        iterations, before = self.follower.timeline.iterations, self._before_rerun
+        iterations = self.follower.timeline.iterations
+        before = self._before_rerun
         key = iterations[-1].ref.key if self.follower.disk == "whole" else None
         was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
         fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)

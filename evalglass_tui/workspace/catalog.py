@@ -28,7 +28,9 @@ class Catalog:
 
     def __init__(self, config: Path | None = None, runner: str | None = None) -> None:
         """`runner` is the format to keep to in a folder, or ALL. A file that is named is read whatever it is."""
-        self.config, self.runner, self._formats = config, runner, dict[str, Format[Any]]()
+        self.config = config
+        self.runner = runner
+        self._formats: dict[str, Format[Any]] = {}
 
     def format(self, name: str) -> Format[Any]:
         if name not in self._formats:
@@ -220,7 +222,8 @@ def distinct(refs: list[RunRef]) -> list[RunRef]:
     """Each run once, under the first of its names, and marked if a baseline is a copy of it."""
     by_identity: dict[tuple[Path | None, object], RunRef] = {}
     for ref in refs:
-        identity, is_baseline = ref.identity, ref.role == "baseline"
+        identity = ref.identity
+        is_baseline = ref.role == "baseline"
         if is_baseline:
             with suppress(InputError):
                 identity = file_digest(ref.path)

@@ -46,7 +46,8 @@ class HistoryReader:
         """The run and those before it, newest first. Retries and copies of one run count once."""
         if self._recorded is not None:
             return self._recorded
-        own, series = self.run.ref, self.format.series(self.run)
+        own = self.run.ref
+        series = self.format.series(self.run)
         place = next((place for place, ref in enumerate(series) if ref.key == own.key), len(series))
         distinct: dict[object, RunRef] = {}
         for ref in (own, *(ref for ref in series[place + 1 :] if ref.role != "history")):
@@ -67,7 +68,8 @@ class HistoryReader:
         if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self._recorded is None:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
         held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
-        runs, skipped = [self._past_run(index, own, self.run, with_versions=bool(wanted))], list[Skipped]()
+        runs = [self._past_run(index, own, self.run, with_versions=bool(wanted))]
+        skipped: list[Skipped] = []
         for done, ref in enumerate(wanted):
             yield History(index, tuple(runs), tuple(skipped), len(earlier) - done, False, caveats)
             try:

@@ -134,7 +134,7 @@ class Workspace:
         movers = self.movers(items, parent, with_edits=query.needs_edits) if parent else None
         searched = items if movers is None else movers
         rows = searched.select(query)
-        self.warnings += searched.slips(query)
+        self.warnings += searched.filter_warnings(query)
         return Selection(rows, movers)
 
     # A run's history.

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from evalglass_tui.formats.evalglass.store.code_files import named_in_command, with_what_they_use
+from evalglass_tui.formats.evalglass.store.code_files import named_in_command, script_dependencies
 from tests.support.shop import CORRECT, LATENCY, LAX, Shop, example, examples, in_a_fresh_clone
 
 SAYS_ONE = """echo '{"score": 1}'"""
@@ -363,7 +363,7 @@ open("debug.json", "w")
     used = ["first.py", "pack/__init__.py", "pack/inner/b.py", "pack/near.py", "gold/answers.json"]
     lay_out(root, dict.fromkeys([*used, "app.py", "unused.py", "debug.json"], ""))
     lay_out(root, {"e.py": script, "pack/inner/b.py": "from .. import near"})
-    found = with_what_they_use([root / "e.py"], root)
+    found = script_dependencies([root / "e.py"], root)
     assert {path.relative_to(root).as_posix() for path in found} == {"e.py", *used}
 
 
@@ -391,7 +391,7 @@ open("debug.json", "w")
 def test_ways_of_naming_a_file(tmp_path, script, code, file, is_used):
     root = tmp_path / "repository/evals"
     lay_out(root, {"../.git/HEAD": "", script: code, file: ""})
-    assert with_what_they_use([root / script], root)[1:] == ([(root / file).resolve()] if is_used else [])
+    assert script_dependencies([root / script], root)[1:] == ([(root / file).resolve()] if is_used else [])
 
 
 def harmful_edits(shop, rows, draw):

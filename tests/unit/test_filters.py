@@ -146,8 +146,8 @@ def test_shapes(shape, having, lacking):
 )
 def test_a_slip_is_named(query, notice):
     items = items_in_memory([case(output={"intent": "other"}, metadata={"steps": 5, "locale": "de"})])
-    assert notice in " ".join(items.slips(parse(query)))
-    assert items.slips(parse('meta.steps>4 output.intent:other "-5" $1,000 value<0.5')) == []
+    assert notice in " ".join(items.filter_warnings(parse(query)))
+    assert items.filter_warnings(parse('meta.steps>4 output.intent:other "-5" $1,000 value<0.5')) == []
 
 
 def test_a_comma_between_values_lists_both():

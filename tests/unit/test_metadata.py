@@ -41,7 +41,7 @@ def test_a_map_keyed_by_document_id_builds_columns_only_for_keys_that_could_be_a
     monkeypatch.setattr(Metadata, "__getitem__", lambda self, key: built.add(key) or build(self, key))
     ranks = [{f"doc-{n}": 1} | ({"stale": 2} if n < 30 else {}) for n in range(2500)]
     items = items_in_memory([case(int(n >= 30), metadata={"zone": "a", "got": ranks[n]}) for n in range(2500)])
-    assert "got.stale" in items.lead("m")
+    assert "got.stale" in items.filter_for_top_cause("m")
     assert [name for name, _ in items.completions("meta.z")] == ["meta.zone:"]
     assert built == {"zone", "got.stale"}
     assert places(items, "meta.got.doc-2499:1") == [2499]

@@ -95,7 +95,7 @@ def test_a_planted_cause_is_the_one_finding_and_its_filter_lists_it(plant, name)
     ranking = items.slices("m", "failing")
     assert names(ranking) == [name]
     assert "30 of 30 (100%), against 1.7% elsewhere. That explains 30 of 32 failures." in said(ranking)
-    assert places(items, items.lead("m")) == list(range(0, 150, 5))
+    assert places(items, items.filter_for_top_cause("m")) == list(range(0, 150, 5))
     assert places(items, ranking.filter_for(None)) == [1, 2]
 
 
@@ -128,7 +128,10 @@ def test_words_are_found_in_any_script(others, cause):
 )
 def test_odd_metadata_hides_no_cause(value, name):
     items = items_in_memory([case(int(n >= 20), metadata={"k": value(n)}) for n in range(60)])
-    assert (names(items.slices("m", "failing")), places(items, items.lead("m"))) == ([name], list(range(20)))
+    assert (names(items.slices("m", "failing")), places(items, items.filter_for_top_cause("m"))) == (
+        [name],
+        list(range(20)),
+    )
 
 
 def test_overlapping_causes_explain_each_failure_once():

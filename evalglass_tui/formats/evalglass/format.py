@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 
 class EvalGlass(Format[EvalGlassRun]):
-    name, noun = NAME, "an EvalGlass run"
+    name = NAME
+    noun = "an EvalGlass run"
     features = FEATURES
 
     def __init__(self, config: Path | None = None) -> None:
@@ -102,7 +103,8 @@ class EvalGlass(Format[EvalGlassRun]):
 
     def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Its whole project."""
-        project, reports = self.cache.projects.nearest(ref.path.parent), ref.folder
+        project = self.cache.projects.nearest(ref.path.parent)
+        reports = ref.folder
         if project and project.root in path.parents:
             return project.root
         return reports if reports and exists(reports / SERIES) and reports in path.parents else path

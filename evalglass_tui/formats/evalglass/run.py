@@ -122,8 +122,11 @@ class EvalGlassRun(Run):
 
 def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> EvalGlassMetric:
     """With the fields that every format shares filled in from its spec and its rule."""
-    proven, current, interval = metric.proven_spec, metric.current_spec, metric.measured.interval
-    display, direction = current.display if current else Display(), _direction(metric)
+    proven = metric.proven_spec
+    current = metric.current_spec
+    interval = metric.measured.interval
+    display = current.display if current else Display()
+    direction = _direction(metric)
     is_fake = metric.authority is not None and "judge_fake_non_authoritative" in metric.authority.reasons
     metric = replace(
         metric,
@@ -147,7 +150,8 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
 
 def _direction(metric: EvalGlassMetric) -> Direction | None:
     """From a proven config, or else from what the record's own gate or delta gives away."""
-    gate, delta = metric.gate, metric.delta
+    gate = metric.gate
+    delta = metric.delta
     if metric.proven_spec:
         return metric.proven_spec.direction
     if gate.result == "fail" and gate.reasons:
@@ -159,7 +163,8 @@ def _direction(metric: EvalGlassMetric) -> Direction | None:
 
 def _failure_rule(metric: EvalGlassMetric, project: Project | None) -> FailureRule:
     """For sorting and filtering, today's config is good enough."""
-    direction, spec = metric.likely_direction, metric.current_spec
+    direction = metric.likely_direction
+    spec = metric.current_spec
     if direction and (spec.score_type == "binary" if spec else metric.is_binary):
         return FailureRule.of_binary(direction)
     gating = project.gating.get(metric.name) if project else None
@@ -183,7 +188,8 @@ def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> Run
     """What the small scorecard file claims."""
     metrics = {}
     for stored in card.metrics:
-        name, estimate = stored.metric, card.estimate(stored.metric)
+        name = stored.metric
+        estimate = card.estimate(stored.metric)
         total = sum((stored.status_counts or {}).values()) or stored.included_count
         metric = EvalGlassMetric(
             name=name,
@@ -195,5 +201,6 @@ def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> Run
             delta=card.deltas.get(name),
         )
         metrics[name] = with_shared_fields(metric, project)
-    verdict, facts = card.verdict.verdict, header_facts(card)
+    verdict = card.verdict.verdict
+    facts = header_facts(card)
     return RunSummary(ref=ref, run_id=ref.name, metrics=metrics, is_stored_only=True, verdict=verdict, facts=facts)

@@ -38,7 +38,9 @@ CONTEXT_BYTES = 256 << 20
 
 
 def watched_project(project: Project) -> WatchedProject:
-    specs, files, reports = project.config.metrics, ProjectFiles(project), absolute(project.reports)
+    specs = project.config.metrics
+    files = ProjectFiles(project)
+    reports = absolute(project.reports)
     datasets = [project.root / source.path for source in project.config.sources]
     named = [name for spec in specs for name in (spec.calibration, spec.rubric and spec.rubric.path) if name]
     used = [*(path for spec in specs for path in files.scoring(spec)), *files.application]
@@ -87,7 +89,8 @@ def captured_text(run: EvalGlassRun) -> RunText:
 
 def keep(context: RunContext, pinned: str | None) -> None:
     """A baseline's context is neither pruned nor replaced: a rerun with edited gold can give the same record."""
-    state, projects = StateFolder(context.project.root), Projects()
+    state = StateFolder(context.project.root)
+    projects = Projects()
     configs = (projects.read(path).project for path in projects.configs_in(state.root))
     files = {project.baseline for project in (context.project, *configs) if project and project.baseline}
     files |= set((state.root / BASELINES).glob("*.json"))
@@ -100,7 +103,8 @@ def keep(context: RunContext, pinned: str | None) -> None:
 
 @lru_cache(maxsize=32)
 def _context_keys(baseline: Path, _: Stamp | None) -> tuple[str, ...]:
-    cache, keys = RunCache(), []
+    cache = RunCache()
+    keys = []
     with suppress(InputError):
         keys.append(file_digest(baseline))
         keys.append(context_key(open_run(locate(absolute(baseline), cache.projects), cache)))

@@ -41,7 +41,8 @@ class Member(NamedTuple):
 
 class Archive:
     def __init__(self, file: BinaryIO, path: Path) -> None:
-        self._file, self._path = file, path
+        self._file = file
+        self._path = path
 
     def members(self) -> dict[str, Member]:
         """Of two with one name, the last."""
@@ -141,7 +142,8 @@ class _MemberFile(io.RawIOBase):
     """It can seek only to its start, which is all that placing an error takes."""
 
     def __init__(self, archive: Archive, member: Member) -> None:
-        self._archive, self._member = archive, member
+        self._archive = archive
+        self._member = member
         self.seek(0)
 
     def readable(self) -> bool:

@@ -41,7 +41,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ViewState:
+class EntryReading:
     """One way of getting from the samples to an entry's items."""
 
     log: Log
@@ -63,7 +63,8 @@ class ViewState:
     @cached_property
     def is_reduced(self) -> bool:
         """Otherwise Inspect takes every epoch for an item."""
-        header, entry = self.log.header, self.entry
+        header = self.log.header
+        entry = self.entry
         if header.config.get("epochs_reducer") == [] or any(metric.group == "frequency" for metric in entry.metrics):
             return False
         if entry.reducer or all(map(is_built_in, entry.metrics)):
@@ -89,7 +90,8 @@ class ViewState:
         reducer = reducer_named(self.reducer_name if self.is_reduced else None, self.rules)
         if reducer is None or not self.log.samples:
             return None
-        reduced, of_one_epoch = {}, dict[Any, Any]()
+        reduced = {}
+        of_one_epoch: dict[Any, Any] = {}
         for name, samples in self.log.samples.items():
             if not (scores := [score for sample in samples if (score := self.score_of(sample))]):
                 continue
@@ -114,7 +116,9 @@ class ViewState:
 
     @cached_property
     def figures(self) -> Figures:
-        header, entry, items = self.log.header, self.entry, list(self._items())
+        header = self.log.header
+        entry = self.entry
+        items = list(self._items())
         scored = [item for item in items if not is_unscored(item.value)]
         counts = {"scored": (entry.scored, len(scored)), "unscored": (entry.unscored, len(items) - len(scored))}
         pairs: dict[str, Any] = {f"{what}_samples": pair for what, pair in counts.items() if pair[0] is not None}
@@ -136,7 +140,8 @@ class ViewState:
 
     @cached_property
     def wrongly_reduced(self) -> list[str]:
-        stored, ours = self.stored_reductions, self.reduced
+        stored = self.stored_reductions
+        ours = self.reduced
         if stored is None or ours is None or stored == ours:
             return []
         return [n for n in stored | ours if n not in stored or n not in ours or not same_reduction(stored[n], ours[n])]
@@ -146,9 +151,9 @@ class ViewState:
         return self.gives_the_figures and not self.wrongly_reduced
 
 
-def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[ViewState, list[Check]]:
+def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[EntryReading, list[Check]]:
     """The reading to show, and what is known of the entry. `name` is that of its metric."""
-    readings = [ViewState(log, entry, key, rules) for rules in possible_rules(log.header.release)]
+    readings = [EntryReading(log, entry, key, rules) for rules in possible_rules(log.header.release)]
     first = readings[0]
     if fitting := next((reading for reading in readings if reading.holds), None):
         return fitting, list(_figure_checks(fitting, name))
@@ -170,7 +175,7 @@ def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[ViewSta
     return first, list(_figure_checks(first, name))
 
 
-def _why_not_reduced(reading: ViewState) -> str:
+def _why_not_reduced(reading: EntryReading) -> str:
     return (
         f"the reducer {reading.reducer_name} is not one of Inspect's own"
         if reading.log.samples
@@ -178,9 +183,10 @@ def _why_not_reduced(reading: ViewState) -> str:
     )
 
 
-def _honest_cause(reading: ViewState) -> str:
+def _honest_cause(reading: EntryReading) -> str:
     """Why an honest log could store figures that its samples do not give."""
-    header, scorer = reading.log.header, reading.entry.scorer
+    header = reading.log.header
+    scorer = reading.entry.scorer
     scores = [sample.scores[scorer] for _, sample in reading.log.every_sample() if scorer in sample.scores]
     moments = sorted({moment for score in scores for moment, _ in score.earlier})
     earlier = (replace(reading, before_edit=moment) for moment in islice(moments, _EDITS_TRIED))
@@ -199,7 +205,7 @@ def _honest_cause(reading: ViewState) -> str:
     return "the run did not finish, and its results cover other samples than it holds" if is_partial else ""
 
 
-def _figure_checks(reading: ViewState, name: str) -> Iterator[Check]:
+def _figure_checks(reading: EntryReading, name: str) -> Iterator[Check]:
     stored, recomputed, unconfirmed = reading.figures
     if stored:
         source = "the reduced scores" if reading.uses_stored_reductions else "the samples"

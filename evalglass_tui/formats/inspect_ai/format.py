@@ -25,7 +25,8 @@ _TOP_KEYS = (
 
 
 class Inspect(LogFormat):
-    name, noun = NAME, "an Inspect AI log"
+    name = NAME
+    noun = "an Inspect AI log"
     verdict_exit_codes = (0,)
     signature = Signature(
         top_keys=frozenset(_TOP_KEYS),
@@ -75,9 +76,10 @@ def _stored_summary(path: Path) -> RunSummary | None:
     metrics = {}
     for entry in header.entries:
         if entry.mean and math.isfinite(entry.mean.value):
-            name, n = header.metric_name(entry, entry.name if entry.name != entry.scorer else None), entry.scored or 0
+            name = header.metric_name(entry, entry.name if entry.name != entry.scorer else None)
+            n = entry.scored or 0
             measured = Measurement(entry.mean.value, n, max(n, header.selected or 0) if n else 0)
-            metrics[name] = Metric(name=name, measured=measured, is_figure=True)
+            metrics[name] = Metric(name=name, measured=measured, is_run_level=True)
     ref = header.ref(path)
     return RunSummary(
         ref=ref, run_id=ref.name, title=header.task, metrics=metrics, facts=header.facts(), is_stored_only=True

@@ -21,7 +21,8 @@ from evalglass_tui.model.run import Fact, Revision, Unfinished
 from evalglass_tui.privacy import setting_without_credentials
 
 NAME = "inspect"
-HEADER, START = "header.json", "_journal/start.json"
+HEADER = "header.json"
+START = "_journal/start.json"
 _USUAL_START = ("version", "status", "eval", "plan")
 _MEANS = ("accuracy", "mean")
 
@@ -110,7 +111,8 @@ class Header:
     @property
     def revision(self) -> Revision | None:
         stored = mapping(self.eval, "revision")
-        commit, dirty = text(stored.get("commit")), stored.get("dirty")
+        commit = text(stored.get("commit"))
+        dirty = stored.get("dirty")
         return Revision(commit, dirty if isinstance(dirty, bool) else None) if commit else None
 
     @cached_property
@@ -157,8 +159,10 @@ class Header:
         )
 
     def ref(self, path: Path) -> RunRef:
-        series, created = f"{self.task} / {self.model}", parse_time(self.eval.get("created"))
-        time, origin = created or modified(path), text(self.eval.get("task_id"))
+        series = f"{self.task} / {self.model}"
+        created = parse_time(self.eval.get("created"))
+        time = created or modified(path)
+        origin = text(self.eval.get("task_id"))
         name = f"{self.task} / {setting_without_credentials(self.model)}"
         return RunRef(
             NAME, path, name=name, time=time, folder=path.parent, series=series, features=LOG_FEATURES, origin=origin
@@ -170,14 +174,17 @@ def unqualified(name: Any) -> str:
 
 
 def _entry(fields: Json) -> Entry:
-    name, reducer = text(fields.get("name")), text(fields.get("reducer")) or None
+    name = text(fields.get("name"))
+    reducer = text(fields.get("reducer")) or None
     metrics = tuple(_metric(label, mapping(stored)) for label, stored in mapping(fields, "metrics").items())
     counts = count(fields.get("scored_samples")), count(fields.get("unscored_samples"))
     return Entry(text(fields.get("scorer")) or name, name, reducer, metrics, *counts)
 
 
 def _metric(label: str, stored: Json) -> StoredMetric:
-    name, group, value = text(stored.get("name", label)), text(stored.get("group")), number(stored.get("value"))
+    name = text(stored.get("name", label))
+    group = text(stored.get("group"))
+    value = number(stored.get("value"))
     params = mapping(stored, "params") or mapping(stored, "options")
     return StoredMetric(
         label, name.removeprefix("" if group else "inspect_ai/"), group, params, math.nan if value is None else value

@@ -30,8 +30,10 @@ _NO_SAMPLES = "The log has no samples, as when it is written with --no-log-sampl
 
 
 def open_log(ref: RunRef) -> LogRun:
-    log, board = read_log(ref.path), Scoreboard()
-    header, named = log.header, list(log.every_sample())
+    log = read_log(ref.path)
+    board = Scoreboard()
+    header = log.header
+    named = list(log.every_sample())
     samples = [sample for _, sample in named]
     unfinished = _unfinished(header, samples)
     board.checks += _totals(header, samples, unfinished)
@@ -76,17 +78,21 @@ def _unfinished(header: Header, samples: list[Sample]) -> Unfinished | None:
 
 
 def _totals(header: Header, samples: list[Sample], unfinished: Unfinished | None) -> Iterator[Check]:
-    results, is_whole = header.results, unfinished is None
+    results = header.results
+    is_whole = unfinished is None
     if not header.entries:
         why = f"it {unfinished.why}" if unfinished else "nothing was scored"
         yield Check("results", "unconfirmed", f"the log stores no results, as {why}; the figures come from its samples")
-    total, completed = count(results.get("total_samples")), count(results.get("completed_samples"))
+    total = count(results.get("total_samples"))
+    completed = count(results.get("completed_samples"))
     if not samples or total is None or completed is None:
         return
-    sound, with_scores = sum(not s.error for s in samples), sum(bool(s.scores) for s in samples)
+    sound = sum(not s.error for s in samples)
+    with_scores = sum(bool(s.scores) for s in samples)
     if completed == with_scores and header.release.may_precede(0, 3, 252):
         sound = with_scores
-    stored, found = {"completed_samples": completed}, {"completed_samples": sound}
+    stored = {"completed_samples": completed}
+    found = {"completed_samples": sound}
     stops_early = "early_stopping" in results or "logged_samples" in results
     if len(samples) > total or (is_whole and not stops_early):
         stored["total_samples"], found["total_samples"] = total, len(samples)
@@ -113,7 +119,8 @@ def _say_what_is_hidden(board: Scoreboard, header: Header, samples: list[Sample]
         board.warn(f"a scorer gave no value for {plural(declined, 'sample')}, which Inspect leaves out of its figures")
     if endless := sum(any(score.value in (math.inf, -math.inf) for score in one.scores.values()) for one in samples):
         board.warn(f"an infinite score in {plural(endless, 'sample')} is left out here, though Inspect counts it")
-    whole, selected = count(mapping(header.eval, "dataset").get("samples")), header.selected
+    whole = count(mapping(header.eval, "dataset").get("samples"))
+    selected = header.selected
     selected = selected or count(header.config.get("limit"))
     if whole and selected and selected < whole:
         board.warn(f"only {selected:,} of the dataset's {whole:,} examples were chosen to run, as with --limit")

@@ -88,7 +88,8 @@ class Log:
 
     def text_opener(self, directions: Directions) -> Callable[[], ExampleReader]:
         """It holds on to no score."""
-        path, identity = self.path, self.identity
+        path = self.path
+        identity = self.identity
         members = {name: [s.member for s in samples if s.member] for name, samples in self.samples.items()}
 
         def read(name: str) -> Example:
@@ -125,7 +126,8 @@ def _read_zipped(path: Path) -> Log:
 
 
 def _read_json(path: Path) -> Log:
-    log, fields = Log(path, read_header(path, with_results=True)), {}
+    log = Log(path, read_header(path, with_results=True))
+    fields = {}
     with open_text(path, limits.RECORD_BYTES) as file:
         stream = JsonStream(file, path)
         for key in stream.keys():  # noqa: SIM118
@@ -166,7 +168,8 @@ def _read_reductions(stream: JsonStream) -> Reductions:
         stream.value()
         return reductions
     for _ in stream.elements():
-        fields, values = {}, dict[str, Any]()
+        fields = {}
+        values: dict[str, Any] = {}
         for key in stream.inner_keys():
             if key == "samples":
                 for batch in stream.batches():
@@ -201,7 +204,9 @@ def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, memb
     if not stored and "score" in fields and header.entries:  # version 1
         stored = {header.entries[0].scorer: fields["score"]}
     scores = {name: _score(score) for name, score in stored.items() if type(score) is dict}
-    error, limit, metadata = fields.get("error"), fields.get("limit"), mapping(fields, "metadata")
+    error = fields.get("error")
+    limit = fields.get("limit")
+    metadata = mapping(fields, "metadata")
     usage = mapping(fields, "model_usage").values()
     return Sample(
         epoch,
@@ -226,7 +231,8 @@ def _total(usage: Iterable[Any], key: str) -> float | None:
 
 
 def _limit(limit: Json) -> Finding:
-    kind, size = text(limit.get("type")) or "unknown", finite(limit.get("limit"))
+    kind = text(limit.get("type")) or "unknown"
+    size = finite(limit.get("limit"))
     return finding(f"limit.{kind}", "warning", f"stopped at the {kind} limit" + (f" of {size:g}" if size else ""))
 
 
@@ -237,7 +243,8 @@ def _value(score: Json) -> Any:
 
 
 def _score(score: Json) -> Score:
-    history, reason = score.get("history"), score.get("reason")
+    history = score.get("history")
+    reason = score.get("reason")
     return Score(_value(score), text(reason)[:60] if reason else "", _edits(mappings(history)) if history else ())
 
 

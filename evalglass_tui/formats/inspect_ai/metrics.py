@@ -57,7 +57,8 @@ def _possible_values(metric: StoredMetric, items: Sequence[Item], release: Relea
         return _clustered(numbers, [item.groups[text(key)] for item in items], release)
     if metric.name not in _SPREADS:
         return [average(numbers)]
-    n, variance = len(numbers), _variance(numbers)
+    n = len(numbers)
+    variance = _variance(numbers)
     if metric.name == "var":
         return [variance, *([variance * (n - 1) / n] if release.may_precede(0, 3, 64) else [])]
     return [math.sqrt(variance / (n if metric.name == "stderr" else 1))]
@@ -68,7 +69,8 @@ def _variance(numbers: Sequence[float]) -> float:
 
 
 def _clustered(numbers: Sequence[float], clusters: Sequence[str], release: Release) -> list[float]:
-    mean, sums = average(numbers), dict.fromkeys(clusters, 0.0)
+    mean = average(numbers)
+    sums = dict.fromkeys(clusters, 0.0)
     if len(sums) == 1:
         return [0.0, *([math.nan] if release.may_precede(0, 3, 221) else [])]
     for cluster, value in zip(clusters, numbers, strict=True):
@@ -77,9 +79,11 @@ def _clustered(numbers: Sequence[float], clusters: Sequence[str], release: Relea
 
 
 def _grouped(metric: StoredMetric, items: Sequence[Item], release: Release) -> list[float]:
-    params, inner = metric.params, mapping(metric.params, "metric")
+    params = metric.params
+    inner = mapping(metric.params, "metric")
     within = StoredMetric("", text(inner.get("name")).removeprefix("inspect_ai/"), "", mapping(inner, "params"), 0.0)
-    template, groups = text(params.get("name_template", "{group_name}")), dict[str, list[Item]]()
+    template = text(params.get("name_template", "{group_name}"))
+    groups: dict[str, list[Item]] = {}
     for item in items:
         groups.setdefault(template.replace("{group_name}", item.groups[text(params.get("group_key"))]), []).append(item)
     if params.get("all") is False or metric.name != params.get("all_label", "all"):
@@ -91,10 +95,12 @@ def _grouped(metric: StoredMetric, items: Sequence[Item], release: Release) -> l
 
 
 def _bound(metric: StoredMetric, numbers: Sequence[float]) -> list[float]:
-    level, sign = _level(metric.params), {"lower": -1, "upper": 1}.get(metric.name)
+    level = _level(metric.params)
+    sign = {"lower": -1, "upper": 1}.get(metric.name)
     if level is None or sign is None or metric.params.get("cluster") or metric.params.get("method") not in (None, "t"):
         return []
-    n, mean = len(numbers), average(numbers)
+    n = len(numbers)
+    mean = average(numbers)
     if metric.group == "ci":
         return [mean + sign * t_quantile(n - 1, (1 + level) / 2) * math.sqrt(_variance(numbers) / n) if n > 1 else mean]
     if not 0 <= mean <= 1:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.inspect_ai.entries import ViewState, checked
+from evalglass_tui.formats.inspect_ai.entries import EntryReading, checked
 from evalglass_tui.formats.inspect_ai.header import Entry, Header, StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
@@ -79,7 +79,8 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         _add_mean(board, name, reading)
     elif entry.mean:
         custom = [metric for metric in custom if metric is not entry.mean]
-        outcomes, remarks = _pooled(reading), _remarks(entry)
+        outcomes = _pooled(reading)
+        remarks = _remarks(entry)
         n = None if outcomes else entry.scored or 0
         board.add_figure(
             name,
@@ -101,7 +102,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         _add_derived(board, log, entry.scorer)  # or its items could not be read
 
 
-def _has_item_scores(reading: ViewState) -> bool:
+def _has_item_scores(reading: EntryReading) -> bool:
     """False where the numbers of the items are known only to code that is not in the log."""
     if reading.reduced is None:
         return False
@@ -113,7 +114,7 @@ def _has_item_scores(reading: ViewState) -> bool:
     return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in raw)
 
 
-def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: ViewState, is_stored: bool) -> None:
+def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: EntryReading, is_stored: bool) -> None:
     with_items = [own for own in board.metrics if own.partition("/")[0] == name or own == name]
     outcomes = {} if with_items else _pooled(reading)
     board.add_figure(
@@ -130,11 +131,12 @@ def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Vie
 
 def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
     """For scores of which the log stores no mean, as before it ends."""
-    first, reducers = _first_value(log, scorer), sequence(log.header.config.get("epochs_reducer"))
+    first = _first_value(log, scorer)
+    reducers = sequence(log.header.config.get("epochs_reducer"))
     keys = [k for k, v in first.items() if is_unscored(v) or is_readable(v)] if isinstance(first, dict) else [None]
     for key in keys:
         for reducer in reducers if len(reducers) > 1 else [None]:
-            reading = ViewState(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
+            reading = EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
             name = scorer + ("" if key is None else f"/{key}") + (f",{text(reducer)}" if reducer else "")
             if name in board.metrics:
                 continue
@@ -144,9 +146,11 @@ def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
                 board.add_figure(name, None, "custom", sense=UNKNOWN, outcomes=_pooled(reading))
 
 
-def _add_mean(board: Scoreboard, name: str, reading: ViewState, caution: str = "") -> None:
-    log, reduced = reading.log, reading.reduced or {}
-    outcomes, raw = {}, Counter[str]()
+def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str = "") -> None:
+    log = reading.log
+    reduced = reading.reduced or {}
+    outcomes = {}
+    raw = Counter[str]()
     for example in log.samples or reduced:
         samples = log.samples.get(example, [])
         outcomes[example] = _outcome(reading, samples, leaf(reduced.get(example), reading.key), raw)
@@ -167,7 +171,7 @@ def _add_mean(board: Scoreboard, name: str, reading: ViewState, caution: str = "
     board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=has_letters, caution=caution, remarks=remarks)
 
 
-def _outcome(reading: ViewState, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
+def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
     """`raw` tallies the letters, and the values that Inspect cannot read."""
     findings: list[Finding] = []
     repeats: list[float | None] = []
@@ -191,13 +195,15 @@ def _outcome(reading: ViewState, samples: list[Sample], reduced: Any, raw: Count
         status = "scored"
     elif worth is not None or any(value is not None for value in repeats):
         why = "the score is infinite" if worth else "the reducer gives these epochs no value"
-        worth, status, findings = None, "non_evaluable", [*findings, finding("unscored", "warning", why)]
+        worth = None
+        status = "non_evaluable"
+        findings = [*findings, finding("unscored", "warning", why)]
     elif any(sample.error for sample in samples):
         status = "error"
     return Outcome(worth, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
 
 
-def _pooled(reading: ViewState) -> dict[str, Outcome]:
+def _pooled(reading: EntryReading) -> dict[str, Outcome]:
     outcomes = {}
     for example, samples in reading.log.samples.items():
         findings = tuple(dict.fromkeys(found for s in samples for found in (s.error, s.limit) if found))
@@ -253,7 +259,8 @@ def _sense_of_roles(roles: Json) -> Sense | None:
     def numbers(wanted: Any) -> list[float]:
         return [to_number(value) for value, role in roles.items() if role == wanted and is_readable(value)]
 
-    good, bad = numbers("good"), numbers("bad")
+    good = numbers("good")
+    bad = numbers("bad")
     if not (good and bad):
         return None
     return HIGHER if min(good) > max(bad) else LOWER if max(good) < min(bad) else UNKNOWN

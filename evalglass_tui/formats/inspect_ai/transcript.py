@@ -51,7 +51,8 @@ def example_of(name: str, epochs: list[Json], path: Path, directions: Directions
     samples = list(map(without_events, epochs))
     if is_too_deep(samples):
         raise InputError(path, TOO_DEEP, f"sample {name}")
-    first, attempts = samples[0], [_attempt(sample, directions) for sample in samples]
+    first = samples[0]
+    attempts = [_attempt(sample, directions) for sample in samples]
     given = first.get("input")
     asked = list(map(_message, mappings(given)))
     return Example(
@@ -67,7 +68,8 @@ def example_of(name: str, epochs: list[Json], path: Path, directions: Directions
 
 
 def _attempt(sample: Json, directions: Directions) -> Attempt:
-    output, error = _output(mapping(sample, "output")), mapping(sample, "error")
+    output = _output(mapping(sample, "output"))
+    error = mapping(sample, "error")
     scores = mapping(sample, "scores") or ({"score": sample["score"]} if "score" in sample else {})
     messages = list(map(_message, mappings(sample.get("messages"))))
     told = dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))
@@ -103,7 +105,9 @@ def _choices(sample: Json, scores: Json) -> list[Choice]:
 
 
 def _grade(scorer: str, score: Json, output: str | None, direction: Direction | None) -> Grade:
-    value, explanation, answer = score.get("value"), text(score.get("explanation")), text(score.get("answer"))
+    value = score.get("value")
+    explanation = text(score.get("explanation"))
+    answer = text(score.get("answer"))
     worth = to_number(value) if is_readable(value) else math.nan
     edits = [mapping(entry, "provenance") for entry in mappings(score.get("history"))]
     said = [

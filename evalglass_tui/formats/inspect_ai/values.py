@@ -123,7 +123,8 @@ def _majority(values: list[Any], epochs: int) -> Any:
 
 
 def _count_passes(kind: str, k: int, rules: Rules, values: list[Any], epochs: int) -> float:
-    n, passes = len(values), sum(to_number(value) >= 1 for value in values)
+    n = len(values)
+    passes = sum(to_number(value) >= 1 for value in values)
     if kind == "at_least":
         return float(passes >= k)
     if n < k:

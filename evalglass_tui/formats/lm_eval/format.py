@@ -20,7 +20,8 @@ _TOP_KEYS = (
 
 
 class LmEval(LogFormat):
-    name, noun = NAME, "a result of lm-evaluation-harness"
+    name = NAME
+    noun = "a result of lm-evaluation-harness"
     verdict_exit_codes = (0,)
     settle_seconds = 15.0  # the samples are written after the results, and in place
     signature = Signature(

@@ -27,7 +27,8 @@ _RUNNING = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "f
 
 
 def open_results(ref: RunRef) -> LogRun:
-    results, board = Results.read(ref.path), Scoreboard()
+    results = Results.read(ref.path)
+    board = Scoreboard()
     if not is_from_the_harness(results.fields):
         raise InputError(ref.path, "it lacks results, versions or config, so it is not from lm-evaluation-harness")
     files = {task: file for task in results.tasks if (file := results.samples_file(task)) and exists(file)}
@@ -182,7 +183,9 @@ def _parts(board: Scoreboard, results: Results, figure: Figure, members: list[st
 def _ways(parts: list[_Part]) -> Iterator[_Way]:
     if not parts:
         return
-    k, total, of = len(parts), sum(part.n for part in parts), f"of {plural(len(parts), 'task')}"
+    k = len(parts)
+    total = sum(part.n for part in parts)
+    of = f"of {plural(len(parts), 'task')}"
     errors = [(part.n, part.figure.stderr) for part in parts if part.figure.stderr is not None]
     has_errors = len(errors) == k
     squares = sum(n * (n - 1) * s * s for n, s in errors)

@@ -92,7 +92,9 @@ class Results:
         return bool(self.children(name)) or (name in mapping(self.fields, "groups") and not self.task_config(name))
 
     def leaves(self, name: str) -> list[str]:
-        found, waiting, seen = [], [name], {name}
+        found = []
+        waiting = [name]
+        seen = {name}
         while waiting:
             children = self.children(current := waiting.pop())
             found += [] if children else [current]

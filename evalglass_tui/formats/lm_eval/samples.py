@@ -97,11 +97,14 @@ def _fields_named_in(setting: Any) -> set[str]:
 def read_samples(results: Results, task: str, path: Path) -> Samples:
     filters = [text(one.get("name")) for one in mappings(results.task_config(task).get("filter_list"))] or [NO_FILTER]
     metrics = {figure.metric for figure in results.figures[task]}
-    samples, appearances, equal_documents = Samples(path), Counter[str](), Counter[tuple[str, str]]()
+    samples = Samples(path)
+    appearances = Counter[str]()
+    equal_documents = Counter[tuple[str, str]]()
     config = results.task_config(task)
     graded = _fields_named_in(config.get("doc_to_target"))
     sent = _fields_named_in(config.get("doc_to_text")) | _fields_named_in(config.get("doc_to_choice"))
-    stored_hashes, checksums = hashlib.sha256(), []
+    stored_hashes = hashlib.sha256()
+    checksums = []
     for place, row, read, checksum in _rows_in(path):
         if not (isinstance(row, dict) and "doc_id" in row):
             raise InputError(path, "should be a sample, with a doc_id", place)
@@ -134,7 +137,9 @@ def read_samples(results: Results, task: str, path: Path) -> Samples:
 def example_of(name: str, task: str, rows: dict[str, Json], figures: list[Figure], is_right: set[str]) -> Example:
     """`rows` has the document's row under each filter. `is_right` names the metrics that are 1 for a right answer."""
     first = next(iter(rows.values()))
-    prompt, choices, reference = prompt_of(first), _choices(first), first.get("target")
+    prompt = prompt_of(first)
+    choices = _choices(first)
+    reference = first.get("target")
     grades = [
         _grade(figure, rows[figure.filter], figure.name in is_right)
         for figure in figures
@@ -183,7 +188,8 @@ def _likelihood(response: Any) -> float | None:
 
 
 def _choices(row: Json) -> list[Choice]:
-    texts, responses = continuations_in(row), sequence(row.get("filtered_resps"))
+    texts = continuations_in(row)
+    responses = sequence(row.get("filtered_resps"))
     if "acc_mutual_info" in row:  # it asks about each choice once more, without the question
         texts = texts[: len(texts) // 2]
     likelihoods = [_likelihood(response) for response in responses[: len(texts)]]
@@ -198,6 +204,8 @@ def _choices(row: Json) -> list[Choice]:
 
 
 def _grade(figure: Figure, row: Json, is_right: bool) -> Grade:
-    value, scored, raw = row[figure.metric], _scored(row), _responses(row)
+    value = row[figure.metric]
+    scored = _scored(row)
+    raw = _responses(row)
     said = f"scored as: {scored}" if isinstance(scored, str) and raw and raw != [scored] else ""
     return Grade(figure.short_name, text(value)[:_LONGEST_VALUE], said, value == 1 if is_right else None)

@@ -57,7 +57,9 @@ def add_task(board: Scoreboard, results: Results, task: str, samples: Samples) -
 
 
 def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
-    aggregation, name, sense = results.aggregation(figure), figure.name, results.sense(figure)
+    aggregation = results.aggregation(figure)
+    name = figure.name
+    sense = results.sense(figure)
     values = [row.values[figure.metric] for row in rows.values() if figure.metric in row.values]
     value = None if figure.metric == PREDICTIONS_ONLY else aggregated(aggregation, values)
     if value is None:
@@ -112,7 +114,8 @@ def _why_not(figure: Figure, aggregation: str, values: list[Any]) -> str:
 
 
 def _outcome(figure: Figure, row: Row) -> Outcome:
-    value, findings = number(row.values.get(figure.metric)), _NO_ANSWER if row.found_no_answer else ()
+    value = number(row.values.get(figure.metric))
+    findings = _NO_ANSWER if row.found_no_answer else ()
     if value is None:
         return Outcome(None, "skipped", findings)
     if not math.isfinite(value):
@@ -131,7 +134,8 @@ def _is_intact(results: Results, task: str, samples: Samples) -> bool:
 
 
 def _hash_checks(results: Results, task: str, samples: Samples) -> Iterator[Check]:
-    wrong, stored = samples.wrong_hashes, results.task_hash(task)
+    wrong = samples.wrong_hashes
+    stored = results.task_hash(task)
     if stored and not _is_intact(results, task, samples):
         message = f"{task}: its hash is not that of {samples.path.name}, so rows were dropped, added or moved"
         yield Check("hashes", "contradicted", message, None, stored, samples.task_hash)
@@ -207,7 +211,8 @@ def _f1(pairs: Sequence[Any]) -> float:
 
 def _matthews(pairs: Sequence[Any]) -> float:
     golds, predictions = map(Counter, zip(*pairs, strict=True))
-    n, correct = len(pairs), sum(gold == predicted for gold, predicted in pairs)
+    n = len(pairs)
+    correct = sum(gold == predicted for gold, predicted in pairs)
     spread = math.prod(n * n - sum(times * times for times in side.values()) for side in (golds, predictions))
     by_chance = sum(times * predictions[label] for label, times in golds.items())
     return (n * correct - by_chance) / math.sqrt(spread) if spread else 0.0

@@ -18,7 +18,8 @@ def log_concerns(diff: Diff) -> list[Concern]:
 
 def _gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
     """Any candidate beats a 0 that only stands for an outage, and such gains can hide real losses."""
-    findings, code = diff.parent.scores.findings, cast(LogRun, diff.parent).scorer_failure_code
+    findings = diff.parent.scores.findings
+    code = cast(LogRun, diff.parent).scorer_failure_code
     has_failed = findings.where([any(one.code == code for one in own) for own in findings.values])
     for name, metric in diff.metrics.items():
         if false_gains := int(has_failed[metric.before.row[metric.moves == MOVES.index("better")]].sum()):

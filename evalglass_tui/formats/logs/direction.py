@@ -29,7 +29,9 @@ class Sense(NamedTuple):
     """Where the direction is unknown, a guess that serves for sorting, and never for a claim."""
 
 
-HIGHER, LOWER, UNKNOWN = Sense("higher_is_better"), Sense("lower_is_better"), Sense()
+HIGHER = Sense("higher_is_better")
+LOWER = Sense("lower_is_better")
+UNKNOWN = Sense()
 
 
 def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sense:

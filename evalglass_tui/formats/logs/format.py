@@ -98,7 +98,8 @@ class LogFormat(Format[LogRun]):
 
 def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
     """Yields the other readable runs in a folder that are wanted, newest first, and no more than a quick history."""
-    own, bytes_read = kind(), 0
+    own = kind()
+    bytes_read = 0
     for other in own.find(Search.of_folder(ref.path.parent)):
         if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
             bytes_read += found.size if (found := stamp(other.path)) else 0
@@ -109,7 +110,8 @@ def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef
 class _LogSource(ExampleSource):
     def __init__(self, run: LogRun) -> None:
         super().__init__()
-        self.example_ids, self._read = list(run.digests), run.open_text()
+        self.example_ids = list(run.digests)
+        self._read = run.open_text()
         for place, kept in enumerate(run.digests.values()):
             self.metadata.add(place, dict(kept.metadata))
 

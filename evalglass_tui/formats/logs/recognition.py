@@ -63,7 +63,8 @@ class Signature:
             if (is_named or path.suffix.lower() == self.suffix or _first_key(path) in self.top_keys)
             and self._is_surely_ours(path)
         }
-        folders, names = {path.parent for path in logs}, set(map(_name_without_digits, logs))
+        folders = {path.parent for path in logs}
+        names = set(map(_name_without_digits, logs))
         for path in files if logs else ():
             is_expected = path.parent in folders or _name_without_digits(path) in names
             if (path in logs or (is_expected and self._may_be_ours(path))) and any(found := self.verdict(path)):

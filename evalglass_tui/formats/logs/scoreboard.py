@@ -32,7 +32,8 @@ _SHORT_OF_FULL_MARKS: dict[Direction | None, FailureRule] = {
     "higher_is_better": FailureRule(below=1),
     "lower_is_better": FailureRule(above=0),
 }
-_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME = 0.1, 0.1
+_NEGLIGIBLE_SECONDS = 0.1
+_NEGLIGIBLE_SHARE_OF_TIME = 0.1
 
 _LONGEST_MESSAGE = 300
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
@@ -128,7 +129,7 @@ class Scoreboard:
             name=name,
             measured=Measurement(shown, n, max(n, len(outcomes))),
             aggregation=kind,
-            is_figure=True,
+            is_run_level=True,
             made_from=tuple(made_from),
             direction=sense.direction,
             likely_direction=sense.likely,
@@ -146,7 +147,8 @@ class Scoreboard:
         if not any(map(any, amounts.values())):
             return
         means = [own[0] if len(own) == 1 else mean(np.array(own)) for own in amounts.values()]
-        name, total = self.free_name(f"usage/{unit}"), sum(map(sum, amounts.values()))
+        name = self.free_name(f"usage/{unit}")
+        total = sum(map(sum, amounts.values()))
         self._outcomes[name] = dict(zip(amounts, map(Outcome, means), strict=True))
         measured = measure(np.array(means), len(means), "mean", binary=False, score_range=(0, math.inf))
         jitter = max(_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0))
@@ -163,7 +165,7 @@ class Scoreboard:
     def mark_as_stored(self, names: Iterable[str | None]) -> None:
         """Those of them that are figures. A mean is always worked out here."""
         for name in list(names):
-            if name is not None and name in self.metrics and self.metrics[name].is_figure:
+            if name is not None and name in self.metrics and self.metrics[name].is_run_level:
                 self.metrics[name] = replace(self.metrics[name], caution=AS_STORED)
 
     def put_first(self, names: Iterable[str], heading: str) -> None:

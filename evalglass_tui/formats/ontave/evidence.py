@@ -62,7 +62,8 @@ class Evidence(Model):
 
     def fault_of(self, citation: Citation) -> str:
         """Why Ontave would refuse a quote with this occurrence and path. Empty if it would not."""
-        place, path = self.find(citation.quote, citation.occurrence), citation.path
+        place = self.find(citation.quote, citation.occurrence)
+        path = citation.path
         if place.fault:
             return place.fault
         if self.kind != "json":
@@ -112,7 +113,8 @@ def joined(excerpts: Sequence[Evidence]) -> tuple[Evidence, int | None]:
     ordered = sorted(excerpts, key=lambda excerpt: excerpt.range.start_byte)
     if ordered[0].range.start_byte > 0:
         return ordered[0], 0
-    content, has_more = b"", True
+    content = b""
+    has_more = True
     for excerpt in ordered:
         if excerpt.range.start_byte > len(content):
             break

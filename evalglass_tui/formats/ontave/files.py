@@ -100,7 +100,8 @@ class TrialFiles:
         return holder, validate(Definition, holder["definition"], self.folder / name)
 
     def definition(self, side: SideName) -> CheckedFile[Definition]:
-        name, stored = f"{side}.json", self.report.parent_hash if side == "parent" else self.report.candidate_hash
+        name = f"{side}.json"
+        stored = self.report.parent_hash if side == "parent" else self.report.candidate_hash
         try:
             holder, definition = self._definition_in(side, name)
         except InputError as error:

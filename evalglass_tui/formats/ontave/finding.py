@@ -43,11 +43,13 @@ def is_trial(folder: Path) -> bool:
 
 def locate_trial(folder: Path) -> TrialRef:
     path = folder / EVALUATION
-    evaluation, suite = _object_in(path), _object_in(folder / SUITE)
+    evaluation = _object_in(path)
+    suite = _object_in(folder / SUITE)
     report = evaluation.get("report")
     digest = report.get("suiteHash") if isinstance(report, dict) else None
     time = parse_time(evaluation.get("created_at")) or modified(path)
-    digest, name = str(digest or ""), str(suite.get("name", ""))
+    digest = str(digest or "")
+    name = str(suite.get("name", ""))
     heading = f"Ontave suite {digest[:8] or 'unknown'}  {name}"
     ref = TrialRef(NAME, path, is_a_folder=True, name=folder.name, time=time, heading=heading, features=TRIAL_FEATURES)
     return replace(ref, suite=digest, suite_name=name)

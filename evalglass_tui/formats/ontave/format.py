@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 
 class Ontave(Format["Trial"]):
-    name, noun, kind = NAME, "an Ontave trial", "trial"
+    name = NAME
+    noun = "an Ontave trial"
+    kind = "trial"
     features = TRIAL_FEATURES
     why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
     why_not_paired = "under another suite, so not comparable"

@@ -70,12 +70,14 @@ def match_list(
         }
         for expectation, _ in expected
     ]
-    unused, taken = dict.fromkeys(range(len(proposed))), {}
+    unused = dict.fromkeys(range(len(proposed)))
+    taken = {}
     for place, related in enumerate(fits):
         if (index := next((i for i, f in related.items() if i in unused and not f.mismatches), None)) is not None:
             taken[place] = index
             del unused[index]
-    matches, near = [], set()
+    matches = []
+    near = set()
     for place, ((expectation, wanted), related) in enumerate(zip(expected, fits, strict=True)):
         if place in taken:
             index = taken[place]
@@ -115,7 +117,8 @@ def list_metrics(correct: int, proposed: int, expected: int) -> dict[str, Any]:
 
 def metrics_by_their_own_counts(trace: Trace) -> dict[str, Any] | None:
     """What the stored counts of correct, proposed and expected imply. None if they are no such counts."""
-    stored, implied = trace.metrics if isinstance(trace.metrics, dict) else {}, {}
+    stored = trace.metrics if isinstance(trace.metrics, dict) else {}
+    implied = {}
     for name in LISTS:
         if (own := stored.get(name)) is None and name != "fields":
             continue

@@ -37,7 +37,8 @@ class Rescoring:
 
     def lists(self) -> dict[str, MatchedList]:
         """Only those that the task has."""
-        task, lists = self.task, {"fields": self._fields()}
+        task = self.task
+        lists = {"fields": self._fields()}
         if task.identities is not None:
             expected = [(e, _identity(e)) for e in task.identities]
             lists["identities"] = MatchedList(
@@ -79,7 +80,8 @@ class Rescoring:
         entity, name = proposal
         if (expected.concept_id, expected.field_id) != (entity.concept_id, name):
             return None
-        given, kind = entity.fields[name], self._type(entity.concept_id, name, expected.value)
+        given = entity.fields[name]
+        kind = self._type(entity.concept_id, name, expected.value)
         exact = equal(kind, expected.value, given.value)
         by_equivalent = not exact and kind == "text" and given.value in (expected.equivalent_values or ())
         mismatches = [
@@ -146,7 +148,8 @@ class Rescoring:
         ]
         by_equivalent = False
         for name, value in end.fields.items():
-            given, kind = entity.fields.get(name), self._type(end.concept_id, name, value)
+            given = entity.fields.get(name)
+            kind = self._type(end.concept_id, name, value)
             if given is None:
                 mismatches.append(f"its {role} has no {name}")
             elif not equal(kind, value, given.value):

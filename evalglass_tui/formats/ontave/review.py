@@ -56,7 +56,8 @@ def _task(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Suite
 
 
 def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[SuiteChange]:
-    gone, come = [], list(after)
+    gone = []
+    come = list(after)
     for entry in before:
         twin = next((place for place, other in enumerate(come) if identical(entry, other)), None)
         if twin is None:
@@ -64,7 +65,8 @@ def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str,
         else:
             del come[twin]
     for entry in gone:
-        where, edited = f"{task}: {_about(entry)}", next((e for e in come if _about(e) == _about(entry)), None)
+        where = f"{task}: {_about(entry)}"
+        edited = next((e for e in come if _about(e) == _about(entry)), None)
         if edited is None:
             yield SuiteChange(where, "no longer expected", loosens=True)
         else:
@@ -108,7 +110,8 @@ class TrialReview(Waivable):
 
 def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[str] = frozenset()) -> TrialReview:
     """`earlier` is a trial whose suite this one's is held against."""
-    concerns, revised = list(_concerns(trial)), revisions(earlier, trial) if earlier else None
+    concerns = list(_concerns(trial))
+    revised = revisions(earlier, trial) if earlier else None
     if earlier and not earlier.trusted:
         opening = f"the trial {earlier.run_id} disagrees with its own data"
         concerns.insert(0, doubt_concern("contradicted", opening, earlier.checks))

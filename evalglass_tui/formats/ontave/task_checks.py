@@ -36,7 +36,8 @@ def definition_faults(output: Extraction, definition: Definition) -> Iterator[Fa
             yield Fault(f"concept {entity.concept_id} is not defined on this side")
             continue
         for name, given in entity.fields.items():
-            field, about = definition.field(entity.concept_id, name), f"{entity.concept_id}.{name}"
+            field = definition.field(entity.concept_id, name)
+            about = f"{entity.concept_id}.{name}"
             if field is None:
                 yield Fault(f"field {about} is not defined on this side")
             elif field.type in NOT_TYPES:
@@ -113,7 +114,8 @@ class SideVerifier:
         passes = identical(trace.output, task.expected_output)
         grounds = f"the output {'equals' if passes else 'differs from'} the expected one"
         self._add(comparison("read", None, {"passed": trace.passed}, {"passed": passes}, grounds))
-        definition, refused = self.definition.content, identical(trace.output, NOT_AVAILABLE)
+        definition = self.definition.content
+        refused = identical(trace.output, NOT_AVAILABLE)
         faults = tuple(incompatibilities(task.definition, definition)) if definition else ()
         if self.definition.doubt:
             self._say("read", "unconfirmed", f"whether the contract was available is unknown: {self.definition.doubt}")
@@ -156,7 +158,8 @@ class SideVerifier:
         return replace(self.side, recomputed=recomputed, lists=lists, faults=faults)
 
     def _check_validity(self, output: Extraction, evidence: CheckedFile[Evidence]) -> tuple[str, ...]:
-        definition, text = self.definition.content, evidence.content
+        definition = self.definition.content
+        text = evidence.content
         misfits = list(definition_faults(output, definition)) if definition and not self.definition.doubt else []
         misquotes = list(quote_faults(output, text, definition)) if text and not evidence.doubt else []
         self._report("extraction", misfits, self.definition.doubt, "every concept, field and value fits its definition")

@@ -85,7 +85,8 @@ class TaskResult:
         given: Any = None
         reference = None
         if isinstance(task, ReadTask):
-            given, reference = task.query, task.expected_output
+            given = task.query
+            reference = task.expected_output
         elif isinstance(task, ContractTask):
             given = f"contract {task.contract_id}"
         elif self.evidence.content and not self.evidence.doubt:

@@ -44,7 +44,8 @@ def open_trial(ref: RunRef) -> Trial:
     tasks |= {name: None for name in named if name not in tasks}
     judge = _TaskVerifier(files, suite, definitions)
     results = tuple(judge.task(name, task) for name, task in tasks.items())
-    scores, cause = score_table([task.as_score() for task in results], ref.path), _cause(report, results)
+    scores = score_table([task.as_score() for task in results], ref.path)
+    cause = _cause(report, results)
     outcomes = scores.value[scores.counting_rows(METRIC)]
     # No interval: a suite is picked on purpose, and is no sample of anything.
     measured = Measurement(aggregate(outcomes, "mean"), len(outcomes), len(results))
@@ -87,7 +88,8 @@ class _TaskVerifier:
 
     def task(self, name: str, task: Task | None) -> TaskResult:
         progress.report("rescoring")
-        report, checks = self.files.report, self.files.checks
+        report = self.files.report
+        checks = self.files.checks
         outcome = next((outcome for outcome in report.outcomes if outcome.task_id == name), None)
         traces = {trace.side: trace for trace in report.traces if trace.task_id == name}
         kind = task.kind if task else next((trace.kind for trace in traces.values()), "contract")
@@ -118,7 +120,9 @@ class _TaskVerifier:
         return self.files.evidence(task.id, task.evidence_id, stored[0] if stored else "none")
 
     def _check_trace(self, trace: Trace, task: Task | None) -> None:
-        checks, name, report = self.files.checks, trace.task_id, self.files.report
+        checks = self.files.checks
+        name = trace.task_id
+        report = self.files.report
         if trace.output_hash or (trace.kind, trace.status) == ("extract", "complete"):
             checks.append(digest_check("output", name, trace.output_hash, trace.output, f"{trace.side}: the output"))
         if isinstance(task, ReadTask):
@@ -145,10 +149,8 @@ def check_result(evaluation: Evaluation) -> Check:
 
 def check_structure(report: Report, suite: Suite | None) -> Iterator[Check]:
     """After a failure, what is stored is only the start of what the suite asks for."""
-    ids, traced = (
-        [outcome.task_id for outcome in report.outcomes],
-        {trace.task_id: trace.kind for trace in report.traces},
-    )
+    ids = [outcome.task_id for outcome in report.outcomes]
+    traced = {trace.task_id: trace.kind for trace in report.traces}
     due = [task.id for task in suite.tasks] if suite else list(dict.fromkeys([*ids, *traced]))
     kinds = {task.id: task.kind for task in suite.tasks if task.kind != "contract"} if suite else traced
     finished = due[: len(ids)] if report.failure else due
@@ -156,7 +158,8 @@ def check_structure(report: Report, suite: Suite | None) -> Iterator[Check]:
     def traces_of(names: list[str]) -> list[str]:
         return [f"{name} {side} {kinds[name]}" for name in names if name in kinds for side in SIDES]
 
-    traces, owed = [f"{trace.task_id} {trace.side} {trace.kind}" for trace in report.traces], traces_of(finished)
+    traces = [f"{trace.task_id} {trace.side} {trace.kind}" for trace in report.traces]
+    owed = traces_of(finished)
     owed += traces_of(due[len(finished) :][:1])[: max(0, len(traces) - len(owed))]
     stored: dict[str, Any] = {"outcomes": ids, "traces": traces}
     recomputed: dict[str, Any] = {"outcomes": finished, "traces": owed}

@@ -84,7 +84,8 @@ def _counts(rows: list[Row], has_errors: bool) -> tuple[int, int, int]:
 
 
 def _stats(output: Output) -> Check:
-    stored, rows = mapping(output.summary, "stats"), [row for column in output.columns for row in column.rows]
+    stored = mapping(output.summary, "stats")
+    rows = [row for column in output.columns for row in column.rows]
     counts = dict(zip(("successes", "failures", "errors"), _counts(rows, "errors" in stored), strict=True))
     absent = Check("totals", "unconfirmed", "the file stores no totals")
     return next(_compare("totals", None, stored, counts, "the rows of all columns give the file's totals"), absent)
@@ -95,7 +96,8 @@ def _total(values: Iterable[Any]) -> float:
 
 
 def _sums(column: Column) -> Iterator[Check]:
-    stored, rows = column.stored, column.rows
+    stored = column.stored
+    rows = column.rows
     names = ("testPassCount", "testFailCount", "testErrorCount")
     counts = dict(zip(names, _counts(rows, "testErrorCount" in stored), strict=True))
     yield from _compare("counts", "pass", stored, counts, "the rows give the stored counts")
@@ -152,7 +154,8 @@ def _derived_values(output: Output, sums: dict[str, float], rows: int) -> dict[s
 
 
 def _derived(output: Output, column: Column, sums: dict[str, float], metric_of: dict[str, str]) -> Iterator[Check]:
-    rows, stored = len(column.rows), mapping(column.stored, "namedScores")
+    rows = len(column.rows)
+    stored = mapping(column.stored, "namedScores")
     values = _derived_values(output, sums, rows)
     for name in filter(stored.__contains__, output.formulas):
         if name not in values:
@@ -242,7 +245,8 @@ def _fault_in(result: Json, components: list[Json], test: Json) -> str:
     if len(components) != len(assertions):
         return ""
     pairs = list(zip(components, assertions, strict=True))
-    score, passed = _weighted_mean(pairs) if pairs else 1.0, result.get("pass") is True
+    score = _weighted_mean(pairs) if pairs else 1.0
+    passed = result.get("pass") is True
     passes = passed if passed in (possible := _possible_outcomes(pairs, score, test)) else possible[0]
     stored = {"pass": result.get("pass"), "score": finite(result.get("score"))}
     sets = (_fault_in(c, mappings(c.get("componentResults")), a) for c, a in pairs if a.get("type") == "assert-set")

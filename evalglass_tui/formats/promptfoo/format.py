@@ -12,7 +12,8 @@ from evalglass_tui.model.ref import RunRef
 
 
 class Promptfoo(LogFormat):
-    name, noun = NAME, "a promptfoo output"
+    name = NAME
+    noun = "a promptfoo output"
     verdict_exit_codes = (0, 100)
     settle_seconds = 15.0
     signature = SIGNATURE
@@ -26,7 +27,8 @@ class Promptfoo(LogFormat):
     def read(self, ref: RunRef) -> LogRun:
         from evalglass_tui.formats.promptfoo.loading import open_column
 
-        state, last = (ref.path, stamp(ref.path)), self._last_read
+        state = (ref.path, stamp(ref.path))
+        last = self._last_read
         if last is None or last[0] != state:
             last = self._last_read = state, read_output(ref.path), file_digest(ref.path)
         _, output, identity = last

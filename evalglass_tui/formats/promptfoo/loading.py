@@ -91,7 +91,8 @@ def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
     """An assertion that fails in a test that passes, as under a threshold, is only of note."""
     found = []
     for component in components:
-        kind, reason = mapping(component, "assertion").get("type"), reason_of(component)
+        kind = mapping(component, "assertion").get("type")
+        reason = reason_of(component)
         if is_outage(component):
             found.append(finding(_GRADER_ERROR, "info" if row.passed else "error", reason))
         elif kind and component.get("pass") is not True:
@@ -125,7 +126,8 @@ def _folded(examples: RowsByExample, outcome_of: Callable[[Row], Outcome | None]
 
 
 def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExample) -> None:
-    rows, stored = column.rows, column.stored
+    rows = column.rows
+    stored = column.stored
     if not rows:
         tests = sum(count(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
         for name, key in (("pass", "testPassCount"), ("score", "score")):
@@ -145,7 +147,9 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExamp
 
 def _add_named(board: Scoreboard, output: Output, column: Column, examples: RowsByExample) -> dict[str, str]:
     """Gives our name for each, which differs only for one called `pass` or `score`."""
-    formulas, sums, metric_of = output.formulas, mapping(column.stored, "namedScores"), {}
+    formulas = output.formulas
+    sums = mapping(column.stored, "namedScores")
+    metric_of = {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
     names = list(filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])))
     of_assertions = {name for row in column.rows for name in row.assertion_metrics} if names else set()
@@ -281,7 +285,8 @@ def _attempt(row: Row, number: int) -> Attempt:
 
 
 def _grade(row: Row, component: Json) -> Grade:
-    assertion, reason = mapping(component, "assertion"), reason_of(component)
+    assertion = mapping(component, "assertion")
+    reason = reason_of(component)
     expected = " ".join(text(row.filled(assertion.get("value"))).split())
     expected = shortened(expected, _LONGEST_EXPECTATION)
     by = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))

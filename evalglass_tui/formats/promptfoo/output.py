@@ -35,8 +35,8 @@ _LONGEST_LABEL = 60
 
 
 def _is_a_row(fields: Json) -> bool:
-    is_graded = "gradingResult" in fields or "promptIdx" in fields or "raw" in mapping(fields, "prompt")
-    return "success" in fields and "prompt" in fields and is_graded
+    has_no_failure_rule = "gradingResult" in fields or "promptIdx" in fields or "raw" in mapping(fields, "prompt")
+    return "success" in fields and "prompt" in fields and has_no_failure_rule
 
 
 def _is_an_output(whole: Json) -> bool:
@@ -101,7 +101,8 @@ class Output:
         return sorted(set(re.findall(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)', sorted_json(self.config))))
 
     def refs(self) -> list[RunRef]:
-        recorded, refs = parse_time(self.summary.get("timestamp")), []
+        recorded = parse_time(self.summary.get("timestamp"))
+        refs = []
         run_id = text(self.whole.get("evalId"))
         for part, column in enumerate(self.columns, 1):
             label = " ".join(setting_without_credentials(column.label).split())
@@ -193,7 +194,8 @@ def _column_of(row: Row, columns: list[Column]) -> Column | None:
 
 def _read_lines(path: Path) -> Output:
     """Some releases append each rerun, so a new run starts wherever a test and prompt come up again."""
-    runs, seen = [dict[int, Column]()], set[tuple[int | None, int]]()
+    runs = [dict[int, Column]()]
+    seen: set[tuple[int | None, int]] = set()
     for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):  # its rows are kept, as a whole file's are
         row = _row(fields, path, f"line {line.number:,}", {})
         cell = count(fields.get("testIdx")), count(fields.get("promptIdx")) or 0

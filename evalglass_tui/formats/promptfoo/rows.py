@@ -137,7 +137,8 @@ class Row:
 
     @cached_property
     def named_scores(self) -> dict[str, "NamedScore"]:
-        weights, named = mapping(self.grading, "namedScoreWeights"), {}
+        weights = mapping(self.grading, "namedScoreWeights")
+        named = {}
         metrics = [self.metric_of(mapping(component, "assertion")) for component in self.components]
         for name, stored in mapping(self.fields, "namedScores").items():
             if (value := finite(stored)) is not None:
@@ -184,7 +185,8 @@ def _with_members(assertions: list[Json]) -> Iterator[Json]:
 
 def outermost(components: list[Json]) -> list[Json]:
     """Without the copies of the members of sets, which leaves one for each assertion of the test."""
-    kept, at = [], 0
+    kept = []
+    at = 0
     while at < len(components):
         kept.append(components[at])
         at += 1 + len(mappings(components[at].get("componentResults")))

@@ -24,7 +24,8 @@ def letters(places: Iterable[int]) -> str:
 
 def doubts(comparison: Comparison) -> list[str]:
     """Why the runs may not have been measured alike, or measured truly. With any, nothing is shown in green."""
-    runs, found = comparison.runs, []
+    runs = comparison.runs
+    found = []
     for place, run in enumerate(runs):
         if run.status == "contradicted":
             found.append(f"{letter(place)} is contradicted, so its figures cannot be believed.")
@@ -43,8 +44,9 @@ def doubts(comparison: Comparison) -> list[str]:
 def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterator[str]:
     if absent := [place for place in range(len(comparison.runs)) if place not in compared.sides]:
         yield f"{letters(absent)} {is_or_are(len(absent))} left out, having no such metric"
-    common, in_any = compared.n_common, compared.n_in_any
-    if compared.metric.is_figure:
+    common = compared.n_common
+    in_any = compared.n_in_any
+    if compared.metric.is_run_level:
         yield "there are no item scores to pair, so each value is of its whole run and none is called best"
     elif common < 2 and len(compared.sides) > 1:
         yield f"{'only one' if common else 'no'} example counts in every run, so none is called best"
@@ -85,7 +87,7 @@ def remarks(comparison: Comparison) -> Iterator[str]:
         places = letters(place for place, own in enumerate(comparison.unknown) if own == unknown)
         yield f"Not checked: an edit to {' or '.join(unknown)} of {places}."
     yield from comparison.caveats
-    metrics = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_figure)
+    metrics = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_run_level)
     if others := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
         yield f"The runs give another aggregate than the mean for {first_few(others)}. Here the means are compared."
     yield (

@@ -53,7 +53,9 @@ class Disagreements:
 
 
 def disagreements_listing(found: Disagreements, most: int | None = None) -> Listing[int]:
-    sides, runs, gist_of = found.sides, list(found.compared.sides), lru_cache(GISTS_KEPT)(gist)
+    sides = found.sides
+    runs = list(found.compared.sides)
+    gist_of = lru_cache(GISTS_KEPT)(gist)
     ids = IdColumn(sides[runs[0]].scores)
 
     def cells(example: int) -> list[Cell]:
@@ -72,7 +74,7 @@ def disagreements_listing(found: Disagreements, most: int | None = None) -> List
         Col("input", 10, 300, drop=1),
     ]
     empty = (
-        "It has no item scores." if found.compared.metric.is_figure else "The runs agree on each example they share."
+        "It has no item scores." if found.compared.metric.is_run_level else "The runs agree on each example they share."
     )
     return Listing(columns, [("", cast(Sequence[int], found.compared.disagreements[:most]))], cells, empty, key=int)
 

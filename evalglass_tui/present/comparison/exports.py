@@ -41,7 +41,8 @@ def printed_comparison(comparison: Comparison, sides: Sequence[Items]) -> Render
 
 def comparison_markdown(comparison: Comparison) -> Iterator[str]:
     """Names and numbers only: no example's text and no folder goes into a pull request."""
-    runs, places = comparison.runs, range(len(comparison.runs))
+    runs = comparison.runs
+    places = range(len(comparison.runs))
 
     def cell(compared: MetricComparison, place: int) -> str:
         result = compared.results.get(place)
@@ -78,7 +79,8 @@ def comparison_document(comparison: Comparison, has_named_metrics: bool) -> dict
 
 
 def _run(comparison: Comparison, place: int) -> dict[str, Any]:
-    run, revision = comparison.runs[place], revision_document(comparison.revisions[place])
+    run = comparison.runs[place]
+    revision = revision_document(comparison.revisions[place])
     return {"letter": letter(place), **run_document(run), "time": iso_time(run.ref.made), **revision}
 
 

@@ -41,14 +41,15 @@ def _has_a_gap(compared: MetricComparison) -> bool:
 def result_text(compared: MetricComparison, place: int, trusted: bool, with_interval: bool = True) -> Text:
     if place not in compared.results:
         return line((NO_VALUE, "muted"))
-    measured, outcome = compared.results[place].measured, shown_outcome(compared, place)
+    measured = compared.results[place].measured
+    outcome = shown_outcome(compared, place)
     interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
     value = number(measured.value), "strong" if outcome == "best" else ""
     return joined(" ", value, interval, (outcome, tone(outcome, trusted and _has_a_gap(compared))) if outcome else None)
 
 
 def shared_count(compared: MetricComparison) -> str:
-    return NO_VALUE if compared.metric.is_figure else f"{compared.n_common:,}"
+    return NO_VALUE if compared.metric.is_run_level else f"{compared.n_common:,}"
 
 
 def headline(comparison: Comparison) -> str:
@@ -77,7 +78,8 @@ def run_label(comparison: Comparison, place: int, is_public: bool = False) -> st
     """Returns its id, and the name of its file where nothing else tells it from another."""
     names = [(is_public and run.public_name) or run.run_id for run in comparison.runs]
     told_by = [(name, timestamp(run.ref.made)) for name, run in zip(names, comparison.runs, strict=True)]
-    name, file = names[place], comparison.runs[place].ref.shown_path.name
+    name = names[place]
+    file = comparison.runs[place].ref.shown_path.name
     return f"{name} ({file})" if told_by.count(told_by[place]) > 1 and file != name else name
 
 
@@ -89,7 +91,8 @@ def _run_words(comparison: Comparison, place: int) -> Text:
 
 
 def _columns(comparison: Comparison, with_intervals: bool) -> list[Col]:
-    metrics, places = comparison.metrics.values(), range(len(comparison.runs))
+    metrics = comparison.metrics.values()
+    places = range(len(comparison.runs))
     texts = ([result_text(compared, place, False, with_intervals) for compared in metrics] for place in places)
     return [
         name_column((compared.metric for compared in metrics), narrow=60 if with_intervals else 20),
@@ -104,7 +107,9 @@ def full_width(comparison: Comparison) -> int:
 
 
 def comparison_listing(comparison: Comparison, with_intervals: bool = True, with_paths: bool = True) -> Listing[Row]:
-    places, metrics, trusted = range(len(comparison.runs)), list(comparison.metrics.values()), not doubts(comparison)
+    places = range(len(comparison.runs))
+    metrics = list(comparison.metrics.values())
+    trusted = not doubts(comparison)
 
     def cells(row: Row) -> Sequence[Cell]:
         if isinstance(row, MetricComparison):
@@ -142,13 +147,15 @@ def row_key(row: Row) -> object:
 
 
 def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
-    results, trusted = compared.results, not doubts(comparison)
+    results = compared.results
+    trusted = not doubts(comparison)
     intervals = [one.measured.interval for one in results.values() if one.measured.interval]
     values = [one.measured.value for one in results.values()]
     scale = Scale.around(values, intervals=intervals)
 
     def cells(place: int) -> list[Cell]:
-        measured, outcome = results[place].measured, shown_outcome(compared, place)
+        measured = results[place].measured
+        outcome = shown_outcome(compared, place)
         return [
             (letter(place), "key"),
             (number(measured.value), "strong"),
@@ -172,7 +179,7 @@ def metric_in_full(comparison: Comparison, compared: MetricComparison) -> Piece:
     way = (compared.direction or "direction unknown").replace("_", " ")
     differing = f", and the runs disagree on {plural(len(compared.disagreements), 'example')}"
     title = line(
-        titled(compared.metric, "strong"), (f"  {way}{'' if compared.metric.is_figure else differing}", "muted")
+        titled(compared.metric, "strong"), (f"  {way}{'' if compared.metric.is_run_level else differing}", "muted")
     )
     return stack(title, Listing(columns, [("", list(results))], cells))
 
@@ -186,6 +193,7 @@ def row_detail(comparison: Comparison, row: Row) -> Piece:
         return metric_in_full(comparison, row)
     if isinstance(row, Remark):
         return line(row.words)
-    run, others = comparison.runs[row], comparison.runs
+    run = comparison.runs[row]
+    others = comparison.runs
     own = ((name, one.shown) for name, one in run.settings.items() if any(o.settings.get(name) != one for o in others))
     return spaced(stack(_run_words(comparison, row), line((str(run.ref.shown_path), "muted"))), facts(own))

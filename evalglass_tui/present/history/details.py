@@ -43,7 +43,9 @@ def break_detail(history: History, found: Break) -> Piece:
     def made(run: PastRun) -> Text:
         return joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
 
-    seam, good, bad = history.seam_of(found), history.runs[found.last_good], history.runs[found.run]
+    seam = history.seam_of(found)
+    good = history.runs[found.last_good]
+    bad = history.runs[found.run]
     doubt = f"It may not be the application: {seam_words(seam, of_one=found.size == 1)}."
     return stack(
         line(metric_name(history.newest, found.metric), ": ", break_words(history, found), "."),
@@ -71,7 +73,8 @@ def _broken_examples(overview: Overview, found: Break) -> Piece:
 def _run_by_run(history: History, item: int) -> Piece:
     rows: list[tuple[Part, Part]] = []
     for place, run in enumerate(history.runs):
-        state, value = run.outcomes.states[item], number(float(run.outcomes.values[item]))
+        state = run.outcomes.states[item]
+        value = number(float(run.outcomes.values[item]))
         shown: dict[int, Part] = {NOT_IN_RUN: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
         score = line(shown.get(state) or ((f"✗ {value}", "bad") if state == FAILING else f"  {value}"))
         score.align("left", max(score.cell_len, len("not in it")))

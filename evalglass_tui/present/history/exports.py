@@ -21,7 +21,8 @@ _BREAKS_EXPLAINED = 3
 
 
 def printed_history(overview: Overview) -> RenderableType:
-    history, first = overview.history, next(iter(overview.metrics), None)
+    history = overview.history
+    first = next(iter(overview.metrics), None)
     breaks = [break_detail(history, found) for found in overview.breaks[:_BREAKS_EXPLAINED] if len(found.items)]
     return spaced(
         overview_listing(overview, most=_EXAMPLES_PRINTED if overview.is_chosen is None else None),
@@ -50,7 +51,8 @@ def revision_document(revision: Revision | None) -> dict[str, Any]:
 
 
 def _run(overview: Overview, place: int, run: PastRun) -> dict[str, Any]:
-    summary, history = run.summary, overview.history
+    summary = run.summary
+    history = overview.history
     own = (summary.metrics[metric.name] for metric in overview.metrics if metric.name in summary.metrics)
     return {
         "path": str(summary.path),
@@ -71,7 +73,8 @@ def _run(overview: Overview, place: int, run: PastRun) -> dict[str, Any]:
 
 
 def _items(overview: Overview, metric: str) -> list[dict[str, Any]]:
-    history, items = overview.history, overview.items_of(metric)
+    history = overview.history
+    items = overview.items_of(metric)
     values = np.stack([run.outcomes.values[items] for run in history.runs], axis=1)
     edited = np.stack([mask[history.index.examples[items]] for mask in history.edited], axis=1)
 
@@ -93,7 +96,8 @@ def _items(overview: Overview, metric: str) -> list[dict[str, Any]]:
 
 
 def _break(history: History, found: Break) -> dict[str, Any]:
-    commits, seam = history.commits_of(found), history.seam_of(found)
+    commits = history.commits_of(found)
+    seam = history.seam_of(found)
     return {
         "metric": found.metric,
         "run": found.run,

@@ -78,7 +78,8 @@ class Overview:
 
     def items_of(self, metric: str) -> Rows:
         """In the order of PATTERNS, and within one, the last to change first."""
-        items, patterns = self.history.items_of(metric), self.history.patterns
+        items = self.history.items_of(metric)
+        patterns = self.history.patterns
         if self.is_chosen is not None:
             items = items[self.is_chosen[items]]
         ordered: Rows = items[np.lexsort((-patterns.since[items], patterns.codes[items]))]
@@ -86,7 +87,8 @@ class Overview:
 
     @cached_property
     def breaks(self) -> list[Break]:
-        names, chosen = {metric.name for metric in self.metrics}, self.is_chosen
+        names = {metric.name for metric in self.metrics}
+        chosen = self.is_chosen
         found = [one for one in self.history.breaks if one.metric in names]
         if chosen is None:
             return found
@@ -98,7 +100,8 @@ class Overview:
 
 
 def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[Row]:
-    items, folded = overview.items_of(metric.name), list[Row]()
+    items = overview.items_of(metric.name)
+    folded: list[Row] = []
     if overview.is_chosen is None:
         codes = overview.history.patterns.codes[items]
         steady, never_scored = (int((codes == code).sum()) for code in (PATTERNS.index("steady"), NEVER_SCORED))
@@ -137,8 +140,8 @@ def _trend_words(history: History, metric: Metric, width: int) -> Text:
 
 
 def _folded_cells(history: History, row: Folded) -> list[Cell]:
-    is_graded = history.newest.metrics[row.metric].is_graded
-    steady = "never flagged; no value fails as such" if is_graded else "never failed"
+    has_no_failure_rule = history.newest.metrics[row.metric].has_no_failure_rule
+    steady = "never flagged; no value fails as such" if has_no_failure_rule else "never failed"
     never = f"{row.never_scored:,} never scored" if row.never_scored else ""
     words = "; ".join(filter(None, [steady if row.steady else "", never]))
     return [(f"  {row.steady:,} steady", "muted"), None, (words, "muted")]
@@ -156,7 +159,8 @@ def row_key(history: History, row: Row) -> Hashable:
 
 def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
     """`most` is how many examples of a metric are listed."""
-    history, ids = overview.history, IdColumn(overview.history.newest.scores)
+    history = overview.history
+    ids = IdColumn(overview.history.newest.scores)
     room = history.all_seams
 
     def cells(row: Row) -> Sequence[Cell]:
@@ -186,9 +190,10 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     sections.append(("Trends", list(overview.metrics)))
     if history.has_past:
         sections.append(("Breaks", _break_rows(overview)))
-        followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_figure)
+        followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_run_level)
         sections += ((f"Examples in {one.title}", _example_rows(overview, one, most)) for one in followed)
-    names, slots = name_column(overview.metrics, narrow=20, indent=_INDENT), len(room) + sum(room)
+    names = name_column(overview.metrics, narrow=20, indent=_INDENT)
+    slots = len(room) + sum(room)
     least = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
     columns = [
         Col("", least, max(names.most, ids.column.most), preferred=names.preferred),

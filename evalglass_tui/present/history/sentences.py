@@ -46,7 +46,8 @@ def _flaky_words(history: History, item: int) -> str:
 
 def pattern_words(history: History, item: int) -> Text:
     patterns = history.patterns
-    name, is_graded = patterns.name(item), history.newest.metrics[history.index.metric(item)].is_graded
+    name = patterns.name(item)
+    has_no_failure_rule = history.newest.metrics[history.index.metric(item)].has_no_failure_rule
     if name in ("broke", "fixed"):
         words = f"{name} {_runs_ago(history, int(patterns.since[item]))}"
     elif patterns.scored[item] <= 1:
@@ -56,7 +57,7 @@ def pattern_words(history: History, item: int) -> Text:
         words = _flaky_words(history, item)
     else:
         always = f"last {patterns.scored[item]:,} failed" if history.unread else "always failed"
-        words = always if name == "chronic" else "" if is_graded else "steady"
+        words = always if name == "chronic" else "" if has_no_failure_rule else "steady"
     return line((words, _TONES.get(name or "", "muted") if patterns.scored[item] > 1 else "muted"))
 
 
@@ -76,7 +77,9 @@ def item_history(history: History | None, row: int) -> Text | None:
     """The line in an item's detail."""
     if history is None or not history.has_past or (item := history.item_of(row)) is None:
         return None
-    metric, patterns, more = history.index.metric(item), history.patterns, ""
+    metric = history.index.metric(item)
+    patterns = history.patterns
+    more = ""
     if patterns.name(item) in ("broke", "fixed"):
         since = int(patterns.since[item])
         before = max(run for run in range(since) if history.runs[run].outcomes.states[item] >= PASSING)
@@ -92,10 +95,12 @@ def sorted_failures(history: History | None, metric: str) -> Text | None:
     """As in "18 broke together on Tuesday, 4 have always failed, 3 are flaky"."""
     if history is None or not history.has_past:
         return None
-    failures, clauses = history.failures(metric), list[Text]()
+    failures = history.failures(metric)
+    clauses: list[Text] = []
     if failures.broke:
         run, count = next(iter(failures.broke.items()))
-        found, others = history.break_of(metric, run), sum(failures.broke.values()) - count
+        found = history.break_of(metric, run)
+        others = sum(failures.broke.values()) - count
         seam = seam_words(history.seam_of(found), of_one=count == 1) if found else ""
         together = f"{count:,} broke {'together ' if count > 1 else ''}{when(history, run)}"
         clauses.append(line((together, "strong"), (f" (when {seam})", "warn") if seam else None))
@@ -111,7 +116,8 @@ def sorted_failures(history: History | None, metric: str) -> Text | None:
 
 
 def break_words(history: History, found: Break) -> Text:
-    still, fixed = len(found.items), len(found.fixed_since)
+    still = len(found.items)
+    fixed = len(found.fixed_since)
     since = f", {'all' if not still else f'{fixed:,}'} since fixed" if fixed else ""
     if fixed == 1 and not still:
         since = ", since fixed"
@@ -121,7 +127,8 @@ def break_words(history: History, found: Break) -> Text:
 def commits_in_brief(found: CommitRange | None) -> str:
     if found is None or not found.is_known:
         return ""
-    commits, inferred = found.commits, " (inferred)" if found.is_inferred else ""
+    commits = found.commits
+    inferred = " (inferred)" if found.is_inferred else ""
     if not commits:
         return "uncommitted edits" if found.has_edits else f"no commit{inferred}"
     edits = "uncommitted edits, or " if found.has_edits else ""

@@ -22,13 +22,15 @@ def _level(scale: Scale, value: float) -> str:
 
 def item_signs(history: History, item: int) -> list[Part]:
     """Where no value fails as such, a tick would say too much, so the value is drawn."""
-    metric, outcomes = history.newest.metrics[history.index.metric(item)], [run.outcomes for run in history.runs]
-    states, values = [one.states[item] for one in outcomes], [float(one.values[item]) for one in outcomes]
+    metric = history.newest.metrics[history.index.metric(item)]
+    outcomes = [run.outcomes for run in history.runs]
+    states = [one.states[item] for one in outcomes]
+    values = [float(one.values[item]) for one in outcomes]
     scale = Scale.around([value for value in values if value == value], abs(metric.measured.value or 0))
     signs: dict[int, Part] = {FAILING: glyph("fail"), PASSING: glyph("pass", history.newest.trusted)}
     return [
         (_level(scale, value), "muted")
-        if state == PASSING and metric.is_graded
+        if state == PASSING and metric.has_no_failure_rule
         else signs.get(state, ("·", "warn") if state == UNSCORED else GAP)
         for state, value in zip(states, values, strict=True)
     ]

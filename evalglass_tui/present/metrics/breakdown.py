@@ -90,7 +90,8 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
 
 
 def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
-    measured, order = row.measured, breakdown.items.order(ORDERS[0])
+    measured = row.measured
+    order = breakdown.items.order(ORDERS[0])
     figures = f": {row.metric.title} is {number(measured.value)} ({span(measured.interval)}, n = {measured.n:,})."
     worst = order[np.isin(order, row.rows, kind="table")]
     more = and_more(len(worst) - _WORST_SHOWN, ". Enter lists them all.")

@@ -47,10 +47,11 @@ def _worst_items(items: Items, metric: Metric) -> Piece:
 
 
 def _estimate(metric: Metric, trusted: bool) -> Piece:
-    measured, interval = metric.measured, metric.measured.interval
+    measured = metric.measured
+    interval = metric.measured.interval
     if measured.value is None:
         return None
-    if metric.is_figure:
+    if metric.is_run_level:
         words = (
             f"{number(measured.value)} is no mean of item scores ({metric.aggregation}), so it has no interval here."
         )
@@ -86,7 +87,7 @@ def sample_warning(measured: Measurement) -> Piece:
 
 def failing_means(metric: Metric) -> str:
     rule = metric.fails_by
-    if metric.is_graded:
+    if metric.has_no_failure_rule:
         return "a warning or an error"
     limits = (("under", rule.below), ("over", rule.above), ("of at least", rule.at_least))
     return "a value " + " or ".join(f"{word} {setting(limit)}" for word, limit in limits if limit is not None)

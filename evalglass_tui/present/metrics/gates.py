@@ -50,7 +50,9 @@ def explain_gate(
 
 
 def _comparison(rule: GateRule, measured: Measurement) -> str | None:
-    statistic, threshold, value = rule.statistic_of(measured), rule.threshold, measured.value
+    statistic = rule.statistic_of(measured)
+    threshold = rule.threshold
+    value = measured.value
     if statistic is None or threshold is None or value is None:
         return None
     side = "over" if statistic > threshold else "under"
@@ -63,7 +65,8 @@ def _comparison(rule: GateRule, measured: Measurement) -> str | None:
 
 
 def _blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
-    missing, policy = measured.total - measured.n, rule.policy if rule else None
+    missing = measured.total - measured.n
+    policy = rule.policy if rule else None
     unscored = f"{missing:,} of {plural(measured.total, 'item')} {'is' if missing == 1 else 'are'} unscored"
     if policy and gate.reasons == ("insufficient_samples",):
         return f": it counts {plural(measured.n, 'item')}, and its policy needs {policy.min_n_effective:,}."

@@ -18,7 +18,8 @@ _WIDEST = 60
 
 def titled(metric: Metric, style: str = "", width: int | None = None) -> Text:
     """Where `width` is too little for both, the label is cut short or left out, since the name is what people type."""
-    label, name = line((metric.label, style)), f" ({metric.name})"
+    label = line((metric.label, style))
+    name = f" ({metric.name})"
     room = label.cell_len if width is None else width - cell_len(name)
     if metric.title == metric.name or room < min(label.cell_len, _SHORTEST_LABEL):
         return line((metric.name, style))

@@ -32,7 +32,9 @@ def _rate(figures: Figures) -> str:
 
 def figures_words(ranking: Ranking, found: Slice) -> str:
     """What follows the name of a slice. It holds no text of any example."""
-    inside, whole, is_first = found.inside, ranking.whole, found is ranking.finding
+    inside = found.inside
+    whole = ranking.whole
+    is_first = found is ranking.finding
     if ranking.of == MEAN:
         others = f"{number(found.elsewhere.mean)} elsewhere" if is_first else f"{number(ranking.rest.mean)} in the rest"
         return f"{number(inside.mean)} over {plural(inside.n, 'example')}, against {others}."
@@ -106,10 +108,13 @@ def slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
 
 
 def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
-    is_mean, rows = ranking.of == MEAN, list(slice_rows(ranking))
+    is_mean = ranking.of == MEAN
+    rows = list(slice_rows(ranking))
 
     def cells(row: SliceRow) -> list[Part]:
-        found, figures, interval = row.found, row.figures, row.figures.interval
+        found = row.found
+        figures = row.figures
+        interval = row.figures.interval
         name = line(("! ", "bad"), (found.name, "strong")) if found else line("  the rest")
         rates = f"{share(interval.lower)}–{share(interval.upper)}" if interval else ""
         if found and row.whole:

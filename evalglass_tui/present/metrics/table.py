@@ -26,7 +26,8 @@ _OUTCOMES = {
 
 def scale(metric: Metric) -> Scale:
     """Each metric has its own, in its own unit."""
-    measured, interval = metric.measured, metric.measured.interval
+    measured = metric.measured
+    interval = metric.measured.interval
     marks = [measured.value, metric.threshold, *((interval.lower, interval.upper) if interval else ())]
     bounds = (0.0, 1.0) if metric.is_binary else metric.score_range
     size = 1.0 if bounds == (0.0, 1.0) else abs(measured.value or 0.0)
@@ -56,7 +57,7 @@ def tier_chip(metric: Metric) -> Text:
 
 def _counted(metric: Metric) -> Part:
     measured = metric.measured
-    if metric.is_figure and not measured.total:
+    if metric.is_run_level and not measured.total:
         return NO_VALUE, "muted"
     return counted_of_total(measured)
 
@@ -69,20 +70,22 @@ def metrics_listing(
     metrics: Iterable[Metric], trusted: bool, marks: Mapping[str, Part] | None = None
 ) -> Listing[Metric]:
     """`marks` says what moved since the run before."""
-    ordered, marks = by_urgency(metrics), marks or {}
+    ordered = by_urgency(metrics)
+    marks = marks or {}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
     has_gates = any(metric.gate for metric in ordered)
     level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
 
     def cells(metric: Metric) -> list[Cell]:
-        measured, word = metric.measured, metric.state
+        measured = metric.measured
+        word = metric.state
         drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale(metric))
         result = badge(word, trusted, {"informational": "info"}.get(word, word))
         style = "strong" if metric.needs_attention else ""
         return [
             lambda width: line(glyph(word, trusted), " ", titled(metric, style, width - 2)),
             (number(measured.value), "strong"),
-            None if metric.is_figure else lambda width: drawing(width, bar_tone(metric, trusted)),
+            None if metric.is_run_level else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
             _counted(metric),
             marks.get(metric.name),

@@ -76,7 +76,9 @@ def _cut_line(cells: Sequence[str], style: str = "", mark: Part = None) -> Text:
 
 
 def _cuts(agreement: Agreement) -> list[Row | Heading]:
-    cuts, best, rows = agreement.cuts, agreement.best_cut, list[Row | Heading]()
+    cuts = agreement.cuts
+    best = agreement.best_cut
+    rows: list[Row | Heading] = []
     if not cuts:
         return rows
     current = next((cut for cut in cuts if cut == (agreement.threshold, agreement.confusion)), None)
@@ -117,7 +119,9 @@ def agreement_listing(agreement: Agreement) -> Listing[Row]:
 
 
 def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Piece:
-    rows, ids, scores = agreement.disputed, IdColumn(items.scores), items.scores
+    rows = agreement.disputed
+    ids = IdColumn(items.scores)
+    scores = items.scores
 
     def said(row: int) -> Text:
         return line(one_line(reasoning(items, row), 400)) or gist(items, row)
@@ -142,7 +146,9 @@ def _cut(cut: Cut, best: Cut | None) -> dict[str, Any]:
 
 def agreement_document(agreement: Agreement) -> dict[str, Any]:
     """Keys are a public interface: add, but never rename or remove."""
-    table, notebook, best = agreement.confusion, agreement.notebook, agreement.best_cut
+    table = agreement.confusion
+    notebook = agreement.notebook
+    best = agreement.best_cut
     scores = notebook.run.scores
     return {
         "metric": agreement.name,

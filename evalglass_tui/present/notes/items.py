@@ -103,7 +103,8 @@ def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[
 
 def note_document(notebook: Notebook, rows: Sequence[int], is_withheld: bool = False) -> dict[str, Any]:
     """A note may quote the example, so it is withheld where the text is. Rows labelled both ways give no label."""
-    said, labels = notebook.tags_and_notes_of(rows), {label for row in rows if (label := notebook[row].label)}
+    said = notebook.tags_and_notes_of(rows)
+    labels = {label for row in rows if (label := notebook[row].label)}
     return {
         "label": labels.pop() if len(labels) == 1 else None,
         "tags": said.tag_names or None,

@@ -48,7 +48,8 @@ def blind_detail(items: Items, row: int) -> Piece:
 
 def answer_words(items: Items, row: int) -> Text:
     """What the user said, and now also what the evaluator did."""
-    notebook, name = items.notebook, (items.scores.example[row], "strong")
+    notebook = items.notebook
+    name = (items.scores.example[row], "strong")
     stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None
     scored = line(stance or "the evaluator agrees", " (", score_value(items.scores, row), ")")
     why = one_line(reasoning(items, row), 300)

@@ -24,7 +24,8 @@ def rate_words(rate: Measurement) -> str:
 
 
 def headline(agreement: Agreement) -> Text:
-    table, title = agreement.confusion, agreement.metric.title
+    table = agreement.confusion
+    title = agreement.metric.title
     if not table.n:
         return line(f"{title} has no label that counts in this run. {_HOW_TO_LABEL}")
     agrees = (f"agrees with {table.agreed:,} of {plural(table.n, 'label')}", "strong")
@@ -42,7 +43,9 @@ def kappa_words(agreement: Agreement) -> str:
 
 
 def corrected_words(agreement: Agreement) -> Text:
-    rate, sample, corrected = agreement.pass_rate, agreement.sample, agreement.corrected
+    rate = agreement.pass_rate
+    sample = agreement.sample
+    corrected = agreement.corrected
     if rate.value is None:
         return line("No item has a score, so there is no pass rate to correct.")
     examples = agreement.notebook.run.scores.examples_in(agreement.name)
@@ -83,7 +86,8 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
 
 
 def _about_the_sample(agreement: Agreement) -> Iterator[str]:
-    table, sample = agreement.confusion, agreement.sample
+    table = agreement.confusion
+    sample = agreement.sample
     lacking = "were skipped, have a new output or are new"
     if not_blind := agreement.given_after_seeing_score:
         yield (
@@ -126,7 +130,8 @@ def remarks_on(agreement: Agreement) -> list[Remark]:
 
 def study_in_words(agreement: Agreement) -> str:
     """For a record of the study. It holds figures, and no example's text."""
-    table, run = agreement.confusion, agreement.notebook.run
+    table = agreement.confusion
+    run = agreement.notebook.run
     rates = (("positive", table.true_positive_rate), ("negative", table.true_negative_rate))
     return " ".join(
         [
@@ -146,7 +151,8 @@ def progress_words(progress: Progress, trusted: bool = True) -> Text:
     """As in "agrees with 46 of 50 labels, up 4; 1 newly disputed"."""
     stale, unscored, _, elsewhere = progress.uncounted
     agrees: Part = (f"agrees with {progress.agreed:,} of {plural(progress.labels, 'label')}", "strong")
-    change, uncounted = progress.resolved - progress.newly_disputed, stale + unscored + elsewhere
+    change = progress.resolved - progress.newly_disputed
+    uncounted = stale + unscored + elsewhere
     moved: Part = ("no change" if not progress.resolved else "level", "muted") if progress.is_compared else None
     if change:  # a gain is not green where labels have dropped out, which may have been the disputed ones
         is_good = change > 0 and trusted and not uncounted

@@ -30,7 +30,8 @@ AnyChange = SettingChange | Change | ClusterChange
 
 
 def grouped_changes(diff: Diff) -> list[Change | ClusterChange]:
-    others, alike = list[Change](), dict[tuple[str, int, int], list[str]]()
+    others: list[Change] = []
+    alike: dict[tuple[str, int, int], list[str]] = {}
     for change in changes(diff):
         if change.code is None:
             others.append(change)
@@ -42,7 +43,8 @@ def grouped_changes(diff: Diff) -> list[Change | ClusterChange]:
 
 
 def cluster_words(diff: Diff, change: ClusterChange, may_quote: bool) -> Text:
-    names, counts = change.metrics, f"went from {change.before:,} to {change.after:,}."
+    names = change.metrics
+    counts = f"went from {change.before:,} to {change.after:,}."
     where = diff.candidate.metric_title(names[0]) if len(names) == 1 else f"each of {len(names):,} metrics"
     if not (may_quote and change.message):
         return line(f"In {where}, items with the diagnostic {change.code} {counts}")
@@ -74,7 +76,8 @@ def dimension_words(diff: Diff) -> list[str]:
 
 def public_setting_words(setting: SettingChange) -> str:
     """Names a setting that changed, with its values only if a comment may show both."""
-    name, values = public_setting_name(setting.name), [setting.before, setting.after]
+    name = public_setting_name(setting.name)
+    values = [setting.before, setting.after]
     if name == setting.name and all(value is None or is_public_value(name, value) for value in values):
         return setting_words(setting)
     return f"{name} {'was added' if setting.before is None else 'was removed' if setting.after is None else 'changed'}."

@@ -56,7 +56,8 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
 
 def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
     """Yields the lines of a comment for a pull request, with only what `privacy` lets through."""
-    review, diff = movers.review, movers.diff
+    review = movers.review
+    diff = movers.diff
     yield from markdown_opening(review)
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
         if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
@@ -89,7 +90,8 @@ def verdict_words(run: Run) -> str:
 
 
 def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
-    delta, p = metric.delta, diff.adjusted_p.get(metric.name)
+    delta = metric.delta
+    p = diff.adjusted_p.get(metric.name)
     figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
     chance = NO_VALUE if p is None or delta.outcome == "not_comparable" else p_value(p)
     outcome = outcome_badge(metric).plain

@@ -56,7 +56,7 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
 
 def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
     outcome = metric.delta.outcome
-    if metric.is_figure and metric.is_compared:
+    if metric.is_run_level and metric.is_compared:
         return badge(outcome, trusted, "not tested")
     is_sure = outcome == "within_noise" and metric.has_moved_beyond_noise
     return badge(outcome, trusted, "negligible" if is_sure and metric.either.negligible_change else OUTCOMES[outcome])
@@ -91,7 +91,8 @@ def diff_columns(diff: Diff) -> list[Col]:
 
 
 def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
-    delta, outcome = metric.delta, outcome_badge(metric, trusted)
+    delta = metric.delta
+    outcome = outcome_badge(metric, trusted)
     words = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
     (old, new), style = values_of(metric), "strong" if delta.outcome == "regression" else ""
     return [
@@ -128,7 +129,8 @@ def flaky_words(found: FlakyMovers) -> str:
 
 
 def _advice(diff: Diff, metric: MetricDiff) -> Piece:
-    found, test = metric.significance, None
+    found = metric.significance
+    test = None
     if metric.delta.outcome == "not_comparable":
         return None
     if found.p is not None:
@@ -164,7 +166,9 @@ def _side(side: Metric | None, trusted: bool) -> Text:
 
 
 def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
-    delta, counts, trusted = metric.delta, metric.counts, diff.trusted
+    delta = metric.delta
+    counts = metric.counts
+    trusted = diff.trusted
     figures = f"  {signed(delta.delta)} ({span(delta.interval)}) over {plural(delta.n_paired, 'pair')}"
     if left_out := counts["lost"] + counts["dropped"]:
         figures += f", without {left_out:,} lost or dropped"

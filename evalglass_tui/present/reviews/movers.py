@@ -19,6 +19,7 @@ from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.attempts import attempts_detail, steps_detail
 from evalglass_tui.present.scores.detail import (
+    annotation_rows,
     input_section,
     judge_section,
     metadata_section,
@@ -26,7 +27,6 @@ from evalglass_tui.present.scores.detail import (
     other_scores,
     output_section,
     reference_section,
-    said_of,
     source_row,
 )
 from evalglass_tui.present.scores.differences import compared
@@ -102,7 +102,8 @@ def _paired_repeat(movers: Movers, row: int) -> int | None:
 
 def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
     """What a score of the candidate was in the parent."""
-    diff, paired = movers.diff, _paired_repeat(movers, row)
+    diff = movers.diff
+    paired = _paired_repeat(movers, row)
     if paired is None or movers.pair(paired)[0] is None:
         return line((f"not in {parent_name}", "muted"))
     (old, new), is_mean = values(movers, paired), movers.means(paired) is not None
@@ -121,8 +122,10 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 
 
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
-    ids, first_values = IdColumn(movers.candidate.scores), [values(movers, row) for row in rows[:_MEASURED].tolist()]
-    gist_of, history = lru_cache(GISTS_KEPT)(gist), movers.candidate.history
+    ids = IdColumn(movers.candidate.scores)
+    first_values = [values(movers, row) for row in rows[:_MEASURED].tolist()]
+    gist_of = lru_cache(GISTS_KEPT)(gist)
+    history = movers.candidate.history
 
     def value_column(title: str, place: int, side: Items) -> Col:
         return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
@@ -173,7 +176,7 @@ def mover_detail(movers: Movers, row: int) -> Piece:
         stack(
             title,
             _about_repeats(movers, row),
-            facts([*said_of(side, at), ("history", item_history(side.history, at)), ("also", others)]),
+            facts([*annotation_rows(side, at), ("history", item_history(side.history, at)), ("also", others)]),
             _both(old, new) if old and new else _one(example, new is None) if example else None,
         ),
         SideBySide(

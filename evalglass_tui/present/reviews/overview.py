@@ -131,7 +131,8 @@ def _page(review: Review, is_printed: bool, banner: Callable[[int], Text], openi
             else [row_words(review, row, is_printed)]
         )
 
-    columns, sections = diff_columns(diff) if diff else [], list(review_sections(review, is_printed).items())
+    columns = diff_columns(diff) if diff else []
+    sections = list(review_sections(review, is_printed).items())
     return Listing(columns, sections, cells, key=row_key, banner=banner, is_page=True, opening=opening)
 
 
@@ -194,16 +195,19 @@ def sides(review: Review) -> Piece:
     def about(run: Run, status: Text) -> Text:
         return joined("  ", verdict_badge(run), status, (short_path(run.ref.shown_path), "muted"))
 
-    candidate, diff = review.candidate, review.diff
+    candidate = review.candidate
+    diff = review.diff
     parent = about(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
     return facts([("candidate", about(candidate, status_badge(candidate))), ("parent", parent)])
 
 
 def which_run(promotion: Promotion) -> list[Text]:
     """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
-    candidate, diff = promotion.review.candidate, promotion.review.diff
+    candidate = promotion.review.candidate
+    diff = promotion.review.diff
     place = ("the latest run", "strong") if promotion.draft.is_latest else ("▲ NOT the latest run", "warn")
-    metrics, figures = by_urgency(candidate.metrics.values()), []
+    metrics = by_urgency(candidate.metrics.values())
+    figures = []
     for metric in metrics[:_VALUES_NAMED]:
         values = " → ".join(values_of(diff.metrics[metric.name])) if diff else value_of(metric)
         figures.append(line((f"{metric.title} ", "muted"), values))

@@ -29,7 +29,8 @@ def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
     for rank, fact in enumerate((fact for fact in run.facts if fact.value), 2):
         value = fact.short if fact.short and width < _ROOMY else fact.value
         ranked.append((rank, line((f"{fact.label} ", "muted") if fact.label else None, (value, fact.tone))))
-    left, age = fit(ranked, width), line((ago(run.ref.time), "muted"))
+    left = fit(ranked, width)
+    age = line((ago(run.ref.time), "muted"))
     size = None if run.is_stored_only else (plural(run.size, run.size_unit), "muted")
     longer = joined("  ", left, run.subtitle or size)
     return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)

@@ -58,10 +58,12 @@ def history_listing(
     has_verdicts = _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
-        metric, trend = _measured(summaries, run, name), list[Cell]([None] * 4)
+        metric = _measured(summaries, run, name)
+        trend = list[Cell]([None] * 4)
         verdict, status = verdict_cells(summaries.get(run))
         if metric:
-            measured, style = metric.measured, bar_tone(metric, summaries[run].trusted)
+            measured = metric.measured
+            style = bar_tone(metric, summaries[run].trusted)
             drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(mark_sign(run, marked), timestamp(run.time))

@@ -48,7 +48,8 @@ def _choices(choices: Sequence[Choice]) -> Piece:
     rows: list[tuple[Part, Piece]] = [("log-likelihood", line())] if has_likelihoods else []
     for place, choice in enumerate(choices):
         letter = chr(ord("A") + place) if place < 26 else ""
-        text, marks = without_media(choice.text), list[Mark]()
+        text = without_media(choice.text)
+        marks: list[Mark] = []
         chosen = ("chosen", "good" if choice.is_expected else "warn") if choice.is_chosen else None
         for word, style in filter(None, [chosen, ("expected", "accent") if choice.is_expected else None]):
             text += f", {word}" if marks else f"  {word}"
@@ -73,14 +74,17 @@ def steps_detail(example: Example) -> Piece:
 
 def _steps(example: Example) -> Iterator[Piece]:
     tools: ToolNames = {}
-    before, answered, count = None, None, len(example.input)
+    before = None
+    answered = None
+    count = len(example.input)
     for step, (given, output, details) in enumerate(zip(example.input, example.output, example.details, strict=True)):
         now = entries_of(given) or given
         added = _added(now, before, answered, tools) or readable(given)
         said = conversation(messages, tools) if (messages := turns(output)) else readable(output)
         rows = [("input", InField("input", added)), ("output", InField("output", said)), *details_rows(details)]
         yield section(f"Step {step + 1:,} of {count:,}", facts(rows))
-        before, answered = now, output
+        before = now
+        answered = output
 
 
 def _added(now: Any, before: Any, answered: Any, tools: ToolNames) -> Piece:

@@ -41,7 +41,8 @@ UNDIAGNOSED = "Derived here: items with no diagnostic, which the run does not cl
 
 def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Group]]]) -> Listing[Group]:
     sample = [_row(group) for _, groups in sections for group in groups[:_MEASURED]]
-    subject_width, code_width = widest((r.subject for r in sample), 6, 60), widest((r.code for r in sample), 4)
+    subject_width = widest((r.subject for r in sample), 6, 60)
+    code_width = widest((r.code for r in sample), 4)
     titles = widest((run.metric_title(row.subject) for row in sample), 6, 60)
     columns = [
         Col("", 1),
@@ -81,7 +82,8 @@ def _code(hit: Hit) -> str:
 def _row(group: Group) -> RunRemark:
     if isinstance(group, RunRemark):
         return group
-    first, others = group.hits[0], len({hit.kind for hit in group.hits}) - 1
+    first = group.hits[0]
+    others = len({hit.kind for hit in group.hits}) - 1
     title = f"{first.code}, with no diagnostic" if first.severity == DERIVED else group.title or _unlike_messages(group)
     code = "" if first.severity == DERIVED else first.code + (f" +{others}" if others else "")
     subject = ", ".join(group.metrics) if len(group.metrics) < 3 else plural(len(group.metrics), "metric")
@@ -104,7 +106,8 @@ def _messages(cause: Cause) -> Piece:
 def group_detail(items: Items, group: Group) -> Piece:
     if isinstance(group, RunRemark):
         return group.detail()
-    first, metric = group.hits[0], items.run.metrics.get(group.hits[0].metric)
+    first = group.hits[0]
+    metric = items.run.metrics.get(group.hits[0].metric)
     where = first_few(map(items.run.metric_title, group.metrics), 12)
     if first.severity == DERIVED and metric:
         means = f" In {metric.title}, failing means {failing_means(metric)}." if first.code == "failing" else ""

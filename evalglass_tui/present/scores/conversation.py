@@ -47,7 +47,8 @@ def entries_of(value: Any) -> list[Any] | None:
 
 def turns(value: Any) -> list[Message] | None:
     """The messages, if the value is a chat."""
-    entries, messages = entries_of(value), []
+    entries = entries_of(value)
+    messages = []
     for entry in entries or ():
         if (message := _message(entry)) is None:
             return None
@@ -224,7 +225,8 @@ def calls_in(value: Any) -> list[Call] | None:
 
 
 def call_detail(call: Call) -> Piece:
-    arguments, below = call.arguments, None
+    arguments = call.arguments
+    below = None
     inline = to_readable_json(arguments) if arguments not in (None, "") else ""
     if isinstance(arguments, dict) and len(inline) <= _LONGEST_INLINE:
         inline = ", ".join(f"{key}={to_readable_json(value)}" for key, value in arguments.items())

@@ -45,7 +45,8 @@ def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
 def item_title(items: Items, row: int, example: Example | None) -> Text:
     scores = items.scores
     place = (f"{example.file_line[0].name}:{example.file_line[1]}", "muted") if example and example.file_line else None
-    name, metric = scores.example_name(scores.example[row]), metric_name(items.run, scores.metric[row])
+    name = scores.example_name(scores.example[row])
+    metric = metric_name(items.run, scores.metric[row])
     return joined("  ", (name, "strong"), metric, marked_value(items, row), place)
 
 
@@ -59,7 +60,7 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     return brief or None, section("Other scores", facts(named)) if more else None
 
 
-def said_of(items: Items, row: int) -> list[tuple[Part, Piece]]:
+def annotation_rows(items: Items, row: int) -> list[tuple[Part, Piece]]:
     """Its tags, notes and label, and for a disputed one the evaluator's side."""
     why = reasoning(items, row) if items.notebook.is_disputed(row) else ""
     return [*note_facts(items.notebook, row), ("because", long_text(why) if why else None)]
@@ -75,7 +76,7 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     return spaced(
         stack(
             item_title(items, row, example),
-            facts([*said_of(items, row), *around]),
+            facts([*annotation_rows(items, row), *around]),
             remarks,
             example_texts(example) if example else None,
         ),
@@ -108,7 +109,9 @@ def output_section(title: str, example: Example) -> Piece:
 def example_texts(example: Example) -> Piece:
     if example.stepwise:
         return steps_detail(example)
-    given, reference, details = input_section(example), reference_section(example), facts(details_rows(example.details))
+    given = input_section(example)
+    reference = reference_section(example)
+    details = facts(details_rows(example.details))
     if len(example.attempts) > 1:  # each has its own output
         return stack(given, reference)
     if example.output is None and details is None:

@@ -141,7 +141,8 @@ class _ByKey(Divisible):
 
     def _row(self, leaf: _Leaf, is_wide: bool) -> tuple[Text, Piece]:
         path, *values = leaf
-        same, notes = is_same(*values), list[str]()
+        same = is_same(*values)
+        notes: list[str] = []
         mark = ("=", "muted") if same else ("±", "warn") if _ABSENT in values else ("≠", "bad")
         if same or _ABSENT in values or any(isinstance(value, dict | list) for value in values):
             sides = [None if value is _ABSENT else _value(value) for value in values]

@@ -65,11 +65,10 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
 
 def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Export:
     """A row for each example that has one of these scores, with a column for every metric."""
-    scores, texts = items.scores, (*TEXTS, "context")
-    fixed, names = (
-        ("example_id", "unit_id", "unscored", *texts),
-        [m.name for m in by_urgency(items.run.metrics.values())],
-    )
+    scores = items.scores
+    texts = (*TEXTS, "context")
+    fixed = ("example_id", "unit_id", "unscored", *texts)
+    names = [m.name for m in by_urgency(items.run.metrics.values())]
     column_of = {name: f"metric:{name}" if name in fixed else name for name in names}
 
     # A metric that is called "tags" keeps its column. A label is of one metric, so it has none here.
@@ -78,7 +77,8 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
     def document(row: int, example: Example | None) -> Document:
         siblings = items.siblings(row).tolist()
         said = note_document(items.notebook, siblings, examples.is_withheld(row))
-        counted, unscored = defaultdict(list), {}
+        counted = defaultdict(list)
+        unscored = {}
         for sibling in siblings:
             if scores.is_counted[sibling]:
                 counted[scores.metric[sibling]].append(sibling)

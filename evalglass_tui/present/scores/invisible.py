@@ -79,7 +79,8 @@ def about_characters(names: Names, text: str, start: int, end: int, others: str)
 
 
 def _where(text: str, start: int) -> str:
-    number, before = text.count("\n", 0, start) + 1, text[text.rfind("\n", 0, start) + 1 : start]
+    number = text.count("\n", 0, start) + 1
+    before = text[text.rfind("\n", 0, start) + 1 : start]
     if not text[start:].strip() and text[:start].strip():
         return "At the end"
     if not before.strip():

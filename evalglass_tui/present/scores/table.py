@@ -110,7 +110,9 @@ def value_width(scores: ScoreTable) -> int:
 
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
     """`marks` says, per score, how it moved since the run before."""
-    scores, ids, gist_of = items.scores, IdColumn(items.scores), lru_cache(GISTS_KEPT)(gist)
+    scores = items.scores
+    ids = IdColumn(items.scores)
+    gist_of = lru_cache(GISTS_KEPT)(gist)
     history = items.history
 
     def cells(row: int) -> list[Cell]:
@@ -138,7 +140,8 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 
 def examples_listing(items: Items, rows: Rows) -> Listing[int]:
     """`rows` holds one score of each example."""
-    scores, ids = items.scores, IdColumn(items.scores)
+    scores = items.scores
+    ids = IdColumn(items.scores)
     names = [metric.name for metric in by_urgency(items.run.metrics.values())]
 
     def repeats_in_brief(rows: list[int]) -> Text:
@@ -163,7 +166,8 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
 def _listing(
     items: Items, rows: Rows, columns: list[Col], cells: Callable[[int], list[Cell]], sideways: bool = False
 ) -> Listing[int]:
-    key, find = partial(item_key, items.scores), partial(find_item, items.scores, rows)
+    key = partial(item_key, items.scores)
+    find = partial(find_item, items.scores, rows)
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find, sideways)
 
 

@@ -110,7 +110,8 @@ def _marks(
             changed[-1] = range(changed[-1][0].start, step.src_end), range(changed[-1][1].start, step.dest_end)
         else:
             changed.append(places)
-    beside_a_change, lookalikes = set[int](), []
+    beside_a_change: set[int] = set()
+    lookalikes = []
     for places in changed:
         words = ["".join(side.texts[own.start : own.stop]).rstrip() for side, own in zip(sides, places, strict=True)]
         if len(places[0]) == len(places[1]) == 1 and is_lookalike(*words):

@@ -28,7 +28,10 @@ _LOG_DISTINCT = math.log(0.01)
 class NetMoves:
     def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
         """`sizes` has each example's move: above zero for the one that is sliced, and below for its opposite."""
-        self._sizes, self._groups, self._examples, self._searches = sizes, groups, examples, searches
+        self._sizes = sizes
+        self._groups = groups
+        self._examples = examples
+        self._searches = searches
         self._has_run_moved = 2 * self._p(examples) * searches < ALPHA
 
     @cached_property
@@ -73,8 +76,10 @@ class Evidence:
 
         In a diff, `net_moves` is a second test that a group must pass.
         """
-        self.examples, self._outcomes = examples, outcomes
-        self._log_corrections, self._net_moves = log_corrections, net_moves
+        self.examples = examples
+        self._outcomes = outcomes
+        self._log_corrections = log_corrections
+        self._net_moves = net_moves
         self._tested = examples & outcomes.is_tested
         self._test = Concentration(outcomes.tested_badness[self._tested])
         self._ranks = np.zeros(len(examples))
@@ -87,7 +92,9 @@ class Evidence:
         return self._test.log_p(int(np.count_nonzero(group & self._tested)), float(self._ranks[group].sum()))
 
     def significant(self, group: Group) -> Significant | None:
-        inside, family, net_moves = self.examples & group.members, group.groups.family, self._net_moves
+        inside = self.examples & group.members
+        family = group.groups.family
+        net_moves = self._net_moves
         adjusted = self.log_p(inside) + self._log_corrections[family]
         if adjusted >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
             return None
@@ -102,10 +109,13 @@ class Evidence:
 
     def promising(self, kind: Sequence[Groups]) -> Iterator[tuple[Group, float]]:
         """The few groups with the most evidence, each with the log of its p."""
-        found, weights, among = [], self._tested.astype(float), int(np.count_nonzero(self._tested))
+        found = []
+        weights = self._tested.astype(float)
+        among = int(np.count_nonzero(self._tested))
         for order, groups in enumerate(kind):
             progress.report("looking for causes")
-            sizes, sums = groups.sums(weights), groups.sums(self._ranks)
+            sizes = groups.sums(weights)
+            sums = groups.sums(self._ranks)
             indexes = np.flatnonzero(is_testable(sizes, among))
             strength = self._test.strength(sizes[indexes], sums[indexes])
             best = np.argsort(-strength, kind="stable")[: min(_MOST_TIED, np.count_nonzero(strength > 1))]

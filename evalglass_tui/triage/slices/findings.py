@@ -27,7 +27,8 @@ class Condition:
 
     def negated(self) -> "Condition":
         term = self.term.removeprefix("-") if self.is_negated else f"-{self.term}"
-        words, opposite = self.opposite_words, self.words
+        words = self.opposite_words
+        opposite = self.words
         return replace(self, term=term, words=words, opposite_words=opposite, is_negated=not self.is_negated)
 
 

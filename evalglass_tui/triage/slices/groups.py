@@ -76,7 +76,10 @@ class Memberships(Groups):
         describe: Callable[[int], tuple[Condition, ...]],
     ) -> None:
         """`size` is the number of examples. A label is any number that `describe` knows its group by."""
-        self.family, self.field, self._size, self._describe = family, field, size, describe
+        self.family = family
+        self.field = field
+        self._size = size
+        self._describe = describe
         entries = np.sort(labels.astype(np.int64) * size + examples)
         entries = entries[np.diff(entries, prepend=-1) > 0]
         starts = np.flatnonzero(np.diff(entries // size, prepend=-1))
@@ -106,7 +109,9 @@ class Absences(Groups):
     """For each of some groups, the examples that are not in it."""
 
     def __init__(self, present: Groups) -> None:
-        self.family, self.field, self._present = present.family, present.field, present
+        self.family = present.family
+        self.field = present.field
+        self._present = present
 
     def sums(self, weights: Floats) -> Floats:
         return np.asarray(weights.sum() - self._present.sums(weights))

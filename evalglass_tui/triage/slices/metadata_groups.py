@@ -33,10 +33,12 @@ class _Key(NamedTuple):
 class Pairs(Groups):
     """Each value of one key with each of another. The cells are worked out when needed, to save memory."""
 
-    family, field = "pair or range", "meta"
+    family = "pair or range"
+    field = "meta"
 
     def __init__(self, keys: Sequence[_Key], labels: Sequence[Codes]) -> None:
-        self._groups, self._labels = [key.groups for key in keys], labels
+        self._groups = [key.groups for key in keys]
+        self._labels = labels
         self._shape = [len(key.values.names) + 1 for key in keys]
 
     def sums(self, weights: Floats) -> Floats:
@@ -64,7 +66,10 @@ class MetadataGroups(NamedTuple):
 
 def metadata_groups(metadata: Metadata, numbers: Codes, most_keys: int) -> MetadataGroups:
     """Over the examples with these numbers."""
-    keys, ranges, skipped, size = list[_Key](), list[Groups](), list[str](), len(numbers)
+    keys: list[_Key] = []
+    ranges: list[Groups] = []
+    skipped: list[str] = []
+    size = len(numbers)
     counts = metadata.counts_among(numbers)
     names = sorted((name for name in counts if counts[name] >= SMALLEST), key=lambda name: -counts[name])
     for name in names[:most_keys]:
@@ -133,9 +138,12 @@ class Ranges(Groups):
         self, family: Family, field: str, lowest: Floats, highest: Floats, describe: Callable[[str, str], Condition]
     ) -> None:
         """Per example, the extremes of its numbers, or NaN. `describe` is given an operator and a cut."""
-        self.family, self.field, self._describe = family, field, describe
+        self.family = family
+        self.field = field
+        self._describe = describe
         self._cuts = _cuts(highest[np.abs(highest) <= _LARGEST])
-        cuts, size = np.array(self._cuts, dtype=float), len(self._cuts)
+        cuts = np.array(self._cuts, dtype=float)
+        size = len(self._cuts)
         # Per side and example, the narrowest group that it is in. `size` stands for none.
         over = np.where(np.isnan(highest), size, size - np.searchsorted(cuts, highest))
         self._narrowest = over.astype(np.int8), np.searchsorted(cuts, lowest).astype(np.int8)
@@ -168,7 +176,8 @@ class Lengths(Ranges):
 
 def extremes(size: int, examples: Rows, numbers: Floats) -> tuple[Floats, Floats]:
     """The lowest and the highest number of each example, from a list of which has which."""
-    lowest, highest = np.full(size, np.nan), np.full(size, np.nan)
+    lowest = np.full(size, np.nan)
+    highest = np.full(size, np.nan)
     np.fmin.at(lowest, examples, numbers)
     np.fmax.at(highest, examples, numbers)
     return lowest, highest

@@ -49,7 +49,8 @@ class Outcomes:
     def figures(self, among: Mask) -> Figures:
         if not (n := int(np.count_nonzero(among))):
             return Figures()
-        rate, values = self.rate[among], None if self.value is None else self.value[among]
+        rate = self.rate[among]
+        values = None if self.value is None else self.value[among]
         return Figures(
             n,
             hits=int(np.count_nonzero(rate)),
@@ -107,6 +108,7 @@ def outcomes_of(
 
 def _among_the_first(places: Rows, items: Rows) -> Mask:
     """Marks as many scores of each example as the example with the fewest has."""
-    order, turn = np.argsort(places, kind="stable"), np.empty(len(places), dtype=np.intp)
+    order = np.argsort(places, kind="stable")
+    turn = np.empty(len(places), dtype=np.intp)
     turn[order] = np.arange(len(places)) - (np.cumsum(items) - items)[places[order]]
     return np.asarray(turn < items[items > 0].min(initial=len(places)))

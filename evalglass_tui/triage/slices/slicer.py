@@ -54,14 +54,18 @@ class Slicer:
     """Metrics that score the same examples share one reading of their text."""
 
     def __init__(self, examples: Examples, effort: Effort) -> None:
-        self._examples, self._effort, self._lock = examples, effort, threading.Lock()
+        self._examples = examples
+        self._effort = effort
+        self._lock = threading.Lock()
         self._kept: tuple[Codes, MetadataGroups, _Text] | None = None
-        self._samples_read, self._searches_made = 0.0, 0
+        self._samples_read = 0.0
+        self._searches_made = 0
 
     def rank(self, outcomes: Outcomes, searches: int = 1) -> Ranking:
         """`searches` is the number of rankings that share the risk of a false finding."""
         everyone = outcomes.items > 0
-        known, whole = everyone & (outcomes.numbers != NO_ROW), outcomes.figures(everyone)
+        known = everyone & (outcomes.numbers != NO_ROW)
+        whole = outcomes.figures(everyone)
         has_repeats = bool(outcomes.items.max(initial=0) > 1)
         ranking = Ranking(outcomes.metric, outcomes.of, whole=whole, rest=whole, has_repeats=has_repeats)
         if why := self._why_untestable(outcomes, everyone, known):
@@ -72,7 +76,8 @@ class Slicer:
         def search(some: list[Groups], tested: Mask, counted: Mask) -> Ranking:
             stepwise = Stepwise(some, outcomes, tested, searches)
             findings, covered = stepwise.findings()
-            whole, rest = outcomes.figures(counted), outcomes.figures(counted & ~covered)
+            whole = outcomes.figures(counted)
+            rest = outcomes.figures(counted & ~covered)
             return replace(ranking, findings=findings, whole=whole, rest=rest, tried=stepwise.tried)
 
         read = known & text.was_read
@@ -130,10 +135,14 @@ class Slicer:
             return self._kept[1:]
 
     def _read_text(self, numbers: Codes) -> _Text:
-        effort, was_read, characters, too_long = self._effort, np.zeros(len(numbers), dtype=bool), 0, 0
+        effort = self._effort
+        was_read = np.zeros(len(numbers), dtype=bool)
+        characters = 0
+        too_long = 0
         readable = np.flatnonzero(numbers != NO_ROW)
         share = min(1, max(0, effort.samples - self._samples_read))
-        most_examples, most_characters = int(share * effort.examples), share * effort.characters
+        most_examples = int(share * effort.examples)
+        most_characters = share * effort.characters
         places = np.random.default_rng(_SEED).permutation(readable)[:most_examples]
         collectors = [TextCollector(field, len(numbers)) for field in SLICED_FIELDS]
         try:
@@ -152,7 +161,8 @@ class Slicer:
                     collector.add(place, content)
         except InputError as error:
             return _Text([], np.zeros_like(was_read), [f"The text could not be tested: {error}."])
-        limits, read = [], int(np.count_nonzero(was_read))
+        limits = []
+        read = int(np.count_nonzero(was_read))
         self._samples_read += min(1, max(read / effort.examples, characters / effort.characters))
         if read + too_long < len(readable):
             limits.append(f"Text was tested in a seeded random sample: {read:,} of the {len(readable):,} examples.")

@@ -23,9 +23,12 @@ _MOST_PARTS = 5
 class Stepwise:
     def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, searches: int) -> None:
         """Only `examples` take part. `searches` is the number of such searches that share the risk."""
-        self._groups, self._outcomes = groups, outcomes
+        self._groups = groups
+        self._outcomes = outcomes
         tested = examples & outcomes.is_tested
-        tried, weights, size = Counter[Family](), tested.astype(float), int(np.count_nonzero(tested))
+        tried = Counter[Family]()
+        weights = tested.astype(float)
+        size = int(np.count_nonzero(tested))
         for some in groups:
             tried[some.family] += int(np.count_nonzero(is_testable(some.sums(weights), size)))
         self.tried = tried.total()
@@ -37,15 +40,18 @@ class Stepwise:
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
         """Also gives the examples that they cover."""
-        found, rest = list[Significant](), self._all
+        found: list[Significant] = []
+        rest = self._all
         for _ in range(MOST_FINDINGS):
             # What an output holds is more often the symptom, so it is named only where nothing that was given is.
             candidates = self._candidates(rest, of_output=False) or self._candidates(rest, of_output=True)
             if not candidates:
                 break
             for one in to_name(candidates[0], candidates[1:], rest):
-                found, rest = _with(found, one, self._all.examples), rest.within(~one.group.members)
-        slices, covered = [], np.zeros_like(rest.examples)
+                found = _with(found, one, self._all.examples)
+                rest = rest.within(~one.group.members)
+        slices = []
+        covered = np.zeros_like(rest.examples)
         for one in found[:MOST_FINDINGS]:
             fresh = one.group.members & self._all.examples & ~covered
             explains = int(np.count_nonzero(self._outcomes.rate[fresh]))
@@ -72,7 +78,8 @@ class Stepwise:
 
     def _parts(self, found: Significant) -> Iterator[Slice]:
         """What narrows a metadata value to where it is worse still."""
-        whole, everyone = found.group, self._all
+        whole = found.group
+        everyone = self._all
         if whole.groups.family != "value":
             return
         pairs = [some for some in self._groups if some.family == "pair or range"]
@@ -87,10 +94,12 @@ class Stepwise:
 
     def _slice(self, *found: Significant) -> Slice:
         """Of the examples that are in all of them."""
-        members, examples = np.logical_and.reduce([one.group.members for one in found]), self._all.examples
+        members = np.logical_and.reduce([one.group.members for one in found])
+        examples = self._all.examples
         conditions = tuple(condition for one in found for condition in one.group.conditions)
         inside, elsewhere = (self._outcomes.figures(examples & side) for side in (members, ~members))
-        p, adjusted_p = math.exp(self._all.log_p(members)), math.exp(max(one.log_adjusted_p for one in found))
+        p = math.exp(self._all.log_p(members))
+        adjusted_p = math.exp(max(one.log_adjusted_p for one in found))
         return Slice(conditions, inside, elsewhere, p, adjusted_p)
 
 
@@ -135,7 +144,8 @@ def _in_place_of_length(
     found: Significant, rivals: Sequence[Significant], evidence: Evidence
 ) -> Iterator[list[Significant]]:
     """Whatever is added to a text also makes it longer, so a length may only be standing in for it."""
-    length, lengths = found.group, found.group.groups
+    length = found.group
+    lengths = found.group.groups
     if not isinstance(lengths, Lengths):
         return
     for rival in (_simplest(one, evidence) for one in rivals if not isinstance(one.group.groups, Lengths)):

@@ -32,7 +32,8 @@ class _Labels:
     """Which examples have what. Each thing is remembered as it was first written."""
 
     def __init__(self) -> None:
-        self.examples, self.labels = array("i"), array("i")
+        self.examples = array("i")
+        self.labels = array("i")
         self.written: list[tuple[str, str]] = []
         self._label_of: dict[Hashable, int] = {}
 
@@ -48,8 +49,11 @@ class TextCollector:
     """Takes one field of each example, and then gives the groups."""
 
     def __init__(self, field: str, size: int) -> None:
-        self._field, self._size = field, size
-        self._words, self._values, self._paths = WordCollector(), _Labels(), _Labels()
+        self._field = field
+        self._size = size
+        self._words = WordCollector()
+        self._values = _Labels()
+        self._paths = _Labels()
         self._shapes = array("i"), array("i")
         self._lengths = np.full(size, np.nan)
         self._numbers: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -74,7 +78,8 @@ class TextCollector:
 
     def groups(self) -> list[Groups]:
         """The plainest to read come first, since that settles a tie."""
-        field, size = self._field, self._size
+        field = self._field
+        size = self._size
         values = self._memberships(self._values, _value)
         paths = self._memberships(self._paths, _presence)
         examples, labels = map(np.array, self._shapes)
@@ -86,8 +91,10 @@ class TextCollector:
         return [Absences(paths), values, paths, shapes, *self._ranges(), lengths, words, *lacking]
 
     def _memberships(self, found: _Labels, describe: Callable[[str, str, str], Condition]) -> Memberships:
-        field, written = self._field, found.written
-        examples, labels = np.array(found.examples), np.array(found.labels)
+        field = self._field
+        written = found.written
+        examples = np.array(found.examples)
+        labels = np.array(found.labels)
         return Memberships("form", field, self._size, examples, labels, lambda at: (describe(field, *written[at]),))
 
     def _ranges(self) -> Iterator[Ranges]:
@@ -138,7 +145,9 @@ def _length(field: str, operator: str, cut: str) -> Condition:
 class WordCollector:
     def __init__(self) -> None:
         self.code_of: dict[str, int] = defaultdict(count().__next__)
-        self.codes, self.examples, self.lengths = array("i"), array("i"), array("i")
+        self.codes = array("i")
+        self.examples = array("i")
+        self.lengths = array("i")
         self._break = self.code_of[BREAK]
 
     def add(self, example: int, words: Sequence[str]) -> None:
@@ -159,12 +168,14 @@ class WordGroups(Memberships):
         is_usable = (is_word & (np.bincount(codes, minlength=len(words)) >= SMALLEST))[codes]
         unspaced = np.array([not word.isascii() and bool(is_unspaced(word)) for word in words])[codes]
         starts = np.flatnonzero(is_usable)
-        examples, labels = [example[starts]], [codes[starts].astype(np.int64)]
+        examples = [example[starts]]
+        labels = [codes[starts].astype(np.int64)]
         for length in range(2, _LONGEST_UNSPACED + 1):
             progress.report("looking for causes")
             ends = starts + length - 1
             goes_on = is_usable[ends] & (length == 2 or unspaced[starts] & unspaced[ends - 1] & unspaced[ends])
-            starts, phrases = starts[goes_on], labels[-1][goes_on] * len(words) + codes[ends[goes_on]]
+            starts = starts[goes_on]
+            phrases = labels[-1][goes_on] * len(words) + codes[ends[goes_on]]
             _, first, which, counts = np.unique(phrases, return_index=True, return_inverse=True, return_counts=True)
             is_common = counts[which] >= SMALLEST
             labels.append(len(words) + starts[first][which[is_common]] * _LONGEST_UNSPACED + length - 1)
@@ -188,7 +199,8 @@ class WordGroups(Memberships):
             if self._are_one_letter(after := codes[starts + len(piece)]):
                 piece = [*piece, int(after[0])]
             elif self._are_one_letter(before := codes[starts - 1]):
-                piece, starts = [int(before[0]), *piece], starts - 1
+                piece = [int(before[0]), *piece]
+                starts = starts - 1
             else:
                 break
         return piece
@@ -202,7 +214,8 @@ class WordGroups(Memberships):
         return ("" if all(map(is_unspaced, words)) else " ").join(words)
 
     def _condition(self, label: int) -> tuple[Condition]:
-        field, codes = self.field, self._codes_in(label)
+        field = self.field
+        codes = self._codes_in(label)
         phrase = self._phrase(self._completed(codes) if len(codes) == _LONGEST_UNSPACED else codes)
         words = f'{field} has "{phrase}"', f'{field} lacks "{phrase}"'
         return (Condition(field, f"{field}.word", phrase, f"{field}~{literal(phrase)}", *words),)

@@ -75,7 +75,9 @@ class Prompt(Dialog[bool]):
 
     def __init__(self, title: str, save: Callable[[str], object], below: Piece = None, value: str = "") -> None:
         super().__init__(title)
-        self._save, self._input, self._words = save, Input(value, compact=True), TextView(below)
+        self._save = save
+        self._input = Input(value, compact=True)
+        self._words = TextView(below)
 
     def compose_body(self) -> ComposeResult:
         yield self._input

@@ -24,8 +24,10 @@ class FormDialog(Dialog[None]):
 
     def __init__(self, form: Form) -> None:
         super().__init__(form.title)
-        self._form, self._editors = form, list(map(_editor, form.fields))
-        self._outcome, self._yaml = TextView(), ""
+        self._form = form
+        self._editors = list(map(_editor, form.fields))
+        self._outcome = TextView()
+        self._yaml = ""
 
     def compose_body(self) -> ComposeResult:
         pairs = [(Label(line(own.label)), editor) for own, editor in zip(self._form.fields, self._editors, strict=True)]

@@ -20,7 +20,9 @@ class SlicesDialog(Dialog[str]):
     def __init__(self, rankings: Sequence[Ranking], metric_title: str) -> None:
         super().__init__("")
         self._metric_title = metric_title
-        self._rankings, self._table, self._note = findings_first(rankings), Table(), TextView()
+        self._rankings = findings_first(rankings)
+        self._table = Table()
+        self._note = TextView()
 
     def compose_body(self) -> ComposeResult:
         yield self._table
@@ -49,7 +51,8 @@ class SlicesDialog(Dialog[str]):
         self.action_choose()
 
     def action_choose(self) -> None:
-        row, ranking = self._table.item, self._rankings[0]
+        row = self._table.item
+        ranking = self._rankings[0]
         if row and (row.figures.hits or ranking.of == MEAN or ranking.is_of_a_sample):
             self.dismiss(ranking.filter_for(row.found))
         elif row:

@@ -62,7 +62,9 @@ class AgreementPane(ComputedPane[_Study]):
     def action_draft_calibration(self) -> None:
         if self.data is None:
             return
-        agreement, home, advice = self.data.agreement, self.data.items.run.home, list[str]()
+        agreement = self.data.agreement
+        home = self.data.items.run.home
+        advice: list[str] = []
 
         def write(name: str) -> None:
             advice.append(self._presenter.draft_calibration(agreement, home / name.strip()))

@@ -42,7 +42,8 @@ class Drill(Message):
 
     def __init__(self, pane: "Pane[Any]", then: Callable[[], object] = lambda: None) -> None:
         super().__init__()
-        self.pane, self.then = pane, then
+        self.pane = pane
+        self.then = then
 
 
 class ShowItems(Message):
@@ -74,7 +75,8 @@ class Pane(Container, Generic[D]):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(id=self.TITLE.lower().replace(" ", "-"))
         self.jobs = jobs
-        self.table, self.detail_view = Table(), TextView()
+        self.table = Table()
+        self.detail_view = TextView()
         self.data: D | None = None
         """What the list on screen was made from."""
         self.offered: D | None = None
@@ -132,7 +134,8 @@ class Pane(Container, Generic[D]):
 
     def show(self, data: D) -> None:
         """A hidden pane waits until it is looked at."""
-        self.offered, self._behind = data, True
+        self.offered = data
+        self._behind = True
         if self.display:
             self.catch_up()
 
@@ -176,7 +179,8 @@ class Pane(Container, Generic[D]):
         self.table.move_to(self.table.listing.index_of(key) or 0)
 
     def redraw_detail(self) -> None:
-        table, before = self.table, self._detailed
+        table = self.table
+        before = self._detailed
         self._detailed = table.listing, table.cursor, table.item_key
         content = None if self.data is None or table.item is None else self.detail(self.data, table.item)
         self.detail_view.show(content, keep_place=before is not None and before[2] == table.item_key, find=self.find)

@@ -54,7 +54,8 @@ class CompareOnce(Message):
 
     def __init__(self, candidate: RunRef | None, choice: ParentChoice) -> None:
         super().__init__()
-        self.candidate, self.choice = candidate, choice
+        self.candidate = candidate
+        self.choice = choice
 
 
 class DiffPane(Pane[ReviewedMovers]):
@@ -205,7 +206,8 @@ class DiffPane(Pane[ReviewedMovers]):
         self.post_message(Drill(self.inner, then=begin))
 
     def action_slices(self) -> None:
-        row, movers = self.table.item, self.data
+        row = self.table.item
+        movers = self.data
         names = row.metrics if isinstance(row, Concern) else (row.name,) if isinstance(row, MetricDiff) else ()
         if movers is None or not names:
             self.notify("Move to a metric first.")
@@ -244,8 +246,10 @@ class PromoteDialog(Dialog[frozenset[str]]):
 
     def __init__(self, promotion: Promotion) -> None:
         super().__init__(f"Promote {promotion.review.candidate.run_id} to {promotion.draft.file.name}")
-        self._promotion, self._review = promotion, promotion.review
-        self._table, self._next_step = Table(), TextView()
+        self._promotion = promotion
+        self._review = promotion.review
+        self._table = Table()
+        self._next_step = TextView()
 
     def compose_body(self) -> ComposeResult:
         summary = TextView(stack(*which_run(self._promotion)))

@@ -44,7 +44,7 @@ class Filterable(Protocol):
     def __len__(self) -> int: ...
     def select(self, query: Query, order: str) -> Rows: ...
     def completions(self, text: str) -> list[tuple[str, str]]: ...
-    def slips(self, query: Query) -> list[str]: ...
+    def filter_warnings(self, query: Query) -> list[str]: ...
 
     def rankings(self, metric: str) -> list[Ranking]: ...
     def means_of(self, rows: Rows) -> dict[str, Mean]: ...
@@ -100,8 +100,8 @@ class FilteredPane(Pane[F]):
     def export(self, data: F, rows: Rows, include_forbidden: bool) -> Export:
         return Export(self.documents(data, rows, include_forbidden))
 
-    def slips(self, data: F, query: Query) -> list[str]:
-        return data.slips(query)
+    def filter_warnings(self, data: F, query: Query) -> list[str]:
+        return data.filter_warnings(query)
 
     def note(self, data: F, query: Query, rows: Rows) -> str:
         """What stands under a filter."""
@@ -135,7 +135,8 @@ class FilteredPane(Pane[F]):
         self.take_focus()
 
     def _refilter(self, key: Any = None) -> None:
-        data, order = self.offered, self.order
+        data = self.offered
+        order = self.order
         if data is None:
             return
         self.jobs.cancel(self.TITLE)
@@ -147,17 +148,21 @@ class FilteredPane(Pane[F]):
 
         def select() -> _Selection:
             rows = data.select(query, order)
-            listing, slips = self.rows_listing(data, rows), self.slips(data, query)
-            # An empty list has room to give the slips in full.
-            note = line((" ".join(slips), "warn") if slips and len(rows) else (self.note(data, query, rows), "muted"))
-            return _Selection(rows, replace(listing, empty=" ".join([*slips, listing.empty])), note)
+            listing = self.rows_listing(data, rows)
+            warnings = self.filter_warnings(data, query)
+            # An empty list has room to give the warnings in full.
+            note = line(
+                (" ".join(warnings), "warn") if warnings and len(rows) else (self.note(data, query, rows), "muted")
+            )
+            return _Selection(rows, replace(listing, empty=" ".join([*warnings, listing.empty])), note)
 
         def selected(selection: _Selection) -> None:
             if query.text.strip() != self._applied.strip():
                 self.find = match_finder(query)
             self.rows, self._applied = selection.rows, query.text
             self.swap_in(data, selection.listing, key)
-            count, rest = f"{len(self.rows):,}", f" of {len(data):,}, {order}"
+            count = f"{len(self.rows):,}"
+            rest = f" of {len(data):,}, {order}"
             is_cramped = len(query.text + count + rest) + 6 > self.screen.size.width
             self.bar.note = selection.note
             self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
@@ -218,7 +223,8 @@ class FilteredPane(Pane[F]):
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:
             return []
-        rows, scores = self.rows[int(np.argmax(self.rows == self.table.item)) :], items.scores
+        rows = self.rows[int(np.argmax(self.rows == self.table.item)) :]
+        scores = items.scores
         rows = rows[rows < len(items)]
         is_wanted = scores.metric.among([metric]) & scores.is_counted & scores.is_example
         return cast(list[int], rows[is_wanted[rows]].tolist())
@@ -256,7 +262,8 @@ class FilteredPane(Pane[F]):
                 open_in_editor(self.app, *example.file_line)
 
     def action_export(self) -> None:
-        data, rows = self.data, self.rows
+        data = self.data
+        rows = self.rows
         if data is None:
             return
 
@@ -284,8 +291,10 @@ class ExportDialog(Dialog[Destination]):
 
     def __init__(self, count: int, has_forbidden: bool, include_forbidden: bool) -> None:
         super().__init__(f"Export {plural(count, 'item')}")
-        self._has_forbidden, self._include_forbidden = has_forbidden, include_forbidden
-        self._input, self._words = Input("items.jsonl", compact=True), TextView()
+        self._has_forbidden = has_forbidden
+        self._include_forbidden = include_forbidden
+        self._input = Input("items.jsonl", compact=True)
+        self._words = TextView()
         self._warned_about: Path | None = None
 
     def compose_body(self) -> ComposeResult:

@@ -105,7 +105,8 @@ class HistoryPane(Pane[Overview]):
 
     def __init__(self, jobs: Jobs, options: Options, can_diff: bool) -> None:
         super().__init__(jobs)
-        self.inner, self._can_diff = SeriesPane(jobs, options, can_diff), can_diff
+        self.inner = SeriesPane(jobs, options, can_diff)
+        self._can_diff = can_diff
         self._items: Items | None = None
 
     def follow(self, items: Items, movers: Movers | None) -> None:
@@ -154,7 +155,8 @@ class HistoryPane(Pane[Overview]):
     def action_examples(self) -> None:
         if self.data is None:
             return
-        row, index = self.table.item, self.data.history.index
+        row = self.table.item
+        index = self.data.history.index
         if isinstance(row, Metric):
             self.post_message(ShowItems(self.data.items.all_of(row.name)))
         elif isinstance(row, Folded):

@@ -46,7 +46,8 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self._presenter, self._marks = presenter, dict[str, Part]()
+        self._presenter = presenter
+        self._marks: dict[str, Part] = {}
         self._slices = SliceSearch(self)
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
@@ -93,13 +94,16 @@ class MetricsPane(Pane[Items | RunSummary]):
         if current := self._current():
             items, metric = current
             if items.main_trouble(metric.name):
-                self._slices.then(items, metric.name, lambda: self._show_items(items, metric, items.lead(metric.name)))
+                self._slices.then(
+                    items, metric.name, lambda: self._show_items(items, metric, items.filter_for_top_cause(metric.name))
+                )
             else:
                 self.action_all_items()
 
     def action_others(self) -> None:
         if current := self._current():
-            items, name = current[0], current[1].name
+            items = current[0]
+            name = current[1].name
             self._slices.then(items, name, lambda: self._show_slice(items.rankings(name)[0].filter_for(None)))
 
     def action_all_items(self) -> None:
@@ -107,14 +111,17 @@ class MetricsPane(Pane[Items | RunSummary]):
             self._show_items(*current, current[0].all_of(current[1].name))
 
     def _show_items(self, items: Items, metric: Metric, query: str) -> None:
-        if metric.is_figure and not any(len(items.scores.rows_of(name)) for name in (metric.name, *metric.made_from)):
+        if metric.is_run_level and not any(
+            len(items.scores.rows_of(name)) for name in (metric.name, *metric.made_from)
+        ):
             self.notify(f"The run holds no items for {metric.name}.")
         else:
             self.post_message(ShowItems(query))
 
     def action_slices(self) -> None:
         if current := self._current():
-            items, name = current[0], current[1].name
+            items = current[0]
+            name = current[1].name
 
             def offer() -> None:
                 self.app.push_screen(SlicesDialog(items.rankings(name), items.run.metric_title(name)), self._show_slice)
@@ -151,7 +158,8 @@ class ClustersPane(Pane[Items]):
 
     def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
-        self._presenter, self._slices = presenter, SliceSearch(self)
+        self._presenter = presenter
+        self._slices = SliceSearch(self)
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
         self.show(items)
@@ -196,7 +204,8 @@ class SliceSearch:
 
     def then(self, items: Items, metric: str, act: Callable[[], object]) -> None:
         """Acts once the causes are known, unless the user has turned to something else by then."""
-        pane, key = self._pane, self._pane.table.item_key
+        pane = self._pane
+        key = self._pane.table.item_key
 
         def act_if_wanted(_: object) -> None:
             if pane.display and pane.screen.is_current and pane.table.item_key == key:

@@ -46,7 +46,9 @@ class RunsPane(Pane[Sequence[RunRef]]):
     def __init__(self, jobs: Jobs, top: Path, options: Options) -> None:
         super().__init__(jobs)
         self.summaries: dict[RunRef, RunSummary] = {}
-        self._top, self._options, self._workspace = top, options, options.new_workspace()
+        self._top = top
+        self._options = options
+        self._workspace = options.new_workspace()
         self._verifying: RunRef | None = None
         self._marked_keys: list[Hashable] = []
 
@@ -63,7 +65,8 @@ class RunsPane(Pane[Sequence[RunRef]]):
     def rebuild(self, data: Sequence[RunRef]) -> None:
         self.jobs.cancel(f"verify for {self.TITLE}")
         self.summaries, self._workspace, self._verifying = {}, self._options.new_workspace(), None
-        listing, first = self.listing(data), next(filter(self.starts_on, data), None)
+        listing = self.listing(data)
+        first = next(filter(self.starts_on, data), None)
         self.swap_in(data, listing, self.table.item_key or (listing.key(first) if first else None))
 
     def starts_on(self, ref: RunRef) -> bool:
@@ -125,7 +128,9 @@ class RunsPane(Pane[Sequence[RunRef]]):
 
 class RunsViewPane(RunsPane):
     def __init__(self, jobs: Jobs, view: RunsView[Any], started_on: Sequence[RunRef], options: Options) -> None:
-        self.TITLE, self._view, self._started_on = view.title, view, started_on
+        self.TITLE = view.title
+        self._view = view
+        self._started_on = started_on
         super().__init__(jobs, Path(), options)
         self._run: Run | None = None
 

@@ -88,15 +88,16 @@ class ItemsPane(FilteredPane[Items]):
     def export(self, data: Items, rows: Rows, include_forbidden: bool) -> Export:
         return (per_example_export if self.has_class("by-example") else super().export)(data, rows, include_forbidden)
 
-    def slips(self, data: Items, query: Query) -> list[str]:
+    def filter_warnings(self, data: Items, query: Query) -> list[str]:
         """Not of a filter that was written here."""
-        return [] if data.rest_listed_by(query.text) else super().slips(data, query)
+        return [] if data.rest_listed_by(query.text) else super().filter_warnings(data, query)
 
     def note(self, data: Items, query: Query, rows: Rows) -> str:
         if ranking := data.rest_listed_by(query.text):
             return f"The other {len(rows):,} of the {data.count(ranking.metric, ranking.of):,} {ranking.of} items."
         if listed := data.slice_listed_by(query.text):
-            metric, trouble = listed[0].metric, listed[0].of
+            metric = listed[0].metric
+            trouble = listed[0].of
             if others := data.count(metric, trouble) - len(rows):
                 return f"{len(rows):,} of the {len(rows) + others:,} {trouble} items; o lists the other {others:,}."
         return super().note(data, query, rows)

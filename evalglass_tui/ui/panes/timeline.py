@@ -85,7 +85,9 @@ class WatchStrip(TextView, can_focus=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self.id, self.display, self._shown_text = "strip", False, ""
+        self.id = "strip"
+        self.display = False
+        self._shown_text = ""
 
     def report(self, watcher: Watcher | None) -> None:
         hint = watcher.plan.hint if watcher and watcher.follower.movers is None else ""
@@ -98,7 +100,8 @@ class WatchStrip(TextView, can_focus=False):
             return
         # Wrapping would part a line of code from the marks under it.
         frames = block("\n".join(tail[:-1]), "muted")
-        frames.no_wrap, frames.overflow = True, "ellipsis"
+        frames.no_wrap = True
+        frames.overflow = "ellipsis"
         self.show(
             stack(crash_line(watcher) if watcher else None, frames or None, block(tail[-1], "bad") if tail else None)
         )
@@ -106,7 +109,9 @@ class WatchStrip(TextView, can_focus=False):
 
 class WatchDisplay:
     def __init__(self, screen: TabbedScreen, watcher: Watcher) -> None:
-        self._screen, self.watcher, self._strip = screen, watcher, WatchStrip()
+        self._screen = screen
+        self.watcher = watcher
+        self._strip = WatchStrip()
         screen.tabs.append(TimelinePane.TITLE)
         screen.mount(self._strip, before="#status")
         self._timeline = cast(TimelinePane, screen.pane_titled(TimelinePane.TITLE))
@@ -135,7 +140,8 @@ class WatchDisplay:
     def offer_iteration(self, prefer: bool = False) -> None:
         """To the Diff tab, as a parent."""
         if DiffPane.TITLE in self._screen.tabs:
-            diff, timeline = cast(DiffPane, self._screen.pane_titled(DiffPane.TITLE)), self.watcher.follower.timeline
+            diff = cast(DiffPane, self._screen.pane_titled(DiffPane.TITLE))
+            timeline = self.watcher.follower.timeline
             iteration = timeline.parent_of_newest(timeline.pinned)
             diff.offer_iteration(iteration_choice(timeline, iteration) if iteration else None, prefer)
 

@@ -19,7 +19,8 @@ D = TypeVar("D")
 
 class ViewPane(Pane[D]):
     def __init__(self, jobs: Jobs, view: View[D]) -> None:
-        self.TITLE, self._view = view.title, view
+        self.TITLE = view.title
+        self._view = view
         super().__init__(jobs)
         self._summary = TextView()
         self._summary.can_focus = False

@@ -78,8 +78,11 @@ class ComparePane(Pane[_Loaded]):
 class CompareScreen(TabbedScreen):
     def __init__(self, refs: Sequence[RunRef], options: Options) -> None:
         super().__init__()
-        self._refs, self._options, self.closes_on_escape = refs, options, True
-        self.tabs, self.signs = [ComparePane.TITLE], (("├──●──┤", "interval and value, to scale"),)
+        self._refs = refs
+        self._options = options
+        self.closes_on_escape = True
+        self.tabs = [ComparePane.TITLE]
+        self.signs = (("├──●──┤", "interval and value, to scale"),)
 
     def make_pane(self, title: str) -> ComparePane:
         return ComparePane(self.jobs)

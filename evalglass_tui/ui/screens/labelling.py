@@ -52,9 +52,14 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
     def __init__(self, items: Items, metric: Metric, writer: NoteWriter, queues: Sequence[Queue]) -> None:
         """It starts on the first of the queues."""
         super().__init__()
-        self._items, self._metric, self._writer, self._queues = items, metric, writer, list(queues)
+        self._items = items
+        self._metric = metric
+        self._writer = writer
+        self._queues = list(queues)
         self._written_before = len(writer.written)
-        self._place, self._is_revealed, self._view = 0, False, TextView()
+        self._place = 0
+        self._is_revealed = False
+        self._view = TextView()
         self._scores_shown: set[int] = set()
         self._news = Text()
 
@@ -81,7 +86,8 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         self._go_to(0, Text())
 
     def _header(self, width: int) -> Text:
-        left, where = line(("Label ", "heading"), (self._metric.name, "strong")), self._progress()
+        left = line(("Label ", "heading"), (self._metric.name, "strong"))
+        where = self._progress()
         left.truncate(max(width - where.cell_len - 2, len("Label …")), overflow="ellipsis")
         return ends(left, where, width)
 
@@ -107,7 +113,8 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         return spaced(question_words(self._metric, self._items.scores.example[row]), detail)
 
     def _go_to(self, place: int, news: Text) -> None:
-        self._place, self._news = place, news
+        self._place = place
+        self._news = news
         self._view.show(self._content())
         self.refresh_bindings()
         for bar in self.query(Bar):
@@ -128,7 +135,8 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
     def action_answer(self, label: str) -> None:
         if (row := self._row) is None:
             return
-        item, is_drawn = ItemAtCursor(self._items, row), self._queue.draw is not None
+        item = ItemAtCursor(self._items, row)
+        is_drawn = self._queue.draw is not None
         try:
             target = item.target()
             self._writer.write(
@@ -159,12 +167,14 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         except UserError as error:
             self._complain(error)
             return
-        row, rows = undone.item.row, self._queue.rows
+        row = undone.item.row
+        rows = self._queue.rows
         self._go_to(rows.index(row) if row in rows else self._place, line((f"Undone: {undone.what}.", "muted")))
 
     def action_note(self) -> None:
         if (row := self._row) is not None:
-            item, name = ItemAtCursor(self._items, row), self._items.scores.example[row]
+            item = ItemAtCursor(self._items, row)
+            name = self._items.scores.example[row]
 
             def save(text: str) -> None:
                 self._writer.write(item, item.target().noting(text), f"{name} noted")

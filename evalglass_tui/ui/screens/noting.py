@@ -82,7 +82,8 @@ class NotingScreen(TabbedScreen):
     def __init__(self) -> None:
         super().__init__()
         self.items: Items | None = None
-        self._writer, self._last_tag = NoteWriter(), ""
+        self._writer = NoteWriter()
+        self._last_tag = ""
         self._is_rereading = False
 
     def on_mount(self) -> None:
@@ -118,8 +119,10 @@ class NotingScreen(TabbedScreen):
 
     def _write(self, item: ItemAtCursor, edit: Callable[[Target], Sequence[Entry]], done: str, moves_on: bool) -> None:
         """`done` reads on from the item's id."""
-        target, pane = item.target(), self.pane
-        entries, done = edit(target), f"{target.name} {done}"
+        target = item.target()
+        pane = self.pane
+        entries = edit(target)
+        done = f"{target.name} {done}"
         self._writer.write(item, entries, done, partial(self._go_back, pane, pane.table.item_key))
         if moves_on and pane.item_at_cursor == item:
             pane.action_step(1)

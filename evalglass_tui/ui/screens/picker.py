@@ -19,7 +19,9 @@ class Picker(TabbedScreen):
     def __init__(self, top: Path, known: Sequence[RunRef], options: Options) -> None:
         """The runs that are `known` are shown while it looks for the rest."""
         super().__init__()
-        self._top, self._known, self._options = top, known, options
+        self._top = top
+        self._known = known
+        self._options = options
         self.tabs = [RunsPane.TITLE]
         self._count: int | None = None
 

@@ -57,7 +57,8 @@ class RunScreen(NotingScreen):
     ) -> None:
         """It reads a run that is only named. With none, it waits for a watcher."""
         super().__init__()
-        self.format, self._options = format, options
+        self.format = format
+        self._options = options
         self.items = run if isinstance(run, Items) else None
         self._ref = run.run.ref if isinstance(run, Items) else run
         self.shown: RunSummary | None = None if self.items is None else self.items.run
@@ -65,7 +66,8 @@ class RunScreen(NotingScreen):
         self._why_empty = "Reading…" if self.items is None else ""
         self._watch: WatchDisplay | None = None
         self._maker = PaneMaker(self.jobs, format, options, started_on)
-        self.tabs, self.signs = list(self._maker.tabs), self._maker.presenter.signs
+        self.tabs = list(self._maker.tabs)
+        self.signs = self._maker.presenter.signs
         self._history = HistoryLoader(self.jobs, "read the history", options, self.items_changed)
 
     @property
@@ -150,7 +152,8 @@ class RunScreen(NotingScreen):
         return line(title(self._ref.name if self._ref else ""), "  ", loud_badge("unreadable") if self.shown else None)
 
     def alerts(self) -> list[Text]:
-        watch, about_run = self._watch, alert(self.shown) if isinstance(self.shown, Run) else None
+        watch = self._watch
+        about_run = alert(self.shown) if isinstance(self.shown, Run) else None
         about_notes = notes_line(self.items, watch.agreement_line if watch else None)
         return list(filter(None, [watch.state_line if watch else None, about_notes, about_run]))
 
@@ -265,7 +268,10 @@ class PaneMaker:
         self.tabs = {tab if isinstance(tab, str) else tab.title: tab for tab in self.presenter.tabs}
 
     def make(self, title: str) -> Pane[Any]:
-        jobs, options, presenter, can_diff = self.jobs, self.options, self.presenter, "Diff" in self.tabs
+        jobs = self.jobs
+        options = self.options
+        presenter = self.presenter
+        can_diff = "Diff" in self.tabs
         match checks_view(presenter.check_sections) if title == "Checks" else self.tabs.get(title, title):
             case "Metrics":
                 from evalglass_tui.ui.panes.metrics import MetricsPane

@@ -23,7 +23,8 @@ from evalglass_tui.ui.widgets.paint import Bar, clickable
 
 _CLOCK_SECONDS = 30
 _ALERT_LINES = 3
-_WIDTHS, _HEIGHTS = [(0, "narrow"), (130, "wide")], [(0, "short"), (44, "tall")]
+_WIDTHS = [(0, "narrow"), (130, "wide")]
+_HEIGHTS = [(0, "short"), (44, "tall")]
 
 
 class _Step(NamedTuple):
@@ -33,7 +34,8 @@ class _Step(NamedTuple):
 
 class TabbedScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = None
-    HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = _WIDTHS, _HEIGHTS
+    HORIZONTAL_BREAKPOINTS = _WIDTHS
+    VERTICAL_BREAKPOINTS = _HEIGHTS
     BINDINGS = [
         Binding("escape", "back", "back", tooltip="Go back"),
         Binding("tab,shift+tab", "app.focus_next", "List or detail", show=False),

@@ -79,7 +79,8 @@ class FilterBar(Vertical):
         if self._error and not (candidates and self._error.span[1] == len(self.input.value)):
             start, end = self._error.span
             indent = 2 + cell_len(self.input.value[:start]) - self.input.scroll_offset.x
-            carets, cause = "^" * cell_len(self.input.value[start:end]), self._error.cause
+            carets = "^" * cell_len(self.input.value[start:end])
+            cause = self._error.cause
             if len(cause) < indent:
                 return line((f"{cause} ".rjust(indent) + carets, "bad"))
             return line((" " * max(indent, 0) + f"{carets} {cause}", "bad"))
@@ -91,7 +92,8 @@ class FilterBar(Vertical):
 
     def action_complete(self) -> None:
         """Pressed again, moves on to the next candidate."""
-        value, fresh = self.input.value, [text for _, text in self._complete(self.input.value)]
+        value = self.input.value
+        fresh = [text for _, text in self._complete(self.input.value)]
         if value in self._cycle and len(self._cycle) > 1:
             self.input.value = self._cycle[(self._cycle.index(value) + 1) % len(self._cycle)]
         elif fresh:

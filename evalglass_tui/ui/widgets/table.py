@@ -48,14 +48,16 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.listing: Listing[Any] = Listing([], [], lambda item: [])
-        self._given, self._wrapped_for = self.listing, 0
+        self._given = self.listing
+        self._wrapped_for = 0
         self.cursor = 0
         self._skipped = 0
         self._widths: list[int] = []
         self._laid_out_for = -1
         self._style = Style()
         self._strips: dict[int, Strip] = {}
-        self._hurry_after, self._unfinished = 0.0, False
+        self._hurry_after = 0.0
+        self._unfinished = False
 
     @property
     def item(self) -> Any:
@@ -113,7 +115,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def move_to(self, index: int, step: int = 1, reveal: bool = True) -> None:
         last = len(self.listing) - 1
         index = max(0, min(index, last))
-        onward, back = range(index, last + 1), range(min(index, last), -1, -1)
+        onward = range(index, last + 1)
+        back = range(min(index, last), -1, -1)
         self.refresh_lines(self.cursor + 1, len(self._cursor_rows))
         self.cursor = next(self._items_among(chain(onward, back) if step > 0 else chain(back, onward)), index)
         if reveal:
@@ -174,7 +177,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                 self.post_message(self.Chosen())
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        width, style = self.scrollable_content_region.width, self.rich_style
+        width = self.scrollable_content_region.width
+        style = self.rich_style
         if (self._laid_out_for, self._style) != (width, style) or len(self._strips) > _ROWS_CACHED:
             self._widths = self.listing.widths(width - 2 * _GUTTER, self._skipped)
             self._laid_out_for, self._style, self._strips = width, style, {}
@@ -194,7 +198,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                 self.refresh_line(index + 1)
 
     def render_line(self, y: int) -> Strip:
-        width, index = self._laid_out_for, self.scroll_offset.y + y - 1
+        width = self._laid_out_for
+        index = self.scroll_offset.y + y - 1
         if not len(self.listing):
             message = paint(self, line((self.listing.empty, "muted")), width - 2 * _GUTTER)
             shown = message[y - 1].text if 0 < y <= len(message) else ""

@@ -41,7 +41,8 @@ def match_key(segment: Segment) -> str | None:
 
 class Page:
     def __init__(self, blocks: Sequence[Block], paint: Callable[[RenderableType], list[Strip]]) -> None:
-        self._blocks, self._paint = blocks, paint
+        self._blocks = blocks
+        self._paint = paint
         self._drawn: dict[int, list[Strip]] = {}
         self._heights = [block.height for block in blocks]
         self._matches_before = list(accumulate((block.matches for block in blocks), initial=0))
@@ -74,7 +75,8 @@ class Page:
 
     def moved(self, place: Place, lines: int) -> Place:
         """It stops at the first line, and just after the last."""
-        block, line = min(place.block, len(self._blocks)), place.line + lines
+        block = min(place.block, len(self._blocks))
+        line = place.line + lines
         while line < 0 < block:
             block -= 1
             line += len(self._lines(block))
@@ -121,14 +123,19 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def __init__(self, content: Piece = None) -> None:
         super().__init__()
-        self._content, self._reading = content, ViewState()
-        self._width, self._style = 0, Style()
+        self._content = content
+        self._reading = ViewState()
+        self._width = 0
+        self._style = Style()
         self._page = Page([], lambda content: [])
         self._divided_for: tuple[int, bool] | None = None
-        self._top, self._in_view = Place(), list[Strip]()
+        self._top = Place()
+        self._in_view: list[Strip] = []
         self._shown_y = 0
         """Where this view last put the scrollbar. Any other value comes from the mouse."""
-        self._match, self._match_key, self._seeks_match = 0, "", False
+        self._match = 0
+        self._match_key = ""
+        self._seeks_match = False
 
     def show(self, content: Piece, keep_place: bool = False, find: MatchFinder | None = None) -> None:
         """A new place is the top or, if `find` marks anything, the first match."""
@@ -170,12 +177,14 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _go_to(self, top: Place) -> None:
         self._top, self._in_view = self._page.view(top, self._rows)
-        total, height = self._page.height, self.container_size.height
+        total = self._page.height
+        height = self.container_size.height
         # Textual sizes the scrollbar when it lays the screen out, which is too slow to do for every move of a cursor.
         self.set_reactive(ScrollView.virtual_size, Size(0, total))
         self.show_vertical_scrollbar = total > height > 0
         if self.show_vertical_scrollbar:
-            self.vertical_scrollbar.window_virtual_size, self.vertical_scrollbar.window_size = total, height
+            self.vertical_scrollbar.window_virtual_size = total
+            self.vertical_scrollbar.window_size = height
         self._shown_y = self._page.number_of(self._top)
         self.scroll_target_y = self.scroll_y = self._shown_y
         self._shown_y = round(self.scroll_y)
@@ -201,7 +210,8 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def matches_in_brief(self) -> str:
-        count, more = self._page.match_count, "+" if self._reading.has_more_matches else ""
+        count = self._page.match_count
+        more = "+" if self._reading.has_more_matches else ""
         words = [f"match {self._match + 1:,} of {count:,}{more}"] if count else []
         return ", ".join([*words, "folds are not searched"] if self._reading.find and self.can_fold(1) else words)
 

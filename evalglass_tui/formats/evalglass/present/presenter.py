@@ -82,7 +82,8 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         return what_if_form(run, as_configured, rule, as_config)
 
     def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
-        card, head = run.scorecard, run.record.head
+        card = run.scorecard
+        head = run.record.head
         how = "derived" if card.clusters is None and card.populations is None else "recomputed"
         return [
             (f"Clusters, {how} from the scores", clusters),
@@ -137,7 +138,8 @@ def population_panel(population: Population | None) -> Piece:
 
 
 def definition_panel(metric: EvalGlassMetric) -> Piece:
-    spec, rule = metric.current_spec, metric.rule
+    spec = metric.current_spec
+    rule = metric.rule
     if spec is None:
         return None
     display = spec.display
@@ -185,11 +187,13 @@ def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
         today = run.project.digests.get(name) if run.project else None
         if name == "framework":
             producer = framework_name(stored)
-            state, result = "notice", producer or "an unknown version"
+            state = "notice"
+            result = producer or "an unknown version"
         elif name in ("example", "evidence"):
             state, result = ("ok", "rebuilt") if examples_hold else ("stale", "not rebuilt")
         elif today is None:
-            state, result = "notice", "unknown today"
+            state = "notice"
+            result = "unknown today"
         else:
             state, result = ("ok", "matches") if today == stored else ("stale", "differs")
         words = f"covers {fingerprint.in_full}{_LEFT_OUT.get(name, '')}"

@@ -117,7 +117,8 @@ def _config_advice(project: Project, baseline: BaselineFile) -> Iterator[str]:
 
 def _reviewed_bytes(candidate: EvalGlassRun) -> bytes:
     """From the run's folder or, if a rerun has landed there, from its copy in the history."""
-    identity, reports = candidate.identity, candidate.ref.folder
+    identity = candidate.identity
+    reports = candidate.ref.folder
     for path in (
         candidate.path,
         *(run.path for run in (series(reports) if reports else ()) if run.identity == identity),

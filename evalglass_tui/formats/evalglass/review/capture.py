@@ -51,12 +51,14 @@ class RunContext:
 
 def capture(run: EvalGlassRun) -> RunContext:
     """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
-    project, record = run.project, run.record
+    project = run.project
+    record = run.record
     if project is None:
         raise UserError("no config was found")
     if not is_latest(run):
         raise UserError("it is an older run, and today's sources may not be what it scored")
-    digests, indexes = RowDigests(project.config.task is not None), []
+    digests = RowDigests(project.config.task is not None)
+    indexes = []
     for source in project.config.sources:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)

@@ -17,7 +17,8 @@ _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a co
 
 def recorded_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
     """Returns the run and the copies before it, newest first."""
-    own, identity = run.ref, context_key(run)
+    own = run.ref
+    identity = context_key(run)
     copies = cache.copies(own.folder, run.run_id)
     place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
     if own.role != "latest":

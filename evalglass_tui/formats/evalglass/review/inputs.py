@@ -90,8 +90,10 @@ def todays_row_digests(run: EvalGlassRun, project: Project) -> RowDigests:
 
 
 def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunInputs:
-    specs, files = project.config.metrics, ProjectFiles(project)
-    has_rules, has_definitions = run.proves("authority"), run.proves("metric_spec")
+    specs = project.config.metrics
+    files = ProjectFiles(project)
+    has_rules = run.proves("authority")
+    has_definitions = run.proves("metric_spec")
     digests = _FileDigests(project)
     inputs = RunInputs(
         source="its project",
@@ -142,7 +144,8 @@ def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -
 
 def unknown_settings(project: Project) -> dict[str, Any]:
     """A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers."""
-    raw, config = project.settings, project.config
+    raw = project.settings
+    config = project.config
     sections: list[tuple[str, Any, type[Model]]] = [("", raw, Config)]
     for name, model in (("run", RunSection), ("baseline", BaselineSection), ("task", Task)):
         sections.append((f"{name}.", raw.get(name) or {}, model))
@@ -170,7 +173,8 @@ def _short_digest(value: Any) -> str:
 
 def _rules(project: Project, spec: MetricSpec) -> Any:
     gating = project.gating[spec.name]
-    rule, fields = gate_rule(spec, gating), authority_fields(spec, gating)
+    rule = gate_rule(spec, gating)
+    fields = authority_fields(spec, gating)
     fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
     policy = rule.policy and dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
     return round_trip(fields | {"decision_policy": policy})
@@ -180,7 +184,8 @@ class _FileDigests:
     """Reads each file once, and remembers those that cannot be read."""
 
     def __init__(self, project: Project) -> None:
-        self._project, self._digest_of = project, cache(code_digest)
+        self._project = project
+        self._digest_of = cache(code_digest)
         self.problems: dict[str, str] = {}
 
     def of(self, paths: Iterable[Path]) -> dict[str, str]:
@@ -195,7 +200,8 @@ class _FileDigests:
 
 
 def _out_of_reach(project: Project, files: ProjectFiles) -> Iterator[str]:
-    judge, specs = project.config.judge, project.config.metrics
+    judge = project.config.judge
+    specs = project.config.metrics
     has_script = any(path.suffix not in _DOCUMENT_SUFFIXES for path in files.judge_scripts)
     if judge and judge.command and not has_script and any(spec.uses_judge for spec in specs):
         yield "the judge's program: judge.command names no script of the project"
@@ -213,7 +219,8 @@ def _evaluator_digests(project: Project, files: ProjectFiles, file_digests: _Fil
     }
     by_metric = {}
     for spec in project.config.metrics:
-        digests, own = file_digests.of(files.scoring(spec)) | runner, project.evaluator_file(spec)
+        digests = file_digests.of(files.scoring(spec)) | runner
+        own = project.evaluator_file(spec)
         if spec.uses_judge:
             digests |= judge
         if spec.rubric:

@@ -62,7 +62,8 @@ class InputsLookup:
 
 def _parents_inputs(parent: EvalGlassRun, notices: list[str]) -> RunInputs:
     """Returns the inputs of an earlier run: from the baseline's receipt if that is for this run, else as saved."""
-    is_baseline, project = parent.ref.role == "baseline", parent.project
+    is_baseline = parent.ref.role == "baseline"
+    project = parent.project
     baseline = parent.path if is_baseline else project.baseline_file if project else None
     if baseline and exists(receipt_path(baseline)):
         try:
@@ -81,7 +82,8 @@ def candidates_inputs(candidate: EvalGlassRun, notices: list[str], with_examples
 
     What was saved after the run beats today's files, in which an edit may have been taken back since.
     """
-    saved, project = _saved(candidate, notices), candidate.project
+    saved = _saved(candidate, notices)
+    project = candidate.project
     if not (project and is_latest(candidate)):
         return saved or RunInputs()
     rows = todays_row_digests(candidate, project) if with_examples else RowDigests()

@@ -21,13 +21,16 @@ class SourceStatus(NamedTuple):
 
 
 def effective_gating(spec: MetricSpec, calibration: Calibration | None, adapter: str) -> Gating:
-    threshold, approval, state = spec.threshold, spec.threshold_approval, spec.judge_calibration
+    threshold = spec.threshold
+    approval = spec.threshold_approval
+    state = spec.judge_calibration
     if calibration:
         state = calibration.calibration.status
         threshold = calibration.threshold.value if calibration.threshold else None
         approval = "approved" if calibration.threshold else "proposed"
     elif spec.is_judge:
-        state, approval = "uncalibrated", "proposed"
+        state = "uncalibrated"
+        approval = "proposed"
     capability = (FAKE_JUDGE if adapter == "fake" else "measurement") if spec.is_judge else None
     return Gating(spec.metric_status, threshold, approval, state, spec.requires_baseline, capability)
 

@@ -96,7 +96,7 @@ def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if _is_project_file(path, root)]
 
 
-def with_what_they_use(
+def script_dependencies(
     scripts: Iterable[Path], root: Path, left_out: Collection[Path] = (), import_roots: Sequence[Path] = ()
 ) -> list[Path]:
     """The scripts, the modules that they import and the files that they name, and so on in turn.
@@ -105,7 +105,8 @@ def with_what_they_use(
     Modules are looked for beside the scripts, in the project and its `src`, and in `import_roots`.
     """
     found = list(dict.fromkeys(scripts))
-    folders, seen = list(dict.fromkeys([*(script.parent for script in found), root])), set(found)
+    folders = list(dict.fromkeys([*(script.parent for script in found), root]))
+    seen = set(found)
     bounds = [*folders, repository_of(root)]
     for script in found:  # it grows while it is gone through
         for path in _possibly_used(script, folders, [root / "src", *import_roots]) if len(found) < MOST_FILES else ():

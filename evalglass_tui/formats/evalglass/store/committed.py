@@ -43,7 +43,8 @@ class _GoldIndex(SourceIndex):
 
 
 def committed_sources(run: EvalGlassRun, project: Project, revisions: Revisions) -> CommittedSources | None:
-    revision, repository = revisions.of(run, run.identity), revisions.repository
+    revision = revisions.of(run, run.identity)
+    repository = revisions.repository
     if revision is None or repository is None:
         return None
     contents = [repository.content(revision.commit, project.root / source.path) for source in project.config.sources]
@@ -54,9 +55,11 @@ def indexed(
     found: CommittedSources, run: EvalGlassRun, project: Project, also: RowReader | None = None
 ) -> list[SourceIndex]:
     """Empty unless their ids rebuild the run's fingerprint."""
-    kind, indexes = SourceIndex if found.is_certain else _GoldIndex, list[SourceIndex]()
+    kind = SourceIndex if found.is_certain else _GoldIndex
+    indexes: list[SourceIndex] = []
     for source, content in zip(project.config.sources, found.contents, strict=True):
-        path, rejected = project.root / source.path, rejected_lines(run.record, source)
+        path = project.root / source.path
+        rejected = rejected_lines(run.record, source)
         try:
             indexes.append(kind(source, path, rejected, content, also, with_metadata=also is None))
         except InputError:

@@ -84,7 +84,8 @@ def runs_in(reports: Path, with_history: bool = True) -> list[RunRef]:
 
 
 def _latest(record: Path) -> RunRef:
-    identity, reports = sealed_identity(record.parent), reports_folder(record)
+    identity = sealed_identity(record.parent)
+    reports = reports_folder(record)
     copy = copy_of(reports, identity, record.parent.name) if identity else None
     # The index's time survives a clone, which resets the file's. But it is not that of a rerun with the same result.
     time = modified(record)

@@ -14,7 +14,7 @@ from evalglass_tui.formats.evalglass.store.code_files import (
     MOST_FILES,
     code_digest,
     named_in_command,
-    with_what_they_use,
+    script_dependencies,
 )
 from evalglass_tui.formats.evalglass.store.layout import BASELINES, VENDORED
 from evalglass_tui.wording import texts_in
@@ -41,7 +41,9 @@ class ProjectFiles:
     """Looks at the disk once, so make a new one to see files that came or went."""
 
     def __init__(self, project: Project) -> None:
-        self._project, self._root, config = project, absolute(project.root), project.config
+        self._project = project
+        self._root = absolute(project.root)
+        config = project.config
         self.task_scripts = named_in_command(config.task.argv, self._root) if config.task else []
         self.judge_scripts = named_in_command(config.judge.command, self._root) if config.judge else []
         # A review accounts for each of these in another way.
@@ -56,7 +58,7 @@ class ProjectFiles:
     def application(self) -> list[Path]:
         """The files named in `task.argv`, and those that they use."""
         scripts = [path for path in self.task_scripts if path not in self._not_code]
-        return with_what_they_use(scripts, self._root, self._not_code)
+        return script_dependencies(scripts, self._root, self._not_code)
 
     @cached_property
     def vendored_runner(self) -> list[Path]:
@@ -89,11 +91,12 @@ class ProjectFiles:
 
         Packages at the top of the repository are among them, since those are often installed for the whole project.
         """
-        specs, repository = self._project.config.metrics, repository_of(self._root)
+        specs = self._project.config.metrics
+        repository = repository_of(self._root)
         scripts = [own for spec in specs if (own := self._project.evaluator_file(spec))]
         scripts += self._judge if any(spec.uses_judge for spec in specs) else ()
         scripts += (path for spec in specs for path in self._in_params[spec.name])
-        loaded = with_what_they_use(scripts, self._root, self._not_code, [repository, repository / "src"])
+        loaded = script_dependencies(scripts, self._root, self._not_code, [repository, repository / "src"])
         scoring = {path for spec in specs for path in self.scoring(spec)}
         return [path for path in loaded if path not in scoring]
 
@@ -104,7 +107,7 @@ class ProjectFiles:
     def _used_by(self, scripts: list[Path]) -> list[Path]:
         # Importing one module of the application's package runs its __init__.py, which may import all the rest.
         packages = (path for path in self.application if path.name == "__init__.py")
-        return with_what_they_use(scripts, self._root, [*self._not_code, *self.task_scripts, *packages])
+        return script_dependencies(scripts, self._root, [*self._not_code, *self.task_scripts, *packages])
 
     def _evaluator(self, own: Path) -> list[Path]:
         """In a folder that is kept for evaluators, any file could be a helper, even one that the code does not name."""

@@ -28,7 +28,8 @@ def is_still_latest(run: EvalGlassRun) -> bool:
 
 
 def todays_examples(run: EvalGlassRun) -> Examples:
-    record, project = run.record, run.project
+    record = run.record
+    project = run.project
     if project is None:
         cause = "The config cannot be read" if run.config_problem else "No config was found"
         return Examples.none(record.scores, f"{cause}, so the sources are unknown.")

@@ -54,7 +54,8 @@ def copy_of(reports: Path, identity: str, likely_id: str) -> RunRef | None:
 
 def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
     progress.report("looking for runs")
-    time, name = parse_time(line.get("generated_at")), str(line.get("run_id") or "")
+    time = parse_time(line.get("generated_at"))
+    name = str(line.get("run_id") or "")
     copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name, features=FEATURES)
     identity = sealed_identity(record.parent)
     return replace(copy, time=time or modified(record), has_recorded_time=bool(time), identity=identity)

@@ -102,7 +102,9 @@ def read_project(path: Path) -> Project:
     config = validate(Config, settings, path)
     root = project_root(path)
     adapter = config.judge.adapter if config.judge else "fake"
-    gating, rubrics, problems = {}, {}, []
+    gating = {}
+    rubrics = {}
+    problems = []
     for spec in config.metrics:
         try:
             calibration = None

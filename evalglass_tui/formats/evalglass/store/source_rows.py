@@ -88,7 +88,8 @@ def _dataset_row(data: dict[str, Any]) -> Row | None:
 
 
 def _local_row(data: dict[str, Any]) -> Row | None:
-    behavior, trace_id = data.get("behavior"), _text(data.get("trace_id"))
+    behavior = data.get("behavior")
+    trace_id = _text(data.get("trace_id"))
     if not isinstance(behavior, dict) or not trace_id:
         return None
     return Row(
@@ -106,7 +107,8 @@ def _local_row(data: dict[str, Any]) -> Row | None:
 
 
 def _span_row(data: dict[str, Any], convention: str) -> Row | None:
-    attributes, context = data.get("attributes"), data.get("context")
+    attributes = data.get("attributes")
+    context = data.get("context")
     if not isinstance(attributes, dict):
         return None
 

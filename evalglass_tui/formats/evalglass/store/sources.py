@@ -39,7 +39,9 @@ class SourceIndex(ExampleSource):
     ) -> None:
         """`saved` stands in for the file's content."""
         super().__init__(source.name)
-        self.source, self.path, self._saved = source, path, saved
+        self.source = source
+        self.path = path
+        self._saved = saved
         self.stamp = stamp(path)
         self.forbidden_ids: set[str] = set()
         """The examples that have a row whose own data policy is forbidden."""
@@ -109,8 +111,10 @@ class SourceIndex(ExampleSource):
         self, rejected_lines: Collection[int], also: RowReader | None, with_metadata: bool
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Returns the example ids and the unit ids."""
-        example_ids, unit_ids = list[str](), list[str]()
-        source, index_of_trace = self.source, dict[str | None, int]()
+        example_ids: list[str] = []
+        unit_ids: list[str] = []
+        source = self.source
+        index_of_trace: dict[str | None, int] = {}
         size = len(self._saved) if self._saved is not None else self.stamp.size if self.stamp else 0
         with self._open() as file:
             for line in lines(file, self.path):
@@ -147,7 +151,8 @@ def index_sources(
     project: Project, record: Record, also: RowReader | None = None, with_metadata: bool = True
 ) -> tuple[list[SourceIndex], list[str]]:
     """The sources that can be read, and why each other one cannot."""
-    indexes, problems = [], []
+    indexes = []
+    problems = []
     for source in project.config.sources:
         try:
             path, rejected = project.root / source.path, rejected_lines(record, source)

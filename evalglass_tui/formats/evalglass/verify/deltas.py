@@ -25,7 +25,8 @@ _MOST_OPENED = 40
 
 
 def check_deltas(verifier: Verifier, with_parent: bool) -> None:
-    claim, comparison = verifier.record.head.comparable, verifier.card.comparison
+    claim = verifier.record.head.comparable
+    comparison = verifier.card.comparison
     if not (claim and claim.baseline and comparison and comparison.comparison):
         return
     stored = verifier.card.deltas
@@ -72,7 +73,8 @@ def check_deltas(verifier: Verifier, with_parent: bool) -> None:
 
 def _check_own_terms(verifier: Verifier, name: str, delta: Delta) -> Direction:
     """What needs no parent. Returns the direction, taken from the delta itself when the config is not proven."""
-    spec, raw = verifier.proven_spec(name), delta.delta
+    spec = verifier.proven_spec(name)
+    raw = delta.delta
     stored: dict[str, Any] = {"metric": delta.metric, "outcome": delta.outcome}
     attempts: list[tuple[Direction, dict[str, Any]]] = []
     for direction in [spec.direction] if spec else get_args(Direction):
@@ -144,7 +146,8 @@ def _distance(card: Scorecard, parent: Scorecard | None) -> float:
     theirs = {summary.metric: summary for summary in parent.metrics}
     distance = 0.0
     for mine in card.metrics:
-        delta, other = card.deltas.get(mine.metric), theirs.get(mine.metric)
+        delta = card.deltas.get(mine.metric)
+        other = theirs.get(mine.metric)
         if delta is None or not delta.n_paired:
             continue
         if other is None or other.included_count < delta.n_paired:

@@ -24,7 +24,8 @@ class _Fault(NamedTuple):
 
 
 def check_evidence(verifier: Verifier) -> None:
-    scores, evidence = verifier.scores, verifier.record.evidence
+    scores = verifier.scores
+    evidence = verifier.record.evidence
     for name in scores.rows_by_metric:
         rows = scores.example_rows(name)
         current_spec = verifier.current_spec(name)
@@ -42,7 +43,8 @@ def check_evidence(verifier: Verifier) -> None:
 
 
 def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
-    scores, spec = verifier.scores, verifier.proven_spec(name)
+    scores = verifier.scores
+    spec = verifier.proven_spec(name)
     faults = sorted(
         _faults(scores, evidence, name, rows, spec.score_range if spec else None), key=lambda fault: not fault.certain
     )
@@ -73,7 +75,8 @@ def _faults(
     for done, (example_id, value, rest) in enumerate(columns):
         if done % 512 == 0:
             progress.report("checking judge calls", done / len(rows))
-        own_ref, scored = judge_ref(example_id, name), value == value
+        own_ref = judge_ref(example_id, name)
+        scored = value == value
         refs = _judge_refs(rest) or ([own_ref] if scored else [])
         for ref in refs:
             call = evidence.get(ref)
@@ -106,7 +109,8 @@ def _judge_refs(packed_rest: bytes) -> list[str]:
 
 
 def _notice_loose_refs(verifier: Verifier, name: str, rows: Rows) -> None:
-    rest, calls = verifier.scores.rest, verifier.record.evidence or {}
+    rest = verifier.scores.rest
+    calls = verifier.record.evidence or {}
     refs = (
         ref for code in np.flatnonzero(np.bincount(rest.codes[rows])).tolist() for ref in _judge_refs(rest.values[code])
     )

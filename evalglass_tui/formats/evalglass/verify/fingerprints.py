@@ -41,7 +41,8 @@ def check_fingerprints(verifier: Verifier, no_config: str, written: float) -> No
         verifier.add("config", "unconfirmed", f"thresholds, directions and authority are unknown: {no_config}")
         return
     for name in _NEEDED:
-        stored, today = verifier.record.dimensions.get(name), project.digests.get(name)
+        stored = verifier.record.dimensions.get(name)
+        today = project.digests.get(name)
         if verifier.proves(name):
             message = f"{DIMENSIONS[name]}: as in {project.config_path.name} today"
             verifier.add("fingerprint", "ok", message, None, stored, today)
@@ -80,7 +81,8 @@ def _notice_files_outside(verifier: Verifier, project: Project) -> None:
 
 def check_comparability(verifier: Verifier) -> str:
     """Returns the baseline state as recomputed."""
-    card, claim = verifier.card, verifier.record.head.comparable
+    card = verifier.card
+    claim = verifier.record.head.comparable
     if claim is None:
         state = card.baseline_state or "comparison_not_requested"
         if card.comparison or state != "comparison_not_requested":
@@ -121,7 +123,8 @@ def check_comparability(verifier: Verifier) -> str:
 
 
 def check_examples(verifier: Verifier) -> None:
-    scores, stored = verifier.scores, verifier.record.dimensions.get("example")
+    scores = verifier.scores
+    stored = verifier.record.dimensions.get("example")
     proven = verifier.proves("metric_spec", "authority")
     specs = [spec for name in verifier.card.names if proven and (spec := verifier.proven_spec(name))]
     whole = [spec.name for spec in specs if _scores_every_example(spec)]
@@ -175,7 +178,8 @@ def _readings(scores: ScoreTable, rows: Rows) -> Iterator[Rows]:
 
 
 def _report_missing(verifier: Verifier, name: str) -> None:
-    scores, stored = verifier.scores, verifier.record.dimensions["example"]
+    scores = verifier.scores
+    stored = verifier.record.dimensions["example"]
     rows = scores.rows_of(name)
     recomputed = example_digests(_ids(scores, rows))["example"]
     message = f"its {len(rows):,} scores do not rebuild the run's example and evidence fingerprints"
@@ -206,7 +210,8 @@ def _check_against_sources(verifier: Verifier) -> None:
 
 def _check_eligible(verifier: Verifier, spec: MetricSpec) -> None:
     """A scoped metric cannot rebuild the fingerprint, but it still owes a score to each eligible example."""
-    scores, population = verifier.scores, verifier.card.population(spec.name)
+    scores = verifier.scores
+    population = verifier.card.population(spec.name)
     held = int(np.count_nonzero(scores.is_example[scores.rows_of(spec.name)]))
     if population and population.eligible and spec.emits == (spec.name,) and held < population.eligible:
         message = f"{population.eligible:,} examples were eligible, but only {held:,} have a score"

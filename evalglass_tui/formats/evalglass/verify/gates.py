@@ -29,7 +29,8 @@ _ANY_THRESHOLD = (-math.inf, math.inf)
 
 
 def proven_rule(verifier: Verifier, name: str) -> GateRule | None:
-    spec, gating = verifier.proven_spec(name), verifier.gating(name)
+    spec = verifier.proven_spec(name)
+    gating = verifier.gating(name)
     return gate_rule(spec, gating) if spec and gating else None
 
 
@@ -37,7 +38,8 @@ def check_gate(verifier: Verifier, name: str, authority: Authority | None, measu
     """Returns the gate as recomputed, where it can be."""
     if authority is None:
         return None
-    stored, rule = recorded_gate(verifier.card.verdict, name), proven_rule(verifier, name)
+    stored = recorded_gate(verifier.card.verdict, name)
+    rule = proven_rule(verifier, name)
     unmeasured = gate_without_measuring(authority)
     today = unmeasured or (decide(rule, measured) if rule else None)
     both = _with_codes(stored), _with_codes(today) if today else None
@@ -80,7 +82,8 @@ def check_verdict(verifier: Verifier) -> None:
 
 def _possible_rules(verifier: Verifier, name: str) -> Iterator[GateRule]:
     """One rule for each result that some decision policy could give, under what the fingerprints prove."""
-    spec, gating = verifier.proven_spec(name), verifier.gating(name)
+    spec = verifier.proven_spec(name)
+    gating = verifier.gating(name)
     plain_thresholds = [gating.threshold] if gating else [None, *_ANY_THRESHOLD]
     # A calibration file replaces the fingerprinted threshold, while a policy keeps the config's own.
     policy_thresholds = [gating.threshold] if gating and gating.judge_calibration is None else _ANY_THRESHOLD
@@ -108,7 +111,9 @@ def check_authority(verifier: Verifier, name: str, baseline_state: str) -> Autho
     stored = verifier.card.authority.get(name)
     if stored is None:
         return None
-    project, spec, gating = verifier.project, verifier.current_spec(name), verifier.gating(name)
+    project = verifier.project
+    spec = verifier.current_spec(name)
+    gating = verifier.gating(name)
     if project is None or spec is None or gating is None:
         if _is_coherent(stored):
             message = "cannot be recomputed without the config that the run used"
@@ -158,7 +163,8 @@ def _is_coherent(entry: Authority) -> bool:
 
 def _possible_source_statuses(verifier: Verifier, project: Project, spec: MetricSpec) -> list[SourceStatus]:
     """Every dataset status and data policy that the metric's sources could have had, given the fingerprints."""
-    config, bound = project.config, {binding.name for binding in spec.sources}
+    config = project.config
+    bound = {binding.name for binding in spec.sources}
     only_datasets = bool(bound) and bound <= {dataset.name for dataset in config.datasets}
 
     statuses: Collection[str] = DATASET_STATUSES

@@ -21,7 +21,8 @@ _LISTED = 20
 
 def check_sections(verifier: Verifier) -> None:
     """Each section has one entry per metric, and a current record has every section."""
-    card, names = verifier.card, verifier.card.names
+    card = verifier.card
+    names = verifier.card.names
     sections = {"metrics": names, "authority": list(card.authority)}
     if card.estimates is not None or card.populations is not None:
         sections["estimates"] = [entry.metric for entry in card.estimates or ()]
@@ -37,7 +38,8 @@ def check_sections(verifier: Verifier) -> None:
 
 def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
     """Returns the metric as recomputed, keeping the stored digits of each number that agrees."""
-    name, scores = summary.metric, verifier.scores
+    name = summary.metric
+    scores = verifier.scores
     estimate = verifier.card.estimate(name)
     level = _level_of(estimate.interval) if estimate else LEVEL
     measured = derive(verifier, name, summary.aggregation, level)
@@ -69,7 +71,9 @@ def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
 
 def derive(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
     """Without a proven config, the type is read off the stored interval, or else off the values."""
-    scores, spec, estimate = verifier.scores, verifier.proven_spec(name), verifier.card.estimate(name)
+    scores = verifier.scores
+    spec = verifier.proven_spec(name)
+    estimate = verifier.card.estimate(name)
     values = scores.value[scores.counting_rows(name)]
     if spec:
         binary = spec.score_type == "binary"
@@ -109,7 +113,8 @@ def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measuremen
     stored["warnings"] = [diagnostic.code for diagnostic in warnings]
     recomputed["warnings"] = [measured.warning] if measured.warning else []
     if stored["warnings"] == recomputed["warnings"] == ["rule_of_three"]:
-        bound, details = rule_of_three(measured.n), warnings[0].details
+        bound = rule_of_three(measured.n)
+        details = warnings[0].details
         held = (
             [float(v) for v in details.values() if type(v) in (int, float) and abs(v) <= 1]
             if isinstance(details, dict)
@@ -128,7 +133,8 @@ def interval_fields(interval: Interval | None) -> dict[str, Any]:
 
 def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval | None) -> bool:
     """Returns whether the stored interval stands."""
-    stored, name = estimate.interval, estimate.metric
+    stored = estimate.interval
+    name = estimate.metric
     both = interval_fields(stored), interval_fields(recomputed)
     if stored is None or recomputed is None:
         if stored is recomputed:
@@ -176,7 +182,8 @@ def population(scores: ScoreTable, metric: str) -> Population:
 
 
 def check_clusters(verifier: Verifier) -> None:
-    recomputed, card = verifier.scores.clusters, verifier.card
+    recomputed = verifier.scores.clusters
+    card = verifier.card
     if card.clusters is None and card.populations is None:
         if recomputed:
             verifier.notice("an older record, without clusters: those shown are derived from the scores")

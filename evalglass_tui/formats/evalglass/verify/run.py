@@ -51,7 +51,8 @@ def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlas
 
 def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
     project, no_config, root = cache.projects.for_run(ref.path, record.dimensions)
-    verifier, written = Verifier(record, ref, project, cache), modified(ref.path) or 0.0
+    verifier = Verifier(record, ref, project, cache)
+    written = modified(ref.path) or 0.0
     check_seal(verifier)
     check_fingerprints(verifier, no_config, written)
     check_sections(verifier)
@@ -99,10 +100,12 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
 
 
 def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) -> EvalGlassMetric:
-    name, card = summary.metric, verifier.card
+    name = summary.metric
+    card = verifier.card
     measured = check_metric(verifier, summary)
     authority = check_authority(verifier, name, baseline_state)
-    counted, stored = population(verifier.scores, name), card.population(name)
+    counted = population(verifier.scores, name)
+    stored = card.population(name)
     return EvalGlassMetric(
         name=name,
         aggregation=summary.aggregation,
@@ -123,6 +126,8 @@ def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) ->
 
 def _sub_metric(verifier: Verifier, name: str) -> EvalGlassMetric:
     """It has scores, but no entry in the scorecard."""
-    measured, counted = derive(verifier, name, "mean"), population(verifier.scores, name)
-    claim, gate = verifier.card.claim_specs.get(name, {}), Gate("informational")
+    measured = derive(verifier, name, "mean")
+    counted = population(verifier.scores, name)
+    claim = verifier.card.claim_specs.get(name, {})
+    gate = Gate("informational")
     return EvalGlassMetric(name=name, measured=measured, gate=gate, population=counted, claim=claim, is_derived=True)

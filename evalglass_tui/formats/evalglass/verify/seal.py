@@ -122,7 +122,8 @@ def _same_record(a: Record, b: Record) -> bool:
     def calls(copy: Record) -> dict[str, Any]:
         return {ref: call.fields for ref, call in (copy.evidence or {}).items()}
 
-    x, y = a.scores, b.scores
+    x = a.scores
+    y = b.scores
     return (
         _same(a.fields, b.fields)
         and np.array_equal(x.value, y.value, equal_nan=True)

@@ -72,7 +72,8 @@ def _remark(match: Match) -> tuple[str, str]:
 
 
 def _in_brief(match: Match, trusted: bool) -> Piece:
-    statement, remark = _statement(match), _remark(match)
+    statement = _statement(match)
+    remark = _remark(match)
     state = mark_badge(match.state, trusted)
     word = None if match.state == "matched" else line(state[2:], " ")
     return bullet(state[:1], word, statement.about, " ", statement.value, (f"  {remark[0]}", remark[1]))
@@ -96,9 +97,12 @@ def extraction_side(side: Side, trusted: bool) -> Piece:
 
 def _highlighted(text: str, spans: Iterable[tuple[int, int]], is_whole: bool = False) -> Passage:
     """Unless it is wanted whole, long stretches between quotes are cut short."""
-    shown, marks, at = "", [], 0
+    shown = ""
+    marks = []
+    at = 0
     for start, end in [*sorted(spans), (len(text), len(text))]:
-        between, quote = text[at:start], text[max(at, start) : end]
+        between = text[at:start]
+        quote = text[max(at, start) : end]
         if len(between) > 3 * _AROUND and not is_whole:
             left_out = f" … {len(between) - 2 * _AROUND:,} characters, which follow in the whole evidence … "
             marks.append(Mark(len(shown) + _AROUND, len(shown) + _AROUND + len(left_out), "muted"))
@@ -117,7 +121,8 @@ def _quotes_in(evidence: Evidence, citations: Iterable[Citation]) -> Piece:
 
 
 def _evidence(task: TaskResult, title: str, citations: Iterable[Citation]) -> Piece:
-    evidence, doubt = task.evidence.content, task.evidence.doubt
+    evidence = task.evidence.content
+    doubt = task.evidence.doubt
     caution = bullet(glyph("unconfirmed"), doubt) if doubt else None
     return section(title, caution, _quotes_in(evidence, citations) if evidence else None)
 
@@ -172,8 +177,11 @@ def _cited(statement: Statement | None) -> str | None:
 
 
 def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
-    match, remark = row.match, _remark(row.match)
-    expected, proposed, notes = match.expected, match.proposed, list[str]()
+    match = row.match
+    remark = _remark(row.match)
+    expected = match.expected
+    proposed = match.proposed
+    notes: list[str] = []
     values: tuple[Passage | str | None, ...] = tuple(side.value if side else None for side in (expected, proposed))
     if expected and proposed and (match.state == "missed" or match.by_equivalent) and row.list_name != "relationships":
         old, new, notes = word_diff(("Expected value", "Proposed one"), expected.value, proposed.value)

@@ -29,7 +29,8 @@ def _names(tasks: list[TaskResult]) -> tuple[str, str]:
 
 
 def why(trial: Trial) -> Text:
-    failed, failure = [task for task in trial.tasks if task.has_failed], trial.report.failure
+    failed = [task for task in trial.tasks if task.has_failed]
+    failure = trial.report.failure
     if trial.cause == "aborted":
         cause = f"{as_text(failure.message)} ({as_text(failure.code)})" if failure else "no error is recorded"
         return line(("Aborted: ", "bad"), cause)
@@ -47,7 +48,8 @@ def seconds(milliseconds: float | None) -> str:
 
 
 def budget(trial: Trial) -> Text:
-    suite, made = trial.suite, len(trial.report.attempts)
+    suite = trial.suite
+    made = len(trial.report.attempts)
     calls, time = (f"{suite.max_calls}", seconds(suite.timeout_ms)) if suite else ("an unknown limit",) * 2
     return line(
         ("Calls ", "muted"),
