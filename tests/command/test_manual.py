@@ -14,7 +14,7 @@ from tests.support.commands import run
 from tests.support.projects import SAMPLES, Project, rows
 
 TOP = SAMPLES.parent
-PAGES = [TOP / "README.md", SAMPLES / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", SAMPLES / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 
 
 def text_of(page):
@@ -35,6 +35,14 @@ def test_every_link_leads_somewhere_and_every_page_and_picture_is_linked():
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert broken == []
     assert {path for path in (TOP / "docs").rglob("*") if path.is_file()} - linked == set()
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_source_files_that_a_page_names_exist(page):
+    files = [path.as_posix() for folder in ("evalglass_tui", "tests") for path in (TOP / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", text_of(TOP / page))
+    assert len(named) > 5
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
 def test_the_readmes_commands_work_on_the_samples():
