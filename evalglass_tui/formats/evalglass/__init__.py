@@ -1,1 +1,1 @@
-"""EvalGlass run folders and baselines."""
+"""The EvalGlass format: run folders, baselines and the projects around them."""

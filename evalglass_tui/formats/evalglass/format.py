@@ -1,4 +1,4 @@
-"""EvalGlass behind the format protocol."""
+"""The `Format` hooks for EvalGlass. Most of them hand over to a module that is imported on first use."""
 
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class EvalGlass(Format[EvalGlassRun]):
+    """EvalGlass's run folders and baselines."""
+
     name = NAME
     noun = "an EvalGlass run"
     features = FEATURES
@@ -53,7 +55,8 @@ class EvalGlass(Format[EvalGlassRun]):
         return open_run(ref, self.cache, with_parent=use != "history")
 
     def _is_in_another_checkout(self, ref: RunRef) -> bool:
-        chosen = self.cache.projects.chosen
+        """Whether a run lies outside the repository of the config that the user named, and has a config of its own."""
+        chosen = self.cache.projects.chosen_config
         if chosen is None or is_inside(ref.path, repository_of(chosen.parent)):
             return False
         return Projects().nearest(ref.path.parent) is not None
@@ -61,7 +64,8 @@ class EvalGlass(Format[EvalGlassRun]):
     def examples(self, run: EvalGlassRun, use: Use) -> Examples:
         from evalglass_tui.formats.evalglass.review.context import examples_of
 
-        return examples_of(run, as_it_was=use != "subject" and run.ref.role != "latest")
+        as_it_was = use != "subject" and run.ref.role != "latest"
+        return examples_of(run, as_it_was=as_it_was)
 
     def inputs(self, run: EvalGlassRun, use: Use, with_examples: bool = True) -> RunInputs:
         return self._inputs_lookup.inputs(run, use, with_examples)
@@ -88,8 +92,8 @@ class EvalGlass(Format[EvalGlassRun]):
 
     def series(self, run: RunSummary) -> list[RunRef]:
         """Returns the runs with the same id. A copy in the history that does not say which id it has counts too."""
-        found = discovery.runs_in(run.ref.folder) if run.ref.folder else []
-        return [other for other in found if other.name in ("", run.run_id, run.ref.name)]
+        runs = discovery.runs_in(run.ref.folder) if run.ref.folder else []
+        return [other for other in runs if other.name in ("", run.run_id, run.ref.name)]
 
     def recorded_history(self, run: EvalGlassRun) -> list[RunRef]:
         from evalglass_tui.formats.evalglass.review.earlier_runs import recorded_history
@@ -102,12 +106,14 @@ class EvalGlass(Format[EvalGlassRun]):
         return recorded_previous(run, self.cache)
 
     def picker_folder(self, path: Path, ref: RunRef) -> Path:
-        """Its whole project."""
+        """Returns the run's whole project if `path` is inside it, or else its reports folder, or else `path`."""
         project = self.cache.projects.nearest(ref.path.parent)
-        reports = ref.folder
         if project and project.root in path.parents:
             return project.root
-        return reports if reports and exists(reports / SERIES) and reports in path.parents else path
+        reports = ref.folder
+        if reports and exists(reports / SERIES) and reports in path.parents:
+            return reports
+        return path
 
     def baseline(self, run: EvalGlassRun) -> RunRef:
         from evalglass_tui.formats.evalglass.review.baselines import find_baseline
@@ -137,10 +143,13 @@ class EvalGlass(Format[EvalGlassRun]):
 
     def configs(self, search: Search) -> list[Path]:
         projects = Projects(self.config)  # not the cache's, which would not see a new config
-        below = [projects.chosen] if projects.chosen else discovery.configs_among(search.files, projects)
-        found = below or list(projects.above(search.top))
-        targets = {real(config) for config in found if not config.is_symlink()}
-        return [config for config in found if not (config.is_symlink() and real(config) in targets)]
+        if projects.chosen_config:
+            configs = [projects.chosen_config]
+        else:
+            configs = discovery.configs_among(search.files, projects) or list(projects.configs_above(search.top))
+        plain_files = {real(config) for config in configs if not config.is_symlink()}
+        # A link to a config that is listed anyway would make one project count as two.
+        return [config for config in configs if not (config.is_symlink() and real(config) in plain_files)]
 
     def project(self, config: Path) -> WatchedProject | None:
         """Returns the project's files. While an edit has broken the config, they are those of its last good version."""

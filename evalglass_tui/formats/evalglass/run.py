@@ -25,19 +25,24 @@ _BASELINE_STATES = {
     "missing_baseline": Fact("baseline missing", "warn"),
     "not_comparable": Fact("not comparable", "warn"),
 }
-_LINE_NUMBERS = "Some ids are line numbers, so a row that was inserted or removed makes later ones other examples."
+_LINE_NUMBER_CAVEAT = (
+    "Some ids are line numbers, so a row that was inserted or removed makes later ones other examples."
+)
 _UNSCORED_REASONS = {"excessive_missing_evidence", "incomplete_measurement", "no_measured_value"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvalGlassMetric(Metric):
+    """A metric with its recorded gate, its entry in the config, and what else only EvalGlass records."""
+
     gate: Gate
     current_spec: MetricSpec | None = None
-    """The metric in today's config."""
+    """The metric's entry in today's config."""
     proven_spec: MetricSpec | None = None
-    """The same, if the fingerprints prove that the run used it."""
+    """The metric's entry in today's config, if the fingerprints prove that the run used it."""
     population: Population | None = None
     claim: Mapping[str, Any] = field(default_factory=dict)
+    """The metric's entry under `claim_specs` in the scorecard."""
 
     @property
     def obstacles(self) -> list[Reason]:
@@ -49,7 +54,9 @@ class EvalGlassMetric(Metric):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EvalGlassRun(Run):
-    verdict_keys = ("judge",)  # where a fake judge is told what to say
+    """A run with the record that it was read from, and its project as that is today."""
+
+    verdict_keys = ("judge",)  # the key under which an example tells a fake judge what to say
 
     metrics: Mapping[str, EvalGlassMetric]
     record: Record
@@ -57,7 +64,7 @@ class EvalGlassRun(Run):
     root: Path | None
     """The project's folder, also while its config cannot be read."""
     written: float
-    """When the record file was last modified."""
+    """The record file's modification time."""
 
     @property
     def scorecard(self) -> Scorecard:
@@ -65,6 +72,7 @@ class EvalGlassRun(Run):
 
     @property
     def sealed(self) -> bool:
+        """Whether every check of the run's seal passed."""
         return all(check.status == "ok" for check in self.checks if check.check == "seal")
 
     @property
@@ -75,7 +83,8 @@ class EvalGlassRun(Run):
     def stray_homes(self) -> tuple[Path, ...]:
         """The folders of the reports and of the baseline, which is where notes go while there is no config."""
         baselines = self.project.baseline_file.parent if self.project else None
-        folders = dict.fromkeys([super().home, self.project.reports if self.project else None, baselines])
+        reports = self.project.reports if self.project else None
+        folders = dict.fromkeys([super().home, reports, baselines])
         return tuple(folder for folder in folders if folder and folder != self.home)
 
     @property
@@ -88,8 +97,12 @@ class EvalGlassRun(Run):
 
     @property
     def may_hold_forbidden_text(self) -> bool:
-        sources = [*self.record.head.source_manifests, *(self.project.config.sources if self.project else ())]
-        return self.has_traces or bool(self.config_problem) or any(one.data_policy == "forbidden" for one in sources)
+        if self.has_traces or self.config_problem:
+            return True
+        todays_sources = self.project.config.sources if self.project else ()
+        return any(
+            source.data_policy == "forbidden" for source in (*self.record.head.source_manifests, *todays_sources)
+        )
 
     @property
     def has_traces(self) -> bool:
@@ -99,40 +112,46 @@ class EvalGlassRun(Run):
 
     @property
     def has_scored_outputs(self) -> bool:
-        """What a task command produced is saved nowhere."""
+        """Whether the sources hold the outputs that were scored. What a task command produced is saved nowhere."""
         return self.project is None or self.project.config.task is None
 
     @cached_property
     def outputs_key(self) -> str:
-        """Another application can earn the very same scores, and so the same identity."""
+        """The run's identity, followed by the digests of the application's files.
+
+        The identity is not enough: another application can earn the very same scores, and so the same identity.
+        """
         from evalglass_tui.formats.evalglass.store.evaluators import application_digests  # not for the first frame
 
-        return " ".join([self.identity, *(application_digests(self.project) if self.project else ())])
+        digests = application_digests(self.project) if self.project else ()
+        return " ".join([self.identity, *digests])
 
     @property
     def history_caveats(self) -> list[str]:
-        return [_LINE_NUMBERS] if any(map(self.is_row_number, self.scores.example.values)) else []
+        return [_LINE_NUMBER_CAVEAT] if any(map(self.is_row_number, self.scores.example.values)) else []
 
     def is_row_number(self, example_id: str) -> bool:
         return is_a_line_number(example_id, self.scores)
 
     def proves(self, dimension: str) -> bool:
+        """Whether one of the run's fingerprints is the same as that of today's project."""
         return self.project is not None and self.project.rebuilds(self.record.dimensions, dimension)
 
 
 def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> EvalGlassMetric:
-    """With the fields that every format shares filled in from its spec and its rule."""
+    """Returns the metric with the fields that every format shares filled in from its spec and its rule."""
     proven = metric.proven_spec
     current = metric.current_spec
     interval = metric.measured.interval
     display = current.display if current else Display()
     direction = _direction(metric)
     is_fake = metric.authority is not None and "judge_fake_non_authoritative" in metric.authority.reasons
+    has_wilson_interval = interval is not None and interval.method == "wilson"
     metric = replace(
         metric,
         direction=direction,
         likely_direction=direction or (current.direction if current else None),
-        is_binary=proven.score_type == "binary" if proven else interval is not None and interval.method == "wilson",
+        is_binary=proven.score_type == "binary" if proven else has_wilson_interval,
         score_range=proven.score_range if proven else None,
         label=display.label or "",
         description=display.description or "",
@@ -149,7 +168,7 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
 
 
 def _direction(metric: EvalGlassMetric) -> Direction | None:
-    """From a proven config, or else from what the record's own gate or delta gives away."""
+    """Returns the metric's direction from a proven config, or else as the record's own gate or delta implies it."""
     gate = metric.gate
     delta = metric.delta
     if metric.proven_spec:
@@ -162,13 +181,18 @@ def _direction(metric: EvalGlassMetric) -> Direction | None:
 
 
 def _failure_rule(metric: EvalGlassMetric, project: Project | None) -> FailureRule:
-    """For sorting and filtering, today's config is good enough."""
+    """Returns the rule for which of a metric's scores count as failing.
+
+    It only serves sorting and filtering, so today's config is good enough even where it is not proven.
+    """
     direction = metric.likely_direction
     spec = metric.current_spec
-    if direction and (spec.score_type == "binary" if spec else metric.is_binary):
+    is_binary = spec.score_type == "binary" if spec else metric.is_binary
+    if direction and is_binary:
         return FailureRule.of_binary(direction)
     gating = project.gating.get(metric.name) if project else None
-    threshold = metric.rule.threshold if metric.rule else gating.threshold if gating else None
+    todays_threshold = gating.threshold if gating else None
+    threshold = metric.rule.threshold if metric.rule else todays_threshold
     band = spec.display.attention if spec else None
     floors = [band.below if band else None, threshold if direction == "higher_is_better" else None]
     ceilings = [band.above if band else None, threshold if direction == "lower_is_better" else None]
@@ -179,22 +203,24 @@ def _failure_rule(metric: EvalGlassMetric, project: Project | None) -> FailureRu
 
 
 def header_facts(card: Scorecard) -> tuple[Fact, ...]:
+    """Returns what the header says of a run: whether it fails CI, and the state of its baseline."""
     state = card.baseline_state or "comparison_not_requested"
     fails_ci = Fact("fails CI", "bad") if card.verdict.ci_should_fail else Fact("does not fail CI")
     return fails_ci, _BASELINE_STATES.get(state, Fact(state.replace("_", " ")))
 
 
 def stored_summary(ref: RunRef, card: Scorecard, project: Project | None) -> RunSummary:
-    """What the small scorecard file claims."""
+    """Returns a summary of what the small scorecard file claims, with nothing checked."""
     metrics = {}
     for stored in card.metrics:
         name = stored.metric
         estimate = card.estimate(stored.metric)
         total = sum((stored.status_counts or {}).values()) or stored.included_count
+        interval = estimate.interval if estimate else None
         metric = EvalGlassMetric(
             name=name,
             aggregation=stored.aggregation,
-            measured=Measurement(stored.value, stored.included_count, total, estimate.interval if estimate else None),
+            measured=Measurement(stored.value, stored.included_count, total, interval),
             gate=recorded_gate(card.verdict, name),
             authority=card.authority.get(name),
             current_spec=project.config.metric(name) if project else None,

@@ -1,1 +1,1 @@
-"""Gates, authority and the project, in words."""
+"""How EvalGlass's gates, authority and project are shown."""

@@ -41,7 +41,8 @@ if TYPE_CHECKING:
     from evalglass_tui.notes.agreement import Agreement
 
 
-_LEFT_OUT = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
+_NOT_COVERED = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
+"""What a fingerprint does not cover, although a reader might expect it to."""
 
 
 class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
@@ -58,7 +59,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
     has_calibration_files = True
 
     def metric_panels(self, metric: EvalGlassMetric) -> Sequence[Piece]:
-        return population_panel(metric.population), definition_panel(metric), claim_panel(metric)
+        return _population_panel(metric.population), _definition_panel(metric), _claim_panel(metric)
 
     def what_if(self, run: EvalGlassRun, metric: EvalGlassMetric) -> Form:
         spec = metric.current_spec
@@ -67,19 +68,19 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         as_configured = replace(metric, is_binary=spec.score_type == "binary", score_range=spec.score_range)
         rule = GateRule(spec.direction, spec.threshold, spec.decision_policy)
 
-        def as_config(supposed: Hypothesis) -> ConfigLines:
+        def config_lines(hypothesis: Hypothesis) -> ConfigLines:
             entry = {
                 "name": metric.name,
-                "threshold": supposed.rule.threshold,
-                "decision_policy": supposed.policy_fields,
+                "threshold": hypothesis.rule.threshold,
+                "decision_policy": hypothesis.policy_fields,
             }
             warning = ""
-            if "interval_level" in supposed.policy_fields:
-                as_run = decide(supposed.rule, metric.measured).result
-                warning = f"EvalGlass ignores the level and decides at {LEVEL}, which gives: {as_run}."
+            if "interval_level" in hypothesis.policy_fields:
+                runners_result = decide(hypothesis.rule, metric.measured).result
+                warning = f"EvalGlass ignores the level and decides at {LEVEL}, which gives: {runners_result}."
             return ConfigLines(yaml.safe_dump([entry], sort_keys=False), warning)
 
-        return what_if_form(run, as_configured, rule, as_config)
+        return what_if_form(run, as_configured, rule, config_lines)
 
     def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         card = run.scorecard
@@ -87,14 +88,14 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         how = "derived" if card.clusters is None and card.populations is None else "recomputed"
         return [
             (f"Clusters, {how} from the scores", clusters),
-            ("Run diagnostics", run_diagnostics(card.diagnostics)),
-            ("Sources", list(map(source_remark, head.source_manifests))),
-            ("Lanes", list(map(lane_remark, head.lane_results))),
+            ("Run diagnostics", _diagnostic_remarks(card.diagnostics)),
+            ("Sources", list(map(_source_remark, head.source_manifests))),
+            ("Lanes", list(map(_lane_remark, head.lane_results))),
         ]
 
     def check_sections(self, run: EvalGlassRun) -> list[tuple[str, Sequence[CheckRow]]]:
-        settings = list(project_rows(run.project)) if run.project else []
-        return [("Fingerprints, against the project today", list(fingerprint_rows(run))), ("Project", settings)]
+        settings = list(_project_rows(run.project)) if run.project else []
+        return [("Fingerprints, against the project today", list(_fingerprint_rows(run))), ("Project", settings)]
 
     def extra_keys(self, run: EvalGlassRun) -> dict[str, Any]:
         card = run.scorecard
@@ -102,7 +103,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
 
     def draft_calibration(self, agreement: "Agreement", path: Path) -> str:
         """Writes a draft of a metric's calibration file. Approving it is left to a person."""
-        from evalglass_tui.present.notes.sentences import study_in_words  # the first screen has no use for it
+        from evalglass_tui.present.notes.sentences import study_in_words  # not needed for the first frame
 
         if not agreement.rows:
             raise UserError(f"{agreement.name} has no label that counts, so there is no study to write down.")
@@ -119,25 +120,29 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
 PRESENTER = EvalGlassPresenter()
 
 
-def population_panel(population: Population | None) -> Piece:
+def _population_panel(population: Population | None) -> Piece:
+    """Returns a panel that counts a metric's items, from those available to those scored, and the unscored by cause."""
     if population is None:
         return None
-    steps = [
+    funnel = [
         ("available", population.available, "muted"),
         ("selected", population.selector_matched, "muted"),
         ("eligible", population.eligible, "muted"),
+    ]
+    outcomes = [
         ("scored", population.scored_valid, "accent"),
         ("not evaluable", population.non_evaluable or None, "warn"),
         ("blocked", population.blocked or None, "warn"),
         ("skipped", population.skipped or None, "warn"),
         ("error", population.error or None, "bad"),
     ]
-    rows = [(label, count, style) for label, count, style in steps if count is not None]
-    outcomes = sum(count or 0 for _, count, _ in steps[3:])
-    return section("Population", Tally(rows, max(outcomes, population.available or 0)))
+    rows = [(label, count, style) for label, count, style in (*funnel, *outcomes) if count is not None]
+    total = sum(count or 0 for _, count, _ in outcomes)
+    return section("Population", Tally(rows, max(total, population.available or 0)))
 
 
-def definition_panel(metric: EvalGlassMetric) -> Piece:
+def _definition_panel(metric: EvalGlassMetric) -> Piece:
+    """Returns a panel with the metric's entry in today's config, or None if it has none."""
     spec = metric.current_spec
     rule = metric.rule
     if spec is None:
@@ -150,9 +155,8 @@ def definition_panel(metric: EvalGlassMetric) -> Piece:
         policy = f"{STATISTICS[rule.statistic]}, n ≥ {rule.policy.min_n_effective:,}, unscored ≤ {missing}"
     attention = None
     if band := display.attention:
-        limits = [
-            f"{side} {setting(at)}" for side, at in (("below", band.below), ("above", band.above)) if at is not None
-        ]
+        sides = (("below", band.below), ("above", band.above))
+        limits = [f"{side} {setting(limit)}" for side, limit in sides if limit is not None]
         attention = ", ".join(filter(None, [*limits, band.note]))
     return section(
         "Definition" if metric.proven_spec else "Definition (today's; edited since the run)",
@@ -165,7 +169,7 @@ def definition_panel(metric: EvalGlassMetric) -> Piece:
                 ("policy", policy),
                 ("attention", attention),
                 ("applies to", as_text(spec.applies_to) if spec.applies_to else None),
-                ("sources", ", ".join(f"{b.name} ({b.role})" for b in spec.sources) or None),
+                ("sources", ", ".join(f"{binding.name} ({binding.role})" for binding in spec.sources) or None),
                 ("workflow", display.workflow),
                 ("owner", display.owner),
             ]
@@ -173,22 +177,25 @@ def definition_panel(metric: EvalGlassMetric) -> Piece:
     )
 
 
-def claim_panel(metric: EvalGlassMetric) -> Piece:
-    texts = {
-        key: "; ".join(map(as_text, v)) if isinstance(v, list) else as_text(v) for key, v in metric.claim.items() if v
-    }
-    return section("Claim", facts((key.replace("_", " "), text) for key, text in texts.items()))
+def _claim_panel(metric: EvalGlassMetric) -> Piece:
+    """Returns a panel with the metric's entry under `claim_specs` in the scorecard."""
+
+    def in_words(value: Any) -> str:
+        return "; ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+    rows = [(key.replace("_", " "), in_words(value)) for key, value in metric.claim.items() if value]
+    return section("Claim", facts(rows))
 
 
-def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
+def _fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
+    """Yields a row for each of the run's fingerprints, saying whether today's project gives the same."""
     examples_hold = all(check.status == "ok" for check in run.checks if check.check == "examples")
     for name, fingerprint in run.fingerprints.items():
         stored = run.record.dimensions.get(name)
         today = run.project.digests.get(name) if run.project else None
         if name == "framework":
-            producer = framework_name(stored)
             state = "notice"
-            result = producer or "an unknown version"
+            result = framework_name(stored) or "an unknown version"
         elif name in ("example", "evidence"):
             state, result = ("ok", "rebuilt") if examples_hold else ("stale", "not rebuilt")
         elif today is None:
@@ -196,25 +203,27 @@ def fingerprint_rows(run: EvalGlassRun) -> Iterator[CheckRow]:
             result = "unknown today"
         else:
             state, result = ("ok", "matches") if today == stored else ("stale", "differs")
-        words = f"covers {fingerprint.in_full}{_LEFT_OUT.get(name, '')}"
+        words = f"covers {fingerprint.in_full}{_NOT_COVERED.get(name, '')}"
         yield CheckRow(state, name.replace("_", " "), result, words, stored, today, ("in the run", "today"))
 
 
-def project_rows(project: Project) -> Iterator[CheckRow]:
+def _project_rows(project: Project) -> Iterator[CheckRow]:
+    """Yields a row for the config file and for each of its datasets, traces, lanes, judged metrics and its baseline."""
     config = project.config
     yield CheckRow("notice", "config", project.config_path.name, str(project.config_path))
-    for d in config.datasets:
-        yield CheckRow(
-            "notice", "dataset", d.name, f"{d.path}: {d.status}, version {d.version}, data policy {d.data_policy}"
-        )
-    for t in config.traces:
-        yield CheckRow("notice", "trace", t.name, f"{t.path}: {t.format}, by {t.unit}, data policy {t.data_policy}")
+    for dataset in config.datasets:
+        details = f"{dataset.path}: {dataset.status}, version {dataset.version}, data policy {dataset.data_policy}"
+        yield CheckRow("notice", "dataset", dataset.name, details)
+    for trace in config.traces:
+        details = f"{trace.path}: {trace.format}, by {trace.unit}, data policy {trace.data_policy}"
+        yield CheckRow("notice", "trace", trace.name, details)
     for lane in config.lanes:
         state = "enabled" if lane.enabled else "disabled"
-        yield CheckRow(
-            "notice", "lane", lane.name, f"{state}, data policy {lane.data_policy}; never contacted from here"
-        )
-    for spec in (spec for spec in config.metrics if spec.is_judge):
+        details = f"{state}, data policy {lane.data_policy}; never contacted from here"
+        yield CheckRow("notice", "lane", lane.name, details)
+    for spec in config.metrics:
+        if not spec.is_judge:
+            continue
         adapter = " ".join(filter(None, [config.judge.adapter, config.judge.model])) if config.judge else "fake"
         gating = project.gating.get(spec.name)
         calibration = as_text(gating.judge_calibration) if gating else "calibration unreadable"
@@ -224,33 +233,35 @@ def project_rows(project: Project) -> Iterator[CheckRow]:
     yield CheckRow("notice", "baseline", "", f"{config.baseline.path or 'none is set'}, {requested}")
 
 
-def run_diagnostics(entries: Sequence[Diagnostic]) -> list[RunRemark]:
-    """Those that are alike share a row."""
+def _diagnostic_remarks(entries: Sequence[Diagnostic]) -> list[RunRemark]:
+    """Returns a row for each distinct diagnostic of the run as a whole, with how often it was given."""
 
     def row(entry: Diagnostic, times: int) -> RunRemark:
         def detail() -> Piece:
             return stack(diagnostics([dict(entry)]), line((f"Given {plural(times, 'time')}.", "muted")))
 
-        about = as_text(entry.location or "the run")
-        return RunRemark(entry.severity, times, about, entry.code, as_text(entry.message), detail)
+        location = as_text(entry.location or "the run")
+        return RunRemark(entry.severity, times, location, entry.code, as_text(entry.message), detail)
 
     counts = Counter(map(repr, entries))
-    return [row(entry, counts[key]) for key, entry in {repr(entry): entry for entry in entries}.items()]
+    distinct = {repr(entry): entry for entry in entries}
+    return [row(entry, counts[key]) for key, entry in distinct.items()]
 
 
-def source_remark(source: SourceManifest) -> RunRemark:
+def _source_remark(source: SourceManifest) -> RunRemark:
     is_whole = source.completeness.startswith("complete") and not source.rejected
     severity, state = ("info", "complete") if is_whole else ("warning", source.completeness)
     message = f"{state}, {source.rejected or 0:,} rejected, data policy {source.data_policy}"
-    return RunRemark(severity, source.units_emitted, source.source, source.kind, message, partial(_in_full, source))
+    return RunRemark(severity, source.units_emitted, source.source, source.kind, message, partial(_details_of, source))
 
 
-def lane_remark(lane: LaneResult) -> RunRemark:
+def _lane_remark(lane: LaneResult) -> RunRemark:
     severity = "info" if lane.status == "ran" else "warning"
-    return RunRemark(severity, None, lane.lane, lane.status, as_text(lane.report), partial(_in_full, lane))
+    return RunRemark(severity, None, lane.lane, lane.status, as_text(lane.report), partial(_details_of, lane))
 
 
-def _in_full(entry: SourceManifest | LaneResult) -> Piece:
-    given = ((key, value) for key, value in entry if key != "diagnostics" and value is not None)
-    listed = facts((key.replace("_", " "), as_text(value)) for key, value in given)
-    return spaced(listed, diagnostics(map(dict, entry.diagnostics)))
+def _details_of(entry: SourceManifest | LaneResult) -> Piece:
+    """Returns every field and diagnostic of a source or a lane, for the detail view."""
+    fields = ((key, value) for key, value in entry if key != "diagnostics" and value is not None)
+    table = facts((key.replace("_", " "), as_text(value)) for key, value in fields)
+    return spaced(table, diagnostics(map(dict, entry.diagnostics)))

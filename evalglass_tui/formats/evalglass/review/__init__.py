@@ -1,1 +1,1 @@
-"""What only an EvalGlass review can check, and promotion to baseline."""
+"""What reviews and promotions need of an EvalGlass run: its inputs, saved text, baseline and earlier runs."""

@@ -16,14 +16,14 @@ from evalglass_tui.files.paths import absolute, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.evalglass.review.capture import capture
-from evalglass_tui.formats.evalglass.review.context import forget, has_context
-from evalglass_tui.formats.evalglass.review.inputs_lookup import candidates_inputs
+from evalglass_tui.formats.evalglass.review.context import delete_context, has_context
+from evalglass_tui.formats.evalglass.review.inputs_lookup import candidate_inputs
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.store.discovery import locate
 from evalglass_tui.formats.evalglass.store.examples import is_still_latest
-from evalglass_tui.formats.evalglass.store.history import series
+from evalglass_tui.formats.evalglass.store.history import history_copies
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.model.ref import RunRef
@@ -58,10 +58,11 @@ def baseline_file(project: Project | None, to: Path | None) -> BaselineFile:
     if real(path).name in SEALED_FILES and exists(real(path).with_name(MANIFEST)):
         raise UserError(f"{path} is part of a sealed run. Name another file with --to.")
     state = StateFolder(project.root if project else path.parent)
-    return BaselineFile(path, state, partial(forget, state), _COST_OF_REMOVAL)
+    return BaselineFile(path, state, partial(delete_context, state), _COST_OF_REMOVAL)
 
 
 def draft_baseline(candidate: EvalGlassRun, to: Path | None, projects: Projects) -> BaselineDraft:
+    """Returns what a promotion of the candidate would store, and writes nothing. Raises UserError if it cannot."""
     if candidate.config_problem:  # the log and the copies would go where a later undo does not look
         raise UserError(f"Nothing is promoted while the config cannot be read: {candidate.config_problem}")
     project = candidate.project
@@ -74,10 +75,13 @@ def draft_baseline(candidate: EvalGlassRun, to: Path | None, projects: Projects)
     except UserError as error:
         if not has_context(candidate):
             notes.append(f"its text is not saved: {error}")
-    inputs = context.inputs if context and not has_context(candidate) else candidates_inputs(candidate, notes)
+    inputs = context.inputs if context and not has_context(candidate) else candidate_inputs(candidate, notes)
 
     def find_parent() -> RunRef | None:
-        """Promoting to a new file must not get round the review, so the config's baseline then stands in."""
+        """Returns the baseline to review against, or None if there is none yet.
+
+        Promoting to a new file must not get round the review, so the config's baseline then stands in.
+        """
         paths = [file.path, project.baseline_file] if project else [file.path]
         return next((locate(absolute(path), projects) for path in paths if exists(path)), None)
 
@@ -94,7 +98,10 @@ def draft_baseline(candidate: EvalGlassRun, to: Path | None, projects: Projects)
 
 
 def why_not_loadable(record: Record) -> str:
-    """Empty if EvalGlass could load the record as its baseline. With one that it cannot, every later run exits 2."""
+    """Returns why EvalGlass could not load the record as its baseline, or "" if it could.
+
+    With a baseline that it cannot load, every later run exits 2.
+    """
     scores = record.scores
     for field, column in (("metric", scores.metric), ("evaluator_version", scores.version)):
         is_unfit = column.where([not (isinstance(value, str) and value) for value in column.values])
@@ -109,6 +116,7 @@ def why_not_loadable(record: Record) -> str:
 
 
 def _config_advice(project: Project, baseline: BaselineFile) -> Iterator[str]:
+    """Yields a note on what the config lacks for EvalGlass itself to compare with this baseline, if anything."""
     settings = project.config.baseline
     if not (settings.path and settings.comparison_requested):
         wanted = f"baseline: {{path: {settings.path or baseline.name}, comparison_requested: true}}"
@@ -116,14 +124,17 @@ def _config_advice(project: Project, baseline: BaselineFile) -> Iterator[str]:
 
 
 def _reviewed_bytes(candidate: EvalGlassRun) -> bytes:
-    """From the run's folder or, if a rerun has landed there, from its copy in the history."""
+    """Returns the bytes of the record that was reviewed. Raises UserError if they are gone.
+
+    They come from the run's folder or, if a rerun has landed there, from its copy in the history.
+    """
     identity = candidate.identity
     reports = candidate.ref.folder
-    for path in (
-        candidate.path,
-        *(run.path for run in (series(reports) if reports else ()) if run.identity == identity),
-    ):
+    history = history_copies(reports) if reports else []
+    copies = [run.path for run in history if run.identity == identity]
+    for path in (candidate.path, *copies):
         with suppress(InputError):
-            if identity_of(content := read_bytes(path, limits.RECORD_BYTES)) == identity:
-                return content.removeprefix(codecs.BOM_UTF8)  # an editor added it, and it is no part of JSON
+            content = read_bytes(path, limits.RECORD_BYTES)
+            if identity_of(content) == identity:
+                return content.removeprefix(codecs.BOM_UTF8)  # an editor may have added a BOM, which is not valid JSON
     raise UserError(f"{candidate.path} was replaced after it was reviewed, and no copy is left. Review the new run.")

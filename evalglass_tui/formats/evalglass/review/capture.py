@@ -18,7 +18,7 @@ from evalglass_tui.formats.evalglass.review.context import (
 from evalglass_tui.formats.evalglass.review.inputs import RowDigests, newer_than_run, todays_inputs
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
-from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, joined
+from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, join_examples
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines, source_mismatch
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.examples import Examples
@@ -27,17 +27,20 @@ from evalglass_tui.model.inputs import RunInputs
 
 @dataclass(frozen=True, eq=False)
 class RunContext:
-    """A run's context, read at one moment and not yet written."""
+    """A run's source rows, config and inputs, read at one moment and not yet written."""
 
     run: EvalGlassRun
     project: Project
     inputs: RunInputs
     examples: Examples
-    """Held in memory, so later edits to the sources do not show."""
+    """The run's examples. They are held in memory, so later edits to the sources do not show."""
     config: bytes
+    """The config file's content."""
     rows: list[tuple[Dataset | Trace, bytes]]
+    """Each source with its content, except for what a data policy forbids."""
 
     def save(self) -> None:
+        """Writes the context to the project's state folder, unless this very run's is there already."""
         if is_saved_since_written(self.run):
             return  # the earlier copy was taken sooner after the run
         state = StateFolder(self.project.root)
@@ -45,12 +48,20 @@ class RunContext:
             {"dataset" if isinstance(source, Dataset) else "trace": source, "rows": state.keep(content)}
             for source, content in self.rows
         ]
-        kept = {"config": state.keep(self.config), "basis": state.keep(json_bytes(saved_fields(self.inputs), None))}
-        state.write(context_file(context_key(self.run)), json_bytes({"format": FORMAT, "sources": sources} | kept))
+        fields = {
+            "format": FORMAT,
+            "sources": sources,
+            "config": state.keep(self.config),
+            "basis": state.keep(json_bytes(saved_fields(self.inputs), None)),
+        }
+        state.write(context_file(context_key(self.run)), json_bytes(fields))
 
 
 def capture(run: EvalGlassRun) -> RunContext:
-    """Raises UserError, saying why, unless today's sources can be shown to be the run's."""
+    """Reads a run's context from today's files.
+
+    Raises UserError, saying why, unless today's sources can be shown to be the run's.
+    """
     project = run.project
     record = run.record
     if project is None:
@@ -63,20 +74,21 @@ def capture(run: EvalGlassRun) -> RunContext:
         path = project.root / source.path
         content = read_bytes(path, limits.SAVED_BYTES)
         indexes.append(SourceIndex(source, path, rejected_lines(record, source), content, digests.add))
-    if why := source_mismatch(run, project, indexes, []) or newer_than_run((one.path for one in indexes), run, project):
+    source_paths = [index.path for index in indexes]
+    if why := source_mismatch(run, project, indexes, []) or newer_than_run(source_paths, run, project):
         raise UserError(why)
-    examples = joined(record, indexes, "", NOT_IN_A_SOURCE)
-    allowed = [
+    examples = join_examples(record, indexes, "", NOT_IN_A_SOURCE)
+    allowed_rows = [
         (index.source, index.content_without_forbidden_rows())
         for index in indexes
         if index.source.name not in examples.forbidden_sources
     ]
-    return RunContext(
-        run, project, todays_inputs(run, project, digests), examples, read_bytes(project.config_path), allowed
-    )
+    inputs = todays_inputs(run, project, digests)
+    return RunContext(run, project, inputs, examples, read_bytes(project.config_path), allowed_rows)
 
 
 def saved_inputs(run: EvalGlassRun) -> RunInputs | None:
+    """Returns the inputs in a run's saved context, or None if it has none. Raises UserError if they cannot be read."""
     if run.project is None or not has_context(run):
         return None
     state = StateFolder(run.project.root)

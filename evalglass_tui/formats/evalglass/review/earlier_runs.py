@@ -17,27 +17,32 @@ _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a co
 
 def recorded_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
     """Returns the run and the copies before it, newest first."""
-    own = run.ref
+    ref = run.ref
     identity = context_key(run)
-    copies = cache.copies(own.folder, run.run_id)
-    place = next((at for at, c in enumerate(copies) if c.identity == identity or c.key == own.key), None)
-    if own.role != "latest":
-        return [own, *reversed(copies[: place or 0])]
+    copies = cache.copies(ref.folder, run.run_id)
+    places = (place for place, copy in enumerate(copies) if copy.identity == identity or copy.key == ref.key)
+    place = next(places, None)
+    if ref.role != "latest":
+        return [ref, *reversed(copies[: place or 0])]
     if place == len(copies) - 1:  # a rerun with the same result changes nothing, the time included
         copy = copies.pop()
-        own = replace(own, time=copy.time, has_recorded_time=copy.has_recorded_time)
+        ref = replace(ref, time=copy.time, has_recorded_time=copy.has_recorded_time)
     elif place is not None:  # it has gone back to an earlier result, for which EvalGlass adds no copy
-        own = replace(own, time=run.written)
-    return [own, *(copies[::-1] or _baseline_as_history(run, cache))]
+        ref = replace(ref, time=run.written)
+    earlier = copies[::-1] or _baseline_as_history(run, cache)
+    return [ref, *earlier]
 
 
 def _baseline_as_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
-    """It stands in for the history in a fresh clone. Among other runs, its place would be unknown."""
+    """Returns the baseline as the run's only predecessor, or nothing if there is none or it is a copy of the run.
+
+    It stands in for the history in a fresh clone. Among other runs, its place would be unknown.
+    """
     project = run.project
     if project is None or not exists(project.baseline_file):
         return []
     ref = baseline_ref(absolute(project.baseline_file), run.ref.folder)
-    with suppress(UserError):  # it is then skipped, with the cause
+    with suppress(UserError):  # an unreadable baseline stays listed, so that the history says why it is skipped
         may_be_a_copy = cache.record(ref.path).scorecard == run.scorecard
         if may_be_a_copy and context_key(open_run(ref, cache, with_parent=False)) == run.identity:
             return []
@@ -48,8 +53,9 @@ def recorded_previous(run: EvalGlassRun, cache: RunCache) -> RunRef:
     """Returns the run of the same id before this one in the history. Raises UserError if there is none."""
     copies = cache.copies(run.ref.folder, run.run_id)
     place = next((place for place, copy in enumerate(copies) if copy.identity == run.identity), len(copies))
+    others = [copy for copy in copies if copy.identity != run.identity]
     # The latest run comes after all others, wherever the index has it.
-    earlier = [c for c in copies if c.identity != run.identity] if run.ref.role == "latest" else copies[:place]
+    earlier = others if run.ref.role == "latest" else copies[:place]
     if not earlier:
         raise UserError("The history holds no run before this one.")
     reasons = []

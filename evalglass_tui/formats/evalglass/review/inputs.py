@@ -11,7 +11,7 @@ from typing import Any
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified, stamp
-from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, digest, meaning_fields
+from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
 from evalglass_tui.formats.evalglass.rules.gates import gate_rule
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import (
@@ -35,7 +35,8 @@ from evalglass_tui.model.gate import DecisionPolicy
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs
 from evalglass_tui.wording import first_few
 
-DIGITS = 16
+_DIGITS = 16
+"""How many hexadecimal digits of a digest are kept."""
 
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
 _CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
@@ -44,7 +45,10 @@ _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 @dataclass
 class RowDigests:
-    """Gathered while the sources are indexed. Rows that share an id, such as repeats or steps, add to one digest."""
+    """The digests of each example's parts, gathered while the sources are indexed.
+
+    Rows that share an id, such as repeats or steps, add to one digest. The fields match those of `RunInputs`.
+    """
 
     has_task: bool = False
     examples: dict[str, str] = field(default_factory=dict)
@@ -54,12 +58,15 @@ class RowDigests:
     """Why the rows may not be those that the run scored."""
 
     def add(self, example_id: str, row: Row) -> None:
-        """Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt."""
+        """Adds a row to the digests of its example.
+
+        Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt.
+        """
         earlier = self.examples.get(example_id, "")
-        given = earlier[:DIGITS] + canonical_json(row.input)
-        of_input = hashlib.sha256(given.encode()).hexdigest()
-        of_gold = hashlib.sha256((earlier + given + canonical_json(row.reference)).encode()).hexdigest()
-        self.examples[example_id] = f"{of_input[:DIGITS]} {of_gold[:DIGITS]}"
+        input_text = earlier[:_DIGITS] + canonical_json(row.input)
+        input_digest = hashlib.sha256(input_text.encode()).hexdigest()
+        gold_digest = hashlib.sha256((earlier + input_text + canonical_json(row.reference)).encode()).hexdigest()
+        self.examples[example_id] = f"{input_digest[:_DIGITS]} {gold_digest[:_DIGITS]}"
         if row.is_rejected:
             return
         if self.has_task and row.whole_trace_row is None:
@@ -67,22 +74,29 @@ class RowDigests:
         else:
             # An evaluator can read all of a trace row, its timings included.
             output = row.whole_trace_row or row.output
-            self.outputs[example_id] = _extended(of_input, self.outputs.get(example_id, ""), output)
+            self.outputs[example_id] = _extended_digest(input_digest, self.outputs.get(example_id, ""), output)
         for name, part in (("context", row.context), ("metadata", row.metadata)):
             if part is None or part == {}:
                 continue
             digests = self.contexts.setdefault(example_id, {})
-            for key, value in part.items() if isinstance(part, dict) else [(None, part)]:
-                key = name if key is None else intern(f"{name}.{key}")  # one string for all the rows
-                digests[key] = _extended(of_input, digests.get(key, ""), value)
+            entries = part.items() if isinstance(part, dict) else [(None, part)]
+            for key, value in entries:
+                key = name if key is None else intern(f"{name}.{key}")  # interned, so that all rows share one string
+                digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
 
 
-def _extended(of_input: str, earlier: str, value: Any) -> str:
-    """A receipt shows only the start of `of_input`. BLAKE2 is used because it is quicker on short texts."""
-    return hashlib.blake2b(f"{of_input}{earlier}{canonical_json(value)}".encode(), digest_size=DIGITS // 2).hexdigest()
+def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
+    """Returns a digest of `value` and of the `earlier` digest, salted with the digest of the input.
+
+    A receipt shows only the start of that salt. BLAKE2 is used because it is quicker on short texts.
+    """
+    return hashlib.blake2b(
+        f"{input_digest}{earlier}{canonical_json(value)}".encode(), digest_size=_DIGITS // 2
+    ).hexdigest()
 
 
 def todays_row_digests(run: EvalGlassRun, project: Project) -> RowDigests:
+    """Returns the digests of the rows in today's sources, with any doubt that they are the run's."""
     digests = RowDigests(project.config.task is not None)
     indexes, problems = index_sources(project, run.record, digests.add, with_metadata=False)
     digests.doubt = source_mismatch(run, project, indexes, problems)
@@ -90,6 +104,7 @@ def todays_row_digests(run: EvalGlassRun, project: Project) -> RowDigests:
 
 
 def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunInputs:
+    """Returns a run's inputs from today's files, with a doubt for each part that may not be what the run used."""
     specs = project.config.metrics
     files = ProjectFiles(project)
     has_rules = run.proves("authority")
@@ -97,21 +112,21 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunI
     digests = _FileDigests(project)
     inputs = RunInputs(
         source="its project",
-        rules={spec.name: _rules(project, spec) for spec in specs} if has_rules else None,
-        definitions={spec.name: round_trip(meaning_fields(spec)) for spec in specs} if has_definitions else None,
+        rules={spec.name: _rule_fields(project, spec) for spec in specs} if has_rules else None,
+        definitions={spec.name: round_trip(definition_fields(spec)) for spec in specs} if has_definitions else None,
         evaluators=_evaluator_digests(project, files, digests),
         lists_every_file=True,
         shared_files=digests.of(files.shared_with_application),
-        not_digested=[*_out_of_reach(project, files), *digests.problems.values()],
-        unknown_settings={key: _short_digest(value) for key, value in unknown_settings(project).items()},
+        not_digested=[*_not_digestible(project, files), *digests.problems.values()],
+        unknown_settings={key: _short_digest(value) for key, value in _unknown_settings(project).items()},
         examples=rows.examples or None,
         contexts=rows.contexts if rows.examples else None,
         outputs=rows.outputs if rows.examples else None,
         application=digest([project.config.task, [stamp(path) for path in files.application]]),
         newer_application=newer_than_run(files.application, run, project),
     )
-    edited = f"{project.config_path.name} has been edited since the run"
-    doubts = {part: edited for part in ("rules", "definitions") if getattr(inputs, part) is None}
+    config_edited = f"{project.config_path.name} has been edited since the run"
+    doubts = {part: config_edited for part in ("rules", "definitions") if getattr(inputs, part) is None}
     if not run.proves("evaluator"):
         doubts["evaluators"] = "the config names other evaluators than the run used"
     elif any(spec.uses_judge or spec.rubric for spec in specs) and not run.proves("config"):
@@ -119,69 +134,79 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunI
     if rows.doubt or not rows.examples:
         doubts |= dict.fromkeys(_PARTS_FROM_SOURCES, rows.doubt or "no source can be read")
 
-    scoring = [*(path for spec in specs for path in files.scoring(spec)), *files.vendored_runner]
+    scoring = [path for spec in specs for path in files.scoring_files(spec)]
+    scoring += files.vendored_runner
     if project.config.judge and project.config.judge.adapter != "fake":
         scoring.append(project.config_path)  # no fingerprint covers all the settings of a real judge
     sources = [project.root / source.path for source in project.config.sources]
-    newer = {"evaluators": newer_than_run(scoring, run, project)}
-    newer |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, run, project))
-    newer = {part: why for part, why in newer.items() if why}
-    return replace(inputs, doubts=doubts | newer, edited_after_run=frozenset(newer))
+    newer_by_part = {"evaluators": newer_than_run(scoring, run, project)}
+    newer_by_part |= dict.fromkeys(_PARTS_FROM_SOURCES, newer_than_run(sources, run, project))
+    newer_by_part = {part: why for part, why in newer_by_part.items() if why}
+    return replace(inputs, doubts=doubts | newer_by_part, edited_after_run=frozenset(newer_by_part))
 
 
 def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -> str:
-    """Names the first such file.
+    """Returns a clause that names the first of these files to be newer than the run, or "" if none is.
 
     Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
     """
     was_copied = (modified(project.config_path) or 0) > run.written - GRACE_SECONDS
     limit = run.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
-    # A file that is moved back into place keeps its time. Its inode shows the move, unless all were copied since.
+    # A file that is moved back into place keeps its modification time, but its inode's change time shows the move.
+    # That time tells nothing if the whole project was copied after the run, as the config's inode would show.
     time_of = inode_changed if (inode_changed(project.config_path) or 0) < run.written else modified
     newer = (path for path in paths if max(modified(path) or 0, time_of(path) or 0) > limit)
-    return next((f"{_name(path, project)} is newer than the run" for path in newer), "")
+    return next((f"{_relative_name(path, project)} is newer than the run" for path in newer), "")
 
 
-def unknown_settings(project: Project) -> dict[str, Any]:
-    """A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers."""
+def _unknown_settings(project: Project) -> dict[str, Any]:
+    """Returns the config's settings that we do not know, by dotted key.
+
+    A later EvalGlass may have settings that change scores or gates, and that no fingerprint covers.
+    """
     raw = project.settings
     config = project.config
     sections: list[tuple[str, Any, type[Model]]] = [("", raw, Config)]
     for name, model in (("run", RunSection), ("baseline", BaselineSection), ("task", Task)):
         sections.append((f"{name}.", raw.get(name) or {}, model))
-    for source, given in zip(config.sources, [*(raw.get("datasets") or ()), *(raw.get("traces") or ())], strict=True):
-        sections.append((f"{source.name}.", given, Dataset if isinstance(source, Dataset) else Trace))
-    for spec, given in zip(config.metrics, raw["metrics"], strict=True):
-        sections.append((f"{spec.name}.", given, MetricSpec))
-        sections.append((f"{spec.name}.decision_policy.", given.get("decision_policy") or {}, DecisionPolicy))
+    raw_sources = [*(raw.get("datasets") or ()), *(raw.get("traces") or ())]
+    for source, section in zip(config.sources, raw_sources, strict=True):
+        sections.append((f"{source.name}.", section, Dataset if isinstance(source, Dataset) else Trace))
+    for spec, section in zip(config.metrics, raw["metrics"], strict=True):
+        sections.append((f"{spec.name}.", section, MetricSpec))
+        sections.append((f"{spec.name}.decision_policy.", section.get("decision_policy") or {}, DecisionPolicy))
     return {
         f"{prefix}{key}": value
-        for prefix, given, model in sections
-        for key, value in given.items()
+        for prefix, section, model in sections
+        for key, value in section.items()
         if key not in model.model_fields
     }
 
 
-def _name(path: Path, project: Project) -> str:
+def _relative_name(path: Path, project: Project) -> str:
+    """Returns a path relative to the project's root, with forward slashes."""
     return Path(os.path.relpath(path, project.root)).as_posix()
 
 
 def _short_digest(value: Any) -> str:
-    """For a setting, which may hold text or secrets."""
-    return digest(round_trip(value))[:DIGITS]
+    """Returns a short digest that stands in for a setting, which may hold text or secrets."""
+    return digest(round_trip(value))[:_DIGITS]
 
 
-def _rules(project: Project, spec: MetricSpec) -> Any:
+def _rule_fields(project: Project, spec: MetricSpec) -> Any:
+    """Returns a metric's gating fields and decision policy, as JSON values."""
     gating = project.gating[spec.name]
     rule = gate_rule(spec, gating)
     fields = authority_fields(spec, gating)
-    fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
-    policy = rule.policy and dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
+    fields["params"] = digest(spec.params)[:_DIGITS] if spec.params else None  # they may hold text or secrets
+    policy = None
+    if rule.policy:
+        policy = dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}
     return round_trip(fields | {"decision_policy": policy})
 
 
 class _FileDigests:
-    """Reads each file once, and remembers those that cannot be read."""
+    """The digests of a project's files, each read once. Those that cannot be read are noted in `problems`."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -189,9 +214,10 @@ class _FileDigests:
         self.problems: dict[str, str] = {}
 
     def of(self, paths: Iterable[Path]) -> dict[str, str]:
+        """Returns the digests of those of these files that can be read, by relative path."""
         digests = {}
         for path in paths:
-            name = _name(path, self._project)
+            name = _relative_name(path, self._project)
             try:
                 digests[name] = self._digest_of(path)
             except InputError:
@@ -199,19 +225,25 @@ class _FileDigests:
         return digests
 
 
-def _out_of_reach(project: Project, files: ProjectFiles) -> Iterator[str]:
+def _not_digestible(project: Project, files: ProjectFiles) -> Iterator[str]:
+    """Yields a phrase for each thing that decides scores but cannot be digested, with the reason."""
     judge = project.config.judge
     specs = project.config.metrics
     has_script = any(path.suffix not in _DOCUMENT_SUFFIXES for path in files.judge_scripts)
     if judge and judge.command and not has_script and any(spec.uses_judge for spec in specs):
         yield "the judge's program: judge.command names no script of the project"
-    if names := [spec.name for spec in specs if len(files.scoring(spec)) >= MOST_FILES]:
+    if names := [spec.name for spec in specs if len(files.scoring_files(spec)) >= MOST_FILES]:
         yield f"some files that score {first_few(names)}: only the first {MOST_FILES:,} are read"
 
 
 def _evaluator_digests(project: Project, files: ProjectFiles, file_digests: _FileDigests) -> dict[str, dict[str, str]]:
-    """A metric whose own evaluator cannot be read is left out."""
-    runner = {f"{VENDORED}/": digest(file_digests.of(files.vendored_runner))} if files.vendored_runner else {}
+    """Returns, by metric, the digests of the files and judge settings that decide its scores.
+
+    A metric whose own evaluator cannot be read is left out.
+    """
+    runner = {}
+    if files.vendored_runner:
+        runner[f"{VENDORED}/"] = digest(file_digests.of(files.vendored_runner))
     judge = {
         f"judge.{key}": _short_digest(value)
         for key, value in (project.settings.get("judge") or {}).items()
@@ -219,12 +251,12 @@ def _evaluator_digests(project: Project, files: ProjectFiles, file_digests: _Fil
     }
     by_metric = {}
     for spec in project.config.metrics:
-        digests = file_digests.of(files.scoring(spec)) | runner
-        own = project.evaluator_file(spec)
+        digests = file_digests.of(files.scoring_files(spec)) | runner
+        evaluator_file = project.evaluator_file(spec)
         if spec.uses_judge:
             digests |= judge
         if spec.rubric:
             digests["the rubric's settings"] = _short_digest(dict(spec.rubric))
-        if is_builtin(spec) or (own and _name(own, project) in digests):
+        if is_builtin(spec) or (evaluator_file and _relative_name(evaluator_file, project) in digests):
             by_metric[spec.name] = digests
     return by_metric

@@ -1,1 +1,1 @@
-"""The arithmetic of EvalGlass, as pure functions."""
+"""EvalGlass's rules for authority, gates and fingerprints, as pure functions."""

@@ -1,4 +1,4 @@
-"""The ten digests that tie a run to the project it came from."""
+"""The ten fingerprints, or dimensions, that tie a run to the project it came from, computed as EvalGlass does."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,13 +20,16 @@ DIMENSIONS = {
     "baseline": "which baseline the config names",
     "config": "the run's settings",
 }
+"""Each fingerprint's name, with what it covers in words."""
 PARTICULARS = {
     "metric_spec": "names, versions, types, directions, aggregations, ranges",
     "dataset": "names, versions, statuses",
     "authority": "statuses, thresholds, approvals, calibrations, params, scopes",
     "config": "id, output folder, judge, rubrics, lanes",
 }
+"""The details that some of the fingerprints cover, in words."""
 GATING_DIMENSIONS = ("framework", "metric_spec", "evaluator", "dataset", "config", "policy")
+"""The fingerprints in which two runs must agree to be comparable."""
 
 
 def text_digest(text: str) -> str:
@@ -34,42 +37,51 @@ def text_digest(text: str) -> str:
 
 
 def digest(value: Any) -> str:
+    """Returns the SHA-256 of a value's canonical JSON."""
     return text_digest(canonical_json(value))
 
 
 def framework_name(fingerprint: str | None) -> str | None:
-    """Name the producer by trying version numbers."""
+    """Returns the EvalGlass release that has this fingerprint, found by trying version numbers, or None."""
     names = (f"evalglass@{major}.{minor}.{patch}" for major in range(2) for minor in range(10) for patch in range(10))
     return next((name for name in names if digest(name) == fingerprint), None)
 
 
 def example_digests(ids: Sequence[str]) -> dict[str, str]:
+    """Returns the two fingerprints that follow from a run's example ids."""
     return {"example": digest(ids), "evidence": digest({"example_count": len(ids)})}
 
 
 def rebuilds_examples(ids: Sequence[str], dimensions: Mapping[str, str]) -> bool:
+    """Whether these example ids, in this order, give a run's `example` and `evidence` fingerprints."""
     return example_digests(ids).items() <= dimensions.items()
 
 
 def config_digests(config: Config, gating: Mapping[str, Gating], rubric_texts: Mapping[str, str]) -> dict[str, str]:
-    """Leaves out a digest whose calibration or rubric file is not at hand."""
+    """Returns the fingerprints that follow from a config.
+
+    One is left out if a calibration or rubric file that it covers is not at hand.
+    """
     policies = [source.data_policy for source in config.sources]
     policies += [lane.data_policy for lane in config.lanes if lane.enabled]
     covered: dict[str, Any] = {
-        "metric_spec": [meaning_fields(spec) for spec in config.metrics],
+        "metric_spec": [definition_fields(spec) for spec in config.metrics],
         "evaluator": [spec.evaluator_ref for spec in config.metrics],
-        "dataset": [{"name": d.name, "version": d.version, "status": d.status} for d in config.datasets],
+        "dataset": [
+            {"name": dataset.name, "version": dataset.version, "status": dataset.status} for dataset in config.datasets
+        ],
         "policy": sorted(set(policies)),
         "baseline": config.baseline.path,
     }
     if all(spec.name in gating for spec in config.metrics):
         covered["authority"] = {spec.name: authority_fields(spec, gating[spec.name]) for spec in config.metrics}
     if all(spec.name in rubric_texts for spec in config.metrics if spec.rubric):
-        covered["config"] = _settings(config, rubric_texts)
+        covered["config"] = _config_fields(config, rubric_texts)
     return {dimension: digest(value) for dimension, value in covered.items()}
 
 
 def authority_fields(spec: MetricSpec, gating: Gating) -> dict[str, Any]:
+    """Returns what the `authority` fingerprint covers of one metric."""
     fields = asdict(gating) | {"params": spec.params}
     optional = {
         "judge_capability": fields.pop("judge_capability"),
@@ -79,13 +91,17 @@ def authority_fields(spec: MetricSpec, gating: Gating) -> dict[str, Any]:
     return fields | {key: value for key, value in optional.items() if value}
 
 
-def meaning_fields(spec: MetricSpec) -> dict[str, Any]:
+def definition_fields(spec: MetricSpec) -> dict[str, Any]:
+    """Returns what the `metric_spec` fingerprint covers of one metric."""
     always = ("name", "version", "lens", "granularity", "score_type", "direction", "evaluator_ref", "aggregation")
-    where_set = ("score_range", "profile", "required_evidence", "prerequisites")
-    return {key: getattr(spec, key) for key in (*always, "emits", *(k for k in where_set if getattr(spec, k)))}
+    only_if_set = ("score_range", "profile", "required_evidence", "prerequisites")
+    keys = [*always, "emits"]
+    keys += [key for key in only_if_set if getattr(spec, key)]
+    return {key: getattr(spec, key) for key in keys}
 
 
-def _settings(config: Config, rubric_texts: Mapping[str, str]) -> dict[str, Any]:
+def _config_fields(config: Config, rubric_texts: Mapping[str, str]) -> dict[str, Any]:
+    """Returns what the `config` fingerprint covers."""
     rubrics = {
         spec.name: {
             "rubric": spec.rubric.path,
@@ -98,23 +114,37 @@ def _settings(config: Config, rubric_texts: Mapping[str, str]) -> dict[str, Any]
         for spec in config.metrics
         if spec.rubric
     }
-    judge = _judge(config.judge) if config.judge else None
-    settings = {"run_id": config.run.id, "output_dir": config.output.dir, "judge": judge, "rubrics": rubrics}
-    return settings | {"lanes": [dict(lane) for lane in config.lanes]} if config.lanes else settings
+    judge = _judge_fields(config.judge) if config.judge else None
+    settings: dict[str, Any] = {
+        "run_id": config.run.id,
+        "output_dir": config.output.dir,
+        "judge": judge,
+        "rubrics": rubrics,
+    }
+    if config.lanes:
+        settings["lanes"] = [dict(lane) for lane in config.lanes]
+    return settings
 
 
-def _judge(judge: Judge) -> dict[str, Any]:
+def _judge_fields(judge: Judge) -> dict[str, Any]:
+    """Returns what the `config` fingerprint covers of the judge."""
     if judge.adapter == "openai_compatible":
         return {key: value for key, value in judge if key not in ("default_value", "command")}
     return {"adapter": judge.adapter, "default_value": judge.default_value if judge.adapter == "fake" else None}
 
 
-def changed(parent: Mapping[str, str], candidate: Mapping[str, str], among: Iterable[str] = DIMENSIONS) -> list[str]:
+def differing_dimensions(
+    parent: Mapping[str, str], candidate: Mapping[str, str], among: Iterable[str] = DIMENSIONS
+) -> list[str]:
+    """Returns the dimensions, of those in `among`, in which two runs' fingerprints differ."""
     return [name for name in among if parent.get(name) != candidate.get(name)]
 
 
 def baseline_state(requested: bool, changed_gating: list[str] | None) -> str:
-    """`changed_gating` is None when there is no baseline."""
+    """Returns EvalGlass's code for how a run stands to its baseline.
+
+    `changed_gating` lists the gating dimensions in which the two differ, and is None when there is no baseline.
+    """
     if not requested:
         return "comparison_not_requested"
     if changed_gating is None:

@@ -9,7 +9,10 @@ from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule
 
 
 def gate_rule(spec: MetricSpec, gating: Gating) -> GateRule:
-    """A decision policy keeps the config's own threshold, even where a calibration file approves another."""
+    """Returns the rule by which a metric's gate is decided.
+
+    A decision policy keeps the config's own threshold, even where a calibration file approves another.
+    """
     if spec.decision_policy is not None and spec.threshold is not None:
         return GateRule(spec.direction, spec.threshold, spec.decision_policy)
     policy = spec.decision_policy if gating.threshold is not None else None
@@ -17,29 +20,32 @@ def gate_rule(spec: MetricSpec, gating: Gating) -> GateRule:
 
 
 def gate_without_measuring(authority: Authority) -> Gate | None:
-    """The gate of a metric that has no authority to be measured against anything."""
+    """Returns the gate that a metric's authority alone decides, or None if its measurement decides it."""
     if authority.blocked:
         return Gate("blocked", authority.reasons)
     return None if authority.can_gate else Gate("informational")
 
 
 def verdict(gates: Mapping[str, Gate]) -> Verdict:
-    def having(result: GateResult) -> tuple[str, ...]:
+    """Returns the verdict that EvalGlass records for these gates, which are given by metric."""
+
+    def metrics_with(result: GateResult) -> tuple[str, ...]:
         return tuple(name for name, gate in gates.items() if gate.result == result)
 
     word = verdict_word(gate.result for gate in gates.values())
     return Verdict(
         verdict=word,
         ci_should_fail=word in ("fail", "blocked"),
-        passing_gates=having("pass"),
-        failing_gates=having("fail"),
-        blocked_gates=having("blocked"),
-        informational_metrics=having("informational"),
+        passing_gates=metrics_with("pass"),
+        failing_gates=metrics_with("fail"),
+        blocked_gates=metrics_with("blocked"),
+        informational_metrics=metrics_with("informational"),
         reasons={name: gate.reasons for name, gate in gates.items() if gate.reasons},
     )
 
 
 def recorded_gate(recorded: Verdict, metric: str) -> Gate:
+    """Returns one metric's gate as a scorecard's verdict records it."""
     reasons = recorded.reasons.get(metric, ())
     if metric in recorded.blocked_gates:
         return Gate("blocked", reasons)

@@ -6,10 +6,10 @@ from evalglass_tui.gates.deciding import REASON_MEANINGS
 from evalglass_tui.model.gate import Reason
 from evalglass_tui.wording import as_clauses
 
-_RAISE = "Fix failing items, or add examples to narrow the interval."
-_POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
+_IMPROVE_SCORES = "Fix failing items, or add examples to narrow the interval."
+_SET_POLICY = "Set data_policy to permitted or redacted, if that is true of the data."
 _CALIBRATE = "Label a sample with L in the explorer; evalglass-tui agreement then drafts the calibration file."
-_GRANT = "Renew the approval; it is kept outside the config."
+_RENEW_GRANT = "Renew the approval; it is kept outside the config."
 
 _AUTHORITY_REASONS = {
     "judge_fake_non_authoritative": Reason("The judge is the fake test adapter.", "Set judge.adapter to a real judge."),
@@ -31,8 +31,8 @@ _AUTHORITY_REASONS = {
     "policy_forbidden": Reason(
         "It reads a source whose data may not be used.", "Remove that source, or leave it out with sources."
     ),
-    "policy_missing": Reason("A source's data policy is marked as missing.", _POLICY),
-    "policy_unknown": Reason("A source states no data policy.", _POLICY),
+    "policy_missing": Reason("A source's data policy is marked as missing.", _SET_POLICY),
+    "policy_unknown": Reason("A source states no data policy.", _SET_POLICY),
     "baseline_comparison_not_requested": Reason(
         "It requires a baseline, and no comparison was requested.", "Set baseline.comparison_requested: true."
     ),
@@ -40,9 +40,9 @@ _AUTHORITY_REASONS = {
     "baseline_not_comparable": Reason(
         "It requires a baseline, and the baseline was made under other settings.", "Promote a run made with these."
     ),
-    "grant_missing": Reason("The approval to gate is missing.", _GRANT),
-    "grant_mismatched": Reason("The approval to gate was given for other settings.", _GRANT),
-    "grant_expired": Reason("The approval to gate has expired.", _GRANT),
+    "grant_missing": Reason("The approval to gate is missing.", _RENEW_GRANT),
+    "grant_mismatched": Reason("The approval to gate was given for other settings.", _RENEW_GRANT),
+    "grant_expired": Reason("The approval to gate has expired.", _RENEW_GRANT),
 }
 _GATE_REMEDIES = {
     "no_measured_value": "Get items scored, and use an aggregation other than none.",
@@ -51,13 +51,13 @@ _GATE_REMEDIES = {
     "decision_statistic_unavailable": "Aggregate by mean over two or more items, or set decision_statistic: point.",
     "incomplete_measurement": "Fix what stops them, or add a decision_policy with max_missing_fraction.",
     "no_approved_threshold": "Set threshold.",
-    "lower_confidence_bound_below_threshold": _RAISE,
-    "upper_confidence_bound_above_threshold": _RAISE,
+    "lower_confidence_bound_below_threshold": _IMPROVE_SCORES,
+    "upper_confidence_bound_above_threshold": _IMPROVE_SCORES,
 }
 
 
 def reason(code: str) -> Reason:
-    """Returns a reason code of a gate or of its authority in plain words. An unknown code stands as it is."""
+    """Returns a reason code of a gate or of its authority in plain words. An unknown code is its own meaning."""
     if code.startswith("metric_status="):
         return Reason(f"Its status is {code.partition('=')[2]}.", "Set metric_status: gating.")
     if code in REASON_MEANINGS:

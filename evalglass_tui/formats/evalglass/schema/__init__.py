@@ -1,1 +1,1 @@
-"""What EvalGlass's files hold."""
+"""Models of what EvalGlass's files hold."""

@@ -15,21 +15,28 @@ from evalglass_tui.model.gate import DecisionPolicy, Finite
 from evalglass_tui.model.measurement import Direction
 
 DataPolicy = Literal["forbidden", "missing", "unknown", "redacted", "permitted"]
-# YAML reads `version: 2` as a number and `id: 2026-01-05` as a date.
 Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
+"""A scalar as text. YAML reads `version: 2` as a number and `id: 2026-01-05` as a date."""
 Words = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""A command's words. A single string is taken as one word."""
 USUAL_BASELINE = "baselines/main.json"
 
 
 def _with_defaults(data: Any, **defaults: Any) -> Any:
-    """The runner gives an empty id, name, version or `emits` its default."""
+    """Returns the data with each missing or empty key set to its default.
+
+    The runner does this for an id, a name, a version and `emits`.
+    """
     if not isinstance(data, dict):
         return data
     return data | {key: default for key, default in defaults.items() if data.get(key) in (None, "", [])}
 
 
 def _unset_if_invalid(value: Any, validate: Any) -> Any:
-    """A slip in a cosmetic setting must not cost the whole config."""
+    """Returns a validated value, or None if it is invalid.
+
+    A slip in a cosmetic setting must not cost the whole config.
+    """
     try:
         return validate(value)
     except ValidationError:
@@ -37,13 +44,15 @@ def _unset_if_invalid(value: Any, validate: Any) -> Any:
 
 
 class Source(Model):
+    """A file of examples: a dataset or a trace file."""
+
     path: Name
     name: Name
     data_policy: DataPolicy = "unknown"
 
     @model_validator(mode="before")
     @classmethod
-    def _fill(cls, data: Any) -> Any:
+    def _fill_defaults(cls, data: Any) -> Any:
         return _with_defaults(data, name=data.get("path"), version="0") if isinstance(data, dict) else data
 
 
@@ -58,6 +67,8 @@ class Trace(Source):
 
 
 class Lane(Model):
+    """An optional integration of the runner, such as a backend from which it fetches traces."""
+
     name: Name
     enabled: bool = False
     data_policy: DataPolicy = "unknown"
@@ -75,16 +86,22 @@ class Judge(Model):
 
 
 class Task(Model):
+    """The command that runs the application to produce the outputs."""
+
     argv: Words = ()
 
 
 class Attention(Model):
+    """The bounds beyond which a score deserves a look."""
+
     below: Finite | None = None
     above: Finite | None = None
     note: Name | None = None
 
 
 class Display(Model):
+    """A metric's cosmetic settings, which decide no score and no gate."""
+
     label: Name | None = None
     workflow: Name | None = None
     tier: Name | None = None
@@ -103,16 +120,21 @@ class Rubric(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill(cls, data: Any) -> Any:
-        return _with_defaults({"path": data} if isinstance(data, str) else data, version="1")
+    def _fill_defaults(cls, data: Any) -> Any:
+        fields = {"path": data} if isinstance(data, str) else data
+        return _with_defaults(fields, version="1")
 
 
 class Binding(Model):
+    """A source to which a metric is limited, with the role that it plays."""
+
     name: Name
     role: str = "candidate"
 
 
 class MetricSpec(Model):
+    """One metric's entry in the config."""
+
     name: Name
     evaluator_ref: str
     lens: Annotated[
@@ -147,19 +169,22 @@ class MetricSpec(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill(cls, data: Any) -> Any:
+    def _fill_defaults(cls, data: Any) -> Any:
         return _with_defaults(data, version="1", emits=[data.get("name")]) if isinstance(data, dict) else data
 
     @property
     def is_judge(self) -> bool:
+        """Whether the metric requires a judge's evidence, which is what subjects it to the rules on calibration."""
         return "judge" in self.required_evidence
 
     @property
     def uses_judge(self) -> bool:
+        """Whether a judge decides its scores, going by its required evidence or by its evaluator."""
         return self.is_judge or self.evaluator_ref.startswith("judge_score")
 
     @property
     def tier(self) -> str:
+        """The kind of metric: its display tier if one is set, or else "judge", "reference" or "runtime"."""
         if self.display.tier:
             return self.display.tier
         if self.uses_judge:
@@ -172,7 +197,7 @@ class RunSection(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill(cls, data: Any) -> Any:
+    def _fill_defaults(cls, data: Any) -> Any:
         return _with_defaults(data, id="run")
 
 
@@ -186,6 +211,8 @@ class BaselineSection(Model):
 
 
 class Config(Model):
+    """The contents of evalglass.yaml."""
+
     run: RunSection = Field(default_factory=RunSection)
     output: OutputSection = Field(default_factory=OutputSection)
     baseline: BaselineSection = Field(default_factory=BaselineSection)
@@ -205,6 +232,7 @@ class Config(Model):
         return {spec.name: spec for spec in reversed(self.metrics)}
 
     def metric(self, name: str) -> MetricSpec | None:
+        """Returns the first metric with this name."""
         return self._by_name.get(name)
 
 
@@ -217,13 +245,15 @@ class ApprovedThreshold(Model):
 
 
 class Calibration(Model):
+    """A judge's calibration file."""
+
     calibration: CalibrationState
     threshold: ApprovedThreshold | None = None
 
 
 @dataclass(frozen=True)
 class Gating:
-    """A metric's gating fields once its calibration file and the judge adapter have had their say."""
+    """A metric's gating fields, after its calibration file and the judge adapter have been applied."""
 
     metric_status: str
     threshold: float | None
@@ -239,30 +269,34 @@ class Project:
 
     config_path: Path
     root: Path
-    """Where the config's paths start: its folder or, if it is a link, that of its target."""
+    """The folder to which the config's paths are relative: its own or, if it is a link, that of its target."""
     config: Config
     settings: dict[Any, Any]
     """The config as it was parsed, unknown keys included."""
     gating: dict[str, Gating]
-    """Lacks the metrics whose calibration file cannot be read."""
+    """Each metric's gating fields. A metric whose calibration file cannot be read is left out."""
     digests: dict[str, str]
-    """The fingerprints that could be rebuilt."""
+    """The fingerprints that could be rebuilt from today's files, by dimension."""
     problems: tuple[str, ...]
+    """The errors met in reading its calibration and rubric files."""
 
     @property
     def reports(self) -> Path:
+        """The folder to which the runner writes its runs."""
         return self.root / self.config.output.dir
 
     @property
     def baseline(self) -> Path | None:
+        """The baseline that the config names, if it names one."""
         return self.root / self.config.baseline.path if self.config.baseline.path else None
 
     @property
     def baseline_file(self) -> Path:
-        """Where a promotion goes and a review looks, also if the config sets no baseline."""
+        """The file that a promotion writes and a review reads: the config's baseline, or else the usual path."""
         return self.baseline or self.root / USUAL_BASELINE
 
     def evaluator_file(self, spec: MetricSpec) -> Path | None:
+        """Returns the Python file that a metric's `evaluator_ref` names, or None if it names no file."""
         name = spec.evaluator_ref.rpartition(":")[0].removeprefix("file:")
         return absolute(self.root / name) if name.endswith(".py") else None
 

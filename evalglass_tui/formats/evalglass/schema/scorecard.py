@@ -1,4 +1,4 @@
-"""What a run claims about itself."""
+"""The scorecard, which holds what a run claims about itself: its metrics, gates, verdict and comparison."""
 
 from functools import cached_property
 from typing import Any, Literal
@@ -22,6 +22,8 @@ class Diagnostic(Model):
 
 
 class Verdict(Model):
+    """The run's verdict, with its metrics sorted by the result of their gates."""
+
     verdict: GateResult
     ci_should_fail: Flag
     passing_gates: tuple[str, ...] = ()
@@ -32,6 +34,8 @@ class Verdict(Model):
 
 
 class Summary(Model):
+    """One metric's aggregate value and counts."""
+
     metric: str
     aggregation: Aggregation
     value: Number | None = None
@@ -40,6 +44,8 @@ class Summary(Model):
 
 
 class Estimate(Model):
+    """One metric's value with its interval."""
+
     metric: str
     point: Number | None = None
     n_effective: Count
@@ -48,6 +54,8 @@ class Estimate(Model):
 
 
 class Population(Model):
+    """How many items a metric could have scored, and what became of them."""
+
     metric: str
     scored_valid: Count
     non_evaluable: Count
@@ -67,6 +75,8 @@ class PairedDeltas(Model):
 
 
 class Comparison(Model):
+    """How the run compares with its baseline."""
+
     purpose: str = ""
     state: str
     baseline_run_id: str | None = None
@@ -76,6 +86,8 @@ class Comparison(Model):
 
 
 class Scorecard(Model):
+    """All that a run claims. A section that is None may be absent because an older EvalGlass wrote the record."""
+
     verdict: Verdict
     metrics: tuple[Summary, ...]
     authority: dict[str, Authority]
@@ -89,10 +101,12 @@ class Scorecard(Model):
 
     @property
     def names(self) -> list[str]:
+        """The metrics' names, in order."""
         return [summary.metric for summary in self.metrics]
 
     @property
     def deltas(self) -> dict[str, Delta]:
+        """The paired deltas against the baseline, by metric. Empty if there was no comparison."""
         return self.comparison.comparison.deltas if self.comparison and self.comparison.comparison else {}
 
     @cached_property

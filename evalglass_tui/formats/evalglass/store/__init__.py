@@ -1,1 +1,1 @@
-"""Files to model: discovery, seals, records, configs and sources."""
+"""Finding and reading EvalGlass's files: runs, seals, records, configs and sources."""

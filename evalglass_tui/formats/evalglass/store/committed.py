@@ -8,8 +8,8 @@ from typing import NamedTuple
 from evalglass_tui.errors import InputError
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project, Trace
-from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, joined
-from evalglass_tui.formats.evalglass.store.sources import RowReader, SourceIndex, rebuild_run, rejected_lines
+from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, join_examples
+from evalglass_tui.formats.evalglass.store.sources import RowReader, SourceIndex, rejected_lines, sources_rebuild_run
 from evalglass_tui.history.revisions import Revisions
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.run import Revision, short_hash
@@ -21,18 +21,23 @@ _NO_TRACE = (
 
 
 class CommittedSources(NamedTuple):
+    """The content of a project's sources in the commit that a run was made from."""
+
     revision: Revision
     contents: Sequence[bytes]
-    """Of each of the project's sources."""
+    """The content of each of the project's sources, in the config's order."""
 
     @property
     def is_certain(self) -> bool:
-        """People run first and commit afterwards, or never. The same ids do not make the same outputs."""
+        """Whether the run is known to have been made from this commit, with no uncommitted edits.
+
+        People run first and commit afterwards, or never, and the same ids do not make the same outputs.
+        """
         return self.revision.source == "noted" and self.revision.is_dirty is False
 
 
 class _GoldIndex(SourceIndex):
-    """Leaves out a dataset's outputs, and its context, in which evaluators are often handed results."""
+    """An index that leaves out a dataset's outputs, and its context, in which evaluators are often handed results."""
 
     @contextmanager
     def reading(self) -> Iterator[Callable[[int], Example]]:
@@ -43,38 +48,48 @@ class _GoldIndex(SourceIndex):
 
 
 def committed_sources(run: EvalGlassRun, project: Project, revisions: Revisions) -> CommittedSources | None:
+    """Returns the sources in the run's commit, or None if the commit is unknown or any source is missing or empty."""
     revision = revisions.of(run, run.identity)
     repository = revisions.repository
     if revision is None or repository is None:
         return None
     contents = [repository.content(revision.commit, project.root / source.path) for source in project.config.sources]
-    return CommittedSources(revision, list(filter(None, contents))) if contents and all(contents) else None
+    if not (contents and all(contents)):
+        return None
+    return CommittedSources(revision, list(filter(None, contents)))
 
 
-def indexed(
-    found: CommittedSources, run: EvalGlassRun, project: Project, also: RowReader | None = None
+def index_committed_sources(
+    committed: CommittedSources, run: EvalGlassRun, project: Project, on_row: RowReader | None = None
 ) -> list[SourceIndex]:
-    """Empty unless their ids rebuild the run's fingerprint."""
-    kind = SourceIndex if found.is_certain else _GoldIndex
+    """Returns an index of each committed source, or an empty list unless their ids rebuild the run's fingerprint."""
+    index_class = SourceIndex if committed.is_certain else _GoldIndex
     indexes: list[SourceIndex] = []
-    for source, content in zip(project.config.sources, found.contents, strict=True):
+    for source, content in zip(project.config.sources, committed.contents, strict=True):
         path = project.root / source.path
         rejected = rejected_lines(run.record, source)
         try:
-            indexes.append(kind(source, path, rejected, content, also, with_metadata=also is None))
+            indexes.append(index_class(source, path, rejected, content, on_row, with_metadata=on_row is None))
         except InputError:
             return []
-    return indexes if rebuild_run(indexes, run.record) else []
+    return indexes if sources_rebuild_run(indexes, run.record) else []
 
 
 def committed_examples(run: EvalGlassRun, project: Project) -> Examples | None:
-    found = committed_sources(run, project, Revisions(project.root))
-    if found is None or not (indexes := indexed(found, run, project)):
+    """Returns a run's examples from its commit, or None if the commit does not have them.
+
+    Where the commit is not certain, only the datasets are used, without their outputs, and a caveat says so.
+    """
+    committed = committed_sources(run, project, Revisions(project.root))
+    if committed is None:
         return None
-    commit = f"commit {short_hash(found.revision.commit)}"
-    if found.is_certain:
-        examples = joined(run.record, indexes, "", NOT_IN_A_SOURCE)
+    indexes = index_committed_sources(committed, run, project)
+    if not indexes:
+        return None
+    commit = f"commit {short_hash(committed.revision.commit)}"
+    if committed.is_certain:
+        examples = join_examples(run.record, indexes, "", NOT_IN_A_SOURCE)
         return replace(examples, origin=f"The text is from {commit}, which the run was made from.")
     why = "the run may have had edits that were not committed"
     datasets = [index for index in indexes if not isinstance(index.source, Trace)]
-    return joined(run.record, datasets, f"it is from {commit}, which has the run's ids, but {why}", _NO_TRACE)
+    return join_examples(run.record, datasets, f"it is from {commit}, which has the run's ids, but {why}", _NO_TRACE)

@@ -19,16 +19,18 @@ from evalglass_tui.formats.evalglass.store.code_files import (
 from evalglass_tui.formats.evalglass.store.layout import BASELINES, VENDORED
 from evalglass_tui.wording import texts_in
 
-_NO_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")
+_NOT_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")
+"""Patterns for the files in an evaluator's folder that are not taken to be its helpers."""
 _APPLICATION_SUFFIXES = (*CODE_SUFFIXES, ".md", ".txt", ".yaml", ".yml")
 
 
 def is_builtin(spec: MetricSpec) -> bool:
+    """Whether a metric's evaluator is one of EvalGlass's own."""
     return ":" not in spec.evaluator_ref
 
 
 def application_digests(project: Project) -> Iterator[str]:
-    """Of the task's code and prompts. A data file that it names may be one that it writes."""
+    """Yields the digests of the task's code and prompts. Data files are left out, since the task may write them."""
     if not project.config.task:
         return
     for path in ProjectFiles(project).application:
@@ -38,7 +40,7 @@ def application_digests(project: Project) -> Iterator[str]:
 
 
 class ProjectFiles:
-    """Looks at the disk once, so make a new one to see files that came or went."""
+    """A project's files, sorted by what they do. It looks at the disk once, so make a new one to see changes."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -46,13 +48,13 @@ class ProjectFiles:
         config = project.config
         self.task_scripts = named_in_command(config.task.argv, self._root) if config.task else []
         self.judge_scripts = named_in_command(config.judge.command, self._root) if config.judge else []
-        # A review accounts for each of these in another way.
+        # These paths are never counted as code, since a review accounts for each of them in another way.
         data = (source.path for source in config.sources)
         calibrations = (spec.calibration for spec in config.metrics if spec.calibration)
         named = (*data, *calibrations, config.output.dir, config.baseline.path or BASELINES)
         paths = (project.config_path, *(self._root / name for name in named))
         self._not_code = [path for path in map(absolute, paths) if path != self._root]
-        self._by_evaluator: dict[Path, list[Path]] = {}
+        self._files_by_evaluator: dict[Path, list[Path]] = {}
 
     @cached_property
     def application(self) -> list[Path]:
@@ -62,23 +64,25 @@ class ProjectFiles:
 
     @cached_property
     def vendored_runner(self) -> list[Path]:
-        """It holds the built-in evaluators and the rules for gates."""
+        """The code of the project's own copy of EvalGlass, with the built-in evaluators and the rules for gates."""
         return [path for path in islice(files_below(self._root / VENDORED), MOST_FILES) if path.suffix == ".py"]
 
-    def scoring(self, spec: MetricSpec) -> list[Path]:
-        """A metric's evaluator, judge, rubric and the files in its params. The evaluator's own file comes first."""
-        own = self._project.evaluator_file(spec)
-        if own and own not in self._by_evaluator:
-            self._by_evaluator[own] = self._evaluator(own)
-        return [
-            *(self._by_evaluator[own] if own else ()),
-            *(self._judge if spec.uses_judge else ()),
-            *([absolute(self._root / spec.rubric.path)] if spec.rubric else ()),
-            *(path for path in self._in_params[spec.name] if path not in self.task_scripts),
-        ]
+    def scoring_files(self, spec: MetricSpec) -> list[Path]:
+        """Returns a metric's evaluator, judge, rubric and the files in its params, with the evaluator's file first."""
+        evaluator = self._project.evaluator_file(spec)
+        if evaluator and evaluator not in self._files_by_evaluator:
+            self._files_by_evaluator[evaluator] = self._evaluator_files(evaluator)
+        files = list(self._files_by_evaluator[evaluator]) if evaluator else []
+        if spec.uses_judge:
+            files += self._judge_files
+        if spec.rubric:
+            files.append(absolute(self._root / spec.rubric.path))
+        files += [path for path in self._files_in_params[spec.name] if path not in self.task_scripts]
+        return files
 
     @cached_property
-    def _in_params(self) -> dict[str, list[Path]]:
+    def _files_in_params(self) -> dict[str, list[Path]]:
+        """The files that each metric's params name, by metric."""
         by_metric = {}
         for spec in self._project.config.metrics:
             named = named_in_command(list(texts_in(spec.params)), self._root)
@@ -93,29 +97,36 @@ class ProjectFiles:
         """
         specs = self._project.config.metrics
         repository = repository_of(self._root)
-        scripts = [own for spec in specs if (own := self._project.evaluator_file(spec))]
-        scripts += self._judge if any(spec.uses_judge for spec in specs) else ()
-        scripts += (path for spec in specs for path in self._in_params[spec.name])
+        scripts = list(filter(None, map(self._project.evaluator_file, specs)))
+        if any(spec.uses_judge for spec in specs):
+            scripts += self._judge_files
+        scripts += (path for spec in specs for path in self._files_in_params[spec.name])
         loaded = script_dependencies(scripts, self._root, self._not_code, [repository, repository / "src"])
-        scoring = {path for spec in specs for path in self.scoring(spec)}
+        scoring = {path for spec in specs for path in self.scoring_files(spec)}
         return [path for path in loaded if path not in scoring]
 
     @cached_property
-    def _judge(self) -> list[Path]:
-        return self._used_by([path for path in self.judge_scripts if path not in self._not_code])
+    def _judge_files(self) -> list[Path]:
+        """The files named in `judge.command`, and those that they use."""
+        return self._dependencies_of([path for path in self.judge_scripts if path not in self._not_code])
 
-    def _used_by(self, scripts: list[Path]) -> list[Path]:
+    def _dependencies_of(self, scripts: list[Path]) -> list[Path]:
+        """Returns these scripts and what they use, leaving out the task's scripts and the application's packages."""
         # Importing one module of the application's package runs its __init__.py, which may import all the rest.
         packages = (path for path in self.application if path.name == "__init__.py")
         return script_dependencies(scripts, self._root, [*self._not_code, *self.task_scripts, *packages])
 
-    def _evaluator(self, own: Path) -> list[Path]:
-        """In a folder that is kept for evaluators, any file could be a helper, even one that the code does not name."""
-        used = self._used_by([own])
-        if any(is_inside(path, own.parent) for path in (self._root, *self._not_code)):
+    def _evaluator_files(self, evaluator: Path) -> list[Path]:
+        """Returns an evaluator's file, what it uses, and its possible helpers.
+
+        In a folder that is kept for evaluators, any file could be a helper, even one that the code does not name.
+        """
+        used = self._dependencies_of([evaluator])
+        if any(is_inside(path, evaluator.parent) for path in (self._root, *self._not_code)):
             return used
         evaluators = (self._project.evaluator_file(spec) for spec in self._project.config.metrics)
         rubrics = (absolute(self._root / spec.rubric.path) for spec in self._project.config.metrics if spec.rubric)
-        accounted_for = {*used, *evaluators, *rubrics, *self._judge, *self.application}
-        others = (path for path in files_below(own.parent) if path not in accounted_for)
-        return [*used, *islice((path for path in others if not any(map(path.match, _NO_HELPERS))), MOST_FILES)]
+        accounted_for = {*used, *evaluators, *rubrics, *self._judge_files, *self.application}
+        others = (path for path in files_below(evaluator.parent) if path not in accounted_for)
+        helpers = (path for path in others if not any(map(path.match, _NOT_HELPERS)))
+        return [*used, *islice(helpers, MOST_FILES)]

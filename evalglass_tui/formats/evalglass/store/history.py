@@ -1,4 +1,4 @@
-"""The runs kept in one reports folder."""
+"""The runs in one reports folder: the latest of each run id, and the permanent copies under `.series`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,44 +15,51 @@ from evalglass_tui.model.ref import RunRef
 
 
 def reports_folder(record: Path) -> Path:
+    """Returns the reports folder that holds a record, whether that is a latest run or a copy in the history."""
     folder = record.parent
     return folder.parent.parent.parent if is_in_series(record) else folder.parent
 
 
 def is_in_series(record: Path) -> bool:
+    """Whether a record is one of the permanent copies under `.series/runs`."""
     return record.parent.parent.parts[-2:] == (SERIES, "runs")
 
 
-def latest_in(reports: Path) -> list[Path]:
+def records_in(reports: Path) -> list[Path]:
+    """Returns the record file of each run folder that lies directly in a folder."""
     return [folder / RECORD for folder in entries(reports) if exists(folder / RECORD)]
 
 
-def series(reports: Path) -> list[RunRef]:
-    """The permanent copies, oldest first, in the order of the index.
+def history_copies(reports: Path) -> list[RunRef]:
+    """Returns the permanent copies of a reports folder's runs, oldest first, in the order of the index.
 
     A repaired index has no times and is not in order, so runs without a time are put in the order of their files.
     """
     index = _read_index(reports / SERIES / INDEX)
     position = {key: place for place, key in enumerate(index)}
-    found = [
-        _copy(record, reports, index.get(record.parent.name, {})) for record in latest_in(reports / SERIES / "runs")
-    ]
-    found.sort(key=lambda run: position.get(run.path.parent.name, len(position)))
-    by_file_time = iter(sorted((run for run in found if not run.has_recorded_time), key=lambda run: run.time or 0))
-    return [run if run.has_recorded_time else next(by_file_time) for run in found]
+    records = records_in(reports / SERIES / "runs")
+    copies = [_copy_ref(record, reports, index.get(record.parent.name, {})) for record in records]
+    copies.sort(key=lambda run: position.get(run.path.parent.name, len(position)))
+    untimed = [run for run in copies if not run.has_recorded_time]
+    by_file_time = iter(sorted(untimed, key=lambda run: run.time or 0))
+    return [run if run.has_recorded_time else next(by_file_time) for run in copies]
 
 
-def copy_of(reports: Path, identity: str, likely_id: str) -> RunRef | None:
-    """A run's permanent copy. The newest of the likely run id come first, so few seals are read."""
+def find_copy(reports: Path, identity: str, likely_id: str) -> RunRef | None:
+    """Returns the permanent copy that has this identity, if there is one.
+
+    The newest copies of the likely run id are tried first, so that few seals are read.
+    """
     newest_first = reversed(_read_index(reports / SERIES / INDEX).items())
     for key, line in sorted(newest_first, key=lambda entry: entry[1].get("run_id") != likely_id):
         folder = reports / SERIES / "runs" / str(key)
         if folder.name == key and sealed_identity(folder) == identity:
-            return _copy(folder / RECORD, reports, line)
+            return _copy_ref(folder / RECORD, reports, line)
     return None
 
 
-def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
+def _copy_ref(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
+    """Returns the reference to a permanent copy, given its line of the index."""
     progress.report("looking for runs")
     time = parse_time(line.get("generated_at"))
     name = str(line.get("run_id") or "")
@@ -62,7 +69,7 @@ def _copy(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
 
 
 def read_scorecard(record: Path) -> Scorecard | None:
-    """The small copy beside a record. It is only a claim."""
+    """Returns the small copy of the scorecard beside a record, or None if there is none to read. It is only a claim."""
     path = record.with_name(SCORECARD)
     try:
         return validate(Scorecard, read_json(path), path) if record.name == RECORD else None
@@ -71,7 +78,10 @@ def read_scorecard(record: Path) -> Scorecard | None:
 
 
 def _read_index(path: Path) -> dict[str, dict[str, Any]]:
-    """The index only describes runs, so what cannot be read of it is passed over."""
+    """Returns the lines of the history's index, by run key.
+
+    The index only describes runs, so what cannot be read of it is passed over.
+    """
     try:
         lines = read_text(path).split("\n")
     except InputError:

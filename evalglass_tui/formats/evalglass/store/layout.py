@@ -1,4 +1,4 @@
-"""What EvalGlass's runs have, and the names of its files and folders."""
+"""EvalGlass's features as a format, and the names of its files and folders."""
 
 from evalglass_tui.model.ref import Features
 
@@ -10,9 +10,13 @@ RECORD = "runrecord.json"
 SCORECARD = "scorecard.json"
 MANIFEST = "manifest.json"
 MARKER = "run.complete"
+"""The file that is written last, and holds the manifest's digest."""
 SEALED_FILES = (RECORD, SCORECARD, MANIFEST, MARKER)
 SERIES = ".series"
+"""The folder, inside a reports folder, that holds the history."""
 INDEX = "index.jsonl"
 BASELINES = "baselines"
 USUAL_PROJECT = "evals"
+"""The folder in which a repository usually keeps its EvalGlass project."""
 VENDORED = "_evalglass"
+"""The folder in which a project may keep its own copy of EvalGlass."""

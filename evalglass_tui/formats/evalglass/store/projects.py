@@ -17,41 +17,46 @@ from evalglass_tui.formats.evalglass.schema.config import Calibration, Config, P
 from evalglass_tui.formats.evalglass.store.layout import CONFIG, USUAL_PROJECT
 
 
-class Lookup(NamedTuple):
+class ProjectLookup(NamedTuple):
+    """The outcome of looking for a project: the project, or why there is none."""
+
     project: Project | None
     problem: str = ""
-    """Why there is none."""
+    """Why there is no project."""
     root: Path | None = None
     """The project's folder, which is known even while its config cannot be read. None if there is no config."""
 
 
 class Projects:
-    """Reads each config once, so make a new one to see edits."""
+    """A cache of projects. It reads each config once, so make a new one to see edits."""
 
     def __init__(self, config: Path | None = None) -> None:
-        self.chosen = config.absolute() if config else None
-        self._read: dict[Path, Lookup] = {}
-        self._in_folder: dict[Path, list[Path]] = {}
+        self.chosen_config = config.absolute() if config else None
+        self._lookups: dict[Path, ProjectLookup] = {}
+        self._configs_by_folder: dict[Path, list[Path]] = {}
 
-    def read(self, path: Path) -> Lookup:
-        if path not in self._read:
+    def read(self, path: Path) -> ProjectLookup:
+        if path not in self._lookups:
             try:
-                self._read[path] = Lookup(read_project(path), root=project_root(path))
+                self._lookups[path] = ProjectLookup(_read_project(path), root=_project_root(path))
             except InputError as error:
-                self._read[path] = Lookup(None, str(error), project_root(path) if exists(path) else None)
-        return self._read[path]
+                self._lookups[path] = ProjectLookup(None, str(error), _project_root(path) if exists(path) else None)
+        return self._lookups[path]
 
     def configs_in(self, folder: Path) -> list[Path]:
-        """evalglass.yaml, then any other YAML file that names an evaluator."""
-        if folder not in self._in_folder:
-            found = [p for p in entries(folder) if p.name == CONFIG or _names_an_evaluator(p)]
-            self._in_folder[folder] = sorted(found, key=lambda path: path.name != CONFIG)
-        return self._in_folder[folder]
+        """Returns the configs in a folder: evalglass.yaml, then any other YAML file that names an evaluator."""
+        if folder not in self._configs_by_folder:
+            configs = [entry for entry in entries(folder) if entry.name == CONFIG or _names_an_evaluator(entry)]
+            self._configs_by_folder[folder] = sorted(configs, key=lambda path: path.name != CONFIG)
+        return self._configs_by_folder[folder]
 
-    def above(self, folder: Path) -> Iterator[Path]:
-        """Configs from a folder upwards, nearest first, as far as an evalglass.yaml or the top of the repository."""
-        if self.chosen:
-            yield self.chosen
+    def configs_above(self, folder: Path) -> Iterator[Path]:
+        """Yields the configs from a folder upwards, nearest first, or only the user's config if one was named.
+
+        It stops at an evalglass.yaml or at the top of the repository.
+        """
+        if self.chosen_config:
+            yield self.chosen_config
             return
         for ancestor in (folder, *folder.parents):
             yield from self.configs_in(ancestor)
@@ -62,28 +67,36 @@ class Projects:
                 return
 
     def nearest(self, folder: Path) -> Project | None:
-        return next((project for path in self.above(folder) if (project := self.read(path).project)), None)
+        """Returns the project of the nearest readable config at or above a folder."""
+        for path in self.configs_above(folder):
+            if project := self.read(path).project:
+                return project
+        return None
 
-    def for_run(self, record: Path, dimensions: Mapping[str, str]) -> Lookup:
-        """The candidate that rebuilds the run's `config` digest, or else the closest match."""
+    def for_run(self, record: Path, dimensions: Mapping[str, str]) -> ProjectLookup:
+        """Returns a run's project: the one that rebuilds its `config` digest, or else the closest match."""
 
-        def matches(project: Project) -> set[str]:
+        def matching_dimensions(project: Project) -> set[str]:
             return {name for name, digest in project.digests.items() if dimensions.get(name) == digest}
 
-        def is_default(path: Path) -> bool:
-            return path == self.chosen or (path.name == CONFIG and path.parent in record.parents)
+        def closeness(project: Project) -> tuple[bool, int]:
+            matching = matching_dimensions(project)
+            return "config" in matching, len(matching)
 
-        lookups = {path: self.read(path) for path in self.above(record.parent)}
+        def is_default(path: Path) -> bool:
+            return path == self.chosen_config or (path.name == CONFIG and path.parent in record.parents)
+
+        lookups = {path: self.read(path) for path in self.configs_above(record.parent)}
         usable = [
-            as_read_by(project, dimensions.get("framework"))
+            _as_read_by_release(project, dimensions.get("framework"))
             for path, (project, _, _) in lookups.items()
-            if project and (is_default(path) or matches(project) & {"config", "metric_spec"})
+            if project and (is_default(path) or matching_dimensions(project) & {"config", "metric_spec"})
         ]
         if usable:
-            closest = max(usable, key=lambda project: ("config" in matches(project), len(matches(project))))
-            return Lookup(closest, root=closest.root)
+            closest = max(usable, key=closeness)
+            return ProjectLookup(closest, root=closest.root)
         broken = (lookup for lookup in lookups.values() if lookup.problem)
-        return next(broken, Lookup(None, f"no {CONFIG} was found above the run; name one with --config"))
+        return next(broken, ProjectLookup(None, f"no {CONFIG} was found above the run; name one with --config"))
 
 
 def _names_an_evaluator(path: Path) -> bool:
@@ -93,14 +106,16 @@ def _names_an_evaluator(path: Path) -> bool:
         return False
 
 
-def project_root(config: Path) -> Path:
+def _project_root(config: Path) -> Path:
+    """Returns the folder to which a config's paths are relative: its own or, if it is a link, that of its target."""
     return real(config).parent if config.is_symlink() else config.parent
 
 
-def read_project(path: Path) -> Project:
+def _read_project(path: Path) -> Project:
+    """Reads a config with its calibration and rubric files. Raises InputError if the config itself is unusable."""
     settings = _read_yaml(path)
     config = validate(Config, settings, path)
-    root = project_root(path)
+    root = _project_root(path)
     adapter = config.judge.adapter if config.judge else "fake"
     gating = {}
     rubrics = {}
@@ -113,7 +128,8 @@ def read_project(path: Path) -> Project:
                 calibration = validate(Calibration, read_json(file), file)
             gating[spec.name] = effective_gating(spec, calibration, adapter)
             if spec.rubric:
-                rubrics[spec.name] = read_text(root / spec.rubric.path, encoding="utf-8")  # its digest covers a BOM
+                # A BOM is not stripped, since the rubric's digest covers it.
+                rubrics[spec.name] = read_text(root / spec.rubric.path, encoding="utf-8")
         except InputError as error:
             problems.append(str(error))
     try:
@@ -123,8 +139,11 @@ def read_project(path: Path) -> Project:
     return Project(path, root, config, settings, gating, digests, tuple(dict.fromkeys(problems)))
 
 
-def as_read_by(project: Project, framework: str | None) -> Project:
-    """The project as the release with this fingerprint saw it: 0.1.0 did not tell a fake judge from a real one."""
+def _as_read_by_release(project: Project, framework: str | None) -> Project:
+    """Returns the project as the EvalGlass release with this fingerprint saw it.
+
+    Release 0.1.0 did not tell a fake judge from a real one.
+    """
     if framework != digest("evalglass@0.1.0"):
         return project
     gating = {name: replace(fields, judge_capability=None) for name, fields in project.gating.items()}
@@ -132,14 +151,17 @@ def as_read_by(project: Project, framework: str | None) -> Project:
 
 
 def _read_yaml(path: Path) -> Any:
-    """`yaml.safe_load` in its two steps, so that aliases can be measured before they are expanded."""
+    """Parses a YAML file within the limits on size and depth, or raises InputError.
+
+    It is `yaml.safe_load` in its two steps, so that aliases can be measured before they are expanded.
+    """
     text = read_text(path, limits.CONFIG_BYTES)
     try:
         loader = yaml.SafeLoader(text)
         node = loader.get_single_node()
         if node is None:
             raise InputError(path, "the file is empty")
-        size, depth = _extent(node, {})
+        size, depth = _size_and_depth(node, {})
         if size > limits.YAML_NODES:
             raise InputError(path, f"its aliases expand to more than the limit of {limits.YAML_NODES:,} values")
         if depth > limits.NESTING:
@@ -151,19 +173,25 @@ def _read_yaml(path: Path) -> Any:
         raise InputError(path, f"not YAML: {error.problem}", place) from None
     except RecursionError:
         raise InputError(path, f"{TOO_DEEP}, or an alias holds itself") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three: a value unlike its tag
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML raises the last three for a value that does not fit its tag.
         raise InputError(path, f"not YAML: {str(error).splitlines()[0]}") from None
 
 
-def _extent(node: yaml.Node, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
-    """How many values a node expands to, counting long text as several, and how deep they go."""
+def _size_and_depth(node: yaml.Node, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """Returns how many values a node expands to, counting long text as several, and how deep they go.
+
+    `known` remembers the nodes that have been measured, so that an alias costs nothing to measure again.
+    """
     if id(node) not in known:
         if isinstance(node, yaml.ScalarNode):
             known[id(node)] = 1 + len(node.value) // 100, 0
         else:
-            children = (
-                [part for pair in node.value for part in pair] if isinstance(node, yaml.MappingNode) else node.value
-            )
-            extents = [_extent(child, known) for child in children]
-            known[id(node)] = 1 + sum(size for size, _ in extents), 1 + max((depth for _, depth in extents), default=0)
+            children = node.value
+            if isinstance(node, yaml.MappingNode):
+                children = [part for pair in node.value for part in pair]
+            extents = [_size_and_depth(child, known) for child in children]
+            total_size = sum(size for size, _ in extents)
+            deepest = max((depth for _, depth in extents), default=0)
+            known[id(node)] = 1 + total_size, 1 + deepest
     return known[id(node)]

@@ -15,16 +15,19 @@ from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, valida
 from evalglass_tui.files.score_columns import decode_usual_scores, fold_scores, packed_within_limits
 from evalglass_tui.formats.evalglass.schema.record import MARKERS, Evidence, Head, JudgeCall, Record, judge_ref
 from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
-from evalglass_tui.formats.evalglass.store.history import read_scorecard, series
+from evalglass_tui.formats.evalglass.store.history import history_copies, read_scorecard
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.model.ref import RunRef
 
 _RECORDS_KEPT = 2
+_CALL_KEYS = ("example_id", "metric", "status")
 
 
 def read_record(path: Path, piece: int = PIECE) -> Record:
+    """Reads a record as a stream, in pieces of the given size. Raises InputError if it is not a readable record."""
     fields: dict[str, Any] = {}
-    scores = evidence = None
+    scores = None
+    evidence = None
     with open_text(path, limits.RECORD_BYTES) as file:
         stream = JsonStream(file, path, piece)
         for key in stream.keys():  # noqa: SIM118
@@ -44,12 +47,11 @@ def read_record(path: Path, piece: int = PIECE) -> Record:
 
 
 def _fold_evidence(entries: Iterable[Any], path: Path) -> Evidence:
+    """Returns the judge calls in a record's `evidence` list, by reference. Raises InputError for a malformed one."""
     calls: dict[str, JudgeCall] = {}
     for index, entry in enumerate(entries):
         place = f"evidence[{index}]"
-        if not isinstance(entry, dict) or not all(
-            type(entry.get(k)) is str for k in ("example_id", "metric", "status")
-        ):
+        if not isinstance(entry, dict) or not all(type(entry.get(key)) is str for key in _CALL_KEYS):
             raise InputError(path, "should be an object with example_id, metric and status", place)
         packed = packed_within_limits(entry)
         if packed is None:
@@ -62,18 +64,23 @@ def _fold_evidence(entries: Iterable[Any], path: Path) -> Evidence:
 
 
 class RunCache:
-    """Verifying a project's history asks for the same parent and listing again and again. Use one per job."""
+    """A cache of projects, history listings, scorecards and the last few records. Use one per job.
+
+    Verifying a project's history asks for the same parent and listing again and again.
+    """
 
     def __init__(self, config: Path | None = None) -> None:
         self.projects = Projects(config)
         self._records: dict[tuple[Path, Stamp | None], Record] = {}
-        self._series: dict[Path, list[RunRef]] = {}
+        self._histories: dict[Path, list[RunRef]] = {}
         self._scorecards: dict[Path, Scorecard | None] = {}
 
     def record(self, path: Path) -> Record:
+        """Returns the record in a file, reading it again if it has changed. Raises InputError if it is unreadable."""
         key = path, stamp(path)
         record = self._records.pop(key, None) or read_record(path)
-        self._records = dict([*self._records.items(), (key, record)][-_RECORDS_KEPT:])
+        by_last_use = [*self._records.items(), (key, record)]
+        self._records = dict(by_last_use[-_RECORDS_KEPT:])
         return record
 
     def record_if_readable(self, path: Path) -> Record | None:
@@ -82,16 +89,18 @@ class RunCache:
         except InputError:
             return None
 
-    def series(self, reports: Path) -> list[RunRef]:
-        if reports not in self._series:
-            self._series[reports] = series(reports)
-        return self._series[reports]
+    def history(self, reports: Path) -> list[RunRef]:
+        """Returns the permanent copies of a reports folder's runs, oldest first."""
+        if reports not in self._histories:
+            self._histories[reports] = history_copies(reports)
+        return self._histories[reports]
 
     def copies(self, reports: Path | None, run_id: str) -> list[RunRef]:
-        """The history of one run id, oldest first. A copy that does not say which id it has counts too."""
-        return [copy for copy in self.series(reports) if copy.name in ("", run_id)] if reports else []
+        """Returns the history of one run id, oldest first. A copy that does not say which id it has counts too."""
+        return [copy for copy in self.history(reports) if copy.name in ("", run_id)] if reports else []
 
     def scorecard(self, path: Path) -> Scorecard | None:
+        """Returns the small copy of the scorecard beside a record, or None if there is none to read."""
         if path not in self._scorecards:
             progress.report("looking for the parent")
             self._scorecards[path] = read_scorecard(path)

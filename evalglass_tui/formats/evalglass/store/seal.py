@@ -1,4 +1,4 @@
-"""Reads a run folder's seal."""
+"""Reads a run folder's seal: a manifest with the digests of its files, and a marker with the manifest's digest."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,21 +15,23 @@ from evalglass_tui.formats.evalglass.store.layout import MANIFEST, MARKER, RECOR
 class Seal:
     manifest_digest: str
     files: dict[str, str] | None
-    """None if the manifest is not one."""
+    """The digest of each sealed file, by name. None if the manifest is malformed."""
     marker: str | None
     """The digest in run.complete. None while a write is unfinished."""
 
     @property
     def is_whole(self) -> bool:
+        """Whether the write was finished and the manifest has not changed since."""
         return self.marker == self.manifest_digest
 
     @property
     def identity(self) -> str | None:
+        """The record's digest according to the manifest."""
         return (self.files or {}).get(RECORD)
 
 
 def read_seal(folder: Path) -> Seal:
-    """Raises InputError if the manifest or an existing marker cannot be read."""
+    """Reads the seal of a run folder. Raises InputError if the manifest or an existing marker cannot be read."""
     text = read_text(folder / MANIFEST, limits.CONFIG_BYTES)
     marker = read_text(folder / MARKER, limits.CONFIG_BYTES).strip() if stamp(folder / MARKER) else None
     try:
@@ -40,7 +42,7 @@ def read_seal(folder: Path) -> Seal:
 
 
 def sealed_identity(folder: Path) -> str | None:
-    """The record's digest according to a whole seal."""
+    """Returns the record's digest according to a run folder's seal, or None unless that seal is whole."""
     try:
         seal = read_seal(folder)
     except InputError:
@@ -49,5 +51,5 @@ def sealed_identity(folder: Path) -> str | None:
 
 
 def folder_stamp(record: Path) -> tuple[Stamp | None, ...]:
-    """Differs before and after a read that the producer wrote across."""
+    """Returns the stamps of a run's sealed files. They differ before and after a read if the runner wrote meanwhile."""
     return (stamp(record), *(stamp(record.with_name(name)) for name in SEALED_FILES[1:]))

@@ -22,6 +22,8 @@ _SPAN_DETAILS = {
 
 
 class Line(NamedTuple):
+    """One line of a file. Its number counts from 1, and its offset and size are in bytes."""
+
     number: int
     offset: int
     size: int
@@ -29,8 +31,10 @@ class Line(NamedTuple):
 
 
 class Row(NamedTuple):
+    """The parts of one line of a dataset or trace file, whatever its format."""
+
     own_id: str | None
-    """A dataset row's example id, or a trace row's unit id, where it gives one."""
+    """A dataset row's example id, or a trace row's unit id, where the row gives one."""
     trace_id: str | None
     input: Any
     output: Any
@@ -41,13 +45,13 @@ class Row(NamedTuple):
     details: dict[str, Any] | None = None
     """What a trace holds of a call besides its input and output, such as tool calls."""
     is_forbidden: bool = False
-    """By a data policy of its own."""
+    """Whether the row has a data policy of its own that forbids its use."""
     is_rejected: bool = False
-    """The runner passes over it, so it is neither an example nor a step of one."""
+    """Whether the runner passes over the row, so that it is neither an example nor a step of one."""
 
 
-def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
-    """Numbered as `str.splitlines` would, since ids are made from those numbers."""
+def read_lines(file: BinaryIO, path: Path) -> Iterator[Line]:
+    """Yields a file's lines, numbered as `str.splitlines` would, since ids are made from those numbers."""
     offset = len(codecs.BOM_UTF8) if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else 0
     file.seek(offset)
     number = 0
@@ -66,7 +70,10 @@ def lines(file: BinaryIO, path: Path) -> Iterator[Line]:
 
 
 def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> Row | None:
-    """None for a line that the runner would not take as a row. The depth of one that is indexed has been checked."""
+    """Returns the row in a line, or None if the runner would not take the line as a row.
+
+    `is_indexed` skips the check of its depth, which was made when the line was indexed.
+    """
     try:
         data = json_codec.decode(text.strip())
     except (ValueError, RecursionError):
@@ -82,18 +89,19 @@ def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> R
 def _dataset_row(data: dict[str, Any]) -> Row | None:
     if "input" not in data:
         return None
-    own_id = _text(data.get("id")) or _text(data.get("example_id"))
+    own_id = _id_text(data.get("id")) or _id_text(data.get("example_id"))
     get = data.get
     return Row(own_id, None, data["input"], get("output"), get("reference"), get("context"), get("metadata"))
 
 
 def _local_row(data: dict[str, Any]) -> Row | None:
+    """Returns a row of a trace in EvalGlass's own format."""
     behavior = data.get("behavior")
-    trace_id = _text(data.get("trace_id"))
+    trace_id = _id_text(data.get("trace_id"))
     if not isinstance(behavior, dict) or not trace_id:
         return None
     return Row(
-        own_id=_text(data.get("unit_id")),
+        own_id=_id_text(data.get("unit_id")),
         trace_id=trace_id,
         input=behavior.get("input"),
         output=behavior.get("output"),
@@ -107,6 +115,7 @@ def _local_row(data: dict[str, Any]) -> Row | None:
 
 
 def _span_row(data: dict[str, Any], convention: str) -> Row | None:
+    """Returns a row of a trace in the OpenTelemetry or OpenInference format."""
     attributes = data.get("attributes")
     context = data.get("context")
     if not isinstance(attributes, dict):
@@ -116,9 +125,12 @@ def _span_row(data: dict[str, Any], convention: str) -> Row | None:
         return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
 
     holders = (context if isinstance(context, dict) else {}, data)
-    ids = (_text(holder.get(key)) for key in ("trace_id", "span_id") for holder in holders)
+    ids = (_id_text(holder.get(key)) for key in ("trace_id", "span_id") for holder in holders)
     output = first_of(_SPAN_OUTPUTS)
     details = {name: value for name, keys in _SPAN_DETAILS.items() if (value := first_of(keys)) is not None}
+    metadata = {"convention": convention}
+    if "name" in data:
+        metadata["span_name"] = data["name"]
     return Row(
         own_id=None,
         trace_id=next(filter(None, ids), None),
@@ -126,15 +138,18 @@ def _span_row(data: dict[str, Any], convention: str) -> Row | None:
         output=output,
         reference=None,
         context=None,
-        metadata={"convention": convention} | ({"span_name": data["name"]} if "name" in data else {}),
+        metadata=metadata,
         whole_trace_row=data,
         details=details or None,
         is_rejected=output is None and details.keys().isdisjoint({"raw_output", "parser_diagnostics"}),
     )
 
 
-def _text(value: Any) -> str | None:
-    return None if value is None else str(value).strip() or None
+def _id_text(value: Any) -> str | None:
+    """Returns an id as stripped text, or None if it is missing or blank."""
+    if value is None:
+        return None
+    return str(value).strip() or None
 
 
 def is_from_a_line(name: str | None) -> bool:
@@ -143,5 +158,5 @@ def is_from_a_line(name: str | None) -> bool:
 
 
 def is_a_line_number(name: str, scores: ScoreTable) -> bool:
-    """Whether an example has no id of its own."""
+    """Whether an example's id was made from its line number, because the example has none of its own."""
     return is_from_a_line(name) and name in scores.unit.code_of

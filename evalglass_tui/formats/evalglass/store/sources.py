@@ -1,4 +1,4 @@
-"""An index of one dataset or trace file: ids and metadata in memory, text read on demand."""
+"""Indexes a project's dataset and trace files, and tells whether they hold the examples that a run scored."""
 
 import io
 from array import array
@@ -18,26 +18,28 @@ from evalglass_tui.formats.evalglass.rules.fingerprints import rebuilds_examples
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.schema.record import ROUTE_ERROR, Record
-from evalglass_tui.formats.evalglass.store.source_rows import Row, lines, parse_row
+from evalglass_tui.formats.evalglass.store.source_rows import Row, parse_row, read_lines
 from evalglass_tui.model.examples import Example, ExampleSource
 
 _REPORT_EVERY = 128
 RowReader = Callable[[str, Row], None]
-"""Is given each row as it is indexed, rejected ones too, with its example's id."""
+"""A callback that is given each row as it is indexed, rejected ones too, after its example's id."""
 _CHANGED = "has changed since it was indexed; press ctrl+r to read it again"
 
 
 class SourceIndex(ExampleSource):
+    """An index of one dataset or trace file: ids and metadata in memory, text read on demand."""
+
     def __init__(
         self,
         source: Dataset | Trace,
         path: Path,
         rejected_lines: Collection[int] = (),
         saved: bytes | None = None,
-        also: RowReader | None = None,
+        on_row: RowReader | None = None,
         with_metadata: bool = True,
     ) -> None:
-        """`saved` stands in for the file's content."""
+        """Reads through the source, or raises InputError. If `saved` is given, it stands in for the file's content."""
         super().__init__(source.name)
         self.source = source
         self.path = path
@@ -49,25 +51,32 @@ class SourceIndex(ExampleSource):
         self._later_steps: dict[int, list[tuple[int, int, int]]] = {}
         self._first_bad_line = 0
         self._stepwise = isinstance(source, Trace) and source.unit != "call"
-        self.example_ids, self.unit_ids = self._build(rejected_lines, also, with_metadata)
+        self.example_ids, self.unit_ids = self._build(rejected_lines, on_row, with_metadata)
 
     def __len__(self) -> int:
         return len(self._spans) // 3
 
     @property
     def problem(self) -> str:
-        """The producer passes over such lines too, so this only explains a mismatch."""
+        """A message on the first line that is not a row, or "" if there is none.
+
+        The runner passes over such lines too, so this only serves to explain a mismatch.
+        """
         cause = "not a row; each line should be one JSON object"
         return f"{self.source.path}: line {self._first_bad_line:,}: {cause}" if self._first_bad_line else ""
 
     def content_without_forbidden_rows(self) -> bytes:
-        """Their lines are left empty, since ids are made from line numbers. So are lines that cannot be read."""
+        """Returns the source's content without the examples that have a forbidden row.
+
+        Their lines are left empty, since ids are made from line numbers. So are a local trace's lines that cannot be
+        read.
+        """
         with self._open() as file:
             if not (isinstance(self.source, Trace) and self.source.format == "local"):
                 return file.read()
             allowed = (index for index, name in enumerate(self.example_ids) if name not in self.forbidden_ids)
             kept = {number for index in allowed for number, _, _ in self._spans_of(index)}
-            texts = (line.text.strip() if line.number in kept else "" for line in lines(file, self.path))
+            texts = (line.text.strip() if line.number in kept else "" for line in read_lines(file, self.path))
             return "".join(f"{text}\n" for text in texts).encode()
 
     @contextmanager
@@ -75,17 +84,19 @@ class SourceIndex(ExampleSource):
         if self._saved is None and stamp(self.path) != self.stamp:
             raise InputError(self.path, _CHANGED)
         with self._open() as file:
-            yield lambda index: self._example(index, [self._row(file, at) for at in self._spans_of(index)])
+            yield lambda index: self._example(index, [self._row(file, span) for span in self._spans_of(index)])
 
     def _spans_of(self, index: int) -> list[tuple[int, int, int]]:
+        """Returns the line number, offset and size of each of an example's rows."""
         number, offset, size = self._spans[3 * index : 3 * index + 3]
         return [(number, offset, size), *self._later_steps.get(index, ())]
 
     def _row(self, file: BinaryIO, span: tuple[int, int, int]) -> Row:
-        file.seek(span[1])
-        if row := parse_row(file.read(span[2]).decode(), self.source, is_indexed=True):
+        number, offset, size = span
+        file.seek(offset)
+        if row := parse_row(file.read(size).decode(), self.source, is_indexed=True):
             return row
-        raise InputError(self.path, _CHANGED, f"line {span[0]:,}")
+        raise InputError(self.path, _CHANGED, f"line {number:,}")
 
     def _example(self, index: int, rows: list[Row]) -> Example:
         first = rows[0]
@@ -108,34 +119,40 @@ class SourceIndex(ExampleSource):
         return nullcontext(io.BytesIO(self._saved))
 
     def _build(
-        self, rejected_lines: Collection[int], also: RowReader | None, with_metadata: bool
+        self, rejected_lines: Collection[int], on_row: RowReader | None, with_metadata: bool
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Returns the example ids and the unit ids."""
+        """Reads the source once to fill the index. Returns the example ids and the unit ids."""
         example_ids: list[str] = []
         unit_ids: list[str] = []
         source = self.source
         index_of_trace: dict[str | None, int] = {}
-        size = len(self._saved) if self._saved is not None else self.stamp.size if self.stamp else 0
+        file_size = self.stamp.size if self.stamp else 0
+        size = file_size if self._saved is None else len(self._saved)
         with self._open() as file:
-            for line in lines(file, self.path):
+            for line in read_lines(file, self.path):
                 if line.number % _REPORT_EVERY == 0:
                     progress.report("indexing sources", line.offset / max(size, 1))
                 row = parse_row(line.text, source)
                 if row is None:
-                    self._first_bad_line = self._first_bad_line or (line.number if line.text.strip() else 0)
+                    if not self._first_bad_line and line.text.strip():
+                        self._first_bad_line = line.number
                     continue
-                span, unit_id = (line.number, line.offset, line.size), f"{source.name}#{line.number}"
+                span = line.number, line.offset, line.size
+                unit_id = f"{source.name}#{line.number}"
                 example_id = row.own_id or unit_id
                 if isinstance(source, Trace):
-                    example_id = unit_id = f"{source.unit}:{row.trace_id}" if self._stepwise else example_id
+                    if self._stepwise:
+                        example_id = f"{source.unit}:{row.trace_id}"
+                    unit_id = example_id
                 if line.number in rejected_lines:
                     row = row._replace(is_rejected=True)
-                if also:
-                    also(example_id, row)
+                if on_row:
+                    on_row(example_id, row)
                 if row.is_forbidden:
                     self.forbidden_ids.add(example_id)
                 if row.is_rejected:
                     continue
+                # A row whose trace has been seen before is a later step of that trace's example.
                 if self._stepwise and (index := index_of_trace.setdefault(row.trace_id, len(self))) < len(self):
                     self._later_steps.setdefault(index, []).append(span)
                 else:
@@ -148,38 +165,43 @@ class SourceIndex(ExampleSource):
 
 
 def index_sources(
-    project: Project, record: Record, also: RowReader | None = None, with_metadata: bool = True
+    project: Project, record: Record, on_row: RowReader | None = None, with_metadata: bool = True
 ) -> tuple[list[SourceIndex], list[str]]:
-    """The sources that can be read, and why each other one cannot."""
+    """Returns the indexes of the sources that can be read, and a message for each one that cannot."""
     indexes = []
     problems = []
     for source in project.config.sources:
         try:
-            path, rejected = project.root / source.path, rejected_lines(record, source)
-            indexes.append(SourceIndex(source, path, rejected, also=also, with_metadata=with_metadata))
+            path = project.root / source.path
+            rejected = rejected_lines(record, source)
+            indexes.append(SourceIndex(source, path, rejected, on_row=on_row, with_metadata=with_metadata))
         except InputError as error:
             problems.append(str(error))
     return indexes, problems
 
 
 def rejected_lines(record: Record, source: Dataset | Trace) -> set[int]:
-    """The run names each row that it rejected as `path:line`."""
+    """Returns the numbers of a source's lines that the run rejected. Its diagnostics name each as `path:line`."""
     places = (str(diagnostic.location).rpartition(":") for diagnostic in record.scorecard.diagnostics)
     return {
         int(number) for path, _, number in places if path == source.path and number.isdecimal() and len(number) < 20
     }
 
 
-def rebuild_run(indexes: Iterable[SourceIndex], record: Record) -> bool:
+def sources_rebuild_run(indexes: Iterable[SourceIndex], record: Record) -> bool:
     """Whether these sources hold exactly the run's example ids, in order."""
     ids = [name for index in indexes for name in index.example_ids]
-    return rebuilds_examples(
-        [*ids, ROUTE_ERROR] if ROUTE_ERROR in record.scores.example.code_of else ids, record.dimensions
-    )
+    if ROUTE_ERROR in record.scores.example.code_of:
+        ids.append(ROUTE_ERROR)
+    return rebuilds_examples(ids, record.dimensions)
 
 
 def _agree_with_scores(indexes: Sequence[SourceIndex], record: Record) -> bool:
-    """For a run that also read a lane. A lane's ids are in no file, so the fingerprint of the ids cannot be rebuilt."""
+    """Whether these sources have the sizes that the run recorded, and every row of theirs that it scored.
+
+    This is the check for a run that also read a lane. A lane's ids are in no file, so the fingerprint of the ids cannot
+    be rebuilt.
+    """
     emitted = {manifest.source: manifest.units_emitted for manifest in record.head.source_manifests}
     if any(emitted.get(index.source.name) not in (None, len(index)) for index in indexes):
         return False
@@ -191,21 +213,19 @@ def _agree_with_scores(indexes: Sequence[SourceIndex], record: Record) -> bool:
 
 
 def newer_sources(project: Project, written: float) -> list[str]:
+    """Returns the config's paths of the sources that were modified after the time `written`."""
     return [source.path for source in project.config.sources if is_newer(project.root / source.path, written)]
 
 
 def source_mismatch(run: EvalGlassRun, project: Project, indexes: Sequence[SourceIndex], problems: list[str]) -> str:
-    """Why today's sources may not be what was scored. Empty if nothing says so."""
+    """Returns why today's sources may not be what the run scored, or "" if nothing suggests that."""
     record = run.record
     if newer := newer_sources(project, run.written):
         return f"{newer[0]} is newer than the run"
-    if rebuild_run(indexes, record):
+    if sources_rebuild_run(indexes, record):
         return ""
-    if (
-        lanes_read(project.config, record.head.source_manifests)
-        and not problems
-        and _agree_with_scores(indexes, record)
-    ):
+    lanes = lanes_read(project.config, record.head.source_manifests)
+    if lanes and not problems and _agree_with_scores(indexes, record):
         return ""
     causes = filter(None, [*problems, *(index.problem for index in indexes)])
     return next(causes, "the ids in the sources are not the run's")

@@ -1,1 +1,1 @@
-"""Stored against recomputed, one module per kind of claim."""
+"""Checks of a run's stored claims against recomputed values, one module per kind of claim."""

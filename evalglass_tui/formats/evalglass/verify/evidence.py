@@ -1,4 +1,4 @@
-"""Judge scores against the judge calls that they came from."""
+"""Checks judge scores against the judge calls that they came from."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,13 +17,17 @@ JUDGE_EVALUATORS = ("judge_score", "judge_score@1")
 
 
 class _Fault(NamedTuple):
+    """One score that does not follow from its judge call."""
+
     certain: bool
+    """Whether no honest run could have it, given that the built-in judge evaluator scored the metric."""
     message: str
     stored: float | None = None
     recomputed: float | None = None
 
 
 def check_evidence(verifier: Verifier) -> None:
+    """Checks the scores of each metric that the built-in judge evaluator scored against the record's judge calls."""
     scores = verifier.scores
     evidence = verifier.record.evidence
     for name in scores.rows_by_metric:
@@ -35,7 +39,7 @@ def check_evidence(verifier: Verifier) -> None:
         else:
             judged = bool(scores.version.among(JUDGE_EVALUATORS)[rows].any())
         if not judged:
-            _notice_loose_refs(verifier, name, rows)
+            _notice_dangling_refs(verifier, name, rows)
         elif evidence is None:
             verifier.notice(f"{name}: the record holds no judge calls to check its scores against")
         else:
@@ -43,25 +47,21 @@ def check_evidence(verifier: Verifier) -> None:
 
 
 def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows, proven: bool) -> None:
+    """Records one check for a judged metric. A fault contradicts the run only if the metric's spec is `proven`."""
     scores = verifier.scores
     spec = verifier.proven_spec(name)
-    faults = sorted(
-        _faults(scores, evidence, name, rows, spec.score_range if spec else None), key=lambda fault: not fault.certain
-    )
+    score_range = spec.score_range if spec else None
+    faults = sorted(_faults(scores, evidence, name, rows, score_range), key=lambda fault: not fault.certain)
     if faults:
         first = faults[0]
         status: CheckStatus = "contradicted" if first.certain and proven else "unconfirmed"
-        message = first.message + (f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else "")
+        message = first.message
+        if len(faults) > 1:
+            message += f" (and {len(faults) - 1:,} more)"
         verifier.add("judge_evidence", status, message, name, first.stored, first.recomputed)
     else:
-        verifier.add(
-            "judge_evidence",
-            "ok",
-            f"all {len(rows):,} scores follow from the judge's calls",
-            name,
-            len(rows),
-            len(rows),
-        )
+        message = f"all {len(rows):,} scores follow from the judge's calls"
+        verifier.add("judge_evidence", "ok", message, name, len(rows), len(rows))
     if repeats := len(rows) - scores.examples_in(name):
         verifier.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
 
@@ -69,14 +69,17 @@ def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows,
 def _faults(
     scores: ScoreTable, evidence: Evidence, name: str, rows: Rows, score_range: tuple[float, float] | None
 ) -> Iterator[_Fault]:
-    """A judge's value outside the metric's range gives an error score. With no range known, 0 to 1 is assumed."""
+    """Yields each way in which a metric's scores do not follow from their judge calls.
+
+    A judge's value outside the metric's range gives an error score. With no range known, 0 to 1 is assumed.
+    """
     low, high = score_range or (0, 1)
     columns = zip(scores.example.take(rows), scores.value[rows].tolist(), scores.rest.take(rows), strict=True)
     for done, (example_id, value, rest) in enumerate(columns):
         if done % 512 == 0:
             progress.report("checking judge calls", done / len(rows))
         own_ref = judge_ref(example_id, name)
-        scored = value == value
+        scored = value == value  # an unscored row has NaN
         refs = _judge_refs(rest) or ([own_ref] if scored else [])
         for ref in refs:
             call = evidence.get(ref)
@@ -90,9 +93,8 @@ def _faults(
                 message = f"{example_id} is scored {plain(value)}, but the judge gave {plain(call.parsed_value)}"
                 yield _Fault(True, message, value, call.parsed_value)
             elif scored and score_range and not low <= value <= high:
-                yield _Fault(
-                    True, f"{example_id} is scored {plain(value)}, outside its range, {plain(score_range)}", value
-                )
+                message = f"{example_id} is scored {plain(value)}, outside its range, {plain(score_range)}"
+                yield _Fault(True, message, value)
             elif (
                 not scored
                 and call.status == "ok"
@@ -104,15 +106,18 @@ def _faults(
 
 
 def _judge_refs(packed_rest: bytes) -> list[str]:
+    """Returns the references to judge calls among a score's packed fields."""
     refs = unpack(packed_rest).get("evidence_refs") if b"judge:" in packed_rest else None
-    return [ref for ref in refs if isinstance(ref, str) and ref.startswith("judge:")] if isinstance(refs, list) else []
+    if not isinstance(refs, list):
+        return []
+    return [ref for ref in refs if isinstance(ref, str) and ref.startswith("judge:")]
 
 
-def _notice_loose_refs(verifier: Verifier, name: str, rows: Rows) -> None:
+def _notice_dangling_refs(verifier: Verifier, name: str, rows: Rows) -> None:
+    """Adds a notice if a score of this metric refers to a judge call that the record does not hold."""
     rest = verifier.scores.rest
     calls = verifier.record.evidence or {}
-    refs = (
-        ref for code in np.flatnonzero(np.bincount(rest.codes[rows])).tolist() for ref in _judge_refs(rest.values[code])
-    )
-    if loose := next((ref for ref in refs if ref not in calls), None):
-        verifier.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {loose}")
+    distinct_codes = np.flatnonzero(np.bincount(rest.codes[rows])).tolist()
+    refs = (ref for code in distinct_codes for ref in _judge_refs(rest.values[code]))
+    if dangling := next((ref for ref in refs if ref not in calls), None):
+        verifier.notice(f"{name}: its evaluator refers to a judge call that the record does not hold, {dangling}")

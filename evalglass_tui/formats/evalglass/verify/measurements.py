@@ -1,4 +1,4 @@
-"""Aggregates, populations, estimates, intervals and clusters."""
+"""Checks a scorecard's sections, aggregates, populations, estimates, intervals and clusters against the scores."""
 
 import hashlib
 from collections import Counter
@@ -14,13 +14,13 @@ from evalglass_tui.model.scores import Cluster, ScoreTable
 from evalglass_tui.stats.claims import agree, differences, plain
 from evalglass_tui.stats.estimates import LEVEL, METHOD_NAMES, WARNINGS, close, measure, rule_of_three
 
-_OUTCOMES = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
-_FUNNEL = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
-_LISTED = 20
+_OUTCOME_FIELDS = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
+_FUNNEL_FIELDS = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
+_MOST_CLUSTERS_REPORTED = 20
 
 
 def check_sections(verifier: Verifier) -> None:
-    """Each section has one entry per metric, and a current record has every section."""
+    """Checks that each section has one entry per metric, and that a current record has every section."""
     card = verifier.card
     names = verifier.card.names
     sections = {"metrics": names, "authority": list(card.authority)}
@@ -37,22 +37,22 @@ def check_sections(verifier: Verifier) -> None:
 
 
 def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
-    """Returns the metric as recomputed, keeping the stored digits of each number that agrees."""
+    """Checks a metric's numbers, and returns its recomputed measurement, with the stored digits of each that agrees."""
     name = summary.metric
     scores = verifier.scores
     estimate = verifier.card.estimate(name)
     level = _level_of(estimate.interval) if estimate else LEVEL
-    measured = derive(verifier, name, summary.aggregation, level)
+    measured = derive_measurement(verifier, name, summary.aggregation, level)
 
     stored: dict[str, Any] = {"value": summary.value, "included_count": summary.included_count}
     recomputed: dict[str, Any] = {"value": measured.value, "included_count": measured.n}
     if summary.status_counts is not None:
         stored |= {f"{status} count": n for status, n in summary.status_counts.items() if n}
-        recomputed |= {f"{status} count": n for status, n in status_counts(scores, name).items()}
-    holds = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
-    verifier.compare(
-        "aggregate", name, stored, recomputed, holds if measured.value is not None else "there is no value"
-    )
+        recomputed |= {f"{status} count": n for status, n in _status_counts(scores, name).items()}
+    ok_message = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
+    if measured.value is None:
+        ok_message = "there is no value"
+    verifier.compare("aggregate", name, stored, recomputed, ok_message)
     _check_population(verifier, name)
     if close(summary.value, measured.value):
         measured = replace(measured, value=summary.value)
@@ -62,15 +62,19 @@ def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
     if _check_interval(verifier, estimate, measured.interval):
         measured = replace(measured, interval=estimate.interval)
     if level != LEVEL:
-        policy = current_spec.decision_policy if (current_spec := verifier.current_spec(name)) else None
+        current_spec = verifier.current_spec(name)
+        policy = current_spec.decision_policy if current_spec else None
         if not (policy and close(policy.interval_level, level)):
             message = f"the stored level, {plain(level)}, is neither {LEVEL} nor the decision policy's"
             verifier.add("interval_level", "unconfirmed", message, name, level, LEVEL)
     return measured
 
 
-def derive(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
-    """Without a proven config, the type is read off the stored interval, or else off the values."""
+def derive_measurement(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL) -> Measurement:
+    """Returns a metric's measurement as computed from its scores.
+
+    Without a proven config, whether it is binary is read off the stored interval, or else off the values.
+    """
     scores = verifier.scores
     spec = verifier.proven_spec(name)
     estimate = verifier.card.estimate(name)
@@ -86,27 +90,30 @@ def derive(verifier: Verifier, name: str, aggregation: str, level: float = LEVEL
 
 
 def _level_of(interval: Interval | None) -> float:
+    """Returns an interval's confidence level, or the usual one if it has no valid level."""
     return interval.level if interval and 0 < interval.level < 1 else LEVEL
 
 
 def _check_population(verifier: Verifier, name: str) -> None:
+    """Checks a metric's counts of outcomes against its scores, and that its counts of selected items add up."""
     entry = verifier.card.population(name)
     if entry is None:
         return
-    counted = population(verifier.scores, name)
-    stored = {key: getattr(entry, key) for key in _OUTCOMES}
-    recomputed = {key: getattr(counted, key) for key in _OUTCOMES}
-    funnel = [getattr(entry, key) for key in _FUNNEL]
+    counted = count_population(verifier.scores, name)
+    stored = {key: getattr(entry, key) for key in _OUTCOME_FIELDS}
+    recomputed = {key: getattr(counted, key) for key in _OUTCOME_FIELDS}
+    funnel = [getattr(entry, key) for key in _FUNNEL_FIELDS]
     if None not in funnel:
         available, matched, excluded, eligible, unmet = funnel
         stored |= {"available": available, "selector_matched": matched}
         recomputed |= {"available": matched + excluded, "selector_matched": eligible + unmet}
     elif any(count is not None for count in funnel):
-        verifier.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL)}", name)
+        verifier.add("population", "contradicted", f"holds only some of {', '.join(_FUNNEL_FIELDS)}", name)
     verifier.compare("population", name, stored, recomputed, "the counts match the scores and add up")
 
 
 def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measurement) -> None:
+    """Checks an estimate's point, sample size and warnings, and the bound in a rule-of-three warning."""
     warnings = [diagnostic for diagnostic in estimate.diagnostics if diagnostic.code in WARNINGS]
     stored: dict[str, Any] = {"point": estimate.point, "n_effective": estimate.n_effective}
     recomputed: dict[str, Any] = {"point": measured.value, "n_effective": measured.n}
@@ -115,16 +122,14 @@ def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measuremen
     if stored["warnings"] == recomputed["warnings"] == ["rule_of_three"]:
         bound = rule_of_three(measured.n)
         details = warnings[0].details
-        held = (
-            [float(v) for v in details.values() if type(v) in (int, float) and abs(v) <= 1]
-            if isinstance(details, dict)
-            else []
-        )
-        stored["rule of three"] = next((value for value in held if close(value, bound)), next(iter(held), None))
+        values = details.values() if isinstance(details, dict) else ()
+        # The bound is looked for under any key of the details. If no value matches, the first possible one is reported.
+        possible = [float(value) for value in values if type(value) in (int, float) and abs(value) <= 1]
+        first = possible[0] if possible else None
+        stored["rule of three"] = next((value for value in possible if close(value, bound)), first)
         recomputed["rule of three"] = bound
-    verifier.compare(
-        "estimate", estimate.metric, stored, recomputed, "the point, the sample size and the warnings agree"
-    )
+    ok_message = "the point, the sample size and the warnings agree"
+    verifier.compare("estimate", estimate.metric, stored, recomputed, ok_message)
 
 
 def interval_fields(interval: Interval | None) -> dict[str, Any]:
@@ -132,7 +137,7 @@ def interval_fields(interval: Interval | None) -> dict[str, Any]:
 
 
 def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval | None) -> bool:
-    """Returns whether the stored interval stands."""
+    """Checks an estimate's stored interval against the recomputed one, and returns whether the stored one stands."""
     stored = estimate.interval
     name = estimate.metric
     both = interval_fields(stored), interval_fields(recomputed)
@@ -143,17 +148,18 @@ def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval
             message = "an interval is stored where none is due" if stored else "the interval has been left out"
             verifier.add("interval", "contradicted", message, name, *both)
         return stored is recomputed
-    wrong = differences(*both)
-    if wrong and verifier.proven_spec(name) is None and _could_be_clamped(stored, recomputed):
-        message = f"{wrong}; a score_range could explain that, but the run's is unknown"
+    mismatch = differences(*both)
+    if mismatch and verifier.proven_spec(name) is None and _could_be_clamped(stored, recomputed):
+        message = f"{mismatch}; a score_range could explain that, but the run's is unknown"
         verifier.add("interval", "unconfirmed", message, name, *both)
         return True
     method = METHOD_NAMES.get(stored.method, stored.method)
-    holds = f"the {method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
-    return verifier.compare("interval", name, *both, holds)
+    ok_message = f"the {method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
+    return verifier.compare("interval", name, *both, ok_message)
 
 
 def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:
+    """Whether the stored interval could be the recomputed one, cut off at the ends of some score range."""
     return (
         stored.method == unclamped.method == "student_t"
         and stored.level == unclamped.level
@@ -162,14 +168,15 @@ def _could_be_clamped(stored: Interval, unclamped: Interval) -> bool:
     )
 
 
-def status_counts(scores: ScoreTable, metric: str) -> dict[str, int]:
+def _status_counts(scores: ScoreTable, metric: str) -> dict[str, int]:
+    """Returns how many of a metric's scores have each status."""
     tally = np.bincount(scores.status.codes[scores.rows_of(metric)])
     return {scores.status.values[code]: int(count) for code, count in enumerate(tally) if count}
 
 
-def population(scores: ScoreTable, metric: str) -> Population:
-    """As the status counts, except that a scored item that is not valid is an error."""
-    tally = status_counts(scores, metric)
+def count_population(scores: ScoreTable, metric: str) -> Population:
+    """Returns a metric's population as counted from its scores. A scored item that is not valid counts as an error."""
+    tally = _status_counts(scores, metric)
     valid = len(scores.counting_rows(metric))
     return Population(
         metric=metric,
@@ -182,6 +189,7 @@ def population(scores: ScoreTable, metric: str) -> Population:
 
 
 def check_clusters(verifier: Verifier) -> None:
+    """Checks the stored clusters of diagnostics, and their order, against those that the scores give."""
     recomputed = verifier.scores.clusters
     card = verifier.card
     if card.clusters is None and card.populations is None:
@@ -189,9 +197,10 @@ def check_clusters(verifier: Verifier) -> None:
             verifier.notice("an older record, without clusters: those shown are derived from the scores")
         return
     stored = card.clusters or ()
-    claimed, actual = ({(c.metric, c.code): _fields(c) for c in side} for side in (stored, recomputed))
-    wrong = [key for key in claimed | actual if claimed.get(key) != actual.get(key)]
-    for key in wrong[:_LISTED]:
+    claimed = {(cluster.metric, cluster.code): _cluster_fields(cluster) for cluster in stored}
+    actual = {(cluster.metric, cluster.code): _cluster_fields(cluster) for cluster in recomputed}
+    mismatched = [key for key in claimed | actual if claimed.get(key) != actual.get(key)]
+    for key in mismatched[:_MOST_CLUSTERS_REPORTED]:
         metric, code = key
         if key not in claimed:
             message = f"{code} is on {actual[key]['count']:,} of the scores but is not listed"
@@ -200,13 +209,13 @@ def check_clusters(verifier: Verifier) -> None:
         else:
             message = f"{code}: {differences(claimed[key], actual[key])}"
         verifier.add("clusters", "contradicted", message, metric, claimed.get(key), actual.get(key))
-    if not wrong:
-        in_order = [(c.metric, c.code) for c in stored] == list(actual)
+    if not mismatched:
+        in_order = [(cluster.metric, cluster.code) for cluster in stored] == list(actual)
         message = "the diagnostics give the stored clusters" if in_order else "clusters are repeated or out of order"
         verifier.add("clusters", "ok" if in_order else "contradicted", message, None, len(stored), len(recomputed))
 
 
-def _fields(cluster: Cluster) -> dict[str, Any]:
+def _cluster_fields(cluster: Cluster) -> dict[str, Any]:
     """Returns what is compared of a cluster. Its message may quote forbidden text, so that is only a digest."""
     digest = hashlib.sha256(str(cluster.message).encode(errors="surrogatepass")).hexdigest()[:16]
     return {"count": cluster.count, "severity": cluster.severity, "message": f"the text with the digest {digest}"}

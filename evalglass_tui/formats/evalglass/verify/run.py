@@ -1,4 +1,4 @@
-"""Opens a run and puts every claim in it to the test."""
+"""Opens a run and checks every claim in it."""
 
 from dataclasses import replace
 
@@ -19,8 +19,8 @@ from evalglass_tui.formats.evalglass.verify.measurements import (
     check_clusters,
     check_metric,
     check_sections,
-    derive,
-    population,
+    count_population,
+    derive_measurement,
 )
 from evalglass_tui.formats.evalglass.verify.seal import check_seal
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
@@ -34,13 +34,16 @@ _PART_OF_INPUTS = {"authority": "rules", "metric_spec": "definitions"}
 
 
 def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
-    """Raises InputError if the record is unreadable. Without its parent, a run with deltas stays unconfirmed."""
+    """Reads and verifies a run, trying again if it is rewritten meanwhile. Raises InputError if it is unreadable.
+
+    If `with_parent` is false, the parent is not looked for, and a run with deltas stays unconfirmed.
+    """
     for _ in range(_ATTEMPTS):
         before = folder_stamp(ref.path)
         run = verify_run(cache.record(ref.path), ref, cache, with_parent)
         if folder_stamp(ref.path) == before:
             return run
-    # Files of two honest runs, read across a rerun, must not pass for a forgery.
+    # The files kept changing, so they may be of two honest runs. That must not be reported as a forgery.
     message = "the run was being rewritten while it was read"
     checks = [
         replace(check, status="unconfirmed", message=message) if check.check in ("seal", "scorecard_file") else check
@@ -50,18 +53,19 @@ def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlas
 
 
 def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:
-    project, no_config, root = cache.projects.for_run(ref.path, record.dimensions)
+    """Makes every check of a record that has been read, and returns the run with their outcomes."""
+    project, why_no_config, root = cache.projects.for_run(ref.path, record.dimensions)
     verifier = Verifier(record, ref, project, cache)
     written = modified(ref.path) or 0.0
     check_seal(verifier)
-    check_fingerprints(verifier, no_config, written)
+    check_fingerprints(verifier, why_no_config, written)
     check_sections(verifier)
     baseline_state = check_comparability(verifier)
     metrics = {}
     for done, summary in enumerate(verifier.card.metrics):
         progress.report("recomputing", done / len(verifier.card.metrics))
         metrics[summary.metric] = _verify_metric(verifier, summary, baseline_state)
-    gates = [metric.recomputed_gate for metric in metrics.values()]
+    recomputed_gates = [metric.recomputed_gate for metric in metrics.values()]
     metrics |= {name: _sub_metric(verifier, name) for name in record.scores.metric.values if name not in metrics}
     check_verdict(verifier)
     check_clusters(verifier)
@@ -82,37 +86,41 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
         ref=ref,
         run_id=record.run_id,
         identity=record.identity,
-        scores=record.scores.without_credentials(),  # only now, since the checks need the messages as stored
+        scores=record.scores.without_credentials(),  # last, since the checks need the messages as stored
         metrics={name: with_shared_fields(metric, project) for name, metric in metrics.items()},
         checks=tuple(verifier.checks),
         notices=tuple(verifier.notices),
         verdict=record.scorecard.verdict.verdict,
-        recomputed_verdict=verdict_word(gate.result for gate in gates if gate) if all(gates) else None,
+        recomputed_verdict=verdict_word(gate.result for gate in recomputed_gates if gate)
+        if all(recomputed_gates)
+        else None,
         fingerprints=fingerprints,
         facts=header_facts(record.scorecard),
         judge_call=record.judge_call if record.evidence is not None else None,
         record=record,
         project=project,
         root=root,
-        config_problem=no_config if root else "",
+        config_problem=why_no_config if root else "",
         written=written,
     )
 
 
 def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) -> EvalGlassMetric:
+    """Checks one metric of the scorecard, and returns it with its recomputed numbers and gate."""
     name = summary.metric
     card = verifier.card
     measured = check_metric(verifier, summary)
     authority = check_authority(verifier, name, baseline_state)
-    counted = population(verifier.scores, name)
+    counted = count_population(verifier.scores, name)
     stored = card.population(name)
+    recomputed_gate = check_gate(verifier, name, authority, measured)
     return EvalGlassMetric(
         name=name,
         aggregation=summary.aggregation,
         measured=measured,
         gate=recorded_gate(card.verdict, name),
         authority=authority or card.authority.get(name),
-        recomputed_gate=check_gate(verifier, name, authority, measured),
+        recomputed_gate=recomputed_gate,
         current_spec=verifier.current_spec(name),
         proven_spec=verifier.proven_spec(name),
         rule=proven_rule(verifier, name),
@@ -125,9 +133,9 @@ def _verify_metric(verifier: Verifier, summary: Summary, baseline_state: str) ->
 
 
 def _sub_metric(verifier: Verifier, name: str) -> EvalGlassMetric:
-    """It has scores, but no entry in the scorecard."""
-    measured = derive(verifier, name, "mean")
-    counted = population(verifier.scores, name)
+    """Returns a metric that has scores but no entry in the scorecard, derived from those scores."""
+    measured = derive_measurement(verifier, name, "mean")
+    counted = count_population(verifier.scores, name)
     claim = verifier.card.claim_specs.get(name, {})
     gate = Gate("informational")
     return EvalGlassMetric(name=name, measured=measured, gate=gate, population=counted, claim=claim, is_derived=True)

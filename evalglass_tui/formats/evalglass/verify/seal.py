@@ -1,4 +1,4 @@
-"""The seal, and the copy of the scorecard beside the record."""
+"""Checks a run's seal, and the copy of the scorecard beside the record."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import exists, is_inside
 from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.formats.evalglass.schema.record import Record
-from evalglass_tui.formats.evalglass.store.history import latest_in
+from evalglass_tui.formats.evalglass.store.history import records_in
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, MARKER, RECORD, SCORECARD
 from evalglass_tui.formats.evalglass.store.seal import Seal, read_seal, sealed_identity
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
@@ -17,6 +17,7 @@ from evalglass_tui.model.scores import Column, unpack
 
 
 def check_seal(verifier: Verifier) -> None:
+    """Checks a run's seal or, if it has none, whether it copies a sealed run. Also checks scorecard.json."""
     path = verifier.ref.path
     if path.name != RECORD or not exists(path.with_name(MANIFEST)):
         _check_copy(verifier)
@@ -28,16 +29,15 @@ def check_seal(verifier: Verifier) -> None:
 
 
 def _check_folder(verifier: Verifier) -> bool:
-    """Returns whether the producer finished writing."""
+    """Checks a run folder's seal, and returns whether the runner finished writing."""
     try:
         seal = read_seal(verifier.ref.path.parent)
     except InputError as error:
         verifier.add("seal", "unconfirmed", f"the seal cannot be read: {error}")
         return False
     if seal.marker is None:
-        verifier.add(
-            "seal", "unconfirmed", f"{MARKER} is missing: the write is unfinished, so the files may be of two runs"
-        )
+        message = f"{MARKER} is missing: the write is unfinished, so the files may be of two runs"
+        verifier.add("seal", "unconfirmed", message)
         return False
     if not seal.is_whole:
         message = f"{MANIFEST} has changed since {MARKER} was written"
@@ -49,6 +49,7 @@ def _check_folder(verifier: Verifier) -> bool:
 
 
 def _check_files(verifier: Verifier, seal: Seal) -> None:
+    """Checks each file that the manifest lists against its digest there."""
     folder = verifier.ref.path.parent
     for name, stored in (seal.files or {}).items():
         try:
@@ -65,35 +66,35 @@ def _check_files(verifier: Verifier, seal: Seal) -> None:
 
 
 def _check_copy(verifier: Verifier) -> None:
-    """A baseline has no seal of its own, but counts as sealed if it is a copy of a run that is."""
+    """Checks whether a record with no seal of its own, such as a baseline, is a copy of a sealed run.
+
+    If it is, it counts as sealed.
+    """
     folders = {folder for folder in (verifier.ref.folder, verifier.project and verifier.project.reports) if folder}
-    records = [
-        path for folder in folders for path in (*latest_in(folder), *(r.path for r in verifier.cache.series(folder)))
-    ]
+    records = []
+    for folder in folders:
+        records += records_in(folder)
+        records += [run.path for run in verifier.cache.history(folder)]
     sealed = {record: identity for record in records if (identity := sealed_identity(record.parent))}
     original = next((record for record, identity in sealed.items() if identity == verifier.record.identity), None)
-    for path, identity in sealed.items() if original is None else ():
-        # Promotion writes the record out again, and 1 can become 1.0.
-        copy = verifier.cache.record_if_readable(path) if verifier.cache.scorecard(path) == verifier.card else None
-        if copy and copy.identity == identity and _same_record(copy, verifier.record):
-            original = path
-            break
+    if original is None:
+        # The content may be the same under another digest: promotion writes the record out again, and 1 can become 1.0.
+        for path, identity in sealed.items():
+            copy = verifier.cache.record_if_readable(path) if verifier.cache.scorecard(path) == verifier.card else None
+            if copy and copy.identity == identity and _same_record(copy, verifier.record):
+                original = path
+                break
     if original:
-        verifier.add(
-            "seal",
-            "ok",
-            f"a copy of the sealed run {original.parent.name}",
-            None,
-            sealed[original],
-            verifier.record.identity,
-        )
+        message = f"a copy of the sealed run {original.parent.name}"
+        verifier.add("seal", "ok", message, None, sealed[original], verifier.record.identity)
     else:
-        verifier.miss_history("seal", f"there is no {MANIFEST}, and no sealed run of which this is a copy")
+        verifier.add_missing_history("seal", f"there is no {MANIFEST}, and no sealed run of which this is a copy")
 
 
 def _check_scorecard_file(verifier: Verifier, finished: bool) -> None:
+    """Checks that scorecard.json equals the record's scorecard. A difference contradicts only a finished write."""
     try:
-        same = _same(read_json(verifier.ref.path.with_name(SCORECARD)), verifier.record.fields["scorecard"])
+        same = _same_json(read_json(verifier.ref.path.with_name(SCORECARD)), verifier.record.fields["scorecard"])
     except InputError as error:
         verifier.add("scorecard_file", "unconfirmed", str(error))
         return
@@ -106,34 +107,34 @@ def _check_scorecard_file(verifier: Verifier, finished: bool) -> None:
         verifier.add("scorecard_file", "unconfirmed", message)
 
 
-def _same(a: Any, b: Any) -> bool:
-    """Equal as parsed JSON, where NaN equals itself and 1 equals 1.0."""
-    return bool(a == b) or _comparable(a) == _comparable(b)
+def _same_json(a: Any, b: Any) -> bool:
+    """Whether two values are equal as parsed JSON, where NaN equals itself and 1 equals 1.0."""
+    return bool(a == b) or _with_constants_as_text(a) == _with_constants_as_text(b)
 
 
-def _comparable(value: Any) -> Any:
+def _with_constants_as_text(value: Any) -> Any:
+    """Returns a JSON value with NaN and the infinities as text, so that NaN equals itself."""
     return round_trip(value, parse_constant=str)
 
 
 def _same_record(a: Record, b: Record) -> bool:
+    """Whether two records have the same content, however their numbers are written."""
+
     def same_column(x: Column, y: Column) -> bool:
         return np.array_equal(x.codes, y.codes) and x.values == y.values
 
     def calls(copy: Record) -> dict[str, Any]:
         return {ref: call.fields for ref, call in (copy.evidence or {}).items()}
 
-    x = a.scores
-    y = b.scores
+    def same_packed_column(x: Column, y: Column) -> bool:
+        code_pairs = set(zip(x.codes.tolist(), y.codes.tolist(), strict=True))
+        return all(_same_json(unpack(x.values[i]), unpack(y.values[j])) for i, j in code_pairs)
+
+    plain_columns = ("metric", "status", "validity", "example", "unit", "version")
     return (
-        _same(a.fields, b.fields)
-        and np.array_equal(x.value, y.value, equal_nan=True)
-        and all(
-            same_column(getattr(x, c), getattr(y, c))
-            for c in ("metric", "status", "validity", "example", "unit", "version")
-        )
-        and all(
-            _same(unpack(x.rest.values[i]), unpack(y.rest.values[j]))
-            for i, j in set(zip(x.rest.codes.tolist(), y.rest.codes.tolist(), strict=True))
-        )
-        and _same(calls(a), calls(b))
+        _same_json(a.fields, b.fields)
+        and np.array_equal(a.scores.value, b.scores.value, equal_nan=True)
+        and all(same_column(getattr(a.scores, name), getattr(b.scores, name)) for name in plain_columns)
+        and same_packed_column(a.scores.rest, b.scores.rest)
+        and _same_json(calls(a), calls(b))
     )

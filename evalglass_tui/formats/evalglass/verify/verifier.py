@@ -1,4 +1,4 @@
-"""One run under examination, and the checks made of it so far."""
+"""The state that all the checks of one run share."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,8 @@ from evalglass_tui.stats.claims import comparison
 
 @dataclass
 class Verifier:
+    """One run under examination, and the checks and notices made of it so far."""
+
     record: Record
     ref: RunRef
     project: Project | None
@@ -31,16 +33,19 @@ class Verifier:
         return self.record.scores
 
     def proves(self, *dimensions: str) -> bool:
+        """Whether these fingerprints of the run are the same as those of today's project."""
         return self.project is not None and self.project.rebuilds(self.record.dimensions, *dimensions)
 
     def current_spec(self, metric: str) -> MetricSpec | None:
+        """Returns the metric's entry in today's config."""
         return self.project.config.metric(metric) if self.project else None
 
     def proven_spec(self, metric: str) -> MetricSpec | None:
-        """The metric's meaning, if the run provably used it."""
+        """Returns the metric's entry in today's config, if the fingerprints prove that the run used its definition."""
         return self.current_spec(metric) if self.proves("metric_spec") else None
 
-    def gating(self, metric: str) -> Gating | None:
+    def proven_gating(self, metric: str) -> Gating | None:
+        """Returns the metric's gating fields, if the fingerprints prove that the run used them."""
         return self.project.gating.get(metric) if self.project and self.proves("authority") else None
 
     def add(
@@ -52,16 +57,23 @@ class Verifier:
         stored: Any = None,
         recomputed: Any = None,
     ) -> None:
+        """Records the outcome of one check."""
         self.checks.append(Check(check, status, message, metric, stored, recomputed))
 
-    def miss_history(self, check: str, message: str) -> None:
+    def add_missing_history(self, check: str, message: str) -> None:
+        """Records a check as unconfirmed for want of an earlier run."""
         self.checks.append(Check(check, "unconfirmed", message, needs_history=True))
 
     def compare(
-        self, check: str, metric: str | None, stored: dict[str, Any], recomputed: dict[str, Any], holds: str
+        self, check: str, metric: str | None, stored: dict[str, Any], recomputed: dict[str, Any], ok_message: str
     ) -> bool:
-        self.checks.append(comparison(check, metric, stored, recomputed, holds))
+        """Records a check of stored fields against recomputed ones, and returns whether they agree.
+
+        `ok_message` is the check's message if they do.
+        """
+        self.checks.append(comparison(check, metric, stored, recomputed, ok_message))
         return self.checks[-1].status == "ok"
 
     def notice(self, message: str, stale: bool = False) -> None:
+        """Records a remark that is no check. `stale` marks one that says the project has changed since the run."""
         self.notices.append(Notice(message, stale))
