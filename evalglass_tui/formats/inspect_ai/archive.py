@@ -24,13 +24,17 @@ else:
 
 _LOCAL_HEADER = struct.Struct("<4s2xHH4xIIIHH")
 _SIGNATURE = b"PK\x03\x04"
-_STORED, _DEFLATE, _ZSTANDARD = 0, 8, 93
+_STORED = 0
+_DEFLATE = 8
+_ZSTANDARD = 93
 _SIZES_FOLLOW_THE_DATA = 0x08
 _SIZE_IS_ELSEWHERE = 0xFFFFFFFF
-_PIECE = limits.MIB
+_PIECE_BYTES = limits.MIB
 
 
 class Member(NamedTuple):
+    """One file in a zip archive, as its header describes it."""
+
     name: str
     offset: int
     method: int
@@ -40,12 +44,14 @@ class Member(NamedTuple):
 
 
 class Archive:
+    """Reads the members of a zip file that is already open."""
+
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._file = file
         self._path = path
 
     def members(self) -> dict[str, Member]:
-        """Of two with one name, the last."""
+        """Returns the members by name. Of two with the same name, the last one is kept."""
         try:
             with zipfile.ZipFile(self._file) as directory:
                 entries = directory.infolist()
@@ -54,12 +60,22 @@ class Archive:
         if sum(entry.file_size for entry in entries) > limits.INFLATED_BYTES:
             raise InputError(self._path, f"inflates past the limit of {limits.INFLATED_BYTES // limits.MIB:,} MiB")
         return {
-            e.filename: Member(e.filename, e.header_offset, e.compress_type, e.compress_size, e.file_size, e.CRC)
-            for e in entries
+            entry.filename: Member(
+                entry.filename,
+                entry.header_offset,
+                entry.compress_type,
+                entry.compress_size,
+                entry.file_size,
+                entry.CRC,
+            )
+            for entry in entries
         }
 
     def first_member(self) -> Member | None:
-        """Without the directory, which takes long to read in a large log."""
+        """Returns the first member from its own header, or None if that header is not enough.
+
+        This avoids the directory, which takes long to read in a large log.
+        """
         self._file.seek(0)
         header = self._file.read(_LOCAL_HEADER.size)
         if len(header) < _LOCAL_HEADER.size:
@@ -67,50 +83,58 @@ class Archive:
         signature, flags, method, checksum, packed_size, size, name_size, _ = _LOCAL_HEADER.unpack(header)
         if signature != _SIGNATURE or flags & _SIZES_FOLLOW_THE_DATA or _SIZE_IS_ELSEWHERE in (packed_size, size):
             return None
-        return Member(self._file.read(name_size).decode(errors="replace"), 0, method, packed_size, size, checksum)
+        name = self._file.read(name_size).decode(errors="replace")
+        return Member(name, 0, method, packed_size, size, checksum)
 
     def json(self, member: Member) -> Any:
-        whole = b"".join(self.pieces(member))
-        if len(whole) > limits.JSON_CONTAINERS and whole.count(b"{") + whole.count(b"[") > limits.JSON_CONTAINERS:
+        content = b"".join(self.pieces(member))
+        if len(content) > limits.JSON_CONTAINERS and content.count(b"{") + content.count(b"[") > limits.JSON_CONTAINERS:
             raise self._error(member, f"holds more than the limit of {limits.JSON_CONTAINERS:,} objects and lists")
         try:
-            return json_codec.decode_quickly(whole)
-        except ValueError:  # the standard decoder is half as fast, but takes half a surrogate pair and words its errors
-            return decode_json(whole, self._path, member.name)
+            return json_codec.decode_quickly(content)
+        except ValueError:
+            # The standard decoder is half as fast, but it accepts half a surrogate pair and explains its errors.
+            return decode_json(content, self._path, member.name)
 
     def text(self, member: Member) -> TextIO:
-        """For a member that is decoded a piece at a time."""
+        """Opens a member as a text file, so that it can be decoded a piece at a time."""
         return io.TextIOWrapper(io.BufferedReader(_MemberFile(self, member)), encoding="utf-8-sig")
 
     def pieces(self, member: Member) -> Iterator[bytes]:
-        """It stops as soon as the member has given more than it declares."""
+        """Yields a member's inflated bytes a piece at a time, and then checks its size and checksum.
+
+        It raises InputError as soon as the member has given more than it declares.
+        """
         if member.size > limits.WHOLE_JSON_BYTES:
             raise self._error(member, f"inflates past the limit of {limits.WHOLE_JSON_BYTES // limits.MIB} MiB")
         size = checksum = 0
         try:
-            for piece in self._inflated(member):
-                size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+            for piece in self._inflated_pieces(member):
+                size += len(piece)
+                checksum = zlib.crc32(piece, checksum)
                 if size > member.size:
                     raise self._error(member, f"inflates past the {member.size:,} bytes that it declares")
                 yield piece
         except (zlib.error, zstd.ZstdError, struct.error, ValueError, OverflowError):
-            size = -1
+            size = -1  # no member has this size, so it is reported as damaged below
         if (size, checksum) != (member.size, member.checksum):
             raise self._error(member, "damaged, or the file has changed since it was read")
 
-    def _inflated(self, member: Member) -> Iterator[bytes]:
+    def _inflated_pieces(self, member: Member) -> Iterator[bytes]:
         if member.method not in (_STORED, _DEFLATE, _ZSTANDARD):
             raise self._error(member, f"compressed by zip method {member.method}; only deflate and Zstandard are read")
         self._file.seek(member.offset)
         *_, name_size, extra_size = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
         start = member.offset + _LOCAL_HEADER.size + name_size + extra_size
-        packed = self._packed(start, start + member.packed_size)
-        return packed if member.method == _STORED else _deflate(packed) if member.method == _DEFLATE else _zstd(packed)
+        packed = self._packed_pieces(start, start + member.packed_size)
+        if member.method == _STORED:
+            return packed
+        return _inflate_deflate(packed) if member.method == _DEFLATE else _inflate_zstd(packed)
 
-    def _packed(self, start: int, end: int) -> Iterator[bytes]:
+    def _packed_pieces(self, start: int, end: int) -> Iterator[bytes]:
         while start < end:
             self._file.seek(start)
-            if not (piece := self._file.read(min(_PIECE, end - start))):
+            if not (piece := self._file.read(min(_PIECE_BYTES, end - start))):
                 return
             start += len(piece)
             yield piece
@@ -119,27 +143,28 @@ class Archive:
         return InputError(self._path, cause, member.name)
 
 
-def _deflate(packed: Iterator[bytes]) -> Iterator[bytes]:
+def _inflate_deflate(packed: Iterator[bytes]) -> Iterator[bytes]:
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     for piece in packed:
         while piece and not inflater.eof:
-            yield inflater.decompress(piece, _PIECE)
+            yield inflater.decompress(piece, _PIECE_BYTES)
             piece = inflater.unconsumed_tail
     yield inflater.flush()
 
 
-def _zstd(packed: Iterator[bytes]) -> Iterator[bytes]:
+def _inflate_zstd(packed: Iterator[bytes]) -> Iterator[bytes]:
+    """Yields the inflated pieces of Zstandard data, which may have several frames."""
     frame = zstd.ZstdDecompressor()
     for piece in packed:
         while piece or not (frame.needs_input or frame.eof):
             if frame.eof:
                 frame = zstd.ZstdDecompressor()
-            yield frame.decompress(piece, _PIECE)
+            yield frame.decompress(piece, _PIECE_BYTES)
             piece = frame.unused_data
 
 
 class _MemberFile(io.RawIOBase):
-    """It can seek only to its start, which is all that placing an error takes."""
+    """A member as a binary file. It can seek only to its start, which is enough to find where an error is."""
 
     def __init__(self, archive: Archive, member: Member) -> None:
         self._archive = archive
@@ -156,11 +181,15 @@ class _MemberFile(io.RawIOBase):
         return self._position
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self._pieces, self._left, self._position = filter(None, self._archive.pieces(self._member)), memoryview(b""), 0
+        self._pieces = filter(None, self._archive.pieces(self._member))
+        self._unread = memoryview(b"")
+        self._position = 0
         return 0
 
     def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(self._left))
-        buffer[:size], self._left, self._position = self._left[:size], self._left[size:], self._position + size
+        self._unread = self._unread or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._unread))
+        buffer[:size] = self._unread[:size]
+        self._unread = self._unread[size:]
+        self._position += size
         return size

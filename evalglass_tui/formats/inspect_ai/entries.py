@@ -13,12 +13,12 @@ from evalglass_tui.formats.inspect_ai.values import (
     TODAYS_RULES,
     Rules,
     is_unscored,
-    leaf,
     possible_rules,
     reduce,
     reducer_named,
     same_reduction,
     under_rules,
+    value_at,
 )
 from evalglass_tui.formats.logs.fields import sequence
 from evalglass_tui.model.checks import Check
@@ -26,10 +26,11 @@ from evalglass_tui.stats.claims import agree, comparison, differences, plain
 from evalglass_tui.wording import first_few, plural
 
 _EDITS_TRIED = 30
+"""How many edits by hand are undone, at most, in search of scores that give the stored results."""
 
 
 class Figures(NamedTuple):
-    """An entry's figures by label, and the metrics that could not be recomputed."""
+    """An entry's stored and recomputed figures by label, and the metrics that could not be recomputed."""
 
     stored: dict[str, Any]
     recomputed: dict[str, Any]
@@ -42,27 +43,32 @@ class Figures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EntryReading:
-    """One way of getting from the samples to an entry's items."""
+    """One way of recomputing an entry from the samples, such as by the rules of an older release."""
 
     log: Log
     entry: Entry
     key: str | None
+    """The key of the scorer's values that the entry is about, or None for the whole value."""
     rules: Rules = TODAYS_RULES
     before_edit: str | None = None
-    """Scores are taken as they were before this moment."""
+    """A timestamp, if scores are to be taken as they were before it."""
     uses_stored_reductions: bool = False
+    """Whether each example's value is taken from the log's reductions, and not from its epochs."""
 
     def score_of(self, sample: Sample) -> Score | None:
-        score = None if self.rules.drops_errored and sample.error else sample.scores.get(self.entry.scorer)
+        """Returns the score that a sample has under this reading, if any."""
+        if self.rules.drops_errored and sample.error:
+            return None
+        score = sample.scores.get(self.entry.scorer)
         if score and self.before_edit is not None:
-            score = score.before(self.before_edit)
+            score = score.as_it_was_before(self.before_edit)
         if score and (self.rules.null_is_zero or self.rules.reads_nan_text):
             score = score._replace(value=under_rules(score.value, self.rules))
         return score
 
     @cached_property
     def is_reduced(self) -> bool:
-        """Otherwise Inspect takes every epoch for an item."""
+        """Whether each example's epochs are reduced to one item. Otherwise Inspect takes every epoch for an item."""
         header = self.log.header
         entry = self.entry
         if header.config.get("epochs_reducer") == [] or any(metric.group == "frequency" for metric in entry.metrics):
@@ -75,8 +81,8 @@ class EntryReading:
     @property
     def reducer_name(self) -> str | None:
         configured = sequence(self.log.header.config.get("epochs_reducer"))
-        only = str(configured[0]) if len(configured) == 1 and self.is_reduced else None
-        return self.entry.reducer or only
+        sole_reducer = str(configured[0]) if len(configured) == 1 and self.is_reduced else None
+        return self.entry.reducer or sole_reducer
 
     @property
     def stored_reductions(self) -> dict[str, Any] | None:
@@ -91,16 +97,19 @@ class EntryReading:
         if reducer is None or not self.log.samples:
             return None
         reduced = {}
-        of_one_epoch: dict[Any, Any] = {}
+        single_epoch_cache: dict[Any, Any] = {}
         for name, samples in self.log.samples.items():
-            if not (scores := [score for sample in samples if (score := self.score_of(sample))]):
+            scores = [score for sample in samples if (score := self.score_of(sample))]
+            if not scores:
                 continue
             if len(scores) == 1 and type(value := scores[0].value) is str:  # by far the commonest case
-                if value not in of_one_epoch:
-                    of_one_epoch[value] = reduce([value], reducer, 1)
-                reduced[name] = of_one_epoch[value]
+                if value not in single_epoch_cache:
+                    single_epoch_cache[value] = reduce([value], reducer, 1)
+                reduced[name] = single_epoch_cache[value]
             else:
-                values = [s.value for s in scores if not (s.reason == "excluded" and is_unscored(s.value))]
+                values = [
+                    score.value for score in scores if not (score.reason == "excluded" and is_unscored(score.value))
+                ]
                 reduced[name] = reduce(values, reducer, len(values))
         return reduced
 
@@ -108,11 +117,11 @@ class EntryReading:
         samples = self.log.samples
         if self.is_reduced:
             for name, value in (self.reduced or {}).items():
-                yield Item(leaf(value, self.key), samples[name][0].groups if name in samples else {})
+                yield Item(value_at(value, self.key), samples[name][0].groups if name in samples else {})
         else:
             for _, sample in self.log.every_sample():
                 if score := self.score_of(sample):
-                    yield Item(leaf(score.value, self.key), sample.groups)
+                    yield Item(value_at(score.value, self.key), sample.groups)
 
     @cached_property
     def figures(self) -> Figures:
@@ -120,104 +129,120 @@ class EntryReading:
         entry = self.entry
         items = list(self._items())
         scored = [item for item in items if not is_unscored(item.value)]
-        counts = {"scored": (entry.scored, len(scored)), "unscored": (entry.unscored, len(items) - len(scored))}
-        pairs: dict[str, Any] = {f"{what}_samples": pair for what, pair in counts.items() if pair[0] is not None}
+        stored: dict[str, Any] = {}
+        recomputed: dict[str, Any] = {}
+        if entry.scored is not None:
+            stored["scored_samples"] = entry.scored
+            recomputed["scored_samples"] = len(scored)
+        if entry.unscored is not None:
+            stored["unscored_samples"] = entry.unscored
+            recomputed["unscored_samples"] = len(items) - len(scored)
         unconfirmed = []
         for metric in entry.metrics:
             possible = possible_values(metric, scored, header.release)
-            if any(agree(metric.value, value) for value in possible):
-                pairs[metric.label] = metric.value, next(v for v in possible if agree(metric.value, v))
-            elif possible and not header.may_be_custom(entry.scorer, metric):
-                pairs[metric.label] = metric.value, possible[0]
+            agreeing = [value for value in possible if agree(metric.value, value)]
+            if agreeing or (possible and not header.may_be_custom(entry.scorer, metric)):
+                stored[metric.label] = metric.value
+                recomputed[metric.label] = agreeing[0] if agreeing else possible[0]
             elif not is_random(metric):
                 unconfirmed.append(metric)
-        stored, recomputed = ({label: pair[side] for label, pair in pairs.items()} for side in (0, 1))
         return Figures(stored, recomputed, unconfirmed)
 
     @property
     def gives_the_figures(self) -> bool:
+        """Whether the examples have values, and no figure recomputed from them differs from the stored one."""
         return self.reduced is not None and not self.figures.differences
 
     @cached_property
     def wrongly_reduced(self) -> list[str]:
+        """The ids of the examples whose stored reduction is not what their epochs give."""
         stored = self.stored_reductions
-        ours = self.reduced
-        if stored is None or ours is None or stored == ours:
+        recomputed = self.reduced
+        if stored is None or recomputed is None or stored == recomputed:
             return []
-        return [n for n in stored | ours if n not in stored or n not in ours or not same_reduction(stored[n], ours[n])]
+        return [
+            name
+            for name in stored | recomputed
+            if name not in stored or name not in recomputed or not same_reduction(stored[name], recomputed[name])
+        ]
 
     @property
-    def holds(self) -> bool:
+    def matches_the_log(self) -> bool:
+        """Whether this reading gives both the stored figures and the stored reductions."""
         return self.gives_the_figures and not self.wrongly_reduced
 
 
-def checked(log: Log, entry: Entry, key: str | None, name: str) -> tuple[EntryReading, list[Check]]:
-    """The reading to show, and what is known of the entry. `name` is that of its metric."""
+def check_entry(log: Log, entry: Entry, key: str | None, name: str) -> tuple[EntryReading, list[Check]]:
+    """Checks an entry, and returns the reading to show with the checks. `name` is the name of the entry's metric."""
     readings = [EntryReading(log, entry, key, rules) for rules in possible_rules(log.header.release)]
-    first = readings[0]
-    if fitting := next((reading for reading in readings if reading.holds), None):
+    likeliest = readings[0]
+    if fitting := next((reading for reading in readings if reading.matches_the_log), None):
         return fitting, list(_figure_checks(fitting, name))
 
     def unconfirmed(why: str) -> Check:
         return Check("results", "unconfirmed", why, name, {metric.label: metric.value for metric in entry.metrics})
 
-    stored = replace(first, uses_stored_reductions=True)
-    if first.reduced is None and stored.reduced is None:
-        return first, [unconfirmed(f"{_why_not_reduced(first)}, so the figures are shown as stored")]
-    if first.reduced is None:
-        follows = unconfirmed(f"{_why_not_reduced(first)}; the figures follow from the log's own reduced scores")
-        return stored, [*_figure_checks(stored, name), *([follows] if stored.gives_the_figures else [])]
-    if why := _honest_cause(first):
-        return first, [unconfirmed(f"{why}: {first.figures.differences or 'the reduced scores differ'}")]
-    if entry.reducer and first.wrongly_reduced and stored.gives_the_figures:
+    from_reductions = replace(likeliest, uses_stored_reductions=True)
+    if likeliest.reduced is None and from_reductions.reduced is None:
+        return likeliest, [unconfirmed(f"{_why_not_reduced(likeliest)}, so the figures are shown as stored")]
+    if likeliest.reduced is None:
+        checks = list(_figure_checks(from_reductions, name))
+        if from_reductions.gives_the_figures:
+            why = f"{_why_not_reduced(likeliest)}; the figures follow from the log's own reduced scores"
+            checks.append(unconfirmed(why))
+        return from_reductions, checks
+    if why := _honest_cause(likeliest):
+        return likeliest, [unconfirmed(f"{why}: {likeliest.figures.differences or 'the reduced scores differ'}")]
+    if entry.reducer and likeliest.wrongly_reduced and from_reductions.gives_the_figures:
         why = f"{entry.reducer} gives other values than the log's reduced scores, as when it had options of its own"
-        return stored, [unconfirmed(f"{why}; the figures follow from those"), *_figure_checks(stored, name)]
-    return first, list(_figure_checks(first, name))
+        caveat = unconfirmed(f"{why}; the figures follow from those")
+        return from_reductions, [caveat, *_figure_checks(from_reductions, name)]
+    return likeliest, list(_figure_checks(likeliest, name))
 
 
 def _why_not_reduced(reading: EntryReading) -> str:
-    return (
-        f"the reducer {reading.reducer_name} is not one of Inspect's own"
-        if reading.log.samples
-        else "the log has no samples"
-    )
+    if not reading.log.samples:
+        return "the log has no samples"
+    return f"the reducer {reading.reducer_name} is not one of Inspect's own"
 
 
 def _honest_cause(reading: EntryReading) -> str:
-    """Why an honest log could store figures that its samples do not give."""
+    """Returns why an honest log could store figures that its samples do not give, or "" if it could not."""
     header = reading.log.header
     scorer = reading.entry.scorer
     scores = [sample.scores[scorer] for _, sample in reading.log.every_sample() if scorer in sample.scores]
-    moments = sorted({moment for score in scores for moment, _ in score.earlier})
-    earlier = (replace(reading, before_edit=moment) for moment in islice(moments, _EDITS_TRIED))
-    if any(one.holds for one in earlier) or len(moments) > _EDITS_TRIED:
-        return (
-            f"{plural(sum(bool(s.earlier) for s in scores), 'score')} changed by hand after the results were worked out"
-        )
+    edit_times = sorted({moment for score in scores for moment, _ in score.edits})
+    earlier_readings = (replace(reading, before_edit=moment) for moment in islice(edit_times, _EDITS_TRIED))
+    if any(earlier.matches_the_log for earlier in earlier_readings) or len(edit_times) > _EDITS_TRIED:
+        edited = sum(bool(score.edits) for score in scores)
+        return f"{plural(edited, 'score')} changed by hand after the results were worked out"
     if header.release.may_precede(0, 3, 123) and any(is_unscored(score.value) for score in scores):
         return "this release of Inspect did not leave out scores of NaN"
     stored, recomputed, _ = reading.figures
     grouped = {metric.label for metric in reading.entry.metrics if metric.group == "grouped"}
-    if moments and not reading.wrongly_reduced and all(agree(stored[k], recomputed[k]) or k in grouped for k in stored):
+    only_grouped_differ = all(agree(stored[label], recomputed[label]) or label in grouped for label in stored)
+    if edit_times and not reading.wrongly_reduced and only_grouped_differ:
         return "after an edit, Inspect may take a custom metric of the same name for the one that it groups by"
-    sound = sum(not sample.error for _, sample in reading.log.every_sample())
-    is_partial = header.status != "success" and header.results.get("completed_samples") != sound
+    without_error = sum(not sample.error for _, sample in reading.log.every_sample())
+    is_partial = header.status != "success" and header.results.get("completed_samples") != without_error
     return "the run did not finish, and its results cover other samples than it holds" if is_partial else ""
 
 
 def _figure_checks(reading: EntryReading, name: str) -> Iterator[Check]:
+    """Yields the checks of an entry's figures, its reductions and its custom metrics."""
     stored, recomputed, unconfirmed = reading.figures
     if stored:
         source = "the reduced scores" if reading.uses_stored_reductions else "the samples"
         yield comparison("results", name, stored, recomputed, f"{source} give the stored {first_few(stored)}")
     if wrong := reading.wrongly_reduced:
-        was, ours = (plain((side or {}).get(wrong[0])) for side in (reading.stored_reductions, reading.reduced))
+        stored_value = plain((reading.stored_reductions or {}).get(wrong[0]))
+        recomputed_value = plain((reading.reduced or {}).get(wrong[0]))
         message = f"the epochs do not give the reduced score of {plural(len(wrong), 'sample')}"
-        yield Check("reductions", "contradicted", f"{message}: {wrong[0]} is stored as {was}, not {ours}", name)
+        example = f"{wrong[0]} is stored as {stored_value}, not {recomputed_value}"
+        yield Check("reductions", "contradicted", f"{message}: {example}", name)
     elif reading.stored_reductions is not None and not reading.uses_stored_reductions:
         yield Check("reductions", "ok", "the epochs give the reduced score of every sample", name)
     if unconfirmed:
-        message = (
-            f"{first_few(m.label for m in unconfirmed)} cannot be recomputed: it takes code that is not in the log"
-        )
+        labels = first_few(metric.label for metric in unconfirmed)
+        message = f"{labels} cannot be recomputed: it takes code that is not in the log"
         yield Check("custom", "unconfirmed", message, name, {metric.label: metric.value for metric in unconfirmed})

@@ -9,7 +9,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified, until_changed
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.inspect_ai.header import NAME, read_header
-from evalglass_tui.formats.logs.fields import mapping
+from evalglass_tui.formats.logs.fields import Json, mapping
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
@@ -24,6 +24,10 @@ _TOP_KEYS = (
 )
 
 
+def _is_a_log(fields: Json) -> bool:
+    return all(isinstance(mapping(fields, "eval").get(key), str) for key in ("task", "model", "created"))
+
+
 class Inspect(LogFormat):
     name = NAME
     noun = "an Inspect AI log"
@@ -31,9 +35,7 @@ class Inspect(LogFormat):
     signature = Signature(
         top_keys=frozenset(_TOP_KEYS),
         marks=(b'"task_version"', b'"task_args"'),
-        fits=lambda whole: all(
-            isinstance(mapping(whole, "eval").get(key), str) for key in ("task", "model", "created")
-        ),
+        fits=_is_a_log,
         opening=re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"\s*:'),
         suffix=".eval",
     )
@@ -42,12 +44,24 @@ class Inspect(LogFormat):
         return [_ref(path)]
 
     def find(self, search: Search) -> list[RunRef]:
-        """A retry holds the good samples of the attempts before it, which makes those history."""
-        named = (search.top, search.top.parent)
-        found = [r for r in super().find(search) if r.path.parent.suffix != ".shards" or r.path.parent in named]
-        oldest_first = sorted(found, key=lambda ref: (ref.time or 0, modified(ref.path) or 0))
-        last = {(ref.folder, ref.origin): ref for ref in oldest_first}
-        return [replace(r, role="history") if r.origin and last[r.folder, r.origin] is not r else r for r in found]
+        """Returns its logs among some files, with each attempt that was retried marked as history.
+
+        A retry holds the good samples of the attempts before it. A log in a `.shards` folder is left out unless the
+        user named it or its folder.
+        """
+        named_folders = (search.top, search.top.parent)
+        refs = [
+            ref
+            for ref in super().find(search)
+            if ref.path.parent.suffix != ".shards" or ref.path.parent in named_folders
+        ]
+        oldest_first = sorted(refs, key=lambda ref: (ref.time or 0, modified(ref.path) or 0))
+        last_attempts = {(ref.folder, ref.origin): ref for ref in oldest_first}
+
+        def was_retried(ref: RunRef) -> bool:
+            return bool(ref.origin) and last_attempts[ref.folder, ref.origin] is not ref
+
+        return [replace(ref, role="history") if was_retried(ref) else ref for ref in refs]
 
     def read(self, ref: RunRef) -> LogRun:
         from evalglass_tui.formats.inspect_ai.loading import open_log
@@ -58,7 +72,7 @@ class Inspect(LogFormat):
         return _stored_summary(ref.path)
 
     def may_be_half_written(self, run: LogRun) -> bool:
-        """Inspect replaces the whole file each time, so one that can be read is whole, even while it runs."""
+        """Returns False: Inspect replaces the whole file each time, so a readable one is whole, even during a run."""
         return False
 
 
@@ -69,6 +83,7 @@ def _ref(path: Path) -> RunRef:
 
 @until_changed
 def _stored_summary(path: Path) -> RunSummary | None:
+    """Returns the means that a log's header stores, or None if the header is unreadable."""
     try:
         header = read_header(path, with_results=True)
     except (InputError, RecursionError):
@@ -76,9 +91,11 @@ def _stored_summary(path: Path) -> RunSummary | None:
     metrics = {}
     for entry in header.entries:
         if entry.mean and math.isfinite(entry.mean.value):
-            name = header.metric_name(entry, entry.name if entry.name != entry.scorer else None)
+            key = entry.name if entry.name != entry.scorer else None
+            name = header.metric_name(entry, key)
             n = entry.scored or 0
-            measured = Measurement(entry.mean.value, n, max(n, header.selected or 0) if n else 0)
+            total = max(n, header.selected or 0) if n else 0
+            measured = Measurement(entry.mean.value, n, total)
             metrics[name] = Metric(name=name, measured=measured, is_run_level=True)
     ref = header.ref(path)
     return RunSummary(

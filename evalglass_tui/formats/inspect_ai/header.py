@@ -1,4 +1,4 @@
-"""What a log says of itself: its task, model and settings, and the results that it stores."""
+"""Reads what an Inspect log says of itself: its task, model and settings, and the results that it stores."""
 
 import math
 from collections.abc import Iterator
@@ -21,17 +21,23 @@ from evalglass_tui.model.run import Fact, Revision, Unfinished
 from evalglass_tui.privacy import setting_without_credentials
 
 NAME = "inspect"
-HEADER = "header.json"
-START = "_journal/start.json"
+_HEADER_MEMBER = "header.json"
+_START_MEMBER = "_journal/start.json"
+"""The member that holds a zipped log's header until the run ends."""
 _USUAL_START = ("version", "status", "eval", "plan")
+"""The first keys of a JSON log as Inspect writes it, with the whole header before the samples."""
 _MEANS = ("accuracy", "mean")
 
 
 class StoredMetric(NamedTuple):
+    """One figure in an entry of a log's results, such as its accuracy or standard error."""
+
     label: str
+    """Its key in the entry."""
     name: str
-    """Without the prefix of the package that defines it."""
+    """Its name, without the prefix `inspect_ai/` of a built-in metric."""
     group: str
+    """The metric that gave this figure as one of several, such as `grouped` or `ci`. Otherwise empty."""
     params: Json
     value: float
 
@@ -45,6 +51,7 @@ class Entry(NamedTuple):
 
     scorer: str
     name: str
+    """The scorer's name, or the key's."""
     reducer: str | None
     metrics: tuple[StoredMetric, ...] = ()
     scored: int | None = None
@@ -52,11 +59,14 @@ class Entry(NamedTuple):
 
     @property
     def mean(self) -> StoredMetric | None:
+        """The first of its metrics that is a plain mean, if any."""
         return next((metric for metric in self.metrics if metric.is_mean), None)
 
 
 @dataclass(frozen=True)
 class Header:
+    """The fields of a log other than its samples and reductions."""
+
     fields: Json
 
     @classmethod
@@ -79,7 +89,7 @@ class Header:
 
     @property
     def status(self) -> str:
-        """A zipped log has none until it ends."""
+        """The run's status. A zipped log stores none until it ends, and counts as "started"."""
         return text(self.fields.get("status")) or "started"
 
     @property
@@ -112,19 +122,21 @@ class Header:
     def revision(self) -> Revision | None:
         stored = mapping(self.eval, "revision")
         commit = text(stored.get("commit"))
+        if not commit:
+            return None
         dirty = stored.get("dirty")
-        return Revision(commit, dirty if isinstance(dirty, bool) else None) if commit else None
+        return Revision(commit, dirty if isinstance(dirty, bool) else None)
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """A log of version 1 has its only entry directly in its results."""
-        if only := mapping(self.results, "scorer"):
-            return [_entry({"name": only.get("name"), "metrics": self.results.get("metrics")})]
+        """The entries of the stored results. A log of version 1 has its only entry directly in its results."""
+        if scorer := mapping(self.results, "scorer"):
+            return [_entry({"name": scorer.get("name"), "metrics": self.results.get("metrics")})]
         return list(map(_entry, mappings(self.results.get("scores"))))
 
     @cached_property
     def scorers(self) -> dict[str, Json]:
-        """By the name that scores have: a scorer that is used twice is numbered."""
+        """The declared scorers, by the name that their scores have. A scorer's second use gets a number."""
         named: dict[str, Json] = {}
         for scorer in mappings(self.eval.get("scorers")):
             name = unqualified(scorer.get("name"))
@@ -133,9 +145,11 @@ class Header:
         return named
 
     def metric_name(self, entry: Entry, key: str | None) -> str:
+        """Returns the name of an entry's metric: `scorer/key,reducer`, without the parts that it does not need."""
         reducers = {other.reducer for other in self.entries if other.scorer == entry.scorer and other.reducer}
-        suffix = f",{entry.reducer}" if len(reducers) > 1 and entry.reducer else ""
-        return entry.scorer + ("" if key is None else f"/{key}") + suffix
+        key_part = "" if key is None else f"/{key}"
+        reducer_part = f",{entry.reducer}" if len(reducers) > 1 and entry.reducer else ""
+        return entry.scorer + key_part + reducer_part
 
     def declared_metrics(self, scorer: str) -> list[str]:
         """Returns the names of the metrics that a scorer and its task ask for, with their packages."""
@@ -145,12 +159,14 @@ class Header:
         ]
 
     def may_be_custom(self, scorer: str, metric: StoredMetric) -> bool:
-        """Whether a metric with a built-in's name was declared as somebody's own."""
-        own = [name for name in self.declared_metrics(scorer) if unqualified(name) == (metric.group or metric.name)]
-        return any(not name.startswith("inspect_ai/") for name in own)
+        """Whether a metric with a built-in's name was declared as a custom one, from outside Inspect's package."""
+        namesakes = [
+            name for name in self.declared_metrics(scorer) if unqualified(name) == (metric.group or metric.name)
+        ]
+        return any(not name.startswith("inspect_ai/") for name in namesakes)
 
-    def facts(self, left: Unfinished | None = None) -> tuple[Fact, ...]:
-        status = f"{self.status}, {left.progress}" if left else self.status
+    def facts(self, unfinished: Unfinished | None = None) -> tuple[Fact, ...]:
+        status = f"{self.status}, {unfinished.progress}" if unfinished else self.status
         return (
             Fact(status, {"success": "muted", "error": "bad"}.get(self.status, "warn")),
             model_fact(self.model),
@@ -170,6 +186,7 @@ class Header:
 
 
 def unqualified(name: Any) -> str:
+    """Returns a name without its package, as `match` for `inspect_ai/match`."""
     return text(name).rpartition("/")[2]
 
 
@@ -177,8 +194,9 @@ def _entry(fields: Json) -> Entry:
     name = text(fields.get("name"))
     reducer = text(fields.get("reducer")) or None
     metrics = tuple(_metric(label, mapping(stored)) for label, stored in mapping(fields, "metrics").items())
-    counts = count(fields.get("scored_samples")), count(fields.get("unscored_samples"))
-    return Entry(text(fields.get("scorer")) or name, name, reducer, metrics, *counts)
+    scored = count(fields.get("scored_samples"))
+    unscored = count(fields.get("unscored_samples"))
+    return Entry(text(fields.get("scorer")) or name, name, reducer, metrics, scored, unscored)
 
 
 def _metric(label: str, stored: Json) -> StoredMetric:
@@ -186,17 +204,18 @@ def _metric(label: str, stored: Json) -> StoredMetric:
     group = text(stored.get("group"))
     value = number(stored.get("value"))
     params = mapping(stored, "params") or mapping(stored, "options")
-    return StoredMetric(
-        label, name.removeprefix("" if group else "inspect_ai/"), group, params, math.nan if value is None else value
-    )
+    if not group:
+        name = name.removeprefix("inspect_ai/")
+    return StoredMetric(label, name, group, params, math.nan if value is None else value)
 
 
 def _declared_metrics(declared: Any) -> Iterator[str]:
-    """They come as a list, as lists by key, or as a mix."""
+    """Yields the names of the metrics in a declaration, which is a list, lists by key, or a mix of those."""
     if isinstance(declared, dict) and isinstance(declared.get("name"), str):
         yield declared["name"]
     elif isinstance(declared, dict | list):
-        for inner in declared.values() if isinstance(declared, dict) else declared:
+        entries = declared.values() if isinstance(declared, dict) else declared
+        for inner in entries:
             yield from _declared_metrics(inner)
 
 
@@ -205,20 +224,25 @@ def is_zipped(path: Path) -> bool:
     return start.startswith("PK") or (path.suffix == ".eval" and not start.lstrip().startswith("{"))
 
 
-def header_in(archive: Archive, members: dict[str, Member], path: Path) -> Header:
-    if (member := members.get(HEADER) or members.get(START)) is None:
-        raise InputError(path, f"a zip file with neither {HEADER} nor {START}, so it is no Inspect AI log")
+def read_zipped_header(archive: Archive, members: dict[str, Member], path: Path) -> Header:
+    """Reads the header of a zipped log, or the one that it started with if it has not ended."""
+    if (member := members.get(_HEADER_MEMBER) or members.get(_START_MEMBER)) is None:
+        cause = f"a zip file with neither {_HEADER_MEMBER} nor {_START_MEMBER}, so it is no Inspect AI log"
+        raise InputError(path, cause)
     return Header.of(archive.json(member), path)
 
 
 def read_header(path: Path, with_results: bool) -> Header:
-    """Reads no sample, unless a JSON log has them before its header."""
+    """Reads a log's header, and no sample unless a JSON log has them before its header.
+
+    Without `with_results`, it may stop as soon as it has the `eval` field.
+    """
     if is_zipped(path):
         with open_bytes(path, limits.INFLATED_BYTES) as file:
             archive = Archive(file, path)
-            if not with_results and (first := archive.first_member()) and first.name == START:
+            if not with_results and (first := archive.first_member()) and first.name == _START_MEMBER:
                 return Header.of(archive.json(first), path)
-            return header_in(archive, archive.members(), path)
+            return read_zipped_header(archive, archive.members(), path)
     fields = {}
     with open_text(path, limits.RECORD_BYTES) as text_file:
         stream = JsonStream(text_file, path)

@@ -1,4 +1,4 @@
-"""From a log to a run: its metrics, the check of its totals, and what its own summary hides."""
+"""Turns an Inspect log into a run: its metrics and settings, the check of its totals, and what its summary hides."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys
 from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
-from evalglass_tui.formats.logs.settings import comparable, public_run_name, revision_fact, settings_of
+from evalglass_tui.formats.logs.settings import public_run_name, revision_fact, settings_digest, settings_of
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
@@ -33,20 +33,23 @@ def open_log(ref: RunRef) -> LogRun:
     log = read_log(ref.path)
     board = Scoreboard()
     header = log.header
-    named = list(log.every_sample())
-    samples = [sample for _, sample in named]
+    samples_with_ids = list(log.every_sample())
+    samples = [sample for _, sample in samples_with_ids]
     unfinished = _unfinished(header, samples)
-    board.checks += _totals(header, samples, unfinished)
-    _say_what_is_hidden(board, header, samples)
+    board.checks += _total_checks(header, samples, unfinished)
+    _add_notices(board, header, samples)
     add_scores(board, log)
     for unit in ("tokens", "cost", "seconds"):
-        board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in named if not sample.error))
-    idle = list(keys_without_a_metric(log))
-    own = replace(header.ref(ref.path), role=ref.role)
+        board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples_with_ids if not sample.error))
+    unchecked = []
+    if unmeasured_keys := list(keys_without_a_metric(log)):
+        unchecked.append(f"changes in {first_few(unmeasured_keys)}: the task gives these keys no metric")
+    directions = {name.partition(",")[0]: metric.direction for name, metric in board.metrics.items()}
+    fresh_ref = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
-        ref=own,
+        ref=fresh_ref,
         scorer_failure_code=UNREADABLE,
-        run_id=own.name,
+        run_id=fresh_ref.name,
         title=header.task,
         public_name=public_run_name(header.task, header.model),
         has_own_ids=True,
@@ -61,15 +64,20 @@ def open_log(ref: RunRef) -> LogRun:
         settings=_settings(header),
         revision=header.revision,
         scorers=dict(_scorers(header, list(board.metrics))),
-        set_by_hand=list(dict.fromkeys(name for name, one in named if any(s.earlier for s in one.scores.values()))),
-        unchecked=[f"changes in {first_few(idle)}: the task gives these keys no metric"] if idle else [],
+        set_by_hand=list(dict.fromkeys(name for name, sample in samples_with_ids if _is_edited(sample))),
+        unchecked=unchecked,
         digests=log.digests,
-        open_text=log.text_opener({name.partition(",")[0]: one.direction for name, one in board.metrics.items()}),
+        open_text=log.text_opener(directions),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
     )
 
 
+def _is_edited(sample: Sample) -> bool:
+    return any(score.edits for score in sample.scores.values())
+
+
 def _unfinished(header: Header, samples: list[Sample]) -> Unfinished | None:
+    """Returns why a run stopped and how far it got, or None if it succeeded."""
     if header.status == "success":
         return None
     ended = sum(not (sample.error and sample.error.code == _CANCELLED) for sample in samples)
@@ -77,7 +85,8 @@ def _unfinished(header: Header, samples: list[Sample]) -> Unfinished | None:
     return Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
 
 
-def _totals(header: Header, samples: list[Sample], unfinished: Unfinished | None) -> Iterator[Check]:
+def _total_checks(header: Header, samples: list[Sample], unfinished: Unfinished | None) -> Iterator[Check]:
+    """Yields the checks of the stored sample counts against the samples that the log holds."""
     results = header.results
     is_whole = unfinished is None
     if not header.entries:
@@ -87,16 +96,17 @@ def _totals(header: Header, samples: list[Sample], unfinished: Unfinished | None
     completed = count(results.get("completed_samples"))
     if not samples or total is None or completed is None:
         return
-    sound = sum(not s.error for s in samples)
-    with_scores = sum(bool(s.scores) for s in samples)
+    recounted = sum(not sample.error for sample in samples)
+    with_scores = sum(bool(sample.scores) for sample in samples)
     if completed == with_scores and header.release.may_precede(0, 3, 252):
-        sound = with_scores
+        recounted = with_scores  # older releases may count a sample as completed when it has a score
     stored = {"completed_samples": completed}
-    found = {"completed_samples": sound}
+    recomputed = {"completed_samples": recounted}
     stops_early = "early_stopping" in results or "logged_samples" in results
     if len(samples) > total or (is_whole and not stops_early):
-        stored["total_samples"], found["total_samples"] = total, len(samples)
-    check = comparison("totals", None, stored, found, "the samples give the stored counts")
+        stored["total_samples"] = total
+        recomputed["total_samples"] = len(samples)
+    check = comparison("totals", None, stored, recomputed, "the samples give the stored counts")
     if check.status != "ok" and (stops_early or not is_whole):
         check = replace(check, status="unconfirmed", message=f"the run was stopped early, and {check.message}")
     yield check
@@ -105,26 +115,28 @@ def _totals(header: Header, samples: list[Sample], unfinished: Unfinished | None
         yield Check("selection", "unconfirmed", message)
 
 
-def _say_what_is_hidden(board: Scoreboard, header: Header, samples: list[Sample]) -> None:
+def _add_notices(board: Scoreboard, header: Header, samples: list[Sample]) -> None:
+    """Adds a notice for each thing that the stored results do not show, such as errors, limits and edits."""
     if failure := text(mapping(header.fields, "error").get("message")):
-        board.notices.append(Notice(f"the run ended with {error_finding(failure).message}"))  # kept out of reviews
+        # This is a plain notice and no warning, which keeps the error's text out of reviews.
+        board.notices.append(Notice(f"the run ended with {error_finding(failure).message}"))
     if errored := [sample for sample in samples if sample.error]:
         are_scored = any(sample.scores for sample in errored) and not header.release.may_precede(0, 3, 248)
         effect = "Inspect counts those that got a score" if are_scored else "Inspect leaves them out of its figures"
         board.warn(f"{len(errored):,} of {plural(len(samples), 'sample')} ended in an error; {effect}")
     if limited := sum(bool(sample.limit) for sample in samples):
         board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, which Inspect scores like any other")
-    declined = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
-    if declined:
-        board.warn(f"a scorer gave no value for {plural(declined, 'sample')}, which Inspect leaves out of its figures")
-    if endless := sum(any(score.value in (math.inf, -math.inf) for score in one.scores.values()) for one in samples):
-        board.warn(f"an infinite score in {plural(endless, 'sample')} is left out here, though Inspect counts it")
-    whole = count(mapping(header.eval, "dataset").get("samples"))
-    selected = header.selected
-    selected = selected or count(header.config.get("limit"))
-    if whole and selected and selected < whole:
-        board.warn(f"only {selected:,} of the dataset's {whole:,} examples were chosen to run, as with --limit")
-    if edited := sum(any(score.earlier for score in sample.scores.values()) for sample in samples):
+    unscored = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
+    if unscored:
+        board.warn(f"a scorer gave no value for {plural(unscored, 'sample')}, which Inspect leaves out of its figures")
+    infinite = sum(any(score.value in (math.inf, -math.inf) for score in sample.scores.values()) for sample in samples)
+    if infinite:
+        board.warn(f"an infinite score in {plural(infinite, 'sample')} is left out here, though Inspect counts it")
+    dataset_size = count(mapping(header.eval, "dataset").get("samples"))
+    selected = header.selected or count(header.config.get("limit"))
+    if dataset_size and selected and selected < dataset_size:
+        board.warn(f"only {selected:,} of the dataset's {dataset_size:,} examples were chosen to run, as with --limit")
+    if edited := sum(map(_is_edited, samples)):
         board.warn(f"the scores of {plural(edited, 'sample')} were edited by hand")
     if header.fields.get("invalidated"):
         board.warn("some samples are marked as invalidated, and still count")
@@ -132,8 +144,8 @@ def _say_what_is_hidden(board: Scoreboard, header: Header, samples: list[Sample]
         board.notices.append(Notice("the log does not say which release wrote it, so the rules of any were accepted"))
 
 
-def _compared(header: Header) -> dict[str, tuple[Any, str]]:
-    """What two logs must agree in, each with its value and what it covers."""
+def _fingerprinted_values(header: Header) -> dict[str, tuple[Any, str]]:
+    """Returns what two logs must agree in to be comparable: by name, each value and words for what it covers."""
     options = {name: mapping(scorer, "options") for name, scorer in header.scorers.items()}
     return {
         "task": (header.task, "the task's name"),
@@ -145,7 +157,10 @@ def _compared(header: Header) -> dict[str, tuple[Any, str]]:
 
 
 def _fingerprints(header: Header) -> dict[str, Fingerprint]:
-    return {name: Fingerprint(comparable(value), covers) for name, (value, covers) in _compared(header).items()}
+    return {
+        name: Fingerprint(settings_digest(value), covers)
+        for name, (value, covers) in _fingerprinted_values(header).items()
+    }
 
 
 def _settings(header: Header) -> dict[str, Setting]:
@@ -161,14 +176,16 @@ def _settings(header: Header) -> dict[str, Setting]:
         **limits,
         "revision": revision_fact(header.revision).value or None,
     }
-    return settings_of(settings | {name: value for name, (value, _) in _compared(header).items()})
+    return settings_of(settings | {name: value for name, (value, _) in _fingerprinted_values(header).items()})
 
 
 def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]:
+    """Yields each scorer's description, with a digest of its settings and the names of its metrics."""
     for name, scorer in header.scorers.items():
         settings = [scorer.get("options"), header.config.get("epochs_reducer") or ["mean"]]
         if name.startswith("model_graded") and not mapping(scorer, "options").get("model"):
             role = text(mapping(scorer, "options").get("model_role", "grader"))
-            settings.append(mapping(header.eval, "model_roles").get(role, header.model))  # else it grades itself
-        own = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
-        yield f"the scorer {name}, its reducer or its grading model", Scorer(comparable(settings), own)
+            # If no model has the role, the model under test grades itself.
+            settings.append(mapping(header.eval, "model_roles").get(role, header.model))
+        scorer_metrics = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
+        yield f"the scorer {name}, its reducer or its grading model", Scorer(settings_digest(settings), scorer_metrics)

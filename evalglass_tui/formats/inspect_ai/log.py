@@ -1,9 +1,10 @@
-"""Reads a log one sample at a time, and keeps of each only what its scores take."""
+"""Reads an Inspect log one sample at a time, and keeps of each only what is needed to recompute the scores."""
 
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.json_stream import JsonStream
 from evalglass_tui.files.reading import CHANGED, open_bytes, open_text
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
-from evalglass_tui.formats.inspect_ai.header import Header, header_in, is_zipped, read_header
+from evalglass_tui.formats.inspect_ai.header import Header, is_zipped, read_header, read_zipped_header
 from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, brief_metadata
@@ -21,7 +22,7 @@ from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Finding
 
 Reductions = dict[tuple[str, str | None], dict[str, Any]]
-"""By scorer and reducer, the stored value of each example."""
+"""The stored value of each example after its epochs were reduced, by scorer and reducer and then by id."""
 
 _REDUCTIONS = "reductions.json"
 _REPORT_EVERY = 64
@@ -29,14 +30,17 @@ _NO_GROUPS: dict[str, str] = {}
 
 
 class Score(NamedTuple):
+    """What one scorer gave one sample."""
+
     value: Any
     reason: str = ""
     """A short word for why it has no value, such as `excluded`."""
-    earlier: tuple[tuple[str, "Score | None"], ...] = ()
-    """For each edit, oldest first: when it was made, and the score that it replaced."""
+    edits: tuple[tuple[str, "Score | None"], ...] = ()
+    """The edits made by hand, oldest first. Each is its time, and the score that it replaced."""
 
-    def before(self, moment: str) -> "Score | None":
-        return next((score for edited, score in self.earlier if edited >= moment), self)
+    def as_it_was_before(self, moment: str) -> "Score | None":
+        """Returns the score as it was before a timestamp, or None if it was only added by hand after that."""
+        return next((score for edit_time, score in self.edits if edit_time >= moment), self)
 
 
 class Sample(NamedTuple):
@@ -50,53 +54,63 @@ class Sample(NamedTuple):
     cost: float | None
     seconds: float | None
     groups: dict[str, str]
-    """The metadata that stored metrics group by, as Inspect words it."""
+    """The metadata that stored metrics group by, with each value turned into text as Inspect does."""
     member: Member | None
+    """Where the sample is in a zipped log, or None in a JSON log."""
 
 
 @dataclass(eq=False)
 class Log:
+    """What is kept of a log: its header, the scores of its samples and its stored reductions."""
+
     path: Path
     header: Header
     identity: str = ""
     samples: dict[str, list[Sample]] = field(default_factory=dict)
-    """By id, in the order of their epochs."""
+    """The samples of each example, by id and in the order of their epochs."""
     digests: dict[str, KeptExample] = field(default_factory=dict)
     reductions: Reductions = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        params = (metric.params for entry in self.header.entries for metric in entry.metrics)
-        self._group_keys = {key for own in params for key in _group_keys(own)}
+        metrics = (metric for entry in self.header.entries for metric in entry.metrics)
+        self._group_keys = {key for metric in metrics for key in _group_keys(metric.params)}
         self._same_metadata: dict[Metadata, Metadata] = {}
 
     def every_sample(self) -> Iterator[tuple[str, Sample]]:
+        """Yields each sample with the id of its example."""
         return ((name, sample) for name, samples in self.samples.items() for sample in samples)
 
     def add(self, fields: Any, place: str, member: Member | None = None) -> None:
-        """Of two samples with one id and epoch, the later stays."""
-        name, epoch = _name_and_epoch(fields, self.path, place)
+        """Adds a sample from its JSON. Of two samples with the same id and epoch, the later one stays."""
+        name, epoch = _id_and_epoch(fields, self.path, place)
         sample = _sample(fields, epoch, self._group_keys, self.header, member)
         if epochs := self.samples.get(name):
-            self.samples[name] = sorted([*(s for s in epochs if s.epoch != epoch), sample], key=lambda s: s.epoch)
-            if self.samples[name][0] is not sample:
+            other_epochs = [other for other in epochs if other.epoch != epoch]
+            self.samples[name] = sorted([*other_epochs, sample], key=attrgetter("epoch"))
+            if self.samples[name][0] is not sample:  # the digests are those of the first epoch
                 return
         else:
             self.samples[name] = [sample]
         metadata = brief_metadata(fields.get("metadata"))
-        metadata = self._same_metadata.setdefault(metadata, metadata)  # many examples have the same
+        metadata = self._same_metadata.setdefault(metadata, metadata)  # examples with equal metadata share one copy
         self.digests[name] = KeptExample(metadata, input_digest(fields), digest(fields.get("target")))
 
     def text_opener(self, directions: Directions) -> Callable[[], ExampleReader]:
-        """It holds on to no score."""
+        """Returns a function that opens a reader of the examples' text. It keeps no score in memory."""
         path = self.path
         identity = self.identity
-        members = {name: [s.member for s in samples if s.member] for name, samples in self.samples.items()}
+        members = {
+            name: [sample.member for sample in samples if sample.member] for name, samples in self.samples.items()
+        }
 
-        def read(name: str) -> Example:
+        def read_from_archive(name: str) -> Example:
             with open_bytes(path, limits.INFLATED_BYTES) as file:
-                return example_of(name, list(map(Archive(file, path).json, members[name])), path, directions)
+                epochs = list(map(Archive(file, path).json, members[name]))
+                return example_of(name, epochs, path, directions)
 
-        return (lambda: read) if all(members.values()) else lambda: _json_text(path, identity, directions)
+        if all(members.values()):
+            return lambda: read_from_archive
+        return lambda: _json_example_reader(path, identity, directions)
 
 
 def read_log(path: Path) -> Log:
@@ -110,8 +124,9 @@ def _read_zipped(path: Path) -> Log:
     with open_bytes(path, limits.INFLATED_BYTES) as file:
         archive = Archive(file, path)
         members = archive.members()
-        log = Log(path, header_in(archive, members, path))
-        log.identity = hashlib.sha256(str([(m.checksum, m.size) for m in members.values()]).encode()).hexdigest()
+        log = Log(path, read_zipped_header(archive, members, path))
+        checksums_and_sizes = [(member.checksum, member.size) for member in members.values()]
+        log.identity = hashlib.sha256(str(checksums_and_sizes).encode()).hexdigest()
         for done, (name, member) in enumerate(members.items()):
             if done % _REPORT_EVERY == 0:
                 progress.report("reading samples", done / len(members))
@@ -138,31 +153,41 @@ def _read_json(path: Path) -> Log:
                 log.reductions = _read_reductions(stream)
             else:
                 fields[key] = stream.value()
-        log.header, log.identity = Header.of(fields, path), stream.digest()  # fields may follow the samples too
+        log.header = Header.of(fields, path)  # made again, since some of its fields may follow the samples
+        log.identity = stream.digest()
     return log
 
 
-def _json_text(path: Path, identity: str, directions: Directions) -> ExampleReader:
-    """A JSON log has no index, so all its text is read at once."""
-    found: dict[str, dict[int, Json]] = {}
+def _json_example_reader(path: Path, identity: str, directions: Directions) -> ExampleReader:
+    """Returns a reader of a JSON log's examples. Such a log has no index, so all its text is read at once."""
+    samples_by_id: dict[str, dict[int, Json]] = {}
     with open_text(path, limits.RECORD_BYTES) as file:
         stream = JsonStream(file, path)
         for key in stream.keys():  # noqa: SIM118
             if key == "samples" and stream.at_list():
                 for _ in stream.elements():
-                    name, epoch = _name_and_epoch(sample := stream.value(), path, "samples")
-                    found.setdefault(name, {})[epoch] = without_events(sample)
+                    sample = stream.value()
+                    name, epoch = _id_and_epoch(sample, path, "samples")
+                    samples_by_id.setdefault(name, {})[epoch] = without_events(sample)
             elif key == "reductions":
                 _read_reductions(stream)
             else:
                 stream.value()
         if stream.digest() != identity:
             raise InputError(path, CHANGED)
-    return lambda name: example_of(name, [sample for _, sample in sorted(found[name].items())], path, directions)
+
+    def read(name: str) -> Example:
+        epochs = [sample for _, sample in sorted(samples_by_id[name].items())]
+        return example_of(name, epochs, path, directions)
+
+    return read
 
 
 def _read_reductions(stream: JsonStream) -> Reductions:
-    """They repeat each explanation, so they can be nearly as large as the samples."""
+    """Reads the stored reductions in batches, and keeps only their values.
+
+    They repeat each explanation, so they can be nearly as large as the samples.
+    """
     reductions: Reductions = {}
     if not stream.at_list():
         stream.value()
@@ -185,23 +210,24 @@ def _reduction_key(fields: Json) -> tuple[str, str | None]:
 
 
 def _reduced_values(samples: Iterable[Json]) -> dict[str, Any]:
-    return {str(sample.get("sample_id")): _value(sample) for sample in samples}
+    return {str(sample.get("sample_id")): _score_value(sample) for sample in samples}
 
 
-def _name_and_epoch(fields: Any, path: Path, place: str) -> tuple[str, int]:
+def _id_and_epoch(fields: Any, path: Path, place: str) -> tuple[str, int]:
     if type(fields) is not dict or type(fields.get("id")) not in (int, str):
         raise InputError(path, "should be a sample, with an id that is a number or text", place)
     return str(fields["id"]), count(fields.get("epoch")) or 1
 
 
 def _group_keys(params: Json) -> Iterator[str]:
-    for own in (params, mapping(params, "metric", "params")):
-        yield from (own[key] for key in ("cluster", "group_key") if isinstance(own.get(key), str))
+    """Yields the metadata keys that a metric, or the metric that it wraps, groups or clusters by."""
+    for options in (params, mapping(params, "metric", "params")):
+        yield from (options[key] for key in ("cluster", "group_key") if isinstance(options.get(key), str))
 
 
 def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, member: Member | None) -> Sample:
     stored = mapping(fields, "scores")
-    if not stored and "score" in fields and header.entries:  # version 1
+    if not stored and "score" in fields and header.entries:  # a log of version 1 has a single score
         stored = {header.entries[0].scorer: fields["score"]}
     scores = {name: _score(score) for name, score in stored.items() if type(score) is dict}
     error = fields.get("error")
@@ -209,35 +235,36 @@ def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, memb
     metadata = mapping(fields, "metadata")
     usage = mapping(fields, "model_usage").values()
     return Sample(
-        epoch,
-        scores,
-        error_finding(text(mapping(error).get("message", error))) if error else None,
-        _limit(mapping(limit)) if limit else None,
-        _total(usage, "total_tokens"),
-        _total(usage, "total_cost"),
-        finite(fields.get("working_time", fields.get("total_time"))),
-        {key: str(metadata[key]) for key in group_keys if key in metadata} if group_keys else _NO_GROUPS,
-        member,
+        epoch=epoch,
+        scores=scores,
+        error=error_finding(text(mapping(error).get("message", error))) if error else None,
+        limit=_limit_finding(mapping(limit)) if limit else None,
+        tokens=_total_usage(usage, "total_tokens"),
+        cost=_total_usage(usage, "total_cost"),
+        seconds=finite(fields.get("working_time", fields.get("total_time"))),
+        groups={key: str(metadata[key]) for key in group_keys if key in metadata} if group_keys else _NO_GROUPS,
+        member=member,
     )
 
 
-def _total(usage: Iterable[Any], key: str) -> float | None:
-    """Over all the models that a sample used, graders included."""
+def _total_usage(usage: Iterable[Any], key: str) -> float | None:
+    """Returns the sum of one kind of usage over all the models that a sample used, graders included."""
     total = None
-    for own in usage:
-        if type(own) is dict and key in own:
-            total = finite((total or 0) + (finite(own[key]) or 0))
+    for model_usage in usage:
+        if type(model_usage) is dict and key in model_usage:
+            total = finite((total or 0) + (finite(model_usage[key]) or 0))
     return total
 
 
-def _limit(limit: Json) -> Finding:
+def _limit_finding(limit: Json) -> Finding:
     kind = text(limit.get("type")) or "unknown"
     size = finite(limit.get("limit"))
-    return finding(f"limit.{kind}", "warning", f"stopped at the {kind} limit" + (f" of {size:g}" if size else ""))
+    of_size = f" of {size:g}" if size else ""
+    return finding(f"limit.{kind}", "warning", f"stopped at the {kind} limit{of_size}")
 
 
-def _value(score: Json) -> Any:
-    """Some releases write NaN as null, and then leave the null out."""
+def _score_value(score: Json) -> Any:
+    """Returns a score's value, or NaN if it has none. Some releases write NaN as null, and then leave the null out."""
     value = score.get("value")
     return math.nan if value is None else value
 
@@ -245,16 +272,21 @@ def _value(score: Json) -> Any:
 def _score(score: Json) -> Score:
     history = score.get("history")
     reason = score.get("reason")
-    return Score(_value(score), text(reason)[:60] if reason else "", _edits(mappings(history)) if history else ())
+    short_reason = text(reason)[:60] if reason else ""
+    edits = _edits(mappings(history)) if history else ()
+    return Score(_score_value(score), short_reason, edits)
 
 
 def _edits(history: list[Json]) -> tuple[tuple[str, Score | None], ...]:
-    """The first entry is the original, unless the score was added by hand."""
+    """Returns the time of each edit in a score's history, with the score that it replaced.
+
+    The history's first entry is the original, unless the score was added by hand.
+    """
     edits: list[tuple[str, Score | None]] = []
     current: Score | None = None
     for place, entry in enumerate(history):
         if place or entry.get("provenance"):
             edits.append((text(mapping(entry, "provenance").get("timestamp")), current))
         if entry.get("value") != "UNCHANGED":
-            current = Score(_value(entry), text(entry.get("reason")))
+            current = Score(_score_value(entry), text(entry.get("reason")))
     return tuple(edits)

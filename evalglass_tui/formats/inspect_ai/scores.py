@@ -1,15 +1,18 @@
-"""A log's metrics and items: one metric for each entry of its results, or for each scorer if it has none."""
+"""Makes an Inspect log's metrics and item scores, and works out which way each metric is better.
+
+There is a metric for each entry of the log's results, or for each scorer that has no entry.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evalglass_tui.formats.inspect_ai.entries import EntryReading, checked
+from evalglass_tui.formats.inspect_ai.entries import EntryReading, check_entry
 from evalglass_tui.formats.inspect_ai.header import Entry, Header, StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
 from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
-from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, leaf, to_number
+from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, to_number, value_at
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, UNKNOWN, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
@@ -19,10 +22,12 @@ from evalglass_tui.number_text import number
 from evalglass_tui.wording import first_few, plural
 
 UNREADABLE = "unreadable_score"
-_LISTED_BY = f"code:{UNREADABLE}"
+"""The code of the finding on a score that Inspect cannot read, and so counts as 0."""
+_UNREADABLE_FILTER = f"code:{UNREADABLE}"
+"""The filter that lists those scores."""
 
 _PALETTES = {"good-high": HIGHER, "good-low": LOWER, "neutral": UNKNOWN}
-_BUILT_IN = {
+_BUILT_IN_SENSES = {
     **dict.fromkeys(("answer", "choice", "exact", "f1", "includes", "match", "math", "pattern"), HIGHER),
     **dict.fromkeys(("model_graded_fact", "model_graded_qa"), HIGHER),
     **dict.fromkeys(("perplexity", "target_perplexity", "perplexity_per_token", "perplexity_per_seq"), LOWER),
@@ -30,221 +35,265 @@ _BUILT_IN = {
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
-    names = {entry.scorer for entry in log.header.entries}
+    """Adds the metrics of each entry in the results, and then those of each scorer that has no entry."""
+    with_entries = {entry.scorer for entry in log.header.entries}
     for entry in log.header.entries:
         _add_entry(board, log, entry)
     in_samples = (scorer for _, sample in log.every_sample() for scorer in sample.scores)
-    for scorer in dict.fromkeys([*log.header.scorers, *in_samples]) or ([] if names else ["score"]):
-        if scorer not in names:
-            _add_derived(board, log, scorer)
+    scorers = list(dict.fromkeys([*log.header.scorers, *in_samples]))
+    if not scorers and not with_entries:
+        scorers = ["score"]
+    for scorer in scorers:
+        if scorer not in with_entries:
+            _add_from_samples(board, log, scorer)
 
 
-def _values(log: Log, scorer: str) -> Iterator[Any]:
+def _scorer_values(log: Log, scorer: str) -> Iterator[Any]:
+    """Yields every value of a scorer, from the samples and then from the stored reductions."""
     yield from (sample.scores[scorer].value for _, sample in log.every_sample() if scorer in sample.scores)
-    for (own, _), reduced in log.reductions.items():
-        yield from reduced.values() if own == scorer else ()
+    for (reduced_scorer, _), reduced in log.reductions.items():
+        if reduced_scorer == scorer:
+            yield from reduced.values()
 
 
 def _first_value(log: Log, scorer: str) -> Any:
-    return next((value for value in _values(log, scorer) if not is_unscored(value)), None)
+    """Returns a scorer's first value that is not NaN or None, which shows what shape its values have."""
+    return next((value for value in _scorer_values(log, scorer) if not is_unscored(value)), None)
 
 
 def keys_without_a_metric(log: Log) -> Iterator[str]:
-    """Nothing says whether more of such a key is better, so it is no metric here either."""
+    """Yields `scorer/key` for each key of a scorer's values to which the task gives no metric.
+
+    Nothing says whether more of such a key is better, so it is no metric here either.
+    """
     for scorer in dict.fromkeys(entry.scorer for entry in log.header.entries if entry.name != entry.scorer):
-        named = {entry.name for entry in log.header.entries if entry.scorer == scorer}
-        yield from (f"{scorer}/{key}" for key in mapping(_first_value(log, scorer)) if key not in named)
+        keys_with_entries = {entry.name for entry in log.header.entries if entry.scorer == scorer}
+        yield from (f"{scorer}/{key}" for key in mapping(_first_value(log, scorer)) if key not in keys_with_entries)
 
 
 def _key_of(log: Log, entry: Entry) -> str | None:
-    """An entry is named after its scorer or after a key of its values, and a key may be called like the scorer."""
+    """Returns the key of the scorer's values that an entry is about, or None if it is about the whole value.
+
+    An entry is named after its scorer or after a key, and a key may have the same name as the scorer.
+    """
     first = _first_value(log, entry.scorer)
-    is_key = entry.name in first if isinstance(first, dict) else first is None and entry.name != entry.scorer
-    return entry.name if is_key else None
+    if isinstance(first, dict):
+        return entry.name if entry.name in first else None
+    return entry.name if first is None and entry.name != entry.scorer else None
 
 
 def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
+    """Checks an entry, and adds a metric for its item scores and one for each of its custom figures."""
     key = _key_of(log, entry)
     name = log.header.metric_name(entry, key)
-    reading, checks = checked(log, entry, key, name)
+    reading, checks = check_entry(log, entry, key, name)
     board.checks += checks
     if random := [metric.label for metric in entry.metrics if is_random(metric)]:
         board.notices.append(Notice(f"{name}: {first_few(random)} is drawn at random, so it was not checked"))
     unconfirmed = list(entry.metrics) if reading.reduced is None else reading.figures.unconfirmed
-    custom = [m for m in entry.metrics if m in unconfirmed and (m.is_mean or not is_built_in(m))]
-    has_own_entries = key is None and any(o.scorer == entry.scorer != o.name for o in log.header.entries)
-    if name in board.metrics or (has_own_entries and not entry.mean):
-        pass  # only its custom figures are new
+    custom = [
+        metric for metric in entry.metrics if metric in unconfirmed and (metric.is_mean or not is_built_in(metric))
+    ]
+    has_entries_by_key = key is None and any(
+        other.scorer == entry.scorer and other.name != entry.scorer for other in log.header.entries
+    )
+    if name in board.metrics or (has_entries_by_key and not entry.mean):
+        pass  # other entries give its item scores, so only its custom figures are added
     elif _has_item_scores(reading):
         _add_mean(board, name, reading)
     elif entry.mean:
         custom = [metric for metric in custom if metric is not entry.mean]
-        outcomes = _pooled(reading)
-        remarks = _remarks(entry)
+        outcomes = _pooled_outcomes(reading)
+        remarks = _stored_remarks(entry)
         n = None if outcomes else entry.scored or 0
         board.add_figure(
             name,
             entry.mean.value,
             "stored",
-            sense=sense_of_scores(log.header, entry, key),
+            sense=_sense_of_scores(log.header, entry, key),
             n=n,
             outcomes=outcomes,
             caution=AS_STORED,
             remarks=remarks,
         )
     elif isinstance(_first_value(log, entry.scorer), dict) and key is None:
-        _add_derived(board, log, entry.scorer)
+        _add_from_samples(board, log, entry.scorer)
     else:  # its values are categories
         custom += [metric for metric in entry.metrics if metric.group == "frequency" and metric not in custom]
     for metric in custom:
         _add_figure(board, name, metric, reading, metric in unconfirmed)
-    if not custom and not any(own.startswith(entry.scorer) for own in board.metrics) and not has_own_entries:
-        _add_derived(board, log, entry.scorer)  # or its items could not be read
+    has_a_metric = any(metric_name.startswith(entry.scorer) for metric_name in board.metrics)
+    if not custom and not has_a_metric and not has_entries_by_key:
+        _add_from_samples(board, log, entry.scorer)  # without any metric, the scorer's items could not be shown
 
 
 def _has_item_scores(reading: EntryReading) -> bool:
-    """False where the numbers of the items are known only to code that is not in the log."""
+    """Whether the items' numbers are known. They are not if only code outside the log can work them out."""
     if reading.reduced is None:
         return False
     mean = reading.entry.mean
     if mean and mean not in reading.figures.unconfirmed:
         return True
-    raw = (leaf(value, reading.key) for value in _values(reading.log, reading.entry.scorer))
+    values = (value_at(value, reading.key) for value in _scorer_values(reading.log, reading.entry.scorer))
     has_own_conversion = mean is not None and mean.params.get("to_float") is not None
-    return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in raw)
+    return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in values)
 
 
 def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: EntryReading, is_stored: bool) -> None:
-    with_items = [own for own in board.metrics if own.partition("/")[0] == name or own == name]
-    outcomes = {} if with_items else _pooled(reading)
+    """Adds a stored figure as a run-level metric, named `name/label`. `is_stored` says that it is unconfirmed."""
+    item_metrics = [other for other in board.metrics if other.partition("/")[0] == name or other == name]
+    outcomes = {} if item_metrics else _pooled_outcomes(reading)
     board.add_figure(
         board.free_name(f"{name}/{metric.label}"),
         metric.value,
         "frequency" if metric.group == "frequency" else "custom",
-        sense=sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
+        sense=_sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
         n=reading.entry.scored,
         outcomes=outcomes,
-        made_from=with_items[:1] if metric.group == "frequency" else with_items,
+        made_from=item_metrics[:1] if metric.group == "frequency" else item_metrics,
         caution=AS_STORED if is_stored else "",
     )
 
 
-def _add_derived(board: Scoreboard, log: Log, scorer: str) -> None:
-    """For scores of which the log stores no mean, as before it ends."""
+def _add_from_samples(board: Scoreboard, log: Log, scorer: str) -> None:
+    """Adds the metrics of a scorer for which the log stores no mean, as before the run ends."""
     first = _first_value(log, scorer)
     reducers = sequence(log.header.config.get("epochs_reducer"))
-    keys = [k for k, v in first.items() if is_unscored(v) or is_readable(v)] if isinstance(first, dict) else [None]
+    if len(reducers) <= 1:
+        reducers = [None]  # a metric's name has its reducer only if there are several
+    keys: list[str | None] = [None]
+    if isinstance(first, dict):
+        keys = [key for key, value in first.items() if is_unscored(value) or is_readable(value)]
     for key in keys:
-        for reducer in reducers if len(reducers) > 1 else [None]:
+        for reducer in reducers:
             reading = EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
-            name = scorer + ("" if key is None else f"/{key}") + (f",{text(reducer)}" if reducer else "")
+            key_part = "" if key is None else f"/{key}"
+            reducer_part = f",{text(reducer)}" if reducer else ""
+            name = scorer + key_part + reducer_part
             if name in board.metrics:
                 continue
             if _has_item_scores(reading) or not log.samples:
                 _add_mean(board, name, reading, "no stored mean")
             else:
-                board.add_figure(name, None, "custom", sense=UNKNOWN, outcomes=_pooled(reading))
+                board.add_figure(name, None, "custom", sense=UNKNOWN, outcomes=_pooled_outcomes(reading))
 
 
 def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str = "") -> None:
+    """Adds a metric with a score for each example, with remarks on its errors and epochs."""
     log = reading.log
     reduced = reading.reduced or {}
     outcomes = {}
-    raw = Counter[str]()
+    tally: Counter[str] = Counter()
     for example in log.samples or reduced:
         samples = log.samples.get(example, [])
-        outcomes[example] = _outcome(reading, samples, leaf(reduced.get(example), reading.key), raw)
-    if unreadable := sum(times for value, times in raw.items() if value not in LETTERS):
-        board.warn(f"{name}: Inspect counts as 0 the {plural(unreadable, 'score')} that it cannot read ({_LISTED_BY})")
-    remarks = _remarks(reading.entry)
-    values = [one.value for one in outcomes.values() if one.value is not None]
-    if values and (errored := sum(one.status == "error" for one in outcomes.values())):
-        words = f"{number(sum(values) / (len(values) + errored))}, if the {errored:,} left out for an error counted"
+        outcomes[example] = _outcome(reading, samples, value_at(reduced.get(example), reading.key), tally)
+    if unreadable := sum(times for value, times in tally.items() if value not in LETTERS):
+        board.warn(
+            f"{name}: Inspect counts as 0 the {plural(unreadable, 'score')} that it cannot read ({_UNREADABLE_FILTER})"
+        )
+    remarks = _stored_remarks(reading.entry)
+    values = [outcome.value for outcome in outcomes.values() if outcome.value is not None]
+    if values and (errored := sum(outcome.status == "error" for outcome in outcomes.values())):
+        mean_with_errors = sum(values) / (len(values) + errored)
+        words = f"{number(mean_with_errors)}, if the {errored:,} left out for an error counted"
         remarks.append(("with errors as 0", words))
-    if not reading.is_reduced and any(one.repeats for one in outcomes.values()):
+    has_epochs = any(outcome.repeats for outcome in outcomes.values())
+    if has_epochs and not reading.is_reduced:
         remarks.append(("epochs", "Inspect takes each for an item. Here they are averaged for each example first."))
-    elif any(one.repeats for one in outcomes.values()):
+    elif has_epochs:
         remarks.append(("epochs", f"reduced by {reading.reducer_name or 'mean'}, to one value for each example"))
-    caution = AS_STORED if reading.uses_stored_reductions else caution
-    has_letters = not LETTERS.keys().isdisjoint(raw)
-    sense = sense_of_scores(log.header, reading.entry, reading.key, has_letters)
+    if reading.uses_stored_reductions:
+        caution = AS_STORED
+    has_letters = not LETTERS.keys().isdisjoint(tally)
+    sense = _sense_of_scores(log.header, reading.entry, reading.key, has_letters)
     board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=has_letters, caution=caution, remarks=remarks)
 
 
-def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, raw: Counter[str]) -> Outcome:
-    """`raw` tallies the letters, and the values that Inspect cannot read."""
+def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, tally: Counter[str]) -> Outcome:
+    """Returns an example's outcome from its epochs and their reduced value.
+
+    It also counts in `tally` the letters, and the values that Inspect cannot read.
+    """
     findings: list[Finding] = []
     repeats: list[float | None] = []
     status = "skipped"
     for sample in samples:
         score = reading.score_of(sample)
-        value = leaf(score.value, reading.key) if score else None
+        value = value_at(score.value, reading.key) if score else None
         if sample.error or sample.limit:
             findings += filter(None, (sample.error, sample.limit))
         if type(value) is str and value in LETTERS:
-            raw[value] += 1
+            tally[value] += 1
         elif score and is_unscored(value):
             status = "non_evaluable"
             findings.append(finding(f"unscored.{score.reason}".rstrip("."), "warning", "the scorer gave no value"))
         elif score and not is_readable(value):
-            raw[shown := repr(value)[:40]] += 1
+            shown = repr(value)[:40]
+            tally[shown] += 1
             findings.append(finding(UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
         repeats.append(None if is_unscored(value) else to_number(value))
-    worth = None if is_unscored(reduced) else to_number(reduced)
-    if worth is not None and math.isfinite(worth):
+    reduced_number = None if is_unscored(reduced) else to_number(reduced)
+    if reduced_number is not None and math.isfinite(reduced_number):
         status = "scored"
-    elif worth is not None or any(value is not None for value in repeats):
-        why = "the score is infinite" if worth else "the reducer gives these epochs no value"
-        worth = None
+    elif reduced_number is not None or any(value is not None for value in repeats):
+        why = "the score is infinite" if reduced_number else "the reducer gives these epochs no value"
+        reduced_number = None
         status = "non_evaluable"
-        findings = [*findings, finding("unscored", "warning", why)]
+        findings.append(finding("unscored", "warning", why))
     elif any(sample.error for sample in samples):
         status = "error"
-    return Outcome(worth, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
+    return Outcome(reduced_number, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
 
 
-def _pooled(reading: EntryReading) -> dict[str, Outcome]:
+def _pooled_outcomes(reading: EntryReading) -> dict[str, Outcome]:
+    """Returns each example's outcome in a figure, where it takes part but has no score of its own."""
     outcomes = {}
     for example, samples in reading.log.samples.items():
-        findings = tuple(dict.fromkeys(found for s in samples for found in (s.error, s.limit) if found))
+        problems = (problem for sample in samples for problem in (sample.error, sample.limit) if problem)
+        findings = tuple(dict.fromkeys(problems))
         scores = filter(None, map(reading.score_of, samples))
-        if any(not is_unscored(leaf(score.value, reading.key)) for score in scores):
+        if any(not is_unscored(value_at(score.value, reading.key)) for score in scores):
             outcomes[example] = IN_A_FIGURE._replace(findings=findings)
         else:
-            outcomes[example] = Outcome(None, "error" if any(s.error for s in samples) else "skipped", findings)
+            status = "error" if any(sample.error for sample in samples) else "skipped"
+            outcomes[example] = Outcome(None, status, findings)
     return outcomes
 
 
-def _remarks(entry: Entry) -> list[tuple[str, str]]:
+def _stored_remarks(entry: Entry) -> list[tuple[str, str]]:
+    """Returns a remark that lists the figures stored in an entry, if it has any."""
     stored = ", ".join(f"{metric.label} {number(metric.value)}" for metric in entry.metrics)
     return [("the log stores", stored)] if stored else []
 
 
-def sense_of_scores(header: Header, entry: Entry, key: str | None, has_letters: bool = False) -> Sense:
+def _sense_of_scores(header: Header, entry: Entry, key: str | None, has_letters: bool = False) -> Sense:
     """Returns the sense of a scorer's values, or of one key of them. `has_letters` says that some are C or I."""
-    if stated := next(_stated(header, key or entry.scorer), None):
+    if stated := next(_stated_senses(header, key or entry.scorer), None):
         return stated
-    scorer = unqualified(header.scorers.get(entry.scorer, {}).get("name", entry.scorer))  # `match1` is a `match`
-    if key is None and scorer in _BUILT_IN:
-        return _BUILT_IN[scorer]
+    # The declared name is used, since the second use of `match` has scores called `match1`.
+    scorer = unqualified(header.scorers.get(entry.scorer, {}).get("name", entry.scorer))
+    if key is None and scorer in _BUILT_IN_SENSES:
+        return _BUILT_IN_SENSES[scorer]
     metrics = [metric.name for metric in entry.metrics] or header.declared_metrics(entry.scorer)
     is_pass_or_fail = has_letters or "accuracy" in map(unqualified, metrics)
     return sense_of(key or entry.scorer, is_pass_or_fail, context=entry.scorer)
 
 
-def sense_of_figure(header: Header, entry: Entry, key: str | None, metric: StoredMetric) -> Sense:
+def _sense_of_figure(header: Header, entry: Entry, key: str | None, metric: StoredMetric) -> Sense:
     """Returns the sense of a figure that the log works out from those values."""
     if metric.group == "frequency":
         return UNKNOWN
-    of_scores = sense_of_scores(header, entry, key)
+    of_scores = _sense_of_scores(header, entry, key)
     if metric.is_mean:
         return of_scores
-    by_name = _BUILT_IN.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
-    return UNKNOWN if (of_scores, by_name) == (LOWER, HIGHER) else by_name  # as for a `median_score` of harms
+    by_name = _BUILT_IN_SENSES.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
+    if of_scores == LOWER and by_name == HIGHER:
+        return UNKNOWN  # a good name proves nothing here, as for a `median_score` of harms
+    return by_name
 
 
-def _stated(header: Header, score: str) -> Iterator[Sense]:
-    """Yields what each view of the task says through the colours that it gives a score."""
+def _stated_senses(header: Header, score: str) -> Iterator[Sense]:
+    """Yields the sense that each view of the task states through the colours that it gives a score."""
     views = mapping(header.eval, "viewer").get("task_samples_view")
     for view in mappings(views if isinstance(views, list) else [views]):
         scale = mapping(view, "score_color_scales").get(score)
@@ -254,7 +303,7 @@ def _stated(header: Header, score: str) -> Iterator[Sense]:
 
 
 def _sense_of_roles(roles: Json) -> Sense | None:
-    """Reads a scale such as {"C": "bad", "I": "good"}."""
+    """Returns the sense of a colour scale such as {"C": "bad", "I": "good"}, or None if it lacks either role."""
 
     def numbers(wanted: Any) -> list[float]:
         return [to_number(value) for value, role in roles.items() if role == wanted and is_readable(value)]
@@ -263,4 +312,6 @@ def _sense_of_roles(roles: Json) -> Sense | None:
     bad = numbers("bad")
     if not (good and bad):
         return None
-    return HIGHER if min(good) > max(bad) else LOWER if max(good) < min(bad) else UNKNOWN
+    if min(good) > max(bad):
+        return HIGHER
+    return LOWER if max(good) < min(bad) else UNKNOWN

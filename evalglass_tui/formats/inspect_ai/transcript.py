@@ -15,54 +15,59 @@ from evalglass_tui.privacy import without_credentials
 from evalglass_tui.triage.media import without_media
 
 Directions = Mapping[str, Direction | None]
-"""By scorer."""
+"""Which way each scorer's values are better, by the scorer's name."""
 
-_SHOWN = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
+_SHOWN_FIELDS = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
 
 
 def without_events(sample: Json) -> Json:
-    """Attachments are put in their places, since most of them belong to the events."""
+    """Returns only the fields of a sample that are shown, with each attachment put in its place.
+
+    The table of attachments is dropped, since most of them belong to the events.
+    """
     attachments = mapping(sample, "attachments") or mapping(sample, "transcript", "content")
-    shown = {key: sample[key] for key in _SHOWN if key in sample}
-    return _resolved(shown, attachments) if attachments and not is_too_deep(shown) else shown
+    shown = {key: sample[key] for key in _SHOWN_FIELDS if key in sample}
+    return _with_attachments(shown, attachments) if attachments and not is_too_deep(shown) else shown
 
 
-def _resolved(value: Any, attachments: Json) -> Any:
+def _with_attachments(value: Any, attachments: Json) -> Any:
+    """Returns a value with each reference to an attachment replaced by its content."""
     if isinstance(value, dict):
-        return {key: _resolved(inner, attachments) for key, inner in value.items()}
+        return {key: _with_attachments(inner, attachments) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_resolved(inner, attachments) for inner in value]
+        return [_with_attachments(inner, attachments) for inner in value]
     if isinstance(value, str) and value.startswith(_ATTACHMENT_MARKS):
         return attachments.get(value.partition("://")[2], value)
     return value
 
 
 def input_digest(sample: Json) -> str:
-    """Messages have random ids, so only what they say counts."""
-    given = sample.get("input")
-    if type(given) is not str:
-        resolved = _resolved(given, mapping(sample, "attachments"))
-        given = [(message.get("role"), message.get("content")) for message in mappings(resolved)]
-    return digest([given, sample["choices"]] if sample.get("choices") else given)
+    """Returns a digest of a sample's input and choices. Messages have random ids, so only role and content count."""
+    question = sample.get("input")
+    if type(question) is not str:
+        resolved = _with_attachments(question, mapping(sample, "attachments"))
+        question = [(message.get("role"), message.get("content")) for message in mappings(resolved)]
+    return digest([question, sample["choices"]] if sample.get("choices") else question)
 
 
 def example_of(name: str, epochs: list[Json], path: Path, directions: Directions) -> Example:
+    """Returns an example from the JSON of its samples, with an attempt for each epoch."""
     samples = list(map(without_events, epochs))
     if is_too_deep(samples):
         raise InputError(path, TOO_DEEP, f"sample {name}")
     first = samples[0]
     attempts = [_attempt(sample, directions) for sample in samples]
-    given = first.get("input")
-    asked = list(map(_message, mappings(given)))
+    raw_input = first.get("input")
+    input_messages = list(map(_message, mappings(raw_input)))
     return Example(
         name,
-        asked or given,
+        input_messages or raw_input,
         attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
         first.get("target") or None,
         metadata=first.get("metadata"),
         attempts=attempts,
-        preview=next((message["content"] for message in reversed(asked) if message["role"] == "user"), ""),
+        preview=next((message["content"] for message in reversed(input_messages) if message["role"] == "user"), ""),
         why_no_output="The model gave none.",
     )
 
@@ -70,20 +75,21 @@ def example_of(name: str, epochs: list[Json], path: Path, directions: Directions
 def _attempt(sample: Json, directions: Directions) -> Attempt:
     output = _output(mapping(sample, "output"))
     error = mapping(sample, "error")
-    scores = mapping(sample, "scores") or ({"score": sample["score"]} if "score" in sample else {})
+    scores = mapping(sample, "scores")
+    if not scores and "score" in sample:  # a log of version 1 has a single score
+        scores = {"score": sample["score"]}
     messages = list(map(_message, mappings(sample.get("messages"))))
-    told = dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))
-    adds_nothing = messages in (
-        [{"role": "user", "content": sample.get("input")}],
-        [{"role": "user", "content": sample.get("input")}, {"role": "assistant", "content": output}],
-    )
+    error_texts = dict.fromkeys(text(error[key]).strip() for key in ("message", "traceback") if error.get(key))
+    question = {"role": "user", "content": sample.get("input")}
+    answer = {"role": "assistant", "content": output}
+    is_conversation_redundant = messages in ([question], [question, answer])
     return Attempt(
         f"Epoch {text(sample.get('epoch', 1))}",
         output,
         [_grade(name, mapping(score), output, directions.get(name)) for name, score in scores.items()],
-        without_credentials("\n\n".join(told)),
+        without_credentials("\n\n".join(error_texts)),
         _choices(sample, scores),
-        () if adds_nothing else messages,
+        () if is_conversation_redundant else messages,
     )
 
 
@@ -91,11 +97,11 @@ def _output(output: Json) -> str | None:
     if output.get("completion"):
         return text(output["completion"])
     choices = mappings(output.get("choices"))
-    return _content(mapping(choices[0], "message").get("content")) if choices else None
+    return _content_text(mapping(choices[0], "message").get("content")) if choices else None
 
 
 def _choices(sample: Json, scores: Json) -> list[Choice]:
-    """Targets and answers are letters."""
+    """Returns the choices of a multiple-choice sample, whose target and answer name them by letter."""
     target = sample.get("target")
     expected = target if isinstance(target, list) else [target]
     answered = text(mapping(scores, "choice").get("answer")).replace(",", " ").split()
@@ -108,20 +114,24 @@ def _grade(scorer: str, score: Json, output: str | None, direction: Direction | 
     value = score.get("value")
     explanation = text(score.get("explanation"))
     answer = text(score.get("answer"))
-    worth = to_number(value) if is_readable(value) else math.nan
+    as_number = to_number(value) if is_readable(value) else math.nan
     edits = [mapping(entry, "provenance") for entry in mappings(score.get("history"))]
-    said = [
+    lines = [
         f"answer: {answer}" if answer and answer != output else "",
         explanation if explanation != output else "",  # many scorers only repeat the output
         f"reason: {text(score['reason'])}" if score.get("reason") else "",
         *(f"edited by {text(edit.get('author'))}: {text(edit.get('reason'))}" for edit in edits if edit),
     ]
     shown = "no score" if value is None or value != value else text(value)
-    passed = (worth == 1) == (direction == "higher_is_better") if direction and worth in (0, 1) else None
-    return Grade(scorer, shown, "\n".join(filter(None, said)), passed)
+    passed = None
+    if direction and as_number in (0, 1):
+        best = 1 if direction == "higher_is_better" else 0
+        passed = as_number == best
+    return Grade(scorer, shown, "\n".join(filter(None, lines)), passed)
 
 
 def _message(message: Json) -> Json:
+    """Returns a message's role and text, with any function name, reasoning, tool calls and error."""
     calls = [{key: call.get(key) for key in ("function", "arguments")} for call in mappings(message.get("tool_calls"))]
     thoughts = [text(part.get("reasoning")) for part in mappings(message.get("content")) if "reasoning" in part]
     extras = {
@@ -130,17 +140,19 @@ def _message(message: Json) -> Json:
         "tool_calls": calls,
         "error": text(mapping(message, "error").get("message")),
     }
-    said = {"role": text(message.get("role")), "content": _content(message.get("content"))}
-    return said | {key: value for key, value in extras.items() if value}
+    essentials = {"role": text(message.get("role")), "content": _content_text(message.get("content"))}
+    return essentials | {key: value for key, value in extras.items() if value}
 
 
-def _content(content: Any) -> str:
+def _content_text(content: Any) -> str:
+    """Returns the text of a message's content, without its reasoning."""
     if not isinstance(content, list):
         return text(content)
-    return "\n".join(_part(part) for part in mappings(content) if "reasoning" not in part)
+    return "\n".join(_part_text(part) for part in mappings(content) if "reasoning" not in part)
 
 
-def _part(part: Json) -> str:
+def _part_text(part: Json) -> str:
+    """Returns one part of a message's content as text, with a placeholder for media."""
     kind = text(part.get("type", "text"))
     if kind == "text":
         return text(part.get("text"))

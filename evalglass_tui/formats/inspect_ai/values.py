@@ -15,69 +15,93 @@ from evalglass_tui.stats.estimates import close
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_COUNTING = re.compile(r"(at_least|pass_at|pass_k)_(\d{1,6})")
+_COUNTING_REDUCER = re.compile(r"(at_least|pass_at|pass_k)_(\d{1,6})")
 
 
 class Rules(NamedTuple):
-    """Where releases differ. The defaults are today's."""
+    """The rules in which Inspect's releases differ. The defaults are those of the newest release."""
 
     drops_errored: bool = False
-    """A sample with an error is left out even if it has a score."""
+    """Whether a sample with an error is left out even if it has a score."""
     null_is_zero: bool = False
+    """Whether a null under a key of a score's value counts as 0, and not as unscored."""
     few_epochs_pass: bool = False
-    """pass_at gives 1 where there are fewer than k epochs."""
+    """Whether pass_at gives 1 where there are fewer than k epochs."""
     reads_nan_text: bool = False
+    """Whether the text "nan" is read as NaN."""
 
 
 TODAYS_RULES = Rules()
 
 
 def possible_rules(release: Release) -> Iterator[Rules]:
-    """The likeliest first. The boundaries are not exact, so an older release may also follow a newer rule."""
+    """Yields each set of rules that a release may follow, the likeliest first.
 
-    def before(patch: int, likelier: bool) -> tuple[bool, ...]:
-        return (likelier, not likelier) if release.may_precede(0, 3, patch) else (False,)
+    The boundaries between releases are not exact, so an older release may also follow a newer rule.
+    """
 
-    choices = product(before(248, True), before(298, False), before(221, False), before(221, False))
+    def settings(ended_in_patch: int, likelier: bool) -> tuple[bool, ...]:
+        """Returns the settings to try for an old rule, which no release follows from 0.3.`ended_in_patch` on."""
+        return (likelier, not likelier) if release.may_precede(0, 3, ended_in_patch) else (False,)
+
+    drops_errored = settings(248, likelier=True)
+    null_is_zero = settings(298, likelier=False)
+    few_epochs_pass = settings(221, likelier=False)
+    reads_nan_text = settings(221, likelier=False)
+    choices = product(drops_errored, null_is_zero, few_epochs_pass, reads_nan_text)
     return map(Rules._make, choices)
 
 
-def _read(value: Any) -> float | None:
+def _read_number(value: Any) -> float | None:
+    """Returns the number that Inspect reads a value as, or None if it cannot read one."""
     if type(value) is not str:
         return number(value)
     if (known := LETTERS.get(value, _WORDS.get(value.lower()))) is not None:
         return known
     try:
-        return written if math.isfinite(written := float(value)) else None
+        parsed = float(value)
     except ValueError:
         return None
+    return parsed if math.isfinite(parsed) else None
 
 
 def is_readable(value: Any) -> bool:
-    return _read(value) is not None
+    """Whether Inspect can read a value as a number."""
+    return _read_number(value) is not None
 
 
 def to_number(value: Any) -> float:
-    """What Inspect cannot read, it counts as 0."""
-    return _read(value) or 0.0
+    """Returns the number that Inspect counts a value as, which is 0 for one that it cannot read."""
+    return _read_number(value) or 0.0
 
 
 def is_unscored(value: Any) -> bool:
+    """Whether a value is NaN or None."""
     return value != value or value is None
 
 
 def under_rules(value: Any, rules: Rules) -> Any:
-    """A value as an older release would have taken it."""
+    """Returns a value as a release with these rules would have taken it."""
     if isinstance(value, dict):
-        return {k: "null" if v is None and rules.null_is_zero else under_rules(v, rules) for k, v in value.items()}
-    return math.nan if rules.reads_nan_text and isinstance(value, str) and value.lower() == "nan" else value
+        # The text "null" is unreadable, and so counts as 0.
+        return {
+            key: "null" if inner is None and rules.null_is_zero else under_rules(inner, rules)
+            for key, inner in value.items()
+        }
+    if rules.reads_nan_text and isinstance(value, str) and value.lower() == "nan":
+        return math.nan
+    return value
 
 
-def leaf(value: Any, key: str | None) -> Any:
-    return value if key is None else value.get(key) if isinstance(value, dict) else None
+def value_at(value: Any, key: str | None) -> Any:
+    """Returns the part of a score's value that lies under a key, or the whole value if the key is None."""
+    if key is None:
+        return value
+    return value.get(key) if isinstance(value, dict) else None
 
 
 def average(numbers: Sequence[float]) -> float:
+    """Returns the mean of some numbers, or NaN if there are none."""
     try:
         return math.fsum(numbers) / len(numbers) if numbers else math.nan
     except (OverflowError, ValueError):  # infinities of both signs, or a sum past the largest float
@@ -85,18 +109,18 @@ def average(numbers: Sequence[float]) -> float:
 
 
 Reducer = Callable[[list[Any], int], Any]
-"""It is given the values that are scored, and how many epochs there are."""
+"""A function that makes one value of an example's scored values. It is also given the number of epochs."""
 
 
 def reducer_named(name: str | None, rules: Rules) -> Reducer | None:
-    """None for one that is not Inspect's own."""
-    if counting := _COUNTING.fullmatch(name or ""):
+    """Returns one of Inspect's own reducers, or None for any other name. With no name, it is the mean."""
+    if counting := _COUNTING_REDUCER.fullmatch(name or ""):
         return partial(_count_passes, counting[1], int(counting[2]), rules)
     return _REDUCERS.get(name or "mean")
 
 
 def reduce(values: list[Any], reducer: Reducer, epochs: int) -> Any:
-    """Objects are reduced by key, and lists by position."""
+    """Reduces the values of an example's epochs to one. Objects are reduced by key, and lists by position."""
     scored = [value for value in values if not is_unscored(value)]
     if not scored:
         return math.nan
@@ -107,14 +131,17 @@ def reduce(values: list[Any], reducer: Reducer, epochs: int) -> Any:
     return reducer([str(value) if isinstance(value, dict | list) else value for value in scored], epochs)
 
 
-def same_reduction(stored: Any, ours: Any) -> bool:
-    if isinstance(stored, dict) and isinstance(ours, dict):
-        return stored.keys() == ours.keys() and all(same_reduction(stored[key], ours[key]) for key in ours)
-    if isinstance(stored, list) and isinstance(ours, list):
-        return len(stored) == len(ours) and all(map(same_reduction, stored, ours))
-    if is_unscored(stored) or is_unscored(ours):
-        return is_unscored(stored) and is_unscored(ours)
-    return stored == ours or close(to_number(stored), to_number(ours))
+def same_reduction(stored: Any, recomputed: Any) -> bool:
+    """Whether two reduced values agree, allowing for rounding and for a letter in place of its number."""
+    if isinstance(stored, dict) and isinstance(recomputed, dict):
+        return stored.keys() == recomputed.keys() and all(
+            same_reduction(stored[key], recomputed[key]) for key in recomputed
+        )
+    if isinstance(stored, list) and isinstance(recomputed, list):
+        return len(stored) == len(recomputed) and all(map(same_reduction, stored, recomputed))
+    if is_unscored(stored) or is_unscored(recomputed):
+        return is_unscored(stored) and is_unscored(recomputed)
+    return stored == recomputed or close(to_number(stored), to_number(recomputed))
 
 
 def _majority(values: list[Any], epochs: int) -> Any:
@@ -123,6 +150,7 @@ def _majority(values: list[Any], epochs: int) -> Any:
 
 
 def _count_passes(kind: str, k: int, rules: Rules, values: list[Any], epochs: int) -> float:
+    """Applies the reducer `at_least`, `pass_at` or `pass_k`, whichever `kind` names."""
     n = len(values)
     passes = sum(to_number(value) >= 1 for value in values)
     if kind == "at_least":

@@ -25,7 +25,7 @@ class LmEval(LogFormat):
     verdict_exit_codes = (0,)
     settle_seconds = 15.0  # the samples are written after the results, and in place
     signature = Signature(
-        frozenset(_TOP_KEYS), marks=(b'"n-shot"', b'"versions"', b"_stderr,"), fits=is_from_the_harness
+        top_keys=frozenset(_TOP_KEYS), marks=(b'"n-shot"', b'"versions"', b"_stderr,"), fits=is_from_the_harness
     )
 
     def runs_in(self, path: Path) -> list[RunRef]:
@@ -40,7 +40,8 @@ class LmEval(LogFormat):
         return run.status == "contradicted"
 
     def files(self, ref: RunRef) -> list[Path]:
-        return [ref.path, *(ref.samples if isinstance(ref, ResultsRef) else ())]
+        samples = ref.samples if isinstance(ref, ResultsRef) else ()
+        return [ref.path, *samples]
 
     def may_be_finished(self, ref: RunRef) -> bool:
         return all(map(exists, self.files(ref)))

@@ -1,4 +1,4 @@
-"""From a results file and its samples to a run."""
+"""Turns a results file and its samples into a run, and checks each group's figures against those of its tasks."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task, stored_
 from evalglass_tui.formats.logs.fields import count, digest, mapping, text
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
-from evalglass_tui.formats.logs.settings import comparable, model_fact, public_run_name, revision_fact, settings_of
+from evalglass_tui.formats.logs.settings import model_fact, public_run_name, revision_fact, settings_digest, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
@@ -21,9 +21,9 @@ from evalglass_tui.model.run import EVERY_KEY, Fact, Revision, Setting
 from evalglass_tui.stats.claims import agree, differences
 from evalglass_tui.wording import first_few, plural
 
-_SCORING = ("metric_list", "filter_list", "process_results", "output_type")
-_ASKING = ("num_fewshot", "repeats", "generation_kwargs", "description", "doc_to_text")
-_RUNNING = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "fewshot_seed", "num_fewshot")
+_SCORING_KEYS = ("metric_list", "filter_list", "process_results", "output_type")
+_PROMPTING_KEYS = ("num_fewshot", "repeats", "generation_kwargs", "description", "doc_to_text")
+_RUN_KEYS = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "fewshot_seed", "num_fewshot")
 
 
 def open_results(ref: RunRef) -> LogRun:
@@ -31,10 +31,11 @@ def open_results(ref: RunRef) -> LogRun:
     board = Scoreboard()
     if not is_from_the_harness(results.fields):
         raise InputError(ref.path, "it lacks results, versions or config, so it is not from lm-evaluation-harness")
-    files = {task: file for task in results.tasks if (file := results.samples_file(task)) and exists(file)}
+    possible_files = {task: results.samples_file(task) for task in results.tasks}
+    files = {task: file for task, file in possible_files.items() if file and exists(file)}
     samples = {task: read_samples(results, task, file) for task, file in files.items()}
-    board.checks += _missing_samples(results, [task for task in results.tasks if task not in samples])
-    _say_what_is_limited(board, results)
+    board.checks += _missing_samples_checks(results, [task for task in results.tasks if task not in samples])
+    _warn_of_limits(board, results)
     for task in results.tasks:
         if task in samples:
             add_task(board, results, task, samples[task])
@@ -43,18 +44,24 @@ def open_results(ref: RunRef) -> LogRun:
                 add_as_stored(board, results, figure, {})
     groups = [name for name in results.figures if results.is_group(name)]
     for group in groups:
-        add_group(board, results, group)
+        _add_group(board, results, group)
     board.put_first([figure.name for group in groups for figure in results.figures[group]], "Groups")
-    own = results.ref()
-    is_right = {name for name, m in board.metrics.items() if m.is_binary and m.direction == "higher_is_better"}
-    task_of = {name: task for task, own in samples.items() for name in own.digests}
+    fresh_ref = results.ref()
+    pass_metrics = {
+        name for name, metric in board.metrics.items() if metric.is_binary and metric.direction == "higher_is_better"
+    }
+    task_of = {name: task for task, task_samples in samples.items() for name in task_samples.digests}
+
+    def read_example(name: str) -> Example:
+        return _example(results, samples, pass_metrics, task_of[name], name)
+
     return LogRun(
-        ref=own,
-        run_id=own.name,
+        ref=fresh_ref,
+        run_id=fresh_ref.name,
         title=results.title,
         public_name=public_run_name(results.title, results.model),
         input_keys=EVERY_KEY,  # the metadata is the document itself
-        identity=digest([results.fields, [one.checksum for one in samples.values()]]),
+        identity=digest([results.fields, [task_samples.checksum for task_samples in samples.values()]]),
         scores=board.table(ref.path),
         metrics=board.metrics,
         checks=tuple(board.checks),
@@ -63,40 +70,49 @@ def open_results(ref: RunRef) -> LogRun:
         settings=_settings(results),
         revision=_revision(results),
         scorers=dict(_scorers(results)),
-        digests={name: kept for one in samples.values() for name, kept in one.digests.items()},
-        read_traits=lambda: {name: traits for one in samples.values() for name, traits in one.traits.items()},
-        open_text=lambda: lambda name: _example(results, samples, is_right, task_of[name], name),
+        digests={name: kept for task_samples in samples.values() for name, kept in task_samples.digests.items()},
+        read_traits=lambda: {
+            name: traits for task_samples in samples.values() for name, traits in task_samples.traits.items()
+        },
+        open_text=lambda: read_example,
         why_no_text="The harness writes samples only with --log_samples.",
     )
 
 
-def _example(results: Results, samples: dict[str, Samples], is_right: set[str], task: str, name: str) -> Example:
-    rows = {own_filter: rows[name].read() for own_filter, rows in samples[task].rows.items() if name in rows}
-    return example_of(name, task, rows, results.figures[task], is_right)
+def _example(results: Results, samples: dict[str, Samples], pass_metrics: set[str], task: str, name: str) -> Example:
+    rows = {filter_name: by_id[name].read() for filter_name, by_id in samples[task].rows.items() if name in by_id}
+    return example_of(name, task, rows, results.figures[task], pass_metrics)
 
 
-def _missing_samples(results: Results, tasks: list[str]) -> Iterator[Check]:
+def _missing_samples_checks(results: Results, tasks: list[str]) -> Iterator[Check]:
+    """Yields checks that say why some tasks have no samples: they were lost, or never logged."""
     if lost := [task for task in tasks if results.task_hash(task)]:
         where = "they belong beside the results, and the two names must end in the same time"
         yield Check("samples", "unconfirmed", f"the samples of {first_few(lost)} are missing; {where}")
-    if never := [task for task in tasks if not results.task_hash(task)]:
-        message = f"{first_few(never)}: shown as stored, as there are no samples. Run the harness with --log_samples"
+    if never_logged := [task for task in tasks if not results.task_hash(task)]:
+        message = (
+            f"{first_few(never_logged)}: shown as stored, as there are no samples. Run the harness with --log_samples"
+        )
         yield Check("samples", "unconfirmed", message)
 
 
-def _say_what_is_limited(board: Scoreboard, results: Results) -> None:
-    sizes = (
-        (t, results.effective(t), count(mapping(results.fields, "n-samples", t).get("original"))) for t in results.tasks
-    )
-    if cut := [f"{run:,} of {whole:,} in {task}" for task, run, whole in sizes if run and whole and run < whole]:
+def _warn_of_limits(board: Scoreboard, results: Results) -> None:
+    """Warns if only some of the documents were run."""
+    cut = []
+    for task in results.tasks:
+        documents_run = results.documents_run(task)
+        documents = count(mapping(results.fields, "n-samples", task).get("original"))
+        if documents_run and documents and documents_run < documents:
+            cut.append(f"{documents_run:,} of {documents:,} in {task}")
+    if cut:
         board.warn(f"not every document was run, as with --limit: {first_few(cut)}")
     elif results.config.get("limit") and "n-samples" not in results.fields:
         board.warn(f"the run was made with --limit {text(results.config['limit'])}")
 
 
 def _revision(results: Results) -> Revision | None:
-    described = text(results.fields.get("git_hash"))
-    return Revision(described) if described else None
+    git_hash = text(results.fields.get("git_hash"))
+    return Revision(git_hash) if git_hash else None
 
 
 def _facts(results: Results) -> tuple[Fact, ...]:
@@ -107,9 +123,9 @@ def _facts(results: Results) -> tuple[Fact, ...]:
     )
 
 
-def _duration(written: str) -> str:
+def _duration(stored_seconds: str) -> str:
     try:
-        seconds = float(written)
+        seconds = float(stored_seconds)
     except ValueError:
         return ""
     return f"{seconds:,.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
@@ -121,43 +137,53 @@ def _settings(results: Results) -> dict[str, Setting]:
         "model": results.model,
         "backend": results.config.get("model"),
         "model_args": {key: value for key, value in results.model_args.items() if value != results.model},
-        **{key: results.config.get(key) for key in _RUNNING},
+        **{key: results.config.get(key) for key in _RUN_KEYS},
         **{key: fields.get(key) for key in ("system_instruction", "chat_template", "fewshot_as_multiturn")},
         "harness": fields.get("lm_eval_version"),
         "revision": fields.get("git_hash"),
-        "task": {task: {key: results.task_config(task).get(key) for key in _ASKING} for task in results.tasks},
+        "task": {task: {key: results.task_config(task).get(key) for key in _PROMPTING_KEYS} for task in results.tasks},
     }
     return settings_of(settings)
 
 
 def _scorers(results: Results) -> Iterator[tuple[str, Scorer]]:
+    """Yields a description of each task's scoring, with a digest of its settings and the names of its metrics."""
     for task in results.tasks:
-        settings = [mapping(results.fields, "versions").get(task), *map(results.task_config(task).get, _SCORING)]
+        settings = [mapping(results.fields, "versions").get(task), *map(results.task_config(task).get, _SCORING_KEYS)]
         metrics = [figure.name for figure in results.figures[task]]
-        yield f"the version, a metric or a filter of {task}", Scorer(comparable(settings), metrics)
+        yield f"the version, a metric or a filter of {task}", Scorer(settings_digest(settings), metrics)
 
 
 class _Part(NamedTuple):
+    """The figure of one member of a group, with the number of documents behind it."""
+
     figure: Figure
     n: int
 
 
-class _Way(NamedTuple):
+class _GroupMean(NamedTuple):
+    """One way to average a group's parts: its description, and the value and standard error that it gives."""
+
     words: str
     value: float
     stderr: float | None
 
 
-def add_group(board: Scoreboard, results: Results, group: str) -> None:
-    """After its tasks. Which way they were weighted is not stored, so any that the harness has will do."""
+def _add_group(board: Scoreboard, results: Results, group: str) -> None:
+    """Checks a group's figures and adds them as metrics. Its tasks must have been added first.
+
+    The results do not store how the tasks were weighted, so any mean that the harness offers is accepted.
+    """
     for figure in results.figures[group]:
         leaves = _parts(board, results, figure, results.leaves(group))
-        ways = list(_ways(leaves))
+        means = list(_possible_means(leaves))
         if results.release.may_precede(0, 4, 4):
-            ways += _ways(_parts(board, results, figure, results.children(group)))
-        fitting = next((way for way in ways if not _difference(figure, way)), None)
-        board.checks.append(_check(results, figure, fitting, ways))
+            means += _possible_means(_parts(board, results, figure, results.children(group)))
+        fitting = next((mean for mean in means if not _difference(figure, mean)), None)
+        board.checks.append(_group_check(results, figure, fitting, means))
         is_stored = fitting is None or any(board.metrics[part.figure.name].caution for part in leaves)
+        remarks = [("it is", fitting.words)] if fitting else []
+        remarks += stored_remarks(figure, is_checked=fitting is not None)
         board.add_figure(
             figure.name,
             figure.value,
@@ -166,53 +192,65 @@ def add_group(board: Scoreboard, results: Results, group: str) -> None:
             n=sum(part.n for part in leaves),
             made_from=(part.figure.name for part in leaves),
             caution=AS_STORED if is_stored else "",
-            remarks=[*([("it is", fitting.words)] if fitting else []), *stored_remarks(figure, fitting is not None)],
+            remarks=remarks,
         )
 
 
 def _parts(board: Scoreboard, results: Results, figure: Figure, members: list[str]) -> list[_Part]:
+    """Returns the figures of a group's members that have the same metric and filter as the group's own figure."""
+
     def size(task: str) -> int:
-        own = (board.metrics[one.name] for one in results.figures.get(task, ()) if one.name in board.metrics)
-        return results.effective(task) or max((metric.measured.total for metric in own), default=0)
+        names = (task_figure.name for task_figure in results.figures.get(task, ()))
+        totals = (board.metrics[name].measured.total for name in names if name in board.metrics)
+        return results.documents_run(task) or max(totals, default=0)
 
-    figures = (one for name in members if name != figure.task for one in results.figures.get(name, ()))
-    alike = (one for one in figures if one.short_name == figure.short_name)
-    return [_Part(one, sum(map(size, results.leaves(one.task)))) for one in alike]
+    figures = (other for name in members if name != figure.task for other in results.figures.get(name, ()))
+    matching = (other for other in figures if other.short_name == figure.short_name)
+    return [_Part(other, sum(map(size, results.leaves(other.task)))) for other in matching]
 
 
-def _ways(parts: list[_Part]) -> Iterator[_Way]:
+def _possible_means(parts: list[_Part]) -> Iterator[_GroupMean]:
+    """Yields each mean of the parts that the harness can give a group."""
     if not parts:
         return
     k = len(parts)
     total = sum(part.n for part in parts)
-    of = f"of {plural(len(parts), 'task')}"
+    of_tasks = f"of {plural(len(parts), 'task')}"
     errors = [(part.n, part.figure.stderr) for part in parts if part.figure.stderr is not None]
-    has_errors = len(errors) == k
-    squares = sum(n * (n - 1) * s * s for n, s in errors)
-    pooled = None if not has_errors else math.sqrt(squares / (total - k) / total) if total > k else math.nan
+    squares = sum(n * (n - 1) * stderr * stderr for n, stderr in errors)
+    pooled_stderr = None
+    plain_stderr = None
+    if len(errors) == k:
+        pooled_stderr = math.sqrt(squares / (total - k) / total) if total > k else math.nan
+        plain_stderr = math.sqrt(sum(stderr * stderr for _, stderr in errors)) / k
     if all(part.n for part in parts):
-        yield _Way(f"the mean {of}, weighted by their sizes", sum(p.n * p.figure.value for p in parts) / total, pooled)
+        weighted = sum(part.n * part.figure.value for part in parts) / total
+        yield _GroupMean(f"the mean {of_tasks}, weighted by their sizes", weighted, pooled_stderr)
     plain = sum(part.figure.value for part in parts) / k
-    yield _Way(f"the plain mean {of}", plain, math.sqrt(sum(s * s for _, s in errors)) / k if has_errors else None)
-    yield _Way(f"the plain mean {of}; its standard error is that of a weighted one", plain, pooled)
+    yield _GroupMean(f"the plain mean {of_tasks}", plain, plain_stderr)
+    yield _GroupMean(f"the plain mean {of_tasks}; its standard error is that of a weighted one", plain, pooled_stderr)
 
 
-def _difference(figure: Figure, way: _Way) -> str:
-    """A stored "N/A" claims nothing."""
+def _difference(figure: Figure, mean: _GroupMean) -> str:
+    """Returns how a stored figure differs from a mean, or "" if they agree.
+
+    A standard error that is stored as "N/A" claims nothing.
+    """
     stored = {"value": figure.value, "stderr": figure.stderr}
-    return differences(stored, {"value": way.value, "stderr": None if figure.stderr is None else way.stderr})
+    recomputed = {"value": mean.value, "stderr": None if figure.stderr is None else mean.stderr}
+    return differences(stored, recomputed)
 
 
-def _check(results: Results, figure: Figure, fitting: _Way | None, ways: list[_Way]) -> Check:
+def _group_check(results: Results, figure: Figure, fitting: _GroupMean | None, means: list[_GroupMean]) -> Check:
+    """Returns the check of a group's figure. `fitting` is the one of `means` that gives it, if any does."""
     if fitting:
         return Check("group", "ok", f"it is {fitting.words}", figure.name, figure.value, fitting.value)
-    if not ways:
+    if not means:
         return Check("group", "unconfirmed", "the results do not say which tasks it is made of", figure.name)
-    wrong = _difference(figure, next((way for way in ways if agree(way.value, figure.value)), ways[0]))
+    closest = next((mean for mean in means if agree(mean.value, figure.value)), means[0])
+    wrong = _difference(figure, closest)
     if results.release.may_precede(0, 4, 12):
-        return Check(
-            "group", "unconfirmed", f"it is no mean of its tasks, as a custom function allows: {wrong}", figure.name
-        )
-    return Check(
-        "group", "contradicted", f"it is neither the weighted nor the plain mean of its tasks: {wrong}", figure.name
-    )
+        message = f"it is no mean of its tasks, as a custom function allows: {wrong}"
+        return Check("group", "unconfirmed", message, figure.name)
+    message = f"it is neither the weighted nor the plain mean of its tasks: {wrong}"
+    return Check("group", "contradicted", message, figure.name)

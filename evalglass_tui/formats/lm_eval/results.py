@@ -1,4 +1,4 @@
-"""A results file: its tasks and groups, their stored figures, and where their samples are."""
+"""A results file of lm-evaluation-harness: its tasks and groups, their stored figures, and where their samples are."""
 
 import re
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Figure(NamedTuple):
     filter: str
     value: float
     stderr: float | None
-    """None where it is stored as "N/A"."""
+    """The stored standard error, or None where it is absent or stored as "N/A"."""
 
     @property
     def short_name(self) -> str:
@@ -51,12 +51,16 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class ResultsRef(RunRef):
+    """A ref to a results file that also knows its samples files."""
+
     samples: tuple[Path, ...] = ()
-    """The files that the harness goes on to write."""
+    """The samples files that the harness writes after the results. They may not exist yet."""
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
+    """The path and the decoded JSON of a results file."""
+
     path: Path
     fields: Json
 
@@ -74,33 +78,38 @@ class Results:
 
     @cached_property
     def model_args(self) -> Json:
-        given = self.config.get("model_args")
-        return dict(_ARGUMENT.findall(given)) if isinstance(given, str) else mapping(given)
+        """The model's arguments, which are stored either as an object or as `key=value,key=value`."""
+        arguments = self.config.get("model_args")
+        return dict(_ARGUMENT.findall(arguments)) if isinstance(arguments, str) else mapping(arguments)
 
     @property
     def model(self) -> str:
-        named = (self.fields.get("model_name"), *map(self.model_args.get, ("pretrained", "model")))
-        return text(next(filter(None, named), self.config.get("model")))
+        names = (self.fields.get("model_name"), *map(self.model_args.get, ("pretrained", "model")))
+        return text(next(filter(None, names), self.config.get("model")))
 
     def task_config(self, task: str) -> Json:
         return mapping(self.fields, "configs", task)
 
     def children(self, name: str) -> list[str]:
+        """Returns the tasks and groups that lie directly in a group."""
         return [text(child) for child in sequence(mapping(self.fields, "group_subtasks").get(name)) if child != name]
 
     def is_group(self, name: str) -> bool:
         return bool(self.children(name)) or (name in mapping(self.fields, "groups") and not self.task_config(name))
 
     def leaves(self, name: str) -> list[str]:
-        found = []
+        """Returns the tasks in a group at any depth. For a task, that is the task itself."""
+        tasks = []
         waiting = [name]
         seen = {name}
         while waiting:
-            children = self.children(current := waiting.pop())
-            found += [] if children else [current]
+            current = waiting.pop()
+            children = self.children(current)
+            if not children:
+                tasks.append(current)
             waiting += [child for child in children if child not in seen]
             seen.update(children)
-        return found
+        return tasks
 
     @cached_property
     def tasks(self) -> list[str]:
@@ -108,70 +117,80 @@ class Results:
 
     @cached_property
     def figures(self) -> dict[str, list[Figure]]:
-        """By task or group."""
+        """The stored figures, by task or group."""
         has_filters = "configs" in self.fields
         return {
-            name: _figures(name, mapping(own), has_filters) for name, own in mapping(self.fields, "results").items()
+            name: _figures(name, mapping(stored), has_filters)
+            for name, stored in mapping(self.fields, "results").items()
         }
 
-    def effective(self, task: str) -> int | None:
+    def documents_run(self, task: str) -> int | None:
+        """Returns how many of a task's documents were run, if the results say."""
         return count(mapping(self.fields, "n-samples", task).get("effective"))
 
-    def _declared(self, figure: Figure) -> Json:
-        declared = mappings(self.task_config(figure.task).get("metric_list"))
-        return next((one for one in declared if one.get("metric") == figure.metric), {})
+    def _metric_list(self, task: str) -> list[Json]:
+        return mappings(self.task_config(task).get("metric_list"))
+
+    def _declaration(self, figure: Figure) -> Json:
+        """Returns the entry for a figure's metric in its task's `metric_list`, or an empty one."""
+        return next((entry for entry in self._metric_list(figure.task) if entry.get("metric") == figure.metric), {})
 
     def aggregation(self, figure: Figure) -> str:
-        """A name, or the text of a function."""
-        declared = self._declared(figure)
-        if not declared and any(
-            "\n" in text(m.get("metric")) for m in mappings(self.task_config(figure.task).get("metric_list"))
-        ):
-            return "a function"  # such a metric is stored as its source, so its entry cannot be told
-        return text(declared.get("aggregation")) or _DEFAULT_AGGREGATIONS.get(figure.metric, "mean")
+        """Returns how a figure is made from the rows' values: an aggregation's name, or the source of a function."""
+        declaration = self._declaration(figure)
+        if not declaration and any("\n" in text(entry.get("metric")) for entry in self._metric_list(figure.task)):
+            # A metric that is a function is stored as its source, so its entry cannot be found by name.
+            return "a function"
+        return text(declaration.get("aggregation")) or _DEFAULT_AGGREGATIONS.get(figure.metric, "mean")
 
     def sense(self, figure: Figure) -> Sense:
-        said = (
+        """Returns which way a figure is better, as the results state it or else as its name suggests."""
+        statements = (
             mapping(self.fields, "higher_is_better", figure.task).get(figure.metric),
-            self._declared(figure).get("higher_is_better"),
+            self._declaration(figure).get("higher_is_better"),
         )
-        if (is_higher_better := next((one for one in said if isinstance(one, bool)), None)) is not None:
-            return HIGHER if is_higher_better else LOWER
+        for is_higher_better in statements:
+            if isinstance(is_higher_better, bool):
+                return HIGHER if is_higher_better else LOWER
         return LOWER if figure.metric in _LOWER_IS_BETTER else sense_of(figure.metric)
 
     def samples_file(self, task: str) -> Path | None:
-        """Where they would be. Release 0.4.2 names the file after the model's arguments."""
+        """Returns where a task's samples would be, or None if that cannot be told.
+
+        Release 0.4.2 names the file after the model's arguments, and later ones after the time of the results.
+        """
         if any(mark in task for mark in "/\\\0"):
             return None
         if time := _TIME.search(self.path.stem):
             return self.path.with_name(f"samples_{task}_{time[1]}.jsonl")
         arguments = re.sub(r"[/=\\\0]", "__", text(self.config.get("model_args")))
-        old = self.path.with_name(f"{arguments}_{task}.jsonl")
-        return old if exists(old) else None
+        old_style_path = self.path.with_name(f"{arguments}_{task}.jsonl")
+        return old_style_path if exists(old_style_path) else None
 
     def task_hash(self, task: str) -> Any:
+        """Returns the stored hash of a task's samples. A run that logged no samples has none."""
         return mapping(self.fields, "task_hashes").get(task)
 
     @property
     def title(self) -> str:
-        inner = {child for name in self.figures for child in self.children(name)}
-        top = sorted(name for name in self.figures if name not in inner)
-        return ", ".join(top) if len(top) <= 2 else f"{top[0]} + {plural(len(top) - 1, 'task')}"
+        in_groups = {child for name in self.figures for child in self.children(name)}
+        top_level = sorted(name for name in self.figures if name not in in_groups)
+        return ", ".join(top_level) if len(top_level) <= 2 else f"{top_level[0]} + {plural(len(top_level) - 1, 'task')}"
 
     def ref(self) -> ResultsRef:
-        recorded = finite(self.fields.get("date")) or _time_in_name(self.path)
-        awaited = (self.samples_file(task) for task in self.tasks if self.task_hash(task))
+        recorded_time = finite(self.fields.get("date")) or _time_in_name(self.path)
+        samples_files = (self.samples_file(task) for task in self.tasks if self.task_hash(task))
         return ResultsRef(
             NAME,
             self.path,
             name=f"{self.title} / {setting_without_credentials(self.model)}",
-            time=recorded or modified(self.path),
-            has_recorded_time=recorded is not None,
+            time=recorded_time or modified(self.path),
+            has_recorded_time=recorded_time is not None,
             folder=self.path.parent,
             series=digest([self.model, sorted(self.tasks)]),
             features=LOG_FEATURES,
             origin=digest([self.model, self.fields["date"], self.title]) if "date" in self.fields else "",
-            samples=tuple(filter(None, awaited)),
+            samples=tuple(filter(None, samples_files)),
         )
 
 
@@ -183,19 +202,22 @@ def is_from_the_harness(fields: Json) -> bool:
 
 
 def _figures(task: str, stored: Json, has_filters: bool) -> list[Figure]:
+    """Returns the figures in a task's stored results. With `has_filters`, their keys are `metric,filter`."""
     figures = []
     for key, stored_value in stored.items():
-        metric, comma, own_filter = key.partition(",")
+        metric, comma, filter_name = key.partition(",")
         value = number(stored_value)
         if value is not None and (comma or not has_filters) and not metric.endswith("_stderr"):
-            stderr = number(stored.get(f"{metric}_stderr{comma}{own_filter}"))
-            figures.append(Figure(task, metric, own_filter or NO_FILTER, value, stderr))
+            stderr = number(stored.get(f"{metric}_stderr{comma}{filter_name}"))
+            figures.append(Figure(task, metric, filter_name or NO_FILTER, value, stderr))
     return figures
 
 
 def _time_in_name(path: Path) -> float | None:
-    found = _TIME.search(path.stem)
+    match = _TIME.search(path.stem)
+    if not match:
+        return None
     try:
-        return datetime.strptime(found[1].partition(".")[0], "%Y-%m-%dT%H-%M-%S").timestamp() if found else None
+        return datetime.strptime(match[1].partition(".")[0], "%Y-%m-%dT%H-%M-%S").timestamp()
     except (ValueError, OverflowError):
         return None

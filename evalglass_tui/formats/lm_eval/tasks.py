@@ -1,4 +1,4 @@
-"""A task's metrics, each checked against its samples, and the checks that no row was lost."""
+"""Adds a task's metrics, each recomputed from its samples, and checks that no row was lost."""
 
 import math
 from collections import Counter
@@ -17,39 +17,16 @@ from evalglass_tui.model.scores import Floats
 from evalglass_tui.stats.claims import agree, comparison
 from evalglass_tui.wording import plural
 
-PREDICTIONS_ONLY = "bypass"
+_PREDICTIONS_ONLY = "bypass"
 """The metric of a run made with --predict_only. Its 999 is no score."""
 _BRIER_TOLERANCE = 1e-6
 _NO_ANSWER = (finding("no_answer_found", "info", f"the filter found no answer in the output, and gave {NO_MATCH}"),)
 
-MEANS = ("mean", "nanmean")
-
-
-def stored_remarks(figure: Figure, is_checked: bool) -> list[tuple[str, str]]:
-    stderr = "" if figure.stderr is None else f", standard error {number_text.number(figure.stderr)}"
-    return [
-        (
-            "the harness stores",
-            number_text.number(figure.value) + stderr + (" (not checked)" if stderr and not is_checked else ""),
-        )
-    ]
-
-
-def add_as_stored(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
-    outcomes = _pooled(figure, rows)
-    board.add_figure(
-        figure.name,
-        None if figure.metric == PREDICTIONS_ONLY else figure.value,
-        "stored",
-        sense=results.sense(figure),
-        n=None if outcomes else results.effective(figure.task),
-        outcomes=outcomes,
-        caution=AS_STORED,
-        remarks=stored_remarks(figure, is_checked=False),
-    )
+_MEANS = ("mean", "nanmean")
 
 
 def add_task(board: Scoreboard, results: Results, task: str, samples: Samples) -> None:
+    """Checks a task's samples, and adds a metric for each of its figures."""
     board.checks += _hash_checks(results, task, samples)
     board.checks += _count_check(results, task, samples)
     for figure in results.figures[task]:
@@ -57,27 +34,30 @@ def add_task(board: Scoreboard, results: Results, task: str, samples: Samples) -
 
 
 def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
+    """Recomputes a figure from the rows and adds it as a metric, with item scores if it is a mean."""
     aggregation = results.aggregation(figure)
     name = figure.name
     sense = results.sense(figure)
     values = [row.values[figure.metric] for row in rows.values() if figure.metric in row.values]
-    value = None if figure.metric == PREDICTIONS_ONLY else aggregated(aggregation, values)
+    value = None if figure.metric == _PREDICTIONS_ONLY else aggregated(aggregation, values)
     if value is None:
-        board.checks.append(Check("figure", "unconfirmed", _why_not(figure, aggregation, values), name, figure.value))
+        board.checks.append(
+            Check("figure", "unconfirmed", _why_not_recomputed(figure, aggregation, values), name, figure.value)
+        )
         add_as_stored(board, results, figure, rows)
         return
-    stored, recomputed = (
-        {"value": figure.value},
-        {"value": _as_the_harness_has_it(board, results, figure, values, value)},
-    )
-    if aggregation == "mean" and figure.stderr is not None and (stderr := stderr_of_mean(values)) is not None:
-        stored["stderr"], recomputed["stderr"] = figure.stderr, stderr
-    board.checks.append(
-        comparison("figure", name, stored, recomputed, f"the samples give the stored {' and '.join(stored)}")
-    )
+    stored = {"value": figure.value}
+    recomputed = {"value": _with_harness_quirks(board, results, figure, values, value)}
+    if aggregation == "mean" and figure.stderr is not None and (stderr := _stderr_of_mean(values)) is not None:
+        stored["stderr"] = figure.stderr
+        recomputed["stderr"] = stderr
+    if_agreed = f"the samples give the stored {' and '.join(stored)}"
+    board.checks.append(comparison("figure", name, stored, recomputed, if_agreed))
     remarks = stored_remarks(figure, is_checked="stderr" in stored)
-    if aggregation not in MEANS:
-        board.add_figure(name, value, aggregation, sense=sense, outcomes=_pooled(figure, rows), remarks=remarks)
+    if aggregation not in _MEANS:
+        board.add_figure(
+            name, value, aggregation, sense=sense, outcomes=_pooled_outcomes(figure, rows), remarks=remarks
+        )
         return
     outcomes = {example: _outcome(figure, row) for example, row in rows.items()}
     board.add_mean(name, outcomes, sense=sense, remarks=remarks)
@@ -86,9 +66,36 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
         board.warn(f"{name}: NaN or infinity in {plural(unusable, 'score')}, left out here; {effect}")
 
 
-def _as_the_harness_has_it(
-    board: Scoreboard, results: Results, figure: Figure, values: list[Any], value: float
-) -> float:
+def add_as_stored(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
+    """Adds a figure as the results store it, for when it cannot be recomputed."""
+    outcomes = _pooled_outcomes(figure, rows)
+    board.add_figure(
+        figure.name,
+        None if figure.metric == _PREDICTIONS_ONLY else figure.value,
+        "stored",
+        sense=results.sense(figure),
+        n=None if outcomes else results.documents_run(figure.task),
+        outcomes=outcomes,
+        caution=AS_STORED,
+        remarks=stored_remarks(figure, is_checked=False),
+    )
+
+
+def stored_remarks(figure: Figure, is_checked: bool) -> list[tuple[str, str]]:
+    """Returns the remark that gives a figure as stored. `is_checked` says whether its standard error was checked."""
+    words = number_text.number(figure.value)
+    if figure.stderr is not None:
+        words += f", standard error {number_text.number(figure.stderr)}"
+        if not is_checked:
+            words += " (not checked)"
+    return [("the harness stores", words)]
+
+
+def _with_harness_quirks(board: Scoreboard, results: Results, figure: Figure, values: list[Any], value: float) -> float:
+    """Returns a recomputed value with the harness's known quirks applied, for comparing with the stored one.
+
+    It warns where an older release took a median without sorting.
+    """
     aggregation = results.aggregation(figure)
     if aggregation == "brier_score" and abs(value - figure.value) <= _BRIER_TOLERANCE:
         return figure.value  # the probabilities are stored to eight places
@@ -102,12 +109,13 @@ def _as_the_harness_has_it(
     return value
 
 
-def _why_not(figure: Figure, aggregation: str, values: list[Any]) -> str:
-    if figure.metric == PREDICTIONS_ONLY:
+def _why_not_recomputed(figure: Figure, aggregation: str, values: list[Any]) -> str:
+    """Returns why a figure could not be recomputed."""
+    if figure.metric == _PREDICTIONS_ONLY:
         return "the run was made with --predict_only, so nothing was scored"
     if not values:
         return "no sample has a value for it, so it is shown as stored"
-    if aggregation in MEANS:
+    if aggregation in _MEANS:
         return "the samples' values for it are not number_text, so it is shown as stored"
     how = aggregation if aggregation.replace("+", "").isidentifier() else "a function of the task's own"
     return f"it is worked out by {how}, which cannot be repeated here, so it is shown as stored"
@@ -123,13 +131,15 @@ def _outcome(figure: Figure, row: Row) -> Outcome:
     return Outcome(value, "scored", findings)
 
 
-def _pooled(figure: Figure, rows: dict[str, Row]) -> dict[str, Outcome]:
+def _pooled_outcomes(figure: Figure, rows: dict[str, Row]) -> dict[str, Outcome]:
+    """Returns each example's outcome in a figure, where it takes part but has no score of its own."""
     return {
         name: IN_A_FIGURE if figure.metric in row.values else Outcome(None, "skipped") for name, row in rows.items()
     }
 
 
 def _is_intact(results: Results, task: str, samples: Samples) -> bool:
+    """Whether the rows' hashes give the task's stored hash, so that no row was dropped, added or moved."""
     return bool(results.task_hash(task) == samples.task_hash)
 
 
@@ -141,9 +151,8 @@ def _hash_checks(results: Results, task: str, samples: Samples) -> Iterator[Chec
         yield Check("hashes", "contradicted", message, None, stored, samples.task_hash)
     for name in ("prompt_hash", "target_hash"):
         if wrong[name]:
-            yield Check(
-                "hashes", "contradicted", f"{task}: the {name} of {plural(wrong[name], 'row')} does not match the text"
-            )
+            message = f"{task}: the {name} of {plural(wrong[name], 'row')} does not match the text"
+            yield Check("hashes", "contradicted", message)
     if wrong["doc_hash"]:
         message = f"{task}: the doc_hash of {plural(wrong['doc_hash'], 'row')} cannot be rebuilt, as with an image"
         yield Check("hashes", "unconfirmed", message)
@@ -152,26 +161,31 @@ def _hash_checks(results: Results, task: str, samples: Samples) -> Iterator[Chec
 
 
 def _count_check(results: Results, task: str, samples: Samples) -> Iterator[Check]:
-    if (effective := results.effective(task)) is None:
+    """Yields the check that the samples hold as many documents as the results say were run, if they say."""
+    if (documents_run := results.documents_run(task)) is None:
         return
-    found = {figure.filter: samples.rows.get(figure.filter, {}) for figure in results.figures[task]}
-    scored = {
-        sum(figure.metric in row.values for row in found[figure.filter].values()) for figure in results.figures[task]
+    rows_by_filter = {figure.filter: samples.rows.get(figure.filter, {}) for figure in results.figures[task]}
+    value_counts = {
+        sum(figure.metric in row.values for row in rows_by_filter[figure.filter].values())
+        for figure in results.figures[task]
     }
-    for rows in (len(rows) for rows in found.values() if len(rows) != effective):
+    for row_count in map(len, rows_by_filter.values()):
+        if row_count == documents_run:
+            continue
         # An older release ignores --samples in this count, and a newer one counts only the values of one metric.
-        is_known = results.release.may_precede(0, 4, 12) if effective > rows else effective in scored
-        if not (is_known and _is_intact(results, task, samples)):
-            message = (
-                f"{task}: {plural(effective, 'document')} are said to have been run, and the samples hold {rows:,}"
-            )
-            yield Check("count", "contradicted", message, None, effective, rows)
+        is_known_miscount = (
+            results.release.may_precede(0, 4, 12) if documents_run > row_count else documents_run in value_counts
+        )
+        if not (is_known_miscount and _is_intact(results, task, samples)):
+            claimed = plural(documents_run, "document")
+            message = f"{task}: {claimed} are said to have been run, and the samples hold {row_count:,}"
+            yield Check("count", "contradicted", message, None, documents_run, row_count)
             return
     yield Check("count", "ok", f"{task}: the samples hold every document that was run")
 
 
 def aggregated(aggregation: str, values: Sequence[Any]) -> float | None:
-    """None if it is not one of these, or the values are not what it takes."""
+    """Returns an aggregation of the rows' values, or None if it is unknown here or cannot take these values."""
     if aggregation not in _AGGREGATIONS or not values:
         return None
     try:
@@ -181,9 +195,11 @@ def aggregated(aggregation: str, values: Sequence[Any]) -> float | None:
         return None
 
 
-def stderr_of_mean(values: Sequence[Any]) -> float | None:
+def _stderr_of_mean(values: Sequence[Any]) -> float | None:
+    if len(values) <= 1:
+        return None
     with np.errstate(all="ignore"):
-        return float(np.std(_numbers(values), ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+        return float(np.std(_numbers(values), ddof=1)) / math.sqrt(len(values))
 
 
 def _numbers(values: Sequence[Any]) -> Floats:
@@ -197,8 +213,8 @@ def _mean_without_nan(values: Sequence[Any]) -> Any:
     return kept.sum() / len(kept)
 
 
-def _per_unit(pairs: Sequence[Any]) -> Any:
-    """The negative log-likelihood of one word or byte."""
+def _loss_per_unit(pairs: Sequence[Any]) -> Any:
+    """Returns the negative log-likelihood per word or byte, from pairs of a log-likelihood and a length."""
     likelihoods, units = map(_numbers, zip(*pairs, strict=True))
     return -likelihoods.sum() / units.sum()
 
@@ -210,6 +226,7 @@ def _f1(pairs: Sequence[Any]) -> float:
 
 
 def _matthews(pairs: Sequence[Any]) -> float:
+    """Returns the Matthews correlation of pairs of a gold label and a prediction."""
     golds, predictions = map(Counter, zip(*pairs, strict=True))
     n = len(pairs)
     correct = sum(gold == predicted for gold, predicted in pairs)
@@ -219,10 +236,11 @@ def _matthews(pairs: Sequence[Any]) -> float:
 
 
 def _brier(pairs: Sequence[Any]) -> float:
-    """Probabilities are stored as NumPy prints them."""
+    """Returns the Brier score of pairs of a gold index and probabilities, which may be stored as NumPy prints them."""
     total = 0.0
     for gold, stored in pairs:
-        probabilities = map(float, stored.strip("[] \n").split() if isinstance(stored, str) else stored)
+        entries = stored.strip("[] \n").split() if isinstance(stored, str) else stored
+        probabilities = map(float, entries)
         total += sum((probability - (place == gold)) ** 2 for place, probability in enumerate(probabilities))
     return total / len(pairs)
 
@@ -232,8 +250,8 @@ _AGGREGATIONS: dict[str, Callable[[Sequence[Any]], Any]] = {
     "nanmean": _mean_without_nan,
     "median": lambda values: np.sort(_numbers(values))[len(values) // 2],
     "perplexity": lambda values: np.exp(-_numbers(values).mean()),
-    "weighted_perplexity": lambda pairs: np.exp(_per_unit(pairs)),
-    "bits_per_byte": lambda pairs: _per_unit(pairs) / math.log(2),
+    "weighted_perplexity": lambda pairs: np.exp(_loss_per_unit(pairs)),
+    "bits_per_byte": lambda pairs: _loss_per_unit(pairs) / math.log(2),
     "f1": _f1,
     "matthews_corrcoef": _matthews,
     "brier_score": _brier,

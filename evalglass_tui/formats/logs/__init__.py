@@ -1,1 +1,1 @@
-"""What the formats share whose runs are logs: scores with their text, and no verdict, gate, seal or baseline."""
+"""Code shared by the formats whose runs are logs: scores with their text, and no verdict, gate, seal or baseline."""

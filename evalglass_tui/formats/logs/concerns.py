@@ -17,27 +17,39 @@ def log_concerns(diff: Diff) -> list[Concern]:
 
 
 def _gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
-    """Any candidate beats a 0 that only stands for an outage, and such gains can hide real losses."""
+    """Yields a concern for each metric on which examples gained only because the parent's scorer failed.
+
+    Any candidate beats a 0 that only stands for an outage, and such gains can hide real losses.
+    """
     findings = diff.parent.scores.findings
     code = cast(LogRun, diff.parent).scorer_failure_code
-    has_failed = findings.where([any(one.code == code for one in own) for own in findings.values])
+    has_failed = findings.where(
+        [any(finding.code == code for finding in row_findings) for row_findings in findings.values]
+    )
     for name, metric in diff.metrics.items():
-        if false_gains := int(has_failed[metric.before.row[metric.moves == MOVES.index("better")]].sum()):
+        parent_rows_of_gains = metric.before.row[metric.moves == MOVES.index("better")]
+        if false_gains := int(has_failed[parent_rows_of_gains].sum()):
             message = f"{plural(false_gains, 'example')} gained only because the parent's scorer failed ({code})"
             yield Concern("unchecked", message, (name,), "better")
 
 
 def _counting_repeats(scores: ScoreTable) -> Codes:
-    """For each row, how many of its repeats count."""
+    """Returns, for each row, how many of its repeats count."""
     repeats = (unpack(packed).get("repeats", [0]) for packed in scores.rest.values)
-    return np.array([len(values) - values.count(None) for values in repeats], dtype=np.int32)[scores.rest.codes]
+    counts = np.array([len(values) - values.count(None) for values in repeats], dtype=np.int32)
+    return counts[scores.rest.codes]
 
 
 def _fewer_repeats(diff: Diff) -> Iterator[Concern]:
-    """A log's repeats are folded into one score, so the review's own check of them does not see these."""
-    before, after = _counting_repeats(diff.parent.scores), _counting_repeats(diff.candidate.scores)
+    """Yields a concern for each metric on which fewer of an example's repeats count than in the parent.
+
+    A log's repeats are folded into one score, so the review's own check of repeats does not see these.
+    """
+    before = _counting_repeats(diff.parent.scores)
+    after = _counting_repeats(diff.candidate.scores)
     for name, metric in diff.metrics.items():
         paired = metric.is_paired
-        if thinned := int((after[metric.after.row[paired]] < before[metric.before.row[paired]]).sum()):
+        has_fewer = after[metric.after.row[paired]] < before[metric.before.row[paired]]
+        if thinned := int(has_fewer.sum()):
             message = f"in {plural(thinned, 'example')}, fewer of the epochs or repeats count than in the parent"
             yield Concern("scores_lost", message, (name,))

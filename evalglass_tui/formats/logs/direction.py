@@ -1,4 +1,7 @@
-"""Whether more of a log's metric is better. Most logs do not say, and a wrong guess turns a review upside down."""
+"""Guesses from a metric's name whether more of it is better.
+
+Most logs do not say, and a wrong guess turns a review upside down.
+"""
 
 import re
 from typing import NamedTuple
@@ -41,17 +44,18 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
     that the metric is part of. It can cast doubt on the name, but cannot vouch for it.
     """
     words = _words_in(name)
-    with_context = [*words, *_words_in(context)]
-    if any(map(_HARM.fullmatch, with_context)):
-        is_negated = any(_NEGATION.fullmatch(word) or word.startswith("harmless") for word in with_context)
+    all_words = [*words, *_words_in(context)]
+    if any(map(_HARM.fullmatch, all_words)):
+        is_negated = any(_NEGATION.fullmatch(word) or word.startswith("harmless") for word in all_words)
         return Sense(likely="higher_is_better" if is_negated else "lower_is_better")
-    if any(map(_QUANTITY.fullmatch, with_context)):
+    if any(map(_QUANTITY.fullmatch, all_words)):
         return UNKNOWN
-    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)  # `cost_per_correct`
+    # Another word can reverse a good one, as in `cost_per_correct`.
+    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)
     is_plainly_good = any(map(_GOOD.fullmatch, words)) and not is_qualified
     return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN
 
 
 def _words_in(name: str) -> list[str]:
-    """Splits `errorRate`, `error_rate` and `Error rate` alike."""
+    """Returns a name's words in lower case. It splits `errorRate`, `error_rate` and `Error rate` alike."""
     return [word.lower() for word in _WORD.findall(name)]

@@ -1,4 +1,7 @@
-"""Lenient access to decoded JSON. Releases drop fields and change their types, so a wrong type counts as absent."""
+"""Lenient access to decoded JSON, and ways to tell an example's question from its gold answer.
+
+A runner's releases drop fields and change their types, so a value of the wrong type counts as absent.
+"""
 
 import hashlib
 import math
@@ -17,49 +20,58 @@ _TEMPLATE_CODE = re.compile(r"\{[{%](.{0,500}?)[%}]\}", re.DOTALL)
 
 
 def mapping(value: Any, *keys: str) -> Json:
-    """The object that lies under these keys."""
+    """Returns the object that lies under a path of keys, or an empty one."""
     for key in keys:
         value = value.get(key) if type(value) is dict else None
     return value if type(value) is dict else {}
 
 
 def sequence(value: Any) -> list[Any]:
+    """Returns the value if it is a list, or else an empty list."""
     return value if type(value) is list else []
 
 
 def mappings(value: Any) -> list[Json]:
+    """Returns the objects in a list, without its other entries."""
     return [entry for entry in sequence(value) if type(entry) is dict]
 
 
 def number(value: Any) -> float | None:
-    """A boolean counts as 0 or 1. NaN and the infinities are kept."""
+    """Returns a number as a float, or else None. A boolean counts as 0 or 1, and NaN and the infinities are kept."""
     if type(value) is float:
         return value
-    if isinstance(value, int):
-        return float(value) if abs(value) <= sys.float_info.max else math.inf if value > 0 else -math.inf
-    return None
+    if not isinstance(value, int):
+        return None
+    if abs(value) <= sys.float_info.max:
+        return float(value)
+    return math.inf if value > 0 else -math.inf
 
 
 def finite(value: Any) -> float | None:
-    found = number(value)
-    return found if found is not None and math.isfinite(found) else None
+    """Returns a finite number as a float, or else None."""
+    as_float = number(value)
+    return as_float if as_float is not None and math.isfinite(as_float) else None
 
 
 def count(value: Any) -> int | None:
-    found = finite(value)
-    return int(found) if found is not None and found >= 0 and found.is_integer() else None
+    """Returns a whole number that is not negative, or else None."""
+    as_float = finite(value)
+    return int(as_float) if as_float is not None and as_float >= 0 and as_float.is_integer() else None
 
 
 def text(value: Any) -> str:
+    """Returns any value as text, and None as an empty string."""
     return "" if value is None else as_text(value)
 
 
 def digest(value: Any) -> str:
-    written = value if type(value) is str else sorted_json(value)
-    return hashlib.blake2b(written.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+    """Returns 16 hex digits that stand for a JSON value, whatever the order of its keys."""
+    as_string = value if type(value) is str else sorted_json(value)
+    return hashlib.blake2b(as_string.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
 def has_gold_name(name: str) -> bool:
+    """Whether a field's name suggests that it holds the right answer."""
     return _GOLD_NAME.search(name) is not None
 
 
@@ -82,4 +94,5 @@ def without_gold(fields: Json, used_in_grading: set[str], is_sent: Callable[[str
         is_graded_with = name in used_in_grading and name.lower() not in _INPUT_NAMES
         return (is_graded_with or has_gold_name(name)) and not is_sent(name)
 
-    return {name: value for name, value in fields.items() if not is_gold(name)} or fields
+    question = {name: value for name, value in fields.items() if not is_gold(name)}
+    return question or fields

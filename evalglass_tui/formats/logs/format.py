@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class LogFormat(Format[LogRun]):
+    """A format whose runs are logs. A subclass gives a `signature`, `runs_in` and `read`."""
+
     signature: ClassVar[Signature]
     features = LOG_FEATURES
     why_no_promotion = (
@@ -39,25 +41,30 @@ class LogFormat(Format[LogRun]):
 
     @abstractmethod
     def runs_in(self, path: Path) -> Iterable[RunRef]:
-        """Returns the runs in a file that has its signature. Raises InputError if that is damaged."""
+        """Returns the runs in a file that fits the format's signature. Raises InputError if it is damaged."""
 
     @abstractmethod
-    def read(self, ref: RunRef) -> LogRun: ...
+    def read(self, ref: RunRef) -> LogRun:
+        """Reads a run and recomputes what it claims. Raises InputError if it is unreadable."""
 
     def find(self, search: Search) -> list[RunRef]:
-        """Newest first."""
-        found: list[RunRef] = []
+        """Returns its runs among some files, by folder and then newest first."""
+        refs: list[RunRef] = []
         for path, damage in self.signature.logs_among(search.files, search.is_one_file):
             progress.report("looking for runs")
             try:
-                found += [self._unreadable(damage)] if damage else self.runs_in(path)
+                if damage:
+                    refs.append(self._damaged_ref(damage))
+                else:
+                    refs += self.runs_in(path)
             except InputError as error:
-                found.append(self._unreadable(error))
+                refs.append(self._damaged_ref(error))
             except RecursionError:
-                found.append(self._unreadable(InputError(path, TOO_DEEP)))
-        return sorted(found, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
+                refs.append(self._damaged_ref(InputError(path, TOO_DEEP)))
+        return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
 
-    def _unreadable(self, error: InputError) -> RunRef:
+    def _damaged_ref(self, error: InputError) -> RunRef:
+        """Returns a ref that stands for a damaged file."""
         path = error.path
         return RunRef(
             self.name,
@@ -73,7 +80,7 @@ class LogFormat(Format[LogRun]):
         if ref.damage and (damage := self.signature.verdict(ref.path).damage):
             raise InputError(damage.path, damage.cause, damage.place)
         try:
-            return replace(self.read(ref), read_runs_beside=partial(_runs_beside, type(self), ref))
+            return replace(self.read(ref), read_runs_beside=partial(_sibling_runs, type(self), ref))
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
 
@@ -82,8 +89,8 @@ class LogFormat(Format[LogRun]):
             source = _LogSource(run)
         except InputError as error:
             return Examples.none(run.scores, f"{error}.")
-        place = {name: at for at, name in enumerate(run.digests)}
-        places = np.array([place.get(name, NO_ROW) for name in run.scores.example.values], dtype=np.int32)
+        place_of = {name: place for place, name in enumerate(run.digests)}
+        places = np.array([place_of.get(name, NO_ROW) for name in run.scores.example.values], dtype=np.int32)
         return Examples(places[run.scores.example.codes], [source], why_missing=run.why_no_text)
 
     def inputs(self, run: LogRun, use: Use, with_examples: bool = True) -> RunInputs:
@@ -96,18 +103,24 @@ class LogFormat(Format[LogRun]):
         return ReviewFindings(log_concerns(diff) if diff else [])
 
 
-def _runs_beside(kind: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
-    """Yields the other readable runs in a folder that are wanted, newest first, and no more than a quick history."""
-    own = kind()
+def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
+    """Yields the other readable runs in a run's folder that are wanted, newest first.
+
+    It reads no more once it has read as many bytes as a quick history may.
+    """
+    log_format = format_class()
     bytes_read = 0
-    for other in own.find(Search.of_folder(ref.path.parent)):
+    for other in log_format.find(Search.of_folder(ref.path.parent)):
         if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
-            bytes_read += found.size if (found := stamp(other.path)) else 0
+            if file_stamp := stamp(other.path):
+                bytes_read += file_stamp.size
             with suppress(InputError):
-                yield own.load(other, "history")
+                yield log_format.load(other, "history")
 
 
 class _LogSource(ExampleSource):
+    """The examples of a log, whose text is read on demand."""
+
     def __init__(self, run: LogRun) -> None:
         super().__init__()
         self.example_ids = list(run.digests)

@@ -1,4 +1,7 @@
-"""Tells a runner's logs from other programs' JSON by their content, and picks out damaged files that may be logs."""
+"""Recognises a runner's logs by their content, and the release of the runner that wrote one.
+
+Logs are told from other programs' JSON, and damaged files that may be logs are picked out too.
+"""
 
 import os
 import re
@@ -21,11 +24,13 @@ LOG_FEATURES = Features(holds_its_text=True, folds_repeats=True, is_known_by_ser
 
 _FIRST_KEY = re.compile(r'\{\s*"([^"]*)"')
 _OPENS_OTHER_DATA = re.compile(r'\[|#|/[/*]|\{\s*/[/*]|\{[{%#]|\{\s*"[^"]{40}')
-"""A list, a comment, a template or a very long key, with which no log begins."""
+"""Matches a list, a comment, a template or a very long key, with which no log begins."""
 _OVERLAP_BYTES = 64
-_MACOS_ATTRIBUTES = "._"
+"""How much of one piece of a file is scanned again with the next, to find a mark that spans both."""
+_MACOS_ATTRIBUTES_PREFIX = "._"
+"""The prefix of the files in which macOS keeps another file's attributes."""
 
-_NUMBERS = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+_VERSION_NUMBERS = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
 
 
 class Verdict(NamedTuple):
@@ -42,13 +47,13 @@ class Signature:
     top_keys: frozenset[str]
     """The keys that its JSON may open with, in whatever order they were saved."""
     marks: tuple[bytes, ...]
-    """Every log holds at least one of these, so a large file that holds none need not be parsed."""
+    """Byte strings of which every log holds at least one, so a large file that holds none need not be parsed."""
     fits: Callable[[Json], bool]
-    """Whether this is one of its logs, or the first line of one."""
+    """Tests whether a JSON object is one of the runner's logs, or the first line of one."""
     opening: re.Pattern[str] | None = None
-    """How a log begins as the runner writes it. That spares parsing it."""
+    """How a log begins as the runner writes it. A file that matches need not be parsed."""
     suffix: str = ""
-    """A file with this suffix is a log whatever it holds."""
+    """The suffix that makes a file a log, whatever it holds."""
 
     def logs_among(self, files: Sequence[Path], is_named: bool) -> Iterator[tuple[Path, InputError | None]]:
         """Yields each file that is a log or may be one, with its damage if that hides what it is.
@@ -56,68 +61,77 @@ class Signature:
         Most files are ruled out by their first key, which keeps the search of a large repository quick. A closer look
         is taken where a log is expected: at a file that the user named, that lies beside a log or is called like one.
         """
-        files = [path for path in files if is_named or not path.name.startswith(_MACOS_ATTRIBUTES)]
-        logs = {
+        files = [path for path in files if is_named or not path.name.startswith(_MACOS_ATTRIBUTES_PREFIX)]
+        candidates = (
             path
             for path in files
-            if (is_named or path.suffix.lower() == self.suffix or _first_key(path) in self.top_keys)
-            and self._is_surely_ours(path)
-        }
+            if is_named or path.suffix.lower() == self.suffix or _first_key(path) in self.top_keys
+        )
+        logs = {path for path in candidates if self._is_surely_a_log(path)}
+        if not logs:
+            return
         folders = {path.parent for path in logs}
         names = set(map(_name_without_digits, logs))
-        for path in files if logs else ():
+        for path in files:
             is_expected = path.parent in folders or _name_without_digits(path) in names
-            if (path in logs or (is_expected and self._may_be_ours(path))) and any(found := self.verdict(path)):
-                yield path, found.damage
+            if path in logs or (is_expected and self._may_be_a_log(path)):
+                verdict = self.verdict(path)
+                if verdict.is_log or verdict.damage is not None:
+                    yield path, verdict.damage
 
-    def _is_surely_ours(self, path: Path) -> bool:
+    def _is_surely_a_log(self, path: Path) -> bool:
         """Whether a file is one of its logs, whole or damaged."""
         progress.report("looking for runs")
-        if path.suffix.lower() == self.suffix or self.opens(path):
+        if path.suffix.lower() == self.suffix or self.has_usual_opening(path):
             return True
         if path.suffix.lower() == ".jsonl":  # its first line is quicker to parse than the rest is to scan
             with suppress(InputError):
                 return self.fits(mapping(first_line(path)))
         if not self._holds_a_mark(path):
             return False
-        found = self.verdict(path)
-        return found.is_log or (found.damage is not None and self._could_open_a_log(path))
+        verdict = self.verdict(path)
+        return verdict.is_log or (verdict.damage is not None and self._could_open_a_log(path))
 
-    def _may_be_ours(self, path: Path) -> bool:
+    def _may_be_a_log(self, path: Path) -> bool:
         """Whether a file is worth parsing. A small one may be a log that was cut before its first mark."""
         if path.name == NOTES_FILE or _is_our_own_output(path):
             return False
         if _first_key(path) is None:
             return True
         if path.suffix.lower() == ".jsonl":
-            return self._could_open_a_log(path) or self._is_surely_ours(path)
+            return self._could_open_a_log(path) or self._is_surely_a_log(path)
         return (self._could_open_a_log(path) and is_small(path)) or self._holds_a_mark(path)
 
     def _could_open_a_log(self, path: Path) -> bool:
+        """Whether a file's first key is one that a log may open with, or cannot be told."""
         return _first_key(path) is None or _first_key(path) in self.top_keys
 
     @cached_property
     def verdict(self) -> Callable[[Path], Verdict]:
-        return until_changed(self._parsed)
+        """A function that gives the verdict on a file, and remembers it until the file changes."""
+        return until_changed(self._parse)
 
-    def _parsed(self, path: Path) -> Verdict:
-        if path.suffix.lower() == self.suffix or self.opens(path):
+    def _parse(self, path: Path) -> Verdict:
+        if path.suffix.lower() == self.suffix or self.has_usual_opening(path):
             return Verdict(is_log=True)
         with suppress(InputError):
             return Verdict(self.fits(mapping(first_line(path))))
         try:
             return Verdict(self.fits(mapping(read_json(path, limits.WHOLE_JSON_BYTES))))
         except InputError as error:
-            return Verdict(damage=InputError(path, error.cause, error.place))  # a copy, which holds on to no text
+            # The verdict is cached, so it gets a copy of the error, which does not keep the file's text alive.
+            return Verdict(damage=InputError(path, error.cause, error.place))
 
-    def opens(self, path: Path) -> bool:
+    def has_usual_opening(self, path: Path) -> bool:
+        """Whether a file begins exactly as the runner writes its logs."""
         return self.opening is not None and self.opening.match(read_start(path, 1024)) is not None
 
     @cached_property
     def _holds_a_mark(self) -> Callable[[Path], bool]:
-        return until_changed(self._scanned)
+        """A function that tells whether a file holds a mark, and remembers that until the file changes."""
+        return until_changed(self._scan_for_marks)
 
-    def _scanned(self, path: Path) -> bool:
+    def _scan_for_marks(self, path: Path) -> bool:
         with suppress(InputError), open_bytes(path, sys.maxsize) as file:
             text = b""
             for piece in iter(partial(file.read, limits.MIB), b""):
@@ -142,8 +156,8 @@ def _first_key(path: Path) -> str | None:
     One short read, shared by all formats, rules out nearly every JSON file of a repository.
     """
     start = read_start(path, 256).replace("\0", "").lstrip("\ufffd \t\r\n")  # so that UTF-16 reads too
-    if found := _FIRST_KEY.match(start):
-        return found[1]
+    if match := _FIRST_KEY.match(start):
+        return match[1]
     return "" if _OPENS_OTHER_DATA.match(start) else None
 
 
@@ -161,14 +175,23 @@ def _name_without_digits(path: Path) -> str:
 
 
 class Release(NamedTuple):
+    """The version of the runner that wrote a log."""
+
     numbers: tuple[int, ...] | None
+    """The major, minor and patch numbers, or None if the log does not give them."""
     is_development: bool = False
 
     @classmethod
     def named(cls, version: Any) -> "Release":
-        found = _NUMBERS.match(version) if isinstance(version, str) else None
-        return cls(tuple(map(int, found.groups())), "dev" in version) if found else cls(None)
+        """Parses a version such as "0.3.298". Anything else gives an unknown release."""
+        match = _VERSION_NUMBERS.match(version) if isinstance(version, str) else None
+        if not match:
+            return cls(None)
+        return cls(tuple(map(int, match.groups())), "dev" in version)
 
     def may_precede(self, *numbers: int) -> bool:
-        """True for an unknown release, and for a development build of this very one."""
+        """Whether this release may be older than the one with these numbers.
+
+        That is so for an unknown release, and for a development build of that very one.
+        """
         return self.numbers is None or self.numbers < numbers or (self.is_development and self.numbers == numbers)

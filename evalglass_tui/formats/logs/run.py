@@ -12,23 +12,26 @@ from evalglass_tui.model.run import Run
 
 Metadata = tuple[tuple[str, str], ...]
 ExampleReader = Callable[[str], Example]
-"""From an id to its example. It raises InputError if the file has changed."""
+"""A function that reads the example with an id. It raises InputError if the file has changed."""
 
 _LONGEST_VALUE = 120
 
 
 class KeptExample(NamedTuple):
-    """Enough of an example to slice by, and to tell whether it was edited."""
+    """What stays in memory of an example: enough to slice by, and digests that show whether it was edited."""
 
     metadata: Metadata = ()
     input: str = ""
     reference: str = ""
     grading: str = ""
-    """Of the assertions, where each example has its own."""
+    """A digest of the assertions, in a format where each example has its own."""
 
 
 def brief_metadata(metadata: Any) -> Metadata:
-    """A long value is no group to slice by, so only its start and its digest are kept."""
+    """Returns metadata as flat, sorted pairs.
+
+    A long value is no group to slice by, so only its start and its digest are kept.
+    """
     return tuple(
         (key, value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE // 2]}… {digest(value)}")
         for key, value in sorted(flat_metadata(metadata))
@@ -37,19 +40,22 @@ def brief_metadata(metadata: Any) -> Metadata:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LogRun(Run):
+    """A run that was read from a runner's log."""
+
     digests: Mapping[str, KeptExample]
-    """By id, for each example whose text the log has."""
+    """What is kept of each example whose text the log has, by id."""
     open_text: Callable[[], ExampleReader]
+    """Returns a reader of the examples' text. It is called only once text is wanted."""
     why_no_text: str = ""
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     set_by_hand: Sequence[str] = ()
     """The examples whose scores somebody has edited."""
     unchecked: Sequence[str] = ()
-    """What a review of it cannot look at. Each reads on from "Not checked:"."""
+    """What a review of this run cannot look at. Each phrase follows the words "Not checked:"."""
     scorer_failure_code: str = ""
-    """The diagnostic on a 0 that the runner gave because the scorer failed, and not the model."""
+    """The code of the diagnostic on a 0 that the runner gave because the scorer failed, and not the model."""
     has_own_ids: bool = False
-    """The runner gave the ids. Otherwise each is a digest of the test, which stays the same under a new prompt."""
+    """Whether the runner gave the ids. Otherwise each is a digest of the test, which a new prompt does not change."""
 
     @property
     def history_caveats(self) -> list[str]:
@@ -57,18 +63,22 @@ class LogRun(Run):
 
     def inputs(self, with_contexts: bool) -> RunInputs:
         """Returns what the log says that it was made from."""
-        kept = self.digests
         # A setting that is also a fingerprint chooses the examples or the scoring, and is no part of the application.
         settings = {
-            key: one.shown for key, one in self.settings.items() if key.partition(".")[0] not in self.fingerprints
+            key: setting.shown
+            for key, setting in self.settings.items()
+            if key.partition(".")[0] not in self.fingerprints
         }
+        contexts = (
+            {name: _metadata_by_key(kept.metadata) for name, kept in self.digests.items()} if with_contexts else None
+        )
         return RunInputs.held_by_the_run(
             self.metrics,
             scorers=self.scorers,
-            examples={name: f"{one.input} {one.reference}" for name, one in kept.items()},
-            contexts={name: _by_key(one.metadata) for name, one in kept.items()} if with_contexts else None,
+            examples={name: f"{kept.input} {kept.reference}" for name, kept in self.digests.items()},
+            contexts=contexts,
             contexts_may_vary=True,
-            gradings={name: one.grading for name, one in kept.items() if one.grading},
+            gradings={name: kept.grading for name, kept in self.digests.items() if kept.grading},
             scored_by_hand=self.set_by_hand,
             why_no_digest="whose text one of the logs does not hold",
             application=digest(settings),
@@ -84,7 +94,7 @@ class LogRun(Run):
         return self.digests[example_id].input if example_id in self.digests else None
 
 
-def _by_key(metadata: Metadata) -> dict[str, str]:
+def _metadata_by_key(metadata: Metadata) -> dict[str, str]:
     """Returns metadata as a dict. A key can occur twice, once with a dot in its name and once by nesting."""
     values: dict[str, str] = {}
     for key, value in metadata:

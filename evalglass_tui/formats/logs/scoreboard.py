@@ -1,4 +1,7 @@
-"""Collects a log's metrics. Each example has one row for each, with its epochs or repeats already folded."""
+"""Collects a log's metrics, checks and notices, and makes the findings that explain its scores.
+
+Each example has one row for each metric, with its epochs or repeats already folded.
+"""
 
 import math
 import re
@@ -24,9 +27,11 @@ from evalglass_tui.stats.estimates import mean, measure
 from evalglass_tui.wording import without_colours
 
 AS_STORED = "as stored"
+"""The caution on a metric whose value is taken from the log, and not recomputed."""
 Remarks = Iterable[tuple[str, str]]
+"""Pairs of a label and a text, which are shown with a metric."""
 
-_BATCH = 2000
+_BATCH_SIZE = 2000
 _VALIDITY = {"scored": "valid", POOLED: "not_applicable"}
 _SHORT_OF_FULL_MARKS: dict[Direction | None, FailureRule] = {
     "higher_is_better": FailureRule(below=1),
@@ -51,18 +56,24 @@ class Outcome(NamedTuple):
 
 
 IN_A_FIGURE = Outcome(None, POOLED)
+"""The outcome of an example that goes into a figure such as BLEU, and has no score of its own."""
 
 
 def mean_of_repeats(repeats: Sequence[Outcome]) -> Outcome:
+    """Folds an example's repeats into one outcome, with the mean of their values and all of their findings."""
     if len(repeats) == 1:
         return repeats[0]
     values = [repeat.value for repeat in repeats if repeat.value is not None]
-    findings = tuple(dict.fromkeys(found for repeat in repeats for found in repeat.findings))
-    value, status = (mean(np.array(values)), "scored") if values else (None, repeats[0].status)
-    return Outcome(value, status, findings, tuple(repeat.value for repeat in repeats))
+    findings = tuple(dict.fromkeys(finding for repeat in repeats for finding in repeat.findings))
+    repeat_values = tuple(repeat.value for repeat in repeats)
+    if not values:
+        return Outcome(None, repeats[0].status, findings, repeat_values)
+    return Outcome(mean(np.array(values)), "scored", findings, repeat_values)
 
 
 class Scoreboard:
+    """The metrics, checks and notices of a log while it is being loaded."""
+
     def __init__(self) -> None:
         self.metrics: dict[str, Metric] = {}
         self.checks: list[Check] = []
@@ -70,11 +81,17 @@ class Scoreboard:
         self._outcomes: dict[str, Mapping[str, Outcome]] = {}
 
     def free_name(self, name: str) -> str:
-        """A log's own names can be anything, the ones that we use included."""
+        """Returns the name, with a number added if a metric already has it.
+
+        A log's own names can be anything, including those that this program gives.
+        """
+        if name not in self.metrics:
+            return name
         numbered = (f"{name} ({n})" for n in range(2, len(self.metrics) + 2))
-        return name if name not in self.metrics else next(free for free in numbered if free not in self.metrics)
+        return next(free for free in numbered if free not in self.metrics)
 
     def warn(self, message: str) -> None:
+        """Adds a notice that qualifies the scores."""
         self.notices.append(Notice(message, qualifies_scores=True))
 
     def add_mean(
@@ -87,11 +104,19 @@ class Scoreboard:
         caution: str = "",
         remarks: Remarks = (),
     ) -> None:
-        """With `is_pass_or_fail`, an item fails unless it has full marks, which is also known of scores of 0 or 1."""
-        values = np.array([one.value for one in outcomes.values() if one.value is not None], dtype=np.float64)
+        """Adds a metric that is the mean of the examples' outcomes.
+
+        With `is_pass_or_fail`, an item fails unless it has full marks. The same goes for scores that are all 0 or 1.
+        """
+        values = np.array(
+            [outcome.value for outcome in outcomes.values() if outcome.value is not None], dtype=np.float64
+        )
         is_binary = len(values) > 0 and bool(np.isin(values, (0, 1)).all())
-        folded = {value for one in outcomes.values() for value in one.repeats or (one.value,)} - {None}
-        is_share = (is_pass_or_fail or folded <= {0, 1}) and bool(((values >= 0) & (values <= 1)).all())
+        repeat_values = {value for outcome in outcomes.values() for value in outcome.repeats or (outcome.value,)} - {
+            None
+        }
+        counts_passes = is_pass_or_fail or repeat_values <= {0, 1}
+        is_share = counts_passes and bool(((values >= 0) & (values <= 1)).all())
         rule = _SHORT_OF_FULL_MARKS.get(sense.direction)
         bounds = (0.0, 1.0) if is_share else None
         self._outcomes[name] = outcomes
@@ -121,13 +146,15 @@ class Scoreboard:
         caution: str = "",
         remarks: Remarks = (),
     ) -> None:
-        """For a value that is no mean of item scores. `kind` says what it is instead."""
-        self._outcomes[name] = outcomes = outcomes or {}
-        n = sum(one.status == POOLED for one in outcomes.values()) if n is None else n
-        shown = value if value is not None and math.isfinite(value) else None
+        """Adds a run-level metric, whose value is no mean of item scores. `kind` says what it is instead."""
+        outcomes = outcomes or {}
+        self._outcomes[name] = outcomes
+        if n is None:
+            n = sum(outcome.status == POOLED for outcome in outcomes.values())
+        finite_value = value if value is not None and math.isfinite(value) else None
         self.metrics[name] = Metric(
             name=name,
-            measured=Measurement(shown, n, max(n, len(outcomes))),
+            measured=Measurement(finite_value, n, max(n, len(outcomes))),
             aggregation=kind,
             is_run_level=True,
             made_from=tuple(made_from),
@@ -139,14 +166,17 @@ class Scoreboard:
         )
 
     def add_usage(self, unit: str, used: Iterable[tuple[str, float | None]]) -> None:
-        """`used` has an amount for each epoch or repeat of each example. Nothing is added if none is above zero."""
+        """Adds a metric for the tokens, cost or seconds that an example takes, unless every amount is zero.
+
+        `used` has an example's id and an amount for each epoch or repeat.
+        """
         amounts: dict[str, list[float]] = {}
         for example, amount in used:
             if amount is not None:
                 amounts.setdefault(example, []).append(amount)
         if not any(map(any, amounts.values())):
             return
-        means = [own[0] if len(own) == 1 else mean(np.array(own)) for own in amounts.values()]
+        means = [repeats[0] if len(repeats) == 1 else mean(np.array(repeats)) for repeats in amounts.values()]
         name = self.free_name(f"usage/{unit}")
         total = sum(map(sum, amounts.values()))
         self._outcomes[name] = dict(zip(amounts, map(Outcome, means), strict=True))
@@ -163,33 +193,36 @@ class Scoreboard:
         )
 
     def mark_as_stored(self, names: Iterable[str | None]) -> None:
-        """Those of them that are figures. A mean is always worked out here."""
+        """Marks the run-level metrics among these as taken from the log. A mean is always recomputed."""
         for name in list(names):
             if name is not None and name in self.metrics and self.metrics[name].is_run_level:
                 self.metrics[name] = replace(self.metrics[name], caution=AS_STORED)
 
     def put_first(self, names: Iterable[str], heading: str) -> None:
+        """Moves some metrics to the front, as a group with this heading."""
         first = {name: replace(self.metrics[name], group=heading) for name in names}
         self.metrics = first | {name: metric for name, metric in self.metrics.items() if name not in first}
 
     def table(self, path: Path) -> ScoreTable:
+        """Returns the outcomes of all metrics as a score table."""
         return fold_scores(self._batches(), path, (*STATUSES, POOLED))
 
     def _batches(self) -> Iterator[list[dict[str, Any]]]:
         for metric, outcomes in self._outcomes.items():
-            left = iter(outcomes.items())
-            while batch := [_score(metric, *pair) for pair in islice(left, _BATCH)]:
+            remaining = iter(outcomes.items())
+            while batch := [_score_row(metric, *pair) for pair in islice(remaining, _BATCH_SIZE)]:
                 progress.report("checking")
                 yield batch
 
 
-def _score(metric: str, example: str, outcome: Outcome) -> dict[str, Any]:
+def _score_row(metric: str, example: str, outcome: Outcome) -> dict[str, Any]:
+    """Returns an outcome as the dict that `fold_scores` takes."""
     value, status, findings, repeats = outcome
     validity = _VALIDITY.get(status, "not_measured")
     score: dict[str, Any] = {"metric": metric, "example_id": example, "status": status, "validity": validity}
     score["value"] = value
     if findings:
-        score["diagnostics"] = [found._asdict() for found in findings]
+        score["diagnostics"] = [finding._asdict() for finding in findings]
     if repeats:
         score["repeats"] = list(repeats)
     return score
@@ -200,14 +233,20 @@ def _first_line(message: str, longest: int = _LONGEST_MESSAGE) -> str:
 
 
 def finding(code: str, severity: str, message: str) -> Finding:
+    """Returns a finding that keeps only the start of a message's first line."""
     return Finding(code, severity, _first_line(message))
 
 
 def error_finding(message: str) -> Finding:
-    """The kind of error is the exception's class, or else the words that the message opens with."""
-    message = without_credentials(_first_line(message, 10 * _LONGEST_MESSAGE))  # a key that is cut is not recognised
+    """Returns the finding for an error message, with credentials hidden.
+
+    Its code names the exception's class, or else the words that the message opens with.
+    """
+    # Credentials are hidden before the message gets its final length, since a key that is cut is not recognised.
+    message = without_credentials(_first_line(message, 10 * _LONGEST_MESSAGE))
     opening = unicodedata.normalize("NFC", without_colours(_first_line(message)))
     exception = _EXCEPTION.search(opening)
-    words = _WORDS.findall(re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0])[:3]
+    first_phrase = re.split(r"[:(\[{\"']", opening.removeprefix("Error:"))[0]
+    words = _WORDS.findall(first_phrase)[:3]
     kind = exception[0] if exception else "_".join(words).lower()
     return Finding(f"error.{kind}" if kind else "error", "error", _first_line(message))

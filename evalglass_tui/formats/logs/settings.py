@@ -1,4 +1,4 @@
-"""What a run was made with, as text that is fit to show in a review."""
+"""The settings, model and revision that a run was made with, as text that is safe to show in a review."""
 
 import re
 from collections.abc import Iterator
@@ -10,46 +10,51 @@ from evalglass_tui.model.run import Fact, Revision, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
-_LONGEST_MODEL = 20
+_LONGEST_MODEL_NAME = 20
 
 
 def settings_of(value: dict[str, Any]) -> dict[str, Setting]:
     """Returns an entry for each leaf, with dotted names. Runners store keys and passwords too, which are hidden."""
-    return dict(_leaves("", _settled(value)))
+    return dict(_leaves("", _normalised(value)))
 
 
-def comparable(value: Any) -> str:
-    """A digest of a group of settings, which is the same whenever they are."""
-    return digest([_settled(value)])
+def settings_digest(value: Any) -> str:
+    """Returns a digest of a group of settings, which ignores unset keys and memory addresses."""
+    return digest([_normalised(value)])
 
 
 def public_run_name(task: str, model: str) -> str:
-    """Returns a run's name for a comment."""
+    """Returns a run's name for a public comment, without any part that may be private."""
     return f"{public_name(task)} / {model if is_model_name(model) else HIDDEN}"
 
 
 def model_fact(model: str) -> Fact:
-    """On a narrow screen, a long name loses its provider or owner."""
+    """Returns the fact that shows a model's name. On a narrow screen, a long name loses its provider or owner."""
     model = setting_without_credentials(model)
-    return Fact(model, short=model.rpartition("/")[2] if len(model) > _LONGEST_MODEL else "")
+    return Fact(model, short=model.rpartition("/")[2] if len(model) > _LONGEST_MODEL_NAME else "")
 
 
 def revision_fact(revision: Revision | None) -> Fact:
-    return Fact(revision.commit[:12] + (" + edits" if revision.is_dirty else "") if revision else "", "muted", "git")
+    """Returns the fact that shows the git commit, with an empty value if there is none."""
+    if not revision:
+        return Fact("", "muted", "git")
+    edits = " + edits" if revision.is_dirty else ""
+    return Fact(revision.commit[:12] + edits, "muted", "git")
 
 
-def _settled(value: Any) -> Any:
-    """Without what differs for no reason: keys that are not set, and the address that Python writes for a function."""
+def _normalised(value: Any) -> Any:
+    """Returns a value without what differs for no reason: unset keys, and the memory address of a function."""
     if isinstance(value, dict):
-        return {key: _settled(inner) for key, inner in value.items() if inner not in (None, {})}
+        return {key: _normalised(inner) for key, inner in value.items() if inner not in (None, {})}
     if isinstance(value, list):
-        return list(map(_settled, value))
+        return list(map(_normalised, value))
     return _ADDRESS.sub("", value) if isinstance(value, str) else value
 
 
-def _leaves(name: str, value: Json) -> Iterator[tuple[str, Setting]]:
+def _leaves(prefix: str, value: Json) -> Iterator[tuple[str, Setting]]:
+    """Yields the dotted name and the setting of each leaf. An object with a credential's name counts as one leaf."""
     for key, inner in value.items():
-        dotted = ".".join(filter(None, [name, setting_without_credentials(key)]))
+        dotted = ".".join(filter(None, [prefix, setting_without_credentials(key)]))
         if isinstance(inner, dict) and not is_secret_name(key):
             yield from _leaves(dotted, inner)
         else:
@@ -64,4 +69,6 @@ def _without_secrets(name: str, value: Any) -> Any:
         return HIDDEN
     if isinstance(value, dict):
         return {key: _without_secrets(key, inner) for key, inner in value.items()}
-    return [_without_secrets("", inner) for inner in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_without_secrets("", inner) for inner in value]
+    return value

@@ -1,6 +1,7 @@
 """promptfoo behind the format protocol."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import Stamp, stamp, until_changed
@@ -11,6 +12,14 @@ from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read
 from evalglass_tui.model.ref import RunRef
 
 
+class _ReadFile(NamedTuple):
+    """An output file as it was when it was read."""
+
+    state: tuple[Path, Stamp | None]
+    output: Output
+    digest: str
+
+
 class Promptfoo(LogFormat):
     name = NAME
     noun = "a promptfoo output"
@@ -18,8 +27,8 @@ class Promptfoo(LogFormat):
     settle_seconds = 15.0
     signature = SIGNATURE
 
-    _last_read: tuple[tuple[Path, Stamp | None], Output, str] | None = None
-    """The columns of a file are usually loaded one after another."""
+    _last_read: _ReadFile | None = None
+    """The file that was read last. It is kept because a file's columns are usually loaded one after another."""
 
     def runs_in(self, path: Path) -> list[RunRef]:
         return _refs(path)
@@ -29,16 +38,17 @@ class Promptfoo(LogFormat):
 
         state = (ref.path, stamp(ref.path))
         last = self._last_read
-        if last is None or last[0] != state:
-            last = self._last_read = state, read_output(ref.path), file_digest(ref.path)
-        _, output, identity = last
-        for own, column in zip(output.refs(), output.columns, strict=True):
-            if own.part == ref.part:
-                return open_column(output, column, own, identity)
+        if last is None or last.state != state:
+            last = _ReadFile(state, read_output(ref.path), file_digest(ref.path))
+            self._last_read = last
+        output = last.output
+        for column_ref, column in zip(output.refs(), output.columns, strict=True):
+            if column_ref.part == ref.part:
+                return open_column(output, column, column_ref, last.digest)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
 
     def may_be_half_written(self, run: LogRun) -> bool:
-        """JSON Lines grows by a row for each answer, and nothing in it shows that it is whole."""
+        """Whether the run is JSON Lines, which grows by a row for each answer and never shows that it is whole."""
         return run.path.suffix == ".jsonl"
 
 

@@ -1,4 +1,4 @@
-"""Which rows are the same test, in this file and in another. Stored notes depend on the ids and the traits."""
+"""Tells which rows are the same test, in one file and across files. Stored notes depend on the ids and the traits."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from evalglass_tui.formats.logs.fields import (
     text,
     without_gold,
 )
-from evalglass_tui.formats.logs.settings import comparable
+from evalglass_tui.formats.logs.settings import settings_digest
 from evalglass_tui.formats.promptfoo.rows import Row
 from evalglass_tui.model.run import Traits
 
@@ -27,20 +27,23 @@ _GRADER_OPTIONS = ("provider", "rubricPrompt", "transform", "postprocess", "fact
 
 
 class Tests(NamedTuple):
+    """A column's rows, grouped into tests."""
+
     rows: RowsByExample
     """The repeats of each test, by its id."""
     some_by_position: bool
-    """Some tests have nothing but their order to tell them apart."""
+    """Whether some tests have nothing but their order to tell them apart."""
 
 
 def grading_digest(row: Row) -> str:
+    """Returns a digest of how a row's test is graded: its assertions, threshold, fixed output and grader options."""
     options = {key: mapping(row.test, "options").get(key) for key in _GRADER_OPTIONS}
-    return comparable(
+    return settings_digest(
         [row.test.get("assert") or [], row.test.get("threshold"), row.test.get("providerOutput"), options]
     )
 
 
-def tests_among(rows: list[Row], repeats: int) -> Tests:
+def group_into_tests(rows: list[Row], repeats: int) -> Tests:
     """Groups a column's rows into tests. `repeats` is how often the run says that it repeated each.
 
     A test is known by its variables. Those alike are told apart by description, then assertions, and then order.
@@ -52,49 +55,58 @@ def tests_among(rows: list[Row], repeats: int) -> Tests:
         position = count(row.fields.get("testIdx", place))
         if row.repeat_group:
             position = first_positions.setdefault(row.repeat_group, position)
-        groups.setdefault(digest(row.vars or row.description or ["position", position]), []).append(row)
+        key = digest(row.vars or row.description or ["position", position])
+        groups.setdefault(key, []).append(row)
     for trait in (lambda row: row.description, grading_digest):
         groups = {key: members for name, alike in groups.items() for key, members in _split(name, alike, trait).items()}
     by_position = any(not (row.vars or row.description) for row in rows)
     tests: RowsByExample = {}
     for name, alike in groups.items():
-        first, *others = _repeats_among(alike, repeats)
+        first, *others = _split_into_tests(alike, repeats)
         tests[name] = first
-        tests |= {digest([name, number]): own for number, own in enumerate(others, 2)}
+        tests |= {digest([name, number]): test_rows for number, test_rows in enumerate(others, 2)}
         by_position = by_position or bool(others and first[0].has_hidden_vars)
-    short = {name[:_ID_DIGITS]: members for name, members in tests.items()}
-    return Tests(short if len(short) == len(tests) else tests, by_position)
+    with_short_ids = {name[:_ID_DIGITS]: members for name, members in tests.items()}
+    return Tests(with_short_ids if len(with_short_ids) == len(tests) else tests, by_position)
 
 
 def _split(name: str, rows: list[Row], trait: Callable[[Row], str]) -> RowsByExample:
+    """Divides a group of rows by a trait, with a new id for each part. A group that does not divide keeps its id."""
+    if len(rows) <= 1:
+        return {name: rows}
     parts: RowsByExample = {}
-    for row in rows if len(rows) > 1 else ():
+    for row in rows:
         parts.setdefault(digest([name, trait(row)]), []).append(row)
     return parts if len(parts) > 1 else {name: rows}
 
 
-def _repeats_among(alike: list[Row], repeats: int) -> list[list[Row]]:
+def _split_into_tests(alike: list[Row], repeats: int) -> list[list[Row]]:
     """Divides rows that look alike into the repeats of each test."""
     tests: dict[object, list[Row]] = {}
-    rows_with_prompt = Counter[str]()
+    rows_with_prompt: Counter[str] = Counter()
     for row in alike:
-        test: object = row.repeat_group
-        if not test and len(alike) > 1 and row.has_hidden_vars:
+        test_key: object = row.repeat_group
+        if not test_key and len(alike) > 1 and row.has_hidden_vars:
             # What is redacted, such as an image, may be all that differs. Then only the count of repeats can tell.
             may_differ_unseen = bool(row.vars) or row.has_hidden_prompt
-            test = row.sent, rows_with_prompt[row.sent] // repeats if may_differ_unseen else 0
-            rows_with_prompt[row.sent] += 1
-        tests.setdefault(test, []).append(row)
+            batch = rows_with_prompt[row.sent_prompt] // repeats if may_differ_unseen else 0
+            test_key = (row.sent_prompt, batch)
+            rows_with_prompt[row.sent_prompt] += 1
+        tests.setdefault(test_key, []).append(row)
     return list(tests.values())
 
 
-def _compared_with(row: Row) -> set[str]:
+def _variables_in_grading(row: Row) -> set[str]:
     """Returns the variables that an assertion takes as its whole value, or that a script reads.
 
     One that a rubric only mentions is as likely to be the question.
     """
-    values = (text(value) for one in row.assertions for value in sequence(one.get("value")) or [one.get("value")])
-    return {whole or read for value in values for whole, read in _VARIABLE_IN_AN_ASSERTION.findall(value)}
+    variables = set()
+    for assertion in row.assertions:
+        for value in sequence(assertion.get("value")) or [assertion.get("value")]:
+            for as_whole_value, read_by_script in _VARIABLE_IN_AN_ASSERTION.findall(text(value)):
+                variables.add(as_whole_value or read_by_script)
+    return variables
 
 
 def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
@@ -106,10 +118,15 @@ def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
             if in_template:
                 return name in in_template
             # A prompt that lists the possible answers holds the gold one too, so there the name has to decide.
-            return not has_gold_name(name) and text(row.vars[name]) in row.sent
+            return not has_gold_name(name) and text(row.vars[name]) in row.sent_prompt
 
-        question = without_gold(row.vars, _compared_with(row), is_sent)
-        details = row.vars or row.description, ["description", row.description], ["metadata", row.metadata]
-        return digest(["question", question or row.description]), *map(digest, details), grading_digest(row)
+        question = without_gold(row.vars, _variables_in_grading(row), is_sent)
+        return (
+            digest(["question", question or row.description]),
+            digest(row.vars or row.description),
+            digest(["description", row.description]),
+            digest(["metadata", row.metadata]),
+            grading_digest(row),
+        )
 
     return {name: traits(first) for name, (first, *_) in examples.items()}

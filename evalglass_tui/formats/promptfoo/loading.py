@@ -1,4 +1,4 @@
-"""From a column to a run: its metrics, and what promptfoo's own pass rate hides."""
+"""Turns a promptfoo column into a run: its metrics, settings and examples, and what its own pass rate hides."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -16,11 +16,11 @@ from evalglass_tui.formats.logs.scoreboard import (
     finding,
     mean_of_repeats,
 )
-from evalglass_tui.formats.logs.settings import comparable, settings_of
+from evalglass_tui.formats.logs.settings import settings_digest, settings_of
 from evalglass_tui.formats.promptfoo.checks import column_checks
-from evalglass_tui.formats.promptfoo.identity import RowsByExample, grading_digest, tests_among, traits_of
+from evalglass_tui.formats.promptfoo.identity import RowsByExample, grading_digest, group_into_tests, traits_of
 from evalglass_tui.formats.promptfoo.output import Column, Output
-from evalglass_tui.formats.promptfoo.rows import Row, is_outage, reason_of
+from evalglass_tui.formats.promptfoo.rows import Row, is_grader_error, reason_of
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.examples import Attempt, Example, Grade
 from evalglass_tui.model.inputs import Scorer
@@ -42,15 +42,21 @@ _LONGEST_EXPECTATION = 200
 
 
 def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
+    """Returns a column as a run, with its stored totals checked. `identity` is the digest of its file."""
     board = Scoreboard()
-    examples, is_by_position = tests_among(column.rows, output.repeats)
+    examples, is_by_position = group_into_tests(column.rows, output.repeats)
     _add_pass_and_score(board, column, examples)
-    metric_of = _add_named(board, output, column, examples)
+    metric_of = _add_named_metrics(board, output, column, examples)
     board.checks += column_checks(output, column, metric_of)
     board.mark_as_stored(check.metric for check in board.checks if check.status == "unconfirmed")
     _add_usage(board, examples)
-    _say_what_is_hidden(board, column.rows)
-    board.notices += [Notice(_BY_POSITION)] if is_by_position else []
+    _add_notices(board, column.rows)
+    if is_by_position:
+        board.notices.append(Notice(_BY_POSITION))
+
+    def read_example(name: str) -> Example:
+        return _example(name, examples[name])
+
     return LogRun(
         ref=ref,
         run_id=ref.name,
@@ -64,9 +70,9 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         notices=tuple(board.notices),
         facts=_facts(output, column, ref),
         settings=_settings(output, column),
-        digests={name: digests_of(repeats[0]) for name, repeats in examples.items()},
+        digests={name: _kept_example(repeats[0]) for name, repeats in examples.items()},
         read_traits=partial(traits_of, examples, column.template or column.label),
-        open_text=lambda: lambda name: example_of(name, examples[name]),
+        open_text=lambda: read_example,
         why_no_text="The file holds no rows.",
         scorers=_scorers(output, metric_of),
         set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],
@@ -77,27 +83,37 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
 
 
 def _unfinished(rows: list[Row]) -> Unfinished | None:
+    """Returns how far a run got if it ran out of time, or else None."""
     cut_off = sum(row.errored and row.error.startswith(_OUT_OF_TIME) for row in rows)
     return Unfinished("ran out of time", len(rows) - cut_off, None) if cut_off else None
 
 
 def _scorers(output: Output, metric_of: dict[str, str]) -> dict[str, Scorer]:
-    derived = {name: formula for name, formula in output.formulas.items() if name in metric_of}
-    formulas = {f"the formula of {name}": Scorer(comparable(one), [metric_of[name]]) for name, one in derived.items()}
-    return formulas | {"assertScoringFunction": Scorer(comparable(output.scoring_functions), ["pass"])}
+    """Returns the scoring that all tests share: the formulas of derived metrics, and the scoring functions."""
+    scorers = {
+        f"the formula of {name}": Scorer(settings_digest(formula), [metric_of[name]])
+        for name, formula in output.formulas.items()
+        if name in metric_of
+    }
+    scorers["assertScoringFunction"] = Scorer(settings_digest(output.scoring_functions), ["pass"])
+    return scorers
 
 
 def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
-    """An assertion that fails in a test that passes, as under a threshold, is only of note."""
-    found = []
+    """Returns a finding for each of these assertion results that failed, or whose grader did.
+
+    An assertion that fails in a test that passes, as under a threshold, is only of note.
+    """
+    severity = "info" if row.passed else "error"
+    findings = []
     for component in components:
         kind = mapping(component, "assertion").get("type")
         reason = reason_of(component)
-        if is_outage(component):
-            found.append(finding(_GRADER_ERROR, "info" if row.passed else "error", reason))
+        if is_grader_error(component):
+            findings.append(finding(_GRADER_ERROR, severity, reason))
         elif kind and component.get("pass") is not True:
-            found.append(finding(f"assert.{text(kind)}", "info" if row.passed else "error", reason))
-    return tuple(dict.fromkeys(found))
+            findings.append(finding(f"assert.{text(kind)}", severity, reason))
+    return tuple(dict.fromkeys(findings))
 
 
 def _outcome(row: Row, value: float | None) -> Outcome:
@@ -111,18 +127,19 @@ def _outcome(row: Row, value: float | None) -> Outcome:
 
 
 def _named_outcome(row: Row, name: str) -> Outcome | None:
-    """None where the row's test has nothing to do with the metric."""
+    """Returns a row's outcome on a named metric, or None if its test has nothing to do with that metric."""
     if row.errored:
         return _outcome(row, None) if name in map(row.metric_of, row.assertions) else None
     if name not in row.named_scores:
         return None
-    own = (component for component in row.components if row.metric_of(mapping(component, "assertion")) == name)
-    return Outcome(row.named_scores[name].value, "scored", _findings(row, own))
+    components = (component for component in row.components if row.metric_of(mapping(component, "assertion")) == name)
+    return Outcome(row.named_scores[name].value, "scored", _findings(row, components))
 
 
-def _folded(examples: RowsByExample, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
-    each = ((name, list(filter(None, map(outcome_of, repeats)))) for name, repeats in examples.items())
-    return {name: mean_of_repeats(outcomes) for name, outcomes in each if outcomes}
+def _outcomes_by_test(examples: RowsByExample, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
+    """Returns each test's outcome, as the mean over its repeats. A test with no outcome is left out."""
+    by_test = ((name, list(filter(None, map(outcome_of, repeats)))) for name, repeats in examples.items())
+    return {name: mean_of_repeats(outcomes) for name, outcomes in by_test if outcomes}
 
 
 def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExample) -> None:
@@ -138,31 +155,36 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExamp
     remarks = [("promptfoo's rate", f"{share(passed / len(rows))}: {passed:,} of all {plural(len(rows), 'row')}")]
     if len(rows) > len(examples):
         remarks.append(("repeats", "averaged for each test first"))
-    board.add_mean(
-        "pass", _folded(examples, lambda row: _outcome(row, float(row.passed))), sense=HIGHER, remarks=remarks
-    )
+    passes = _outcomes_by_test(examples, lambda row: _outcome(row, float(row.passed)))
+    board.add_mean("pass", passes, sense=HIGHER, remarks=remarks)
     if any(row.score is not None for row in rows):
-        board.add_mean("score", _folded(examples, lambda row: _outcome(row, row.score)), sense=HIGHER)
+        scores = _outcomes_by_test(examples, lambda row: _outcome(row, row.score))
+        board.add_mean("score", scores, sense=HIGHER)
 
 
-def _add_named(board: Scoreboard, output: Output, column: Column, examples: RowsByExample) -> dict[str, str]:
-    """Gives our name for each, which differs only for one called `pass` or `score`."""
+def _add_named_metrics(board: Scoreboard, output: Output, column: Column, examples: RowsByExample) -> dict[str, str]:
+    """Adds the named and derived metrics, and returns the name that each has in the run.
+
+    That differs from promptfoo's only where it is taken, as `pass` and `score` are.
+    """
     formulas = output.formulas
     sums = mapping(column.stored, "namedScores")
     metric_of = {}
     in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
-    names = list(filter(None, dict.fromkeys([*(n for row in column.rows for n in row.named_scores), *in_errors])))
-    of_assertions = {name for row in column.rows for name in row.assertion_metrics} if names else set()
+    in_scores = (name for row in column.rows for name in row.named_scores)
+    names = [name for name in dict.fromkeys([*in_scores, *in_errors]) if name]
+    assertion_metrics = {name for row in column.rows for name in row.assertion_metrics} if names else set()
     for name in names:
         metric_of[name] = board.free_name(name)
-        sense = sense_of(name, is_pass_or_fail=name in of_assertions)
-        if name in of_assertions:  # 1 is a pass, whatever the name says
+        sense = sense_of(name, is_pass_or_fail=name in assertion_metrics)
+        if name in assertion_metrics:  # 1 is a pass, whatever the name says
             sense = sense._replace(likely="higher_is_better")
-        outcomes = _folded(examples, partial(_named_outcome, name=name))
-        board.add_mean(metric_of[name], outcomes, sense=sense, remarks=_own_mean(column, name))
+        outcomes = _outcomes_by_test(examples, partial(_named_outcome, name=name))
+        board.add_mean(metric_of[name], outcomes, sense=sense, remarks=_stored_mean_remarks(column, name))
     for name, stored in sums.items():
         if name in formulas or name not in metric_of:
-            metric_of[name], value = board.free_name(name), finite(stored)
+            metric_of[name] = board.free_name(name)
+            value = finite(stored)
             remarks = [("formula", f"{text(formulas[name])}, over the column's sums")] if name in formulas else []
             board.add_figure(
                 metric_of[name],
@@ -174,15 +196,20 @@ def _add_named(board: Scoreboard, output: Output, column: Column, examples: Rows
     return metric_of
 
 
-def _own_mean(column: Column, name: str) -> Iterator[tuple[str, str]]:
+def _stored_mean_remarks(column: Column, name: str) -> Iterator[tuple[str, str]]:
+    """Yields a remark with promptfoo's own mean of a named metric, if the stored sums give one."""
     total = finite(mapping(column.stored, "namedScores").get(name))
     divisors = (finite(mapping(column.stored, key).get(name)) for key in ("namedScoreWeights", "namedScoresCount"))
-    if total is not None and (divisor := next(filter(None, divisors), None)) and math.isfinite(total / divisor):
+    divisor = next(filter(None, divisors), None)
+    if total is not None and divisor and math.isfinite(total / divisor):
         yield "promptfoo's mean", f"{number(total / divisor)}, over assertions rather than tests"
 
 
 def _add_usage(board: Scoreboard, examples: RowsByExample) -> None:
-    """A response from the cache says nothing of how long the provider takes."""
+    """Adds the metrics for tokens, cost and time.
+
+    A response from the cache says nothing of how long the provider takes, so its time is left out.
+    """
     rows = [(name, row) for name, repeats in examples.items() for row in repeats if not row.errored]
     board.add_usage("tokens", ((name, finite(mapping(row.response, "tokenUsage").get("total"))) for name, row in rows))
     board.add_usage("cost", ((name, finite(row.fields.get("cost"))) for name, row in rows))
@@ -190,16 +217,18 @@ def _add_usage(board: Scoreboard, examples: RowsByExample) -> None:
     board.add_usage("seconds", ((name, None if time is None else time / 1000) for name, time in times))
 
 
-def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
+def _add_notices(board: Scoreboard, rows: list[Row]) -> None:
+    """Adds a notice for each thing that the pass rate does not show, such as errors and ratings by hand."""
     passed = sum(row.passed for row in rows)
     if errored := sum(row.errored for row in rows):
         board.warn(
             f"{errored:,} of {plural(len(rows), 'row')} ended in an error, which is unscored here; "
             f"promptfoo counts it as a failure, for a pass rate of {share(passed / len(rows))}"
         )
-    if outages := sum(any(map(is_outage, row.components)) for row in rows):
+    if grader_errors := sum(any(map(is_grader_error, row.components)) for row in rows):
         board.warn(
-            f"the grader itself failed on {plural(outages, 'row')}, which promptfoo scores as 0 (code:grader_error)"
+            f"the grader itself failed on {plural(grader_errors, 'row')}, "
+            "which promptfoo scores as 0 (code:grader_error)"
         )
     if rated := sum(row.is_rated_by_hand for row in rows):
         board.warn(f"the outcome of {plural(rated, 'row')} was set by hand")
@@ -214,16 +243,17 @@ def _say_what_is_hidden(board: Scoreboard, rows: list[Row]) -> None:
 
 
 def _public_name(column: Column, ref: RunRef) -> str:
-    """Returns a column's name for a comment.
+    """Returns a column's name for a public comment.
 
     A provider with no label is known by its URL or command, and a prompt with none by its own text, so those stay out.
     """
     first = column.rows[0] if column.rows else None
     has_label = first is not None and column.provider == mapping(first.fields, "provider").get("label")
     is_named = is_model_name(column.provider) or (has_label and is_label(column.provider))
-    prompt = column.template or (first.sent if first else "")
+    prompt = column.template or (first.sent_prompt if first else "")
     is_own_label = is_label(column.label) and "{{" not in column.label and not (prompt and prompt in column.label)
-    label = column.label if is_own_label else f"column {ref.part}" if ref.part else ""
+    place = f"column {ref.part}" if ref.part else ""
+    label = column.label if is_own_label else place
     return " / ".join(filter(None, [column.provider if is_named else HIDDEN, label]))
 
 
@@ -238,12 +268,16 @@ def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
 
 
 def _settings(output: Output, column: Column) -> dict[str, Setting]:
-    used = mapping(column.rows[0].fields, "provider") if column.rows else {}
-    declared = (p for p in mappings(output.config.get("providers")) if column.provider in (p.get("label"), p.get("id")))
+    row_provider = mapping(column.rows[0].fields, "provider") if column.rows else {}
+    declared = (
+        provider
+        for provider in mappings(output.config.get("providers"))
+        if column.provider in (provider.get("label"), provider.get("id"))
+    )
     prompt_config = mapping(column.rows[0].fields, "prompt", "config") if column.rows else {}
     settings = {
         "provider": column.provider or None,
-        "model": used.get("id") if used.get("id") != column.provider else None,
+        "model": row_provider.get("id") if row_provider.get("id") != column.provider else None,
         "config": mapping(next(declared, {}), "config") | prompt_config,
         "prompt": column.template,
     }
@@ -254,21 +288,30 @@ def _metadata(row: Row) -> Json:
     return row.metadata | ({"vars": row.vars} if row.vars else {})
 
 
-def digests_of(row: Row) -> KeptExample:
-    """The rendered prompt is left out: a new prompt is the change under review, and no edit to the test."""
+def _kept_example(row: Row) -> KeptExample:
+    """Returns what is kept of a test: its metadata and a digest of its grading.
+
+    The rendered prompt is left out: a new prompt is the change under review, and no edit to the test.
+    """
     return KeptExample(brief_metadata(_metadata(row)), grading=grading_digest(row))
 
 
-def example_of(name: str, repeats: list[Row]) -> Example:
+def _example(name: str, repeats: list[Row]) -> Example:
     first = repeats[0]
     attempts = [_attempt(row, number) for number, row in enumerate(repeats, 1)]
-    expected = [first.filled(one["value"]) for one in first.assertions if one.get("value") is not None]
+    expected = [
+        first.fill_placeholders(assertion["value"])
+        for assertion in first.assertions
+        if assertion.get("value") is not None
+    ]
+    reference = expected[0] if len(expected) == 1 else expected or None
+    description = {"description": first.description} if first.description else {}
     return Example(
         name,
         mapping(first.fields, "prompt").get("raw"),
         attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
-        expected[0] if len(expected) == 1 else expected or None,
-        metadata=({"description": first.description} if first.description else {}) | _metadata(first),
+        reference,
+        metadata=description | _metadata(first),
         attempts=attempts,
         preview=" · ".join(filter(None, [first.description, *map(text, first.vars.values())])),
         why_no_output="The provider gave none.",
@@ -278,8 +321,9 @@ def example_of(name: str, repeats: list[Row]) -> Example:
 def _attempt(row: Row, number: int) -> Attempt:
     grades = [_grade(row, component) for component in row.components]
     reason = "" if row.errored else row.reason
-    if reason and all(reason != grade.reason for grade in grades) and (not row.passed or "threshold" in row.test):
-        grades.append(Grade("the test", _score(row.fields.get("score")), reason, row.passed))
+    is_new_reason = bool(reason) and all(reason != grade.reason for grade in grades)
+    if is_new_reason and (not row.passed or "threshold" in row.test):
+        grades.append(Grade("the test", _score_text(row.fields.get("score")), reason, row.passed))
     error = without_credentials(row.error) if row.errored else ""
     return Attempt(f"Repeat {number}", row.response.get("output"), grades, error)
 
@@ -287,12 +331,13 @@ def _attempt(row: Row, number: int) -> Attempt:
 def _grade(row: Row, component: Json) -> Grade:
     assertion = mapping(component, "assertion")
     reason = reason_of(component)
-    expected = " ".join(text(row.filled(assertion.get("value"))).split())
+    expected = " ".join(text(row.fill_placeholders(assertion.get("value"))).split())
     expected = shortened(expected, _LONGEST_EXPECTATION)
-    by = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))
-    said = "" if reason == "Assertion passed" else reason
-    return Grade(by, _score(component.get("score")), said, component.get("pass") is True)
+    grader = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))
+    shown_reason = "" if reason == "Assertion passed" else reason
+    return Grade(grader, _score_text(component.get("score")), shown_reason, component.get("pass") is True)
 
 
-def _score(value: Any) -> str:
-    return "" if (score := finite(value)) is None else setting(round(score, 4))
+def _score_text(value: Any) -> str:
+    score = finite(value)
+    return "" if score is None else setting(round(score, 4))

@@ -1,4 +1,4 @@
-"""An output file of any version, as its columns."""
+"""Recognises a promptfoo output file of any version, and reads it into its columns."""
 
 import re
 from contextlib import suppress
@@ -30,17 +30,19 @@ _ROW_KEYS = (
 )
 _HEAD = re.compile(r'\s*\{\s*"evalId"\s*:\s*(?P<id>null|"[^"\\]*")\s*,\s*"results"\s*:\s*\{\s*"version"\s*:\s*3\s*,'
                    r'\s*"timestamp"\s*:\s*"(?P<time>[^"]*)"\s*,\s*"prompts"\s*:\s*(?=\[)')  # fmt: skip
+"""Matches the start of a file of version 3, up to its list of columns."""
 _HEAD_BYTES = 256 * 1024
+_SCORING_FUNCTION = re.compile(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)')
 _LONGEST_LABEL = 60
 
 
 def _is_a_row(fields: Json) -> bool:
-    has_no_failure_rule = "gradingResult" in fields or "promptIdx" in fields or "raw" in mapping(fields, "prompt")
-    return "success" in fields and "prompt" in fields and has_no_failure_rule
+    has_promptfoo_field = "gradingResult" in fields or "promptIdx" in fields or "raw" in mapping(fields, "prompt")
+    return "success" in fields and "prompt" in fields and has_promptfoo_field
 
 
-def _is_an_output(whole: Json) -> bool:
-    summary = mapping(whole, "results") or whole
+def _is_an_output(fields: Json) -> bool:
+    summary = mapping(fields, "results") or fields
     return "version" in summary and "results" in summary and "successes" in mapping(summary, "stats")
 
 
@@ -54,11 +56,13 @@ SIGNATURE = Signature(
 
 @dataclass(eq=False)
 class Column:
+    """One provider with one prompt, and its rows. Each column is a run."""
+
     provider: str
     label: str
     template: str | None = None
     stored: Json = field(default_factory=dict)
-    """Its `metrics`."""
+    """The totals that the file stores in the column's `metrics`."""
     rows: list[Row] = field(default_factory=list)
     runs_since: int = 0
     """How many later runs were appended to the same file."""
@@ -70,11 +74,14 @@ class Column:
 
 @dataclass(eq=False)
 class Output:
+    """The content of an output file."""
+
     path: Path
     columns: list[Column]
     whole: Json = field(default_factory=dict)
-    """Empty for JSON Lines, which holds rows only."""
+    """The file's top-level object. It is empty for JSON Lines, which holds rows only."""
     summary: Json = field(default_factory=dict)
+    """The object that holds the version, the rows and the totals. It too is empty for JSON Lines."""
 
     @property
     def config(self) -> Json:
@@ -92,16 +99,20 @@ class Output:
 
     @cached_property
     def formulas(self) -> dict[str, Any]:
-        """Of the derived metrics, by name."""
+        """The formulas of the derived metrics, by name."""
         return {text(entry.get("name")): entry.get("value") for entry in mappings(self.config.get("derivedMetrics"))}
 
     @cached_property
     def scoring_functions(self) -> list[str]:
-        """They take the place of the usual rule for passing. Rows do not say which test has one."""
-        return sorted(set(re.findall(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)', sorted_json(self.config))))
+        """Every `assertScoringFunction` in the config.
+
+        Such a function takes the place of the usual rule for passing. Rows do not say which test has one.
+        """
+        return sorted(set(_SCORING_FUNCTION.findall(sorted_json(self.config))))
 
     def refs(self) -> list[RunRef]:
-        recorded = parse_time(self.summary.get("timestamp"))
+        """Returns a ref for each column, in their order."""
+        recorded_time = parse_time(self.summary.get("timestamp"))
         refs = []
         run_id = text(self.whole.get("evalId"))
         for part, column in enumerate(self.columns, 1):
@@ -113,8 +124,8 @@ class Output:
                     self.path,
                     part=part if len(self.columns) > 1 else None,
                     name=" / ".join(filter(None, (column.shown_provider, label))),
-                    time=recorded or (modified(self.path) or 0) - column.runs_since,
-                    has_recorded_time=recorded is not None,
+                    time=recorded_time or (modified(self.path) or 0) - column.runs_since,
+                    has_recorded_time=recorded_time is not None,
                     folder=self.path.parent,
                     series=sorted_json([column.provider, column.label]),
                     features=LOG_FEATURES,
@@ -137,26 +148,34 @@ def read_output(path: Path) -> Output:
 
 def _has_a_row_on_each_line(path: Path) -> bool:
     with suppress(InputError):
-        return not SIGNATURE.opens(path) and _is_a_row(mapping(first_line(path)))
+        return not SIGNATURE.has_usual_opening(path) and _is_a_row(mapping(first_line(path)))
     return False
 
 
 def read_columns(path: Path) -> Output:
-    """Only enough to name the runs. Version 3 lists its columns before its rows."""
+    """Reads only enough of a file to name its runs, so the columns may lack their rows.
+
+    Version 3 lists its columns before its rows. Any other file is read whole.
+    """
     start = read_start(path, _HEAD_BYTES)
     if (head := _HEAD.match(start)) and head["id"] != "null":
         with suppress(ValueError):
-            if columns := _columns(json_codec.decode_at(start, head.end())[0]):
+            prompts = json_codec.decode_at(start, head.end())[0]
+            if columns := _columns(prompts):
                 return Output(path, columns, {"evalId": head["id"].strip('"')}, {"timestamp": head["time"]})
     return read_output(path)
 
 
 def _columns(prompts: Any) -> list[Column]:
     entries = (prompt if isinstance(prompt, dict) else {"raw": prompt} for prompt in sequence(prompts))
-    return [Column(text(p.get("provider")), label_of(p), text(p.get("raw")), mapping(p, "metrics")) for p in entries]
+    return [
+        Column(text(entry.get("provider")), label_of(entry), text(entry.get("raw")), mapping(entry, "metrics"))
+        for entry in entries
+    ]
 
 
 def _read_whole(path: Path) -> Output:
+    """Reads a file that is one JSON object, and puts each row in its column."""
     whole = mapping(read_json(path, limits.WHOLE_JSON_BYTES))
     summary = mapping(whole, "results") or whole
     if not isinstance(summary.get("results"), list):
@@ -175,36 +194,52 @@ def _read_whole(path: Path) -> Output:
 
 
 def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> Row:
-    """`tests` are those of an older file's table, by their variables. One of several alike could be the wrong one."""
+    """Returns a row with its test. Raises InputError if the JSON is no row.
+
+    `tests` are those in an older file's table, by their variables. Where different tests have the same variables, the
+    row gets none, since any could be the wrong one.
+    """
     if not (isinstance(fields, dict) and isinstance(fields.get("success"), bool)):
         raise InputError(path, "should be a row of results, with a `success` of true or false", place)
-    alike = tests.get(sorted_json(mapping(fields, "vars")), []) if tests else []
-    return Row(
-        fields, mapping(fields, "testCase") or (alike[0] if alike and alike.count(alike[0]) == len(alike) else {})
-    )
+    candidates = tests.get(sorted_json(mapping(fields, "vars")), []) if tests else []
+    test = mapping(fields, "testCase")
+    if not test and candidates and candidates.count(candidates[0]) == len(candidates):
+        test = candidates[0]
+    return Row(fields, test)
 
 
 def _column_of(row: Row, columns: list[Column]) -> Column | None:
+    """Returns a row's column, by its index or else by its provider and prompt."""
     if (index := count(row.fields.get("promptIdx"))) is not None:
         return columns[index] if index < len(columns) else None
     providers = (row.provider, text(mapping(row.fields, "provider").get("id")), "")
-    fitting = [c for provider in providers for c in columns if (c.provider, c.label) == (provider, row.prompt_label)]
-    return fitting[0] if fitting else None
+    label = row.prompt_label
+    for provider in providers:
+        for column in columns:
+            if column.provider == provider and column.label == label:
+                return column
+    return None
 
 
 def _read_lines(path: Path) -> Output:
-    """Some releases append each rerun, so a new run starts wherever a test and prompt come up again."""
-    runs = [dict[int, Column]()]
+    """Reads a file of JSON Lines, which has a row on each line.
+
+    Some releases append each rerun, so a new run starts wherever a test and prompt come up again.
+    """
+    runs: list[dict[int, Column]] = [{}]
     seen: set[tuple[int | None, int]] = set()
-    for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):  # its rows are kept, as a whole file's are
+    # All rows stay in memory, so the limit is that of a file that is decoded whole.
+    for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):
         row = _row(fields, path, f"line {line.number:,}", {})
-        cell = count(fields.get("testIdx")), count(fields.get("promptIdx")) or 0
-        if cell in seen and cell[0] is not None:
+        test_index = count(fields.get("testIdx"))
+        prompt_index = count(fields.get("promptIdx")) or 0
+        cell = (test_index, prompt_index)
+        if cell in seen and test_index is not None:
             runs.append({})
             seen.clear()
         seen.add(cell)
-        runs[-1].setdefault(cell[1], Column(row.provider, row.prompt_label)).rows.append(row)
-    for later, run in enumerate(reversed(runs)):
+        runs[-1].setdefault(prompt_index, Column(row.provider, row.prompt_label)).rows.append(row)
+    for runs_since, run in enumerate(reversed(runs)):
         for column in run.values():
-            column.runs_since = later
+            column.runs_since = runs_since
     return Output(path, [run[index] for run in runs for index in sorted(run)])

@@ -20,9 +20,11 @@ _STRIPPED = ("[output stripped]", "[prompt stripped]")
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """The result of one test in one column."""
+
     fields: Json
     test: Json
-    """Rows hold their test only from version 3."""
+    """The row's test case. A row holds its own only from version 3, and an older one gets it from the table."""
 
     @property
     def passed(self) -> bool:
@@ -30,9 +32,13 @@ class Row:
 
     @property
     def errored(self) -> bool:
-        """`error` alone does not tell, since a failed assertion sets it too."""
+        """Whether the provider gave no output. `error` alone does not tell, since a failed assertion sets it too."""
         reason = self.fields.get("failureReason")
-        return not self.passed and (reason == ERRORED or (not reason and bool(self.error) and not self.grading))
+        if self.passed:
+            return False
+        if reason:
+            return bool(reason == ERRORED)
+        return bool(self.error) and not self.grading
 
     @property
     def error(self) -> str:
@@ -42,7 +48,7 @@ class Row:
     def reason(self) -> str:
         """Why the test passed or failed."""
         reason = text(self.grading.get("reason")) or self.error
-        return without_credentials(reason) if any(map(is_outage, self.components)) else reason
+        return without_credentials(reason) if any(map(is_grader_error, self.components)) else reason
 
     @property
     def score(self) -> float | None:
@@ -68,11 +74,11 @@ class Row:
 
     @property
     def repeat_group(self) -> str:
-        """The same for the repeats of one test. Empty in a run with no repeats, and before release 0.126."""
+        """An id that the repeats of one test share. It is empty in a run with no repeats, and before release 0.126."""
         return text(self.fields.get("repeatGroupId"))
 
     @property
-    def sent(self) -> str:
+    def sent_prompt(self) -> str:
         """The prompt, with the variables filled in."""
         return text(mapping(self.fields, "prompt").get("raw"))
 
@@ -95,12 +101,12 @@ class Row:
 
     @cached_property
     def components(self) -> list[Json]:
-        """The result of each assertion. A set is followed by copies of its members."""
+        """The result of each assertion. An assertion set's result is followed by copies of its members' results."""
         return mappings(self.grading.get("componentResults"))
 
     @property
     def assertions(self) -> list[Json]:
-        """Each set is followed by its members."""
+        """The test's assertions, with each assertion set followed by its members."""
         return list(_with_members(mappings(self.test.get("assert"))))
 
     @property
@@ -109,25 +115,26 @@ class Row:
 
     @property
     def is_stripped(self) -> bool:
-        """Its grading was left out of the file, as PROMPTFOO_STRIP_GRADING_RESULT does."""
+        """Whether its grading was left out of the file, as PROMPTFOO_STRIP_GRADING_RESULT does."""
         return "gradingResult" in self.fields and not self.grading and not self.errored
 
     @property
     def has_hidden_prompt(self) -> bool:
-        return REDACTED in self.sent or self.sent in ("", *_STRIPPED)
+        return REDACTED in self.sent_prompt or self.sent_prompt in ("", *_STRIPPED)
 
     @property
     def has_stripped_text(self) -> bool:
         return self.response.get("output") in _STRIPPED or mapping(self.fields, "prompt").get("raw") in _STRIPPED
 
-    def filled(self, value: Any) -> Any:
-        """Plain placeholders take their variables. The rest of the template language is left as text."""
+    def fill_placeholders(self, value: Any) -> Any:
+        """Returns a value with the row's variables in its plain placeholders. Other template syntax is left as text."""
         if not isinstance(value, str):
             return value
-        return _PLACEHOLDER.sub(lambda found: text(self.vars.get(found[1], found[0])), value)
+        return _PLACEHOLDER.sub(lambda match: text(self.vars.get(match[1], match[0])), value)
 
     def metric_of(self, assertion: Json) -> str:
-        return text(self.filled(assertion.get("metric")))
+        """Returns the name of the metric that an assertion is filed under, or "" if there is none."""
+        return text(self.fill_placeholders(assertion.get("metric")))
 
     @property
     def assertion_metrics(self) -> set[str]:
@@ -148,29 +155,34 @@ class Row:
 
 @dataclass(frozen=True)
 class NamedScore:
-    """With a weight, `stored` is a weighted mean. Without, it is the sum of its assertions' scores."""
+    """A row's score for one named metric."""
 
     stored: float
+    """The weighted mean of its assertions' scores if there is a weight, and otherwise their sum."""
     assertions: int
+    """How many assertions are filed under the metric, and at least 1."""
     weight: float | None
 
     @property
     def value(self) -> float:
+        """The mean over its assertions."""
         return self.stored / self.assertions if self.weight is None else self.stored
 
     @property
-    def in_the_sum(self) -> float:
+    def contribution(self) -> float:
+        """What the row adds to the column's stored sum for the metric."""
         return self.stored if self.weight is None else self.stored * self.weight
 
 
-def is_outage(component: Json) -> bool:
+def is_grader_error(component: Json) -> bool:
+    """Whether an assertion's grader itself failed."""
     return bool(mapping(component, "metadata").get("graderError"))
 
 
 def reason_of(component: Json) -> str:
     """Returns the reason that an assertion gives. If its grader failed, that is an error and may quote the request."""
     reason = text(component.get("reason"))
-    return without_credentials(reason) if is_outage(component) else reason
+    return without_credentials(reason) if is_grader_error(component) else reason
 
 
 def label_of(prompt: Json) -> str:
@@ -183,11 +195,11 @@ def _with_members(assertions: list[Json]) -> Iterator[Json]:
         yield from _with_members(mappings(assertion.get("assert")))
 
 
-def outermost(components: list[Json]) -> list[Json]:
-    """Without the copies of the members of sets, which leaves one for each assertion of the test."""
+def top_level_results(components: list[Json]) -> list[Json]:
+    """Returns one result for each of a test's top-level assertions, without the copies of the members of sets."""
     kept = []
-    at = 0
-    while at < len(components):
-        kept.append(components[at])
-        at += 1 + len(mappings(components[at].get("componentResults")))
+    index = 0
+    while index < len(components):
+        kept.append(components[index])
+        index += 1 + len(mappings(components[index].get("componentResults")))
     return kept
