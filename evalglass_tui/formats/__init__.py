@@ -1,1 +1,1 @@
-"""One folder for each kind of run that can be read, and the protocol that they follow."""
+"""The formats that can be read, each in its own folder, with their base class and their registry."""

@@ -48,8 +48,10 @@ class Search:
 
 @dataclass(frozen=True)
 class Command:
+    """A shell command that makes a run, and the folder to run it in."""
+
     text: str
-    """For the shell."""
+    """The command line, as it is given to the shell."""
     folder: Path
     optional_flag: str = ""
     """The last word of `text`, if it is left out for a runner that refuses it."""
@@ -72,7 +74,7 @@ class WatchedProject:
     """Inputs that a command may write out again with the same content."""
     runs_folder: Path
     baseline_files: tuple[Path, ...]
-    """Changing one verifies the run again, but starts no rerun."""
+    """The baseline's files. Changing one verifies the run again, but starts no rerun."""
 
 
 class RunText(NamedTuple):
@@ -80,7 +82,7 @@ class RunText(NamedTuple):
 
     examples: Examples
     save: Callable[[str | None], None] | None = None
-    """Keeps them for later reviews. It is given the identity of the pinned run, whose text must stay."""
+    """Keeps the examples for later reviews. It is given the identity of the pinned run, whose text must stay."""
     why_unsaved: str = ""
     inputs: RunInputs = RunInputs()
 
@@ -95,7 +97,7 @@ class Format(ABC, Generic[RunT]):
     name: ClassVar[str]
     """Its key in the registry."""
     noun: ClassVar[str]
-    """One of its runs, as a sentence would have it: "an Acme log"."""
+    """The words for one of its runs in a sentence, such as "an Acme log"."""
     kind: ClassVar[str] = "run"
     """The `kind` of its rows in `verify --json`."""
     features: ClassVar[Features] = Features()
@@ -107,7 +109,7 @@ class Format(ABC, Generic[RunT]):
     """What no review of its runs can check. It follows the words "Not checked:"."""
     why_no_promotion: ClassVar[str] = "This format has no baseline to promote a run to. To review one, use diff."
     why_not_paired: ClassVar[str] = ""
-    """If this is set, watch mode shows it in place of what moved between two runs that are not comparable."""
+    """The words, if any, that watch mode shows in place of what moved between two runs that are not comparable."""
     verdict_exit_codes: ClassVar[tuple[int, ...]] = (0, 1)
     """The codes with which the runner exits after a whole run, whether that passes or fails."""
     settle_seconds: ClassVar[float] = 1.0
@@ -155,9 +157,9 @@ class Format(ABC, Generic[RunT]):
     def series(self, run: RunSummary) -> list[RunRef]:
         """Returns the runs of a run's series, newest first. One that names no series, as if damaged, may be of any."""
         ref = run.ref
-        found = self.find(Search.of_folder(ref.folder or ref.path.parent))
-        alike = [other for other in found if other.series in (ref.series, "")]
-        return sorted(alike, key=lambda other: -(other.time or 0))
+        in_folder = self.find(Search.of_folder(ref.folder or ref.path.parent))
+        in_series = [other for other in in_folder if other.series in (ref.series, "")]
+        return sorted(in_series, key=lambda other: -(other.time or 0))
 
     def recorded_history(self, run: RunT) -> list[RunRef] | None:
         """Returns the run and those before it, newest first. With None, they are told by the times of its series."""

@@ -15,27 +15,29 @@ class Registration:
     """The module whose `FORMAT` is the format's class."""
     title: str
     patterns: tuple[str, ...]
-    """Patterns for the files that it wants to be shown, each matched against `folder/file`."""
+    """Glob patterns for the files that may be its runs, each matched against `folder/file`."""
     presenter: str = "evalglass_tui.present.presenter"
     """The module whose `PRESENTER` shows its runs."""
     history_folder: str = ""
     """The name of a folder that holds only older runs, which a search for the latest ones can pass over."""
     is_fallback: bool = False
-    """Whether it is passed over, unless it is asked for, in a folder that holds another format's run or project."""
+    """Whether it is skipped, unless the user asks for it, in a folder that holds another format's run or project."""
     is_known_by_content: bool = False
-    """Whether it knows its files under any name. Such a format is asked first about a file that the user names."""
+    """Whether it recognises its files under any name. Such a format is asked first about a file that the user names."""
 
     @cached_property
     def suggests(self) -> Callable[[str], object]:
         """A test of whether a `folder/file` matches one of the patterns."""
-        return re.compile("|".join(map(fnmatch.translate, self.patterns)), re.IGNORECASE).match
+        any_pattern = "|".join(map(fnmatch.translate, self.patterns))
+        return re.compile(any_pattern, re.IGNORECASE).match
 
 
 ALL = "all"
-"""In place of a format's name, this stands for every one."""
+"""The word that stands for every format, in place of one format's name."""
 
 
-def _logs(package: str, title: str, *patterns: str) -> Registration:
+def _log_format(package: str, title: str, *patterns: str) -> Registration:
+    """Returns the registration of a format whose runs are log files, which can only be told by their content."""
     module = f"{__package__}.{package}.format"
     return Registration(module=module, title=title, patterns=patterns, is_fallback=True, is_known_by_content=True)
 
@@ -54,7 +56,7 @@ FORMATS = {
         title="Ontave trials (evaluation.json)",
         patterns=("*/evaluation.json",),
     ),
-    "inspect": _logs("inspect_ai", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
-    "promptfoo": _logs("promptfoo", "promptfoo outputs (.json, .jsonl)", "*.json", "*.jsonl"),
-    "lm-eval": _logs("lm_eval", "lm-evaluation-harness results (results_*.json)", "*.json"),
+    "inspect": _log_format("inspect_ai", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
+    "promptfoo": _log_format("promptfoo", "promptfoo outputs (.json, .jsonl)", "*.json", "*.jsonl"),
+    "lm-eval": _log_format("lm_eval", "lm-evaluation-harness results (results_*.json)", "*.json"),
 }

@@ -1,1 +1,1 @@
-"""Ontave trials."""
+"""Ontave trials: one suite of tasks, run on a parent and a candidate schema."""

@@ -11,7 +11,7 @@ from evalglass_tui.model.base import Flag
 
 
 class _Part(OpenModel):
-    """Keeps unknown keys, since a change to one is still a change."""
+    """A concept, field or relation. It keeps unknown keys, since a change to one is still a change."""
 
     model_config = ConfigDict(extra="allow")
     id: str
@@ -38,6 +38,8 @@ class Relation(_Part):
 
 
 class Definition(OpenModel):
+    """A schema: its concepts with their fields, and the relations between them."""
+
     concepts: list[Concept]
     relations: list[Relation] = []
 
@@ -50,7 +52,10 @@ class Definition(OpenModel):
 
     @cached_property
     def parts(self) -> dict[tuple[str, str], dict[str, Any]]:
-        """By kind and id. A field keeps only the keys that it was given: `optional: false` differs from none."""
+        """Every concept, field and relation as a dict, by kind and id.
+
+        A field keeps only the keys that it was given, since `optional: false` differs from no such key.
+        """
         parts = {}
         for concept in self.concepts:
             parts["concept", concept.id] = {key: value for key, value in concept if key != "fields"}
@@ -60,38 +65,45 @@ class Definition(OpenModel):
 
 
 class Difference(NamedTuple):
+    """A concept, field or relation in two definitions. It is None in one that lacks it, and may be the same in both."""
+
     kind: str
     name: str
     before: dict[str, Any] | None
     after: dict[str, Any] | None
 
     @property
-    def keys(self) -> list[str]:
-        old, new = self.before or {}, self.after or {}
+    def changed_keys(self) -> list[str]:
+        old = self.before or {}
+        new = self.after or {}
         return [key for key in old | new if not identical(old.get(key), new.get(key))]
 
     @property
     def state(self) -> str:
-        if self.before is None or self.after is None:
-            return "added" if self.before is None else "dropped"
-        return "changed" if self.keys else "same"
+        if self.before is None:
+            return "added"
+        if self.after is None:
+            return "dropped"
+        return "changed" if self.changed_keys else "same"
 
 
-def lined_up(before: Definition, after: Definition) -> list[Difference]:
+def compare_definitions(before: Definition, after: Definition) -> list[Difference]:
+    """Returns a `Difference` for every part of either definition, including the unchanged ones."""
     return [Difference(*key, before.parts.get(key), after.parts.get(key)) for key in before.parts | after.parts]
 
 
 def incompatibilities(contract: Definition, definition: Definition) -> Iterator[str]:
-    for part in lined_up(contract, definition):
+    """Yields a clause for each part of a contract that a definition lacks or has changed. Additions break nothing."""
+    for part in compare_definitions(contract, definition):
         if part.before is None:
             continue
         if part.after is None:
             yield f"{part.kind} {part.name} is not there"
             continue
-        broken = part.keys
+        breaking_keys = part.changed_keys
         if part.kind == "concept":
-            broken = [key for key in broken if key in ("name", "description")]
+            breaking_keys = [key for key in breaking_keys if key in ("name", "description")]
             if not set(part.before["aliases"]) <= set(part.after["aliases"]):
-                broken.append("aliases")
-        if broken:
-            yield f"{part.kind} {part.name} differs in {', '.join(broken)}"
+                breaking_keys.append("aliases")
+        if breaking_keys:
+            yield f"{part.kind} {part.name} differs in {', '.join(breaking_keys)}"

@@ -1,4 +1,4 @@
-"""What a trial claims: evaluation.json."""
+"""The schema of evaluation.json, which holds what a trial claims."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,17 +8,22 @@ from evalglass_tui.formats.ontave.base import OpenModel
 from evalglass_tui.model.base import Count, ErrorText, Flag, Number
 
 RULES = "ontave-exact-task-v3"
+"""The one version of Ontave's evaluator whose rules are known here."""
 SideName = Literal["parent", "candidate"]
 SIDES: tuple[SideName, ...] = ("parent", "candidate")
 _Bit = Annotated[StrictInt, Field(ge=0, le=1)]
 
 
 class Failure(OpenModel):
+    """The error that aborted a trial."""
+
     code: ErrorText = ""
     message: ErrorText = ""
 
 
 class Outcome(OpenModel):
+    """Whether each side passed one task, as 1 or 0."""
+
     task_id: str
     parent: _Bit
     candidate: _Bit
@@ -26,6 +31,8 @@ class Outcome(OpenModel):
 
 
 class Trace(OpenModel):
+    """The record of one side's extraction or read in one task."""
+
     task_id: str
     side: SideName
     kind: str
@@ -56,6 +63,7 @@ class Report(OpenModel):
 
     @property
     def attempts(self) -> list[Trace]:
+        """The traces of the model calls, which only extract tasks make."""
         return [trace for trace in self.traces if trace.kind == "extract"]
 
 
@@ -67,9 +75,13 @@ class Evaluation(OpenModel):
 
 
 class Citation(OpenModel):
+    """A quote from the evidence."""
+
     quote: str
     occurrence: Count | None = None
+    """Which occurrence of the quote is meant, counting from 0."""
     path: Any = None
+    """A JSON Pointer to the value that holds the quote, if the evidence is JSON."""
 
 
 class ProposedValue(Citation):

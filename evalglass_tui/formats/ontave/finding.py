@@ -1,9 +1,9 @@
-"""Finds Ontave trials, and the little that a list needs to know of each."""
+"""Finding Ontave trials, and reading the little that a list of runs shows of each."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +24,22 @@ TRIAL_FEATURES = Features(has_seal=True, has_verdict=True, holds_its_parent=True
 
 @dataclass(frozen=True)
 class TrialRef(RunRef):
-    """All trials count as one series, so that each is held against the last, whatever its folder."""
+    """A trial's location, and the suite that it ran.
+
+    All trials count as one series, so that each is compared with the last, whatever its folder.
+    """
 
     suite: str = ""
-    """What it says its suite's digest is. Not checked."""
+    """The suite's digest as the report states it, unchecked."""
     suite_name: str = ""
 
 
 def is_trial(folder: Path) -> bool:
-    """Other tools write files called evaluation.json too. One that cannot be read is taken, to say why not."""
+    """Whether a folder holds an Ontave trial.
+
+    Other tools write files called evaluation.json too, so the name is not enough. One that is empty or unreadable
+    counts as a trial, so that loading it can say what is wrong.
+    """
     if not exists(folder / EVALUATION):
         return False
     with suppress(InputError), open_text(folder / EVALUATION) as file:
@@ -42,34 +49,43 @@ def is_trial(folder: Path) -> bool:
 
 
 def locate_trial(folder: Path) -> TrialRef:
+    """Returns a reference to the trial in a folder, even if its files are damaged."""
     path = folder / EVALUATION
-    evaluation = _object_in(path)
-    suite = _object_in(folder / SUITE)
+    evaluation = _read_object(path)
+    suite = _read_object(folder / SUITE)
     report = evaluation.get("report")
-    digest = report.get("suiteHash") if isinstance(report, dict) else None
-    time = parse_time(evaluation.get("created_at")) or modified(path)
-    digest = str(digest or "")
-    name = str(suite.get("name", ""))
-    heading = f"Ontave suite {digest[:8] or 'unknown'}  {name}"
-    ref = TrialRef(NAME, path, is_a_folder=True, name=folder.name, time=time, heading=heading, features=TRIAL_FEATURES)
-    return replace(ref, suite=digest, suite_name=name)
+    stated_digest = report.get("suiteHash") if isinstance(report, dict) else None
+    suite_digest = str(stated_digest or "")
+    suite_name = str(suite.get("name", ""))
+    return TrialRef(
+        NAME,
+        path,
+        is_a_folder=True,
+        name=folder.name,
+        time=parse_time(evaluation.get("created_at")) or modified(path),
+        heading=f"Ontave suite {suite_digest[:8] or 'unknown'}  {suite_name}",
+        features=TRIAL_FEATURES,
+        suite=suite_digest,
+        suite_name=suite_name,
+    )
 
 
-def by_suite(trials: Iterable[TrialRef]) -> list[TrialRef]:
-    """Newest first, with the trials of one suite together."""
+def grouped_by_suite(trials: Iterable[TrialRef]) -> list[TrialRef]:
+    """Returns the trials newest first, but with those of one suite together."""
     groups: dict[str, list[TrialRef]] = {}
     for trial in sorted(trials, key=lambda trial: -(trial.time or 0)):
         groups.setdefault(trial.suite, []).append(trial)
     return [trial for group in groups.values() for trial in group]
 
 
-def trials_beside(trial: RunRef) -> list[TrialRef]:
-    """The trials in the same parent folder, including this one."""
+def sibling_trials(trial: RunRef) -> list[TrialRef]:
+    """Returns the trials in the same parent folder as a trial, including that one."""
     others = (folder for folder in entries(trial.shown_path.parent) if folder != trial.shown_path and is_trial(folder))
-    return by_suite(map(locate_trial, [trial.shown_path, *others]))
+    return grouped_by_suite(map(locate_trial, [trial.shown_path, *others]))
 
 
-def _object_in(path: Path) -> dict[str, Any]:
+def _read_object(path: Path) -> dict[str, Any]:
+    """Returns the JSON object in a file, or an empty one if the file is unreadable or holds something else."""
     with suppress(InputError):
         if isinstance(data := read_json(path), dict):
             return data

@@ -1,4 +1,4 @@
-"""Ontave behind the format protocol."""
+"""The `Format` hooks for Ontave trials."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +12,10 @@ from evalglass_tui.formats.ontave.finding import (
     TRIAL_FEATURES,
     TRIAL_FILES,
     TRIAL_FOLDERS,
-    by_suite,
+    grouped_by_suite,
     is_trial,
     locate_trial,
-    trials_beside,
+    sibling_trials,
 )
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
@@ -35,11 +35,14 @@ class Ontave(Format["Trial"]):
     why_not_paired = "under another suite, so not comparable"
 
     def find(self, search: Search) -> Sequence[RunRef]:
-        """An evaluation.json that the user names is taken whatever it holds, to say what is wrong with it."""
+        """Returns the trials among some files, grouped by suite.
+
+        An evaluation.json that the user names is taken whatever it holds, so that `load` can say what is wrong with it.
+        """
         if search.is_one_file and search.top.name == EVALUATION:
             return [locate_trial(search.top.parent)]
         folders = (file.parent for file in search.files if file.name in TRIAL_FILES)
-        return by_suite(map(locate_trial, filter(is_trial, folders)))
+        return grouped_by_suite(locate_trial(folder) for folder in folders if is_trial(folder))
 
     def load(self, ref: RunRef, use: Use) -> "Trial":
         from evalglass_tui.formats.ontave.verify import open_trial
@@ -53,7 +56,7 @@ class Ontave(Format["Trial"]):
         return run.inputs()
 
     def series(self, run: RunSummary) -> list[RunRef]:
-        return sorted(trials_beside(run.ref), key=lambda other: -(other.time or 0))
+        return sorted(sibling_trials(run.ref), key=lambda other: -(other.time or 0))
 
     def files(self, ref: RunRef) -> list[Path]:
         exported = (file for name in TRIAL_FOLDERS for file in entries(ref.path.with_name(name)))

@@ -8,34 +8,42 @@ from evalglass_tui.formats.ontave.evaluation import Citation, Trace
 
 E = TypeVar("E")
 P = TypeVar("P")
-LISTS = ("fields", "identities", "relationships", "observations")
+_LISTS = ("fields", "identities", "relationships", "observations")
 
 
 class Statement(NamedTuple):
     """An expectation or a proposal, in words."""
 
-    about: str
+    subject: str
+    """The field, concept or relation that it is about."""
     value: str
     citation: Citation | None = None
 
 
 class Fit(NamedTuple):
+    """How a proposal compares with an expectation. With no mismatches, it is a match."""
+
     mismatches: Sequence[str] = ()
     by_equivalent: bool = False
+    """Whether a value was accepted only because the suite lists it as an equivalent."""
 
 
 @dataclass(frozen=True)
 class Match:
+    """An expectation with its proposal, a missed expectation, or an extra proposal."""
+
     state: Literal["matched", "missed", "extra"]
     expected: Statement | None
     proposed: Statement | None
-    """For a miss, the proposal that came nearest."""
+    """The proposal. For a miss, it is the one that came nearest, if any did."""
     reason: str = ""
     by_equivalent: bool = False
 
 
 @dataclass(frozen=True)
 class MatchedList:
+    """The matches, misses and extras of one list of an extraction, such as its fields."""
+
     matches: tuple[Match, ...]
     doubt: str = ""
     """Why this may not be how Ontave scored it."""
@@ -48,61 +56,71 @@ class MatchedList:
         return self.metrics_with(None)
 
     def metrics_with(self, correct: int | None) -> dict[str, Any]:
-        """With this many correct, in place of the number matched."""
+        """Returns the list's metrics with `correct`, unless that is None, in place of the number matched."""
         matched = self.count("matched")
-        return list_metrics(
-            matched if correct is None else correct, matched + self.count("extra"), matched + self.count("missed")
+        return _list_metrics(
+            correct=matched if correct is None else correct,
+            proposed=matched + self.count("extra"),
+            expected=matched + self.count("missed"),
         )
 
 
 def match_list(
     expected: Sequence[tuple[E, Statement]],
     proposed: Sequence[tuple[P, Statement]],
-    fit: Callable[[E, P], Fit | None],
+    compare: Callable[[E, P], Fit | None],
     why_none: Callable[[E], str] = lambda expectation: "",
 ) -> tuple[Match, ...]:
-    """Each expectation, in order, takes the first unused proposal that fits. `fit` gives None for unrelated ones."""
-    fits = [
-        {
-            index: found
-            for index, (proposal, _) in enumerate(proposed)
-            if (found := fit(expectation, proposal)) is not None
-        }
-        for expectation, _ in expected
-    ]
+    """Returns a match or a miss for each expectation, and then an extra for each proposal that is left over.
+
+    Each expectation, in order, takes the first unused proposal that fits. `compare` returns None for an unrelated
+    pair. `why_none` may give a reason why nothing like an expectation was proposed.
+    """
+    # For each expectation, how well each related proposal fits, by the proposal's index.
+    fits: list[dict[int, Fit]] = []
+    for expectation, _ in expected:
+        compared = (compare(expectation, proposal) for proposal, _ in proposed)
+        fits.append({index: fit for index, fit in enumerate(compared) if fit is not None})
+
     unused = dict.fromkeys(range(len(proposed)))
-    taken = {}
+    taken: dict[int, int] = {}  # the index of the proposal, by the place of the expectation that took it
     for place, related in enumerate(fits):
-        if (index := next((i for i, f in related.items() if i in unused and not f.mismatches), None)) is not None:
-            taken[place] = index
-            del unused[index]
+        for index, fit in related.items():
+            if index in unused and not fit.mismatches:
+                taken[place] = index
+                del unused[index]
+                break
+
     matches = []
-    near = set()
+    near_misses = set()
     for place, ((expectation, wanted), related) in enumerate(zip(expected, fits, strict=True)):
         if place in taken:
             index = taken[place]
             matches.append(Match("matched", wanted, proposed[index][1], by_equivalent=related[index].by_equivalent))
-        elif spare := [(len(f.mismatches), i) for i, f in related.items() if i in unused]:
-            near.add(index := min(spare)[1])
-            matches.append(Match("missed", wanted, proposed[index][1], "; ".join(related[index].mismatches)))
+        elif spare := [(len(fit.mismatches), index) for index, fit in related.items() if index in unused]:
+            _, nearest = min(spare)
+            near_misses.add(nearest)
+            matches.append(Match("missed", wanted, proposed[nearest][1], "; ".join(related[nearest].mismatches)))
         else:
-            was_taken = any(not f.mismatches for f in related.values())
+            was_taken = any(not fit.mismatches for fit in related.values())
             reason = "its match went to an earlier expectation" if was_taken else why_none(expectation)
             matches.append(Match("missed", wanted, None, reason or "nothing like it was proposed"))
+
     for index in unused:
-        repeats = any(index in related and not related[index].mismatches for related in fits)
-        reason = (
-            "it repeats a match"
-            if repeats
-            else "it is closest to a missed one, but no match"
-            if index in near
-            else "nothing expects it"
-        )
-        matches.append(Match("extra", None, proposed[index][1], reason if expected else "abstention was expected"))
+        if not expected:
+            reason = "abstention was expected"
+        elif any(index in related and not related[index].mismatches for related in fits):
+            reason = "it repeats a match"
+        elif index in near_misses:
+            reason = "it is closest to a missed one, but no match"
+        else:
+            reason = "nothing expects it"
+        matches.append(Match("extra", None, proposed[index][1], reason))
     return tuple(matches)
 
 
-def list_metrics(correct: int, proposed: int, expected: int) -> dict[str, Any]:
+def _list_metrics(correct: int, proposed: int, expected: int) -> dict[str, Any]:
+    """Returns the metrics of one list, under the keys that Ontave stores them with."""
     return {
         "correct": correct,
         "proposed": proposed,
@@ -115,28 +133,33 @@ def list_metrics(correct: int, proposed: int, expected: int) -> dict[str, Any]:
     }
 
 
-def metrics_by_their_own_counts(trace: Trace) -> dict[str, Any] | None:
-    """What the stored counts of correct, proposed and expected imply. None if they are no such counts."""
+def metrics_from_stored_counts(trace: Trace) -> dict[str, Any] | None:
+    """Returns, for each list, the metrics that a trace's counts of correct, proposed and expected imply.
+
+    It returns None if the counts are missing or impossible. Only the list of fields is required.
+    """
     stored = trace.metrics if isinstance(trace.metrics, dict) else {}
     implied = {}
-    for name in LISTS:
-        if (own := stored.get(name)) is None and name != "fields":
+    for name in _LISTS:
+        of_list = stored.get(name)
+        if of_list is None and name != "fields":
             continue
-        counts: list[Any] = (
-            [own.get(key) for key in ("correct", "proposed", "expected")] if isinstance(own, dict) else []
-        )
-        if not counts or not all(type(n) is int and 0 <= counts[0] <= n < 2**53 for n in counts):
+        if not isinstance(of_list, dict):
             return None
-        implied[name] = list_metrics(*counts)
+        counts: list[Any] = [of_list.get(key) for key in ("correct", "proposed", "expected")]
+        correct = counts[0]
+        if not all(type(count) is int and 0 <= correct <= count < 2**53 for count in counts):
+            return None
+        implied[name] = _list_metrics(*counts)
     return implied
 
 
 def flat_metrics(lists: dict[str, Any], passed: Any) -> dict[str, Any]:
-    """For comparing, with precision and recall as floats."""
+    """Returns the metrics of all lists in one flat dict for comparing, with precision and recall as floats."""
     flat = {
         f"{name} {key}": float(value) if key in ("precision", "recall") and value in (0, 1) else value
-        for name in LISTS
+        for name in _LISTS
         for key, value in (lists.get(name) or {}).items()
-        if key in list_metrics(0, 0, 0)
+        if key in _list_metrics(0, 0, 0)
     }
     return flat | {"passed": passed}

@@ -20,149 +20,166 @@ from evalglass_tui.formats.ontave.suite import (
     ExtractTask,
     Quoted,
 )
-from evalglass_tui.formats.ontave.values import equal, is_money, value_words
-
-_ENDS = ("source", "target")
+from evalglass_tui.formats.ontave.values import equal_values, is_money, value_words
 
 
 @dataclass
 class Rescoring:
-    """Without the definition or the evidence it still matches, for show, and says that it is in doubt."""
+    """Matches an extraction's output against what its task expects.
+
+    Without a reliable definition or evidence it still matches, so that there is something to show, and marks the list
+    as in doubt.
+    """
 
     task: ExtractTask
     output: Extraction
     definition: CheckedFile[Definition]
     evidence: CheckedFile[Evidence]
     _quote_doubt: str = field(default="", init=False)
+    """The doubt about the evidence. It is set once a quote has been accepted without being located there."""
 
     def lists(self) -> dict[str, MatchedList]:
-        """Only those that the task has."""
+        """Returns the matches of each list that the task scores, by the list's name."""
         task = self.task
-        lists = {"fields": self._fields()}
+        lists = {"fields": self._match_fields()}
         if task.identities is not None:
-            expected = [(e, _identity(e)) for e in task.identities]
-            lists["identities"] = MatchedList(
-                match_list(expected, [(e, _identity(e)) for e in self.output.entities], _same_identity)
-            )
+            lists["identities"] = self._match_identities(task.identities)
         if task.relationships is not None:
-            lists["relationships"] = self._relationships(task.relationships)
+            lists["relationships"] = self._match_relationships(task.relationships)
         if task.observations is not None:
-            seen = [(o, Statement(o.concept, value_words(o.quote), o)) for o in self.output.observations]
-            wanted = [(o, Statement(o.concept, value_words(o.quote), _citation(o))) for o in task.observations]
-            lists["observations"] = MatchedList(match_list(wanted, seen, _same_observation))
+            lists["observations"] = self._match_observations(task.observations)
         return lists
 
-    def _fields(self) -> MatchedList:
+    def _match_identities(self, expectations: Sequence[ExpectedIdentity]) -> MatchedList:
+        expected = [(identity, _identity_statement(identity)) for identity in expectations]
+        proposed = [(entity, _identity_statement(entity)) for entity in self.output.entities]
+        return MatchedList(match_list(expected, proposed, _compare_identity))
+
+    def _match_observations(self, expectations: Sequence[ExpectedObservation]) -> MatchedList:
         expected = [
-            (e, Statement(f"{e.concept_id}.{e.field_id}", value_words(e.value), _citation(e)))
-            for e in self.task.expected
+            (wanted, Statement(wanted.concept, value_words(wanted.quote), _citation(wanted))) for wanted in expectations
         ]
         proposed = [
-            ((entity, name), Statement(f"{entity.concept_id}.{name}", value_words(given.value), given))
-            for entity in self.output.entities
-            for name, given in entity.fields.items()
+            (actual, Statement(actual.concept, value_words(actual.quote), actual))
+            for actual in self.output.observations
         ]
-        matches = match_list(expected, proposed, self._same_field, self._undefined)
-        return MatchedList(matches, (self.definition.doubt if expected and proposed else "") or self._quote_doubt)
+        return MatchedList(match_list(expected, proposed, _compare_observation))
 
-    def _undefined(self, expected: ExpectedField) -> str:
-        lacks = (
-            self.definition.content is not None
-            and self.definition.content.field(expected.concept_id, expected.field_id) is None
-        )
-        return "this side does not define the field" if lacks else ""
+    def _match_fields(self) -> MatchedList:
+        expected = [
+            (wanted, Statement(f"{wanted.concept_id}.{wanted.field_id}", value_words(wanted.value), _citation(wanted)))
+            for wanted in self.task.expected
+        ]
+        proposed = [
+            ((entity, name), Statement(f"{entity.concept_id}.{name}", value_words(actual.value), actual))
+            for entity in self.output.entities
+            for name, actual in entity.fields.items()
+        ]
+        matches = match_list(expected, proposed, self._compare_field, self._why_undefined)
+        type_doubt = self.definition.doubt if expected and proposed else ""
+        return MatchedList(matches, type_doubt or self._quote_doubt)
 
-    def _type(self, concept: str, name: str, value: Any) -> str:
+    def _why_undefined(self, expected: ExpectedField) -> str:
+        """Returns the reason for a miss if this side's definition lacks the field, and otherwise ""."""
+        definition = self.definition.content
+        if definition is not None and definition.field(expected.concept_id, expected.field_id) is None:
+            return "this side does not define the field"
+        return ""
+
+    def _field_type(self, concept: str, name: str, value: Any) -> str:
+        """Returns a field's declared type or, if it has none, a guess from the value."""
         declared = self.definition.content.field(concept, name) if self.definition.content else None
-        return declared.type if declared else "money" if is_money(value) else "text"
+        if declared:
+            return declared.type
+        return "money" if is_money(value) else "text"
 
-    def _same_field(self, expected: ExpectedField, proposal: tuple[Entity, str]) -> Fit | None:
+    def _compare_field(self, expected: ExpectedField, proposal: tuple[Entity, str]) -> Fit | None:
         entity, name = proposal
         if (expected.concept_id, expected.field_id) != (entity.concept_id, name):
             return None
-        given = entity.fields[name]
-        kind = self._type(entity.concept_id, name, expected.value)
-        exact = equal(kind, expected.value, given.value)
-        by_equivalent = not exact and kind == "text" and given.value in (expected.equivalent_values or ())
+        actual = entity.fields[name]
+        kind = self._field_type(entity.concept_id, name, expected.value)
+        exact = equal_values(kind, expected.value, actual.value)
+        by_equivalent = not exact and kind == "text" and actual.value in (expected.equivalent_values or ())
         mismatches = [
-            self._undefined(expected),
-            "" if exact or by_equivalent else _value_mismatch(expected.value, given.value),
-            _differs("the entity", entity.name, expected.entity_name),
-            _differs("verification", given.verification, expected.verification),
-            _differs("the path", given.path, expected.path),
-            self._quote_mismatch(expected, given),
+            self._why_undefined(expected),
+            "" if exact or by_equivalent else _value_mismatch(expected.value, actual.value),
+            _mismatch("the entity", entity.name, expected.entity_name),
+            _mismatch("verification", actual.verification, expected.verification),
+            _mismatch("the path", actual.path, expected.path),
+            self._quote_mismatch(expected, actual),
         ]
         return Fit(list(filter(None, mismatches)), by_equivalent)
 
-    def _quote_mismatch(self, expected: ExpectedField, given: Citation) -> str:
+    def _quote_mismatch(self, expected: ExpectedField, actual: Citation) -> str:
+        """Returns why a proposed quote does not cover the expected one, or "" if it does."""
         if expected.quote is None:
-            return _differs("the occurrence", given.occurrence or 0, expected.occurrence)
-        covers = expected.quote in given.quote
+            return _mismatch("the occurrence", actual.occurrence or 0, expected.occurrence)
+        covers = expected.quote in actual.quote
         if covers and (evidence := self.evidence.content) and not self.evidence.doubt:
             inner = evidence.find(expected.quote, expected.occurrence)
             if inner.fault:
                 return f"the expected quote, {value_words(expected.quote)}, {inner.fault}"
-            outer = evidence.find(given.quote, given.occurrence)
+            outer = evidence.find(actual.quote, actual.occurrence)
             covers = any(lies_within(inner.spans[0], span) for span in outer.spans[:1])
         elif covers:
             self._quote_doubt = self.evidence.doubt
+        if covers:
+            return ""
         which = "" if expected.occurrence is None else f" at occurrence {expected.occurrence}"
-        return (
-            ""
-            if covers
-            else f"its quote, {value_words(given.quote)}, does not cover {value_words(expected.quote)}{which}"
-        )
+        return f"its quote, {value_words(actual.quote)}, does not cover {value_words(expected.quote)}{which}"
 
-    def _relationships(self, expectations: Sequence[ExpectedRelationship]) -> MatchedList:
+    def _match_relationships(self, expectations: Sequence[ExpectedRelationship]) -> MatchedList:
         entities = {entity.mention_id: entity for entity in self.output.entities}
 
-        def fit(expected: ExpectedRelationship, given: Relationship) -> Fit | None:
-            if expected.relation_id != given.relation_id:
+        def compare(wanted: ExpectedRelationship, actual: Relationship) -> Fit | None:
+            if wanted.relation_id != actual.relation_id:
                 return None
-            ends = [self._same_end(role, getattr(expected, role), entities.get(getattr(given, role))) for role in _ENDS]
-            mismatches = [*(words for end in ends for words in end.mismatches), *_citation_mismatches(expected, given)]
-            return Fit(mismatches, any(end.by_equivalent for end in ends))
+            source = self._compare_end("source", wanted.source, entities.get(actual.source))
+            target = self._compare_end("target", wanted.target, entities.get(actual.target))
+            mismatches = [*source.mismatches, *target.mismatches, *_citation_mismatches(wanted, actual)]
+            return Fit(mismatches, source.by_equivalent or target.by_equivalent)
 
-        def arrow(given: Relationship) -> str:
-            return " → ".join(entities[end].name if end in entities else end for end in (given.source, given.target))
+        def expected_statement(wanted: ExpectedRelationship) -> Statement:
+            names = (end.name or end.concept_id for end in (wanted.source, wanted.target))
+            return Statement(wanted.relation_id, " → ".join(names), _citation(wanted))
 
-        wanted = [
-            (
-                e,
-                Statement(
-                    e.relation_id, " → ".join(end.name or end.concept_id for end in (e.source, e.target)), _citation(e)
-                ),
-            )
-            for e in expectations
-        ]
-        proposed = [(given, Statement(given.relation_id, arrow(given), given)) for given in self.output.relationships]
-        needs_types = proposed and any(e.source.fields or e.target.fields for e in expectations)
-        return MatchedList(match_list(wanted, proposed, fit), self.definition.doubt if needs_types else "")
+        def proposed_statement(actual: Relationship) -> Statement:
+            names = (entities[end].name if end in entities else end for end in (actual.source, actual.target))
+            return Statement(actual.relation_id, " → ".join(names), actual)
 
-    def _same_end(self, role: str, end: End, entity: Entity | None) -> Fit:
+        expected = [(wanted, expected_statement(wanted)) for wanted in expectations]
+        proposed = [(actual, proposed_statement(actual)) for actual in self.output.relationships]
+        needs_types = proposed and any(wanted.source.fields or wanted.target.fields for wanted in expectations)
+        return MatchedList(match_list(expected, proposed, compare), self.definition.doubt if needs_types else "")
+
+    def _compare_end(self, role: str, end: End, entity: Entity | None) -> Fit:
+        """Returns how well an entity fits the expected source or target of a relationship."""
         if entity is None:
             return Fit([f"its {role} is no entity of the output"])
         mismatches = [
-            _differs(f"its {role}", entity.concept_id, end.concept_id),
-            _differs(f"its {role}", entity.name, end.name),
+            _mismatch(f"its {role}", entity.concept_id, end.concept_id),
+            _mismatch(f"its {role}", entity.name, end.name),
         ]
         by_equivalent = False
         for name, value in end.fields.items():
-            given = entity.fields.get(name)
-            kind = self._type(end.concept_id, name, value)
-            if given is None:
+            actual = entity.fields.get(name)
+            kind = self._field_type(end.concept_id, name, value)
+            if actual is None:
                 mismatches.append(f"its {role} has no {name}")
-            elif not equal(kind, value, given.value):
-                if kind == "text" and given.value in self._equivalents(end.concept_id, name, value):
+            elif not equal_values(kind, value, actual.value):
+                if kind == "text" and actual.value in self._equivalents(end.concept_id, name, value):
                     by_equivalent = True
                 else:
-                    mismatches.append(f"its {role}'s {name} is {value_words(given.value)}, not {value_words(value)}")
+                    mismatches.append(f"its {role}'s {name} is {value_words(actual.value)}, not {value_words(value)}")
         return Fit(list(filter(None, mismatches)), by_equivalent)
 
     def _equivalents(self, concept: str, name: str, value: Any) -> list[str]:
-        """Those of the first such expectation, whichever entity it is for."""
-        alike = (e for e in self.task.expected if (e.concept_id, e.field_id, e.value) == (concept, name, value))
-        return next((e.equivalent_values or [] for e in alike), [])
+        """Returns the equivalents that the first expectation of this field and value lists, whatever its entity."""
+        for expected in self.task.expected:
+            if (expected.concept_id, expected.field_id, expected.value) == (concept, name, value):
+                return expected.equivalent_values or []
+        return []
 
 
 def _citation(expected: ExpectedField | Quoted) -> Citation | None:
@@ -171,39 +188,38 @@ def _citation(expected: ExpectedField | Quoted) -> Citation | None:
     return Citation.model_construct(quote=expected.quote, occurrence=expected.occurrence, path=expected.path)
 
 
-def _differs(what: str, given: Any, wanted: Any) -> str:
-    """Nothing is wanted where the expectation is silent."""
-    return (
-        ""
-        if wanted is None or identical(given, wanted)
-        else f"{what} is {value_words(given)}, not {value_words(wanted)}"
-    )
+def _mismatch(what: str, actual: Any, wanted: Any) -> str:
+    """Returns a clause on how a value differs from the wanted one, or "" if it does not. None accepts any value."""
+    if wanted is None or identical(actual, wanted):
+        return ""
+    return f"{what} is {value_words(actual)}, not {value_words(wanted)}"
 
 
-def _value_mismatch(wanted: Any, given: Any) -> str:
-    if is_money(wanted) and is_money(given) and equal("decimal", wanted["amount"], given["amount"]):
-        return f"the currency is {given['currency']}, not {wanted['currency']}"
-    return f"the value is {value_words(given)}, not {value_words(wanted)}"
+def _value_mismatch(wanted: Any, actual: Any) -> str:
+    if is_money(wanted) and is_money(actual) and equal_values("decimal", wanted["amount"], actual["amount"]):
+        return f"the currency is {actual['currency']}, not {wanted['currency']}"
+    return f"the value is {value_words(actual)}, not {value_words(wanted)}"
 
 
-def _citation_mismatches(expected: Quoted, given: Citation) -> Iterator[str]:
-    proposed = {"quote": given.quote, "path": given.path, "occurrence": given.occurrence or 0}
-    return filter(None, (_differs(f"the {key}", value, getattr(expected, key)) for key, value in proposed.items()))
+def _citation_mismatches(expected: Quoted, actual: Citation) -> Iterator[str]:
+    proposed = {"quote": actual.quote, "path": actual.path, "occurrence": actual.occurrence or 0}
+    return filter(None, (_mismatch(f"the {key}", value, getattr(expected, key)) for key, value in proposed.items()))
 
 
-def _identifiers(listed: Sequence[dict[Any, Any]]) -> list[tuple[str, ...]]:
-    return [tuple(value_words(entry.get(key)) for key in ("authority", "kind", "value")) for entry in listed]
+def _identifiers(identifiers: Sequence[dict[Any, Any]]) -> list[tuple[str, ...]]:
+    return [tuple(value_words(entry.get(key)) for key in ("authority", "kind", "value")) for entry in identifiers]
 
 
-def _identity(one: Entity | ExpectedIdentity) -> Statement:
-    known_as = "".join(f", {'/'.join(parts)}".replace('"', "") for parts in _identifiers(one.identifiers or ()))
-    return Statement(one.concept_id, f"{value_words(one.name)} ({one.existing_id or 'new'}{known_as})")
+def _identity_statement(identity: Entity | ExpectedIdentity) -> Statement:
+    identifiers = _identifiers(identity.identifiers or ())
+    known_as = "".join(f", {'/'.join(parts)}".replace('"', "") for parts in identifiers)
+    return Statement(identity.concept_id, f"{value_words(identity.name)} ({identity.existing_id or 'new'}{known_as})")
 
 
-def _same_identity(expected: ExpectedIdentity, entity: Entity) -> Fit | None:
+def _compare_identity(expected: ExpectedIdentity, entity: Entity) -> Fit | None:
     if expected.concept_id != entity.concept_id:
         return None
-    mismatches = [_differs("the name", entity.name, expected.name)]
+    mismatches = [_mismatch("the name", entity.name, expected.name)]
     if entity.existing_id != expected.existing_id:
         mismatches.append(
             f"it is taken for {entity.existing_id or 'a new one'}, not {expected.existing_id or 'a new one'}"
@@ -214,12 +230,8 @@ def _same_identity(expected: ExpectedIdentity, entity: Entity) -> Fit | None:
     return Fit(list(filter(None, mismatches)))
 
 
-def _same_observation(expected: ExpectedObservation, given: Observation) -> Fit | None:
-    if expected.concept != given.concept and expected.quote != given.quote:
+def _compare_observation(expected: ExpectedObservation, actual: Observation) -> Fit | None:
+    if expected.concept != actual.concept and expected.quote != actual.quote:
         return None
-    return Fit(
-        [
-            *filter(None, [_differs("the concept", given.concept, expected.concept)]),
-            *_citation_mismatches(expected, given),
-        ]
-    )
+    mismatches = [_mismatch("the concept", actual.concept, expected.concept), *_citation_mismatches(expected, actual)]
+    return Fit(list(filter(None, mismatches)))

@@ -1,11 +1,14 @@
-"""A trial's concerns, and how its suite differs from another's. It holds both sides, so it needs no other parent."""
+"""A trial's review: its concerns, and how its suite differs from another trial's.
+
+A trial holds both the parent and the candidate, so it needs no other run to be reviewed against.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from evalglass_tui.formats.ontave.base import identical
-from evalglass_tui.formats.ontave.finding import trials_beside
+from evalglass_tui.formats.ontave.finding import sibling_trials
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.formats.ontave.values import value_words
 from evalglass_tui.review.concerns import Concern, Waivable
@@ -16,89 +19,25 @@ UNCHECKED = (
     "whether the outputs came from a model, and what a read really returns: no model or SQL is run",
     "that candidate.json holds the definition that ran: its hash covers the proposal, and not the definition",
 )
+"""What no review of a trial can check."""
 _LISTS = ("expected", "identities", "relationships", "observations")
 
 
 class SuiteChange(NamedTuple):
+    """One difference between two suites."""
+
     where: str
     words: str
     loosens: bool = False
-    """An extraction that failed before could pass because of it."""
+    """Whether an extraction that failed before could pass because of this change."""
     public_words: str = ""
-    """Takes the place of the words in a comment, where they quote a task's text or its gold answer."""
-
-
-def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
-    """None unless both suites are at hand and valid. Those that loosen come first."""
-    if older.suite is None or newer.suite is None:
-        return None
-    old, new = ({task["id"]: task for task in trial.frozen_suite["tasks"]} for trial in (older, newer))
-    found = list(_keys("suite", older.frozen_suite | {"tasks": None}, newer.frozen_suite | {"tasks": None}))
-    for name in old | new:
-        if name in old and name in new:
-            found += _task(name, old[name], new[name])
-        else:
-            found.append(SuiteChange(name, "the task was removed" if name in old else "the task is new", name in old))
-    if not found and older.report.suite_hash != newer.report.suite_hash:
-        found.append(SuiteChange("suite", "only the order of tasks or expectations, or an empty key, differs"))
-    return sorted(found, key=lambda revision: not revision.loosens)
-
-
-def _task(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[SuiteChange]:
-    lists = _LISTS if old["kind"] == new["kind"] == "extract" else ()
-    yield from _keys(name, old | dict.fromkeys(lists), new | dict.fromkeys(lists))
-    for key in lists:
-        before, after = old.get(key), new.get(key)
-        if (before is None) != (after is None):
-            yield SuiteChange(name, f"{key} are {'no longer' if after is None else 'now'} scored", after is None)
-        elif before is not None and after is not None:
-            yield from _expectations(name, before, after)
-
-
-def _expectations(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[SuiteChange]:
-    gone = []
-    come = list(after)
-    for entry in before:
-        twin = next((place for place, other in enumerate(come) if identical(entry, other)), None)
-        if twin is None:
-            gone.append(entry)
-        else:
-            del come[twin]
-    for entry in gone:
-        where = f"{task}: {_about(entry)}"
-        edited = next((e for e in come if _about(e) == _about(entry)), None)
-        if edited is None:
-            yield SuiteChange(where, "no longer expected", loosens=True)
-        else:
-            come.remove(edited)
-            yield from _keys(where, entry, edited, are_conditions=True)
-    yield from (
-        SuiteChange(f"{task}: {_about(entry)}", f"now expected: {value_words(entry)}", False, "now expected")
-        for entry in come
-    )
-
-
-def _about(entry: dict[str, Any]) -> str:
-    return ".".join(entry[key] for key in ("conceptId", "fieldId", "relationId", "concept") if key in entry)
-
-
-def _keys(where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: bool = False) -> Iterator[SuiteChange]:
-    for key in old | new:
-        before, after = old.get(key), new.get(key)
-        if key == "equivalentValues":
-            listed = [value for value in after or () if value not in (before or ())]
-            for value in listed:
-                yield SuiteChange(where, f"now also accepts {value_words(value)}", True, "accepts another value")
-            unlisted = [value for value in before or () if value not in (after or ())]
-            for value in unlisted:
-                yield SuiteChange(where, f"no longer accepts {value_words(value)}", False, "accepts one value fewer")
-        elif not identical(before, after):
-            loosens = are_conditions and after is None and key not in ("value", "verification", "existingId")
-            yield SuiteChange(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens, f"{key} changed")
+    """What a Markdown comment says in place of `words`, where those quote a task's text or its gold answer."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrialReview(Waivable):
+    """A trial's concerns, and the changes to its suite since an earlier trial, if one was named."""
+
     trial: Trial
     earlier: Trial | None
     revisions: list[SuiteChange] | None
@@ -109,23 +48,31 @@ class TrialReview(Waivable):
 
 
 def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[str] = frozenset()) -> TrialReview:
-    """`earlier` is a trial whose suite this one's is held against."""
+    """Returns a trial's review. If `earlier` is given, the two trials' suites are compared too."""
     concerns = list(_concerns(trial))
-    revised = revisions(earlier, trial) if earlier else None
+    changes = revisions(earlier, trial) if earlier else None
     if earlier and not earlier.trusted:
         opening = f"the trial {earlier.run_id} disagrees with its own data"
         concerns.insert(0, doubt_concern("contradicted", opening, earlier.checks))
     if earlier and earlier.report.suite_hash != trial.report.suite_hash:
-        looser = ", and is looser" if any(revision.loosens for revision in revised or ()) else ""
+        looser = ", and is looser" if any(change.loosens for change in changes or ()) else ""
         concerns.append(Concern("rules_changed", f"the suite is not the one that {earlier.run_id} ran{looser}"))
-    return TrialReview(trial, earlier, revised, tuple(concerns), waivers, () if earlier else _other_revisions(trial))
+    notices = () if earlier else _other_revision_notices(trial)
+    return TrialReview(trial, earlier, changes, tuple(concerns), waivers, notices)
 
 
-def _other_revisions(trial: Trial) -> tuple[str, ...]:
-    beside = trials_beside(trial.ref)
-    own = next(ref for ref in beside if ref.path == trial.path)
-    others = [other.name for other in beside if other.suite_name == own.suite_name and other.suite != own.suite]
-    return (f"another revision of this suite was run by {first_few(others)}; compare with --parent",) if others else ()
+def _other_revision_notices(trial: Trial) -> tuple[str, ...]:
+    """Returns a notice if sibling trials ran a suite with the same name but other content."""
+    siblings = sibling_trials(trial.ref)
+    this_trial = next(ref for ref in siblings if ref.path == trial.path)
+    others = [
+        other.name
+        for other in siblings
+        if other.suite_name == this_trial.suite_name and other.suite != this_trial.suite
+    ]
+    if not others:
+        return ()
+    return (f"another revision of this suite was run by {first_few(others)}; compare with --parent",)
 
 
 def _concerns(trial: Trial) -> Iterator[Concern]:
@@ -143,3 +90,94 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
         yield Concern("no_improvement", "no task went from failing on the parent to passing on the candidate")
     if trial.status == "unconfirmed":
         yield doubt_concern("unconfirmed", "the trial is not fully verified", trial.checks)
+
+
+def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
+    """Returns the changes from one trial's suite to another's, with those that loosen it first.
+
+    It returns None unless both suites are available and valid.
+    """
+    if older.suite is None or newer.suite is None:
+        return None
+    old_tasks = {task["id"]: task for task in older.raw_suite["tasks"]}
+    new_tasks = {task["id"]: task for task in newer.raw_suite["tasks"]}
+    changes = list(_key_changes("suite", older.raw_suite | {"tasks": None}, newer.raw_suite | {"tasks": None}))
+    for name in old_tasks | new_tasks:
+        if name not in new_tasks:
+            changes.append(SuiteChange(name, "the task was removed", loosens=True))
+        elif name not in old_tasks:
+            changes.append(SuiteChange(name, "the task is new"))
+        else:
+            changes += _task_changes(name, old_tasks[name], new_tasks[name])
+    if not changes and older.report.suite_hash != newer.report.suite_hash:
+        changes.append(SuiteChange("suite", "only the order of tasks or expectations, or an empty key, differs"))
+    return sorted(changes, key=lambda change: not change.loosens)
+
+
+def _task_changes(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[SuiteChange]:
+    lists = _LISTS if old["kind"] == new["kind"] == "extract" else ()
+    # The lists are blanked here, since they are compared expectation by expectation below.
+    yield from _key_changes(name, old | dict.fromkeys(lists), new | dict.fromkeys(lists))
+    for key in lists:
+        before = old.get(key)
+        after = new.get(key)
+        if before is not None and after is not None:
+            yield from _expectation_changes(name, before, after)
+        elif before is not None:
+            yield SuiteChange(name, f"{key} are no longer scored", loosens=True)
+        elif after is not None:
+            yield SuiteChange(name, f"{key} are now scored")
+
+
+def _expectation_changes(task: str, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> Iterator[SuiteChange]:
+    """Yields the changes to one list of expectations, ignoring their order.
+
+    A removed and an added expectation with the same subject count as one that was edited.
+    """
+    removed = []
+    added = list(after)
+    for entry in before:
+        twin = next((place for place, other in enumerate(added) if identical(entry, other)), None)
+        if twin is None:
+            removed.append(entry)
+        else:
+            del added[twin]
+    for entry in removed:
+        where = f"{task}: {_subject_of(entry)}"
+        edited = next((other for other in added if _subject_of(other) == _subject_of(entry)), None)
+        if edited is None:
+            yield SuiteChange(where, "no longer expected", loosens=True)
+        else:
+            added.remove(edited)
+            yield from _key_changes(where, entry, edited, are_conditions=True)
+    for entry in added:
+        where = f"{task}: {_subject_of(entry)}"
+        yield SuiteChange(where, f"now expected: {value_words(entry)}", public_words="now expected")
+
+
+def _subject_of(entry: dict[str, Any]) -> str:
+    """Returns the name of the field, concept or relation that an expectation is about."""
+    return ".".join(entry[key] for key in ("conceptId", "fieldId", "relationId", "concept") if key in entry)
+
+
+def _key_changes(
+    where: str, old: dict[str, Any], new: dict[str, Any], are_conditions: bool = False
+) -> Iterator[SuiteChange]:
+    """Yields the changes to the keys of an object.
+
+    With `are_conditions`, the keys are conditions on a match, so dropping one loosens the suite. The exceptions are the
+    keys that are compared even when they are left out.
+    """
+    for key in old | new:
+        before = old.get(key)
+        after = new.get(key)
+        if key == "equivalentValues":
+            added = [value for value in after or () if value not in (before or ())]
+            for value in added:
+                yield SuiteChange(where, f"now also accepts {value_words(value)}", True, "accepts another value")
+            removed = [value for value in before or () if value not in (after or ())]
+            for value in removed:
+                yield SuiteChange(where, f"no longer accepts {value_words(value)}", False, "accepts one value fewer")
+        elif not identical(before, after):
+            loosens = are_conditions and after is None and key not in ("value", "verification", "existingId")
+            yield SuiteChange(where, f"{key}: {value_words(before)} → {value_words(after)}", loosens, f"{key} changed")

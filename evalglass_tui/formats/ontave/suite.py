@@ -1,4 +1,4 @@
-"""A suite's closed schema, with its bounds."""
+"""The schema of suite.json, which allows no unknown key, and the bounds that a suite must keep to."""
 
 from typing import Annotated, Any, Literal
 
@@ -39,12 +39,16 @@ class ExpectedIdentity(ClosedModel):
 
 
 class End(ClosedModel):
+    """What is expected of the source or the target of a relationship."""
+
     concept_id: str
     name: str | None = None
     fields: dict[Any, Any] = {}
 
 
 class Quoted(ClosedModel):
+    """An expectation that must cite a quote from the evidence."""
+
     quote: str
     occurrence: Count | None = None
     path: Any = None
@@ -61,12 +65,16 @@ class ExpectedObservation(Quoted):
 
 
 class ContractTask(ClosedModel):
+    """A task that passes if a definition is compatible with a contract."""
+
     id: str
     kind: Literal["contract"]
     contract_id: str
 
 
 class ExtractTask(ClosedModel):
+    """A task that passes if a model extracts just what is expected from a piece of evidence."""
+
     id: str
     kind: Literal["extract"]
     evidence_id: str
@@ -87,6 +95,8 @@ class _Refusal(ClosedModel):
 
 
 class ReadTask(ClosedModel):
+    """A task that passes if a query on a fixture of records gives the expected page or error."""
+
     id: str
     kind: Literal["read"]
     definition: Definition

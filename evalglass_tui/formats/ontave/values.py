@@ -1,4 +1,4 @@
-"""Field values: whether one fits its type, and whether two are equal."""
+"""Field values: whether one fits its type, whether two are equal, and how one is shown."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def is_money(value: Any) -> bool:
     return has_both and _is_decimal(value["amount"]) and isinstance(value["currency"], str)
 
 
-_FITS: dict[str, Callable[[Any], bool]] = {
+_TYPE_TESTS: dict[str, Callable[[Any], bool]] = {
     "text": lambda value: isinstance(value, str),
     "decimal": _is_decimal,
     "money": is_money,
@@ -30,29 +30,33 @@ _FITS: dict[str, Callable[[Any], bool]] = {
     "boolean": lambda value: isinstance(value, bool),
     "integer": lambda value: type(value) is int,
 }
-# Names that are easily taken for types of Ontave's. Of any other name, it is not known whether it is one.
 NOT_TYPES = ("datetime", "number")
+"""Plausible type names that Ontave is known not to have. Any other unfamiliar name may or may not be a type."""
 
 
-def fits(field: Field, value: Any) -> bool | None:
-    """None for a type that is not known here."""
+def fits_type(field: Field, value: Any) -> bool | None:
+    """Whether a value fits a field's type, or None if that type is not known here."""
     if value is None:
         return field.nullable
     if field.type == "enum":
         return any(identical(value, allowed) for allowed in field.values or ())
+    if field.type not in _TYPE_TESTS:
+        return None
     try:
-        return _FITS[field.type](value) if field.type in _FITS else None
+        return _TYPE_TESTS[field.type](value)
     except (TypeError, ValueError):
         return False
 
 
-def equal(kind: str, a: Any, b: Any) -> bool:
-    return identical(_normal(kind, a), _normal(kind, b))
+def equal_values(kind: str, a: Any, b: Any) -> bool:
+    """Whether two values of a type are equal. Decimals and amounts of money may differ in trailing zeros."""
+    return identical(_normalised(kind, a), _normalised(kind, b))
 
 
-def _normal(kind: str, value: Any) -> Any:
+def _normalised(kind: str, value: Any) -> Any:
+    """Returns a decimal or money without trailing zeros or a sign on zero, and any other value as it is."""
     if kind == "money" and is_money(value):
-        return value | {"amount": _normal("decimal", value["amount"])}
+        return value | {"amount": _normalised("decimal", value["amount"])}
     if kind != "decimal" or not _is_decimal(value):
         return value
     trimmed = value.rstrip("0").rstrip(".") if "." in value else value
@@ -60,6 +64,7 @@ def _normal(kind: str, value: Any) -> Any:
 
 
 def value_words(value: Any) -> str:
+    """Returns a value as text: money as its amount and currency, and anything else as JSON."""
     if is_money(value):
         return f"{value['amount']} {value['currency']}"
     return readable_json(value)

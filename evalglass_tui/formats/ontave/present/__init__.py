@@ -1,1 +1,1 @@
-"""Ontave trials in words."""
+"""How Ontave trials are shown, in the explorer and by the commands."""

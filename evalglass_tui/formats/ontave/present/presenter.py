@@ -7,7 +7,7 @@ from typing import Any, cast
 from rich.console import RenderableType
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.formats.ontave.finding import TrialRef, by_suite, trials_beside
+from evalglass_tui.formats.ontave.finding import TrialRef, grouped_by_suite, sibling_trials
 from evalglass_tui.formats.ontave.present.differences import (
     other_trial_detail,
     part_detail,
@@ -17,13 +17,13 @@ from evalglass_tui.formats.ontave.present.differences import (
 from evalglass_tui.formats.ontave.present.extraction import mark_badge, match_detail, matches_listing
 from evalglass_tui.formats.ontave.present.tasks import (
     CAVEAT,
-    budget,
+    budget_line,
     call_detail,
     calls_listing,
-    result,
+    outcome_badge,
     task_detail,
     tasks_listing,
-    why,
+    verdict_line,
 )
 from evalglass_tui.formats.ontave.review import UNCHECKED, SuiteChange, TrialReview, review_trial
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
@@ -51,14 +51,17 @@ _MOST_TELLING_FIRST = ("regressed", "still_failing", "not_run", "new_capability"
 
 
 def _deciding_task(trial: Trial) -> str | None:
+    """Returns the id of the task that the cursor starts on: a contradicted one, or else the most telling."""
     contradicted = {check.metric for check in trial.checks if check.status == "contradicted"}
     ordered = sorted(trial.tasks, key=lambda task: (task.id not in contradicted, _MOST_TELLING_FIRST.index(task.mark)))
     return ordered[0].id if ordered else None
 
 
 def _other_trials(trial: Trial, elsewhere: Sequence[RunRef]) -> Sequence[RunRef]:
-    found = (*(ref for ref in elsewhere if isinstance(ref, TrialRef)), *trials_beside(trial.ref))
-    return by_suite({ref.path: ref for ref in found}.values())
+    """Returns the trials for the Suites tab: those among `elsewhere`, and those in sibling folders."""
+    listed = [ref for ref in elsewhere if isinstance(ref, TrialRef)]
+    by_path = {ref.path: ref for ref in (*listed, *sibling_trials(trial.ref))}
+    return grouped_by_suite(by_path.values())
 
 
 _MATCHES = View[tuple[Trial, TaskResult]](
@@ -70,15 +73,15 @@ _TASKS = View[Trial](
     "Tasks",
     tasks_listing,
     task_detail,
-    summary=lambda trial: stack(why(trial), line((CAVEAT, "muted"))),
+    summary=lambda trial: stack(verdict_line(trial), line((CAVEAT, "muted"))),
     first_key=_deciding_task,
     inner=_MATCHES,
     has_inner=lambda task: any(side.lists for side in task.sides),
 )
 _SCHEMA = View[Trial]("Schema", schema_listing, lambda trial, part: part_detail(part))
-_CALLS = View[Trial]("Calls", calls_listing, lambda trial, trace: call_detail(trace), summary=budget)
+_CALLS = View[Trial]("Calls", calls_listing, lambda trial, trace: call_detail(trace), summary=budget_line)
 _SUITES = RunsView[Trial](
-    "Suites", _other_trials, other_trial_detail, lambda trial, ref: ref.heading != trial.ref.heading
+    "Suites", _other_trials, other_trial_detail, starts_on=lambda trial, ref: ref.heading != trial.ref.heading
 )
 
 
@@ -93,12 +96,12 @@ class TrialPresenter(Presenter[Trial]):
     )
 
     def summary_detail(self, summary: RunSummary) -> Piece:
-        return stack(why(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
+        return stack(verdict_line(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
 
     def printed(self, items: Items, width: int) -> RenderableType:
         run = cast(Trial, items.run)
         return spaced(
-            stack(run_header(run, width), unseen_words(items), why(run), budget(run)),
+            stack(run_header(run, width), unseen_words(items), verdict_line(run), budget_line(run)),
             tasks_listing(run),
             *(task_detail(run, task) for task in run.tasks if task.has_failed),
             stack(checks_in_brief(run), line((CAVEAT, "muted"))),
@@ -111,8 +114,8 @@ class TrialPresenter(Presenter[Trial]):
         return ReviewOutput(
             review,
             text=partial(printed_trial_review, review),
-            markdown=partial(trial_markdown, review),
-            document=partial(trial_review_document, review),
+            markdown=partial(_trial_markdown, review),
+            document=partial(_trial_review_document, review),
         )
 
     def extra_keys(self, run: Trial) -> dict[str, Any]:
@@ -124,7 +127,7 @@ class TrialPresenter(Presenter[Trial]):
             "max_calls": run.suite.max_calls if run.suite else None,
             "duration_ms": run.milliseconds,
             "timeout_ms": run.suite.timeout_ms if run.suite else None,
-            "tasks": task_documents(run),
+            "tasks": _task_documents(run),
         }
 
 
@@ -132,16 +135,18 @@ PRESENTER = TrialPresenter()
 
 
 def printed_trial_review(review: TrialReview) -> Stack:
+    """Returns the text that `diff` prints for a trial."""
     trial = review.trial
+    concerns = (
+        bullet(concern_sign(review, concern), concern_words(review, concern, True)) for concern in review.concerns
+    )
     return spaced(
         stack(
             line(loud_badge(review.recommendation), "  ", concerns_in_brief(review), "  ", badge(trial.status)),
             headline(review),
-            why(trial),
+            verdict_line(trial),
         ),
-        section(
-            "Concerns", *(bullet(concern_sign(review, c), concern_words(review, c, True)) for c in review.concerns)
-        ),
+        section("Concerns", *concerns),
         section("Notices", *(bullet(glyph("stale"), sentence(notice)) for notice in review.notices)),
         tasks_listing(trial),
         section("Schema", schema_listing(trial, with_unchanged=False)),
@@ -151,15 +156,16 @@ def printed_trial_review(review: TrialReview) -> Stack:
     )
 
 
-def task_documents(trial: Trial) -> list[dict[str, Any]]:
+def _task_documents(trial: Trial) -> list[dict[str, Any]]:
+    """Returns a trial's tasks as they appear in JSON output."""
     return [
-        {"id": task.id, "kind": task.kind, "mark": task.mark} | {side.name: _side(side) for side in task.sides}
+        {"id": task.id, "kind": task.kind, "mark": task.mark} | {side.name: _side_document(side) for side in task.sides}
         for task in trial.tasks
     ]
 
 
-def _side(side: Side) -> dict[str, Any]:
-    lists = {name: own.metrics for name, own in side.lists.items() if not own.doubt}
+def _side_document(side: Side) -> dict[str, Any]:
+    lists = {name: matched.metrics for name, matched in side.lists.items() if not matched.doubt}
     return {
         "stored": side.stored,
         "recomputed": side.recomputed,
@@ -168,7 +174,8 @@ def _side(side: Side) -> dict[str, Any]:
     }
 
 
-def trial_review_document(review: TrialReview) -> dict[str, Any]:
+def _trial_review_document(review: TrialReview) -> dict[str, Any]:
+    """Returns what `diff --json` prints for a trial."""
     trial = review.trial
     return {
         "kind": "trial",
@@ -183,7 +190,7 @@ def trial_review_document(review: TrialReview) -> dict[str, Any]:
         "changed_dimensions": [],
         "changes": [],
         "metrics": {},
-        "tasks": task_documents(trial),
+        "tasks": _task_documents(trial),
         "suite_changes": None if review.revisions is None else list(map(_change_document, review.revisions)),
     }
 
@@ -192,18 +199,14 @@ def _change_document(change: SuiteChange) -> dict[str, Any]:
     return {"where": change.where, "words": change.words, "loosens": change.loosens}
 
 
-def trial_markdown(review: TrialReview) -> Iterator[str]:
+def _trial_markdown(review: TrialReview) -> Iterator[str]:
+    """Yields the lines of a trial's review in Markdown."""
     trial = review.trial
     yield from markdown_opening(review)
-    outcome = "Aborted." if trial.cause == "aborted" else why(trial).plain  # an error's message stays out
+    # An aborted trial's verdict line quotes the error's message, which must stay out of a comment.
+    outcome = "Aborted." if trial.cause == "aborted" else verdict_line(trial).plain
     yield from ("", "Trial " + markdown_text(f"{trial.run_id}, {trial.status}. {outcome}"))
-    yield from markdown_table(
-        ("Task", "Kind", "Parent", "Candidate", ""),
-        (
-            [t.id, t.kind, *(result(side, True).plain for side in t.sides), mark_badge(t.mark).plain]
-            for t in trial.tasks
-        ),
-    )
+    yield from markdown_table(("Task", "Kind", "Parent", "Candidate", ""), map(_markdown_row, trial.tasks))
     changes = [
         f"In {change.where}{' (looser)' if change.loosens else ''}: {change.public_words or change.words}"
         for change in review.revisions or ()
@@ -212,3 +215,8 @@ def trial_markdown(review: TrialReview) -> Iterator[str]:
     yield from markdown_list("Suite changes", changes)
     yield from markdown_list("Not checked", list(map(sentence, UNCHECKED)))
     yield from ("", CAVEAT)
+
+
+def _markdown_row(task: TaskResult) -> list[str]:
+    outcomes = (outcome_badge(side, trusted=True).plain for side in task.sides)
+    return [task.id, task.kind, *outcomes, mark_badge(task.mark).plain]

@@ -1,4 +1,4 @@
-"""A trial's result and why, its tasks with parent against candidate, and its model calls."""
+"""How a trial's verdict, its tasks and its model calls are shown."""
 
 from typing import Any
 
@@ -24,43 +24,48 @@ _UNKNOWN = "unknown", "warn"
 CAVEAT = "A passing suite is not a measure of a model's accuracy."
 
 
-def _names(tasks: list[TaskResult]) -> tuple[str, str]:
+def _task_names(tasks: list[TaskResult]) -> tuple[str, str]:
     return first_few(task.id for task in tasks), "strong"
 
 
-def why(trial: Trial) -> Text:
+def verdict_line(trial: Trial) -> Text:
+    """Returns a line that says whether a trial passes, and why."""
     failed = [task for task in trial.tasks if task.has_failed]
     failure = trial.report.failure
     if trial.cause == "aborted":
         cause = f"{as_text(failure.message)} ({as_text(failure.code)})" if failure else "no error is recorded"
         return line(("Aborted: ", "bad"), cause)
     if trial.cause == "failed_task":
-        return line(("Fails: ", "bad"), "the candidate does not pass ", _names(failed) if failed else "every task", ".")
+        return line(
+            ("Fails: ", "bad"), "the candidate does not pass ", _task_names(failed) if failed else "every task", "."
+        )
     if trial.cause == "no_new_capability":
         return line(("Fails: ", "bad"), "no new capability. The parent passes every task too.")
-    gained = _names([task for task in trial.tasks if task.mark == "new_capability"])
+    gained = _task_names([task for task in trial.tasks if task.mark == "new_capability"])
     opening = ("Passes: ", "good") if trial.trusted else ("By its outcomes: ", "muted")
     return line(opening, "no task fails, and only the candidate passes ", gained, ".")
 
 
-def seconds(milliseconds: float | None) -> str:
+def _seconds(milliseconds: float | None) -> str:
     return "unknown" if milliseconds is None else f"{milliseconds / 1000:,.1f} s"
 
 
-def budget(trial: Trial) -> Text:
+def budget_line(trial: Trial) -> Text:
+    """Returns a line with the number and time of a trial's model calls, against the suite's limits."""
     suite = trial.suite
-    made = len(trial.report.attempts)
-    calls, time = (f"{suite.max_calls}", seconds(suite.timeout_ms)) if suite else ("an unknown limit",) * 2
+    calls = len(trial.report.attempts)
+    call_limit = f"{suite.max_calls}" if suite else "an unknown limit"
+    time_limit = _seconds(suite.timeout_ms) if suite else "an unknown limit"
     return line(
         ("Calls ", "muted"),
-        f"{made} of {calls}",
+        f"{calls} of {call_limit}",
         ("   Time in calls ", "muted"),
-        f"{seconds(trial.milliseconds)} of {time}",
+        f"{_seconds(trial.milliseconds)} of {time_limit}",
     )
 
 
-def result(side: Side, trusted: bool) -> Text:
-    """As recomputed. Where the report says otherwise, that stands beside it."""
+def outcome_badge(side: Side, trusted: bool) -> Text:
+    """Returns a side's outcome as recomputed, followed by the report's where that differs."""
     if side.outcome is None:
         return line((NO_VALUE, "muted"))
     words = ("fail", "pass")
@@ -69,20 +74,23 @@ def result(side: Side, trusted: bool) -> Text:
 
 
 def tasks_listing(trial: Trial) -> Listing[TaskResult]:
-    """In the suite's order."""
+    """Returns the list of a trial's tasks in the suite's order, with the outcome of each side."""
 
     def cells(task: TaskResult) -> list[Cell]:
-        mark, (parent, candidate) = mark_badge(task.mark, trial.trusted), (result(s, trial.trusted) for s in task.sides)
-        return [line(mark[:2], task.id), (task.kind, "muted"), parent, "→", candidate, mark[2:], (task.fault, "muted")]
+        mark = mark_badge(task.mark, trial.trusted)
+        sign, word = mark[:2], mark[2:]
+        parent, candidate = (outcome_badge(side, trial.trusted) for side in task.sides)
+        return [line(sign, task.id), (task.kind, "muted"), parent, "→", candidate, word, (task.fault, "muted")]
 
-    names = 2 + widest((task.id for task in trial.tasks), 4)
-    parent, candidate = (widest((result(task.sides[at], True) for task in trial.tasks), 6) for at in (0, 1))
+    name_width = 2 + widest((task.id for task in trial.tasks), 4)
+    parent_width = widest((outcome_badge(task.sides[0], trusted=True) for task in trial.tasks), 6)
+    candidate_width = widest((outcome_badge(task.sides[1], trusted=True) for task in trial.tasks), 6)
     columns = [
-        Col("  task", min(names, 22), names),
+        Col("  task", min(name_width, 22), name_width),
         Col("kind", 8, drop=2),
-        Col("parent", parent),
+        Col("parent", parent_width),
         Col("", 1),
-        Col("candidate", max(candidate, 9)),
+        Col("candidate", max(candidate_width, 9)),
         Col("", widest(task.mark for task in trial.tasks)),
         Col("", 22 if any(task.fault for task in trial.tasks) else 0, 200, drop=1),
     ]
@@ -93,7 +101,7 @@ def task_detail(trial: Trial, task: TaskResult) -> Piece:
     title = joined("  ", (task.id, "strong"), (task.kind, "muted"), mark_badge(task.mark, trial.trusted))
     doubts = sorted(trial.doubts_about(task), key=lambda check: check.status != "contradicted")
     unfinished = "It has no outcome, which is not a failure: the trial stopped first."
-    sides = [_side(trial, task, side) for side in task.sides]
+    sides = [_side_detail(trial, task, side) for side in task.sides]
     return spaced(
         stack(
             title,
@@ -101,11 +109,11 @@ def task_detail(trial: Trial, task: TaskResult) -> Piece:
             *(bullet(glyph(check.status), check.message) for check in doubts),
         ),
         SideBySide(sides, least_width=60, last_on_top=True),
-        evidence_section(task, task.sides[1]) if task.kind == "extract" else _given(task),
+        evidence_section(task, task.sides[1]) if task.kind == "extract" else _task_input(task),
     )
 
 
-def _side(trial: Trial, task: TaskResult, side: Side) -> Piece:
+def _side_detail(trial: Trial, task: TaskResult, side: Side) -> Piece:
     body: Piece = None
     if task.kind == "extract":
         body = extraction_side(side, trial.trusted)
@@ -116,20 +124,21 @@ def _side(trial: Trial, task: TaskResult, side: Side) -> Piece:
     elif side.recomputed:
         body = line(("Every concept, field and relation of the contract is there, unchanged.", "muted"))
     return stack(
-        line((side.name.title(), "heading"), "  ", result(side, trial.trusted)),
+        line((side.name.title(), "heading"), "  ", outcome_badge(side, trial.trusted)),
         bullet(glyph("error"), f"Its call failed: {side.error}") if side.error else None,
         *(bullet(glyph("error"), fault) for fault in side.faults),
         body,
     )
 
 
-def _given(task: TaskResult) -> Piece:
+def _task_input(task: TaskResult) -> Piece:
+    """Returns the facts on what a read or a contract task was given."""
     if isinstance(task.task, ReadTask):
         return facts([("query", value_words(task.task.query)), ("fixture", f"{len(task.task.records)} records")])
     return facts([("contract", task.task.contract_id)]) if isinstance(task.task, ContractTask) else None
 
 
-def _tokens(usage: Any, key: str) -> Cell:
+def _token_count(usage: Any, key: str) -> Cell:
     count = usage.get(key) if isinstance(usage, dict) else None
     return f"{count:,}" if type(count) is int else _UNKNOWN
 
@@ -137,14 +146,14 @@ def _tokens(usage: Any, key: str) -> Cell:
 def calls_listing(trial: Trial) -> Listing[Trace]:
     def cells(trace: Trace) -> list[Cell]:
         status = badge("ok" if trace.status == "complete" else "error", trial.trusted, trace.status)
-        usage = (_tokens(trace.usage, key) for key in ("inputTokens", "outputTokens"))
+        usage = (_token_count(trace.usage, key) for key in ("inputTokens", "outputTokens"))
         model = _UNKNOWN if trace.model is None else as_text(trace.model)
-        return [trace.task_id, trace.side, status, seconds(trace.duration_ms), *usage, model]
+        return [trace.task_id, trace.side, status, _seconds(trace.duration_ms), *usage, model]
 
     calls = trial.report.attempts
-    names = widest((trace.task_id for trace in calls), 4)
+    name_width = widest((trace.task_id for trace in calls), 4)
     columns = [
-        Col("task", min(names, 16), names),
+        Col("task", min(name_width, 16), name_width),
         Col("side", 9),
         Col("call", 10),
         Col("time", 7, align="right"),
