@@ -1,4 +1,4 @@
-"""A line of the notes file, and which lines are in force."""
+"""The entries of the notes file, one to a line, and which of them are in force."""
 
 import re
 import secrets
@@ -16,47 +16,55 @@ Kind = Literal["tag", "note", "label", "clear", "undo"]
 
 
 class Subject(NamedTuple):
-    """What an entry is about, in ids and digests. A digest is None where the text is not known."""
+    """The example and output that an entry is about, as ids and digests. A digest is None if the text is not known."""
 
     id: str
     is_row_number: bool
+    """Whether the id is only the example's place in a file, which changes when rows move."""
     input: str | None
     output: str | None
     run: str
-    """Of the run, and of the example's place in it."""
+    """A digest of the run, and of the example's place in it."""
     series: str | None = None
-    """The logs of several tasks and models can share one notes file."""
+    """A digest of a log's series, since the logs of several tasks and models can share one notes file."""
     traits: tuple[str, ...] = ()
+    """Digests by which the example is found again under a new id. They are filled in only for writing."""
     twins: tuple[str, ...] = ()
-    """With the traits, what finds the example again under a new id. Both are filled in only for writing."""
+    """The traits, in brief, of other examples with the same question. These too are filled in only for writing."""
 
 
 class ImportedSample(msgspec.Struct, frozen=True):
-    """An import of which the user said that it was drawn at random."""
+    """A set of imported examples that the user declared to have been drawn at random."""
 
     name: str
     size: Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
-    """How many examples it had, with or without a label."""
+    """How many examples the import had, with or without a label."""
     population: Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
-    """How many the run had."""
+    """How many examples the run had at the time."""
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One line of the notes file: a tag, note or label, or the clearing or undoing of earlier entries.
+
+    It holds every field of the `Subject` that it is about.
+    """
+
     format: str
     entry: str
-    """A random name, by which a later entry takes this one's place."""
+    """The entry's random name, by which a later entry can replace it."""
     time: str
     id: str
     metric: str | None = None
-    """None for a tag or a note on the whole example."""
+    """The metric that it is about, or None for a tag or a note on the whole example."""
     kind: Kind
     value: str = ""
     drawn: bool = False
-    """The labelling flow drew the item at random."""
+    """Whether the labelling flow drew the item at random."""
     sample: ImportedSample | None = None
     saw_score: bool = False
-    """The label changed an earlier one, or was given in the flow with the score in view."""
+    """Whether the label changed an earlier one, or was given in the labelling flow with the score in view."""
     replaces: tuple[str, ...] = ()
+    """The names of the entries that this one replaces, clears or undoes."""
     is_row_number: bool = False
     input: str | None = None
     output: str | None = None
@@ -87,7 +95,7 @@ def new_entry(
     kind: Kind,
     value: str = "",
     replaces: Iterable[Entry] = (),
-    **of_label: Any,
+    **label_fields: Any,
 ) -> Entry:
     return Entry(
         format=FORMAT,
@@ -96,19 +104,20 @@ def new_entry(
         metric=metric,
         kind=kind,
         value=value,
-        **of_label,
+        **label_fields,
         replaces=tuple(sorted({entry.entry for entry in replaces})),
         **subject._asdict(),
     )
 
 
 def undoing(entry: Entry) -> Entry:
+    """Returns a new entry that undoes an entry."""
     subject = Subject(entry.id, entry.is_row_number, entry.input, entry.output, entry.run, entry.series)
     return new_entry(subject, entry.metric, "undo", replaces=[entry])
 
 
 def in_force(entries: Iterable[Entry]) -> list[Entry]:
-    """The tags, notes and labels that stand, oldest first, whatever the order of the lines and their repeats.
+    """Returns the tags, notes and labels that still stand, oldest first, however the lines are ordered or repeated.
 
     An entry names those that it replaces, so a wrong clock cannot bring one back. An undone entry replaces nothing.
     """
@@ -121,5 +130,8 @@ def in_force(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def tag_name(typed: str) -> str:
-    """In lower case, with hyphens between words, so that one tag has one spelling and needs no quotes in a filter."""
+    """Returns a typed tag in lower case, with hyphens between its words.
+
+    That gives each tag one spelling, which needs no quotes in a filter.
+    """
     return re.sub(r"""[\s,;"'\[\]]+""", "-", typed.casefold()).strip("-")

@@ -1,4 +1,4 @@
-"""The notes file. Lines are only ever added to it, and one that cannot be read is passed over and kept."""
+"""Reading and appending to the notes file. Lines are only ever added, and an unreadable one is skipped but kept."""
 
 import codecs
 import os
@@ -25,24 +25,30 @@ _LOCK = "notes.lock"
 _LOCK_SECONDS = 10
 _LINES_REMEMBERED = 100_000
 _ENTRY_START = re.compile(rb'(?=\{"format")')
-"""Joining two files puts an entry right behind a last line that has no line end. In a note, the quote is escaped."""
+"""The place where an entry starts, which may be in the middle of a line.
+
+Joining two files puts an entry right behind a last line that has no line end. The pattern cannot match inside a note,
+where the quotes are escaped.
+"""
 _CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 
 
 class Contents(NamedTuple):
+    """What was read from the notes file."""
+
     entries: Sequence[Entry] = ()
-    """Those in force."""
+    """The entries that are in force."""
     problems: Sequence[str] = ()
-    """Sentences."""
+    """Sentences for the user on what could not be read, or is only in a stray file."""
     stamps: tuple[Stamp, ...] = ()
-    """Of the files that it was read from."""
+    """The stamps of the files that it was read from."""
 
 
 @dataclass(frozen=True)
 class NotesFile:
     folder: Path
     stray_folders: Sequence[Path] = ()
-    """The entries of a notes file in one of these count too, and the next write copies them into this one."""
+    """Other folders that may hold a notes file. Its entries count too, and the next write copies them here."""
 
     @classmethod
     def of(cls, run: Run) -> "NotesFile":
@@ -53,19 +59,23 @@ class NotesFile:
         return self.folder / NOTES_FILE
 
     @property
-    def _strays(self) -> list[Path]:
+    def _stray_files(self) -> list[Path]:
         paths = (folder / NOTES_FILE for folder in self.stray_folders)
         return [path for path in paths if exists(path) and not path.is_symlink()]
 
     @property
     def stamps(self) -> tuple[Stamp, ...]:
-        """Changes whenever there is something new to read. Empty if there is no notes file."""
-        return tuple(filter(None, map(stamp, [self.path, *self._strays])))
+        """The stamps of the file and its strays, which change when there is something new to read.
+
+        Empty if none exists.
+        """
+        paths = [self.path, *self._stray_files]
+        return tuple(filter(None, map(stamp, paths)))
 
     def read(self) -> Contents:
         stamps = self.stamps
         try:
-            entries, problems = _parsed(self._content())
+            entries, problems = _parse(self._content())
         except InputError as error:
             return Contents((), [f"No note or label could be read from {NOTES_FILE}: {error.cause}."], stamps)
         for path, missing in self._stray_entries(entries).items():
@@ -79,20 +89,20 @@ class NotesFile:
     def _content(self) -> bytes:
         return read_bytes(self.path, limits.NOTES_BYTES) if exists(self.path) else b""
 
-    def _stray_entries(self, own: Sequence[Entry]) -> dict[Path, list[Entry]]:
+    def _stray_entries(self, existing: Sequence[Entry]) -> dict[Path, list[Entry]]:
         """Returns the entries of each stray file that this one lacks."""
-        found = {}
-        for path in self._strays:
+        missing_by_file = {}
+        for path in self._stray_files:
             with suppress(InputError):
-                entries, _ = _parsed(read_bytes(path, limits.NOTES_BYTES))
-                known = set(own)
+                entries, _ = _parse(read_bytes(path, limits.NOTES_BYTES))
+                known = set(existing)
                 # An entry with a series is about a log, and the folder of that log is where it belongs.
                 if missing := [entry for entry in entries if entry.series is None and entry not in known]:
-                    found[path] = missing
-        return found
+                    missing_by_file[path] = missing
+        return missing_by_file
 
     def check_writable(self) -> None:
-        """Raises UserError. Ask before the user types anything."""
+        """Raises UserError if notes cannot be saved. Call it before the user types anything."""
         if self.path.is_symlink():  # a repository could point it at any of the user's files
             raise UserError(f"Notes cannot be saved: {self.path} is a link, and links are not written through.")
         if exists(self.path) and not (self.path.is_file() and os.access(self.path, os.R_OK)):
@@ -102,15 +112,17 @@ class NotesFile:
                 raise UserError(f"Notes cannot be saved: {path} is read-only.")
 
     def append(self, entries: Sequence[Entry]) -> None:
-        """Adds all of them or none, even if the disk is full or the process is killed."""
+        """Adds entries to the file: all of them or none, even if the disk is full or the process is killed."""
         if not entries:
             return
         self.check_writable()
         with locked(self.folder, _LOCK, _LOCK_SECONDS):
             before = self._content()
-            strays = self._stray_entries(_parsed(before)[0]) if self._strays else {}
-            entries = [*chain.from_iterable(strays.values()), *entries]
-            lines = b"".join(map(_encoded, entries))
+            if self._stray_files:
+                existing, _ = _parse(before)
+                strays = self._stray_entries(existing)
+                entries = [*chain.from_iterable(strays.values()), *entries]
+            lines = b"".join(map(_encode, entries))
             added = lines if before[-1:] in (b"", b"\n") else b"\n" + lines
             if len(before) + len(added) > limits.NOTES_BYTES:
                 limit = limits.NOTES_BYTES // limits.MIB
@@ -126,45 +138,48 @@ def has_notes(run: Run) -> bool:
     return bool(NotesFile.of(run).stamps)
 
 
-def _parsed(content: bytes) -> tuple[list[Entry], list[str]]:
+def _parse(content: bytes) -> tuple[list[Entry], list[str]]:
     """Returns every entry of a file, and a sentence for each kind of line that had to be skipped."""
     entries: list[Entry] = []
     skipped: dict[str, dict[int, None]] = {}
     for number, line in enumerate(content.splitlines(), 1):
-        for found in _entries_in(line):
-            if isinstance(found, Entry):
-                entries.append(found)
+        for decoded in _entries_in(line):
+            if isinstance(decoded, Entry):
+                entries.append(decoded)
             else:
-                skipped.setdefault(found, {})[number] = None
-    return entries, [_skipping(list(lines), why) for why, lines in skipped.items()]
+                skipped.setdefault(decoded, {})[number] = None
+    return entries, [_skipped_lines_sentence(list(lines), why) for why, lines in skipped.items()]
 
 
-def _encoded(entry: Entry) -> bytes:
-    """Half a surrogate pair, which an id may hold, becomes its JSON escape."""
+def _encode(entry: Entry) -> bytes:
+    """Returns an entry as a line of the file. Half a surrogate pair, which an id may hold, becomes its JSON escape."""
     return readable_json(entry.as_fields()).encode(errors="backslashreplace") + b"\n"
 
 
 @lru_cache(_LINES_REMEMBERED)
 def _entries_in(line: bytes) -> tuple[Entry | str, ...]:
-    """Remembered, since the file is read again after each key that adds a line."""
+    """Returns each entry in a line or, for a piece that is none, why it is skipped.
+
+    It is cached, since the file is read again after each keypress that adds a line.
+    """
     pieces = (piece.removesuffix(codecs.BOM_UTF8) for piece in _ENTRY_START.split(line))
-    return tuple(map(_decoded, filter(bytes.strip, pieces)))
+    return tuple(map(_decode, filter(bytes.strip, pieces)))
 
 
-def _decoded(text: bytes) -> Entry | str:
-    """The entry, or else what the text is."""
+def _decode(text: bytes) -> Entry | str:
+    """Returns the entry that a text holds or, if it holds none, words for what it is, such as "damaged"."""
     if text.startswith(_CONFLICT_MARKS):
         return "left over from a merge conflict"
     try:
         fields = json_codec.decode(text)
-        form = fields.get("format") if isinstance(fields, dict) else None
-        if form != FORMAT and str(form).startswith(FORMAT.rstrip("1")):
+        line_format = fields.get("format") if isinstance(fields, dict) else None
+        if line_format != FORMAT and str(line_format).startswith(FORMAT.rstrip("1")):
             return "from a later release"
-        return Entry.from_fields(fields) if form == FORMAT else "damaged"
+        return Entry.from_fields(fields) if line_format == FORMAT else "damaged"
     except (ValueError, RecursionError):
         return "damaged"
 
 
-def _skipping(lines: Sequence[int], why: str) -> str:
+def _skipped_lines_sentence(lines: Sequence[int], why: str) -> str:
     which = "Line" if len(lines) == 1 else "Lines"
     return f"{which} {first_few(lines)} of {NOTES_FILE} {is_or_are(len(lines))} {why}: skipped, and kept."

@@ -1,4 +1,4 @@
-"""What has been said of the items of one run."""
+"""The tags, notes and labels of one run's items, and the evaluator's verdicts that labels are compared with."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,33 +15,44 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Mask, failing_scores
 from evalglass_tui.notes.entries import FAIL, PASS, Entry
 from evalglass_tui.notes.file import Contents, NotesFile
-from evalglass_tui.notes.subjects import Subjects, has_seen, judges
+from evalglass_tui.notes.subjects import Subjects, has_seen_output, judges_output
 
 STATES = ("unseen", "noted", "labelled", "disputed")
 LABEL_KINDS = (PASS, FAIL, "random", "stale")
 
 
 class Verdicts(NamedTuple):
+    """The evaluator's pass or fail for each score of one metric."""
+
     metric: Metric
-    """With the rule that was used."""
+    """The metric, with the failure rule that was used."""
     passes: Mask
-    """Over all rows. It means something only for this metric's scores that count."""
+    """A mask over all rows of the run. It is meaningful only for this metric's scores that count."""
     is_assumed: bool
+    """Whether the metric has no failure rule, so that the middle of its range was taken as the threshold."""
 
 
-def verdicts_of(run: Run, metric: Metric) -> Verdicts:
-    """An item passes unless it is failing. With no threshold, it also fails on the wrong side of its range's middle."""
+def _verdicts_of(run: Run, metric: Metric) -> Verdicts:
+    """Returns the evaluator's verdicts for a metric.
+
+    An item passes unless it is failing. If the metric has no threshold, an item also fails on the bad half of the
+    range.
+    """
     failing = failing_scores(run.scores, {metric.name: metric})
     rows = run.scores.counting_rows(metric.name)
     if not metric.has_no_failure_rule or not len(rows):
         return Verdicts(metric, ~failing, is_assumed=False)
-    low, high = float(run.scores.value[rows].min()), float(run.scores.value[rows].max())
-    low, high = metric.score_range or ((0, 1) if low >= 0 and high <= 1 else (low, high))
+    values = run.scores.value[rows]
+    low, high = float(values.min()), float(values.max())
+    if metric.score_range:
+        low, high = metric.score_range
+    elif low >= 0 and high <= 1:
+        low, high = 0, 1
     middle = low / 2 + high / 2
-    metric = replace(
-        metric, failure_rule=FailureRule(above=middle) if metric.is_high_bad else FailureRule(below=middle)
-    )
-    return Verdicts(metric, ~(failing | failing_scores(run.scores, {metric.name: metric})), is_assumed=True)
+    rule = FailureRule(above=middle) if metric.is_high_bad else FailureRule(below=middle)
+    metric = replace(metric, failure_rule=rule)
+    on_the_bad_half = failing_scores(run.scores, {metric.name: metric})
+    return Verdicts(metric, ~(failing | on_the_bad_half), is_assumed=True)
 
 
 def can_be_labelled(run: Run, metric: Metric) -> bool:
@@ -55,15 +66,16 @@ def check_can_be_labelled(run: Run, metric: Metric) -> None:
 
 @dataclass
 class ItemNotes:
-    """Of one item. Each list has the oldest first."""
+    """The tags, notes and labels of one item. Each list has the oldest first."""
 
     tags: list[Entry] = field(default_factory=list)
     notes: list[Entry] = field(default_factory=list)
     labels: list[Entry] = field(default_factory=list)
-    """Of this very output. There are several where two people labelled it unaware of each other."""
+    """The labels of this very output. There are several if two people labelled it unaware of each other."""
     stale_labels: list[Entry] = field(default_factory=list)
+    """The labels of other outputs that the example has had."""
     seen: list[Entry] = field(default_factory=list)
-    """Those of all the above that were written since the output last changed."""
+    """The entries of any kind that were written since the output last changed."""
 
     @property
     def tag_names(self) -> list[str]:
@@ -78,23 +90,27 @@ class ItemNotes:
         return self.labels[-1].value if self.labels else None
 
     def has_label(self, kind: str) -> bool:
-        """`kind` is one of LABEL_KINDS."""
+        """Whether the item has a label of a kind, which is one of LABEL_KINDS."""
         if kind == "stale":
             return bool(self.stale_labels) and not self.labels
-        return any(entry.drawn or entry.sample for entry in self.labels) if kind == "random" else self.label == kind
+        if kind == "random":
+            return any(entry.drawn or entry.sample for entry in self.labels)
+        return self.label == kind
 
 
 class Triaged(NamedTuple):
+    """How many items are failing, and how many of those nobody has looked at."""
+
     failing: int
     unseen: int
     tags: Counter[str]
-    """Of the failing items that have been seen."""
+    """How many of the failing items that have been seen have each tag."""
     outputs_unknown: int
-    """So many count as seen although it cannot be told whether their output has changed."""
+    """How many items count as seen although it cannot be told whether their output has changed."""
 
 
 class Notebook:
-    """It never changes. Writing gives a new one."""
+    """The entries of the notes file, placed on the rows of one run. It never changes: writing returns a new one."""
 
     def __init__(self, subjects: Subjects) -> None:
         self.subjects = subjects
@@ -102,42 +118,52 @@ class Notebook:
         self.file = NotesFile.of(subjects.run)
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
         self.left_behind: list[Entry] = []
-        """Of examples that this run does not have, or has with another input."""
-        self.by_row: Mapping[int, ItemNotes] = self._placed()
+        """The entries about examples that this run does not have, or has with another input."""
+        self.by_row: Mapping[int, ItemNotes] = self._place_entries()
         self._triaged: dict[str | None, Triaged] = {}
         self._verdicts: dict[str, Verdicts] = {}
 
     @classmethod
     def of(cls, run: Run, examples: Examples) -> "Notebook":
-        """A data policy holds back text, but not its digests."""
+        """Returns a run's notebook. It reads the unrestricted examples, as a data policy hides text but not digests."""
         return cls(Subjects(run, examples.unrestricted or examples))
 
-    def _placed(self) -> dict[int, ItemNotes]:
-        by_row = defaultdict[int, ItemNotes](ItemNotes)
+    def _place_entries(self) -> dict[int, ItemNotes]:
+        """Returns the notes of each row that has any, and fills `left_behind`."""
+        by_row: defaultdict[int, ItemNotes] = defaultdict(ItemNotes)
         entries = self.contents.entries
         for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
             is_of_this_series = entry.series == self.subjects.series
             if is_of_this_series and not rows:
                 self.left_behind.append(entry)
             # Of an example's repeats, a label belongs to the one that it judges.
-            judged = {row: one for row, one in rows.items() if judges(entry, one)} if entry.kind == "label" else {}
+            judged = {}
+            if entry.kind == "label":
+                judged = {row: subject for row, subject in rows.items() if judges_output(entry, subject)}
             for row, subject in (judged or rows).items():
-                said = by_row[row]
-                if entry.kind != "label":
-                    (said.tags if entry.kind == "tag" else said.notes).append(entry)
-                elif judged or is_of_this_series:
-                    (said.labels if judged else said.stale_labels).append(entry)
-                if has_seen(entry, subject):
-                    said.seen.append(entry)
+                item = by_row[row]
+                if entry.kind == "tag":
+                    item.tags.append(entry)
+                elif entry.kind != "label":
+                    item.notes.append(entry)
+                elif judged:
+                    item.labels.append(entry)
+                elif is_of_this_series:
+                    item.stale_labels.append(entry)
+                if has_seen_output(entry, subject):
+                    item.seen.append(entry)
         return dict(by_row)
 
     def __getitem__(self, row: int) -> ItemNotes:
         return self.by_row.get(row) or ItemNotes()
 
     def tags_and_notes_of(self, rows: Sequence[int]) -> ItemNotes:
-        """Of several items together, such as the scores of one example."""
-        saids = [self[row] for row in rows]
-        return ItemNotes([tag for said in saids for tag in said.tags], [note for said in saids for note in said.notes])
+        """Returns the tags and notes of several items together, such as the scores of one example."""
+        items = [self[row] for row in rows]
+        return ItemNotes(
+            tags=[tag for item in items for tag in item.tags],
+            notes=[note for item in items for note in item.notes],
+        )
 
     @property
     def is_in_use(self) -> bool:
@@ -146,6 +172,7 @@ class Notebook:
 
     @property
     def is_outdated(self) -> bool:
+        """Whether the notes file has changed since it was read."""
         return not self.subjects.examples.is_being_read and self.file.stamps != self.contents.stamps
 
     def up_to_date(self) -> "Notebook":
@@ -157,7 +184,10 @@ class Notebook:
         self.file.check_writable()
 
     def check_text_is_sure(self) -> None:
-        """Ask before taking a label. Text from a commit that is in doubt comes without outputs."""
+        """Raises UserError if the text that is shown may not be what was scored. Call it before taking a label.
+
+        Text from a commit that is in doubt needs no refusal, since it comes without outputs.
+        """
         examples = self.subjects.examples
         if self.run.config_problem:
             raise UserError(f"No label can be given until the config can be read again: {self.run.config_problem}")
@@ -168,53 +198,63 @@ class Notebook:
             )
 
     def after_writing(self, entries: Sequence[Entry]) -> "Notebook":
+        """Appends entries to the notes file, and returns a notebook that has them."""
         self.file.append(entries)
         return self.up_to_date()
 
     def verdicts(self, metric: str) -> Verdicts:
         if metric not in self._verdicts:
-            self._verdicts[metric] = verdicts_of(self.run, self.run.metrics[metric])
+            self._verdicts[metric] = _verdicts_of(self.run, self.run.metrics[metric])
         return self._verdicts[metric]
 
     def verdict(self, row: int) -> str | None:
-        """The evaluator's. None for an item that does not count."""
+        """Returns the evaluator's verdict on a row, or None for an item that does not count."""
         scores = self.run.scores
         if not scores.is_counted[row] or scores.metric[row] not in self.run.metrics:
             return None
         return PASS if self.verdicts(scores.metric[row]).passes[row] else FAIL
 
     def is_disputed(self, row: int) -> bool:
-        return (label := self[row].label) is not None and self.verdict(row) not in (None, label)
+        """Whether a row's label differs from the evaluator's verdict."""
+        label = self[row].label
+        return label is not None and self.verdict(row) not in (None, label)
 
     def mask(self, rows: Sequence[int]) -> Mask:
+        """Returns a mask over the run's scores in which only these rows are set."""
         mask = np.zeros(len(self.run.scores), dtype=bool)
         mask[list(rows)] = True
         return mask
 
     @cached_property
     def _seen(self) -> Mask:
-        return self.mask([row for row, said in self.by_row.items() if said.seen])
+        return self.mask([row for row, item in self.by_row.items() if item.seen])
 
     @cached_property
     def _states(self) -> dict[str, Mask]:
-        said = self.by_row.items()
+        items = self.by_row.items()
         return {
-            "noted": self.mask([row for row, one in said if one.tags or one.notes]),
-            "labelled": self.mask([row for row, one in said if one.labels]),
-            "disputed": self.mask([row for row, one in said if one.labels and self.is_disputed(row)]),
+            "noted": self.mask([row for row, item in items if item.tags or item.notes]),
+            "labelled": self.mask([row for row, item in items if item.labels]),
+            "disputed": self.mask([row for row, item in items if item.labels and self.is_disputed(row)]),
         }
 
     def states(self, failing: Mask) -> dict[str, Mask]:
-        """A mask for each of STATES. Every key typed in a filter asks for them."""
+        """Returns a mask for each of STATES. Most are cached, since every key typed in a filter asks for them."""
         return {"unseen": failing & ~self._seen, **self._states}
 
     def triaged(self, failing: Mask, metric: str | None = None) -> Triaged:
-        """`failing` is that of this run, and the same in every call."""
+        """Returns the counts of failing and unseen items, in one metric or in all.
+
+        The result is cached by metric, so `failing` must be this run's mask, and the same in every call.
+        """
         if metric not in self._triaged:
-            failing = failing if metric is None else failing & self.run.scores.metric.among([metric])
-            seen = [row for row, said in self.by_row.items() if said.seen and failing[row]]
+            if metric is not None:
+                failing = failing & self.run.scores.metric.among([metric])
+            seen = [row for row, item in self.by_row.items() if item.seen and failing[row]]
             unsure = [
-                row for row in seen if not all(one.output for one in self[row].seen) or not len(self.subjects.examples)
+                row
+                for row in seen
+                if not all(entry.output for entry in self[row].seen) or not len(self.subjects.examples)
             ]
             unknown = sum(
                 subject.output is None and all(entry.run != subject.run for entry in self[row].seen)
@@ -227,11 +267,11 @@ class Notebook:
 
     @cached_property
     def tag_names(self) -> list[str]:
-        """Of the whole file, the commonest first."""
+        """The tags in the whole notes file, the commonest first."""
         counts = Counter(entry.value for entry in self.contents.entries if entry.kind == "tag")
         return [name for name, _ in counts.most_common()]
 
     @cached_property
     def labelled_metrics(self) -> list[str]:
-        names = {self.run.scores.metric[row] for row, said in self.by_row.items() if said.labels or said.stale_labels}
+        names = {self.run.scores.metric[row] for row, item in self.by_row.items() if item.labels or item.stale_labels}
         return [name for name in self.run.metrics if name in names]

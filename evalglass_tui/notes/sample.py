@@ -12,9 +12,12 @@ from evalglass_tui.notes.entries import ImportedSample
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.subjects import Subjects
 
-FEWEST_LABELS = 50
-MOST_LACKING = 0.2
-"""Of a sample. Items that were skipped, or whose output has changed, need not be like the rest."""
+_FEWEST_LABELS = 50
+_MOST_LACKING = 0.2
+"""The largest share of a sample that may lack a label.
+
+Items that were skipped, or whose output has changed, need not be like the rest.
+"""
 _SEED = "evalglass-tui.sample/1"
 _REPORT_EVERY = 20_000
 
@@ -28,14 +31,15 @@ class Draw:
 
     @cached_property
     def repeats(self) -> dict[str, list[int]]:
-        """By id, the rows of each example whose score counts."""
+        """The rows of each example whose score counts, by the example's id."""
         scores = self.subjects.run.scores
         rows = scores.counting_rows(self.metric)
         return scores.example.rows_by_value(rows[scores.is_example[rows]])
 
     @cached_property
     def sort_keys(self) -> dict[str, int]:
-        """An example keeps its number from run to run, whatever else comes or goes."""
+        """A pseudo-random number for each example, which it keeps from run to run whatever else comes or goes."""
+        # A row number changes when rows move, so such an example is keyed by its input instead.
         keys: dict[str, str] = {}
         sort_keys = {}
         for digest, names in self.subjects.row_numbers_by_input.items():
@@ -49,16 +53,17 @@ class Draw:
 
     @cached_property
     def order(self) -> list[str]:
-        """Every start of it is a random sample."""
+        """The examples' ids in random order. Every prefix of it is a random sample."""
         return sorted(self.repeats, key=self.sort_keys.__getitem__)
 
     def row_of(self, name: str) -> int:
+        """Returns the row to label for an example: one of its repeats, picked at random but always the same."""
         rows = self.repeats[name]
         return rows[self.sort_keys[name] % len(rows)]
 
 
 class _Part(NamedTuple):
-    """One random sample."""
+    """One random sample: the ids of its labelled examples, and how many of its examples lack a label."""
 
     labelled: set[str]
     lacking: int
@@ -66,6 +71,8 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
+    """A metric's random labels, drawn or imported, and which of them a pass rate can be estimated from."""
+
     notebook: Notebook
     draw: Draw
 
@@ -75,50 +82,60 @@ class Sample:
 
     @cached_property
     def _random_rows(self) -> list[int]:
+        """The metric's rows that have a random label."""
         metric_of = self.notebook.run.scores.metric
-        said = self.notebook.by_row
-        return sorted(row for row in said if metric_of[row] == self.draw.metric and said[row].has_label("random"))
+        by_row = self.notebook.by_row
+        return sorted(row for row in by_row if metric_of[row] == self.draw.metric and by_row[row].has_label("random"))
 
     @cached_property
-    def _row_of(self) -> dict[str, int]:
-        """For each example that has a random label and a score."""
+    def _labelled_rows(self) -> dict[str, int]:
+        """The first row with a random label and a score that counts, for each example that has one, by its id."""
         scores = self.notebook.run.scores
         return {scores.example[row]: row for row in reversed(self._random_rows) if scores.is_counted[row]}
 
-    def _drawn(self) -> _Part:
-        """As far along the order as few labels are lacking.
+    def _drawn_part(self) -> _Part:
+        """Returns the labelling flow's sample: the longest prefix of the order in which few labels are lacking.
 
-        So an example that was skipped, has changed or has joined the dataset since is a gap, and is not overlooked.
+        An example that was skipped, has changed or has joined the dataset since thus counts as a gap, and is not
+        overlooked.
         """
         if not any(entry.drawn for row in self._random_rows for entry in self.notebook[row].labels):
             return _Part(set(), 0)
-        start = self.draw.order[: 2 * len(self._row_of)]
-        gaps = list(accumulate(name not in self._row_of for name in start))
-        ends = (at + 1 for at, name in enumerate(start) if name in self._row_of and gaps[at] <= MOST_LACKING * (at + 1))
-        labelled = self._row_of.keys() & start[: (size := max(ends, default=0))]
+        start = self.draw.order[: 2 * len(self._labelled_rows)]
+        gaps = list(accumulate(name not in self._labelled_rows for name in start))
+        usable_sizes = (
+            size
+            for size, name in enumerate(start, 1)
+            if name in self._labelled_rows and gaps[size - 1] <= _MOST_LACKING * size
+        )
+        size = max(usable_sizes, default=0)
+        labelled = self._labelled_rows.keys() & start[:size]
         return _Part(labelled, size - len(labelled))
 
-    def _imported(self) -> list[_Part]:
+    def _imported_parts(self) -> list[_Part]:
+        """Returns the imported random samples in which few labels are lacking."""
         scores = self.notebook.run.scores
-        members = defaultdict[ImportedSample, set[str]](set)
+        members: defaultdict[ImportedSample, set[str]] = defaultdict(set)
         for row in self._random_rows:
             for sample in filter(None, (entry.sample for entry in self.notebook[row].labels)):
                 members[sample].add(scores.example[row])
         parts = []
         population = scores.examples_in(self.draw.metric) if members else 0
         for sample, names in members.items():
-            # Had today's new examples been there, the sample would have had its share of them.
+            # The size grows with the run, since the sample would have had its share of the examples added since.
             size = max(sample.size, round(sample.size * population / sample.population))
-            if (lacking := max(size - len(names), 0)) <= MOST_LACKING * size:
-                parts.append(_Part(names & self._row_of.keys(), lacking))
+            lacking = max(size - len(names), 0)
+            if lacking <= _MOST_LACKING * size:
+                parts.append(_Part(names & self._labelled_rows.keys(), lacking))
         return parts
 
     @cached_property
     def _usable(self) -> _Part:
-        drawn = self._drawn()
+        """The drawn and the imported samples together. One that adds no labelled example is ignored."""
+        drawn = self._drawn_part()
         labelled: set[str] = set()
         lacking = 0
-        for part in (drawn, *self._imported()):
+        for part in (drawn, *self._imported_parts()):
             if not part.labelled <= labelled:
                 labelled = labelled | part.labelled
                 lacking = lacking + part.lacking
@@ -127,25 +144,29 @@ class Sample:
     @property
     def labelled(self) -> list[int]:
         """The rows of the random labels that count."""
-        return sorted(self._row_of[name] for name in self._usable.labelled)
+        return sorted(self._labelled_rows[name] for name in self._usable.labelled)
 
     @property
     def lacking(self) -> int:
-        """How many items were drawn with them, and have no label."""
+        """How many items of the samples that count have no label."""
         return self._usable.lacking
 
     @property
     def left_out(self) -> int:
-        """Random labels that do not count, because too many of those drawn with them are lacking."""
-        return len(self._row_of) - len(self._usable.labelled)
+        """How many random labels do not count, because too many of the items drawn with them lack a label."""
+        return len(self._labelled_rows) - len(self._usable.labelled)
 
     @property
     def needed(self) -> int:
-        """How many more to label, in the order in which they are offered."""
-        wanted = min(FEWEST_LABELS, len(self.draw.repeats))
-        if (short := wanted - len(self._usable.labelled)) <= 0 or not self.left_out:
-            return max(short, 0)
-        return max(sum(name not in self._row_of for name in self.draw.order[:wanted]), 1)
+        """How many more items must be labelled, in the order in which they are offered, to estimate a rate."""
+        wanted = min(_FEWEST_LABELS, len(self.draw.repeats))
+        shortfall = wanted - len(self._usable.labelled)
+        if shortfall <= 0 or not self.left_out:
+            return max(shortfall, 0)
+        # Labels that are left out may count again once the gaps before them are filled.
+        gaps = sum(name not in self._labelled_rows for name in self.draw.order[:wanted])
+        return max(gaps, 1)
 
     def to_label(self) -> list[int]:
-        return [self.draw.row_of(name) for name in self.draw.order if name not in self._row_of]
+        """Returns a row for each example that has no random label yet, in the order in which they are offered."""
+        return [self.draw.row_of(name) for name in self.draw.order if name not in self._labelled_rows]
