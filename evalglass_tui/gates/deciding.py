@@ -6,7 +6,7 @@ from evalglass_tui.model.gate import Gate, GateResult, GateRule
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.wording import as_clauses
 
-PRECEDENCE: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
+_GRAVEST_FIRST: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
 
 REASON_MEANINGS = {
     "no_measured_value": "There is no value to compare.",
@@ -28,6 +28,7 @@ REASON_MEANINGS = {
 
 
 def decide(rule: GateRule, measured: Measurement) -> Gate:
+    """Returns a gate's result: blocked if the evidence or the threshold is lacking, and otherwise pass or fail."""
     if reason := _blocking_reason(rule, measured):
         return Gate("blocked", (reason,))
     statistic = rule.statistic_of(measured)
@@ -35,13 +36,15 @@ def decide(rule: GateRule, measured: Measurement) -> Gate:
         return Gate("blocked", ("decision_statistic_unavailable",))
     if rule.threshold is None:
         return Gate("blocked", ("no_approved_threshold",))
-    if statistic >= rule.threshold if rule.higher_is_better else statistic <= rule.threshold:
+    meets_threshold = statistic >= rule.threshold if rule.higher_is_better else statistic <= rule.threshold
+    if meets_threshold:
         return Gate("pass")
     side = "below_threshold" if rule.higher_is_better else "above_threshold"
     return Gate("fail", (f"{rule.statistic}_{side}" if rule.policy else side,))
 
 
 def _blocking_reason(rule: GateRule, measured: Measurement) -> str | None:
+    """Returns the reason code for why a measurement is too little evidence, or None if it is enough."""
     if measured.value is None:
         return "no_measured_value"
     if rule.policy is None:
@@ -55,7 +58,7 @@ def _blocking_reason(rule: GateRule, measured: Measurement) -> str | None:
 
 def verdict_word(results: Iterable[GateResult]) -> GateResult:
     """Returns a run's verdict, which is the gravest result among its gates."""
-    return min(results, key=PRECEDENCE.index, default="informational")
+    return min(results, key=_GRAVEST_FIRST.index, default="informational")
 
 
 def reason_meaning(code: str) -> str:

@@ -24,13 +24,14 @@ class GateSettings:
     threshold: float
     statistic: Statistic
     level: float
+    """The confidence level of the interval."""
     max_missing: float
     """The largest share of the items that may be unscored."""
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """What follows from a choice of settings."""
+    """What a gate and the run's verdict would be under a choice of settings."""
 
     rule: GateRule
     measured: Measurement
@@ -43,12 +44,13 @@ class Hypothesis:
 def starting_settings(metric: Metric, rule: GateRule) -> GateSettings:
     """Returns a rule's settings. Where it has no threshold, the metric's value is a place to start."""
     threshold = round(metric.measured.value or 0.0, 2) if rule.threshold is None else rule.threshold
-    return GateSettings(threshold, rule.statistic, LEVEL, rule.policy.max_missing_fraction if rule.policy else 0.0)
+    max_missing = rule.policy.max_missing_fraction if rule.policy else 0.0
+    return GateSettings(threshold, rule.statistic, LEVEL, max_missing)
 
 
 def suppose(run: Run, metric: Metric, configured: GateRule, settings: GateSettings) -> Hypothesis:
     """Decides a gate under other settings. The direction and the least sample size stay as they are `configured`."""
-    _check(settings, metric)
+    _check_ranges(settings, metric)
     fields: dict[str, Any] = {"decision_statistic": settings.statistic, "max_missing_fraction": settings.max_missing}
     if configured.policy and "min_n_effective" in configured.policy.model_fields_set:
         fields["min_n_effective"] = configured.policy.min_n_effective
@@ -71,7 +73,7 @@ def suppose(run: Run, metric: Metric, configured: GateRule, settings: GateSettin
     return Hypothesis(rule, measured, gate, verdict_word(filter(None, results.values())), fields)
 
 
-def _check(settings: GateSettings, metric: Metric) -> None:
+def _check_ranges(settings: GateSettings, metric: Metric) -> None:
     if not 0 < settings.level < 1:
         raise UserError("The level is between 0 and 1, as in 0.95.")
     if metric.is_binary and not 0 <= settings.threshold <= 1:
@@ -89,6 +91,7 @@ class Remedy:
     more_examples: int | None
     """How many more examples would pass it, if they failed at today's rate."""
     more_if_all_fixed: int | None
+    """How many more examples would pass it, if no example failed."""
 
 
 def remedy(metric: Metric, values: Floats) -> Remedy | None:
@@ -103,17 +106,21 @@ def remedy(metric: Metric, values: Floats) -> Remedy | None:
     failures = n - successes(values) if rule.higher_is_better else successes(values)
     return Remedy(
         failures=failures,
-        fixes=_least(failures, lambda fixed: _passes(rule, failures - fixed, n)),
-        more_examples=_least(_MOST_EXAMPLES, lambda more: _passes(rule, failures * (n + more) / n, n + more)),
-        more_if_all_fixed=_least(_MOST_EXAMPLES, lambda more: _passes(rule, 0, n + more)),
+        fixes=_fewest_that_pass(failures, lambda fixed: _passes(rule, failures - fixed, n)),
+        more_examples=_fewest_that_pass(
+            _MOST_EXAMPLES, lambda more: _passes(rule, failures * (n + more) / n, n + more)
+        ),
+        more_if_all_fixed=_fewest_that_pass(_MOST_EXAMPLES, lambda more: _passes(rule, 0, n + more)),
     )
 
 
 def _passes(rule: GateRule, failures: float, n: int) -> bool:
+    """Whether a rule would pass with this many failures among `n` items."""
     ones = n - failures if rule.higher_is_better else failures
     return decide(rule, Measurement(ones / n, n, n, wilson(ones, n))).result == "pass"
 
 
-def _least(most: int, passes: Callable[[int], bool]) -> int | None:
-    found = bisect_left(range(most + 1), True, key=passes)
-    return found if found <= most else None
+def _fewest_that_pass(most: int, passes: Callable[[int], bool]) -> int | None:
+    """Returns the smallest count from 0 to `most` that passes, or None. Any larger count must pass too."""
+    fewest = bisect_left(range(most + 1), True, key=passes)
+    return fewest if fewest <= most else None

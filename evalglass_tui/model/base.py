@@ -6,8 +6,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from evalglass_tui.privacy import error_without_credentials
 
-_WHOLE = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
-Count = Annotated[int, Field(strict=True, ge=0, lt=2**63), _WHOLE]
+_WHOLE_FLOAT_AS_INT = BeforeValidator(
+    lambda value: int(value) if isinstance(value, float) and value.is_integer() else value
+)
+Count = Annotated[int, Field(strict=True, ge=0, lt=2**63), _WHOLE_FLOAT_AS_INT]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
 ErrorText = Annotated[Any, AfterValidator(error_without_credentials)]
@@ -15,7 +17,7 @@ ErrorText = Annotated[Any, AfterValidator(error_without_credentials)]
 
 
 class Model(BaseModel):
-    """Frozen, and blind to fields from later releases. A null optional field counts as absent."""
+    """A frozen model that ignores unknown fields, as from a later release. A null optional field counts as absent."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True, protected_namespaces=())
 
@@ -25,4 +27,6 @@ class Model(BaseModel):
         if not isinstance(data, dict):
             return data
         # A key with half a surrogate pair is no field of ours, and pydantic cannot hold one.
-        return {k: v for k, v in data.items() if v is not None and isinstance(k, str) and k.isascii()}
+        return {
+            key: value for key, value in data.items() if value is not None and isinstance(key, str) and key.isascii()
+        }

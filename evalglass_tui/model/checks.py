@@ -12,39 +12,48 @@ WORST_FIRST: tuple[CheckStatus, ...] = ("unreadable", "contradicted", "unconfirm
 
 @dataclass(frozen=True)
 class Check:
+    """The result of testing one claim that a run makes."""
+
     check: str
+    """The name of the check, in snake case."""
     status: CheckStatus
     message: str
     metric: str | None = None
     stored: Any = None
     recomputed: Any = None
     needs_history: bool = field(default=False, kw_only=True)
-    """It is unconfirmed only because earlier runs are not on this disk, as in a fresh clone."""
+    """Whether it is unconfirmed only because earlier runs are not on this disk, as in a fresh clone."""
 
     @property
     def what(self) -> str:
+        """The name of the check, with spaces for underscores."""
         return self.check.replace("_", " ")
 
     @property
     def subject(self) -> str:
+        """The name of the check and of its metric, if it has one."""
         return f"{self.what} of {self.metric}" if self.metric else self.what
 
     @property
     def in_words(self) -> str:
+        """The message, after the subject if the check is about one metric."""
         return f"{self.subject}: {self.message}" if self.metric else self.message
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Worth knowing, but no claim of the run depends on it."""
+    """Something worth knowing about a run, on which none of its claims depends."""
 
     message: str
     stale: bool = False
+    """Whether it says that the project has changed since the run."""
     leaves_repository: bool = False
+    """Whether it says that a path leads outside the repository."""
     qualifies_scores: bool = False
-    """The run's figures could mislead somebody who did not know it."""
+    """Whether the run's figures could mislead somebody who has not read it."""
 
 
 def overall(checks: Iterable[Check]) -> Status:
+    """Returns a run's status, which is the worst among its checks. With no checks, it is unconfirmed."""
     worst: CheckStatus = min((check.status for check in checks), key=WORST_FIRST.index, default="unconfirmed")
     return "verified" if worst == "ok" else worst

@@ -1,4 +1,4 @@
-"""The text behind the scores."""
+"""The examples of a run: the text behind its scores, and which of that text a data policy keeps back."""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -17,12 +17,14 @@ from evalglass_tui.model.metadata import Metadata, MetadataEntries, flat_metadat
 from evalglass_tui.model.scores import Codes, Mask, ScoreTable
 
 NO_ROW = -1
+"""The example number of a score whose text is not known."""
 
 
 class Grade(NamedTuple):
     """What one scorer or assertion made of an output."""
 
     by: str
+    """The name of the scorer or assertion."""
     value: str
     reason: str = ""
     passed: bool | None = None
@@ -50,6 +52,8 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
+    """The text of one example: what the application was given, what it answered, and what was expected."""
+
     example_id: str
     input: Any
     output: Any
@@ -59,25 +63,29 @@ class Example:
     details: Any = None
     """What is kept of a call besides its input and output: raw output, tool calls and the like, by name."""
     stepwise: bool = False
-    """Input, output and details are lists with one entry per step."""
+    """Whether input, output and details are lists with one entry per step."""
     attempts: Sequence[Attempt] = ()
-    """If there are several, `output` is the list of their outputs."""
+    """The tries at this example. If there are several, `output` is the list of their outputs."""
     preview: str = ""
-    """What tells it from the others in a list, where the start of its input would not."""
+    """A text that tells it from the others in a list, where the start of its input would not."""
     why_no_output: str = "None was recorded."
     has_results: bool = True
-    """False where its output, details and context are not known, which is not to say that it had none."""
+    """Whether its output, details and context are known. False does not mean that it had none."""
     file_line: tuple[Path, int] | None = None
-    """Where a user would edit it."""
+    """The file and line at which a user would edit it."""
     forbidden: bool = False
-    """A data policy, its own or its source's, keeps it out of exports and the clipboard."""
+    """Whether a data policy, its own or its source's, keeps it out of exports and the clipboard."""
 
     @property
     def texts(self) -> list[Any]:
-        """What a search looks in."""
-        said = [(one.grades, one.error, [c.text for c in one.choices], one.conversation) for one in self.attempts]
+        """The values that a search looks in."""
+        attempt_texts = [
+            (attempt.grades, attempt.error, [choice.text for choice in attempt.choices], attempt.conversation)
+            for attempt in self.attempts
+        ]
         shown = [self.input, self.output, self.reference, self.context, self.details, self.preview or None]
-        return [*shown, [value for _, value in flat_metadata(self.metadata)], said]
+        metadata_values = [value for _, value in flat_metadata(self.metadata)]
+        return [*shown, metadata_values, attempt_texts]
 
 
 class ExampleSource(ABC):
@@ -94,7 +102,7 @@ class ExampleSource(ABC):
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
-        """Gives a function from an example's place to the example. Either may raise InputError."""
+        """Opens the source, and gives a function that reads the example at a place. Either may raise InputError."""
 
 
 class _InMemory(ExampleSource):
@@ -111,9 +119,13 @@ class _InMemory(ExampleSource):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Examples are numbered through the sources in order. Arrays over them have a spare last slot, for NO_ROW."""
+    """All the examples of a run, joined to its scores.
+
+    They are numbered through the sources in order. Arrays over them have a spare last slot, for NO_ROW.
+    """
 
     of_score: Codes
+    """For each score, the number of its example, or NO_ROW."""
     sources: Sequence[ExampleSource] = ()
     forbidden_sources: frozenset[str] = frozenset()
     forbidden_ids: frozenset[str] = frozenset()
@@ -121,34 +133,37 @@ class Examples:
     caveat: str = ""
     """Why the text may not be what was scored."""
     why_missing: str = ""
-    """Why a score that has no row has none."""
+    """Why some scores have no example."""
     is_saved: bool = False
-    """The rows come from a saved copy rather than from the project's files."""
+    """Whether the examples come from a saved copy rather than from the project's files."""
     origin: str = ""
     """A sentence on where the text is from, if a reader would not expect that."""
     policy_unknown: Mask | None = None
     """The scores whose data policy cannot be looked up. They are treated as forbidden."""
     withheld: Mask | None = None
-    """The scores whose row `exportable` took away."""
+    """The scores whose example `exportable` took away."""
     unrestricted: "Examples | None" = None
-    """What `exportable` made these from."""
+    """The full examples from which `exportable` made these."""
     is_being_read: bool = False
-    """These stand in until the real ones are there."""
+    """Whether these are a placeholder, while the real ones are being read."""
 
     @classmethod
     def none(cls, scores: ScoreTable, why: str = "") -> "Examples":
+        """Returns examples in which no score has any text."""
         return cls(np.full(len(scores), NO_ROW, dtype=np.int32), why_missing=why)
 
     @classmethod
     def in_memory(cls, scores: ScoreTable, examples: Sequence[Example]) -> "Examples":
-        """Joined to the scores by id. An id that several examples have gets no text, since any could be wrong."""
-        times = Counter(example.example_id for example in examples)
-        place = {example.example_id: at for at, example in enumerate(examples) if times[example.example_id] == 1}
-        places = np.array([place.get(name, NO_ROW) for name in scores.example.values], dtype=np.int32)
+        """Joins examples to the scores by id. An id that several have gets no text, since any could be wrong."""
+        ids = [example.example_id for example in examples]
+        id_counts = Counter(ids)
+        place_of = {name: place for place, name in enumerate(ids) if id_counts[name] == 1}
+        places = np.array([place_of.get(name, NO_ROW) for name in scores.example.values], dtype=np.int32)
         return cls(places[scores.example.codes], [_InMemory(examples)], why_missing="No single example has this id.")
 
     @cached_property
     def _starts(self) -> list[int]:
+        """The number of each source's first example, and then the count of all examples."""
         return [0, *accumulate(map(len, self.sources))]
 
     def __len__(self) -> int:
@@ -156,6 +171,7 @@ class Examples:
 
     @cached_property
     def forbidden(self) -> Mask:
+        """For each example, whether a data policy keeps it out of exports."""
         flags = [source.name in self.forbidden_sources for source in self.sources]
         forbidden = np.repeat([*flags, False], [*map(len, self.sources), 1])
         if self.forbidden_ids:
@@ -165,12 +181,13 @@ class Examples:
 
     @cached_property
     def metadata(self) -> Metadata:
-        hidden = None if self.withheld is None else self.forbidden  # or a suggestion could spell out a forbidden value
+        # Where text is withheld, its metadata is too, since a suggestion could spell out a forbidden value.
+        hidden = None if self.withheld is None else self.forbidden
         return Metadata([source.metadata for source in self.sources], self._starts, hidden)
 
     @cached_property
     def exportable(self) -> "Examples":
-        """As if the forbidden sources were not there."""
+        """The same examples, with no text for any score whose data policy forbids exporting it, or may."""
         withheld = self.forbidden[self.of_score]
         if self.forbidden_sources or self.forbidden_ids:  # a score whose row is not found may be one of theirs
             withheld |= self.of_score == NO_ROW
@@ -187,21 +204,24 @@ class Examples:
         return self.policy_unknown is not None and bool(self.policy_unknown.any())
 
     def is_withheld(self, row: int) -> bool:
-        """What a judge said of such a score is withheld too, since it may quote the text."""
+        """Whether a score's example is kept back. What a judge said of it is too, since that may quote the text."""
         return self.withheld is not None and bool(self.withheld[row])
 
     def read(self, numbers: Iterable[int]) -> Iterator[Example | None]:
-        """Raises InputError if a source has changed since it was indexed."""
+        """Yields the examples with these numbers, and None for NO_ROW.
+
+        Raises InputError if a source has changed since it was indexed.
+        """
         with ExitStack() as files:
             readers: dict[int, Callable[[int], Example]] = {}
             for number in numbers:
                 if number == NO_ROW:
                     yield None
                     continue
-                which = bisect_right(self._starts, number) - 1
-                if which not in readers:
-                    readers[which] = files.enter_context(self.sources[which].reading())
-                example = readers[which](number - self._starts[which])
+                source = bisect_right(self._starts, number) - 1
+                if source not in readers:
+                    readers[source] = files.enter_context(self.sources[source].reading())
+                example = readers[source](number - self._starts[source])
                 yield replace(example, forbidden=True) if self.forbidden[number] else example
 
     def for_score(self, row: int) -> Example | None:

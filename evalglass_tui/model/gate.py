@@ -48,7 +48,7 @@ class DecisionPolicy(Model):
 
 @dataclass(frozen=True)
 class GateRule:
-    """A threshold and how it is applied. With no policy, it is held against the value, and every item must count."""
+    """A threshold and how it is applied. With no policy, the value is compared with it, and every item must count."""
 
     direction: Direction
     threshold: float | None
@@ -56,13 +56,14 @@ class GateRule:
 
     @property
     def statistic(self) -> Statistic:
+        """Which figure is compared with the threshold. A policy that names none takes the cautious bound."""
         if self.policy is None:
             return "point"
         cautious: Statistic = "lower_confidence_bound" if self.higher_is_better else "upper_confidence_bound"
         return self.policy.decision_statistic or cautious
 
     def statistic_of(self, measured: Measurement) -> float | None:
-        """The figure that is held against the threshold."""
+        """Returns the figure that is compared with the threshold, or None if the measurement lacks it."""
         if self.statistic == "point":
             return measured.value
         if measured.interval is None:

@@ -46,7 +46,7 @@ class RunInputs:
     evaluators: Mapping[str, Mapping[str, str]] | None = None
     """By metric: a digest for each file and each judge setting that decides its scores."""
     lists_every_file: bool = False
-    """False for a version 1 receipt, whose `evaluators` has only the files in an evaluator's own folder."""
+    """Whether `evaluators` is complete. In a version 1 receipt, it has only the files in an evaluator's own folder."""
     metrics_with_own_code: Collection[str] = ()
     """The metrics that the project's own evaluator or judge scores, so that `evaluators` should have their files."""
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
@@ -76,13 +76,13 @@ class RunInputs:
     contexts_may_vary: bool = False
     """Whether the run itself can write to the metadata, so that a difference there may be nobody's edit."""
     why_no_digest: str = "whose text is not known for both runs"
-    """Describes the examples that `examples` lacks. It follows words such as "changes to 3 examples"."""
+    """A clause that describes the examples which `examples` lacks. It follows words such as "changes to 3 examples"."""
 
     # The application that was tested.
     application: str | None = None
-    """A digest of what is known of it, such as its model and prompt, or the stamps of its files."""
+    """A digest of what is known of the application, such as its model and prompt, or the stamps of its files."""
     newer_application: str = ""
-    """Names a file of the application that was saved after the run."""
+    """The name of a file of the application that was saved after the run."""
 
     # How far all this can be believed.
     source: str = ""
@@ -110,7 +110,7 @@ class RunInputs:
 
     @property
     def certain(self) -> "RunInputs":
-        """The same record, with every part that is in doubt made unknown."""
+        """A copy of the record in which every part that is in doubt is unknown."""
         unknown: dict[str, Any] = dict.fromkeys(self.doubts)
         return replace(self, **unknown)
 

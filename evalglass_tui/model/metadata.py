@@ -18,8 +18,10 @@ _MOST_COMMON = 2000
 
 
 def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Nested keys joined with dots, and each value as text."""
-    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+    """Yields each key and value as text, with nested keys joined by dots. Null values are left out."""
+    if not isinstance(metadata, dict):
+        return
+    for key, value in metadata.items():
         if isinstance(value, dict):
             yield from flat_metadata(value, f"{prefix}{key}.")
         elif value is not None:
@@ -27,14 +29,17 @@ def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 class MetadataEntries:
-    """Those of one source, collected while it is indexed."""
+    """The metadata of one source's examples, collected while the source is indexed.
+
+    An entry is an example's place, the code of a key and the code of its value, in three parallel arrays.
+    """
 
     def __init__(self) -> None:
         self.places = array("i")
         self.keys = array("i")
         self.values = array("i")
         self.code_of: dict[str, int] = {}
-        """For keys and values alike."""
+        """The code of each distinct text, whether that is a key or a value."""
 
     def add(self, place: int, metadata: Any) -> None:
         code_of = self.code_of
@@ -51,12 +56,15 @@ class Metadata(Mapping[str, Column]):
     """
 
     def __init__(self, sources: Sequence[MetadataEntries], starts: Sequence[int], hidden: Mask | None) -> None:
-        """`starts` has the number of each source's first example, and then the number of all."""
+        """Merges the entries of all sources, leaving out those of the `hidden` examples.
+
+        `starts` has the number of each source's first example, and then the count of all examples.
+        """
         code_of: dict[str, int] = {}
         parts = [(NO_ROWS, NO_ROWS, NO_ROWS)]
         for start, source in zip(starts, sources, strict=False):
-            shared = np.array([code_of.setdefault(text, len(code_of)) for text in source.code_of], dtype=np.intp)
-            parts.append((start + np.array(source.places), shared[source.keys], shared[source.values]))
+            new_codes = np.array([code_of.setdefault(text, len(code_of)) for text in source.code_of], dtype=np.intp)
+            parts.append((start + np.array(source.places), new_codes[source.keys], new_codes[source.values]))
         examples, keys, values = (np.concatenate(column, dtype=np.int32) for column in zip(*parts, strict=True))
         order = np.argsort(keys, kind="stable")
         if hidden is not None:
@@ -66,8 +74,8 @@ class Metadata(Mapping[str, Column]):
         self._values = values[order]
         self._texts = list(code_of)
         self._size = starts[-1]
-        used = np.flatnonzero(np.bincount(self._keys)).tolist()
-        self._code_of = {self._texts[code]: code for code in sorted(used, key=self._texts.__getitem__)}
+        key_codes = np.flatnonzero(np.bincount(self._keys)).tolist()
+        self._code_of = {self._texts[code]: code for code in sorted(key_codes, key=self._texts.__getitem__)}
 
     def __len__(self) -> int:
         return len(self._code_of)
@@ -80,17 +88,17 @@ class Metadata(Mapping[str, Column]):
 
     def __getitem__(self, key: str) -> Column:
         entries = self._entries_of(key)
-        code_of = dict[str | None, int]({None: 0})
+        code_of: dict[str | None, int] = {None: 0}
         codes = np.zeros(self._size + 1, dtype=np.int32)
         codes[self._examples[entries]] = [code_of.setdefault(value, len(code_of)) for value in self._texts_at(entries)]
         return Column(codes, list(code_of))
 
     def values_of(self, key: str) -> list[str]:
-        """Each once, in the order that the examples have them."""
+        """Returns the distinct values of a key, in the order that the examples have them."""
         return list(dict.fromkeys(self._texts_at(self._entries_of(key))))
 
     def counts_among(self, numbers: Codes) -> dict[str, int]:
-        """How many of the examples with these numbers have each key."""
+        """Returns, by key, how many of the examples with these numbers have it."""
         times = np.zeros(self._size + 1, dtype=np.intp)
         np.add.at(times, numbers, 1)
         counts = np.bincount(self._keys, times[self._examples]).astype(np.intp).tolist()
@@ -98,11 +106,13 @@ class Metadata(Mapping[str, Column]):
 
     @cached_property
     def common_keys(self) -> list[str]:
-        """Those worth offering to a user: all of them, unless there are thousands."""
+        """The keys worth offering to a user: all of them, or the commonest if there are thousands."""
         counts = np.bincount(self._keys).tolist()
-        return sorted(sorted(self, key=lambda key: -counts[self._code_of[key]])[:_MOST_COMMON])
+        commonest_first = sorted(self, key=lambda key: -counts[self._code_of[key]])
+        return sorted(commonest_first[:_MOST_COMMON])
 
     def _entries_of(self, key: str) -> slice:
+        """Returns where a key's entries lie in the arrays, which are sorted by key."""
         code = np.int32(self._code_of[key])
         return slice(np.searchsorted(self._keys, code), np.searchsorted(self._keys, code, side="right"))
 

@@ -16,7 +16,10 @@ _URGENCY = ("contradicted", "fail", "blocked", "pass", "informational", "ungated
 
 @dataclass(frozen=True)
 class FailureRule:
-    """An item fails under `below`, over `above`, or from `at_least` up. With none set, its diagnostics decide."""
+    """The values at which an item fails: under `below`, over `above`, or from `at_least` up.
+
+    With none of them set, the item's diagnostics decide.
+    """
 
     below: float | None = None
     above: float | None = None
@@ -29,32 +32,40 @@ class FailureRule:
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
+    """A metric's value, its gate, and all else that a run says or that was recomputed about it."""
+
     name: str
     measured: Measurement
-    """Recomputed from the scores, whatever the run says."""
+    """The value and interval, recomputed from the scores whatever the run says."""
     aggregation: str = "mean"
     is_derived: bool = False
-    """The run stores no estimate, so the interval is ours."""
+    """Whether the interval is ours, because the run stores no estimate."""
     is_run_level: bool = False
-    """It is no mean of item scores, so it has no interval and no paired delta."""
+    """Whether it is no mean of item scores, and so has no interval and no paired delta."""
     made_from: tuple[str, ...] = ()
     """For a figure with no items of its own, the metrics that have them."""
     is_usage: bool = False
-    """Cost, time or tokens: it says nothing of quality, and moves a little in every run."""
+    """Whether it measures cost, time or tokens, which say nothing of quality and move a little in every run."""
     negligible_change: float = 0.0
-    """A smaller change counts as noise, however sure it is. A busier machine slows every item of a run alike."""
+    """The size under which a change counts as noise, however sure it is.
+
+    A busier machine slows every item of a run alike.
+    """
     direction: Direction | None = None
-    """None unless it is certain, since claims rest on it."""
+    """Which way is better. None unless that is certain, since claims rest on it."""
     likely_direction: Direction | None = None
-    """Good enough for sorting, where `direction` is None."""
+    """A guess at which way is better, good enough for sorting where `direction` is None."""
     is_binary: bool = False
     score_range: tuple[float, float] | None = None
     failure_rule: FailureRule | None = None
-    """With none, the wrong outcome of a binary metric fails, and otherwise an item with a warning or an error."""
+    """The values at which an item fails, if they are set.
+
+    With None, the wrong outcome of a binary metric fails, and otherwise an item with a warning or an error.
+    """
     delta: Delta | None = None
     """The change against a baseline that the run itself recorded."""
     delta_ignores_repeats: bool = False
-    """The runner paired one repeat of each example, so even the sign of its delta can be wrong."""
+    """Whether the runner paired only one repeat of each example, so that even the sign of `delta` can be wrong."""
     doubts: tuple[Check, ...] = ()
     """This metric's checks that are not ok. The run fills them in."""
 
@@ -70,17 +81,20 @@ class Metric:
     """Labelled lines for its detail, such as what else the run stores about it."""
 
     gate: Gate | None = None
-    """As recorded."""
+    """The gate as the run recorded it."""
     recomputed_gate: Gate | None = None
     rule: GateRule | None = None
     """The gate's threshold and policy, but only if the run provably used that threshold."""
     authority: Authority | None = None
-    """As recorded, unless that is contradicted. A sub-metric has a gate, which is informational, and no authority."""
+    """Whether it may gate, as recorded, unless that is contradicted.
+
+    A sub-metric has a gate, which is informational, and no authority.
+    """
     is_blocked_by_unscored: bool = False
     gate_reasons: str = ""
     """The gate's reason codes, as a clause of plain words."""
     authority_reasons: str = ""
-    """The same, of why it cannot gate."""
+    """The reason codes for why it cannot gate, as a clause of plain words."""
 
     @property
     def title(self) -> str:
@@ -109,7 +123,7 @@ class Metric:
 
     @property
     def effective_rule(self) -> GateRule | None:
-        """The rule, unless it does not give the gate. It is then not the rule that the run used."""
+        """The rule, or None if it does not give `effective_gate`, and so is not the rule that the run used."""
         return self.rule if self.recomputed_gate == self.effective_gate else None
 
     @property
@@ -119,17 +133,18 @@ class Metric:
 
     @property
     def fails_by(self) -> FailureRule:
+        """The failure rule in force: `failure_rule`, or else the default for this kind of metric."""
         by_default = FailureRule.of_binary(self.direction) if self.is_binary and self.direction else FailureRule()
         return self.failure_rule or by_default
 
     @property
     def has_no_failure_rule(self) -> bool:
-        """No value of it fails as such."""
+        """Whether no value fails in itself, so that only an item's diagnostics can fail it."""
         return self.fails_by == FailureRule()
 
     @property
     def is_high_bad(self) -> bool:
-        """A guess where the direction is unknown, so only for choosing what to show first."""
+        """Whether a higher value is worse. It may be a guess, so use it only for choosing what to show first."""
         return (self.direction or self.likely_direction) == "lower_is_better"
 
     @property
@@ -138,10 +153,14 @@ class Metric:
 
     @property
     def state(self) -> str:
-        return "contradicted" if self.contradicted else self.recorded_result or "ungated"
+        """One word for how it stands: "contradicted", its gate's recorded result, or "ungated"."""
+        if self.contradicted:
+            return "contradicted"
+        return self.recorded_result or "ungated"
 
     @property
     def needs_attention(self) -> bool:
+        """Whether it is contradicted, or its gate failed or was blocked."""
         return _URGENCY.index(self.state) < _URGENCY.index("pass")
 
 
@@ -149,7 +168,7 @@ MetricT = TypeVar("MetricT", bound=Metric, default=Metric)
 
 
 def by_urgency(metrics: Iterable[Metric]) -> list[Metric]:
-    """In the order in which to look at them."""
+    """Returns the metrics in the order in which to look at them: contradicted and failing ones first."""
 
     def rank(metric: Metric) -> tuple[int, bool, float]:
         return (
@@ -162,6 +181,6 @@ def by_urgency(metrics: Iterable[Metric]) -> list[Metric]:
 
 
 def agreed_direction(metrics: Iterable[Metric]) -> Direction | None:
-    """Of one metric in several runs. None if no run knows it, or if they disagree."""
+    """Returns the direction of one metric in several runs, or None if no run knows it or they disagree."""
     known = {metric.direction for metric in metrics if metric.direction}
     return known.pop() if len(known) == 1 else None

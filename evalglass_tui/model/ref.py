@@ -1,16 +1,20 @@
-"""Where a run was found. Making one opens no scores, and imports neither NumPy nor pydantic."""
+"""Where a run was found, and what its format has. A `RunRef` needs no scores, and neither NumPy nor pydantic."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 Role = Literal["standalone", "latest", "history", "baseline"]
-"""A folder stands for its latest runs, and the newest standalone one of each series. Any other has to be named."""
+"""A run's standing among those in its folder.
+
+A folder stands for its latest runs, and the newest standalone one of each series. Any other has to be named.
+"""
 
 Use = Literal["subject", "parent", "history"]
 """What a run is read for: to be looked at or reviewed, to be compared with, or as one of many earlier runs."""
 
 RunKey = tuple[Path, int | None]
+"""A run's file, and which of that file's runs it is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,8 @@ class Features:
 
 @dataclass(frozen=True)
 class RunRef:
+    """Where a run is, and what can be told of it without loading it."""
+
     format: str
     path: Path
     """The file that holds the run, or the main one of several."""
@@ -44,27 +50,27 @@ class RunRef:
     part: int | None = None
     """Which of the file's runs it is, from 1. None if the file holds only one."""
     is_a_folder: bool = False
-    """Users know the run by the folder that holds `path`."""
+    """Whether users know the run by the folder that holds `path`."""
     name: str = ""
     """The run id, as far as can be told without loading the run."""
     time: float | None = None
-    """Seconds since the epoch."""
+    """When the run was made, in seconds since the epoch."""
     has_recorded_time: bool = True
-    """False for an older run whose time, and so its place in the history, comes from its file."""
+    """Whether the runner recorded `time`. An older run's time, and so its place in the history, comes from its file."""
     folder: Path | None = None
-    """Where the other runs of its series are."""
+    """The folder that holds the other runs of its series."""
     series: str = ""
-    """Tells apart the series in one folder. The runs of a series are versions of one evaluation."""
+    """A key that tells apart the series in one folder. The runs of a series are versions of one evaluation."""
     heading: str = ""
-    """What a list of runs groups it under, in place of its folder."""
+    """The heading that a list of runs groups it under, in place of its folder."""
     identity: str | None = None
-    """What its digest is said to be. Not checked."""
+    """The digest that the run is said to have. It has not been checked."""
     is_baseline: bool = False
-    """It is a baseline, or a baseline is a copy of it."""
+    """Whether it is a baseline, or a baseline is a copy of it."""
     features: Features = Features()
-    """The same as its format's."""
+    """The features of its format."""
     origin: str = ""
-    """Logs that share it hold the same outputs of the model: one is a retry, a copy or a rescoring of the other."""
+    """A key shared by logs that hold the same outputs of the model, as a retry, a copy or a rescoring does."""
     damage: str = ""
     """Why the file could not be read when it was found. It may then be a run of any series."""
     why_chosen: str = ""
@@ -82,11 +88,11 @@ class RunRef:
 
     @property
     def made(self) -> float | None:
-        """Its time, except for a baseline: the time of that file is that of a promotion or a checkout."""
+        """When the run was made. None for a baseline, whose file has the time of a promotion or a checkout."""
         return None if self.role == "baseline" else self.time
 
     def status_word(self, status: str) -> str:
-        """With no seal, all that can be said of a run is that its numbers were recomputed."""
+        """Returns the word to show for a status. A run with no seal is only "recomputed", never "verified"."""
         return "recomputed" if status == "verified" and not self.features.has_seal else status
 
     @property

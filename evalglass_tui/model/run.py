@@ -16,19 +16,24 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Cluster, ScoreTable
 
 EVERY_KEY = ("",)
-"""As a list of beginnings, it matches any key."""
+"""The value of `Run.input_keys` that matches any key, since every key starts with the empty string."""
 
 Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
 
 class Revision(NamedTuple):
+    """The commit that a run was made from."""
+
     commit: str
-    """Its hash. A runner may record only the start of one."""
+    """The commit's hash. A runner may record only the start of one."""
     is_dirty: bool | None = None
     """Whether there were uncommitted edits. None if that is not known."""
     source: Literal["recorded", "noted", "inferred"] = "recorded"
-    """The runner recorded it, watch or promote noted it, or it is the last commit before the time of the run."""
+    """How the commit is known.
+
+    The runner recorded it, watch or promote noted it, or it is inferred as the last commit before the time of the run.
+    """
     subject: str = ""
 
     @property
@@ -51,26 +56,27 @@ class Fingerprint(NamedTuple):
 
     digest: str | None
     covers: str
-    """It reads on from "the runs differ in"."""
+    """Words for what it is a digest of. They follow "the runs differ in"."""
     must_agree: bool = True
-    """Runs that differ in it are not comparable."""
+    """Whether runs that differ in it are not comparable."""
     particulars: str = ""
     part: str = ""
     """The part of `RunInputs` that it is a digest of, if there is one."""
 
     @property
     def in_full(self) -> str:
+        """What it covers, with any particulars in brackets."""
         return f"{self.covers} ({self.particulars})" if self.particulars else self.covers
 
 
 class Fact(NamedTuple):
-    """Something for the header, which leaves out one with no value."""
+    """A labelled value for a run's header. The header leaves out one whose value is empty."""
 
     value: str
     tone: str = ""
     label: str = ""
     short: str = ""
-    """Takes the value's place on a narrow screen."""
+    """A shorter text that takes the value's place on a narrow screen."""
 
 
 class Setting(NamedTuple):
@@ -79,7 +85,7 @@ class Setting(NamedTuple):
     shown: str
     """Its value, with credentials hidden."""
     digest: str
-    """Of the whole value, so that a change in a hidden part is seen too."""
+    """A digest of the whole value, so that a change in a hidden part is seen too."""
 
 
 class Unfinished(NamedTuple):
@@ -95,7 +101,7 @@ class Unfinished(NamedTuple):
 
     @property
     def why_and_how_far(self) -> str:
-        """It reads on from a subject, as in "the run was cancelled, with 4 of 10 done"."""
+        """A phrase to follow "the run", as in "was cancelled, with 4 of 10 done"."""
         return f"{self.why}, with {self.progress}"
 
 
@@ -109,26 +115,26 @@ class RunSummary:
     checks: tuple[Check, ...] = ()
     notices: tuple[Notice, ...] = ()
     is_stored_only: bool = False
-    """It holds what the run says of itself, to show while the scores are read. Nothing has been checked."""
+    """Whether it holds only what the run says of itself, unchecked, to show while the scores are read."""
     verdict: str | None = None
-    """As recorded. None for a format that gives no verdict."""
+    """The verdict that the run recorded. None for a format that gives no verdict."""
     recomputed_verdict: str | None = None
     verdict_label: str = ""
-    """Shown in place of the verdict's own word."""
+    """A text that is shown in place of the verdict's own word."""
     fingerprints: Mapping[str, Fingerprint] = field(default_factory=dict)
     settings: Mapping[str, Setting] = field(default_factory=dict)
     """The model, prompt and arguments that it was run with. A review shows those that changed."""
     revision: Revision | None = None
-    """As the runner recorded it."""
+    """The commit, if the runner recorded it."""
     unfinished: Unfinished | None = None
     title: str = ""
-    """Shown in the header in place of the id."""
+    """A text that the header shows in place of the id."""
     public_name: str = ""
-    """Stands for the id in a comment, where the id may hold a prompt or a command."""
+    """A name that stands for the id in a comment, where the id may hold a prompt or a command."""
     facts: tuple[Fact, ...] = ()
-    """The most important first."""
+    """What the header says of the run, the most important first."""
     subtitle: str = ""
-    """Shown in the header in place of the size."""
+    """A text that the header shows in place of the size."""
     size: int = 0
     size_unit: str = "example"
 
@@ -146,19 +152,22 @@ class RunSummary:
 
     @property
     def lacks_only_history(self) -> bool:
-        """All that can be recomputed without earlier runs holds."""
-        return self.status == "unconfirmed" and all(c.status == "ok" or c.needs_history for c in self.checks)
+        """Whether it is unconfirmed only because earlier runs are missing, and all its other checks are ok."""
+        return self.status == "unconfirmed" and all(
+            check.status == "ok" or check.needs_history for check in self.checks
+        )
 
     @property
     def metric_names_and_labels(self) -> list[str]:
-        return list(dict.fromkeys([*self.metrics, *(metric.label for metric in self.metrics.values() if metric.label)]))
+        labels = [metric.label for metric in self.metrics.values() if metric.label]
+        return list(dict.fromkeys([*self.metrics, *labels]))
 
     def metric_title(self, name: str) -> str:
         return self.metrics[name].title if name in self.metrics else name
 
     @property
     def trusted(self) -> bool:
-        """Whether anything of it may be shown in green."""
+        """Whether it has been checked and is not contradicted. Only then may anything of it be shown in green."""
         return self.status != "contradicted" and not self.is_stored_only
 
     @property
@@ -166,31 +175,39 @@ class RunSummary:
         return self.ref.path
 
     def differs_from(self, other: "RunSummary") -> dict[str, Fingerprint]:
-        """The fingerprints in which the two runs differ."""
+        """Returns the fingerprints in which the two runs differ."""
         both = {**other.fingerprints, **self.fingerprints}
-        return {name: own for name, own in both.items() if self.fingerprints.get(name) != other.fingerprints.get(name)}
+        return {
+            name: fingerprint
+            for name, fingerprint in both.items()
+            if self.fingerprints.get(name) != other.fingerprints.get(name)
+        }
 
     def incomparable_in(self, other: "RunSummary") -> dict[str, Fingerprint]:
-        return {name: own for name, own in self.differs_from(other).items() if own.must_agree}
+        """Returns the differing fingerprints that keep the two runs from being compared."""
+        return {name: fingerprint for name, fingerprint in self.differs_from(other).items() if fingerprint.must_agree}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Run(RunSummary):
-    """A format may subclass it to carry what only that format understands."""
+    """A loaded run, with its scores. A format may subclass it to carry what only that format understands."""
 
     identity: str
     """A digest of its content."""
     scores: ScoreTable
     judge_call: Callable[[int], Mapping[str, Any] | None] | None = None
-    """Gives what a judge said of the score in a row. Its `rationale` is searched."""
+    """A function that returns what a judge said of the score in a row. A search looks in its `rationale`."""
     read_traits: Callable[[], Mapping[str, Traits]] = dict
-    """Gives each example's traits, for a format in which an edit to the gold answer changes the id."""
+    """A function that returns each example's traits, for a format in which editing the gold answer changes the id."""
     read_runs_beside: Callable[[Callable[[RunRef], bool]], Iterable["Run"]] = lambda is_wanted: ()
-    """Gives the wanted ones among the other runs in its folder, newest first. They show what an id used to mean."""
+    """A function that loads the other runs in its folder which pass a test, newest first.
+
+    They show which example an id stood for in an earlier run.
+    """
     config_problem: str = ""
     """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
     input_keys: tuple[str, ...] = ()
-    """How the keys of its metadata begin whose values are the examples' own text. A comment shows none of those."""
+    """The prefixes of the metadata keys whose values are the examples' own text. A comment shows none of those."""
     written: float | None = None
     """The modification time of its file when it was read, for a format whose reruns replace that file."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
@@ -244,12 +261,12 @@ class Run(RunSummary):
 
     @property
     def has_scored_outputs(self) -> bool:
-        """False if the outputs that its examples show may not be those that were scored."""
+        """Whether the outputs that its examples show are sure to be those that were scored."""
         return True
 
     @property
     def outputs_key(self) -> str:
-        """Two runs that share it are taken to have the same outputs, where those are not known."""
+        """A key for the run's outputs. Runs that share it are taken to have the same ones, where those are unknown."""
         return self.identity
 
     @property
@@ -262,28 +279,31 @@ class Run(RunSummary):
         return False
 
     def input_key(self, example_id: str) -> str | None:
-        """What an example is known by besides its id. With None, that is its input. Stored notes depend on it."""
+        """Returns what an example is known by besides its id, or None if that is its input.
+
+        Stored notes depend on it.
+        """
         return None
 
     def summary(self) -> RunSummary:
-        """Lets go of the scores."""
+        """Returns the run without its scores, so that their memory can be freed."""
         return RunSummary(**{kept.name: getattr(self, kept.name) for kept in fields(RunSummary)})
 
 
 def metric_named(runs: Sequence[RunSummary], name: str) -> Metric:
-    """By its name, or else by its label."""
-    metrics = {own.name: own for run in runs for own in run.metrics.values()}
-    found = (
-        [metrics[name]]
-        if name in metrics
-        else [m for m in metrics.values() if m.label.casefold() == name.casefold() != ""]
-    )
-    if len(found) > 1:
-        raise UserError(f"several metrics have the label {name}. Name one of {', '.join(m.name for m in found)}.")
-    if not found:
-        lack = "this run has no metric {}. It has" if len(runs) == 1 else "no run has a metric {}. They have"
-        raise UserError(f"{lack.format(name)}: {', '.join(m.title for m in metrics.values())}")
-    return found[0]
+    """Returns the metric with this name, or else with this label. Raises UserError if there is none, or several."""
+    metrics = {metric.name: metric for run in runs for metric in run.metrics.values()}
+    if name in metrics:
+        return metrics[name]
+    labelled = [metric for metric in metrics.values() if metric.label and metric.label.casefold() == name.casefold()]
+    if len(labelled) > 1:
+        names = ", ".join(metric.name for metric in labelled)
+        raise UserError(f"several metrics have the label {name}. Name one of {names}.")
+    if not labelled:
+        opening = "this run has no metric {}. It has" if len(runs) == 1 else "no run has a metric {}. They have"
+        titles = ", ".join(metric.title for metric in metrics.values())
+        raise UserError(f"{opening.format(name)}: {titles}")
+    return labelled[0]
 
 
 RunT = TypeVar("RunT", bound=Run, default=Run)

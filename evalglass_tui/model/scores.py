@@ -65,19 +65,21 @@ class Column:
         return {value: code for code, value in enumerate(self.values)}
 
     def codes_of(self, values: Iterable[Any]) -> Codes:
-        """A value that the column does not hold gets -1."""
+        """Returns the code of each value, or -1 for one that the column does not hold."""
         return np.array([self.code_of.get(value, -1) for value in values], dtype=np.int32)
 
     def where(self, keep: Sequence[bool] | Mask) -> Mask:
-        """Spread one answer per distinct value over the rows."""
+        """Returns a mask over the rows, from one boolean for each distinct value."""
         return np.asarray(keep, dtype=bool)[self.codes]
 
     def among(self, wanted: Sequence[Any]) -> Mask:
+        """Returns a mask of the rows whose value is one of these."""
         keep = np.zeros(len(self.values), dtype=bool)
         keep[[self.code_of[value] for value in wanted if value in self.code_of]] = True
         return self.where(keep)
 
     def take(self, rows: Rows) -> list[Any]:
+        """Returns the values in these rows."""
         return [self.values[code] for code in self.codes[rows].tolist()]
 
     def changed_in(self, rows: Mask, change: Callable[[Any], Any]) -> "Column":
@@ -91,14 +93,14 @@ class Column:
         return Column(np.where(rows, new_codes[self.codes], self.codes), [*values, *added])
 
     def rows_by_value(self, rows: Rows) -> dict[Any, list[int]]:
-        found = defaultdict(list)
+        grouped = defaultdict(list)
         for row, value in zip(rows.tolist(), self.take(rows), strict=True):
-            found[value].append(row)
-        return dict(found)
+            grouped[value].append(row)
+        return dict(grouped)
 
 
 def pack(fields: dict[str, Any]) -> bytes:
-    """Free-form fields as bytes: a tenth of the memory of the objects, and equal when the fields are."""
+    """Returns free-form fields as bytes, which take a tenth of the memory, and are equal when the fields are."""
     return marshal.dumps(fields, 2)  # later versions add back-references, which vary between equal values
 
 
@@ -110,23 +112,28 @@ def unpack(packed: bytes) -> dict[str, Any]:
 def with_credentials_hidden(packed: bytes) -> bytes:
     """Returns packed fields whose diagnostics hold no credential that can be recognised."""
     fields = unpack(packed)
-    hidden = error_without_credentials(stored := fields.get("diagnostics"))
+    stored = fields.get("diagnostics")
+    hidden = error_without_credentials(stored)
     return packed if hidden == stored else pack(fields | {"diagnostics": hidden})
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
+    """The scores of a run, with a column for each field and a row for each score."""
+
     metric: Column
     status: Column
     validity: Column
     example: Column
     unit: Column
     version: Column
+    """The version of the evaluator."""
     findings: Column
+    """A tuple of `Finding` for each score, made from its diagnostics."""
     rest: Column
     """The remaining fields of each score, unknown ones included, packed."""
     value: Floats
-    """NaN where the score has no value."""
+    """The value of each score, or NaN where it has none."""
     markers: Mapping[str, str] = field(default_factory=dict)
     """Ids that a runner uses for rows that are no examples, each with the words to show for it."""
 
@@ -145,7 +152,7 @@ class ScoreTable:
 
     @cached_property
     def is_example(self) -> Mask:
-        """False for the runner's marker rows, and for scores that name no example."""
+        """Which scores are of an example. The runner's marker rows are not, nor are scores that name none."""
         return ~self.example.among([*self.markers, None])
 
     @cached_property
@@ -171,77 +178,94 @@ class ScoreTable:
     @cached_property
     def clusters(self) -> tuple[Cluster, ...]:
         """Scores grouped by metric and diagnostic code, the gravest and largest first."""
-        found = [cluster for metric in self.rows_by_metric for cluster in _clusters_of(self, metric)]
-        return tuple(sorted(found, key=lambda c: (-SEVERITIES.index(c.severity), -c.count, c.metric, c.code)))
+        clusters = [cluster for metric in self.rows_by_metric for cluster in _clusters_of(self, metric)]
+        return tuple(sorted(clusters, key=lambda c: (-SEVERITIES.index(c.severity), -c.count, c.metric, c.code)))
 
     def example_key(self, rows: Rows) -> Rows:
-        """Equal for the repeats of an example. Scores that name no example are told apart by their unit."""
+        """Returns a number for each row, equal for the repeats of an example.
+
+        Scores that name no example are told apart by their unit.
+        """
         return np.where(self.is_example[rows], self.example.codes[rows], len(self.example.values) + self.subject[rows])
 
     def has_repeats(self, metric: str) -> bool:
-        return bool(np.bincount(self.example_key(self.counting_rows(metric))).max(initial=0) > 1)
+        """Whether any example has more than one score that counts for a metric."""
+        scores_per_example = np.bincount(self.example_key(self.counting_rows(metric)))
+        return bool(scores_per_example.max(initial=0) > 1)
 
     def why_unscored(self, row: int) -> str:
+        """Returns the status that keeps a score from counting, or its validity if it was scored."""
         return str(self.validity[row] if self.status[row] == "scored" else self.status[row])
 
     def example_name(self, example_id: str | None) -> str:
+        """Returns the words to show for an example id, which may be missing or a marker."""
         return "(no id)" if example_id is None else self.markers.get(example_id, example_id)
 
     def rows_of(self, metric: str) -> Rows:
         return self.rows_by_metric.get(metric, NO_ROWS)
 
     def example_rows(self, metric: str) -> Rows:
-        """Without the runner's marker rows."""
+        """Returns the rows of a metric that are examples, and so without the runner's marker rows."""
         rows = self.rows_of(metric)
         return rows[self.is_example[rows]]
 
     def example_rows_with(self, column: Column, ids: Sequence[str]) -> dict[str, list[int]]:
-        """For each of these ids that the column holds, its rows that are examples."""
+        """Returns, for each of these ids that the column holds, its rows that are examples."""
         return column.rows_by_value(np.flatnonzero(column.among(ids) & self.is_example))
 
     def examples_in(self, metric: str) -> int:
-        """With a score or without."""
+        """Returns how many examples have a row for a metric, scored or not."""
         return int(np.count_nonzero(np.bincount(self.example.codes[self.example_rows(metric)])))
 
     def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
-        """The metrics that have a row for any of these examples."""
+        """Returns the metrics that have a row for any of these examples."""
         codes = np.unique(self.metric.codes[self.example.among(examples)]).tolist()
         return tuple(self.metric.values[code] for code in codes)
 
     def counting_rows(self, metric: str) -> Rows:
+        """Returns the rows of a metric that enter its aggregate."""
         rows = self.rows_of(metric)
         return rows[self.is_counted[rows]]
 
     def without_credentials(self) -> "ScoreTable":
         """Returns a table in which no unscored item's diagnostics hold a credential, as a failed call's may."""
 
-        def hidden(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-            return tuple(one._replace(message=as_text(error_without_credentials(one.message))) for one in findings)
+        def hide_credentials(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+            return tuple(
+                finding._replace(message=as_text(error_without_credentials(finding.message))) for finding in findings
+            )
 
         rest = self.rest.changed_in(self.is_unscored, with_credentials_hidden)
         changed = rest.codes != self.rest.codes
-        return replace(self, findings=self.findings.changed_in(changed, hidden), rest=rest) if changed.any() else self
+        if not changed.any():
+            return self
+        return replace(self, findings=self.findings.changed_in(changed, hide_credentials), rest=rest)
 
     def without_text(self, rows: Mask) -> "ScoreTable":
         """Returns a table in which these scores hold nothing that an evaluator wrote, since it may quote an example."""
 
-        def withheld(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        def withhold_messages(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
             return tuple(finding._replace(message=WITHHELD) for finding in findings)
 
-        def bare(packed: bytes) -> bytes:
+        def blank_fields(packed: bytes) -> bytes:
             fields = unpack(packed)
             kept = dict.fromkeys(fields) | {key: fields[key] for key in fields.keys() & {"evidence_refs"}}
             if (diagnostics := fields.get("diagnostics")) is not None:
-                kept["diagnostics"] = [Finding(one["code"], one["severity"], WITHHELD)._asdict() for one in diagnostics]
+                kept["diagnostics"] = [
+                    Finding(entry["code"], entry["severity"], WITHHELD)._asdict() for entry in diagnostics
+                ]
             return pack(kept)
 
-        return replace(self, findings=self.findings.changed_in(rows, withheld), rest=self.rest.changed_in(rows, bare))
+        findings = self.findings.changed_in(rows, withhold_messages)
+        rest = self.rest.changed_in(rows, blank_fields)
+        return replace(self, findings=findings, rest=rest)
 
     def extras(self, row: int) -> dict[str, Any]:
+        """Returns the fields of a score that have no column of their own."""
         return unpack(self.rest[row])
 
     def score(self, row: int) -> dict[str, Any]:
-        """One score, with the fields that it was stored with."""
+        """Returns one score, with the fields that it was stored with."""
         value = float(self.value[row])
         optional = {"example_id": self.example[row], "unit_id": self.unit[row], "evaluator_version": self.version[row]}
         return {
@@ -255,39 +279,45 @@ class ScoreTable:
 
 
 def _tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Finding, ...], int]]:
-    """Each distinct list of findings among these rows, and how many of them carry it."""
+    """Yields each distinct list of findings among these rows, and how many of them carry it."""
     tally = np.bincount(scores.findings.codes[rows])
     for code in np.flatnonzero(tally).tolist():
         yield scores.findings.values[code], int(tally[code])
 
 
 def _clusters_of(scores: ScoreTable, metric: str) -> Iterator[Cluster]:
+    """Yields a cluster for each diagnostic code of a metric, with its gravest severity and a message of that one."""
     sizes: Counter[str] = Counter()
-    seen: dict[str, list[Finding]] = defaultdict(list)
-    for findings, carriers in _tally_findings(scores, scores.rows_of(metric)):
+    by_code: dict[str, list[Finding]] = defaultdict(list)
+    for findings, count in _tally_findings(scores, scores.rows_of(metric)):
         for code in {finding.code for finding in findings}:
-            sizes[code] += carriers
+            sizes[code] += count
         for finding in findings:
-            seen[finding.code].append(finding)
-    for code, members in seen.items():
+            by_code[finding.code].append(finding)
+    for code, members in by_code.items():
         severity = max((finding.severity for finding in members), key=SEVERITIES.index)
-        message = min((finding.message for finding in members if finding.severity == severity), key=_sort_key)
+        message = min((finding.message for finding in members if finding.severity == severity), key=_message_order)
         yield Cluster.model_construct(metric=metric, code=code, severity=severity, count=sizes[code], message=message)
 
 
-def _sort_key(message: Any) -> tuple[float, str]:
+def _message_order(message: Any) -> tuple[float, str]:
+    """Returns a sort key that puts numbers first, by value, and then other messages as text."""
     return (message, "") if isinstance(message, int | float) else (float("inf"), str(message))
 
 
 def failing_scores(scores: ScoreTable, metrics: Mapping[str, Metric]) -> Mask:
-    flagged = scores.findings.where([any(f.severity != "info" for f in found) for found in scores.findings.values])
+    """Returns which scores count and fail: by their metric's rule, or with no rule, by a warning or an error."""
+    has_warning_or_error = [
+        any(finding.severity != "info" for finding in findings) for findings in scores.findings.values
+    ]
+    flagged = scores.findings.where(has_warning_or_error)
     failing = np.zeros(len(scores), dtype=bool)
     for name, metric in metrics.items():
         rows = scores.counting_rows(name)
         rule = metric.fails_by
         if metric.has_no_failure_rule:
             failing[rows] = flagged[rows]
-        for limit, past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
+        for limit, is_past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
             if limit is not None:
-                failing[rows] |= past(scores.value[rows], limit)
+                failing[rows] |= is_past(scores.value[rows], limit)
     return failing
