@@ -22,7 +22,10 @@ _UNKNOWN = 0
 
 
 def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:
-    """A number for each name. They take a tenth of the memory, and mean nothing to another process."""
+    """Returns a hash of each name's digest, or 0 where it has none.
+
+    The hashes take a tenth of the digests' memory, and mean nothing to another process.
+    """
     if not digests:
         return np.zeros(len(names), dtype=np.int64)
     return np.array([hash(digests[name]) | 1 if name in digests else _UNKNOWN for name in names], dtype=np.int64)
@@ -32,8 +35,8 @@ def _is_known(hashes: Hashes) -> Mask:
     return np.asarray(hashes != _UNKNOWN)
 
 
-def changes_in(runs: Sequence[Hashes]) -> list[Mask]:
-    """For each run, which hashes differ from the last known ones before it."""
+def _changes_in(runs: Sequence[Hashes]) -> list[Mask]:
+    """Returns, for each run, which hashes differ from the last known ones before it."""
     last = runs[0]
     changes = []
     for hashes in runs:
@@ -43,15 +46,17 @@ def changes_in(runs: Sequence[Hashes]) -> list[Mask]:
 
 
 class PastRun(NamedTuple):
+    """What a history keeps of one run."""
+
     summary: RunSummary
     identity: str
     state: object
-    """It changes when the run's files do."""
+    """A value that changes when the run's files do, so that an unchanged run need not be read again."""
     outcomes: ItemStates
     example_hashes: Hashes
-    """By the code that the example has in the newest run."""
+    """A hash of each example's version, indexed by the code that the example has in the newest run."""
     scoring_hashes: Hashes
-    """The same, by metric."""
+    """A hash of how each metric was scored, indexed by the code that the metric has in the newest run."""
     unknown: tuple[str, ...]
     """Which of "the examples" and "the scoring" could have been edited unseen."""
     revision: Revision | None = None
@@ -62,15 +67,18 @@ class PastRun(NamedTuple):
 
 
 class Skipped(NamedTuple):
+    """An earlier run that was left out of the history, with the reason."""
+
     ref: RunRef
     why: str
 
 
 class Seam(NamedTuple):
-    """Why a change between two runs may not be the application's."""
+    """The reasons why a change between two runs may not be the application's. It is false if there are none."""
 
     incomparable_in: Sequence[Fingerprint] = ()
     is_rescored: bool = False
+    """Whether the metric's scoring changed."""
     edited: int = 0
     """How many of the examples in question were edited."""
 
@@ -85,10 +93,10 @@ class Break(NamedTuple):
     run: int
     last_good: int
     items: Rows
-    """Those that have failed ever since."""
+    """The items that have failed ever since."""
     fixed_since: Rows
     passed_earlier: int
-    """How many of them have no score in the last good run, and so may have broken before it."""
+    """How many of the items have no score in the last good run, and so may have broken before it."""
 
     @property
     def size(self) -> int:
@@ -96,34 +104,37 @@ class Break(NamedTuple):
 
 
 def largest_first(breaks: Iterable[Break]) -> list[Break]:
-    """Going by the items that still fail."""
-    return sorted(breaks, key=lambda one: (-len(one.items), -len(one.fixed_since), -one.run, one.metric))
+    """Sorts breaks by how many of their items still fail, the most first."""
+    return sorted(breaks, key=lambda break_: (-len(break_.items), -len(break_.fixed_since), -break_.run, break_.metric))
 
 
 class Failures(NamedTuple):
-    """The examples that fail a metric in the newest run, by their past."""
+    """Counts of the examples that fail a metric in the newest run, by their past."""
 
     broke: dict[int, int]
-    """How many, by the run in which they did. The most come first."""
+    """How many broke in each run, by the run's number. The largest count comes first."""
     chronic: int
     flaky: int
     first_scored: int
-    """They count in no earlier run."""
+    """How many have no score that counts in any earlier run."""
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """The results of the newest run's items, in that run and in those before it."""
+
     index: ItemIndex
     runs: Sequence[PastRun]
+    """The runs, oldest first."""
     skipped: Sequence[Skipped] = ()
     unread: int = 0
-    """How many older runs there are."""
+    """How many older runs have not been read."""
     is_complete: bool = True
-    """False while more of those are being read."""
+    """Whether reading has finished. It is False while more of the older runs are being read."""
     caveats: Sequence[str] = ()
-    """What the format says of following its examples."""
+    """Sentences on what can differ between the runs without being seen, or make their order a guess."""
     revisions: Revisions | None = None
-    """Given once it is complete."""
+    """The source of the commits between runs. It is None until the history is complete."""
 
     @property
     def newest(self) -> Run:
@@ -139,24 +150,26 @@ class History:
 
     @cached_property
     def flags(self) -> dict[str, Mask]:
-        """For each pattern, the scores of the newest run that have it."""
+        """For each pattern, a mask of the newest run's scores that have it."""
         codes = np.append(self.patterns.codes, np.int8(NEVER_SCORED))[self.index.of_row]
         return {name: codes == code for code, name in enumerate(PATTERNS)}
 
     def prepared(self) -> "History":
-        """Do in a worker what the screen would otherwise wait for."""
+        """Computes the slow cached properties and returns itself. Call it in a worker, so the screen need not wait."""
         _ = self.breaks, self._commits, self.flags, self.all_seams
         return self
 
     def item_of(self, row: int) -> int | None:
+        """Returns the item of a score in the newest run, or None if that score is of no example."""
         item = int(self.index.of_row[row])
         return None if item == NO_ITEM else item
 
     def items_of(self, metric: str) -> Rows:
-        own = self.index.of_metric.get(metric, slice(0, 0))
-        return np.arange(own.start, own.stop)
+        span = self.index.of_metric.get(metric, slice(0, 0))
+        return np.arange(span.start, span.stop)
 
     def having(self, pattern: str, items: Rows) -> Rows:
+        """Returns those of the items that have a pattern."""
         kept: Rows = items[self.patterns.codes[items] == PATTERNS.index(pattern)]
         return kept
 
@@ -165,40 +178,46 @@ class History:
         failing = items[self.runs[-1].outcomes.states[items] == FAILING]
         runs, counts = np.unique(self.patterns.since[self.having("broke", failing)], return_counts=True)
         broke = dict(sorted(zip(runs.tolist(), counts.tolist(), strict=True), key=lambda pair: (-pair[1], -pair[0])))
-        always = self.having("chronic", failing)
+        chronic = self.having("chronic", failing)
+        flaky = self.having("flaky", failing)
         first_scored = int((self.patterns.scored[failing] == 1).sum())
-        return Failures(broke, len(always) - first_scored, len(self.having("flaky", failing)), first_scored)
+        return Failures(broke, len(chronic) - first_scored, len(flaky), first_scored)
 
     @cached_property
     def breaks(self) -> list[Break]:
-        found = []
+        """A break for each metric and run in which some items began to fail, the largest first."""
+        breaks = []
         patterns = self.patterns
         for metric in self.index.of_metric:
             items = self.items_of(metric)
             broke = self.having("broke", items)
             fixed = self.having("fixed", items)
-            for run in set(patterns.broke_in[np.concatenate([broke, fixed])].tolist()) - {NO_RUN}:
-                still, since_fixed = (group[patterns.broke_in[group] == run] for group in (broke, fixed))
-                # Some may have had an error in the run before. The cause is where most of them last passed.
-                passed = np.sort(patterns.passed_before_in[still if len(still) else since_fixed])
-                last_good = int(passed[(len(passed) - 1) // 2])
-                found.append(Break(metric, run, last_good, still, since_fixed, int((passed < last_good).sum())))
-        return largest_first(found)
+            breaking_runs = set(patterns.broke_in[np.concatenate([broke, fixed])].tolist()) - {NO_RUN}
+            for run in breaking_runs:
+                still_failing = broke[patterns.broke_in[broke] == run]
+                fixed_since = fixed[patterns.broke_in[fixed] == run]
+                # Some may have had an error in the run before, so the last good run is where most last passed.
+                last_passes = np.sort(patterns.passed_before_in[still_failing if len(still_failing) else fixed_since])
+                last_good = int(last_passes[(len(last_passes) - 1) // 2])
+                passed_earlier = int((last_passes < last_good).sum())
+                breaks.append(Break(metric, run, last_good, still_failing, fixed_since, passed_earlier))
+        return largest_first(breaks)
 
     def break_of(self, metric: str, run: int) -> Break | None:
-        return next((one for one in self.breaks if (one.metric, one.run) == (metric, run)), None)
+        return next((break_ for break_ in self.breaks if (break_.metric, break_.run) == (metric, run)), None)
 
     @cached_property
     def _commits(self) -> dict[tuple[int, int], CommitRange | None]:
-        """For the last good and the first bad run of each break."""
+        """The commits of each break, by the numbers of its last good run and its first bad one."""
         if self.revisions is None:
             return {}
         moments = [Moment(run.time, run.revision) for run in self.runs]
-        ends = {(found.last_good, found.run) for found in self.breaks}
+        ends = {(break_.last_good, break_.run) for break_ in self.breaks}
         return {(good, bad): self.revisions.between(moments[good], moments[bad]) for good, bad in ends}
 
-    def commits_of(self, found: Break) -> CommitRange | None:
-        return self._commits.get((found.last_good, found.run))
+    def commits_of(self, break_: Break) -> CommitRange | None:
+        """Returns the commits between a break's last good run and its first bad one."""
+        return self._commits.get((break_.last_good, break_.run))
 
     @cached_property
     def incomparable(self) -> list[list[Fingerprint]]:
@@ -209,23 +228,24 @@ class History:
     @cached_property
     def edited(self) -> list[Mask]:
         """For each run, the examples that are first known to have been edited in it."""
-        return changes_in([run.example_hashes for run in self.runs])
+        return _changes_in([run.example_hashes for run in self.runs])
 
     @cached_property
     def _rescored(self) -> list[Mask]:
-        return changes_in([run.scoring_hashes for run in self.runs])
+        """For each run, the metrics whose scoring is first known to have changed in it."""
+        return _changes_in([run.scoring_hashes for run in self.runs])
 
     def seam(self, metric: str | None, items: Rows | None, after: int, up_to: int) -> Seam:
-        """Between two runs, for a metric and for some of its items."""
+        """Returns what else changed from run `after` to run `up_to`, for a metric and for some of its items."""
         between = range(after + 1, up_to + 1)
         code = self.newest.scores.metric.code_of.get(metric)
-        fingerprints = {one.covers: one for run in between for one in self.incomparable[run]}
+        fingerprints = {fingerprint.covers: fingerprint for run in between for fingerprint in self.incomparable[run]}
         is_rescored = code is not None and any(self._rescored[run][code] for run in between)
         edits = [] if items is None else [self.edited[run][self.index.examples[items]] for run in between]
         return Seam(list(fingerprints.values()), is_rescored, int(np.any(edits, axis=0).sum()))
 
     def seams(self, metric: str | None, item: int | None = None) -> list[bool]:
-        """For each run, whether a seam lies before it."""
+        """Returns, for each run, whether a seam lies before it for this metric and item."""
         code = self.newest.scores.metric.code_of.get(metric)
         example = None if item is None else self.index.examples[item]
         return [
@@ -235,21 +255,24 @@ class History:
 
     @cached_property
     def all_seams(self) -> list[bool]:
-        """The same, for any metric or item."""
+        """For each run, whether a seam lies before it for any metric or item."""
         changes = zip(self.incomparable, self._rescored, self.edited, strict=True)
         return [bool(differing or rescored.any() or edited.any()) for differing, rescored, edited in changes]
 
-    def seam_of(self, found: Break) -> Seam:
-        items = found.items if len(found.items) else found.fixed_since
-        return self.seam(found.metric, items, found.last_good, found.run)
+    def seam_of(self, break_: Break) -> Seam:
+        """Returns what else changed between a break's last good run and its first bad one."""
+        items = break_.items if len(break_.items) else break_.fixed_since
+        return self.seam(break_.metric, items, break_.last_good, break_.run)
 
     @property
     def gaps(self) -> list[str]:
-        """Sentences about the runs that are missing from it."""
+        """Sentences about the runs that are missing from the history."""
         gaps = [f"A run was skipped: {skipped.why.removesuffix('.')}." for skipped in self.skipped]
         if not self.is_complete:
             return [*gaps, f"{plural(self.unread, 'older run has', 'older runs have')} not been read yet."]
         if self.unread:
             older = plural(self.unread, "older run was", "older runs were")
             gaps.append(f"{older} not read. evalglass-tui history --last N goes further back.")
-        return gaps or ([] if self.has_past else ["There is no earlier run, so no example has a past yet."])
+        if not gaps and not self.has_past:
+            return ["There is no earlier run, so no example has a past yet."]
+        return gaps

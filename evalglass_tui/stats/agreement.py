@@ -14,7 +14,10 @@ _TAIL = (1 - LEVEL) / 2
 
 
 class Confusion(NamedTuple):
-    """Positive is pass: `fp` counts the items that the evaluator passes and the label fails."""
+    """The confusion matrix of an evaluator's verdicts against labels.
+
+    Positive is pass: `fp` counts the items that the evaluator passes and the label fails.
+    """
 
     tp: int = 0
     fp: int = 0
@@ -48,11 +51,14 @@ class Confusion(NamedTuple):
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's. None if evaluator and labels give every item one and the same verdict, as chance would too."""
+        """Cohen's kappa. None if evaluator and labels give every item the same one verdict, as chance would too."""
         return None if self.n in (self.tp, self.tn) else float(_kappa(np.array(self, dtype=np.float64)))
 
     def kappa_interval(self) -> Interval | None:
-        """From the table's Jeffreys posterior. The textbook one has no width when the two never disagree."""
+        """Returns an interval for kappa, from the matrix's Jeffreys posterior.
+
+        The textbook interval has no width when the evaluator and the labels never disagree.
+        """
         if (kappa := self.kappa) is None:
             return None
         tables = np.random.default_rng(0).dirichlet(np.array(self) + 0.5, _KAPPA_DRAWS)
@@ -61,6 +67,7 @@ class Confusion(NamedTuple):
 
 
 def _kappa(cells: Floats) -> Floats:
+    """Returns Cohen's kappa of one matrix's four cells, or of four rows of cells with a matrix in each column."""
     tp, fp, fn, tn = cells
     return np.asarray(2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)))
 
@@ -70,12 +77,14 @@ def _rate(hits: int, n: int) -> Measurement:
 
 
 class _Share(NamedTuple):
+    """A proportion with the lower bound of its interval."""
+
     value: float
     lower: float
 
 
 def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) -> Measurement:
-    """The pass rate that labelling all `size` examples would give, where the evaluator passes the share `rate`.
+    """Estimates the pass rate that labelling all `size` examples would give, if the evaluator passes the share `rate`.
 
     This is prediction-powered inference with its weight tuned (PPI++). For a verdict of pass or fail that comes to:
     the labels' pass rate among the items that the evaluator passes, and among those that it fails, weighted by `rate`.
@@ -83,7 +92,9 @@ def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) 
     """
     tp, fp, fn, tn = sample
     # Where the sample has no item of one verdict, the value trusts the evaluator, and the interval does not.
-    value = rate * (tp / (tp + fp) if tp + fp else 1) + (1 - rate) * (fn / (fn + tn) if fn + tn else 0)
+    rate_among_passed = tp / (tp + fp) if tp + fp else 1
+    rate_among_failed = fn / (fn + tn) if fn + tn else 0
+    value = rate * rate_among_passed + (1 - rate) * rate_among_failed
     passed = tp + fp + lacking
     failed = fn + tn + lacking
     lower = _lower_bound(rate, size, _share(tp, passed), _share(fn, failed))
@@ -93,14 +104,22 @@ def corrected_rate(rate: float, size: int, sample: Confusion, lacking: int = 0) 
 
 
 def _lower_bound(rate: float, size: int, passed: _Share, failed: _Share) -> float:
-    """Of a weighted mean of two shares. The three figures' distances to their own bounds add as errors do (MOVER)."""
-    own = wilson(rate * size, size)
+    """Returns the lower bound of the mean of two shares, weighted by `rate`.
+
+    The distances of the three figures to their own bounds add as errors do (the MOVER method).
+    """
+    rate_interval = wilson(rate * size, size)
     slope = passed.value - failed.value
-    by_weight = slope * (rate - (own.lower if slope > 0 else own.upper))
-    reach = math.hypot(rate * (passed.value - passed.lower), (1 - rate) * (failed.value - failed.lower), by_weight)
+    reach_from_rate = slope * (rate - (rate_interval.lower if slope > 0 else rate_interval.upper))
+    reach = math.hypot(
+        rate * (passed.value - passed.lower), (1 - rate) * (failed.value - failed.lower), reach_from_rate
+    )
     return max(rate * passed.value + (1 - rate) * failed.value - reach, 0.0)
 
 
 def _share(hits: int, n: int) -> _Share:
-    """With the Clopper-Pearson bound. Wilson's covers too rarely where the evaluator is seldom wrong."""
+    """Returns a share with its Clopper-Pearson bound.
+
+    Wilson's covers too rarely where the evaluator is seldom wrong.
+    """
     return _Share(hits / n, clopper_pearson(hits, n)[0]) if hits else _Share(0.0, 0.0)

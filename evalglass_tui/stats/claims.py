@@ -1,4 +1,4 @@
-"""Stored values against recomputed ones, as checks."""
+"""Compares the values that a run stores with recomputed ones, and words the result as a check."""
 
 import math
 from typing import Any
@@ -7,19 +7,23 @@ from evalglass_tui.model.checks import Check
 from evalglass_tui.stats.estimates import close
 
 
-def comparison(check: str, about: str | None, stored: dict[str, Any], recomputed: dict[str, Any], holds: str) -> Check:
-    """That named values agree, or which of them do not."""
-    wrong = differences(stored, recomputed)
-    return Check(check, "contradicted" if wrong else "ok", wrong or holds, about, stored, recomputed)
+def comparison(
+    check: str, metric: str | None, stored: dict[str, Any], recomputed: dict[str, Any], ok_message: str
+) -> Check:
+    """Returns a check that is ok if the stored and recomputed values agree, and otherwise says which do not."""
+    mismatches = differences(stored, recomputed)
+    return Check(check, "contradicted" if mismatches else "ok", mismatches or ok_message, metric, stored, recomputed)
 
 
 def agree(a: Any, b: Any) -> bool:
+    """Whether two values are equal. Floats need only be close, and NaN agrees with NaN."""
     if isinstance(a, float) and isinstance(b, float):
         return close(a, b) or (math.isnan(a) and math.isnan(b))
     return bool(a == b)
 
 
 def differences(stored: dict[str, Any], recomputed: dict[str, Any]) -> str:
+    """Returns a clause for each key whose two values disagree, joined by semicolons. Empty if all agree."""
     return "; ".join(
         f"{key} is stored as {plain(stored.get(key))} but recomputes to {plain(recomputed.get(key))}"
         for key in stored | recomputed
@@ -28,8 +32,11 @@ def differences(stored: dict[str, Any], recomputed: dict[str, Any]) -> str:
 
 
 def plain(value: Any) -> str:
+    """Formats a stored or recomputed value for a check's message."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(plain, value))}]"
     if isinstance(value, bool):
         return str(value).lower()
-    return "none" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return "none"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

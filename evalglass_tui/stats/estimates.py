@@ -23,17 +23,18 @@ METHOD_NAMES = {"wilson": "Wilson", "student_t": "Student-t"}
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
 
 _FAR_TAIL = 0.9995
-"""Beyond this the series loses digits, so SciPy is worth its wait."""
+"""The probability beyond which our series for Student's t loses digits, so that SciPy is worth importing."""
 
 
 def close(a: float | None, b: float | None) -> bool:
+    """Whether two numbers are equal within TOLERANCE, or both are None."""
     if a is None or b is None:
         return a is b
     return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
 
 def mean(values: Floats) -> float:
-    """An exact sum, so that the order of the scores cannot move the last digit."""
+    """Returns the mean, from an exact sum, so that the order of the scores cannot move the last digit."""
     try:
         return math.fsum(values.data) / len(values)
     except OverflowError:
@@ -51,6 +52,7 @@ def aggregate(values: Floats, aggregation: str) -> float | None:
 
 
 def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
+    """Returns the Wilson score interval of a proportion."""
     z = -NormalDist().inv_cdf((1 - level) / 2)
     rate = successes / n
     shrink = 1 + z * z / n
@@ -60,14 +62,17 @@ def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
 
 
 def clopper_pearson(hits: float, n: float, level: float = LEVEL) -> tuple[float, float]:
-    from scipy.special import betaincinv  # a fifth of a second, so only when a figure needs it
+    """Returns the exact lower and upper bounds of a proportion."""
+    from scipy.special import betaincinv  # takes a fifth of a second, so it waits until a figure needs it
 
     tail = (1 - level) / 2
     lower = float(betaincinv(hits, n - hits + 1, tail)) if hits else 0.0
-    return lower, float(betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
+    upper = float(betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
+    return lower, upper
 
 
 def student_t(values: Floats, level: float = LEVEL, within: tuple[float, float] | None = None) -> Interval | None:
+    """Returns the Student-t interval of a mean, clipped to `within`, or None for fewer than two values."""
     if len(values) < 2:
         return None
     reach = t_quantile(len(values) - 1, (1 + level) / 2) * standard_error(values)
@@ -83,18 +88,22 @@ def standard_error(values: Floats) -> float:
 
 
 def _interval(method: str, level: float, centre: float, reach: float, within: tuple[float, float]) -> Interval:
+    """Returns the interval of `reach` either side of `centre`, clipped to `within` and rounded."""
     lower = max(centre - reach, within[0], _ANY_FLOAT[0])
     upper = min(centre + reach, within[1], _ANY_FLOAT[1])
     # Adding zero turns a rounded -0.0 into 0.0.
-    bounds = round(lower, PLACES) + 0.0, round(upper, PLACES) + 0.0
-    return Interval.model_construct(method=method, level=level, lower=bounds[0], upper=bounds[1])
+    lower = round(lower, PLACES) + 0.0
+    upper = round(upper, PLACES) + 0.0
+    return Interval.model_construct(method=method, level=level, lower=lower, upper=upper)
 
 
 def successes(values: Floats) -> int:
+    """Returns how many binary scores count as a one."""
     return int(np.count_nonzero(values >= SUCCESS))
 
 
 def rule_of_three(n: int) -> float:
+    """Returns a 95% upper bound on the rate of something that never happened in `n` trials."""
     return min(1.0, 3 / n)
 
 
@@ -107,7 +116,7 @@ def measure(
     score_range: tuple[float, float] | None = None,
     level: float = LEVEL,
 ) -> Measurement:
-    """Estimate a metric from its counting values. `total` includes the scores that do not count."""
+    """Estimates a metric from the values that count. `total` includes the scores that do not."""
     n = len(values)
     point = aggregate(values, aggregation)
     if point is None:
@@ -123,7 +132,10 @@ def measure(
 
 @lru_cache(maxsize=4096)
 def t_quantile(freedom: int, probability: float) -> float:
-    """For a probability of a half or more. It agrees with SciPy to eleven digits or more."""
+    """Returns a quantile of Student's t with `freedom` degrees of freedom, for a probability of a half or more.
+
+    It agrees with SciPy to eleven digits or more.
+    """
     if probability > _FAR_TAIL:
         from scipy.special import stdtrit
 
@@ -140,7 +152,7 @@ def t_quantile(freedom: int, probability: float) -> float:
 
 
 def _chance_within(angle: float, freedom: int) -> float:
-    """The chance that |t| is below √freedom · tan(angle), which is a finite series in the angle's cosine."""
+    """Returns the chance that |t| is below √freedom · tan(angle), which is a finite series in the angle's cosine."""
     is_odd = freedom % 2
     powers = np.arange(is_odd, freedom - 1, 2)
     weights = np.cumprod(np.concatenate([[1.0], (powers[1:] - 1) / powers[1:]]))

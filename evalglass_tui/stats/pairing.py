@@ -31,11 +31,12 @@ class Pairing:
         return np.array(slots, dtype=np.int32)[self.parent.example.codes], self.candidate.example.codes
 
     def sides(self, metric: str, direction: Direction | None) -> "list[PerExample]":
-        """The parent's and the candidate's."""
+        """Returns a metric's results by example: first the parent's, then the candidate's."""
         return lined_up((self.parent, self.candidate), self._slots, metric, direction)[0]
 
 
 def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> str:
+    """Returns what a paired interval shows: "improvement", "regression", "within_noise" or "unresolved"."""
     if n_paired < 2 or interval is None:
         return "unresolved"
     if interval.lower <= 0 <= interval.upper:
@@ -44,6 +45,7 @@ def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> s
 
 
 def paired_delta(metric: str, differences: Floats, direction: Direction) -> Delta:
+    """Returns the mean of the differences between paired examples, with its interval and outcome."""
     delta = mean(differences) if len(differences) else None
     interval = student_t(differences)
     return Delta.model_construct(
@@ -57,8 +59,11 @@ def paired_delta(metric: str, differences: Floats, direction: Direction) -> Delt
 
 
 class PerExample(NamedTuple):
+    """One run's results for one metric, as arrays with an entry for each example."""
+
     row: Rows
-    """The score that stands for the example, or ABSENT. Of several that count: the worst, or else the last."""
+    """The row of the score that stands for the example, or ABSENT. Of several that count: the worst, or else the last.
+    """
     value: Floats
     """The mean of its scores that count. NaN if none does."""
     scores: Codes
@@ -70,38 +75,51 @@ class PerExample(NamedTuple):
 def lined_up(
     tables: Sequence[ScoreTable], slots: Sequence[Codes], metric: str, direction: Direction | None
 ) -> tuple[list[PerExample], Codes]:
-    """One metric of each table, with an entry for each example that any of them has for it; and those examples' slots.
+    """Returns each table's results for one metric, lined up by example, and the slots of those examples.
 
+    There is an entry for each example that any of the tables has for the metric.
     `slots` gives each row of each table the place of its example among all examples, of whichever metric.
     """
     rows = [table.example_rows(metric) for table in tables]
-    used, places = np.unique(np.concatenate([s[own] for s, own in zip(slots, rows, strict=True)]), return_inverse=True)
-    each = zip(tables, rows, np.split(places, np.cumsum(list(map(len, rows)))[:-1]), strict=True)
-    return [_per_example(*own, len(used), direction) for own in each], used
+    slots_of_rows = [table_slots[table_rows] for table_slots, table_rows in zip(slots, rows, strict=True)]
+    used_slots, all_places = np.unique(np.concatenate(slots_of_rows), return_inverse=True)
+    table_ends = np.cumsum(list(map(len, rows)))
+    places = np.split(all_places, table_ends[:-1])
+    per_table = [
+        _per_example(table, table_rows, table_places, len(used_slots), direction)
+        for table, table_rows, table_places in zip(tables, rows, places, strict=True)
+    ]
+    return per_table, used_slots
 
 
 def _per_example(table: ScoreTable, rows: Rows, places: Rows, size: int, direction: Direction | None) -> PerExample:
+    """Folds a table's rows into `size` examples. `places` gives the example of each row."""
     counted = np.flatnonzero(table.is_counted[rows])
     values = table.value[rows[counted]]
-    scores, counting = (np.bincount(some, minlength=size).astype(np.int32) for some in (places, places[counted]))
+    scores = np.bincount(places, minlength=size).astype(np.int32)
+    counting = np.bincount(places[counted], minlength=size).astype(np.int32)
     sums = np.nan_to_num(np.bincount(places[counted], values, minlength=size))
     value = np.divide(sums, counting, out=np.full(size, np.nan), where=counting > 0)
     if direction and counting.max(initial=0) > 1:
         worst_last = values * (-1 if direction == "higher_is_better" else 1)
         counted = counted[np.argsort(worst_last, kind="stable")]
     row = np.full(size, ABSENT, dtype=np.intp)
+    # Where an example has several rows, the last one that is assigned stays.
     row[places] = rows
     row[places[counted]] = rows[counted]
     return PerExample(row, value, scores, counting)
 
 
 def level_for(runs: int) -> float:
-    """Bonferroni's, over every pair: any of them could have come out as the best."""
+    """Returns the confidence level for comparing this many runs.
+
+    It has Bonferroni's correction over every pair of runs, since any of them could have come out as the best.
+    """
     return 1 - ALPHA / max(runs * (runs - 1) // 2, 1)
 
 
 def gap_interval(differences: Floats, level: float, widest: float = math.inf) -> Interval | None:
-    """Student's paired interval, widened to hold that of a sign test in which each move weighs by its size.
+    """Returns Student's paired interval, widened to hold that of a sign test in which each move weighs by its size.
 
     Student's alone is too narrow for a few moves: it would put a run behind on five, which a coin gives 1 time in 16.
     `widest` is the largest difference that the metric's range allows.
@@ -111,7 +129,8 @@ def gap_interval(differences: Floats, level: float, widest: float = math.inf) ->
     if interval is None or not len(moves):
         return interval
     weights = np.abs(moves) / np.abs(moves).max()
-    count = float(weights.sum() ** 2 / np.square(weights).sum())  # for moves of one size, as flips are, their number
+    # This is the effective number of moves. If all are of one size, as flips are, it is their actual number.
+    count = float(weights.sum() ** 2 / np.square(weights).sum())
     upward = count * float(weights[moves > 0].sum() / weights.sum())
     reach = mean(np.abs(differences))
     lower, upper = (reach * (2 * share - 1) for share in clopper_pearson(upward, count, level))

@@ -12,10 +12,11 @@ from evalglass_tui.stats.estimates import mean, standard_error, t_quantile
 ALPHA = 0.05
 POWER = 0.8
 FEW_PAIRS = 30
-_FEWEST_FLIPS = 6  # all one way, they give p = 2/64; five give 2/32, which is over 0.05
+_FEWEST_FLIPS = 6  # six flips in one direction give p = 2/64; five give 2/32, which is over 0.05
 
-_LEVELS = 64
-_TAIL_POWER = 2  # so that a group stands out if some of it does very badly, and the rest as usual
+_RANK_STEPS = 64
+# Ranks are squared, so that a group stands out if some of it does very badly and the rest as usual.
+_TAIL_POWER = 2
 _TILTS = np.geomspace(0.25, 256, 32)[:, None]
 _HALVINGS = 24
 # No value of a sum of independent coin flips is likelier than this over its standard deviation.
@@ -24,9 +25,9 @@ _PEAK = 0.4689
 
 
 def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
-    """The log of Fisher's one-sided p: the chance of at least `hits` in `n` drawn from `total`.
+    """Returns the log of Fisher's one-sided p: the chance of at least `hits` in `n` drawn from `total`.
 
-    Summed here because importing scipy.stats costs over a second.
+    `all_hits` counts the hits in all of `total`. It is summed here because importing scipy.stats costs over a second.
     """
 
     def log_choose(of: int, taken: int) -> float:
@@ -43,14 +44,14 @@ def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
 
 
 def sign_test(ups: int, downs: int) -> float:
-    """McNemar's exact two-sided p for flips in two directions."""
+    """Returns McNemar's exact two-sided p for flips in two directions."""
     from scipy.special import bdtr
 
     return min(1.0, 2 * float(bdtr(min(ups, downs), ups + downs, 0.5))) if ups + downs else 1.0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted p-values, in the order given."""
+    """Returns the p-values adjusted by Holm's method, in the order given."""
     adjusted = [1.0] * len(p_values)
     floor = 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
@@ -60,18 +61,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class Significance:
-    """Advice only: it never changes an outcome or raises a concern."""
+    """A test of a paired delta. It is advice only, and never changes an outcome or raises a concern."""
 
     test: str | None = None
-    """exact_flips or paired_t."""
+    """The name of the test: "exact_flips" or "paired_t"."""
     p: float | None = None
     detectable: float | None = None
     """The smallest mean change that this many pairs would find, at POWER."""
     false_certainty: bool = False
-    """A few pairs that all moved alike, which gives an interval of no width."""
+    """Whether there are few pairs and all moved alike, which gives an interval of no width."""
 
 
 def significance(differences: Floats, binary: bool) -> Significance:
+    """Tests paired differences: by their flips for a binary metric, and otherwise by a paired t-test."""
     n = len(differences)
     if n < 2:
         return Significance()
@@ -90,61 +92,72 @@ def significance(differences: Floats, binary: bool) -> Significance:
 
 
 def paired_p(differences: Floats, binary: bool) -> float:
-    """Two-sided. Pairs that all moved alike have no t-test, and their signs still say something."""
+    """Returns the two-sided p of paired differences. If all moved alike there is no t-test, so signs are tested."""
     p = significance(differences, binary).p
     return sign_test(int(np.count_nonzero(differences)), 0) if p is None else p
 
 
 class Concentration:
-    """A one-sided permutation test on ranks. With two outcomes it is Fisher's exact test."""
+    """A test of whether a group of examples does worse than the rest.
+
+    It is a one-sided permutation test on ranks. With two outcomes it is Fisher's exact test.
+    """
 
     def __init__(self, badness: Floats) -> None:
-        _, which, counts = np.unique(badness, return_inverse=True, return_counts=True)
+        _, distinct_index, counts = np.unique(badness, return_inverse=True, return_counts=True)
         ranks = np.cumsum(counts) - counts / 2
         scaled = (ranks - ranks[:1]) / (np.ptp(ranks) if len(ranks) > 1 else 1)
-        levels = np.round(scaled**_TAIL_POWER * _LEVELS) / _LEVELS
-        self.ranks: Floats = levels[which]
-        """Of each example, from 0 for the best to 1 for the worst. A group is tested by the sum of these."""
+        levels = np.round(scaled**_TAIL_POWER * _RANK_STEPS) / _RANK_STEPS
+        self.ranks: Floats = levels[distinct_index]
+        """Each example's rank, from 0 for the best to 1 for the worst. A group is tested by the sum of its ranks."""
         self._levels, self._counts = np.unique(self.ranks, return_counts=True)
         self._size = len(badness)
         self._sum = float(self.ranks.sum())
 
     def strength(self, sizes: Floats, sums: Floats) -> Floats:
-        """Quick, and only for choosing which groups to test. It is 0 for those that do no worse than the rest."""
+        """Returns a quick score of how much each group stands out, from the groups' sizes and sums of ranks.
 
-        def fit(total: Floats | float, size: Floats | int) -> Floats:
+        It is only for choosing which groups to test, and is 0 for those that do no worse than the rest.
+        """
+
+        def log_likelihood(total: Floats | float, size: Floats | int) -> Floats:
             parts = (np.maximum(part, 1e-12) for part in (total, np.subtract(size, total)))
             return np.asarray(sum(part * np.log(part / np.maximum(size, 1)) for part in parts))
 
-        gain = fit(sums, sizes) + fit(self._sum - sums, self._size - sizes) - fit(self._sum, self._size)
+        gain = (
+            log_likelihood(sums, sizes)
+            + log_likelihood(self._sum - sums, self._size - sizes)
+            - log_likelihood(self._sum, self._size)
+        )
         return np.where(sums * self._size > self._sum * sizes, gain, 0.0)
 
     def log_p(self, size: int, total: float) -> float:
-        """The log of the chance that `size` examples drawn at random have ranks that sum to `total` or more."""
+        """Returns the log of the chance that `size` examples drawn at random have ranks that sum to `total` or more."""
         if len(self._levels) == 2:
             return log_fisher(round(total), size, round(self._sum), self._size)
         return self._log_bound(size, total) if total * self._size > self._sum * size else 0.0
 
     def _log_bound(self, size: int, total: float) -> float:
-        """Chernoff's bound, which is never too small. A normal approximation is, far out in the tail.
+        """Returns Chernoff's bound on `log_p`. It is never too small, as a normal approximation is far out in the tail.
 
         Each example is drawn by a coin whose log-odds are offset + tilt * rank. Any offset and any tilt above zero
         give a bound. The best tilt is sought on a grid, with the offset at which `size` are drawn on average.
         """
         levels = self._levels
         counts = self._counts
-        everyone = self._size
-        variance = float(self.ranks.var()) * size * (1 - size / everyone)
-        tilts = _TILTS * (total - size * self._sum / everyone) / variance
-        high = np.full_like(tilts, math.log(size / (everyone - size)))
+        population = self._size
+        variance = float(self.ranks.var()) * size * (1 - size / population)
+        tilts = _TILTS * (total - size * self._sum / population) / variance
+        high = np.full_like(tilts, math.log(size / (population - size)))
         low = high - tilts
         for _ in range(_HALVINGS):
             offsets = (low + high) / 2
             chances = (1 + np.tanh((offsets + tilts * levels) / 2)) / 2
             too_many = (chances @ counts)[:, None] > size
-            low, high = np.where(too_many, low, offsets), np.where(too_many, offsets, high)
+            low = np.where(too_many, low, offsets)
+            high = np.where(too_many, offsets, high)
         spread = np.sqrt(chances * (1 - chances) @ counts)
         log_ways = np.logaddexp(0, offsets + tilts * levels) @ counts - (offsets * size + tilts * total).ravel()
         log_ways -= np.log(np.maximum(1, spread / _PEAK))
-        log_all_ways = math.lgamma(everyone + 1) - math.lgamma(size + 1) - math.lgamma(everyone - size + 1)
+        log_all_ways = math.lgamma(population + 1) - math.lgamma(size + 1) - math.lgamma(population - size + 1)
         return min(0.0, float(log_ways.min()) - log_all_ways)
