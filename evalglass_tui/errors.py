@@ -19,7 +19,7 @@ class NoParent(UserError):
 
 
 class InputError(UserError):
-    """A file cannot be read as what it should be."""
+    """A file cannot be read as what it should be. `place` says where in the file, as in "line 3"."""
 
     def __init__(self, path: Path, cause: str, place: str = "") -> None:
         super().__init__(f"{path}: {place}: {cause}" if place else f"{path}: {cause}")

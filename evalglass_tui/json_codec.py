@@ -1,4 +1,4 @@
-"""The one door for JSON: every way in which the package writes a value as JSON text, or reads one back.
+"""Every way in which the package writes a value as JSON text, or reads one back.
 
 Stored digests are made from `canonical_json` and `sorted_json`, so what those two write must never change.
 """
@@ -17,17 +17,17 @@ _decoder = json.JSONDecoder()
 
 
 def decode(text: str | bytes) -> Any:
-    """Returns the value of JSON as Python writes it, with bare NaN and half surrogate pairs. Raises ValueError."""
+    """Decodes JSON as Python writes it, with bare NaN and half surrogate pairs. Raises ValueError."""
     return json.loads(text)
 
 
 def decode_quickly(text: str | bytes) -> Any:
-    """Returns the value twice as fast as `decode`, but refuses half a surrogate pair and very deep nesting."""
+    """Decodes JSON twice as fast as `decode`, but refuses half a surrogate pair and very deep nesting."""
     return pydantic_core.from_json(text, cache_strings="keys")
 
 
 def decode_at(text: str, start: int = 0) -> tuple[Any, int]:
-    """Returns the value that begins at `start`, and the place where it ends."""
+    """Returns the JSON value that begins at `start`, and the index at which it ends."""
     return _decoder.raw_decode(text, start)
 
 
@@ -42,7 +42,7 @@ def sorted_json(value: Any) -> str:
 
 
 def readable_json(value: Any, indent: int | None = None) -> str:
-    """Returns JSON in which every script stays as it is."""
+    """Returns JSON in which non-ASCII characters are not escaped."""
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
@@ -69,6 +69,7 @@ def to_json(value: Any, indent: int | None = 2, is_ascii: bool = True) -> str:
 
 
 def _as_plain(value: Any) -> Any:
+    """Converts a value that `json` cannot write: a pydantic model to a dict, and anything else to a string."""
     return dict(value) if isinstance(value, BaseModel) else str(value)
 
 

@@ -9,11 +9,14 @@ from evalglass_tui.model.measurement import Interval
 from evalglass_tui.stats.estimates import TOLERANCE
 
 NO_VALUE = "—"
-_SMALL, _TINY, _HUGE = 0.01, 1e-6, 1e12
+_SMALL = 0.01
+_TINY = 1e-6
+_HUGE = 1e12
+_MOST_EXTRA_PLACES = 13
 
 
 def number(value: float | None, extra_places: int = 0) -> str:
-    """Three decimals. A large number has fewer, and a small one up to three significant digits."""
+    """Formats a value with three decimals. A large one has fewer, and a small one up to three significant digits."""
     if value is None:
         return NO_VALUE
     size = abs(value)
@@ -21,23 +24,34 @@ def number(value: float | None, extra_places: int = 0) -> str:
         return f"{value:.{1 + extra_places}e}".replace("-", "−")
     if 0 < size < _SMALL:
         return _fixed(value, 2 - Decimal(size).adjusted() + extra_places).rstrip("0")
-    return _fixed(value, (3 if size < 10 else 2 if size < 100 else 1 if size < 10_000 else 0) + extra_places)
+    return _fixed(value, _usual_places(size) + extra_places)
+
+
+def _usual_places(size: float) -> int:
+    if size < 10:
+        return 3
+    if size < 100:
+        return 2
+    return 1 if size < 10_000 else 0
 
 
 def _fixed(value: float | Decimal, places: int) -> str:
-    """Rounded as people do by hand: 63/80 is 0.788, although the nearest float is just under 0.7875."""
+    """Formats a value with a fixed number of decimals, rounding halves up as people do by hand.
+
+    So 63/80 is 0.788, although the nearest float is just under 0.7875.
+    """
     with localcontext(rounding=ROUND_HALF_UP):
         return f"{Decimal(str(value)):z,.{places}f}".replace("-", "−")
 
 
 def setting(value: float) -> str:
-    """A number that someone typed, such as a threshold, with all its digits and no more."""
+    """Formats a number that someone typed, such as a threshold, with all its digits and no more."""
     return f"{value:.12g}".replace("-", "−")
 
 
 def beside(value: float, other: float) -> str:
-    """With enough digits that rounding does not put it on, or across, the number that it is compared with."""
-    for extra in range(14):
+    """Formats a value with enough digits that rounding does not put it on, or across, `other`."""
+    for extra in range(_MOST_EXTRA_PLACES + 1):
         text = number(value, extra)
         shown = float(text.replace("−", "-").replace(",", ""))
         if (shown > other, shown < other) == (value > other, value < other):
@@ -46,18 +60,23 @@ def beside(value: float, other: float) -> str:
 
 
 def told_apart(first: float, second: float) -> tuple[str, str]:
-    """With enough digits that two different numbers do not read the same."""
-    both = (
-        (number(first, extra), number(second, extra)) for extra in range(14 if abs(first - second) > TOLERANCE else 0)
-    )
-    return next((texts for texts in both if texts[0] != texts[1]), (number(first), number(second)))
+    """Formats two numbers with enough digits that, if they differ, they do not read the same."""
+    if abs(first - second) > TOLERANCE:
+        for extra in range(_MOST_EXTRA_PLACES + 1):
+            first_text = number(first, extra)
+            second_text = number(second, extra)
+            if first_text != second_text:
+                return first_text, second_text
+    return number(first), number(second)
 
 
 def signed(value: float | None) -> str:
+    """Formats a value, with a plus sign if it is positive."""
     return f"+{number(value)}" if value and value > 0 else number(value)
 
 
 def span(interval: Interval | None) -> str:
+    """Formats an interval with a dash between its ends, or with "to" if it begins below zero."""
     if interval is None:
         return "no interval"
     ends = interval.lower, interval.upper
@@ -66,11 +85,12 @@ def span(interval: Interval | None) -> str:
     lower, upper = (_fixed(end, 3) if is_coarse and 0.0005 <= abs(end) < _SMALL else number(end) for end in ends)
     if lower == upper:
         lower, upper = told_apart(*ends)
-    return f"{lower}{' to ' if interval.lower < 0 else '–'}{upper}"
+    separator = " to " if interval.lower < 0 else "–"
+    return f"{lower}{separator}{upper}"
 
 
 def share(fraction: float) -> str:
-    """A share of items. Only none is 0% and only all is 100%."""
+    """Formats a share of items as a percentage. It reads 0% only for none, and 100% only for all."""
     if 0 < fraction < 0.0005:
         return "<0.1%"
     if 0.9995 <= fraction < 1:
@@ -79,6 +99,7 @@ def share(fraction: float) -> str:
 
 
 def ago(moment: float | None) -> str:
+    """Formats a time as in "3 h ago", or as a date if it is 30 days old or in the future. Empty if it is not known."""
     if moment is None:
         return ""
     seconds = time.time() - moment
@@ -91,7 +112,7 @@ def ago(moment: float | None) -> str:
 
 
 def day(moment: float | None) -> str:
-    """As one would say it: "today at 09:30", "on Tuesday" or "on 2026-03-01". Empty if it is not known."""
+    """Formats a time as in "today at 09:30", "on Tuesday" or "on 2026-03-01". Empty if it is not known."""
     if (written := timestamp(moment)) == NO_VALUE:
         return ""
     then = datetime.fromisoformat(written)
@@ -102,6 +123,7 @@ def day(moment: float | None) -> str:
 
 
 def timestamp(moment: float | None, to_the: str = "minutes") -> str:
+    """Formats a time in the local zone, as in "2026-03-01 09:30". NO_VALUE if it is unknown or out of range."""
     try:
         return NO_VALUE if moment is None else datetime.fromtimestamp(moment).isoformat(" ", to_the)
     except (OverflowError, ValueError, OSError):
@@ -109,6 +131,7 @@ def timestamp(moment: float | None, to_the: str = "minutes") -> str:
 
 
 def iso_time(moment: float | None) -> str | None:
+    """Formats a time as ISO 8601 in UTC. None if it is unknown or out of range."""
     with suppress(OverflowError, ValueError, OSError):
         return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
     return None

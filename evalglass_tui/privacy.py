@@ -1,7 +1,7 @@
-"""What may leave: the one place that says which of a run's text is hidden, and which may go into a comment.
+"""Decides which of a run's text is hidden, and which may go into a pull-request comment.
 
 There are two rules. Credentials are hidden everywhere, as far as they can be recognised. A pull-request comment is
-read by strangers, so it goes the other way round: it shows only what is known to be a number or a name.
+read by strangers, so it shows only what is known to be a number or a name.
 A data policy goes further, and keeps whole examples back: see `Items.exportable`.
 """
 
@@ -21,23 +21,24 @@ _HARMLESS_NAME = re.compile(
     r"|(hoc|joc|tur|mon|don|whis)keys?$|secretar",
     re.IGNORECASE,
 )
+"""Names that match _SECRET_NAME by accident, such as "max_tokens" or "monkey"."""
 _ORDINARY_WORD = re.compile(r"(?!authori[sz]ation|cookie|apikey)[a-z]+")
 
 # Every repeat is bounded or cannot backtrack, since a run's text is untrusted.
 _NAME_BEFORE_A_VALUE = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<joint>(?:\\?["'])?\s?[:=,]|\s) *+(?P<quote>\\?["'])?"""
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<separator>(?:\\?["'])?\s?[:=,]|\s) *+(?P<quote>\\?["'])?"""
 )
 _NAME_APART_FROM_ITS_VALUE = (
     re.compile(r"""<(?:\w++:)?(?P<name>[\w.-]++)>(?P<value>[^<]++)(?=</)"""),  # XML
     re.compile(r""""(?:name|key)": ?"(?P<name>[^"]{1,80})", ?"value": ?"(?P<value>[^"]++)"""),  # a list of headers
 )
 _REST_OF_THE_WORD = re.compile(r"""[^\s&,;"']++""")
-_NO_PROSE = re.compile(r"""[^\s"'\\]{6,}+(?=[\r\n"'\\]|\Z)|(?=[^\s\d]{0,100}+\d)[\w+/=.~-]{8,}+""")
+_VALUE_THAT_IS_NOT_PROSE = re.compile(r"""[^\s"'\\]{6,}+(?=[\r\n"'\\]|\Z)|(?=[^\s\d]{0,100}+\d)[\w+/=.~-]{8,}+""")
 """One word that ends its line, or a long one with a digit in it."""
 _REST_OF_THE_LINE = re.compile(r"""(?:[^\r\n"'\\]|\\[^rn"])++""")
-_KNOWN_BY_SHAPE = re.compile(
+_CREDENTIAL_BY_SHAPE = re.compile(
     r"(?<=://)(?:[^/\s]{1,300}|[^/\s:]{1,100}:(?!\d+/)\S{1,300})(?=@)"  # the login of a URL
-    r"|(?<=[?&])[\w.%-]{1,100}+=[^&\s\"']++"  # its query
+    r"|(?<=[?&])[\w.%-]{1,100}+=[^&\s\"']++"  # the query of a URL
     r"|(?<=\s-u )[^\s:]{1,100}+:\S++|(?<=--user )[^\s:]{1,100}+:\S++"  # a login for curl
     r"|(?i:\bbearer) (?=\S{8}|\S{0,8}\d)[\w.~+/=-]++|(?<=[Kk]ey provided: )[\w*+/=-]++"
     r"|\b(?:sk|pk|hf|gsk|xai|gh[opsur]|github_pat|glpat|xox[abp])[-_][\w-]{16,}+|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}+"
@@ -51,10 +52,11 @@ _MODEL = re.compile(r"(?!(exec|file|python|golang|ruby|webhook|package):)\w[\w.+
 _IDENTIFIER = re.compile(r"[\w.,:/#@+-]{1,100}")
 _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
 _UNSPACED_LETTER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+"""A letter of a script that puts no spaces between words, such as Thai, Japanese or Chinese."""
 _LONGEST_MODEL = 100
 _LABEL_CHARACTERS = 40
 _LABEL_WORDS = 3
-_LABEL_UNSPACED = 6
+_LABEL_UNSPACED_LETTERS = 6
 _CODES_MADE_FROM_TEXT = ("error.", "unscored.")
 
 
@@ -66,14 +68,14 @@ def is_secret_name(name: str) -> bool:
 def without_credentials(text: str) -> str:
     """Hides each credential that its name or its shape gives away, as in a URL, a command or a request."""
     for pattern in _NAME_APART_FROM_ITS_VALUE:
-        text = pattern.sub(_with_a_secret_value_hidden, text)
+        text = pattern.sub(_hide_value_if_secret, text)
     kept: list[str] = []
-    done = 0
-    for found in _NAME_BEFORE_A_VALUE.finditer(text):
-        if found.start() >= done and (end := _end_of_secret(found)) > found.end():
-            kept += text[done : found.end()], HIDDEN
-            done = end
-    return _KNOWN_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[done:]]))
+    copied_up_to = 0
+    for match in _NAME_BEFORE_A_VALUE.finditer(text):
+        if match.start() >= copied_up_to and (end := _end_of_secret(match)) > match.end():
+            kept += text[copied_up_to : match.end()], HIDDEN
+            copied_up_to = end
+    return _CREDENTIAL_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[copied_up_to:]]))
 
 
 def error_without_credentials(error: Any, is_secret: bool = False) -> Any:
@@ -87,40 +89,46 @@ def error_without_credentials(error: Any, is_secret: bool = False) -> Any:
     return error
 
 
-def _with_a_secret_value_hidden(found: re.Match[str]) -> str:
-    return found[0].removesuffix(found["value"]) + HIDDEN if is_secret_name(found["name"]) else found[0]
+def _hide_value_if_secret(match: re.Match[str]) -> str:
+    return match[0].removesuffix(match["value"]) + HIDDEN if is_secret_name(match["name"]) else match[0]
 
 
-def _end_of_secret(found: re.Match[str]) -> int:
+def _end_of_secret(match: re.Match[str]) -> int:
     """Returns where the value after a name ends, if it is a credential, and otherwise 0."""
-    text = found.string
-    name = found["name"]
-    joint = found["joint"]
-    quote = found["quote"]
-    start = found.end()
+    text = match.string
+    name = match["name"]
+    separator = match["separator"]
+    quote = match["quote"]
+    start = match.end()
     if not is_secret_name(name) or text.startswith(("{{", "--"), start):
         return 0
-    if joint[-1] not in ":=" and not name.startswith("--"):  # only a flag's value follows a space or a comma
+    if separator[-1] not in ":=" and not name.startswith("--"):  # only a flag's value follows a space or a comma
         return 0
     if quote:
-        return end if (end := text.find(quote, start)) >= 0 else len(text)
-    if joint != ":":
+        closing_quote = text.find(quote, start)
+        return closing_quote if closing_quote >= 0 else len(text)
+    if separator != ":":
         value = _REST_OF_THE_WORD.match(text, start)
     elif _ORDINARY_WORD.fullmatch(name[0].lower() + name[1:]):  # a prompt may say "Answer key: B"
-        value = _NO_PROSE.match(text, start)
+        value = _VALUE_THAT_IS_NOT_PROSE.match(text, start)
     else:
         value = _REST_OF_THE_LINE.match(text, start)
     return value.end() if value else 0
 
 
 def setting_without_credentials(text: str) -> str:
-    """Also hides any long random word. In an error, such a word is more often a request's id, and is of use."""
+    """Hides the credentials in a setting's value, and also any long random word.
 
-    def hidden_if_random(word: re.Match[str]) -> str:
-        is_random = len(re.findall(r"\d", word[0])) > 2 and word[0] not in (word[0].lower(), word[0].upper())
-        return HIDDEN if is_random else word[0]
+    Errors keep such words, since there they are more often a request's id, and are of use.
+    """
 
-    return _LONG_WORD.sub(hidden_if_random, without_credentials(text))
+    def hide_if_random(match: re.Match[str]) -> str:
+        word = match[0]
+        has_several_digits = len(re.findall(r"\d", word)) > 2
+        has_mixed_case = word not in (word.lower(), word.upper())
+        return HIDDEN if has_several_digits and has_mixed_case else word
+
+    return _LONG_WORD.sub(hide_if_random, without_credentials(text))
 
 
 def is_public_value(name: str, value: str) -> bool:
@@ -141,7 +149,7 @@ def is_label(text: str) -> bool:
 
 
 def public_name(name: str) -> str:
-    """Returns an id or a key for a comment. People use whole questions as either, and those are hidden."""
+    """Returns an id or a key for a comment, or HIDDEN if it is more than a name. Some are whole questions."""
     return name if is_label(name) or (_IDENTIFIER.fullmatch(name) and _gives_nothing_away(name)) else HIDDEN
 
 
@@ -153,10 +161,13 @@ def public_setting_name(name: str) -> str:
 
 def public_code(code: str) -> str:
     """Returns a diagnostic's code for a comment, without any part that was made from the words of a message."""
-    kind = next((kind for kind in _CODES_MADE_FROM_TEXT if code.startswith(kind)), None)
-    return kind + HIDDEN if kind else public_name(code)
+    for prefix in _CODES_MADE_FROM_TEXT:
+        if code.startswith(prefix):
+            return prefix + HIDDEN
+    return public_name(code)
 
 
 def _gives_nothing_away(text: str) -> bool:
-    is_a_sentence = len(_UNSPACED_LETTER.findall(text)) > _LABEL_UNSPACED
+    """Whether a text holds no address, no credential, and no sentence in a script without spaces."""
+    is_a_sentence = len(_UNSPACED_LETTER.findall(text)) > _LABEL_UNSPACED_LETTERS
     return not (is_a_sentence or _ADDRESS.search(text)) and setting_without_credentials(text) == text

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, float | None], None]
+"""Takes the words for what is being done, and the fraction that is done, if that is known."""
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 
@@ -14,12 +15,14 @@ class Cancelled(BaseException):
 
 
 def report(doing: str, fraction: float | None = None) -> None:
+    """Tells the current listener, if there is one, how far the work is. The listener may raise Cancelled."""
     if listener := _listener.get():
         listener(doing, fraction)
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Sends the reports that are made inside the block to a listener."""
     token = _listener.set(listener)
     try:
         yield
@@ -29,7 +32,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def as_one_step(doing: str, fraction: float) -> Iterator[None]:
-    """Whatever the work inside reports, the listener hears this."""
+    """Replaces every report that is made inside the block with this one."""
     outer = _listener.get()
     with listening(lambda *_: outer(doing, fraction) if outer else None):
         yield

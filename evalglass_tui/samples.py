@@ -14,7 +14,7 @@ _PACKAGE = Path(__file__).parent
 
 @contextmanager
 def sample_copy() -> Iterator[Path]:
-    """A temporary copy, so that the demo can be edited and promoted in."""
+    """Yields a temporary copy of the samples, so that the demo can edit files and promote runs."""
     in_wheel = _PACKAGE / "sample_runs"
     original = in_wheel if in_wheel.is_dir() else _PACKAGE.parent / "sample_runs"
     with tempfile.TemporaryDirectory(prefix="evalglass-demo-") as scratch:

@@ -1,1 +1,1 @@
-"""Reading within bounds, decoding large JSON a piece at a time, and writing whole files."""
+"""Files and paths: reading within bounds, decoding large JSON a piece at a time, reading git, and writing safely."""

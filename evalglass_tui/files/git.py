@@ -29,14 +29,19 @@ _DESCRIBED = re.compile(r"(?:.*-\d+-g)?([0-9a-f]{4,64})")
 
 
 class WorkingTree(NamedTuple):
-    """Of the files that git tracks."""
+    """The state on disk of the files that git tracks."""
 
     is_dirty: bool
     last_changed: float
 
 
-def _or_none(read: Callable[Concatenate["Repository", P], T]) -> Callable[Concatenate["Repository", P], T | None]:
-    """dulwich has no common error for what is missing, damaged or too new for it, and none of it may stop a job."""
+def _opens_repository(
+    read: Callable[Concatenate["Repository", P], T],
+) -> Callable[Concatenate["Repository", P], T | None]:
+    """Decorates a method so that it runs with the repository open, and returns None on any error.
+
+    dulwich has no common error for what is missing, damaged or too new for it, and none of that may stop a job.
+    """
 
     @wraps(read)
     def guarded(repository: "Repository", /, *args: P.args, **options: P.kwargs) -> T | None:
@@ -50,85 +55,99 @@ def _or_none(read: Callable[Concatenate["Repository", P], T]) -> Callable[Concat
 
 
 class Repository:
-    """Each method gives None for what the repository lacks, or where it cannot be read. Use one in one thread."""
+    """A git repository, for use in one thread.
+
+    Each public method returns None for what the repository lacks, or if it cannot be read.
+    """
 
     opened: Repo
+    """The dulwich repository, which is open only during a call of a public method."""
 
     def __init__(self, top: Path) -> None:
         self.top = real(top)
-        self._main_line: list[Commit] = []
+        self._first_parents_read: list[Commit] = []
         """The first parents from HEAD, as far back as they have been needed."""
 
-    @_or_none
+    @_opens_repository
     def shallow_ends(self) -> set[str]:
-        """The commits whose parents a shallow clone lacks."""
+        """Returns the hashes of the commits whose parents a shallow clone lacks."""
         return {sha.decode() for sha in self.opened.get_shallow()}
 
-    @_or_none
+    @_opens_repository
     def head(self) -> Commit:
         return _as_commit(self._commit(self.opened.head().decode()))
 
-    @_or_none
-    def named(self, name: str) -> Commit:
-        """By a hash or its start, by a tag, or by the output of `git describe`."""
+    @_opens_repository
+    def commit_named(self, name: str) -> Commit:
+        """Returns the commit named by a hash or its start, by a tag, or by the output of `git describe`."""
         described = _DESCRIBED.fullmatch(name)
         return _as_commit(parse_commit(self.opened, described[1] if described else f"refs/tags/{name}"))
 
-    @_or_none
+    @_opens_repository
     def last_before(self, time: float) -> Commit | None:
+        """Returns the last commit made up to a time, following first parents from HEAD."""
         return next((commit for commit in self._first_parents() if commit.time <= time), None)
 
-    @_or_none
+    @_opens_repository
     def first_after(self, time: float) -> Commit | None:
-        return [None, *takewhile(lambda commit: commit.time > time, self._first_parents())][-1]
+        """Returns the first commit made after a time, following first parents from HEAD."""
+        later = list(takewhile(lambda commit: commit.time > time, self._first_parents()))
+        return later[-1] if later else None
 
-    @_or_none
+    @_opens_repository
     def made_between(self, start: float, end: float) -> list[Commit]:
-        """On any branch that leads to HEAD."""
+        """Returns the commits made between two times, on any branch that leads to HEAD."""
         walker = self.opened.get_walker(since=int(start), until=int(end))
-        return [commit for commit in _listed(entry.commit for entry in walker) if commit.time > start]
+        return [commit for commit in _commit_list(entry.commit for entry in walker) if commit.time > start]
 
-    @_or_none
-    def leading_to(self, tips: Iterable[str], without: Iterable[str]) -> list[Commit]:
-        """As `git log TIPS --not WITHOUT`, newest first, up to limits.COMMITS_LISTED."""
-        include, exclude = ([objects.ObjectID(sha.encode()) for sha in group] for group in (tips, without))
-        return _listed(entry.commit for entry in self.opened.get_walker(include=include, exclude=exclude))
+    @_opens_repository
+    def commits_leading_to(self, tips: Iterable[str], without: Iterable[str]) -> list[Commit]:
+        """Returns what `git log TIPS --not WITHOUT` lists, newest first, up to limits.COMMITS_LISTED."""
+        include = [objects.ObjectID(sha.encode()) for sha in tips]
+        exclude = [objects.ObjectID(sha.encode()) for sha in without]
+        return _commit_list(entry.commit for entry in self.opened.get_walker(include=include, exclude=exclude))
 
-    @_or_none
+    @_opens_repository
     def that_added(self, path: Path) -> Commit | None:
-        """The commit since which a file has had the content that it has on disk."""
-        on_disk = _hashes_of(read_bytes(path, limits.RECORD_BYTES))
-        found = None
+        """Returns the commit since which a file has had the content that it has on disk."""
+        on_disk = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
+        oldest_match = None
         for commit in self._first_parents():
-            if self._entry(commit.sha, path) not in on_disk:
-                return found
-            found = commit
-        return None if self.opened.get_shallow() else found
+            if self._blob_hash(commit.sha, path) not in on_disk:
+                return oldest_match
+            oldest_match = commit
+        return None if self.opened.get_shallow() else oldest_match
 
-    @_or_none
+    @_opens_repository
     def content(self, commit: str, path: Path) -> bytes | None:
-        blob = self._entry(commit, path)
+        """Returns a file's content in a commit, or None if it is missing, empty or too large."""
+        blob = self._blob_hash(commit, path)
         content = self.opened[blob].as_raw_string() if blob else None
         return content if content and len(content) <= limits.SAVED_BYTES else None
 
-    @_or_none
+    @_opens_repository
     def working_tree(self, left_out: Collection[Path]) -> WorkingTree:
-        """Not dulwich's own status, which runs the filters that a repository configures."""
+        """Returns whether the tracked files outside `left_out` have uncommitted edits, and when they last changed.
+
+        It avoids dulwich's own status, which runs the filters that a repository configures.
+        """
         index = self.opened.open_index()
         is_dirty = False
         last_changed = 0.0
         tree = self._commit(self.opened.head().decode()).tree
         committed = {entry.path: entry.sha for entry in iter_tree_contents(self.opened.object_store, tree)}
-        indexed_at, skipped = os.stat(index.path).st_mtime_ns, tuple(f"{real(path)}/" for path in left_out)  # noqa: PTH116
+        indexed_at = os.stat(index.path).st_mtime_ns  # noqa: PTH116
+        skipped = tuple(f"{real(path)}/" for path in left_out)
         for name in {*committed, *index}:
             progress.report("reading the repository")
-            path, entry = self.top / os.fsdecode(name), index[name] if name in index else None  # noqa: SIM401
+            path = self.top / os.fsdecode(name)
+            entry = index[name] if name in index else None  # noqa: SIM401
             if f"{path}/".startswith(skipped):
                 continue
             if not isinstance(entry, IndexEntry) or entry.sha != committed.get(name):
                 is_dirty = True
             elif not objects.S_ISGITLINK(entry.mode) and (os.path.lexists(path) or not entry.skip_worktree):
-                is_dirty = is_dirty or _differs(path, entry, indexed_at)
+                is_dirty = is_dirty or _differs_from_index(path, entry, indexed_at)
             if os.path.lexists(path) and not path.is_dir():
                 last_changed = max(last_changed, in_seconds(path.lstat().st_mtime_ns))
         return WorkingTree(is_dirty, last_changed)
@@ -137,17 +156,22 @@ class Repository:
         return cast(objects.Commit, self.opened[objects.ObjectID(sha.encode())])
 
     def _first_parents(self) -> Iterator[Commit]:
-        line = self._main_line
-        yield from line
-        while following := (
-            self.opened.get_parents(objects.ObjectID(line[-1].sha.encode())) if line else [self.opened.head()]
-        ):
+        """Yields HEAD, its first parent, that commit's first parent, and so on. Each is read only once."""
+        chain = self._first_parents_read
+        yield from chain
+        while True:
+            if chain:
+                next_hashes = self.opened.get_parents(objects.ObjectID(chain[-1].sha.encode()))
+            else:
+                next_hashes = [self.opened.head()]
+            if not next_hashes:
+                return
             progress.report("reading the repository")
-            line.append(_as_commit(self._commit(following[0].decode())))
-            yield line[-1]
+            chain.append(_as_commit(self._commit(next_hashes[0].decode())))
+            yield chain[-1]
 
-    def _entry(self, commit: str, path: Path) -> objects.ObjectID | None:
-        """The hash of a regular file."""
+    def _blob_hash(self, commit: str, path: Path) -> objects.ObjectID | None:
+        """Returns the hash of a file in a commit, or None unless it is a regular file there."""
         name = os.fsencode(real(path).relative_to(self.top).as_posix())
         try:
             mode, blob = tree_lookup_path(self.opened.__getitem__, self._commit(commit).tree, name)
@@ -161,17 +185,21 @@ def _as_commit(commit: objects.Commit) -> Commit:
     return Commit(commit.id.decode(), subject, commit.commit_time)
 
 
-def _listed(commits: Iterable[objects.Commit]) -> list[Commit]:
+def _commit_list(commits: Iterable[objects.Commit]) -> list[Commit]:
+    """Converts dulwich's commits to ours, up to limits.COMMITS_LISTED of them."""
     return list(map(_as_commit, islice(commits, limits.COMMITS_LISTED)))
 
 
-def _hashes_of(content: bytes) -> set[bytes]:
-    """As it is, and with the line ends that git may have stored."""
+def _blob_hashes_of(content: bytes) -> set[bytes]:
+    """Returns the hashes under which git may have stored some content: as it is, and with CRLF made LF."""
     return {objects.Blob.from_string(form).id for form in {content, content.replace(b"\r\n", b"\n")}}
 
 
-def _differs(path: Path, entry: IndexEntry, indexed_at: int) -> bool:
-    """As in git, a file is read only if its time or size has changed, or it is as new as the index."""
+def _differs_from_index(path: Path, entry: IndexEntry, indexed_at: int) -> bool:
+    """Whether a file on disk differs from its entry in the index.
+
+    As in git, it is read only if its time or size has changed, or it is as new as the index.
+    """
     try:
         info = path.lstat()
         is_as_indexed = (divmod(info.st_mtime_ns, 10**9), info.st_size) == (entry.mtime, entry.size)
@@ -181,4 +209,4 @@ def _differs(path: Path, entry: IndexEntry, indexed_at: int) -> bool:
         content = os.fsencode(path.readlink()) if is_link else read_bytes(path, limits.SAVED_BYTES)
     except (OSError, InputError):
         return True
-    return entry.sha not in _hashes_of(content)
+    return entry.sha not in _blob_hashes_of(content)

@@ -17,9 +17,10 @@ from evalglass_tui.files.paths import stamp
 from evalglass_tui.files.reading import TOO_DEEP
 
 ListDecoder = Callable[[str], list[Any]]
-"""Raises msgspec.DecodeError for what it does not take."""
+"""A fast decoder of JSON lists. It raises msgspec.DecodeError for text that it cannot decode."""
 
 PIECE = 1 << 17
+"""How many characters are read at a time."""
 # A token cut by the end of the buffer fails, or ends early, within this many characters of that end.
 _MARGIN = 32
 _SPACE = re.compile(r"[ \t\n\r]*")
@@ -27,7 +28,7 @@ _BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
 
 
 def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
-    """The list that the text begins with, and where it ends."""
+    """Returns the list that a text begins with, and the index at which it ends."""
     try:
         return quick(text), len(text)
     except msgspec.DecodeError:  # only `json` reads bare NaN, half surrogate pairs and trailing text
@@ -35,19 +36,26 @@ def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
 
 
 class JsonStream:
+    """A cursor in a JSON file. The caller walks the structure, and decodes one value or batch at a time."""
+
     def __init__(self, file: TextIO, path: Path, piece: int = PIECE) -> None:
         self._file = file
         self._path = path
         self._piece = piece
-        self._size = found.size if (found := stamp(path)) else 0
+        file_stamp = stamp(path)
+        self._size = file_stamp.size if file_stamp else 0
         self._text = ""
+        """The buffer: the part of the file that is in memory."""
         self._at = 0
+        """The index in the buffer of the next character to decode."""
         self._dropped = 0
+        """How many characters of the file come before the buffer."""
         self._ended = False
+        """Whether the buffer reaches the end of the file."""
         self._hash = hashlib.sha256()
 
     def keys(self) -> Iterator[str]:
-        """The keys of the top-level object. After each, the caller takes `value` or `batches`."""
+        """Yields the keys of the top-level object. After each, the caller must consume its value."""
         if not self._peek():
             raise InputError(self._path, "the file is empty")
         yield from self.inner_keys()
@@ -55,7 +63,7 @@ class JsonStream:
             raise self._error("not JSON: text follows the end of the object")
 
     def inner_keys(self) -> Iterator[str]:
-        """The keys of the object that comes next."""
+        """Yields the keys of the object that comes next. After each, the caller must consume its value."""
         self._expect("{", "should be a JSON object")
         more = not self._accept("}")
         while more:
@@ -67,7 +75,7 @@ class JsonStream:
             more = self._continues("}")
 
     def elements(self) -> Iterator[None]:
-        """Stops before each element of the list that comes next, for the caller to take it."""
+        """Yields before each element of the list that comes next, for the caller to consume that element."""
         self._expect("[", "should be a list")
         more = not self._accept("]")
         while more:
@@ -75,21 +83,24 @@ class JsonStream:
             more = self._continues("]")
 
     def digest(self) -> str:
-        """Of the whole text, once `keys` is exhausted."""
+        """Returns the SHA-256 of the text read so far, which is all of it once `keys` is exhausted."""
         return self._hash.hexdigest()
 
     def at_list(self) -> bool:
+        """Whether the next value is a list."""
         return self._peek() == "["
 
     def value(self) -> Any:
+        """Decodes the next value whole, reading more of the file until it is complete."""
         self._peek()
         while True:
             try:
                 value, end = json_codec.decode_at(self._text, self._at)
             except json_codec.DecodeError as error:
-                cut_off = error.pos > len(self._text) - _MARGIN or error.msg.startswith("Unterminated")
+                is_unterminated = error.msg.startswith("Unterminated")
+                cut_off = error.pos > len(self._text) - _MARGIN or is_unterminated
                 if self._ended or not cut_off:
-                    self._at = len(self._text) if cut_off and error.msg.startswith("Unterminated") else error.pos
+                    self._at = len(self._text) if is_unterminated else error.pos
                     raise self._error(f"not JSON: {error.msg}") from None
             except RecursionError:
                 raise self._error(TOO_DEEP) from None
@@ -102,29 +113,37 @@ class JsonStream:
             self._read_more()
 
     def batches(self, quick: ListDecoder = msgspec.json.decode) -> Iterator[list[Any]]:
-        """The elements of a list, a few hundred at a time. A batch that `quick` refuses comes as plain values."""
+        """Yields the elements of the list that comes next, a few hundred at a time.
+
+        A batch that `quick` refuses comes as plain values.
+        """
         self._expect("[", "should be a list")
         more = not self._accept("]")
-        joint = ""
+        separator = ""  # the text that was last seen between two objects, such as "}, {"
         while more:
             if len(self._text) - self._at < self._piece // 2:
                 self._read_more()
-            if joint and (batch := self._decode_up_to_last(joint, quick)):
+            if separator and (batch := self._decode_up_to_last(separator, quick)):
                 more = self._continues("]")
             else:
                 batch = [self.value()]
-                tried = joint
-                joint = found[0] if (found := _BETWEEN_OBJECTS.match(self._text, self._at - 1)) else ""
+                failed_separator = separator
+                between = _BETWEEN_OBJECTS.match(self._text, self._at - 1)
+                separator = between[0] if between else ""
                 more = self._continues("]")
+                # With no new separator to try, take most of the buffer one element at a time.
                 stop = self._dropped + len(self._text) - self._piece // 4
-                while more and joint in ("", tried) and self._dropped + self._at < stop:
+                while more and separator in ("", failed_separator) and self._dropped + self._at < stop:
                     batch.append(self.value())
                     more = self._continues("]")
             yield batch
 
-    def _decode_up_to_last(self, joint: str, quick: ListDecoder) -> list[Any]:
-        """Decode many elements in one call. A cut inside an element cannot parse, so a wrong guess is harmless."""
-        cut = self._text.rfind(joint, self._at)
+    def _decode_up_to_last(self, separator: str, quick: ListDecoder) -> list[Any]:
+        """Decodes all the elements before the buffer's last `separator` in one call, or returns an empty list.
+
+        The separator may lie inside an element. A cut there cannot parse, so a wrong guess is harmless.
+        """
+        cut = self._text.rfind(separator, self._at)
         if cut < 0:
             return []
         try:
@@ -132,20 +151,24 @@ class JsonStream:
         except (ValueError, RecursionError):
             return []
         if elements:
-            self._at += end - 2  # to the list's own bracket, or to the cut where ours stood
+            self._at += end - 2  # moves to the list's own closing bracket, or else to the cut
         return elements
 
     def _read_more(self) -> None:
+        """Drops the decoded part of the buffer, and appends the next piece of the file."""
         pending = self._text[self._at :]
         if len(pending) > limits.JSON_VALUE_BYTES:
             raise self._error(f"one value is larger than the limit of {limits.JSON_VALUE_BYTES // limits.MIB} MiB")
         piece = self._file.read(max(self._piece, len(pending)))
         self._hash.update(piece.encode())
         self._dropped += self._at
-        self._text, self._at, self._ended = pending + piece, 0, not piece
+        self._text = pending + piece
+        self._at = 0
+        self._ended = not piece
         progress.report("reading scores", min(1.0, self._dropped / max(self._size, 1)))
 
     def _peek(self) -> str:
+        """Skips white space and returns the next character, or "" at the end of the file."""
         while True:
             space = _SPACE.match(self._text, self._at)
             self._at = space.end() if space else self._at
@@ -154,15 +177,17 @@ class JsonStream:
             self._read_more()
 
     def _accept(self, mark: str) -> bool:
-        found = self._peek() == mark
-        self._at += found
-        return found
+        """Consumes the next character if it is `mark`, and returns whether it was."""
+        is_next = self._peek() == mark
+        self._at += is_next
+        return is_next
 
     def _expect(self, mark: str, cause: str) -> None:
         if not self._accept(mark):
             raise self._error(cause)
 
     def _continues(self, closer: str) -> bool:
+        """Consumes a comma or the closing bracket, and returns whether another element follows."""
         if self._accept(","):
             return True
         self._expect(closer, f"not JSON: expected ',' or '{closer}'")
@@ -174,7 +199,7 @@ class JsonStream:
         return InputError(self._path, cause, self._place(self._dropped + self._at))
 
     def _place(self, offset: int) -> str:
-        """Lines are counted only on the way to an error, which keeps them off the fast path."""
+        """Returns the line and column of an offset. It reads the file again, so the fast path counts no lines."""
         self._file.seek(0)
         line = column = 1
         while offset > 0 and (piece := self._file.read(min(offset, PIECE))):

@@ -1,4 +1,4 @@
-"""Looking at paths that may be missing, broken or links. Nothing here raises."""
+"""Looking at paths that may be missing, broken or links, and the names of our own files. Nothing here raises."""
 
 import os
 import re
@@ -13,21 +13,23 @@ from evalglass_tui import limits
 T = TypeVar("T")
 
 GRACE_SECONDS = 5
+"""How far apart the times of files from one copy or clone may be."""
 OUR_FOLDER = ".evalglass-tui"
 LOCKS_FOLDER = ".evalglass-tui-locks"
-"""The locks are kept apart from our own folder, which is private to one user."""
+"""The folder of the locks. It is apart from our own folder, which is private to one user."""
 NOTES_FILE = "evalglass-notes.jsonl"
 RECEIPT_ENDING = ".receipt.json"
 BACKUPS = "backups"
 """The folder, inside our own, that holds the baselines which promotions have replaced."""
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+"""The names that mark a folder as a Python environment."""
 CONFIG_SUFFIXES = (".yaml", ".yml")
 _FILES_REMEMBERED = 100_000
 _SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
 
 
 class Stamp(NamedTuple):
-    """Changes whenever a file is written or replaced."""
+    """A file's time, size and inode, which together change whenever it is written or replaced."""
 
     mtime_ns: int
     size: int
@@ -43,7 +45,7 @@ def stamp(path: Path) -> Stamp | None:
 
 
 def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
-    """Remembers a small answer about a file for as long as the file stays the same."""
+    """Decorates a function of a file, to cache its result until the file changes. The result should be small."""
 
     @lru_cache(_FILES_REMEMBERED)
     def remembered(path: Path, state: object) -> T:
@@ -60,17 +62,21 @@ def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
 
 
 def in_seconds(nanoseconds: int) -> float:
-    """Use it for every file time that is compared with another. `st_mtime` rounds the same instant differently."""
+    """Converts a file time to seconds.
+
+    Use it for every file time that is compared with another, since `st_mtime` rounds the same instant differently.
+    """
     return nanoseconds / 1e9
 
 
 def modified(path: Path) -> float | None:
-    found = stamp(path)
-    return in_seconds(found.mtime_ns) if found else None
+    """Returns a file's modification time, or None if it cannot be looked at."""
+    file_stamp = stamp(path)
+    return in_seconds(file_stamp.mtime_ns) if file_stamp else None
 
 
 def inode_changed(path: Path) -> float | None:
-    """When it was last written, renamed or given other permissions."""
+    """Returns when a file was last written, renamed or given other permissions."""
     try:
         return in_seconds(path.stat().st_ctime_ns)
     except (OSError, ValueError):
@@ -78,16 +84,17 @@ def inode_changed(path: Path) -> float | None:
 
 
 def is_newer(path: Path, written: float) -> bool:
-    """By more than a copy or a clone takes."""
+    """Whether a file was modified after a time, by more than a copy or a clone takes."""
     return (modified(path) or 0) > written + GRACE_SECONDS
 
 
 def exists(path: Path) -> bool:
-    """Unlike Path.exists, never raises: paths come from configs and manifests."""
+    """Whether a path exists. Unlike Path.exists it never raises, since paths come from configs and manifests."""
     return stamp(path) is not None
 
 
 def entries(folder: Path) -> list[Path]:
+    """Returns a folder's entries in order, or none if it cannot be read."""
     try:
         return sorted(folder.iterdir())
     except (OSError, ValueError):
@@ -95,12 +102,12 @@ def entries(folder: Path) -> list[Path]:
 
 
 def absolute(path: Path) -> Path:
-    """Links are kept, since the config is found by walking up from where the user sees the run."""
+    """Returns an absolute path with its links kept, since the config is sought above where the user sees the run."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def real(path: Path) -> Path:
-    """Path.resolve raises on a loop of links, and on a name with a null byte."""
+    """Returns a path with its links resolved. Path.resolve would raise on a loop of links, or on a null byte."""
     try:
         return Path(os.path.realpath(path))
     except ValueError:
@@ -108,6 +115,7 @@ def real(path: Path) -> Path:
 
 
 def is_inside(path: Path, folder: Path) -> bool:
+    """Whether a path is in or below a folder, once links are resolved."""
     return real(path).is_relative_to(real(folder))
 
 
@@ -124,18 +132,24 @@ def is_ours(name: str) -> bool:
 
 
 def repository_of(folder: Path) -> Path:
-    """The git checkout that holds a folder, or else the folder itself."""
+    """Returns the top of the git checkout that holds a folder, or else the folder itself."""
     return next((above for above in (folder, *folder.parents) if exists(above / ".git")), folder)
 
 
 def is_scratch(name: str) -> bool:
-    """What Python, editors and tools leave lying about. Vim probes a folder with a file called 4913."""
-    known = name in ("__pycache__", "node_modules", "4913")
-    return known or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
+    """Whether a name is hidden, or one that Python, editors and tools leave lying about.
+
+    Vim probes a folder with a file called 4913.
+    """
+    is_known_name = name in ("__pycache__", "node_modules", "4913")
+    return is_known_name or name.startswith((".", "#")) or name.endswith(_SCRATCH_ENDINGS)
 
 
 def files_below(top: Path) -> Iterator[Path]:
-    """Links to folders are followed, unless they lead back to a folder above them."""
+    """Yields the files below a folder, except scratch files.
+
+    Links to folders are followed, unless they lead back to a folder above them.
+    """
     for folder, folders, files in os.walk(top, followlinks=True):
         above = [real(path) for path in (Path(folder), *Path(folder).parents)]
         folders[:] = sorted(name for name in folders if not is_scratch(name) and real(Path(folder, name)) not in above)
@@ -144,10 +158,12 @@ def files_below(top: Path) -> Iterator[Path]:
 
 def is_small(path: Path) -> bool:
     """Whether a run in this file is likely to be read before anyone would notice the wait."""
-    return (found := stamp(path)) is not None and found.size < limits.SMALL_RUN_BYTES
+    file_stamp = stamp(path)
+    return file_stamp is not None and file_stamp.size < limits.SMALL_RUN_BYTES
 
 
 def short_path(path: Path) -> str:
+    """Returns a path relative to the current folder if it lies below that, and otherwise as it is."""
     with suppress(ValueError, OSError):
         return str(path.relative_to(Path.cwd()))
     return str(path)

@@ -1,4 +1,4 @@
-"""Opening files that may be missing, huge, unreadable or not files at all."""
+"""Opening, decoding and validating files that may be missing, huge, unreadable or not files at all."""
 
 import codecs
 import hashlib
@@ -25,20 +25,22 @@ NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 CHANGED = "it has changed since it was read"
 LINE_TOO_LONG = f"longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
 TOO_DEEP = f"nested more than {limits.NESTING} levels deep"
-_CAUSES = {
+_VALIDATION_CAUSES = {
     "missing": "missing",
     "model_type": "should be an object of keys and values",
     "extra_forbidden": "an unknown key",
 }
-_SELF_EXPLAINING = ("value_error", "too_long", "too_short")
+_SELF_EXPLAINING_ERRORS = ("value_error", "too_long", "too_short")
+"""The kinds of pydantic error whose message is clear without the value that was refused."""
 
 
 @contextmanager
 def open_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[BinaryIO]:
+    """Opens a regular file of at most `limit` bytes. Raises InputError if it cannot be opened or read."""
     try:
         info = path.stat()
     except (OSError, ValueError) as error:
-        raise InputError(path, _cause(error)) from None
+        raise InputError(path, _why_unreadable(error)) from None
     if not stat.S_ISREG(info.st_mode):
         raise InputError(path, "not a regular file; folders, devices and pipes are never read")
     if info.st_size > limit:
@@ -47,12 +49,12 @@ def open_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Iterator[Bin
         with path.open("rb") as file:
             yield file
     except (OSError, UnicodeDecodeError) as error:
-        raise InputError(path, _cause(error)) from None
+        raise InputError(path, _why_unreadable(error)) from None
 
 
 @contextmanager
 def open_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
-    """UTF-8 without its BOM and with line ends read as \\n: the text that seals are made over."""
+    """Opens a file as UTF-8, without its BOM and with line ends read as \\n. Seals are made over this text."""
     with open_bytes(path, limit) as file, io.TextIOWrapper(file, encoding=encoding) as text:
         yield text
 
@@ -68,7 +70,7 @@ def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = 
 
 
 def read_start(path: Path, size: int) -> str:
-    """The first bytes as text, for telling what a file is. Empty if it cannot be read."""
+    """Returns a file's first bytes as text, for telling what it is. Empty if it cannot be read."""
     try:
         with open_bytes(path, sys.maxsize) as file:
             return file.read(size).decode("utf-8-sig", "replace")
@@ -84,7 +86,7 @@ def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:
 
 
 def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
-    """`place` is where the text lies in the file, if it is only a part of it."""
+    """Decodes JSON from a file, or raises InputError. `place` says where the text lies, if it is only a part."""
     try:
         return json_codec.decode(text)
     except json_codec.DecodeError as error:
@@ -95,9 +97,8 @@ def decode_json(text: str | bytes, path: Path, place: str = "") -> Any:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         is_cut = error.pos >= len(error.doc.rstrip()) or cause == "Unterminated string"
         where = place or f"line {error.lineno}, column {error.colno}"
-        raise InputError(
-            path, f"not JSON: {cause}" + ("; it may have been cut short" if is_cut else ""), where
-        ) from None
+        hint = "; it may have been cut short" if is_cut else ""
+        raise InputError(path, f"not JSON: {cause}{hint}", where) from None
     except UnicodeDecodeError:
         raise InputError(path, NOT_UTF8, place) from None
     except RecursionError:
@@ -116,6 +117,7 @@ class JsonLine(NamedTuple):
     checksum: int
 
     def read(self) -> Any:
+        """Reads the line again and returns its value. Raises InputError if the line has changed."""
         with open_bytes(self.path, limits.SOURCE_BYTES) as file:
             file.seek(self.offset)
             text = file.read(self.size)
@@ -126,17 +128,19 @@ class JsonLine(NamedTuple):
     def decode(self, text: bytes) -> Any:
         place = f"line {self.number:,}"
         value = decode_json(text, self.path, place)
+        # A line with few brackets cannot be too deep, and counting them is quicker than walking the value.
         if text.count(b"[") + text.count(b"{") > limits.NESTING and is_too_deep(value):
             raise InputError(self.path, TOO_DEEP, place)
         return value
 
 
 def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Generator[tuple[JsonLine, Any]]:
-    """Each line that is not blank, with its value."""
+    """Yields each line of a JSON Lines file that is not blank, with its value."""
     with open_bytes(path, limit) as file:
         offset = 0
         size = os.fstat(file.fileno()).st_size
-        for number, text in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), b""), 1):
+        read_line = partial(file.readline, limits.LINE_BYTES + 1)
+        for number, text in enumerate(iter(read_line, b""), 1):
             if len(text) > limits.LINE_BYTES:
                 raise InputError(path, LINE_TOO_LONG, f"line {number:,}")
             if text.removeprefix(codecs.BOM_UTF8).strip():
@@ -147,37 +151,44 @@ def read_json_lines(path: Path, limit: int = limits.SOURCE_BYTES) -> Generator[t
 
 
 def is_too_deep(value: Any) -> bool:
+    """Whether a value has more than limits.NESTING levels of lists and objects."""
     level = [value]
     for _ in range(limits.NESTING + 1):
-        holders = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
-        if not holders:
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
             return False
-        level = [child for holder in holders for child in holder]
+        level = [child for container in containers for child in container]
     return True
 
 
 def validate(model: type[M], data: Any, path: Path) -> M:
+    """Returns a file's data as a model, or raises InputError for the first field that is wrong."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-        cause = first["msg"].removeprefix("Value error, ") if first["type"] in _SELF_EXPLAINING else None
-        cause = _CAUSES.get(first["type"], cause)
+        cause = first["msg"].removeprefix("Value error, ") if first["type"] in _SELF_EXPLAINING_ERRORS else None
+        cause = _VALIDATION_CAUSES.get(first["type"], cause)
         raise InputError(path, cause or f"{first['msg']}, not {first['input']!r:.60}", place.lstrip(".")) from None
 
 
-def _cause(error: Exception) -> str:
+def _why_unreadable(error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError):
         return NOT_UTF8
     if isinstance(error, PermissionError):
         return "permission denied (runs are often written with mode 0600, for their owner only)"
     if isinstance(error, FileNotFoundError):
         return "no such file"
-    return error.strerror or str(error) if isinstance(error, OSError) else "not a usable path"
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    return "not a usable path"
 
 
 def file_digest(path: Path) -> str:
+    """Returns the SHA-256 of a file's text as `open_text` reads it, so a BOM and line ends make no difference."""
     digest = hashlib.sha256()
     with open_text(path, limits.RECORD_BYTES) as file:
         while piece := file.read(limits.MIB):
@@ -186,6 +197,7 @@ def file_digest(path: Path) -> str:
 
 
 def parse_time(text: Any) -> float | None:
+    """Returns an ISO 8601 time as seconds since the epoch, or None if it is not one."""
     try:
         return datetime.fromisoformat(text).timestamp()
     except (TypeError, ValueError, OverflowError):

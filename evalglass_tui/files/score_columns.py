@@ -33,7 +33,7 @@ _LARGEST = sys.float_info.max
 
 
 class _UsualScore(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """Nearly every score has this shape, which decodes several times as fast as a dict. Any other stays a dict."""
+    """The shape of nearly every score, which decodes several times as fast as a dict. Any other stays a dict."""
 
     metric: str
     status: Status
@@ -47,12 +47,14 @@ class _UsualScore(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     provenance: Any = msgspec.UNSET
 
 
-_USUAL = _UsualScore.__struct_fields__
-_COMMON = _USUAL[: _USUAL.index("diagnostics")]
+_USUAL_FIELDS = _UsualScore.__struct_fields__
+_COLUMN_FIELDS = _USUAL_FIELDS[: _USUAL_FIELDS.index("diagnostics")]
 decode_usual_scores = msgspec.json.Decoder(list[_UsualScore]).decode
 
 
-class _Invalid(Exception):
+class _InvalidScore(Exception):
+    """A field of the score at `index` in a batch is wrong."""
+
     def __init__(self, index: int, field: str, cause: str) -> None:
         self.index = index
         self.field = field
@@ -60,7 +62,10 @@ class _Invalid(Exception):
 
 
 class _Interner(dict[Any, int]):
-    """Gives each new value the next code, if `accepts` takes it."""
+    """Builds one column, giving each new value the next code if `accepts` takes it.
+
+    `wanted` says in words what is accepted, for the error message.
+    """
 
     def __init__(self, accepts: Callable[[Any], bool], wanted: str) -> None:
         self.accepts = accepts
@@ -78,7 +83,8 @@ class _Interner(dict[Any, int]):
     def add(self, field: str, values: Sequence[Any]) -> None:
         try:
             # Most batches hold one value, or the ids of an earlier metric in the same order. Comparing beats hashing.
-            first, size = self[values[0]], len(values)
+            first = self[values[0]]
+            size = len(values)
             if values[0] == values[-1] and values.count(values[0]) == size:
                 self.codes.extend(array("i", [first]) * size)
             elif self._in_order[first : first + size] == list(values):
@@ -88,10 +94,10 @@ class _Interner(dict[Any, int]):
         except TypeError:
             index = next(i for i, value in enumerate(values) if not self.accepts(value))
             cause = "missing" if values[index] is None else f"should be {self.wanted}, not {values[index]!r:.60}"
-            raise _Invalid(index, field, cause) from None
+            raise _InvalidScore(index, field, cause) from None
 
     def column(self) -> Column:
-        # The garbage collector stops going through a tuple of strings, but never a list.
+        # The garbage collector stops tracking a tuple of strings, but would scan a list in every full collection.
         return Column(np.frombuffer(self.codes, dtype=np.int32), tuple(self))
 
 
@@ -100,6 +106,7 @@ def _is_id(value: Any) -> bool:
 
 
 def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
+    """Returns the fields packed, or None if they are nested too deeply or cannot be packed."""
     try:
         packed = pack(fields)
     except ValueError:
@@ -108,15 +115,20 @@ def packed_within_limits(fields: dict[str, Any]) -> bytes | None:
     return None if len(packed) > 5 * limits.NESTING and is_too_deep(fields) else packed
 
 
-_Taken = tuple[dict[str, Sequence[Any]], Iterable[tuple[int, dict[str, Any]]]]
-"""A column for each common field; and for each score that has other fields, its place and those."""
+_SplitBatch = tuple[dict[str, Sequence[Any]], Iterable[tuple[int, dict[str, Any]]]]
+"""A batch as the values of each column field, and the index and other fields of each score that has others."""
 
 
-def _take_from_dicts(batch: list[Any]) -> _Taken:
+def _split_dicts(batch: list[Any]) -> _SplitBatch:
+    """Splits a batch of dicts. The column fields are popped from each dict, which is left with the rest."""
     if set(map(type, batch)) != {dict}:
-        raise _Invalid(next(i for i, s in enumerate(batch) if type(s) is not dict), "", "should be an object")
-    columns: dict[str, Sequence[Any]] = {f: list(map(dict.pop, batch, repeat(f), repeat(None))) for f in _COMMON}
-    if not _SCALARS.issuperset(map(type, versions := columns["evaluator_version"])):
+        index = next(index for index, score in enumerate(batch) if type(score) is not dict)
+        raise _InvalidScore(index, "", "should be an object")
+    columns: dict[str, Sequence[Any]] = {
+        field: list(map(dict.pop, batch, repeat(field), repeat(None))) for field in _COLUMN_FIELDS
+    }
+    versions = columns["evaluator_version"]
+    if not _SCALARS.issuperset(map(type, versions)):
         # Evaluators may put anything here, so a list or an object stays with the rest.
         for score, version in zip(batch, versions, strict=True):
             if type(version) not in _SCALARS:
@@ -125,17 +137,18 @@ def _take_from_dicts(batch: list[Any]) -> _Taken:
     return columns, compress(enumerate(batch), batch)
 
 
-def _take_from_usual(batch: list[Any]) -> _Taken:
-    columns: dict[str, Sequence[Any]] = dict(zip(_USUAL, zip(*map(astuple, batch), strict=True), strict=True))
+def _split_usual_scores(batch: list[Any]) -> _SplitBatch:
+    transposed = zip(*map(astuple, batch), strict=True)
+    columns: dict[str, Sequence[Any]] = dict(zip(_USUAL_FIELDS, transposed, strict=True))
     rests: dict[int, dict[str, Any]] = {}
-    for field in _USUAL[len(_COMMON) :]:
+    for field in _USUAL_FIELDS[len(_COLUMN_FIELDS) :]:
         values = columns.pop(field)
         for index in compress(range(len(batch)), map(is_not, values, repeat(msgspec.UNSET))):
             rests.setdefault(index, {})[field] = values[index]
     return columns, sorted(rests.items())
 
 
-class _Builder:
+class _TableBuilder:
     def __init__(self, statuses: Sequence[str]) -> None:
         self.fields = {
             "metric": _Interner(lambda value: type(value) is str, "text"),
@@ -148,12 +161,15 @@ class _Builder:
         self.values = array("d")
         self.rest_codes = array("i")
         self.rests = {pack({}): 0}
+        """The code of each distinct packed "rest": the fields of a score that have no column of their own."""
         self.findings_of_rest = array("i", [0])
+        """For each rest's code, the code of its findings."""
         self.findings: list[tuple[Finding, ...]] = [()]
         self.finding_codes = {repr(()): 0}
 
     def add(self, batch: list[Any]) -> None:
-        columns, rests = (_take_from_usual if type(batch[0]) is _UsualScore else _take_from_dicts)(batch)
+        split = _split_usual_scores if type(batch[0]) is _UsualScore else _split_dicts
+        columns, rests = split(batch)
         for field, interner in self.fields.items():
             interner.add(field, columns[field])
         self._add_values(columns["value"], columns["status"])
@@ -163,6 +179,7 @@ class _Builder:
         self.rest_codes.fromlist(codes)
 
     def _add_values(self, values: Sequence[Any], statuses: Sequence[str]) -> None:
+        """Appends a batch's values, each of which must be finite if its item is scored, and null otherwise."""
         status = self.fields["status"]
         scored = np.array(status.codes[-len(values) :]) == status.get("scored", -1)
         if set(map(type, values)) <= _NUMBER_OR_NULL:
@@ -174,20 +191,24 @@ class _Builder:
             if nulls_elsewhere and np.isfinite(numbers[scored]).all():
                 self.values.frombytes(numbers.tobytes())
                 return
-        for index, (value, word) in enumerate(zip(values, statuses, strict=True)):
-            if word != "scored" and value is not None:
-                raise _Invalid(index, "value", f"should be null for an item whose status is {word}, not {value!r:.60}")
-            if word == "scored" and not (type(value) in (int, float) and abs(value) <= _LARGEST):
-                raise _Invalid(index, "value", f"should be a finite number for a scored item, not {value!r:.60}")
+        # Some value is wrong, so go through them one by one to say which.
+        for index, (value, status_word) in enumerate(zip(values, statuses, strict=True)):
+            if status_word != "scored" and value is not None:
+                raise _InvalidScore(
+                    index, "value", f"should be null for an item whose status is {status_word}, not {value!r:.60}"
+                )
+            if status_word == "scored" and not (type(value) in (int, float) and abs(value) <= _LARGEST):
+                raise _InvalidScore(index, "value", f"should be a finite number for a scored item, not {value!r:.60}")
 
     def _rest_code(self, index: int, rest: dict[str, Any]) -> int:
+        """Returns the code for a score's other fields. New ones are stored, along with their findings."""
         packed = packed_within_limits(rest)
         if packed is None:
-            raise _Invalid(index, "", TOO_DEEP)
+            raise _InvalidScore(index, "", TOO_DEEP)
         code = self.rests.get(packed)
         if code is None:
             code = self.rests[packed] = len(self.rests)
-            findings = _findings(index, rest.get("diagnostics"))
+            findings = _findings_of(index, rest.get("diagnostics"))
             findings_code = self.finding_codes.setdefault(repr(findings), len(self.findings))
             if findings_code == len(self.findings):
                 self.findings.append(findings)
@@ -209,14 +230,15 @@ class _Builder:
         )
 
 
-def _findings(index: int, diagnostics: Any) -> tuple[Finding, ...]:
+def _findings_of(index: int, diagnostics: Any) -> tuple[Finding, ...]:
+    """Checks a score's diagnostics, and returns their findings."""
     if diagnostics is None:
         return ()
     if not isinstance(diagnostics, list) or not all(isinstance(entry, dict) for entry in diagnostics):
-        raise _Invalid(index, "diagnostics", "should be a list of objects")
+        raise _InvalidScore(index, "diagnostics", "should be a list of objects")
     for entry in diagnostics:
         if type(entry.get("code")) is not str or entry.get("severity") not in SEVERITIES:
-            raise _Invalid(index, "diagnostics", f"each needs a code and a severity ({', '.join(SEVERITIES)})")
+            raise _InvalidScore(index, "diagnostics", f"each needs a code and a severity ({', '.join(SEVERITIES)})")
     return tuple(
         Finding(entry["code"], entry["severity"], "" if entry.get("message") is None else entry["message"])
         for entry in diagnostics
@@ -224,17 +246,20 @@ def _findings(index: int, diagnostics: Any) -> tuple[Finding, ...]:
 
 
 def fold_scores(batches: Iterable[list[Any]], path: Path, statuses: Sequence[str] = STATUSES) -> ScoreTable:
-    builder = _Builder(statuses)
-    seen = 0
+    """Builds a table from batches of scores, or raises InputError for an invalid one. Dicts in a batch are modified."""
+    builder = _TableBuilder(statuses)
+    scores_before = 0
     for batch in batches:
         try:
             builder.add(batch)
-        except _Invalid as bad:
-            raise InputError(path, bad.cause, f"scores[{seen + bad.index}].{bad.field}".rstrip(".")) from None
-        seen += len(batch)
+        except _InvalidScore as invalid:
+            place = f"scores[{scores_before + invalid.index}].{invalid.field}".rstrip(".")
+            raise InputError(path, invalid.cause, place) from None
+        scores_before += len(batch)
     return builder.table()
 
 
 def score_table(scores: Sequence[dict[str, Any]], path: Path) -> ScoreTable:
-    """For scores that are already in memory. Each has a metric, example_id, status, validity and value."""
-    return fold_scores([list(map(dict, scores))] if scores else [], path)
+    """Builds a table from scores in memory. Each has a metric, example_id, status, validity and value."""
+    copies = list(map(dict, scores))  # folding takes the fields out of each dict
+    return fold_scores([copies] if copies else [], path)

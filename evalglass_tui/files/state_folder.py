@@ -18,10 +18,11 @@ from evalglass_tui.files.writing import PRIVATE, make_folder, write_whole
 DIGEST = r"^[0-9a-f]{64}$"
 
 
-def versioned(model: type[M], data: Any, forms: Sequence[str], path: Path) -> M:
-    found = data.get("format") if isinstance(data, dict) else None
-    if found not in forms:
-        raise InputError(path, f"its format is {found!r:.60}, and this release reads {' and '.join(forms)}")
+def versioned(model: type[M], data: Any, formats: Sequence[str], path: Path) -> M:
+    """Validates the data of one of our files, after checking that its "format" is one that this release reads."""
+    stored_format = data.get("format") if isinstance(data, dict) else None
+    if stored_format not in formats:
+        raise InputError(path, f"its format is {stored_format!r:.60}, and this release reads {' and '.join(formats)}")
     return validate(model, data, path)
 
 
@@ -31,15 +32,17 @@ class StateFolder:
     """The project's folder."""
 
     def path(self, name: str) -> Path:
+        """Returns the path of a file in the folder. Raises UserError if a link takes it outside the project."""
         path = our_folder(self.root) / name
         if not is_inside(path, self.root):
             raise UserError(f"{path} is a link that leads outside the project, so it is not used")
         return path
 
     def write(self, name: str, content: bytes) -> None:
-        write_whole(self._made_ready(name), [content], PRIVATE)
+        write_whole(self._prepare_path(name), [content], PRIVATE)
 
-    def _made_ready(self, name: str) -> Path:
+    def _prepare_path(self, name: str) -> Path:
+        """Returns the path of a file, after making its folder and the .gitignore if they are missing."""
         ignore = self.path(".gitignore")
         path = self.path(name)
         for folder in (ignore.parent, path.parent):
@@ -49,13 +52,14 @@ class StateFolder:
         return path
 
     def keep(self, content: bytes) -> str:
-        """Store content once, compressed, under its digest."""
+        """Stores content once, compressed, and returns the digest that it is stored under."""
         digest = hashlib.sha256(content).hexdigest()
         if not exists(self.path(f"objects/{digest}.gz")):
             self.write(f"objects/{digest}.gz", gzip.compress(content, 3, mtime=0))
         return digest
 
     def fetch(self, digest: str) -> bytes:
+        """Returns the content that `keep` stored under a digest. Raises InputError if it is missing or damaged."""
         path = self.path(f"objects/{digest}.gz")
         with open_bytes(path, limits.SOURCE_BYTES) as file:
             try:
@@ -67,6 +71,8 @@ class StateFolder:
         return content
 
     def digests_in(self, folder: str) -> dict[str, Path]:
-        """The files of ours there, by the digest that names them."""
+        """Returns the files in a subfolder that are named after a digest, by that digest."""
         top = self.path(folder)
-        return {path.stem: path for path in (top.iterdir() if top.is_dir() else ()) if re.match(DIGEST, path.stem)}
+        if not top.is_dir():
+            return {}
+        return {path.stem: path for path in top.iterdir() if re.match(DIGEST, path.stem)}

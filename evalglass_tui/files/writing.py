@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and the locks that keep writers apart."""
 
 import os
 import secrets
@@ -42,10 +42,13 @@ def write_whole(path: Path, pieces: Iterable[bytes], mode: int = ORDINARY) -> No
 
 def _remove_scratch_of_killed_writers(folder: Path) -> None:
     """Removes each scratch file whose process is gone. On Windows, signal 0 would not be a mere question."""
-    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*-*.tmp") if os.name == "posix" else ():
+    if os.name != "posix":
+        return
+    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*-*.tmp"):
         with suppress(OSError, ValueError, OverflowError):
+            writer_pid = int(scratch.name.removeprefix(_SCRATCH_PREFIX).partition("-")[0])
             try:
-                os.kill(int(scratch.name.removeprefix(_SCRATCH_PREFIX).partition("-")[0]), 0)
+                os.kill(writer_pid, 0)
             except ProcessLookupError:
                 scratch.unlink()
 
@@ -87,7 +90,8 @@ def add_to_end(path: Path, content: bytes) -> None:
     """Appends to a file that exists. If not all of it fits, the part that was written is taken off again."""
     try:
         with path.open("ab", buffering=0) as file:
-            size, left = os.fstat(file.fileno()).st_size, content
+            size = os.fstat(file.fileno()).st_size
+            left = content
             try:
                 while left:
                     left = left[file.write(left) :]
