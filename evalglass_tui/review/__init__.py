@@ -1,1 +1,1 @@
-"""Parent against candidate: the diff, and the concerns that hold for any format."""
+"""The review of a candidate run against its parent: the diff, and the concerns that apply to any format."""

@@ -19,35 +19,17 @@ from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 _OPPOSITE = {"worse": "better", "better": "worse"}
 
 FEWEST_RUNS = FLAKY_CHANGES + 1
-
-
-def slices_of_move(metric: MetricDiff, move: str, side: Items, searches: int = 1) -> Ranking:
-    """`side` is the parent for dropped items, and otherwise the candidate."""
-    rows = metric.before.row if move == "dropped" else metric.after.row
-    # Only an item that counts in both runs could have got better or worse.
-    among = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
-    hit = metric.moves[among] == MOVES.index(move)
-    moves = _moves(metric, move) if move in _OPPOSITE else None
-    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[among], hit, moves=moves)
-    return side.slicer.rank(outcomes, searches)
-
-
-def _moves(metric: MetricDiff, move: str) -> PairedMoves:
-    """Of the paired examples."""
-    kinds = metric.moves[metric.is_paired]
-    sizes = np.abs(metric.differences)
-    signs = (kinds == MOVES.index(move)).astype(float) - (kinds == MOVES.index(_OPPOSITE[move]))
-    is_possible = np.ones(len(kinds), dtype=bool)
-    if metric.parent and metric.parent.is_binary:
-        end = float((move == "better") == (metric.direction == "higher_is_better"))
-        is_possible = (metric.before.value[metric.is_paired] != end) | (signs > 0)
-    return PairedMoves(signs * sizes, is_possible)
+"""The fewest runs that a history needs for any item to be flaky."""
 
 
 def worse_slices(diff: Diff | None, examples: Callable[[], Examples]) -> tuple[Ranking, ...]:
     """Returns where the items that got worse concentrate, by metric. Examples are read only if enough got worse."""
     metrics = diff.metrics.values() if diff else ()
-    sliced = [m for m in metrics if m.is_compared and not m.is_usage and m.counts["worse"] >= SMALLEST]
+    sliced = [
+        metric
+        for metric in metrics
+        if metric.is_compared and not metric.is_usage and metric.counts["worse"] >= SMALLEST
+    ]
     if diff is None or not sliced:
         return ()
     candidate = Items(diff.candidate, examples(), QUICK_EFFORT)
@@ -55,28 +37,67 @@ def worse_slices(diff: Diff | None, examples: Callable[[], Examples]) -> tuple[R
     return tuple(slices_of_move(metric, "worse", candidate, len(sliced)) for metric in sliced)
 
 
-class Share(NamedTuple):
+def slices_of_move(metric: MetricDiff, move: str, side: Items, searches: int = 1) -> Ranking:
+    """Returns the slices in which the items that made one kind of move concentrate.
+
+    `side` is the parent for dropped items, and otherwise the candidate. `searches` is as for `Slicer.rank`.
+    """
+    rows = metric.before.row if move == "dropped" else metric.after.row
+    # Only an item that counts in both runs could have got better or worse.
+    could_move = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
+    has_moved = metric.moves[could_move] == MOVES.index(move)
+    moves = _paired_moves(metric, move) if move in _OPPOSITE else None
+    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[could_move], has_moved, moves=moves)
+    return side.slicer.rank(outcomes, searches)
+
+
+def _paired_moves(metric: MetricDiff, move: str) -> PairedMoves:
+    """Returns how far each paired example made the move ("worse" or "better"), and whether it could have."""
+    kinds = metric.moves[metric.is_paired]
+    sizes = np.abs(metric.differences)
+    signs = (kinds == MOVES.index(move)).astype(float) - (kinds == MOVES.index(_OPPOSITE[move]))
+    is_possible = np.ones(len(kinds), dtype=bool)
+    if metric.parent and metric.parent.is_binary:
+        # A score that is already at the end of the scale cannot move further that way.
+        extreme = float((move == "better") == (metric.direction == "higher_is_better"))
+        is_possible = (metric.before.value[metric.is_paired] != extreme) | (signs > 0)
+    return PairedMoves(signs * sizes, is_possible)
+
+
+class FlakyShare(NamedTuple):
+    """The number of flaky items, out of all the items that made a move."""
+
     flaky: int
     of: int
 
 
 class FlakyMovers(NamedTuple):
-    worse: Share
-    better: Share
+    """How many of the items that got worse, and of those that got better, are flaky in the candidate's history."""
+
+    worse: FlakyShare
+    better: FlakyShare
     history: History
 
 
 def has_movers(diff: Diff) -> bool:
-    return any(m.counts["worse"] + m.counts["better"] for m in diff.metrics.values() if not m.is_usage)
+    """Whether any item got better or worse, usage metrics aside."""
+    return any(
+        metric.counts["worse"] + metric.counts["better"] for metric in diff.metrics.values() if not metric.is_usage
+    )
 
 
 def flaky_movers(diff: Diff | None, history: History | None) -> FlakyMovers | None:
-    """`history` is the candidate's. None if nothing moved, or it has too few runs for any item to be flaky."""
+    """Returns how many of the items that moved are flaky, going by the candidate's history.
+
+    It returns None if nothing moved, or if the history has too few runs for any item to be flaky.
+    """
     if diff is None or not has_movers(diff) or history is None or len(history.runs) < FEWEST_RUNS:
         return None
 
-    def share(move: str) -> Share:
-        rows = [m.after.row[m.moves == MOVES.index(move)] for m in diff.metrics.values() if not m.is_usage]
-        return Share(sum(int(history.flags["flaky"][own].sum()) for own in rows), sum(map(len, rows)))
+    def share(move: str) -> FlakyShare:
+        metrics = [metric for metric in diff.metrics.values() if not metric.is_usage]
+        moved_rows = [metric.after.row[metric.moves == MOVES.index(move)] for metric in metrics]
+        flaky = sum(int(history.flags["flaky"][rows].sum()) for rows in moved_rows)
+        return FlakyShare(flaky, of=sum(map(len, moved_rows)))
 
     return FlakyMovers(share("worse"), share("better"), history)

@@ -25,58 +25,68 @@ MOST_GROUPS = 500
 
 @dataclass(frozen=True, eq=False)
 class GroupFigures:
-    """One metric in one group."""
+    """The figures of one metric in one group of examples."""
 
     metric: Metric
     group: str | None
-    """None for the examples that lack the key."""
+    """The metadata value that the group shares, or None for the examples that lack the key."""
     filter: str
+    """The filter that lists the group's items."""
     rows: Rows
     measured: Measurement
     delta: Delta | None = None
+    """The change since the parent, if there is a diff."""
 
 
 class MetricBreakdown(NamedTuple):
     metric: Metric
     overall: Measurement
     groups: list[GroupFigures]
-    """In the order of their values if those are numbers, and otherwise the worst first."""
+    """The metric's figures by group: in numeric order if the values are numbers, and otherwise the worst first."""
 
 
 @dataclass(frozen=True, eq=False)
 class Breakdown:
+    """Some metrics of a run, broken down by the values of one metadata key."""
+
     items: Items
     key: str
     metrics: list[MetricBreakdown]
     groups: list[str | None]
-    """The largest first."""
+    """The key's values, the largest group first. A None at the end stands for the examples that lack the key."""
     left_out: int
-    """The number of smaller groups past MOST_GROUPS."""
+    """The number of small groups that were left out because there are more than MOST_GROUPS."""
     has_lists: bool
-    """An example can then be in several groups."""
+    """Whether some values are lists, in which case an example can be in several groups."""
     is_nearly_unique: bool
+    """Whether the key has so many values that it names examples rather than groups them."""
     diff: Diff | None
 
 
 def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Rows, diff: Diff | None) -> Breakdown:
-    """Only these rows take part. A metric that has no item scores is left out."""
+    """Returns the breakdown of some metrics by a metadata key, counting only the scores in `rows`.
+
+    A metric that has no item scores is left out.
+    """
     key = _known_key(items, typed_key)
     column = items.examples.metadata[key]
     values = values_of(column, items.examples.of_score[rows])
     sizes = np.bincount(values.labels, minlength=len(values.names))
-    by_label = np.split(rows[values.places[np.argsort(values.labels, kind="stable")]], np.cumsum(sizes)[:-1])
+    places_in_label_order = values.places[np.argsort(values.labels, kind="stable")]
+    rows_by_label = np.split(rows[places_in_label_order], np.cumsum(sizes)[:-1])
     largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS].tolist()
-    members: dict[str | None, Rows] = {values.names[label]: by_label[label] for label in largest}
-    if len(unset := np.delete(rows, values.places)):
-        members[None] = unset
+    members: dict[str | None, Rows] = {values.names[label]: rows_by_label[label] for label in largest}
+    if len(rows_without_key := np.delete(rows, values.places)):
+        members[None] = rows_without_key
     broken_down = []
     for done, metric in enumerate(metrics):
         progress.report("breaking down", done / len(metrics))
-        overall = _measured(items.scores, metric, _own(items.scores, metric, rows))
+        overall = _measure_mean(items.scores, metric, _rows_of_metric(items.scores, metric, rows))
         if overall.n:
-            groups = list(_groups(items.scores, metric, key, members))
-            groups = _with_changes(groups, diff.metrics[metric.name], len(items)) if diff else groups
-            broken_down.append(MetricBreakdown(metric, overall, _in_order(groups, metric)))
+            groups = list(_group_figures(items.scores, metric, key, members))
+            if diff:
+                groups = _with_deltas(groups, diff.metrics[metric.name], len(items))
+            broken_down.append(MetricBreakdown(metric, overall, _sorted_groups(groups, metric)))
     left_out = len(sizes) - len(largest)
     examples = np.unique(items.examples.of_score[rows])
     is_nearly_unique = values_of(column, examples).are_nearly_unique
@@ -84,6 +94,7 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
 
 
 def _known_key(items: Items, typed: str) -> str:
+    """Returns the metadata key that the user typed, as the examples spell it. Raises UserError if there is none."""
     examples = items.examples
     if key := metadata_key(typed, examples) or metadata_key(typed.removeprefix("meta."), examples):
         return key
@@ -94,45 +105,57 @@ def _known_key(items: Items, typed: str) -> str:
     raise UserError(f"No example has the metadata key {typed}.{advice}")
 
 
-def _own(scores: ScoreTable, metric: Metric, rows: Rows) -> Rows:
+def _rows_of_metric(scores: ScoreTable, metric: Metric, rows: Rows) -> Rows:
     return np.compress(scores.metric.codes[rows] == scores.metric.code_of.get(metric.name, -1), rows)
 
 
-def _groups(scores: ScoreTable, metric: Metric, key: str, members: dict[str | None, Rows]) -> Iterator[GroupFigures]:
+def _group_figures(
+    scores: ScoreTable, metric: Metric, key: str, members: dict[str | None, Rows]
+) -> Iterator[GroupFigures]:
     for name, rows in members.items():
-        if len(own := _own(scores, metric, rows)):
+        if len(metric_rows := _rows_of_metric(scores, metric, rows)):
             term = f"-{keyed('meta', key)}:*" if name is None else f"{keyed('meta', key)}:{literal(name)}"
             query = f"metric:{literal(metric.name)} {term}"
-            yield GroupFigures(metric, name, query, own, _measured(scores, metric, own))
+            yield GroupFigures(metric, name, query, metric_rows, _measure_mean(scores, metric, metric_rows))
 
 
-def _measured(scores: ScoreTable, metric: Metric, rows: Rows) -> Measurement:
-    """Repeats of an example are averaged first, or the interval would be too narrow."""
+def _measure_mean(scores: ScoreTable, metric: Metric, rows: Rows) -> Measurement:
+    """Returns the mean of these rows, with its interval.
+
+    Repeats of an example are averaged first, or the interval would be too narrow.
+    """
     counted = rows[scores.is_counted[rows]]
     _, example, repeats = np.unique(scores.example_key(counted), return_inverse=True, return_counts=True)
     values = np.bincount(example, scores.value[counted] / repeats[example]).astype(float)
     is_binary = metric.is_binary and len(values) == len(counted)
-    within = (0.0, 1.0) if metric.is_binary else metric.score_range
+    score_range = (0.0, 1.0) if metric.is_binary else metric.score_range
     total = len(np.unique(scores.example_key(rows)))
-    return measure(values, total, "mean", binary=is_binary, score_range=within)
+    return measure(values, total, "mean", binary=is_binary, score_range=score_range)
 
 
-def _with_changes(groups: list[GroupFigures], metric: MetricDiff, size: int) -> list[GroupFigures]:
-    """A change is called real only if it holds after Holm's correction for the number of groups."""
-    of_row = np.full(size, np.nan)
-    of_row[metric.after.row[metric.is_paired]] = metric.differences
-    each: list[Floats] = [some[~np.isnan(some)] for some in (of_row[group.rows] for group in groups)]
-    p_values = [paired_p(differences, metric.moves_are_flips) for differences in each]
-    changed = []
-    for group, differences, p in zip(groups, each, holm(p_values), strict=True):
+def _with_deltas(groups: list[GroupFigures], metric: MetricDiff, n_rows: int) -> list[GroupFigures]:
+    """Returns the groups, each with its change since the parent.
+
+    A change is called real only if it holds after Holm's correction for the number of groups.
+    """
+    difference_of_row = np.full(n_rows, np.nan)
+    difference_of_row[metric.after.row[metric.is_paired]] = metric.differences
+    differences_by_group: list[Floats] = []
+    for group in groups:
+        differences = difference_of_row[group.rows]
+        differences_by_group.append(differences[~np.isnan(differences)])
+    p_values = [paired_p(differences, metric.moves_are_flips) for differences in differences_by_group]
+    with_deltas = []
+    for group, differences, p in zip(groups, differences_by_group, holm(p_values), strict=True):
         delta = metric.delta_of(differences)
         if delta.outcome in ("improvement", "regression") and p >= ALPHA:
             delta = delta.model_copy(update={"outcome": "within_noise"})
-        changed.append(replace(group, delta=delta))
-    return changed
+        with_deltas.append(replace(group, delta=delta))
+    return with_deltas
 
 
-def _in_order(groups: list[GroupFigures], metric: Metric) -> list[GroupFigures]:
+def _sorted_groups(groups: list[GroupFigures], metric: Metric) -> list[GroupFigures]:
+    """Returns the groups in the order of `MetricBreakdown.groups`, with the examples that lack the key last."""
     named = [group for group in groups if group.group is not None]
     numbers = {group: as_number(group.group or "") for group in named}
     if None in numbers.values():

@@ -22,28 +22,32 @@ Outcome = Literal["best", "tied", "behind"]
 
 
 class Result(NamedTuple):
-    """One run in one metric."""
+    """How one run did in one metric."""
 
     measured: Measurement
-    """The mean of the shared examples or, of a figure that is no mean, the run's own value."""
+    """The mean over the shared examples or, for a run-level metric, the run's own value."""
     delta: float | None = None
+    """The run's mean minus the best run's."""
     interval: Interval | None = None
-    """Of the delta."""
+    """The confidence interval of `delta`."""
     outcome: Outcome | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class MetricComparison:
+    """One metric across the runs. A run's place is its index in `Comparison.runs`."""
+
     metric: Metric
     direction: Direction | None
     ids: Sequence[str]
-    """Of the examples that any run has for it."""
+    """The ids of the examples that any run has for the metric."""
     sides: dict[int, PerExample]
-    """By the place of each run that has the metric."""
+    """The scores of each run that has the metric, lined up with `ids`, by the run's place."""
     results: dict[int, Result]
 
     @cached_property
     def n_common(self) -> int:
+        """The number of examples with a score that counts in every run that has the metric."""
         return int(_is_common(self.sides).sum())
 
     @cached_property
@@ -52,7 +56,10 @@ class MetricComparison:
 
     @cached_property
     def disagreements(self) -> Rows:
-        """Places in `ids`, the widest gaps first. Last come those that one run scores and another failed to."""
+        """The indexes into `ids` of the examples on which the runs disagree, the widest gaps first.
+
+        Last come those that one run scored and another failed to.
+        """
         values = np.array([side.value for side in self.sides.values()])
         with np.errstate(over="ignore"):
             spread = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
@@ -68,22 +75,11 @@ class Comparison:
     edited: Sequence[str]
     """The examples whose input or gold is not the same in every run."""
     rescored: Sequence[str]
-    """The metrics whose scoring is not."""
+    """The metrics whose scoring is not the same in every run."""
     unknown: Sequence[tuple[str, ...]]
     """For each run, which of "the examples" and "the scoring" could have been edited unseen."""
     caveats: Sequence[str]
     revisions: Sequence[Revision | None]
-
-
-def _is_common(sides: dict[int, PerExample]) -> Mask:
-    return np.asarray(np.all([side.counting > 0 for side in sides.values()], axis=0))
-
-
-def _differing(digests: Iterable[Mapping[str, str]]) -> list[str]:
-    """The keys for which two runs have different digests."""
-    first: dict[str, str] = {}
-    pairs = (pair for own in digests for pair in own.items())
-    return list(dict.fromkeys(key for key, digest in pairs if first.setdefault(key, digest) != digest))
 
 
 def compare_runs(
@@ -92,72 +88,96 @@ def compare_runs(
     revisions: Sequence[Revision | None],
     names: Sequence[str],
 ) -> Comparison:
-    """`names` are the metrics wanted. With none, all are."""
+    """Returns the comparison of some runs in the metrics that `names` lists, or in all if it is empty."""
     place_of: dict[str, int] = {}
     slots = []
     for run in runs:
         places = [place_of.setdefault(name, len(place_of)) for name in run.scores.example.values]
         slots.append(np.array(places, dtype=np.int32)[run.scores.example.codes])
-    every = {metric.name: metric for run in runs for metric in by_urgency(run.metrics.values())}
-    wanted = names or sorted(every, key=lambda name: every[name].is_usage)
+    all_metrics = {metric.name: metric for run in runs for metric in by_urgency(run.metrics.values())}
+    wanted = names or sorted(all_metrics, key=lambda name: all_metrics[name].is_usage)
     metrics = {}
     ids = np.array(list(place_of), dtype=object)
     for done, name in enumerate(wanted):
         progress.report("comparing", done / len(wanted))
         metrics[name] = _compare_metric(name, runs, slots, ids)
-    edited = _differing(own.example_versions() for own in inputs)
-    rescored = [name for name in _differing(own.scoring_versions() for own in inputs) if name in metrics]
-    unknown = [own.unknown_versions() for own in inputs]
+    edited = _keys_that_differ(run_inputs.example_versions() for run_inputs in inputs)
+    scored_differently = _keys_that_differ(run_inputs.scoring_versions() for run_inputs in inputs)
+    rescored = [name for name in scored_differently if name in metrics]
+    unknown = [run_inputs.unknown_versions() for run_inputs in inputs]
     caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.history_caveats))
     return Comparison(runs, metrics, edited, rescored, unknown, caveats, revisions)
+
+
+def _keys_that_differ(digests: Iterable[Mapping[str, str]]) -> list[str]:
+    """Returns the keys for which any two runs have different digests."""
+    first_digest: dict[str, str] = {}
+    differing: dict[str, None] = {}
+    for run_digests in digests:
+        for key, digest in run_digests.items():
+            if first_digest.setdefault(key, digest) != digest:
+                differing[key] = None
+    return list(differing)
 
 
 def _compare_metric(
     name: str, runs: Sequence[Run], slots: Sequence[Codes], ids: NDArray[np.object_]
 ) -> MetricComparison:
-    own = {place: run.metrics[name] for place, run in enumerate(runs) if name in run.metrics}
-    direction = agreed_direction(own.values())
-    metric = next(iter(own.values()))
-    each, used = lined_up([runs[place].scores for place in own], [slots[place] for place in own], name, direction)
-    sides = dict(zip(own, each, strict=True))
-    names = ids[used].tolist()
+    """Returns the comparison in one metric. `slots` gives, for each row of each run, its example's index in `ids`."""
+    metrics = {place: run.metrics[name] for place, run in enumerate(runs) if name in run.metrics}
+    direction = agreed_direction(metrics.values())
+    metric = next(iter(metrics.values()))
+    tables = [runs[place].scores for place in metrics]
+    per_run, used_slots = lined_up(tables, [slots[place] for place in metrics], name, direction)
+    sides = dict(zip(metrics, per_run, strict=True))
+    example_ids = ids[used_slots].tolist()
     is_common = _is_common(sides)
-    if figure := next((one for one in own.values() if one.is_run_level), None):
-        results = {place: Result(one.measured) for place, one in own.items()}
-        return MetricComparison(figure, direction, names, sides, results)
+    if run_level := next((run_metric for run_metric in metrics.values() if run_metric.is_run_level), None):
+        results = {place: Result(run_metric.measured) for place, run_metric in metrics.items()}
+        return MetricComparison(run_level, direction, example_ids, sides, results)
     values = {place: side.value[is_common] for place, side in sides.items()}
-    results = {place: Result(_measured(own[place], values[place], sides[place])) for place in own}
-    if direction and len(own) > 1 and is_common.sum() > 1:
-        results = _ranked(results, values, own, direction)
-    return MetricComparison(metric, direction, names, sides, results)
+    results = {place: Result(_measure_mean(metrics[place], values[place], sides[place])) for place in metrics}
+    if direction and len(metrics) > 1 and is_common.sum() > 1:
+        results = _with_outcomes(results, values, metrics, direction)
+    return MetricComparison(metric, direction, example_ids, sides, results)
 
 
-def _measured(metric: Metric, values: Floats, side: PerExample) -> Measurement:
-    is_binary = metric.is_binary and bool(np.isin(values, (0, 1)).all())  # the mean of repeats is no flip
+def _is_common(sides: dict[int, PerExample]) -> Mask:
+    """Returns, for each example, whether it has a score that counts in every run."""
+    return np.asarray(np.all([side.counting > 0 for side in sides.values()], axis=0))
+
+
+def _measure_mean(metric: Metric, values: Floats, side: PerExample) -> Measurement:
+    is_binary = metric.is_binary and bool(np.isin(values, (0, 1)).all())  # a mean of repeats need not be 0 or 1
     return measure(values, int((side.row != ABSENT).sum()), "mean", binary=is_binary, score_range=_range_of(metric))
 
 
 def _range_of(metric: Metric) -> tuple[float, float]:
-    return (0.0, 1.0) if metric.is_binary else metric.score_range or (0 if metric.is_usage else -math.inf, math.inf)
+    if metric.is_binary:
+        return 0.0, 1.0
+    lowest = 0 if metric.is_usage else -math.inf
+    return metric.score_range or (lowest, math.inf)
 
 
-def _ranked(
+def _with_outcomes(
     results: dict[int, Result], values: dict[int, Floats], metrics: dict[int, Metric], direction: Direction
 ) -> dict[int, Result]:
+    """Returns the results with the best run marked, and each other run marked as tied with it or behind it."""
     sign = 1 if direction == "higher_is_better" else -1
     level = level_for(len(results))
     means = {place: result.measured.value or 0.0 for place, result in results.items()}
     best = max(means, key=lambda place: sign * means[place])
 
     lows, highs = zip(*map(_range_of, metrics.values()), strict=True)
-    widest = max(highs) - min(lows)
+    widest_gap = max(highs) - min(lows)
 
     def against_best(place: int) -> Result:
         with np.errstate(over="ignore"):
-            interval = gap_interval(np.nan_to_num(values[place] - values[best]), level, widest)
+            interval = gap_interval(np.nan_to_num(values[place] - values[best]), level, widest_gap)
         delta = float(np.nan_to_num(means[place] - means[best]))
         is_sure = interval is not None and not interval.lower <= 0 <= interval.upper
         is_behind = is_sure and abs(delta) > max(metrics[best].negligible_change, TOLERANCE)
         return Result(results[place].measured, delta, interval, "behind" if is_behind else "tied")
 
-    return {p: one._replace(delta=0.0, outcome="best") if p == best else against_best(p) for p, one in results.items()}
+    best_result = results[best]._replace(delta=0.0, outcome="best")
+    return {place: best_result if place == best else against_best(place) for place in results}

@@ -8,7 +8,9 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric
 
 Recommendation = Literal["promote", "review", "reject"]
+# An open concern with one of these codes rejects the candidate. Any other only calls for a review.
 REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_improvement")
+# Every code, in the order in which a review lists its concerns.
 CODES = (
     *REJECTING,
     "informational_regression",
@@ -32,35 +34,38 @@ CODES = (
 
 @dataclass(frozen=True)
 class Concern:
+    """One reason not to promote a candidate."""
+
     code: str
     message: str
-    """The particulars. With no metrics it is the whole sentence, and what stands before a colon sums it up."""
+    """The details of the concern. With no metrics it is a whole sentence, and the part before a colon sums it up."""
     metrics: tuple[str, ...] = ()
-    """Empty if it is about the run as a whole."""
+    """The names of the metrics that it is about, or none if it is about the run as a whole."""
     items: str = "changed"
-    """The word for `is:` that lists the items behind it."""
+    """The word for the `is:` filter that lists the items behind the concern."""
     summary: str = ""
     """What the metrics did, in the past tense, where the usual words for its code would not fit."""
     public_message: str = ""
-    """Takes the message's place in a comment. It must be set wherever the message quotes a run's text."""
+    """The message to use in a pull request comment. It must be set wherever `message` quotes a run's text."""
 
     @property
     def for_a_comment(self) -> "Concern":
+        """The concern with a message that is safe to post in a pull request comment."""
         return replace(self, message=self.public_message or self.message)
 
     @property
     def waiver(self) -> str | None:
-        """The narrowest single one that sets it aside."""
+        """The narrowest single waiver that sets the concern aside, or None if it cannot be waived."""
         if self.code == "contradicted":
             return None
         return f"{self.code}:{self.metrics[0]}" if len(self.metrics) == 1 else self.code
 
     def is_waived(self, waivers: Collection[str]) -> bool:
-        each_metric = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
-        return self.waiver is not None and (self.code in waivers or each_metric)
+        is_each_metric_waived = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
+        return self.waiver is not None and (self.code in waivers or is_each_metric_waived)
 
     def split_by(self, waivers: Collection[str]) -> list["Concern"]:
-        """Where only some of its metrics are waived: one concern for the others, and one for those."""
+        """Returns the concern split into its open and its waived metrics, or whole if the waivers do not divide it."""
         waived = tuple(name for name in self.metrics if f"{self.code}:{name}" in waivers)
         if not waived or self.is_waived(waivers):
             return [self]
@@ -69,14 +74,15 @@ class Concern:
 
 
 class Waivable:
-    """Splits concerns into open and waived, and gives the recommendation."""
+    """The base of a review: it splits the concerns into open and waived, and gives the recommendation."""
 
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
     subject_noun: ClassVar[str] = "metric"
-    """What the names in a concern stand for."""
+    """The noun for what the names in `Concern.metrics` stand for."""
 
     def metric(self, name: str) -> Metric | None:
+        """Returns the metric that a concern names, or None if there is no such metric."""
         return None
 
     @property
@@ -89,8 +95,12 @@ class Waivable:
 
     @property
     def waivers_used(self) -> list[str]:
-        fitting = {w for c in self.waived for w in (c.code, *(f"{c.code}:{metric}" for metric in c.metrics))}
-        return sorted(self.waivers & fitting)
+        """The waivers that set aside at least one concern."""
+        applicable = set()
+        for concern in self.waived:
+            applicable.add(concern.code)
+            applicable.update(f"{concern.code}:{metric}" for metric in concern.metrics)
+        return sorted(self.waivers & applicable)
 
     @property
     def recommendation(self) -> Recommendation:
@@ -100,18 +110,21 @@ class Waivable:
 
 
 def check_waiver(waiver: str) -> None:
+    """Raises UserError unless the waiver starts with the code of a concern."""
     if waiver.partition(":")[0] not in CODES:
         raise UserError(f"--allow {waiver}: no concern has that code. The codes are {', '.join(CODES)}.")
 
 
 @dataclass
 class ReviewFindings:
+    """What some checks contribute to a review. The findings of several checks are joined with `+`."""
+
     concerns: list[Concern] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
-    """Checks that apply to this review and could not be made. Each reads on from "Not checked:"."""
+    """The checks that apply to this review and could not be made. Each is worded to follow "Not checked:"."""
     notices: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
-    """The ids whose input, reference, context or metadata differs."""
+    """The ids of the examples whose input, reference, context or metadata differs."""
 
     def __add__(self, other: "ReviewFindings") -> "ReviewFindings":
         return ReviewFindings(

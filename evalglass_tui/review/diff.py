@@ -17,16 +17,22 @@ from evalglass_tui.stats.estimates import TOLERANCE, close
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
 
-# Worst first. "changed" is a move in an unknown direction, and "unscored" counts on neither side.
+# What can happen to an example between two runs, the worst first. "changed" is a move in a metric whose direction is
+# unknown, and "unscored" means that the example has a score that counts in neither run.
 MOVES = ("worse", "lost", "dropped", "changed", "better", "regained", "added", "unscored", "same")
 REAL_MOVES = MOVES[:-2]
+"""The moves in which something changed: all but "unscored" and "same"."""
 Moves = NDArray[np.int8]
+"""An array of indexes into MOVES."""
 NO_GATE = "no gate"
 
 
 @dataclass(frozen=True, eq=False)
 class MetricDiff:
-    """`before`, `after` and `moves` have one entry per example id on either side."""
+    """One metric of two runs, paired by example.
+
+    `before`, `after` and `moves` have one entry for each example id that either run has for the metric.
+    """
 
     name: str
     parent: Metric | None
@@ -36,11 +42,11 @@ class MetricDiff:
     after: PerExample
     moves: Moves
     is_compared: bool
-    """False where the runs are not comparable and that is not waived. The delta then has no outcome."""
+    """Whether the runs are comparable, or the user waived that. If not, the delta's outcome is "not_comparable"."""
 
     @property
     def either(self) -> Metric:
-        """The candidate's, unless it is gone."""
+        """The candidate's metric, or the parent's if the candidate lacks it."""
         side = self.candidate or self.parent
         assert side is not None
         return side
@@ -51,16 +57,17 @@ class MetricDiff:
 
     @property
     def is_paired(self) -> Mask:
+        """For each example, whether it has a score that counts in both runs."""
         return (self.before.counting > 0) & (self.after.counting > 0)
 
     @property
     def repeated(self) -> Mask:
-        """The id has several scores on a side."""
+        """For each example, whether its id has several scores in either run."""
         return (self.before.scores > 1) | (self.after.scores > 1)
 
     @property
     def differences(self) -> Floats:
-        """Candidate minus parent, for each example that is paired."""
+        """The candidate's value minus the parent's, for each paired example."""
         with np.errstate(over="ignore"):
             gaps = np.nan_to_num(self.after.value - self.before.value)
         gaps[self.repeated & (self.moves == MOVES.index("same"))] = 0  # means can differ in their last digit
@@ -71,6 +78,7 @@ class MetricDiff:
         return self.delta_of(self.differences)
 
     def delta_of(self, differences: Floats) -> Delta:
+        """Returns the mean change and its outcome for some of the paired differences, such as those of one group."""
         delta = paired_delta(self.name, differences, self.direction or "higher_is_better")
         if self.is_compared and self.direction:
             is_negligible = delta.interval and self.parent and abs(delta.delta or 0) < self.parent.negligible_change
@@ -85,6 +93,7 @@ class MetricDiff:
 
     @cached_property
     def moves_are_flips(self) -> bool:
+        """Whether every move is from 0 to 1 or back: the metric is binary, and no repeats are averaged."""
         return all(side.is_binary for side in (self.parent, self.candidate) if side) and not self.repeated.any()
 
     @cached_property
@@ -93,6 +102,7 @@ class MetricDiff:
 
     @cached_property
     def counts(self) -> dict[str, int]:
+        """The number of examples that made each of MOVES."""
         return dict(zip(MOVES, np.bincount(self.moves, minlength=len(MOVES)).tolist(), strict=True))
 
     @property
@@ -101,7 +111,7 @@ class MetricDiff:
 
     @property
     def is_decisive(self) -> bool:
-        """Whether a regression in it rejects the candidate. In a format without gates, every score is."""
+        """Whether a regression in it rejects the candidate. In a format without gates, all but usage metrics do."""
         return self.can_gate or (self.candidate is not None and self.candidate.gate is None and not self.is_usage)
 
     @property
@@ -114,7 +124,10 @@ class MetricDiff:
 
     @property
     def delta_is_not_the_difference(self) -> bool:
-        """Subtracting the two values gives another number, as when items are unpaired or a value is a median."""
+        """Whether the paired delta differs from the candidate's value minus the parent's.
+
+        That happens when some items are unpaired, or when the value is not a mean.
+        """
         old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
         if old is None or new is None or self.delta.delta is None:
             return False
@@ -129,23 +142,26 @@ class SettingChange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Diff:
+    """A parent and a candidate, with a diff for each metric that either has."""
+
     parent: Run
     candidate: Run
     metrics: dict[str, MetricDiff]
 
     @property
     def changed_dimensions(self) -> dict[str, Fingerprint]:
+        """The fingerprints in which the two runs differ, by name."""
         return self.candidate.differs_from(self.parent)
 
     @property
     def changed_settings(self) -> list[SettingChange]:
         old, new = self.parent.settings, self.candidate.settings
-        both = ((name, old.get(name), new.get(name)) for name in {**new, **old})
-        return [
-            SettingChange(name, was.shown if was else None, now.shown if now else None)
-            for name, was, now in both
-            if was != now
-        ]
+        changed = []
+        for name in {**new, **old}:
+            was, now = old.get(name), new.get(name)
+            if was != now:
+                changed.append(SettingChange(name, was.shown if was else None, now.shown if now else None))
+        return changed
 
     @property
     def trusted(self) -> bool:
@@ -153,8 +169,9 @@ class Diff:
 
     @cached_property
     def adjusted_p(self) -> dict[str, float]:
-        """Holm's adjustment across the metrics that have a test."""
-        tested = {name: p for name, metric in self.metrics.items() if (p := metric.significance.p) is not None}
+        """The p-value of each metric that has a test, after Holm's adjustment across those metrics."""
+        p_values = {name: metric.significance.p for name, metric in self.metrics.items()}
+        tested = {name: p for name, p in p_values.items() if p is not None}
         return dict(zip(tested, holm(list(tested.values())), strict=True))
 
     @property
@@ -162,7 +179,9 @@ class Diff:
         return all(metric.is_compared for metric in self.metrics.values())
 
     def compared_anyway(self) -> Self:
-        return replace(self, metrics={name: replace(m, is_compared=True) for name, m in self.metrics.items()})
+        """Returns the diff with the outcomes that it would have if the runs were comparable."""
+        metrics = {name: replace(metric, is_compared=True) for name, metric in self.metrics.items()}
+        return replace(self, metrics=metrics)
 
 
 def diff_runs(parent: Run, candidate: Run) -> Diff:
@@ -181,38 +200,42 @@ def _diff_metric(
 ) -> MetricDiff:
     direction = agreed_direction(filter(None, (parent, candidate)))
     before, after = pairing.sides(name, direction)
-    metric = MetricDiff(name, parent, candidate, direction, before, after, _moves(before, after, direction), comparable)
-    if metric.is_usage:  # it is the scores that say which items were lost, dropped or added
+    moves = _classify_moves(before, after, direction)
+    metric = MetricDiff(name, parent, candidate, direction, before, after, moves, comparable)
+    if metric.is_usage:  # lost, dropped and added items are reported under the real scores, not under usage
         metric.moves[~metric.is_paired] = MOVES.index("unscored")
     return metric
 
 
-def _moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:
+def _classify_moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:
     old, new = before.value, after.value
     with np.errstate(over="ignore"):
-        still = np.isclose(new, old, rtol=0, atol=TOLERANCE)
-    first_match = {
+        is_same = np.isclose(new, old, rtol=0, atol=TOLERANCE)
+    # The first condition that holds names the move. If none does, the example got worse.
+    conditions = {
         "dropped": after.row == ABSENT,
         "added": before.row == ABSENT,
         "unscored": np.isnan(old) & np.isnan(new),
         "lost": np.isnan(new),
         "regained": np.isnan(old),
-        "same": still,
+        "same": is_same,
         "changed": np.full(len(old), direction is None),
         "better": (new > old) == (direction == "higher_is_better"),
     }
-    codes = [MOVES.index(move) for move in first_match]
-    return np.select(list(first_match.values()), codes, MOVES.index("worse")).astype(np.int8)
+    codes = [MOVES.index(move) for move in conditions]
+    return np.select(list(conditions.values()), codes, MOVES.index("worse")).astype(np.int8)
 
 
 class Change(NamedTuple):
+    """A difference in the runs' structure: a metric that came or went, a gate, an authority or a cluster's size."""
+
     kind: str
     metric: str
     before: str | int | None
-    """None if it was not there."""
+    """The parent's value, or None if the parent had no such thing. `after` is likewise the candidate's."""
     after: str | int | None
     code: str | None = None
-    """A cluster's."""
+    """The diagnostic code, for a change to a cluster."""
 
 
 def changes(diff: Diff) -> Iterator[Change]:
@@ -225,15 +248,21 @@ def changes(diff: Diff) -> Iterator[Change]:
         if before.recorded_result != after.recorded_result:
             yield Change("gate", name, before.recorded_result, after.recorded_result)
         if before.authority != after.authority:
-            yield Change("authority", name, _authority(before), _authority(after))
-    old, new = ({(c.metric, c.code): c.count for c in side.clusters} for side in (diff.parent, diff.candidate))
+            yield Change("authority", name, _authority_text(before), _authority_text(after))
+    old = _cluster_sizes(diff.parent)
+    new = _cluster_sizes(diff.candidate)
     for key in new | old:
         if old.get(key) != new.get(key):
-            yield Change("cluster", key[0], old.get(key), new.get(key), key[1])
+            name, code = key
+            yield Change("cluster", name, old.get(key), new.get(key), code)
 
 
-def _authority(metric: Metric) -> str:
-    """A value of the JSON, so it keeps the reason codes."""
+def _cluster_sizes(run: Run) -> dict[tuple[str, str], int]:
+    return {(cluster.metric, cluster.code): cluster.count for cluster in run.clusters}
+
+
+def _authority_text(metric: Metric) -> str:
+    """Returns a metric's authority as text. It goes into the JSON export, so the reason codes are kept as they are."""
     if metric.authority is None:
         return "none"
     return "can gate" if metric.can_gate else f"cannot gate ({', '.join(metric.authority.reasons)})"

@@ -22,19 +22,19 @@ from evalglass_tui.wording import first_few, plural
 
 
 def find_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
-    """Returns what follows from comparing the parent's inputs, `before`, with the candidate's."""
-    found = ReviewFindings(notices=[*before.notices, *after.notices])
-    found.unchecked += _unknown_parts(diff, before, after)
-    found.unchecked += dict.fromkeys([*before.unchecked, *after.unchecked])
-    found += _scores_set_by_hand(after)
-    found.concerns += _rule_edits(diff, before, after)
-    found.concerns += _definition_edits(diff, before, after)
-    found.concerns += _scorer_edits(before, after)
-    found += _evaluator_edits(diff, before, after)
-    found += example_edits(diff, before, after)
-    found.unchecked += _edits_of_unknown_effect(before, after)
-    found.concerns += list(_edits_after_the_run(before, after, found.concerns))
-    return found
+    """Returns the findings from comparing the parent's inputs, `before`, with the candidate's, `after`."""
+    findings = ReviewFindings(notices=[*before.notices, *after.notices])
+    findings.unchecked += _unknown_parts(diff, before, after)
+    findings.unchecked += dict.fromkeys([*before.unchecked, *after.unchecked])
+    findings += _scores_set_by_hand(after)
+    findings.concerns += _rule_edits(diff, before, after)
+    findings.concerns += _definition_edits(diff, before, after)
+    findings.concerns += _scorer_edits(before, after)
+    findings += _evaluator_edits(diff, before, after)
+    findings += _example_edits(diff, before, after)
+    findings.unchecked += _edits_of_unknown_effect(before, after)
+    findings.concerns += list(_edits_after_the_run(before, after, findings.concerns))
+    return findings
 
 
 def _changed_parts(diff: Diff) -> set[str]:
@@ -53,13 +53,14 @@ def _unknown_parts(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[
     }
     parts_by_reason: dict[str, list[str]] = {}
     for part, words in PARTS.items():
-        why = _why_unknown("parent", before, part) or _why_unknown("candidate", after, part)
+        why = _why_part_is_unknown("parent", before, part) or _why_part_is_unknown("candidate", after, part)
         if why and matters.get(part, True):
             parts_by_reason.setdefault(why, []).append(words)
     return (f"changes to {', '.join(parts)}: {why}" for why, parts in parts_by_reason.items())
 
 
-def _why_unknown(role: str, inputs: RunInputs, part: str) -> str:
+def _why_part_is_unknown(role: str, inputs: RunInputs, part: str) -> str:
+    """Returns why a part of one run's inputs is unknown or in doubt, or "" if it is known for sure."""
     if not inputs.source:
         return f"the {role} has no receipt or saved context, which evalglass-tui promote writes"
     if part in inputs.doubts:
@@ -75,6 +76,7 @@ def _scores_set_by_hand(after: RunInputs) -> ReviewFindings:
 
 
 def _rule_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
+    """Yields a concern for each metric whose gating rules differ, or may differ, from the parent's."""
     old, new = before.rules, after.rules
     fingerprint_differs = "rules" in _changed_parts(diff)
     is_explained = False
@@ -113,7 +115,7 @@ def _changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str,
 
 
 def _parents_gate_under_todays_policy(metric: MetricDiff) -> str:
-    """Says how the candidate's rule decides the parent's gate, if that is not as the parent recorded."""
+    """Returns words for how the candidate's rule would decide the parent's gate, or "" if just as recorded."""
     parent = metric.parent
     rule = metric.candidate.rule if metric.candidate else None
     if not (parent and parent.gate and parent.can_gate and rule):
@@ -136,7 +138,7 @@ def _definition_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterat
             continue
         old = (before.definitions or {}).get(name)
         new = (after.definitions or {}).get(name)
-        if old is None or new is None:  # the runs themselves show at least this much
+        if old is None or new is None:  # without the definitions, the runs still record their aggregation
             old, new = ({"aggregation": side.aggregation} for side in (metric.parent, metric.candidate))
         changed = _changed_fields(old, new)
         changed.pop("version", None)
@@ -153,10 +155,12 @@ def _scorer_edits(before: RunInputs, after: RunInputs) -> Iterator[Concern]:
 
 
 def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
-    old, new = before.evaluators or {}, after.evaluators or {}
-    found = ReviewFindings()
+    """Returns the metrics whose evaluator's files or version changed, and the files that could not be compared."""
+    old = before.evaluators or {}
+    new = after.evaluators or {}
+    findings = ReviewFindings()
     unread: list[str] = []  # metrics whose files are not known for both runs
-    unlisted: dict[str, None] = {}  # files that a version 1 list could not have had
+    unlisted: dict[str, None] = {}  # files that a version 1 receipt or saved context would not have listed
     for name, metric in diff.metrics.items():
         edited, one_sided = _differing_files(name, old, new)
         if before.lists_every_file and after.lists_every_file:
@@ -166,21 +170,21 @@ def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewF
             unlisted |= dict.fromkeys(file for file in one_sided if file in fuller[name])
         if edited:
             message = f"{first_few(edited)} changed since the parent"
-            found.concerns.append(Concern("evaluator_changed", message, (name,)))
+            findings.concerns.append(Concern("evaluator_changed", message, (name,)))
         else:
-            found.concerns += _version_edit(diff, metric)
+            findings.concerns += _version_edit(diff, metric)
         has_files = name in after.metrics_with_own_code or old.get(name) or new.get(name)
         if metric.parent and metric.candidate and has_files and not (name in old and name in new):
             unread.append(metric.title)
     if before.certain.evaluators is None or after.certain.evaluators is None:
-        return found  # the whole part has been named as not checked
+        return findings  # `_unknown_parts` has already named the evaluators as not checked
     if unread:
-        found.unchecked.append(
+        findings.unchecked.append(
             f"changes to the evaluator of {first_few(unread)}: its files are not known for both runs"
         )
     if unlisted:
-        found.unchecked.append(f"changes to {first_few(unlisted)}: not in a version 1 receipt or saved context")
-    return found
+        findings.unchecked.append(f"changes to {first_few(unlisted)}: not in a version 1 receipt or saved context")
+    return findings
 
 
 def _differing_files(
@@ -225,7 +229,7 @@ def _version_edit(diff: Diff, metric: MetricDiff) -> Iterator[Concern]:
 
 
 def _edits_of_unknown_effect(before: RunInputs, after: RunInputs) -> Iterator[str]:
-    """Yields what has changed, or may have, where we cannot tell what that does to the scores."""
+    """Yields a "not checked" line for each change, or possible change, whose effect on the scores is unknown."""
     if settings := _changed_keys(before.unknown_settings, after.unknown_settings):
         yield f"the effect of changing {first_few(settings)} in the config: no such setting is known here"
     if files := _changed_keys(before.shared_files, after.shared_files):
@@ -248,37 +252,41 @@ def _edits_after_the_run(before: RunInputs, after: RunInputs, raised: Sequence[C
             yield Concern(code, f"the run may be out of date: {after.doubts[part]}. Rerun it")
 
 
-def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
-    """Returns what follows from comparing the examples that both runs have."""
+def _example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
+    """Returns the findings from comparing the examples that both runs have."""
     scores = diff.candidate.scores
     in_parent = diff.parent.scores.example.code_of
     shared = [name for name in scores.example.values if name in in_parent and name not in (*scores.markers, None)]
     known = [name for name in shared if name in (before.examples or ()) and name in (after.examples or ())]
-    found = _gold_edits(diff, known, before, after)
-    found += _grading_edits(diff, known, before, after)
-    found += _context_edits(diff, known, before, after)
+    findings = _gold_edits(diff, known, before, after)
+    findings += _grading_edits(diff, known, before, after)
+    findings += _context_edits(diff, known, before, after)
     before, after = before.certain, after.certain
     if before.examples is None or after.examples is None:
         if any(name in after.line_number_ids for name in shared):
-            found.unchecked.append(
+            findings.unchecked.append(
                 "whether each example is paired with itself: the rows have no ids, so they are paired by line number, "
                 "and their text cannot be compared. Give each row an id"
             )
-        return found
+        return findings
     if unknown := len(shared) - len(known):
-        found.unchecked.append(f"changes to {plural(unknown, 'example')} {after.why_no_digest}")
-    found.concerns += _passes_by_copies(diff, after.examples)
-    return found + _output_findings(diff, shared, set(found.edited), before, after)
+        findings.unchecked.append(f"changes to {plural(unknown, 'example')} {after.why_no_digest}")
+    findings.concerns += _passes_by_copies(diff, after.examples)
+    return findings + _output_findings(diff, shared, set(findings.edited), before, after)
 
 
-def _edit_of(diff: Diff, edited: list[str], code: str, message: str, public_message: str = "") -> ReviewFindings:
+def _edited_examples_finding(
+    diff: Diff, edited: list[str], code: str, message: str, public_message: str = ""
+) -> ReviewFindings:
     """Returns the finding that these examples were edited, with a concern about every score that they have."""
     metrics = tuple(name for name in diff.candidate.scores.metrics_of(edited) if not diff.metrics[name].is_usage)
     return ReviewFindings([Concern(code, message, metrics, "edited", public_message=public_message)], edited=edited)
 
 
 def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
-    old, new = before.examples or {}, after.examples or {}
+    """Returns the finding that the input or reference of some of the `known` examples changed."""
+    old = before.examples or {}
+    new = after.examples or {}
     edited = [name for name in known if old[name] != new[name]]
     if not edited:
         return ReviewFindings()
@@ -293,7 +301,7 @@ def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInput
         message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
     elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
         message += ". Adding, removing or reordering the repeats of an id also counts as an edit"
-    return _edit_of(diff, edited, "reference_changed", message)
+    return _edited_examples_finding(diff, edited, "reference_changed", message)
 
 
 def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -301,7 +309,7 @@ def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
     if not edited:
         return ReviewFindings()
     message = f"the assertions, threshold, grader or canned output of {plural(len(edited), 'example')} changed"
-    return _edit_of(diff, edited, "evaluator_changed", message)
+    return _edited_examples_finding(diff, edited, "evaluator_changed", message)
 
 
 def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -321,7 +329,7 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
         return ReviewFindings()
     changed = f"changed in {plural(len(edited), 'example')}"
     in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
-    return _edit_of(diff, edited, "context_changed", f"{first_few(keys)} {changed}", in_public)
+    return _edited_examples_finding(diff, edited, "context_changed", f"{first_few(keys)} {changed}", in_public)
 
 
 def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Concern]:
@@ -349,23 +357,24 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
 def _output_findings(
     diff: Diff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs
 ) -> ReviewFindings:
+    """Returns the findings from comparing outputs: gains on identical ones, and a change in how they were made."""
     old, new = before.outputs, after.outputs
     if not (old and new):
         return ReviewFindings()
     known = [name for name in shared if name in old and name in new]
     identical = [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited]
-    found = _unexplained_gains(diff, identical)
+    findings = _unexplained_gains(diff, identical)
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
-        found.unchecked.append(
+        findings.unchecked.append(
             f"whether the outputs of {plural(switched, 'example')} come from the same application: "
             "a task produced them in one run, and they were recorded for the other"
         )
-    return found
+    return findings
 
 
 def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
     """Returns the gains on examples that are the same, output and all, and so gave no reason for a higher score."""
-    found = ReviewFindings()
+    findings = ReviewFindings()
     was_identical = diff.parent.scores.example.among(identical)
     is_identical = diff.candidate.scores.example.among(identical)
     for name, metric in diff.metrics.items():
@@ -376,15 +385,15 @@ def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
         better, worse = (int(np.count_nonzero(moves == MOVES.index(move))) for move in ("better", "worse"))
         words = f"of {plural(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
         if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
-            found.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
+            findings.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
         elif better > worse and _fails_without_gains(diff, metric, was_identical, is_identical):
             message = f"{words}, and the gate passes only because of that"
-            found.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
+            findings.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
         elif better > worse:
-            found.notices.append(
+            findings.notices.append(
                 f"in {metric.title}, {words} and {worse:,} worse. That could be noise in the evaluator"
             )
-    return found
+    return findings
 
 
 def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is_identical: Mask) -> bool:
@@ -395,6 +404,7 @@ def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is
 
 
 def _counting_values(scores: ScoreTable, metric: str, is_wanted: Mask) -> Floats:
+    """Returns the values of a metric's scores that count, among the rows that `is_wanted` marks."""
     rows = scores.counting_rows(metric)
     return scores.value[rows[is_wanted[rows]]]
 

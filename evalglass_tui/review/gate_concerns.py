@@ -1,4 +1,4 @@
-"""Ways in which a gate can stay quiet although the candidate is no better, or worse."""
+"""Concerns about the ways in which a gate can stay quiet although the candidate is no better, or is worse."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,28 +16,31 @@ from evalglass_tui.stats.estimates import TOLERANCE, aggregate, close
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
-_FIGURES = {"median": "median", "min": "minimum", "max": "maximum"}
+# The aggregations that are not a mean, each with the word for it in a message.
+_ORDER_STATISTICS = {"median": "median", "min": "minimum", "max": "maximum"}
 _NEGLIGIBLE_SHARE = 0.01
 # A figure that grows or shrinks by this factor is never put down to noise. A median is steadier than an extreme.
 _LARGE_FACTOR = {"median": 1.25, "min": 2, "max": 2}
-_DEVIATIONS = 3
-_DEVIATION_PER_MAD = 1.4826  # of a normal distribution
+_NOISE_DEVIATIONS = 3
+_DEVIATION_PER_MAD = 1.4826  # standard deviations per median absolute deviation, in a normal distribution
 _RESAMPLES = 1000
 
 
 def gate_findings(diff: Diff) -> ReviewFindings:
-    found = ReviewFindings()
+    """Returns the gates that were disarmed, that pass only through added examples, or whose figure got worse."""
+    findings = ReviewFindings()
     for metric in diff.metrics.values():
-        found += _disarmed(metric) + _passed_by_additions(diff, metric) + _gated_figure(diff, metric)
-    return found
+        findings += _disarmed_gate(metric) + _passed_by_additions(diff, metric) + _worse_gated_figure(diff, metric)
+    return findings
 
 
 def _is_gating(side: Metric | None) -> bool:
-    """Also where it is blocked, which fails CI just as a failing gate does."""
+    """Whether a metric's authority level is "gating". A blocked gate counts, as it fails CI like a failing one."""
     return side is not None and side.authority is not None and side.authority.level == "gating"
 
 
-def _disarmed(metric: MetricDiff) -> ReviewFindings:
+def _disarmed_gate(metric: MetricDiff) -> ReviewFindings:
+    """Returns a concern if the metric could gate in the parent and cannot in the candidate."""
     parent, candidate = metric.parent, metric.candidate
     lost_authority = parent is not None and parent.can_gate and not metric.can_gate
     if not (lost_authority or (_is_gating(parent) and not _is_gating(candidate))):
@@ -47,96 +50,112 @@ def _disarmed(metric: MetricDiff) -> ReviewFindings:
 
 
 def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
+    """Returns a concern if the gate passes, but would not on the examples that both runs have."""
     candidate = metric.candidate
     before = metric.before
     after = metric.after
-    shared = (before.row != ABSENT) & (after.row != ABSENT)
-    if not (
-        candidate and candidate.recorded_result == "pass" and shared.any() and (after.scores > before.scores).any()
-    ):
+    is_shared = (before.row != ABSENT) & (after.row != ABSENT)
+    has_additions = (after.scores > before.scores).any()
+    if not (candidate and candidate.recorded_result == "pass" and is_shared.any() and has_additions):
         return ReviewFindings()
     if candidate.rule is None:
         return ReviewFindings(
             unchecked=[f"whether {metric.title} passes without its new examples: its threshold is unknown"]
         )
-    if candidate.aggregation in _FIGURES:
-        values = _scores_of(diff.candidate.scores, metric.name, after.row[shared]).values
-    else:  # repeats are averaged first, or repeating the easy examples would do as well as adding some
-        values = after.value[shared & (after.counting > 0)]
+    if candidate.aggregation in _ORDER_STATISTICS:
+        values = _scores_of(diff.candidate.scores, metric.name, after.row[is_shared]).values
+    else:  # repeats are averaged first, or repeating the easy examples would pass the gate just as adding some does
+        values = after.value[is_shared & (after.counting > 0)]
     value = aggregate(values, candidate.aggregation)
-    # Its bound and its size are left aside: adding examples is the honest way to improve those.
+    # The policy's confidence bound and minimum size are ignored: adding examples is the honest way to meet those.
     rule = candidate.rule
     policy = candidate.rule.policy
     if policy:
         rule = replace(rule, policy=policy.model_copy(update={"decision_statistic": "point", "min_n_effective": 0}))
-    n, total = (int(counts[shared].sum()) for counts in (after.counting, after.scores))
-    gate = decide(rule, Measurement(rule.threshold if close(value, rule.threshold) else value, n, total))
+    counted = int(after.counting[is_shared].sum())
+    total = int(after.scores[is_shared].sum())
+    snapped_value = rule.threshold if close(value, rule.threshold) else value
+    gate = decide(rule, Measurement(snapped_value, counted, total))
     if gate.result == "pass":
         return ReviewFindings()
-    on_shared = f"on the {plural(int(shared.sum()), 'example')} that both runs have"
+    on_shared = f"on the {plural(int(is_shared.sum()), 'example')} that both runs have"
     if gate.result == "blocked":
-        message = f"{on_shared}, too many scores are missing: {total - n:,} of {total:,}"
+        message = f"{on_shared}, too many scores are missing: {total - counted:,} of {total:,}"
     else:
         side = "under" if rule.higher_is_better else "over"
         message = f"{on_shared}, its value is {value:.6g}, which is {side} the threshold, {rule.threshold:g}"
     return ReviewFindings([Concern("passes_by_additions", message, (metric.name,), "added")])
 
 
-class _Scores(NamedTuple):
+class _ExampleScores(NamedTuple):
+    """The values of some examples' scores, repeats included."""
+
     values: Floats
     example: Codes
-    """For each value, the place of its example among those that were asked for."""
+    """For each value, the index of its example among those that were asked for."""
 
 
-def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _Scores:
-    """Every counting score of these examples. A gate's median or extreme is taken over repeats too."""
-    place = np.full(len(table.example.values), ABSENT, dtype=np.int32)
-    place[table.example.codes[one_row_each]] = np.arange(len(one_row_each))
+def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _ExampleScores:
+    """Returns every score that counts of some examples, each of which is named by one of its rows.
+
+    Repeats are not averaged, because a gate's median or extreme is taken over repeats too.
+    """
+    place_of_example = np.full(len(table.example.values), ABSENT, dtype=np.int32)
+    place_of_example[table.example.codes[one_row_each]] = np.arange(len(one_row_each))
     rows = table.counting_rows(metric)
-    places = place[table.example.codes[rows]]
-    return _Scores(table.value[rows[places != ABSENT]], places[places != ABSENT])
+    places = place_of_example[table.example.codes[rows]]
+    return _ExampleScores(table.value[rows[places != ABSENT]], places[places != ABSENT])
 
 
-def _gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
-    """The paired delta is a mean, so it can improve while the figure that is gated gets worse."""
-    gated = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
-    how = next((aggregation for aggregation in gated if aggregation in _FIGURES), None)
-    if how is None or metric.delta.outcome not in ("improvement", "within_noise"):
+def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
+    """Returns a concern or notice if a gated median, minimum or maximum got worse while the mean did not.
+
+    The paired delta is a mean, so it can improve while the figure that is gated gets worse.
+    """
+    gated_aggregations = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
+    aggregation = next((name for name in gated_aggregations if name in _ORDER_STATISTICS), None)
+    if aggregation is None or metric.delta.outcome not in ("improvement", "within_noise"):
         return ReviewFindings()
     old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
     new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])
-    was, now = aggregate(old.values, how) or 0.0, aggregate(new.values, how) or 0.0
-    worse_is = 1 if metric.direction == "lower_is_better" else -1
-    loss = worse_is * (now - was)
+    was = aggregate(old.values, aggregation) or 0.0
+    now = aggregate(new.values, aggregation) or 0.0
+    worse_sign = 1 if metric.direction == "lower_is_better" else -1
+    loss = worse_sign * (now - was)
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
         return ReviewFindings()
-    words = f"the gated {_FIGURES[how]} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
-    if loss >= (_LARGE_FACTOR[how] - 1) * min(abs(was), abs(now)):
+    figure = _ORDER_STATISTICS[aggregation]
+    words = f"the gated {figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
+    if loss >= (_LARGE_FACTOR[aggregation] - 1) * min(abs(was), abs(now)):
         return ReviewFindings([Concern("gated_value_worse", words, (metric.name,), "worse")])
-    if how == "median":
-        beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_is)
+    if aggregation == "median":
+        beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_sign)
     else:
-        beyond_noise = loss > _DEVIATIONS * _usual_spread(metric.differences)
+        beyond_noise = loss > _NOISE_DEVIATIONS * _usual_spread(metric.differences)
     if beyond_noise:
         return ReviewFindings([Concern("gated_value_worse", f"{words}, beyond noise", (metric.name,), "worse")])
     return ReviewFindings(notices=[f"in {metric.title}, {words}. That is worse, but within noise"])
 
 
 def _usual_spread(differences: Floats) -> float:
-    """A standard deviation that a few wild examples cannot inflate, since those are what is being looked for."""
+    """Returns a standard deviation that a few wild examples cannot inflate, since those are what is looked for."""
     with np.errstate(all="ignore"):
         return _DEVIATION_PER_MAD * float(np.median(abs(differences - np.median(differences))))
 
 
-def _median_is_surely_worse(old: _Scores, new: _Scores, examples: int, worse_is: int) -> bool:
-    """Whether a 95% bootstrap interval over the examples leaves out zero. It is seeded, so a review repeats."""
-    draw = np.random.default_rng(0)
+def _median_is_surely_worse(old: _ExampleScores, new: _ExampleScores, n_examples: int, worse_sign: int) -> bool:
+    """Whether a 95% bootstrap interval over the examples puts the median's change wholly on the worse side.
+
+    The bootstrap is seeded, so that a review gives the same result every time.
+    """
+    random = np.random.default_rng(0)
     not_worse = 0
     for done in range(_RESAMPLES):
         progress.report("comparing medians", done / _RESAMPLES)
-        times = np.bincount(draw.integers(examples, size=examples), minlength=examples)
-        was, now = (aggregate(np.repeat(side.values, times[side.example]), "median") or 0.0 for side in (old, new))
-        not_worse += worse_is * (now - was) <= TOLERANCE
+        times_drawn = np.bincount(random.integers(n_examples, size=n_examples), minlength=n_examples)
+        was = aggregate(np.repeat(old.values, times_drawn[old.example]), "median") or 0.0
+        now = aggregate(np.repeat(new.values, times_drawn[new.example]), "median") or 0.0
+        not_worse += worse_sign * (now - was) <= TOLERANCE
         if not_worse > 0.025 * _RESAMPLES:
             return False
     return True

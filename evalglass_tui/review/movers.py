@@ -1,12 +1,13 @@
 """The items of a diff, ready to filter, sort and slice.
 
-A row is a score of the candidate or, numbered after those, a score of the parent. Of the parent's, only the dropped
-ones are listed.
+Rows number the candidate's scores first, and then the parent's. Of the parent's scores, only the dropped ones are
+listed.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,74 +27,96 @@ from evalglass_tui.triage.slices.findings import Ranking
 
 MOVER_ORDERS = ("worst first", "best first", "as recorded")
 UNPAIRED = -1
+"""The move of a row that does not stand for an example in the diff."""
 _GAINS = ("better", "regained", "added")
+
+
+class _PairedRows(NamedTuple):
+    """What the diff says about each row."""
+
+    moves: Moves
+    """The row's index into MOVES, or UNPAIRED."""
+    parent_rows: Rows
+    """The parent's row for the same example and metric, or ABSENT."""
+    is_repeated: Mask
+    """Whether the row's example id has several scores."""
 
 
 @dataclass(frozen=True, eq=False)
 class Movers:
+    """The items of two runs, each with its move. It offers a list on the screen the same methods as `Items`."""
+
     diff: Diff
     parent: Items
     candidate: Items
     edited: Collection[str] = ()
-    """The ids whose input, reference, context or metadata differs, where that was looked for."""
+    """The ids of the examples whose input, reference, context or metadata differs, if that was checked."""
     is_rescoring: bool = False
-    """As far as can be told, the application is the same in both runs, and it is the scoring that changed."""
+    """Whether, as far as can be told, the application is the same in both runs and only the scoring changed."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.order("as recorded"))
 
     def _rows_of(self, metric: MetricDiff) -> Rows:
+        """Returns the row that stands for each of a metric's examples: the candidate's, or else the parent's."""
         return np.where(metric.after.row == ABSENT, metric.before.row + len(self.candidate), metric.after.row)
 
     @cached_property
-    def _lined_up(self) -> tuple[Moves, Rows, Mask]:
-        """Per row: its move, the parent's row for it, and whether its id is repeated."""
+    def _paired_rows(self) -> _PairedRows:
         size = len(self.candidate) + len(self.parent)
         offset = len(self.candidate)
         moves = np.full(size, UNPAIRED, dtype=np.int8)
-        before = np.full(size, ABSENT, dtype=np.intp)
-        repeated = np.zeros(size, dtype=bool)
+        parent_rows = np.full(size, ABSENT, dtype=np.intp)
+        is_repeated = np.zeros(size, dtype=bool)
         for metric in self.diff.metrics.values():
             progress.report("comparing")
             rows = self._rows_of(metric)
-            moves[rows], before[rows], repeated[rows] = metric.moves, metric.before.row, metric.repeated
-        repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
-        return moves, before, repeated
+            moves[rows] = metric.moves
+            parent_rows[rows] = metric.before.row
+            is_repeated[rows] = metric.repeated
+        is_repeated[:offset] |= (moves[:offset] == UNPAIRED) & self.candidate.scores.is_example
+        return _PairedRows(moves, parent_rows, is_repeated)
 
     @cached_property
     def _place_in_metric(self) -> Rows:
+        """For each row that stands for an example, the example's index in the arrays of its `MetricDiff`."""
         places = np.zeros(len(self.candidate) + len(self.parent), dtype=np.intp)
         for metric in self.diff.metrics.values():
             places[self._rows_of(metric)] = np.arange(len(metric.moves))
         return places
 
     def move(self, row: int) -> str | None:
-        """None for a marker, or for a repeat other than the one that stands for its example."""
-        code = self._lined_up[0][row]
+        """Returns a row's move, or None for a marker or for a repeat other than the one that stands for its example."""
+        code = self._paired_rows.moves[row]
         return None if code == UNPAIRED else MOVES[code]
 
     def pair(self, row: int) -> tuple[int | None, int | None]:
-        """The parent's row and the candidate's."""
-        before = int(self._lined_up[1][row])
-        return None if before == ABSENT else before, row if row < len(self.candidate) else None
+        """Returns the item's row in the parent and its row in the candidate, with None for a run that lacks it."""
+        before = int(self._paired_rows.parent_rows[row])
+        parent_row = None if before == ABSENT else before
+        candidate_row = row if row < len(self.candidate) else None
+        return parent_row, candidate_row
 
     def means(self, row: int) -> tuple[Mean, Mean] | None:
-        """The parent's and the candidate's, for a row that stands for an example with repeats."""
-        if self.move(row) is None or not self._lined_up[2][row]:
+        """Returns the parent's mean and the candidate's, if the row stands for an example with repeats."""
+        if self.move(row) is None or not self._paired_rows.is_repeated[row]:
             return None
-        side, at = self.side_of(row)
-        metric = self.diff.metrics[side.scores.metric[at]]
+        side, row_in_side = self.side_of(row)
+        metric = self.diff.metrics[side.scores.metric[row_in_side]]
         index = self._place_in_metric[row]
-        old, new = (Mean(float(one.value[index]), int(one.counting[index])) for one in (metric.before, metric.after))
+        old = Mean(float(metric.before.value[index]), int(metric.before.counting[index]))
+        new = Mean(float(metric.after.value[index]), int(metric.after.counting[index]))
         return old, new
 
     def side_of(self, row: int) -> tuple[Items, int]:
+        """Returns the items of the run that a row belongs to, and the row's number within them."""
         return (self.candidate, row) if row < len(self.candidate) else (self.parent, row - len(self.candidate))
 
     @cached_property
     def flags(self) -> dict[str, Mask]:
-        moves, _, repeated = self._lined_up
+        """For each word that `is:` takes in a diff, the rows that it keeps. Notes and history add more words."""
+        moves, _, repeated = self._paired_rows
         sides = (self.candidate, self.parent)
         edited = list(self.edited)
         return {
@@ -105,24 +128,26 @@ class Movers:
         }
 
     def select(self, query: Query, order: str = MOVER_ORDERS[0]) -> Rows:
+        """Returns the rows that a query keeps, in one of MOVER_ORDERS."""
         rows = self.order(order)
         offset = len(self.candidate)
         keep = np.concatenate([np.ones(offset, dtype=bool), self.flags["dropped"][offset:]])
         for side, part in ((self.candidate, slice(offset)), (self.parent, slice(offset, None))):
             if keep[part].any():
                 flags = {flag: mask[part] for flag, mask in self.flags.items()} | dict(side.note_states)
-                for pattern, mask in self.candidate.history_flags.items():  # a dropped item has none
+                for pattern, mask in self.candidate.history_flags.items():  # a dropped item has no history
                     flags[pattern] = mask if side is self.candidate else np.zeros(len(side), dtype=bool)
                 keep[part] = matching(query, side.notebook, side.examples, flags, keep[part])
         return np.compress(keep[rows], rows)
 
     def order(self, name: str) -> Rows:
+        """Returns all the listed rows, in one of MOVER_ORDERS."""
         if name not in self._orders:
-            self._orders[name] = self._sorted(name)
+            self._orders[name] = self._sort_rows(name)
         return self._orders[name]
 
-    def _sorted(self, name: str) -> Rows:
-        moves = self._lined_up[0]
+    def _sort_rows(self, name: str) -> Rows:
+        moves = self._paired_rows.moves
         offset = len(self.candidate)
         if name == "as recorded":
             return np.flatnonzero((moves != UNPAIRED) | (np.arange(len(moves)) < offset))
@@ -134,51 +159,56 @@ class Movers:
             rows = self._rows_of(metric)
             by_size.append(rows[np.argsort(-size, kind="stable")])
         rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
-        wanted = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
-        rank = np.array([*map(wanted.index, MOVES), len(MOVES)], dtype=np.int8)
+        move_order = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
+        # The extra entry ranks UNPAIRED, which as an index of -1 picks the last.
+        rank = np.array([*map(move_order.index, MOVES), len(MOVES)], dtype=np.int8)
         usage = [name for name, metric in self.diff.metrics.items() if metric.is_usage]
         is_usage = np.concatenate([side.scores.metric.among(usage) for side in (self.candidate, self.parent)])
-        last = is_usage[rows] * np.int8(len(rank))  # or the jitter of timings would bury the scores that moved
-        return rows[np.argsort(rank[moves[rows]] + last, kind="stable")]
+        # Usage metrics go last, or the jitter of timings would bury the scores that moved.
+        usage_penalty = is_usage[rows] * np.int8(len(rank))
+        return rows[np.argsort(rank[moves[rows]] + usage_penalty, kind="stable")]
 
     def means_of(self, rows: Rows) -> dict[str, Mean]:
-        """In the candidate."""
+        """Returns the candidate's mean in each metric over these rows."""
         return self.candidate.means_of(rows[rows < len(self.candidate)])
 
     def crossed(self, row: int) -> bool:
-        """Whether it fails on one side and not on the other."""
+        """Whether the row's item fails in one run and not in the other."""
         before, after = self.pair(row)
         if before is None or after is None:
             return False
         return bool(self.parent.flags["failing"][before] != self.candidate.flags["failing"][after])
 
     def rankings(self, metric: str) -> list[Ranking]:
-        """For each kind of move that the metric has, the worst first."""
+        """Returns a ranking of slices for each kind of move that the metric has, the worst kind first."""
         counts = self.diff.metrics[metric].counts
-        return [self.ranking(metric, move) for move in [m for m in REAL_MOVES if counts[m]] or ["worse"]]
+        moves = [move for move in REAL_MOVES if counts[move]] or ["worse"]
+        return [self.ranking(metric, move) for move in moves]
 
     def ranking(self, metric: str, move: str) -> Ranking:
-        return slices_of_move(self.diff.metrics[metric], move, self.parent if move == "dropped" else self.candidate)
+        side = self.parent if move == "dropped" else self.candidate
+        return slices_of_move(self.diff.metrics[metric], move, side)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.candidate.notebook, self.candidate.examples, [*self.flags, *STATES, *PATTERNS])
 
     def filter_warnings(self, query: Query) -> list[str]:
-        """A name that either run knows is no warning."""
-        of_the_parent = self.parent.filter_warnings(query) if self.flags["dropped"].any() else None
-        return [
-            warning
-            for warning in self.candidate.filter_warnings(query)
-            if of_the_parent is None or warning in of_the_parent
-        ]
+        """Returns the warnings about a query. If dropped items are listed, a name that either run knows gives none."""
+        if not self.flags["dropped"].any():
+            return self.candidate.filter_warnings(query)
+        parent_warnings = self.parent.filter_warnings(query)
+        return [warning for warning in self.candidate.filter_warnings(query) if warning in parent_warnings]
 
     @property
     def has_forbidden(self) -> bool:
+        """Whether either run has text that a data policy forbids, or may forbid, exporting."""
         return self.parent.has_forbidden or self.candidate.has_forbidden
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReviewedMovers(Movers):
+    """The items of a diff, together with the review that the diff belongs to."""
+
     review: Review
 
     @classmethod

@@ -9,12 +9,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.advice import FlakyMovers
-from evalglass_tui.review.concerns import (
-    CODES,
-    Concern,
-    ReviewFindings,
-    Waivable,
-)
+from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.diff import Diff, diff_runs
 from evalglass_tui.review.edits import find_edits
 from evalglass_tui.review.gate_concerns import gate_findings
@@ -35,46 +30,53 @@ class ReviewOptions:
     """What the user asks of a candidate, beyond doing no harm."""
 
     improvement: bool = False
+    """Whether a decisive metric must improve beyond noise."""
     every_check: bool = False
+    """Whether a check that could not be made raises a concern."""
 
 
 @dataclass(frozen=True, eq=False)
 class Review(Waivable):
+    """Everything found about a candidate, with the waivers that the user gave."""
+
     candidate: Run
     diff: Diff | None
-    """None before a first promotion."""
+    """The diff against the parent, or None before a first promotion."""
     concerns: tuple[Concern, ...]
     missed: tuple[str, ...] = ()
-    """Checks that apply and could not be made. Each reads on from "Not checked:"."""
+    """The checks that apply to this review and could not be made. Each is worded to follow "Not checked:"."""
     never_checked: str = ""
-    """The same, of the limits that every review has."""
+    """What no review of this format can check, worded like the entries of `missed`."""
     notices: tuple[str, ...] = ()
     edited: Collection[str] = ()
-    """The ids whose input, reference, context or metadata differs."""
+    """The ids of the examples whose input, reference, context or metadata differs."""
     waivers: frozenset[str] = frozenset()
     if_compared: "Review | None" = None
-    """For runs that are not comparable, the review that follows from waiving that."""
+    """The review that results from waiving `not_comparable`. It is None unless the runs are not comparable."""
     worse: tuple[Ranking, ...] = ()
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
     flaky: FlakyMovers | None = None
+    """How many of the items that moved are flaky. It too is only advice."""
 
     @property
     def unchecked(self) -> tuple[str, ...]:
+        """Everything to list under "Not checked"."""
         return (*self.missed, self.never_checked)
 
     def metric(self, name: str) -> Metric | None:
-        return (
-            self.diff.metrics[name].either
-            if self.diff and name in self.diff.metrics
-            else self.candidate.metrics.get(name)
-        )
+        if self.diff and name in self.diff.metrics:
+            return self.diff.metrics[name].either
+        return self.candidate.metrics.get(name)
 
     def waiving(self, waivers: Iterable[str]) -> "Review":
-        """Call it on the review as it was made: a waiver cannot be taken back from the result."""
-        given = frozenset(waivers)
-        chosen = self.if_compared if self.if_compared and "not_comparable" in given else self
-        concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(given))
-        return replace(chosen, concerns=concerns, waivers=given)
+        """Returns the review with these waivers applied.
+
+        Call it on the original review, because a waiver cannot be taken back from the result.
+        """
+        waiver_set = frozenset(waivers)
+        chosen = self.if_compared if self.if_compared and "not_comparable" in waiver_set else self
+        concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(waiver_set))
+        return replace(chosen, concerns=concerns, waivers=waiver_set)
 
 
 class FormatChecks(Protocol):
@@ -91,18 +93,17 @@ def review(parent: Run | None, candidate: Run, format: FormatChecks, options: Re
     """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
-    found = run_findings(parent, candidate)
-    found += format.own_findings(candidate, diff) or ReviewFindings()
+    findings = run_findings(parent, candidate)
+    findings += format.own_findings(candidate, diff) or ReviewFindings()
     if diff is None:
-        found.unchecked.append("any change: there is no baseline to compare with")
+        findings.unchecked.append("any change: there is no baseline to compare with")
     else:
-        found += edit_findings(diff, format)
-    made = _concluded(candidate, diff, found, format.never_checked, options)
+        findings += edit_findings(diff, format)
+    unwaived = _finish_review(candidate, diff, findings, format.never_checked, options)
     if diff is None or diff.is_compared:
-        return made
-    return replace(
-        made, if_compared=_concluded(candidate, diff.compared_anyway(), found, format.never_checked, options)
-    )
+        return unwaived
+    if_compared = _finish_review(candidate, diff.compared_anyway(), findings, format.never_checked, options)
+    return replace(unwaived, if_compared=if_compared)
 
 
 def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
@@ -112,24 +113,32 @@ def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
     return find_edits(diff, before, after) + parent_doubts(diff.parent, before.run_was_verified)
 
 
-def _concluded(
-    candidate: Run, diff: Diff | None, found: ReviewFindings, never_checked: str, options: ReviewOptions
+def _finish_review(
+    candidate: Run, diff: Diff | None, findings: ReviewFindings, never_checked: str, options: ReviewOptions
 ) -> Review:
     """Returns the review, after adding the findings that depend on the outcomes of the diff."""
-    found += ReviewFindings(list(improvement_concerns(diff)) if options.improvement else [])
+    if options.improvement:
+        findings += ReviewFindings(list(improvement_concerns(diff)))
     if diff:
-        on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
-        found += ReviewFindings([*on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
-        found += gate_findings(diff)
-    if options.every_check and found.unchecked:
-        missed = plural(len(found.unchecked), "check")
-        found += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
-    concerns = _merged(found.concerns)
-    return Review(candidate, diff, concerns, tuple(found.unchecked), never_checked, tuple(found.notices), found.edited)
+        concerns_on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
+        findings += ReviewFindings([*concerns_on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
+        findings += gate_findings(diff)
+    if options.every_check and findings.unchecked:
+        missed = plural(len(findings.unchecked), "check")
+        findings += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
+    return Review(
+        candidate,
+        diff,
+        concerns=_merge_across_metrics(findings.concerns),
+        missed=tuple(findings.unchecked),
+        never_checked=never_checked,
+        notices=tuple(findings.notices),
+        edited=findings.edited,
+    )
 
 
-def _merged(concerns: list[Concern]) -> tuple[Concern, ...]:
-    """One concern for all the metrics of which the same is said."""
+def _merge_across_metrics(concerns: list[Concern]) -> tuple[Concern, ...]:
+    """Returns the concerns in the order of CODES, joining those that differ only in their metrics."""
     merged: dict[Concern, list[str]] = {}
     for concern in sorted(concerns, key=lambda concern: CODES.index(concern.code)):
         merged.setdefault(replace(concern, metrics=()), []).extend(concern.metrics)

@@ -11,26 +11,28 @@ from evalglass_tui.stats.significance import ALPHA, FEW_PAIRS, paired_p
 from evalglass_tui.wording import first_few, is_or_are, listed, plural
 
 _NOTABLE_FALL = 0.1
-"""As a share of the parent's value."""
+"""The fall, as a share of the parent's value, that is too large to put down to noise on only a few pairs."""
 
 
 def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
-    """Returns what can be said of the two runs as wholes, before any score is paired."""
-    found = ReviewFindings(list(_run_concerns(parent, candidate)), notices=_warnings("candidate", candidate))
+    """Returns the findings about the two runs as wholes, before any score is paired."""
+    findings = ReviewFindings(list(_run_concerns(parent, candidate)), notices=_score_warnings("candidate", candidate))
     if parent is None:
-        return found
+        return findings
     if parent.ref.why_chosen:
-        found.notices.append(parent.ref.why_chosen)
+        findings.notices.append(parent.ref.why_chosen)
     if parent.identity == candidate.identity:
-        found.notices.append("both runs have the very same record. If you expected a new run, check that it was made")
-    found.notices += _warnings("parent", parent)
+        findings.notices.append(
+            "both runs have the very same record. If you expected a new run, check that it was made"
+        )
+    findings.notices += _score_warnings("parent", parent)
     if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
         message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
-        found.concerns.append(Concern("unchecked", message))
-    return found
+        findings.concerns.append(Concern("unchecked", message))
+    return findings
 
 
-def _warnings(role: str, run: Run) -> list[str]:
+def _score_warnings(role: str, run: Run) -> list[str]:
     return [f"in the {role}: {notice.message}" for notice in run.notices if notice.qualifies_scores]
 
 
@@ -38,11 +40,11 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     for role, run in (("parent", parent), ("candidate", candidate)):
         if run and run.status == "contradicted":
             yield doubt_concern("contradicted", f"the {role} disagrees with its own data", run.checks)
-    if left := candidate.unfinished:
-        yield Concern("unfinished", f"the candidate {left.why_and_how_far}")
-    if parent and (left := parent.unfinished):
+    if unfinished := candidate.unfinished:
+        yield Concern("unfinished", f"the candidate {unfinished.why_and_how_far}")
+    if parent and (unfinished := parent.unfinished):
         yield Concern(
-            "unchecked", f"the parent is unfinished: it {left.why_and_how_far}. Name a finished one with --parent"
+            "unchecked", f"the parent is unfinished: it {unfinished.why_and_how_far}. Name a finished one with --parent"
         )
     if candidate.status == "unconfirmed":
         yield doubt_concern("unconfirmed", "the candidate is not fully verified", candidate.checks)
@@ -55,12 +57,13 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
             )
     if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
         yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
-    if parent and (broken := candidate.incomparable_in(parent)):
-        differing = listed([own.in_full for own in broken.values()])
+    if parent and (incomparable := candidate.incomparable_in(parent)):
+        differing = listed([fingerprint.in_full for fingerprint in incomparable.values()])
         yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
 
 
 def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
+    """Yields the concerns about one metric's items: regressions, lost scores, dropped examples and repeated ids."""
     counts = metric.counts
     names = (metric.name,)
     if metric.delta.outcome == "regression":
@@ -79,8 +82,8 @@ def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
         gone = f"{dropped:,} of the parent's examples {is_or_are(dropped)} gone"
         yield Concern("examples_dropped", gone, names, "dropped")
     # Losing an example's failing repeats raises its mean, while it still counts in both runs.
-    has_fewer = metric.is_paired & (metric.after.counting < metric.before.counting)
-    if thinned := int(has_fewer.sum()):
+    has_fewer_repeats = metric.is_paired & (metric.after.counting < metric.before.counting)
+    if thinned := int(has_fewer_repeats.sum()):
         message = f"in {plural(thinned, 'example')}, fewer repeats count than in the parent"
         yield Concern("scores_lost", message, names, "duplicate")
     if repeated := int(metric.repeated.sum()):
@@ -89,9 +92,11 @@ def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
 
 
 def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
+    """Yields a concern unless some decisive metric improved by more than chance would explain."""
     decisive = [metric for metric in diff.metrics.values() if metric.is_decisive] if diff else []
     improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
-    # Gates are few and chosen beforehand. Among the dozens of scores in a log, one would improve by chance.
+    # Among the dozens of scores in a log, one would improve by chance, so p is corrected for their number. Gates are
+    # not counted, because they are few and chosen beforehand.
     tries = max(1, sum(not metric.can_gate and not metric.is_run_level for metric in decisive))
     if not improved:
         which = "score" if diff and not diff.candidate.ref.features.has_verdict else "metric that can gate"
@@ -103,66 +108,75 @@ def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
 
 
 def doubt_concern(code: str, opening: str, checks: Sequence[Check]) -> Concern:
-    """Returns a concern that gives the first of the gravest checks. A check's message can quote what a run stores."""
+    """Returns a concern that quotes the first of the gravest verification checks.
+
+    A check's message can quote what a run stores, so the public message leaves it out.
+    """
     status = overall(checks)
     first = next(check for check in checks if check.status == status)
-    in_public = f"{opening}: evalglass-tui verify says why, under {first.subject}"
-    return Concern(code, f"{opening}: {first.in_words}", public_message=in_public)
+    public_message = f"{opening}: evalglass-tui verify says why, under {first.subject}"
+    return Concern(code, f"{opening}: {first.in_words}", public_message=public_message)
 
 
 def parent_doubts(parent: Run, was_verified: bool) -> ReviewFindings:
     """Returns what could not be confirmed of the parent. `was_verified` is what its receipt says."""
-    found = ReviewFindings()
+    findings = ReviewFindings()
     if was_verified:
         if parent.status == "unconfirmed" and not parent.lacks_only_history:
             words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"
-            found.notices.append(words)
-        return found
+            findings.notices.append(words)
+        return findings
     # A doubt about how the parent compared with its own parent has no bearing on this review.
-    faults = [c for c in parent.checks if c.status != "ok" and (c.check, c.status) != ("paired_delta", "unconfirmed")]
+    irrelevant = ("paired_delta", "unconfirmed")
+    faults = [check for check in parent.checks if check.status != "ok" and (check.check, check.status) != irrelevant]
     claims = list(dict.fromkeys(check.what for check in faults if check.status == "unconfirmed"))
     if faults and all(check.needs_history for check in faults):
         words = "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
-        found.unchecked.append(words)
+        findings.unchecked.append(words)
     elif claims:
         words = f"the parent's {listed(claims)}: the parent is unconfirmed, and evalglass-tui verify says why"
-        found.unchecked.append(words)
-    return found
+        findings.unchecked.append(words)
+    return findings
 
 
 def untested_metrics(diff: Diff) -> Iterator[str]:
+    """Yields a "not checked" line for each reason why some metrics could not be tested for a regression."""
     no_direction = []
-    too_few = []
-    figures = []
+    too_few_pairs = []
+    run_level = []
     for metric in diff.metrics.values():
         name = metric.title
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
+        held_or_improved = metric.counts["same"] + metric.counts["better"]
         if metric.is_run_level:
-            figures.append(name)
+            run_level.append(name)
         elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
             no_direction.append(name)
-        elif (
-            metric.delta.outcome == "unresolved" and has_values and not metric.counts["same"] + metric.counts["better"]
-        ):
-            too_few.append(name)
+        elif metric.delta.outcome == "unresolved" and has_values and not held_or_improved:
+            too_few_pairs.append(name)
     if no_direction:
         yield f"regressions in {first_few(no_direction)}: the direction is unknown"
-    if figures:
-        yield f"whether a move in {first_few(figures)} is more than noise: there are no item scores to pair"
-    if too_few:
-        yield f"regressions in {first_few(too_few)}: fewer than two examples count in both runs"
+    if run_level:
+        yield f"whether a move in {first_few(run_level)} is more than noise: there are no item scores to pair"
+    if too_few_pairs:
+        yield f"regressions in {first_few(too_few_pairs)}: fewer than two examples count in both runs"
 
 
 def evidence_concerns(diff: Diff) -> Iterator[Concern]:
-    """Yields what could not be tested of the metrics with no gate. The comparison is all that those have to pass."""
+    """Yields concerns where the evidence is too thin to clear a metric that has no gate.
+
+    The comparison with the parent is the only test that such a metric has to pass.
+    """
     for metric in diff.metrics.values():
         if metric.either.gate is None:
-            untested = list(_untested_move(metric))
+            untested = list(_untested_move_concerns(metric))
             yield from untested
-            yield from (concern for concern in _thin_evidence(metric) if concern.code != "unchecked" or not untested)
+            for concern in _thin_evidence_concerns(metric):
+                if concern.code != "unchecked" or not untested:  # one "unchecked" concern is enough for a metric
+                    yield concern
 
 
-def _untested_move(metric: MetricDiff) -> Iterator[Concern]:
+def _untested_move_concerns(metric: MetricDiff) -> Iterator[Concern]:
     """Yields a concern for a value that may have got worse, which must not pass just because it has no pairs."""
     was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
     if metric.is_usage or was is None or close(was, now):
@@ -170,12 +184,13 @@ def _untested_move(metric: MetricDiff) -> Iterator[Concern]:
     if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
         return
     if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
-        ended = "no value" if now is None else f"{now:.6g}"
-        message = f"it went from {was:.6g} to {ended}, and that could not be tested for a regression"
+        final_value = "no value" if now is None else f"{now:.6g}"
+        message = f"it went from {was:.6g} to {final_value}, and that could not be tested for a regression"
         yield Concern("unchecked", message, (metric.name,))
 
 
-def _thin_evidence(metric: MetricDiff) -> Iterator[Concern]:
+def _thin_evidence_concerns(metric: MetricDiff) -> Iterator[Concern]:
+    """Yields a concern if the runs have too few comparable scores to show that a metric got no worse."""
     if metric.is_usage or metric.parent is None or metric.candidate is None:
         return
     before = metric.parent.measured
@@ -183,8 +198,8 @@ def _thin_evidence(metric: MetricDiff) -> Iterator[Concern]:
     names = (metric.name,)
     pairs = metric.delta.n_paired
     if metric.is_run_level:
-        is_told = metric.counts["dropped"] or metric.counts["lost"] or metric.candidate.made_from
-        if after.n < before.n and not is_told:
+        is_reported_elsewhere = metric.counts["dropped"] or metric.counts["lost"] or metric.candidate.made_from
+        if after.n < before.n and not is_reported_elsewhere:
             message = f"it rests on {plural(after.n, 'example')}, against {before.n:,} in the parent"
             yield Concern("examples_dropped", message, names)
         elif before.value is None or 2 * before.n < after.n:
@@ -195,8 +210,8 @@ def _thin_evidence(metric: MetricDiff) -> Iterator[Concern]:
         message = f"the parent has a score for only {pairs:,} of the {plural(after.n, 'example')} that have one now"
         yield Concern("unchecked", message, names)
     elif pairs < FEW_PAIRS and _fall_put_down_to_noise(metric) > _NOTABLE_FALL * abs(before.value or 0):
-        did, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
-        message = f"it {did} by over a tenth, and {pairs} pairs are too few to put that down to noise"
+        verb, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
+        message = f"it {verb} by over a tenth, and {pairs} pairs are too few to put that down to noise"
         yield Concern("unchecked", message, names, items)
 
 
