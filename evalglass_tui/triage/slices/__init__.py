@@ -1,1 +1,1 @@
-"""Where the trouble of a metric concentrates: in the metadata, or in the text."""
+"""Finds slices: groups of examples, defined by their metadata or text, in which a metric's trouble concentrates."""

@@ -1,7 +1,7 @@
-"""Tests groups against the other examples of some set.
+"""Tests whether a group of examples did significantly worse than the other examples of some set.
 
-In a diff, a group must also have moved one way on balance. A flaky group has more of every move, so it would
-otherwise stand out even between two runs of the same system.
+In a diff, a group must also have moved one way on balance. A flaky group has more of every move, so it would otherwise
+stand out even between two runs of the same system.
 """
 
 import math
@@ -26,53 +26,68 @@ _LOG_DISTINCT = math.log(0.01)
 
 
 class NetMoves:
+    """The test, in a diff, of whether a group moved one way on balance."""
+
     def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
-        """`sizes` has each example's move: above zero for the one that is sliced, and below for its opposite."""
+        """Takes each example's move in `sizes`: above zero for the move that is sliced, and below for its opposite."""
         self._sizes = sizes
         self._groups = groups
         self._examples = examples
         self._searches = searches
-        self._has_run_moved = 2 * self._p(examples) * searches < ALPHA
+        self._has_run_moved = 2 * self._one_sided_p(examples) * searches < ALPHA
 
     @cached_property
-    def _movers(self) -> dict[Family, Floats]:
-        """How many examples moved in each group."""
+    def _movers_per_group(self) -> dict[Family, Floats]:
+        """For each family, the number of examples that moved in each of its groups."""
         moved = (self._examples & (self._sizes != 0)).astype(float)
         return {
-            family: np.concatenate([[], *(some.sums(moved) for some in self._groups if some.family == family)])
+            family: np.concatenate([[], *(groups.sums(moved) for groups in self._groups if groups.family == family)])
             for family in SHARES
         }
 
     def is_clear(self, inside: Mask, family: Family) -> bool:
-        """Unless the whole run moved, p is corrected for the groups with enough moves to reach it (Tarone's method)."""
-        p = self._p(inside)
+        """Whether the examples `inside` made the sliced move significantly more than its opposite.
+
+        Unless the whole run moved, p is corrected for the number of groups that have enough moves to reach such a p
+        (Tarone's method).
+        """
+        p = self._one_sided_p(inside)
         if self._has_run_moved or p == 0:
             return p < ALPHA
-        enough = min(int(np.count_nonzero(self._sizes[inside])), math.floor(-math.log2(p) + 1e-9))
-        return bool(p * np.count_nonzero(self._movers[family] >= enough) * self._searches < ALPHA * SHARES[family])
+        fewest_movers = min(int(np.count_nonzero(self._sizes[inside])), math.floor(-math.log2(p) + 1e-9))
+        n_groups = np.count_nonzero(self._movers_per_group[family] >= fewest_movers)
+        return bool(p * n_groups * self._searches < ALPHA * SHARES[family])
 
-    def _p(self, among: Mask) -> float:
-        """One-sided."""
-        sizes = self._sizes[among]
-        return paired_p(sizes, bool(np.isin(sizes, (-1, 0, 1)).all())) / 2 if len(sizes) and mean(sizes) > 0 else 1.0
+    def _one_sided_p(self, examples: Mask) -> float:
+        """Returns the p-value for these examples having made the sliced move on balance."""
+        sizes = self._sizes[examples]
+        if len(sizes) and mean(sizes) > 0:
+            are_flips = bool(np.isin(sizes, (-1, 0, 1)).all())
+            return paired_p(sizes, are_flips) / 2
+        return 1.0
 
 
-class Significant(NamedTuple):
+class SignificantGroup(NamedTuple):
+    """A group that did significantly worse, with the log of its corrected p-value."""
+
     group: Group
     log_adjusted_p: float
-    narrowed_by: "Significant | None" = None
-    """Something in the text, where it takes both to go wrong."""
+    narrowed_by: "SignificantGroup | None" = None
+    """A group made from the text, where examples go wrong mainly if they are in both groups."""
 
 
-def is_testable(sizes: Floats, among: int) -> Mask:
-    return (sizes >= SMALLEST) & (sizes < among)
+def is_testable(sizes: Floats, n_examples: int) -> Mask:
+    """Returns, for groups of these sizes, whether each is large enough to test and leaves some examples out."""
+    return (sizes >= SMALLEST) & (sizes < n_examples)
 
 
 class Evidence:
+    """The significance tests of groups, on one set of examples."""
+
     def __init__(
         self, outcomes: Outcomes, examples: Mask, log_corrections: Mapping[Family, float], net_moves: NetMoves | None
     ) -> None:
-        """Only `examples` take part. A p is multiplied by the correction for its group's family.
+        """Sets up the tests on `examples` alone. A p-value is multiplied by the correction for its group's family.
 
         In a diff, `net_moves` is a second test that a group must pass.
         """
@@ -85,48 +100,62 @@ class Evidence:
         self._ranks = np.zeros(len(examples))
         self._ranks[self._tested] = self._test.ranks
 
-    def within(self, some: Mask) -> "Evidence":
-        return Evidence(self._outcomes, self.examples & some, self._log_corrections, self._net_moves)
+    def within(self, subset: Mask) -> "Evidence":
+        """Returns the same tests on only those of the examples that are in `subset`."""
+        return Evidence(self._outcomes, self.examples & subset, self._log_corrections, self._net_moves)
 
-    def log_p(self, group: Mask) -> float:
-        return self._test.log_p(int(np.count_nonzero(group & self._tested)), float(self._ranks[group].sum()))
+    def log_p(self, members: Mask) -> float:
+        """Returns the log of the uncorrected p-value for these examples doing worse than the others."""
+        return self._test.log_p(int(np.count_nonzero(members & self._tested)), float(self._ranks[members].sum()))
 
-    def significant(self, group: Group) -> Significant | None:
+    def if_significant(self, group: Group) -> SignificantGroup | None:
+        """Returns the group with its corrected p-value if it passes every test, or else None."""
         inside = self.examples & group.members
         family = group.groups.family
         net_moves = self._net_moves
-        adjusted = self.log_p(inside) + self._log_corrections[family]
-        if adjusted >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
+        log_adjusted_p = self.log_p(inside) + self._log_corrections[family]
+        if log_adjusted_p >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
             return None
-        return Significant(group, adjusted) if net_moves is None or net_moves.is_clear(inside, family) else None
+        if net_moves is not None and not net_moves.is_clear(inside, family):
+            return None
+        return SignificantGroup(group, log_adjusted_p)
 
     def stands_out(self, group: Group, within: Mask) -> bool:
-        """Uncorrected, so it only chooses between groups that are significant already."""
+        """Whether a group did clearly worse than the other examples in `within`.
+
+        The test is uncorrected, so it is used only to choose between groups that are significant already.
+        """
         return self.within(within).log_p(group.members) < _LOG_DISTINCT
 
-    def share_in(self, group: Group, some: Mask) -> float:
-        return float(some[group.members & self.examples].mean())
+    def share_in(self, group: Group, subset: Mask) -> float:
+        """Returns the share of a group's examples that are in `subset`."""
+        return float(subset[group.members & self.examples].mean())
 
-    def promising(self, kind: Sequence[Groups]) -> Iterator[tuple[Group, float]]:
-        """The few groups with the most evidence, each with the log of its p."""
-        found = []
+    def most_promising(self, collections: Sequence[Groups]) -> Iterator[tuple[Group, float]]:
+        """Yields the few groups with the most evidence, each with the log of its uncorrected p-value."""
+        tables = []
         weights = self._tested.astype(float)
-        among = int(np.count_nonzero(self._tested))
-        for order, groups in enumerate(kind):
+        n_tested = int(np.count_nonzero(self._tested))
+        for order, groups in enumerate(collections):
             progress.report("looking for causes")
             sizes = groups.sums(weights)
             sums = groups.sums(self._ranks)
-            indexes = np.flatnonzero(is_testable(sizes, among))
+            indexes = np.flatnonzero(is_testable(sizes, n_tested))
             strength = self._test.strength(sizes[indexes], sums[indexes])
-            best = np.argsort(-strength, kind="stable")[: min(_MOST_TIED, np.count_nonzero(strength > 1))]
-            at = indexes[best]
-            found.append(np.column_stack([-strength[best], sizes[at], sums[at], np.full(len(at), order), at]))
-        table = np.concatenate([np.empty((0, 5)), *found])
+            n_best = min(_MOST_TIED, np.count_nonzero(strength > 1))
+            best = np.argsort(-strength, kind="stable")[:n_best]
+            best_indexes = indexes[best]
+            orders = np.full(len(best_indexes), order)
+            columns = [-strength[best], sizes[best_indexes], sums[best_indexes], orders, best_indexes]
+            tables.append(np.column_stack(columns))
+        table = np.concatenate([np.empty((0, 5)), *tables])
+        strongest = table[np.argsort(table[:, 0], kind="stable")[:_MOST_TIED]]
+        # Groups with the same size and sum of ranks have the same p, so one of them stands for all.
         tied: dict[tuple[float, float], list[Group]] = defaultdict(list)
-        for _, size, total, order, index in table[np.argsort(table[:, 0], kind="stable")[:_MOST_TIED]].tolist():
+        for _, size, total, order, index in strongest.tolist():
             if len(tied) == _MOST_TESTED and (size, total) not in tied:
                 break
-            tied[size, total].append(Group(kind[int(order)], int(index)))
-        for (size, total), equals in tied.items():
-            first = (group for group in equals if group.groups is equals[0].groups)
-            yield min(first, key=lambda group: group.awkwardness), self._test.log_p(int(size), total)
+            tied[size, total].append(Group(collections[int(order)], int(index)))
+        for (size, total), tied_groups in tied.items():
+            in_first_collection = (group for group in tied_groups if group.groups is tied_groups[0].groups)
+            yield min(in_first_collection, key=lambda group: group.awkwardness), self._test.log_p(int(size), total)

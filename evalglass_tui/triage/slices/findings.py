@@ -7,59 +7,62 @@ from evalglass_tui.model.measurement import Interval
 from evalglass_tui.triage.query import literal
 
 MEAN = "mean"
-"""Takes the place of a word such as "failing" where a metric is sliced by its values."""
+"""The value of `Ranking.of`, in place of a word such as "failing", where a metric is sliced by its values."""
 
 
 @dataclass(frozen=True)
 class Condition:
-    """Something that holds of an example."""
+    """Something that is true of some examples, such as having a metadata value or a word."""
 
     field: str
-    """`meta`, or the text that it is about."""
+    """What the condition is about: "meta", or the name of a text field."""
     key: str
     value: str
-    """With the key, what scripts are told."""
+    """The value that, together with `key`, describes the condition in JSON output."""
     term: str
-    """As a filter."""
+    """The condition as a term of a filter."""
     words: str
+    """The condition as a reader sees it."""
     opposite_words: str = ""
     is_negated: bool = False
 
     def negated(self) -> "Condition":
         term = self.term.removeprefix("-") if self.is_negated else f"-{self.term}"
-        words = self.opposite_words
-        opposite = self.words
-        return replace(self, term=term, words=words, opposite_words=opposite, is_negated=not self.is_negated)
+        return replace(
+            self, term=term, words=self.opposite_words, opposite_words=self.words, is_negated=not self.is_negated
+        )
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Of some examples. An example with repeats counts once."""
+    """The counts, rate and mean of some examples. An example with repeats counts once."""
 
     n: int = 0
     hits: int = 0
-    """Those with an item in trouble."""
+    """The number of examples with an item in trouble."""
     rate: float | None = None
     """The share of an example's items that are in trouble, on average."""
     mean: float | None = None
     interval: Interval | None = None
-    """Of the mean where that is what is sliced, and otherwise of the rate."""
+    """The confidence interval of the mean if the mean is what is sliced, and otherwise of the rate."""
     opposite_hits: int | None = None
-    """In a diff, those that moved the other way."""
+    """In a diff, the number of examples that moved the other way."""
 
 
 @dataclass(frozen=True)
 class Slice:
+    """A group of examples that did significantly worse than the others, defined by conditions that all hold."""
+
     conditions: tuple[Condition, ...]
     inside: Figures
     elsewhere: Figures
     p: float
     adjusted_p: float
-    """On the examples that stronger findings leave, and corrected for everything tried."""
+    """The p-value on the examples that stronger findings leave, corrected for everything that was tried."""
     explains: int = 0
-    """The hits that no stronger finding holds."""
+    """The number of the slice's hits that are in no stronger finding."""
     parts: tuple["Slice", ...] = ()
-    """Parts of it that are worse still."""
+    """The narrower slices within this one that are worse still."""
 
     @property
     def is_in_text(self) -> bool:
@@ -71,46 +74,58 @@ class Slice:
 
     @property
     def where(self) -> dict[str, str]:
-        return {one.key: f"not {one.value}" if one.is_negated else one.value for one in self.conditions}
+        """The conditions as keys and values, for JSON output."""
+        return {
+            condition.key: f"not {condition.value}" if condition.is_negated else condition.value
+            for condition in self.conditions
+        }
 
     @property
     def terms(self) -> str:
+        """The conditions as the text of a filter."""
         return " ".join(condition.term for condition in self.conditions)
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The result of one search for slices, in one metric and for one kind of trouble."""
+
     metric: str
     of: str
     """The word that `is:` takes for the items in trouble, or MEAN."""
     findings: tuple[Slice, ...] = ()
-    """The strongest first. Only what is significant is kept."""
+    """The significant slices, the strongest first."""
     whole: Figures = Figures()
+    """The figures of all the examples."""
     rest: Figures = Figures()
-    """The examples that are in no finding."""
+    """The figures of the examples that are in no finding."""
     tried: int = 0
+    """The number of groups that were tested."""
     why_untested: str = ""
-    """Why nothing was tried. Having no finding is then no all-clear."""
+    """Why nothing was tried, or "". If it is set, having no finding is not an all-clear."""
     limits: tuple[str, ...] = ()
     """Sentences about what was left out of the search."""
     is_of_a_sample: bool = False
-    """The figures count only the examples whose text was read."""
+    """Whether the figures count only the sample of examples whose text was read."""
     is_text_untested: bool = False
-    """Too little was read to find a cause there. Having no finding then clears only the metadata."""
+    """Whether too little text was read to find a cause in it. Having no finding then clears only the metadata."""
     has_repeats: bool = False
     skipped_keys: tuple[str, ...] = ()
-    """Nearly unique, so they name items rather than group them."""
+    """The metadata keys that were not tested, because their values are nearly unique and so group nothing."""
 
     @property
     def finding(self) -> Slice | None:
+        """The strongest finding, if there is any."""
         return self.findings[0] if self.findings else None
 
-    def filter_for(self, found: Slice | None) -> str:
-        """What lists the items in trouble in a slice or, with none given, in the rest."""
-        return self._filter([found.terms]) if found else self.filter_outside(*self.findings)
+    def filter_for(self, slice_: Slice | None) -> str:
+        """Returns the filter for the items in trouble in a slice or, given None, outside all the findings."""
+        return self._filter([slice_.terms]) if slice_ else self.filter_outside(*self.findings)
 
     def filter_outside(self, *slices: Slice) -> str:
-        return self._filter(" OR ".join(condition.negated().term for condition in one.conditions) for one in slices)
+        """Returns the filter for the items in trouble that are in none of these slices."""
+        clauses = [" OR ".join(condition.negated().term for condition in slice_.conditions) for slice_ in slices]
+        return self._filter(clauses)
 
     def _filter(self, terms: Iterable[str]) -> str:
         trouble = [] if self.of == MEAN else [f"is:{self.of}"]

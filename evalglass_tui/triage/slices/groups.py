@@ -1,4 +1,4 @@
-"""Many groups of examples at once, in a form that is quick to sum over."""
+"""Collections of groups of examples, stored so that a sum over every group at once is quick."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,38 +11,52 @@ from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.triage.slices.findings import Condition
 
 SMALLEST = 3
+"""The fewest examples that a group needs in order to be tested."""
 Family = Literal["value", "pair or range", "form", "word"]
-"""Of metadata: its values, and its pairs and ranges. Of text: its shapes, length and fields, and its words."""
+"""A kind of group, within which p-values are corrected together.
+
+Metadata makes "value" and "pair or range" groups. Text makes "form" groups (shapes, length and fields) and "word"
+groups.
+"""
 SHARES: dict[Family, float] = {"value": 0.3, "pair or range": 0.2, "form": 0.2, "word": 0.3}
-"""Of the 5% risk of a false finding, the simplest family first. So ten thousand words do not drown five locales."""
+"""Each family's share of the 5% risk of a false finding, the simplest family first.
+
+The risk is split so that ten thousand words do not drown five locales.
+"""
 Integers = NDArray[np.integer[Any]]
 
 
 class Groups(ABC):
+    """A collection of groups of examples, all of one family. A group is named by its index."""
+
     family: Family
     field: str
-    """`meta`, or the text that they are made from."""
+    """What the groups are made from: "meta", or the name of a text field."""
 
     @abstractmethod
     def sums(self, weights: Floats) -> Floats:
-        """Per group, the sum of its members' weights."""
+        """Returns, for each group, the sum of its members' weights."""
 
     @abstractmethod
-    def members(self, index: int) -> Mask: ...
+    def members(self, index: int) -> Mask:
+        """Returns a mask of the examples in one group."""
 
     @abstractmethod
-    def conditions(self, index: int) -> tuple[Condition, ...]: ...
+    def conditions(self, index: int) -> tuple[Condition, ...]:
+        """Returns the conditions that define one group."""
 
     def halves(self, index: int) -> Sequence["Group"]:
-        """For a pair or a phrase, the two simpler groups that it lies in."""
+        """Returns the two simpler groups that a pair or a phrase lies in, or nothing for any other group."""
         return ()
 
     def awkwardness(self, index: int) -> tuple[int, ...]:
-        """Of groups with equal evidence, the least awkward to read is named."""
+        """Returns a sort key for how awkward a group is to read. Of groups with equal evidence, the lowest is named."""
         return ()
 
 
 class Group(NamedTuple):
+    """One group: a collection, and the group's index in it."""
+
     groups: Groups
     place: int
 
@@ -64,7 +78,7 @@ class Group(NamedTuple):
 
 
 class Memberships(Groups):
-    """From a list of which example is in which group. Groups too small to test are dropped."""
+    """Groups given by a list of which example is in which group. Groups too small to test are dropped."""
 
     def __init__(
         self,
@@ -75,11 +89,15 @@ class Memberships(Groups):
         labels: Integers,
         describe: Callable[[int], tuple[Condition, ...]],
     ) -> None:
-        """`size` is the number of examples. A label is any number that `describe` knows its group by."""
+        """Puts each of `examples` in the group with the matching entry of `labels`.
+
+        `size` is the number of examples. A label is any number by which `describe` knows a group.
+        """
         self.family = family
         self.field = field
         self._size = size
         self._describe = describe
+        # Each membership becomes one number, so that one sort orders them by label and brings duplicates together.
         entries = np.sort(labels.astype(np.int64) * size + examples)
         entries = entries[np.diff(entries, prepend=-1) > 0]
         starts = np.flatnonzero(np.diff(entries // size, prepend=-1))
@@ -90,7 +108,9 @@ class Memberships(Groups):
         self._bounds = np.concatenate([[0], np.cumsum(sizes[is_kept])])
 
     def sums(self, weights: Floats) -> Floats:
-        return np.add.reduceat(weights[self._examples], self._bounds[:-1]) if len(self.labels) else np.zeros(0)
+        if not len(self.labels):
+            return np.zeros(0)
+        return np.add.reduceat(weights[self._examples], self._bounds[:-1])
 
     def members(self, index: int) -> Mask:
         inside = np.zeros(self._size, dtype=bool)
@@ -101,12 +121,12 @@ class Memberships(Groups):
         return self._describe(int(self.labels[index]))
 
     def labelled(self, label: int) -> Group:
-        """The group must have been kept, as any is that holds a kept one."""
+        """Returns the group with this label. It must not have been dropped, and none that contains a kept group is."""
         return Group(self, int(np.searchsorted(self.labels, label)))
 
 
 class Absences(Groups):
-    """For each of some groups, the examples that are not in it."""
+    """The complements of some groups: for each, the examples that are not in it."""
 
     def __init__(self, present: Groups) -> None:
         self.family = present.family

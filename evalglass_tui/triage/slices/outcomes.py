@@ -14,56 +14,65 @@ from evalglass_tui.triage.slices.findings import MEAN, Figures
 
 
 class PairedMoves(NamedTuple):
-    """Of a diff, with an entry for each score or for each example."""
+    """The moves in a diff, with an entry for each score or for each example."""
 
     size: Floats
-    """Above zero for the move that is sliced, and below zero for its opposite."""
+    """How far each one moved: above zero for the move that is sliced, and below zero for its opposite."""
     is_possible: Mask
-    """An example that already failed cannot get worse."""
+    """Whether each one could have made the move. An example that already failed cannot get worse."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """The arrays have one entry for each example that the metric has a score for."""
+    """How the examples did in one metric. The arrays have an entry for each example that the metric has a score for."""
 
     metric: str
     of: str
+    """What is sliced: the word that `is:` takes for the items in trouble, or MEAN."""
     numbers: Codes
-    """Where its text and metadata are among the run's examples. Of repeats, the first is taken."""
+    """Each example's number in the run's `Examples`, which hold its text and metadata. Of repeats, it is the first's.
+    """
     items: Rows
-    """How many of its items take part."""
+    """How many of each example's items take part."""
     rate: Floats
-    """The share of those that are in trouble."""
+    """The share of each example's items that are in trouble."""
     badness: Floats
-    """The higher, the worse it did."""
+    """How badly each example did, averaged over its items. Higher is worse."""
     tested_badness: Floats
-    """The same, from equally many items of each example. Means of one and of five spread unlike, even by chance."""
+    """The badness that the significance test uses, summed over equally many items of each example.
+
+    The mean of one item and the mean of five have different spreads, even by chance alone.
+    """
     value: Floats | None
-    """The mean of their values."""
+    """The mean of each example's values, or None unless failures or the mean are sliced."""
     moves: PairedMoves | None
 
     @cached_property
     def is_tested(self) -> Mask:
-        return self.items > 0 if self.moves is None else (self.items > 0) & self.moves.is_possible
+        """Whether each example takes part in the test: it has items and, in a diff, could have made the move."""
+        has_items = self.items > 0
+        return has_items if self.moves is None else has_items & self.moves.is_possible
 
-    def figures(self, among: Mask) -> Figures:
-        if not (n := int(np.count_nonzero(among))):
+    def figures(self, included: Mask) -> Figures:
+        """Returns the counts, rate and mean of some of the examples."""
+        n = int(np.count_nonzero(included))
+        if not n:
             return Figures()
-        rate = self.rate[among]
-        values = None if self.value is None else self.value[among]
+        rate = self.rate[included]
+        values = None if self.value is None else self.value[included]
         return Figures(
             n,
             hits=int(np.count_nonzero(rate)),
             rate=mean(rate),
             mean=None if values is None else mean(values),
             interval=self._interval(rate, values),
-            opposite_hits=None if self.moves is None else int(np.count_nonzero(self.moves.size[among] < 0)),
+            opposite_hits=None if self.moves is None else int(np.count_nonzero(self.moves.size[included] < 0)),
         )
 
     def _interval(self, rate: Floats, values: Floats | None) -> Interval | None:
         if self.of != MEAN or values is None:
             return wilson(float(rate.sum()), len(rate))
-        # A t interval has no width where all are alike, as ones and zeros often are.
+        # Binary values get Wilson's interval: they are often all alike, and a t interval then has no width.
         return wilson(float(values.sum()), len(values)) if self._is_binary else student_t(values)
 
     @cached_property
@@ -71,7 +80,7 @@ class Outcomes:
         return self.value is not None and bool(np.isin(self.value[self.items > 0], (0, 1)).all())
 
     def is_worse_in(self, inside: Mask, outside: Mask) -> bool:
-        """Bad ranks are not enough: the mean must agree."""
+        """Whether the mean badness is higher inside than outside. The test goes by ranks, and the mean must agree."""
         return mean(self.badness[inside & self.is_tested]) > mean(self.badness[outside & self.is_tested])
 
 
@@ -86,29 +95,33 @@ def outcomes_of(
     is_high_bad: bool = False,
     moves: PairedMoves | None = None,
 ) -> Outcomes:
-    """`rows` are the scores of the metric that take part. `hit` and `moves` run over them."""
+    """Returns how each example did, from the `rows` of a metric that take part.
+
+    `hit` says whether each of those rows is in trouble. `moves`, in a diff, also has an entry for each.
+    """
     all_rows = scores.rows_of(metric)
-    distinct, first = np.unique(scores.example_key(all_rows), return_index=True)
+    distinct, first_rows = np.unique(scores.example_key(all_rows), return_index=True)
     places = np.searchsorted(distinct, scores.example_key(rows))
     items = np.bincount(places, minlength=len(distinct))
 
     def averaged(values: Floats | Mask) -> Floats:
         return np.nan_to_num(np.bincount(places, values, len(distinct)) / np.maximum(items, 1))
 
-    bad = hit.astype(float) if moves is None else np.maximum(moves.size, 0)
+    badness = hit.astype(float) if moves is None else np.maximum(moves.size, 0)
     if of == MEAN:
-        bad = scores.value[rows] * (1 if is_high_bad else -1)
-    tested = np.nan_to_num(np.bincount(places, bad * _among_the_first(places, items), len(distinct)).astype(float))
+        badness = scores.value[rows] * (1 if is_high_bad else -1)
+    early_badness = badness * _is_early_repeat(places, items)
+    tested_badness = np.nan_to_num(np.bincount(places, early_badness, len(distinct)).astype(float))
 
     value = averaged(scores.value[rows]) if of in (MEAN, "failing") else None
     moves = moves and PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0)
-    numbers = examples.of_score[all_rows[first]]
-    return Outcomes(metric, of, numbers, items, averaged(hit), averaged(bad), tested, value, moves)
+    numbers = examples.of_score[all_rows[first_rows]]
+    return Outcomes(metric, of, numbers, items, averaged(hit), averaged(badness), tested_badness, value, moves)
 
 
-def _among_the_first(places: Rows, items: Rows) -> Mask:
-    """Marks as many scores of each example as the example with the fewest has."""
+def _is_early_repeat(places: Rows, items: Rows) -> Mask:
+    """Returns a mask of the first scores of each example, as many as the example with the fewest has."""
     order = np.argsort(places, kind="stable")
-    turn = np.empty(len(places), dtype=np.intp)
-    turn[order] = np.arange(len(places)) - (np.cumsum(items) - items)[places[order]]
-    return np.asarray(turn < items[items > 0].min(initial=len(places)))
+    repeat_number = np.empty(len(places), dtype=np.intp)
+    repeat_number[order] = np.arange(len(places)) - (np.cumsum(items) - items)[places[order]]
+    return np.asarray(repeat_number < items[items > 0].min(initial=len(places)))

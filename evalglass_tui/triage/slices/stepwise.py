@@ -1,4 +1,4 @@
-"""Takes the strongest slice, and then tests the others on the examples that it leaves."""
+"""Chooses the slices to report: it takes the strongest, then tests the others on the examples that are left."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,128 +10,144 @@ import numpy as np
 
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.stats.significance import ALPHA
-from evalglass_tui.triage.slices.evidence import Evidence, NetMoves, Significant, is_testable
+from evalglass_tui.triage.slices.evidence import Evidence, NetMoves, SignificantGroup, is_testable
 from evalglass_tui.triage.slices.findings import Slice
 from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
 from evalglass_tui.triage.slices.metadata_groups import Lengths
 from evalglass_tui.triage.slices.outcomes import Outcomes
 
-MOST_FINDINGS = 5
+_MOST_FINDINGS = 5
 _MOST_PARTS = 5
 
 
 class Stepwise:
+    """One search for slices among some groups. `tried` is the number of groups that it can test."""
+
     def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, searches: int) -> None:
-        """Only `examples` take part. `searches` is the number of such searches that share the risk."""
+        """Sets up a search on `examples` alone. `searches` is the number of such searches that share the risk."""
         self._groups = groups
         self._outcomes = outcomes
         tested = examples & outcomes.is_tested
-        tried = Counter[Family]()
+        tried: Counter[Family] = Counter()
         weights = tested.astype(float)
-        size = int(np.count_nonzero(tested))
-        for some in groups:
-            tried[some.family] += int(np.count_nonzero(is_testable(some.sums(weights), size)))
+        n_tested = int(np.count_nonzero(tested))
+        for collection in groups:
+            tried[collection.family] += int(np.count_nonzero(is_testable(collection.sums(weights), n_tested)))
         self.tried = tried.total()
         self._corrections = {family: math.log(max(tried[family], 1) * searches / SHARES[family]) for family in SHARES}
-        # Of two groups with the same evidence, that of the simpler family comes first.
+        # No family is handicapped less than a simpler one, so that with equal evidence the simpler group comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
         net_moves = NetMoves(outcomes.moves.size, groups, examples, searches) if outcomes.moves else None
-        self._all = Evidence(outcomes, examples, self._corrections, net_moves)
+        self._full_evidence = Evidence(outcomes, examples, self._corrections, net_moves)
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
-        """Also gives the examples that they cover."""
-        found: list[Significant] = []
-        rest = self._all
-        for _ in range(MOST_FINDINGS):
-            # What an output holds is more often the symptom, so it is named only where nothing that was given is.
+        """Returns the slices, the strongest first, and a mask of the examples that they cover."""
+        chosen: list[SignificantGroup] = []
+        rest = self._full_evidence
+        for _ in range(_MOST_FINDINGS):
+            # What an output holds is more often a symptom than a cause, so it is tried only if nothing else is found.
             candidates = self._candidates(rest, of_output=False) or self._candidates(rest, of_output=True)
             if not candidates:
                 break
-            for one in to_name(candidates[0], candidates[1:], rest):
-                found = _with(found, one, self._all.examples)
-                rest = rest.within(~one.group.members)
+            for finding in _groups_to_report(candidates[0], candidates[1:], rest):
+                chosen = _with_finding(chosen, finding, self._full_evidence.examples)
+                rest = rest.within(~finding.group.members)
         slices = []
         covered = np.zeros_like(rest.examples)
-        for one in found[:MOST_FINDINGS]:
-            fresh = one.group.members & self._all.examples & ~covered
-            explains = int(np.count_nonzero(self._outcomes.rate[fresh]))
-            slices.append(replace(self._slice(one), explains=explains, parts=tuple(self._parts(one))))
-            covered |= fresh
+        for finding in chosen[:_MOST_FINDINGS]:
+            newly_covered = finding.group.members & self._full_evidence.examples & ~covered
+            explains = int(np.count_nonzero(self._outcomes.rate[newly_covered]))
+            slices.append(replace(self._slice(finding), explains=explains, parts=tuple(self._parts(finding))))
+            covered |= newly_covered
         return tuple(slices), covered
 
-    def _candidates(self, rest: Evidence, of_output: bool) -> list[Significant]:
-        """The strongest first."""
-        kinds: dict[tuple[Family, bool], list[Groups]] = defaultdict(list)
-        for some in self._groups:
-            if (some.field == "output") == of_output:
-                kinds[some.family, isinstance(some, Lengths)].append(some)  # or near-equal cuts crowd out the shapes
-        scored = [
-            ((log_p + self._handicaps[family], list(SHARES).index(family), is_length), group)
-            for (family, is_length), kind in kinds.items()
-            for group, log_p in rest.promising(kind)
-            if log_p + self._corrections[family] < math.log(ALPHA)
-        ]
-        groups = [group for _, group in sorted(scored, key=lambda candidate: candidate[0])]
-        if of_output:  # one that earlier findings mostly hold is their symptom
-            groups = [group for group in groups if self._all.share_in(group, rest.examples) >= 0.5]
-        return list(filter(None, map(rest.significant, groups)))
+    def _candidates(self, rest: Evidence, of_output: bool) -> list[SignificantGroup]:
+        """Returns the groups that are significant on the remaining examples, the strongest first.
 
-    def _parts(self, found: Significant) -> Iterator[Slice]:
-        """What narrows a metadata value to where it is worse still."""
-        whole = found.group
-        everyone = self._all
+        `of_output` chooses between the groups that are made from the output and all the others.
+        """
+        kinds: dict[tuple[Family, bool], list[Groups]] = defaultdict(list)
+        for collection in self._groups:
+            if (collection.field == "output") == of_output:
+                # Lengths compete apart from their family, or their many near-equal cuts would crowd out the shapes.
+                kinds[collection.family, isinstance(collection, Lengths)].append(collection)
+        scored = []
+        for (family, is_length), collections in kinds.items():
+            for group, log_p in rest.most_promising(collections):
+                if log_p + self._corrections[family] < math.log(ALPHA):
+                    sort_key = (log_p + self._handicaps[family], list(SHARES).index(family), is_length)
+                    scored.append((sort_key, group))
+        groups = [group for _, group in sorted(scored, key=lambda candidate: candidate[0])]
+        if of_output:  # an output group that lies mostly inside earlier findings is only their symptom
+            groups = [group for group in groups if self._full_evidence.share_in(group, rest.examples) >= 0.5]
+        return list(filter(None, map(rest.if_significant, groups)))
+
+    def _parts(self, finding: SignificantGroup) -> Iterator[Slice]:
+        """Yields the narrower slices within a metadata value in which the examples did worse still."""
+        whole = finding.group
+        everyone = self._full_evidence
         if whole.groups.family != "value":
             return
-        pairs = [some for some in self._groups if some.family == "pair or range"]
+        pairs = [collection for collection in self._groups if collection.family == "pair or range"]
         parts = [
-            everyone.significant(pair)
-            for pair, _ in everyone.within(whole.members).promising(pairs)
+            everyone.if_significant(pair)
+            for pair, _ in everyone.within(whole.members).most_promising(pairs)
             if whole in pair.halves and all(everyone.stands_out(pair, half.members) for half in pair.halves)
         ]
-        yield from map(self._slice, sorted(filter(None, parts), key=lambda part: part.log_adjusted_p)[:_MOST_PARTS])
-        if found.narrowed_by:
-            yield self._slice(found, found.narrowed_by)
+        strongest_first = sorted(filter(None, parts), key=lambda part: part.log_adjusted_p)
+        yield from map(self._slice, strongest_first[:_MOST_PARTS])
+        if finding.narrowed_by:
+            yield self._slice(finding, finding.narrowed_by)
 
-    def _slice(self, *found: Significant) -> Slice:
-        """Of the examples that are in all of them."""
-        members = np.logical_and.reduce([one.group.members for one in found])
-        examples = self._all.examples
-        conditions = tuple(condition for one in found for condition in one.group.conditions)
-        inside, elsewhere = (self._outcomes.figures(examples & side) for side in (members, ~members))
-        p = math.exp(self._all.log_p(members))
-        adjusted_p = math.exp(max(one.log_adjusted_p for one in found))
+    def _slice(self, *findings: SignificantGroup) -> Slice:
+        """Returns the slice of the examples that are in all of these groups."""
+        members = np.logical_and.reduce([finding.group.members for finding in findings])
+        examples = self._full_evidence.examples
+        conditions = tuple(condition for finding in findings for condition in finding.group.conditions)
+        inside = self._outcomes.figures(examples & members)
+        elsewhere = self._outcomes.figures(examples & ~members)
+        p = math.exp(self._full_evidence.log_p(members))
+        adjusted_p = math.exp(max(finding.log_adjusted_p for finding in findings))
         return Slice(conditions, inside, elsewhere, p, adjusted_p)
 
 
-def _with(found: list[Significant], new: Significant, examples: Mask) -> list[Significant]:
-    """A group that takes in an earlier one of its kind, as "over 200" does "over 250", is the same cause."""
+def _with_finding(findings: list[SignificantGroup], new: SignificantGroup, examples: Mask) -> list[SignificantGroup]:
+    """Returns the findings with a new one added, or put in place of an earlier one of its kind that it contains.
+
+    Such a pair, as "over 200" and "over 250", is one cause.
+    """
     outside = examples & ~new.group.members
-    for place, one in enumerate(found):
-        if one.group.groups is new.group.groups and not (one.group.members & outside).any():
-            return [*found[:place], new, *found[place + 1 :]]
-    return [*found, new]
+    for place, earlier in enumerate(findings):
+        if earlier.group.groups is new.group.groups and not (earlier.group.members & outside).any():
+            return [*findings[:place], new, *findings[place + 1 :]]
+    return [*findings, new]
 
 
-def to_name(strongest: Significant, rivals: Sequence[Significant], evidence: Evidence) -> list[Significant]:
-    """One group or, where a length lumps two causes together, both."""
+def _groups_to_report(
+    strongest: SignificantGroup, rivals: Sequence[SignificantGroup], evidence: Evidence
+) -> list[SignificantGroup]:
+    """Returns the group that best describes the strongest finding, or two where a length lumps two causes together."""
     strongest = _simplest(strongest, evidence)
     if strongest.group.groups.field == "meta":
         return [strongest]
-    values = (rival for rival in rivals if rival.group.groups.family == "value")
-    if value := next(filter(None, (_value_in_place_of(strongest, one, evidence) for one in values)), None):
-        return [value]
+    for rival in rivals:
+        if rival.group.groups.family == "value" and (value := _value_in_place_of(strongest, rival, evidence)):
+            return [value]
     return next(_in_place_of_length(strongest, rivals, evidence), [strongest])
 
 
-def _simplest(found: Significant, evidence: Evidence) -> Significant:
-    """Half of a pair or a phrase, where the other half adds nothing."""
-    halves = filter(None, map(evidence.significant, found.group.halves))
-    enough = [half for half in halves if not evidence.stands_out(found.group, half.group.members)]
-    return min(enough, key=lambda half: half.log_adjusted_p, default=found)
+def _simplest(finding: SignificantGroup, evidence: Evidence) -> SignificantGroup:
+    """Returns one half of a pair or a phrase if the other half adds nothing, and otherwise the finding itself."""
+    halves = filter(None, map(evidence.if_significant, finding.group.halves))
+    sufficient = [half for half in halves if not evidence.stands_out(finding.group, half.group.members)]
+    return min(sufficient, key=lambda half: half.log_adjusted_p, default=finding)
 
 
-def _value_in_place_of(text: Significant, value: Significant, evidence: Evidence) -> Significant | None:
-    """Metadata is in the user's own terms, so a value is named if it accounts for what was found in the text."""
+def _value_in_place_of(text: SignificantGroup, value: SignificantGroup, evidence: Evidence) -> SignificantGroup | None:
+    """Returns a metadata value to report in place of a finding in the text, or None if it does not account for it.
+
+    The value is preferred because metadata is in the user's own terms.
+    """
     inside = value.group.members
     if evidence.share_in(text.group, inside) < 0.5 or evidence.stands_out(text.group, ~inside):
         return None
@@ -141,14 +157,18 @@ def _value_in_place_of(text: Significant, value: Significant, evidence: Evidence
 
 
 def _in_place_of_length(
-    found: Significant, rivals: Sequence[Significant], evidence: Evidence
-) -> Iterator[list[Significant]]:
-    """Whatever is added to a text also makes it longer, so a length may only be standing in for it."""
-    length = found.group
-    lengths = found.group.groups
+    finding: SignificantGroup, rivals: Sequence[SignificantGroup], evidence: Evidence
+) -> Iterator[list[SignificantGroup]]:
+    """Yields each choice of groups that could be reported in place of a finding about a text's length.
+
+    Whatever is added to a text also makes it longer, so a length may only be standing in for the real cause.
+    """
+    length = finding.group
+    lengths = finding.group.groups
     if not isinstance(lengths, Lengths):
         return
-    for rival in (_simplest(one, evidence) for one in rivals if not isinstance(one.group.groups, Lengths)):
+    other_rivals = (_simplest(rival, evidence) for rival in rivals if not isinstance(rival.group.groups, Lengths))
+    for rival in other_rivals:
         inside = rival.group.members
         if evidence.share_in(rival.group, length.members) < 0.5 or evidence.stands_out(length, inside):
             continue
@@ -156,11 +176,12 @@ def _in_place_of_length(
             if lengths.is_slight(length.place):
                 yield [rival]
             continue
+        # The length still matters outside the rival, so a narrower cut may be a second cause.
         rest = evidence.within(~inside)
-        for narrower, _ in sorted(rest.promising([lengths]), key=lambda candidate: candidate[1])[:1]:
+        for narrower, _ in sorted(rest.most_promising([lengths]), key=lambda candidate: candidate[1])[:1]:
             is_apart = evidence.share_in(rival.group, narrower.members) < 0.5
             if is_apart and not rest.stands_out(length, ~narrower.members):
                 first, second = sorted((rival.group, narrower), key=lambda group: evidence.log_p(group.members))
-                both = evidence.significant(first), evidence.within(~first.members).significant(second)
+                both = evidence.if_significant(first), evidence.within(~first.members).if_significant(second)
                 if all(both):
                     yield list(filter(None, both))

@@ -1,4 +1,4 @@
-"""The groups that the input, reference and output of examples make."""
+"""The groups that the text of examples makes: by its fields, values, shapes, length, words and phrases."""
 
 from array import array
 from collections import defaultdict
@@ -23,13 +23,15 @@ _LONGEST_VALUE = 60
 _MOST_NUMERIC_FIELDS = 20
 
 # In a script without spaces each character counts as a word, and two real words take about four.
-_LONGEST_UNSPACED, _LONGEST_COMPLETED = 4, 12
+_LONGEST_UNSPACED = 4
+_LONGEST_COMPLETED = 12
 _LONGEST_WORD = 40  # longer ones are hashes and encoded data
-_count_hiragana = regex.compile(r"\p{Hiragana}").findall  # at the edge of a word, it is usually a particle
+# Hiragana at the edge of a word is usually a particle, and no part of the word.
+_find_hiragana = regex.compile(r"\p{Hiragana}").findall
 
 
 class _Labels:
-    """Which examples have what. Each thing is remembered as it was first written."""
+    """A record of which examples have which paths or values. Each gets a label, and is kept as it was first written."""
 
     def __init__(self) -> None:
         self.examples = array("i")
@@ -46,15 +48,16 @@ class _Labels:
 
 
 class TextCollector:
-    """Takes one field of each example, and then gives the groups."""
+    """Collects one text field of each example, and then makes the groups."""
 
     def __init__(self, field: str, size: int) -> None:
         self._field = field
         self._size = size
-        self._words = WordCollector()
+        self._words = _WordCollector()
         self._values = _Labels()
         self._paths = _Labels()
-        self._shapes = array("i"), array("i")
+        self._shape_examples = array("i")
+        self._shape_labels = array("i")
         self._lengths = np.full(size, np.nan)
         self._numbers: dict[str, list[tuple[int, float]]] = defaultdict(list)
 
@@ -65,8 +68,8 @@ class TextCollector:
         self._lengths[example] = content.length
         for label, shape in enumerate(SHAPES):
             if content.has(shape):
-                self._shapes[0].append(example)
-                self._shapes[1].append(label)
+                self._shape_examples.append(example)
+                self._shape_labels.append(label)
         paths = dict.fromkeys(path for path, _ in content.fields)
         for path in dict.fromkeys(["", *(prefix for whole in paths for prefix in _prefixes(whole))]):
             self._paths.add(example, path, (path, ""))
@@ -77,72 +80,85 @@ class TextCollector:
                     self._numbers[path].append((example, number))
 
     def groups(self) -> list[Groups]:
-        """The plainest to read come first, since that settles a tie."""
+        """Returns the groups, with the plainest to read first, since the order settles a tie."""
         field = self._field
         size = self._size
-        values = self._memberships(self._values, _value)
-        paths = self._memberships(self._paths, _presence)
-        examples, labels = map(np.array, self._shapes)
-        shapes = Memberships("form", field, size, examples, labels, partial(_shape, field))
-        lengths = Lengths(field, self._lengths, partial(_length, field))
-        words = WordGroups(field, size, self._words)
+        values = self._memberships(self._values, _value_condition)
+        paths = self._memberships(self._paths, _presence_condition)
+        examples = np.array(self._shape_examples)
+        labels = np.array(self._shape_labels)
+        shapes = Memberships("form", field, size, examples, labels, partial(_shape_condition, field))
+        lengths = Lengths(field, self._lengths, partial(_length_condition, field))
+        words = _WordGroups(field, size, self._words)
+        lacking = [Absences(shapes)]
         # An output can be wrong for a word that it leaves out. One that an input leaves out is rarely a cause.
-        lacking = [Absences(shapes), *([Absences(words)] if field == "output" else [])]
+        if field == "output":
+            lacking.append(Absences(words))
         return [Absences(paths), values, paths, shapes, *self._ranges(), lengths, words, *lacking]
 
-    def _memberships(self, found: _Labels, describe: Callable[[str, str, str], Condition]) -> Memberships:
+    def _memberships(self, collected: _Labels, describe: Callable[[str, str, str], Condition]) -> Memberships:
         field = self._field
-        written = found.written
-        examples = np.array(found.examples)
-        labels = np.array(found.labels)
-        return Memberships("form", field, self._size, examples, labels, lambda at: (describe(field, *written[at]),))
+        written = collected.written
+        examples = np.array(collected.examples)
+        labels = np.array(collected.labels)
+
+        def conditions(label: int) -> tuple[Condition]:
+            path, value = written[label]
+            return (describe(field, path, value),)
+
+        return Memberships("form", field, self._size, examples, labels, conditions)
 
     def _ranges(self) -> Iterator[Ranges]:
+        """Yields the ranges of the commonest numeric fields inside the text."""
         commonest = sorted(self._numbers.items(), key=lambda entry: -len(entry[1]))[:_MOST_NUMERIC_FIELDS]
-        for path, found in commonest:
-            examples, numbers = np.array(found, dtype=float).T
-            if len(found) >= SMALLEST:
+        for path, entries in commonest:
+            examples, numbers = np.array(entries, dtype=float).T
+            if len(entries) >= SMALLEST:
                 lowest, highest = extremes(self._size, examples.astype(np.intp), numbers)
-                yield Ranges("form", self._field, lowest, highest, partial(_range, self._field, path))
+                yield Ranges("form", self._field, lowest, highest, partial(_range_condition, self._field, path))
 
 
 def _prefixes(path: str) -> Iterator[str]:
+    """Yields each path that leads to this one, and then the path itself: "a", "a.b", "a.b.c"."""
     return accumulate(path.split(".", limits.NESTING), "{}.{}".format)
 
 
-def _names(field: str, path: str) -> tuple[str, str]:
-    """For a reader, and for a filter."""
+def _name_and_term_start(field: str, path: str) -> tuple[str, str]:
+    """Returns the name of a field inside a text as a reader sees it, and as a filter's term starts."""
     return (f"{field}.{path}", keyed(field, path)) if path else (field, field)
 
 
-def _value(field: str, path: str, value: str) -> Condition:
-    name, start = _names(field, path)
+def _value_condition(field: str, path: str, value: str) -> Condition:
+    name, start = _name_and_term_start(field, path)
     return Condition(field, name, value, f"{start}={literal(value)}", f"{name}={literal(value)}")
 
 
-def _presence(field: str, path: str, _: str) -> Condition:
-    name, start = _names(field, path)
+def _presence_condition(field: str, path: str, _: str) -> Condition:
+    name, start = _name_and_term_start(field, path)
     return Condition(field, name, "set", f"{start}:*", f"{name} is set", f"{name} is missing")
 
 
-def _range(field: str, path: str, operator: str, cut: str) -> Condition:
-    name, start = _names(field, path)
+def _range_condition(field: str, path: str, operator: str, cut: str) -> Condition:
+    name, start = _name_and_term_start(field, path)
     return Condition(field, name, operator + cut, start + operator + cut, name + operator + cut)
 
 
-def _shape(field: str, label: int) -> tuple[Condition]:
+def _shape_condition(field: str, label: int) -> tuple[Condition]:
     shape, (noun, _) = list(SHAPES.items())[label]
     words = f"{field} has {noun}", f"{field} lacks {noun}"
     return (Condition(field, f"{field}.has", shape, f"{field}.has:{shape}", *words),)
 
 
-def _length(field: str, operator: str, cut: str) -> Condition:
+def _length_condition(field: str, operator: str, cut: str) -> Condition:
     words = f"{field} is {'over' if operator == '>' else 'at most'} {int(cut):,} characters"
-    words = f"{field} is empty" if (operator, cut) == ("<=", "0") else words
+    if (operator, cut) == ("<=", "0"):
+        words = f"{field} is empty"
     return Condition(field, f"{field}.length", operator + cut, f"{field}.length{operator}{cut}", words)
 
 
-class WordCollector:
+class _WordCollector:
+    """The words of all the examples as one array of codes, with a BREAK after each example's words."""
+
     def __init__(self) -> None:
         self.code_of: dict[str, int] = defaultdict(count().__next__)
         self.codes = array("i")
@@ -157,10 +173,14 @@ class WordCollector:
         self.lengths.append(len(words) + 1)
 
 
-class WordGroups(Memberships):
-    """A word's label is its code. A phrase's, counted on from those, is the place where it first stands."""
+class _WordGroups(Memberships):
+    """The groups of the examples that hold a word or a short phrase.
 
-    def __init__(self, field: str, size: int, collected: WordCollector) -> None:
+    A word's label is its code. The labels of phrases come after those, and encode the place where the phrase first
+    occurs and its length.
+    """
+
+    def __init__(self, field: str, size: int, collected: _WordCollector) -> None:
         self._words = words = list(collected.code_of)
         self._codes = codes = np.array(collected.codes, dtype=np.int32)
         example = np.repeat(np.array(collected.examples, dtype=np.int32), collected.lengths)
@@ -170,44 +190,49 @@ class WordGroups(Memberships):
         starts = np.flatnonzero(is_usable)
         examples = [example[starts]]
         labels = [codes[starts].astype(np.int64)]
+        # Each round extends the common phrases by one word. Only those in unspaced scripts grow past two.
         for length in range(2, _LONGEST_UNSPACED + 1):
             progress.report("looking for causes")
             ends = starts + length - 1
             goes_on = is_usable[ends] & (length == 2 or unspaced[starts] & unspaced[ends - 1] & unspaced[ends])
             starts = starts[goes_on]
             phrases = labels[-1][goes_on] * len(words) + codes[ends[goes_on]]
-            _, first, which, counts = np.unique(phrases, return_index=True, return_inverse=True, return_counts=True)
-            is_common = counts[which] >= SMALLEST
-            labels.append(len(words) + starts[first][which[is_common]] * _LONGEST_UNSPACED + length - 1)
+            _, first, phrase_index, counts = np.unique(
+                phrases, return_index=True, return_inverse=True, return_counts=True
+            )
+            is_common = counts[phrase_index] >= SMALLEST
+            labels.append(len(words) + starts[first][phrase_index[is_common]] * _LONGEST_UNSPACED + length - 1)
             starts = starts[is_common]
             examples.append(example[starts])
         super().__init__("word", field, size, np.concatenate(examples), np.concatenate(labels), self._condition)
 
     def _codes_in(self, label: int) -> list[int]:
+        """Returns the codes of the words in the word or phrase with this label."""
         if label < len(self._words):
             return [label]
-        start, further = divmod(label - len(self._words), _LONGEST_UNSPACED)
-        return list(map(int, self._codes[start : start + further + 1]))
+        start, extra_words = divmod(label - len(self._words), _LONGEST_UNSPACED)
+        return list(map(int, self._codes[start : start + extra_words + 1]))
 
-    def _completed(self, piece: list[int]) -> list[int]:
-        """A piece of an unspaced word, with the characters that always stand beside it."""
+    def _complete_word(self, piece: list[int]) -> list[int]:
+        """Returns a piece of an unspaced word, extended by the characters that always stand beside it."""
         codes = self._codes
         starts = np.flatnonzero(codes == piece[0])
         for offset, code in enumerate(piece):
             starts = starts[codes[starts + offset] == code]
         while len(piece) < _LONGEST_COMPLETED:
-            if self._are_one_letter(after := codes[starts + len(piece)]):
+            if self._are_same_letter(after := codes[starts + len(piece)]):
                 piece = [*piece, int(after[0])]
-            elif self._are_one_letter(before := codes[starts - 1]):
+            elif self._are_same_letter(before := codes[starts - 1]):
                 piece = [int(before[0]), *piece]
                 starts = starts - 1
             else:
                 break
         return piece
 
-    def _are_one_letter(self, codes: Codes) -> bool:
+    def _are_same_letter(self, codes: Codes) -> bool:
+        """Whether the codes all stand for the same character of an unspaced script, other than hiragana."""
         letter = self._words[codes[0]]
-        return bool(is_unspaced(letter) and not _count_hiragana(letter) and (codes == codes[0]).all())
+        return bool(is_unspaced(letter) and not _find_hiragana(letter) and (codes == codes[0]).all())
 
     def _phrase(self, codes: list[int]) -> str:
         words = [self._words[code] for code in codes]
@@ -216,7 +241,7 @@ class WordGroups(Memberships):
     def _condition(self, label: int) -> tuple[Condition]:
         field = self.field
         codes = self._codes_in(label)
-        phrase = self._phrase(self._completed(codes) if len(codes) == _LONGEST_UNSPACED else codes)
+        phrase = self._phrase(self._complete_word(codes) if len(codes) == _LONGEST_UNSPACED else codes)
         words = f'{field} has "{phrase}"', f'{field} lacks "{phrase}"'
         return (Condition(field, f"{field}.word", phrase, f"{field}~{literal(phrase)}", *words),)
 
@@ -226,4 +251,4 @@ class WordGroups(Memberships):
 
     def awkwardness(self, index: int) -> tuple[int, ...]:
         phrase = self._phrase(self._codes_in(int(self.labels[index])))
-        return " " in phrase, len(_count_hiragana(phrase)), -len(phrase)
+        return " " in phrase, len(_find_hiragana(phrase)), -len(phrase)
