@@ -1,1 +1,1 @@
-"""From a failing metric to its cause: items, filters, clusters and slices."""
+"""Tools for getting from a failing metric to its cause: items, filters, clusters and slices."""

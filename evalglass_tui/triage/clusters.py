@@ -1,5 +1,9 @@
-"""A group for every failure, with or without a diagnostic. One cause is one group, whatever metrics it hit."""
+"""Groups a run's failures by cause, and gives each group a title from what its messages share.
 
+Every failure is in a group, with or without a diagnostic. One cause is one group, whatever metrics it hit.
+"""
+
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,16 +24,17 @@ from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import one_line
 
 DERIVED = "derived"
-_MOST_TRIED = 50
+"""The severity of a hit whose items have no diagnostic, and whose code is one of TROUBLES instead."""
+_MOST_GROUPS_TRIED = 50
 
-GAP = "…"
-_MOST_COMPARED = 60
-_LONGEST = 300
-_FEWEST_SHARED = 6
-# Numbers, ids and paths are one token each, so that no piece of one survives.
+_GAP = "…"
+_MOST_MESSAGES_COMPARED = 60
+_LONGEST_MESSAGE = 300
+_FEWEST_SHARED_LETTERS = 6
+# A number, id or path is a single token, so that a title never keeps just a piece of one.
 _PART = rf"[\w--[{UNSPACED}]]++"
 _TOKEN = regex.compile(rf"{_PART}(?:[-.,:/@]{_PART})*+|.", regex.V1)
-_RUN_OF_GAPS = regex.compile(rf"{GAP}(?:[ ,.;-]*+{GAP})+")
+_RUN_OF_GAPS = regex.compile(rf"{_GAP}(?:[ ,.;-]*+{_GAP})+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +44,16 @@ class Hit:
     metric: str
     code: str
     severity: str
-    """DERIVED if the code is a kind of trouble."""
+    """The diagnostic's severity, or DERIVED if the code is a kind of trouble."""
     count: int
     subjects: Codes
+    """The distinct things that were scored, as `ScoreTable.subject` numbers them, in ascending order."""
     messages: dict[str, list[int]] = field(default_factory=dict)
-    """With the subjects that have each."""
+    """Each diagnostic message, with the subjects that have it."""
 
     @property
     def kind(self) -> tuple[bool, str]:
+        """Whether the code is derived, and the code. The pair tells a trouble from a diagnostic of that name."""
         return self.severity == DERIVED, self.code
 
     @cached_property
@@ -56,66 +63,77 @@ class Hit:
 
 @dataclass(frozen=True, eq=False)
 class Cause:
+    """The hits, in one metric or several, that seem to have the same cause."""
+
     hits: list[Hit]
-    """The gravest first."""
+    """The cause's hits, the gravest first."""
 
     @cached_property
     def size(self) -> int:
-        return self.hits[0].count if len(self.hits) == 1 else len(np.unique(np.hstack([h.subjects for h in self.hits])))
+        """The number of items that the cause affects. One that is hit in several metrics counts once."""
+        if len(self.hits) == 1:
+            return self.hits[0].count
+        return len(np.unique(np.hstack([hit.subjects for hit in self.hits])))
 
     @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(hit.metric for hit in self.hits))
 
     def codes(self, derived: bool = False) -> list[str]:
+        """Returns the cause's diagnostic codes or, with `derived`, its kinds of trouble."""
         return list(dict.fromkeys(hit.code for hit in self.hits if (hit.severity == DERIVED) == derived))
 
     @cached_property
     def messages(self) -> list[tuple[str, int]]:
-        """With the number of items that have each, whatever their metrics. The commonest first."""
-        carriers: dict[str, set[int]] = defaultdict(set)
+        """Each message with the number of items that have it, whatever their metrics, the commonest first."""
+        subjects_by_message: dict[str, set[int]] = defaultdict(set)
         for hit in self.hits:
             for message, subjects in hit.messages.items():
-                carriers[message].update(subjects)
-        return Counter({message: len(subjects) for message, subjects in carriers.items()}).most_common()
+                subjects_by_message[message].update(subjects)
+        return Counter({message: len(subjects) for message, subjects in subjects_by_message.items()}).most_common()
 
     @cached_property
     def title(self) -> str:
-        """From the messages of its gravest code."""
-        first = (hit.messages for hit in self.hits if hit.kind == self.hits[0].kind)
-        return shared_title(list(dict.fromkeys(message for messages in first for message in messages)))
+        """The text that the messages of the cause's gravest code share."""
+        gravest = (hit.messages for hit in self.hits if hit.kind == self.hits[0].kind)
+        return shared_title(list(dict.fromkeys(message for messages in gravest for message in messages)))
 
     @property
     def filter(self) -> str:
+        """The filter that lists the cause's items."""
+
         def term(name: str, values: Sequence[str]) -> str:
             return f"{name}:{','.join(map(literal, values))}"
 
-        coded = term("code", self.codes())
+        has_code = term("code", self.codes())
         troubles = self.codes(derived=True)
-        clauses = [term("is", troubles), "-code:*"] if troubles else [coded]
-        either = f"{coded} OR " if troubles and self.codes() else ""
-        return " ".join([term("metric", self.metrics), *(either + clause for clause in clauses)])
+        clauses = [term("is", troubles), "-code:*"] if troubles else [has_code]
+        if troubles and self.codes():
+            # Filters have no brackets, so "A or (B and C)" is written as "(A or B) and (A or C)".
+            clauses = [f"{has_code} OR {clause}" for clause in clauses]
+        return " ".join([term("metric", self.metrics), *clauses])
 
 
 def causes(items: Items) -> list[Cause]:
-    """The gravest and largest first, and last those with no diagnostic."""
-    hits = [*_diagnosed(items.scores), *_undiagnosed(items)]
+    """Returns the causes of a run's failures: the gravest and largest first, and last those with no diagnostic."""
+    hits = [*_diagnosed_hits(items.scores), *_undiagnosed_hits(items)]
     known = {(hit.metric, hit.kind) for hit in hits}
-    merged: list[list[Hit]] = []
-    related: dict[object, list[list[Hit]]] = defaultdict(list)
+    groups: list[list[Hit]] = []
+    groups_by_key: dict[object, list[list[Hit]]] = defaultdict(list)
     for hit in hits:
         progress.report("clustering")
+        # A hit can join only a group whose first hit has the same subjects or the same kind.
         keys = hit.subjects.tobytes(), hit.kind
-        near = (group for key in keys for group in related[key][:_MOST_TRIED])
-        group = next(
-            (group for group in near if _is_same_cause(group[0], hit) and _has_filter([*group, hit], known)), None
-        )
+        related = (group for key in keys for group in groups_by_key[key][:_MOST_GROUPS_TRIED])
+        same_cause = (group for group in related if _is_same_cause(group[0], hit))
+        group = next((group for group in same_cause if _has_exact_filter([*group, hit], known)), None)
         if group is None:
-            merged.append(group := [])
+            group = []
+            groups.append(group)
             for key in keys:
-                related[key].append(group)
+                groups_by_key[key].append(group)
         group.append(hit)
-    return list(map(Cause, merged))
+    return list(map(Cause, groups))
 
 
 def _is_same_cause(first: Hit, other: Hit) -> bool:
@@ -126,58 +144,77 @@ def _is_same_cause(first: Hit, other: Hit) -> bool:
     return bool(first.title and first.title == other.title) or bool(np.isin(other.subjects, first.subjects).all())
 
 
-def _has_filter(hits: Sequence[Hit], known: set[tuple[str, tuple[bool, str]]]) -> bool:
-    """A filter takes any of its codes on any of its metrics, and that must bring in nothing else."""
-    own = {(hit.metric, hit.kind) for hit in hits}
-    return known.intersection(product({metric for metric, _ in own}, {kind for _, kind in own})) == own
+def _has_exact_filter(hits: Sequence[Hit], known: set[tuple[str, tuple[bool, str]]]) -> bool:
+    """Whether one filter can list these hits and none of the other `known` ones.
+
+    A filter matches any of its codes on any of its metrics, so it may bring in hits that were not meant.
+    """
+    wanted = {(hit.metric, hit.kind) for hit in hits}
+    metrics = {metric for metric, _ in wanted}
+    kinds = {kind for _, kind in wanted}
+    return known.intersection(product(metrics, kinds)) == wanted
 
 
-def _diagnosed(scores: ScoreTable) -> Iterator[Hit]:
+def _diagnosed_hits(scores: ScoreTable) -> Iterator[Hit]:
     messages: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
-    for metric, own in scores.rows_by_metric.items():
+    for metric, rows in scores.rows_by_metric.items():
         progress.report("clustering")
-        carrying: dict[int, list[int]] = defaultdict(list)
-        own = own[scores.findings.codes[own] != 0]
-        for row, code in zip(own.tolist(), scores.findings.codes[own].tolist(), strict=True):
-            carrying[code].append(row)
-        for code, carriers in carrying.items():
-            subjects = scores.subject[carriers].tolist()
-            for name, message in dict.fromkeys((f.code, as_text(f.message)) for f in scores.findings.values[code]):
+        rows_by_code: dict[int, list[int]] = defaultdict(list)
+        rows = rows[scores.findings.codes[rows] != 0]
+        for row, code in zip(rows.tolist(), scores.findings.codes[rows].tolist(), strict=True):
+            rows_by_code[code].append(row)
+        for code, code_rows in rows_by_code.items():
+            subjects = scores.subject[code_rows].tolist()
+            findings = scores.findings.values[code]
+            for name, message in dict.fromkeys((finding.code, as_text(finding.message)) for finding in findings):
                 messages[metric, name].setdefault(message, []).extend(subjects)
     for cluster in scores.clusters:
         key = cluster.metric, cluster.code
-        hit = np.unique(np.fromiter(chain.from_iterable(messages[key].values()), scores.subject.dtype))
-        yield Hit(*key, cluster.severity, cluster.count, hit, messages[key])
+        hit_subjects = np.unique(np.fromiter(chain.from_iterable(messages[key].values()), scores.subject.dtype))
+        yield Hit(*key, cluster.severity, cluster.count, hit_subjects, messages[key])
 
 
-def _undiagnosed(items: Items) -> Iterator[Hit]:
+def _undiagnosed_hits(items: Items) -> Iterator[Hit]:
     scores = items.scores
     for metric, trouble in product(by_urgency(items.run.metrics.values()), TROUBLES):
         rows = scores.rows_of(metric.name)
-        if len(rows := rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows]]):
+        rows = rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows]]
+        if len(rows):
             yield Hit(metric.name, trouble, DERIVED, len(rows), np.unique(scores.subject[rows]))
 
 
 def shared_title(messages: Sequence[str]) -> str:
-    """The messages must be distinct. It is empty if they share too little to name them by."""
+    """Returns the text that some distinct messages share, with "…" where they differ.
+
+    It returns "" if they share too little to be named by it.
+    """
     if len(messages) < 2:
         return "".join(messages)
-    compared = messages[:: -(-len(messages) // _MOST_COMPARED)]
+    step = math.ceil(len(messages) / _MOST_MESSAGES_COMPARED)
+    compared = messages[::step]
     shared, *others = map(_tokens, compared)
     if len(compared) < len(messages):  # a number that these share may differ in those that were passed over
-        shared = [GAP if any(map(str.isdigit, token)) else token for token in shared]
+        shared = [_GAP if any(map(str.isdigit, token)) else token for token in shared]
     for tokens in others:
-        changes = SequenceMatcher(None, shared, tokens, autojunk=False).get_opcodes()
-        shared = [t for kind, start, end, *_ in changes for t in (shared[start:end] if kind == "equal" else GAP)]
-    title = _RUN_OF_GAPS.sub(GAP, "".join(shared))
-    return title if sum(map(str.isalpha, title)) >= min(_FEWEST_SHARED, _fewest_letters(compared) or 1) else ""
+        shared = _common_tokens(shared, tokens)
+    title = _RUN_OF_GAPS.sub(_GAP, "".join(shared))
+    letters_needed = min(_FEWEST_SHARED_LETTERS, _fewest_letters(compared) or 1)
+    return title if sum(map(str.isalpha, title)) >= letters_needed else ""
+
+
+def _common_tokens(first: list[str], second: list[str]) -> list[str]:
+    """Returns the tokens that both lists have, in order, with a gap wherever they differ."""
+    common: list[str] = []
+    for kind, start, end, *_ in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
+        common += first[start:end] if kind == "equal" else [_GAP]
+    return common
 
 
 def _tokens(message: str) -> list[str]:
-    text = one_line(message, 4 * _LONGEST)
-    tokens = _TOKEN.findall(text[:_LONGEST])
-    return [*tokens[:-1], GAP] if len(text) > _LONGEST else tokens
+    text = one_line(message, 4 * _LONGEST_MESSAGE)
+    tokens = _TOKEN.findall(text[:_LONGEST_MESSAGE])
+    return [*tokens[:-1], _GAP] if len(text) > _LONGEST_MESSAGE else tokens
 
 
 def _fewest_letters(messages: Sequence[str]) -> int:
-    return min(sum(map(str.isalpha, message[:_LONGEST])) for message in messages)
+    return min(sum(map(str.isalpha, message[:_LONGEST_MESSAGE])) for message in messages)

@@ -29,11 +29,12 @@ from evalglass_tui.triage.query import (
 from evalglass_tui.wording import suggestion
 
 _EXAMPLES_READ = 200
-_CONNECTIVES = {
+_CONNECTIVE_ADVICE = {
     "OR": "OR joins only the two terms beside it, and either may hold.",
     "AND": "AND is not needed: all terms must hold.",
     "NOT": "NOT negates the term after it, as a minus does.",
 }
+# Regexes for what a user may mean as syntax but is searched for as text, each with its advice.
 _TAKEN_AS_TEXT = {
     r"(?i:or)|\|\|?": "For either of two terms, write OR between them.",
     r"(?i:and)|&&?": "All terms must hold anyway.",
@@ -42,15 +43,16 @@ _TAKEN_AS_TEXT = {
     r"\([^)]*|[^(]*\)|\(.*:.*\)": "Brackets do not group terms.",
     r"['‘“„].*|.*[’”]": 'To keep words together, use "straight double quotes".',
 }
-_WITH_A_COMMA = re.compile(r"(?<!\d)\d++(?:,\d++)+")
+_NUMBER_WITH_COMMA = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LOOKS_LIKE_A_FIELD = re.compile(r"(?P<name>[^\W\d][\w./-]*)(?P<operator>[<>!=]=|[<>=:])(?P<value>.+)")
 
-_MOST = 12
+_MOST_COMPLETIONS = 12
 _MOST_SCANNED = 5000
 
 
 def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]:
-    yield from (_CONNECTIVES[word] for word in query.connectives)
+    """Yields a warning for each part of a query that may not do what its writer meant. Tags are not checked here."""
+    yield from (_CONNECTIVE_ADVICE[word] for word in query.connectives)
     if not len(examples) and any(term.reads_text or term.field == "meta" for term in query.terms):
         yield f"The examples' text and metadata could not be searched. {examples.why_missing}"
     for term in query.terms:
@@ -58,33 +60,41 @@ def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]
         if term.operator in ORDERINGS and len(term.numbers) > 1:
             yield f"In {written}, the comma separates two numbers. Decimals take a point."
         if term.reads_text and term.operator != REGEX and not term.aspect:
-            yield from _about_patterns(term, written)
+            yield from _pattern_warnings(term, written)
         if term.field == "text":
-            yield from _about_text(written, len(query.terms) > 1, run, examples) if term.operator == ":" else ()
+            if term.operator == ":":
+                has_neighbours = len(query.terms) > 1
+                yield from _bare_text_warnings(written, has_neighbours, run, examples)
         elif term.field == "meta" and len(examples):
-            yield from _about_metadata(term, examples)
+            yield from _metadata_warnings(term, examples)
         elif term.field in TEXT_FIELDS and (term.key or _compares_text(term)) and len(examples):
-            yield from _about_field(term, examples)
+            yield from _text_field_warnings(term, examples)
         elif term.field in ("metric", "id", "code"):
-            yield from _about_name(term, run)
+            yield from _name_warnings(term, run)
 
 
-def about_tags(query: Query, notebook: Notebook) -> Iterator[str]:
-    for name in (name for term in query.terms if term.field == "tag" for name in term.exact):
+def tag_warnings(query: Query, notebook: Notebook) -> Iterator[str]:
+    """Yields a warning for each tag in a query that no item has."""
+    typed_tags = (name for term in query.terms if term.field == "tag" for name in term.exact)
+    for name in typed_tags:
         if name.casefold() not in notebook.tag_names:
             yield f"No item has the tag {name}.{suggestion(name, notebook.tag_names)}"
 
 
-def _about_patterns(term: Term, written: str) -> Iterator[str]:
+def _pattern_warnings(term: Term, written: str) -> Iterator[str]:
+    """Yields warnings about a search for an empty text, or for a number with a comma that may be meant as a list."""
     if term.operator == ":" and "" in term.exact:
         field = "output" if term.field == "text" else term.field
         yield f"{written} is found in every text. For an empty one, write {field}.length=0."
-    numbers = [] if '"' in written else [one for text in term.exact for one in _WITH_A_COMMA.findall(text)]
+    if '"' in written:
+        return
+    numbers = [number for text in term.exact for number in _NUMBER_WITH_COMMA.findall(text)]
     if not all(map(THOUSANDS.fullmatch, numbers)):
         yield f"In {written}, the comma is part of the number. For either of two, write OR between two terms."
 
 
-def _about_text(written: str, has_neighbours: bool, run: Run, examples: Examples) -> Iterator[str]:
+def _bare_text_warnings(written: str, has_neighbours: bool, run: Run, examples: Examples) -> Iterator[str]:
+    """Yields warnings about a term with no field that looks like syntax but is searched for as text."""
     body = written.removeprefix("-")
     if '"' in body:
         return
@@ -94,7 +104,8 @@ def _about_text(written: str, has_neighbours: bool, run: Run, examples: Examples
         yield f'In {body}, the star stands for any text. To find a star, write "{body}".'
     if field := _LOOKS_LIKE_A_FIELD.fullmatch(body):
         meant = _meant_field(field["name"], field["operator"], field["value"], run, examples)
-        yield f"{body} is searched for as text. " + (f"Did you mean {meant}?" if meant else "It names no field.")
+        advice = f"Did you mean {meant}?" if meant else "It names no field."
+        yield f"{body} is searched for as text. {advice}"
     elif has_neighbours or len(body) > 3:
         for pattern, advice in _TAKEN_AS_TEXT.items():
             if re.fullmatch(pattern, body):
@@ -103,6 +114,7 @@ def _about_text(written: str, has_neighbours: bool, run: Run, examples: Examples
 
 
 def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examples) -> str:
+    """Returns the term that the user probably meant by `name`, `operator` and `value`, or "" if there is no guess."""
     if key := metadata_key(name.removeprefix("metadata."), examples):
         return f"{keyed('meta', key)}{operator}{value}"
     if name in run.metrics:
@@ -113,7 +125,8 @@ def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examp
     return f"{close[0]}{operator}{value}" if close else ""
 
 
-def _about_name(term: Term, run: Run) -> Iterator[str]:
+def _name_warnings(term: Term, run: Run) -> Iterator[str]:
+    """Yields a warning for each metric, id or code in a term that the run does not have."""
     known: Collection[str] = run.metric_names_and_labels
     if term.field == "id":
         known = [name for name in run.scores.example.values if name is not None]
@@ -125,36 +138,42 @@ def _about_name(term: Term, run: Run) -> Iterator[str]:
             yield f"{what} {name}.{suggestion(name, known)}"
 
 
-def _about_metadata(term: Term, examples: Examples) -> Iterator[str]:
+def _metadata_warnings(term: Term, examples: Examples) -> Iterator[str]:
+    """Yields warnings about a metadata key or value that no example has, or about values that are not numbers."""
     key = metadata_key(term.key, examples)
     if key is None:
         yield f"No row has the metadata key {term.key}.{suggestion(term.key, examples.metadata.common_keys)}"
         return
     stored = examples.metadata.values_of(key)
-    values = dict.fromkeys(one for value in stored for one in (value, *(list_elements(value) or ())))
+    values = dict.fromkeys(text for value in stored for text in (value, *(list_elements(value) or ())))
     if term.operator in ORDERINGS:
-        if others := [one for one in values if as_number(one) is None and list_elements(one) is None]:
-            yield f"Rows where {key} is no number, such as {others[0][:40]}, are not compared."
+        non_numbers = [value for value in values if as_number(value) is None and list_elements(value) is None]
+        if non_numbers:
+            yield f"Rows where {key} is no number, such as {non_numbers[0][:40]}, are not compared."
         return
     for typed in term.exact:
-        if not values_matcher(Term("meta", patterns=((typed,),)), values)(list(values)):
+        is_among = values_matcher(Term("meta", patterns=((typed,),)), values)
+        if not is_among(list(values)):
             yield f"No row has {key}={typed}.{suggestion(typed, values)}"
 
 
-def _about_field(term: Term, examples: Examples) -> Iterator[str]:
-    numbers = sorted(set(examples.of_score[: 100 * _EXAMPLES_READ].tolist()) - {NO_ROW})[:_EXAMPLES_READ]
-    with suppress(InputError):  # the search itself reports it
+def _text_field_warnings(term: Term, examples: Examples) -> Iterator[str]:
+    """Yields warnings about a field inside a text, or an exact value, that none of the first examples has."""
+    early_examples = set(examples.of_score[: 100 * _EXAMPLES_READ].tolist()) - {NO_ROW}
+    numbers = sorted(early_examples)[:_EXAMPLES_READ]
+    with suppress(InputError):  # the search itself reports text that cannot be read
         contents = [Content(getattr(example, term.field)) for example in examples.read(numbers)]
-        which = "No" if len(numbers) == len(examples) else f"Of the first {len(numbers):,} examples, no"
+        opening = "No" if len(numbers) == len(examples) else f"Of the first {len(numbers):,} examples, no"
         if term.key and not any(content.under(term.key).fields for content in contents):
             paths = {path for content in contents for path, _ in content.fields}
-            yield f"{which} {term.field} has a field {term.key}.{suggestion(term.key, paths)}"
+            yield f"{opening} {term.field} has a field {term.key}.{suggestion(term.key, paths)}"
         elif _compares_text(term):
             values = dict.fromkeys(value for content in contents for value in content.values_at(term.key))
             for typed in term.exact:
-                if not values_matcher(Term(term.field, patterns=((typed,),)))(list(values)):
+                is_among = values_matcher(Term(term.field, patterns=((typed,),)))
+                if not is_among(list(values)):
                     what = f"has {term.key}={typed}" if term.key else f"is exactly {typed}"
-                    yield f"{which} {term.field} {what}.{suggestion(typed, values)}"
+                    yield f"{opening} {term.field} {what}.{suggestion(typed, values)}"
 
 
 def _compares_text(term: Term) -> bool:
@@ -162,30 +181,31 @@ def _compares_text(term: Term) -> bool:
 
 
 def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterable[str]) -> list[tuple[str, str]]:
-    """Each candidate, with the whole text that choosing it gives."""
+    """Returns the completions of a filter's last term, each with the whole filter that choosing it gives."""
     term = last_term(text).removeprefix("-")
     fields = {f"{name}:": name for name in FIELDS}
     fields |= {f"{keyed('meta', key)}:": key for key in examples.metadata.common_keys}
-    shapes = [f"{name}.has:" for name in TEXT_FIELDS]
-    prefix = next((prefix for prefix in (*fields, *shapes) if term.startswith(prefix)), None)
+    shape_prefixes = [f"{name}.has:" for name in TEXT_FIELDS]
+    prefix = next((prefix for prefix in (*fields, *shape_prefixes) if term.startswith(prefix)), None)
     if prefix is None:
-        about_text = (f"{name}{ending}" for ending in (":", ".length>", ".has:") for name in TEXT_FIELDS)
+        text_prefixes = (f"{name}{ending}" for ending in (":", ".length>", ".has:") for name in TEXT_FIELDS)
         typed = term
-        candidates = iter([*fields, "value<", *about_text])
+        candidates = iter([*fields, "value<", *text_prefixes])
     else:
         typed = term[len(prefix) :].rpartition(",")[2]
         known: Iterable[str | None]
         if prefix.startswith("meta."):
             values = examples.metadata.values_of(fields[prefix])[:_MOST_SCANNED]
-            known = dict.fromkeys(one for value in values for one in list_elements(value) or (value,))
+            known = dict.fromkeys(element for value in values for element in list_elements(value) or (value,))
         else:
-            known = SHAPES if prefix in shapes else _values(fields[prefix], notebook, flags)
+            known = SHAPES if prefix in shape_prefixes else _known_values(fields[prefix], notebook, flags)
         candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)
-    fitting = (c for c in candidates if c != typed and c.lstrip('"').startswith(typed.lstrip('"')))
-    return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST)]
+    start = typed.lstrip('"')
+    fitting = (candidate for candidate in candidates if candidate != typed and candidate.lstrip('"').startswith(start))
+    return [(candidate, text.removesuffix(typed) + candidate) for candidate in islice(fitting, _MOST_COMPLETIONS)]
 
 
-def _values(field: str, notebook: Notebook, flags: Iterable[str]) -> Iterable[str | None]:
+def _known_values(field: str, notebook: Notebook, flags: Iterable[str]) -> Iterable[str | None]:
     run = notebook.run
     if field == "tag":
         return notebook.tag_names

@@ -1,4 +1,4 @@
-"""When two texts, or two values, are the same to a person."""
+"""Normalises texts and metadata values, so that those that a person would call the same compare as equal."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _LONGEST_NUMBER = 40
 
 
 def normal_form(text: str) -> str:
-    """One spelling for all that look alike: composed, at normal width, with plain quotes and nothing invisible."""
+    """Returns one spelling for all texts that look alike: composed, normal width, plain quotes, nothing invisible."""
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
@@ -32,31 +32,35 @@ def normal_form(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """The normal form, in one letter case."""
+    """Returns the normal form of a text, in one letter case."""
     if text.isascii():
         return text.lower()
-    # Case folding takes some letters apart, and leaves the dot of a Turkish İ behind.
+    # Case folding decomposes some letters, so they are composed again. It also leaves the dot of a Turkish İ behind.
     return unicodedata.normalize("NFC", normal_form(text).casefold()).replace("i\u0307", "i")
 
 
 def as_number(text: str) -> int | float | None:
-    """Whole numbers stay exact, since long ones are usually ids."""
+    """Returns the finite number that a text spells, or None. Whole numbers stay exact, as long ones are often ids."""
     text = normal_form(text).strip()
     if len(text) > _LONGEST_NUMBER or not _NUMBER.fullmatch(text):
         return None
     if text.lstrip("+-").isdecimal():
         return int(text)
-    return number if math.isfinite(number := float(text)) else None
+    number = float(text)
+    return number if math.isfinite(number) else None
 
 
 def value_key(text: str) -> ValueKey:
-    """Equal for values that are the same, such as 5 and 5.0. But 007 and 1.10 stay text: JSON writes no number so."""
+    """Returns a key that is equal for values that are the same, such as 5 and 5.0.
+
+    007 and 1.10 stay text, because JSON writes no number that way.
+    """
     number = as_number(text)
     return number if number is not None and repr(number) == text else normal_form(text)
 
 
 def list_elements(text: str) -> list[str] | None:
-    """For a metadata value that is a list."""
+    """Returns the elements of a metadata value as texts, or None if the value is not a list."""
     if text.startswith("["):
         with suppress(ValueError, RecursionError):
             return list(map(as_text, json_codec.decode(text)))
@@ -64,12 +68,17 @@ def list_elements(text: str) -> list[str] | None:
 
 
 class Values(NamedTuple):
-    """`places` and `labels` have an entry for each value that an example has."""
+    """The values that some examples have for one metadata key.
+
+    `places` and `labels` have an entry for each value that an example has, so a list gives several entries.
+    """
 
     names: list[str]
+    """The distinct values."""
     places: Rows
+    """For each entry, the index of its example among those that were asked for."""
     labels: Rows
-    """Into `names`."""
+    """For each entry, the index of its value in `names`."""
     has_lists: bool
 
     @property
@@ -78,25 +87,26 @@ class Values(NamedTuple):
 
 
 def values_of(column: Column, numbers: Codes) -> Values:
-    """For the examples with these numbers. A place is an index into them."""
+    """Returns the values in a metadata column of the examples with these numbers."""
     codes = column.codes[numbers]
     names: list[str] = []
     label_of: dict[ValueKey, int] = {}
-    counts = np.zeros(len(column.values), dtype=np.intp)
+    counts_per_code = np.zeros(len(column.values), dtype=np.intp)
     labels: list[int] = []
     has_lists = False
     for code in (np.flatnonzero(np.bincount(codes)[1:]) + 1).tolist():
         elements = list_elements(column.values[code])
         has_lists |= bool(elements)
-        own = {value_key(name): name for name in elements or [column.values[code]]}
-        for key, name in own.items():
+        names_by_key = {value_key(name): name for name in elements or [column.values[code]]}
+        for key, name in names_by_key.items():
             labels.append(label_of.setdefault(key, len(names)))
             if labels[-1] == len(names):
                 names.append(name)
-        counts[code] = len(own)
-    each = counts[codes]
-    places = np.repeat(np.arange(len(codes)), each)
-    within = np.arange(len(places)) - (np.cumsum(each) - each)[places]
-    return Values(
-        names, places, np.array(labels, np.intp)[(np.cumsum(counts) - counts)[codes][places] + within], has_lists
-    )
+        counts_per_code[code] = len(names_by_key)
+    counts_per_example = counts_per_code[codes]
+    places = np.repeat(np.arange(len(codes)), counts_per_example)
+    position_in_list = np.arange(len(places)) - (np.cumsum(counts_per_example) - counts_per_example)[places]
+    # `labels` holds the labels of each distinct code in turn, so an entry is found from where its code's labels start.
+    start_of_code = np.cumsum(counts_per_code) - counts_per_code
+    entry_labels = np.array(labels, np.intp)[start_of_code[codes][places] + position_in_list]
+    return Values(names, places, entry_labels, has_lists)

@@ -16,7 +16,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
 from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
-from evalglass_tui.triage.filter_help import about_tags, completions, filter_warnings
+from evalglass_tui.triage.filter_help import completions, filter_warnings, tag_warnings
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import Query, literal
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
@@ -25,27 +25,34 @@ from evalglass_tui.triage.slices.slicer import Effort, Slicer
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
+"""The two ways in which an item can be in trouble. Each is a word that `is:` takes."""
 
 
 class Mean(NamedTuple):
     value: float
     of: int
-    """How many scores count. With none, the value is NaN."""
+    """The number of scores that count. With none, the value is NaN."""
 
 
 @dataclass(eq=False)
 class Items:
+    """The items of one run. An item is one score with its example, and is named by its row in the score table."""
+
     run: Run
     examples: Examples
     effort: Effort = field(default_factory=Effort)
     """How much text is read to find slices."""
     history: History | None = None
-    """Set by whoever reads it, which the explorer does in the background. Only this and `notebook` ever change."""
+    """The run's history, or None until someone sets it, which the explorer does in the background.
+
+    Only this and `notebook` ever change.
+    """
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if self.examples.withheld is not None:  # so that no list, cluster or export has to remember to leave it out
+        # Withheld text is removed from the scores here, so that no list, cluster or export has to remember to.
+        if self.examples.withheld is not None:
             self.run = replace(self.run, scores=self.run.scores.without_text(self.examples.withheld))
 
     @cached_property
@@ -53,7 +60,7 @@ class Items:
         return Items(self.run, self.examples.exportable)
 
     def exportable(self, include_forbidden: bool) -> "Items":
-        """Returns the items without the text that a data policy forbids, nor what an evaluator quoted of it."""
+        """Returns the items without the text that a data policy forbids, or what an evaluator quoted of it."""
         if include_forbidden or self.examples.withheld is not None or self.examples.exportable is self.examples:
             return self
         self._exportable.notebook = self.notebook
@@ -68,12 +75,12 @@ class Items:
 
     @cached_property
     def flags(self) -> Mapping[str, Mask]:
-        """For each word that `is:` takes of any run, the scores that it keeps."""
+        """For each word that `is:` takes without notes, history or a diff, the scores that it keeps."""
         return {"failing": failing_scores(self.scores, self.run.metrics), "unscored": self.scores.is_unscored}
 
     @cached_property
     def notebook(self) -> Notebook:
-        """Replaced whenever the notes file is read again."""
+        """The notes on the run's items. It is replaced whenever the notes file is read again."""
         return Notebook.of(self.run, self.examples)
 
     def refresh_notebook(self) -> None:
@@ -88,13 +95,14 @@ class Items:
         return self.history.flags if self.history else {}
 
     def prepared(self) -> "Items":
-        """Do in a worker what the screen would otherwise wait for."""
+        """Returns the items with their caches filled. Call it in a worker, so that the screen need not wait."""
         _ = self.order(ORDERS[0]), self.notebook
         if len(self):
             self.siblings(0)
         return self
 
     def select(self, query: Query, order: str = ORDERS[0]) -> Rows:
+        """Returns the rows that a query keeps, in one of ORDERS."""
         rows = self.order(order)
         if not query.terms:
             return rows
@@ -102,11 +110,12 @@ class Items:
         return rows[matching(query, self.notebook, self.examples, flags)[rows]]
 
     def order(self, name: str) -> Rows:
+        """Returns all the rows, in one of ORDERS."""
         if name not in self._orders:
-            self._orders[name] = self._sorted(name)
+            self._orders[name] = self._sort_rows(name)
         return self._orders[name]
 
-    def _sorted(self, name: str) -> Rows:
+    def _sort_rows(self, name: str) -> Rows:
         scores = self.scores
         if name == "as recorded":
             return np.arange(len(scores))
@@ -118,26 +127,29 @@ class Items:
         for metric in by_urgency(self.run.metrics.values()):
             progress.report("sorting")
             rows = scores.rows_of(metric.name)
-            falling = metric.is_high_bad == (name == "worst first")
-            by_metric.append(rows[np.argsort(scores.value[rows] * (-1 if falling else 1), kind="stable")])
+            is_descending = metric.is_high_bad == (name == "worst first")
+            sign = -1 if is_descending else 1
+            by_metric.append(rows[np.argsort(scores.value[rows] * sign, kind="stable")])
         rows = np.concatenate(by_metric)
         failing, unscored = (self.flags[trouble][rows].view(np.int8) for trouble in TROUBLES)
+        # Worst first is failing, unscored, the rest. Best first is the rest, failing, unscored.
         tier = -2 * failing - unscored if name == "worst first" else failing + 2 * unscored
         return rows[np.argsort(tier, kind="stable")]
 
     @cached_property
     def _by_subject(self) -> tuple[Rows, Rows]:
+        """The rows sorted by subject, and the index at which each subject's rows start among them."""
         subjects = self.scores.subject
         return np.argsort(subjects, kind="stable"), np.cumsum([0, *np.bincount(subjects).tolist()])
 
     def siblings(self, row: int) -> Rows:
-        """Every score of the same example, this one included."""
+        """Returns the rows of every score of the same example, this row included."""
         order, starts = self._by_subject
         subject = int(self.scores.subject[row])
         return order[starts[subject] : starts[subject + 1]]
 
     def one_per_example(self, rows: Rows) -> Rows:
-        """The first of these rows for each example."""
+        """Returns the first of these rows for each example."""
         subjects = self.scores.subject[rows]
         first = np.full(int(subjects.max(initial=0)) + 1, len(rows))
         first[subjects[::-1]] = np.arange(len(rows))[::-1]
@@ -145,20 +157,27 @@ class Items:
         return kept
 
     def worst(self, metric: str, most: int) -> Rows:
-        """The first of a metric's failing and unscored items."""
-        troubled = self.order(ORDERS[0])[: sum(int(np.count_nonzero(self.flags[trouble])) for trouble in TROUBLES)]
-        own = self.scores.metric.codes[troubled] == self.scores.metric.code_of.get(metric, -1)
-        return np.compress(own, troubled)[:most]
+        """Returns the rows of a metric's failing and unscored items, the worst first, up to `most` of them."""
+        worst_first = self.order(ORDERS[0])
+        n_troubled = sum(int(np.count_nonzero(self.flags[trouble])) for trouble in TROUBLES)
+        troubled = worst_first[:n_troubled]
+        is_of_metric = self.scores.metric.codes[troubled] == self.scores.metric.code_of.get(metric, -1)
+        return np.compress(is_of_metric, troubled)[:most]
 
     def means_of(self, rows: Rows) -> dict[str, Mean]:
-        """For each metric that has a score among these rows that counts."""
+        """Returns the mean over these rows of each metric that has a score among them that counts."""
         is_listed = np.zeros(len(self), dtype=bool)
         is_listed[rows] = self.scores.is_counted[rows]
-        own = {metric.name: self.scores.rows_of(metric.name) for metric in by_urgency(self.run.metrics.values())}
-        values = {name: self.scores.value[some[is_listed[some]]] for name, some in own.items()}
-        return {name: Mean(mean(some), len(some)) for name, some in values.items() if len(some)}
+        means = {}
+        for metric in by_urgency(self.run.metrics.values()):
+            metric_rows = self.scores.rows_of(metric.name)
+            values = self.scores.value[metric_rows[is_listed[metric_rows]]]
+            if len(values):
+                means[metric.name] = Mean(mean(values), len(values))
+        return means
 
     def count(self, metric: str, trouble: str) -> int:
+        """Returns how many of a metric's items are in one of TROUBLES."""
         return int(np.count_nonzero(self.flags[trouble][self.scores.rows_of(metric)]))
 
     @cached_property
@@ -166,13 +185,20 @@ class Items:
         return Slicer(self.examples, self.effort)
 
     def slices(self, metric: str, of: str) -> Ranking:
-        """`of` is a trouble, or MEAN. It reads the examples' text, so the screen asks for it in a worker."""
+        """Returns the slices where a metric does worst. `of` is one of TROUBLES, or MEAN to go by its values.
+
+        It reads the examples' text, so the screen asks for it in a worker.
+        """
         if (metric, of) not in self._rankings:
-            known = self.run.metrics[metric]
-            sides = [known.is_high_bad] if known.likely_direction or known.direction or of != MEAN else [False, True]
-            rankings = [self._ranking(metric, of, side, len(sides)) for side in sides]
-            # One side's finding is often just the other's opposite. The smaller group is the one that differs.
-            self._rankings[metric, of] = min(rankings, key=lambda one: one.finding.inside.n if one.finding else np.inf)
+            definition = self.run.metrics[metric]
+            is_bad_side_known = definition.likely_direction or definition.direction or of != MEAN
+            sides = [definition.is_high_bad] if is_bad_side_known else [False, True]
+            rankings = [self._ranking(metric, of, is_high_bad, len(sides)) for is_high_bad in sides]
+            # Where both low and high values were searched, one finding is often just the other's complement. The
+            # smaller group is then the one that differs.
+            self._rankings[metric, of] = min(
+                rankings, key=lambda ranking: ranking.finding.inside.n if ranking.finding else np.inf
+            )
         return self._rankings[metric, of]
 
     def _ranking(self, metric: str, of: str, is_high_bad: bool, searches: int) -> Ranking:
@@ -181,64 +207,74 @@ class Items:
         outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
         return self.slicer.rank(outcomes, searches)
 
-    def _sliced_by(self, metric: str) -> list[str]:
+    def _kinds_to_slice(self, metric: str) -> list[str]:
+        """Returns the values of `of` that `slices` is worth calling with for a metric, the main trouble first."""
         by_mean = self.run.metrics[metric].has_no_failure_rule and len(self.scores.counting_rows(metric))
-        kinds = [*([MEAN] if by_mean else []), *(trouble for trouble in TROUBLES if self.count(metric, trouble))]
+        kinds = [MEAN] if by_mean else []
+        kinds += [trouble for trouble in TROUBLES if self.count(metric, trouble)]
         return sorted(kinds, key=lambda kind: kind != self.main_trouble(metric)) or ["failing"]
 
     def rankings(self, metric: str) -> list[Ranking]:
-        """One for each kind of trouble that the metric has, the main one first."""
-        return [self.slices(metric, of) for of in self._sliced_by(metric)]
+        """Returns a ranking of slices for each kind of trouble that the metric has, the main one first."""
+        return [self.slices(metric, of) for of in self._kinds_to_slice(metric)]
 
     def is_ranked(self, metric: str) -> bool:
         """Whether `rankings` and `filter_for_top_cause` would return at once."""
-        return all((metric, of) in self._rankings for of in self._sliced_by(metric))
+        return all((metric, of) in self._rankings for of in self._kinds_to_slice(metric))
 
-    def _slices_of_troubles(self) -> list[tuple[Ranking, Slice]]:
-        """Of the troubles that have been ranked so far."""
+    def _slices_found_so_far(self) -> list[tuple[Ranking, Slice]]:
+        """Returns each slice and part, with its ranking, of the troubles that have been ranked so far."""
         rankings = (ranking for ranking in list(self._rankings.values()) if ranking.of != MEAN)
-        return [(ranking, one) for ranking in rankings for found in ranking.findings for one in (found, *found.parts)]
+        return [
+            (ranking, slice_)
+            for ranking in rankings
+            for finding in ranking.findings
+            for slice_ in (finding, *finding.parts)
+        ]
 
     def rest_listed_by(self, query: str) -> Ranking | None:
-        """The ranking whose findings, or one of them, the filter leaves out."""
-        for ranking, one in self._slices_of_troubles():
-            if query.strip() in (ranking.filter_for(None), ranking.filter_outside(one)):
+        """Returns the ranking, if any, for which this filter lists the items outside one or all of its findings."""
+        for ranking, slice_ in self._slices_found_so_far():
+            if query.strip() in (ranking.filter_for(None), ranking.filter_outside(slice_)):
                 return ranking
         return None
 
     def slice_listed_by(self, query: str) -> tuple[Ranking, Slice] | None:
-        return next((pair for pair in self._slices_of_troubles() if pair[0].filter_for(pair[1]) == query.strip()), None)
+        """Returns the slice, if any, whose items this filter lists, together with its ranking."""
+        for ranking, slice_ in self._slices_found_so_far():
+            if ranking.filter_for(slice_) == query.strip():
+                return ranking, slice_
+        return None
 
     @property
     def has_forbidden(self) -> bool:
+        """Whether the run has text that a data policy forbids, or may forbid, exporting."""
         return bool(self.examples.forbidden.any()) or self.examples.has_unknown_policy
 
     def side_of(self, row: int) -> tuple["Items", int]:
-        """The run that a row belongs to. A diff has two."""
+        """Returns these items and the row unchanged. It mirrors `Movers.side_of`, where there are two runs."""
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
         return completions(text, self.notebook, self.examples, [*self.flags, *STATES, *PATTERNS])
 
     def filter_warnings(self, query: Query) -> list[str]:
-        about_history = self.history.gaps if self.history and query.needs_history else []
-        return list(
-            dict.fromkeys(
-                [*about_history, *filter_warnings(query, self.run, self.examples), *about_tags(query, self.notebook)]
-            )
-        )
+        history_gaps = self.history.gaps if self.history and query.needs_history else []
+        warnings = [*history_gaps, *filter_warnings(query, self.run, self.examples)]
+        warnings += tag_warnings(query, self.notebook)
+        return list(dict.fromkeys(warnings))
 
     def main_trouble(self, metric: str) -> str | None:
-        """What to look at first: the unscored items if they block the gate, else the failing ones."""
+        """Returns the trouble to look at first: "unscored" if that blocks the gate, else "failing", or None."""
         troubles = TROUBLES[::-1] if self.run.metrics[metric].is_blocked_by_unscored else TROUBLES[:1]
         return next((trouble for trouble in troubles if self.count(metric, trouble)), None)
 
     def all_of(self, metric: str) -> str:
-        """The filter that lists the items behind a metric."""
+        """Returns the filter that lists the items behind a metric."""
         return "metric:" + ",".join(map(literal, self.run.metrics[metric].made_from or (metric,)))
 
     def filter_for_top_cause(self, metric: str) -> str:
-        """The filter that goes from a metric to the likeliest cause of its trouble."""
+        """Returns the filter that lists the items in the likeliest cause of a metric's trouble."""
         if (trouble := self.main_trouble(metric)) is None:
             return self.all_of(metric)
         ranking = self.slices(metric, trouble)

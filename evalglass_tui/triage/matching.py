@@ -1,4 +1,4 @@
-"""Which scores a query keeps."""
+"""Applies a query to a run: works out which of its scores the query keeps."""
 
 import fnmatch
 import glob
@@ -15,7 +15,7 @@ from evalglass_tui import limits, progress
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Codes, Column, Mask, unpack
+from evalglass_tui.model.scores import Codes, Column, Mask, ScoreTable, unpack
 from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.triage.example_text import Content, words_of
@@ -24,10 +24,11 @@ from evalglass_tui.triage.query import REGEX, WHOLE_WORDS, WORDS, Pattern, Query
 from evalglass_tui.wording import texts_in
 
 _REPORT_EVERY = 64
-_JUDGES_WORDS = ("rationale", "refusal_reason", "violations", "citations")
+_JUDGE_TEXT_KEYS = ("rationale", "refusal_reason", "violations", "citations")
 Finder = Callable[[Content], bool]
+"""A function that says whether a term is found in some content."""
 
-COMPARE: dict[str, Callable[[Any, Any], Any]] = {
+_COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -38,28 +39,36 @@ COMPARE: dict[str, Callable[[Any, Any], Any]] = {
 def matching(
     query: Query, notebook: Notebook, examples: Examples, flags: Mapping[str, Mask], within: Mask | None = None
 ) -> Mask:
-    """`flags` holds a mask for each word that `is:` may take. Text is searched last, in what the fields leave."""
+    """Returns a mask of the scores that a query keeps, out of those in `within` if that is given.
+
+    `flags` holds a mask for each word that `is:` may take. Text is slow to read, so it is searched last, and only in
+    the scores that the other terms keep.
+    """
     keep = np.ones(len(notebook.run.scores), dtype=bool) if within is None else within.copy()
 
-    def hit(term: Term) -> Mask:
+    def hits_of(term: Term) -> Mask:
         if term.field == "is":
-            return _flagged(query, term, flags, len(keep))
-        return _noted(term, notebook) if term.field in ("tag", "label") else _field(term, notebook.run, examples)
+            return _flag_hits(query, term, flags, len(keep))
+        if term.field in ("tag", "label"):
+            return _note_hits(term, notebook)
+        return _field_hits(term, notebook.run, examples)
 
-    hits = {term: hit(term) for term in query.terms if not term.reads_text}
+    hits = {term: hits_of(term) for term in query.terms if not term.reads_text}
 
     def narrow(clauses: Iterable[Sequence[Term]]) -> None:
         for clause in clauses:
-            np.logical_and(keep, np.logical_or.reduce([hits[term] != term.negated for term in clause]), out=keep)
+            clause_holds = np.logical_or.reduce([hits[term] != term.negated for term in clause])
+            np.logical_and(keep, clause_holds, out=keep)
 
     narrow(clause for clause in query.clauses if all(term in hits for term in clause))
-    if with_text := [clause for clause in query.clauses if not all(term in hits for term in clause)]:
+    if text_clauses := [clause for clause in query.clauses if not all(term in hits for term in clause)]:
         hits |= search(query, notebook, examples, keep)
-        narrow(with_text)
+        narrow(text_clauses)
     return keep
 
 
-def _flagged(query: Query, term: Term, flags: Mapping[str, Mask], size: int) -> Mask:
+def _flag_hits(query: Query, term: Term, flags: Mapping[str, Mask], size: int) -> Mask:
+    """Returns the scores that an `is:` term matches. Raises QueryError if it names a flag that is not available."""
     hit = np.zeros(size, dtype=bool)
     for word in filter(name_matcher(term.patterns), WORDS["is"]):
         if word in flags:
@@ -70,71 +79,86 @@ def _flagged(query: Query, term: Term, flags: Mapping[str, Mask], size: int) -> 
     return hit
 
 
-def _noted(term: Term, notebook: Notebook) -> Mask:
+def _note_hits(term: Term, notebook: Notebook) -> Mask:
+    """Returns the scores that a `tag:` or `label:` term matches."""
     matches = name_matcher([tuple(map(str.casefold, pattern)) for pattern in term.patterns])
 
-    def names(said: ItemNotes) -> Iterable[str]:
-        return said.tag_names if term.field == "tag" else filter(said.has_label, WORDS["label"])
+    def names(item_notes: ItemNotes) -> Iterable[str]:
+        return item_notes.tag_names if term.field == "tag" else filter(item_notes.has_label, WORDS["label"])
 
-    return notebook.mask([row for row, said in notebook.by_row.items() if any(map(matches, names(said)))])
+    rows = [row for row, item_notes in notebook.by_row.items() if any(map(matches, names(item_notes)))]
+    return notebook.mask(rows)
 
 
-def _field(term: Term, run: Run, examples: Examples) -> Mask:
+def _field_hits(term: Term, run: Run, examples: Examples) -> Mask:
+    """Returns the scores that a term about a field of the score, or about metadata, matches."""
     scores = run.scores
     matches = name_matcher(term.patterns)
 
-    def having(column: Column) -> Mask:
+    def matching_rows(column: Column) -> Mask:
         return column.where(list(map(matches, column.values)))
 
     if term.field == "value":
-        with np.errstate(over="ignore"):
-            if term.operator in COMPARE:
-                hit = np.logical_or.reduce([COMPARE[term.operator](scores.value, float(n)) for n in term.numbers])
-            else:
-                is_equal = np.logical_or.reduce([abs(scores.value - float(n)) <= TOLERANCE for n in term.numbers])
-                hit = is_equal == (term.operator == "=")
-        return np.asarray(hit & scores.is_counted)
+        return _value_hits(term, scores)
     if term.field == "meta":
         column = examples.metadata.get(metadata_key(term.key, examples) or "")
         if column is None:
             return np.zeros(len(scores), dtype=bool)
         holds = values_matcher(term, known=column.code_of)
-        return column.where([holds(_with_elements(value)) for value in column.values])[examples.of_score]
+        return column.where([holds(_value_and_elements(value)) for value in column.values])[examples.of_score]
     if term.field == "status":
-        return having(scores.status) | having(scores.validity)
+        return matching_rows(scores.status) | matching_rows(scores.validity)
     if term.field in ("code", "severity"):
-        lists = scores.findings.values
-        return scores.findings.where([any(matches(getattr(f, term.field)) for f in found) for found in lists])
+        is_match = [
+            any(matches(getattr(finding, term.field)) for finding in findings) for findings in scores.findings.values
+        ]
+        return scores.findings.where(is_match)
     if term.field == "metric":
         return scores.metric.where(_named_metrics(term, run))
-    return having(scores.example)
+    return matching_rows(scores.example)
+
+
+def _value_hits(term: Term, scores: ScoreTable) -> Mask:
+    numbers = [float(number) for number in term.numbers]
+    with np.errstate(over="ignore"):
+        if term.operator in _COMPARE:
+            hit = np.logical_or.reduce([_COMPARE[term.operator](scores.value, number) for number in numbers])
+        else:
+            is_equal = np.logical_or.reduce([abs(scores.value - number) <= TOLERANCE for number in numbers])
+            hit = is_equal == (term.operator == "=")
+    return np.asarray(hit & scores.is_counted)
 
 
 def _named_metrics(term: Term, run: Run) -> list[bool]:
-    """By name or by label. A word that is one metric's name does not also bring in another that has it as its label."""
+    """Returns, for each metric in the score table, whether the term matches its name or its label.
+
+    A word that is one metric's name does not also match another metric that has the word as its label.
+    """
     names = run.scores.metric.values
     by_name = name_matcher(term.patterns)
-    by_label = name_matcher(
-        [pattern for pattern in term.patterns if not (len(pattern) == 1 and pattern[0] in run.metrics)]
-    )
+    label_patterns = [pattern for pattern in term.patterns if not (len(pattern) == 1 and pattern[0] in run.metrics)]
+    by_label = name_matcher(label_patterns)
     labels = {name: metric.label for name, metric in run.metrics.items() if metric.label}
     return [by_name(name) or (name in labels and by_label(labels[name])) for name in names]
 
 
 def metadata_key(typed: str, examples: Examples) -> str | None:
-    """The key as the examples spell it."""
+    """Returns a typed metadata key as the examples spell it, or None if no example has it."""
     if typed in examples.metadata:
         return typed
     return next((key for key in examples.metadata if normal_form(key) == normal_form(typed)), None)
 
 
-def _with_elements(value: str | None) -> list[str]:
-    """A list of tags matches as a whole and by each tag."""
+def _value_and_elements(value: str | None) -> list[str]:
+    """Returns a metadata value and, if it is a list, its elements: a list of tags matches whole or by any tag."""
     return [] if value is None else [value, *(list_elements(value) or ())]
 
 
 def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> dict[Term, Mask]:
-    """Which of the kept scores each text term is found in. Each text is read once, whatever the number of terms."""
+    """Returns, for each text term, which of the kept scores it is found in.
+
+    Each text is read once, whatever the number of terms.
+    """
     run = notebook.run
     scores = notebook.run.scores
     rows = np.flatnonzero(keep)
@@ -154,40 +178,45 @@ def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> 
     def diagnostics(codes: list[int]) -> Iterator[Any]:
         return (unpack(scores.rest.values[code]).get("diagnostics") for code in codes)
 
-    def judges_words(places: list[int]) -> Iterator[Any]:
+    def judge_texts(places: list[int]) -> Iterator[Any]:
         for row in rows[places].tolist():
             call = run.judge_call(row) if run.judge_call and not examples.is_withheld(row) else None
-            yield call and [call.get(key) for key in _JUDGES_WORDS]
+            yield call and [call.get(key) for key in _JUDGE_TEXT_KEYS]
 
-    found = _find_in(examples.of_score[rows], examples.read, in_example, len(finders))
+    is_found = _find_in(examples.of_score[rows], examples.read, in_example, len(finders))
     if any(term.field == "text" for term in finders):
-        found |= _find_in(scores.example.codes[rows], ids, in_other_text, len(finders))
-        found |= _find_in(scores.rest.codes[rows], diagnostics, in_other_text, len(finders))
+        is_found |= _find_in(scores.example.codes[rows], ids, in_other_text, len(finders))
+        is_found |= _find_in(scores.rest.codes[rows], diagnostics, in_other_text, len(finders))
         if run.judge_call:
-            found |= _find_in(np.arange(len(rows), dtype=np.int32), judges_words, in_other_text, len(finders))
+            is_found |= _find_in(np.arange(len(rows), dtype=np.int32), judge_texts, in_other_text, len(finders))
     hits = np.zeros((len(finders), len(keep)), dtype=bool)
-    hits[:, rows] = found.T
-    for row, said in notebook.by_row.items():
-        if said.notes and keep[row] and not examples.is_withheld(row):
-            hits[:, row] |= in_other_text(said.note_text)
+    hits[:, rows] = is_found.T
+    for row, item_notes in notebook.by_row.items():
+        if item_notes.notes and keep[row] and not examples.is_withheld(row):
+            hits[:, row] |= in_other_text(item_notes.note_text)
     return dict(zip(finders, hits, strict=True))
 
 
 def _find_in(
-    codes: Codes, read: Callable[[list[int]], Iterable[Any]], find: Callable[[Any], list[bool]], terms: int
+    codes: Codes, read: Callable[[list[int]], Iterable[Any]], find: Callable[[Any], list[bool]], n_terms: int
 ) -> Mask:
-    """A row per code and a column per term. A code may be -1."""
+    """Returns which terms are found in the value behind each code, with a row per code and a column per term.
+
+    `read` gives the values of some codes, and is asked for each distinct code once. A code may be -1.
+    """
     distinct = np.flatnonzero(np.bincount(codes + 1)) - 1
-    found = np.zeros((int(distinct.max(initial=0)) + 2, terms), dtype=bool)
+    # There is a spare row at the end, which a code of -1 indexes.
+    is_found = np.zeros((int(distinct.max(initial=0)) + 2, n_terms), dtype=bool)
     for done, (code, value) in enumerate(zip(distinct.tolist(), read(distinct.tolist()), strict=True)):
         if done % _REPORT_EVERY == 0:
             progress.report("searching", done / len(distinct))
         if value is not None:
-            found[code] = find(value)
-    return found[codes]
+            is_found[code] = find(value)
+    return is_found[codes]
 
 
 def _finder(query: Query, term: Term) -> Finder:
+    """Returns the function that tests content against a text term."""
     if term.aspect == "has":
         return lambda content: any(map(content.has, term.exact))
     if term.operator not in (":", REGEX, WHOLE_WORDS):
@@ -216,17 +245,18 @@ def _words_finder(term: Term) -> Finder:
 
 
 def _text_finder(term: Term) -> Finder:
-    # Folding would leave nothing of a search for a no-break space or a zero-width one.
+    # A search for a no-break or zero-width space is made on the unfolded text, since folding would leave nothing of it.
     blanks = [text for text in term.exact if not folded(text).strip()]
-    patterns = [tuple(map(folded, one)) for one in term.patterns if len(one) > 1 or one[0] not in blanks]
+    not_blank = [pattern for pattern in term.patterns if len(pattern) > 1 or pattern[0] not in blanks]
+    patterns = [tuple(map(folded, pattern)) for pattern in not_blank]
     spans_words = any(" " in piece for pattern in patterns for piece in pattern)
 
     def find(content: Content) -> bool:
         text = content.searched_folded
         forms = (text, " ".join(text.split())) if spans_words else (text,)
-        return any(_holds(form, pattern) for form in forms for pattern in patterns) or any(
-            blank in piece for blank in blanks for piece in content.searched
-        )
+        if any(_contains_pattern(form, pattern) for form in forms for pattern in patterns):
+            return True
+        return any(blank in piece for blank in blanks for piece in content.searched)
 
     return find
 
@@ -247,45 +277,54 @@ def _regex_finder(query: Query, term: Term) -> Finder:
     return find
 
 
-def _holds(text: str, pattern: Pattern) -> bool:
-    at = 0
+def _contains_pattern(text: str, pattern: Pattern) -> bool:
+    """Whether the pieces of a pattern all occur in the text, in order."""
+    position = 0
     for piece in pattern:
-        at = text.find(piece, at)
-        if at < 0:
+        position = text.find(piece, position)
+        if position < 0:
             return False
-        at += len(piece)
+        position += len(piece)
     return True
 
 
 def name_matcher(patterns: Sequence[Pattern]) -> Callable[[str | None], bool]:
-    """The whole name must match, in any Unicode form."""
+    """Returns a test of whether a whole name matches any of the patterns, in any Unicode form."""
     exact = {normal_form(pattern[0]) for pattern in patterns if len(pattern) == 1}
     globs = ["*".join(glob.escape(normal_form(piece)) for piece in pattern) for pattern in patterns if len(pattern) > 1]
     if not globs:
         return lambda name: name is not None and normal_form(name) in exact
-    wild = re.compile("|".join(map(fnmatch.translate, globs))).match
-    return lambda name: name is not None and ((normal := normal_form(name)) in exact or wild(normal) is not None)
+    match_glob = re.compile("|".join(map(fnmatch.translate, globs))).match
+
+    def matches(name: str | None) -> bool:
+        if name is None:
+            return False
+        normal = normal_form(name)
+        return normal in exact or match_glob(normal) is not None
+
+    return matches
 
 
 def values_matcher(term: Term, known: Container[str] = ()) -> Callable[[Sequence[str]], bool]:
-    """Whether any of an item's values holds. For `!=`, whether it has values and none is equal.
+    """Returns a test of whether any of an item's values satisfies the term.
 
-    1.10 finds the number 1.1, unless it is itself among the `known` values, where it is more likely a version.
+    For `!=`, the test is that the item has values and none of them is equal. A typed 1.10 finds the number 1.1, unless
+    1.10 is itself among the `known` values, where it is more likely a version.
     """
-    if compare := COMPARE.get(term.operator):
+    if compare := _COMPARE.get(term.operator):
 
-        def is_past(value: str) -> bool:
+        def is_in_range(value: str) -> bool:
             number = as_number(value)
             return number is not None and any(compare(number, limit) for limit in term.numbers)
 
-        return lambda values: any(map(is_past, values))
+        return lambda values: any(map(is_in_range, values))
     numbers: set[ValueKey | None] = {*term.numbers}
     numbers.update(value_key(typed) if typed in known else as_number(typed) for typed in term.exact)
     has_name = name_matcher(term.patterns)
-    is_wanted = term.operator != "!="
+    wants_equal = term.operator != "!="
     has_numbers = any(isinstance(number, int | float) for number in numbers)
 
     def is_equal(value: str) -> bool:
         return has_name(value) or (has_numbers and value_key(value) in numbers)
 
-    return lambda values: bool(values) and any(map(is_equal, values)) == is_wanted
+    return lambda values: bool(values) and any(map(is_equal, values)) == wants_equal

@@ -1,4 +1,4 @@
-"""The filter language: text to terms, and values back to text."""
+"""The filter language: parsing a filter into terms, and writing values so that a filter can hold them."""
 
 import math
 import re
@@ -16,26 +16,30 @@ from evalglass_tui.triage.example_text import SHAPES, words_of
 from evalglass_tui.triage.folding import as_number, folded
 
 DIFF_WORDS = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
+"""The words that `is:` takes only in a diff."""
 WORDS = {
     "status": (*STATUSES, POOLED, *VALIDITIES),
     "severity": SEVERITIES,
     "is": ("failing", "unscored", *STATES, *PATTERNS, *DIFF_WORDS),
     "label": LABEL_KINDS,
 }
+"""The fields that take a fixed set of words, each with its words."""
 FIELDS = ("metric", "id", "code", "tag", *WORDS)
 TEXT_FIELDS = ("input", "output", "reference", "context")
 ORDERINGS = ("<", "<=", ">", ">=")
 CONNECTIVES = ("OR", "AND", "NOT")
-REGEX, WHOLE_WORDS = "/", "~"
+REGEX = "/"
+WHOLE_WORDS = "~"
 
 Pattern = tuple[str, ...]
-"""The literal pieces between wildcards."""
+"""A text with wildcards, as the literal pieces between them. A single piece means that there is no wildcard."""
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _KEY = rf'{_QUOTED}|[^\s:"<>=!~]*+'
 _COMPARISON = "<=|>=|!=|==|<|>|="
 _TEXT_FIELD = "|".join(TEXT_FIELDS)
 _REGEX = r"/(?:[^/\\]|\\.)++/"
+# One term: a /regex/, or text up to the next space outside quotes. A comparison may have spaces round its operator.
 _TERM = re.compile(
     rf"-?(?:(?:{_TEXT_FIELD})(?:\.(?:{_KEY}))?:)?{_REGEX}(?!\S)"
     rf"|(?:-?(?:value|(?:meta|{_TEXT_FIELD})\.(?:{_KEY}))\s*+(?:{_COMPARISON})\s++)?"
@@ -43,19 +47,23 @@ _TERM = re.compile(
     rf'(?:{_QUOTED}|[^\s"])++(?:".*)?|".*',
     re.DOTALL,
 )
-_HEAD = re.compile(
+# The field, key and operator that open a term about `value`, metadata or a text field.
+_COMPARISON_HEAD = re.compile(
     rf"(?P<name>(?:meta|{_TEXT_FIELD})(?=\.)|value|{_TEXT_FIELD})(?:\.(?P<key>{_KEY}))?\s*+(?P<operator>{_COMPARISON}|:|~)\s*+",
     re.DOTALL,
 )
-_OTHER_HEAD = re.compile(r"([A-Za-z_]++):")
+_FIELD_HEAD = re.compile(r"([A-Za-z_]++):")
+# The pieces of a list of alternatives: quoted text, bare text, a comma, or a quote that is not closed.
 _PIECE = re.compile(rf'{_QUOTED}|[^",]++|,|"', re.DOTALL)
 _TEXT_PIECE = re.compile(rf'{_QUOTED}|(?:[^",]|(?<=\d),(?=\d))++|,|"', re.DOTALL)
-_IN_QUOTES = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\[\\\"*]|.", re.DOTALL)
+_QUOTED_CHARACTER = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\[\\\"*]|.", re.DOTALL)
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-_BARE = re.compile(r'[^\s",*\\/=][^\s",*\\]*')
+_NEEDS_NO_QUOTES = re.compile(r'[^\s",*\\/=][^\s",*\\]*')
 
 
 class QueryError(UserError):
+    """A mistake in a filter. Its message underlines the `span` of the filter that is at fault."""
+
     def __init__(self, query: str, span: tuple[int, int], cause: str) -> None:
         start, end = span
         super().__init__(f"bad filter: {cause}\n  {query}\n  {' ' * start}{'^' * (end - start)}")
@@ -65,18 +73,22 @@ class QueryError(UserError):
 
 @dataclass(frozen=True)
 class Term:
+    """One condition of a filter, such as `metric:accuracy` or `-output.length>200`."""
+
     field: str
-    """One of FIELDS or TEXT_FIELDS, or meta, value or text."""
+    """What the term tests: one of FIELDS or TEXT_FIELDS, "meta", "value", or "text" for a search of all text."""
     operator: str = ":"
-    """A colon, a comparison, REGEX or WHOLE_WORDS."""
+    """How the term tests it: a colon, a comparison, REGEX or WHOLE_WORDS."""
     key: str = ""
     """The metadata key, or the path to a field of the text."""
     aspect: str = ""
-    """Of a text: `length`, or `has` for its shapes."""
+    """The property of a text that is tested in place of its content: "length", or "has" for its shapes."""
     patterns: tuple[Pattern, ...] = ()
+    """The alternatives that were typed, separated by commas. A numeric term has `numbers` instead."""
     numbers: tuple[float, ...] = ()
     negated: bool = False
     span: tuple[int, int] = (0, 0)
+    """Where the term starts and ends in the filter's text."""
 
     @property
     def reads_text(self) -> bool:
@@ -84,17 +96,19 @@ class Term:
 
     @property
     def exact(self) -> list[str]:
-        """Its alternatives that have no wildcard."""
+        """The term's alternatives that have no wildcard."""
         return [pattern[0] for pattern in self.patterns if len(pattern) == 1]
 
 
 @dataclass(frozen=True)
 class Query:
+    """A parsed filter."""
+
     text: str
     clauses: tuple[tuple[Term, ...], ...]
-    """Each must hold, through any one of its terms."""
+    """The terms, grouped by OR. An item is kept if at least one term of every clause holds."""
     connectives: tuple[str, ...] = ()
-    """Those of CONNECTIVES that it uses."""
+    """The CONNECTIVES that the filter uses."""
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -113,9 +127,11 @@ class Query:
         return self._asks_for(PATTERNS)
 
     def _asks_for(self, flags: tuple[str, ...]) -> bool:
+        """Whether an `is:` term names any of these flags."""
         return any(word in flags for term in self.terms if term.field == "is" for word in term.exact)
 
     def written(self, term: Term) -> str:
+        """Returns a term as the user typed it."""
         return self.text[slice(*term.span)]
 
     def error(self, term: Term, cause: str) -> QueryError:
@@ -123,46 +139,48 @@ class Query:
 
 
 def parse(text: str) -> Query:
+    """Returns the query that a filter's text stands for. Raises QueryError if the text has a mistake."""
     clauses: list[list[Term]] = []
-    used: dict[str, None] = {}
-    before: list[str] = []
+    connectives_used: dict[str, None] = {}
+    pending_connectives: list[str] = []
     matches = list(_TERM.finditer(text))
     for match in matches:
         word = match.group()
-        # With no term on a side, as in a search for the state of Oregon, it is only a word.
+        # A connective that lacks a term to act on is an ordinary word, as in a search for OR, the state of Oregon.
         if word in CONNECTIVES and match is not matches[-1] and (clauses or word == "NOT"):
-            used[word] = None
-            before.append(word)
+            connectives_used[word] = None
+            pending_connectives.append(word)
             continue
         try:
-            term = _term(word.removeprefix("-"))
+            term = _parse_term(word.removeprefix("-"))
         except ValueError as error:
             raise QueryError(text, match.span(), str(error)) from None
-        is_negated = (word.startswith("-") + before.count("NOT")) % 2 == 1
-        if "OR" not in before:
+        is_negated = (word.startswith("-") + pending_connectives.count("NOT")) % 2 == 1
+        if "OR" not in pending_connectives:
             clauses.append([])
         clauses[-1].append(replace(term, negated=is_negated, span=match.span()))
-        before = []
-    return Query(text, tuple(map(tuple, clauses)), tuple(used))
+        pending_connectives = []
+    return Query(text, tuple(map(tuple, clauses)), tuple(connectives_used))
 
 
 def last_term(text: str) -> str:
-    """The term that is still being typed at the end of the text."""
+    """Returns the term that is still being typed at the end of the text, or "" if there is none."""
     return next((match.group() for match in _TERM.finditer(text) if match.end() == len(text)), "")
 
 
-def _term(body: str) -> Term:
+def _parse_term(body: str) -> Term:
+    """Parses one term, given without its leading minus. Raises ValueError if it has a mistake."""
     if body.startswith("/"):
         if len(body) < 3 or not body.endswith("/"):
             raise ValueError("a /regex/ needs its closing slash; put quotes round a path")
         return _regex_term(Term("text"), body)
-    if head := _HEAD.match(body):
-        return _compared_term(head, body[head.end() :])
-    head = _OTHER_HEAD.match(body)
+    if head := _COMPARISON_HEAD.match(body):
+        return _parse_comparison(head, body[head.end() :])
+    head = _FIELD_HEAD.match(body)
     if head is None:
-        return Term("text", patterns=_patterns(body, "a term", is_text=True))
+        return Term("text", patterns=_parse_patterns(body, "a term", is_text=True))
     name = head[1]
-    term = Term(name, patterns=_patterns(body[head.end() :], f"a value after {name}:"))
+    term = Term(name, patterns=_parse_patterns(body[head.end() :], f"a value after {name}:"))
     if name not in FIELDS:
         known = ", ".join((*FIELDS, *TEXT_FIELDS))
         raise ValueError(f"no such field; try meta.{name}:, quotes for text, or one of {known}")
@@ -172,76 +190,92 @@ def _term(body: str) -> Term:
     return term
 
 
-def _compared_term(head: re.Match[str], value: str) -> Term:
-    """For `value`, metadata and the text fields, which take more than a colon."""
+def _parse_comparison(head: re.Match[str], value: str) -> Term:
+    """Parses a term about `value`, metadata or a text field. These take other operators besides the colon."""
     name = head["name"]
     key = head["key"]
     operator = head["operator"].replace("==", "=")
     term = Term(name, operator)
-    wanted = f"a value after {head.group().strip()}"
+    expected = f"a value after {head.group().strip()}"
     if name in TEXT_FIELDS and key in ("length", "has"):
         term = replace(term, aspect=key)
     elif key is not None:
-        term = replace(term, key="*".join(_patterns(key, f"a key after {name}.")[0]))
+        term = replace(term, key="*".join(_parse_patterns(key, f"a key after {name}.")[0]))
     if operator == WHOLE_WORDS and (name not in TEXT_FIELDS or term.aspect):
         raise ValueError("~ finds whole words in a text, as in input~refund")
     if name == "value" or term.aspect == "length" or operator in ORDERINGS:
-        # value=50,100 lists two values, but no length or limit is meant so.
-        numbers = _numbers(value, head.group().strip(), term.aspect == "length" or operator in ORDERINGS)
+        # value=50,100 lists two values, but in a length or a limit such a comma separates thousands.
+        takes_thousands = term.aspect == "length" or operator in ORDERINGS
+        numbers = _parse_numbers(value, head.group().strip(), takes_thousands)
         return replace(term, operator=operator.replace(":", "="), numbers=numbers)
     if name != "meta" and operator == ":" and not term.aspect and re.fullmatch(_REGEX, value):
         return _regex_term(term, value)
-    term = replace(term, patterns=_patterns(value, wanted, is_text=name != "meta"))
-    if term.aspect == "has" and (operator != ":" or not all("*".join(one) in SHAPES for one in term.patterns)):
+    term = replace(term, patterns=_parse_patterns(value, expected, is_text=name != "meta"))
+    if term.aspect == "has" and (operator != ":" or not all("*".join(pattern) in SHAPES for pattern in term.patterns)):
         raise ValueError(f'{name}.has: takes {", ".join(SHAPES)}; for a field of that name, write {name}."has":')
-    if operator == WHOLE_WORDS and not all(len(one) == 1 and words_of(folded(one[0])) for one in term.patterns):
+    if operator == WHOLE_WORDS and not all(map(_is_plain_words, term.patterns)):
         raise ValueError(f"~ takes whole words, with no wildcard; for any other text, write {name}:")
     return term
 
 
+def _is_plain_words(pattern: Pattern) -> bool:
+    """Whether a pattern has at least one word, and no wildcard."""
+    return len(pattern) == 1 and bool(words_of(folded(pattern[0])))
+
+
 def _regex_term(term: Term, slashed: str) -> Term:
-    compile_regex(slashed[1:-1])
-    return replace(term, operator=REGEX, patterns=((slashed[1:-1],),))
+    source = slashed[1:-1]
+    compile_regex(source)  # only so that a bad regex is reported while parsing
+    return replace(term, operator=REGEX, patterns=((source,),))
 
 
-def _numbers(text: str, head: str, takes_thousands: bool) -> tuple[float, ...]:
-    is_one = takes_thousands and THOUSANDS.fullmatch(text)
-    numbers = [as_number(piece) for piece in ([text.replace(",", "")] if is_one else text.split(","))]
+def _parse_numbers(text: str, head: str, takes_thousands: bool) -> tuple[float, ...]:
+    is_one_number = takes_thousands and THOUSANDS.fullmatch(text)
+    pieces = [text.replace(",", "")] if is_one_number else text.split(",")
+    numbers = [as_number(piece) for piece in pieces]
     if None in numbers:
         raise ValueError(f"expected a number, as in {head}0.5")
     return tuple(number for number in numbers if number is not None)
 
 
-def _patterns(text: str, wanted: str, is_text: bool = False) -> tuple[Pattern, ...]:
-    """In a search for text, a star in quotes is a star, and a comma between digits is part of the number."""
+def _parse_patterns(text: str, expected: str, is_text: bool = False) -> tuple[Pattern, ...]:
+    """Parses alternatives that are separated by commas. `expected` says what is missing if there are none.
+
+    In a search for text (`is_text`), a star in quotes is no wildcard, and a comma between digits is part of the number.
+    """
     alternatives = []
     pieces = [""]
-    empty = True
-    for part in [*(_TEXT_PIECE if is_text else _PIECE).findall(text), ","]:
+    is_empty = True
+    parts = (_TEXT_PIECE if is_text else _PIECE).findall(text)
+    for part in [*parts, ","]:  # the extra comma ends the last alternative
         if part == '"':
             raise ValueError("a quote is not closed")
         if part == ",":
-            if not empty:
+            if not is_empty:
                 alternatives.append(tuple(pieces))
             pieces = [""]
-            empty = True
+            is_empty = True
             continue
-        empty = False
+        is_empty = False
         is_quoted = part.startswith('"')
-        for token in _IN_QUOTES.findall(part[1:-1]) if is_quoted else part:
+        tokens = _QUOTED_CHARACTER.findall(part[1:-1]) if is_quoted else part
+        for token in tokens:
             if token == "*" and not (is_text and is_quoted):
                 pieces.append("")
+            elif len(token) > 2:  # an escape that gives a code point in hexadecimal
+                pieces[-1] += chr(int(token[2:], 16))
             else:
-                pieces[-1] += chr(int(token[2:], 16)) if len(token) > 2 else token[-1]
+                pieces[-1] += token[-1]
     if not alternatives:
-        raise ValueError(f"expected {wanted}")
+        raise ValueError(f"expected {expected}")
     return tuple(alternatives)
 
 
 def compile_regex(source: str) -> "regex.Pattern[str]":
-    """With `regex` rather than `re`, which has no time limit."""
+    """Compiles a user's regex, or raises ValueError. It uses `regex` because `re` has no time limit."""
     # Compiling unrolls counted repeats, and nested ones multiply.
-    if math.prod(int(count[:10]) or 1 for count in re.findall(r"\{(\d+)", source)) > limits.REGEX_REPEATS:
+    repeat_counts = re.findall(r"\{(\d+)", source)
+    if math.prod(int(count[:10]) or 1 for count in repeat_counts) > limits.REGEX_REPEATS:
         raise ValueError(f"the regex's counted repeats multiply to more than {limits.REGEX_REPEATS:,}")
     try:
         return regex.compile(source, regex.IGNORECASE | regex.MULTILINE)
@@ -250,16 +284,18 @@ def compile_regex(source: str) -> "regex.Pattern[str]":
 
 
 def literal(value: str) -> str:
-    """A value written so that it matches only itself, in printable characters."""
-    return value if value.isprintable() and _BARE.fullmatch(value) else _quoted(value)
+    """Returns a value as filter text that matches only that value, in printable characters."""
+    return value if value.isprintable() and _NEEDS_NO_QUOTES.fullmatch(value) else _quoted(value)
 
 
 def _quoted(value: str) -> str:
     escaped = re.sub(r'[\\"*]', r"\\\g<0>", value)
-    return '"' + "".join(c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in escaped) + '"'
+    printable = "".join(char if char.isprintable() or ord(char) > 0xFFFF else f"\\u{ord(char):04x}" for char in escaped)
+    return f'"{printable}"'
 
 
 def keyed(field: str, key: str) -> str:
-    """The start of a term about a metadata key, or about a field inside a text."""
+    """Returns the start of a term about a metadata key or a field inside a text, such as `meta.locale`."""
     is_reserved = field != "meta" and key in ("length", "has")
-    return f"{field}.{_quoted(key) if is_reserved or re.search('[:<>=!~]', key) else literal(key)}"
+    needs_quotes = is_reserved or re.search("[:<>=!~]", key)
+    return f"{field}.{_quoted(key) if needs_quotes else literal(key)}"
