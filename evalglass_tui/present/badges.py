@@ -45,12 +45,13 @@ _STATES = {
     "extra": ("+", "bad"),
 }
 GATE_IS = {"pass": "passes", "fail": "fails", "blocked": "is blocked", "informational": "is informational"}
+"""The verb phrase for each result of a gate, to follow the name of its metric."""
 
 
 def tone(state: str, trusted: bool = True) -> str:
-    """What is not trusted is never green."""
-    found = _STATES.get(state, ("", "muted"))[1]
-    return "muted" if found == "good" and not trusted else found
+    """Returns the name of a state's style, such as "good" or "warn". What is not trusted is never green."""
+    style = _STATES.get(state, ("", "muted"))[1]
+    return "muted" if style == "good" and not trusted else style
 
 
 def glyph(state: str, trusted: bool = True) -> Text:
@@ -58,8 +59,10 @@ def glyph(state: str, trusted: bool = True) -> Text:
 
 
 def badge(state: str, trusted: bool = True, word: str = "") -> Text:
+    """Returns a state's glyph and name, in its tone. `word` replaces the name."""
     return line(glyph(state, trusted), (f" {word or state.replace('_', ' ')}", tone(state, trusted)))
 
 
 def loud_badge(state: str, trusted: bool = True, word: str = "") -> Text:
+    """Returns a badge in capitals, on a coloured background."""
     return chip(badge(state, trusted, word).plain.upper(), tone(state, trusted))

@@ -20,6 +20,7 @@ _BINS = 8
 
 @dataclass(frozen=True)
 class Scale:
+    """The range of values that a drawing spans."""
     low: float
     high: float
 
@@ -27,25 +28,35 @@ class Scale:
     def around(
         cls, marks: Sequence[float | None], least_span: float = 0.0, intervals: Iterable[Interval | None] = ()
     ) -> "Scale":
-        """Holds every mark and interval. `least_span` keeps a tight interval from being stretched to look wide."""
-        limits = (limit for one in intervals if one for limit in (one.lower, one.upper))
-        present = [mark for mark in (*marks, *limits) if mark is not None] or [0.0]
-        low, high = min(present), max(present)
-        margin = max(0.0, least_span - (high - low)) / 2 if least_span or high > low else 1.0
+        """Returns a scale that holds every mark and interval.
+
+        `least_span` keeps a tight interval from being stretched to look wide.
+        """
+        limits = (limit for interval in intervals if interval for limit in (interval.lower, interval.upper))
+        points = [mark for mark in (*marks, *limits) if mark is not None] or [0.0]
+        low, high = min(points), max(points)
+        shortfall = max(0.0, least_span - (high - low))
+        margin = shortfall / 2 if least_span or high > low else 1.0
         return cls(low - margin, high + margin)
 
     def cell(self, value: float, width: int) -> int:
+        """Returns the index of the cell in which a value falls, among `width` cells. It is clamped to the ends."""
+        # Halving first keeps the differences from overflowing.
         fraction = (value / 2 - self.low / 2) / ((self.high / 2 - self.low / 2) or 1.0)
-        return round(min(1.0, max(0.0, fraction)) * (width - 1)) if fraction == fraction else 0
+        if fraction != fraction:  # NaN
+            return 0
+        return round(min(1.0, max(0.0, fraction)) * (width - 1))
 
 
 def interval_bar(
     value: float | None, interval: Interval | None, mark: float | None, scale: Scale, width: int, tone: str
 ) -> Text:
-    """`├──●──┤` to scale, with `┃` at the mark: a threshold, or zero."""
+    """Draws `├──●──┤` to scale, with `┃` at the mark, which is a threshold or zero."""
     if value is None or width < 3:
         return Text()
-    points = {"●": value} | ({"├": interval.lower, "┤": interval.upper} if interval else {})
+    points = {"●": value}
+    if interval:
+        points |= {"├": interval.lower, "┤": interval.upper}
     # One cell is kept free at each end, for a point that has to step aside for the mark.
     cells = {glyph: 1 + scale.cell(point, width - 2) for glyph, point in points.items()}
     drawn = [(" ", "")] * width
@@ -64,7 +75,7 @@ def interval_bar(
 
 @dataclass(frozen=True)
 class Axis:
-    """An interval bar as wide as its pane, over the ends of its scale."""
+    """An interval bar as wide as its pane, with the ends of its scale labelled below it."""
 
     value: float | None
     interval: Interval | None
@@ -75,15 +86,11 @@ class Axis:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = min(options.max_width, 60)
         yield interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone)
-        low, high = (
-            line((text, "muted")) for text in (f" └ {number(self.scale.low)}", f"{number(self.scale.high)} ┘ ")
-        )
+        low = line((f" └ {number(self.scale.low)}", "muted"))
+        high = line((f"{number(self.scale.high)} ┘ ", "muted"))
         yield ends(low, high, width)
 
 
-def bar(fraction: float, width: int, tone: str) -> Text:
-    eighths = max(round(fraction * width * 8), 1 if fraction else 0)
-    return line((("█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()).ljust(width), tone))
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ class Tally:
     """Labelled counts as bars."""
 
     rows: Sequence[tuple[Part, int, str]]
-    """Label, count and tone."""
+    """The label, count and tone of each bar."""
     total: int
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -102,24 +109,33 @@ class Tally:
         tallest = max(1, *(count for _, count, _ in self.rows))
         for label, (_, count, tone) in zip(labels, self.rows, strict=True):
             label.align("left", label_width)
-            part = (f" {share(count / max(self.total, 1)):>6} ", "muted")
-            yield line(label, f"  {count:>{count_width},}", part, bar(count / tallest, room, tone))
+            percentage = (f" {share(count / max(self.total, 1)):>6} ", "muted")
+            yield line(label, f"  {count:>{count_width},}", percentage, _solid_bar(count / tallest, room, tone))
+
+
+def _solid_bar(fraction: float, width: int, tone: str) -> Text:
+    """Draws a solid bar to an eighth of a cell. Any fraction above zero is visible."""
+    eighths = max(round(fraction * width * 8), 1 if fraction else 0)
+    filled = "█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()
+    return line((filled.ljust(width), tone))
 
 
 def distribution(values: Floats) -> Tally | None:
+    """Returns a histogram, with a bar for each distinct value if there are few. None if there are no values."""
     if not len(values):
         return None
-    few = sorted(set(values[:1000].tolist()))
-    if len(few) <= _BINS and np.isin(values, few).all():
-        return Tally([(number(v), int(np.count_nonzero(values == v)), "accent") for v in few], len(values))
+    distinct = sorted(set(values[:1000].tolist()))
+    if len(distinct) <= _BINS and np.isin(values, distinct).all():
+        return Tally([(number(value), int(np.count_nonzero(values == value)), "accent") for value in distinct], len(values))
     edges = np.linspace(values.min() / 2, values.max() / 2, _BINS + 1) * 2
     counts = np.bincount(np.searchsorted(edges[1:-1], values, side="right"), minlength=_BINS).tolist()
     labels = [f"{number(edges[i])} to {number(edges[i + 1])}" for i in range(_BINS)]
     return Tally([(label, count, "accent") for label, count in zip(labels, counts, strict=True)], len(values))
 
 
-def progress_bar(doing: str, fraction: float | None) -> Text:
+def progress_bar(activity: str, fraction: float | None) -> Text:
+    """Draws a label, a bar and a percentage, or only the label if the fraction is not known."""
     if fraction is None:
-        return line((f"{doing}…", "accent"))
+        return line((f"{activity}…", "accent"))
     filled = round(10 * min(1.0, fraction))
-    return line((f"{doing} ", "muted"), ("━" * filled, "accent"), ("━" * (10 - filled), "faint"), f" {fraction:4.0%}")
+    return line((f"{activity} ", "muted"), ("━" * filled, "accent"), ("━" * (10 - filled), "faint"), f" {fraction:4.0%}")

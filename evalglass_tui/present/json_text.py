@@ -25,61 +25,65 @@ _TOKEN = re.compile(
 
 
 def free_form(value: Any, inner: Any = None) -> Piece:
-    """Any JSON value. `inner` is what `decoded` makes of it, where that is known."""
+    """Returns a piece that shows any JSON value. `inner` is `decoded(value)`, if the caller already has it."""
     if value is None:
         return None
     inner = decoded(value) if inner is None else inner
     if not isinstance(inner, dict | list):
         return long_text(as_text(inner))
-    return JsonText(inner) if inner is value else stack(JsonText(inner), line(("(JSON, given as text)", "muted")))
+    if inner is value:
+        return JsonText(inner)
+    return stack(JsonText(inner), line(("(JSON, given as text)", "muted")))
 
 
 def json_facts(fields: Mapping[str, Any]) -> Piece:
-    """Each key beside its value. A null is left out."""
+    """Returns each key beside its value, in two columns. A null is left out."""
     return facts((key, free_form(value)) for key, value in fields.items())
 
 
 @dataclass(frozen=True)
 class JsonText(Divisible):
+    """A JSON value, on one line if it fits, and otherwise indented and foldable."""
     value: Any
 
     @cached_property
-    def _laid_out(self) -> str:
+    def _indented(self) -> str:
         return without_media(indented_json(self.value))
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        text = self._laid_out
+        text = self._indented
         if len(text) < _SURELY_SEVERAL_LINES and cell_len(flat := without_media(as_text(self.value))) <= width:
             text = flat
-        levels = _levels(text)
+        levels = _depth(text)
         reading.deepest_json = max(reading.deepest_json, levels)
         if reading.json_levels is not None and reading.json_levels < levels:
             text = _folded(text, reading.json_levels)
-        return Passage(text, syntax=json_marks).blocks(reading, width)
+        return Passage(text, syntax=_syntax_marks).blocks(reading, width)
 
 
-def _levels(text: str) -> int:
-    """The deepest indent, found in one pass."""
+def _depth(text: str) -> int:
+    """Returns the deepest level of indentation in some JSON, found in one pass."""
     levels = 0
-    at = 0
-    while found := re.compile(f"\n{'  ' * (levels + 1)}").search(text, at):
-        levels = levels + 1
-        at = found.start()
+    offset = 0
+    while deeper_line := re.compile(f"\n{'  ' * (levels + 1)}").search(text, offset):
+        levels += 1
+        offset = deeper_line.start()
     return levels
 
 
-def json_marks(text: str) -> Iterator[Mark]:
+def _syntax_marks(text: str) -> Iterator[Mark]:
+    """Yields the marks that highlight keys, literals and punctuation."""
     return (Mark(*token.span(), token.lastgroup) for token in _TOKEN.finditer(text) if token.lastgroup)
 
 
 def _folded(text: str, open_levels: int) -> str:
-    """Each object or list below the open levels becomes one line, which says how much it holds."""
-    outer = " " * (2 * open_levels)
-    inner = " " * (2 * open_levels + 2)
-    entry = re.compile(rf"\n{inner}[^ \]}}]")
+    """Folds each object or list below the open levels into one line, which says how much it holds."""
+    outer_indent = " " * (2 * open_levels)
+    inner_indent = " " * (2 * open_levels + 2)
+    entry_start = re.compile(rf"\n{inner_indent}[^ \]}}]")
 
-    def summary(found: re.Match[str]) -> str:
-        size = len(entry.findall(found[0]))
-        return f"{{… {plural(size, 'key')}}}" if found[1] == "}" else f"[… {plural(size, 'entry', 'entries')}]"
+    def summary(container: re.Match[str]) -> str:
+        size = len(entry_start.findall(container[0]))
+        return f"{{… {plural(size, 'key')}}}" if container[1] == "}" else f"[… {plural(size, 'entry', 'entries')}]"
 
-    return re.sub(rf"[\[{{](?:\n{inner}[^\n]*+)++\n{outer}([\]}}])", summary, text)
+    return re.sub(rf"[\[{{](?:\n{inner_indent}[^\n]*+)++\n{outer_indent}([\]}}])", summary, text)

@@ -22,17 +22,21 @@ _BLANK = Block(Text())
 
 @dataclass(frozen=True)
 class Stack(Divisible):
+    """Pieces one below another."""
     pieces: Sequence[Piece]
     is_spaced: bool = False
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        return _one_after_another([blocks_of(piece, reading, width) for piece in self.pieces], self.is_spaced)
+        return _concatenate([blocks_of(piece, reading, width) for piece in self.pieces], self.is_spaced)
 
 
-def _one_after_another(runs: Iterable[list[Block]], is_spaced: bool) -> list[Block]:
+def _concatenate(blocks_by_piece: Iterable[list[Block]], is_spaced: bool) -> list[Block]:
+    """Concatenates the blocks of several pieces, with a blank line between pieces if `is_spaced`."""
     blocks: list[Block] = []
-    for run in filter(None, runs):
-        blocks += [_BLANK, *run] if is_spaced and blocks else run
+    for piece_blocks in filter(None, blocks_by_piece):
+        if is_spaced and blocks:
+            blocks.append(_BLANK)
+        blocks += piece_blocks
     return blocks
 
 
@@ -41,40 +45,43 @@ def stack(*pieces: Piece) -> Stack:
 
 
 def spaced(*pieces: Piece) -> Stack:
-    """With a blank line between the pieces."""
+    """Stacks pieces with a blank line between them."""
     return Stack(pieces, is_spaced=True)
 
 
 def section(title: Part, *pieces: Piece) -> Stack | None:
-    """None when there is nothing to put under the title."""
+    """Stacks pieces under a title, or returns None if there is nothing to put under it."""
     if all(piece is None for piece in pieces):
         return None
-    return stack(line(title, style="heading") if isinstance(title, str) else line(title), *pieces)
+    heading = line(title, style="heading") if isinstance(title, str) else line(title)
+    return stack(heading, *pieces)
 
 
 @dataclass(frozen=True)
 class InField(Divisible):
-    """Tells a search such as `output:word` which part of an example this is."""
+    """A piece that is tagged as one field of an example, so that a search such as `output:word` can target it."""
 
     field: str
     piece: Piece
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        outer, reading.field = reading.field, self.field
+        outer_field = reading.field
+        reading.field = self.field
         blocks = blocks_of(self.piece, reading, width)
-        reading.field = outer
+        reading.field = outer_field
         return blocks
 
 
 class _Columns(NamedTuple):
-    """Each is wrapped to its own width. The last takes what is left."""
+    """Contents side by side, each wrapped to its own width. The last column takes the width that is left."""
 
     contents: Sequence[RenderableType | None]
     widths: Sequence[int]
     gap: int
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        widths = [*self.widths, max(1, options.max_width - sum(self.widths) - self.gap * len(self.widths))]
+        last_width = max(1, options.max_width - sum(self.widths) - self.gap * len(self.widths))
+        widths = [*self.widths, last_width]
         columns = [
             [] if content is None else console.render_lines(content, options.update(width=width, height=None))
             for content, width in zip(self.contents, widths, strict=True)
@@ -88,7 +95,7 @@ class _Columns(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelled(Divisible):
-    """Pieces that wrap clear of their labels."""
+    """Rows of a label and a piece. Each piece wraps in its own column, to the right of the labels."""
 
     rows: Sequence[tuple[Text, Piece]]
     gap: int = 2
@@ -98,14 +105,15 @@ class Labelled(Divisible):
         widths = [max(1, min(widest, _WIDEST_LABEL, width // 2))]
         blocks = []
         for label, piece in self.rows:
-            for place, block in enumerate(blocks_of(piece, reading, width - widths[0] - self.gap) or [_BLANK]):
+            piece_blocks = blocks_of(piece, reading, width - widths[0] - self.gap) or [_BLANK]
+            for place, block in enumerate(piece_blocks):
                 content = _Columns((None if place else label, block.content), widths, self.gap)
                 blocks.append(Block(content, block.height, block.matches))
         return blocks
 
 
 def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Labelled | None:
-    """Labels and values in two columns. A value of None leaves its row out."""
+    """Returns labels and values in two columns, or None if there are no rows. A value of None leaves its row out."""
     rows = [
         (line(label, style="muted"), line(value) if isinstance(value, str) or type(value) is tuple else value)
         for label, value in pairs
@@ -115,10 +123,12 @@ def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Labelled | Non
 
 
 def after_glyph(glyph: Part, *pieces: Piece) -> Labelled:
+    """Returns pieces that are stacked to the right of a glyph."""
     return Labelled([(line(glyph), stack(*pieces))], gap=1)
 
 
 def bullet(glyph: Part, *parts: Part, below: Piece = None) -> Labelled:
+    """Returns a line that starts with a glyph and wraps to the right of it, as does the piece `below`."""
     return after_glyph(glyph, line(*parts), below)
 
 
@@ -129,40 +139,40 @@ class SideBySide(Divisible):
     pieces: Sequence[Piece]
     least_width: int = 38
     last_on_top: bool = False
-    """When there is room for one column only."""
+    """Whether the order is reversed when the pieces come one after another, as when only one column fits."""
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
         pieces = [piece for piece in self.pieces if piece is not None]
         count = max(1, min(len(pieces), (width + _COLUMN_GAP) // (self.least_width + _COLUMN_GAP)))
-        each = (width + _COLUMN_GAP) // count - _COLUMN_GAP
-        runs = [blocks_of(piece, reading, each) for piece in pieces]
-        columns = [_one_after_another(runs[column::count], is_spaced=True) for column in range(count)]
+        column_width = (width + _COLUMN_GAP) // count - _COLUMN_GAP
+        blocks_by_piece = [blocks_of(piece, reading, column_width) for piece in pieces]
+        columns = [_concatenate(blocks_by_piece[column::count], is_spaced=True) for column in range(count)]
         height = max(sum(block.height for block in column) for column in columns)
         if count == 1 or height > _TALLEST_COLUMN:
-            return _one_after_another(reversed(runs) if self.last_on_top else runs, is_spaced=True)
+            return _concatenate(reversed(blocks_by_piece) if self.last_on_top else blocks_by_piece, is_spaced=True)
         contents = [Group(*(block.content for block in column)) for column in columns]
         matches = sum(block.matches for column in columns for block in column)
-        return [Block(_Columns(contents, [each] * (count - 1), _COLUMN_GAP), height, matches)]
+        return [Block(_Columns(contents, [column_width] * (count - 1), _COLUMN_GAP), height, matches)]
 
 
 def and_more(hidden: int, rest: str = "") -> Text | None:
-    """What ends a list that is cut. `rest` reads on from "and 3 more"."""
+    """Returns the "and 3 more" that ends a shortened list, with `rest` appended. None if nothing is hidden."""
     return line((f"and {hidden:,} more{rest}", "muted")) if hidden > 0 else None
 
 
 def fit(parts: Sequence[tuple[int, Part]], width: int) -> Text:
-    """Join the parts that fit, leaving out the highest numbers first. 0 always stays."""
+    """Joins as many (rank, part) pairs as fit in a width, leaving out the highest rank first. Rank 0 always stays."""
     kept = [(rank, line(part)) for rank, part in parts if part]
     while True:
         text = Text("  ").join(part for _, part in kept)
-        lowest = max((rank for rank, _ in kept), default=0)
-        if text.cell_len <= width or lowest == 0:
+        last_rank = max((rank for rank, _ in kept), default=0)
+        if text.cell_len <= width or last_rank == 0:
             text.truncate(max(width, 0), overflow="ellipsis")
             return text
-        del kept[max(index for index, (rank, _) in enumerate(kept) if rank == lowest)]
+        del kept[max(index for index, (rank, _) in enumerate(kept) if rank == last_rank)]
 
 
 def ends(left: Text, right: Text, width: int) -> Text:
-    """One line with something at each end. The right end gives way."""
+    """Returns one line with a text at each end. The right one is left out if both do not fit."""
     gap = width - left.cell_len - right.cell_len
     return line(left, " " * gap, right) if gap >= 2 else left

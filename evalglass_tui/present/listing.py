@@ -14,20 +14,22 @@ T = TypeVar("T")
 
 GAP = 2
 COLUMN_TITLES = "\0"
+"""A section title that stands for the row of column titles."""
 _NARROWEST = 8
 
 
 @dataclass(frozen=True)
 class Col:
+    """A column of a listing, and how it grows or gives way as the room changes."""
     title: str
     width: int
     most: int = 0
-    """Grows up to this when there is room."""
+    """The width that it grows to when there is room."""
     align: Literal["left", "right"] = "left"
     drop: int = 0
-    """Columns that do not fit are left out, the highest number first. 0 always stays."""
+    """Its turn to be left out when the columns do not fit, the highest number first. 0 always stays."""
     preferred: int = 0
-    """It takes this width before other columns grow, if that leaves them at least as much to grow into.
+    """A width that it takes before other columns grow, if that leaves them at least as much to grow into.
 
     With `drop`, it starts at this width, and dropping it only narrows it to `width`.
     """
@@ -51,11 +53,13 @@ class Wrapped:
         return self.lines(width)[0]
 
     def lines(self, width: int) -> list[Text]:
-        lead = line(self.sign, " ") if self.sign else Text()
-        first, *rest = self.words.divide(line_breaks(self.words.plain, max(width - lead.cell_len, 1)))
-        lines = [line(lead, first), *(line(" " * lead.cell_len, one) for one in rest)]
-        for one in lines:
-            one.rstrip()
+        """Returns its lines at a width: the first after the sign, and the rest indented to match."""
+        prefix = line(self.sign, " ") if self.sign else Text()
+        breaks = line_breaks(self.words.plain, max(width - prefix.cell_len, 1))
+        first, *rest = self.words.divide(breaks)
+        lines = [line(prefix, first), *(line(" " * prefix.cell_len, text) for text in rest)]
+        for text in lines:
+            text.rstrip()
         return lines
 
 
@@ -63,21 +67,28 @@ class Heading(NamedTuple):
     """A row that is no item, so the cursor passes over it."""
 
     words: Text | None
-    """None for the titles of the columns."""
+    """Its text, or None for the titles of the columns."""
     continues: bool = False
-    """It holds more of the item above it."""
+    """Whether it holds a further line of the item above it."""
 
 
 Cell = Part | Callable[[int], Text] | SlowCell
-"""A cell may be a drawing that needs to know its width."""
+"""The content of a cell. It may be a drawing, which is called with its width."""
 
 
 def widest(cells: Iterable[Part], least: int = 0, most: int = 40) -> int:
+    """Returns the width of the widest cell, clamped between `least` and `most`."""
     return max(least, min(most, max((line(cell).cell_len for cell in cells), default=0)))
 
 
 def _fitted(cell: Cell, width: int) -> Text:
-    text = line(cell.read() if isinstance(cell, SlowCell) else cell(width) if callable(cell) else cell)
+    """Returns a cell's text, cut to a width."""
+    if isinstance(cell, SlowCell):
+        text = line(cell.read())
+    elif callable(cell):
+        text = line(cell(width))
+    else:
+        text = line(cell)
     text.truncate(max(width, 0), overflow="ellipsis")
     return text
 
@@ -88,36 +99,43 @@ def _heading(title: str) -> Heading:
 
 @dataclass(frozen=True)
 class Listing(Generic[T]):
+    """A table of items in sections, with a function that makes an item's cells on demand."""
     columns: Sequence[Col]
     sections: Sequence[tuple[str, Sequence[T | Heading]]]
-    """A section with no title has no heading row."""
+    """The title and rows of each section. One with no title has no heading row."""
     cells: Callable[[T], Sequence[Cell]]
-    """A single cell spans the row."""
+    """Returns an item's cells, one for each column. A single cell spans the row."""
     empty: str = ""
+    """The message that is shown when there are no rows."""
     key: Callable[[T], Hashable] = id
-    """Names an item, so that the cursor can find it again in a later listing."""
+    """Returns an item's key, by which the cursor can find it again in a later listing."""
     find: Callable[[Any], int | None] | None = None
-    """The index of a key, for listings too long to scan."""
+    """Returns the index of the row with a key, for listings too long to scan."""
     sideways: bool = False
-    """Columns after the first scroll instead of being squeezed."""
+    """Whether the columns after the first scroll instead of being squeezed."""
     banner: Callable[[int], Text] | None = None
-    """Takes the top line. The column titles then head the section titled COLUMN_TITLES."""
+    """Draws the top line, in place of the column titles. Those then head the section titled COLUMN_TITLES."""
     is_page: bool = False
-    """It is short and meant to be read: there is room between its sections, and no `Wrapped` cell is cut."""
+    """Whether it is short and meant to be read: its sections are spaced, and no `Wrapped` cell is cut."""
     opening: Text | None = None
-    """What a page begins with."""
+    """The text that a page begins with."""
 
     def at_width(self, room: int) -> "Listing[T]":
+        """Lays a page out for a width, with a row for each wrapped line. Any other listing is returned as it is."""
         if not self.is_page:
             return self
-        rows: list[T | Heading] = list(map(Heading, Wrapped(Text(), self.opening).lines(room) if self.opening else ()))
+        rows: list[T | Heading] = []
+        if self.opening:
+            rows += map(Heading, Wrapped(Text(), self.opening).lines(room))
         for title, items in self.sections:
-            rows += [Heading(Text())] if rows and items else []
-            rows += [_heading(title)] if title and items else []
+            if rows and items:
+                rows.append(Heading(Text()))
+            if title and items:
+                rows.append(_heading(title))
             for item in items:
                 cell = None if isinstance(item, Heading) else self.cells(item)[0]
-                more = cell.lines(room)[1:] if isinstance(cell, Wrapped) else []
-                rows += [item, *(Heading(words, continues=True) for words in more)]
+                further_lines = cell.lines(room)[1:] if isinstance(cell, Wrapped) else []
+                rows += [item, *(Heading(words, continues=True) for words in further_lines)]
 
         def first_lines(item: T) -> Sequence[Cell]:
             return [cell.lines(room)[0] if isinstance(cell, Wrapped) else cell for cell in self.cells(item)]
@@ -129,9 +147,12 @@ class Listing(Generic[T]):
 
     def rows(self) -> Iterator[T | Heading]:
         for title, items in self.sections:
-            yield from [_heading(title), *items] if title and len(items) else items
+            if title and len(items):
+                yield _heading(title)
+            yield from items
 
     def at(self, index: int) -> T | Heading:
+        """Returns the row at an index. Headings count as rows."""
         for title, items in self.sections:
             if title and len(items):
                 if index == 0:
@@ -150,11 +171,14 @@ class Listing(Generic[T]):
 
     @property
     def least_width(self) -> int:
-        """What it takes to leave no column out."""
+        """The width that is needed to leave no column out."""
         return sum(column.width + GAP for column in self.columns if column.width)
 
     def widths(self, room: int, skipped: int = 0) -> list[int]:
-        """One width per column, 0 for a column that is left out."""
+        """Returns each column's width, or 0 for one that is left out.
+
+        `skipped` is how many columns after the first have been scrolled out of view.
+        """
         widths = [max(column.width, column.preferred if column.drop else 0) for column in self.columns]
         widths[1 : skipped + 1] = [0] * len(widths[1 : skipped + 1])
 
@@ -164,16 +188,22 @@ class Listing(Generic[T]):
         droppable = sorted((i for i, c in enumerate(self.columns) if c.drop), key=lambda i: self.columns[i].drop)
         if self.sideways:
             droppable = list(range(skipped + 2, len(widths)))
+        # Too wide: leave columns out, and then squeeze the widest.
         while spare() < 0 and droppable:
-            column = self.columns[index := droppable.pop()]
+            index = droppable.pop()
+            column = self.columns[index]
             widths[index] = column.width if column.drop and column.preferred else 0
         while spare() < 0 and max(widths) > _NARROWEST:
             widths[widths.index(max(widths))] -= 1
+        # Room to spare: give the preferred widths, and then share the rest out a cell at a time.
         for index, column in enumerate(self.columns):
             if widths[index] and 0 < 2 * (column.preferred - widths[index]) <= spare():
                 widths[index] = column.preferred
-        while growing := [i for i, column in enumerate(self.columns) if 0 < widths[i] < column.most][: max(spare(), 0)]:
-            for index in growing:
+        while spare() > 0:
+            growing = [index for index, column in enumerate(self.columns) if 0 < widths[index] < column.most]
+            if not growing:
+                break
+            for index in growing[: spare()]:
                 widths[index] += 1
         return widths
 
@@ -187,6 +217,7 @@ class Listing(Generic[T]):
         return header
 
     def row(self, index: int, widths: Sequence[int], room: int, in_a_hurry: bool = False) -> Text:
+        """Draws the row at an index. With `in_a_hurry`, any `SlowCell` is left empty."""
         item = self.at(index)
         if isinstance(item, Heading):
             return self._titles(widths, "heading") if item.words is None else _fitted(item.words, room)
@@ -196,13 +227,13 @@ class Listing(Generic[T]):
         return _fitted(cells[0], room) if len(cells) == 1 else self._lay_out(cells, widths)
 
     def _lay_out(self, cells: Sequence[Cell], widths: Sequence[int]) -> Text:
-        laid = []
+        texts = []
         for column, cell, width in zip(self.columns, cells, widths, strict=True):
             if width:
                 text = _fitted(cell, width)
                 text.align(column.align, width)
-                laid.append(text)
-        return Text(" " * GAP, no_wrap=True, overflow="crop").join(laid)
+                texts.append(text)
+        return Text(" " * GAP, no_wrap=True, overflow="crop").join(texts)
 
     def lines(self, room: int) -> Iterator[Text]:
         if not len(self):
@@ -221,6 +252,7 @@ class Listing(Generic[T]):
 
 
 class Remark(NamedTuple):
+    """A row that holds a sentence, after the glyph of a state such as "warning" or "notice"."""
     state: str
     words: str
 

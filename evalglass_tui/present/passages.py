@@ -24,40 +24,49 @@ T = TypeVar("T", bound=tuple[Any, ...])
 
 
 class Mark(NamedTuple):
+    """A style for a range of characters in a passage."""
     start: int
     end: int
     style: str
     shows_blanks: bool = False
-    """Spaces, line breaks and the like are drawn as signs."""
+    """Whether spaces, line breaks and the like are drawn as signs."""
 
 
 @dataclass(frozen=True)
 class Passage(Divisible):
+    """A text of any length, with the ranges to style in it."""
     text: str
     marks: Sequence[Mark] = ()
-    """In order, and none overlapping."""
+    """The ranges to style, in order and with none overlapping."""
     syntax: Callable[[str], Iterable[Mark]] | None = None
-    """Styles some whole lines of it."""
+    """Returns the syntax highlighting for some whole lines of the text."""
 
     def blocks(self, reading: ViewState, width: int) -> list[Block]:
         text = self.text
         blocks = []
-        found, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
+        matches, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
         reading.has_more_matches |= is_cut
         for start, end in _stretches(text):
-            own = _overlapping(found, start, end) if found else ()
-            height = max(text.count("\n", start, end - 1) + 1, -(-(end - start) // width))
-            blocks.append(Block(_Stretch(self, start, end, own), height, sum(at >= start for at, _ in own)))
+            block_matches = _overlapping(matches, start, end) if matches else ()
+            line_count = text.count("\n", start, end - 1) + 1
+            rows_filled = -(-(end - start) // width)  # rounded up
+            matches_begun = sum(begin >= start for begin, _ in block_matches)
+            stretch = _Stretch(self, start, end, block_matches)
+            blocks.append(Block(stretch, max(line_count, rows_filled), matches_begun))
         return blocks
 
 
 def long_text(text: str) -> Passage:
+    """Returns a passage with no styling, and without the data of any embedded media."""
     return Passage(without_media(text))
 
 
 @dataclass(frozen=True)
 class ProgramOutput(Divisible):
-    """A traceback's ^^^ marks are left out under a line that wraps, where they would point at the wrong words."""
+    """The lines that a program printed.
+
+    A traceback's ^^^ marks are left out under a line that wraps, where they would point at the wrong words.
+    """
 
     lines: Sequence[str]
 
@@ -71,16 +80,18 @@ class ProgramOutput(Divisible):
 
 
 def _stretches(text: str) -> Iterator[Stretch]:
-    """Each ends with a line, unless that is very long."""
+    """Yields the start and end of each block of a text. A block ends at the end of a line, unless that is very long."""
     start = 0
     while len(text) - start > _BLOCK_CHARACTERS:
-        # Far into a text they are larger, since there can be thousands, and few are ever drawn.
-        least = start + _BLOCK_CHARACTERS * (1 if start < _LONGEST_LINE else 3)
-        most = start + _LONGEST_LINE
-        end = text.find("\n", least, most) + 1
-        if not end and most >= len(text):
+        # Far into a text the blocks are larger, since there can be thousands, and few are ever drawn.
+        earliest_end = start + _BLOCK_CHARACTERS * (1 if start < _LONGEST_LINE else 3)
+        latest_end = start + _LONGEST_LINE
+        end = text.find("\n", earliest_end, latest_end) + 1
+        if not end and latest_end >= len(text):
             break
-        end = end or text.rfind("\n", start, least) + 1 or text.rfind(" ", least, most) + 1 or most
+        if not end:  # a very long line: end before it, or else at a space in it
+            end = text.rfind("\n", start, earliest_end) + 1 or text.rfind(" ", earliest_end, latest_end) + 1
+        end = end or latest_end
         if end == len(text):
             break
         yield start, end
@@ -89,10 +100,12 @@ def _stretches(text: str) -> Iterator[Stretch]:
 
 
 def _overlapping(ordered: Sequence[T], start: int, end: int) -> Sequence[T]:
+    """Returns the ranges that overlap `start` to `end`. Each is a tuple that begins with its own start and end."""
     return ordered[bisect_right(ordered, start, key=itemgetter(1)) : bisect_left(ordered, end, key=itemgetter(0))]
 
 
 class _Stretch(NamedTuple):
+    """One block of a passage, with the matches of the search that overlap it."""
     passage: Passage
     start: int
     end: int
@@ -102,9 +115,12 @@ class _Stretch(NamedTuple):
         text = self._styled()
         text.expand_tabs(4)
         text = _wrapped(text, options.max_width)  # in one piece, which is several times as fast as Rich's wrapping
-        return text.render(console, end="" if text.plain.endswith("\n") else "\n") if text else [Segment.line()]
+        if not text:
+            return [Segment.line()]
+        return text.render(console, end="" if text.plain.endswith("\n") else "\n")
 
     def _styled(self) -> Text:
+        """Returns its text, made safe and styled with marks, syntax and matches."""
         passage = self.passage
         start = self.start
         end = self.end
@@ -113,26 +129,30 @@ class _Stretch(NamedTuple):
         spans = [Span(max(mark.start - start, 0), min(mark.end, end) - start, mark.style) for mark in marks]
         blanks = [span for span, mark in zip(spans, marks, strict=True) if mark.shows_blanks]
         if passage.syntax:
-            skipped = 0 if start == 0 or passage.text[start - 1] == "\n" else raw.find("\n") + 1 or len(raw)
+            # Syntax is found only in whole lines, so the rest of a line that began in an earlier block is skipped.
+            starts_a_line = start == 0 or passage.text[start - 1] == "\n"
+            skipped = 0 if starts_a_line else raw.find("\n") + 1 or len(raw)
             spans[:0] = (Span(m.start + skipped, m.end + skipped, m.style) for m in passage.syntax(raw[skipped:]))
         for begin, finish in self.matches:
-            within = max(begin - start, 0), min(finish, end) - start
-            spans.append(Span(*within, "mark"))
+            edges = max(begin - start, 0), min(finish, end) - start
+            spans.append(Span(*edges, "mark"))
             if begin >= start:
-                spans.append(Span(*within, Style(meta={MATCH: f"{id(passage)} {begin}"})))
+                spans.append(Span(*edges, Style(meta={MATCH: f"{id(passage)} {begin}"})))
         if not blanks and safe_keeping_layout(raw) == raw:
             return Text(raw, spans=spans)
+        # Escaping changes lengths, so each piece between the spans' edges is escaped alone, and the edges are moved.
         cuts = sorted({0, len(raw), *(offset for span in spans for offset in span[:2])})
         pieces = [
             (blanks_shown if _overlapping(blanks, begin, finish) else safe_keeping_layout)(raw[begin:finish])
             for begin, finish in pairwise(cuts)
         ]
-        moved = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
-        return Text("".join(pieces), spans=[Span(moved[span.start], moved[span.end], span.style) for span in spans])
+        new_offsets = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+        return Text("".join(pieces), spans=[Span(new_offsets[span.start], new_offsets[span.end], span.style) for span in spans])
 
 
 def _wrapped(text: Text, width: int) -> Text:
-    """What runs over stays under its own indent, so code, JSON and tracebacks keep their shape."""
+    """Wraps a text to a width. Overflow stays under its line's indent, so code, JSON and tracebacks keep their shape.
+    """
     breaks: list[tuple[int, str]] = []
     start = 0
     plain = text.plain

@@ -37,10 +37,13 @@ class ReviewOutput(NamedTuple):
 
 
 class Presenter(Generic[RunT, MetricT]):
-    """The defaults show all that the run model holds. A format overrides what it can add to."""
+    """How one format's runs are shown.
+
+    The defaults show all that the run model holds. A format overrides what it can add to.
+    """
 
     tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
-    """Every format has Items, since the other tabs and the filter lead there."""
+    """The explorer's tabs, in order. Every format has Items, since the other tabs and the filter lead there."""
     signs: ClassVar[Signs] = (
         ("├──●──┤", "interval and value, to scale"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
@@ -56,18 +59,19 @@ class Presenter(Generic[RunT, MetricT]):
         return ()
 
     def what_if(self, run: RunT, metric: MetricT) -> Form:
-        """Asked only about a metric that has a gate."""
+        """Returns the form for trying other settings of a gate. It is called only for a metric that has one."""
         raise UserError("Other settings cannot be tried for this gate.")
 
     def cluster_sections(self, run: RunT, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
+        """Returns the title and rows of each section of the Clusters tab."""
         return [("Clusters, derived from the scores", clusters)]
 
     def check_sections(self, run: RunT) -> list[tuple[str, Sequence[CheckRow]]]:
-        """What the Checks tab lists besides checks and notices."""
+        """Returns the sections that the Checks tab lists besides checks and notices."""
         return []
 
     def summary_detail(self, summary: RunSummary) -> Piece:
-        """For the run under the cursor of a list."""
+        """Returns the figures to show for the run under the cursor in a list of runs."""
         return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
 
     def printed(self, items: Items, width: int) -> RenderableType | None:
@@ -88,3 +92,4 @@ class Presenter(Generic[RunT, MetricT]):
 
 
 PRESENTER = Presenter[Any, Any]()
+"""The presenter for formats that add nothing of their own."""

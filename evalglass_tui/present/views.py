@@ -20,25 +20,26 @@ class View(Generic[D]):
     listing: Callable[[D], Listing[Any]]
     detail: Callable[[D, Any], Piece]
     summary: Callable[[D], Piece] | None = None
-    """A few lines above the list."""
+    """Returns a few lines to show above the list."""
     first_key: Callable[[D], Hashable] = lambda data: None
-    """Where the cursor starts."""
+    """Returns the key of the row on which the cursor starts."""
     inner: "View[tuple[D, Any]] | None" = None
-    """What Enter opens. It is given the data and the row."""
+    """The view that Enter opens. Its data is this view's data and the row, as a pair."""
     has_inner: Callable[[Any], bool] = lambda row: True
+    """Whether Enter opens `inner` for a row."""
 
 
 @dataclass(frozen=True)
 class RunsView(Generic[D]):
-    """Other runs, which are verified as they scroll into view. Enter opens one."""
+    """A tab that lists other runs, which are verified as they scroll into view. Enter opens one."""
 
     title: str
     runs: Callable[[D, Sequence[RunRef]], Sequence[RunRef]]
-    """It is given the open run, and the runs that the explorer was started on."""
+    """Returns the runs to list, given the open run and the runs that the explorer was started on."""
     detail: Callable[[D, RunSummary], Piece]
-    """With None, the other run's usual detail is shown."""
+    """Returns the detail of a listed run, or None to show that run's usual detail."""
     starts_on: Callable[[D, RunRef], bool]
-    """The cursor starts on the first such run."""
+    """Whether the cursor may start on a run. It starts on the first for which this is true."""
 
 
 class FormField(NamedTuple):
@@ -49,9 +50,9 @@ class FormField(NamedTuple):
 
 
 class Form(NamedTuple):
-    """Fields, and what follows from them while they are edited."""
+    """Fields to edit, and a result that is worked out again as they change."""
 
     title: str
     fields: Sequence[FormField]
     answer: Callable[[Sequence[str]], tuple[Piece, str]]
-    """Gives what to show and the YAML to copy, or raises UserError."""
+    """Returns what to show and the YAML to copy for the fields' values, or raises UserError."""

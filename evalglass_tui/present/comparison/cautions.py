@@ -1,4 +1,4 @@
-"""What a reader must know before believing that a run is the best."""
+"""What a reader must know before believing that a run is the best, and the letters by which the runs are named."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,39 +9,67 @@ from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import first_few, is_or_are, listed, plural
 
-_MOST_SHARED = 0.9
+_ENOUGH_SHARED = 0.9
+"""The share of a metric's examples that must count in every run, for there to be no caution about the rest."""
 
 
 def letter(place: int) -> str:
-    """What a run is called in a comparison: A, B, and after Z, AA."""
+    """Returns the letter that names the run at a position in a comparison: A, B, and after Z, AA."""
     rounds, rest = divmod(place, len(ascii_uppercase))
     return (letter(rounds - 1) if rounds else "") + ascii_uppercase[rest]
 
 
 def letters(places: Iterable[int]) -> str:
+    """Returns the letters of several runs, as in "A, B and C"."""
     return listed(list(map(letter, places)))
 
 
+def cautions(comparison: Comparison) -> list[str]:
+    """Returns all the warnings about a comparison: the doubts, and then the limits of the evidence."""
+    return [*doubts(comparison), *evidence_limits(comparison)]
+
+
 def doubts(comparison: Comparison) -> list[str]:
-    """Why the runs may not have been measured alike, or measured truly. With any, nothing is shown in green."""
+    """Returns the reasons why the runs may not have been measured alike or truly. With any, nothing is green."""
     runs = comparison.runs
-    found = []
+    sentences = []
     for place, run in enumerate(runs):
         if run.status == "contradicted":
-            found.append(f"{letter(place)} is contradicted, so its figures cannot be believed.")
+            sentences.append(f"{letter(place)} is contradicted, so its figures cannot be believed.")
         if run.unfinished:
-            found.append(f"{letter(place)} {run.unfinished.why_and_how_far}.")
-    covers = {one.covers: None for a, b in combinations(runs, 2) for one in a.incomparable_in(b).values()}
+            sentences.append(f"{letter(place)} {run.unfinished.why_and_how_far}.")
+    fingerprints = (differing for a, b in combinations(runs, 2) for differing in a.incomparable_in(b).values())
+    covers = list(dict.fromkeys(fingerprint.covers for fingerprint in fingerprints))
     if covers:
-        found.append(f"The runs are not comparable: they differ in {listed(list(covers))}.")
+        sentences.append(f"The runs are not comparable: they differ in {listed(covers)}.")
     if comparison.rescored:
-        found.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
+        sentences.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
     if comparison.edited:
-        found.append(f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run.")
-    return found
+        sentences.append(f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run.")
+    return sentences
 
 
-def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterator[str]:
+
+
+
+
+def evidence_limits(comparison: Comparison) -> list[str]:
+    """Returns sentences on what narrows the evidence for each metric, and then each run's warnings about its scores."""
+    names_by_clause: dict[str, list[str]] = defaultdict(list)
+    for name, compared in comparison.metrics.items():
+        for clause in _metric_limits(comparison, compared):
+            names_by_clause[clause].append(name)
+    sentences = []
+    for clause, names in names_by_clause.items():
+        is_every_metric = len(names) == len(comparison.metrics) > 1
+        sentences.append(f"In {'every metric' if is_every_metric else first_few(names)}, {clause}.")
+    for place, run in enumerate(comparison.runs):
+        sentences += (f"In {letter(place)}, {notice.message}." for notice in run.notices if notice.qualifies_scores)
+    return sentences
+
+
+def _metric_limits(comparison: Comparison, compared: MetricComparison) -> Iterator[str]:
+    """Yields a clause for each thing that narrows the evidence for one metric."""
     if absent := [place for place in range(len(comparison.runs)) if place not in compared.sides]:
         yield f"{letters(absent)} {is_or_are(len(absent))} left out, having no such metric"
     common = compared.n_common
@@ -50,7 +78,7 @@ def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterato
         yield "there are no item scores to pair, so each value is of its whole run and none is called best"
     elif common < 2 and len(compared.sides) > 1:
         yield f"{'only one' if common else 'no'} example counts in every run, so none is called best"
-    elif common < _MOST_SHARED * in_any:
+    elif common < _ENOUGH_SHARED * in_any:
         yield f"only {common:,} of {in_any:,} examples count in every run, and the rest may be the hard ones"
     elif common < FEW_PAIRS and len(compared.sides) > 1:
         yield f"the runs share only {common:,} examples, so a tie says little"
@@ -58,25 +86,8 @@ def _about_metric(comparison: Comparison, compared: MetricComparison) -> Iterato
         yield "which way is better is not known, so none is called best"
 
 
-def cautions(comparison: Comparison) -> list[str]:
-    return [*doubts(comparison), *limits(comparison)]
-
-
-def limits(comparison: Comparison) -> list[str]:
-    """What narrows the evidence for a metric, and then what each run warns of about its own scores."""
-    metrics: dict[str, list[str]] = defaultdict(list)
-    for name, compared in comparison.metrics.items():
-        for words in _about_metric(comparison, compared):
-            metrics[words].append(name)
-    every = len(comparison.metrics) if len(comparison.metrics) > 1 else None
-    found = [f"In {'every metric' if len(own) == every else first_few(own)}, {w}." for w, own in metrics.items()]
-    for place, run in enumerate(comparison.runs):
-        found += (f"In {letter(place)}, {notice.message}." for notice in run.notices if notice.qualifies_scores)
-    return found
-
-
 def remarks(comparison: Comparison) -> Iterator[str]:
-    """What is worth knowing, and takes nothing from the result."""
+    """Yields sentences that are worth knowing but do not weaken the result."""
     runs = comparison.runs
     for (first, a), (second, b) in combinations(enumerate(runs), 2):
         if a.identity == b.identity:
@@ -84,12 +95,12 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     if unconfirmed := [place for place, run in enumerate(runs) if run.status == "unconfirmed"]:
         yield f"Some claims of {letters(unconfirmed)} could not be recomputed. The values here are from the raw scores."
     for unknown in filter(None, dict.fromkeys(comparison.unknown)):
-        places = letters(place for place, own in enumerate(comparison.unknown) if own == unknown)
+        places = letters(place for place, parts in enumerate(comparison.unknown) if parts == unknown)
         yield f"Not checked: an edit to {' or '.join(unknown)} of {places}."
     yield from comparison.caveats
     metrics = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_run_level)
-    if others := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
-        yield f"The runs give another aggregate than the mean for {first_few(others)}. Here the means are compared."
+    if not_means := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
+        yield f"The runs give another aggregate than the mean for {first_few(not_means)}. Here the means are compared."
     yield (
         "Values are means of the examples that count in every run. Behind means worse than the best beyond noise, "
         "allowing for the number of runs. Tied means that the examples cannot tell it from the best. With few moves "

@@ -26,19 +26,21 @@ from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
 
-_THREE_ACROSS, _TWO_ACROSS = 22, 36
-"""The least width of an output. At 80 columns, four read better as two and two."""
+# The least width of an output, for three runs and for any other number. At 80 columns, four read better as two and two.
+_THREE_ACROSS = 22
+_TWO_ACROSS = 36
 
 
 @dataclass(frozen=True, eq=False)
 class Disagreements:
+    """One metric of a comparison, with the runs' items, from which the examples that differ are shown."""
     comparison: Comparison
     compared: MetricComparison
     sides: Sequence[Items]
-    """Of each run."""
+    """The items of each run, in the comparison's order."""
 
     def rows_of(self, example: int) -> dict[int, int]:
-        """The score that stands for an example, in each run that has one."""
+        """Returns the row of the score that stands for an example, by the position of each run that has one."""
         return {run: row for run, side in self.compared.sides.items() if (row := int(side.row[example])) != ABSENT}
 
     def value(self, example: int, run: int) -> Text:
@@ -47,25 +49,27 @@ class Disagreements:
         return marked_value(self.sides[run], row, self.mean(example, run))
 
     def mean(self, example: int, run: int) -> Text | None:
-        """For an example with repeats."""
+        """Returns the mean of an example's repeats in a run, or None unless several of them count."""
         side = self.compared.sides[run]
         return line(number(float(side.value[example]))) if side.counting[example] > 1 else None
 
 
-def disagreements_listing(found: Disagreements, most: int | None = None) -> Listing[int]:
-    sides = found.sides
-    runs = list(found.compared.sides)
+def disagreements_listing(disagreements: Disagreements, most: int | None = None) -> Listing[int]:
+    """Returns the table of the examples on which the runs disagree, or of the first `most` of them."""
+    sides = disagreements.sides
+    compared = disagreements.compared
+    runs = list(compared.sides)
     gist_of = lru_cache(GISTS_KEPT)(gist)
     ids = IdColumn(sides[runs[0]].scores)
 
     def cells(example: int) -> list[Cell]:
-        rows = found.rows_of(example)
-        run = max(rows, key=lambda run: len(sides[run].examples) > 0)
-        values = (found.value(example, run) for run in runs)
+        rows = disagreements.rows_of(example)
+        run_with_text = max(rows, key=lambda run: len(sides[run].examples) > 0)
+        values = (disagreements.value(example, run) for run in runs)
         return [
-            ids.cell(" ", found.compared.ids[example]),
+            ids.cell(" ", compared.ids[example]),
             *values,
-            SlowCell(partial(gist_of, sides[run], rows[run], False)),
+            SlowCell(partial(gist_of, sides[run_with_text], rows[run_with_text], False)),
         ]
 
     columns = [
@@ -73,26 +77,26 @@ def disagreements_listing(found: Disagreements, most: int | None = None) -> List
         *(Col(letter(run), value_width(sides[run].scores) + 2, align="right") for run in runs),
         Col("input", 10, 300, drop=1),
     ]
-    empty = (
-        "It has no item scores." if found.compared.metric.is_run_level else "The runs agree on each example they share."
-    )
-    return Listing(columns, [("", cast(Sequence[int], found.compared.disagreements[:most]))], cells, empty, key=int)
+    empty = "It has no item scores." if compared.metric.is_run_level else "The runs agree on each example they share."
+    examples = cast(Sequence[int], compared.disagreements[:most])
+    return Listing(columns, [("", examples)], cells, empty, key=int)
 
 
-def disagreement_detail(found: Disagreements, example: int) -> Piece:
-    rows = found.rows_of(example)
-    texts = {run: source_row(found.sides[run], row) for run, row in rows.items()}
-    known = [one for one, _ in texts.values() if one]
-    shared = max(known, key=lambda one: one.has_results, default=None)
+def disagreement_detail(disagreements: Disagreements, example: int) -> Piece:
+    """Returns an example's input and reference, with each run's output and score side by side."""
+    rows = disagreements.rows_of(example)
+    sources = {run: source_row(disagreements.sides[run], row) for run, row in rows.items()}
+    known = [source for source, _ in sources.values() if source]
+    shared = max(known, key=lambda source: source.has_results, default=None)
+    has_names = len({run.run_id for run in disagreements.comparison.runs}) > 1
 
     def column(run: int) -> Piece:
-        own, remarks = texts[run]
-        title = line(letter(run), " ", found.comparison.runs[run].run_id) if has_names else line(letter(run))
-        body = stack(_own_text(own, shared) if own and shared else None, remarks)
-        return score_side(title.plain, found.sides[run], rows[run], found.mean(example, run), own, body)
+        run_example, remarks = sources[run]
+        title = line(letter(run), " ", disagreements.comparison.runs[run].run_id) if has_names else line(letter(run))
+        body = stack(_run_text(run_example, shared) if run_example and shared else None, remarks)
+        return score_side(title.plain, disagreements.sides[run], rows[run], disagreements.mean(example, run), run_example, body)
 
-    has_names = len({run.run_id for run in found.comparison.runs}) > 1
-    title = joined("  ", (found.compared.ids[example], "strong"), titled(found.compared.metric))
+    title = joined("  ", (disagreements.compared.ids[example], "strong"), titled(disagreements.compared.metric))
     outputs = SideBySide(list(map(column, rows)), _THREE_ACROSS if len(rows) == 3 else _TWO_ACROSS)
     if shared is None or shared.stepwise:
         return spaced(title, outputs)
@@ -101,14 +105,14 @@ def disagreement_detail(found: Disagreements, example: int) -> Piece:
     return spaced(stack(title, input_section(shared), above), outputs, below)
 
 
-def _own_text(own: Example, shared: Example) -> Piece:
-    """Its output, and its input or reference where that is not the one that is shown for all."""
-    if own.stepwise:
-        return steps_detail(own)
+def _run_text(example: Example, shared: Example) -> Piece:
+    """Returns one run's output, with its input or reference where that differs from the one shown for all runs."""
+    if example.stepwise:
+        return steps_detail(example)
     edited = (
-        section((f"Its own {field}", "muted"), readable(getattr(own, field)))
+        section((f"Its own {field}", "muted"), readable(getattr(example, field)))
         for field in ("input", "reference")
-        if not (shared.stepwise or is_same(getattr(own, field), getattr(shared, field)))
+        if not (shared.stepwise or is_same(getattr(example, field), getattr(shared, field)))
     )
-    output = line((own.why_no_output, "muted")) if own.output is None else readable(own.output)
-    return spaced(None if len(own.attempts) > 1 else output, *edited)
+    output = line((example.why_no_output, "muted")) if example.output is None else readable(example.output)
+    return spaced(None if len(example.attempts) > 1 else output, *edited)

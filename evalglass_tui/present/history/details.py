@@ -1,4 +1,4 @@
-"""A row of the overview in full."""
+"""The detail of each kind of row in a history's overview."""
 
 import numpy as np
 from rich.text import Text
@@ -18,7 +18,7 @@ from evalglass_tui.present.history.sentences import (
     history_notices,
     revision_words,
     seam_words,
-    sorted_failures,
+    failures_by_past,
 )
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Listing, Remark
@@ -33,50 +33,54 @@ _COMMITS_SHOWN = 20
 _EXAMPLES_SHOWN = 10
 
 
-def runs_of(history: History, metric: str) -> Listing[RunRef]:
+def trend_listing(history: History, metric: str) -> Listing[RunRef]:
+    """Returns the table of a history's runs, newest first, with one metric's trend."""
     summaries = {run.summary.ref: run.summary for run in reversed(history.runs)}
     commits = {run.summary.ref.key: revision_words(run.revision) for run in history.runs}
     return history_listing(list(summaries), summaries, metric, commits, with_verification=False)
 
 
-def break_detail(history: History, found: Break) -> Piece:
-    def made(run: PastRun) -> Text:
+def break_detail(history: History, breakage: Break) -> Piece:
+    """Returns what broke, the last good and first bad runs, and the commits between them."""
+    def time_and_commit(run: PastRun) -> Text:
         return joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
 
-    seam = history.seam_of(found)
-    good = history.runs[found.last_good]
-    bad = history.runs[found.run]
-    doubt = f"It may not be the application: {seam_words(seam, of_one=found.size == 1)}."
+    seam = history.seam_of(breakage)
+    good = history.runs[breakage.last_good]
+    bad = history.runs[breakage.run]
+    doubt = f"It may not be the application: {seam_words(seam, of_one=breakage.size == 1)}."
     return stack(
-        line(metric_name(history.newest, found.metric), ": ", break_words(history, found), "."),
+        line(metric_name(history.newest, breakage.metric), ": ", break_words(history, breakage), "."),
         bullet(glyph("warning"), doubt) if seam else None,
-        facts([("last good", made(good)), ("first bad", made(bad)), ("commits", _commits(history, found))]),
+        facts([("last good", time_and_commit(good)), ("first bad", time_and_commit(bad)), ("commits", _suspect_commits(history, breakage))]),
     )
 
 
-def _commits(history: History, found: Break) -> Piece:
-    between = history.commits_of(found)
-    commits = between.commits if between else ()
+def _suspect_commits(history: History, breakage: Break) -> Piece:
+    commit_range = history.commits_of(breakage)
+    commits = commit_range.commits if commit_range else ()
     return stack(
-        *(line((short_hash(one.sha), "accent"), " ", one.subject) for one in commits[:_COMMITS_SHOWN]),
+        *(line((short_hash(commit.sha), "accent"), " ", commit.subject) for commit in commits[:_COMMITS_SHOWN]),
         and_more(len(commits) - _COMMITS_SHOWN, ", which evalglass-tui history --json lists"),
-        *(line((remark, "muted")) for remark in break_remarks(history, found)),
+        *(line((remark, "muted")) for remark in break_remarks(history, breakage)),
     )
 
 
-def _broken_examples(overview: Overview, found: Break) -> Piece:
-    rows = overview.history.index.rows[np.concatenate([found.items, found.fixed_since])]
+def _broken_examples(overview: Overview, breakage: Break) -> Piece:
+    rows = overview.history.index.rows[np.concatenate([breakage.items, breakage.fixed_since])]
     more = and_more(len(rows) - _EXAMPLES_SHOWN, ". Press a to list them.")
     return section("Its examples, as they are now", items_listing(overview.items, rows[:_EXAMPLES_SHOWN]), more)
 
 
 def _run_by_run(history: History, item: int) -> Piece:
+    """Returns a section with an item's score in each run, newest first, and the seams between the runs."""
     rows: list[tuple[Part, Part]] = []
     for place, run in enumerate(history.runs):
         state = run.outcomes.states[item]
         value = number(float(run.outcomes.values[item]))
-        shown: dict[int, Part] = {NOT_IN_RUN: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
-        score = line(shown.get(state) or ((f"✗ {value}", "bad") if state == FAILING else f"  {value}"))
+        without_score: dict[int, Part] = {NOT_IN_RUN: ("not in it", "muted"), UNSCORED: ("unscored", "warn")}
+        with_score: Part = (f"✗ {value}", "bad") if state == FAILING else f"  {value}"
+        score = line(without_score.get(state, with_score))
         score.align("left", max(score.cell_len, len("not in it")))
         if seam := history.seam(history.index.metric(item), np.array([item]), place - 1, place):
             rows.append(("", (f"┊ {seam_words(seam, of_one=True)}", "warn")))
@@ -89,12 +93,12 @@ def row_detail(overview: Overview, row: Row) -> Piece:
     if isinstance(row, int):
         return spaced(item_detail(overview.items, int(history.index.rows[row])), _run_by_run(history, row))
     if isinstance(row, Metric):
-        return stack(sorted_failures(history, row.name), runs_of(history, row.name))
+        return stack(failures_by_past(history, row.name), trend_listing(history, row.name))
     if isinstance(row, Break):
         return spaced(break_detail(history, row), _broken_examples(overview, row))
     if isinstance(row, Folded):
-        fails = failing_means(history.newest.metrics[row.metric])
-        return line(f"An example is steady if it fails in no run that scores it. Here, failing means {fails}.")
+        failure_rule = failing_means(history.newest.metrics[row.metric])
+        return line(f"An example is steady if it fails in no run that scores it. Here, failing means {failure_rule}.")
     if isinstance(row, Remark):
         return line(row.words)
     notices = stack(*(bullet(glyph("notice"), words) for words in history_notices(history)))

@@ -37,13 +37,13 @@ _INDENT = 2
 
 
 class RunsRow(NamedTuple):
-    """Stands for all the runs."""
+    """The row that stands for all the runs, with the verdict of each."""
 
     runs: int
 
 
 class Folded(NamedTuple):
-    """The examples of a metric that have nothing to show."""
+    """The row that stands for a metric's steady and never scored examples, which are not listed one by one."""
 
     metric: str
     steady: int
@@ -51,17 +51,18 @@ class Folded(NamedTuple):
 
 
 Row = RunsRow | Remark | Metric | Break | Folded | int
-"""A number is an item."""
+"""A row of the overview. A number is an item of the history."""
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
+    """A history, with the metrics and items that are chosen for showing."""
     items: Items
     history: History
     chosen_metrics: Sequence[Metric] = ()
-    """By default, all."""
+    """The metrics to show. If it is empty, all are shown."""
     is_chosen: Mask | None = None
-    """Of the items. By default all, with the steady ones folded."""
+    """A mask of the items to show. With None, all are shown, and the steady ones are folded."""
 
     @cached_property
     def metrics(self) -> Sequence[Metric]:
@@ -69,15 +70,15 @@ class Overview:
 
     @cached_property
     def noted_rows(self) -> dict[int, list[int]]:
-        """By item, those of its scores of which something has been said."""
-        found: dict[int, list[int]] = {}
+        """The rows of the scores that have notes, by item."""
+        rows_by_item: dict[int, list[int]] = {}
         for row in self.items.notebook.by_row:
             if (item := self.history.item_of(row)) is not None:
-                found.setdefault(item, []).append(row)
-        return found
+                rows_by_item.setdefault(item, []).append(row)
+        return rows_by_item
 
     def items_of(self, metric: str) -> Rows:
-        """In the order of PATTERNS, and within one, the last to change first."""
+        """Returns a metric's chosen items in the order of PATTERNS and, within a pattern, the last to change first."""
         items = self.history.items_of(metric)
         patterns = self.history.patterns
         if self.is_chosen is not None:
@@ -87,16 +88,80 @@ class Overview:
 
     @cached_property
     def breaks(self) -> list[Break]:
+        """The breaks in the chosen metrics, narrowed to the chosen items."""
         names = {metric.name for metric in self.metrics}
         chosen = self.is_chosen
-        found = [one for one in self.history.breaks if one.metric in names]
+        breaks = [breakage for breakage in self.history.breaks if breakage.metric in names]
         if chosen is None:
-            return found
+            return breaks
         narrowed = (
-            one._replace(items=one.items[chosen[one.items]], fixed_since=one.fixed_since[chosen[one.fixed_since]])
-            for one in found
+            breakage._replace(
+                items=breakage.items[chosen[breakage.items]],
+                fixed_since=breakage.fixed_since[chosen[breakage.fixed_since]],
+            )
+            for breakage in breaks
         )
-        return largest_first(one for one in narrowed if one.size)
+        return largest_first(breakage for breakage in narrowed if breakage.size)
+
+
+def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
+    """Returns the overview as a table. `most` limits how many examples of each metric are listed."""
+    history = overview.history
+    ids = IdColumn(overview.history.newest.scores)
+    seam_slots = history.all_seams
+
+    def cells(row: Row) -> Sequence[Cell]:
+        if isinstance(row, int):
+            drawn = strip(item_signs(history, row), item_seams(history, row), seam_slots)
+            notes = marks_in_brief(overview.items.notebook, overview.noted_rows.get(row, ()))
+            return [ids.cell(" ", history.index.example(row)), drawn, joined("  ", pattern_words(history, row), notes)]
+        if isinstance(row, Metric):
+            drawn = strip(trend_signs(history, row), history.seams(row.name), seam_slots)
+            return [
+                lambda width: line("  ", titled(row, width=width - _INDENT)),
+                drawn,
+                partial(_trend_words, history, row),
+            ]
+        if isinstance(row, Break):
+            return _break_cells(history, row, seam_slots)
+        if isinstance(row, Folded):
+            return _folded_cells(history, row)
+        if isinstance(row, Remark):
+            return [line(row.cell.sign, " ", row.cell.words)]
+        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.seams(None), seam_slots)
+        start = history.runs[0].time
+        return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
+
+    warnings = [Remark("warning", words) for words in history.gaps] if with_warnings else []
+    sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
+    sections.append(("Trends", list(overview.metrics)))
+    if history.has_past:
+        sections.append(("Breaks", _break_rows(overview)))
+        followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_run_level)
+        sections += ((f"Examples in {metric.title}", _example_rows(overview, metric, most)) for metric in followed)
+    names = name_column(overview.metrics, narrow=20, indent=_INDENT)
+    strip_width = len(seam_slots) + sum(seam_slots)
+    name_width = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
+    columns = [
+        Col("", name_width, max(names.most, ids.column.most), preferred=names.preferred),
+        Col("old → new", max(min(strip_width, _LEAST_STRIP), 9), strip_width),
+        Col("", 24, 200),
+    ]
+    listing = Listing(columns, sections, cells, key=partial(row_key, history))
+    keys = (None if isinstance(row, Heading) else row_key(history, row) for row in listing.rows())
+    return replace(listing, find={key: place for place, key in enumerate(keys)}.get)
+
+
+def row_key(history: History, row: Row) -> Hashable:
+    """Returns a key for a row that stays the same when more runs are read."""
+    if isinstance(row, int):
+        return history.index.metric(row), history.index.example(row)
+    if isinstance(row, Break):
+        return "Break", row.metric, history.runs[row.run].identity
+    if isinstance(row, Metric | Folded):
+        name = row.name if isinstance(row, Metric) else row.metric
+        return type(row).__name__, name, None
+    return row if isinstance(row, Remark) else "runs"
 
 
 def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[Row]:
@@ -104,8 +169,9 @@ def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[
     folded: list[Row] = []
     if overview.is_chosen is None:
         codes = overview.history.patterns.codes[items]
-        steady, never_scored = (int((codes == code).sum()) for code in (PATTERNS.index("steady"), NEVER_SCORED))
-        items = items[: len(items) - steady - never_scored]
+        steady = int((codes == PATTERNS.index("steady")).sum())
+        never_scored = int((codes == NEVER_SCORED).sum())
+        items = items[: len(items) - steady - never_scored]  # those two kinds are sorted last
         folded = [Folded(metric.name, steady, never_scored)] if steady + never_scored else []
     hidden = len(items) - len(items[:most])
     more = [Remark("notice", f"And {hidden:,} more, which --filter and --json list")] if hidden else []
@@ -129,14 +195,18 @@ def _verdict_sign(run: RunSummary) -> Part:
 
 
 def _trend_words(history: History, metric: Metric, width: int) -> Text:
-    def figures(one: Metric) -> str:
-        return number(one.measured.value) + (f" ({span(one.measured.interval)})" if one.measured.interval else "")
-
+    """Returns a metric's newest figures, and as much of its earliest as fits."""
     earlier = (run.summary.metrics.get(metric.name) for run in history.runs[:-1])
-    first = next((one for one in earlier if one and one.measured.value is not None), None)
-    starts = [f", from {figures(first)}", f", from {number(first.measured.value)}"] if first else []
-    now = figures(metric)
-    return line(now, (next((start for start in starts if len(now + start) <= width), ""), "muted"))
+    first = next((past for past in earlier if past and past.measured.value is not None), None)
+    starts = [f", from {_value_and_interval(first)}", f", from {number(first.measured.value)}"] if first else []
+    now = _value_and_interval(metric)
+    fitting_start = next((start for start in starts if len(now + start) <= width), "")
+    return line(now, (fitting_start, "muted"))
+
+
+def _value_and_interval(metric: Metric) -> str:
+    measured = metric.measured
+    return number(measured.value) + (f" ({span(measured.interval)})" if measured.interval else "")
 
 
 def _folded_cells(history: History, row: Folded) -> list[Cell]:
@@ -147,72 +217,19 @@ def _folded_cells(history: History, row: Folded) -> list[Cell]:
     return [(f"  {row.steady:,} steady", "muted"), None, (words, "muted")]
 
 
-def row_key(history: History, row: Row) -> Hashable:
-    if isinstance(row, int):
-        return history.index.metric(row), history.index.example(row)
-    if isinstance(row, Break):
-        return "Break", row.metric, history.runs[row.run].identity
-    if isinstance(row, Metric | Folded):
-        return type(row).__name__, row.name if isinstance(row, Metric) else row.metric, None
-    return row if isinstance(row, Remark) else "runs"
 
 
-def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
-    """`most` is how many examples of a metric are listed."""
-    history = overview.history
-    ids = IdColumn(overview.history.newest.scores)
-    room = history.all_seams
-
-    def cells(row: Row) -> Sequence[Cell]:
-        if isinstance(row, int):
-            drawn = strip(item_signs(history, row), item_seams(history, row), room)
-            said = marks_in_brief(overview.items.notebook, overview.noted_rows.get(row, ()))
-            return [ids.cell(" ", history.index.example(row)), drawn, joined("  ", pattern_words(history, row), said)]
-        if isinstance(row, Metric):
-            drawn = strip(trend_signs(history, row), history.seams(row.name), room)
-            return [
-                lambda width: line("  ", titled(row, width=width - _INDENT)),
-                drawn,
-                partial(_trend_words, history, row),
-            ]
-        if isinstance(row, Break):
-            return _break_cells(history, row, room)
-        if isinstance(row, Folded):
-            return _folded_cells(history, row)
-        if isinstance(row, Remark):
-            return [line(row.cell.sign, " ", row.cell.words)]
-        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.seams(None), room)
-        start = history.runs[0].time
-        return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
-
-    warnings = [Remark("warning", words) for words in history.gaps] if with_warnings else []
-    sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
-    sections.append(("Trends", list(overview.metrics)))
-    if history.has_past:
-        sections.append(("Breaks", _break_rows(overview)))
-        followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_run_level)
-        sections += ((f"Examples in {one.title}", _example_rows(overview, one, most)) for one in followed)
-    names = name_column(overview.metrics, narrow=20, indent=_INDENT)
-    slots = len(room) + sum(room)
-    least = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
-    columns = [
-        Col("", least, max(names.most, ids.column.most), preferred=names.preferred),
-        Col("old → new", max(min(slots, _LEAST_STRIP), 9), slots),
-        Col("", 24, 200),
-    ]
-    listing = Listing(columns, sections, cells, key=partial(row_key, history))
-    keys = (None if isinstance(row, Heading) else row_key(history, row) for row in listing.rows())
-    return replace(listing, find={key: place for place, key in enumerate(keys)}.get)
 
 
-def _break_cells(history: History, found: Break, room: Sequence[bool]) -> list[Cell]:
+def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) -> list[Cell]:
     signs: list[Part] = [" "] * len(history.runs)
-    signs[found.run] = "▼", "bad" if len(found.items) else "muted"
-    seam = history.seam_of(found)
-    at = (f"when {seam_words(seam, found.size == 1)}", "warn") if seam else None
-    words = joined(": ", joined(", ", break_words(history, found), at), commits_in_brief(history.commits_of(found)))
+    signs[breakage.run] = "▼", "bad" if len(breakage.items) else "muted"
+    seam = history.seam_of(breakage)
+    doubt = (f"when {seam_words(seam, breakage.size == 1)}", "warn") if seam else None
+    what_broke = joined(", ", break_words(history, breakage), doubt)
+    words = joined(": ", what_broke, commits_in_brief(history.commits_of(breakage)))
     return [
-        lambda width: line("  ", metric_name(history.newest, found.metric, width - _INDENT)),
-        strip(signs, [False] * len(signs), room),
+        lambda width: line("  ", metric_name(history.newest, breakage.metric, width - _INDENT)),
+        strip(signs, [False] * len(signs), seam_slots),
         words,
     ]

@@ -1,4 +1,4 @@
-"""A sign for each run, oldest first, as in ✓✓✓·✓✗✗."""
+"""Strips: lines with a sign for each run of a history, oldest first, as in ✓✓✓·✓✗✗."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,49 +11,64 @@ from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Scale
 from evalglass_tui.present.text import Part, line
 
-SEAM = "┊"
-GAP: Part = "·", "muted"
+_SEAM = "┊"
+_NO_SIGN: Part = "·", "muted"
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def _level(scale: Scale, value: float) -> str:
+    """Returns a block character whose height shows a value."""
     return _LEVELS[scale.cell(value, len(_LEVELS))]
 
 
 def item_signs(history: History, item: int) -> list[Part]:
-    """Where no value fails as such, a tick would say too much, so the value is drawn."""
+    """Returns a sign for an item's outcome in each run.
+
+    In a metric that has no failure rule, a tick would say too much, so the value is drawn as a bar.
+    """
     metric = history.newest.metrics[history.index.metric(item)]
     outcomes = [run.outcomes for run in history.runs]
-    states = [one.states[item] for one in outcomes]
-    values = [float(one.values[item]) for one in outcomes]
-    scale = Scale.around([value for value in values if value == value], abs(metric.measured.value or 0))
+    states = [outcome.states[item] for outcome in outcomes]
+    values = [float(outcome.values[item]) for outcome in outcomes]
+    scored = [value for value in values if value == value]  # NaN is no score
+    scale = Scale.around(scored, abs(metric.measured.value or 0))
     signs: dict[int, Part] = {FAILING: glyph("fail"), PASSING: glyph("pass", history.newest.trusted)}
+    signs[UNSCORED] = "·", "warn"
     return [
-        (_level(scale, value), "muted")
-        if state == PASSING and metric.has_no_failure_rule
-        else signs.get(state, ("·", "warn") if state == UNSCORED else GAP)
+        (_level(scale, value), "muted") if state == PASSING and metric.has_no_failure_rule else signs.get(state, _NO_SIGN)
         for state, value in zip(states, values, strict=True)
     ]
 
 
 def trend_signs(history: History, metric: Metric) -> list[Part]:
-    """The scale holds the intervals too, so that noise does not fill it."""
-    measured = [own.measured if (own := run.summary.metrics.get(metric.name)) else None for run in history.runs]
-    values = [one.value if one else None for one in measured]
-    scale = Scale.around(values, intervals=(one.interval for one in measured if one))
-    return [GAP if value is None else (_level(scale, value), "accent") for value in values]
+    """Returns a bar for a metric's value in each run. The scale holds the intervals too, so noise does not fill it."""
+    in_each_run = (run.summary.metrics.get(metric.name) for run in history.runs)
+    measurements = [past.measured if past else None for past in in_each_run]
+    values = [measured.value if measured else None for measured in measurements]
+    scale = Scale.around(values, intervals=(measured.interval for measured in measurements if measured))
+    return [_NO_SIGN if value is None else (_level(scale, value), "accent") for value in values]
 
 
 def item_seams(history: History, item: int) -> list[bool]:
+    """Returns, for each run, whether a seam that affects an item lies before it."""
     return history.seams(history.index.metric(item), item)
 
 
 def strip(signs: Sequence[Part], seams: Sequence[bool], room: Sequence[bool] | None = None) -> Callable[[int], Text]:
-    """A seam stands before its run. Strips line up if each leaves the same `room` for seams.
+    """Returns a function that draws signs at a width, leaving out the oldest if they do not all fit.
 
-    Where the width is too little, the oldest runs give way.
+    A seam is drawn before its run. `room` says before which runs a cell is kept for one, so strips line up if they are
+    given the same `room`.
     """
     parts: list[Part] = []
     for sign, is_seam, has_room in zip(signs, seams, seams if room is None else room, strict=True):
-        parts += [(SEAM, "warn") if is_seam else " ", sign] if has_room else [sign]
-    return lambda width: line(*parts) if len(parts) <= width else line(("…", "muted"), *parts[len(parts) - width + 1 :])
+        if has_room:
+            parts.append((_SEAM, "warn") if is_seam else " ")
+        parts.append(sign)
+
+    def draw(width: int) -> Text:
+        if len(parts) <= width:
+            return line(*parts)
+        return line(("…", "muted"), *parts[len(parts) - width + 1 :])
+
+    return draw

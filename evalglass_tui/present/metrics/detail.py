@@ -11,7 +11,7 @@ from evalglass_tui.number_text import number, setting, share, signed, span
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, distribution
-from evalglass_tui.present.history.sentences import sorted_failures
+from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_words
 from evalglass_tui.present.metrics.names import titled
@@ -112,7 +112,7 @@ def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
 
 def past_and_findings(items: Items, metric: Metric) -> list[Text]:
     """Which of its failures have been seen, since when they fail, and then where they concentrate."""
-    known = unseen_sentence(items, metric.name), sorted_failures(items.history, metric.name)
+    known = unseen_sentence(items, metric.name), failures_by_past(items.history, metric.name)
     return [*filter(None, known), *findings(items, metric)]
 
 
