@@ -31,6 +31,7 @@ class ViewState:
 
 class Block(NamedTuple):
     """A few lines of a detail that are drawn together."""
+
     content: RenderableType
     height: int = 1
     """An estimate of its number of lines, to size the scrollbar by."""

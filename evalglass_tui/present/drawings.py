@@ -21,6 +21,7 @@ _BINS = 8
 @dataclass(frozen=True)
 class Scale:
     """The range of values that a drawing spans."""
+
     low: float
     high: float
 
@@ -91,8 +92,6 @@ class Axis:
         yield ends(low, high, width)
 
 
-
-
 @dataclass(frozen=True)
 class Tally:
     """Labelled counts as bars."""
@@ -126,7 +125,9 @@ def distribution(values: Floats) -> Tally | None:
         return None
     distinct = sorted(set(values[:1000].tolist()))
     if len(distinct) <= _BINS and np.isin(values, distinct).all():
-        return Tally([(number(value), int(np.count_nonzero(values == value)), "accent") for value in distinct], len(values))
+        return Tally(
+            [(number(value), int(np.count_nonzero(values == value)), "accent") for value in distinct], len(values)
+        )
     edges = np.linspace(values.min() / 2, values.max() / 2, _BINS + 1) * 2
     counts = np.bincount(np.searchsorted(edges[1:-1], values, side="right"), minlength=_BINS).tolist()
     labels = [f"{number(edges[i])} to {number(edges[i + 1])}" for i in range(_BINS)]
@@ -138,4 +139,6 @@ def progress_bar(activity: str, fraction: float | None) -> Text:
     if fraction is None:
         return line((f"{activity}…", "accent"))
     filled = round(10 * min(1.0, fraction))
-    return line((f"{activity} ", "muted"), ("━" * filled, "accent"), ("━" * (10 - filled), "faint"), f" {fraction:4.0%}")
+    return line(
+        (f"{activity} ", "muted"), ("━" * filled, "accent"), ("━" * (10 - filled), "faint"), f" {fraction:4.0%}"
+    )

@@ -44,6 +44,7 @@ def json_facts(fields: Mapping[str, Any]) -> Piece:
 @dataclass(frozen=True)
 class JsonText(Divisible):
     """A JSON value, on one line if it fits, and otherwise indented and foldable."""
+
     value: Any
 
     @cached_property

@@ -23,6 +23,7 @@ _BLANK = Block(Text())
 @dataclass(frozen=True)
 class Stack(Divisible):
     """Pieces one below another."""
+
     pieces: Sequence[Piece]
     is_spaced: bool = False
 

@@ -21,6 +21,7 @@ _NARROWEST = 8
 @dataclass(frozen=True)
 class Col:
     """A column of a listing, and how it grows or gives way as the room changes."""
+
     title: str
     width: int
     most: int = 0
@@ -100,6 +101,7 @@ def _heading(title: str) -> Heading:
 @dataclass(frozen=True)
 class Listing(Generic[T]):
     """A table of items in sections, with a function that makes an item's cells on demand."""
+
     columns: Sequence[Col]
     sections: Sequence[tuple[str, Sequence[T | Heading]]]
     """The title and rows of each section. One with no title has no heading row."""
@@ -253,6 +255,7 @@ class Listing(Generic[T]):
 
 class Remark(NamedTuple):
     """A row that holds a sentence, after the glyph of a state such as "warning" or "notice"."""
+
     state: str
     words: str
 

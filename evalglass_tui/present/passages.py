@@ -25,6 +25,7 @@ T = TypeVar("T", bound=tuple[Any, ...])
 
 class Mark(NamedTuple):
     """A style for a range of characters in a passage."""
+
     start: int
     end: int
     style: str
@@ -35,6 +36,7 @@ class Mark(NamedTuple):
 @dataclass(frozen=True)
 class Passage(Divisible):
     """A text of any length, with the ranges to style in it."""
+
     text: str
     marks: Sequence[Mark] = ()
     """The ranges to style, in order and with none overlapping."""
@@ -57,7 +59,7 @@ class Passage(Divisible):
 
 
 def long_text(text: str) -> Passage:
-    """Returns a passage with no styling, and without the data of any embedded media."""
+    """Returns a passage with no styling, in which a label stands for any embedded media."""
     return Passage(without_media(text))
 
 
@@ -106,6 +108,7 @@ def _overlapping(ordered: Sequence[T], start: int, end: int) -> Sequence[T]:
 
 class _Stretch(NamedTuple):
     """One block of a passage, with the matches of the search that overlap it."""
+
     passage: Passage
     start: int
     end: int
@@ -147,12 +150,13 @@ class _Stretch(NamedTuple):
             for begin, finish in pairwise(cuts)
         ]
         new_offsets = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
-        return Text("".join(pieces), spans=[Span(new_offsets[span.start], new_offsets[span.end], span.style) for span in spans])
+        return Text(
+            "".join(pieces), spans=[Span(new_offsets[span.start], new_offsets[span.end], span.style) for span in spans]
+        )
 
 
 def _wrapped(text: Text, width: int) -> Text:
-    """Wraps a text to a width. Overflow stays under its line's indent, so code, JSON and tracebacks keep their shape.
-    """
+    """Wraps a text. Overflow stays under its line's indent, so code, JSON and tracebacks keep their shape."""
     breaks: list[tuple[int, str]] = []
     start = 0
     plain = text.plain

@@ -21,19 +21,28 @@ from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
 from evalglass_tui.wording import plural
 
-ERROR_LINES = 6
-_GATES = {"pass": "went green", "fail": "went red", "blocked": "is now blocked", "informational": "no longer gates"}
+_ERROR_LINES = 6
+_GATE_CHANGES = {
+    "pass": "went green",
+    "fail": "went red",
+    "blocked": "is now blocked",
+    "informational": "no longer gates",
+}
 _CROSSINGS = {"fixed": "better", "broke": "worse"}
-_DISK = {
+_DISK_PROBLEMS = {
     "unfinished": "a newer write was left unfinished",
     "gone": "its folder is gone; waiting for the next run",
 }
 
 
 def what_moved(iteration: Iteration) -> Text:
-    if (left := iteration.unfinished) is None:
+    """Returns an iteration's changes in one line, after its progress if the run is unfinished."""
+    if (unfinished := iteration.unfinished) is None:
         return _moves(iteration)
-    bar = progress_bar(left.progress, left.done / left.planned) if left.planned else line(left.progress)
+    if unfinished.planned:
+        bar = progress_bar(unfinished.progress, unfinished.done / unfinished.planned)
+    else:
+        bar = line(unfinished.progress)
     return joined("  ", bar, line(("so far: ", "muted"), _moves(iteration)) if iteration.moved else None)
 
 
@@ -44,8 +53,10 @@ def _moves(iteration: Iteration) -> Text:
         return line(("first run seen", "muted"))
     if moved.why_not_paired:
         return line((moved.why_not_paired, "warn"))
-    parts = [_counted(kind, count, moved.is_rescoring, trusted) for kind, count in moved.counts.items()]
-    gates: list[Part] = [(f"{name} {_GATES[result]}", tone(result, trusted)) for name, result in moved.gates.items()]
+    parts = [_move_count(kind, count, moved.is_rescoring, trusted) for kind, count in moved.counts.items()]
+    gates: list[Part] = [
+        (f"{name} {_GATE_CHANGES[result]}", tone(result, trusted)) for name, result in moved.gates.items()
+    ]
     crossed = len(moved.counts.keys() & _CROSSINGS)
     since = None if iteration.since in (None, iteration.number - 1) else (f" since #{iteration.since}", "muted")
     nothing = line(("no change" if moved.identical else "no score moved", "muted"))
@@ -53,26 +64,34 @@ def _moves(iteration: Iteration) -> Text:
     caveat = (" (the scoring changed too)", "warn") if is_mixed else None
     has_overlap = moved.examples < sum(moved.counts.values())
     examples = (f" (in {plural(moved.examples, 'example')})", "muted") if has_overlap else None
-    return line(joined(", ", *parts[:crossed], *gates, *parts[crossed:]) or nothing, examples, since, caveat)
+    news = joined(", ", *parts[:crossed], *gates, *parts[crossed:])  # the gates follow what was fixed or broke
+    return line(news or nothing, examples, since, caveat)
 
 
-def _counted(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Part:
+def _move_count(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Part:
+    """Returns a count of one kind of move in its tone, such as "3 fixed"."""
     move = _CROSSINGS.get(kind, kind)
     if move not in _CROSSINGS.values():
         return f"{count:,} {move}", tone(move) if trusted else ""
     words = f"{count:,} {move_word(move, kind in _CROSSINGS, is_rescoring)}"
-    return words, "" if not trusted else "accent" if is_rescoring else tone(move)
+    if not trusted:
+        return words, ""
+    return words, "accent" if is_rescoring else tone(move)
 
 
 def agreement_line(iteration: Iteration) -> Text:
+    """Returns how far each metric agrees with the user's labels in an iteration."""
     trusted = iteration.status != "contradicted" and not iteration.unfinished
     return joined("  |  ", *(progress_words(progress, trusted) for progress in iteration.agreement))
 
 
 def why_stale(watcher: Watcher) -> str:
+    """Returns why the run on show may be out of date. Empty if it is current, or while the command runs."""
     follower = watcher.follower
-    failure = watcher.failure and (f"{watcher.crash.place} crashed; " if watcher.crash else "") + watcher.failure
-    reasons = [failure, follower.problem if follower.disk == "unreadable" else _DISK.get(follower.disk, "")]
+    failure = watcher.failure
+    if failure and watcher.crash:
+        failure = f"{watcher.crash.place} crashed; {failure}"
+    reasons = [failure, follower.problem if follower.disk == "unreadable" else _DISK_PROBLEMS.get(follower.disk, "")]
     if watcher.edited and follower.timeline.iterations and not watcher.failure:
         project = watcher.plan.scope.project
         name = os.path.relpath(watcher.edited[0], project.root if project else watcher.plan.scope.top)
@@ -82,6 +101,7 @@ def why_stale(watcher: Watcher) -> str:
 
 
 def watch_line(watcher: Watcher) -> Text:
+    """Returns the status line: what the watcher is doing, and the latest news."""
     iterations = watcher.follower.timeline.iterations
     last = line((f"#{iterations[-1].number} ", "muted"), what_moved(iterations[-1])) if iterations else None
     if watcher.paused:
@@ -99,9 +119,13 @@ def watch_line(watcher: Watcher) -> Text:
 
 
 def error_tail(watcher: Watcher) -> list[str]:
-    """With its indents and blank lines, so that a traceback reads as it was printed."""
+    """Returns the last lines that a failed command printed.
+
+    Indents and blank lines are kept, so that a traceback reads as it was printed.
+    """
     lines = watcher.rerun.lines if watcher.rerun and watcher.failure else []
-    return "\n".join(lines[watcher.crash.printed_at if watcher.crash else 0 :]).rstrip().splitlines()[-ERROR_LINES:]
+    start = watcher.crash.printed_at if watcher.crash else 0
+    return "\n".join(lines[start:]).rstrip().splitlines()[-_ERROR_LINES:]
 
 
 def crash_words(watcher: Watcher) -> str:
@@ -113,38 +137,47 @@ def crash_line(watcher: Watcher) -> Text | None:
 
 
 def iteration_line(iteration: Iteration) -> Text:
+    """Returns an iteration in one line: its number, name, verdict, verification and news."""
     is_contradicted = iteration.verdict and iteration.status == "contradicted"
     verdict = f"says {iteration.verdict}" if is_contradicted else iteration.verdict
     news = what_moved(iteration), agreement_line(iteration)
-    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, _status(iteration)[2:], *news)
+    status_word = _status_badge(iteration)[2:]
+    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, status_word, *news)
 
 
-def _status(iteration: Iteration) -> Text:
+def _status_badge(iteration: Iteration) -> Text:
     is_unfinished = iteration.unfinished and iteration.status != "contradicted"
     return badge("unfinished" if is_unfinished else iteration.ref.status_word(iteration.status))
 
 
 def metric_marks(movers: Movers) -> dict[str, Part]:
+    """Returns, by metric, a brief count of what moved, or "gate" if only its gate's result changed."""
     marks: dict[str, Part] = {}
     is_unfinished = movers.diff.candidate.unfinished is not None
     for name, metric in movers.diff.metrics.items():
-        turned = (
-            metric.parent and metric.candidate and metric.parent.recorded_result != metric.candidate.recorded_result
-        )
-        counts = {} if metric.is_usage else metric.counts | ({"dropped": 0} if is_unfinished else {})
-        if mark := moves_in_brief(counts, movers.diff.trusted) or (line(("gate", "accent")) if turned else None):
+        before, after = metric.parent, metric.candidate
+        counts = {} if metric.is_usage else dict(metric.counts)
+        if is_unfinished and not metric.is_usage:
+            counts["dropped"] = 0  # the missing items have not been run yet
+        if mark := moves_in_brief(counts, movers.diff.trusted):
             marks[name] = mark
+        elif before and after and before.recorded_result != after.recorded_result:
+            marks[name] = line(("gate", "accent"))
     return marks
 
 
 def item_marks(movers: Movers) -> Callable[[int], Part]:
+    """Returns a function that gives the badge for how a row's score moved, or None if it did not change."""
     return lambda row: move_badge(movers, row) if movers.flags["changed"][row] else None
 
 
-def _agreed(iteration: Iteration) -> str:
-    """Over all metrics. An evaluator that gives no score to the hard items does not look better for it."""
-    agreed = sum(one.agreed for one in iteration.agreement)
-    labels = sum(one.labels + one.uncounted.unscored for one in iteration.agreement)
+def _agreement_cell(iteration: Iteration) -> str:
+    """Returns how many labels the scores agree with, out of all labels, over all metrics.
+
+    Labels of unscored items count, so that an evaluator does not look better for giving no score to the hard ones.
+    """
+    agreed = sum(progress.agreed for progress in iteration.agreement)
+    labels = sum(progress.labels + progress.uncounted.unscored for progress in iteration.agreement)
     return f"{agreed:,}/{labels:,}" if labels else ""
 
 
@@ -155,8 +188,8 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
             datetime.fromtimestamp(iteration.time).strftime("%H:%M:%S"),
             iteration.ref.name,
             badge(iteration.verdict, iteration.status != "contradicted") if iteration.verdict else None,
-            _status(iteration),
-            _agreed(iteration),
+            _status_badge(iteration),
+            _agreement_cell(iteration),
             what_moved(iteration),
         ]
 
@@ -166,23 +199,24 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
         Col("", 6),
         Col("time", 8),
         Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop=1),
-        Col("verdict", widest((f"✓ {one.verdict}" for one in rows), 7) if has_verdicts else 0),
-        Col("verification", widest(map(_status, rows), 12)),
-        Col("agrees", widest(map(_agreed, rows), 6) if any(one.agreement for one in rows) else 0, align="right"),
+        Col("verdict", widest((f"✓ {row.verdict}" for row in rows), 7) if has_verdicts else 0),
+        Col("verification", widest(map(_status_badge, rows), 12)),
+        Col(
+            "agrees", widest(map(_agreement_cell, rows), 6) if any(row.agreement for row in rows) else 0, align="right"
+        ),
         Col("what moved", 30, 200),
     ]
     return Listing(columns, [("", rows)], cells, "No run has been seen yet.", key=lambda iteration: iteration.number)
 
 
 def log(watcher: Watcher) -> Piece:
+    """Returns the command, its output, and how it ended."""
     command = watcher.plan.command
     rerun = watcher.rerun
     unsaved = watcher.follower.why_unsaved
-    note = (
-        line(badge("stale", word="Its text was not saved: "), unsaved)
-        if unsaved and watcher.plan.saves_context
-        else None
-    )
+    note = None
+    if unsaved and watcher.plan.saves_context:
+        note = line(badge("stale", word="Its text was not saved: "), unsaved)
     if command is None:
         return stack(note, line(("Nothing is rerun. For that, start watch with --run or --exec COMMAND.", "muted")))
     if rerun is None:

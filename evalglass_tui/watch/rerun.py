@@ -1,4 +1,4 @@
-"""One run of the command: a process group that cannot outlive us, and the end of its output."""
+"""One run of the watched command: a process group that cannot outlive us, the end of its output, and any crash."""
 
 import asyncio
 import codecs
@@ -19,31 +19,33 @@ from evalglass_tui.files.paths import absolute
 from evalglass_tui.formats.base import Command
 from evalglass_tui.wording import without_colours
 
-LOG_LINES = 500
+_LOG_LINES = 500
 _LINE_CHARACTERS = 1000
 _GRACE_SECONDS = 1
 # Standard input is a pipe from us. It closes however we die, and then this guard takes the whole group down.
-_GUARDED = f"""
+_GUARD_SCRIPT = f"""
 exec 3<&0 </dev/null
 (trap '' TERM; read -r _ <&3; kill -TERM -$$; sleep {_GRACE_SECONDS}; kill -KILL -$$) >/dev/null 2>&1 &
 exec sh -c "$1" 3<&-
 """
 
 _FRAME = re.compile(r'\s*File "(?P<file>.+)", line (?P<line>\d{1,9})(, in .*)?')
-_OPENING = "Traceback (most recent call last)"
+_TRACEBACK_OPENING = "Traceback (most recent call last)"
 _CHAINED = re.compile("During handling of the above exception|The above exception was the direct cause")
 
 
 class Rerun:
+    """A command that is started at once, in a process group of its own. Its output is read on the event loop."""
+
     def __init__(self, command: Command) -> None:
-        self._lines: deque[str] = deque(maxlen=LOG_LINES)
+        self._lines: deque[str] = deque(maxlen=_LOG_LINES)
         self._unfinished_line = ""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._began = time.monotonic()
         self._ended: float | None = None
         try:
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _GUARDED, "sh", command.text],
+                ["/bin/sh", "-c", _GUARD_SCRIPT, "sh", command.text],
                 cwd=command.folder,
                 # Unbuffered, so that output streams; and no bytecode, which misses an edit within the same second.
                 env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
@@ -61,7 +63,8 @@ class Rerun:
 
     @property
     def lines(self) -> list[str]:
-        return [*self._lines, *filter(None, [_as_shown(self._unfinished_line)])]
+        """The last lines of its output, including one that is still being written."""
+        return [*self._lines, *filter(None, [_displayed_line(self._unfinished_line)])]
 
     @property
     def seconds(self) -> float:
@@ -69,6 +72,7 @@ class Rerun:
 
     @property
     def is_over(self) -> bool:
+        """Whether `stop` has cleaned up after it. The command itself may have exited earlier."""
         return self._ended is not None
 
     @property
@@ -79,12 +83,12 @@ class Rerun:
         with suppress(BlockingIOError):
             if not (data := os.read(self._output, 1 << 16)):
                 asyncio.get_running_loop().remove_reader(self._output)
-            *whole, rest = (self._unfinished_line + self._decoder.decode(data)).split("\n")
-            self._lines.extend(map(_as_shown, whole[-LOG_LINES:]))
+            *whole_lines, rest = (self._unfinished_line + self._decoder.decode(data)).split("\n")
+            self._lines.extend(map(_displayed_line, whole_lines[-_LOG_LINES:]))
             self._unfinished_line = rest[-_LINE_CHARACTERS:]
 
     async def stop(self) -> None:
-        """Also for a command that has exited, which may have left children."""
+        """Ends the whole process group. Call it even if the command has exited, since that may have left children."""
         if self.is_over:
             return
         try:
@@ -105,47 +109,60 @@ class Rerun:
             os.killpg(self._process.pid, number)
 
 
-def _as_shown(text: str) -> str:
-    """Without colours, and with only the last state of a progress line."""
+def _displayed_line(text: str) -> str:
+    """Returns a line of output without colours, and with only the last state of a progress line."""
     return without_colours(text.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS])
 
 
 class Crash(NamedTuple):
+    """The place in the user's code at which a Python traceback ends, and its error."""
+
     file: Path
     line: int
     place: str
-    """As in `evaluators/check.py:12`."""
+    """The file and line for display, as in `evaluators/check.py:12`."""
     error: str
     printed_at: int
-    """The line of the output that names the place."""
+    """The index of the line of output that names the place."""
 
 
 def find_crash(output: Sequence[str], folder: Path, inputs: Collection[Path]) -> Crash | None:
-    """At the innermost frame in one of the watched `inputs`, or else in any file of the user's below `folder`."""
+    """Returns the crash that the last traceback in some output shows, or None if none is in the user's files.
+
+    It is placed at the innermost frame in one of the watched `inputs`, or else in any file of the user's below
+    `folder`.
+    """
     folder = absolute(folder)
     frames: list[tuple[int, Path, int]] = []
-    for at, text in islice(enumerate(output), _start_of_last_traceback(output), None):
+    for index, text in islice(enumerate(output), _start_of_last_traceback(output), None):
         if frame := _FRAME.fullmatch(text):
-            frames.append((at, absolute(folder / frame["file"]), int(frame["line"])))
-    own = [frame for frame in frames if frame[1] in inputs] or [f for f in frames if _is_the_users(f[1], folder)]
-    if not own:
+            frames.append((index, absolute(folder / frame["file"]), int(frame["line"])))
+    candidates = [(index, file, line) for index, file, line in frames if file in inputs]
+    if not candidates:
+        candidates = [(index, file, line) for index, file, line in frames if _is_user_file(file, folder)]
+    if not candidates:
         return None
-    at, file, line = own[-1]
-    error = next((text for text in output[at:] if text[:1].strip() and _OPENING not in text), "")
-    return Crash(file, line, f"{os.path.relpath(file, folder)}:{line}", error, at)
+    index, file, line = candidates[-1]
+    error = next((text for text in output[index:] if text[:1].strip() and _TRACEBACK_OPENING not in text), "")
+    return Crash(file, line, f"{os.path.relpath(file, folder)}:{line}", error, index)
 
 
 def _start_of_last_traceback(output: Sequence[str]) -> int:
-    """Where the last traceback, or its chain, starts. Python gives a script's syntax error no opening line."""
-    starts = [at for at, text in enumerate(output) if _OPENING in text]
-    unchained = [at for at in starts if not any(_CHAINED.match(text) for text in output[max(at - 2, 0) : at])]
+    """Returns the index at which the last traceback, or its chain, starts, or the output's length if there is none.
+
+    Python gives a script's syntax error no opening line, so then the whole output counts.
+    """
+    starts = [index for index, text in enumerate(output) if _TRACEBACK_OPENING in text]
+    unchained = [
+        index for index in starts if not any(_CHAINED.match(text) for text in output[max(index - 2, 0) : index])
+    ]
     if starts:
         return (unchained or [0])[-1]
     return 0 if any(text.startswith(("SyntaxError", "IndentationError")) for text in output) else len(output)
 
 
-def _is_the_users(file: Path, folder: Path) -> bool:
-    """Not an installed package, nor a hidden or vendored folder."""
+def _is_user_file(file: Path, folder: Path) -> bool:
+    """Whether a file below `folder` is the user's own: not in an installed package, or a hidden or vendored folder."""
     if not (file.is_relative_to(folder) and os.path.isfile(file)):  # noqa: PTH113
         return False
     return not any(part == "site-packages" or part[0] in "._" for part in file.relative_to(folder).parts[:-1])

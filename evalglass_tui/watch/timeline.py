@@ -28,14 +28,14 @@ class InputsSummary(NamedTuple):
     """A run's inputs as three digests: enough to tell a change in the application from one in its scoring."""
 
     tested: str
-    """Of the examples' inputs, and of the application or its recorded outputs."""
+    """The digest of the examples' inputs, and of the application or its recorded outputs."""
     gold: str
     scoring: str
     has_recorded_outputs: bool
 
     @classmethod
     def of(cls, inputs: RunInputs) -> "InputsSummary | None":
-        """Returns None if nothing is known of the application."""
+        """Returns the summary of a run's inputs, or None if nothing is known of the application."""
         if inputs.application is None:
             return None
         examples = inputs.examples or {}
@@ -56,7 +56,7 @@ class InputsSummary(NamedTuple):
 
 def _without_empty(by_metric: Mapping[str, Any] | None) -> dict[str, Any]:
     """Drops the metrics of which nothing is recorded. They come and go while a log is being written."""
-    return {name: own for name, own in (by_metric or {}).items() if own}
+    return {name: recorded for name, recorded in (by_metric or {}).items() if recorded}
 
 
 def _digest(value: Any) -> str:
@@ -65,19 +65,23 @@ def _digest(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Movement:
+    """What moved between two runs, in counts. It is small enough to keep after their scores are dropped."""
+
     counts: dict[str, int]
-    """By move. An item that crossed between failing and not is fixed or broke, in place of better or worse."""
+    """The number of items, by move. One that began or ceased to fail is broke or fixed, not worse or better."""
     gates: dict[str, str]
     """The new result of each gate that changed, by the metric's title."""
     identical: bool
+    """Whether the two runs have the same identity."""
     why_not_paired: str = ""
     is_rescoring: bool = False
     scoring_changed: bool = False
     examples: int = 0
-    """How many examples the counts are of. One that moved in three metrics is counted there three times."""
+    """How many distinct examples moved. One that moved in three metrics is in `counts` three times."""
 
 
-def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
+def count_movement(movers: Movers, scoring_changed: bool = False) -> Movement:
+    """Sums up what moved between two runs. Metrics of cost and time are left out."""
     counts = Counter(dict.fromkeys(("fixed", "broke", *REAL_MOVES), 0))
     gates: dict[str, str] = {}
     examples: set[str] = set()
@@ -88,21 +92,22 @@ def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
         is_dropped = metric.moves == MOVES.index("dropped")
         has_moved = (metric.moves < len(REAL_MOVES)) & ~is_dropped
         examples.update(movers.candidate.scores.example.take(metric.after.row[has_moved]))
-        examples.update(() if is_unfinished else movers.parent.scores.example.take(metric.before.row[is_dropped]))
+        if not is_unfinished:
+            examples.update(movers.parent.scores.example.take(metric.before.row[is_dropped]))
         counts.update({move: metric.counts[move] for move in REAL_MOVES})
         for move, crossing, ends_failing in (("better", "fixed", False), ("worse", "broke", True)):
             moved = metric.moves == MOVES.index(move)
-            was = movers.parent.flags["failing"][metric.before.row[moved]]
-            now = movers.candidate.flags["failing"][metric.after.row[moved]]
-            crossed = int(np.count_nonzero((was != now) & (now == ends_failing)))
+            was_failing = movers.parent.flags["failing"][metric.before.row[moved]]
+            is_failing = movers.candidate.flags["failing"][metric.after.row[moved]]
+            crossed = int(np.count_nonzero((was_failing != is_failing) & (is_failing == ends_failing)))
             counts.update({crossing: crossed, move: -crossed})
         result = metric.candidate.effective_result if metric.candidate else None
         if metric.parent and result and result != metric.parent.recorded_result:
             gates[metric.title] = result
-    if is_unfinished:  # they have not had their turn
+    if is_unfinished:  # the missing items have not been run yet
         del counts["dropped"]
     identical = movers.diff.parent.identity == movers.diff.candidate.identity
-    counts = +counts
+    counts = +counts  # drops the zeros
     scores = (metric for metric in movers.diff.metrics.values() if not metric.is_usage)
     has_news = identical or counts or gates or any(metric.is_paired.any() for metric in scores)
     why_not_paired = "" if has_news else "no item has a score in both runs"
@@ -111,23 +116,28 @@ def movement(movers: Movers, scoring_changed: bool = False) -> Movement:
 
 @dataclass(frozen=True, eq=False)
 class Iteration:
+    """A run that landed during the watch, without its scores."""
+
     number: int
     time: float
     ref: RunRef
-    """With the name and the identity that the run was found to have."""
+    """The run's reference, with the name and the identity that it was found to have."""
     verdict: str | None
     status: Status
     written: float
     """When the run's file was last modified."""
     moved: Movement | None
-    """None for the first of its series."""
+    """What moved since an earlier iteration. None if there is none to compare with, as for the first of a series."""
     since: int | None
-    """The iteration that `moved` is measured from."""
+    """The number of the iteration that `moved` is measured from."""
     unfinished: Unfinished | None
     size: int
     inputs: InputsSummary | None = None
     agreement: list[Progress] = field(default_factory=list)
-    """With the labels as they were when a later iteration came. The newest one's follows the notes file."""
+    """Each metric's agreement with the user's labels.
+
+    The newest iteration's follows the notes file. An older one's stays as it was when the next iteration came.
+    """
 
     def is_continued_by(self, run: Run) -> bool:
         """Whether the run is this one, with more of it written."""
@@ -136,24 +146,30 @@ class Iteration:
 
 
 class Timeline:
+    """The iterations, oldest first, and the scores of the few that are still in memory."""
+
     def __init__(self) -> None:
         self.iterations: deque[Iteration] = deque(maxlen=limits.ITERATIONS_KEPT)
         self.pinned: Iteration | None = None
-        self._held: dict[Iteration, Items] = {}
+        self._in_memory: dict[Iteration, Items] = {}
 
     @property
     def previous(self) -> Iteration | None:
-        """The one before the newest, in the same series."""
+        """The latest finished iteration before the newest, in the same series."""
         newest_first = list(reversed(self.iterations))
         return _first_in_series(newest_first[1:], newest_first[0].ref) if newest_first else None
 
     def parent_of_newest(self, chosen: Iteration | None) -> Iteration | None:
-        """Never the newest itself: a review of a run against itself would find nothing, and say promote."""
+        """Returns the iteration to review the newest against: the chosen one, or else the previous one.
+
+        It is never the newest itself, since a review of a run against itself would find nothing, and say promote.
+        """
         return self.previous if chosen is None or chosen is self.iterations[-1] else chosen
 
     def next_parent(self, run: Run) -> Iteration | None:
-        """What a new run is compared with."""
-        earlier = (one for one in (self.pinned, *reversed(self.iterations)) if one and not one.is_continued_by(run))
+        """Returns the iteration to compare a new run with: the pinned one or else the latest, in the run's series."""
+        pinned_first = (self.pinned, *reversed(self.iterations))
+        earlier = (other for other in pinned_first if other and not other.is_continued_by(run))
         return _first_in_series(earlier, run.ref)
 
     def add(
@@ -164,38 +180,42 @@ class Timeline:
         written: float,
         inputs: InputsSummary | None = None,
     ) -> None:
-        """A run that has grown takes the place of its earlier state."""
+        """Adds a run as the newest iteration. A run that has grown takes the place of its earlier state."""
         run = items.run
-        number = max((one.number for one in self.iterations), default=0) + 1
-        if replaced := next((one for one in self.iterations if one.is_continued_by(run)), None):
+        number = max((other.number for other in self.iterations), default=0) + 1
+        if replaced := next((other for other in self.iterations if other.is_continued_by(run)), None):
             self.iterations.remove(replaced)
             number = replaced.number
         ref = replace(run.ref, name=run.run_id, identity=run.identity)
-        since_number = since.number if since else None
         added = Iteration(
-            number,
-            time.time(),
-            ref,
-            run.verdict,
-            run.status,
-            written,
-            moved,
-            since_number,
-            run.unfinished,
-            run.size,
-            inputs,
+            number=number,
+            time=time.time(),
+            ref=ref,
+            verdict=run.verdict,
+            status=run.status,
+            written=written,
+            moved=moved,
+            since=since.number if since else None,
+            unfinished=run.unfinished,
+            size=run.size,
+            inputs=inputs,
         )
         self.iterations.append(added)
         if replaced and self.pinned is replaced:
             self.pinned = added
         # Marked as history, because the next run overwrites its files.
-        self._held[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
-        self._held[added].notebook = items.notebook  # it has digests of text that may soon be overwritten
-        self._held = {kept: held for kept, held in self._held.items() if kept in (added, self.previous, self.pinned)}
+        self._in_memory[added] = Items(replace(run, ref=replace(run.ref, role="history")), items.examples)
+        self._in_memory[added].notebook = items.notebook  # it has digests of text that may soon be overwritten
+        self._in_memory = {
+            kept: held for kept, held in self._in_memory.items() if kept in (added, self.previous, self.pinned)
+        }
 
     def recall(self, iteration: Iteration) -> Items | RunRef:
-        """From memory, or else where the runner's history has it."""
-        if (held := self._held.get(iteration)) is not None:
+        """Returns an iteration's items if they are in memory, or else its copy in the runner's history.
+
+        Raises UserError if there is neither.
+        """
+        if (held := self._in_memory.get(iteration)) is not None:
             return held
         ref = iteration.ref
         written = iteration.written
@@ -207,5 +227,7 @@ class Timeline:
 
 
 def _first_in_series(iterations: Iterable[Iteration], ref: RunRef) -> Iteration | None:
-    """A run that was cut off is no measure for a later one."""
-    return next((one for one in iterations if one.ref.series_key == ref.series_key and not one.unfinished), None)
+    """Returns the first finished iteration in a run's series. One that was cut off is no measure for a later one."""
+    return next(
+        (other for other in iterations if other.ref.series_key == ref.series_key and not other.unfinished), None
+    )

@@ -18,13 +18,18 @@ from evalglass_tui.watch.rerun import Crash, Rerun, find_crash
 from evalglass_tui.watch.scope import FileSnapshot, WatchScope
 
 SLOW_SECONDS = 1.0
+"""The longest wait between two looks at the files."""
 POLL_SECONDS = 0.2
+"""The longest wait while no file system events can be had."""
 QUIET_SECONDS = 0.15
+"""How long the inputs must stay unchanged for a save to count as complete."""
 
 _BUSY_SECONDS = 0.1
 
 
 class ChangeSignal:
+    """Wakes a loop when a folder changes, when a timer runs out, or when `send` is called."""
+
     def __init__(self, poll: bool) -> None:
         self._poll = poll
         self._event = asyncio.Event()
@@ -35,11 +40,16 @@ class ChangeSignal:
         self._event.set()
 
     def listen_to(self, folders: Mapping[Path, int]) -> None:
-        """`folders` has their inodes, since a folder that was deleted and made again sends nothing."""
+        """Listens for events in these folders, in place of the earlier ones.
+
+        `folders` has their inodes, since a folder that was deleted and made again sends nothing until it is listened to
+        anew.
+        """
         if self._poll or folders == self._folders:
             return
         self.close()
-        self._folders, stop = folders, threading.Event()
+        self._folders = folders
+        stop = threading.Event()
         self._listening = asyncio.create_task(self._listen(list(folders), stop)), stop
 
     async def _listen(self, folders: list[Path], stop: threading.Event) -> None:
@@ -53,9 +63,8 @@ class ChangeSignal:
 
     async def wait(self, at_most: float = SLOW_SECONDS) -> None:
         has_no_events = self._listening is None or self._listening[0].done()
-        timer = asyncio.get_running_loop().call_later(
-            min(at_most, POLL_SECONDS) if has_no_events else at_most, self.send
-        )
+        seconds = min(at_most, POLL_SECONDS) if has_no_events else at_most
+        timer = asyncio.get_running_loop().call_later(seconds, self.send)
         await self._event.wait()
         timer.cancel()
         self._event.clear()
@@ -68,22 +77,29 @@ class ChangeSignal:
 
 
 class SaveDebouncer:
+    """Gathers the changes to the inputs into saves, leaving out what the command itself writes."""
+
     def __init__(self, first: FileSnapshot) -> None:
         self._last = first
         self._quiet_at = 0.0
         self.pending: set[Path] = set()
         self.just_changed: set[Path] = set()
-        """Between the last two snapshots."""
-        self._data_at_start: dict[Path, str] = {}
-        self._command_runs = False
+        """The inputs that changed between the last two snapshots."""
+        self._dataset_digests: dict[Path, str] = {}
+        self._is_command_running = False
 
-    def notice(self, snapshot: FileSnapshot) -> list[Path]:
-        """The files of a save, once they have stopped changing. An editor may take several writes over one."""
-        before, self._last = self._last, snapshot
+    def settled_save(self, snapshot: FileSnapshot) -> list[Path]:
+        """Takes in a snapshot, and returns the files of a save once they have stopped changing.
+
+        It waits because an editor may take several writes over one save.
+        """
+        before = self._last
+        self._last = snapshot
         changed = {
             path for path in snapshot.inputs | before.inputs if snapshot.inputs.get(path) != before.inputs.get(path)
         }
-        if self._command_runs:  # or a command that writes a file which it names would start itself for ever
+        if self._is_command_running:
+            # Otherwise a command that writes a file which it names would restart itself for ever.
             changed -= snapshot.possible_outputs | before.possible_outputs
         self.just_changed = changed if before.config in (snapshot.config, None) else set()
         if self.just_changed:
@@ -92,17 +108,24 @@ class SaveDebouncer:
         self.pending -= snapshot.run_files  # a new log looks like an input until it is recognised
         if not self.pending or time.monotonic() < self._quiet_at:
             return []
-        saved, self.pending = sorted(self.pending), set()
-        return [path for path in saved if path not in self._data_at_start or self._data_at_start[path] != _digest(path)]
+        saved = sorted(self.pending)
+        self.pending = set()
+        return [
+            path for path in saved if path not in self._dataset_digests or self._dataset_digests[path] != _digest(path)
+        ]
 
     def command_starts(self, project: WatchedProject | None) -> None:
-        """A command may write its datasets out again. While it runs, the same content is no save."""
+        """Notes the datasets' digests, since a command may write them out again.
+
+        While it runs, writing the same content does not count as a save.
+        """
         paths = list(map(absolute, project.datasets)) if project else []
-        self._data_at_start = {path: _digest(path) for path in paths}
-        self._command_runs = True
+        self._dataset_digests = {path: _digest(path) for path in paths}
+        self._is_command_running = True
 
     def command_is_over(self) -> None:
-        self._data_at_start, self._command_runs = {}, False
+        self._dataset_digests = {}
+        self._is_command_running = False
 
 
 def _digest(path: Path) -> str:
@@ -113,31 +136,37 @@ def _digest(path: Path) -> str:
 
 @dataclass(frozen=True)
 class WatchPlan:
+    """What to watch, what to rerun, and how."""
+
     scope: WatchScope
     command: Command | None = None
     poll: bool = False
     saves_context: bool = True
+    """Whether each run's text and commit are saved for later reviews."""
     hint: str = ""
-    """Shown until something has moved."""
+    """Advice that is shown until there are two runs to compare."""
     runs_once: bool = False
-    """The command is run at the start, and not on a save."""
+    """Whether the command is run at the start, and not on a save."""
 
 
 def _is_refused(flag: str, output: list[str]) -> bool:
+    """Whether a command's output ends by saying that it does not know a flag."""
     return any(text.endswith(f"unrecognized arguments: {flag}") for text in output[-3:])
 
 
 class Watcher:
+    """Carries out a plan: reruns the command on a save, follows the runs, and knows why the one on show is stale."""
+
     def __init__(self, plan: WatchPlan, changed: Callable[[], object], offload: Offload = asyncio.to_thread) -> None:
-        """`changed` is called on the event loop whenever there may be something new to show."""
+        """Prepares a watch. `changed` is called on the event loop whenever there may be something new to show."""
         self.plan = plan
-        self._changed = changed
+        self._on_change = changed
         self.follower = Follower(plan.scope, offload)
         self.rerun: Rerun | None = None
         self.failure = ""
         """Why the last command left no run to trust."""
         self.crash: Crash | None = None
-        """A runner may catch an evaluator's crash and write its run all the same."""
+        """The crash in the last command's output. A runner may catch an evaluator's crash and still write its run."""
         self.edited: list[Path] = []
         """Inputs that changed after the run on show."""
         self.paused = False
@@ -157,37 +186,40 @@ class Watcher:
     def toggle_pause(self) -> None:
         self.paused = not self.paused
         self._signal.send()
-        self._changed()
+        self._on_change()
 
     def rerun_now(self) -> None:
-        self._rerun_wanted, self.paused = self.plan.command is not None, False
+        self._rerun_wanted = self.plan.command is not None
+        self.paused = False
         self._signal.send()
 
     async def watch(self) -> None:
-        """Until it is cancelled."""
+        """Runs the loop until it is cancelled, and then stops the command."""
         debouncer = SaveDebouncer(await asyncio.to_thread(self.plan.scope.snapshot))
         try:
             while True:
                 if not self.paused:
                     await self._step(debouncer)
-                busy = debouncer.pending or self.is_running or self.follower.disk == "writing"
-                soon = min(_BUSY_SECONDS if busy else SLOW_SECONDS, self.plan.scope.seconds_to_search)
-                await self._signal.wait(SLOW_SECONDS if self.paused else soon)
+                is_busy = debouncer.pending or self.is_running or self.follower.disk == "writing"
+                seconds = min(_BUSY_SECONDS if is_busy else SLOW_SECONDS, self.plan.scope.seconds_to_search)
+                await self._signal.wait(SLOW_SECONDS if self.paused else seconds)
         finally:
             self._signal.close()
             if self.rerun:
                 await self.rerun.stop()
 
     async def _step(self, debouncer: SaveDebouncer) -> None:
-        # Asked before looking, so that all that an exited command wrote is in the snapshot.
+        """Looks at the files once, and starts the command, follows the runs and saves their context as needed."""
+        # The exit code is read first, so that the snapshot has all that an exited command wrote.
         exit_code = self.rerun.exit_code if self.rerun and self.is_running else None
         may_be_a_log = bool(debouncer.pending) and not self.plan.scope.configs
         snapshot = await asyncio.to_thread(self.plan.scope.snapshot, search=exit_code is not None or may_be_a_log)
         self._signal.listen_to(snapshot.folders)
-        saved = await asyncio.to_thread(debouncer.notice, snapshot)
+        saved = await asyncio.to_thread(debouncer.settled_save, snapshot)
         # The run that an edit led to can land before the save has settled.
         self._changed_since_run |= debouncer.just_changed
-        self.edited = list(dict.fromkeys([*(path for path in saved if path in self._changed_since_run), *self.edited]))
+        newly_edited = [path for path in saved if path in self._changed_since_run]
+        self.edited = list(dict.fromkeys([*newly_edited, *self.edited]))
         if self.plan.command and (self._rerun_wanted or (saved and not self.plan.runs_once)):
             await self._start(self.plan.command, debouncer, snapshot)
             exit_code = None
@@ -198,17 +230,16 @@ class Watcher:
             self._note_outcome(self.rerun.lines, exit_code, snapshot)
         if not (self.is_running or debouncer.pending):
             debouncer.command_is_over()
-        self._changed()
+        self._on_change()
         if self.is_saving:
             await self.follower.save_context()
-            self._changed()
+            self._on_change()
 
     async def _start(self, command: Command, debouncer: SaveDebouncer, snapshot: FileSnapshot) -> None:
         if self.rerun:
             await self.rerun.stop()
-            snapshot = await asyncio.to_thread(
-                self.plan.scope.snapshot
-            )  # what it wrote while dying is not the next one's
+            # What the old command wrote while dying must not be credited to the new one.
+            snapshot = await asyncio.to_thread(self.plan.scope.snapshot)
         await asyncio.to_thread(partial(debouncer.command_starts, self.plan.scope.project))
         self._rerun_wanted = False
         self._before_rerun = snapshot
@@ -217,16 +248,20 @@ class Watcher:
         try:
             self.rerun = Rerun(command)
         except UserError as error:
-            self.rerun, self.failure = None, str(error)
+            self.rerun = None
+            self.failure = str(error)
 
     async def _follow(self, snapshot: FileSnapshot, has_exited: bool) -> None:
+        """Follows the runs. When a new one lands, forgets the last failure and the edits that came before it."""
         follower = self.follower
         iterations = follower.timeline.iterations
         last = iterations[-1] if iterations else None
         await follower.follow(snapshot, has_exited)
         if follower.shown is None or iterations[-1] is last:
             return
-        self.failure, self.crash, written = "", None, iterations[-1].written
+        self.failure = ""
+        self.crash = None
+        written = iterations[-1].written
         has_project = self.plan.scope.use_project_of(follower.shown.run)
         self._changed_since_run = {path for path in self._changed_since_run if (modified(path) or 0) > written}
         if last is None and (has_project or self.plan.scope.project is None):  # the inputs are not another run's
@@ -235,23 +270,31 @@ class Watcher:
             self.edited = [path for path in self.edited if (modified(path) or 0) > written]
 
     def _note_outcome(self, output: list[str], exit_code: int, snapshot: FileSnapshot) -> None:
+        """Records how the command ended. If it refused its optional flag, it is run again without."""
         command = self.plan.command
         assert command is not None
         self.failure = self._failure_of(exit_code, snapshot)
         self.crash = find_crash(output, command.folder, snapshot.inputs)
         if self.failure and command.optional_flag and _is_refused(command.optional_flag, output):
-            self.plan, self.failure = replace(self.plan, command=command.without_optional_flag()), ""
+            self.plan = replace(self.plan, command=command.without_optional_flag())
+            self.failure = ""
             self.rerun_now()
 
     def _failure_of(self, exit_code: int, snapshot: FileSnapshot) -> str:
-        """An exit code is a verdict only if a fresh, finished run is there to show for it."""
+        """Returns why the command counts as failed, or an empty string if it does not.
+
+        An exit code is a verdict only if a fresh, finished run is there to show for it.
+        """
         iterations = self.follower.timeline.iterations
         before = self._before_rerun
         key = iterations[-1].ref.key if self.follower.disk == "whole" else None
-        was, now = (seen.runs.get(key) if seen and key else None for seen in (before, snapshot))
-        fresh = now is not None and before is not None and (was is None or was.stamps != now.stamps)
-        fresh = fresh and not iterations[-1].unfinished
-        if now and fresh and exit_code in self.plan.scope.format(now.ref.format).verdict_exit_codes:
+        old_files = before.runs.get(key) if before and key else None
+        new_files = snapshot.runs.get(key) if key else None
+        is_fresh = (
+            new_files is not None and before is not None and (old_files is None or old_files.stamps != new_files.stamps)
+        )
+        is_fresh = is_fresh and not iterations[-1].unfinished
+        if new_files and is_fresh and exit_code in self.plan.scope.format(new_files.ref.format).verdict_exit_codes:
             return ""
         ended = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
-        return f"the command {ended}" + ("" if fresh else " and wrote no finished run")
+        return f"the command {ended}" + ("" if is_fresh else " and wrote no finished run")

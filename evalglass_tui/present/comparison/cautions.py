@@ -45,12 +45,10 @@ def doubts(comparison: Comparison) -> list[str]:
     if comparison.rescored:
         sentences.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
     if comparison.edited:
-        sentences.append(f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run.")
+        sentences.append(
+            f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run."
+        )
     return sentences
-
-
-
-
 
 
 def evidence_limits(comparison: Comparison) -> list[str]:

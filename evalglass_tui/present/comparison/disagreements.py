@@ -34,6 +34,7 @@ _TWO_ACROSS = 36
 @dataclass(frozen=True, eq=False)
 class Disagreements:
     """One metric of a comparison, with the runs' items, from which the examples that differ are shown."""
+
     comparison: Comparison
     compared: MetricComparison
     sides: Sequence[Items]
@@ -94,7 +95,9 @@ def disagreement_detail(disagreements: Disagreements, example: int) -> Piece:
         run_example, remarks = sources[run]
         title = line(letter(run), " ", disagreements.comparison.runs[run].run_id) if has_names else line(letter(run))
         body = stack(_run_text(run_example, shared) if run_example and shared else None, remarks)
-        return score_side(title.plain, disagreements.sides[run], rows[run], disagreements.mean(example, run), run_example, body)
+        return score_side(
+            title.plain, disagreements.sides[run], rows[run], disagreements.mean(example, run), run_example, body
+        )
 
     title = joined("  ", (disagreements.compared.ids[example], "strong"), titled(disagreements.compared.metric))
     outputs = SideBySide(list(map(column, rows)), _THREE_ACROSS if len(rows) == 3 else _TWO_ACROSS)

@@ -9,10 +9,10 @@ from evalglass_tui.number_text import NO_VALUE, iso_time, timestamp
 from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, remarks
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreements_listing
 from evalglass_tui.present.comparison.page import (
-    gap_from_best,
-    comparison_listing,
-    headline,
     compared_metric_detail,
+    comparison_listing,
+    gap_from_best,
+    headline,
     result_text,
     run_label,
     shared_count,
@@ -73,7 +73,9 @@ def comparison_markdown(comparison: Comparison) -> Iterator[str]:
 
 def comparison_document(comparison: Comparison, has_named_metrics: bool) -> dict[str, Any]:
     """Returns the JSON of `compare`. If just one metric was named, its keys are at the top level as well."""
-    metrics = {name: _metric_entry(comparison, compared, has_named_metrics) for name, compared in comparison.metrics.items()}
+    metrics = {
+        name: _metric_entry(comparison, compared, has_named_metrics) for name, compared in comparison.metrics.items()
+    }
     document = {
         "headline": headline(comparison),
         "comparable": not doubts(comparison),
@@ -107,5 +109,7 @@ def _metric_entry(comparison: Comparison, compared: MetricComparison, with_examp
 
     document = {"n_common": compared.n_common, "direction": compared.direction, "runs": list(map(result, places))}
     if with_examples:
-        document["disagreements"] = [{"id": compared.ids[example], "values": values(example)} for example in compared.disagreements]
+        document["disagreements"] = [
+            {"id": compared.ids[example], "values": values(example)} for example in compared.disagreements
+        ]
     return document

@@ -9,7 +9,7 @@ from evalglass_tui.files.paths import short_path
 from evalglass_tui.number_text import NO_VALUE, number, share, signed, span, timestamp
 from evalglass_tui.present.badges import badge, tone
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.comparison.cautions import cautions, doubts, letter, letters, evidence_limits, remarks
+from evalglass_tui.present.comparison.cautions import cautions, doubts, evidence_limits, letter, letters, remarks
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import facts, spaced, stack

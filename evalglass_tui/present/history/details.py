@@ -15,10 +15,10 @@ from evalglass_tui.present.history.overview import Folded, Overview, Row
 from evalglass_tui.present.history.sentences import (
     break_remarks,
     break_words,
+    failures_by_past,
     history_notices,
     revision_words,
     seam_words,
-    failures_by_past,
 )
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Listing, Remark
@@ -42,6 +42,7 @@ def trend_listing(history: History, metric: str) -> Listing[RunRef]:
 
 def break_detail(history: History, breakage: Break) -> Piece:
     """Returns what broke, the last good and first bad runs, and the commits between them."""
+
     def time_and_commit(run: PastRun) -> Text:
         return joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
 
@@ -52,7 +53,13 @@ def break_detail(history: History, breakage: Break) -> Piece:
     return stack(
         line(metric_name(history.newest, breakage.metric), ": ", break_words(history, breakage), "."),
         bullet(glyph("warning"), doubt) if seam else None,
-        facts([("last good", time_and_commit(good)), ("first bad", time_and_commit(bad)), ("commits", _suspect_commits(history, breakage))]),
+        facts(
+            [
+                ("last good", time_and_commit(good)),
+                ("first bad", time_and_commit(bad)),
+                ("commits", _suspect_commits(history, breakage)),
+            ]
+        ),
     )
 
 

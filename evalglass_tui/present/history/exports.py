@@ -12,7 +12,7 @@ from evalglass_tui.number_text import iso_time
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.details import break_detail, trend_listing
 from evalglass_tui.present.history.overview import Overview, overview_listing
-from evalglass_tui.present.history.sentences import break_remarks, history_notices, failures_by_past
+from evalglass_tui.present.history.sentences import break_remarks, failures_by_past, history_notices
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.notes.items import note_document
 
@@ -23,7 +23,9 @@ _BREAKS_EXPLAINED = 3
 def printed_history(overview: Overview) -> RenderableType:
     history = overview.history
     first_metric = next(iter(overview.metrics), None)
-    breaks = [break_detail(history, breakage) for breakage in overview.breaks[:_BREAKS_EXPLAINED] if len(breakage.items)]
+    breaks = [
+        break_detail(history, breakage) for breakage in overview.breaks[:_BREAKS_EXPLAINED] if len(breakage.items)
+    ]
     listing = overview_listing(overview, most=_EXAMPLES_PRINTED if overview.is_chosen is None else None)
     trend = None
     if first_metric:

@@ -57,6 +57,7 @@ Row = RunsRow | Remark | Metric | Break | Folded | int
 @dataclass(frozen=True, eq=False)
 class Overview:
     """A history, with the metrics and items that are chosen for showing."""
+
     items: Items
     history: History
     chosen_metrics: Sequence[Metric] = ()
@@ -215,10 +216,6 @@ def _folded_cells(history: History, row: Folded) -> list[Cell]:
     never = f"{row.never_scored:,} never scored" if row.never_scored else ""
     words = "; ".join(filter(None, [steady if row.steady else "", never]))
     return [(f"  {row.steady:,} steady", "muted"), None, (words, "muted")]
-
-
-
-
 
 
 def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) -> list[Cell]:

@@ -28,7 +28,7 @@ def extent(history: History) -> str:
 
 
 def _run_time_words(history: History, run: int) -> str:
-    """Returns the day on which a run was made or, if that is not known, how many runs ago."""
+    """Returns the day on which a run was made or, if that is not known, how many runs ago it was."""
     return day(history.runs[run].time) or _runs_ago(history, run)
 
 
@@ -54,10 +54,8 @@ def pattern_words(history: History, item: int) -> Text:
         words = f"{name} {_runs_ago(history, int(patterns.since[item]))}"
     elif patterns.scored[item] <= 1:
         counts_now = history.runs[-1].outcomes.states[item] >= PASSING
-        if counts_now:
-            words = "no earlier score"
-        else:
-            words = "scored once" if name else "never scored"
+        how_often = "scored once" if name else "never scored"
+        words = "no earlier score" if counts_now else how_often
     elif name == "flaky":
         words = _flaky_words(history, item)
     elif name == "chronic":
@@ -93,7 +91,9 @@ def item_history(history: History | None, row: int) -> Text | None:
         seam = seam_words(history.seam(metric, np.array([item]), last_scored, since), of_one=True)
         circumstances = ", ".join(filter(None, ["", day(history.runs[since].time), seam and f"when {seam}"]))
     elif any(item_seams(history, item)):
-        circumstances = seam_words(history.seam(metric, np.array([item]), 0, len(history.runs) - 1), of_one=True) + " at ┊"
+        circumstances = (
+            seam_words(history.seam(metric, np.array([item]), 0, len(history.runs) - 1), of_one=True) + " at ┊"
+        )
     drawn = strip(item_signs(history, item), item_seams(history, item))(_LONGEST_STRIP)
     words = joined(", ", pattern_words(history, item), (circumstances, "muted") if circumstances else None)
     return joined(" ", drawn, words)

@@ -35,7 +35,9 @@ def item_signs(history: History, item: int) -> list[Part]:
     signs: dict[int, Part] = {FAILING: glyph("fail"), PASSING: glyph("pass", history.newest.trusted)}
     signs[UNSCORED] = "·", "warn"
     return [
-        (_level(scale, value), "muted") if state == PASSING and metric.has_no_failure_rule else signs.get(state, _NO_SIGN)
+        (_level(scale, value), "muted")
+        if state == PASSING and metric.has_no_failure_rule
+        else signs.get(state, _NO_SIGN)
         for state, value in zip(states, values, strict=True)
     ]
 

@@ -13,7 +13,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.layout import and_more, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.table import change, counted_of_total, explain_change
+from evalglass_tui.present.metrics.table import change_cell, counted_of_total, explain_change
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, MetricBreakdown
@@ -23,16 +23,19 @@ from evalglass_tui.wording import plural
 _WORST_SHOWN = 20
 
 
-def _name(group: str | None) -> str:
+def _group_name(group: str | None) -> str:
     return "(not set)" if group is None else group or '""'
 
 
-def _scale(one: MetricBreakdown) -> Scale:
-    """Shared by the groups, so that their bars can be compared. The interval of a tiny group may run off it."""
-    if one.metric.is_binary:
+def _scale(metric_breakdown: MetricBreakdown) -> Scale:
+    """Returns one scale for all groups, so that their bars can be compared. A tiny group's interval may run off it."""
+    if metric_breakdown.metric.is_binary:
         return Scale(0.0, 1.0)
-    intervals = [group.measured.interval for group in one.groups if group.measured.n >= 5]
-    return Scale.around([one.overall.value, *(group.measured.value for group in one.groups)], intervals=intervals)
+    intervals = [group.measured.interval for group in metric_breakdown.groups if group.measured.n >= 5]
+    return Scale.around(
+        [metric_breakdown.overall.value, *(group.measured.value for group in metric_breakdown.groups)],
+        intervals=intervals,
+    )
 
 
 def _is_trusted(breakdown: Breakdown) -> bool:
@@ -40,35 +43,42 @@ def _is_trusted(breakdown: Breakdown) -> bool:
 
 
 def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
-    drawn = {one.metric.name: (one.overall.value, _scale(one)) for one in breakdown.metrics}
-    rows = [group for one in breakdown.metrics for group in one.groups]
+    mark_and_scale = {
+        metric_breakdown.metric.name: (metric_breakdown.overall.value, _scale(metric_breakdown))
+        for metric_breakdown in breakdown.metrics
+    }
+    rows = [group for metric_breakdown in breakdown.metrics for group in metric_breakdown.groups]
 
     def cells(row: GroupFigures) -> list[Cell]:
         measured = row.measured
         return [
-            line("  ", (_name(row.group), "muted" if row.group is None else "")),
+            line("  ", (_group_name(row.group), "muted" if row.group is None else "")),
             (number(measured.value), "strong"),
-            partial(interval_bar, measured.value, measured.interval, *drawn[row.metric.name], tone="accent"),
+            partial(interval_bar, measured.value, measured.interval, *mark_and_scale[row.metric.name], tone="accent"),
             (span(measured.interval), "" if measured.interval else "muted"),
             counted_of_total(measured),
-            change(row.delta, _is_trusted(breakdown)),
+            change_cell(row.delta, _is_trusted(breakdown)),
         ]
 
-    names = 2 + widest([breakdown.key, *map(_name, breakdown.groups)], 6, 48)
-    changes = widest((change(row.delta) for row in rows), 0)
+    name_width = 2 + widest([breakdown.key, *map(_group_name, breakdown.groups)], 6, 48)
+    change_width = widest((change_cell(row.delta) for row in rows), 0)
     columns = [
-        Col(f"  {breakdown.key}", min(names, 22), names),
+        Col(f"  {breakdown.key}", min(name_width, 22), name_width),
         Col("mean", widest((number(row.measured.value) for row in rows), 5), align="right"),
         Col("┃ mean of all", 15, 51),
         Col("95% interval", widest((span(row.measured.interval) for row in rows), 12), drop=1),
         Col("n", widest((counted_of_total(row.measured) for row in rows), 1), align="right"),
-        Col("change", changes and max(changes, 6), align="right"),
+        Col("change", change_width and max(change_width, 6), align="right"),
     ]
-    sections = [(f"{one.metric.title}, {number(one.overall.value)} over all", one.groups) for one in breakdown.metrics]
+    sections = [
+        (f"{metric_breakdown.metric.title}, {number(metric_breakdown.overall.value)} over all", metric_breakdown.groups)
+        for metric_breakdown in breakdown.metrics
+    ]
     return Listing(columns, sections, cells, "No item counts.", key=lambda row: (row.metric.name, row.group))
 
 
 def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
+    """Yields the sentences that say how to read a breakdown, and what it leaves out."""
     if diff := breakdown.diff:
         yield f"Changes are paired, against {short_path(diff.parent.ref.shown_path)}."
         if not diff.is_compared:
@@ -77,7 +87,7 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
             yield "One of the two runs is contradicted."
         else:
             yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks one within noise."
-            if any(one.metric.direction is None for one in breakdown.metrics):
+            if any(metric_breakdown.metric.direction is None for metric_breakdown in breakdown.metrics):
                 yield "? marks a change that is not judged, as where the metric's direction is unknown."
     if breakdown.is_nearly_unique:
         yield "This key is nearly unique, so its groups say little. Slices try ranges of numbers, and words."
@@ -97,16 +107,17 @@ def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
     more = and_more(len(worst) - _WORST_SHOWN, ". Enter lists them all.")
     return spaced(
         stack(
-            line((f"{breakdown.key} {_name(row.group)}", "strong"), figures),
+            line((f"{breakdown.key} {_group_name(row.group)}", "strong"), figures),
             explain_change(row.delta, _is_trusted(breakdown), "the parent"),
-            _about_correction(row.delta),
+            _multiple_testing_note(row.delta),
             line((" ".join(breakdown_notes(breakdown)), "muted")),
         ),
         section("Worst items", items_listing(breakdown.items, worst[:_WORST_SHOWN]), more),
     )
 
 
-def _about_correction(delta: Delta | None) -> Piece:
+def _multiple_testing_note(delta: Delta | None) -> Piece:
+    """Returns a note for a change that is within noise although its interval leaves out zero, or else None."""
     interval = delta.interval if delta and delta.outcome == "within_noise" else None
     if interval is None or interval.lower <= 0 <= interval.upper:
         return None
@@ -114,10 +125,13 @@ def _about_correction(delta: Delta | None) -> Piece:
 
 
 def breakdown_document(breakdown: Breakdown, within: str) -> dict[str, Any]:
-    """`within` is the filter that chose its items. Keys are a public interface: add, but never rename or remove."""
-    of_group: dict[str | None, dict[str, Any]] = {name: {} for name in breakdown.groups}
-    for row in (group for one in breakdown.metrics for group in one.groups):
-        of_group[row.group][row.metric.name] = {
+    """Returns a breakdown as JSON. `within` is the filter that chose its items.
+
+    Keys are a public interface: add, but never rename or remove.
+    """
+    metrics_by_group: dict[str | None, dict[str, Any]] = {name: {} for name in breakdown.groups}
+    for row in (group for metric_breakdown in breakdown.metrics for group in metric_breakdown.groups):
+        metrics_by_group[row.group][row.metric.name] = {
             **{key: getattr(row.measured, key) for key in ("value", "n", "total", "interval")},
             **{key: getattr(row.delta, key, None) for key in ("delta", "n_paired", "outcome")},
             "delta_interval": row.delta.interval if row.delta else None,
@@ -126,6 +140,6 @@ def breakdown_document(breakdown: Breakdown, within: str) -> dict[str, Any]:
     return {
         "by": breakdown.key,
         "parent": str(breakdown.diff.parent.path) if breakdown.diff else None,
-        "groups": [{"group": name, "metrics": metrics} for name, metrics in of_group.items()],
+        "groups": [{"group": name, "metrics": metrics} for name, metrics in metrics_by_group.items()],
         "groups_left_out": breakdown.left_out,
     }

@@ -13,10 +13,10 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
-from evalglass_tui.present.metrics.gates import explain, obstacles_list, remedy_words
+from evalglass_tui.present.metrics.gates import gate_sentence, obstacles_list, remedy_words
 from evalglass_tui.present.metrics.names import titled
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
-from evalglass_tui.present.metrics.table import bar_tone, explain_change, scale
+from evalglass_tui.present.metrics.table import bar_tone, explain_change, metric_scale
 from evalglass_tui.present.notes.items import unseen_sentence
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
@@ -34,7 +34,7 @@ def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) ->
         _opening(items, metric),
         SideBySide([_estimate(metric, items.run.trusted), section("Scores", scores), *panels], least_width=36),
         facts(metric.remarks),
-        where_to_look(items, metric),
+        _slice_tables(items, metric),
         _worst_items(items, metric),
     )
 
@@ -48,7 +48,7 @@ def _worst_items(items: Items, metric: Metric) -> Piece:
 
 def _estimate(metric: Metric, trusted: bool) -> Piece:
     measured = metric.measured
-    interval = metric.measured.interval
+    interval = measured.interval
     if measured.value is None:
         return None
     if metric.is_run_level:
@@ -60,21 +60,22 @@ def _estimate(metric: Metric, trusted: bool) -> Piece:
         method = f"{interval.level * 100:g}% {METHOD_NAMES.get(interval.method, interval.method)}"
     else:
         method = "one score" if measured.n == 1 and metric.aggregation == "mean" else f"a {metric.aggregation}"
-    mark = metric.threshold
+    threshold = metric.threshold
     return section(
         "Estimate (derived)" if metric.is_derived else "Estimate",
-        Axis(measured.value, interval, mark, scale(metric), bar_tone(metric, trusted)),
+        Axis(measured.value, interval, threshold, metric_scale(metric), bar_tone(metric, trusted)),
         facts(
             [
                 (f"● {metric.aggregation}", f"{number(measured.value)}, n = {measured.n:,}"),
                 ("─ interval", f"{span(interval)}, {method}" if interval else f"none for {method}"),
-                ("┃ threshold", None if mark is None else setting(mark)),
+                ("┃ threshold", None if threshold is None else setting(threshold)),
             ]
         ),
     )
 
 
-def sample_warning(measured: Measurement) -> Piece:
+def _sample_warning(measured: Measurement) -> Piece:
+    """Returns a warning if a sample is small or all its outcomes are the same, or else None."""
     if measured.warning == "rule_of_three":
         bound = share(rule_of_three(measured.n))
         words = f"Every outcome is the same (n = {measured.n:,}), yet the other could occur up to {bound} of the time."
@@ -86,6 +87,7 @@ def sample_warning(measured: Measurement) -> Piece:
 
 
 def failing_means(metric: Metric) -> str:
+    """Returns what counts as failing in a metric, as a phrase such as "a value under 0.5"."""
     rule = metric.fails_by
     if metric.has_no_failure_rule:
         return "a warning or an error"
@@ -93,45 +95,50 @@ def failing_means(metric: Metric) -> str:
     return "a value " + " or ".join(f"{word} {setting(limit)}" for word, limit in limits if limit is not None)
 
 
-def where_to_look(items: Items, metric: Metric) -> Piece:
+def _slice_tables(items: Items, metric: Metric) -> Piece:
+    """Returns the tables of the slices that were found for a metric. None if there are none, or none yet."""
     sections = []
     for ranking in items.rankings(metric.name) if items.is_ranked(metric.name) else ():
         subject = "the mean" if ranking.of == MEAN else f"{items.count(metric.name, ranking.of):,} {ranking.of}"
-        means = f", with {failing_means(metric)}" if ranking.of == "failing" else ""
-        title = line((f"Slices of {subject}", "heading"), (means, "muted"))
+        failure_rule = f", with {failing_means(metric)}" if ranking.of == "failing" else ""
+        title = line((f"Slices of {subject}", "heading"), (failure_rule, "muted"))
         sections.append(section(title, ranking_listing(ranking) if ranking.findings else None))
     return SideBySide(sections, least_width=74) if any(sections) else None
 
 
 def findings(items: Items, metric: Metric, of: str | None = None) -> list[Text]:
-    """It never waits for them: whoever shows it asks for the rankings, before or in the background."""
+    """Returns the sentences on where a metric's failures concentrate. `of` picks one ranking, such as "failing".
+
+    It never waits for the rankings: the caller asks for them, beforehand or in the background.
+    """
     if not items.is_ranked(metric.name):
         return [line(("Looking for causes…", "muted"))]
     return explanation([ranking for ranking in items.rankings(metric.name) if of in (None, ranking.of)])
 
 
 def past_and_findings(items: Items, metric: Metric) -> list[Text]:
-    """Which of its failures have been seen, since when they fail, and then where they concentrate."""
-    known = unseen_sentence(items, metric.name), failures_by_past(items.history, metric.name)
-    return [*filter(None, known), *findings(items, metric)]
+    """Returns sentences on which of a metric's failures have been seen, since when they fail, and in which slices."""
+    past = unseen_sentence(items, metric.name), failures_by_past(items.history, metric.name)
+    return [*filter(None, past), *findings(items, metric)]
 
 
-def cautions_about(metric: Metric) -> list[Piece]:
-    doubts = (bullet(glyph(c.status), (f"{c.what}: ", "muted"), c.message) for c in metric.doubts)
-    return [*doubts, sample_warning(metric.measured)]
+def _cautions(metric: Metric) -> list[Piece]:
+    """Returns a bullet for each of a metric's checks that does not hold, and any warning about its sample."""
+    doubts = (bullet(glyph(check.status), (f"{check.what}: ", "muted"), check.message) for check in metric.doubts)
+    return [*doubts, _sample_warning(metric.measured)]
 
 
 def metric_summary(items: Items, metric: Metric) -> Piece:
     """Returns the few lines that explain a metric: its gate, its past, its causes and any caution."""
     if metric.gate is None:
-        return stack(*past_and_findings(items, metric), *cautions_about(metric))
+        return stack(*past_and_findings(items, metric), *_cautions(metric))
     needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
     return stack(
-        explain(metric, items.run.trusted),
+        gate_sentence(metric, items.run.trusted),
         remedy_words(needed) if needed else None,
         *past_and_findings(items, metric),
         obstacles_list(metric),
-        *cautions_about(metric),
+        *_cautions(metric),
     )
 
 
@@ -142,12 +149,13 @@ def _opening(items: Items, metric: Metric) -> Piece:
     confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
     return stack(
         metric_summary(items, metric),
-        _last_repeats_only(metric) or explain_change(metric.delta, holds),
+        _ignored_repeats_warning(metric) or explain_change(metric.delta, holds),
         confirmed if holds and metric.authority else None,
     )
 
 
-def _last_repeats_only(metric: Metric) -> Piece:
+def _ignored_repeats_warning(metric: Metric) -> Piece:
+    """Returns a warning if the recorded change counts only the last repeat of each example, or else None."""
     if not (metric.delta and metric.delta_ignores_repeats):
         return None
     recorded = f"The run records a change of {signed(metric.delta.delta or 0)} against the baseline"

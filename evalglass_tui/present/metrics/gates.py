@@ -26,22 +26,23 @@ from evalglass_tui.wording import plural
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
 
 
-def explain(metric: Metric, trusted: bool = True) -> Text:
+def gate_sentence(metric: Metric, trusted: bool = True) -> Text:
     """Returns the sentence that says why a metric's gate came out as it did."""
     if metric.authority is None or metric.effective_gate is None:
         return line(titled(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
-    return explain_gate(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
+    return _explain_result(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
 
 
-def explain_gate(
+def _explain_result(
     metric: Metric, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True
 ) -> Text:
+    """Returns the sentence that explains a gate's result, whether it is the real one or a hypothetical one."""
     opening = line(titled(metric, "strong"), " ", (GATE_IS[gate.result], tone(gate.result, trusted)))
     if gate.result == "informational":
         return line(opening, ": it cannot gate, so it neither passes nor fails.")
     if gate.result == "blocked":
-        return line(opening, _blocked(gate, rule, measured))
-    if rule and (comparison := _comparison(rule, measured)):
+        return line(opening, _why_blocked(gate, rule, measured))
+    if rule and (comparison := _threshold_clause(rule, measured)):
         return line(opening, ": ", comparison)
     why = " ".join(map(reason_meaning, gate.reasons))
     return line(
@@ -49,7 +50,8 @@ def explain_gate(
     )
 
 
-def _comparison(rule: GateRule, measured: Measurement) -> str | None:
+def _threshold_clause(rule: GateRule, measured: Measurement) -> str | None:
+    """Returns a clause that compares the gate's statistic with its threshold, or None if either is not known."""
     statistic = rule.statistic_of(measured)
     threshold = rule.threshold
     value = measured.value
@@ -64,7 +66,8 @@ def _comparison(rule: GateRule, measured: Measurement) -> str | None:
     return words + "."
 
 
-def _blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
+def _why_blocked(gate: Gate, rule: GateRule | None, measured: Measurement) -> str:
+    """Returns the rest of the sentence about a blocked gate, from the colon on."""
     missing = measured.total - measured.n
     policy = rule.policy if rule else None
     unscored = f"{missing:,} of {plural(measured.total, 'item')} {'is' if missing == 1 else 'are'} unscored"
@@ -85,8 +88,9 @@ def obstacles_list(metric: Metric) -> Piece:
 
 
 def remedy_words(needed: Remedy) -> Text:
+    """Returns a sentence on how many fixes, or further examples, would pass a failing gate."""
     failures = plural(needed.failures, "failure")
-    more = needed.more_examples and f"about {plural(needed.more_examples, 'more example')} at today's rate"
+    more = f"about {plural(needed.more_examples, 'more example')} at today's rate" if needed.more_examples else ""
     if needed.fixes is not None:
         other_way = f", as would {more}." if more else "; no number of further examples at today's rate would."
         return line("Fixing ", (f"{needed.fixes:,}", "strong"), f" of the {failures} would pass", other_way)
@@ -95,9 +99,8 @@ def remedy_words(needed: Remedy) -> Text:
     passing = f"{plural(needed.more_if_all_fixed, 'more example')} with no failure"
     if not needed.failures:
         return line(f"Nothing failed; the sample is too small. It would take {passing}.")
-    return line(
-        f"Fixing all {failures} is not enough; it would also take {passing}", f", or else {more}." if more else "."
-    )
+    ending = f", or else {more}." if more else "."
+    return line(f"Fixing all {failures} is not enough; it would also take {passing}", ending)
 
 
 class ConfigLines(NamedTuple):
@@ -105,7 +108,7 @@ class ConfigLines(NamedTuple):
 
     text: str
     warning: str = ""
-    """Why writing it there would not have the effect that is shown."""
+    """Why writing the text to that file would not have the effect that is shown."""
 
 
 def what_if_form(
@@ -115,38 +118,40 @@ def what_if_form(
 
     def answer(values: Sequence[str]) -> tuple[Piece, str]:
         threshold, statistic, level, missing = values
-        settings = GateSettings(_number(threshold), cast(Statistic, statistic), _number(level), _number(missing))
+        settings = GateSettings(
+            _parse_number(threshold), cast(Statistic, statistic), _parse_number(level), _parse_number(missing)
+        )
         supposed = suppose(run, metric, configured, settings)
         config = as_config(supposed)
-        return _outcome(run, metric, supposed, config), config.text
+        return _what_if_outcome(run, metric, supposed, config), config.text
 
-    now = starting_settings(metric, metric.rule or configured)
+    current = starting_settings(metric, metric.rule or configured)
     form_fields = [
-        FormField("threshold", f"{now.threshold:.12g}"),
-        FormField("statistic", now.statistic, STATISTICS),
-        FormField("level", f"{now.level:.12g}"),
-        FormField("unscored share", f"{now.max_missing:.12g}"),
+        FormField("threshold", f"{current.threshold:.12g}"),
+        FormField("statistic", current.statistic, STATISTICS),
+        FormField("level", f"{current.level:.12g}"),
+        FormField("unscored share", f"{current.max_missing:.12g}"),
     ]
     return Form(f"What if: {metric.title}", form_fields, answer)
 
 
-def _outcome(run: Run, metric: Metric, supposed: Hypothesis, config: ConfigLines) -> Piece:
+def _what_if_outcome(run: Run, metric: Metric, supposed: Hypothesis, config: ConfigLines) -> Piece:
     """Returns the hypothetical gate and verdict. Neither is green, since it did not happen."""
     cannot_gate = "" if metric.can_gate else "This metric cannot gate today, so the verdict does not depend on it."
     gate = badge(supposed.gate.result, trusted=False)
     verdict = badge(supposed.verdict, trusted=False)
-    really = (f"  (really {run.verdict})", "muted")
+    real_verdict = (f"  (really {run.verdict})", "muted")
     return spaced(
         stack(
-            line(chip("HYPOTHETICAL", "warn"), "  gate ", gate, "  verdict ", verdict, really),
-            explain_gate(metric, supposed.gate, supposed.rule, supposed.measured, trusted=False),
+            line(chip("HYPOTHETICAL", "warn"), "  gate ", gate, "  verdict ", verdict, real_verdict),
+            _explain_result(metric, supposed.gate, supposed.rule, supposed.measured, trusted=False),
             *(bullet(("▲", "warn"), warning) for warning in (cannot_gate, config.warning) if warning),
         ),
         block(config.text.rstrip(), "accent"),
     )
 
 
-def _number(text: str) -> float:
+def _parse_number(text: str) -> float:
     with suppress(ValueError):
         if math.isfinite(value := float(text)):
             return value

@@ -18,56 +18,67 @@ _NOUNS = {"failing": "failures", "worse": "that got worse", "better": "that got 
 
 
 class SliceRow(NamedTuple):
-    """A finding, a part of one or, with neither, the rest."""
+    """A row of a ranking's table: a finding, a part of one or, if `found` is None, the rest of the examples."""
 
     found: Slice | None
     figures: Figures
     whole: Slice | None = None
-    """What it is a part of."""
+    """The finding that this row is a part of."""
 
 
 def _rate(figures: Figures) -> str:
     return NO_VALUE if figures.rate is None else share(figures.rate)
 
 
-def figures_words(ranking: Ranking, found: Slice) -> str:
-    """What follows the name of a slice. It holds no text of any example."""
-    inside = found.inside
+def figures_words(ranking: Ranking, finding: Slice) -> str:
+    """Returns a slice's figures in words, to follow its name. They hold no text of any example."""
+    inside = finding.inside
     whole = ranking.whole
-    is_first = found is ranking.finding
+    is_first = finding is ranking.finding
     if ranking.of == MEAN:
-        others = f"{number(found.elsewhere.mean)} elsewhere" if is_first else f"{number(ranking.rest.mean)} in the rest"
+        others = (
+            f"{number(finding.elsewhere.mean)} elsewhere" if is_first else f"{number(ranking.rest.mean)} in the rest"
+        )
         return f"{number(inside.mean)} over {plural(inside.n, 'example')}, against {others}."
-    words = f"{inside.hits:,} of {inside.n:,} ({_rate(inside)})"
     if ranking.has_repeats:
         words = f"{_rate(inside)} of the items of {plural(inside.n, 'example')}"
+    else:
+        words = f"{inside.hits:,} of {inside.n:,} ({_rate(inside)})"
     if inside.opposite_hits:
         words += f", with {inside.opposite_hits:,} that moved the other way"
     if not is_first:
-        return f"{words}. That explains {found.explains:,} more."
+        return f"{words}. That explains {finding.explains:,} more."
     noun = f"examples with {ranking.of} items" if ranking.has_repeats else _NOUNS.get(ranking.of, ranking.of)
-    share_of_all = f"all {whole.hits:,}" if found.explains == whole.hits else f"{found.explains:,} of {whole.hits:,}"
+    share_of_all = (
+        f"all {whole.hits:,}" if finding.explains == whole.hits else f"{finding.explains:,} of {whole.hits:,}"
+    )
     explained = f"{share_of_all} {noun}" + (" in the sample" if ranking.is_of_a_sample else "")
-    return f"{words}, against {_rate(found.elsewhere)} elsewhere. That explains {explained}."
+    return f"{words}, against {_rate(finding.elsewhere)} elsewhere. That explains {explained}."
 
 
-def finding_sentences(ranking: Ranking) -> Iterator[Text]:
-    """One for each finding, or one that says why there is none."""
-    for found in ranking.findings:
-        is_whole = ranking.of == "unscored" and not (ranking.is_of_a_sample or ranking.has_repeats)
-        if is_whole and found.inside.n == found.inside.hits == ranking.whole.hits:
-            yield line(f"The {found.inside.n:,} unscored items are exactly those where ", (found.name, "strong"), ".")
+def _finding_sentences(ranking: Ranking) -> Iterator[Text]:
+    """Yields a sentence for each finding, or one that says why there is none."""
+    for finding in ranking.findings:
+        counts_every_unscored_item = ranking.of == "unscored" and not (ranking.is_of_a_sample or ranking.has_repeats)
+        if counts_every_unscored_item and finding.inside.n == finding.inside.hits == ranking.whole.hits:
+            yield line(
+                f"The {finding.inside.n:,} unscored items are exactly those where ", (finding.name, "strong"), "."
+            )
             continue
-        opening = f"{ranking.of.capitalize()} items concentrate"
-        if ranking.of == MEAN:
-            opening = f"The mean is {'higher' if (found.inside.mean or 0) > (ranking.rest.mean or 0) else 'lower'}"
-        opening = opening if found is ranking.finding else "Also"
-        yield line(f"{opening} where ", (found.name, "strong"), f": {figures_words(ranking, found)}")
+        if finding is not ranking.finding:
+            opening = "Also"
+        elif ranking.of == MEAN:
+            is_higher = (finding.inside.mean or 0) > (ranking.rest.mean or 0)
+            opening = f"The mean is {'higher' if is_higher else 'lower'}"
+        else:
+            opening = f"{ranking.of.capitalize()} items concentrate"
+        yield line(f"{opening} where ", (finding.name, "strong"), f": {figures_words(ranking, finding)}")
     if not ranking.findings and (ranking.of == MEAN or ranking.whole.hits):
-        yield line((without_finding(ranking), "muted"))
+        yield line((_why_no_finding(ranking), "muted"))
 
 
-def without_finding(ranking: Ranking) -> str:
+def _why_no_finding(ranking: Ranking) -> str:
+    """Returns the sentence that says why a ranking has no finding."""
     subject = "the mean" if ranking.of == MEAN else f"the {ranking.of} items"
     if ranking.why_untested:
         return f"No slice was tested for {subject}. {ranking.why_untested}"
@@ -77,17 +88,19 @@ def without_finding(ranking: Ranking) -> str:
 
 
 def findings_first(rankings: Iterable[Ranking]) -> list[Ranking]:
+    """Returns the rankings with those that found something first."""
     return sorted(rankings, key=lambda ranking: not ranking.findings)
 
 
 def explanation(rankings: list[Ranking]) -> list[Text]:
-    """All that was found about one metric, and then what the search left out."""
+    """Returns sentences on all that was found about one metric, and then on what the search left out."""
     limits = dict.fromkeys(limit for ranking in rankings for limit in ranking.limits)
-    sentences = [sentence for ranking in findings_first(rankings) for sentence in finding_sentences(ranking)]
+    sentences = [sentence for ranking in findings_first(rankings) for sentence in _finding_sentences(ranking)]
     return [*sentences, *(line((limit, "muted")) for limit in limits)]
 
 
 def method_note(ranking: Ranking) -> Piece:
+    """Returns notes on how the slices were tested and what was left out, or None if there is nothing to say."""
     notes = list(ranking.limits)
     if ranking.findings:
         tried = plural(ranking.tried, "slice")
@@ -99,26 +112,26 @@ def method_note(ranking: Ranking) -> Piece:
     return stack(*(line((note, "muted")) for note in notes)) if notes else None
 
 
-def slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
-    for found in ranking.findings:
-        yield SliceRow(found, found.inside)
-        yield from (SliceRow(part, part.inside, found) for part in found.parts)
+def _slice_rows(ranking: Ranking) -> Iterator[SliceRow]:
+    for finding in ranking.findings:
+        yield SliceRow(finding, finding.inside)
+        yield from (SliceRow(part, part.inside, finding) for part in finding.parts)
     if ranking.findings:
         yield SliceRow(None, ranking.rest)
 
 
 def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
     is_mean = ranking.of == MEAN
-    rows = list(slice_rows(ranking))
+    rows = list(_slice_rows(ranking))
 
     def cells(row: SliceRow) -> list[Part]:
-        found = row.found
+        finding = row.found
         figures = row.figures
         interval = row.figures.interval
-        name = line(("! ", "bad"), (found.name, "strong")) if found else line("  the rest")
+        name = line(("! ", "bad"), (finding.name, "strong")) if finding else line("  the rest")
         rates = f"{share(interval.lower)}–{share(interval.upper)}" if interval else ""
-        if found and row.whole:
-            added = (condition.words for condition in found.conditions if condition not in row.whole.conditions)
+        if finding and row.whole:
+            added = (condition.words for condition in finding.conditions if condition not in row.whole.conditions)
             name = line(("  └ and ", "muted"), ", ".join(added))
         return [
             name,
@@ -126,8 +139,8 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
             f"{figures.hits:,}",
             number(figures.mean) if is_mean else _rate(figures),
             span(interval) if is_mean else rates,
-            f"{found.explains:,} of {ranking.whole.hits:,}" if found and not row.whole else "",
-            p_value(found.adjusted_p) if found else "",
+            f"{finding.explains:,} of {ranking.whole.hits:,}" if finding and not row.whole else "",
+            p_value(finding.adjusted_p) if finding else "",
         ]
 
     def width(column: int, least: int) -> int:
@@ -142,51 +155,58 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
         Col("explains", 0 if is_mean else width(5, 8), align="right"),
         Col("p", 6, align="right", drop=1),
     ]
-    return Listing(columns, [("", rows)], cells, without_finding(ranking))
+    return Listing(columns, [("", rows)], cells, _why_no_finding(ranking))
 
 
 def printed_ranking(ranking: Ranking) -> RenderableType:
     if not ranking.findings:
-        return stack(line(without_finding(ranking)), method_note(ranking))
-    named = [(found.name, found) for found in ranking.findings] + [("the rest", None)]
-    filters = facts((name, ranking.filter_for(found)) for name, found in named)
+        return stack(line(_why_no_finding(ranking)), method_note(ranking))
+    named = [(finding.name, finding) for finding in ranking.findings] + [("the rest", None)]
+    filters = facts((name, ranking.filter_for(finding)) for name, finding in named)
     return spaced(ranking_listing(ranking), section("Filters that list them", filters), method_note(ranking))
 
 
 def slices_document(ranking: Ranking) -> dict[str, Any]:
-    """Keys are a public interface: add, but never rename or remove."""
+    """Returns a ranking as JSON. Keys are a public interface: add, but never rename or remove."""
 
-    def figures(some: Figures) -> dict[str, Any]:
-        return {"n": some.n, "failing": some.hits, "rate": some.rate, "mean": some.mean, "interval": some.interval}
-
-    def entry(found: Slice, whole: Slice | None = None) -> dict[str, Any]:
+    def figure_keys(figures: Figures) -> dict[str, Any]:
         return {
-            "where": found.where,
-            **figures(found.inside),
-            "rate_elsewhere": found.elsewhere.rate,
-            "mean_elsewhere": found.elsewhere.mean,
-            "p": found.p,
-            "adjusted_p": found.adjusted_p,
-            "significant": True,
-            "explains": found.explains,
-            "within": whole.where if whole else None,
-            "filter": ranking.filter_for(found),
+            "n": figures.n,
+            "failing": figures.hits,
+            "rate": figures.rate,
+            "mean": figures.mean,
+            "interval": figures.interval,
         }
 
-    entries: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
-    for found in ranking.findings:
-        entries[found.is_in_text].append(entry(found))
-        for part in found.parts:
-            entries[part.is_in_text].append(entry(part, found))
+    def entry(finding: Slice, whole: Slice | None = None) -> dict[str, Any]:
+        return {
+            "where": finding.where,
+            **figure_keys(finding.inside),
+            "rate_elsewhere": finding.elsewhere.rate,
+            "mean_elsewhere": finding.elsewhere.mean,
+            "p": finding.p,
+            "adjusted_p": finding.adjusted_p,
+            "significant": True,
+            "explains": finding.explains,
+            "within": whole.where if whole else None,
+            "filter": ranking.filter_for(finding),
+        }
+
+    metadata_slices: list[dict[str, Any]] = []
+    text_slices: list[dict[str, Any]] = []
+    for row in _slice_rows(ranking):
+        if row.found is not None:
+            entries = text_slices if row.found.is_in_text else metadata_slices
+            entries.append(entry(row.found, row.whole))
     return {
         "metric": ranking.metric,
         "of": ranking.of,
         "tried": ranking.tried,
         "skipped_keys": ranking.skipped_keys,
-        "slices": entries[False],
-        "text_slices": entries[True],
-        "all": figures(ranking.whole),
-        "rest": figures(ranking.rest) | {"filter": ranking.filter_for(None)},
+        "slices": metadata_slices,
+        "text_slices": text_slices,
+        "all": figure_keys(ranking.whole),
+        "rest": figure_keys(ranking.rest) | {"filter": ranking.filter_for(None)},
         "sampled": ranking.is_of_a_sample,
         "notices": list(filter(None, [ranking.why_untested, *ranking.limits])),
         "text_tested": not (ranking.why_untested or ranking.is_text_untested),

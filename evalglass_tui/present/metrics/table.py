@@ -1,4 +1,4 @@
-"""The table of metrics."""
+"""The table of metrics, and the scales, counts and changes that other views of a metric share with it."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -24,18 +24,20 @@ _OUTCOMES = {
 }
 
 
-def scale(metric: Metric) -> Scale:
-    """Each metric has its own, in its own unit."""
+def metric_scale(metric: Metric) -> Scale:
+    """Returns the scale for a metric's interval bar. Each metric has its own, in its own unit."""
     measured = metric.measured
-    interval = metric.measured.interval
-    marks = [measured.value, metric.threshold, *((interval.lower, interval.upper) if interval else ())]
+    marks = [measured.value, metric.threshold]
+    if measured.interval:
+        marks += [measured.interval.lower, measured.interval.upper]
     bounds = (0.0, 1.0) if metric.is_binary else metric.score_range
     size = 1.0 if bounds == (0.0, 1.0) else abs(measured.value or 0.0)
-    found = Scale.around(marks, _LEAST_SPAN * size)
+    unbounded = Scale.around(marks, _LEAST_SPAN * size)
     if bounds and all(mark is None or bounds[0] <= mark <= bounds[1] for mark in marks):
-        shift = max(0.0, bounds[0] - found.low) - max(0.0, found.high - bounds[1])
-        return Scale(max(bounds[0], found.low + shift), min(bounds[1], found.high + shift))
-    return found
+        # Slide the scale back within the range that scores can take.
+        shift = max(0.0, bounds[0] - unbounded.low) - max(0.0, unbounded.high - bounds[1])
+        return Scale(max(bounds[0], unbounded.low + shift), min(bounds[1], unbounded.high + shift))
+    return unbounded
 
 
 def bar_tone(metric: Metric, trusted: bool) -> str:
@@ -43,7 +45,8 @@ def bar_tone(metric: Metric, trusted: bool) -> str:
     return "accent" if result is None or result == "informational" else tone(result, trusted)
 
 
-def authority_chip(metric: Metric) -> Text:
+def _authority_chip(metric: Metric) -> Text:
+    """Returns a metric's role: SUB for a sub-metric, HELD if it is blocked from gating, and otherwise GATE or INFO."""
     if metric.authority is None:
         return line(("SUB", "muted"))
     if metric.authority.blocked:
@@ -51,11 +54,12 @@ def authority_chip(metric: Metric) -> Text:
     return line(("GATE", "heading") if metric.can_gate else ("INFO", "muted"))
 
 
-def tier_chip(metric: Metric) -> Text:
+def _tier_chip(metric: Metric) -> Text:
+    """Returns a metric's tier, or its word of caution if it has one."""
     return line((metric.caution, "warn") if metric.caution else (metric.tier, "muted"))
 
 
-def _counted(metric: Metric) -> Part:
+def _count_cell(metric: Metric) -> Part:
     measured = metric.measured
     if metric.is_run_level and not measured.total:
         return NO_VALUE, "muted"
@@ -69,7 +73,7 @@ def counted_of_total(measured: Measurement) -> Text:
 def metrics_listing(
     metrics: Iterable[Metric], trusted: bool, marks: Mapping[str, Part] | None = None
 ) -> Listing[Metric]:
-    """`marks` says what moved since the run before."""
+    """Returns the table of metrics, the most urgent first. `marks` says what moved in each since the run before."""
     ordered = by_urgency(metrics)
     marks = marks or {}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
@@ -78,21 +82,21 @@ def metrics_listing(
 
     def cells(metric: Metric) -> list[Cell]:
         measured = metric.measured
-        word = metric.state
-        drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale(metric))
-        result = badge(word, trusted, {"informational": "info"}.get(word, word))
+        state = metric.state
+        drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, metric_scale(metric))
+        result = badge(state, trusted, "info" if state == "informational" else state)
         style = "strong" if metric.needs_attention else ""
         return [
-            lambda width: line(glyph(word, trusted), " ", titled(metric, style, width - 2)),
+            lambda width: line(glyph(state, trusted), " ", titled(metric, style, width - 2)),
             (number(measured.value), "strong"),
             None if metric.is_run_level else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
-            _counted(metric),
+            _count_cell(metric),
             marks.get(metric.name),
             _recorded_change(metric, trusted),
-            result[2:],
-            authority_chip(metric),
-            tier_chip(metric),
+            result[2:],  # without its glyph, which stands before the name
+            _authority_chip(metric),
+            _tier_chip(metric),
         ]
 
     columns = [
@@ -100,18 +104,18 @@ def metrics_listing(
         Col("value", widest((number(m.measured.value) for m in ordered), 5), align="right"),
         Col("┃ threshold" if any(m.threshold is not None for m in ordered) else "", 11, 41),
         Col(f"{level}interval", widest((span(m.measured.interval) for m in ordered), 8 + len(level))),
-        Col("n", widest(map(_counted, ordered), 1), align="right"),
+        Col("n", widest(map(_count_cell, ordered), 1), align="right"),
         Col("moved", widest(marks.values(), 5) if marks else 0),
         Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop=3),
         Col("gate", widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0, drop=4),
         Col("role", 4 if has_gates else 0, drop=1),
-        Col("tier" if has_gates else "", widest(map(tier_chip, ordered), 0, 14), drop=2),
+        Col("tier" if has_gates else "", widest(map(_tier_chip, ordered), 0, 14), drop=2),
     ]
-    return Listing(columns, _groups(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
+    return Listing(columns, _sections(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 
 
-def _groups(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
-    """The group with the most urgent gate first."""
+def _sections(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
+    """Returns the table's sections, starting with the group that has the most urgent gate."""
     groups: dict[str, list[Metric]] = {}
     for metric in ordered:
         groups.setdefault(metric.group or "Other", []).append(metric)
@@ -128,19 +132,20 @@ def _groups(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
 def _recorded_change(metric: Metric, trusted: bool) -> Cell:
     if metric.delta_ignores_repeats:
         return "see diff", "warn"
-    return change(metric.delta, trusted and not metric.doubts)
+    return change_cell(metric.delta, trusted and not metric.doubts)
 
 
-def change(delta: Delta | None, trusted: bool = True) -> Text:
-    """The arrow follows the sign; the tone and the last glyph follow the outcome."""
+def change_cell(delta: Delta | None, trusted: bool = True) -> Text:
+    """Returns a signed change as a table cell. Its tone, and the glyph after it, follow its outcome."""
     if delta is None or delta.delta is None:
         return Text()
     style = _OUTCOMES.get(delta.outcome, ("", "muted"))[1]
-    glyph = {"improvement": "✓", "regression": "✗", "within_noise": "~"}.get(delta.outcome, "?")
-    return line((f"{signed(delta.delta)} {glyph}", style if trusted or style == "bad" else "muted"))
+    outcome_sign = {"improvement": "✓", "regression": "✗", "within_noise": "~"}.get(delta.outcome, "?")
+    return line((f"{signed(delta.delta)} {outcome_sign}", style if trusted or style == "bad" else "muted"))
 
 
 def explain_change(delta: Delta | None, trusted: bool = True, against: str = "the baseline") -> Text | None:
+    """Returns a sentence with a change, its interval and its outcome, or None if there is no change to explain."""
     if delta is None:
         return None
     words, style = _OUTCOMES.get(delta.outcome, (delta.outcome.replace("_", " "), "muted"))

@@ -16,7 +16,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import Stack, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.runs.header import status_badge
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import Part, line
 from evalglass_tui.present.views import View
 from evalglass_tui.stats.claims import agree, plain
 from evalglass_tui.wording import plural
@@ -30,6 +30,8 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class CheckRow:
+    """A row of the Checks tab: a check, a notice, or something that the run's format adds."""
+
     state: str
     what: str
     subject: str
@@ -37,49 +39,55 @@ class CheckRow:
     stored: Any = None
     recomputed: Any = None
     sides: tuple[str, str] = ("stored", "recomputed")
+    """The labels of the two values."""
 
 
-def tally(checks: Iterable[Check]) -> str:
+def _status_counts(checks: Iterable[Check]) -> str:
+    """Returns how many checks have each status, as in "1 contradicted, 40 ok" or "all 41 checks hold"."""
     counts = Counter(check.status for check in checks)
     doubts = [f"{counts[status]:,} {status}" for status in WORST_FIRST[:-1] if counts[status]]
     return ", ".join([*doubts, f"{counts['ok']:,} ok"]) if doubts else f"all {plural(counts['ok'], 'check')} hold"
 
 
 def notice_state(notice: Notice) -> str:
-    return "stale" if notice.stale else "warning" if notice.qualifies_scores else "notice"
+    """Returns the state whose glyph a notice is shown with."""
+    if notice.stale:
+        return "stale"
+    return "warning" if notice.qualifies_scores else "notice"
 
 
-def checks_listing(
+def _checks_listing(
     checks: Sequence[Check], notices: Sequence[Notice], more: Sequence[tuple[str, Sequence[CheckRow]]] = ()
 ) -> Listing[CheckRow]:
+    """Returns the table of checks and notices. `more` holds the sections that the run's format adds."""
     ordered = sorted(checks, key=lambda check: WORST_FIRST.index(check.status))
     entries = [CheckRow(c.status, c.what, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
     doubts = [entry for entry in entries if entry.state != "ok"]
-    noticed = [CheckRow(notice_state(n), "stale" if n.stale else "notice", "", n.message) for n in notices]
+    notice_rows = [CheckRow(notice_state(n), "stale" if n.stale else "notice", "", n.message) for n in notices]
     sections = [
-        (f"Checks: {tally(checks)}", doubts),
-        ("Notices", noticed),
+        (f"Checks: {_status_counts(checks)}", doubts),
+        ("Notices", notice_rows),
         *more,
-        ("Checks that hold" if doubts else f"Checks: {tally(checks)}", entries[len(doubts) :]),
+        ("Checks that hold" if doubts else f"Checks: {_status_counts(checks)}", entries[len(doubts) :]),
     ]
-    if not doubts:
+    if not doubts:  # the checks then come before the format's sections
         sections.insert(2, sections.pop())
-    every = [entry for _, members in sections for entry in members]
-    subject_width = widest((entry.subject for entry in every), 5)
+    all_rows = [entry for _, members in sections for entry in members]
+    subject_width = widest((entry.subject for entry in all_rows), 5)
     columns = [
-        Col("  what", 2 + widest((entry.what for entry in every), 4)),
+        Col("  what", 2 + widest((entry.what for entry in all_rows), 4)),
         Col("about", min(subject_width, 16), subject_width),
         Col("result", 20, 400),
     ]
-    return Listing(
-        columns,
-        sections,
-        lambda e: [line(glyph(e.state), " ", e.what), e.subject, (e.message, "muted" if e.state == "ok" else "")],
-        key=lambda entry: (entry.what, entry.subject, entry.message[:12]),
-    )
+    return Listing(columns, sections, _cells, key=lambda entry: (entry.what, entry.subject, entry.message[:12]))
 
 
-def entry_detail(entry: CheckRow) -> Piece:
+def _cells(entry: CheckRow) -> list[Part]:
+    message = entry.message, "muted" if entry.state == "ok" else ""
+    return [line(glyph(entry.state), " ", entry.what), entry.subject, message]
+
+
+def _row_detail(entry: CheckRow) -> Piece:
     state = badge(entry.state) if entry.state in WORST_FIRST else glyph(entry.state)
     meaning = _MEANINGS.get(entry.state)
     return spaced(
@@ -87,12 +95,13 @@ def entry_detail(entry: CheckRow) -> Piece:
             line(state, "  ", (entry.what, "strong"), "  ", entry.subject),
             line(entry.message),
         ),
-        _side_by_side(entry),
+        _stored_and_recomputed(entry),
         line((meaning, "muted")) if meaning else None,
     )
 
 
-def _side_by_side(entry: CheckRow) -> Piece:
+def _stored_and_recomputed(entry: CheckRow) -> Piece:
+    """Returns a row's stored and recomputed values. Two mappings are compared key by key."""
     stored, recomputed = entry.stored, entry.recomputed
     if not (isinstance(stored, dict) or isinstance(recomputed, dict)):
         values = (None if value is None else plain(value) for value in (stored, recomputed))
@@ -106,21 +115,22 @@ def _side_by_side(entry: CheckRow) -> Piece:
     for key in (stored or {}) | recomputed:
         pair = (stored or {}).get(key), recomputed.get(key)
         style = "" if agree(*pair) else "bad"
-        table.add_row(
-            line(("≠" if style else "", style)), line((key, "muted")), *(line((plain(v), style)) for v in pair)
-        )
+        sign = line(("≠" if style else "", style))
+        table.add_row(sign, line((key, "muted")), *(line((plain(value), style)) for value in pair))
     return table
 
 
 def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Stack:
+    """Returns a run's status and the checks that do not hold, except those of the metrics in `already_told`."""
     doubts = [check for check in run.checks if check.status != "ok" and check.metric not in already_told]
     return stack(
-        line(status_badge(run), f": {tally(run.checks)}"),
-        *(bullet(glyph(c.status), (f"{c.subject}: ", "muted"), c.message) for c in doubts),
+        line(status_badge(run), f": {_status_counts(run.checks)}"),
+        *(bullet(glyph(check.status), (f"{check.subject}: ", "muted"), check.message) for check in doubts),
     )
 
 
 def verification_lines(run: RunSummary) -> Iterator[Text]:
+    """Yields what `verify` prints of a run: its status, the checks that do not hold, and its notices."""
     status = status_badge(run)
     status.align("left", 15)
     verdict = f"  ({'verdict' if run.trusted else 'stored verdict'}: {run.verdict})" if run.verdict else ""
@@ -131,14 +141,14 @@ def verification_lines(run: RunSummary) -> Iterator[Text]:
         if check.status != "ok":
             yield line("    ", glyph(check.status), " ", (f"{check.subject}: ", "muted"), check.message)
     for notice in run.notices:
-        words = (
-            (glyph("warning"), f" {notice.message}") if notice.qualifies_scores else ((f"· {notice.message}", "muted"),)
-        )
-        yield line("    ", *words)
+        if notice.qualifies_scores:
+            yield line("    ", glyph("warning"), f" {notice.message}")
+        else:
+            yield line("    ", (f"· {notice.message}", "muted"))
 
 
 def checks_view(more: Callable[[Any], Sequence[tuple[str, Sequence[CheckRow]]]]) -> View[Run]:
-    """`more` gives the sections that the run's format adds."""
+    """Returns the Checks tab. `more` gives the sections that the run's format adds."""
     return View(
-        "Checks", lambda run: checks_listing(run.checks, run.notices, more(run)), lambda run, row: entry_detail(row)
+        "Checks", lambda run: _checks_listing(run.checks, run.notices, more(run)), lambda run, row: _row_detail(row)
     )

@@ -1,4 +1,4 @@
-"""The line that sums up a run."""
+"""The line that sums up a run, the alert below it, and the badges for its verdict and verification."""
 
 from rich.text import Text
 
@@ -15,16 +15,19 @@ _ROOMY = 90
 
 
 def title(name: str) -> Text:
+    """Returns a run's name in bold, cut to fit the header."""
     text = line((name, "strong"))
     text.truncate(_NAME_WIDTH, overflow="ellipsis")
     return text
 
 
 def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
-    """Facts give way, the last first, where there is no room. The subtitle gets only what the age leaves."""
-    ranked: list[tuple[int, Part]] = [
-        (0, part) for part in (title(run.title or run.run_id), *_verdict_and_status(run, stale))
-    ]
+    """Returns the line with a run's name, verdict, verification, facts and age.
+
+    Where there is no room, facts are left out, the last first. The subtitle gets only what the age leaves.
+    """
+    always_shown = [title(run.title or run.run_id), *_verdict_and_status(run, stale)]
+    ranked: list[tuple[int, Part]] = [(0, part) for part in always_shown]
     ranked.append((1, _ROLES.get(run.ref.role)))
     for rank, fact in enumerate((fact for fact in run.facts if fact.value), 2):
         value = fact.short if fact.short and width < _ROOMY else fact.value
@@ -32,26 +35,27 @@ def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
     left = fit(ranked, width)
     age = line((ago(run.ref.time), "muted"))
     size = None if run.is_stored_only else (plural(run.size, run.size_unit), "muted")
-    longer = joined("  ", left, run.subtitle or size)
-    return ends(longer if longer.cell_len + 2 + age.cell_len <= width else left, age, width)
+    with_subtitle = joined("  ", left, run.subtitle or size)
+    has_room = with_subtitle.cell_len + 2 + age.cell_len <= width
+    return ends(with_subtitle if has_room else left, age, width)
 
 
 def alert(run: Run) -> Text | None:
-    """The most pressing thing to know about the run, with a count of the rest."""
+    """Returns the most pressing thing to know about a run, with a count of the rest. None if there is nothing."""
     if run.ref.role == "baseline" and (run.status == "verified" or run.lacks_only_history):
         return line(
             badge("stale", word="note"), ": this is the baseline, so it says nothing of the project as it is today"
         )
-    doubts = [c for c in run.checks if c.status == run.status]
+    doubts = [check.in_words for check in run.checks if check.status == run.status]
     stale = [notice.message for notice in run.notices if notice.stale or notice.leaves_repository]
     notes = [notice.message for notice in run.notices if notice.qualifies_scores]
-    messages = [check.in_words for check in doubts]
-    state = "stale" if run.status != "contradicted" and (stale or not messages) else run.status
-    messages = [*(stale + messages if state == "stale" else messages + stale), *notes]
+    state = "stale" if run.status != "contradicted" and (stale or not doubts) else run.status
+    messages = [*stale, *doubts, *notes] if state == "stale" else [*doubts, *stale, *notes]
     if not messages:
         return None
+    is_only_a_note = state == "stale" and not any(notice.stale for notice in run.notices)
     return line(
-        badge(state, word="note" if state == "stale" and not any(n.stale for n in run.notices) else ""),
+        badge(state, word="note" if is_only_a_note else ""),
         (f" (1 of {len(messages)})" if len(messages) > 1 else "", "muted"),
         ": ",
         messages[0],
@@ -69,11 +73,12 @@ def _verdict_and_status(run: RunSummary, stale: bool) -> list[Part]:
 
 
 def status_badge(run: RunSummary, trusted: bool = True) -> Text:
-    """An unfinished run is never green, however well its figures hold."""
+    """Returns the badge for a run's verification. An unfinished run is never green, however well its figures hold."""
     return badge(run.status_word, trusted and not run.unfinished)
 
 
 def verdict_badge(run: RunSummary) -> Text | None:
+    """Returns the badge for a run's verdict, if it has one. That of a contradicted run is shown as a mere claim."""
     if run.verdict and run.status == "contradicted":
         return line((f"says {run.verdict}", "muted"))
     return badge(run.verdict, run.trusted) if run.verdict else None

@@ -20,27 +20,27 @@ from evalglass_tui.wording import listed
 Summaries = Mapping[RunRef, RunSummary]
 
 
-def _measured(summaries: Summaries, run: RunRef, name: str) -> Metric | None:
+def _metric_of(summaries: Summaries, run: RunRef, name: str) -> Metric | None:
     return summaries[run].metrics.get(name) if run in summaries else None
 
 
-def _stretches(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, list[RunRef]]]:
+def _comparable_sections(runs: Sequence[RunRef], summaries: Summaries) -> list[tuple[str, list[RunRef]]]:
     """Groups consecutive comparable runs. Each group is titled with what changed."""
     known = [run for run in runs if run in summaries and summaries[run].fingerprints]
     breaks = {b: summaries[b].incomparable_in(summaries[a]) for a, b in pairwise(known)}
-    stretches: list[tuple[str, list[RunRef]]] = [("", [])]
+    sections: list[tuple[str, list[RunRef]]] = [("", [])]
     for run in runs:
         if differing := breaks.get(run):
-            changed = listed([own.covers for own in differing.values()])
-            stretches.append((f"╌╌ not comparable across this line: {changed} changed", []))
-        stretches[-1][1].append(run)
-    return stretches
+            changed = listed([fingerprint.covers for fingerprint in differing.values()])
+            sections.append((f"╌╌ not comparable across this line: {changed} changed", []))
+        sections[-1][1].append(run)
+    return sections
 
 
 def _has_verdicts(runs: Sequence[RunRef], summaries: Summaries) -> bool:
-    return (
-        any(seen.verdict for seen in summaries.values()) if summaries else any(run.features.has_verdict for run in runs)
-    )
+    if summaries:
+        return any(summary.verdict for summary in summaries.values())
+    return any(run.features.has_verdict for run in runs)
 
 
 def history_listing(
@@ -51,15 +51,18 @@ def history_listing(
     marked: Collection[RunRef] = (),
     with_verification: bool = True,
 ) -> Listing[RunRef]:
-    """One metric's intervals share a scale, so that they read down the page as a trend."""
-    seen = [metric for run in summaries if (metric := _measured(summaries, run, name))]
-    marks = [mark for metric in seen for mark in (metric.measured.value, metric.threshold)]
-    scale = Scale.around(marks, intervals=(metric.measured.interval for metric in seen))
+    """Returns a table of runs with their figures for the metric called `name`.
+
+    The intervals share a scale, so that they read down the page as a trend.
+    """
+    metrics = [metric for run in summaries if (metric := _metric_of(summaries, run, name))]
+    marks = [mark for metric in metrics for mark in (metric.measured.value, metric.threshold)]
+    scale = Scale.around(marks, intervals=(metric.measured.interval for metric in metrics))
     has_verdicts = _has_verdicts(runs, summaries)
 
     def cells(run: RunRef) -> list[Cell]:
-        metric = _measured(summaries, run, name)
-        trend = list[Cell]([None] * 4)
+        metric = _metric_of(summaries, run, name)
+        trend: list[Cell] = [None] * 4
         verdict, status = verdict_cells(summaries.get(run))
         if metric:
             measured = metric.measured
@@ -67,18 +70,20 @@ def history_listing(
             drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(mark_sign(run, marked), timestamp(run.time))
-        brief = line(status)[:1] if run in summaries else None
-        return [time, verdict, brief, line(status)[2:], *trend, run_marks(run), commits.get(run.key)]
+        status_glyph = line(status)[:1] if run in summaries else None
+        status_word = line(status)[2:]
+        return [time, verdict, status_glyph, status_word, *trend, run_marks(run), commits.get(run.key)]
 
+    verdicts = (verdict_cells(summary)[0] for summary in summaries.values())
     columns = [
         Col("  time", 18),
-        Col("verdict", widest((verdict_cells(seen)[0] for seen in summaries.values()), 7) if has_verdicts else 0),
+        Col("verdict", widest(verdicts, 7) if has_verdicts else 0),
         Col("", 1 if with_verification else 0),
         Col("verification", 12 if with_verification else 0, drop=2),
-        Col("value", widest((number(metric.measured.value) for metric in seen), 5), align="right"),
+        Col("value", widest((number(metric.measured.value) for metric in metrics), 5), align="right"),
         Col(name, widest([name], 14, 18), 40),
-        Col("interval", widest((span(metric.measured.interval) for metric in seen), 8), drop=1),
-        Col("n", widest((f"{metric.measured.n:,}" for metric in seen), 1), align="right", drop=3),
+        Col("interval", widest((span(metric.measured.interval) for metric in metrics), 8), drop=1),
+        Col("n", widest((f"{metric.measured.n:,}" for metric in metrics), 1), align="right", drop=3),
         Col("", widest(map(run_marks, runs[:200])), drop=0 if with_verification else 5),
         Col(
             "commit",
@@ -87,7 +92,7 @@ def history_listing(
             drop=4,
         ),
     ]
-    sections = _stretches(runs, summaries)
+    sections = _comparable_sections(runs, summaries)
     if not all(run.has_recorded_time for run in runs):
         sections[0] = "In the order of file times: the index has no times", sections[0][1]
     return Listing(columns, sections, cells, "There are no runs.", key=run_key)

@@ -9,7 +9,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
-from evalglass_tui.present.metrics.gates import explain
+from evalglass_tui.present.metrics.gates import gate_sentence
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
@@ -26,8 +26,8 @@ def metrics_to_explain(run: Run) -> list[Metric]:
     """Returns the metrics whose causes `show` looks for: red gates or, where there are no gates, the first few."""
     metrics = by_urgency(run.metrics.values())
     scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
-    first = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
-    return [metric for metric in metrics if metric.needs_attention or metric.name in first]
+    first_ungated = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
+    return [metric for metric in metrics if metric.needs_attention or metric.name in first_ungated]
 
 
 def printed_run(items: Items, width: int) -> RenderableType:
@@ -75,7 +75,7 @@ def _metric_keys(metric: Metric) -> dict[str, Any]:
 def _gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
     if metric.gate is None:
         return {}
-    sentences = [explain(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
+    sentences = [gate_sentence(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
     return {
         "gate": metric.gate.result,
         "reasons": metric.gate.reasons,

@@ -21,6 +21,7 @@ _DOUBTS_SHOWN = 3
 
 
 def _heading(ref: RunRef, top: Path) -> str:
+    """Returns the heading of a run's section: the run's own, or else its folder, from `top` down if it lies there."""
     folder = ref.folder or ref.path.parent
     if ref.heading or not folder.is_relative_to(top):
         return ref.heading or str(folder)
@@ -28,27 +29,30 @@ def _heading(ref: RunRef, top: Path) -> str:
 
 
 def run_marks(ref: RunRef) -> Text:
+    """Returns the words "latest" and "baseline", where they apply to a run."""
     latest = ("latest", "accent") if ref.role == "latest" else None
     return joined(" ", latest, ("baseline", "warn") if ref.is_baseline else None)
 
 
 def run_key(ref: RunRef) -> Hashable:
+    """Returns the key by which the cursor finds a run again: its folder and identity, where that is known."""
     return (ref.folder, ref.identity) if ref.identity else ref.key
 
 
 def mark_sign(ref: RunRef, marked: Collection[RunRef]) -> Part:
+    """Returns the ◆ that stands before a marked run, or blanks of the same width."""
     return "◆ " if ref in marked else "  ", "key"
 
 
-def verdict_cells(seen: RunSummary | None) -> tuple[Part, Part]:
-    """The verdict and the verification."""
-    if seen is None:
+def verdict_cells(summary: RunSummary | None) -> tuple[Part, Part]:
+    """Returns the cells for a run's verdict and its verification. `summary` is None until it has been verified."""
+    if summary is None:
         return None, ("… verifying", "muted")
-    if seen.ref.role == "baseline" and seen.lacks_only_history:
-        return verdict_badge(seen), badge("notice", word="recomputed")
-    if seen.unfinished and seen.status != "contradicted":
-        return verdict_badge(seen), badge("unfinished")
-    return verdict_badge(seen), status_badge(seen)
+    if summary.ref.role == "baseline" and summary.lacks_only_history:
+        return verdict_badge(summary), badge("notice", word="recomputed")
+    if summary.unfinished and summary.status != "contradicted":
+        return verdict_badge(summary), badge("unfinished")
+    return verdict_badge(summary), status_badge(summary)
 
 
 def runs_listing(
@@ -57,19 +61,19 @@ def runs_listing(
     summary_of: Callable[[RunRef], RunSummary | None],
     marked: Collection[RunRef] = (),
 ) -> Listing[RunRef]:
-    """`summary_of` gives None for a run that has not been verified yet."""
+    """Returns a table of runs, grouped by folder. `summary_of` gives None for a run that has not been verified yet."""
     groups: dict[tuple[str, Path | None], list[RunRef]] = {}
     for ref in refs:
         groups.setdefault((ref.heading, ref.folder), []).append(ref)
 
     def cells(ref: RunRef) -> list[Cell]:
-        seen = summary_of(ref)
+        summary = summary_of(ref)
         return [
-            line(mark_sign(ref, marked), (seen and seen.run_id) or ref.name or ref.path.parent.name),
-            *verdict_cells(seen),
+            line(mark_sign(ref, marked), (summary and summary.run_id) or ref.name or ref.path.parent.name),
+            *verdict_cells(summary),
             timestamp(ref.time),
             (ago(ref.time), "muted"),
-            _size(seen),
+            _size_cell(summary),
             run_marks(ref),
         ]
 
@@ -84,8 +88,8 @@ def runs_listing(
         Col("size", 8, align="right", drop=1),
         Col("", widest(map(run_marks, refs[:200]))),
     ]
-    titled = len(groups) > 1 or any(ref.heading for ref in refs)
-    sections = [(_heading(members[0], top) if titled else "", members) for members in groups.values()]
+    has_headings = len(groups) > 1 or any(ref.heading for ref in refs)
+    sections = [(_heading(members[0], top) if has_headings else "", members) for members in groups.values()]
     return Listing(columns, sections, cells, "There are no runs yet.", key=run_key)
 
 
@@ -93,16 +97,16 @@ def picker_header(top: Path, count: int | None = None) -> Text:
     return line(("Choose a run", "heading"), (f"  {plural(count, 'run') if count else 'looking'} in {top}", "muted"))
 
 
-def run_detail(ref: RunRef, seen: RunSummary | None, figures: Piece) -> Piece:
-    """`figures` is what the run's format shows of it."""
-    doubts = [check for check in (seen.checks if seen else ()) if check.status != "ok"]
+def run_detail(ref: RunRef, summary: RunSummary | None, figures: Piece) -> Piece:
+    """Returns a listed run's figures, its worst checks and its path. `figures` is what the run's format shows of it."""
+    doubts = [check for check in (summary.checks if summary else ()) if check.status != "ok"]
     doubts.sort(key=lambda check: WORST_FIRST.index(check.status))
-    listed = [bullet(glyph(check.status), check.in_words) for check in doubts[:_DOUBTS_SHOWN]]
-    more = and_more(len(doubts) - len(listed), ", on the run's Checks tab")
-    return spaced(figures, stack(*listed, more), line((str(ref.shown_path), "muted")))
+    bullets = [bullet(glyph(check.status), check.in_words) for check in doubts[:_DOUBTS_SHOWN]]
+    more = and_more(len(doubts) - len(bullets), ", on the run's Checks tab")
+    return spaced(figures, stack(*bullets, more), line((str(ref.shown_path), "muted")))
 
 
-def _size(seen: RunSummary | None) -> str | None:
-    if seen is None or seen.status == "unreadable":
+def _size_cell(summary: RunSummary | None) -> str | None:
+    if summary is None or summary.status == "unreadable":
         return None
-    return f"{seen.size:,}" if seen.size_unit == "example" else plural(seen.size, seen.size_unit)
+    return f"{summary.size:,}" if summary.size_unit == "example" else plural(summary.size, summary.size_unit)
