@@ -1,4 +1,4 @@
-"""evalglass-tui slices and breakdown"""
+"""The `slices` and `breakdown` commands, which show in which groups of examples a metric does badly."""
 
 from pathlib import Path
 
@@ -47,28 +47,35 @@ def slices(
         raise UserError("A parent is of use only with --worse.")
     workspace = Workspace(config, runner, include_forbidden)
     with working(workspace):
-        loaded = workspace.open(path)
-        chosen = metric_named([loaded.run], metric)
-        choice = chosen_parent(workspace, loaded.run, parent, previous) or usual_parent(loaded.run)
-        movers = workspace.movers(loaded, choice) if worse else None
+        items = workspace.open(path)
+        sliced_metric = metric_named([items.run], metric)
+        choice = chosen_parent(workspace, items.run, parent, previous) or usual_parent(items.run)
+        movers = workspace.movers(items, choice) if worse else None
     if movers is not None:
-        ranking = _where_worse(movers, chosen.name)
+        ranking = _worse_slices(movers, sliced_metric.name)
     else:
-        of = "unscored" if unscored else MEAN if chosen.has_no_failure_rule and not failing else "failing"
+        if unscored:
+            sliced_by = "unscored"
+        elif sliced_metric.has_no_failure_rule and not failing:
+            sliced_by = MEAN
+        else:
+            sliced_by = "failing"
         with showing_progress():
-            ranking = loaded.slices(chosen.name, of)
+            ranking = items.slices(sliced_metric.name, sliced_by)
     if as_json:
         click.echo(to_json(slices_document(ranking)))
     else:
         print_trimmed(console(), printed_ranking(ranking))
 
 
-def _where_worse(movers: Movers, metric: str) -> Ranking:
-    found = movers.diff.metrics[metric]
-    if not found.delta.n_paired or found.direction is None:
-        cause = "its direction is unknown" if found.delta.n_paired else "no item has a score for it in both runs"
+def _worse_slices(movers: Movers, metric: str) -> Ranking:
+    """Returns the ranked slices of the items that got worse in a metric, and prints how many moved each way."""
+    metric_diff = movers.diff.metrics[metric]
+    pairs = metric_diff.delta.n_paired
+    if not pairs or metric_diff.direction is None:
+        cause = "its direction is unknown" if pairs else "no item has a score for it in both runs"
         raise UserError(f"Which items got worse in {metric} cannot be told: {cause}.")
-    warn(f"{found.counts['worse']:,} worse and {found.counts['better']:,} better of {found.delta.n_paired:,}")
+    warn(f"{metric_diff.counts['worse']:,} worse and {metric_diff.counts['better']:,} better of {pairs:,}")
     with showing_progress():
         return movers.ranking(metric, "worse")
 
@@ -88,14 +95,14 @@ def breakdown(
     query = parse(query_text)
     workspace = Workspace(config, runner, include_forbidden)
     with working(workspace):
-        loaded = workspace.open(path)
-        metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
-        rows, movers = workspace.select(loaded, query, chosen_parent(workspace, loaded.run, parent, previous))
-        diff = workspace.diff_if_possible(loaded.run) if movers is None else movers.diff
-        own_rows = rows[rows < len(loaded)]
-        found = break_down(loaded, key, metrics or by_urgency(loaded.run.metrics.values()), own_rows, diff)
+        items = workspace.open(path)
+        metrics = [metric_named([items.run], name) for name in dict.fromkeys(names)]
+        rows, movers = workspace.select(items, query, chosen_parent(workspace, items.run, parent, previous))
+        diff = workspace.diff_if_possible(items.run) if movers is None else movers.diff
+        candidate_rows = rows[rows < len(items)]
+        result = break_down(items, key, metrics or by_urgency(items.run.metrics.values()), candidate_rows, diff)
     if as_json:
-        click.echo(to_json(breakdown_document(found, query_text)))
+        click.echo(to_json(breakdown_document(result, query_text)))
     else:
-        notes = [line((note, "muted")) for note in breakdown_notes(found)]
-        print_trimmed(console(), spaced(breakdown_listing(found), stack(*notes) if notes else None))
+        notes = [line((note, "muted")) for note in breakdown_notes(result)]
+        print_trimmed(console(), spaced(breakdown_listing(result), stack(*notes) if notes else None))

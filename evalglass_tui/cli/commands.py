@@ -1,6 +1,6 @@
 """Every command, with its flags and help.
 
-Each imports its work only when it is run, so that `--help` and the Tab key wait for nothing but click.
+Each imports its implementation only when it is run, so that `--help` and the Tab key wait for nothing but click.
 """
 
 from pathlib import Path
@@ -16,6 +16,7 @@ ANY_PATH = click.Path(path_type=Path, readable=False)
 
 
 def _concern_codes(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    """Returns the codes that the Tab key offers after --allow. A contradiction cannot be waived."""
     from evalglass_tui.review.concerns import CODES
 
     return [code for code in CODES if code.startswith(incomplete) and code != "contradicted"]
@@ -99,14 +100,14 @@ def cli() -> None:
 @forbidden_option
 @runner_option
 @config_option
-def explore(**given: Any) -> int:
+def explore(**params: Any) -> int:
     """Open the explorer. This is the default command.
 
     Where there is no run yet, offers to make one, or the demo. With no terminal, prints what `show` does.
     """
     from evalglass_tui.cli.explore import explore
 
-    return explore(**given)
+    return explore(**params)
 
 
 @cli.command()
@@ -114,11 +115,11 @@ def explore(**given: Any) -> int:
 @json_option
 @runner_option
 @config_option
-def show(**given: Any) -> None:
+def show(**params: Any) -> None:
     """Print the verified scorecard of the latest run."""
     from evalglass_tui.cli.show import show
 
-    show(**given)
+    show(**params)
 
 
 @cli.command(short_help="Recompute every claim of every run below each PATH.")
@@ -127,7 +128,7 @@ def show(**given: Any) -> None:
 @json_option
 @runner_option
 @config_option
-def verify(**given: Any) -> int:
+def verify(**params: Any) -> int:
     """Recompute every claim of every run below each PATH.
 
     Exits 2 if a run is unreadable or a PATH holds none, else 1 if a run is contradicted, else 0. A red verdict that
@@ -135,7 +136,7 @@ def verify(**given: Any) -> int:
     """
     from evalglass_tui.cli.verify import verify
 
-    return verify(**given)
+    return verify(**params)
 
 
 @cli.command(short_help="List scores with their text, worst first.")
@@ -148,7 +149,7 @@ def verify(**given: Any) -> int:
 @forbidden_option
 @runner_option
 @config_option
-def items(**given: Any) -> None:
+def items(**params: Any) -> None:
     """List the latest run's scores with their text, one to a row, worst first.
 
     With a parent, or a term such as is:worse, each row also has the parent's value.
@@ -163,7 +164,7 @@ def items(**given: Any) -> None:
     """
     from evalglass_tui.cli.items import items
 
-    items(**given)
+    items(**params)
 
 
 @cli.command(short_help="Find what a metric's failures have in common, in metadata or text.")
@@ -178,14 +179,14 @@ def items(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def slices(**given: Any) -> None:
+def slices(**params: Any) -> None:
     """Find where a metric's failures concentrate: in metadata, or in the words, shapes, length and fields of the text.
 
     A graded metric with no threshold is sliced by its mean.
     """
     from evalglass_tui.cli.causes import slices
 
-    slices(**given)
+    slices(**params)
 
 
 @cli.command(short_help="Give each metric for each value of a metadata key.")
@@ -199,14 +200,14 @@ def slices(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def breakdown(**given: Any) -> None:
+def breakdown(**params: Any) -> None:
     """Give the mean, interval and change of each metric for each value of a metadata key.
 
     The change is against the baseline, or for a log the run before it, if there is one.
     """
     from evalglass_tui.cli.causes import breakdown
 
-    breakdown(**given)
+    breakdown(**params)
 
 
 @cli.command(short_help="Follow each example across runs: what broke, when, and at which commit.")
@@ -218,7 +219,7 @@ def breakdown(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def history(**given: Any) -> None:
+def history(**params: Any) -> None:
     """Follow each example of the latest run back through the runs before it.
 
     Prints a trend for each metric, the runs in which examples broke with the commits that led there, and each example
@@ -226,7 +227,7 @@ def history(**given: Any) -> None:
     """
     from evalglass_tui.cli.items import history
 
-    history(**given)
+    history(**params)
 
 
 @cli.command(short_help="Put two or more runs side by side, and say which is best, tied or behind.")
@@ -237,7 +238,7 @@ def history(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def compare(**given: Any) -> None:
+def compare(**params: Any) -> None:
     """Compare two or more runs in every metric, on the examples that count in all of them.
 
     A PATH stands for each of its latest runs, so one folder of logs, or one file with several columns, is enough.
@@ -245,7 +246,7 @@ def compare(**given: Any) -> None:
     """
     from evalglass_tui.cli.review import compare
 
-    compare(**given)
+    compare(**params)
 
 
 @cli.command(short_help="Tag, note or label an example, or import labels.")
@@ -264,7 +265,7 @@ def compare(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def label(**given: Any) -> None:
+def label(**params: Any) -> None:
     """Say something of the example ID in the latest run, and print what has been said of it.
 
     A tag or a note follows its example from run to run. A label judges one output, and is stale once that changes.
@@ -272,7 +273,7 @@ def label(**given: Any) -> None:
     """
     from evalglass_tui.cli.labels import label
 
-    label(**given)
+    label(**params)
 
 
 @cli.command(short_help="Compare an evaluator's verdicts with your labels.")
@@ -283,11 +284,11 @@ def label(**given: Any) -> None:
 @forbidden_option
 @runner_option
 @config_option
-def agreement(**given: Any) -> None:
+def agreement(**params: Any) -> None:
     """Print how far a metric's evaluator agrees with the labels, and its pass rate corrected for its errors."""
     from evalglass_tui.cli.labels import agreement
 
-    agreement(**given)
+    agreement(**params)
 
 
 @cli.command(short_help="Review a candidate against its baseline, or against any other run.")
@@ -301,7 +302,7 @@ def agreement(**given: Any) -> None:
 @json_option
 @runner_option
 @config_option
-def diff(**given: Any) -> int:
+def diff(**params: Any) -> int:
     """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
 
     A log has no baseline, so its parent is the run before it.
@@ -310,7 +311,7 @@ def diff(**given: Any) -> int:
     """
     from evalglass_tui.cli.review import diff
 
-    return diff(**given)
+    return diff(**params)
 
 
 @cli.command(short_help="Review a candidate, and make it the baseline.")
@@ -323,14 +324,14 @@ def diff(**given: Any) -> int:
 @click.option("--undo", is_flag=True, help="Take back the last promotion.")
 @runner_option
 @config_option
-def promote(**given: Any) -> int:
+def promote(**params: Any) -> int:
     """Show the review of CANDIDATE, ask, and make it the baseline. The old baseline is kept.
 
     Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
     """
     from evalglass_tui.cli.review import promote
 
-    return promote(**given)
+    return promote(**params)
 
 
 @cli.command(short_help="Follow runs as they are written, and rerun on save.")
@@ -344,11 +345,11 @@ def promote(**given: Any) -> int:
 @forbidden_option
 @runner_option
 @config_option
-def watch(**given: Any) -> int:
+def watch(**params: Any) -> int:
     """Show each run below PATH as it lands, and what moved since the one before.
 
     Nothing is run without --run or --exec. With no terminal, prints one line per iteration.
     """
     from evalglass_tui.cli.watch import watch
 
-    return watch(**given)
+    return watch(**params)

@@ -1,4 +1,4 @@
-"""evalglass-tui [PATH]"""
+"""The default command, `evalglass-tui [PATH]`, which opens the explorer."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,15 +19,18 @@ if TYPE_CHECKING:
 def explore(
     path: Path, demo: bool, parent: Path | None, include_forbidden: bool, runner: str | None, config: Path | None
 ) -> int:
+    """Opens the explorer, and returns the exit code. Where there is no run, it offers a first run or the demo."""
     workspace = Workspace(config, runner, include_forbidden=True)  # the explorer guards what it exports
 
-    def show(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
+    def run_explorer(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 
+        candidate = refs[0] if len(refs) == 1 else None
         with showing_progress():
-            chosen = workspace.find_parent(parent, refs[0] if len(refs) == 1 else None) if parent else None
-        return Explorer(top, refs, Options(config, include_forbidden, chosen, plan), workspace).run_to_exit_code()
+            parent_ref = workspace.find_parent(parent, candidate) if parent else None
+        options = Options(config, include_forbidden, parent_ref, plan)
+        return Explorer(top, refs, options, workspace).run_to_exit_code()
 
     def open_runs(top: Path) -> int:
         if not has_terminal():
@@ -37,12 +40,12 @@ def explore(
             return 0
         with showing_progress():
             refs = workspace.catalog.find_current(top)
-        if all(ref.role == "baseline" for ref in refs) and top.is_dir():  # as in a fresh clone
+        if all(ref.role == "baseline" for ref in refs) and top.is_dir():  # only baselines, as in a fresh clone
             from evalglass_tui.cli.first_contact import offer_first_run, project_without_run
 
             if (scope := project_without_run(top, config, runner)) and (plan := offer_first_run(scope)):
-                return show(scope.top, [], plan)
-        return show(top, refs)
+                return run_explorer(scope.top, [], plan)
+        return run_explorer(top, refs)
 
     try:
         if not demo:
@@ -52,7 +55,7 @@ def explore(
 
         if scope := project_without_run(path, config, runner):
             plan = offer_first_run(scope)
-            return show(scope.top, [], plan) if plan else COULD_NOT
+            return run_explorer(scope.top, [], plan) if plan else COULD_NOT
         if not offer_demo(path, runner, error):
             return COULD_NOT
     with sample_copy() as samples:

@@ -14,16 +14,16 @@ from evalglass_tui.wording import suggestion
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_DEFAULT = "explore"
+_DEFAULT_COMMAND = "explore"
 
 
 class PipeClosed(Exception):
-    """Nobody reads the output any more."""
+    """Raised when nobody reads the output any more."""
 
 
 @contextmanager
 def _hiding_broken_pipes() -> Iterator[None]:
-    """Click answers a broken pipe with exit 1, which would read as a verdict."""
+    """Turns BrokenPipeError into PipeClosed. Click would answer it with exit 1, which would read as a verdict."""
     try:
         yield
     except BrokenPipeError:
@@ -31,20 +31,22 @@ def _hiding_broken_pipes() -> Iterator[None]:
 
 
 class Commands(click.Group):
+    """The group of all commands, which runs `explore` when the command line names none."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order that they are declared, which is that of a day's work."""
+        """Returns the commands in the order that they are declared, which follows a day's work."""
         return list(self.commands)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_completing = ctx.resilient_parsing
         if is_completing and not args:
             return super().parse_args(ctx, args)
-        own_flags = [flag for param in self.get_params(ctx) for flag in param.opts]
-        if not args or (args[0] not in self.commands and args[0].partition("=")[0] not in own_flags):
-            is_no_path = args and not is_completing and not os.path.lexists(args[0])
-            if is_no_path and (advice := suggestion(args[0], self.commands, 0.7)):
+        group_flags = [flag for param in self.get_params(ctx) for flag in param.opts]
+        if not args or (args[0] not in self.commands and args[0].partition("=")[0] not in group_flags):
+            is_missing_path = args and not is_completing and not os.path.lexists(args[0])
+            if is_missing_path and (advice := suggestion(args[0], self.commands, 0.7)):
                 raise UserError(f"{args[0]} is not a command, file or folder.{advice}")
-            args = [_DEFAULT, *args]
+            args = [_DEFAULT_COMMAND, *args]
         with _hiding_broken_pipes():
             return super().parse_args(ctx, args)
 
@@ -53,15 +55,15 @@ class Commands(click.Group):
             return super().invoke(ctx)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
-        """The first word may be a command, or a path or flag of the default one."""
+        """Returns completions for the first word, which may be a command, or a path or flag of the default one."""
         from click.shell_completion import CompletionItem
 
-        found = super().shell_complete(ctx, incomplete)
+        completions = super().shell_complete(ctx, incomplete)
         if incomplete.startswith("-"):
-            default = self.commands[_DEFAULT]
+            default = self.commands[_DEFAULT_COMMAND]
             flags = default.shell_complete(click.Context(default, ctx), incomplete)
-            return list({item.value: item for item in (*flags, *found)}.values())
-        if not found:
+            return list({item.value: item for item in (*flags, *completions)}.values())
+        if not completions:
             return [CompletionItem(incomplete, type="file")]
         # Bash would drop the commands if it were asked to add the paths itself.
-        return found + [CompletionItem(name) for name in sorted(glob.glob(f"{incomplete}*"))]  # noqa: PTH207
+        return completions + [CompletionItem(name) for name in sorted(glob.glob(f"{incomplete}*"))]  # noqa: PTH207

@@ -1,4 +1,4 @@
-"""evalglass-tui items and history"""
+"""The `items` and `history` commands, which list a run's items and follow them back through earlier runs."""
 
 import sys
 from dataclasses import replace
@@ -41,19 +41,20 @@ def items(
     query = parse(query_text)
     workspace = Workspace(config, runner, include_forbidden)
     with working(workspace):
-        loaded = workspace.open(path)
+        run_items = workspace.open(path)
         if form == "table" and not per_example and not query.needs_history:  # for the table's history column
-            workspace.history(loaded, QUICK)
-        rows, movers = workspace.select(loaded, query, chosen_parent(workspace, loaded.run, parent, previous))
+            workspace.history(run_items, QUICK)
+        rows, movers = workspace.select(run_items, query, chosen_parent(workspace, run_items.run, parent, previous))
     if per_example:
-        own = rows[rows < len(loaded)]
-        if len(own) < len(rows):
-            warn(f"--per-example leaves out the {plural(len(rows) - len(own), 'item')} that only the parent has")
-        listing = examples_listing(loaded, loaded.one_per_example(own))
-        export = per_example_export(loaded, own, include_forbidden)
+        candidate_rows = rows[rows < len(run_items)]
+        if len(candidate_rows) < len(rows):
+            left_out = plural(len(rows) - len(candidate_rows), "item")
+            warn(f"--per-example leaves out the {left_out} that only the parent has")
+        listing = examples_listing(run_items, run_items.one_per_example(candidate_rows))
+        export = per_example_export(run_items, candidate_rows, include_forbidden)
     elif movers is None:
-        listing = items_listing(loaded, rows)
-        export = Export(item_documents(loaded, rows, include_forbidden))
+        listing = items_listing(run_items, rows)
+        export = Export(item_documents(run_items, rows, include_forbidden))
     else:
         listing = movers_listing(movers, rows)
         export = Export(mover_documents(movers, rows, include_forbidden))
@@ -64,8 +65,10 @@ def items(
     width = max(out.width, listing.least_width) if per_example else out.width  # no metric may be left out
     for text in replace(listing, empty="No item matches.").lines(width):
         out.print(text, soft_wrap=True)
-    if query.terms and (means := means_in_brief((loaded if movers is None else movers).means_of(rows))):
-        warn(means)
+    if query.terms:
+        searched = run_items if movers is None else movers
+        if means := means_in_brief(searched.means_of(rows)):
+            warn(means)
 
 
 def history(
@@ -81,16 +84,18 @@ def history(
     query = parse(query_text)
     workspace = Workspace(config, runner, include_forbidden)
     with working(workspace):
-        loaded = workspace.open(path, with_text=bool(query.terms))
-        metrics = [metric_named([loaded.run], name) for name in dict.fromkeys(names)]
-        found = workspace.history(loaded, Window(last) if last else None, warns_of_skips=not query.needs_history)
-        rows = workspace.select(loaded, query).rows if query.terms else None
-    chosen = None
+        run_items = workspace.open(path, with_text=bool(query.terms))
+        metrics = [metric_named([run_items.run], name) for name in dict.fromkeys(names)]
+        window = Window(last) if last else None
+        run_history = workspace.history(run_items, window, warns_of_skips=not query.needs_history)
+        rows = workspace.select(run_items, query).rows if query.terms else None
+    is_chosen = None
     if rows is not None:
-        chosen = np.isin(np.arange(len(found.index)), found.index.of_row[rows[rows < len(loaded)]])
-        if not chosen.any():
+        candidate_rows = rows[rows < len(run_items)]
+        is_chosen = np.isin(np.arange(len(run_history.index)), run_history.index.of_row[candidate_rows])
+        if not is_chosen.any():
             warn("no item matches the filter")
-    overview = Overview(loaded, found, metrics, chosen)
+    overview = Overview(run_items, run_history, metrics, is_chosen)
     if as_json:
         click.echo(to_json(history_document(overview), indent=None))  # indenting would give each value a line
     else:

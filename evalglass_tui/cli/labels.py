@@ -1,6 +1,7 @@
-"""evalglass-tui label and agreement"""
+"""The `label` and `agreement` commands, which record the user's judgements and compare an evaluator with them."""
 
 import shlex
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,10 +64,14 @@ def label(
     if table or is_edit:
         notebook.check_writable()
     if table:
-        _import(notebook, table, metric, is_random)
+        _import_table(notebook, table, metric, is_random)
     elif name is not None:
         target = NamedItems(notebook, [name]).target(name, metric, needs_metric=passes or fails)
-        _print_said(_edit(target, PASS if passes else FAIL if fails else None, tags, note, clear), items.examples)
+        verdict = None
+        if passes or fails:
+            verdict = PASS if passes else FAIL
+        edited = _write_edits(target, verdict, tags, note, clear)
+        _print_notes(edited, items.examples)
     if notebook.is_outdated and not notebook.is_in_use:
         warn(
             f"started {short_path(notebook.file.path)}. Commit it. "
@@ -74,47 +79,55 @@ def label(
         )
 
 
-def _edit(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
+def _write_edits(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
+    """Writes the edits to the notes file, and returns the target with a notebook that includes them."""
     entries = target.clearing() if clear else []
-    start = replace(target, is_cleared=clear)
+    after_clearing = replace(target, is_cleared=clear)
     if verdict:
-        entries += start.labelling(verdict)
+        entries += after_clearing.labelling(verdict)
     for tag in dict.fromkeys(tags):
-        entries += start.tagging(tag)
+        entries += after_clearing.tagging(tag)
     if note is not None:
-        entries += start.noting(note)
+        entries += after_clearing.noting(note)
     return replace(target, notebook=target.notebook.after_writing(entries))
 
 
-def _print_said(target: Target, examples: Examples) -> None:
+def _print_notes(target: Target, examples: Examples) -> None:
+    """Prints the tags, notes and label of each of a target's scores."""
     notebook = target.notebook
     scores = target.notebook.run.scores
     has_repeats = len({scores.unit[row] for row in target.rows}) > 1
-    said: list[Piece] = []
+    sections: list[Piece] = []
     for row in target.rows:
         title = joined("  ", (target.name, "strong"), scores.metric[row], scores.unit[row] if has_repeats else None)
-        said += filter(None, [section(title, facts(note_facts(notebook, row, examples.is_withheld(row))))])
-    print_trimmed(console(), spaced(*said) if said else line(f"{target.name} has no tag, note or label."))
+        notes = facts(note_facts(notebook, row, examples.is_withheld(row)))
+        if notes is not None:
+            sections.append(section(title, notes))
+    print_trimmed(console(), spaced(*sections) if sections else line(f"{target.name} has no tag, note or label."))
 
 
-def _import(notebook: Notebook, path: Path, metric: str | None, is_random: bool) -> None:
+def _import_table(notebook: Notebook, path: Path, metric: str | None, is_random: bool) -> None:
+    """Adds the entries of a CSV or JSON Lines file to the notes, and reports what was added and passed over."""
     with showing_progress():
-        found = prepare_import(notebook, path, metric, is_random)
-        notebook.file.append(found.entries)
-    new = [plural(sum(entry.kind == kind for entry in found.entries), kind) for kind in ("label", "tag", "note")]
-    click.echo(safe(f"Added {new[0]}, {new[1]} and {new[2]} to {short_path(notebook.file.path)}."))
-    if known := found.labels - sum(entry.kind == "label" for entry in found.entries):
-        warn(f"the notes file already had {known:,} of these labels")
-    if found.blank_rows:
-        warn(f"passed over {plural(found.blank_rows, 'row')} with no label, tag or note. An import only adds")
-    if found.other_columns:
-        warn(f"these columns were not read: {first_few(found.other_columns, 12)}")
-    if found.changed_labels:
-        warn(f"{plural(found.changed_labels, 'label')} replaced one that said the opposite")
-    if found.over_stale_labels:
-        outputs = plural(found.over_stale_labels, "output")
+        imported = prepare_import(notebook, path, metric, is_random)
+        notebook.file.append(imported.entries)
+    added = Counter(entry.kind for entry in imported.entries)
+    labels = plural(added["label"], "label")
+    tags = plural(added["tag"], "tag")
+    notes = plural(added["note"], "note")
+    click.echo(safe(f"Added {labels}, {tags} and {notes} to {short_path(notebook.file.path)}."))
+    if known_labels := imported.labels - added["label"]:
+        warn(f"the notes file already had {known_labels:,} of these labels")
+    if imported.blank_rows:
+        warn(f"passed over {plural(imported.blank_rows, 'row')} with no label, tag or note. An import only adds")
+    if imported.other_columns:
+        warn(f"these columns were not read: {first_few(imported.other_columns, 12)}")
+    if imported.changed_labels:
+        warn(f"{plural(imported.changed_labels, 'label')} replaced one that said the opposite")
+    if imported.over_stale_labels:
+        outputs = plural(imported.over_stale_labels, "output")
         warn(f"{outputs} changed after an earlier label. The import is taken to judge them as they are now")
-    if found.labels and not is_random:
+    if imported.labels and not is_random:
         warn("imported labels give no corrected pass rate unless they are of a random sample, and you add --random")
 
 
@@ -130,26 +143,30 @@ def agreement(
     workspace = Workspace(config, runner, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
-    found = Agreement(items.notebook, _chosen_metric(items.notebook, metric))
+    result = Agreement(items.notebook, _chosen_metric(items.notebook, metric))
     with showing_progress():
-        _ = found.corrected
-    advice = workspace.presenter(items.run.ref.format).draft_calibration(found, draft) if draft else ""
+        _ = result.corrected  # it is cached, so compute it while progress is shown
+    advice = workspace.presenter(items.run.ref.format).draft_calibration(result, draft) if draft else ""
     if as_json:
-        click.echo(to_json(agreement_document(found)))
+        click.echo(to_json(agreement_document(result)))
     else:
-        query = shlex.quote(f"metric:{literal(found.name)} is:disputed")
-        disputed = disputed_section(items, found, f", which evalglass-tui items PATH --filter {query} lists")
-        print_trimmed(console(), spaced(agreement_listing(found), disputed))
+        query = shlex.quote(f"metric:{literal(result.name)} is:disputed")
+        disputed = disputed_section(items, result, f", which evalglass-tui items PATH --filter {query} lists")
+        print_trimmed(console(), spaced(agreement_listing(result), disputed))
     if advice:
         warn(advice)
 
 
 def _chosen_metric(notebook: Notebook, name: str | None) -> str:
+    """Returns the metric that was named, else the only one that has labels, else the only one that can have them."""
     run = notebook.run
     if name is not None:
-        check_can_be_labelled(run, metric := metric_named([run], name))
+        metric = metric_named([run], name)
+        check_can_be_labelled(run, metric)
         return metric.name
-    choices = notebook.labelled_metrics or [one.name for one in run.metrics.values() if can_be_labelled(run, one)]
+    choices = notebook.labelled_metrics
+    if not choices:
+        choices = [metric.name for metric in run.metrics.values() if can_be_labelled(run, metric)]
     if len(choices) != 1:
         raise UserError(f"Name one with --metric: {', '.join(choices)}" if choices else "No metric here has items.")
     return choices[0]

@@ -12,6 +12,8 @@ from evalglass_tui.cli.commands import cli
 from evalglass_tui.cli.group import PipeClosed
 from evalglass_tui.errors import COULD_NOT, UserError
 
+_INTERRUPTED = 130
+
 
 def main() -> None:
     garbage_collector.tune_for_a_command()
@@ -27,8 +29,10 @@ def main() -> None:
 
 
 def _run() -> int | None:
+    """Runs the command line, and returns its exit code. None stands for 0."""
     # Python leaves a stream as None if its descriptor was closed when it started.
-    sys.stdin, sys.stderr = sys.stdin or io.StringIO(), sys.stderr or io.StringIO()
+    sys.stdin = sys.stdin or io.StringIO()
+    sys.stderr = sys.stderr or io.StringIO()
     if not sys.stdout:
         raise UserError("standard output is closed. To discard the output, send it to /dev/null.")
     try:
@@ -37,11 +41,12 @@ def _run() -> int | None:
         error.show()
         return COULD_NOT
     except click.Abort:
-        return 130
+        return _INTERRUPTED
     return code
 
 
 def _fail(error: Exception) -> int:
+    """Reports an error if standard error can still take it, and returns the exit code."""
     from evalglass_tui.cli.shared import warn
 
     if not isinstance(error, BrokenPipeError | PipeClosed):

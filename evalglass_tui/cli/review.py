@@ -1,4 +1,4 @@
-"""evalglass-tui diff, promote and compare"""
+"""The `diff`, `promote` and `compare` commands, which judge runs against each other."""
 
 import shlex
 from dataclasses import replace
@@ -38,7 +38,7 @@ from evalglass_tui.triage.query import parse
 from evalglass_tui.workspace.parents import PREVIOUS, usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
-REFUSED = 1
+_REFUSED = 1
 _MOVERS_PRINTED = 10
 
 
@@ -60,17 +60,17 @@ def diff(
     workspace = Workspace(config, runner)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        named = named_parent(workspace, run, parent, previous)
+        parent_ref = named_parent(workspace, run, parent, previous)
         if run.ref.features.holds_its_parent:
-            other = workspace.load_parent(named, run.ref) if named else None
-            output = workspace.presenter(run.ref.format).own_review(run, other, previous, frozenset(waivers))
+            named_run = workspace.load_parent(parent_ref, run.ref) if parent_ref else None
+            output = workspace.presenter(run.ref.format).own_review(run, named_run, previous, frozenset(waivers))
         else:
-            choice = PREVIOUS if previous else usual_parent(run, named)
-            before = workspace.parent(run, choice, with_text=False).run
-            reviewed = workspace.review(run, before, ReviewOptions(require_improvement, strict), frozenset(waivers))
-            parent_flag = " --parent PATH" if parent else " --previous" if previous else ""
-            output = _review_output(workspace, reviewed, before, parent_flag)
-    warn_of_idle_waivers(output.review)
+            choice = PREVIOUS if previous else usual_parent(run, parent_ref)
+            parent_run = workspace.parent(run, choice, with_text=False).run
+            options = ReviewOptions(require_improvement, strict)
+            reviewed = workspace.review(run, parent_run, options, frozenset(waivers))
+            output = _review_output(workspace, reviewed, parent_run, _parent_flag(parent, previous))
+    _warn_of_unused_waivers(output.review)
     if form == "text":
         print_trimmed(console(), output.text())
     else:
@@ -78,13 +78,20 @@ def diff(
     return int(output.review.recommendation != "promote")
 
 
+def _parent_flag(parent: Path | None, previous: bool) -> str:
+    """Returns the flag that makes another command use the same parent, after a space, or "" if none is needed."""
+    if parent:
+        return " --parent PATH"
+    return " --previous" if previous else ""
+
+
 def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_flag: str) -> ReviewOutput:
     """Returns the three forms of a review. Text is read only where notes, or the list of movers, need it."""
     candidate = reviewed.candidate
     with_text = has_notes(candidate)
-    after = workspace.items(candidate, with_text=with_text)
-    after.history = reviewed.flaky.history if reviewed.flaky else None
-    movers = ReviewedMovers.of(reviewed, workspace.items(parent, "parent", with_text), after)
+    candidate_items = workspace.items(candidate, with_text=with_text)
+    candidate_items.history = reviewed.flaky.history if reviewed.flaky else None
+    movers = ReviewedMovers.of(reviewed, workspace.items(parent, "parent", with_text), candidate_items)
     command = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
 
     def worst_movers() -> tuple[Rows, int]:
@@ -94,9 +101,9 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
 
     def text() -> RenderableType:
         has_text = candidate.ref.features.holds_its_text
-        shown = (
-            replace(movers, candidate=replace(after, examples=workspace.examples(candidate))) if has_text else movers
-        )
+        shown = movers
+        if has_text:
+            shown = replace(movers, candidate=replace(candidate_items, examples=workspace.examples(candidate)))
         rows, hidden = worst_movers()
         listing = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
         more = and_more(hidden, f", which {command} lists")
@@ -110,7 +117,7 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
     )
 
 
-def warn_of_idle_waivers(reviewed: Waivable) -> None:
+def _warn_of_unused_waivers(reviewed: Waivable) -> None:
     for waiver in sorted(reviewed.waivers.difference(reviewed.waivers_used)):
         warn(f"--allow {waiver} matches no concern")
 
@@ -137,17 +144,18 @@ def promote(
     reviewed = promotion.review
     target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
-    warn_of_idle_waivers(reviewed)
+    _warn_of_unused_waivers(reviewed)
     if promotion.refusal or reviewed.open:
         flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in reviewed.open))
-        warn(f"Not promoted: {promotion.refusal or f'concerns are open. To promote all the same, add {flags}'}")
-        return REFUSED
+        reason = promotion.refusal or f"concerns are open. To promote all the same, add {flags}"
+        warn(f"Not promoted: {reason}")
+        return _REFUSED
     if not promotion.draft.is_latest:
         warn(f"this is not the latest run, but {run_name(reviewed.candidate)}")
     for note in promotion.notes:
         warn(note)
-    if not _agrees(f"Make this run the baseline at {short_path(target)}?", yes):
-        return REFUSED
+    if not _user_agrees(f"Make this run the baseline at {short_path(target)}?", yes):
+        return _REFUSED
     promotion.carry_out(reviewed.waivers)
     click.echo("\n" + safe(f"Promoted. Commit {' and '.join(map(short_path, promotion.files))}."))
     return 0
@@ -156,14 +164,15 @@ def promote(
 def _undo(undo: Undo, yes: bool) -> int:
     if undo.warning:
         warn(undo.warning)
-    if not _agrees(undo.question, yes):
-        return REFUSED
+    if not _user_agrees(undo.question, yes):
+        return _REFUSED
     undo.carry_out()
     click.echo(safe(undo.outcome))
     return 0
 
 
-def _agrees(question: str, yes: bool) -> bool:
+def _user_agrees(question: str, yes: bool) -> bool:
+    """Whether the user agrees, by --yes or when asked. Raises UserError if there is no terminal to ask in."""
     if not yes and not has_terminal():
         raise UserError("Nothing was written: there is no terminal to ask in. Add --yes.")
     return yes or click.confirm(safe(question))

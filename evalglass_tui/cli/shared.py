@@ -21,22 +21,25 @@ from evalglass_tui.workspace.workspace import Workspace
 
 _PIPED_WIDTH = 120
 _QUIET_SECONDS = 0.3
+_REDRAW_SECONDS = 0.1
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """Rich would exit with 1, which reads as a verdict."""
+        """Raises BrokenPipeError. Rich would exit with 1, which reads as a verdict."""
         raise BrokenPipeError
 
 
 def console(stderr: bool = False) -> Console:
+    """Returns a console for standard output or standard error, with Rich's markup and highlighting off."""
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
     return _Console(stderr=stderr, theme=TERMINAL, width=width, markup=False, highlight=False, emoji=False)
 
 
 def print_trimmed(out: Console, renderable: RenderableType) -> None:
-    """Rich pads table cells with spaces, which only get in the way in a file or a diff."""
+    """Prints with no spaces at the ends of lines. Rich pads table cells with them, which spoils a file or a diff."""
     with out.capture() as captured:
         out.print(renderable)
     out.file.writelines(f"{row.rstrip()}\n" for row in captured.get().removesuffix("\n").split("\n"))
@@ -44,6 +47,7 @@ def print_trimmed(out: Console, renderable: RenderableType) -> None:
 
 
 def warn(message: object) -> None:
+    """Prints a message on standard error, after the program's name."""
     print(f"evalglass-tui: {safe_lines(str(message))}", file=sys.stderr)
 
 
@@ -53,25 +57,25 @@ def has_terminal() -> bool:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """One line on standard error, if that is a terminal and the work takes a noticeable time."""
+    """Shows progress in one line on standard error, if that is a terminal and the work takes a noticeable time."""
     if not sys.stderr.isatty():
         yield
         return
     errors = console(stderr=True)
-    due = time.monotonic() + _QUIET_SECONDS
+    next_draw = time.monotonic() + _QUIET_SECONDS
 
     def show(doing: str, fraction: float | None) -> None:
-        nonlocal due
-        if time.monotonic() > due:
-            due = time.monotonic() + 0.1
-            sys.stderr.write("\r\x1b[K")
+        nonlocal next_draw
+        if time.monotonic() > next_draw:
+            next_draw = time.monotonic() + _REDRAW_SECONDS
+            sys.stderr.write(_CLEAR_LINE)
             errors.print(progress_bar(doing, fraction), end="")
 
     try:
         with progress.listening(show):
             yield
     finally:
-        sys.stderr.write("\r\x1b[K")
+        sys.stderr.write(_CLEAR_LINE)
         sys.stderr.flush()
 
 

@@ -1,4 +1,4 @@
-"""evalglass-tui show"""
+"""The `show` command, which prints the verified scorecard of one run."""
 
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
         needs_examples = explained or has_notes(run) or (run.may_hold_forbidden_text and run.clusters)
         items = Items(run, workspace.examples(run) if needs_examples else Examples.none(run.scores), QUICK_EFFORT)
         for name in explained:
-            items.rankings(name)
+            items.rankings(name)  # they are cached, so compute them while progress is shown
         if any(items.count(name, "failing") for name in explained):
             workspace.history(items, QUICK)
     for problem in items.notebook.contents.problems:

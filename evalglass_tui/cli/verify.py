@@ -1,4 +1,4 @@
-"""evalglass-tui verify"""
+"""The `verify` command, which recomputes the claims of every run below some paths."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | None, config: Path | None) -> int:
     out = console()
     rows = []
-    words = Counter[str]()
+    word_counts: Counter[str] = Counter()
     searched_in_vain = False
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
@@ -34,25 +34,29 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | N
             workspace = Workspace(config, runner)
             for run in _verify_below(path, workspace, unread):
                 rows.append(verification_row(run, workspace))
-                words[run.status_word] += 1
-                for text in () if as_json else verification_lines(run):
-                    out.print(text, soft_wrap=True)
+                word_counts[run.status_word] += 1
+                if not as_json:
+                    for text in verification_lines(run):
+                        out.print(text, soft_wrap=True)
         except UserError as error:
             warn(error)
             searched_in_vain = True
     for folder, cause in unread.items():
         warn(f"{folder} could not be read, so any run in it is not verified: {cause}")
-    counts = Counter(row["status"] for row in rows)
+    status_counts = Counter(row["status"] for row in rows)
     if as_json:
         click.echo(to_json({"runs": rows, "unread_folders": list(unread)}))
     elif len(rows) > 1:
-        out.print(line(", ".join(f"{count:,} {word}" for word, count in words.items())))
-    if searched_in_vain or counts["unreadable"] or (strict and unread):
+        out.print(line(", ".join(f"{count:,} {word}" for word, count in word_counts.items())))
+    if searched_in_vain or status_counts["unreadable"] or (strict and unread):
         return 2
-    return int(bool(counts["contradicted"] or (strict and counts["unconfirmed"])))
+    if status_counts["contradicted"] or (strict and status_counts["unconfirmed"]):
+        return 1
+    return 0
 
 
 def _verify_below(path: Path, workspace: Workspace, unread: dict[Path, str]) -> Iterator[RunSummary]:
+    """Yields each run at or below a path once it is verified. An unreadable run gives a summary that says why."""
     try:
         with showing_progress():
             refs = workspace.catalog.find_all(path, unread)
@@ -69,11 +73,14 @@ def _verify_below(path: Path, workspace: Workspace, unread: dict[Path, str]) -> 
 
 
 def verification_row(run: RunSummary, workspace: Workspace) -> dict[str, Any]:
-    """Keys are a public interface: add, but never rename or remove."""
-    own = workspace.format(run.ref.format) if run.ref.format else None
+    """Returns the result of verifying a run, as JSON.
+
+    Its keys are a public interface: add, but never rename or remove.
+    """
+    format = workspace.format(run.ref.format) if run.ref.format else None
     return {
-        "kind": own.kind if own else "run",
-        "format": own.name if own else None,
+        "kind": format.kind if format else "run",
+        "format": format.name if format else None,
         "path": str(run.path),
         "part": run.ref.part,
         "run_id": run.run_id if isinstance(run, Run) else None,

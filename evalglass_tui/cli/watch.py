@@ -1,4 +1,4 @@
-"""evalglass-tui watch"""
+"""The `watch` command, which follows runs as they are written and can rerun on a save."""
 
 import asyncio
 import shlex
@@ -43,13 +43,14 @@ def watch(
         samples = cleanup.enter_context(sample_copy()) if demo else None
         scope = WatchScope(samples / LABELLED_SAMPLE if samples else path, config, also, ignore, runner)
         scope.check()
-        command = Command(shell_command, Path.cwd()) if shell_command else _own(scope) if run_own else None
+        command = None
+        if shell_command:
+            command = Command(shell_command, Path.cwd())
+        elif run_own:
+            command = _project_command(scope)
         has_no_inputs = command is not None and not (scope.configs or also)
-        plan = (
-            _demo_plan(scope, poll)
-            if demo
-            else WatchPlan(scope, command, poll, hint=_NO_INPUTS if has_no_inputs else "")
-        )
+        hint = _NO_INPUTS if has_no_inputs else ""
+        plan = _demo_plan(scope, poll) if demo else WatchPlan(scope, command, poll, hint=hint)
         if not has_terminal():
             asyncio.run(_print_iterations(plan))
             return 0
@@ -59,7 +60,8 @@ def watch(
         return Explorer(scope.top, [], Options(config, include_forbidden, watch=plan)).run_to_exit_code()
 
 
-def _own(scope: WatchScope) -> Command:
+def _project_command(scope: WatchScope) -> Command:
+    """Returns the project's own command, for --run. Raises UserError unless there is exactly one config."""
     if len(scope.configs) != 1:
         listed = "".join(f"\n  {config}" for config in scope.configs)
         remedy = "Name it with --config" + ("" if listed else ", or give the command itself with --exec")
@@ -73,23 +75,25 @@ def _demo_plan(scope: WatchScope, poll: bool) -> WatchPlan:
         f"Edit {scope.top / 'evaluators/days.py'}\n"
         "It is too lenient. Set ONE_DAY_ONLY to True and save; e opens it in $EDITOR."
     )
-    return WatchPlan(scope, Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top), poll, hint=hint)
+    command = Command(shlex.join([sys.executable, "../tools/runner.py"]), scope.top)
+    return WatchPlan(scope, command, poll, hint=hint)
 
 
 async def _print_iterations(plan: WatchPlan) -> None:
-    last: Iteration | None = None
+    """Watches without a terminal, and prints each new iteration, reason for staleness and crash once."""
+    last_iteration: Iteration | None = None
     last_stale = last_crash = ""
 
     def say(words: str) -> None:
         click.echo(f"{time.strftime('%H:%M:%S')}  {safe(words)}")
 
-    def changed() -> None:
-        nonlocal last, last_stale, last_crash
+    def print_news() -> None:
+        nonlocal last_iteration, last_stale, last_crash
         iterations = watcher.follower.timeline.iterations
         stale = why_stale(watcher)
-        if iterations and iterations[-1] is not last:
-            last = iterations[-1]
-            say(iteration_line(last).plain)
+        if iterations and iterations[-1] is not last_iteration:
+            last_iteration = iterations[-1]
+            say(iteration_line(last_iteration).plain)
         if stale and stale != last_stale:
             say(f"stale: {stale}")
             for text in error_tail(watcher):
@@ -102,5 +106,5 @@ async def _print_iterations(plan: WatchPlan) -> None:
     warn(f"watching {plan.scope.top}" + (f"; a save runs: {plan.command.text}" if plan.command else ""))
     if plan.hint:
         warn(plan.hint)
-    watcher = Watcher(plan, changed)
+    watcher = Watcher(plan, print_news)
     await watcher.watch()

@@ -1,4 +1,4 @@
-"""From a path to the runs that it stands for, in one walk of the folder for all formats."""
+"""Finds the runs that a path stands for, in one walk of the folder for all formats."""
 
 import os
 import re
@@ -19,83 +19,106 @@ from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.wording import listed
 
-_SKIPPED = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
-_CURRENT = ("standalone", "latest")
+_SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
+_CURRENT_ROLES = ("standalone", "latest")
 
 
 class Catalog:
-    """Formats remember the files that they have read, so use a new catalog for each job."""
+    """Finds runs of any format.
+
+    Formats remember the files that they have read, so use a new catalog for each job.
+    """
 
     def __init__(self, config: Path | None = None, runner: str | None = None) -> None:
-        """`runner` is the format to keep to in a folder, or ALL. A file that is named is read whatever it is."""
+        """Takes the user's --config and --runner.
+
+        `runner` is the only format to look for in a folder, or ALL. A file that is named is read whatever its format.
+        """
         self.config = config
         self.runner = runner
         self._formats: dict[str, Format[Any]] = {}
 
     def format(self, name: str) -> Format[Any]:
+        """Returns the format of this name, importing its module on first use."""
         if name not in self._formats:
             self._formats[name] = import_module(FORMATS[name].module).FORMAT(self.config)
         return self._formats[name]
 
     def find(self, path: Path, with_history: bool = True, unread: dict[Path, str] | None = None) -> list[RunRef]:
-        """Every run at or below a path. Each folder that could not be read is added to `unread`, with the cause."""
+        """Returns every run at or below a path.
+
+        Each folder that could not be read is added to `unread`, with the cause.
+        """
         path = absolute(path)
         if not exists(path):
             return self._find_part(path)
         if not path.is_dir() and path.suffix not in CONFIG_SUFFIXES:
             return self._find_in_file(path)
-        return self.find_among(
-            walk(path if path.is_dir() else path.parent, with_history, {} if unread is None else unread)
-        )
+        folder = path if path.is_dir() else path.parent
+        return self.find_among(walk(folder, with_history, {} if unread is None else unread))
 
     def find_among(self, searches: dict[str, Search]) -> list[RunRef]:
+        """Returns the runs among the files that `walk` found.
+
+        Unless a runner was chosen, the fallback formats count only where no other format has a run or a project.
+        """
         if self.runner is not None:
-            return self._find_with(FORMATS if self.runner == ALL else [self.runner], searches)
+            return self._find_in_formats(FORMATS if self.runner == ALL else [self.runner], searches)
         fallbacks = [name for name, entry in FORMATS.items() if entry.is_fallback]
         others = [name for name in FORMATS if name not in fallbacks]
-        found = self._find_with(others, searches)
+        found = self._find_in_formats(others, searches)
         # If a project's run failed to start, a stray log must not be reviewed instead.
         if found or any(self.format(name).has_project(searches[name]) for name in others if searches[name].files):
             return found
-        return self._find_with(fallbacks, searches)
+        return self._find_in_formats(fallbacks, searches)
 
-    def _find_with(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
+    def _find_in_formats(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
         found = [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
-        # Several formats may take a damaged file for theirs. It is listed once, and not at all if one can read it.
+        # Several formats may take a damaged file for theirs. List it once, and as damaged only if none can read it.
         listed_as = {ref.path: ref for ref in sorted(found, key=lambda ref: not ref.damage)}
         return [ref for ref in found if not ref.damage or listed_as[ref.path] is ref]
 
     def _find_in_file(self, path: Path) -> list[RunRef]:
-        """People rename files, so every format is asked: first those that know a file by its content."""
-        named = f"{path.parent.name}/{path.name}"
-        for name in sorted(
-            FORMATS, key=lambda name: (not FORMATS[name].is_known_by_content, not FORMATS[name].suggests(named))
-        ):
+        """Returns the runs in one file, or raises InputError if no format recognises it.
+
+        People rename files, so every format is asked, starting with those that know a file by its content.
+        """
+        folder_and_name = f"{path.parent.name}/{path.name}"
+
+        def order_of_asking(name: str) -> tuple[bool, bool]:
+            return not FORMATS[name].is_known_by_content, not FORMATS[name].suggests(folder_and_name)
+
+        for name in sorted(FORMATS, key=order_of_asking):
             if found := list(self.format(name).find(Search(path, [path]))):
                 return found
-        with open_bytes(path, limits.RECORD_BYTES) as file:  # which names the cause, if it cannot even be opened
-            unknown = f"not a run, or damaged past recognition. The formats read here are {_titles(FORMATS)}"
+        with open_bytes(path, limits.RECORD_BYTES) as file:  # if the file cannot be opened, this raises the cause
+            unknown = f"not a run, or damaged past recognition. The formats read here are {_format_titles(FORMATS)}"
             raise InputError(path, unknown if file.read(1) else "the file is empty")
 
     def _find_part(self, path: Path) -> list[RunRef]:
-        """FILE::N is the Nth run in a file that holds several. A piece of its name that no other has also serves."""
+        """Returns the one run that a path of the form FILE::PART names, in a file that holds several.
+
+        PART is the run's number, its name, or a piece of its name that no other run's has.
+        """
         file, part = _file_and_part(path)
         runs = self._find_in_file(file)
         if part.isdecimal():
             found = [ref for ref in runs if str(ref.part or 1) == part]
         else:
-            found = [ref for ref in runs if ref.name == part] or [r for r in runs if part.lower() in r.name.lower()]
+            exact = [ref for ref in runs if ref.name == part]
+            found = exact or [ref for ref in runs if part.lower() in ref.name.lower()]
         if len(found) != 1:
             problem = f"{len(found)} runs that fit" if found else "no run"
-            raise UserError(f"{file} has {problem} {part}. Name one of these:{_one_to_a_line(found or runs)}")
+            raise UserError(f"{file} has {problem} {part}. Name one of these:{_one_per_line(found or runs)}")
         return found
 
     def find_again(self, ref: RunRef) -> RunRef:
-        """With its time and identity as they are now."""
+        """Returns a reference with the run's current time and identity, or the old one if the run is not found."""
         found = self.format(ref.format).find(Search(ref.path, [ref.path]))
         return next((again for again in found if again.key == ref.key), ref)
 
     def find_all(self, path: Path, unread: dict[Path, str] | None = None) -> list[RunRef]:
+        """Returns every run at or below a path, as `find` does, but raises UserError if there is none."""
         if found := self.find(path, unread=unread):
             return found
         if self.runner is None and (logs := Catalog(self.config, ALL).find(path)):
@@ -103,7 +126,7 @@ class Catalog:
                 f"No run found in {absolute(path)}, although it holds a project. Did the run fail to start? "
                 f"For the logs in it, add --runner {logs[0].format}."
             )
-        titles = _titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
+        titles = _format_titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
         raise NoRunFound(
             f"No run found in {absolute(path)}. Looked there and in every folder below it for {titles}, "
             "except in .git, node_modules, virtual environments and linked folders. "
@@ -111,62 +134,68 @@ class Catalog:
         )
 
     def find_current(self, path: Path) -> list[RunRef]:
-        """What a path stands for: its latest runs, or failing that the newest that it has."""
-        current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT]
+        """Returns the runs that a path stands for: its latest runs, or failing that the newest that it has."""
+        current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT_ROLES]
         if current and not (FORMATS[current[0].format].is_fallback and self._holds_older_runs(absolute(path))):
             return newest_of_each_series(current)
         found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
 
     def _holds_older_runs(self, top: Path) -> bool:
-        """Whether it holds older runs that are not logs. Those take priority."""
+        """Whether a folder holds older runs of a format that keeps a history folder. They take priority over logs."""
         others = [name for name, entry in FORMATS.items() if entry.history_folder]
-        return self.runner is None and top.is_dir() and bool(self._find_with(others, walk(top, True, {}, others)))
+        return self.runner is None and top.is_dir() and bool(self._find_in_formats(others, walk(top, True, {}, others)))
 
     def find_one(self, path: Path) -> RunRef:
+        """Returns the one run that a path stands for. Raises UserError if there are several, or none."""
         choices = self.find_current(path)
         if len(choices) > 1:
-            _stop_at_damage(choices)
+            _raise_if_damaged(choices)
             raise UserError(
-                f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_one_to_a_line(choices)}"
+                f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_one_per_line(choices)}"
             )
         return choices[0]
 
     def find_candidate(self, path: Path) -> RunRef:
-        """A baseline or an older run only if it is named. Otherwise a job that made no run would pass its review."""
-        found = self.find_one(path)
-        if found.role not in _CURRENT and absolute(path) not in (found.path, found.shown_path):
-            instead = "a baseline" if found.role == "baseline" else "older runs"
+        """Returns the run to review at a path.
+
+        A baseline or an older run counts only if it is named. Otherwise a job that made no run would pass its review.
+        """
+        ref = self.find_one(path)
+        if ref.role not in _CURRENT_ROLES and absolute(path) not in (ref.path, ref.shown_path):
+            instead = "a baseline" if ref.role == "baseline" else "older runs"
             raise UserError(
                 f"{absolute(path)} holds no latest run to review, only {instead}. Did the run fail to start?"
             )
-        return found
+        return ref
 
     def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
-        """Of several logs or columns at the path, the one of the candidate's series."""
+        """Returns the parent at a path. Of several logs or columns, it is the newest in the candidate's series."""
         if candidate and candidate.features.is_known_by_series:
             choices = Catalog(self.config, candidate.format).find(path)
-            alike = newest_of_each_series(
+            same_series = newest_of_each_series(
                 [ref for ref in choices if ref.role == "standalone" and (ref.series == candidate.series or ref.damage)]
             )
-            if len(alike) == 1:
-                return alike[0]
-            _stop_at_damage(alike)
+            if len(same_series) == 1:
+                return same_series[0]
+            _raise_if_damaged(same_series)
         return self.find_one(path)
 
     def find_distinct(self, path: Path) -> list[RunRef]:
         """Returns every run at or below a path once, however many copies of it there are."""
-        return distinct(self.find(path))
+        return distinct_runs(self.find(path))
 
 
 def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable[str] = FORMATS) -> dict[str, Search]:
-    """For each of these formats, the files below a folder whose names suggest it."""
+    """Returns a search for each named format, with the files below a folder whose names suggest that format."""
 
     def cannot_list(error: OSError) -> None:
         unread[Path(error.filename)] = (error.strerror or "it cannot be listed").lower()
 
     searches = {name: Search(top, [], with_history, unread) for name in names}
-    skipped = _SKIPPED if with_history else _SKIPPED | {entry.history_folder for entry in FORMATS.values()}
+    skipped = (
+        _SKIPPED_FOLDERS if with_history else _SKIPPED_FOLDERS | {entry.history_folder for entry in FORMATS.values()}
+    )
     for where, folders, files in os.walk(top, onerror=cannot_list):
         progress.report("looking for runs")
         folder = Path(where)
@@ -174,52 +203,38 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if name not in skipped and not is_ours(name))
-        prefix, path_of = f"{folder.name}/", cache(folder.joinpath)  # several formats may want one file
+        prefix = f"{folder.name}/"
+        path_of = cache(folder.joinpath)  # several formats may want one file
         for name, search in searches.items():
             search.files.extend(path_of(file) for file in sorted(files) if FORMATS[name].suggests(prefix + file))
     return searches
 
 
 def _file_and_part(path: Path) -> tuple[Path, str]:
-    """Either may hold a `::` of its own."""
+    """Splits FILE::PART at the first `::` that follows an existing file, since either half may contain one too."""
     typed = str(path)
-    for joint in re.finditer("::", typed):
-        if os.path.isfile(typed[: joint.start()]):  # noqa: PTH113
-            return Path(typed[: joint.start()]), typed[joint.end() :]
+    for separator in re.finditer("::", typed):
+        if os.path.isfile(typed[: separator.start()]):  # noqa: PTH113
+            return Path(typed[: separator.start()]), typed[separator.end() :]
     raise UserError(f"{path}: no such file or folder")
 
 
 def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
-    """A run is left out only if another of its series is surely newer."""
-    newest = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
-    kept = [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest[ref.series_key]]
-    return [ref for ref in kept if not (ref.damage and _is_older_than_all_beside_it(ref, kept))]
+    """Returns the newest run of each series. A run is left out only if another of its series is surely newer."""
+    newest_time = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
+    kept = [ref for ref in refs if not ref.series or ref.time is None or ref.time >= newest_time[ref.series_key]]
+    return [ref for ref in kept if not (ref.damage and _is_older_than_its_neighbours(ref, kept))]
 
 
-def _is_older_than_all_beside_it(damaged: RunRef, newest: list[RunRef]) -> bool:
+def _is_older_than_its_neighbours(damaged: RunRef, newest: list[RunRef]) -> bool:
     """Whether a damaged file, whose series is unknown, was last written before each series' newest run was made."""
-    beside = [ref for ref in newest if ref.folder == damaged.folder and not ref.damage]
-    times = [time or 0 for ref in beside for time in (ref.time, modified(ref.path))]
+    neighbours = [ref for ref in newest if ref.folder == damaged.folder and not ref.damage]
+    times = [time or 0 for ref in neighbours for time in (ref.time, modified(ref.path))]
     return damaged.time is not None and damaged.time < min(times, default=0)
 
 
-def _stop_at_damage(choices: list[RunRef]) -> None:
-    if damage := next((ref.damage for ref in choices if ref.damage), ""):
-        raise UserError(f"{damage}\nThat file may be the newest run. Mend or remove it, or name the run that you mean.")
-
-
-def _titles(names: Iterable[str]) -> str:
-    return listed([FORMATS[name].title for name in names])
-
-
-def _one_to_a_line(refs: list[RunRef]) -> str:
-    return "".join(
-        f"\n  {ref.shown_path}" + (f"  ({ref.name})" if ref.features.is_known_by_series else "") for ref in refs
-    )
-
-
-def distinct(refs: list[RunRef]) -> list[RunRef]:
-    """Each run once, under the first of its names, and marked if a baseline is a copy of it."""
+def distinct_runs(refs: list[RunRef]) -> list[RunRef]:
+    """Returns each run once, under the first of its names, and marked if a baseline is a copy of it."""
     by_identity: dict[tuple[Path | None, object], RunRef] = {}
     for ref in refs:
         identity = ref.identity
@@ -231,3 +246,20 @@ def distinct(refs: list[RunRef]) -> list[RunRef]:
         first = by_identity.setdefault(key, ref)
         by_identity[key] = replace(first, identity=identity, is_baseline=first.is_baseline or is_baseline)
     return list(by_identity.values())
+
+
+def _raise_if_damaged(choices: list[RunRef]) -> None:
+    if damage := next((ref.damage for ref in choices if ref.damage), ""):
+        raise UserError(f"{damage}\nThat file may be the newest run. Mend or remove it, or name the run that you mean.")
+
+
+def _format_titles(names: Iterable[str]) -> str:
+    return listed([FORMATS[name].title for name in names])
+
+
+def _one_per_line(refs: list[RunRef]) -> str:
+    lines = []
+    for ref in refs:
+        name = f"  ({ref.name})" if ref.features.is_known_by_series else ""
+        lines.append(f"\n  {ref.shown_path}{name}")
+    return "".join(lines)

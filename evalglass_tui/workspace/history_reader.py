@@ -22,15 +22,17 @@ from evalglass_tui.model.run import Run
 
 
 class Window(NamedTuple):
-    """How far back to read: so many runs, the newest among them, or until the earlier ones' files are this large."""
+    """How far back a history is read: until either of two limits is reached."""
 
     runs: int
+    """The most runs to read, counting the newest."""
     size: float = math.inf
+    """The most bytes that the files of the earlier runs may add up to."""
 
 
 USUAL = Window(HISTORY_RUNS, HISTORY_BYTES)
 QUICK = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
-"""For a command that was asked about something else."""
+"""A smaller window, for a command whose main subject is not the history."""
 
 
 class HistoryReader:
@@ -46,35 +48,44 @@ class HistoryReader:
         """The run and those before it, newest first. Retries and copies of one run count once."""
         if self._recorded is not None:
             return self._recorded
-        own = self.run.ref
+        newest = self.run.ref
         series = self.format.series(self.run)
-        place = next((place for place, ref in enumerate(series) if ref.key == own.key), len(series))
-        distinct: dict[object, RunRef] = {}
-        for ref in (own, *(ref for ref in series[place + 1 :] if ref.role != "history")):
-            distinct.setdefault(ref.origin or ref.key, ref)
-        return list(distinct.values())
+        place = next((place for place, ref in enumerate(series) if ref.key == newest.key), len(series))
+        earlier = [ref for ref in series[place + 1 :] if ref.role != "history"]
+        by_origin: dict[object, RunRef] = {}
+        for ref in (newest, *earlier):
+            by_origin.setdefault(ref.origin or ref.key, ref)
+        return list(by_origin.values())
 
     @cached_property
     def revisions(self) -> Revisions:
         return Revisions(self.run.home)
 
     def read(self, window: Window = USUAL) -> History:
+        """Returns the whole history that fits in a window."""
         return deque(self.read_in_steps(window), maxlen=1)[0]
 
     def read_in_steps(self, window: Window, known: History | None = None) -> Iterator[History]:
-        """Newest first, giving what there is after each run. A run that `known` holds is not read again."""
-        index, (own, *earlier), caveats = ItemIndex(self.run), self.refs, self.run.history_caveats
-        wanted = self._within(window, earlier)
-        if len({ref.time for ref in (own, *wanted)}) <= len(wanted) and self._recorded is None:
+        """Reads the runs newest first, and yields the history so far after each. The last one yielded is complete.
+
+        A run that `known` already holds is not read again.
+        """
+        index = ItemIndex(self.run)
+        newest, *earlier = self.refs
+        caveats = self.run.history_caveats
+        wanted = self._runs_within(window, earlier)
+        has_equal_times = len({ref.time for ref in (newest, *wanted)}) <= len(wanted)
+        if has_equal_times and self._recorded is None:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
-        held = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
-        runs = [self._past_run(index, own, self.run, with_versions=bool(wanted))]
+        already_read = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
+        runs = [self._past_run(index, newest, self.run, with_versions=bool(wanted))]
         skipped: list[Skipped] = []
         for done, ref in enumerate(wanted):
-            yield History(index, tuple(runs), tuple(skipped), len(earlier) - done, False, caveats)
+            yield History(index, tuple(runs), tuple(skipped), len(earlier) - done, is_complete=False, caveats=caveats)
             try:
                 with progress.as_one_step("reading the history", done / len(wanted)):
-                    past = held.get(self._state(ref)) or self._past_run(index, ref, self.format.load(ref, "history"))
+                    reused = already_read.get(self._reuse_key(ref))
+                    past = reused or self._past_run(index, ref, self.format.load(ref, "history"))
             except UserError as error:
                 skipped.append(Skipped(ref, str(error)))
                 continue
@@ -83,33 +94,45 @@ class HistoryReader:
             elif past.identity != runs[0].identity:
                 runs.insert(0, past._replace(summary=replace(past.summary, ref=ref)))
         yield History(
-            index, self._with_revisions(runs), skipped, len(earlier) - len(wanted), True, caveats, self.revisions
+            index,
+            self._with_revisions(runs),
+            skipped,
+            unread=len(earlier) - len(wanted),
+            is_complete=True,
+            caveats=caveats,
+            revisions=self.revisions,
         )
 
-    def _within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
-        """Each takes memory for all the items of the newest run, so none counts as smaller than that."""
-        if not (some := earlier[: window.runs - 1]):
+    def _runs_within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
+        """Returns the earlier runs that fit in a window.
+
+        Each takes memory for all the items of the newest run, so none counts as smaller than that run.
+        """
+        recent = earlier[: window.runs - 1]
+        if not recent:
             return []
-        least = self._size(self.run.ref)
-        totals = accumulate(max(least, self._size(ref)) for ref in some)
-        return [ref for ref, total in zip(some, totals, strict=True) if total <= window.size]
+        least_size = self._size(self.run.ref)
+        totals = accumulate(max(least_size, self._size(ref)) for ref in recent)
+        return [ref for ref, total in zip(recent, totals, strict=True) if total <= window.size]
 
     def _stamps(self, ref: RunRef) -> tuple[Stamp, ...]:
         return tuple(filter(None, map(stamp, self.format.files(ref))))
 
     def _size(self, ref: RunRef) -> int:
-        return sum(found.size for found in self._stamps(ref))
+        return sum(file_stamp.size for file_stamp in self._stamps(ref))
 
-    def _state(self, ref: RunRef) -> object:
+    def _reuse_key(self, ref: RunRef) -> object:
+        """Returns a value that changes when a run does, by which a run that was read before is recognised."""
         return ref.identity or (ref.key, self._stamps(ref))
 
     def _past_run(self, index: ItemIndex, ref: RunRef, run: Run, with_versions: bool = True) -> PastRun:
+        """Returns what the history keeps of a run. Without `with_versions`, the run's inputs are not read."""
         inputs = self.format.inputs(run, "history") if with_versions else RunInputs()
         newest = self.run.scores
         return PastRun(
             replace(run.summary(), ref=ref),
             run.identity,
-            self._state(ref) if with_versions else None,  # with no versions, it must not be reused
+            self._reuse_key(ref) if with_versions else None,  # with no versions, it must not be reused
             index.outcomes_in(run.scores),
             hashes_of(inputs.example_versions(), newest.example.values),
             hashes_of(inputs.scoring_versions(), newest.metric.values),
@@ -117,8 +140,9 @@ class HistoryReader:
         )
 
     def _with_revisions(self, runs: list[PastRun]) -> list[PastRun]:
-        times = [None, *(run.time for run in runs)]
+        """Returns the runs, which are given oldest first, each with the commit that it was made from."""
+        previous_times = [None, *(run.time for run in runs)]
         return [
             run._replace(revision=self.revisions.of(run.summary, run.identity, made_after))
-            for run, made_after in zip(runs, times, strict=False)
+            for run, made_after in zip(runs, previous_times, strict=False)
         ]

@@ -50,9 +50,9 @@ def _previous_run(format: Format[Any], run: Run) -> RunRef:
     return older
 
 
-def _is_another_result(other: RunRef, own: RunRef) -> bool:
-    """Whether a run is neither a retry or copy of our own, nor an attempt that a retry has replaced."""
-    return other.role != "history" and not (other.origin and other.origin == own.origin)
+def _is_another_result(other: RunRef, candidate: RunRef) -> bool:
+    """Whether a run is neither a retry or copy of the candidate, nor an attempt that a retry has replaced."""
+    return other.role != "history" and not (other.origin and other.origin == candidate.origin)
 
 
 BASELINE = ParentChoice("the baseline", _baseline)
@@ -68,4 +68,5 @@ def parent_choices(features: Features, named: RunRef | None = None) -> list[Pare
 
 
 def usual_parent(run: Run, named: RunRef | None = None) -> ParentChoice:
+    """Returns the default parent: the named run, else the baseline if the format has one, else the previous run."""
     return parent_choices(run.ref.features, named)[0]

@@ -21,7 +21,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
 from evalglass_tui.wording import listed
-from evalglass_tui.workspace.catalog import Catalog, distinct
+from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Workspace:
     """
 
     def __init__(self, config: Path | None = None, runner: str | None = None, include_forbidden: bool = False) -> None:
-        """`config` and `runner` are the user's --config and --runner."""
+        """Takes the user's --config, --runner and --include-forbidden."""
         self.catalog = Catalog(config, runner)
         self.warnings: list[str] = []
         """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
@@ -65,8 +65,8 @@ class Workspace:
         return self.catalog.format(name)
 
     def presenter(self, name: str) -> Presenter[Any, Any]:
-        found: Presenter[Any, Any] = import_module(FORMATS[name].presenter).PRESENTER
-        return found
+        presenter: Presenter[Any, Any] = import_module(FORMATS[name].presenter).PRESENTER
+        return presenter
 
     # One run.
 
@@ -120,7 +120,7 @@ class Workspace:
         elif examples.origin:
             self.warnings.append(examples.origin)
         self.warnings += (notice.message for notice in run.notices if notice.leaves_repository)
-        if not self._include_forbidden and (left_out := _what_a_policy_leaves_out(examples)):
+        if not self._include_forbidden and (left_out := _policy_warning(examples)):
             self.warnings.append(f"{left_out}; --include-forbidden lets it in")
         self.warnings += items.notebook.contents.problems
         return items
@@ -159,15 +159,15 @@ class Workspace:
         refs = format.series(run)
         with suppress(UserError):
             refs.append(replace(format.baseline(run), role="baseline", folder=run.ref.folder))
-        return distinct(refs or [run.ref])
+        return distinct_runs(refs or [run.ref])
 
     def note_revision(self, run: Run) -> None:
         """Records the commit that a new run was made from, if the checkout has not changed since."""
         from evalglass_tui.history.revisions import Revisions
 
-        no_edits = [*self.format(run.ref.format).files(run.ref), *run.output_folders, run.home / NOTES_FILE]
-        with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and said to be.
-            Revisions(run.home).note(run, run.written or modified(run.path), no_edits)
+        ignored_paths = [*self.format(run.ref.format).files(run.ref), *run.output_folders, run.home / NOTES_FILE]
+        with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and shown as inferred.
+            Revisions(run.home).note(run, run.written or modified(run.path), ignored_paths)
 
     # A candidate and its parent.
 
@@ -186,14 +186,14 @@ class Workspace:
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:
-            found = choice.find(self.format(candidate.ref.format), candidate)
+            parent = choice.find(self.format(candidate.ref.format), candidate)
         except UserError as error:
             raise NoParent(str(error)) from None
-        if not isinstance(found, RunRef):
-            return found
-        if _real_key(found) == _real_key(candidate.ref):
-            raise UserError(f"{found.shown_path} is both the candidate and the parent, so there is nothing to review.")
-        return self.items(self.load_parent(found, candidate.ref), "parent", with_text)
+        if not isinstance(parent, RunRef):
+            return parent
+        if _real_key(parent) == _real_key(candidate.ref):
+            raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
+        return self.items(self.load_parent(parent, candidate.ref), "parent", with_text)
 
     def diff_if_possible(self, candidate: Run, named: RunRef | None = None) -> Diff | None:
         """Returns a run's scores paired with its usual parent's, or None. It is for figures that hold without one."""
@@ -242,7 +242,8 @@ class Workspace:
         from evalglass_tui.review.review import review
         from evalglass_tui.workspace.history_reader import QUICK
 
-        run, history = (candidate, None) if isinstance(candidate, Run) else (candidate.run, candidate.history)
+        run = candidate if isinstance(candidate, Run) else candidate.run
+        history = None if isinstance(candidate, Run) else candidate.history
         reviewed = review(parent, run, self.format(run.ref.format), options).waiving(waivers)
         worse = worse_slices(
             reviewed.diff, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
@@ -289,15 +290,15 @@ class Workspace:
         from evalglass_tui.history.revisions import Revisions
         from evalglass_tui.review.comparison import compare_runs
 
-        each_once = list({_real_key(ref): ref for ref in refs}.values())
-        if damage := next((ref.damage for ref in each_once if ref.damage), ""):
+        distinct_refs = list({_real_key(ref): ref for ref in refs}.values())
+        if damage := next((ref.damage for ref in distinct_refs if ref.damage), ""):
             raise UserError(damage)
-        if len(each_once) < 2:
+        if len(distinct_refs) < 2:
             raise UserError(
                 f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"
                 "A folder stands for its latest runs only. To compare with an older run, name that run too."
             )
-        runs = [self.load_parent(ref, each_once[0]) for ref in each_once]
+        runs = [self.load_parent(ref, distinct_refs[0]) for ref in distinct_refs]
         names = list(dict.fromkeys(metric_named(runs, name).name for name in metrics))
         inputs = [self.format(run.ref.format).inputs(run, "history") for run in runs]
         revisions = [Revisions(run.home).of(run, run.identity) for run in runs]
@@ -309,7 +310,8 @@ def _real_key(ref: RunRef) -> RunKey:
     return real(ref.path), ref.part
 
 
-def _what_a_policy_leaves_out(examples: Examples) -> str:
+def _policy_warning(examples: Examples) -> str:
+    """Returns a warning about the text that data policies leave out, or "" if they leave out none."""
     if examples.forbidden.any():
         return "the text of forbidden sources is left out"
     return "where the data policy is unknown, messages and notes are left out" if examples.has_unknown_policy else ""
