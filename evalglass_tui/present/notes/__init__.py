@@ -1,1 +1,1 @@
-"""Tags, notes and labels in lists and items, and agreement with an evaluator."""
+"""Presents tags, notes and labels in lists and items, and how far an evaluator agrees with the labels."""

@@ -1,4 +1,4 @@
-"""What has been said of an item: in a list, in its detail and in an export."""
+"""An item's tags, notes and label in a list, a detail and an export, and how many failures are still unseen."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,146 +19,180 @@ from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import first_few, is_or_are, one_line, plural
 
-NOTE_SIGN = "✎"
+_NOTE_SIGN = "✎"
 _UNSEEN = "unseen"
-_NARROW, _WIDEST = 13, 36
-_MEASURED = 200
-_START = 100
+_NARROW_WIDTH = 13
+_FULL_WIDTH = 36
+_ROWS_MEASURED = 200
+_NOTE_CHARACTERS = 100
 
 
 def note_columns(items: Items, rows: Rows | None = None) -> list[Col]:
-    """Each takes room only if one of these rows, by default of all, has something to show in it."""
+    """Returns the label and notes columns of a list.
+
+    Each takes room only if one of `rows`, or by default any row, has something to show in it.
+    """
     by_row = items.notebook.by_row
     listed = rows[np.isin(rows, list(by_row), kind="table")].tolist() if by_row and rows is not None else by_row
-    saids = [by_row[row] for row in listed]
-    noted = [said for said in saids if said.tags or said.notes][:_MEASURED]
-    least = widest((_marks(said) for said in noted), len(_UNSEEN), _NARROW) if noted else 0
-    most = widest((joined(" ", _marks(said), said.note_text[:_START]) for said in noted), least, _WIDEST)
-    has_labels = any(said.labels or said.stale_labels for said in saids)
+    listed_notes = [by_row[row] for row in listed]
+    noted = [notes for notes in listed_notes if notes.tags or notes.notes][:_ROWS_MEASURED]
+    least = widest((_marks(notes) for notes in noted), len(_UNSEEN), _NARROW_WIDTH) if noted else 0
+    most = widest(
+        (joined(" ", _marks(notes), notes.note_text[:_NOTE_CHARACTERS]) for notes in noted), least, _FULL_WIDTH
+    )
+    has_labels = any(notes.labels or notes.stale_labels for notes in listed_notes)
     return [Col("label", len("≠ pass") if has_labels else 0), Col("notes", least, most)]
 
 
 def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
-    """For one score, or for all those of an example."""
+    """Returns the label and notes cells for one score, or for all the scores of an example."""
     notebook = items.notebook
     if not notebook.by_row:
         return [None, None]
     labelled = [row for row in rows if notebook[row].labels or notebook[row].stale_labels]
     label = label_cell(notebook, max(labelled, key=notebook.is_disputed)) if labelled else None
-    both = notebook.tags_and_notes_of(rows)
+    notes = notebook.tags_and_notes_of(rows)
     is_unseen = any(items.flags["failing"][row] and not notebook[row].seen for row in rows)
-    is_quotable = both.notes and not items.examples.is_withheld(rows[0])
-    start = (one_line(both.notes[-1].value, _START), "muted") if is_quotable else None
-    return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(both), start))]
+    is_quotable = notes.notes and not items.examples.is_withheld(rows[0])
+    note_start = (one_line(notes.notes[-1].value, _NOTE_CHARACTERS), "muted") if is_quotable else None
+    return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(notes), note_start))]
 
 
-def _marks(said: ItemNotes) -> Text:
-    return joined(" ", *((name, "accent") for name in said.tag_names), (NOTE_SIGN, "accent") if said.notes else None)
+def _marks(notes: ItemNotes) -> Text:
+    """Returns an item's tags, and a sign if it has a note."""
+    return joined(" ", *((name, "accent") for name in notes.tag_names), (_NOTE_SIGN, "accent") if notes.notes else None)
 
 
 def label_cell(notebook: Notebook, row: int) -> Part:
+    """Returns a labelled item's cell: its label, marked if it is disputed, or "stale" if it has only stale ones."""
     if (label := notebook[row].label) is None:
         return "stale", "muted"
     return (f"≠ {label}", "warn") if notebook.is_disputed(row) else f"  {label}"
 
 
 def marks_in_brief(notebook: Notebook, rows: Sequence[int]) -> Text:
-    """The tags, and signs of a note and a label, for a row that has no column for them."""
-    labels = (f"labelled {label}" for row in rows if (label := notebook[row].label))
-    marks = {text.plain: text for row in rows if (text := _marks(notebook[row]))}
-    return joined(" ", *marks.values(), *((words, "muted") for words in dict.fromkeys(labels)))
+    """Returns the tags, a sign for a note and the labels of some scores, for a row that has no columns for them."""
+    row_notes = [notebook[row] for row in rows]
+    marks = {text.plain: text for text in map(_marks, row_notes) if text}
+    labels = dict.fromkeys(notes.label for notes in row_notes if notes.label)
+    return joined(" ", *marks.values(), *((f"labelled {label}", "muted") for label in labels))
 
 
-def _when(entry: Entry, said: ItemNotes) -> Text:
-    earlier = "" if entry in said.seen else ", of an earlier output"
+def _entry_date(entry: Entry, notes: ItemNotes) -> Text:
+    """Returns the date of a tag or note, and says so if it was written about an earlier output."""
+    earlier = "" if entry in notes.seen else ", of an earlier output"
     return line((f"{timestamp(parse_time(entry.time))[:10]}{earlier}", "muted"))
 
 
 def _label_words(notebook: Notebook, row: int) -> Text | None:
-    said = notebook[row]
-    if not said.labels:
-        stale = said.stale_labels[-1:]
+    """Returns an item's label with the evaluator's stance on it, or None if it has not even a stale label."""
+    notes = notebook[row]
+    if not notes.labels:
+        stale = notes.stale_labels[-1:]
         return line((f"stale: {stale[0].value} was said of another output or run", "muted")) if stale else None
     verdict = notebook.verdict(row)
     stance: Part = ("the evaluator agrees", "muted") if verdict else ("the item has no score to compare", "muted")
     if notebook.is_disputed(row):
         stance = f"disputed: the evaluator says {verdict}", "warn"
-    both_ways = ("also labelled the other way", "warn") if len({one.value for one in said.labels}) > 1 else None
-    drawn = ("random", "muted") if said.has_label("random") else None
-    return joined("  ", (said.labels[-1].value, "strong"), stance, both_ways, drawn)
+    both_ways = ("also labelled the other way", "warn") if len({label.value for label in notes.labels}) > 1 else None
+    drawn = ("random", "muted") if notes.has_label("random") else None
+    return joined("  ", (notes.labels[-1].value, "strong"), stance, both_ways, drawn)
 
 
 def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[tuple[Part, Piece]]:
-    said = notebook[row]
-    tags, notes = ({entry.value: entry for entry in entries}.values() for entries in (said.tags, said.notes))
-    return [
-        ("tags", stack(*(line((tag.value, "accent"), "  ", _when(tag, said)) for tag in tags)) if tags else None),
-        *(
-            ("note", stack(line((WITHHELD, "muted")) if is_withheld else long_text(note.value), _when(note, said)))
-            for note in notes
-        ),
-        ("label", _label_words(notebook, row)),
-    ]
+    """Returns an item's tags, notes and label as rows for `facts`. With `is_withheld`, the notes' text is hidden."""
+    item_notes = notebook[row]
+    tags = {tag.value: tag for tag in item_notes.tags}.values()  # of entries with the same value, the latest
+    notes = {note.value: note for note in item_notes.notes}.values()
+    tag_lines = [line((tag.value, "accent"), "  ", _entry_date(tag, item_notes)) for tag in tags]
+    rows: list[tuple[Part, Piece]] = [("tags", stack(*tag_lines) if tags else None)]
+    for note in notes:
+        text = line((WITHHELD, "muted")) if is_withheld else long_text(note.value)
+        rows.append(("note", stack(text, _entry_date(note, item_notes))))
+    rows.append(("label", _label_words(notebook, row)))
+    return rows
 
 
 def note_document(notebook: Notebook, rows: Sequence[int], is_withheld: bool = False) -> dict[str, Any]:
-    """A note may quote the example, so it is withheld where the text is. Rows labelled both ways give no label."""
-    said = notebook.tags_and_notes_of(rows)
+    """Returns the label, tags and note of some scores, for export.
+
+    A note may quote the example, so it is withheld where the text is. Rows labelled both ways give no label.
+    """
+    notes = notebook.tags_and_notes_of(rows)
     labels = {label for row in rows if (label := notebook[row].label)}
     return {
         "label": labels.pop() if len(labels) == 1 else None,
-        "tags": said.tag_names or None,
-        "note": None if is_withheld else said.note_text or None,
+        "tags": notes.tag_names or None,
+        "note": None if is_withheld else notes.note_text or None,
     }
 
 
-def triaged(items: Items, metric: str | None = None) -> Triaged:
+def _triage_counts(items: Items, metric: str | None = None) -> Triaged:
     return items.notebook.triaged(items.flags["failing"], metric)
 
 
-def _counts(found: Triaged) -> Text:
-    return line(f"{found.failing:,} failing: ", (f"{found.unseen:,} unseen", "strong"))
+def _failing_counts(counts: Triaged) -> Text:
+    return line(f"{counts.failing:,} failing: ", (f"{counts.unseen:,} unseen", "strong"))
 
 
-def _particulars(found: Triaged) -> Text:
-    tags = first_few(f"{count:,} {name}" for name, count in found.tags.most_common())
-    unknown = f"; {found.outputs_unknown:,} of the seen may have changed, as their outputs are not known"
-    return line((unknown, "warn") if found.outputs_unknown else None, (f"; tagged {tags}", "muted") if tags else None)
+def _seen_details(counts: Triaged) -> Text:
+    """Returns clauses on the failures that have been seen: how many may have changed, and how they are tagged."""
+    tags = first_few(f"{count:,} {name}" for name, count in counts.tags.most_common())
+    unknown = f"; {counts.outputs_unknown:,} of the seen may have changed, as their outputs are not known"
+    return line((unknown, "warn") if counts.outputs_unknown else None, (f"; tagged {tags}", "muted") if tags else None)
 
 
-def _left_behind(items: Items) -> Part:
+def _left_behind_words(items: Items) -> Part:
+    """Returns a clause on the examples that have notes but are gone or edited, or None if there are none."""
     count = len({entry.id for entry in items.notebook.left_behind})
     return (f"; {plural(count, 'example')} with notes {is_or_are(count)} gone or edited", "muted") if count else None
 
 
 def unseen_sentence(items: Items, metric: str) -> Text | None:
-    if not items.notebook.is_in_use or not (found := triaged(items, metric)).failing:
+    """Returns a sentence on how many of a metric's failures are unseen. None if nobody keeps notes, or none fails."""
+    if not items.notebook.is_in_use:
         return None
-    unseen = f"{found.unseen:,} {is_or_are(found.unseen)} unseen", "strong"
-    return line(f"Of its {plural(found.failing, 'failure')}, ", unseen, _particulars(found), ".")
+    counts = _triage_counts(items, metric)
+    if not counts.failing:
+        return None
+    unseen = (f"{counts.unseen:,} {is_or_are(counts.unseen)} unseen", "strong")
+    return line(f"Of its {plural(counts.failing, 'failure')}, ", unseen, _seen_details(counts), ".")
 
 
 def unseen_words(items: Items) -> Text | None:
-    """As in "25 failing: 4 unseen; tagged 15 bug, 6 flaky". None where nobody keeps notes, or nothing fails."""
-    if not items.notebook.is_in_use or not (found := triaged(items)).failing:
+    """Returns a run's failures in brief, as in "25 failing: 4 unseen; tagged 15 bug, 6 flaky".
+
+    It returns None where nobody keeps notes, or nothing fails.
+    """
+    if not items.notebook.is_in_use:
         return None
-    return line(_counts(found), _particulars(found), _left_behind(items))
+    counts = _triage_counts(items)
+    if not counts.failing:
+        return None
+    return line(_failing_counts(counts), _seen_details(counts), _left_behind_words(items))
 
 
 def notes_line(items: Items | None, agreement: Text | None) -> Text | None:
-    """Under the header. In watch mode, agreement with the labels takes the place of the unseen."""
+    """Returns the line about notes that goes under the header, or None if nobody keeps notes.
+
+    In watch mode, the `agreement` with the labels takes the place of the count of unseen failures.
+    """
     if items is None or not items.notebook.is_in_use:
         return None
     problems = [(problem, "warn") for problem in items.notebook.contents.problems]
-    if agreement or not (found := triaged(items)).failing:
+    if agreement:
         return joined("  ", agreement, *problems)
+    counts = _triage_counts(items)
+    if not counts.failing:
+        return joined("  ", *problems)
     if problems:
-        return joined("  ", _counts(found), *problems)
-    key = line((" (", "muted"), ("U", "key"), (" lists them)", "muted")) if found.unseen else None
-    return line(_counts(found), key, _particulars(found), _left_behind(items))
+        return joined("  ", _failing_counts(counts), *problems)
+    key = line((" (", "muted"), ("U", "key"), (" lists them)", "muted")) if counts.unseen else None
+    return line(_failing_counts(counts), key, _seen_details(counts), _left_behind_words(items))
 
 
 def unseen_document(items: Items) -> dict[str, Any] | None:
+    """Returns the counts of failing, unseen and tagged items as JSON, or None if nobody keeps notes."""
     if not items.notebook.is_in_use:
         return None
-    return triaged(items)._asdict() | {"notices": items.notebook.contents.problems}
+    return _triage_counts(items)._asdict() | {"notices": items.notebook.contents.problems}

@@ -1,4 +1,4 @@
-"""An item as the labelling flow puts it: what was asked and answered, with nothing that the evaluator made of it."""
+"""An item as it is shown for labelling: its input and output, with nothing that the evaluator made of it."""
 
 from dataclasses import replace
 
@@ -16,38 +16,44 @@ from evalglass_tui.present.text import joined, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import one_line
 
-_NOT_THE_OUTPUT = "The output that was scored is not known, so a label holds for this run only."
+_OUTPUT_UNKNOWN = "The output that was scored is not known, so a label holds for this run only."
 
 
 def question_words(metric: Metric, name: str) -> Piece:
-    about = line((metric.description, "muted")) if metric.description else None
-    return stack(line((name, "strong"), "  Is this output acceptable?  ", ("metric ", "muted"), metric.title), about)
+    """Returns the question that the user is asked about the example `name`, with the metric's description."""
+    description = line((metric.description, "muted")) if metric.description else None
+    return stack(
+        line((name, "strong"), "  Is this output acceptable?  ", ("metric ", "muted"), metric.title), description
+    )
 
 
 def blind_detail(items: Items, row: int) -> Piece:
-    """Metadata is left out as well, since it can hold the outcome of another run."""
+    """Returns an item's detail without its score, its grades or anything else that gives the verdict away.
+
+    Metadata is left out as well, since it can hold the outcome of another run.
+    """
     example, remarks = source_row(items, row)
     (subject,) = items.notebook.subjects.of([row])
-    unknown = bullet(("▲", "warn"), _NOT_THE_OUTPUT) if subject.output is None else None
+    warning = bullet(("▲", "warn"), _OUTPUT_UNKNOWN) if subject.output is None else None
     if example is None:
-        return stack(remarks, unknown)
+        return stack(remarks, warning)
     context = example.context
     if isinstance(context, dict):
         context = {key: value for key, value in context.items() if key not in items.run.verdict_keys} or None
-    if not items.run.has_scored_outputs and example.details is None:  # what its row holds is a leftover
+    if not items.run.has_scored_outputs and example.details is None:  # the output in its row is not the scored one
         example = replace(
             example, output=None, why_no_output="It was made while the run went on, and is saved nowhere."
         )
     ungraded = replace(example, attempts=[attempt._replace(grades=()) for attempt in example.attempts])
     return spaced(
-        stack(remarks, unknown, example_texts(ungraded)),
+        stack(remarks, warning, example_texts(ungraded)),
         attempts_detail(ungraded),
         section("Context", free_form(context)),
     )
 
 
 def answer_words(items: Items, row: int) -> Text:
-    """What the user said, and now also what the evaluator did."""
+    """Returns the label that the user gave an item, with the evaluator's verdict, value and reasoning."""
     notebook = items.notebook
     name = (items.scores.example[row], "strong")
     stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None

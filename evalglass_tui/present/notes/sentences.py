@@ -1,4 +1,4 @@
-"""Agreement in words."""
+"""Sentences on how far an evaluator agrees with the labels."""
 
 from collections.abc import Iterator
 
@@ -15,15 +15,17 @@ from evalglass_tui.wording import is_or_are, plural
 _HOW_TO_LABEL = "Press L in the explorer, or use evalglass-tui label."
 
 
-def _to(interval: Interval | None) -> str:
+def _interval_words(interval: Interval | None) -> str:
     return span(interval).replace("–", " to ")
 
 
 def rate_words(rate: Measurement) -> str:
-    return f"{number(rate.value)} ({_to(rate.interval)})"
+    """Returns a rate with its interval, in the form "value (lower to upper)"."""
+    return f"{number(rate.value)} ({_interval_words(rate.interval)})"
 
 
 def headline(agreement: Agreement) -> Text:
+    """Returns the sentence that says how many of the labels the evaluator agrees with."""
     table = agreement.confusion
     title = agreement.metric.title
     if not table.n:
@@ -38,30 +40,35 @@ def kappa_words(agreement: Agreement) -> str:
     table = agreement.confusion
     if (interval := table.kappa_interval()) is None:
         return "none, since evaluator and labels give every item the same verdict"
-    ends = f"{interval.lower:z.2f} to {interval.upper:z.2f}".replace("-", "−")  # simulated, so no finer
+    ends = f"{interval.lower:z.2f} to {interval.upper:z.2f}".replace("-", "−")  # simulated, so 2 decimals only
     return f"{number(table.kappa)} ({ends}), where chance is 0"
 
 
 def corrected_words(agreement: Agreement) -> Text:
+    """Returns a sentence on the pass rate corrected for the evaluator's errors, or on the labels still needed."""
     rate = agreement.pass_rate
     sample = agreement.sample
     corrected = agreement.corrected
     if rate.value is None:
         return line("No item has a score, so there is no pass rate to correct.")
     examples = agreement.notebook.run.scores.examples_in(agreement.name)
-    of = f"n = {rate.n:,}" if rate.n == examples else f"of the {rate.n:,} in {examples:,} that have a score"
-    says = f"Pass rate: the evaluator says {number(rate.value)} ({of})"
+    size = f"n = {rate.n:,}" if rate.n == examples else f"of the {rate.n:,} in {examples:,} that have a score"
+    says = f"Pass rate: the evaluator says {number(rate.value)} ({size})"
     if corrected is None:
-        has = f"; {len(sample.labelled):,} count so far" if len(sample.labelled) > 1 else ""
-        has = ", of items that the sample lacks. In the explorer, L offers them first" if sample.left_out else has
+        ending = ""
+        if sample.left_out:
+            ending = ", of items that the sample lacks. In the explorer, L offers them first"
+        elif len(sample.labelled) > 1:
+            ending = f"; {len(sample.labelled):,} count so far"
         more = plural(sample.needed, "more random label" if sample.labelled or sample.left_out else "random label")
-        return line(f"{says}. Correcting that for its errors takes ", (more, "strong"), f"{has}.")
+        return line(f"{says}. Correcting that for its errors takes ", (more, "strong"), f"{ending}.")
     return line(
         f"{says}; ", (f"corrected, {rate_words(corrected)}", "strong"), f", from {corrected.n:,} random labels."
     )
 
 
-def rule_words(agreement: Agreement) -> str:
+def _failure_rule_words(agreement: Agreement) -> str:
+    """Returns a sentence on which scores count as failing."""
     verdicts = agreement.verdicts
     if verdicts.is_assumed:
         middle = f"{failing_means(verdicts.metric)}, the middle of its range"
@@ -70,7 +77,8 @@ def rule_words(agreement: Agreement) -> str:
     return f"Failing means {failing_means(verdicts.metric)}."
 
 
-def _about_the_run(agreement: Agreement) -> Iterator[str]:
+def _run_warnings(agreement: Agreement) -> Iterator[str]:
+    """Yields the reasons to doubt the figures that lie in the run, its metric or the notes file."""
     notebook = agreement.notebook
     if notebook.run.status == "contradicted":
         yield "This run is contradicted, so its scores may not be the evaluator's."
@@ -85,28 +93,29 @@ def _about_the_run(agreement: Agreement) -> Iterator[str]:
     yield from notebook.contents.problems
 
 
-def _about_the_sample(agreement: Agreement) -> Iterator[str]:
+def _sample_warnings(agreement: Agreement) -> Iterator[str]:
+    """Yields the reasons to doubt the figures that lie in how the labels were chosen and given."""
     table = agreement.confusion
     sample = agreement.sample
-    lacking = "were skipped, have a new output or are new"
+    why_lacking = "were skipped, have a new output or are new"
     if not_blind := agreement.given_after_seeing_score:
         yield (
             f"It agrees with {plural(not_blind, 'label')} given or changed when its score could be seen. "
             "Looking again at only the disputed items can only raise these figures."
         )
-    if chosen := table.n - agreement.random:
+    if not_random := table.n - agreement.random:
         yield (
-            f"{plural(chosen, 'label')} of {table.n:,} {is_or_are(chosen)} not known to be random, so the figures "
-            "may not hold for other items. The corrected rate leaves such labels out."
+            f"{plural(not_random, 'label')} of {table.n:,} {is_or_are(not_random)} not known to be random, "
+            "so the figures may not hold for other items. The corrected rate leaves such labels out."
         )
     if sample.left_out:
         yield (
             f"The corrected rate leaves out {plural(sample.left_out, 'random label')}, since over a fifth of the items "
-            f"drawn with them {lacking}."
+            f"drawn with them {why_lacking}."
         )
     if agreement.corrected and sample.lacking:
         yield (
-            f"The random sample lacks {plural(sample.lacking, 'label')}, of items that {lacking}. "
+            f"The random sample lacks {plural(sample.lacking, 'label')}, of items that {why_lacking}. "
             "The corrected interval is wider, to allow for any answer."
         )
     if agreement.contested:
@@ -114,6 +123,7 @@ def _about_the_sample(agreement: Agreement) -> Iterator[str]:
 
 
 def remarks_on(agreement: Agreement) -> list[Remark]:
+    """Returns the warnings and notices that go with the figures of an agreement."""
     stale, unscored, repeats, elsewhere = agreement.uncounted
     left_out = [
         (stale, f"{is_or_are(stale)} stale: the output has changed, or is not known to be the same"),
@@ -121,15 +131,15 @@ def remarks_on(agreement: Agreement) -> list[Remark]:
         (repeats, f"{is_or_are(repeats)} of a further repeat of an example that counts once"),
         (elsewhere, f"{is_or_are(elsewhere)} of an example that this run lacks, or has with another input"),
     ]
-    warnings = [*_about_the_run(agreement), *_about_the_sample(agreement)]
+    warnings = [*_run_warnings(agreement), *_sample_warnings(agreement)]
     warnings += (f"Not counted: {plural(count, 'label')} {words}." for count, words in left_out if count)
     flattery = "If the evaluator was tuned on these labels, they flatter it. Label new items to be sure."
-    notices = [rule_words(agreement), flattery] if agreement.rows else []
+    notices = [_failure_rule_words(agreement), flattery] if agreement.rows else []
     return [*(Remark("warning", words) for words in warnings), *(Remark("notice", words) for words in notices)]
 
 
 def study_in_words(agreement: Agreement) -> str:
-    """For a record of the study. It holds figures, and no example's text."""
+    """Returns an agreement as one paragraph, for a calibration record. It holds figures, and no example's text."""
     table = agreement.confusion
     run = agreement.notebook.run
     rates = (("positive", table.true_positive_rate), ("negative", table.true_negative_rate))
@@ -148,18 +158,27 @@ def study_in_words(agreement: Agreement) -> str:
 
 
 def progress_words(progress: Progress, trusted: bool = True) -> Text:
-    """As in "agrees with 46 of 50 labels, up 4; 1 newly disputed"."""
+    """Returns how agreement has moved, as in "agrees with 46 of 50 labels, up 4; 1 newly disputed"."""
     stale, unscored, _, elsewhere = progress.uncounted
     agrees: Part = (f"agrees with {progress.agreed:,} of {plural(progress.labels, 'label')}", "strong")
     change = progress.resolved - progress.newly_disputed
     uncounted = stale + unscored + elsewhere
-    moved: Part = ("no change" if not progress.resolved else "level", "muted") if progress.is_compared else None
-    if change:  # a gain is not green where labels have dropped out, which may have been the disputed ones
-        is_good = change > 0 and trusted and not uncounted
-        moved = f"{'up' if change > 0 else 'down'} {abs(change):,}", "good" if is_good else "bad" if change < 0 else ""
-    counts = ((progress.newly_disputed, "newly disputed"), (stale, "stale"), (unscored, "unscored"))
+    moved: Part = None
+    if change > 0:
+        # A gain is not green where labels have dropped out, since those may have been the disputed ones.
+        moved = (f"up {change:,}", "good" if trusted and not uncounted else "")
+    elif change < 0:
+        moved = (f"down {-change:,}", "bad")
+    elif progress.is_compared:
+        moved = ("level" if progress.resolved else "no change", "muted")
+    counts = (
+        (progress.newly_disputed, "newly disputed"),
+        (stale, "stale"),
+        (unscored, "unscored"),
+        (elsewhere, "of other examples"),
+    )
     return joined(
         "; ",
         line(f"{progress.metric} ", joined(", ", agrees if progress.labels else "has no label that counts", moved)),
-        *((f"{count:,} {words}", "warn") for count, words in (*counts, (elsewhere, "of other examples")) if count),
+        *((f"{count:,} {words}", "warn") for count, words in counts if count),
     )

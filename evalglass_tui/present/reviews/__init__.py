@@ -1,1 +1,1 @@
-"""A candidate against its parent."""
+"""Presents the review of a candidate against its parent."""

@@ -6,54 +6,66 @@ from typing import NamedTuple
 from rich.text import Text
 
 from evalglass_tui.present.badges import GATE_IS
-from evalglass_tui.present.scores.word_diff import alike_at_start
+from evalglass_tui.present.scores.word_diff import common_prefix_length
 from evalglass_tui.present.text import blanks_shown, line
 from evalglass_tui.privacy import is_public_value, public_setting_name
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
-_SETTING_SHOWN = 80
+_CHARACTERS_SHOWN = 80
 _GATE_WAS = {"pass": "passed", "fail": "failed", "blocked": "was blocked", "informational": "was informational"}
 
 
 class ClusterChange(NamedTuple):
-    """One for all the metrics in which a diagnostic became more or less common alike."""
+    """A change in how many items have a diagnostic, for all the metrics in which the counts are the same."""
 
     code: str
     before: int
     after: int
     metrics: tuple[str, ...]
     message: str
-    """One of the diagnostic's. It may quote an example."""
+    """One of the diagnostic's messages. It may quote an example."""
 
 
 AnyChange = SettingChange | Change | ClusterChange
 
 
 def grouped_changes(diff: Diff) -> list[Change | ClusterChange]:
+    """Returns a diff's changes, merging those in which one diagnostic has the same counts in several metrics."""
     others: list[Change] = []
-    alike: dict[tuple[str, int, int], list[str]] = {}
+    metrics_by_counts: dict[tuple[str, int, int], list[str]] = {}
     for change in changes(diff):
         if change.code is None:
             others.append(change)
         else:
-            alike.setdefault((change.code, int(change.before or 0), int(change.after or 0)), []).append(change.metric)
-    messages = {(c.metric, c.code): c.message for side in (diff.parent, diff.candidate) for c in side.clusters}
-    clusters = (ClusterChange(*key, tuple(names), messages[names[0], key[0]]) for key, names in alike.items())
+            key = (change.code, int(change.before or 0), int(change.after or 0))
+            metrics_by_counts.setdefault(key, []).append(change.metric)
+    messages = {
+        (cluster.metric, cluster.code): cluster.message
+        for run in (diff.parent, diff.candidate)
+        for cluster in run.clusters
+    }
+    clusters = [
+        ClusterChange(code, before, after, tuple(names), messages[names[0], code])
+        for (code, before, after), names in metrics_by_counts.items()
+    ]
     return [*others, *clusters]
 
 
 def cluster_words(diff: Diff, change: ClusterChange, may_quote: bool) -> Text:
+    """Returns a sentence on how a diagnostic's count changed. It quotes a message only with `may_quote`."""
     names = change.metrics
     counts = f"went from {change.before:,} to {change.after:,}."
     where = diff.candidate.metric_title(names[0]) if len(names) == 1 else f"each of {len(names):,} metrics"
     if not (may_quote and change.message):
         return line(f"In {where}, items with the diagnostic {change.code} {counts}")
-    quoted = textwrap.shorten(change.message, _SETTING_SHOWN, placeholder="…")
+    quoted = textwrap.shorten(change.message, _CHARACTERS_SHOWN, placeholder="…")
     return line(f"In {where}, diagnostics such as “{quoted}” {counts} ", (f"code:{change.code}", "muted"))
 
 
 def change_words(diff: Diff, change: Change) -> str:
-    was, now = str(change.before or NO_GATE), str(change.after or NO_GATE)
+    """Returns a sentence on a metric that is new or gone, or whose gate result or ability to gate has changed."""
+    was = str(change.before or NO_GATE)
+    now = str(change.after or NO_GATE)
     metric = diff.metrics[change.metric]
     title = metric.title
     if change.kind == "gate":
@@ -70,33 +82,46 @@ def change_words(diff: Diff, change: Change) -> str:
 
 
 def dimension_words(diff: Diff) -> list[str]:
-    told = {setting.name.partition(".")[0] for setting in diff.changed_settings}
-    return [f"The runs differ in {own.in_full}." for name, own in diff.changed_dimensions.items() if name not in told]
+    """Returns a sentence for each dimension in which the runs differ, unless a changed setting already shows it."""
+    covered = {setting.name.partition(".")[0] for setting in diff.changed_settings}
+    return [
+        f"The runs differ in {dimension.in_full}."
+        for name, dimension in diff.changed_dimensions.items()
+        if name not in covered
+    ]
 
 
 def public_setting_words(setting: SettingChange) -> str:
-    """Names a setting that changed, with its values only if a comment may show both."""
+    """Returns a changed setting for a pull request comment, with its values only if both may be shown there."""
     name = public_setting_name(setting.name)
     values = [setting.before, setting.after]
     if name == setting.name and all(value is None or is_public_value(name, value) for value in values):
         return setting_words(setting)
-    return f"{name} {'was added' if setting.before is None else 'was removed' if setting.after is None else 'changed'}."
+    if setting.before is None:
+        return f"{name} was added."
+    if setting.after is None:
+        return f"{name} was removed."
+    return f"{name} changed."
 
 
 def setting_words(setting: SettingChange) -> str:
-    """Long values are shown from just before where they part."""
+    """Returns a changed setting as "name: old → new". Long values are shown from just before they first differ."""
     if setting.before == setting.after:
         return f"{setting.name} changed, in a part that is hidden since it may be a credential."
-    old, new = setting.before or "", setting.after or ""
-    is_long = max(len(old), len(new)) > _SETTING_SHOWN
-    start = max(0, alike_at_start(old, new) - _SETTING_SHOWN // 4) if is_long else 0
+    old = setting.before or ""
+    new = setting.after or ""
+    is_long = max(len(old), len(new)) > _CHARACTERS_SHOWN
+    start = max(0, common_prefix_length(old, new) - _CHARACTERS_SHOWN // 4) if is_long else 0
     differs_in_blanks = old.split() == new.split()
 
     def brief(value: str | None) -> str:
         if value is None:
             return "(not set)"
-        piece = value[start : start + _SETTING_SHOWN]
-        piece = " ".join((blanks_shown(piece) if differs_in_blanks else piece).split())
-        return ("…" if start else "") + piece + ("…" if len(value) > start + _SETTING_SHOWN else "")
+        piece = value[start : start + _CHARACTERS_SHOWN]
+        if differs_in_blanks:
+            piece = blanks_shown(piece)
+        opening = "…" if start else ""
+        ending = "…" if len(value) > start + _CHARACTERS_SHOWN else ""
+        return opening + " ".join(piece.split()) + ending
 
     return f"{setting.name}: {brief(setting.before)} → {brief(setting.after)}"

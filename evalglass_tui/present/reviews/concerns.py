@@ -12,7 +12,8 @@ from evalglass_tui.review.review import Review
 from evalglass_tui.wording import plural, sentence
 
 MOST_NAMED = 3
-# What the metrics of a concern did. The other concerns are about a whole run, and their message says it all.
+"""The most metrics that a sentence names. Beyond that, it only counts them."""
+# By code, what a concern's metrics did. Other concerns are about a whole run, and their message says it all.
 _SUMMARIES = {
     "verdict_red": "failed {its} gate{s}",
     "regression": "got worse",
@@ -30,7 +31,8 @@ _SUMMARIES = {
     "gated_value_worse": "got worse",
     "unchecked": "could not be fully checked",
 }
-_SAID_OF_EACH = (
+# The message of these concerns holds for each of their metrics separately, so it is introduced with "in each".
+_CODES_TRUE_OF_EACH_METRIC = (
     "verdict_red",
     "regression",
     "informational_regression",
@@ -62,75 +64,90 @@ WHY_IT_MATTERS = {
     "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
     "unchecked": "There is too little evidence to rule out a regression.",
 }
-_ADVICE = {"reject": "Do not", "review": "Look before you"}
+_ADVICE_OPENINGS = {"reject": "Do not", "review": "Look before you"}
 
 
-def _subject(review: Waivable, names: Sequence[str]) -> Text:
+def _metric_names(review: Waivable, names: Sequence[str]) -> Text:
+    """Returns the subject of a sentence about some metrics: their titles, or their number if there are many."""
     if len(names) > MOST_NAMED:
         return line((plural(len(names), review.subject_noun), "strong"))
-    titles = [titled(metric, "strong") if (metric := review.metric(name)) else line((name, "strong")) for name in names]
+    titles = []
+    for name in names:
+        metric = review.metric(name)
+        titles.append(titled(metric, "strong") if metric else line((name, "strong")))
     return joined(" and ", joined(", ", *titles[:-1]), titles[-1])
 
 
 def _summary(review: Waivable, concern: Concern) -> Text:
+    """Returns a concern in a few words, such as "accuracy got worse"."""
     if not concern.metrics:
         return line(concern.message.partition(": ")[0])
     forms = {"its": "their", "s": "s"} if len(concern.metrics) > 1 else {"its": "its", "s": ""}
-    return line(_subject(review, concern.metrics), " ", concern.summary or _SUMMARIES[concern.code].format(**forms))
+    what_happened = concern.summary or _SUMMARIES[concern.code].format(**forms)
+    return line(_metric_names(review, concern.metrics), " ", what_happened)
 
 
 def concern_sentence(review: Waivable, concern: Concern) -> Text:
+    """Returns a concern as a whole sentence: its summary, and then its message."""
     if not concern.metrics:
         return line(sentence(concern.message))
-    each = "in each, " if len(concern.metrics) > 1 and concern.code in _SAID_OF_EACH and not concern.summary else ""
-    return line(_summary(review, concern), f": {each}{concern.message.removesuffix('.')}." if concern.message else ".")
+    is_true_of_each = len(concern.metrics) > 1 and concern.code in _CODES_TRUE_OF_EACH_METRIC and not concern.summary
+    each = "in each, " if is_true_of_each else ""
+    ending = f": {each}{concern.message.removesuffix('.')}." if concern.message else "."
+    return line(_summary(review, concern), ending)
 
 
 def concern_sign(review: Waivable, concern: Concern) -> Text:
-    is_waived = concern.is_waived(review.waivers)
-    return glyph("notice" if is_waived else "reject" if concern.code in REJECTING else "review")
+    if concern.is_waived(review.waivers):
+        return glyph("notice")
+    return glyph("reject" if concern.code in REJECTING else "review")
 
 
 def concern_words(review: Waivable, concern: Concern, with_code: bool) -> Text:
-    """The code is for where it may have to be typed, after --allow."""
+    """Returns a concern's sentence, marked if it is waived.
+
+    `with_code` adds its code, for output whose reader may have to type it after --allow.
+    """
     waived = ("Waived.", "muted") if concern.is_waived(review.waivers) else None
     code = (f"[{concern.code}]", "muted") if with_code and concern.waiver else None
     return joined(" ", concern_sentence(review, concern), waived, code)
 
 
 def concerns_in_brief(review: Waivable) -> str:
+    """Returns the number of concerns, as in "2 open concerns, 1 waived"."""
     waived = f", {len(review.waived)} waived" if review.waived else ""
     return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
 
 
 def _advice(review: Waivable) -> Text:
+    """Returns the recommendation of a review that has open concerns, with the first of them as its reason."""
     first = review.open[0]
     has_no_baseline = isinstance(review, Review) and not review.candidate.ref.features.has_baseline
-    advice = (
-        f"{_ADVICE[review.recommendation]} {'keep this change' if has_no_baseline else 'promote'}: ",
-        tone(review.recommendation),
-    )
+    action = "keep this change" if has_no_baseline else "promote"
+    advice = (f"{_ADVICE_OPENINGS[review.recommendation]} {action}: ", tone(review.recommendation))
     rescored = {name for concern in review.concerns if concern.code == "evaluator_changed" for name in concern.metrics}
     is_in_doubt = first.code != "evaluator_changed" and not rescored.isdisjoint(first.metrics)
     return line(advice, _summary(review, first), ". Note that the scoring changed." if is_in_doubt else ".")
 
 
 def headline(review: Waivable) -> Text:
-    """The recommendation and its main reason. With no concern, it says how far the evidence goes."""
+    """Returns the recommendation and its main reason. With no open concern, it says how far the evidence goes."""
     if review.open:
         return _advice(review)
-    opening = "Every concern is waived" if review.waived else "No concern was found", "strong"
+    opening = ("Every concern is waived" if review.waived else "No concern was found", "strong")
     if not isinstance(review, Review):
         return line(opening, ".")
     if review.diff is None:
         return line(opening, ", but there is no baseline to compare with.")
     metrics = review.diff.metrics.values()
     improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
-    gain = line(_subject(review, improved), " improved") if improved else "nothing improved beyond noise"
-    sliced = list(dict.fromkeys(ranking.metric for ranking in review.worse if ranking.findings))
+    gain = line(_metric_names(review, improved), " improved") if improved else "nothing improved beyond noise"
+    worse_in_a_slice = list(dict.fromkeys(ranking.metric for ranking in review.worse if ranking.findings))
     return joined(
         " ",
         line(opening, ", and ", gain, "."),
-        line("But ", _subject(review, sliced), " got worse in one group of examples.") if sliced else None,
+        line("But ", _metric_names(review, worse_in_a_slice), " got worse in one group of examples.")
+        if worse_in_a_slice
+        else None,
         f"{plural(len(review.missed), 'check')} could not be made." if review.missed else None,
     )

@@ -19,7 +19,7 @@ from evalglass_tui.present.reviews.concerns import (
     headline,
 )
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
-from evalglass_tui.present.reviews.movers import values
+from evalglass_tui.present.reviews.movers import mover_values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
 from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text
 from evalglass_tui.privacy import public_name
@@ -44,18 +44,23 @@ _MOVER_TITLES = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
 
 
 def markdown_opening(review: Waivable) -> Iterator[str]:
+    """Yields the first lines of a pull request comment: the recommendation, the headline and the concerns."""
     yield f"### {badge(review.recommendation).plain.title()}: {concerns_in_brief(review)}"
     yield from ("", markdown_text(headline(review).plain))
     if review.concerns:
         yield from ("", "**Concerns**", "")
     for concern in review.concerns:
-        said = concern_words(review, concern.for_a_comment, with_code=False)
-        words = f"{concern_sign(review, concern).plain} {said.plain}"
-        yield f"- {markdown_text(words)}" + (f" <sub>`{concern.code}`</sub>" if concern.waiver else "")
+        description = concern_words(review, concern.for_a_comment, with_code=False)
+        words = f"{concern_sign(review, concern).plain} {description.plain}"
+        code = f" <sub>`{concern.code}`</sub>" if concern.waiver else ""
+        yield f"- {markdown_text(words)}{code}"
 
 
-def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, lists_all: str) -> Iterator[str]:
-    """Yields the lines of a comment for a pull request, with only what `privacy` lets through."""
+def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, list_command: str) -> Iterator[str]:
+    """Yields the lines of a comment for a pull request, with only what `privacy` lets through.
+
+    `worst` holds the movers to show, and `list_command` is the command that lists the `more_movers` others too.
+    """
     review = movers.review
     diff = movers.diff
     yield from markdown_opening(review)
@@ -68,7 +73,7 @@ def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, lists
     if len(worst):
         yield from markdown_table(_MOVER_TITLES, (_mover_cells(movers, row) for row in worst.tolist()))
     if more_movers:
-        yield from ("", f"And {more_movers:,} more, which `{lists_all}` lists.")
+        yield from ("", f"And {more_movers:,} more, which `{list_command}` lists.")
     yield from _runs_table(diff)
 
 
@@ -81,31 +86,34 @@ def _runs_table(diff: Diff) -> Iterator[str]:
         for role, run, status in runs
     ]
     if not diff.candidate.ref.features.has_verdict:
-        table = [row[:2] + row[3:] for row in table]
+        table = [row[:2] + row[3:] for row in table]  # leaves out the Verdict column
     return markdown_table(table[0], table[1:])
 
 
 def verdict_words(run: Run) -> str:
-    return f"says {run.verdict}" if run.verdict and run.status == "contradicted" else run.verdict or NO_VALUE
+    """Returns a run's verdict. That of a contradicted run is given as a mere claim, as in "says pass"."""
+    if run.verdict and run.status == "contradicted":
+        return f"says {run.verdict}"
+    return run.verdict or NO_VALUE
 
 
 def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
     delta = metric.delta
-    p = diff.adjusted_p.get(metric.name)
+    adjusted_p = diff.adjusted_p.get(metric.name)
     figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
-    chance = NO_VALUE if p is None or delta.outcome == "not_comparable" else p_value(p)
+    p_text = NO_VALUE if adjusted_p is None or delta.outcome == "not_comparable" else p_value(adjusted_p)
     outcome = outcome_badge(metric).plain
-    return [metric.title, *figures, f"{delta.n_paired:,}", outcome, chance, moves_words(metric.counts).plain]
+    return [metric.title, *figures, f"{delta.n_paired:,}", outcome, p_text, moves_words(metric.counts).plain]
 
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
-    side, at = movers.side_of(row)
-    example = side.scores.example[at]
-    name = public_name(example) if side.scores.is_example[at] else side.scores.example_name(example)
-    names = [name, side.run.metric_title(side.scores.metric[at])]
-    tags = ", ".join(side.notebook[at].tag_names)
+    side, side_row = movers.side_of(row)
+    example = side.scores.example[side_row]
+    name = public_name(example) if side.scores.is_example[side_row] else side.scores.example_name(example)
+    names = [name, side.run.metric_title(side.scores.metric[side_row])]
+    tags = ", ".join(side.notebook[side_row].tag_names)
     move = (movers.move(row) or "") + (f" (tagged {tags})" if tags else "")
-    return [*names, *(value.plain for value in values(movers, row)), move]
+    return [*names, *(value.plain for value in mover_values(movers, row)), move]
 
 
 def review_document(review: Review, diff: Diff) -> dict[str, Any]:
@@ -121,14 +129,14 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "changed_dimensions": list(diff.changed_dimensions),
         "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
-        "metrics": {name: _metric(diff, metric) for name, metric in diff.metrics.items()},
+        "metrics": {name: _metric_document(diff, metric) for name, metric in diff.metrics.items()},
         "worse_slices": list(map(slices_document, review.worse)),
-        "flaky": _flaky(review.flaky) if review.flaky else None,
+        "flaky": _flaky_document(review.flaky) if review.flaky else None,
     }
 
 
-def _flaky(found: FlakyMovers) -> dict[str, int]:
-    return {"worse": found.worse.flaky, "better": found.better.flaky, "runs": len(found.history.runs)}
+def _flaky_document(flaky: FlakyMovers) -> dict[str, int]:
+    return {"worse": flaky.worse.flaky, "better": flaky.better.flaky, "runs": len(flaky.history.runs)}
 
 
 def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:
@@ -137,11 +145,17 @@ def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:
 
 
 def run_document(run: Run) -> dict[str, Any]:
-    named = {"path": str(run.path), "part": run.ref.part, "run_id": run.run_id, "identity": run.identity}
-    return named | {"verdict": run.verdict, "status": run.status}
+    return {
+        "path": str(run.path),
+        "part": run.ref.part,
+        "run_id": run.run_id,
+        "identity": run.identity,
+        "verdict": run.verdict,
+        "status": run.status,
+    }
 
 
-def _side(side: Metric | None) -> dict[str, Any] | None:
+def _side_document(side: Metric | None) -> dict[str, Any] | None:
     if side is None:
         return None
     return {
@@ -152,13 +166,13 @@ def _side(side: Metric | None) -> dict[str, Any] | None:
     }
 
 
-def _metric(diff: Diff, metric: MetricDiff) -> dict[str, Any]:
+def _metric_document(diff: Diff, metric: MetricDiff) -> dict[str, Any]:
     return {
         **{key: getattr(metric.delta, key) for key in ("n_paired", "delta", "interval", "outcome")},
         **metric.counts,
         "direction": metric.direction,
         "can_gate": metric.can_gate,
-        "parent": _side(metric.parent),
-        "candidate": _side(metric.candidate),
+        "parent": _side_document(metric.parent),
+        "candidate": _side_document(metric.candidate),
         "advice": asdict(metric.significance) | {"adjusted_p": diff.adjusted_p.get(metric.name)},
     }

@@ -1,4 +1,4 @@
-"""One metric in two runs: as a row, and in full."""
+"""One metric in two runs, as a row and in full, and the groups of examples in which it got worse."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -26,7 +26,7 @@ from evalglass_tui.stats.significance import POWER
 from evalglass_tui.triage.slices.findings import Ranking, Slice
 from evalglass_tui.wording import first_few, listed, plural
 
-OUTCOMES = {
+_OUTCOME_WORDS = {
     "improvement": "improvement",
     "regression": "regression",
     "within_noise": "within noise",
@@ -39,7 +39,11 @@ WORSE_TITLE = "Where it got worse"
 
 
 def regressions_first(diff: Diff) -> list[MetricDiff]:
-    return sorted(diff.metrics.values(), key=lambda m: (m.delta.outcome != "regression", not m.can_gate, m.is_usage))
+    """Returns a diff's metrics in order of urgency: regressions first, then those that can gate, and usage last."""
+    return sorted(
+        diff.metrics.values(),
+        key=lambda metric: (metric.delta.outcome != "regression", not metric.can_gate, metric.is_usage),
+    )
 
 
 def value_of(side: Metric | None) -> str:
@@ -47,10 +51,12 @@ def value_of(side: Metric | None) -> str:
 
 
 def moves_words(counts: Mapping[str, int], trusted: bool = True) -> Text:
+    """Returns how many items made each move, as in "3 worse, 1 better"."""
     return joined(", ", *((f"{counts[move]:,} {move}", tone(move, trusted)) for move in REAL_MOVES if counts.get(move)))
 
 
 def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
+    """Returns how many items made each move, with a glyph in place of each word."""
     return joined(" ", *(line(glyph(move, trusted), f"{counts[move]:,}") for move in REAL_MOVES if counts.get(move)))
 
 
@@ -58,19 +64,22 @@ def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
     outcome = metric.delta.outcome
     if metric.is_run_level and metric.is_compared:
         return badge(outcome, trusted, "not tested")
-    is_sure = outcome == "within_noise" and metric.has_moved_beyond_noise
-    return badge(outcome, trusted, "negligible" if is_sure and metric.either.negligible_change else OUTCOMES[outcome])
+    is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
+    return badge(outcome, trusted, "negligible" if is_negligible else _OUTCOME_WORDS[outcome])
 
 
 def values_of(metric: MetricDiff) -> tuple[str, str]:
+    """Returns a metric's values in the parent and the candidate, with enough digits to tell them apart."""
     old, new = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
     return (number(old), number(new)) if old is None or new is None else told_apart(old, new)
 
 
-def _around_zero(metric: MetricDiff) -> Scale:
+def _scale_around_zero(metric: MetricDiff) -> Scale:
+    """Returns a scale with zero in its middle, wide enough for the interval of a metric's change."""
     interval = metric.delta.interval
     reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(metric.delta.delta or 0)
-    reach = max(reach, 0.05 if metric.candidate and metric.candidate.is_binary else 0) or 1.0
+    least_reach = 0.05 if metric.candidate and metric.candidate.is_binary else 0
+    reach = max(reach, least_reach) or 1.0
     return Scale(-reach, reach)
 
 
@@ -85,79 +94,72 @@ def diff_columns(diff: Diff) -> list[Col]:
         Col("┃ zero", 9, 25, drop=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=1),
         Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=6),
-        Col("outcome", widest((OUTCOMES[m.delta.outcome] for m in metrics), 7)),
+        Col("outcome", widest((_OUTCOME_WORDS[m.delta.outcome] for m in metrics), 7)),
         Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=4),
     ]
 
 
 def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
+    """Returns a metric's row, with a cell for each of `diff_columns`."""
     delta = metric.delta
     outcome = outcome_badge(metric, trusted)
-    words = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
-    (old, new), style = values_of(metric), "strong" if delta.outcome == "regression" else ""
+    moves = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
+    old, new = values_of(metric)
+    style = "strong" if delta.outcome == "regression" else ""
+    scale = _scale_around_zero(metric)
+    # The badge is split: its glyph goes before the metric's name, and its word in the outcome column.
     return [
         lambda width: line(outcome[:2], titled(metric.either, style, width - 2)),
         old,
         (new, "strong"),
         signed(delta.delta),
-        partial(
-            interval_bar, delta.delta, delta.interval, 0.0, _around_zero(metric), tone=tone(delta.outcome, trusted)
-        ),
+        partial(interval_bar, delta.delta, delta.interval, 0.0, scale, tone=tone(delta.outcome, trusted)),
         span(delta.interval),
         f"{delta.n_paired:,}",
         outcome[2:],
-        lambda width: words if words.cell_len <= width else moves_in_brief(metric.counts, trusted),
+        lambda width: moves if moves.cell_len <= width else moves_in_brief(metric.counts, trusted),
     ]
 
 
 def cautions(metric: MetricDiff) -> Iterator[str]:
+    """Yields a warning if the interval of a metric's change looks more certain than it is."""
     if metric.significance.false_certainty and not metric.is_usage:
         yield f"The interval has no width only because all {metric.delta.n_paired} pairs moved alike; that is too few."
 
 
 def delta_notes(diff: Diff) -> list[str]:
-    """For a reader who subtracts the two values and gets something else."""
+    """Returns a note on what a delta is, if a reader who subtracts a metric's two values would get something else."""
     puzzling = any(metric.delta_is_not_the_difference for metric in diff.metrics.values())
     return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
 
 
-def flaky_words(found: FlakyMovers) -> str:
-    moves = {"worse": found.worse, "better": found.better}
+def flaky_words(flaky: FlakyMovers) -> str:
+    """Returns a sentence on how many of the items that moved are known to be flaky."""
+    moves = {"worse": flaky.worse, "better": flaky.better}
     shares = listed([f"{share.flaky:,} of {share.of:,} that got {move}" for move, share in moves.items() if share.of])
-    still = " They count like any other." if found.worse.flaky + found.better.flaky else ""
-    return f"Items known to be flaky, over {extent(found.history)}: {shares}.{still}"
+    reminder = " They count like any other." if flaky.worse.flaky + flaky.better.flaky else ""
+    return f"Items known to be flaky, over {extent(flaky.history)}: {shares}.{reminder}"
 
 
-def _advice(diff: Diff, metric: MetricDiff) -> Piece:
-    found = metric.significance
-    test = None
+def _advice_section(diff: Diff, metric: MetricDiff) -> Piece:
+    """Returns a metric's p-values and the smallest change that could be detected. They are advice only."""
+    significance = metric.significance
     if metric.delta.outcome == "not_comparable":
         return None
-    if found.p is not None:
-        name = "exact, on the flips" if found.test == "exact_flips" else "paired t"
-        test = f"{p_value(found.p)} ({name})"
+    rows = []
+    if significance.p is not None:
+        test = "exact, on the flips" if significance.test == "exact_flips" else "paired t"
+        rows.append(("p", f"{p_value(significance.p)} ({test})"))
     adjusted = diff.adjusted_p.get(metric.name)
-    return section(
-        "Advice",
-        facts(
-            [
-                ("p", test),
-                (
-                    "adjusted p",
-                    None
-                    if adjusted is None
-                    else f"{p_value(adjusted)} (Holm, {plural(len(diff.adjusted_p), 'metric')})",
-                ),
-                (
-                    "can detect",
-                    None if found.detectable is None else f"±{number(found.detectable)} at {POWER:.0%} power",
-                ),
-            ]
-        ),
-    )
+    if adjusted is not None:
+        rows.append(("adjusted p", f"{p_value(adjusted)} (Holm, {plural(len(diff.adjusted_p), 'metric')})"))
+    if significance.detectable is not None:
+        rows.append(("can detect", f"±{number(significance.detectable)} at {POWER:.0%} power"))
+    return section("Advice", facts(rows))
 
 
-def _side(side: Metric | None, trusted: bool) -> Text:
+def _side_summary(side: Metric | None, trusted: bool) -> Text:
+    """Returns a metric's value, interval, size and gate result in one of the two runs."""
     if side is None:
         return line(("not in this run", "muted"))
     measured = side.measured
@@ -173,17 +175,22 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
     if left_out := counts["lost"] + counts["dropped"]:
         figures += f", without {left_out:,} lost or dropped"
     rows = [(move, counts[move], tone(move, trusted)) for move in MOVES if counts[move]]
-    axis = Axis(delta.delta, delta.interval, 0.0, _around_zero(metric), tone(delta.outcome, trusted))
+    axis = Axis(delta.delta, delta.interval, 0.0, _scale_around_zero(metric), tone(delta.outcome, trusted))
     return spaced(
         stack(
             line(titled(metric.either, "strong"), "  ", outcome_badge(metric, trusted), figures),
-            facts([("parent", _side(metric.parent, trusted)), ("candidate", _side(metric.candidate, trusted))]),
+            facts(
+                [
+                    ("parent", _side_summary(metric.parent, trusted)),
+                    ("candidate", _side_summary(metric.candidate, trusted)),
+                ]
+            ),
             *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
         ),
         SideBySide(
             [
                 section("Items", Tally(rows, len(metric.moves)) if rows else None),
-                _advice(diff, metric),
+                _advice_section(diff, metric),
                 section("Change, on the same examples", None if delta.delta is None else axis),
             ],
             least_width=36,
@@ -192,48 +199,63 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
 
 
 class WorseFinding(NamedTuple):
+    """A slice of the examples in which a metric got worse, with the ranking that it comes from."""
+
     ranking: Ranking
     found: Slice
 
 
 def worse_sentence(review: Review, finding: WorseFinding, is_public: bool = False) -> Text:
-    ranking, found = finding
-    name = _public_name(found, review.candidate.input_keys) if is_public else found.name
-    where = " got worse where " if found is ranking.finding else " also got worse where "
+    """Returns a sentence on where a metric got worse. With `is_public`, it is fit for a pull request comment."""
+    ranking, group = finding
+    name = _public_slice_name(group, review.candidate.input_keys) if is_public else group.name
+    where = " got worse where " if group is ranking.finding else " also got worse where "
     return line(
-        metric_name(review.candidate, ranking.metric), where, (name, "strong"), f": {figures_words(ranking, found)}"
+        metric_name(review.candidate, ranking.metric), where, (name, "strong"), f": {figures_words(ranking, group)}"
     )
 
 
-def _public_name(found: Slice, input_keys: tuple[str, ...]) -> str:
+def _public_slice_name(group: Slice, input_keys: tuple[str, ...]) -> str:
     """Names a slice for a comment: never by an example's text, and by metadata only where that reads as a label."""
-    if found.is_in_text:
-        return f"the {found.conditions[0].field}s have something in common, which evalglass-tui diff names"
-    keys = [condition.key for condition in found.conditions]
+    if group.is_in_text:
+        return f"the {group.conditions[0].field}s have something in common, which evalglass-tui diff names"
+    keys = [condition.key for condition in group.conditions]
     if not all(map(is_label, keys)):
         return "the metadata shares a value, which evalglass-tui diff names"
     is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
-    if is_private or not all(is_label(condition.value) for condition in found.conditions):
+    if is_private or not all(is_label(condition.value) for condition in group.conditions):
         return f"the examples are alike in {listed(keys)}, as evalglass-tui diff shows"
-    return found.name
+    return group.name
 
 
 def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:
-    """Of the metrics with no finding, and of what the search left out. A reason may quote a file, so is not public."""
+    """Yields sentences on the metrics in which no worse slice was found, and on what the search left out.
+
+    A reason may quote a file, so reasons are left out with `is_public`.
+    """
     title = review.candidate.metric_title
     tested = [ranking for ranking in review.worse if not ranking.why_untested]
-    if calm := [title(ranking.metric) for ranking in tested if not ranking.findings and not ranking.is_text_untested]:
-        yield f"Among the items that got worse in {first_few(calm)}, nothing stands out."
-    if unread := [title(ranking.metric) for ranking in tested if ranking.is_text_untested]:
-        yield f"Of the items that got worse in {first_few(unread)}, only the metadata was tested."
-    untested: dict[str, list[str]] = {}
+    without_findings = [
+        title(ranking.metric) for ranking in tested if not ranking.findings and not ranking.is_text_untested
+    ]
+    if without_findings:
+        yield f"Among the items that got worse in {first_few(without_findings)}, nothing stands out."
+    metadata_only = [title(ranking.metric) for ranking in tested if ranking.is_text_untested]
+    if metadata_only:
+        yield f"Of the items that got worse in {first_few(metadata_only)}, only the metadata was tested."
+    untested_by_reason: dict[str, list[str]] = {}
     for ranking in review.worse:
         if ranking.why_untested:
-            untested.setdefault("" if is_public else ranking.why_untested, []).append(title(ranking.metric))
-    yield from (f"No slice of {first_few(names)} was tested. {why}".strip() for why, names in untested.items())
+            why = "" if is_public else ranking.why_untested
+            untested_by_reason.setdefault(why, []).append(title(ranking.metric))
+    for why, names in untested_by_reason.items():
+        yield f"No slice of {first_few(names)} was tested. {why}".strip()
     limits = dict.fromkeys(limit for ranking in review.worse for limit in ranking.limits)
-    yield from ["That search had limits, which evalglass-tui diff states."] if limits and is_public else limits
+    if limits and is_public:
+        yield "That search had limits, which evalglass-tui diff states."
+    else:
+        yield from limits
 
 
 def worse_findings(review: Review) -> list[WorseFinding]:
-    return [WorseFinding(ranking, found) for ranking in review.worse for found in ranking.findings]
+    return [WorseFinding(ranking, group) for ranking in review.worse for group in ranking.findings]

@@ -20,10 +20,10 @@ from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.attempts import attempts_detail, steps_detail
 from evalglass_tui.present.scores.detail import (
     annotation_rows,
+    diagnostics_to_show,
     input_section,
     judge_section,
     metadata_section,
-    not_yet_told,
     other_scores,
     output_section,
     reference_section,
@@ -48,50 +48,58 @@ from evalglass_tui.present.scores.table import (
     score_value,
     value_width,
 )
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import Part, joined, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
 
 _WORDS_FOR_CROSSING = {"better": ("fixed", "no longer flagged"), "worse": ("broke", "newly flagged")}
-_BATCH = 200
-_MEASURED = 50
-_OF_THE_CANDIDATE = ("value", "status", "validity", "output", "details", "diagnostics")
+"""By move, the word for an item that started or stopped failing: the usual one, and the one after a rescoring."""
+_BATCH_ROWS = 200
+_ROWS_MEASURED = 50
+_CANDIDATE_KEYS = ("value", "status", "validity", "output", "details", "diagnostics")
 
 
 def move_word(move: str, crossed: bool, is_rescoring: bool) -> str:
-    """Of an item that got better or worse. A change in the scoring fixes nothing, and breaks nothing."""
+    """Returns the word for an item that got better or worse. `crossed` says that it fails on one side only.
+
+    A change in the scoring fixes nothing and breaks nothing, so a rescoring has words of its own.
+    """
     if not crossed:
         return f"rated {move}" if is_rescoring else move
     return _WORDS_FOR_CROSSING[move][is_rescoring]
 
 
 def move_badge(movers: Movers, row: int) -> Text:
-    (side, at), move = movers.side_of(row), movers.move(row)
+    side, side_row = movers.side_of(row)
+    move = movers.move(row)
     if movers.is_rescoring and move in ("better", "worse"):
         return badge(move, trusted=False, word=move_word(move, movers.crossed(row), is_rescoring=True))
-    return badge(move or ("repeat" if side.scores.is_example[at] else "unpaired"), movers.diff.trusted)
+    return badge(move or ("repeat" if side.scores.is_example[side_row] else "unpaired"), movers.diff.trusted)
 
 
-def values(movers: Movers, row: int) -> list[Text]:
-    sides = zip((movers.parent.scores, movers.candidate.scores), movers.pair(row), strict=True)
-    old, new = map(_value, sides, movers.means(row) or (None, None))
+def mover_values(movers: Movers, row: int) -> list[Text]:
+    """Returns an item's values in the parent and the candidate, with enough digits to show a move."""
+    parent_row, candidate_row = movers.pair(row)
+    parent_mean, candidate_mean = movers.means(row) or (None, None)
+    old = _side_value(movers.parent.scores, parent_row, parent_mean)
+    new = _side_value(movers.candidate.scores, candidate_row, candidate_mean)
     if isinstance(old, float) and isinstance(new, float) and movers.move(row):
         return list(map(line, told_apart(old, new)))
     return [line(number(value)) if isinstance(value, float) else value for value in (old, new)]
 
 
-def _value(side: tuple[ScoreTable, int | None], mean: Mean | None) -> float | Text:
-    scores, at = side
+def _side_value(scores: ScoreTable, row: int | None, mean: Mean | None) -> float | Text:
+    """Returns an item's value in one run, which is the mean if it has repeats, or else text to show in its place."""
     if mean and mean.of > 1:
         return float(mean.value)
-    if at is None:
+    if row is None:
         return line((NO_VALUE, "muted"))
-    return float(scores.value[at]) if scores.is_counted[at] else score_value(scores, at)
+    return float(scores.value[row]) if scores.is_counted[row] else score_value(scores, row)
 
 
 def _paired_repeat(movers: Movers, row: int) -> int | None:
-    """Of an example's repeats, one stands for them all in a diff."""
+    """Returns the row that stands for all the repeats of this row's example in a diff, or None if none does."""
     if movers.move(row):
         return row
     scores = movers.candidate.scores
@@ -101,20 +109,29 @@ def _paired_repeat(movers: Movers, row: int) -> int | None:
 
 
 def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
-    """What a score of the candidate was in the parent."""
+    """Returns a line that says what a score of the candidate was in the parent, and how it moved."""
     diff = movers.diff
     paired = _paired_repeat(movers, row)
     if paired is None or movers.pair(paired)[0] is None:
         return line((f"not in {parent_name}", "muted"))
-    (old, new), is_mean = values(movers, paired), movers.means(paired) is not None
+    old, new = mover_values(movers, paired)
+    is_mean = movers.means(paired) is not None
     needs_more_digits = new.plain != score_value(movers.candidate.scores, row).plain
-    now = line(", as a mean of repeats" if is_mean else None, "; now ", new) if is_mean or needs_more_digits else None
-    doubt = "contradicted" if not diff.parent.trusted else "" if diff.is_compared else "not comparable"
-    move = (f"({doubt})", "warn") if doubt else move_badge(movers, paired) if movers.flags["changed"][paired] else None
+    now = None
+    if is_mean or needs_more_digits:
+        now = line(", as a mean of repeats" if is_mean else None, "; now ", new)
+    move: Part = None
+    if not diff.parent.trusted:
+        move = ("(contradicted)", "warn")
+    elif not diff.is_compared:
+        move = ("(not comparable)", "warn")
+    elif movers.flags["changed"][paired]:
+        move = move_badge(movers, paired)
     return joined("  ", line(old, f" in {parent_name}", now), move)
 
 
-def _about_repeats(movers: Movers, row: int) -> Piece:
+def _repeats_note(movers: Movers, row: int) -> Piece:
+    """Returns a note that an item's values are means of repeats, or None if they are not."""
     if (means := movers.means(row)) is None:
         return None
     counts = f"{plural(means[0].of, 'repeat')} in the parent and {means[1].of:,} in the candidate"
@@ -122,8 +139,9 @@ def _about_repeats(movers: Movers, row: int) -> Piece:
 
 
 def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listing[int]:
+    """Returns these rows of a diff as a list. `with_gist` adds the column of diagnostics and input."""
     ids = IdColumn(movers.candidate.scores)
-    first_values = [values(movers, row) for row in rows[:_MEASURED].tolist()]
+    first_values = [mover_values(movers, row) for row in rows[:_ROWS_MEASURED].tolist()]
     gist_of = lru_cache(GISTS_KEPT)(gist)
     history = movers.candidate.history
 
@@ -131,22 +149,32 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
 
     def cells(row: int) -> list[Cell]:
-        (side, at), move = movers.side_of(row), move_badge(movers, row)
-        name = ids.cell(move[:1], side.scores.example_name(side.scores.example[at]))
-        metric = partial(metric_name, side.run, side.scores.metric[at])
-        past = history_cell(history if side is movers.candidate else None, at)
-        said = note_cells(side, [at])
-        return [name, metric, *values(movers, row), move[2:], *said, past, SlowCell(partial(gist_of, side, at))]
+        side, side_row = movers.side_of(row)
+        move = move_badge(movers, row)  # its glyph goes before the id, and its word in the move column
+        name = ids.cell(move[:1], side.scores.example_name(side.scores.example[side_row]))
+        metric = partial(metric_name, side.run, side.scores.metric[side_row])
+        past = history_cell(history if side is movers.candidate else None, side_row)
+        notes = note_cells(side, [side_row])
+        return [
+            name,
+            metric,
+            *mover_values(movers, row),
+            move[2:],
+            *notes,
+            past,
+            SlowCell(partial(gist_of, side, side_row)),
+        ]
 
     def key(row: int) -> ItemKey:
-        side, at = movers.side_of(row)
-        return item_key(side.scores, at)
+        side, side_row = movers.side_of(row)
+        return item_key(side.scores, side_row)
 
     def find(wanted: ItemKey) -> int | None:
         offset = len(movers.candidate)
-        for side, first, own in ((movers.candidate, 0, rows < offset), (movers.parent, offset, rows >= offset)):
-            if (found := find_item(side.scores, rows[own] - first, wanted)) is not None:
-                return int(np.flatnonzero(own)[found])
+        sides = ((movers.candidate, 0, rows < offset), (movers.parent, offset, rows >= offset))
+        for side, first_row, is_on_side in sides:
+            if (position := find_item(side.scores, rows[is_on_side] - first_row, wanted)) is not None:
+                return int(np.flatnonzero(is_on_side)[position])
         return None
 
     columns = [
@@ -163,45 +191,52 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
 
 
 def mover_detail(movers: Movers, row: int) -> Piece:
-    (before, after), (side, at) = movers.pair(row), movers.side_of(row)
-    old, old_remarks = (None, None) if before is None else source_row(movers.parent, before)
-    new, new_remarks = (None, None) if after is None else source_row(movers.candidate, after)
+    """Returns one item of a diff in full, with the parent's score and the candidate's side by side."""
+    parent_row, candidate_row = movers.pair(row)
+    side, side_row = movers.side_of(row)
+    old, old_remarks = (None, None) if parent_row is None else source_row(movers.parent, parent_row)
+    new, new_remarks = (None, None) if candidate_row is None else source_row(movers.candidate, candidate_row)
     example = new or old
-    name = side.scores.example_name(side.scores.example[at]), "strong"
-    metric, (others, all_others) = metric_name(side.run, side.scores.metric[at]), other_scores(side, at)
-    both = values(movers, row)
-    title = joined("  ", name, metric, joined(" → ", *both), move_badge(movers, row))
-    was, now = (None, None) if movers.means(row) else both  # under a mean, each side shows the one repeat
+    name = (side.scores.example_name(side.scores.example[side_row]), "strong")
+    metric = metric_name(side.run, side.scores.metric[side_row])
+    others, all_others = other_scores(side, side_row)
+    values = mover_values(movers, row)
+    title = joined("  ", name, metric, joined(" → ", *values), move_badge(movers, row))
+    # Where the title gives means, each side shows the value of its one repeat instead.
+    old_value, new_value = (None, None) if movers.means(row) else values
+    context = [*annotation_rows(side, side_row), ("history", item_history(side.history, side_row)), ("also", others)]
+    texts = None
+    if old and new:
+        texts = _texts_of_both_sides(old, new)
+    elif example:
+        texts = _texts_of_one_side(example, is_parents=new is None)
     return spaced(
-        stack(
-            title,
-            _about_repeats(movers, row),
-            facts([*annotation_rows(side, at), ("history", item_history(side.history, at)), ("also", others)]),
-            _both(old, new) if old and new else _one(example, new is None) if example else None,
-        ),
+        stack(title, _repeats_note(movers, row), facts(context), texts),
         SideBySide(
             [
-                score_side("Parent", movers.parent, before, was, old, old_remarks),
-                score_side("Candidate", movers.candidate, after, now, new, new_remarks),
+                score_side("Parent", movers.parent, parent_row, old_value, old, old_remarks),
+                score_side("Candidate", movers.candidate, candidate_row, new_value, new, new_remarks),
             ]
         ),
         SideBySide([metadata_section(example) if example else None, all_others]),
     )
 
 
-def _both(old: Example, new: Example) -> Piece:
+def _texts_of_both_sides(old: Example, new: Example) -> Piece:
+    """Returns the texts of an example that both runs have, with the differences marked."""
     if old.stepwise and new.stepwise:
         sides = (("Parent's steps", old), ("Candidate's", new))
         return SideBySide([section(name, steps_detail(side)) for name, side in sides], last_on_top=True)
 
-    def changed(field: str, now: str) -> Piece:
+    def changed(field: str, new_heading: str) -> Piece:
         values = getattr(old, field), getattr(new, field)
-        return None if is_same(*values) else compared((f"Parent's {field}", now), *values, (field, field))
+        return None if is_same(*values) else compared((f"Parent's {field}", new_heading), *values, (field, field))
 
     outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
-    if old.output is None and new.output is None:  # which does not show that they were the same
+    if old.output is None and new.output is None:  # two missing outputs must not be shown as the same
         outputs = output_section("Output", new)
-    if not (has_results := old.has_results and new.has_results):
+    has_results = old.has_results and new.has_results
+    if not has_results:
         outputs = stack(output_section("Parent's output", old), output_section("Candidate's output", new))
     return stack(
         changed("input", "Edited input") or input_section(new),
@@ -211,7 +246,8 @@ def _both(old: Example, new: Example) -> Piece:
     )
 
 
-def _one(example: Example, is_parents: bool) -> Piece:
+def _texts_of_one_side(example: Example, is_parents: bool) -> Piece:
+    """Returns the texts of an example that is known from one run only."""
     if example.stepwise:
         return steps_detail(example)
     output = output_section("Parent's output" if is_parents else "Candidate's output", example)
@@ -221,28 +257,35 @@ def _one(example: Example, is_parents: bool) -> Piece:
 def score_side(
     role: str, items: Items, row: int | None, value: Text | None, example: Example | None, remarks: Piece
 ) -> Piece:
+    """Returns one run's column of a side-by-side detail: its value, diagnostics, judge and attempts."""
     if row is None:
         return section(role, line(("No score is paired with this one.", "muted")))
-    found = not_yet_told(items.scores.extras(row), example)
+    entries = diagnostics_to_show(items.scores.extras(row), example)
     title = line((role, "heading"), "  ", marked_value(items, row, value))
-    return stack(title, remarks, diagnostics(found), judge_section(items.run, row), attempts_detail(example))
+    return stack(title, remarks, diagnostics(entries), judge_section(items.run, row), attempts_detail(example))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
-    for start in range(0, len(rows), _BATCH):
-        batch = rows[start : start + _BATCH].tolist()
+    """Yields each row for export: the candidate's item, with its move and the parent's value and output."""
+    for start in range(0, len(rows), _BATCH_ROWS):
+        batch = rows[start : start + _BATCH_ROWS].tolist()
         pairs = [movers.pair(row) for row in batch]
-        olds, news = (
-            item_documents(side, np.array([p[at] for p in pairs if p[at] is not None], np.intp), include_forbidden)
-            for at, side in enumerate((movers.parent, movers.candidate))
-        )
+        parent_rows = np.array([before for before, _ in pairs if before is not None], np.intp)
+        candidate_rows = np.array([after for _, after in pairs if after is not None], np.intp)
+        parent_documents = item_documents(movers.parent, parent_rows, include_forbidden)
+        candidate_documents = item_documents(movers.candidate, candidate_rows, include_forbidden)
         for row, (before, after) in zip(batch, pairs, strict=True):
-            old = {} if before is None else next(olds)
-            new = (
-                old | dict.fromkeys([*_OF_THE_CANDIDATE, *(old.keys() & {"attempts", "repeats"})])
-                if after is None
-                else next(news)
-            )
-            moved = {"move": movers.move(row), "parent_value": old.get("value"), "parent_output": old.get("output")}
+            old = {} if before is None else next(parent_documents)
+            if after is None:  # a dropped item is described by the parent, with None for all that a run produces
+                new = old | dict.fromkeys([*_CANDIDATE_KEYS, *(old.keys() & {"attempts", "repeats"})])
+            else:
+                new = next(candidate_documents)
             means = [mean.value if mean.of else None for mean in movers.means(row) or ()]
-            yield new | moved | dict(zip(("parent_mean", "mean"), means or (None, None), strict=True))
+            parent_mean, candidate_mean = means or (None, None)
+            yield new | {
+                "move": movers.move(row),
+                "parent_value": old.get("value"),
+                "parent_output": old.get("output"),
+                "parent_mean": parent_mean,
+                "mean": candidate_mean,
+            }

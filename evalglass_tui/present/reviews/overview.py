@@ -1,4 +1,4 @@
-"""A review as a page: for the explorer, and as the commands print it."""
+"""A review as a page, for the explorer and as the commands print it, and the page that confirms a promotion."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -60,16 +60,17 @@ from evalglass_tui.review.review import Review
 from evalglass_tui.wording import sentence
 
 _CHANGES_PRINTED = 20
-
+_VALUES_NAMED = 3
 
 Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
 Sections = dict[str, list[Row]]
 
-_VALUES_NAMED = 3
-
 
 def run_name(run: Run, beside: Run | None = None) -> str:
-    """With seconds, if the run that it is named `beside` is of the same minute."""
+    """Returns "the baseline", or a name for a run that gives its time.
+
+    The time has seconds if the run that it is shown `beside` is of the same minute.
+    """
     if run.ref.role == "baseline":
         return "the baseline"
     is_same_minute = beside is not None and timestamp(beside.ref.time) == timestamp(run.ref.time)
@@ -77,25 +78,29 @@ def run_name(run: Run, beside: Run | None = None) -> str:
 
 
 def review_sections(review: Review, is_printed: bool = False, is_public: bool = False) -> Sections:
-    """The explorer, the text and the Markdown of a review all have these, in this order."""
+    """Returns a review's rows by section title, in the order that the explorer, the text and the Markdown share."""
     diff = review.diff
     metrics: list[Row] = []
     changed: list[Row] = []
     if diff:
         ordered = regressions_first(diff)
-        metrics += [*ordered, *(Remark("warning", f"{m.title}: {words}") for m in ordered for words in cautions(m))]
+        metrics += ordered
+        metrics += (Remark("warning", f"{metric.title}: {words}") for metric in ordered for words in cautions(metric))
         metrics += (Remark("notice", words) for words in delta_notes(diff))
-        metrics += [review.flaky] if review.flaky else []
-        changed += [*diff.changed_settings, *(Remark("notice", words) for words in dimension_words(diff))]
+        if review.flaky:
+            metrics.append(review.flaky)
+        changed += diff.changed_settings
+        changed += (Remark("notice", words) for words in dimension_words(diff))
         changed += grouped_changes(diff)
-    if is_printed and (hidden := len(changed) - _CHANGES_PRINTED) > 0:
+    hidden = len(changed) - _CHANGES_PRINTED
+    if is_printed and hidden > 0:
         changed[_CHANGES_PRINTED:] = [Remark("notice", f"And {hidden:,} more, which diff --json lists.")]
     return {
         "Concerns": list(review.concerns),
         "Notices": [Remark("stale", sentence(notice)) for notice in review.notices],
         COLUMN_TITLES: metrics,
         "Not checked": [
-            Remark("unconfirmed" if w in review.missed else "notice", sentence(w)) for w in review.unchecked
+            Remark("unconfirmed" if check in review.missed else "notice", sentence(check)) for check in review.unchecked
         ],
         WORSE_TITLE: [*worse_findings(review), *(Remark("notice", words) for words in worse_notes(review, is_public))],
         "What changed": changed,
@@ -103,7 +108,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
 
 
 def row_words(review: Review, row: Row, is_printed: bool = False, is_public: bool = False) -> Wrapped:
-    """Of any row but a metric's."""
+    """Returns the sign and the sentence of any row but a metric's."""
     if isinstance(row, Concern):
         return Wrapped(concern_sign(review, row), concern_words(review, row, with_code=is_printed))
     if isinstance(row, WorseFinding):
@@ -117,7 +122,8 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
         row = row._replace(code=public_code(row.code)) if is_public else row
         return Wrapped(glyph("notice"), cluster_words(review.diff, row, may_quote=not is_printed))
     if isinstance(row, SettingChange):
-        return Wrapped(glyph("notice"), line((public_setting_words if is_public else setting_words)(row)))
+        words = public_setting_words(row) if is_public else setting_words(row)
+        return Wrapped(glyph("notice"), line(words))
     return Wrapped(glyph("notice"), line(change_words(review.diff, row)))
 
 
@@ -125,84 +131,91 @@ def _page(review: Review, is_printed: bool, banner: Callable[[int], Text], openi
     diff = review.diff
 
     def cells(row: Row) -> Sequence[Cell]:
-        return (
-            diff_cells(row, diff.trusted)
-            if diff and isinstance(row, MetricDiff)
-            else [row_words(review, row, is_printed)]
-        )
+        if diff and isinstance(row, MetricDiff):
+            return diff_cells(row, diff.trusted)
+        return [row_words(review, row, is_printed)]
 
     columns = diff_columns(diff) if diff else []
     sections = list(review_sections(review, is_printed).items())
-    return Listing(columns, sections, cells, key=row_key, banner=banner, is_page=True, opening=opening)
+    return Listing(columns, sections, cells, key=_row_key, banner=banner, is_page=True, opening=opening)
 
 
 def review_listing(review: Review, against: str) -> Listing[Row]:
+    """Returns a review as the explorer's page. `against` names the parent in the banner."""
     parts = [
         (0, loud_badge(review.recommendation)),
         (0, line(against)),
         (1, line((concerns_in_brief(review), "muted"))),
     ]
-    return _page(review, False, partial(fit, parts), headline(review))
+    return _page(review, is_printed=False, banner=partial(fit, parts), opening=headline(review))
 
 
 def printed_review(review: Review, movers: Piece = None) -> Stack:
     banner = line(loud_badge(review.recommendation), "  ", (concerns_in_brief(review), "muted"))
-    page = _page(review, True, lambda width: Text(), None)
-    return spaced(stack(banner, headline(review)), sides(review), page, movers)
+    page = _page(review, is_printed=True, banner=lambda width: Text(), opening=None)
+    return spaced(stack(banner, headline(review)), _both_runs(review), page, movers)
 
 
-def row_key(row: Row) -> Hashable:
+def _row_key(row: Row) -> Hashable:
+    """Returns what identifies a row, so that the cursor can find it again in a later listing."""
     if isinstance(row, FlakyMovers):
         return FlakyMovers
     if isinstance(row, WorseFinding):
         return row.ranking.metric, row.found.terms
-    return (
-        row.name
-        if isinstance(row, MetricDiff)
-        else (row.code, row.metrics, row.message)
-        if isinstance(row, Concern)
-        else row[:2]
-    )
+    if isinstance(row, MetricDiff):
+        return row.name
+    if isinstance(row, Concern):
+        return row.code, row.metrics, row.message
+    return row[:2]
 
 
 def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
+    """Returns what the explorer shows in full for the row under the cursor."""
     if isinstance(row, MetricDiff):
         return metric_diff_detail(diff, row)
     if isinstance(row, SettingChange):
         return compared((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
-    said = row_words(review, row)
+    cell = row_words(review, row)
     if isinstance(row, WorseFinding):
-        return spaced(said.words, ranking_listing(row.ranking), method_note(row.ranking))
+        return spaced(cell.words, ranking_listing(row.ranking), method_note(row.ranking))
     if not isinstance(row, Concern):
-        return spaced(said.words, sides(review))
+        return spaced(cell.words, _both_runs(review))
     or_later = ", or when you promote" if review.candidate.ref.features.has_baseline else ""
     waiver = f"Waive it with --allow {row.waiver}{or_later}." if row.waiver else "It cannot be waived."
-    named = line(", ".join(review.candidate.metric_title(name) for name in row.metrics))
+    metric_titles = line(", ".join(review.candidate.metric_title(name) for name in row.metrics))
     return spaced(
-        bullet(said.sign, said.words, below=named if len(row.metrics) > MOST_NAMED else None),
+        bullet(cell.sign, cell.words, below=metric_titles if len(row.metrics) > MOST_NAMED else None),
         stack(line(WHY_IT_MATTERS[row.code]), line((waiver, "muted"))),
         metric_diff_detail(diff, diff.metrics[row.metrics[0]]) if len(row.metrics) == 1 else None,
-        sides(review),
+        _both_runs(review),
     )
 
 
 def parents_status(parent: Run) -> Text:
-    """A baseline is committed without the history that it came from, so that alone is no cause for alarm."""
+    """Returns the verification status of a parent.
+
+    A baseline is committed without the history that it came from, so lacking that alone is no cause for alarm.
+    """
     return line(("recomputed; its history is not here", "muted")) if parent.lacks_only_history else status_badge(parent)
 
 
-def sides(review: Review) -> Piece:
-    def about(run: Run, status: Text) -> Text:
+def _both_runs(review: Review) -> Piece:
+    """Returns the verdict, status and path of the candidate and of the parent."""
+
+    def run_line(run: Run, status: Text) -> Text:
         return joined("  ", verdict_badge(run), status, (short_path(run.ref.shown_path), "muted"))
 
     candidate = review.candidate
     diff = review.diff
-    parent = about(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
-    return facts([("candidate", about(candidate, status_badge(candidate))), ("parent", parent)])
+    parent = run_line(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
+    return facts([("candidate", run_line(candidate, status_badge(candidate))), ("parent", parent)])
 
 
 def which_run(promotion: Promotion) -> list[Text]:
-    """Runs of a project share their id, so this tells the one that would be promoted by its time and values."""
+    """Returns two lines that identify the run that would be promoted.
+
+    The runs of a project share their id, so the lines give its time and values.
+    """
     candidate = promotion.review.candidate
     diff = promotion.review.diff
     place = ("the latest run", "strong") if promotion.draft.is_latest else ("▲ NOT the latest run", "warn")
@@ -216,24 +229,26 @@ def which_run(promotion: Promotion) -> list[Text]:
 
 
 def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
-    """`review` has the waivers given so far."""
+    """Returns the page on which the user waives concerns before promoting. `review` has the waivers given so far."""
 
     def cells(row: Row) -> list[Wrapped]:
         if isinstance(row, Concern):
-            return [
-                Wrapped(line("[x]" if row in review.waived else "[ ]"), concern_words(review, row, with_code=False))
-            ]
+            checkbox = line("[x]" if row in review.waived else "[ ]")
+            return [Wrapped(checkbox, concern_words(review, row, with_code=False))]
         return [row_words(review, row)]
 
-    found = review_sections(review)
-    found["Notices"] += (Remark("stale", sentence(note)) for note in promotion.notes)
-    found[WORSE_TITLE] = list(worse_findings(review))
-    sections = [(title, found[title]) for title in ("Concerns", "Notices", "Not checked", WORSE_TITLE)]
+    rows_by_title = review_sections(review)
+    rows_by_title["Notices"] += (Remark("stale", sentence(note)) for note in promotion.notes)
+    rows_by_title[WORSE_TITLE] = list(worse_findings(review))
+    sections = [(title, rows_by_title[title]) for title in ("Concerns", "Notices", "Not checked", WORSE_TITLE)]
     parts = [(0, loud_badge(review.recommendation)), (0, line(f"against the baseline: {concerns_in_brief(review)}"))]
-    return Listing([], sections, cells, key=row_key, banner=partial(fit, parts), is_page=True, opening=headline(review))
+    return Listing(
+        [], sections, cells, key=_row_key, banner=partial(fit, parts), is_page=True, opening=headline(review)
+    )
 
 
 def next_step(promotion: Promotion, review: Review) -> Text:
+    """Returns what the user has to do next to promote, or why the promotion is refused."""
     if promotion.refusal:
         return line((f"Refused: {promotion.refusal}.", "bad"))
     if review.open:

@@ -1,1 +1,1 @@
-"""Single scores with their text, and clusters of them."""
+"""Presents single scores with their text, and clusters of them."""

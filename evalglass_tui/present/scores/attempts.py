@@ -1,4 +1,4 @@
-"""An example that took several goes: the attempts that a log keeps, and the steps of a trajectory."""
+"""The parts of an example that has several: the attempts that a log keeps, and the steps of a trajectory."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,33 +17,38 @@ _GRADE_MARKS = {True: ("✓", "good"), False: ("✗", "bad"), None: ("·", "mute
 
 
 def attempts_detail(example: Example | None) -> Piece:
-    """An only attempt's output is left out, since it is shown beside the reference."""
+    """Returns an example's attempts in full, or None if it has none.
+
+    If there is only one, its output is left out, since that is shown beside the reference.
+    """
     attempts = example.attempts if example else ()
     if len(attempts) == 1:
-        return spaced(*(section(title, piece) for title, piece in _parts(attempts[0])))
-    return spaced(*map(_one_of_several, attempts)) if attempts else None
+        return spaced(*(section(title, piece) for title, piece in _attempt_parts(attempts[0])))
+    return spaced(*map(_attempt_section, attempts)) if attempts else None
 
 
-def _one_of_several(attempt: Attempt) -> Piece:
-    parts = [("Output", InField("output", readable(attempt.output))), *_parts(attempt)]
+def _attempt_section(attempt: Attempt) -> Piece:
+    parts = [("Output", InField("output", readable(attempt.output))), *_attempt_parts(attempt)]
     return section(attempt.name, facts((title.lower(), piece) for title, piece in parts))
 
 
-def _parts(attempt: Attempt) -> list[tuple[str, Piece]]:
+def _attempt_parts(attempt: Attempt) -> list[tuple[str, Piece]]:
+    """Returns the title and content of each part of an attempt but its output. A part that it lacks is None."""
     return [
         ("Error", long_text(attempt.error) if attempt.error else None),
-        ("Choices", _choices(attempt.choices) if attempt.choices else None),
-        ("Grades", stack(*(_grade(grade) for grade in attempt.grades)) if attempt.grades else None),
+        ("Choices", _choices_table(attempt.choices) if attempt.choices else None),
+        ("Grades", stack(*(_grade_bullet(grade) for grade in attempt.grades)) if attempt.grades else None),
         ("Conversation", readable(list(attempt.conversation)) if attempt.conversation else None),
     ]
 
 
-def _grade(grade: Grade) -> Piece:
-    said = long_text(grade.reason) if grade.reason else None
-    return bullet(_GRADE_MARKS[grade.passed], joined("  ", (grade.by, "strong"), grade.value), below=said)
+def _grade_bullet(grade: Grade) -> Piece:
+    reason = long_text(grade.reason) if grade.reason else None
+    return bullet(_GRADE_MARKS[grade.passed], joined("  ", (grade.by, "strong"), grade.value), below=reason)
 
 
-def _choices(choices: Sequence[Choice]) -> Piece:
+def _choices_table(choices: Sequence[Choice]) -> Piece:
+    """Returns the options of a multiple-choice question, with the chosen and the expected ones marked."""
     has_likelihoods = any(choice.log_likelihood is not None for choice in choices)
     rows: list[tuple[Part, Piece]] = [("log-likelihood", line())] if has_likelihoods else []
     for place, choice in enumerate(choices):
@@ -51,7 +56,8 @@ def _choices(choices: Sequence[Choice]) -> Piece:
         text = without_media(choice.text)
         marks: list[Mark] = []
         chosen = ("chosen", "good" if choice.is_expected else "warn") if choice.is_chosen else None
-        for word, style in filter(None, [chosen, ("expected", "accent") if choice.is_expected else None]):
+        expected = ("expected", "accent") if choice.is_expected else None
+        for word, style in filter(None, [chosen, expected]):
             text += f", {word}" if marks else f"  {word}"
             marks.append(Mark(len(text) - len(word), len(text), style))
         label = number(choice.log_likelihood).rjust(len("log-likelihood")) if has_likelihoods else letter
@@ -60,59 +66,72 @@ def _choices(choices: Sequence[Choice]) -> Piece:
 
 
 def attempt_document(attempt: Attempt) -> dict[str, Any]:
-    lists = {"grades": [g._asdict() for g in attempt.grades], "choices": [c._asdict() for c in attempt.choices]}
-    return attempt._asdict() | lists
+    grades = [grade._asdict() for grade in attempt.grades]
+    choices = [choice._asdict() for choice in attempt.choices]
+    return attempt._asdict() | {"grades": grades, "choices": choices}
 
 
 def details_rows(details: dict[str, Any] | None) -> list[tuple[str, Piece]]:
+    """Returns an example's `details` as rows for `facts`."""
     return [(name.replace("_", " "), readable(value)) for name, value in (details or {}).items()]
 
 
 def steps_detail(example: Example) -> Piece:
-    return spaced(*_steps(example))
+    """Returns a trajectory step by step. An input that extends the one before shows only what it adds."""
+    return spaced(*_step_sections(example))
 
 
-def _steps(example: Example) -> Iterator[Piece]:
+def _step_sections(example: Example) -> Iterator[Piece]:
     tools: ToolNames = {}
-    before = None
-    answered = None
+    previous_input = None
+    previous_output = None
     count = len(example.input)
-    for step, (given, output, details) in enumerate(zip(example.input, example.output, example.details, strict=True)):
-        now = entries_of(given) or given
-        added = _added(now, before, answered, tools) or readable(given)
-        said = conversation(messages, tools) if (messages := turns(output)) else readable(output)
-        rows = [("input", InField("input", added)), ("output", InField("output", said)), *details_rows(details)]
+    steps = zip(example.input, example.output, example.details, strict=True)
+    for step, (recorded_input, output, details) in enumerate(steps):
+        step_input = entries_of(recorded_input) or recorded_input
+        shown_input = _added_input(step_input, previous_input, previous_output, tools) or readable(recorded_input)
+        messages = turns(output)
+        shown_output = conversation(messages, tools) if messages else readable(output)
+        rows = [
+            ("input", InField("input", shown_input)),
+            ("output", InField("output", shown_output)),
+            *details_rows(details),
+        ]
         yield section(f"Step {step + 1:,} of {count:,}", facts(rows))
-        before = now
-        answered = output
+        previous_input = step_input
+        previous_output = output
 
 
-def _added(now: Any, before: Any, answered: Any, tools: ToolNames) -> Piece:
-    """None unless the input goes on from the one before."""
-    if not (before and type(now) is type(before) and isinstance(now, str | list) and now[: len(before)] == before):
+def _added_input(current: Any, previous: Any, previous_output: Any, tools: ToolNames) -> Piece:
+    """Returns what a step's input adds to the input of the step before, or None if it does not extend that."""
+    if not (previous and type(current) is type(previous) and isinstance(current, str | list)):
         return None
-    if len(now) == len(before):
+    if current[: len(previous)] != previous:
+        return None
+    if len(current) == len(previous):
         return line(("(as in the step before)", "muted"))
-    if isinstance(now, str):
-        rest = now[len(before) :]
-        answer = answered.strip() if isinstance(answered, str) else ""
-        after = rest.lstrip().removeprefix(answer)
-        has_answer = answer and rest.lstrip().startswith(answer) and after[:1] in ("", "\n")
-        rest = after if has_answer else rest
+    if isinstance(current, str):
+        rest = current[len(previous) :]
+        answer = previous_output.strip() if isinstance(previous_output, str) else ""
+        after_answer = rest.lstrip().removeprefix(answer)
+        has_answer = answer and rest.lstrip().startswith(answer) and after_answer[:1] in ("", "\n")
+        rest = after_answer if has_answer else rest
         earlier = "input and output" if has_answer else "input"
         return stack(line((f"(the {earlier} of the step before, and then)", "muted")), readable(rest.lstrip("\n")))
-    if (new := turns(now[len(before) :])) is None:
+    new_turns = turns(current[len(previous) :])
+    if new_turns is None:
         return None
-    repeated = _repeats_of(answered, new)
-    opening = f"(the {plural(len(before) + repeated, 'turn')} so far{', and then' if new[repeated:] else ''})"
-    return stack(line((opening, "muted")), conversation(new[repeated:], tools))
+    repeated = _count_repeated_turns(previous_output, new_turns)
+    opening = f"(the {plural(len(previous) + repeated, 'turn')} so far{', and then' if new_turns[repeated:] else ''})"
+    return stack(line((opening, "muted")), conversation(new_turns[repeated:], tools))
 
 
-def _repeats_of(answered: Any, new: list[Message]) -> int:
-    """How many of the new turns only repeat the output of the step before."""
-    said = turns(answered) or [{"role": "assistant", "content": answered}]
+def _count_repeated_turns(previous_output: Any, new_turns: list[Message]) -> int:
+    """Returns how many of the new turns only repeat the output of the step before."""
+    output_turns = turns(previous_output) or [{"role": "assistant", "content": previous_output}]
 
-    def filled(messages: list[Message]) -> list[Message]:
+    def without_empty_fields(messages: list[Message]) -> list[Message]:
         return [{key: field for key, field in message.items() if field} for message in messages]
 
-    return len(said) if filled(new[: len(said)]) == filled(said) else 0
+    count = len(output_turns)
+    return count if without_empty_fields(new_turns[:count]) == without_empty_fields(output_turns) else 0

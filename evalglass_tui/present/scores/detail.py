@@ -27,7 +27,7 @@ _OTHERS_IN_BRIEF = 8
 
 
 def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
-    """The example, and what must be said about it: why it is missing, doubtful or restricted."""
+    """Returns a score's example, and remarks on why its text is missing, doubtful or restricted."""
     examples = items.examples
     try:
         example = examples.for_score(row)
@@ -42,48 +42,57 @@ def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
     return example, stack(doubt, origin, restricted if example.forbidden else None)
 
 
-def item_title(items: Items, row: int, example: Example | None) -> Text:
+def _item_title(items: Items, row: int, example: Example | None) -> Text:
     scores = items.scores
-    place = (f"{example.file_line[0].name}:{example.file_line[1]}", "muted") if example and example.file_line else None
+    place = None
+    if example and example.file_line:
+        file, line_number = example.file_line
+        place = (f"{file.name}:{line_number}", "muted")
     name = scores.example_name(scores.example[row])
     metric = metric_name(items.run, scores.metric[row])
     return joined("  ", (name, "strong"), metric, marked_value(items, row), place)
 
 
 def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
-    """The example's other scores: a line of the first few, failing ones first, and if there are more, a section."""
+    """Returns the other scores of an item's example, failing ones first, as a line and as a section.
+
+    The line has the first few. The section has them all, and is None unless the line leaves some out.
+    """
     others = [other for other in items.siblings(row).tolist() if other != row]
     others.sort(key=lambda other: not items.flags["failing"][other])
-    named = [(metric_name(items.run, items.scores.metric[r]), marked_value(items, r)) for r in others]
+    named = [(metric_name(items.run, items.scores.metric[other]), marked_value(items, other)) for other in others]
     more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
     brief = joined(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)
     return brief or None, section("Other scores", facts(named)) if more else None
 
 
 def annotation_rows(items: Items, row: int) -> list[tuple[Part, Piece]]:
-    """Its tags, notes and label, and for a disputed one the evaluator's side."""
+    """Returns rows for an item's tags, notes and label, and for the evaluator's reasoning if the label is disputed."""
     why = reasoning(items, row) if items.notebook.is_disputed(row) else ""
     return [*note_facts(items.notebook, row), ("because", long_text(why) if why else None)]
 
 
 def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
-    """`in_parent` says what the item scored there."""
+    """Returns one item in full. `in_parent` says what it scored in the parent."""
     example, remarks = source_row(items, row)
-    extras, (others, all_others) = items.scores.extras(row), other_scores(items, row)
+    extras = items.scores.extras(row)
+    others, all_others = other_scores(items, row)
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
-    scored = facts((key.replace("_", " "), free_form(value)) for key, value in record.items() if key != "diagnostics")
-    around = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]
+    score_facts = facts(
+        (key.replace("_", " "), free_form(value)) for key, value in record.items() if key != "diagnostics"
+    )
+    related = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]
     return spaced(
         stack(
-            item_title(items, row, example),
-            facts([*annotation_rows(items, row), *around]),
+            _item_title(items, row, example),
+            facts([*annotation_rows(items, row), *related]),
             remarks,
             example_texts(example) if example else None,
         ),
         attempts_detail(example),
-        section("Diagnostics", diagnostics(not_yet_told(extras, example))),
+        section("Diagnostics", diagnostics(diagnostics_to_show(extras, example))),
         judge_section(items.run, row),
-        SideBySide([metadata_section(example) if example else None, all_others, section("Score", scored)], 34),
+        SideBySide([metadata_section(example) if example else None, all_others, section("Score", score_facts)], 34),
         InField("context", section("Context", free_form(example.context))) if example else None,
     )
 
@@ -107,30 +116,38 @@ def output_section(title: str, example: Example) -> Piece:
 
 
 def example_texts(example: Example) -> Piece:
+    """Returns an example's input, output and reference, with the differences between the last two marked."""
     if example.stepwise:
         return steps_detail(example)
-    given = input_section(example)
+    input_piece = input_section(example)
     reference = reference_section(example)
     details = facts(details_rows(example.details))
     if len(example.attempts) > 1:  # each has its own output
-        return stack(given, reference)
+        return stack(input_piece, reference)
     if example.output is None and details is None:
-        return stack(given, output_section("Output", example), reference)
+        return stack(input_piece, output_section("Output", example), reference)
     if reference is None:
-        return stack(given, field_detail("Output", "output", example.output), details)
+        return stack(input_piece, field_detail("Output", "output", example.output), details)
     fields = ("output", "reference")
-    return stack(given, compared(("Output", "Reference"), example.output, example.reference, fields), details)
+    return stack(input_piece, compared(("Output", "Reference"), example.output, example.reference, fields), details)
 
 
-def not_yet_told(extras: Mapping[str, Any], example: Example | None) -> list[Mapping[str, Any]]:
-    """A score's diagnostics, without those that only repeat an error or a grade of its example."""
+def diagnostics_to_show(extras: Mapping[str, Any], example: Example | None) -> list[Mapping[str, Any]]:
+    """Returns a score's diagnostics, without those that only repeat an error or a grade of its example."""
     attempts = example.attempts if example else ()
-    told = [text for one in attempts for text in (one.error, *(grade.reason for grade in one.grades))]
-    entries = extras.get("diagnostics") or ()
-    return [one for one in entries if not any(one["message"] and one["message"] in text for text in told)]
+    shown_texts = []
+    for attempt in attempts:
+        shown_texts.append(attempt.error)
+        shown_texts += (grade.reason for grade in attempt.grades)
+
+    def is_shown_already(entry: Mapping[str, Any]) -> bool:
+        return any(entry["message"] and entry["message"] in text for text in shown_texts)
+
+    return [entry for entry in extras.get("diagnostics") or () if not is_shown_already(entry)]
 
 
 def judge_section(run: Run, row: int) -> Piece:
+    """Returns the record of the judge's call for a score, or None if there is none."""
     call = run.judge_call(row) if run.judge_call else None
     if call is None:
         return None

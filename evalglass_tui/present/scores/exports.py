@@ -22,39 +22,43 @@ from evalglass_tui.present.text import safe_lines, to_readable_json
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.items import Items
 
-TEXTS = ("input", "output", "reference", "metadata")
-CSV_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")
+_TEXT_COLUMNS = ("input", "output", "reference", "metadata")
+_SCORE_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validity", "evaluator_version", "diagnostics")
 # New columns go at the end, so that the others keep their places. Only a diff has those about a parent, and only
 # a log has `attempts`.
-LATER_COLUMNS = (
+_LATER_COLUMNS = (
     *("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts"),
     *("rationale", "context", "label", "tags", "note"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_BATCH = 200
+_BATCH_ROWS = 200
 
 Document = dict[str, Any]
 
 
 class Export(NamedTuple):
+    """The rows to write to a file, which are made only as they are read."""
+
     documents: Iterator[Document]
     columns: Sequence[str] | None = None
-    """For CSV. By default, those of items."""
+    """The columns of a CSV file. By default, they are those of an export of items."""
 
 
 def _with_examples(examples: Examples, rows: Rows) -> Iterator[tuple[int, Example | None]]:
-    for start in range(0, len(rows), _BATCH):
+    """Yields each row with its example, reading the examples in batches."""
+    for start in range(0, len(rows), _BATCH_ROWS):
         progress.report("exporting", start / len(rows))
-        batch = rows[start : start + _BATCH]
+        batch = rows[start : start + _BATCH_ROWS]
         yield from zip(batch.tolist(), examples.read(examples.of_score[batch].tolist()), strict=True)
 
 
 def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+    """Yields each of these scores for export, with its example's text and its notes."""
     items = items.exportable(include_forbidden)
     examples = items.examples
     for row, example in _with_examples(examples, rows):
-        document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*TEXTS, "details")}
+        document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*_TEXT_COLUMNS, "details")}
         if items.run.ref.features.folds_repeats:
             document["attempts"] = list(map(attempt_document, example.attempts)) if example else None
         is_withheld = examples.is_withheld(row)
@@ -64,19 +68,19 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
 
 
 def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Export:
-    """A row for each example that has one of these scores, with a column for every metric."""
+    """Returns an export with a row for each example that has one of these scores, and a column for every metric."""
     scores = items.scores
-    texts = (*TEXTS, "context")
+    texts = (*_TEXT_COLUMNS, "context")
     fixed = ("example_id", "unit_id", "unscored", *texts)
-    names = [m.name for m in by_urgency(items.run.metrics.values())]
+    names = [metric.name for metric in by_urgency(items.run.metrics.values())]
     column_of = {name: f"metric:{name}" if name in fixed else name for name in names}
 
-    # A metric that is called "tags" keeps its column. A label is of one metric, so it has none here.
+    # A metric called "tags" or "note" keeps its column name. A label belongs to one metric, so it gets no column.
     note_columns = {key: f"notes:{key}" if key in names else key for key in ("tags", "note")}
 
     def document(row: int, example: Example | None) -> Document:
         siblings = items.siblings(row).tolist()
-        said = note_document(items.notebook, siblings, examples.is_withheld(row))
+        notes = note_document(items.notebook, siblings, examples.is_withheld(row))
         counted = defaultdict(list)
         unscored = {}
         for sibling in siblings:
@@ -84,13 +88,16 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
                 counted[scores.metric[sibling]].append(sibling)
             elif scores.is_unscored[sibling]:
                 unscored[scores.metric[sibling]] = scores.why_unscored(sibling)
+        values = {
+            column: mean(scores.value[counted[name]]) if name in counted else None for name, column in column_of.items()
+        }
         return {
             "example_id": scores.example[row],
             "unit_id": scores.unit[row],
-            **{column: mean(scores.value[counted[m]]) if m in counted else None for m, column in column_of.items()},
+            **values,
             "unscored": unscored or None,
             **{key: getattr(example, key, None) for key in texts},
-            **{column: said[key] for key, column in note_columns.items()},
+            **{column: notes[key] for key, column in note_columns.items()},
         }
 
     examples = items.examples if include_forbidden else items.examples.exportable
@@ -99,6 +106,7 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
 
 
 def file_pieces(export: Export, as_csv: bool) -> Iterator[bytes]:
+    """Yields the bytes of an export a line at a time, as CSV or as JSON Lines."""
     if as_csv:
         yield codecs.BOM_UTF8  # without it, Excel reads the file in the local code page
     lines = _csv_lines(export) if as_csv else (to_readable_json(document) + "\n" for document in export.documents)
@@ -107,7 +115,8 @@ def file_pieces(export: Export, as_csv: bool) -> Iterator[bytes]:
 
 def _csv_lines(export: Export) -> Iterator[str]:
     first = list(islice(export.documents, 1))
-    columns = export.columns or (*CSV_COLUMNS, *TEXTS, *(key for key in LATER_COLUMNS if first and key in first[0]))
+    later_columns = [key for key in _LATER_COLUMNS if first and key in first[0]]
+    columns = export.columns or (*_SCORE_COLUMNS, *_TEXT_COLUMNS, *later_columns)
     yield _csv_line(columns)
     for document in chain(first, export.documents):
         yield _csv_line(map(document.get, columns))
@@ -115,12 +124,15 @@ def _csv_lines(export: Export) -> Iterator[str]:
 
 def _csv_line(values: Iterable[object]) -> str:
     buffer = io.StringIO()
-    csv.writer(buffer).writerow(map(_cell, values))
+    csv.writer(buffer).writerow(map(_csv_cell, values))
     return buffer.getvalue()
 
 
-def _cell(value: Any) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
+def _csv_cell(value: Any) -> object:
+    """Returns a value as a CSV cell that is safe to open in a spreadsheet.
+
+    Text that would be run as a formula gets a leading apostrophe. Numbers stay numbers.
+    """
     if value is None or type(value) in (int, float):
         return value
     text = safe_lines(as_text(value))

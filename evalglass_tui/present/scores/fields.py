@@ -16,31 +16,41 @@ from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.media import without_media
 
-_ONE_LINE = 300
+_LONGEST_LINE = 300
 
 
 def is_one_line(value: Any) -> bool:
-    return not isinstance(value, dict | list) and len(text := as_text(value)) < _ONE_LINE and "\n" not in text.strip()
+    """Whether a value is short text or a scalar that can be shown on the same line as its heading."""
+    if isinstance(value, dict | list):
+        return False
+    text = as_text(value)
+    return len(text) < _LONGEST_LINE and "\n" not in text.strip()
 
 
 def under_heading(heading: str, piece: Piece, is_inline: bool) -> Piece:
-    """Inline pieces start in one column, so that an output stands right above its reference."""
+    """Returns a piece below its heading or, with `is_inline`, beside it.
+
+    Inline pieces start in one column, so that an output stands right above its reference.
+    """
     return facts([((heading.ljust(len("Reference")), "heading"), piece)]) if is_inline else section(heading, piece)
 
 
 def field_detail(heading: str, field: str, value: Any) -> Piece:
+    """Returns one of an example's texts with its heading. `field` is its name in a search, such as `output`."""
     return InField(field, under_heading(heading, readable(value), is_one_line(value)))
 
 
 def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:
-    pieces = list(map(_diagnostic, entries))
+    """Returns a score's diagnostics one below another, or None if there are none."""
+    pieces = list(map(_diagnostic_detail, entries))
     return stack(*pieces) if pieces else None
 
 
-def _diagnostic(entry: Mapping[str, Any]) -> Piece:
-    """Its details are listed one by one, so that a traceback among them keeps its lines."""
+def _diagnostic_detail(entry: Mapping[str, Any]) -> Piece:
+    """Returns one diagnostic. Its details are listed one by one, so that a traceback among them keeps its lines."""
     message = "" if entry.get("message") is None else without_media(as_text(entry["message"])).rstrip()
-    text = ("\n" if "\n" in message else "  ").join(filter(None, [message, f"{entry['severity']}: {entry['code']}"]))
+    separator = "\n" if "\n" in message else "  "
+    text = separator.join(filter(None, [message, f"{entry['severity']}: {entry['code']}"]))
     rest = {key: value for key, value in entry.items() if key not in ("code", "severity", "message")}
     if isinstance(rest.get("details"), dict) and rest["details"].keys().isdisjoint(rest):
         rest |= rest.pop("details")
@@ -49,22 +59,30 @@ def _diagnostic(entry: Mapping[str, Any]) -> Piece:
 
 
 def rationale(items: Items, row: int, example: Example | None) -> Any:
-    """What the judge said or, in a log, the scorer. A score that sums up others has what each of them said."""
+    """Returns the reason that the judge or, in a log, the scorer gave for a score, or None.
+
+    A score that sums up others gets the reasons of each of them.
+    """
     if items.run.judge_call:
         return (items.run.judge_call(row) or {}).get("rationale")
     metric = items.run.metrics.get(items.scores.metric[row])
     if example is None or metric is None or metric.is_usage:
         return None
     grades = [grade for attempt in example.attempts for grade in attempt.grades]
-    own = [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[./])", metric.name)]
-    said = (grade.reason if own else f"{grade.by}: {grade.reason}" for grade in own or grades if grade.reason)
-    return "\n".join(dict.fromkeys(said)) or None
+    metric_grades = [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[./])", metric.name)]
+    if metric_grades:
+        reasons = [grade.reason for grade in metric_grades if grade.reason]
+    else:
+        reasons = [f"{grade.by}: {grade.reason}" for grade in grades if grade.reason]
+    return "\n".join(dict.fromkeys(reasons)) or None
 
 
 def reasoning(items: Items, row: int) -> str:
-    """The rationale, or else the diagnostics. Empty if it gave neither."""
+    """Returns the evaluator's rationale for a score, or else its diagnostics, or "" if it gave neither."""
     try:
-        said = None if items.examples.is_withheld(row) else rationale(items, row, items.examples.for_score(row))
+        reason = None if items.examples.is_withheld(row) else rationale(items, row, items.examples.for_score(row))
     except InputError:
-        said = None
-    return as_text(said) if said else "; ".join(as_text(one.message or one.code) for one in items.scores.findings[row])
+        reason = None
+    if reason:
+        return as_text(reason)
+    return "; ".join(as_text(finding.message or finding.code) for finding in items.scores.findings[row])

@@ -1,4 +1,4 @@
-"""Scores as a list: one row per score, or one row per example."""
+"""Scores as a list, with one row per score or per example, and the columns and cells that other lists share."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -30,20 +30,23 @@ from evalglass_tui.wording import one_line
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
 GISTS_KEPT = 200
-"""Reading an example can be slow, and the row under the cursor is drawn again and again."""
+"""How many gists a list caches. Reading an example can be slow, and the row under the cursor is often redrawn."""
 _LONGEST_FINDING = 40
 _MARKS_MEASURED = 200
 _REPEATS_SHOWN = 5
-
-ItemKey = tuple[str | None, str | None, str | None]
-
-_MEASURED = 200
+_IDS_MEASURED = 200
 _MARK_WIDTH = 2
 _LAST_WORD = re.compile(r"[^\W_]{1,8}$")
+_HISTORY_TITLE = "history"
+_MOST_SIGNS = 10
+_PATTERN_WIDTH = len(" flaky, last 10 failed")
+
+ItemKey = tuple[str | None, str | None, str | None]
+"""An item's metric, example and unit, by which the cursor finds it again in another listing."""
 
 
 def score_value(scores: ScoreTable, row: int) -> Text:
-    """An item that does not count shows its cause, never a number."""
+    """Returns a score's value as text. An item that does not count shows its cause, never a number."""
     if scores.is_counted[row]:
         return line(number(float(scores.value[row])))
     if scores.status[row] == POOLED:
@@ -51,29 +54,31 @@ def score_value(scores: ScoreTable, row: int) -> Text:
     return line((scores.why_unscored(row).replace("_", " "), "warn"))
 
 
-def item_glyph(items: Items, row: int) -> Part:
-    return ("✗", "bad") if items.flags["failing"][row] else ("○", "warn") if items.flags["unscored"][row] else " "
+def _item_glyph(items: Items, row: int) -> Part:
+    if items.flags["failing"][row]:
+        return ("✗", "bad")
+    return ("○", "warn") if items.flags["unscored"][row] else " "
 
 
 def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
-    """`value` is given where it needs more digits than usual."""
+    """Returns a score's value, marked if it fails. Pass `value` where it needs more digits than usual."""
     style = "bad" if items.flags["failing"][row] else ""
     return line("✗ " if style else None, value or score_value(items.scores, row), style=style)
 
 
 def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
-    """What the first diagnostic says, and then the start of the input or, of a chat, its last question."""
+    """Returns an item in one line: its first diagnostic, then the start of its input or a chat's last question."""
     try:
         example = items.examples.for_score(row)
     except InputError:
         example = None
     findings = items.scores.findings[row] if with_diagnostic else ()
-    said = line((_start_of(findings[0].message or findings[0].code), "warn")) if findings else line()
-    said.truncate(_LONGEST_FINDING, overflow="ellipsis")
+    diagnostic = line((_start_of(findings[0].message or findings[0].code), "warn")) if findings else line()
+    diagnostic.truncate(_LONGEST_FINDING, overflow="ellipsis")
     others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
-    given = example and (example.input[0] if example.stepwise else example.input)
-    shown = (example.preview or last_asked(given) or given) if example else None
-    return joined("  ", line(said, others), None if shown is None else line((_start_of(shown), "muted")))
+    first_input = example and (example.input[0] if example.stepwise else example.input)
+    shown = (example.preview or last_asked(first_input) or first_input) if example else None
+    return joined("  ", line(diagnostic, others), None if shown is None else line((_start_of(shown), "muted")))
 
 
 def _start_of(value: Any) -> str:
@@ -90,13 +95,16 @@ def item_key(scores: ScoreTable, row: int) -> ItemKey:
 
 
 def find_item(scores: ScoreTable, rows: Rows, key: ItemKey) -> int | None:
-    """Where an item is among these rows. The example must match; the metric and the unit break ties."""
+    """Returns an item's position among these rows, or None.
+
+    The example must match; the metric and the unit break ties.
+    """
     metric, example, unit = key
-    found = np.flatnonzero(scores.example.codes[rows] == scores.example.code_of.get(example, -1))
+    positions = np.flatnonzero(scores.example.codes[rows] == scores.example.code_of.get(example, -1))
     for column, wanted in ((scores.metric, metric), (scores.unit, unit)):
-        closer = found[column.codes[rows[found]] == column.code_of.get(wanted, -1)]
-        found = closer if len(closer) else found
-    return int(found[0]) if len(found) else None
+        closer = positions[column.codes[rows[positions]] == column.code_of.get(wanted, -1)]
+        positions = closer if len(closer) else positions
+    return int(positions[0]) if len(positions) else None
 
 
 def metric_column(run: Run) -> Col:
@@ -104,12 +112,13 @@ def metric_column(run: Run) -> Col:
 
 
 def value_width(scores: ScoreTable) -> int:
+    """Returns the width of a column that shows these scores' values and statuses."""
     extremes = np.nan_to_num([np.fmin.reduce(scores.value, initial=0), np.fmax.reduce(scores.value, initial=0)])
     return widest([*map(number, extremes.tolist()), *scores.status.values], 7)
 
 
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
-    """`marks` says, per score, how it moved since the run before."""
+    """Returns a list with a row for each score. `marks` says how a score moved since the run before."""
     scores = items.scores
     ids = IdColumn(items.scores)
     gist_of = lru_cache(GISTS_KEPT)(gist)
@@ -117,7 +126,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 
     def cells(row: int) -> list[Cell]:
         return [
-            ids.cell(item_glyph(items, row), scores.example_name(scores.example[row])),
+            ids.cell(_item_glyph(items, row), scores.example_name(scores.example[row])),
             partial(metric_name, items.run, scores.metric[row]),
             score_value(scores, row),
             marks(row) if marks else None,
@@ -139,7 +148,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 
 
 def examples_listing(items: Items, rows: Rows) -> Listing[int]:
-    """`rows` holds one score of each example."""
+    """Returns a list with a row for each example and a column for each metric. `rows` has one score per example."""
     scores = items.scores
     ids = IdColumn(items.scores)
     names = [metric.name for metric in by_urgency(items.run.metrics.values())]
@@ -149,17 +158,17 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
         return joined(", ", *(marked_value(items, row) for row in rows[:_REPEATS_SHOWN]), more)
 
     def cells(row: int) -> list[Cell]:
-        own: dict[str, list[int]] = {}
+        rows_by_metric: dict[str, list[int]] = {}
         siblings = items.siblings(row).tolist()
         for sibling in siblings:
-            own.setdefault(scores.metric[sibling], []).append(sibling)
-        said = note_cells(items, siblings)
-        values = (repeats_in_brief(own.get(name, [])) for name in names)
-        return [ids.cell(" ", scores.example_name(scores.example[row])), *values, *said]
+            rows_by_metric.setdefault(scores.metric[sibling], []).append(sibling)
+        notes = note_cells(items, siblings)
+        values = (repeats_in_brief(rows_by_metric.get(name, [])) for name in names)
+        return [ids.cell(" ", scores.example_name(scores.example[row])), *values, *notes]
 
-    least = value_width(scores) + 2
-    of_metrics = (Col(name, widest([name], least, 26), align="right") for name in names)
-    columns = [ids.column, *of_metrics, *note_columns(items)]
+    least_width = value_width(scores) + 2
+    metric_columns = (Col(name, widest([name], least_width, 26), align="right") for name in names)
+    columns = [ids.column, *metric_columns, *note_columns(items)]
     return _listing(items, rows, columns, cells, sideways=True)
 
 
@@ -172,37 +181,34 @@ def _listing(
 
 
 class IdColumn:
+    """The column of example ids. Where it is narrow, it first cuts the prefix that the ids share."""
+
     def __init__(self, scores: ScoreTable) -> None:
-        names = [safe(scores.example_name(example)) for example in scores.example.values[:_MEASURED] if example]
+        names = [safe(scores.example_name(example)) for example in scores.example.values[:_IDS_MEASURED] if example]
         width = widest(names, 7)
         self.column = Col("  example", _MARK_WIDTH + min(width, 18), _MARK_WIDTH + width)
         shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-        self._shared_start = _LAST_WORD.sub("", "".join(letters[0] for letters in shared))
+        common_prefix = "".join(letters[0] for letters in shared)
+        self._shared_start = _LAST_WORD.sub("", common_prefix)  # so that the word in which the ids differ stays whole
 
     def cell(self, mark: Part, name: str) -> Callable[[int], Text]:
-        """`mark` is one character."""
+        """Returns the cell for an id, with a `mark` of one character before it."""
         return lambda width: line(mark, " ", shortened(safe(name), width - _MARK_WIDTH, self._shared_start))
 
 
 def shortened(name: str, width: int, shared_start: str = "") -> str:
-    """What is left out is the end of the shared start and, if that is not enough, the middle of the rest."""
+    """Returns a name cut to a width, with an ellipsis.
+
+    The end of `shared_start` is left out first and then, if that is not enough, the middle of the rest.
+    """
     if cell_len(name) <= width:
         return name
-    own = name.removeprefix(shared_start)
-    if cell_len(own) < width:
-        return f"{set_cell_size(name, width - 1 - cell_len(own))}…{own}"
-    lead = "…" if own != name else ""
-    end = set_cell_size(own[::-1], max(0, (width - 1) // 2))[::-1]
-    return f"{set_cell_size(lead + own, max(0, width - 1 - cell_len(end)))}…{end}"
-
-
-_TITLE = "history"
-
-
-_MOST_SIGNS = 10
-
-
-_WORDS_WIDTH = len(" flaky, last 10 failed")
+    rest = name.removeprefix(shared_start)
+    if cell_len(rest) < width:
+        return f"{set_cell_size(name, width - 1 - cell_len(rest))}…{rest}"
+    ellipsis = "…" if rest != name else ""
+    end = set_cell_size(rest[::-1], max(0, (width - 1) // 2))[::-1]
+    return f"{set_cell_size(ellipsis + rest, max(0, width - 1 - cell_len(end)))}…{end}"
 
 
 def _strip_width(history: History) -> int:
@@ -211,13 +217,13 @@ def _strip_width(history: History) -> int:
 
 def history_column(history: History | None) -> Col:
     if history is None or not history.has_past:
-        return Col(_TITLE, 0)
+        return Col(_HISTORY_TITLE, 0)
     width = _strip_width(history)
-    return Col(_TITLE, max(width, len(_TITLE)), preferred=width + _WORDS_WIDTH)
+    return Col(_HISTORY_TITLE, max(width, len(_HISTORY_TITLE)), preferred=width + _PATTERN_WIDTH)
 
 
 def history_cell(history: History | None, row: int) -> Cell:
-    """The signs, and the words too where there is room."""
+    """Returns an item's signs for its recent runs, and its pattern in words too where there is room."""
     if history is None or (item := history.item_of(row)) is None:
         return None
 
@@ -225,6 +231,6 @@ def history_cell(history: History | None, row: int) -> Cell:
         room = _strip_width(history)
         signs = strip(item_signs(history, item), item_seams(history, item))(room)
         signs.align("right", room)
-        return line(signs, " ", pattern_words(history, item)) if width >= room + _WORDS_WIDTH else signs
+        return line(signs, " ", pattern_words(history, item)) if width >= room + _PATTERN_WIDTH else signs
 
     return draw
