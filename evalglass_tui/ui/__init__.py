@@ -1,1 +1,1 @@
-"""The explorer. Only this package imports Textual."""
+"""The explorer: the full-screen terminal interface. Only this package imports Textual."""

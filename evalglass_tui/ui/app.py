@@ -1,4 +1,4 @@
-"""The application: themes, the keys that work everywhere, and a first frame before the rest is imported."""
+"""The application: its themes, the keys that work everywhere, and a first frame shown while the rest is imported."""
 
 import asyncio
 import importlib
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from evalglass_tui.ui.panes.runs import CompareRuns, OpenRun
 
 
-# The colours of text are in `present.styles`.
+# These themes colour the widgets. The colours of text are in `present.styles`.
 _DARK = Theme(
     name="evalglass-dark",
     primary="#74b4f0",
@@ -61,42 +61,50 @@ _LIGHT = Theme(
 
 
 class FirstFrame(Widget):
-    def __init__(self, top: Path, refs: Sequence[RunRef], stored: RunSummary | None) -> None:
+    """A quick stand-in for the first screen, which shows a run's stored metrics or the list of runs."""
+
+    def __init__(self, top: Path, refs: Sequence[RunRef], stored_summary: RunSummary | None) -> None:
         super().__init__()
         self.drawn = asyncio.Event()
         self._top = top
         self._refs = refs
-        self._stored = stored
-        self._lines: dict[int, list[Text]] = {}
+        self._stored_summary = stored_summary
+        self._lines_by_width: dict[int, list[Text]] = {}
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.drawn.set)
 
     def _compose_lines(self, width: int) -> list[Text]:
-        """Where the screen that replaces it will have them."""
+        """Returns the frame's lines, placed where the screen that replaces it will have them."""
         listing: Listing[Any]
-        if self._stored:
-            above = [run_header(self._stored, width - 2), Text()]
-            listing = metrics_listing(self._stored.metrics.values(), trusted=False)
+        if self._stored_summary:
+            above = [run_header(self._stored_summary, width - 2), Text()]
+            listing = metrics_listing(self._stored_summary.metrics.values(), trusted=False)
         elif len(self._refs) > 1:
             above = [picker_header(self._top)]
             listing = runs_listing(self._refs, self._top, lambda run: None)
         else:
             return []
         rows = islice(listing.lines(width - 2), self.size.height // 2)
-        return [*(line(" ", text) for text in above), line(("─" * width, "faint")), *(line(" ", row) for row in rows)]
+        lines = [line(" ", text) for text in above]
+        lines.append(line(("─" * width, "faint")))
+        lines.extend(line(" ", row) for row in rows)
+        return lines
 
     def render_line(self, y: int) -> Strip:
         width = self.size.width
-        if width not in self._lines:
-            self._lines[width] = self._compose_lines(width)
-        return paint_line(self, next(iter(self._lines[width][y:]), Text()), width)
+        if width not in self._lines_by_width:
+            self._lines_by_width[width] = self._compose_lines(width)
+        lines = self._lines_by_width[width]
+        return paint_line(self, lines[y] if y < len(lines) else Text(), width)
 
 
 class Explorer(App[None], inherit_bindings=False):
+    """The Textual application. It leaves the choice of screen to `Navigation`."""
+
     TITLE = "evalglass-tui"
     CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False  # it is opened by our own keys, with the commands of the screen in view
+    ENABLE_COMMAND_PALETTE = False  # our own keys open the palette, with the commands of the screen in view
     NOTIFICATION_TIMEOUT = 4
     BINDINGS = [
         Binding("ctrl+p,colon", "palette", "Command palette", show=False),
@@ -107,31 +115,37 @@ class Explorer(App[None], inherit_bindings=False):
     ]
     navigation: "Navigation"
     owns_the_process = False
-    """Whether it may tune the garbage collector, as it may when a command runs it."""
+    """Whether the explorer may tune the garbage collector, as it may when a command runs it."""
 
     def __init__(self, top: Path, refs: Sequence[RunRef], options: Options, workspace: Workspace | None = None) -> None:
-        """`refs` are those that the path stands for."""
+        """Makes an explorer for the path `top`, where `refs` are the runs that the path stands for."""
         super().__init__()
         workspace = workspace or options.new_workspace()
         top = absolute(top)
-        own = workspace.format(refs[0].format) if len(refs) == 1 else None
-        self._top = own.picker_folder(top, refs[0]) if own else top
+        run_format = workspace.format(refs[0].format) if len(refs) == 1 else None
+        self._top = run_format.picker_folder(top, refs[0]) if run_format else top
         self._refs = refs
         self._options = options
         self._workspace = workspace
         self._first_frame = None
-        if not (own and is_small(refs[0].path)):  # for a small run, it would only hold up the real screen
-            self._first_frame = FirstFrame(self._top, refs, own.stored_summary(refs[0]) if own else None)
+        # For a small run, a first frame would only hold up the real screen.
+        if not (run_format and is_small(refs[0].path)):
+            stored_summary = run_format.stored_summary(refs[0]) if run_format else None
+            self._first_frame = FirstFrame(self._top, refs, stored_summary)
         self._keys = KeyQueue(self)
         self.register_theme(_DARK)
         self.register_theme(_LIGHT)
         self.set_reactive(App.theme, _DARK.name)  # assigning it would have all the CSS parsed twice
         self.stylesheet.set_variables(self.get_css_variables())
-        if (wanted := os.environ.get("TEXTUAL_THEME", "")) in self.available_themes:
-            self.theme = wanted
+        theme_name = os.environ.get("TEXTUAL_THEME", "")
+        if theme_name in self.available_themes:
+            self.theme = theme_name
 
     def run_to_exit_code(self) -> int:
-        """Runs as a command's whole work. Returns 2 after a crash, which `run` itself does not raise."""
+        """Runs the explorer as a command's whole work, and returns the exit code.
+
+        The code is 2 after a crash, for which `run` itself raises nothing.
+        """
         self.owns_the_process = True
         self.run()
         return 2 if self.return_code else 0
@@ -142,16 +156,16 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_mount(self) -> None:
         if self._first_frame:
-            self.run_worker(self._open_behind(self._first_frame))
+            self.run_worker(self._open_after_first_frame(self._first_frame))
         else:
-            await self._open()
+            await self._open_first_screen()
 
-    async def _open_behind(self, first_frame: FirstFrame) -> None:
+    async def _open_after_first_frame(self, first_frame: FirstFrame) -> None:
         await first_frame.drawn.wait()
         await asyncio.to_thread(importlib.import_module, "evalglass_tui.ui.navigation")
-        await self._open()
+        await self._open_first_screen()
 
-    async def _open(self) -> None:
+    async def _open_first_screen(self) -> None:
         from evalglass_tui.ui.navigation import Navigation
 
         self.navigation = Navigation(self, self._top, self._refs, self._options)
@@ -170,23 +184,29 @@ class Explorer(App[None], inherit_bindings=False):
         self.navigation.compare(message.refs)
 
     async def action_quit(self) -> None:
-        """Not `exit()`: it stops all mounting at once, and a screen that is opening would miss its widgets."""
+        """Quits once the messages that are already queued have been handled.
+
+        `exit()` would stop all mounting at once, and a screen that is opening would miss its widgets.
+        """
         self.post_message(ExitApp())
 
     def notify(self, message: str, **options: Any) -> None:
-        """Every widget's notifications come through here. They may quote a run, so they are never markup."""
+        """Shows a notification as plain text, in place of any earlier one.
+
+        Every widget's notifications come through here. They may quote a run, so they are never read as markup.
+        """
         self.clear_notifications()  # a stack of them would cover a small screen
         options["markup"] = False
         super().notify(line(message).plain, **options)
 
     def action_pick(self) -> None:
-        self.navigation.pick()
+        self.navigation.show_picker()
 
     def action_palette(self) -> None:
-        self.navigation.palette()
+        self.navigation.show_palette()
 
     def action_help(self) -> None:
-        self.navigation.help()
+        self.navigation.show_help()
 
     def action_switch_theme(self) -> None:
         self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name

@@ -12,19 +12,24 @@ from evalglass_tui.errors import UserError
 
 
 def editor_command(path: Path, line: int) -> list[str]:
+    """Returns the command that opens a file at a line in $VISUAL or $EDITOR."""
     try:
         editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "")
     except ValueError as error:
         raise UserError(f"$EDITOR cannot be read: {error}") from None
     if not editor:
         raise UserError(f"Set $EDITOR to open {path} at line {line}.")
-    name, file = Path(editor[0]).stem, str(path.absolute())  # absolute, so that it cannot pass for an option
-    if name in ("code", "codium", "cursor"):
+    program = Path(editor[0]).stem
+    file = str(path.absolute())  # absolute, so that it cannot pass for an option
+    if program in ("code", "codium", "cursor"):
         return [*editor, "--goto", f"{file}:{line}"]
-    return [*editor, f"{file}:{line}"] if name in ("subl", "zed", "hx") else [*editor, f"+{line}", file]
+    if program in ("subl", "zed", "hx"):
+        return [*editor, f"{file}:{line}"]
+    return [*editor, f"+{line}", file]
 
 
 def open_in_editor(app: App[Any], path: Path, line: int) -> None:
+    """Hands the terminal to the user's editor until that exits. Raises UserError if it cannot."""
     command = editor_command(path, line)
     failure = None
     try:

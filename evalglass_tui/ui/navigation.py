@@ -1,4 +1,7 @@
-"""Which screen is up. Those that are not needed at the start are imported when they open."""
+"""Opens the explorer's screens and switches between them.
+
+The screens that are not needed at the start are imported when they open.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -28,7 +31,10 @@ class Navigation:
         self._options = options
 
     async def start(self, workspace: Workspace) -> None:
-        """The workspace is the one that found the runs, and has read their config."""
+        """Opens the first screen: watch mode, the only run, or the picker.
+
+        `workspace` is the one that found the runs, and has already read their config.
+        """
         if self._options.watch:
             await self._watch(self._options.watch)
         elif len(self._refs) == 1:
@@ -37,48 +43,58 @@ class Navigation:
             await self._app.push_screen(self._picker(self._refs))
 
     async def _screen_for(self, ref: RunRef | None, workspace: Workspace) -> RunScreen:
-        own = workspace.format(ref.format if ref else next(iter(FORMATS)))
+        """Returns the screen for a run or, with None, an empty one that waits for a watcher."""
+        run_format = workspace.format(ref.format if ref else next(iter(FORMATS)))
 
         def prepare() -> Items | None:
-            workspace.presenter(own.name)  # importing it would freeze the screen
+            # The presenter is imported here, since on the interface thread that would freeze the screen.
+            workspace.presenter(run_format.name)
             return read_if_quick(ref, workspace) if ref else None
 
         items = await asyncio.to_thread(prepare)
-        return RunScreen(own, ref if items is None else items, self._options, self._refs)
+        return RunScreen(run_format, ref if items is None else items, self._options, self._refs)
 
     async def _watch(self, plan: "WatchPlan") -> None:
-        """The watcher outlives its screen, which changes when a run of another format lands."""
+        """Opens a screen and starts a watcher that feeds it.
+
+        The watcher outlives the screen, which is replaced when a run of another format lands.
+        """
         from evalglass_tui.watch.watcher import Watcher
 
         screen = await self._screen_for(None, self._options.new_workspace())
 
-        def changed() -> None:
+        def show_news() -> None:
             nonlocal screen
             shown = watcher.follower.shown
             if shown is not None and shown.run.ref.format != screen.format.name and self._app.screen is screen:
-                screen = RunScreen(self._options.new_workspace().format(shown.run.ref.format), None, self._options, ())
+                run_format = self._options.new_workspace().format(shown.run.ref.format)
+                screen = RunScreen(run_format, None, self._options, ())
                 self._app.switch_screen(screen)
-                screen.call_later(changed)
+                screen.call_later(show_news)
             elif screen.is_mounted:
-                screen.watched(watcher)
+                screen.update_from_watcher(watcher)
 
-        watcher = Watcher(plan, changed, lambda work: screen.jobs.in_thread(work))
+        watcher = Watcher(plan, show_news, lambda work: screen.jobs.in_thread(work))
         await self._app.push_screen(screen)
         self._app.run_worker(cast(Any, watcher.watch), group="watch")
 
     async def open(self, ref: RunRef) -> None:
+        """Opens a run in place of the screens that are up. In watch mode, it opens over the watching screen."""
         screen = await self._screen_for(ref, self._options.new_workspace())
         while len(self._app.screen_stack) > 2:
             await self._app.pop_screen()
         screen.closes_on_escape = self._options.watch is not None  # watching goes on underneath
-        await (self._app.push_screen if screen.closes_on_escape else self._app.switch_screen)(screen)
+        if screen.closes_on_escape:
+            await self._app.push_screen(screen)
+        else:
+            await self._app.switch_screen(screen)
 
-    def _picker(self, known: Sequence[RunRef]) -> TabbedScreen:
+    def _picker(self, known_runs: Sequence[RunRef]) -> TabbedScreen:
         from evalglass_tui.ui.screens.picker import Picker
 
-        return Picker(self._top, known, self._options)
+        return Picker(self._top, known_runs, self._options)
 
-    def pick(self) -> None:
+    def show_picker(self) -> None:
         picker = self._picker(())
         picker.closes_on_escape = True
         self._app.push_screen(picker)
@@ -88,10 +104,10 @@ class Navigation:
 
         self._app.push_screen(CompareScreen(refs, self._options))
 
-    def help(self) -> None:
+    def show_help(self) -> None:
         if isinstance(self._app.screen, TabbedScreen):
             self._app.screen.show_help()
 
-    def palette(self) -> None:
+    def show_palette(self) -> None:
         if isinstance(self._app.screen, TabbedScreen):
             self._app.screen.show_palette()

@@ -15,9 +15,14 @@ if TYPE_CHECKING:  # imported after the first frame
 class Options:
     config: Path | None = None
     include_forbidden: bool = False
+    """Whether what is copied or exported includes the text of forbidden sources."""
     parent: RunRef | None = None
+    """The run to compare with, if the user named one."""
     watch: "WatchPlan | None" = None
 
     def new_workspace(self) -> Workspace:
-        """Returns a workspace for one job. The screen shows forbidden text; it is left out where it is exported."""
+        """Returns a workspace for one job.
+
+        It always includes forbidden text, which the screen shows. Copying and exporting leave that text out themselves.
+        """
         return Workspace(self.config, include_forbidden=True)

@@ -1,4 +1,4 @@
-"""A box over the screen, with a title and its own hints."""
+"""The base of every dialog, and the two simplest dialogs: a text to read and a prompt."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -32,6 +32,8 @@ class ClosesOnce(Screen[R]):
 
 
 class Dialog(ModalScreen[R], ClosesOnce[R]):
+    """A box over the screen, with a title and its own key hints. `R` is the result that it is dismissed with."""
+
     BINDINGS = [Binding("escape", "dismiss", "close")]
 
     def __init__(self, title: str) -> None:
@@ -49,11 +51,12 @@ class Dialog(ModalScreen[R], ClosesOnce[R]):
         self.query_one("#title").refresh()
 
     def compose_body(self) -> ComposeResult:
+        """Yields the widgets between the title and the hints."""
         raise NotImplementedError
 
 
 class Note(Dialog[None]):
-    """Something to read."""
+    """A dialog that only shows something to read."""
 
     BINDINGS = [Binding("q,enter,question_mark", "dismiss", show=False)]
 
@@ -69,7 +72,10 @@ class Note(Dialog[None]):
 
 
 class Prompt(Dialog[bool]):
-    """If `save` raises UserError, it stays open with the text as it was typed."""
+    """A dialog that asks for a line of text and passes it to `save`.
+
+    If `save` raises UserError, the dialog shows the error, and stays open with the text as it was typed.
+    """
 
     BINDINGS = [Binding("enter", "save", "save", priority=True), Binding("escape", "dismiss", "discard")]
 
@@ -77,11 +83,11 @@ class Prompt(Dialog[bool]):
         super().__init__(title)
         self._save = save
         self._input = Input(value, compact=True)
-        self._words = TextView(below)
+        self._below = TextView(below)
 
     def compose_body(self) -> ComposeResult:
         yield self._input
-        yield self._words
+        yield self._below
 
     def action_save(self) -> None:
         if self.app.screen is not self:
@@ -89,6 +95,6 @@ class Prompt(Dialog[bool]):
         try:
             self._save(self._input.value)
         except UserError as error:
-            self._words.show(line((str(error), "bad")))
+            self._below.show(line((str(error), "bad")))
         else:
             self.dismiss(True)

@@ -1,4 +1,4 @@
-"""A Form: fields to edit, and what follows from them. Nothing is written."""
+"""The dialog for a `Form`: fields to edit, and what follows from them. It writes nothing."""
 
 from itertools import chain
 
@@ -25,27 +25,29 @@ class FormDialog(Dialog[None]):
     def __init__(self, form: Form) -> None:
         super().__init__(form.title)
         self._form = form
-        self._editors = list(map(_editor, form.fields))
+        self._editors = list(map(_editor_for, form.fields))
         self._outcome = TextView()
         self._yaml = ""
 
     def compose_body(self) -> ComposeResult:
-        pairs = [(Label(line(own.label)), editor) for own, editor in zip(self._form.fields, self._editors, strict=True)]
+        labels = [Label(line(field.label)) for field in self._form.fields]
+        pairs = list(zip(labels, self._editors, strict=True))
         for start in range(0, len(pairs), _FIELDS_PER_ROW):
             yield Horizontal(*chain(*pairs[start : start + _FIELDS_PER_ROW]), classes="fields")
         yield self._outcome
 
     def on_input_changed(self) -> None:
-        self._answer()
+        self._show_outcome()
 
     def on_select_changed(self) -> None:
-        self._answer()
+        self._show_outcome()
 
-    def _answer(self) -> None:
+    def _show_outcome(self) -> None:
         try:
             words, self._yaml = self._form.answer([str(editor.value) for editor in self._editors])
         except UserError as error:
-            words, self._yaml = line((str(error), "bad")), ""
+            words = line((str(error), "bad"))
+            self._yaml = ""
         self._outcome.show(words)
 
     def action_copy(self) -> None:
@@ -54,8 +56,8 @@ class FormDialog(Dialog[None]):
             self.notify("Copied.")
 
 
-def _editor(own: FormField) -> Input | Select[str]:
-    if not own.options:
-        return Input(own.value, compact=True)
-    options = [(line(label), value) for value, label in own.options.items()]
-    return Select(options, value=own.value, allow_blank=False, compact=True)
+def _editor_for(field: FormField) -> Input | Select[str]:
+    if not field.options:
+        return Input(field.value, compact=True)
+    options = [(line(label), value) for value, label in field.options.items()]
+    return Select(options, value=field.value, allow_blank=False, compact=True)

@@ -1,7 +1,8 @@
-"""The keys of the pane in focus, the filter language, and what the signs mean."""
+"""The help dialog: the keys of the pane in focus, the filter language, and what the signs mean."""
 
 from typing import Any
 
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from evalglass_tui.present.badges import badge
@@ -10,12 +11,12 @@ from evalglass_tui.present.presenter import Signs
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.ui.dialogs.base import Note
-from evalglass_tui.ui.keys import active, describe, key_name
+from evalglass_tui.ui.keys import active_binding_groups, key_name, long_description
 from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 
-_STATUSES: Signs = [
+_COMMON_SIGNS: Signs = [
     (badge("verified"), "the digests hold, and every claim recomputes"),
     (badge("recomputed"), "the same for a log, which has no digests"),
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
@@ -24,7 +25,7 @@ _STATUSES: Signs = [
     (line(("≠ fail", "warn"), " ", ("✎", "accent")), "a label that the evaluator disputes; a note"),
     ("✓✓·┊✗", "an item in each run, oldest first; · has no score, and ┊ is an edit or a change of scoring"),
 ]
-_TERMS = [
+_FILTER_TERMS = [
     ("metric: id: code:", "items with that value; also status: severity: meta.KEY:"),
     ("value<0.5 meta.KEY>4", "by number; also <= >= = !="),
     ("is:failing", "on the wrong side; is:unscored for items that do not count"),
@@ -42,16 +43,21 @@ _TERMS = [
 
 
 def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
+    """Returns the help dialog for the pane in view. `signs` are explained after those that every screen has."""
     groups: dict[str, list[tuple[Part, Part]]] = {pane.TITLE: [], "Moving": [], "Everywhere": []}
-    for entries in active(screen):
-        node = entries[0].node
-        group = (
-            pane.TITLE if isinstance(node, Pane) else "Moving" if isinstance(node, Table | TextView) else "Everywhere"
-        )
+    for entries in active_binding_groups(screen):
+        group = _group_title(entries[0].node, pane)
         keys = " ".join(dict.fromkeys(key_name(screen, entry.binding) for entry in entries))
-        groups[group].append((line((keys, "key")), describe(entries[0].binding)))
-    own, moving, everywhere = (section(title, facts(keys)) for title, keys in groups.items())
-    columns = SideBySide([spaced(own, moving), everywhere], least_width=44)
-    terms = facts((line((term, "key")), meaning) for term, meaning in _TERMS)
+        groups[group].append((line((keys, "key")), long_description(entries[0].binding)))
+    pane_keys, moving_keys, global_keys = (section(title, facts(keys)) for title, keys in groups.items())
+    columns = SideBySide([spaced(pane_keys, moving_keys), global_keys], least_width=44)
+    terms = facts((line((term, "key")), meaning) for term, meaning in _FILTER_TERMS)
     filters = section("Filters", terms) if pane.has_filter else None
-    return Note("Help", spaced(columns, filters, section("Signs", facts([*_STATUSES, *signs]))))
+    return Note("Help", spaced(columns, filters, section("Signs", facts([*_COMMON_SIGNS, *signs]))))
+
+
+def _group_title(node: DOMNode, pane: Pane[Any]) -> str:
+    """Returns the heading under which a node's keys are listed."""
+    if isinstance(node, Pane):
+        return pane.TITLE
+    return "Moving" if isinstance(node, Table | TextView) else "Everywhere"

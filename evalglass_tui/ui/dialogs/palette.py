@@ -10,6 +10,7 @@ from evalglass_tui.present.text import line, safe
 from evalglass_tui.ui.dialogs.base import ClosesOnce
 
 Command = tuple[str, Callable[[], object]]
+"""A command's name, and the function that runs it."""
 
 _MATCHED_CHARACTERS = 80  # fuzzy matching is slow on long names
 
@@ -22,14 +23,20 @@ class Palette(CommandPalette, ClosesOnce[None]):
         self.commands = list(commands)
 
     async def action_page(self, action: str) -> None:
-        """Textual's own paging crashes in a list with nothing to choose, or with no room, as before it is laid out."""
-        listed = self.query_one(CommandList)
-        if listed.highlighted is not None and listed.scrollable_content_region:
-            await listed.run_action(action)
+        """Pages through the commands, if there are any and they have room.
+
+        Textual's own paging crashes in a list with nothing to choose, or with no room, as before it is laid out.
+        """
+        command_list = self.query_one(CommandList)
+        if command_list.highlighted is not None and command_list.scrollable_content_region:
+            await command_list.run_action(action)
 
 
 class _Commands(Provider):
-    """Names may come from a run, so they are given as Rich text: the palette would read a string as markup."""
+    """Supplies the open palette's commands to Textual.
+
+    Names may come from a run, so they are given as Rich text: the palette would read a string as markup.
+    """
 
     @property
     def _commands(self) -> list[Command]:
@@ -42,5 +49,6 @@ class _Commands(Provider):
 
     async def search(self, query: str) -> Hits:
         for name, run in self._commands:
-            if score := FuzzySearch().match(query, name[:_MATCHED_CHARACTERS])[0]:
+            score, _ = FuzzySearch().match(query, name[:_MATCHED_CHARACTERS])
+            if score:
                 yield Hit(score, line(name), run, text=safe(name))

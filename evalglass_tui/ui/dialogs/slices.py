@@ -1,4 +1,4 @@
-"""The slices of one metric. Enter filters to one, or to the rest."""
+"""The dialog that lists the slices of one metric. Enter filters the items to one slice, or to the rest."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class SlicesDialog(Dialog[str]):
-    """Gives back the filter for the chosen slice."""
+    """Shows one ranking of slices at a time. Its result is the filter for the chosen slice."""
 
     BINDINGS = [Binding("enter", "choose", "list its items"), Binding("tab", "switch", "other kind")]
 
@@ -29,9 +29,9 @@ class SlicesDialog(Dialog[str]):
         yield self._note
 
     def on_mount(self) -> None:
-        self._show()
+        self._show_ranking()
 
-    def _show(self) -> None:
+    def _show_ranking(self) -> None:
         ranking = self._rankings[0]
         if ranking.of == MEAN:
             self.retitle(f"Slices of the whole run: the mean of {self._metric_title}")
@@ -45,7 +45,7 @@ class SlicesDialog(Dialog[str]):
 
     def action_switch(self) -> None:
         self._rankings.append(self._rankings.pop(0))
-        self._show()
+        self._show_ranking()
 
     def on_table_chosen(self) -> None:
         self.action_choose()

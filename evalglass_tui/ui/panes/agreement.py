@@ -1,4 +1,4 @@
-"""One metric's evaluator against the labels."""
+"""The Agreement pane, which compares one metric's evaluator with the labels."""
 
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from evalglass_tui.ui.panes.base import ComputedPane, ShowItems
 
 
 class _Study(NamedTuple):
+    """A metric's agreement with the labels, and the items that it was worked out from."""
+
     items: Items
     agreement: Agreement
 
@@ -44,7 +46,7 @@ class AgreementPane(ComputedPane[_Study]):
         return _Study(items, agreement), agreement_listing(agreement)
 
     def detail(self, data: _Study, item: Row) -> Piece:
-        return disputed_section(*data, ". Press Enter to list them.")
+        return disputed_section(data.items, data.agreement, ". Press Enter to list them.")
 
     @property
     def current_metric(self) -> str | None:
@@ -69,10 +71,11 @@ class AgreementPane(ComputedPane[_Study]):
         def write(name: str) -> None:
             advice.append(self._presenter.draft_calibration(agreement, home / name.strip()))
 
-        def written(_: bool | None) -> None:
+        def show_advice(_: bool | None) -> None:
             if advice:
                 self.app.push_screen(Note("A person has to approve it", line(advice[0])))
 
-        where = line((f"It is relative to {home}. No file is overwritten.", "muted"))
-        suggested = "calibration/" + "".join(c if c.isalnum() else "_" for c in agreement.name) + ".json"
-        self.app.push_screen(Prompt("Draft a calibration file", write, where, suggested), written)
+        path_hint = line((f"It is relative to {home}. No file is overwritten.", "muted"))
+        stem = "".join(character if character.isalnum() else "_" for character in agreement.name)
+        suggested = f"calibration/{stem}.json"
+        self.app.push_screen(Prompt("Draft a calibration file", write, path_hint, suggested), show_advice)

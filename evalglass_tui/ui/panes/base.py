@@ -1,9 +1,9 @@
-"""What every tab is: a list, and the detail of the row under the cursor."""
+"""The base classes of every pane, and the messages by which a pane asks the screen for another."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -34,11 +34,11 @@ NOTE_BINDINGS = [
     Binding("full_stop", "screen.tag_again", "Set the last tag again, and move on", show=False),
     Binding("N", "screen.note", "note", tooltip="Write a note on the item"),
 ]
-"""For a pane whose rows are items."""
+"""The keys for tags and notes, for a pane whose rows are items."""
 
 
 class Drill(Message):
-    """Asks for a pane, in a way that Esc takes back."""
+    """Asks the screen to go to a pane in a way that Esc takes back, and to call `then` once it is there."""
 
     def __init__(self, pane: "Pane[Any]", then: Callable[[], object] = lambda: None) -> None:
         super().__init__()
@@ -47,15 +47,23 @@ class Drill(Message):
 
 
 class ShowItems(Message):
-    """Asks for the Items tab with this filter."""
+    """Asks the screen to go to the Items tab with this filter."""
 
     def __init__(self, query: str) -> None:
         super().__init__()
         self.query = query
 
 
+class _DetailedRow(NamedTuple):
+    """The row whose detail is on screen."""
+
+    listing: Listing[Any]
+    cursor: int
+    key: Any
+
+
 class Pane(Container, Generic[D]):
-    """`D` is the immutable data that the pane shows."""
+    """A list, and the detail of the row under the cursor. `D` is the immutable data that the pane shows."""
 
     TITLE: str
     has_filter = False
@@ -78,15 +86,16 @@ class Pane(Container, Generic[D]):
         self.table = Table()
         self.detail_view = TextView()
         self.data: D | None = None
-        """What the list on screen was made from."""
-        self.offered: D | None = None
-        """The newest data, which a hidden or busy pane does not show yet."""
+        """The data that the list on screen was made from."""
+        self.newest_data: D | None = None
+        """The newest data, which a hidden or busy pane may not show yet."""
         self.find: MatchFinder | None = None
-        """What to mark in the detail."""
-        self._behind = False
+        """The search whose matches are marked in the detail."""
+        self._needs_rebuild = False
         self._waiting_work: Callable[[], object] | None = None
-        self._offered_by_detail = "", False, False
-        self._detailed: tuple[Listing[Any], int, Any] | None = None
+        self._detail_state = "", False, False
+        """What the key hints last knew of the detail: its match status, and whether it can fold and unfold."""
+        self._detailed_row: _DetailedRow | None = None
 
     def compose(self) -> ComposeResult:
         with Container(classes="split"):
@@ -94,23 +103,26 @@ class Pane(Container, Generic[D]):
             yield self.detail_view
 
     @property
-    def with_inner(self) -> "list[Pane[Any]]":
+    def with_inner_pane(self) -> "list[Pane[Any]]":
+        """This pane, followed by its inner pane if it has one."""
         return [self, self.inner] if self.inner else [self]
 
     def listing(self, data: D) -> Listing[Any]:
+        """Returns the list to show for the data."""
         raise NotImplementedError
 
     def detail(self, data: D, item: Any) -> Piece:
+        """Returns the detail to show for one row of the list."""
         raise NotImplementedError
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
-        """Called with each new version of the open run. In watch mode, `movers` is what moved since the last."""
+        """Takes each new version of the open run. In watch mode, `movers` is what moved since the last one."""
 
     def items_changed(self) -> None:
-        """More of the open run's history has been read, or its notes have changed."""
+        """Updates the pane after more of the open run's history has been read, or its notes have changed."""
 
-    def noted_here(self) -> None:
-        """The user has written or undone a note from this pane."""
+    def notes_changed_here(self) -> None:
+        """Updates the pane after the user has written or undone a note while it was in view."""
         self.items_changed()
 
     @property
@@ -120,27 +132,30 @@ class Pane(Container, Generic[D]):
 
     @property
     def is_being_filtered(self) -> bool:
-        """The rows on show are about to give way to those of a new filter."""
+        """Whether the rows on show are about to give way to those of a new filter."""
         return False
 
     @property
     def current_metric(self) -> str | None:
+        """The name of the metric that the cursor is on, if any."""
         item = self.item_at_cursor
         return item.items.scores.metric[item.row] if item else None
 
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
-        """Those of these items that the pane lists, from the cursor on."""
+        """Returns the listed rows of `items` that can be labelled in this metric, from the cursor on."""
         return []
 
     def show(self, data: D) -> None:
-        """A hidden pane waits until it is looked at."""
-        self.offered = data
-        self._behind = True
+        """Gives the pane new data. A hidden pane puts off drawing it until it is looked at."""
+        self.newest_data = data
+        self._needs_rebuild = True
         if self.display:
             self.catch_up()
 
     def explain_emptiness(self, why: str) -> None:
-        self.data = self.offered = None
+        """Drops the pane's data, and shows `why` in place of the list."""
+        self.data = None
+        self.newest_data = None
         self.remove_class("zoomed")
         self.table.show(Listing([], [], lambda item: [], why))
         self.detail_view.show(None)
@@ -150,23 +165,27 @@ class Pane(Container, Generic[D]):
         return self.display
 
     def when_looked_at(self, work: Callable[[], object]) -> None:
-        """Now, or as soon as the pane is. It replaces any work that is still waiting."""
+        """Calls `work` now, or as soon as the pane is looked at. It replaces any work that is still waiting."""
         self._waiting_work = work
         if self.is_looked_at:
             self.catch_up()
 
     def catch_up(self) -> None:
-        work, self._waiting_work = self._waiting_work, None
+        """Does the work that was waiting for the pane to be looked at, and draws any data not yet drawn."""
+        work = self._waiting_work
+        self._waiting_work = None
         if work:
             work()
-        if self._behind and self.offered is not None:
-            self._behind = False
-            self.rebuild(self.offered)
+        if self._needs_rebuild and self.newest_data is not None:
+            self._needs_rebuild = False
+            self.rebuild(self.newest_data)
 
     def rebuild(self, data: D) -> None:
+        """Makes the list for the data and shows it, with the cursor on the same item as before."""
         self.swap_in(data, self.listing(data), self.table.item_key)
 
     def swap_in(self, data: D, listing: Listing[Any], key: Any) -> None:
+        """Puts a finished listing and its data on screen, with the cursor on the item that has this key."""
         self.data = data
         self.table.show(listing, key)
         self.refresh_bindings()  # which keys apply can depend on the data
@@ -175,26 +194,27 @@ class Pane(Container, Generic[D]):
         self.redraw_detail()  # at once, or one frame would show the new list beside the old detail
 
     def go_to_row(self, key: Any) -> None:
-        """It scrolls no further than it must."""
+        """Moves the cursor to the item with this key, or else to the first. It scrolls no further than it must."""
         self.table.move_to(self.table.listing.index_of(key) or 0)
 
     def redraw_detail(self) -> None:
         table = self.table
-        before = self._detailed
-        self._detailed = table.listing, table.cursor, table.item_key
+        before = self._detailed_row
+        self._detailed_row = _DetailedRow(table.listing, table.cursor, table.item_key)
         content = None if self.data is None or table.item is None else self.detail(self.data, table.item)
-        self.detail_view.show(content, keep_place=before is not None and before[2] == table.item_key, find=self.find)
+        is_same_item = before is not None and before.key == table.item_key
+        self.detail_view.show(content, keep_place=is_same_item, find=self.find)
 
     def on_text_view_changed(self) -> None:
         view = self.detail_view
-        offered = view.matches_in_brief, view.can_fold(-1), view.can_fold(1)
-        if offered != self._offered_by_detail:
-            self._offered_by_detail = offered
+        state = view.match_status, view.can_fold(-1), view.can_fold(1)
+        if state != self._detail_state:
+            self._detail_state = state
             self.refresh_bindings()
 
     def on_table_moved(self) -> None:
-        shown = self._detailed
-        if shown is None or shown[0] is not self.table.listing or shown[1] != self.table.cursor:
+        shown = self._detailed_row
+        if shown is None or shown.listing is not self.table.listing or shown.cursor != self.table.cursor:
             self.redraw_detail()
 
     def on_table_chosen(self) -> None:
@@ -202,13 +222,14 @@ class Pane(Container, Generic[D]):
 
     @property
     def zoomed(self) -> bool:
+        """Whether the detail fills the pane, and the list is hidden."""
         return self.has_class("zoomed")
 
     def take_focus(self) -> None:
         self.screen.set_focus(self.detail_view if self.zoomed else self.table)
 
     def back(self) -> bool:
-        """Undo the last step taken inside the pane, if there is one."""
+        """Takes back the last step taken inside the pane, and returns whether there was one."""
         if not (self.zoomed or self.detail_view.has_focus):
             return False
         self.remove_class("zoomed")
@@ -216,11 +237,12 @@ class Pane(Container, Generic[D]):
         return True
 
     def reset(self) -> bool:
-        """What Esc does when there is nowhere to go back to. Returns whether it did anything."""
+        """Handles Esc when there is nowhere to go back to, and returns whether it did anything."""
         return False
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
+        """Catches a UserError, and shows it as a notification."""
         try:
             yield
         except UserError as error:
@@ -229,10 +251,15 @@ class Pane(Container, Generic[D]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "fold":
             return self.detail_view.can_fold(-1 if parameters == (-1,) else 1)
-        return self.zoomed if action == "step" else not (action == "open" and self.zoomed)
+        if action == "step":
+            return self.zoomed
+        return not (action == "open" and self.zoomed)
 
     def offer_slices(self, rank: Callable[[], list[Ranking]], metric_title: str, show: Callable[[str], None]) -> None:
-        """Ranks in the background. `show` is given the filter of the slice that is chosen."""
+        """Ranks a metric's slices in the background, and then lets the user choose one in a dialog.
+
+        `show` is called with the filter of the slice that is chosen.
+        """
 
         def offer(rankings: list[Ranking]) -> None:
             if self.display:
@@ -260,14 +287,19 @@ class Pane(Container, Generic[D]):
 
 
 class ComputedPane(Pane[D]):
+    """A pane whose data is worked out in the background, from the open run and a subject that the user chose."""
+
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs)
         self.items: Items | None = None
         self.chosen = ""
-        """What it is about, such as a metric or a metadata key."""
+        """What the pane is about, such as a metric or a metadata key."""
 
     def work_out(self, items: Items, chosen: str) -> tuple[D, Listing[Any]]:
-        """Runs in a worker. The words of a UserError take the place of the list."""
+        """Returns the pane's data and its listing.
+
+        It runs in a worker. If it raises UserError, the message takes the place of the list.
+        """
         raise NotImplementedError
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
@@ -275,14 +307,15 @@ class ComputedPane(Pane[D]):
         self.work_out_again()
 
     def choose(self, chosen: str) -> None:
+        """Turns the pane to another subject."""
         self.chosen = chosen
         self.explain_emptiness("Working it out…")
         self.work_out_again()
 
     def work_out_again(self) -> None:
-        self.when_looked_at(self._start)
+        self.when_looked_at(self._start_working_out)
 
-    def _start(self) -> None:
+    def _start_working_out(self) -> None:
         if self.items is None or not self.chosen:
             return
         self.jobs.start(

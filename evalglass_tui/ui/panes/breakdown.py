@@ -1,4 +1,4 @@
-"""Every metric for each value of a metadata key. It is opened from the metrics."""
+"""The Breakdown pane: every metric for each value of a metadata key. It is opened from the Metrics tab."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,26 +34,34 @@ class BreakdownPane(ComputedPane[Breakdown]):
         self._first_metric = ""
 
     def choose_key_for(self, metric: str) -> None:
-        """Asks for a key, unless there is only one, and then shows itself with this metric first."""
-        self._first_metric, commands = metric, list(self._commands())
+        """Asks for a metadata key, unless there is only one, and then shows the breakdown with this metric first."""
+        self._first_metric = metric
+        commands = list(self._commands_for_keys())
         if len(commands) > 1:
             self.app.push_screen(Palette(commands, "Break down by…"))
         elif commands:
-            commands[0][1]()
+            _, run_command = commands[0]
+            run_command()
         elif self.items is not None:
             why = "" if len(self.items.examples) else self.items.examples.why_missing
             self.notify(f"The examples have no metadata to break down by. {why}")
 
-    def _commands(self) -> Iterator[Command]:
+    def _commands_for_keys(self) -> Iterator[Command]:
+        """Yields a palette command for each metadata key.
+
+        Keys with the fewest values come first, except that those with a single value come last.
+        """
         if self.items is None:
             return
         metadata = self.items.examples.metadata
         values = {key: metadata.values_of(key) for key in metadata.common_keys}
-        for key in sorted(values, key=lambda key: (len(values[key]) < 2, len(values[key])))[:_KEYS_OFFERED]:
+        keys = sorted(values, key=lambda key: (len(values[key]) < 2, len(values[key])))
+        for key in keys[:_KEYS_OFFERED]:
             has_lists = list_elements(values[key][0]) is not None
-            yield f"{key} ({'lists' if has_lists else plural(len(values[key]), 'value')})", partial(self._choose, key)
+            contents = "lists" if has_lists else plural(len(values[key]), "value")
+            yield f"{key} ({contents})", partial(self._break_down_by, key)
 
-    def _choose(self, key: str) -> None:
+    def _break_down_by(self, key: str) -> None:
         self.choose(key)
         if not self.display:
             self.post_message(Drill(self))

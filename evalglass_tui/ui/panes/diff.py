@@ -1,4 +1,4 @@
-"""The review: concerns, metrics and changes against a parent."""
+"""The Diff tab, which reviews a run against a parent, and the dialog that promotes the run to be the baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,13 +44,8 @@ from evalglass_tui.wording import listed
 from evalglass_tui.workspace.parents import ParentChoice, parent_choices
 
 
-def _among(metrics: Sequence[str]) -> str:
-    """The filter term for a few metrics. Many would make the filter unreadable."""
-    return f"metric:{','.join(map(literal, metrics))} " if 0 < len(metrics) <= MOST_NAMED else ""
-
-
 class CompareOnce(Message):
-    """Asks for one diff in place of the usual one. With no candidate, it is the run that is open."""
+    """Asks the screen for one diff in place of the usual one. With no candidate, the open run is the candidate."""
 
     def __init__(self, candidate: RunRef | None, choice: ParentChoice) -> None:
         super().__init__()
@@ -59,6 +54,8 @@ class CompareOnce(Message):
 
 
 class DiffPane(Pane[ReviewedMovers]):
+    """Lists a review's concerns, metrics and changes. Its inner pane lists the items that moved."""
+
     TITLE = "Diff"
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the items behind it"),
@@ -72,21 +69,23 @@ class DiffPane(Pane[ReviewedMovers]):
     inner: MoversPane
 
     class Promoted(Message):
-        pass
+        """The candidate has been made the baseline."""
 
     def __init__(self, jobs: Jobs, features: Features, options: Options) -> None:
         super().__init__(jobs)
         self.inner = MoversPane(jobs, options.include_forbidden)
         self._choices = parent_choices(features, options.parent)
+        """The parents to compare with. The first is the one in use."""
         self._options = options
         self._can_promote = features.has_baseline
         self._open_run: Items | None = None
-        self._picked: tuple[RunRef | None, ParentChoice] | None = None
-        self._iteration: ParentChoice | None = None
-        self._picked_history = HistoryLoader(jobs, "read the picked run's history", options, self._redraw)
+        self._picked_pair: tuple[RunRef | None, ParentChoice] | None = None
+        """The candidate and parent of a one-off diff. With no candidate, the open run is meant."""
+        self._iteration_choice: ParentChoice | None = None
+        self._picked_history = HistoryLoader(jobs, "read the picked run's history", options, self._redraw_both_panes)
 
     def follow(self, items: Items, movers: Movers | None) -> None:
-        """The run is compared only once somebody looks."""
+        """Takes a new version of the open run, which is compared only once somebody looks."""
         self._open_run = items
         self.when_looked_at(self._compare)
 
@@ -94,35 +93,46 @@ class DiffPane(Pane[ReviewedMovers]):
         if self.data is not None:
             self.rebuild(self.data)
 
-    def _redraw(self) -> None:
+    def _redraw_both_panes(self) -> None:
         self.items_changed()
         self.inner.items_changed()
 
     def offer_iteration(self, choice: ParentChoice | None, prefer: bool) -> None:
-        """The iteration of watch mode to compare with. It comes first at the start, and then keeps its place."""
-        old, self._iteration = self._iteration, choice
-        choices = [choice if one is old else one for one in self._choices] if old else [choice, *self._choices]
+        """Sets the iteration of watch mode that is among the parents to compare with, or removes it with None.
+
+        The first iteration goes to the front of the choices, and each later one takes the place of the last. With
+        `prefer`, the pane switches to it.
+        """
+        old_choice = self._iteration_choice
+        self._iteration_choice = choice
+        if old_choice:
+            choices = [choice if other is old_choice else other for other in self._choices]
+        else:
+            choices = [choice, *self._choices]
         self._choices = list(filter(None, choices))
         if prefer:
             self._prefer(choice or self._choices[0])
 
     def pick(self, candidate: RunRef | None, choice: ParentChoice) -> None:
-        """One pair in place of the usual ones."""
-        self._picked = candidate, choice
+        """Compares this one pair of runs in place of the usual pair, until `drop_pick`."""
+        self._picked_pair = candidate, choice
         self.explain_emptiness("Comparing…")
         self.when_looked_at(self._compare)
 
     def drop_pick(self) -> None:
-        """At once, or P could still promote the run that was picked."""
-        if self._picked:
+        """Goes back to the usual pair. The diff is cleared at once, or P could still promote the picked run."""
+        if self._picked_pair:
             self.jobs.cancel(self.TITLE)
             self.jobs.cancel("review for promotion")
-            self._picked = None
+            self._picked_pair = None
             self.explain_emptiness("Comparing…")
-            self._waiting_work = self._compare  # not now, since it is being left
+            self._waiting_work = self._compare  # not compared at once, since the user is leaving the pane
 
     def _prefer(self, choice: ParentChoice) -> None:
-        self._choices, self._picked = [choice, *(other for other in self._choices if other is not choice)], None
+        """Moves a parent to the front of the choices, and compares the open run with it."""
+        others = [other for other in self._choices if other is not choice]
+        self._choices = [choice, *others]
+        self._picked_pair = None
         self.when_looked_at(self._compare)
 
     @property
@@ -130,41 +140,47 @@ class DiffPane(Pane[ReviewedMovers]):
         return self.display or self.inner.display
 
     def _compare(self) -> None:
-        picked, choice = self._picked or (None, self._choices[0])
-        if (candidate := picked or self._open_run) is not None:
-            self.jobs.start(self.TITLE, partial(self._review, candidate, choice), self._compared, self._failed)
+        picked, choice = self._picked_pair or (None, self._choices[0])
+        candidate = picked or self._open_run
+        if candidate is not None:
+            self.jobs.start(self.TITLE, partial(self._review, candidate, choice), self._show_review, self._show_failure)
 
     def _review(self, candidate: Items | RunRef, choice: ParentChoice) -> ReviewedMovers:
-        """Runs in a worker. The history is left to the screen, which reads it in the background."""
+        """Returns the review of a candidate against a parent, with the items that moved.
+
+        It runs in a worker. The history is left to the screen, which reads it in the background.
+        """
         workspace = self._options.new_workspace()
         if isinstance(candidate, RunRef):
             candidate = workspace.open(candidate)
         parent = workspace.parent(candidate.run, choice)
-        movers = ReviewedMovers.of(workspace.review(candidate, parent.run, reads_history=False), parent, candidate)
+        review = workspace.review(candidate, parent.run, reads_history=False)
+        movers = ReviewedMovers.of(review, parent, candidate)
         # These are cached. Working them out here spares the interface thread.
         _ = movers.diff.adjusted_p, parent.notebook
         for order in (MOVER_ORDERS[0], MOVER_ORDERS[-1]):
             movers.select(parse("is:changed"), order)
         return movers
 
-    def _compared(self, movers: ReviewedMovers) -> None:
+    def _show_review(self, movers: ReviewedMovers) -> None:
         self.rebuild(movers)
         self.inner.show(movers)
-        if self._picked and self._picked[0]:
+        if self._picked_pair and self._picked_pair[0]:
             self._picked_history.read_for(movers.candidate)
 
-    def _failed(self, error: UserError) -> None:
-        promoting = ", or P to promote this run" if self._can_promote else ""
-        self.explain_emptiness(f"{error} Press b for another parent{promoting}.")
+    def _show_failure(self, error: UserError) -> None:
+        promotion_hint = ", or P to promote this run" if self._can_promote else ""
+        self.explain_emptiness(f"{error} Press b for another parent{promotion_hint}.")
         self.inner.explain_emptiness("The runs could not be compared. Press Esc to see why.")
 
     def listing(self, data: ReviewedMovers) -> Listing[Row]:
-        picked, choice = self._picked or (None, self._choices[0])
+        picked, choice = self._picked_pair or (None, self._choices[0])
         against = f"against {choice.name}"
         if picked:
             new, old = data.diff.candidate, data.diff.parent
             against = f"{run_name(new, beside=old)} against {run_name(old, beside=new)}"
-        return review_listing(replace(data.review, flaky=flaky_movers(data.diff, data.candidate.history)), against)
+        flaky = flaky_movers(data.diff, data.candidate.history)
+        return review_listing(replace(data.review, flaky=flaky), against)
 
     def detail(self, data: ReviewedMovers, item: Row) -> Piece:
         return row_detail(data.review, data.diff, item)
@@ -178,17 +194,18 @@ class DiffPane(Pane[ReviewedMovers]):
     def action_open(self) -> None:
         row = self.table.item
         if isinstance(row, Concern):
-            self._show_movers(f"{_among(row.metrics)}is:{row.items}")
+            self._show_movers(f"{_metric_term(row.metrics)}is:{row.items}")
         elif isinstance(row, MetricDiff):
-            self._show_movers(f"{_among([row.name])}is:changed")
+            self._show_movers(f"{_metric_term([row.name])}is:changed")
         elif isinstance(row, WorseFinding):
             self._show_movers(row.ranking.filter_for(row.found))
         elif isinstance(row, FlakyMovers):
             self._show_movers("is:worse,better is:flaky")
         elif isinstance(row, Change):
-            self._show_movers(f"{_among([row.metric])}is:changed")
+            self._show_movers(f"{_metric_term([row.metric])}is:changed")
         elif isinstance(row, ClusterChange):
-            self._show_movers(_among(row.metrics) + (f"code:{literal(row.code)}" if row.after else "is:changed"))
+            term = f"code:{literal(row.code)}" if row.after else "is:changed"
+            self._show_movers(_metric_term(row.metrics) + term)
         else:
             self.action_zoom()
 
@@ -197,7 +214,10 @@ class DiffPane(Pane[ReviewedMovers]):
             self._show_movers("is:changed")
 
     def action_filter(self) -> None:
-        """Also while the runs are still being compared, or what is typed next would be taken for keys."""
+        """Opens the list of movers, with the cursor in its filter.
+
+        It does so even while the runs are still being compared, or what is typed next would be taken for commands.
+        """
 
         def begin() -> None:
             self.inner.narrow_to("is:changed ")
@@ -208,26 +228,33 @@ class DiffPane(Pane[ReviewedMovers]):
     def action_slices(self) -> None:
         row = self.table.item
         movers = self.data
-        names = row.metrics if isinstance(row, Concern) else (row.name,) if isinstance(row, MetricDiff) else ()
+        names: Sequence[str] = ()
+        if isinstance(row, Concern):
+            names = row.metrics
+        elif isinstance(row, MetricDiff):
+            names = (row.name,)
         if movers is None or not names:
             self.notify("Move to a metric first.")
             return
-        self.offer_slices(partial(movers.rankings, names[0]), movers.diff.metrics[names[0]].title, self._show_movers)
+        metric = names[0]
+        self.offer_slices(partial(movers.rankings, metric), movers.diff.metrics[metric].title, self._show_movers)
 
     def action_next_parent(self) -> None:
-        if not self._picked:
+        if not self._picked_pair:
             self._choices.append(self._choices.pop(0))
         self.explain_emptiness(f"Comparing with {self._choices[0].name}…")
         self._prefer(self._choices[0])
 
     def action_promote(self) -> None:
-        """Always reviewed afresh against the baseline, whichever parent is on show."""
-        candidate = self.data.candidate if self.data is not None else None if self._picked else self._open_run
+        """Reviews the candidate afresh against the baseline, whichever parent is on show, and offers to promote it."""
+        candidate = None if self._picked_pair else self._open_run
+        if self.data is not None:
+            candidate = self.data.candidate
         if candidate is not None:
             prepare = partial(self._options.new_workspace().promotion, candidate)
-            self.jobs.start("review for promotion", prepare, self._ask)
+            self.jobs.start("review for promotion", prepare, self._confirm_promotion)
 
-    def _ask(self, promotion: Promotion) -> None:
+    def _confirm_promotion(self, promotion: Promotion) -> None:
         def answered(waivers: frozenset[str] | None) -> None:
             if waivers is not None:
                 self.jobs.start("promote", partial(promotion.carry_out, waivers), promoted)
@@ -239,8 +266,16 @@ class DiffPane(Pane[ReviewedMovers]):
         self.app.push_screen(PromoteDialog(promotion), answered)
 
 
+def _metric_term(metrics: Sequence[str]) -> str:
+    """Returns a filter term for these metrics, followed by a space.
+
+    It is empty if there are no metrics, or so many that they would make the filter unreadable.
+    """
+    return f"metric:{','.join(map(literal, metrics))} " if 0 < len(metrics) <= MOST_NAMED else ""
+
+
 class PromoteDialog(Dialog[frozenset[str]]):
-    """Gives back the waivers."""
+    """Asks the user to confirm a promotion and to waive its concerns. Its result is the waivers."""
 
     BINDINGS = [Binding("space", "waive", "waive"), Binding("y", "promote", "promote")]
 
@@ -253,13 +288,16 @@ class PromoteDialog(Dialog[frozenset[str]]):
 
     def compose_body(self) -> ComposeResult:
         summary = TextView(stack(*which_run(self._promotion)))
-        summary.can_focus = self._next_step.can_focus = False
-        yield from (summary, self._table, self._next_step)
+        summary.can_focus = False
+        self._next_step.can_focus = False
+        yield summary
+        yield self._table
+        yield self._next_step
 
     def on_mount(self) -> None:
-        self._show()
+        self._show_review()
 
-    def _show(self) -> None:
+    def _show_review(self) -> None:
         self._table.show(promotion_listing(self._promotion, self._review), self._table.item_key)
         self._next_step.show(next_step(self._promotion, self._review))
         self.on_table_moved()
@@ -275,10 +313,11 @@ class PromoteDialog(Dialog[frozenset[str]]):
 
     def action_waive(self) -> None:
         concern = self._table.item
-        own = {f"{concern.code}:{metric}" for metric in concern.metrics} or {concern.code}
+        concern_waivers = {f"{concern.code}:{metric}" for metric in concern.metrics} or {concern.code}
         waivers = self._review.waivers
-        self._review = self._promotion.review.waiving(waivers - own if concern.is_waived(waivers) else waivers | own)
-        self._show()
+        toggled = waivers - concern_waivers if concern.is_waived(waivers) else waivers | concern_waivers
+        self._review = self._promotion.review.waiving(toggled)
+        self._show_review()
 
     def action_promote(self) -> None:
         self.dismiss(self._review.waivers)

@@ -1,4 +1,4 @@
-"""A pane of items that can be filtered, sorted, copied and exported."""
+"""A pane of items that can be filtered, sorted, copied and exported, and the dialog that asks where to export."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -36,16 +36,17 @@ from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.wording import plural
 
 _INSTANT_ROWS = 50_000
-
-_SUFFIXES = (".jsonl", ".csv")
+"""The most rows that are filtered on the interface thread. More, or a search of their text, takes a job."""
+_EXPORT_SUFFIXES = (".jsonl", ".csv")
 
 
 class Filterable(Protocol):
+    """What a `FilteredPane` needs of its data, which is a run's `Items` or a diff's `Movers`."""
+
     def __len__(self) -> int: ...
     def select(self, query: Query, order: str) -> Rows: ...
     def completions(self, text: str) -> list[tuple[str, str]]: ...
     def filter_warnings(self, query: Query) -> list[str]: ...
-
     def rankings(self, metric: str) -> list[Ranking]: ...
     def means_of(self, rows: Rows) -> dict[str, Mean]: ...
     def side_of(self, row: int) -> tuple[Items, int]: ...
@@ -54,6 +55,8 @@ class Filterable(Protocol):
 
 
 class _Selection(NamedTuple):
+    """What a filter gave: the rows, their listing, and the note to show under the filter."""
+
     rows: Rows
     listing: Listing[int]
     note: Text
@@ -63,7 +66,10 @@ F = TypeVar("F", bound=Filterable)
 
 
 class FilteredPane(Pane[F]):
+    """A pane whose rows are scores, with a filter bar above them."""
+
     ORDERS: ClassVar[Sequence[str]]
+    """The orders that sorting steps through. The first is the default."""
     has_filter = True
     BINDINGS = [
         Binding("enter", "open", "read", tooltip="Read the item on the whole screen"),
@@ -85,7 +91,8 @@ class FilteredPane(Pane[F]):
         self.rows = NO_ROWS
         self.order = self.ORDERS[0]
         self._include_forbidden = include_forbidden
-        self._applied = ""
+        self._applied_filter = ""
+        """The filter that the rows on screen were selected by."""
 
     def compose(self) -> ComposeResult:
         yield self.bar
@@ -95,6 +102,7 @@ class FilteredPane(Pane[F]):
         raise NotImplementedError
 
     def documents(self, data: F, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
+        """Yields a JSON document for each row, to be copied or exported."""
         raise NotImplementedError
 
     def export(self, data: F, rows: Rows, include_forbidden: bool) -> Export:
@@ -103,29 +111,33 @@ class FilteredPane(Pane[F]):
     def filter_warnings(self, data: F, query: Query) -> list[str]:
         return data.filter_warnings(query)
 
-    def note(self, data: F, query: Query, rows: Rows) -> str:
-        """What stands under a filter."""
+    def filter_note(self, data: F, query: Query, rows: Rows) -> str:
+        """Returns the remark to show under the filter: by default, the means of the rows that it selects."""
         return means_in_brief(data.means_of(rows)) if query.terms else ""
 
     def rebuild(self, data: F) -> None:
         self._refilter(self.table.item_key)
 
     def items_changed(self) -> None:
-        if self.offered is not None:
-            self.show(self.offered)
+        if self.newest_data is not None:
+            self.show(self.newest_data)
 
-    def noted_here(self) -> None:
-        """The rows stay, even one that the filter would now drop, or the next key would land on another item."""
+    def notes_changed_here(self) -> None:
+        """Redraws the same rows without filtering again.
+
+        Even a row that the filter would now drop stays, or the next key would land on another item.
+        """
         if self.data is not None:
             self.swap_in(self.data, self.rows_listing(self.data, self.rows), self.table.item_key)
 
     def narrow_to(self, text: str, key: Any = None) -> None:
+        """Sets the filter and applies it, with the cursor on the item that has this key."""
         with self.bar.input.prevent(Input.Changed):
             self.bar.input.value = text
         self._refilter(key)
 
     def bookmark(self) -> Callable[[], None]:
-        """What puts the filter and the cursor back as they are now."""
+        """Returns a function that puts the filter and the cursor back as they are now."""
         return partial(self.narrow_to, self.bar.input.value, self.table.item_key)
 
     def on_input_changed(self) -> None:
@@ -135,7 +147,8 @@ class FilteredPane(Pane[F]):
         self.take_focus()
 
     def _refilter(self, key: Any = None) -> None:
-        data = self.offered
+        """Applies the filter in the bar to the newest data, in a job if that may be slow."""
+        data = self.newest_data
         order = self.order
         if data is None:
             return
@@ -143,23 +156,26 @@ class FilteredPane(Pane[F]):
         try:
             query = parse(self.bar.input.value)
         except QueryError as error:
-            self._refused(error)
+            self._show_filter_error(error)
             return
 
         def select() -> _Selection:
             rows = data.select(query, order)
             listing = self.rows_listing(data, rows)
             warnings = self.filter_warnings(data, query)
+            if warnings and len(rows):
+                note = line((" ".join(warnings), "warn"))
+            else:
+                note = line((self.filter_note(data, query, rows), "muted"))
             # An empty list has room to give the warnings in full.
-            note = line(
-                (" ".join(warnings), "warn") if warnings and len(rows) else (self.note(data, query, rows), "muted")
-            )
-            return _Selection(rows, replace(listing, empty=" ".join([*warnings, listing.empty])), note)
+            why_empty = " ".join([*warnings, listing.empty])
+            return _Selection(rows, replace(listing, empty=why_empty), note)
 
-        def selected(selection: _Selection) -> None:
-            if query.text.strip() != self._applied.strip():
+        def show_selection(selection: _Selection) -> None:
+            if query.text.strip() != self._applied_filter.strip():
                 self.find = match_finder(query)
-            self.rows, self._applied = selection.rows, query.text
+            self.rows = selection.rows
+            self._applied_filter = query.text
             self.swap_in(data, selection.listing, key)
             count = f"{len(self.rows):,}"
             rest = f" of {len(data):,}, {order}"
@@ -168,21 +184,23 @@ class FilteredPane(Pane[F]):
             self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
 
         if len(data) > _INSTANT_ROWS or any(term.reads_text for term in query.terms):
-            self.jobs.start(self.TITLE, select, selected, self._refused)
+            self.jobs.start(self.TITLE, select, show_selection, self._show_filter_error)
             return
         try:
-            selected(select())
+            show_selection(select())
         except UserError as error:
-            self._refused(error)
+            self._show_filter_error(error)
 
-    def _refused(self, error: UserError) -> None:
-        """The list stays as the last good filter left it."""
-        whole = QueryError(self.bar.input.value, (0, len(self.bar.input.value)), str(error))
-        self.bar.report(error=error if isinstance(error, QueryError) else whole)
+    def _show_filter_error(self, error: UserError) -> None:
+        """Shows why the filter cannot be applied. The list stays as the last good filter left it."""
+        error_on_whole_filter = QueryError(self.bar.input.value, (0, len(self.bar.input.value)), str(error))
+        self.bar.report(error=error if isinstance(error, QueryError) else error_on_whole_filter)
 
     def back(self) -> bool:
         if self.jobs.cancel(self.TITLE):
-            self.narrow_to(self._applied if self._applied != self.bar.input.value else "", self.table.item_key)
+            # If the cancelled search was for the filter already applied, going back to that would start it again.
+            text = self._applied_filter if self._applied_filter != self.bar.input.value else ""
+            self.narrow_to(text, self.table.item_key)
             self.notify("Search cancelled.")
             return True
         return super().back()
@@ -194,9 +212,9 @@ class FilteredPane(Pane[F]):
         return True
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return (
-            bool(self.detail_view.matches_in_brief) if action == "match" else super().check_action(action, parameters)
-        )
+        if action == "match":
+            return bool(self.detail_view.match_status)
+        return super().check_action(action, parameters)
 
     def action_match(self, step: int) -> None:
         self.detail_view.step_match(step)
@@ -209,56 +227,64 @@ class FilteredPane(Pane[F]):
         self.order = self.ORDERS[(self.ORDERS.index(self.order) + 1) % len(self.ORDERS)]
         self._refilter()
 
-    def _current(self) -> tuple[Items, int] | None:
+    def _items_and_row(self) -> tuple[Items, int] | None:
+        """Returns the items of the run that the row under the cursor belongs to, and its row among them."""
         return None if self.data is None or self.table.item is None else self.data.side_of(self.table.item)
 
     @property
     def item_at_cursor(self) -> ItemAtCursor | None:
-        return ItemAtCursor(*current, self.has_class("by-example")) if (current := self._current()) else None
+        if current := self._items_and_row():
+            items, row = current
+            return ItemAtCursor(items, row, is_whole_example=self.has_class("by-example"))
+        return None
 
     @property
     def is_being_filtered(self) -> bool:
-        return self.bar.input.value.strip() != self._applied.strip() and bool(self.jobs.running(self.TITLE))
+        return self.bar.input.value.strip() != self._applied_filter.strip() and bool(self.jobs.running(self.TITLE))
 
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:
             return []
-        rows = self.rows[int(np.argmax(self.rows == self.table.item)) :]
+        cursor_index = int(np.argmax(self.rows == self.table.item))
+        rows = self.rows[cursor_index:]
         scores = items.scores
-        rows = rows[rows < len(items)]
+        rows = rows[rows < len(items)]  # in a diff, the higher rows are the parent's
         is_wanted = scores.metric.among([metric]) & scores.is_counted & scores.is_example
         return cast(list[int], rows[is_wanted[rows]].tolist())
 
     def action_slices(self) -> None:
-        if self.data is not None and (current := self._current()):
+        if self.data is not None and (current := self._items_and_row()):
             items, row = current
             name = items.scores.metric[row]
             self.offer_slices(partial(self.data.rankings, name), items.run.metric_title(name), self.narrow_to)
 
     def action_copy_id(self) -> None:
-        if current := self._current():
-            name = safe(str(current[0].scores.example[current[1]]))
+        if current := self._items_and_row():
+            items, row = current
+            name = safe(str(items.scores.example[row]))
             self.app.copy_to_clipboard(name)
             self.notify(f"Copied {name}")
 
     def action_copy_item(self) -> None:
-        if self.data is not None and (current := self._current()):
+        if self.data is not None and (current := self._items_and_row()):
+            items, row = current
             with self.reporting_errors():
                 (document,) = self.documents(self.data, np.array([self.table.item]), self._include_forbidden)
                 self.app.copy_to_clipboard(to_readable_json(document, indent=2))
-                examples = current[0].examples
-                held_back = examples.forbidden[examples.of_score[current[1]]] and not self._include_forbidden
+                examples = items.examples
+                held_back = examples.forbidden[examples.of_score[row]] and not self._include_forbidden
                 self.notify("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
 
     def action_edit(self) -> None:
-        if current := self._current():
+        if current := self._items_and_row():
+            items, row = current
             with self.reporting_errors():
-                example = current[0].examples.for_score(current[1])
-                if example is None or current[0].examples.is_saved:
+                example = items.examples.for_score(row)
+                if example is None or items.examples.is_saved:
                     raise UserError("This item has no row in today's sources.")
                 if example.file_line is None:
                     raise UserError("This item is not a line of a file, so there is nothing to open.")
-                current[0].notebook.subjects.read([current[1]])  # so that it can still be tagged after the edit
+                items.notebook.subjects.read([row])  # so that it can still be tagged after the edit
                 open_in_editor(self.app, *example.file_line)
 
     def action_export(self) -> None:
@@ -269,21 +295,27 @@ class FilteredPane(Pane[F]):
 
         size = len(self.table.listing)
 
-        def write(to: Destination | None) -> None:
-            if to:
-                pieces = file_pieces(self.export(data, rows, to.include_forbidden), to.path.suffix.lower() == ".csv")
-                done = f"Wrote {plural(size, 'item')} to {to.path}"
-                self.jobs.start(f"export {to.path}", partial(write_whole, to.path, pieces), lambda _: self.notify(done))
+        def write(destination: Destination | None) -> None:
+            if destination:
+                path = destination.path
+                is_csv = path.suffix.lower() == ".csv"
+                pieces = file_pieces(self.export(data, rows, destination.include_forbidden), is_csv)
+                message = f"Wrote {plural(size, 'item')} to {path}"
+                self.jobs.start(f"export {path}", partial(write_whole, path, pieces), lambda _: self.notify(message))
 
         self.app.push_screen(ExportDialog(size, data.has_forbidden, self._include_forbidden), write)
 
 
 class Destination(NamedTuple):
+    """The file to export to, and whether forbidden text goes into it."""
+
     path: Path
     include_forbidden: bool
 
 
 class ExportDialog(Dialog[Destination]):
+    """Asks for the file to export to. Replacing a file takes a second Enter."""
+
     BINDINGS = [
         Binding("enter", "write", "write", priority=True),
         Binding("ctrl+f", "toggle_forbidden", "forbidden text", priority=True),
@@ -294,40 +326,39 @@ class ExportDialog(Dialog[Destination]):
         self._has_forbidden = has_forbidden
         self._include_forbidden = include_forbidden
         self._input = Input("items.jsonl", compact=True)
-        self._words = TextView()
+        self._advice = TextView()
         self._warned_about: Path | None = None
 
     def compose_body(self) -> ComposeResult:
         yield self._input
-        yield self._words
+        yield self._advice
 
     def on_input_changed(self) -> None:
         self._warned_about = None
-        self._tell()
+        self._show_advice()
 
-    def _tell(self, warning: str = "") -> None:
+    def _show_advice(self, warning: str = "") -> None:
         forbidden: Piece = None
         if self._has_forbidden:
-            forbidden = line(
-                (f"Text of forbidden sources is {'included' if self._include_forbidden else 'left out'}.", "warn")
-            )
-        where = line((f"End the name in .jsonl or .csv. It is relative to {Path.cwd()}.", "muted"))
-        self._words.show(stack(line((warning, "bad")) if warning else where, forbidden))
+            fate = "included" if self._include_forbidden else "left out"
+            forbidden = line((f"Text of forbidden sources is {fate}.", "warn"))
+        naming_hint = line((f"End the name in .jsonl or .csv. It is relative to {Path.cwd()}.", "muted"))
+        self._advice.show(stack(line((warning, "bad")) if warning else naming_hint, forbidden))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "toggle_forbidden" or self._has_forbidden
 
     def action_toggle_forbidden(self) -> None:
         self._include_forbidden = not self._include_forbidden
-        self._tell()
+        self._show_advice()
 
     def action_write(self) -> None:
         name = self._input.value.strip()
         path = Path.home() / name[2:] if name.startswith("~/") else Path(name)
-        if path.suffix.lower() not in _SUFFIXES:
-            self._tell("The name must end in .jsonl or .csv.")
+        if path.suffix.lower() not in _EXPORT_SUFFIXES:
+            self._show_advice("The name must end in .jsonl or .csv.")
         elif exists(path) and self._warned_about != path:
             self._warned_about = path
-            self._tell(f"{path} exists. Press Enter again to replace it, or change the name.")
+            self._show_advice(f"{path} exists. Press Enter again to replace it, or change the name.")
         else:
             self.dismiss(Destination(path, self._include_forbidden))

@@ -1,4 +1,4 @@
-"""The History tab: trends, breaks and examples against runs. From there, the list of the runs themselves."""
+"""The History tab, with trends, breaks and examples against runs, and the list of runs that it opens."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -28,12 +28,12 @@ from evalglass_tui.ui.panes.runs import RunsPane
 from evalglass_tui.workspace.parents import ParentChoice
 
 
-def _diff_of(older: RunRef, newer: RunRef) -> CompareOnce:
+def _diff_request(older: RunRef, newer: RunRef) -> CompareOnce:
     return CompareOnce(newer, ParentChoice.named(older))
 
 
 class SeriesPane(RunsPane):
-    """It has later runs too, and those that the history skips."""
+    """Lists the runs of the open run's series, including later runs and those that the history skips."""
 
     BINDINGS = [
         Binding("d", "diff", "diff", tooltip="Diff with the marked run, or the one before"),
@@ -69,13 +69,16 @@ class SeriesPane(RunsPane):
         commits: dict[RunKey, Text] = {
             run.summary.ref.key: revision_words(run.revision) for run in (history.runs if history else ())
         }
-        return history_listing(data, self.summaries, self.metric, commits, self.marked_among(data))
+        return history_listing(data, self.summaries, self.metric, commits, self.marked_runs(data))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._can_diff if action == "diff" else super().check_action(action, parameters)
 
     def action_next_metric(self) -> None:
-        if self._items is not None and (names := [one.name for one in by_urgency(self._items.run.metrics.values())]):
+        if self._items is None:
+            return
+        names = [metric.name for metric in by_urgency(self._items.run.metrics.values())]
+        if names:
             self.metric = names[(names.index(self.metric) + 1) % len(names)]
             self.relist()
 
@@ -83,12 +86,13 @@ class SeriesPane(RunsPane):
         runs = list(self.data or ())
         if self.table.item not in runs:
             return
-        places = [runs.index(ref) for ref in self.chosen()]
-        places += [places[0] + 1] if len(places) == 1 else []
+        places = [runs.index(ref) for ref in self.chosen_runs()]
+        if len(places) == 1:  # the list is newest first, so the next row is the run before
+            places.append(places[0] + 1)
         if len(places) > 2:
             self.notify("A diff is of two runs. Press c to compare more.")
         elif max(places) < len(runs):
-            self.post_message(_diff_of(runs[max(places)], runs[min(places)]))
+            self.post_message(_diff_request(runs[max(places)], runs[min(places)]))
         else:
             self.notify("No run comes before this one. Mark one with space.")
 
@@ -110,7 +114,10 @@ class HistoryPane(Pane[Overview]):
         self._items: Items | None = None
 
     def follow(self, items: Items, movers: Movers | None) -> None:
-        """Until the new history is read, the old one stays, since a watcher's next run mostly changes little."""
+        """Takes a new version of the open run.
+
+        The old history stays on screen until the new one is read, since a watcher's next run mostly changes little.
+        """
         self._items = items
         self.items_changed()
 
@@ -119,13 +126,13 @@ class HistoryPane(Pane[Overview]):
             self.show(Overview(self._items, self._items.history))
 
     def rebuild(self, data: Overview) -> None:
-        def listed(listing: Listing[Row]) -> None:
+        def show_listing(listing: Listing[Row]) -> None:
             key = self.table.item_key
             self.swap_in(data, listing, key)
             if key is None and data.metrics:
                 self.go_to_row(row_key(data.history, data.metrics[0]))
 
-        self.jobs.start(self.TITLE, partial(overview_listing, data, with_warnings=True), listed)
+        self.jobs.start(self.TITLE, partial(overview_listing, data, with_warnings=True), show_listing)
 
     def detail(self, data: Overview, item: Row) -> Piece:
         return row_detail(data, item)
@@ -141,7 +148,8 @@ class HistoryPane(Pane[Overview]):
         if isinstance(row, RunsRow | Metric):
             self.action_runs()
         elif self.data and isinstance(row, Break) and self._can_diff:
-            self.post_message(_diff_of(*(self.data.history.runs[run].summary.ref for run in (row.last_good, row.run))))
+            runs = self.data.history.runs
+            self.post_message(_diff_request(runs[row.last_good].summary.ref, runs[row.run].summary.ref))
         elif isinstance(row, Break | Folded):
             self.action_examples()
         else:
@@ -165,7 +173,8 @@ class HistoryPane(Pane[Overview]):
             self.post_message(ShowItems(f"id:{literal(index.example(row))}"))
         elif isinstance(row, Break):
             items = [*row.items.tolist(), *row.fixed_since.tolist()]
-            is_all = len(items) == len(self.data.history.having("broke", self.data.history.items_of(row.metric)))
+            all_broken = self.data.history.having("broke", self.data.history.items_of(row.metric))
+            is_all = len(items) == len(all_broken)
             ids = "id:" + ",".join(literal(index.example(item)) for item in items)
-            which = "is:broke" if is_all and not len(row.fixed_since) else ids
-            self.post_message(ShowItems(f"metric:{literal(row.metric)} {which}"))
+            term = "is:broke" if is_all and not len(row.fixed_since) else ids
+            self.post_message(ShowItems(f"metric:{literal(row.metric)} {term}"))

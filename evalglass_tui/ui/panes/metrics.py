@@ -1,4 +1,4 @@
-"""The first two tabs: every metric with the one under the cursor explained, and the clusters of failures."""
+"""The Metrics and Clusters tabs, and the background search for the slices in which failures concentrate."""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 class MetricsPane(Pane[Items | RunSummary]):
-    """It shows a stored summary while the scores are read."""
+    """Lists every metric, and explains the one under the cursor.
+
+    It shows the run's stored summary while the scores are being read.
+    """
 
     TITLE = "Metrics"
     BINDINGS = [
@@ -48,11 +51,11 @@ class MetricsPane(Pane[Items | RunSummary]):
         super().__init__(jobs)
         self._presenter = presenter
         self._marks: dict[str, Part] = {}
-        self._slices = SliceSearch(self)
+        self._slice_search = _SliceSearch(self)
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
         # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
-        is_untouched = isinstance(self.offered, RunSummary) and self.table.cursor <= 1
+        is_untouched = isinstance(self.newest_data, RunSummary) and self.table.cursor <= 1
         self._marks = {}
         if movers is not None:
             from evalglass_tui.watch.present import metric_marks
@@ -73,10 +76,11 @@ class MetricsPane(Pane[Items | RunSummary]):
     def detail(self, data: Items | RunSummary, item: Metric) -> Piece:
         if isinstance(data, RunSummary):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
-        self._slices.look_for(data, item.name)
+        self._slice_search.start_ranking(data, item.name)
         return metric_detail(data, item, self._presenter.metric_panels(item))
 
-    def _current(self) -> tuple[Items, Metric] | None:
+    def _items_and_metric(self) -> tuple[Items, Metric] | None:
+        """Returns the run's items and the metric under the cursor, or None while either is missing."""
         return (self.data, self.table.item) if isinstance(self.data, Items) and self.table.item else None
 
     @property
@@ -91,42 +95,48 @@ class MetricsPane(Pane[Items | RunSummary]):
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:
-        if current := self._current():
+        if current := self._items_and_metric():
             items, metric = current
+
+            def show_top_cause() -> None:
+                self._show_items(items, metric, items.filter_for_top_cause(metric.name))
+
             if items.main_trouble(metric.name):
-                self._slices.then(
-                    items, metric.name, lambda: self._show_items(items, metric, items.filter_for_top_cause(metric.name))
-                )
+                self._slice_search.when_ranked(items, metric.name, show_top_cause)
             else:
                 self.action_all_items()
 
     def action_others(self) -> None:
-        if current := self._current():
-            items = current[0]
-            name = current[1].name
-            self._slices.then(items, name, lambda: self._show_slice(items.rankings(name)[0].filter_for(None)))
+        if current := self._items_and_metric():
+            items, metric = current
+            name = metric.name
+
+            def show_the_rest() -> None:
+                self._show_slice(items.rankings(name)[0].filter_for(None))
+
+            self._slice_search.when_ranked(items, name, show_the_rest)
 
     def action_all_items(self) -> None:
-        if current := self._current():
-            self._show_items(*current, current[0].all_of(current[1].name))
+        if current := self._items_and_metric():
+            items, metric = current
+            self._show_items(items, metric, items.all_of(metric.name))
 
     def _show_items(self, items: Items, metric: Metric, query: str) -> None:
-        if metric.is_run_level and not any(
-            len(items.scores.rows_of(name)) for name in (metric.name, *metric.made_from)
-        ):
+        names = (metric.name, *metric.made_from)
+        if metric.is_run_level and not any(len(items.scores.rows_of(name)) for name in names):
             self.notify(f"The run holds no items for {metric.name}.")
         else:
             self.post_message(ShowItems(query))
 
     def action_slices(self) -> None:
-        if current := self._current():
-            items = current[0]
-            name = current[1].name
+        if current := self._items_and_metric():
+            items, metric = current
+            name = metric.name
 
             def offer() -> None:
                 self.app.push_screen(SlicesDialog(items.rankings(name), items.run.metric_title(name)), self._show_slice)
 
-            self._slices.then(items, name, offer)
+            self._slice_search.when_ranked(items, name, offer)
 
     def _show_slice(self, query: str | None) -> None:
         if query:
@@ -135,9 +145,10 @@ class MetricsPane(Pane[Items | RunSummary]):
     def action_what_if(self) -> None:
         from evalglass_tui.ui.dialogs.form import FormDialog
 
-        if current := self._current():
+        if current := self._items_and_metric():
+            items, metric = current
             with self.reporting_errors():
-                self.app.push_screen(FormDialog(self._presenter.what_if(current[0].run, current[1])))
+                self.app.push_screen(FormDialog(self._presenter.what_if(items.run, metric)))
 
     def action_copy(self) -> None:
         if metric := self.table.item:
@@ -145,21 +156,24 @@ class MetricsPane(Pane[Items | RunSummary]):
             self.notify(f"Copied {metric.name}")
 
     def action_edit(self) -> None:
-        if current := self._current():
+        if current := self._items_and_metric():
+            _, metric = current
             with self.reporting_errors():
-                if current[1].evaluator_file is None:
+                if metric.evaluator_file is None:
                     raise UserError("Its evaluator is not a file of this project.")
-                open_in_editor(self.app, current[1].evaluator_file, 1)
+                open_in_editor(self.app, metric.evaluator_file, 1)
 
 
 class ClustersPane(Pane[Items]):
+    """Lists the run's failures, grouped by cause."""
+
     TITLE = "Clusters"
     BINDINGS = [Binding("enter", "open", "members", tooltip="List this cluster's items")]
 
     def __init__(self, jobs: Jobs, presenter: Presenter[Any, Any]) -> None:
         super().__init__(jobs)
         self._presenter = presenter
-        self._slices = SliceSearch(self)
+        self._slice_search = _SliceSearch(self)
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
         self.show(items)
@@ -170,13 +184,14 @@ class ClustersPane(Pane[Items]):
         )
 
     def listing(self, data: Items) -> Listing[Group]:
-        found = causes(data)
-        diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in found if cause.codes()])
-        return clusters_listing(data.run, [(UNDIAGNOSED, [cause for cause in found if not cause.codes()]), *diagnosed])
+        all_causes = causes(data)
+        diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in all_causes if cause.codes()])
+        undiagnosed = [cause for cause in all_causes if not cause.codes()]
+        return clusters_listing(data.run, [(UNDIAGNOSED, undiagnosed), *diagnosed])
 
     def detail(self, data: Items, item: Group) -> Piece:
         if isinstance(item, Cause) and not item.codes():
-            self._slices.look_for(data, item.metrics[0])
+            self._slice_search.start_ranking(data, item.metrics[0])
         return group_detail(data, item)
 
     def action_open(self) -> None:
@@ -186,24 +201,30 @@ class ClustersPane(Pane[Items]):
             self.action_zoom()
 
 
-class SliceSearch:
+class _SliceSearch:
+    """Ranks the slices of a metric in the background, and redraws a pane's detail when they are known."""
+
     def __init__(self, pane: Pane[Any]) -> None:
         self._pane = pane
         self._busy_with: Items | None = None
 
-    def look_for(self, items: Items, metric: str) -> None:
-        """A search that has begun is finished first, since the next metric can use the text that it reads."""
+    def start_ranking(self, items: Items, metric: str) -> None:
+        """Starts to rank a metric's slices, unless they are known or a ranking of these items is under way.
+
+        A ranking that has begun is finished first, since the next metric can use the text that it reads.
+        """
         if self._busy_with is not items and not items.is_ranked(metric):
             self._busy_with = items
             start = partial(self._pane.jobs.start, f"causes for {self._pane.TITLE}", partial(items.rankings, metric))
-            self._pane.call_after_refresh(start, self._found, holds_keys=False)  # or it would slow the drawing
+            # The job starts after the refresh, or it would slow the drawing.
+            self._pane.call_after_refresh(start, self._ranking_done, holds_keys=False)
 
-    def _found(self, _: object) -> None:
+    def _ranking_done(self, _: object) -> None:
         self._busy_with = None
-        self._pane.redraw_detail()  # which asks again, if the cursor has moved on
+        self._pane.redraw_detail()  # this starts the next ranking, if the cursor has moved on
 
-    def then(self, items: Items, metric: str, act: Callable[[], object]) -> None:
-        """Acts once the causes are known, unless the user has turned to something else by then."""
+    def when_ranked(self, items: Items, metric: str, act: Callable[[], object]) -> None:
+        """Calls `act` once the metric's slices are ranked, unless the user has turned to something else by then."""
         pane = self._pane
         key = self._pane.table.item_key
 

@@ -1,4 +1,4 @@
-"""Lists of runs, which verify the ones in view: in the picker, and as a format's own tab."""
+"""Lists of runs, for the picker and for a format's own tab. They verify each run as it comes into view."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -24,12 +24,16 @@ if TYPE_CHECKING:
 
 
 class OpenRun(Message):
+    """Asks the app to open a run."""
+
     def __init__(self, ref: RunRef) -> None:
         super().__init__()
         self.ref = ref
 
 
 class CompareRuns(Message):
+    """Asks the app to show these runs side by side."""
+
     def __init__(self, refs: Sequence[RunRef]) -> None:
         super().__init__()
         self.refs = refs
@@ -52,40 +56,48 @@ class RunsPane(Pane[Sequence[RunRef]]):
         self._verifying: RunRef | None = None
         self._marked_keys: list[Hashable] = []
 
-    def marked_among(self, refs: Sequence[RunRef]) -> list[RunRef]:
-        """In the order in which they were marked."""
+    def marked_runs(self, refs: Sequence[RunRef]) -> list[RunRef]:
+        """Returns those of the runs that are marked, in the order in which they were marked."""
         by_key = {run_key(ref): ref for ref in refs} if self._marked_keys else {}
         return [by_key[key] for key in self._marked_keys if key in by_key]
 
-    def chosen(self) -> list[RunRef]:
-        """The marked runs, and with fewer than two of them, the one under the cursor as well."""
-        marked = self.marked_among(self.data or ())
-        return marked if len(marked) > 1 else list(dict.fromkeys(filter(None, [*marked, self.table.item])))
+    def chosen_runs(self) -> list[RunRef]:
+        """Returns the marked runs and, if there are fewer than two, the one under the cursor as well."""
+        marked = self.marked_runs(self.data or ())
+        if len(marked) > 1:
+            return marked
+        with_cursor = filter(None, [*marked, self.table.item])
+        return list(dict.fromkeys(with_cursor))
 
     def rebuild(self, data: Sequence[RunRef]) -> None:
         self.jobs.cancel(f"verify for {self.TITLE}")
-        self.summaries, self._workspace, self._verifying = {}, self._options.new_workspace(), None
+        self.summaries = {}
+        self._workspace = self._options.new_workspace()
+        self._verifying = None
         listing = self.listing(data)
         first = next(filter(self.starts_on, data), None)
         self.swap_in(data, listing, self.table.item_key or (listing.key(first) if first else None))
 
     def starts_on(self, ref: RunRef) -> bool:
-        """The cursor starts on the first such run."""
+        """Whether the cursor may start on this run. It starts on the first such run."""
         return False
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
-        return runs_listing(data, self._top, lambda ref: self.summaries.get(ref), self.marked_among(data))
+        return runs_listing(data, self._top, lambda ref: self.summaries.get(ref), self.marked_runs(data))
 
     def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
-        seen = self.summaries.get(item)
-        return run_detail(item, seen, self._workspace.presenter(item.format).summary_detail(seen) if seen else None)
+        summary = self.summaries.get(item)
+        format_detail = self._workspace.presenter(item.format).summary_detail(summary) if summary else None
+        return run_detail(item, summary, format_detail)
 
-    def wanted(self) -> list[RunRef]:
+    def _runs_to_verify(self) -> list[RunRef]:
+        """Returns the runs in view, the one under the cursor first."""
         return [self.table.item, *self.table.items_in_view]
 
     def on_table_moved(self) -> None:
+        """Starts to verify the next run in view that has no summary, one run at a time."""
         if self._verifying is None and self.display:
-            self._verifying = next((run for run in self.wanted() if run and run not in self.summaries), None)
+            self._verifying = next((run for run in self._runs_to_verify() if run and run not in self.summaries), None)
             if ref := self._verifying:
                 self.jobs.start(
                     f"verify for {self.TITLE}",
@@ -98,11 +110,13 @@ class RunsPane(Pane[Sequence[RunRef]]):
         self._workspace.presenter(ref.format)  # imported here, to spare the interface thread
         return self._workspace.summary(ref)
 
-    def _verified(self, ref: RunRef, seen: RunSummary) -> None:
-        self.summaries[ref], self._verifying = seen, None
+    def _verified(self, ref: RunRef, summary: RunSummary) -> None:
+        self.summaries[ref] = summary
+        self._verifying = None
         self.relist()
 
     def relist(self) -> None:
+        """Redraws the same runs, with their current summaries and marks."""
         if self.data is not None:
             self.swap_in(self.data, self.listing(self.data), self.table.item_key)
 
@@ -117,7 +131,7 @@ class RunsPane(Pane[Sequence[RunRef]]):
             self.relist()
 
     def action_compare(self) -> None:
-        chosen = self.chosen()
+        chosen = self.chosen_runs()
         if len(chosen) == 1 and not self._marked_keys:
             chosen = [ref for ref in self.data or () if ref.path == chosen[0].path]
         if len(chosen) > 1:
@@ -127,6 +141,8 @@ class RunsPane(Pane[Sequence[RunRef]]):
 
 
 class RunsViewPane(RunsPane):
+    """The pane for a format's `RunsView`, which lists other runs that belong with the open one."""
+
     def __init__(self, jobs: Jobs, view: RunsView[Any], started_on: Sequence[RunRef], options: Options) -> None:
         self.TITLE = view.title
         self._view = view
@@ -142,5 +158,5 @@ class RunsViewPane(RunsPane):
         return self._view.starts_on(self._run, ref)
 
     def detail(self, data: Sequence[RunRef], item: RunRef) -> Piece:
-        own = self._view.detail(self._run, self.summaries[item]) if item in self.summaries else None
-        return own or super().detail(data, item)
+        view_detail = self._view.detail(self._run, self.summaries[item]) if item in self.summaries else None
+        return view_detail or super().detail(data, item)

@@ -27,6 +27,8 @@ from evalglass_tui.workspace.parents import ParentChoice
 
 
 class ItemsPane(FilteredPane[Items]):
+    """The Items tab, which lists a run's scores with a row for each score or for each example."""
+
     TITLE = "Items"
     ORDERS = ORDERS
     BINDINGS = [
@@ -35,30 +37,36 @@ class ItemsPane(FilteredPane[Items]):
     ]
 
     def __init__(self, jobs: Jobs, parents: Sequence[ParentChoice], options: Options) -> None:
-        """An item also shows what it scored in the first of the `parents` that can be found."""
+        """Makes the pane. An item's detail also shows what it scored in the first of `parents` that can be found."""
         super().__init__(jobs, options.include_forbidden)
         self._parents = parents
         self._options = options
         self._marks: tuple[Items, Callable[[int], Part]] | None = None
-        """What moved in watch mode, with the items that it is said of."""
+        """In watch mode, the items on show, and a function that gives the mark of a row of theirs that moved."""
         self._paired: tuple[Movers, str] | None = None
-        """The run on show against its parent, and the parent's name."""
-        self._pairing: Run | None = None
+        """The run on show paired with its parent, and the parent's name."""
+        self._paired_run: Run | None = None
+        """The run that has been paired with its parent, or is being paired."""
 
     def follow(self, items: Items, movers: Movers | None) -> None:
         self._marks = None if movers is None else (items, item_marks(movers))
         if movers is not None:
             self.jobs.cancel("pair with the parent")
-            self._paired, self._pairing = (movers, "the earlier iteration"), items.run
+            self._paired = movers, "the earlier iteration"
+            self._paired_run = items.run
         self.show(items)
 
     def rebuild(self, data: Items) -> None:
-        """The parent is read only once somebody looks at the items."""
+        """Lists the items, and starts to pair them with the parent's.
+
+        Doing that here means that the parent is read only once somebody looks at the items.
+        """
         super().rebuild(data)
-        if self._pairing is not data.run:
-            self._paired, self._pairing = None, data.run
+        if self._paired_run is not data.run:
+            self._paired = None
+            self._paired_run = data.run
             work = partial(self._paired_with_first_parent, data)
-            self.jobs.start("pair with the parent", work, self._pair, holds_keys=False)
+            self.jobs.start("pair with the parent", work, self._show_pairing, holds_keys=False)
 
     def _paired_with_first_parent(self, items: Items) -> tuple[Movers, str] | None:
         workspace = self._options.new_workspace()
@@ -67,14 +75,15 @@ class ItemsPane(FilteredPane[Items]):
                 return workspace.movers(items, choice, with_text=False), choice.name
         return None
 
-    def _pair(self, paired: tuple[Movers, str] | None) -> None:
+    def _show_pairing(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired
         self.redraw_detail()
 
     def rows_listing(self, data: Items, rows: Rows) -> Listing[int]:
         if self.has_class("by-example"):
             return examples_listing(data, data.one_per_example(rows))
-        return items_listing(data, rows, self._marks[1] if self._marks and self._marks[0] is data else None)
+        marked_items, mark_of = self._marks or (None, None)
+        return items_listing(data, rows, mark_of if marked_items is data else None)
 
     def detail(self, data: Items, item: int) -> Piece:
         movers, parent_name = self._paired or (None, "")
@@ -86,25 +95,28 @@ class ItemsPane(FilteredPane[Items]):
         return item_documents(data, rows, include_forbidden)
 
     def export(self, data: Items, rows: Rows, include_forbidden: bool) -> Export:
-        return (per_example_export if self.has_class("by-example") else super().export)(data, rows, include_forbidden)
+        if self.has_class("by-example"):
+            return per_example_export(data, rows, include_forbidden)
+        return super().export(data, rows, include_forbidden)
 
     def filter_warnings(self, data: Items, query: Query) -> list[str]:
-        """Not of a filter that was written here."""
+        """Returns the warnings about a filter, or none if the explorer wrote it to list the items outside a slice."""
         return [] if data.rest_listed_by(query.text) else super().filter_warnings(data, query)
 
-    def note(self, data: Items, query: Query, rows: Rows) -> str:
+    def filter_note(self, data: Items, query: Query, rows: Rows) -> str:
         if ranking := data.rest_listed_by(query.text):
             return f"The other {len(rows):,} of the {data.count(ranking.metric, ranking.of):,} {ranking.of} items."
         if listed := data.slice_listed_by(query.text):
-            metric = listed[0].metric
-            trouble = listed[0].of
-            if others := data.count(metric, trouble) - len(rows):
+            ranking, _ = listed
+            trouble = ranking.of
+            if others := data.count(ranking.metric, trouble) - len(rows):
                 return f"{len(rows):,} of the {len(rows) + others:,} {trouble} items; o lists the other {others:,}."
-        return super().note(data, query, rows)
+        return super().filter_note(data, query, rows)
 
     def action_others(self) -> None:
         if self.data is not None and (listed := self.data.slice_listed_by(self.bar.input.value)):
-            self.narrow_to(listed[0].filter_outside(listed[1]))
+            ranking, listed_slice = listed
+            self.narrow_to(ranking.filter_outside(listed_slice))
 
     def action_switch_view(self) -> None:
         self.toggle_class("by-example")
@@ -113,6 +125,8 @@ class ItemsPane(FilteredPane[Items]):
 
 
 class MoversPane(FilteredPane[Movers]):
+    """Lists the items of a diff, each with its scores in the parent and in the candidate."""
+
     TITLE = "Movers"
     ORDERS = MOVER_ORDERS
 

@@ -1,4 +1,4 @@
-"""Watch mode on screen: its iterations over the command's output, and the strip that other tabs get."""
+"""Watch mode on screen: the Watch tab, the strip under the other tabs, and what adds both to a screen."""
 
 from typing import cast
 
@@ -30,6 +30,8 @@ from evalglass_tui.workspace.parents import ParentChoice
 
 
 class TimelinePane(Pane[Watcher]):
+    """The Watch tab, which lists the iterations above the command's output."""
+
     TITLE = "Watch"
     BINDINGS = [
         Binding("enter", "open", "diff", tooltip="Diff the newest run against this iteration"),
@@ -37,7 +39,7 @@ class TimelinePane(Pane[Watcher]):
     ]
 
     class Pinned(Message):
-        pass
+        """An iteration has been pinned or unpinned."""
 
     def __init__(self, jobs: Jobs, can_diff: bool) -> None:
         super().__init__(jobs)
@@ -47,7 +49,7 @@ class TimelinePane(Pane[Watcher]):
         return timeline_listing(data.follower.timeline)
 
     def rebuild(self, data: Watcher) -> None:
-        """A cursor on the newest iteration stays on the newest."""
+        """Lists the iterations. A cursor that was on the newest one moves to whichever is the newest now."""
         self.swap_in(data, self.listing(data), self.table.item_key if self.table.cursor else None)
 
     def redraw_detail(self) -> None:
@@ -62,7 +64,7 @@ class TimelinePane(Pane[Watcher]):
         if self.data and self.check_action("open", ()):
             timeline = self.data.follower.timeline
             if chosen := timeline.parent_of_newest(self.table.item):
-                self.post_message(CompareOnce(None, iteration_choice(timeline, chosen)))
+                self.post_message(CompareOnce(None, _iteration_as_parent(timeline, chosen)))
             else:
                 self.notify("There has been no earlier iteration.")
 
@@ -75,13 +77,13 @@ class TimelinePane(Pane[Watcher]):
             self.post_message(self.Pinned())
 
 
-def iteration_choice(timeline: Timeline, iteration: Iteration) -> ParentChoice:
+def _iteration_as_parent(timeline: Timeline, iteration: Iteration) -> ParentChoice:
     pinned = " (pinned)" if iteration is timeline.pinned else ""
     return ParentChoice(f"iteration #{iteration.number}{pinned}", lambda format, run: timeline.recall(iteration))
 
 
 class WatchStrip(TextView, can_focus=False):
-    """Under every other tab: the end of a failed command's output, or a hint until something has moved."""
+    """A strip under every tab but Watch, with the end of a failed command's output, or a hint until something moves."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -90,11 +92,15 @@ class WatchStrip(TextView, can_focus=False):
         self._shown_text = ""
 
     def report(self, watcher: Watcher | None) -> None:
+        """Shows the watcher's failure or hint. The strip is hidden if there is neither, or no watcher is given."""
         hint = watcher.plan.hint if watcher and watcher.follower.movers is None else ""
-        crash, tail = (crash_words(watcher), error_tail(watcher)) if watcher else ("", [])
-        if (text := "\n".join([crash, *tail]).strip() or hint) == self._shown_text:
+        crash = crash_words(watcher) if watcher else ""
+        tail = error_tail(watcher) if watcher else []
+        text = "\n".join([crash, *tail]).strip() or hint
+        if text == self._shown_text:
             return
-        self._shown_text, self.display = text, bool(text)
+        self._shown_text = text
+        self.display = bool(text)
         if not (crash or tail):
             self.show(block(hint, "strong"))
             return
@@ -102,12 +108,14 @@ class WatchStrip(TextView, can_focus=False):
         frames = block("\n".join(tail[:-1]), "muted")
         frames.no_wrap = True
         frames.overflow = "ellipsis"
-        self.show(
-            stack(crash_line(watcher) if watcher else None, frames or None, block(tail[-1], "bad") if tail else None)
-        )
+        heading = crash_line(watcher) if watcher else None
+        last_line = block(tail[-1], "bad") if tail else None
+        self.show(stack(heading, frames or None, last_line))
 
 
 class WatchDisplay:
+    """Adds the Watch tab and the strip to a screen, keeps them up to date, and words the watcher's state."""
+
     def __init__(self, screen: TabbedScreen, watcher: Watcher) -> None:
         self._screen = screen
         self.watcher = watcher
@@ -118,6 +126,7 @@ class WatchDisplay:
 
     @property
     def is_stale(self) -> bool:
+        """Whether the run on screen is out of date."""
         return bool(why_stale(self.watcher))
 
     @property
@@ -131,19 +140,21 @@ class WatchDisplay:
 
     @property
     def why_no_run(self) -> str:
+        """The words that the panes show until the first run lands."""
         plan = self.watcher.plan
-        start = "Press R to run the command, or save an input." if plan.command else "It will show here."
         if plan.runs_once:
-            start = "Press R to run the command again." if self.watcher.failure else "The command is running."
-        return f"No run in {plan.scope.top} yet. {start}"
+            advice = "Press R to run the command again." if self.watcher.failure else "The command is running."
+        else:
+            advice = "Press R to run the command, or save an input." if plan.command else "It will show here."
+        return f"No run in {plan.scope.top} yet. {advice}"
 
     def offer_iteration(self, prefer: bool = False) -> None:
-        """To the Diff tab, as a parent."""
+        """Offers the Diff tab the pinned iteration, or else the previous one, as a parent."""
         if DiffPane.TITLE in self._screen.tabs:
             diff = cast(DiffPane, self._screen.pane_titled(DiffPane.TITLE))
             timeline = self.watcher.follower.timeline
             iteration = timeline.parent_of_newest(timeline.pinned)
-            diff.offer_iteration(iteration_choice(timeline, iteration) if iteration else None, prefer)
+            diff.offer_iteration(_iteration_as_parent(timeline, iteration) if iteration else None, prefer)
 
     def redraw(self) -> None:
         self._timeline.show(self.watcher)

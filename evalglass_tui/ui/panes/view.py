@@ -1,4 +1,4 @@
-"""The pane that draws any View, and so every tab that a format brings of its own."""
+"""The panes that draw any `View`, and so every tab that a format brings of its own."""
 
 from typing import Any, TypeVar, cast
 
@@ -53,12 +53,14 @@ class ViewPane(Pane[D]):
 
 
 class InnerViewPane(ViewPane[D]):
+    """The pane that a row of an `OuterViewPane` opens."""
+
     def follow(self, items: Items, movers: Movers | None) -> None:
-        """The pane that opens it says what it shows."""
+        """Ignores the new run, since the outer pane decides what this one shows."""
 
 
 class OuterViewPane(ViewPane[D]):
-    """For a view whose rows open another."""
+    """The pane for a view whose rows open another view."""
 
     BINDINGS = [Binding("enter", "open", "why", tooltip="List what is behind it")]
     inner: ViewPane[tuple[D, Any]]
@@ -70,8 +72,10 @@ class OuterViewPane(ViewPane[D]):
     def follow(self, items: Items, movers: Movers | None) -> None:
         super().follow(items, movers)
         if self.inner.data is not None:
-            listing = self.listing(run := cast(D, items.run))
-            index = listing.index_of(listing.key(self.inner.data[1]))
+            run = cast(D, items.run)
+            listing = self.listing(run)
+            _, opened_row = self.inner.data
+            index = listing.index_of(listing.key(opened_row))
             if index is None:
                 self.inner.explain_emptiness("The run no longer has the row that this was opened from.")
             else:

@@ -1,4 +1,4 @@
-"""Several runs side by side."""
+"""The screen that shows several runs side by side."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,15 +23,16 @@ from evalglass_tui.ui.panes.runs import OpenRun
 from evalglass_tui.ui.panes.view import ViewPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 
-_MARGIN = 1  # for the scrollbar
+_SCROLLBAR_WIDTH = 1
 
 
-class _Loaded(NamedTuple):
+class _ComparedRuns(NamedTuple):
     comparison: Comparison
     sides: Sequence[Items]
+    """The items of each run, in the order of `comparison.runs`."""
 
 
-class ComparePane(Pane[_Loaded]):
+class ComparePane(Pane[_ComparedRuns]):
     TITLE = "Compare"
     BINDINGS = [
         Binding("enter", "open", "examples", tooltip="List the examples on which the runs disagree, or open the run"),
@@ -43,19 +44,19 @@ class ComparePane(Pane[_Loaded]):
         super().__init__(jobs)
         self.inner = ViewPane(jobs, View("Disagreements", disagreements_listing, disagreement_detail))
 
-    def rebuild(self, data: _Loaded) -> None:
+    def rebuild(self, data: _ComparedRuns) -> None:
         super().rebuild(data)
         self.call_after_refresh(self.go_to_row, next(iter(data.comparison.metrics), None))
 
-    def listing(self, data: _Loaded) -> Listing[Row]:
-        has_room = full_width(data.comparison) + _MARGIN <= self.app.size.width
+    def listing(self, data: _ComparedRuns) -> Listing[Row]:
+        has_room = full_width(data.comparison) + _SCROLLBAR_WIDTH <= self.app.size.width
         return comparison_listing(data.comparison, with_intervals=has_room, with_paths=False)
 
     def on_resize(self) -> None:
         if self.data:
             super().rebuild(self.data)
 
-    def detail(self, data: _Loaded, item: Row) -> Piece:
+    def detail(self, data: _ComparedRuns, item: Row) -> Piece:
         return row_detail(data.comparison, item)
 
     def action_open(self) -> None:
@@ -92,10 +93,10 @@ class CompareScreen(TabbedScreen):
         pane.explain_emptiness("Comparing…")
         self.jobs.start("compare", self._load, pane.show, lambda error: pane.explain_emptiness(str(error)))
 
-    def _load(self) -> _Loaded:
+    def _load(self) -> _ComparedRuns:
         workspace = self._options.new_workspace()
         comparison = workspace.compare(self._refs)
-        return _Loaded(comparison, [workspace.items(run, "parent").prepared() for run in comparison.runs])
+        return _ComparedRuns(comparison, [workspace.items(run, "parent").prepared() for run in comparison.runs])
 
     def header(self, width: int) -> Text:
         return line(("Runs side by side", "heading"))

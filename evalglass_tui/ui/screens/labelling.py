@@ -1,4 +1,4 @@
-"""The labelling flow: one item on the whole screen, and one key for each."""
+"""The labelling screen: one item at a time fills it, and one key labels that item."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,17 +25,20 @@ from evalglass_tui.ui.widgets.text_view import TextView
 
 
 class Queue(NamedTuple):
+    """The rows to label, in the order in which they are shown."""
+
     rows: Sequence[int]
     draw: Draw | None = None
-    """None for rows that were not drawn at random."""
+    """The random draw that the rows come from, or None if they were not drawn at random."""
 
     @classmethod
     def drawn(cls, sample: Sample) -> "Queue":
+        """Returns the queue of a random sample."""
         return cls(sample.to_label(), sample.draw)
 
 
 class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
-    """Gives back whether anything was labelled."""
+    """Asks for a label on each item of a queue. Its result is whether it wrote any label or note."""
 
     BINDINGS = [
         Binding("p", "answer('pass')", "pass"),
@@ -50,18 +53,18 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
     ]
 
     def __init__(self, items: Items, metric: Metric, writer: NoteWriter, queues: Sequence[Queue]) -> None:
-        """It starts on the first of the queues."""
+        """Makes a screen that starts on the first of the queues. The user can switch to the others."""
         super().__init__()
         self._items = items
         self._metric = metric
         self._writer = writer
         self._queues = list(queues)
-        self._written_before = len(writer.written)
+        self._edits_at_start = len(writer.written)
         self._place = 0
         self._is_revealed = False
         self._view = TextView()
-        self._scores_shown: set[int] = set()
-        self._news = Text()
+        self._rows_with_scores_shown: set[int] = set()
+        self._feedback = Text()
 
     @property
     def _queue(self) -> Queue:
@@ -69,17 +72,17 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
 
     @property
     def _row(self) -> int | None:
-        """None past the last."""
+        """The row of the item on screen, or None past the end of the queue."""
         return self._queue.rows[self._place] if self._place < len(self._queue.rows) else None
 
     @property
     def _has_written(self) -> bool:
-        return len(self._writer.written) > self._written_before
+        return len(self._writer.written) > self._edits_at_start
 
     def compose(self) -> ComposeResult:
         yield Bar(self._header, id="header")
         yield self._view
-        yield Bar(lambda width: self._news, id="answer")
+        yield Bar(lambda width: self._feedback, id="answer")
         yield Bar(lambda width: hints(self, width), id="status")
 
     def on_mount(self) -> None:
@@ -87,34 +90,36 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
 
     def _header(self, width: int) -> Text:
         left = line(("Label ", "heading"), (self._metric.name, "strong"))
-        where = self._progress()
-        left.truncate(max(width - where.cell_len - 2, len("Label …")), overflow="ellipsis")
-        return ends(left, where, width)
+        progress = self._progress_words()
+        left.truncate(max(width - progress.cell_len - 2, len("Label …")), overflow="ellipsis")
+        return ends(left, progress, width)
 
-    def _progress(self) -> Text:
+    def _progress_words(self) -> Text:
         rows, draw = self._queue
         if draw is None:
             return line(("your list, not random: ", "warn"), f"{min(self._place + 1, len(rows)):,} of {len(rows):,}")
         sample = Sample(self._items.notebook, draw)
         words = f"{sample.needed:,} to go" if sample.needed else f"{len(sample.labelled):,} labels, which is enough"
         has_skipped = sample.needed and any(not self._items.notebook[row].labels for row in rows[: self._place])
-        behind = (", some of them skipped", "warn") if has_skipped and (sample.left_out or self._row is None) else None
-        return line(("random sample: ", "muted"), words, behind)
+        warning = (", some of them skipped", "warn") if has_skipped and (sample.left_out or self._row is None) else None
+        return line(("random sample: ", "muted"), words, warning)
 
     def _content(self) -> Piece:
         if (row := self._row) is None:
             which = "item of the list" if self._queue.draw is None else "item to draw"
-            return line(
-                f"There is no further {which}. Press Esc to finish" + (", or b to go back." if self._place else ".")
-            )
+            ending = ", or b to go back." if self._place else "."
+            return line(f"There is no further {which}. Press Esc to finish{ending}")
         if self._is_revealed:
-            self._scores_shown.add(row)
-        detail = (item_detail if self._is_revealed else blind_detail)(self._items, row)
+            self._rows_with_scores_shown.add(row)
+            detail = item_detail(self._items, row)
+        else:
+            detail = blind_detail(self._items, row)
         return spaced(question_words(self._metric, self._items.scores.example[row]), detail)
 
-    def _go_to(self, place: int, news: Text) -> None:
+    def _go_to(self, place: int, feedback: Text) -> None:
+        """Shows the item at this place in the queue, with a line of feedback on the last key under it."""
         self._place = place
-        self._news = news
+        self._feedback = feedback
         self._view.show(self._content())
         self.refresh_bindings()
         for bar in self.query(Bar):
@@ -129,7 +134,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         }
         return is_possible.get(action, True)
 
-    def _complain(self, error: UserError) -> None:
+    def _show_error(self, error: UserError) -> None:
         self._go_to(self._place, line((str(error), "bad")))
 
     def action_answer(self, label: str) -> None:
@@ -139,15 +144,12 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         is_drawn = self._queue.draw is not None
         try:
             target = item.target()
-            self._writer.write(
-                item,
-                target.labelling(label, is_drawn, saw_score=row in self._scores_shown),
-                f"{target.name} labelled {label}",
-            )
+            entries = target.labelling(label, is_drawn, saw_score=row in self._rows_with_scores_shown)
+            self._writer.write(item, entries, f"{target.name} labelled {label}")
         except UserError as error:
-            self._complain(error)
+            self._show_error(error)
             return
-        self._scores_shown.add(row)
+        self._rows_with_scores_shown.add(row)
         self._go_to(self._place + 1, answer_words(self._items, row))
 
     def action_skip(self) -> None:
@@ -157,19 +159,21 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
             self._go_to(self._place + 1, line((f"Skipped {self._items.scores.example[row]}{cost}.", "muted")))
 
     def action_back(self) -> None:
-        row = self._queue.rows[place := max(self._place - 1, 0)]
-        is_answered = row in self._scores_shown and self._items.notebook[row].label
+        place = max(self._place - 1, 0)
+        row = self._queue.rows[place]
+        is_answered = row in self._rows_with_scores_shown and self._items.notebook[row].label
         self._go_to(place, answer_words(self._items, row) if is_answered else Text())
 
     def action_undo(self) -> None:
         try:
             undone = self._writer.undo()
         except UserError as error:
-            self._complain(error)
+            self._show_error(error)
             return
         row = undone.item.row
         rows = self._queue.rows
-        self._go_to(rows.index(row) if row in rows else self._place, line((f"Undone: {undone.what}.", "muted")))
+        place = rows.index(row) if row in rows else self._place
+        self._go_to(place, line((f"Undone: {undone.description}.", "muted")))
 
     def action_note(self) -> None:
         if (row := self._row) is not None:
@@ -184,15 +188,15 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
 
     def action_switch_queue(self) -> None:
         self._queues.append(self._queues.pop(0))
-        (rows, draw), notebook = self._queue, self._items.notebook
+        rows, draw = self._queue
+        notebook = self._items.notebook
         to_do = (place for place, row in enumerate(rows) if not (draw and notebook[row].has_label("random")))
         self._go_to(next(to_do, len(rows)), Text())
 
     def action_reveal(self) -> None:
         self._is_revealed = not self._is_revealed
-        self._go_to(
-            self._place, line((f"Scores are {'shown' if self._is_revealed else 'hidden'}; v switches.", "muted"))
-        )
+        state = "shown" if self._is_revealed else "hidden"
+        self._go_to(self._place, line((f"Scores are {state}; v switches.", "muted")))
 
     def action_quit(self) -> None:
         self.dismiss(self._has_written)

@@ -23,19 +23,24 @@ from evalglass_tui.ui.panes.base import ComputedPane, Pane, ShowItems
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.ui.widgets.text_view import TextView
 
-_KEYS = 9
-
-_LOOK_SECONDS = 1
+_TAG_KEYS = 9
+"""How many tags the menu offers, on the keys 1 to 9."""
+_POLL_SECONDS = 1
+"""How often the notes are checked for changes made from outside."""
 
 
 class Choice(NamedTuple):
+    """What was chosen in the tag menu. `value` is the tag or the label, if the action has one."""
+
     action: Literal["tag", "untag", "new tag", "label", "clear"]
     value: str = ""
 
 
 class TagMenu(Dialog[Choice]):
+    """The menu that T opens, in which one key tags, labels or clears an item."""
+
     BINDINGS = [
-        *(Binding(str(number + 1), f"tag({number})", show=False) for number in range(_KEYS)),
+        *(Binding(str(number + 1), f"tag({number})", show=False) for number in range(_TAG_KEYS)),
         Binding("t", "choose('new tag', '')", show=False),
         Binding("p", "choose('label', 'pass')", show=False),
         Binding("f", "choose('label', 'fail')", show=False),
@@ -45,21 +50,23 @@ class TagMenu(Dialog[Choice]):
     def __init__(self, target: Target) -> None:
         super().__init__(target.title)
         self._target = target
-        own = sorted(target.notebook.tag_names[:_KEYS])  # by name, or a tag's key would change as it is used
-        has = (name for said in target.said for name in said.tag_names)
-        others = [name for name in dict.fromkeys([*has, *own]) if name not in USUAL_TAGS]
-        self._tags: Sequence[str] = [*USUAL_TAGS, *sorted(others[: _KEYS - len(USUAL_TAGS)])]
+        # Tags are sorted by name, or a tag's key would change as it is used.
+        notebook_tags = sorted(target.notebook.tag_names[:_TAG_KEYS])
+        item_tags = (name for notes in target.said for name in notes.tag_names)
+        others = [name for name in dict.fromkeys([*item_tags, *notebook_tags]) if name not in USUAL_TAGS]
+        self._tags: Sequence[str] = [*USUAL_TAGS, *sorted(others[: _TAG_KEYS - len(USUAL_TAGS)])]
 
     def compose_body(self) -> ComposeResult:
-        def entries(rows: Sequence[tuple[str, Part]]) -> Piece:
+        def key_list(rows: Sequence[tuple[str, Part]]) -> Piece:
             return facts((line((key, "key")), line(words)) for key, words in rows)
 
-        def offer(tag: str) -> Part:
+        def tag_words(tag: str) -> Part:
             return line(tag, (" (take it off)", "muted") if self._target.is_already_said("tag", tag) else None)
 
-        tags = [(str(number), offer(tag)) for number, tag in enumerate(self._tags, 1)]
-        labels = section("Label its output", entries([("p", "pass"), ("f", "fail")])) if self._target.metric else None
-        yield TextView(SideBySide([section("Tag it", entries([*tags, ("t", "a tag of your own")])), labels], 30))
+        tags = [(str(number), tag_words(tag)) for number, tag in enumerate(self._tags, 1)]
+        labels = section("Label its output", key_list([("p", "pass"), ("f", "fail")])) if self._target.metric else None
+        tag_section = section("Tag it", key_list([*tags, ("t", "a tag of your own")]))
+        yield TextView(SideBySide([tag_section, labels], least_width=30))
 
     def action_tag(self, place: int) -> None:
         if place < len(self._tags):
@@ -72,6 +79,8 @@ class TagMenu(Dialog[Choice]):
 
 
 class NotingScreen(TabbedScreen):
+    """A tabbed screen on which a run's items can be tagged, noted and labelled."""
+
     BINDINGS = [
         Binding("u", "undo", "Undo the last tag, note or label", show=False),
         Binding("U", "list_unseen", "List the failures that nobody has seen", show=False),
@@ -87,49 +96,65 @@ class NotingScreen(TabbedScreen):
         self._is_rereading = False
 
     def on_mount(self) -> None:
-        self.set_interval(_LOOK_SECONDS, self._follow_notes)
+        self.set_interval(_POLL_SECONDS, self._reread_notes_if_outdated)
 
     def items_changed(self) -> None:
+        """Updates the panes and bars after the run's history or notes have changed."""
         with self.app.batch_update():
             for pane in self.panes:
                 pane.items_changed()
             self.refresh_bars()
 
-    def _follow_notes(self) -> None:
-        """They may be written by a command, another explorer, or git."""
-        if (items := self.items) is None or self._is_rereading or not (known := items.notebook).is_outdated:
+    def _reread_notes_if_outdated(self) -> None:
+        """Reads the notes again if they have changed on disk, as by a command, another explorer, or git."""
+        items = self.items
+        if items is None or self._is_rereading:
+            return
+        old_notebook = items.notebook
+        if not old_notebook.is_outdated:
             return
 
         def arrived(notebook: Notebook) -> None:
             self._is_rereading = False
-            if items.notebook is known:
+            if items.notebook is old_notebook:
                 items.notebook = notebook
                 self.items_changed()
 
         self._is_rereading = True
-        self.jobs.start("read the notes", known.up_to_date, arrived, holds_keys=False)
+        self.jobs.start("read the notes", old_notebook.up_to_date, arrived, holds_keys=False)
 
     def _notes_changed(self) -> None:
+        """Updates the panes and bars after the user has written or undone something."""
         if self.items is not None:
             self.items.refresh_notebook()
         with self.app.batch_update():
             for pane in self.panes:
-                (pane.noted_here if pane is self.pane else pane.items_changed)()
+                if pane is self.pane:
+                    pane.notes_changed_here()
+                else:
+                    pane.items_changed()
             self.refresh_bars()
 
-    def _write(self, item: ItemAtCursor, edit: Callable[[Target], Sequence[Entry]], done: str, moves_on: bool) -> None:
-        """`done` reads on from the item's id."""
+    def _write(
+        self, item: ItemAtCursor, edit: Callable[[Target], Sequence[Entry]], outcome: str, moves_on: bool
+    ) -> None:
+        """Writes the entries that `edit` makes for an item, and tells the user.
+
+        `outcome` follows the item's id in the message, as in "q-17 tagged bug". With `moves_on`, the cursor goes to the
+        next row, if it is still on the item.
+        """
         target = item.target()
         pane = self.pane
         entries = edit(target)
-        done = f"{target.name} {done}"
-        self._writer.write(item, entries, done, partial(self._go_back, pane, pane.table.item_key))
+        description = f"{target.name} {outcome}"
+        self._writer.write(item, entries, description, partial(self._go_back, pane, pane.table.item_key))
         if moves_on and pane.item_at_cursor == item:
             pane.action_step(1)
         self._notes_changed()
-        self.notify(f"{done}. Press u to undo." if entries else f"Nothing to change on {target.name}.")
+        self.notify(f"{description}. Press u to undo." if entries else f"Nothing to change on {target.name}.")
 
     def _go_back(self, pane: Pane[Any], key: Hashable) -> None:
+        """Puts the cursor back on a row, if its pane is in view and still lists it."""
         if pane is self.pane and pane.table.listing.index_of(key) is not None:
             pane.go_to_row(key)
 
@@ -138,6 +163,7 @@ class NotingScreen(TabbedScreen):
         self._last_tag = tag_name(typed)
 
     def _item_at_cursor(self) -> ItemAtCursor:
+        """Returns the item to write on. Raises UserError if there is none, or if the list is about to change."""
         if self.pane.is_being_filtered:
             raise UserError("Nothing was written: the list is still being filtered.")
         if (item := self.pane.item_at_cursor) is None:
@@ -147,9 +173,9 @@ class NotingScreen(TabbedScreen):
     def action_tag(self) -> None:
         with self.pane.reporting_errors():
             item = self._item_at_cursor()
-            self.app.push_screen(TagMenu(item.target()), partial(self._chosen, item))
+            self.app.push_screen(TagMenu(item.target()), partial(self._apply_choice, item))
 
-    def _chosen(self, item: ItemAtCursor, choice: Choice | None) -> None:
+    def _apply_choice(self, item: ItemAtCursor, choice: Choice | None) -> None:
         action, value = choice or (None, "")
         with self.pane.reporting_errors():
             if action == "tag":
@@ -190,29 +216,35 @@ class NotingScreen(TabbedScreen):
             self._notes_changed()
             if undone.go_back:
                 undone.go_back()
-            self.notify(f"Undone: {undone.what}.")
+            self.notify(f"Undone: {undone.description}.")
 
     def action_list_unseen(self) -> None:
         self.post_message(ShowItems("is:unseen"))
 
     def _metric_in_view(self) -> tuple[Items, Metric]:
-        """The one under the cursor, or else the first that has labels or could have."""
+        """Returns the run's items and the metric to label.
+
+        That is the metric under the cursor, or else the first that has labels or could have them.
+        """
         if (items := self.items) is None or items.examples.is_being_read:
             raise UserError("No run has been read yet. Try again in a moment.")
         run = items.run
-        possible = (metric.name for metric in by_urgency(run.metrics.values()) if can_be_labelled(run, metric))
-        names = (self.pane.current_metric, *items.notebook.labelled_metrics, *possible)
-        if (name := next((name for name in names if name in run.metrics), None)) is None:
+        labellable = (metric.name for metric in by_urgency(run.metrics.values()) if can_be_labelled(run, metric))
+        names = (self.pane.current_metric, *items.notebook.labelled_metrics, *labellable)
+        name = next((name for name in names if name in run.metrics), None)
+        if name is None:
             raise UserError("No metric of this run has items to label.")
         check_can_be_labelled(run, run.metrics[name])
         return items, run.metrics[name]
 
     async def action_agreement(self) -> None:
         with self.pane.reporting_errors():
-            await self._show_agreement(self._metric_in_view()[1].name)
+            _, metric = self._metric_in_view()
+            await self._show_agreement(metric.name)
 
     async def _show_agreement(self, metric: str) -> None:
-        if self.pane is not (agreement := cast(ComputedPane[Any], self.pane_titled("Agreement"))):
+        agreement = cast(ComputedPane[Any], self.pane_titled("Agreement"))
+        if self.pane is not agreement:
             agreement.choose(metric)
             await self.drill(agreement)
 
@@ -224,17 +256,19 @@ class NotingScreen(TabbedScreen):
             items, metric = self._metric_in_view()
             items.notebook.check_writable()
             items.notebook.check_text_is_sure()
-            listed = [Queue(rows)] if (rows := self.pane.rows_to_label(items, metric.name)) else []
+            listed_rows = self.pane.rows_to_label(items, metric.name)
+            other_queues = [Queue(listed_rows)] if listed_rows else []
+
+            def draw_sample() -> Queue:
+                return Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name))
 
             def start(drawn: Queue) -> None:
                 if self.app.screen is self:
-                    self.app.push_screen(LabellingScreen(items, metric, self._writer, [drawn, *listed]), finished)
+                    self.app.push_screen(LabellingScreen(items, metric, self._writer, [drawn, *other_queues]), finished)
 
             async def finished(has_labelled: bool | None) -> None:
                 self._notes_changed()
                 if has_labelled:
                     await self._show_agreement(metric.name)
 
-            self.jobs.start(
-                "draw a sample", lambda: Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name)), start
-            )
+            self.jobs.start("draw a sample", draw_sample, start)

@@ -1,4 +1,4 @@
-"""Choosing a run."""
+"""The screen on which the user chooses a run."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,29 +16,28 @@ from evalglass_tui.workspace.workspace import Workspace
 
 
 class Picker(TabbedScreen):
-    def __init__(self, top: Path, known: Sequence[RunRef], options: Options) -> None:
-        """The runs that are `known` are shown while it looks for the rest."""
+    def __init__(self, top: Path, known_runs: Sequence[RunRef], options: Options) -> None:
+        """Makes a picker for the runs under `top`. It shows `known_runs` while it looks for the rest."""
         super().__init__()
         self._top = top
-        self._known = known
+        self._known_runs = known_runs
         self._options = options
         self.tabs = [RunsPane.TITLE]
-        self._count: int | None = None
+        self._run_count: int | None = None
 
     def make_pane(self, title: str) -> RunsPane:
         return RunsPane(self.jobs, self._top, self._options)
 
     def on_mount(self) -> None:
-        if self._known:
-            self.pane.show(self._known)
-        self.jobs.start(
-            "discover", partial(Workspace(self._options.config, ALL).catalog.find_distinct, self._top), self._found
-        )
+        if self._known_runs:
+            self.pane.show(self._known_runs)
+        catalog = Workspace(self._options.config, ALL).catalog
+        self.jobs.start("discover", partial(catalog.find_distinct, self._top), self._show_runs)
 
-    def _found(self, refs: list[RunRef]) -> None:
-        self._count = len(refs)
+    def _show_runs(self, refs: list[RunRef]) -> None:
+        self._run_count = len(refs)
         self.pane.show(refs)
         self.refresh_bars()
 
     def header(self, width: int) -> Text:
-        return picker_header(self._top, self._count)
+        return picker_header(self._top, self._run_count)

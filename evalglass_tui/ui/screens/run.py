@@ -1,6 +1,7 @@
-"""One run of any format, in the tabs that its format asks for. It can follow the files as new runs land."""
+"""The screen for one run of any format, and the making of the panes that its format asks for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,16 +14,20 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.notes.items import notes_line
+from evalglass_tui.present.runs.checks import checks_view
 from evalglass_tui.present.runs.header import alert, run_header, title
 from evalglass_tui.present.text import line
+from evalglass_tui.present.views import RunsView, View
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui import loading
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
+from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.loading import HistoryLoader
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane, ShowItems
 from evalglass_tui.ui.screens.noting import NotingScreen
+from evalglass_tui.workspace.parents import parent_choices
 
 if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.review.movers import Movers
@@ -32,15 +37,10 @@ if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.ui.panes.timeline import WatchDisplay
     from evalglass_tui.watch.watcher import Watcher
 
-from dataclasses import dataclass
-
-from evalglass_tui.present.runs.checks import checks_view
-from evalglass_tui.present.views import RunsView, View
-from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.workspace.parents import parent_choices
-
 
 class RunScreen(NotingScreen):
+    """Shows one run in tabs. It can follow the files as new runs land."""
+
     BINDINGS = [
         Binding("R", "rerun", "rerun", tooltip="Run the command now"),
         Binding("E", "edit_crash", "Open the line that crashed in $EDITOR", show=False),
@@ -55,29 +55,33 @@ class RunScreen(NotingScreen):
     def __init__(
         self, format: Format[Any], run: Items | RunRef | None, options: Options, started_on: Sequence[RunRef]
     ) -> None:
-        """It reads a run that is only named. With none, it waits for a watcher."""
+        """Makes the screen for a run that has been read (Items), or that it must read itself (RunRef).
+
+        With None for the run, it waits for a watcher. `started_on` are the runs that the explorer was started on.
+        """
         super().__init__()
         self.format = format
         self._options = options
         self.items = run if isinstance(run, Items) else None
         self._ref = run.run.ref if isinstance(run, Items) else run
         self.shown: RunSummary | None = None if self.items is None else self.items.run
+        """The run that the header describes. Until the run is read, it is the stored summary, if there is one."""
         self._movers: Movers | None = None
         self._why_empty = "Reading…" if self.items is None else ""
-        self._watch: WatchDisplay | None = None
-        self._maker = PaneMaker(self.jobs, format, options, started_on)
-        self.tabs = list(self._maker.tabs)
-        self.signs = self._maker.presenter.signs
-        self._history = HistoryLoader(self.jobs, "read the history", options, self.items_changed)
+        self._watcher_display: WatchDisplay | None = None
+        self._pane_maker = _PaneMaker(self.jobs, format, options, started_on)
+        self.tabs = list(self._pane_maker.tabs)
+        self.signs = self._pane_maker.presenter.signs
+        self._history_loader = HistoryLoader(self.jobs, "read the history", options, self.items_changed)
 
     @property
     def watcher(self) -> "Watcher | None":
-        return self._watch.watcher if self._watch else None
+        return self._watcher_display.watcher if self._watcher_display else None
 
     def make_pane(self, title: str) -> Pane[Any]:
-        return self._maker.make(title)
+        return self._pane_maker.make(title)
 
-    def introduce(self, pane: Pane[Any]) -> None:
+    def set_up_pane(self, pane: Pane[Any]) -> None:
         if self._why_empty:
             pane.explain_emptiness(self._why_empty)
         elif self.items is not None:
@@ -86,7 +90,7 @@ class RunScreen(NotingScreen):
     def on_mount(self) -> None:
         if self.items is not None:
             self.pane.catch_up()
-            self.call_after_refresh(self._history.read_for, self.items)
+            self.call_after_refresh(self._history_loader.read_for, self.items)
             return
         self.shown = self.format.stored_summary(self._ref) if self._ref else None
         if self.shown and "Metrics" in self.tabs:
@@ -94,13 +98,15 @@ class RunScreen(NotingScreen):
         self.call_after_refresh(self._load)
 
     def _explain_emptiness(self, why: str) -> None:
+        """Shows `why` in place of the list in every pane but the Watch tab, and in those made later."""
         self._why_empty = why
         for pane in self.panes:
             if pane is not self.pane_if_made("Watch"):
                 pane.explain_emptiness(why)
 
     def _load(self, find_again: bool = False) -> None:
-        if (ref := self._ref) is None or self.watcher:  # a watcher sees to it
+        """Reads the run in the background. With `find_again`, it first looks the run up afresh."""
+        if (ref := self._ref) is None or self.watcher:  # a watcher loads the runs itself
             return
 
         workspace = self._options.new_workspace()
@@ -118,47 +124,60 @@ class RunScreen(NotingScreen):
     def _loaded(self, items: Items) -> None:
         self._swap_in(items)
         if not items.examples.is_being_read:
-            self._history.read_for(items)
+            self._history_loader.read_for(items)
 
     def _swap_in(self, items: Items, movers: "Movers | None" = None) -> None:
-        self.items, self.shown, self._ref, self._movers, self._why_empty = items, items.run, items.run.ref, movers, ""
+        """Makes these items the open run, and passes them to every pane."""
+        self.items = items
+        self.shown = items.run
+        self._ref = items.run.ref
+        self._movers = movers
+        self._why_empty = ""
         with self.app.batch_update():
             for pane in self.panes:
                 pane.follow(items, movers)
             self.refresh_bars()
 
-    def watched(self, watcher: "Watcher") -> None:
-        """Called on the interface thread, whenever the watcher may have something new."""
+    def update_from_watcher(self, watcher: "Watcher") -> None:
+        """Shows the watcher's newest run and its state.
+
+        It is called on the interface thread, whenever the watcher may have something new.
+        """
         from evalglass_tui.ui.panes.timeline import WatchDisplay
 
-        if not self.jobs.owner_is_up:
+        if not self.jobs.is_owner_open:
             return
-        self._watch = self._watch or WatchDisplay(self, watcher)
-        if (shown := watcher.follower.shown) is None and self._ref is None:
-            self._explain_emptiness(self._watch.why_no_run)
+        self._watcher_display = self._watcher_display or WatchDisplay(self, watcher)
+        shown = watcher.follower.shown
+        if shown is None and self._ref is None:
+            self._explain_emptiness(self._watcher_display.why_no_run)
         elif shown is not None and shown is not self.items and shown.run.ref.format == self.format.name:
-            self._watch.offer_iteration()
+            self._watcher_display.offer_iteration()
             self._swap_in(shown, watcher.follower.movers)
-        if shown is not None and shown is self.items and not watcher.is_saving:  # the history reads what is saved
-            self._history.read_for(shown)
-        self._watch.redraw()
+        # The history reads what the watcher saves, so it waits until the saving is done.
+        if shown is not None and shown is self.items and not watcher.is_saving:
+            self._history_loader.read_for(shown)
+        self._watcher_display.redraw()
         self.refresh_bars()
 
     def header(self, width: int) -> Text:
         if self.shown and self.shown.status != "unreadable":
-            return run_header(self.shown, width, stale=self._watch is not None and self._watch.is_stale)
+            is_stale = self._watcher_display is not None and self._watcher_display.is_stale
+            return run_header(self.shown, width, stale=is_stale)
         if self.watcher:
             return line(title(self.watcher.plan.scope.top.name), ("  waiting for a run", "muted"))
-        return line(title(self._ref.name if self._ref else ""), "  ", loud_badge("unreadable") if self.shown else None)
+        name = self._ref.name if self._ref else ""
+        return line(title(name), "  ", loud_badge("unreadable") if self.shown else None)
 
     def alerts(self) -> list[Text]:
-        watch = self._watch
-        about_run = alert(self.shown) if isinstance(self.shown, Run) else None
-        about_notes = notes_line(self.items, watch.agreement_line if watch else None)
-        return list(filter(None, [watch.state_line if watch else None, about_notes, about_run]))
+        watch = self._watcher_display
+        run_alert = alert(self.shown) if isinstance(self.shown, Run) else None
+        notes_alert = notes_line(self.items, watch.agreement_line if watch else None)
+        watch_alert = watch.state_line if watch else None
+        return list(filter(None, [watch_alert, notes_alert, run_alert]))
 
     @property
-    def _diff(self) -> "DiffPane":
+    def _diff_pane(self) -> "DiffPane":
         return cast("DiffPane", self.pane_titled("Diff"))
 
     @property
@@ -166,15 +185,15 @@ class RunScreen(NotingScreen):
         return cast("ItemsPane", self.pane_titled("Items"))
 
     async def go_to(self, pane: Pane[Any]) -> None:
-        if self.pane_if_made("Diff") and pane not in self._diff.with_inner:
-            self._diff.drop_pick()
+        if self.pane_if_made("Diff") and pane not in self._diff_pane.with_inner_pane:
+            self._diff_pane.drop_pick()
         await super().go_to(pane)
-        if self._watch:
-            self._watch.redraw()
+        if self._watcher_display:
+            self._watcher_display.redraw()
 
     async def action_tab(self, index: int) -> None:
         if self.pane_if_made("Diff") and index < len(self.tabs):
-            self._diff.drop_pick()
+            self._diff_pane.drop_pick()
         await super().action_tab(index)
 
     async def on_show_items(self, message: ShowItems) -> None:
@@ -182,22 +201,23 @@ class RunScreen(NotingScreen):
         self._items_pane.narrow_to(message.query)
 
     async def on_compare_once(self, message: "CompareOnce") -> None:
-        self._diff.pick(message.candidate, message.choice)
-        await self.drill(self._diff)
+        self._diff_pane.pick(message.candidate, message.choice)
+        await self.drill(self._diff_pane)
 
     def on_diff_pane_promoted(self) -> None:
         self._load()
 
     def on_timeline_pane_pinned(self) -> None:
-        if self._watch:
-            self._watch.offer_iteration(prefer=True)
+        if self._watcher_display:
+            self._watcher_display.offer_iteration(prefer=True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         is_possible = {
             "rerun": self.watcher is not None and self.watcher.plan.command is not None,
             "edit_crash": self.watcher is not None and self.watcher.crash is not None,
             "reload": self.watcher is None,
-            "diff": "Diff" in self.tabs and not (self.pane_if_made("Diff") and self.pane in self._diff.with_inner),
+            "diff": "Diff" in self.tabs
+            and not (self.pane_if_made("Diff") and self.pane in self._diff_pane.with_inner_pane),
         }
         return is_possible[action] if action in is_possible else super().check_action(action, parameters)
 
@@ -206,7 +226,7 @@ class RunScreen(NotingScreen):
         self._items_pane.action_filter()
 
     async def action_diff(self) -> None:
-        await self.drill(self._diff)
+        await self.drill(self._diff_pane)
 
     async def action_break_down(self) -> None:
         if self.items is not None and (metric := self.pane.current_metric):
@@ -219,7 +239,7 @@ class RunScreen(NotingScreen):
         self.notify("To promote, press P on the Diff tab." if can_promote else self.format.why_no_promotion)
 
     def action_reload(self) -> None:
-        self._history.forget()
+        self._history_loader.forget()
         self._load(find_again=True)
 
     def action_rerun(self) -> None:
@@ -232,6 +252,7 @@ class RunScreen(NotingScreen):
                 open_in_editor(self.app, crash.file, crash.line)
 
     def action_follow(self) -> None:
+        """Starts to watch for new runs where this one lies or, if already watching, pauses or resumes."""
         from evalglass_tui.watch.scope import WatchScope
         from evalglass_tui.watch.watcher import Watcher, WatchPlan
 
@@ -240,16 +261,18 @@ class RunScreen(NotingScreen):
         elif ref := self._ref:
             top = ref.folder if ref.folder and not (ref.is_a_folder and ref.role == "latest") else ref.path.parent
             runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
-            plan = WatchPlan(WatchScope(top, self._options.config, runner=runner, series=series), saves_context=False)
-            watcher: Watcher = Watcher(plan, lambda: self.watched(watcher), self.jobs.in_thread)
-            self.jobs.cancel(loading.JOB)
-            self.watched(watcher)
+            scope = WatchScope(top, self._options.config, runner=runner, series=series)
+            plan = WatchPlan(scope, saves_context=False)
+            watcher: Watcher = Watcher(plan, lambda: self.update_from_watcher(watcher), self.jobs.in_thread)
+            self.jobs.cancel(loading.LOAD_JOB)
+            self.update_from_watcher(watcher)
             self.run_worker(cast(Any, watcher.watch), group="watch")
 
     def commands(self) -> Iterator[Command]:
         yield from super().commands()
-        for metric in self.shown.metrics.values() if self.shown and "Metrics" in self.tabs else ():
-            yield f"Metric: {metric.title}", partial(self._go_to_metric, metric.name)
+        if self.shown and "Metrics" in self.tabs:
+            for metric in self.shown.metrics.values():
+                yield f"Metric: {metric.title}", partial(self._go_to_metric, metric.name)
 
     async def _go_to_metric(self, name: str) -> None:
         await self.go_to(self.pane_titled("Metrics"))
@@ -257,7 +280,9 @@ class RunScreen(NotingScreen):
 
 
 @dataclass
-class PaneMaker:
+class _PaneMaker:
+    """Makes a run screen's panes by title. Each pane's module is imported only then, to keep the start quick."""
+
     jobs: Jobs
     format: Format[Any]
     options: Options
@@ -272,7 +297,8 @@ class PaneMaker:
         options = self.options
         presenter = self.presenter
         can_diff = "Diff" in self.tabs
-        match checks_view(presenter.check_sections) if title == "Checks" else self.tabs.get(title, title):
+        tab = checks_view(presenter.check_sections) if title == "Checks" else self.tabs.get(title, title)
+        match tab:
             case "Metrics":
                 from evalglass_tui.ui.panes.metrics import MetricsPane
 
@@ -284,9 +310,8 @@ class PaneMaker:
             case "Items":
                 from evalglass_tui.ui.panes.scores import ItemsPane
 
-                return ItemsPane(
-                    jobs, parent_choices(self.format.features, options.parent) if can_diff else [], options
-                )
+                parents = parent_choices(self.format.features, options.parent) if can_diff else []
+                return ItemsPane(jobs, parents, options)
             case "Diff":
                 from evalglass_tui.ui.panes.diff import DiffPane
 

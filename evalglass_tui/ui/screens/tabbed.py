@@ -17,25 +17,30 @@ from evalglass_tui.present.text import block, joined, line
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.keys import declared, describe, hints
+from evalglass_tui.ui.keys import declared_bindings, hints, long_description
 from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.widgets.paint import Bar, clickable
 
 _CLOCK_SECONDS = 30
+"""How often the bars are redrawn, so that the ages in them stay right."""
 _ALERT_LINES = 3
-_WIDTHS = [(0, "narrow"), (130, "wide")]
-_HEIGHTS = [(0, "short"), (44, "tall")]
+_WIDTH_CLASSES = [(0, "narrow"), (130, "wide")]
+_HEIGHT_CLASSES = [(0, "short"), (44, "tall")]
 
 
-class _Step(NamedTuple):
+class _TrailStep(NamedTuple):
+    """A step that Esc can take back: the pane to return to, and anything else to undo."""
+
     pane: Pane[Any]
     undo: Callable[[], object] | None
 
 
 class TabbedScreen(Screen[None], inherit_bindings=False):
+    """A screen that shows one pane at a time. A subclass sets `tabs`, and supplies `make_pane` and `header`."""
+
     AUTO_FOCUS = None
-    HORIZONTAL_BREAKPOINTS = _WIDTHS
-    VERTICAL_BREAKPOINTS = _HEIGHTS
+    HORIZONTAL_BREAKPOINTS = _WIDTH_CLASSES
+    VERTICAL_BREAKPOINTS = _HEIGHT_CLASSES
     BINDINGS = [
         Binding("escape", "back", "back", tooltip="Go back"),
         Binding("tab,shift+tab", "app.focus_next", "List or detail", show=False),
@@ -46,53 +51,58 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
-        for size, steps in zip(self.app.size, (_WIDTHS, _HEIGHTS), strict=True):  # or it is laid out twice at first
-            self.add_class(max(step for step in steps if step[0] <= size)[1])
-        self._status_bar = Bar(self._status, id="status")
-        self.jobs = Jobs(self, self._status_bar.refresh, self.complain)
+        # Textual adds the size classes only after the first layout, so the screen would be laid out twice.
+        for size, breakpoints in zip(self.app.size, (_WIDTH_CLASSES, _HEIGHT_CLASSES), strict=True):
+            _, class_name = max((least, name) for least, name in breakpoints if least <= size)
+            self.add_class(class_name)
+        self._status_bar = Bar(self._status_line, id="status")
+        self.jobs = Jobs(self, self._status_bar.refresh, self.show_error)
         self.tabs: list[str] = []
-        """Their titles. A pane is made and mounted when it is first wanted, since all of them would slow the start."""
-        self._made: dict[str, Pane[Any]] = {}
+        """The tabs' titles. Each pane is made and mounted when first wanted, as making all would slow the start."""
+        self._panes_by_title: dict[str, Pane[Any]] = {}
         self.signs: Signs = Presenter.signs
         self.closes_on_escape = False
-        """It lies over another screen, to which Esc leads back."""
-        self._current: Pane[Any] | None = None
-        self._trail: list[_Step] = []
+        """Whether this screen lies over another, to which Esc leads back."""
+        self._current_pane: Pane[Any] | None = None
+        self._trail: list[_TrailStep] = []
+        """The steps that Esc can take back, oldest first."""
 
     def make_pane(self, title: str) -> Pane[Any]:
         raise NotImplementedError
 
-    def introduce(self, pane: Pane[Any]) -> None:
-        """Gives a new pane what the others have been given so far."""
+    def set_up_pane(self, pane: Pane[Any]) -> None:
+        """Gives a new pane the data that the other panes have been given so far."""
 
     def pane_titled(self, title: str) -> Pane[Any]:
-        if title not in self._made:
-            self._made[title] = self.make_pane(title)
-            for pane in self._made[title].with_inner:
+        """Returns the pane with this title, and makes it first if need be."""
+        if title not in self._panes_by_title:
+            self._panes_by_title[title] = self.make_pane(title)
+            for pane in self._panes_by_title[title].with_inner_pane:
                 pane.display = False
-                self.introduce(pane)
-        return self._made[title]
+                self.set_up_pane(pane)
+        return self._panes_by_title[title]
 
     def pane_if_made(self, title: str) -> Pane[Any] | None:
-        return self._made.get(title)
+        return self._panes_by_title.get(title)
 
     @property
     def panes(self) -> list[Pane[Any]]:
-        """Those that have been made so far."""
-        return [pane for outer in self._made.values() for pane in outer.with_inner]
+        """The panes that have been made so far, inner ones included."""
+        return [pane for outer in self._panes_by_title.values() for pane in outer.with_inner_pane]
 
     @property
     def pane(self) -> Pane[Any]:
-        return self._current or self.pane_titled(self.tabs[0])
+        """The pane in view."""
+        return self._current_pane or self.pane_titled(self.tabs[0])
 
     @property
     def _is_on_first_tab(self) -> bool:
         return self.pane is self.pane_titled(self.tabs[0])
 
     @property
-    def _tab(self) -> int:
-        """The tab in view, or the one that the pane in view was reached from."""
-        tab_of = {self._made.get(title): index for index, title in enumerate(self.tabs)}
+    def _tab_index(self) -> int:
+        """The index of the tab in view, or of the one that the pane in view was reached from."""
+        tab_of = {self._panes_by_title.get(title): index for index, title in enumerate(self.tabs)}
         path = (self.pane, *(step.pane for step in reversed(self._trail)))
         return next((tab_of[pane] for pane in path if pane in tab_of), 0)
 
@@ -100,15 +110,16 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def alerts(self) -> list[Text]:
+        """Returns the lines to show between the header and the tabs."""
         return []
 
     def compose(self) -> ComposeResult:
         yield Bar(self.header, id="header")
         for index in range(_ALERT_LINES):
-            yield Bar(partial(self._alert, index), id=f"alert-{index}")
-        yield Bar(self._tabs, id="tabs")
+            yield Bar(partial(self._alert_line, index), id=f"alert-{index}")
+        yield Bar(self._tab_line, id="tabs")
         self.pane.display = True
-        yield from self.pane.with_inner
+        yield from self.pane.with_inner_pane
         yield self._status_bar
 
     def on_mount(self) -> None:
@@ -119,40 +130,43 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.set_interval(_CLOCK_SECONDS, self.refresh_bars)
 
     def refresh_bars(self) -> None:
-        alerts = len(self.alerts())
+        alert_count = len(self.alerts())
         for bar in self.query(Bar):
             if bar.id and bar.id.startswith("alert-"):
-                bar.display = int(bar.id[-1]) < alerts
+                bar.display = int(bar.id[-1]) < alert_count
             bar.refresh()
 
-    def _alert(self, index: int, width: int) -> Text:
-        return next(iter(self.alerts()[index:]), Text())
+    def _alert_line(self, index: int, width: int) -> Text:
+        alerts = self.alerts()
+        return alerts[index] if index < len(alerts) else Text()
 
-    def _tabs(self, width: int) -> Text:
+    def _tab_line(self, width: int) -> Text:
         tabs = Text()
         for index, title in enumerate(self.tabs):
             tab = line((f" {index + 1} ", "muted"), title, " ")
-            if index == self._tab:
+            if index == self._tab_index:
                 tab = line((f"[{index + 1} {title}]", "heading"))
             tabs.append_text(clickable(tab, f"screen.tab({index})"))
         trail = joined(" › ", *(step.pane.TITLE for step in self._trail[-2:]), self.pane.TITLE)
         return ends(tabs, line(trail, " ", style="muted") if self._trail else Text(), width)
 
-    def _status(self, width: int) -> Text:
-        matches = line((self.pane.detail_view.matches_in_brief, "warn"))
+    def _status_line(self, width: int) -> Text:
+        matches = line((self.pane.detail_view.match_status, "warn"))
         state = progress_bar(*self.jobs.progress) if self.jobs.progress else matches
-        return ends(hints(self, width - (state.cell_len + 2 if state else 0)), state, width)
+        state_width = state.cell_len + 2 if state else 0
+        return ends(hints(self, width - state_width), state, width)
 
-    def complain(self, error: UserError) -> None:
+    def show_error(self, error: UserError) -> None:
         self.app.push_screen(Note("That did not work", block(str(error))))
 
     async def mount_once(self, pane: Pane[Any]) -> None:
         if pane.parent is None:
-            await self.mount_all(pane.with_inner, after=self.pane)
+            await self.mount_all(pane.with_inner_pane, after=self.pane)
 
     async def go_to(self, pane: Pane[Any]) -> None:
+        """Shows and focuses a pane, and hides the others."""
         await self.mount_once(pane)
-        self._current = pane
+        self._current_pane = pane
         for other in self.panes:
             other.display = other is pane
         pane.catch_up()
@@ -160,8 +174,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.refresh_bars()
 
     async def drill(self, pane: Pane[Any], undo: Callable[[], object] | None = None) -> None:
-        """Go to a pane in a way that Esc takes back."""
-        self._trail.append(_Step(self.pane, undo))
+        """Goes to a pane in a way that Esc takes back. Esc then also calls `undo`."""
+        self._trail.append(_TrailStep(self.pane, undo))
         pane.remove_class("zoomed")
         await self.go_to(pane)
 
@@ -175,7 +189,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             await self.go_to(self.pane_titled(self.tabs[index]))
 
     async def action_turn(self, step: int) -> None:
-        await self.action_tab((self._tab + step) % len(self.tabs))
+        await self.action_tab((self._tab_index + step) % len(self.tabs))
 
     async def action_back(self) -> None:
         if self.pane.back():
@@ -189,7 +203,10 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             await self.leave()
 
     async def leave(self) -> None:
-        """Esc with no step left to take back."""
+        """Handles Esc when no step is left to take back: goes to the first tab, or from there closes the screen.
+
+        Only a screen with `closes_on_escape` is closed.
+        """
         if self.closes_on_escape and self._is_on_first_tab and self.app.screen is self:
             self.app.pop_screen()
         else:
@@ -209,18 +226,25 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.app.push_screen(Palette(self.commands()))
 
     def commands(self) -> Iterator[Command]:
+        """Yields the palette's commands: the tabs, the actions of their panes, and those of the screen and the app."""
         for index, title in enumerate(self.tabs):
             yield f"Go to {title}", partial(self.action_tab, index)
         for pane in dict.fromkeys([self.pane, *map(self.pane_titled, self.tabs)]):
-            for binding in declared(pane):
+            for binding in declared_bindings(pane):
                 is_offered = pane is self.pane or binding not in Pane.BINDINGS
-                if is_offered and pane.check_action(binding.action.partition("(")[0], ()):
-                    yield f"{pane.TITLE}: {describe(binding)}", partial(self._run_in, pane, binding.action)
+                if is_offered and pane.check_action(_action_name(binding), ()):
+                    name = f"{pane.TITLE}: {long_description(binding)}"
+                    yield name, partial(self._run_pane_action, pane, binding.action)
         for node in (self, self.app):
-            for binding in declared(node):
-                if node.check_action(binding.action.partition("(")[0], ()):
-                    yield describe(binding), partial(self.app.run_action, binding.action, node)
+            for binding in declared_bindings(node):
+                if node.check_action(_action_name(binding), ()):
+                    yield long_description(binding), partial(self.app.run_action, binding.action, node)
 
-    async def _run_in(self, pane: Pane[Any], action: str) -> None:
+    async def _run_pane_action(self, pane: Pane[Any], action: str) -> None:
         await self.go_to(pane)
         await self.app.run_action(action, pane)
+
+
+def _action_name(binding: Binding) -> str:
+    """Returns a binding's action without its arguments: `fold` for `fold(-1)`."""
+    return binding.action.partition("(")[0]

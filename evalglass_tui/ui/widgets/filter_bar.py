@@ -16,6 +16,7 @@ from evalglass_tui.triage.query import QueryError
 from evalglass_tui.ui.widgets.paint import Bar
 
 Completer = Callable[[str], list[tuple[str, str]]]
+"""Takes the filter's text, and returns each completion with the whole text that choosing it gives."""
 
 
 class FilterBar(Vertical):
@@ -27,19 +28,21 @@ class FilterBar(Vertical):
     ]
 
     class Finished(Message):
-        pass
+        """The user has stopped editing the filter, having kept it or cancelled."""
 
     def __init__(self, complete: Completer) -> None:
         super().__init__()
         self.input = Input(placeholder="filter", select_on_focus=False, compact=True)
-        self.input.can_focus = self.input.cursor_blink = False
+        self.input.can_focus = False
+        self.input.cursor_blink = False
         self._complete = complete
-        self._before = ""
+        self._value_before_edit = ""
         self._summary = Text()
         self.note = Text()
-        """Shown under the filter, when there is no error and nothing to complete."""
+        """The remark under the filter, shown when there is no error and nothing to complete."""
         self._error: QueryError | None = None
-        self._cycle: list[str] = []
+        self._completion_cycle: list[str] = []
+        """The completed filters that Tab steps through."""
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -49,16 +52,22 @@ class FilterBar(Vertical):
         yield Bar(self._guidance, id="guidance")
 
     def report(self, summary: Text | None = None, error: QueryError | None = None) -> None:
-        self._summary, self._error = summary or self._summary, error
+        """Shows the outcome of filtering: a summary beside the input, and any error under it.
+
+        With no summary, the last one stays.
+        """
+        self._summary = summary or self._summary
+        self._error = error
         self.query_one("#summary").styles.width = self._summary.cell_len + 2
         self.query_one("#guidance").display = bool(error or self.note) or self.input.can_focus
         for bar in self.query(Bar):
             bar.refresh()
 
     def edit(self) -> None:
-        self._before = self.input.value
+        """Focuses the input, with the cursor placed for a new term."""
+        self._value_before_edit = self.input.value
         with self.input.prevent(Input.Changed):
-            self.input.value = f"{self._before.rstrip()} ".lstrip()
+            self.input.value = f"{self._value_before_edit.rstrip()} ".lstrip()
         self.input.can_focus = True
         self.screen.set_focus(self.input)
         self.input.action_end()
@@ -74,35 +83,42 @@ class FilterBar(Vertical):
             self.report(error=self._error)
 
     def _guidance(self, width: int) -> Text:
+        """Returns the line under the input: the error, the note or the completions."""
         candidates = self._complete(self.input.value) if self.input.has_focus else []
         # A half-typed word that can still be completed is not yet a mistake.
         if self._error and not (candidates and self._error.span[1] == len(self.input.value)):
-            start, end = self._error.span
-            indent = 2 + cell_len(self.input.value[:start]) - self.input.scroll_offset.x
-            carets = "^" * cell_len(self.input.value[start:end])
-            cause = self._error.cause
-            if len(cause) < indent:
-                return line((f"{cause} ".rjust(indent) + carets, "bad"))
-            return line((" " * max(indent, 0) + f"{carets} {cause}", "bad"))
+            return self._error_line(self._error)
         is_mid_term = self.input.has_focus and not self.input.value.endswith(" ")
         if self.note and not (candidates and is_mid_term):
             return line("  ", fit([(0, self.note)], width - 2))
         offered = [(place, (name, "accent" if place == 0 else "muted")) for place, (name, _) in enumerate(candidates)]
         return line("  ", fit(offered, width - 2))
 
+    def _error_line(self, error: QueryError) -> Text:
+        """Returns carets under the faulty part of the filter, with the cause before them if it fits, or else after."""
+        start, end = error.span
+        indent = 2 + cell_len(self.input.value[:start]) - self.input.scroll_offset.x
+        carets = "^" * cell_len(self.input.value[start:end])
+        cause = error.cause
+        if len(cause) < indent:
+            return line((f"{cause} ".rjust(indent) + carets, "bad"))
+        return line((" " * max(indent, 0) + f"{carets} {cause}", "bad"))
+
     def action_complete(self) -> None:
-        """Pressed again, moves on to the next candidate."""
+        """Completes the last term. Pressed again, it moves on to the next candidate."""
         value = self.input.value
-        fresh = [text for _, text in self._complete(self.input.value)]
-        if value in self._cycle and len(self._cycle) > 1:
-            self.input.value = self._cycle[(self._cycle.index(value) + 1) % len(self._cycle)]
-        elif fresh:
-            self._cycle, self.input.value = fresh, fresh[0]
+        completed_values = [text for _, text in self._complete(self.input.value)]
+        if value in self._completion_cycle and len(self._completion_cycle) > 1:
+            next_index = (self._completion_cycle.index(value) + 1) % len(self._completion_cycle)
+            self.input.value = self._completion_cycle[next_index]
+        elif completed_values:
+            self._completion_cycle = completed_values
+            self.input.value = completed_values[0]
         self.input.action_end()
 
     def action_finish(self) -> None:
         self.post_message(self.Finished())
 
     def action_cancel(self) -> None:
-        self.input.value = self._before
+        self.input.value = self._value_before_edit
         self.action_finish()

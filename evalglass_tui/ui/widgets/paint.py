@@ -1,4 +1,4 @@
-"""Rich text to screen lines, with markup off and the theme's named styles; and Bar, which is one such line."""
+"""Turns Rich text into screen lines, with markup off and the theme's named styles. `Bar` shows one such line."""
 
 import io
 from collections.abc import Callable
@@ -24,18 +24,24 @@ def named_style(widget: Widget, name: str) -> Style:
 
 
 def paint_line(widget: Widget, text: Text, width: int, base: Style | None = None) -> Strip:
-    """`base` spares asking the widget for its style, which is slow."""
+    """Returns one line of text as a strip of exactly this width.
+
+    `base` is the style under the text. Giving it spares asking the widget for its style, which is slow.
+    """
     base = base or widget.rich_style
     segments = text.render(_console(widget.app.current_theme.dark))
     return Strip(segments).apply_style(base).adjust_cell_length(width, base)
 
 
 def paint(widget: Widget, renderable: RenderableType, width: int) -> list[Strip]:
+    """Returns a renderable's lines, wrapped to this width."""
     console = _console(widget.app.current_theme.dark)
     return [Strip(line) for line in console.render_lines(renderable, console.options.update_width(max(width, 1)))]
 
 
 class Bar(Widget):
+    """One line of text, which `compose_text` makes for the current width each time that it is drawn."""
+
     ALLOW_SELECT = False
 
     def __init__(self, compose_text: Callable[[int], Text], id: str) -> None:
@@ -51,6 +57,9 @@ class Bar(Widget):
 
 
 def clickable(text: Text, action: str) -> Text:
-    """`action` is always our own, never text from a run."""
+    """Makes a click on the text run an action, and returns the text.
+
+    `action` must be our own, never text from a run.
+    """
     text.stylize(Style.from_meta({"@click": action}))
     return text
