@@ -116,7 +116,7 @@ def _why_not_recomputed(figure: Figure, aggregation: str, values: list[Any]) -> 
     if not values:
         return "no sample has a value for it, so it is shown as stored"
     if aggregation in _MEANS:
-        return "the samples' values for it are not number_text, so it is shown as stored"
+        return "the samples' values for it are not numbers, so it is shown as stored"
     how = aggregation if aggregation.replace("+", "").isidentifier() else "a function of the task's own"
     return f"it is worked out by {how}, which cannot be repeated here, so it is shown as stored"
 
