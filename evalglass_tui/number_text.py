@@ -49,7 +49,7 @@ def setting(value: float) -> str:
     return f"{value:.12g}".replace("-", "−")
 
 
-def beside(value: float, other: float) -> str:
+def number_against(value: float, other: float) -> str:
     """Formats a value with enough digits that rounding does not put it on, or across, `other`."""
     for extra in range(_MOST_EXTRA_PLACES + 1):
         text = number(value, extra)
@@ -59,7 +59,7 @@ def beside(value: float, other: float) -> str:
     return repr(value)
 
 
-def told_apart(first: float, second: float) -> tuple[str, str]:
+def distinct_numbers(first: float, second: float) -> tuple[str, str]:
     """Formats two numbers with enough digits that, if they differ, they do not read the same."""
     if abs(first - second) > TOLERANCE:
         for extra in range(_MOST_EXTRA_PLACES + 1):
@@ -84,7 +84,7 @@ def span(interval: Interval | None) -> str:
     is_coarse = max(map(abs, ends)) >= _SMALL
     lower, upper = (_fixed(end, 3) if is_coarse and 0.0005 <= abs(end) < _SMALL else number(end) for end in ends)
     if lower == upper:
-        lower, upper = told_apart(*ends)
+        lower, upper = distinct_numbers(*ends)
     separator = " to " if interval.lower < 0 else "–"
     return f"{lower}{separator}{upper}"
 

@@ -23,7 +23,7 @@ def first_few(names: Iterable[object], most: int = 3) -> str:
     return ", ".join(texts[:most]) + more
 
 
-def listed(names: Sequence[str]) -> str:
+def join_with_and(names: Sequence[str]) -> str:
     """Lists all the names, as in "a, b and c"."""
     all_but_last = ", ".join(names[:-1])
     return " and ".join(filter(None, [all_but_last, *names[-1:]]))

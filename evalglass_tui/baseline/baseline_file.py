@@ -16,7 +16,7 @@ from evalglass_tui.baseline.receipt import receipt_path
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import BACKUPS, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes, read_text
-from evalglass_tui.files.state_folder import DIGEST, StateFolder, versioned
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, validate_versioned
 from evalglass_tui.files.writing import cannot_write, locked, make_folder, write_whole
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Model
@@ -194,7 +194,7 @@ def read_log(state: StateFolder) -> list[LogEntry]:
         if not text.strip():
             continue
         try:
-            entries.append(versioned(LogEntry, json_codec.decode(text), [FORMAT], path))
+            entries.append(validate_versioned(LogEntry, json_codec.decode(text), [FORMAT], path))
         except (ValueError, RecursionError):
             raise InputError(path, "not JSON; mend or remove that line", f"line {number}") from None
     return entries

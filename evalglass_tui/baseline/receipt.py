@@ -9,7 +9,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import RECEIPT_ENDING
 from evalglass_tui.files.reading import read_json
-from evalglass_tui.files.state_folder import versioned
+from evalglass_tui.files.state_folder import validate_versioned
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.model.inputs import RunInputs
@@ -46,7 +46,7 @@ class _Receipt(SavedInputs):
 
 def saved_fields(inputs: RunInputs) -> dict[str, Any]:
     """Returns what is written to disk of a run's inputs. A part that is in doubt is written as unknown."""
-    certain = inputs.certain
+    certain = inputs.without_doubtful_parts
     return {name: getattr(certain, name) for name in SavedInputs.model_fields}
 
 
@@ -60,7 +60,7 @@ def receipt_bytes(identity: str, inputs: RunInputs, waivers: Sequence[str]) -> b
 
 def read_receipt(path: Path, identity: str) -> RunInputs:
     """Returns the inputs that a receipt holds. Raises InputError if it cannot be read, or is for some other run."""
-    receipt = versioned(_Receipt, read_json(path, limits.SAVED_BYTES), _FORMATS_READ, path)
+    receipt = validate_versioned(_Receipt, read_json(path, limits.SAVED_BYTES), _FORMATS_READ, path)
     if receipt.identity != identity:
         raise InputError(path, "it was written for another baseline")
     return replace(receipt.as_inputs("its receipt"), run_was_verified="unconfirmed" not in receipt.waivers)

@@ -23,7 +23,7 @@ from evalglass_tui.present.scores.exports import Export, file_pieces, item_docum
 from evalglass_tui.present.scores.table import examples_listing, items_listing, means_in_brief
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import plural
-from evalglass_tui.workspace.history_reader import QUICK, Window
+from evalglass_tui.workspace.history_reader import QUICK_WINDOW, Window
 from evalglass_tui.workspace.workspace import Workspace
 
 
@@ -43,7 +43,7 @@ def items(
     with working(workspace):
         run_items = workspace.open(path)
         if form == "table" and not per_example and not query.needs_history:  # for the table's history column
-            workspace.history(run_items, QUICK)
+            workspace.history(run_items, QUICK_WINDOW)
         rows, movers = workspace.select(run_items, query, chosen_parent(workspace, run_items.run, parent, previous))
     if per_example:
         candidate_rows = rows[rows < len(run_items)]

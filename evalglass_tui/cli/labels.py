@@ -28,7 +28,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import facts, section, spaced
 from evalglass_tui.present.notes.agreement import agreement_document, agreement_listing, disputed_section
 from evalglass_tui.present.notes.items import note_facts
-from evalglass_tui.present.text import joined, line, safe
+from evalglass_tui.present.text import join_parts, line, safe
 from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
 from evalglass_tui.workspace.workspace import Workspace
@@ -81,15 +81,15 @@ def label(
 
 def _write_edits(target: Target, verdict: str | None, tags: tuple[str, ...], note: str | None, clear: bool) -> Target:
     """Writes the edits to the notes file, and returns the target with a notebook that includes them."""
-    entries = target.clearing() if clear else []
+    entries = target.clear_entries() if clear else []
     after_clearing = replace(target, is_cleared=clear)
     if verdict:
-        entries += after_clearing.labelling(verdict)
+        entries += after_clearing.label_entries(verdict)
     for tag in dict.fromkeys(tags):
-        entries += after_clearing.tagging(tag)
+        entries += after_clearing.tag_entries(tag)
     if note is not None:
-        entries += after_clearing.noting(note)
-    return replace(target, notebook=target.notebook.after_writing(entries))
+        entries += after_clearing.note_entries(note)
+    return replace(target, notebook=target.notebook.write(entries))
 
 
 def _print_notes(target: Target, examples: Examples) -> None:
@@ -99,7 +99,7 @@ def _print_notes(target: Target, examples: Examples) -> None:
     has_repeats = len({scores.unit[row] for row in target.rows}) > 1
     sections: list[Piece] = []
     for row in target.rows:
-        title = joined("  ", (target.name, "strong"), scores.metric[row], scores.unit[row] if has_repeats else None)
+        title = join_parts("  ", (target.name, "strong"), scores.metric[row], scores.unit[row] if has_repeats else None)
         notes = facts(note_facts(notebook, row, examples.is_withheld(row)))
         if notes is not None:
             sections.append(section(title, notes))
@@ -145,7 +145,7 @@ def agreement(
         items = workspace.open(path)
     result = Agreement(items.notebook, _chosen_metric(items.notebook, metric))
     with showing_progress():
-        _ = result.corrected  # it is cached, so compute it while progress is shown
+        _ = result.corrected_pass_rate  # it is cached, so compute it while progress is shown
     advice = workspace.presenter(items.run.ref.format).draft_calibration(result, draft) if draft else ""
     if as_json:
         click.echo(to_json(agreement_document(result)))

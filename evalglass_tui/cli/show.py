@@ -17,7 +17,7 @@ from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
-from evalglass_tui.workspace.history_reader import QUICK
+from evalglass_tui.workspace.history_reader import QUICK_WINDOW
 from evalglass_tui.workspace.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
         for name in explained:
             items.rankings(name)  # they are cached, so compute them while progress is shown
         if any(items.count(name, "failing") for name in explained):
-            workspace.history(items, QUICK)
+            workspace.history(items, QUICK_WINDOW)
     for problem in items.notebook.contents.problems:
         warn(problem)
     if run.ref.role == "baseline" and path.is_dir():
@@ -42,4 +42,4 @@ def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> 
         click.echo(to_json(verification_row(run, workspace) | presenter.extra_keys(run) | overview_document(items)))
     else:
         width = console().width
-        print_trimmed(console(), presenter.printed(items, width) or printed_run(items, width))
+        print_trimmed(console(), presenter.show_text(items, width) or printed_run(items, width))

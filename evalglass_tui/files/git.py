@@ -108,7 +108,7 @@ class Repository:
         return _commit_list(entry.commit for entry in self.opened.get_walker(include=include, exclude=exclude))
 
     @_opens_repository
-    def that_added(self, path: Path) -> Commit | None:
+    def commit_that_added(self, path: Path) -> Commit | None:
         """Returns the commit since which a file has had the content that it has on disk."""
         on_disk = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
         oldest_match = None

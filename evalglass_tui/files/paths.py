@@ -44,7 +44,7 @@ def stamp(path: Path) -> Stamp | None:
     return Stamp(info.st_mtime_ns, info.st_size, info.st_ino)
 
 
-def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
+def cached_until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
     """Decorates a function of a file, to cache its result until the file changes. The result should be small."""
 
     @lru_cache(_FILES_REMEMBERED)
@@ -69,13 +69,13 @@ def in_seconds(nanoseconds: int) -> float:
     return nanoseconds / 1e9
 
 
-def modified(path: Path) -> float | None:
+def modified_time(path: Path) -> float | None:
     """Returns a file's modification time, or None if it cannot be looked at."""
     file_stamp = stamp(path)
     return in_seconds(file_stamp.mtime_ns) if file_stamp else None
 
 
-def inode_changed(path: Path) -> float | None:
+def inode_change_time(path: Path) -> float | None:
     """Returns when a file was last written, renamed or given other permissions."""
     try:
         return in_seconds(path.stat().st_ctime_ns)
@@ -85,7 +85,7 @@ def inode_changed(path: Path) -> float | None:
 
 def is_newer(path: Path, written: float) -> bool:
     """Whether a file was modified after a time, by more than a copy or a clone takes."""
-    return (modified(path) or 0) > written + GRACE_SECONDS
+    return (modified_time(path) or 0) > written + GRACE_SECONDS
 
 
 def exists(path: Path) -> bool:

@@ -18,7 +18,7 @@ from evalglass_tui.files.writing import PRIVATE, make_folder, write_whole
 DIGEST = r"^[0-9a-f]{64}$"
 
 
-def versioned(model: type[M], data: Any, formats: Sequence[str], path: Path) -> M:
+def validate_versioned(model: type[M], data: Any, formats: Sequence[str], path: Path) -> M:
     """Validates the data of one of our files, after checking that its "format" is one that this release reads."""
     stored_format = data.get("format") if isinstance(data, dict) else None
     if stored_format not in formats:

@@ -63,7 +63,7 @@ class PastRun(NamedTuple):
 
     @property
     def time(self) -> float | None:
-        return self.summary.ref.made
+        return self.summary.ref.made_at
 
 
 class Skipped(NamedTuple):
@@ -168,7 +168,7 @@ class History:
         span = self.index.of_metric.get(metric, slice(0, 0))
         return np.arange(span.start, span.stop)
 
-    def having(self, pattern: str, items: Rows) -> Rows:
+    def items_with_pattern(self, pattern: str, items: Rows) -> Rows:
         """Returns those of the items that have a pattern."""
         kept: Rows = items[self.patterns.codes[items] == PATTERNS.index(pattern)]
         return kept
@@ -176,10 +176,10 @@ class History:
     def failures(self, metric: str) -> Failures:
         items = self.items_of(metric)
         failing = items[self.runs[-1].outcomes.states[items] == FAILING]
-        runs, counts = np.unique(self.patterns.since[self.having("broke", failing)], return_counts=True)
+        runs, counts = np.unique(self.patterns.since[self.items_with_pattern("broke", failing)], return_counts=True)
         broke = dict(sorted(zip(runs.tolist(), counts.tolist(), strict=True), key=lambda pair: (-pair[1], -pair[0])))
-        chronic = self.having("chronic", failing)
-        flaky = self.having("flaky", failing)
+        chronic = self.items_with_pattern("chronic", failing)
+        flaky = self.items_with_pattern("flaky", failing)
         first_scored = int((self.patterns.scored[failing] == 1).sum())
         return Failures(broke, len(chronic) - first_scored, len(flaky), first_scored)
 
@@ -190,8 +190,8 @@ class History:
         patterns = self.patterns
         for metric in self.index.of_metric:
             items = self.items_of(metric)
-            broke = self.having("broke", items)
-            fixed = self.having("fixed", items)
+            broke = self.items_with_pattern("broke", items)
+            fixed = self.items_with_pattern("fixed", items)
             breaking_runs = set(patterns.broke_in[np.concatenate([broke, fixed])].tolist()) - {NO_RUN}
             for run in breaking_runs:
                 still_failing = broke[patterns.broke_in[broke] == run]

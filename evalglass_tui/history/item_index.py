@@ -98,7 +98,7 @@ class ItemIndex:
         """Whether outcomes that were worked out with one index hold for the other."""
 
         def names_and_rules(index: ItemIndex) -> object:
-            rules = {name: metric.fails_by for name, metric in index.run.metrics.items()}
+            rules = {name: metric.effective_failure_rule for name, metric in index.run.metrics.items()}
             return index.run.scores.metric.values, index.run.scores.example.values, rules
 
         return names_and_rules(self) == names_and_rules(other) and np.array_equal(self._keys, other._keys)

@@ -13,7 +13,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists, real, repository_of
 from evalglass_tui.files.reading import read_json
-from evalglass_tui.files.state_folder import StateFolder, versioned
+from evalglass_tui.files.state_folder import StateFolder, validate_versioned
 from evalglass_tui.json_codec import json_bytes
 from evalglass_tui.model.base import Flag, Model, Number
 from evalglass_tui.model.run import Commit, Revision, Run, RunSummary, short_hash
@@ -101,14 +101,14 @@ class Revisions:
         if known:
             commit = self.repository.commit_named(known.commit)
             return known._replace(commit=commit.sha, subject=commit.subject) if commit else known
-        time = run.ref.made
-        commit = self.repository.that_added(run.path) if time is None else self.repository.last_before(time)
+        time = run.ref.made_at
+        commit = self.repository.commit_that_added(run.path) if time is None else self.repository.last_before(time)
         return Revision(commit.sha, None, "inferred", commit.subject) if commit else None
 
     def _noted_revision(self, identity: str, made_after: float | None) -> Revision | None:
         with suppress(UserError):  # with no readable note, the commit is inferred, and is shown as inferred
             path = self._state.path(_note_name(identity))
-            note = versioned(_RevisionNote, read_json(path), [FORMAT], path)
+            note = validate_versioned(_RevisionNote, read_json(path), [FORMAT], path)
             if note.written >= (made_after or 0):
                 return Revision(note.commit, note.dirty, "noted")
         return None

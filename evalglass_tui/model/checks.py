@@ -25,14 +25,14 @@ class Check:
     """Whether it is unconfirmed only because earlier runs are not on this disk, as in a fresh clone."""
 
     @property
-    def what(self) -> str:
+    def readable_name(self) -> str:
         """The name of the check, with spaces for underscores."""
         return self.check.replace("_", " ")
 
     @property
     def subject(self) -> str:
         """The name of the check and of its metric, if it has one."""
-        return f"{self.what} of {self.metric}" if self.metric else self.what
+        return f"{self.readable_name} of {self.metric}" if self.metric else self.readable_name
 
     @property
     def in_words(self) -> str:
@@ -53,7 +53,7 @@ class Notice:
     """Whether the run's figures could mislead somebody who has not read it."""
 
 
-def overall(checks: Iterable[Check]) -> Status:
+def overall_status(checks: Iterable[Check]) -> Status:
     """Returns a run's status, which is the worst among its checks. With no checks, it is unconfirmed."""
     worst: CheckStatus = min((check.status for check in checks), key=WORST_FIRST.index, default="unconfirmed")
     return "verified" if worst == "ok" else worst

@@ -109,21 +109,21 @@ class RunInputs:
         return cls(source="the run", lists_every_file=True, **(empty | parts))
 
     @property
-    def certain(self) -> "RunInputs":
+    def without_doubtful_parts(self) -> "RunInputs":
         """A copy of the record in which every part that is in doubt is unknown."""
         unknown: dict[str, Any] = dict.fromkeys(self.doubts)
         return replace(self, **unknown)
 
     def example_versions(self) -> Mapping[str, str]:
         """Returns, by id, one digest of all that an example's score is measured against."""
-        examples = self.certain.examples or {}
+        examples = self.without_doubtful_parts.examples or {}
         if not self.gradings:
             return examples
         return {name: f"{digests} {self.gradings.get(name, '')}" for name, digests in examples.items()}
 
     def scoring_versions(self) -> dict[str, str]:
         """Returns, by metric, one text that changes whenever its scoring does. What is not known is left out."""
-        evaluators = (self.certain.evaluators or {}) if self.lists_every_file else {}
+        evaluators = (self.without_doubtful_parts.evaluators or {}) if self.lists_every_file else {}
         versions = {metric: canonical_json(files) for metric, files in evaluators.items()}
         for _, scorer in sorted(self.scorers.items()):
             for metric in scorer.metrics:
@@ -133,7 +133,7 @@ class RunInputs:
     def unknown_versions(self) -> tuple[str, ...]:
         """Returns which of "the examples" and "the scoring" could have been edited without their versions changing."""
         is_known = {
-            "the examples": self.certain.examples and not self.examples_are_a_guess,
+            "the examples": self.without_doubtful_parts.examples and not self.examples_are_a_guess,
             "the scoring": self.scoring_versions(),
         }
         return tuple(part for part, known in is_known.items() if not known)

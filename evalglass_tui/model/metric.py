@@ -132,7 +132,7 @@ class Metric:
         return []
 
     @property
-    def fails_by(self) -> FailureRule:
+    def effective_failure_rule(self) -> FailureRule:
         """The failure rule in force: `failure_rule`, or else the default for this kind of metric."""
         by_default = FailureRule.of_binary(self.direction) if self.is_binary and self.direction else FailureRule()
         return self.failure_rule or by_default
@@ -140,7 +140,7 @@ class Metric:
     @property
     def has_no_failure_rule(self) -> bool:
         """Whether no value fails in itself, so that only an item's diagnostics can fail it."""
-        return self.fails_by == FailureRule()
+        return self.effective_failure_rule == FailureRule()
 
     @property
     def is_high_bad(self) -> bool:

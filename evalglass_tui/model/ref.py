@@ -87,7 +87,7 @@ class RunRef:
         return path if self.part is None else Path(f"{path}::{self.part}")
 
     @property
-    def made(self) -> float | None:
+    def made_at(self) -> float | None:
         """When the run was made. None for a baseline, whose file has the time of a promotion or a checkout."""
         return None if self.role == "baseline" else self.time
 

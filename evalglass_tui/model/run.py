@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from typing_extensions import TypeVar
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.checks import Check, Notice, Status, overall
+from evalglass_tui.model.checks import Check, Notice, Status, overall_status
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Cluster, ScoreTable
@@ -144,7 +144,7 @@ class RunSummary:
 
     @cached_property
     def status(self) -> Status:
-        return overall(self.checks)
+        return overall_status(self.checks)
 
     @property
     def status_word(self) -> str:
@@ -174,7 +174,7 @@ class RunSummary:
     def path(self) -> Path:
         return self.ref.path
 
-    def differs_from(self, other: "RunSummary") -> dict[str, Fingerprint]:
+    def differing_fingerprints(self, other: "RunSummary") -> dict[str, Fingerprint]:
         """Returns the fingerprints in which the two runs differ."""
         both = {**other.fingerprints, **self.fingerprints}
         return {
@@ -185,7 +185,11 @@ class RunSummary:
 
     def incomparable_in(self, other: "RunSummary") -> dict[str, Fingerprint]:
         """Returns the differing fingerprints that keep the two runs from being compared."""
-        return {name: fingerprint for name, fingerprint in self.differs_from(other).items() if fingerprint.must_agree}
+        return {
+            name: fingerprint
+            for name, fingerprint in self.differing_fingerprints(other).items()
+            if fingerprint.must_agree
+        }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -72,7 +72,7 @@ class Column:
         """Returns a mask over the rows, from one boolean for each distinct value."""
         return np.asarray(keep, dtype=bool)[self.codes]
 
-    def among(self, wanted: Sequence[Any]) -> Mask:
+    def is_one_of(self, wanted: Sequence[Any]) -> Mask:
         """Returns a mask of the rows whose value is one of these."""
         keep = np.zeros(len(self.values), dtype=bool)
         keep[[self.code_of[value] for value in wanted if value in self.code_of]] = True
@@ -82,7 +82,7 @@ class Column:
         """Returns the values in these rows."""
         return [self.values[code] for code in self.codes[rows].tolist()]
 
-    def changed_in(self, rows: Mask, change: Callable[[Any], Any]) -> "Column":
+    def map_rows(self, rows: Mask, change: Callable[[Any], Any]) -> "Column":
         """Returns a column in which these rows have a changed value. `change` is asked once for each distinct one."""
         values = list(self.values)
         new_codes = np.arange(len(self.values), dtype=np.int32)
@@ -143,17 +143,17 @@ class ScoreTable:
     @cached_property
     def is_counted(self) -> Mask:
         """Which scores enter an aggregate: those that are scored and valid."""
-        return self.status.among(["scored"]) & self.validity.among(["valid"])
+        return self.status.is_one_of(["scored"]) & self.validity.is_one_of(["valid"])
 
     @cached_property
     def is_unscored(self) -> Mask:
         """Which items should count, and do not."""
-        return ~self.is_counted & ~self.status.among([POOLED])
+        return ~self.is_counted & ~self.status.is_one_of([POOLED])
 
     @cached_property
     def is_example(self) -> Mask:
         """Which scores are of an example. The runner's marker rows are not, nor are scores that name none."""
-        return ~self.example.among([*self.markers, None])
+        return ~self.example.is_one_of([*self.markers, None])
 
     @cached_property
     def example_count(self) -> int:
@@ -211,15 +211,15 @@ class ScoreTable:
 
     def example_rows_with(self, column: Column, ids: Sequence[str]) -> dict[str, list[int]]:
         """Returns, for each of these ids that the column holds, its rows that are examples."""
-        return column.rows_by_value(np.flatnonzero(column.among(ids) & self.is_example))
+        return column.rows_by_value(np.flatnonzero(column.is_one_of(ids) & self.is_example))
 
-    def examples_in(self, metric: str) -> int:
+    def count_examples(self, metric: str) -> int:
         """Returns how many examples have a row for a metric, scored or not."""
         return int(np.count_nonzero(np.bincount(self.example.codes[self.example_rows(metric)])))
 
     def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
         """Returns the metrics that have a row for any of these examples."""
-        codes = np.unique(self.metric.codes[self.example.among(examples)]).tolist()
+        codes = np.unique(self.metric.codes[self.example.is_one_of(examples)]).tolist()
         return tuple(self.metric.values[code] for code in codes)
 
     def counting_rows(self, metric: str) -> Rows:
@@ -235,11 +235,11 @@ class ScoreTable:
                 finding._replace(message=as_text(error_without_credentials(finding.message))) for finding in findings
             )
 
-        rest = self.rest.changed_in(self.is_unscored, with_credentials_hidden)
+        rest = self.rest.map_rows(self.is_unscored, with_credentials_hidden)
         changed = rest.codes != self.rest.codes
         if not changed.any():
             return self
-        return replace(self, findings=self.findings.changed_in(changed, hide_credentials), rest=rest)
+        return replace(self, findings=self.findings.map_rows(changed, hide_credentials), rest=rest)
 
     def without_text(self, rows: Mask) -> "ScoreTable":
         """Returns a table in which these scores hold nothing that an evaluator wrote, since it may quote an example."""
@@ -256,8 +256,8 @@ class ScoreTable:
                 ]
             return pack(kept)
 
-        findings = self.findings.changed_in(rows, withhold_messages)
-        rest = self.rest.changed_in(rows, blank_fields)
+        findings = self.findings.map_rows(rows, withhold_messages)
+        rest = self.rest.map_rows(rows, blank_fields)
         return replace(self, findings=findings, rest=rest)
 
     def extras(self, row: int) -> dict[str, Any]:
@@ -314,7 +314,7 @@ def failing_scores(scores: ScoreTable, metrics: Mapping[str, Metric]) -> Mask:
     failing = np.zeros(len(scores), dtype=bool)
     for name, metric in metrics.items():
         rows = scores.counting_rows(name)
-        rule = metric.fails_by
+        rule = metric.effective_failure_rule
         if metric.has_no_failure_rule:
             failing[rows] = flagged[rows]
         for limit, is_past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):

@@ -97,7 +97,7 @@ class Agreement:
         )
 
     @property
-    def contested(self) -> int:
+    def contested_count(self) -> int:
         """How many items have been labelled both ways, as on two branches. The later label counts."""
         return sum(len({entry.value for entry in self.notebook[row].labels}) > 1 for row in self.rows)
 
@@ -107,14 +107,14 @@ class Agreement:
         return sum(self.notebook[row].labels[-1].saw_score and not self.notebook.is_disputed(row) for row in self.rows)
 
     @cached_property
-    def disputed(self) -> list[int]:
+    def disputed_rows(self) -> list[int]:
         """The rows whose label differs from the evaluator's verdict, including repeats that do not count."""
         return [
             row for rows in self._labelled_rows_by_example.values() for row in rows if self.notebook.is_disputed(row)
         ]
 
     @property
-    def random(self) -> int:
+    def random_count(self) -> int:
         """How many of the labels that count were sampled at random."""
         return sum(self.notebook[row].has_label("random") for row in self.rows)
 
@@ -129,7 +129,7 @@ class Agreement:
     @property
     def threshold(self) -> float | None:
         """The threshold that the evaluator's verdicts use now, which may be an assumed one."""
-        rule = self.verdicts.metric.fails_by
+        rule = self.verdicts.metric.effective_failure_rule
         return rule.above if self.metric.is_high_bad else rule.below
 
     @cached_property
@@ -179,12 +179,12 @@ class Agreement:
         return Measurement(mean(shares), n, n, wilson(float(shares.sum()), n))
 
     @cached_property
-    def corrected(self) -> Measurement | None:
+    def corrected_pass_rate(self) -> Measurement | None:
         """The pass rate corrected for the evaluator's errors, or None until the random sample is large enough."""
         rate = self.pass_rate
         passes = self.verdicts.passes
         rows = self.sample.labelled
-        if self.sample.needed or rate.value is None:
+        if self.sample.labels_needed or rate.value is None:
             return None
         confusion = Confusion.of(passes[rows], self._labels(rows))
         return corrected_rate(rate.value, rate.n, confusion, self.sample.lacking)

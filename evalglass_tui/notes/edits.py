@@ -34,7 +34,7 @@ class Target:
     def _notes_by_output(self) -> dict[Subject, list[ItemNotes]]:
         """The notes of the rows, grouped under one subject for each distinct output. Repeats may have several."""
         groups: dict[object, tuple[Subject, list[ItemNotes]]] = {}
-        for notes, subject in zip(self.said, self.notebook.subjects.for_writing(self.rows), strict=True):
+        for notes, subject in zip(self.item_notes, self.notebook.subjects.for_writing(self.rows), strict=True):
             _, group = groups.setdefault(subject.output or subject.run, (subject, []))
             group.append(notes)
         return dict(groups.values())
@@ -68,11 +68,11 @@ class Target:
         return subject.id, self.metric, subject.output or subject.run
 
     @property
-    def said(self) -> list[ItemNotes]:
+    def item_notes(self) -> list[ItemNotes]:
         """The tags, notes and labels of each row."""
         return [ItemNotes() if self.is_cleared else self.notebook[row] for row in self.rows]
 
-    def is_already_said(self, kind: Kind, value: str) -> bool:
+    def already_has(self, kind: Kind, value: str) -> bool:
         """Whether this tag or note has already been written on the output as it is now."""
         return not self._entries_to_add(kind, value)
 
@@ -86,19 +86,19 @@ class Target:
         lacking = (subject for subject, group in self._notes_by_output.items() if not all(map(has_it, group)))
         return [new_entry(subject, self.metric, kind, value) for subject in lacking]
 
-    def tagging(self, typed: str) -> list[Entry]:
+    def tag_entries(self, typed: str) -> list[Entry]:
         """Returns the entries that add a tag."""
         if not tag_name(typed):
             raise UserError("A tag needs a name.")
         return self._entries_to_add("tag", tag_name(typed))
 
-    def noting(self, text: str) -> list[Entry]:
+    def note_entries(self, text: str) -> list[Entry]:
         """Returns the entries that add a note."""
         if not text.strip():
             raise UserError("The note is empty.")
         return self._entries_to_add("note", text.strip())
 
-    def labelling(
+    def label_entries(
         self, value: str, is_drawn: bool = False, sample: ImportedSample | None = None, saw_score: bool = False
     ) -> list[Entry]:
         """Returns the entry that sets a label and replaces the current ones, or no entry if nothing would change.
@@ -124,17 +124,19 @@ class Target:
             new_entry(subject, self.metric, "label", value, current, drawn=is_drawn, sample=sample, saw_score=saw_score)
         ]
 
-    def untagging(self, name: str) -> list[Entry]:
+    def untag_entries(self, name: str) -> list[Entry]:
         """Returns the entries that take a tag off."""
-        return self._entries_to_remove([entry for notes in self.said for entry in notes.tags if entry.value == name])
+        return self._entries_to_remove(
+            [entry for notes in self.item_notes for entry in notes.tags if entry.value == name]
+        )
 
-    def clearing(self) -> list[Entry]:
+    def clear_entries(self) -> list[Entry]:
         """Returns the entries that remove the target's tags, notes and labels.
 
         A stale label stays, as it holds for another output. When one metric is cleared, what is on the whole example
         stays too.
         """
-        entries = (entry for notes in self.said for entry in (*notes.tags, *notes.notes, *notes.labels))
+        entries = (entry for notes in self.item_notes for entry in (*notes.tags, *notes.notes, *notes.labels))
         return self._entries_to_remove([entry for entry in entries if self.metric in (None, entry.metric)])
 
     def _entries_to_remove(self, entries: Sequence[Entry]) -> list[Entry]:

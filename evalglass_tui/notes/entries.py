@@ -110,7 +110,7 @@ def new_entry(
     )
 
 
-def undoing(entry: Entry) -> Entry:
+def undo_entry(entry: Entry) -> Entry:
     """Returns a new entry that undoes an entry."""
     subject = Subject(entry.id, entry.is_row_number, entry.input, entry.output, entry.run, entry.series)
     return new_entry(subject, entry.metric, "undo", replaces=[entry])

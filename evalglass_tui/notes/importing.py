@@ -94,8 +94,8 @@ def prepare_import(notebook: Notebook, path: Path, metric: str | None, is_random
             if label:
                 first = first_labels.setdefault(target.output_key, line)
                 if first is line:
-                    entries += target.labelling(label, sample=samples.get(target.metric))
-                    existing = target.said[0]
+                    entries += target.label_entries(label, sample=samples.get(target.metric))
+                    existing = target.item_notes[0]
                     result.changed_labels += existing.label not in (None, label)
                     result.over_stale_labels += existing.has_label("stale") and not row["output"]
                 elif first.label != label:
@@ -148,7 +148,7 @@ def _imported_samples(lines: Sequence[_ResolvedRow]) -> dict[str | None, Importe
     # A row that names no metric is in the sample of every metric.
     members = {metric: ids | names.get(None, set()) for metric, ids in names.items() if metric}
     return {
-        metric: ImportedSample(short_digest(sorted(ids)), len(ids), max(scores.examples_in(metric), len(ids)))
+        metric: ImportedSample(short_digest(sorted(ids)), len(ids), max(scores.count_examples(metric), len(ids)))
         for metric, ids in members.items()
     }
 
@@ -156,10 +156,10 @@ def _imported_samples(lines: Sequence[_ResolvedRow]) -> dict[str | None, Importe
 def _tags_and_note(target: Target, row: Row) -> list[Entry]:
     """Returns the entries for a row's tags and note. A note that only repeats the item's exported notes is skipped."""
     tags = filter(None, map(tag_name, re.split("[,;]", row["tag"])))
-    entries = [entry for tag in tags for entry in target.tagging(tag)]
-    is_exported = all(_is_same_text(row["note"], notes.note_text) for notes in target.said)
+    entries = [entry for tag in tags for entry in target.tag_entries(tag)]
+    is_exported = all(_is_same_text(row["note"], notes.note_text) for notes in target.item_notes)
     if row["note"] and not is_exported:
-        entries += target.noting(_FORMULA_GUARD.sub("", row["note"]))
+        entries += target.note_entries(_FORMULA_GUARD.sub("", row["note"]))
     return entries
 
 

@@ -98,7 +98,7 @@ class ItemNotes:
         return self.label == kind
 
 
-class Triaged(NamedTuple):
+class TriageCounts(NamedTuple):
     """How many items are failing, and how many of those nobody has looked at."""
 
     failing: int
@@ -120,7 +120,7 @@ class Notebook:
         self.left_behind: list[Entry] = []
         """The entries about examples that this run does not have, or has with another input."""
         self.by_row: Mapping[int, ItemNotes] = self._place_entries()
-        self._triaged: dict[str | None, Triaged] = {}
+        self._triaged: dict[str | None, TriageCounts] = {}
         self._verdicts: dict[str, Verdicts] = {}
 
     @classmethod
@@ -197,7 +197,7 @@ class Notebook:
                 "Run the evaluation again first."
             )
 
-    def after_writing(self, entries: Sequence[Entry]) -> "Notebook":
+    def write(self, entries: Sequence[Entry]) -> "Notebook":
         """Appends entries to the notes file, and returns a notebook that has them."""
         self.file.append(entries)
         return self.up_to_date()
@@ -242,14 +242,14 @@ class Notebook:
         """Returns a mask for each of STATES. Most are cached, since every key typed in a filter asks for them."""
         return {"unseen": failing & ~self._seen, **self._states}
 
-    def triaged(self, failing: Mask, metric: str | None = None) -> Triaged:
+    def triage_counts(self, failing: Mask, metric: str | None = None) -> TriageCounts:
         """Returns the counts of failing and unseen items, in one metric or in all.
 
         The result is cached by metric, so `failing` must be this run's mask, and the same in every call.
         """
         if metric not in self._triaged:
             if metric is not None:
-                failing = failing & self.run.scores.metric.among([metric])
+                failing = failing & self.run.scores.metric.is_one_of([metric])
             seen = [row for row, item in self.by_row.items() if item.seen and failing[row]]
             unsure = [
                 row
@@ -262,7 +262,7 @@ class Notebook:
             )
             count = int(np.count_nonzero(failing))
             tags = Counter(name for row in seen for name in self[row].tag_names)
-            self._triaged[metric] = Triaged(count, count - len(seen), tags, unknown)
+            self._triaged[metric] = TriageCounts(count, count - len(seen), tags, unknown)
         return self._triaged[metric]
 
     @cached_property

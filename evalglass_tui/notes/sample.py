@@ -120,7 +120,7 @@ class Sample:
             for sample in filter(None, (entry.sample for entry in self.notebook[row].labels)):
                 members[sample].add(scores.example[row])
         parts = []
-        population = scores.examples_in(self.draw.metric) if members else 0
+        population = scores.count_examples(self.draw.metric) if members else 0
         for sample, names in members.items():
             # The size grows with the run, since the sample would have had its share of the examples added since.
             size = max(sample.size, round(sample.size * population / sample.population))
@@ -157,7 +157,7 @@ class Sample:
         return len(self._labelled_rows) - len(self._usable.labelled)
 
     @property
-    def needed(self) -> int:
+    def labels_needed(self) -> int:
         """How many more items must be labelled, in the order in which they are offered, to estimate a rate."""
         wanted = min(_FEWEST_LABELS, len(self.draw.repeats))
         shortfall = wanted - len(self._usable.labelled)
@@ -167,6 +167,6 @@ class Sample:
         gaps = sum(name not in self._labelled_rows for name in self.draw.order[:wanted])
         return max(gaps, 1)
 
-    def to_label(self) -> list[int]:
+    def rows_to_label(self) -> list[int]:
         """Returns a row for each example that has no random label yet, in the order in which they are offered."""
         return [self.draw.row_of(name) for name in self.draw.order if name not in self._labelled_rows]

@@ -42,16 +42,16 @@ class Block(NamedTuple):
 class Divisible:
     """A piece that can be long. Dividing it must be quick, so styling and wrapping are left to its blocks."""
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        """Divides it into blocks for a width. It follows the settings in `reading`, and notes its findings there."""
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+        """Divides it into blocks for a width. It follows the settings in `view_state`, and notes its findings there."""
         raise NotImplementedError
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         return (block.content for block in self.blocks(ViewState(), options.max_width))
 
 
-def blocks_of(piece: Piece, reading: ViewState, width: int) -> list[Block]:
+def blocks_of(piece: Piece, view_state: ViewState, width: int) -> list[Block]:
     """Returns the blocks of any piece. One that is not `Divisible` is a single block."""
     if isinstance(piece, Divisible):
-        return piece.blocks(reading, max(width, 1))
+        return piece.blocks(view_state, max(width, 1))
     return [] if piece is None else [Block(piece)]

@@ -11,7 +11,7 @@ from rich.text import Text
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.number_text import number, share
-from evalglass_tui.present.layout import ends
+from evalglass_tui.present.layout import left_and_right
 from evalglass_tui.present.text import Part, line
 
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
@@ -89,7 +89,7 @@ class Axis:
         yield interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone)
         low = line((f" └ {number(self.scale.low)}", "muted"))
         high = line((f"{number(self.scale.high)} ┘ ", "muted"))
-        yield ends(low, high, width)
+        yield left_and_right(low, high, width)
 
 
 @dataclass(frozen=True)

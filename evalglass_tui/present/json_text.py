@@ -13,7 +13,7 @@ from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
 from evalglass_tui.present.layout import facts, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.example_text import decoded
+from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import plural
 
@@ -24,11 +24,11 @@ _TOKEN = re.compile(
 )
 
 
-def free_form(value: Any, inner: Any = None) -> Piece:
+def json_piece(value: Any, inner: Any = None) -> Piece:
     """Returns a piece that shows any JSON value. `inner` is `decoded(value)`, if the caller already has it."""
     if value is None:
         return None
-    inner = decoded(value) if inner is None else inner
+    inner = decode_if_json(value) if inner is None else inner
     if not isinstance(inner, dict | list):
         return long_text(as_text(inner))
     if inner is value:
@@ -38,7 +38,7 @@ def free_form(value: Any, inner: Any = None) -> Piece:
 
 def json_facts(fields: Mapping[str, Any]) -> Piece:
     """Returns each key beside its value, in two columns. A null is left out."""
-    return facts((key, free_form(value)) for key, value in fields.items())
+    return facts((key, json_piece(value)) for key, value in fields.items())
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ class JsonText(Divisible):
     def _indented(self) -> str:
         return without_media(indented_json(self.value))
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         text = self._indented
         if len(text) < _SURELY_SEVERAL_LINES and cell_len(flat := without_media(as_text(self.value))) <= width:
             text = flat
         levels = _depth(text)
-        reading.deepest_json = max(reading.deepest_json, levels)
-        if reading.json_levels is not None and reading.json_levels < levels:
-            text = _folded(text, reading.json_levels)
-        return Passage(text, syntax=_syntax_marks).blocks(reading, width)
+        view_state.deepest_json = max(view_state.deepest_json, levels)
+        if view_state.json_levels is not None and view_state.json_levels < levels:
+            text = _folded(text, view_state.json_levels)
+        return Passage(text, syntax=_syntax_marks).blocks(view_state, width)
 
 
 def _depth(text: str) -> int:

@@ -27,8 +27,8 @@ class Stack(Divisible):
     pieces: Sequence[Piece]
     is_spaced: bool = False
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        return _concatenate([blocks_of(piece, reading, width) for piece in self.pieces], self.is_spaced)
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+        return _concatenate([blocks_of(piece, view_state, width) for piece in self.pieces], self.is_spaced)
 
 
 def _concatenate(blocks_by_piece: Iterable[list[Block]], is_spaced: bool) -> list[Block]:
@@ -65,11 +65,11 @@ class InField(Divisible):
     field: str
     piece: Piece
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
-        outer_field = reading.field
-        reading.field = self.field
-        blocks = blocks_of(self.piece, reading, width)
-        reading.field = outer_field
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+        outer_field = view_state.field
+        view_state.field = self.field
+        blocks = blocks_of(self.piece, view_state, width)
+        view_state.field = outer_field
         return blocks
 
 
@@ -101,12 +101,12 @@ class Labelled(Divisible):
     rows: Sequence[tuple[Text, Piece]]
     gap: int = 2
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         widest = max(map(cell_len, {label.plain for label, _ in self.rows}))
         widths = [max(1, min(widest, _WIDEST_LABEL, width // 2))]
         blocks = []
         for label, piece in self.rows:
-            piece_blocks = blocks_of(piece, reading, width - widths[0] - self.gap) or [_BLANK]
+            piece_blocks = blocks_of(piece, view_state, width - widths[0] - self.gap) or [_BLANK]
             for place, block in enumerate(piece_blocks):
                 content = _Columns((None if place else label, block.content), widths, self.gap)
                 blocks.append(Block(content, block.height, block.matches))
@@ -142,11 +142,11 @@ class SideBySide(Divisible):
     last_on_top: bool = False
     """Whether the order is reversed when the pieces come one after another, as when only one column fits."""
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         pieces = [piece for piece in self.pieces if piece is not None]
         count = max(1, min(len(pieces), (width + _COLUMN_GAP) // (self.least_width + _COLUMN_GAP)))
         column_width = (width + _COLUMN_GAP) // count - _COLUMN_GAP
-        blocks_by_piece = [blocks_of(piece, reading, column_width) for piece in pieces]
+        blocks_by_piece = [blocks_of(piece, view_state, column_width) for piece in pieces]
         columns = [_concatenate(blocks_by_piece[column::count], is_spaced=True) for column in range(count)]
         height = max(sum(block.height for block in column) for column in columns)
         if count == 1 or height > _TALLEST_COLUMN:
@@ -161,7 +161,7 @@ def and_more(hidden: int, rest: str = "") -> Text | None:
     return line((f"and {hidden:,} more{rest}", "muted")) if hidden > 0 else None
 
 
-def fit(parts: Sequence[tuple[int, Part]], width: int) -> Text:
+def join_to_fit(parts: Sequence[tuple[int, Part]], width: int) -> Text:
     """Joins as many (rank, part) pairs as fit in a width, leaving out the highest rank first. Rank 0 always stays."""
     kept = [(rank, line(part)) for rank, part in parts if part]
     while True:
@@ -173,7 +173,7 @@ def fit(parts: Sequence[tuple[int, Part]], width: int) -> Text:
         del kept[max(index for index, (rank, _) in enumerate(kept) if rank == last_rank)]
 
 
-def ends(left: Text, right: Text, width: int) -> Text:
+def left_and_right(left: Text, right: Text, width: int) -> Text:
     """Returns one line with a text at each end. The right one is left out if both do not fit."""
     gap = width - left.cell_len - right.cell_len
     return line(left, " " * gap, right) if gap >= 2 else left

@@ -24,15 +24,15 @@ class Col:
 
     title: str
     width: int
-    most: int = 0
+    max_width: int = 0
     """The width that it grows to when there is room."""
     align: Literal["left", "right"] = "left"
-    drop: int = 0
+    drop_order: int = 0
     """Its turn to be left out when the columns do not fit, the highest number first. 0 always stays."""
     preferred: int = 0
     """A width that it takes before other columns grow, if that leaves them at least as much to grow into.
 
-    With `drop`, it starts at this width, and dropping it only narrows it to `width`.
+    With `drop_order`, it starts at this width, and dropping it only narrows it to `width`.
     """
 
 
@@ -153,7 +153,7 @@ class Listing(Generic[T]):
                 yield _heading(title)
             yield from items
 
-    def at(self, index: int) -> T | Heading:
+    def row_at(self, index: int) -> T | Heading:
         """Returns the row at an index. Headings count as rows."""
         for title, items in self.sections:
             if title and len(items):
@@ -181,20 +181,22 @@ class Listing(Generic[T]):
 
         `skipped` is how many columns after the first have been scrolled out of view.
         """
-        widths = [max(column.width, column.preferred if column.drop else 0) for column in self.columns]
+        widths = [max(column.width, column.preferred if column.drop_order else 0) for column in self.columns]
         widths[1 : skipped + 1] = [0] * len(widths[1 : skipped + 1])
 
         def spare() -> int:
             return room - sum(widths) - GAP * (sum(map(bool, widths)) - 1)
 
-        droppable = sorted((i for i, c in enumerate(self.columns) if c.drop), key=lambda i: self.columns[i].drop)
+        droppable = sorted(
+            (i for i, c in enumerate(self.columns) if c.drop_order), key=lambda i: self.columns[i].drop_order
+        )
         if self.sideways:
             droppable = list(range(skipped + 2, len(widths)))
         # Too wide: leave columns out, and then squeeze the widest.
         while spare() < 0 and droppable:
             index = droppable.pop()
             column = self.columns[index]
-            widths[index] = column.width if column.drop and column.preferred else 0
+            widths[index] = column.width if column.drop_order and column.preferred else 0
         while spare() < 0 and max(widths) > _NARROWEST:
             widths[widths.index(max(widths))] -= 1
         # Room to spare: give the preferred widths, and then share the rest out a cell at a time.
@@ -202,7 +204,7 @@ class Listing(Generic[T]):
             if widths[index] and 0 < 2 * (column.preferred - widths[index]) <= spare():
                 widths[index] = column.preferred
         while spare() > 0:
-            growing = [index for index, column in enumerate(self.columns) if 0 < widths[index] < column.most]
+            growing = [index for index, column in enumerate(self.columns) if 0 < widths[index] < column.max_width]
             if not growing:
                 break
             for index in growing[: spare()]:
@@ -220,7 +222,7 @@ class Listing(Generic[T]):
 
     def row(self, index: int, widths: Sequence[int], room: int, in_a_hurry: bool = False) -> Text:
         """Draws the row at an index. With `in_a_hurry`, any `SlowCell` is left empty."""
-        item = self.at(index)
+        item = self.row_at(index)
         if isinstance(item, Heading):
             return self._titles(widths, "heading") if item.words is None else _fitted(item.words, room)
         cells = self.cells(item)

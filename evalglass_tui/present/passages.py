@@ -14,7 +14,7 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from evalglass_tui.present.blocks import MATCH, Block, Divisible, ViewState
-from evalglass_tui.present.text import blanks_shown, line_breaks, safe_keeping_layout
+from evalglass_tui.present.text import line_breaks, safe_keeping_layout, with_visible_blanks
 from evalglass_tui.triage.matches import Matches, Stretch
 from evalglass_tui.triage.media import without_media
 
@@ -43,11 +43,11 @@ class Passage(Divisible):
     syntax: Callable[[str], Iterable[Mark]] | None = None
     """Returns the syntax highlighting for some whole lines of the text."""
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         text = self.text
         blocks = []
-        matches, is_cut = reading.find(reading.field, text) if reading.find else Matches([])
-        reading.has_more_matches |= is_cut
+        matches, is_cut = view_state.find(view_state.field, text) if view_state.find else Matches([])
+        view_state.has_more_matches |= is_cut
         for start, end in _stretches(text):
             block_matches = _overlapping(matches, start, end) if matches else ()
             line_count = text.count("\n", start, end - 1) + 1
@@ -72,13 +72,13 @@ class ProgramOutput(Divisible):
 
     lines: Sequence[str]
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         kept = (
             text
             for above, text in pairwise(["", *self.lines])
             if not (cell_len(above) > width and "^" in text and not text.strip(" ^~"))
         )
-        return long_text("\n".join(kept)).blocks(reading, width)
+        return long_text("\n".join(kept)).blocks(view_state, width)
 
 
 def _stretches(text: str) -> Iterator[Stretch]:
@@ -146,7 +146,7 @@ class _Stretch(NamedTuple):
         # Escaping changes lengths, so each piece between the spans' edges is escaped alone, and the edges are moved.
         cuts = sorted({0, len(raw), *(offset for span in spans for offset in span[:2])})
         pieces = [
-            (blanks_shown if _overlapping(blanks, begin, finish) else safe_keeping_layout)(raw[begin:finish])
+            (with_visible_blanks if _overlapping(blanks, begin, finish) else safe_keeping_layout)(raw[begin:finish])
             for begin, finish in pairwise(cuts)
         ]
         new_offsets = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))

@@ -74,7 +74,7 @@ class Presenter(Generic[RunT, MetricT]):
         """Returns the figures to show for the run under the cursor in a list of runs."""
         return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
 
-    def printed(self, items: Items, width: int) -> RenderableType | None:
+    def show_text(self, items: Items, width: int) -> RenderableType | None:
         """Returns what `show` prints in place of the usual text, or None to keep that."""
         return None
 

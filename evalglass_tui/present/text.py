@@ -45,7 +45,7 @@ def safe_keeping_layout(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0] if match[0] in "\n\t" else _escape(match), text.replace("\r\n", "\n"))
 
 
-def blanks_shown(text: str) -> str:
+def with_visible_blanks(text: str) -> str:
     """Returns a text with a sign in place of each character that leaves no trace on screen."""
 
     def sign(character: str) -> str:
@@ -97,7 +97,7 @@ def line_breaks(text: str, width: int) -> list[int]:
     return breaks
 
 
-def joined(separator: str, *parts: Part) -> Text:
+def join_parts(separator: str, *parts: Part) -> Text:
     """Joins the parts that are not empty into one line, with a separator between them."""
     return Text(separator, style="").join(line(part) for part in parts if part)
 

@@ -16,7 +16,7 @@ from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.run import Revision, Run
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
 from evalglass_tui.stats.estimates import TOLERANCE, measure
-from evalglass_tui.stats.pairing import ABSENT, PerExample, gap_interval, level_for, lined_up
+from evalglass_tui.stats.pairing import ABSENT, PerExample, bonferroni_level, gap_interval, line_up_by_example
 
 Outcome = Literal["best", "tied", "behind"]
 
@@ -128,7 +128,7 @@ def _compare_metric(
     direction = agreed_direction(metrics.values())
     metric = next(iter(metrics.values()))
     tables = [runs[place].scores for place in metrics]
-    per_run, used_slots = lined_up(tables, [slots[place] for place in metrics], name, direction)
+    per_run, used_slots = line_up_by_example(tables, [slots[place] for place in metrics], name, direction)
     sides = dict(zip(metrics, per_run, strict=True))
     example_ids = ids[used_slots].tolist()
     is_common = _is_common(sides)
@@ -164,7 +164,7 @@ def _with_outcomes(
 ) -> dict[int, Result]:
     """Returns the results with the best run marked, and each other run marked as tied with it or behind it."""
     sign = 1 if direction == "higher_is_better" else -1
-    level = level_for(len(results))
+    level = bonferroni_level(len(results))
     means = {place: result.measured.value or 0.0 for place, result in results.items()}
     best = max(means, key=lambda place: sign * means[place])
 

@@ -49,7 +49,7 @@ class Concern:
     """The message to use in a pull request comment. It must be set wherever `message` quotes a run's text."""
 
     @property
-    def for_a_comment(self) -> "Concern":
+    def with_public_message(self) -> "Concern":
         """The concern with a message that is safe to post in a pull request comment."""
         return replace(self, message=self.public_message or self.message)
 

@@ -13,7 +13,7 @@ from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.metric import Metric, agreed_direction
 from evalglass_tui.model.run import Fingerprint, Run
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import TOLERANCE, close
+from evalglass_tui.stats.estimates import TOLERANCE, is_close
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
 
@@ -123,7 +123,7 @@ class MetricDiff:
         return any(side.is_run_level for side in (self.parent, self.candidate) if side)
 
     @property
-    def delta_is_not_the_difference(self) -> bool:
+    def delta_differs_from_value_gap(self) -> bool:
         """Whether the paired delta differs from the candidate's value minus the parent's.
 
         That happens when some items are unpaired, or when the value is not a mean.
@@ -131,7 +131,7 @@ class MetricDiff:
         old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
         if old is None or new is None or self.delta.delta is None:
             return False
-        return not close(new - old, self.delta.delta)
+        return not is_close(new - old, self.delta.delta)
 
 
 class SettingChange(NamedTuple):
@@ -151,7 +151,7 @@ class Diff:
     @property
     def changed_dimensions(self) -> dict[str, Fingerprint]:
         """The fingerprints in which the two runs differ, by name."""
-        return self.candidate.differs_from(self.parent)
+        return self.candidate.differing_fingerprints(self.parent)
 
     @property
     def changed_settings(self) -> list[SettingChange]:

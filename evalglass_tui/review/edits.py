@@ -15,7 +15,7 @@ from evalglass_tui.model.scores import Floats, Mask, ScoreTable
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
-from evalglass_tui.stats.claims import plain
+from evalglass_tui.stats.claims import claim_text
 from evalglass_tui.stats.estimates import measure
 from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
@@ -111,7 +111,7 @@ def _rule_change_in_words(old: Mapping[str, Any], new: Mapping[str, Any]) -> str
 def _changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
     """Returns, for each key whose value differs, words such as "threshold 0.9 → 0.8"."""
     keys = (key for key in {**old, **new} if old.get(key) != new.get(key))
-    return {key: f"{key} {plain(old.get(key))} → {plain(new.get(key))}" for key in keys}
+    return {key: f"{key} {claim_text(old.get(key))} → {claim_text(new.get(key))}" for key in keys}
 
 
 def _parents_gate_under_todays_policy(metric: MetricDiff) -> str:
@@ -176,7 +176,7 @@ def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewF
         has_files = name in after.metrics_with_own_code or old.get(name) or new.get(name)
         if metric.parent and metric.candidate and has_files and not (name in old and name in new):
             unread.append(metric.title)
-    if before.certain.evaluators is None or after.certain.evaluators is None:
+    if before.without_doubtful_parts.evaluators is None or after.without_doubtful_parts.evaluators is None:
         return findings  # `_unknown_parts` has already named the evaluators as not checked
     if unread:
         findings.unchecked.append(
@@ -261,7 +261,7 @@ def _example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFin
     findings = _gold_edits(diff, known, before, after)
     findings += _grading_edits(diff, known, before, after)
     findings += _context_edits(diff, known, before, after)
-    before, after = before.certain, after.certain
+    before, after = before.without_doubtful_parts, after.without_doubtful_parts
     if before.examples is None or after.examples is None:
         if any(name in after.line_number_ids for name in shared):
             findings.unchecked.append(
@@ -347,7 +347,7 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
         seen.add(digests)
     if not copies:
         return
-    is_original = ~scores.example.among(copies)
+    is_original = ~scores.example.is_one_of(copies)
     message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference are copies"
     for name, metric in diff.metrics.items():
         if _would_not_pass(metric, _counting_values(scores, name, is_original)):
@@ -375,8 +375,8 @@ def _output_findings(
 def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
     """Returns the gains on examples that are the same, output and all, and so gave no reason for a higher score."""
     findings = ReviewFindings()
-    was_identical = diff.parent.scores.example.among(identical)
-    is_identical = diff.candidate.scores.example.among(identical)
+    was_identical = diff.parent.scores.example.is_one_of(identical)
+    is_identical = diff.candidate.scores.example.is_one_of(identical)
     for name, metric in diff.metrics.items():
         if not (identical and metric.direction and metric.counts["better"]):
             continue

@@ -12,7 +12,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import TOLERANCE, aggregate, close
+from evalglass_tui.stats.estimates import TOLERANCE, aggregate, is_close
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
@@ -74,7 +74,7 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
         rule = replace(rule, policy=policy.model_copy(update={"decision_statistic": "point", "min_n_effective": 0}))
     counted = int(after.counting[is_shared].sum())
     total = int(after.scores[is_shared].sum())
-    snapped_value = rule.threshold if close(value, rule.threshold) else value
+    snapped_value = rule.threshold if is_close(value, rule.threshold) else value
     gate = decide(rule, Measurement(snapped_value, counted, total))
     if gate.result == "pass":
         return ReviewFindings()

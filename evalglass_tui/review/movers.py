@@ -123,7 +123,7 @@ class Movers:
             **{move: moves == MOVES.index(move) for move in REAL_MOVES},
             **{flag: np.concatenate([side.flags[flag] for side in sides]) for flag in self.candidate.flags},
             "changed": (moves != UNPAIRED) & (moves < len(REAL_MOVES)),
-            "edited": np.concatenate([side.scores.example.among(edited) for side in sides]),
+            "edited": np.concatenate([side.scores.example.is_one_of(edited) for side in sides]),
             "duplicate": repeated,
         }
 
@@ -163,7 +163,7 @@ class Movers:
         # The extra entry ranks UNPAIRED, which as an index of -1 picks the last.
         rank = np.array([*map(move_order.index, MOVES), len(MOVES)], dtype=np.int8)
         usage = [name for name, metric in self.diff.metrics.items() if metric.is_usage]
-        is_usage = np.concatenate([side.scores.metric.among(usage) for side in (self.candidate, self.parent)])
+        is_usage = np.concatenate([side.scores.metric.is_one_of(usage) for side in (self.candidate, self.parent)])
         # Usage metrics go last, or the jitter of timings would bury the scores that moved.
         usage_penalty = is_usage[rows] * np.int8(len(rank))
         return rows[np.argsort(rank[moves[rows]] + usage_penalty, kind="stable")]
@@ -172,7 +172,7 @@ class Movers:
         """Returns the candidate's mean in each metric over these rows."""
         return self.candidate.means_of(rows[rows < len(self.candidate)])
 
-    def crossed(self, row: int) -> bool:
+    def fails_in_one_run_only(self, row: int) -> bool:
         """Whether the row's item fails in one run and not in the other."""
         before, after = self.pair(row)
         if before is None or after is None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalglass_tui.model.checks import Check, overall
+from evalglass_tui.model.checks import Check, overall_status
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.estimates import is_close
 from evalglass_tui.stats.significance import ALPHA, FEW_PAIRS, paired_p
-from evalglass_tui.wording import first_few, is_or_are, listed, plural
+from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
 _NOTABLE_FALL = 0.1
 """The fall, as a share of the parent's value, that is too large to put down to noise on only a few pairs."""
@@ -58,7 +58,7 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
         yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
     if parent and (incomparable := candidate.incomparable_in(parent)):
-        differing = listed([fingerprint.in_full for fingerprint in incomparable.values()])
+        differing = join_with_and([fingerprint.in_full for fingerprint in incomparable.values()])
         yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
 
 
@@ -112,7 +112,7 @@ def doubt_concern(code: str, opening: str, checks: Sequence[Check]) -> Concern:
 
     A check's message can quote what a run stores, so the public message leaves it out.
     """
-    status = overall(checks)
+    status = overall_status(checks)
     first = next(check for check in checks if check.status == status)
     public_message = f"{opening}: evalglass-tui verify says why, under {first.subject}"
     return Concern(code, f"{opening}: {first.in_words}", public_message=public_message)
@@ -129,12 +129,12 @@ def parent_doubts(parent: Run, was_verified: bool) -> ReviewFindings:
     # A doubt about how the parent compared with its own parent has no bearing on this review.
     irrelevant = ("paired_delta", "unconfirmed")
     faults = [check for check in parent.checks if check.status != "ok" and (check.check, check.status) != irrelevant]
-    claims = list(dict.fromkeys(check.what for check in faults if check.status == "unconfirmed"))
+    claims = list(dict.fromkeys(check.readable_name for check in faults if check.status == "unconfirmed"))
     if faults and all(check.needs_history for check in faults):
         words = "whether the parent is an unedited copy: its figures hold, but the original is not in this clone"
         findings.unchecked.append(words)
     elif claims:
-        words = f"the parent's {listed(claims)}: the parent is unconfirmed, and evalglass-tui verify says why"
+        words = f"the parent's {join_with_and(claims)}: the parent is unconfirmed, and evalglass-tui verify says why"
         findings.unchecked.append(words)
     return findings
 
@@ -179,7 +179,7 @@ def evidence_concerns(diff: Diff) -> Iterator[Concern]:
 def _untested_move_concerns(metric: MetricDiff) -> Iterator[Concern]:
     """Yields a concern for a value that may have got worse, which must not pass just because it has no pairs."""
     was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
-    if metric.is_usage or was is None or close(was, now):
+    if metric.is_usage or was is None or is_close(was, now):
         return
     if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
         return

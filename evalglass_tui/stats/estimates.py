@@ -26,7 +26,7 @@ _FAR_TAIL = 0.9995
 """The probability beyond which our series for Student's t loses digits, so that SciPy is worth importing."""
 
 
-def close(a: float | None, b: float | None) -> bool:
+def is_close(a: float | None, b: float | None) -> bool:
     """Whether two numbers are equal within TOLERANCE, or both are None."""
     if a is None or b is None:
         return a is b

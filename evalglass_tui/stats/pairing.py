@@ -32,7 +32,7 @@ class Pairing:
 
     def sides(self, metric: str, direction: Direction | None) -> "list[PerExample]":
         """Returns a metric's results by example: first the parent's, then the candidate's."""
-        return lined_up((self.parent, self.candidate), self._slots, metric, direction)[0]
+        return line_up_by_example((self.parent, self.candidate), self._slots, metric, direction)[0]
 
 
 def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> str:
@@ -72,7 +72,7 @@ class PerExample(NamedTuple):
     """How many of those count."""
 
 
-def lined_up(
+def line_up_by_example(
     tables: Sequence[ScoreTable], slots: Sequence[Codes], metric: str, direction: Direction | None
 ) -> tuple[list[PerExample], Codes]:
     """Returns each table's results for one metric, lined up by example, and the slots of those examples.
@@ -110,7 +110,7 @@ def _per_example(table: ScoreTable, rows: Rows, places: Rows, size: int, directi
     return PerExample(row, value, scores, counting)
 
 
-def level_for(runs: int) -> float:
+def bonferroni_level(runs: int) -> float:
     """Returns the confidence level for comparing this many runs.
 
     It has Bonferroni's correction over every pair of runs, since any of them could have come out as the best.

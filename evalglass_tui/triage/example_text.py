@@ -54,7 +54,7 @@ def words_of(folded_text: str) -> list[str]:
     return (_ASCII_WORD if folded_text.isascii() else _WORD).findall(folded_text)
 
 
-def decoded(value: Any) -> Any:
+def decode_if_json(value: Any) -> Any:
     """Returns the object or list that a string holds as JSON, or else the value unchanged.
 
     A model's JSON answer usually arrives as a string.
@@ -70,7 +70,7 @@ def decoded(value: Any) -> Any:
 def _json_inside(text: str) -> Any:
     """Returns the object or list that a string holds as JSON, bare or in a code fence, or else None."""
     fenced = _FENCED.fullmatch(text.strip())
-    inner = decoded(fenced[1] if fenced else text)
+    inner = decode_if_json(fenced[1] if fenced else text)
     return None if isinstance(inner, str) else inner
 
 

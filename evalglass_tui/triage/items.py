@@ -156,7 +156,7 @@ class Items:
         kept: Rows = rows[np.sort(first[first < len(rows)])]
         return kept
 
-    def worst(self, metric: str, most: int) -> Rows:
+    def worst_rows(self, metric: str, most: int) -> Rows:
         """Returns the rows of a metric's failing and unscored items, the worst first, up to `most` of them."""
         worst_first = self.order(ORDERS[0])
         n_troubled = sum(int(np.count_nonzero(self.flags[trouble])) for trouble in TROUBLES)
@@ -232,7 +232,7 @@ class Items:
             for slice_ in (finding, *finding.parts)
         ]
 
-    def rest_listed_by(self, query: str) -> Ranking | None:
+    def ranking_excluded_by(self, query: str) -> Ranking | None:
         """Returns the ranking, if any, for which this filter lists the items outside one or all of its findings."""
         for ranking, slice_ in self._slices_found_so_far():
             if query.strip() in (ranking.filter_for(None), ranking.filter_outside(slice_)):
@@ -269,13 +269,13 @@ class Items:
         troubles = TROUBLES[::-1] if self.run.metrics[metric].is_blocked_by_unscored else TROUBLES[:1]
         return next((trouble for trouble in troubles if self.count(metric, trouble)), None)
 
-    def all_of(self, metric: str) -> str:
+    def filter_for_metric(self, metric: str) -> str:
         """Returns the filter that lists the items behind a metric."""
         return "metric:" + ",".join(map(literal, self.run.metrics[metric].made_from or (metric,)))
 
     def filter_for_top_cause(self, metric: str) -> str:
         """Returns the filter that lists the items in the likeliest cause of a metric's trouble."""
         if (trouble := self.main_trouble(metric)) is None:
-            return self.all_of(metric)
+            return self.filter_for_metric(metric)
         ranking = self.slices(metric, trouble)
         return ranking.filter_for(ranking.finding)

@@ -9,7 +9,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.widgets import Input
 
-from evalglass_tui.present.layout import fit
+from evalglass_tui.present.layout import join_to_fit
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.widgets.paint import clickable
 
@@ -47,7 +47,7 @@ def hints(screen: Screen[Any], width: int) -> Text:
     if isinstance(screen.focused, Input):
         shown = [binding for binding in shown if binding.key not in _KEYS_THAT_INPUTS_TAKE]
     parts = [(_hint_rank(binding, place), _hint(screen, binding)) for place, binding in enumerate(shown, 1)]
-    return fit(parts, width)
+    return join_to_fit(parts, width)
 
 
 def _hint_rank(binding: Binding, place: int) -> int:

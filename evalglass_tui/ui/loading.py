@@ -14,7 +14,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
-from evalglass_tui.workspace.history_reader import USUAL
+from evalglass_tui.workspace.history_reader import USUAL_WINDOW
 from evalglass_tui.workspace.workspace import Workspace
 
 LOAD_JOB = "load"
@@ -86,7 +86,7 @@ class HistoryLoader:
 
             def steps() -> Iterator[History]:
                 reader = self._options.new_workspace().history_reader(items.run)
-                yield from reader.read_in_steps(USUAL, complete_history)
+                yield from reader.read_in_steps(USUAL_WINDOW, complete_history)
 
             self._read_more(items, steps(), _FIRST_SECONDS)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalglass_tui.notes.edits import Target
-from evalglass_tui.notes.entries import Entry, undoing
+from evalglass_tui.notes.entries import Entry, undo_entry
 from evalglass_tui.triage.items import Items
 
 
@@ -56,7 +56,7 @@ class NoteWriter:
         description: str,
         go_back: Callable[[], object] | None = None,
     ) -> None:
-        item.items.notebook = item.items.notebook.after_writing(entries)
+        item.items.notebook = item.items.notebook.write(entries)
         if entries:
             self.written.append(Written(item, entries, description, go_back))
 
@@ -64,5 +64,5 @@ class NoteWriter:
         """Takes back the last edit by writing entries that cancel it, and returns that edit."""
         last = self.written[-1]
         items = last.item.items
-        items.notebook = items.notebook.after_writing(list(map(undoing, last.entries)))
+        items.notebook = items.notebook.write(list(map(undo_entry, last.entries)))
         return self.written.pop()

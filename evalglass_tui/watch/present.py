@@ -15,7 +15,7 @@ from evalglass_tui.present.notes.sentences import progress_words
 from evalglass_tui.present.passages import ProgramOutput
 from evalglass_tui.present.reviews.metrics import moves_in_brief
 from evalglass_tui.present.reviews.movers import move_badge, move_word
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.watch.timeline import Iteration, Timeline
 from evalglass_tui.watch.watcher import Watcher
@@ -43,7 +43,7 @@ def what_moved(iteration: Iteration) -> Text:
         bar = progress_bar(unfinished.progress, unfinished.done / unfinished.planned)
     else:
         bar = line(unfinished.progress)
-    return joined("  ", bar, line(("so far: ", "muted"), _moves(iteration)) if iteration.moved else None)
+    return join_parts("  ", bar, line(("so far: ", "muted"), _moves(iteration)) if iteration.moved else None)
 
 
 def _moves(iteration: Iteration) -> Text:
@@ -64,7 +64,7 @@ def _moves(iteration: Iteration) -> Text:
     caveat = (" (the scoring changed too)", "warn") if is_mixed else None
     has_overlap = moved.examples < sum(moved.counts.values())
     examples = (f" (in {plural(moved.examples, 'example')})", "muted") if has_overlap else None
-    news = joined(", ", *parts[:crossed], *gates, *parts[crossed:])  # the gates follow what was fixed or broke
+    news = join_parts(", ", *parts[:crossed], *gates, *parts[crossed:])  # the gates follow what was fixed or broke
     return line(news or nothing, examples, since, caveat)
 
 
@@ -82,7 +82,7 @@ def _move_count(kind: str, count: int, is_rescoring: bool, trusted: bool) -> Par
 def agreement_line(iteration: Iteration) -> Text:
     """Returns how far each metric agrees with the user's labels in an iteration."""
     trusted = iteration.status != "contradicted" and not iteration.unfinished
-    return joined("  |  ", *(progress_words(progress, trusted) for progress in iteration.agreement))
+    return join_parts("  |  ", *(progress_words(progress, trusted) for progress in iteration.agreement))
 
 
 def why_stale(watcher: Watcher) -> str:
@@ -105,17 +105,17 @@ def watch_line(watcher: Watcher) -> Text:
     iterations = watcher.follower.timeline.iterations
     last = line((f"#{iterations[-1].number} ", "muted"), what_moved(iterations[-1])) if iterations else None
     if watcher.paused:
-        return joined("  ", ("‖ paused", "warn"), ("f resumes", "muted"), last)
+        return join_parts("  ", ("‖ paused", "warn"), ("f resumes", "muted"), last)
     if watcher.rerun and watcher.is_running:
         doing = "writing" if watcher.follower.disk == "writing" else "running"
         news = [last] if iterations and iterations[-1].unfinished else watcher.rerun.lines[-1:]
-        return joined("  ", (f"◌ {doing} {watcher.rerun.seconds:.1f} s", "accent"), *news)
+        return join_parts("  ", (f"◌ {doing} {watcher.rerun.seconds:.1f} s", "accent"), *news)
     if watcher.follower.disk == "writing":
-        return joined("  ", ("◌ writing", "accent"), last)
+        return join_parts("  ", ("◌ writing", "accent"), last)
     if stale := why_stale(watcher):
         return line(badge("stale", word="stale:" if iterations else "no run:"), " ", stale)
     command = watcher.plan.command if len(iterations) < 2 else None  # later, the Watch tab has it
-    return joined("  ", ("● watching", "accent"), last, (f"$ {command.text}", "muted") if command else None)
+    return join_parts("  ", ("● watching", "accent"), last, (f"$ {command.text}", "muted") if command else None)
 
 
 def error_tail(watcher: Watcher) -> list[str]:
@@ -142,7 +142,7 @@ def iteration_line(iteration: Iteration) -> Text:
     verdict = f"says {iteration.verdict}" if is_contradicted else iteration.verdict
     news = what_moved(iteration), agreement_line(iteration)
     status_word = _status_badge(iteration)[2:]
-    return joined("  ", f"#{iteration.number}", iteration.ref.name, verdict, status_word, *news)
+    return join_parts("  ", f"#{iteration.number}", iteration.ref.name, verdict, status_word, *news)
 
 
 def _status_badge(iteration: Iteration) -> Text:
@@ -198,7 +198,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
     columns = [
         Col("", 6),
         Col("time", 8),
-        Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop=1),
+        Col("run", 8, widest((iteration.ref.name for iteration in rows), 16), drop_order=1),
         Col("verdict", widest((f"✓ {row.verdict}" for row in rows), 7) if has_verdicts else 0),
         Col("verification", widest(map(_status_badge, rows), 12)),
         Col(
@@ -209,7 +209,7 @@ def timeline_listing(timeline: Timeline) -> Listing[Iteration]:
     return Listing(columns, [("", rows)], cells, "No run has been seen yet.", key=lambda iteration: iteration.number)
 
 
-def log(watcher: Watcher) -> Piece:
+def command_log(watcher: Watcher) -> Piece:
     """Returns the command, its output, and how it ended."""
     command = watcher.plan.command
     rerun = watcher.rerun
@@ -225,7 +225,7 @@ def log(watcher: Watcher) -> Piece:
         state = line((f"running for {rerun.seconds:.1f} s", "accent"))
     else:
         ended = loud_badge("stale") if watcher.failure else None
-        state = joined(" ", ended, (f"exit {rerun.exit_code} after {rerun.seconds:.1f} s", "muted"))
+        state = join_parts(" ", ended, (f"exit {rerun.exit_code} after {rerun.seconds:.1f} s", "muted"))
     output = ProgramOutput(rerun.lines) if rerun and rerun.lines else None
     return stack(
         line(("$ ", "key"), (command.text, "strong"), (f"  in {command.folder}", "muted")),

@@ -11,7 +11,7 @@ import numpy as np
 
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import modified
+from evalglass_tui.files.paths import modified_time
 from evalglass_tui.json_codec import canonical_json
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part
@@ -220,7 +220,7 @@ class Timeline:
         ref = iteration.ref
         written = iteration.written
         for copy in Catalog().format(ref.format).series(RunSummary(ref=ref, run_id=ref.name)):
-            is_the_same_file = (copy.key, copy.origin, modified(copy.path)) == (ref.key, ref.origin, written)
+            is_the_same_file = (copy.key, copy.origin, modified_time(copy.path)) == (ref.key, ref.origin, written)
             if copy.role != "latest" and (is_the_same_file or copy.identity == ref.identity):
                 return copy
         raise UserError(f"Iteration {iteration.number} is no longer in memory, and the history has no copy of it.")

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import absolute, is_newer, modified
+from evalglass_tui.files.paths import absolute, is_newer, modified_time
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.formats.base import Command, WatchedProject
 from evalglass_tui.watch.follower import Follower, Offload
@@ -263,11 +263,11 @@ class Watcher:
         self.crash = None
         written = iterations[-1].written
         has_project = self.plan.scope.use_project_of(follower.shown.run)
-        self._changed_since_run = {path for path in self._changed_since_run if (modified(path) or 0) > written}
+        self._changed_since_run = {path for path in self._changed_since_run if (modified_time(path) or 0) > written}
         if last is None and (has_project or self.plan.scope.project is None):  # the inputs are not another run's
             self.edited = [path for path in snapshot.inputs if is_newer(path, written)]
         else:
-            self.edited = [path for path in self.edited if (modified(path) or 0) > written]
+            self.edited = [path for path in self.edited if (modified_time(path) or 0) > written]
 
     def _note_outcome(self, output: list[str], exit_code: int, snapshot: FileSnapshot) -> None:
         """Records how the command ended. If it refused its optional flag, it is run again without."""

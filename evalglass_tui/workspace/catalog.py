@@ -12,12 +12,12 @@ from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, NoRunFound, UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours, modified
+from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours, modified_time
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.wording import listed
+from evalglass_tui.wording import join_with_and
 
 _SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
 _CURRENT_ROLES = ("standalone", "latest")
@@ -229,7 +229,7 @@ def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
 def _is_older_than_its_neighbours(damaged: RunRef, newest: list[RunRef]) -> bool:
     """Whether a damaged file, whose series is unknown, was last written before each series' newest run was made."""
     neighbours = [ref for ref in newest if ref.folder == damaged.folder and not ref.damage]
-    times = [time or 0 for ref in neighbours for time in (ref.time, modified(ref.path))]
+    times = [time or 0 for ref in neighbours for time in (ref.time, modified_time(ref.path))]
     return damaged.time is not None and damaged.time < min(times, default=0)
 
 
@@ -254,7 +254,7 @@ def _raise_if_damaged(choices: list[RunRef]) -> None:
 
 
 def _format_titles(names: Iterable[str]) -> str:
-    return listed([FORMATS[name].title for name in names])
+    return join_with_and([FORMATS[name].title for name in names])
 
 
 def _one_per_line(refs: list[RunRef]) -> str:

@@ -30,8 +30,8 @@ class Window(NamedTuple):
     """The most bytes that the files of the earlier runs may add up to."""
 
 
-USUAL = Window(HISTORY_RUNS, HISTORY_BYTES)
-QUICK = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
+USUAL_WINDOW = Window(HISTORY_RUNS, HISTORY_BYTES)
+QUICK_WINDOW = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
 """A smaller window, for a command whose main subject is not the history."""
 
 
@@ -61,7 +61,7 @@ class HistoryReader:
     def revisions(self) -> Revisions:
         return Revisions(self.run.home)
 
-    def read(self, window: Window = USUAL) -> History:
+    def read(self, window: Window = USUAL_WINDOW) -> History:
         """Returns the whole history that fits in a window."""
         return deque(self.read_in_steps(window), maxlen=1)[0]
 

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui.errors import InputError, NoParent, UserError
-from evalglass_tui.files.paths import NOTES_FILE, modified, real, short_path
+from evalglass_tui.files.paths import NOTES_FILE, modified_time, real, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
-from evalglass_tui.wording import listed
+from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 
@@ -146,9 +146,9 @@ class Workspace:
 
     def history(self, items: Items, window: Window | None = None, warns_of_skips: bool = True) -> History:
         """Reads the history of a run, and keeps it with its items."""
-        from evalglass_tui.workspace.history_reader import USUAL
+        from evalglass_tui.workspace.history_reader import USUAL_WINDOW
 
-        items.history = self.history_reader(items.run).read(window or USUAL)
+        items.history = self.history_reader(items.run).read(window or USUAL_WINDOW)
         if warns_of_skips:
             self.warnings += (f"the history skips a run: {skipped.why}" for skipped in items.history.skipped)
         return items.history
@@ -167,7 +167,7 @@ class Workspace:
 
         ignored_paths = [*self.format(run.ref.format).files(run.ref), *run.output_folders, run.home / NOTES_FILE]
         with suppress(UserError):  # as in a read-only folder. The commit is then inferred, and shown as inferred.
-            Revisions(run.home).note(run, run.written or modified(run.path), ignored_paths)
+            Revisions(run.home).note(run, run.written or modified_time(run.path), ignored_paths)
 
     # A candidate and its parent.
 
@@ -221,7 +221,7 @@ class Workspace:
         if parent.run.status == "contradicted":
             self.warnings.append("the parent is contradicted; see evalglass-tui verify")
         if differing := candidate.run.incomparable_in(parent.run):
-            parts = listed([fingerprint.covers for fingerprint in differing.values()])
+            parts = join_with_and([fingerprint.covers for fingerprint in differing.values()])
             self.warnings.append(f"the runs are not comparable: they differ in {parts}")
         return movers
 
@@ -240,7 +240,7 @@ class Workspace:
         """
         from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers, worse_slices
         from evalglass_tui.review.review import review
-        from evalglass_tui.workspace.history_reader import QUICK
+        from evalglass_tui.workspace.history_reader import QUICK_WINDOW
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
@@ -250,7 +250,7 @@ class Workspace:
         )
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             reader = self.history_reader(run)
-            history = reader.read(QUICK) if len(reader.refs) >= FEWEST_RUNS else None
+            history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         return replace(reviewed, worse=worse, flaky=flaky_movers(reviewed.diff, history))
 
     def promotion(

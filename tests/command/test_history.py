@@ -135,7 +135,7 @@ def test_a_cut_history_says_how_much_is_left(root, monkeypatch):
     assert ([one["time"] for one in found["runs"]], found["unread"]) == ([day(3), day(4), day(5)], 2)
     assert "2 older runs were not read" in found["notices"][0]
     size = sum(file.stat().st_size for file in (root / "reports/suite").iterdir())
-    monkeypatch.setattr(show, "QUICK", history_reader.Window(100, 1.5 * size))
+    monkeypatch.setattr(show, "QUICK_WINDOW", history_reader.Window(100, 1.5 * size))
     assert "over the last 2 runs: 1 failed in all of them" in words(run("show", root).out)
 
 

@@ -199,7 +199,7 @@ def test_a_damaged_trial_gives_a_result_or_an_error_that_names_the_file(root):
         else:
             out.render_lines(printed_trial_review(review_trial(trial, honest)))
             opened += bool(
-                out.render_lines(TrialPresenter().printed(Items(trial, Ontave().examples(trial, "subject")), 100))
+                out.render_lines(TrialPresenter().show_text(Items(trial, Ontave().examples(trial, "subject")), 100))
             )
         file.write_text(whole)
     assert opened > DAMAGES / 2

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from evalglass_tui.formats.evalglass.store.code_files import named_in_command, script_dependencies
+from evalglass_tui.formats.evalglass.store.code_files import files_named_in_command, script_dependencies
 from tests.support.shop import CORRECT, LATENCY, LAX, Shop, example, examples, in_a_fresh_clone
 
 SAYS_ONE = """echo '{"score": 1}'"""
@@ -349,7 +349,7 @@ def lay_out(root, files):
 def test_the_files_that_a_command_names(root, words, expected):
     names = ("env/bin/python", "env/pyvenv.cfg", "my judge.py", "judge.log", "judges/__main__.py", "prompt.md")
     lay_out(root, dict.fromkeys(names, ""))
-    assert [path.relative_to(root).as_posix() for path in named_in_command(words, root)] == expected
+    assert [path.relative_to(root).as_posix() for path in files_named_in_command(words, root)] == expected
 
 
 def test_the_files_that_a_script_uses(root):

@@ -45,6 +45,8 @@ def table(path, *flags):
 def draw(path, count, skip=(), metric="correct"):
     """Labels the next items of the random sample as pass, as the labelling flow does. Returns their ids."""
     notebook = notebook_of(path)
-    rows = [row for place, row in enumerate(Sample.of(notebook, metric).to_label()[:count]) if place not in skip]
-    notebook.file.append([entry for row in rows for entry in Target.at(notebook, row).labelling("pass", is_drawn=True)])
+    rows = [row for place, row in enumerate(Sample.of(notebook, metric).rows_to_label()[:count]) if place not in skip]
+    notebook.file.append(
+        [entry for row in rows for entry in Target.at(notebook, row).label_entries("pass", is_drawn=True)]
+    )
     return [notebook.run.scores.example[row] for row in rows]

@@ -4,7 +4,7 @@
 """
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified
+from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.base import Format
@@ -13,7 +13,7 @@ from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Fingerprint, Run
-from evalglass_tui.stats.claims import comparison
+from evalglass_tui.stats.claims import comparison_check
 from evalglass_tui.stats.estimates import measure
 
 REGISTRATION = Registration(module=__name__, title="quizzes (.quiz)", patterns=("*.quiz",))
@@ -27,7 +27,7 @@ class Quiz(Format):
             try:
                 runs = read_json(path)
             except InputError:
-                yield RunRef(self.name, path, time=modified(path), folder=path.parent)  # loading it will say why
+                yield RunRef(self.name, path, time=modified_time(path), folder=path.parent)  # loading it will say why
                 continue
             for part, run in enumerate(runs, 1):
                 about = {"name": run["quiz"], "series": run["quiz"], "time": run["time"], "folder": path.parent}
@@ -46,7 +46,9 @@ class Quiz(Format):
             metrics={
                 "accuracy": Metric(name="accuracy", measured=measured, direction="higher_is_better", is_binary=True)
             },
-            checks=(comparison("aggregate", "accuracy", claimed, recomputed, "the answers give the stored accuracy"),),
+            checks=(
+                comparison_check("aggregate", "accuracy", claimed, recomputed, "the answers give the stored accuracy"),
+            ),
             fingerprints={"quiz": Fingerprint(stored["quiz"], "which quiz it is")},
             facts=(Fact("a quiz", "muted"),),
         )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalglass_tui.present.scores.differences import compared
+from evalglass_tui.present.scores.differences import comparison_detail
 from evalglass_tui.present.scores.word_diff import word_diff
 from tests.support.rendering import words_of
 
@@ -10,7 +10,7 @@ NAMES = ("Output", "Reference")
 
 
 def shown(output, reference, width=80):
-    return words_of(compared(NAMES, output, reference), width)
+    return words_of(comparison_detail(NAMES, output, reference), width)
 
 
 def test_only_the_words_that_differ_are_marked():

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from evalglass_tui.stats.pairing import gap_interval, level_for
+from evalglass_tui.stats.pairing import bonferroni_level, gap_interval
 
 
 def bounds(differences, runs=2):
-    interval = gap_interval(np.array(differences, dtype=float), level_for(runs))
+    interval = gap_interval(np.array(differences, dtype=float), bonferroni_level(runs))
     return pytest.approx((interval.lower, interval.upper), abs=1e-4)
 
 
 def test_the_level_allows_for_every_pair():
-    assert [level_for(runs) for runs in (2, 3, 4)] == pytest.approx([0.95, 1 - 0.05 / 3, 1 - 0.05 / 6])
+    assert [bonferroni_level(runs) for runs in (2, 3, 4)] == pytest.approx([0.95, 1 - 0.05 / 3, 1 - 0.05 / 6])
 
 
 def test_moves_of_several_sizes_weigh_by_them():
@@ -44,5 +44,5 @@ def test_equal_runs_are_seldom_put_behind(draw):
     for _ in range(400):
         runs = draw(random, (5, 60)).astype(float)
         best = runs[runs.mean(axis=1).argmax()]
-        false_alarms += any(gap_interval(one - best, level_for(5)).upper < 0 for one in runs)
+        false_alarms += any(gap_interval(one - best, bonferroni_level(5)).upper < 0 for one in runs)
     assert false_alarms <= 0.05 * 400

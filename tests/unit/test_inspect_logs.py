@@ -11,7 +11,7 @@ from evalglass_tui.api import load_run
 from evalglass_tui.formats.inspect_ai import log as log_module
 from evalglass_tui.formats.inspect_ai.header import StoredMetric
 from evalglass_tui.formats.inspect_ai.metrics import Item, possible_values
-from evalglass_tui.formats.inspect_ai.values import TODAYS_RULES, reduce, reducer_named, to_number
+from evalglass_tui.formats.inspect_ai.values import NEWEST_RULES, reduce, reducer_named, to_number
 from evalglass_tui.formats.logs.recognition import Release
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.logs import figures, first_example, inspect_log, inspect_samples, notices, status
@@ -67,12 +67,12 @@ def test_a_value_as_a_number(value, number):
     ],
 )
 def test_reducers(reducer, expected):
-    reduced = reduce(["P", "C", NAN, "I", "C"], reducer_named(reducer, TODAYS_RULES), 5)
+    reduced = reduce(["P", "C", NAN, "I", "C"], reducer_named(reducer, NEWEST_RULES), 5)
     assert reduced == pytest.approx(expected, nan_ok=True)
 
 
 def test_objects_reduce_by_key_and_lists_by_position():
-    mean = reducer_named("mean", TODAYS_RULES)
+    mean = reducer_named("mean", NEWEST_RULES)
     assert reduce([{"a": "C", "b": None}, NAN, {"a": "I", "b": 3}], mean, 3) == {"a": 0.5, "b": 3}
     assert reduce([[1, 0], [0, 0]], mean, 2) == [0.5, 0]
 
@@ -96,7 +96,7 @@ BY_KEY = {"group_key": "k", "metric": {"name": "mean"}}
 )
 def test_built_in_metrics(name, group, params, expected):
     items = [Item(value, {"k": key}) for value, key in zip("CCCII", "xxyyy", strict=True)]
-    found = possible_values(StoredMetric(name, name, group, params, 0), items, Release.named("0.3.298"))
+    found = possible_values(StoredMetric(name, name, group, params, 0), items, Release.parse("0.3.298"))
     assert found == [pytest.approx(expected, abs=1e-6)]
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from evalglass_tui.present.scores.conversation import last_asked
-from evalglass_tui.present.scores.table import shortened
+from evalglass_tui.present.scores.conversation import last_user_message
+from evalglass_tui.present.scores.table import shorten_name
 
 
 @pytest.mark.parametrize(
@@ -15,9 +15,9 @@ from evalglass_tui.present.scores.table import shortened
     ],
 )
 def test_an_id_keeps_what_tells_it_apart(name, shared_start, expected):
-    assert shortened(name, 12, shared_start) == expected
+    assert shorten_name(name, 12, shared_start) == expected
 
 
 def test_a_chat_previews_as_its_last_user_message():
     turns = [("system", "Be kind"), ("user", "Hello"), ("assistant", "Yes?"), ("user", "Where is it?")]
-    assert last_asked([{"role": role, "content": text} for role, text in turns]) == "Where is it?"
+    assert last_user_message([{"role": role, "content": text} for role, text in turns]) == "Where is it?"

@@ -7,7 +7,7 @@ import pytest
 from lm_eval_results import choice_row
 
 from evalglass_tui.api import load_run
-from evalglass_tui.formats.lm_eval.tasks import aggregated
+from evalglass_tui.formats.lm_eval.tasks import apply_aggregation
 from tests.support.logs import figures, first_example, lm_eval_log, lm_eval_rows, notices, status
 
 METRIC = "quiz/exact_match"
@@ -43,7 +43,7 @@ def edit_rows(path, edit):
     ],
 )
 def test_aggregations(aggregation, values, expected):
-    assert aggregated(aggregation, values) == pytest.approx(expected)
+    assert apply_aggregation(aggregation, values) == pytest.approx(expected)
 
 
 def test_an_honest_run(root):

@@ -14,7 +14,7 @@ from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.writing import locked
 from evalglass_tui.notes import file as notes_file
-from evalglass_tui.notes.entries import Subject, in_force, new_entry, undoing
+from evalglass_tui.notes.entries import Subject, in_force, new_entry, undo_entry
 from evalglass_tui.notes.file import NotesFile
 from tests.support.history import commit, git
 from tests.support.projects import HOSTILE
@@ -40,7 +40,7 @@ def notes(root):
 def test_any_order_and_any_repeats_give_one_result():
     tag, first, note = entry("tag", "bug"), entry("label", "pass"), entry("note", "gone")
     wrong = entry("label", "fail", first)
-    entries = [tag, first, note, wrong, undoing(wrong), entry("clear", "", note), entry("note", "kept")]
+    entries = [tag, first, note, wrong, undo_entry(wrong), entry("clear", "", note), entry("note", "kept")]
     draw = random.Random(1)
     for _ in range(50):
         lines = entries + draw.choices(entries, k=5)

@@ -3,7 +3,7 @@
 import pytest
 
 from evalglass_tui.model.measurement import Interval
-from evalglass_tui.number_text import number, share, span, told_apart
+from evalglass_tui.number_text import distinct_numbers, number, share, span
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,6 @@ def test_an_interval_never_reads_as_zero_or_as_a_point_unless_it_is(ends, expect
 
 
 def test_numbers_that_differ_look_different():
-    assert told_apart(0.9001, 0.9004) == ("0.9001", "0.9004")
-    assert told_apart(0.5, 0.75) == ("0.500", "0.750")
-    assert told_apart(0.1 + 0.2, 0.3) == ("0.300", "0.300")
+    assert distinct_numbers(0.9001, 0.9004) == ("0.9001", "0.9004")
+    assert distinct_numbers(0.5, 0.75) == ("0.500", "0.750")
+    assert distinct_numbers(0.1 + 0.2, 0.3) == ("0.300", "0.300")

@@ -7,7 +7,7 @@ from promptfoo_outputs import case, row
 
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.logs.scoreboard import error_finding
-from evalglass_tui.formats.promptfoo.checks import arithmetic
+from evalglass_tui.formats.promptfoo.checks import evaluate_formula
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run
 from tests.support.logs import ANSWERS, figures, first_example, notices, promptfoo_log, promptfoo_rows, status
@@ -124,7 +124,7 @@ def test_without_weights_a_named_score_is_a_sum(root):
     ],
 )
 def test_only_arithmetic_is_worked_out(formula, value):
-    assert arithmetic(formula, {"a": 3.0, "__count": 4.0}) == value
+    assert evaluate_formula(formula, {"a": 3.0, "__count": 4.0}) == value
 
 
 @pytest.mark.parametrize(

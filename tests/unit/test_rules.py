@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import stdtrit
 
-from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, authority, effective_gating
+from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, effective_gating, resolve_authority
 from evalglass_tui.formats.evalglass.rules.fingerprints import baseline_state, digest, framework_name
-from evalglass_tui.formats.evalglass.rules.gates import gate_rule, verdict
+from evalglass_tui.formats.evalglass.rules.gates import gate_rule, verdict_from_gates
 from evalglass_tui.formats.evalglass.schema.config import Calibration, Gating, MetricSpec
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.gate import DecisionPolicy, Gate, GateRule
@@ -126,22 +126,22 @@ def test_gates(direction, threshold, policy, measured, result, reason):
     ],
 )
 def test_verdict(results, word, red):
-    decided = verdict({str(index): Gate(result) for index, result in enumerate(results)})
+    decided = verdict_from_gates({str(index): Gate(result) for index, result in enumerate(results)})
     assert (decided.verdict, decided.ci_should_fail) == (word, red)
 
 
 def test_authority_lists_its_reasons_in_order():
     draft = Gating("draft", None, "proposed", "uncalibrated", False, "synthetic_test_double")
-    assert authority(draft, SourceStatus("proposed", "forbidden"), "comparable").reasons == (
+    assert resolve_authority(draft, SourceStatus("proposed", "forbidden"), "comparable").reasons == (
         *("judge_fake_non_authoritative", "metric_status=draft", "threshold_proposed"),
         *("dataset_proposed", "judge_uncalibrated"),
     )
     drifted = Gating("gating", 0.5, "approved", "drifted", True, "measurement")
-    blocked = authority(drifted, SourceStatus("retired", "unknown"), "missing_baseline")
+    blocked = resolve_authority(drifted, SourceStatus("retired", "unknown"), "missing_baseline")
     assert blocked.blocked
     assert blocked.reasons == ("policy_unknown", "judge_drifted", "dataset_retired", "baseline_missing_baseline")
     sound = Gating("gating", 0.5, "approved", None, True, None)
-    assert authority(sound, SourceStatus("validated", "redacted"), "comparable").can_gate
+    assert resolve_authority(sound, SourceStatus("validated", "redacted"), "comparable").can_gate
 
 
 def test_a_calibration_file_sets_the_threshold_but_a_policy_keeps_its_own():

@@ -8,9 +8,9 @@ import pytest
 import trials
 from damage_trials import BRANCH, CANDIDATE, EVIDENCE, LISTING, PARENT, suite, traces
 
-from evalglass_tui.formats.ontave.base import canonical
+from evalglass_tui.formats.ontave.base import canonical_bytes
 from evalglass_tui.formats.ontave.definition import Definition, incompatibilities
-from evalglass_tui.formats.ontave.review import revisions
+from evalglass_tui.formats.ontave.review import suite_changes
 from tests.support.trials import abort, edit, forge, item, load, messages, one_task, sample_trials, want
 
 TEXT = "A red cup and a red jug weigh 12.50 kg, cost 100 EUR, and are worn."
@@ -40,8 +40,10 @@ def passing(root):
 
 def test_canonical_json_is_that_of_the_rfc():
     # RFC 8785, section 3.2.2 and appendix B.
-    assert canonical([333333333.33333329, 1e30, 4.50, 2e-3, 10**21]) == b"[333333333.3333333,1e+30,4.5,0.002,1e+21]"
-    assert canonical(float("nan")) is canonical("\ud83d") is None
+    assert (
+        canonical_bytes([333333333.33333329, 1e30, 4.50, 2e-3, 10**21]) == b"[333333333.3333333,1e+30,4.5,0.002,1e+21]"
+    )
+    assert canonical_bytes(float("nan")) is canonical_bytes("\ud83d") is None
 
 
 # evidence, expectation, the proposed field, and why it does not match
@@ -381,7 +383,7 @@ def test_a_forged_pass_is_caught_without_the_evidence(root):
 def test_tasks_after_an_abort_are_not_run_and_their_time_is_unknown(passing):
     trial = forge(passing, abort)
     assert [task.mark for task in trial.tasks] == ["kept", "new_capability", "not_run", "not_run"]
-    assert (trial.status, trial.cause, trial.milliseconds) == ("verified", "aborted", None)
+    assert (trial.status, trial.cause, trial.call_milliseconds) == ("verified", "aborted", None)
 
 
 def test_other_rules_leave_only_the_rescoring_unconfirmed(passing):
@@ -407,7 +409,7 @@ def test_what_loosens_a_suite_comes_first(root):
     strict = {"expected": [want("label", "a", quote="cup"), want("state", "worn")], "observations": []}
     before = one_task(root / "a", TEXT, strict, {})
     after = one_task(root / "b", TEXT, {"expected": [want("label", "b", equivalentValues=["c"])]}, {})
-    assert [(revision.words, revision.loosens) for revision in revisions(before, after)] == [
+    assert [(revision.words, revision.loosens) for revision in suite_changes(before, after)] == [
         ('quote: "cup" → null', True),
         ('now also accepts "c"', True),
         ("no longer expected", True),

@@ -10,7 +10,7 @@ from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
 from evalglass_tui.formats.inspect_ai.log import Log, Sample, Score
 from evalglass_tui.formats.inspect_ai.metrics import Item, is_built_in, is_random, possible_values
 from evalglass_tui.formats.inspect_ai.values import (
-    TODAYS_RULES,
+    NEWEST_RULES,
     Rules,
     is_unscored,
     possible_rules,
@@ -22,7 +22,7 @@ from evalglass_tui.formats.inspect_ai.values import (
 )
 from evalglass_tui.formats.logs.fields import sequence
 from evalglass_tui.model.checks import Check
-from evalglass_tui.stats.claims import agree, comparison, differences, plain
+from evalglass_tui.stats.claims import agree, claim_text, comparison_check, describe_differences
 from evalglass_tui.wording import first_few, plural
 
 _EDITS_TRIED = 30
@@ -38,7 +38,7 @@ class Figures(NamedTuple):
 
     @property
     def differences(self) -> str:
-        return differences(self.stored, self.recomputed)
+        return describe_differences(self.stored, self.recomputed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class EntryReading:
     entry: Entry
     key: str | None
     """The key of the scorer's values that the entry is about, or None for the whole value."""
-    rules: Rules = TODAYS_RULES
+    rules: Rules = NEWEST_RULES
     before_edit: str | None = None
     """A timestamp, if scores are to be taken as they were before it."""
     uses_stored_reductions: bool = False
@@ -233,10 +233,10 @@ def _figure_checks(reading: EntryReading, name: str) -> Iterator[Check]:
     stored, recomputed, unconfirmed = reading.figures
     if stored:
         source = "the reduced scores" if reading.uses_stored_reductions else "the samples"
-        yield comparison("results", name, stored, recomputed, f"{source} give the stored {first_few(stored)}")
+        yield comparison_check("results", name, stored, recomputed, f"{source} give the stored {first_few(stored)}")
     if wrong := reading.wrongly_reduced:
-        stored_value = plain((reading.stored_reductions or {}).get(wrong[0]))
-        recomputed_value = plain((reading.reduced or {}).get(wrong[0]))
+        stored_value = claim_text((reading.stored_reductions or {}).get(wrong[0]))
+        recomputed_value = claim_text((reading.reduced or {}).get(wrong[0]))
         message = f"the epochs do not give the reduced score of {plural(len(wrong), 'sample')}"
         example = f"{wrong[0]} is stored as {stored_value}, not {recomputed_value}"
         yield Check("reductions", "contradicted", f"{message}: {example}", name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified, until_changed
+from evalglass_tui.files.paths import cached_until_changed, modified_time
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.inspect_ai.header import NAME, read_header
 from evalglass_tui.formats.logs.fields import Json, mapping
@@ -55,7 +55,7 @@ class Inspect(LogFormat):
             for ref in super().find(search)
             if ref.path.parent.suffix != ".shards" or ref.path.parent in named_folders
         ]
-        oldest_first = sorted(refs, key=lambda ref: (ref.time or 0, modified(ref.path) or 0))
+        oldest_first = sorted(refs, key=lambda ref: (ref.time or 0, modified_time(ref.path) or 0))
         last_attempts = {(ref.folder, ref.origin): ref for ref in oldest_first}
 
         def was_retried(ref: RunRef) -> bool:
@@ -76,12 +76,12 @@ class Inspect(LogFormat):
         return False
 
 
-@until_changed
+@cached_until_changed
 def _ref(path: Path) -> RunRef:
     return read_header(path, with_results=False).ref(path)
 
 
-@until_changed
+@cached_until_changed
 def _stored_summary(path: Path) -> RunSummary | None:
     """Returns the means that a log's header stores, or None if the header is unreadable."""
     try:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.json_stream import JsonStream
-from evalglass_tui.files.paths import modified
+from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
@@ -102,7 +102,7 @@ class Header:
 
     @cached_property
     def release(self) -> Release:
-        return Release.named(mapping(self.eval, "packages").get("inspect_ai"))
+        return Release.parse(mapping(self.eval, "packages").get("inspect_ai"))
 
     @property
     def epochs(self) -> int:
@@ -177,7 +177,7 @@ class Header:
     def ref(self, path: Path) -> RunRef:
         series = f"{self.task} / {self.model}"
         created = parse_time(self.eval.get("created"))
-        time = created or modified(path)
+        time = created or modified_time(path)
         origin = text(self.eval.get("task_id"))
         name = f"{self.task} / {setting_without_credentials(self.model)}"
         return RunRef(

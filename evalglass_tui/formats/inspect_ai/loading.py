@@ -17,7 +17,7 @@ from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Setting, Unfinished
-from evalglass_tui.stats.claims import comparison
+from evalglass_tui.stats.claims import comparison_check
 from evalglass_tui.wording import first_few, plural
 
 _WHY_UNFINISHED = {
@@ -106,7 +106,7 @@ def _total_checks(header: Header, samples: list[Sample], unfinished: Unfinished 
     if len(samples) > total or (is_whole and not stops_early):
         stored["total_samples"] = total
         recomputed["total_samples"] = len(samples)
-    check = comparison("totals", None, stored, recomputed, "the samples give the stored counts")
+    check = comparison_check("totals", None, stored, recomputed, "the samples give the stored counts")
     if check.status != "ok" and (stops_early or not is_whole):
         check = replace(check, status="unconfirmed", message=f"the run was stopped early, and {check.message}")
     yield check

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui.formats.logs.fields import number
 from evalglass_tui.formats.logs.recognition import Release
-from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.estimates import is_close
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
     """Whether the text "nan" is read as NaN."""
 
 
-TODAYS_RULES = Rules()
+NEWEST_RULES = Rules()
 
 
 def possible_rules(release: Release) -> Iterator[Rules]:
@@ -141,7 +141,7 @@ def same_reduction(stored: Any, recomputed: Any) -> bool:
         return len(stored) == len(recomputed) and all(map(same_reduction, stored, recomputed))
     if is_unscored(stored) or is_unscored(recomputed):
         return is_unscored(stored) and is_unscored(recomputed)
-    return stored == recomputed or close(to_number(stored), to_number(recomputed))
+    return stored == recomputed or is_close(to_number(stored), to_number(recomputed))
 
 
 def _majority(values: list[Any], epochs: int) -> Any:

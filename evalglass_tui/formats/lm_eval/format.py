@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalglass_tui.files.paths import exists, until_changed
+from evalglass_tui.files.paths import cached_until_changed, exists
 from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef, is_from_the_harness
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
@@ -47,7 +47,7 @@ class LmEval(LogFormat):
         return all(map(exists, self.files(ref)))
 
 
-@until_changed
+@cached_until_changed
 def _refs(path: Path) -> list[RunRef]:
     return [Results.read(path).ref()]
 

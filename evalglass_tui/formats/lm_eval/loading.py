@@ -18,7 +18,7 @@ from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import EVERY_KEY, Fact, Revision, Setting
-from evalglass_tui.stats.claims import agree, differences
+from evalglass_tui.stats.claims import agree, describe_differences
 from evalglass_tui.wording import first_few, plural
 
 _SCORING_KEYS = ("metric_list", "filter_list", "process_results", "output_type")
@@ -238,7 +238,7 @@ def _difference(figure: Figure, mean: _GroupMean) -> str:
     """
     stored = {"value": figure.value, "stderr": figure.stderr}
     recomputed = {"value": mean.value, "stderr": None if figure.stderr is None else mean.stderr}
-    return differences(stored, recomputed)
+    return describe_differences(stored, recomputed)
 
 
 def _group_check(results: Results, figure: Figure, fitting: _GroupMean | None, means: list[_GroupMean]) -> Check:

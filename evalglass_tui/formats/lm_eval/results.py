@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalglass_tui.files.paths import exists, modified
+from evalglass_tui.files.paths import exists, modified_time
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
@@ -74,7 +74,7 @@ class Results:
 
     @cached_property
     def release(self) -> Release:
-        return Release.named(self.fields.get("lm_eval_version"))
+        return Release.parse(self.fields.get("lm_eval_version"))
 
     @cached_property
     def model_args(self) -> Json:
@@ -184,7 +184,7 @@ class Results:
             NAME,
             self.path,
             name=f"{self.title} / {setting_without_credentials(self.model)}",
-            time=recorded_time or modified(self.path),
+            time=recorded_time or modified_time(self.path),
             has_recorded_time=recorded_time is not None,
             folder=self.path.parent,
             series=digest([self.model, sorted(self.tasks)]),

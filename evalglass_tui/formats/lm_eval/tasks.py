@@ -14,7 +14,7 @@ from evalglass_tui.formats.logs.fields import number
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.claims import agree, comparison
+from evalglass_tui.stats.claims import agree, comparison_check
 from evalglass_tui.wording import plural
 
 _PREDICTIONS_ONLY = "bypass"
@@ -39,7 +39,7 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
     name = figure.name
     sense = results.sense(figure)
     values = [row.values[figure.metric] for row in rows.values() if figure.metric in row.values]
-    value = None if figure.metric == _PREDICTIONS_ONLY else aggregated(aggregation, values)
+    value = None if figure.metric == _PREDICTIONS_ONLY else apply_aggregation(aggregation, values)
     if value is None:
         board.checks.append(
             Check("figure", "unconfirmed", _why_not_recomputed(figure, aggregation, values), name, figure.value)
@@ -52,7 +52,7 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
         stored["stderr"] = figure.stderr
         recomputed["stderr"] = stderr
     if_agreed = f"the samples give the stored {' and '.join(stored)}"
-    board.checks.append(comparison("figure", name, stored, recomputed, if_agreed))
+    board.checks.append(comparison_check("figure", name, stored, recomputed, if_agreed))
     remarks = stored_remarks(figure, is_checked="stderr" in stored)
     if aggregation not in _MEANS:
         board.add_figure(
@@ -184,7 +184,7 @@ def _count_check(results: Results, task: str, samples: Samples) -> Iterator[Chec
     yield Check("count", "ok", f"{task}: the samples hold every document that was run")
 
 
-def aggregated(aggregation: str, values: Sequence[Any]) -> float | None:
+def apply_aggregation(aggregation: str, values: Sequence[Any]) -> float | None:
     """Returns an aggregation of the rows' values, or None if it is unknown here or cannot take these values."""
     if aggregation not in _AGGREGATIONS or not values:
         return None

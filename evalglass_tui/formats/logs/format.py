@@ -12,7 +12,7 @@ import numpy as np
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified, stamp
+from evalglass_tui.files.paths import modified_time, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature
@@ -70,7 +70,7 @@ class LogFormat(Format[LogRun]):
             self.name,
             path,
             name=path.name,
-            time=modified(path),
+            time=modified_time(path),
             folder=path.parent,
             features=LOG_FEATURES,
             damage=str(error),

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import NOTES_FILE, is_small, until_changed
+from evalglass_tui.files.paths import NOTES_FILE, cached_until_changed, is_small
 from evalglass_tui.files.reading import open_bytes, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, mapping
 from evalglass_tui.model.ref import Features
@@ -109,7 +109,7 @@ class Signature:
     @cached_property
     def verdict(self) -> Callable[[Path], Verdict]:
         """A function that gives the verdict on a file, and remembers it until the file changes."""
-        return until_changed(self._parse)
+        return cached_until_changed(self._parse)
 
     def _parse(self, path: Path) -> Verdict:
         if path.suffix.lower() == self.suffix or self.has_usual_opening(path):
@@ -129,7 +129,7 @@ class Signature:
     @cached_property
     def _holds_a_mark(self) -> Callable[[Path], bool]:
         """A function that tells whether a file holds a mark, and remembers that until the file changes."""
-        return until_changed(self._scan_for_marks)
+        return cached_until_changed(self._scan_for_marks)
 
     def _scan_for_marks(self, path: Path) -> bool:
         with suppress(InputError), open_bytes(path, sys.maxsize) as file:
@@ -149,7 +149,7 @@ def first_line(path: Path) -> Any:
     raise InputError(path, "the file is empty")
 
 
-@until_changed
+@cached_until_changed
 def _first_key(path: Path) -> str | None:
     """Returns the key that a file opens with: "" for data that is plainly no log, and None if it cannot be told.
 
@@ -182,7 +182,7 @@ class Release(NamedTuple):
     is_development: bool = False
 
     @classmethod
-    def named(cls, version: Any) -> "Release":
+    def parse(cls, version: Any) -> "Release":
         """Parses a version such as "0.3.298". Anything else gives an unknown release."""
         match = _VERSION_NUMBERS.match(version) if isinstance(version, str) else None
         if not match:

@@ -23,7 +23,7 @@ class ClosedModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, extra="forbid", defer_build=True)
 
 
-def canonical(value: Any) -> bytes | None:
+def canonical_bytes(value: Any) -> bytes | None:
     """Returns a value as canonical JSON (RFC 8785), or None if it holds NaN or half a surrogate pair."""
     try:
         return rfc8785.dumps(round_trip(value, parse_int=float))
@@ -33,7 +33,7 @@ def canonical(value: Any) -> bytes | None:
 
 def digest(value: Any) -> str | None:
     """Returns the SHA-256 of a value's canonical JSON, or None if it has no canonical form."""
-    text = canonical(value)
+    text = canonical_bytes(value)
     return None if text is None else hashlib.sha256(text).hexdigest()
 
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, is_inside
 from evalglass_tui.files.reading import read_json, validate
-from evalglass_tui.formats.ontave.base import canonical, digest
+from evalglass_tui.formats.ontave.base import canonical_bytes, digest
 from evalglass_tui.formats.ontave.definition import Definition
 from evalglass_tui.formats.ontave.evaluation import Report, SideName
 from evalglass_tui.formats.ontave.evidence import Evidence, join_excerpts
@@ -92,7 +92,7 @@ class TrialFiles:
             return CheckedFile(None, doubt), None
         self._add_check("suite", None, "ok", f"{SUITE} is the suite that ran", stored, actual)
         try:
-            if len(canonical(data) or b"") > SUITE_BYTES:
+            if len(canonical_bytes(data) or b"") > SUITE_BYTES:
                 raise InputError(Path(SUITE), "larger than 1 MiB")
             suite = validate(Suite, data, Path(SUITE))
         except InputError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import entries, exists, modified
+from evalglass_tui.files.paths import entries, exists, modified_time
 from evalglass_tui.files.reading import open_text, parse_time, read_json
 from evalglass_tui.model.ref import Features, RunRef
 
@@ -62,7 +62,7 @@ def locate_trial(folder: Path) -> TrialRef:
         path,
         is_a_folder=True,
         name=folder.name,
-        time=parse_time(evaluation.get("created_at")) or modified(path),
+        time=parse_time(evaluation.get("created_at")) or modified_time(path),
         heading=f"Ontave suite {suite_digest[:8] or 'unknown'}  {suite_name}",
         features=TRIAL_FEATURES,
         suite=suite_digest,

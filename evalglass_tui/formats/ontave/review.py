@@ -50,7 +50,7 @@ class TrialReview(Waivable):
 def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[str] = frozenset()) -> TrialReview:
     """Returns a trial's review. If `earlier` is given, the two trials' suites are compared too."""
     concerns = list(_concerns(trial))
-    changes = revisions(earlier, trial) if earlier else None
+    changes = suite_changes(earlier, trial) if earlier else None
     if earlier and not earlier.trusted:
         opening = f"the trial {earlier.run_id} disagrees with its own data"
         concerns.insert(0, doubt_concern("contradicted", opening, earlier.checks))
@@ -92,7 +92,7 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
         yield doubt_concern("unconfirmed", "the trial is not fully verified", trial.checks)
 
 
-def revisions(older: Trial, newer: Trial) -> list[SuiteChange] | None:
+def suite_changes(older: Trial, newer: Trial) -> list[SuiteChange] | None:
     """Returns the changes from one trial's suite to another's, with those that loosen it first.
 
     It returns None unless both suites are available and valid.

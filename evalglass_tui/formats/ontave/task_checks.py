@@ -19,7 +19,7 @@ from evalglass_tui.formats.ontave.suite import ExtractTask, ReadTask
 from evalglass_tui.formats.ontave.trial import Side
 from evalglass_tui.formats.ontave.values import NOT_TYPES, equal_values, fits_type, value_words
 from evalglass_tui.model.checks import Check, CheckStatus
-from evalglass_tui.stats.claims import comparison
+from evalglass_tui.stats.claims import comparison_check
 
 _NOT_AVAILABLE = {"error": "CONTRACT_NOT_AVAILABLE"}
 
@@ -56,7 +56,7 @@ class SideVerifier:
         if self.side.stored is not None:
             stored = {"outcome": self.side.stored}
             recomputed = {"outcome": int(passes)}
-            check = comparison("outcome", None, stored, recomputed, f"{int(passes)}, since {grounds}")
+            check = comparison_check("outcome", None, stored, recomputed, f"{int(passes)}, since {grounds}")
             if check.status != "ok":
                 check = replace(check, message=f"{check.message}, since {grounds}")
             self._record(check)
@@ -79,7 +79,7 @@ class SideVerifier:
             return self.side
         passes = identical(trace.output, task.expected_output)
         grounds = f"the output {'equals' if passes else 'differs from'} the expected one"
-        self._record(comparison("read", None, {"passed": trace.passed}, {"passed": passes}, grounds))
+        self._record(comparison_check("read", None, {"passed": trace.passed}, {"passed": passes}, grounds))
         definition = self.definition.content
         refused = identical(trace.output, _NOT_AVAILABLE)
         faults = tuple(incompatibilities(task.definition, definition)) if definition else ()
@@ -125,7 +125,9 @@ class SideVerifier:
         else:
             doubt = "the suite is not at hand"
         stored = flat_metrics(trace.metrics, trace.metrics.get("passed"))
-        check = comparison("rescoring", None, stored, flat_metrics(implied, passes), "every list scores as stored")
+        check = comparison_check(
+            "rescoring", None, stored, flat_metrics(implied, passes), "every list scores as stored"
+        )
         if doubt and check.status == "ok":
             check = Check("rescoring", "unconfirmed", f"the counts add up, but cannot be matched again: {doubt}")
         self._record(check)

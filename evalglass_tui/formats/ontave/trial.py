@@ -137,7 +137,7 @@ class Trial(Run):
         return self.evaluation.report
 
     @property
-    def milliseconds(self) -> float | None:
+    def call_milliseconds(self) -> float | None:
         """The time spent in model calls, or None if the duration of any call is unknown."""
         durations = [trace.duration_ms for trace in self.report.attempts]
         return None if None in durations else sum(filter(None, durations))

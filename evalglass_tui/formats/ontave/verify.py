@@ -19,7 +19,7 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Fingerprint
-from evalglass_tui.stats.claims import comparison
+from evalglass_tui.stats.claims import comparison_check
 from evalglass_tui.stats.estimates import aggregate
 
 
@@ -161,7 +161,9 @@ def _check_result(evaluation: Evaluation) -> Check:
             key = f"{outcome.task_id} passed"
             stored[key] = outcome.passed
             recomputed[key] = not outcome.passed
-    return comparison("result", None, stored, recomputed, f"{'pass' if passed else 'fail'} follows from the outcomes")
+    return comparison_check(
+        "result", None, stored, recomputed, f"{'pass' if passed else 'fail'} follows from the outcomes"
+    )
 
 
 def _check_structure(report: Report, suite: Suite | None) -> Iterator[Check]:
@@ -193,12 +195,12 @@ def _check_structure(report: Report, suite: Suite | None) -> Iterator[Check]:
     if suite and not (report.failure and len(report.evidence_hashes) < len(suite.extractions)):
         stored["evidence digests"] = len(report.evidence_hashes)
         recomputed["evidence digests"] = len(suite.extractions)
-    yield comparison("tasks", None, stored, recomputed, "each task that ran has its outcome and traces, in order")
+    yield comparison_check("tasks", None, stored, recomputed, "each task that ran has its outcome and traces, in order")
 
     calls = len(report.attempts)
     stored = {"inferenceAttempts": report.inference_attempts}
     recomputed = {"inferenceAttempts": calls}
-    yield comparison("attempts", None, stored, recomputed, "there is one extract trace for each")
+    yield comparison_check("attempts", None, stored, recomputed, "there is one extract trace for each")
     if suite and calls > suite.max_calls:
         yield Check("attempts", "contradicted", f"{calls} were made, over maxCalls", None, calls, suite.max_calls)
     elif suite and (report.calls or 0) > suite.max_calls:

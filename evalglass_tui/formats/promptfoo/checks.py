@@ -11,8 +11,8 @@ from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, n
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import ERRORED, Row, top_level_results
 from evalglass_tui.model.checks import Check
-from evalglass_tui.stats.claims import comparison, differences
-from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.claims import comparison_check, describe_differences
+from evalglass_tui.stats.estimates import is_close
 from evalglass_tui.wording import first_few, plural
 
 _NAMED_SUMS = ("namedScores", "namedScoresCount", "namedScoreWeights")
@@ -85,7 +85,7 @@ def _compare(
     """Yields a check of the recomputed fields that are also stored, or nothing if none is."""
     claimed = {key: number(stored[key]) for key in recomputed if stored.get(key) is not None}
     if claimed:
-        yield comparison(what, metric, claimed, {key: float(recomputed[key]) for key in claimed}, if_agreed)
+        yield comparison_check(what, metric, claimed, {key: float(recomputed[key]) for key in claimed}, if_agreed)
 
 
 def _counts(rows: list[Row], has_errors: bool) -> tuple[int, int, int]:
@@ -171,7 +171,7 @@ def _derived_values(output: Output, sums: dict[str, float], rows: int) -> dict[s
     """Returns the sums together with each derived metric that can be worked out. A formula may use earlier ones."""
     known = sums | {"__count": float(rows)}
     for name, formula in output.formulas.items():
-        if (value := arithmetic(formula, known)) is not None:
+        if (value := evaluate_formula(formula, known)) is not None:
             known[name] = value
     return known
 
@@ -191,11 +191,11 @@ def _derived_metric_checks(
         checks = _compare("formula", metric_of.get(name), {"value": stored[name]}, {"value": values[name]}, if_agreed)
         smaller_counts = range(max(1, rows - _COUNTS_TRIED), rows)
         with_fewer_rows = (_derived_values(output, sums, n).get(name) for n in smaller_counts)
-        is_early = any(close(value, finite(stored[name])) for value in with_fewer_rows)
+        is_early = any(is_close(value, finite(stored[name])) for value in with_fewer_rows)
         yield from _with_excuse(checks, "promptfoo took __count before the last rows came in" if is_early else "")
 
 
-def arithmetic(formula: Any, names: Mapping[str, float]) -> float | None:
+def evaluate_formula(formula: Any, names: Mapping[str, float]) -> float | None:
     """Evaluates a formula of plain arithmetic over some named numbers.
 
     Returns None for a call, an unknown name, a division by zero or anything else that is not sure to match promptfoo.
@@ -263,7 +263,7 @@ def _is_overridden(row: Row) -> bool:
 def _fault_against_grading(row: Row) -> str:
     """Returns how a row's outcome and score differ from its stored grading, or "" if they agree."""
     graded = {"success": row.grading.get("pass"), "score": finite(row.grading.get("score"))}
-    return differences({"success": row.passed, "score": row.score}, graded)
+    return describe_differences({"success": row.passed, "score": row.score}, graded)
 
 
 def _weight(assertion: Json) -> float:
@@ -298,7 +298,7 @@ def _fault_in(result: Json, components: list[Json], test: Json) -> str:
         for component, assertion in pairs
         if assertion.get("type") == "assert-set"
     )
-    return differences(stored, {"pass": should_pass, "score": score}) or next(filter(None, faults_in_sets), "")
+    return describe_differences(stored, {"pass": should_pass, "score": score}) or next(filter(None, faults_in_sets), "")
 
 
 def _possible_outcomes(pairs: list[tuple[Json, Json]], score: float, test: Json) -> list[bool]:
@@ -317,7 +317,7 @@ def _possible_outcomes(pairs: list[tuple[Json, Json]], score: float, test: Json)
     outcomes = [score >= threshold]
     if threshold == 0:
         outcomes += by_assertions
-    if close(score, threshold):
+    if is_close(score, threshold):
         outcomes += [True, False]
     return outcomes
 
@@ -336,5 +336,5 @@ def _unexplained_names(row: Row) -> Iterator[str]:
     for name, named_score in row.named_scores.items():
         if metric_pairs := [(result, assertion) for result, assertion in pairs if row.metric_of(assertion) == name]:
             summed = sum(finite(result.get("score")) or 0.0 for result, _ in metric_pairs)
-            if not close(named_score.stored, summed if named_score.weight is None else _weighted_mean(metric_pairs)):
+            if not is_close(named_score.stored, summed if named_score.weight is None else _weighted_mean(metric_pairs)):
                 yield name

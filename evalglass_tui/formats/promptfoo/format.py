@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import Stamp, stamp, until_changed
+from evalglass_tui.files.paths import Stamp, cached_until_changed, stamp
 from evalglass_tui.files.reading import CHANGED, file_digest
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
@@ -52,7 +52,7 @@ class Promptfoo(LogFormat):
         return run.path.suffix == ".jsonl"
 
 
-@until_changed
+@cached_until_changed
 def _refs(path: Path) -> list[RunRef]:
     return read_columns(path).refs()
 

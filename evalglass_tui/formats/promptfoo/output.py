@@ -9,7 +9,7 @@ from typing import Any
 
 from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified
+from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, sequence, text
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
@@ -124,7 +124,7 @@ class Output:
                     self.path,
                     part=part if len(self.columns) > 1 else None,
                     name=" / ".join(filter(None, (column.shown_provider, label))),
-                    time=recorded_time or (modified(self.path) or 0) - column.runs_since,
+                    time=recorded_time or (modified_time(self.path) or 0) - column.runs_since,
                     has_recorded_time=recorded_time is not None,
                     folder=self.path.parent,
                     series=sorted_json([column.provider, column.label]),

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.significance import FEW_PAIRS
-from evalglass_tui.wording import first_few, is_or_are, listed, plural
+from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
 _ENOUGH_SHARED = 0.9
 """The share of a metric's examples that must count in every run, for there to be no caution about the rest."""
@@ -21,7 +21,7 @@ def letter(place: int) -> str:
 
 def letters(places: Iterable[int]) -> str:
     """Returns the letters of several runs, as in "A, B and C"."""
-    return listed(list(map(letter, places)))
+    return join_with_and(list(map(letter, places)))
 
 
 def cautions(comparison: Comparison) -> list[str]:
@@ -41,7 +41,7 @@ def doubts(comparison: Comparison) -> list[str]:
     fingerprints = (differing for a, b in combinations(runs, 2) for differing in a.incomparable_in(b).values())
     covers = list(dict.fromkeys(fingerprint.covers for fingerprint in fingerprints))
     if covers:
-        sentences.append(f"The runs are not comparable: they differ in {listed(covers)}.")
+        sentences.append(f"The runs are not comparable: they differ in {join_with_and(covers)}.")
     if comparison.rescored:
         sentences.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
     if comparison.edited:

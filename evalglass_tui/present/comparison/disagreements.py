@@ -13,15 +13,15 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import letter
 from evalglass_tui.present.layout import SideBySide, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
-from evalglass_tui.present.metrics.names import titled
+from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.reviews.movers import score_side
 from evalglass_tui.present.scores.attempts import steps_detail
 from evalglass_tui.present.scores.conversation import readable
-from evalglass_tui.present.scores.detail import input_section, reference_section, source_row
+from evalglass_tui.present.scores.detail import example_with_remarks, input_section, reference_section
 from evalglass_tui.present.scores.fields import is_one_line
 from evalglass_tui.present.scores.invisible import is_same
 from evalglass_tui.present.scores.table import GISTS_KEPT, IdColumn, gist, marked_value, value_width
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
@@ -76,7 +76,7 @@ def disagreements_listing(disagreements: Disagreements, most: int | None = None)
     columns = [
         ids.column,
         *(Col(letter(run), value_width(sides[run].scores) + 2, align="right") for run in runs),
-        Col("input", 10, 300, drop=1),
+        Col("input", 10, 300, drop_order=1),
     ]
     empty = "It has no item scores." if compared.metric.is_run_level else "The runs agree on each example they share."
     examples = cast(Sequence[int], compared.disagreements[:most])
@@ -86,7 +86,7 @@ def disagreements_listing(disagreements: Disagreements, most: int | None = None)
 def disagreement_detail(disagreements: Disagreements, example: int) -> Piece:
     """Returns an example's input and reference, with each run's output and score side by side."""
     rows = disagreements.rows_of(example)
-    sources = {run: source_row(disagreements.sides[run], row) for run, row in rows.items()}
+    sources = {run: example_with_remarks(disagreements.sides[run], row) for run, row in rows.items()}
     known = [source for source, _ in sources.values() if source]
     shared = max(known, key=lambda source: source.has_results, default=None)
     has_names = len({run.run_id for run in disagreements.comparison.runs}) > 1
@@ -99,7 +99,9 @@ def disagreement_detail(disagreements: Disagreements, example: int) -> Piece:
             title.plain, disagreements.sides[run], rows[run], disagreements.mean(example, run), run_example, body
         )
 
-    title = joined("  ", (disagreements.compared.ids[example], "strong"), titled(disagreements.compared.metric))
+    title = join_parts(
+        "  ", (disagreements.compared.ids[example], "strong"), label_and_name(disagreements.compared.metric)
+    )
     outputs = SideBySide(list(map(column, rows)), _THREE_ACROSS if len(rows) == 3 else _TWO_ACROSS)
     if shared is None or shared.stepwise:
         return spaced(title, outputs)

@@ -62,7 +62,12 @@ def comparison_markdown(comparison: Comparison) -> Iterator[str]:
     table = [["", "Run", "Time", "Commit", "Verdict", "Verification", "Identity"]]
     for place, run in enumerate(runs):
         commit = revision_words(comparison.revisions[place], with_subject=False).plain or NO_VALUE
-        identification = [letter(place), run_label(comparison, place, is_public=True), timestamp(run.ref.made), commit]
+        identification = [
+            letter(place),
+            run_label(comparison, place, is_public=True),
+            timestamp(run.ref.made_at),
+            commit,
+        ]
         table.append([*identification, verdict_words(run), run.status_word, run.identity[:12]])
     # A column in which no run has a value is left out.
     columns = [column for column in zip(*table, strict=True) if set(column[1:]) != {NO_VALUE}]
@@ -92,7 +97,7 @@ def comparison_document(comparison: Comparison, has_named_metrics: bool) -> dict
 def _run_entry(comparison: Comparison, place: int) -> dict[str, Any]:
     run = comparison.runs[place]
     revision = revision_document(comparison.revisions[place])
-    return {"letter": letter(place), **run_document(run), "time": iso_time(run.ref.made), **revision}
+    return {"letter": letter(place), **run_document(run), "time": iso_time(run.ref.made_at), **revision}
 
 
 def _metric_entry(comparison: Comparison, compared: MetricComparison, with_examples: bool) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Remark, Wrapped, widest
-from evalglass_tui.present.metrics.names import name_column, titled
+from evalglass_tui.present.metrics.names import label_and_name, name_column
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
-from evalglass_tui.stats.estimates import close
-from evalglass_tui.stats.pairing import level_for
+from evalglass_tui.stats.estimates import is_close
+from evalglass_tui.stats.pairing import bonferroni_level
 from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import first_few, is_or_are, plural
 
@@ -32,7 +32,7 @@ def _shown_outcome(compared: MetricComparison, place: int) -> str | None:
 
     Of several with that value, the first is only the one that the others are measured from.
     """
-    is_shared = sum(result.delta is not None and close(result.delta, 0) for result in compared.results.values()) > 1
+    is_shared = sum(result.delta is not None and is_close(result.delta, 0) for result in compared.results.values()) > 1
     outcome = compared.results[place].outcome
     return "tied" if is_shared and outcome == "best" else outcome
 
@@ -51,7 +51,7 @@ def result_text(compared: MetricComparison, place: int, trusted: bool, with_inte
     interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
     value = number(measured.value), "strong" if outcome == "best" else ""
     outcome_word = (outcome, tone(outcome, trusted and _has_a_gap(compared))) if outcome else None
-    return joined(" ", value, interval, outcome_word)
+    return join_parts(" ", value, interval, outcome_word)
 
 
 def shared_count(compared: MetricComparison) -> str:
@@ -89,7 +89,7 @@ def headline(comparison: Comparison) -> str:
 def run_label(comparison: Comparison, place: int, is_public: bool = False) -> str:
     """Returns a run's id, with the name of its file where nothing else tells it from another run."""
     names = [(is_public and run.public_name) or run.run_id for run in comparison.runs]
-    names_and_times = [(name, timestamp(run.ref.made)) for name, run in zip(names, comparison.runs, strict=True)]
+    names_and_times = [(name, timestamp(run.ref.made_at)) for name, run in zip(names, comparison.runs, strict=True)]
     name = names[place]
     file = comparison.runs[place].ref.shown_path.name
     return f"{name} ({file})" if names_and_times.count(names_and_times[place]) > 1 and file != name else name
@@ -97,9 +97,9 @@ def run_label(comparison: Comparison, place: int, is_public: bool = False) -> st
 
 def _run_words(comparison: Comparison, place: int) -> Text:
     run = comparison.runs[place]
-    made = (timestamp(run.ref.made), "muted") if run.ref.made else ("the baseline", "muted")
+    made = (timestamp(run.ref.made_at), "muted") if run.ref.made_at else ("the baseline", "muted")
     commit = revision_words(comparison.revisions[place], with_subject=False)
-    return joined("  ", run_label(comparison, place), made, verdict_badge(run), status_badge(run), commit)
+    return join_parts("  ", run_label(comparison, place), made, verdict_badge(run), status_badge(run), commit)
 
 
 def _columns(comparison: Comparison, with_intervals: bool) -> list[Col]:
@@ -126,11 +126,11 @@ def comparison_listing(comparison: Comparison, with_intervals: bool = True, with
     def cells(row: Row) -> Sequence[Cell]:
         if isinstance(row, MetricComparison):
             results = (result_text(row, place, trusted, with_intervals) for place in places)
-            return [lambda width: titled(row.metric, width=width), shared_count(row), *results]
+            return [lambda width: label_and_name(row.metric, width=width), shared_count(row), *results]
         if isinstance(row, Remark):
             return [row.cell]
         path = (short_path(comparison.runs[row].ref.shown_path), "muted") if with_paths else None
-        return [Wrapped(line((letter(row), "key")), joined("  ", _run_words(comparison, row), path))]
+        return [Wrapped(line((letter(row), "key")), join_parts("  ", _run_words(comparison, row), path))]
 
     columns = _columns(comparison, with_intervals)
     sections: list[tuple[str, Sequence[Row]]] = [
@@ -179,20 +179,20 @@ def compared_metric_detail(comparison: Comparison, compared: MetricComparison) -
             f"{measured.n:,}/{measured.total:,}",
         ]
 
-    level = share(level_for(len(results)))
+    level = share(bonferroni_level(len(results)))
     columns = [
         Col("", 2),
         Col("value", widest(map(number, values), 5), align="right"),
-        Col("", 9, 30, drop=2),
+        Col("", 9, 30, drop_order=2),
         Col("95% interval", widest(map(span, intervals), 12)),
         Col("", 8),
         Col(f"from the best ({level})", widest(map(gap_from_best, results.values()), 22, 60)),
-        Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop=1),
+        Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop_order=1),
     ]
     direction = (compared.direction or "direction unknown").replace("_", " ")
     differing = f", and the runs disagree on {plural(len(compared.disagreements), 'example')}"
     subtitle = direction if compared.metric.is_run_level else direction + differing
-    title = line(titled(compared.metric, "strong"), (f"  {subtitle}", "muted"))
+    title = line(label_and_name(compared.metric, "strong"), (f"  {subtitle}", "muted"))
     return stack(title, Listing(columns, [("", list(results))], cells))
 
 

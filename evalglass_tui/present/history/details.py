@@ -11,7 +11,7 @@ from evalglass_tui.model.run import short_hash
 from evalglass_tui.number_text import number, timestamp
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.history.overview import Folded, Overview, Row
+from evalglass_tui.present.history.overview import FoldedExamples, Overview, Row
 from evalglass_tui.present.history.sentences import (
     break_remarks,
     break_words,
@@ -22,12 +22,12 @@ from evalglass_tui.present.history.sentences import (
 )
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Listing, Remark
-from evalglass_tui.present.metrics.detail import failing_means
+from evalglass_tui.present.metrics.detail import failure_rule_words
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.table import items_listing
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 
 _COMMITS_SHOWN = 20
 _EXAMPLES_SHOWN = 10
@@ -44,7 +44,7 @@ def break_detail(history: History, breakage: Break) -> Piece:
     """Returns what broke, the last good and first bad runs, and the commits between them."""
 
     def time_and_commit(run: PastRun) -> Text:
-        return joined("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
+        return join_parts("  ", timestamp(run.time) if run.time else "the baseline", revision_words(run.revision))
 
     seam = history.seam_of(breakage)
     good = history.runs[breakage.last_good]
@@ -91,7 +91,7 @@ def _run_by_run(history: History, item: int) -> Piece:
         score.align("left", max(score.cell_len, len("not in it")))
         if seam := history.seam(history.index.metric(item), np.array([item]), place - 1, place):
             rows.append(("", (f"┊ {seam_words(seam, of_one=True)}", "warn")))
-        rows.append((timestamp(run.time), joined("  ", score, revision_words(run.revision))))
+        rows.append((timestamp(run.time), join_parts("  ", score, revision_words(run.revision))))
     return section("Run by run", facts(reversed(rows)))
 
 
@@ -103,8 +103,8 @@ def row_detail(overview: Overview, row: Row) -> Piece:
         return stack(failures_by_past(history, row.name), trend_listing(history, row.name))
     if isinstance(row, Break):
         return spaced(break_detail(history, row), _broken_examples(overview, row))
-    if isinstance(row, Folded):
-        failure_rule = failing_means(history.newest.metrics[row.metric])
+    if isinstance(row, FoldedExamples):
+        failure_rule = failure_rule_words(history.newest.metrics[row.metric])
         return line(f"An example is steady if it fails in no run that scores it. Here, failing means {failure_rule}.")
     if isinstance(row, Remark):
         return line(row.words)

@@ -18,16 +18,16 @@ from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.sentences import (
     break_words,
     commits_in_brief,
-    extent,
+    extent_words,
     pattern_words,
     seam_words,
 )
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
 from evalglass_tui.present.listing import Cell, Col, Heading, Listing, Remark, widest
-from evalglass_tui.present.metrics.names import metric_name, name_column, titled
+from evalglass_tui.present.metrics.names import label_and_name, metric_name, name_column
 from evalglass_tui.present.notes.items import marks_in_brief
 from evalglass_tui.present.scores.table import IdColumn
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
@@ -42,7 +42,7 @@ class RunsRow(NamedTuple):
     runs: int
 
 
-class Folded(NamedTuple):
+class FoldedExamples(NamedTuple):
     """The row that stands for a metric's steady and never scored examples, which are not listed one by one."""
 
     metric: str
@@ -50,7 +50,7 @@ class Folded(NamedTuple):
     never_scored: int
 
 
-Row = RunsRow | Remark | Metric | Break | Folded | int
+Row = RunsRow | Remark | Metric | Break | FoldedExamples | int
 """A row of the overview. A number is an item of the history."""
 
 
@@ -115,17 +115,21 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
         if isinstance(row, int):
             drawn = strip(item_signs(history, row), item_seams(history, row), seam_slots)
             notes = marks_in_brief(overview.items.notebook, overview.noted_rows.get(row, ()))
-            return [ids.cell(" ", history.index.example(row)), drawn, joined("  ", pattern_words(history, row), notes)]
+            return [
+                ids.cell(" ", history.index.example(row)),
+                drawn,
+                join_parts("  ", pattern_words(history, row), notes),
+            ]
         if isinstance(row, Metric):
             drawn = strip(trend_signs(history, row), history.seams(row.name), seam_slots)
             return [
-                lambda width: line("  ", titled(row, width=width - _INDENT)),
+                lambda width: line("  ", label_and_name(row, width=width - _INDENT)),
                 drawn,
                 partial(_trend_words, history, row),
             ]
         if isinstance(row, Break):
             return _break_cells(history, row, seam_slots)
-        if isinstance(row, Folded):
+        if isinstance(row, FoldedExamples):
             return _folded_cells(history, row)
         if isinstance(row, Remark):
             return [line(row.cell.sign, " ", row.cell.words)]
@@ -144,7 +148,7 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     strip_width = len(seam_slots) + sum(seam_slots)
     name_width = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
     columns = [
-        Col("", name_width, max(names.most, ids.column.most), preferred=names.preferred),
+        Col("", name_width, max(names.max_width, ids.column.max_width), preferred=names.preferred),
         Col("old → new", max(min(strip_width, _LEAST_STRIP), 9), strip_width),
         Col("", 24, 200),
     ]
@@ -159,7 +163,7 @@ def row_key(history: History, row: Row) -> Hashable:
         return history.index.metric(row), history.index.example(row)
     if isinstance(row, Break):
         return "Break", row.metric, history.runs[row.run].identity
-    if isinstance(row, Metric | Folded):
+    if isinstance(row, Metric | FoldedExamples):
         name = row.name if isinstance(row, Metric) else row.metric
         return type(row).__name__, name, None
     return row if isinstance(row, Remark) else "runs"
@@ -173,7 +177,7 @@ def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[
         steady = int((codes == PATTERNS.index("steady")).sum())
         never_scored = int((codes == NEVER_SCORED).sum())
         items = items[: len(items) - steady - never_scored]  # those two kinds are sorted last
-        folded = [Folded(metric.name, steady, never_scored)] if steady + never_scored else []
+        folded = [FoldedExamples(metric.name, steady, never_scored)] if steady + never_scored else []
     hidden = len(items) - len(items[:most])
     more = [Remark("notice", f"And {hidden:,} more, which --filter and --json list")] if hidden else []
     return [*items[:most].tolist(), *more, *folded]
@@ -183,7 +187,7 @@ def _break_rows(overview: Overview) -> list[Row]:
     breaks = overview.breaks
     if not breaks:
         which = "the examples below" if overview.chosen_metrics or overview.is_chosen is not None else "the examples"
-        return [Remark("notice", f"None of {which} broke over {extent(overview.history)}, flaky ones aside.")]
+        return [Remark("notice", f"None of {which} broke over {extent_words(overview.history)}, flaky ones aside.")]
     hidden = len(breaks) - _BREAKS_SHOWN
     more = [Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
     return [*breaks[:_BREAKS_SHOWN], *more]
@@ -210,7 +214,7 @@ def _value_and_interval(metric: Metric) -> str:
     return number(measured.value) + (f" ({span(measured.interval)})" if measured.interval else "")
 
 
-def _folded_cells(history: History, row: Folded) -> list[Cell]:
+def _folded_cells(history: History, row: FoldedExamples) -> list[Cell]:
     has_no_failure_rule = history.newest.metrics[row.metric].has_no_failure_rule
     steady = "never flagged; no value fails as such" if has_no_failure_rule else "never failed"
     never = f"{row.never_scored:,} never scored" if row.never_scored else ""
@@ -223,8 +227,8 @@ def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) 
     signs[breakage.run] = "▼", "bad" if len(breakage.items) else "muted"
     seam = history.seam_of(breakage)
     doubt = (f"when {seam_words(seam, breakage.size == 1)}", "warn") if seam else None
-    what_broke = joined(", ", break_words(history, breakage), doubt)
-    words = joined(": ", what_broke, commits_in_brief(history.commits_of(breakage)))
+    what_broke = join_parts(", ", break_words(history, breakage), doubt)
+    words = join_parts(": ", what_broke, commits_in_brief(history.commits_of(breakage)))
     return [
         lambda width: line("  ", metric_name(history.newest, breakage.metric, width - _INDENT)),
         strip(signs, [False] * len(signs), seam_slots),

@@ -12,15 +12,15 @@ from evalglass_tui.history.revisions import CommitRange
 from evalglass_tui.model.run import Revision, short_hash
 from evalglass_tui.number_text import day
 from evalglass_tui.present.history.strips import item_seams, item_signs, strip
-from evalglass_tui.present.text import Part, joined, line
-from evalglass_tui.wording import is_or_are, listed, plural
+from evalglass_tui.present.text import Part, join_parts, line
+from evalglass_tui.wording import is_or_are, join_with_and, plural
 
 _LONGEST_STRIP = 40
 _NOTABLE_STREAK = 3
 _TONES = {"broke": "bad", "flaky": "warn", "chronic": "bad"}
 
 
-def extent(history: History) -> str:
+def extent_words(history: History) -> str:
     """Returns which runs a history covers, as a phrase to follow "over", such as "the last 20 runs"."""
     if not history.is_complete:
         return f"the {plural(len(history.runs), 'run')} read so far"
@@ -68,14 +68,14 @@ def pattern_words(history: History, item: int) -> Text:
 
 def seam_words(seam: Seam, of_one: bool = False) -> str:
     """Returns what changed at a seam, as a clause to follow "when". `of_one` words it for a single example."""
-    covers = listed([fingerprint.covers for fingerprint in seam.incomparable_in])
+    covers = join_with_and([fingerprint.covers for fingerprint in seam.incomparable_in])
     edited = "it was edited" if of_one else f"{plural(seam.edited, 'of them was', 'of them were')} edited"
     clauses = [
         f"the runs stopped being comparable ({covers} changed)" if covers else "",
         "the scoring changed" if seam.is_rescored else "",
         edited if seam.edited else "",
     ]
-    return listed(list(filter(None, clauses)))
+    return join_with_and(list(filter(None, clauses)))
 
 
 def item_history(history: History | None, row: int) -> Text | None:
@@ -95,8 +95,8 @@ def item_history(history: History | None, row: int) -> Text | None:
             seam_words(history.seam(metric, np.array([item]), 0, len(history.runs) - 1), of_one=True) + " at ┊"
         )
     drawn = strip(item_signs(history, item), item_seams(history, item))(_LONGEST_STRIP)
-    words = joined(", ", pattern_words(history, item), (circumstances, "muted") if circumstances else None)
-    return joined(" ", drawn, words)
+    words = join_parts(", ", pattern_words(history, item), (circumstances, "muted") if circumstances else None)
+    return join_parts(" ", drawn, words)
 
 
 def failures_by_past(history: History | None, metric: str) -> Text | None:
@@ -125,7 +125,7 @@ def failures_by_past(history: History | None, metric: str) -> Text | None:
     ):
         if count:
             clauses.append(line(f"{count:,} {words}"))
-    return line(f"Its failures over {extent(history)}: ", joined(", ", *clauses), ".") if clauses else None
+    return line(f"Its failures over {extent_words(history)}: ", join_parts(", ", *clauses), ".") if clauses else None
 
 
 def break_words(history: History, breakage: Break) -> Text:
@@ -168,7 +168,7 @@ def _commit_remarks(commit_range: CommitRange | None) -> Iterator[str]:
         yield f"If you ran before you committed, the cause may be in the next: {short_hash(later.sha)} {later.subject}"
     opening = "The cause may lie elsewhere" if commit_range.is_known else "The commits are not known"
     if commit_range.doubts:
-        yield f"{opening}: {listed(commit_range.doubts)}."
+        yield f"{opening}: {join_with_and(commit_range.doubts)}."
 
 
 def break_remarks(history: History, breakage: Break) -> Iterator[str]:
@@ -191,7 +191,7 @@ def revision_words(revision: Revision | None, with_subject: bool = True) -> Text
         qualifier = "(inferred)", "muted"
     elif revision.is_dirty:
         qualifier = "+ edits", "muted"
-    return joined(" ", short_hash(revision.commit), qualifier, revision.subject if with_subject else None)
+    return join_parts(" ", short_hash(revision.commit), qualifier, revision.subject if with_subject else None)
 
 
 def history_notices(history: History) -> list[str]:

@@ -66,7 +66,7 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
         Col(f"  {breakdown.key}", min(name_width, 22), name_width),
         Col("mean", widest((number(row.measured.value) for row in rows), 5), align="right"),
         Col("┃ mean of all", 15, 51),
-        Col("95% interval", widest((span(row.measured.interval) for row in rows), 12), drop=1),
+        Col("95% interval", widest((span(row.measured.interval) for row in rows), 12), drop_order=1),
         Col("n", widest((counted_of_total(row.measured) for row in rows), 1), align="right"),
         Col("change", change_width and max(change_width, 6), align="right"),
     ]

@@ -14,7 +14,7 @@ from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.gates import gate_sentence, obstacles_list, remedy_words
-from evalglass_tui.present.metrics.names import titled
+from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, explain_change, metric_scale
 from evalglass_tui.present.notes.items import unseen_sentence
@@ -40,7 +40,7 @@ def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) ->
 
 
 def _worst_items(items: Items, metric: Metric) -> Piece:
-    rows = items.worst(metric.name, _WORST_SHOWN)
+    rows = items.worst_rows(metric.name, _WORST_SHOWN)
     troubled = sum(items.count(metric.name, trouble) for trouble in TROUBLES)
     more = and_more(troubled - len(rows), " failing or unscored. Press a for all its items.")
     return section("Worst items", items_listing(items, rows), more) if len(rows) else None
@@ -86,9 +86,9 @@ def _sample_warning(measured: Measurement) -> Piece:
     return bullet(("▲", "warn"), words)
 
 
-def failing_means(metric: Metric) -> str:
+def failure_rule_words(metric: Metric) -> str:
     """Returns what counts as failing in a metric, as a phrase such as "a value under 0.5"."""
-    rule = metric.fails_by
+    rule = metric.effective_failure_rule
     if metric.has_no_failure_rule:
         return "a warning or an error"
     limits = (("under", rule.below), ("over", rule.above), ("of at least", rule.at_least))
@@ -100,7 +100,7 @@ def _slice_tables(items: Items, metric: Metric) -> Piece:
     sections = []
     for ranking in items.rankings(metric.name) if items.is_ranked(metric.name) else ():
         subject = "the mean" if ranking.of == MEAN else f"{items.count(metric.name, ranking.of):,} {ranking.of}"
-        failure_rule = f", with {failing_means(metric)}" if ranking.of == "failing" else ""
+        failure_rule = f", with {failure_rule_words(metric)}" if ranking.of == "failing" else ""
         title = line((f"Slices of {subject}", "heading"), (failure_rule, "muted"))
         sections.append(section(title, ranking_listing(ranking) if ranking.findings else None))
     return SideBySide(sections, least_width=74) if any(sections) else None
@@ -124,7 +124,9 @@ def past_and_findings(items: Items, metric: Metric) -> list[Text]:
 
 def _cautions(metric: Metric) -> list[Piece]:
     """Returns a bullet for each of a metric's checks that does not hold, and any warning about its sample."""
-    doubts = (bullet(glyph(check.status), (f"{check.what}: ", "muted"), check.message) for check in metric.doubts)
+    doubts = (
+        bullet(glyph(check.status), (f"{check.readable_name}: ", "muted"), check.message) for check in metric.doubts
+    )
     return [*doubts, _sample_warning(metric.measured)]
 
 
@@ -144,7 +146,7 @@ def metric_summary(items: Items, metric: Metric) -> Piece:
 
 def _opening(items: Items, metric: Metric) -> Piece:
     if metric.gate is None:
-        return stack(titled(metric, "strong"), metric_summary(items, metric))
+        return stack(label_and_name(metric, "strong"), metric_summary(items, metric))
     holds = items.run.trusted and not metric.doubts
     confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
     return stack(

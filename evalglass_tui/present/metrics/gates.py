@@ -14,11 +14,11 @@ from evalglass_tui.model.gate import Gate, GateRule, Statistic
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
-from evalglass_tui.number_text import beside, number, setting, share
+from evalglass_tui.number_text import number, number_against, setting, share
 from evalglass_tui.present.badges import GATE_IS, badge, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, spaced, stack
-from evalglass_tui.present.metrics.names import titled
+from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.text import block, chip, line
 from evalglass_tui.present.views import Form, FormField
 from evalglass_tui.wording import plural
@@ -29,7 +29,9 @@ STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_
 def gate_sentence(metric: Metric, trusted: bool = True) -> Text:
     """Returns the sentence that says why a metric's gate came out as it did."""
     if metric.authority is None or metric.effective_gate is None:
-        return line(titled(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate.")
+        return line(
+            label_and_name(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate."
+        )
     return _explain_result(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
 
 
@@ -37,7 +39,7 @@ def _explain_result(
     metric: Metric, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True
 ) -> Text:
     """Returns the sentence that explains a gate's result, whether it is the real one or a hypothetical one."""
-    opening = line(titled(metric, "strong"), " ", (GATE_IS[gate.result], tone(gate.result, trusted)))
+    opening = line(label_and_name(metric, "strong"), " ", (GATE_IS[gate.result], tone(gate.result, trusted)))
     if gate.result == "informational":
         return line(opening, ": it cannot gate, so it neither passes nor fails.")
     if gate.result == "blocked":
@@ -59,10 +61,12 @@ def _threshold_clause(rule: GateRule, measured: Measurement) -> str | None:
         return None
     side = "over" if statistic > threshold else "under"
     where = "exactly on" if statistic == threshold else f"{number(abs(statistic - threshold))} {side}"
-    words = f"its {STATISTICS[rule.statistic]}, {beside(statistic, threshold)}, "
+    words = f"its {STATISTICS[rule.statistic]}, {number_against(statistic, threshold)}, "
     words += f"is {where} the threshold, {setting(threshold)}"
     if (value - threshold) * (statistic - threshold) < 0:
-        words += f", although its value, {beside(value, threshold)}, is {'under' if side == 'over' else 'over'} it"
+        words += (
+            f", although its value, {number_against(value, threshold)}, is {'under' if side == 'over' else 'over'} it"
+        )
     return words + "."
 
 

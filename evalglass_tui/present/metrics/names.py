@@ -17,7 +17,7 @@ _SHORTEST_LABEL = 10
 _WIDEST = 60
 
 
-def titled(metric: Metric, style: str = "", width: int | None = None) -> Text:
+def label_and_name(metric: Metric, style: str = "", width: int | None = None) -> Text:
     """Returns a metric's label and name, as in "Exact match (exact)".
 
     Where `width` is too little for both, the label is cut short or left out, since the name is what people type.
@@ -33,7 +33,7 @@ def titled(metric: Metric, style: str = "", width: int | None = None) -> Text:
 
 def metric_name(run: RunSummary, name: str, width: int | None = None) -> Text:
     """Returns the label and name of a run's metric, or only the name if the run has no such metric."""
-    return titled(run.metrics[name], width=width) if name in run.metrics else line(name)
+    return label_and_name(run.metrics[name], width=width) if name in run.metrics else line(name)
 
 
 def name_column(metrics: Iterable[Metric], narrow: int, indent: int = 0) -> Col:
@@ -41,5 +41,5 @@ def name_column(metrics: Iterable[Metric], narrow: int, indent: int = 0) -> Col:
     sample = list(islice(metrics, _METRICS_MEASURED))
     name_width = widest((metric.name for metric in sample), 6, _WIDEST)
     title_width = widest((metric.title for metric in sample), 6, _WIDEST)
-    least = widest((titled(metric, width=narrow) for metric in sample), 6, narrow)
+    least = widest((label_and_name(metric, width=narrow) for metric in sample), 6, narrow)
     return Col(" " * indent + "metric", indent + least, indent + name_width, preferred=indent + title_width)

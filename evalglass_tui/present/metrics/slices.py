@@ -18,9 +18,9 @@ _NOUNS = {"failing": "failures", "worse": "that got worse", "better": "that got 
 
 
 class SliceRow(NamedTuple):
-    """A row of a ranking's table: a finding, a part of one or, if `found` is None, the rest of the examples."""
+    """A row of a ranking's table: a finding, a part of one or, if `finding` is None, the rest of the examples."""
 
-    found: Slice | None
+    finding: Slice | None
     figures: Figures
     whole: Slice | None = None
     """The finding that this row is a part of."""
@@ -125,7 +125,7 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
     rows = list(_slice_rows(ranking))
 
     def cells(row: SliceRow) -> list[Part]:
-        finding = row.found
+        finding = row.finding
         figures = row.figures
         interval = row.figures.interval
         name = line(("! ", "bad"), (finding.name, "strong")) if finding else line("  the rest")
@@ -151,9 +151,9 @@ def ranking_listing(ranking: Ranking) -> Listing[SliceRow]:
         Col("n", width(1, 1), align="right"),
         Col(ranking.of, 0 if is_mean else width(2, len(ranking.of)), align="right"),
         Col("mean" if is_mean else "rate", width(3, 4), align="right"),
-        Col("95% interval", width(4, 12), drop=2),
+        Col("95% interval", width(4, 12), drop_order=2),
         Col("explains", 0 if is_mean else width(5, 8), align="right"),
-        Col("p", 6, align="right", drop=1),
+        Col("p", 6, align="right", drop_order=1),
     ]
     return Listing(columns, [("", rows)], cells, _why_no_finding(ranking))
 
@@ -195,9 +195,9 @@ def slices_document(ranking: Ranking) -> dict[str, Any]:
     metadata_slices: list[dict[str, Any]] = []
     text_slices: list[dict[str, Any]] = []
     for row in _slice_rows(ranking):
-        if row.found is not None:
-            entries = text_slices if row.found.is_in_text else metadata_slices
-            entries.append(entry(row.found, row.whole))
+        if row.finding is not None:
+            entries = text_slices if row.finding.is_in_text else metadata_slices
+            entries.append(entry(row.finding, row.whole))
     return {
         "metric": ranking.metric,
         "of": ranking.of,

@@ -11,7 +11,7 @@ from evalglass_tui.number_text import NO_VALUE, number, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.names import name_column, titled
+from evalglass_tui.present.metrics.names import label_and_name, name_column
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.wording import plural
 
@@ -87,7 +87,7 @@ def metrics_listing(
         result = badge(state, trusted, "info" if state == "informational" else state)
         style = "strong" if metric.needs_attention else ""
         return [
-            lambda width: line(glyph(state, trusted), " ", titled(metric, style, width - 2)),
+            lambda width: line(glyph(state, trusted), " ", label_and_name(metric, style, width - 2)),
             (number(measured.value), "strong"),
             None if metric.is_run_level else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
@@ -106,10 +106,14 @@ def metrics_listing(
         Col(f"{level}interval", widest((span(m.measured.interval) for m in ordered), 8 + len(level))),
         Col("n", widest(map(_count_cell, ordered), 1), align="right"),
         Col("moved", widest(marks.values(), 5) if marks else 0),
-        Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop=3),
-        Col("gate", widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0, drop=4),
-        Col("role", 4 if has_gates else 0, drop=1),
-        Col("tier" if has_gates else "", widest(map(_tier_chip, ordered), 0, 14), drop=2),
+        Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop_order=3),
+        Col(
+            "gate",
+            widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0,
+            drop_order=4,
+        ),
+        Col("role", 4 if has_gates else 0, drop_order=1),
+        Col("tier" if has_gates else "", widest(map(_tier_chip, ordered), 0, 14), drop_order=2),
     ]
     return Listing(columns, _sections(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 

@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 def filter_for(agreement: Agreement, row: Row) -> str:
     """Returns the filter that lists the items behind a row. If none is disputed, it lists the labelled ones instead."""
-    terms = "is:labelled" if row.terms == "is:disputed" and not agreement.disputed else row.terms
+    terms = "is:labelled" if row.terms == "is:disputed" and not agreement.disputed_rows else row.terms
     return f"metric:{literal(agreement.name)} {terms}"
 
 
@@ -134,7 +134,7 @@ def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Pi
 
     `how_to_list` reads on from "and 3 more".
     """
-    rows = agreement.disputed
+    rows = agreement.disputed_rows
     ids = IdColumn(items.scores)
     scores = items.scores
 
@@ -175,14 +175,14 @@ def agreement_document(agreement: Agreement) -> dict[str, Any]:
         "true_positive_rate": _rate_document(table.true_positive_rate),
         "true_negative_rate": _rate_document(table.true_negative_rate),
         **agreement.uncounted._asdict(),
-        "random": agreement.random,
+        "random": agreement.random_count,
         "pass_rate": _rate_document(agreement.pass_rate),
-        "corrected": _rate_document(agreement.corrected),
-        "labels_needed": agreement.sample.needed,
+        "corrected": _rate_document(agreement.corrected_pass_rate),
+        "labels_needed": agreement.sample.labels_needed,
         "thresholds": [_cut_document(cut, best) for cut in agreement.cuts],
         "disputed": [
             {"id": scores.example[row], "label": notebook[row].label, "value": float(scores.value[row])}
-            for row in agreement.disputed
+            for row in agreement.disputed_rows
         ],
         "notices": [remark.words for remark in remarks_on(agreement)],
     }

@@ -9,13 +9,13 @@ from rich.text import Text
 from evalglass_tui.files.reading import parse_time
 from evalglass_tui.model.scores import WITHHELD, Rows
 from evalglass_tui.notes.entries import Entry
-from evalglass_tui.notes.notebook import ItemNotes, Notebook, Triaged
+from evalglass_tui.notes.notebook import ItemNotes, Notebook, TriageCounts
 from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.passages import long_text
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import first_few, is_or_are, one_line, plural
 
@@ -38,7 +38,7 @@ def note_columns(items: Items, rows: Rows | None = None) -> list[Col]:
     noted = [notes for notes in listed_notes if notes.tags or notes.notes][:_ROWS_MEASURED]
     least = widest((_marks(notes) for notes in noted), len(_UNSEEN), _NARROW_WIDTH) if noted else 0
     most = widest(
-        (joined(" ", _marks(notes), notes.note_text[:_NOTE_CHARACTERS]) for notes in noted), least, _FULL_WIDTH
+        (join_parts(" ", _marks(notes), notes.note_text[:_NOTE_CHARACTERS]) for notes in noted), least, _FULL_WIDTH
     )
     has_labels = any(notes.labels or notes.stale_labels for notes in listed_notes)
     return [Col("label", len("≠ pass") if has_labels else 0), Col("notes", least, most)]
@@ -55,12 +55,17 @@ def note_cells(items: Items, rows: Sequence[int]) -> list[Cell]:
     is_unseen = any(items.flags["failing"][row] and not notebook[row].seen for row in rows)
     is_quotable = notes.notes and not items.examples.is_withheld(rows[0])
     note_start = (one_line(notes.notes[-1].value, _NOTE_CHARACTERS), "muted") if is_quotable else None
-    return [label, joined(" · ", (_UNSEEN, "warn") if is_unseen else None, joined(" ", _marks(notes), note_start))]
+    return [
+        label,
+        join_parts(" · ", (_UNSEEN, "warn") if is_unseen else None, join_parts(" ", _marks(notes), note_start)),
+    ]
 
 
 def _marks(notes: ItemNotes) -> Text:
     """Returns an item's tags, and a sign if it has a note."""
-    return joined(" ", *((name, "accent") for name in notes.tag_names), (_NOTE_SIGN, "accent") if notes.notes else None)
+    return join_parts(
+        " ", *((name, "accent") for name in notes.tag_names), (_NOTE_SIGN, "accent") if notes.notes else None
+    )
 
 
 def label_cell(notebook: Notebook, row: int) -> Part:
@@ -75,7 +80,7 @@ def marks_in_brief(notebook: Notebook, rows: Sequence[int]) -> Text:
     row_notes = [notebook[row] for row in rows]
     marks = {text.plain: text for text in map(_marks, row_notes) if text}
     labels = dict.fromkeys(notes.label for notes in row_notes if notes.label)
-    return joined(" ", *marks.values(), *((f"labelled {label}", "muted") for label in labels))
+    return join_parts(" ", *marks.values(), *((f"labelled {label}", "muted") for label in labels))
 
 
 def _entry_date(entry: Entry, notes: ItemNotes) -> Text:
@@ -96,7 +101,7 @@ def _label_words(notebook: Notebook, row: int) -> Text | None:
         stance = f"disputed: the evaluator says {verdict}", "warn"
     both_ways = ("also labelled the other way", "warn") if len({label.value for label in notes.labels}) > 1 else None
     drawn = ("random", "muted") if notes.has_label("random") else None
-    return joined("  ", (notes.labels[-1].value, "strong"), stance, both_ways, drawn)
+    return join_parts("  ", (notes.labels[-1].value, "strong"), stance, both_ways, drawn)
 
 
 def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[tuple[Part, Piece]]:
@@ -127,15 +132,15 @@ def note_document(notebook: Notebook, rows: Sequence[int], is_withheld: bool = F
     }
 
 
-def _triage_counts(items: Items, metric: str | None = None) -> Triaged:
-    return items.notebook.triaged(items.flags["failing"], metric)
+def _triage_counts(items: Items, metric: str | None = None) -> TriageCounts:
+    return items.notebook.triage_counts(items.flags["failing"], metric)
 
 
-def _failing_counts(counts: Triaged) -> Text:
+def _failing_counts(counts: TriageCounts) -> Text:
     return line(f"{counts.failing:,} failing: ", (f"{counts.unseen:,} unseen", "strong"))
 
 
-def _seen_details(counts: Triaged) -> Text:
+def _seen_details(counts: TriageCounts) -> Text:
     """Returns clauses on the failures that have been seen: how many may have changed, and how they are tagged."""
     tags = first_few(f"{count:,} {name}" for name, count in counts.tags.most_common())
     unknown = f"; {counts.outputs_unknown:,} of the seen may have changed, as their outputs are not known"
@@ -181,12 +186,12 @@ def notes_line(items: Items | None, agreement: Text | None) -> Text | None:
         return None
     problems = [(problem, "warn") for problem in items.notebook.contents.problems]
     if agreement:
-        return joined("  ", agreement, *problems)
+        return join_parts("  ", agreement, *problems)
     counts = _triage_counts(items)
     if not counts.failing:
-        return joined("  ", *problems)
+        return join_parts("  ", *problems)
     if problems:
-        return joined("  ", _failing_counts(counts), *problems)
+        return join_parts("  ", _failing_counts(counts), *problems)
     key = line((" (", "muted"), ("U", "key"), (" lists them)", "muted")) if counts.unseen else None
     return line(_failing_counts(counts), key, _seen_details(counts), _left_behind_words(items))
 

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import bullet, section, spaced, stack
 from evalglass_tui.present.scores.attempts import attempts_detail
-from evalglass_tui.present.scores.detail import example_texts, source_row
+from evalglass_tui.present.scores.detail import example_texts, example_with_remarks
 from evalglass_tui.present.scores.fields import reasoning
 from evalglass_tui.present.scores.table import score_value
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import one_line
 
@@ -32,7 +32,7 @@ def blind_detail(items: Items, row: int) -> Piece:
 
     Metadata is left out as well, since it can hold the outcome of another run.
     """
-    example, remarks = source_row(items, row)
+    example, remarks = example_with_remarks(items, row)
     (subject,) = items.notebook.subjects.of([row])
     warning = bullet(("▲", "warn"), _OUTPUT_UNKNOWN) if subject.output is None else None
     if example is None:
@@ -48,7 +48,7 @@ def blind_detail(items: Items, row: int) -> Piece:
     return spaced(
         stack(remarks, warning, example_texts(ungraded)),
         attempts_detail(ungraded),
-        section("Context", free_form(context)),
+        section("Context", json_piece(context)),
     )
 
 
@@ -59,4 +59,4 @@ def answer_words(items: Items, row: int) -> Text:
     stance = (f"≠ the evaluator says {notebook.verdict(row)}", "warn") if notebook.is_disputed(row) else None
     scored = line(stance or "the evaluator agrees", " (", score_value(items.scores, row), ")")
     why = one_line(reasoning(items, row), 300)
-    return joined("  ", line(name, f": {notebook[row].label}"), scored, (why, "muted") if why else None)
+    return join_parts("  ", line(name, f": {notebook[row].label}"), scored, (why, "muted") if why else None)

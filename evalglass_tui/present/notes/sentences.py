@@ -8,8 +8,8 @@ from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.notes.agreement import Agreement, Progress
 from evalglass_tui.number_text import number, span
 from evalglass_tui.present.listing import Remark
-from evalglass_tui.present.metrics.detail import failing_means
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.metrics.detail import failure_rule_words
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.wording import is_or_are, plural
 
 _HOW_TO_LABEL = "Press L in the explorer, or use evalglass-tui label."
@@ -48,10 +48,10 @@ def corrected_words(agreement: Agreement) -> Text:
     """Returns a sentence on the pass rate corrected for the evaluator's errors, or on the labels still needed."""
     rate = agreement.pass_rate
     sample = agreement.sample
-    corrected = agreement.corrected
+    corrected = agreement.corrected_pass_rate
     if rate.value is None:
         return line("No item has a score, so there is no pass rate to correct.")
-    examples = agreement.notebook.run.scores.examples_in(agreement.name)
+    examples = agreement.notebook.run.scores.count_examples(agreement.name)
     size = f"n = {rate.n:,}" if rate.n == examples else f"of the {rate.n:,} in {examples:,} that have a score"
     says = f"Pass rate: the evaluator says {number(rate.value)} ({size})"
     if corrected is None:
@@ -60,7 +60,9 @@ def corrected_words(agreement: Agreement) -> Text:
             ending = ", of items that the sample lacks. In the explorer, L offers them first"
         elif len(sample.labelled) > 1:
             ending = f"; {len(sample.labelled):,} count so far"
-        more = plural(sample.needed, "more random label" if sample.labelled or sample.left_out else "random label")
+        more = plural(
+            sample.labels_needed, "more random label" if sample.labelled or sample.left_out else "random label"
+        )
         return line(f"{says}. Correcting that for its errors takes ", (more, "strong"), f"{ending}.")
     return line(
         f"{says}; ", (f"corrected, {rate_words(corrected)}", "strong"), f", from {corrected.n:,} random labels."
@@ -71,10 +73,10 @@ def _failure_rule_words(agreement: Agreement) -> str:
     """Returns a sentence on which scores count as failing."""
     verdicts = agreement.verdicts
     if verdicts.is_assumed:
-        middle = f"{failing_means(verdicts.metric)}, the middle of its range"
+        middle = f"{failure_rule_words(verdicts.metric)}, the middle of its range"
         guess = "" if verdicts.metric.direction else " Which end is the bad one is a guess."
         return f"It has no threshold, so failing means {middle}, or a warning or an error.{guess}"
-    return f"Failing means {failing_means(verdicts.metric)}."
+    return f"Failing means {failure_rule_words(verdicts.metric)}."
 
 
 def _run_warnings(agreement: Agreement) -> Iterator[str]:
@@ -103,7 +105,7 @@ def _sample_warnings(agreement: Agreement) -> Iterator[str]:
             f"It agrees with {plural(not_blind, 'label')} given or changed when its score could be seen. "
             "Looking again at only the disputed items can only raise these figures."
         )
-    if not_random := table.n - agreement.random:
+    if not_random := table.n - agreement.random_count:
         yield (
             f"{plural(not_random, 'label')} of {table.n:,} {is_or_are(not_random)} not known to be random, "
             "so the figures may not hold for other items. The corrected rate leaves such labels out."
@@ -113,13 +115,13 @@ def _sample_warnings(agreement: Agreement) -> Iterator[str]:
             f"The corrected rate leaves out {plural(sample.left_out, 'random label')}, since over a fifth of the items "
             f"drawn with them {why_lacking}."
         )
-    if agreement.corrected and sample.lacking:
+    if agreement.corrected_pass_rate and sample.lacking:
         yield (
             f"The random sample lacks {plural(sample.lacking, 'label')}, of items that {why_lacking}. "
             "The corrected interval is wider, to allow for any answer."
         )
-    if agreement.contested:
-        yield f"{plural(agreement.contested, 'item')} had been labelled both ways. The later label counts."
+    if agreement.contested_count:
+        yield f"{plural(agreement.contested_count, 'item')} had been labelled both ways. The later label counts."
 
 
 def remarks_on(agreement: Agreement) -> list[Remark]:
@@ -177,8 +179,8 @@ def progress_words(progress: Progress, trusted: bool = True) -> Text:
         (unscored, "unscored"),
         (elsewhere, "of other examples"),
     )
-    return joined(
+    return join_parts(
         "; ",
-        line(f"{progress.metric} ", joined(", ", agrees if progress.labels else "has no label that counts", moved)),
+        line(f"{progress.metric} ", join_parts(", ", agrees if progress.labels else "has no label that counts", moved)),
         *((f"{count:,} {words}", "warn") for count, words in counts if count),
     )

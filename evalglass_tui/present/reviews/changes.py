@@ -7,7 +7,7 @@ from rich.text import Text
 
 from evalglass_tui.present.badges import GATE_IS
 from evalglass_tui.present.scores.word_diff import common_prefix_length
-from evalglass_tui.present.text import blanks_shown, line
+from evalglass_tui.present.text import line, with_visible_blanks
 from evalglass_tui.privacy import is_public_value, public_setting_name
 from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
 
@@ -119,7 +119,7 @@ def setting_words(setting: SettingChange) -> str:
             return "(not set)"
         piece = value[start : start + _CHARACTERS_SHOWN]
         if differs_in_blanks:
-            piece = blanks_shown(piece)
+            piece = with_visible_blanks(piece)
         opening = "…" if start else ""
         ending = "…" if len(value) > start + _CHARACTERS_SHOWN else ""
         return opening + " ".join(piece.split()) + ending

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from evalglass_tui.present.badges import glyph, tone
-from evalglass_tui.present.metrics.names import titled
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.metrics.names import label_and_name
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.review.concerns import REJECTING, Concern, Waivable
 from evalglass_tui.review.review import Review
 from evalglass_tui.wording import plural, sentence
@@ -74,8 +74,8 @@ def _metric_names(review: Waivable, names: Sequence[str]) -> Text:
     titles = []
     for name in names:
         metric = review.metric(name)
-        titles.append(titled(metric, "strong") if metric else line((name, "strong")))
-    return joined(" and ", joined(", ", *titles[:-1]), titles[-1])
+        titles.append(label_and_name(metric, "strong") if metric else line((name, "strong")))
+    return join_parts(" and ", join_parts(", ", *titles[:-1]), titles[-1])
 
 
 def _summary(review: Waivable, concern: Concern) -> Text:
@@ -110,7 +110,7 @@ def concern_words(review: Waivable, concern: Concern, with_code: bool) -> Text:
     """
     waived = ("Waived.", "muted") if concern.is_waived(review.waivers) else None
     code = (f"[{concern.code}]", "muted") if with_code and concern.waiver else None
-    return joined(" ", concern_sentence(review, concern), waived, code)
+    return join_parts(" ", concern_sentence(review, concern), waived, code)
 
 
 def concerns_in_brief(review: Waivable) -> str:
@@ -143,7 +143,7 @@ def headline(review: Waivable) -> Text:
     improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
     gain = line(_metric_names(review, improved), " improved") if improved else "nothing improved beyond noise"
     worse_in_a_slice = list(dict.fromkeys(ranking.metric for ranking in review.worse if ranking.findings))
-    return joined(
+    return join_parts(
         " ",
         line(opening, ", and ", gain, "."),
         line("But ", _metric_names(review, worse_in_a_slice), " got worse in one group of examples.")

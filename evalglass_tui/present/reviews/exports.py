@@ -50,7 +50,7 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
     if review.concerns:
         yield from ("", "**Concerns**", "")
     for concern in review.concerns:
-        description = concern_words(review, concern.for_a_comment, with_code=False)
+        description = concern_words(review, concern.with_public_message, with_code=False)
         words = f"{concern_sign(review, concern).plain} {description.plain}"
         code = f" <sub>`{concern.code}`</sub>" if concern.waiver else ""
         yield f"- {markdown_text(words)}{code}"

@@ -8,23 +8,23 @@ from typing import NamedTuple
 from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.number_text import NO_VALUE, number, p_value, signed, span, told_apart
+from evalglass_tui.number_text import NO_VALUE, distinct_numbers, number, p_value, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
-from evalglass_tui.present.history.sentences import extent
+from evalglass_tui.present.history.sentences import extent_words
 from evalglass_tui.present.layout import SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
-from evalglass_tui.present.metrics.names import metric_name, name_column, titled
+from evalglass_tui.present.metrics.names import label_and_name, metric_name, name_column
 from evalglass_tui.present.metrics.slices import figures_words
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.privacy import is_label, is_secret_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.review.review import Review
 from evalglass_tui.stats.significance import POWER
 from evalglass_tui.triage.slices.findings import Ranking, Slice
-from evalglass_tui.wording import first_few, listed, plural
+from evalglass_tui.wording import first_few, join_with_and, plural
 
 _OUTCOME_WORDS = {
     "improvement": "improvement",
@@ -52,12 +52,16 @@ def value_of(side: Metric | None) -> str:
 
 def moves_words(counts: Mapping[str, int], trusted: bool = True) -> Text:
     """Returns how many items made each move, as in "3 worse, 1 better"."""
-    return joined(", ", *((f"{counts[move]:,} {move}", tone(move, trusted)) for move in REAL_MOVES if counts.get(move)))
+    return join_parts(
+        ", ", *((f"{counts[move]:,} {move}", tone(move, trusted)) for move in REAL_MOVES if counts.get(move))
+    )
 
 
 def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
     """Returns how many items made each move, with a glyph in place of each word."""
-    return joined(" ", *(line(glyph(move, trusted), f"{counts[move]:,}") for move in REAL_MOVES if counts.get(move)))
+    return join_parts(
+        " ", *(line(glyph(move, trusted), f"{counts[move]:,}") for move in REAL_MOVES if counts.get(move))
+    )
 
 
 def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
@@ -71,7 +75,7 @@ def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
 def values_of(metric: MetricDiff) -> tuple[str, str]:
     """Returns a metric's values in the parent and the candidate, with enough digits to tell them apart."""
     old, new = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
-    return (number(old), number(new)) if old is None or new is None else told_apart(old, new)
+    return (number(old), number(new)) if old is None or new is None else distinct_numbers(old, new)
 
 
 def _scale_around_zero(metric: MetricDiff) -> Scale:
@@ -87,15 +91,15 @@ def diff_columns(diff: Diff) -> list[Col]:
     metrics = diff.metrics.values()
     names = name_column((metric.either for metric in metrics), narrow=16, indent=2)
     return [
-        replace(names, title="Metrics", drop=3),
-        Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right", drop=2),
+        replace(names, title="Metrics", drop_order=3),
+        Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right", drop_order=2),
         Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
-        Col("┃ zero", 9, 25, drop=5),
-        Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop=1),
-        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop=6),
+        Col("┃ zero", 9, 25, drop_order=5),
+        Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop_order=1),
+        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop_order=6),
         Col("outcome", widest((_OUTCOME_WORDS[m.delta.outcome] for m in metrics), 7)),
-        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop=4),
+        Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop_order=4),
     ]
 
 
@@ -109,7 +113,7 @@ def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
     scale = _scale_around_zero(metric)
     # The badge is split: its glyph goes before the metric's name, and its word in the outcome column.
     return [
-        lambda width: line(outcome[:2], titled(metric.either, style, width - 2)),
+        lambda width: line(outcome[:2], label_and_name(metric.either, style, width - 2)),
         old,
         (new, "strong"),
         signed(delta.delta),
@@ -129,16 +133,18 @@ def cautions(metric: MetricDiff) -> Iterator[str]:
 
 def delta_notes(diff: Diff) -> list[str]:
     """Returns a note on what a delta is, if a reader who subtracts a metric's two values would get something else."""
-    puzzling = any(metric.delta_is_not_the_difference for metric in diff.metrics.values())
+    puzzling = any(metric.delta_differs_from_value_gap for metric in diff.metrics.values())
     return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
 
 
 def flaky_words(flaky: FlakyMovers) -> str:
     """Returns a sentence on how many of the items that moved are known to be flaky."""
     moves = {"worse": flaky.worse, "better": flaky.better}
-    shares = listed([f"{share.flaky:,} of {share.of:,} that got {move}" for move, share in moves.items() if share.of])
+    shares = join_with_and(
+        [f"{share.flaky:,} of {share.of:,} that got {move}" for move, share in moves.items() if share.of]
+    )
     reminder = " They count like any other." if flaky.worse.flaky + flaky.better.flaky else ""
-    return f"Items known to be flaky, over {extent(flaky.history)}: {shares}.{reminder}"
+    return f"Items known to be flaky, over {extent_words(flaky.history)}: {shares}.{reminder}"
 
 
 def _advice_section(diff: Diff, metric: MetricDiff) -> Piece:
@@ -178,7 +184,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
     axis = Axis(delta.delta, delta.interval, 0.0, _scale_around_zero(metric), tone(delta.outcome, trusted))
     return spaced(
         stack(
-            line(titled(metric.either, "strong"), "  ", outcome_badge(metric, trusted), figures),
+            line(label_and_name(metric.either, "strong"), "  ", outcome_badge(metric, trusted), figures),
             facts(
                 [
                     ("parent", _side_summary(metric.parent, trusted)),
@@ -202,7 +208,7 @@ class WorseFinding(NamedTuple):
     """A slice of the examples in which a metric got worse, with the ranking that it comes from."""
 
     ranking: Ranking
-    found: Slice
+    finding: Slice
 
 
 def worse_sentence(review: Review, finding: WorseFinding, is_public: bool = False) -> Text:
@@ -224,7 +230,7 @@ def _public_slice_name(group: Slice, input_keys: tuple[str, ...]) -> str:
         return "the metadata shares a value, which evalglass-tui diff names"
     is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
     if is_private or not all(is_label(condition.value) for condition in group.conditions):
-        return f"the examples are alike in {listed(keys)}, as evalglass-tui diff shows"
+        return f"the examples are alike in {join_with_and(keys)}, as evalglass-tui diff shows"
     return group.name
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
-from evalglass_tui.number_text import NO_VALUE, number, told_apart
+from evalglass_tui.number_text import NO_VALUE, distinct_numbers, number
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
@@ -21,17 +21,17 @@ from evalglass_tui.present.scores.attempts import attempts_detail, steps_detail
 from evalglass_tui.present.scores.detail import (
     annotation_rows,
     diagnostics_to_show,
+    example_with_remarks,
     input_section,
     judge_section,
     metadata_section,
     other_scores,
     output_section,
     reference_section,
-    source_row,
 )
-from evalglass_tui.present.scores.differences import compared
+from evalglass_tui.present.scores.differences import comparison_detail
 from evalglass_tui.present.scores.exports import Document, item_documents
-from evalglass_tui.present.scores.fields import diagnostics
+from evalglass_tui.present.scores.fields import diagnostics_detail
 from evalglass_tui.present.scores.invisible import is_same
 from evalglass_tui.present.scores.table import (
     GISTS_KEPT,
@@ -48,7 +48,7 @@ from evalglass_tui.present.scores.table import (
     score_value,
     value_width,
 )
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.wording import plural
@@ -74,7 +74,7 @@ def move_badge(movers: Movers, row: int) -> Text:
     side, side_row = movers.side_of(row)
     move = movers.move(row)
     if movers.is_rescoring and move in ("better", "worse"):
-        return badge(move, trusted=False, word=move_word(move, movers.crossed(row), is_rescoring=True))
+        return badge(move, trusted=False, word=move_word(move, movers.fails_in_one_run_only(row), is_rescoring=True))
     return badge(move or ("repeat" if side.scores.is_example[side_row] else "unpaired"), movers.diff.trusted)
 
 
@@ -85,7 +85,7 @@ def mover_values(movers: Movers, row: int) -> list[Text]:
     old = _side_value(movers.parent.scores, parent_row, parent_mean)
     new = _side_value(movers.candidate.scores, candidate_row, candidate_mean)
     if isinstance(old, float) and isinstance(new, float) and movers.move(row):
-        return list(map(line, told_apart(old, new)))
+        return list(map(line, distinct_numbers(old, new)))
     return [line(number(value)) if isinstance(value, float) else value for value in (old, new)]
 
 
@@ -108,7 +108,7 @@ def _paired_repeat(movers: Movers, row: int) -> int | None:
     return next(filter(movers.move, repeats), None)
 
 
-def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
+def parent_value_line(movers: Movers, row: int, parent_name: str) -> Text:
     """Returns a line that says what a score of the candidate was in the parent, and how it moved."""
     diff = movers.diff
     paired = _paired_repeat(movers, row)
@@ -127,7 +127,7 @@ def in_the_parent(movers: Movers, row: int, parent_name: str) -> Text:
         move = ("(not comparable)", "warn")
     elif movers.flags["changed"][paired]:
         move = move_badge(movers, paired)
-    return joined("  ", line(old, f" in {parent_name}", now), move)
+    return join_parts("  ", line(old, f" in {parent_name}", now), move)
 
 
 def _repeats_note(movers: Movers, row: int) -> Piece:
@@ -185,7 +185,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
         Col("move", 8),
         *note_columns(movers.candidate, rows),
         history_column(history),
-        Col("diagnostics, input", 10 if with_gist else 0, 300, drop=1),
+        Col("diagnostics, input", 10 if with_gist else 0, 300, drop_order=1),
     ]
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find)
 
@@ -194,14 +194,14 @@ def mover_detail(movers: Movers, row: int) -> Piece:
     """Returns one item of a diff in full, with the parent's score and the candidate's side by side."""
     parent_row, candidate_row = movers.pair(row)
     side, side_row = movers.side_of(row)
-    old, old_remarks = (None, None) if parent_row is None else source_row(movers.parent, parent_row)
-    new, new_remarks = (None, None) if candidate_row is None else source_row(movers.candidate, candidate_row)
+    old, old_remarks = (None, None) if parent_row is None else example_with_remarks(movers.parent, parent_row)
+    new, new_remarks = (None, None) if candidate_row is None else example_with_remarks(movers.candidate, candidate_row)
     example = new or old
     name = (side.scores.example_name(side.scores.example[side_row]), "strong")
     metric = metric_name(side.run, side.scores.metric[side_row])
     others, all_others = other_scores(side, side_row)
     values = mover_values(movers, row)
-    title = joined("  ", name, metric, joined(" → ", *values), move_badge(movers, row))
+    title = join_parts("  ", name, metric, join_parts(" → ", *values), move_badge(movers, row))
     # Where the title gives means, each side shows the value of its one repeat instead.
     old_value, new_value = (None, None) if movers.means(row) else values
     context = [*annotation_rows(side, side_row), ("history", item_history(side.history, side_row)), ("also", others)]
@@ -230,9 +230,11 @@ def _texts_of_both_sides(old: Example, new: Example) -> Piece:
 
     def changed(field: str, new_heading: str) -> Piece:
         values = getattr(old, field), getattr(new, field)
-        return None if is_same(*values) else compared((f"Parent's {field}", new_heading), *values, (field, field))
+        return (
+            None if is_same(*values) else comparison_detail((f"Parent's {field}", new_heading), *values, (field, field))
+        )
 
-    outputs = compared(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
+    outputs = comparison_detail(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
     if old.output is None and new.output is None:  # two missing outputs must not be shown as the same
         outputs = output_section("Output", new)
     has_results = old.has_results and new.has_results
@@ -262,7 +264,7 @@ def score_side(
         return section(role, line(("No score is paired with this one.", "muted")))
     entries = diagnostics_to_show(items.scores.extras(row), example)
     title = line((role, "heading"), "  ", marked_value(items, row, value))
-    return stack(title, remarks, diagnostics(entries), judge_section(items.run, row), attempts_detail(example))
+    return stack(title, remarks, diagnostics_detail(entries), judge_section(items.run, row), attempts_detail(example))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:

@@ -12,7 +12,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import Stack, and_more, bullet, facts, fit, spaced, stack
+from evalglass_tui.present.layout import Stack, and_more, bullet, facts, join_to_fit, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Cell, Listing, Remark, Wrapped
 from evalglass_tui.present.metrics.slices import method_note, ranking_listing
 from evalglass_tui.present.reviews.changes import (
@@ -50,8 +50,8 @@ from evalglass_tui.present.reviews.metrics import (
     worse_sentence,
 )
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
-from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.scores.differences import comparison_detail
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.privacy import public_code
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern
@@ -147,7 +147,7 @@ def review_listing(review: Review, against: str) -> Listing[Row]:
         (0, line(against)),
         (1, line((concerns_in_brief(review), "muted"))),
     ]
-    return _page(review, is_printed=False, banner=partial(fit, parts), opening=headline(review))
+    return _page(review, is_printed=False, banner=partial(join_to_fit, parts), opening=headline(review))
 
 
 def printed_review(review: Review, movers: Piece = None) -> Stack:
@@ -161,7 +161,7 @@ def _row_key(row: Row) -> Hashable:
     if isinstance(row, FlakyMovers):
         return FlakyMovers
     if isinstance(row, WorseFinding):
-        return row.ranking.metric, row.found.terms
+        return row.ranking.metric, row.finding.terms
     if isinstance(row, MetricDiff):
         return row.name
     if isinstance(row, Concern):
@@ -174,7 +174,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
     if isinstance(row, MetricDiff):
         return metric_diff_detail(diff, row)
     if isinstance(row, SettingChange):
-        return compared((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
+        return comparison_detail((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
     cell = row_words(review, row)
     if isinstance(row, WorseFinding):
         return spaced(cell.words, ranking_listing(row.ranking), method_note(row.ranking))
@@ -203,7 +203,7 @@ def _both_runs(review: Review) -> Piece:
     """Returns the verdict, status and path of the candidate and of the parent."""
 
     def run_line(run: Run, status: Text) -> Text:
-        return joined("  ", verdict_badge(run), status, (short_path(run.ref.shown_path), "muted"))
+        return join_parts("  ", verdict_badge(run), status, (short_path(run.ref.shown_path), "muted"))
 
     candidate = review.candidate
     diff = review.diff
@@ -211,7 +211,7 @@ def _both_runs(review: Review) -> Piece:
     return facts([("candidate", run_line(candidate, status_badge(candidate))), ("parent", parent)])
 
 
-def which_run(promotion: Promotion) -> list[Text]:
+def promoted_run_lines(promotion: Promotion) -> list[Text]:
     """Returns two lines that identify the run that would be promoted.
 
     The runs of a project share their id, so the lines give its time and values.
@@ -225,7 +225,10 @@ def which_run(promotion: Promotion) -> list[Text]:
         values = " → ".join(values_of(diff.metrics[metric.name])) if diff else value_of(metric)
         figures.append(line((f"{metric.title} ", "muted"), values))
     more = and_more(len(metrics) - _VALUES_NAMED, " on the Metrics tab")
-    return [joined("  ", timestamp(candidate.ref.time), place, verdict_badge(candidate)), joined(", ", *figures, more)]
+    return [
+        join_parts("  ", timestamp(candidate.ref.time), place, verdict_badge(candidate)),
+        join_parts(", ", *figures, more),
+    ]
 
 
 def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
@@ -243,7 +246,7 @@ def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
     sections = [(title, rows_by_title[title]) for title in ("Concerns", "Notices", "Not checked", WORSE_TITLE)]
     parts = [(0, loud_badge(review.recommendation)), (0, line(f"against the baseline: {concerns_in_brief(review)}"))]
     return Listing(
-        [], sections, cells, key=_row_key, banner=partial(fit, parts), is_page=True, opening=headline(review)
+        [], sections, cells, key=_row_key, banner=partial(join_to_fit, parts), is_page=True, opening=headline(review)
     )
 
 

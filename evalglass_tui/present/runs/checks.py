@@ -18,7 +18,7 @@ from evalglass_tui.present.listing import Col, Listing, widest
 from evalglass_tui.present.runs.header import status_badge
 from evalglass_tui.present.text import Part, line
 from evalglass_tui.present.views import View
-from evalglass_tui.stats.claims import agree, plain
+from evalglass_tui.stats.claims import agree, claim_text
 from evalglass_tui.wording import plural
 
 _MEANINGS = {
@@ -61,7 +61,7 @@ def _checks_listing(
 ) -> Listing[CheckRow]:
     """Returns the table of checks and notices. `more` holds the sections that the run's format adds."""
     ordered = sorted(checks, key=lambda check: WORST_FIRST.index(check.status))
-    entries = [CheckRow(c.status, c.what, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
+    entries = [CheckRow(c.status, c.readable_name, c.metric or "", c.message, c.stored, c.recomputed) for c in ordered]
     doubts = [entry for entry in entries if entry.state != "ok"]
     notice_rows = [CheckRow(notice_state(n), "stale" if n.stale else "notice", "", n.message) for n in notices]
     sections = [
@@ -104,10 +104,10 @@ def _stored_and_recomputed(entry: CheckRow) -> Piece:
     """Returns a row's stored and recomputed values. Two mappings are compared key by key."""
     stored, recomputed = entry.stored, entry.recomputed
     if not (isinstance(stored, dict) or isinstance(recomputed, dict)):
-        values = (None if value is None else plain(value) for value in (stored, recomputed))
+        values = (None if value is None else claim_text(value) for value in (stored, recomputed))
         return facts(zip(entry.sides, values, strict=True))
     if recomputed is None:
-        return facts((key, plain(value)) for key, value in stored.items())
+        return facts((key, claim_text(value)) for key, value in stored.items())
     table = Table.grid(padding=(0, 2))
     for _ in range(4):
         table.add_column(overflow="fold")
@@ -116,7 +116,7 @@ def _stored_and_recomputed(entry: CheckRow) -> Piece:
         pair = (stored or {}).get(key), recomputed.get(key)
         style = "" if agree(*pair) else "bad"
         sign = line(("≠" if style else "", style))
-        table.add_row(sign, line((key, "muted")), *(line((plain(value), style)) for value in pair))
+        table.add_row(sign, line((key, "muted")), *(line((claim_text(value), style)) for value in pair))
     return table
 
 

@@ -5,8 +5,8 @@ from rich.text import Text
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.number_text import ago
 from evalglass_tui.present.badges import badge, loud_badge
-from evalglass_tui.present.layout import ends, fit
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.layout import join_to_fit, left_and_right
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.wording import plural
 
 _ROLES = {"baseline": ("baseline copy", "warn"), "history": ("history", "warn")}
@@ -32,12 +32,12 @@ def run_header(run: RunSummary, width: int, stale: bool = False) -> Text:
     for rank, fact in enumerate((fact for fact in run.facts if fact.value), 2):
         value = fact.short if fact.short and width < _ROOMY else fact.value
         ranked.append((rank, line((f"{fact.label} ", "muted") if fact.label else None, (value, fact.tone))))
-    left = fit(ranked, width)
+    left = join_to_fit(ranked, width)
     age = line((ago(run.ref.time), "muted"))
     size = None if run.is_stored_only else (plural(run.size, run.size_unit), "muted")
-    with_subtitle = joined("  ", left, run.subtitle or size)
+    with_subtitle = join_parts("  ", left, run.subtitle or size)
     has_room = with_subtitle.cell_len + 2 + age.cell_len <= width
-    return ends(with_subtitle if has_room else left, age, width)
+    return left_and_right(with_subtitle if has_room else left, age, width)
 
 
 def alert(run: Run) -> Text | None:

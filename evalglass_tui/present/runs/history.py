@@ -15,7 +15,7 @@ from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
 from evalglass_tui.present.runs.table import mark_sign, run_key, run_marks, verdict_cells
 from evalglass_tui.present.text import line
-from evalglass_tui.wording import listed
+from evalglass_tui.wording import join_with_and
 
 Summaries = Mapping[RunRef, RunSummary]
 
@@ -31,7 +31,7 @@ def _comparable_sections(runs: Sequence[RunRef], summaries: Summaries) -> list[t
     sections: list[tuple[str, list[RunRef]]] = [("", [])]
     for run in runs:
         if differing := breaks.get(run):
-            changed = listed([fingerprint.covers for fingerprint in differing.values()])
+            changed = join_with_and([fingerprint.covers for fingerprint in differing.values()])
             sections.append((f"╌╌ not comparable across this line: {changed} changed", []))
         sections[-1][1].append(run)
     return sections
@@ -79,17 +79,17 @@ def history_listing(
         Col("  time", 18),
         Col("verdict", widest(verdicts, 7) if has_verdicts else 0),
         Col("", 1 if with_verification else 0),
-        Col("verification", 12 if with_verification else 0, drop=2),
+        Col("verification", 12 if with_verification else 0, drop_order=2),
         Col("value", widest((number(metric.measured.value) for metric in metrics), 5), align="right"),
         Col(name, widest([name], 14, 18), 40),
-        Col("interval", widest((span(metric.measured.interval) for metric in metrics), 8), drop=1),
-        Col("n", widest((f"{metric.measured.n:,}" for metric in metrics), 1), align="right", drop=3),
-        Col("", widest(map(run_marks, runs[:200])), drop=0 if with_verification else 5),
+        Col("interval", widest((span(metric.measured.interval) for metric in metrics), 8), drop_order=1),
+        Col("n", widest((f"{metric.measured.n:,}" for metric in metrics), 1), align="right", drop_order=3),
+        Col("", widest(map(run_marks, runs[:200])), drop_order=0 if with_verification else 5),
         Col(
             "commit",
             widest(commits.values(), most=len("1234567 (inferred)…")),
             widest(commits.values(), most=70),
-            drop=4,
+            drop_order=4,
         ),
     ]
     sections = _comparable_sections(runs, summaries)

@@ -14,7 +14,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.wording import plural
 
 _DOUBTS_SHOWN = 3
@@ -31,7 +31,7 @@ def _heading(ref: RunRef, top: Path) -> str:
 def run_marks(ref: RunRef) -> Text:
     """Returns the words "latest" and "baseline", where they apply to a run."""
     latest = ("latest", "accent") if ref.role == "latest" else None
-    return joined(" ", latest, ("baseline", "warn") if ref.is_baseline else None)
+    return join_parts(" ", latest, ("baseline", "warn") if ref.is_baseline else None)
 
 
 def run_key(ref: RunRef) -> Hashable:
@@ -84,8 +84,8 @@ def runs_listing(
         Col("verdict", 15 if has_verdicts else 0),
         Col("verification", 14),
         Col("time", 16),
-        Col("", 10, drop=2),
-        Col("size", 8, align="right", drop=1),
+        Col("", 10, drop_order=2),
+        Col("size", 8, align="right", drop_order=1),
         Col("", widest(map(run_marks, refs[:200]))),
     ]
     has_headings = len(groups) > 1 or any(ref.heading for ref in refs)

@@ -9,7 +9,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import InField, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.conversation import Message, ToolNames, conversation, entries_of, readable, turns
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import plural
 
@@ -44,7 +44,7 @@ def _attempt_parts(attempt: Attempt) -> list[tuple[str, Piece]]:
 
 def _grade_bullet(grade: Grade) -> Piece:
     reason = long_text(grade.reason) if grade.reason else None
-    return bullet(_GRADE_MARKS[grade.passed], joined("  ", (grade.by, "strong"), grade.value), below=reason)
+    return bullet(_GRADE_MARKS[grade.passed], join_parts("  ", (grade.by, "strong"), grade.value), below=reason)
 
 
 def _choices_table(choices: Sequence[Choice]) -> Piece:

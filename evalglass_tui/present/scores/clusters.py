@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.detail import failing_means, findings
+from evalglass_tui.present.metrics.detail import failure_rule_words, findings
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import line
@@ -122,7 +122,9 @@ def group_detail(items: Items, group: Group) -> Piece:
     metric = items.run.metrics.get(group.hits[0].metric)
     metric_titles = first_few(map(items.run.metric_title, group.metrics), 12)
     if first.severity == DERIVED and metric:
-        failure_rule = f" In {metric.title}, failing means {failing_means(metric)}." if first.code == "failing" else ""
+        failure_rule = (
+            f" In {metric.title}, failing means {failure_rule_words(metric)}." if first.code == "failing" else ""
+        )
         words = line(
             (f"{group.size:,} {first.code}", "strong"), f" in {metric_titles}, with no diagnostic.", failure_rule
         )

@@ -8,11 +8,11 @@ from rich.text import Text
 
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.json_text import free_form, json_facts
+from evalglass_tui.present.json_text import json_facts, json_piece
 from evalglass_tui.present.layout import Labelled, after_glyph, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.text import line, to_readable_json
-from evalglass_tui.triage.example_text import decoded
+from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.media import media_label, without_media
 
 Message = dict[str, Any]
@@ -43,7 +43,7 @@ def entries_of(value: Any) -> list[Any] | None:
     string.
     """
     if isinstance(value, str):
-        value = decoded(value) if 'role"' in value else None
+        value = decode_if_json(value) if 'role"' in value else None
     if isinstance(value, dict):
         is_wrapper = value.keys() == {"messages"} and isinstance(value["messages"], list)
         return value["messages"] if is_wrapper else [value]
@@ -86,7 +86,7 @@ def _split_request(value: Any) -> tuple[list[Message], dict[str, Any]]:
     return [], {}
 
 
-def last_asked(value: Any) -> str:
+def last_user_message(value: Any) -> str:
     """Returns the last text that the user wrote in a chat, or "" if there is none."""
     messages = turns(value) or _split_request(value)[0]
     asked = (message for message in reversed(messages) if message["role"] == "user")
@@ -98,7 +98,7 @@ def readable(value: Any) -> Piece:
     """Returns a value as a conversation or as tool calls if it is one of those, and otherwise as text or JSON."""
     if value is None or value == "":
         return line(("(none)" if value is None else "(empty)", "muted"))
-    inner = decoded(value)
+    inner = decode_if_json(value)
     if messages := turns(inner):
         return conversation(messages, {})
     messages, settings = _split_request(inner)
@@ -106,7 +106,7 @@ def readable(value: Any) -> Piece:
         return stack(json_facts(settings), conversation(messages, {}))
     if calls := _calls_in(inner):
         return stack(*map(_call_detail, calls))
-    return free_form(value, inner)
+    return json_piece(value, inner)
 
 
 def conversation(messages: Iterable[Message], tools: ToolNames) -> Piece:
@@ -135,7 +135,7 @@ def _message_detail(message: Message, tools: ToolNames) -> Piece:
     """Returns all that a message holds but its role: its content, its tool calls and any other fields."""
     content = _content(message)
     if len(message) == 2 and isinstance(content, str) and content and message["role"] not in _TOOL_ROLES:
-        return free_form(content)
+        return json_piece(content)
     others = {key: field for key, field in message.items() if key not in _KEYS_SHOWN_ELSEWHERE and field}
     if message["role"] in _TOOL_ROLES:
         name = as_text(others.pop("name", None) or tools.get(_call_id(message), ""))
@@ -155,7 +155,7 @@ def _message_detail(message: Message, tools: ToolNames) -> Piece:
 def _result_content(content: Any, tools: ToolNames) -> Piece:
     if isinstance(content, list) and content and all(map(_is_a_part, content)):
         return stack(*(_part_detail(part, tools) for part in content))
-    return free_form(content) or readable(None)
+    return json_piece(content) or readable(None)
 
 
 def _is_a_part(entry: Any) -> bool:
@@ -165,7 +165,7 @@ def _is_a_part(entry: Any) -> bool:
 def _part_detail(part: Any, tools: ToolNames) -> Piece:
     """Returns one part of a message, such as text, media, a tool call or a result. A call is added to `tools`."""
     if (text := _text_of(part)) is not None:
-        return stack(free_form(text), _extra_part_fields(part)) if isinstance(part, dict) else free_form(text)
+        return stack(json_piece(text), _extra_part_fields(part)) if isinstance(part, dict) else json_piece(text)
     if call := _as_call(part):
         tools[call.id] = call.name
         return _call_detail(call)
@@ -173,8 +173,8 @@ def _part_detail(part: Any, tools: ToolNames) -> Piece:
         result = _result_content(part.get("content"), tools)
         return _result_detail(tools.get(_call_id(part), ""), result, bool(part.get("is_error")))
     if isinstance(part, dict) and isinstance(answer := part.get("functionResponse"), dict):
-        return _result_detail(as_text(answer.get("name", "")), free_form(answer.get("response")))
-    return free_form(part)
+        return _result_detail(as_text(answer.get("name", "")), json_piece(answer.get("response")))
+    return json_piece(part)
 
 
 def _extra_part_fields(part: dict[str, Any]) -> Piece:
@@ -241,7 +241,7 @@ def _as_call(value: Any) -> Call | None:
     if is_typed_as_call:
         known_keys += ["type", "index", *_ID_KEYS]
     rest = {key: field for key, field in fields.items() if key not in known_keys and field is not None}
-    return Call(fields[name_key], decoded(fields[arguments_key]), _call_id(fields), rest)
+    return Call(fields[name_key], decode_if_json(fields[arguments_key]), _call_id(fields), rest)
 
 
 def _calls_in(value: Any) -> list[Call] | None:
@@ -266,14 +266,14 @@ def _call_detail(call: Call) -> Piece:
         below = _arguments_detail(arguments)
     opening = Passage(f"{call.name}({inline})", [Mark(0, len(call.name), "strong")])
     others = json_facts({key: field for key, field in call.rest.items() if key not in _RESULT_KEYS})
-    results = (_result_detail("", free_form(call.rest[key])) for key in _RESULT_KEYS if key in call.rest)
+    results = (_result_detail("", json_piece(call.rest[key])) for key in _RESULT_KEYS if key in call.rest)
     return stack(after_glyph(("→", "key"), opening, below, others), *results)
 
 
 def _arguments_detail(arguments: Any) -> Piece:
     """Returns a call's arguments one to a row, so that code or a long text keeps its lines."""
     if not isinstance(arguments, dict):
-        return free_form(arguments)
+        return json_piece(arguments)
     return json_facts({key: "null" if value is None else value for key, value in arguments.items()})
 
 

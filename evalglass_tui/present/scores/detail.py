@@ -11,22 +11,22 @@ from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import InField, SideBySide, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.scores.attempts import attempts_detail, details_rows, steps_detail
-from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.scores.fields import diagnostics, field_detail, reasoning, under_heading
+from evalglass_tui.present.scores.differences import comparison_detail
+from evalglass_tui.present.scores.fields import diagnostics_detail, field_detail, reasoning, under_heading
 from evalglass_tui.present.scores.table import marked_value
-from evalglass_tui.present.text import Part, joined, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
 
 _OTHERS_IN_BRIEF = 8
 
 
-def source_row(items: Items, row: int) -> tuple[Example | None, Piece]:
+def example_with_remarks(items: Items, row: int) -> tuple[Example | None, Piece]:
     """Returns a score's example, and remarks on why its text is missing, doubtful or restricted."""
     examples = items.examples
     try:
@@ -50,7 +50,7 @@ def _item_title(items: Items, row: int, example: Example | None) -> Text:
         place = (f"{file.name}:{line_number}", "muted")
     name = scores.example_name(scores.example[row])
     metric = metric_name(items.run, scores.metric[row])
-    return joined("  ", (name, "strong"), metric, marked_value(items, row), place)
+    return join_parts("  ", (name, "strong"), metric, marked_value(items, row), place)
 
 
 def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
@@ -62,7 +62,7 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     others.sort(key=lambda other: not items.flags["failing"][other])
     named = [(metric_name(items.run, items.scores.metric[other]), marked_value(items, other)) for other in others]
     more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
-    brief = joined(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)
+    brief = join_parts(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)
     return brief or None, section("Other scores", facts(named)) if more else None
 
 
@@ -74,12 +74,12 @@ def annotation_rows(items: Items, row: int) -> list[tuple[Part, Piece]]:
 
 def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     """Returns one item in full. `in_parent` says what it scored in the parent."""
-    example, remarks = source_row(items, row)
+    example, remarks = example_with_remarks(items, row)
     extras = items.scores.extras(row)
     others, all_others = other_scores(items, row)
     record = {"unit": items.scores.unit[row], "evaluator": items.scores.version[row]} | extras
     score_facts = facts(
-        (key.replace("_", " "), free_form(value)) for key, value in record.items() if key != "diagnostics"
+        (key.replace("_", " "), json_piece(value)) for key, value in record.items() if key != "diagnostics"
     )
     related = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]
     return spaced(
@@ -90,10 +90,10 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
             example_texts(example) if example else None,
         ),
         attempts_detail(example),
-        section("Diagnostics", diagnostics(diagnostics_to_show(extras, example))),
+        section("Diagnostics", diagnostics_detail(diagnostics_to_show(extras, example))),
         judge_section(items.run, row),
         SideBySide([metadata_section(example) if example else None, all_others, section("Score", score_facts)], 34),
-        InField("context", section("Context", free_form(example.context))) if example else None,
+        InField("context", section("Context", json_piece(example.context))) if example else None,
     )
 
 
@@ -129,7 +129,9 @@ def example_texts(example: Example) -> Piece:
     if reference is None:
         return stack(input_piece, field_detail("Output", "output", example.output), details)
     fields = ("output", "reference")
-    return stack(input_piece, compared(("Output", "Reference"), example.output, example.reference, fields), details)
+    return stack(
+        input_piece, comparison_detail(("Output", "Reference"), example.output, example.reference, fields), details
+    )
 
 
 def diagnostics_to_show(extras: Mapping[str, Any], example: Example | None) -> list[Mapping[str, Any]]:
@@ -154,4 +156,4 @@ def judge_section(run: Run, row: int) -> Piece:
     first = ("status", "parsed_value", "rationale", "refusal_reason", "facets", "violations", "citations", "cost")
     hidden = ("example_id", "metric", "response_fingerprint")
     keys = [key for key in dict.fromkeys([*first, *call]) if key not in hidden]
-    return section("Judge", facts((key.replace("_", " "), free_form(call.get(key))) for key in keys))
+    return section("Judge", facts((key.replace("_", " "), json_piece(call.get(key))) for key in keys))

@@ -9,15 +9,15 @@ from rich.text import Text
 
 from evalglass_tui.json_codec import as_text, readable_json
 from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import InField, Labelled, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.conversation import readable, turns
 from evalglass_tui.present.scores.fields import is_one_line, under_heading
 from evalglass_tui.present.scores.invisible import Names, is_same, kind_of, type_difference
 from evalglass_tui.present.scores.word_diff import word_diff
-from evalglass_tui.present.text import blanks_shown, line
-from evalglass_tui.triage.example_text import decoded
+from evalglass_tui.present.text import line, with_visible_blanks
+from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.media import without_media
 
 _MOST_KEYS = 60
@@ -34,7 +34,7 @@ class _Leaf(NamedTuple):
     second: Any
 
 
-def compared(names: Names, first: Any, second: Any, fields: tuple[str, str] = ("", "")) -> Piece:
+def comparison_detail(names: Names, first: Any, second: Any, fields: tuple[str, str] = ("", "")) -> Piece:
     """Returns two values with their differences marked, or the value once if they are the same.
 
     `fields` says which field each side is to a search, such as `output`.
@@ -42,7 +42,7 @@ def compared(names: Names, first: Any, second: Any, fields: tuple[str, str] = ("
     if is_same(first, second):
         title = line((names[0], "heading"), (f"  same as the {names[1].lower()}", "muted"))
         return InField(" ".join(fields), section(title, readable(first)))
-    parsed = decoded(first), decoded(second)
+    parsed = decode_if_json(first), decode_if_json(second)
     if all(isinstance(side, dict | list) for side in parsed):
         return _structure_comparison(names, (first, second), parsed, fields)
     if any(isinstance(side, dict | list) for side in (first, second)) or None in (first, second):
@@ -89,7 +89,7 @@ def _wholly_marked(value: Any, style: str) -> Passage:
 
 def _kinds_note(names: Names, first: Any, second: Any) -> Piece:
     """Returns a sentence that gives the type of each side, or None if they are of one type."""
-    kinds = [kind_of(side) if decoded(side) is side else "text that holds JSON" for side in (first, second)]
+    kinds = [kind_of(side) if decode_if_json(side) is side else "text that holds JSON" for side in (first, second)]
     words = f"The {names[0].lower()} is {kinds[0]}, and the {names[1].lower()} is {kinds[1]}."
     return None if kinds[0] == kinds[1] else line((words, "muted"))
 
@@ -126,7 +126,7 @@ def _leaves(first: Any, second: Any, with_equal: bool, path: str = "") -> Iterat
         return
     if isinstance(first, dict) and isinstance(second, dict) and (first or second):
         for key in first | second:
-            name = key if key and key == key.strip() and key.isprintable() else f"“{blanks_shown(key)}”"
+            name = key if key and key == key.strip() and key.isprintable() else f"“{with_visible_blanks(key)}”"
             inner = f"{path}.{name}" if path else name
             yield from _leaves(first.get(key, _ABSENT), second.get(key, _ABSENT), with_equal, inner)
     elif isinstance(first, list) and isinstance(second, list) and not is_same(first, second):
@@ -137,7 +137,7 @@ def _leaves(first: Any, second: Any, with_equal: bool, path: str = "") -> Iterat
 
 
 def _leaf_value(value: Any) -> Piece:
-    return Passage(readable_json(value)) if value is None or value == "" else free_form(value)
+    return Passage(readable_json(value)) if value is None or value == "" else json_piece(value)
 
 
 @dataclass(frozen=True)
@@ -148,15 +148,15 @@ class _ByKey(Divisible):
     leaves: list[_Leaf]
     fields: tuple[str, str]
 
-    def blocks(self, reading: ViewState, width: int) -> list[Block]:
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
         is_wide = width >= _SIDE_BY_SIDE_WIDTH
         leaves = sorted(self.leaves, key=lambda leaf: (is_same(leaf.first, leaf.second), _ABSENT in leaf))
         rows = [self._row(leaf, is_wide) for leaf in leaves]
         if is_wide:
             headings = SideBySide([line((name, "heading")) for name in self.names], least_width=1)
-            return Labelled([(Text(), headings), *rows]).blocks(reading, width)
+            return Labelled([(Text(), headings), *rows]).blocks(view_state, width)
         title = line((f"{self.names[0]} against {self.names[1].lower()}", "heading"))
-        return stack(title, Labelled(rows)).blocks(reading, width)
+        return stack(title, Labelled(rows)).blocks(view_state, width)
 
     def _row(self, leaf: _Leaf, is_wide: bool) -> tuple[Text, Piece]:
         path, *values = leaf

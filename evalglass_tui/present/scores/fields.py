@@ -40,7 +40,7 @@ def field_detail(heading: str, field: str, value: Any) -> Piece:
     return InField(field, under_heading(heading, readable(value), is_one_line(value)))
 
 
-def diagnostics(entries: Iterable[Mapping[str, Any]]) -> Piece:
+def diagnostics_detail(entries: Iterable[Mapping[str, Any]]) -> Piece:
     """Returns a score's diagnostics one below another, or None if there are none."""
     pieces = list(map(_diagnostic_detail, entries))
     return stack(*pieces) if pieces else None

@@ -22,8 +22,8 @@ from evalglass_tui.present.history.strips import item_seams, item_signs, strip
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.scores.conversation import last_asked
-from evalglass_tui.present.text import Part, joined, line, safe
+from evalglass_tui.present.scores.conversation import last_user_message
+from evalglass_tui.present.text import Part, join_parts, line, safe
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.wording import one_line
@@ -77,8 +77,8 @@ def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
     diagnostic.truncate(_LONGEST_FINDING, overflow="ellipsis")
     others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
     first_input = example and (example.input[0] if example.stepwise else example.input)
-    shown = (example.preview or last_asked(first_input) or first_input) if example else None
-    return joined("  ", line(diagnostic, others), None if shown is None else line((_start_of(shown), "muted")))
+    shown = (example.preview or last_user_message(first_input) or first_input) if example else None
+    return join_parts("  ", line(diagnostic, others), None if shown is None else line((_start_of(shown), "muted")))
 
 
 def _start_of(value: Any) -> str:
@@ -142,7 +142,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
         Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
         *note_columns(items, rows),
         history_column(history),
-        Col("diagnostics, input", 10, 300, drop=1),
+        Col("diagnostics, input", 10, 300, drop_order=1),
     ]
     return _listing(items, rows, columns, cells)
 
@@ -155,7 +155,7 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
 
     def repeats_in_brief(rows: list[int]) -> Text:
         more = (f"+{len(rows) - _REPEATS_SHOWN:,} more", "muted") if len(rows) > _REPEATS_SHOWN else None
-        return joined(", ", *(marked_value(items, row) for row in rows[:_REPEATS_SHOWN]), more)
+        return join_parts(", ", *(marked_value(items, row) for row in rows[:_REPEATS_SHOWN]), more)
 
     def cells(row: int) -> list[Cell]:
         rows_by_metric: dict[str, list[int]] = {}
@@ -193,10 +193,10 @@ class IdColumn:
 
     def cell(self, mark: Part, name: str) -> Callable[[int], Text]:
         """Returns the cell for an id, with a `mark` of one character before it."""
-        return lambda width: line(mark, " ", shortened(safe(name), width - _MARK_WIDTH, self._shared_start))
+        return lambda width: line(mark, " ", shorten_name(safe(name), width - _MARK_WIDTH, self._shared_start))
 
 
-def shortened(name: str, width: int, shared_start: str = "") -> str:
+def shorten_name(name: str, width: int, shared_start: str = "") -> str:
     """Returns a name cut to a width, with an ellipsis.
 
     The end of `shared_start` is left out first and then, if that is not enough, the middle of the rest.

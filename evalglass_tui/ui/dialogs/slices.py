@@ -54,6 +54,6 @@ class SlicesDialog(Dialog[str]):
         row = self._table.item
         ranking = self._rankings[0]
         if row and (row.figures.hits or ranking.of == MEAN or ranking.is_of_a_sample):
-            self.dismiss(ranking.filter_for(row.found))
+            self.dismiss(ranking.filter_for(row.finding))
         elif row:
             self.notify(f"The findings explain every {ranking.of} item.")

@@ -20,11 +20,11 @@ from evalglass_tui.present.reviews.metrics import WorseFinding
 from evalglass_tui.present.reviews.overview import (
     Row,
     next_step,
+    promoted_run_lines,
     promotion_listing,
     review_listing,
     row_detail,
     run_name,
-    which_run,
 )
 from evalglass_tui.review.advice import FlakyMovers, flaky_movers
 from evalglass_tui.review.concerns import Concern
@@ -40,7 +40,7 @@ from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.scores import MoversPane
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
-from evalglass_tui.wording import listed
+from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.parents import ParentChoice, parent_choices
 
 
@@ -198,7 +198,7 @@ class DiffPane(Pane[ReviewedMovers]):
         elif isinstance(row, MetricDiff):
             self._show_movers(f"{_metric_term([row.name])}is:changed")
         elif isinstance(row, WorseFinding):
-            self._show_movers(row.ranking.filter_for(row.found))
+            self._show_movers(row.ranking.filter_for(row.finding))
         elif isinstance(row, FlakyMovers):
             self._show_movers("is:worse,better is:flaky")
         elif isinstance(row, Change):
@@ -260,7 +260,7 @@ class DiffPane(Pane[ReviewedMovers]):
                 self.jobs.start("promote", partial(promotion.carry_out, waivers), promoted)
 
         def promoted(_: None) -> None:
-            self.notify(f"Promoted. Commit {listed([file.name for file in promotion.files])}.")
+            self.notify(f"Promoted. Commit {join_with_and([file.name for file in promotion.files])}.")
             self.post_message(self.Promoted())
 
         self.app.push_screen(PromoteDialog(promotion), answered)
@@ -287,7 +287,7 @@ class PromoteDialog(Dialog[frozenset[str]]):
         self._next_step = TextView()
 
     def compose_body(self) -> ComposeResult:
-        summary = TextView(stack(*which_run(self._promotion)))
+        summary = TextView(stack(*promoted_run_lines(self._promotion)))
         summary.can_focus = False
         self._next_step.can_focus = False
         yield summary

@@ -249,7 +249,7 @@ class FilteredPane(Pane[F]):
         rows = self.rows[cursor_index:]
         scores = items.scores
         rows = rows[rows < len(items)]  # in a diff, the higher rows are the parent's
-        is_wanted = scores.metric.among([metric]) & scores.is_counted & scores.is_example
+        is_wanted = scores.metric.is_one_of([metric]) & scores.is_counted & scores.is_example
         return cast(list[int], rows[is_wanted[rows]].tolist())
 
     def action_slices(self) -> None:

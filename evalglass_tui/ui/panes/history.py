@@ -12,7 +12,7 @@ from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.details import row_detail
-from evalglass_tui.present.history.overview import Folded, Overview, Row, RunsRow, overview_listing, row_key
+from evalglass_tui.present.history.overview import FoldedExamples, Overview, Row, RunsRow, overview_listing, row_key
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.history import history_listing
@@ -150,7 +150,7 @@ class HistoryPane(Pane[Overview]):
         elif self.data and isinstance(row, Break) and self._can_diff:
             runs = self.data.history.runs
             self.post_message(_diff_request(runs[row.last_good].summary.ref, runs[row.run].summary.ref))
-        elif isinstance(row, Break | Folded):
+        elif isinstance(row, Break | FoldedExamples):
             self.action_examples()
         else:
             self.action_zoom()
@@ -166,14 +166,14 @@ class HistoryPane(Pane[Overview]):
         row = self.table.item
         index = self.data.history.index
         if isinstance(row, Metric):
-            self.post_message(ShowItems(self.data.items.all_of(row.name)))
-        elif isinstance(row, Folded):
+            self.post_message(ShowItems(self.data.items.filter_for_metric(row.name)))
+        elif isinstance(row, FoldedExamples):
             self.post_message(ShowItems(f"metric:{literal(row.metric)} -is:broke,flaky,chronic,fixed"))
         elif isinstance(row, int):
             self.post_message(ShowItems(f"id:{literal(index.example(row))}"))
         elif isinstance(row, Break):
             items = [*row.items.tolist(), *row.fixed_since.tolist()]
-            all_broken = self.data.history.having("broke", self.data.history.items_of(row.metric))
+            all_broken = self.data.history.items_with_pattern("broke", self.data.history.items_of(row.metric))
             is_all = len(items) == len(all_broken)
             ids = "id:" + ",".join(literal(index.example(item)) for item in items)
             term = "is:broke" if is_all and not len(row.fixed_since) else ids

@@ -119,7 +119,7 @@ class MetricsPane(Pane[Items | RunSummary]):
     def action_all_items(self) -> None:
         if current := self._items_and_metric():
             items, metric = current
-            self._show_items(items, metric, items.all_of(metric.name))
+            self._show_items(items, metric, items.filter_for_metric(metric.name))
 
     def _show_items(self, items: Items, metric: Metric, query: str) -> None:
         names = (metric.name, *metric.made_from)

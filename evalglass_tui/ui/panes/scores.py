@@ -11,7 +11,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.reviews.movers import in_the_parent, mover_detail, mover_documents, movers_listing
+from evalglass_tui.present.reviews.movers import mover_detail, mover_documents, movers_listing, parent_value_line
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.exports import Document, Export, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing
@@ -89,7 +89,7 @@ class ItemsPane(FilteredPane[Items]):
         movers, parent_name = self._paired or (None, "")
         if movers is None or movers.candidate.run.identity != data.run.identity:
             return item_detail(data, item)
-        return item_detail(data, item, in_the_parent(movers, item, parent_name))
+        return item_detail(data, item, parent_value_line(movers, item, parent_name))
 
     def documents(self, data: Items, rows: Rows, include_forbidden: bool) -> Iterator[Document]:
         return item_documents(data, rows, include_forbidden)
@@ -101,10 +101,10 @@ class ItemsPane(FilteredPane[Items]):
 
     def filter_warnings(self, data: Items, query: Query) -> list[str]:
         """Returns the warnings about a filter, or none if the explorer wrote it to list the items outside a slice."""
-        return [] if data.rest_listed_by(query.text) else super().filter_warnings(data, query)
+        return [] if data.ranking_excluded_by(query.text) else super().filter_warnings(data, query)
 
     def filter_note(self, data: Items, query: Query, rows: Rows) -> str:
-        if ranking := data.rest_listed_by(query.text):
+        if ranking := data.ranking_excluded_by(query.text):
             return f"The other {len(rows):,} of the {data.count(ranking.metric, ranking.of):,} {ranking.of} items."
         if listed := data.slice_listed_by(query.text):
             ranking, _ = listed

@@ -16,10 +16,10 @@ from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.watch.present import (
     agreement_line,
+    command_log,
     crash_line,
     crash_words,
     error_tail,
-    log,
     timeline_listing,
     watch_line,
     why_stale,
@@ -53,7 +53,7 @@ class TimelinePane(Pane[Watcher]):
         self.swap_in(data, self.listing(data), self.table.item_key if self.table.cursor else None)
 
     def redraw_detail(self) -> None:
-        self.detail_view.show_growing(log(self.data) if self.data else None)
+        self.detail_view.show_growing(command_log(self.data) if self.data else None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("open", "pin"):

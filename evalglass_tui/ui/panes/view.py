@@ -79,7 +79,7 @@ class OuterViewPane(ViewPane[D]):
             if index is None:
                 self.inner.explain_emptiness("The run no longer has the row that this was opened from.")
             else:
-                self.inner.show((run, listing.at(index)))
+                self.inner.show((run, listing.row_at(index)))
 
     def action_open(self) -> None:
         if self.data is not None and self.table.item is not None and self._view.has_inner(self.table.item):

@@ -12,7 +12,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.notes.sample import Draw, Sample
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import ends, spaced
+from evalglass_tui.present.layout import left_and_right, spaced
 from evalglass_tui.present.notes.question import answer_words, blind_detail, question_words
 from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.text import line
@@ -34,7 +34,7 @@ class Queue(NamedTuple):
     @classmethod
     def drawn(cls, sample: Sample) -> "Queue":
         """Returns the queue of a random sample."""
-        return cls(sample.to_label(), sample.draw)
+        return cls(sample.rows_to_label(), sample.draw)
 
 
 class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
@@ -92,15 +92,19 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         left = line(("Label ", "heading"), (self._metric.name, "strong"))
         progress = self._progress_words()
         left.truncate(max(width - progress.cell_len - 2, len("Label …")), overflow="ellipsis")
-        return ends(left, progress, width)
+        return left_and_right(left, progress, width)
 
     def _progress_words(self) -> Text:
         rows, draw = self._queue
         if draw is None:
             return line(("your list, not random: ", "warn"), f"{min(self._place + 1, len(rows)):,} of {len(rows):,}")
         sample = Sample(self._items.notebook, draw)
-        words = f"{sample.needed:,} to go" if sample.needed else f"{len(sample.labelled):,} labels, which is enough"
-        has_skipped = sample.needed and any(not self._items.notebook[row].labels for row in rows[: self._place])
+        words = (
+            f"{sample.labels_needed:,} to go"
+            if sample.labels_needed
+            else f"{len(sample.labelled):,} labels, which is enough"
+        )
+        has_skipped = sample.labels_needed and any(not self._items.notebook[row].labels for row in rows[: self._place])
         warning = (", some of them skipped", "warn") if has_skipped and (sample.left_out or self._row is None) else None
         return line(("random sample: ", "muted"), words, warning)
 
@@ -144,7 +148,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         is_drawn = self._queue.draw is not None
         try:
             target = item.target()
-            entries = target.labelling(label, is_drawn, saw_score=row in self._rows_with_scores_shown)
+            entries = target.label_entries(label, is_drawn, saw_score=row in self._rows_with_scores_shown)
             self._writer.write(item, entries, f"{target.name} labelled {label}")
         except UserError as error:
             self._show_error(error)
@@ -181,7 +185,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
             name = self._items.scores.example[row]
 
             def save(text: str) -> None:
-                self._writer.write(item, item.target().noting(text), f"{name} noted")
+                self._writer.write(item, item.target().note_entries(text), f"{name} noted")
                 self._go_to(self._place, line((f"Noted on {name}.", "muted")))
 
             self.app.push_screen(Prompt(f"Note on {name}", save))

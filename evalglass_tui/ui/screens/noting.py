@@ -52,7 +52,7 @@ class TagMenu(Dialog[Choice]):
         self._target = target
         # Tags are sorted by name, or a tag's key would change as it is used.
         notebook_tags = sorted(target.notebook.tag_names[:_TAG_KEYS])
-        item_tags = (name for notes in target.said for name in notes.tag_names)
+        item_tags = (name for notes in target.item_notes for name in notes.tag_names)
         others = [name for name in dict.fromkeys([*item_tags, *notebook_tags]) if name not in USUAL_TAGS]
         self._tags: Sequence[str] = [*USUAL_TAGS, *sorted(others[: _TAG_KEYS - len(USUAL_TAGS)])]
 
@@ -61,7 +61,7 @@ class TagMenu(Dialog[Choice]):
             return facts((line((key, "key")), line(words)) for key, words in rows)
 
         def tag_words(tag: str) -> Part:
-            return line(tag, (" (take it off)", "muted") if self._target.is_already_said("tag", tag) else None)
+            return line(tag, (" (take it off)", "muted") if self._target.already_has("tag", tag) else None)
 
         tags = [(str(number), tag_words(tag)) for number, tag in enumerate(self._tags, 1)]
         labels = section("Label its output", key_list([("p", "pass"), ("f", "fail")])) if self._target.metric else None
@@ -71,7 +71,7 @@ class TagMenu(Dialog[Choice]):
     def action_tag(self, place: int) -> None:
         if place < len(self._tags):
             tag = self._tags[place]
-            self.dismiss(Choice("untag" if self._target.is_already_said("tag", tag) else "tag", tag))
+            self.dismiss(Choice("untag" if self._target.already_has("tag", tag) else "tag", tag))
 
     def action_choose(self, action: Literal["new tag", "label", "clear"], value: str) -> None:
         if action != "label" or self._target.metric:
@@ -159,7 +159,7 @@ class NotingScreen(TabbedScreen):
             pane.go_to_row(key)
 
     def _tag(self, item: ItemAtCursor, typed: str) -> None:
-        self._write(item, lambda target: target.tagging(typed), f"tagged {tag_name(typed)}", moves_on=True)
+        self._write(item, lambda target: target.tag_entries(typed), f"tagged {tag_name(typed)}", moves_on=True)
         self._last_tag = tag_name(typed)
 
     def _item_at_cursor(self) -> ItemAtCursor:
@@ -183,11 +183,13 @@ class NotingScreen(TabbedScreen):
             elif action == "new tag":
                 self.app.push_screen(Prompt(f"New tag for {item.target().title}", partial(self._tag, item)))
             elif action == "label":
-                self._write(item, lambda target: target.labelling(value), f"labelled {value}", moves_on=True)
+                self._write(item, lambda target: target.label_entries(value), f"labelled {value}", moves_on=True)
             elif action == "untag":
-                self._write(item, lambda target: target.untagging(value), f"no longer tagged {value}", moves_on=False)
+                self._write(
+                    item, lambda target: target.untag_entries(value), f"no longer tagged {value}", moves_on=False
+                )
             elif action == "clear":
-                self._write(item, Target.clearing, "cleared", moves_on=False)
+                self._write(item, Target.clear_entries, "cleared", moves_on=False)
 
     def action_tag_again(self) -> None:
         if not self._last_tag:
@@ -202,7 +204,7 @@ class NotingScreen(TabbedScreen):
             target = item.target()
 
             def save(text: str) -> None:
-                self._write(item, lambda target: target.noting(text), "noted", moves_on=False)
+                self._write(item, lambda target: target.note_entries(text), "noted", moves_on=False)
 
             self.app.push_screen(Prompt(f"Note on {target.title}", save, facts(note_facts(target.notebook, item.row))))
 

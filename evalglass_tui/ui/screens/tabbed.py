@@ -11,9 +11,9 @@ from textual.screen import Screen
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.drawings import progress_bar
-from evalglass_tui.present.layout import ends
+from evalglass_tui.present.layout import left_and_right
 from evalglass_tui.present.presenter import Presenter, Signs
-from evalglass_tui.present.text import block, joined, line
+from evalglass_tui.present.text import block, join_parts, line
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
@@ -147,14 +147,14 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             if index == self._tab_index:
                 tab = line((f"[{index + 1} {title}]", "heading"))
             tabs.append_text(clickable(tab, f"screen.tab({index})"))
-        trail = joined(" › ", *(step.pane.TITLE for step in self._trail[-2:]), self.pane.TITLE)
-        return ends(tabs, line(trail, " ", style="muted") if self._trail else Text(), width)
+        trail = join_parts(" › ", *(step.pane.TITLE for step in self._trail[-2:]), self.pane.TITLE)
+        return left_and_right(tabs, line(trail, " ", style="muted") if self._trail else Text(), width)
 
     def _status_line(self, width: int) -> Text:
         matches = line((self.pane.detail_view.match_status, "warn"))
         state = progress_bar(*self.jobs.progress) if self.jobs.progress else matches
         state_width = state.cell_len + 2 if state else 0
-        return ends(hints(self, width - state_width), state, width)
+        return left_and_right(hints(self, width - state_width), state, width)
 
     def show_error(self, error: UserError) -> None:
         self.app.push_screen(Note("That did not work", block(str(error))))

@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input
 
-from evalglass_tui.present.layout import fit
+from evalglass_tui.present.layout import join_to_fit
 from evalglass_tui.present.text import line
 from evalglass_tui.triage.query import QueryError
 from evalglass_tui.ui.widgets.paint import Bar
@@ -90,9 +90,9 @@ class FilterBar(Vertical):
             return self._error_line(self._error)
         is_mid_term = self.input.has_focus and not self.input.value.endswith(" ")
         if self.note and not (candidates and is_mid_term):
-            return line("  ", fit([(0, self.note)], width - 2))
+            return line("  ", join_to_fit([(0, self.note)], width - 2))
         offered = [(place, (name, "accent" if place == 0 else "muted")) for place, (name, _) in enumerate(candidates)]
-        return line("  ", fit(offered, width - 2))
+        return line("  ", join_to_fit(offered, width - 2))
 
     def _error_line(self, error: QueryError) -> Text:
         """Returns carets under the faulty part of the filter, with the cause before them if it fits, or else after."""

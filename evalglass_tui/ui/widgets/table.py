@@ -68,7 +68,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def item(self) -> Any:
         """The item under the cursor, or None if there is none."""
-        row = self.listing.at(self.cursor) if self.cursor < len(self.listing) else None
+        row = self.listing.row_at(self.cursor) if self.cursor < len(self.listing) else None
         return None if isinstance(row, Heading) else row
 
     @property
@@ -79,7 +79,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def items_in_view(self) -> list[Any]:
         top = self.scroll_offset.y
-        rows = map(self.listing.at, range(top, min(top + self._page_rows, len(self.listing))))
+        rows = map(self.listing.row_at, range(top, min(top + self._page_rows, len(self.listing))))
         return [row for row in rows if not isinstance(row, Heading)]
 
     @property
@@ -96,7 +96,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def _cursor_rows(self) -> range:
         """The rows that the item under the cursor takes: several, if it wraps."""
         end = self.cursor + 1
-        while end < len(self.listing) and isinstance(row := self.listing.at(end), Heading) and row.continues:
+        while end < len(self.listing) and isinstance(row := self.listing.row_at(end), Heading) and row.continues:
             end += 1
         return range(self.cursor, end)
 
@@ -146,7 +146,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _item_indexes(self, indexes: Iterable[int]) -> Iterator[int]:
         """Returns those of the indexes whose rows are items and not headings."""
-        return (index for index in indexes if not isinstance(self.listing.at(index), Heading))
+        return (index for index in indexes if not isinstance(self.listing.row_at(index), Heading))
 
     def _keep_cursor_in_view(self) -> None:
         if not self.size.height:
@@ -197,7 +197,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             return
         index = self.scroll_offset.y + offset.y - 1
         if index < len(self.listing):
-            row = self.listing.at(index)
+            row = self.listing.row_at(index)
             self.move_to(index, -1 if isinstance(row, Heading) and row.continues else 1)
             if event.chain > 1:
                 self.post_message(self.Chosen())

@@ -30,7 +30,7 @@ from evalglass_tui.present.metrics.gates import STATISTICS, ConfigLines, what_if
 from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group, RunRemark
-from evalglass_tui.present.scores.fields import diagnostics
+from evalglass_tui.present.scores.fields import diagnostics_detail
 from evalglass_tui.present.text import block, line, to_readable_json
 from evalglass_tui.present.views import Form
 from evalglass_tui.stats.estimates import LEVEL
@@ -238,7 +238,7 @@ def _diagnostic_remarks(entries: Sequence[Diagnostic]) -> list[RunRemark]:
 
     def row(entry: Diagnostic, times: int) -> RunRemark:
         def detail() -> Piece:
-            return stack(diagnostics([dict(entry)]), line((f"Given {plural(times, 'time')}.", "muted")))
+            return stack(diagnostics_detail([dict(entry)]), line((f"Given {plural(times, 'time')}.", "muted")))
 
         location = as_text(entry.location or "the run")
         return RunRemark(entry.severity, times, location, entry.code, as_text(entry.message), detail)
@@ -264,4 +264,4 @@ def _details_of(entry: SourceManifest | LaneResult) -> Piece:
     """Returns every field and diagnostic of a source or a lane, for the detail view."""
     fields = ((key, value) for key, value in entry if key != "diagnostics" and value is not None)
     table = facts((key.replace("_", " "), as_text(value)) for key, value in fields)
-    return spaced(table, diagnostics(map(dict, entry.diagnostics)))
+    return spaced(table, diagnostics_detail(map(dict, entry.diagnostics)))

@@ -10,9 +10,9 @@ from typing import Annotated
 from pydantic import Field
 
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import exists, modified
+from evalglass_tui.files.paths import exists, modified_time
 from evalglass_tui.files.reading import read_json
-from evalglass_tui.files.state_folder import DIGEST, StateFolder, versioned
+from evalglass_tui.files.state_folder import DIGEST, StateFolder, validate_versioned
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.committed import committed_examples
@@ -63,7 +63,7 @@ def is_saved_since_written(run: EvalGlassRun) -> bool:
     if run.project is None:
         return False
     path = StateFolder(run.project.root).path(context_file(context_key(run)))
-    return (modified(path) or 0) > run.written
+    return (modified_time(path) or 0) > run.written
 
 
 def context_objects(state: StateFolder, identity: str) -> set[str]:
@@ -79,7 +79,7 @@ def context_file(identity: str) -> str:
 
 def read_context(state: StateFolder, identity: str) -> SavedContext:
     path = state.path(context_file(identity))
-    return versioned(SavedContext, read_json(path), _FORMATS_READ, path)
+    return validate_versioned(SavedContext, read_json(path), _FORMATS_READ, path)
 
 
 def delete_context(state: StateFolder, identity: str) -> None:

@@ -10,7 +10,7 @@ from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import GRACE_SECONDS, inode_changed, modified, stamp
+from evalglass_tui.files.paths import GRACE_SECONDS, inode_change_time, modified_time, stamp
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
 from evalglass_tui.formats.evalglass.rules.gates import gate_rule
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
@@ -150,12 +150,12 @@ def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -
 
     Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
     """
-    was_copied = (modified(project.config_path) or 0) > run.written - GRACE_SECONDS
+    was_copied = (modified_time(project.config_path) or 0) > run.written - GRACE_SECONDS
     limit = run.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
     # A file that is moved back into place keeps its modification time, but its inode's change time shows the move.
     # That time tells nothing if the whole project was copied after the run, as the config's inode would show.
-    time_of = inode_changed if (inode_changed(project.config_path) or 0) < run.written else modified
-    newer = (path for path in paths if max(modified(path) or 0, time_of(path) or 0) > limit)
+    time_of = inode_change_time if (inode_change_time(project.config_path) or 0) < run.written else modified_time
+    newer = (path for path in paths if max(modified_time(path) or 0, time_of(path) or 0) > limit)
     return next((f"{_relative_name(path, project)} is newer than the run" for path in newer), "")
 
 

@@ -34,7 +34,11 @@ class InputsLookup:
         else:
             inputs = _parent_inputs(run, notices)
         if use == "history":
-            return inputs if inputs.certain.examples else self._with_committed_examples(inputs.certain, run)
+            return (
+                inputs
+                if inputs.without_doubtful_parts.examples
+                else self._with_committed_examples(inputs.without_doubtful_parts, run)
+            )
         if use == "parent":
             return replace(inputs, notices=notices)
         example_ids = filter(None, run.scores.example.values)

@@ -67,7 +67,7 @@ def source_status(spec: MetricSpec, config: Config, lanes: Collection[Lane]) -> 
     )
 
 
-def authority(gating: Gating, sources: SourceStatus, baseline_state: str) -> Authority:
+def resolve_authority(gating: Gating, sources: SourceStatus, baseline_state: str) -> Authority:
     """Returns a metric's authority: informational, blocked, or able to gate, with the reason codes."""
     calibration = gating.judge_calibration
     informational = {

@@ -26,7 +26,7 @@ def gate_without_measuring(authority: Authority) -> Gate | None:
     return None if authority.can_gate else Gate("informational")
 
 
-def verdict(gates: Mapping[str, Gate]) -> Verdict:
+def verdict_from_gates(gates: Mapping[str, Gate]) -> Verdict:
     """Returns the verdict that EvalGlass records for these gates, which are given by metric."""
 
     def metrics_with(result: GateResult) -> tuple[str, ...]:

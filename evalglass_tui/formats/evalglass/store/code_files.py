@@ -100,7 +100,7 @@ def code_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def named_in_command(words: Sequence[str], root: Path) -> list[Path]:
+def files_named_in_command(words: Sequence[str], root: Path) -> list[Path]:
     """Returns the project's files that the words of a command name.
 
     It understands `python judge.py`, `--prompt=prompt.md`, `python -m judges.strict` and `sh -c "python judge.py"`.

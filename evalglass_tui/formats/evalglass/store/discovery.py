@@ -18,7 +18,7 @@ from evalglass_tui.files.paths import (
     exists,
     is_inside,
     is_newer,
-    modified,
+    modified_time,
     real,
     stamp,
 )
@@ -108,8 +108,8 @@ def _read_latest_ref(record: Path) -> RunRef:
     copy = find_copy(reports, identity, record.parent.name) if identity else None
     # The time in the index is preferred, since a clone resets the file's. But a rerun with the same result adds no
     # entry to the index, so a record that is newer than its copy keeps its own time.
-    time = modified(record)
-    if copy and not is_newer(record, modified(copy.path) or 0):
+    time = modified_time(record)
+    if copy and not is_newer(record, modified_time(copy.path) or 0):
         time = copy.time
     name = copy.name if copy and copy.name else record.parent.name
     return replace(latest_ref(record), name=name, time=time, identity=identity)
@@ -160,7 +160,7 @@ def record_named_by(file: Path, projects: Projects) -> Path | None:
 
 
 def baseline_ref(file: Path, reports: Path | None) -> RunRef:
-    return RunRef(NAME, file, "baseline", name=file.stem, time=modified(file), folder=reports, features=FEATURES)
+    return RunRef(NAME, file, "baseline", name=file.stem, time=modified_time(file), folder=reports, features=FEATURES)
 
 
 def latest_ref(record: Path) -> RunRef:

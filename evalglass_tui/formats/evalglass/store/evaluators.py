@@ -13,7 +13,7 @@ from evalglass_tui.formats.evalglass.store.code_files import (
     CODE_SUFFIXES,
     MOST_FILES,
     code_digest,
-    named_in_command,
+    files_named_in_command,
     script_dependencies,
 )
 from evalglass_tui.formats.evalglass.store.layout import BASELINES, VENDORED
@@ -46,8 +46,8 @@ class ProjectFiles:
         self._project = project
         self._root = absolute(project.root)
         config = project.config
-        self.task_scripts = named_in_command(config.task.argv, self._root) if config.task else []
-        self.judge_scripts = named_in_command(config.judge.command, self._root) if config.judge else []
+        self.task_scripts = files_named_in_command(config.task.argv, self._root) if config.task else []
+        self.judge_scripts = files_named_in_command(config.judge.command, self._root) if config.judge else []
         # These paths are never counted as code, since a review accounts for each of them in another way.
         data = (source.path for source in config.sources)
         calibrations = (spec.calibration for spec in config.metrics if spec.calibration)
@@ -85,7 +85,7 @@ class ProjectFiles:
         """The files that each metric's params name, by metric."""
         by_metric = {}
         for spec in self._project.config.metrics:
-            named = named_in_command(list(texts_in(spec.params)), self._root)
+            named = files_named_in_command(list(texts_in(spec.params)), self._root)
             by_metric[spec.name] = [path for path in named if not any(map(path.is_relative_to, self._not_code))]
         return by_metric
 

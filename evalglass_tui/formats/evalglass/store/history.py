@@ -6,7 +6,7 @@ from typing import Any
 
 from evalglass_tui import json_codec, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import entries, exists, modified
+from evalglass_tui.files.paths import entries, exists, modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_text, validate
 from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
 from evalglass_tui.formats.evalglass.store.layout import FEATURES, INDEX, NAME, RECORD, SCORECARD, SERIES
@@ -65,7 +65,7 @@ def _copy_ref(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
     name = str(line.get("run_id") or "")
     copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name, features=FEATURES)
     identity = sealed_identity(record.parent)
-    return replace(copy, time=time or modified(record), has_recorded_time=bool(time), identity=identity)
+    return replace(copy, time=time or modified_time(record), has_recorded_time=bool(time), identity=identity)
 
 
 def read_scorecard(record: Path) -> Scorecard | None:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from evalglass_tui.files.paths import BACKUPS, entries, is_ours, modified, our_folder
+from evalglass_tui.files.paths import BACKUPS, entries, is_ours, modified_time, our_folder
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Comparison, Scorecard
 from evalglass_tui.formats.evalglass.store.discovery import looks_like_record
@@ -16,8 +16,8 @@ from evalglass_tui.formats.evalglass.verify.measurements import interval_fields
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.claims import differences
-from evalglass_tui.stats.estimates import TOLERANCE, close
+from evalglass_tui.stats.claims import describe_differences
+from evalglass_tui.stats.estimates import TOLERANCE, is_close
 from evalglass_tui.stats.pairing import Pairing, outcome, paired_delta
 
 _FieldsByMetric = dict[str, dict[str, Any]]
@@ -45,7 +45,9 @@ def check_deltas(verifier: Verifier, with_parent: bool) -> None:
     closest: tuple[Path, _FieldsByMetric, list[str]] | None = None
     for path, parent in _possible_parents(verifier, claim.baseline.dimensions):
         actual = dict(_recomputed_deltas(verifier, parent, directions))
-        mismatched = [name for name in claimed | actual if differences(claimed.get(name, {}), actual.get(name, {}))]
+        mismatched = [
+            name for name in claimed | actual if describe_differences(claimed.get(name, {}), actual.get(name, {}))
+        ]
         if mismatched and parent.identity == verifier.record.identity:
             continue  # this is the run itself, which has since taken its parent's place as baseline
         if closest is None or len(mismatched) < len(closest[2]):
@@ -63,9 +65,8 @@ def check_deltas(verifier: Verifier, with_parent: bool) -> None:
     for name in mismatched or claimed:
         both = claimed.get(name, {}), actual.get(name, {})
         if mismatched:
-            message = (
-                f"no run on disk reproduces it, so the parent may be gone; against {parent_name}, {differences(*both)}"
-            )
+            differing = describe_differences(*both)
+            message = f"no run on disk reproduces it, so the parent may be gone; against {parent_name}, {differing}"
             verifier.add("paired_delta", "unconfirmed", message, name, *both)
         else:
             message = f"{stored[name].outcome} over {stored[name].n_paired:,} pairs, against {parent_name}"
@@ -89,11 +90,11 @@ def _check_consistency(verifier: Verifier, name: str, delta: Delta) -> Direction
             implied["direction_adjusted_delta"] = (
                 raw_delta if raw_delta is None or direction == "higher_is_better" else -raw_delta
             )
-        if not differences(stored, implied):
+        if not describe_differences(stored, implied):
             return direction
         attempts.append((direction, implied))
     direction, implied = attempts[0]
-    message = f"by its own delta and interval, {differences(stored, implied)}"
+    message = f"by its own delta and interval, {describe_differences(stored, implied)}"
     verifier.add("delta_outcome", "contradicted", message, name, stored, implied)
     return direction
 
@@ -113,7 +114,7 @@ def _recomputed_deltas(
 def _delta_fields(delta: Delta) -> dict[str, Any]:
     """Returns the fields of a delta that are compared."""
     # With no pairs there is no mean, whether that is written as null or as zero.
-    mean = None if delta.n_paired == 0 and close(delta.delta or 0.0, 0.0) else delta.delta
+    mean = None if delta.n_paired == 0 and is_close(delta.delta or 0.0, 0.0) else delta.delta
     return {"n_paired": delta.n_paired, "delta": mean} | interval_fields(delta.interval)
 
 
@@ -149,7 +150,9 @@ def _possible_parent_files(verifier: Verifier) -> Iterator[Path]:
     yield from sorted(plausible, key=distances.__getitem__)[:_MOST_OPENED]
     if verifier.project:
         # The backups are the baselines that our own promotions replaced.
-        backups = sorted(entries(our_folder(verifier.project.root) / BACKUPS), key=lambda path: -(modified(path) or 0))
+        backups = sorted(
+            entries(our_folder(verifier.project.root) / BACKUPS), key=lambda path: -(modified_time(path) or 0)
+        )
         yield from islice(filter(looks_like_record, backups), _MOST_OPENED)
 
 

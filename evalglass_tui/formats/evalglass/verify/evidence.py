@@ -10,8 +10,8 @@ from evalglass_tui.formats.evalglass.schema.record import Evidence, judge_ref
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.checks import CheckStatus
 from evalglass_tui.model.scores import Rows, ScoreTable, unpack
-from evalglass_tui.stats.claims import plain
-from evalglass_tui.stats.estimates import close
+from evalglass_tui.stats.claims import claim_text
+from evalglass_tui.stats.estimates import is_close
 
 JUDGE_EVALUATORS = ("judge_score", "judge_score@1")
 
@@ -37,7 +37,7 @@ def check_evidence(verifier: Verifier) -> None:
         if current_spec and proven:
             judged = current_spec.evaluator_ref in JUDGE_EVALUATORS
         else:
-            judged = bool(scores.version.among(JUDGE_EVALUATORS)[rows].any())
+            judged = bool(scores.version.is_one_of(JUDGE_EVALUATORS)[rows].any())
         if not judged:
             _notice_dangling_refs(verifier, name, rows)
         elif evidence is None:
@@ -62,7 +62,7 @@ def _check_judged(verifier: Verifier, evidence: Evidence, name: str, rows: Rows,
     else:
         message = f"all {len(rows):,} scores follow from the judge's calls"
         verifier.add("judge_evidence", "ok", message, name, len(rows), len(rows))
-    if repeats := len(rows) - scores.examples_in(name):
+    if repeats := len(rows) - scores.count_examples(name):
         verifier.notice(f"{name}: {repeats:,} repeated example ids were given the first one's judgement")
 
 
@@ -88,12 +88,16 @@ def _faults(
             elif ref != own_ref:
                 yield _Fault(False, f"{example_id} points to another item's judge call, {ref}")
             elif scored and call.status != "ok":
-                yield _Fault(True, f"{example_id} is scored {plain(value)}, but the call ended as {call.status}", value)
-            elif scored and not close(value, call.parsed_value):
-                message = f"{example_id} is scored {plain(value)}, but the judge gave {plain(call.parsed_value)}"
+                yield _Fault(
+                    True, f"{example_id} is scored {claim_text(value)}, but the call ended as {call.status}", value
+                )
+            elif scored and not is_close(value, call.parsed_value):
+                message = (
+                    f"{example_id} is scored {claim_text(value)}, but the judge gave {claim_text(call.parsed_value)}"
+                )
                 yield _Fault(True, message, value, call.parsed_value)
             elif scored and score_range and not low <= value <= high:
-                message = f"{example_id} is scored {plain(value)}, outside its range, {plain(score_range)}"
+                message = f"{example_id} is scored {claim_text(value)}, outside its range, {claim_text(score_range)}"
                 yield _Fault(True, message, value)
             elif (
                 not scored
@@ -101,7 +105,7 @@ def _faults(
                 and call.parsed_value is not None
                 and low <= call.parsed_value <= high
             ):
-                message = f"{example_id} is unscored, although the judge gave {plain(call.parsed_value)}"
+                message = f"{example_id} is unscored, although the judge gave {claim_text(call.parsed_value)}"
                 yield _Fault(False, message, None, call.parsed_value)
 
 

@@ -22,7 +22,7 @@ from evalglass_tui.formats.evalglass.store.sources import index_sources, newer_s
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.scores import Rows, ScoreTable
-from evalglass_tui.wording import listed
+from evalglass_tui.wording import join_with_and
 
 # The run's claims cannot be confirmed without these fingerprints. A change in the others only makes the run stale.
 _NEEDED_FOR_CLAIMS = ("metric_spec", "authority", "dataset", "policy")
@@ -40,7 +40,7 @@ def check_fingerprints(verifier: Verifier, why_no_config: str, written: float) -
     """
     project = verifier.project
     if missing := [DIMENSIONS[name] for name in DIMENSIONS if name not in verifier.record.dimensions]:
-        verifier.add("fingerprint", "unconfirmed", f"the record has no fingerprint of {listed(missing)}")
+        verifier.add("fingerprint", "unconfirmed", f"the record has no fingerprint of {join_with_and(missing)}")
     if project is None:
         verifier.add("config", "unconfirmed", f"thresholds, directions and authority are unknown: {why_no_config}")
         return
@@ -60,7 +60,9 @@ def check_fingerprints(verifier: Verifier, why_no_config: str, written: float) -
     if edited := [
         DIMENSIONS[name] for name in _NEEDED_FOR_CLAIMS if name in project.digests and not verifier.proves(name)
     ]:
-        verifier.notice(f"{project.config_path.name} has been edited since this run: {listed(edited)}", stale=True)
+        verifier.notice(
+            f"{project.config_path.name} has been edited since this run: {join_with_and(edited)}", stale=True
+        )
     for name, message in _STALE_NOTICES.items():
         if name in project.digests and not verifier.proves(name):
             verifier.notice(message, stale=True)

@@ -9,12 +9,17 @@ from evalglass_tui.formats.evalglass.rules.authority import (
     DATA_POLICIES,
     DATASET_STATUSES,
     SourceStatus,
-    authority,
     lane_policy,
     lanes_read,
+    resolve_authority,
     source_status,
 )
-from evalglass_tui.formats.evalglass.rules.gates import gate_rule, gate_without_measuring, recorded_gate, verdict
+from evalglass_tui.formats.evalglass.rules.gates import (
+    gate_rule,
+    gate_without_measuring,
+    recorded_gate,
+    verdict_from_gates,
+)
 from evalglass_tui.formats.evalglass.rules.reasons import meaning_of, reasons_in_words
 from evalglass_tui.formats.evalglass.schema.config import MetricSpec, Project
 from evalglass_tui.formats.evalglass.schema.scorecard import Verdict
@@ -22,7 +27,7 @@ from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.gates.deciding import decide, gate_in_words
 from evalglass_tui.model.gate import Authority, DecisionPolicy, Gate, GateRule, Statistic
 from evalglass_tui.model.measurement import Direction, Measurement
-from evalglass_tui.stats.claims import differences
+from evalglass_tui.stats.claims import describe_differences
 from evalglass_tui.stats.estimates import LEVEL
 
 _ANY_THRESHOLD = (-math.inf, math.inf)
@@ -50,9 +55,9 @@ def check_authority(verifier: Verifier, name: str, baseline_state: str) -> Autho
         return None
 
     lanes = lanes_read(project.config, verifier.record.head.source_manifests)
-    today = authority(gating, source_status(spec, project.config, lanes), baseline_state)
+    today = resolve_authority(gating, source_status(spec, project.config, lanes), baseline_state)
     both = _authority_fields(stored), _authority_fields(today)
-    mismatch = differences(*both)
+    mismatch = describe_differences(*both)
     if not mismatch and verifier.proves("dataset", "policy"):
         ok_message = "can gate" if today.can_gate else f"cannot gate: {reasons_in_words(today.reasons)}"
         verifier.add("authority", "ok", ok_message, name, *both)
@@ -61,7 +66,7 @@ def check_authority(verifier: Verifier, name: str, baseline_state: str) -> Autho
     elif _is_coherent(stored) and any(reason.startswith("grant_") for reason in stored.reasons):
         verifier.add("authority", "unconfirmed", "rests on an approval that is not in the config", name, *both)
     elif any(
-        authority(gating, sources, baseline_state) == stored
+        resolve_authority(gating, sources, baseline_state) == stored
         for sources in _possible_source_statuses(verifier, project, spec)
     ):
         message = f"{mismatch}; a later change to datasets, traces, lanes or data policies could explain that"
@@ -175,7 +180,7 @@ def _gate_with_codes(gate: Gate) -> str:
 def check_verdict(verifier: Verifier) -> None:
     """Checks that the stored verdict follows from the stored gates."""
     stored = verifier.card.verdict
-    recomputed = verdict({name: recorded_gate(stored, name) for name in verifier.card.names})
+    recomputed = verdict_from_gates({name: recorded_gate(stored, name) for name in verifier.card.names})
     ok_message = f"{stored.verdict} follows from the stored gates"
     verifier.compare("verdict", None, _verdict_fields(stored), _verdict_fields(recomputed), ok_message)
 

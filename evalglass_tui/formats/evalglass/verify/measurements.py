@@ -11,8 +11,8 @@ from evalglass_tui.formats.evalglass.schema.scorecard import Estimate, Populatio
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
 from evalglass_tui.model.measurement import Interval, Measurement
 from evalglass_tui.model.scores import Cluster, ScoreTable
-from evalglass_tui.stats.claims import agree, differences, plain
-from evalglass_tui.stats.estimates import LEVEL, METHOD_NAMES, WARNINGS, close, measure, rule_of_three
+from evalglass_tui.stats.claims import agree, claim_text, describe_differences
+from evalglass_tui.stats.estimates import LEVEL, METHOD_NAMES, WARNINGS, is_close, measure, rule_of_three
 
 _OUTCOME_FIELDS = ("scored_valid", "non_evaluable", "blocked", "skipped", "error")
 _FUNNEL_FIELDS = ("available", "selector_matched", "selector_excluded", "eligible", "prerequisite_excluded")
@@ -49,12 +49,12 @@ def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
     if summary.status_counts is not None:
         stored |= {f"{status} count": n for status, n in summary.status_counts.items() if n}
         recomputed |= {f"{status} count": n for status, n in _status_counts(scores, name).items()}
-    ok_message = f"the {summary.aggregation} of {measured.n:,} counting scores is {plain(measured.value)}"
+    ok_message = f"the {summary.aggregation} of {measured.n:,} counting scores is {claim_text(measured.value)}"
     if measured.value is None:
         ok_message = "there is no value"
     verifier.compare("aggregate", name, stored, recomputed, ok_message)
     _check_population(verifier, name)
-    if close(summary.value, measured.value):
+    if is_close(summary.value, measured.value):
         measured = replace(measured, value=summary.value)
     if estimate is None:
         return measured
@@ -64,8 +64,8 @@ def check_metric(verifier: Verifier, summary: Summary) -> Measurement:
     if level != LEVEL:
         current_spec = verifier.current_spec(name)
         policy = current_spec.decision_policy if current_spec else None
-        if not (policy and close(policy.interval_level, level)):
-            message = f"the stored level, {plain(level)}, is neither {LEVEL} nor the decision policy's"
+        if not (policy and is_close(policy.interval_level, level)):
+            message = f"the stored level, {claim_text(level)}, is neither {LEVEL} nor the decision policy's"
             verifier.add("interval_level", "unconfirmed", message, name, level, LEVEL)
     return measured
 
@@ -126,7 +126,7 @@ def _check_estimate(verifier: Verifier, estimate: Estimate, measured: Measuremen
         # The bound is looked for under any key of the details. If no value matches, the first possible one is reported.
         possible = [float(value) for value in values if type(value) in (int, float) and abs(value) <= 1]
         first = possible[0] if possible else None
-        stored["rule of three"] = next((value for value in possible if close(value, bound)), first)
+        stored["rule of three"] = next((value for value in possible if is_close(value, bound)), first)
         recomputed["rule of three"] = bound
     ok_message = "the point, the sample size and the warnings agree"
     verifier.compare("estimate", estimate.metric, stored, recomputed, ok_message)
@@ -148,13 +148,13 @@ def _check_interval(verifier: Verifier, estimate: Estimate, recomputed: Interval
             message = "an interval is stored where none is due" if stored else "the interval has been left out"
             verifier.add("interval", "contradicted", message, name, *both)
         return stored is recomputed
-    mismatch = differences(*both)
+    mismatch = describe_differences(*both)
     if mismatch and verifier.proven_spec(name) is None and _could_be_clamped(stored, recomputed):
         message = f"{mismatch}; a score_range could explain that, but the run's is unknown"
         verifier.add("interval", "unconfirmed", message, name, *both)
         return True
     method = METHOD_NAMES.get(stored.method, stored.method)
-    ok_message = f"the {method} interval is {plain(recomputed.lower)} to {plain(recomputed.upper)}"
+    ok_message = f"the {method} interval is {claim_text(recomputed.lower)} to {claim_text(recomputed.upper)}"
     return verifier.compare("interval", name, *both, ok_message)
 
 
@@ -207,7 +207,7 @@ def check_clusters(verifier: Verifier) -> None:
         elif key not in actual:
             message = f"{code} is listed but is on no score"
         else:
-            message = f"{code}: {differences(claimed[key], actual[key])}"
+            message = f"{code}: {describe_differences(claimed[key], actual[key])}"
         verifier.add("clusters", "contradicted", message, metric, claimed.get(key), actual.get(key))
     if not mismatched:
         in_order = [(cluster.metric, cluster.code) for cluster in stored] == list(actual)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from evalglass_tui import progress
-from evalglass_tui.files.paths import modified
+from evalglass_tui.files.paths import modified_time
 from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS, PARTICULARS
 from evalglass_tui.formats.evalglass.rules.gates import recorded_gate
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
@@ -56,7 +56,7 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
     """Makes every check of a record that has been read, and returns the run with their outcomes."""
     project, why_no_config, root = cache.projects.for_run(ref.path, record.dimensions)
     verifier = Verifier(record, ref, project, cache)
-    written = modified(ref.path) or 0.0
+    written = modified_time(ref.path) or 0.0
     check_seal(verifier)
     check_fingerprints(verifier, why_no_config, written)
     check_sections(verifier)

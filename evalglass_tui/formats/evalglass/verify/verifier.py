@@ -10,7 +10,7 @@ from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.model.checks import Check, CheckStatus, Notice
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import ScoreTable
-from evalglass_tui.stats.claims import comparison
+from evalglass_tui.stats.claims import comparison_check
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Verifier:
 
         `ok_message` is the check's message if they do.
         """
-        self.checks.append(comparison(check, metric, stored, recomputed, ok_message))
+        self.checks.append(comparison_check(check, metric, stored, recomputed, ok_message))
         return self.checks[-1].status == "ok"
 
     def notice(self, message: str, stale: bool = False) -> None:

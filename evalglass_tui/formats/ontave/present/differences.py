@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalglass_tui.formats.ontave.definition import Difference, compare_definitions
 from evalglass_tui.formats.ontave.present.tasks import verdict_line
-from evalglass_tui.formats.ontave.review import SuiteChange, revisions
+from evalglass_tui.formats.ontave.review import SuiteChange, suite_changes
 from evalglass_tui.formats.ontave.trial import Trial
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.run import RunSummary
@@ -12,8 +12,8 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.scores.differences import comparison_detail
+from evalglass_tui.present.text import join_parts, line
 
 
 def _summary_of(part: Difference) -> str:
@@ -50,9 +50,9 @@ def schema_listing(trial: Trial, with_unchanged: bool = True) -> Listing[Differe
 
 
 def part_detail(part: Difference) -> Piece:
-    title = joined("  ", badge(part.state), line(f"{part.kind} ", (part.name, "strong")))
+    title = join_parts("  ", badge(part.state), line(f"{part.kind} ", (part.name, "strong")))
     if part.state == "changed":
-        return stack(title, compared(("Parent", "Candidate"), part.before, part.after))
+        return stack(title, comparison_detail(("Parent", "Candidate"), part.before, part.after))
     attributes = part.after or part.before or {}
     return stack(title, facts((key, as_text(value)) for key, value in attributes.items() if value))
 
@@ -89,4 +89,4 @@ def other_trial_detail(trial: Trial, other: RunSummary) -> Piece:
             line(("This is the open trial. Move to another to see how its suite differs.", "muted")),
         )
     older, newer = sorted((other, trial), key=lambda run: run.ref.time or 0)
-    return spaced(revisions_section(older, newer, revisions(older, newer)), verdict_line(other))
+    return spaced(revisions_section(older, newer, suite_changes(older, newer)), verdict_line(other))

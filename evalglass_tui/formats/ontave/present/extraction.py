@@ -14,13 +14,13 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.number_text import NO_VALUE, number
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.passages import Mark, Passage
 from evalglass_tui.present.scores.differences import difference_notes
 from evalglass_tui.present.scores.word_diff import word_diff
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.text import join_parts, line
 
 _MOST_MATCHES = 60
 _CONTEXT_CHARACTERS = 400
@@ -56,7 +56,7 @@ def _rates(metrics: dict[str, Any]) -> Text:
     for rate, total in (("precision", "proposed"), ("recall", "expected")):
         counts = f" ({metrics['correct']}/{metrics[total]})" if metrics[total] else f" (none {total})"
         parts.append(line((f"{rate} ", "muted"), number(metrics[rate]), (counts, "muted")))
-    return joined("  ", *parts)
+    return join_parts("  ", *parts)
 
 
 def _statement(match: Match) -> Statement:
@@ -93,7 +93,7 @@ def extraction_side(side: Side, trusted: bool) -> Piece:
     if not side.lists:
         stored = metrics_from_stored_counts(side.trace) if side.trace else None
         stored_rates = facts((f"{name}, as stored", _rates(metrics)) for name, metrics in (stored or {}).items())
-        return stack(stored_rates, free_form(side.trace.output) if side.trace else None)
+        return stack(stored_rates, json_piece(side.trace.output) if side.trace else None)
     pieces: list[Piece] = []
     for name, matched in side.lists.items():
         ordered = _wrong_first(matched)
@@ -174,7 +174,7 @@ def matches_listing(task: TaskResult, trusted: bool) -> Listing[MatchRow]:
         Col("what", min(subject_width, 24), subject_width),
         Col("expected", min(value_width, 18), value_width),
         Col("proposed", min(value_width, 18), value_width),
-        Col("", 24, 200, drop=1),
+        Col("", 24, 200, drop_order=1),
     ]
     return Listing(columns, sections, cells, "Nothing was expected, and nothing proposed.", key=_row_key)
 
@@ -208,7 +208,7 @@ def match_detail(task: TaskResult, row: MatchRow, trusted: bool) -> Piece:
     state = mark_badge(match.state, trusted, _DETAIL_WORDS.get(match.state, ""))
     return spaced(
         stack(
-            joined("  ", state, (_statement(match).subject, "strong"), (f"{row.side.name}, {task.id}", "muted")),
+            join_parts("  ", state, (_statement(match).subject, "strong"), (f"{row.side.name}, {task.id}", "muted")),
             line((remark, "" if match.reason else style)) if remark else None,
             facts(
                 [

@@ -98,7 +98,7 @@ class TrialPresenter(Presenter[Trial]):
     def summary_detail(self, summary: RunSummary) -> Piece:
         return stack(verdict_line(summary), tasks_listing(summary)) if isinstance(summary, Trial) else None
 
-    def printed(self, items: Items, width: int) -> RenderableType:
+    def show_text(self, items: Items, width: int) -> RenderableType:
         run = cast(Trial, items.run)
         return spaced(
             stack(run_header(run, width), unseen_words(items), verdict_line(run), budget_line(run)),
@@ -125,7 +125,7 @@ class TrialPresenter(Presenter[Trial]):
             "failure": run.report.failure,
             "calls": len(run.report.attempts),
             "max_calls": run.suite.max_calls if run.suite else None,
-            "duration_ms": run.milliseconds,
+            "duration_ms": run.call_milliseconds,
             "timeout_ms": run.suite.timeout_ms if run.suite else None,
             "tasks": _task_documents(run),
         }

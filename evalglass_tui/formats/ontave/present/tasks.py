@@ -13,11 +13,11 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.number_text import NO_VALUE
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.json_text import free_form
+from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import SideBySide, bullet, facts, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.scores.differences import compared
-from evalglass_tui.present.text import joined, line
+from evalglass_tui.present.scores.differences import comparison_detail
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.wording import first_few
 
 _UNKNOWN = "unknown", "warn"
@@ -60,7 +60,7 @@ def budget_line(trial: Trial) -> Text:
         ("Calls ", "muted"),
         f"{calls} of {call_limit}",
         ("   Time in calls ", "muted"),
-        f"{_seconds(trial.milliseconds)} of {time_limit}",
+        f"{_seconds(trial.call_milliseconds)} of {time_limit}",
     )
 
 
@@ -87,18 +87,18 @@ def tasks_listing(trial: Trial) -> Listing[TaskResult]:
     candidate_width = widest((outcome_badge(task.sides[1], trusted=True) for task in trial.tasks), 6)
     columns = [
         Col("  task", min(name_width, 22), name_width),
-        Col("kind", 8, drop=2),
+        Col("kind", 8, drop_order=2),
         Col("parent", parent_width),
         Col("", 1),
         Col("candidate", max(candidate_width, 9)),
         Col("", widest(task.mark for task in trial.tasks)),
-        Col("", 22 if any(task.fault for task in trial.tasks) else 0, 200, drop=1),
+        Col("", 22 if any(task.fault for task in trial.tasks) else 0, 200, drop_order=1),
     ]
     return Listing(columns, [("", trial.tasks)], cells, "No task was run.", key=lambda task: task.id)
 
 
 def task_detail(trial: Trial, task: TaskResult) -> Piece:
-    title = joined("  ", (task.id, "strong"), (task.kind, "muted"), mark_badge(task.mark, trial.trusted))
+    title = join_parts("  ", (task.id, "strong"), (task.kind, "muted"), mark_badge(task.mark, trial.trusted))
     doubts = sorted(trial.doubts_about(task), key=lambda check: check.status != "contradicted")
     unfinished = "It has no outcome, which is not a failure: the trial stopped first."
     sides = [_side_detail(trial, task, side) for side in task.sides]
@@ -118,9 +118,9 @@ def _side_detail(trial: Trial, task: TaskResult, side: Side) -> Piece:
     if task.kind == "extract":
         body = extraction_side(side, trial.trusted)
     elif side.trace and isinstance(task.task, ReadTask):
-        body = compared(("Actual", "Expected"), side.trace.output, task.task.expected_output)
+        body = comparison_detail(("Actual", "Expected"), side.trace.output, task.task.expected_output)
     elif side.trace:
-        body = free_form(side.trace.output)
+        body = json_piece(side.trace.output)
     elif side.recomputed:
         body = line(("Every concept, field and relation of the contract is there, unchanged.", "muted"))
     return stack(
@@ -159,11 +159,11 @@ def calls_listing(trial: Trial) -> Listing[Trace]:
         Col("time", 7, align="right"),
         Col("tokens in", 9, align="right"),
         Col("out", 7, align="right"),
-        Col("model", 7, 60, drop=1),
+        Col("model", 7, 60, drop_order=1),
     ]
     return Listing(columns, [("", calls)], cells, "No call was made.", key=lambda trace: (trace.task_id, trace.side))
 
 
 def call_detail(trace: Trace) -> Piece:
-    usage = _UNKNOWN if trace.usage is None else free_form(trace.usage)
-    return facts([("usage", usage), ("error", free_form(trace.error)), ("output", free_form(trace.output))])
+    usage = _UNKNOWN if trace.usage is None else json_piece(trace.usage)
+    return facts([("usage", usage), ("error", json_piece(trace.error)), ("output", json_piece(trace.output))])
