@@ -103,7 +103,7 @@ def successes(values: Floats) -> int:
 
 
 def rule_of_three(n: int) -> float:
-    """Returns a 95% upper bound on the rate of something that never happened in `n` trials."""
+    """Returns a 95% upper bound on the rate of something that never happened in `n` tries."""
     return min(1.0, 3 / n)
 
 

@@ -103,11 +103,23 @@ def test_the_completion_script_calls_back_as_its_shell(shell):
     assert f"_EVALGLASS_TUI_COMPLETE={shell}_complete" in done.out
 
 
+FREEZING = """
+import asyncio, gc, pathlib, sys
+from evalglass_tui.ui.app import Explorer, Options
+from evalglass_tui.workspace.catalog import Catalog
+
+async def first_screen(top):
+    app = Explorer(top, Catalog().find_current(top), Options())
+    app.owns_the_process = True
+    async with app.run_test():
+        return app.screen
+
+screen = asyncio.run(first_screen(pathlib.Path(sys.argv[1])))
+# Only now, since listing all objects can crash a worker that is building a tuple.
+print(gc.get_freeze_count() > 0, any(one is screen for one in gc.get_objects()))
+"""
+
+
 def test_the_first_screen_is_not_frozen_out_of_the_garbage_collectors_reach():
     """Or its run, however large, would stay in memory once another is opened."""
-    code = OPENING.replace("run_test():", "run_test() as pilot:").replace(
-        "print(*sys.modules)",
-        "print(gc.get_freeze_count() > 0, any(one is pilot.app.screen for one in gc.get_objects()))",
-    )
-    as_a_command = "import gc; from evalglass_tui.ui.app import Explorer; Explorer.owns_the_process = True"
-    assert last_words_printed(as_a_command + code, SAMPLES / "library-desk") == {"True"}
+    assert last_words_printed(FREEZING, SAMPLES / "library-desk") == {"True"}
