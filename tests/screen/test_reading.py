@@ -45,6 +45,8 @@ async def test_json_folds_and_unfolds_by_level(root):
         assert "12 keys" in ui.text
         await ui.press("plus")
         assert "deep inside" in ui.text
+        offered = [name for name, _ in ui.app.screen.commands() if "JSON by one level" in name]
+        assert offered == ["Items: Fold JSON by one level"]
 
 
 async def test_a_match_inside_a_fold_is_not_lost(root):

@@ -93,7 +93,8 @@ class NotingScreen(TabbedScreen):
         self.items: Items | None = None
         self._writer = NoteWriter()
         self._last_tag = ""
-        self._is_rereading = False
+        self._being_reread: Notebook | None = None
+        """The notebook that a job is replacing. It stays set if the job fails, so only a new notebook is tried."""
 
     def on_mount(self) -> None:
         self.set_interval(_POLL_SECONDS, self._reread_notes_if_outdated)
@@ -108,19 +109,19 @@ class NotingScreen(TabbedScreen):
     def _reread_notes_if_outdated(self) -> None:
         """Reads the notes again if they have changed on disk, as by a command, another explorer, or git."""
         items = self.items
-        if items is None or self._is_rereading:
+        if items is None or items.notebook is self._being_reread:
             return
         old_notebook = items.notebook
         if not old_notebook.is_outdated:
             return
 
         def arrived(notebook: Notebook) -> None:
-            self._is_rereading = False
+            self._being_reread = None
             if items.notebook is old_notebook:
                 items.notebook = notebook
                 self.items_changed()
 
-        self._is_rereading = True
+        self._being_reread = old_notebook
         self.jobs.start("read the notes", old_notebook.up_to_date, arrived, holds_keys=False)
 
     def _notes_changed(self) -> None:

@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rich.text import Text
+from textual import actions
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from evalglass_tui.errors import UserError
@@ -232,12 +234,12 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         for pane in dict.fromkeys([self.pane, *map(self.pane_titled, self.tabs)]):
             for binding in declared_bindings(pane):
                 is_offered = pane is self.pane or binding not in Pane.BINDINGS
-                if is_offered and pane.check_action(_action_name(binding), ()):
+                if is_offered and _is_possible(pane, binding):
                     name = f"{pane.TITLE}: {long_description(binding)}"
                     yield name, partial(self._run_pane_action, pane, binding.action)
         for node in (self, self.app):
             for binding in declared_bindings(node):
-                if node.check_action(_action_name(binding), ()):
+                if _is_possible(node, binding):
                     yield long_description(binding), partial(self.app.run_action, binding.action, node)
 
     async def _run_pane_action(self, pane: Pane[Any], action: str) -> None:
@@ -245,6 +247,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         await self.app.run_action(action, pane)
 
 
-def _action_name(binding: Binding) -> str:
-    """Returns a binding's action without its arguments: `fold` for `fold(-1)`."""
-    return binding.action.partition("(")[0]
+def _is_possible(node: DOMNode, binding: Binding) -> bool:
+    """Whether a binding's action can be run now, with the arguments that the binding gives it."""
+    namespace, name, arguments = actions.parse(binding.action)
+    return bool(node.check_action(f"{namespace}.{name}" if namespace else name, arguments))
