@@ -34,7 +34,7 @@ class LogEntry(Model):
     action: Literal["promote", "undo"]
     time: str
     target: Any
-    """The `BaselineFile.name` of the baseline that was replaced."""
+    """The `BaselineFile.name` of the baseline that was replaced. It is Any, as pydantic's str refuses some names."""
     identity: str | None = None
     """The baseline's identity afterwards, or None if an undo left no baseline."""
     previous: str | None = None
@@ -46,7 +46,7 @@ class LogEntry(Model):
 
 
 def identity_of(content: bytes) -> str:
-    """Returns a file's digest as a seal computes it: without a BOM, and with line ends read as \\n."""
+    """Returns a file's digest as a run's identity is computed: without a BOM, and with line ends read as \\n."""
     text = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return hashlib.sha256(text).hexdigest()
 
@@ -141,7 +141,8 @@ class BaselineFile:
         # What each entry left behind is what the next one found or, for the last, what is there now.
         identities_afterwards = [*(later.previous for later in entries[1:]), identity]
         for logged, identity_afterwards in zip(entries, identities_afterwards, strict=False):
-            if identity_afterwards == logged.previous != logged.identity:
+            was_meant_to_change = logged.identity != logged.previous
+            if was_meant_to_change and identity_afterwards == logged.previous:
                 continue  # the process was killed after this was logged, but before it took effect
             in_effect = [*in_effect, logged] if logged.action == "promote" else in_effect[:-1]
         if not in_effect:
@@ -158,7 +159,7 @@ class BaselineFile:
             record = _read_copy(self.state, promotion.backup)
             receipt = _read_copy(self.state, promotion.receipt_backup)
             self._replace("undo", record, receipt)
-            # The same record was promoted twice. The text saved the second time may have other gold, so it goes too.
+            # If the same record was promoted twice, its text was saved again, perhaps with edited reference answers.
             if promotion.identity and promotion.identity == promotion.previous:
                 self.forget_text(promotion.identity)
 

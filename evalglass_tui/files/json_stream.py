@@ -115,7 +115,8 @@ class JsonStream:
     def batches(self, quick: ListDecoder = msgspec.json.decode) -> Iterator[list[Any]]:
         """Yields the elements of the list that comes next, a few hundred at a time.
 
-        A batch that `quick` refuses comes as plain values.
+        Elements come as `quick` decodes them or as plain dicts and lists, so a caller must take both. The first element
+        is always plain, and so is any batch that `quick` refuses.
         """
         self._expect("[", "should be a list")
         more = not self._accept("]")
@@ -127,7 +128,7 @@ class JsonStream:
                 more = self._continues("]")
             else:
                 batch = [self.value()]
-                failed_separator = separator
+                failed_separator = separator  # empty if none was known yet
                 between = _BETWEEN_OBJECTS.match(self._text, self._at - 1)
                 separator = between[0] if between else ""
                 more = self._continues("]")
@@ -151,7 +152,8 @@ class JsonStream:
         except (ValueError, RecursionError):
             return []
         if elements:
-            self._at += end - 2  # moves to the list's own closing bracket, or else to the cut
+            # Less the two brackets that were added, this moves to the list's own closing bracket, or else to the cut.
+            self._at += end - 2
         return elements
 
     def _read_more(self) -> None:

@@ -108,7 +108,7 @@ class Format(ABC, Generic[RunT]):
     )
     """What no review of its runs can check. It follows the words "Not checked:"."""
     why_no_promotion: ClassVar[str] = "This format has no baseline to promote a run to. To review one, use diff."
-    why_not_paired: ClassVar[str] = ""
+    words_if_incomparable: ClassVar[str] = ""
     """The words, if any, that watch mode shows in place of what moved between two runs that are not comparable."""
     verdict_exit_codes: ClassVar[tuple[int, ...]] = (0, 1)
     """The codes with which the runner exits after a whole run, whether that passes or fails."""

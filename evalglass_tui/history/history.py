@@ -24,7 +24,8 @@ _UNKNOWN = 0
 def hashes_of(digests: Mapping[str, str], names: Sequence[str]) -> Hashes:
     """Returns a hash of each name's digest, or 0 where it has none.
 
-    The hashes take a tenth of the digests' memory, and mean nothing to another process.
+    The hashes take a tenth of the digests' memory, and mean nothing to another process. Each is made odd, so that
+    none is taken for _UNKNOWN.
     """
     if not digests:
         return np.zeros(len(names), dtype=np.int64)
@@ -50,7 +51,7 @@ class PastRun(NamedTuple):
 
     summary: RunSummary
     identity: str
-    state: object
+    files_state: object
     """A value that changes when the run's files do, so that an unchanged run need not be read again."""
     outcomes: ItemStates
     example_hashes: Hashes
@@ -151,6 +152,7 @@ class History:
     @cached_property
     def flags(self) -> dict[str, Mask]:
         """For each pattern, a mask of the newest run's scores that have it."""
+        # The appended code is what NO_ITEM, being -1, picks.
         codes = np.append(self.patterns.codes, np.int8(NEVER_SCORED))[self.index.of_row]
         return {name: codes == code for code, name in enumerate(PATTERNS)}
 
@@ -180,6 +182,7 @@ class History:
         broke = dict(sorted(zip(runs.tolist(), counts.tolist(), strict=True), key=lambda pair: (-pair[1], -pair[0])))
         chronic = self.items_with_pattern("chronic", failing)
         flaky = self.items_with_pattern("flaky", failing)
+        # An item that has been scored only once, and failed, has the pattern chronic. It is counted apart.
         first_scored = int((self.patterns.scored[failing] == 1).sum())
         return Failures(broke, len(chronic) - first_scored, len(flaky), first_scored)
 
@@ -196,7 +199,7 @@ class History:
             for run in breaking_runs:
                 still_failing = broke[patterns.broke_in[broke] == run]
                 fixed_since = fixed[patterns.broke_in[fixed] == run]
-                # Some may have had an error in the run before, so the last good run is where most last passed.
+                # Some may have had an error in the run before, so the last good run is the median of their last passes.
                 last_passes = np.sort(patterns.passed_before_in[still_failing if len(still_failing) else fixed_since])
                 last_good = int(last_passes[(len(last_passes) - 1) // 2])
                 passed_earlier = int((last_passes < last_good).sum())
@@ -244,7 +247,7 @@ class History:
         edits = [] if items is None else [self.edited[run][self.index.examples[items]] for run in between]
         return Seam(list(fingerprints.values()), is_rescored, int(np.any(edits, axis=0).sum()))
 
-    def seams(self, metric: str | None, item: int | None = None) -> list[bool]:
+    def has_seam_by_run(self, metric: str | None, item: int | None = None) -> list[bool]:
         """Returns, for each run, whether a seam lies before it for this metric and item."""
         code = self.newest.scores.metric.code_of.get(metric)
         example = None if item is None else self.index.examples[item]

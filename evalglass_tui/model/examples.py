@@ -134,7 +134,7 @@ class Examples:
     """Why the text may not be what was scored."""
     why_missing: str = ""
     """Why some scores have no example."""
-    is_saved: bool = False
+    is_from_a_copy: bool = False
     """Whether the examples come from a saved copy rather than from the project's files."""
     origin: str = ""
     """A sentence on where the text is from, if a reader would not expect that."""

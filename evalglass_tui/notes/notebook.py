@@ -191,7 +191,7 @@ class Notebook:
         examples = self.subjects.examples
         if self.run.config_problem:
             raise UserError(f"No label can be given until the config can be read again: {self.run.config_problem}")
-        if examples.caveat and not examples.is_saved and self.run.has_scored_outputs:
+        if examples.caveat and not examples.is_from_a_copy and self.run.has_scored_outputs:
             raise UserError(
                 f"No label can be given, since the text may not be what was scored: {examples.caveat}. "
                 "Run the evaluation again first."

@@ -2,6 +2,7 @@
 
 Where an id is a digest of the whole test, correcting the gold answer changes it, and so does adding a test with the
 same variables. An entry therefore also records the example's traits, and `_IdTracker` matches it by those.
+Traits are digests of the example: of its question first, and then of what else tells it from others.
 """
 
 import hashlib
@@ -90,6 +91,7 @@ class Subjects:
         run = self.run
         scores = run.scores
         subjects = []
+        # An id can have several units, such as the calls of one trace, and each has an output of its own.
         run_digests = {unit: short_digest(run.outputs_key, unit) for unit in {scores.unit[row] for row in rows}}
         for row in rows:
             name = scores.example[row]
@@ -109,8 +111,8 @@ class Subjects:
     def _digests_of(self, example: Example, name: str) -> tuple[str, str | None]:
         """Returns the digests of an example's input and output, under the id `name`. The output's is None if unknown.
 
-        Only the start of the input's digest is stored, but all of it goes into the output's, since an output may be
-        short enough to guess.
+        Only the start of the input's digest is stored, but all of it goes into the output's, as a salt. Otherwise
+        a short output could be guessed from the notes file.
         """
         key = self.run.input_key(name)
         input_digest = _digest(example.input if key is None else key)
@@ -242,7 +244,7 @@ def judges_output(label: Entry, subject: Subject) -> bool:
 
 def has_seen_output(entry: Entry, subject: Subject) -> bool:
     """Whether the output is as it was when the entry was written, as far as can be told."""
-    if entry.input is None:
+    if entry.input is None:  # it was written while the text was unknown, so it has no digest of an output
         return subject.output is None or entry.run == subject.run
     return subject.input is None or entry.output == subject.output
 
@@ -282,7 +284,7 @@ class _TraitIndex:
         """Whether the example with an id still has the traits that an entry recorded."""
         return self._traits.get(name) == wanted.traits
 
-    def is_a_twin(self, name: str, wanted: _Likeness) -> bool:
+    def is_closer_to_a_twin(self, name: str, wanted: _Likeness) -> bool:
         """Whether an example has more in common with one of the twins than with the example that is wanted."""
         brief = set(_brief_traits(self._traits.get(name, ())).split())
         in_common = [len(brief.intersection(other.split())) for other in (_brief_traits(wanted.traits), *wanted.twins)]
@@ -302,7 +304,7 @@ class _TraitIndex:
         names = self._by_question.get(wanted.traits[0], [])
         if wanted.twins == _TOO_MANY_TO_LIST:
             return [name for name in names if self._traits[name] == wanted.traits]
-        names = [name for name in names if not self.is_a_twin(name, wanted)]
+        names = [name for name in names if not self.is_closer_to_a_twin(name, wanted)]
         for trait in wanted.traits[1:]:
             names = [name for name in names if trait in self._traits[name]] or names
         return names
@@ -313,6 +315,7 @@ class _TraitIndex:
 
     @cached_property
     def _ids_by_trait_prefix(self) -> dict[str, list[str]]:
+        """The ids, by the start of each of their traits. An example with no twin has such a start as its id."""
         ids_by_prefix: defaultdict[str, list[str]] = defaultdict(list)
         for name, traits in self._traits.items():
             for trait in traits:
@@ -344,7 +347,9 @@ class _IdTracker:
             elif names := self.index.closest_to(likeness):
                 if self._is_of_this_suite(entry.series):
                     ids_of[entry] = names
-            elif self.index.is_a_twin(entry.id, likeness):  # its example is gone, and a twin has moved up to its id
+            elif self.index.is_closer_to_a_twin(
+                entry.id, likeness
+            ):  # its example is gone, and a twin has moved up to its id
                 ids_of[entry] = []
         return ids_of
 
@@ -358,7 +363,7 @@ class _IdTracker:
         orphans = [
             entry
             for entry in entries
-            if not entry.traits and entry.series == self._series and entry.id not in ids and self.index
+            if not entry.traits and entry.series == self._series and entry.id not in ids and len(self.index) > 0
         ]
         missing = {entry.id for entry in orphans}
         recalled: dict[str, _Likeness] = {}

@@ -149,7 +149,7 @@ class Diff:
     metrics: dict[str, MetricDiff]
 
     @property
-    def changed_dimensions(self) -> dict[str, Fingerprint]:
+    def changed_fingerprints(self) -> dict[str, Fingerprint]:
         """The fingerprints in which the two runs differ, by name."""
         return self.candidate.differing_fingerprints(self.parent)
 

@@ -2,6 +2,9 @@
 
 Every part of the two runs' inputs is compared, and one that is unknown on either side is named as not checked. A
 difference is raised even from a part that is in doubt, but only a sure part counts as having been checked.
+
+An evaluator is code in the project that gives scores, and a judge is one that asks a model. A scorer is either, known
+only by the options that the run records.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -39,15 +42,16 @@ def find_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFinding
 
 def _changed_parts(diff: Diff) -> set[str]:
     """Returns the parts of the inputs that differ, going by the runner's own fingerprints."""
-    return {fingerprint.part for fingerprint in diff.changed_dimensions.values()}
+    return {fingerprint.part for fingerprint in diff.changed_fingerprints.values()}
 
 
 def _unknown_parts(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[str]:
     """Yields a line for each reason why some parts could not be compared. A part that cannot matter is left out."""
+    # A sub-metric has no authority, and no entry in the config. A built-in evaluator has no files, so its entry is {}.
     configured = [name for name, metric in diff.candidate.metrics.items() if metric.authority]
     matters = {
         "definitions": "definitions" in _changed_parts(diff),
-        "evaluators": after.evaluators is None or any(after.evaluators.get(name) != {} for name in configured),
+        "evaluators": after.evaluators is None or not all(after.evaluators.get(name) == {} for name in configured),
         "shared_files": bool(before.shared_files or after.shared_files),
         "unknown_settings": bool(before.unknown_settings or after.unknown_settings),
     }
@@ -99,6 +103,7 @@ def _rule_change_in_words(old: Mapping[str, Any], new: Mapping[str, Any]) -> str
     old_policy = old.get("decision_policy")
     new_policy = new.get("decision_policy")
     if isinstance(old_policy, dict) and isinstance(new_policy, dict):
+        # The policy's fields are listed as if they were the rule's own. Where both have one, the rule's is shown.
         changed = _changed_fields({**old_policy, **old}, {**new_policy, **new})
         changed.pop("decision_policy", None)
         return "; ".join(changed.values()) or "its policy's threshold differs"
@@ -247,8 +252,8 @@ def _changed_keys(old: Mapping[str, str] | None, new: Mapping[str, str] | None) 
 def _edits_after_the_run(before: RunInputs, after: RunInputs, raised: Sequence[Concern]) -> Iterator[Concern]:
     """Yields a concern for files saved after the run. An edit that was run and then taken back leaves no other sign."""
     for part, code in (("evaluators", "evaluator_changed"), ("examples", "reference_changed")):
-        could_tell = part in after.edited_after_run and getattr(before, part) is not None
-        if could_tell and all(concern.code != code for concern in raised):
+        may_hide_an_edit = part in after.edited_after_run and getattr(before, part) is not None
+        if may_hide_an_edit and all(concern.code != code for concern in raised):
             yield Concern(code, f"the run may be out of date: {after.doubts[part]}. Rerun it")
 
 

@@ -15,10 +15,13 @@ FEW_PAIRS = 30
 _FEWEST_FLIPS = 6  # six flips in one direction give p = 2/64; five give 2/32, which is over 0.05
 
 _RANK_STEPS = 64
+"""How many steps ranks are rounded to, which keeps the sums over them short."""
 # Ranks are squared, so that a group stands out if some of it does very badly and the rest as usual.
 _TAIL_POWER = 2
 _TILTS = np.geomspace(0.25, 256, 32)[:, None]
+"""The tilts that `_log_bound` tries, as multiples of the one that a normal approximation suggests."""
 _HALVINGS = 24
+"""The steps of the bisection for each tilt's offset."""
 # No value of a sum of independent coin flips is likelier than this over its standard deviation.
 # The constant is that of Baillon, Cominetti and Vaisman's sharp uniform bound.
 _PEAK = 0.4689
@@ -109,7 +112,7 @@ class Concentration:
         scaled = (ranks - ranks[:1]) / (np.ptp(ranks) if len(ranks) > 1 else 1)
         levels = np.round(scaled**_TAIL_POWER * _RANK_STEPS) / _RANK_STEPS
         self.ranks: Floats = levels[distinct_index]
-        """Each example's rank, from 0 for the best to 1 for the worst. A group is tested by the sum of its ranks."""
+        """Each example's squared and rounded rank, from 0 for the best to 1 for the worst. A group's sum is tested."""
         self._levels, self._counts = np.unique(self.ranks, return_counts=True)
         self._size = len(badness)
         self._sum = float(self.ranks.sum())
@@ -131,14 +134,14 @@ class Concentration:
         )
         return np.where(sums * self._size > self._sum * sizes, gain, 0.0)
 
-    def log_p(self, size: int, total: float) -> float:
-        """Returns the log of the chance that `size` examples drawn at random have ranks that sum to `total` or more."""
+    def log_p(self, size: int, rank_sum: float) -> float:
+        """Returns the log of the chance that `size` examples drawn at random have at least this sum of ranks."""
         if len(self._levels) == 2:
-            return log_fisher(round(total), size, round(self._sum), self._size)
-        return self._log_bound(size, total) if total * self._size > self._sum * size else 0.0
+            return log_fisher(round(rank_sum), size, round(self._sum), self._size)
+        return self._log_bound(size, rank_sum) if rank_sum * self._size > self._sum * size else 0.0
 
-    def _log_bound(self, size: int, total: float) -> float:
-        """Returns Chernoff's bound on `log_p`. It is never too small, as a normal approximation is far out in the tail.
+    def _log_bound(self, size: int, rank_sum: float) -> float:
+        """Returns Chernoff's bound on `log_p`. Unlike a normal approximation, it is never too small far in the tail.
 
         Each example is drawn by a coin whose log-odds are offset + tilt * rank. Any offset and any tilt above zero
         give a bound. The best tilt is sought on a grid, with the offset at which `size` are drawn on average.
@@ -147,7 +150,7 @@ class Concentration:
         counts = self._counts
         population = self._size
         variance = float(self.ranks.var()) * size * (1 - size / population)
-        tilts = _TILTS * (total - size * self._sum / population) / variance
+        tilts = _TILTS * (rank_sum - size * self._sum / population) / variance
         high = np.full_like(tilts, math.log(size / (population - size)))
         low = high - tilts
         for _ in range(_HALVINGS):
@@ -157,7 +160,9 @@ class Concentration:
             low = np.where(too_many, low, offsets)
             high = np.where(too_many, offsets, high)
         spread = np.sqrt(chances * (1 - chances) @ counts)
-        log_ways = np.logaddexp(0, offsets + tilts * levels) @ counts - (offsets * size + tilts * total).ravel()
+        # A bound on how many groups of this size have at least this sum of ranks, for each tilt.
+        log_ways = np.logaddexp(0, offsets + tilts * levels) @ counts - (offsets * size + tilts * rank_sum).ravel()
+        # The coins seldom draw exactly `size` examples, and `_PEAK` says by how much that tightens the bound.
         log_ways -= np.log(np.maximum(1, spread / _PEAK))
         log_all_ways = math.lgamma(population + 1) - math.lgamma(size + 1) - math.lgamma(population - size + 1)
         return min(0.0, float(log_ways.min()) - log_all_ways)

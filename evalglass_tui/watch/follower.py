@@ -21,7 +21,7 @@ from evalglass_tui.workspace.catalog import newest_of_each_series
 from evalglass_tui.workspace.workspace import Workspace
 
 DiskState = Literal["empty", "whole", "writing", "unfinished", "unreadable", "gone"]
-"""The state of the newest run's files. There is no run if it is "empty", and none any more if it is "gone"."""
+"""The state of the newest run's files: "whole" once it is loaded, "empty" before any run, "gone" after the last."""
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 """Runs a slow function off the event loop."""
 
@@ -58,13 +58,15 @@ class Follower:
         """
         runs = snapshot.runs
         written = [run for key, run in runs.items() if self._last_stamps.get(key) != run.stamps]
+        # At the first look, file times may all be those of a copy. After that, they show what was really written.
         outdated = set() if self._last_stamps else _outdated_logs(runs.values())
         self._last_stamps = {key: run.stamps for key, run in runs.items()}
-        still_there = [runs[self._newest_key]] if self._newest_key and self._newest_key in runs else runs.values()
+        # If nothing was written, stay on the same run. If that has gone, choose among all that are left.
+        unchanged = [runs[self._newest_key]] if self._newest_key and self._newest_key in runs else runs.values()
         now = time.time()
         # Of several runs that land at once, the last is shown. A finished run is shown while a later one is written.
         newest_first = sorted(
-            written or still_there,
+            written or unchanged,
             key=lambda run: (run.ref in outdated, _seconds_since_write(run, now), -(run.ref.part or 0)),
         )
         if not newest_first:
@@ -164,7 +166,7 @@ class Follower:
                 before = workspace.items(workspace.load_parent(before, items.run.ref), "parent")
         except UserError:  # it has left the history
             return None, None
-        why = self._format(items.run.ref).why_not_paired
+        why = self._format(items.run.ref).words_if_incomparable
         if why and items.run.incomparable_in(before.run):
             return None, Movement({}, {}, identical=False, why_not_paired=why)
         earlier = since.inputs
@@ -225,6 +227,7 @@ def _seconds_since_write(run: RunFiles, now: float) -> float:
     folder = run.ref.path.parent
     nearby = [folder, *(file for file in entries(folder) if file.suffix == ".tmp")] if run.ref.is_a_folder else []
     stamps = filter(None, (*run.stamps, *map(stamp, nearby)))
+    # abs, so that a file from a clock that runs ahead does not count as just written for ever.
     return abs(now - in_seconds(max((file_stamp.mtime_ns for file_stamp in stamps), default=0)))
 
 

@@ -77,7 +77,7 @@ class HistoryReader:
         has_equal_times = len({ref.time for ref in (newest, *wanted)}) <= len(wanted)
         if has_equal_times and self._recorded is None:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
-        already_read = {run.state: run for run in known.runs} if known and known.index.is_like(index) else {}
+        already_read = {run.files_state: run for run in known.runs} if known and known.index.is_like(index) else {}
         runs = [self._past_run(index, newest, self.run, with_versions=bool(wanted))]
         skipped: list[Skipped] = []
         for done, ref in enumerate(wanted):

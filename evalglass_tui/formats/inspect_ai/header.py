@@ -13,7 +13,7 @@ from evalglass_tui.files.json_stream import JsonStream
 from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import open_bytes, open_text, parse_time, read_start
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
-from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, number, sequence, text
+from evalglass_tui.formats.logs.fields import Json, mapping, mappings, number, sequence, text, whole_number
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Release
 from evalglass_tui.formats.logs.settings import model_fact, revision_fact
 from evalglass_tui.model.ref import RunRef
@@ -106,7 +106,7 @@ class Header:
 
     @property
     def epochs(self) -> int:
-        return count(self.config.get("epochs")) or 1
+        return whole_number(self.config.get("epochs")) or 1
 
     @property
     def selected(self) -> int | None:
@@ -116,7 +116,7 @@ class Header:
     @property
     def planned(self) -> int | None:
         """How many samples were to be run, counting each epoch."""
-        return self.selected * self.epochs if self.selected else count(self.results.get("total_samples"))
+        return self.selected * self.epochs if self.selected else whole_number(self.results.get("total_samples"))
 
     @property
     def revision(self) -> Revision | None:
@@ -194,8 +194,8 @@ def _entry(fields: Json) -> Entry:
     name = text(fields.get("name"))
     reducer = text(fields.get("reducer")) or None
     metrics = tuple(_metric(label, mapping(stored)) for label, stored in mapping(fields, "metrics").items())
-    scored = count(fields.get("scored_samples"))
-    unscored = count(fields.get("unscored_samples"))
+    scored = whole_number(fields.get("scored_samples"))
+    unscored = whole_number(fields.get("unscored_samples"))
     return Entry(text(fields.get("scorer")) or name, name, reducer, metrics, scored, unscored)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from evalglass_tui.formats.inspect_ai.header import Header
 from evalglass_tui.formats.inspect_ai.log import Sample, read_log
 from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys_without_a_metric
-from evalglass_tui.formats.logs.fields import count, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
 from evalglass_tui.formats.logs.settings import public_run_name, revision_fact, settings_digest, settings_of
@@ -81,7 +81,7 @@ def _unfinished(header: Header, samples: list[Sample]) -> Unfinished | None:
     if header.status == "success":
         return None
     ended = sum(not (sample.error and sample.error.code == _CANCELLED) for sample in samples)
-    done = ended or count(header.results.get("completed_samples")) or 0
+    done = ended or whole_number(header.results.get("completed_samples")) or 0
     return Unfinished(_WHY_UNFINISHED.get(header.status, "did not succeed"), done, header.planned)
 
 
@@ -92,8 +92,8 @@ def _total_checks(header: Header, samples: list[Sample], unfinished: Unfinished 
     if not header.entries:
         why = f"it {unfinished.why}" if unfinished else "nothing was scored"
         yield Check("results", "unconfirmed", f"the log stores no results, as {why}; the figures come from its samples")
-    total = count(results.get("total_samples"))
-    completed = count(results.get("completed_samples"))
+    total = whole_number(results.get("total_samples"))
+    completed = whole_number(results.get("completed_samples"))
     if not samples or total is None or completed is None:
         return
     recounted = sum(not sample.error for sample in samples)
@@ -132,8 +132,8 @@ def _add_notices(board: Scoreboard, header: Header, samples: list[Sample]) -> No
     infinite = sum(any(score.value in (math.inf, -math.inf) for score in sample.scores.values()) for sample in samples)
     if infinite:
         board.warn(f"an infinite score in {plural(infinite, 'sample')} is left out here, though Inspect counts it")
-    dataset_size = count(mapping(header.eval, "dataset").get("samples"))
-    selected = header.selected or count(header.config.get("limit"))
+    dataset_size = whole_number(mapping(header.eval, "dataset").get("samples"))
+    selected = header.selected or whole_number(header.config.get("limit"))
     if dataset_size and selected and selected < dataset_size:
         board.warn(f"only {selected:,} of the dataset's {dataset_size:,} examples were chosen to run, as with --limit")
     if edited := sum(map(_is_edited, samples)):

@@ -15,7 +15,7 @@ from evalglass_tui.files.reading import CHANGED, open_bytes, open_text
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, is_zipped, read_header, read_zipped_header
 from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
-from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import error_finding, finding
 from evalglass_tui.model.examples import Example
@@ -216,7 +216,7 @@ def _reduced_values(samples: Iterable[Json]) -> dict[str, Any]:
 def _id_and_epoch(fields: Any, path: Path, place: str) -> tuple[str, int]:
     if type(fields) is not dict or type(fields.get("id")) not in (int, str):
         raise InputError(path, "should be a sample, with an id that is a number or text", place)
-    return str(fields["id"]), count(fields.get("epoch")) or 1
+    return str(fields["id"]), whole_number(fields.get("epoch")) or 1
 
 
 def _group_keys(params: Json) -> Iterator[str]:

@@ -9,7 +9,7 @@ from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.lm_eval.results import Figure, Results, is_from_the_harness
 from evalglass_tui.formats.lm_eval.samples import Samples, example_of, read_samples
 from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task, stored_remarks
-from evalglass_tui.formats.logs.fields import count, digest, mapping, text
+from evalglass_tui.formats.logs.fields import digest, mapping, text, whole_number
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.formats.logs.settings import model_fact, public_run_name, revision_fact, settings_digest, settings_of
@@ -101,7 +101,7 @@ def _warn_of_limits(board: Scoreboard, results: Results) -> None:
     cut = []
     for task in results.tasks:
         documents_run = results.documents_run(task)
-        documents = count(mapping(results.fields, "n-samples", task).get("original"))
+        documents = whole_number(mapping(results.fields, "n-samples", task).get("original"))
         if documents_run and documents and documents_run < documents:
             cut.append(f"{documents_run:,} of {documents:,} in {task}")
     if cut:

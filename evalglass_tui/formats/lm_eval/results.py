@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 from evalglass_tui.files.paths import exists, modified_time
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
-from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, number, sequence, text
+from evalglass_tui.formats.logs.fields import (
+    Json,
+    digest,
+    finite,
+    mapping,
+    mappings,
+    number,
+    sequence,
+    text,
+    whole_number,
+)
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Release
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.privacy import setting_without_credentials
@@ -126,7 +136,7 @@ class Results:
 
     def documents_run(self, task: str) -> int | None:
         """Returns how many of a task's documents were run, if the results say."""
-        return count(mapping(self.fields, "n-samples", task).get("effective"))
+        return whole_number(mapping(self.fields, "n-samples", task).get("effective"))
 
     def _metric_list(self, task: str) -> list[Json]:
         return mappings(self.task_config(task).get("metric_list"))

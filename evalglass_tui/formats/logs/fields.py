@@ -53,7 +53,7 @@ def finite(value: Any) -> float | None:
     return as_float if as_float is not None and math.isfinite(as_float) else None
 
 
-def count(value: Any) -> int | None:
+def whole_number(value: Any) -> int | None:
     """Returns a whole number that is not negative, or else None."""
     as_float = finite(value)
     return int(as_float) if as_float is not None and as_float >= 0 and as_float.is_integer() else None

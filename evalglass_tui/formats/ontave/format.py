@@ -32,7 +32,7 @@ class Ontave(Format["Trial"]):
     kind = "trial"
     features = TRIAL_FEATURES
     why_no_promotion = "A trial's candidate is published in Ontave, not from here. To review it first, use diff."
-    why_not_paired = "under another suite, so not comparable"
+    words_if_incomparable = "under another suite, so not comparable"
 
     def find(self, search: Search) -> Sequence[RunRef]:
         """Returns the trials among some files, grouped by suite.

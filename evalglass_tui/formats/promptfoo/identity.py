@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evalglass_tui.formats.logs.fields import (
-    count,
     digest,
     has_gold_name,
     mapping,
     names_in_template,
     sequence,
     text,
+    whole_number,
     without_gold,
 )
 from evalglass_tui.formats.logs.settings import settings_digest
@@ -27,7 +27,7 @@ _GRADER_OPTIONS = ("provider", "rubricPrompt", "transform", "postprocess", "fact
 
 
 class Tests(NamedTuple):
-    """A column's rows, grouped into tests."""
+    """The rows of a column, which is one prompt sent to one provider, grouped into tests."""
 
     rows: RowsByExample
     """The repeats of each test, by its id."""
@@ -48,17 +48,19 @@ def group_into_tests(rows: list[Row], repeats: int) -> Tests:
 
     A test is known by its variables. Those alike are told apart by description, then assertions, and then order.
     """
-    ordered = sorted(rows, key=lambda row: count(row.fields.get("testIdx")) or 0)
+    ordered = sorted(rows, key=lambda row: whole_number(row.fields.get("testIdx")) or 0)
     groups: RowsByExample = {}
     first_positions: dict[str, int | None] = {}
     for place, row in enumerate(ordered):
-        position = count(row.fields.get("testIdx", place))
+        position = whole_number(row.fields.get("testIdx", place))
         if row.repeat_group:
             position = first_positions.setdefault(row.repeat_group, position)
         key = digest(row.vars or row.description or ["position", position])
         groups.setdefault(key, []).append(row)
-    for trait in (lambda row: row.description, grading_digest):
-        groups = {key: members for name, alike in groups.items() for key, members in _split(name, alike, trait).items()}
+    for key_of in (lambda row: row.description, grading_digest):
+        groups = {
+            key: members for name, alike in groups.items() for key, members in _split(name, alike, key_of).items()
+        }
     by_position = any(not (row.vars or row.description) for row in rows)
     tests: RowsByExample = {}
     for name, alike in groups.items():
@@ -70,13 +72,13 @@ def group_into_tests(rows: list[Row], repeats: int) -> Tests:
     return Tests(with_short_ids if len(with_short_ids) == len(tests) else tests, by_position)
 
 
-def _split(name: str, rows: list[Row], trait: Callable[[Row], str]) -> RowsByExample:
-    """Divides a group of rows by a trait, with a new id for each part. A group that does not divide keeps its id."""
+def _split(name: str, rows: list[Row], key_of: Callable[[Row], str]) -> RowsByExample:
+    """Divides a group of rows by a key, with a new id for each part. A group that does not divide keeps its id."""
     if len(rows) <= 1:
         return {name: rows}
     parts: RowsByExample = {}
     for row in rows:
-        parts.setdefault(digest([name, trait(row)]), []).append(row)
+        parts.setdefault(digest([name, key_of(row)]), []).append(row)
     return parts if len(parts) > 1 else {name: rows}
 
 
@@ -88,6 +90,7 @@ def _split_into_tests(alike: list[Row], repeats: int) -> list[list[Row]]:
         test_key: object = row.repeat_group
         if not test_key and len(alike) > 1 and row.has_hidden_vars:
             # What is redacted, such as an image, may be all that differs. Then only the count of repeats can tell.
+            # Here, any variables that the row has are redacted ones.
             may_differ_unseen = bool(row.vars) or row.has_hidden_prompt
             batch = rows_with_prompt[row.sent_prompt] // repeats if may_differ_unseen else 0
             test_key = (row.sent_prompt, batch)
@@ -121,6 +124,8 @@ def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
             return not has_gold_name(name) and text(row.vars[name]) in row.sent_prompt
 
         question = without_gold(row.vars, _variables_in_grading(row), is_sent)
+        # Stored notes depend on this order. The question comes first. The second digest is the one that
+        # `group_into_tests` starts from, so it is the id that the test would have if no other had its variables.
         return (
             digest(["question", question or row.description]),
             digest(row.vars or row.description),

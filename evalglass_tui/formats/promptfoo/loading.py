@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
-from evalglass_tui.formats.logs.fields import Json, count, digest, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import (
     AS_STORED,
@@ -146,7 +146,7 @@ def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExamp
     rows = column.rows
     stored = column.stored
     if not rows:
-        tests = sum(count(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
+        tests = sum(whole_number(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
         for name, key in (("pass", "testPassCount"), ("score", "score")):
             value = (finite(stored.get(key)) or 0) / tests if tests else None
             board.add_figure(name, value, "stored", sense=HIGHER, n=tests, caution=AS_STORED)

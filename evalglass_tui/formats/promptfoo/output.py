@@ -11,7 +11,7 @@ from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
-from evalglass_tui.formats.logs.fields import Json, count, mapping, mappings, sequence, text
+from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text, whole_number
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
 from evalglass_tui.formats.promptfoo.rows import Row, label_of
 from evalglass_tui.json_codec import sorted_json
@@ -89,13 +89,13 @@ class Output:
 
     @property
     def version(self) -> int:
-        return count(self.summary.get("version")) or 3
+        return whole_number(self.summary.get("version")) or 3
 
     @property
     def repeats(self) -> int:
         """How often each test was run, as far as the file says."""
         options = mapping(self.config, "evaluateOptions") | mapping(self.whole, "runtimeOptions")
-        return count(options.get("repeat")) or 1
+        return whole_number(options.get("repeat")) or 1
 
     @cached_property
     def formulas(self) -> dict[str, Any]:
@@ -210,7 +210,7 @@ def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> R
 
 def _column_of(row: Row, columns: list[Column]) -> Column | None:
     """Returns a row's column, by its index or else by its provider and prompt."""
-    if (index := count(row.fields.get("promptIdx"))) is not None:
+    if (index := whole_number(row.fields.get("promptIdx"))) is not None:
         return columns[index] if index < len(columns) else None
     providers = (row.provider, text(mapping(row.fields, "provider").get("id")), "")
     label = row.prompt_label
@@ -231,8 +231,8 @@ def _read_lines(path: Path) -> Output:
     # All rows stay in memory, so the limit is that of a file that is decoded whole.
     for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):
         row = _row(fields, path, f"line {line.number:,}", {})
-        test_index = count(fields.get("testIdx"))
-        prompt_index = count(fields.get("promptIdx")) or 0
+        test_index = whole_number(fields.get("testIdx"))
+        prompt_index = whole_number(fields.get("promptIdx")) or 0
         cell = (test_index, prompt_index)
         if cell in seen and test_index is not None:
             runs.append({})

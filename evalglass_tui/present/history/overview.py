@@ -121,7 +121,7 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
                 join_parts("  ", pattern_words(history, row), notes),
             ]
         if isinstance(row, Metric):
-            drawn = strip(trend_signs(history, row), history.seams(row.name), seam_slots)
+            drawn = strip(trend_signs(history, row), history.has_seam_by_run(row.name), seam_slots)
             return [
                 lambda width: line("  ", label_and_name(row, width=width - _INDENT)),
                 drawn,
@@ -133,7 +133,7 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
             return _folded_cells(history, row)
         if isinstance(row, Remark):
             return [line(row.cell.sign, " ", row.cell.words)]
-        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.seams(None), seam_slots)
+        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.has_seam_by_run(None), seam_slots)
         start = history.runs[0].time
         return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
 

@@ -53,7 +53,7 @@ def trend_signs(history: History, metric: Metric) -> list[Part]:
 
 def item_seams(history: History, item: int) -> list[bool]:
     """Returns, for each run, whether a seam that affects an item lies before it."""
-    return history.seams(history.index.metric(item), item)
+    return history.has_seam_by_run(history.index.metric(item), item)
 
 
 def strip(signs: Sequence[Part], seams: Sequence[bool], room: Sequence[bool] | None = None) -> Callable[[int], Text]:

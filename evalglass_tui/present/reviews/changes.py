@@ -86,7 +86,7 @@ def dimension_words(diff: Diff) -> list[str]:
     covered = {setting.name.partition(".")[0] for setting in diff.changed_settings}
     return [
         f"The runs differ in {dimension.in_full}."
-        for name, dimension in diff.changed_dimensions.items()
+        for name, dimension in diff.changed_fingerprints.items()
         if name not in covered
     ]
 

@@ -126,7 +126,7 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "notices": review.notices,
         "candidate": run_document(diff.candidate),
         "parent": run_document(diff.parent),
-        "changed_dimensions": list(diff.changed_dimensions),
+        "changed_dimensions": list(diff.changed_fingerprints),
         "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
         "metrics": {name: _metric_document(diff, metric) for name, metric in diff.metrics.items()},

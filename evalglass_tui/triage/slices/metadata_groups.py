@@ -187,7 +187,7 @@ class Lengths(Ranges):
         super().__init__("form", field, lengths, lengths, describe)
         self._lengths = lengths
 
-    def is_slight(self, index: int) -> bool:
+    def has_similar_sides(self, index: int) -> bool:
         """Whether the typical text on the longer side of the cut is less than twice as long as on the other."""
         inside = self.members(index)
         shorter, longer = sorted(float(np.nanmedian(self._lengths[side])) for side in (inside, ~inside))

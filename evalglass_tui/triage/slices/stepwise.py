@@ -1,4 +1,9 @@
-"""Chooses the slices to report: it takes the strongest, then tests the others on the examples that are left."""
+"""Chooses the slices to report: it takes the strongest, then tests the others on the examples that are left.
+
+A `Group` is a set of examples, and its `groups` is the collection that it comes from, such as the values of one key.
+Most choices here rest on `evidence.stands_out(group, mask)`: whether the group is still clearly worse when only the
+examples in the mask are looked at.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -23,22 +28,24 @@ _MOST_PARTS = 5
 class Stepwise:
     """One search for slices among some groups. `tried` is the number of groups that it can test."""
 
-    def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, examples: Mask, searches: int) -> None:
-        """Sets up a search on `examples` alone. `searches` is the number of such searches that share the risk."""
+    def __init__(self, groups: Sequence[Groups], outcomes: Outcomes, included: Mask, searches: int) -> None:
+        """Sets up a search on the `included` examples. `searches` is how many such searches share the risk."""
         self._groups = groups
         self._outcomes = outcomes
-        tested = examples & outcomes.is_tested
+        tested = included & outcomes.is_tested
         tried: Counter[Family] = Counter()
         weights = tested.astype(float)
         n_tested = int(np.count_nonzero(tested))
         for collection in groups:
             tried[collection.family] += int(np.count_nonzero(is_testable(collection.sums(weights), n_tested)))
         self.tried = tried.total()
+        # The log of each family's Bonferroni factor. SHARES divides the risk of a false finding among the families.
         self._corrections = {family: math.log(max(tried[family], 1) * searches / SHARES[family]) for family in SHARES}
-        # No family is handicapped less than a simpler one, so that with equal evidence the simpler group comes first.
+        # Handicaps only order the significant groups. SHARES lists the simplest family first, and none is handicapped
+        # less than a simpler one, so that with equal evidence the simpler group comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
-        net_moves = NetMoves(outcomes.moves.size, groups, examples, searches) if outcomes.moves else None
-        self._full_evidence = Evidence(outcomes, examples, self._corrections, net_moves)
+        net_moves = NetMoves(outcomes.moves.size, groups, included, searches) if outcomes.moves else None  # in a diff
+        self._full_evidence = Evidence(outcomes, included, self._corrections, net_moves)
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
         """Returns the slices, the strongest first, and a mask of the examples that they cover."""
@@ -56,8 +63,8 @@ class Stepwise:
         covered = np.zeros_like(rest.examples)
         for finding in chosen[:_MOST_FINDINGS]:
             newly_covered = finding.group.members & self._full_evidence.examples & ~covered
-            explains = int(np.count_nonzero(self._outcomes.rate[newly_covered]))
-            slices.append(replace(self._slice(finding), explains=explains, parts=tuple(self._parts(finding))))
+            in_trouble = int(np.count_nonzero(self._outcomes.rate[newly_covered]))
+            slices.append(replace(self._slice(finding), explains=in_trouble, parts=tuple(self._parts(finding))))
             covered |= newly_covered
         return tuple(slices), covered
 
@@ -173,7 +180,7 @@ def _in_place_of_length(
         if evidence.share_in(rival.group, length.members) < 0.5 or evidence.stands_out(length, inside):
             continue
         if not evidence.stands_out(length, ~inside):
-            if lengths.is_slight(length.place):
+            if lengths.has_similar_sides(length.place):
                 yield [rival]
             continue
         # The length still matters outside the rival, so a narrower cut may be a second cause.

@@ -39,6 +39,9 @@ _INSTANT_ROWS = 50_000
 """The most rows that are filtered on the interface thread. More, or a search of their text, takes a job."""
 _EXPORT_SUFFIXES = (".jsonl", ".csv")
 
+_BAR_PADDING = 6
+"""The columns of the filter bar that hold neither the filter nor the count."""
+
 
 class Filterable(Protocol):
     """What a `FilteredPane` needs of its data, which is a run's `Items` or a diff's `Movers`."""
@@ -179,7 +182,7 @@ class FilteredPane(Pane[F]):
             self.swap_in(data, selection.listing, key)
             count = f"{len(self.rows):,}"
             rest = f" of {len(data):,}, {order}"
-            is_cramped = len(query.text + count + rest) + 6 > self.screen.size.width
+            is_cramped = len(query.text + count + rest) + _BAR_PADDING > self.screen.size.width
             self.bar.note = selection.note
             self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
 
@@ -197,6 +200,7 @@ class FilteredPane(Pane[F]):
         self.bar.report(error=error if isinstance(error, QueryError) else error_on_whole_filter)
 
     def back(self) -> bool:
+        """Cancels a search that is running, or else takes back a step as any pane does."""
         if self.jobs.cancel(self.TITLE):
             # If the cancelled search was for the filter already applied, going back to that would start it again.
             text = self._applied_filter if self._applied_filter != self.bar.input.value else ""
@@ -206,6 +210,7 @@ class FilteredPane(Pane[F]):
         return super().back()
 
     def reset(self) -> bool:
+        """Clears the filter. Esc does this only when there is nothing left to go back from."""
         if not self.bar.input.value.strip():
             return False
         self.narrow_to("", self.table.item_key)
@@ -243,7 +248,10 @@ class FilteredPane(Pane[F]):
         return self.bar.input.value.strip() != self._applied_filter.strip() and bool(self.jobs.running(self.TITLE))
 
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
-        if self.data is None or self.table.item is None or self.data.side_of(0)[0] is not items:
+        if self.data is None or self.table.item is None:
+            return []
+        listed_items, _ = self.data.side_of(0)  # in a diff, these are the candidate's
+        if listed_items is not items:
             return []
         cursor_index = int(np.argmax(self.rows == self.table.item))
         rows = self.rows[cursor_index:]
@@ -280,7 +288,7 @@ class FilteredPane(Pane[F]):
             items, row = current
             with self.reporting_errors():
                 example = items.examples.for_score(row)
-                if example is None or items.examples.is_saved:
+                if example is None or items.examples.is_from_a_copy:
                     raise UserError("This item has no row in today's sources.")
                 if example.file_line is None:
                     raise UserError("This item is not a line of a file, so there is nothing to open.")

@@ -104,7 +104,7 @@ def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
     examples = replace(examples, forbidden_sources=examples.forbidden_sources | forbidden)
     if run.project is None:
         return examples
-    return replace(_under_todays_policy(examples, run.project), is_saved=examples.is_saved)
+    return replace(_under_todays_policy(examples, run.project), is_from_a_copy=examples.is_from_a_copy)
 
 
 def _best_examples(run: EvalGlassRun, as_it_was: bool) -> Examples:
@@ -141,7 +141,7 @@ def _under_todays_policy(examples: Examples, project: Project) -> Examples:
     forbidden_today = {source.name for source in project.config.sources if source.data_policy == "forbidden"}
     return replace(
         examples,
-        is_saved=True,
+        is_from_a_copy=True,
         forbidden_sources=examples.forbidden_sources | forbidden_today,
         forbidden_ids=examples.forbidden_ids | _ids_forbidden_today(project),
     )
