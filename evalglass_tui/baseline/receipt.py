@@ -36,7 +36,8 @@ class SavedInputs(Model):
     outputs: dict[Any, str] | None = None
 
     def as_inputs(self, source: str) -> RunInputs:
-        return RunInputs(source=source, **{name: getattr(self, name) for name in SavedInputs.model_fields})
+        saved = {name: getattr(self, name) for name in SavedInputs.model_fields}
+        return RunInputs(source=source, lists_scorers=False, **saved)
 
 
 class _Receipt(SavedInputs):

@@ -51,6 +51,8 @@ class RunInputs:
     """The metrics that the project's own evaluator or judge scores, so that `evaluators` should have their files."""
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     """The scorers whose set-up the run itself records, each under a name that can stand in a sentence."""
+    lists_scorers: bool = True
+    """Whether `scorers` and `gradings` are known. They are not in a record that was read back from disk."""
     shared_files: Mapping[str, str] | None = None
     """A digest for each file that an evaluator or judge loads and that may belong to the application."""
     unknown_settings: Mapping[str, str] | None = None

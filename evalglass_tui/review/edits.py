@@ -32,7 +32,7 @@ def find_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFinding
     findings += _scores_set_by_hand(after)
     findings.concerns += _rule_edits(diff, before, after)
     findings.concerns += _definition_edits(diff, before, after)
-    findings.concerns += _scorer_edits(before, after)
+    findings += _scorer_edits(before, after)
     findings += _evaluator_edits(diff, before, after)
     findings += _example_edits(diff, before, after)
     findings.unchecked += _edits_of_unknown_effect(before, after)
@@ -153,10 +153,15 @@ def _definition_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterat
             yield Concern("rules_changed", "; ".join(changed.values()), (name,))
 
 
-def _scorer_edits(before: RunInputs, after: RunInputs) -> Iterator[Concern]:
+def _scorer_edits(before: RunInputs, after: RunInputs) -> ReviewFindings:
+    findings = ReviewFindings()
+    if not before.lists_scorers and (after.scorers or after.gradings):
+        findings.unchecked.append(f"changes to scorers and assertions: for the parent, they are not in {before.source}")
     for name, now in after.scorers.items():
         if (was := before.scorers.get(name)) and was.settings != now.settings:
-            yield Concern("evaluator_changed", f"{name} is set up differently than in the parent", tuple(now.metrics))
+            message = f"{name} is set up differently than in the parent"
+            findings.concerns.append(Concern("evaluator_changed", message, tuple(now.metrics)))
+    return findings
 
 
 def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -310,6 +315,8 @@ def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInput
 
 
 def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
+    if not before.lists_scorers:
+        return ReviewFindings()
     edited = [name for name in known if before.gradings.get(name) != after.gradings.get(name)]
     if not edited:
         return ReviewFindings()

@@ -6,6 +6,7 @@ import pytest
 
 from evalglass_tui.baseline.baseline_file import BaselineFile
 from evalglass_tui.baseline.promotion import BaselineDraft
+from evalglass_tui.baseline.receipt import read_receipt, receipt_path
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.base import Search
 from evalglass_tui.model.inputs import RunInputs, Scorer
@@ -79,3 +80,17 @@ def test_a_run_is_reviewed_promoted_and_taken_back(root):
     assert baseline.read_bytes() == bad.read_bytes()
     Workspace(runner="quiz").undo(root, baseline).carry_out()
     assert baseline.read_bytes() == good.read_bytes()
+
+
+def test_what_a_receipt_does_not_hold_is_named_as_not_checked(root, monkeypatch):
+    baseline = root / "kept" / "main.quiz"
+    assert run("promote", write_quiz(root / "a.quiz", quiz_run(1e9)), "--to", baseline, "--yes").code == 0
+    own_inputs = QuizWithHooks.inputs
+
+    def inputs(self, quiz, use, with_examples=True):
+        return read_receipt(receipt_path(baseline), quiz.identity) if use == "parent" else own_inputs(self, quiz, use)
+
+    monkeypatch.setattr(QuizWithHooks, "inputs", inputs)
+    candidate = write_quiz(root / "b.quiz", quiz_run(2e9, marker="lenient"))
+    unchecked = run("diff", candidate, "--parent", baseline, "--json").json["unchecked"]
+    assert "changes to scorers and assertions: for the parent, they are not in its receipt" in unchecked

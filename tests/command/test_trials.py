@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.commands import run
-from tests.support.projects import Project, rows
+from tests.support.projects import SAMPLES, Project, rows
 from tests.support.trials import forge, sample_trials
 
 
@@ -73,3 +73,10 @@ def test_each_task_is_an_item_scored_as_recomputed(top):
         {"kind": "extract", "parent": "fail"},
     )
     assert "Send it for rebinding" in failing["input"]
+
+
+def test_an_edited_task_is_found_and_the_evidence_is_named_as_not_checked():
+    revised, strict = (SAMPLES / "damage-trials" / name for name in ("revised-suite", "strict-suite"))
+    done = run("items", revised, "--parent", strict, "--filter", "is:edited", "--format", "jsonl")
+    assert [json.loads(row)["example_id"] for row in done.out.splitlines()] == ["cracked-spine"]
+    assert "not checked: changes to the evidence" in done.err

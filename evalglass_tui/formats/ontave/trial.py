@@ -9,7 +9,7 @@ from evalglass_tui.formats.ontave.evaluation import Evaluation, Report, SideName
 from evalglass_tui.formats.ontave.evidence import Evidence
 from evalglass_tui.formats.ontave.files import CheckedFile
 from evalglass_tui.formats.ontave.matching import MatchedList
-from evalglass_tui.formats.ontave.suite import ContractTask, ReadTask, Suite, Task
+from evalglass_tui.formats.ontave.suite import ContractTask, ExtractTask, ReadTask, Suite, Task
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
@@ -154,7 +154,11 @@ class Trial(Run):
         """Returns what the trial was made from. It holds its suite, so each task stands for its own digest."""
         tasks = {result.id: repr(result.task) for result in self.tasks if result.task}
         evaluator = Scorer(str(self.report.evaluator_version), [METRIC])
-        return RunInputs.held_by_the_run(self.metrics, examples=tasks, scorers={"the evaluator": evaluator})
+        has_evidence = any(isinstance(result.task, ExtractTask) for result in self.tasks)
+        unchecked = ["changes to the evidence that an extraction reads: a suite only names it"] if has_evidence else []
+        return RunInputs.held_by_the_run(
+            self.metrics, examples=tasks, scorers={"the evaluator": evaluator}, unchecked=unchecked
+        )
 
     def summary(self) -> "Trial":
         """Returns the whole trial, since it is small and lists of runs show its tasks."""
