@@ -51,7 +51,8 @@ _NAMES_A_MODEL = re.compile(r"(^|[._])(model|model_?(name|id)|provider|pretraine
 _MODEL = re.compile(r"(?!(exec|file|python|golang|ruby|webhook|package):)\w[\w.+-]*+([/:][\w.+-]++)*+(@\d++)?")
 _IDENTIFIER = re.compile(r"[\w.,:/#@+-]{1,100}")
 _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
-_UNSPACED_LETTER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+# Not compiled here, since that would add several milliseconds to the start of every command.
+_UNSPACED_LETTER = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 """A letter of a script that puts no spaces between words, such as Thai, Japanese or Chinese."""
 _LONGEST_MODEL = 100
 _LABEL_CHARACTERS = 40
@@ -169,5 +170,5 @@ def public_code(code: str) -> str:
 
 def _gives_nothing_away(text: str) -> bool:
     """Whether a text holds no address, no credential, and no sentence in a script without spaces."""
-    is_a_sentence = len(_UNSPACED_LETTER.findall(text)) > _LABEL_UNSPACED_LETTERS
+    is_a_sentence = len(re.findall(_UNSPACED_LETTER, text)) > _LABEL_UNSPACED_LETTERS
     return not (is_a_sentence or _ADDRESS.search(text)) and setting_without_credentials(text) == text

@@ -12,8 +12,8 @@ from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Floats, Rows, ScoreTable
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import measure
-from evalglass_tui.stats.significance import ALPHA, holm, paired_p
+from evalglass_tui.stats.estimates import ALPHA, measure
+from evalglass_tui.stats.significance import holm, paired_p
 from evalglass_tui.triage.folding import as_number, values_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.matching import metadata_key

@@ -6,8 +6,8 @@ from evalglass_tui.model.checks import Check, overall_status
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import is_close
-from evalglass_tui.stats.significance import ALPHA, FEW_PAIRS, paired_p
+from evalglass_tui.stats.estimates import ALPHA, is_close
+from evalglass_tui.stats.significance import FEW_PAIRS, paired_p
 from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
 _NOTABLE_FALL = 0.1

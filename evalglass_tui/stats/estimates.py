@@ -16,6 +16,7 @@ from evalglass_tui.model.scores import Floats
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
+ALPHA = 0.05
 PLACES = 12
 _ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
 SMALL_N = 5

@@ -10,8 +10,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import Delta, Direction, Interval
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
-from evalglass_tui.stats.estimates import TOLERANCE, clopper_pearson, mean, student_t
-from evalglass_tui.stats.significance import ALPHA
+from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, clopper_pearson, mean, student_t
 
 ABSENT = -1
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import mean, standard_error, t_quantile
+from evalglass_tui.stats.estimates import ALPHA, mean, standard_error, t_quantile
 
-ALPHA = 0.05
 POWER = 0.8
 FEW_PAIRS = 30
 _FEWEST_FLIPS = 6  # six flips in one direction give p = 2/64; five give 2/32, which is over 0.05

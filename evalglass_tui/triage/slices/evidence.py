@@ -14,8 +14,8 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import mean
-from evalglass_tui.stats.significance import ALPHA, Concentration, paired_p
+from evalglass_tui.stats.estimates import ALPHA, mean
+from evalglass_tui.stats.significance import Concentration, paired_p
 from evalglass_tui.triage.slices.groups import SHARES, SMALLEST, Family, Group, Groups
 from evalglass_tui.triage.slices.outcomes import Outcomes
 

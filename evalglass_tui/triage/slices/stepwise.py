@@ -14,7 +14,7 @@ from itertools import accumulate
 import numpy as np
 
 from evalglass_tui.model.scores import Mask
-from evalglass_tui.stats.significance import ALPHA
+from evalglass_tui.stats.estimates import ALPHA
 from evalglass_tui.triage.slices.evidence import Evidence, NetMoves, SignificantGroup, is_testable
 from evalglass_tui.triage.slices.findings import Slice
 from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
