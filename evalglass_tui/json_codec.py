@@ -12,7 +12,10 @@ from pydantic import BaseModel
 
 DecodeError = json.JSONDecodeError
 
+# These are made once, since making an encoder takes longer than encoding a small value.
 _canonical_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
+_sorted_encoder = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
+_readable_encoder = json.JSONEncoder(ensure_ascii=False, default=str)
 _decoder = json.JSONDecoder()
 
 
@@ -38,11 +41,13 @@ def canonical_json(value: Any) -> str:
 
 def sorted_json(value: Any) -> str:
     """Returns readable text that is the same for equal values, whatever the order of their keys."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return _sorted_encoder.encode(value)
 
 
 def readable_json(value: Any, indent: int | None = None) -> str:
     """Returns JSON in which non-ASCII characters are not escaped."""
+    if indent is None:
+        return _readable_encoder.encode(value)
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
