@@ -97,9 +97,10 @@ def breakdown(
     with working(workspace):
         items = workspace.open(path)
         metrics = [metric_named([items.run], name) for name in dict.fromkeys(names)]
-        rows, movers = workspace.select(items, query, chosen_parent(workspace, items.run, parent, previous))
+        _, candidate_rows, movers = workspace.select(
+            items, query, chosen_parent(workspace, items.run, parent, previous)
+        )
         diff = workspace.diff_if_possible(items.run) if movers is None else movers.diff
-        candidate_rows = rows[rows < len(items)]
         result = break_down(items, key, metrics or by_urgency(items.run.metrics.values()), candidate_rows, diff)
     if as_json:
         click.echo(to_json(breakdown_document(result, query_text)))

@@ -44,9 +44,9 @@ def items(
         run_items = workspace.open(path)
         if form == "table" and not per_example and not query.needs_history:  # for the table's history column
             workspace.history(run_items, QUICK_WINDOW)
-        rows, movers = workspace.select(run_items, query, chosen_parent(workspace, run_items.run, parent, previous))
+        choice = chosen_parent(workspace, run_items.run, parent, previous)
+        rows, candidate_rows, movers = workspace.select(run_items, query, choice)
     if per_example:
-        candidate_rows = rows[rows < len(run_items)]
         if len(candidate_rows) < len(rows):
             left_out = plural(len(rows) - len(candidate_rows), "item")
             warn(f"--per-example leaves out the {left_out} that only the parent has")
@@ -88,10 +88,9 @@ def history(
         metrics = [metric_named([run_items.run], name) for name in dict.fromkeys(names)]
         window = Window(last) if last else None
         run_history = workspace.history(run_items, window, warns_of_skips=not query.needs_history)
-        rows = workspace.select(run_items, query).rows if query.terms else None
+        candidate_rows = workspace.select(run_items, query).own_rows if query.terms else None
     is_chosen = None
-    if rows is not None:
-        candidate_rows = rows[rows < len(run_items)]
+    if candidate_rows is not None:
         is_chosen = np.isin(np.arange(len(run_history.index)), run_history.index.of_row[candidate_rows])
         if not is_chosen.any():
             warn("no item matches the filter")

@@ -43,6 +43,8 @@ class Selection(NamedTuple):
 
     rows: Rows
     """Row numbers. With movers, those past the end of the run's own stand for items that only the parent has."""
+    own_rows: Rows
+    """Those of the rows that the run itself has."""
     movers: Movers | None
     """The run's items paired with its parent's, if a parent was asked for or the filter needs one."""
 
@@ -135,7 +137,7 @@ class Workspace:
         searched = items if movers is None else movers
         rows = searched.select(query)
         self.warnings += searched.filter_warnings(query)
-        return Selection(rows, movers)
+        return Selection(rows, rows[rows < len(items)], movers)
 
     # A run's history.
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
@@ -13,11 +12,8 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import exists
 from evalglass_tui.files.writing import write_whole
 from evalglass_tui.model.scores import NO_ROWS, Rows
-from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import stack
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.scores.exports import Document, Export, file_pieces
 from evalglass_tui.present.scores.table import means_in_brief
@@ -26,18 +22,16 @@ from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.matches import match_finder
 from evalglass_tui.triage.query import Query, QueryError, parse
 from evalglass_tui.triage.slices.findings import Ranking
-from evalglass_tui.ui.dialogs.base import Dialog
+from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.note_writer import ItemAtCursor
 from evalglass_tui.ui.panes.base import NOTE_BINDINGS, Pane
 from evalglass_tui.ui.widgets.filter_bar import FilterBar
-from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.wording import plural
 
 _INSTANT_ROWS = 50_000
 """The most rows that are filtered on the interface thread. More, or a search of their text, takes a job."""
-_EXPORT_SUFFIXES = (".jsonl", ".csv")
 
 _BAR_PADDING = 6
 """The columns of the filter bar that hold neither the filter nor the count."""
@@ -312,61 +306,3 @@ class FilteredPane(Pane[F]):
                 self.jobs.start(f"export {path}", partial(write_whole, path, pieces), lambda _: self.notify(message))
 
         self.app.push_screen(ExportDialog(size, data.has_forbidden, self._include_forbidden), write)
-
-
-class Destination(NamedTuple):
-    """The file to export to, and whether forbidden text goes into it."""
-
-    path: Path
-    include_forbidden: bool
-
-
-class ExportDialog(Dialog[Destination]):
-    """Asks for the file to export to. Replacing a file takes a second Enter."""
-
-    BINDINGS = [
-        Binding("enter", "write", "write", priority=True),
-        Binding("ctrl+f", "toggle_forbidden", "forbidden text", priority=True),
-    ]
-
-    def __init__(self, count: int, has_forbidden: bool, include_forbidden: bool) -> None:
-        super().__init__(f"Export {plural(count, 'item')}")
-        self._has_forbidden = has_forbidden
-        self._include_forbidden = include_forbidden
-        self._input = Input("items.jsonl", compact=True)
-        self._advice = TextView()
-        self._warned_about: Path | None = None
-
-    def compose_body(self) -> ComposeResult:
-        yield self._input
-        yield self._advice
-
-    def on_input_changed(self) -> None:
-        self._warned_about = None
-        self._show_advice()
-
-    def _show_advice(self, warning: str = "") -> None:
-        forbidden: Piece = None
-        if self._has_forbidden:
-            fate = "included" if self._include_forbidden else "left out"
-            forbidden = line((f"Text of forbidden sources is {fate}.", "warn"))
-        naming_hint = line((f"End the name in .jsonl or .csv. It is relative to {Path.cwd()}.", "muted"))
-        self._advice.show(stack(line((warning, "bad")) if warning else naming_hint, forbidden))
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "toggle_forbidden" or self._has_forbidden
-
-    def action_toggle_forbidden(self) -> None:
-        self._include_forbidden = not self._include_forbidden
-        self._show_advice()
-
-    def action_write(self) -> None:
-        name = self._input.value.strip()
-        path = Path.home() / name[2:] if name.startswith("~/") else Path(name)
-        if path.suffix.lower() not in _EXPORT_SUFFIXES:
-            self._show_advice("The name must end in .jsonl or .csv.")
-        elif exists(path) and self._warned_about != path:
-            self._warned_about = path
-            self._show_advice(f"{path} exists. Press Enter again to replace it, or change the name.")
-        else:
-            self.dismiss(Destination(path, self._include_forbidden))

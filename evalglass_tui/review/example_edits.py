@@ -1,0 +1,183 @@
+"""The examples' part of the check for edits: what differs in them, and whether a gain comes from their outputs."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+
+from evalglass_tui.gates.deciding import decide
+from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part, reference_part
+from evalglass_tui.model.scores import Floats, Mask, ScoreTable
+from evalglass_tui.privacy import public_name
+from evalglass_tui.review.concerns import Concern, ReviewFindings
+from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
+from evalglass_tui.stats.estimates import measure
+from evalglass_tui.stats.pairing import paired_delta
+from evalglass_tui.wording import first_few, plural
+
+
+def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
+    """Returns the findings from comparing the examples that both runs have."""
+    scores = diff.candidate.scores
+    in_parent = diff.parent.scores.example.code_of
+    shared = [name for name in scores.example.values if name in in_parent and name not in (*scores.markers, None)]
+    known = [name for name in shared if name in (before.examples or ()) and name in (after.examples or ())]
+    findings = _gold_edits(diff, known, before, after)
+    findings += _grading_edits(diff, known, before, after)
+    findings += _context_edits(diff, known, before, after)
+    before, after = before.without_doubtful_parts, after.without_doubtful_parts
+    if before.examples is None or after.examples is None:
+        if any(name in after.line_number_ids for name in shared):
+            findings.unchecked.append(
+                "whether each example is paired with itself: the rows have no ids, so they are paired by line number, "
+                "and their text cannot be compared. Give each row an id"
+            )
+        return findings
+    if unknown := len(shared) - len(known):
+        findings.unchecked.append(f"changes to {plural(unknown, 'example')} {after.why_no_digest}")
+    findings.concerns += _passes_by_copies(diff, after.examples)
+    return findings + _output_findings(diff, shared, set(findings.edited), before, after)
+
+
+def _edited_examples_finding(
+    diff: Diff, edited: list[str], code: str, message: str, public_message: str = ""
+) -> ReviewFindings:
+    """Returns the finding that these examples were edited, with a concern about every score that they have."""
+    metrics = tuple(name for name in diff.candidate.scores.metrics_of(edited) if not diff.metrics[name].is_usage)
+    return ReviewFindings([Concern(code, message, metrics, "edited", public_message=public_message)], edited=edited)
+
+
+def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
+    """Returns the finding that the input or reference of some of the `known` examples changed."""
+    old = before.examples or {}
+    new = after.examples or {}
+    edited = [name for name in known if old[name] != new[name]]
+    if not edited:
+        return ReviewFindings()
+    inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
+    if after.is_salted:  # where the input changed, nothing can be said of the reference
+        references = len(edited) - len(inputs)
+    else:
+        references = sum(reference_part(old[name]) != reference_part(new[name]) for name in edited)
+    counts = {"reference": references, "input": len(inputs)}
+    message = " and ".join(plural(count, noun) for noun, count in counts.items() if count) + " changed since the parent"
+    if any(name in after.line_number_ids for name in inputs):
+        message += ". Rows with no id are paired by line number, so inserting one shifts all after it"
+    elif inputs and any(metric.repeated.any() for metric in diff.metrics.values()):
+        message += ". Adding, removing or reordering the repeats of an id also counts as an edit"
+    return _edited_examples_finding(diff, edited, "reference_changed", message)
+
+
+def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
+    if not before.lists_scorers:
+        return ReviewFindings()
+    edited = [name for name in known if before.gradings.get(name) != after.gradings.get(name)]
+    if not edited:
+        return ReviewFindings()
+    message = f"the assertions, threshold, grader or canned output of {plural(len(edited), 'example')} changed"
+    return _edited_examples_finding(diff, edited, "evaluator_changed", message)
+
+
+def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
+    if before.contexts is None or after.contexts is None:
+        return ReviewFindings()
+    old_examples = before.examples or {}
+    new_examples = after.examples or {}
+    edited: list[str] = []
+    keys: dict[str, None] = {}
+    for name in known:
+        was, now = before.contexts.get(name, {}), after.contexts.get(name, {})
+        if was == now or (after.is_salted and input_part(old_examples[name]) != input_part(new_examples[name])):
+            continue
+        edited.append(name)
+        keys |= dict.fromkeys(key for key in {**was, **now} if was.get(key) != now.get(key))
+    if not edited:
+        return ReviewFindings()
+    changed = f"changed in {plural(len(edited), 'example')}"
+    in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
+    return _edited_examples_finding(diff, edited, "context_changed", f"{first_few(keys)} {changed}", in_public)
+
+
+def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Concern]:
+    """Yields a concern for each gate that passes only because of examples that were copied under new ids.
+
+    New examples may rightly tighten a bound until a gate passes, but copies are no new evidence.
+    """
+    scores = diff.candidate.scores
+    in_parent = diff.parent.scores.example.code_of
+    seen = {digests for name, digests in examples.items() if name in in_parent}
+    copies = []
+    for name, digests in examples.items():
+        if name not in in_parent and digests in seen:
+            copies.append(name)
+        seen.add(digests)
+    if not copies:
+        return
+    is_original = ~scores.example.is_one_of(copies)
+    message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference are copies"
+    for name, metric in diff.metrics.items():
+        if _would_not_pass(metric, _counting_values(scores, name, is_original)):
+            yield Concern("passes_by_additions", message, (name,), "added")
+
+
+def _output_findings(
+    diff: Diff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs
+) -> ReviewFindings:
+    """Returns the findings from comparing outputs: gains on identical ones, and a change in how they were made."""
+    old, new = before.outputs, after.outputs
+    if not (old and new):
+        return ReviewFindings()
+    known = [name for name in shared if name in old and name in new]
+    identical = [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited]
+    findings = _unexplained_gains(diff, identical)
+    if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
+        findings.unchecked.append(
+            f"whether the outputs of {plural(switched, 'example')} come from the same application: "
+            "a task produced them in one run, and they were recorded for the other"
+        )
+    return findings
+
+
+def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
+    """Returns the gains on examples that are the same, output and all, and so gave no reason for a higher score."""
+    findings = ReviewFindings()
+    was_identical = diff.parent.scores.example.is_one_of(identical)
+    is_identical = diff.candidate.scores.example.is_one_of(identical)
+    for name, metric in diff.metrics.items():
+        if not (identical and metric.direction and metric.counts["better"]):
+            continue
+        same = is_identical[metric.after.row[metric.is_paired]]
+        moves = metric.moves[metric.is_paired][same]
+        better, worse = (int(np.count_nonzero(moves == MOVES.index(move))) for move in ("better", "worse"))
+        words = f"of {plural(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
+        if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
+            findings.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
+        elif better > worse and _fails_without_gains(diff, metric, was_identical, is_identical):
+            message = f"{words}, and the gate passes only because of that"
+            findings.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
+        elif better > worse:
+            findings.notices.append(
+                f"in {metric.title}, {words} and {worse:,} worse. That could be noise in the evaluator"
+            )
+    return findings
+
+
+def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is_identical: Mask) -> bool:
+    """Whether a gate that passes would fail if the identical examples had kept the parent's scores."""
+    kept = _counting_values(diff.parent.scores, metric.name, was_identical)
+    others = _counting_values(diff.candidate.scores, metric.name, ~is_identical)
+    return _would_not_pass(metric, np.concatenate([kept, others]))
+
+
+def _counting_values(scores: ScoreTable, metric: str, is_wanted: Mask) -> Floats:
+    """Returns the values of a metric's scores that count, among the rows that `is_wanted` marks."""
+    rows = scores.counting_rows(metric)
+    return scores.value[rows[is_wanted[rows]]]
+
+
+def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
+    """Whether the candidate's gate passes, and would not on these values."""
+    candidate = metric.candidate
+    if not (candidate and candidate.rule and candidate.recorded_result == "pass"):
+        return False
+    measured = measure(values, len(values), candidate.aggregation, binary=candidate.is_binary)
+    return decide(candidate.rule, measured).result != "pass"
