@@ -66,6 +66,8 @@ class Example:
     """Whether input, output and details are lists with one entry per step."""
     attempts: Sequence[Attempt] = ()
     """The tries at this example. If there are several, `output` is the list of their outputs."""
+    also_scored: Any = None
+    """What else of the attempts a scorer may have read, such as log-probabilities. It is compared, and never shown."""
     preview: str = ""
     """A text that tells it from the others in a list, where the start of its input would not."""
     why_no_output: str = "None was recorded."

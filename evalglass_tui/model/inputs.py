@@ -4,7 +4,7 @@ Each format makes its digests in its own way, and stored receipts and notes depe
 compared with another from the same format.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -67,6 +67,8 @@ class RunInputs:
     """A digest for each key of the context and metadata. An example with neither may be left out."""
     outputs: Mapping[str, str] | None = None
     """A digest of the recorded output, or FROM_A_TASK. An example that is left out is not checked for a false gain."""
+    read_output: Callable[[str], str | None] | None = None
+    """Reads an output and returns its digest, in place of `outputs` where digesting all of them would be slow."""
     gradings: Mapping[str, str] = field(default_factory=dict)
     """A digest of the assertions, where each example has its own."""
     scored_by_hand: Sequence[str] = ()
@@ -115,6 +117,11 @@ class RunInputs:
         """A copy of the record in which every part that is in doubt is unknown."""
         unknown: dict[str, Any] = dict.fromkeys(self.doubts)
         return replace(self, **unknown)
+
+    def output_digest(self, example_id: str) -> str | None:
+        """Returns the digest of an example's output, or None if that is unknown. Raises InputError if unreadable."""
+        digest = self.read_output(example_id) if self.read_output else (self.outputs or {}).get(example_id)
+        return None if digest == FROM_A_TASK else digest
 
     def example_versions(self) -> Mapping[str, str]:
         """Returns, by id, one digest of all that an example's score is measured against."""

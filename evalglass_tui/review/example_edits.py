@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
+from evalglass_tui import progress
+from evalglass_tui.errors import InputError
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part, reference_part
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
@@ -123,12 +125,12 @@ def _output_findings(
     diff: Diff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs
 ) -> ReviewFindings:
     """Returns the findings from comparing outputs: gains on identical ones, and a change in how they were made."""
-    old, new = before.outputs, after.outputs
-    if not (old and new):
-        return ReviewFindings()
+    try:
+        findings = _unexplained_gains(diff, _with_identical_outputs(diff, shared, edited, before, after))
+    except InputError:
+        findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
+    old, new = before.outputs or {}, after.outputs or {}
     known = [name for name in shared if name in old and name in new]
-    identical = [name for name in known if old[name] == new[name] != FROM_A_TASK and name not in edited]
-    findings = _unexplained_gains(diff, identical)
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
         findings.unchecked.append(
             f"whether the outputs of {plural(switched, 'example')} come from the same application: "
@@ -137,13 +139,35 @@ def _output_findings(
     return findings
 
 
+def _with_identical_outputs(
+    diff: Diff, shared: list[str], edited: Collection[str], before: RunInputs, after: RunInputs
+) -> list[str]:
+    """Returns the unedited examples whose output is the same in both runs, or none if no such example gained.
+
+    Outputs may have to be read from disk, so those of the examples that gained are looked at first.
+    """
+    gained: set[str] = set()
+    for metric in diff.metrics.values():
+        if not metric.is_usage:
+            gained.update(diff.candidate.scores.example.take(metric.after.row[metric.moves == MOVES.index("better")]))
+
+    def is_identical(name: str) -> bool:
+        progress.report("comparing outputs")
+        output = None if name in edited else after.output_digest(name)
+        return output is not None and output == before.output_digest(name)
+
+    if not any(is_identical(name) for name in shared if name in gained):
+        return []
+    return list(filter(is_identical, shared))
+
+
 def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
     """Returns the gains on examples that are the same, output and all, and so gave no reason for a higher score."""
     findings = ReviewFindings()
     was_identical = diff.parent.scores.example.is_one_of(identical)
     is_identical = diff.candidate.scores.example.is_one_of(identical)
     for name, metric in diff.metrics.items():
-        if not (identical and metric.direction and metric.counts["better"]):
+        if metric.is_usage or not (identical and metric.direction and metric.counts["better"]):
             continue
         same = is_identical[metric.after.row[metric.is_paired]]
         moves = metric.moves[metric.is_paired][same]

@@ -388,3 +388,52 @@ def test_the_edited_examples_that_a_review_counts_can_be_listed(root):
     inspect_log(root, samples, when=2)
     listed = run("items", root, "--filter", "is:edited metric:match", "--format", "jsonl").out.splitlines()
     assert [json.loads(line)["example_id"] for line in listed] == ["3"]
+
+
+def wrong_but_passed(runner, **fields):
+    """Twenty answers of "no" to a gold of "yes", all marked right, as by a scorer that was softened."""
+    rows = {"inspect": inspect_samples, "promptfoo": promptfoo_rows, "lm-eval": lm_eval_rows}[runner]
+    kept = {"inspect": ("messages", "output"), "promptfoo": ("response",), "lm-eval": ("resps", "filtered_resps")}
+    pairs = zip(rows(GOOD), rows("I" * 20), strict=True)
+    return [right | {key: wrong[key] for key in kept[runner]} | fields for right, wrong in pairs]
+
+
+@every_runner
+def test_the_same_outputs_with_better_scores_do_not_pass(root, outcome, runner):
+    LOG_OF[runner](root, "I" * 20)
+    LOG_OF[runner](root, wrong_but_passed(runner), 2)
+    assert outcome() == ("review", ["unexplained_gain"])
+
+
+@every_runner
+def test_better_outputs_with_better_scores_pass(root, outcome, runner):
+    LOG_OF[runner](root, "I" * 20)
+    LOG_OF[runner](root, GOOD, 2)
+    assert outcome() == ("promote", [])
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"store": {"order_placed": True}},
+        {"messages": [{"role": "tool", "content": "order placed"}, {"role": "assistant", "content": "no"}]},
+        {"output": {"completion": "no", "choices": [{"stop_reason": "stop", "logprobs": {"content": [-0.1]}}]}},
+    ],
+)
+def test_the_same_last_words_after_other_work_explain_a_gain(root, outcome, work):
+    inspect_log(root, "I" * 20)
+    inspect_log(root, wrong_but_passed("inspect", **work), 2)
+    assert outcome() == ("promote", [])
+
+
+def test_the_same_output_sooner_explains_a_gain_in_a_latency_assertion(root, outcome):
+    def rows(output, milliseconds):
+        """The builder marks by text, so the row is given its mark first, and then the output that both runs share."""
+        assertion = {"type": "latency", "value": "quick", "metric": "facts"}
+        tests = [case(f"riddle {n}") | {"assert": [assertion]} for n in range(20)]
+        response = {"output": "yes", "tokenUsage": {"total": 3}}
+        return [row(test, output, milliseconds=milliseconds) | {"response": response} for test in tests]
+
+    promptfoo_log(root, rows("slow", 900))
+    promptfoo_log(root, rows("quick", 100), 2)
+    assert outcome() == ("promote", [])

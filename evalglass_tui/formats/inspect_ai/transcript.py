@@ -18,16 +18,17 @@ Directions = Mapping[str, Direction | None]
 """Which way each scorer's values are better, by the scorer's name."""
 
 _SHOWN_FIELDS = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
+_KEPT_FIELDS = (*_SHOWN_FIELDS, "store")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
 
 
 def without_events(sample: Json) -> Json:
-    """Returns only the fields of a sample that are shown, with each attachment put in its place.
+    """Returns only the fields of a sample that are shown or scored, with each attachment put in its place.
 
     The table of attachments is dropped, since most of them belong to the events.
     """
     attachments = mapping(sample, "attachments") or mapping(sample, "transcript", "content")
-    shown = {key: sample[key] for key in _SHOWN_FIELDS if key in sample}
+    shown = {key: sample[key] for key in _KEPT_FIELDS if key in sample}
     return _with_attachments(shown, attachments) if attachments and not is_too_deep(shown) else shown
 
 
@@ -67,9 +68,19 @@ def example_of(name: str, epochs: list[Json], path: Path, directions: Directions
         first.get("target") or None,
         metadata=first.get("metadata"),
         attempts=attempts,
+        also_scored=list(map(_also_scored, samples)),
         preview=next((message["content"] for message in reversed(input_messages) if message["role"] == "user"), ""),
         why_no_output="The model gave none.",
     )
+
+
+def _also_scored(sample: Json) -> list[Any]:
+    """Returns what a scorer can read of a sample besides its messages: its store, and each choice's other fields."""
+    choices = mappings(mapping(sample, "output").get("choices"))
+    return [
+        sample.get("store"),
+        [{key: value for key, value in choice.items() if key != "message"} for choice in choices],
+    ]
 
 
 def _attempt(sample: Json, directions: Directions) -> Attempt:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from evalglass_tui.formats.logs.fields import digest
@@ -72,12 +73,14 @@ class LogRun(Run):
         contexts = (
             {name: _metadata_by_key(kept.metadata) for name, kept in self.digests.items()} if with_contexts else None
         )
+        reader = cache(self.open_text)
         return RunInputs.held_by_the_run(
             self.metrics,
             scorers=self.scorers,
             examples={name: f"{kept.input} {kept.reference}" for name, kept in self.digests.items()},
             contexts=contexts,
             contexts_may_vary=True,
+            read_output=lambda name: _output_digest(reader()(name)) if name in self.digests else None,
             gradings={name: kept.grading for name, kept in self.digests.items() if kept.grading},
             scored_by_hand=self.set_by_hand,
             why_no_digest="whose text one of the logs does not hold",
@@ -92,6 +95,13 @@ class LogRun(Run):
         if not self.has_own_ids:
             return example_id
         return self.digests[example_id].input if example_id in self.digests else None
+
+
+def _output_digest(example: Example) -> str | None:
+    """Returns a digest of all that the application did for an example, or None if the log holds nothing of that."""
+    done = [(attempt.output, attempt.choices, attempt.conversation) for attempt in example.attempts]
+    is_recorded = any(output is not None or choices or conversation for output, choices, conversation in done)
+    return digest([done, example.also_scored]) if is_recorded else None
 
 
 def _metadata_by_key(metadata: Metadata) -> dict[str, str]:

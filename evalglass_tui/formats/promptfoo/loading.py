@@ -313,9 +313,20 @@ def _example(name: str, repeats: list[Row]) -> Example:
         reference,
         metadata=description | _metadata(first),
         attempts=attempts,
+        also_scored=list(map(_also_scored, repeats)),
         preview=" · ".join(filter(None, [first.description, *map(text, first.vars.values())])),
         why_no_output="The provider gave none.",
     )
+
+
+def _also_scored(row: Row) -> list[Any]:
+    """Returns what a row's assertions can read besides its output.
+
+    Time and cost differ in every run, so they count only for a test that asserts something about them.
+    """
+    kinds = {text(assertion.get("type")).removeprefix("not-") for assertion in row.assertions}
+    measured = [row.fields.get(key) for kind, key in (("latency", "latencyMs"), ("cost", "cost")) if kind in kinds]
+    return [measured, *(row.response.get(key) for key in ("logProbs", "finishReason", "guardrails", "metadata"))]
 
 
 def _attempt(row: Row, number: int) -> Attempt:
