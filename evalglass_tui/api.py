@@ -7,6 +7,7 @@ from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.metric import Metric as MetricReport
 from evalglass_tui.model.run import Run as RunReport
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 __all__ = ["Check", "InputError", "MetricReport", "RunReport", "UserError", "find_runs", "load_run"]
@@ -26,5 +27,5 @@ def load_run(path: str | PathLike[str], config: str | PathLike[str] | None = Non
 
     Raises UserError if there is no run or several, and its subclass InputError if the run is unreadable.
     """
-    workspace = Workspace(Path(config) if config else None)
+    workspace = Workspace(Lookup(Path(config) if config else None))
     return workspace.load(workspace.catalog.find_one(Path(path)))

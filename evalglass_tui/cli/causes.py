@@ -24,6 +24,7 @@ from evalglass_tui.review.breakdown import break_down
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -38,14 +39,13 @@ def slices(
     previous: bool,
     as_json: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
     if failing + unscored + worse > 1:
         raise UserError("Give only one of --failing, --unscored and --worse.")
     if (parent or previous) and not worse:
         raise UserError("A parent is of use only with --worse.")
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
         sliced_metric = metric_named([items.run], metric)
@@ -89,11 +89,10 @@ def breakdown(
     previous: bool,
     as_json: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
     query = parse(query_text)
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
         metrics = [metric_named([items.run], name) for name in dict.fromkeys(names)]

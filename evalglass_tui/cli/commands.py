@@ -3,6 +3,8 @@
 Each imports its implementation only when it is run, so that `--help` and the Tab key wait for nothing but click.
 """
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import click
 from evalglass_tui.cli.group import Commands
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.limits import HISTORY_RUNS
+from evalglass_tui.workspace.lookup import Lookup
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
@@ -32,6 +35,11 @@ runner_option = click.option(
     "--runner",
     type=click.Choice([*FORMATS, ALL]),
     help="Whose runs to look for in a folder. By default, logs count only where there is no other kind of run.",
+)
+settings_option = click.option(
+    "--settings",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The settings file to use instead of the nearest evalglass-tui.toml.",
 )
 filter_option = click.option(
     "--filter", "query_text", metavar="QUERY", default="", help="Keep only the items that match."
@@ -59,6 +67,19 @@ strict_option = click.option(
 )
 previous_option = click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
 parent_option = click.option("--parent", type=ANY_PATH, help="The run to compare with, in place of the baseline.")
+
+
+def lookup_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command --runner, --config and --settings, which reach it together as `lookup`."""
+
+    @runner_option
+    @config_option
+    @settings_option
+    @wraps(command)
+    def with_lookup(config: Path | None, runner: str | None, settings: Path | None, **params: Any) -> Any:
+        return command(lookup=Lookup(config, runner, settings), **params)
+
+    return with_lookup
 
 
 def _print_completion_script(ctx: click.Context, param: click.Parameter, shell: str | None) -> None:
@@ -98,8 +119,7 @@ def cli() -> None:
 @click.option("--demo", is_flag=True, help="Open a temporary copy of the sample projects.")
 @parent_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def explore(**params: Any) -> int:
     """Open the explorer. This is the default command.
 
@@ -113,8 +133,7 @@ def explore(**params: Any) -> int:
 @cli.command()
 @path_argument
 @json_option
-@runner_option
-@config_option
+@lookup_options
 def show(**params: Any) -> None:
     """Print the verified scorecard of the latest run."""
     from evalglass_tui.cli.show import show
@@ -126,8 +145,7 @@ def show(**params: Any) -> None:
 @click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
 @click.option("--strict", is_flag=True, help="Also exit 1 if a run is unconfirmed, and 2 if a folder cannot be read.")
 @json_option
-@runner_option
-@config_option
+@lookup_options
 def verify(**params: Any) -> int:
     """Recompute every claim of every run below each PATH.
 
@@ -147,8 +165,7 @@ def verify(**params: Any) -> int:
 @parent_option
 @previous_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def items(**params: Any) -> None:
     """List the latest run's scores with their text, one to a row, worst first.
 
@@ -177,8 +194,7 @@ def items(**params: Any) -> None:
 @previous_option
 @json_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def slices(**params: Any) -> None:
     """Find where a metric's failures concentrate: in metadata, or in the words, shapes, length and fields of the text.
 
@@ -198,8 +214,7 @@ def slices(**params: Any) -> None:
 @previous_option
 @json_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def breakdown(**params: Any) -> None:
     """Give the mean, interval and change of each metric for each value of a metadata key.
 
@@ -217,8 +232,7 @@ def breakdown(**params: Any) -> None:
 @click.option("--last", type=click.IntRange(1), metavar="N", help=f"Read the newest N runs, not {HISTORY_RUNS}.")
 @json_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def history(**params: Any) -> None:
     """Follow each example of the latest run back through the runs before it.
 
@@ -236,8 +250,7 @@ def history(**params: Any) -> None:
 @form_option
 @json_option
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def compare(**params: Any) -> None:
     """Compare two or more runs in every metric, on the examples that count in all of them.
 
@@ -263,8 +276,7 @@ def compare(**params: Any) -> None:
 )
 @click.option("--random", "is_random", is_flag=True, help="The imported labels are of a random sample of the examples.")
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def label(**params: Any) -> None:
     """Say something of the example ID in the latest run, and print what has been said of it.
 
@@ -282,8 +294,7 @@ def label(**params: Any) -> None:
 @json_option
 @click.option("--draft-calibration", "draft", type=ANY_PATH, metavar="FILE", help="Write the figures to a new file.")
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def agreement(**params: Any) -> None:
     """Print how far a metric's evaluator agrees with the labels, and its pass rate corrected for its errors."""
     from evalglass_tui.cli.labels import agreement
@@ -300,8 +311,7 @@ def agreement(**params: Any) -> None:
 @strict_option
 @form_option
 @json_option
-@runner_option
-@config_option
+@lookup_options
 def diff(**params: Any) -> int:
     """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
 
@@ -322,8 +332,7 @@ def diff(**params: Any) -> int:
 @strict_option
 @click.option("--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
 @click.option("--undo", is_flag=True, help="Take back the last promotion.")
-@runner_option
-@config_option
+@lookup_options
 def promote(**params: Any) -> int:
     """Show the review of CANDIDATE, ask, and make it the baseline. The old baseline is kept.
 
@@ -343,8 +352,7 @@ def promote(**params: Any) -> int:
 @click.option("--poll", is_flag=True, help="Look five times a second, for mounts that send no file events.")
 @click.option("--demo", is_flag=True, help="Watch a temporary copy of a sample, with labels and an evaluator to edit.")
 @forbidden_option
-@runner_option
-@config_option
+@lookup_options
 def watch(**params: Any) -> int:
     """Show each run below PATH as it lands, and what moved since the one before.
 

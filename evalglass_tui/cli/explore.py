@@ -10,17 +10,16 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import COULD_NOT, NoRunFound
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
 
 
-def explore(
-    path: Path, demo: bool, parent: Path | None, include_forbidden: bool, runner: str | None, config: Path | None
-) -> int:
+def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool, lookup: Lookup) -> int:
     """Opens the explorer, and returns the exit code. Where there is no run, it offers a first run or the demo."""
-    workspace = Workspace(config, runner, include_forbidden=True)  # the explorer guards what it exports
+    workspace = Workspace(lookup, include_forbidden=True)  # the explorer guards what it exports
 
     def run_explorer(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
         from evalglass_tui.ui.app import Explorer
@@ -29,21 +28,21 @@ def explore(
         candidate = refs[0] if len(refs) == 1 else None
         with showing_progress():
             parent_ref = workspace.find_parent(parent, candidate) if parent else None
-        options = Options(config, include_forbidden, parent_ref, plan)
+        options = Options(lookup, include_forbidden, parent_ref, plan)
         return Explorer(top, refs, options, workspace).run_to_exit_code()
 
     def open_runs(top: Path) -> int:
         if not has_terminal():
             from evalglass_tui.cli.show import show as print_run
 
-            print_run(top, as_json=False, runner=runner, config=config)
+            print_run(top, as_json=False, lookup=lookup)
             return 0
         with showing_progress():
             refs = workspace.catalog.find_current(top)
         if all(ref.role == "baseline" for ref in refs) and top.is_dir():  # only baselines, as in a fresh clone
             from evalglass_tui.cli.first_contact import offer_first_run, project_without_run
 
-            if (scope := project_without_run(top, config, runner)) and (plan := offer_first_run(scope)):
+            if (scope := project_without_run(top, lookup)) and (plan := offer_first_run(scope)):
                 return run_explorer(scope.top, [], plan)
         return run_explorer(top, refs)
 
@@ -53,10 +52,10 @@ def explore(
     except NoRunFound as error:
         from evalglass_tui.cli.first_contact import offer_demo, offer_first_run, project_without_run
 
-        if scope := project_without_run(path, config, runner):
+        if scope := project_without_run(path, lookup):
             plan = offer_first_run(scope)
             return run_explorer(scope.top, [], plan) if plan else COULD_NOT
-        if not offer_demo(path, runner, error):
+        if not offer_demo(path, lookup.runner, error):
             return COULD_NOT
     with sample_copy() as samples:
-        return open_runs(samples if has_terminal() or runner else samples / MAIN_SAMPLE)
+        return open_runs(samples if has_terminal() or lookup.runner else samples / MAIN_SAMPLE)

@@ -12,11 +12,12 @@ from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
+from evalglass_tui.workspace.lookup import Lookup
 
 
-def project_without_run(path: Path, config: Path | None, runner: str | None) -> WatchScope | None:
+def project_without_run(path: Path, lookup: Lookup) -> WatchScope | None:
     """Returns the scope to watch if a path holds a config but no run yet, and otherwise None."""
-    scope = WatchScope(path, config, runner=runner)
+    scope = WatchScope(path, lookup)
     has_runs = scope.snapshot().runs or (scope.project and scope.project.runs)
     return scope if scope.configs and not has_runs else None
 

@@ -24,6 +24,7 @@ from evalglass_tui.present.scores.table import examples_listing, items_listing, 
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import plural
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW, Window
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 
@@ -35,11 +36,10 @@ def items(
     parent: Path | None,
     previous: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
     query = parse(query_text)
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         run_items = workspace.open(path)
         if form == "table" and not per_example and not query.needs_history:  # for the table's history column
@@ -78,11 +78,10 @@ def history(
     last: int | None,
     as_json: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
     query = parse(query_text)
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         run_items = workspace.open(path, with_text=bool(query.terms))
         metrics = [metric_named([run_items.run], name) for name in dict.fromkeys(names)]

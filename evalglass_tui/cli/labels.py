@@ -31,6 +31,7 @@ from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.text import join_parts, line, safe
 from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 
@@ -46,8 +47,7 @@ def label(
     table: Path | None,
     is_random: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
     is_edit = passes or fails or bool(tags) or note is not None or clear
     if table and (name is not None or is_edit):
@@ -56,7 +56,7 @@ def label(
         raise UserError("--random goes with --import." if is_random else "Give a PATH and an ID, or --import FILE.")
     if passes and fails:
         raise UserError("Give --pass or --fail, not both.")
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
     notebook = items.notebook
@@ -137,10 +137,9 @@ def agreement(
     as_json: bool,
     draft: Path | None,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
     result = Agreement(items.notebook, _chosen_metric(items.notebook, metric))

@@ -35,6 +35,7 @@ from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import PREVIOUS, usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -51,13 +52,12 @@ def diff(
     strict: bool,
     form: str,
     as_json: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> int:
     form = "json" if as_json else form
     for waiver in waivers:
         check_waiver(waiver)
-    workspace = Workspace(config, runner)
+    workspace = Workspace(lookup)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
         parent_ref = named_parent(workspace, run, parent, previous)
@@ -130,10 +130,9 @@ def promote(
     strict: bool,
     yes: bool,
     undo: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> int:
-    workspace = Workspace(config, runner)
+    workspace = Workspace(lookup)
     if undo:
         return _undo(workspace.undo(candidate, to), yes)
     for waiver in waivers:
@@ -184,10 +183,9 @@ def compare(
     form: str,
     as_json: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> None:
-    workspace = Workspace(config, runner, include_forbidden)
+    workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path)]
         comparison = workspace.compare(refs, names)

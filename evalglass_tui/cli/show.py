@@ -18,11 +18,12 @@ from evalglass_tui.present.runs.overview import metrics_to_explain, overview_doc
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 
-def show(path: Path, as_json: bool, runner: str | None, config: Path | None) -> None:
-    workspace = Workspace(config, runner)
+def show(path: Path, as_json: bool, lookup: Lookup) -> None:
+    workspace = Workspace(lookup)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_one(path))
         presenter = workspace.presenter(run.ref.format)

@@ -18,12 +18,13 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")
 
 
-def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | None, config: Path | None) -> int:
+def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, lookup: Lookup) -> int:
     out = console()
     rows = []
     word_counts: Counter[str] = Counter()
@@ -31,7 +32,7 @@ def verify(paths: tuple[Path, ...], strict: bool, as_json: bool, runner: str | N
     unread: dict[Path, str] = {}
     for path in paths or (Path(),):
         try:
-            workspace = Workspace(config, runner)
+            workspace = Workspace(lookup)
             for run in _verify_below(path, workspace, unread):
                 rows.append(verification_row(run, workspace))
                 word_counts[run.status_word] += 1

@@ -21,6 +21,7 @@ from evalglass_tui.watch.present import crash_words, error_tail, iteration_line,
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
+from evalglass_tui.workspace.lookup import Lookup
 
 _NO_INPUTS = "No input is watched, so no save will run the command. Name its files with --also."
 
@@ -34,14 +35,13 @@ def watch(
     poll: bool,
     demo: bool,
     include_forbidden: bool,
-    runner: str | None,
-    config: Path | None,
+    lookup: Lookup,
 ) -> int:
     if run_own + (shell_command is not None) + demo > 1:
         raise UserError("Give only one of --run, --exec and --demo.")
     with ExitStack() as cleanup:
         samples = cleanup.enter_context(sample_copy()) if demo else None
-        scope = WatchScope(samples / LABELLED_SAMPLE if samples else path, config, also, ignore, runner)
+        scope = WatchScope(samples / LABELLED_SAMPLE if samples else path, lookup, also, ignore)
         scope.check()
         command = None
         if shell_command:
@@ -57,7 +57,7 @@ def watch(
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 
-        return Explorer(scope.top, [], Options(config, include_forbidden, watch=plan)).run_to_exit_code()
+        return Explorer(scope.top, [], Options(lookup, include_forbidden, watch=plan)).run_to_exit_code()
 
 
 def _project_command(scope: WatchScope) -> Command:

@@ -1,10 +1,10 @@
 """What the command line tells the explorer."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # imported after the first frame
@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # imported after the first frame
 
 @dataclass(frozen=True)
 class Options:
-    config: Path | None = None
+    lookup: Lookup = Lookup()
     include_forbidden: bool = False
     """Whether what is copied or exported includes the text of forbidden sources."""
     parent: RunRef | None = None
@@ -25,4 +25,4 @@ class Options:
 
         It always includes forbidden text, which the screen shows. Copying and exporting leave that text out themselves.
         """
-        return Workspace(self.config, include_forbidden=True)
+        return Workspace(self.lookup._replace(runner=None), include_forbidden=True)

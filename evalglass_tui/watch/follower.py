@@ -91,7 +91,7 @@ class Follower:
         return self._scope.format(ref.format)
 
     def _new_workspace(self) -> Workspace:
-        return Workspace(self._scope.chosen_config, include_forbidden=True)
+        return Workspace(self._scope.lookup, include_forbidden=True)
 
     async def _load_if_changed(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
         if (files.ref.key, files.stamps) != self._last_attempt:

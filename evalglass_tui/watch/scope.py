@@ -16,6 +16,7 @@ from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.workspace.catalog import Catalog, walk
+from evalglass_tui.workspace.lookup import Lookup
 
 Stamps = tuple[Stamp | None, ...]
 
@@ -52,30 +53,28 @@ class WatchScope:
     def __init__(
         self,
         top: Path,
-        config: Path | None = None,
+        lookup: Lookup = Lookup(),
         also: Sequence[Path] = (),
         ignored: Sequence[Path] = (),
-        runner: str | None = None,
         series: str | None = None,
     ) -> None:
         """Sets what to watch. `also` adds inputs, and `ignored` takes some away.
 
-        If `runner` or `series` is given, only its runs are followed.
+        If a runner or a `series` is given, only its runs are followed.
         """
         self.top = absolute(top)
-        self.chosen_config = config
-        self._runner = runner
+        self.lookup = lookup
         self._series = series
         self._part: int | None = None
         if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
         elif not self.top.is_dir() and (exists(self.top) or "::" in str(self.top)):
-            ref, *others = Catalog(config).find(self.top)
+            ref, *others = Catalog(lookup.config).find(self.top)
             self.top = ref.path.parent if ref.is_a_folder else ref.path
             self._part = None if others else ref.part
         self._also = list(map(absolute, also))
         self._ignored = list(map(absolute, ignored))
-        self.format = Catalog(config).format
+        self.format = Catalog(lookup.config).format
         """Returns a format by its name. Each lasts as long as the watch, so ask it only about what it watches."""
         self.configs: dict[Path, Format[Any]] = {}
         self.project: WatchedProject | None = None
@@ -135,15 +134,15 @@ class WatchScope:
     def _search(self) -> None:
         """Looks for runs and configs, and sets when to look again."""
         began = time.monotonic()
-        catalog = Catalog(self.chosen_config, self._runner)
+        catalog = Catalog(self.lookup.config, self.lookup.runner)
         is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
         searches = walk(self.top, with_history=is_in_history, unread={})
-        formats = [self.format(name) for name in FORMATS if self._runner in (None, ALL, name)]
+        formats = [self.format(name) for name in FORMATS if self.lookup.runner in (None, ALL, name)]
         configs = {config: format for format in formats for config in format.configs(searches[format.name])}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             refs = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
             self._found_runs = list(filter(self._is_wanted, refs))
-        has_only_logs = self._runner is None and any(FORMATS[ref.format].is_fallback for ref in self._found_runs)
+        has_only_logs = self.lookup.runner is None and any(FORMATS[ref.format].is_fallback for ref in self._found_runs)
         self.configs = {} if has_only_logs else configs  # a project above them has nothing to do with logs
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)

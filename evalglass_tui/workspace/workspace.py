@@ -22,6 +22,7 @@ from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
+from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 
 if TYPE_CHECKING:
@@ -55,11 +56,11 @@ class Workspace:
     It remembers the files that it has read, so make a new one for each job.
     """
 
-    def __init__(self, config: Path | None = None, runner: str | None = None, include_forbidden: bool = False) -> None:
-        """Takes the user's --config, --runner and --include-forbidden."""
-        self.catalog = Catalog(config, runner)
+    def __init__(self, lookup: Lookup = Lookup(), include_forbidden: bool = False) -> None:
+        self.catalog = Catalog(lookup.config, lookup.runner)
         self.warnings: list[str] = []
         """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
+        self._lookup = lookup
         self._include_forbidden = include_forbidden
         self._examples: dict[tuple[Run, Use], Examples] = {}
 

@@ -9,6 +9,7 @@ import pytest
 from evalglass_tui.cli import explore, first_contact
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
+from evalglass_tui.workspace.lookup import Lookup
 from tests.support.commands import run
 from tests.support.driving import drive, until
 from tests.support.projects import Project, rows
@@ -65,7 +66,7 @@ def test_on_yes_the_explorer_opens_with_the_command(answering, unrun):
 async def test_the_first_run_is_made_once_and_not_again_on_a_save(unrun, tmp_path, monkeypatch):
     monkeypatch.setattr(first_contact, "has_terminal", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
-    plan = first_contact.offer_first_run(first_contact.project_without_run(unrun.root, None, None))
+    plan = first_contact.offer_first_run(first_contact.project_without_run(unrun.root, Lookup()))
     async with drive(Explorer(unrun.root, [], Options(watch=plan))) as ui:
         await until(lambda: "verified" in ui.text and "● watching" in ui.text)
         save(unrun, "# edited")

@@ -11,6 +11,7 @@ from evalglass_tui.formats.base import Command
 from evalglass_tui.watch import follower
 from evalglass_tui.watch.present import why_stale
 from evalglass_tui.watch.scope import WatchScope
+from evalglass_tui.workspace.lookup import Lookup
 from tests.support.driving import until
 from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import SAMPLES, Project, rows
@@ -117,7 +118,7 @@ def test_a_project_is_watched_without_the_logs_in_it(root):
     LOG_OF["inspect"](root / "logs", "CI")
 
     def formats(top, **options):
-        scope = WatchScope(top, **options)
+        scope = WatchScope(top, Lookup(**options))
         return {files.ref.format for files in scope.snapshot().runs.values()}, bool(scope.configs)
 
     assert formats(root) == ({"evalglass"}, True)

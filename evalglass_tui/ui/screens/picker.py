@@ -31,7 +31,7 @@ class Picker(TabbedScreen):
     def on_mount(self) -> None:
         if self._known_runs:
             self.pane.show(self._known_runs)
-        catalog = Workspace(self._options.config, ALL).catalog
+        catalog = Workspace(self._options.lookup._replace(runner=ALL)).catalog
         self.jobs.start("discover", partial(catalog.find_distinct, self._top), self._show_runs)
 
     def _show_runs(self, refs: list[RunRef]) -> None:

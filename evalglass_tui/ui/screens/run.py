@@ -261,7 +261,7 @@ class RunScreen(NotingScreen):
         elif ref := self._ref:
             top = ref.folder if ref.folder and not (ref.is_a_folder and ref.role == "latest") else ref.path.parent
             runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
-            scope = WatchScope(top, self._options.config, runner=runner, series=series)
+            scope = WatchScope(top, self._options.lookup._replace(runner=runner), series=series)
             plan = WatchPlan(scope, saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.update_from_watcher(watcher), self.jobs.in_thread)
             self.jobs.cancel(loading.LOAD_JOB)
