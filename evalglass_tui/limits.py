@@ -37,3 +37,5 @@ NOTES_BYTES = 128 * MIB
 COMMITS_LISTED = 1000
 ITERATIONS_KEPT = 50
 """How many runs watch mode keeps, on the timeline and as saved context."""
+NAMED_FILES = 20_000
+"""The most files that one pattern of the settings may match, or that are watched below one folder."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool, lookup: Lookup) -> int:
     """Opens the explorer, and returns the exit code. Where there is no run, it offers a first run or the demo."""
-    workspace = Workspace(lookup, include_forbidden=True)  # the explorer guards what it exports
+    workspace = Workspace(lookup, include_forbidden=True, is_for_screen=True)  # it guards what it exports
 
     def run_explorer(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
         from evalglass_tui.ui.app import Explorer

@@ -62,7 +62,7 @@ def diff(
         run = workspace.load(workspace.catalog.find_candidate(candidate))
         parent_ref = named_parent(workspace, run, parent, previous)
         if run.ref.features.holds_its_parent:
-            named_run = workspace.load_parent(parent_ref, run.ref) if parent_ref else None
+            named_run = workspace.loader.earlier(parent_ref, run, "parent") if parent_ref else None
             output = workspace.presenter(run.ref.format).own_review(run, named_run, previous, frozenset(waivers))
         else:
             choice = PREVIOUS if previous else usual_parent(run, parent_ref)

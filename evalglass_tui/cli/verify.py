@@ -67,7 +67,7 @@ def _verify_below(path: Path, workspace: Workspace, unread: dict[Path, str]) -> 
     for ref in refs:
         try:
             with showing_progress():
-                run: RunSummary = workspace.load(ref)
+                run: RunSummary = workspace.loader.subject(ref)
         except UserError as error:
             run = RunSummary.unreadable(ref, error)
         yield run

@@ -23,7 +23,7 @@ from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from evalglass_tui.workspace.lookup import Lookup
 
-_NO_INPUTS = "No input is watched, so no save will run the command. Name its files with --also."
+_NO_INPUTS = "No input is watched, so no save will run the command. Name its files in the settings, or with --also."
 
 
 def watch(
@@ -48,7 +48,7 @@ def watch(
             command = Command(shell_command, Path.cwd())
         elif run_own:
             command = _project_command(scope)
-        has_no_inputs = command is not None and not (scope.configs or also)
+        has_no_inputs = command is not None and not scope.names_inputs
         hint = _NO_INPUTS if has_no_inputs else ""
         plan = _demo_plan(scope, poll) if demo else WatchPlan(scope, command, poll, hint=hint)
         if not has_terminal():

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,12 +18,16 @@ OUR_FOLDER = ".evalglass-tui"
 LOCKS_FOLDER = ".evalglass-tui-locks"
 """The folder of the locks. It is apart from our own folder, which is private to one user."""
 NOTES_FILE = "evalglass-notes.jsonl"
+SETTINGS_FILE = "evalglass-tui.toml"
+BASELINES = "baselines"
+"""The usual folder of a project's baselines."""
 RECEIPT_ENDING = ".receipt.json"
 BACKUPS = "backups"
 """The folder, inside our own, that holds the baselines which promotions have replaced."""
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 """The names that mark a folder as a Python environment."""
 CONFIG_SUFFIXES = (".yaml", ".yml")
+_CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
 _FILES_REMEMBERED = 100_000
 _SCRATCH_ENDINGS = ("~", ".pyc", ".swp", ".swx", ".tmp", ".bak", ".orig")
 
@@ -86,6 +90,19 @@ def inode_change_time(path: Path) -> float | None:
 def is_newer(path: Path, written: float) -> bool:
     """Whether a file was modified after a time, by more than a copy or a clone takes."""
     return (modified_time(path) or 0) > written + GRACE_SECONDS
+
+
+def first_saved_after(written: float, paths: Iterable[Path], config: Path) -> Path | None:
+    """Returns the first of a project's files that was saved after a run was written, if any was.
+
+    Copying a project takes a while, so files may be GRACE_SECONDS newer where its `config` is as new as the run.
+    """
+    was_copied = (modified_time(config) or 0) > written - GRACE_SECONDS
+    limit = written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
+    # A file that is moved back into place keeps its modification time, but its inode's change time shows the move.
+    # That time tells nothing if the whole project was copied after the run, as the config's inode would show.
+    time_of = inode_change_time if (inode_change_time(config) or 0) < written else modified_time
+    return next((path for path in paths if max(modified_time(path) or 0, time_of(path) or 0) > limit), None)
 
 
 def exists(path: Path) -> bool:

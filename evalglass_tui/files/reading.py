@@ -202,3 +202,12 @@ def parse_time(text: Any) -> float | None:
         return datetime.fromisoformat(text).timestamp()
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def code_digest(path: Path) -> str:
+    """Returns a file's SHA-256, ignoring a BOM and the kind of line ends, so that it is the same on every checkout."""
+    with open_bytes(path, limits.SOURCE_BYTES) as file:
+        digest = hashlib.sha256(file.readline().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        for line in file:
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()

@@ -16,6 +16,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import PARTS, RunInputs
 from evalglass_tui.model.ref import Features, RunRef, Use
 from evalglass_tui.model.run import RunSummary, RunT
+from evalglass_tui.model.settings import ReviewSettings
 
 if TYPE_CHECKING:
     from evalglass_tui.baseline.baseline_file import BaselineFile
@@ -135,6 +136,10 @@ class Format(ABC, Generic[RunT]):
     @abstractmethod
     def examples(self, run: RunT, use: Use) -> Examples:
         """Returns the text and metadata behind a run's scores. A parent's should be as they were when it was made."""
+
+    def without_varying(self, run: RunT, review: ReviewSettings) -> RunT:
+        """Returns the run with ids that do not depend on the keys which the settings say vary from run to run."""
+        return run
 
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         """Returns what the run says of itself, if that is quick to read. It is shown while the scores are read."""

@@ -1,12 +1,10 @@
 """Decides a gate from its rule and a measurement, and a run's verdict from its gates."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from evalglass_tui.model.gate import Gate, GateResult, GateRule
+from evalglass_tui.model.gate import Gate, GateRule
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.wording import as_clauses
-
-_GRAVEST_FIRST: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
 
 REASON_MEANINGS = {
     "no_measured_value": "There is no value to compare.",
@@ -23,8 +21,14 @@ REASON_MEANINGS = {
     "lower_confidence_bound_above_threshold": "Even the lower bound is over the threshold.",
     "upper_confidence_bound_above_threshold": "The upper bound is over the threshold.",
     "upper_confidence_bound_below_threshold": "Even the upper bound is under the threshold.",
+    "passes_only_without_unscored": "It passes only if the unscored items are left out.",
+    "run_unfinished": "The run is unfinished.",
+    "must_pass_fails": "An example that must pass fails.",
+    "must_pass_unscored": "An example that must pass is unscored.",
+    "must_pass_keeps_nothing": "No example matches the filter of those that must pass.",
+    "must_pass_has_no_rule": "Nothing says at which values an example passes.",
 }
-"""A sentence for each reason code that `decide` gives."""
+"""A sentence for each reason code that `decide` or a user's gate gives."""
 
 
 def decide(rule: GateRule, measured: Measurement) -> Gate:
@@ -51,14 +55,9 @@ def _blocking_reason(rule: GateRule, measured: Measurement) -> str | None:
         return "incomplete_measurement" if measured.n < measured.total else None
     if measured.n < rule.policy.min_n_effective:
         return "insufficient_samples"
-    if (measured.total - measured.n) / measured.total > rule.policy.max_missing_fraction:
+    if (measured.total - measured.n) / max(measured.total, 1) > rule.policy.max_missing_fraction:
         return "excessive_missing_evidence"
     return None
-
-
-def verdict_word(results: Iterable[GateResult]) -> GateResult:
-    """Returns a run's verdict, which is the gravest result among its gates."""
-    return min(results, key=_GRAVEST_FIRST.index, default="informational")
 
 
 def reason_meaning(code: str) -> str:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.gates.deciding import decide, verdict_word
-from evalglass_tui.model.gate import DecisionPolicy, Gate, GateResult, GateRule, Statistic
-from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.gates.deciding import decide
+from evalglass_tui.gates.user_gates import decide_threshold, user_rule
+from evalglass_tui.model.gate import Decision, DecisionPolicy, GateResult, GateRule, Statistic, verdict_word
+from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Floats
+from evalglass_tui.model.settings import MetricSettings
 from evalglass_tui.stats.estimates import LEVEL, measure, successes, wilson
 
 _MOST_EXAMPLES = 10**9
@@ -34,8 +36,7 @@ class Hypothesis:
     """What a gate and the run's verdict would be under a choice of settings."""
 
     rule: GateRule
-    measured: Measurement
-    gate: Gate
+    decision: Decision
     verdict: GateResult
     policy_fields: dict[str, Any]
     """The fields of the policy that have to be written down, since they may not be the defaults."""
@@ -66,11 +67,24 @@ def suppose(run: Run, metric: Metric, configured: GateRule, settings: GateSettin
             level=settings.level,
         )
     rule = GateRule(configured.direction, settings.threshold, DecisionPolicy(**fields))
-    gate = decide(rule, measured)
-    results = {name: other.effective_result for name, other in run.metrics.items()}
-    if metric.can_gate:
-        results[metric.name] = gate.result
-    return Hypothesis(rule, measured, gate, verdict_word(filter(None, results.values())), fields)
+    decision = Decision(decide(rule, measured), measured)
+    return Hypothesis(rule, decision, _verdict_with(run, metric, decision, metric.can_gate), fields)
+
+
+def suppose_users_gate(run: Run, metric: Metric, direction: Direction, settings: MetricSettings) -> Hypothesis:
+    """Decides the gate that these settings would put on a metric."""
+    rule = user_rule(metric, direction, settings)
+    decision = decide_threshold(run, metric, rule)
+    return Hypothesis(rule, decision, _verdict_with(run, metric, decision, can_gate=True), {})
+
+
+def _verdict_with(run: Run, metric: Metric, decision: Decision, can_gate: bool) -> GateResult:
+    """Returns what a run's verdict would be if one metric's threshold were decided like this."""
+    results = [other.effective_result for other in run.metrics.values() if other.name != metric.name]
+    results.append(decision.gate.result if can_gate else metric.effective_result)
+    if metric.user_gate and metric.user_gate.must_pass and metric.user_gate.must_pass.gate:
+        results.append(metric.user_gate.must_pass.gate.result)
+    return verdict_word(filter(None, results))
 
 
 def _check_ranges(settings: GateSettings, metric: Metric) -> None:
@@ -97,20 +111,25 @@ class Remedy:
 def remedy(metric: Metric, values: Floats) -> Remedy | None:
     """Returns what would pass a metric's gate, or None unless that is a failing gate on a pass rate."""
     rule = metric.effective_rule
+    gate = metric.effective_gate
     is_a_rate = metric.is_binary and metric.aggregation in ("mean", "rate")
-    if not (rule and is_a_rate and metric.effective_result == "fail"):
+    if not (rule and is_a_rate and gate and gate.result == "fail"):
         return None
     if rule.statistic == "point" and not ((values == 0) | (values == 1)).all():
         return None  # the mean of partial credit does not move in whole items
     n = len(values)
     failures = n - successes(values) if rule.higher_is_better else successes(values)
+    # Fixing failures scores no more items, so those that a user's gate would count as failures stay so.
+    unscored = metric.user_gate.threshold.unscored if metric.user_gate and metric.user_gate.threshold else 0
+
+    def passes(failing: float, more: int) -> bool:
+        return _passes(rule, failing + unscored, n + more + unscored)
+
     return Remedy(
         failures=failures,
-        fixes=_fewest_that_pass(failures, lambda fixed: _passes(rule, failures - fixed, n)),
-        more_examples=_fewest_that_pass(
-            _MOST_EXAMPLES, lambda more: _passes(rule, failures * (n + more) / n, n + more)
-        ),
-        more_if_all_fixed=_fewest_that_pass(_MOST_EXAMPLES, lambda more: _passes(rule, 0, n + more)),
+        fixes=_fewest_that_pass(failures, lambda fixed: passes(failures - fixed, 0)),
+        more_examples=_fewest_that_pass(_MOST_EXAMPLES, lambda more: passes(failures * (n + more) / n, more)),
+        more_if_all_fixed=_fewest_that_pass(_MOST_EXAMPLES, lambda more: passes(0, more)),
     )
 
 

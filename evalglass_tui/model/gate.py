@@ -1,5 +1,7 @@
 """A gate on a metric: the rule that it is held to, whether it may decide anything, and the result."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -19,6 +21,7 @@ class Authority(Model):
 
 
 GateResult = Literal["pass", "fail", "blocked", "informational"]
+_GRAVEST_FIRST: tuple[GateResult, ...] = ("blocked", "fail", "pass", "informational")
 Statistic = Literal["point", "lower_confidence_bound", "upper_confidence_bound"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -53,6 +56,10 @@ class GateRule:
     direction: Direction
     threshold: float | None
     policy: DecisionPolicy | None
+    is_users: bool = False
+    """Whether it comes from the user's settings, and not from the runner."""
+    worst_score: float | None = None
+    """What an unscored item can be counted as, so that the gate need not be blocked. None if nothing is that bad."""
 
     @property
     def statistic(self) -> Statistic:
@@ -65,7 +72,9 @@ class GateRule:
     def statistic_of(self, measured: Measurement) -> float | None:
         """Returns the figure that is compared with the threshold, or None if the measurement lacks it."""
         if self.statistic == "point":
-            return measured.value
+            # The mean of three scores of 0.7 is a hair under 0.7. A runner's gate has to be recomputed as it is.
+            is_on_it = self.is_users and math.isclose(measured.value or 0, self.threshold or 0, rel_tol=1e-12)
+            return self.threshold if is_on_it and measured.value is not None else measured.value
         if measured.interval is None:
             return None
         return measured.interval.lower if self.statistic == "lower_confidence_bound" else measured.interval.upper
@@ -73,3 +82,45 @@ class GateRule:
     @property
     def higher_is_better(self) -> bool:
         return self.direction == "higher_is_better"
+
+
+class Decision(NamedTuple):
+    """A threshold's gate, with the measurement that it was decided on."""
+
+    gate: Gate
+    measured: Measurement
+    unscored: int = 0
+    """How many examples lack a score, or some of their repeats, by more than the rule allows."""
+
+
+class MustPass(NamedTuple):
+    """How the examples did that the settings say must pass."""
+
+    filter: str
+    gate: Gate | None
+    """None for an earlier run whose examples are not at hand, so that the filter could not be applied."""
+    kept: int = 0
+    failing: int = 0
+    unscored: int = 0
+
+
+class UserGate(NamedTuple):
+    """The gate that the user's settings put on a metric: a threshold, examples that must pass, or both."""
+
+    threshold: Decision | None = None
+    must_pass: MustPass | None = None
+
+    @property
+    def gate(self) -> Gate | None:
+        """The two parts as one gate, with the reasons of both. None if a part could not be decided at all."""
+        parts = [part.gate for part in self if part is not None]
+        decided = list(filter(None, parts))
+        if len(decided) < len(parts):
+            return None
+        reasons = dict.fromkeys(reason for gate in decided for reason in gate.reasons)
+        return Gate(verdict_word(gate.result for gate in decided), tuple(reasons))
+
+
+def verdict_word(results: Iterable[GateResult]) -> GateResult:
+    """Returns a run's verdict, which is the gravest result among its gates."""
+    return min(results, key=_GRAVEST_FIRST.index, default="informational")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalglass_tui.json_codec import canonical_json
+from evalglass_tui.model.settings import SettingsRecord
 
 PARTS = {
     "rules": "decision policies",
@@ -59,6 +60,9 @@ class RunInputs:
     """A digest for each key of the config whose effect we do not know."""
     not_digested: Sequence[str] | None = None
     """What else decides scores but has no digest, each with the reason."""
+
+    settings: SettingsRecord | None = None
+    """The user's settings at the time, which only a receipt knows."""
 
     # Its examples, by id.
     examples: Mapping[str, str] | None = None

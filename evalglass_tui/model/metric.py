@@ -1,15 +1,16 @@
-"""One metric of a run. Gates and authority are there only for a format that has them."""
+"""One metric of a run. It has a gate only if its runner records one, or the user's settings give it one."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from typing_extensions import TypeVar
 
 from evalglass_tui.model.checks import Check
-from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule, Reason
+from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule, Reason, UserGate, verdict_word
 from evalglass_tui.model.measurement import SUCCESS, Delta, Direction, Measurement
+from evalglass_tui.model.settings import MetricSettings
 
 _URGENCY = ("contradicted", "fail", "blocked", "pass", "informational", "ungated")
 
@@ -28,6 +29,11 @@ class FailureRule:
     @classmethod
     def of_binary(cls, direction: Direction) -> "FailureRule":
         return cls(below=SUCCESS) if direction == "higher_is_better" else cls(at_least=SUCCESS)
+
+    @classmethod
+    def short_of(cls, direction: Direction, limit: float) -> "FailureRule":
+        """Returns the rule by which a value fails if it is on the worse side of a limit."""
+        return cls(below=limit) if direction == "higher_is_better" else cls(above=limit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +62,14 @@ class Metric:
     likely_direction: Direction | None = None
     """A guess at which way is better, good enough for sorting where `direction` is None."""
     is_binary: bool = False
+    counts_passes: bool = False
+    """Whether each score is a pass or a failure, or the share of an example's repeats that passed."""
     score_range: tuple[float, float] | None = None
     failure_rule: FailureRule | None = None
     """The values at which an item fails, if they are set.
 
-    With None, the wrong outcome of a binary metric fails, and otherwise an item with a warning or an error.
+    With None, anything short of full marks fails if it `counts_passes`, and the wrong outcome if it is binary.
+    Otherwise an item with a warning or an error does.
     """
     delta: Delta | None = None
     """The change against a baseline that the run itself recorded."""
@@ -80,11 +89,15 @@ class Metric:
     remarks: tuple[tuple[str, str], ...] = ()
     """Labelled lines for its detail, such as what else the run stores about it."""
 
+    settings: MetricSettings = field(default_factory=MetricSettings)
+    """What the user's settings say of it."""
+    user_gate: UserGate | None = None
+    """The gate that those settings put on it."""
     gate: Gate | None = None
     """The gate as the run recorded it."""
     recomputed_gate: Gate | None = None
     rule: GateRule | None = None
-    """The gate's threshold and policy, but only if the run provably used that threshold."""
+    """The threshold and policy of the user's gate, or of the runner's if the run provably used that threshold."""
     authority: Authority | None = None
     """Whether it may gate, as recorded, unless that is contradicted.
 
@@ -105,8 +118,17 @@ class Metric:
         return any(check.status == "contradicted" for check in self.doubts)
 
     @property
-    def recorded_result(self) -> GateResult | None:
-        return self.gate.result if self.gate else None
+    def has_gate(self) -> bool:
+        return self.gate is not None or self.user_gate is not None
+
+    @property
+    def result(self) -> GateResult | None:
+        """The graver of the recorded gate's result and the user's. None if it has neither gate."""
+        return self._with_users_result(self.gate)
+
+    def _with_users_result(self, gate: Gate | None) -> GateResult | None:
+        gates = list(filter(None, [gate, self.user_gate.gate if self.user_gate else None]))
+        return verdict_word(gate.result for gate in gates) if gates else None
 
     @property
     def threshold(self) -> float | None:
@@ -114,17 +136,19 @@ class Metric:
 
     @property
     def effective_gate(self) -> Gate | None:
-        """The gate to believe: the recorded one, or where that is contradicted, the recomputed one."""
+        """The threshold's gate to believe: the user's, the recorded one, or if that is contradicted, the recomputed."""
+        if self.user_gate and self.user_gate.threshold:
+            return self.user_gate.threshold.gate
         return self.recomputed_gate if self.contradicted and self.recomputed_gate else self.gate
 
     @property
     def effective_result(self) -> GateResult | None:
-        return self.effective_gate.result if self.effective_gate else None
+        return self._with_users_result(self.effective_gate)
 
     @property
     def effective_rule(self) -> GateRule | None:
         """The rule, or None if it does not give `effective_gate`, and so is not the rule that the run used."""
-        return self.rule if self.recomputed_gate == self.effective_gate else None
+        return self.rule if self.gate is None or self.recomputed_gate == self.effective_gate else None
 
     @property
     def obstacles(self) -> list[Reason]:
@@ -134,8 +158,11 @@ class Metric:
     @property
     def effective_failure_rule(self) -> FailureRule:
         """The failure rule in force: `failure_rule`, or else the default for this kind of metric."""
-        by_default = FailureRule.of_binary(self.direction) if self.is_binary and self.direction else FailureRule()
-        return self.failure_rule or by_default
+        if self.failure_rule or self.direction is None:
+            return self.failure_rule or FailureRule()
+        if self.counts_passes:
+            return FailureRule.short_of(self.direction, 1 if self.direction == "higher_is_better" else 0)
+        return FailureRule.of_binary(self.direction) if self.is_binary else FailureRule()
 
     @property
     def has_no_failure_rule(self) -> bool:
@@ -149,14 +176,14 @@ class Metric:
 
     @property
     def can_gate(self) -> bool:
-        return self.authority is not None and self.authority.can_gate
+        return self.user_gate is not None or (self.authority is not None and self.authority.can_gate)
 
     @property
     def state(self) -> str:
-        """One word for how it stands: "contradicted", its gate's recorded result, or "ungated"."""
+        """One word for how it stands: "contradicted", its gate's result, or "ungated"."""
         if self.contradicted:
             return "contradicted"
-        return self.recorded_result or "ungated"
+        return self.result or "ungated"
 
     @property
     def needs_attention(self) -> bool:

@@ -14,6 +14,7 @@ from evalglass_tui.model.checks import Check, Notice, Status, overall_status
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Cluster, ScoreTable
+from evalglass_tui.model.settings import ReviewSettings, SettingsFile
 
 EVERY_KEY = ("",)
 """The value of `Run.input_keys` that matches any key, since every key starts with the empty string."""
@@ -117,7 +118,7 @@ class RunSummary:
     is_stored_only: bool = False
     """Whether it holds only what the run says of itself, unchecked, to show while the scores are read."""
     verdict: str | None = None
-    """The verdict that the run recorded. None for a format that gives no verdict."""
+    """The gravest of the verdict that the run recorded and the results of the user's gates. None with neither."""
     recomputed_verdict: str | None = None
     verdict_label: str = ""
     """A text that is shown in place of the verdict's own word."""
@@ -161,6 +162,11 @@ class RunSummary:
     def metric_names_and_labels(self) -> list[str]:
         labels = [metric.label for metric in self.metrics.values() if metric.label]
         return list(dict.fromkeys([*self.metrics, *labels]))
+
+    @property
+    def series_names(self) -> list[str]:
+        """The names by which the settings can pick out its series: the whole name, its task, and its model."""
+        return [self.run_id, *self.run_id.split(" / "), self.title]
 
     def metric_title(self, name: str) -> str:
         return self.metrics[name].title if name in self.metrics else name
@@ -214,6 +220,10 @@ class Run(RunSummary):
     """The prefixes of the metadata keys whose values are the examples' own text. A comment shows none of those."""
     written: float | None = None
     """The modification time of its file when it was read, for a format whose reruns replace that file."""
+    settings_file: SettingsFile | None = None
+    """The user's settings, which have been applied to its metrics and its verdict."""
+    as_read: "Run | None" = None
+    """The run as its format gave it, if settings have been applied since."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of an example's context that would give its score away to someone who labels it."""
 
@@ -232,6 +242,10 @@ class Run(RunSummary):
     @property
     def clusters(self) -> tuple[Cluster, ...]:
         return self.scores.clusters
+
+    @property
+    def review_settings(self) -> ReviewSettings:
+        return self.settings_file.review if self.settings_file else ReviewSettings()
 
     @property
     def home(self) -> Path:

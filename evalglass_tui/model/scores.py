@@ -193,6 +193,14 @@ class ScoreTable:
         scores_per_example = np.bincount(self.example_key(self.counting_rows(metric)))
         return bool(scores_per_example.max(initial=0) > 1)
 
+    def repeat_counts(self) -> tuple[Codes, Codes]:
+        """Returns, for each row, how many repeats were folded into it and how many of those count. 0 with none."""
+        repeats = [unpack(packed).get("repeats") for packed in self.rest.values]
+        lists = [values if isinstance(values, list) else [] for values in repeats]
+        folded = np.array([len(values) for values in lists], dtype=np.int32)
+        counting = np.array([len(values) - values.count(None) for values in lists], dtype=np.int32)
+        return folded[self.rest.codes], counting[self.rest.codes]
+
     def why_unscored(self, row: int) -> str:
         """Returns the status that keeps a score from counting, or its validity if it was scored."""
         return str(self.validity[row] if self.status[row] == "scored" else self.status[row])

@@ -45,7 +45,8 @@ class Presenter(Generic[RunT, MetricT]):
     tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
     """The explorer's tabs, in order. Every format has Items, since the other tabs and the filter lead there."""
     signs: ClassVar[Signs] = (
-        ("├──●──┤", "interval and value, to scale"),
+        ("├──●──┤ ┃", "interval, value and threshold, to scale"),
+        ("YOURS", "a gate from your settings, and not the runner's"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
     )
     """The signs that the help explains, each with its meaning."""
@@ -59,8 +60,10 @@ class Presenter(Generic[RunT, MetricT]):
         return ()
 
     def what_if(self, run: RunT, metric: MetricT) -> Form:
-        """Returns the form for trying other settings of a gate. It is called only for a metric that has one."""
-        raise UserError("Other settings cannot be tried for this gate.")
+        """Returns the form for trying other settings of a gate. A format whose runner has gates gives its own."""
+        from evalglass_tui.present.metrics.what_if import users_what_if_form
+
+        return users_what_if_form(run, metric)
 
     def cluster_sections(self, run: RunT, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         """Returns the title and rows of each section of the Clusters tab."""

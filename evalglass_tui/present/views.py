@@ -55,4 +55,4 @@ class Form(NamedTuple):
     title: str
     fields: Sequence[FormField]
     answer: Callable[[Sequence[str]], tuple[Piece, str]]
-    """Returns what to show and the YAML to copy for the fields' values, or raises UserError."""
+    """Returns what to show and the settings to copy for the fields' values, or raises UserError."""

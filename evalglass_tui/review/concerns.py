@@ -14,6 +14,7 @@ REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_impr
 CODES = (
     *REJECTING,
     "informational_regression",
+    "inconclusive",
     "direction_unknown",
     "unconfirmed",
     "not_comparable",
@@ -28,6 +29,7 @@ CODES = (
     "context_changed",
     "evaluator_changed",
     "unexplained_gain",
+    "stale_run",
     "unchecked",
 )
 

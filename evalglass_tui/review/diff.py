@@ -115,6 +115,27 @@ class MetricDiff:
         return self.can_gate or (self.candidate is not None and self.candidate.gate is None and not self.is_usage)
 
     @property
+    def is_neutral(self) -> bool:
+        """Whether the settings say that no move in it is good or bad."""
+        return self.either.settings.direction == "none"
+
+    @property
+    def margin(self) -> float | None:
+        """The largest fall that the settings let go unseen, if they set one."""
+        return self.either.settings.margin_at(self.parent.measured.value or 0) if self.parent else None
+
+    @property
+    def fall(self) -> float:
+        """How far it got worse: on the pairs, or with none, in its value. With no direction, any move may be a fall."""
+        old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
+        change = self.delta.delta
+        if change is None:
+            change = 0 if old is None or new is None else new - old
+        if self.direction is None:
+            return abs(change)
+        return -change if self.direction == "higher_is_better" else change
+
+    @property
     def is_usage(self) -> bool:
         return any(side.is_usage for side in (self.parent, self.candidate) if side)
 
@@ -242,11 +263,12 @@ def changes(diff: Diff) -> Iterator[Change]:
     for name, metric in diff.metrics.items():
         before, after = metric.parent, metric.candidate
         if before is None or after is None:
-            was, now = ((side.recorded_result or NO_GATE) if side else None for side in (before, after))
+            was, now = ((side.result or NO_GATE) if side else None for side in (before, after))
             yield Change("metric", name, was, now)
             continue
-        if before.recorded_result != after.recorded_result:
-            yield Change("gate", name, before.recorded_result, after.recorded_result)
+        is_undecided = before.user_gate is not None and before.user_gate.gate is None
+        if before.result != after.result and not is_undecided:
+            yield Change("gate", name, before.result, after.result)
         if before.authority != after.authority:
             yield Change("authority", name, _authority_text(before), _authority_text(after))
     old = _cluster_sizes(diff.parent)

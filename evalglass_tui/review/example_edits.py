@@ -1,12 +1,14 @@
 """The examples' part of the check for edits: what differs in them, and whether a gain comes from their outputs."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.gates.deciding import decide
+from evalglass_tui.model.gate import Gate
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part, reference_part
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
 from evalglass_tui.privacy import public_name
@@ -86,12 +88,14 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
     new_examples = after.examples or {}
     edited: list[str] = []
     keys: dict[str, None] = {}
+    is_varying = cache(diff.candidate.review_settings.is_varying)
     for name in known:
         was, now = before.contexts.get(name, {}), after.contexts.get(name, {})
         if was == now or (after.is_salted and input_part(old_examples[name]) != input_part(new_examples[name])):
             continue
-        edited.append(name)
-        keys |= dict.fromkeys(key for key in {**was, **now} if was.get(key) != now.get(key))
+        if changed_keys := [key for key in {**was, **now} if was.get(key) != now.get(key) and not is_varying(key)]:
+            edited.append(name)
+            keys |= dict.fromkeys(changed_keys)
     if not edited:
         return ReviewFindings()
     changed = f"changed in {plural(len(edited), 'example')}"
@@ -201,7 +205,7 @@ def _counting_values(scores: ScoreTable, metric: str, is_wanted: Mask) -> Floats
 def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
     """Whether the candidate's gate passes, and would not on these values."""
     candidate = metric.candidate
-    if not (candidate and candidate.rule and candidate.recorded_result == "pass"):
+    if not (candidate and candidate.rule and candidate.effective_gate == Gate("pass")) or candidate.is_run_level:
         return False
     measured = measure(values, len(values), candidate.aggregation, binary=candidate.is_binary)
     return decide(candidate.rule, measured).result != "pass"

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.gates.deciding import decide
+from evalglass_tui.model.gate import Gate
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
@@ -55,8 +56,8 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     before = metric.before
     after = metric.after
     is_shared = (before.row != ABSENT) & (after.row != ABSENT)
-    has_additions = (after.scores > before.scores).any()
-    if not (candidate and candidate.recorded_result == "pass" and is_shared.any() and has_additions):
+    has_additions = not metric.is_run_level and (after.scores > before.scores).any()
+    if not (candidate and candidate.effective_gate == Gate("pass") and is_shared.any() and has_additions):
         return ReviewFindings()
     if candidate.rule is None:
         return ReviewFindings(
@@ -66,14 +67,17 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
         values = _scores_of(diff.candidate.scores, metric.name, after.row[is_shared]).values
     else:  # repeats are averaged first, or repeating the easy examples would pass the gate just as adding some does
         values = after.value[is_shared & (after.counting > 0)]
+    counted = int(after.counting[is_shared].sum())
+    total = int(after.scores[is_shared].sum())
+    if (worst_score := candidate.rule.worst_score) is not None and candidate.settings.max_unscored is None:
+        values = np.append(values, [worst_score] * (total - counted))
+        counted = total
     value = aggregate(values, candidate.aggregation)
     # The policy's confidence bound and minimum size are ignored: adding examples is the honest way to meet those.
     rule = candidate.rule
     policy = candidate.rule.policy
     if policy:
         rule = replace(rule, policy=policy.model_copy(update={"decision_statistic": "point", "min_n_effective": 0}))
-    counted = int(after.counting[is_shared].sum())
-    total = int(after.scores[is_shared].sum())
     snapped_value = rule.threshold if is_close(value, rule.threshold) else value
     gate = decide(rule, Measurement(snapped_value, counted, total))
     if gate.result == "pass":

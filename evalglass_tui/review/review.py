@@ -21,6 +21,7 @@ from evalglass_tui.review.rules import (
     run_findings,
     untested_metrics,
 )
+from evalglass_tui.review.settings_edits import settings_edits, stale_findings
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import plural
 
@@ -93,7 +94,7 @@ def review(parent: Run | None, candidate: Run, format: FormatChecks, options: Re
     """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
-    findings = run_findings(parent, candidate)
+    findings = run_findings(parent, candidate) + stale_findings(candidate)
     findings += format.own_findings(candidate, diff) or ReviewFindings()
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
@@ -110,7 +111,8 @@ def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
     """Returns what was edited between two runs, and how far the parent can be believed."""
     before = format.inputs(diff.parent, "parent")
     after = format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
-    return find_edits(diff, before, after) + parent_doubts(diff.parent, before.run_was_verified)
+    edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
+    return edits + parent_doubts(diff.parent, before.run_was_verified)
 
 
 def _finish_review(

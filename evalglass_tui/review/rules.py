@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalglass_tui.files.paths import SETTINGS_FILE
 from evalglass_tui.model.checks import Check, overall_status
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import ALPHA, is_close
+from evalglass_tui.settings.file import toml_key
+from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, is_close
 from evalglass_tui.stats.significance import FEW_PAIRS, paired_p
 from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
@@ -48,18 +50,27 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
         )
     if candidate.status == "unconfirmed":
         yield doubt_concern("unconfirmed", "the candidate is not fully verified", candidate.checks)
-    for name, metric in candidate.metrics.items():
-        if metric.recorded_result == "fail":
-            yield Concern("verdict_red", metric.gate_reasons, (name,), "failing")
-        elif metric.recorded_result == "blocked":
-            yield Concern(
-                "verdict_red", metric.gate_reasons, (name,), "unscored", "could not be decided, and so failed CI"
-            )
-    if candidate.verdict in ("fail", "blocked") and not any(metric.gate for metric in candidate.metrics.values()):
-        yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
+    yield from red_gate_concerns(candidate)
     if parent and (incomparable := candidate.incomparable_in(parent)):
         differing = join_with_and([fingerprint.in_full for fingerprint in incomparable.values()])
         yield Concern("not_comparable", f"the runs are not comparable: they differ in {differing}")
+
+
+def red_gate_concerns(candidate: Run) -> Iterator[Concern]:
+    """Yields a concern for each gate that fails or is blocked, or for a red verdict that no metric explains."""
+    red = [metric for metric in candidate.metrics.values() if metric.result in ("fail", "blocked")]
+    for metric in red:
+        if metric.result == "fail":
+            yield Concern("verdict_red", metric.gate_reasons, (metric.name,), "failing")
+        else:
+            summary = "could not be decided, and so failed CI"
+            yield Concern("verdict_red", metric.gate_reasons, (metric.name,), "unscored", summary)
+    if red or candidate.verdict not in ("fail", "blocked"):
+        return
+    if candidate.settings_file and candidate.verdict == "blocked":
+        yield Concern("verdict_red", "the settings have a gate on a metric that the candidate lacks", items="failing")
+    elif not any(metric.gate for metric in candidate.metrics.values()):
+        yield Concern("verdict_red", f"the candidate's own verdict is {candidate.verdict}", items="failing")
 
 
 def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
@@ -70,10 +81,14 @@ def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
         code = "regression" if metric.is_decisive else "informational_regression"
         message = f"{plural(counts['worse'], 'example')} worse and {counts['better']:,} better, which is beyond noise"
         yield Concern(code, message, names, "worse")
-    if metric.delta.outcome == "direction_unknown" and metric.has_moved_beyond_noise:
+    if metric.delta.outcome == "direction_unknown" and metric.has_moved_beyond_noise and not metric.is_neutral:
         way = "rose" if (metric.delta.delta or 0) > 0 else "fell"
-        message = "that is beyond noise, and nothing says whether more of it is better or worse"
+        message = (
+            "that is beyond noise, and nothing says whether more of it is better or worse. To say so, put "
+            f'direction = "higher", "lower" or "none" under [metrics.{toml_key(metric.name)}] in {SETTINGS_FILE}'
+        )
         yield Concern("direction_unknown", message, names, "changed", summary=way)
+    yield from _fall_past_the_margin(metric)
     if counts["lost"]:
         yield Concern(
             "scores_lost", f"{plural(counts['lost'], 'example')} had a score in the parent, and none now", names, "lost"
@@ -89,6 +104,16 @@ def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
     if repeated := int(metric.repeated.sum()):
         message = f"the scores of {plural(repeated, 'id')} are averaged before pairing"
         yield Concern("duplicate_ids", message, names, "duplicate")
+
+
+def _fall_past_the_margin(metric: MetricDiff) -> Iterator[Concern]:
+    """Yields a concern for a fall that is no proven regression, but is larger than the settings let go unseen."""
+    margin = metric.margin
+    is_told_elsewhere = metric.delta.outcome in ("regression", "not_comparable") or metric.is_neutral
+    if margin is not None and not is_told_elsewhere and metric.fall > margin + TOLERANCE:
+        verb, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
+        message = f"by {metric.fall:.3g}, which may be noise, but is more than its margin of {margin:.3g}"
+        yield Concern("inconclusive", message, (metric.name,), items, summary=verb)
 
 
 def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
@@ -148,6 +173,8 @@ def untested_metrics(diff: Diff) -> Iterator[str]:
         name = metric.title
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
         held_or_improved = metric.counts["same"] + metric.counts["better"]
+        if metric.is_neutral:
+            continue
         if metric.is_run_level:
             run_level.append(name)
         elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
@@ -179,8 +206,10 @@ def evidence_concerns(diff: Diff) -> Iterator[Concern]:
 def _untested_move_concerns(metric: MetricDiff) -> Iterator[Concern]:
     """Yields a concern for a value that may have got worse, which must not pass just because it has no pairs."""
     was, now = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
-    if metric.is_usage or was is None or is_close(was, now):
+    if metric.is_usage or metric.is_neutral or was is None or is_close(was, now):
         return
+    if metric.margin is not None and now is not None:
+        return  # the margin decides
     if metric.delta.outcome not in ("direction_unknown", "unresolved") or metric.delta.interval is not None:
         return
     if now is None or metric.direction is None or (now < was) == (metric.direction == "higher_is_better"):
@@ -209,6 +238,8 @@ def _thin_evidence_concerns(metric: MetricDiff) -> Iterator[Concern]:
     elif 2 * pairs < after.n:
         message = f"the parent has a score for only {pairs:,} of the {plural(after.n, 'example')} that have one now"
         yield Concern("unchecked", message, names)
+    elif metric.margin is not None or metric.is_neutral:
+        return  # the settings say which moves matter
     elif pairs < FEW_PAIRS and _fall_put_down_to_noise(metric) > _NOTABLE_FALL * abs(before.value or 0):
         verb, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
         message = f"it {verb} by over a tenth, and {pairs} pairs are too few to put that down to noise"
@@ -220,4 +251,4 @@ def _fall_put_down_to_noise(metric: MetricDiff) -> float:
     delta = metric.delta
     if not metric.is_compared or delta.interval is None or metric.has_moved_beyond_noise:
         return 0
-    return -(delta.direction_adjusted_delta or 0) if metric.direction else abs(delta.delta or 0)
+    return metric.fall

@@ -275,6 +275,10 @@ class Items:
 
     def filter_for_top_cause(self, metric: str) -> str:
         """Returns the filter that lists the items in the likeliest cause of a metric's trouble."""
+        user_gate = self.run.metrics[metric].user_gate
+        if user_gate and (must_pass := user_gate.must_pass) and (must_pass.failing or must_pass.unscored):
+            which = " is:failing" if must_pass.failing else ""
+            return f"{self.filter_for_metric(metric)}{which} {must_pass.filter}"
         if (trouble := self.main_trouble(metric)) is None:
             return self.filter_for_metric(metric)
         ranking = self.slices(metric, trouble)

@@ -25,4 +25,4 @@ class Options:
 
         It always includes forbidden text, which the screen shows. Copying and exporting leave that text out themselves.
         """
-        return Workspace(self.lookup._replace(runner=None), include_forbidden=True)
+        return Workspace(self.lookup._replace(runner=None), include_forbidden=True, is_for_screen=True)

@@ -4,16 +4,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import entries, in_seconds, stamp
+from evalglass_tui.files.paths import Stamp, entries, in_seconds, stamp
 from evalglass_tui.formats.base import Format, RunText
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.agreement import Progress, progress_since
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.review.movers import Movers, movers_of
+from evalglass_tui.settings.named_files import with_named_files
 from evalglass_tui.triage.items import Items
 from evalglass_tui.watch.scope import FileSnapshot, RunFiles, Stamps, WatchScope
 from evalglass_tui.watch.timeline import InputsSummary, Iteration, Movement, Timeline, count_movement
@@ -41,6 +43,8 @@ class Follower:
         self.disk: DiskState = "empty"
         self.problem = ""
         """Why the newest run is unreadable."""
+        self.settings_problem = ""
+        """Why the settings, as they were last saved, cannot be applied to the run on show."""
         self.why_unsaved = ""
         """Why the newest run's text was not saved."""
         self.unsaved: tuple[Run, Callable[[str | None], None] | None] | None = None
@@ -48,6 +52,7 @@ class Follower:
         self._last_stamps: dict[RunKey, Stamps] = {}
         self._newest_key: RunKey | None = None
         self._last_attempt: tuple[RunKey, Stamps] | None = None
+        self._last_settings: dict[Path, Stamp | None] = {}
         self._verified_under: FileSnapshot | None = None
         self._counted_notebook: Notebook | None = None
 
@@ -91,10 +96,12 @@ class Follower:
         return self._scope.format(ref.format)
 
     def _new_workspace(self) -> Workspace:
-        return Workspace(self._scope.lookup, include_forbidden=True)
+        return Workspace(self._scope.lookup, include_forbidden=True, is_for_screen=True)
 
     async def _load_if_changed(self, files: RunFiles, snapshot: FileSnapshot, writer_is_done: bool) -> None:
-        if (files.ref.key, files.stamps) != self._last_attempt:
+        may_be_mended = bool(self.problem) and snapshot.settings != self._last_settings
+        self._last_settings = snapshot.settings
+        if may_be_mended or (files.ref.key, files.stamps) != self._last_attempt:
             try:
                 loaded = await self._offload(partial(self._load, files, writer_is_done))
             except UserError as error:
@@ -105,6 +112,7 @@ class Follower:
                     return
                 await self._add_iteration(files, *loaded)
                 self.problem = ""
+                self.settings_problem = ""
                 self._verified_under = snapshot
             self._last_attempt = files.ref.key, files.stamps
         elif not self.problem:
@@ -132,6 +140,7 @@ class Follower:
         if is_in_flux(format.may_be_half_written(run)):
             return None
         text = format.capture(run)
+        text = text._replace(inputs=with_named_files(text.inputs, run))
         return Items(run, text.examples).prepared(), text
 
     async def _add_iteration(self, files: RunFiles, items: Items, text: RunText) -> None:
@@ -163,7 +172,7 @@ class Follower:
         try:
             before = self.timeline.recall(since)
             if isinstance(before, RunRef):
-                before = workspace.items(workspace.load_parent(before, items.run.ref), "parent")
+                before = workspace.items(workspace.loader.earlier(before, items.run, "parent"), "parent")
         except UserError:  # it has left the history
             return None, None
         why = self._format(items.run.ref).words_if_incomparable
@@ -176,18 +185,30 @@ class Follower:
         return movers, count_movement(movers, scoring_changed)
 
     async def _verify_again(self, files: RunFiles, snapshot: FileSnapshot) -> None:
-        """Verifies the run on show again if the inputs or the baseline changed. The same run is no new iteration."""
+        """Verifies the run on show again if its inputs, baseline or settings changed. That is no new iteration."""
         before = self._verified_under
         shown = self.shown
-        if shown is None or before is None or (before.inputs, before.baseline) == (snapshot.inputs, snapshot.baseline):
+        if shown is None or before is None or before.around_the_runs == snapshot.around_the_runs:
             return
 
         def verify() -> Items | None:
-            run = self._format(files.ref).verify_again(shown.run)
-            return Items(run, shown.examples).prepared() if self._scope.stamps(files.ref) == files.stamps else None
+            workspace = self._new_workspace()
+            verified = self._format(files.ref).verify_again(shown.run.as_read or shown.run)
+            run = workspace.loader.under_todays_settings(verified)
+            # The settings decide which of a log's grades are passes. Other text may have been overwritten since.
+            is_text_outdated = run.ref.features.holds_its_text and run.settings_file != shown.run.settings_file
+            examples = workspace.examples(run) if is_text_outdated else shown.examples
+            return Items(run, examples).prepared() if self._scope.stamps(files.ref) == files.stamps else None
 
-        if (verified := await self._offload(verify)) is not None:
+        try:
+            verified = await self._offload(verify)
+        except UserError as error:
+            self.settings_problem = str(error)
+            self._verified_under = snapshot
+            return
+        if verified is not None:
             self.shown = verified
+            self.settings_problem = ""
             self._verified_under = snapshot
 
     async def save_context(self) -> None:

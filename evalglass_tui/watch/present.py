@@ -92,9 +92,10 @@ def why_stale(watcher: Watcher) -> str:
     if failure and watcher.crash:
         failure = f"{watcher.crash.place} crashed; {failure}"
     reasons = [failure, follower.problem if follower.disk == "unreadable" else _DISK_PROBLEMS.get(follower.disk, "")]
+    reasons.append(follower.settings_problem)
     if watcher.edited and follower.timeline.iterations and not watcher.failure:
         project = watcher.plan.scope.project
-        name = os.path.relpath(watcher.edited[0], project.root if project else watcher.plan.scope.top)
+        name = os.path.relpath(watcher.edited[0], project.root if project else watcher.plan.scope.root)
         others = f" and {plural(len(watcher.edited) - 1, 'other file')}" if len(watcher.edited) > 1 else ""
         reasons.append(f"{name}{others} changed after this run")
     return "" if watcher.is_running else "; ".join(filter(None, reasons))
@@ -161,7 +162,7 @@ def metric_marks(movers: Movers) -> dict[str, Part]:
             counts["dropped"] = 0  # the missing items have not been run yet
         if mark := moves_in_brief(counts, movers.diff.trusted):
             marks[name] = mark
-        elif before and after and before.recorded_result != after.recorded_result:
+        elif before and after and before.result != after.result:
             marks[name] = line(("gate", "accent"))
     return marks
 

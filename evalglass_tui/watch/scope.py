@@ -2,27 +2,39 @@
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalglass_tui import limits
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, NOTES_FILE, Stamp, absolute, exists, files_below, real, stamp
+from evalglass_tui.files.paths import (
+    CONFIG_SUFFIXES,
+    NOTES_FILE,
+    SETTINGS_FILE,
+    Stamp,
+    absolute,
+    exists,
+    files_below,
+    real,
+    stamp,
+)
 from evalglass_tui.formats.base import Format, WatchedProject
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
+from evalglass_tui.model.settings import SettingsFile
+from evalglass_tui.settings.file import find_settings, read_settings
+from evalglass_tui.settings.named_files import files_named
 from evalglass_tui.workspace.catalog import Catalog, walk
 from evalglass_tui.workspace.lookup import Lookup
 
 Stamps = tuple[Stamp | None, ...]
 
 _SEARCH_SECONDS = 3
-_MOST_EXTRA_FILES = 20_000
-"""The most files that are watched below one folder of `also`."""
 
 
 class RunFiles(NamedTuple):
@@ -45,6 +57,13 @@ class FileSnapshot:
     possible_outputs: frozenset[Path]
     """The inputs that the command may write rather than read."""
     run_files: frozenset[Path]
+    settings: dict[Path, Stamp | None]
+    """The settings files. Changing one applies it again, but starts no rerun."""
+
+    @property
+    def around_the_runs(self) -> object:
+        """The state of all the files that a run is checked against."""
+        return self.inputs, self.baseline, self.settings
 
 
 class WatchScope:
@@ -80,6 +99,8 @@ class WatchScope:
         self.project: WatchedProject | None = None
         self._config_in_use: tuple[Path, Format[Any]] | None = None
         self._found_runs: list[RunRef] = []
+        self._settings: dict[Path, SettingsFile] = {}
+        """By path, the last version of each settings file that could be read."""
         self._search_due = 0.0
         self._search_is_owed = False
 
@@ -116,12 +137,38 @@ class WatchScope:
         if project:
             runs_folders.add(project.runs_folder)
         baseline = project.baseline_files if project else ()
+        settings = self._read_settings(runs_folders or {self.top})
         certain, possible_outputs = self._inputs(config, refs.values(), files)
         inputs = {path: stamp(path) for path in (*certain, *sorted(possible_outputs))}
-        watched = {self.top, *runs_folders, *(path.parent for path in (*files, *inputs, *baseline))}
+        watched = {self.top, *runs_folders, *(path.parent for path in (*files, *inputs, *baseline, *settings))}
         folders = dict(map(_nearest_folder, watched))
         baseline_stamps = tuple(map(stamp, baseline))
-        return FileSnapshot(runs, inputs, config, baseline_stamps, folders, possible_outputs, frozenset(files))
+        return FileSnapshot(
+            runs, inputs, config, baseline_stamps, folders, possible_outputs, frozenset(files), settings
+        )
+
+    def _read_settings(self, runs_folders: Iterable[Path]) -> dict[Path, Stamp | None]:
+        """Reads the settings of the runs in some folders, if they have changed, and returns each file's stamp."""
+        paths = sorted({path for folder in runs_folders if (path := find_settings(folder, self.lookup.settings))})
+        stamps = {path: stamp(path) for path in paths}
+        self._settings = {path: settings for path, settings in self._settings.items() if path in stamps}
+        for path in paths:
+            with suppress(UserError):  # the follower reports it
+                self._settings[path] = read_settings(path)
+        return stamps
+
+    @property
+    def names_inputs(self) -> bool:
+        """Whether a config, the settings or the user names any file whose save would start a rerun."""
+        in_settings = any(
+            settings.review.scoring or settings.review.application for settings in self._settings.values()
+        )
+        return bool(self.configs or self._also or in_settings)
+
+    @property
+    def root(self) -> Path:
+        """The folder from which the inputs are named, where there is no project."""
+        return next((path.parent for path in self._settings), self.top)
 
     @property
     def seconds_to_search(self) -> float:
@@ -162,10 +209,14 @@ class WatchScope:
         if project:
             paths += project.inputs
             excluded += map(absolute, (project.runs_folder, *project.baseline_files))
+        for settings in self._settings.values():
+            with suppress(UserError):
+                named = files_named(settings, (*settings.review.scoring, *settings.review.application), run_files)
+                paths += [path for path in named if not any(map(path.is_relative_to, excluded))]
         like_a_run = {(file.parent, file.suffix) for file in run_files}  # the next log may not be recognised yet
         for extra in self._also:
             below = (path for path in files_below(extra) if (path.parent, path.suffix) not in like_a_run)
-            named = islice(below, _MOST_EXTRA_FILES) if extra.is_dir() else [extra]
+            named = list(islice(below, limits.NAMED_FILES)) if extra.is_dir() else [extra]
             paths += [path for path in named if not any(map(path.is_relative_to, excluded))]
         certain = list(filter(self._starts_a_rerun, map(absolute, paths)))
         mentioned = project.possible_outputs if project else []
@@ -173,7 +224,7 @@ class WatchScope:
         return certain, possible_outputs.difference(certain)
 
     def _starts_a_rerun(self, path: Path) -> bool:
-        return path.name != NOTES_FILE and not any(map(path.is_relative_to, self._ignored))
+        return path.name not in (NOTES_FILE, SETTINGS_FILE) and not any(map(path.is_relative_to, self._ignored))
 
 
 def _nearest_folder(folder: Path) -> tuple[Path, int]:

@@ -46,7 +46,8 @@ class InputsSummary(NamedTuple):
         gold = [examples, None if inputs.contexts_may_vary else inputs.contexts]
         by_metric = [_without_empty(part) for part in (inputs.evaluators, inputs.definitions, inputs.rules)]
         scorers = {name: scorer.settings for name, scorer in inputs.scorers.items()}
-        scoring = [by_metric, scorers, sorted(set(inputs.gradings.values()))]
+        named_files = inputs.settings.scoring_files if inputs.settings else {}
+        scoring = [by_metric, scorers, sorted(set(inputs.gradings.values())), named_files]
         return cls(_digest(tested), _digest(gold), _digest(scoring), is_recorded)
 
     def is_rescoring_of(self, earlier: "InputsSummary") -> bool:
@@ -102,7 +103,7 @@ def count_movement(movers: Movers, scoring_changed: bool = False) -> Movement:
             crossed = int(np.count_nonzero((was_failing != is_failing) & (is_failing == ends_failing)))
             counts.update({crossing: crossed, move: -crossed})
         result = metric.candidate.effective_result if metric.candidate else None
-        if metric.parent and result and result != metric.parent.recorded_result:
+        if metric.parent and result and result != metric.parent.result:
             gates[metric.title] = result
     if is_unfinished:  # the missing items have not been run yet
         del counts["dropped"]

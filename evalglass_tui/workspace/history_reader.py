@@ -19,6 +19,7 @@ from evalglass_tui.limits import HISTORY_BYTES, HISTORY_RUNS, QUICK_HISTORY_BYTE
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
+from evalglass_tui.workspace.loader import Loader
 
 
 class Window(NamedTuple):
@@ -38,7 +39,8 @@ QUICK_WINDOW = Window(HISTORY_RUNS, QUICK_HISTORY_BYTES)
 class HistoryReader:
     """Reads the history of one run: the one that its runner records, or else the older runs of its series."""
 
-    def __init__(self, format: Format[Any], run: Run) -> None:
+    def __init__(self, format: Format[Any], run: Run, loader: Loader) -> None:
+        self._loader = loader
         self.format = format
         self.run = run
         self._recorded = format.recorded_history(run)
@@ -85,7 +87,7 @@ class HistoryReader:
             try:
                 with progress.as_one_step("reading the history", done / len(wanted)):
                     reused = already_read.get(self._reuse_key(ref))
-                    past = reused or self._past_run(index, ref, self.format.load(ref, "history"))
+                    past = reused or self._past_run(index, ref, self._loader.earlier(ref, self.run, "history"))
             except UserError as error:
                 skipped.append(Skipped(ref, str(error)))
                 continue
@@ -123,7 +125,7 @@ class HistoryReader:
 
     def _reuse_key(self, ref: RunRef) -> object:
         """Returns a value that changes when a run does, by which a run that was read before is recognised."""
-        return ref.identity or (ref.key, self._stamps(ref))
+        return ref.identity or (ref.key, self._stamps(ref)), self.run.settings_file
 
     def _past_run(self, index: ItemIndex, ref: RunRef, run: Run, with_versions: bool = True) -> PastRun:
         """Returns what the history keeps of a run. Without `with_versions`, the run's inputs are not read."""

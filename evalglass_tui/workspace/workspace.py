@@ -22,6 +22,7 @@ from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
+from evalglass_tui.workspace.loader import Loader
 from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 
@@ -56,12 +57,14 @@ class Workspace:
     It remembers the files that it has read, so make a new one for each job.
     """
 
-    def __init__(self, lookup: Lookup = Lookup(), include_forbidden: bool = False) -> None:
+    def __init__(self, lookup: Lookup = Lookup(), include_forbidden: bool = False, is_for_screen: bool = False) -> None:
+        """Makes a workspace. A screen stays open on a run that lacks a metric which the settings name, and says so."""
         self.catalog = Catalog(lookup.config, lookup.runner)
+        self.loader = Loader(self.catalog, lookup.settings)
         self.warnings: list[str] = []
         """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
-        self._lookup = lookup
         self._include_forbidden = include_forbidden
+        self._is_for_screen = is_for_screen
         self._examples: dict[tuple[Run, Use], Examples] = {}
 
     def format(self, name: str) -> Format[Any]:
@@ -74,14 +77,19 @@ class Workspace:
     # One run.
 
     def load(self, ref: RunRef) -> Run:
-        """Reads and verifies a run, without its text. Raises InputError if it is unreadable."""
-        run: Run = self.format(ref.format).load(ref, "subject")
+        """Reads and verifies a run, without its text. Raises InputError if it is unreadable, or its settings wrong."""
+        run = self.loader.subject(ref)
+        if run.settings_file and not (self._is_for_screen or run.unfinished):  # it may not have all its metrics yet
+            from evalglass_tui.settings.applying import missing_metrics
+
+            for error in missing_metrics(run, run.settings_file):
+                raise error
         return run
 
     def summary(self, ref: RunRef) -> RunSummary:
         """Returns a run without its scores, for a list. An unreadable run has a summary too, which says why."""
         try:
-            return self.load(ref).summary()
+            return self.loader.subject(ref).summary()
         except UserError as error:
             return RunSummary.unreadable(ref, error)
 
@@ -145,7 +153,7 @@ class Workspace:
     def history_reader(self, run: Run) -> HistoryReader:
         from evalglass_tui.workspace.history_reader import HistoryReader
 
-        return HistoryReader(self.format(run.ref.format), run)
+        return HistoryReader(self.format(run.ref.format), run, self.loader)
 
     def history(self, items: Items, window: Window | None = None, warns_of_skips: bool = True) -> History:
         """Reads the history of a run, and keeps it with its items."""
@@ -178,14 +186,6 @@ class Workspace:
         """Returns the run that --parent names. It may be another project's, so --config plays no part."""
         return Catalog(runner=self.catalog.runner).find_parent(path, candidate)
 
-    def load_parent(self, ref: RunRef, candidate: RunRef) -> Run:
-        """Reads a run that a candidate is compared with. Raises UserError if the two are of different formats."""
-        format = self.format(candidate.format)
-        if ref.format != candidate.format:
-            raise UserError(f"{ref.shown_path} is not {format.noun}, so the two cannot be compared.")
-        run: Run = format.load(ref, "parent")
-        return run
-
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:
@@ -196,7 +196,7 @@ class Workspace:
             return parent
         if _real_key(parent) == _real_key(candidate.ref):
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
-        return self.items(self.load_parent(parent, candidate.ref), "parent", with_text)
+        return self.items(self.loader.earlier(parent, candidate, "parent"), "parent", with_text)
 
     def diff_if_possible(self, candidate: Run, named: RunRef | None = None) -> Diff | None:
         """Returns a run's scores paired with its usual parent's, or None. It is for figures that hold without one."""
@@ -271,7 +271,7 @@ class Workspace:
         replaces = draft.file.digests()  # before the baseline is read, so that a change in between is refused
         try:
             ref = draft.find_parent()
-            parent = self.load(ref) if ref else None
+            parent = self.loader.earlier(ref, run, "parent") if ref else None
         except InputError as error:
             raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
         reviewed = self.review(candidate, parent, options, waivers)
@@ -301,7 +301,10 @@ class Workspace:
                 f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"
                 "A folder stands for its latest runs only. To compare with an older run, name that run too."
             )
-        runs = [self.load_parent(ref, distinct_refs[0]) for ref in distinct_refs]
+        first = self.loader.subject(min(distinct_refs, key=lambda ref: ref.role == "baseline"), "parent")
+        runs = [
+            first if ref.key == first.ref.key else self.loader.earlier(ref, first, "parent") for ref in distinct_refs
+        ]
         names = list(dict.fromkeys(metric_named(runs, name).name for name in metrics))
         inputs = [self.format(run.ref.format).inputs(run, "history") for run in runs]
         revisions = [Revisions(run.home).of(run, run.identity) for run in runs]

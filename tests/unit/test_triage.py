@@ -106,7 +106,7 @@ def test_a_hypothesis_gives_a_gate_a_verdict_and_yaml(root):
     report = Project.create(root, rows([1] * 3), [metric(**GATE, threshold=0.9, decision_policy={})]).load()
     correct = report.metrics["correct"]
     supposed = suppose(report, correct, correct.rule, GateSettings(0.9, "point", 0.95, 0))
-    assert (report.verdict, supposed.gate.result, supposed.verdict) == ("fail", "pass", "pass")
+    assert (report.verdict, supposed.decision.gate.result, supposed.verdict) == ("fail", "pass", "pass")
     shown, config = EvalGlassPresenter().what_if(report, correct).answer(["0.9", "lower_confidence_bound", "0.2", "0"])
     assert "interval_level: 0.2" in config
     assert "gate ✓ pass" in words_of(shown)

@@ -14,7 +14,7 @@ from evalglass_tui import limits
 from evalglass_tui.baseline.baseline_file import read_log
 from evalglass_tui.baseline.receipt import receipt_path
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.paths import Stamp, absolute, stamp
+from evalglass_tui.files.paths import BASELINES, Stamp, absolute, stamp
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.base import Command, RunText, WatchedProject
@@ -26,7 +26,7 @@ from evalglass_tui.formats.evalglass.store.code_files import CODE_SUFFIXES
 from evalglass_tui.formats.evalglass.store.discovery import latest_ref, locate
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles
 from evalglass_tui.formats.evalglass.store.history import records_in
-from evalglass_tui.formats.evalglass.store.layout import BASELINES, USUAL_PROJECT, VENDORED
+from evalglass_tui.formats.evalglass.store.layout import USUAL_PROJECT, VENDORED
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run

@@ -44,7 +44,6 @@ def open_log(ref: RunRef) -> LogRun:
     unchecked = []
     if unmeasured_keys := list(keys_without_a_metric(log)):
         unchecked.append(f"changes in {first_few(unmeasured_keys)}: the task gives these keys no metric")
-    directions = {name.partition(",")[0]: metric.direction for name, metric in board.metrics.items()}
     fresh_ref = replace(header.ref(ref.path), role=ref.role)
     return LogRun(
         ref=fresh_ref,
@@ -67,7 +66,7 @@ def open_log(ref: RunRef) -> LogRun:
         set_by_hand=list(dict.fromkeys(name for name, sample in samples_with_ids if _is_edited(sample))),
         unchecked=unchecked,
         digests=log.digests,
-        open_text=log.text_opener(directions),
+        open_text=log.text_opener(),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
     )
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +17,10 @@ from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, is_zipped, read_header, read_zipped_header
 from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
 from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, text, whole_number
-from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, brief_metadata
+from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, TextOpener, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import error_finding, finding
 from evalglass_tui.model.examples import Example
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Finding
 
 Reductions = dict[tuple[str, str | None], dict[str, Any]]
@@ -95,7 +97,7 @@ class Log:
         metadata = self._same_metadata.setdefault(metadata, metadata)  # examples with equal metadata share one copy
         self.digests[name] = KeptExample(metadata, input_digest(fields), digest(fields.get("target")))
 
-    def text_opener(self, directions: Directions) -> Callable[[], ExampleReader]:
+    def text_opener(self) -> TextOpener:
         """Returns a function that opens a reader of the examples' text. It keeps no score in memory."""
         path = self.path
         identity = self.identity
@@ -103,14 +105,18 @@ class Log:
             name: [sample.member for sample in samples if sample.member] for name, samples in self.samples.items()
         }
 
-        def read_from_archive(name: str) -> Example:
+        def read_from_archive(directions: Directions, name: str) -> Example:
             with open_bytes(path, limits.INFLATED_BYTES) as file:
                 epochs = list(map(Archive(file, path).json, members[name]))
                 return example_of(name, epochs, path, directions)
 
-        if all(members.values()):
-            return lambda: read_from_archive
-        return lambda: _json_example_reader(path, identity, directions)
+        def open_text(metrics: Mapping[str, Metric]) -> ExampleReader:
+            directions = {name.partition(",")[0]: metric.direction for name, metric in metrics.items()}
+            if all(members.values()):
+                return partial(read_from_archive, directions)
+            return _json_example_reader(path, identity, directions)
+
+        return open_text
 
 
 def read_log(path: Path) -> Log:

@@ -1,7 +1,7 @@
 """Turns a results file and its samples into a run, and checks each group's figures against those of its tasks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from evalglass_tui.errors import InputError
@@ -10,12 +10,13 @@ from evalglass_tui.formats.lm_eval.results import Figure, Results, is_from_the_h
 from evalglass_tui.formats.lm_eval.samples import Samples, example_of, read_samples
 from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task, stored_remarks
 from evalglass_tui.formats.logs.fields import digest, mapping, text, whole_number
-from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.formats.logs.settings import model_fact, public_run_name, revision_fact, settings_digest, settings_of
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import EVERY_KEY, Fact, Revision, Setting
 from evalglass_tui.stats.claims import agree, describe_differences
@@ -47,13 +48,13 @@ def open_results(ref: RunRef) -> LogRun:
         _add_group(board, results, group)
     board.put_first([figure.name for group in groups for figure in results.figures[group]], "Groups")
     fresh_ref = results.ref()
-    pass_metrics = {
-        name for name, metric in board.metrics.items() if metric.is_binary and metric.direction == "higher_is_better"
-    }
     task_of = {name: task for task, task_samples in samples.items() for name in task_samples.digests}
 
-    def read_example(name: str) -> Example:
-        return _example(results, samples, pass_metrics, task_of[name], name)
+    def open_text(metrics: Mapping[str, Metric]) -> ExampleReader:
+        pass_metrics = {
+            name for name, metric in metrics.items() if metric.is_binary and metric.direction == "higher_is_better"
+        }
+        return lambda name: _example(results, samples, pass_metrics, task_of[name], name)
 
     return LogRun(
         ref=fresh_ref,
@@ -74,7 +75,7 @@ def open_results(ref: RunRef) -> LogRun:
         read_traits=lambda: {
             name: traits for task_samples in samples.values() for name, traits in task_samples.traits.items()
         },
-        open_text=lambda: read_example,
+        open_text=open_text,
         why_no_text="The harness writes samples only with --log_samples.",
     )
 

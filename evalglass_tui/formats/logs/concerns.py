@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.model.scores import Codes, ScoreTable, unpack
+from evalglass_tui.model.scores import Codes, ScoreTable
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import MOVES, Diff
 from evalglass_tui.wording import plural
@@ -35,9 +35,8 @@ def _gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
 
 def _counting_repeats(scores: ScoreTable) -> Codes:
     """Returns, for each row, how many of its repeats count."""
-    repeats = (unpack(packed).get("repeats", [0]) for packed in scores.rest.values)
-    counts = np.array([len(values) - values.count(None) for values in repeats], dtype=np.int32)
-    return counts[scores.rest.codes]
+    folded, counting = scores.repeat_counts()
+    return np.where(folded > 0, counting, 1)
 
 
 def _fewer_repeats(diff: Diff) -> Iterator[Concern]:

@@ -124,7 +124,7 @@ class _LogSource(ExampleSource):
     def __init__(self, run: LogRun) -> None:
         super().__init__()
         self.example_ids = list(run.digests)
-        self._read = run.open_text()
+        self._read = run.open_text(run.metrics)
         for place, kept in enumerate(run.digests.values()):
             self.metadata.add(place, dict(kept.metadata))
 

@@ -9,11 +9,15 @@ from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.metadata import flat_metadata
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 
 Metadata = tuple[tuple[str, str], ...]
 ExampleReader = Callable[[str], Example]
 """A function that reads the example with an id. It raises InputError if the file has changed."""
+
+TextOpener = Callable[[Mapping[str, Metric]], ExampleReader]
+"""A function that returns a reader, once text is wanted. The metrics' directions say which grades are passes."""
 
 _LONGEST_VALUE = 120
 
@@ -45,8 +49,7 @@ class LogRun(Run):
 
     digests: Mapping[str, KeptExample]
     """What is kept of each example whose text the log has, by id."""
-    open_text: Callable[[], ExampleReader]
-    """Returns a reader of the examples' text. It is called only once text is wanted."""
+    open_text: TextOpener
     why_no_text: str = ""
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     set_by_hand: Sequence[str] = ()
@@ -73,7 +76,7 @@ class LogRun(Run):
         contexts = (
             {name: _metadata_by_key(kept.metadata) for name, kept in self.digests.items()} if with_contexts else None
         )
-        reader = cache(self.open_text)
+        reader = cache(lambda: self.open_text(self.metrics))
         return RunInputs.held_by_the_run(
             self.metrics,
             scorers=self.scorers,

@@ -18,8 +18,8 @@ from evalglass_tui import progress
 from evalglass_tui.files.score_columns import fold_scores
 from evalglass_tui.formats.logs.direction import Sense
 from evalglass_tui.model.checks import Check, Notice
-from evalglass_tui.model.measurement import Direction, Measurement
-from evalglass_tui.model.metric import FailureRule, Metric
+from evalglass_tui.model.measurement import Measurement
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import POOLED, STATUSES, Finding, ScoreTable
 from evalglass_tui.number_text import number
 from evalglass_tui.privacy import without_credentials
@@ -33,10 +33,6 @@ Remarks = Iterable[tuple[str, str]]
 
 _BATCH_SIZE = 2000
 _VALIDITY = {"scored": "valid", POOLED: "not_applicable"}
-_SHORT_OF_FULL_MARKS: dict[Direction | None, FailureRule] = {
-    "higher_is_better": FailureRule(below=1),
-    "lower_is_better": FailureRule(above=0),
-}
 _NEGLIGIBLE_SECONDS = 0.1
 _NEGLIGIBLE_SHARE_OF_TIME = 0.1
 
@@ -117,7 +113,6 @@ class Scoreboard:
         }
         counts_passes = is_pass_or_fail or repeat_values <= {0, 1}
         is_share = counts_passes and bool(((values >= 0) & (values <= 1)).all())
-        rule = _SHORT_OF_FULL_MARKS.get(sense.direction)
         bounds = (0.0, 1.0) if is_share else None
         self._outcomes[name] = outcomes
         self.metrics[name] = Metric(
@@ -127,7 +122,7 @@ class Scoreboard:
             likely_direction=sense.likely,
             is_binary=is_binary,
             score_range=bounds,
-            failure_rule=rule if is_share else None,
+            counts_passes=is_share,
             group="Scores",
             caution=caution,
             remarks=tuple(remarks),

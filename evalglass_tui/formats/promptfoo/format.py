@@ -1,5 +1,6 @@
 """promptfoo behind the format protocol."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.settings import ReviewSettings
 
 
 class _ReadFile(NamedTuple):
@@ -33,7 +35,15 @@ class Promptfoo(LogFormat):
     def runs_in(self, path: Path) -> list[RunRef]:
         return _refs(path)
 
-    def read(self, ref: RunRef) -> LogRun:
+    def without_varying(self, run: LogRun, review: ReviewSettings) -> LogRun:
+        keys = {key for kept in run.digests.values() for key, _ in kept.metadata} if review.varying else set()
+        names = {key.split(".")[1] for key in keys if key.startswith("vars.")}
+        varying = frozenset(name for name in names if review.is_varying(f"vars.{name}"))
+        if not varying or run.ref.role == "baseline":
+            return run
+        return replace(self.read(run.ref, varying), ref=run.ref, read_runs_beside=run.read_runs_beside)
+
+    def read(self, ref: RunRef, varying: frozenset[str] = frozenset()) -> LogRun:
         from evalglass_tui.formats.promptfoo.loading import open_column
 
         state = (ref.path, stamp(ref.path))
@@ -44,7 +54,8 @@ class Promptfoo(LogFormat):
         output = last.output
         for column_ref, column in zip(output.refs(), output.columns, strict=True):
             if column_ref.part == ref.part:
-                return open_column(output, column, column_ref, last.digest)
+                rows = [replace(row, varying=varying) for row in column.rows] if varying else column.rows
+                return open_column(output, replace(column, rows=rows), column_ref, last.digest)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
 
     def may_be_half_written(self, run: LogRun) -> bool:

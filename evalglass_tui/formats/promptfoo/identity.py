@@ -55,13 +55,13 @@ def group_into_tests(rows: list[Row], repeats: int) -> Tests:
         position = whole_number(row.fields.get("testIdx", place))
         if row.repeat_group:
             position = first_positions.setdefault(row.repeat_group, position)
-        key = digest(row.vars or row.description or ["position", position])
+        key = digest(row.lasting_vars or row.description or ["position", position])
         groups.setdefault(key, []).append(row)
     for key_of in (lambda row: row.description, grading_digest):
         groups = {
             key: members for name, alike in groups.items() for key, members in _split(name, alike, key_of).items()
         }
-    by_position = any(not (row.vars or row.description) for row in rows)
+    by_position = any(not (row.lasting_vars or row.description) for row in rows)
     tests: RowsByExample = {}
     for name, alike in groups.items():
         first, *others = _split_into_tests(alike, repeats)
@@ -91,7 +91,7 @@ def _split_into_tests(alike: list[Row], repeats: int) -> list[list[Row]]:
         if not test_key and len(alike) > 1 and row.has_hidden_vars:
             # What is redacted, such as an image, may be all that differs. Then only the count of repeats can tell.
             # Here, any variables that the row has are redacted ones.
-            may_differ_unseen = bool(row.vars) or row.has_hidden_prompt
+            may_differ_unseen = bool(row.lasting_vars) or row.has_hidden_prompt
             batch = rows_with_prompt[row.sent_prompt] // repeats if may_differ_unseen else 0
             test_key = (row.sent_prompt, batch)
             rows_with_prompt[row.sent_prompt] += 1
@@ -121,14 +121,14 @@ def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
             if in_template:
                 return name in in_template
             # A prompt that lists the possible answers holds the gold one too, so there the name has to decide.
-            return not has_gold_name(name) and text(row.vars[name]) in row.sent_prompt
+            return not has_gold_name(name) and text(row.lasting_vars[name]) in row.sent_prompt
 
-        question = without_gold(row.vars, _variables_in_grading(row), is_sent)
+        question = without_gold(row.lasting_vars, _variables_in_grading(row), is_sent)
         # Stored notes depend on this order. The question comes first. The second digest is the one that
         # `group_into_tests` starts from, so it is the id that the test would have if no other had its variables.
         return (
             digest(["question", question or row.description]),
-            digest(row.vars or row.description),
+            digest(row.lasting_vars or row.description),
             digest(["description", row.description]),
             digest(["metadata", row.metadata]),
             grading_digest(row),

@@ -72,7 +72,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         settings=_settings(output, column),
         digests={name: _kept_example(repeats[0]) for name, repeats in examples.items()},
         read_traits=partial(traits_of, examples, column.template or column.label),
-        open_text=lambda: read_example,
+        open_text=lambda metrics: read_example,
         why_no_text="The file holds no rows.",
         scorers=_scorers(output, metric_of),
         set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],

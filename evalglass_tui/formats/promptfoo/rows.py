@@ -25,6 +25,8 @@ class Row:
     fields: Json
     test: Json
     """The row's test case. A row holds its own only from version 3, and an older one gets it from the table."""
+    varying: frozenset[str] = frozenset()
+    """The variables that each run writes afresh, such as the id of a session."""
 
     @property
     def passed(self) -> bool:
@@ -59,6 +61,15 @@ class Row:
         return mapping(self.fields, "vars") or mapping(self.test, "vars")
 
     @property
+    def lasting_vars(self) -> Json:
+        """The variables by which its test is known."""
+        return (
+            {name: value for name, value in self.vars.items() if name not in self.varying}
+            if self.varying
+            else self.vars
+        )
+
+    @property
     def description(self) -> str:
         return text(self.test.get("description"))
 
@@ -70,7 +81,7 @@ class Row:
     @property
     def has_hidden_vars(self) -> bool:
         """Whether the file holds too little of its variables to tell it from another test."""
-        return not self.vars or REDACTED in sorted_json(self.vars)
+        return not self.lasting_vars or REDACTED in sorted_json(self.lasting_vars)
 
     @property
     def repeat_group(self) -> str:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from evalglass_tui.files.paths import short_path
 from evalglass_tui.gates.what_if import remedy
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import number, setting, share, signed, span
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, distribution
 from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
-from evalglass_tui.present.metrics.gates import gate_sentence, obstacles_list, remedy_words
+from evalglass_tui.present.metrics.gates import gate_sentences, obstacles_list, remedy_words
 from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, explain_change, metric_scale
@@ -132,11 +134,11 @@ def _cautions(metric: Metric) -> list[Piece]:
 
 def metric_summary(items: Items, metric: Metric) -> Piece:
     """Returns the few lines that explain a metric: its gate, its past, its causes and any caution."""
-    if metric.gate is None:
+    if not metric.has_gate:
         return stack(*past_and_findings(items, metric), *_cautions(metric))
     needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
     return stack(
-        gate_sentence(metric, items.run.trusted),
+        *gate_sentences(metric, items.run.trusted),
         remedy_words(needed) if needed else None,
         *past_and_findings(items, metric),
         obstacles_list(metric),
@@ -145,7 +147,7 @@ def metric_summary(items: Items, metric: Metric) -> Piece:
 
 
 def _opening(items: Items, metric: Metric) -> Piece:
-    if metric.gate is None:
+    if not metric.has_gate:
         return stack(label_and_name(metric, "strong"), metric_summary(items, metric))
     holds = items.run.trusted and not metric.doubts
     confirmed = line(glyph("ok"), (" Recomputed from the scores; the stored numbers hold.", "muted"))
@@ -153,6 +155,16 @@ def _opening(items: Items, metric: Metric) -> Piece:
         metric_summary(items, metric),
         _ignored_repeats_warning(metric) or explain_change(metric.delta, holds),
         confirmed if holds and metric.authority else None,
+        _whose_gate(items.run) if metric.user_gate else None,
+    )
+
+
+def _whose_gate(run: Run) -> Text | None:
+    settings = run.settings_file
+    return (
+        line((f"Your gate is set in {short_path(settings.path)}, and not by the runner.", "muted"))
+        if settings
+        else None
     )
 
 

@@ -1,55 +1,99 @@
-"""A gate in sentences, and the form in which a user tries other settings for it."""
-
-import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import NamedTuple, cast
+"""A gate in sentences: why it came out as it did, and what would pass it."""
 
 from rich.text import Text
 
-from evalglass_tui.errors import UserError
 from evalglass_tui.gates.deciding import reason_meaning
-from evalglass_tui.gates.what_if import GateSettings, Hypothesis, Remedy, starting_settings, suppose
-from evalglass_tui.model.gate import Gate, GateRule, Statistic
+from evalglass_tui.gates.what_if import Remedy
+from evalglass_tui.model.gate import Decision, Gate, GateRule, MustPass, UserGate
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import number, number_against, setting, share
-from evalglass_tui.present.badges import GATE_IS, badge, tone
+from evalglass_tui.present.badges import GATE_IS, tone
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import bullet, spaced, stack
+from evalglass_tui.present.layout import bullet, stack
 from evalglass_tui.present.metrics.names import label_and_name
-from evalglass_tui.present.text import block, chip, line
-from evalglass_tui.present.views import Form, FormField
-from evalglass_tui.wording import plural
+from evalglass_tui.present.text import line
+from evalglass_tui.wording import as_clauses, plural
 
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
 
 
-def gate_sentence(metric: Metric, trusted: bool = True) -> Text:
-    """Returns the sentence that says why a metric's gate came out as it did."""
-    if metric.authority is None or metric.effective_gate is None:
-        return line(
-            label_and_name(metric, "strong"), " is a sub-metric: it has scores but no scorecard entry, and no gate."
-        )
-    return _explain_result(metric, metric.effective_gate, metric.effective_rule, metric.measured, trusted)
+def gate_sentences(metric: Metric, trusted: bool = True) -> list[Text]:
+    """Returns a sentence for each gate that a metric has, which says why it came out as it did."""
+    user_gate = metric.user_gate or UserGate()
+    sentences = []
+    if user_gate.threshold:
+        sentences.append(explain_result(metric, user_gate.threshold, metric.rule, trusted))
+    elif metric.effective_gate and metric.authority:
+        decision = Decision(metric.effective_gate, metric.measured)
+        sentences.append(explain_result(metric, decision, metric.effective_rule, trusted))
+    elif metric.gate and not user_gate.must_pass:
+        words = " is a sub-metric: it has scores but no scorecard entry, and no gate."
+        sentences.append(line(label_and_name(metric, "strong"), words))
+    if user_gate.must_pass:
+        sentences.append(_explain_must_pass(metric, user_gate.must_pass, trusted))
+    return sentences
 
 
-def _explain_result(
-    metric: Metric, gate: Gate, rule: GateRule | None, measured: Measurement, trusted: bool = True
-) -> Text:
+def _explain_must_pass(metric: Metric, must_pass: MustPass, trusted: bool) -> Text:
+    name = label_and_name(metric, "strong")
+    query = (must_pass.filter, "accent")
+    gate = must_pass.gate
+    if gate is None:
+        return line(name, " must pass for ", query, ", but this run's examples are not here to tell which those are.")
+    examples = plural(must_pass.kept, "example")
+    findings = {
+        "must_pass_fails": f"{must_pass.failing:,} of the {examples} {'fails' if must_pass.failing == 1 else 'fail'}.",
+        "must_pass_unscored": f"scores are missing for {must_pass.unscored:,} of the {examples}.",
+        "must_pass_keeps_nothing": "no example matches that filter.",
+        "must_pass_has_no_rule": "nothing says at which values an example passes. Set its direction, or a threshold.",
+        "run_unfinished": "the run is unfinished.",
+    }
+    all_pass = "the one example passes." if must_pass.kept == 1 else f"all {examples} pass."
+    finding = findings[gate.reasons[0]] if gate.reasons else all_pass
+    return line(name, " ", _at_your_gate(gate, trusted), " for ", query, ", which must all pass: ", finding)
+
+
+def _at_your_gate(gate: Gate, trusted: bool) -> Text:
+    return line(
+        (GATE_IS[gate.result], tone(gate.result, trusted)), " at" if gate.result == "blocked" else None, " your gate"
+    )
+
+
+def explain_result(metric: Metric, decision: Decision, rule: GateRule | None, trusted: bool) -> Text:
     """Returns the sentence that explains a gate's result, whether it is the real one or a hypothetical one."""
-    opening = line(label_and_name(metric, "strong"), " ", (GATE_IS[gate.result], tone(gate.result, trusted)))
+    gate, measured, unscored = decision
+    result = (
+        _at_your_gate(gate, trusted) if rule and rule.is_users else (GATE_IS[gate.result], tone(gate.result, trusted))
+    )
+    opening = line(label_and_name(metric, "strong"), " ", result)
     if gate.result == "informational":
         return line(opening, ": it cannot gate, so it neither passes nor fails.")
     if gate.result == "blocked":
-        return line(opening, _why_blocked(gate, rule, measured))
+        return line(
+            opening, _why_users_is_blocked(decision) if rule and rule.is_users else _why_blocked(gate, rule, measured)
+        )
     if rule and (comparison := _threshold_clause(rule, measured)):
-        return line(opening, ": ", comparison)
+        is_at_worst = unscored and gate.result == "pass"
+        at_worst = (
+            f"even with what is unscored in {plural(unscored, 'example')} counted as failing, " if is_at_worst else None
+        )
+        return line(opening, ": ", at_worst, comparison)
     why = " ".join(map(reason_meaning, gate.reasons))
     return line(
         opening, f", as recorded. {why}".rstrip(), " The threshold and policy that it ran under are not confirmed."
     )
+
+
+def _why_users_is_blocked(decision: Decision) -> str:
+    """Returns the rest of the sentence about a user's gate that is blocked, from the colon on."""
+    (reason,) = decision.gate.reasons
+    if reason == "passes_only_without_unscored":
+        examples = f"{decision.unscored:,} of {plural(decision.measured.total, 'example')}"
+        return f": it passes only if what is unscored in {examples} is left out. Run those again, or set max_unscored."
+    if reason == "decision_statistic_unavailable":
+        return ': it has no interval, and so no bound. To gate on its value, set statistic = "point".'
+    return f": {as_clauses([reason_meaning(reason)])}."
 
 
 def _threshold_clause(rule: GateRule, measured: Measurement) -> str | None:
@@ -105,58 +149,3 @@ def remedy_words(needed: Remedy) -> Text:
         return line(f"Nothing failed; the sample is too small. It would take {passing}.")
     ending = f", or else {more}." if more else "."
     return line(f"Fixing all {failures} is not enough; it would also take {passing}", ending)
-
-
-class ConfigLines(NamedTuple):
-    """A hypothesis as the user would write it in the file that sets the gate."""
-
-    text: str
-    warning: str = ""
-    """Why writing the text to that file would not have the effect that is shown."""
-
-
-def what_if_form(
-    run: Run, metric: Metric, configured: GateRule, as_config: Callable[[Hypothesis], ConfigLines]
-) -> Form:
-    """Returns the form for a metric. `configured` is its rule in today's config, which the run may not have used."""
-
-    def answer(values: Sequence[str]) -> tuple[Piece, str]:
-        threshold, statistic, level, missing = values
-        settings = GateSettings(
-            _parse_number(threshold), cast(Statistic, statistic), _parse_number(level), _parse_number(missing)
-        )
-        supposed = suppose(run, metric, configured, settings)
-        config = as_config(supposed)
-        return _what_if_outcome(run, metric, supposed, config), config.text
-
-    current = starting_settings(metric, metric.rule or configured)
-    form_fields = [
-        FormField("threshold", f"{current.threshold:.12g}"),
-        FormField("statistic", current.statistic, STATISTICS),
-        FormField("level", f"{current.level:.12g}"),
-        FormField("unscored share", f"{current.max_missing:.12g}"),
-    ]
-    return Form(f"What if: {metric.title}", form_fields, answer)
-
-
-def _what_if_outcome(run: Run, metric: Metric, supposed: Hypothesis, config: ConfigLines) -> Piece:
-    """Returns the hypothetical gate and verdict. Neither is green, since it did not happen."""
-    cannot_gate = "" if metric.can_gate else "This metric cannot gate today, so the verdict does not depend on it."
-    gate = badge(supposed.gate.result, trusted=False)
-    verdict = badge(supposed.verdict, trusted=False)
-    real_verdict = (f"  (really {run.verdict})", "muted")
-    return spaced(
-        stack(
-            line(chip("HYPOTHETICAL", "warn"), "  gate ", gate, "  verdict ", verdict, real_verdict),
-            _explain_result(metric, supposed.gate, supposed.rule, supposed.measured, trusted=False),
-            *(bullet(("▲", "warn"), warning) for warning in (cannot_gate, config.warning) if warning),
-        ),
-        block(config.text.rstrip(), "accent"),
-    )
-
-
-def _parse_number(text: str) -> float:
-    with suppress(ValueError):
-        if math.isfinite(value := float(text)):
-            return value
-    raise UserError("Each field needs a number, as in 0.85.")

@@ -46,9 +46,11 @@ def bar_tone(metric: Metric, trusted: bool) -> str:
 
 
 def _authority_chip(metric: Metric) -> Text:
-    """Returns a metric's role: SUB for a sub-metric, HELD if it is blocked from gating, and otherwise GATE or INFO."""
+    """Returns a metric's role: YOURS with a user's gate, and by the runner's authority SUB, HELD, GATE or INFO."""
+    if metric.user_gate:
+        return line(("YOURS", "heading"))
     if metric.authority is None:
-        return line(("SUB", "muted"))
+        return line(("SUB" if metric.gate else "", "muted"))
     if metric.authority.blocked:
         return line(("HELD", "warn"))
     return line(("GATE", "heading") if metric.can_gate else ("INFO", "muted"))
@@ -77,7 +79,7 @@ def metrics_listing(
     ordered = by_urgency(metrics)
     marks = marks or {}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
-    has_gates = any(metric.gate for metric in ordered)
+    has_gates = any(metric.has_gate for metric in ordered)
     level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
 
     def cells(metric: Metric) -> list[Cell]:
@@ -94,7 +96,7 @@ def metrics_listing(
             _count_cell(metric),
             marks.get(metric.name),
             _recorded_change(metric, trusted),
-            result[2:],  # without its glyph, which stands before the name
+            None if state == "ungated" else result[2:],  # without its glyph, which stands before the name
             _authority_chip(metric),
             _tier_chip(metric),
         ]
@@ -109,11 +111,13 @@ def metrics_listing(
         Col("vs baseline", 11 if any(m.delta for m in ordered) else 0, align="right", drop_order=3),
         Col(
             "gate",
-            widest((m.state.replace("informational", "info") for m in ordered), 4) if has_gates else 0,
+            widest((m.state.replace("informational", "info") for m in ordered if m.state != "ungated"), 4)
+            if has_gates
+            else 0,
             drop_order=4,
         ),
-        Col("role", 4 if has_gates else 0, drop_order=1),
-        Col("tier" if has_gates else "", widest(map(_tier_chip, ordered), 0, 14), drop_order=2),
+        Col("role", widest(map(_authority_chip, ordered), 4) if has_gates else 0, drop_order=1),
+        Col("tier" if any(m.gate for m in ordered) else "", widest(map(_tier_chip, ordered), 0, 14), drop_order=2),
     ]
     return Listing(columns, _sections(ordered), cells, "This run has no metrics.", key=lambda metric: metric.name)
 

@@ -49,6 +49,8 @@ WHY_IT_MATTERS = {
     "no_improvement": "A gain is an improvement beyond noise in a metric that could also reject the candidate.",
     "informational_regression": "This metric cannot reject a candidate, but its evidence is that things got worse.",
     "direction_unknown": "Neither the run nor the metric's name settles which way is better, so only you can tell.",
+    "inconclusive": "There are too few examples to prove a fall of this size, or to rule it out.",
+    "stale_run": "The run says nothing of the files as they are now.",
     "unconfirmed": "The Checks tab says which claims could not be recomputed.",
     "not_comparable": "The figures only describe the two runs. Once this is waived they are compared, as usual.",
     "rules_changed": "The candidate was held to other rules than the parent, so the same verdict may mean less.",

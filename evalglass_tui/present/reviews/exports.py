@@ -85,7 +85,7 @@ def _runs_table(diff: Diff) -> Iterator[str]:
         [role, run.public_name or run.run_id, verdict_words(run), status, run.identity[:12]]
         for role, run, status in runs
     ]
-    if not diff.candidate.ref.features.has_verdict:
+    if not (diff.candidate.verdict or diff.parent.verdict):
         table = [row[:2] + row[3:] for row in table]  # leaves out the Verdict column
     return markdown_table(table[0], table[1:])
 
@@ -162,7 +162,7 @@ def _side_document(side: Metric | None) -> dict[str, Any] | None:
         "value": side.measured.value,
         "n": side.measured.n,
         "interval": side.measured.interval,
-        "gate": side.recorded_result,
+        "gate": side.result,
     }
 
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from rich.console import RenderableType
 
+from evalglass_tui.model.gate import UserGate
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
-from evalglass_tui.present.metrics.gates import gate_sentence
+from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
@@ -25,7 +26,7 @@ _UNGATED_EXPLAINED = 5
 def metrics_to_explain(run: Run) -> list[Metric]:
     """Returns the metrics whose causes `show` looks for: red gates or, where there are no gates, the first few."""
     metrics = by_urgency(run.metrics.values())
-    scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
+    scored = [m for m in metrics if not m.has_gate and not m.is_usage and len(run.scores.counting_rows(m.name))]
     first_ungated = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
     return [metric for metric in metrics if metric.needs_attention or metric.name in first_ungated]
 
@@ -61,7 +62,7 @@ def overview_document(items: Items) -> dict[str, Any]:
         "identity": run.identity,
         "recomputed_verdict": run.recomputed_verdict,
         "examples": run.size,
-        "metrics": {name: _metric_keys(metric) | _gate_keys(items, metric) for name, metric in run.metrics.items()},
+        "metrics": {name: _metric_keys(metric) | gate_keys(items, metric) for name, metric in run.metrics.items()},
         "clusters": run.clusters,
         "notes": unseen_document(items),
     }
@@ -72,14 +73,21 @@ def _metric_keys(metric: Metric) -> dict[str, Any]:
     return figures | {"aggregation": metric.aggregation, "derived": metric.is_derived, "direction": metric.direction}
 
 
-def _gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
-    if metric.gate is None:
+def gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
+    """Returns the JSON keys about a metric's gates, or none if it has no gate."""
+    if not metric.has_gate:
         return {}
-    sentences = [gate_sentence(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
+    sentences = [*gate_sentences(metric), *(past_and_findings(items, metric) if metric.needs_attention else ())]
+    user_gate = metric.user_gate or UserGate()
+    must_pass = user_gate.must_pass
+    gates = filter(None, [metric.gate, metric.user_gate and user_gate.gate])
+    recomputed = metric.recomputed_gate.result if metric.recomputed_gate else None
     return {
-        "gate": metric.gate.result,
-        "reasons": metric.gate.reasons,
-        "recomputed_gate": metric.recomputed_gate.result if metric.recomputed_gate else None,
+        "gate": metric.result,
+        "reasons": [reason for gate in gates for reason in gate.reasons],
+        "recomputed_gate": metric.effective_result if metric.user_gate else recomputed,
+        "your_gate": metric.user_gate is not None,
+        "must_pass": must_pass._asdict() | {"gate": must_pass.gate and must_pass.gate.result} if must_pass else None,
         "threshold": metric.threshold,
         "statistic": metric.rule.statistic if metric.rule else None,
         "authority": metric.authority,

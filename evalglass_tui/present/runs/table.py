@@ -78,7 +78,7 @@ def runs_listing(
         ]
 
     name_width = widest((ref.name for ref in refs[:200]), 8, 60)
-    has_verdicts = any(ref.features.has_verdict for ref in refs)
+    has_verdicts = any(ref.features.has_verdict or ((summary := summary_of(ref)) and summary.verdict) for ref in refs)
     columns = [
         Col("  run", 2 + min(name_width, 14 if has_verdicts else 32), 2 + name_width),
         Col("verdict", 15 if has_verdicts else 0),

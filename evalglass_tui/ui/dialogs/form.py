@@ -19,7 +19,7 @@ _FIELDS_PER_ROW = 2
 class FormDialog(Dialog[None]):
     BINDINGS = [
         Binding("tab", "app.focus_next", "next field"),
-        Binding("ctrl+y", "copy", "copy the YAML", priority=True),
+        Binding("ctrl+y", "copy", "copy these settings", priority=True),
     ]
 
     def __init__(self, form: Form) -> None:
@@ -27,7 +27,7 @@ class FormDialog(Dialog[None]):
         self._form = form
         self._editors = list(map(_editor_for, form.fields))
         self._outcome = TextView()
-        self._yaml = ""
+        self._to_copy = ""
 
     def compose_body(self) -> ComposeResult:
         labels = [Label(line(field.label)) for field in self._form.fields]
@@ -44,15 +44,15 @@ class FormDialog(Dialog[None]):
 
     def _show_outcome(self) -> None:
         try:
-            words, self._yaml = self._form.answer([str(editor.value) for editor in self._editors])
+            words, self._to_copy = self._form.answer([str(editor.value) for editor in self._editors])
         except UserError as error:
             words = line((str(error), "bad"))
-            self._yaml = ""
+            self._to_copy = ""
         self._outcome.show(words)
 
     def action_copy(self) -> None:
-        if self._yaml:
-            self.app.copy_to_clipboard(self._yaml)
+        if self._to_copy:
+            self.app.copy_to_clipboard(self._to_copy)
             self.notify("Copied.")
 
 

@@ -90,8 +90,6 @@ class MetricsPane(Pane[Items | RunSummary]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "edit":
             return not isinstance(self.data, Items) or self.data.run.ref.features.has_evaluator_files
-        if action == "what_if":
-            return self.table.item is None or self.table.item.gate is not None
         return super().check_action(action, parameters)
 
     def action_open(self) -> None:

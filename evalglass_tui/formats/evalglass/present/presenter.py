@@ -26,7 +26,8 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Tally
 from evalglass_tui.present.layout import facts, section, spaced, stack
-from evalglass_tui.present.metrics.gates import STATISTICS, ConfigLines, what_if_form
+from evalglass_tui.present.metrics.gates import STATISTICS
+from evalglass_tui.present.metrics.what_if import ConfigLines, what_if_form
 from evalglass_tui.present.presenter import Presenter
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group, RunRemark
@@ -53,6 +54,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
         ("✓ ✗ ~", "after a change: improvement, regression, within noise"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
         ("GATE HELD", "may decide the verdict; should, but its authority is blocked"),
+        ("YOURS", "examples must pass it, by your settings"),
         ("INFO SUB", "informational; a sub-metric with no scorecard entry"),
     )
 

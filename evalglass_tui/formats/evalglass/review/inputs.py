@@ -10,7 +10,8 @@ from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import GRACE_SECONDS, inode_change_time, modified_time, stamp
+from evalglass_tui.files.paths import first_saved_after, stamp
+from evalglass_tui.files.reading import code_digest
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
 from evalglass_tui.formats.evalglass.rules.gates import gate_rule
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
@@ -24,7 +25,7 @@ from evalglass_tui.formats.evalglass.schema.config import (
     Task,
     Trace,
 )
-from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES, code_digest
+from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.formats.evalglass.store.source_rows import Row
@@ -39,7 +40,6 @@ _DIGITS = 16
 """How many hexadecimal digits of a digest are kept."""
 
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
-_CHECKOUT_SECONDS = 0.25  # a checkout may write a run just before the files that it was made from
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
 
 
@@ -146,17 +146,9 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunI
 
 
 def newer_than_run(paths: Iterable[Path], run: EvalGlassRun, project: Project) -> str:
-    """Returns a clause that names the first of these files to be newer than the run, or "" if none is.
-
-    Copying a project takes a while, so files may be GRACE_SECONDS newer where the config is as new as the run.
-    """
-    was_copied = (modified_time(project.config_path) or 0) > run.written - GRACE_SECONDS
-    limit = run.written + (GRACE_SECONDS if was_copied else _CHECKOUT_SECONDS)
-    # A file that is moved back into place keeps its modification time, but its inode's change time shows the move.
-    # That time tells nothing if the whole project was copied after the run, as the config's inode would show.
-    time_of = inode_change_time if (inode_change_time(project.config_path) or 0) < run.written else modified_time
-    newer = (path for path in paths if max(modified_time(path) or 0, time_of(path) or 0) > limit)
-    return next((f"{_relative_name(path, project)} is newer than the run" for path in newer), "")
+    """Returns a clause that names the first of these files to be newer than the run, or "" if none is."""
+    newer = first_saved_after(run.written, paths, project.config_path)
+    return f"{_relative_name(newer, project)} is newer than the run" if newer else ""
 
 
 def _unknown_settings(project: Project) -> dict[str, Any]:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from evalglass_tui.formats.evalglass.schema.config import Gating, MetricSpec
 from evalglass_tui.formats.evalglass.schema.scorecard import Verdict
-from evalglass_tui.gates.deciding import verdict_word
-from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule
+from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule, verdict_word
 
 
 def gate_rule(spec: MetricSpec, gating: Gating) -> GateRule:

@@ -1,7 +1,5 @@
 """The files that a command or a script uses, as far as its text shows. They are read, never run."""
 
-import codecs
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,7 +20,7 @@ from evalglass_tui.files.paths import (
     repository_of,
     stamp,
 )
-from evalglass_tui.files.reading import open_bytes, read_bytes
+from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 
 # Code is searched with patterns, since `ast` cannot parse code that is written for a later Python than ours.
@@ -89,15 +87,6 @@ def _other_code_mentions(code: str) -> Mentions:
     endings = (".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
     modules = (name + ending for name in _JAVASCRIPT_MODULE.findall(code) for ending in endings)
     return Mentions(files=(*_UNQUOTED_FILE.findall(code), *modules))
-
-
-def code_digest(path: Path) -> str:
-    """Returns a file's SHA-256, ignoring a BOM and the kind of line ends, so that it is the same on every checkout."""
-    with open_bytes(path, limits.SOURCE_BYTES) as file:
-        digest = hashlib.sha256(file.readline().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
-        for line in file:
-            digest.update(line.replace(b"\r\n", b"\n"))
-    return digest.hexdigest()
 
 
 def files_named_in_command(words: Sequence[str], root: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import (
+    BASELINES,
     CONFIG_SUFFIXES,
     RECEIPT_ENDING,
     absolute,
@@ -31,15 +32,7 @@ from evalglass_tui.formats.evalglass.store.history import (
     records_in,
     reports_folder,
 )
-from evalglass_tui.formats.evalglass.store.layout import (
-    BASELINES,
-    FEATURES,
-    NAME,
-    RECORD,
-    SCORECARD,
-    SEALED_FILES,
-    SERIES,
-)
+from evalglass_tui.formats.evalglass.store.layout import FEATURES, NAME, RECORD, SCORECARD, SEALED_FILES, SERIES
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
 from evalglass_tui.model.ref import RunRef

@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import absolute, files_below, is_inside, repository_of
+from evalglass_tui.files.paths import BASELINES, absolute, files_below, is_inside, repository_of
+from evalglass_tui.files.reading import code_digest
 from evalglass_tui.formats.evalglass.schema.config import MetricSpec, Project
 from evalglass_tui.formats.evalglass.store.code_files import (
     CODE_SUFFIXES,
     MOST_FILES,
-    code_digest,
     files_named_in_command,
     script_dependencies,
 )
-from evalglass_tui.formats.evalglass.store.layout import BASELINES, VENDORED
+from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.wording import texts_in
 
 _NOT_HELPERS = ("test_*.py", "*_test.py", "conftest.py", "README*")

@@ -15,7 +15,6 @@ SEALED_FILES = (RECORD, SCORECARD, MANIFEST, MARKER)
 SERIES = ".series"
 """The folder, inside a reports folder, that holds the history."""
 INDEX = "index.jsonl"
-BASELINES = "baselines"
 USUAL_PROJECT = "evals"
 """The folder in which a repository usually keeps its EvalGlass project."""
 VENDORED = "_evalglass"

@@ -24,8 +24,7 @@ from evalglass_tui.formats.evalglass.verify.measurements import (
 )
 from evalglass_tui.formats.evalglass.verify.seal import check_seal
 from evalglass_tui.formats.evalglass.verify.verifier import Verifier
-from evalglass_tui.gates.deciding import verdict_word
-from evalglass_tui.model.gate import Gate
+from evalglass_tui.model.gate import Gate, verdict_word
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint
 
