@@ -23,6 +23,7 @@ from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from evalglass_tui.workspace.catalog import Catalog
+from evalglass_tui.workspace.parents import ParentChoice
 
 SIZE = 160, 50
 FILTERS = (
@@ -79,7 +80,11 @@ class Session:
 
 def explorer(project: Path, parent: Path | None = None) -> Explorer:
     garbage_collector.tune_for_a_command()
-    app = Explorer(project, Catalog().find_current(project), Options(parent=parent and Catalog().find_one(parent)))
+    app = Explorer(
+        project,
+        Catalog().find_current(project),
+        Options(parent=parent and ParentChoice.named(Catalog().find_one(parent))),
+    )
     app.owns_the_process = True
     return app
 

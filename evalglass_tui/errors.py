@@ -18,6 +18,10 @@ class NoParent(UserError):
     """The run that a candidate should be compared with cannot be found."""
 
 
+class NoBaseline(UserError):
+    """No run has been promoted that a candidate could be compared with."""
+
+
 class InputError(UserError):
     """A file cannot be read as what it should be. `place` says where in the file, as in "line 3"."""
 

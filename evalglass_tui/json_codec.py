@@ -16,6 +16,7 @@ DecodeError = json.JSONDecodeError
 _canonical_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 _sorted_encoder = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 _readable_encoder = json.JSONEncoder(ensure_ascii=False, default=str)
+_compact_encoder = json.JSONEncoder(separators=(",", ":"))
 _decoder = json.JSONDecoder()
 
 
@@ -81,6 +82,11 @@ def _as_plain(value: Any) -> Any:
 def json_bytes(value: Any, indent: int | None = 1) -> bytes:
     """Returns the content of a JSON file, or with no indent, one line of a JSON Lines file."""
     return json.dumps(value, indent=indent, default=dict).encode() + b"\n"
+
+
+def compact_json(value: Any) -> str:
+    """Returns ASCII text with no spaces, and the keys in their own order."""
+    return _compact_encoder.encode(value)
 
 
 def round_trip(value: Any, **parsers: Any) -> Any:

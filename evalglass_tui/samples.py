@@ -19,4 +19,6 @@ def sample_copy() -> Iterator[Path]:
     original = in_wheel if in_wheel.is_dir() else _PACKAGE.parent / "sample_runs"
     with tempfile.TemporaryDirectory(prefix="evalglass-demo-") as scratch:
         ignore = shutil.ignore_patterns("__pycache__")
+        # Without settings of their own, the samples would be held to those in the current folder.
+        Path(scratch, "evalglass-tui.toml").touch()
         yield shutil.copytree(original, Path(scratch, "samples"), ignore=ignore, copy_function=shutil.copyfile)

@@ -10,6 +10,13 @@ from tests.support.projects import Project
 
 
 @pytest.fixture
+def tmp_path(tmp_path):
+    """One level down, since logs in neighbouring folders can form a series, and those of other tests must not."""
+    (tmp_path / "own").mkdir()
+    return tmp_path / "own"
+
+
+@pytest.fixture
 def root(tmp_path):
     """A folder name as awkward as real ones."""
     return tmp_path / "prüfung [1] 評価"

@@ -1,18 +1,22 @@
 """Making a candidate the baseline, and taking that back. All is read before the user is asked, and written after."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from evalglass_tui.baseline.baseline_file import BaselineFile, Digests
-from evalglass_tui.baseline.receipt import receipt_bytes, receipt_path
+from evalglass_tui.baseline.baseline_file import BaselineFile, Digests, identity_of
+from evalglass_tui.baseline.receipt import Lineage, promotions_after, receipt_bytes, receipt_path
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import short_path
+from evalglass_tui.files.paths import exists, short_path
+from evalglass_tui.files.writing import write_new
 from evalglass_tui.model.inputs import PARTS, RunInputs
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.settings import SettingsRecord
 from evalglass_tui.review.review import Review
+from evalglass_tui.settings.starter import starter_text
+from evalglass_tui.wording import first_few
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,8 @@ class BaselineDraft:
     """Why the format will not take this run as a baseline."""
     save_text: Callable[[], None] = lambda: None
     """Keeps the run's examples for later reviews. It is called once the promotion is certain to go ahead."""
+    new_settings: Path | None = None
+    """Where a settings file has to be written too, for the baseline to be found again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +48,17 @@ class Promotion:
     review: Review
     replaces: Digests
     """The baseline that was reviewed against. If another has taken its place, the promotion is refused."""
+    parents: Sequence[Lineage]
+    """The baselines that were reviewed against, starting with the one on disk."""
+    settings: SettingsRecord
+    """What the receipt will hold of the user's settings."""
     note_revision: Callable[[], None]
     """Records the commit that the run was made from."""
 
     @property
-    def files(self) -> tuple[Path, Path]:
-        """The baseline and its receipt, which are written and should be committed."""
-        return self.draft.file.path, receipt_path(self.draft.file.path)
+    def files(self) -> list[Path]:
+        """The baseline, its receipt and any new settings file, which are written and should be committed."""
+        return list(filter(None, [self.draft.file.path, receipt_path(self.draft.file.path), self.draft.new_settings]))
 
     @property
     def is_first(self) -> bool:
@@ -64,6 +74,13 @@ class Promotion:
             notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
         if not inputs.source:
             notes.append("the receipt will hold no rules, evaluators or gold to compare with")
+        if unknown := [
+            pattern for pattern in self.settings.review.scoring if pattern not in self.settings.scoring_files
+        ]:
+            notes.append(f"the receipt leaves out {first_few(unknown)}: a file there is newer than the run")
+        if self.draft.new_settings:
+            where = short_path(self.draft.new_settings)
+            notes.append(f"baselines are kept beside a settings file, so {where} is written too. It changes no result")
         return notes
 
     @property
@@ -81,8 +98,16 @@ class Promotion:
             raise UserError(f"Not promoted: {self.refusal or 'a concern is still open'}.")
         if draft.is_latest:
             self.note_revision()  # first, since a new baseline is an edit to the checkout
-        receipt = receipt_bytes(self.review.candidate.identity, draft.inputs, decided.waivers_used)
-        draft.file.promote(self.replaces, draft.content, receipt, decided.waivers_used, draft.save_text)
+        identity = identity_of(draft.content)
+        promotions = promotions_after(self.parents, identity, decided.waivers_used)
+        receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings), promotions)
+
+        def before_writing() -> None:
+            if draft.new_settings and not exists(draft.new_settings):
+                write_new(draft.new_settings, starter_text([self.review.candidate]).encode())
+            draft.save_text()
+
+        draft.file.promote(self.replaces, draft.content, receipt, decided.waivers_used, before_writing)
 
 
 class Undo(NamedTuple):

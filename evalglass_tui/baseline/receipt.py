@@ -1,21 +1,26 @@
 """The receipt: a file beside a baseline, meant to be committed, that holds the baseline's `RunInputs`."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import RECEIPT_ENDING
-from evalglass_tui.files.reading import read_json
+from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.files.state_folder import validate_versioned
-from evalglass_tui.json_codec import json_bytes
+from evalglass_tui.json_codec import canonical_json, json_bytes
 from evalglass_tui.model.base import Flag, Model
 from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.settings import SettingsRecord
 
-FORMAT = "evalglass-tui.receipt/2"
-_FORMATS_READ = ("evalglass-tui.receipt/1", FORMAT)  # version 2 only adds parts to the inputs
+FORMAT = "evalglass-tui.receipt/3"
+_FORMATS_READ = ("evalglass-tui.receipt/1", "evalglass-tui.receipt/2", FORMAT)  # each only adds keys
+_PROMOTIONS_KEPT = 20
 
 
 class SavedInputs(Model):
@@ -40,9 +45,63 @@ class SavedInputs(Model):
         return RunInputs(source=source, lists_scorers=False, **saved)
 
 
+class PastPromotion(Model):
+    """One of the promotions that led to a baseline."""
+
+    against: tuple[str, ...] = ()
+    """The `Lineage.key` of each baseline that its run was reviewed against."""
+    waivers: tuple[Any, ...] = ()
+
+
 class _Receipt(SavedInputs):
     identity: str
     waivers: tuple[Any, ...] = ()
+    promotions: tuple[PastPromotion, ...] = ()
+    settings: SettingsRecord = SettingsRecord()
+
+
+class Lineage(NamedTuple):
+    """A baseline with its last promotions, which show what a branch has approved without any git history."""
+
+    identity: str
+    promotions: tuple[PastPromotion, ...] = ()
+
+    @classmethod
+    def of(cls, baseline: RunRef) -> "Lineage":
+        """Returns a baseline's lineage. It has no promotions unless a receipt fits the baseline."""
+        identity = file_digest(baseline.readable())
+        try:
+            return cls(identity, _read(baseline.readable(receipt_path(baseline.path)), identity).promotions)
+        except InputError:
+            return cls(identity)
+
+    @property
+    def key(self) -> str:
+        """A digest that differs after any promotion that changed the baseline or waived something."""
+        steps = [[promotion.against, promotion.waivers] for promotion in self.promotions]
+        return hashlib.sha256(canonical_json([self.identity, steps]).encode()).hexdigest()[:16]
+
+    def includes(self, other: "Lineage") -> bool:
+        """Whether the other baseline is this one, or one that this one has replaced."""
+        return other.key == self.key or any(other.key in promotion.against for promotion in self.promotions)
+
+    def waivers_since(self, base: "Lineage | None") -> frozenset[str] | None:
+        """Returns the waivers of the promotions since another baseline, or None if none was reviewed against it."""
+        since = list(dropwhile(lambda step: base is not None and base.key not in step.against, self.promotions))
+        return frozenset(str(waiver) for promotion in since for waiver in promotion.waivers) if since else None
+
+
+def promotions_after(parents: Sequence[Lineage], identity: str, waivers: Sequence[str]) -> list[PastPromotion]:
+    """Returns the promotions to record for a new baseline. The first of the `parents` is the one that it follows."""
+    earlier = list(parents[0].promotions) if parents else []
+    if (
+        earlier
+        and not waivers
+        and all(parent.key == parents[0].key and parent.identity == identity for parent in parents)
+    ):
+        return earlier  # promoting the same run again leaves nothing to commit
+    newest = PastPromotion(against=tuple(dict.fromkeys(parent.key for parent in parents)), waivers=tuple(waivers))
+    return [*earlier, newest][-_PROMOTIONS_KEPT:]
 
 
 def saved_fields(inputs: RunInputs) -> dict[str, Any]:
@@ -55,13 +114,32 @@ def receipt_path(baseline: Path) -> Path:
     return baseline.with_name(baseline.stem + RECEIPT_ENDING)
 
 
-def receipt_bytes(identity: str, inputs: RunInputs, waivers: Sequence[str]) -> bytes:
-    return json_bytes({"format": FORMAT, "identity": identity, "waivers": list(waivers)} | saved_fields(inputs))
+def receipt_bytes(identity: str, inputs: RunInputs, promotions: Sequence[PastPromotion]) -> bytes:
+    """Returns a receipt's content. The last of the `promotions` is the one that writes it."""
+    settings = inputs.settings or SettingsRecord()
+    head = {
+        "format": FORMAT,
+        "identity": identity,
+        "waivers": promotions[-1].waivers,
+        "promotions": promotions,
+        "settings": {
+            "metrics": {name: metric.given for name, metric in settings.metrics.items()},
+            "review": settings.review,
+            "scoring_files": settings.scoring_files,
+        },
+    }
+    return json_bytes(head | saved_fields(inputs))
 
 
 def read_receipt(path: Path, identity: str) -> RunInputs:
     """Returns the inputs that a receipt holds. Raises InputError if it cannot be read, or is for some other run."""
+    receipt = _read(path, identity)
+    was_verified = "unconfirmed" not in receipt.waivers
+    return replace(receipt.as_inputs("its receipt"), settings=receipt.settings, run_was_verified=was_verified)
+
+
+def _read(path: Path, identity: str) -> _Receipt:
     receipt = validate_versioned(_Receipt, read_json(path, limits.SAVED_BYTES), _FORMATS_READ, path)
     if receipt.identity != identity:
         raise InputError(path, "it was written for another baseline")
-    return replace(receipt.as_inputs("its receipt"), run_was_verified="unconfirmed" not in receipt.waivers)
+    return receipt

@@ -25,6 +25,13 @@ def _concern_codes(ctx: click.Context, param: click.Parameter, incomplete: str) 
     return [code for code in CODES if code.startswith(incomplete) and code != "contradicted"]
 
 
+def _refuse_empty(ctx: click.Context, param: click.Parameter, revision: str | None) -> str:
+    """Refuses an empty revision. A variable that CI has not set must not turn into a review of something else."""
+    if revision == "":
+        raise click.BadParameter("it is empty. Give a git revision, such as origin/main.")
+    return revision or ""
+
+
 path_argument = click.argument("path", type=ANY_PATH, default=".")
 config_option = click.option(
     "--config",
@@ -67,6 +74,12 @@ strict_option = click.option(
 )
 previous_option = click.option("--previous", is_flag=True, help="Compare with the run before it in the history.")
 parent_option = click.option("--parent", type=ANY_PATH, help="The run to compare with, in place of the baseline.")
+base_option = click.option(
+    "--base",
+    metavar="REF",
+    callback=_refuse_empty,
+    help="Review a branch against the baseline and settings at this git revision.",
+)
 
 
 def lookup_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -110,7 +123,8 @@ def cli() -> None:
     """Explore LLM evaluation runs, with every claim recomputed from the raw scores.
 
     With no command, opens the explorer on PATH, or on the current folder; --demo opens the samples. A PATH is a
-    record or log file, a run folder, or any folder above them. Exit 2 always means that the job could not be done.
+    record or log file, a run folder, or any folder above them; FOLDER::TEXT picks a task or model there. Exit 2
+    always means that the job could not be done.
     """
 
 
@@ -118,6 +132,7 @@ def cli() -> None:
 @path_argument
 @click.option("--demo", is_flag=True, help="Open a temporary copy of the sample projects.")
 @parent_option
+@base_option
 @forbidden_option
 @lookup_options
 def explore(**params: Any) -> int:
@@ -218,7 +233,7 @@ def slices(**params: Any) -> None:
 def breakdown(**params: Any) -> None:
     """Give the mean, interval and change of each metric for each value of a metadata key.
 
-    The change is against the baseline, or for a log the run before it, if there is one.
+    The change is against the parent that diff would choose, if there is one.
     """
     from evalglass_tui.cli.causes import breakdown
 
@@ -302,10 +317,39 @@ def agreement(**params: Any) -> None:
     agreement(**params)
 
 
+@cli.command(short_help="Write a commented settings file, for directions, gates and baselines.")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
+@lookup_options
+def init(**params: Any) -> None:
+    """Write evalglass-tui.toml in FOLDER, with lines for the metrics of the latest runs below it.
+
+    Every line is a comment, so it changes no result until it is edited. A file that is there is never overwritten.
+    """
+    from evalglass_tui.cli.gate import init
+
+    init(**params)
+
+
+@cli.command(short_help="Check one run against its gates.")
+@path_argument
+@form_option
+@json_option
+@lookup_options
+def gate(**params: Any) -> int:
+    """Check the latest run against its gates: the runner's own, and those in your settings. It needs no parent.
+
+    Exits 0 if all pass; 1 if one fails or is blocked, or the run is contradicted or unfinished; 2 if it has no gate.
+    """
+    from evalglass_tui.cli.gate import gate
+
+    return gate(**params)
+
+
 @cli.command(short_help="Review a candidate against its baseline, or against any other run.")
 @click.argument("candidate", type=ANY_PATH, default=".")
 @parent_option
 @previous_option
+@base_option
 @allow_option
 @improvement_option
 @strict_option
@@ -315,7 +359,8 @@ def agreement(**params: Any) -> None:
 def diff(**params: Any) -> int:
     """Review CANDIDATE against its baseline or the parent given, and recommend promote, review or reject.
 
-    A log has no baseline, so its parent is the run before it.
+    A log with no baseline is compared with the run before it. With --base, the concerns that the branch's own
+    promotions waived count as approved.
 
     Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
     """
@@ -326,7 +371,8 @@ def diff(**params: Any) -> int:
 
 @cli.command(short_help="Review a candidate, and make it the baseline.")
 @click.argument("candidate", type=ANY_PATH, default=".")
-@click.option("--to", type=ANY_PATH, metavar="FILE", help="Write here, in place of the config's baseline path.")
+@click.option("--to", type=ANY_PATH, metavar="FILE", help="Write here, in place of the usual baseline.")
+@base_option
 @allow_option
 @improvement_option
 @strict_option

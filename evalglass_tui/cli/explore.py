@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalglass_tui.cli.shared import (
+    chosen_parent,
     has_terminal,
     showing_progress,
 )
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
 
 
-def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool, lookup: Lookup) -> int:
+def explore(path: Path, demo: bool, parent: Path | None, base: str, include_forbidden: bool, lookup: Lookup) -> int:
     """Opens the explorer, and returns the exit code. Where there is no run, it offers a first run or the demo."""
     workspace = Workspace(lookup, include_forbidden=True, is_for_screen=True)  # it guards what it exports
 
@@ -27,8 +28,8 @@ def explore(path: Path, demo: bool, parent: Path | None, include_forbidden: bool
 
         candidate = refs[0] if len(refs) == 1 else None
         with showing_progress():
-            parent_ref = workspace.find_parent(parent, candidate) if parent else None
-        options = Options(lookup, include_forbidden, parent_ref, plan)
+            choice = chosen_parent(workspace, candidate, parent, previous=False, base=base)
+        options = Options(lookup, include_forbidden, choice, plan)
         return Explorer(top, refs, options, workspace).run_to_exit_code()
 
     def open_runs(top: Path) -> int:

@@ -1,6 +1,5 @@
 """The `diff`, `promote` and `compare` commands, which judge runs against each other."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from rich.console import RenderableType
 
 from evalglass_tui.baseline.promotion import Undo
 from evalglass_tui.cli.shared import (
+    chosen_parent,
     console,
     has_terminal,
     named_parent,
@@ -18,25 +18,27 @@ from evalglass_tui.cli.shared import (
     working,
 )
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.paths import short_path
+from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
-from evalglass_tui.present.layout import and_more, section
+from evalglass_tui.present.layout import and_more, section, spaced
 from evalglass_tui.present.presenter import ReviewOutput
+from evalglass_tui.present.reviews.concerns import approval_command, waiver_flags
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
-from evalglass_tui.present.text import safe
+from evalglass_tui.present.text import line, safe
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
+from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.lookup import Lookup
-from evalglass_tui.workspace.parents import PREVIOUS, usual_parent
+from evalglass_tui.workspace.parents import usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
 _REFUSED = 1
@@ -47,6 +49,7 @@ def diff(
     candidate: Path,
     parent: Path | None,
     previous: bool,
+    base: str,
     waivers: tuple[str, ...],
     require_improvement: bool,
     strict: bool,
@@ -60,14 +63,16 @@ def diff(
     workspace = Workspace(lookup)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        parent_ref = named_parent(workspace, run, parent, previous)
         if run.ref.features.holds_its_parent:
+            if base:
+                raise UserError(f"--base needs a baseline, and {workspace.format(run.ref.format).noun} has none.")
+            parent_ref = named_parent(workspace, run.ref, parent, previous)
             named_run = workspace.loader.earlier(parent_ref, run, "parent") if parent_ref else None
             output = workspace.presenter(run.ref.format).own_review(run, named_run, previous, frozenset(waivers))
         else:
-            choice = PREVIOUS if previous else usual_parent(run, parent_ref)
+            choice = usual_parent(run, chosen_parent(workspace, run.ref, parent, previous, base))
             parent_run = workspace.parent(run, choice, with_text=False).run
-            options = ReviewOptions(require_improvement, strict)
+            options = ReviewOptions(require_improvement, strict, base)
             reviewed = workspace.review(run, parent_run, options, frozenset(waivers))
             output = _review_output(workspace, reviewed, parent_run, _parent_flag(parent, previous))
     _warn_of_unused_waivers(output.review)
@@ -107,7 +112,11 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
         rows, hidden = worst_movers()
         listing = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
         more = and_more(hidden, f", which {command} lists")
-        return printed_review(reviewed, section("Movers, worst first", listing, more))
+        approval = approval_command(reviewed)
+        how_to_approve = section(
+            "If that is meant, run this and commit what it writes", line(approval) if approval else None
+        )
+        return spaced(printed_review(reviewed, section("Movers, worst first", listing, more)), how_to_approve)
 
     return ReviewOutput(
         reviewed,
@@ -125,6 +134,7 @@ def _warn_of_unused_waivers(reviewed: Waivable) -> None:
 def promote(
     candidate: Path,
     to: Path | None,
+    base: str,
     waivers: tuple[str, ...],
     require_improvement: bool,
     strict: bool,
@@ -139,24 +149,24 @@ def promote(
         check_waiver(waiver)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict), frozenset(waivers))
+        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict, base), frozenset(waivers))
     reviewed = promotion.review
     target = promotion.files[0]
     print_trimmed(console(), printed_review(reviewed))
     _warn_of_unused_waivers(reviewed)
     if promotion.refusal or reviewed.open:
-        flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in reviewed.open))
-        reason = promotion.refusal or f"concerns are open. To promote all the same, add {flags}"
+        reason = promotion.refusal or f"concerns are open. To promote all the same, add {waiver_flags(reviewed)}"
         warn(f"Not promoted: {reason}")
         return _REFUSED
     if not promotion.draft.is_latest:
         warn(f"this is not the latest run, but {run_name(reviewed.candidate)}")
     for note in promotion.notes:
         warn(note)
-    if not _user_agrees(f"Make this run the baseline at {short_path(target)}?", yes):
+    and_settings = f", and write {SETTINGS_FILE}" if promotion.draft.new_settings else ""
+    if not _user_agrees(f"Make this run the baseline at {short_path(target)}{and_settings}?", yes):
         return _REFUSED
     promotion.carry_out(reviewed.waivers)
-    click.echo("\n" + safe(f"Promoted. Commit {' and '.join(map(short_path, promotion.files))}."))
+    click.echo("\n" + safe(f"Promoted. Commit {join_with_and(list(map(short_path, promotion.files)))}."))
     return 0
 
 
@@ -187,7 +197,7 @@ def compare(
 ) -> None:
     workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
-        refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path)]
+        refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path, in_each_folder=True)]
         comparison = workspace.compare(refs, names)
     if as_json or form == "json":
         click.echo(to_json(comparison_document(comparison, bool(names))))

@@ -12,7 +12,6 @@ from rich.console import Console, RenderableType
 from evalglass_tui import progress
 from evalglass_tui.errors import NoParent, UserError
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import Run
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.styles import TERMINAL
 from evalglass_tui.present.text import safe_lines
@@ -92,15 +91,22 @@ def working(workspace: Workspace) -> Iterator[None]:
             warn(workspace.warnings.pop(0))
 
 
-def named_parent(workspace: Workspace, candidate: Run, parent: Path | None, previous: bool) -> RunRef | None:
-    """Returns the run that --parent names, if it was given."""
-    if parent and previous:
-        raise UserError("Give --parent or --previous, not both.")
-    return workspace.find_parent(parent, candidate.ref) if parent else None
+def named_parent(
+    workspace: Workspace, candidate: RunRef | None, parent: Path | None, previous: bool, base: str = ""
+) -> RunRef | None:
+    """Returns the run that --parent names, if it was given. Raises UserError if another flag names a parent too."""
+    flags = [flag for flag, value in (("--parent", parent), ("--previous", previous), ("--base", base)) if value]
+    if len(flags) > 1:
+        raise UserError(f"Give {flags[0]} or {flags[1]}, not both.")
+    return workspace.find_parent(parent, candidate) if parent else None
 
 
-def chosen_parent(workspace: Workspace, candidate: Run, parent: Path | None, previous: bool) -> ParentChoice | None:
-    """Returns the parent that --parent or --previous asks for, or None if neither was given."""
-    if named := named_parent(workspace, candidate, parent, previous):
+def chosen_parent(
+    workspace: Workspace, candidate: RunRef | None, parent: Path | None, previous: bool, base: str = ""
+) -> ParentChoice | None:
+    """Returns the parent that --parent, --previous or --base asks for, or None if none was given."""
+    if named := named_parent(workspace, candidate, parent, previous, base):
         return ParentChoice.named(named)
+    if base:
+        return ParentChoice.at_revision(base, workspace.loader.named_settings)
     return PREVIOUS if previous else None

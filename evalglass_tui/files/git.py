@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from dulwich import objects
+from dulwich.errors import NotTreeError
 from dulwich.index import IndexEntry
 from dulwich.object_store import iter_tree_contents, tree_lookup_path
-from dulwich.objectspec import parse_commit
+from dulwich.objectspec import parse_commit, parse_object
 from dulwich.repo import Repo
 
 from evalglass_tui import limits, progress
@@ -82,6 +83,25 @@ class Repository:
         """Returns the commit named by a hash or its start, by a tag, or by the output of `git describe`."""
         described = _DESCRIBED.fullmatch(name)
         return _as_commit(parse_commit(self.opened, described[1] if described else f"refs/tags/{name}"))
+
+    @_opens_repository
+    def commit_at(self, revision: str) -> Commit:
+        """Returns the commit that a revision stands for, such as a branch, a hash or HEAD~1."""
+        return _as_commit(parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id))
+
+    @_opens_repository
+    def files_at(self, commit: str, path: Path) -> dict[Path, bytes]:
+        """Returns the content of a file in a commit, or of each file in a folder. It is empty if there is neither."""
+        name = os.fsencode(real(path).relative_to(self.top).as_posix())
+        try:
+            mode, sha = tree_lookup_path(self.opened.__getitem__, self._commit(commit).tree, name)
+        except (KeyError, NotTreeError):
+            return {}
+        entries = [(path, mode, sha)]
+        if stat.S_ISDIR(mode):
+            tree = cast(objects.Tree, self.opened[sha])
+            entries = [(path / Path(os.fsdecode(entry.path)).name, entry.mode, entry.sha) for entry in tree.items()]
+        return {file: self.opened[sha].as_raw_string() for file, mode, sha in entries if stat.S_ISREG(mode)}
 
     @_opens_repository
     def last_before(self, time: float) -> Commit | None:

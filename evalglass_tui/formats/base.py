@@ -5,16 +5,16 @@ The first frame waits for this module and for a format's own, so their heavier p
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import NoBaseline, UserError
 from evalglass_tui.files.paths import entries
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import PARTS, RunInputs
-from evalglass_tui.model.ref import Features, RunRef, Use
+from evalglass_tui.model.ref import Committed, Features, RunRef, Use
 from evalglass_tui.model.run import RunSummary, RunT
 from evalglass_tui.model.settings import ReviewSettings
 
@@ -38,9 +38,10 @@ class Search:
     """Folders that could not be read, with the cause. A format adds those that only it looks into."""
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Search":
-        """Returns a search of one folder's files, without those of the folders below."""
-        return cls(folder, [path for path in entries(folder) if path.is_file()])
+    def around(cls, ref: RunRef) -> "Search":
+        """Returns a search of the folders that may hold a run's series, without the folders below them."""
+        own = ref.folder or ref.path.parent
+        return cls(own, [path for folder in ref.series_folders or [own] for path in entries(folder) if path.is_file()])
 
     @property
     def is_one_file(self) -> bool:
@@ -162,7 +163,7 @@ class Format(ABC, Generic[RunT]):
     def series(self, run: RunSummary) -> list[RunRef]:
         """Returns the runs of a run's series, newest first. One that names no series, as if damaged, may be of any."""
         ref = run.ref
-        in_folder = self.find(Search.of_folder(ref.folder or ref.path.parent))
+        in_folder = self.find(Search.around(ref))
         in_series = [other for other in in_folder if other.series in (ref.series, "")]
         return sorted(in_series, key=lambda other: -(other.time or 0))
 
@@ -184,16 +185,25 @@ class Format(ABC, Generic[RunT]):
         """Returns the concerns and notices that only this format can see. There is no diff before a first promotion."""
         return None
 
-    def baseline(self, run: RunT) -> RunRef:
-        """Returns the baseline that a run is compared with. Raises UserError, saying why, if there is none."""
-        raise UserError(self.why_no_promotion)
+    def baseline(self, run: RunT, committed: Committed | None = None) -> RunRef:
+        """Returns the baseline that a run is compared with, on disk or as `committed`. Raises NoBaseline with none."""
+        raise NoBaseline(self.why_no_promotion)
+
+    def as_parent_of(self, parent: RunT, candidate: RunT) -> RunT:
+        """Returns a parent in the terms of a candidate, where a baseline holds only digests of what the two share."""
+        return parent
 
     def draft_baseline(self, run: RunT, to: Path | None) -> "BaselineDraft":
         """Returns what a promotion would store of a run, and writes nothing. `to` is the file that the user named."""
         raise UserError(self.why_no_promotion)
 
-    def baseline_file(self, path: Path, to: Path | None) -> "BaselineFile":
-        """Returns the baseline's file for the project at a path, so that a promotion can be undone with no run."""
+    def baseline_file(
+        self, path: Path, to: Path | None, runs: Sequence[RunRef], settings: Path | None
+    ) -> "BaselineFile":
+        """Returns the file whose last promotion is to be undone, which must not need a run that can be read.
+
+        `runs` are those that the user's `path` stands for, if any, and `settings` is their settings file.
+        """
         raise UserError(self.why_no_promotion)
 
     # Watch mode.

@@ -39,7 +39,13 @@ ALL = "all"
 def _log_format(package: str, title: str, *patterns: str) -> Registration:
     """Returns the registration of a format whose runs are log files, which can only be told by their content."""
     module = f"{__package__}.{package}.format"
-    return Registration(module=module, title=title, patterns=patterns, is_fallback=True, is_known_by_content=True)
+    return Registration(
+        module=module,
+        title=title,
+        patterns=(*patterns, "baselines/*.jsonl"),
+        is_fallback=True,
+        is_known_by_content=True,
+    )
 
 
 FORMATS = {

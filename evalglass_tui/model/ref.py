@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
+
+from evalglass_tui.errors import InputError
 
 Role = Literal["standalone", "latest", "history", "baseline"]
 """A run's standing among those in its folder.
@@ -27,6 +29,8 @@ class Features:
     """The runner says whether a run passes."""
     has_baseline: bool = False
     """A run can be promoted to a baseline, which is then the usual parent of later runs."""
+    needs_baseline: bool = False
+    """With no baseline, a review has no usual parent. Otherwise the previous run takes its place."""
     has_evaluator_files: bool = False
     """A metric's evaluator may be a file of the project, which the user can open."""
     holds_its_parent: bool = False
@@ -37,6 +41,19 @@ class Features:
     """An example's repeats are folded into one score, and kept as its `attempts`."""
     is_known_by_series: bool = False
     """Unrelated evaluations share a folder, under file names that say little. Only the series tells them apart."""
+
+
+class Committed(Protocol):
+    """A repository's files as they are at one revision."""
+
+    revision: str
+    """The revision, as the user named it."""
+
+    def copy_of(self, path: Path) -> Path:
+        """Returns a temporary copy of a file, or of a folder's files. It does not exist if the revision has none."""
+
+    def reworded(self, error: InputError) -> InputError:
+        """Returns an error about a copy as one about the committed file."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,8 @@ class RunRef:
     """Whether the runner recorded `time`. An older run's time, and so its place in the history, comes from its file."""
     folder: Path | None = None
     """The folder that holds the other runs of its series."""
+    series_folders: tuple[Path, ...] = ()
+    """All the folders in which those may lie, its own included, if each run has a folder to itself."""
     series: str = ""
     """A key that tells apart the series in one folder. The runs of a series are versions of one evaluation."""
     heading: str = ""
@@ -75,6 +94,13 @@ class RunRef:
     """Why the file could not be read when it was found. It may then be a run of any series."""
     why_chosen: str = ""
     """For a parent, what a reader of the review should know about how it was picked."""
+    committed: Committed | None = None
+    """The revision to read it from, for a baseline that is not the one on disk."""
+
+    def readable(self, path: Path | None = None) -> Path:
+        """Returns the file from which to read the run, or another file that goes with it."""
+        path = path or self.path
+        return self.committed.copy_of(path) if self.committed else path
 
     @property
     def key(self) -> RunKey:
@@ -96,5 +122,10 @@ class RunRef:
         return "recomputed" if status == "verified" and not self.features.has_seal else status
 
     @property
-    def series_key(self) -> tuple[str, Path | None, str]:
-        return self.format, self.folder, self.series
+    def series_key(self) -> tuple[str, object, str]:
+        """A key that the runs of one series share, if they were found at the same time."""
+        return self.format, self.series_folders or self.folder, self.series
+
+    def is_beside(self, other: "RunRef") -> bool:
+        """Whether two runs lie in one folder, or in two that hold one series."""
+        return self.folder in (other.folder, *other.series_folders) or other.folder in self.series_folders

@@ -49,10 +49,12 @@ class NotesFile:
     folder: Path
     stray_folders: Sequence[Path] = ()
     """Other folders that may hold a notes file. Its entries count too, and the next write copies them here."""
+    series_folders: Sequence[Path] = ()
+    """The folders of a series whose runs have one each. The entries in all of them count, and stay where they are."""
 
     @classmethod
     def of(cls, run: Run) -> "NotesFile":
-        return cls(run.home, run.stray_homes)
+        return cls(run.home, run.stray_homes, run.ref.series_folders)
 
     @property
     def path(self) -> Path:
@@ -60,7 +62,10 @@ class NotesFile:
 
     @property
     def _stray_files(self) -> list[Path]:
-        paths = (folder / NOTES_FILE for folder in self.stray_folders)
+        return self._files_in(self.stray_folders)
+
+    def _files_in(self, folders: Sequence[Path]) -> list[Path]:
+        paths = (folder / NOTES_FILE for folder in folders if folder != self.folder)
         return [path for path in paths if exists(path) and not path.is_symlink()]
 
     @property
@@ -69,7 +74,7 @@ class NotesFile:
 
         Empty if none exists.
         """
-        paths = [self.path, *self._stray_files]
+        paths = [self.path, *self._stray_files, *self._files_in(self.series_folders)]
         return tuple(filter(None, map(stamp, paths)))
 
     def read(self) -> Contents:
@@ -78,6 +83,9 @@ class NotesFile:
             entries, problems = _parse(self._content())
         except InputError as error:
             return Contents((), [f"No note or label could be read from {NOTES_FILE}: {error.cause}."], stamps)
+        for path in self._files_in(self.series_folders):
+            with suppress(InputError):
+                entries += _parse(read_bytes(path, limits.NOTES_BYTES))[0]
         for path, missing in self._stray_entries(entries).items():
             entries += missing
             where = os.path.relpath(path, self.folder)

@@ -49,6 +49,10 @@ class Concern:
     """What the metrics did, in the past tense, where the usual words for its code would not fit."""
     public_message: str = ""
     """The message to use in a pull request comment. It must be set wherever `message` quotes a run's text."""
+    is_approved: bool = False
+    """Whether a promotion in the branch under review has waived it."""
+    against: str = ""
+    """What it was found against, if that is not the review's parent."""
 
     @property
     def with_public_message(self) -> "Concern":
@@ -64,7 +68,7 @@ class Concern:
 
     def is_waived(self, waivers: Collection[str]) -> bool:
         is_each_metric_waived = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
-        return self.waiver is not None and (self.code in waivers or is_each_metric_waived)
+        return self.waiver is not None and (self.is_approved or self.code in waivers or is_each_metric_waived)
 
     def split_by(self, waivers: Collection[str]) -> list["Concern"]:
         """Returns the concern split into its open and its waived metrics, or whole if the waivers do not divide it."""

@@ -34,6 +34,8 @@ class ReviewOptions:
     """Whether a decisive metric must improve beyond noise."""
     every_check: bool = False
     """Whether a check that could not be made raises a concern."""
+    base: str = ""
+    """The git revision that the parent is from, for the review of a branch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class Review(Waivable):
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
     flaky: FlakyMovers | None = None
     """How many of the items that moved are flaky. It too is only advice."""
+    base: str = ""
+    """The git revision that a branch was reviewed against."""
 
     @property
     def unchecked(self) -> tuple[str, ...]:

@@ -28,7 +28,8 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
             "both runs have the very same record. If you expected a new run, check that it was made"
         )
     findings.notices += _score_warnings("parent", parent)
-    if parent.ref.origin and parent.ref.origin == candidate.ref.origin:
+    is_the_baseline = parent.ref.role == "baseline" and parent.identity == candidate.identity
+    if parent.ref.origin and parent.ref.origin == candidate.ref.origin and not is_the_baseline:
         message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
         findings.concerns.append(Concern("unchecked", message))
     return findings

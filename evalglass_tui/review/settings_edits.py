@@ -54,11 +54,8 @@ def _settings_of_another_checkout(diff: Diff) -> SettingsRecord | None:
     return settings_record(diff.parent, read_settings(parents))
 
 
-def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord, since: str = "") -> ReviewFindings:
-    """Returns a concern for each setting that was loosened, and a notice for each that was made stricter.
-
-    `since` is a phrase that says where the earlier settings are from, if they are not the parent's.
-    """
+def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) -> ReviewFindings:
+    """Returns a concern for each setting that was loosened, and a notice for each that was made stricter."""
     findings = ReviewFindings()
     for name in {**before.metrics, **after.metrics}:
         old, new = (record.metrics.get(name, MetricSettings()) for record in (before, after))
@@ -67,14 +64,13 @@ def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord, si
         if loosened:
             message = "; ".join(_change_in_words(key, old, new) for key in loosened)
             findings.concerns.append(
-                Concern("rules_changed", message + since, (name,), "failing", "ran under settings that may be looser")
+                Concern("rules_changed", message, (name,), "failing", "ran under settings that may be looser")
             )
         if others := [key for key in changed if key not in loosened]:
             words = "; ".join(_change_in_words(key, old, new) for key in others)
-            findings.notices.append(f"the settings of {name} changed, and are no looser for it: {words}{since}")
+            findings.notices.append(f"the settings of {name} changed, and are no looser for it: {words}")
     findings.concerns += (
-        Concern("rules_changed", f"the settings were loosened: {words}{since}")
-        for words in _loosened_lists(before, after)
+        Concern("rules_changed", f"the settings were loosened: {words}") for words in _loosened_lists(before, after)
     )
     return findings
 

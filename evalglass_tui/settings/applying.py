@@ -1,6 +1,6 @@
 """Applies the user's settings to a run: its metrics' directions and gates, its verdict, and whether it is stale."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -26,7 +26,7 @@ _NAMES_LISTED = 12
 def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Callable[[Run], Examples]) -> Run:
     """Returns a run as the settings would have it. Raises InputError if they contradict what is known of a metric.
 
-    A name that the run lacks is only a notice here, and blocks the verdict if it has a gate. See `missing_metrics`.
+    A name that the run lacks is only a notice here, and blocks the verdict if it has a gate. `check_metric_names` raises.
     """
     tables = settings.tables_for(run.series_names)
     examples = cache(lambda: read_examples(run))
@@ -43,18 +43,20 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
     return _with_verdict(applied, lacks_a_gate)
 
 
-def missing_metrics(run: Run, settings: SettingsFile) -> Iterator[InputError]:
-    """Yields an error for each metric that the settings name exactly, and that the run does not have."""
-    for table in _unused_tables(run, settings):
-        if not table.is_pattern:
-            advice = suggestion(table.name, run.metrics, 0.6) or f" It has {first_few(run.metrics, _NAMES_LISTED)}."
-            other_series = "" if table.only else ' If this is meant for another task, add only = "TASK".'
-            cause = f"the run {run.run_id} has no such metric.{advice}{other_series}"
-            yield InputError(settings.path, cause, table.place)
+def check_metric_names(runs: Sequence[Run], settings: SettingsFile) -> None:
+    """Raises InputError for the first metric that the settings name exactly, and that none of some runs has."""
+    names = dict.fromkeys(name for run in runs for name in run.metrics)
+    for run in runs:
+        for table in settings.tables_for(run.series_names):
+            if not table.is_pattern and table.name not in names:
+                advice = suggestion(table.name, names, 0.6) or f" It has {first_few(names, _NAMES_LISTED)}."
+                other_series = "" if table.only else ' If this is meant for another task, add only = "TASK".'
+                cause = f"the run {run.run_id} has no such metric.{advice}{other_series}"
+                raise InputError(settings.path, cause, table.place)
 
 
 def settings_record(run: Run, settings: SettingsFile | None, with_files: bool = True) -> SettingsRecord:
-    """Returns what some settings hold a run to. With `with_files`, it has the digests of the files that score it."""
+    """Returns what some settings hold a run to. With `with_files`, it has today's digests of the scoring files."""
     if settings is None:
         return SettingsRecord()
     tables = settings.tables_for(run.series_names)
@@ -65,6 +67,18 @@ def settings_record(run: Run, settings: SettingsFile | None, with_files: bool = 
     }
     scoring_files = scoring_digests(run, settings) if with_files else {}
     return SettingsRecord(metrics=metrics, review=settings.review, scoring_files=scoring_files)
+
+
+def record_for_receipt(run: Run) -> SettingsRecord:
+    """Returns the record of a run's settings, without the digests of files that it may not have been scored by."""
+    settings = run.settings_file
+    record = settings_record(run, settings)
+    certain = {
+        pattern: digests
+        for pattern, digests in record.scoring_files.items()
+        if settings and not saved_after(run, settings, [pattern])
+    }
+    return record.model_copy(update={"scoring_files": certain})
 
 
 def _unused_tables(run: Run, settings: SettingsFile) -> list[MetricTable]:

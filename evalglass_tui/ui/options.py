@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from evalglass_tui.model.ref import RunRef
 from evalglass_tui.workspace.lookup import Lookup
+from evalglass_tui.workspace.parents import ParentChoice
 from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # imported after the first frame
@@ -16,8 +16,8 @@ class Options:
     lookup: Lookup = Lookup()
     include_forbidden: bool = False
     """Whether what is copied or exported includes the text of forbidden sources."""
-    parent: RunRef | None = None
-    """The run to compare with, if the user named one."""
+    parent: ParentChoice | None = None
+    """The parent to compare with, if the user named one."""
     watch: "WatchPlan | None" = None
 
     def new_workspace(self) -> Workspace:

@@ -29,7 +29,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.settings.file import find_settings, read_settings
 from evalglass_tui.settings.named_files import files_named
-from evalglass_tui.workspace.catalog import Catalog, walk
+from evalglass_tui.workspace.catalog import Catalog, split_part, walk
 from evalglass_tui.workspace.lookup import Lookup
 
 Stamps = tuple[Stamp | None, ...]
@@ -87,6 +87,9 @@ class WatchScope:
         self._part: int | None = None
         if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
+        elif not exists(self.top) and "::" in str(self.top) and split_part(self.top)[0].is_dir():
+            self._series = Catalog(lookup.config, lookup.runner).find_one(self.top).series
+            self.top = split_part(self.top)[0]
         elif not self.top.is_dir() and (exists(self.top) or "::" in str(self.top)):
             ref, *others = Catalog(lookup.config).find(self.top)
             self.top = ref.path.parent if ref.is_a_folder else ref.path

@@ -230,5 +230,12 @@ class Timeline:
 def _first_in_series(iterations: Iterable[Iteration], ref: RunRef) -> Iteration | None:
     """Returns the first finished iteration in a run's series. One that was cut off is no measure for a later one."""
     return next(
-        (other for other in iterations if other.ref.series_key == ref.series_key and not other.unfinished), None
+        (
+            other
+            for other in iterations
+            if (other.ref.format, other.ref.series) == (ref.format, ref.series)
+            and other.ref.is_beside(ref)
+            and not other.unfinished
+        ),
+        None,
     )

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -12,7 +13,15 @@ from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, NoRunFound, UserError
-from evalglass_tui.files.paths import CONFIG_SUFFIXES, ENVIRONMENT_MARKS, absolute, exists, is_ours, modified_time
+from evalglass_tui.files.paths import (
+    CONFIG_SUFFIXES,
+    ENVIRONMENT_MARKS,
+    absolute,
+    exists,
+    is_ours,
+    modified_time,
+    short_path,
+)
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
@@ -51,7 +60,8 @@ class Catalog:
         """
         path = absolute(path)
         if not exists(path):
-            return self._find_part(path)
+            whole, part = split_part(path)
+            return self._find_series(whole, part, with_history) if whole.is_dir() else self._find_part(whole, part)
         if not path.is_dir() and path.suffix not in CONFIG_SUFFIXES:
             return self._find_in_file(path)
         folder = path if path.is_dir() else path.parent
@@ -95,22 +105,45 @@ class Catalog:
             unknown = f"not a run, or damaged past recognition. The formats read here are {_format_titles(FORMATS)}"
             raise InputError(path, unknown if file.read(1) else "the file is empty")
 
-    def _find_part(self, path: Path) -> list[RunRef]:
+    def _find_part(self, file: Path, part: str) -> list[RunRef]:
         """Returns the one run that a path of the form FILE::PART names, in a file that holds several.
 
         PART is the run's number, its name, or a piece of its name that no other run's has.
         """
-        file, part = _file_and_part(path)
         runs = self._find_in_file(file)
-        if part.isdecimal():
-            found = [ref for ref in runs if str(ref.part or 1) == part]
-        else:
-            exact = [ref for ref in runs if ref.name == part]
-            found = exact or [ref for ref in runs if part.lower() in ref.name.lower()]
+        numbered = [ref for ref in runs if str(ref.part or 1) == part]
+        found = numbered if part.isdecimal() else _named_by(part, runs)
         if len(found) != 1:
             problem = f"{len(found)} runs that fit" if found else "no run"
             raise UserError(f"{file} has {problem} {part}. Name one of these:{_one_per_line(found or runs)}")
         return found
+
+    def _find_series(self, folder: Path, text: str, with_history: bool) -> list[RunRef]:
+        """Returns the runs that a path of the form FOLDER::TEXT names, by a piece of their task or model.
+
+        A damaged file could be one of them, so it stays.
+        """
+        runs = self.find(folder, with_history)
+        named = _named_by(text, [ref for ref in runs if not ref.damage])
+        if not named and runs:
+            listed = self._choices(folder, self.find_current(folder))
+            raise UserError(f"{folder} has no run that fits {text}. Name one of these:{listed}")
+        keys = {ref.key for ref in named}
+        return [ref for ref in runs if ref.key in keys or (ref.damage and any(map(ref.is_beside, named)))]
+
+    def _choices(self, folder: Path, refs: list[RunRef]) -> str:
+        """Returns a line for each of some runs below a folder, with the shortest way to name it."""
+        latest = self.find_current(folder)
+
+        def argument(ref: RunRef) -> str:
+            pieces = [*sorted(ref.name.split(" / "), key=len), ref.name] if ref.features.is_known_by_series else []
+            for top in (folder, ref.path.parent):
+                nearby = [other for other in latest if other.path.is_relative_to(top)]
+                if text := next((piece for piece in pieces if _named_by(piece, nearby) == [ref]), ""):
+                    return f"{short_path(top)}::{text}"
+            return short_path(ref.shown_path)
+
+        return _one_per_line(refs, lambda ref: shlex.quote(argument(ref)))
 
     def find_again(self, ref: RunRef) -> RunRef:
         """Returns a reference with the run's current time and identity, or the old one if the run is not found."""
@@ -133,11 +166,16 @@ class Catalog:
             "Give the folder that the runs are written to, or try the samples: evalglass-tui --demo"
         )
 
-    def find_current(self, path: Path) -> list[RunRef]:
-        """Returns the runs that a path stands for: its latest runs, or failing that the newest that it has."""
+    def find_current(self, path: Path, in_each_folder: bool = False) -> list[RunRef]:
+        """Returns the runs that a path stands for: its latest runs, or failing that the newest that it has.
+
+        With `in_each_folder`, a series that is spread over several folders gives its newest run in each.
+        """
         current = [ref for ref in self.find(path, with_history=False) if ref.role in _CURRENT_ROLES]
         if current and not (FORMATS[current[0].format].is_fallback and self._holds_older_runs(absolute(path))):
-            return newest_of_each_series(current)
+            return newest_of_each_series(
+                [replace(ref, series_folders=()) for ref in current] if in_each_folder else current
+            )
         found = self.find_all(path)
         return [ref for ref in found if ref.role == "history"][:1] or found
 
@@ -151,9 +189,9 @@ class Catalog:
         choices = self.find_current(path)
         if len(choices) > 1:
             _raise_if_damaged(choices)
-            raise UserError(
-                f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{_one_per_line(choices)}"
-            )
+            whole = absolute(path if exists(path) else split_part(path)[0])
+            listed = self._choices(whole, choices) if whole.is_dir() else _one_per_line(choices)
+            raise UserError(f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{listed}")
         return choices[0]
 
     def find_candidate(self, path: Path) -> RunRef:
@@ -210,13 +248,25 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable
     return searches
 
 
-def _file_and_part(path: Path) -> tuple[Path, str]:
-    """Splits FILE::PART at the first `::` that follows an existing file, since either half may contain one too."""
+def split_part(path: Path) -> tuple[Path, str]:
+    """Splits FILE::PART or FOLDER::TEXT at the first `::` after a path that exists, as either half may hold one."""
     typed = str(path)
     for separator in re.finditer("::", typed):
-        if os.path.isfile(typed[: separator.start()]):  # noqa: PTH113
+        if exists(Path(typed[: separator.start()])):
             return Path(typed[: separator.start()]), typed[separator.end() :]
     raise UserError(f"{path}: no such file or folder")
+
+
+def _named_by(text: str, refs: list[RunRef]) -> list[RunRef]:
+    """Returns the runs with this name, else those with this task or model, else those whose name holds the text."""
+    wanted = text.casefold()
+    names = [(ref, ref.name.casefold()) for ref in refs]
+    return (
+        [ref for ref in refs if ref.name == text]
+        or [ref for ref, name in names if wanted in name.split(" / ")]
+        or [ref for ref, name in names if any(part.rpartition("/")[2] == wanted for part in name.split(" / "))]
+        or [ref for ref, name in names if wanted in name]
+    )
 
 
 def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
@@ -228,7 +278,7 @@ def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
 
 def _is_older_than_its_neighbours(damaged: RunRef, newest: list[RunRef]) -> bool:
     """Whether a damaged file, whose series is unknown, was last written before each series' newest run was made."""
-    neighbours = [ref for ref in newest if ref.folder == damaged.folder and not ref.damage]
+    neighbours = [ref for ref in newest if ref.is_beside(damaged) and not ref.damage]
     times = [time or 0 for ref in neighbours for time in (ref.time, modified_time(ref.path))]
     return damaged.time is not None and damaged.time < min(times, default=0)
 
@@ -257,9 +307,9 @@ def _format_titles(names: Iterable[str]) -> str:
     return join_with_and([FORMATS[name].title for name in names])
 
 
-def _one_per_line(refs: list[RunRef]) -> str:
+def _one_per_line(refs: list[RunRef], argument: Callable[[RunRef], object] = lambda ref: ref.shown_path) -> str:
     lines = []
     for ref in refs:
         name = f"  ({ref.name})" if ref.features.is_known_by_series else ""
-        lines.append(f"\n  {ref.shown_path}{name}")
+        lines.append(f"\n  {argument(ref)}{name}")
     return "".join(lines)

@@ -63,6 +63,10 @@ class HistoryReader:
     def revisions(self) -> Revisions:
         return Revisions(self.run.home)
 
+    def _revisions_of(self, ref: RunRef) -> Revisions:
+        """Returns what knows a run's commit. That is noted in the run's own folder, where each has one."""
+        return Revisions(ref.folder) if ref.series_folders and ref.folder else self.revisions
+
     def read(self, window: Window = USUAL_WINDOW) -> History:
         """Returns the whole history that fits in a window."""
         return deque(self.read_in_steps(window), maxlen=1)[0]
@@ -145,6 +149,6 @@ class HistoryReader:
         """Returns the runs, which are given oldest first, each with the commit that it was made from."""
         previous_times = [None, *(run.time for run in runs)]
         return [
-            run._replace(revision=self.revisions.of(run.summary, run.identity, made_after))
+            run._replace(revision=self._revisions_of(run.summary.ref).of(run.summary, run.identity, made_after))
             for run, made_after in zip(runs, previous_times, strict=False)
         ]

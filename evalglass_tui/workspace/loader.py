@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.model.ref import RunRef, Use
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
@@ -44,4 +44,8 @@ class Loader:
         format = self._catalog.format(later.ref.format)
         if ref.format != later.ref.format:
             raise UserError(f"{ref.shown_path} is not {format.noun}, so the two cannot be compared.")
-        return self.under(format.load(ref, use), later.settings_file, use)
+        try:
+            run = format.load(ref, use)
+        except InputError as error:
+            raise (ref.committed.reworded(error) if ref.committed else error) from None
+        return self.under(format.as_parent_of(run, later), later.settings_file, use)

@@ -1,10 +1,12 @@
 """The ways to choose the run that a candidate is compared with."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import NoBaseline, UserError
 from evalglass_tui.files.paths import real, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.model.ref import Features, RunRef
@@ -20,6 +22,25 @@ class ParentChoice(NamedTuple):
     name: str
     find: Callable[[Format[Any], Run], "RunRef | Items"]
     """Returns where the parent is, or the parent itself if it is in memory. Raises UserError if there is none."""
+    base: str = ""
+    """The git revision whose baseline and settings a branch is reviewed against."""
+
+    def name_of(self, parent: RunRef) -> str:
+        """Returns the words for the parent that was found, where the choice could have led to another."""
+        if self is not BASELINE_OR_PREVIOUS and (not self.base or parent.committed):
+            return self.name
+        return BASELINE.name if parent.role == "baseline" else PREVIOUS.name
+
+    @classmethod
+    def at_revision(cls, revision: str, named_settings: Path | None) -> "ParentChoice":
+        """Returns the choice of the baseline as it is committed, or of the one on disk if that is the first."""
+
+        def find(format: Format[Any], run: Run) -> RunRef:
+            from evalglass_tui.workspace.branch import Base
+
+            return Base(format, run, revision, named_settings).parent()
+
+        return cls(f"the baseline at {revision}", find, revision)
 
     @classmethod
     def named(cls, ref: RunRef) -> "ParentChoice":
@@ -55,18 +76,32 @@ def _is_another_result(other: RunRef, candidate: RunRef) -> bool:
     return other.role != "history" and not (other.origin and other.origin == candidate.origin)
 
 
+def _baseline_or_previous(format: Format[Any], run: Run) -> RunRef:
+    try:
+        return _baseline(format, run)
+    except NoBaseline as error:
+        why = str(error)
+    has_settings = run.settings_file is not None  # without any, the user is not likely to expect a baseline
+    try:
+        previous = _previous_run(format, run)
+    except UserError as error:
+        raise UserError(f"{why} {error}" if has_settings else str(error)) from None
+    return replace(previous, why_chosen=f"the parent is the previous run. {why}") if has_settings else previous
+
+
+BASELINE_OR_PREVIOUS = ParentChoice("the baseline, if there is one", _baseline_or_previous)
 BASELINE = ParentChoice("the baseline", _baseline)
 PREVIOUS = ParentChoice("the previous run", _previous_run)
 
 
-def parent_choices(features: Features, named: RunRef | None = None) -> list[ParentChoice]:
-    """Returns the parents on offer, the usual one first. That is the run that the user `named`, if any."""
-    choices = [ParentChoice.named(named)] if named else []
+def parent_choices(features: Features, named: ParentChoice | None = None) -> list[ParentChoice]:
+    """Returns the parents on offer, the usual one first. That is the one that the user `named`, if any."""
+    choices = [named] if named else []
     if features.has_baseline:
-        choices.append(BASELINE)
+        choices.append(BASELINE if features.needs_baseline else BASELINE_OR_PREVIOUS)
     return [*choices, PREVIOUS]
 
 
-def usual_parent(run: Run, named: RunRef | None = None) -> ParentChoice:
-    """Returns the default parent: the named run, else the baseline if the format has one, else the previous run."""
+def usual_parent(run: Run, named: ParentChoice | None = None) -> ParentChoice:
+    """Returns the default parent: the named one, else the baseline, else for some formats the previous run."""
     return parent_choices(run.ref.features, named)[0]

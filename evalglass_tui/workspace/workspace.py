@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui.errors import InputError, NoParent, UserError
-from evalglass_tui.files.paths import NOTES_FILE, modified_time, real, short_path
+from evalglass_tui.files.paths import NOTES_FILE, absolute, exists, modified_time, real, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
+from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.loader import Loader
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from evalglass_tui.review.review import Review, ReviewOptions
     from evalglass_tui.triage.items import Items
     from evalglass_tui.triage.query import Query
+    from evalglass_tui.workspace.branch import Base
     from evalglass_tui.workspace.history_reader import HistoryReader, Window
 
 
@@ -79,12 +81,16 @@ class Workspace:
     def load(self, ref: RunRef) -> Run:
         """Reads and verifies a run, without its text. Raises InputError if it is unreadable, or its settings wrong."""
         run = self.loader.subject(ref)
-        if run.settings_file and not (self._is_for_screen or run.unfinished):  # it may not have all its metrics yet
-            from evalglass_tui.settings.applying import missing_metrics
-
-            for error in missing_metrics(run, run.settings_file):
-                raise error
+        self._check_settings([run])
         return run
+
+    def _check_settings(self, runs: Sequence[Run]) -> None:
+        """Raises InputError if the settings name a metric that none of these runs has. An unfinished one may yet."""
+        settings = runs[0].settings_file
+        if settings and not (self._is_for_screen or any(run.unfinished for run in runs)):
+            from evalglass_tui.settings.applying import check_metric_names
+
+            check_metric_names(runs, settings)
 
     def summary(self, ref: RunRef) -> RunSummary:
         """Returns a run without its scores, for a list. An unreadable run has a summary too, which says why."""
@@ -169,7 +175,12 @@ class Workspace:
         format = self.format(run.ref.format)
         refs = format.series(run)
         with suppress(UserError):
-            refs.append(replace(format.baseline(run), role="baseline", folder=run.ref.folder))
+            baseline = format.baseline(run)
+            # A log's baseline is no copy of it, but has the time that the log recorded.
+            promoted = [ref for ref in refs if ref.features.is_known_by_series and ref.time == baseline.time]
+            refs = [replace(ref, is_baseline=True) if ref in promoted else ref for ref in refs]
+            if not promoted:
+                refs.append(replace(baseline, role="baseline", folder=run.ref.folder))
         return distinct_runs(refs or [run.ref])
 
     def note_revision(self, run: Run) -> None:
@@ -194,11 +205,11 @@ class Workspace:
             raise NoParent(str(error)) from None
         if not isinstance(parent, RunRef):
             return parent
-        if _real_key(parent) == _real_key(candidate.ref):
+        if _real_key(parent) == _real_key(candidate.ref) and not parent.committed:
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
         return self.items(self.loader.earlier(parent, candidate, "parent"), "parent", with_text)
 
-    def diff_if_possible(self, candidate: Run, named: RunRef | None = None) -> Diff | None:
+    def diff_if_possible(self, candidate: Run, named: ParentChoice | None = None) -> Diff | None:
         """Returns a run's scores paired with its usual parent's, or None. It is for figures that hold without one."""
         from evalglass_tui.review.diff import diff_runs
 
@@ -247,7 +258,12 @@ class Workspace:
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
-        reviewed = review(parent, run, self.format(run.ref.format), options).waiving(waivers)
+        reviewed = review(parent, run, self.format(run.ref.format), options)
+        if options and options.base:
+            from evalglass_tui.workspace.branch import review_branch
+
+            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, options, waivers)
+        reviewed = reviewed.waiving(waivers)
         worse = worse_slices(
             reviewed.diff, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
         )
@@ -255,6 +271,11 @@ class Workspace:
             reader = self.history_reader(run)
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         return replace(reviewed, worse=worse, flaky=flaky_movers(reviewed.diff, history))
+
+    def _base(self, candidate: Run, revision: str) -> Base:
+        from evalglass_tui.workspace.branch import Base
+
+        return Base(self.format(candidate.ref.format), candidate, revision, self.loader.named_settings)
 
     def promotion(
         self,
@@ -265,26 +286,38 @@ class Workspace:
     ) -> Promotion:
         """Reviews a candidate against its baseline, and writes nothing. `to` is the file that the user named."""
         from evalglass_tui.baseline.promotion import Promotion
+        from evalglass_tui.baseline.receipt import Lineage
+        from evalglass_tui.settings.applying import record_for_receipt
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         draft = self.format(run.ref.format).draft_baseline(run, to)
         replaces = draft.file.digests()  # before the baseline is read, so that a change in between is refused
+        at_base = self._base(run, options.base).baseline if options and options.base else None
         try:
-            ref = draft.find_parent()
+            on_disk = draft.find_parent()
+            ref = at_base or on_disk
             parent = self.loader.earlier(ref, run, "parent") if ref else None
         except InputError as error:
             raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
+        parents = [Lineage.of(ref) for ref in (on_disk, at_base) if ref]
         reviewed = self.review(candidate, parent, options, waivers)
-        return Promotion(draft, reviewed, replaces, partial(self.note_revision, run))
+        return Promotion(draft, reviewed, replaces, parents, record_for_receipt(run), partial(self.note_revision, run))
 
     def undo(self, path: Path, to: Path | None = None) -> Undo:
         """Returns the step that takes back the last promotion of the project at a path."""
         from evalglass_tui.baseline.promotion import prepare_undo
 
-        name = self.catalog.runner
-        if name not in FORMATS:
-            name = next(name for name in FORMATS if self.format(name).features.has_baseline)
-        return prepare_undo(self.format(name).baseline_file(path, to))
+        try:
+            refs = [ref for ref in self.catalog.find_current(path) if ref.features.has_baseline]
+        except UserError:  # a project's baseline can be restored even if its runs are gone
+            if not exists(path):
+                raise
+            refs = []
+        with_baselines = (name for name in FORMATS if self.format(name).features.has_baseline)
+        name = self.catalog.runner if self.catalog.runner in FORMATS else None
+        format = self.format(name or (refs[0].format if refs else next(with_baselines)))
+        settings = find_settings(refs[0].path.parent if refs else absolute(path), self.loader.named_settings)
+        return prepare_undo(format.baseline_file(path, to, refs, settings))
 
     # Several runs.
 
@@ -305,6 +338,7 @@ class Workspace:
         runs = [
             first if ref.key == first.ref.key else self.loader.earlier(ref, first, "parent") for ref in distinct_refs
         ]
+        self._check_settings(runs)
         names = list(dict.fromkeys(metric_named(runs, name).name for name in metrics))
         inputs = [self.format(run.ref.format).inputs(run, "history") for run in runs]
         revisions = [Revisions(run.home).of(run, run.identity) for run in runs]

@@ -36,6 +36,7 @@ def test_no_command_is_left_out_here():
             "promote",
             "watch",
         ),
+        *("init", "gate"),
         *("label", "agreement"),
     }
 
@@ -95,6 +96,13 @@ def test_diff_in_every_form(sample):
         assert sample.recommendation in printed.splitlines()[0].lower()
         assert "Not checked" in printed
         assert "None" not in printed
+
+
+def test_init_changes_no_result_and_a_gate_needs_no_parent(sample, root):
+    before = run("show", "--json", sample.path).json
+    assert run("init", root).code == 0
+    assert run("show", "--json", sample.path).json == before
+    assert run("gate", sample.path).code == (1 if before["verdict"] == "fail" else 2)
 
 
 def test_promote_either_asks_or_says_what_to_use(sample):

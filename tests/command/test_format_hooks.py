@@ -7,6 +7,7 @@ import pytest
 from evalglass_tui.baseline.baseline_file import BaselineFile
 from evalglass_tui.baseline.promotion import BaselineDraft
 from evalglass_tui.baseline.receipt import read_receipt, receipt_path
+from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.base import Search
 from evalglass_tui.model.inputs import RunInputs, Scorer
@@ -30,7 +31,7 @@ class QuizWithHooks(toy.Quiz):
             scorers={"the marker": Scorer(stored.get("marker", "strict"), ["accuracy"])},
         )
 
-    def baseline_file(self, path, to):
+    def baseline_file(self, path, to, runs=(), settings=None):
         return BaselineFile(to, StateFolder(to.parent))
 
     def draft_baseline(self, run, to):
@@ -89,7 +90,11 @@ def test_what_a_receipt_does_not_hold_is_named_as_not_checked(root, monkeypatch)
     own_inputs = QuizWithHooks.inputs
 
     def inputs(self, quiz, use, with_examples=True):
-        return read_receipt(receipt_path(baseline), quiz.identity) if use == "parent" else own_inputs(self, quiz, use)
+        return (
+            read_receipt(receipt_path(baseline), file_digest(baseline))
+            if use == "parent"
+            else own_inputs(self, quiz, use)
+        )
 
     monkeypatch.setattr(QuizWithHooks, "inputs", inputs)
     candidate = write_quiz(root / "b.quiz", quiz_run(2e9, marker="lenient"))

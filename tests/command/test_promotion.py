@@ -111,7 +111,7 @@ def test_killed_at_any_point_it_leaves_a_whole_baseline_and_a_way_back(project, 
     done = subprocess.run(argv, capture_output=True, check=False)
     assert done.returncode == (0 if renames == 10 else 9)
     if project.baseline.read_bytes() == new:
-        baseline = EvalGlass().baseline_file(project.root, None)
+        baseline = EvalGlass().baseline_file(project.root, None, [], None)
         baseline.undo(baseline.last_promotion())
     assert project.baseline.read_bytes() == old
 

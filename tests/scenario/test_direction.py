@@ -85,7 +85,7 @@ def test_a_good_name_does_not_turn_round_a_figure_of_scores_that_are_better_when
 def test_a_move_in_an_unknown_direction_is_for_the_user_to_judge(root, before, after, way):
     paths = [scored_by(root, "error_rate", pattern, when) for when, pattern in enumerate((before, after), 1)]
     review = run("diff", root, "--json").json
-    assert review["headline"] == f"Look before you keep this change: error_rate {way}."
+    assert review["headline"] == f"Look before you promote: error_rate {way}."
     assert [concern["waiver"] for concern in review["concerns"]] == ["direction_unknown:error_rate"]
     assert [review["metrics"]["error_rate"][move] for move in ("changed", "better", "worse")] == [21, 0, 0]
     assert run("diff", root, "--allow", "direction_unknown:error_rate").code == 0

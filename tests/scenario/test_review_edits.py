@@ -274,7 +274,7 @@ def test_a_judge_with_no_file_in_the_project_is_named(root):
 
 def test_a_receipt_holds_no_text(judged):
     receipt = (judged.root / "baselines/main.receipt.json").read_text()
-    assert json.loads(receipt)["format"] == "evalglass-tui.receipt/2"
+    assert json.loads(receipt)["format"] == "evalglass-tui.receipt/3"
     assert not any(text in receipt for text in ("question", "yes", "Be strict"))
     # Equal outputs of two examples get different digests, so a short one cannot be looked up.
     assert len(set(json.loads(receipt)["outputs"].values())) == 10

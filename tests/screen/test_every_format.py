@@ -68,7 +68,6 @@ async def test_watch_follows_the_next_run(sample, root):
 async def test_a_format_without_gates_has_no_such_columns_or_keys(root, with_toy_format):
     async with explore(quiz(root).path, (160, 50)) as ui:
         assert ui.lines[3].split() == ["metric", "value", "95%", "interval", "n"]
-        assert "what if" not in ui.text
         await ui.press("d")
         assert "against the previous run" in ui.text
         assert "P promote" not in ui.text

@@ -5,6 +5,7 @@ import pytest
 from evalglass_tui import limits
 from evalglass_tui.ui import loading
 from evalglass_tui.workspace.catalog import Catalog
+from evalglass_tui.workspace.parents import ParentChoice
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.driving import explore
 
@@ -23,7 +24,7 @@ async def test_a_run_ends_up_verified_with_its_text_however_it_opened(desk, monk
 
 
 async def test_a_run_is_not_reviewed_against_itself(desk):
-    async with explore(desk.root, parent=Catalog().find_one(desk.root)) as user:
+    async with explore(desk.root, parent=ParentChoice.named(Catalog().find_one(desk.root))) as user:
         await user.press("d")
         assert "is both the candidate and the parent" in user.text
         assert "PROMOTE" not in user.text

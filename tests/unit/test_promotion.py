@@ -56,7 +56,7 @@ def test_of_two_promotions_confirmed_together_only_one_succeeds(project, monkeyp
 def test_of_two_undos_asked_together_the_second_is_refused(project):
     for scores in ([1, 0, 1], [1, 1, 1]):
         promotion_of(project.run(rows(scores)).load()).carry_out(frozenset())
-    baseline = EvalGlass().baseline_file(project.root, None)
+    baseline = EvalGlass().baseline_file(project.root, None, [], None)
     last = baseline.last_promotion()
     baseline.undo(last)
     with pytest.raises(UserError, match="has changed since you were asked"):

@@ -1,5 +1,6 @@
 """The `Format` hooks for EvalGlass. Most of them hand over to a module that is imported on first use."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
-from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.model.ref import Committed, RunRef, Use
 from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
@@ -115,17 +116,19 @@ class EvalGlass(Format[EvalGlassRun]):
             return reports
         return path
 
-    def baseline(self, run: EvalGlassRun) -> RunRef:
+    def baseline(self, run: EvalGlassRun, committed: Committed | None = None) -> RunRef:
         from evalglass_tui.formats.evalglass.review.baselines import find_baseline
 
-        return find_baseline(run, self.cache.projects)
+        return find_baseline(run, self.cache.projects, committed)
 
     def draft_baseline(self, run: EvalGlassRun, to: Path | None) -> "BaselineDraft":
         from evalglass_tui.formats.evalglass.review.baselines import draft_baseline
 
         return draft_baseline(run, to, self.cache.projects)
 
-    def baseline_file(self, path: Path, to: Path | None) -> "BaselineFile":
+    def baseline_file(
+        self, path: Path, to: Path | None, runs: Sequence[RunRef], settings: Path | None
+    ) -> "BaselineFile":
         from evalglass_tui.formats.evalglass.review.baselines import baseline_file
 
         return baseline_file(self.cache.projects.nearest(absolute(path)), to)

@@ -50,6 +50,7 @@ def open_log(ref: RunRef) -> LogRun:
         scorer_failure_code=UNREADABLE,
         run_id=fresh_ref.name,
         title=header.task,
+        task=header.task,
         public_name=public_run_name(header.task, header.model),
         has_own_ids=True,
         identity=log.identity,

@@ -1,5 +1,6 @@
 """lm-evaluation-harness behind the format protocol."""
 
+import re
 from pathlib import Path
 
 from evalglass_tui.files.paths import cached_until_changed, exists
@@ -35,6 +36,11 @@ class LmEval(LogFormat):
         from evalglass_tui.formats.lm_eval.loading import open_results
 
         return open_results(ref)
+
+    def is_named_by_runner(self, ref: RunRef) -> bool:
+        """Whether the results lie in a folder that is named after their model, as the harness has it."""
+        model = ref.name.partition(" / ")[2]
+        return re.sub(r"[\W_]", "", model) == re.sub(r"[\W_]", "", ref.path.parent.name)
 
     def may_be_half_written(self, run: LogRun) -> bool:
         return run.status == "contradicted"

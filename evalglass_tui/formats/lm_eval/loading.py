@@ -60,6 +60,7 @@ def open_results(ref: RunRef) -> LogRun:
         ref=fresh_ref,
         run_id=fresh_ref.name,
         title=results.title,
+        task=digest(sorted(results.tasks)),
         public_name=public_run_name(results.title, results.model),
         input_keys=EVERY_KEY,  # the metadata is the document itself
         identity=digest([results.fields, [task_samples.checksum for task_samples in samples.values()]]),

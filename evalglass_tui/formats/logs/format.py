@@ -1,27 +1,35 @@
 """The part of the format protocol that is the same for every kind of log."""
 
+import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
 from evalglass_tui import limits, progress
-from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import modified_time, stamp
+from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.files.paths import absolute, modified_time, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
-from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature
-from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.logs.folders import with_series_folders
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, is_a_baseline
+from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
 from evalglass_tui.model.inputs import RunInputs
-from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.model.ref import Committed, RunRef, Use
+from evalglass_tui.model.run import RunSummary
 
 if TYPE_CHECKING:
+    from evalglass_tui.baseline.baseline_file import BaselineFile
+    from evalglass_tui.baseline.promotion import BaselineDraft
+    from evalglass_tui.formats.logs.baseline_run import BaselineRun
     from evalglass_tui.review.concerns import ReviewFindings
     from evalglass_tui.review.diff import Diff
 
@@ -31,12 +39,9 @@ class LogFormat(Format[LogRun]):
 
     signature: ClassVar[Signature]
     features = LOG_FEATURES
-    why_no_promotion = (
-        "A log has no baseline to be promoted to. Keep the log that you trust, and use diff --parent with it."
-    )
     never_checked = (
         "in any review of logs, whether the scores are true, and the code, files and models behind a scorer, "
-        "assertion or metric: a log holds only their names and options"
+        "assertion or metric, unless the settings name them under scoring"
     )
 
     @abstractmethod
@@ -48,9 +53,22 @@ class LogFormat(Format[LogRun]):
         """Reads a run and recomputes what it claims. Raises InputError if it is unreadable."""
 
     def find(self, search: Search) -> list[RunRef]:
-        """Returns its runs among some files, by folder and then newest first."""
+        """Returns its logs among some files, by folder and then newest first, and then its baselines."""
+        baselines = [
+            path for path in search.files if (search.is_one_file or path.suffix == ".jsonl") and is_a_baseline(path)
+        ]
+        files = [path for path in search.files if path not in baselines]
+        found = self._logs_among(files, search.is_one_file)
+        logs = with_series_folders(found, partial(self._logs_among, is_named=False), self.is_named_by_runner)
+        return logs + [ref for ref in map(self._baseline_ref, baselines) if ref.format == self.name]
+
+    def is_named_by_runner(self, ref: RunRef) -> bool:
+        """Whether the runner made the folder that holds a log, inside the one that the user gave it."""
+        return False
+
+    def _logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
         refs: list[RunRef] = []
-        for path, damage in self.signature.logs_among(search.files, search.is_one_file):
+        for path, damage in self.signature.logs_among(files, is_named):
             progress.report("looking for runs")
             try:
                 if damage:
@@ -62,6 +80,15 @@ class LogFormat(Format[LogRun]):
             except RecursionError:
                 refs.append(self._damaged_ref(InputError(path, TOO_DEEP)))
         return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
+
+    def _baseline_ref(self, path: Path) -> RunRef:
+        from evalglass_tui.formats.logs.baseline_lines import read_head
+        from evalglass_tui.formats.logs.baselines import baseline_ref
+
+        try:
+            return baseline_ref(path, read_head(path))
+        except InputError as error:
+            return replace(self._damaged_ref(error), role="baseline")
 
     def _damaged_ref(self, error: InputError) -> RunRef:
         """Returns a ref that stands for a damaged file."""
@@ -77,16 +104,24 @@ class LogFormat(Format[LogRun]):
         )
 
     def load(self, ref: RunRef, use: Use) -> LogRun:
+        if ref.role == "baseline":
+            from evalglass_tui.formats.logs.baseline_run import open_baseline
+
+            return open_baseline(ref)
         if ref.damage and (damage := self.signature.verdict(ref.path).damage):
             raise InputError(damage.path, damage.cause, damage.place)
         try:
-            return replace(self.read(ref), read_runs_beside=partial(_sibling_runs, type(self), ref))
+            run = self.read(ref)
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
+        own_ref = replace(run.ref, series_folders=ref.series_folders, why_chosen=ref.why_chosen)
+        return replace(run, ref=own_ref, read_runs_beside=partial(_sibling_runs, type(self), ref))
 
     def examples(self, run: LogRun, use: Use) -> Examples:
+        if run.open_text is None:
+            return Examples.none(run.scores, run.why_no_text)
         try:
-            source = _LogSource(run)
+            source = _LogSource(run, run.open_text(run.metrics))
         except InputError as error:
             return Examples.none(run.scores, f"{error}.")
         place_of = {name: place for place, name in enumerate(run.digests)}
@@ -94,7 +129,66 @@ class LogFormat(Format[LogRun]):
         return Examples(places[run.scores.example.codes], [source], why_missing=run.why_no_text)
 
     def inputs(self, run: LogRun, use: Use, with_examples: bool = True) -> RunInputs:
-        return run.inputs(with_contexts=use != "history")
+        inputs = run.inputs(with_contexts=use != "history")
+        if run.ref.role == "baseline" and use == "parent":
+            from evalglass_tui.formats.logs.baselines import with_receipt
+
+            return with_receipt(inputs, run.ref)
+        return inputs
+
+    def series(self, run: RunSummary) -> list[RunRef]:
+        return [ref for ref in super().series(run) if ref.role != "baseline"]
+
+    def baseline(self, run: LogRun, committed: Committed | None = None) -> RunRef:
+        from evalglass_tui.formats.logs.baselines import find_baseline
+
+        return find_baseline(run, committed)
+
+    def as_parent_of(self, parent: LogRun, candidate: LogRun) -> LogRun:
+        """Returns a baseline as the log that it was made from, if that is still at hand, and else in brief."""
+        if candidate.ref.role == "baseline" and parent.ref.role != "baseline":
+            raise UserError(f"{candidate.path} is a baseline, which can only be the parent of a log.")
+        if parent.ref.role != "baseline" or candidate.ref.role == "baseline":
+            return parent
+        from evalglass_tui.formats.logs.baseline_run import BaselineRun, in_terms_of
+
+        assert isinstance(parent, BaselineRun)
+        log = self._log_behind(parent, candidate) if parent.trusted else None
+        if log is None:
+            return in_terms_of(parent, candidate)
+        log = self.without_varying(log, candidate.review_settings)
+        return replace(log, ref=replace(parent.ref, origin=log.ref.origin, folder=candidate.ref.folder))
+
+    def _log_behind(self, baseline: "BaselineRun", candidate: LogRun) -> LogRun | None:
+        """Returns the log that a baseline was made from, if it lies where it did then or beside the candidate."""
+        head = baseline.head
+        if candidate.identity == head.identity:
+            return cast(LogRun, candidate.as_read or candidate)
+        where_it_was = absolute(baseline.path.parent / str(head.log))
+        refs = self.find(Search(where_it_was, [where_it_was])) if os.path.isfile(where_it_was) else []  # noqa: PTH113
+        for ref in chain(refs, self.find(Search.around(candidate.ref))):
+            if (
+                ref.role != "baseline"
+                and head.origin == (ref.origin and digest(ref.origin))
+                and head.time in (None, ref.time)
+            ):
+                with suppress(InputError):
+                    if (log := self.load(ref, "parent")).identity == head.identity:
+                        return log
+        return None
+
+    def draft_baseline(self, run: LogRun, to: Path | None) -> "BaselineDraft":
+        from evalglass_tui.formats.logs.baselines import draft_baseline
+
+        newer = (ref for ref in self.series(run) if ref.series and (ref.time or 0) > (run.ref.time or 0))
+        return draft_baseline(run, to, is_latest=not any(newer))
+
+    def baseline_file(
+        self, path: Path, to: Path | None, runs: Sequence[RunRef], settings: Path | None
+    ) -> "BaselineFile":
+        from evalglass_tui.formats.logs.baselines import last_promoted_file
+
+        return last_promoted_file(to, runs, settings)
 
     def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
         from evalglass_tui.formats.logs.concerns import log_concerns
@@ -110,8 +204,13 @@ def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callabl
     """
     log_format = format_class()
     bytes_read = 0
-    for other in log_format.find(Search.of_folder(ref.path.parent)):
-        if other.key != ref.key and is_wanted(other) and bytes_read <= limits.QUICK_HISTORY_BYTES:
+    for other in log_format.find(Search.around(ref)):
+        if (
+            other.key != ref.key
+            and other.role != "baseline"
+            and is_wanted(other)
+            and bytes_read <= limits.QUICK_HISTORY_BYTES
+        ):
             if file_stamp := stamp(other.path):
                 bytes_read += file_stamp.size
             with suppress(InputError):
@@ -121,10 +220,10 @@ def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callabl
 class _LogSource(ExampleSource):
     """The examples of a log, whose text is read on demand."""
 
-    def __init__(self, run: LogRun) -> None:
+    def __init__(self, run: LogRun, read: ExampleReader) -> None:
         super().__init__()
         self.example_ids = list(run.digests)
-        self._read = run.open_text(run.metrics)
+        self._read = read
         for place, kept in enumerate(run.digests.values()):
             self.metadata.add(place, dict(kept.metadata))
 

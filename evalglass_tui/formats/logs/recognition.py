@@ -20,11 +20,12 @@ from evalglass_tui.files.reading import open_bytes, read_json, read_json_lines, 
 from evalglass_tui.formats.logs.fields import Json, mapping
 from evalglass_tui.model.ref import Features
 
-LOG_FEATURES = Features(holds_its_text=True, folds_repeats=True, is_known_by_series=True)
+LOG_FEATURES = Features(has_baseline=True, holds_its_text=True, folds_repeats=True, is_known_by_series=True)
 
 _FIRST_KEY = re.compile(r'\{\s*"([^"]*)"')
 _OPENS_OTHER_DATA = re.compile(r'\[|#|/[/*]|\{\s*/[/*]|\{[{%#]|\{\s*"[^"]{40}')
 """Matches a list, a comment, a template or a very long key, with which no log begins."""
+_BASELINE_OPENING = re.compile(r'\s*\{\s*"format"\s*:\s*"evalglass-tui\.baseline/')
 _OVERLAP_BYTES = 64
 """How much of one piece of a file is scanned again with the next, to find a mark that spans both."""
 _MACOS_ATTRIBUTES_PREFIX = "._"
@@ -139,6 +140,11 @@ class Signature:
                 if any(mark in text for mark in self.marks):
                     return True
         return False
+
+
+def is_a_baseline(path: Path) -> bool:
+    """Whether a file begins as a baseline that `promote` made of a log does, in any version."""
+    return _first_key(path) == "format" and _BASELINE_OPENING.match(read_start(path, 256)) is not None
 
 
 def first_line(path: Path) -> Any:

@@ -49,8 +49,13 @@ class LogRun(Run):
 
     digests: Mapping[str, KeptExample]
     """What is kept of each example whose text the log has, by id."""
-    open_text: TextOpener
+    open_text: TextOpener | None
+    """None for a baseline, which holds no text and gives `read_output` instead."""
     why_no_text: str = ""
+    task: str = ""
+    """A key for what was evaluated, whatever the model or prompt. A new series may take its task's only baseline."""
+    read_output: Callable[[str], str | None] | None = None
+    """Returns the digest of an example's output, for a run whose text is not at hand."""
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     set_by_hand: Sequence[str] = ()
     """The examples whose scores somebody has edited."""
@@ -74,16 +79,20 @@ class LogRun(Run):
             if key.partition(".")[0] not in self.fingerprints
         }
         contexts = (
-            {name: _metadata_by_key(kept.metadata) for name, kept in self.digests.items()} if with_contexts else None
+            {name: metadata_by_key(kept.metadata) for name, kept in self.digests.items()} if with_contexts else None
         )
-        reader = cache(lambda: self.open_text(self.metrics))
+        reader = cache(lambda: self.open_text and self.open_text(self.metrics))
+
+        def read_output(name: str) -> str | None:
+            return _output_digest(read(name)) if name in self.digests and (read := reader()) else None
+
         return RunInputs.held_by_the_run(
             self.metrics,
             scorers=self.scorers,
             examples={name: f"{kept.input} {kept.reference}" for name, kept in self.digests.items()},
             contexts=contexts,
             contexts_may_vary=True,
-            read_output=lambda name: _output_digest(reader()(name)) if name in self.digests else None,
+            read_output=self.read_output or read_output,
             gradings={name: kept.grading for name, kept in self.digests.items() if kept.grading},
             scored_by_hand=self.set_by_hand,
             why_no_digest="whose text one of the logs does not hold",
@@ -107,7 +116,7 @@ def _output_digest(example: Example) -> str | None:
     return digest([done, example.also_scored]) if is_recorded else None
 
 
-def _metadata_by_key(metadata: Metadata) -> dict[str, str]:
+def metadata_by_key(metadata: Metadata) -> dict[str, str]:
     """Returns metadata as a dict. A key can occur twice, once with a dot in its name and once by nesting."""
     values: dict[str, str] = {}
     for key, value in metadata:

@@ -90,6 +90,11 @@ class Scoreboard:
         """Adds a notice that qualifies the scores."""
         self.notices.append(Notice(message, qualifies_scores=True))
 
+    def add(self, metric: Metric, outcomes: Mapping[str, Outcome]) -> None:
+        """Adds a metric that has already been measured."""
+        self._outcomes[metric.name] = outcomes
+        self.metrics[metric.name] = metric
+
     def add_mean(
         self,
         name: str,

@@ -61,6 +61,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         ref=ref,
         run_id=ref.name,
         title=text(output.config.get("description")) or ref.path.name,
+        task=text(output.config.get("description")),
         public_name=_public_name(column, ref),
         input_keys=("vars.",),
         identity=digest([identity, ref.part]),

@@ -1,5 +1,6 @@
 """Concerns as plain sentences, and the one sentence that sums up a review."""
 
+import shlex
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -91,12 +92,13 @@ def _summary(review: Waivable, concern: Concern) -> Text:
 
 def concern_sentence(review: Waivable, concern: Concern) -> Text:
     """Returns a concern as a whole sentence: its summary, and then its message."""
+    against = f" That is against {concern.against}." if concern.against else None
     if not concern.metrics:
-        return line(sentence(concern.message))
+        return line(sentence(concern.message), against)
     is_true_of_each = len(concern.metrics) > 1 and concern.code in _CODES_TRUE_OF_EACH_METRIC and not concern.summary
     each = "in each, " if is_true_of_each else ""
     ending = f": {each}{concern.message.removesuffix('.')}." if concern.message else "."
-    return line(_summary(review, concern), ending)
+    return line(_summary(review, concern), ending, against)
 
 
 def concern_sign(review: Waivable, concern: Concern) -> Text:
@@ -110,15 +112,30 @@ def concern_words(review: Waivable, concern: Concern, with_code: bool) -> Text:
 
     `with_code` adds its code, for output whose reader may have to type it after --allow.
     """
-    waived = ("Waived.", "muted") if concern.is_waived(review.waivers) else None
+    how = "Approved in this change." if concern.is_approved else "Waived."
+    waived = (how, "muted") if concern.is_waived(review.waivers) else None
     code = (f"[{concern.code}]", "muted") if with_code and concern.waiver else None
     return join_parts(" ", concern_sentence(review, concern), waived, code)
 
 
 def concerns_in_brief(review: Waivable) -> str:
     """Returns the number of concerns, as in "2 open concerns, 1 waived"."""
-    waived = f", {len(review.waived)} waived" if review.waived else ""
-    return (plural(len(review.open), "open concern") if review.open else "no open concern") + waived
+    approved = sum(concern.is_approved for concern in review.waived)
+    counts = {"approved in this change": approved, "waived": len(review.waived) - approved}
+    set_aside = "".join(f", {count} {words}" for words, count in counts.items() if count)
+    return (plural(len(review.open), "open concern") if review.open else "no open concern") + set_aside
+
+
+def waiver_flags(review: Waivable) -> str:
+    """Returns the flags that would waive every open concern, for a shell."""
+    return " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in review.open))
+
+
+def approval_command(review: Review) -> str:
+    """Returns the command with which a branch approves its open concerns, or "" if it has none that it can."""
+    if not (review.base and review.open and all(concern.waiver for concern in review.open)):
+        return ""
+    return f"evalglass-tui promote PATH --base {shlex.quote(review.base)} {waiver_flags(review)}"
 
 
 def _advice(review: Waivable) -> Text:
@@ -136,11 +153,15 @@ def headline(review: Waivable) -> Text:
     """Returns the recommendation and its main reason. With no open concern, it says how far the evidence goes."""
     if review.open:
         return _advice(review)
-    opening = ("Every concern is waived" if review.waived else "No concern was found", "strong")
+    set_aside = "approved in this change" if all(concern.is_approved for concern in review.waived) else "waived"
+    opening = (f"Every concern is {set_aside}" if review.waived else "No concern was found", "strong")
     if not isinstance(review, Review):
         return line(opening, ".")
     if review.diff is None:
         return line(opening, ", but there is no baseline to compare with.")
+    parent = review.diff.parent
+    if parent.ref.origin and parent.identity == review.candidate.identity:
+        return line(opening, ", but this is the very run that the baseline was made from, so no change was tested.")
     metrics = review.diff.metrics.values()
     improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
     gain = line(_metric_names(review, improved), " improved") if improved else "nothing improved beyond noise"

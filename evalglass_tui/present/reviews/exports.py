@@ -12,6 +12,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.reviews.concerns import (
+    approval_command,
     concern_sentence,
     concern_sign,
     concern_words,
@@ -21,7 +22,7 @@ from evalglass_tui.present.reviews.concerns import (
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
 from evalglass_tui.present.reviews.movers import mover_values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
-from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text
+from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text, safe
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern, Waivable
@@ -64,6 +65,8 @@ def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, list_
     review = movers.review
     diff = movers.diff
     yield from markdown_opening(review)
+    if command := approval_command(review):
+        yield from ("", "If that is meant, run this and commit what it writes:", "", f"    {safe(command)}")
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
         if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
             yield from markdown_table(_METRIC_TITLES, metrics)
@@ -120,6 +123,7 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
     return {
         "recommendation": review.recommendation,
         "headline": headline(review).plain,
+        "base": review.base or None,
         "concerns": [concern_document(review, concern) for concern in review.open],
         "waived": [concern_document(review, concern) for concern in review.waived],
         "unchecked": review.unchecked,
@@ -141,7 +145,13 @@ def _flaky_document(flaky: FlakyMovers) -> dict[str, int]:
 
 def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:
     message = concern_sentence(review, concern).plain
-    return {"code": concern.code, "message": message, "metrics": concern.metrics, "waiver": concern.waiver}
+    return {
+        "code": concern.code,
+        "message": message,
+        "metrics": concern.metrics,
+        "waiver": concern.waiver,
+        "approved": concern.is_approved,
+    }
 
 
 def run_document(run: Run) -> dict[str, Any]:

@@ -203,7 +203,8 @@ def _both_runs(review: Review) -> Piece:
     """Returns the verdict, status and path of the candidate and of the parent."""
 
     def run_line(run: Run, status: Text) -> Text:
-        return join_parts("  ", verdict_badge(run), status, (short_path(run.ref.shown_path), "muted"))
+        revision = f" at {run.ref.committed.revision}" if run.ref.committed else ""
+        return join_parts("  ", verdict_badge(run), status, (short_path(run.ref.shown_path) + revision, "muted"))
 
     candidate = review.candidate
     diff = review.diff

@@ -62,10 +62,14 @@ def overview_document(items: Items) -> dict[str, Any]:
         "identity": run.identity,
         "recomputed_verdict": run.recomputed_verdict,
         "examples": run.size,
-        "metrics": {name: _metric_keys(metric) | gate_keys(items, metric) for name, metric in run.metrics.items()},
+        "metrics": {name: metric_document(items, metric) for name, metric in run.metrics.items()},
         "clusters": run.clusters,
         "notes": unseen_document(items),
     }
+
+
+def metric_document(items: Items, metric: Metric) -> dict[str, Any]:
+    return _metric_keys(metric) | _gate_keys(items, metric)
 
 
 def _metric_keys(metric: Metric) -> dict[str, Any]:
@@ -73,7 +77,7 @@ def _metric_keys(metric: Metric) -> dict[str, Any]:
     return figures | {"aggregation": metric.aggregation, "derived": metric.is_derived, "direction": metric.direction}
 
 
-def gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
+def _gate_keys(items: Items, metric: Metric) -> dict[str, Any]:
     """Returns the JSON keys about a metric's gates, or none if it has no gate."""
     if not metric.has_gate:
         return {}

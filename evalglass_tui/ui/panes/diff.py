@@ -30,6 +30,7 @@ from evalglass_tui.review.advice import FlakyMovers, flaky_movers
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Change, MetricDiff
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
+from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal, parse
 from evalglass_tui.ui.dialogs.base import Dialog
@@ -154,7 +155,7 @@ class DiffPane(Pane[ReviewedMovers]):
         if isinstance(candidate, RunRef):
             candidate = workspace.open(candidate)
         parent = workspace.parent(candidate.run, choice)
-        review = workspace.review(candidate, parent.run, reads_history=False)
+        review = workspace.review(candidate, parent.run, ReviewOptions(base=choice.base), reads_history=False)
         movers = ReviewedMovers.of(review, parent, candidate)
         # These are cached. Working them out here spares the interface thread.
         _ = movers.diff.adjusted_p, parent.notebook
@@ -175,7 +176,7 @@ class DiffPane(Pane[ReviewedMovers]):
 
     def listing(self, data: ReviewedMovers) -> Listing[Row]:
         picked, choice = self._picked_pair or (None, self._choices[0])
-        against = f"against {choice.name}"
+        against = f"against {choice.name_of(data.diff.parent.ref)}"
         if picked:
             new, old = data.diff.candidate, data.diff.parent
             against = f"{run_name(new, beside=old)} against {run_name(old, beside=new)}"
@@ -251,7 +252,8 @@ class DiffPane(Pane[ReviewedMovers]):
         if self.data is not None:
             candidate = self.data.candidate
         if candidate is not None:
-            prepare = partial(self._options.new_workspace().promotion, candidate)
+            base = self._options.parent.base if self._options.parent else ""
+            prepare = partial(self._options.new_workspace().promotion, candidate, None, ReviewOptions(base=base))
             self.jobs.start("review for promotion", prepare, self._confirm_promotion)
 
     def _confirm_promotion(self, promotion: Promotion) -> None:

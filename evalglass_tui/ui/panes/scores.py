@@ -72,7 +72,8 @@ class ItemsPane(FilteredPane[Items]):
         workspace = self._options.new_workspace()
         for choice in self._parents:
             with suppress(UserError):
-                return workspace.movers(items, choice, with_text=False), choice.name
+                movers = workspace.movers(items, choice, with_text=False)
+                return movers, choice.name_of(movers.parent.run.ref)
         return None
 
     def _show_pairing(self, paired: tuple[Movers, str] | None) -> None:

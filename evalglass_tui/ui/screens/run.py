@@ -1,8 +1,10 @@
 """The screen for one run of any format, and the making of the panes that its format asks for."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
@@ -260,6 +262,8 @@ class RunScreen(NotingScreen):
             self.watcher.toggle_pause()
         elif ref := self._ref:
             top = ref.folder if ref.folder and not (ref.is_a_folder and ref.role == "latest") else ref.path.parent
+            if ref.series_folders:
+                top = Path(os.path.commonpath(ref.series_folders))
             runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
             scope = WatchScope(top, self._options.lookup._replace(runner=runner), series=series)
             plan = WatchPlan(scope, saves_context=False)

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 from evalglass_tui import limits
 from evalglass_tui.baseline.baseline_file import BaselineFile, identity_of
 from evalglass_tui.baseline.promotion import BaselineDraft
-from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.errors import InputError, NoBaseline, UserError
 from evalglass_tui.files.paths import absolute, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.state_folder import StateFolder
@@ -26,7 +27,7 @@ from evalglass_tui.formats.evalglass.store.examples import is_still_latest
 from evalglass_tui.formats.evalglass.store.history import history_copies
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
 from evalglass_tui.formats.evalglass.store.projects import Projects
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import Committed, RunRef
 
 _UNSEALED = "the candidate is not sealed, so its write may be unfinished"
 _COST_OF_REMOVAL = (
@@ -35,14 +36,15 @@ _COST_OF_REMOVAL = (
 )
 
 
-def find_baseline(run: EvalGlassRun, projects: Projects) -> RunRef:
-    """Returns the baseline of a run's project. Raises UserError, saying why, if there is none."""
+def find_baseline(run: EvalGlassRun, projects: Projects, committed: Committed | None) -> RunRef:
+    """Returns the baseline of a run's project. Raises NoBaseline, saying why, if there is none."""
     project = run.project
     if project is None:
-        raise UserError(f"There is no baseline: {run.config_problem or 'no config was found'}.")
-    if not exists(project.baseline_file):
-        raise UserError(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
-    return locate(absolute(project.baseline_file), projects)
+        raise NoBaseline(f"There is no baseline: {run.config_problem or 'no config was found'}.")
+    baseline = replace(locate(absolute(project.baseline_file), projects), committed=committed)
+    if not exists(baseline.readable()):
+        raise NoBaseline(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
+    return baseline
 
 
 def baseline_file(project: Project | None, to: Path | None) -> BaselineFile:

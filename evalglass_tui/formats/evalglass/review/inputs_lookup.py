@@ -75,9 +75,9 @@ def _parent_inputs(parent: EvalGlassRun, notices: list[str]) -> RunInputs:
     project = parent.project
     configured_baseline = project.baseline_file if project else None
     baseline = parent.path if is_baseline else configured_baseline
-    if baseline and exists(receipt_path(baseline)):
+    if baseline and exists(receipt := parent.ref.readable(receipt_path(baseline))):
         try:
-            return read_receipt(receipt_path(baseline), parent.identity)
+            return read_receipt(receipt, parent.identity)
         except UserError as error:
             if is_baseline:
                 notices.append(f"a receipt is ignored: {error}")

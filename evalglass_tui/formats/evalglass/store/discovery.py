@@ -140,7 +140,7 @@ def record_named_by(file: Path, projects: Projects) -> Path | None:
     """
     if file.name in SEALED_FILES and exists(file.with_name(RECORD)):
         return file.with_name(RECORD)
-    if file.parent.name == BASELINES or file.name == RECORD:
+    if (file.parent.name == BASELINES and file.suffix != ".jsonl") or file.name == RECORD:
         return file
     project = projects.nearest(file.parent)
     if project and real(project.baseline_file) == real(file):

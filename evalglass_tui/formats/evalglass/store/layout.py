@@ -3,7 +3,7 @@
 from evalglass_tui.model.ref import Features
 
 NAME = "evalglass"
-FEATURES = Features(has_seal=True, has_verdict=True, has_baseline=True, has_evaluator_files=True)
+FEATURES = Features(has_seal=True, has_verdict=True, has_baseline=True, needs_baseline=True, has_evaluator_files=True)
 
 CONFIG = "evalglass.yaml"
 RECORD = "runrecord.json"

@@ -39,7 +39,7 @@ def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlas
     """
     for _ in range(_ATTEMPTS):
         before = folder_stamp(ref.path)
-        run = verify_run(cache.record(ref.path), ref, cache, with_parent)
+        run = verify_run(cache.record(ref.readable()), ref, cache, with_parent)
         if folder_stamp(ref.path) == before:
             return run
     # The files kept changing, so they may be of two honest runs. That must not be reported as a forgery.

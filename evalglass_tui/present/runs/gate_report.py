@@ -1,0 +1,116 @@
+"""What `gate` prints of a run: as text, as JSON, and as Markdown for a pull request."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+
+from evalglass_tui.files.paths import short_path
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.run import Run
+from evalglass_tui.number_text import NO_VALUE, number, setting, span
+from evalglass_tui.present.badges import badge, glyph, loud_badge
+from evalglass_tui.present.layout import bullet, spaced, stack
+from evalglass_tui.present.metrics.detail import metric_summary
+from evalglass_tui.present.metrics.gates import gate_sentences
+from evalglass_tui.present.metrics.table import counted_of_total, metrics_listing
+from evalglass_tui.present.reviews.exports import run_document
+from evalglass_tui.present.runs.header import status_badge
+from evalglass_tui.present.runs.overview import metric_document
+from evalglass_tui.present.text import join_parts, line, markdown_list, markdown_table, markdown_text
+from evalglass_tui.triage.items import Items
+from evalglass_tui.wording import plural
+
+_COUNTED = {"fail": "failed", "blocked": "blocked", "pass": "passed"}
+_TITLES = ("Metric", "Value", "95% interval", "n", "Threshold", "Gate")
+
+
+def gate_outcome(run: Run) -> str | None:
+    """Returns pass, fail, blocked, contradicted or unfinished. None for a sound run that has no gate."""
+    if run.status == "contradicted":
+        return "contradicted"
+    if run.unfinished:
+        return "unfinished"
+    return None if run.verdict == "informational" else run.verdict
+
+
+def _gated(run: Run) -> list[Metric]:
+    return [metric for metric in by_urgency(run.metrics.values()) if metric.result not in (None, "informational")]
+
+
+def _headline(run: Run, outcome: str) -> str:
+    if outcome == "contradicted":
+        return "The run disagrees with its own scores, so no gate can pass. evalglass-tui verify says how."
+    if run.unfinished:
+        return f"The run {run.unfinished.why_and_how_far}, so no gate can pass."
+    gated = _gated(run)
+    results = Counter(str(metric.result) for metric in gated)
+    counts = ", ".join(f"{results[result]:,} {word}" for result, word in _COUNTED.items() if results[result])
+    if not gated:
+        return f"The run's verdict is {outcome}."
+    is_unexplained = outcome != "pass" and results["pass"] == len(gated)
+    return f"Of {plural(len(gated), 'gate')}: {counts}." + (" Another could not be decided." if is_unexplained else "")
+
+
+def _cautions(run: Run) -> list[str]:
+    """Returns what could make a pass mean less than it seems. None of it quotes an example."""
+    cautions = [notice.message for notice in run.notices if notice.qualifies_scores or notice.stale]
+    if run.status == "unconfirmed":
+        cautions.append("not all of the run could be recomputed; evalglass-tui verify says what")
+    settings = run.settings_file
+    for table in settings.tables if settings else ():
+        is_for_others = table.settings.has_gate and not table.is_for_series(run.series_names)
+        if is_for_others and table.name in run.metrics and not run.metrics[table.name].user_gate:
+            cautions.append(f"{table.name} has no gate here: the one in the settings is only for {table.only}")
+    return cautions
+
+
+def printed_gates(items: Items, outcome: str) -> RenderableType:
+    """Returns the text of `gate`. The slices of the red gates must have been ranked."""
+    run = items.run
+    gated = _gated(run)
+    cautions = _cautions(run)
+    return spaced(
+        stack(
+            line(loud_badge(outcome), "  ", _headline(run, outcome)),
+            join_parts("  ", run.run_id, status_badge(run), (short_path(run.ref.shown_path), "muted")),
+        ),
+        metrics_listing(gated, run.trusted) if gated else None,
+        *(
+            metric_summary(items, metric) if metric.needs_attention else stack(*gate_sentences(metric, run.trusted))
+            for metric in gated
+        ),
+        stack(*(bullet(glyph("warning"), caution) for caution in cautions)) if cautions else None,
+    )
+
+
+def gate_document(items: Items, outcome: str) -> dict[str, Any]:
+    """Returns the JSON of `gate`. Keys are a public interface: never rename or remove one."""
+    run = items.run
+    return {
+        "outcome": outcome,
+        "headline": _headline(run, outcome),
+        "run": run_document(run),
+        "settings": str(run.settings_file.path) if run.settings_file else None,
+        "metrics": {metric.name: metric_document(items, metric) for metric in _gated(run)},
+        "notices": _cautions(run),
+    }
+
+
+def gate_markdown(run: Run, outcome: str) -> Iterator[str]:
+    """Yields the lines of a comment for a pull request, which has no text of an example."""
+    gated = _gated(run)
+    yield f"### {badge(outcome).plain.title()}: {markdown_text(run.public_name or run.run_id)}"
+    yield from ("", markdown_text(_headline(run, outcome)))
+    if gated:
+        yield from markdown_table(_TITLES, (_cells(metric) for metric in gated))
+    yield from markdown_list("", [sentence.plain for metric in gated for sentence in gate_sentences(metric)])
+    yield from markdown_list("Notices", _cautions(run))
+
+
+def _cells(metric: Metric) -> list[str]:
+    measured = metric.measured
+    threshold = NO_VALUE if metric.threshold is None else setting(metric.threshold)
+    figures = [number(measured.value), span(measured.interval), counted_of_total(measured).plain]
+    return [metric.title, *figures, threshold, badge(metric.state).plain]

@@ -1,0 +1,78 @@
+"""The text of a first settings file. Every line of it is a comment, so it changes no result until it is edited."""
+
+import decimal
+from collections.abc import Iterator, Sequence
+
+from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
+from evalglass_tui.number_text import number, span
+from evalglass_tui.privacy import public_name
+from evalglass_tui.settings.file import toml_key, toml_text
+from evalglass_tui.wording import plural
+
+_MOST_METRICS = 12
+_OPENING = """\
+## Settings for evalglass-tui. Commit this file. It is only data: nothing in it is run.
+## To use a line, take away its "# ", and that of the [name] above it. Lines with ## explain.
+##
+## Under [metrics.NAME], where NAME may be a pattern such as "error_*":
+##   direction      "higher", "lower", or "none" for a number that is neither good nor bad
+##   at_least       a gate; or at_most. It reads the 95% bound, so leave room for the interval
+##   statistic      "point" makes the gate read the value itself
+##   max_unscored   the share of the examples that the gate may leave out for want of a score
+##   must_pass      a gate: every example that a filter such as "meta.risk:high" keeps must pass
+##   margin         the largest fall that a review may put down to noise, as 0.05 or "5%"
+##   only           the task or model that the table is for
+"""
+_REVIEW = """\
+# [review]
+## Files that decide scores. An edit to one is a concern in a review.
+# scoring = ["scorers/*.py"]
+## Files of the application. A run is stale once one is saved, and watch mode reruns.
+# application = ["app/**"]
+## Keys of the metadata or context that each run writes afresh.
+# varying = ["meta.request_id"]
+"""
+
+
+def starter_text(runs: Sequence[Run]) -> str:
+    """Returns a commented settings file, with a table for each score of each task among these runs."""
+    by_task = {run.series_names[1]: run for run in runs}
+    tables = (
+        "\n".join(_table(metric, task if len(by_task) > 1 else "")) + "\n"
+        for task, run in by_task.items()
+        for metric in _scores_of(run)[:_MOST_METRICS]
+    )
+    return "\n".join([_OPENING, *tables, _REVIEW])
+
+
+def _scores_of(run: Run) -> list[Metric]:
+    return [metric for metric in run.metrics.values() if not metric.is_usage]
+
+
+def _table(metric: Metric, task: str) -> Iterator[str]:
+    """Yields the lines about one metric. With a `task`, they are for that alone."""
+    measured = metric.measured
+    interval = f" ({span(measured.interval)})" if measured.interval else ""
+    yield f"## In the latest run: {number(measured.value)}{interval}, on {plural(measured.n, 'example')}."
+    if metric.direction is None:
+        yield "## Nothing says which way it is better, so a review cannot judge it until you do."
+    key = f"metrics.{toml_key(metric.name)}"
+    yield f"# [[{key}]]" if task else f"# [{key}]"
+    if task:  # a provider can be a URL or a command, which is not for a file that is committed
+        yield f"# only = {toml_text(task if public_name(task) == task else '*')}"
+    is_lower = metric.is_high_bad
+    yield f'# direction = "{"lower" if is_lower else "higher"}"'
+    if metric.gate is None and measured.value is not None:
+        bound = measured.value
+        if measured.interval:
+            bound = measured.interval.upper if is_lower else measured.interval.lower
+        yield f"# {'at_most' if is_lower else 'at_least'} = {_rounded_outwards(bound, upwards=is_lower)}"
+        if measured.interval is None:
+            yield '# statistic = "point"'
+
+
+def _rounded_outwards(bound: float, upwards: bool) -> str:
+    """Returns a bound with two significant digits, rounded so that a gate at it passes."""
+    rounding = decimal.ROUND_CEILING if upwards else decimal.ROUND_FLOOR
+    return f"{float(decimal.Context(prec=2, rounding=rounding).create_decimal(repr(bound))):g}"
