@@ -25,13 +25,13 @@ from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
-from evalglass_tui.present.layout import and_more, section, spaced
+from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.presenter import ReviewOutput
 from evalglass_tui.present.reviews.concerns import approval_command, waiver_flags
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
-from evalglass_tui.present.text import line, safe
+from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Waivable, check_waiver
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
@@ -80,6 +80,8 @@ def diff(
         print_trimmed(console(), output.text())
     else:
         click.echo(to_json(output.document()) if form == "json" else "\n".join(output.markdown()))
+    if form == "text" and (command := approval_command(output.review, base, str(candidate))):
+        warn(f"If that is meant, run this and commit what it writes:\n  {command}")
     return int(output.review.recommendation != "promote")
 
 
@@ -112,11 +114,7 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
         rows, hidden = worst_movers()
         listing = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
         more = and_more(hidden, f", which {command} lists")
-        approval = approval_command(reviewed)
-        how_to_approve = section(
-            "If that is meant, run this and commit what it writes", line(approval) if approval else None
-        )
-        return spaced(printed_review(reviewed, section("Movers, worst first", listing, more)), how_to_approve)
+        return printed_review(reviewed, section("Movers, worst first", listing, more))
 
     return ReviewOutput(
         reviewed,

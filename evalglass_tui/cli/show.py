@@ -29,7 +29,7 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
         presenter = workspace.presenter(run.ref.format)
         metrics = metrics_to_explain(run) if presenter.explains_metrics else []
         explained = [
-            metric.name for metric in metrics if metric.has_gate or not as_json
+            metric.name for metric in metrics if (metric.has_gate and metric.needs_attention) or not as_json
         ]  # JSON has causes only for gates
         needs_examples = explained or has_notes(run) or (run.may_hold_forbidden_text and run.clusters)
         items = Items(run, workspace.examples(run) if needs_examples else Examples.none(run.scores), QUICK_EFFORT)

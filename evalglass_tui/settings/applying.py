@@ -1,5 +1,6 @@
 """Applies the user's settings to a run: its metrics' directions and gates, its verdict, and whether it is stale."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -21,12 +22,14 @@ from evalglass_tui.wording import as_clauses, first_few, suggestion
 _DIRECTIONS: dict[str, Direction | None] = {"higher": "higher_is_better", "lower": "lower_is_better", "none": None}
 _UNSCORED_REASONS = {"passes_only_without_unscored", "must_pass_unscored", "no_measured_value"}
 _NAMES_LISTED = 12
+_NAME_OF_A_RATE = re.compile(r"(?<![a-z])(?:rate|ratio|share|fraction|percent|pct|accuracy)|Rate")
+"""Tells a rate from a count, whose scores in a good run may also all be 0 or 1."""
 
 
 def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Callable[[Run], Examples]) -> Run:
     """Returns a run as the settings would have it. Raises InputError if they contradict what is known of a metric.
 
-    A name that the run lacks is only a notice here, and blocks the verdict if it has a gate. `check_metric_names` raises.
+    A name that the run lacks is only a notice here, and blocks the verdict if it has a gate.
     """
     tables = settings.tables_for(run.series_names)
     examples = cache(lambda: read_examples(run))
@@ -106,6 +109,8 @@ def _with_direction(run: Run, metric: Metric, tables: list[MetricTable], file: S
             config = run.config_path.name if run.config_path else "the runner's own config"
             cause = f"the threshold of {metric.name} belongs in {config}, which also says whether it may gate"
             raise InputError(file.path, cause, place)
+        if is_out_of_range(metric, settings.threshold) and _NAME_OF_A_RATE.search(metric.name):
+            raise InputError(file.path, f"{metric.name} is a rate from 0 to 1, so 5% is written 0.05", place)
         if direction not in (None, implied):
             better, worse = ("higher", "lower") if direction == "higher_is_better" else ("lower", "higher")
             other_key = "at_least" if key == "at_most" else "at_most"

@@ -15,6 +15,7 @@ import runner
 from arithmetic import Json, wilson_band
 from damage_trials import damage_trials
 from runner_logs import runner_logs
+from ticket_routing import ticket_routing
 
 SEED = 11
 QUESTIONS = 200
@@ -145,3 +146,4 @@ if __name__ == "__main__":
     tampered_recipes(samples / "tampered-recipes")
     damage_trials(samples / "damage-trials")
     runner_logs(samples / "runner-logs")
+    ticket_routing(samples / "ticket-routing")

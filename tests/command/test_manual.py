@@ -48,7 +48,7 @@ def test_the_source_files_that_a_page_names_exist(page):
 def test_the_readmes_commands_work_on_the_samples():
     commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
     expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
-    assert [run(*words).code for words in expanded] == [0, 1, 0, 0, 0]  # the review rejects
+    assert [run(*words).code for words in expanded] == [0, 1, 1, 0, 0, 0]  # the review rejects, and the gate fails
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,10 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
 ):
     project = Project.create(tmp_path / "repo/evals", rows([1, 1, 1]))
     assert run("promote", project.root, "--yes").code == 0
+    (tmp_path / "repo/.gitignore").write_text("reports/\n")
+    for step in ("init", "add -A", "commit -m base", "commit --allow-empty -m merge"):
+        who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        subprocess.run(["git", "-C", tmp_path / "repo", *who, *step.split()], check=True, capture_output=True)
     if scores:
         project.run(rows(scores))
     else:  # a crash exits 1 too

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from evalglass_tui.workspace.lookup import Lookup
 from tests.support.driving import until
 from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import SAMPLES, Project, rows
+from tests.support.settings import settle, table
 from tests.support.watching import following, looks_again
 
 
@@ -135,3 +137,47 @@ async def test_watching_starts_on_the_newest_run_even_if_an_older_one_was_copied
         promptfoo_log(root, "II", when=3)
         await until(lambda: len(said) > 1)
     assert said[-1] == "#2 verified 3 broke (in 1 example)"
+
+
+async def test_the_settings_are_applied_again_when_they_are_saved(root):
+    LOG_OF["inspect"](root / "logs", "CCCCCCCCCI")
+    async with following(root) as (watcher, said):
+        await until(lambda: said)
+        settle(root, table("match", at_least=0.9))
+        await until(lambda: watcher.follower.shown.run.verdict == "fail")
+        settle(root, table("match", at_lest=0.5))
+        await until(lambda: "Did you mean at_least?" in why_stale(watcher))
+        settle(root, table("match", at_least=0.5))
+        await until(lambda: watcher.follower.shown.run.verdict == "pass")
+        assert why_stale(watcher) == ""
+        assert len(watcher.follower.timeline.iterations) == 1
+
+
+async def test_a_run_is_read_once_its_settings_are_mended(root):
+    os.utime(LOG_OF["inspect"](settle(root, "[metrics") / "logs", "CI"), (1e9, 1e9))
+    async with following(root) as (watcher, said):
+        await until(lambda: "not TOML" in why_stale(watcher))
+        settle(root)
+        await until(lambda: said)
+
+
+async def test_the_files_that_the_settings_name_start_a_rerun_and_the_settings_do_not(root):
+    text = "[review]\napplication = ['**']\n"
+    LOG_OF["inspect"](settle(root, text) / "logs", "CI")
+    async with following(root / "logs", Command("true", root)) as (watcher, said):
+        await until(lambda: said)
+        settle(root, text + "# saved again")
+        LOG_OF["inspect"](root / "logs", "CC", when=2)
+        await looks_again(watcher)
+        assert watcher.rerun is None
+        (root / "app.py").touch()
+        await until(lambda: watcher.rerun)
+
+
+async def test_a_run_in_a_new_folder_is_compared_with_the_one_before(root):
+    LOG_OF["inspect"](root / "monday", "CI")
+    async with following(Path(f"{root}::timetable")) as (_, said):
+        await until(lambda: said)
+        LOG_OF["inspect"](root / "tuesday", "CC", when=2)
+        await until(lambda: len(said) > 1)
+    assert said[-1] == "#2 verified 1 fixed"

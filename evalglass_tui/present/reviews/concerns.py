@@ -131,11 +131,11 @@ def waiver_flags(review: Waivable) -> str:
     return " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in review.open))
 
 
-def approval_command(review: Review) -> str:
+def approval_command(review: Waivable, base: str, path: str) -> str:
     """Returns the command with which a branch approves its open concerns, or "" if it has none that it can."""
-    if not (review.base and review.open and all(concern.waiver for concern in review.open)):
+    if not (base and review.open and all(concern.waiver for concern in review.open)):
         return ""
-    return f"evalglass-tui promote PATH --base {shlex.quote(review.base)} {waiver_flags(review)}"
+    return f"evalglass-tui promote {shlex.quote(path)} --base {shlex.quote(base)} {waiver_flags(review)}"
 
 
 def _advice(review: Waivable) -> Text:

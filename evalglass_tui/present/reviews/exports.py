@@ -65,7 +65,7 @@ def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, list_
     review = movers.review
     diff = movers.diff
     yield from markdown_opening(review)
-    if command := approval_command(review):
+    if command := approval_command(review, review.base, "PATH"):
         yield from ("", "If that is meant, run this and commit what it writes:", "", f"    {safe(command)}")
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
         if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:

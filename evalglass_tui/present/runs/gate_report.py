@@ -20,9 +20,9 @@ from evalglass_tui.present.runs.header import status_badge
 from evalglass_tui.present.runs.overview import metric_document
 from evalglass_tui.present.text import join_parts, line, markdown_list, markdown_table, markdown_text
 from evalglass_tui.triage.items import Items
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import join_with_and, plural
 
-_COUNTED = {"fail": "failed", "blocked": "blocked", "pass": "passed"}
+_COUNTED = {"fail": "failed", "blocked": "could not be decided", "pass": "passed"}
 _TITLES = ("Metric", "Value", "95% interval", "n", "Threshold", "Gate")
 
 
@@ -46,11 +46,11 @@ def _headline(run: Run, outcome: str) -> str:
         return f"The run {run.unfinished.why_and_how_far}, so no gate can pass."
     gated = _gated(run)
     results = Counter(str(metric.result) for metric in gated)
-    counts = ", ".join(f"{results[result]:,} {word}" for result, word in _COUNTED.items() if results[result])
     if not gated:
         return f"The run's verdict is {outcome}."
+    counts = [f"{plural(results[result], 'gate')} {word}" for result, word in _COUNTED.items() if results[result]]
     is_unexplained = outcome != "pass" and results["pass"] == len(gated)
-    return f"Of {plural(len(gated), 'gate')}: {counts}." + (" Another could not be decided." if is_unexplained else "")
+    return f"{join_with_and(counts)}." + (" Another could not be decided." if is_unexplained else "")
 
 
 def _cautions(run: Run) -> list[str]:

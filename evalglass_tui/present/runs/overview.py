@@ -26,7 +26,7 @@ _UNGATED_EXPLAINED = 5
 def metrics_to_explain(run: Run) -> list[Metric]:
     """Returns the metrics whose causes `show` looks for: red gates or, where there are no gates, the first few."""
     metrics = by_urgency(run.metrics.values())
-    scored = [m for m in metrics if not m.has_gate and not m.is_usage and len(run.scores.counting_rows(m.name))]
+    scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
     first_ungated = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
     return [metric for metric in metrics if metric.needs_attention or metric.name in first_ungated]
 

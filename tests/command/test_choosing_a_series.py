@@ -1,0 +1,86 @@
+"""FOLDER::TEXT, and runs that are kept in one folder each."""
+
+import shlex
+
+import pytest
+
+from tests.support.commands import run
+from tests.support.logs import LOG_OF, METRIC_OF, inspect_log, lm_eval_log
+from tests.support.settings import pattern, settle
+
+
+def write(folder, day, task, model, signs="CCI"):
+    return inspect_log(folder, signs, day, start=lambda log: log["eval"].update(task=task, model=model))
+
+
+def test_each_choice_is_listed_in_a_form_that_picks_it(root, monkeypatch):
+    series = [("sums", "acme/big"), ("sums", "acme/big-mini"), ("two words", "acme/big")]
+    newest = [write(root / "logs", 10 * age + day, *one) for age in (0, 1) for day, one in enumerate(series, 1)][3:]
+    monkeypatch.chdir(root)
+    done = run("diff", "logs")
+    choices = [shlex.split(line)[0] for line in done.err.splitlines()[1:]]
+    assert done.code == 2
+    assert choices == ["logs::two words", "logs::acme/big-mini", "logs::sums / acme/big"]
+    assert [run("diff", choice, "--json").json["candidate"]["path"] for choice in choices] == list(
+        map(str, newest[::-1])
+    )
+    assert run("show", "logs::MINI").code == 0
+    assert "holds 2 latest runs" in run("show", "logs::big").err
+    assert "logs::acme/big-mini" in run("show", "logs::nothing").err
+
+
+def test_a_damaged_file_is_not_passed_over_by_naming_a_series(root):
+    for day in (1, 2):
+        write(root, day, "sums", "big")
+    (root / "day-3.eval").write_bytes(b"PK")
+    assert run("diff", f"{root}::big").code == 2
+
+
+@pytest.mark.parametrize("runner", LOG_OF)
+def test_runs_in_one_folder_each_are_a_series(root, runner):
+    metric = METRIC_OF[runner]
+    logs = [
+        LOG_OF[runner](root / "runs" / name, pattern(right, 40), day)
+        for day, (name, right) in enumerate({"monday": 38, "tuesday": 39, "friday": 20}.items(), 1)
+    ]
+    (root / "runs/plots").mkdir()
+    (root / "runs/plots/trend.png").touch()
+    for path in (root, root / "runs/friday", logs[2]):
+        review = run("diff", path, "--json").json
+        assert (review["parent"]["path"], review["metrics"][metric]["worse"]) == (str(logs[1]), 19)
+    assert len(run("history", root, "--json").json["runs"]) == 3
+    assert len(run("compare", root / "runs", "--json").json["runs"]) == 3
+
+
+def test_the_harness_makes_a_folder_for_the_model_in_each(root):
+    model = (
+        run("show", lm_eval_log(root / "probe", "CI"), "--json").json["run_id"].partition(" / ")[2].replace("/", "__")
+    )
+    monday, _ = (
+        lm_eval_log(root / "out" / name / model, "CCI", day) for day, name in enumerate(("monday", "tuesday"), 1)
+    )
+    assert run("diff", root / "out", "--json").json["parent"]["path"] == str(monday)
+
+
+def test_a_note_follows_its_example_to_the_next_folder(root):
+    inspect_log(root / "monday", "CI")
+    assert run("label", root / "monday", "1", "--tag", "bug").code == 0
+    inspect_log(root / "tuesday", "CI", when=2)
+    assert run("items", root, "--filter", "metric:match tag:bug", "--format", "jsonl").json["example_id"] == "1"
+
+
+def test_folders_with_a_series_of_their_own_stay_apart(root):
+    for day, name in enumerate(("dev", "dev", "prod", "prod"), 1):
+        inspect_log(root / "logs" / name, "CCI", day)
+    assert "holds 2 latest runs" in run("diff", root / "logs").err
+    for day, name in enumerate(("ours", "theirs"), 1):
+        inspect_log(settle(root / "projects" / name), "CCI", day)
+    assert run("diff", root / "projects/theirs").code == 2
+
+
+def test_a_damaged_log_in_the_newest_folder_stops_the_review(root):
+    for day, name in enumerate(("monday", "tuesday"), 1):
+        inspect_log(root / name, "CCI", day)
+    (root / "friday").mkdir()
+    (root / "friday/day-3.eval").write_bytes(b"PK")
+    assert run("diff", root).code == 2
