@@ -8,7 +8,7 @@ from typing import Any
 from evalglass_tui.errors import UserError
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.gates.user_gates import decide_threshold, user_rule
-from evalglass_tui.model.gate import Decision, DecisionPolicy, GateResult, GateRule, Statistic, verdict_word
+from evalglass_tui.model.gate import Decision, DecisionPolicy, GateResult, GateRule, Statistic, UserGate, verdict_word
 from evalglass_tui.model.measurement import Direction, Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
@@ -120,10 +120,13 @@ def remedy(metric: Metric, values: Floats) -> Remedy | None:
     n = len(values)
     failures = n - successes(values) if rule.higher_is_better else successes(values)
     # Fixing failures scores no more items, so those that a user's gate would count as failures stay so.
-    unscored = metric.user_gate.threshold.unscored if metric.user_gate and metric.user_gate.threshold else 0
+    threshold, must_pass = metric.user_gate or UserGate()
+    unscored = threshold.unscored if threshold else 0
+    required_fixes = must_pass.failing if must_pass else 0
 
     def passes(failing: float, more: int) -> bool:
-        return _passes(rule, failing + unscored, n + more + unscored)
+        leaves_a_required_one = required_fixes and failing > failures - required_fixes
+        return not leaves_a_required_one and _passes(rule, failing + unscored, n + more + unscored)
 
     return Remedy(
         failures=failures,

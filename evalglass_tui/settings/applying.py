@@ -168,10 +168,9 @@ def _with_verdict(run: Run, lacks_a_gate: bool) -> Run:
     verdict = verdict_word([*results, *(metric.result for metric in run.metrics.values() if metric.result)])
     if verdict == run.verdict:
         return run
-    whose = (
-        Fact(f"by your gates; the run says {run.verdict}", short="your gates") if run.verdict else Fact("your gates")
-    )
-    return replace(run, verdict=verdict, recomputed_verdict=verdict, facts=(whose, *run.facts))
+    facts = (Fact(f"the run itself says {run.verdict}"), *run.facts) if run.verdict else run.facts
+    label = f"{verdict}: your gates"
+    return replace(run, verdict=verdict, recomputed_verdict=verdict, verdict_label=label, facts=facts)
 
 
 def _notices(run: Run, metrics: dict[str, Metric], settings: SettingsFile) -> Iterator[Notice]:
