@@ -14,6 +14,7 @@ from evalglass_tui.files.writing import write_new
 from evalglass_tui.model.inputs import PARTS, RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.settings import SettingsRecord
+from evalglass_tui.review.drift import next_anchor
 from evalglass_tui.review.review import Review
 from evalglass_tui.settings.starter import starter_text
 from evalglass_tui.wording import first_few
@@ -100,7 +101,8 @@ class Promotion:
             self.note_revision()  # first, since a new baseline is an edit to the checkout
         identity = identity_of(draft.content)
         promotions = promotions_after(self.parents, identity, decided.waivers_used)
-        receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings), promotions)
+        anchor = next_anchor(decided.diff, decided.anchor, decided.edited, decided.waived) if decided.diff else {}
+        receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings, anchor=anchor), promotions)
 
         def before_writing() -> None:
             if draft.new_settings and not exists(draft.new_settings):

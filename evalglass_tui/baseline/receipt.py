@@ -13,7 +13,7 @@ from evalglass_tui.files.paths import RECEIPT_ENDING
 from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.files.state_folder import validate_versioned
 from evalglass_tui.json_codec import canonical_json, json_bytes
-from evalglass_tui.model.base import Flag, Model
+from evalglass_tui.model.base import Flag, Model, Number
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.settings import SettingsRecord
@@ -58,6 +58,7 @@ class _Receipt(SavedInputs):
     waivers: tuple[Any, ...] = ()
     promotions: tuple[PastPromotion, ...] = ()
     settings: SettingsRecord = SettingsRecord()
+    anchor: dict[Any, dict[str, Number]] = {}
 
 
 class Lineage(NamedTuple):
@@ -128,14 +129,19 @@ def receipt_bytes(identity: str, inputs: RunInputs, promotions: Sequence[PastPro
             "scoring_files": settings.scoring_files,
         },
     }
-    return json_bytes(head | saved_fields(inputs))
+    return json_bytes(head | saved_fields(inputs) | {"anchor": inputs.anchor})
 
 
 def read_receipt(path: Path, identity: str) -> RunInputs:
     """Returns the inputs that a receipt holds. Raises InputError if it cannot be read, or is for some other run."""
     receipt = _read(path, identity)
     was_verified = "unconfirmed" not in receipt.waivers
-    return replace(receipt.as_inputs("its receipt"), settings=receipt.settings, run_was_verified=was_verified)
+    return replace(
+        receipt.as_inputs("its receipt"),
+        settings=receipt.settings,
+        anchor=receipt.anchor,
+        run_was_verified=was_verified,
+    )
 
 
 def _read(path: Path, identity: str) -> _Receipt:

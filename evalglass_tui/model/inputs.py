@@ -26,6 +26,9 @@ PARTS = {
 FROM_A_TASK = "task"
 """Stands in for the digest of an output that the runner's task command produced, which is saved nowhere."""
 
+Anchor = Mapping[str, Mapping[str, float]]
+"""By metric and by a digest of the id, the scores in which an earlier baseline differs from this one."""
+
 
 class Scorer(NamedTuple):
     """One thing that decides scores, such as a scorer with its options."""
@@ -85,6 +88,9 @@ class RunInputs:
     """Whether the run itself can write to the metadata, so that a difference there may be nobody's edit."""
     why_no_digest: str = "whose text is not known for both runs"
     """A clause that describes the examples which `examples` lacks. It follows words such as "changes to 3 examples"."""
+
+    anchor: Anchor = field(default_factory=dict)
+    """What a baseline's receipt keeps of earlier ones, so that small falls cannot add up unseen."""
 
     # The application that was tested.
     application: str | None = None

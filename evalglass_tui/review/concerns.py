@@ -15,6 +15,7 @@ CODES = (
     *REJECTING,
     "informational_regression",
     "inconclusive",
+    "drift",
     "direction_unknown",
     "unconfirmed",
     "not_comparable",

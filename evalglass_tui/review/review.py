@@ -1,16 +1,17 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
-from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.inputs import Anchor, RunInputs
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.diff import Diff, diff_runs
+from evalglass_tui.review.drift import drift_concerns
 from evalglass_tui.review.edits import find_edits
 from evalglass_tui.review.gate_concerns import gate_findings
 from evalglass_tui.review.rules import (
@@ -60,6 +61,8 @@ class Review(Waivable):
     """Where the items that got worse concentrate. It is advice, and raises no concern."""
     flaky: FlakyMovers | None = None
     """How many of the items that moved are flaky. It too is only advice."""
+    anchor: Anchor = field(default_factory=dict)
+    """What the parent's receipt keeps of earlier baselines."""
     base: str = ""
     """The git revision that a branch was reviewed against."""
 
@@ -100,27 +103,34 @@ def review(parent: Run | None, candidate: Run, format: FormatChecks, options: Re
     diff = diff_runs(parent, candidate) if parent else None
     findings = run_findings(parent, candidate) + stale_findings(candidate)
     findings += format.own_findings(candidate, diff) or ReviewFindings()
+    before = format.inputs(parent, "parent") if parent else RunInputs()
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
     else:
-        findings += edit_findings(diff, format)
-    unwaived = _finish_review(candidate, diff, findings, format.never_checked, options)
+        findings += edit_findings(diff, format, before)
+    unwaived = _finish_review(candidate, diff, findings, format.never_checked, options, before.anchor)
     if diff is None or diff.is_compared:
         return unwaived
-    if_compared = _finish_review(candidate, diff.compared_anyway(), findings, format.never_checked, options)
+    if_compared = _finish_review(
+        candidate, diff.compared_anyway(), findings, format.never_checked, options, before.anchor
+    )
     return replace(unwaived, if_compared=if_compared)
 
 
-def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
-    """Returns what was edited between two runs, and how far the parent can be believed."""
-    before = format.inputs(diff.parent, "parent")
+def edit_findings(diff: Diff, format: FormatChecks, before: RunInputs) -> ReviewFindings:
+    """Returns what was edited between two runs, and how far the parent can be believed. `before` is its inputs."""
     after = format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
     edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
     return edits + parent_doubts(diff.parent, before.run_was_verified)
 
 
 def _finish_review(
-    candidate: Run, diff: Diff | None, findings: ReviewFindings, never_checked: str, options: ReviewOptions
+    candidate: Run,
+    diff: Diff | None,
+    findings: ReviewFindings,
+    never_checked: str,
+    options: ReviewOptions,
+    anchor: Anchor,
 ) -> Review:
     """Returns the review, after adding the findings that depend on the outcomes of the diff."""
     if options.improvement:
@@ -128,7 +138,7 @@ def _finish_review(
     if diff:
         concerns_on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
         findings += ReviewFindings([*concerns_on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
-        findings += gate_findings(diff)
+        findings += gate_findings(diff) + ReviewFindings(list(drift_concerns(diff, anchor, findings.edited)))
     if options.every_check and findings.unchecked:
         missed = plural(len(findings.unchecked), "check")
         findings += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
@@ -140,6 +150,7 @@ def _finish_review(
         never_checked=never_checked,
         notices=tuple(findings.notices),
         edited=findings.edited,
+        anchor=anchor,
     )
 
 

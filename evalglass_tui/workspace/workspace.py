@@ -228,7 +228,8 @@ class Workspace:
         parent = self.parent(candidate.run, choice, with_text)
         movers = movers_of(parent, candidate)
         if with_edits:
-            edits = edit_findings(movers.diff, self.format(candidate.run.ref.format))
+            format = self.format(candidate.run.ref.format)
+            edits = edit_findings(movers.diff, format, format.inputs(parent.run, "parent"))
             movers = replace(movers, edited=edits.edited)
             self.warnings += (f"not checked: {words}" for words in edits.unchecked)
         self.warnings.append(f"the parent is {short_path(parent.run.ref.shown_path)}")

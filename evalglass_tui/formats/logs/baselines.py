@@ -143,13 +143,13 @@ def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDra
 
 
 def with_receipt(inputs: RunInputs, baseline: RunRef) -> RunInputs:
-    """Returns a baseline's inputs with the settings in its receipt, or with a notice of why they are not known."""
+    """Returns a baseline's inputs with what its receipt adds, or with a notice of why that is not known."""
     try:
         receipt = read_receipt(baseline.readable(receipt_path(baseline.path)), file_digest(baseline.readable()))
     except InputError as error:
         cause = baseline.committed.reworded(error) if baseline.committed else error
         return replace(inputs, notices=[f"a receipt is ignored: {cause}"])
-    return replace(inputs, settings=receipt.settings)
+    return replace(inputs, settings=receipt.settings, anchor=receipt.anchor)
 
 
 def last_promoted_file(to: Path | None, runs: Sequence[RunRef], settings: Path | None) -> BaselineFile:
