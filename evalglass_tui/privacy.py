@@ -5,6 +5,7 @@ read by strangers, so it shows only what is known to be a number or a name.
 A data policy goes further, and keeps whole examples back: see `Items.exportable`.
 """
 
+import hashlib
 import re
 from itertools import takewhile
 from typing import Any
@@ -172,3 +173,8 @@ def _gives_nothing_away(text: str) -> bool:
     """Whether a text holds no address, no credential, and no sentence in a script without spaces."""
     is_a_sentence = len(re.findall(_UNSPACED_LETTER, text)) > _LABEL_UNSPACED_LETTERS
     return not (is_a_sentence or _ADDRESS.search(text)) and setting_without_credentials(text) == text
+
+
+def id_digest(example_id: object) -> str:
+    """Returns what a committed file knows an example by, where its id need not be read."""
+    return hashlib.sha256(str(example_id).encode(errors="surrogatepass")).hexdigest()[:12]

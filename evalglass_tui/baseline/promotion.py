@@ -17,7 +17,6 @@ from evalglass_tui.model.settings import SettingsRecord
 from evalglass_tui.review.drift import next_anchor
 from evalglass_tui.review.review import Review
 from evalglass_tui.settings.starter import starter_text
-from evalglass_tui.wording import first_few
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +74,6 @@ class Promotion:
             notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
         if not inputs.source:
             notes.append("the receipt will hold no rules, evaluators or gold to compare with")
-        if unknown := [
-            pattern for pattern in self.settings.review.scoring if pattern not in self.settings.scoring_files
-        ]:
-            notes.append(f"the receipt leaves out {first_few(unknown)}: a file there is newer than the run")
         if self.draft.new_settings:
             where = short_path(self.draft.new_settings)
             notes.append(f"baselines are kept beside a settings file, so {where} is written too. It changes no result")
@@ -100,7 +95,7 @@ class Promotion:
         if draft.is_latest:
             self.note_revision()  # first, since a new baseline is an edit to the checkout
         identity = identity_of(draft.content)
-        promotions = promotions_after(self.parents, identity, decided.waivers_used)
+        promotions = promotions_after(self.parents, identity, decided.waivers_used, decided.candidate)
         anchor = next_anchor(decided.diff, decided.anchor, decided.edited, decided.waived) if decided.diff else {}
         receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings, anchor=anchor), promotions)
 
@@ -128,6 +123,6 @@ def prepare_undo(baseline: BaselineFile) -> Undo:
     question = f"Take back the promotion to {target} of {last.time}?"
     carry_out = partial(baseline.undo, last)
     if last.backup:
-        return Undo(question, "", carry_out, f"{target} is as it was before.")
+        return Undo(question, "", carry_out, f"Took back the promotion of {last.time}. {target} is as it was before.")
     warning = f"that was the first promotion, so undoing it removes {target}. {baseline.cost_of_removal}".rstrip()
     return Undo(question, warning, carry_out, f"Removed {target}: it was the first.")

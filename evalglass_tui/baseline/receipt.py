@@ -14,9 +14,12 @@ from evalglass_tui.files.reading import file_digest, read_json
 from evalglass_tui.files.state_folder import validate_versioned
 from evalglass_tui.json_codec import canonical_json, json_bytes
 from evalglass_tui.model.base import Flag, Model, Number
+from evalglass_tui.model.gate import UserGate
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsRecord
+from evalglass_tui.privacy import id_digest
 
 FORMAT = "evalglass-tui.receipt/3"
 _FORMATS_READ = ("evalglass-tui.receipt/1", "evalglass-tui.receipt/2", FORMAT)  # each only adds keys
@@ -51,6 +54,19 @@ class PastPromotion(Model):
     against: tuple[str, ...] = ()
     """The `Lineage.key` of each baseline that its run was reviewed against."""
     waivers: tuple[Any, ...] = ()
+    red: dict[Any, tuple[str, ...]] = {}
+    """The `red_marks` of its run, so that a waiver of a red gate covers only what was red then."""
+
+
+def red_marks(run: Run) -> dict[str, tuple[str, ...]]:
+    """Returns, for each red gate, its reasons and a digest of each example that must pass and does not."""
+    marks = {}
+    for name, metric in run.metrics.items():
+        if metric.result in ("fail", "blocked"):
+            user_gate = metric.user_gate or UserGate()
+            reasons = (reason for gate in (metric.gate, user_gate.gate) if gate for reason in gate.reasons)
+            marks[name] = (*reasons, *sorted(map(id_digest, user_gate.must_pass.ids if user_gate.must_pass else ())))
+    return marks
 
 
 class _Receipt(SavedInputs):
@@ -76,23 +92,29 @@ class Lineage(NamedTuple):
         except InputError:
             return cls(identity)
 
+    @classmethod
+    def of_nothing(cls, place: str) -> "Lineage":
+        """Returns what stands for the lack of a baseline at one place in a repository."""
+        return cls(f"none at {place}")
+
     @property
     def key(self) -> str:
         """A digest that differs after any promotion that changed the baseline or waived something."""
-        steps = [[promotion.against, promotion.waivers] for promotion in self.promotions]
+        steps = [[promotion.against, promotion.waivers, promotion.red] for promotion in self.promotions]
         return hashlib.sha256(canonical_json([self.identity, steps]).encode()).hexdigest()[:16]
 
     def includes(self, other: "Lineage") -> bool:
         """Whether the other baseline is this one, or one that this one has replaced."""
         return other.key == self.key or any(other.key in promotion.against for promotion in self.promotions)
 
-    def waivers_since(self, base: "Lineage | None") -> frozenset[str] | None:
-        """Returns the waivers of the promotions since another baseline, or None if none was reviewed against it."""
-        since = list(dropwhile(lambda step: base is not None and base.key not in step.against, self.promotions))
-        return frozenset(str(waiver) for promotion in since for waiver in promotion.waivers) if since else None
+    def promotions_since(self, base: "Lineage") -> list[PastPromotion]:
+        """Returns the promotions from the first that was reviewed against another baseline on."""
+        return list(dropwhile(lambda promotion: base.key not in promotion.against, self.promotions))
 
 
-def promotions_after(parents: Sequence[Lineage], identity: str, waivers: Sequence[str]) -> list[PastPromotion]:
+def promotions_after(
+    parents: Sequence[Lineage], identity: str, waivers: Sequence[str], run: Run
+) -> list[PastPromotion]:
     """Returns the promotions to record for a new baseline. The first of the `parents` is the one that it follows."""
     earlier = list(parents[0].promotions) if parents else []
     if (
@@ -101,7 +123,9 @@ def promotions_after(parents: Sequence[Lineage], identity: str, waivers: Sequenc
         and all(parent.key == parents[0].key and parent.identity == identity for parent in parents)
     ):
         return earlier  # promoting the same run again leaves nothing to commit
-    newest = PastPromotion(against=tuple(dict.fromkeys(parent.key for parent in parents)), waivers=tuple(waivers))
+    newest = PastPromotion(
+        against=tuple(dict.fromkeys(parent.key for parent in parents)), waivers=tuple(waivers), red=red_marks(run)
+    )
     return [*earlier, newest][-_PROMOTIONS_KEPT:]
 
 

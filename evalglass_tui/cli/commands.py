@@ -338,7 +338,8 @@ def init(**params: Any) -> None:
 def gate(**params: Any) -> int:
     """Check the latest run against its gates: the runner's own, and those in your settings. It needs no parent.
 
-    Exits 0 if all pass; 1 if one fails or is blocked, or the run is contradicted or unfinished; 2 if it has no gate.
+    Exits 0 if all pass; 1 if one fails or is blocked, or the run is contradicted, unfinished or stale; 2 if it has no
+    gate.
     """
     from evalglass_tui.cli.gate import gate
 

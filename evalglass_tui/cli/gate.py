@@ -84,6 +84,8 @@ def gate(path: Path, form: str, as_json: bool, lookup: Lookup) -> int:
 
 
 def _why_no_gate(run: Run) -> str:
+    if any(metric.user_gate for metric in run.metrics.values()):
+        return f"The examples of {short_path(run.path)} are not here, so those that must pass cannot be told."
     opening = f"{run.run_id} has no gate, so it neither passes nor fails."
     if run.verdict and run.config_path:
         return f"{opening} evalglass-tui show says what keeps each metric from gating."

@@ -1,9 +1,11 @@
 """The `diff`, `promote` and `compare` commands, which judge runs against each other."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import click
+import numpy as np
 from rich.console import RenderableType
 
 from evalglass_tui.baseline.promotion import Undo
@@ -27,7 +29,7 @@ from evalglass_tui.present.comparison.exports import comparison_document, compar
 from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.presenter import ReviewOutput
-from evalglass_tui.present.reviews.concerns import approval_command, waiver_flags
+from evalglass_tui.present.reviews.concerns import HOW_TO_APPROVE, waiver_flags
 from evalglass_tui.present.reviews.exports import review_document, review_markdown
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
@@ -61,6 +63,7 @@ def diff(
     for waiver in waivers:
         check_waiver(waiver)
     workspace = Workspace(lookup)
+    approval = ""
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
         if run.ref.features.holds_its_parent:
@@ -74,15 +77,35 @@ def diff(
             parent_run = workspace.parent(run, choice, with_text=False).run
             options = ReviewOptions(require_improvement, strict, base)
             reviewed = workspace.review(run, parent_run, options, frozenset(waivers))
-            output = _review_output(workspace, reviewed, parent_run, _parent_flag(parent, previous))
+            approval = _approval_command(reviewed, candidate, options, lookup)
+            output = _review_output(workspace, reviewed, parent_run, _parent_flag(parent, previous), approval)
     _warn_of_unused_waivers(output.review)
     if form == "text":
         print_trimmed(console(), output.text())
     else:
         click.echo(to_json(output.document()) if form == "json" else "\n".join(output.markdown()))
-    if form == "text" and (command := approval_command(output.review, base, str(candidate))):
-        warn(f"If that is meant, run this and commit what it writes:\n  {command}")
+    if form == "text" and approval:
+        warn(f"{HOW_TO_APPROVE}\n  {approval}")
     return int(output.review.recommendation != "promote")
+
+
+def _approval_command(reviewed: Review, candidate: Path, options: ReviewOptions, lookup: Lookup) -> str:
+    """Returns the command with which a branch approves its open concerns, or "" if it has none that it can.
+
+    It has the flags that decide which concerns there are. A path outside the checkout would mean nothing to its reader.
+    """
+    is_beyond_approval = any(concern.code in ("contradicted", "unfinished") for concern in reviewed.open)
+    if not (options.base and reviewed.open) or is_beyond_approval:
+        return ""
+
+    def shown(path: Path) -> str:
+        return "PATH" if Path(short_path(path)).is_absolute() else short_path(path)
+
+    words = ["evalglass-tui", "promote", shown(candidate), "--base", options.base]
+    words += ["--require-improvement"] * options.improvement + ["--strict"] * options.every_check
+    for flag, value in lookup._asdict().items():
+        words += [f"--{flag}", shown(Path(value))] if value else []
+    return f"{shlex.join(words)} {waiver_flags(reviewed)}"
 
 
 def _parent_flag(parent: Path | None, previous: bool) -> str:
@@ -92,7 +115,9 @@ def _parent_flag(parent: Path | None, previous: bool) -> str:
     return " --previous" if previous else ""
 
 
-def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_flag: str) -> ReviewOutput:
+def _review_output(
+    workspace: Workspace, reviewed: Review, parent: Run, parent_flag: str, approval: str
+) -> ReviewOutput:
     """Returns the three forms of a review. Text is read only where notes, or the list of movers, need it."""
     candidate = reviewed.candidate
     with_text = has_notes(candidate)
@@ -104,7 +129,15 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
     def worst_movers() -> tuple[Rows, int]:
         """Returns the first few movers, and how many more there are."""
         rows = movers.select(parse("is:changed"))
-        return rows[:_MOVERS_PRINTED], max(0, len(rows) - _MOVERS_PRINTED)
+        # Cost and time move a little in every item, which is no news unless their mean did too.
+        steady = [
+            name
+            for name, metric in movers.diff.metrics.items()
+            if metric.is_usage and metric.delta.outcome == "within_noise"
+        ]
+        is_jitter = np.concatenate([side.scores.metric.is_one_of(steady) for side in (movers.candidate, movers.parent)])
+        shown = rows[~is_jitter[rows]][:_MOVERS_PRINTED]
+        return shown, len(rows) - len(shown) if len(shown) else 0
 
     def text() -> RenderableType:
         has_text = candidate.ref.features.holds_its_text
@@ -119,7 +152,7 @@ def _review_output(workspace: Workspace, reviewed: Review, parent: Run, parent_f
     return ReviewOutput(
         reviewed,
         text,
-        markdown=lambda: review_markdown(movers, *worst_movers(), command),
+        markdown=lambda: review_markdown(movers, *worst_movers(), command, approval),
         document=lambda: review_document(reviewed, movers.diff),
     )
 
@@ -150,7 +183,8 @@ def promote(
         promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict, base), frozenset(waivers))
     reviewed = promotion.review
     target = promotion.files[0]
-    print_trimmed(console(), printed_review(reviewed))
+    # No waiver helps a run that is refused, so none may turn its banner green.
+    print_trimmed(console(), printed_review(reviewed.waiving(()) if promotion.refusal else reviewed))
     _warn_of_unused_waivers(reviewed)
     if promotion.refusal or reviewed.open:
         reason = promotion.refusal or f"concerns are open. To promote all the same, add {waiver_flags(reviewed)}"

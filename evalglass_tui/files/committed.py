@@ -1,5 +1,6 @@
 """The files of a repository as they are at one revision, copied out so that they can be read like any others."""
 
+import os
 import shutil
 import tempfile
 import weakref
@@ -28,14 +29,14 @@ class CommittedFiles:
         self._copied: set[Path] = set()
         weakref.finalize(self, shutil.rmtree, self._copies, ignore_errors=True)
 
-    def holds(self, path: Path) -> bool:
-        """Whether a path is in the repository, committed or not."""
-        return is_inside(path, self._repository.top)
+    def place_of(self, path: Path) -> str:
+        """Returns a path as every clone of the repository would name it."""
+        return Path(os.path.relpath(real(path), self._repository.top)).as_posix()
 
     def copy_of(self, path: Path) -> Path:
         """Returns a temporary copy of a file, or of a folder's files. It does not exist if the revision has none."""
-        if not self.holds(path):
-            raise UserError(f"{path} is outside the repository, so {self.revision} cannot have it.")
+        if not is_inside(path, self._repository.top):
+            return self._copies / ".git"  # no revision has a file of that name
         copy = self._copies / real(path).relative_to(self._repository.top)
         if self._copied.isdisjoint((path, path.parent)):
             files = self._repository.files_at(self._commit, path)

@@ -84,13 +84,11 @@ def decide_must_pass(run: Run, metric: Metric, query: str, is_kept: Mask) -> Mus
     rows = scores.example_rows(metric.name)
     rows = rows[is_kept[rows]]
 
-    def examples_among(is_wanted: Mask) -> int:
-        return len(np.unique(scores.example.codes[rows[is_wanted]]))
-
     is_failing = failing_scores(scores, {metric.name: metric})[rows]
-    kept = examples_among(np.ones(len(rows), dtype=bool))
-    failing = examples_among(is_failing)
-    unscored = examples_among((_share_lost(scores, rows) > 0) & ~is_failing)
+    kept = set(scores.example.take(rows))
+    failing = dict.fromkeys(scores.example.take(rows[is_failing]))
+    lacking = scores.example.take(rows[_share_lost(scores, rows) > 0])
+    unscored = dict.fromkeys(name for name in lacking if name not in failing)
     if run.unfinished:
         gate = _UNFINISHED
     elif metric.has_no_failure_rule or metric.is_run_level:
@@ -101,4 +99,4 @@ def decide_must_pass(run: Run, metric: Metric, query: str, is_kept: Mask) -> Mus
         gate = Gate("fail", ("must_pass_fails",))
     else:
         gate = Gate("blocked", ("must_pass_unscored",)) if unscored else Gate("pass")
-    return MustPass(query, gate, kept, failing, unscored)
+    return MustPass(query, gate, len(kept), len(failing), len(unscored), (*failing, *unscored))

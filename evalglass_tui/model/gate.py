@@ -102,6 +102,8 @@ class MustPass(NamedTuple):
     kept: int = 0
     failing: int = 0
     unscored: int = 0
+    ids: tuple[str, ...] = ()
+    """The examples that fail, and then those that are unscored."""
 
 
 class UserGate(NamedTuple):

@@ -1,5 +1,7 @@
 """Where a run was found, and what its format has. A `RunRef` needs no scores, and neither NumPy nor pydantic."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -54,6 +56,15 @@ class Committed(Protocol):
 
     def reworded(self, error: InputError) -> InputError:
         """Returns an error about a copy as one about the committed file."""
+
+
+@contextmanager
+def naming_committed_files(committed: Committed | None) -> Iterator[None]:
+    """Makes an InputError about the temporary copy of a committed file name the file itself."""
+    try:
+        yield
+    except InputError as error:
+        raise (committed.reworded(error) if committed else error) from None
 
 
 @dataclass(frozen=True)

@@ -222,6 +222,8 @@ class Run(RunSummary):
     """The modification time of its file when it was read, for a format whose reruns replace that file."""
     settings_file: SettingsFile | None = None
     """The user's settings, which have been applied to its metrics and its verdict."""
+    newer_file: str = ""
+    """The name of a file that those settings list and that was saved after the run, which makes the run stale."""
     as_read: "Run | None" = None
     """The run as its format gave it, if settings have been applied since."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()

@@ -6,12 +6,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
+from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.base import Model, Number
+from evalglass_tui.model.measurement import Direction
 
+if TYPE_CHECKING:
+    from evalglass_tui.model.metric import Metric
+
+_DIRECTIONS: dict[str | None, Direction] = {"higher": "higher_is_better", "lower": "lower_is_better"}
 _PERCENTAGE = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?%")
 _METADATA_PREFIX = re.compile(r"^meta(data)?\.")
 _IN_LOWER_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -42,11 +48,15 @@ class MetricSettings(Model):
         return self.at_most if self.at_least is None else self.at_least
 
     @property
-    def implied_direction(self) -> Literal["higher", "lower"] | None:
-        """The direction that its threshold suggests."""
+    def gate_direction(self) -> Direction | None:
+        """The side of the threshold on which the gate passes."""
         if self.threshold is None:
             return None
-        return "lower" if self.at_least is None else "higher"
+        return "lower_is_better" if self.at_least is None else "higher_is_better"
+
+    def direction_given(self, own: Direction | None) -> Direction | None:
+        """Returns a metric's direction under these settings: as they state it, else its `own`, else the gate's."""
+        return _DIRECTIONS.get(self.direction) if self.direction else own or self.gate_direction
 
     @property
     def has_gate(self) -> bool:
@@ -96,9 +106,9 @@ class MetricTable(NamedTuple):
     def is_for_series(self, names: Sequence[str]) -> bool:
         return not self.only or any(fits(name.casefold(), self.only.casefold()) for name in names)
 
-    def is_for_metric(self, name: str, is_usage: bool) -> bool:
+    def is_for_metric(self, metric: "Metric") -> bool:
         """Whether the table names a metric. A floor for "*" is meant for the scores, and not for cost or time."""
-        return fits(name, self.name) and not (is_usage and self.name.startswith("*"))
+        return fits(metric.name, self.name) and not (metric.is_usage and self.name.startswith("*"))
 
 
 @dataclass(frozen=True)
@@ -114,10 +124,11 @@ class SettingsFile:
         """The folder that the patterns for files are relative to."""
         return self.path.parent
 
-    def tables_for(self, series_names: Sequence[str]) -> list[MetricTable]:
-        """Returns the tables that apply to a series, the most specific last."""
-        tables = [table for table in self.tables if table.is_for_series(series_names)]
-        return sorted(tables, key=lambda table: (not table.is_pattern, bool(table.only)))
+    def tables_for(self, series_names: Sequence[str], metric: "Metric | None" = None) -> list[MetricTable]:
+        """Returns the tables that apply to a series, or to one of its metrics, the most specific last."""
+        tables = (table for table in self.tables if metric is None or table.is_for_metric(metric))
+        for_series = (table for table in tables if table.is_for_series(series_names))
+        return sorted(for_series, key=lambda table: (not table.is_pattern, bool(table.only)))
 
 
 def merged_settings(tables: Sequence[MetricTable]) -> MetricSettings:
@@ -135,10 +146,21 @@ class SettingsRecord(Model):
 
     metrics: dict[Any, MetricSettings] = {}
     review: ReviewSettings = ReviewSettings()
-    scoring_files: dict[Any, dict[Any, str]] = {}
-    """By pattern, a digest for each of its files. A pattern is left out if the run may not have used those files."""
+    scoring_files: dict[Any, str] = {}
+    """A digest for each file that `review.scoring` named."""
 
 
 def fits(name: str, pattern: str) -> bool:
     """Whether a whole name matches a pattern in which only * is special."""
     return fnmatch.fnmatchcase(name, "*".join(map(glob.escape, pattern.split("*"))))
+
+
+def toml_key(name: str) -> str:
+    """Returns a name as TOML writes it in a key, with quotes if it needs them."""
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_text(name)
+
+
+def toml_text(text: str) -> str:
+    """Returns a text as a TOML string on one line."""
+    quoted = readable_json(text.encode(errors="replace").decode())
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)

@@ -31,6 +31,7 @@ CODES = (
     "evaluator_changed",
     "unexplained_gain",
     "stale_run",
+    "no_baseline",
     "unchecked",
 )
 

@@ -4,13 +4,13 @@ A metric's anchor is the last baseline that was first, was surely better, or was
 of scoring. A receipt carries it as the scores that differ from the baseline's, so it is usually small.
 """
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from evalglass_tui.model.inputs import Anchor
 from evalglass_tui.model.scores import Floats
+from evalglass_tui.privacy import id_digest
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, mean
@@ -48,7 +48,7 @@ def next_anchor(diff: Diff, anchor: Anchor, edited: Collection[str], waived: Seq
         if _is_sure(gains, 1) or any(metric.name in concern.metrics or not concern.metrics for concern in accepted):
             continue
         ids = _paired_ids(diff, metric)
-        differing = {_key(ids[place]): float(values[place]) for place in np.flatnonzero(abs(gains) > TOLERANCE)}
+        differing = {id_digest(ids[place]): float(values[place]) for place in np.flatnonzero(abs(gains) > TOLERANCE)}
         if differing:
             following[metric.name] = dict(sorted(differing.items()))
     return following
@@ -58,11 +58,6 @@ def _followed(diff: Diff) -> list[MetricDiff]:
     return [
         metric for metric in diff.metrics.values() if metric.direction and metric.delta.n_paired and not metric.is_usage
     ]
-
-
-def _key(example_id: object) -> str:
-    """Returns what an anchor knows an example by. A receipt is committed, and an id can be private."""
-    return hashlib.sha256(str(example_id).encode(errors="surrogatepass")).hexdigest()[:12]
 
 
 def _paired_ids(diff: Diff, metric: MetricDiff) -> list[str]:
@@ -76,7 +71,7 @@ def _anchor_values(diff: Diff, metric: MetricDiff, anchor: Anchor, edited: Colle
     differing = anchor.get(metric.name, {})
     edited_ids = set(edited)
     for place, name in enumerate(_paired_ids(diff, metric) if differing or edited_ids else ()):
-        values[place] = todays[place] if name in edited_ids else differing.get(_key(name), values[place])
+        values[place] = todays[place] if name in edited_ids else differing.get(id_digest(name), values[place])
     return values
 
 

@@ -22,7 +22,7 @@ from evalglass_tui.review.rules import (
     run_findings,
     untested_metrics,
 )
-from evalglass_tui.review.settings_edits import settings_edits, stale_findings
+from evalglass_tui.review.settings_edits import settings_edits
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import plural
 
@@ -101,7 +101,7 @@ def review(parent: Run | None, candidate: Run, format: FormatChecks, options: Re
     """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
-    findings = run_findings(parent, candidate) + stale_findings(candidate)
+    findings = run_findings(parent, candidate)
     findings += format.own_findings(candidate, diff) or ReviewFindings()
     before = format.inputs(parent, "parent") if parent else RunInputs()
     if diff is None:
@@ -140,8 +140,7 @@ def _finish_review(
         findings += ReviewFindings([*concerns_on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
         findings += gate_findings(diff) + ReviewFindings(list(drift_concerns(diff, anchor, findings.edited)))
     if options.every_check and findings.unchecked:
-        missed = plural(len(findings.unchecked), "check")
-        findings += ReviewFindings([Concern("unchecked", f'{missed} could not be made: see "Not checked"')])
+        findings += ReviewFindings([strictness_concern(findings.unchecked)])
     return Review(
         candidate,
         diff,
@@ -152,6 +151,11 @@ def _finish_review(
         edited=findings.edited,
         anchor=anchor,
     )
+
+
+def strictness_concern(missed: Collection[str]) -> Concern:
+    """Returns the concern that a review raises for the checks that it could not make, if it is to make every one."""
+    return Concern("unchecked", f'{plural(len(missed), "check")} could not be made: see "Not checked"')
 
 
 def _merge_across_metrics(concerns: list[Concern]) -> tuple[Concern, ...]:

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from evalglass_tui.files.paths import SETTINGS_FILE
 from evalglass_tui.model.checks import Check, overall_status
 from evalglass_tui.model.run import Run
+from evalglass_tui.model.settings import toml_key
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.settings.file import toml_key
 from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, is_close
 from evalglass_tui.stats.significance import FEW_PAIRS, paired_p
 from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
-_NOTABLE_FALL = 0.1
+NOTABLE_FALL = 0.1
 """The fall, as a share of the parent's value, that is too large to put down to noise on only a few pairs."""
+SAME_RUN = "any change: this is the run that the baseline was made from"
 
 
 def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
@@ -29,7 +30,9 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
         )
     findings.notices += _score_warnings("parent", parent)
     is_the_baseline = parent.ref.role == "baseline" and parent.identity == candidate.identity
-    if parent.ref.origin and parent.ref.origin == candidate.ref.origin and not is_the_baseline:
+    if parent.ref.origin and is_the_baseline:  # a run with no origin may have been made again, to the same result
+        findings.unchecked.append(SAME_RUN)
+    elif parent.ref.origin and parent.ref.origin == candidate.ref.origin:
         message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
         findings.concerns.append(Concern("unchecked", message))
     return findings
@@ -48,6 +51,10 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
     if parent and (unfinished := parent.unfinished):
         yield Concern(
             "unchecked", f"the parent is unfinished: it {unfinished.why_and_how_far}. Name a finished one with --parent"
+        )
+    if candidate.newer_file:
+        yield Concern(
+            "stale_run", f"the run may be out of date: {candidate.newer_file} was saved after it. Run it again"
         )
     if candidate.status == "unconfirmed":
         yield doubt_concern("unconfirmed", "the candidate is not fully verified", candidate.checks)
@@ -96,6 +103,8 @@ def item_concerns(metric: MetricDiff) -> Iterator[Concern]:
         )
     if dropped := counts["dropped"]:
         gone = f"{dropped:,} of the parent's examples {is_or_are(dropped)} gone"
+        if metric.candidate is None:
+            gone = "the candidate has no such metric. If it was renamed, it is not compared with the parent"
         yield Concern("examples_dropped", gone, names, "dropped")
     # Losing an example's failing repeats raises its mean, while it still counts in both runs.
     has_fewer_repeats = metric.is_paired & (metric.after.counting < metric.before.counting)
@@ -177,7 +186,8 @@ def untested_metrics(diff: Diff) -> Iterator[str]:
         if metric.is_neutral:
             continue
         if metric.is_run_level:
-            run_level.append(name)
+            old, new = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+            run_level += [name] if metric.margin is None and (old is None or not is_close(old, new)) else []
         elif metric.delta.outcome == "direction_unknown" and metric.counts["changed"]:
             no_direction.append(name)
         elif metric.delta.outcome == "unresolved" and has_values and not held_or_improved:
@@ -241,7 +251,7 @@ def _thin_evidence_concerns(metric: MetricDiff) -> Iterator[Concern]:
         yield Concern("unchecked", message, names)
     elif metric.margin is not None or metric.is_neutral:
         return  # the settings say which moves matter
-    elif pairs < FEW_PAIRS and _fall_put_down_to_noise(metric) > _NOTABLE_FALL * abs(before.value or 0):
+    elif pairs < FEW_PAIRS and _fall_put_down_to_noise(metric) > NOTABLE_FALL * abs(before.value or 0):
         verb, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
         message = f"it {verb} by over a tenth, and {pairs} pairs are too few to put that down to noise"
         yield Concern("unchecked", message, names, items)

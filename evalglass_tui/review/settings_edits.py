@@ -5,26 +5,15 @@ from typing import Any
 
 from evalglass_tui.files.paths import real
 from evalglass_tui.json_codec import readable_json
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import MetricSettings, SettingsRecord
+from evalglass_tui.model.settings import MetricSettings, ReviewSettings, SettingsRecord
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff
-from evalglass_tui.settings.applying import settings_record
+from evalglass_tui.review.rules import NOTABLE_FALL
 from evalglass_tui.settings.file import folder_of, nearest_settings, read_settings
-from evalglass_tui.settings.named_files import saved_after
+from evalglass_tui.settings.named_files import names_of_files, saved_after, settings_record
 from evalglass_tui.wording import first_few, join_with_and
-
-_DIRECTION_WORDS = {"higher_is_better": "higher", "lower_is_better": "lower"}
-
-
-def stale_findings(candidate: Run) -> ReviewFindings:
-    """Returns a concern if a file that the settings name was saved after the run."""
-    settings = candidate.settings_file
-    if settings is None or candidate.ref.role == "baseline":
-        return ReviewFindings()
-    newer = saved_after(candidate, settings, (*settings.review.scoring, *settings.review.application))
-    message = f"the run may be out of date: {newer} was saved after it. Run it again"
-    return ReviewFindings([Concern("stale_run", message)] if newer else [])
 
 
 def settings_edits(diff: Diff, in_receipt: SettingsRecord | None) -> ReviewFindings:
@@ -37,7 +26,7 @@ def settings_edits(diff: Diff, in_receipt: SettingsRecord | None) -> ReviewFindi
     settings = candidate.settings_file
     if settings is None:
         return ReviewFindings()
-    if diff.parent.ref.role == "baseline":
+    if diff.parent.ref.role == "baseline" and (settings.tables or settings.review != ReviewSettings()):
         return ReviewFindings(unchecked=[f"changes to {settings.path.name}: the baseline has no receipt that fits it"])
     # Both runs have only today's files, whose times are all that is known.
     newer = saved_after(diff.parent, settings, settings.review.scoring)
@@ -57,10 +46,11 @@ def _settings_of_another_checkout(diff: Diff) -> SettingsRecord | None:
 def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) -> ReviewFindings:
     """Returns a concern for each setting that was loosened, and a notice for each that was made stricter."""
     findings = ReviewFindings()
+    as_read = (candidate.as_read or candidate).metrics
     for name in {**before.metrics, **after.metrics}:
         old, new = (record.metrics.get(name, MetricSettings()) for record in (before, after))
         changed = [key for key in MetricSettings.model_fields if getattr(old, key) != getattr(new, key)]
-        loosened = [key for key in changed if _is_loosened(key, old, new, _own_direction(candidate, name))]
+        loosened = [key for key in changed if _is_loosened(key, old, new, as_read.get(name))]
         if loosened:
             message = "; ".join(_change_in_words(key, old, new) for key in loosened)
             findings.concerns.append(
@@ -70,35 +60,31 @@ def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) ->
             words = "; ".join(_change_in_words(key, old, new) for key in others)
             findings.notices.append(f"the settings of {name} changed, and are no looser for it: {words}")
     findings.concerns += (
-        Concern("rules_changed", f"the settings were loosened: {words}") for words in _loosened_lists(before, after)
+        Concern("rules_changed", f"the settings were loosened: {words}")
+        for words in _loosened_lists(candidate, before.review, after.review)
     )
     return findings
 
 
-def _own_direction(candidate: Run, name: str) -> str | None:
-    """Returns the direction that a metric has with no settings, as the settings would write it."""
-    metric = (candidate.as_read or candidate).metrics.get(name)
-    return _DIRECTION_WORDS[metric.direction] if metric and metric.direction else None
-
-
-def _is_loosened(key: str, old: MetricSettings, new: MetricSettings, own_direction: str | None) -> bool:
-    """Whether the change of one key could let through a run that was stopped before."""
+def _is_loosened(key: str, old: MetricSettings, new: MetricSettings, metric: Metric | None) -> bool:
+    """Whether the change of one key could let through a run that was stopped before. `metric` has no settings."""
     was: Any = getattr(old, key)
     now: Any = getattr(new, key)
     if key == "direction":
-        earlier = was or own_direction or old.implied_direction
-        later = now or own_direction or new.implied_direction
-        return later != earlier and (later == "none" or earlier in ("higher", "lower"))
+        earlier, later = (side.direction_given(metric.direction if metric else None) for side in (old, new))
+        return now == "none" or (earlier is not None and later != earlier)
     if key in ("at_least", "at_most"):
         return was is not None and (now is None or (now < was) == (key == "at_least"))
     if key == "statistic":
         return old.threshold is not None and now == "point"
     if key == "max_unscored":
         return old.threshold is not None and (now or 0) > (was or 0)
-    if key == "margin":  # a margin also takes the place of the checks for a fall that cannot be tested
-        if was is None or now is None or isinstance(was, str) != isinstance(now, str):
-            return True
-        return (new.margin_at(1) or 0) > (old.margin_at(1) or 0)
+    if key == "margin":
+        value = (metric.measured.value if metric else None) or 0
+        # With no margin, any fall in a figure is a concern, and one of over a tenth in a mean of a few scores.
+        unset = 0 if metric is None or metric.is_run_level else NOTABLE_FALL * abs(value)
+        earlier_margin, later_margin = (side.margin_at(value) for side in (old, new))
+        return later_margin is None or later_margin > (unset if earlier_margin is None else earlier_margin)
     return was is not None
 
 
@@ -107,29 +93,36 @@ def _change_in_words(key: str, old: MetricSettings, new: MetricSettings) -> str:
     return f"{key} {was} → {now}"
 
 
-def _loosened_lists(before: SettingsRecord, after: SettingsRecord) -> Iterator[str]:
+def _loosened_lists(candidate: Run, old: ReviewSettings, new: ReviewSettings) -> Iterator[str]:
     """Yields words for each list under [review] that now lets more go unseen."""
-    old, new = before.review, after.review
-    if added := [key for key in new.varying if key not in old.varying]:
+    if added := [key for key in new.varying if not old.is_varying(key)]:
         yield f"{join_with_and(added)} may now vary from run to run"
+    settings = candidate.settings_file
     for key in ("scoring", "application"):
-        if removed := [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]:
-            yield f"{key} no longer has {join_with_and(removed)}"
+        removed = [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]
+        if removed and settings:  # another pattern may cover the same files
+            covered = set(names_of_files(candidate, settings, getattr(new, key)))
+            removed = [name for name in names_of_files(candidate, settings, removed) if name not in covered]
+        if removed:
+            yield f"{key} no longer has {first_few(removed)}"
 
 
 def _scoring_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) -> ReviewFindings:
-    """Returns a concern if a file that the settings say decides scores was edited, added or removed."""
+    """Returns a concern if a file that decided the parent's scores was edited or removed, or one was added to them."""
+    settings = candidate.settings_file
+    if settings is None:
+        return ReviewFindings()
+    old, new = before.scoring_files, after.scoring_files
+    as_then = set(names_of_files(candidate, settings, before.review.scoring))
+    edited = {name for name in old.keys() & new.keys() if old[name] != new[name]} | as_then.symmetric_difference(old)
     findings = ReviewFindings()
-    edited: set[str] = set()
-    for pattern, new in after.scoring_files.items():
-        old = before.scoring_files.get(pattern)
-        if old is None:
-            findings.unchecked.append(f"changes to {pattern}: its files are not known for the parent")
-        else:
-            edited.update(file for file in {**old, **new} if old.get(file) != new.get(file))
     if edited:
         message = f"{first_few(sorted(edited, key=str))} changed since the parent"
         findings.concerns.append(Concern("evaluator_changed", message, _scores_of(candidate)))
+    if newly_named := [name for name in new if name not in as_then]:
+        findings.notices.append(
+            f"scoring now also has {first_few(newly_named)}. Edits there are seen from the next promotion on"
+        )
     return findings
 
 

@@ -1,7 +1,6 @@
 """Finds, reads and validates the settings file. It is data only: nothing in it is ever run."""
 
 import os
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,8 @@ from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import SETTINGS_FILE, absolute, cached_until_changed, exists
 from evalglass_tui.files.reading import TOO_DEEP, M, read_text, validate
-from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import MetricSettings, MetricTable, ReviewSettings, SettingsFile
+from evalglass_tui.model.settings import MetricSettings, MetricTable, ReviewSettings, SettingsFile, toml_key
 from evalglass_tui.wording import suggestion
 
 _SECTIONS = ("metrics", "review")
@@ -75,17 +73,6 @@ def read_settings(path: Path) -> SettingsFile:
     return SettingsFile(path, tuple(tables), review)
 
 
-def toml_key(name: str) -> str:
-    """Returns a name as TOML writes it in a key, with quotes if it needs them."""
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_text(name)
-
-
-def toml_text(text: str) -> str:
-    """Returns a text as a TOML string on one line."""
-    quoted = readable_json(text.encode(errors="replace").decode())
-    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
-
-
 def _metric_tables(name: str, entry: Any, path: Path) -> Iterator[MetricTable]:
     """Yields the tables of one name. There are several if it is written as [[metrics.NAME]], for several series."""
     is_list = isinstance(entry, list)
@@ -130,14 +117,14 @@ def _check_keys(fields: dict[str, Any], known: Collection[str], path: Path, pref
 
 
 def _check_filter(text: str, path: Path, place: str) -> None:
-    """Raises InputError unless a filter is well formed, and depends on nothing but the run."""
-    from evalglass_tui.triage.query import QueryError, parse
+    """Raises InputError unless a filter is well formed, and picks examples by what they are."""
+    from evalglass_tui.triage.query import TEXT_FIELDS, QueryError, parse
 
     try:
         terms = parse(text).terms
     except QueryError as error:
         raise InputError(path, f"a bad filter: {error.cause}", place) from None
     for term in terms:
-        if term.field in ("is", "tag", "label"):
-            cause = f"cannot use {term.field}:, which can change after the run. Use meta.KEY:, id: or input:"
+        if term.field not in ("id", "meta", "metric", "text", *TEXT_FIELDS):
+            cause = f"cannot use {term.field}:, which depends on the result or on notes. Use meta.KEY:, id: or input:"
             raise InputError(path, cause, place)

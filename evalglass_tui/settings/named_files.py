@@ -1,8 +1,8 @@
-"""The files that the settings name, as those that score a run or those of the application."""
+"""The files that the settings name, and the record of the settings that a receipt keeps with their digests."""
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -23,24 +23,36 @@ from evalglass_tui.files.paths import (
 from evalglass_tui.files.reading import code_digest
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import SettingsFile, SettingsRecord
+from evalglass_tui.model.settings import SettingsFile, SettingsRecord, merged_settings
 
 
-def files_named(settings: SettingsFile, patterns: Iterable[str], runs: Iterable[Path] = ()) -> list[Path]:
+def files_named(settings: SettingsFile, patterns: Iterable[str], runs: Collection[Path] = ()) -> list[Path]:
     """Returns the files that some patterns match, and those in a folder that one names.
 
-    Our own files are left out, and so are those that lie beside one of the `runs` and have its suffix.
+    The files of the `runs` and our own are left out. A pattern that asks for no suffix, such as `**`, also leaves out
+    what lies with those runs, since that may be the next.
     """
     like_a_run = {(run.parent, run.suffix) for run in runs}
-    files = (file for pattern in patterns for file in _matches(settings, pattern))
-    return [
+    run_folders = {run.parent for run in runs} - {settings.folder}
+
+    def is_ours(file: Path) -> bool:
+        return (
+            file in runs
+            or file == settings.path
+            or file.name == NOTES_FILE
+            or file.parent == settings.folder / BASELINES
+        )
+
+    def is_among_runs(file: Path) -> bool:
+        return file.parent in run_folders or (file.parent, file.suffix) in like_a_run
+
+    files = (
         file
-        for file in dict.fromkeys(files)
-        if file != settings.path
-        and file.name != NOTES_FILE
-        and file.parent != settings.folder / BASELINES
-        and (file.parent, file.suffix) not in like_a_run
-    ]
+        for pattern in patterns
+        for file in _matches(settings, pattern)
+        if not is_ours(file) and (pattern.endswith(file.suffix or file.name) or not is_among_runs(file))
+    )
+    return list(dict.fromkeys(files))
 
 
 def _matches(settings: SettingsFile, pattern: str) -> list[Path]:
@@ -49,7 +61,7 @@ def _matches(settings: SettingsFile, pattern: str) -> list[Path]:
         raise InputError(settings.path, f"{pattern} leads outside {top}", "review")
 
     def found() -> Iterator[Path]:
-        if (settings.folder / pattern).is_dir():
+        if os.path.isdir(settings.folder / pattern):  # noqa: PTH112
             yield from files_below(absolute(settings.folder / pattern))
         for name in glob.iglob(pattern, root_dir=settings.folder, recursive=True):  # noqa: PTH207
             path = absolute(settings.folder / name)
@@ -77,14 +89,15 @@ def saved_after(run: Run, settings: SettingsFile, patterns: Iterable[str]) -> st
     return relative_name(settings, newer) if newer else ""
 
 
-def scoring_digests(run: Run, settings: SettingsFile) -> dict[str, dict[str, str]]:
-    """Returns, by pattern, the digests that the files which decide a run's scores have today."""
-    return {
-        pattern: {
-            relative_name(settings, file): code_digest(file) for file in files_named(settings, [pattern], [run.path])
-        }
-        for pattern in settings.review.scoring
-    }
+def names_of_files(run: Run, settings: SettingsFile, patterns: Iterable[str]) -> list[str]:
+    """Returns the names of the files that some patterns match today."""
+    return [relative_name(settings, file) for file in files_named(settings, patterns, [run.path])]
+
+
+def scoring_digests(run: Run, settings: SettingsFile) -> dict[str, str]:
+    """Returns the digests that the files which decide a run's scores have today."""
+    names = sorted(names_of_files(run, settings, settings.review.scoring))
+    return {name: code_digest(settings.folder / name) for name in names}
 
 
 def with_named_files(inputs: RunInputs, run: Run) -> RunInputs:
@@ -94,6 +107,13 @@ def with_named_files(inputs: RunInputs, run: Run) -> RunInputs:
         return inputs
     stamps = [stamp(file) for file in files_named(settings, settings.review.application, [run.path])]
     application = inputs.application and f"{inputs.application} {stamps}"
-    return replace(
-        inputs, application=application, settings=SettingsRecord(scoring_files=scoring_digests(run, settings))
-    )
+    return replace(inputs, application=application, settings=settings_record(run, settings))
+
+
+def settings_record(run: Run, settings: SettingsFile | None) -> SettingsRecord:
+    """Returns what some settings hold a run to, with today's digests of the files that score it."""
+    if settings is None:
+        return SettingsRecord()
+    tables = {name: settings.tables_for(run.series_names, metric) for name, metric in run.metrics.items()}
+    metrics = {name: merged_settings(own) for name, own in tables.items() if own}
+    return SettingsRecord(metrics=metrics, review=settings.review, scoring_files=scoring_digests(run, settings))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
+from evalglass_tui.model.settings import toml_key, toml_text
 from evalglass_tui.number_text import number, span
 from evalglass_tui.privacy import public_name
-from evalglass_tui.settings.file import toml_key, toml_text
+from evalglass_tui.stats.estimates import wilson
 from evalglass_tui.wording import plural
 
 _MOST_METRICS = 12
@@ -37,24 +38,40 @@ _REVIEW = """\
 
 def starter_text(runs: Sequence[Run]) -> str:
     """Returns a commented settings file, with a table for each score of each task among these runs."""
-    by_task = {run.series_names[1]: run for run in runs}
-    tables = (
-        "\n".join(_table(metric, task if len(by_task) > 1 else "")) + "\n"
-        for task, run in by_task.items()
-        for metric in _scores_of(run)[:_MOST_METRICS]
-    )
+    by_task_and_name: dict[tuple[str, str], list[Metric]] = {}
+    for run in runs:
+        for metric in _scores_of(run)[:_MOST_METRICS]:
+            by_task_and_name.setdefault((run.series_names[1], metric.name), []).append(metric)
+    has_several_tasks = len({task for task, _ in by_task_and_name}) > 1
+    tables = []
+    for (task, _), metrics in by_task_and_name.items():
+        weakest = min(metrics, key=lambda metric: _cautious_value(metric) * (-1 if metric.is_high_bad else 1))
+        tables.append("\n".join(_table(weakest, task if has_several_tasks else "", len(metrics))) + "\n")
     return "\n".join([_OPENING, *tables, _REVIEW])
+
+
+def _cautious_value(metric: Metric) -> float:
+    """Returns the figure that a gate would hold against its threshold, with unscored passes counted as failures."""
+    measured = metric.measured
+    interval = measured.interval
+    if metric.is_binary and measured.n < measured.total:
+        ones = (measured.value or 0) * measured.n + (measured.total - measured.n) * metric.is_high_bad
+        interval = wilson(ones, measured.total)
+    if interval is None:
+        return measured.value or 0.0
+    return interval.upper if metric.is_high_bad else interval.lower
 
 
 def _scores_of(run: Run) -> list[Metric]:
     return [metric for metric in run.metrics.values() if not metric.is_usage]
 
 
-def _table(metric: Metric, task: str) -> Iterator[str]:
-    """Yields the lines about one metric. With a `task`, they are for that alone."""
+def _table(metric: Metric, task: str, runs: int) -> Iterator[str]:
+    """Yields the lines about one metric. With a `task`, they are for that alone. It is the weakest in `runs` runs."""
     measured = metric.measured
     interval = f" ({span(measured.interval)})" if measured.interval else ""
-    yield f"## In the latest run: {number(measured.value)}{interval}, on {plural(measured.n, 'example')}."
+    which = "the latest run" if runs == 1 else f"the weakest of {runs} runs"
+    yield f"## In {which}: {number(measured.value)}{interval}, on {plural(measured.n, 'example')}."
     if metric.direction is None:
         yield "## Nothing says which way it is better, so a review cannot judge it until you do."
     key = f"metrics.{toml_key(metric.name)}"
@@ -64,9 +81,7 @@ def _table(metric: Metric, task: str) -> Iterator[str]:
     is_lower = metric.is_high_bad
     yield f'# direction = "{"lower" if is_lower else "higher"}"'
     if metric.gate is None and measured.value is not None:
-        bound = measured.value
-        if measured.interval:
-            bound = measured.interval.upper if is_lower else measured.interval.lower
+        bound = _cautious_value(metric)
         yield f"# {'at_most' if is_lower else 'at_least'} = {_rounded_outwards(bound, upwards=is_lower)}"
         if measured.interval is None:
             yield '# statistic = "point"'

@@ -214,7 +214,7 @@ class WatchScope:
             excluded += map(absolute, (project.runs_folder, *project.baseline_files))
         for settings in self._settings.values():
             with suppress(UserError):
-                named = files_named(settings, (*settings.review.scoring, *settings.review.application), run_files)
+                named = files_named(settings, (*settings.review.scoring, *settings.review.application), {*run_files})
                 paths += [path for path in named if not any(map(path.is_relative_to, excluded))]
         like_a_run = {(file.parent, file.suffix) for file in run_files}  # the next log may not be recognised yet
         for extra in self._also:

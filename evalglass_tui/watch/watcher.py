@@ -98,6 +98,8 @@ class SaveDebouncer:
         changed = {
             path for path in snapshot.inputs | before.inputs if snapshot.inputs.get(path) != before.inputs.get(path)
         }
+        if before.settings != snapshot.settings:  # a file that they now name, or no longer do, was not saved
+            changed &= before.inputs.keys() & snapshot.inputs.keys()
         if self._is_command_running:
             # Otherwise a command that writes a file which it names would restart itself for ever.
             changed -= snapshot.possible_outputs | before.possible_outputs

@@ -124,7 +124,7 @@ class Catalog:
         A damaged file could be one of them, so it stays.
         """
         runs = self.find(folder, with_history)
-        named = _named_by(text, [ref for ref in runs if not ref.damage])
+        named = _named_by(text, [ref for ref in runs if not ref.damage], may_be_cut=False)
         if not named and runs:
             listed = self._choices(folder, self.find_current(folder))
             raise UserError(f"{folder} has no run that fits {text}. Name one of these:{listed}")
@@ -139,7 +139,7 @@ class Catalog:
             pieces = [*sorted(ref.name.split(" / "), key=len), ref.name] if ref.features.is_known_by_series else []
             for top in (folder, ref.path.parent):
                 nearby = [other for other in latest if other.path.is_relative_to(top)]
-                if text := next((piece for piece in pieces if _named_by(piece, nearby) == [ref]), ""):
+                if text := next((piece for piece in pieces if _named_by(piece, nearby, may_be_cut=False) == [ref]), ""):
                     return f"{short_path(top)}::{text}"
             return short_path(ref.shown_path)
 
@@ -257,15 +257,24 @@ def split_part(path: Path) -> tuple[Path, str]:
     raise UserError(f"{path}: no such file or folder")
 
 
-def _named_by(text: str, refs: list[RunRef]) -> list[RunRef]:
-    """Returns the runs with this name, else those with this task or model, else those whose name holds the text."""
+def _named_by(text: str, refs: list[RunRef], may_be_cut: bool = True) -> list[RunRef]:
+    """Returns the runs with this name, else those with this task or model, else those whose name holds each word.
+
+    Without `may_be_cut`, a model with its provider must be whole: `openai/gpt-4o` is not `openai/gpt-4o-mini`.
+    """
     wanted = text.casefold()
-    names = [(ref, ref.name.casefold()) for ref in refs]
+    parts = {ref.key: ref.name.casefold().split(" / ") for ref in refs}
+
+    def holds(ref: RunRef, word: str) -> bool:
+        is_whole_name = not may_be_cut and re.search(r"\w[/:]\w", word)
+        return word in parts[ref.key] if is_whole_name else word in ref.name.casefold()
+
     return (
         [ref for ref in refs if ref.name == text]
-        or [ref for ref, name in names if wanted in name.split(" / ")]
-        or [ref for ref, name in names if any(part.rpartition("/")[2] == wanted for part in name.split(" / "))]
-        or [ref for ref, name in names if wanted in name]
+        or [ref for ref in refs if wanted in parts[ref.key]]
+        or [ref for ref in refs if any(part.rpartition("/")[2] == wanted for part in parts[ref.key])]
+        or [ref for ref in refs if holds(ref, wanted)]
+        or [ref for ref in refs if not may_be_cut and all(holds(ref, word) for word in wanted.split())]
     )
 
 

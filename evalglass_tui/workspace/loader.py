@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.errors import UserError
+from evalglass_tui.model.ref import RunRef, Use, naming_committed_files
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.settings.file import find_settings, folder_of, read_settings
@@ -44,8 +44,6 @@ class Loader:
         format = self._catalog.format(later.ref.format)
         if ref.format != later.ref.format:
             raise UserError(f"{ref.shown_path} is not {format.noun}, so the two cannot be compared.")
-        try:
+        with naming_committed_files(ref.committed):
             run = format.load(ref, use)
-        except InputError as error:
-            raise (ref.committed.reworded(error) if ref.committed else error) from None
         return self.under(format.as_parent_of(run, later), later.settings_file, use)

@@ -36,9 +36,9 @@ class ParentChoice(NamedTuple):
         """Returns the choice of the baseline as it is committed, or of the one on disk if that is the first."""
 
         def find(format: Format[Any], run: Run) -> RunRef:
-            from evalglass_tui.workspace.branch import Base
+            from evalglass_tui.workspace.branch import BaseRevision
 
-            return Base(format, run, revision, named_settings).parent()
+            return BaseRevision(format, run, revision, named_settings).parent()
 
         return cls(f"the baseline at {revision}", find, revision)
 

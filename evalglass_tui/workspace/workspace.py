@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from evalglass_tui.review.review import Review, ReviewOptions
     from evalglass_tui.triage.items import Items
     from evalglass_tui.triage.query import Query
-    from evalglass_tui.workspace.branch import Base
+    from evalglass_tui.workspace.branch import BaseRevision
     from evalglass_tui.workspace.history_reader import HistoryReader, Window
 
 
@@ -88,7 +88,7 @@ class Workspace:
         """Raises InputError if the settings name a metric that none of these runs has. An unfinished one may yet."""
         settings = runs[0].settings_file
         if settings and not (self._is_for_screen or any(run.unfinished for run in runs)):
-            from evalglass_tui.settings.applying import check_metric_names
+            from evalglass_tui.settings.slips import check_metric_names
 
             check_metric_names(runs, settings)
 
@@ -201,6 +201,8 @@ class Workspace:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:
             parent = choice.find(self.format(candidate.ref.format), candidate)
+        except InputError:
+            raise
         except UserError as error:
             raise NoParent(str(error)) from None
         if not isinstance(parent, RunRef):
@@ -263,7 +265,7 @@ class Workspace:
         if options and options.base:
             from evalglass_tui.workspace.branch import review_branch
 
-            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, options, waivers)
+            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, waivers)
         reviewed = reviewed.waiving(waivers)
         worse = worse_slices(
             reviewed.diff, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
@@ -273,10 +275,10 @@ class Workspace:
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         return replace(reviewed, worse=worse, flaky=flaky_movers(reviewed.diff, history))
 
-    def _base(self, candidate: Run, revision: str) -> Base:
-        from evalglass_tui.workspace.branch import Base
+    def _base(self, candidate: Run, revision: str) -> BaseRevision:
+        from evalglass_tui.workspace.branch import BaseRevision
 
-        return Base(self.format(candidate.ref.format), candidate, revision, self.loader.named_settings)
+        return BaseRevision(self.format(candidate.ref.format), candidate, revision, self.loader.named_settings)
 
     def promotion(
         self,
@@ -288,21 +290,23 @@ class Workspace:
         """Reviews a candidate against its baseline, and writes nothing. `to` is the file that the user named."""
         from evalglass_tui.baseline.promotion import Promotion
         from evalglass_tui.baseline.receipt import Lineage
-        from evalglass_tui.settings.applying import record_for_receipt
+        from evalglass_tui.settings.named_files import settings_record
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         draft = self.format(run.ref.format).draft_baseline(run, to)
         replaces = draft.file.digests()  # before the baseline is read, so that a change in between is refused
-        at_base = self._base(run, options.base).baseline if options and options.base else None
+        base = self._base(run, options.base) if options and options.base else None
         try:
             on_disk = draft.find_parent()
-            ref = at_base or on_disk
+            ref = (base and base.baseline) or on_disk
             parent = self.loader.earlier(ref, run, "parent") if ref else None
         except InputError as error:
             raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
-        parents = [Lineage.of(ref) for ref in (on_disk, at_base) if ref]
+        parents = [Lineage.of(on_disk)] if on_disk else []
+        parents += [base.lineage(draft.file.path)] if base else []
         reviewed = self.review(candidate, parent, options, waivers)
-        return Promotion(draft, reviewed, replaces, parents, record_for_receipt(run), partial(self.note_revision, run))
+        settings = settings_record(run, run.settings_file)
+        return Promotion(draft, reviewed, replaces, parents, settings, partial(self.note_revision, run))
 
     def undo(self, path: Path, to: Path | None = None) -> Undo:
         """Returns the step that takes back the last promotion of the project at a path."""

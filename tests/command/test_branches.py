@@ -1,6 +1,7 @@
 """diff --base: a branch is reviewed against what is committed, and approves its own concerns in sight of all."""
 
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -18,8 +19,8 @@ class Checkout:
     def __init__(self, root, kind):
         self.root = root
         self._day = 0
-        self._project = Project.create(root, [row(0, 1)]) if kind == "evalglass" else None
-        self.metric = "correct" if self._project else "match"
+        self.project = Project.create(root, [row(0, 1)]) if kind == "evalglass" else None
+        self.metric = "correct" if self.project else "match"
         settle(root)
         (root / ".gitignore").write_text("logs/\nreports/\n")
         self.git("init", "-b", "main")
@@ -37,8 +38,8 @@ class Checkout:
 
     def evaluate(self, right, edited_gold=0):
         self._day += 1
-        if self._project:
-            self._project.run(
+        if self.project:
+            self.project.run(
                 [
                     row(n, int(n < right), output=f"{n} {self._day}", reference=f"gold {n < edited_gold}")
                     for n in range(40)
@@ -147,16 +148,65 @@ def test_a_red_gate_can_be_approved(log_branch):
     assert log_branch.review() == ([], ["verdict_red"])
 
 
-def test_the_branch_that_brings_the_first_baseline_says_so(log_branch):
+def test_a_first_baseline_needs_approval_and_that_covers_no_later_fall(log_branch):
     shutil.rmtree(log_branch.root / "baselines")
     log_branch.commit()
     log_branch.git("branch", "-f", "main")
     assert run("diff", log_branch.root, "--base", "main").code == 2
     log_branch.promote()
+    log_branch.evaluate(28)
+    log_branch.promote("--allow", "regression")
+    assert log_branch.review() == (["no_baseline"], [])
+    log_branch.promote("--base", "main", "--allow", "no_baseline")
+    log_branch.evaluate(28)
+    assert log_branch.review() == ([], ["no_baseline"])
+    log_branch.evaluate(2)
+    assert log_branch.review() == (["regression"], ["no_baseline"])
+
+
+def test_moving_the_baseline_gets_round_nothing(root):
+    branch = Checkout(root, "evalglass")
+    branch.project.configure(lambda config: config["baseline"].update(path="baselines/other.json"))
+    branch.evaluate(2)
+    branch.promote()
+    assert branch.review() == (["no_baseline"], [])
+
+
+def test_the_approval_of_a_red_gate_covers_only_what_was_red(log_branch):
+    settle(log_branch.root, table("match", must_pass="id:35,36"))
+    log_branch.promote("--allow", "verdict_red")
+    assert log_branch.review() == ([], ["verdict_red"])
+    log_branch.evaluate(35)
+    assert log_branch.review() == (["verdict_red"], [])
+
+
+def test_the_approval_of_a_stale_run_covers_no_later_edit_to_a_scorer(log_branch):
+    scorer = settle(log_branch.root, "[review]\nscoring = ['scorer.py']") / "scorer.py"
+    scorer.write_text("A = 1")
     log_branch.evaluate(36)
-    assert log_branch.review() == ([], ["unchecked"])
-    log_branch.evaluate(20)
-    assert log_branch.review() == (["regression"], ["unchecked"])
+    log_branch.promote()
+    log_branch.git("branch", "-f", "main")
+    scorer.write_text("A = 1  # a comment")
+    os.utime(scorer, (4e9, 4e9))
+    log_branch.promote("--allow", "stale_run", "--allow", "evaluator_changed")
+    scorer.write_text("A = 2")
+    log_branch.evaluate(36)
+    assert log_branch.review() == (["evaluator_changed"], ["evaluator_changed"])
+
+
+def test_the_command_in_the_comment_turns_the_job_green(log_branch, monkeypatch):
+    monkeypatch.chdir(log_branch.root)
+    next((log_branch.root / "baselines").glob("*.receipt.json")).unlink()
+    settle(log_branch.root, table("match", at_least=0.1))
+    log_branch.commit()
+    log_branch.git("branch", "-f", "main")
+    log_branch.evaluate(36, edited_gold=2)
+    job = ("diff", "logs", "--base", "main", "--strict", "--format", "markdown")
+    (command,) = (line for line in run(*job).out.splitlines() if "evalglass-tui promote" in line)
+    assert "--allow unchecked" in command
+    assert run(*shlex.split(command)[1:], "--yes").code == 0
+    log_branch.evaluate(36, edited_gold=2)
+    assert run(*job).code == 0
 
 
 def test_a_shallow_clone_of_the_merge_is_enough_and_no_copy_is_left(log_branch, tmp_path, monkeypatch):

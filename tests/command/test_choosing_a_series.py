@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from tests.support.commands import run
-from tests.support.logs import LOG_OF, METRIC_OF, inspect_log, lm_eval_log
+from tests.support.logs import LOG_OF, METRIC_OF, inspect_log, lm_eval_log, promptfoo_log, promptfoo_rows
 from tests.support.settings import pattern, settle
 
 
@@ -84,3 +84,24 @@ def test_a_damaged_log_in_the_newest_folder_stops_the_review(root):
     (root / "friday").mkdir()
     (root / "friday/day-3.eval").write_bytes(b"PK")
     assert run("diff", root).code == 2
+
+
+def test_folders_for_other_suites_stay_apart(root):
+    tests = promptfoo_rows("CCICCI")
+    promptfoo_log(root / "evals/safety", tests[:3])
+    promptfoo_log(root / "evals/billing", tests[3:], when=2)
+    for day, language in enumerate(("french", "english"), 1):
+        inspect_log(
+            root / "results" / language,
+            "CI",
+            day,
+            start=lambda log, one=language: log["eval"].update(task_args={"language": one}),
+        )
+    for name in ("evals", "results"):
+        assert "holds 2 latest runs" in run("gate", root / name).err
+
+
+def test_a_model_that_is_named_in_full_is_not_taken_for_a_longer_one(root):
+    write(root, 1, "sums", "acme/big-mini")
+    assert run("show", f"{root}::acme/big").code == run("show", f"{root}::sums acme/big").code == 2
+    assert run("show", f"{root}::sums acme/big-mini").code == run("show", f"{root}::sum mini").code == 0

@@ -1,5 +1,7 @@
 """The user's gates, and the command that holds a run to them. Wilson's bounds are worked out by hand."""
 
+import os
+
 import pytest
 
 from tests.support.commands import run
@@ -160,3 +162,17 @@ def test_examples_must_pass_in_an_evalglass_run_too(root):
     assert run("gate", settle(root, table("correct", must_pass="meta.side:1"))).code == 0
     assert run("gate", settle(root, table("correct", must_pass="meta.side:0"))).code == 1
     assert run("verify", root).code == 0  # what the run recorded is still true
+
+
+def test_a_stale_run_does_not_pass(root):
+    inspect_log(settle(root, table("match", at_least=0.1) + "[review]\napplication = 'app.py'") / "logs", "CCCC")
+    (root / "app.py").touch()
+    os.utime(root / "app.py", (4e9, 4e9))
+    done = run("gate", root, "--json")
+    assert (done.code, done.json["outcome"]) == (1, "stale")
+
+
+def test_a_slip_in_only_is_pointed_out(root):
+    tables = "[[metrics.match]]\nat_least = 0.1\n[[metrics.match]]\nonly = 'timetabel'\nat_least = 0.99\n"
+    inspect_log(settle(root, tables), "CCCI")
+    assert "Did you mean timetable?" in run("gate", root, "--json").json["notices"][0]

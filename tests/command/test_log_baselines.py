@@ -186,7 +186,7 @@ def test_line_ends_and_a_bom_change_nothing(root):
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda text: "<<<<<<< HEAD\n" + text, "line 1: not JSON"),
+        (lambda text: "<<<<<<< HEAD\n" + text, "a merge conflict"),
         (lambda text: "", "the file is empty"),
         (lambda text: text.replace("baseline/1", "baseline/2"), "this release reads evalglass-tui.baseline/1"),
         (lambda text: text + '["scores","0",{"match":1}]\n', "a second line"),
@@ -249,6 +249,8 @@ def test_with_only_a_baseline_there_is_no_run_to_review(root):
         ({"margin": 0.1}, {"margin": 0.2}, True),
         ({"margin": "9%"}, {"margin": "10%"}, True),
         ({"margin": 0.2}, {"margin": 0.1}, False),
+        ({}, {"margin": 0.01}, False),
+        ({}, {"margin": 0.3}, True),
     ],
 )
 def test_only_a_looser_setting_is_a_concern(root, before, after, is_loosened):
@@ -264,6 +266,8 @@ def test_only_a_looser_setting_is_a_concern(root, before, after, is_loosened):
         ("scoring = ['s/*.py']", lambda folder: (folder / "a.py").write_text("A = 2\n"), ["evaluator_changed"]),
         ("scoring = ['s/*.py']", lambda folder: (folder / "b.py").touch(), ["evaluator_changed"]),
         ("scoring = ['s/*.py']", lambda folder: (folder / "a.py").unlink(), ["evaluator_changed"]),
+        ("scoring = ['s', '*.md']", lambda folder: (folder.parent / "new.md").touch(), []),
+        ("scoring = ['s']", lambda folder: (folder / "a.py").write_text("A = 2\n"), ["evaluator_changed"]),
         ("scoring = []", lambda folder: None, ["rules_changed"]),
         ("scoring = ['s/*.py']\nvarying = ['*']", lambda folder: None, ["rules_changed"]),
     ],
@@ -339,3 +343,53 @@ def test_killed_at_any_point_it_leaves_a_whole_baseline_and_a_way_back(root, ren
 def test_the_committed_sample_baseline_still_reads(root):
     shutil.copytree(SAMPLES / "ticket-routing", root, ignore=shutil.ignore_patterns("2026-12-10*"))
     assert codes(root) == ["verdict_red", "regression"]
+
+
+def test_a_scoring_file_may_lie_beside_the_run(root):
+    (settle(root, "[review]\nscoring = ['rubric.json']") / "rubric.json").write_text('["kind"]')
+    assert run("promote", promptfoo_log(root, "CCI"), "--yes").code == 0
+    (root / "rubric.json").write_text('["anything"]')
+    assert codes(promptfoo_log(root, "CCI", when=2)) == ["evaluator_changed"]
+
+
+def test_deleting_the_settings_gets_round_neither_the_baseline_nor_its_gates(root):
+    inspect_log(settle(root, table("match", at_least=0.5)) / "logs", pattern(38, 40))
+    (promoted(root) / FILE).unlink()
+    for day in (2, 3):
+        inspect_log(root / "logs", pattern(8, 40), day)
+    assert codes(root / "logs") == ["regression", "rules_changed"]
+
+
+def test_what_a_changed_input_hides_in_a_fresh_clone_is_named_as_not_checked(root):
+    inspect_log(settle(root) / "logs", "CCI")
+    logs = without_logs(promoted(root))
+    inspect_log(logs, edited("CCI", input="another riddle", metadata={"side": 7}), when=2)
+    assert codes(logs, "--allow", "reference_changed", "--strict") == ["unchecked"]
+
+
+def test_the_run_that_was_promoted_is_no_test_of_a_change(root):
+    inspect_log(settle(root) / "logs", "CCI")
+    assert codes(promoted(root), "--strict") == ["unchecked"]
+
+
+def test_a_password_goes_into_no_digest(root):
+    def lines_with(password):
+        options = {"password": password, "url": f"https://me:{password}@judge.invalid"}
+        inspect_log(
+            settle(root / password) / "logs", "CCI", start=lambda log: log["eval"]["scorers"][0].update(options=options)
+        )
+        return baseline_of(promoted(root / password)).read_text().splitlines()[1:]
+
+    assert lines_with("hunter2") == lines_with("letmein")
+
+
+def test_a_suite_takes_no_other_suites_baseline_but_keeps_its_own_when_described_anew(root):
+    def write(day, tests, description):
+        return promptfoo_log(
+            root / "logs", tests, day, edit=lambda whole: whole["config"].update(description=description)
+        )
+
+    settle(root)
+    assert run("promote", write(1, promptfoo_rows("CCICCI")[:3], "Billing"), "--yes").code == 0
+    assert run("diff", write(2, "CCI", "Invoices"), "--json").json["parent"]["path"] == str(baseline_of(root))
+    assert run("promote", write(3, promptfoo_rows("CCICCI")[3:], "Safety"), "--yes").code == 0

@@ -65,7 +65,7 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
     project = Project.create(tmp_path / "repo/evals", rows([1, 1, 1]))
     assert run("promote", project.root, "--yes").code == 0
     (tmp_path / "repo/.gitignore").write_text("reports/\n")
-    for step in ("init", "add -A", "commit -m base", "commit --allow-empty -m merge"):
+    for step in ("init", "add -A", "commit -m base", "update-ref refs/remotes/origin/main HEAD"):
         who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
         subprocess.run(["git", "-C", tmp_path / "repo", *who, *step.split()], check=True, capture_output=True)
     if scores:
@@ -81,7 +81,7 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "PULL_REQUEST": "7"}
-    given |= {"FROM_A_FORK": "false", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    given |= {"GITHUB_BASE_REF": "main", "FROM_A_FORK": "false", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text_of(TOP / "docs/ci.md"), re.DOTALL)[1])
     evaluated, reviewed, commented = (
         subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root.parent, env=os.environ | given).returncode

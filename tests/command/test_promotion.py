@@ -13,6 +13,7 @@ import pytest
 from evalglass_tui.formats.evalglass.format import EvalGlass
 from tests.support.commands import run
 from tests.support.projects import Project, rows
+from tests.support.settings import codes, settle
 
 KILLED_AT_A_RENAME = """
 import os, sys
@@ -149,3 +150,17 @@ def test_a_config_that_requests_no_comparison_gets_advice(root):
     assert "{path: old.json, comparison_requested: true}" in run("promote", root, "--yes").err
     project.configure(lambda config: config["baseline"].update(comparison_requested=True)).run()
     assert run("promote", root, "--yes").err == ""
+
+
+def test_a_version_2_receipt_is_read_as_made_with_no_settings(project):
+    assert run("promote", project.root, "--yes").code == 0
+    path = project.root / "baselines/main.receipt.json"
+    kept = {
+        key: value
+        for key, value in json.loads(path.read_text()).items()
+        if key not in ("promotions", "settings", "anchor")
+    }
+    path.write_text(json.dumps(kept | {"format": "evalglass-tui.receipt/2"}))
+    shutil.rmtree(project.root / ".evalglass-tui")
+    assert codes(project.root, "--strict") == []
+    assert codes(settle(project.root, "[review]\nvarying = ['context.score']")) == ["rules_changed"]

@@ -37,6 +37,7 @@ FLOOR = "[metrics.match]\nat_least = 0.8\n"
         ("[metrics.match]\nmargin = -1", "metrics.match.margin: should be a number from 0 up"),
         ("[metrics.match]\nmust_pass = 'risk:high'", "must_pass: a bad filter: no such field; try meta.risk:"),
         ("[metrics.match]\nmust_pass = 'is:flaky'", "cannot use is:"),
+        ("[metrics.match]\nmust_pass = 'value=1'", "cannot use value:"),
         ("[[metrics.match]]\n[[metrics.match]]\nonly = 3", "metrics.match[2].only"),
         ("[review]\nscoring = 3", "review.scoring: should be a list"),
         ("[review]\nscoring = ['../../*.py']", "leads outside"),
@@ -213,3 +214,13 @@ def test_init_neither_overwrites_nor_hides_settings(root):
     inspect_log(settle(root, FLOOR) / "logs", "CI")
     assert run("init", root).code == run("init", root / "logs").code == 2
     assert [file.read_text() for file in root.rglob(FILE)] == [FLOOR]
+
+
+def test_what_init_suggests_passes_for_each_model_and_with_errors(root):
+    for day, (model, signs) in enumerate(
+        {"a/good": pattern(95, 100), "a/weak": pattern(80, 100, errors=10)}.items(), 1
+    ):
+        inspect_log(root, signs, day, start=lambda log, model=model: log["eval"].update(model=model))
+    assert run("init", root).code == 0
+    settle(root, (root / FILE).read_text().partition("# [review]")[0].replace("\n# ", "\n"))
+    assert run("gate", f"{root}::good").code == run("gate", f"{root}::weak").code == 0

@@ -13,6 +13,7 @@ from evalglass_tui.formats.logs.fields import Json, mapping
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.settings import settings_digest
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
@@ -67,6 +68,11 @@ class Inspect(LogFormat):
         from evalglass_tui.formats.inspect_ai.loading import open_log
 
         return open_log(ref)
+
+    def suite_marks(self, ref: RunRef) -> set[str]:
+        """Returns one mark, for the task's arguments and its dataset."""
+        spec = read_header(ref.path, with_results=False).eval
+        return {settings_digest([spec.get("task_args"), mapping(spec, "dataset").get("name")])}
 
     def stored_summary(self, ref: RunRef) -> RunSummary | None:
         return _stored_summary(ref.path)

@@ -12,7 +12,12 @@ from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys
 from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
-from evalglass_tui.formats.logs.settings import public_run_name, revision_fact, settings_digest, settings_of
+from evalglass_tui.formats.logs.settings import (
+    public_run_name,
+    revision_fact,
+    scoring_digest,
+    settings_of,
+)
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
@@ -158,7 +163,7 @@ def _fingerprinted_values(header: Header) -> dict[str, tuple[Any, str]]:
 
 def _fingerprints(header: Header) -> dict[str, Fingerprint]:
     return {
-        name: Fingerprint(settings_digest(value), covers)
+        name: Fingerprint(scoring_digest(value), covers)
         for name, (value, covers) in _fingerprinted_values(header).items()
     }
 
@@ -188,4 +193,4 @@ def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]
             # If no model has the role, the model under test grades itself.
             settings.append(mapping(header.eval, "model_roles").get(role, header.model))
         scorer_metrics = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
-        yield f"the scorer {name}, its reducer or its grading model", Scorer(settings_digest(settings), scorer_metrics)
+        yield f"the scorer {name}, its reducer or its grading model", Scorer(scoring_digest(settings), scorer_metrics)

@@ -8,6 +8,7 @@ from evalglass_tui.formats.lm_eval.results import NAME, Results, ResultsRef, is_
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.recognition import Signature
 from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.formats.logs.settings import settings_digest
 from evalglass_tui.model.ref import RunRef
 
 _TOP_KEYS = (
@@ -36,6 +37,10 @@ class LmEval(LogFormat):
         from evalglass_tui.formats.lm_eval.loading import open_results
 
         return open_results(ref)
+
+    def suite_marks(self, ref: RunRef) -> set[str]:
+        """Returns one mark, for the number of worked examples that each task was given."""
+        return {settings_digest(Results.read(ref.path).fields.get("n-shot"))}
 
     def is_named_by_runner(self, ref: RunRef) -> bool:
         """Whether the results lie in a folder that is named after their model, as the harness has it."""

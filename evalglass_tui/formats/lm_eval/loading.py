@@ -12,7 +12,13 @@ from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task, stored_
 from evalglass_tui.formats.logs.fields import digest, mapping, text, whole_number
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
-from evalglass_tui.formats.logs.settings import model_fact, public_run_name, revision_fact, settings_digest, settings_of
+from evalglass_tui.formats.logs.settings import (
+    model_fact,
+    public_run_name,
+    revision_fact,
+    scoring_digest,
+    settings_of,
+)
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
@@ -153,7 +159,7 @@ def _scorers(results: Results) -> Iterator[tuple[str, Scorer]]:
     for task in results.tasks:
         settings = [mapping(results.fields, "versions").get(task), *map(results.task_config(task).get, _SCORING_KEYS)]
         metrics = [figure.name for figure in results.figures[task]]
-        yield f"the version, a metric or a filter of {task}", Scorer(settings_digest(settings), metrics)
+        yield f"the version, a metric or a filter of {task}", Scorer(scoring_digest(settings), metrics)
 
 
 class _Part(NamedTuple):

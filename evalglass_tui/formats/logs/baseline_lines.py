@@ -16,7 +16,7 @@ import numpy as np
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import is_inside
-from evalglass_tui.files.reading import read_json_lines, validate
+from evalglass_tui.files.reading import read_json_lines, read_start, validate
 from evalglass_tui.files.state_folder import validate_versioned
 from evalglass_tui.formats.logs.fields import digest, finite
 from evalglass_tui.formats.logs.recognition import first_line
@@ -238,6 +238,8 @@ def _score(scores: ScoreTable, row: int) -> Any:
 
 def read_head(path: Path) -> Head:
     """Reads a baseline's first line. Raises InputError if that is damaged, or from a later release."""
+    if read_start(path, 8).startswith("<<<<<<<"):  # the heads of any two promotions differ
+        raise InputError(path, "a merge conflict. Take the other branch's baseline and receipt, and promote again")
     return validate_versioned(Head, first_line(path), [FORMAT], path)
 
 

@@ -33,6 +33,7 @@ from evalglass_tui.model.run import Fingerprint, Revision, Setting
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.stats.claims import comparison_check
 from evalglass_tui.stats.estimates import measure
+from evalglass_tui.wording import plural
 
 NOT_KEPT = "(not kept)"
 _NO_TEXT = "A baseline holds no text, and the log that it was made from is not here."
@@ -74,6 +75,8 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
         return output if salts[name].of(output) == line.digest else line.digest
 
     shared = {name: _example(run.digests[name], candidate.digests[name], salt) for name, salt in salts.items()}
+    reworded = sum(kept.input != candidate.digests[name].input for name, kept in shared.items())
+    unchecked = f"other changes to the {plural(reworded, 'example')} whose input changed: the parent's log is not here"
     ref = replace(
         run.ref,
         folder=candidate.ref.folder,
@@ -85,6 +88,7 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
         digests={**run.digests, **shared},
         settings=_settings(run.settings, candidate.settings),
         read_output=read_output,
+        unchecked=[unchecked] if reworded else [],
         scorer_failure_code=candidate.scorer_failure_code,
         has_own_ids=candidate.has_own_ids,
         input_keys=candidate.input_keys,

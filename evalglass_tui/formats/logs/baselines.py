@@ -1,7 +1,7 @@
 """Where the baselines of logs are kept, which of them a run takes, and what a promotion or an undo writes to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,12 +23,14 @@ from evalglass_tui.files.paths import (
 )
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
-from evalglass_tui.formats.logs.baseline_lines import Head, baseline_bytes, read_head
+from evalglass_tui.formats.logs.baseline_lines import Head, baseline_bytes, read_head, read_lines, stored_name
 from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, is_a_baseline
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.inputs import RunInputs
-from evalglass_tui.model.ref import Committed, RunRef
+from evalglass_tui.model.ref import Committed, RunRef, naming_committed_files
+from evalglass_tui.privacy import HIDDEN
+from evalglass_tui.settings.file import places_for
 from evalglass_tui.wording import first_few
 
 _SUFFIX = ".jsonl"
@@ -49,15 +51,36 @@ def baseline_ref(path: Path, head: Head, committed: Committed | None = None) -> 
     )
 
 
-def _baselines_in(project: Path, committed: Committed | None = None) -> Iterator[tuple[Path, Head]]:
-    """Yields each baseline of a project. Raises InputError for a damaged one, which could be that of any series."""
+def _baselines_in(project: Path, committed: Committed | None = None) -> dict[Path, Head]:
+    """Returns the head of each baseline in a project. Raises InputError for a damaged one, as it may be any series'."""
     folder = project / BASELINES
-    for file in entries(committed.copy_of(folder) if committed else folder):
-        if file.suffix == _SUFFIX and (is_a_baseline(file) or exists(receipt_path(file))):
-            try:
-                yield folder / file.name, read_head(file)
-            except InputError as error:
-                raise (committed.reworded(error) if committed else error) from None
+    files = entries(committed.copy_of(folder) if committed else folder)
+    with naming_committed_files(committed):
+        return {
+            folder / file.name: read_head(file)
+            for file in files
+            if file.suffix == _SUFFIX and (is_a_baseline(file) or exists(receipt_path(file)))
+        }
+
+
+def _project_folder(run: LogRun, committed: Committed | None = None) -> Path:
+    """Returns the folder that has a run's settings and baselines, or else the one in which to put the first.
+
+    Baselines whose settings file was deleted still count, or deleting it would get round them.
+    """
+    if run.settings_file:
+        return run.settings_file.folder
+    for place in places_for(run.home, None):
+        if _baselines_in(place.parent, committed):
+            return place.parent
+    top = repository_of(run.home)
+    here = Path.cwd()
+    is_above_the_run = run.home.is_relative_to(here) and (here.is_relative_to(top) or not exists(top / ".git"))
+    return here if is_above_the_run else top
+
+
+def _is_of_series(head: Head, run: LogRun) -> bool:
+    return (head.runner, head.series, head.task) == (run.ref.format, digest(run.ref.series), digest(run.task))
 
 
 def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
@@ -65,44 +88,36 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
 
     Raises NoBaseline if there is neither.
     """
-    if run.settings_file is None:
-        raise NoBaseline("There is no baseline yet; promote makes the first.")
-    project = run.settings_file.folder
-    heads = {path: head for path, head in _baselines_in(project, committed) if head.runner == run.ref.format}
-    of_task = [path for path, head in heads.items() if head.task == digest(run.task)]
-    of_series = [path for path, head in heads.items() if head.series == digest(run.ref.series)]
-    if own := [path for path in of_series if path in of_task]:
+    project = _project_folder(run, committed)
+    heads = {path: head for path, head in _baselines_in(project, committed).items() if head.runner == run.ref.format}
+    if own := [path for path, head in heads.items() if _is_of_series(head, run)]:
         usual = _usual_path(run, project)  # the others are copies, as with --to
         path = usual if usual in own else own[0]
         return baseline_ref(path, heads[path], committed)
-    for paths in (of_series, of_task):  # a series may give its task another description
-        if len(paths) == 1:
-            why = f"this series has no baseline of its own, so its parent is that of {heads[paths[0]].name}"
-            ref = baseline_ref(paths[0], heads[paths[0]], committed)
-            return ref if paths is of_series else replace(ref, why_chosen=why)
+    refs = {path: baseline_ref(path, head, committed) for path, head in heads.items()}
+    # A task that is known by its description may have been described anew, and then has its old examples.
+    of_task = [ref for path, ref in refs.items() if heads[path].task == digest(run.task)] or [
+        ref for ref in refs.values() if ref.series == digest(run.ref.series) and _shares_examples(ref, run)
+    ]
+    if len(of_task) == 1:
+        why = f"this series has no baseline of its own, so its parent is {of_task[0].path.name}"
+        return replace(of_task[0], why_chosen=why)
     if of_task:
-        names = first_few(short_path(path) for path in of_task)
+        names = first_few(short_path(ref.path) for ref in of_task)
         raise NoBaseline(f"This series has no baseline, and its task has several: {names}.")
-    raise NoBaseline(
-        f"There is no baseline for this run in {short_path(project / BASELINES)} yet; promote makes the first."
-    )
+    raise NoBaseline("There is no baseline for this run yet; promote makes the first.")
+
+
+def _shares_examples(baseline: RunRef, run: LogRun) -> bool:
+    with naming_committed_files(baseline.committed):
+        return not read_lines(baseline.readable()).scores.keys().isdisjoint(map(stored_name, run.digests))
 
 
 def _usual_path(run: LogRun, project: Path) -> Path:
     """Returns a path that is named after a run's task and model, and that no other series would get."""
-    words = "-".join(re.findall(r"[a-z0-9_]+", run.public_name.lower()))[:_LONGEST_NAME].strip("-")
+    words = "-".join(re.findall(r"[a-z0-9_]+", run.public_name.replace(HIDDEN, "").lower()))[:_LONGEST_NAME].strip("-")
     key = digest([run.ref.format, run.ref.series, run.task])[:6]
     return project / BASELINES / f"{words or run.ref.format}-{key}{_SUFFIX}"
-
-
-def _new_project_folder(run: LogRun) -> Path:
-    """Returns where to put a first settings file, so that it is found for this run and for those to come."""
-    top = repository_of(run.home)
-    is_in_repository = exists(top / ".git")
-    here = Path.cwd()
-    if run.home.is_relative_to(here) and (here.is_relative_to(top) or not is_in_repository):
-        return here
-    return top
 
 
 def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDraft:
@@ -118,12 +133,8 @@ def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDra
         path = absolute(to)
         project = settings.folder if settings else path.parent
     else:
-        project = settings.folder if settings else _new_project_folder(run)
-        is_own = usual is not None and (usual.series, read_head(usual.path).task) == (
-            digest(run.ref.series),
-            digest(run.task),
-        )
-        path = usual.path if usual and is_own else _usual_path(run, project)
+        project = _project_folder(run)
+        path = usual.path if usual and not usual.why_chosen else _usual_path(run, project)
         if not is_inside(path, project):
             raise UserError(f"{path} leads outside the project, to {real(path)}. Confirm with --to.")
 
@@ -145,10 +156,10 @@ def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDra
 def with_receipt(inputs: RunInputs, baseline: RunRef) -> RunInputs:
     """Returns a baseline's inputs with what its receipt adds, or with a notice of why that is not known."""
     try:
-        receipt = read_receipt(baseline.readable(receipt_path(baseline.path)), file_digest(baseline.readable()))
+        with naming_committed_files(baseline.committed):
+            receipt = read_receipt(baseline.readable(receipt_path(baseline.path)), file_digest(baseline.readable()))
     except InputError as error:
-        cause = baseline.committed.reworded(error) if baseline.committed else error
-        return replace(inputs, notices=[f"a receipt is ignored: {cause}"])
+        return replace(inputs, notices=[f"a receipt is ignored: {error}"])
     return replace(inputs, settings=receipt.settings, anchor=receipt.anchor)
 
 
@@ -162,7 +173,7 @@ def last_promoted_file(to: Path | None, runs: Sequence[RunRef], settings: Path |
     series = {ref.series if ref.role == "baseline" else digest(ref.series) for ref in runs}
     by_name = {
         (file := BaselineFile(path, state)).name: file
-        for path, head in _baselines_in(state.root)
+        for path, head in _baselines_in(state.root).items()
         if head.series in series
     }
     promotions = []

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from evalglass_tui.files.paths import absolute, modified_time, stamp
 from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.fields import digest
-from evalglass_tui.formats.logs.folders import with_series_folders
+from evalglass_tui.formats.logs.folders import FolderJoiner
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, is_a_baseline
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
@@ -59,8 +59,13 @@ class LogFormat(Format[LogRun]):
         ]
         files = [path for path in search.files if path not in baselines]
         found = self._logs_among(files, search.is_one_file)
-        logs = with_series_folders(found, partial(self._logs_among, is_named=False), self.is_named_by_runner)
+        joiner = FolderJoiner(partial(self._logs_among, is_named=False), self.suite_marks, self.is_named_by_runner)
+        logs = joiner.joined(found)
         return logs + [ref for ref in map(self._baseline_ref, baselines) if ref.format == self.name]
+
+    def suite_marks(self, ref: RunRef) -> Set[str]:
+        """Returns marks of what a run tests. Runs in two folders are of one series only if they share most of them."""
+        return {ref.series}
 
     def is_named_by_runner(self, ref: RunRef) -> bool:
         """Whether the runner made the folder that holds a log, inside the one that the user gave it."""

@@ -10,6 +10,8 @@ from evalglass_tui.model.run import Fact, Revision, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
+_PASSWORD = re.compile(r"pass(wd|word|phrase|code)$|pwd$", re.I)
+_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,300}+(?=@)")
 _LONGEST_MODEL_NAME = 20
 
 
@@ -21,6 +23,22 @@ def settings_of(value: dict[str, Any]) -> dict[str, Setting]:
 def settings_digest(value: Any) -> str:
     """Returns a digest of a group of settings, which ignores unset keys and memory addresses."""
     return digest([_normalised(value)])
+
+
+def scoring_digest(value: Any) -> str:
+    """Returns the digest of what a scorer is set up with. A baseline stores it, so passwords are left out.
+
+    Those could be guessed from it, while a key or a token is too long, and a "secret" may be the gold answer.
+    """
+    return settings_digest(_without_passwords(value))
+
+
+def _without_passwords(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: HIDDEN if _PASSWORD.search(key) else _without_passwords(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_passwords, value))
+    return _LOGIN.sub(HIDDEN, value) if isinstance(value, str) else value
 
 
 def public_run_name(task: str, model: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import Stamp, cached_until_changed, stamp
 from evalglass_tui.files.reading import CHANGED, file_digest
+from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
@@ -34,6 +35,10 @@ class Promptfoo(LogFormat):
 
     def runs_in(self, path: Path) -> list[RunRef]:
         return _refs(path)
+
+    def suite_marks(self, ref: RunRef) -> set[str]:
+        """Returns a mark for each value of a test's variables, since nothing else need tell two suites apart."""
+        return _variables(ref.path)
 
     def without_varying(self, run: LogRun, review: ReviewSettings) -> LogRun:
         keys = {key for kept in run.digests.values() for key, _ in kept.metadata} if review.varying else set()
@@ -66,6 +71,12 @@ class Promptfoo(LogFormat):
 @cached_until_changed
 def _refs(path: Path) -> list[RunRef]:
     return read_columns(path).refs()
+
+
+@cached_until_changed
+def _variables(path: Path) -> set[str]:
+    rows = [row for column in read_output(path).columns for row in column.rows]
+    return {digest([row.description, *pair]) for row in rows for pair in row.vars.items() or [()]}
 
 
 FORMAT = Promptfoo

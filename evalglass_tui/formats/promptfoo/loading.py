@@ -16,7 +16,7 @@ from evalglass_tui.formats.logs.scoreboard import (
     finding,
     mean_of_repeats,
 )
-from evalglass_tui.formats.logs.settings import settings_digest, settings_of
+from evalglass_tui.formats.logs.settings import scoring_digest, settings_of
 from evalglass_tui.formats.promptfoo.checks import column_checks
 from evalglass_tui.formats.promptfoo.identity import RowsByExample, grading_digest, group_into_tests, traits_of
 from evalglass_tui.formats.promptfoo.output import Column, Output
@@ -92,11 +92,11 @@ def _unfinished(rows: list[Row]) -> Unfinished | None:
 def _scorers(output: Output, metric_of: dict[str, str]) -> dict[str, Scorer]:
     """Returns the scoring that all tests share: the formulas of derived metrics, and the scoring functions."""
     scorers = {
-        f"the formula of {name}": Scorer(settings_digest(formula), [metric_of[name]])
+        f"the formula of {name}": Scorer(scoring_digest(formula), [metric_of[name]])
         for name, formula in output.formulas.items()
         if name in metric_of
     }
-    scorers["assertScoringFunction"] = Scorer(settings_digest(output.scoring_functions), ["pass"])
+    scorers["assertScoringFunction"] = Scorer(scoring_digest(output.scoring_functions), ["pass"])
     return scorers
 
 

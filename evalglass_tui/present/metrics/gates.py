@@ -13,7 +13,8 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, stack
 from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.text import line
-from evalglass_tui.wording import as_clauses, plural
+from evalglass_tui.privacy import public_name
+from evalglass_tui.wording import as_clauses, first_few, plural
 
 STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_confidence_bound": "upper bound"}
 
@@ -42,9 +43,11 @@ def _explain_must_pass(metric: Metric, must_pass: MustPass, trusted: bool) -> Te
     if gate is None:
         return line(name, " must pass for ", query, ", but this run's examples are not here to tell which those are.")
     examples = plural(must_pass.kept, "example")
+    named = f" ({first_few(map(public_name, must_pass.ids[: must_pass.failing or None]))})"
+    fail = "fails" if must_pass.failing == 1 else "fail"
     findings = {
-        "must_pass_fails": f"{must_pass.failing:,} of the {examples} {'fails' if must_pass.failing == 1 else 'fail'}.",
-        "must_pass_unscored": f"scores are missing for {must_pass.unscored:,} of the {examples}.",
+        "must_pass_fails": f"{must_pass.failing:,} of the {examples} {fail}{named}.",
+        "must_pass_unscored": f"scores are missing for {must_pass.unscored:,} of the {examples}{named}.",
         "must_pass_keeps_nothing": "no example matches that filter.",
         "must_pass_has_no_rule": "nothing says at which values an example passes. Set its direction, or a threshold.",
         "run_unfinished": "the run is unfinished.",

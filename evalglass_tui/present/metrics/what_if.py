@@ -12,14 +12,13 @@ from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.gate import GateRule, Statistic
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import MetricSettings
+from evalglass_tui.model.settings import MetricSettings, toml_key
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import bullet, spaced, stack
 from evalglass_tui.present.metrics.gates import STATISTICS, explain_result
 from evalglass_tui.present.text import block, chip, line
 from evalglass_tui.present.views import Form, FormField
-from evalglass_tui.settings.file import toml_key
 
 
 class ConfigLines(NamedTuple):

@@ -53,6 +53,7 @@ WHY_IT_MATTERS = {
     "direction_unknown": "Neither the run nor the metric's name settles which way is better, so only you can tell.",
     "inconclusive": "There are too few examples to prove a fall of this size, or to rule it out.",
     "drift": "Each fall was within noise when it was promoted. Waiving this accepts the new level.",
+    "no_baseline": "A branch that is compared only with itself can hide any change.",
     "stale_run": "The run says nothing of the files as they are now.",
     "unconfirmed": "The Checks tab says which claims could not be recomputed.",
     "not_comparable": "The figures only describe the two runs. Once this is waived they are compared, as usual.",
@@ -69,6 +70,7 @@ WHY_IT_MATTERS = {
     "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
     "unchecked": "There is too little evidence to rule out a regression.",
 }
+HOW_TO_APPROVE = "If that is meant, run the evaluation on the branch, then this, and commit what it writes:"
 _ADVICE_OPENINGS = {"reject": "Do not", "review": "Look before you"}
 
 
@@ -131,13 +133,6 @@ def concerns_in_brief(review: Waivable) -> str:
 def waiver_flags(review: Waivable) -> str:
     """Returns the flags that would waive every open concern, for a shell."""
     return " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in review.open))
-
-
-def approval_command(review: Waivable, base: str, path: str) -> str:
-    """Returns the command with which a branch approves its open concerns, or "" if it has none that it can."""
-    if not (base and review.open and all(concern.waiver for concern in review.open)):
-        return ""
-    return f"evalglass-tui promote {shlex.quote(path)} --base {shlex.quote(base)} {waiver_flags(review)}"
 
 
 def _advice(review: Waivable) -> Text:

@@ -12,7 +12,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.metrics.slices import slices_document
 from evalglass_tui.present.reviews.concerns import (
-    approval_command,
+    HOW_TO_APPROVE,
     concern_sentence,
     concern_sign,
     concern_words,
@@ -57,16 +57,19 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
         yield f"- {markdown_text(words)}{code}"
 
 
-def review_markdown(movers: ReviewedMovers, worst: Rows, more_movers: int, list_command: str) -> Iterator[str]:
+def review_markdown(
+    movers: ReviewedMovers, worst: Rows, more_movers: int, list_command: str, approval: str
+) -> Iterator[str]:
     """Yields the lines of a comment for a pull request, with only what `privacy` lets through.
 
     `worst` holds the movers to show, and `list_command` is the command that lists the `more_movers` others too.
+    `approval` is the command that would approve the open concerns, if there is one.
     """
     review = movers.review
     diff = movers.diff
     yield from markdown_opening(review)
-    if command := approval_command(review, review.base, "PATH"):
-        yield from ("", "If that is meant, run this and commit what it writes:", "", f"    {safe(command)}")
+    if approval:
+        yield from ("", HOW_TO_APPROVE, "", f"    {safe(approval)}")
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
         if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
             yield from markdown_table(_METRIC_TITLES, metrics)

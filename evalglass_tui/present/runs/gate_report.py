@@ -23,15 +23,17 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import join_with_and, plural
 
 _COUNTED = {"fail": "failed", "blocked": "could not be decided", "pass": "passed"}
-_TITLES = ("Metric", "Value", "95% interval", "n", "Threshold", "Gate")
+_TITLES = ("Metric", "Value", "95% interval", "n", "Threshold", "Must pass", "Gate")
 
 
 def gate_outcome(run: Run) -> str | None:
-    """Returns pass, fail, blocked, contradicted or unfinished. None for a sound run that has no gate."""
+    """Returns pass, fail, blocked, contradicted, unfinished or stale. None for a sound run with no gate."""
     if run.status == "contradicted":
         return "contradicted"
     if run.unfinished:
         return "unfinished"
+    if run.verdict == "pass" and run.newer_file:
+        return "stale"
     return None if run.verdict == "informational" else run.verdict
 
 
@@ -44,6 +46,8 @@ def _headline(run: Run, outcome: str) -> str:
         return "The run disagrees with its own scores, so no gate can pass. evalglass-tui verify says how."
     if run.unfinished:
         return f"The run {run.unfinished.why_and_how_far}, so no gate can pass."
+    if outcome == "stale":
+        return f"Its gates pass, but {run.newer_file} was saved after the run. Run it again."
     gated = _gated(run)
     results = Counter(str(metric.result) for metric in gated)
     if not gated:
@@ -58,11 +62,6 @@ def _cautions(run: Run) -> list[str]:
     cautions = [notice.message for notice in run.notices if notice.qualifies_scores or notice.stale]
     if run.status == "unconfirmed":
         cautions.append("not all of the run could be recomputed; evalglass-tui verify says what")
-    settings = run.settings_file
-    for table in settings.tables if settings else ():
-        is_for_others = table.settings.has_gate and not table.is_for_series(run.series_names)
-        if is_for_others and table.name in run.metrics and not run.metrics[table.name].user_gate:
-            cautions.append(f"{table.name} has no gate here: the one in the settings is only for {table.only}")
     return cautions
 
 
@@ -76,12 +75,12 @@ def printed_gates(items: Items, outcome: str) -> RenderableType:
             line(loud_badge(outcome), "  ", _headline(run, outcome)),
             join_parts("  ", run.run_id, status_badge(run), (short_path(run.ref.shown_path), "muted")),
         ),
+        stack(*(bullet(glyph("warning"), caution) for caution in cautions)) if cautions else None,
         metrics_listing(gated, run.trusted) if gated else None,
         *(
             metric_summary(items, metric) if metric.needs_attention else stack(*gate_sentences(metric, run.trusted))
             for metric in gated
         ),
-        stack(*(bullet(glyph("warning"), caution) for caution in cautions)) if cautions else None,
     )
 
 
@@ -113,4 +112,6 @@ def _cells(metric: Metric) -> list[str]:
     measured = metric.measured
     threshold = NO_VALUE if metric.threshold is None else setting(metric.threshold)
     figures = [number(measured.value), span(measured.interval), counted_of_total(measured).plain]
-    return [metric.title, *figures, threshold, badge(metric.state).plain]
+    must_pass = metric.user_gate.must_pass if metric.user_gate else None
+    passing = f"{must_pass.kept - len(must_pass.ids):,} of {must_pass.kept:,}" if must_pass else NO_VALUE
+    return [metric.title, *figures, threshold, passing, badge(metric.state).plain]
