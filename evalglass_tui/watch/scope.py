@@ -29,8 +29,9 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.settings.file import find_settings, read_settings
 from evalglass_tui.settings.named_files import files_named
-from evalglass_tui.workspace.catalog import Catalog, split_part, walk
+from evalglass_tui.workspace.catalog import Catalog, walk
 from evalglass_tui.workspace.lookup import Lookup
+from evalglass_tui.workspace.naming import split_part
 
 Stamps = tuple[Stamp | None, ...]
 

@@ -1,9 +1,7 @@
 """Finds the runs that a path stands for, in one walk of the folder for all formats."""
 
 import os
-import re
-import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -20,13 +18,13 @@ from evalglass_tui.files.paths import (
     exists,
     is_ours,
     modified_time,
-    short_path,
 )
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.wording import join_with_and
+from evalglass_tui.workspace.naming import choices_in, one_per_line, runs_named, split_part
 
 _SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "__pycache__", ".tox", "site-packages"}
 _CURRENT_ROLES = ("standalone", "latest")
@@ -112,10 +110,10 @@ class Catalog:
         """
         runs = self._find_in_file(file)
         numbered = [ref for ref in runs if str(ref.part or 1) == part]
-        found = numbered if part.isdecimal() else _named_by(part, runs)
+        found = numbered if part.isdecimal() else runs_named(part, runs)
         if len(found) != 1:
             problem = f"{len(found)} runs that fit" if found else "no run"
-            raise UserError(f"{file} has {problem} {part}. Name one of these:{_one_per_line(found or runs)}")
+            raise UserError(f"{file} has {problem} {part}. Name one of these:{one_per_line(found or runs)}")
         return found
 
     def _find_series(self, folder: Path, text: str, with_history: bool) -> list[RunRef]:
@@ -124,26 +122,13 @@ class Catalog:
         A damaged file could be one of them, so it stays.
         """
         runs = self.find(folder, with_history)
-        named = _named_by(text, [ref for ref in runs if not ref.damage], may_be_cut=False)
+        named = runs_named(text, [ref for ref in runs if not ref.damage], may_be_cut=False)
         if not named and runs:
-            listed = self._choices(folder, self.find_current(folder))
+            latest = self.find_current(folder)
+            listed = choices_in(folder, latest, latest)
             raise UserError(f"{folder} has no run that fits {text}. Name one of these:{listed}")
         keys = {ref.key for ref in named}
         return [ref for ref in runs if ref.key in keys or (ref.damage and any(map(ref.is_beside, named)))]
-
-    def _choices(self, folder: Path, refs: list[RunRef]) -> str:
-        """Returns a line for each of some runs below a folder, with the shortest way to name it."""
-        latest = self.find_current(folder)
-
-        def argument(ref: RunRef) -> str:
-            pieces = [*sorted(ref.name.split(" / "), key=len), ref.name] if ref.features.is_known_by_series else []
-            for top in (folder, ref.path.parent):
-                nearby = [other for other in latest if other.path.is_relative_to(top)]
-                if text := next((piece for piece in pieces if _named_by(piece, nearby, may_be_cut=False) == [ref]), ""):
-                    return f"{short_path(top)}::{text}"
-            return short_path(ref.shown_path)
-
-        return _one_per_line(refs, lambda ref: shlex.quote(argument(ref)))
 
     def find_again(self, ref: RunRef) -> RunRef:
         """Returns a reference with the run's current time and identity, or the old one if the run is not found."""
@@ -190,7 +175,7 @@ class Catalog:
         if len(choices) > 1:
             _raise_if_damaged(choices)
             whole = absolute(path if exists(path) else split_part(path)[0])
-            listed = self._choices(whole, choices) if whole.is_dir() else _one_per_line(choices)
+            listed = choices_in(whole, choices, self.find_current(whole)) if whole.is_dir() else one_per_line(choices)
             raise UserError(f"{absolute(path)} holds {len(choices)} latest runs. Name one of them:{listed}")
         return choices[0]
 
@@ -248,36 +233,6 @@ def walk(top: Path, with_history: bool, unread: dict[Path, str], names: Iterable
     return searches
 
 
-def split_part(path: Path) -> tuple[Path, str]:
-    """Splits FILE::PART or FOLDER::TEXT at the first `::` after a path that exists, as either half may hold one."""
-    typed = str(path)
-    for separator in re.finditer("::", typed):
-        if exists(Path(typed[: separator.start()])):
-            return Path(typed[: separator.start()]), typed[separator.end() :]
-    raise UserError(f"{path}: no such file or folder")
-
-
-def _named_by(text: str, refs: list[RunRef], may_be_cut: bool = True) -> list[RunRef]:
-    """Returns the runs with this name, else those with this task or model, else those whose name holds each word.
-
-    Without `may_be_cut`, a model with its provider must be whole: `openai/gpt-4o` is not `openai/gpt-4o-mini`.
-    """
-    wanted = text.casefold()
-    parts = {ref.key: ref.name.casefold().split(" / ") for ref in refs}
-
-    def holds(ref: RunRef, word: str) -> bool:
-        is_whole_name = not may_be_cut and re.search(r"\w[/:]\w", word)
-        return word in parts[ref.key] if is_whole_name else word in ref.name.casefold()
-
-    return (
-        [ref for ref in refs if ref.name == text]
-        or [ref for ref in refs if wanted in parts[ref.key]]
-        or [ref for ref in refs if any(part.rpartition("/")[2] == wanted for part in parts[ref.key])]
-        or [ref for ref in refs if holds(ref, wanted)]
-        or [ref for ref in refs if not may_be_cut and all(holds(ref, word) for word in wanted.split())]
-    )
-
-
 def newest_of_each_series(refs: list[RunRef]) -> list[RunRef]:
     """Returns the newest run of each series. A run is left out only if another of its series is surely newer."""
     newest_time = {ref.series_key: ref.time or 0 for ref in sorted(refs, key=lambda ref: ref.time or 0)}
@@ -314,11 +269,3 @@ def _raise_if_damaged(choices: list[RunRef]) -> None:
 
 def _format_titles(names: Iterable[str]) -> str:
     return join_with_and([FORMATS[name].title for name in names])
-
-
-def _one_per_line(refs: list[RunRef], argument: Callable[[RunRef], object] = lambda ref: ref.shown_path) -> str:
-    lines = []
-    for ref in refs:
-        name = f"  ({ref.name})" if ref.features.is_known_by_series else ""
-        lines.append(f"\n  {argument(ref)}{name}")
-    return "".join(lines)

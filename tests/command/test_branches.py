@@ -242,3 +242,22 @@ def test_a_damaged_file_at_the_base_is_named_as_such(log_branch):
     log_branch.commit()
     settle(log_branch.root)
     assert f"{FILE} at work: " in run("diff", log_branch.root, "--base", "work").err
+
+
+def test_a_waiver_from_before_the_branch_approves_nothing_in_it(log_branch):
+    log_branch.evaluate(28)
+    log_branch.promote("--allow", "regression")
+    log_branch.git("branch", "-f", "main")
+    log_branch.evaluate(26)
+    log_branch.promote()
+    log_branch.evaluate(24)  # each step is within noise, and the two together are not
+    assert log_branch.review() == (["regression", "drift"], [])
+
+
+def test_an_approval_does_not_stand_where_later_edits_cannot_be_seen(root):
+    branch = Checkout(root, "evalglass")
+    branch.evaluate(36, edited_gold=2)
+    os.utime(root / "gold.jsonl", (4e9, 4e9))  # so the receipt cannot hold the gold answers
+    branch.promote("--allow", "reference_changed")
+    branch.evaluate(36, edited_gold=9)
+    assert branch.review() == (["unchecked"], ["reference_changed"])

@@ -1,6 +1,8 @@
 """FOLDER::TEXT, and runs that are kept in one folder each."""
 
+import os
 import shlex
+from datetime import datetime
 
 import pytest
 
@@ -105,3 +107,21 @@ def test_a_model_that_is_named_in_full_is_not_taken_for_a_longer_one(root):
     write(root, 1, "sums", "acme/big-mini")
     assert run("show", f"{root}::acme/big").code == run("show", f"{root}::sums acme/big").code == 2
     assert run("show", f"{root}::sums acme/big-mini").code == run("show", f"{root}::sum mini").code == 0
+
+
+def test_a_damaged_log_in_the_folder_before_is_not_passed_over(root):
+    inspect_log(root / "monday", "CCI")
+    inspect_log(root / "friday", "CCI", when=5)
+    damaged = inspect_log(root / "tuesday", "CCI", when=2)
+    damaged.write_bytes(b"PK")
+    os.utime(damaged, (datetime.fromisoformat("2026-03-02T08:00:00+00:00").timestamp(),) * 2)
+    assert "may be the run before this one" in run("diff", root / "friday").err
+
+
+def test_two_folders_of_logs_among_a_projects_others_stay_apart(root):
+    for name in ("docs", "src"):
+        (root / name).mkdir(parents=True)
+        (root / name / "file.txt").touch()
+    for when, name in enumerate(("fixtures", "logs"), 1):
+        inspect_log(root / name, "CCI", when)
+    assert run("diff", root / "logs").code == 2

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.commands import run
-from tests.support.logs import inspect_log
+from tests.support.logs import inspect_log, inspect_samples
 from tests.support.projects import Project, row
 from tests.support.settings import codes, pattern, settle
 
@@ -41,3 +41,13 @@ def test_a_fall_that_is_made_good_is_forgotten_and_a_sure_gain_is_kept(evaluate,
     (receipt,) = root.glob("baselines/*.receipt.json")
     assert json.loads(receipt.read_text())["anchor"] == {}
     assert [evaluate(right) for right in (200, 198, 196)] == [[], [], ["drift"]]
+
+
+def test_examples_that_fail_a_corrected_gold_answer_are_no_drift(root):
+    def promote(day, right, corrected, *flags):
+        samples = inspect_samples(pattern(right, 200))
+        inspect_log(root / "logs", [one | ({"target": "es"} if one["id"] in corrected else {}) for one in samples], day)
+        return run("promote", settle(root), "--yes", *flags).code
+
+    assert promote(1, 190, ()) == promote(2, 188, ()) == 0
+    assert promote(3, 186, (186, 187), "--allow", "reference_changed") == 0
