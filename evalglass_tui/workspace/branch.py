@@ -161,7 +161,7 @@ def _findings_against_own(
         sum(metric.counts[move] for metric in metrics if not metric.is_usage) for move in ("worse", "better")
     )
     notice = (
-        f"this change promotes a run of its own. Since that, {plural(worse, 'score')} got worse and {better:,} better"
+        f"this change promotes a run of its own. Against that, {plural(worse, 'score')} got worse and {better:,} better"
     )
     if not approvals.is_reviewed:
         notice = f"this change's baseline was not reviewed against the one at {revision}, so it approves nothing"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 from inspect_logs import sample
@@ -13,6 +14,7 @@ from tests.support.commands import run
 from tests.support.driving import explore
 from tests.support.logs import inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import GATE, Project, call, metric, row
+from tests.support.settings import FILE, settle, table
 from tests.support.trials import abort, forge, item, one_task, sample_trials, want
 
 MARKER = "zebra"
@@ -51,7 +53,7 @@ def evalglass(root, policy="permitted", version=f"{MARKER} and a whole sentence"
     return [project.baseline, project.latest]
 
 
-def inspect(root):
+def inspect(root, is_forged=True):
     def one(number, when):
         wrong = is_wrong(number, when)
         answer = marked("output") if wrong else marked("target")
@@ -70,7 +72,8 @@ def inspect(root):
         log["plan"]["steps"][0]["params"] = log["plan"]["config"] = given
 
     def forged(log):
-        log["reductions"][0]["samples"][0]["value"] = marked("reduction")
+        if is_forged:
+            log["reductions"][0]["samples"][0]["value"] = marked("reduction")
 
     return [
         inspect_log(
@@ -145,6 +148,20 @@ def test_no_text_of_a_run_reaches_a_comment(root, write):
         comment = run(*command, "--format", "markdown").out
         assert comment.startswith("### ")
         assert leaks(comment) == []
+
+
+@pytest.mark.parametrize("write", [partial(inspect, is_forged=False), promptfoo, lm_eval])
+def test_no_text_of_a_log_reaches_the_files_that_are_committed(root, write):
+    _, candidate = write(root / "logs")
+    assert run("init", root).code == 0
+    committed = [(root / FILE).read_text()]
+    settle(root, table("*", must_pass="id:*"))
+    comment = run("gate", candidate, "--format", "markdown").out
+    waivers = [f"--allow={code}" for code in ("verdict_red", "unconfirmed")]
+    assert run("promote", candidate, "--yes", *waivers).code == 0
+    committed += (f"{file.name} {file.read_text()}" for file in (root / "baselines").iterdir())
+    assert comment.startswith("### ")
+    assert leaks(" ".join([comment, *committed])) == []
 
 
 def test_a_comment_names_each_setting_that_changed_and_shows_numbers_and_models(root):

@@ -36,7 +36,6 @@ from evalglass_tui.stats.estimates import measure
 from evalglass_tui.wording import plural
 
 NOT_KEPT = "(not kept)"
-_NO_TEXT = "A baseline holds no text, and the log that it was made from is not here."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,6 +87,7 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
         digests={**run.digests, **shared},
         settings=_settings(run.settings, candidate.settings),
         read_output=read_output,
+        why_no_text="A baseline holds only scores and digests, and the log that it was made from is not here.",
         unchecked=[unchecked] if reworded else [],
         scorer_failure_code=candidate.scorer_failure_code,
         has_own_ids=candidate.has_own_ids,
@@ -170,7 +170,7 @@ def _run(ref: RunRef, head: Head, lines: Lines, ids: Mapping[str, str], codes: M
         },
         read_output=lambda name: None,
         open_text=None,
-        why_no_text=_NO_TEXT,
+        why_no_text="A baseline holds only scores and digests.",
     )
 
 

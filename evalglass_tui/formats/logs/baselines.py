@@ -88,6 +88,8 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
 
     Raises NoBaseline if there is neither.
     """
+    if run.ref.role == "baseline":
+        return run.ref
     project = _project_folder(run, committed)
     heads = {path: head for path, head in _baselines_in(project, committed).items() if head.runner == run.ref.format}
     if own := [path for path, head in heads.items() if _is_of_series(head, run)]:

@@ -78,10 +78,11 @@ def runs_listing(
         ]
 
     name_width = widest((ref.name for ref in refs[:200]), 8, 60)
-    has_verdicts = any(ref.features.has_verdict or ((summary := summary_of(ref)) and summary.verdict) for ref in refs)
+    has_verdicts = any(ref.features.has_verdict for ref in refs)
+    has_users_gates = any(summary.verdict for summary in filter(None, map(summary_of, refs[:200])))
     columns = [
-        Col("  run", 2 + min(name_width, 14 if has_verdicts else 32), 2 + name_width),
-        Col("verdict", 15 if has_verdicts else 0),
+        Col("  run", 2 + min(name_width, 14 if has_verdicts else 32 - 10 * has_users_gates), 2 + name_width),
+        Col("verdict", 15 if has_verdicts else 9 * has_users_gates),
         Col("verification", 14),
         Col("time", 16),
         Col("", 10, drop_order=2),
