@@ -95,7 +95,10 @@ class Promotion:
         if draft.is_latest:
             self.note_revision()  # first, since a new baseline is an edit to the checkout
         identity = identity_of(draft.content)
-        promotions = promotions_after(self.parents, identity, decided.waivers_used, decided.candidate)
+        # A receipt without this waiver says that its run was verified, also where the branch had approved it before.
+        still_unconfirmed = [concern.code for concern in decided.waived if concern.code == "unconfirmed"]
+        recorded = sorted({*decided.waivers_used, *still_unconfirmed})
+        promotions = promotions_after(self.parents, identity, recorded, decided.candidate)
         anchor = next_anchor(decided.diff, decided.anchor, decided.edited, decided.waived) if decided.diff else {}
         receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings, anchor=anchor), promotions)
 

@@ -49,6 +49,8 @@ class Review(Waivable):
     concerns: tuple[Concern, ...]
     missed: tuple[str, ...] = ()
     """The checks that apply to this review and could not be made. Each is worded to follow "Not checked:"."""
+    unseen_edits: tuple[str, ...] = ()
+    """Those of `missed` that are about edits which could not be looked for."""
     never_checked: str = ""
     """What no review of this format can check, worded like the entries of `missed`."""
     notices: tuple[str, ...] = ()
@@ -103,53 +105,49 @@ def review(parent: Run | None, candidate: Run, format: FormatChecks, options: Re
     diff = diff_runs(parent, candidate) if parent else None
     findings = run_findings(parent, candidate)
     findings += format.own_findings(candidate, diff) or ReviewFindings()
-    before = format.inputs(parent, "parent") if parent else RunInputs()
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
-    else:
-        findings += edit_findings(diff, format, before)
-    unwaived = _finish_review(candidate, diff, findings, format.never_checked, options, before.anchor)
-    if diff is None or diff.is_compared:
-        return unwaived
-    if_compared = _finish_review(
-        candidate, diff.compared_anyway(), findings, format.never_checked, options, before.anchor
+        return _finish_review(Review(candidate, None, (), never_checked=format.never_checked), findings, options)
+    before = format.inputs(diff.parent, "parent")
+    edits = edit_findings(diff, format, before)
+    findings += edits + parent_doubts(diff.parent, before.run_was_verified)
+    begun = Review(
+        candidate,
+        diff,
+        (),
+        never_checked=format.never_checked,
+        unseen_edits=tuple(edits.unchecked),
+        anchor=before.anchor,
     )
-    return replace(unwaived, if_compared=if_compared)
+    unwaived = _finish_review(begun, findings, options)
+    if diff.is_compared:
+        return unwaived
+    return replace(unwaived, if_compared=_finish_review(replace(begun, diff=diff.compared_anyway()), findings, options))
 
 
 def edit_findings(diff: Diff, format: FormatChecks, before: RunInputs) -> ReviewFindings:
-    """Returns what was edited between two runs, and how far the parent can be believed. `before` is its inputs."""
+    """Returns what was edited between two runs. `before` is the parent's inputs."""
     after = format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
-    edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
-    return edits + parent_doubts(diff.parent, before.run_was_verified)
+    return find_edits(diff, before, after) + settings_edits(diff, before.settings)
 
 
-def _finish_review(
-    candidate: Run,
-    diff: Diff | None,
-    findings: ReviewFindings,
-    never_checked: str,
-    options: ReviewOptions,
-    anchor: Anchor,
-) -> Review:
+def _finish_review(begun: Review, findings: ReviewFindings, options: ReviewOptions) -> Review:
     """Returns the review, after adding the findings that depend on the outcomes of the diff."""
+    diff = begun.diff
     if options.improvement:
         findings += ReviewFindings(list(improvement_concerns(diff)))
     if diff:
         concerns_on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
         findings += ReviewFindings([*concerns_on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
-        findings += gate_findings(diff) + ReviewFindings(list(drift_concerns(diff, anchor, findings.edited)))
+        findings += gate_findings(diff) + ReviewFindings(list(drift_concerns(diff, begun.anchor, findings.edited)))
     if options.every_check and findings.unchecked:
         findings += ReviewFindings([strictness_concern(findings.unchecked)])
-    return Review(
-        candidate,
-        diff,
+    return replace(
+        begun,
         concerns=_merge_across_metrics(findings.concerns),
         missed=tuple(findings.unchecked),
-        never_checked=never_checked,
         notices=tuple(findings.notices),
         edited=findings.edited,
-        anchor=anchor,
     )
 
 

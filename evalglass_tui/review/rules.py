@@ -14,7 +14,6 @@ from evalglass_tui.wording import first_few, is_or_are, join_with_and, plural
 
 NOTABLE_FALL = 0.1
 """The fall, as a share of the parent's value, that is too large to put down to noise on only a few pairs."""
-SAME_RUN = "any change: this is the run that the baseline was made from"
 
 
 def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
@@ -31,7 +30,7 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
     findings.notices += _score_warnings("parent", parent)
     is_the_baseline = parent.ref.role == "baseline" and parent.identity == candidate.identity
     if parent.ref.origin and is_the_baseline:  # a run with no origin may have been made again, to the same result
-        findings.unchecked.append(SAME_RUN)
+        findings.unchecked.append("any change: this is the run that the baseline was made from")
     elif parent.ref.origin and parent.ref.origin == candidate.ref.origin:
         message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
         findings.concerns.append(Concern("unchecked", message))

@@ -17,7 +17,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings
 from evalglass_tui.review.review import Review, review, strictness_concern
-from evalglass_tui.review.rules import SAME_RUN, red_gate_concerns
+from evalglass_tui.review.rules import red_gate_concerns
 from evalglass_tui.review.settings_edits import rule_edits
 from evalglass_tui.settings.file import folder_of, places_for, read_settings
 from evalglass_tui.settings.named_files import settings_record
@@ -151,9 +151,7 @@ def _findings_against_own(
         for concern in against_own.concerns
         if concern.code not in _ABOUT_THE_CANDIDATE_ALONE and not _is_among(concern, still_open)
     ]
-    missed = [
-        f"against {_OWN}, {words}" for words in against_own.missed if words not in (*against_base.missed, SAME_RUN)
-    ]
+    missed = [f"against {_OWN}, {words}" for words in against_own.unseen_edits if words not in against_base.missed]
     if missed and approvals.waivers and "unchecked" not in approvals.waivers:
         concerns.append(Concern("unchecked", 'edits since the approval cannot be ruled out: see "Not checked"'))
     metrics = against_own.diff.metrics.values() if against_own.diff else ()

@@ -1,5 +1,6 @@
 """diff --base: a branch is reviewed against what is committed, and approves its own concerns in sight of all."""
 
+import json
 import os
 import shlex
 import shutil
@@ -261,3 +262,12 @@ def test_an_approval_does_not_stand_where_later_edits_cannot_be_seen(root):
     branch.promote("--allow", "reference_changed")
     branch.evaluate(36, edited_gold=9)
     assert branch.review() == (["unchecked"], ["reference_changed"])
+
+
+def test_a_receipt_does_not_call_a_run_verified_because_the_branch_approved_its_doubt(log_branch):
+    for flags in (["--allow", "unconfirmed"], []):
+        shutil.rmtree(log_branch.root / "logs")
+        inspect_log(log_branch.root / "logs", pattern(36, 40), 5 + len(flags), edit=lambda log: log.pop("results"))
+        log_branch.promote("--base", "main", *flags)
+    (receipt,) = log_branch.root.glob("baselines/*.receipt.json")
+    assert json.loads(receipt.read_text())["waivers"] == ["unconfirmed"]

@@ -393,3 +393,14 @@ def test_a_suite_takes_no_other_suites_baseline_but_keeps_its_own_when_described
     assert run("promote", write(1, promptfoo_rows("CCICCI")[:3], "Billing"), "--yes").code == 0
     assert run("diff", write(2, "CCI", "Invoices"), "--json").json["parent"]["path"] == str(baseline_of(root))
     assert run("promote", write(3, promptfoo_rows("CCICCI")[3:], "Safety"), "--yes").code == 0
+
+
+def test_any_character_in_an_id_or_a_key_survives(root):
+    samples = [
+        one | {"id": f"é\ud800{n}", "metadata": {"k\ud800": "v"}} for n, one in enumerate(inspect_samples("CCI"))
+    ]
+    for day in (1, 2):
+        inspect_log(settle(root) / "logs", samples, day, suffix=".json")
+        if day == 1:
+            without_logs(promoted(root))
+    assert codes(root / "logs", "--strict") == []

@@ -2,6 +2,7 @@
 
 The first line is the head. Each other is a list of a kind, a name and its fields. What an example is, what it scored
 and what it answered are on lines of their own, so that git shows which of them changed.
+A run's own text is typed Any, since pydantic's str cannot hold half a surrogate pair.
 """
 
 import os
@@ -84,7 +85,7 @@ class ExampleLine(Model):
     input: str
     reference: str = ""
     grading: str = ""
-    metadata: dict[str, str] = {}
+    metadata: dict[Any, str] = {}
 
 
 class FullScore(Model):
@@ -92,7 +93,7 @@ class FullScore(Model):
 
     value: Number | None = None
     status: Status | Literal["pooled"] = "scored"
-    codes: dict[str, Severity] = {}
+    codes: dict[Any, Severity] = {}
     repeats: tuple[Number | None, ...] = ()
 
 
@@ -192,7 +193,7 @@ def _run_lines(run: LogRun) -> Iterator[list[Any]]:
         yield ["fingerprint", name, _fields(DigestLine(digest=fingerprint.digest or "", value=fingerprint.covers))]
     for name, scorer in sorted(run.scorers.items()):
         yield ["scorer", name, _fields(DigestLine(digest=scorer.settings, metrics=tuple(scorer.metrics)))]
-    for name, metric in run.metrics.items():
+    for name, metric in (run.as_read or run).metrics.items():  # the settings of the day are applied when it is read
         yield ["metric", name, _fields(_metric_line(metric))]
 
 
