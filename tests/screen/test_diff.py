@@ -78,3 +78,12 @@ async def test_what_is_typed_after_a_slash_filters_the_movers_even_before_they_a
         for key, character in [("d", "d"), ("slash", "/"), ("q", "q"), ("minus", "-"), *((n, n) for n in "004")]:
             ui.app.post_message(Key(key, character))
         await until(lambda: "/ is:changed q-004" in ui.text and "q-004 right_action 1.000 0.000" in ui.text)
+
+
+async def test_a_page_that_gains_room_shows_its_opening_again():
+    async with explore(SAMPLES / "library-desk", (80, 14)) as ui:
+        await ui.press("d", *"jjjjj")
+        assert "Do not promote" not in ui.text
+        await ui.pilot.resize_terminal(80, 28)
+        await ui.settle()
+        assert "Do not promote" in ui.text

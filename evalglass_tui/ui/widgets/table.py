@@ -178,6 +178,9 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def on_resize(self) -> None:
         if self._unwrapped_listing.is_page and self._wrap_width != self._wrapped_width:
             self.show(self._unwrapped_listing, self.item_key)
+        if self._unwrapped_listing.is_page and self._cursor_rows.stop <= self._page_rows:
+            # A page may have scrolled while it was short, as it is before the screen is fully laid out.
+            self.scroll_to(y=0, animate=False, immediate=True, force=True)
         self._keep_cursor_in_view()
         self.post_message(self.Moved())
 
