@@ -1,5 +1,6 @@
 """Numbers and times as people read them. A value keeps its own unit, and is never made a percentage."""
 
+import decimal
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -139,3 +140,9 @@ def iso_time(moment: float | None) -> str | None:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def rounded_outwards(bound: float, upwards: bool) -> float:
+    """Returns a bound with two significant digits, rounded so that a limit set at it is met."""
+    rounding = decimal.ROUND_CEILING if upwards else decimal.ROUND_FLOOR
+    return float(decimal.Context(prec=2, rounding=rounding).create_decimal(repr(bound)))

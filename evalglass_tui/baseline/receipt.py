@@ -15,7 +15,7 @@ from evalglass_tui.files.state_folder import validate_versioned
 from evalglass_tui.json_codec import canonical_json, json_bytes
 from evalglass_tui.model.base import Flag, Model, Number
 from evalglass_tui.model.gate import UserGate
-from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.inputs import FirstStep, RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsRecord
@@ -37,10 +37,12 @@ class SavedInputs(Model):
     evaluators: dict[Any, dict[Any, str]] | None = None
     lists_every_file: Flag = False
     shared_files: dict[Any, str] | None = None
+    meanings: dict[str, str] = {}
     not_digested: list[Any] | None = None
     unknown_settings: dict[Any, str] | None = None
     examples: dict[Any, str] | None = None
     contexts: dict[Any, dict[Any, str]] | None = None
+    first_steps: dict[Any, FirstStep] = {}
     outputs: dict[Any, str] | None = None
 
     def as_inputs(self, source: str) -> RunInputs:
@@ -151,6 +153,7 @@ def receipt_bytes(identity: str, inputs: RunInputs, promotions: Sequence[PastPro
             "metrics": {name: metric.given for name, metric in settings.metrics.items()},
             "review": settings.review,
             "scoring_files": settings.scoring_files,
+            "meanings": settings.meanings,
         },
     }
     return json_bytes(head | saved_fields(inputs) | {"anchor": inputs.anchor})

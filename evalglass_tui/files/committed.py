@@ -26,6 +26,7 @@ class CommittedFiles:
             raise UserError(f"--base {revision}: this clone has no such revision. In CI, it has to be fetched first.")
         self._commit = commit.sha
         self._copies = Path(tempfile.mkdtemp(prefix="evalglass-tui-"))
+        make_folder(self._copies / ".git")  # so that the copies are seen to lie in a repository, as the files do
         self._copied: set[Path] = set()
         weakref.finalize(self, shutil.rmtree, self._copies, ignore_errors=True)
 
@@ -36,7 +37,7 @@ class CommittedFiles:
     def copy_of(self, path: Path) -> Path:
         """Returns a temporary copy of a file, or of a folder's files. It does not exist if the revision has none."""
         if not is_inside(path, self._repository.top):
-            return self._copies / ".git"  # no revision has a file of that name
+            return self._copies / ".git" / "none"  # no revision has a file there
         copy = self._copies / real(path).relative_to(self._repository.top)
         if self._copied.isdisjoint((path, path.parent)):
             files = self._repository.files_at(self._commit, path)

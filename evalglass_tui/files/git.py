@@ -128,12 +128,18 @@ class Repository:
         return _commit_list(entry.commit for entry in self.opened.get_walker(include=include, exclude=exclude))
 
     @_opens_repository
-    def commit_that_added(self, path: Path) -> Commit | None:
-        """Returns the commit since which a file has had the content that it has on disk."""
-        on_disk = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
+    def commit_that_added(self, path: Path, revision: str | None = None) -> Commit | None:
+        """Returns the commit since which a file has had the content that it has on disk, or else at a revision."""
+        commits = self._first_parents()
+        if revision is None:
+            wanted = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
+        else:
+            tip = parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id)
+            commits = self._first_parents(tip.id)
+            wanted = set(filter(None, [self._blob_hash(tip.id.decode(), path)]))
         oldest_match = None
-        for commit in self._first_parents():
-            if self._blob_hash(commit.sha, path) not in on_disk:
+        for commit in commits:
+            if self._blob_hash(commit.sha, path) not in wanted:
                 return oldest_match
             oldest_match = commit
         return None if self.opened.get_shallow() else oldest_match
@@ -175,15 +181,15 @@ class Repository:
     def _commit(self, sha: str) -> objects.Commit:
         return cast(objects.Commit, self.opened[objects.ObjectID(sha.encode())])
 
-    def _first_parents(self) -> Iterator[Commit]:
-        """Yields HEAD, its first parent, that commit's first parent, and so on. Each is read only once."""
-        chain = self._first_parents_read
+    def _first_parents(self, tip: objects.ObjectID | None = None) -> Iterator[Commit]:
+        """Yields a commit, its first parent, and so on. Those from HEAD, which is the default, are read only once."""
+        chain = [] if tip else self._first_parents_read
         yield from chain
         while True:
             if chain:
                 next_hashes = self.opened.get_parents(objects.ObjectID(chain[-1].sha.encode()))
             else:
-                next_hashes = [self.opened.head()]
+                next_hashes = [tip or self.opened.head()]
             if not next_hashes:
                 return
             progress.report("reading the repository")

@@ -54,7 +54,14 @@ def decide_threshold(run: Run, metric: Metric, rule: GateRule) -> Decision:
     if rule.worst_score is not None:
         values = np.nan_to_num(run.scores.value[rows]) * (1 - lost) + rule.worst_score * lost
         is_binary = bool(np.isin(values, (0, 1)).all())
-        at_worst = measure(values, len(values), "mean", binary=is_binary, score_range=metric.score_range)
+        at_worst = measure(
+            values,
+            len(values),
+            "mean",
+            binary=is_binary,
+            score_range=metric.score_range,
+            clusters=run.clusters_at(rows),
+        )
         if decide(rule, at_worst).result == "pass":
             return Decision(as_scored, at_worst, unscored)
     return Decision(Gate("blocked", ("passes_only_without_unscored",)), measured, unscored)

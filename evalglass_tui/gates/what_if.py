@@ -117,6 +117,9 @@ def remedy(metric: Metric, values: Floats) -> Remedy | None:
         return None
     if rule.statistic == "point" and not ((values == 0) | (values == 1)).all():
         return None  # the mean of partial credit does not move in whole items
+    interval = metric.measured.interval
+    if rule.statistic != "point" and interval and interval.method != "wilson":
+        return None  # the bound of clustered examples depends on which of them are fixed
     n = len(values)
     failures = n - successes(values) if rule.higher_is_better else successes(values)
     # Fixing failures scores no more items, so those that a user's gate would count as failures stay so.

@@ -8,6 +8,7 @@ CheckStatus = Literal["ok", "unconfirmed", "contradicted", "unreadable"]
 Status = Literal["verified", "unconfirmed", "contradicted", "unreadable"]
 
 WORST_FIRST: tuple[CheckStatus, ...] = ("unreadable", "contradicted", "unconfirmed", "ok")
+_CHECKS_OF_FIGURES = ("custom", "figure", "formula")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Check:
     recomputed: Any = None
     needs_history: bool = field(default=False, kw_only=True)
     """Whether it is unconfirmed only because earlier runs are not on this disk, as in a fresh clone."""
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether it is unconfirmed only because a figure is worked out by code that the run does not hold."""
+        return self.status == "unconfirmed" and self.check in _CHECKS_OF_FIGURES
 
     @property
     def readable_name(self) -> str:

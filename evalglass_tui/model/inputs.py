@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalglass_tui.json_codec import canonical_json
+from evalglass_tui.model.base import Model
 from evalglass_tui.model.settings import SettingsRecord
 
 PARTS = {
@@ -38,6 +39,13 @@ class Scorer(NamedTuple):
     metrics: Sequence[str]
 
 
+class FirstStep(Model):
+    """The entries that a trace would have in `RunInputs.examples` and `contexts`, had it only its first step."""
+
+    example: str
+    context: dict[Any, str] = {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunInputs:
     """Digests of all that decides a run's scores and gates. A part is None where it is unknown."""
@@ -59,6 +67,8 @@ class RunInputs:
     """Whether `scorers` and `gradings` are known. They are not in a record that was read back from disk."""
     shared_files: Mapping[str, str] | None = None
     """A digest for each file that an evaluator or judge loads and that may belong to the application."""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """By the digest of a file: one of what it means for the scoring, without its comments or the parts not in use."""
     unknown_settings: Mapping[str, str] | None = None
     """A digest for each key of the config whose effect we do not know."""
     not_digested: Sequence[str] | None = None
@@ -72,6 +82,8 @@ class RunInputs:
     """A digest of the input, a space, and a digest of the reference."""
     contexts: Mapping[str, Mapping[str, str]] | None = None
     """A digest for each key of the context and metadata. An example with neither may be left out."""
+    first_steps: Mapping[str, FirstStep] = field(default_factory=dict)
+    """What an agent was given, for each trace of its steps. The later steps are its own doing, and no edit."""
     outputs: Mapping[str, str] | None = None
     """A digest of the recorded output, or FROM_A_TASK. An example that is left out is not checked for a false gain."""
     read_output: Callable[[str], str | None] | None = None
@@ -86,6 +98,8 @@ class RunInputs:
     """Whether each of an example's digests includes its input, so that all of them change when that does."""
     contexts_may_vary: bool = False
     """Whether the run itself can write to the metadata, so that a difference there may be nobody's edit."""
+    metrics_blind_to_context: Collection[str] = ()
+    """The metrics whose evaluator is known to read neither context nor metadata."""
     why_no_digest: str = "whose text is not known for both runs"
     """A clause that describes the examples which `examples` lacks. It follows words such as "changes to 3 examples"."""
 
@@ -128,6 +142,16 @@ class RunInputs:
         unknown: dict[str, Any] = dict.fromkeys(self.doubts)
         return replace(self, **unknown)
 
+    def by_first_steps(self, other: "RunInputs") -> "RunInputs":
+        """Returns the record in which each trace is known by its first step alone, if the other record has that too."""
+        steps = {name: step for name, step in self.first_steps.items() if name in other.first_steps}
+        if not steps or self.examples is None or self.contexts is None:
+            return self
+        examples = {**self.examples, **{name: step.example for name, step in steps.items()}}
+        return replace(
+            self, examples=examples, contexts={**self.contexts, **{name: step.context for name, step in steps.items()}}
+        )
+
     def output_digest(self, example_id: str) -> str | None:
         """Returns the digest of an example's output, or None if that is unknown. Raises InputError if unreadable."""
         digest = self.read_output(example_id) if self.read_output else (self.outputs or {}).get(example_id)
@@ -136,6 +160,8 @@ class RunInputs:
     def example_versions(self) -> Mapping[str, str]:
         """Returns, by id, one digest of all that an example's score is measured against."""
         examples = self.without_doubtful_parts.examples or {}
+        if examples and self.first_steps:
+            examples = {**examples, **{name: step.example for name, step in self.first_steps.items()}}
         if not self.gradings:
             return examples
         return {name: f"{digests} {self.gradings.get(name, '')}" for name, digests in examples.items()}
@@ -156,6 +182,11 @@ class RunInputs:
             "the scoring": self.scoring_versions(),
         }
         return tuple(part for part, known in is_known.items() if not known)
+
+
+def means_the_same(was: str, now: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
+    """Whether two digests of a file stand for the same scoring. `before` and `after` give each side's meanings."""
+    return was == now or (was in before and before[was] == after.get(now))
 
 
 def input_part(digests: str) -> str:

@@ -105,6 +105,8 @@ class RunRef:
     """Why the file could not be read when it was found. It may then be a run of any series."""
     why_chosen: str = ""
     """For a parent, what a reader of the review should know about how it was picked."""
+    stands_in_for_baseline: bool = False
+    """For a parent, whether it is the previous run, and was picked only because there is no baseline."""
     committed: Committed | None = None
     """The revision to read it from, for a baseline that is not the one on disk."""
 

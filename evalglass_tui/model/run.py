@@ -11,9 +11,10 @@ from typing_extensions import TypeVar
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, Notice, Status, overall_status
+from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.scores import Cluster, ScoreTable
+from evalglass_tui.model.scores import Cluster, Rows, ScoreTable
 from evalglass_tui.model.settings import ReviewSettings, SettingsFile
 
 EVERY_KEY = ("",)
@@ -183,11 +184,8 @@ class RunSummary:
     def differing_fingerprints(self, other: "RunSummary") -> dict[str, Fingerprint]:
         """Returns the fingerprints in which the two runs differ."""
         both = {**other.fingerprints, **self.fingerprints}
-        return {
-            name: fingerprint
-            for name, fingerprint in both.items()
-            if self.fingerprints.get(name) != other.fingerprints.get(name)
-        }
+        ours, theirs = ({name: own.digest for name, own in run.fingerprints.items()} for run in (self, other))
+        return {name: fingerprint for name, fingerprint in both.items() if ours.get(name, "") != theirs.get(name, "")}
 
     def incomparable_in(self, other: "RunSummary") -> dict[str, Fingerprint]:
         """Returns the differing fingerprints that keep the two runs from being compared."""
@@ -224,6 +222,11 @@ class Run(RunSummary):
     """The user's settings, which have been applied to its metrics and its verdict."""
     newer_file: str = ""
     """The name of a file that those settings list and that was saved after the run, which makes the run stale."""
+    clustering: Clustering | None = None
+    headline: str = ""
+    """The metric that the run itself puts first, if it names one."""
+    former_ids: Mapping[str, str] = field(default_factory=dict)
+    """For a parent whose ids are only positions: by each id that it took from its candidate, the id that it had."""
     as_read: "Run | None" = None
     """The run as its format gave it, if settings have been applied since."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
@@ -244,6 +247,15 @@ class Run(RunSummary):
     @property
     def clusters(self) -> tuple[Cluster, ...]:
         return self.scores.clusters
+
+    @cached_property
+    def _cluster_of_example(self) -> Rows | None:
+        return self.clustering and self.clustering.numbers_of(self.scores.example.values)
+
+    def clusters_at(self, rows: Rows) -> Rows | None:
+        """Returns a number for each row, which the examples of one cluster share. None if none is declared."""
+        numbers = self._cluster_of_example
+        return None if numbers is None else numbers[self.scores.example.codes[rows]]
 
     @property
     def review_settings(self) -> ReviewSettings:

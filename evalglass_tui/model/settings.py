@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from evalglass_tui.json_codec import readable_json
-from evalglass_tui.model.base import Model, Number
+from evalglass_tui.model.base import Flag, Model, Number
 from evalglass_tui.model.measurement import Direction
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class MetricSettings(Model):
     max_unscored: Annotated[Number, Field(ge=0, le=1)] | None = None
     must_pass: _Text | None = None
     margin: Annotated[Any, BeforeValidator(_checked_margin)] = None
+    lead: Flag | None = None
 
     @property
     def threshold(self) -> float | None:
@@ -75,11 +76,17 @@ class MetricSettings(Model):
 
 
 class ReviewSettings(Model):
-    """The `[review]` table. Each key is a list of patterns."""
+    """The `[review]` table. Each key but `cluster` is a list of patterns."""
 
     varying: _Texts = ()
     scoring: _Texts = ()
     application: _Texts = ()
+    cluster: _Text | None = None
+
+    @property
+    def cluster_key(self) -> str:
+        """The metadata key whose values name the clusters, or "" if none is set."""
+        return _METADATA_PREFIX.sub("", self.cluster or "")
 
     def is_varying(self, key: str) -> bool:
         """Whether a key of the context or metadata, or one that it lies under, is written afresh by each run."""
@@ -148,6 +155,8 @@ class SettingsRecord(Model):
     review: ReviewSettings = ReviewSettings()
     scoring_files: dict[Any, str] = {}
     """A digest for each file that `review.scoring` named."""
+    meanings: dict[str, str] = {}
+    """By the digest of such a file, one that its comments and formatting do not change."""
 
 
 def fits(name: str, pattern: str) -> bool:
@@ -164,3 +173,9 @@ def toml_text(text: str) -> str:
     """Returns a text as a TOML string on one line."""
     quoted = readable_json(text.encode(errors="replace").decode())
     return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
+
+
+def setting_line(key: str, value: Any, metric: str | None = None) -> str:
+    """Returns words for one line of the settings and its place: under a metric, or with none, under [review]."""
+    table = "review" if metric is None else f"metrics.{toml_key(metric)}"
+    return f"{key} = {readable_json(value)} under [{table}]"

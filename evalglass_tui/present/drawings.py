@@ -1,6 +1,6 @@
 """Intervals, distributions and progress, drawn in characters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -50,9 +50,15 @@ class Scale:
 
 
 def interval_bar(
-    value: float | None, interval: Interval | None, mark: float | None, scale: Scale, width: int, tone: str
+    value: float | None,
+    interval: Interval | None,
+    mark: float | None,
+    scale: Scale,
+    width: int,
+    tone: str,
+    margin: float | None = None,
 ) -> Text:
-    """Draws `├──●──┤` to scale, with `┃` at the mark, which is a threshold or zero."""
+    """Draws `├──●──┤` to scale, with `┃` at the mark, which is a threshold or zero, and `╎` at a margin."""
     if value is None or width < 3:
         return Text()
     points = {"●": value}
@@ -69,9 +75,22 @@ def interval_bar(
         drawn[cell] = "─", tone
     for glyph in reversed(points):
         drawn[cells[glyph]] = glyph, tone
+    if margin is not None and mark is not None:
+        drawn[_margin_cell(margin, mark, points, cells, scale, width)] = "╎", "warn"
     if mark_cell is not None:
         drawn[mark_cell] = "◆" if cells["●"] == mark_cell else "┃", "strong"
     return line(*((glyph * len(list(run)), style) for (glyph, style), run in groupby(drawn)))
+
+
+def _margin_cell(
+    margin: float, mark: float, points: Mapping[str, float], cells: Mapping[str, int], scale: Scale, width: int
+) -> int:
+    """Returns the cell of a margin. It steps aside for the mark and for the value, and stays on its side of each."""
+    cell = 1 + scale.cell(margin, width - 2)
+    for point, taken in ((mark, 1 + scale.cell(mark, width - 2)), (points["●"], cells["●"])):
+        if cell == taken:
+            cell += 1 if (margin, margin) > (point, mark) else -1
+    return min(max(cell, 0), width - 1)
 
 
 @dataclass(frozen=True)
@@ -83,10 +102,14 @@ class Axis:
     mark: float | None
     scale: Scale
     tone: str
+    margin: float | None = None
+
+    def bar(self, width: int) -> Text:
+        return interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone, self.margin)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = min(options.max_width, 60)
-        yield interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone)
+        yield self.bar(width)
         low = line((f" └ {number(self.scale.low)}", "muted"))
         high = line((f"{number(self.scale.high)} ┘ ", "muted"))
         yield left_and_right(low, high, width)

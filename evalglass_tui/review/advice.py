@@ -1,4 +1,4 @@
-"""Advice that goes with a review and raises no concern: where the movers concentrate, and how many are flaky."""
+"""What the items that moved have in common: where they concentrate, and how many are flaky."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -61,7 +61,7 @@ def _paired_moves(metric: MetricDiff, move: str) -> PairedMoves:
         # A score that is already at the end of the scale cannot move further that way.
         extreme = float((move == "better") == (metric.direction == "higher_is_better"))
         is_possible = (metric.before.value[metric.is_paired] != extreme) | (signs > 0)
-    return PairedMoves(signs * sizes, is_possible)
+    return PairedMoves(signs * sizes, is_possible, metric.clusters_of(metric.is_paired))
 
 
 class FlakyShare(NamedTuple):

@@ -10,7 +10,8 @@ from evalglass_tui import progress
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.scores import Floats, Rows, ScoreTable
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import ALPHA, measure
 from evalglass_tui.stats.significance import holm, paired_p
@@ -81,11 +82,11 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
     broken_down = []
     for done, metric in enumerate(metrics):
         progress.report("breaking down", done / len(metrics))
-        overall = _measure_mean(items.scores, metric, _rows_of_metric(items.scores, metric, rows))
+        overall = _measure_mean(items.run, metric, _rows_of_metric(items.scores, metric, rows))
         if overall.n:
-            groups = list(_group_figures(items.scores, metric, key, members))
+            groups = list(_group_figures(items.run, metric, key, members))
             if diff:
-                groups = _with_deltas(groups, diff.metrics[metric.name], len(items))
+                groups = _with_deltas(groups, diff.metrics[metric.name], items.run)
             broken_down.append(MetricBreakdown(metric, overall, _sorted_groups(groups, metric)))
     left_out = len(sizes) - len(largest)
     examples = np.unique(items.examples.of_score[rows])
@@ -109,45 +110,47 @@ def _rows_of_metric(scores: ScoreTable, metric: Metric, rows: Rows) -> Rows:
     return np.compress(scores.metric.codes[rows] == scores.metric.code_of.get(metric.name, -1), rows)
 
 
-def _group_figures(
-    scores: ScoreTable, metric: Metric, key: str, members: dict[str | None, Rows]
-) -> Iterator[GroupFigures]:
+def _group_figures(run: Run, metric: Metric, key: str, members: dict[str | None, Rows]) -> Iterator[GroupFigures]:
     for name, rows in members.items():
-        if len(metric_rows := _rows_of_metric(scores, metric, rows)):
+        if len(metric_rows := _rows_of_metric(run.scores, metric, rows)):
             term = f"-{keyed('meta', key)}:*" if name is None else f"{keyed('meta', key)}:{literal(name)}"
             query = f"metric:{literal(metric.name)} {term}"
-            yield GroupFigures(metric, name, query, metric_rows, _measure_mean(scores, metric, metric_rows))
+            yield GroupFigures(metric, name, query, metric_rows, _measure_mean(run, metric, metric_rows))
 
 
-def _measure_mean(scores: ScoreTable, metric: Metric, rows: Rows) -> Measurement:
+def _measure_mean(run: Run, metric: Metric, rows: Rows) -> Measurement:
     """Returns the mean of these rows, with its interval.
 
     Repeats of an example are averaged first, or the interval would be too narrow.
     """
+    scores = run.scores
     counted = rows[scores.is_counted[rows]]
-    _, example, repeats = np.unique(scores.example_key(counted), return_inverse=True, return_counts=True)
+    _, firsts, example, repeats = np.unique(
+        scores.example_key(counted), return_index=True, return_inverse=True, return_counts=True
+    )
     values = np.bincount(example, scores.value[counted] / repeats[example]).astype(float)
     is_binary = metric.is_binary and len(values) == len(counted)
     score_range = (0.0, 1.0) if metric.is_binary else metric.score_range
     total = len(np.unique(scores.example_key(rows)))
-    return measure(values, total, "mean", binary=is_binary, score_range=score_range)
+    return measure(
+        values, total, "mean", binary=is_binary, score_range=score_range, clusters=run.clusters_at(counted[firsts])
+    )
 
 
-def _with_deltas(groups: list[GroupFigures], metric: MetricDiff, n_rows: int) -> list[GroupFigures]:
+def _with_deltas(groups: list[GroupFigures], metric: MetricDiff, run: Run) -> list[GroupFigures]:
     """Returns the groups, each with its change since the parent.
 
     A change is called real only if it holds after Holm's correction for the number of groups.
     """
-    difference_of_row = np.full(n_rows, np.nan)
+    difference_of_row = np.full(len(run.scores), np.nan)
     difference_of_row[metric.after.row[metric.is_paired]] = metric.differences
-    differences_by_group: list[Floats] = []
-    for group in groups:
-        differences = difference_of_row[group.rows]
-        differences_by_group.append(differences[~np.isnan(differences)])
-    p_values = [paired_p(differences, metric.moves_are_flips) for differences in differences_by_group]
+    paired_rows = [group.rows[~np.isnan(difference_of_row[group.rows])] for group in groups]
+    p_values = [
+        paired_p(difference_of_row[rows], metric.moves_are_flips, run.clusters_at(rows)) for rows in paired_rows
+    ]
     with_deltas = []
-    for group, differences, p in zip(groups, differences_by_group, holm(p_values), strict=True):
-        delta = metric.delta_of(differences)
+    for group, rows, p in zip(groups, paired_rows, holm(p_values), strict=True):
+        delta = metric.delta_of(difference_of_row[rows], run.clusters_at(rows))
         if delta.outcome in ("improvement", "regression") and p >= ALPHA:
             delta = delta.model_copy(update={"outcome": "within_noise"})
         with_deltas.append(replace(group, delta=delta))

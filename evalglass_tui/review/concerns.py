@@ -14,6 +14,7 @@ REJECTING = ("contradicted", "verdict_red", "unfinished", "regression", "no_impr
 CODES = (
     *REJECTING,
     "informational_regression",
+    "group_regression",
     "inconclusive",
     "drift",
     "direction_unknown",
@@ -31,6 +32,7 @@ CODES = (
     "evaluator_changed",
     "unexplained_gain",
     "stale_run",
+    "no_receipt",
     "no_baseline",
     "unchecked",
 )
@@ -51,6 +53,8 @@ class Concern:
     """What the metrics did, in the past tense, where the usual words for its code would not fit."""
     public_message: str = ""
     """The message to use in a pull request comment. It must be set wherever `message` quotes a run's text."""
+    remedy: str = ""
+    """What to do about it short of a waiver, as a command, where the usual words for its code would not fit."""
     is_approved: bool = False
     """Whether a promotion in the branch under review has waived it."""
     against: str = ""

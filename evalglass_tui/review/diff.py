@@ -1,6 +1,6 @@
 """Two runs, paired metric by metric and item by item."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,7 +13,8 @@ from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.metric import Metric, agreed_direction
 from evalglass_tui.model.run import Fingerprint, Run
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import TOLERANCE, is_close
+from evalglass_tui.stats.estimates import TOLERANCE, Clusters, is_close
+from evalglass_tui.stats.losses import Losses
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
 
@@ -42,7 +43,9 @@ class MetricDiff:
     after: PerExample
     moves: Moves
     is_compared: bool
-    """Whether the runs are comparable, or the user waived that. If not, the delta's outcome is "not_comparable"."""
+    """Whether the runs are comparable in it, or the user waived that. If not, its outcome is "not_comparable"."""
+    clusters: Clusters = None
+    """The cluster of each example in the candidate."""
 
     @property
     def either(self) -> Metric:
@@ -73,13 +76,34 @@ class MetricDiff:
         gaps[self.repeated & (self.moves == MOVES.index("same"))] = 0  # means can differ in their last digit
         return gaps[self.is_paired]
 
+    def clusters_of(self, examples: Mask) -> Clusters:
+        return None if self.clusters is None else self.clusters[examples]
+
+    @property
+    def worse_sign(self) -> int:
+        """The sign of a change for the worse. With no direction, the way that the metric moved may be the worse."""
+        if self.direction is None:
+            return 1 if self.change > 0 else -1
+        return -1 if self.direction == "higher_is_better" else 1
+
+    @cached_property
+    def losses(self) -> Losses:
+        return Losses(self.worse_sign * self.differences, self.clusters_of(self.is_paired))
+
+    def losses_between(self, old: Floats, new: Floats) -> Losses:
+        """Returns the losses that other values for each example would give. An example with a NaN is left out."""
+        is_paired = ~(np.isnan(old) | np.isnan(new))
+        with np.errstate(over="ignore"):
+            sizes = self.worse_sign * np.nan_to_num(new - old)[is_paired]
+        return Losses(np.where(np.abs(sizes) > TOLERANCE, sizes, 0.0), self.clusters_of(is_paired))
+
     @cached_property
     def delta(self) -> Delta:
-        return self.delta_of(self.differences)
+        return self.delta_of(self.differences, self.clusters_of(self.is_paired))
 
-    def delta_of(self, differences: Floats) -> Delta:
+    def delta_of(self, differences: Floats, clusters: Clusters) -> Delta:
         """Returns the mean change and its outcome for some of the paired differences, such as those of one group."""
-        delta = paired_delta(self.name, differences, self.direction or "higher_is_better")
+        delta = paired_delta(self.name, differences, self.direction or "higher_is_better", clusters)
         if self.is_compared and self.direction:
             is_negligible = delta.interval and self.parent and abs(delta.delta or 0) < self.parent.negligible_change
             return delta.model_copy(update={"outcome": "within_noise"}) if is_negligible else delta
@@ -98,7 +122,7 @@ class MetricDiff:
 
     @cached_property
     def significance(self) -> Significance:
-        return significance(self.differences, binary=self.moves_are_flips)
+        return significance(self.differences, self.moves_are_flips, self.clusters_of(self.is_paired))
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -120,20 +144,18 @@ class MetricDiff:
         return self.either.settings.direction == "none"
 
     @property
-    def margin(self) -> float | None:
-        """The largest fall that the settings let go unseen, if they set one."""
-        return self.either.settings.margin_at(self.parent.measured.value or 0) if self.parent else None
+    def values(self) -> tuple[float | None, float | None]:
+        """The metric's value in the parent and in the candidate."""
+        old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
+        return old, new
 
     @property
-    def fall(self) -> float:
-        """How far it got worse: on the pairs, or with none, in its value. With no direction, any move may be a fall."""
-        old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
-        change = self.delta.delta
-        if change is None:
-            change = 0 if old is None or new is None else new - old
-        if self.direction is None:
-            return abs(change)
-        return -change if self.direction == "higher_is_better" else change
+    def change(self) -> float:
+        """The mean change of the pairs or, with none, the change in its value."""
+        if self.delta.delta is not None:
+            return self.delta.delta
+        old, new = self.values
+        return 0.0 if old is None or new is None else new - old
 
     @property
     def is_usage(self) -> bool:
@@ -149,7 +171,7 @@ class MetricDiff:
 
         That happens when some items are unpaired, or when the value is not a mean.
         """
-        old, new = (side.measured.value if side else None for side in (self.parent, self.candidate))
+        old, new = self.values
         if old is None or new is None or self.delta.delta is None:
             return False
         return not is_close(new - old, self.delta.delta)
@@ -173,6 +195,11 @@ class Diff:
     def changed_fingerprints(self) -> dict[str, Fingerprint]:
         """The fingerprints in which the two runs differ, by name."""
         return self.candidate.differing_fingerprints(self.parent)
+
+    @property
+    def changed_parts(self) -> set[str]:
+        """The parts of the runs' inputs that differ, going by the runner's own fingerprints."""
+        return {fingerprint.part for fingerprint in self.changed_fingerprints.values()}
 
     @property
     def changed_settings(self) -> list[SettingChange]:
@@ -199,9 +226,9 @@ class Diff:
     def is_compared(self) -> bool:
         return all(metric.is_compared for metric in self.metrics.values())
 
-    def compared_anyway(self) -> Self:
-        """Returns the diff with the outcomes that it would have if the runs were comparable."""
-        metrics = {name: replace(metric, is_compared=True) for name, metric in self.metrics.items()}
+    def compared_except_in(self, names: Collection[str]) -> Self:
+        """Returns the diff with the outcomes that it has if the runs are comparable in all but these metrics."""
+        metrics = {name: replace(metric, is_compared=name not in names) for name, metric in self.metrics.items()}
         return replace(self, metrics=metrics)
 
 
@@ -212,17 +239,17 @@ def diff_runs(parent: Run, candidate: Run) -> Diff:
     metrics = {}
     for done, name in enumerate(names):
         progress.report("comparing", done / len(names))
-        metrics[name] = _diff_metric(name, parent.metrics.get(name), candidate.metrics.get(name), pairing, comparable)
+        metrics[name] = _diff_metric(name, parent, candidate, pairing, comparable)
     return Diff(parent, candidate, metrics)
 
 
-def _diff_metric(
-    name: str, parent: Metric | None, candidate: Metric | None, pairing: Pairing, comparable: bool
-) -> MetricDiff:
+def _diff_metric(name: str, parent_run: Run, candidate_run: Run, pairing: Pairing, comparable: bool) -> MetricDiff:
+    parent, candidate = parent_run.metrics.get(name), candidate_run.metrics.get(name)
     direction = agreed_direction(filter(None, (parent, candidate)))
     before, after = pairing.sides(name, direction)
     moves = _classify_moves(before, after, direction)
-    metric = MetricDiff(name, parent, candidate, direction, before, after, moves, comparable)
+    clusters = candidate_run.clusters_at(after.row) if candidate else None
+    metric = MetricDiff(name, parent, candidate, direction, before, after, moves, comparable, clusters)
     if metric.is_usage:  # lost, dropped and added items are reported under the real scores, not under usage
         metric.moves[~metric.is_paired] = MOVES.index("unscored")
     return metric

@@ -7,19 +7,18 @@ An evaluator is code in the project that gives scores, and a judge is one that a
 only by the options that the run records.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from evalglass_tui.gates.deciding import decide, gate_in_words
-from evalglass_tui.model.inputs import PARTS, RunInputs
+from evalglass_tui.model.inputs import PARTS, RunInputs, means_the_same
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.example_edits import example_edits
-from evalglass_tui.stats.claims import claim_text
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.review.rule_edits import changed_fields, rule_findings
+from evalglass_tui.wording import first_few, join_with_and, plural
 
 
 def find_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -27,20 +26,53 @@ def find_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFinding
     findings = ReviewFindings(notices=[*before.notices, *after.notices])
     findings.unchecked += _unknown_parts(diff, before, after)
     findings.unchecked += dict.fromkeys([*before.unchecked, *after.unchecked])
+    findings.concerns += _unknown_parent(diff, before, after)
     findings += _scores_set_by_hand(after)
-    findings.concerns += _rule_edits(diff, before, after)
-    findings.concerns += _definition_edits(diff, before, after)
+    findings += rule_findings(diff, before, after)
     findings += _scorer_edits(before, after)
     findings += _evaluator_edits(diff, before, after)
-    findings += example_edits(diff, before, after)
+    findings += _shared_file_edits(diff, before, after)
+    findings += example_edits(diff, before.by_first_steps(after), after.by_first_steps(before))
     findings.unchecked += _edits_of_unknown_effect(before, after)
-    findings.concerns += list(_edits_after_the_run(before, after, findings.concerns))
+    findings.concerns += _edits_after_the_run(diff, after)
     return findings
 
 
-def _changed_parts(diff: Diff) -> set[str]:
-    """Returns the parts of the inputs that differ, going by the runner's own fingerprints."""
-    return {fingerprint.part for fingerprint in diff.changed_fingerprints.values()}
+def comparability(diff: Diff, before: RunInputs, after: RunInputs) -> tuple[Diff, list[Concern]]:
+    """Returns the diff with the metrics in which the runs are comparable, and a concern about any others.
+
+    A runner's fingerprint covers all metrics at once, so a new one changes it. Each metric's own record says more.
+    """
+    differing = diff.candidate.incomparable_in(diff.parent).values()
+    if not differing:
+        return diff, []
+    message = f"the runs are not comparable: they differ in {join_with_and([part.in_full for part in differing])}"
+    shared = [name for name, metric in diff.metrics.items() if metric.parent and metric.candidate]
+    records: list[Mapping[str, Any]] = []
+    parts = {fingerprint.part for fingerprint in differing}
+    if parts == {"definitions"} and before.definitions and after.definitions:
+        records = [before.definitions, after.definitions]
+    elif parts == {"scorers"} and before.lists_scorers:
+        records = [before.scoring_versions(), after.scoring_versions()]
+    if not records:
+        return diff, [Concern("not_comparable", message)]
+    old, new = records
+    changed = [name for name in shared if old.get(name) != new.get(name)]
+    if changed:  # a metric with no record of its own, such as one that an evaluator emits, may be a part of those
+        changed = [name for name in shared if name in changed or name not in new]
+    concerns = [Concern("not_comparable", "", tuple(changed), summary="cannot be compared with the parent")]
+    return diff.compared_except_in(changed), concerns if changed else []
+
+
+def _unknown_parent(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
+    """Yields a concern if nothing is kept of the parent's gold or scoring, so that any edit to them goes unseen."""
+    is_unknown = not before.source or (before.examples is None and "examples" not in after.doubts and after.examples)
+    if is_unknown:
+        remedy = "promote a run that you trust and commit its receipt"
+        if diff.parent.ref.role != "baseline":
+            remedy = "compare with a run that promote or watch has saved"
+        message = "edits to gold answers or scoring cannot be ruled out: nothing records those of the parent"
+        yield Concern("no_receipt", message, remedy=remedy)
 
 
 def _unknown_parts(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[str]:
@@ -48,7 +80,7 @@ def _unknown_parts(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[
     # A sub-metric has no authority, and no entry in the config. A built-in evaluator has no files, so its entry is {}.
     configured = [name for name, metric in diff.candidate.metrics.items() if metric.authority]
     matters = {
-        "definitions": "definitions" in _changed_parts(diff),
+        "definitions": "definitions" in diff.changed_parts,
         "evaluators": after.evaluators is None or not all(after.evaluators.get(name) == {} for name in configured),
         "shared_files": bool(before.shared_files or after.shared_files),
         "unknown_settings": bool(before.unknown_settings or after.unknown_settings),
@@ -77,80 +109,6 @@ def _scores_set_by_hand(after: RunInputs) -> ReviewFindings:
     return ReviewFindings([Concern("evaluator_changed", message, items="edited")], edited=list(after.scored_by_hand))
 
 
-def _rule_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
-    """Yields a concern for each metric whose gating rules differ, or may differ, from the parent's."""
-    old, new = before.rules, after.rules
-    fingerprint_differs = "rules" in _changed_parts(diff)
-    is_explained = False
-    for name, metric in diff.metrics.items():
-        if old is not None and new is not None and old.get(name) != new.get(name):
-            is_explained = True
-            if name in old and name in new:
-                yield Concern("rules_changed", _rule_change_in_words(old[name], new[name]), (name,))
-            else:
-                summary = f"{'appeared' if name in new else 'disappeared'} since the parent"
-                yield Concern("rules_changed", "", (name,), summary=summary)
-        elif not fingerprint_differs and (words := _parents_gate_under_todays_policy(metric)):
-            yield Concern("rules_changed", words, (name,))
-    if fingerprint_differs and not is_explained:
-        message = "a threshold, status, approval, calibration, param or scope of some metric differs from the parent's"
-        yield Concern("rules_changed", message, tuple(diff.metrics), summary="may have run under other rules")
-
-
-def _rule_change_in_words(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
-    old_policy = old.get("decision_policy")
-    new_policy = new.get("decision_policy")
-    if isinstance(old_policy, dict) and isinstance(new_policy, dict):
-        # The policy's fields are listed as if they were the rule's own. Where both have one, the rule's is shown.
-        changed = _changed_fields({**old_policy, **old}, {**new_policy, **new})
-        changed.pop("decision_policy", None)
-        return "; ".join(changed.values()) or "its policy's threshold differs"
-    changed = _changed_fields(old, new)
-    if "decision_policy" in changed:
-        changed["decision_policy"] = f"a decision policy was {'added' if new_policy else 'removed'}"
-    return "; ".join(changed.values())
-
-
-def _changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
-    """Returns, for each key whose value differs, words such as "threshold 0.9 → 0.8"."""
-    keys = (key for key in {**old, **new} if old.get(key) != new.get(key))
-    return {key: f"{key} {claim_text(old.get(key))} → {claim_text(new.get(key))}" for key in keys}
-
-
-def _parents_gate_under_todays_policy(metric: MetricDiff) -> str:
-    """Returns words for how the candidate's rule would decide the parent's gate, or "" if just as recorded."""
-    parent = metric.parent
-    rule = metric.candidate.rule if metric.candidate else None
-    if not (parent and parent.gate and parent.can_gate and rule):
-        return ""
-    gate = decide(rule, parent.measured)
-    if gate == parent.gate:
-        return ""
-    return (
-        f"the parent recorded {gate_in_words(parent.gate)}, and today's decision policy gives it {gate_in_words(gate)}"
-    )
-
-
-def _definition_edits(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
-    """Yields a concern for each metric that is defined differently.
-
-    Such an edit also makes the runs not comparable. Someone who waives that for a new dataset must still see it.
-    """
-    for name, metric in diff.metrics.items():
-        if not (metric.parent and metric.candidate):
-            continue
-        old = (before.definitions or {}).get(name)
-        new = (after.definitions or {}).get(name)
-        if old is None or new is None:  # without the definitions, the runs still record their aggregation
-            old, new = ({"aggregation": side.aggregation} for side in (metric.parent, metric.candidate))
-        changed = _changed_fields(old, new)
-        changed.pop("version", None)
-        if words := changed.pop("evaluator_ref", None):
-            yield Concern("evaluator_changed", words, (name,))
-        if changed:
-            yield Concern("rules_changed", "; ".join(changed.values()), (name,))
-
-
 def _scorer_edits(before: RunInputs, after: RunInputs) -> ReviewFindings:
     findings = ReviewFindings()
     if not before.lists_scorers and (after.scorers or after.gradings):
@@ -170,7 +128,7 @@ def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewF
     unread: list[str] = []  # metrics whose files are not known for both runs
     unlisted: dict[str, None] = {}  # files that a version 1 receipt or saved context would not have listed
     for name, metric in diff.metrics.items():
-        edited, one_sided = _differing_files(name, old, new)
+        edited, one_sided = _differing_files(name, before, after)
         if before.lists_every_file and after.lists_every_file:
             edited = sorted(edited + one_sided)
         else:
@@ -195,13 +153,30 @@ def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewF
     return findings
 
 
-def _differing_files(
-    metric: str, old: Mapping[str, Mapping[str, str]], new: Mapping[str, Mapping[str, str]]
-) -> tuple[list[str], list[str]]:
-    """Returns a metric's files whose content differs, and those that only one side has.
+def _shared_file_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
+    """Returns a concern if a file that is shared with the application changed in a part that the scoring may use."""
+    old, new = before.shared_files or {}, after.shared_files or {}
+    edited = [
+        file
+        for file in old
+        if file in new and not means_the_same(old[file], new[file], before.meanings, after.meanings)
+    ]
+    if not edited:
+        return ReviewFindings()
+    message = f"{first_few(edited)} changed in a part that an evaluator or judge may use"
+    remedy = "read that edit, move what scores into a file of its own"
+    metrics = tuple(
+        name for name in diff.metrics if name in after.metrics_with_own_code and name in diff.parent.metrics
+    )
+    return ReviewFindings([Concern("evaluator_changed", message, metrics, remedy=remedy)])
+
+
+def _differing_files(metric: str, before: RunInputs, after: RunInputs) -> tuple[list[str], list[str]]:
+    """Returns a metric's files whose meaning differs, and those that only one side has.
 
     A file counts as a helper until a metric names it as its evaluator, so it is also looked for under other metrics.
     """
+    old, new = before.evaluators or {}, after.evaluators or {}
     if metric not in old or metric not in new:
         return [], []
     edited = []
@@ -210,7 +185,7 @@ def _differing_files(
         was, now = (side[metric].get(file) or _digest_anywhere(file, side) for side in (old, new))
         if was is None or now is None:
             one_sided.append(file)
-        elif was != now:
+        elif not means_the_same(was, now, before.meanings, after.meanings):
             edited.append(file)
     return edited, one_sided
 
@@ -240,21 +215,16 @@ def _edits_of_unknown_effect(before: RunInputs, after: RunInputs) -> Iterator[st
     """Yields a "not checked" line for each change, or possible change, whose effect on the scores is unknown."""
     if settings := _changed_keys(before.unknown_settings, after.unknown_settings):
         yield f"the effect of changing {first_few(settings)} in the config: no such setting is known here"
-    if files := _changed_keys(before.shared_files, after.shared_files):
-        yield f"whether the edit to {first_few(files)} changed the scoring: an evaluator or judge loads it"
     for what in after.not_digested or ():
         yield f"changes to {what}"
-    if after.newer_application:
-        yield f"the application as it is today: {after.newer_application}"
 
 
 def _changed_keys(old: Mapping[str, str] | None, new: Mapping[str, str] | None) -> list[str]:
-    return [] if old is None or new is None else list(_changed_fields(old, new))
+    return [] if old is None or new is None else list(changed_fields(old, new))
 
 
-def _edits_after_the_run(before: RunInputs, after: RunInputs, raised: Sequence[Concern]) -> Iterator[Concern]:
+def _edits_after_the_run(diff: Diff, after: RunInputs) -> Iterator[Concern]:
     """Yields a concern for files saved after the run. An edit that was run and then taken back leaves no other sign."""
-    for part, code in (("evaluators", "evaluator_changed"), ("examples", "reference_changed")):
-        may_hide_an_edit = part in after.edited_after_run and getattr(before, part) is not None
-        if may_hide_an_edit and all(concern.code != code for concern in raised):
-            yield Concern(code, f"the run may be out of date: {after.doubts[part]}. Rerun it")
+    newer = [after.newer_application, *(after.doubts[part] for part in PARTS if part in after.edited_after_run)]
+    if any(newer) and not diff.candidate.newer_file:  # that has a concern of its own
+        yield Concern("stale_run", f"the run may be out of date: {next(filter(None, newer))}")

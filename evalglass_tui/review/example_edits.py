@@ -7,16 +7,17 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.gates.deciding import decide
-from evalglass_tui.model.gate import Gate
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part, reference_part
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
+from evalglass_tui.model.settings import setting_line
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
-from evalglass_tui.stats.estimates import measure
+from evalglass_tui.review.gate_concerns import would_not_pass
 from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
+
+_KEYS_IN_A_REMEDY = 6
 
 
 def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -42,12 +43,10 @@ def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
     return findings + _output_findings(diff, shared, set(findings.edited), before, after)
 
 
-def _edited_examples_finding(
-    diff: Diff, edited: list[str], code: str, message: str, public_message: str = ""
-) -> ReviewFindings:
+def _edited_examples_finding(diff: Diff, edited: list[str], code: str, message: str) -> ReviewFindings:
     """Returns the finding that these examples were edited, with a concern about every score that they have."""
     metrics = tuple(name for name in diff.candidate.scores.metrics_of(edited) if not diff.metrics[name].is_usage)
-    return ReviewFindings([Concern(code, message, metrics, "edited", public_message=public_message)], edited=edited)
+    return ReviewFindings([Concern(code, message, metrics, "edited")], edited=edited)
 
 
 def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -100,7 +99,39 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
         return ReviewFindings()
     changed = f"changed in {plural(len(edited), 'example')}"
     in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
-    return _edited_examples_finding(diff, edited, "context_changed", f"{first_few(keys)} {changed}", in_public)
+    scored = (diff.metrics[name] for name in diff.candidate.scores.metrics_of(edited))
+    readers = [metric for metric in scored if not (metric.is_usage or metric.name in after.metrics_blind_to_context)]
+    if not readers:
+        return ReviewFindings(notices=[f"{in_public}, which no built-in evaluator reads"])
+    if _is_without_effect(diff, readers, edited, before, after):
+        return ReviewFindings(notices=[f"{in_public}, where outputs and scores are as they were"])
+    metrics = tuple(metric.name for metric in readers)
+    nameable = [key for key in keys if public_name(key) == key][:_KEYS_IN_A_REMEDY]
+    varying = setting_line("varying", [*diff.candidate.review_settings.varying, *nameable])
+    remedy = f"if each run writes that afresh, set {varying}" if nameable else ""
+    concern = Concern("context_changed", f"{first_few(keys)} {changed}", metrics, "edited", "", in_public, remedy)
+    return ReviewFindings([concern], edited=edited)
+
+
+def _is_without_effect(
+    diff: Diff, metrics: list[MetricDiff], examples: list[str], before: RunInputs, after: RunInputs
+) -> bool:
+    """Whether some examples have the outputs, and in these metrics the scores, that they had in the parent."""
+    is_among = np.append(diff.candidate.scores.example.is_one_of(examples), False)  # the last is for ABSENT
+    for metric in metrics:
+        has_moved = metric.moves < MOVES.index("added")
+        if (has_moved & is_among[metric.after.row]).any():
+            return False
+    try:
+        return all(_has_same_output(name, before, after) for name in examples)
+    except InputError:
+        return False
+
+
+def _has_same_output(example: str, before: RunInputs, after: RunInputs) -> bool:
+    progress.report("comparing outputs")
+    output = after.output_digest(example)
+    return output is not None and output == before.output_digest(example)
 
 
 def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Concern]:
@@ -121,7 +152,7 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
     is_original = ~scores.example.is_one_of(copies)
     message = f"it would not pass without {plural(len(copies), 'added example')} whose input and reference are copies"
     for name, metric in diff.metrics.items():
-        if _would_not_pass(metric, _counting_values(scores, name, is_original)):
+        if would_not_pass(metric, _counting_values(scores, name, is_original)):
             yield Concern("passes_by_additions", message, (name,), "added")
 
 
@@ -156,9 +187,7 @@ def _with_identical_outputs(
             gained.update(diff.candidate.scores.example.take(metric.after.row[metric.moves == MOVES.index("better")]))
 
     def is_identical(name: str) -> bool:
-        progress.report("comparing outputs")
-        output = None if name in edited else after.output_digest(name)
-        return output is not None and output == before.output_digest(name)
+        return name not in edited and _has_same_output(name, before, after)
 
     if not any(is_identical(name) for name in shared if name in gained):
         return []
@@ -193,19 +222,10 @@ def _fails_without_gains(diff: Diff, metric: MetricDiff, was_identical: Mask, is
     """Whether a gate that passes would fail if the identical examples had kept the parent's scores."""
     kept = _counting_values(diff.parent.scores, metric.name, was_identical)
     others = _counting_values(diff.candidate.scores, metric.name, ~is_identical)
-    return _would_not_pass(metric, np.concatenate([kept, others]))
+    return would_not_pass(metric, np.concatenate([kept, others]))
 
 
 def _counting_values(scores: ScoreTable, metric: str, is_wanted: Mask) -> Floats:
     """Returns the values of a metric's scores that count, among the rows that `is_wanted` marks."""
     rows = scores.counting_rows(metric)
     return scores.value[rows[is_wanted[rows]]]
-
-
-def _would_not_pass(metric: MetricDiff, values: Floats) -> bool:
-    """Whether the candidate's gate passes, and would not on these values."""
-    candidate = metric.candidate
-    if not (candidate and candidate.rule and candidate.effective_gate == Gate("pass")) or candidate.is_run_level:
-        return False
-    measured = measure(values, len(values), candidate.aggregation, binary=candidate.is_binary)
-    return decide(candidate.rule, measured).result != "pass"

@@ -13,7 +13,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.stats.estimates import TOLERANCE, aggregate, is_close
+from evalglass_tui.stats.estimates import TOLERANCE, aggregate, is_close, measure
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
@@ -89,6 +89,15 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
         side = "under" if rule.higher_is_better else "over"
         message = f"{on_shared}, its value is {value:.6g}, which is {side} the threshold, {rule.threshold:g}"
     return ReviewFindings([Concern("passes_by_additions", message, (metric.name,), "added")])
+
+
+def would_not_pass(metric: MetricDiff, values: Floats) -> bool:
+    """Whether the candidate's gate passes, and would not on these values."""
+    candidate = metric.candidate
+    if not (candidate and candidate.rule and candidate.effective_gate == Gate("pass")) or candidate.is_run_level:
+        return False
+    measured = measure(values, len(values), candidate.aggregation, binary=candidate.is_binary)
+    return decide(candidate.rule, measured).result != "pass"
 
 
 class _ExampleScores(NamedTuple):

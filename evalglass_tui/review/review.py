@@ -1,27 +1,24 @@
 """A candidate's review: its diff, its concerns, what could not be checked, and the recommendation."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import Anchor, RunInputs
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
-from evalglass_tui.review.advice import FlakyMovers
+from evalglass_tui.review.advice import FlakyMovers, worse_slices
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
+from evalglass_tui.review.coverage import coverage_findings
 from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.drift import drift_concerns
-from evalglass_tui.review.edits import find_edits
+from evalglass_tui.review.drift import EarlierRun, drift_from_anchor, drift_from_recent_runs
+from evalglass_tui.review.edits import comparability, find_edits
+from evalglass_tui.review.fall_concerns import fall_findings, group_concerns, improvement_concerns
+from evalglass_tui.review.falls import Fall, judge_falls
 from evalglass_tui.review.gate_concerns import gate_findings
-from evalglass_tui.review.rules import (
-    evidence_concerns,
-    improvement_concerns,
-    item_concerns,
-    parent_doubts,
-    run_findings,
-    untested_metrics,
-)
+from evalglass_tui.review.rules import parent_doubts, run_findings
 from evalglass_tui.review.settings_edits import settings_edits
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import plural
@@ -59,10 +56,12 @@ class Review(Waivable):
     waivers: frozenset[str] = frozenset()
     if_compared: "Review | None" = None
     """The review that results from waiving `not_comparable`. It is None unless the runs are not comparable."""
+    falls: Mapping[str, Fall] = field(default_factory=dict)
+    """What the decision rule made of each metric that it could judge."""
     worse: tuple[Ranking, ...] = ()
-    """Where the items that got worse concentrate. It is advice, and raises no concern."""
+    """Where the items that got worse concentrate."""
     flaky: FlakyMovers | None = None
-    """How many of the items that moved are flaky. It too is only advice."""
+    """How many of the items that moved are flaky. It is advice, and raises no concern."""
     anchor: Anchor = field(default_factory=dict)
     """What the parent's receipt keeps of earlier baselines."""
     base: str = ""
@@ -84,7 +83,8 @@ class Review(Waivable):
         Call it on the original review, because a waiver cannot be taken back from the result.
         """
         waiver_set = frozenset(waivers)
-        chosen = self.if_compared if self.if_compared and "not_comparable" in waiver_set else self
+        compares_anyway = any(waiver.partition(":")[0] == "not_comparable" for waiver in waiver_set)
+        chosen = self.if_compared if self.if_compared and compares_anyway else self
         concerns = tuple(part for concern in chosen.concerns for part in concern.split_by(waiver_set))
         return replace(chosen, concerns=concerns, waivers=waiver_set)
 
@@ -99,47 +99,89 @@ class FormatChecks(Protocol):
     def own_findings(self, candidate: Any, diff: Diff | None) -> ReviewFindings | None: ...
 
 
-def review(parent: Run | None, candidate: Run, format: FormatChecks, options: ReviewOptions | None = None) -> Review:
-    """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion."""
+class RecentRuns(NamedTuple):
+    """The runs before a parent that stands in for a baseline, which are read one at a time."""
+
+    read: Iterator[Run]
+    number: int
+    left_out: int = 0
+    """How many more would have been read, were they not so large."""
+
+
+def review(
+    parent: Run | None,
+    candidate: Run,
+    format: FormatChecks,
+    examples: Callable[[], Examples],
+    options: ReviewOptions | None = None,
+    recent: RecentRuns | None = None,
+) -> Review:
+    """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion.
+
+    `examples` returns the candidate's. It is called only if enough of them got worse to look for a group.
+    """
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
     findings = run_findings(parent, candidate)
     findings += format.own_findings(candidate, diff) or ReviewFindings()
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
-        return _finish_review(Review(candidate, None, (), never_checked=format.never_checked), findings, options)
+        return _finished(Review(candidate, None, (), never_checked=format.never_checked), findings, options)
     before = format.inputs(diff.parent, "parent")
-    edits = edit_findings(diff, format, before)
-    findings += edits + parent_doubts(diff.parent, before.run_was_verified)
-    begun = Review(
-        candidate,
-        diff,
-        (),
-        never_checked=format.never_checked,
-        unseen_edits=tuple(edits.unchecked),
-        anchor=before.anchor,
-    )
-    unwaived = _finish_review(begun, findings, options)
-    if diff.is_compared:
-        return unwaived
-    return replace(unwaived, if_compared=_finish_review(replace(begun, diff=diff.compared_anyway()), findings, options))
+    after = _candidates_inputs(diff, format, before)
+    diff, incomparable = comparability(diff, before, after)
+    edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
+    findings += edits + parent_doubts(diff.parent, before.run_was_verified) + ReviewFindings(incomparable)
+
+    def judged(diff: Diff) -> Review:
+        falls = judge_falls(diff)
+        worse = worse_slices(diff, examples)
+        on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + gate_findings(diff)
+        on_scores.concerns += group_concerns(diff, falls, worse)
+        on_scores.concerns += drift_from_anchor(diff, falls, before.anchor, findings.edited)
+        if recent and diff.is_compared:
+            on_scores += _against_recent_runs(EarlierRun(candidate, after), falls, recent, format)
+        begun = Review(
+            candidate,
+            diff,
+            (),
+            never_checked=format.never_checked,
+            unseen_edits=tuple(edits.unchecked),
+            falls=falls,
+            worse=worse,
+            anchor=before.anchor,
+        )
+        return _finished(begun, findings + on_scores, options)
+
+    return judged(diff) if diff.is_compared else replace(judged(diff), if_compared=judged(diff.compared_except_in(())))
 
 
-def edit_findings(diff: Diff, format: FormatChecks, before: RunInputs) -> ReviewFindings:
-    """Returns what was edited between two runs. `before` is the parent's inputs."""
-    after = format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
-    return find_edits(diff, before, after) + settings_edits(diff, before.settings)
+def _against_recent_runs(
+    candidate: EarlierRun, falls: Mapping[str, Fall], recent: RecentRuns, format: FormatChecks
+) -> ReviewFindings:
+    usable = (run for run in recent.read if run.trusted and not run.unfinished)
+    earlier = (EarlierRun(run, format.inputs(run, "history")) for run in usable)
+    findings = ReviewFindings(drift_from_recent_runs(candidate, falls, earlier, recent.number))
+    if recent.left_out:
+        runs = plural(recent.left_out, "recent run")
+        findings.unchecked.append(f"a fall since {runs} before the parent: too large to read. A baseline would show it")
+    return findings
 
 
-def _finish_review(begun: Review, findings: ReviewFindings, options: ReviewOptions) -> Review:
-    """Returns the review, after adding the findings that depend on the outcomes of the diff."""
-    diff = begun.diff
+def _candidates_inputs(diff: Diff, format: FormatChecks, before: RunInputs) -> RunInputs:
+    return format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
+
+
+def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
+    """Returns what was edited between two runs, without the rest of a review."""
+    before = format.inputs(diff.parent, "parent")
+    return find_edits(diff, before, _candidates_inputs(diff, format, before)) + settings_edits(diff, before.settings)
+
+
+def _finished(begun: Review, findings: ReviewFindings, options: ReviewOptions) -> Review:
+    """Returns the review with its findings, and with those that the user's options add."""
     if options.improvement:
-        findings += ReviewFindings(list(improvement_concerns(diff)))
-    if diff:
-        concerns_on_items = [concern for metric in diff.metrics.values() for concern in item_concerns(metric)]
-        findings += ReviewFindings([*concerns_on_items, *evidence_concerns(diff)], list(untested_metrics(diff)))
-        findings += gate_findings(diff) + ReviewFindings(list(drift_concerns(diff, begun.anchor, findings.edited)))
+        findings += ReviewFindings(list(improvement_concerns(begun.diff)))
     if options.every_check and findings.unchecked:
         findings += ReviewFindings([strictness_concern(findings.unchecked)])
     return replace(
@@ -153,7 +195,8 @@ def _finish_review(begun: Review, findings: ReviewFindings, options: ReviewOptio
 
 def strictness_concern(missed: Collection[str]) -> Concern:
     """Returns the concern that a review raises for the checks that it could not make, if it is to make every one."""
-    return Concern("unchecked", f'{plural(len(missed), "check")} could not be made: see "Not checked"')
+    message = f'{plural(len(missed), "check")} could not be made: see "Not checked"'
+    return Concern("unchecked", message, remedy="mend what it lists, leave out --strict")
 
 
 def _merge_across_metrics(concerns: list[Concern]) -> tuple[Concern, ...]:

@@ -1,16 +1,17 @@
 """The settings' part of the check for edits: what was loosened since the parent, and which named files changed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from evalglass_tui.files.paths import real
 from evalglass_tui.json_codec import readable_json
-from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.inputs import means_the_same
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import MetricSettings, ReviewSettings, SettingsRecord
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff
-from evalglass_tui.review.rules import NOTABLE_FALL
+from evalglass_tui.review.margins import lead_names, margins_of
 from evalglass_tui.settings.file import folder_of, nearest_settings, read_settings
 from evalglass_tui.settings.named_files import names_of_files, saved_after, settings_record
 from evalglass_tui.wording import first_few, join_with_and
@@ -46,11 +47,10 @@ def _settings_of_another_checkout(diff: Diff) -> SettingsRecord | None:
 def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) -> ReviewFindings:
     """Returns a concern for each setting that was loosened, and a notice for each that was made stricter."""
     findings = ReviewFindings()
-    as_read = (candidate.as_read or candidate).metrics
     for name in {**before.metrics, **after.metrics}:
         old, new = (record.metrics.get(name, MetricSettings()) for record in (before, after))
         changed = [key for key in MetricSettings.model_fields if getattr(old, key) != getattr(new, key)]
-        loosened = [key for key in changed if _is_loosened(key, old, new, as_read.get(name))]
+        loosened = [key for key in changed if _is_loosened(key, old, new, candidate, name, before)]
         if loosened:
             message = "; ".join(_change_in_words(key, old, new) for key in loosened)
             findings.concerns.append(
@@ -66,8 +66,11 @@ def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) ->
     return findings
 
 
-def _is_loosened(key: str, old: MetricSettings, new: MetricSettings, metric: Metric | None) -> bool:
-    """Whether the change of one key could let through a run that was stopped before. `metric` has no settings."""
+def _is_loosened(
+    key: str, old: MetricSettings, new: MetricSettings, run: Run, name: str, before: SettingsRecord
+) -> bool:
+    """Whether the change of one key of a metric could let through a run that was stopped before."""
+    metric = (run.as_read or run).metrics.get(name)
     was: Any = getattr(old, key)
     now: Any = getattr(new, key)
     if key == "direction":
@@ -80,11 +83,15 @@ def _is_loosened(key: str, old: MetricSettings, new: MetricSettings, metric: Met
     if key == "max_unscored":
         return old.threshold is not None and (now or 0) > (was or 0)
     if key == "margin":
-        value = (metric.measured.value if metric else None) or 0
-        # With no margin, any fall in a figure is a concern, and one of over a tenth in a mean of a few scores.
-        unset = 0 if metric is None or metric.is_run_level else NOTABLE_FALL * abs(value)
-        earlier_margin, later_margin = (side.margin_at(value) for side in (old, new))
-        return later_margin is None or later_margin > (unset if earlier_margin is None else earlier_margin)
+        if metric is None:
+            return True
+        earlier_margins, later_margins = (margins_of(run, run.metrics[name], side) for side in (old, new))
+        return later_margins.margin > earlier_margins.margin or later_margins.negligible > earlier_margins.negligible
+    if key == "lead":  # marking one score takes the lead from the one that had it unmarked
+        as_before = [
+            replace(own, settings=before.metrics.get(own.name, MetricSettings())) for own in run.metrics.values()
+        ]
+        return not set(lead_names(run, as_before)) <= set(lead_names(run, run.metrics.values()))
     return was is not None
 
 
@@ -94,9 +101,11 @@ def _change_in_words(key: str, old: MetricSettings, new: MetricSettings) -> str:
 
 
 def _loosened_lists(candidate: Run, old: ReviewSettings, new: ReviewSettings) -> Iterator[str]:
-    """Yields words for each list under [review] that now lets more go unseen."""
+    """Yields words for each key under [review] that now lets more go unseen."""
     if added := [key for key in new.varying if not old.is_varying(key)]:
         yield f"{join_with_and(added)} may now vary from run to run"
+    if old.cluster_key != new.cluster_key:  # either way, a fall can become harder to prove or easier to rule out
+        yield f"cluster {old.cluster or 'not set'} → {new.cluster or 'not set'}"
     settings = candidate.settings_file
     for key in ("scoring", "application"):
         removed = [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]
@@ -114,7 +123,12 @@ def _scoring_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord
         return ReviewFindings()
     old, new = before.scoring_files, after.scoring_files
     as_then = set(names_of_files(candidate, settings, before.review.scoring))
-    edited = {name for name in old.keys() & new.keys() if old[name] != new[name]} | as_then.symmetric_difference(old)
+    edited = as_then.symmetric_difference(old)
+    edited |= {
+        name
+        for name in old.keys() & new.keys()
+        if not means_the_same(old[name], new[name], before.meanings, after.meanings)
+    }
     findings = ReviewFindings()
     if edited:
         message = f"{first_few(sorted(edited, key=str))} changed since the parent"

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from evalglass_tui.gates.deciding import reason_meaning
 from evalglass_tui.gates.user_gates import decide_must_pass, decide_threshold, user_rule
 from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.gate import GateResult, MustPass, UserGate, verdict_word
 from evalglass_tui.model.metric import FailureRule, Metric
@@ -15,7 +18,8 @@ from evalglass_tui.model.run import Fact, Run
 from evalglass_tui.model.settings import MetricSettings, SettingsFile, merged_settings
 from evalglass_tui.privacy import public_name
 from evalglass_tui.settings.named_files import saved_after
-from evalglass_tui.settings.slips import check_threshold, slip_notices, unused_tables
+from evalglass_tui.settings.slips import check_threshold, slip_notices, unknown_cluster_key, unused_tables
+from evalglass_tui.stats.clusters import as_clustered
 from evalglass_tui.wording import as_clauses, first_few
 
 _UNSCORED_REASONS = {"passes_only_without_unscored", "must_pass_unscored", "no_measured_value"}
@@ -27,6 +31,8 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
     A name that the run lacks is only a notice here, and blocks the verdict if it has a gate.
     """
     examples = cache(lambda: read_examples(run))
+    if settings.review.cluster:
+        run = as_clustered(run, _clustering(run, settings, use, examples()))
     metrics = {}
     for name, metric in run.metrics.items():
         if tables := settings.tables_for(run.series_names, metric):
@@ -41,6 +47,18 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
         applied = replace(applied, newer_file=newer, notices=(*run.notices, *slip_notices(applied, settings), *stale))
     lacks_a_gate = any(table.settings.has_gate and not table.is_pattern for table in unused_tables(run, settings))
     return _with_verdict(applied, lacks_a_gate)
+
+
+def _clustering(run: Run, settings: SettingsFile, use: Use, examples: Examples) -> Clustering | None:
+    """Returns the clusters that the settings declare. Raises InputError if the run's examples lack their key."""
+    key = settings.review.cluster_key
+    if key not in examples.metadata:
+        if use == "subject" and len(examples) and not run.unfinished:
+            raise unknown_cluster_key(settings, examples)
+        return None
+    clusters = examples.metadata[key].take(examples.of_score.astype(np.intp))
+    ids = run.scores.example.take(np.arange(len(run.scores)))
+    return Clustering(key, {name: cluster for name, cluster in zip(ids, clusters, strict=True) if cluster is not None})
 
 
 def _with_direction(metric: Metric, settings: MetricSettings) -> Metric:

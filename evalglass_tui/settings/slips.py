@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from evalglass_tui.errors import InputError
 from evalglass_tui.gates.user_gates import is_out_of_range
 from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import MetricTable, SettingsFile
@@ -48,6 +49,14 @@ def check_threshold(run: Run, metric: Metric, settings: SettingsFile) -> None:
         remedy = f'Write {other_key}, or direction = "{worse}"'
         cause = f"{better} is better in {metric.name}, so this would pass the worst runs. {remedy}"
         raise InputError(settings.path, cause, place)
+
+
+def unknown_cluster_key(settings: SettingsFile, examples: Examples) -> InputError:
+    """Returns the error for a `cluster` that names a key which no example has."""
+    key = settings.review.cluster_key
+    keys = examples.metadata.common_keys
+    advice = suggestion(key, keys, 0.6) or (f" They have {first_few(keys, _NAMES_LISTED)}." if keys else "")
+    return InputError(settings.path, f"no example has the metadata key {key}.{advice}", "review.cluster")
 
 
 def unused_tables(run: Run, settings: SettingsFile) -> list[MetricTable]:

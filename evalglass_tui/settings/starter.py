@@ -1,12 +1,11 @@
 """The text of a first settings file. Every line of it is a comment, so it changes no result until it is edited."""
 
-import decimal
 from collections.abc import Iterator, Sequence
 
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import toml_key, toml_text
-from evalglass_tui.number_text import number, span
+from evalglass_tui.number_text import number, rounded_outwards, span
 from evalglass_tui.privacy import public_name
 from evalglass_tui.stats.estimates import wilson
 from evalglass_tui.wording import plural
@@ -23,6 +22,7 @@ _OPENING = """\
 ##   max_unscored   the share of the examples that the gate may leave out for want of a score
 ##   must_pass      a gate: every example that a filter such as "meta.risk:high" keeps must pass
 ##   margin         the largest fall that a review may put down to noise, as 0.05 or "5%"
+##   lead           true for a score in which a review must rule out a fall of that size
 ##   only           the task or model that the table is for
 """
 _REVIEW = """\
@@ -33,6 +33,8 @@ _REVIEW = """\
 # application = ["app/**"]
 ## Keys of the metadata or context that each run writes afresh.
 # varying = ["meta.request_id"]
+## The key of the metadata that examples share if they stand or fall together.
+# cluster = "meta.document"
 """
 
 
@@ -82,12 +84,6 @@ def _table(metric: Metric, task: str, runs: int) -> Iterator[str]:
     yield f'# direction = "{"lower" if is_lower else "higher"}"'
     if metric.gate is None and measured.value is not None:
         bound = _cautious_value(metric)
-        yield f"# {'at_most' if is_lower else 'at_least'} = {_rounded_outwards(bound, upwards=is_lower)}"
+        yield f"# {'at_most' if is_lower else 'at_least'} = {rounded_outwards(bound, upwards=is_lower):g}"
         if measured.interval is None:
             yield '# statistic = "point"'
-
-
-def _rounded_outwards(bound: float, upwards: bool) -> str:
-    """Returns a bound with two significant digits, rounded so that a gate at it passes."""
-    rounding = decimal.ROUND_CEILING if upwards else decimal.ROUND_FLOOR
-    return f"{float(decimal.Context(prec=2, rounding=rounding).create_decimal(repr(bound))):g}"

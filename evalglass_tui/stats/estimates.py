@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
-from evalglass_tui.model.scores import Floats
+from evalglass_tui.model.scores import Floats, Rows
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
@@ -20,8 +20,16 @@ ALPHA = 0.05
 PLACES = 12
 _ANY_FLOAT = (-sys.float_info.max, sys.float_info.max)
 SMALL_N = 5
-METHOD_NAMES = {"wilson": "Wilson", "student_t": "Student-t"}
+METHOD_NAMES = {
+    "wilson": "Wilson",
+    "student_t": "Student-t",
+    "clustered_wilson": "Wilson, by cluster",
+    "clustered_t": "Student-t, by cluster",
+}
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
+
+Clusters = Rows | None
+"""For each value, a number that the values of one cluster share. None if every value stands alone."""
 
 _FAR_TAIL = 0.9995
 """The probability beyond which our series for Student's t loses digits, so that SciPy is worth importing."""
@@ -52,7 +60,7 @@ def aggregate(values: Floats, aggregation: str) -> float | None:
     return float(values.min() if aggregation == "min" else values.max())
 
 
-def wilson(successes: float, n: int, level: float = LEVEL) -> Interval:
+def wilson(successes: float, n: float, level: float = LEVEL) -> Interval:
     """Returns the Wilson score interval of a proportion."""
     z = -NormalDist().inv_cdf((1 - level) / 2)
     rate = successes / n
@@ -72,20 +80,51 @@ def clopper_pearson(hits: float, n: float, level: float = LEVEL) -> tuple[float,
     return lower, upper
 
 
-def student_t(values: Floats, level: float = LEVEL, within: tuple[float, float] | None = None) -> Interval | None:
-    """Returns the Student-t interval of a mean, clipped to `within`, or None for fewer than two values."""
-    if len(values) < 2:
+def _clustered_wilson(values: Floats, clusters: Rows, level: float) -> Interval:
+    """Returns Wilson's interval for as many independent examples as the clusters are worth, after Korn and Graubard."""
+    rate = successes(values) / len(values)
+    count = count_units(values, clusters)
+    worth = float(count)
+    if count > 1 and 0 < rate < 1:
+        quantiles = [t_quantile(units - 1, (1 + level) / 2) for units in (len(values), count)]
+        spread = standard_error(values, clusters) * quantiles[1] / quantiles[0]
+        worth = min(len(values), max(count, rate * (1 - rate) / spread**2))
+    return wilson(rate * worth, worth, level).model_copy(update={"method": "clustered_wilson"})
+
+
+def student_t(
+    values: Floats, level: float = LEVEL, within: tuple[float, float] | None = None, clusters: Clusters = None
+) -> Interval | None:
+    """Returns the Student-t interval of a mean, clipped to `within`, or None for fewer than two values or clusters."""
+    count = count_units(values, clusters)
+    if count < 2:
         return None
-    reach = t_quantile(len(values) - 1, (1 + level) / 2) * standard_error(values)
-    return _interval("student_t", level, mean(values), reach, within or _ANY_FLOAT)
+    reach = t_quantile(count - 1, (1 + level) / 2) * standard_error(values, clusters)
+    return _interval(
+        "student_t" if clusters is None else "clustered_t", level, mean(values), reach, within or _ANY_FLOAT
+    )
 
 
-def standard_error(values: Floats) -> float:
+def count_units(values: Floats, clusters: Clusters) -> int:
+    """Returns how many independent pieces of evidence there are: the clusters, or with none, the values."""
+    return len(values) if clusters is None else len(np.unique(clusters))
+
+
+def standard_error(values: Floats, clusters: Clusters = None) -> float:
+    """Returns the standard error of a mean of two or more values or clusters.
+
+    That of clusters is never taken to be the smaller, since a few of them can agree by chance.
+    """
     if values.min() == values.max():
         return 0.0
     with np.errstate(all="ignore"):
-        squares = np.square(values - mean(values))
-    return math.sqrt(mean(squares) / (len(values) - 1))
+        deviations = values - mean(values)
+        error = math.sqrt(mean(np.square(deviations)) / (len(values) - 1))
+        if clusters is None:
+            return error
+        count = count_units(values, clusters)
+        squares = float(np.square(np.bincount(clusters, deviations)).sum())
+    return max(error, math.sqrt(squares * count / (count - 1)) / len(values))
 
 
 def _interval(method: str, level: float, centre: float, reach: float, within: tuple[float, float]) -> Interval:
@@ -116,6 +155,7 @@ def measure(
     binary: bool,
     score_range: tuple[float, float] | None = None,
     level: float = LEVEL,
+    clusters: Clusters = None,
 ) -> Measurement:
     """Estimates a metric from the values that count. `total` includes the scores that do not."""
     n = len(values)
@@ -124,10 +164,12 @@ def measure(
         return Measurement(None, n, total)
     if binary and aggregation in ("mean", "rate"):
         hits = successes(values)
+        if clusters is not None:
+            return Measurement(point, n, total, _clustered_wilson(values, clusters, level))
         return Measurement(point, n, total, wilson(hits, n, level), "rule_of_three" if hits in (0, n) else None)
     if aggregation == "mean":
         warning = "low_reliability_small_n" if n < SMALL_N else None
-        return Measurement(point, n, total, student_t(values, level, score_range), warning)
+        return Measurement(point, n, total, student_t(values, level, score_range, clusters), warning)
     return Measurement(point, n, total, None, "no_interval_for_aggregation")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import Delta, Direction, Interval
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
-from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, clopper_pearson, mean, student_t
+from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, Clusters, clopper_pearson, mean, student_t
 
 ABSENT = -1
 
@@ -43,10 +43,10 @@ def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> s
     return "improvement" if (interval.lower > 0) == (direction == "higher_is_better") else "regression"
 
 
-def paired_delta(metric: str, differences: Floats, direction: Direction) -> Delta:
+def paired_delta(metric: str, differences: Floats, direction: Direction, clusters: Clusters = None) -> Delta:
     """Returns the mean of the differences between paired examples, with its interval and outcome."""
     delta = mean(differences) if len(differences) else None
-    interval = student_t(differences)
+    interval = student_t(differences, clusters=clusters)
     return Delta.model_construct(
         metric=metric,
         n_paired=len(differences),
@@ -117,21 +117,24 @@ def bonferroni_level(runs: int) -> float:
     return 1 - ALPHA / max(runs * (runs - 1) // 2, 1)
 
 
-def gap_interval(differences: Floats, level: float, widest: float = math.inf) -> Interval | None:
+def gap_interval(
+    differences: Floats, level: float, widest: float = math.inf, clusters: Clusters = None
+) -> Interval | None:
     """Returns Student's paired interval, widened to hold that of a sign test in which each move weighs by its size.
 
     Student's alone is too narrow for a few moves: it would put a run behind on five, which a coin gives 1 time in 16.
     `widest` is the largest difference that the metric's range allows.
     """
-    interval = student_t(differences, level, (-widest, widest))
-    moves = differences[np.abs(differences) > TOLERANCE]
+    interval = student_t(differences, level, (-widest, widest), clusters)
+    moves = differences if clusters is None else np.bincount(clusters, differences).astype(float)
+    moves = moves[np.abs(moves) > TOLERANCE]
     if interval is None or not len(moves):
         return interval
     weights = np.abs(moves) / np.abs(moves).max()
     # This is the effective number of moves. If all are of one size, as flips are, it is their actual number.
     count = float(weights.sum() ** 2 / np.square(weights).sum())
     upward = count * float(weights[moves > 0].sum() / weights.sum())
-    reach = mean(np.abs(differences))
+    reach = mean(np.abs(moves)) * (len(moves) / len(differences))
     lower, upper = (reach * (2 * share - 1) for share in clopper_pearson(upward, count, level))
     bounds = {"lower": min(interval.lower, lower), "upper": max(interval.upper, upper)}
     return interval.model_copy(update={"method": "student_t_and_sign", **bounds})

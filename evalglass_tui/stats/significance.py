@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import ALPHA, mean, standard_error, t_quantile
+from evalglass_tui.stats.estimates import ALPHA, Clusters, count_units, mean, standard_error, t_quantile
 
 POWER = 0.8
 FEW_PAIRS = 30
@@ -74,17 +74,17 @@ class Significance:
     """Whether there are few pairs and all moved alike, which gives an interval of no width."""
 
 
-def significance(differences: Floats, binary: bool) -> Significance:
-    """Tests paired differences: by their flips for a binary metric, and otherwise by a paired t-test."""
-    n = len(differences)
+def significance(differences: Floats, binary: bool, clusters: Clusters = None) -> Significance:
+    """Tests paired differences: by their flips for a binary metric with no clusters, and otherwise by a t-test."""
+    n = count_units(differences, clusters)
     if n < 2:
         return Significance()
     from scipy.special import stdtr
 
-    error = standard_error(differences)
+    error = standard_error(differences, clusters)
     false_certainty = error == 0 and n < FEW_PAIRS
     detectable = (t_quantile(n - 1, 1 - ALPHA / 2) + t_quantile(n - 1, POWER)) * error
-    if binary:
+    if binary and clusters is None:
         p = sign_test(int(np.count_nonzero(differences > 0)), int(np.count_nonzero(differences < 0)))
         least = max(detectable, _FEWEST_FLIPS / n) if n >= _FEWEST_FLIPS else None
         return Significance("exact_flips", p, least, false_certainty)
@@ -93,10 +93,13 @@ def significance(differences: Floats, binary: bool) -> Significance:
     return Significance("paired_t", 2 * float(stdtr(n - 1, -abs(mean(differences)) / error)), detectable)
 
 
-def paired_p(differences: Floats, binary: bool) -> float:
+def paired_p(differences: Floats, binary: bool = False, clusters: Clusters = None) -> float:
     """Returns the two-sided p of paired differences. If all moved alike there is no t-test, so signs are tested."""
-    p = significance(differences, binary).p
-    return sign_test(int(np.count_nonzero(differences)), 0) if p is None else p
+    p = significance(differences, binary, clusters).p
+    if p is None:
+        moved = np.flatnonzero(differences)
+        return sign_test(count_units(differences[moved], None if clusters is None else clusters[moved]), 0)
+    return p
 
 
 class Concentration:

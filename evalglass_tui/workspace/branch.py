@@ -1,6 +1,6 @@
 """The review of a branch: against what is committed at its base, with the concerns that it has approved itself."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from evalglass_tui.errors import NoBaseline
 from evalglass_tui.files.committed import CommittedFiles
 from evalglass_tui.files.paths import exists, real, repository_of
 from evalglass_tui.formats.base import Format
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef, naming_committed_files
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
@@ -99,7 +100,13 @@ class _Approvals(NamedTuple):
         return [replace(part, is_approved=part.is_waived(self.waivers)) for part in parts]
 
 
-def review_branch(base: BaseRevision, against_parent: Review, loader: Loader, waivers: frozenset[str]) -> Review:
+def review_branch(
+    base: BaseRevision,
+    against_parent: Review,
+    loader: Loader,
+    examples: Callable[[], Examples],
+    waivers: frozenset[str],
+) -> Review:
     """Returns the review of a branch, from the one against `base.parent()`, with the user's `waivers` applied.
 
     What the branch's own promotions waived is approved against the base, and never against the run that they promoted.
@@ -128,7 +135,9 @@ def review_branch(base: BaseRevision, against_parent: Review, loader: Loader, wa
     if base.baseline and own is None:
         findings.notices.append("this change removes the baseline, so later ones will have no parent")
     elif base.baseline and own and has_promoted:
-        against_own = review(loader.earlier(own, candidate, "parent"), candidate, base.format).waiving(waivers)
+        against_own = review(loader.earlier(own, candidate, "parent"), candidate, base.format, examples).waiving(
+            waivers
+        )
         still_open = [concern for concern in findings.concerns if not concern.is_approved]
         findings += _findings_against_own(against_own, reviewed, approvals, still_open, base.revision)
     branch = replace(
@@ -153,7 +162,13 @@ def _findings_against_own(
     ]
     missed = [f"against {_OWN}, {words}" for words in against_own.unseen_edits if words not in against_base.missed]
     if missed and approvals.waivers and "unchecked" not in approvals.waivers:
-        concerns.append(Concern("unchecked", 'edits since the approval cannot be ruled out: see "Not checked"'))
+        concerns.append(
+            Concern(
+                "unchecked",
+                'edits since the approval cannot be ruled out: see "Not checked"',
+                remedy="mend what it lists",
+            )
+        )
     metrics = against_own.diff.metrics.values() if against_own.diff else ()
     worse, better = (
         sum(metric.counts[move] for metric in metrics if not metric.is_usage) for move in ("worse", "better")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
@@ -20,6 +20,9 @@ from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.workspace.loader import Loader
+
+if TYPE_CHECKING:
+    from evalglass_tui.review.review import RecentRuns
 
 
 class Window(NamedTuple):
@@ -108,6 +111,25 @@ class HistoryReader:
             caveats=caveats,
             revisions=self.revisions,
         )
+
+    def runs_before(self, parent: Run) -> "RecentRuns":
+        """Returns the few runs before the run's parent that a review with no baseline compares it with too."""
+        from evalglass_tui.review.drift import RECENT_RUNS
+        from evalglass_tui.review.review import RecentRuns
+
+        earlier = [ref for ref in self.refs[1:] if ref.key != parent.ref.key][:RECENT_RUNS]
+        wanted = self._runs_within(USUAL_WINDOW, earlier)
+
+        def read() -> Iterator[Run]:
+            for done, ref in enumerate(wanted):
+                try:
+                    with progress.as_one_step("reading recent runs", done / len(wanted)):
+                        run = self._loader.earlier(ref, self.run, "history")
+                except UserError:
+                    continue
+                yield run
+
+        return RecentRuns(read(), len(wanted), len(earlier) - len(wanted))
 
     def _runs_within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
         """Returns the earlier runs that fit in a window.

@@ -8,6 +8,7 @@ from evalglass_tui.model.ref import RunRef, Use, naming_committed_files
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.settings.file import find_settings, folder_of, read_settings
+from evalglass_tui.stats.clusters import as_clustered
 from evalglass_tui.workspace.catalog import Catalog
 
 
@@ -46,4 +47,5 @@ class Loader:
             raise UserError(f"{ref.shown_path} is not {format.noun}, so the two cannot be compared.")
         with naming_committed_files(ref.committed):
             run = format.load(ref, use)
-        return self.under(format.as_parent_of(run, later), later.settings_file, use)
+        run = self.under(format.as_parent_of(run, later), later.settings_file, use)
+        return run if run.clustering else as_clustered(run, later.clustering)  # a baseline keeps no metadata

@@ -231,7 +231,7 @@ class Workspace:
         movers = movers_of(parent, candidate)
         if with_edits:
             format = self.format(candidate.run.ref.format)
-            edits = edit_findings(movers.diff, format, format.inputs(parent.run, "parent"))
+            edits = edit_findings(movers.diff, format)
             movers = replace(movers, edited=edits.edited)
             self.warnings += (f"not checked: {words}" for words in edits.unchecked)
         self.warnings.append(f"the parent is {short_path(parent.run.ref.shown_path)}")
@@ -255,25 +255,24 @@ class Workspace:
         A candidate that is given as items brings its own text and history. Otherwise those are read if they would
         help, the history only with `reads_history`. There is no parent before a first promotion.
         """
-        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers, worse_slices
+        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers
         from evalglass_tui.review.review import review
         from evalglass_tui.workspace.history_reader import QUICK_WINDOW
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
-        reviewed = review(parent, run, self.format(run.ref.format), options)
+        examples = partial(self.examples, run) if isinstance(candidate, Run) else lambda: candidate.examples
+        recent = self.history_reader(run).runs_before(parent) if parent and parent.ref.stands_in_for_baseline else None
+        reviewed = review(parent, run, self.format(run.ref.format), examples, options, recent)
         if options and options.base:
             from evalglass_tui.workspace.branch import review_branch
 
-            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, waivers)
+            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, examples, waivers)
         reviewed = reviewed.waiving(waivers)
-        worse = worse_slices(
-            reviewed.diff, lambda: self.examples(run) if isinstance(candidate, Run) else candidate.examples
-        )
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             reader = self.history_reader(run)
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
-        return replace(reviewed, worse=worse, flaky=flaky_movers(reviewed.diff, history))
+        return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
 
     def _base(self, candidate: Run, revision: str) -> BaseRevision:
         from evalglass_tui.workspace.branch import BaseRevision

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.header import Header
-from evalglass_tui.formats.inspect_ai.log import Sample, read_log
-from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, keys_without_a_metric
+from evalglass_tui.formats.inspect_ai.log import Log, Sample, keys_named, read_log
+from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, headline_metric
 from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
@@ -19,11 +19,13 @@ from evalglass_tui.formats.logs.settings import (
     settings_of,
 )
 from evalglass_tui.model.checks import Check, Notice
+from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Setting, Unfinished
 from evalglass_tui.stats.claims import comparison_check
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.stats.clusters import as_clustered
+from evalglass_tui.wording import plural
 
 _WHY_UNFINISHED = {
     "started": "is still running, or crashed",
@@ -46,11 +48,8 @@ def open_log(ref: RunRef) -> LogRun:
     add_scores(board, log)
     for unit in ("tokens", "cost", "seconds"):
         board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples_with_ids if not sample.error))
-    unchecked = []
-    if unmeasured_keys := list(keys_without_a_metric(log)):
-        unchecked.append(f"changes in {first_few(unmeasured_keys)}: the task gives these keys no metric")
     fresh_ref = replace(header.ref(ref.path), role=ref.role)
-    return LogRun(
+    run = LogRun(
         ref=fresh_ref,
         scorer_failure_code=UNREADABLE,
         run_id=fresh_ref.name,
@@ -70,11 +69,20 @@ def open_log(ref: RunRef) -> LogRun:
         revision=header.revision,
         scorers=dict(_scorers(header, list(board.metrics))),
         set_by_hand=list(dict.fromkeys(name for name, sample in samples_with_ids if _is_edited(sample))),
-        unchecked=unchecked,
+        headline=headline_metric(log, board),
         digests=log.digests,
         open_text=log.text_opener(),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
     )
+    return as_clustered(run, _clustering(log))
+
+
+def _clustering(log: Log) -> Clustering | None:
+    """Returns the clusters of the first metric that has a `cluster` option."""
+    options = (metric.params for entry in log.header.entries for metric in entry.metrics)
+    key = next((key for params in options for key in keys_named(params, "cluster")), None)
+    cluster_of = {name: sample.groups[key] for name, sample in log.every_sample() if key and key in sample.groups}
+    return Clustering(key, cluster_of) if key and cluster_of else None
 
 
 def _is_edited(sample: Sample) -> bool:
@@ -163,7 +171,7 @@ def _fingerprinted_values(header: Header) -> dict[str, tuple[Any, str]]:
 
 def _fingerprints(header: Header) -> dict[str, Fingerprint]:
     return {
-        name: Fingerprint(scoring_digest(value), covers)
+        name: Fingerprint(scoring_digest(value), covers, part="scorers" if name == "scorer_options" else "")
         for name, (value, covers) in _fingerprinted_values(header).items()
     }
 

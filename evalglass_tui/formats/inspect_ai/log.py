@@ -75,7 +75,7 @@ class Log:
 
     def __post_init__(self) -> None:
         metrics = (metric for entry in self.header.entries for metric in entry.metrics)
-        self._group_keys = {key for metric in metrics for key in _group_keys(metric.params)}
+        self._group_keys = {key for metric in metrics for key in keys_named(metric.params, "cluster", "group_key")}
         self._same_metadata: dict[Metadata, Metadata] = {}
 
     def every_sample(self) -> Iterator[tuple[str, Sample]]:
@@ -225,10 +225,10 @@ def _id_and_epoch(fields: Any, path: Path, place: str) -> tuple[str, int]:
     return str(fields["id"]), whole_number(fields.get("epoch")) or 1
 
 
-def _group_keys(params: Json) -> Iterator[str]:
-    """Yields the metadata keys that a metric, or the metric that it wraps, groups or clusters by."""
+def keys_named(params: Json, *names: str) -> Iterator[str]:
+    """Yields the metadata keys that these options of a metric, or of the metric that it wraps, name."""
     for options in (params, mapping(params, "metric", "params")):
-        yield from (options[key] for key in ("cluster", "group_key") if isinstance(options.get(key), str))
+        yield from (options[key] for key in names if isinstance(options.get(key), str))
 
 
 def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, member: Member | None) -> Sample:

@@ -5,7 +5,7 @@ There is a metric for each entry of the log's results, or for each scorer that h
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.entries import EntryReading, check_entry
@@ -35,7 +35,7 @@ _BUILT_IN_SENSES = {
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
-    """Adds the metrics of each entry in the results, and then those of each scorer that has no entry."""
+    """Adds the metrics of each entry in the results, and then those of each scorer or key that has no entry."""
     with_entries = {entry.scorer for entry in log.header.entries}
     for entry in log.header.entries:
         _add_entry(board, log, entry)
@@ -44,8 +44,9 @@ def add_scores(board: Scoreboard, log: Log) -> None:
     if not scorers and not with_entries:
         scorers = ["score"]
     for scorer in scorers:
-        if scorer not in with_entries:
-            _add_from_samples(board, log, scorer)
+        keys_with_entries = {entry.name for entry in log.header.entries if entry.scorer == scorer}
+        if not keys_with_entries or (keys_with_entries != {scorer} and isinstance(_first_value(log, scorer), dict)):
+            _add_from_samples(board, log, scorer, without=keys_with_entries)
 
 
 def _scorer_values(log: Log, scorer: str) -> Iterator[Any]:
@@ -61,14 +62,17 @@ def _first_value(log: Log, scorer: str) -> Any:
     return next((value for value in _scorer_values(log, scorer) if not is_unscored(value)), None)
 
 
-def keys_without_a_metric(log: Log) -> Iterator[str]:
-    """Yields `scorer/key` for each key of a scorer's values to which the task gives no metric.
-
-    Nothing says whether more of such a key is better, so it is no metric here either.
-    """
-    for scorer in dict.fromkeys(entry.scorer for entry in log.header.entries if entry.name != entry.scorer):
-        keys_with_entries = {entry.name for entry in log.header.entries if entry.scorer == scorer}
-        yield from (f"{scorer}/{key}" for key in mapping(_first_value(log, scorer)) if key not in keys_with_entries)
+def headline_metric(log: Log, board: Scoreboard) -> str:
+    """Returns the metric of the entry that the log declares as its headline, or "" if it declares none."""
+    headline = mapping(log.header.results, "headline")
+    wanted = headline.get("scorer"), headline.get("score")
+    entries = (
+        entry
+        for entry in log.header.entries
+        if (entry.scorer, entry.name) == wanted and headline.get("reducer") in (None, entry.reducer)
+    )
+    names = (log.header.metric_name(entry, _key_of(log, entry)) for entry in entries)
+    return next((name for name in names if name in board.metrics), "")
 
 
 def _key_of(log: Log, entry: Entry) -> str | None:
@@ -155,8 +159,8 @@ def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Ent
     )
 
 
-def _add_from_samples(board: Scoreboard, log: Log, scorer: str) -> None:
-    """Adds the metrics of a scorer for which the log stores no mean, as before the run ends."""
+def _add_from_samples(board: Scoreboard, log: Log, scorer: str, without: Collection[str] = ()) -> None:
+    """Adds the metrics of a scorer for which the log stores no mean, as before the run ends, leaving out some keys."""
     first = _first_value(log, scorer)
     reducers = sequence(log.header.config.get("epochs_reducer"))
     if len(reducers) <= 1:
@@ -164,7 +168,7 @@ def _add_from_samples(board: Scoreboard, log: Log, scorer: str) -> None:
     keys: list[str | None] = [None]
     if isinstance(first, dict):
         keys = [key for key, value in first.items() if is_unscored(value) or is_readable(value)]
-    for key in keys:
+    for key in (key for key in keys if key not in without):
         for reducer in reducers:
             reading = EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
             key_part = "" if key is None else f"/{key}"

@@ -22,6 +22,7 @@ from evalglass_tui.formats.logs.baseline_lines import (
     stored_setting_name,
 )
 from evalglass_tui.formats.logs.fields import digest, text
+from evalglass_tui.formats.logs.positions import moved_ids
 from evalglass_tui.formats.logs.run import KeptExample, LogRun
 from evalglass_tui.formats.logs.scoreboard import Outcome, Scoreboard
 from evalglass_tui.model.checks import Check
@@ -60,6 +61,11 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
     head = baseline.head
     lines = baseline.lines
     ids = _by_stored(candidate.scores.example.values, stored_name)
+    moved = {}
+    if candidate.has_own_ids:
+        inputs = {name: Salt(candidate, kept).of("input") for name, kept in candidate.digests.items()}
+        moved = moved_ids({name: line.input for name, line in lines.example.items()}, inputs)
+    ids |= moved
     codes = _by_stored({cluster.code for cluster in candidate.clusters}, stored_code)
     run = _run(baseline.ref, head, lines, ids, codes)
     salts = {name: Salt(candidate, candidate.digests[name]) for name in run.digests if name in candidate.digests}
@@ -87,6 +93,7 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
         digests={**run.digests, **shared},
         settings=_settings(run.settings, candidate.settings),
         read_output=read_output,
+        former_ids={new: old for old, new in moved.items()},
         why_no_text="A baseline holds only scores and digests, and the log that it was made from is not here.",
         unchecked=[unchecked] if reworded else [],
         scorer_failure_code=candidate.scorer_failure_code,

@@ -19,6 +19,7 @@ from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.folders import FolderJoiner
+from evalglass_tui.formats.logs.positions import moved_ids, with_ids
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, is_a_baseline
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
@@ -119,7 +120,12 @@ class LogFormat(Format[LogRun]):
             run = self.read(ref)
         except RecursionError:
             raise InputError(ref.path, TOO_DEEP) from None
-        own_ref = replace(run.ref, series_folders=ref.series_folders, why_chosen=ref.why_chosen)
+        own_ref = replace(
+            run.ref,
+            series_folders=ref.series_folders,
+            why_chosen=ref.why_chosen,
+            stands_in_for_baseline=ref.stands_in_for_baseline,
+        )
         return replace(run, ref=own_ref, read_runs_beside=partial(_sibling_runs, type(self), ref))
 
     def examples(self, run: LogRun, use: Use) -> Examples:
@@ -153,15 +159,17 @@ class LogFormat(Format[LogRun]):
         """Returns a baseline as the log that it was made from, if that is still at hand, and else in brief."""
         if candidate.ref.role == "baseline" and parent.ref.role != "baseline":
             raise UserError(f"{candidate.path} is a baseline, which can only be the parent of a log.")
-        if parent.ref.role != "baseline" or candidate.ref.role == "baseline":
+        if candidate.ref.role == "baseline":
             return parent
+        if parent.ref.role != "baseline":
+            return _in_ids_of(parent, candidate)
         from evalglass_tui.formats.logs.baseline_run import BaselineRun, in_terms_of
 
         assert isinstance(parent, BaselineRun)
         log = self._log_behind(parent, candidate) if parent.trusted else None
         if log is None:
             return in_terms_of(parent, candidate)
-        log = self.without_varying(log, candidate.review_settings)
+        log = _in_ids_of(self.without_varying(log, candidate.review_settings), candidate)
         return replace(log, ref=replace(parent.ref, origin=log.ref.origin, folder=candidate.ref.folder))
 
     def _log_behind(self, baseline: "BaselineRun", candidate: LogRun) -> LogRun | None:
@@ -196,10 +204,18 @@ class LogFormat(Format[LogRun]):
         return last_promoted_file(to, runs, settings)
 
     def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
-        from evalglass_tui.formats.logs.concerns import log_concerns
+        from evalglass_tui.formats.logs.concerns import gains_over_failed_scorers
         from evalglass_tui.review.concerns import ReviewFindings
 
-        return ReviewFindings(log_concerns(diff) if diff else [])
+        return ReviewFindings(list(gains_over_failed_scorers(diff)) if diff else [])
+
+
+def _in_ids_of(parent: LogRun, candidate: LogRun) -> LogRun:
+    """Returns a log with the ids that its examples have in a later one."""
+    if not candidate.has_own_ids:
+        return parent
+    old, new = ({name: kept.input for name, kept in run.digests.items()} for run in (parent, candidate))
+    return with_ids(parent, moved_ids(old, new))
 
 
 def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:

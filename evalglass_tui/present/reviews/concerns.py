@@ -19,6 +19,7 @@ _SUMMARIES = {
     "verdict_red": "failed {its} gate{s}",
     "regression": "got worse",
     "informational_regression": "got worse",
+    "group_regression": "got worse in one group",
     "drift": "got worse over several promotions",
     "rules_changed": "ran under other rules",
     "scores_lost": "lost scores",
@@ -47,12 +48,14 @@ WHY_IT_MATTERS = {
     "contradicted": "Its numbers cannot be believed. Run it again.",
     "verdict_red": "A baseline that fails its own gates makes every later run look better.",
     "unfinished": "The samples that are missing may be the very ones that fail.",
-    "regression": "The 95% interval of the change lies wholly on the wrong side of zero.",
+    "regression": "A fall this large is unlikely to be chance, also among this many scores.",
+    "group_regression": "The mean hides it. It holds after correcting for every group that was tried.",
+    "no_receipt": "Gold answers that are edited to fit the outputs look just like a gain.",
     "no_improvement": "A gain is an improvement beyond noise in a metric that could also reject the candidate.",
     "informational_regression": "This metric cannot reject a candidate, but its evidence is that things got worse.",
     "direction_unknown": "Neither the run nor the metric's name settles which way is better, so only you can tell.",
-    "inconclusive": "There are too few examples to prove a fall of this size, or to rule it out.",
-    "drift": "Each fall was within noise when it was promoted. Waiving this accepts the new level.",
+    "inconclusive": "To promote, the evidence must rule out a fall beyond the margin, and not just fail to prove one.",
+    "drift": "The parent already had some or all of this fall. Promoting with a waiver accepts the new level.",
     "no_baseline": "A branch that is compared only with itself can hide any change.",
     "stale_run": "The run says nothing of the files as they are now.",
     "unconfirmed": "The Checks tab says which claims could not be recomputed.",
@@ -69,6 +72,33 @@ WHY_IT_MATTERS = {
     "passes_by_additions": "Easy new examples can carry a gate that the old ones still fail.",
     "gated_value_worse": "The comparison is of means, which can improve while the gated figure gets worse.",
     "unchecked": "There is too little evidence to rule out a regression.",
+}
+# By code, what to do about a concern short of waiving it, unless the concern itself has a remedy.
+_REMEDIES = {
+    "contradicted": "run the evaluation again",
+    "verdict_red": "fix what fails",
+    "unfinished": "let the run finish",
+    "regression": "fix what got worse",
+    "no_improvement": "add examples, leave out --require-improvement",
+    "informational_regression": "fix what got worse",
+    "group_regression": "fix that group",
+    "drift": "win back what was lost",
+    "no_baseline": "promote a run on that branch first",
+    "stale_run": "run it again",
+    "unconfirmed": "mend what evalglass-tui verify names",
+    "not_comparable": "run the parent under the same set-up",
+    "rules_changed": "put the rules back",
+    "scores_lost": "mend the errors and run it again",
+    "examples_dropped": "put them back",
+    "duplicate_ids": "give each example its own id and as many repeats in both runs",
+    "reference_changed": "undo the edits (is:edited lists them)",
+    "evaluator_changed": "undo that, score the parent in the same way",
+    "context_changed": "undo the edits (is:edited lists them)",
+    "unexplained_gain": "find what changed in the scoring",
+    "gate_disarmed": "make it gate again",
+    "passes_by_additions": "fix the old examples",
+    "gated_value_worse": "fix what got worse",
+    "unchecked": "run both again in full",
 }
 HOW_TO_APPROVE = "If that is meant, run the evaluation on the branch, then this, and commit what it writes:"
 _ADVICE_OPENINGS = {"reject": "Do not", "review": "Look before you"}
@@ -105,21 +135,31 @@ def concern_sentence(review: Waivable, concern: Concern) -> Text:
     return line(_summary(review, concern), ending, against)
 
 
+def what_to_do(concern: Concern) -> str:
+    """Returns a sentence on how to get past an open concern, which ends with the flag that waives it."""
+    remedy = concern.remedy or _REMEDIES[concern.code]
+    if concern.waiver is None:
+        return f"{sentence(remedy)} It cannot be waived."
+    return sentence(f"{remedy}, or accept it with --allow {shlex.quote(concern.waiver)}")
+
+
 def concern_sign(review: Waivable, concern: Concern) -> Text:
     if concern.is_waived(review.waivers):
         return glyph("notice")
     return glyph("reject" if concern.code in REJECTING else "review")
 
 
-def concern_words(review: Waivable, concern: Concern, with_code: bool) -> Text:
+def concern_words(review: Waivable, concern: Concern, with_next_step: bool) -> Text:
     """Returns a concern's sentence, marked if it is waived.
 
-    `with_code` adds its code, for output whose reader may have to type it after --allow.
+    `with_next_step` adds what to do about an open one, and the code of a waived one.
     """
     how = "Approved in this change." if concern.is_approved else "Waived."
-    waived = (how, "muted") if concern.is_waived(review.waivers) else None
-    code = (f"[{concern.code}]", "muted") if with_code and concern.waiver else None
-    return join_parts(" ", concern_sentence(review, concern), waived, code)
+    if concern.is_waived(review.waivers):
+        ending = f"{how} [{concern.code}]" if with_next_step else how
+    else:
+        ending = what_to_do(concern) if with_next_step else ""
+    return join_parts(" ", concern_sentence(review, concern), (ending, "muted") if ending else None)
 
 
 def concerns_in_brief(review: Waivable) -> str:
@@ -162,12 +202,8 @@ def headline(review: Waivable) -> Text:
     metrics = review.diff.metrics.values()
     improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
     gain = line(_metric_names(review, improved), " improved") if improved else "nothing improved beyond noise"
-    worse_in_a_slice = list(dict.fromkeys(ranking.metric for ranking in review.worse if ranking.findings))
     return join_parts(
         " ",
         line(opening, ", and ", gain, "."),
-        line("But ", _metric_names(review, worse_in_a_slice), " got worse in one group of examples.")
-        if worse_in_a_slice
-        else None,
         f"{plural(len(review.missed), 'check')} could not be made." if review.missed else None,
     )

@@ -7,7 +7,7 @@ from typing import Any
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
-from evalglass_tui.number_text import NO_VALUE, p_value, signed, span
+from evalglass_tui.number_text import NO_VALUE, number, signed, span
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.metrics.slices import slices_document
@@ -18,6 +18,7 @@ from evalglass_tui.present.reviews.concerns import (
     concern_words,
     concerns_in_brief,
     headline,
+    what_to_do,
 )
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
 from evalglass_tui.present.reviews.movers import mover_values
@@ -27,6 +28,7 @@ from evalglass_tui.privacy import public_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff, changes
+from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
 
@@ -37,8 +39,8 @@ _METRIC_TITLES = (
     "Delta",
     "95% interval",
     "Pairs",
+    "Margin",
     "Outcome",
-    "Adjusted p (advice only)",
     "Items",
 )
 _MOVER_TITLES = ("Movers, worst first", "Metric", "Parent", "Candidate", "Move")
@@ -51,7 +53,9 @@ def markdown_opening(review: Waivable) -> Iterator[str]:
     if review.concerns:
         yield from ("", "**Concerns**", "")
     for concern in review.concerns:
-        description = concern_words(review, concern.with_public_message, with_code=False)
+        description = concern_words(
+            review, concern.with_public_message, with_next_step=not concern.is_waived(review.waivers)
+        )
         words = f"{concern_sign(review, concern).plain} {description.plain}"
         code = f" <sub>`{concern.code}`</sub>" if concern.waiver else ""
         yield f"- {markdown_text(words)}{code}"
@@ -71,7 +75,7 @@ def review_markdown(
     if approval:
         yield from ("", HOW_TO_APPROVE, "", f"    {safe(approval)}")
     for title, rows in review_sections(review, is_printed=True, is_public=True).items():
-        if metrics := [_metric_cells(diff, row) for row in rows if isinstance(row, MetricDiff)]:
+        if metrics := [_metric_cells(review, row) for row in rows if isinstance(row, MetricDiff)]:
             yield from markdown_table(_METRIC_TITLES, metrics)
         others = (row for row in rows if not isinstance(row, MetricDiff | Concern))
         entries = [row_words(review, row, is_printed=True, is_public=True).words.plain for row in others]
@@ -103,13 +107,13 @@ def verdict_words(run: Run) -> str:
     return run.verdict or NO_VALUE
 
 
-def _metric_cells(diff: Diff, metric: MetricDiff) -> list[str]:
+def _metric_cells(review: Review, metric: MetricDiff) -> list[str]:
     delta = metric.delta
-    adjusted_p = diff.adjusted_p.get(metric.name)
+    fall = review.falls.get(metric.name)
     figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
-    p_text = NO_VALUE if adjusted_p is None or delta.outcome == "not_comparable" else p_value(adjusted_p)
-    outcome = outcome_badge(metric).plain
-    return [metric.title, *figures, f"{delta.n_paired:,}", outcome, p_text, moves_words(metric.counts).plain]
+    margin = number(fall.margins.margin) if fall else NO_VALUE
+    outcome = outcome_badge(metric, fall).plain
+    return [metric.title, *figures, f"{delta.n_paired:,}", margin, outcome, moves_words(metric.counts).plain]
 
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
@@ -136,7 +140,9 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "changed_dimensions": list(diff.changed_fingerprints),
         "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
-        "metrics": {name: _metric_document(diff, metric) for name, metric in diff.metrics.items()},
+        "metrics": {
+            name: _metric_document(diff, metric, review.falls.get(name)) for name, metric in diff.metrics.items()
+        },
         "worse_slices": list(map(slices_document, review.worse)),
         "flaky": _flaky_document(review.flaky) if review.flaky else None,
     }
@@ -148,9 +154,11 @@ def _flaky_document(flaky: FlakyMovers) -> dict[str, int]:
 
 def concern_document(review: Waivable, concern: Concern) -> dict[str, Any]:
     message = concern_sentence(review, concern).plain
+    next_step = None if concern.is_waived(review.waivers) else what_to_do(concern)
     return {
         "code": concern.code,
-        "message": message,
+        "message": f"{message} {next_step}" if next_step else message,
+        "next_step": next_step,
         "metrics": concern.metrics,
         "waiver": concern.waiver,
         "approved": concern.is_approved,
@@ -179,7 +187,18 @@ def _side_document(side: Metric | None) -> dict[str, Any] | None:
     }
 
 
-def _metric_document(diff: Diff, metric: MetricDiff) -> dict[str, Any]:
+def _fall_document(fall: Fall) -> dict[str, Any]:
+    return {
+        "finding": fall.finding,
+        "lead": fall.is_lead,
+        "fall": fall.size + 0.0,
+        "at_worst": fall.bound,
+        "margin": fall.margins.margin,
+        "p": fall.p,
+    }
+
+
+def _metric_document(diff: Diff, metric: MetricDiff, fall: Fall | None) -> dict[str, Any]:
     return {
         **{key: getattr(metric.delta, key) for key in ("n_paired", "delta", "interval", "outcome")},
         **metric.counts,
@@ -187,5 +206,6 @@ def _metric_document(diff: Diff, metric: MetricDiff) -> dict[str, Any]:
         "can_gate": metric.can_gate,
         "parent": _side_document(metric.parent),
         "candidate": _side_document(metric.candidate),
+        "decision": _fall_document(fall) if fall else None,
         "advice": asdict(metric.significance) | {"adjusted_p": diff.adjusted_p.get(metric.name)},
     }

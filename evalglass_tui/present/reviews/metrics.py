@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from rich.text import Text
@@ -11,17 +10,18 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.number_text import NO_VALUE, distinct_numbers, number, p_value, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.drawings import Axis, Scale, Tally, interval_bar
+from evalglass_tui.present.drawings import Axis, Scale, Tally
 from evalglass_tui.present.history.sentences import extent_words
 from evalglass_tui.present.layout import SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, widest
 from evalglass_tui.present.metrics.names import label_and_name, metric_name, name_column
 from evalglass_tui.present.metrics.slices import figures_words
 from evalglass_tui.present.text import join_parts, line
-from evalglass_tui.privacy import is_label, is_secret_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
+from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.review import Review
+from evalglass_tui.stats.losses import BOUND_LEVEL
 from evalglass_tui.stats.significance import POWER
 from evalglass_tui.triage.slices.findings import Ranking, Slice
 from evalglass_tui.wording import first_few, join_with_and, plural
@@ -38,12 +38,14 @@ _OUTCOME_WORDS = {
 WORSE_TITLE = "Where it got worse"
 
 
-def regressions_first(diff: Diff) -> list[MetricDiff]:
-    """Returns a diff's metrics in order of urgency: regressions first, then those that can gate, and usage last."""
-    return sorted(
-        diff.metrics.values(),
-        key=lambda metric: (metric.delta.outcome != "regression", not metric.can_gate, metric.is_usage),
-    )
+def regressions_first(diff: Diff, falls: Mapping[str, Fall]) -> list[MetricDiff]:
+    """Returns a diff's metrics in order of urgency: falls first, then those that can gate, and usage last."""
+
+    def rank(metric: MetricDiff) -> tuple[bool, ...]:
+        state, _ = _standing(metric, falls.get(metric.name))
+        return state != "regression", state != "review", not metric.can_gate, metric.is_usage
+
+    return sorted(diff.metrics.values(), key=rank)
 
 
 def value_of(side: Metric | None) -> str:
@@ -64,30 +66,44 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
     )
 
 
-def outcome_badge(metric: MetricDiff, trusted: bool = True) -> Text:
+def _standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
+    """Returns the state whose glyph and tone a metric gets, and its words: the rule's finding, or else its outcome."""
     outcome = metric.delta.outcome
+    if fall and fall.finding != "none" and metric.direction:
+        return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
+    if fall and metric.is_run_level and metric.direction:
+        return "within_noise", "within margin"
     if metric.is_run_level and metric.is_compared:
-        return badge(outcome, trusted, "not tested")
+        return outcome, "not tested"
+    if outcome == "regression" and fall:
+        return "within_noise", "negligible" if fall.is_negligible else "may be chance"
     is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
-    return badge(outcome, trusted, "negligible" if is_negligible else _OUTCOME_WORDS[outcome])
+    return outcome, "negligible" if is_negligible else _OUTCOME_WORDS[outcome]
+
+
+def outcome_badge(metric: MetricDiff, fall: Fall | None, trusted: bool = True) -> Text:
+    state, words = _standing(metric, fall)
+    return badge(state, trusted, words)
 
 
 def values_of(metric: MetricDiff) -> tuple[str, str]:
     """Returns a metric's values in the parent and the candidate, with enough digits to tell them apart."""
-    old, new = (side.measured.value if side else None for side in (metric.parent, metric.candidate))
+    old, new = metric.values
     return (number(old), number(new)) if old is None or new is None else distinct_numbers(old, new)
 
 
-def _scale_around_zero(metric: MetricDiff) -> Scale:
-    """Returns a scale with zero in its middle, wide enough for the interval of a metric's change."""
+def _change_drawn(metric: MetricDiff, fall: Fall | None, trusted: bool) -> Axis:
+    """Returns the drawing of a metric's change, with zero in its middle and its margin on the worse side."""
     interval = metric.delta.interval
-    reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(metric.delta.delta or 0)
+    change = metric.change if fall else metric.delta.delta
+    margin = metric.worse_sign * fall.margins.margin if fall and fall.margins.margin else None
+    reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(change or 0)
     least_reach = 0.05 if metric.candidate and metric.candidate.is_binary else 0
-    reach = max(reach, least_reach) or 1.0
-    return Scale(-reach, reach)
+    reach = max(reach, least_reach, abs(margin or 0)) or 1.0
+    return Axis(change, interval, 0.0, Scale(-reach, reach), tone(_standing(metric, fall)[0], trusted), margin)
 
 
-def diff_columns(diff: Diff) -> list[Col]:
+def diff_columns(diff: Diff, falls: Mapping[str, Fall]) -> list[Col]:
     metrics = diff.metrics.values()
     names = name_column((metric.either for metric in metrics), narrow=16, indent=2)
     return [
@@ -95,29 +111,28 @@ def diff_columns(diff: Diff) -> list[Col]:
         Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right", drop_order=2),
         Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
-        Col("┃ zero", 9, 25, drop_order=5),
+        Col("╎margin ┃0", 11, 25, drop_order=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop_order=1),
         Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop_order=6),
-        Col("outcome", widest((_OUTCOME_WORDS[m.delta.outcome] for m in metrics), 7)),
+        Col("outcome", widest((_standing(m, falls.get(m.name))[1] for m in metrics), 7)),
         Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop_order=4),
     ]
 
 
-def diff_cells(metric: MetricDiff, trusted: bool) -> list[Cell]:
+def diff_cells(metric: MetricDiff, fall: Fall | None, trusted: bool) -> list[Cell]:
     """Returns a metric's row, with a cell for each of `diff_columns`."""
     delta = metric.delta
-    outcome = outcome_badge(metric, trusted)
+    outcome = outcome_badge(metric, fall, trusted)
     moves = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
     old, new = values_of(metric)
-    style = "strong" if delta.outcome == "regression" else ""
-    scale = _scale_around_zero(metric)
+    style = "strong" if fall and fall.is_regression else ""
     # The badge is split: its glyph goes before the metric's name, and its word in the outcome column.
     return [
         lambda width: line(outcome[:2], label_and_name(metric.either, style, width - 2)),
         old,
         (new, "strong"),
         signed(delta.delta),
-        partial(interval_bar, delta.delta, delta.interval, 0.0, scale, tone=tone(delta.outcome, trusted)),
+        _change_drawn(metric, fall, trusted).bar,
         span(delta.interval),
         f"{delta.n_paired:,}",
         outcome[2:],
@@ -173,7 +188,18 @@ def _side_summary(side: Metric | None, trusted: bool) -> Text:
     return line(figures, badge(side.effective_result, trusted) if side.effective_result else None)
 
 
-def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
+def _decision_words(fall: Fall) -> str:
+    """Returns how far a metric may have fallen, and how far it may fall."""
+    margin = number(fall.margins.margin) + (" (a lead score)" if fall.is_lead else "")
+    if fall.bound is None or not (fall.losses.worse or fall.losses.better):
+        return margin
+    if fall.bound <= 0:
+        return f"{margin}; a fall is ruled out ({BOUND_LEVEL:.0%} bound)"
+    verb = "fallen" if fall.metric.direction else "moved"
+    return f"{margin}; it may have {verb} by up to {number(fall.bound)} ({BOUND_LEVEL:.0%} bound)"
+
+
+def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Piece:
     delta = metric.delta
     counts = metric.counts
     trusted = diff.trusted
@@ -181,14 +207,15 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff) -> Piece:
     if left_out := counts["lost"] + counts["dropped"]:
         figures += f", without {left_out:,} lost or dropped"
     rows = [(move, counts[move], tone(move, trusted)) for move in MOVES if counts[move]]
-    axis = Axis(delta.delta, delta.interval, 0.0, _scale_around_zero(metric), tone(delta.outcome, trusted))
+    axis = _change_drawn(metric, fall, trusted)
     return spaced(
         stack(
-            line(label_and_name(metric.either, "strong"), "  ", outcome_badge(metric, trusted), figures),
+            line(label_and_name(metric.either, "strong"), "  ", outcome_badge(metric, fall, trusted), figures),
             facts(
                 [
                     ("parent", _side_summary(metric.parent, trusted)),
                     ("candidate", _side_summary(metric.candidate, trusted)),
+                    *([("margin", _decision_words(fall))] if fall else []),
                 ]
             ),
             *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
@@ -214,24 +241,11 @@ class WorseFinding(NamedTuple):
 def worse_sentence(review: Review, finding: WorseFinding, is_public: bool = False) -> Text:
     """Returns a sentence on where a metric got worse. With `is_public`, it is fit for a pull request comment."""
     ranking, group = finding
-    name = _public_slice_name(group, review.candidate.input_keys) if is_public else group.name
+    name = group.public_name(review.candidate.input_keys) if is_public else group.name
     where = " got worse where " if group is ranking.finding else " also got worse where "
     return line(
         metric_name(review.candidate, ranking.metric), where, (name, "strong"), f": {figures_words(ranking, group)}"
     )
-
-
-def _public_slice_name(group: Slice, input_keys: tuple[str, ...]) -> str:
-    """Names a slice for a comment: never by an example's text, and by metadata only where that reads as a label."""
-    if group.is_in_text:
-        return f"the {group.conditions[0].field}s have something in common, which evalglass-tui diff names"
-    keys = [condition.key for condition in group.conditions]
-    if not all(map(is_label, keys)):
-        return "the metadata shares a value, which evalglass-tui diff names"
-    is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
-    if is_private or not all(is_label(condition.value) for condition in group.conditions):
-        return f"the examples are alike in {join_with_and(keys)}, as evalglass-tui diff shows"
-    return group.name
 
 
 def worse_notes(review: Review, is_public: bool = False) -> Iterator[str]:

@@ -32,6 +32,7 @@ from evalglass_tui.present.reviews.concerns import (
     concern_words,
     concerns_in_brief,
     headline,
+    what_to_do,
 )
 from evalglass_tui.present.reviews.metrics import (
     WORSE_TITLE,
@@ -83,7 +84,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
     metrics: list[Row] = []
     changed: list[Row] = []
     if diff:
-        ordered = regressions_first(diff)
+        ordered = regressions_first(diff, review.falls)
         metrics += ordered
         metrics += (Remark("warning", f"{metric.title}: {words}") for metric in ordered for words in cautions(metric))
         metrics += (Remark("notice", words) for words in delta_notes(diff))
@@ -110,7 +111,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
 def row_words(review: Review, row: Row, is_printed: bool = False, is_public: bool = False) -> Wrapped:
     """Returns the sign and the sentence of any row but a metric's."""
     if isinstance(row, Concern):
-        return Wrapped(concern_sign(review, row), concern_words(review, row, with_code=is_printed))
+        return Wrapped(concern_sign(review, row), concern_words(review, row, with_next_step=is_printed))
     if isinstance(row, WorseFinding):
         return Wrapped(glyph("worse"), worse_sentence(review, row, is_public))
     if isinstance(row, FlakyMovers):
@@ -132,10 +133,10 @@ def _page(review: Review, is_printed: bool, banner: Callable[[int], Text], openi
 
     def cells(row: Row) -> Sequence[Cell]:
         if diff and isinstance(row, MetricDiff):
-            return diff_cells(row, diff.trusted)
+            return diff_cells(row, review.falls.get(row.name), diff.trusted)
         return [row_words(review, row, is_printed)]
 
-    columns = diff_columns(diff) if diff else []
+    columns = diff_columns(diff, review.falls) if diff else []
     sections = list(review_sections(review, is_printed).items())
     return Listing(columns, sections, cells, key=_row_key, banner=banner, is_page=True, opening=opening)
 
@@ -172,7 +173,7 @@ def _row_key(row: Row) -> Hashable:
 def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
     """Returns what the explorer shows in full for the row under the cursor."""
     if isinstance(row, MetricDiff):
-        return metric_diff_detail(diff, row)
+        return metric_diff_detail(diff, row, review.falls.get(row.name))
     if isinstance(row, SettingChange):
         return comparison_detail((f"Parent's {row.name}", "Candidate's"), row.before, row.after)
     cell = row_words(review, row)
@@ -180,13 +181,13 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
         return spaced(cell.words, ranking_listing(row.ranking), method_note(row.ranking))
     if not isinstance(row, Concern):
         return spaced(cell.words, _both_runs(review))
-    or_later = ", or when you promote" if review.candidate.ref.features.has_baseline else ""
-    waiver = f"Waive it with --allow {row.waiver}{or_later}." if row.waiver else "It cannot be waived."
     metric_titles = line(", ".join(review.candidate.metric_title(name) for name in row.metrics))
     return spaced(
         bullet(cell.sign, cell.words, below=metric_titles if len(row.metrics) > MOST_NAMED else None),
-        stack(line(WHY_IT_MATTERS[row.code]), line((waiver, "muted"))),
-        metric_diff_detail(diff, diff.metrics[row.metrics[0]]) if len(row.metrics) == 1 else None,
+        stack(line(what_to_do(row)), line((WHY_IT_MATTERS[row.code], "muted"))),
+        metric_diff_detail(diff, diff.metrics[row.metrics[0]], review.falls.get(row.metrics[0]))
+        if len(row.metrics) == 1
+        else None,
         _both_runs(review),
     )
 
@@ -238,7 +239,7 @@ def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
     def cells(row: Row) -> list[Wrapped]:
         if isinstance(row, Concern):
             checkbox = line("[x]" if row in review.waived else "[ ]")
-            return [Wrapped(checkbox, concern_words(review, row, with_code=False))]
+            return [Wrapped(checkbox, concern_words(review, row, with_next_step=False))]
         return [row_words(review, row)]
 
     rows_by_title = review_sections(review)

@@ -17,7 +17,7 @@ from evalglass_tui.model.scores import Floats, Mask
 from evalglass_tui.stats.estimates import ALPHA, mean
 from evalglass_tui.stats.significance import Concentration, paired_p
 from evalglass_tui.triage.slices.groups import SHARES, SMALLEST, Family, Group, Groups
-from evalglass_tui.triage.slices.outcomes import Outcomes
+from evalglass_tui.triage.slices.outcomes import Outcomes, PairedMoves
 
 _MOST_TESTED = 12
 _MOST_TIED = 2000
@@ -28,9 +28,9 @@ _LOG_DISTINCT = math.log(0.01)
 class NetMoves:
     """The test, in a diff, of whether a group moved one way on balance."""
 
-    def __init__(self, sizes: Floats, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
-        """Takes each example's move in `sizes`: above zero for the move that is sliced, and below for its opposite."""
-        self._sizes = sizes
+    def __init__(self, moves: PairedMoves, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
+        self._sizes = moves.size
+        self._clusters = moves.clusters
         self._groups = groups
         self._examples = examples
         self._searches = searches
@@ -63,7 +63,7 @@ class NetMoves:
         sizes = self._sizes[examples]
         if len(sizes) and mean(sizes) > 0:
             are_flips = bool(np.isin(sizes, (-1, 0, 1)).all())
-            return paired_p(sizes, are_flips) / 2
+            return paired_p(sizes, are_flips, None if self._clusters is None else self._clusters[examples]) / 2
         return 1.0
 
 

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from evalglass_tui.model.measurement import Interval
+from evalglass_tui.privacy import is_label, is_secret_name
 from evalglass_tui.triage.query import literal
+from evalglass_tui.wording import join_with_and
 
 MEAN = "mean"
 """The value of `Ranking.of`, in place of a word such as "failing", where a metric is sliced by its values."""
@@ -71,6 +73,18 @@ class Slice:
     @property
     def name(self) -> str:
         return ", ".join(condition.words for condition in self.conditions)
+
+    def public_name(self, input_keys: tuple[str, ...]) -> str:
+        """Names the slice for a comment: never by an example's text, and by metadata only if it reads as a label."""
+        if self.is_in_text:
+            return f"the {self.conditions[0].field}s have something in common, which evalglass-tui diff names"
+        keys = [condition.key for condition in self.conditions]
+        if not all(map(is_label, keys)):
+            return "the metadata shares a value, which evalglass-tui diff names"
+        is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
+        if is_private or not all(is_label(condition.value) for condition in self.conditions):
+            return f"the examples are alike in {join_with_and(keys)}, as evalglass-tui diff shows"
+        return self.name
 
     @property
     def where(self) -> dict[str, str]:

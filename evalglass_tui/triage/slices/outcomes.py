@@ -9,7 +9,7 @@ import numpy as np
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
-from evalglass_tui.stats.estimates import mean, student_t, wilson
+from evalglass_tui.stats.estimates import Clusters, mean, student_t, wilson
 from evalglass_tui.triage.slices.findings import MEAN, Figures
 
 
@@ -20,6 +20,7 @@ class PairedMoves(NamedTuple):
     """How far each one moved: above zero for the move that is sliced, and below zero for its opposite."""
     is_possible: Mask
     """Whether each one could have made the move. An example that already failed cannot get worse."""
+    clusters: Clusters = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,9 @@ def outcomes_of(
     tested_badness = np.nan_to_num(np.bincount(places, early_badness, len(distinct)).astype(float))
 
     value = averaged(scores.value[rows]) if of in (MEAN, "failing") else None
-    moves = moves and PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0)
+    if moves:  # each example has one row, so averaging only puts its cluster in its place
+        clusters = None if moves.clusters is None else averaged(moves.clusters.astype(float)).astype(np.intp)
+        moves = PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0, clusters)
     numbers = examples.of_score[all_rows[first_rows]]
     return Outcomes(metric, of, numbers, items, averaged(hit), averaged(badness), tested_badness, value, moves)
 

@@ -22,8 +22,8 @@ from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.examples import NO_ROW, Examples
 
-FORMAT = "evalglass-tui.context/2"
-_FORMATS_READ = ("evalglass-tui.context/1", FORMAT)  # version 2 only adds parts to the inputs
+FORMAT = "evalglass-tui.context/3"
+_FORMATS_READ = ("evalglass-tui.context/1", "evalglass-tui.context/2", FORMAT)  # each only adds parts to the inputs
 _Digest = Annotated[str, Field(pattern=DIGEST)]
 
 

@@ -10,6 +10,7 @@ from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.code_meaning import meanings, meanings_in_use
 from evalglass_tui.files.paths import first_saved_after, stamp
 from evalglass_tui.files.reading import code_digest
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
@@ -25,7 +26,7 @@ from evalglass_tui.formats.evalglass.schema.config import (
     Task,
     Trace,
 )
-from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES
+from evalglass_tui.formats.evalglass.store.code_files import CODE_SUFFIXES, MOST_FILES
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.formats.evalglass.store.source_rows import Row
@@ -33,7 +34,7 @@ from evalglass_tui.formats.evalglass.store.sources import index_sources, source_
 from evalglass_tui.json_codec import canonical_json, round_trip
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.gate import DecisionPolicy
-from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs
+from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep, RunInputs
 from evalglass_tui.wording import first_few
 
 _DIGITS = 16
@@ -53,6 +54,7 @@ class RowDigests:
     has_task: bool = False
     examples: dict[str, str] = field(default_factory=dict)
     contexts: dict[str, dict[str, str]] = field(default_factory=dict)
+    first_steps: dict[str, FirstStep] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
     doubt: str = ""
     """Why the rows may not be those that the run scored."""
@@ -83,6 +85,9 @@ class RowDigests:
             for key, value in entries:
                 key = name if key is None else intern(f"{name}.{key}")  # interned, so that all rows share one string
                 digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
+        if row.is_an_agents_step and example_id not in self.first_steps:
+            context = dict(self.contexts.get(example_id, {}))
+            self.first_steps[example_id] = FirstStep.model_construct(example=self.examples[example_id], context=context)
 
 
 def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
@@ -117,10 +122,12 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunI
         evaluators=_evaluator_digests(project, files, digests),
         lists_every_file=True,
         shared_files=digests.of(files.shared_with_application),
+        meanings=_meanings(project, files, digests),
         not_digested=[*_not_digestible(project, files), *digests.problems.values()],
         unknown_settings={key: _short_digest(value) for key, value in _unknown_settings(project).items()},
         examples=rows.examples or None,
         contexts=rows.contexts if rows.examples else None,
+        first_steps=rows.first_steps,
         outputs=rows.outputs if rows.examples else None,
         application=digest([project.config.task, [stamp(path) for path in files.application]]),
         newer_application=newer_than_run(files.application, run, project),
@@ -215,6 +222,16 @@ class _FileDigests:
             except InputError:
                 self.problems[name] = f"{name}: it cannot be read"
         return digests
+
+
+def _meanings(project: Project, files: ProjectFiles, digests: _FileDigests) -> dict[str, str]:
+    """Returns what each file that scores, or is shared with the application, means for the scoring, by its digest."""
+    scoring = list(dict.fromkeys(path for spec in project.config.metrics for path in files.scoring_files(spec)))
+    by_path = meanings(scoring)
+    if shared := files.shared_with_application:
+        used = meanings_in_use(shared, scoring, lambda path: path.suffix in ("", *CODE_SUFFIXES))
+        by_path |= {path: meaning for path, meaning in used.items() if path not in files.named_for_scoring}
+    return {digest: meaning for path, meaning in by_path.items() for digest in digests.of([path]).values()}
 
 
 def _not_digestible(project: Project, files: ProjectFiles) -> Iterator[str]:

@@ -7,12 +7,14 @@ from evalglass_tui.baseline.receipt import read_receipt, receipt_path, saved_fie
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.evalglass.review.capture import saved_inputs
+from evalglass_tui.formats.evalglass.review.committed_inputs import inputs_at_last_change
 from evalglass_tui.formats.evalglass.review.context import is_saved_since_written
 from evalglass_tui.formats.evalglass.review.inputs import RowDigests, todays_inputs, todays_row_digests
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.committed import committed_sources, index_committed_sources
 from evalglass_tui.formats.evalglass.store.evaluators import is_builtin
 from evalglass_tui.formats.evalglass.store.examples import is_latest
+from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.history.revisions import Revisions
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Use
@@ -24,7 +26,7 @@ class InputsLookup:
     def __init__(self) -> None:
         self._revisions = cache(Revisions)
         self._last_sources_key: object = None
-        self._last_digests: dict[str, str] = {}
+        self._last_rows = RowDigests()
 
     def inputs(self, run: EvalGlassRun, use: Use, with_examples: bool) -> RunInputs:
         """Returns a run's inputs, from the place that suits the use that it is read for."""
@@ -33,6 +35,8 @@ class InputsLookup:
             inputs = candidate_inputs(run, notices, with_examples)
         else:
             inputs = _parent_inputs(run, notices)
+            if use == "parent" and not inputs.source and run.ref.role == "baseline":
+                inputs = inputs_at_last_change(run, self._revisions(run.home)) or inputs
         if use == "history":
             return (
                 inputs
@@ -43,9 +47,12 @@ class InputsLookup:
             return replace(inputs, notices=notices)
         example_ids = filter(None, run.scores.example.values)
         specs = {name: metric.current_spec for name, metric in run.metrics.items() if metric.current_spec}
+        with_own_code = {name for name, spec in specs.items() if spec.uses_judge or not is_builtin(spec)}
+        is_stock = run.project is not None and run.proves("evaluator") and not exists(run.project.root / VENDORED)
         return replace(
             inputs,
-            metrics_with_own_code={name for name, spec in specs.items() if spec.uses_judge or not is_builtin(spec)},
+            metrics_with_own_code=with_own_code,
+            metrics_blind_to_context=specs.keys() - with_own_code if is_stock else (),
             line_number_ids=set(filter(run.is_row_number, example_ids)),
             is_salted=True,
             why_no_digest="from a lane, whose text is in no file",
@@ -61,11 +68,15 @@ class InputsLookup:
         sources_key = committed.contents, run.record.dimensions.get("example")
         if sources_key != self._last_sources_key:
             rows = RowDigests()
-            self._last_digests = rows.examples if index_committed_sources(committed, run, project, rows.add) else {}
+            self._last_rows = rows if index_committed_sources(committed, run, project, rows.add) else RowDigests()
             self._last_sources_key = sources_key
         doubts = {part: why for part, why in inputs.doubts.items() if part != "examples"}
         return replace(
-            inputs, examples=self._last_digests, examples_are_a_guess=not committed.is_certain, doubts=doubts
+            inputs,
+            examples=self._last_rows.examples,
+            first_steps=self._last_rows.first_steps,
+            examples_are_a_guess=not committed.is_certain,
+            doubts=doubts,
         )
 
 
@@ -101,6 +112,7 @@ def candidate_inputs(candidate: EvalGlassRun, notices: list[str], with_examples:
     if saved is None or not is_saved_since_written(candidate):
         return today
     saved_parts = {part: value for part, value in saved_fields(saved).items() if value is not None}
+    saved_parts["meanings"] = {**today.meanings, **saved.meanings}  # a context of an earlier version has none
     if not saved.lists_every_file and "evaluators" not in today.doubts:  # today's list is the fuller one
         saved_parts |= {"evaluators": today.evaluators, "lists_every_file": True}
     return replace(

@@ -90,6 +90,11 @@ class ProjectFiles:
         return by_metric
 
     @cached_property
+    def named_for_scoring(self) -> set[Path]:
+        """The files that the judge's command or a metric's params name. Any part of one may be used."""
+        return {*self.judge_scripts, *(path for paths in self._files_in_params.values() for path in paths)}
+
+    @cached_property
     def shared_with_application(self) -> list[Path]:
         """Files that an evaluator or judge loads, but that are or may be the application's: an edit could serve either.
 

@@ -48,6 +48,8 @@ class Row(NamedTuple):
     """Whether the row has a data policy of its own that forbids its use."""
     is_rejected: bool = False
     """Whether the runner passes over the row, so that it is neither an example nor a step of one."""
+    is_an_agents_step: bool = False
+    """Whether it is one step of a trace in which only the first input comes from the user."""
 
 
 def read_lines(file: BinaryIO, path: Path) -> Iterator[Line]:

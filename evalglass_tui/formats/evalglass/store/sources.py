@@ -143,6 +143,7 @@ class SourceIndex(ExampleSource):
                 if isinstance(source, Trace):
                     if self._stepwise:
                         example_id = f"{source.unit}:{row.trace_id}"
+                        row = row._replace(is_an_agents_step=source.unit != "session")
                     unit_id = example_id
                 if line.number in rejected_lines:
                     row = row._replace(is_rejected=True)

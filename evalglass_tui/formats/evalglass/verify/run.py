@@ -29,7 +29,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint
 
 _ATTEMPTS = 3
-_PART_OF_INPUTS = {"authority": "rules", "metric_spec": "definitions"}
+_PART_OF_INPUTS = {"authority": "rules", "metric_spec": "definitions", "evaluator": "definitions"}
 
 
 def open_run(ref: RunRef, cache: RunCache, with_parent: bool = True) -> EvalGlassRun:

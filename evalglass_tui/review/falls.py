@@ -1,0 +1,113 @@
+"""The decision rule: whether each metric's fall is proven, is too large to pass, or cannot be ruled out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.margins import Margins, lead_names, margins_of, pooled_members
+from evalglass_tui.stats.estimates import TOLERANCE
+from evalglass_tui.stats.losses import RISK, Losses
+from evalglass_tui.stats.significance import holm
+
+Finding = Literal["none", "not_ruled_out", "past_margin", "past_ceiling", "proven"]
+"""What the rule makes of a fall, the mildest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fall:
+    """How much worse one metric got, with all that decides whether that matters. A gain is a fall below zero."""
+
+    metric: MetricDiff
+    losses: Losses
+    margins: Margins
+    is_lead: bool
+    p: float = 1.0
+    """The one-sided p of the fall, corrected for the other tests of its family."""
+    tries: int = 1
+    """The number of tests in that family."""
+
+    @property
+    def size(self) -> float:
+        return self.losses.mean if len(self.losses) else self.metric.worse_sign * self.metric.change
+
+    @property
+    def bound(self) -> float | None:
+        """How large the true fall may be, or None with no pairs. With no direction, it is the larger of both ways."""
+        if not len(self.losses):
+            return None
+        return self.losses.bound if self.metric.direction else max(self.losses.bound, (-self.losses).bound)
+
+    @property
+    def is_negligible(self) -> bool:
+        return self.size < self.margins.negligible - TOLERANCE
+
+    @property
+    def finding(self) -> Finding:
+        margin, _, is_ceiling = self.margins
+        if self.p < RISK and not self.is_negligible:
+            return "proven"
+        if is_ceiling and self.size > max(margin - TOLERANCE, TOLERANCE):
+            return "past_ceiling"
+        if self.size > margin + TOLERANCE:
+            return "past_margin"
+        has_worse = self.losses.worse or (self.losses.better and not self.metric.direction)
+        if self.is_lead and has_worse and (self.bound or 0) > margin + TOLERANCE:
+            return "not_ruled_out"
+        return "none"
+
+    @property
+    def is_regression(self) -> bool:
+        return self.finding in ("proven", "past_ceiling")
+
+
+def judge_falls(
+    diff: Diff, losses_of: Callable[[MetricDiff], Losses] = lambda metric: metric.losses
+) -> dict[str, Fall]:
+    """Returns the fall of each metric that can be judged. `losses_of` can stand in for the real losses."""
+    judged = [metric for metric in diff.metrics.values() if _can_be_judged(metric)]
+    leads = lead_names(diff.candidate, (metric.either for metric in judged))
+    falls = []
+    for metric in judged:
+        assert metric.parent
+        members = pooled_members(diff.candidate, metric.either)
+        losses = (
+            _pooled(diff, metric, [losses_of(diff.metrics[name]) for name in members]) if members else losses_of(metric)
+        )
+        margins = margins_of(diff.parent, metric.parent, metric.either.settings)
+        falls.append(Fall(metric, losses, margins, metric.name in leads))
+    corrected = _corrected(falls)
+    return {fall.metric.name: corrected.get(fall, fall) for fall in falls}
+
+
+def _can_be_judged(metric: MetricDiff) -> bool:
+    has_values = None not in metric.values or metric.delta.n_paired > 0
+    return has_values and metric.is_compared and not metric.is_neutral
+
+
+def _pooled(diff: Diff, figure: MetricDiff, parts: list[Losses]) -> Losses:
+    """Returns the losses of a mean of means: those of all its parts together."""
+    members = [diff.metrics[name] for name in figure.either.made_from]
+    signs = (member.worse_sign * figure.worse_sign for member in members)
+    clusters = [part.clusters for part in parts if part.clusters is not None]
+    sizes = np.concatenate([sign * part.sizes for sign, part in zip(signs, parts, strict=True)])
+    return Losses(sizes, np.concatenate(clusters) if len(clusters) == len(parts) else None)
+
+
+def _corrected(falls: list[Fall]) -> Mapping[Fall, Fall]:
+    """Returns, for each fall in which an example moved, one with its p after Holm's correction in its family.
+
+    The lead scores are a family, so that dozens of others cannot dilute them. Cost, tokens and time are another.
+    """
+    families = defaultdict(list)
+    for fall in falls:
+        if fall.losses.worse or fall.losses.better:
+            families[fall.is_lead, fall.metric.is_usage].append(fall)
+    corrected: dict[Fall, Fall] = {}
+    for family in families.values():
+        p_values = holm([fall.losses.p * (1 if fall.metric.direction else 2) for fall in family])
+        corrected |= {fall: replace(fall, p=p, tries=len(family)) for fall, p in zip(family, p_values, strict=True)}
+    return corrected
