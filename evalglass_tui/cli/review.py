@@ -133,7 +133,9 @@ def _review_output(
         steady = [
             name
             for name, metric in movers.diff.metrics.items()
-            if metric.is_usage and metric.delta.outcome == "within_noise"
+            if metric.is_usage
+            and metric.delta.outcome != "improvement"
+            and not (name in reviewed.falls and reviewed.falls[name].is_regression)
         ]
         is_jitter = np.concatenate([side.scores.metric.is_one_of(steady) for side in (movers.candidate, movers.parent)])
         shown = rows[~is_jitter[rows]][:_MOVERS_PRINTED]

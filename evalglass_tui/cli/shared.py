@@ -108,5 +108,5 @@ def chosen_parent(
     if named := named_parent(workspace, candidate, parent, previous, base):
         return ParentChoice.named(named)
     if base:
-        return ParentChoice.at_revision(base, workspace.loader.named_settings)
+        return ParentChoice.at_revision(base)
     return PREVIOUS if previous else None

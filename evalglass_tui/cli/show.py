@@ -27,10 +27,13 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
     with working(workspace):
         run = workspace.load(workspace.catalog.find_one(path))
         presenter = workspace.presenter(run.ref.format)
-        metrics = metrics_to_explain(run) if presenter.explains_metrics else []
-        explained = [
-            metric.name for metric in metrics if (metric.has_gate and metric.needs_attention) or not as_json
-        ]  # JSON has causes only for gates
+        regressions = workspace.regressions(run) if presenter.explains_metrics else {}
+        metrics = metrics_to_explain(run, regressions) if presenter.explains_metrics else []
+        explained = [  # JSON has causes only for red gates and regressions
+            metric.name
+            for metric in metrics
+            if not as_json or (metric.has_gate and metric.needs_attention) or metric.name in regressions
+        ]
         needs_examples = explained or has_notes(run) or (run.may_hold_forbidden_text and run.clusters)
         items = Items(run, workspace.examples(run) if needs_examples else Examples.none(run.scores), QUICK_EFFORT)
         for name in explained:
@@ -42,7 +45,11 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
     if run.ref.role == "baseline" and path.is_dir():
         warn("there is no run here, so this is the baseline")
     if as_json:
-        click.echo(to_json(verification_row(run, workspace) | presenter.extra_keys(run) | overview_document(items)))
+        click.echo(
+            to_json(
+                verification_row(run, workspace) | presenter.extra_keys(run) | overview_document(items, regressions)
+            )
+        )
     else:
         width = console().width
-        print_trimmed(console(), presenter.show_text(items, width) or printed_run(items, width))
+        print_trimmed(console(), presenter.show_text(items, width) or printed_run(items, width, regressions))

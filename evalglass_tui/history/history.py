@@ -1,6 +1,6 @@
 """A run and those before it, lined up item by item. Runs are numbered from the oldest."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evalglass_tui.history.item_index import FAILING, NO_ITEM, ItemIndex, ItemStates
+from evalglass_tui.history.item_index import FAILING, NO_ITEM, PASSING, ItemIndex, ItemStates
+from evalglass_tui.history.noise import chance_of_break, chance_of_streak, recoveries
 from evalglass_tui.history.patterns import NEVER_SCORED, NO_RUN, PATTERNS, Patterns, patterns_of
 from evalglass_tui.history.revisions import CommitRange, Moment, Revisions
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fingerprint, Revision, Run, RunSummary
 from evalglass_tui.model.scores import Mask, Rows
+from evalglass_tui.stats.estimates import ALPHA
 from evalglass_tui.wording import plural
 
 Hashes = NDArray[np.int64]
@@ -98,6 +100,9 @@ class Break(NamedTuple):
     fixed_since: Rows
     passed_earlier: int
     """How many of the items have no score in the last good run, and so may have broken before it."""
+    is_beyond_noise: bool = True
+    alongside: "tuple[Break, ...]" = ()
+    """Where it stands for a whole event: the smaller breaks that other metrics have in the same run."""
 
     @property
     def size(self) -> int:
@@ -107,6 +112,14 @@ class Break(NamedTuple):
 def largest_first(breaks: Iterable[Break]) -> list[Break]:
     """Sorts breaks by how many of their items still fail, the most first."""
     return sorted(breaks, key=lambda break_: (-len(break_.items), -len(break_.fixed_since), -break_.run, break_.metric))
+
+
+def as_events(breaks: Iterable[Break]) -> list[Break]:
+    """Returns the first break of each run, with the others of that run alongside it."""
+    by_run: dict[int, list[Break]] = {}
+    for break_ in breaks:
+        by_run.setdefault(break_.run, []).append(break_)
+    return [first._replace(alongside=tuple(others)) for first, *others in by_run.values()]
 
 
 class Failures(NamedTuple):
@@ -188,7 +201,7 @@ class History:
 
     @cached_property
     def breaks(self) -> list[Break]:
-        """A break for each metric and run in which some items began to fail, the largest first."""
+        """A break for each metric and run in which some items began to fail, noise or not, the largest first."""
         breaks = []
         patterns = self.patterns
         for metric in self.index.of_metric:
@@ -204,7 +217,27 @@ class History:
                 last_good = int(last_passes[(len(last_passes) - 1) // 2])
                 passed_earlier = int((last_passes < last_good).sum())
                 breaks.append(Break(metric, run, last_good, still_failing, fixed_since, passed_earlier))
-        return largest_first(breaks)
+        return largest_first(self._tested(breaks))
+
+    def _tested(self, breaks: Sequence[Break]) -> Iterator[Break]:
+        """Yields the breaks, each marked as beyond noise or not. All metrics and runs share the risk of a false one."""
+        steps = len(self.runs) - 1
+        metrics = {break_.metric for break_ in breaks}
+        patterns = self.patterns
+        for metric in metrics:
+            span = self.index.of_metric[metric]
+            states = [run.outcomes.states[span] for run in self.runs]
+            recovered = recoveries(states)
+            changed = int(np.count_nonzero(patterns.changes[span]))
+            clusters = self.newest.clusters_at(self.index.rows[span])
+            for break_ in (break_ for break_ in breaks if break_.metric == metric):
+                streak = 1.0
+                if len(for_good := break_.items[patterns.changes[break_.items] == 1]):
+                    item = for_good[patterns.scored[for_good].argmax()] - span.start
+                    past = [run[item] for run in states]
+                    streak = chance_of_streak(past.count(PASSING), past.count(FAILING), changed)
+                p = chance_of_break(states[break_.last_good], states[break_.run], clusters, steps, recovered, streak)
+                yield break_._replace(is_beyond_noise=p * steps * len(metrics) < ALPHA)
 
     def break_of(self, metric: str, run: int) -> Break | None:
         return next((break_ for break_ in self.breaks if (break_.metric, break_.run) == (metric, run)), None)

@@ -129,6 +129,26 @@ def in_force(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(standing, key=lambda entry: (entry.time, entry.entry, entry.value, entry.id))
 
 
+def samples_by_entry(entries: Iterable[Entry]) -> dict[str, set[ImportedSample]]:
+    """Returns, by a label's name, the imported samples that it or any label which it has replaced was in.
+
+    A label names one sample, so an example that is imported with a second would otherwise seem to have left the first.
+    """
+    labels = {entry.entry: entry for entry in entries if entry.kind == "label"}
+    if not any(label.sample for label in labels.values()):
+        return {}
+    samples = {}
+    for name, label in labels.items():
+        chain = {name: label}
+        waiting = [label]
+        while waiting:
+            replaced = {old: labels[old] for old in waiting.pop().replaces if old in labels and old not in chain}
+            chain |= replaced
+            waiting += replaced.values()
+        samples[name] = {entry.sample for entry in chain.values() if entry.sample}
+    return samples
+
+
 def tag_name(typed: str) -> str:
     """Returns a typed tag in lower case, with hyphens between its words.
 

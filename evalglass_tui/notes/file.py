@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.writing import add_to_end, locked, write_whole
 from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.run import Run
-from evalglass_tui.notes.entries import FORMAT, Entry, in_force
+from evalglass_tui.notes.entries import FORMAT, Entry, ImportedSample, in_force, samples_by_entry
 from evalglass_tui.wording import first_few, is_or_are
 
 _LOCK = "notes.lock"
@@ -42,6 +42,8 @@ class Contents(NamedTuple):
     """Sentences for the user on what could not be read, or is only in a stray file."""
     stamps: tuple[Stamp, ...] = ()
     """The stamps of the files that it was read from."""
+    samples: Mapping[str, Collection[ImportedSample]] = {}
+    """The imported samples of each label, by the label's name."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class NotesFile:
             problems.append(
                 f"Some notes are only in {where}. Your next tag, note or label copies them to {NOTES_FILE}."
             )
-        return Contents(in_force(entries), problems, stamps)
+        return Contents(in_force(entries), problems, stamps, samples_by_entry(entries))
 
     def _content(self) -> bytes:
         return read_bytes(self.path, limits.NOTES_BYTES) if exists(self.path) else b""

@@ -115,13 +115,14 @@ class Sample:
     def _imported_parts(self) -> list[_Part]:
         """Returns the imported random samples in which few labels are lacking."""
         scores = self.notebook.run.scores
+        samples = self.notebook.contents.samples
         members: defaultdict[ImportedSample, set[str]] = defaultdict(set)
         for row in self._random_rows:
-            for sample in filter(None, (entry.sample for entry in self.notebook[row].labels)):
+            for sample in (sample for entry in self.notebook[row].labels for sample in samples.get(entry.entry, ())):
                 members[sample].add(scores.example[row])
         parts = []
         population = scores.count_examples(self.draw.metric) if members else 0
-        for sample, names in members.items():
+        for sample, names in sorted(members.items(), key=lambda member: (-len(member[1]), member[0].name)):
             # The size grows with the run, since the sample would have had its share of the examples added since.
             size = max(sample.size, round(sample.size * population / sample.population))
             lacking = max(size - len(names), 0)

@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _DIGITS = 16
 _REPORT_EVERY = 256
 _LONG_OUTPUT_CHARACTERS = 20
 _MOST_OUTPUTS_TRIED = 50_000
+_MOST_SUBSETS = 16
 _MEASUREMENT = re.compile(r"(?:^|_)(?:latency|duration|timings?|time|timestamp|ms|at|tokens|usage|cost|model)(?:_|$)")
 """Keys of a trace that differ from one recording to the next, although the application did the same."""
 
@@ -51,6 +53,31 @@ def _without_measurements(details: Any) -> Any:
     return {key: value for key, value in details.items() if not _MEASUREMENT.search(key)} or None
 
 
+def _keys_of(output: Any, prefix: str = "output") -> Iterator[str]:
+    """Yields the dotted name of each key in an output, as the settings would write it."""
+    if isinstance(output, list):
+        yield from (key for step in output for key in _keys_of(step, prefix))
+    elif isinstance(output, dict):
+        for key, value in output.items():
+            yield from (f"{prefix}.{key}", *_keys_of(value, f"{prefix}.{key}"))
+
+
+def _without_keys(output: Any, keys: Collection[str], prefix: str = "output") -> Any:
+    if keys and isinstance(output, list):
+        return [_without_keys(step, keys, prefix) for step in output]
+    if keys and isinstance(output, dict):
+        kept = (key for key in output if f"{prefix}.{key}" not in keys)
+        return {key: _without_keys(output[key], keys, f"{prefix}.{key}") for key in kept}
+    return output
+
+
+def _subsets(keys: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Yields all the keys, then none of them, and then some of the choices in between."""
+    yield keys
+    smaller = (subset for size in range(len(keys)) for subset in combinations(keys, size))
+    yield from islice(smaller, _MOST_SUBSETS)
+
+
 class Subjects:
     """The digests by which a run's examples are known in the notes file, and the rows that each entry is about.
 
@@ -63,6 +90,8 @@ class Subjects:
         self.series = _series_digest(run.ref) if run.ref.features.is_known_by_series else None
         self._digests: dict[int, tuple[str | None, str | None]] = {NO_ROW: (None, None)}
         """The digests of each example's input and output, by the example's number."""
+        self._other_outputs: dict[str, set[str]] = {}
+        """By the digest of an output: those that it had while fewer of its keys were declared to vary."""
         self._placed: dict[Entry, SubjectsByRow] = {}
         self._id_tracker = IdTracker(run, _series_digest)
         self._outputs_tried = 0
@@ -110,7 +139,15 @@ class Subjects:
         input_digest = _digest(example.input if key is None else key)
         results = example.output, _without_measurements(example.details)
         is_known = self.run.has_scored_outputs and example.has_results and results != (None, None)
-        output_digest = short_digest(input_digest, *results) if is_known else None
+        if not is_known:
+            return input_digest[:_DIGITS], None
+        review = self.run.review_settings
+        varying = sorted({key for key in _keys_of(example.output) if review.is_varying(key)}) if review.varying else []
+        output_digest, *others = (
+            short_digest(input_digest, _without_keys(example.output, keys), results[1]) for keys in _subsets(varying)
+        )
+        if others:
+            self._other_outputs.setdefault(output_digest, set()).update(others)
         return input_digest[:_DIGITS], output_digest
 
     def place(self, entries: Sequence[Entry]) -> list[SubjectsByRow]:
@@ -137,9 +174,16 @@ class Subjects:
         metric_of = self.run.scores.metric
         for entry, rows in rows_of.items():
             self._placed[entry] = {
-                row: subject for row, subject in rows.items() if entry.metric in (None, metric_of[row])
+                row: self._as_written_in(entry, subject)
+                for row, subject in rows.items()
+                if entry.metric in (None, metric_of[row])
             }
         return [self._placed[entry] for entry in entries]
+
+    def _as_written_in(self, entry: Entry, subject: Subject) -> Subject:
+        """Returns the subject with the entry's digest, if that is of this output from before a key was said to vary."""
+        is_the_same = entry.output in self._other_outputs.get(subject.output or "", ())
+        return subject._replace(output=entry.output) if is_the_same else subject
 
     def _rows_under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, SubjectsByRow]:
         """Returns the rows of each entry whose example may now have another id."""

@@ -15,7 +15,7 @@ from evalglass_tui.model.measurement import Direction, Interval, Measurement
 from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.run import Revision, Run
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
-from evalglass_tui.stats.estimates import TOLERANCE, measure
+from evalglass_tui.stats.estimates import TOLERANCE, Clusters, measure
 from evalglass_tui.stats.pairing import ABSENT, PerExample, bonferroni_level, gap_interval, line_up_by_example
 
 Outcome = Literal["best", "tied", "behind"]
@@ -31,6 +31,7 @@ class Result(NamedTuple):
     interval: Interval | None = None
     """The confidence interval of `delta`."""
     outcome: Outcome | None = None
+    """It is "best" for the run that the others are measured from, which need not be a winner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,21 @@ class MetricComparison:
     sides: dict[int, PerExample]
     """The scores of each run that has the metric, lined up with `ids`, by the run's place."""
     results: dict[int, Result]
+
+    @cached_property
+    def winner(self) -> int | None:
+        """The place of the run that all the others are behind, and would be if its errors counted as failures."""
+        outcomes = [result.outcome for result in self.results.values()]
+        if "best" not in outcomes or "tied" in outcomes:
+            return None
+        best = next(place for place, result in self.results.items() if result.outcome == "best")
+        sign = 1 if self.direction == "higher_is_better" else -1
+        scores = {place: sign * side.value for place, side in self.sides.items()}
+        own = scores.pop(best)
+        worst = min(np.nanmin(values) for values in (own, *scores.values()))
+        at_worst = np.where(np.isnan(own) & (self.sides[best].row != ABSENT), worst, own)
+        with np.errstate(over="ignore"):
+            return best if all(np.nansum(at_worst - values) > 0 for values in scores.values()) else None
 
     @cached_property
     def n_common(self) -> int:
@@ -136,9 +152,11 @@ def _compare_metric(
         results = {place: Result(run_metric.measured) for place, run_metric in metrics.items()}
         return MetricComparison(run_level, direction, example_ids, sides, results)
     values = {place: side.value[is_common] for place, side in sides.items()}
-    results = {place: Result(_measure_mean(metrics[place], values[place], sides[place])) for place in metrics}
+    clustering = next(filter(None, (runs[place].clustering for place in metrics)), None)
+    clusters = clustering.numbers_of(ids[used_slots[is_common]]) if clustering else None
+    results = {place: Result(_measure_mean(metrics[place], values[place], sides[place], clusters)) for place in metrics}
     if direction and len(metrics) > 1 and is_common.sum() > 1:
-        results = _with_outcomes(results, values, metrics, direction)
+        results = _with_outcomes(results, values, metrics, direction, clusters)
     return MetricComparison(metric, direction, example_ids, sides, results)
 
 
@@ -147,9 +165,16 @@ def _is_common(sides: dict[int, PerExample]) -> Mask:
     return np.asarray(np.all([side.counting > 0 for side in sides.values()], axis=0))
 
 
-def _measure_mean(metric: Metric, values: Floats, side: PerExample) -> Measurement:
+def _measure_mean(metric: Metric, values: Floats, side: PerExample, clusters: Clusters) -> Measurement:
     is_binary = metric.is_binary and bool(np.isin(values, (0, 1)).all())  # a mean of repeats need not be 0 or 1
-    return measure(values, int((side.row != ABSENT).sum()), "mean", binary=is_binary, score_range=_range_of(metric))
+    return measure(
+        values,
+        int((side.row != ABSENT).sum()),
+        "mean",
+        binary=is_binary,
+        score_range=_range_of(metric),
+        clusters=clusters,
+    )
 
 
 def _range_of(metric: Metric) -> tuple[float, float]:
@@ -160,7 +185,11 @@ def _range_of(metric: Metric) -> tuple[float, float]:
 
 
 def _with_outcomes(
-    results: dict[int, Result], values: dict[int, Floats], metrics: dict[int, Metric], direction: Direction
+    results: dict[int, Result],
+    values: dict[int, Floats],
+    metrics: dict[int, Metric],
+    direction: Direction,
+    clusters: Clusters,
 ) -> dict[int, Result]:
     """Returns the results with the best run marked, and each other run marked as tied with it or behind it."""
     sign = 1 if direction == "higher_is_better" else -1
@@ -173,7 +202,7 @@ def _with_outcomes(
 
     def against_best(place: int) -> Result:
         with np.errstate(over="ignore"):
-            interval = gap_interval(np.nan_to_num(values[place] - values[best]), level, widest_gap)
+            interval = gap_interval(np.nan_to_num(values[place] - values[best]), level, widest_gap, clusters)
         delta = float(np.nan_to_num(means[place] - means[best]))
         is_sure = interval is not None and not interval.lower <= 0 <= interval.upper
         is_behind = is_sure and abs(delta) > max(metrics[best].negligible_change, TOLERANCE)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui.errors import NoBaseline, UserError
@@ -23,7 +22,7 @@ class ParentChoice(NamedTuple):
     find: Callable[[Format[Any], Run], "RunRef | Items"]
     """Returns where the parent is, or the parent itself if it is in memory. Raises UserError if there is none."""
     base: str = ""
-    """The git revision whose baseline and settings a branch is reviewed against."""
+    """The git revision whose baseline and settings a branch is reviewed against. It takes the place of `find`."""
 
     def name_of(self, parent: RunRef) -> str:
         """Returns the words for the parent that was found, where the choice could have led to another."""
@@ -32,15 +31,9 @@ class ParentChoice(NamedTuple):
         return BASELINE.name if parent.role == "baseline" else PREVIOUS.name
 
     @classmethod
-    def at_revision(cls, revision: str, named_settings: Path | None) -> "ParentChoice":
+    def at_revision(cls, revision: str) -> "ParentChoice":
         """Returns the choice of the baseline as it is committed, or of the one on disk if that is the first."""
-
-        def find(format: Format[Any], run: Run) -> RunRef:
-            from evalglass_tui.workspace.branch import BaseRevision
-
-            return BaseRevision(format, run, revision, named_settings).parent()
-
-        return cls(f"the baseline at {revision}", find, revision)
+        return cls(f"the baseline at {revision}", _baseline, revision)
 
     @classmethod
     def named(cls, ref: RunRef) -> "ParentChoice":

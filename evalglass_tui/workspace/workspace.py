@@ -30,6 +30,7 @@ from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 if TYPE_CHECKING:
     from evalglass_tui.baseline.promotion import Promotion, Undo
     from evalglass_tui.history.history import History
+    from evalglass_tui.model.measurement import Delta
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
     from evalglass_tui.review.comparison import Comparison
@@ -68,6 +69,7 @@ class Workspace:
         self._include_forbidden = include_forbidden
         self._is_for_screen = is_for_screen
         self._examples: dict[tuple[Run, Use], Examples] = {}
+        self._bases: dict[tuple[Run, str], BaseRevision] = {}
 
     def format(self, name: str) -> Format[Any]:
         return self.catalog.format(name)
@@ -200,7 +202,8 @@ class Workspace:
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:
-            parent = choice.find(self.format(candidate.ref.format), candidate)
+            format = self.format(candidate.ref.format)
+            parent = self._base(candidate, choice.base).parent() if choice.base else choice.find(format, candidate)
         except InputError:
             raise
         except UserError as error:
@@ -219,6 +222,14 @@ class Workspace:
             return diff_runs(self.parent(candidate, usual_parent(candidate, named), with_text=False).run, candidate)
         except UserError:
             return None
+
+    def regressions(self, run: Run) -> dict[str, Delta]:
+        """Returns the change in each score that regressed. The parent is read unless the run records its changes."""
+        deltas = [metric.delta for metric in run.metrics.values() if metric.delta]
+        if not deltas or any(metric.delta_ignores_repeats for metric in run.metrics.values()):
+            diff = self.diff_if_possible(run)
+            deltas = [metric.delta for metric in diff.metrics.values() if not metric.is_usage] if diff else []
+        return {delta.metric: delta for delta in deltas if delta.outcome == "regression"}
 
     def movers(
         self, candidate: Items, choice: ParentChoice, with_text: bool = True, with_edits: bool = False
@@ -275,9 +286,13 @@ class Workspace:
         return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
 
     def _base(self, candidate: Run, revision: str) -> BaseRevision:
+        """Returns a candidate's project at a revision. Its files are copied out once for each job."""
         from evalglass_tui.workspace.branch import BaseRevision
 
-        return BaseRevision(self.format(candidate.ref.format), candidate, revision, self.loader.named_settings)
+        if (candidate, revision) not in self._bases:
+            format = self.format(candidate.ref.format)
+            self._bases[candidate, revision] = BaseRevision(format, candidate, revision, self.loader.named_settings)
+        return self._bases[candidate, revision]
 
     def promotion(
         self,

@@ -80,6 +80,9 @@ def _metric_limits(comparison: Comparison, compared: MetricComparison) -> Iterat
         yield f"only {common:,} of {in_any:,} examples count in every run, and the rest may be the hard ones"
     elif common < FEW_PAIRS and len(compared.sides) > 1:
         yield f"the runs share only {common:,} examples, so a tie says little"
+    outcomes = {result.outcome for result in compared.results.values()}
+    if outcomes == {"best", "behind"} and compared.winner is None:
+        yield "the top run is ahead only if the examples that it could not score are left out, so none is called best"
     if compared.direction is None:
         yield "which way is better is not known, so none is called best"
 
@@ -100,7 +103,7 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     if not_means := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
         yield f"The runs give another aggregate than the mean for {first_few(not_means)}. Here the means are compared."
     yield (
-        "Values are means of the examples that count in every run. Behind means worse than the best beyond noise, "
-        "allowing for the number of runs. Tied means that the examples cannot tell it from the best. With few moves "
-        "this asks for more evidence than diff does."
+        "Values are means of the examples that count in every run. Behind means worse than the top run beyond "
+        "noise, allowing for the number of runs. Tied means that the examples cannot tell those runs apart. A run is "
+        "best only if all others are behind it. With few moves this asks for more evidence than diff does."
     )

@@ -112,7 +112,12 @@ def _metric_entry(comparison: Comparison, compared: MetricComparison, with_examp
         sides = (compared.sides.get(place) for place in places)
         return [float(side.value[example]) if side and side.counting[example] else None for side in sides]
 
-    document = {"n_common": compared.n_common, "direction": compared.direction, "runs": list(map(result, places))}
+    document = {
+        "n_common": compared.n_common,
+        "direction": compared.direction,
+        "winner": None if compared.winner is None else letter(compared.winner),
+        "runs": list(map(result, places)),
+    }
     if with_examples:
         document["disagreements"] = [
             {"id": compared.ids[example], "values": values(example)} for example in compared.disagreements

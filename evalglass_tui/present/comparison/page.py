@@ -18,7 +18,6 @@ from evalglass_tui.present.metrics.names import label_and_name, name_column
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
 from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison, Result
-from evalglass_tui.stats.estimates import is_close
 from evalglass_tui.stats.pairing import bonferroni_level
 from evalglass_tui.stats.significance import FEW_PAIRS
 from evalglass_tui.wording import first_few, is_or_are, plural
@@ -28,18 +27,9 @@ Row = int | Remark | MetricComparison
 
 
 def _shown_outcome(compared: MetricComparison, place: int) -> str | None:
-    """Returns the outcome to show for a run, which is "tied" rather than "best" if another has the very same value.
-
-    Of several with that value, the first is only the one that the others are measured from.
-    """
-    is_shared = sum(result.delta is not None and is_close(result.delta, 0) for result in compared.results.values()) > 1
+    """Returns the outcome to show for a run. Only a winner is called best: otherwise its mean may be luck."""
     outcome = compared.results[place].outcome
-    return "tied" if is_shared and outcome == "best" else outcome
-
-
-def _has_a_gap(compared: MetricComparison) -> bool:
-    """Whether any run is behind. If none is, being best may be luck, so it is not shown in green."""
-    return any(result.outcome == "behind" for result in compared.results.values())
+    return "tied" if outcome == "best" and compared.winner is None else outcome
 
 
 def result_text(compared: MetricComparison, place: int, trusted: bool, with_interval: bool = True) -> Text:
@@ -50,7 +40,7 @@ def result_text(compared: MetricComparison, place: int, trusted: bool, with_inte
     outcome = _shown_outcome(compared, place)
     interval = (f"({span(measured.interval)})", "muted") if with_interval and measured.interval else None
     value = number(measured.value), "strong" if outcome == "best" else ""
-    outcome_word = (outcome, tone(outcome, trusted and _has_a_gap(compared))) if outcome else None
+    outcome_word = (outcome, tone(outcome, trusted)) if outcome else None
     return join_parts(" ", value, interval, outcome_word)
 
 
@@ -78,7 +68,7 @@ def headline(comparison: Comparison) -> str:
     if not sentences and (most_shared := max(compared.n_common for compared in scores)) < FEW_PAIRS:
         sentences = [f"{most_shared} shared examples are too few to tell the runs apart."]
     elif not sentences:
-        sentences = ["No run is behind the best in any score, beyond noise."]
+        sentences = ["No run is behind another in any score, beyond noise."]
     elif leaders:
         sentences.insert(0, f"{letters(leaders)} {'leads' if len(leaders) == 1 else 'lead'}.")
     if cautions(comparison):
@@ -174,7 +164,7 @@ def compared_metric_detail(comparison: Comparison, compared: MetricComparison) -
             (number(measured.value), "strong"),
             partial(interval_bar, measured.value, measured.interval, None, scale, tone="accent"),
             span(measured.interval),
-            badge(outcome, trusted and _has_a_gap(compared)) if outcome else None,
+            badge(outcome, trusted) if outcome else None,
             gap_from_best(results[place]),
             f"{measured.n:,}/{measured.total:,}",
         ]
@@ -186,7 +176,7 @@ def compared_metric_detail(comparison: Comparison, compared: MetricComparison) -
         Col("", 9, 30, drop_order=2),
         Col("95% interval", widest(map(span, intervals), 12)),
         Col("", 8),
-        Col(f"from the best ({level})", widest(map(gap_from_best, results.values()), 22, 60)),
+        Col(f"from the top ({level})", widest(map(gap_from_best, results.values()), 22, 60)),
         Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop_order=1),
     ]
     direction = (compared.direction or "direction unknown").replace("_", " ")

@@ -50,11 +50,13 @@ def break_detail(history: History, breakage: Break) -> Piece:
     good = history.runs[breakage.last_good]
     bad = history.runs[breakage.run]
     doubt = f"It may not be the application: {seam_words(seam, of_one=breakage.size == 1)}."
+    others = (f"{history.newest.metric_title(other.metric)} ({other.size:,})" for other in breakage.alongside)
     return stack(
         line(metric_name(history.newest, breakage.metric), ": ", break_words(history, breakage), "."),
         bullet(glyph("warning"), doubt) if seam else None,
         facts(
             [
+                ("also in", ", ".join(others) or None),
                 ("last good", time_and_commit(good)),
                 ("first bad", time_and_commit(bad)),
                 ("commits", _suspect_commits(history, breakage)),

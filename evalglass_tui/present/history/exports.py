@@ -24,7 +24,7 @@ def printed_history(overview: Overview) -> RenderableType:
     history = overview.history
     first_metric = next(iter(overview.metrics), None)
     breaks = [
-        break_detail(history, breakage) for breakage in overview.breaks[:_BREAKS_EXPLAINED] if len(breakage.items)
+        break_detail(history, breakage) for breakage in overview.events[:_BREAKS_EXPLAINED] if len(breakage.items)
     ]
     listing = overview_listing(overview, most=_EXAMPLES_PRINTED if overview.is_chosen is None else None)
     trend = None
@@ -41,11 +41,14 @@ def printed_history(overview: Overview) -> RenderableType:
 
 def history_document(overview: Overview) -> dict[str, Any]:
     history = overview.history
+    sure = [breakage for breakage in overview.breaks if breakage.is_beyond_noise]
+    within_noise = [breakage for breakage in overview.breaks if not breakage.is_beyond_noise]
     return {
         "runs": [_run_entry(overview, place, run) for place, run in enumerate(history.runs)],
         "items": [item for metric in overview.metrics for item in _item_entries(overview, metric.name)],
-        "breaks": [_break_entry(history, breakage) for breakage in overview.breaks if len(breakage.items)],
-        "fixed_breaks": [_break_entry(history, breakage) for breakage in overview.breaks if not len(breakage.items)],
+        "breaks": [_break_entry(history, breakage) for breakage in sure if len(breakage.items)],
+        "fixed_breaks": [_break_entry(history, breakage) for breakage in sure if not len(breakage.items)],
+        "within_noise": [_break_entry(history, breakage) for breakage in within_noise],
         "skipped": [{"path": str(skip.ref.path), "part": skip.ref.part, "why": skip.why} for skip in history.skipped],
         "unread": history.unread,
         "notices": history_notices(history),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from rich.text import Text
 
-from evalglass_tui.history.history import Break, History, largest_first
+from evalglass_tui.history.history import Break, History, as_events, largest_first
 from evalglass_tui.history.patterns import NEVER_SCORED, PATTERNS
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import RunSummary
@@ -104,6 +104,12 @@ class Overview:
         )
         return largest_first(breakage for breakage in narrowed if breakage.size)
 
+    @cached_property
+    def events(self) -> list[Break]:
+        """A break for each run that has one beyond noise. Who filters the examples is shown their other breaks too."""
+        sure_first = sorted(self.breaks, key=lambda breakage: not breakage.is_beyond_noise)
+        return as_events(breakage for breakage in sure_first if breakage.is_beyond_noise or self.is_chosen is not None)
+
 
 def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
     """Returns the overview as a table. `most` limits how many examples of each metric are listed."""
@@ -184,12 +190,15 @@ def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[
 
 
 def _break_rows(overview: Overview) -> list[Row]:
-    breaks = overview.breaks
-    if not breaks:
+    breaks = overview.events
+    if not overview.breaks:
         which = "the examples below" if overview.chosen_metrics or overview.is_chosen is not None else "the examples"
         return [Remark("notice", f"None of {which} broke over {extent_words(overview.history)}, flaky ones aside.")]
     hidden = len(breaks) - _BREAKS_SHOWN
     more = [Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
+    if noisy_runs := {breakage.run for breakage in overview.breaks} - {breakage.run for breakage in breaks}:
+        runs = plural(len(noisy_runs), "other run" if breaks else "run")
+        more.append(Remark("notice", f"In {runs}, some examples began to fail, within noise. Filter by is:broke."))
     return [*breaks[:_BREAKS_SHOWN], *more]
 
 
@@ -224,10 +233,11 @@ def _folded_cells(history: History, row: FoldedExamples) -> list[Cell]:
 
 def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) -> list[Cell]:
     signs: list[Part] = [" "] * len(history.runs)
-    signs[breakage.run] = "▼", "bad" if len(breakage.items) else "muted"
+    signs[breakage.run] = "▼", "bad" if len(breakage.items) and breakage.is_beyond_noise else "muted"
     seam = history.seam_of(breakage)
     doubt = (f"when {seam_words(seam, breakage.size == 1)}", "warn") if seam else None
-    what_broke = join_parts(", ", break_words(history, breakage), doubt)
+    also = f"also in {plural(len(breakage.alongside), 'other metric')}" if breakage.alongside else None
+    what_broke = join_parts(", ", break_words(history, breakage), also, doubt)
     words = join_parts(": ", what_broke, commits_in_brief(history.commits_of(breakage)))
     return [
         lambda width: line("  ", metric_name(history.newest, breakage.metric, width - _INDENT)),

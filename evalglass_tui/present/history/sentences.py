@@ -139,7 +139,8 @@ def break_words(history: History, breakage: Break) -> Text:
     else:
         fixed_words = ", since fixed" if fixed == 1 else ", all since fixed"
     broke = f"{breakage.size:,} broke {_run_time_words(history, breakage.run)}"
-    return line((broke, "bad" if still_failing else "muted"), (fixed_words, "muted"))
+    noise = "" if breakage.is_beyond_noise else ", within noise"
+    return line((broke, "bad" if still_failing and not noise else "muted"), (fixed_words + noise, "muted"))
 
 
 def commits_in_brief(commit_range: CommitRange | None) -> str:

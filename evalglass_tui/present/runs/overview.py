@@ -1,17 +1,20 @@
 """What `show` prints of a run, as text and as JSON."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from evalglass_tui.model.gate import UserGate
+from evalglass_tui.model.measurement import Delta
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
 from evalglass_tui.present.metrics.gates import gate_sentences
-from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.metrics.table import explain_change, metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import run_header
@@ -23,20 +26,29 @@ _CLUSTERS_PRINTED = 10
 _UNGATED_EXPLAINED = 5
 
 
-def metrics_to_explain(run: Run) -> list[Metric]:
-    """Returns the metrics whose causes `show` looks for: red gates or, where there are no gates, the first few."""
+Regressions = Mapping[str, Delta]
+"""The change in each metric that regressed since the run's parent."""
+
+
+def metrics_to_explain(run: Run, regressions: Regressions) -> list[Metric]:
+    """Returns the metrics whose causes `show` looks for: red gates, regressions, and the first few with no gate."""
     metrics = by_urgency(run.metrics.values())
     scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
-    first_ungated = {metric.name for metric in scored[:_UNGATED_EXPLAINED]}
-    return [metric for metric in metrics if metric.needs_attention or metric.name in first_ungated]
+    wanted = {*regressions, *(metric.name for metric in scored[:_UNGATED_EXPLAINED])}
+    return [metric for metric in metrics if metric.needs_attention or metric.name in wanted]
 
 
-def printed_run(items: Items, width: int) -> RenderableType:
+def _causes(items: Items, metric: Metric, regressions: Regressions) -> list[Text]:
+    change = explain_change(regressions.get(metric.name), items.run.trusted, against="its parent")
+    return [*filter(None, [change]), *past_and_findings(items, metric)]
+
+
+def printed_run(items: Items, width: int, regressions: Regressions) -> RenderableType:
     """Returns the text of `show`. The slices of the `metrics_to_explain` must have been ranked."""
     run = items.run
-    explained = metrics_to_explain(run)
+    explained = metrics_to_explain(run, regressions)
     urgent = [metric for metric in explained if metric.needs_attention]
-    others = [(metric.title, past_and_findings(items, metric)) for metric in explained if not metric.needs_attention]
+    others = [(metric.title, _causes(items, metric, regressions)) for metric in explained if not metric.needs_attention]
     clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
     return spaced(
         stack(run_header(run, width), unseen_words(items)),
@@ -55,14 +67,18 @@ def printed_run(items: Items, width: int) -> RenderableType:
     )
 
 
-def overview_document(items: Items) -> dict[str, Any]:
+def overview_document(items: Items, regressions: Regressions) -> dict[str, Any]:
     """Returns what `show --json` adds to a row of `verify`. Keys are a public interface: never rename or remove one."""
     run = items.run
+    metrics = {name: metric_document(items, metric) for name, metric in run.metrics.items()}
+    for metric in (run.metrics[name] for name in regressions if not run.metrics[name].needs_attention):
+        sentences = [*(gate_sentences(metric) if metric.has_gate else ()), *_causes(items, metric, regressions)]
+        metrics[metric.name]["explanation"] = " ".join(sentence.plain for sentence in sentences)
     return {
         "identity": run.identity,
         "recomputed_verdict": run.recomputed_verdict,
         "examples": run.size,
-        "metrics": {name: metric_document(items, metric) for name, metric in run.metrics.items()},
+        "metrics": metrics,
         "clusters": run.clusters,
         "notes": unseen_document(items),
     }
