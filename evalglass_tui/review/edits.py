@@ -66,8 +66,9 @@ def comparability(diff: Diff, before: RunInputs, after: RunInputs) -> tuple[Diff
 
 def _unknown_parent(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
     """Yields a concern if nothing is kept of the parent's gold or scoring, so that any edit to them goes unseen."""
-    is_unknown = not before.source or (before.examples is None and "examples" not in after.doubts and after.examples)
-    if is_unknown:
+    lacks_gold = before.examples is None and after.examples
+    lacks_scoring = before.evaluators is None and after.metrics_with_own_code
+    if not before.source or lacks_gold or lacks_scoring:
         remedy = "promote a run that you trust and commit its receipt"
         if diff.parent.ref.role != "baseline":
             remedy = "compare with a run that promote or watch has saved"

@@ -169,7 +169,7 @@ def _against_recent_runs(
 
 
 def _candidates_inputs(diff: Diff, format: FormatChecks, before: RunInputs) -> RunInputs:
-    return format.inputs(diff.candidate, "subject", with_examples=before.examples is not None)
+    return format.inputs(diff.candidate, "subject", with_examples=bool(before.source))
 
 
 def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:

@@ -171,6 +171,13 @@ def test_each_imported_sample_stands_on_its_own(root):
     assert sample_state(root) == (0, 60)
 
 
+def test_an_example_in_two_imported_samples_is_missing_from_neither(root):
+    project = Project.create(root, rows([1] * 200))
+    import_labels(project, "P" * 60, "--random")
+    import_labels(project, " " * 30 + "P" * 60, "--random")
+    assert sample_state(root) == (0, 90)
+
+
 def test_skipped_items_widen_the_interval(root):
     for name, count, skip in (("whole", 50, ()), ("skipping", 55, range(5))):
         draw(Project.create(root / name, rows([1] * 200)).root, count, skip)

@@ -187,7 +187,7 @@ def test_the_approval_of_a_stale_run_covers_no_later_edit_to_a_scorer(log_branch
     log_branch.evaluate(36)
     log_branch.promote()
     log_branch.git("branch", "-f", "main")
-    scorer.write_text("A = 1  # a comment")
+    scorer.write_text("A = 1.0")
     os.utime(scorer, (4e9, 4e9))
     log_branch.promote("--allow", "stale_run", "--allow", "evaluator_changed")
     scorer.write_text("A = 2")
@@ -250,18 +250,18 @@ def test_a_waiver_from_before_the_branch_approves_nothing_in_it(log_branch):
     log_branch.promote("--allow", "regression")
     log_branch.git("branch", "-f", "main")
     log_branch.evaluate(26)
-    log_branch.promote()
-    log_branch.evaluate(24)  # each step is within noise, and the two together are not
-    assert log_branch.review() == (["regression", "drift"], [])
+    log_branch.promote("--allow", "inconclusive")
+    log_branch.evaluate(24)  # neither step is beyond noise, and the two together are
+    assert log_branch.review() == (["regression", "inconclusive", "drift"], [])
 
 
 def test_an_approval_does_not_stand_where_later_edits_cannot_be_seen(root):
     branch = Checkout(root, "evalglass")
     branch.evaluate(36, edited_gold=2)
     os.utime(root / "gold.jsonl", (4e9, 4e9))  # so the receipt cannot hold the gold answers
-    branch.promote("--allow", "reference_changed")
+    branch.promote("--allow", "reference_changed", "--allow", "stale_run")
     branch.evaluate(36, edited_gold=9)
-    assert branch.review() == (["unchecked"], ["reference_changed"])
+    assert branch.review() == (["no_receipt", "unchecked"], ["reference_changed"])
 
 
 def test_a_receipt_does_not_call_a_run_verified_because_the_branch_approved_its_doubt(log_branch):

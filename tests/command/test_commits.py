@@ -11,14 +11,14 @@ import runner
 from evalglass_tui.files.git import Repository
 from tests.support.commands import run
 from tests.support.driving import until
-from tests.support.history import at, by_id, commit, copies, empty_project, git, project_with, run_on
+from tests.support.history import at, by_id, commit, copies, empty_project, first_fall, git, project_with, run_on
 from tests.support.logs import inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import call, row
 from tests.support.watching import following
 
 
 def first_break(path):
-    found = run("history", path, "--json").json["breaks"][0]
+    found = first_fall(run("history", path, "--json").json)
     return [one["subject"] for one in found["commits"]], found["inferred"], " ".join(found["remarks"])
 
 

@@ -47,7 +47,7 @@ def test_behind_allows_for_the_number_of_runs(root):
 def test_the_level_of_the_interval_is_named_and_never_rounded_to_certainty(root, count, level):
     """Fifteen runs make 105 pairs, and 1 - 0.05/105 is 99.952%."""
     printed = run("compare", *logs(root, *map(wrong, range(count))), "--metric", "match").out
-    assert f"from the best ({level})" in printed
+    assert f"from the top ({level})" in printed
 
 
 def test_the_headline_names_who_is_behind_and_equal_values_have_no_winner(root):
@@ -169,7 +169,7 @@ def test_markdown_holds_no_text_or_path_and_names_stay_text(root):
     paths = [inspect_log(root, wrong(day), day, start=lambda log: log["eval"].update(model=HOSTILE)) for day in (1, 2)]
     printed = run("compare", *paths, "--metric", "match", "--format", "markdown").out
     assert [text for text in ("riddle", root.name, " <b>", "[/bold]", *UNSAFE) if text in printed] == []
-    assert "| match | 40 | 0.975 (0.871–0.996) best | 0.950 (0.835–0.986) tied, −0.025 (" in printed
+    assert "| match | 40 | 0.975 (0.871–0.996) tied | 0.950 (0.835–0.986) tied, −0.025 (" in printed
 
 
 def test_forbidden_text_stays_out_of_the_list_of_examples(root):
@@ -177,3 +177,22 @@ def test_forbidden_text_stays_out_of_the_list_of_examples(root):
     paths = copies(run_on(run_on(project, 1, [row(0, 1)]), 2, [row(0, 0)]))
     shown = [run("compare", *paths, "--metric", "correct", *flags).out for flags in ((), ("--include-forbidden",))]
     assert ["question 0" in printed for printed in shown] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "winner"),
+    [
+        ((wrong(0), wrong(20)), "A"),
+        ((wrong(0), wrong(1)), None),
+        ((wrong(0), wrong(1), wrong(20)), None),
+        (
+            ("C" * 20 + "E" * 20, wrong(10)),
+            None,
+        ),  # it is ahead on the 20 that it answered, and has 20 against 30 in all
+    ],
+)
+def test_only_a_clear_winner_is_called_best(root, patterns, winner):
+    paths = logs(root, *patterns)
+    assert compared(*paths)["winner"] == winner
+    (row,) = (text for text in run("compare", *paths).out.splitlines() if text.startswith("match"))
+    assert ("best" in row) == bool(winner)

@@ -49,7 +49,7 @@ def new_version(project):
 
 
 def test_waiving_not_comparable_compares_the_runs(root):
-    project = new_version(gated(root, [1] * 10, threshold=0.1).copy_to_baseline()).run(rows([1] * 4 + [0] * 6))
+    project = new_version(gated(root, [1] * 10, threshold=0.1).as_baseline()).run(rows([1] * 4 + [0] * 6))
     plain, waived = (diff_json(root, *flags) for flags in ([], ["--allow=not_comparable"]))
     assert (plain["recommendation"], plain["metrics"]["correct"]["outcome"]) == ("review", "not_comparable")
     assert (waived["recommendation"], [c["code"] for c in waived["concerns"]]) == ("reject", ["regression"])
@@ -60,7 +60,7 @@ def test_waiving_not_comparable_compares_the_runs(root):
 
 def test_a_waiver_takes_one_metric_out_of_a_concern(root):
     project = Project.create(root, rows([1] * 6), [metric(name, **GATE, threshold=0) for name in "ab"])
-    project.copy_to_baseline().run(rows([0] * 6))
+    project.as_baseline().run(rows([0] * 6))
     found = diff_json(root, "--allow=regression:a")
     listed = [[(c["metrics"], c["waiver"]) for c in found[key]] for key in ("concerns", "waived")]
     assert listed == [[(["b"], "regression:b")], [(["a"], "regression:a")]]
@@ -93,7 +93,7 @@ def test_the_t_test_is_two_sided_and_adjusted_across_metrics(root):
 def test_waivers_and_exit_codes(root):
     project = Project.create(root, rows(EIGHT_OF_TEN), [metric("a"), metric("b")])
     assert run("diff", root).code == 2
-    project.copy_to_baseline().run(rows(EIGHT_OF_TEN[:8]))
+    project.as_baseline().run(rows(EIGHT_OF_TEN[:8]))
     attempts = ([], ["examples_dropped:a"], ["examples_dropped:a", "examples_dropped:b"], ["examples_dropped"], ["x"])
     exits = [run("diff", root, "--previous", *(f"--allow={w}" for w in given)).code for given in attempts]
     assert exits == [1, 1, 0, 0, 2]
@@ -129,4 +129,4 @@ def test_strict_on_the_command_line(shop):
         ["diff", "--strict", "--allow=unchecked"],
         ["promote", "--yes", "--strict"],
     )
-    assert [run(*call, shop.root).code for call in calls] == [0, 1, 0, 1]
+    assert [run(*call, "--allow=no_receipt", shop.root).code for call in calls] == [0, 1, 0, 1]

@@ -107,7 +107,7 @@ def test_init_changes_no_result_and_a_gate_needs_no_parent(sample, root):
 
 def test_promote_either_asks_or_says_what_to_use(sample):
     has_baselines = load_run(sample.path).ref.features.has_baseline
-    done = run("promote", sample.path)
+    done = run("promote", sample.path, "--allow=inconclusive")
     assert (done.code, "Add --yes" if has_baselines else "use diff") == (
         2,
         re.search("Add --yes|use diff", done.err)[0],
@@ -204,7 +204,7 @@ def without_item_scores(run):
     [
         (without_direction, 20, ["direction_unknown"]),
         (without_direction, 10, []),
-        (without_item_scores, 20, ["unchecked"]),
+        (without_item_scores, 20, ["inconclusive", "unchecked"]),
         (without_item_scores, 0, ["unchecked"]),  # with no pair, a better mean does not rule out a regression
         (lambda run: replace(run, verdict="fail"), 10, ["verdict_red"]),
         (lambda run: replace(run, checks=()), 10, ["unconfirmed"]),

@@ -12,7 +12,7 @@ from evalglass_tui.cli import show
 from evalglass_tui.workspace import history_reader
 from tests.support.commands import run
 from tests.support.formats import quiz_run, write_quiz
-from tests.support.history import at, by_id, copies, empty_project, project_with, run_on, seconds
+from tests.support.history import at, by_id, copies, empty_project, first_fall, project_with, run_on, seconds
 from tests.support.logs import day, inspect_log, inspect_samples
 from tests.support.projects import GATE, HOSTILE, UNSAFE, metric, row
 
@@ -76,11 +76,9 @@ def test_the_gate_sorts_its_failures(root, monkeypatch):
 def test_breaks_are_largest_first_and_leave_out_the_flaky(root):
     project_with(root, "✓✗✗✗✗", "✓✓·✗✗", "✓✓·✗✗", "✓✓✓✗✗", "✓✗✓✗✗", "✓✓✗✓✓", "✓✓✓✗✓")
     found = run("history", root, "--json").json
-    brief = [
-        [(b["run"], b["last_good"], b["broke"], b["fixed_since"]) for b in found[k]] for k in ("breaks", "fixed_breaks")
-    ]
-    assert brief == [[(3, 1, 3, 1), (1, 0, 1, 0)], [(2, 1, 0, 1)]]
-    assert [b["broke"] for b in run("history", root, "--filter", "id:e1,e4", "--json").json["breaks"]] == [1]
+    brief = [(b["run"], b["last_good"], b["broke"], b["fixed_since"]) for b in found["within_noise"]]
+    assert brief == [(3, 1, 3, 1), (1, 0, 1, 0), (2, 1, 0, 1)]
+    assert [b["broke"] for b in run("history", root, "--filter", "id:e1,e4", "--json").json["within_noise"]] == [1]
 
 
 def test_a_diff_counts_its_flaky_movers_and_does_not_excuse_them(root):
@@ -115,7 +113,7 @@ def test_a_graded_metric_with_no_threshold_gets_no_ticks(root):
 def test_repeats_are_one_example_which_fails_if_any_does(root):
     project = run_on(empty_project(root), 1, [row(0, 1), row(0, 1)])
     found = run("history", run_on(project, 2, [row(0, 1), row(0, 0), row(0, None)]).root, "--json").json
-    assert (by_id(found)["e0"]["values"], found["breaks"][0]["broke"]) == ([1, 0.5], 1)
+    assert (by_id(found)["e0"]["values"], first_fall(found)["broke"]) == ([1, 0.5], 1)
 
 
 def test_a_damaged_or_contradicted_run_is_skipped_with_a_notice(root):
@@ -123,7 +121,7 @@ def test_a_damaged_or_contradicted_run_is_skipped_with_a_notice(root):
     (cut / "runrecord.json").write_text("{")
     (edited / "runrecord.json").write_text((edited / "runrecord.json").read_text() + " ")
     done = run("history", root, "--json")
-    assert (done.code, by_id(done.json)["e0"]["values"], done.json["breaks"][0]["last_good"]) == (0, [1, 0], 0)
+    assert (done.code, by_id(done.json)["e0"]["values"], first_fall(done.json)["last_good"]) == (0, [1, 0], 0)
     assert [one["path"] for one in done.json["skipped"]] == [str(one / "runrecord.json") for one in (edited, cut)]
     assert "cut short" in done.err
     assert "contradicted" in done.err
@@ -160,7 +158,7 @@ def test_in_a_fresh_clone_the_baseline_is_the_run_before(root):
 def test_runs_that_are_not_comparable_have_a_seam(root):
     project = project_with(root, "✓✓").configure(lambda config: config["datasets"][0].update(version="2"))
     run_on(project, 3, [row(0, 0)])
-    assert run("history", root, "--json").json["breaks"][0]["not_comparable"] == ["the list of datasets"]
+    assert first_fall(run("history", root, "--json").json)["not_comparable"] == ["the list of datasets"]
     assert "✓✓┊✗ broke in this run" in words(run("history", root).out)
 
 
@@ -170,7 +168,7 @@ def test_edited_gold_and_a_new_evaluator_have_seams(root):
     (root / "evaluators/check.py").write_text("def scripted(row):\n    return row['score']  # edited\n")
     run_on(project, 2, [row(0, 1, reference="easier"), row(1, 0)])
     found = run("history", root, "--json").json
-    assert ([by_id(found)[name]["edited"] for name in ("e0", "e1")], found["breaks"][0]["scoring_changed"]) == (
+    assert ([by_id(found)[name]["edited"] for name in ("e0", "e1")], first_fall(found)["scoring_changed"]) == (
         [[1], []],
         True,
     )
@@ -211,7 +209,7 @@ def test_a_filter_gives_no_all_clear_for_the_rest(root):
 def test_a_return_to_an_earlier_result_is_a_run_of_its_own(root):
     project = project_with(root, "✓✗")
     found = run("history", run_on(project, 1, [row(0, 1)]).root, "--json").json
-    assert (by_id(found)["e0"]["values"], found["fixed_breaks"][0]["run"]) == ([1, 0, 1], 1)
+    assert (by_id(found)["e0"]["values"], first_fall(found)["run"]) == ([1, 0, 1], 1)
     assert found["runs"][2]["time"] > day(2)
 
 
@@ -237,3 +235,26 @@ def test_runs_of_one_time_are_said_to_be_in_a_guessed_order(root, with_toy_forma
     found = max((run("history", path, "--json").json for path in paths), key=lambda one: len(one["runs"]))
     assert len(found["runs"]) == 2
     assert any("a guess" in words for words in found["notices"]) == is_a_guess
+
+
+@pytest.mark.parametrize(
+    ("strips", "is_a_break"),
+    [
+        (["✓✗"] * 2 + ["✗✓"], False),
+        (["✓✗"] * 8 + ["✓✓"] * 8, True),
+        (["✓✓✓✓✓✓✓✓✓✗"] * 3, True),  # nothing ever recovers: 3 tests * 9 steps * 0.1³ is 0.027
+        (["✓✓✓✓✓✓✓✓✓✗"] * 3 + ["✗✓✗✓✗✓✗✓✓✓"] * 3, False),
+        (["✓✓✓✓✓✓✗✗✗✗✗✗"], True),  # one order of 924, * 3 tests * 11 steps, is 0.036
+    ],
+)
+def test_a_break_is_beyond_noise(root, strips, is_a_break):
+    project_with(root, *strips)
+    found = run("history", root, "--json").json
+    assert (bool(found["breaks"]), bool(found["within_noise"])) == (is_a_break, not is_a_break)
+
+
+def test_one_event_is_one_row(root):
+    project_with(root, *["✓✗"] * 12, "✓✓", metrics=[metric("a"), metric("b")])
+    breaks = run("history", root).out.partition("Breaks")[2].partition("Examples")[0]
+    assert (breaks.count("▼"), "also in 1 other metric" in breaks) == (1, True)
+    assert [one["metric"] for one in run("history", root, "--json").json["breaks"]] == ["a", "b"]

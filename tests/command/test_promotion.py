@@ -31,7 +31,7 @@ main()
 @pytest.fixture
 def project(root):
     """With a baseline, and a latest run that is better."""
-    return Project.create(root, rows([0, 0, 1])).copy_to_baseline().run(rows([1, 0, 1]))
+    return Project.create(root, rows([0, 0, 1])).as_baseline().run(rows([1, 0, 1]))
 
 
 def files(folder):
@@ -81,7 +81,10 @@ def test_what_is_saved_is_private_ignored_and_free_of_forbidden_text(root):
 
 def test_sources_newer_than_the_run_are_not_saved(project):
     os.utime(project.root / "gold.jsonl", (time.time() + 60,) * 2)
-    assert "its text is not saved: gold.jsonl is newer than the run" in run("promote", project.root, "--yes").err
+    assert (
+        "its text is not saved: gold.jsonl is newer than the run"
+        in run("promote", project.root, "--yes", "--allow=stale_run").err
+    )
     assert json.loads((project.root / "baselines/main.receipt.json").read_text())["examples"] is None
 
 

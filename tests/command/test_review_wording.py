@@ -14,7 +14,7 @@ LABEL = {"display": {"label": "Is right"}}
 
 @pytest.fixture
 def red(root):
-    return gated(root, [1] * 20, **LABEL).copy_to_baseline().run(rows([1] * 5 + [0] * 15))
+    return gated(root, [1] * 20, **LABEL).as_baseline().run(rows([1] * 5 + [0] * 15))
 
 
 def test_the_recommendation_and_its_reason_come_first(red):
@@ -27,7 +27,10 @@ def test_the_recommendation_and_its_reason_come_first(red):
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_a_code_comes_only_after_its_sentence(red, form):
     text = " ".join(run("diff", red.root, f"--format={form}").out.split())
-    assert re.search(r"failed its gate: the value is under the threshold\. (\[|<sub>`)verdict_red", text)
+    assert (
+        "the value is under the threshold. Fix what fails, or accept it with --allow verdict_red:correct."
+        in text.replace("\\", "")
+    )
     assert "Is right (correct) passed in the parent, and now fails." in text
     assert set(re.findall(r"(?<![/\w])[a-z]+_[a-z_]+\b", text.partition("Concerns")[2])) == {"verdict_red"}
 
@@ -39,9 +42,9 @@ def test_the_header_says_what_ci_will_do_in_words(red):
 
 def test_with_no_concern_it_says_how_far_the_evidence_goes(root):
     project = gated(root).copy_to_baseline().run(rows([1] * 9 + [0]))
-    headline = run("diff", root, "--json").json["headline"]
-    assert headline == "No concern was found, and nothing improved beyond noise. 1 check could not be made."
-    promote(project.run(rows([1] * 5 + [0] * 5)).copy_to_baseline().run(rows([0] * 5 + [1] * 5)))
+    headline = run("diff", root, "--json", "--allow=no_receipt").json["headline"]
+    assert headline == "Every concern is waived, and nothing improved beyond noise. 1 check could not be made."
+    project.run(rows([1] * 5 + [0] * 5)).as_baseline()
     project.run([row(n, 1, output="better") for n in range(10)])
     assert run("diff", root, "--json").json["headline"] == "No concern was found, and correct improved."
 
@@ -51,14 +54,14 @@ def test_a_waived_concern_is_not_called_absent(red):
     assert found["headline"].startswith("Every concern is waived")
 
 
-def test_a_group_that_got_worse_qualifies_an_all_clear(root):
+def test_a_group_that_got_worse_is_a_concern_though_the_mean_held(root):
     def examples(broken):
         return [row(n, int(n not in broken), output=str(broken), metadata={"side": n // 20}) for n in range(200)]
 
-    gated(root).run(examples(range(20, 200, 10))).copy_to_baseline().run(examples(range(18)))
+    gated(root).run(examples(range(20, 200, 10))).as_baseline().run(examples(range(18)))
     found = run("diff", root, "--json").json
-    assert found["recommendation"] == "promote"
-    assert "But correct got worse in one group of examples." in found["headline"]
+    assert found["headline"] == "Look before you promote: correct got worse in one group."
+    assert "where side=0, 18 of 20 examples got worse and 0 better" in found["concerns"][0]["message"]
 
 
 @pytest.mark.parametrize("has_receipt", [True, False])

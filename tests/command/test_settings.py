@@ -130,10 +130,10 @@ def test_a_number_that_is_neither_good_nor_bad_raises_nothing(root):
     ("margin", "expected"), [(0.01, ["inconclusive"]), (0.02, []), ("2%", ["inconclusive"]), ("3%", [])]
 )
 def test_a_fall_past_its_margin_is_not_put_down_to_noise(root, margin, expected):
-    """The fall is from 0.90 to 0.88, which is 2.2% of the parent's value."""
+    """The fall is from 0.90 to 0.88, which is 2.2% of the parent's value. Only a lead must also rule out more."""
     inspect_log(root, pattern(90, 100))
     inspect_log(root, pattern(88, 100), when=2)
-    assert codes(settle(root, table("match", margin=margin))) == expected
+    assert codes(settle(root, table("match", margin=margin, lead=False))) == expected
 
 
 def test_a_threshold_for_an_evalglass_metric_belongs_in_its_config(root):
@@ -145,7 +145,10 @@ def test_a_threshold_for_an_evalglass_metric_belongs_in_its_config(root):
 
 def test_a_key_that_varies_is_no_edit_in_a_log(root):
     for day in (1, 2):
-        samples = [one | {"metadata": {"trace": {"id": day}, "side": 1}} for one in inspect_samples("CCI")]
+        samples = [
+            one | {"metadata": {"trace": {"id": day}, "side": 1}}
+            for one in inspect_samples("CCI" if day == 1 else "CCC")
+        ]
         inspect_log(root, samples, day)
     assert codes(root) == codes(settle(root, "[review]\nvarying = ['side']")) == ["context_changed"]
     assert codes(settle(root, "[review]\nvarying = 'meta.trace'")) == []

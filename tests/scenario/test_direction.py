@@ -98,7 +98,7 @@ def test_a_move_in_an_unknown_direction_is_for_the_user_to_judge(root, before, a
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "codes"), [(MANY, "I" + MANY[1:], []), ("CIIIII", "CCCIII", ["unchecked"])]
+    ("before", "after", "codes"), [(MANY, "I" + MANY[1:], []), ("CIIIII", "CCCIII", ["inconclusive"])]
 )
 def test_a_move_within_noise_is_no_concern_unless_the_examples_are_too_few(root, before, after, codes):
     scored_by(root, "error_rate", before)

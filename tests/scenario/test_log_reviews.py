@@ -74,8 +74,8 @@ def test_failures_that_turn_into_errors_do_not_pass(root, outcome, runner):
 
 
 def test_failing_epochs_that_turn_into_errors_do_not_pass(root, outcome):
-    inspect_log(root, "CC CI CI")
-    inspect_log(root, "CC CE CI", 2)
+    inspect_log(root, "CC CI CI CI")
+    inspect_log(root, "CC CE CE CE", 2)
     assert outcome() == ("review", ["scores_lost"])
 
 
@@ -103,7 +103,7 @@ def test_items_are_paired_by_what_they_are_and_not_by_place(root, runner, rows):
     ],
 )
 def test_an_edited_sample_is_a_concern(root, outcome, edit, code):
-    inspect_log(root, GOOD)
+    inspect_log(root, "I" + GOOD[1:])
     first, *rest = inspect_samples(GOOD)
     inspect_log(root, [first | edit, *rest], 2)
     assert outcome() == ("review", [code])
@@ -158,8 +158,8 @@ def test_a_changed_filter_or_prompt_is_a_concern(root, outcome):
     assert outcome() == ("review", ["reference_changed"])
 
 
-@pytest.mark.parametrize(("then", "codes"), [(10.0, ["unchecked"]), (2.0, [])])
-def test_a_figure_that_got_worse_cannot_be_tested_and_does_not_pass(root, outcome, then, codes):
+@pytest.mark.parametrize(("then", "codes"), [(5.6, ["inconclusive"]), (5.4, []), (2.0, [])])
+def test_a_figure_may_get_worse_by_a_tenth_of_its_value(root, outcome, then, codes):
     for when, median in enumerate((5.0, then), 1):
 
         def edit(results):
@@ -170,10 +170,15 @@ def test_a_figure_that_got_worse_cannot_be_tested_and_does_not_pass(root, outcom
     assert outcome()[1] == codes
 
 
-def test_more_time_is_for_review_and_no_rejection(root, outcome):
-    for when in (1, 2):
-        inspect_log(root, [one | {"total_time": when + one["id"] / 99} for one in inspect_samples(GOOD)], when)
-    assert outcome() == ("review", ["informational_regression"])
+@pytest.mark.parametrize(
+    ("factor", "expected"), [(1.9, ("promote", [])), (2.1, ("review", ["informational_regression"]))]
+)
+def test_only_twice_the_time_is_for_review(root, outcome, factor, expected):
+    for when, slowness in enumerate((1, factor), 1):
+        inspect_log(
+            root, [one | {"total_time": slowness * (1 + one["id"] / 99)} for one in inspect_samples(GOOD)], when
+        )
+    assert outcome() == expected
 
 
 def test_less_time_is_no_improvement(root, outcome):
@@ -210,7 +215,9 @@ def test_a_parent_with_hardly_any_scores_lets_nothing_pass(root, outcome, runner
     assert "unchecked" in outcome()[1]
 
 
-@pytest.mark.parametrize(("size", "expected"), [(5, ("review", ["unchecked"])), (29, ("promote", []))])
+@pytest.mark.parametrize(
+    ("size", "expected"), [(5, ("review", ["inconclusive"])), (29, ("review", ["inconclusive"])), (60, ("promote", []))]
+)
 def test_a_large_fall_in_a_small_suite_is_not_put_down_to_noise(root, outcome, size, expected):
     promptfoo_log(root, "C" * size)
     promptfoo_log(root, "II" + "C" * (size - 2), 2)
@@ -226,7 +233,7 @@ def test_a_figure_on_far_fewer_examples_than_the_other_does_not_pass(root, outco
 
 
 def test_leaving_out_the_failing_repeats_does_not_pass(root, outcome):
-    promptfoo_log(root, promptfoo_rows(GOOD) + promptfoo_rows("I"))
+    promptfoo_log(root, promptfoo_rows(GOOD) + promptfoo_rows("III"))
     promptfoo_log(root, GOOD, 2)
     assert outcome() == ("review", ["scores_lost"])
 

@@ -52,7 +52,7 @@ def test_a_softened_rubric_outlasts_the_waiver_of_not_comparable(judged):
 @pytest.mark.parametrize("name", ["judges/judge.py", "evalglass.yaml"])
 def test_a_judge_put_back_after_the_run(judged, name):
     os.utime(judged.run().root / name, (time.time() + 60,) * 2)
-    assert f"{name} is newer than the run" in judged.said("evaluator_changed")
+    assert f"{name} is newer than the run" in judged.said("stale_run")
 
 
 @pytest.mark.parametrize(
@@ -87,8 +87,8 @@ def test_the_same_outputs_scoring_better(shop):
 def test_outputs_put_back_after_the_run_are_not_taken_for_unchanged(shop):
     shop.run(examples(wrong=0)).write_rows(examples())
     os.utime(shop.root / "gold.jsonl", (time.time() + 60,) * 2)
-    assert shop.concerns().keys() == {"reference_changed"}
-    assert "gold.jsonl is newer than the run" in shop.said("reference_changed")
+    assert shop.concerns().keys() == {"stale_run"}
+    assert "gold.jsonl is newer than the run" in shop.said("stale_run")
 
 
 def test_a_rubric_put_back_at_once_is_not_checked_as_if_it_were_the_runs(judged):
@@ -124,7 +124,7 @@ def test_an_evaluator_moved_back_after_the_run(root):
     shop.run()
     time.sleep(0.4)  # past the quarter of a second that a checkout is given
     (root / "exact.bak").rename(evaluator)
-    assert "evaluators/exact.py is newer than the run" in shop.said("evaluator_changed")
+    assert "evaluators/exact.py is newer than the run" in shop.said("stale_run")
 
 
 def test_a_file_named_in_params(root):
@@ -147,7 +147,7 @@ def test_tests_and_a_readme_beside_the_evaluators_are_no_edit(shop):
         ("import installed", "../src/installed.py"),
     ],
 )
-def test_an_edit_to_a_file_that_may_be_the_applications_is_not_checked(root, loads, edited):
+def test_an_edit_to_a_file_that_may_be_the_applications_is_seen(root, loads, edited):
     root = root / "evals"
     lay_out(root, dict.fromkeys(["../.git/HEAD", "../src/installed.py", "labels.json", "desk/schema.py"], ""))
     lay_out(root, {"desk/__init__.py": "from . import agent", "desk/agent.py": ""})
@@ -157,9 +157,9 @@ def test_an_edit_to_a_file_that_may_be_the_applications_is_not_checked(root, loa
     shop.edit("evaluators/speed.py", "def evaluate", f"def unused():\n    {loads}\ndef evaluate")
     shop.configure(lambda config: config["task"]["argv"].append("labels.json")).run().promote()
     assert shop.run().review(every_check=True).concerns == ()
-    (root / edited).write_text((root / edited).read_text() + "\n")
-    assert shop.run().concerns() == {}
-    assert f"the edit to {edited} changed" in shop.review().unchecked[0]
+    (root / edited).write_text((root / edited).read_text() + "\nlen('runs on import')\n")
+    assert shop.run().concerns() == {"evaluator_changed": {"correct", "latency"}}
+    assert f"{edited} changed in a part that an evaluator or judge may use" in shop.said("evaluator_changed")
 
 
 def test_a_helper_that_cannot_be_read_is_named(shop):
@@ -177,7 +177,7 @@ def test_helpers_in_a_linked_folder(shop):
 
 def test_a_parent_that_only_its_receipt_vouches_for_is_explained(shop):
     assert shop.run(examples(wrong=0)).review().notices == ()  # it lacks only its history
-    assert "its receipt says that it was when promoted" in shop.set_metric(threshold=0.2).run().review().notices[0]
+    assert "its receipt says that it was when promoted" in shop.set_metric(threshold=0.2).run().review().notices[-1]
 
 
 def test_a_trace_row_that_differs_only_in_its_timing_is_not_the_same_row(root):
@@ -245,7 +245,8 @@ def test_a_better_application_that_lies_among_the_evaluators_is_promoted(root):
 def test_a_new_metric_is_no_edit_to_the_evaluators_beside_it(root):
     shop = Shop.create(root, judge=False, metrics=[CORRECT]).promote()
     shop.configure(lambda config: config["metrics"].append(LATENCY)).run()
-    assert shop.concerns("not_comparable") == {"rules_changed": {"latency"}}
+    assert shop.concerns() == {}
+    assert "new since the parent, and so not compared: latency" in shop.review().notices
 
 
 @pytest.mark.parametrize(
@@ -253,10 +254,7 @@ def test_a_new_metric_is_no_edit_to_the_evaluators_beside_it(root):
     [
         (lambda shop: shop.set_metric(tolerance=0.5).run(), "changing correct.tolerance in the config"),
         (lambda shop: shop.configure(lambda config: config.pop("task")).run(), "a task produced them in one run"),
-        (lambda shop: os.utime(shop.root / "app.py", (time.time() + 60,) * 2), "app.py is newer than the run"),
-        (lambda shop: os.utime(shop.root / "prompt.txt", (time.time() + 60,) * 2), "prompt.txt is newer than the run"),
         (lambda shop: shop.configure(lambda c: c["task"].update(retries=3)).run(), "changing task.retries"),
-        (lambda shop: (shop.root / "baselines/main.receipt.json").unlink(), "the parent has no receipt"),
     ],
 )
 def test_what_cannot_be_accounted_for_is_named_and_counts_with_strict(root, change, words):
@@ -265,6 +263,13 @@ def test_what_cannot_be_accounted_for_is_named_and_counts_with_strict(root, chan
     assert shop.concerns() == {}
     assert words in shop.review().unchecked[0]
     assert [concern.code for concern in shop.review(every_check=True).open] == ["unchecked"]
+
+
+@pytest.mark.parametrize("name", ["app.py", "prompt.txt"])
+def test_an_application_that_was_saved_after_the_run_makes_it_stale(root, name):
+    shop = Shop.create(root, size=7, task=True, judge=False).promote().run()
+    os.utime(root / name, (time.time() + 60,) * 2)
+    assert shop.said("stale_run") == f"the run may be out of date: {name} is newer than the run"
 
 
 def test_a_judge_with_no_file_in_the_project_is_named(root):
@@ -320,7 +325,7 @@ def test_version_1_is_read_and_what_it_lacks_is_not_checked(judged, as_receipt):
     assert any("the evaluator of correct, helpful" in words for words in found.unchecked)
     assert any("evaluators/check.py: not in a version 1" in words for words in found.unchecked)
     judged.edit("evaluators/speed.py", "return", "return 0 *").run([row | {"reference": "no"} for row in examples()])
-    assert judged.concerns().keys() == {"evaluator_changed", "reference_changed"}
+    assert judged.concerns("inconclusive").keys() == {"evaluator_changed", "reference_changed"}
 
 
 def test_promoting_from_a_version_1_context_writes_a_full_receipt(root):

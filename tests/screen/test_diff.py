@@ -35,7 +35,9 @@ async def test_a_concern_leads_to_its_items_with_both_outputs(root):
     project.run([row(0, 0, output="answer zero"), *rows(EIGHT_OF_TEN)[1:9]])
     async with explore(root, (160, 50)) as ui:
         await ui.press("d")
-        assert "REVIEW against the baseline 1 open concern" in ui.text
+        assert "REVIEW against the baseline 2 open concerns" in ui.text
+        assert "correct may have got worse" in ui.cursor_line
+        await ui.press("j")
         assert "correct lost examples" in ui.cursor_line
         await ui.press("enter")
         assert ui.cursor_line.split()[1:6] == ["e9", "correct", "0.000", "—", "dropped"]
@@ -70,7 +72,7 @@ async def test_a_long_row_wraps_and_is_one_stop_for_the_cursor():
             == "✗ right_action got worse: 20 examples worse and 0 better, which is beyond noise."
         )
         await ui.press("j")
-        assert "reply_ms got worse" in ui.cursor_line
+        assert "cites_rule scored the same" in ui.cursor_line
 
 
 async def test_what_is_typed_after_a_slash_filters_the_movers_even_before_they_are_there(desk):

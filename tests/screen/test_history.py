@@ -64,8 +64,8 @@ async def test_a_break_names_its_commit_and_opens_its_diff_and_its_items(root):
         assert "e2 ✓✗✓✗ flaky" in ui.text
         assert "2 steady never failed" in ui.text
         assert "e3" not in ui.text
-        await ui.press("j")
-        assert f"2 broke on 2026-03-03: {culprit[:7]} (inferred) [/bold] shorten the prompt" in ui.cursor_line
+        await ui.press("j", "j")
+        assert f"2 began to fail on 2026-03-03: {culprit[:7]} (inferred) [/bold] shorten the prompt" in ui.cursor_line
         await ui.press("enter")
         assert "the run of 2026-03-03" in ui.text.partition("against the run of 2026-03-02")[0]
         await ui.press("escape", "a")

@@ -9,7 +9,7 @@ from tests.support.projects import Project, rows
 @pytest.fixture
 def project(root):
     """With a baseline, and a latest run that is better."""
-    return Project.create(root, rows([0, 0, 1])).copy_to_baseline().run(rows([1, 0, 1]))
+    return Project.create(root, rows([0, 0, 1])).as_baseline().run(rows([1, 0, 1]))
 
 
 @pytest.mark.parametrize("leaving", [["1", "d"], ["escape", "4"], ["4"], ["a", "3", "4"]])
@@ -50,7 +50,7 @@ async def test_all_that_was_not_checked_can_be_read_on_a_small_screen(desk):
 
 
 async def test_the_explorer_asks_for_each_waiver(project):
-    old = project.run(rows([1, None])).baseline.read_bytes()
+    old = project.run(rows([None, None])).baseline.read_bytes()
     async with explore(project.root) as ui:
         await ui.press("4", "P", "y", "space", "y")
         assert "1 open concern, 1 waived" in ui.text

@@ -28,9 +28,9 @@ class Sample:
 
 
 def evalglass(root):
-    project = Project.create(root, rows([1, 1, 1])).copy_to_baseline().run(rows([1, 0, 1]))
+    project = Project.create(root, rows([1, 1, 1])).as_baseline().run(rows([1, 0, 1]))
     fixed = [row(n, 1, output="a new answer") for n in range(3)]
-    return Sample(project.latest, "correct", "e1", "question 1", "promote", lambda: project.run(fixed))
+    return Sample(project.latest, "correct", "e1", "question 1", "review", lambda: project.run(fixed))
 
 
 def ontave(root):
@@ -70,7 +70,7 @@ def quiz(root):
     path = write_quiz(root / "tuesday.quiz", quiz_run(1.1e9, wrong=[7]))
     os.utime(root / "monday.quiz", (1e9, 1e9))
     return Sample(
-        path, "accuracy", "q7", "riddle 7", "promote", lambda: write_quiz(root / "friday.quiz", quiz_run(1.2e9))
+        path, "accuracy", "q7", "riddle 7", "review", lambda: write_quiz(root / "friday.quiz", quiz_run(1.2e9))
     )
 
 
@@ -83,7 +83,7 @@ def log(name, root):
     # These ids are digests that people may have noted down, so they must not change.
     failing, moved = {"inspect": ("7", 1), "promptfoo": ("0aab2c9c", 3), "lm-eval": ("2fe211e78e", 1)}[name]
     return Sample(
-        path, METRIC_OF[name], failing, "riddle 7", "promote", lambda: write(root, right, when=3), f"{moved} fixed"
+        path, METRIC_OF[name], failing, "riddle 7", "review", lambda: write(root, right, when=3), f"{moved} fixed"
     )
 
 

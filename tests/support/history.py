@@ -72,3 +72,8 @@ def seconds(text):
 
 def by_id(document):
     return {item["id"]: item for item in document["items"]}
+
+
+def first_fall(document):
+    """The largest group of examples that began to fail in a history's JSON, beyond noise or not."""
+    return [*document["breaks"], *document["fixed_breaks"], *document["within_noise"]][0]

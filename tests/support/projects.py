@@ -8,8 +8,8 @@ import runner
 import yaml
 
 from evalglass_tui.api import load_run
-from evalglass_tui.formats.evalglass.format import EvalGlass
-from evalglass_tui.review.review import ReviewOptions, review
+from evalglass_tui.review.concerns import CODES
+from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 
@@ -97,6 +97,12 @@ class Project:
         shutil.copyfile(self.record, self.baseline)
         return self
 
+    def as_baseline(self):
+        """Makes the latest run the baseline, with a receipt, as if another checkout had promoted it."""
+        promotion_of(self.load()).carry_out(frozenset(CODES))
+        shutil.rmtree(self.root / ".evalglass-tui")
+        return self
+
     def forge(self, edit):
         """Edit the latest record and seal it again."""
         record = json.loads(self.record.read_text())
@@ -131,7 +137,7 @@ def call(name, **fields):
 
 
 def review_of(parent, candidate, **options):
-    return review(parent, candidate, EvalGlass(), ReviewOptions(**options))
+    return Workspace().review(candidate, parent, ReviewOptions(**options), reads_history=False)
 
 
 def promotion_of(run):

@@ -16,7 +16,7 @@ from tests.support.projects import Project, promotion_of, rows
 @pytest.fixture
 def project(root):
     """With a baseline, and a latest run that is better."""
-    return Project.create(root, rows([0, 0, 1])).copy_to_baseline().run(rows([1, 0, 1]))
+    return Project.create(root, rows([0, 0, 1])).as_baseline().run(rows([1, 0, 1]))
 
 
 def test_the_reviewed_bytes_are_written_even_if_a_rerun_lands(project):
@@ -70,6 +70,6 @@ def test_an_open_concern_stops_a_promotion_whoever_asks_for_it(project):
 
 def test_a_receipt_replaced_during_the_review_is_left_alone(project):
     first, second = (promotion_of(project.copy_to_baseline().load()) for _ in range(2))
-    first.carry_out(frozenset())
+    first.carry_out(frozenset({"no_receipt"}))
     with pytest.raises(UserError, match="has changed since it was reviewed"):
-        second.carry_out(frozenset())
+        second.carry_out(frozenset({"no_receipt"}))

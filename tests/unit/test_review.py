@@ -16,7 +16,8 @@ from tests.support.reviews import EIGHT_OF_TEN, LAX, edit_gold, gated, promote, 
 
 
 def codes(project):
-    return {concern.code for concern in reviewed(project).concerns}
+    """The concerns, as for a user who knows that a baseline which was copied into place has no receipt."""
+    return {concern.code for concern in reviewed(project).waiving(["no_receipt"]).open}
 
 
 def test_every_kind_of_move_is_counted(root):
@@ -33,7 +34,7 @@ def test_the_delta_and_its_advice(root):
     assert (found.delta.delta, found.delta.outcome) == (0.6, "improvement")
     assert found.delta.interval.lower == pytest.approx(0.6 - 2.262 * 0.1633, abs=1e-3)
     assert (found.significance.p, found.significance.detectable) == (pytest.approx(2 / 64), 0.6)
-    assert reviewed(project, improvement=True).recommendation == "promote"
+    assert reviewed(project, improvement=True).waiving(["no_receipt"]).recommendation == "promote"
 
 
 def test_with_no_known_direction_nothing_is_better_or_worse(root):
@@ -54,7 +55,7 @@ def test_with_no_known_direction_nothing_is_better_or_worse(root):
         (lambda p: p.configure(lambda c: c["datasets"][0].update(version="2")).run(), {"not_comparable"}),
         (lambda p: p.run(rows([0] * 10)), {"regression", "verdict_red"}),
         (lambda p: p.run(rows([{"value": v, "evaluator_version": "2"} for v in EIGHT_OF_TEN])), {"evaluator_changed"}),
-        (lambda p: p.forge(lambda record: record["scores"][0].update(value=0.0)), {"contradicted"}),
+        (lambda p: p.forge(lambda record: record["scores"][0].update(value=0.0)), {"contradicted", "inconclusive"}),
         (lambda p: p.run(), set()),
     ],
 )
@@ -107,7 +108,7 @@ def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
     (root / "evaluators/check.py").write_text(EVALUATOR)
     os.utime(root / "evaluators/check.py", (time.time() + 60,) * 2)
     (concern,) = reviewed(project).open
-    assert concern.code == "evaluator_changed"
+    assert concern.code == "stale_run"
     assert "check.py is newer than the run" in concern.message
     # In a project that was not just copied, a second is enough.
     written = project.record.stat().st_mtime
@@ -117,7 +118,9 @@ def test_an_evaluator_put_back_after_the_run_is_not_taken_for_unchanged(root):
         ("gold.jsonl", written + 1),
     ):
         os.utime(root / name, (moment, moment))
-    assert [concern.code for concern in reviewed(project).open] == ["reference_changed"]
+    assert [concern.message.partition(": ")[2] for concern in reviewed(project).open] == [
+        "gold.jsonl is newer than the run"
+    ]
 
 
 def test_a_receipt_for_another_baseline_is_ignored_with_a_notice(root):
@@ -129,16 +132,16 @@ def test_ids_from_line_numbers_get_a_warning_unless_the_text_is_compared(root):
     nameless = [{"input": n, "score": 1} for n in range(4)]
     project = Project.create(root, nameless).copy_to_baseline().run(nameless[::-1])
     assert any("paired by line number" in words for words in reviewed(project).unchecked)
-    assert len(reviewed(promote(project).run()).unchecked) == 1
+    assert len(reviewed(project.as_baseline().run()).unchecked) == 1
     (concern,) = reviewed(project.run(nameless)).open
     assert concern.code == "reference_changed"
     assert "paired by line number" in concern.message
 
 
-@pytest.mark.parametrize("scores", [(1, None, 1), (1, 1)])
-def test_failing_repeats_cannot_be_lost_or_dropped_unseen(root, scores):
+@pytest.mark.parametrize(("scores", "also"), [((1, None, 1), set()), ((1, 1), {"duplicate_ids"})])
+def test_failing_repeats_cannot_be_lost_or_dropped_unseen(root, scores, also):
     project = Project.create(root, repeats(1, 0, 1)).copy_to_baseline().run(repeats(*scores))
-    assert codes(project) == {"scores_lost", "duplicate_ids"}
+    assert codes(project) == {"scores_lost", *also}
 
 
 def test_a_contradicted_run_cannot_be_waived(root):
@@ -165,7 +168,7 @@ def test_an_edit_that_gives_the_very_same_record_is_seen(root):
 
 
 def test_a_blocked_gate_is_red(root):
-    project = gated(root, [1] * 3 + [None] * 7).copy_to_baseline()
+    project = gated(root, [1] * 3 + [None] * 7).as_baseline()
     assert (reviewed(project).recommendation, codes(project)) == ("reject", {"verdict_red"})
 
 
@@ -177,11 +180,13 @@ def test_lower_is_better_turns_the_moves_round(root):
 
 def test_only_a_metric_that_can_gate_is_an_improvement(root):
     project = Project.create(root, rows([0] * 8)).copy_to_baseline().run(rows([1] * 7 + [0]))
-    assert [concern.code for concern in reviewed(project, improvement=True).open] == ["no_improvement"]
+    assert [concern.code for concern in reviewed(project, improvement=True).waiving(["no_receipt"]).open] == [
+        "no_improvement"
+    ]
 
 
 def test_a_fall_in_a_metric_that_cannot_gate_is_for_review(root):
-    project = Project.create(root, rows([1] * 8)).copy_to_baseline().run(rows([0] * 7 + [1]))
+    project = Project.create(root, rows([1] * 8)).as_baseline().run(rows([0] * 7 + [1]))
     assert (reviewed(project).recommendation, codes(project)) == ("review", {"informational_regression"})
 
 
@@ -199,7 +204,7 @@ def test_a_metric_that_could_not_be_tested_is_named(root):
 def test_a_required_improvement_is_not_corrected_for_the_number_of_gates(root):
     """Five flips in 40 give t = 2.36 and p = 0.023, which three tries would take over 0.05."""
     gates = [metric(name, **GATE, threshold=0.5, decision_policy=LAX) for name in "abc"]
-    project = Project.create(root, rows([0] * 5 + [1] * 35), gates).copy_to_baseline()
+    project = Project.create(root, rows([0] * 5 + [1] * 35), gates).as_baseline()
     project.run([row(n, 1, output="new") for n in range(40)])
     assert reviewed(project, improvement=True).recommendation == "promote"
 

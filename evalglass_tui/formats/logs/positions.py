@@ -1,7 +1,7 @@
 """Pairs examples whose ids are only their positions, which shift when one is inserted, removed or moved."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
@@ -15,7 +15,7 @@ def moved_ids(parent: Mapping[str, str], candidate: Mapping[str, str]) -> dict[s
     An example takes the id under which the candidate has its input. One that the candidate lacks keeps its own, and
     so counts as edited or dropped, unless another has taken that.
     """
-    if not all(name.isdecimal() for side in (parent, candidate) for name in side):
+    if not (_are_positions(parent) and _are_positions(candidate)):
         return {}
     free_ids = defaultdict(list)
     for name, question in reversed(list(candidate.items())):
@@ -25,6 +25,11 @@ def moved_ids(parent: Mapping[str, str], candidate: Mapping[str, str]) -> dict[s
     moved = {name: free_ids[parent[name]].pop() for name in displaced if free_ids[parent[name]]}
     taken = set(moved.values())
     return moved | {name: f"{name} (in the parent)" for name in displaced if name in taken and name not in moved}
+
+
+def _are_positions(ids: Collection[str]) -> bool:
+    """Whether some ids are the numbers from 1 on, which a runner gives to samples that have none."""
+    return all(str(number) in ids for number in range(1, len(ids) + 1))
 
 
 def with_ids(run: LogRun, new_ids: Mapping[str, str]) -> LogRun:

@@ -53,6 +53,7 @@ def break_detail(history: History, breakage: Break) -> Piece:
     others = (f"{history.newest.metric_title(other.metric)} ({other.size:,})" for other in breakage.alongside)
     return stack(
         line(metric_name(history.newest, breakage.metric), ": ", break_words(history, breakage), "."),
+        None if breakage.is_beyond_noise else line(("Two runs of one system could differ by as much.", "muted")),
         bullet(glyph("warning"), doubt) if seam else None,
         facts(
             [

@@ -24,7 +24,9 @@ def printed_history(overview: Overview) -> RenderableType:
     history = overview.history
     first_metric = next(iter(overview.metrics), None)
     breaks = [
-        break_detail(history, breakage) for breakage in overview.events[:_BREAKS_EXPLAINED] if len(breakage.items)
+        break_detail(history, breakage)
+        for breakage in overview.events[:_BREAKS_EXPLAINED]
+        if len(breakage.items) and breakage.is_beyond_noise
     ]
     listing = overview_listing(overview, most=_EXAMPLES_PRINTED if overview.is_chosen is None else None)
     trend = None

@@ -32,6 +32,7 @@ from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
 _BREAKS_SHOWN = 8
+_NOISE_SHOWN = 3
 _LEAST_STRIP = 20
 _INDENT = 2
 
@@ -106,9 +107,8 @@ class Overview:
 
     @cached_property
     def events(self) -> list[Break]:
-        """A break for each run that has one beyond noise. Who filters the examples is shown their other breaks too."""
-        sure_first = sorted(self.breaks, key=lambda breakage: not breakage.is_beyond_noise)
-        return as_events(breakage for breakage in sure_first if breakage.is_beyond_noise or self.is_chosen is not None)
+        """One break for each run that has any, standing for those of all its metrics. Noise comes last."""
+        return as_events(sorted(self.breaks, key=lambda breakage: not breakage.is_beyond_noise))
 
 
 def overview_listing(overview: Overview, with_warnings: bool = False, most: int | None = None) -> Listing[Row]:
@@ -147,7 +147,7 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
     sections.append(("Trends", list(overview.metrics)))
     if history.has_past:
-        sections.append(("Breaks", _break_rows(overview)))
+        sections += _break_sections(overview)
         followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_run_level)
         sections += ((f"Examples in {metric.title}", _example_rows(overview, metric, most)) for metric in followed)
     names = name_column(overview.metrics, narrow=20, indent=_INDENT)
@@ -189,17 +189,22 @@ def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[
     return [*items[:most].tolist(), *more, *folded]
 
 
-def _break_rows(overview: Overview) -> list[Row]:
-    breaks = overview.events
-    if not overview.breaks:
-        which = "the examples below" if overview.chosen_metrics or overview.is_chosen is not None else "the examples"
-        return [Remark("notice", f"None of {which} broke over {extent_words(overview.history)}, flaky ones aside.")]
-    hidden = len(breaks) - _BREAKS_SHOWN
-    more = [Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")] if hidden > 0 else []
-    if noisy_runs := {breakage.run for breakage in overview.breaks} - {breakage.run for breakage in breaks}:
-        runs = plural(len(noisy_runs), "other run" if breaks else "run")
-        more.append(Remark("notice", f"In {runs}, some examples began to fail, within noise. Filter by is:broke."))
-    return [*breaks[:_BREAKS_SHOWN], *more]
+def _break_sections(overview: Overview) -> list[tuple[str, list[Row]]]:
+    """Returns the rows of the breaks, and apart from them, of the runs in which examples began to fail within noise."""
+
+    def rows(events: list[Break], most: int) -> list[Row]:
+        hidden = len(events) - most
+        more = Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")
+        return [*events[:most], *([more] if hidden > 0 else [])]
+
+    breaks = rows([event for event in overview.events if event.is_beyond_noise], _BREAKS_SHOWN)
+    noise = rows([event for event in overview.events if not event.is_beyond_noise], _NOISE_SHOWN)
+    which = "the examples below" if overview.chosen_metrics or overview.is_chosen is not None else "the examples"
+    none = f"None of {which} broke over {extent_words(overview.history)}, flaky ones aside."
+    return [
+        ("Breaks", breaks or [Remark("notice", "There is no break beyond noise." if noise else none)]),
+        ("Within noise", noise),
+    ]
 
 
 def _verdict_sign(run: RunSummary) -> Part:
@@ -233,7 +238,8 @@ def _folded_cells(history: History, row: FoldedExamples) -> list[Cell]:
 
 def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) -> list[Cell]:
     signs: list[Part] = [" "] * len(history.runs)
-    signs[breakage.run] = "▼", "bad" if len(breakage.items) and breakage.is_beyond_noise else "muted"
+    is_red = len(breakage.items) and breakage.is_beyond_noise
+    signs[breakage.run] = "▼" if breakage.is_beyond_noise else "▽", "bad" if is_red else "muted"
     seam = history.seam_of(breakage)
     doubt = (f"when {seam_words(seam, breakage.size == 1)}", "warn") if seam else None
     also = f"also in {plural(len(breakage.alongside), 'other metric')}" if breakage.alongside else None

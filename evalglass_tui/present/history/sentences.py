@@ -138,9 +138,9 @@ def break_words(history: History, breakage: Break) -> Text:
         fixed_words = f", {fixed:,} since fixed"
     else:
         fixed_words = ", since fixed" if fixed == 1 else ", all since fixed"
-    broke = f"{breakage.size:,} broke {_run_time_words(history, breakage.run)}"
-    noise = "" if breakage.is_beyond_noise else ", within noise"
-    return line((broke, "bad" if still_failing and not noise else "muted"), (fixed_words + noise, "muted"))
+    verb = "broke" if breakage.is_beyond_noise else "began to fail"
+    broke = f"{breakage.size:,} {verb} {_run_time_words(history, breakage.run)}"
+    return line((broke, "bad" if still_failing and breakage.is_beyond_noise else "muted"), (fixed_words, "muted"))
 
 
 def commits_in_brief(commit_range: CommitRange | None) -> str:
