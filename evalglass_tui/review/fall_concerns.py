@@ -23,7 +23,7 @@ def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
         elif fall.finding != "none":
             findings.concerns.append(_inconclusive(diff, fall))
         elif fall.metric.delta.outcome == "regression" and not fall.is_negligible:
-            why = f"among {fall.tries:,} scores" if fall.losses.p < RISK else "on so few examples"
+            why = f"among {len(falls):,} metrics" if fall.losses.p < RISK else "on so few examples"
             findings.notices.append(f"{fall.metric.title} fell by {fall.size:.3g}, which could be chance {why}")
     return findings
 

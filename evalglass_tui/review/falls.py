@@ -15,6 +15,8 @@ from evalglass_tui.stats.significance import holm
 
 Finding = Literal["none", "not_ruled_out", "past_margin", "past_ceiling", "proven"]
 """What the rule makes of a fall, the mildest first."""
+_STRICTER = 1.25
+"""The factor on the p of a score that does not lead, which keeps the chance of any false rejection under 5%."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,11 @@ def _corrected(falls: list[Fall]) -> Mapping[Fall, Fall]:
             families[fall.is_lead, fall.metric.is_usage].append(fall)
     corrected: dict[Fall, Fall] = {}
     for family in families.values():
-        p_values = holm([fall.losses.p * (1 if fall.metric.direction else 2) for fall in family])
+        p_values = holm([fall.losses.p * _weight(fall) for fall in family])
         corrected |= {fall: replace(fall, p=p, tries=len(family)) for fall, p in zip(family, p_values, strict=True)}
     return corrected
+
+
+def _weight(fall: Fall) -> float:
+    """Returns the factor on a fall's p. With no direction, a move either way is tested."""
+    return (1 if fall.is_lead else _STRICTER) * (1 if fall.metric.direction else 2)

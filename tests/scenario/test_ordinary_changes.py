@@ -73,8 +73,12 @@ def test_a_metric_that_is_defined_anew_hides_no_fall_in_another(root):
     ],
 )
 def test_context_matters_where_it_can_be_read_and_something_moved(root, evaluator, output, expected):
-    project = Project.create(root, rows([1] * 3), [metric(evaluator_ref=evaluator)]).as_baseline()
-    project.run([row(0, 1, output=output, context={"hint": "new"}), *rows([1] * 3)[1:]])
+    # The tests' runner scores by the context wherever no function is named.
+    def examples(first_output, hint):
+        return [row(0, 1, output=first_output, context={"judge": {"value": 1}, "hint": hint})]
+
+    project = Project.create(root, examples("answer 0", "old"), [metric(evaluator_ref=evaluator)]).as_baseline()
+    project.run(examples(output, "new"))
     assert codes(root) == expected
 
 

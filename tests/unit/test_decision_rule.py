@@ -68,13 +68,13 @@ def test_any_score_must_stay_within_its_margin():
 
 
 def test_a_fall_is_corrected_for_the_other_scores_but_a_lead_is_not():
-    """Four worse of 200 give t = 2.015 and a one-sided p of 0.023, which two tries take over 0.025."""
+    """Four worse of 200 give t = 2.015 and a one-sided p of 0.023, which the correction takes over 0.025."""
     before = dict.fromkeys("abc", passing(190, 200))
     fell, wobbled = passing(186, 200), passing(189, 200)
     assert codes(before, {"a": fell, "b": wobbled, "c": wobbled}) == ["regression"]
     found = reviewed(before, {"a": wobbled, "b": fell, "c": wobbled})
     assert (found.concerns, found.diff.metrics["b"].delta.outcome) == ((), "regression")
-    assert "b fell by 0.02, which could be chance among 2 scores" in found.notices
+    assert "b fell by 0.02, which could be chance among 3 metrics" in found.notices
 
 
 @pytest.mark.parametrize(
