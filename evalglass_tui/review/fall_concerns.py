@@ -76,8 +76,8 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
             else f"{moved:,} changed"
         )
         message = (
-            f"with {moves} of {plural(len(fall.losses), 'example')}, the true {'fall' if metric.direction else 'move'} "
-            f"may be as large as {fall.bound:.3g}, and its margin is {margin:.3g}"
+            f"with {moves} of {plural(len(fall.losses), 'example')}, it may {'be worse' if metric.direction else 'differ'} "
+            f"by as much as {fall.bound:.3g}, and its margin is {margin:.3g}"
         )
         verb = f"may have {verb}"
         remedies = list(_more_evidence(fall))

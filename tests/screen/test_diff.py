@@ -69,7 +69,8 @@ async def test_a_long_row_wraps_and_is_one_stop_for_the_cursor():
         marked = " ".join(text[1:49] for text in ui.lines if text.startswith("▌"))
         assert (
             " ".join(marked.split())
-            == "✗ right_action got worse: 20 examples worse and 0 better, which is beyond noise."
+            == "✗ right_action got worse: 20 examples worse and 0 better, which is beyond noise. "
+            "Fix what got worse, or accept it with --allow regression:right_action."
         )
         await ui.press("j")
         assert "cites_rule scored the same" in ui.cursor_line

@@ -162,8 +162,8 @@ def flaky_words(flaky: FlakyMovers) -> str:
     return f"Items known to be flaky, over {extent_words(flaky.history)}: {shares}.{reminder}"
 
 
-def _advice_section(diff: Diff, metric: MetricDiff) -> Piece:
-    """Returns a metric's p-values and the smallest change that could be detected. They are advice only."""
+def _advice_section(metric: MetricDiff) -> Piece:
+    """Returns a metric's p-value and the smallest change that could be detected. They are advice only."""
     significance = metric.significance
     if metric.delta.outcome == "not_comparable":
         return None
@@ -171,9 +171,6 @@ def _advice_section(diff: Diff, metric: MetricDiff) -> Piece:
     if significance.p is not None:
         test = "exact, on the flips" if significance.test == "exact_flips" else "paired t"
         rows.append(("p", f"{p_value(significance.p)} ({test})"))
-    adjusted = diff.adjusted_p.get(metric.name)
-    if adjusted is not None:
-        rows.append(("adjusted p", f"{p_value(adjusted)} (Holm, {plural(len(diff.adjusted_p), 'metric')})"))
     if significance.detectable is not None:
         rows.append(("can detect", f"±{number(significance.detectable)} at {POWER:.0%} power"))
     return section("Advice", facts(rows))
@@ -195,8 +192,8 @@ def _decision_words(fall: Fall) -> str:
         return margin
     if fall.bound <= 0:
         return f"{margin}; a fall is ruled out ({BOUND_LEVEL:.0%} bound)"
-    verb = "fallen" if fall.metric.direction else "moved"
-    return f"{margin}; it may have {verb} by up to {number(fall.bound)} ({BOUND_LEVEL:.0%} bound)"
+    verb = "be worse" if fall.metric.direction else "have moved"
+    return f"{margin}; it may {verb} by up to {number(fall.bound)} ({BOUND_LEVEL:.0%} bound)"
 
 
 def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Piece:
@@ -216,6 +213,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Pie
                     ("parent", _side_summary(metric.parent, trusted)),
                     ("candidate", _side_summary(metric.candidate, trusted)),
                     *([("margin", _decision_words(fall))] if fall else []),
+                    *([("p of a fall", f"{p_value(fall.p)}, one-sided and corrected")] if fall and fall.p < 1 else []),
                 ]
             ),
             *(bullet(("▲", "warn"), caution) for caution in cautions(metric)),
@@ -223,7 +221,7 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Pie
         SideBySide(
             [
                 section("Items", Tally(rows, len(metric.moves)) if rows else None),
-                _advice_section(diff, metric),
+                _advice_section(metric),
                 section("Change, on the same examples", None if delta.delta is None else axis),
             ],
             least_width=36,

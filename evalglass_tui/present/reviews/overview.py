@@ -32,7 +32,6 @@ from evalglass_tui.present.reviews.concerns import (
     concern_words,
     concerns_in_brief,
     headline,
-    what_to_do,
 )
 from evalglass_tui.present.reviews.metrics import (
     WORSE_TITLE,
@@ -111,7 +110,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
 def row_words(review: Review, row: Row, is_printed: bool = False, is_public: bool = False) -> Wrapped:
     """Returns the sign and the sentence of any row but a metric's."""
     if isinstance(row, Concern):
-        return Wrapped(concern_sign(review, row), concern_words(review, row, with_next_step=is_printed))
+        return Wrapped(concern_sign(review, row), concern_words(review, row, with_next_step=True))
     if isinstance(row, WorseFinding):
         return Wrapped(glyph("worse"), worse_sentence(review, row, is_public))
     if isinstance(row, FlakyMovers):
@@ -184,7 +183,7 @@ def row_detail(review: Review, diff: Diff, row: Row) -> Piece:
     metric_titles = line(", ".join(review.candidate.metric_title(name) for name in row.metrics))
     return spaced(
         bullet(cell.sign, cell.words, below=metric_titles if len(row.metrics) > MOST_NAMED else None),
-        stack(line(what_to_do(row)), line((WHY_IT_MATTERS[row.code], "muted"))),
+        line(WHY_IT_MATTERS[row.code]),
         metric_diff_detail(diff, diff.metrics[row.metrics[0]], review.falls.get(row.metrics[0]))
         if len(row.metrics) == 1
         else None,
