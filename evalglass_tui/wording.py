@@ -71,3 +71,8 @@ def suggestion(name: str, known: Iterable[str], least_likeness: float = 0.5) -> 
 def as_clauses(sentences: Iterable[str]) -> str:
     """Joins sentences with semicolons, for use inside another sentence."""
     return "; ".join(text[:1].lower() + text[1:].removesuffix(".") for text in sentences)
+
+
+def words_in_name(name: str) -> list[str]:
+    """Returns a name's words in lower case. It splits `errorRate`, `error_rate` and `Error rate` alike."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])", name)]

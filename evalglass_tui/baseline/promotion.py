@@ -99,7 +99,7 @@ class Promotion:
         still_unconfirmed = [concern.code for concern in decided.waived if concern.code == "unconfirmed"]
         recorded = sorted({*decided.waivers_used, *still_unconfirmed})
         promotions = promotions_after(self.parents, identity, recorded, decided.candidate)
-        anchor = next_anchor(decided.diff, decided.anchor, decided.edited, decided.waived) if decided.diff else {}
+        anchor = next_anchor(decided.diff, decided.anchor, decided.regraded, decided.waived) if decided.diff else {}
         receipt = receipt_bytes(identity, replace(draft.inputs, settings=self.settings, anchor=anchor), promotions)
 
         def before_writing() -> None:

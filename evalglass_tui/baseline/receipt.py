@@ -37,7 +37,7 @@ class SavedInputs(Model):
     evaluators: dict[Any, dict[Any, str]] | None = None
     lists_every_file: Flag = False
     shared_files: dict[Any, str] | None = None
-    meanings: dict[str, str] = {}
+    meanings: dict[Any, dict[Any, str]] = {}
     not_digested: list[Any] | None = None
     unknown_settings: dict[Any, str] | None = None
     examples: dict[Any, str] | None = None

@@ -27,6 +27,9 @@ PARTS = {
 FROM_A_TASK = "task"
 """Stands in for the digest of an output that the runner's task command produced, which is saved nowhere."""
 
+UNUSED = "unused"
+"""Stands in for the meaning of a file of which a metric uses nothing."""
+
 Anchor = Mapping[str, Mapping[str, float]]
 """By metric and by a digest of the id, the scores in which an earlier baseline differs from this one."""
 
@@ -67,8 +70,8 @@ class RunInputs:
     """Whether `scorers` and `gradings` are known. They are not in a record that was read back from disk."""
     shared_files: Mapping[str, str] | None = None
     """A digest for each file that an evaluator or judge loads and that may belong to the application."""
-    meanings: Mapping[str, str] = field(default_factory=dict)
-    """By the digest of a file: one of what it means for the scoring, without its comments or the parts not in use."""
+    meanings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By metric and file: a digest of the code in it that the metric may use, without comments, or else UNUSED."""
     unknown_settings: Mapping[str, str] | None = None
     """A digest for each key of the config whose effect we do not know."""
     not_digested: Sequence[str] | None = None
@@ -121,6 +124,8 @@ class RunInputs:
     """The parts whose files were saved after the run."""
     examples_are_a_guess: bool = False
     """Whether `examples` may not be those that the run had. A difference then counts, and its absence does not."""
+    is_from_a_commit: bool = False
+    """Whether they are those of a baseline's commit, which may also hold edits that were made after its run."""
     run_was_verified: bool = False
     """Whether a receipt says that the run was verified, which a baseline in a fresh clone cannot show by itself."""
     unchecked: Sequence[str] = ()
@@ -135,6 +140,10 @@ class RunInputs:
         empty: dict[str, Any] = {part: {} for part in PARTS}
         empty |= {"definitions": nothing_by_metric, "evaluators": nothing_by_metric}
         return cls(source="the run", lists_every_file=True, **(empty | parts))
+
+    @property
+    def is_from_a_receipt(self) -> bool:
+        return self.settings is not None
 
     @property
     def without_doubtful_parts(self) -> "RunInputs":
@@ -184,9 +193,9 @@ class RunInputs:
         return tuple(part for part, known in is_known.items() if not known)
 
 
-def means_the_same(was: str, now: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
-    """Whether two digests of a file stand for the same scoring. `before` and `after` give each side's meanings."""
-    return was == now or (was in before and before[was] == after.get(now))
+def means_the_same(file: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
+    """Whether a file's meaning is known on both sides, and is the same."""
+    return file in before and before[file] == after.get(file)
 
 
 def input_part(digests: str) -> str:

@@ -155,8 +155,8 @@ class SettingsRecord(Model):
     review: ReviewSettings = ReviewSettings()
     scoring_files: dict[Any, str] = {}
     """A digest for each file that `review.scoring` named."""
-    meanings: dict[str, str] = {}
-    """By the digest of such a file, one that its comments and formatting do not change."""
+    meanings: dict[Any, str] = {}
+    """For each of those that is Python, a digest that its comments and formatting do not change."""
 
 
 def fits(name: str, pattern: str) -> bool:

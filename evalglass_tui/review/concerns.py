@@ -55,6 +55,8 @@ class Concern:
     """The message to use in a pull request comment. It must be set wherever `message` quotes a run's text."""
     remedy: str = ""
     """What to do about it short of a waiver, as a command, where the usual words for its code would not fit."""
+    subject: str = ""
+    """For a concern about no metric, a word by which it can be waived apart from the others of its code."""
     is_approved: bool = False
     """Whether a promotion in the branch under review has waived it."""
     against: str = ""
@@ -70,10 +72,15 @@ class Concern:
         """The narrowest single waiver that sets the concern aside, or None if it cannot be waived."""
         if self.code == "contradicted":
             return None
-        return f"{self.code}:{self.metrics[0]}" if len(self.metrics) == 1 else self.code
+        return self.own_waivers[0] if len(self.own_waivers) == 1 else self.code
+
+    @property
+    def own_waivers(self) -> list[str]:
+        """The waivers that together set it aside, and nothing about other metrics or subjects."""
+        return [f"{self.code}:{name}" for name in self.metrics or filter(None, [self.subject])]
 
     def is_waived(self, waivers: Collection[str]) -> bool:
-        is_each_metric_waived = bool(self.metrics) and all(f"{self.code}:{name}" in waivers for name in self.metrics)
+        is_each_metric_waived = bool(self.own_waivers) and all(waiver in waivers for waiver in self.own_waivers)
         return self.waiver is not None and (self.is_approved or self.code in waivers or is_each_metric_waived)
 
     def split_by(self, waivers: Collection[str]) -> list["Concern"]:
@@ -111,7 +118,7 @@ class Waivable:
         applicable = set()
         for concern in self.waived:
             applicable.add(concern.code)
-            applicable.update(f"{concern.code}:{metric}" for metric in concern.metrics)
+            applicable.update(concern.own_waivers)
         return sorted(self.waivers & applicable)
 
     @property

@@ -1,14 +1,16 @@
 """The examples that only one run scored. They leave the comparison, so they must not be able to hide a fall."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Codes, Floats
+from evalglass_tui.model.scores import Codes, Column, Floats
 from evalglass_tui.review.concerns import Concern, ReviewFindings
-from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
+from evalglass_tui.review.diff import MOVES, Diff, MetricDiff, diff_runs
+from evalglass_tui.review.fall_concerns import fall_findings, how_to_name_it
 from evalglass_tui.review.falls import Fall, Finding, judge_falls
 from evalglass_tui.review.gate_concerns import would_not_pass
 from evalglass_tui.review.margins import scale_of
@@ -23,10 +25,10 @@ _FEW_LOST = 0.02
 def coverage_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
     """Returns the findings about scores that were lost, dropped, repeated, or that the parent lacks."""
     scores = [metric for metric in diff.metrics.values() if not metric.is_usage]
-    findings = _lost_scores(diff, scores) + _repeats(scores)
+    findings = lost_scores(diff) + _repeats(scores) + _renamed_score(diff, scores)
     findings.concerns += _gaps_in_the_parent(diff, falls)
     for metric in scores:
-        findings.concerns += [*_dropped_examples(metric), *_too_little_in_common(metric)]
+        findings.concerns += [*_dropped_examples(metric), *_too_little_in_common(diff, metric)]
     if new := [metric.title for metric in scores if metric.parent is None]:
         findings.notices.append(f"new since the parent, and so not compared: {first_few(new)}")
     return findings
@@ -62,10 +64,10 @@ def _shares_lost(diff: Diff, metrics: list[MetricDiff]) -> dict[str, Floats]:
     return shares
 
 
-def _lost_scores(diff: Diff, metrics: list[MetricDiff]) -> ReviewFindings:
+def lost_scores(diff: Diff) -> ReviewFindings:
     """Returns a concern for lost scores, or a notice if they are few and all would be well had they failed."""
     findings = ReviewFindings()
-    shares = _shares_lost(diff, metrics)
+    shares = _shares_lost(diff, [metric for metric in diff.metrics.values() if not metric.is_usage])
 
     def with_failures(metric: MetricDiff) -> Floats:
         share = shares[metric.name]
@@ -74,7 +76,7 @@ def _lost_scores(diff: Diff, metrics: list[MetricDiff]) -> ReviewFindings:
 
     def losses_at_worst(metric: MetricDiff) -> Losses:
         return (
-            metric.losses_between(metric.before.value, with_failures(metric))
+            metric.with_values(metric.before.value, with_failures(metric)).losses
             if metric.name in shares
             else metric.losses
         )
@@ -84,7 +86,7 @@ def _lost_scores(diff: Diff, metrics: list[MetricDiff]) -> ReviewFindings:
     for name, share in shares.items():
         metric = diff.metrics[name]
         is_few = share.sum() <= max(1, _FEW_LOST * np.count_nonzero(metric.before.counting))
-        if is_few and metric.direction and name in at_worst and at_worst[name].finding == "none":
+        if is_few and (metric.is_neutral or (name in at_worst and at_worst[name].finding == "none")):
             values = with_failures(metric)
             if not would_not_pass(metric, values[~np.isnan(values)]):
                 harmless.append(metric.title)
@@ -111,9 +113,9 @@ def _gaps_in_the_parent(diff: Diff, falls: Mapping[str, Fall]) -> Iterator[Conce
         if metric.name not in regained:
             return metric.losses
         is_regained = metric.moves == MOVES.index("regained")
-        return metric.losses_between(
+        return metric.with_values(
             np.where(is_regained, worst_and_best(metric)[1], metric.before.value), metric.after.value
-        )
+        ).losses
 
     gravity = get_args(Finding).index
     for name, at_worst in judge_falls(diff, losses_at_worst).items() if regained else ():
@@ -121,7 +123,9 @@ def _gaps_in_the_parent(diff: Diff, falls: Mapping[str, Fall]) -> Iterator[Conce
         if name in regained and short and gravity(at_worst.finding) > gravity(falls[name].finding):
             unscored = plural(at_worst.metric.counts["regained"], "example")
             message = f"the parent could not score {unscored}, and the candidate falls short on {short:,} of them"
-            yield Concern("unchecked", message, (name,), "regained", remedy="run the parent again")
+            yield Concern(
+                "unchecked", message, (name,), "regained", remedy=f"run the parent again{how_to_name_it(diff)}"
+            )
 
 
 def _repeats(metrics: list[MetricDiff]) -> ReviewFindings:
@@ -142,11 +146,33 @@ def _repeats(metrics: list[MetricDiff]) -> ReviewFindings:
     return findings
 
 
+def _renamed_score(diff: Diff, metrics: list[MetricDiff]) -> ReviewFindings:
+    """Returns the concerns about a fall in the one new score, if it is the one that is gone under another name."""
+    gone = [metric.parent for metric in metrics if metric.parent and not metric.candidate]
+    new = [metric.candidate for metric in metrics if metric.candidate and not metric.parent]
+    if (
+        len(gone) != 1
+        or len(new) != 1
+        or (gone[0].is_binary, gone[0].is_run_level) != (new[0].is_binary, new[0].is_run_level)
+    ):
+        return ReviewFindings()
+    was, now = gone[0].name, new[0].name
+    scores = diff.parent.scores
+    names = Column(scores.metric.codes, [now if name == was else name for name in scores.metric.values])
+    as_renamed = replace(gone[0], name=now, direction=new[0].direction)
+    parent = replace(diff.parent, scores=replace(scores, metric=names), metrics={now: as_renamed})
+    renamed = diff_runs(parent, replace(diff.candidate, metrics={now: new[0]})).compared_except_in(())
+    against = f"the parent's {was}, which it seems to replace"
+    return ReviewFindings(
+        [replace(one, against=against) for one in fall_findings(renamed, judge_falls(renamed)).concerns]
+    )
+
+
 def _dropped_examples(metric: MetricDiff) -> Iterator[Concern]:
     names = (metric.name,)
     dropped = metric.counts["dropped"]
     if metric.candidate is None and (dropped or metric.values[0] is not None):
-        gone = "the candidate has no such metric. If it was renamed, it is not compared with the parent"
+        gone = "the candidate has no such metric"
         yield Concern("examples_dropped", gone, names, "dropped")
     elif dropped:
         yield Concern(
@@ -160,14 +186,14 @@ def _dropped_examples(metric: MetricDiff) -> Iterator[Concern]:
             )
 
 
-def _too_little_in_common(metric: MetricDiff) -> Iterator[Concern]:
+def _too_little_in_common(diff: Diff, metric: MetricDiff) -> Iterator[Concern]:
     """Yields a concern if the runs share too few scores to clear a metric that the runner holds to no gate."""
     if metric.parent is None or metric.candidate is None or metric.candidate.gate is not None:
         return
     before, after = metric.parent.measured, metric.candidate.measured
     names = (metric.name,)
     pairs = metric.delta.n_paired
-    rerun = "run the parent on the same examples"
+    rerun = f"run the parent on the same examples{how_to_name_it(diff)}"
     if metric.is_run_level:
         if after.value is None and before.value is not None:
             yield Concern("scores_lost", "it had a value in the parent, and has none now", names)

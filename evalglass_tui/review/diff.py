@@ -90,12 +90,13 @@ class MetricDiff:
     def losses(self) -> Losses:
         return Losses(self.worse_sign * self.differences, self.clusters_of(self.is_paired))
 
-    def losses_between(self, old: Floats, new: Floats) -> Losses:
-        """Returns the losses that other values for each example would give. An example with a NaN is left out."""
-        is_paired = ~(np.isnan(old) | np.isnan(new))
-        with np.errstate(over="ignore"):
-            sizes = self.worse_sign * np.nan_to_num(new - old)[is_paired]
-        return Losses(np.where(np.abs(sizes) > TOLERANCE, sizes, 0.0), self.clusters_of(is_paired))
+    def with_values(self, old: Floats, new: Floats) -> Self:
+        """Returns the diff that other values for each example would give."""
+        before, after = (
+            side._replace(value=values, counting=(~np.isnan(values)).astype(np.int32))
+            for side, values in ((self.before, old), (self.after, new))
+        )
+        return replace(self, before=before, after=after, moves=_classify_moves(before, after, self.direction))
 
     @cached_property
     def delta(self) -> Delta:

@@ -1,99 +1,144 @@
 """Falls that are each too small for a concern and add up, which are found by comparing with a run before the parent.
 
 With a baseline, that run is a metric's anchor: the last baseline that was first, was surely better, or was promoted by
-waiving a fall or a change of scoring. A receipt carries it as the scores that differ from the baseline's, so it is
-usually small. With no baseline, each of the last few runs of the series is tried.
+waiving a regression. A receipt carries it as the scores that differ from the baseline's, so it is usually small. With
+no receipt, each of the last few runs or committed baselines is tried.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import Anchor, RunInputs
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.number_text import distinct_numbers, timestamp
 from evalglass_tui.privacy import id_digest
+from evalglass_tui.review.advice import worse_slices
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.coverage import worst_and_best
+from evalglass_tui.review.coverage import lost_scores, worst_and_best
 from evalglass_tui.review.diff import Diff, MetricDiff, diff_runs
+from evalglass_tui.review.fall_concerns import group_concerns
 from evalglass_tui.review.falls import Fall, judge_falls
 from evalglass_tui.review.margins import margins_of
 from evalglass_tui.stats.estimates import TOLERANCE
-from evalglass_tui.stats.losses import RISK, Losses
+from evalglass_tui.stats.losses import RISK
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
 RECENT_RUNS = 5
-"""How many runs before the parent a candidate with no baseline is compared with."""
-_STARTING_AFRESH = (
-    *("regression", "informational_regression", "drift"),
-    *("not_comparable", "evaluator_changed", "unexplained_gain"),
-)
-"""The concerns whose waiver accepts a metric's new level, or makes its earlier scores no measure of it."""
+"""How many runs before the parent a candidate is compared with, where no receipt has an anchor."""
+_STARTING_AFRESH = ("regression", "informational_regression", "drift")
+"""The concerns whose waiver accepts a metric's new level. No other does, or a harmless one could hide a fall."""
 _WHOLE_VALUE = "value"
 """The one key in the anchor of a figure or a cost, whose examples are not followed one by one."""
+_THE_ANCHOR = "an earlier baseline"
 
 
-class EarlierRun(NamedTuple):
+class RunWithInputs(NamedTuple):
     run: Run
     inputs: RunInputs
 
 
 def drift_from_anchor(
-    diff: Diff, falls: Mapping[str, Fall], anchor: Anchor, edited: Collection[str]
+    diff: Diff, falls: Mapping[str, Fall], anchor: Anchor, regraded: Collection[str], examples: Callable[[], Examples]
 ) -> Iterator[Concern]:
-    """Yields a concern for each metric that is worse than its anchor, and did not regress outright."""
+    """Yields a concern for each metric, or group in it, that is worse than in its anchor and did not regress outright.
 
-    def losses_since_anchor(metric: MetricDiff) -> Losses:
-        if not anchor.get(metric.name) or _is_followed_as_a_whole(metric):
-            return Losses(np.empty(0))
-        return metric.losses_between(*_anchor_and_today(diff, metric, anchor, edited))
-
-    for name, since_anchor in judge_falls(diff, losses_since_anchor).items() if anchor else ():
-        metric = since_anchor.metric
-        if name not in anchor or not metric.direction or falls[name].is_regression:
-            continue
-        if not _is_followed_as_a_whole(metric):
-            if since_anchor.is_regression and len(since_anchor.losses):
-                yield Concern("drift", _in_words(since_anchor, "an earlier baseline"), (name,), "failing")
-        elif _WHOLE_VALUE in anchor[name]:
-            yield from _drift_of_value(diff, metric, anchor[name][_WHOLE_VALUE], "an earlier baseline")
+    `regraded` has the examples whose input, gold answer or assertions were edited since the parent.
+    """
+    anchored = [
+        name for name, fall in falls.items() if name in anchor and fall.metric.direction and not fall.is_regression
+    ]
+    if not anchored:
+        return
+    by_example = {
+        name: metric.with_values(*_anchor_and_today(diff, metric, anchor, regraded))
+        for name in anchored
+        if not _is_followed_as_a_whole(metric := diff.metrics[name])
+    }
+    since_anchor = judge_falls(replace(diff, metrics=diff.metrics | by_example))
+    for name in anchored:
+        fall = since_anchor[name]
+        if fall.is_regression and len(fall.losses) and not fall.metric.is_usage:
+            yield Concern("drift", _in_words(fall, _THE_ANCHOR), (name,), "failing")
+        elif name not in by_example and _WHOLE_VALUE in anchor[name]:
+            yield from _drift_of_value(diff, fall.metric, anchor[name][_WHOLE_VALUE], _THE_ANCHOR)
+    in_groups = group_concerns(diff, since_anchor, worse_slices(replace(diff, metrics=by_example), examples))
+    yield from (replace(concern, code="drift", items="failing", against=_THE_ANCHOR) for concern in in_groups)
 
 
 def drift_from_recent_runs(
-    candidate: EarlierRun, falls: Mapping[str, Fall], recent: Iterator[EarlierRun], count: int
+    candidate: RunWithInputs, falls: Mapping[str, Fall], recent: Iterator[RunWithInputs], count: int
 ) -> list[Concern]:
-    """Returns a concern for each metric that is worse than in one of `count` recent runs, and did not regress outright.
+    """Returns the concerns that `count` recent runs raise and the parent does not: running again must not clear them.
 
     Only examples that are unedited, and metrics whose scoring is, are compared.
     """
-    concerns: dict[str, Concern] = {}
+    concerns: dict[tuple[str, str], Concern] = {}
     for earlier in recent:
         diff = diff_runs(earlier.run, candidate.run)
-        where = f"the run of {timestamp(earlier.run.ref.time)}"
-        rescored = _differing(earlier.inputs.scoring_versions(), candidate.inputs.scoring_versions())
-        for name, fall in _falls_on_unedited_examples(diff, earlier.inputs, candidate.inputs).items():
-            metric = fall.metric
-            if name in (*concerns, *rescored) or name not in falls or falls[name].is_regression or not metric.direction:
-                continue
-            if not len(fall.losses):
-                if concern := next(_drift_of_value(diff, metric, metric.values[0] or 0.0, where), None):
-                    concerns[name] = concern
-            elif replace(fall, p=count * fall.p).is_regression and not metric.either.negligible_change:
-                concerns[name] = Concern("drift", _in_words(fall, where), (name,), "failing")
-    remedy = "undo it, compare with one run alone through --parent, keep this run as the baseline with promote"
-    return [replace(concern, summary="is still worse than it was", remedy=remedy) for concern in concerns.values()]
+        ref = earlier.run.ref
+        where = _THE_ANCHOR if ref.role == "baseline" else f"the run of {timestamp(ref.time)}"
+        rescored = differing_versions(earlier.inputs.scoring_versions(), candidate.inputs.scoring_versions())
+        since_then = _falls_on_unedited_examples(diff, earlier.inputs, candidate.inputs)
+        found = [
+            concern
+            for name, fall in since_then.items()
+            if name in falls and name not in rescored
+            for concern in _lasting_fall(diff, fall, falls[name], count, where)
+        ]
+        if ref.role != "baseline":
+            lost = (
+                concern
+                for concern in lost_scores(diff).concerns
+                if concern.items == "lost" and concern.metrics[0] in falls
+            )
+            found += (
+                replace(one, message=_still_lost(diff, one, where), items="unscored")
+                for one in lost
+                if not falls[one.metrics[0]].metric.counts["lost"]
+            )
+        concerns = {(concern.code, concern.metrics[0]): concern for concern in found} | concerns
+    return list(concerns.values())
+
+
+def _still_lost(diff: Diff, concern: Concern, where: str) -> str:
+    return (
+        f"{plural(diff.metrics[concern.metrics[0]].counts['lost'], 'example')} had a score in {where}, and still none"
+    )
+
+
+def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where: str) -> Iterator[Concern]:
+    """Yields a concern for a fall since one of `count` earlier runs, if it is proven or two runs have had it."""
+    metric = fall.metric
+    if since_parent.is_regression or not metric.direction or metric.either.negligible_change:
+        return
+    in_the_parent = fall.size - since_parent.size
+    if not len(fall.losses):
+        found = list(_drift_of_value(diff, metric, metric.values[0] or 0.0, where))
+    elif replace(fall, p=count * fall.p).is_regression:
+        found = [Concern("drift", _in_words(fall, where), (metric.name,), "failing")]
+    elif min(fall.size, in_the_parent) > fall.margins.margin + TOLERANCE:
+        message = f"like the parent, it is worse than in {where} by more than its margin of {fall.margins.margin:.3g}"
+        found = [Concern("drift", message, (metric.name,), "failing")]
+    else:
+        return
+    yield from (replace(concern, summary="is still worse than it was") for concern in found)
 
 
 def _falls_on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> dict[str, Fall]:
-    is_edited = diff.candidate.scores.example.is_one_of(_differing(before.example_versions(), after.example_versions()))
+    is_edited = diff.candidate.scores.example.is_one_of(
+        differing_versions(before.example_versions(), after.example_versions())
+    )
     return judge_falls(diff, lambda metric: metric.losses.among(~is_edited[metric.after.row[metric.is_paired]]))
 
 
-def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+def differing_versions(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """Returns the keys that both sides have, with different values."""
     return [key for key, version in new.items() if old.get(key, version) != version]
 
 
@@ -107,30 +152,35 @@ def _in_words(fall: Fall, where: str) -> str:
 
 def _drift_of_value(diff: Diff, metric: MetricDiff, then: float, where: str) -> Iterator[Concern]:
     """Yields a concern if a figure or a cost is worse than it once was by more than the margin that it had then."""
-    now = metric.values[1]
     assert metric.parent
     as_it_was = replace(metric.parent, measured=replace(metric.parent.measured, value=then))
     margin = margins_of(diff.parent, as_it_was, metric.either.settings).margin
-    if now is not None and margin and metric.worse_sign * (now - then) > margin + TOLERANCE:
-        was, today = distinct_numbers(then, now)
+    change = _change_since(metric, then)
+    if margin and metric.worse_sign * change > margin + TOLERANCE:
+        was, today = distinct_numbers(then, then + change)
         yield Concern("drift", f"it is {today}, and was {was} in {where}", (metric.name,), "failing")
 
 
-def next_anchor(diff: Diff, anchor: Anchor, edited: Collection[str], waived: Sequence[Concern]) -> Anchor:
+def _change_since(metric: MetricDiff, then: float) -> float:
+    """Returns how far a value has moved since it was `then`. Examples that were just added to a mean play no part."""
+    return (metric.values[0] or 0.0) - then + metric.change
+
+
+def next_anchor(diff: Diff, anchor: Anchor, regraded: Collection[str], waived: Sequence[Concern]) -> Anchor:
     """Returns the anchor for the receipt of a candidate that is being promoted."""
 
     def is_waived(name: str, *codes: str) -> bool:
-        return any(concern.code in codes and (name in concern.metrics or not concern.metrics) for concern in waived)
+        return any(concern.code in codes and name in concern.metrics for concern in waived)
 
     following: dict[str, Mapping[str, float]] = {}
     for name, metric in diff.metrics.items():
         if not metric.direction or metric.either.negligible_change or is_waived(name, *_STARTING_AFRESH):
             continue
         if _is_followed_as_a_whole(metric):
-            following[name] = {} if is_waived(name, "inconclusive") else _next_value(diff, metric, anchor)
+            following[name] = {} if is_waived(name, "inconclusive") else _next_value(metric, anchor)
         elif metric.delta.n_paired:
-            then, now = _anchor_and_today(diff, metric, anchor, edited)
-            if (-metric.losses_between(then, now)).p >= RISK:
+            then, now = _anchor_and_today(diff, metric, anchor, regraded)
+            if (-metric.with_values(then, now).losses).p >= RISK:
                 # A lost score stays in the anchor, or a few could be lost in every promotion.
                 is_lost = ~np.isnan(then) & np.isnan(metric.after.value) & (metric.after.row != ABSENT)
                 is_kept = np.where(is_lost, not is_waived(name, "scores_lost"), abs(then - now) > TOLERANCE)
@@ -143,23 +193,25 @@ def _is_followed_as_a_whole(metric: MetricDiff) -> bool:
     return metric.is_usage or metric.is_run_level
 
 
-def _next_value(diff: Diff, metric: MetricDiff, anchor: Anchor) -> dict[str, float]:
-    """Returns the best value that a figure or a cost has had on these examples, unless that is today's."""
+def _next_value(metric: MetricDiff, anchor: Anchor) -> dict[str, float]:
+    """Returns the best value that a figure or a cost has had, in terms of today's examples, unless that is today's."""
     old, new = metric.values
-    then = anchor.get(metric.name, {}).get(_WHOLE_VALUE, old)
-    if then is None or new is None or diff.parent.size != diff.candidate.size:
+    if old is None or new is None:
         return {}
-    return {_WHOLE_VALUE: then} if metric.worse_sign * (new - then) > TOLERANCE else {}
+    change = _change_since(metric, anchor.get(metric.name, {}).get(_WHOLE_VALUE, old))
+    return {_WHOLE_VALUE: new - change} if metric.worse_sign * change > TOLERANCE else {}
 
 
-def _anchor_and_today(diff: Diff, metric: MetricDiff, anchor: Anchor, edited: Collection[str]) -> tuple[Floats, Floats]:
+def _anchor_and_today(
+    diff: Diff, metric: MetricDiff, anchor: Anchor, regraded: Collection[str]
+) -> tuple[Floats, Floats]:
     """Returns each example's score in the anchor and in the candidate.
 
     One that has been edited starts again from today's. One that has lost its score in an earlier promotion fails.
     """
     then, now = metric.before.value.copy(), metric.after.value.copy()
     differing = anchor.get(metric.name, {})
-    edited_ids = set(edited)
+    edited_ids = set(regraded)
     worst, _ = worst_and_best(metric)
     places = np.flatnonzero(metric.after.row != ABSENT) if differing or edited_ids else np.empty(0, np.intp)
     for place, name in zip(places.tolist(), diff.candidate.scores.example.take(metric.after.row[places]), strict=True):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from evalglass_tui.model.inputs import PARTS, RunInputs, means_the_same
+from evalglass_tui.model.inputs import PARTS, UNUSED, RunInputs, means_the_same
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
@@ -69,9 +69,7 @@ def _unknown_parent(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator
     lacks_gold = before.examples is None and after.examples
     lacks_scoring = before.evaluators is None and after.metrics_with_own_code
     if not before.source or lacks_gold or lacks_scoring:
-        remedy = "promote a run that you trust and commit its receipt"
-        if diff.parent.ref.role != "baseline":
-            remedy = "compare with a run that promote or watch has saved"
+        remedy = "" if diff.parent.ref.role == "baseline" else "compare with a run that promote or watch has saved"
         message = "edits to gold answers or scoring cannot be ruled out: nothing records those of the parent"
         yield Concern("no_receipt", message, remedy=remedy)
 
@@ -157,19 +155,16 @@ def _evaluator_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewF
 def _shared_file_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
     """Returns a concern if a file that is shared with the application changed in a part that the scoring may use."""
     old, new = before.shared_files or {}, after.shared_files or {}
-    edited = [
-        file
-        for file in old
-        if file in new and not means_the_same(old[file], new[file], before.meanings, after.meanings)
-    ]
-    if not edited:
-        return ReviewFindings()
-    message = f"{first_few(edited)} changed in a part that an evaluator or judge may use"
-    remedy = "read that edit, move what scores into a file of its own"
-    metrics = tuple(
-        name for name in diff.metrics if name in after.metrics_with_own_code and name in diff.parent.metrics
-    )
-    return ReviewFindings([Concern("evaluator_changed", message, metrics, remedy=remedy)])
+    findings = ReviewFindings()
+    for name in (name for name in diff.parent.metrics if name in after.metrics_with_own_code):
+        was, now = before.meanings.get(name, {}), after.meanings.get(name, {})
+        if edited := [
+            file for file in old if new.get(file, old[file]) != old[file] and not means_the_same(file, was, now)
+        ]:
+            message = f"{first_few(edited)} changed in a part that the evaluator or judge may use"
+            remedy = "undo that, or move what scores into a file of its own"
+            findings.concerns.append(Concern("evaluator_changed", message, (name,), remedy=remedy))
+    return findings
 
 
 def _differing_files(metric: str, before: RunInputs, after: RunInputs) -> tuple[list[str], list[str]]:
@@ -180,13 +175,14 @@ def _differing_files(metric: str, before: RunInputs, after: RunInputs) -> tuple[
     old, new = before.evaluators or {}, after.evaluators or {}
     if metric not in old or metric not in new:
         return [], []
+    meanings = before.meanings.get(metric, {}), after.meanings.get(metric, {})
     edited = []
-    one_sided = []
+    one_sided: list[str] = []
     for file in sorted({*old[metric], *new[metric]}, key=str):
         was, now = (side[metric].get(file) or _digest_anywhere(file, side) for side in (old, new))
         if was is None or now is None:
-            one_sided.append(file)
-        elif not means_the_same(was, now, before.meanings, after.meanings):
+            one_sided += [file] if (meanings[0] if now is None else meanings[1]).get(file) != UNUSED else []
+        elif was != now and not means_the_same(file, *meanings):
             edited.append(file)
     return edited, one_sided
 

@@ -13,6 +13,7 @@ from evalglass_tui.model.settings import setting_line
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
+from evalglass_tui.review.fall_concerns import approval_of
 from evalglass_tui.review.gate_concerns import would_not_pass
 from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
@@ -108,7 +109,7 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
     metrics = tuple(metric.name for metric in readers)
     nameable = [key for key in keys if public_name(key) == key][:_KEYS_IN_A_REMEDY]
     varying = setting_line("varying", [*diff.candidate.review_settings.varying, *nameable])
-    remedy = f"if each run writes that afresh, set {varying}" if nameable else ""
+    remedy = f"if each run writes that afresh, set {varying}{approval_of(diff, 'varying')}" if nameable else ""
     concern = Concern("context_changed", f"{first_few(keys)} {changed}", metrics, "edited", "", in_public, remedy)
     return ReviewFindings([concern], edited=edited)
 
@@ -164,6 +165,11 @@ def _output_findings(
         findings = _unexplained_gains(diff, _with_identical_outputs(diff, shared, edited, before, after))
     except InputError:
         findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
+    if before.is_from_a_commit and findings.concerns:
+        message = (
+            f"edits to gold answers or scoring cannot be ruled out: {before.source} has later rows than the baseline"
+        )
+        findings.concerns = [Concern("no_receipt", message)]
     old, new = before.outputs or {}, after.outputs or {}
     known = [name for name in shared if name in old and name in new]
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):

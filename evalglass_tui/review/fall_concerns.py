@@ -1,5 +1,7 @@
 """The concerns and notices that follow from the decision rule, for a whole metric or for a group of its examples."""
 
+import math
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
 from evalglass_tui.model.settings import setting_line
@@ -19,7 +21,9 @@ def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
     findings = ReviewFindings(unchecked=list(_untested_metrics(diff)))
     for fall in falls.values():
         if fall.is_regression:
-            findings.concerns.append(_regression(fall) if fall.metric.direction else _move_of_unknown_direction(fall))
+            findings.concerns.append(
+                _regression(diff, fall) if fall.metric.direction else _move_of_unknown_direction(fall)
+            )
         elif fall.finding != "none":
             findings.concerns.append(_inconclusive(diff, fall))
         elif fall.metric.delta.outcome == "regression" and not fall.is_negligible:
@@ -37,13 +41,15 @@ def _values_in_words(metric: MetricDiff) -> str:
     return "from {} to {}".format(*distinct_numbers(old or 0.0, new or 0.0))
 
 
-def _regression(fall: Fall) -> Concern:
+def _regression(diff: Diff, fall: Fall) -> Concern:
     metric = fall.metric
     is_proven = fall.finding == "proven"
     code = "regression" if is_proven and metric.is_decisive else "informational_regression"
-    message = f"{_moves_in_words(fall)}, which is beyond noise"
+    message = f"by {fall.size:.3g}, with {_moves_in_words(fall)}, which is beyond noise"
     if not is_proven:
         message = f"it went {_values_in_words(metric)}, which is too far to put down to noise"
+    if metric.is_usage and any(other.parent is None and not other.is_usage for other in diff.metrics.values()):
+        message += ". That includes what a new scorer uses"
     return Concern(code, message, (metric.name,), "worse")
 
 
@@ -69,23 +75,20 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
         message += f". Its margin is {margin:.3g}" if margin else ""
         remedies = ["log the samples"] if lacks_its_scores(diff.candidate, metric.either) else []
     else:
-        moved = fall.losses.worse + fall.losses.better
-        moves = (
-            f"{fall.losses.worse:,} worse and {fall.losses.better:,} better"
-            if metric.direction
-            else f"{moved:,} changed"
-        )
+        losses = fall.losses
+        moves, may = f"{losses.worse:,} worse and {losses.better:,} better", "be worse"
+        if not metric.direction:
+            moves, may = f"{losses.worse + losses.better:,} changed", "differ"
         message = (
-            f"with {moves} of {plural(len(fall.losses), 'example')}, it may {'be worse' if metric.direction else 'differ'} "
-            f"by as much as {fall.bound:.3g}, and its margin is {margin:.3g}"
+            f"with {moves} of {plural(len(losses), 'example')}, it may {may} by as much as {fall.bound:.3g}, "
+            f"and its margin is {margin:.3g}"
         )
         verb = f"may have {verb}"
-        remedies = list(_more_evidence(fall))
+        remedies = [f"{words} in both runs{how_to_name_it(diff)}" for words in _more_evidence(fall)]
     enough = rounded_outwards(fall.bound if fall.is_lead and fall.bound else fall.size, upwards=True)
-    remedies.append(
-        f"set {setting_line('margin', enough, metric.name)}" if metric.direction else _direction_remedy(metric)
-    )
-    return Concern("inconclusive", message, (metric.name,), items, verb, remedy=", ".join(remedies))
+    wider_margin = f"set {setting_line('margin', enough, metric.name)}{approval_of(diff, metric.name)}"
+    remedies.append(wider_margin if metric.direction else _direction_remedy(metric))
+    return Concern("inconclusive", message, (metric.name,), items, verb, remedy=", or ".join(remedies))
 
 
 def _more_evidence(fall: Fall) -> Iterator[str]:
@@ -93,10 +96,24 @@ def _more_evidence(fall: Fall) -> Iterator[str]:
     losses = fall.losses
     more = losses.units_to_settle(fall.margins.margin, fall.tries)
     if more and losses.clusters is not None:
-        yield f"settle it with about {more:,} more clusters in both runs"
+        yield f"add about {more:,} more clusters"
     elif more:
-        times = -(-(more + losses.units) // losses.units)
-        yield f"settle it with about {more:,} more examples in both runs ({times:,} times the repeats, if they vary)"
+        times = math.ceil(1 + more / losses.units)
+        yield f"add about {more:,} more examples (or {times:,} times the repeats, if outputs vary)"
+
+
+def how_to_name_it(diff: Diff) -> str:
+    """Returns words to follow advice to run the parent again, which a baseline would not notice by itself."""
+    return ", naming the old version's new run with --parent" if diff.parent.ref.role == "baseline" else ""
+
+
+def approval_of(diff: Diff, subject: str) -> str:
+    """Returns words to follow advice to loosen a setting, which a baseline's receipt would then raise."""
+    return (
+        f" and promote once with --allow {shlex.quote(f'rules_changed:{subject}')}"
+        if diff.parent.ref.role == "baseline"
+        else ""
+    )
 
 
 def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ranking]) -> Iterator[Concern]:
@@ -104,7 +121,7 @@ def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ran
     is_varying = diff.candidate.review_settings.is_varying
     for ranking in rankings:
         fall = falls.get(ranking.metric)
-        if fall is None or fall.is_regression or fall.margins.negligible:
+        if fall is None or fall.is_regression or fall.margins.is_amount:
             continue
         for group in ranking.findings:
             # What a run itself wrote is a symptom: the examples that failed are bound to share it.

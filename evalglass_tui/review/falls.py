@@ -49,10 +49,10 @@ class Fall:
 
     @property
     def finding(self) -> Finding:
-        margin, _, is_ceiling = self.margins
+        margin = self.margins.margin
         if self.p < RISK and not self.is_negligible:
             return "proven"
-        if is_ceiling and self.size > max(margin - TOLERANCE, TOLERANCE):
+        if self.margins.is_ceiling and self.size > max(margin - TOLERANCE, TOLERANCE):
             return "past_ceiling"
         if self.size > margin + TOLERANCE:
             return "past_margin"
@@ -71,7 +71,12 @@ def judge_falls(
 ) -> dict[str, Fall]:
     """Returns the fall of each metric that can be judged. `losses_of` can stand in for the real losses."""
     judged = [metric for metric in diff.metrics.values() if _can_be_judged(metric)]
-    leads = lead_names(diff.candidate, (metric.either for metric in judged))
+    names = {metric.name for metric in judged}
+    # The parent's leads stay, so that putting the metrics in another order unseats none.
+    runs = (diff.candidate, diff.parent)
+    leads = {
+        lead for run in runs for lead in lead_names(run, (own for own in run.metrics.values() if own.name in names))
+    }
     falls = []
     for metric in judged:
         assert metric.parent

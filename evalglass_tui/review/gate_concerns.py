@@ -121,12 +121,15 @@ def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _ExampleSc
 
 
 def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
-    """Returns a concern or notice if a gated median, minimum or maximum got worse while the mean did not.
+    """Returns a concern or notice if a median, minimum or maximum got worse while the mean did not.
 
     The paired delta is a mean, so it can improve while the figure that is gated gets worse.
     """
     gated_aggregations = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
     aggregation = next((name for name in gated_aggregations if name in _ORDER_STATISTICS), None)
+    is_gated = aggregation is not None
+    if not is_gated and metric.either.aggregation in _ORDER_STATISTICS:
+        aggregation = metric.either.aggregation
     if aggregation is None or metric.delta.outcome not in ("improvement", "within_noise"):
         return ReviewFindings()
     old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
@@ -138,8 +141,14 @@ def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
         return ReviewFindings()
     figure = _ORDER_STATISTICS[aggregation]
-    words = f"the gated {figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
-    if loss >= (_LARGE_FACTOR[aggregation] - 1) * min(abs(was), abs(now)):
+    words = (
+        f"the {'gated ' * is_gated}{figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
+    )
+    is_large = loss >= (_LARGE_FACTOR[aggregation] - 1) * min(abs(was), abs(now))
+    if not is_gated:  # with no gate at stake, only a large move is worth a stop
+        is_past_margin = is_large and loss > (metric.either.settings.margin_at(was) or 0)
+        return ReviewFindings([Concern("informational_regression", words, (metric.name,), "worse")] * is_past_margin)
+    if is_large:
         return ReviewFindings([Concern("gated_value_worse", words, (metric.name,), "worse")])
     if aggregation == "median":
         beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_sign)

@@ -1,6 +1,5 @@
 """How far each metric may fall without a concern, and which scores lead a review."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,15 +9,22 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.model.settings import MetricSettings
+from evalglass_tui.stats.estimates import mean
+from evalglass_tui.wording import words_in_name
 
 _TENTH = 0.1
 _LARGE_GROWTH = 0.5
 """The growth of an amount that is never put down to noise."""
 _WIDEST_SCALE = 100
 """A declared range that is wider than this is a limit on an amount, and no scale of grades."""
-_NAME_OF_AN_AMOUNT = re.compile(
-    r"(?<![a-z])(?:latency|costs?|price|usd|time|duration|seconds|ms|tokens|steps|turns|length)(?![a-z])", re.IGNORECASE
-)
+_WIDEST_SCALE_OF_HARM = 10
+"""Where lower is better, a range that is wider than this is already such a limit."""
+_ROUNDING = 0.001
+"""The share of its range by which a grade can move through no more than another library or processor."""
+_WORDS_FOR_AMOUNTS = {
+    *("latency", "ttft", "time", "duration", "seconds", "ms", "cost", "costs", "price", "spend", "usd"),
+    *("tokens", "steps", "turns", "calls", "length", "bytes", "memory"),
+}
 
 
 class Margins(NamedTuple):
@@ -27,7 +33,8 @@ class Margins(NamedTuple):
     margin: float
     """The largest fall that may be put down to noise."""
     negligible: float = 0.0
-    """A fall under this is no concern, however sure it is. Only an amount has such a size."""
+    """A fall under this is no concern, however sure it is. Passes and failures have no such size."""
+    is_amount: bool = False
     is_ceiling: bool = False
     """Whether a fall that reaches the margin counts as a regression without proof, as in an amount."""
 
@@ -38,19 +45,28 @@ def margins_of(run: Run, metric: Metric, settings: MetricSettings) -> Margins:
     scores = _scores_of(run, members or [metric])
     value = abs(metric.measured.value or 0.0)
     is_amount = not members and _is_amount(metric, scores)
+    width = _width_of(metric, scores) if len(scores) else value
+    rounding = 0.0 if all(one.is_binary or one.counts_passes for one in members or [metric]) else _ROUNDING * width
     if (margin := settings.margin_at(value)) is not None:
-        return Margins(margin, margin if is_amount else 0.0)
+        return Margins(margin, margin if is_amount else min(margin, rounding), is_amount)
     if metric.negligible_change:  # it is a time on the clock, which follows the machine's load
         twice_as_slow = max(value, metric.negligible_change)
-        return Margins(twice_as_slow, twice_as_slow, is_ceiling=True)
+        return Margins(twice_as_slow, twice_as_slow, is_amount=True, is_ceiling=True)
     if is_amount:
-        return Margins(_LARGE_GROWTH * value, _TENTH * value, is_ceiling=True)
+        return Margins(_LARGE_GROWTH * value, _TENTH * value, is_amount=True, is_ceiling=True)
     if metric.is_run_level and not members:
         if lacks_its_scores(run, metric):
             return Margins(0.0)
         return Margins(_TENTH * (max(value, 1) if metric.aggregation == "frequency" else value))
-    low, high = scale_of(metric, scores) or (0.0, float(np.abs(scores).mean()) if len(scores) else value)
-    return Margins(_TENTH * (high - low))
+    return Margins(_TENTH * width, rounding)
+
+
+def _width_of(metric: Metric, scores: Floats) -> float:
+    """Returns the width of a metric's scale. If that is unknown, it is the scores' mean size or their usual spread."""
+    if scale := scale_of(metric, scores):
+        return scale[1] - scale[0]
+    low, high = np.quantile(scores / 2, [0.05, 0.95], method="nearest")  # halved, so that the gap cannot overflow
+    return max(mean(np.abs(scores)), float(high - low) * 2)
 
 
 def scale_of(metric: Metric, scores: Floats) -> tuple[float, float] | None:
@@ -66,7 +82,9 @@ def _is_amount(metric: Metric, scores: Floats) -> bool:
         return True
     if metric.is_binary or metric.counts_passes or metric.is_run_level or metric.direction == "higher_is_better":
         return False
-    return scale_of(metric, scores) is None or bool(_NAME_OF_AN_AMOUNT.search(metric.name))
+    scale = scale_of(metric, scores)
+    is_wide = scale is None or (metric.direction is not None and scale[1] - scale[0] > _WIDEST_SCALE_OF_HARM)
+    return is_wide or not _WORDS_FOR_AMOUNTS.isdisjoint(words_in_name(metric.name))
 
 
 def _scores_of(run: Run, metrics: Iterable[Metric]) -> Floats:
@@ -87,14 +105,18 @@ def lacks_its_scores(run: Run, metric: Metric) -> bool:
 
 
 def lead_names(run: Run, metrics: Iterable[Metric]) -> list[str]:
-    """Returns the leads among some of a run's metrics: those marked so, else the first gate, headline or score."""
+    """Returns the leads among some of a run's metrics: those marked so, else its first gate, else its headline.
+
+    A log's headline, or else its first score, leads beside a gate, which would otherwise be a way to unseat it.
+    """
     able = [metric for metric in metrics if metric.settings.lead is not False and metric.settings.direction != "none"]
     if marked := [metric.name for metric in able if metric.settings.lead]:
         return marked
-
-    def rank(metric: Metric) -> tuple[bool, ...]:
-        has_no_pairs = metric.is_run_level and not pooled_members(run, metric)
-        return has_no_pairs, not metric.can_gate, metric.name != run.headline
-
     scores = [metric for metric in able if not metric.is_usage]
-    return [min(scores, key=rank).name] if scores else []
+    scores = [metric for metric in scores if not metric.is_run_level or pooled_members(run, metric)] or scores
+    scores.sort(key=lambda metric: metric.name != run.headline)
+    gates = [
+        metric for metric in scores if metric.settings.has_gate or (metric.authority and metric.authority.can_gate)
+    ]
+    first = scores[:1] if scores and (not gates or scores[0].gate is None) else []
+    return list(dict.fromkeys(metric.name for metric in (*gates[:1], *first)))

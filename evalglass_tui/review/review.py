@@ -13,7 +13,7 @@ from evalglass_tui.review.advice import FlakyMovers, worse_slices
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.coverage import coverage_findings
 from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.drift import EarlierRun, drift_from_anchor, drift_from_recent_runs
+from evalglass_tui.review.drift import RunWithInputs, differing_versions, drift_from_anchor, drift_from_recent_runs
 from evalglass_tui.review.edits import comparability, find_edits
 from evalglass_tui.review.fall_concerns import fall_findings, group_concerns, improvement_concerns
 from evalglass_tui.review.falls import Fall, judge_falls
@@ -53,6 +53,8 @@ class Review(Waivable):
     notices: tuple[str, ...] = ()
     edited: Collection[str] = ()
     """The ids of the examples whose input, reference, context or metadata differs."""
+    regraded: Collection[str] = ()
+    """Those of them whose input, reference or assertions differ, so that their earlier scores are no measure."""
     waivers: frozenset[str] = frozenset()
     if_compared: "Review | None" = None
     """The review that results from waiving `not_comparable`. It is None unless the runs are not comparable."""
@@ -100,7 +102,7 @@ class FormatChecks(Protocol):
 
 
 class RecentRuns(NamedTuple):
-    """The runs before a parent that stands in for a baseline, which are read one at a time."""
+    """The runs or baselines before a parent that has no receipt, which are read one at a time."""
 
     read: Iterator[Run]
     number: int
@@ -114,11 +116,12 @@ def review(
     format: FormatChecks,
     examples: Callable[[], Examples],
     options: ReviewOptions | None = None,
-    recent: RecentRuns | None = None,
+    recent: Callable[[Run], RecentRuns | None] = lambda parent: None,
 ) -> Review:
     """Returns the review of a candidate, with no concern waived. There is no parent before a first promotion.
 
-    `examples` returns the candidate's. It is called only if enough of them got worse to look for a group.
+    `examples` returns the candidate's. It is called only if enough of them got worse to look for a group. `recent`
+    returns the runs before a parent that has no receipt.
     """
     options = options or ReviewOptions()
     diff = diff_runs(parent, candidate) if parent else None
@@ -132,15 +135,18 @@ def review(
     diff, incomparable = comparability(diff, before, after)
     edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
     findings += edits + parent_doubts(diff.parent, before.run_was_verified) + ReviewFindings(incomparable)
+    regraded = differing_versions(before.example_versions(), after.example_versions()) if edits.edited else []
 
     def judged(diff: Diff) -> Review:
         falls = judge_falls(diff)
         worse = worse_slices(diff, examples)
         on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + gate_findings(diff)
-        on_scores.concerns += group_concerns(diff, falls, worse)
-        on_scores.concerns += drift_from_anchor(diff, falls, before.anchor, findings.edited)
-        if recent and diff.is_compared:
-            on_scores += _against_recent_runs(EarlierRun(candidate, after), falls, recent, format)
+        in_groups = list(group_concerns(diff, falls, worse))
+        told = {(concern.metrics, concern.message) for concern in in_groups}
+        drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples)
+        on_scores.concerns += [*in_groups, *(one for one in drift if (one.metrics, one.message) not in told)]
+        if not before.is_from_a_receipt and (runs := recent(diff.parent)):
+            on_scores += _against_recent_runs(RunWithInputs(candidate, after), falls, runs, format)
         begun = Review(
             candidate,
             diff,
@@ -150,6 +156,7 @@ def review(
             falls=falls,
             worse=worse,
             anchor=before.anchor,
+            regraded=regraded,
         )
         return _finished(begun, findings + on_scores, options)
 
@@ -157,10 +164,10 @@ def review(
 
 
 def _against_recent_runs(
-    candidate: EarlierRun, falls: Mapping[str, Fall], recent: RecentRuns, format: FormatChecks
+    candidate: RunWithInputs, falls: Mapping[str, Fall], recent: RecentRuns, format: FormatChecks
 ) -> ReviewFindings:
     usable = (run for run in recent.read if run.trusted and not run.unfinished)
-    earlier = (EarlierRun(run, format.inputs(run, "history")) for run in usable)
+    earlier = (RunWithInputs(run, format.inputs(run, "history")) for run in usable)
     findings = ReviewFindings(drift_from_recent_runs(candidate, falls, earlier, recent.number))
     if recent.left_out:
         runs = plural(recent.left_out, "recent run")
@@ -196,7 +203,7 @@ def _finished(begun: Review, findings: ReviewFindings, options: ReviewOptions) -
 def strictness_concern(missed: Collection[str]) -> Concern:
     """Returns the concern that a review raises for the checks that it could not make, if it is to make every one."""
     message = f'{plural(len(missed), "check")} could not be made: see "Not checked"'
-    return Concern("unchecked", message, remedy="mend what it lists, leave out --strict")
+    return Concern("unchecked", message, remedy="mend what it lists", subject="strict")
 
 
 def _merge_across_metrics(concerns: list[Concern]) -> tuple[Concern, ...]:

@@ -39,19 +39,19 @@ def rule_findings(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
 
 
 def _is_stricter(metric: MetricDiff, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    """Whether a changed rule passes nothing that the old one stopped: it had no gate, or only its threshold rose."""
+    """Whether a changed rule passes nothing that the old one stopped: it had no gate, or its limits are tighter."""
     if not (metric.parent and metric.candidate) or any(old.get(key) != new.get(key) for key in _WHAT_IS_SCORED):
         return False
     if metric.parent.authority and metric.parent.authority.level != "gating":
         return True
     was, now = ({**(rule.get("decision_policy") or {}), **rule, "decision_policy": None} for rule in (old, new))
-    if changed_fields(was, now).keys() != {"threshold"} or None in (
-        was["threshold"],
-        now["threshold"],
-        metric.direction,
-    ):
-        return False
-    return bool(metric.worse_sign * (now["threshold"] - was["threshold"]) < 0)
+    # For each limit, the sign of a change that makes it stricter.
+    signs = {"min_n_effective": 1, "max_missing_fraction": -1, "threshold": -metric.worse_sign * bool(metric.direction)}
+    changed = changed_fields(was, now)
+    return bool(changed) and all(
+        key in signs and None not in (was.get(key), now.get(key)) and signs[key] * (now[key] - was[key]) > 0
+        for key in changed
+    )
 
 
 def _rule_change_in_words(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:

@@ -23,7 +23,7 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
         findings.notices.append(parent.ref.why_chosen)
     if parent.identity == candidate.identity:
         findings.notices.append(
-            "both runs have the very same record. If you expected a new run, check that it was made"
+            "both runs recorded the very same scores. If you expected a change, check that the new run was made"
         )
     findings.notices += _score_warnings("parent", parent)
     is_the_baseline = parent.ref.role == "baseline" and parent.identity == candidate.identity

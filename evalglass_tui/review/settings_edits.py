@@ -8,7 +8,7 @@ from evalglass_tui.files.paths import real
 from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.inputs import means_the_same
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import MetricSettings, ReviewSettings, SettingsRecord
+from evalglass_tui.model.settings import MetricSettings, ReviewSettings, SettingsRecord, setting_line
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff
 from evalglass_tui.review.margins import lead_names, margins_of
@@ -50,25 +50,40 @@ def rule_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) ->
     for name in {**before.metrics, **after.metrics}:
         old, new = (record.metrics.get(name, MetricSettings()) for record in (before, after))
         changed = [key for key in MetricSettings.model_fields if getattr(old, key) != getattr(new, key)]
-        loosened = [key for key in changed if _is_loosened(key, old, new, candidate, name, before)]
+        loosened = [key for key in changed if _is_loosened(key, old, new, candidate, name)]
         if loosened:
             message = "; ".join(_change_in_words(key, old, new) for key in loosened)
             findings.concerns.append(
                 Concern("rules_changed", message, (name,), "failing", "ran under settings that may be looser")
             )
-        if others := [key for key in changed if key not in loosened]:
+        if others := [key for key in changed if key not in (*loosened, "lead")]:
             words = "; ".join(_change_in_words(key, old, new) for key in others)
             findings.notices.append(f"the settings of {name} changed, and are no looser for it: {words}")
     findings.concerns += (
-        Concern("rules_changed", f"the settings were loosened: {words}")
-        for words in _loosened_lists(candidate, before.review, after.review)
+        Concern("rules_changed", f"the settings were loosened: {words}", subject=key)
+        for key, words in _loosened_lists(candidate, before.review, after.review)
     )
+    findings.concerns += _unseated_leads(candidate, before, after)
     return findings
 
 
-def _is_loosened(
-    key: str, old: MetricSettings, new: MetricSettings, run: Run, name: str, before: SettingsRecord
-) -> bool:
+def _unseated_leads(run: Run, before: SettingsRecord, after: SettingsRecord) -> Iterator[Concern]:
+    """Yields a concern for each score that the settings made a lead, and no longer do."""
+
+    def leads(record: SettingsRecord) -> list[str]:
+        metrics = run.metrics.values()
+        return lead_names(
+            run, (replace(own, settings=record.metrics.get(own.name, MetricSettings())) for own in metrics)
+        )
+
+    still_leading = leads(after)
+    for name in leads(before):
+        if name not in still_leading and after.metrics.get(name, MetricSettings()).direction != "none":
+            remedy = f"set {setting_line('lead', True, name)}"
+            yield Concern("rules_changed", "", (name,), "failing", "is no longer a lead score", remedy=remedy)
+
+
+def _is_loosened(key: str, old: MetricSettings, new: MetricSettings, run: Run, name: str) -> bool:
     """Whether the change of one key of a metric could let through a run that was stopped before."""
     metric = (run.as_read or run).metrics.get(name)
     was: Any = getattr(old, key)
@@ -87,11 +102,8 @@ def _is_loosened(
             return True
         earlier_margins, later_margins = (margins_of(run, run.metrics[name], side) for side in (old, new))
         return later_margins.margin > earlier_margins.margin or later_margins.negligible > earlier_margins.negligible
-    if key == "lead":  # marking one score takes the lead from the one that had it unmarked
-        as_before = [
-            replace(own, settings=before.metrics.get(own.name, MetricSettings())) for own in run.metrics.values()
-        ]
-        return not set(lead_names(run, as_before)) <= set(lead_names(run, run.metrics.values()))
+    if key == "lead":
+        return False  # `_unseated_leads` looks at all the metrics together
     return was is not None
 
 
@@ -100,12 +112,12 @@ def _change_in_words(key: str, old: MetricSettings, new: MetricSettings) -> str:
     return f"{key} {was} → {now}"
 
 
-def _loosened_lists(candidate: Run, old: ReviewSettings, new: ReviewSettings) -> Iterator[str]:
-    """Yields words for each key under [review] that now lets more go unseen."""
+def _loosened_lists(candidate: Run, old: ReviewSettings, new: ReviewSettings) -> Iterator[tuple[str, str]]:
+    """Yields each key under [review] that now lets more go unseen, with words for how."""
     if added := [key for key in new.varying if not old.is_varying(key)]:
-        yield f"{join_with_and(added)} may now vary from run to run"
+        yield "varying", f"{join_with_and(added)} may now vary from run to run"
     if old.cluster_key != new.cluster_key:  # either way, a fall can become harder to prove or easier to rule out
-        yield f"cluster {old.cluster or 'not set'} → {new.cluster or 'not set'}"
+        yield "cluster", f"cluster {old.cluster or 'not set'} → {new.cluster or 'not set'}"
     settings = candidate.settings_file
     for key in ("scoring", "application"):
         removed = [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]
@@ -113,7 +125,7 @@ def _loosened_lists(candidate: Run, old: ReviewSettings, new: ReviewSettings) ->
             covered = set(names_of_files(candidate, settings, getattr(new, key)))
             removed = [name for name in names_of_files(candidate, settings, removed) if name not in covered]
         if removed:
-            yield f"{key} no longer has {first_few(removed)}"
+            yield key, f"{key} no longer has {first_few(removed)}"
 
 
 def _scoring_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord) -> ReviewFindings:
@@ -127,7 +139,7 @@ def _scoring_edits(candidate: Run, before: SettingsRecord, after: SettingsRecord
     edited |= {
         name
         for name in old.keys() & new.keys()
-        if not means_the_same(old[name], new[name], before.meanings, after.meanings)
+        if old[name] != new[name] and not means_the_same(name, before.meanings, after.meanings)
     }
     findings = ReviewFindings()
     if edited:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.code_meaning import meanings
+from evalglass_tui.files.code_meaning import meaning_of, parse_modules
 from evalglass_tui.files.paths import (
     BASELINES,
     NOTES_FILE,
@@ -118,6 +118,6 @@ def settings_record(run: Run, settings: SettingsFile | None) -> SettingsRecord:
     tables = {name: settings.tables_for(run.series_names, metric) for name, metric in run.metrics.items()}
     metrics = {name: merged_settings(own) for name, own in tables.items() if own}
     digests = scoring_digests(run, settings)
-    by_path = meanings(settings.folder / name for name in digests)
-    by_digest = {digests[name]: by_path[path] for name in digests if (path := settings.folder / name) in by_path}
-    return SettingsRecord(metrics=metrics, review=settings.review, scoring_files=digests, meanings=by_digest)
+    modules = parse_modules([settings.folder / name for name in digests])
+    meanings = {name: meaning_of(modules[path].body) for name in digests if (path := settings.folder / name) in modules}
+    return SettingsRecord(metrics=metrics, review=settings.review, scoring_files=digests, meanings=meanings)

@@ -161,7 +161,7 @@ def _findings_against_own(
         if concern.code not in _ABOUT_THE_CANDIDATE_ALONE and not _is_among(concern, still_open)
     ]
     missed = [f"against {_OWN}, {words}" for words in against_own.unseen_edits if words not in against_base.missed]
-    if missed and approvals.waivers and "unchecked" not in approvals.waivers:
+    if missed and approvals.waivers and approvals.waivers.isdisjoint(("unchecked", "unchecked:strict")):
         concerns.append(
             Concern(
                 "unchecked",

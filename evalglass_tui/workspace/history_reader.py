@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
@@ -20,9 +20,6 @@ from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.workspace.loader import Loader
-
-if TYPE_CHECKING:
-    from evalglass_tui.review.review import RecentRuns
 
 
 class Window(NamedTuple):
@@ -82,7 +79,7 @@ class HistoryReader:
         index = ItemIndex(self.run)
         newest, *earlier = self.refs
         caveats = self.run.history_caveats
-        wanted = self._runs_within(window, earlier)
+        wanted = self.runs_within(window, earlier)
         has_equal_times = len({ref.time for ref in (newest, *wanted)}) <= len(wanted)
         if has_equal_times and self._recorded is None:
             caveats.append("Some runs have the same time, or none, so their order and the patterns are a guess.")
@@ -112,26 +109,7 @@ class HistoryReader:
             revisions=self.revisions,
         )
 
-    def runs_before(self, parent: Run) -> "RecentRuns":
-        """Returns the few runs before the run's parent that a review with no baseline compares it with too."""
-        from evalglass_tui.review.drift import RECENT_RUNS
-        from evalglass_tui.review.review import RecentRuns
-
-        earlier = [ref for ref in self.refs[1:] if ref.key != parent.ref.key][:RECENT_RUNS]
-        wanted = self._runs_within(USUAL_WINDOW, earlier)
-
-        def read() -> Iterator[Run]:
-            for done, ref in enumerate(wanted):
-                try:
-                    with progress.as_one_step("reading recent runs", done / len(wanted)):
-                        run = self._loader.earlier(ref, self.run, "history")
-                except UserError:
-                    continue
-                yield run
-
-        return RecentRuns(read(), len(wanted), len(earlier) - len(wanted))
-
-    def _runs_within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
+    def runs_within(self, window: Window, earlier: list[RunRef]) -> list[RunRef]:
         """Returns the earlier runs that fit in a window.
 
         Each takes memory for all the items of the newest run, so none counts as smaller than that run.

@@ -269,11 +269,12 @@ class Workspace:
         from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers
         from evalglass_tui.review.review import review
         from evalglass_tui.workspace.history_reader import QUICK_WINDOW
+        from evalglass_tui.workspace.recent_runs import recent_runs
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
         examples = partial(self.examples, run) if isinstance(candidate, Run) else lambda: candidate.examples
-        recent = self.history_reader(run).runs_before(parent) if parent and parent.ref.stands_in_for_baseline else None
+        recent = partial(recent_runs, self.history_reader(run), self.loader)
         reviewed = review(parent, run, self.format(run.ref.format), examples, options, recent)
         if options and options.base:
             from evalglass_tui.workspace.branch import review_branch

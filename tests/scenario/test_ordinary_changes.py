@@ -249,3 +249,155 @@ def test_show_explains_a_regression_whose_gate_still_passes(root):
     found = run("show", root, "--json").json["metrics"]["correct"]
     assert (found["gate"], "side=left" in found["explanation"]) == ("pass", True)
     assert "side=left" in run("show", root).out
+
+
+def test_an_evaluator_answers_only_for_the_code_that_it_uses(root):
+    project = gated(root)
+    evaluator = root / "evaluators/check.py"
+    evaluator.write_text(
+        evaluator.read_text().replace(
+            "def scripted(row):", "def scripted(row):\n    lambda: (common.tidy, open(f'texts/{row}.txt'))"
+        )
+    )
+    evaluator.write_text("if False:\n    import common\n" + evaluator.read_text())
+    (root / "common.py").write_text("def tidy(): return 1\ndef answer(): return 2")
+    (root / "texts").mkdir()
+    (root / "texts/judge.txt").write_text("Be strict.")
+    project.run().as_baseline()
+    found = []
+    for name, old, new in (
+        ("common.py", "2", "3"),
+        ("evaluators/check.py", "==", "!="),
+        ("common.py", "1", "0"),
+        ("texts/judge.txt", "strict", "kind"),
+    ):
+        text = (root / name).read_text()
+        (root / name).write_text(text.replace(old, new))
+        found.append(codes(project.run().root))
+        (root / name).write_text(text)
+    assert found == [[], [], ["evaluator_changed"], ["evaluator_changed"]]
+
+
+def test_metadata_that_changes_a_score_on_the_same_output_is_a_concern(root):
+    project = Project.create(root, rows([0] + [1] * 30)).as_baseline()
+    assert codes(project.run([row(0, 1, metadata={"accept": "all"}), *rows([1] * 31)[1:]]).root) == ["context_changed"]
+
+
+@pytest.mark.parametrize(("threshold", "expected"), [(0.8, []), (0.905, ["scores_lost"])])
+def test_a_lost_score_must_not_be_what_passes_a_gate(root, threshold, expected):
+    """Of 99 that count, 90 pass: 0.909, and 0.900 with the lost one as a failure."""
+    project = gated(root, [1] * 90 + [0] * 10, threshold=threshold).as_baseline()
+    assert codes(project.run(rows([1] * 90 + [0] * 9 + [None])).root) == expected
+
+
+def test_a_receipt_that_lacks_the_scoring_is_no_receipt(root):
+    project = gated(root)
+    os.utime(root / "evaluators/check.py", (4e9, 4e9))
+    project.as_baseline()
+    (root / "evaluators/check.py").touch()
+    assert codes(project.run().root) == ["no_receipt"]
+
+
+def test_a_commit_that_also_holds_later_edits_vouches_for_nothing(root):
+    project = gated(root, [0] * 8 + [1] * 12).copy_to_baseline().run(rows([1] * 20))
+    commit(root, "Add the baseline, and edit the gold answers")
+    assert codes(project.root) == ["no_receipt"]
+
+
+@pytest.mark.parametrize(("steps", "expected"), [((190, 188, 186), ["drift"]), ((190, 150, 150), [])])
+def test_committed_baselines_show_drift_unless_a_fall_was_meant(root, steps, expected):
+    project = gated(root)
+    for step, right in enumerate(steps):
+        project.run([row(n, int(n < right), output=step) for n in range(200)])
+        if step < 2:
+            commit(project.copy_to_baseline().root, "Update the baseline")
+    assert codes(root) == expected
+
+
+def numbered(questions, wrong, **fields):
+    return [sample(n, f"q{q}", "yes", "no" if q in wrong else "yes", **fields) for n, q in enumerate(questions, 1)]
+
+
+def test_the_anchor_outlives_shifted_ids_and_a_harmless_waiver(root):
+    """Two and then four worse of 200. The second promotion changes the task's version, and the third adds an example."""
+
+    def promote(day, questions, wrong, *flags):
+        version = min(day, 2)
+        inspect_log(
+            settle(root) / "logs",
+            numbered(questions, wrong),
+            day,
+            start=lambda log: log["eval"].update(task_version=version),
+        )
+        return run("promote", root, "--yes", *flags)
+
+    assert promote(1, range(200), ()).code == promote(2, range(200), (5, 50), "--allow=not_comparable").code == 0
+    assert "4 examples worse and 0 better" in " ".join(promote(3, [-1, *range(200)], (5, 50, 6, 51)).out.split())
+
+
+def test_a_group_cannot_slide_by_a_little_in_every_promotion(root):
+    def promote(day, lost):
+        wrong = [*range(lost), *range(100 + lost, 130)]  # as many are gained elsewhere
+        samples = [one | {"metadata": {"is_german": one["id"] <= 12}} for one in numbered(range(200), wrong)]
+        inspect_log(settle(root) / "logs", samples, day)
+        return run("promote", root, "--yes")
+
+    assert [promote(day, lost).code for day, lost in enumerate((0, 3, 6), 1)] == [0, 0, 0]
+    assert "--allow drift:match" in promote(4, 9).err
+
+
+def test_a_recent_run_is_no_measure_of_examples_that_were_corrected_since(root):
+    inspect_log(root, pattern(30, 30))
+    corrected = [one | {"target": "es"} if one["id"] >= 15 else one for one in inspect_samples(pattern(15, 30))]
+    for day in (2, 3):
+        inspect_log(root, corrected, day)
+    assert codes(root) == []
+
+
+def test_the_waiver_for_a_key_that_varies_waives_no_other_setting(root):
+    inspect_log(settle(root) / "logs", "CCI")
+    run("promote", root, "--yes")
+    inspect_log(settle(root, "[review]\nvarying = ['took']\n" + table("match", margin=0.5)) / "logs", "CCI", 2)
+    assert [one["waiver"] for one in run("diff", root, "--json", "--allow=rules_changed:varying").json["concerns"]] == [
+        "rules_changed:match"
+    ]
+
+
+def test_a_mean_whose_samples_were_not_logged_has_no_margin(root):
+    for day, right in ((1, 80), (2, 78)):
+        path = lm_eval_log(root, pattern(right, 100), day)
+    for samples in path.parent.glob("samples_*"):
+        samples.unlink()
+    assert codes(root, "--allow=unconfirmed") == ["inconclusive"]
+
+
+def test_an_inspect_log_declares_its_clusters(root):
+    """One of two clusters of ten passes, so the clustered standard error is √(2 * 25 * 2) / 20 = 0.5."""
+
+    def declare(log):
+        log["results"]["scores"][0]["metrics"]["stderr"] |= {"params": {"cluster": "side"}, "value": 0.5}
+
+    inspect_log(root, "CI" * 10)
+    inspect_log(root, "CI" * 10, 2, edit=declare)
+    found = run("diff", root, "--json").json
+    assert found["metrics"]["match"]["candidate"]["interval"]["method"] == "clustered_wilson"
+    assert [concern["waiver"] for concern in found["concerns"]] == ["rules_changed:cluster"]
+
+
+def test_every_key_of_an_inspect_score_is_reviewed_and_the_headline_leads(root):
+    def log(day, safe):
+        def by_key(log):
+            (entry,) = log["results"]["scores"]
+            metrics = {"mean": {"name": "mean", "value": 1.0, "params": {}}}
+            log["results"]["scores"] = [entry | {"name": key, "metrics": metrics} for key in ("score", "correct")]
+            log["results"]["headline"] = {"scorer": "match", "score": "correct", "metric": "mean"}
+            del log["reductions"]
+
+        scores = {"match": {"value": {"score": 1, "correct": 1, "safe": safe}}}
+        inspect_log(root, [one | {"scores": scores} for one in inspect_samples("C" * 20)], day, edit=by_key)
+
+    log(1, 1)
+    log(2, 0)
+    found = run("diff", root, "--json").json
+    assert [(one["code"], one["metrics"]) for one in found["concerns"]] == [("direction_unknown", ["match/safe"])]
+    assert [name for name, metric in found["metrics"].items() if metric["decision"]["lead"]] == ["match/correct"]

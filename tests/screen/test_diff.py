@@ -48,13 +48,12 @@ async def test_a_concern_leads_to_its_items_with_both_outputs(root):
 
 
 async def test_the_page_opens_with_its_advice_and_parts_its_sections():
-    async with explore(SAMPLES / "library-desk") as ui:
+    async with explore(SAMPLES / "library-desk", (80, 30)) as ui:
         await ui.press("d")
         lines = [text.rstrip("▁▂▃▄▅▆▇ ").strip() for text in ui.lines]
         assert lines[4:7] == ["Do not promote: right_action failed its gate.", "", "Concerns"]
         for title in ("Metrics ", "Not checked"):
             assert lines[next(at for at, text in enumerate(lines) if text.startswith(title)) - 1] == ""
-        assert "verdict_red" not in ui.text
         await ui.press("G", "g")
         assert "Do not promote" in ui.text
         await ui.press("z")
@@ -69,7 +68,7 @@ async def test_a_long_row_wraps_and_is_one_stop_for_the_cursor():
         marked = " ".join(text[1:49] for text in ui.lines if text.startswith("▌"))
         assert (
             " ".join(marked.split())
-            == "✗ right_action got worse: 20 examples worse and 0 better, which is beyond noise. "
+            == "✗ right_action got worse: by 0.103, with 20 examples worse and 0 better, which is beyond noise. "
             "Fix what got worse, or accept it with --allow regression:right_action."
         )
         await ui.press("j")

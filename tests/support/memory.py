@@ -86,4 +86,4 @@ def review_in_memory(parent, candidate, metadata=None, earlier=()):
     examples = [Example(str(n), "a question", "an answer", metadata=own) for n, own in enumerate(metadata or ())]
     known = Examples.in_memory(candidate.scores, examples) if metadata else Examples.none(candidate.scores)
     recent = RecentRuns(iter(earlier), len(earlier)) if earlier else None
-    return review(parent, candidate, _NoFormat(), lambda: known, recent=recent)
+    return review(parent, candidate, _NoFormat(), lambda: known, recent=lambda parent: recent)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from evalglass_tui.files.code_meaning import meanings, meanings_in_use
+from evalglass_tui.files.code_meaning import meaning_of, parse_modules
+from evalglass_tui.formats.evalglass.store.code_in_use import meanings_in_use
 
 CODE = '''"""A module."""
 LIMIT = 3
@@ -25,9 +26,17 @@ if __name__ == "__main__":
 """
 
 
+def saved(tmp_path, name, code):
+    """Each version has a folder of its own, as files are remembered by their time and size."""
+    folder = tmp_path / str(len(list(tmp_path.iterdir())))
+    folder.mkdir()
+    (folder / name).write_text(code)
+    return folder / name
+
+
 def meaning(tmp_path, code):
-    (tmp_path / "code.py").write_text(code)
-    return meanings([tmp_path / "code.py"]).get(tmp_path / "code.py")
+    modules = parse_modules([saved(tmp_path, "code.py", code)])
+    return next((meaning_of(module.body) for module in modules.values()), None)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +45,7 @@ def meaning(tmp_path, code):
         ("LIMIT = 3", "LIMIT=(3)  # short", True),
         ("Whether it is short.", "Something else.", True),
         ('"""A module."""', "", True),
+        ("check(text)", "check(text: str) -> bool", True),
         ("LIMIT = 3", "LIMIT = 4", False),
         ("LIMIT = 3", "LIMIT = 3.0", False),
         ("<", "<=", False),
@@ -61,12 +71,13 @@ def test_code_that_cannot_be_parsed_has_no_meaning(tmp_path):
     assert meaning(tmp_path, "def (") is None
 
 
-def in_use(tmp_path, app, evaluator="import app\napp.tidy('a')"):
-    (tmp_path / "app.py").write_text(app)
-    (tmp_path / "score.py").write_text(evaluator)
-    shared = [tmp_path / name for name in ("app.py", "prompt.md", "words.txt")]
-    found = meanings_in_use(shared, [tmp_path / "score.py"], lambda path: path.suffix == ".py")
-    return {path.name: digest for path, digest in found.items()}
+def in_use(tmp_path, app, body="app.tidy(row)"):
+    evaluator = f"import app\ndef evaluate(row):\n    {body}"
+    files = [
+        saved(tmp_path, *file)
+        for file in (("score.py", evaluator), ("app.py", app), ("prompt.md", ""), ("words.txt", ""))
+    ]
+    return {path.name: digest for path, digest in meanings_in_use(files, (), "evaluate").items()}
 
 
 @pytest.mark.parametrize(
@@ -86,10 +97,35 @@ def test_only_the_part_of_a_shared_file_that_an_evaluator_reaches_counts(tmp_pat
 
 
 def test_a_data_file_counts_whole_if_code_in_use_names_it(tmp_path):
-    assert in_use(tmp_path, APP).keys() == {"app.py", "prompt.md"}
+    found = in_use(tmp_path, APP)
+    assert (found["prompt.md"], "words.txt" in found) == ("unused", False)
 
 
-@pytest.mark.parametrize("evaluator", ["import app\ngetattr(app, name)()", "run(['python', 'app.py'])"])
-def test_an_evaluator_that_may_reach_anything_uses_it_all(tmp_path, evaluator):
+@pytest.mark.parametrize(
+    ("body", "reaches_it"),
+    [
+        ("getattr(app, row)()", True),
+        ("run(['python', 'app.py'])", True),
+        ("other = app; other.answer()", True),
+        ("import_module('app').answer()", True),
+        ("from app import answer as ask", True),
+        ("answer = row['answer'] or row.answer; return app.tidy(answer)", False),
+    ],
+)
+def test_what_an_evaluator_may_reach(tmp_path, body, reaches_it):
     edited = APP.replace("PROMPT + question", "question")
-    assert in_use(tmp_path, APP, evaluator)["app.py"] != in_use(tmp_path, edited, evaluator)["app.py"]
+    assert (in_use(tmp_path, APP, body)["app.py"] != in_use(tmp_path, edited, body)["app.py"]) == reaches_it
+
+
+@pytest.mark.parametrize(
+    "registers",
+    [
+        "@CHECKS.append\ndef check(): return 1",
+        "def add(check): CHECKS.append(check)\nrule = add(lambda: 1)",
+        "class Check(Base):\n    def run(self): return 1",
+    ],
+)
+def test_code_that_puts_itself_in_a_table_counts(tmp_path, registers):
+    app = f"CHECKS = []\nclass Base: pass\n{registers}"
+    old, new = (in_use(tmp_path, code, "app.CHECKS, app.Base")["app.py"] for code in (app, app.replace("1", "2")))
+    assert old != new

@@ -39,8 +39,8 @@ def test_thin_evidence_says_how_far_it_may_have_fallen_and_what_would_settle_it(
     (concern,) = reviewed(passing(19, 20), passing(17, 20)).concerns
     assert concern.message.endswith("of 20 examples, it may be worse by as much as 0.211, and its margin is 0.1")
     assert what_to_do(concern) == (
-        "Settle it with about 50 more examples in both runs (4 times the repeats, if they vary), "
-        "set margin = 0.22 under [metrics.m], or accept it with --allow inconclusive:m."
+        "Add about 50 more examples (or 4 times the repeats, if outputs vary) in both runs, "
+        "or set margin = 0.22 under [metrics.m], or accept it with --allow inconclusive:m."
     )
     assert codes(passing(19, 20), passing(17, 20), m={"settings": MetricSettings(margin=0.22)}) == []
     assert codes(passing(67, 70), passing(60, 70)) == ["regression"]
@@ -97,6 +97,9 @@ def test_an_amount_may_grow_by_a_tenth_and_never_by_half(after, expected):
         ("m", [0.2, 0.4], {}, 0.1),
         ("m", [3, 5], {"score_range": (1, 5)}, 0.4),
         ("m", [60, 80], {}, 7),
+        ("m", [-1, 1], {}, 0.2),
+        ("responseTime", [0.2, 0.4], LOWER, 0.15),
+        ("m", [1, 3], LOWER | {"score_range": (0, 60)}, 1),
         ("toxicity", [0.02, 0.04], LOWER, 0.1),
         ("cost_usd", [0.02, 0.04], LOWER, 0.015),
         ("m", [400, 600], LOWER | {"score_range": (0, 60_000)}, 250),
@@ -153,6 +156,25 @@ def test_a_fall_that_has_become_the_parent_is_still_seen():
     assert [concern.code for concern in review_in_memory(bad, again, earlier=[good]).concerns] == ["drift"]
 
 
+@pytest.mark.parametrize(("after", "code"), [(passing(16, 20), "drift"), ([None] * 8 + passing(11, 12), "scores_lost")])
+def test_running_again_clears_no_concern(after, code):
+    good, bad, again = (run_in_memory({"m": values}) for values in (passing(19, 20), after, after))
+    assert [concern.code for concern in review_in_memory(bad, again, earlier=[good]).concerns] == [code]
+
+
+def test_the_parents_lead_stays_a_lead():
+    assert codes({"a": [1] * 20, "b": [1] * 20}, {"b": [1] * 20, "a": passing(19, 20)}) == ["inconclusive"]
+
+
+@pytest.mark.parametrize(("loss", "expected"), [(1e-7, []), (0.01, ["regression"])])
+def test_rounding_in_a_grade_is_no_fall(loss, expected):
+    assert codes([0.8] * 20, [0.8 - loss] * 20) == expected
+
+
+def test_a_new_name_hides_no_fall():
+    assert codes({"old": passing(50, 60)}, {"new": passing(30, 60)}) == ["regression", "examples_dropped"]
+
+
 def test_the_margin_is_drawn_on_the_worse_side():
     """The scale is -0.1 to 0.1 over 11 cells, with a spare one at each end."""
     for fields, drawn in (({}, " ╎    ◆      "), (LOWER, "      ◆    ╎ ")):
@@ -162,8 +184,6 @@ def test_the_margin_is_drawn_on_the_worse_side():
 
 @pytest.mark.parametrize("code", CODES)
 def test_every_concern_says_why_it_matters_and_what_to_do(code):
-    concern = Concern(
-        code, "", ("a b",), remedy="set it" if code in ("inconclusive", "direction_unknown", "no_receipt") else ""
-    )
+    concern = Concern(code, "", ("a b",), remedy="set it" if code in ("inconclusive", "direction_unknown") else "")
     assert WHY_IT_MATTERS[code]
     assert what_to_do(concern).endswith("It cannot be waived." if code == "contradicted" else f"--allow '{code}:a b'.")

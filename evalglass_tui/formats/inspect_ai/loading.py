@@ -49,6 +49,7 @@ def open_log(ref: RunRef) -> LogRun:
     for unit in ("tokens", "cost", "seconds"):
         board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples_with_ids if not sample.error))
     fresh_ref = replace(header.ref(ref.path), role=ref.role)
+    clustering = _clustering(log)
     run = LogRun(
         ref=fresh_ref,
         scorer_failure_code=UNREADABLE,
@@ -65,7 +66,7 @@ def open_log(ref: RunRef) -> LogRun:
         facts=header.facts(unfinished),
         unfinished=unfinished,
         fingerprints=_fingerprints(header),
-        settings=_settings(header),
+        settings=_settings(header) | settings_of({"cluster": clustering.key if clustering else None}),
         revision=header.revision,
         scorers=dict(_scorers(header, list(board.metrics))),
         set_by_hand=list(dict.fromkeys(name for name, sample in samples_with_ids if _is_edited(sample))),
@@ -74,7 +75,7 @@ def open_log(ref: RunRef) -> LogRun:
         open_text=log.text_opener(),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
     )
-    return as_clustered(run, _clustering(log))
+    return as_clustered(run, clustering)
 
 
 def _clustering(log: Log) -> Clustering | None:

@@ -9,6 +9,7 @@ import numpy as np
 from evalglass_tui.errors import InputError
 from evalglass_tui.formats.logs.baseline_lines import (
     SHARED_FIELDS,
+    ExampleLine,
     FullScore,
     Head,
     Lines,
@@ -63,8 +64,8 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
     ids = _by_stored(candidate.scores.example.values, stored_name)
     moved = {}
     if candidate.has_own_ids:
-        inputs = {name: Salt(candidate, kept).of("input") for name, kept in candidate.digests.items()}
-        moved = moved_ids({name: line.input for name, line in lines.example.items()}, inputs)
+        as_stored = {name: _kept(Salt(candidate, kept).example_line()) for name, kept in candidate.digests.items()}
+        moved = moved_ids(baseline.digests, as_stored)
     ids |= moved
     codes = _by_stored({cluster.code for cluster in candidate.clusters}, stored_code)
     run = _run(baseline.ref, head, lines, ids, codes)
@@ -100,6 +101,10 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
         has_own_ids=candidate.has_own_ids,
         input_keys=candidate.input_keys,
     )
+
+
+def _kept(line: ExampleLine) -> KeptExample:
+    return KeptExample(tuple(line.metadata.items()), line.input, line.reference, line.grading)
 
 
 def _by_stored(names: Iterable[str], as_stored: Callable[[str], str]) -> dict[str, str]:
@@ -171,10 +176,7 @@ def _run(ref: RunRef, head: Head, lines: Lines, ids: Mapping[str, str], codes: M
         settings={name: Setting(text(line.value) or NOT_KEPT, line.digest) for name, line in lines.setting.items()},
         fingerprints={name: Fingerprint(line.digest, text(line.value)) for name, line in lines.fingerprint.items()},
         scorers={name: Scorer(line.digest, tuple(map(text, line.metrics))) for name, line in lines.scorer.items()},
-        digests={
-            ids.get(name, name): KeptExample(tuple(line.metadata.items()), line.input, line.reference, line.grading)
-            for name, line in lines.example.items()
-        },
+        digests={ids.get(name, name): _kept(line) for name, line in lines.example.items()},
         read_output=lambda name: None,
         open_text=None,
         why_no_text="A baseline holds only scores and digests.",

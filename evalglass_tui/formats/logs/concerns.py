@@ -1,4 +1,4 @@
-"""The concern that only a log can raise, because of how its runner records a failed scorer."""
+"""The concerns that only a log can raise, because it records a failed scorer as 0, or declares its own clusters."""
 
 from collections.abc import Iterator
 from typing import cast
@@ -9,7 +9,17 @@ from evalglass_tui.review.diff import MOVES, Diff
 from evalglass_tui.wording import plural
 
 
-def gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
+def log_concerns(diff: Diff) -> list[Concern]:
+    return [*_other_clusters(diff), *_gains_over_failed_scorers(diff)]
+
+
+def _other_clusters(diff: Diff) -> Iterator[Concern]:
+    """Yields a concern if the task declares other clusters than the parent's did, which can make a fall unprovable."""
+    if any(change.name == "cluster" for change in diff.changed_settings):
+        yield Concern("rules_changed", "the task declares other clusters than in the parent", subject="cluster")
+
+
+def _gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
     """Yields a concern for each metric on which examples gained only because the parent's scorer failed.
 
     Any candidate beats a 0 that only stands for an outage, and such gains can hide real losses.

@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 
 from evalglass_tui.model.measurement import Direction
+from evalglass_tui.wording import words_in_name
 
-_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
 _HARM = re.compile(
     r"err|error\w*|fail\w*|loss(es)?|toxic\w*|hallucinat\w*|harm(s|ful\w*|less\w*)?|(over)?refus\w*|incorrect\w*"
     r"|wrong\w*|mistakes?|violat\w*|unsafe|jailbr\w*|leak\w*|bias(ed)?|risk|penalty|distance|wer|cer|mae|r?mse"
@@ -43,8 +43,8 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
     `is_pass_or_fail` says that the runner itself takes a high value for a pass. `context` is the name of the scorer
     that the metric is part of. It can cast doubt on the name, but cannot vouch for it.
     """
-    words = _words_in(name)
-    all_words = [*words, *_words_in(context)]
+    words = words_in_name(name)
+    all_words = [*words, *words_in_name(context)]
     if any(map(_HARM.fullmatch, all_words)):
         is_negated = any(_NEGATION.fullmatch(word) or word.startswith("harmless") for word in all_words)
         return Sense(likely="higher_is_better" if is_negated else "lower_is_better")
@@ -54,8 +54,3 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
     is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)
     is_plainly_good = any(map(_GOOD.fullmatch, words)) and not is_qualified
     return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN
-
-
-def _words_in(name: str) -> list[str]:
-    """Returns a name's words in lower case. It splits `errorRate`, `error_rate` and `Error rate` alike."""
-    return [word.lower() for word in _WORD.findall(name)]

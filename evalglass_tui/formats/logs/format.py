@@ -204,18 +204,15 @@ class LogFormat(Format[LogRun]):
         return last_promoted_file(to, runs, settings)
 
     def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
-        from evalglass_tui.formats.logs.concerns import gains_over_failed_scorers
+        from evalglass_tui.formats.logs.concerns import log_concerns
         from evalglass_tui.review.concerns import ReviewFindings
 
-        return ReviewFindings(list(gains_over_failed_scorers(diff)) if diff else [])
+        return ReviewFindings(log_concerns(diff) if diff else [])
 
 
 def _in_ids_of(parent: LogRun, candidate: LogRun) -> LogRun:
     """Returns a log with the ids that its examples have in a later one."""
-    if not candidate.has_own_ids:
-        return parent
-    old, new = ({name: kept.input for name, kept in run.digests.items()} for run in (parent, candidate))
-    return with_ids(parent, moved_ids(old, new))
+    return with_ids(parent, moved_ids(parent.digests, candidate.digests)) if candidate.has_own_ids else parent
 
 
 def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:

@@ -1,30 +1,41 @@
 """Pairs examples whose ids are only their positions, which shift when one is inserted, removed or moved."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from evalglass_tui.formats.logs.run import ExampleReader, LogRun
+from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, LogRun
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Column
 
 
-def moved_ids(parent: Mapping[str, str], candidate: Mapping[str, str]) -> dict[str, str]:
-    """Returns the new id of each of the parent's examples that needs one. Each side gives a digest of the input by id.
+def moved_ids(parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExample]) -> dict[str, str]:
+    """Returns the new id of each of the parent's examples that needs one.
 
-    An example takes the id under which the candidate has its input. One that the candidate lacks keeps its own, and
-    so counts as edited or dropped, unless another has taken that.
+    An example takes the id under which the candidate has all of it or, failing that, its input. One that the candidate
+    lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
     """
-    if not (_are_positions(parent) and _are_positions(candidate)):
+    if parent == candidate or not (_are_positions(parent) and _are_positions(candidate)):
         return {}
-    free_ids = defaultdict(list)
-    for name, question in reversed(list(candidate.items())):
-        if parent.get(name) != question:
-            free_ids[question].append(name)
-    displaced = [name for name, question in parent.items() if candidate.get(name) != question]
-    moved = {name: free_ids[parent[name]].pop() for name in displaced if free_ids[parent[name]]}
+    matched: dict[str, str] = {}
+    keys: tuple[Callable[[KeptExample], object], ...] = (lambda kept: kept, lambda kept: kept.input)
+    for key in keys:
+        taken = set(matched.values())
+        free = {name: key(kept) for name, kept in candidate.items() if name not in taken}
+        matched |= {
+            name: name for name in free if name in parent and name not in matched and key(parent[name]) == free[name]
+        }
+        free_ids = defaultdict(list)
+        for name in reversed([name for name in free if matched.get(name) != name]):
+            free_ids[free[name]].append(name)
+        matched |= {
+            name: free_ids[key(kept)].pop()
+            for name, kept in parent.items()
+            if name not in matched and free_ids[key(kept)]
+        }
+    moved = {old: new for old, new in matched.items() if old != new}
     taken = set(moved.values())
-    return moved | {name: f"{name} (in the parent)" for name in displaced if name in taken and name not in moved}
+    return moved | {name: f"{name} (in the parent)" for name in parent if name in taken and name not in matched}
 
 
 def _are_positions(ids: Collection[str]) -> bool:

@@ -79,10 +79,11 @@ _REMEDIES = {
     "verdict_red": "fix what fails",
     "unfinished": "let the run finish",
     "regression": "fix what got worse",
-    "no_improvement": "add examples, leave out --require-improvement",
+    "no_improvement": "add examples, so that a gain can show",
     "informational_regression": "fix what got worse",
     "group_regression": "fix that group",
     "drift": "win back what was lost",
+    "no_receipt": "promote a run that you trust and commit its receipt",
     "no_baseline": "promote a run on that branch first",
     "stale_run": "run it again",
     "unconfirmed": "mend what evalglass-tui verify names",
@@ -92,7 +93,7 @@ _REMEDIES = {
     "examples_dropped": "put them back",
     "duplicate_ids": "give each example its own id and as many repeats in both runs",
     "reference_changed": "undo the edits (is:edited lists them)",
-    "evaluator_changed": "undo that, score the parent in the same way",
+    "evaluator_changed": "undo that, or score the parent in the same way",
     "context_changed": "undo the edits (is:edited lists them)",
     "unexplained_gain": "find what changed in the scoring",
     "gate_disarmed": "make it gate again",
@@ -140,7 +141,13 @@ def what_to_do(concern: Concern) -> str:
     remedy = concern.remedy or _REMEDIES[concern.code]
     if concern.waiver is None:
         return f"{sentence(remedy)} It cannot be waived."
-    return sentence(f"{remedy}, or accept it with --allow {shlex.quote(concern.waiver)}")
+    return sentence(f"{remedy}, or accept it with {' '.join(_flags(concern))}")
+
+
+def _flags(concern: Concern) -> list[str]:
+    """Returns the flags that waive a concern and as little else as a short line allows."""
+    waivers = concern.own_waivers if 0 < len(concern.own_waivers) <= MOST_NAMED else [concern.code]
+    return [f"--allow {shlex.quote(waiver)}" for waiver in waivers]
 
 
 def concern_sign(review: Waivable, concern: Concern) -> Text:
@@ -172,7 +179,7 @@ def concerns_in_brief(review: Waivable) -> str:
 
 def waiver_flags(review: Waivable) -> str:
     """Returns the flags that would waive every open concern, for a shell."""
-    return " ".join(dict.fromkeys(f"--allow {shlex.quote(concern.waiver or '')}" for concern in review.open))
+    return " ".join(dict.fromkeys(flag for concern in review.open for flag in _flags(concern)))
 
 
 def _advice(review: Waivable) -> Text:

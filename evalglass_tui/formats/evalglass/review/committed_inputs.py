@@ -34,7 +34,7 @@ def inputs_at_last_change(baseline: EvalGlassRun, revisions: Revisions) -> RunIn
         return None
     as_committed = replace(baseline, project=then, written=math.inf)  # the copies' own times mean nothing
     inputs = todays_inputs(as_committed, then, todays_row_digests(as_committed, then))
-    return replace(inputs, source=f"commit {short_hash(commit.sha)}").without_doubtful_parts
+    return replace(inputs.without_doubtful_parts, source=f"commit {short_hash(commit.sha)}", is_from_a_commit=True)
 
 
 def _committed_project(project: Project, files: CommittedFiles) -> Project | None:

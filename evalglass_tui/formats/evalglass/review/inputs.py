@@ -10,7 +10,6 @@ from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.code_meaning import meanings, meanings_in_use
 from evalglass_tui.files.paths import first_saved_after, stamp
 from evalglass_tui.files.reading import code_digest
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
@@ -26,7 +25,8 @@ from evalglass_tui.formats.evalglass.schema.config import (
     Task,
     Trace,
 )
-from evalglass_tui.formats.evalglass.store.code_files import CODE_SUFFIXES, MOST_FILES
+from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES
+from evalglass_tui.formats.evalglass.store.code_in_use import meanings_in_use
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
 from evalglass_tui.formats.evalglass.store.source_rows import Row
@@ -122,7 +122,7 @@ def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunI
         evaluators=_evaluator_digests(project, files, digests),
         lists_every_file=True,
         shared_files=digests.of(files.shared_with_application),
-        meanings=_meanings(project, files, digests),
+        meanings=_meanings(project, files),
         not_digested=[*_not_digestible(project, files), *digests.problems.values()],
         unknown_settings={key: _short_digest(value) for key, value in _unknown_settings(project).items()},
         examples=rows.examples or None,
@@ -224,14 +224,16 @@ class _FileDigests:
         return digests
 
 
-def _meanings(project: Project, files: ProjectFiles, digests: _FileDigests) -> dict[str, str]:
-    """Returns what each file that scores, or is shared with the application, means for the scoring, by its digest."""
-    scoring = list(dict.fromkeys(path for spec in project.config.metrics for path in files.scoring_files(spec)))
-    by_path = meanings(scoring)
-    if shared := files.shared_with_application:
-        used = meanings_in_use(shared, scoring, lambda path: path.suffix in ("", *CODE_SUFFIXES))
-        by_path |= {path: meaning for path, meaning in used.items() if path not in files.named_for_scoring}
-    return {digest: meaning for path, meaning in by_path.items() for digest in digests.of([path]).values()}
+def _meanings(project: Project, files: ProjectFiles) -> dict[str, dict[str, str]]:
+    """Returns, by metric, what each file that scores it or is shared with the application means for it."""
+    in_use = cache(meanings_in_use)  # many metrics may share one evaluator
+    by_metric = {}
+    for spec in project.config.metrics:
+        if scoring := files.scoring_files(spec):
+            paths = (*dict.fromkeys(scoring), *files.shared_with_application)
+            meanings = in_use(paths, tuple(files.used_whole(spec)), spec.evaluator_ref.rpartition(":")[2])
+            by_metric[spec.name] = {_relative_name(path, project): meaning for path, meaning in meanings.items()}
+    return by_metric
 
 
 def _not_digestible(project: Project, files: ProjectFiles) -> Iterator[str]:

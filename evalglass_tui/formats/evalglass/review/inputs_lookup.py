@@ -112,7 +112,8 @@ def candidate_inputs(candidate: EvalGlassRun, notices: list[str], with_examples:
     if saved is None or not is_saved_since_written(candidate):
         return today
     saved_parts = {part: value for part, value in saved_fields(saved).items() if value is not None}
-    saved_parts["meanings"] = {**today.meanings, **saved.meanings}  # a context of an earlier version has none
+    if not saved.meanings and (saved.evaluators, saved.shared_files) == (today.evaluators, today.shared_files):
+        del saved_parts["meanings"]  # a context of an earlier version has none
     if not saved.lists_every_file and "evaluators" not in today.doubts:  # today's list is the fuller one
         saved_parts |= {"evaluators": today.evaluators, "lists_every_file": True}
     return replace(

@@ -26,8 +26,8 @@ from evalglass_tui.formats.evalglass.store.layout import VENDORED
 # Code is searched with patterns, since `ast` cannot parse code that is written for a later Python than ours.
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*|[^\n#;]*)", re.MULTILINE)
 _IMPORT_BY_NAME = re.compile(r"""import_module\(\s*["']([\w.]+)""")
-_JOINED_BY_SLASH = re.compile(r"""["']\s*/\s*["']""")
-_JOINED_BY_COMMA = re.compile(r"""["']\s*,\s*["']""")
+_JOINED_BY_SLASH = re.compile(r"""["']\s*/\s*f?["']""")
+_JOINED_BY_COMMA = re.compile(r"""["']\s*,\s*f?["']""")
 _CALL_THAT_JOINS = re.compile(r"(?:join|joinpath|Path)\((?:[^()\n]|\([^\n]{0,80}?\)){0,300}")
 _THEN_WRITTEN = r"""\)*(?:\s*,\s*|\.open\()(?:mode=)?["'][wax][bt]?["']|\)\.write_"""
 _QUOTED_FILE = re.compile(rf"""["']([^"'\n]{{1,200}}\.\w{{1,10}})["'](?!{_THEN_WRITTEN})""")
@@ -35,6 +35,10 @@ _QUOTED_FOLDER = re.compile(r"""["']([\w.-][\w./-]{0,200})["']""")
 _APPENDED_TO = re.compile(r"""(?:\bopen\((\w+),\s*|\b(\w+)\.open\()(?:mode=)?["']a[bt]?["']""")
 _UNQUOTED_FILE = re.compile(r"(?<![\w./$-])\$?[\w./-]{1,200}\.\w+")
 _JAVASCRIPT_MODULE = re.compile(r"""["'](\.\.?/[\w./-]{1,200})["']""")
+_TEXT_BY_NAME = re.compile(r"([\w./-]+)/[^/]*\{[^/]*(\.(?:txt|md|j2|jinja2?|prompt|ya?ml))")
+"""A path such as `prompts/{name}.txt`, which may stand for any such file in that folder."""
+_MOST_TEXTS = 20
+"""A folder with more than this is taken to hold a file for each example, such as its output, and no prompts."""
 
 MOST_FILES = 2000
 """The number of files at which a search for dependencies or helpers stops."""
@@ -137,6 +141,10 @@ def _possible_dependencies(script: Path, folders: Sequence[Path], import_roots: 
         for start in module_starts:
             yield from _module_files(start, module)
     yield from (absolute(start / name) for name in mentions.files for start in starts)
+    for folder, suffix in (match.groups() for match in map(_TEXT_BY_NAME.fullmatch, mentions.files) if match):
+        for start in starts:
+            texts = [path for path in entries(absolute(start / folder)) if path.suffix == suffix]
+            yield from texts if len(texts) <= _MOST_TEXTS else ()
 
 
 @lru_cache(maxsize=MOST_FILES)

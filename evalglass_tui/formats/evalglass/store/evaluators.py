@@ -89,10 +89,16 @@ class ProjectFiles:
             by_metric[spec.name] = [path for path in named if not any(map(path.is_relative_to, self._not_code))]
         return by_metric
 
+    def used_whole(self, spec: MetricSpec) -> list[Path]:
+        """Returns those of a metric's files of which any part may be used, since no evaluator's code names them."""
+        named = [*self._files_in_params[spec.name], *(self.judge_scripts if spec.uses_judge else ())]
+        named += [absolute(self._root / spec.rubric.path)] if spec.rubric else []
+        return [*named, *(path for path in self.scoring_files(spec) if path not in self._named_by_code)]
+
     @cached_property
-    def named_for_scoring(self) -> set[Path]:
-        """The files that the judge's command or a metric's params name. Any part of one may be used."""
-        return {*self.judge_scripts, *(path for paths in self._files_in_params.values() for path in paths)}
+    def _named_by_code(self) -> set[Path]:
+        evaluators = filter(None, map(self._project.evaluator_file, self._project.config.metrics))
+        return {*self._dependencies_of(list(evaluators)), *self._judge_files}
 
     @cached_property
     def shared_with_application(self) -> list[Path]:
