@@ -6,41 +6,36 @@ The code is parsed and never run. Where it is unclear whether something can matt
 import ast
 import hashlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import Stamp, stamp
 from evalglass_tui.files.reading import read_bytes
 
-_READS_DOCSTRINGS = (b"__doc__", b"getdoc", b"getsource", b"__annotations__", b"get_type_hints")
+_READS_DOCSTRINGS = (b".__doc__", b"getdoc", b"getsource", b"__annotations__", b"get_type_hints")
 _PLAIN_DECORATORS = ("cache", "lru_cache", "cached_property", "property", "staticmethod", "classmethod", "dataclass")
 """The decorators that are known to make no prompt or schema of what they are put on."""
-_FILES_REMEMBERED = 256
+_MOST_BYTES = 4 * limits.MIB
+"""How much code is parsed in all. A syntax tree takes dozens of times the memory of its text."""
 
 
-def parse_modules(paths: Sequence[Path]) -> dict[Path, ast.Module]:
+def parse_modules(paths: Iterable[Path]) -> dict[Path, ast.Module]:
     """Returns the bare syntax tree of each of these files that is Python which we can parse."""
-    sources = {
-        path: source for path in paths if path.suffix == ".py" and (source := _source(path, stamp(path))) is not None
-    }
-    keeps_docstrings = any(word in source for source in sources.values() for word in _READS_DOCSTRINGS)
-    trees = {path: _tree(source, keeps_docstrings) for path, source in sources.items()}
+    sources = {}
+    room = _MOST_BYTES
+    for path in paths:
+        with suppress(InputError):
+            if path.suffix == ".py" and room > 0:
+                sources[path] = read_bytes(path, limits.CONFIG_BYTES)
+                room -= len(sources[path])
+    are_read = any(word in source for source in sources.values() for word in _READS_DOCSTRINGS)
+    trees = {path: _tree(source, are_read or b"__doc__" in source) for path, source in sources.items()}
     return {path: tree for path, tree in trees.items() if tree}
 
 
-@lru_cache(maxsize=_FILES_REMEMBERED)
-def _source(path: Path, _: Stamp | None) -> bytes | None:
-    with suppress(InputError):
-        return read_bytes(path, limits.CONFIG_BYTES)
-    return None
-
-
-@lru_cache(maxsize=_FILES_REMEMBERED)
 def _tree(source: bytes, keeps_docstrings: bool) -> ast.Module | None:
     """Returns None for code that cannot be parsed, as that for a later Python. Only its text is then known."""
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):

@@ -319,7 +319,7 @@ def numbered(questions, wrong, **fields):
 
 
 def test_the_anchor_outlives_shifted_ids_and_a_harmless_waiver(root):
-    """Two and then four worse of 200. The second promotion changes the task's version, and the third adds an example."""
+    """Two and then four worse of 200. The second run has another version, and the third one more example."""
 
     def promote(day, questions, wrong, *flags):
         version = min(day, 2)
@@ -399,5 +399,5 @@ def test_every_key_of_an_inspect_score_is_reviewed_and_the_headline_leads(root):
     log(1, 1)
     log(2, 0)
     found = run("diff", root, "--json").json
-    assert [(one["code"], one["metrics"]) for one in found["concerns"]] == [("direction_unknown", ["match/safe"])]
+    assert [(one["code"], one["metrics"]) for one in found["concerns"]] == [("regression", ["match/safe"])]
     assert [name for name, metric in found["metrics"].items() if metric["decision"]["lead"]] == ["match/correct"]

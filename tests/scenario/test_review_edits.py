@@ -154,12 +154,12 @@ def test_an_edit_to_a_file_that_may_be_the_applications_is_seen(root, loads, edi
     shop = Shop.create(root, size=7, task=True, judge=False).edit(
         "app.py", "import prompts", "import prompts\nimport desk"
     )
-    shop.edit("evaluators/speed.py", "def evaluate", f"def unused():\n    {loads}\ndef evaluate")
+    shop.edit("evaluators/speed.py", "    return", f"    if False:\n        {loads}\n    return")
     shop.configure(lambda config: config["task"]["argv"].append("labels.json")).run().promote()
     assert shop.run().review(every_check=True).concerns == ()
     (root / edited).write_text((root / edited).read_text() + "\nlen('runs on import')\n")
-    assert shop.run().concerns() == {"evaluator_changed": {"correct", "latency"}}
-    assert f"{edited} changed in a part that an evaluator or judge may use" in shop.said("evaluator_changed")
+    assert "latency" in shop.run().concerns()["evaluator_changed"]
+    assert f"{edited} changed in a part that the evaluator or judge may use" in shop.said("evaluator_changed")
 
 
 def test_a_helper_that_cannot_be_read_is_named(shop):

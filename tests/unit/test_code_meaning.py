@@ -14,7 +14,7 @@ def check(text):
 APP = """
 import os
 PROMPT = open("prompt.md").read()
-WORDS = open("words.txt").read()
+WORDS = open("stop words.txt").read()
 def tidy(text):
     return strip(text)
 def strip(text):
@@ -27,11 +27,8 @@ if __name__ == "__main__":
 
 
 def saved(tmp_path, name, code):
-    """Each version has a folder of its own, as files are remembered by their time and size."""
-    folder = tmp_path / str(len(list(tmp_path.iterdir())))
-    folder.mkdir()
-    (folder / name).write_text(code)
-    return folder / name
+    (tmp_path / name).write_text(code)
+    return tmp_path / name
 
 
 def meaning(tmp_path, code):
@@ -75,9 +72,9 @@ def in_use(tmp_path, app, body="app.tidy(row)"):
     evaluator = f"import app\ndef evaluate(row):\n    {body}"
     files = [
         saved(tmp_path, *file)
-        for file in (("score.py", evaluator), ("app.py", app), ("prompt.md", ""), ("words.txt", ""))
+        for file in (("score.py", evaluator), ("app.py", app), ("prompt.md", ""), ("stop words.txt", ""))
     ]
-    return {path.name: digest for path, digest in meanings_in_use(files, (), "evaluate").items()}
+    return {path.name: digest for path, digest in meanings_in_use(files, parse_modules(files), (), "evaluate").items()}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def in_use(tmp_path, app, body="app.tidy(row)"):
         ('answer("a")', 'answer("b")', True),
         ("import os", "import os, sys", True),
         ("text.strip(WORDS)", "text[:0]", False),
-        ('WORDS = open("words.txt").read()', 'WORDS = ""', False),
+        ('WORDS = open("stop words.txt").read()', 'WORDS = ""', False),
         ("import os", "import os\nos.environ['LAX'] = '1'", False),
         ("import os", "import os\nfrom lax import strip", False),
     ],
@@ -98,7 +95,7 @@ def test_only_the_part_of_a_shared_file_that_an_evaluator_reaches_counts(tmp_pat
 
 def test_a_data_file_counts_whole_if_code_in_use_names_it(tmp_path):
     found = in_use(tmp_path, APP)
-    assert (found["prompt.md"], "words.txt" in found) == ("unused", False)
+    assert (found["prompt.md"], "stop words.txt" in found) == ("unused", False)
 
 
 @pytest.mark.parametrize(
@@ -129,3 +126,7 @@ def test_code_that_puts_itself_in_a_table_counts(tmp_path, registers):
     app = f"CHECKS = []\nclass Base: pass\n{registers}"
     old, new = (in_use(tmp_path, code, "app.CHECKS, app.Base")["app.py"] for code in (app, app.replace("1", "2")))
     assert old != new
+
+
+def test_code_that_is_too_deep_to_follow_counts_whole(tmp_path):
+    assert in_use(tmp_path, APP, "app.tidy(" + "+".join(["row"] * 1500) + ")").get("prompt.md") is None

@@ -99,13 +99,18 @@ def test_a_gated_figure_that_gets_worse_while_the_mean_improves(root, before, af
 @pytest.mark.parametrize(
     ("before", "after", "fields"),
     [
-        ([250] * 50 + [9000] * 10, [750] * 60, {"metric_status": "informational"}),
+        ([250] * 50 + [9000] * 10, [300] * 60, {"metric_status": "informational"}),
         ([500] * 9 + [999], [400] * 9 + [1005], {"aggregation": "max"}),  # by less than 1%
         ([750] * 60, [250] * 59 + [751], {}),
     ],
 )
 def test_a_figure_that_is_not_gated_or_no_worse(root, before, after, fields):
     assert timed(root, before, after, **fields).concerns() == {}
+
+
+def test_a_figure_with_no_gate_that_is_far_worse(root):
+    project = timed(root, [250] * 50 + [9000] * 10, [750] * 60, metric_status="informational")
+    assert project.concerns() == {"informational_regression": {"latency"}}
 
 
 def test_a_figure_is_taken_on_the_paired_examples_only(root):

@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.code_meaning import parse_modules
 from evalglass_tui.files.paths import first_saved_after, stamp
 from evalglass_tui.files.reading import code_digest
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
@@ -226,14 +228,20 @@ class _FileDigests:
 
 def _meanings(project: Project, files: ProjectFiles) -> dict[str, dict[str, str]]:
     """Returns, by metric, what each file that scores it or is shared with the application means for it."""
-    in_use = cache(meanings_in_use)  # many metrics may share one evaluator
-    by_metric = {}
-    for spec in project.config.metrics:
-        if scoring := files.scoring_files(spec):
-            paths = (*dict.fromkeys(scoring), *files.shared_with_application)
-            meanings = in_use(paths, tuple(files.used_whole(spec)), spec.evaluator_ref.rpartition(":")[2])
-            by_metric[spec.name] = {_relative_name(path, project): meaning for path, meaning in meanings.items()}
-    return by_metric
+    specs = project.config.metrics
+    scoring = {spec.name: list(dict.fromkeys(files.scoring_files(spec))) for spec in specs}
+    parsed = parse_modules(dict.fromkeys(chain(*scoring.values(), files.shared_with_application)))
+
+    @cache  # many metrics may share one evaluator
+    def in_use(own: tuple[Path, ...], whole: tuple[Path, ...], function: str) -> dict[str, str]:
+        meanings = meanings_in_use([*own, *files.shared_with_application], parsed, whole, function)
+        return {_relative_name(path, project): meaning for path, meaning in meanings.items()}
+
+    return {
+        spec.name: in_use(tuple(own), tuple(files.used_whole(spec)), spec.evaluator_ref.rpartition(":")[2])
+        for spec in specs
+        if (own := scoring[spec.name])
+    }
 
 
 def _not_digestible(project: Project, files: ProjectFiles) -> Iterator[str]:

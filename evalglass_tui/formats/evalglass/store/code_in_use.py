@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from evalglass_tui.files.code_meaning import meaning_of, parse_modules
+from evalglass_tui.files.code_meaning import meaning_of
 from evalglass_tui.formats.evalglass.store.code_files import CODE_SUFFIXES
 from evalglass_tui.model.inputs import UNUSED
 
@@ -20,15 +20,20 @@ _ADDS_TO_A_TABLE = ("add", "append", "extend", "insert", "register", "setdefault
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
-def meanings_in_use(files: Sequence[Path], whole: Collection[Path], function: str) -> dict[Path, str]:
+def meanings_in_use(
+    files: Sequence[Path], parsed: Mapping[Path, ast.Module], whole: Collection[Path], function: str
+) -> dict[Path, str]:
     """Returns, for each file, a digest of the part that may be used by a function or by the files that run `whole`.
 
     It is UNUSED if there is no such part. A file is left out if only its text can tell: data that is in use, and
-    everything once code is in use that cannot be parsed.
+    all that is not `parsed` once such code is in use.
     """
-    modules = parse_modules(files)
+    modules = {path: parsed[path] for path in files if path in parsed}
     statements = {path: list(_one_import_each(module.body)) for path, module in modules.items()}
-    usage = _Usage(statements, {function, *(path.name for path in whole)})
+    try:
+        usage = _Usage(statements, {function, "__getattr__", *(path.name for path in whole)})
+    except RecursionError:
+        return {}
     in_use = [path for path in files if path not in modules and usage.names_file(path)]
     is_unreadable = any(path.suffix == ".py" for path in files if path not in modules)
     if is_unreadable or any(path.suffix in ("", *CODE_SUFFIXES) for path in in_use):
@@ -144,6 +149,7 @@ class _Usage:
                 yield from name.split(".")
             case ast.Constant(value=str(text)):
                 yield from re.findall(r"[\w-][\w.-]*\.\w+|[\w.-]+/", text if " " in text else f"{text}/")
+                yield from [text.rpartition("/")[2]] if "." in text else ()
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[first, *_]) if (
                 name in _IMPORTS_BY_NAME
             ):
