@@ -18,7 +18,7 @@ from evalglass_tui.model.run import Fact, Run
 from evalglass_tui.model.settings import MetricSettings, SettingsFile, merged_settings
 from evalglass_tui.privacy import public_name
 from evalglass_tui.settings.named_files import saved_after
-from evalglass_tui.settings.slips import check_threshold, slip_notices, unknown_cluster_key, unused_tables
+from evalglass_tui.settings.slips import check_threshold, missing_cluster_key, slip_notices, unused_tables
 from evalglass_tui.stats.clusters import as_clustered
 from evalglass_tui.wording import as_clauses, first_few
 
@@ -32,7 +32,7 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
     """
     examples = cache(lambda: read_examples(run))
     if settings.review.cluster:
-        run = as_clustered(run, _clustering(run, settings, use, examples()))
+        run = _with_clusters(run, settings, use, examples())
     metrics = {}
     for name, metric in run.metrics.items():
         if tables := settings.tables_for(run.series_names, metric):
@@ -49,16 +49,16 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
     return _with_verdict(applied, lacks_a_gate)
 
 
-def _clustering(run: Run, settings: SettingsFile, use: Use, examples: Examples) -> Clustering | None:
-    """Returns the clusters that the settings declare. Raises InputError if the run's examples lack their key."""
+def _with_clusters(run: Run, settings: SettingsFile, use: Use, examples: Examples) -> Run:
+    """Returns a run with the clusters that the settings declare, if its examples have that key."""
     key = settings.review.cluster_key
     if key not in examples.metadata:
-        if use == "subject" and len(examples) and not run.unfinished:
-            raise unknown_cluster_key(settings, examples)
-        return None
+        is_worth_saying = use == "subject" and run.ref.role != "baseline" and not run.unfinished
+        return replace(run, notices=(*run.notices, missing_cluster_key(settings, examples))) if is_worth_saying else run
     clusters = examples.metadata[key].take(examples.of_score.astype(np.intp))
     ids = run.scores.example.take(np.arange(len(run.scores)))
-    return Clustering(key, {name: cluster for name, cluster in zip(ids, clusters, strict=True) if cluster is not None})
+    cluster_of = {name: cluster for name, cluster in zip(ids, clusters, strict=True) if cluster is not None}
+    return as_clustered(run, Clustering(key, cluster_of))
 
 
 def _with_direction(metric: Metric, settings: MetricSettings) -> Metric:

@@ -51,12 +51,15 @@ def check_threshold(run: Run, metric: Metric, settings: SettingsFile) -> None:
         raise InputError(settings.path, cause, place)
 
 
-def unknown_cluster_key(settings: SettingsFile, examples: Examples) -> InputError:
-    """Returns the error for a `cluster` that names a key which no example has."""
-    key = settings.review.cluster_key
-    keys = examples.metadata.common_keys
-    advice = suggestion(key, keys, 0.6) or (f" They have {first_few(keys, _NAMES_LISTED)}." if keys else "")
-    return InputError(settings.path, f"no example has the metadata key {key}.{advice}", "review.cluster")
+def missing_cluster_key(settings: SettingsFile, examples: Examples) -> Notice:
+    """Returns a notice that no example has the key under `cluster`, which may be meant for another task.
+
+    Raises InputError if they have one that is spelt much like it.
+    """
+    words = f"no example has the metadata key {settings.review.cluster_key}"
+    if advice := suggestion(settings.review.cluster_key, examples.metadata.common_keys, 0.8):
+        raise InputError(settings.path, f"{words}.{advice}", "review.cluster")
+    return Notice(f"{words}, so the cluster in {settings.path.name} is not applied", qualifies_scores=True)
 
 
 def unused_tables(run: Run, settings: SettingsFile) -> list[MetricTable]:

@@ -189,6 +189,9 @@ def test_clusters_from_the_settings_widen_the_interval_and_the_test(root):
     assert codes(settle(root, "[review]\ncluster = 'meta.doc'")) == ["inconclusive"]
     interval = run("show", root, "--json").json["metrics"]["match"]["interval"]
     assert (interval["method"], interval["lower"] < 0.5) == ("clustered_wilson", True)
+    assert "is not applied" in " ".join(
+        run("diff", settle(root, "[review]\ncluster = 'shelf'"), "--json").json["notices"]
+    )
     assert (
         "review.cluster: no example has the metadata key docs"
         in run("diff", settle(root, "[review]\ncluster = 'docs'")).err
@@ -401,3 +404,27 @@ def test_every_key_of_an_inspect_score_is_reviewed_and_the_headline_leads(root):
     found = run("diff", root, "--json").json
     assert [(one["code"], one["metrics"]) for one in found["concerns"]] == [("regression", ["match/safe"])]
     assert [name for name, metric in found["metrics"].items() if metric["decision"]["lead"]] == ["match/correct"]
+
+
+def test_a_candidate_from_another_commit_gets_a_notice(root):
+    (settle(root) / "app.py").write_text("first")
+    first = commit(root, "First")
+    for day in (1, 2):
+        inspect_log(root / "logs", "CCI", day, start=lambda log: log["eval"].update(revision={"commit": first[:7]}))
+    assert "was made at commit" not in run("diff", root).out
+    (root / "app.py").write_text("second")
+    second = commit(root, "Second")
+    notices = run("diff", root, "--json").json["notices"]
+    assert f"the candidate was made at commit {first[:7]}, and the checkout is at {second[:7]}" in notices
+
+
+@pytest.mark.parametrize(("now", "expected"), [(65.7, []), (25.0, ["inconclusive"])])
+def test_a_figure_whose_code_is_missing_is_held_to_its_margin(root, now, expected):
+    for day, value in enumerate((65.8, now), 1):
+
+        def edit(results, value=value):
+            results["configs"]["quiz"]["metric_list"][0]["aggregation"] = "bleu"
+            results["results"]["quiz"]["exact_match,none"] = value
+
+        lm_eval_log(root, "CCI", day, edit=edit)
+    assert codes(root) == expected
