@@ -87,7 +87,11 @@ def _concerns(trial: Trial) -> Iterator[Concern]:
         if task.mark == "regressed":
             yield Concern("regression", "the parent passed it", (task.id,))
     if trial.cause != "aborted" and not any(task.mark == "new_capability" for task in trial.tasks):
-        yield Concern("no_improvement", "no task went from failing on the parent to passing on the candidate")
+        yield Concern(
+            "no_improvement",
+            "no task went from failing on the parent to passing on the candidate",
+            remedy="add a task that only the candidate can do",
+        )
     if trial.status == "unconfirmed":
         yield doubt_concern("unconfirmed", "the trial is not fully verified", trial.checks)
 
