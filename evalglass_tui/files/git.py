@@ -87,7 +87,7 @@ class Repository:
     @_opens_repository
     def commit_at(self, revision: str) -> Commit:
         """Returns the commit that a revision stands for, such as a branch, a hash or HEAD~1."""
-        return _as_commit(parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id))
+        return _as_commit(self._resolved(revision))
 
     @_opens_repository
     def files_at(self, commit: str, path: Path) -> dict[Path, bytes]:
@@ -134,7 +134,7 @@ class Repository:
         if revision is None:
             wanted = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
         else:
-            tip = parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id)
+            tip = self._resolved(revision)
             commits = self._first_parents(tip.id)
             wanted = set(filter(None, [self._blob_hash(tip.id.decode(), path)]))
         oldest_match = None
@@ -177,6 +177,9 @@ class Repository:
             if os.path.lexists(path) and not path.is_dir():
                 last_changed = max(last_changed, in_seconds(path.lstat().st_mtime_ns))
         return WorkingTree(is_dirty, last_changed)
+
+    def _resolved(self, revision: str) -> objects.Commit:
+        return parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id)
 
     def _commit(self, sha: str) -> objects.Commit:
         return cast(objects.Commit, self.opened[objects.ObjectID(sha.encode())])

@@ -4,7 +4,7 @@ Each format makes its digests in its own way, and stored receipts and notes depe
 compared with another from the same format.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -191,6 +191,17 @@ class RunInputs:
             "the scoring": self.scoring_versions(),
         }
         return tuple(part for part, known in is_known.items() if not known)
+
+
+def keys_that_differ(digests: Iterable[Mapping[str, str]]) -> list[str]:
+    """Returns the keys for which any two runs have different digests."""
+    first_digest: dict[str, str] = {}
+    differing: dict[str, None] = {}
+    for run_digests in digests:
+        for key, digest in run_digests.items():
+            if first_digest.setdefault(key, digest) != digest:
+                differing[key] = None
+    return list(differing)
 
 
 def means_the_same(file: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:

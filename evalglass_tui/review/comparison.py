@@ -1,7 +1,7 @@
 """Two or more runs side by side: for each metric, which is best on the examples that all of them share."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalglass_tui import progress
-from evalglass_tui.model.inputs import RunInputs
+from evalglass_tui.model.inputs import RunInputs, keys_that_differ
 from evalglass_tui.model.measurement import Direction, Interval, Measurement
 from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.run import Revision, Run
@@ -117,23 +117,12 @@ def compare_runs(
     for done, name in enumerate(wanted):
         progress.report("comparing", done / len(wanted))
         metrics[name] = _compare_metric(name, runs, slots, ids)
-    edited = _keys_that_differ(run_inputs.example_versions() for run_inputs in inputs)
-    scored_differently = _keys_that_differ(run_inputs.scoring_versions() for run_inputs in inputs)
+    edited = keys_that_differ(run_inputs.example_versions() for run_inputs in inputs)
+    scored_differently = keys_that_differ(run_inputs.scoring_versions() for run_inputs in inputs)
     rescored = [name for name in scored_differently if name in metrics]
     unknown = [run_inputs.unknown_versions() for run_inputs in inputs]
     caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.history_caveats))
     return Comparison(runs, metrics, edited, rescored, unknown, caveats, revisions)
-
-
-def _keys_that_differ(digests: Iterable[Mapping[str, str]]) -> list[str]:
-    """Returns the keys for which any two runs have different digests."""
-    first_digest: dict[str, str] = {}
-    differing: dict[str, None] = {}
-    for run_digests in digests:
-        for key, digest in run_digests.items():
-            if first_digest.setdefault(key, digest) != digest:
-                differing[key] = None
-    return list(differing)
 
 
 def _compare_metric(

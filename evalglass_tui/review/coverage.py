@@ -14,7 +14,6 @@ from evalglass_tui.review.fall_concerns import fall_findings, how_to_name_it
 from evalglass_tui.review.falls import Fall, Finding, judge_falls
 from evalglass_tui.review.gate_concerns import would_not_pass
 from evalglass_tui.review.margins import scale_of
-from evalglass_tui.stats.losses import Losses
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import first_few, is_or_are, plural
 
@@ -64,30 +63,25 @@ def _shares_lost(diff: Diff, metrics: list[MetricDiff]) -> dict[str, Floats]:
     return shares
 
 
+def _with_failures(metric: MetricDiff, share_lost: Floats) -> MetricDiff:
+    """Returns the diff in which each score that the candidate lost is the worst."""
+    filled = np.nan_to_num(metric.after.value) * (1 - share_lost) + worst_and_best(metric)[0] * share_lost
+    return metric.with_values(metric.before.value, np.where(share_lost > 0, filled, metric.after.value))
+
+
 def lost_scores(diff: Diff) -> ReviewFindings:
     """Returns a concern for lost scores, or a notice if they are few and all would be well had they failed."""
     findings = ReviewFindings()
     shares = _shares_lost(diff, [metric for metric in diff.metrics.values() if not metric.is_usage])
 
-    def with_failures(metric: MetricDiff) -> Floats:
-        share = shares[metric.name]
-        filled = np.nan_to_num(metric.after.value) * (1 - share) + worst_and_best(metric)[0] * share
-        return np.where(share > 0, filled, metric.after.value)
-
-    def losses_at_worst(metric: MetricDiff) -> Losses:
-        return (
-            metric.with_values(metric.before.value, with_failures(metric)).losses
-            if metric.name in shares
-            else metric.losses
-        )
-
-    at_worst = judge_falls(diff, losses_at_worst) if shares else {}
+    failed = {name: _with_failures(diff.metrics[name], share) for name, share in shares.items()}
+    at_worst = judge_falls(diff.with_metrics(failed.values())) if shares else {}
     harmless = []
     for name, share in shares.items():
         metric = diff.metrics[name]
         is_few = share.sum() <= max(1, _FEW_LOST * np.count_nonzero(metric.before.counting))
         if is_few and (metric.is_neutral or (name in at_worst and at_worst[name].finding == "none")):
-            values = with_failures(metric)
+            values = failed[name].after.value
             if not would_not_pass(metric, values[~np.isnan(values)]):
                 harmless.append(metric.title)
                 continue
@@ -109,19 +103,20 @@ def _gaps_in_the_parent(diff: Diff, falls: Mapping[str, Fall]) -> Iterator[Conce
     """Yields a concern where the review would find more, had the parent passed all that it could not score."""
     regained = {name for name, fall in falls.items() if fall.metric.counts["regained"] and fall.metric.direction}
 
-    def losses_at_worst(metric: MetricDiff) -> Losses:
-        if metric.name not in regained:
-            return metric.losses
+    def with_passes(metric: MetricDiff) -> MetricDiff:
         is_regained = metric.moves == MOVES.index("regained")
         return metric.with_values(
             np.where(is_regained, worst_and_best(metric)[1], metric.before.value), metric.after.value
-        ).losses
+        )
 
     gravity = get_args(Finding).index
-    for name, at_worst in judge_falls(diff, losses_at_worst).items() if regained else ():
+    passed = diff.with_metrics(with_passes(diff.metrics[name]) for name in regained)
+    for name, at_worst in judge_falls(passed).items() if regained else ():
+        if name not in regained:
+            continue
         short = at_worst.losses.worse - falls[name].losses.worse
-        if name in regained and short and gravity(at_worst.finding) > gravity(falls[name].finding):
-            unscored = plural(at_worst.metric.counts["regained"], "example")
+        if short and gravity(at_worst.finding) > gravity(falls[name].finding):
+            unscored = plural(diff.metrics[name].counts["regained"], "example")
             message = f"the parent could not score {unscored}, and the candidate falls short on {short:,} of them"
             yield Concern(
                 "unchecked", message, (name,), "regained", remedy=f"run the parent again{how_to_name_it(diff)}"

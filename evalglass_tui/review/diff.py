@@ -1,6 +1,6 @@
 """Two runs, paired metric by metric and item by item."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -227,10 +227,13 @@ class Diff:
     def is_compared(self) -> bool:
         return all(metric.is_compared for metric in self.metrics.values())
 
+    def with_metrics(self, metrics: Iterable[MetricDiff]) -> Self:
+        """Returns the diff with these in place of the metrics that have their names."""
+        return replace(self, metrics=self.metrics | {metric.name: metric for metric in metrics})
+
     def compared_except_in(self, names: Collection[str]) -> Self:
         """Returns the diff with the outcomes that it has if the runs are comparable in all but these metrics."""
-        metrics = {name: replace(metric, is_compared=name not in names) for name, metric in self.metrics.items()}
-        return replace(self, metrics=metrics)
+        return self.with_metrics(replace(own, is_compared=name not in names) for name, own in self.metrics.items())
 
 
 def diff_runs(parent: Run, candidate: Run) -> Diff:

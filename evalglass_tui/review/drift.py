@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.inputs import Anchor, RunInputs
+from evalglass_tui.model.inputs import Anchor, RunInputs, keys_that_differ
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.number_text import distinct_numbers, timestamp
@@ -60,7 +60,7 @@ def drift_from_anchor(
         for name in anchored
         if not _is_followed_as_a_whole(metric := diff.metrics[name])
     }
-    since_anchor = judge_falls(replace(diff, metrics=diff.metrics | by_example))
+    since_anchor = judge_falls(diff.with_metrics(by_example.values()))
     for name in anchored:
         fall = since_anchor[name]
         if fall.is_regression and len(fall.losses) and not fall.metric.is_usage:
@@ -78,38 +78,28 @@ def drift_from_recent_runs(
 
     Only examples that are unedited, and metrics whose scoring is, are compared.
     """
-    concerns: dict[tuple[str, str], Concern] = {}
-    for earlier in recent:
+    concerns: dict[tuple[str, tuple[str, ...]], Concern] = {}
+    for earlier in recent if falls else ():
         diff = diff_runs(earlier.run, candidate.run)
         ref = earlier.run.ref
         where = _THE_ANCHOR if ref.role == "baseline" else f"the run of {timestamp(ref.time)}"
-        rescored = differing_versions(earlier.inputs.scoring_versions(), candidate.inputs.scoring_versions())
-        since_then = _falls_on_unedited_examples(diff, earlier.inputs, candidate.inputs)
-        found = [
-            concern
-            for name, fall in since_then.items()
-            if name in falls and name not in rescored
-            for concern in _lasting_fall(diff, fall, falls[name], count, where)
-        ]
-        if ref.role != "baseline":
-            lost = (
-                concern
-                for concern in lost_scores(diff).concerns
-                if concern.items == "lost" and concern.metrics[0] in falls
-            )
-            found += (
-                replace(one, message=_still_lost(diff, one, where), items="unscored")
-                for one in lost
-                if not falls[one.metrics[0]].metric.counts["lost"]
-            )
-        concerns = {(concern.code, concern.metrics[0]): concern for concern in found} | concerns
+        rescored = keys_that_differ([earlier.inputs.scoring_versions(), candidate.inputs.scoring_versions()])
+        found = [] if ref.role == "baseline" else list(_still_lost(diff, falls, where))
+        for name, fall in judge_falls(_on_unedited_examples(diff, earlier.inputs, candidate.inputs)).items():
+            if name in falls and name not in rescored:
+                found += _lasting_fall(diff, fall, falls[name], count, where)
+        for concern in found:
+            concerns.setdefault((concern.code, concern.metrics), concern)
     return list(concerns.values())
 
 
-def _still_lost(diff: Diff, concern: Concern, where: str) -> str:
-    return (
-        f"{plural(diff.metrics[concern.metrics[0]].counts['lost'], 'example')} had a score in {where}, and still none"
-    )
+def _still_lost(diff: Diff, falls: Mapping[str, Fall], where: str) -> Iterator[Concern]:
+    """Yields the concerns about scores that an earlier run had, where none was lost since the parent."""
+    for concern in lost_scores(diff).concerns:
+        (name,) = concern.metrics
+        if concern.items == "lost" and name in falls and not falls[name].metric.counts["lost"]:
+            message = f"{plural(diff.metrics[name].counts['lost'], 'example')} had a score in {where}, and still none"
+            yield replace(concern, message=message, items="unscored")
 
 
 def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where: str) -> Iterator[Concern]:
@@ -130,16 +120,13 @@ def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where:
     yield from (replace(concern, summary="is still worse than it was") for concern in found)
 
 
-def _falls_on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> dict[str, Fall]:
-    is_edited = diff.candidate.scores.example.is_one_of(
-        differing_versions(before.example_versions(), after.example_versions())
+def _on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> Diff:
+    edited = keys_that_differ([before.example_versions(), after.example_versions()])
+    is_edited = np.append(diff.candidate.scores.example.is_one_of(edited), False)  # the last is for ABSENT
+    return diff.with_metrics(
+        metric.with_values(np.where(is_edited[metric.after.row], np.nan, metric.before.value), metric.after.value)
+        for metric in (diff.metrics.values() if edited else ())
     )
-    return judge_falls(diff, lambda metric: metric.losses.among(~is_edited[metric.after.row[metric.is_paired]]))
-
-
-def differing_versions(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """Returns the keys that both sides have, with different values."""
-    return [key for key, version in new.items() if old.get(key, version) != version]
 
 
 def _in_words(fall: Fall, where: str) -> str:

@@ -1,7 +1,7 @@
 """The decision rule: whether each metric's fall is proven, is too large to pass, or cannot be ruled out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -66,10 +66,8 @@ class Fall:
         return self.finding in ("proven", "past_ceiling")
 
 
-def judge_falls(
-    diff: Diff, losses_of: Callable[[MetricDiff], Losses] = lambda metric: metric.losses
-) -> dict[str, Fall]:
-    """Returns the fall of each metric that can be judged. `losses_of` can stand in for the real losses."""
+def judge_falls(diff: Diff) -> dict[str, Fall]:
+    """Returns the fall of each metric that can be judged."""
     judged = [metric for metric in diff.metrics.values() if _can_be_judged(metric)]
     names = {metric.name for metric in judged}
     # The parent's leads stay, so that putting the metrics in another order unseats none.
@@ -80,12 +78,8 @@ def judge_falls(
     falls = []
     for metric in judged:
         assert metric.parent
-        members = pooled_members(diff.candidate, metric.either)
-        losses = (
-            _pooled(diff, metric, [losses_of(diff.metrics[name]) for name in members]) if members else losses_of(metric)
-        )
         margins = margins_of(diff.parent, metric.parent, metric.either.settings)
-        falls.append(Fall(metric, losses, margins, metric.name in leads))
+        falls.append(Fall(metric, _losses(diff, metric), margins, metric.name in leads))
     corrected = _corrected(falls)
     return {fall.metric.name: corrected.get(fall, fall) for fall in falls}
 
@@ -95,12 +89,13 @@ def _can_be_judged(metric: MetricDiff) -> bool:
     return has_values and metric.is_compared and not metric.is_neutral
 
 
-def _pooled(diff: Diff, figure: MetricDiff, parts: list[Losses]) -> Losses:
-    """Returns the losses of a mean of means: those of all its parts together."""
-    members = [diff.metrics[name] for name in figure.either.made_from]
-    signs = (member.worse_sign * figure.worse_sign for member in members)
-    clusters = [part.clusters for part in parts if part.clusters is not None]
-    sizes = np.concatenate([sign * part.sizes for sign, part in zip(signs, parts, strict=True)])
+def _losses(diff: Diff, metric: MetricDiff) -> Losses:
+    """Returns a metric's losses. Those of a mean of means are those of all its parts together."""
+    parts = [diff.metrics[name] for name in pooled_members(diff.candidate, metric.either)]
+    if not parts:
+        return metric.losses
+    sizes = np.concatenate([metric.worse_sign * part.differences for part in parts])
+    clusters = [part.losses.clusters for part in parts if part.losses.clusters is not None]
     return Losses(sizes, np.concatenate(clusters) if len(clusters) == len(parts) else None)
 
 

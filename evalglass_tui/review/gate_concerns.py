@@ -136,22 +136,20 @@ def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])
     was = aggregate(old.values, aggregation) or 0.0
     now = aggregate(new.values, aggregation) or 0.0
-    worse_sign = 1 if metric.direction == "lower_is_better" else -1
-    loss = worse_sign * (now - was)
+    loss = metric.worse_sign * (now - was)
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
         return ReviewFindings()
-    figure = _ORDER_STATISTICS[aggregation]
-    words = (
-        f"the {'gated ' * is_gated}{figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
-    )
+    figure = ("gated " if is_gated else "") + _ORDER_STATISTICS[aggregation]
+    words = f"the {figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
     is_large = loss >= (_LARGE_FACTOR[aggregation] - 1) * min(abs(was), abs(now))
     if not is_gated:  # with no gate at stake, only a large move is worth a stop
-        is_past_margin = is_large and loss > (metric.either.settings.margin_at(was) or 0)
-        return ReviewFindings([Concern("informational_regression", words, (metric.name,), "worse")] * is_past_margin)
+        if is_large and loss > (metric.either.settings.margin_at(was) or 0):
+            return ReviewFindings([Concern("informational_regression", words, (metric.name,), "worse")])
+        return ReviewFindings()
     if is_large:
         return ReviewFindings([Concern("gated_value_worse", words, (metric.name,), "worse")])
     if aggregation == "median":
-        beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, worse_sign)
+        beyond_noise = _median_is_surely_worse(old, new, metric.delta.n_paired, metric.worse_sign)
     else:
         beyond_noise = loss > _NOISE_DEVIATIONS * _usual_spread(metric.differences)
     if beyond_noise:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.inputs import Anchor, RunInputs
+from evalglass_tui.model.inputs import Anchor, RunInputs, keys_that_differ
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
@@ -13,7 +13,7 @@ from evalglass_tui.review.advice import FlakyMovers, worse_slices
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.coverage import coverage_findings
 from evalglass_tui.review.diff import Diff, diff_runs
-from evalglass_tui.review.drift import RunWithInputs, differing_versions, drift_from_anchor, drift_from_recent_runs
+from evalglass_tui.review.drift import RunWithInputs, drift_from_anchor, drift_from_recent_runs
 from evalglass_tui.review.edits import comparability, find_edits
 from evalglass_tui.review.fall_concerns import fall_findings, group_concerns, improvement_concerns
 from evalglass_tui.review.falls import Fall, judge_falls
@@ -135,7 +135,7 @@ def review(
     diff, incomparable = comparability(diff, before, after)
     edits = find_edits(diff, before, after) + settings_edits(diff, before.settings)
     findings += edits + parent_doubts(diff.parent, before.run_was_verified) + ReviewFindings(incomparable)
-    regraded = differing_versions(before.example_versions(), after.example_versions()) if edits.edited else []
+    regraded = keys_that_differ([before.example_versions(), after.example_versions()]) if edits.edited else []
 
     def judged(diff: Diff) -> Review:
         falls = judge_falls(diff)

@@ -62,10 +62,14 @@ def _run_concerns(parent: Run | None, candidate: Run) -> Iterator[Concern]:
         yield Concern("unchecked", message, remedy="name a finished one with --parent")
     if candidate.newer_file:
         yield Concern("stale_run", f"the run may be out of date: {candidate.newer_file} was saved after it")
-    doubts = [check for check in candidate.checks if check.status != "ok" and not check.needs_code]
-    if candidate.status == "unconfirmed" and doubts:
+    if candidate.status == "unconfirmed" and (doubts := _doubts(candidate)):
         yield doubt_concern("unconfirmed", "the candidate is not fully verified", doubts)
     yield from red_gate_concerns(candidate)
+
+
+def _doubts(run: Run) -> list[Check]:
+    """Returns the checks that do not hold, but for those of figures whose code is missing, which have a margin."""
+    return [check for check in run.checks if check.status != "ok" and not check.needs_code]
 
 
 def red_gate_concerns(candidate: Run) -> Iterator[Concern]:
@@ -99,7 +103,7 @@ def doubt_concern(code: str, opening: str, checks: Sequence[Check]) -> Concern:
 def parent_doubts(parent: Run, was_verified: bool) -> ReviewFindings:
     """Returns what could not be confirmed of the parent. `was_verified` is what its receipt says."""
     findings = ReviewFindings()
-    doubts = [check for check in parent.checks if check.status != "ok" and not check.needs_code]
+    doubts = _doubts(parent)
     if was_verified:
         if parent.status == "unconfirmed" and not all(check.needs_history for check in doubts):
             words = "the parent cannot be fully verified here, but its receipt says that it was when promoted"

@@ -274,7 +274,8 @@ class Workspace:
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
         examples = partial(self.examples, run) if isinstance(candidate, Run) else lambda: candidate.examples
-        recent = partial(recent_runs, self.history_reader(run), self.loader)
+        reader = self.history_reader(run)
+        recent = partial(recent_runs, reader, self.loader)
         reviewed = review(parent, run, self.format(run.ref.format), examples, options, recent)
         if options and options.base:
             from evalglass_tui.workspace.branch import review_branch
@@ -282,7 +283,6 @@ class Workspace:
             reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, examples, waivers)
         reviewed = reviewed.waiving(waivers)
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
-            reader = self.history_reader(run)
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
 

@@ -23,7 +23,7 @@ from evalglass_tui.formats.logs.baseline_lines import (
     stored_setting_name,
 )
 from evalglass_tui.formats.logs.fields import digest, text
-from evalglass_tui.formats.logs.positions import moved_ids
+from evalglass_tui.formats.logs.positions import are_positions, moved_ids
 from evalglass_tui.formats.logs.run import KeptExample, LogRun
 from evalglass_tui.formats.logs.scoreboard import Outcome, Scoreboard
 from evalglass_tui.model.checks import Check
@@ -63,7 +63,7 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
     lines = baseline.lines
     ids = _by_stored(candidate.scores.example.values, stored_name)
     moved = {}
-    if candidate.has_own_ids:
+    if candidate.has_own_ids and are_positions(candidate.digests):  # otherwise the digests need not be made
         as_stored = {name: _kept(Salt(candidate, kept).example_line()) for name, kept in candidate.digests.items()}
         moved = moved_ids(baseline.digests, as_stored)
     ids |= moved

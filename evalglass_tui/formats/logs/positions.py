@@ -15,7 +15,7 @@ def moved_ids(parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExa
     An example takes the id under which the candidate has all of it or, failing that, its input. One that the candidate
     lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
     """
-    if parent == candidate or not (_are_positions(parent) and _are_positions(candidate)):
+    if parent == candidate or not (are_positions(parent) and are_positions(candidate)):
         return {}
     matched: dict[str, str] = {}
     keys: tuple[Callable[[KeptExample], object], ...] = (lambda kept: kept, lambda kept: kept.input)
@@ -38,7 +38,7 @@ def moved_ids(parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExa
     return moved | {name: f"{name} (in the parent)" for name in parent if name in taken and name not in matched}
 
 
-def _are_positions(ids: Collection[str]) -> bool:
+def are_positions(ids: Collection[str]) -> bool:
     """Whether some ids are the numbers from 1 on, which a runner gives to samples that have none."""
     return all(str(number) in ids for number in range(1, len(ids) + 1))
 
