@@ -47,7 +47,7 @@ def slices_of_move(metric: MetricDiff, move: str, side: Items, searches: int = 1
     could_move = metric.is_paired if move in (*_OPPOSITE, "changed") else rows != ABSENT
     has_moved = metric.moves[could_move] == MOVES.index(move)
     moves = _paired_moves(metric, move) if move in _OPPOSITE else None
-    outcomes = outcomes_of(move, side.scores, side.examples, metric.name, rows[could_move], has_moved, moves=moves)
+    outcomes = outcomes_of(move, side.run, side.examples, metric.name, rows[could_move], has_moved, moves=moves)
     return side.slicer.rank(outcomes, searches)
 
 
@@ -61,7 +61,7 @@ def _paired_moves(metric: MetricDiff, move: str) -> PairedMoves:
         # A score that is already at the end of the scale cannot move further that way.
         extreme = float((move == "better") == (metric.direction == "higher_is_better"))
         is_possible = (metric.before.value[metric.is_paired] != extreme) | (signs > 0)
-    return PairedMoves(signs * sizes, is_possible, metric.clusters_of(metric.is_paired))
+    return PairedMoves(signs * sizes, is_possible)
 
 
 class FlakyShare(NamedTuple):

@@ -108,8 +108,8 @@ def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where:
     if since_parent.is_regression or not metric.direction or metric.either.negligible_change:
         return
     in_the_parent = fall.size - since_parent.size
-    if not len(fall.losses):
-        found = list(_drift_of_value(diff, metric, metric.values[0] or 0.0, where))
+    if not len(fall.losses):  # a score all of whose examples were edited has nothing to be compared with
+        found = list(_drift_of_value(diff, metric, metric.values[0] or 0.0, where)) if metric.is_run_level else []
     elif replace(fall, p=count * fall.p).is_regression:
         found = [Concern("drift", _in_words(fall, where), (metric.name,), "failing")]
     elif min(fall.size, in_the_parent) > fall.margins.margin + TOLERANCE:

@@ -165,11 +165,10 @@ def _output_findings(
         findings = _unexplained_gains(diff, _with_identical_outputs(diff, shared, edited, before, after))
     except InputError:
         findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
-    if before.is_from_a_commit and findings.concerns:
-        message = (
-            f"edits to gold answers or scoring cannot be ruled out: {before.source} has later rows than the baseline"
-        )
-        findings.concerns = [Concern("no_receipt", message)]
+    # Even a gain within noise may be gold that was edited after the baseline's run, and committed with it.
+    if before.is_from_a_commit and (findings.concerns or findings.notices):
+        message = f"edits to gold answers or scoring cannot be ruled out: the rows in {before.source} now score better"
+        findings = ReviewFindings([Concern("no_receipt", message)])
     old, new = before.outputs or {}, after.outputs or {}
     known = [name for name in shared if name in old and name in new]
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):

@@ -80,12 +80,14 @@ def clopper_pearson(hits: float, n: float, level: float = LEVEL) -> tuple[float,
     return lower, upper
 
 
-def _clustered_wilson(values: Floats, clusters: Rows, level: float) -> Interval:
-    """Returns Wilson's interval for as many independent examples as the clusters are worth, after Korn and Graubard."""
-    rate = successes(values) / len(values)
+def rate_interval(values: Floats, clusters: Clusters, level: float = LEVEL) -> Interval:
+    """Returns Wilson's interval for a mean of shares, with any clusters at their worth after Korn and Graubard."""
+    if clusters is None:
+        return wilson(float(values.sum()), len(values), level)
+    rate = float(values.mean())
     count = count_units(values, clusters)
     worth = float(count)
-    if count > 1 and 0 < rate < 1:
+    if count > 1 and values.min() < values.max():
         quantiles = [t_quantile(units - 1, (1 + level) / 2) for units in (len(values), count)]
         spread = standard_error(values, clusters) * quantiles[1] / quantiles[0]
         worth = min(len(values), max(count, rate * (1 - rate) / spread**2))
@@ -165,7 +167,7 @@ def measure(
     if binary and aggregation in ("mean", "rate"):
         hits = successes(values)
         if clusters is not None:
-            return Measurement(point, n, total, _clustered_wilson(values, clusters, level))
+            return Measurement(point, n, total, rate_interval((values >= SUCCESS).astype(float), clusters, level))
         return Measurement(point, n, total, wilson(hits, n, level), "rule_of_three" if hits in (0, n) else None)
     if aggregation == "mean":
         warning = "low_reliability_small_n" if n < SMALL_N else None

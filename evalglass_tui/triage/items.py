@@ -204,7 +204,7 @@ class Items:
     def _ranking(self, metric: str, of: str, is_high_bad: bool, searches: int) -> Ranking:
         rows = self.scores.rows_of(metric) if of == "unscored" else self.scores.counting_rows(metric)
         hit = self.flags["failing" if of == MEAN else of][rows]
-        outcomes = outcomes_of(of, self.scores, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
+        outcomes = outcomes_of(of, self.run, self.examples, metric, rows, hit, is_high_bad=is_high_bad)
         return self.slicer.rank(outcomes, searches)
 
     def _kinds_to_slice(self, metric: str) -> list[str]:

@@ -301,8 +301,9 @@ def test_a_receipt_that_lacks_the_scoring_is_no_receipt(root):
     assert codes(project.run().root) == ["no_receipt"]
 
 
-def test_a_commit_that_also_holds_later_edits_vouches_for_nothing(root):
-    project = gated(root, [0] * 8 + [1] * 12).copy_to_baseline().run(rows([1] * 20))
+@pytest.mark.parametrize("edited", [1, 8])
+def test_a_commit_that_also_holds_later_edits_vouches_for_nothing(root, edited):
+    project = gated(root, [0] * edited + [1] * (20 - edited)).copy_to_baseline().run(rows([1] * 20))
     commit(root, "Add the baseline, and edit the gold answers")
     assert codes(project.root) == ["no_receipt"]
 
@@ -349,9 +350,12 @@ def test_a_group_cannot_slide_by_a_little_in_every_promotion(root):
     assert "--allow drift:match" in promote(4, 9).err
 
 
-def test_a_recent_run_is_no_measure_of_examples_that_were_corrected_since(root):
+@pytest.mark.parametrize("first_corrected", [15, 0])
+def test_a_recent_run_is_no_measure_of_examples_that_were_corrected_since(root, first_corrected):
     inspect_log(root, pattern(30, 30))
-    corrected = [one | {"target": "es"} if one["id"] >= 15 else one for one in inspect_samples(pattern(15, 30))]
+    corrected = [
+        one | {"target": "es"} if one["id"] >= first_corrected else one for one in inspect_samples(pattern(15, 30))
+    ]
     for day in (2, 3):
         inspect_log(root, corrected, day)
     assert codes(root) == []
@@ -428,3 +432,23 @@ def test_a_figure_whose_code_is_missing_is_held_to_its_margin(root, now, expecte
 
         lm_eval_log(root, "CCI", day, edit=edit)
     assert codes(root) == expected
+
+
+@pytest.mark.parametrize(
+    ("is_failing", "expected"),
+    [
+        (lambda n: n < 10, []),  # one document of 20
+        (lambda n: n < 80, ["shelf"]),  # all eight on one shelf
+        (lambda n: n % 10 == 0, ["place"]),  # the first question about each
+    ],
+)
+def test_a_cause_must_hold_among_the_clusters(root, is_failing, expected):
+    signs = "".join("I" if is_failing(n) else "C" for n in range(200))
+    samples = [
+        one | {"metadata": {"doc": f"d{n // 10}", "shelf": "top" if n < 80 else "low", "place": f"p{n % 10}"}}
+        for n, one in enumerate(inspect_samples(signs))
+    ]
+    inspect_log(settle(root, "[review]\ncluster = 'doc'"), [one | {"input": "a riddle"} for one in samples])
+    found = run("slices", root, "--metric", "match", "--json").json
+    assert [key for one in found["slices"] for key in one["where"]] == expected
+    assert found["all"]["interval"]["method"] == "clustered_wilson"

@@ -14,10 +14,10 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import ALPHA, mean
+from evalglass_tui.stats.estimates import ALPHA, Clusters, mean
 from evalglass_tui.stats.significance import Concentration, paired_p
 from evalglass_tui.triage.slices.groups import SHARES, SMALLEST, Family, Group, Groups
-from evalglass_tui.triage.slices.outcomes import Outcomes, PairedMoves
+from evalglass_tui.triage.slices.outcomes import Outcomes
 
 _MOST_TESTED = 12
 _MOST_TIED = 2000
@@ -28,9 +28,12 @@ _LOG_DISTINCT = math.log(0.01)
 class NetMoves:
     """The test, in a diff, of whether a group moved one way on balance."""
 
-    def __init__(self, moves: PairedMoves, groups: Sequence[Groups], examples: Mask, searches: int) -> None:
-        self._sizes = moves.size
-        self._clusters = moves.clusters
+    def __init__(
+        self, sizes: Floats, clusters: Clusters, groups: Sequence[Groups], examples: Mask, searches: int
+    ) -> None:
+        """Takes each example's move in `sizes`: above zero for the move that is sliced, and below for its opposite."""
+        self._sizes = sizes
+        self._clusters = clusters
         self._groups = groups
         self._examples = examples
         self._searches = searches
@@ -108,12 +111,27 @@ class Evidence:
         """Returns the log of the uncorrected p-value for these examples doing worse than the others."""
         return self._test.log_p(int(np.count_nonzero(members & self._tested)), float(self._ranks[members].sum()))
 
+    def _log_p_of_clusters(self, inside: Mask) -> float:
+        """Returns `log_p` with each cluster as one example, or -inf unless the group is mostly whole clusters.
+
+        A group that cuts across the clusters is compared within each, and gains nothing from what its examples share.
+        """
+        if self._outcomes.clusters is None:
+            return -math.inf
+        _, cluster, sizes = np.unique(self._outcomes.clusters[self._tested], return_inverse=True, return_counts=True)
+        members = np.bincount(cluster, inside[self._tested])
+        is_inside = 2 * members > sizes
+        if 2 * members[is_inside].sum() <= members.sum():
+            return -math.inf
+        test = Concentration(np.bincount(cluster, self._outcomes.tested_badness[self._tested]) / sizes)
+        return test.log_p(int(is_inside.sum()), float(test.ranks[is_inside].sum()))
+
     def if_significant(self, group: Group) -> SignificantGroup | None:
         """Returns the group with its corrected p-value if it passes every test, or else None."""
         inside = self.examples & group.members
         family = group.groups.family
         net_moves = self._net_moves
-        log_adjusted_p = self.log_p(inside) + self._log_corrections[family]
+        log_adjusted_p = max(self.log_p(inside), self._log_p_of_clusters(inside)) + self._log_corrections[family]
         if log_adjusted_p >= _LOG_ALPHA or not self._outcomes.is_worse_in(inside, self.examples & ~inside):
             return None
         if net_moves is not None and not net_moves.is_clear(inside, family):

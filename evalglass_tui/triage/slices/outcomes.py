@@ -8,8 +8,9 @@ import numpy as np
 
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.measurement import Interval
-from evalglass_tui.model.scores import Codes, Floats, Mask, Rows, ScoreTable
-from evalglass_tui.stats.estimates import Clusters, mean, student_t, wilson
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
+from evalglass_tui.stats.estimates import Clusters, mean, rate_interval, student_t
 from evalglass_tui.triage.slices.findings import MEAN, Figures
 
 
@@ -20,7 +21,6 @@ class PairedMoves(NamedTuple):
     """How far each one moved: above zero for the move that is sliced, and below zero for its opposite."""
     is_possible: Mask
     """Whether each one could have made the move. An example that already failed cannot get worse."""
-    clusters: Clusters = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Outcomes:
     value: Floats | None
     """The mean of each example's values, or None unless failures or the mean are sliced."""
     moves: PairedMoves | None
+    clusters: Clusters
 
     @cached_property
     def is_tested(self) -> Mask:
@@ -66,15 +67,15 @@ class Outcomes:
             hits=int(np.count_nonzero(rate)),
             rate=mean(rate),
             mean=None if values is None else mean(values),
-            interval=self._interval(rate, values),
+            interval=self._interval(rate, values, None if self.clusters is None else self.clusters[included]),
             opposite_hits=None if self.moves is None else int(np.count_nonzero(self.moves.size[included] < 0)),
         )
 
-    def _interval(self, rate: Floats, values: Floats | None) -> Interval | None:
+    def _interval(self, rate: Floats, values: Floats | None, clusters: Clusters) -> Interval | None:
         if self.of != MEAN or values is None:
-            return wilson(float(rate.sum()), len(rate))
+            return rate_interval(rate, clusters)
         # Binary values get Wilson's interval: they are often all alike, and a t interval then has no width.
-        return wilson(float(values.sum()), len(values)) if self._is_binary else student_t(values)
+        return rate_interval(values, clusters) if self._is_binary else student_t(values, clusters=clusters)
 
     @cached_property
     def _is_binary(self) -> bool:
@@ -87,7 +88,7 @@ class Outcomes:
 
 def outcomes_of(
     of: str,
-    scores: ScoreTable,
+    run: Run,
     examples: Examples,
     metric: str,
     rows: Rows,
@@ -100,6 +101,7 @@ def outcomes_of(
 
     `hit` says whether each of those rows is in trouble. `moves`, in a diff, also has an entry for each.
     """
+    scores = run.scores
     all_rows = scores.rows_of(metric)
     distinct, first_rows = np.unique(scores.example_key(all_rows), return_index=True)
     places = np.searchsorted(distinct, scores.example_key(rows))
@@ -115,11 +117,20 @@ def outcomes_of(
     tested_badness = np.nan_to_num(np.bincount(places, early_badness, len(distinct)).astype(float))
 
     value = averaged(scores.value[rows]) if of in (MEAN, "failing") else None
-    if moves:  # each example has one row, so averaging only puts its cluster in its place
-        clusters = None if moves.clusters is None else averaged(moves.clusters.astype(float)).astype(np.intp)
-        moves = PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0, clusters)
+    moves = moves and PairedMoves(averaged(moves.size), averaged(moves.is_possible) > 0)
     numbers = examples.of_score[all_rows[first_rows]]
-    return Outcomes(metric, of, numbers, items, averaged(hit), averaged(badness), tested_badness, value, moves)
+    return Outcomes(
+        metric,
+        of,
+        numbers,
+        items,
+        averaged(hit),
+        averaged(badness),
+        tested_badness,
+        value,
+        moves,
+        run.clusters_at(all_rows[first_rows]),
+    )
 
 
 def _is_early_repeat(places: Rows, items: Rows) -> Mask:

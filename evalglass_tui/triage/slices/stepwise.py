@@ -44,7 +44,7 @@ class Stepwise:
         # Handicaps only order the significant groups. SHARES lists the simplest family first, and none is handicapped
         # less than a simpler one, so that with equal evidence the simpler group comes first.
         self._handicaps = dict(zip(SHARES, accumulate(self._corrections.values(), max), strict=True))
-        net_moves = NetMoves(outcomes.moves, groups, included, searches) if outcomes.moves else None  # in a diff
+        net_moves = outcomes.moves and NetMoves(outcomes.moves.size, outcomes.clusters, groups, included, searches)
         self._full_evidence = Evidence(outcomes, included, self._corrections, net_moves)
 
     def findings(self) -> tuple[tuple[Slice, ...], Mask]:
