@@ -11,13 +11,15 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from dulwich import objects
 from dulwich.errors import NotTreeError
-from dulwich.index import IndexEntry
-from dulwich.object_store import iter_tree_contents, tree_lookup_path
+from dulwich.index import EXTENDED_FLAG_SKIP_WORKTREE, SerializedIndexEntry, Stage
+from dulwich.object_format import ObjectFormat
+from dulwich.object_store import tree_lookup_path
 from dulwich.objectspec import parse_commit, parse_object
 from dulwich.repo import Repo
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
+from evalglass_tui.files.git_index import index_entries
 from evalglass_tui.files.paths import in_seconds, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.model.run import Commit
@@ -132,7 +134,7 @@ class Repository:
         """Returns the commit since which a file has had the content that it has on disk, or else at a revision."""
         commits = self._first_parents()
         if revision is None:
-            wanted = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES))
+            wanted = _blob_hashes_of(read_bytes(path, limits.RECORD_BYTES), self.opened.object_format)
         else:
             tip = self._resolved(revision)
             commits = self._first_parents(tip.id)
@@ -157,26 +159,39 @@ class Repository:
 
         It avoids dulwich's own status, which runs the filters that a repository configures.
         """
-        index = self.opened.open_index()
+        index_path = Path(self.opened.index_path())
+        index = {entry.name: entry for entry in index_entries(index_path, self.opened.object_format)}
         is_dirty = False
         last_changed = 0.0
         tree = self._commit(self.opened.head().decode()).tree
-        committed = {entry.path: entry.sha for entry in iter_tree_contents(self.opened.object_store, tree)}
-        indexed_at = os.stat(index.path).st_mtime_ns  # noqa: PTH116
+        committed = dict(self._committed_entries(tree, b"", index))
+        indexed_at = index_path.stat().st_mtime_ns
         skipped = tuple(f"{real(path)}/" for path in left_out)
         for name in {*committed, *index}:
             progress.report("reading the repository")
             path = self.top / os.fsdecode(name)
-            entry = index[name] if name in index else None  # noqa: SIM401
+            entry = index.get(name)
             if f"{path}/".startswith(skipped):
                 continue
-            if not isinstance(entry, IndexEntry) or entry.sha != committed.get(name):
+            if entry is None or entry.stage() != Stage.NORMAL or entry.sha != committed.get(name):
                 is_dirty = True
-            elif not objects.S_ISGITLINK(entry.mode) and (os.path.lexists(path) or not entry.skip_worktree):
-                is_dirty = is_dirty or _differs_from_index(path, entry, indexed_at)
+            elif _is_checked_out(path, entry):
+                is_dirty = is_dirty or _differs_from_index(path, entry, indexed_at, self.opened.object_format)
             if os.path.lexists(path) and not path.is_dir():
                 last_changed = max(last_changed, in_seconds(path.lstat().st_mtime_ns))
         return WorkingTree(is_dirty, last_changed)
+
+    def _committed_entries(
+        self, tree: objects.ObjectID, prefix: bytes, index: Collection[bytes]
+    ) -> Iterator[tuple[bytes, objects.ObjectID]]:
+        """Yields the name and hash of each file below a tree. A folder that a sparse index keeps whole stays whole."""
+        for entry in cast(objects.Tree, self.opened[tree]).items():
+            is_a_folder = stat.S_ISDIR(entry.mode)
+            name = prefix + entry.path + (b"/" if is_a_folder else b"")
+            if is_a_folder and name not in index:
+                yield from self._committed_entries(entry.sha, name, index)
+            else:
+                yield name, entry.sha
 
     def _resolved(self, revision: str) -> objects.Commit:
         return parse_commit(self.opened, parse_object(self.opened, os.fsencode(revision)).id)
@@ -219,12 +234,19 @@ def _commit_list(commits: Iterable[objects.Commit]) -> list[Commit]:
     return list(map(_as_commit, islice(commits, limits.COMMITS_LISTED)))
 
 
-def _blob_hashes_of(content: bytes) -> set[bytes]:
+def _blob_hashes_of(content: bytes, hashing: ObjectFormat) -> set[bytes]:
     """Returns the hashes under which git may have stored some content: as it is, and with CRLF made LF."""
-    return {objects.Blob.from_string(form).id for form in {content, content.replace(b"\r\n", b"\n")}}
+    return {objects.Blob.from_string(form).get_id(hashing) for form in {content, content.replace(b"\r\n", b"\n")}}
 
 
-def _differs_from_index(path: Path, entry: IndexEntry, indexed_at: int) -> bool:
+def _is_checked_out(path: Path, entry: SerializedIndexEntry) -> bool:
+    """Whether an entry is of a file that should be on disk, and not of a submodule or what a sparse checkout omits."""
+    if objects.S_ISGITLINK(entry.mode) or stat.S_ISDIR(entry.mode):
+        return False
+    return os.path.lexists(path) or not entry.extended_flags & EXTENDED_FLAG_SKIP_WORKTREE
+
+
+def _differs_from_index(path: Path, entry: SerializedIndexEntry, indexed_at: int, hashing: ObjectFormat) -> bool:
     """Whether a file on disk differs from its entry in the index.
 
     As in git, it is read only if its time or size has changed, or it is as new as the index.
@@ -238,4 +260,4 @@ def _differs_from_index(path: Path, entry: IndexEntry, indexed_at: int) -> bool:
         content = os.fsencode(path.readlink()) if is_link else read_bytes(path, limits.SAVED_BYTES)
     except (OSError, InputError):
         return True
-    return entry.sha not in _blob_hashes_of(content)
+    return entry.sha not in _blob_hashes_of(content, hashing)

@@ -205,14 +205,43 @@ def stage(root):
         (stage, True),
     ],
 )
-def test_what_makes_a_tree_dirty(root, change, is_dirty):
+@pytest.mark.parametrize("kind", ["plain", "sha256", "split", "sparse"])
+def test_what_makes_a_tree_dirty(root, change, is_dirty, kind):
     (root / "out").mkdir(parents=True)
+    (root / "far/away").mkdir(parents=True)
+    for number in range(70):  # more than one word of a split index's bitmaps
+        (root / f"far/away/{number}.txt").write_text("x")
+    git(root, "init", *["--object-format=sha256"] * (kind == "sha256"))
     (root / "out/run.json").write_text("1")
     (root / "a.txt").write_text("one\n")
     (root / "link").symlink_to("a.txt")
     commit(root, "first")
+    if kind == "split":
+        git(root, "config", "splitIndex.maxPercentChange", "100")
+        git(root, "update-index", "--split-index")
+        (root / "far/away/69.txt").write_text("y")
+        (root / "far/away/3.txt").unlink()
+        (root / "later.txt").write_text("z")
+        commit(root, "second")
+    if kind == "sparse":
+        git(root, "sparse-checkout", "set", "--cone", "--sparse-index", "out")
     change(root)
     assert Repository(root).working_tree([root / "out"]).is_dirty is is_dirty
+
+
+def test_a_sha256_repository_has_its_commits_and_files(root):
+    root.mkdir(exist_ok=True)
+    git(root, "init", "--object-format=sha256")
+    (root / "a.txt").write_text("one\n")
+    first = commit(root, "first")
+    second = commit(root, "second")
+    git(root, "gc")
+    repository = Repository(root)
+    assert [repository.head().sha, repository.commit_at("HEAD~1").sha] == [second, first]
+    assert repository.commit_named(first[:7]).sha == first
+    assert repository.commit_that_added(root / "a.txt").sha == first
+    assert repository.files_at(second, root / "a.txt") == {root / "a.txt": b"one\n"}
+    assert [one.sha for one in repository.commits_leading_to([second], [first])] == [second]
 
 
 def test_nothing_that_the_repository_names_is_run(dated, tmp_path):
