@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import ConfigDict
@@ -107,3 +108,26 @@ def incompatibilities(contract: Definition, definition: Definition) -> Iterator[
                 breaking_keys.append("aliases")
         if breaking_keys:
             yield f"{part.kind} {part.name} differs in {', '.join(breaking_keys)}"
+
+
+def strays(parent: Definition, patch: Definition, candidate: Definition) -> Iterator[str]:
+    """Yields a clause for each part of a candidate that is not what its parent, extended by its patch, has.
+
+    Where both have a part, each of its keys may come from either, and its aliases from both.
+    """
+    for key in parent.parts | patch.parts | candidate.parts:
+        name = " ".join(key)
+        sources = [definition.parts[key] for definition in (parent, patch) if key in definition.parts]
+        part = candidate.parts.get(key)
+        if part is None:
+            yield f"{name} is missing"
+        elif not sources:
+            yield f"{name} is in neither"
+        elif differing := [own for own in dict.fromkeys(chain(part, *sources)) if not _follows(own, part, sources)]:
+            yield f"{name} differs in {', '.join(differing)}"
+
+
+def _follows(key: str, part: dict[str, Any], sources: list[dict[str, Any]]) -> bool:
+    if key == "aliases" and all(isinstance(one.get(key), list) for one in (part, *sources)):
+        return set(map(str, part[key])) == {str(alias) for source in sources for alias in source[key]}
+    return any(identical(part.get(key), source.get(key)) for source in sources)

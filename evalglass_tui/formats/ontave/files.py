@@ -10,12 +10,13 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import entries, exists, is_inside
 from evalglass_tui.files.reading import read_json, validate
 from evalglass_tui.formats.ontave.base import canonical_bytes, digest
-from evalglass_tui.formats.ontave.definition import Definition
+from evalglass_tui.formats.ontave.definition import Definition, strays
 from evalglass_tui.formats.ontave.evaluation import Report, SideName
 from evalglass_tui.formats.ontave.evidence import Evidence, join_excerpts
 from evalglass_tui.formats.ontave.finding import SUITE
 from evalglass_tui.formats.ontave.suite import SUITE_BYTES, Suite
 from evalglass_tui.model.checks import Check, CheckStatus
+from evalglass_tui.wording import first_few
 
 T = TypeVar("T")
 _HOW_TO_EXPORT = {
@@ -136,6 +137,28 @@ class TrialFiles:
         else:
             doubt = self._add_check(side, None, "unconfirmed", f"{name} is not the {side} that ran", stored, actual)
         return CheckedFile(None, doubt)
+
+    def check_extension(self, parent: CheckedFile[Definition], candidate: CheckedFile[Definition]) -> str:
+        """Checks that the candidate's definition, which no hash covers, is its parent's extended by its patch.
+
+        It returns the doubt that this leaves about the candidate. A patch of an unknown shape is passed over.
+        """
+        if parent.content is None or candidate.content is None or parent.doubt or candidate.doubt:
+            return ""
+        try:
+            export, _ = self._read_definition("candidate", "candidate.json")
+            patch = (_proposal_in(export) or {}).get("patch")
+            if not (isinstance(patch, dict) and patch.keys() <= Definition.model_fields.keys()):
+                return ""
+            additions = validate(Definition, {"concepts": []} | patch, self.folder)
+        except InputError:
+            return ""
+        if export["parent_hash"] != self.report.parent_hash:
+            return ""
+        if faults := list(strays(parent.content, additions, candidate.content)):
+            message = f"the definition in candidate.json is not the parent's with the patch: {first_few(faults)}"
+            return self._add_check("patch", None, "contradicted", message)
+        return self._add_check("patch", None, "ok", "the candidate's definition is the parent's, extended by the patch")
 
     def contract(self, task: str, contract_id: str) -> CheckedFile[Definition]:
         """Reads a task's contract, and checks it against the hash in its own file."""

@@ -162,6 +162,7 @@ class SideVerifier:
 def _definition_faults(output: Extraction, definition: Definition) -> Iterator[_Fault]:
     """Yields each way in which an extraction does not fit a definition."""
     mentions = Counter(entity.mention_id for entity in output.entities)
+    concept_of = {entity.mention_id: entity.concept_id for entity in output.entities}
     for entity in output.entities:
         if ("concept", entity.concept_id) not in definition.parts:
             yield _Fault(f"concept {entity.concept_id} is not defined on this side")
@@ -184,6 +185,12 @@ def _definition_faults(output: Extraction, definition: Definition) -> Iterator[_
             yield _Fault(f"relation {relationship.relation_id} is not defined on this side")
         if not mentions[relationship.source] == mentions[relationship.target] == 1:
             yield _Fault(f"an end of {relationship.relation_id} does not name exactly one entity", is_certain=False)
+        elif relation := definition.parts.get(("relation", relationship.relation_id)):
+            for end in ("source", "target"):
+                if (concept := concept_of[getattr(relationship, end)]) != relation[end]:
+                    yield _Fault(
+                        f"the {end} of {relationship.relation_id} is a {concept}, and must be a {relation[end]}"
+                    )
 
 
 def _quote_faults(output: Extraction, evidence: Evidence, definition: Definition | None) -> Iterator[_Fault]:
@@ -193,6 +200,10 @@ def _quote_faults(output: Extraction, evidence: Evidence, definition: Definition
         if fault := evidence.fault_of(citation):
             yield _Fault(f"the quote {value_words(citation.quote)} {fault}")
     for entity in output.entities:
+        for identifier in entity.identifiers:
+            quote = identifier.get("quote")
+            if isinstance(quote, str) and (fault := evidence.find(quote, 0).fault):
+                yield _Fault(f"the quote {value_words(quote)} of an identifier {fault}")
         for name, proposed in entity.fields.items():
             field = definition.field(entity.concept_id, name) if definition else None
             in_evidence = evidence.value_at(proposed.path)

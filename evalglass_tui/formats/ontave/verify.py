@@ -35,6 +35,8 @@ def open_trial(ref: RunRef) -> Trial:
     files = TrialFiles(ref.path.parent, report, checks)
     suite, raw_suite = files.suite()
     definitions = {side: files.definition(side) for side in SIDES}
+    if doubt := files.check_extension(definitions["parent"], definitions["candidate"]):
+        definitions["candidate"] = CheckedFile(None, doubt)
     if report.evaluator_version == RULES:
         checks += _check_structure(report, suite.content)
     else:
