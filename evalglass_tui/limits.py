@@ -39,3 +39,5 @@ ITERATIONS_KEPT = 50
 """How many runs watch mode keeps, on the timeline and as saved context."""
 NAMED_FILES = 20_000
 """The most files that one pattern of the settings may match, or that are watched below one folder."""
+COMMENT_CHARACTERS = 60_000
+"""The longest Markdown comment. GitHub takes 65,536 characters, and a workflow may add some of its own."""

@@ -13,6 +13,7 @@ from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.file import has_notes
+from evalglass_tui.present.comment import as_comment
 from evalglass_tui.present.runs.gate_report import gate_document, gate_markdown, gate_outcome, printed_gates
 from evalglass_tui.present.text import safe
 from evalglass_tui.settings.file import nearest_settings
@@ -77,7 +78,7 @@ def gate(path: Path, form: str, as_json: bool, lookup: Lookup) -> int:
     if as_json or form == "json":
         click.echo(to_json(gate_document(items, outcome)))
     elif form == "markdown":
-        click.echo("\n".join(gate_markdown(run, outcome)))
+        click.echo(as_comment(gate_markdown(run, outcome)))
     else:
         print_trimmed(console(), printed_gates(items, outcome))
     return int(outcome != "pass")

@@ -25,6 +25,7 @@ from evalglass_tui.json_codec import to_json
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
+from evalglass_tui.present.comment import as_comment
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.layout import and_more, section
@@ -83,7 +84,7 @@ def diff(
     if form == "text":
         print_trimmed(console(), output.text())
     else:
-        click.echo(to_json(output.document()) if form == "json" else "\n".join(output.markdown()))
+        click.echo(to_json(output.document()) if form == "json" else as_comment(output.markdown()))
     if form == "text" and approval:
         warn(f"{HOW_TO_APPROVE}\n  {approval}")
     return int(output.review.recommendation != "promote")
@@ -236,7 +237,7 @@ def compare(
     if as_json or form == "json":
         click.echo(to_json(comparison_document(comparison, bool(names))))
     elif form == "markdown":
-        click.echo("\n".join(comparison_markdown(comparison)))
+        click.echo(as_comment(comparison_markdown(comparison)))
     else:
         with showing_progress():
             sides = [workspace.items(run, "parent") for run in comparison.runs] if names else []

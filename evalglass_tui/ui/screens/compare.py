@@ -8,6 +8,7 @@ from textual.binding import Binding
 
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.comment import as_comment
 from evalglass_tui.present.comparison.disagreements import Disagreements, disagreement_detail, disagreements_listing
 from evalglass_tui.present.comparison.exports import comparison_markdown
 from evalglass_tui.present.comparison.page import Row, comparison_listing, full_width, row_detail
@@ -72,7 +73,7 @@ class ComparePane(Pane[_ComparedRuns]):
 
     def action_copy(self) -> None:
         if self.data:
-            self.app.copy_to_clipboard("\n".join(comparison_markdown(self.data.comparison)))
+            self.app.copy_to_clipboard(as_comment(comparison_markdown(self.data.comparison)))
             self.notify("Copied the comparison as Markdown.")
 
 
