@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +28,8 @@ class Grade(NamedTuple):
     value: str
     reason: str = ""
     passed: bool | None = None
+    metadata: Any = None
+    """What else the scorer recorded."""
 
 
 class Choice(NamedTuple):
@@ -88,6 +90,11 @@ class Example:
         shown = [self.input, self.output, self.reference, self.context, self.details, self.preview or None]
         metadata_values = [value for _, value in flat_metadata(self.metadata)]
         return [*shown, metadata_values, attempt_texts]
+
+
+def _source_keys() -> Iterator[str]:
+    """Yields the keys that may hold the name of an example's source. The first that the user has not taken does."""
+    return chain(["source"], ("source" + "_name" * times for times in count(1)))
 
 
 class ExampleSource(ABC):
@@ -183,9 +190,16 @@ class Examples:
 
     @cached_property
     def metadata(self) -> Metadata:
+        """The examples' metadata. Where they come from several sources, the name of each one's is a key too."""
         # Where text is withheld, its metadata is too, since a suggestion could spell out a forbidden value.
         hidden = None if self.withheld is None else self.forbidden
-        return Metadata([source.metadata for source in self.sources], self._starts, hidden)
+        entries = [source.metadata for source in self.sources]
+        starts = self._starts[:-1]
+        if len({source.name for source in self.sources if len(source)}) > 1:
+            key = next(key for key in _source_keys() if not any(own.has_key(key) for own in entries))
+            entries += (MetadataEntries.for_all(len(source), key, source.name) for source in self.sources)
+            starts *= 2
+        return Metadata(entries, [*starts, len(self)], hidden)
 
     @cached_property
     def exportable(self) -> "Examples":

@@ -41,6 +41,19 @@ class MetadataEntries:
         self.code_of: dict[str, int] = {}
         """The code of each distinct text, whether that is a key or a value."""
 
+    @classmethod
+    def for_all(cls, examples: int, key: str, value: str) -> "MetadataEntries":
+        """Returns entries that give each of some examples one key, with the same value."""
+        entries = cls()
+        entries.code_of = {text: code for code, text in enumerate(dict.fromkeys([key, value]))}
+        entries.places = array("i", range(examples))
+        entries.keys = array("i", [entries.code_of[key]]) * examples
+        entries.values = array("i", [entries.code_of[value]]) * examples
+        return entries
+
+    def has_key(self, key: str) -> bool:
+        return key in self.code_of and self.code_of[key] in self.keys
+
     def add(self, place: int, metadata: Any) -> None:
         code_of = self.code_of
         for key, value in flat_metadata(metadata):

@@ -10,6 +10,7 @@ from evalglass_tui.formats.base import Command, Format, RunText, Search, Watched
 from evalglass_tui.formats.evalglass.run import EvalGlassRun, stored_summary
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store import discovery
+from evalglass_tui.formats.evalglass.store.history import is_of_series
 from evalglass_tui.formats.evalglass.store.layout import FEATURES, MARKER, NAME, SEALED_FILES, SERIES
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.record import RunCache
@@ -92,9 +93,8 @@ class EvalGlass(Format[EvalGlassRun]):
         return [ref.path.with_name(name) for name in SEALED_FILES]
 
     def series(self, run: RunSummary) -> list[RunRef]:
-        """Returns the runs with the same id. A copy in the history that does not say which id it has counts too."""
         runs = discovery.runs_in(run.ref.folder) if run.ref.folder else []
-        return [other for other in runs if other.name in ("", run.run_id, run.ref.name)]
+        return [other for other in runs if is_of_series(other, run.ref, run.run_id)]
 
     def recorded_history(self, run: EvalGlassRun) -> list[RunRef]:
         from evalglass_tui.formats.evalglass.review.earlier_runs import recorded_history

@@ -19,7 +19,7 @@ def recorded_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
     """Returns the run and the copies before it, newest first."""
     ref = run.ref
     identity = context_key(run)
-    copies = cache.copies(ref.folder, run.run_id)
+    copies = cache.copies(ref, run.run_id)
     places = (place for place, copy in enumerate(copies) if copy.identity == identity or copy.key == ref.key)
     place = next(places, None)
     if ref.role != "latest":
@@ -50,8 +50,8 @@ def _baseline_as_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
 
 
 def recorded_previous(run: EvalGlassRun, cache: RunCache) -> RunRef:
-    """Returns the run of the same id before this one in the history. Raises UserError if there is none."""
-    copies = cache.copies(run.ref.folder, run.run_id)
+    """Returns the run before this one in its series. Raises UserError if there is none."""
+    copies = cache.copies(run.ref, run.run_id)
     place = next((place for place, copy in enumerate(copies) if copy.identity == run.identity), len(copies))
     others = [copy for copy in copies if copy.identity != run.identity]
     # The latest run comes after all others, wherever the index has it.

@@ -105,7 +105,9 @@ def _read_latest_ref(record: Path) -> RunRef:
     if copy and not is_newer(record, modified_time(copy.path) or 0):
         time = copy.time
     name = copy.name if copy and copy.name else record.parent.name
-    return replace(latest_ref(record), name=name, time=time, identity=identity)
+    ref = latest_ref(record)
+    series = copy.series if copy and copy.series != copy.name else ref.series
+    return replace(ref, name=name, time=time, identity=identity, series=series)
 
 
 def _unreadable_folders(reports: Path) -> list[Path]:

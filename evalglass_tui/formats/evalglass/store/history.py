@@ -63,9 +63,17 @@ def _copy_ref(record: Path, reports: Path, line: dict[str, Any]) -> RunRef:
     progress.report("looking for runs")
     time = parse_time(line.get("generated_at"))
     name = str(line.get("run_id") or "")
-    copy = RunRef(NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=name, features=FEATURES)
+    series = str(line.get("series_id") or name)  # it is the run id, unless the config has a `dashboard.series`
+    copy = RunRef(
+        NAME, record, "history", is_a_folder=True, name=name, folder=reports, series=series, features=FEATURES
+    )
     identity = sealed_identity(record.parent)
     return replace(copy, time=time or modified_time(record), has_recorded_time=bool(time), identity=identity)
+
+
+def is_of_series(other: RunRef, ref: RunRef, run_id: str) -> bool:
+    """Whether a run has another's id or series. A copy that does not say which id it has counts too."""
+    return other.name in ("", run_id, ref.name) or other.series == ref.series
 
 
 def read_scorecard(record: Path) -> Scorecard | None:

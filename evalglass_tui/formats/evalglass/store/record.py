@@ -15,7 +15,7 @@ from evalglass_tui.files.reading import TOO_DEEP, is_too_deep, open_text, valida
 from evalglass_tui.files.score_columns import decode_usual_scores, fold_scores, packed_within_limits
 from evalglass_tui.formats.evalglass.schema.record import MARKERS, Evidence, Head, JudgeCall, Record, judge_ref
 from evalglass_tui.formats.evalglass.schema.scorecard import Scorecard
-from evalglass_tui.formats.evalglass.store.history import history_copies, read_scorecard
+from evalglass_tui.formats.evalglass.store.history import history_copies, is_of_series, read_scorecard
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.model.ref import RunRef
 
@@ -95,9 +95,9 @@ class RunCache:
             self._histories[reports] = history_copies(reports)
         return self._histories[reports]
 
-    def copies(self, reports: Path | None, run_id: str) -> list[RunRef]:
-        """Returns the history of one run id, oldest first. A copy that does not say which id it has counts too."""
-        return [copy for copy in self.history(reports) if copy.name in ("", run_id)] if reports else []
+    def copies(self, ref: RunRef, run_id: str) -> list[RunRef]:
+        """Returns the history of a run's series, oldest first."""
+        return [copy for copy in self.history(ref.folder) if is_of_series(copy, ref, run_id)] if ref.folder else []
 
     def scorecard(self, path: Path) -> Scorecard | None:
         """Returns the small copy of the scorecard beside a record, or None if there is none to read."""

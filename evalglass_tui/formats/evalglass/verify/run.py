@@ -6,6 +6,7 @@ from evalglass_tui import progress
 from evalglass_tui.files.paths import modified_time
 from evalglass_tui.formats.evalglass.rules.fingerprints import DIMENSIONS, GATING_DIMENSIONS, PARTICULARS
 from evalglass_tui.formats.evalglass.rules.gates import recorded_gate
+from evalglass_tui.formats.evalglass.rules.outages import with_own_messages
 from evalglass_tui.formats.evalglass.run import EvalGlassMetric, EvalGlassRun, header_facts, with_shared_fields
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.schema.scorecard import Summary
@@ -85,7 +86,8 @@ def verify_run(record: Record, ref: RunRef, cache: RunCache, with_parent: bool =
         ref=ref,
         run_id=record.run_id,
         identity=record.identity,
-        scores=record.scores.without_credentials(),  # last, since the checks need the messages as stored
+        # This comes last, since the checks need the messages as stored.
+        scores=with_own_messages(record.scores.without_credentials()),
         metrics={name: with_shared_fields(metric, project) for name, metric in metrics.items()},
         checks=tuple(verifier.checks),
         notices=tuple(verifier.notices),
