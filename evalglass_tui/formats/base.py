@@ -161,11 +161,13 @@ class Format(ABC, Generic[RunT]):
         return path if path.is_dir() else ref.path.parent
 
     def series(self, run: RunSummary) -> list[RunRef]:
-        """Returns the runs of a run's series, newest first. One that names no series, as if damaged, may be of any."""
-        ref = run.ref
-        in_folder = self.find(Search.around(ref))
-        in_series = [other for other in in_folder if other.series in (ref.series, "")]
+        """Returns the runs of a run's series, newest first. A damaged file may be of any."""
+        in_series = self.in_series_of(run.ref, list(self.find(Search.around(run.ref))))
         return sorted(in_series, key=lambda other: -(other.time or 0))
+
+    def in_series_of(self, ref: RunRef, others: Sequence[RunRef]) -> list[RunRef]:
+        """Returns those of some runs that are versions of one, or may be as they name no series."""
+        return [other for other in others if other.series in (ref.series, "")]
 
     def recorded_history(self, run: RunT) -> list[RunRef] | None:
         """Returns the run and those before it, newest first. With None, they are told by the times of its series."""

@@ -2,9 +2,10 @@
 
 import fnmatch
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,11 @@ class Registration:
     is_known_by_content: bool = False
     """Whether it recognises its files under any name. Such a format is asked first about a file that the user names."""
 
+    files_without_runs: tuple[str, ...] = ()
+    """The names of the runner's files that a user may expect runs in, such as its database."""
+    how_to_get_a_run: str = ""
+    """The advice for a user who has only those."""
+
     @cached_property
     def suggests(self) -> Callable[[str], object]:
         """A test of whether a `folder/file` matches one of the patterns."""
@@ -36,7 +42,7 @@ ALL = "all"
 """The word that stands for every format, in place of one format's name."""
 
 
-def _log_format(package: str, title: str, *patterns: str) -> Registration:
+def _log_format(package: str, title: str, *patterns: str, **more: Any) -> Registration:
     """Returns the registration of a format whose runs are log files, which can only be told by their content."""
     module = f"{__package__}.{package}.format"
     return Registration(
@@ -45,6 +51,7 @@ def _log_format(package: str, title: str, *patterns: str) -> Registration:
         patterns=(*patterns, "baselines/*.jsonl"),
         is_fallback=True,
         is_known_by_content=True,
+        **more,
     )
 
 
@@ -63,6 +70,23 @@ FORMATS = {
         patterns=("*/evaluation.json",),
     ),
     "inspect": _log_format("inspect_ai", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
-    "promptfoo": _log_format("promptfoo", "promptfoo outputs (.json, .jsonl)", "*.json", "*.jsonl"),
+    "promptfoo": _log_format(
+        "promptfoo",
+        "promptfoo outputs (.json, .jsonl)",
+        "*.json",
+        "*.jsonl",
+        files_without_runs=("promptfoo.db", "promptfoo.db-wal", "promptfooconfig.yaml"),
+        how_to_get_a_run="promptfoo keeps its runs in a database of its own. To get the last one as a file, run:\n"
+        "  promptfoo export eval latest -o results.json\n"
+        "`promptfoo list evals` has the ids of earlier ones, and `promptfoo eval -o FILE` writes a file at once.",
+    ),
     "lm-eval": _log_format("lm_eval", "lm-evaluation-harness results (results_*.json)", "*.json"),
 }
+
+
+def advice_about(file_names: Iterable[str]) -> str:
+    """Returns how to get a run from a runner that these files belong to, or "" if there is no such advice."""
+    names = set(file_names)
+    return next(
+        (entry.how_to_get_a_run for entry in FORMATS.values() if names.intersection(entry.files_without_runs)), ""
+    )

@@ -47,7 +47,11 @@ class Metric:
     is_derived: bool = False
     """Whether the interval is ours, because the run stores no estimate."""
     is_run_level: bool = False
-    """Whether it is no mean of item scores, and so has no interval and no paired delta."""
+    """Whether it is no mean of item scores that the run holds, and so has no paired delta."""
+    lacks_scores: bool = False
+    """Whether it stands for scores that were not logged, so that all that is known of it is what the run stores."""
+    stderr: float | None = None
+    """The stored standard error of a run-level metric. It gives an interval and a test where scores are lacking."""
     made_from: tuple[str, ...] = ()
     """For a figure with no items of its own, the metrics that have them."""
     is_usage: bool = False

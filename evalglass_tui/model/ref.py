@@ -91,6 +91,8 @@ class RunRef:
     """All the folders in which those may lie, its own included, if each run has a folder to itself."""
     series: str = ""
     """A key that tells apart the series in one folder. The runs of a series are versions of one evaluation."""
+    series_in_notes: str = ""
+    """The key by which notes record its series, if that is another. Stored notes depend on it."""
     heading: str = ""
     """The heading that a list of runs groups it under, in place of its folder."""
     identity: str | None = None

@@ -207,6 +207,8 @@ class Run(RunSummary):
     """A function that returns what a judge said of the score in a row. A search looks in its `rationale`."""
     read_traits: Callable[[], Mapping[str, Traits]] = dict
     """A function that returns each example's traits, for a format in which editing the gold answer changes the id."""
+    read_fleeting_ids: Callable[[], Mapping[str, str]] = dict
+    """A function that returns each example's id, by the one that it has while its varying keys are part of that."""
     read_runs_beside: Callable[[Callable[[RunRef], bool]], Iterable["Run"]] = lambda is_wanted: ()
     """A function that loads the other runs in its folder which pass a test, newest first.
 
@@ -216,6 +218,8 @@ class Run(RunSummary):
     """Why its project's config cannot be read just now. Its text and its data policy are then not known."""
     input_keys: tuple[str, ...] = ()
     """The prefixes of the metadata keys whose values are the examples' own text. A comment shows none of those."""
+    written_keys: frozenset[str] = frozenset()
+    """The metadata keys that the run itself wrote. They are results, and nobody's edit."""
     written: float | None = None
     """The modification time of its file when it was read, for a format whose reruns replace that file."""
     settings_file: SettingsFile | None = None

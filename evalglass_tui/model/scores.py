@@ -23,7 +23,7 @@ Floats = NDArray[np.float64]
 Status = Literal["scored", "blocked", "non_evaluable", "skipped", "error"]
 STATUSES = get_args(Status)
 POOLED = "pooled"
-"""The status of an item that goes into a figure such as BLEU, and has no score of its own."""
+"""The status of an item that goes into a figure such as BLEU, and has no number of its own to be averaged."""
 Validity = Literal["valid", "invalid", "not_measured", "not_applicable"]
 VALIDITIES = get_args(Validity)
 Severity = Literal["info", "warning", "error"]
@@ -136,6 +136,8 @@ class ScoreTable:
     """The value of each score, or NaN where it has none."""
     markers: Mapping[str, str] = field(default_factory=dict)
     """Ids that a runner uses for rows that are no examples, each with the words to show for it."""
+    text: Column | None = None
+    """What the scorer gave, such as the grade "B", where the value does not say it. None if no score has any."""
 
     def __len__(self) -> int:
         return len(self.value)
@@ -204,6 +206,14 @@ class ScoreTable:
     def why_unscored(self, row: int) -> str:
         """Returns the status that keeps a score from counting, or its validity if it was scored."""
         return str(self.validity[row] if self.status[row] == "scored" else self.status[row])
+
+    def text_at(self, row: int) -> str:
+        """Returns a score in its scorer's own words, or "" if its value says all."""
+        return self.text[row] if self.text else ""
+
+    def texts_of(self, metric: str) -> Counter[str]:
+        """Returns how many of a metric's scores have each text."""
+        return Counter(filter(None, self.text.take(self.rows_of(metric)) if self.text else ()))
 
     def example_name(self, example_id: str | None) -> str:
         """Returns the words to show for an example id, which may be missing or a marker."""
@@ -275,7 +285,12 @@ class ScoreTable:
     def score(self, row: int) -> dict[str, Any]:
         """Returns one score, with the fields that it was stored with."""
         value = float(self.value[row])
-        optional = {"example_id": self.example[row], "unit_id": self.unit[row], "evaluator_version": self.version[row]}
+        optional = {
+            "value_text": self.text_at(row) or None,
+            "example_id": self.example[row],
+            "unit_id": self.unit[row],
+            "evaluator_version": self.version[row],
+        }
         return {
             "metric": self.metric[row],
             "value": None if value != value else value,

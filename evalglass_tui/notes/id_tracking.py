@@ -113,11 +113,17 @@ class IdTracker:
     def index(self) -> _TraitIndex:
         return _TraitIndex(self._run.read_traits())
 
+    @cached_property
+    def _fleeting_ids(self) -> Mapping[str, str]:
+        return self._run.read_fleeting_ids()
+
     def new_ids(self, entries: Sequence[Entry], last_resort: Callable[[Entry], list[str]]) -> dict[Entry, list[str]]:
         """Returns the closest examples of each entry whose own id cannot be relied on. The others are left out."""
         ids_of = {}
         for entry, likeness in self._likenesses(entries).items():
-            if likeness is None:
+            if entry.id in self._fleeting_ids:
+                ids_of[entry] = [self._fleeting_ids[entry.id]]
+            elif likeness is None:
                 ids_of[entry] = self.index.current_ids_of(entry.id) or last_resort(entry)
             elif self.index.is_unchanged(entry.id, likeness):
                 continue

@@ -41,7 +41,7 @@ def short_digest(*parts: Any) -> str:
 
 
 def _series_digest(ref: RunRef) -> str:
-    return short_digest(ref.series)
+    return short_digest(ref.series_in_notes or ref.series)
 
 
 def _without_measurements(details: Any) -> Any:
@@ -181,8 +181,12 @@ class Subjects:
         return [self._placed[entry] for entry in entries]
 
     def _as_written_in(self, entry: Entry, subject: Subject) -> Subject:
-        """Returns the subject with the entry's digest, if that is of this output from before a key was said to vary."""
-        is_the_same = entry.output in self._other_outputs.get(subject.output or "", ())
+        """Returns the subject with the entry's digest, if that is another digest of this very output.
+
+        It may be from before a key was said to vary, or from a release that read less of this same log.
+        """
+        is_of_this_log = self.run.ref.features.holds_its_text and entry.run == subject.run and entry.output
+        is_the_same = is_of_this_log or entry.output in self._other_outputs.get(subject.output or "", ())
         return subject._replace(output=entry.output) if is_the_same else subject
 
     def _rows_under_new_ids(self, entries: Sequence[Entry]) -> dict[Entry, SubjectsByRow]:

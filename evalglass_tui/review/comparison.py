@@ -16,7 +16,15 @@ from evalglass_tui.model.metric import Metric, agreed_direction, by_urgency
 from evalglass_tui.model.run import Revision, Run
 from evalglass_tui.model.scores import Codes, Floats, Mask, Rows
 from evalglass_tui.stats.estimates import TOLERANCE, Clusters, measure
-from evalglass_tui.stats.pairing import ABSENT, PerExample, bonferroni_level, gap_interval, line_up_by_example
+from evalglass_tui.stats.pairing import (
+    ABSENT,
+    PerExample,
+    bonferroni_level,
+    gap_interval,
+    line_up_by_example,
+    outcome_of,
+)
+from evalglass_tui.stats.unpaired import Gap, Summary, summary_of
 
 Outcome = Literal["best", "tied", "behind"]
 
@@ -45,6 +53,8 @@ class MetricComparison:
     sides: dict[int, PerExample]
     """The scores of each run that has the metric, lined up with `ids`, by the run's place."""
     results: dict[int, Result]
+    is_unpaired: bool = False
+    """Whether a run lacks its scores, so that the runs are compared by the figures that they store."""
 
     @cached_property
     def winner(self) -> int | None:
@@ -53,6 +63,8 @@ class MetricComparison:
         if "best" not in outcomes or "tied" in outcomes:
             return None
         best = next(place for place, result in self.results.items() if result.outcome == "best")
+        if self.is_unpaired:
+            return best
         sign = 1 if self.direction == "higher_is_better" else -1
         scores = {place: sign * side.value for place, side in self.sides.items()}
         own = scores.pop(best)
@@ -97,6 +109,10 @@ class Comparison:
     caveats: Sequence[str]
     revisions: Sequence[Revision | None]
 
+    @property
+    def has_item_scores(self) -> bool:
+        return not all(compared.metric.is_run_level for compared in self.metrics.values())
+
 
 def compare_runs(
     runs: Sequence[Run],
@@ -139,7 +155,11 @@ def _compare_metric(
     is_common = _is_common(sides)
     if run_level := next((run_metric for run_metric in metrics.values() if run_metric.is_run_level), None):
         results = {place: Result(run_metric.measured) for place, run_metric in metrics.items()}
-        return MetricComparison(run_level, direction, example_ids, sides, results)
+        summaries = {place: own for place in metrics if (own := summary_of(metrics[place], sides[place].value))}
+        is_unpaired = any(own.lacks_scores for own in metrics.values()) and len(summaries) == len(metrics)
+        if is_unpaired and direction and len(metrics) > 1:
+            results = _with_unpaired_outcomes(results, summaries, direction)
+        return MetricComparison(run_level, direction, example_ids, sides, results, is_unpaired)
     values = {place: side.value[is_common] for place, side in sides.items()}
     clustering = next(filter(None, (runs[place].clustering for place in metrics)), None)
     clusters = clustering.numbers_of(ids[used_slots[is_common]]) if clustering else None
@@ -195,6 +215,24 @@ def _with_outcomes(
         delta = float(np.nan_to_num(means[place] - means[best]))
         is_sure = interval is not None and not interval.lower <= 0 <= interval.upper
         is_behind = is_sure and abs(delta) > max(metrics[best].negligible_change, TOLERANCE)
+        return Result(results[place].measured, delta, interval, "behind" if is_behind else "tied")
+
+    best_result = results[best]._replace(delta=0.0, outcome="best")
+    return {place: best_result if place == best else against_best(place) for place in results}
+
+
+def _with_unpaired_outcomes(
+    results: dict[int, Result], summaries: dict[int, Summary], direction: Direction
+) -> dict[int, Result]:
+    """Returns the results with their outcomes, going by each run's value and standard error."""
+    sign = 1 if direction == "higher_is_better" else -1
+    best = max(summaries, key=lambda place: sign * summaries[place].value)
+
+    def against_best(place: int) -> Result:
+        gap = Gap.between(summaries[best], summaries[place])
+        interval = gap.interval(bonferroni_level(len(results))) if gap else None
+        is_behind = interval is not None and outcome_of(interval, direction) == "regression"
+        delta = summaries[place].value - summaries[best].value
         return Result(results[place].measured, delta, interval, "behind" if is_behind else "tied")
 
     best_result = results[best]._replace(delta=0.0, outcome="best")

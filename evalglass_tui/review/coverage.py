@@ -192,6 +192,8 @@ def _too_little_in_common(diff: Diff, metric: MetricDiff) -> Iterator[Concern]:
     if metric.is_run_level:
         if after.value is None and before.value is not None:
             yield Concern("scores_lost", "it had a value in the parent, and has none now", names)
+        elif after.value is None and any(other.delta.interval for other in diff.metrics.values() if not other.is_usage):
+            return  # it is only a text beside the scores, such as a category
         elif before.value is None or 2 * before.n < after.n:
             message = "the parent has no value for it, or one from under half as many examples"
             yield Concern("unchecked", message, names, remedy=rerun)

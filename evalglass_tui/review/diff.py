@@ -12,11 +12,12 @@ from evalglass_tui import progress
 from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.metric import Metric, agreed_direction
 from evalglass_tui.model.run import Fingerprint, Run
-from evalglass_tui.model.scores import Floats, Mask
+from evalglass_tui.model.scores import Floats, Mask, ScoreTable
 from evalglass_tui.stats.estimates import TOLERANCE, Clusters, is_close
 from evalglass_tui.stats.losses import Losses
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
+from evalglass_tui.stats.unpaired import Gap, summary_of, unpaired_delta
 
 # What can happen to an example between two runs, the worst first. "changed" is a move in a metric whose direction is
 # unknown, and "unscored" means that the example has a score that counts in neither run.
@@ -99,12 +100,29 @@ class MetricDiff:
         return replace(self, before=before, after=after, moves=_classify_moves(before, after, self.direction))
 
     @cached_property
+    def gap(self) -> Gap | None:
+        """The candidate's value minus the parent's, where a run lacks its scores and stores enough for a test."""
+        if not (self.parent and self.candidate and self.lacks_scores):
+            return None
+        old, new = summary_of(self.parent, self.before.value), summary_of(self.candidate, self.after.value)
+        return Gap.between(old, new) if old and new else None
+
+    @property
+    def lacks_scores(self) -> bool:
+        return any(side.lacks_scores for side in (self.parent, self.candidate) if side)
+
+    @cached_property
     def delta(self) -> Delta:
+        if self.gap:
+            return self._judged(unpaired_delta(self.name, self.gap, self.direction or "higher_is_better"))
         return self.delta_of(self.differences, self.clusters_of(self.is_paired))
 
     def delta_of(self, differences: Floats, clusters: Clusters) -> Delta:
         """Returns the mean change and its outcome for some of the paired differences, such as those of one group."""
-        delta = paired_delta(self.name, differences, self.direction or "higher_is_better", clusters)
+        return self._judged(paired_delta(self.name, differences, self.direction or "higher_is_better", clusters))
+
+    def _judged(self, delta: Delta) -> Delta:
+        """Returns a change with the outcome that it has in this metric, where it may be negligible or mean nothing."""
         if self.is_compared and self.direction:
             is_negligible = delta.interval and self.parent and abs(delta.delta or 0) < self.parent.negligible_change
             return delta.model_copy(update={"outcome": "within_noise"}) if is_negligible else delta
@@ -254,9 +272,21 @@ def _diff_metric(name: str, parent_run: Run, candidate_run: Run, pairing: Pairin
     moves = _classify_moves(before, after, direction)
     clusters = candidate_run.clusters_at(after.row) if candidate else None
     metric = MetricDiff(name, parent, candidate, direction, before, after, moves, comparable, clusters)
+    if metric.lacks_scores and parent and candidate:  # examples that were only not logged are not dropped or added
+        metric.moves[:] = MOVES.index("unscored")
+    elif metric.is_run_level:
+        _mark_changed_texts(metric, parent_run.scores, candidate_run.scores)
     if metric.is_usage:  # lost, dropped and added items are reported under the real scores, not under usage
         metric.moves[~metric.is_paired] = MOVES.index("unscored")
     return metric
+
+
+def _mark_changed_texts(metric: MetricDiff, old: ScoreTable, new: ScoreTable) -> None:
+    """Marks the examples whose scores are known only as text as changed, or as the same."""
+    for place in np.flatnonzero(metric.moves == MOVES.index("unscored")).tolist() if old.text and new.text else ():
+        was, now = old.text_at(metric.before.row[place]), new.text_at(metric.after.row[place])
+        if was and now:
+            metric.moves[place] = MOVES.index("same" if was == now else "changed")
 
 
 def _classify_moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:

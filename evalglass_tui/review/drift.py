@@ -108,7 +108,7 @@ def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where:
     if since_parent.is_regression or not metric.direction or metric.either.negligible_change:
         return
     in_the_parent = fall.size - since_parent.size
-    if not len(fall.losses):  # a score all of whose examples were edited has nothing to be compared with
+    if fall.bound is None:  # a score all of whose examples were edited has nothing to be compared with
         found = list(_drift_of_value(diff, metric, metric.values[0] or 0.0, where)) if metric.is_run_level else []
     elif replace(fall, p=count * fall.p).is_regression:
         found = [Concern("drift", _in_words(fall, where), (metric.name,), "failing")]
@@ -130,6 +130,8 @@ def _on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> Di
 
 
 def _in_words(fall: Fall, where: str) -> str:
+    if fall.gap:
+        return f"it is worse than in {where} by {fall.size:.3g}, which is beyond noise by the stored figures"
     losses = fall.losses
     return (
         f"its falls add up to {fall.size:.3g}, with {plural(losses.worse, 'example')} worse and {losses.better:,} "
@@ -143,7 +145,10 @@ def _drift_of_value(diff: Diff, metric: MetricDiff, then: float, where: str) -> 
     as_it_was = replace(metric.parent, measured=replace(metric.parent.measured, value=then))
     margin = margins_of(diff.parent, as_it_was, metric.either.settings).margin
     change = _change_since(metric, then)
-    if margin and metric.worse_sign * change > margin + TOLERANCE:
+    is_too_far = metric.worse_sign * change > margin + TOLERANCE
+    if metric.gap:  # the anchor is the best value so far, which on few examples can be a margin ahead by luck
+        is_too_far = metric.gap.of_size(metric.worse_sign * change).p * len(diff.metrics) < RISK
+    if is_too_far and (metric.gap or (margin and not metric.lacks_scores)):
         was, today = distinct_numbers(then, then + change)
         yield Concern("drift", f"it is {today}, and was {was} in {where}", (metric.name,), "failing")
 

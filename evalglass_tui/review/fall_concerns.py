@@ -9,11 +9,13 @@ from evalglass_tui.number_text import distinct_numbers, rounded_outwards
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
-from evalglass_tui.review.margins import lacks_its_scores, pooled_members
+from evalglass_tui.review.margins import pooled_members
 from evalglass_tui.stats.estimates import is_close
 from evalglass_tui.stats.losses import RISK
 from evalglass_tui.triage.slices.findings import Ranking
 from evalglass_tui.wording import first_few, plural
+
+_LOG_THE_SAMPLES = "log the samples of both runs"
 
 
 def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
@@ -27,7 +29,7 @@ def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
         elif fall.finding != "none":
             findings.concerns.append(_inconclusive(diff, fall))
         elif fall.metric.delta.outcome == "regression" and not fall.is_negligible:
-            why = f"among {len(falls):,} metrics" if fall.losses.p < RISK else "on so few examples"
+            why = f"among {len(falls):,} metrics" if fall.own_p < RISK else "on so few examples"
             findings.notices.append(f"{fall.metric.title} fell by {fall.size:.3g}, which could be chance {why}")
     return findings
 
@@ -46,6 +48,8 @@ def _regression(diff: Diff, fall: Fall) -> Concern:
     is_proven = fall.finding == "proven"
     code = "regression" if is_proven and metric.is_decisive else "informational_regression"
     message = f"by {fall.size:.3g}, with {_moves_in_words(fall)}, which is beyond noise"
+    if fall.gap:
+        message = f"by {fall.size:.3g}, which is beyond noise in an unpaired test of the stored figures"
     if not is_proven:
         message = f"it went {_values_in_words(metric)}, which is too far to put down to noise"
     if metric.is_usage and any(other.parent is None and not other.is_usage for other in diff.metrics.values()):
@@ -73,7 +77,15 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
     if fall.bound is None:
         message = f"it went {_values_in_words(metric)}, and there are no paired scores to tell that from noise"
         message += f". Its margin is {margin:.3g}" if margin else ""
-        remedies = ["log the samples"] if lacks_its_scores(diff.candidate, metric.either) else []
+        remedies = [_LOG_THE_SAMPLES] if metric.lacks_scores else []
+    elif fall.gap:
+        may = "be worse" if metric.direction else "differ"
+        message = (
+            f"it went {_values_in_words(metric)}. By the stored figures, unpaired, it may {may} by as much as "
+            f"{fall.bound:.3g}, and its margin is {margin:.3g}"
+        )
+        verb = f"may have {verb}"
+        remedies = [_LOG_THE_SAMPLES]
     else:
         losses = fall.losses
         moves, may = f"{losses.worse:,} worse and {losses.better:,} better", "be worse"
@@ -118,7 +130,10 @@ def approval_of(diff: Diff, subject: str) -> str:
 
 def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ranking]) -> Iterator[Concern]:
     """Yields a concern for each score that got worse in a group of examples, without regressing as a whole."""
-    is_varying = diff.candidate.review_settings.is_varying
+
+    def is_written(key: str) -> bool:
+        return key in diff.candidate.written_keys or diff.candidate.review_settings.is_varying(key)
+
     for ranking in rankings:
         fall = falls.get(ranking.metric)
         if fall is None or fall.is_regression or fall.margins.is_amount:
@@ -126,7 +141,7 @@ def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ran
         for group in ranking.findings:
             # What a run itself wrote is a symptom: the examples that failed are bound to share it.
             if any(
-                part.field == "output" or (part.field == "meta" and is_varying(part.key)) for part in group.conditions
+                part.field == "output" or (part.field == "meta" and is_written(part.key)) for part in group.conditions
             ):
                 continue
             inside = group.inside
@@ -146,14 +161,20 @@ def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
     # Among the dozens of scores in a log, one would improve by chance, so p is corrected for their number. Gates are
     # not counted, because they are few and chosen beforehand.
-    tries = max(1, sum(not metric.can_gate and not metric.is_run_level for metric in decisive))
+    tries = max(1, sum(not metric.can_gate and metric.delta.interval is not None for metric in decisive))
     if not improved:
         which = "score" if diff and not diff.candidate.ref.features.has_verdict else "metric that can gate"
         yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
-    elif all(tries * (-metric.losses).p >= RISK for metric in improved):
+    elif all(tries * _p_of_gain(metric) >= RISK for metric in improved):
         why = f"among {tries:,} scores" if tries > 1 else "on so few examples"
         gains = first_few(metric.title for metric in improved)
         yield Concern("no_improvement", f"an improvement is required, and the gain in {gains} could be chance {why}")
+
+
+def _p_of_gain(metric: MetricDiff) -> float:
+    if metric.gap:
+        return (metric.gap if metric.worse_sign < 0 else -metric.gap).p
+    return (-metric.losses).p
 
 
 def _untested_metrics(diff: Diff) -> Iterator[str]:
@@ -165,7 +186,7 @@ def _untested_metrics(diff: Diff) -> Iterator[str]:
         name = metric.title
         has_values = all(side and side.measured.n for side in (metric.parent, metric.candidate))
         held_or_improved = metric.counts["same"] + metric.counts["better"]
-        if metric.is_neutral:
+        if metric.is_neutral or (metric.gap and metric.direction):
             continue
         if metric.is_run_level:
             old, new = metric.values

@@ -10,8 +10,9 @@ import numpy as np
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.margins import Margins, lead_names, margins_of, pooled_members
 from evalglass_tui.stats.estimates import TOLERANCE
-from evalglass_tui.stats.losses import RISK, Losses
+from evalglass_tui.stats.losses import BOUND_LEVEL, RISK, Losses
 from evalglass_tui.stats.significance import holm
+from evalglass_tui.stats.unpaired import Gap
 
 Finding = Literal["none", "not_ruled_out", "past_margin", "past_ceiling", "proven"]
 """What the rule makes of a fall, the mildest first."""
@@ -37,8 +38,25 @@ class Fall:
         return self.losses.mean if len(self.losses) else self.metric.worse_sign * self.metric.change
 
     @property
+    def gap(self) -> Gap | None:
+        """The fall as stored figures show it, where there are no scores to pair."""
+        gap = self.metric.gap
+        return -gap if gap and self.metric.worse_sign < 0 else gap
+
+    @property
+    def own_p(self) -> float:
+        """The one-sided p of the fall, before any correction."""
+        return (self.gap or self.losses).p
+
+    @property
+    def has_moved(self) -> bool:
+        return bool(abs(self.gap.size) > TOLERANCE if self.gap else self.losses.worse or self.losses.better)
+
+    @property
     def bound(self) -> float | None:
-        """How large the true fall may be, or None with no pairs. With no direction, it is the larger of both ways."""
+        """How large the true fall may be, or None with no test. With no direction, it is the larger of both ways."""
+        if self.gap:
+            return self.gap.at_most(BOUND_LEVEL)  # with no direction, it is already taken the way that it moved
         if not len(self.losses):
             return None
         return self.losses.bound if self.metric.direction else max(self.losses.bound, (-self.losses).bound)
@@ -56,8 +74,9 @@ class Fall:
             return "past_ceiling"
         if self.size > margin + TOLERANCE:
             return "past_margin"
-        has_worse = self.losses.worse or (self.losses.better and not self.metric.direction)
-        if self.is_lead and has_worse and (self.bound or 0) > margin + TOLERANCE:
+        # Without pairs, any move may hide examples that got worse.
+        may_have_worse = self.losses.worse if self.metric.direction and not self.gap else self.has_moved
+        if self.is_lead and may_have_worse and (self.bound or 0) > margin + TOLERANCE:
             return "not_ruled_out"
         return "none"
 
@@ -79,6 +98,8 @@ def judge_falls(diff: Diff) -> dict[str, Fall]:
     for metric in judged:
         assert metric.parent
         margins = margins_of(diff.parent, metric.parent, metric.either.settings)
+        if metric.lacks_scores and not metric.gap and metric.either.settings.margin is None:
+            margins = Margins(0.0)  # nothing shows its noise, and on thousands of examples a tenth is far beyond that
         falls.append(Fall(metric, _losses(diff, metric), margins, metric.name in leads))
     corrected = _corrected(falls)
     return {fall.metric.name: corrected.get(fall, fall) for fall in falls}
@@ -92,7 +113,7 @@ def _can_be_judged(metric: MetricDiff) -> bool:
 def _losses(diff: Diff, metric: MetricDiff) -> Losses:
     """Returns a metric's losses. Those of a mean of means are those of all its parts together."""
     parts = [diff.metrics[name] for name in pooled_members(diff.candidate, metric.either)]
-    if not parts:
+    if not parts or metric.gap:
         return metric.losses
     sizes = np.concatenate([metric.worse_sign * part.differences for part in parts])
     clusters = [part.losses.clusters for part in parts if part.losses.clusters is not None]
@@ -100,17 +121,17 @@ def _losses(diff: Diff, metric: MetricDiff) -> Losses:
 
 
 def _corrected(falls: list[Fall]) -> Mapping[Fall, Fall]:
-    """Returns, for each fall in which an example moved, one with its p after Holm's correction in its family.
+    """Returns, for each fall in which something moved, one with its p after Holm's correction in its family.
 
     The lead scores are a family, so that dozens of others cannot dilute them. Cost, tokens and time are another.
     """
     families = defaultdict(list)
     for fall in falls:
-        if fall.losses.worse or fall.losses.better:
+        if fall.has_moved:
             families[fall.is_lead, fall.metric.is_usage].append(fall)
     corrected: dict[Fall, Fall] = {}
     for family in families.values():
-        p_values = holm([fall.losses.p * _weight(fall) for fall in family])
+        p_values = holm([fall.own_p * _weight(fall) for fall in family])
         corrected |= {fall: replace(fall, p=p, tries=len(family)) for fall, p in zip(family, p_values, strict=True)}
     return corrected
 

@@ -55,9 +55,8 @@ def margins_of(run: Run, metric: Metric, settings: MetricSettings) -> Margins:
     if is_amount:
         return Margins(_LARGE_GROWTH * value, _TENTH * value, is_amount=True, is_ceiling=True)
     if metric.is_run_level and not members:
-        if lacks_its_scores(run, metric):
-            return Margins(0.0)
-        return Margins(_TENTH * (max(value, 1) if metric.aggregation == "frequency" else value))
+        is_share = metric.aggregation == "frequency" or metric.counts_passes
+        return Margins(_TENTH * (max(value, 1) if is_share else value), rounding if metric.lacks_scores else 0.0)
     return Margins(_TENTH * width, rounding)
 
 
@@ -95,13 +94,6 @@ def pooled_members(run: Run, metric: Metric) -> tuple[str, ...]:
     """Returns the means that a figure is the mean of, if it is one. Their pairs are then its own."""
     members = [run.metrics.get(name) for name in metric.made_from] if metric.aggregation == "group" else []
     return metric.made_from if members and all(member and not member.is_run_level for member in members) else ()
-
-
-def lacks_its_scores(run: Run, metric: Metric) -> bool:
-    """Whether a figure stands for scores that were not logged. On thousands of them, a tenth is far from noise."""
-    if metric.aggregation == "group":
-        return any(lacks_its_scores(run, run.metrics[name]) for name in metric.made_from if name in run.metrics)
-    return metric.aggregation == "stored" and not len(run.scores.rows_of(metric.name))
 
 
 def lead_names(run: Run, metrics: Iterable[Metric]) -> list[str]:

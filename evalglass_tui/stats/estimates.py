@@ -25,6 +25,7 @@ METHOD_NAMES = {
     "student_t": "Student-t",
     "clustered_wilson": "Wilson, by cluster",
     "clustered_t": "Student-t, by cluster",
+    "stored_stderr": "from stored figures",
 }
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
 
@@ -67,7 +68,7 @@ def wilson(successes: float, n: float, level: float = LEVEL) -> Interval:
     shrink = 1 + z * z / n
     centre = (rate + z * z / (2 * n)) / shrink
     reach = z * math.sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / shrink
-    return _interval("wilson", level, centre, reach, (0.0, 1.0))
+    return interval_around("wilson", level, centre, reach, (0.0, 1.0))
 
 
 def clopper_pearson(hits: float, n: float, level: float = LEVEL) -> tuple[float, float]:
@@ -102,9 +103,7 @@ def student_t(
     if count < 2:
         return None
     reach = t_quantile(count - 1, (1 + level) / 2) * standard_error(values, clusters)
-    return _interval(
-        "student_t" if clusters is None else "clustered_t", level, mean(values), reach, within or _ANY_FLOAT
-    )
+    return interval_around("student_t" if clusters is None else "clustered_t", level, mean(values), reach, within)
 
 
 def count_units(values: Floats, clusters: Clusters) -> int:
@@ -129,8 +128,11 @@ def standard_error(values: Floats, clusters: Clusters = None) -> float:
     return max(error, math.sqrt(squares * count / (count - 1)) / len(values))
 
 
-def _interval(method: str, level: float, centre: float, reach: float, within: tuple[float, float]) -> Interval:
+def interval_around(
+    method: str, level: float, centre: float, reach: float, within: tuple[float, float] | None = None
+) -> Interval:
     """Returns the interval of `reach` either side of `centre`, clipped to `within` and rounded."""
+    within = within or _ANY_FLOAT
     lower = max(centre - reach, within[0], _ANY_FLOAT[0])
     upper = min(centre + reach, within[1], _ANY_FLOAT[1])
     # Adding zero turns a rounded -0.0 into 0.0.

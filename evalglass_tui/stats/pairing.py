@@ -36,8 +36,11 @@ class Pairing:
 
 def outcome(n_paired: int, interval: Interval | None, direction: Direction) -> str:
     """Returns what a paired interval shows: "improvement", "regression", "within_noise" or "unresolved"."""
-    if n_paired < 2 or interval is None:
-        return "unresolved"
+    return "unresolved" if n_paired < 2 or interval is None else outcome_of(interval, direction)
+
+
+def outcome_of(interval: Interval, direction: Direction) -> str:
+    """Returns what the interval of a change shows, whether or not it is paired."""
     if interval.lower <= 0 <= interval.upper:
         return "within_noise"
     return "improvement" if (interval.lower > 0) == (direction == "higher_is_better") else "regression"

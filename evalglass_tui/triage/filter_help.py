@@ -69,6 +69,10 @@ def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]
             yield from _metadata_warnings(term, examples)
         elif term.field in TEXT_FIELDS and (term.key or _compares_text(term)) and len(examples):
             yield from _text_field_warnings(term, examples)
+        elif term.field == "value":
+            texts = run.scores.text.values if run.scores.text else ()
+            for typed in (typed for typed in term.exact if typed not in texts):
+                yield f"No score is the text {typed}.{suggestion(typed, texts)}"
         elif term.field in ("metric", "id", "code"):
             yield from _name_warnings(term, run)
 

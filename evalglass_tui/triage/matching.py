@@ -119,6 +119,14 @@ def _field_hits(term: Term, run: Run, examples: Examples) -> Mask:
 
 
 def _value_hits(term: Term, scores: ScoreTable) -> Mask:
+    if term.patterns:
+        holds = values_matcher(term)
+        texts = scores.text
+        return (
+            texts.where([bool(text) and holds([text]) for text in texts.values])
+            if texts
+            else np.zeros(len(scores), bool)
+        )
     numbers = [float(number) for number in term.numbers]
     with np.errstate(over="ignore"):
         if term.operator in _COMPARE:

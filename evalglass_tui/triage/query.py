@@ -203,7 +203,10 @@ def _parse_comparison(head: re.Match[str], value: str) -> Term:
         term = replace(term, key="*".join(_parse_patterns(key, f"a key after {name}.")[0]))
     if operator == WHOLE_WORDS and (name not in TEXT_FIELDS or term.aspect):
         raise ValueError("~ finds whole words in a text, as in input~refund")
-    if name == "value" or term.aspect == "length" or operator in ORDERINGS:
+    is_a_number = name == "value" and (operator in ORDERINGS or re.match(r"[-+.\d]|$", value))
+    if name == "value" and not is_a_number:
+        return replace(term, operator=operator.replace(":", "="), patterns=_parse_patterns(value, expected))
+    if is_a_number or term.aspect == "length" or operator in ORDERINGS:
         # value=50,100 lists two values, but in a length or a limit such a comma separates thousands.
         takes_thousands = term.aspect == "length" or operator in ORDERINGS
         numbers = _parse_numbers(value, head.group().strip(), takes_thousands)

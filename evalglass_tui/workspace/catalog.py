@@ -15,13 +15,14 @@ from evalglass_tui.files.paths import (
     CONFIG_SUFFIXES,
     ENVIRONMENT_MARKS,
     absolute,
+    entries,
     exists,
     is_ours,
     modified_time,
 )
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
-from evalglass_tui.formats.registry import ALL, FORMATS
+from evalglass_tui.formats.registry import ALL, FORMATS, advice_about
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.naming import choices_in, one_per_line, runs_named, split_part
@@ -91,6 +92,8 @@ class Catalog:
 
         People rename files, so every format is asked, starting with those that know a file by its content.
         """
+        if advice := advice_about([path.name]):
+            raise UserError(f"{path} is not read. {advice}")
         folder_and_name = f"{path.parent.name}/{path.name}"
 
         def order_of_asking(name: str) -> tuple[bool, bool]:
@@ -144,6 +147,9 @@ class Catalog:
                 f"No run found in {absolute(path)}, although it holds a project. Did the run fail to start? "
                 f"For the logs in it, add --runner {logs[0].format}."
             )
+        folder = absolute(path) if path.is_dir() else absolute(path).parent
+        if advice := advice_about(entry.name for entry in entries(folder)):
+            raise UserError(f"No run found in {folder}. {advice}")
         titles = _format_titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
         raise NoRunFound(
             f"No run found in {absolute(path)}. Looked there and in every folder below it for {titles}, "
@@ -196,9 +202,8 @@ class Catalog:
         """Returns the parent at a path. Of several logs or columns, it is the newest in the candidate's series."""
         if candidate and candidate.features.is_known_by_series:
             choices = Catalog(self.config, candidate.format).find(path)
-            same_series = newest_of_each_series(
-                [ref for ref in choices if ref.role == "standalone" and (ref.series == candidate.series or ref.damage)]
-            )
+            in_series = self.format(candidate.format).in_series_of(candidate, choices)
+            same_series = newest_of_each_series([ref for ref in in_series if ref.role == "standalone"])
             if len(same_series) == 1:
                 return same_series[0]
             _raise_if_damaged(same_series)

@@ -100,7 +100,7 @@ def test_nothing_passes_where_nothing_says_what_a_pass_is(root):
 
 
 def test_a_figure_with_no_interval_needs_the_point_statistic(root):
-    lm_eval_log(root, pattern(9, 10))
+    lm_eval_log(root, pattern(9, 10), edit=lambda results: results["results"].update(quiz={"rouge,none": 0.9}))
     for file in root.glob("samples*"):
         file.unlink()
     blocked = run("gate", settle(root, table("quiz/*", at_least=0.5)))

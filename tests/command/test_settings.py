@@ -166,10 +166,10 @@ def test_a_promptfoo_variable_that_varies_is_no_part_of_a_tests_identity(root):
     for day in (1, 2):
         tests = promptfoo_rows("CCI")
         for place, test in enumerate(tests):
-            test["vars"] = test["testCase"]["vars"] = test["vars"] | {"sessionId": f"{day}-{place}"}
+            test["vars"] = test["testCase"]["vars"] = test["vars"] | {"ticket": f"{day}-{place}"}
         promptfoo_log(root, tests, day)
     assert run("diff", root, "--json").json["metrics"]["pass"]["n_paired"] == 0
-    review = run("diff", settle(root, "[review]\nvarying = ['vars.sessionId']"), "--json").json
+    review = run("diff", settle(root, "[review]\nvarying = ['vars.ticket']"), "--json").json
     assert (review["metrics"]["pass"]["n_paired"], review["concerns"]) == (3, [])
 
 

@@ -229,7 +229,9 @@ def test_a_figure_on_far_fewer_examples_than_the_other_does_not_pass(root, outco
     lm_eval_log(root, "CCII")
     next(root.glob("samples_*")).unlink()
     lm_eval_log(root, candidate, 2)
-    assert outcome() == ("review", [code])
+    recommendation, codes = outcome()
+    assert recommendation == "review"
+    assert code in codes
 
 
 def test_leaving_out_the_failing_repeats_does_not_pass(root, outcome):

@@ -370,14 +370,6 @@ def test_the_waiver_for_a_key_that_varies_waives_no_other_setting(root):
     ]
 
 
-def test_a_mean_whose_samples_were_not_logged_has_no_margin(root):
-    for day, right in ((1, 80), (2, 78)):
-        path = lm_eval_log(root, pattern(right, 100), day)
-    for samples in path.parent.glob("samples_*"):
-        samples.unlink()
-    assert codes(root, "--allow=unconfirmed") == ["inconclusive"]
-
-
 def test_an_inspect_log_declares_its_clusters(root):
     """One of two clusters of ten passes, so the clustered standard error is √(2 * 25 * 2) / 20 = 0.5."""
 

@@ -150,15 +150,15 @@ def test_an_unfinished_run_is_excused_only_if_its_results_cover_other_samples(ro
 
 def test_categories_are_shown_as_shares_and_never_as_a_mean_of_0(root):
     def edit(log):
-        stores(good=0.75, bad=0.25)(log)
+        stores(warm=0.75, cold=0.25)(log)
         for metric in entry(log)["metrics"].values():
             metric["group"] = "frequency"
 
-    run = load_run(inspect_log(root, scored("good", "good", "bad", "good"), edit=edit))
+    run = load_run(inspect_log(root, scored("warm", "warm", "cold", "warm"), edit=edit))
     values = {name: metric.measured.value for name, metric in run.metrics.items() if not metric.is_usage}
-    assert (run.status, values, len(run.scores.rows_of("match/good"))) == (
+    assert (run.status, values, len(run.scores.rows_of("match/warm"))) == (
         "verified",
-        {"match/good": 0.75, "match/bad": 0.25},
+        {"match/warm": 0.75, "match/cold": 0.25},
         4,
     )
 
@@ -209,7 +209,7 @@ def test_values_that_only_a_custom_conversion_can_read_are_not_shown_as_0(root):
         stores(accuracy=0.5)(log)
         entry(log)["metrics"]["accuracy"]["params"] = {"to_float": "mine"}
 
-    run = load_run(inspect_log(root, scored("good", "bad"), edit=edit))
+    run = load_run(inspect_log(root, scored("warm", "cold"), edit=edit))
     assert (run.status, run.metrics["match"].measured.value, run.scores.status[0]) == ("unconfirmed", 0.5, "pooled")
 
 
@@ -247,7 +247,11 @@ def test_an_older_release_leaves_out_a_scored_sample_with_an_error(root, version
 
 @pytest.mark.parametrize(("version", "expected"), [("0.3.60", "verified"), ("0.3.64", "contradicted")])
 def test_an_older_release_divides_the_variance_by_n(root, version, expected):
-    assert status(inspect_log(root, "CI", start=release(version), edit=stores(var=0.25))) == expected
+    def start(log):
+        release(version)(log)
+        log["eval"]["scorers"][0]["metrics"] = [{"name": "inspect_ai/var"}]
+
+    assert status(inspect_log(root, "CI", start=start, edit=stores(var=0.25))) == expected
 
 
 def test_a_random_figure_does_not_stand_in_the_way(root):

@@ -82,7 +82,7 @@ def test_without_samples_the_figures_are_shown_as_stored(root):
     samples_of(path := lm_eval_log(root, "CCCI")).unlink()
     metric = load_run(path).metrics[METRIC]
     assert (status(path), figures(path, METRIC)) == ("unconfirmed", (0.75, 4, 4))
-    assert (metric.caution, metric.measured.interval) == ("as stored", None)
+    assert (metric.caution, metric.measured.interval.method) == ("as stored", "stored_stderr")
 
 
 def test_a_limit_is_told(root):

@@ -19,6 +19,7 @@ from evalglass_tui.formats.inspect_ai.values import (
     same_reduction,
     under_rules,
     value_at,
+    verdict_number,
 )
 from evalglass_tui.formats.logs.fields import sequence
 from evalglass_tui.model.checks import Check
@@ -54,6 +55,8 @@ class EntryReading:
     """A timestamp, if scores are to be taken as they were before it."""
     uses_stored_reductions: bool = False
     """Whether each example's value is taken from the log's reductions, and not from its epochs."""
+    reads_verdicts: bool = False
+    """Whether words such as "pass" and "fail" are taken for 1 and 0, which Inspect leaves to a custom metric."""
 
     def score_of(self, sample: Sample) -> Score | None:
         """Returns the score that a sample has under this reading, if any."""
@@ -64,6 +67,9 @@ class EntryReading:
             score = score.as_it_was_before(self.before_edit)
         if score and (self.rules.null_is_zero or self.rules.reads_nan_text):
             score = score._replace(value=under_rules(score.value, self.rules))
+        if score and self.reads_verdicts:
+            verdict = verdict_number(value_at(score.value, self.key))
+            score = score._replace(value=verdict if self.key is None else {self.key: verdict})
         return score
 
     @cached_property
@@ -117,11 +123,15 @@ class EntryReading:
         samples = self.log.samples
         if self.is_reduced:
             for name, value in (self.reduced or {}).items():
-                yield Item(value_at(value, self.key), samples[name][0].groups if name in samples else {})
+                epochs = samples.get(name, ())
+                first = next(
+                    (score for score in map(self.score_of, epochs) if score and score.reason != "excluded"), None
+                )
+                yield Item(value_at(value, self.key), epochs[0].groups if epochs else {}, first and first.likelihood)
         else:
             for _, sample in self.log.every_sample():
                 if score := self.score_of(sample):
-                    yield Item(value_at(score.value, self.key), sample.groups)
+                    yield Item(value_at(score.value, self.key), sample.groups, score.likelihood)
 
     @cached_property
     def figures(self) -> Figures:
@@ -141,7 +151,8 @@ class EntryReading:
         for metric in entry.metrics:
             possible = possible_values(metric, scored, header.release)
             agreeing = [value for value in possible if agree(metric.value, value)]
-            if agreeing or (possible and not header.may_be_custom(entry.scorer, metric)):
+            is_percentage = any(agree(metric.value, 100 * value) for value in possible)
+            if agreeing or (possible and not is_percentage and not header.may_be_custom(entry.scorer, metric)):
                 stored[metric.label] = metric.value
                 recomputed[metric.label] = agreeing[0] if agreeing else possible[0]
             elif not is_random(metric):

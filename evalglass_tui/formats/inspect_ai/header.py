@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,6 +110,11 @@ class Header:
         return whole_number(self.config.get("epochs")) or 1
 
     @property
+    def dataset_size(self) -> int:
+        """How many examples there were before any was chosen, or 0 if the log does not say."""
+        return whole_number(mapping(self.eval, "dataset").get("samples")) or 0
+
+    @property
     def selected(self) -> int | None:
         """How many examples were chosen to be run."""
         return len(sequence(mapping(self.eval, "dataset").get("sample_ids"))) or None
@@ -136,12 +142,18 @@ class Header:
 
     @cached_property
     def scorers(self) -> dict[str, Json]:
-        """The declared scorers, by the name that their scores have. A scorer's second use gets a number."""
+        """The declared scorers, by the name that their scores have.
+
+        That is the `score_name` which a rescoring gave it, or else its own, with a number for a second use.
+        """
+        declared = mappings(self.eval.get("scorers"))
+        taken = {text(scorer.get("score_name")) for scorer in declared}
         named: dict[str, Json] = {}
-        for scorer in mappings(self.eval.get("scorers")):
-            name = unqualified(scorer.get("name"))
-            numbered = (f"{name}{n or ''}" for n in range(len(named) + 1))
-            named[next(free for free in numbered if free not in named)] = scorer
+        for scorer in declared:
+            numbered = (f"{unqualified(scorer.get('name'))}{n or ''}" for n in count())
+            name = text(scorer.get("score_name")) or next(free for free in numbered if free not in taken)
+            named[name] = scorer
+            taken.add(name)
         return named
 
     def metric_name(self, entry: Entry, key: str | None) -> str:
@@ -159,11 +171,13 @@ class Header:
         ]
 
     def may_be_custom(self, scorer: str, metric: StoredMetric) -> bool:
-        """Whether a metric with a built-in's name was declared as a custom one, from outside Inspect's package."""
-        namesakes = [
-            name for name in self.declared_metrics(scorer) if unqualified(name) == (metric.group or metric.name)
-        ]
-        return any(not name.startswith("inspect_ai/") for name in namesakes)
+        """Whether a metric with a built-in's name may be another, as in a log that some other program wrote.
+
+        It may if it was declared from outside Inspect's package, or if only other metrics were declared.
+        """
+        declared = self.declared_metrics(scorer)
+        namesakes = [name for name in declared if unqualified(name) == (metric.group or metric.name)]
+        return any(not name.startswith("inspect_ai/") for name in namesakes) if namesakes else bool(declared)
 
     def facts(self, unfinished: Unfinished | None = None) -> tuple[Fact, ...]:
         status = f"{self.status}, {unfinished.progress}" if unfinished else self.status

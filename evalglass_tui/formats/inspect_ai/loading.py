@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from evalglass_tui.formats.inspect_ai.header import Header
+from evalglass_tui.formats.inspect_ai.header import Header, unqualified
 from evalglass_tui.formats.inspect_ai.log import Log, Sample, keys_named, read_log
-from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, headline_metric
+from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, put_headline_first
 from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
+from evalglass_tui.formats.logs.incidents import warn_of_incidents
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
 from evalglass_tui.formats.logs.settings import (
@@ -46,6 +47,7 @@ def open_log(ref: RunRef) -> LogRun:
     board.checks += _total_checks(header, samples, unfinished)
     _add_notices(board, header, samples)
     add_scores(board, log)
+    headline = put_headline_first(board, log)
     for unit in ("tokens", "cost", "seconds"):
         board.add_usage(unit, ((name, getattr(sample, unit)) for name, sample in samples_with_ids if not sample.error))
     fresh_ref = replace(header.ref(ref.path), role=ref.role)
@@ -58,6 +60,7 @@ def open_log(ref: RunRef) -> LogRun:
         task=header.task,
         public_name=public_run_name(header.task, header.model),
         has_own_ids=True,
+        dataset_size=header.dataset_size,
         identity=log.identity,
         scores=board.table(ref.path),
         metrics=board.metrics,
@@ -70,7 +73,8 @@ def open_log(ref: RunRef) -> LogRun:
         revision=header.revision,
         scorers=dict(_scorers(header, list(board.metrics))),
         set_by_hand=list(dict.fromkeys(name for name, sample in samples_with_ids if _is_edited(sample))),
-        headline=headline_metric(log, board),
+        headline=headline,
+        written_metadata=log.written_metadata,
         digests=log.digests,
         open_text=log.text_opener(),
         why_no_text="No sample has been written yet." if header.status == "started" else _NO_SAMPLES,
@@ -140,13 +144,14 @@ def _add_notices(board: Scoreboard, header: Header, samples: list[Sample]) -> No
         board.warn(f"{len(errored):,} of {plural(len(samples), 'sample')} ended in an error; {effect}")
     if limited := sum(bool(sample.limit) for sample in samples):
         board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, which Inspect scores like any other")
+    warn_of_incidents(board, [sample.incidents for sample in samples], "sample")
     unscored = sum(any(score.value != score.value for score in sample.scores.values()) for sample in samples)
     if unscored:
         board.warn(f"a scorer gave no value for {plural(unscored, 'sample')}, which Inspect leaves out of its figures")
     infinite = sum(any(score.value in (math.inf, -math.inf) for score in sample.scores.values()) for sample in samples)
     if infinite:
         board.warn(f"an infinite score in {plural(infinite, 'sample')} is left out here, though Inspect counts it")
-    dataset_size = whole_number(mapping(header.eval, "dataset").get("samples"))
+    dataset_size = header.dataset_size
     selected = header.selected or whole_number(header.config.get("limit"))
     if dataset_size and selected and selected < dataset_size:
         board.warn(f"only {selected:,} of the dataset's {dataset_size:,} examples were chosen to run, as with --limit")
@@ -197,7 +202,10 @@ def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]
     """Yields each scorer's description, with a digest of its settings and the names of its metrics."""
     for name, scorer in header.scorers.items():
         settings = [scorer.get("options"), header.config.get("epochs_reducer") or ["mean"]]
-        if name.startswith("model_graded") and not mapping(scorer, "options").get("model"):
+        kind = unqualified(scorer.get("name"))
+        if "score_name" in scorer:  # another scorer can then take its place under the same name
+            settings.append(kind)
+        if kind.startswith("model_graded") and not mapping(scorer, "options").get("model"):
             role = text(mapping(scorer, "options").get("model_role", "grader"))
             # If no model has the role, the model under test grades itself.
             settings.append(mapping(header.eval, "model_roles").get(role, header.model))

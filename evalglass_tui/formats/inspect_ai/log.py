@@ -15,8 +15,25 @@ from evalglass_tui.files.json_stream import JsonStream
 from evalglass_tui.files.reading import CHANGED, open_bytes, open_text
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, is_zipped, read_header, read_zipped_header
-from evalglass_tui.formats.inspect_ai.transcript import Directions, example_of, input_digest, without_events
-from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, text, whole_number
+from evalglass_tui.formats.inspect_ai.transcript import (
+    Marks,
+    example_of,
+    input_digest,
+    with_attachments,
+    without_events,
+)
+from evalglass_tui.formats.logs.fields import (
+    Json,
+    digest,
+    finite,
+    mapping,
+    mappings,
+    number,
+    sequence,
+    text,
+    whole_number,
+)
+from evalglass_tui.formats.logs.incidents import fallback_finding, retry_finding, stop_findings
 from evalglass_tui.formats.logs.run import ExampleReader, KeptExample, Metadata, TextOpener, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import error_finding, finding
 from evalglass_tui.model.examples import Example
@@ -31,6 +48,13 @@ _REPORT_EVERY = 64
 _NO_GROUPS: dict[str, str] = {}
 
 
+class Likelihood(NamedTuple):
+    """What a perplexity scorer records in a score's metadata."""
+
+    tokens: float
+    log_probability: float
+
+
 class Score(NamedTuple):
     """What one scorer gave one sample."""
 
@@ -39,6 +63,7 @@ class Score(NamedTuple):
     """A short word for why it has no value, such as `excluded`."""
     edits: tuple[tuple[str, "Score | None"], ...] = ()
     """The edits made by hand, oldest first. Each is its time, and the score that it replaced."""
+    likelihood: Likelihood | None = None
 
     def as_it_was_before(self, moment: str) -> "Score | None":
         """Returns the score as it was before a timestamp, or None if it was only added by hand after that."""
@@ -52,6 +77,7 @@ class Sample(NamedTuple):
     scores: dict[str, Score]
     error: Finding | None
     limit: Finding | None
+    incidents: tuple[Finding, ...]
     tokens: float | None
     cost: float | None
     seconds: float | None
@@ -59,6 +85,11 @@ class Sample(NamedTuple):
     """The metadata that stored metrics group by, with each value turned into text as Inspect does."""
     member: Member | None
     """Where the sample is in a zipped log, or None in a JSON log."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What befell the sample, which bears on all of its scores."""
+        return (*filter(None, (self.error, self.limit)), *self.incidents)
 
 
 @dataclass(eq=False)
@@ -71,7 +102,10 @@ class Log:
     samples: dict[str, list[Sample]] = field(default_factory=dict)
     """The samples of each example, by id and in the order of their epochs."""
     digests: dict[str, KeptExample] = field(default_factory=dict)
+    written_metadata: dict[str, Metadata] = field(default_factory=dict)
     reductions: Reductions = field(default_factory=dict)
+    scorers_of_verdicts: set[str] = field(default_factory=set)
+    """The scorers whose values, or some keys of them, were found to be words such as "pass" and "fail"."""
 
     def __post_init__(self) -> None:
         metrics = (metric for entry in self.header.entries for metric in entry.metrics)
@@ -93,7 +127,9 @@ class Log:
                 return
         else:
             self.samples[name] = [sample]
-        metadata = brief_metadata(fields.get("metadata"))
+        metadata, written = _given_and_written_metadata(fields)
+        if written:
+            self.written_metadata[name] = written
         metadata = self._same_metadata.setdefault(metadata, metadata)  # examples with equal metadata share one copy
         self.digests[name] = KeptExample(metadata, input_digest(fields), digest(fields.get("target")))
 
@@ -101,20 +137,22 @@ class Log:
         """Returns a function that opens a reader of the examples' text. It keeps no score in memory."""
         path = self.path
         identity = self.identity
+        scorers_of_verdicts = self.scorers_of_verdicts
         members = {
             name: [sample.member for sample in samples if sample.member] for name, samples in self.samples.items()
         }
 
-        def read_from_archive(directions: Directions, name: str) -> Example:
+        def read_from_archive(marks: Marks, name: str) -> Example:
             with open_bytes(path, limits.INFLATED_BYTES) as file:
                 epochs = list(map(Archive(file, path).json, members[name]))
-                return example_of(name, epochs, path, directions)
+                return example_of(name, epochs, path, marks)
 
         def open_text(metrics: Mapping[str, Metric]) -> ExampleReader:
-            directions = {name.partition(",")[0]: metric.direction for name, metric in metrics.items()}
+            means = {name.partition(",")[0]: metric for name, metric in metrics.items() if not metric.is_run_level}
+            marks = Marks({name: metric.direction for name, metric in means.items()}, scorers_of_verdicts)
             if all(members.values()):
-                return partial(read_from_archive, directions)
-            return _json_example_reader(path, identity, directions)
+                return partial(read_from_archive, marks)
+            return _json_example_reader(path, identity, marks)
 
         return open_text
 
@@ -164,7 +202,7 @@ def _read_json(path: Path) -> Log:
     return log
 
 
-def _json_example_reader(path: Path, identity: str, directions: Directions) -> ExampleReader:
+def _json_example_reader(path: Path, identity: str, marks: Marks) -> ExampleReader:
     """Returns a reader of a JSON log's examples. Such a log has no index, so all its text is read at once."""
     samples_by_id: dict[str, dict[int, Json]] = {}
     with open_text(path, limits.RECORD_BYTES) as file:
@@ -184,7 +222,7 @@ def _json_example_reader(path: Path, identity: str, directions: Directions) -> E
 
     def read(name: str) -> Example:
         epochs = [sample for _, sample in sorted(samples_by_id[name].items())]
-        return example_of(name, epochs, path, directions)
+        return example_of(name, epochs, path, marks)
 
     return read
 
@@ -226,9 +264,10 @@ def _id_and_epoch(fields: Any, path: Path, place: str) -> tuple[str, int]:
 
 
 def keys_named(params: Json, *names: str) -> Iterator[str]:
-    """Yields the metadata keys that these options of a metric, or of the metric that it wraps, name."""
-    for options in (params, mapping(params, "metric", "params")):
-        yield from (options[key] for key in names if isinstance(options.get(key), str))
+    """Yields the metadata keys that these options of a metric, or of any metric that it wraps, name."""
+    yield from (params[key] for key in names if isinstance(params.get(key), str))
+    for wrapped in params.values():
+        yield from keys_named(mapping(wrapped, "params"), *names)
 
 
 def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, member: Member | None) -> Sample:
@@ -245,12 +284,33 @@ def _sample(fields: Json, epoch: int, group_keys: set[str], header: Header, memb
         scores=scores,
         error=error_finding(text(mapping(error).get("message", error))) if error else None,
         limit=_limit_finding(mapping(limit)) if limit else None,
+        incidents=tuple(_incidents(fields)),
         tokens=_total_usage(usage, "total_tokens"),
         cost=_total_usage(usage, "total_cost"),
         seconds=finite(fields.get("working_time", fields.get("total_time"))),
         groups={key: str(metadata[key]) for key in group_keys if key in metadata} if group_keys else _NO_GROUPS,
         member=member,
     )
+
+
+def _given_and_written_metadata(sample: Json) -> tuple[Metadata, Metadata]:
+    """Returns the metadata that the dataset gave a sample, and the entries that solvers then added or changed."""
+    final = mapping(sample, "metadata")
+    events = sample.get("events") or mapping(sample, "transcript").get("events")
+    start = next((event for event in sequence(events) if mapping(event).get("event") == "sample_init"), None)
+    if not mapping(start, "sample") or (given := mapping(start, "sample", "metadata")) == final:
+        return brief_metadata(final), ()
+    as_given, as_left = (brief_metadata(with_attachments(metadata, sample)) for metadata in (given, final))
+    return as_given, tuple(sorted(set(as_left).difference(as_given)))
+
+
+def _incidents(sample: Json) -> Iterator[Finding]:
+    for choice in mappings(mapping(sample, "output").get("choices"))[:1]:
+        yield from stop_findings(text(choice.get("stop_reason")))
+    for error in mappings(sample.get("error_retries"))[-1:]:
+        yield retry_finding(text(error.get("message")))
+    for fallback in mappings(sample.get("model_fallbacks")):
+        yield fallback_finding(text(fallback.get("fallback_model")))
 
 
 def _total_usage(usage: Iterable[Any], key: str) -> float | None:
@@ -280,7 +340,15 @@ def _score(score: Json) -> Score:
     reason = score.get("reason")
     short_reason = text(reason)[:60] if reason else ""
     edits = _edits(mappings(history)) if history else ()
-    return Score(_score_value(score), short_reason, edits)
+    return Score(_score_value(score), short_reason, edits, _likelihood(mapping(score, "metadata")))
+
+
+def _likelihood(metadata: Json) -> Likelihood | None:
+    if "sum_log_probs" not in metadata:
+        return None
+    tokens = whole_number(metadata.get("num_tokens"))
+    log_probability = number(metadata["sum_log_probs"])
+    return None if tokens is None or log_probability is None else Likelihood(tokens, log_probability)
 
 
 def _edits(history: list[Json]) -> tuple[tuple[str, Score | None], ...]:

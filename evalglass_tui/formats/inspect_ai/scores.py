@@ -5,20 +5,30 @@ There is a metric for each entry of the log's results, or for each scorer that h
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.entries import EntryReading, check_entry
 from evalglass_tui.formats.inspect_ai.header import Entry, Header, StoredMetric, unqualified
 from evalglass_tui.formats.inspect_ai.log import Log, Sample
-from evalglass_tui.formats.inspect_ai.metrics import is_built_in, is_random
-from evalglass_tui.formats.inspect_ai.values import LETTERS, is_readable, is_unscored, to_number, value_at
+from evalglass_tui.formats.inspect_ai.metrics import is_a_figure_of_its_own, is_built_in, is_random
+from evalglass_tui.formats.inspect_ai.values import (
+    LETTERS,
+    average,
+    is_readable,
+    is_unscored,
+    to_number,
+    value_at,
+    verdict_number,
+)
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, UNKNOWN, Sense, sense_of
 from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding, own_words
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.number_text import number
+from evalglass_tui.stats.claims import agree
 from evalglass_tui.wording import first_few, plural
 
 UNREADABLE = "unreadable_score"
@@ -29,7 +39,7 @@ _UNREADABLE_FILTER = f"code:{UNREADABLE}"
 _PALETTES = {"good-high": HIGHER, "good-low": LOWER, "neutral": UNKNOWN}
 _BUILT_IN_SENSES = {
     **dict.fromkeys(("answer", "choice", "exact", "f1", "includes", "match", "math", "pattern"), HIGHER),
-    **dict.fromkeys(("model_graded_fact", "model_graded_qa"), HIGHER),
+    **dict.fromkeys(("model_graded_fact", "model_graded_qa", "krippendorff_alpha"), HIGHER),
     **dict.fromkeys(("perplexity", "target_perplexity", "perplexity_per_token", "perplexity_per_seq"), LOWER),
 }
 
@@ -62,17 +72,23 @@ def _first_value(log: Log, scorer: str) -> Any:
     return next((value for value in _scorer_values(log, scorer) if not is_unscored(value)), None)
 
 
-def headline_metric(log: Log, board: Scoreboard) -> str:
-    """Returns the metric of the entry that the log declares as its headline, or "" if it declares none."""
+def put_headline_first(board: Scoreboard, log: Log) -> str:
+    """Moves the metrics of the entry that the log declares as its headline to the front, and returns the first one.
+
+    That is "" if it declares none.
+    """
     headline = mapping(log.header.results, "headline")
     wanted = headline.get("scorer"), headline.get("score")
-    entries = (
-        entry
-        for entry in log.header.entries
-        if (entry.scorer, entry.name) == wanted and headline.get("reducer") in (None, entry.reducer)
-    )
-    names = (log.header.metric_name(entry, _key_of(log, entry)) for entry in entries)
-    return next((name for name in names if name in board.metrics), "")
+    for entry in log.header.entries:
+        if (entry.scorer, entry.name) == wanted and headline.get("reducer") in (None, entry.reducer):
+            name = log.header.metric_name(entry, _key_of(log, entry))
+            label = text(headline.get("metric"))
+            keys = (metric.params.get("key") for metric in entry.metrics if metric.label == label)
+            names = [name, *(f"{name}/{part}" for part in (label, *keys))]
+            if present := [name for name in names if name in board.metrics]:
+                board.put_first(present)
+                return present[0]
+    return ""
 
 
 def _key_of(log: Log, entry: Entry) -> str | None:
@@ -96,8 +112,12 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         board.notices.append(Notice(f"{name}: {first_few(random)} is drawn at random, so it was not checked"))
     unconfirmed = list(entry.metrics) if reading.reduced is None else reading.figures.unconfirmed
     custom = [
-        metric for metric in entry.metrics if metric in unconfirmed and (metric.is_mean or not is_built_in(metric))
+        metric
+        for metric in entry.metrics
+        if is_a_figure_of_its_own(metric) or (metric in unconfirmed and _needs_a_row(metric))
     ]
+    shares = [metric for metric in entry.metrics if metric.group == "frequency"]
+    reading = _with_verdicts_read(reading)
     has_entries_by_key = key is None and any(
         other.scorer == entry.scorer and other.name != entry.scorer for other in log.header.entries
     )
@@ -105,25 +125,35 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         pass  # other entries give its item scores, so only its custom figures are added
     elif _has_item_scores(reading):
         _add_mean(board, name, reading)
+        custom += shares if reading.reads_verdicts else []
+        if reading.reads_verdicts and entry.mean and agree(entry.mean.value, board.metrics[name].measured.value):
+            custom.remove(entry.mean)  # it would only say the same again
     elif entry.mean:
         custom = [metric for metric in custom if metric is not entry.mean]
         outcomes = _pooled_outcomes(reading)
         remarks = _stored_remarks(entry)
         n = None if outcomes else entry.scored or 0
+        total = (log.header.selected or 0) if n else 0
         board.add_figure(
             name,
             entry.mean.value,
             "stored",
             sense=_sense_of_scores(log.header, entry, key),
             n=n,
+            total=total,
             outcomes=outcomes,
             caution=AS_STORED,
             remarks=remarks,
+            stderr=next(
+                (metric.value for metric in entry.metrics if metric.name == "stderr" and not metric.group), None
+            ),
         )
+        if not outcomes:
+            board.mark_scores_as_lacking(name)
     elif isinstance(_first_value(log, entry.scorer), dict) and key is None:
-        _add_from_samples(board, log, entry.scorer)
+        _add_from_samples(board, log, entry.scorer, aggregated=entry)
     else:  # its values are categories
-        custom += [metric for metric in entry.metrics if metric.group == "frequency" and metric not in custom]
+        custom += shares
     for metric in custom:
         _add_figure(board, name, metric, reading, metric in unconfirmed)
     has_a_metric = any(metric_name.startswith(entry.scorer) for metric_name in board.metrics)
@@ -131,14 +161,44 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         _add_from_samples(board, log, entry.scorer)  # without any metric, the scorer's items could not be shown
 
 
+def _needs_a_row(metric: StoredMetric) -> bool:
+    """Whether a figure that cannot be recomputed is shown as a metric. A mere spread or interval is not."""
+    return metric.is_mean or not is_built_in(metric) or "aggregate" in (metric.name, metric.group)
+
+
+def _given_values(reading: EntryReading, samples: Iterable[Sample]) -> list[Any]:
+    """Returns the values that the scorer gave some samples, as they are stored, without the unscored ones."""
+    scores = (sample.scores.get(reading.entry.scorer) for sample in samples)
+    values = (value_at(score.value, reading.key) for score in scores if score)
+    return [value for value in values if not is_unscored(value)]
+
+
+def _with_verdicts_read(reading: EntryReading) -> EntryReading:
+    """Returns a reading that takes "pass" for 1 and "fail" for 0, if all values are such words.
+
+    Where Inspect's own mean has counted them as 0, that stands, with a warning.
+    """
+    mean = reading.entry.mean
+    if not reading.log.samples or (mean and mean not in reading.figures.unconfirmed):
+        return reading
+    values = _given_values(reading, (sample for _, sample in reading.log.every_sample()))
+    as_verdicts = replace(reading, reads_verdicts=True, uses_stored_reductions=False)
+    if not values or any(verdict_number(value) is None for value in values) or as_verdicts.reduced is None:
+        return reading
+    reading.log.scorers_of_verdicts.add(reading.entry.scorer)
+    return as_verdicts
+
+
 def _has_item_scores(reading: EntryReading) -> bool:
     """Whether the items' numbers are known. They are not if only code outside the log can work them out."""
     if reading.reduced is None:
         return False
     mean = reading.entry.mean
-    if mean and mean not in reading.figures.unconfirmed:
+    if reading.reads_verdicts or (mean and mean not in reading.figures.unconfirmed):
         return True
-    values = (value_at(value, reading.key) for value in _scorer_values(reading.log, reading.entry.scorer))
+    values = [value_at(value, reading.key) for value in _scorer_values(reading.log, reading.entry.scorer)]
+    if reading.reducer_name == "collect":
+        values = [inner for value in values for inner in sequence(value) or [value]]
     has_own_conversion = mean is not None and mean.params.get("to_float") is not None
     return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in values)
 
@@ -150,7 +210,7 @@ def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Ent
     board.add_figure(
         board.free_name(f"{name}/{metric.label}"),
         metric.value,
-        "frequency" if metric.group == "frequency" else "custom",
+        (metric.group or metric.name) if is_built_in(metric) and not metric.is_mean else "custom",
         sense=_sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
         n=reading.entry.scored,
         outcomes=outcomes,
@@ -159,27 +219,35 @@ def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: Ent
     )
 
 
-def _add_from_samples(board: Scoreboard, log: Log, scorer: str, without: Collection[str] = ()) -> None:
-    """Adds the metrics of a scorer for which the log stores no mean, as before the run ends, leaving out some keys."""
+def _add_from_samples(
+    board: Scoreboard, log: Log, scorer: str, without: Collection[str] = (), aggregated: Entry | None = None
+) -> None:
+    """Adds the metrics of a scorer for which the log stores no mean, as before the run ends, leaving out some keys.
+
+    `aggregated` is an entry about its whole values, which may hold figures for some of their keys.
+    """
     first = _first_value(log, scorer)
     reducers = sequence(log.header.config.get("epochs_reducer"))
     if len(reducers) <= 1:
         reducers = [None]  # a metric's name has its reducer only if there are several
-    keys: list[str | None] = [None]
-    if isinstance(first, dict):
-        keys = [key for key, value in first.items() if is_unscored(value) or is_readable(value)]
+    keys: list[str | None] = list(first) if isinstance(first, dict) else [None]
     for key in (key for key in keys if key not in without):
+        stored = [metric for metric in aggregated.metrics if metric.params.get("key") == key] if aggregated else []
         for reducer in reducers:
-            reading = EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
+            reading = _with_verdicts_read(
+                EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
+            )
             key_part = "" if key is None else f"/{key}"
             reducer_part = f",{text(reducer)}" if reducer else ""
             name = scorer + key_part + reducer_part
             if name in board.metrics:
                 continue
             if _has_item_scores(reading) or not log.samples:
-                _add_mean(board, name, reading, "no stored mean")
+                _add_mean(board, name, reading, "" if stored else "no stored mean")
             else:
-                board.add_figure(name, None, "custom", sense=UNKNOWN, outcomes=_pooled_outcomes(reading))
+                board.add_figure(
+                    name, None, "text", sense=UNKNOWN, outcomes=_pooled_outcomes(reading), caution="not numbers"
+                )
 
 
 def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str = "") -> None:
@@ -205,10 +273,18 @@ def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str 
     if has_epochs and not reading.is_reduced:
         remarks.append(("epochs", "Inspect takes each for an item. Here they are averaged for each example first."))
     elif has_epochs:
-        remarks.append(("epochs", f"reduced by {reading.reducer_name or 'mean'}, to one value for each example"))
+        how = (
+            "collected, and averaged here"
+            if reading.reducer_name == "collect"
+            else f"reduced by {reading.reducer_name or 'mean'}"
+        )
+        remarks.append(("epochs", f"{how}, to one value for each example"))
     if reading.uses_stored_reductions:
         caution = AS_STORED
-    has_letters = not LETTERS.keys().isdisjoint(tally)
+    if reading.reads_verdicts:
+        verdicts = sorted(set(_given_values(reading, (sample for _, sample in log.every_sample()))))
+        remarks.append(("read as", ", ".join(f"{word} = {verdict_number(word):g}" for word in verdicts)))
+    has_letters = reading.reads_verdicts or not LETTERS.keys().isdisjoint(tally)
     sense = _sense_of_scores(log.header, reading.entry, reading.key, has_letters)
     board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=has_letters, caution=caution, remarks=remarks)
 
@@ -224,8 +300,8 @@ def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, tally: 
     for sample in samples:
         score = reading.score_of(sample)
         value = value_at(score.value, reading.key) if score else None
-        if sample.error or sample.limit:
-            findings += filter(None, (sample.error, sample.limit))
+        if sample.error or sample.limit or sample.incidents:
+            findings += sample.findings
         if type(value) is str and value in LETTERS:
             tally[value] += 1
         elif score and is_unscored(value):
@@ -236,6 +312,8 @@ def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, tally: 
             tally[shown] += 1
             findings.append(finding(UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
         repeats.append(None if is_unscored(value) else to_number(value))
+    if reading.reducer_name == "collect" and isinstance(reduced, list) and not reading.entry.mean:
+        reduced = average(list(map(to_number, reduced)))
     reduced_number = None if is_unscored(reduced) else to_number(reduced)
     if reduced_number is not None and math.isfinite(reduced_number):
         status = "scored"
@@ -246,18 +324,19 @@ def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, tally: 
         findings.append(finding("unscored", "warning", why))
     elif any(sample.error for sample in samples):
         status = "error"
-    return Outcome(reduced_number, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else ())
+    words = own_words(_given_values(reading, samples)) if reading.reads_verdicts and status == "scored" else ""
+    return Outcome(
+        reduced_number, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else (), words
+    )
 
 
 def _pooled_outcomes(reading: EntryReading) -> dict[str, Outcome]:
-    """Returns each example's outcome in a figure, where it takes part but has no score of its own."""
+    """Returns each example's outcome in a figure, with its score as text, since that is not known as a number."""
     outcomes = {}
     for example, samples in reading.log.samples.items():
-        problems = (problem for sample in samples for problem in (sample.error, sample.limit) if problem)
-        findings = tuple(dict.fromkeys(problems))
-        scores = filter(None, map(reading.score_of, samples))
-        if any(not is_unscored(value_at(score.value, reading.key)) for score in scores):
-            outcomes[example] = IN_A_FIGURE._replace(findings=findings)
+        findings = tuple(dict.fromkeys(finding for sample in samples for finding in sample.findings))
+        if values := _given_values(reading, filter(reading.score_of, samples)):
+            outcomes[example] = IN_A_FIGURE._replace(findings=findings, text=own_words(values))
         else:
             status = "error" if any(sample.error for sample in samples) else "skipped"
             outcomes[example] = Outcome(None, status, findings)

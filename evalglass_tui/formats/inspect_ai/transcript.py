@@ -1,25 +1,38 @@
 """The text of a sample: its input, output, grades and conversation."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
-from evalglass_tui.formats.inspect_ai.values import is_readable, to_number
+from evalglass_tui.formats.inspect_ai.values import is_readable, to_number, verdict_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
 from evalglass_tui.model.measurement import Direction
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.triage.media import without_media
 
-Directions = Mapping[str, Direction | None]
-"""Which way each scorer's values are better, by the scorer's name."""
-
 _SHOWN_FIELDS = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
 _KEPT_FIELDS = (*_SHOWN_FIELDS, "store")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
+
+
+class Marks(NamedTuple):
+    """What tells whether a scorer's value is a pass."""
+
+    directions: Mapping[str, Direction | None]
+    """Which way is better, for each scorer whose values are known as numbers."""
+    scorers_of_verdicts: Collection[str]
+
+    def passes(self, scorer: str, value: Any) -> bool | None:
+        """Whether a value is the best of 0 and 1. None if it is neither, or its meaning is unknown."""
+        if scorer in self.scorers_of_verdicts:
+            value = verdict_number(value)
+        direction = self.directions.get(scorer)
+        if direction is None or not is_readable(value) or to_number(value) not in (0, 1):
+            return None
+        return to_number(value) == (1 if direction == "higher_is_better" else 0)
 
 
 def without_events(sample: Json) -> Json:
@@ -27,17 +40,21 @@ def without_events(sample: Json) -> Json:
 
     The table of attachments is dropped, since most of them belong to the events.
     """
+    return with_attachments({key: sample[key] for key in _KEPT_FIELDS if key in sample}, sample)
+
+
+def with_attachments(part: Json, sample: Json) -> Json:
+    """Returns a part of a sample with each attachment put in its place."""
     attachments = mapping(sample, "attachments") or mapping(sample, "transcript", "content")
-    shown = {key: sample[key] for key in _KEPT_FIELDS if key in sample}
-    return _with_attachments(shown, attachments) if attachments and not is_too_deep(shown) else shown
+    return _resolved(part, attachments) if attachments and not is_too_deep(part) else part
 
 
-def _with_attachments(value: Any, attachments: Json) -> Any:
+def _resolved(value: Any, attachments: Json) -> Any:
     """Returns a value with each reference to an attachment replaced by its content."""
     if isinstance(value, dict):
-        return {key: _with_attachments(inner, attachments) for key, inner in value.items()}
+        return {key: _resolved(inner, attachments) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_with_attachments(inner, attachments) for inner in value]
+        return [_resolved(inner, attachments) for inner in value]
     if isinstance(value, str) and value.startswith(_ATTACHMENT_MARKS):
         return attachments.get(value.partition("://")[2], value)
     return value
@@ -47,18 +64,18 @@ def input_digest(sample: Json) -> str:
     """Returns a digest of a sample's input and choices. Messages have random ids, so only role and content count."""
     question = sample.get("input")
     if type(question) is not str:
-        resolved = _with_attachments(question, mapping(sample, "attachments"))
+        resolved = _resolved(question, mapping(sample, "attachments"))
         question = [(message.get("role"), message.get("content")) for message in mappings(resolved)]
     return digest([question, sample["choices"]] if sample.get("choices") else question)
 
 
-def example_of(name: str, epochs: list[Json], path: Path, directions: Directions) -> Example:
+def example_of(name: str, epochs: list[Json], path: Path, marks: Marks) -> Example:
     """Returns an example from the JSON of its samples, with an attempt for each epoch."""
     samples = list(map(without_events, epochs))
     if is_too_deep(samples):
         raise InputError(path, TOO_DEEP, f"sample {name}")
     first = samples[0]
-    attempts = [_attempt(sample, directions) for sample in samples]
+    attempts = [_attempt(sample, marks) for sample in samples]
     raw_input = first.get("input")
     input_messages = list(map(_message, mappings(raw_input)))
     return Example(
@@ -83,7 +100,7 @@ def _also_scored(sample: Json) -> list[Any]:
     ]
 
 
-def _attempt(sample: Json, directions: Directions) -> Attempt:
+def _attempt(sample: Json, marks: Marks) -> Attempt:
     output = _output(mapping(sample, "output"))
     error = mapping(sample, "error")
     scores = mapping(sample, "scores")
@@ -97,7 +114,7 @@ def _attempt(sample: Json, directions: Directions) -> Attempt:
     return Attempt(
         f"Epoch {text(sample.get('epoch', 1))}",
         output,
-        [_grade(name, mapping(score), output, directions.get(name)) for name, score in scores.items()],
+        [_grade(name, mapping(score), output, marks) for name, score in scores.items()],
         without_credentials("\n\n".join(error_texts)),
         _choices(sample, scores),
         () if is_conversation_redundant else messages,
@@ -121,11 +138,10 @@ def _choices(sample: Json, scores: Json) -> list[Choice]:
     return [Choice(text(choice), None, letter in answered, letter in expected) for letter, choice in pairs]
 
 
-def _grade(scorer: str, score: Json, output: str | None, direction: Direction | None) -> Grade:
+def _grade(scorer: str, score: Json, output: str | None, marks: Marks) -> Grade:
     value = score.get("value")
     explanation = text(score.get("explanation"))
     answer = text(score.get("answer"))
-    as_number = to_number(value) if is_readable(value) else math.nan
     edits = [mapping(entry, "provenance") for entry in mappings(score.get("history"))]
     lines = [
         f"answer: {answer}" if answer and answer != output else "",
@@ -134,11 +150,8 @@ def _grade(scorer: str, score: Json, output: str | None, direction: Direction | 
         *(f"edited by {text(edit.get('author'))}: {text(edit.get('reason'))}" for edit in edits if edit),
     ]
     shown = "no score" if value is None or value != value else text(value)
-    passed = None
-    if direction and as_number in (0, 1):
-        best = 1 if direction == "higher_is_better" else 0
-        passed = as_number == best
-    return Grade(scorer, shown, "\n".join(filter(None, lines)), passed)
+    metadata = mapping(score, "metadata") or None
+    return Grade(scorer, shown, "\n".join(filter(None, lines)), marks.passes(scorer, value), metadata)
 
 
 def _message(message: Json) -> Json:

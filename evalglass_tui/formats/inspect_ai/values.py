@@ -15,6 +15,12 @@ from evalglass_tui.stats.estimates import is_close
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_VERDICTS = {
+    **dict.fromkeys(("good", "pass", "passed", "correct", "right", "success", "ok"), 1.0),
+    **dict.fromkeys(("partial", "partially correct", "partly correct"), 0.5),
+    **dict.fromkeys(("bad", "fail", "failed", "incorrect", "wrong", "failure"), 0.0),
+}
+"""Words whose meaning is plain, although Inspect itself reads none of them."""
 _COUNTING_REDUCER = re.compile(r"(at_least|pass_at|pass_k)_(\d{1,6})")
 
 
@@ -75,6 +81,11 @@ def to_number(value: Any) -> float:
     return _read_number(value) or 0.0
 
 
+def verdict_number(value: Any) -> float | None:
+    """Returns the number for a word such as "pass" or "wrong", or None for any other value."""
+    return _VERDICTS.get(value.strip().lower().replace("_", " ")) if type(value) is str else None
+
+
 def is_unscored(value: Any) -> bool:
     """Whether a value is NaN or None."""
     return value != value or value is None
@@ -123,7 +134,7 @@ def reduce(values: list[Any], reducer: Reducer, epochs: int) -> Any:
     """Reduces the values of an example's epochs to one. Objects are reduced by key, and lists by position."""
     scored = [value for value in values if not is_unscored(value)]
     if not scored:
-        return math.nan
+        return None if values and values == [None] * epochs else math.nan
     if all(type(value) is dict for value in scored):
         return {key: reduce([value.get(key) for value in scored], reducer, epochs) for key in scored[0]}
     if all(type(value) is list for value in scored):
@@ -169,4 +180,5 @@ _REDUCERS: dict[str, Reducer] = {
     "min": lambda values, epochs: min(values, key=to_number),
     "mode": lambda values, epochs: Counter(values).most_common(1)[0][0],
     "majority": _majority,
+    "collect": lambda values, epochs: values,
 }

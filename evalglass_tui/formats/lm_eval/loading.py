@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import exists
+from evalglass_tui.formats.lm_eval.examples import example_of
 from evalglass_tui.formats.lm_eval.results import Figure, Results, is_from_the_harness
-from evalglass_tui.formats.lm_eval.samples import Samples, example_of, read_samples
+from evalglass_tui.formats.lm_eval.samples import Samples, read_samples
 from evalglass_tui.formats.lm_eval.tasks import add_as_stored, add_task, stored_remarks
 from evalglass_tui.formats.logs.fields import digest, mapping, text, whole_number
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
@@ -40,7 +41,8 @@ def open_results(ref: RunRef) -> LogRun:
         raise InputError(ref.path, "it lacks results, versions or config, so it is not from lm-evaluation-harness")
     possible_files = {task: results.samples_file(task) for task in results.tasks}
     files = {task: file for task, file in possible_files.items() if file and exists(file)}
-    samples = {task: read_samples(results, task, file) for task, file in files.items()}
+    logged = (task for task in results.tasks if task in files or results.inline_samples(task))
+    samples = {task: read_samples(results, task, files.get(task)) for task in logged}
     board.checks += _missing_samples_checks(results, [task for task in results.tasks if task not in samples])
     _warn_of_limits(board, results)
     for task in results.tasks:
@@ -175,6 +177,8 @@ class _GroupMean(NamedTuple):
     words: str
     value: float
     stderr: float | None
+    """The standard error as the harness has it."""
+    true_stderr: float | None
 
 
 def _add_group(board: Scoreboard, results: Results, group: str) -> None:
@@ -201,7 +205,12 @@ def _add_group(board: Scoreboard, results: Results, group: str) -> None:
             made_from=(part.figure.name for part in leaves),
             caution=AS_STORED if is_stored else "",
             remarks=remarks,
+            stderr=fitting.true_stderr if fitting and fitting.true_stderr is not None else figure.stderr,
         )
+        members = [board.metrics[part.figure.name] for part in leaves]
+        if not members or any(member.lacks_scores for member in members):
+            are_rates = bool(members and fitting) and all(member.counts_passes for member in members)
+            board.mark_scores_as_lacking(figure.name, is_rate=are_rates)
 
 
 def _parts(board: Scoreboard, results: Results, figure: Figure, members: list[str]) -> list[_Part]:
@@ -233,10 +242,12 @@ def _possible_means(parts: list[_Part]) -> Iterator[_GroupMean]:
         plain_stderr = math.sqrt(sum(stderr * stderr for _, stderr in errors)) / k
     if all(part.n for part in parts):
         weighted = sum(part.n * part.figure.value for part in parts) / total
-        yield _GroupMean(f"the mean {of_tasks}, weighted by their sizes", weighted, pooled_stderr)
+        yield _GroupMean(f"the mean {of_tasks}, weighted by their sizes", weighted, pooled_stderr, pooled_stderr)
     plain = sum(part.figure.value for part in parts) / k
-    yield _GroupMean(f"the plain mean {of_tasks}", plain, plain_stderr)
-    yield _GroupMean(f"the plain mean {of_tasks}; its standard error is that of a weighted one", plain, pooled_stderr)
+    yield _GroupMean(f"the plain mean {of_tasks}", plain, plain_stderr, plain_stderr)
+    yield _GroupMean(
+        f"the plain mean {of_tasks}; its standard error is that of a weighted one", plain, pooled_stderr, plain_stderr
+    )
 
 
 def _difference(figure: Figure, mean: _GroupMean) -> str:

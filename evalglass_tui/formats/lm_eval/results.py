@@ -28,6 +28,9 @@ from evalglass_tui.wording import plural
 
 NAME = "lm-eval"
 NO_FILTER = "none"
+A_FUNCTION = "a function"
+RATES = ("acc", "acc_norm", "acc_bytes", "acc_mutual_info", "exact_match")
+"""The built-in metrics that pass or fail each document."""
 
 _TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)$")
 _ARGUMENT = re.compile(r"(?:^|,)\s*(\w+)=(.*?)(?=,\s*\w+=|,?\s*$)", re.DOTALL)
@@ -128,11 +131,9 @@ class Results:
     @cached_property
     def figures(self) -> dict[str, list[Figure]]:
         """The stored figures, by task or group."""
-        has_filters = "configs" in self.fields
-        return {
-            name: _figures(name, mapping(stored), has_filters)
-            for name, stored in mapping(self.fields, "results").items()
-        }
+        by_name = {name: mapping(stored) for name, stored in mapping(self.fields, "results").items()}
+        has_filters = "configs" in self.fields or any("," in key for stored in by_name.values() for key in stored)
+        return {name: _figures(name, stored, has_filters) for name, stored in by_name.items()}
 
     def documents_run(self, task: str) -> int | None:
         """Returns how many of a task's documents were run, if the results say."""
@@ -150,8 +151,24 @@ class Results:
         declaration = self._declaration(figure)
         if not declaration and any("\n" in text(entry.get("metric")) for entry in self._metric_list(figure.task)):
             # A metric that is a function is stored as its source, so its entry cannot be found by name.
-            return "a function"
+            return A_FUNCTION
         return text(declaration.get("aggregation")) or _DEFAULT_AGGREGATIONS.get(figure.metric, "mean")
+
+    def is_aggregation_sure(self, figure: Figure) -> bool:
+        """Whether the results show how a figure was made, so that samples which give another value contradict it.
+
+        A task that is written as a class declares no metrics, and its `f1` can be anything. So can a metric that was
+        registered with an aggregation of its own.
+        """
+        declaration = self._declaration(figure)
+        config = self.task_config(figure.task)
+        takes_the_defaults = "doc_to_text" in config and not (config.get("metric_list") or "process_results" in config)
+        is_built_in = figure.metric in (*RATES, *_DEFAULT_AGGREGATIONS)
+        return bool(declaration.get("aggregation")) or (is_built_in and (bool(declaration) or takes_the_defaults))
+
+    def inline_samples(self, task: str) -> list[Any]:
+        """Returns the samples of a task that the results hold themselves, as when simple_evaluate()'s are saved."""
+        return sequence(mapping(self.fields, "samples").get(task))
 
     def sense(self, figure: Figure) -> Sense:
         """Returns which way a figure is better, as the results state it or else as its name suggests."""
@@ -205,10 +222,14 @@ class Results:
 
 
 def is_from_the_harness(fields: Json) -> bool:
-    """Whether JSON has the three parts that every release writes, and names its figures as the harness does."""
+    """Whether JSON has the three parts that every release writes, and its figures or settings are the harness's."""
     keys = (key for figures in mapping(fields, "results").values() for key in mapping(figures))
     has_parts = all(isinstance(fields.get(part), dict) for part in ("results", "versions", "config"))
-    return has_parts and any(key == "alias" or "," in key or key.endswith("_stderr") for key in keys)
+    has_versions = bool(mapping(fields, "results").keys() & mapping(fields, "versions").keys())
+    is_early_release = has_versions and "num_fewshot" in mapping(fields, "config")
+    return has_parts and (
+        is_early_release or any(key == "alias" or "," in key or key.endswith("_stderr") for key in keys)
+    )
 
 
 def _figures(task: str, stored: Json, has_filters: bool) -> list[Figure]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui import number_text
-from evalglass_tui.formats.lm_eval.results import Figure, Results
+from evalglass_tui.formats.lm_eval.results import A_FUNCTION, RATES, Figure, Results
 from evalglass_tui.formats.lm_eval.samples import NO_MATCH, Row, Samples
 from evalglass_tui.formats.logs.fields import number
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding, own_words
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.stats.claims import agree, comparison_check
@@ -40,6 +40,9 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
     sense = results.sense(figure)
     values = [row.values[figure.metric] for row in rows.values() if figure.metric in row.values]
     value = None if figure.metric == _PREDICTIONS_ONLY else apply_aggregation(aggregation, values)
+    is_sure = results.is_aggregation_sure(figure)
+    if not is_sure and not agree(value, figure.value):
+        aggregation, value = _fitting_aggregation(figure, values)
     if value is None:
         board.checks.append(
             Check("figure", "unconfirmed", _why_not_recomputed(figure, aggregation, values), name, figure.value)
@@ -48,7 +51,8 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
         return
     stored = {"value": figure.value}
     recomputed = {"value": _with_harness_quirks(board, results, figure, values, value)}
-    if aggregation == "mean" and figure.stderr is not None and (stderr := _stderr_of_mean(values)) is not None:
+    stderr = _stderr_of_mean(values) if aggregation == "mean" and figure.stderr is not None else None
+    if figure.stderr is not None and stderr is not None and (is_sure or agree(stderr, figure.stderr)):
         stored["stderr"] = figure.stderr
         recomputed["stderr"] = stderr
     if_agreed = f"the samples give the stored {' and '.join(stored)}"
@@ -56,7 +60,13 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
     remarks = stored_remarks(figure, is_checked="stderr" in stored)
     if aggregation not in _MEANS:
         board.add_figure(
-            name, value, aggregation, sense=sense, outcomes=_pooled_outcomes(figure, rows), remarks=remarks
+            name,
+            value,
+            aggregation,
+            sense=sense,
+            outcomes=_pooled_outcomes(figure, rows),
+            remarks=remarks,
+            stderr=figure.stderr,
         )
         return
     outcomes = {example: _outcome(figure, row) for example, row in rows.items()}
@@ -66,9 +76,15 @@ def _add_figure(board: Scoreboard, results: Results, figure: Figure, rows: dict[
         board.warn(f"{name}: NaN or infinity in {plural(unusable, 'score')}, left out here; {effect}")
 
 
+def _fitting_aggregation(figure: Figure, values: list[Any]) -> tuple[str, float | None]:
+    """Returns how an undeclared figure was made, with its value: as a plain mean, or else in a way that is unknown."""
+    mean = apply_aggregation("mean", values)
+    return ("mean", mean) if agree(mean, figure.value) and figure.metric != _PREDICTIONS_ONLY else (A_FUNCTION, None)
+
+
 def add_as_stored(board: Scoreboard, results: Results, figure: Figure, rows: dict[str, Row]) -> None:
     """Adds a figure as the results store it, for when it cannot be recomputed."""
-    outcomes = _pooled_outcomes(figure, rows)
+    outcomes = _pooled_outcomes(figure, rows, with_values=True)
     board.add_figure(
         figure.name,
         None if figure.metric == _PREDICTIONS_ONLY else figure.value,
@@ -78,7 +94,14 @@ def add_as_stored(board: Scoreboard, results: Results, figure: Figure, rows: dic
         outcomes=outcomes,
         caution=AS_STORED,
         remarks=stored_remarks(figure, is_checked=False),
+        stderr=figure.stderr,
     )
+    is_a_mean = results.aggregation(figure) in _MEANS
+    if not outcomes and (is_a_mean or figure.stderr is not None):
+        passes = figure.value * (results.documents_run(figure.task) or math.nan)
+        is_whole = math.isfinite(passes) and agree(passes, float(round(passes)))
+        # Where a standard error is stored, it shows whether the scores were passes and failures.
+        board.mark_scores_as_lacking(figure.name, is_rate=figure.metric in RATES and is_whole and not figure.stderr)
 
 
 def stored_remarks(figure: Figure, is_checked: bool) -> list[tuple[str, str]]:
@@ -131,11 +154,17 @@ def _outcome(figure: Figure, row: Row) -> Outcome:
     return Outcome(value, "scored", findings)
 
 
-def _pooled_outcomes(figure: Figure, rows: dict[str, Row]) -> dict[str, Outcome]:
-    """Returns each example's outcome in a figure, where it takes part but has no score of its own."""
-    return {
-        name: IN_A_FIGURE if figure.metric in row.values else Outcome(None, "skipped") for name, row in rows.items()
-    }
+def _pooled_outcomes(figure: Figure, rows: dict[str, Row], with_values: bool = False) -> dict[str, Outcome]:
+    """Returns each example's outcome in a figure. `with_values` shows what a row has, if that is a single value."""
+
+    def outcome(row: Row) -> Outcome:
+        if figure.metric not in row.values:
+            return Outcome(None, "skipped")
+        value = row.values[figure.metric]
+        is_shown = with_values and isinstance(value, int | float | str)
+        return IN_A_FIGURE._replace(text=own_words([value])) if is_shown else IN_A_FIGURE
+
+    return {name: outcome(row) for name, row in rows.items()}
 
 
 def _is_intact(results: Results, task: str, samples: Samples) -> bool:

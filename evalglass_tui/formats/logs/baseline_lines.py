@@ -70,6 +70,8 @@ class MetricLine(Model):
     direction: Direction | None = None
     likely_direction: Direction | None = None
     is_run_level: Flag = False
+    lacks_scores: Flag = False
+    stderr: Number | None = None
     is_usage: Flag = False
     is_binary: Flag = False
     counts_passes: Flag = False

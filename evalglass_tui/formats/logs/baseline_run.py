@@ -35,6 +35,7 @@ from evalglass_tui.model.run import Fingerprint, Revision, Setting
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.stats.claims import comparison_check
 from evalglass_tui.stats.estimates import measure
+from evalglass_tui.stats.unpaired import with_stored_interval
 from evalglass_tui.wording import plural
 
 NOT_KEPT = "(not kept)"
@@ -63,9 +64,9 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
     lines = baseline.lines
     ids = _by_stored(candidate.scores.example.values, stored_name)
     moved = {}
-    if candidate.has_own_ids and are_positions(candidate.digests):  # otherwise the digests need not be made
+    if candidate.has_own_ids and are_positions(candidate.digests, candidate.dataset_size):
         as_stored = {name: _kept(Salt(candidate, kept).example_line()) for name, kept in candidate.digests.items()}
-        moved = moved_ids(baseline.digests, as_stored)
+        moved = moved_ids(baseline.digests, as_stored, candidate.dataset_size)
     ids |= moved
     codes = _by_stored({cluster.code for cluster in candidate.clusters}, stored_code)
     run = _run(baseline.ref, head, lines, ids, codes)
@@ -199,4 +200,4 @@ def _metric(name: str, line: MetricLine, outcomes: Mapping[str, Outcome]) -> Met
         within = (0.0, math.inf) if line.is_usage else score_range
         measured = measure(values, len(outcomes), "mean", binary=line.is_binary, score_range=within)
     shared = {field: getattr(line, field) for field in SHARED_FIELDS}
-    return Metric(name=name, measured=measured, score_range=score_range, **shared)
+    return with_stored_interval(Metric(name=name, measured=measured, score_range=score_range, **shared))

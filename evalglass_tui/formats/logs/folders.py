@@ -87,9 +87,14 @@ class FolderJoiner:
             with suppress(InputError):
                 marks[folder] = self.suite_marks(by_folder[folder][0])
             own = marks[folder]
-            alike = (last for last in suites if 2 * len(own & marks[last]) > min(len(own), len(marks[last])))
+            alike = (last for last in suites if are_one_suite(own, marks[last]))
             suites[folder] = suites.pop(next(alike, folder), set()) | {folder}
         return list(suites.values())
+
+
+def are_one_suite(marks: Set[str], other_marks: Set[str]) -> bool:
+    """Whether two runs share most of the marks of what they test."""
+    return 2 * len(marks & other_marks) > min(len(marks), len(other_marks))
 
 
 def _is_a_plain_folder(path: Path) -> bool:

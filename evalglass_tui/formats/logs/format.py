@@ -212,7 +212,11 @@ class LogFormat(Format[LogRun]):
 
 def _in_ids_of(parent: LogRun, candidate: LogRun) -> LogRun:
     """Returns a log with the ids that its examples have in a later one."""
-    return with_ids(parent, moved_ids(parent.digests, candidate.digests)) if candidate.has_own_ids else parent
+    if not candidate.has_own_ids:
+        return parent
+    return with_ids(
+        parent, moved_ids(parent.digests, candidate.digests, max(parent.dataset_size, candidate.dataset_size))
+    )
 
 
 def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
@@ -242,8 +246,8 @@ class _LogSource(ExampleSource):
         super().__init__()
         self.example_ids = list(run.digests)
         self._read = read
-        for place, kept in enumerate(run.digests.values()):
-            self.metadata.add(place, dict(kept.metadata))
+        for place, (name, kept) in enumerate(run.digests.items()):
+            self.metadata.add(place, dict(kept.metadata + run.written_metadata.get(name, ())))
 
     def reading(self) -> AbstractContextManager[Callable[[int], Example]]:
         return nullcontext(lambda place: self._read(self.example_ids[place]))

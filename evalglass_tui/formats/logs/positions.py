@@ -9,13 +9,15 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Column
 
 
-def moved_ids(parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExample]) -> dict[str, str]:
+def moved_ids(
+    parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExample], dataset_size: int
+) -> dict[str, str]:
     """Returns the new id of each of the parent's examples that needs one.
 
     An example takes the id under which the candidate has all of it or, failing that, its input. One that the candidate
     lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
     """
-    if parent == candidate or not (are_positions(parent) and are_positions(candidate)):
+    if parent == candidate or not (are_positions(parent, dataset_size) and are_positions(candidate, dataset_size)):
         return {}
     matched: dict[str, str] = {}
     keys: tuple[Callable[[KeptExample], object], ...] = (lambda kept: kept, lambda kept: kept.input)
@@ -38,9 +40,15 @@ def moved_ids(parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExa
     return moved | {name: f"{name} (in the parent)" for name in parent if name in taken and name not in matched}
 
 
-def are_positions(ids: Collection[str]) -> bool:
-    """Whether some ids are the numbers from 1 on, which a runner gives to samples that have none."""
-    return all(str(number) in ids for number in range(1, len(ids) + 1))
+def are_positions(ids: Collection[str], dataset_size: int) -> bool:
+    """Whether some ids are among the numbers from 1 on that a runner gives to samples with none, after any shuffle.
+
+    A run that is unfinished, or was limited to a range, has only some of them.
+    """
+    last = max(dataset_size, len(ids))
+    return all(
+        name.isdecimal() and len(name) <= len(str(last)) and name[0] != "0" and int(name) <= last for name in ids
+    )
 
 
 def with_ids(run: LogRun, new_ids: Mapping[str, str]) -> LogRun:
@@ -65,6 +73,7 @@ def with_ids(run: LogRun, new_ids: Mapping[str, str]) -> LogRun:
         run,
         scores=replace(run.scores, example=Column(example.codes, [new_ids.get(name, name) for name in example.values])),
         digests={new_ids.get(name, name): kept for name, kept in run.digests.items()},
+        written_metadata={new_ids.get(name, name): written for name, written in run.written_metadata.items()},
         open_text=open_text and open_renamed,
         clustering=clustering,
         former_ids=former,

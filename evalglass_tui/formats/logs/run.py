@@ -11,6 +11,7 @@ from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
+from evalglass_tui.wording import words_in_name
 
 Metadata = tuple[tuple[str, str], ...]
 ExampleReader = Callable[[str], Example]
@@ -20,6 +21,9 @@ TextOpener = Callable[[Mapping[str, Metric]], ExampleReader]
 """A function that returns a reader, once text is wanted. The metrics' directions say which grades are passes."""
 
 _LONGEST_VALUE = 120
+_WORDS_FOR_FRESH_VALUES = {
+    *("time", "timestamp", "elapsed", "duration", "latency", "seconds", "ms", "at", "date", "cost", "id", "uuid"),
+}
 
 
 class KeptExample(NamedTuple):
@@ -51,6 +55,8 @@ class LogRun(Run):
     """What is kept of each example whose text the log has, by id."""
     open_text: TextOpener | None
     """None for a baseline, which holds no text and gives `read_output` instead."""
+    written_metadata: Mapping[str, Metadata] = field(default_factory=dict)
+    """What the run added to each example's metadata, or changed in it. It can be filtered by, and is no edit."""
     why_no_text: str = ""
     task: str = ""
     """A key for what was evaluated, whatever the model or prompt. A new series may take its task's only baseline."""
@@ -63,8 +69,17 @@ class LogRun(Run):
     """What a review of this run cannot look at. Each phrase follows the words "Not checked:"."""
     scorer_failure_code: str = ""
     """The code of the diagnostic on a 0 that the runner gave because the scorer failed, and not the model."""
+    dataset_size: int = 0
+    """How many examples its dataset has, of which it may have run only some. 0 if that is unknown."""
     has_own_ids: bool = False
     """Whether the runner gave the ids. Otherwise each is a digest of the test, which a new prompt does not change."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        keys = frozenset(key for metadata in self.written_metadata.values() for key, _ in metadata)
+        object.__setattr__(self, "written_keys", keys)
+        if not self.size and any(metric.lacks_scores for metric in self.metrics.values()):
+            object.__setattr__(self, "subtitle", "figures only")
 
     @property
     def history_caveats(self) -> list[str]:
@@ -84,7 +99,7 @@ class LogRun(Run):
         reader = cache(lambda: self.open_text and self.open_text(self.metrics))
 
         def read_output(name: str) -> str | None:
-            return _output_digest(read(name)) if name in self.digests and (read := reader()) else None
+            return self._output_digest(read(name)) if name in self.digests and (read := reader()) else None
 
         return RunInputs.held_by_the_run(
             self.metrics,
@@ -100,6 +115,18 @@ class LogRun(Run):
             unchecked=self.unchecked,
         )
 
+    def _output_digest(self, example: Example) -> str | None:
+        """Returns a digest of all that the application did for an example, or None if the log holds nothing of that.
+
+        A scorer may read what the run wrote into the metadata. Times and ids are left out, as no two runs share them.
+        """
+        done = [(attempt.output, attempt.choices, attempt.conversation) for attempt in example.attempts]
+        if not any(output is not None or choices or conversation for output, choices, conversation in done):
+            return None
+        written = self.written_metadata.get(example.example_id, ())
+        results = [pair for pair in written if _WORDS_FOR_FRESH_VALUES.isdisjoint(words_in_name(pair[0]))]
+        return digest([done, example.also_scored, *results])
+
     def is_row_number(self, example_id: str) -> bool:
         return self.has_own_ids and example_id.isdecimal()
 
@@ -107,13 +134,6 @@ class LogRun(Run):
         if not self.has_own_ids:
             return example_id
         return self.digests[example_id].input if example_id in self.digests else None
-
-
-def _output_digest(example: Example) -> str | None:
-    """Returns a digest of all that the application did for an example, or None if the log holds nothing of that."""
-    done = [(attempt.output, attempt.choices, attempt.conversation) for attempt in example.attempts]
-    is_recorded = any(output is not None or choices or conversation for output, choices, conversation in done)
-    return digest([done, example.also_scored]) if is_recorded else None
 
 
 def metadata_by_key(metadata: Metadata) -> dict[str, str]:

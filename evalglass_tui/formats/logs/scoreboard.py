@@ -17,14 +17,16 @@ import numpy as np
 from evalglass_tui import progress
 from evalglass_tui.files.score_columns import fold_scores
 from evalglass_tui.formats.logs.direction import Sense
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.scores import POOLED, STATUSES, Finding, ScoreTable
+from evalglass_tui.model.scores import POOLED, STATUSES, Column, Finding, ScoreTable
 from evalglass_tui.number_text import number
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.stats.estimates import mean, measure
-from evalglass_tui.wording import without_colours
+from evalglass_tui.stats.unpaired import passes_behind, with_stored_interval
+from evalglass_tui.wording import one_line, shortened, without_colours
 
 AS_STORED = "as stored"
 """The caution on a metric whose value is taken from the log, and not recomputed."""
@@ -37,6 +39,7 @@ _NEGLIGIBLE_SECONDS = 0.1
 _NEGLIGIBLE_SHARE_OF_TIME = 0.1
 
 _LONGEST_MESSAGE = 300
+_LONGEST_TEXT = 200
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Timeout)\b")
 _WORDS = re.compile(r"\b[^\W\d]{2,}\b")
 
@@ -49,10 +52,18 @@ class Outcome(NamedTuple):
     findings: tuple[Finding, ...] = ()
     repeats: tuple[float | None, ...] = ()
     """The value of each epoch or repeat, if there are several. None for one that does not count."""
+    text: str = ""
+    """What the scorer gave, where the value does not say it."""
 
 
 IN_A_FIGURE = Outcome(None, POOLED)
-"""The outcome of an example that goes into a figure such as BLEU, and has no score of its own."""
+"""The outcome of an example that goes into a figure such as BLEU, and has no number of its own to be averaged."""
+
+
+def own_words(values: Iterable[Any]) -> str:
+    """Returns what a scorer gave an example as one short text. Repeats that agree are not listed one by one."""
+    texts = [number(value) if type(value) is float else one_line(as_text(value), _LONGEST_TEXT) for value in values]
+    return shortened(", ".join(texts if len(set(texts)) > 1 else texts[:1]), _LONGEST_TEXT)
 
 
 def mean_of_repeats(repeats: Sequence[Outcome]) -> Outcome:
@@ -141,10 +152,12 @@ class Scoreboard:
         *,
         sense: Sense,
         n: int | None = None,
+        total: int = 0,
         outcomes: Mapping[str, Outcome] | None = None,
         made_from: Iterable[str] = (),
         caution: str = "",
         remarks: Remarks = (),
+        stderr: float | None = None,
     ) -> None:
         """Adds a run-level metric, whose value is no mean of item scores. `kind` says what it is instead."""
         outcomes = outcomes or {}
@@ -154,16 +167,34 @@ class Scoreboard:
         finite_value = value if value is not None and math.isfinite(value) else None
         self.metrics[name] = Metric(
             name=name,
-            measured=Measurement(finite_value, n, max(n, len(outcomes))),
+            measured=Measurement(finite_value, n, max(n, total, len(outcomes))),
             aggregation=kind,
             is_run_level=True,
             made_from=tuple(made_from),
+            stderr=stderr if stderr is not None and 0 <= stderr < math.inf else None,
             direction=sense.direction,
             likely_direction=sense.likely,
             group="Scores",
             caution=caution,
             remarks=tuple(remarks),
         )
+
+    def mark_scores_as_lacking(self, name: str, is_rate: bool = False) -> None:
+        """Marks a figure as standing for scores that were not logged, and gives it an interval if it can have one.
+
+        `is_rate` says that it is a share of passes. Its standard error can show that too.
+        """
+        metric = self.metrics[name]
+        value, n = metric.measured.value, metric.measured.n
+        passes = passes_behind(value, metric.stderr) if value is not None and metric.stderr else None
+        if passes and n in (0, passes):
+            metric = replace(
+                metric, measured=replace(metric.measured, n=passes, total=max(passes, metric.measured.total))
+            )
+            is_rate = True
+        is_rate = is_rate and value is not None and 0 <= value <= 1
+        metric = replace(metric, lacks_scores=True, counts_passes=is_rate, score_range=(0.0, 1.0) if is_rate else None)
+        self.metrics[name] = with_stored_interval(metric)
 
     def add_usage(self, unit: str, used: Iterable[tuple[str, float | None]]) -> None:
         """Adds a metric for the tokens, cost or seconds that an example takes, unless every amount is zero.
@@ -198,14 +229,18 @@ class Scoreboard:
             if name is not None and name in self.metrics and self.metrics[name].is_run_level:
                 self.metrics[name] = replace(self.metrics[name], caution=AS_STORED)
 
-    def put_first(self, names: Iterable[str], heading: str) -> None:
-        """Moves some metrics to the front, as a group with this heading."""
+    def put_first(self, names: Iterable[str], heading: str = "Scores") -> None:
+        """Moves some metrics to the front, under a heading."""
         first = {name: replace(self.metrics[name], group=heading) for name in names}
         self.metrics = first | {name: metric for name, metric in self.metrics.items() if name not in first}
 
     def table(self, path: Path) -> ScoreTable:
         """Returns the outcomes of all metrics as a score table."""
-        return fold_scores(self._batches(), path, (*STATUSES, POOLED))
+        table = fold_scores(self._batches(), path, (*STATUSES, POOLED))
+        code_of = {"": 0}
+        outcomes = (outcome for by_example in self._outcomes.values() for outcome in by_example.values())
+        codes = np.fromiter((code_of.setdefault(outcome.text, len(code_of)) for outcome in outcomes), np.int32)
+        return replace(table, text=Column(codes, tuple(code_of))) if len(code_of) > 1 else table
 
     def _batches(self) -> Iterator[list[dict[str, Any]]]:
         for metric, outcomes in self._outcomes.items():
@@ -217,7 +252,7 @@ class Scoreboard:
 
 def _score_row(metric: str, example: str, outcome: Outcome) -> dict[str, Any]:
     """Returns an outcome as the dict that `fold_scores` takes."""
-    value, status, findings, repeats = outcome
+    value, status, findings, repeats, _ = outcome
     validity = _VALIDITY.get(status, "not_measured")
     score: dict[str, Any] = {"metric": metric, "example_id": example, "status": status, "validity": validity}
     score["value"] = value

@@ -19,6 +19,7 @@ _NAMED_SUMS = ("namedScores", "namedScoresCount", "namedScoreWeights")
 _COUNTS_TRIED = 32
 """How many smaller values of `__count` are tried for a derived metric that the full count does not give."""
 _LOST_ROW = "a score was NaN, and promptfoo counts such a row but leaves it out of the file"
+_TEMPLATED = "a template hides which assertions are filed under it"
 _BY_HAND = "promptfoo does not always update this after a rating by hand"
 
 _LONGEST_FORMULA = 1000
@@ -73,8 +74,7 @@ def _has_lost_a_row(column: Column) -> bool:
 
 def _why_any_sum_may_differ(output: Output, column: Column) -> str:
     """Returns why an honest file could fail any check of this column's sums, or "" if it could not."""
-    twins = [other for other in output.columns if (other.provider, other.label) == (column.provider, column.label)]
-    if len(twins) > 1 and output.version < 3:
+    if len(output.twins_of(column)) > 1 and output.version < 3:
         return "rows cannot be told apart between columns of one name"
     return _LOST_ROW if _has_lost_a_row(column) else ""
 
@@ -163,7 +163,9 @@ def _named_metric_checks(output: Output, column: Column, metric_of: dict[str, st
             "namedScoresCount": len(scores) if counts_rows else sum(score.assertions for score in scores),
             "namedScoreWeights": sum(score.assertions if score.weight is None else score.weight for score in scores),
         }
-        yield from _compare("sum", metric_of.get(name), stored, recomputed, "the rows give the stored sums")
+        checks = _compare("sum", metric_of.get(name), stored, recomputed, "the rows give the stored sums")
+        is_unclear = any(row.has_unclear_metrics for row in column.rows if name in row.named_scores)
+        yield from _with_excuse(checks, _TEMPLATED if is_unclear else "")
     yield from _derived_metric_checks(output, column, sums, metric_of)
 
 

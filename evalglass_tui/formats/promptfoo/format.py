@@ -1,5 +1,8 @@
 """promptfoo behind the format protocol."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -7,10 +10,11 @@ from typing import NamedTuple
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import Stamp, cached_until_changed, stamp
 from evalglass_tui.files.reading import CHANGED, file_digest
-from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, Output, read_columns, read_output
+from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, ColumnRef, Output, read_columns, read_output
+from evalglass_tui.formats.promptfoo.series import all_variables, linked
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.settings import ReviewSettings
 
@@ -37,8 +41,25 @@ class Promptfoo(LogFormat):
         return _refs(path)
 
     def suite_marks(self, ref: RunRef) -> set[str]:
-        """Returns a mark for each value of a test's variables, since nothing else need tell two suites apart."""
-        return _variables(ref.path)
+        return all_variables(ref.path)
+
+    def find(self, search: Search) -> list[RunRef]:
+        """Returns the columns among some files. Those in the same folders get one series if they are versions."""
+        refs = super().find(search)
+        by_place = defaultdict(list)
+        for ref in refs:
+            by_place[ref.series_folders or ref.folder].append(ref)
+        with_series = {ref.key: ref for neighbours in by_place.values() for ref in linked(neighbours)}
+        return [with_series[ref.key] for ref in refs]
+
+    def in_series_of(self, ref: RunRef, others: Sequence[RunRef]) -> list[RunRef]:
+        """Returns the columns that are versions of one, wherever they lie. The rest of its file helps to tell."""
+        own_file = [ref]
+        with suppress(InputError):
+            own_file = _refs(ref.path) if isinstance(ref, ColumnRef) else own_file
+        together = {one.key: one for one in (ref, *own_file, *others)}
+        series_of = {one.key: one.series for one in linked(list(together.values()))}
+        return [other for other in others if series_of[other.key] in (series_of[ref.key], "")]
 
     def without_varying(self, run: LogRun, review: ReviewSettings) -> LogRun:
         keys = {key for kept in run.digests.values() for key, _ in kept.metadata} if review.varying else set()
@@ -59,8 +80,11 @@ class Promptfoo(LogFormat):
         output = last.output
         for column_ref, column in zip(output.refs(), output.columns, strict=True):
             if column_ref.part == ref.part:
-                rows = [replace(row, varying=varying) for row in column.rows] if varying else column.rows
-                return open_column(output, replace(column, rows=rows), column_ref, last.digest)
+                if varying:
+                    rows = [replace(row, varying=row.varying | varying) for row in column.rows]
+                    original, column = column, replace(column, rows=rows)
+                    output = replace(output, columns=[column if one is original else one for one in output.columns])
+                return open_column(output, column, column_ref, last.digest)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
 
     def may_be_half_written(self, run: LogRun) -> bool:
@@ -71,12 +95,6 @@ class Promptfoo(LogFormat):
 @cached_until_changed
 def _refs(path: Path) -> list[RunRef]:
     return read_columns(path).refs()
-
-
-@cached_until_changed
-def _variables(path: Path) -> set[str]:
-    rows = [row for column in read_output(path).columns for row in column.rows]
-    return {digest([row.description, *pair]) for row in rows for pair in row.vars.items() or [()]}
 
 
 FORMAT = Promptfoo

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalglass_tui.formats.logs.fields import (
@@ -135,3 +136,12 @@ def traits_of(examples: RowsByExample, template: str) -> dict[str, Traits]:
         )
 
     return {name: traits(first) for name, (first, *_) in examples.items()}
+
+
+def fleeting_ids(examples: RowsByExample, repeats: int) -> dict[str, str]:
+    """Returns each test's id, by the one that it would have if the variables that each run makes up counted too."""
+    if not any(row.varying for rows in examples.values() for row in rows):
+        return {}
+    id_of = {replace(row, varying=frozenset()): name for name, rows in examples.items() for row in rows}
+    fleeting = group_into_tests(list(id_of), repeats).rows
+    return {name: id_of[rows[0]] for name, rows in fleeting.items() if name not in examples}

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
 
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
-from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, text, whole_number
+from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, text, whole_number
+from evalglass_tui.formats.logs.incidents import stop_findings, warn_of_incidents
 from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import (
     AS_STORED,
@@ -18,17 +18,24 @@ from evalglass_tui.formats.logs.scoreboard import (
 )
 from evalglass_tui.formats.logs.settings import scoring_digest, settings_of
 from evalglass_tui.formats.promptfoo.checks import column_checks
-from evalglass_tui.formats.promptfoo.identity import RowsByExample, grading_digest, group_into_tests, traits_of
+from evalglass_tui.formats.promptfoo.examples import example_of
+from evalglass_tui.formats.promptfoo.identity import (
+    RowsByExample,
+    fleeting_ids,
+    grading_digest,
+    group_into_tests,
+    traits_of,
+)
 from evalglass_tui.formats.promptfoo.output import Column, Output
-from evalglass_tui.formats.promptfoo.rows import Row, is_grader_error, reason_of
+from evalglass_tui.formats.promptfoo.rows import Row, is_grader_error, loosely, reason_of
 from evalglass_tui.model.checks import Notice
-from evalglass_tui.model.examples import Attempt, Example, Grade
+from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
-from evalglass_tui.number_text import number, setting, share
-from evalglass_tui.privacy import HIDDEN, is_label, is_model_name, without_credentials
+from evalglass_tui.number_text import number, share
+from evalglass_tui.privacy import HIDDEN, is_label, is_model_name
 from evalglass_tui.wording import plural, shortened
 
 _GRADER_ERROR = "grader_error"
@@ -38,14 +45,15 @@ _BY_POSITION = (
     "so inserting one shifts the rest"
 )
 
-_LONGEST_EXPECTATION = 200
-
 
 def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> LogRun:
     """Returns a column as a run, with its stored totals checked. `identity` is the digest of its file."""
     board = Scoreboard()
     examples, is_by_position = group_into_tests(column.rows, output.repeats)
-    _add_pass_and_score(board, column, examples)
+    if column.rows:
+        _add_pass_and_score(board, column, examples)
+    else:
+        _add_stored_pass_and_score(board, column, output.repeats)
     metric_of = _add_named_metrics(board, output, column, examples)
     board.checks += column_checks(output, column, metric_of)
     board.mark_as_stored(check.metric for check in board.checks if check.status == "unconfirmed")
@@ -55,7 +63,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         board.notices.append(Notice(_BY_POSITION))
 
     def read_example(name: str) -> Example:
-        return _example(name, examples[name])
+        return example_of(name, examples[name])
 
     return LogRun(
         ref=ref,
@@ -73,6 +81,12 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         settings=_settings(output, column),
         digests={name: _kept_example(repeats[0]) for name, repeats in examples.items()},
         read_traits=partial(traits_of, examples, column.template or column.label),
+        written_metadata={
+            name: written
+            for name, (first, *_) in examples.items()
+            if (written := brief_metadata(first.given_and_written[1]))
+        },
+        read_fleeting_ids=partial(fleeting_ids, examples, output.repeats),
         open_text=lambda metrics: read_example,
         why_no_text="The file holds no rows.",
         scorers=_scorers(output, metric_of),
@@ -117,6 +131,10 @@ def _findings(row: Row, components: Iterable[Json]) -> tuple[Finding, ...]:
     return tuple(dict.fromkeys(findings))
 
 
+def _incidents(row: Row) -> tuple[Finding, ...]:
+    return tuple(stop_findings(text(row.response.get("finishReason"))))
+
+
 def _outcome(row: Row, value: float | None) -> Outcome:
     if row.errored:
         return Outcome(None, "error", (error_finding(row.error),))
@@ -124,17 +142,25 @@ def _outcome(row: Row, value: float | None) -> Outcome:
     if not row.passed and not findings:
         code = "below_threshold" if "threshold" in row.test else "failed"
         findings = (finding(code, "error", row.reason),)
-    return Outcome(value, "skipped" if value is None else "scored", findings)
+    return Outcome(value, "skipped" if value is None else "scored", findings + _incidents(row))
+
+
+def _is_filed_under(name: str, row: Row, assertion: Json) -> bool:
+    """Whether an assertion of a row with an error, which has no named scores to show it, belongs to a metric."""
+    metric = row.metric_of(assertion)
+    return metric == name if metric == assertion.get("metric") else loosely(metric) == loosely(name)
 
 
 def _named_outcome(row: Row, name: str) -> Outcome | None:
     """Returns a row's outcome on a named metric, or None if its test has nothing to do with that metric."""
     if row.errored:
-        return _outcome(row, None) if name in map(row.metric_of, row.assertions) else None
+        return (
+            _outcome(row, None) if any(_is_filed_under(name, row, assertion) for assertion in row.assertions) else None
+        )
     if name not in row.named_scores:
         return None
     components = (component for component in row.components if row.metric_of(mapping(component, "assertion")) == name)
-    return Outcome(row.named_scores[name].value, "scored", _findings(row, components))
+    return Outcome(row.named_scores[name].value, "scored", _findings(row, components) + _incidents(row))
 
 
 def _outcomes_by_test(examples: RowsByExample, outcome_of: Callable[[Row], Outcome | None]) -> dict[str, Outcome]:
@@ -143,15 +169,23 @@ def _outcomes_by_test(examples: RowsByExample, outcome_of: Callable[[Row], Outco
     return {name: mean_of_repeats(outcomes) for name, outcomes in by_test if outcomes}
 
 
+def _add_stored_pass_and_score(board: Scoreboard, column: Column, repeats: int) -> None:
+    """Adds the means that follow from the totals of a column with no rows. Errors are unscored, as they are in rows."""
+    passed, failed, errored = (
+        whole_number(column.stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error")
+    )
+    graded = passed + failed
+    tests, total = (math.ceil(rows / repeats) for rows in (graded, graded + errored))  # repeats are not more examples
+    for name, key in (("pass", "testPassCount"), ("score", "score")):
+        stored_sum = finite(column.stored.get(key))
+        value = stored_sum / graded if graded and stored_sum is not None else None
+        board.add_figure(name, value, "stored", sense=HIGHER, n=tests, total=total, caution=AS_STORED)
+        board.mark_scores_as_lacking(name, is_rate=name == "pass")
+    _warn_of_errors(board, errored, passed, graded + errored)
+
+
 def _add_pass_and_score(board: Scoreboard, column: Column, examples: RowsByExample) -> None:
     rows = column.rows
-    stored = column.stored
-    if not rows:
-        tests = sum(whole_number(stored.get(f"test{kind}Count")) or 0 for kind in ("Pass", "Fail", "Error"))
-        for name, key in (("pass", "testPassCount"), ("score", "score")):
-            value = (finite(stored.get(key)) or 0) / tests if tests else None
-            board.add_figure(name, value, "stored", sense=HIGHER, n=tests, caution=AS_STORED)
-        return
     passed = sum(row.passed for row in rows)
     remarks = [("promptfoo's rate", f"{share(passed / len(rows))}: {passed:,} of all {plural(len(rows), 'row')}")]
     if len(rows) > len(examples):
@@ -171,8 +205,14 @@ def _add_named_metrics(board: Scoreboard, output: Output, column: Column, exampl
     formulas = output.formulas
     sums = mapping(column.stored, "namedScores")
     metric_of = {}
-    in_errors = (row.metric_of(assertion) for row in column.rows if row.errored for assertion in row.assertions)
-    in_scores = (name for row in column.rows for name in row.named_scores)
+    in_scores = dict.fromkeys(name for row in column.rows for name in row.named_scores)
+    in_errors = (
+        row.metric_of(assertion)
+        for row in column.rows
+        if row.errored
+        for assertion in row.assertions
+        if not any(_is_filed_under(name, row, assertion) for name in in_scores)
+    )
     names = [name for name in dict.fromkeys([*in_scores, *in_errors]) if name]
     assertion_metrics = {name for row in column.rows for name in row.assertion_metrics} if names else set()
     for name in names:
@@ -185,25 +225,31 @@ def _add_named_metrics(board: Scoreboard, output: Output, column: Column, exampl
     for name, stored in sums.items():
         if name in formulas or name not in metric_of:
             metric_of[name] = board.free_name(name)
-            value = finite(stored)
-            remarks = [("formula", f"{text(formulas[name])}, over the column's sums")] if name in formulas else []
-            board.add_figure(
-                metric_of[name],
-                value,
-                "derived" if name in formulas else "sum",
-                sense=sense_of(name),
-                remarks=remarks,
-            )
+            sense = sense_of(name)
+            if name in formulas:
+                remarks = [("formula", f"{text(formulas[name])}, over the column's sums")]
+                board.add_figure(metric_of[name], finite(stored), "derived", sense=sense, remarks=remarks)
+            elif (mean := _stored_mean(column, name)) is not None:
+                remarks = [("it is", "promptfoo's mean, over assertions rather than tests")]
+                board.add_figure(metric_of[name], mean, "stored", sense=sense, caution=AS_STORED, remarks=remarks)
+                board.mark_scores_as_lacking(metric_of[name])
+            else:
+                remarks = [("it is", "a sum over the tests. The file does not say over how many")]
+                board.add_figure(metric_of[name], finite(stored), "sum", sense=sense, caution="a sum", remarks=remarks)
     return metric_of
 
 
-def _stored_mean_remarks(column: Column, name: str) -> Iterator[tuple[str, str]]:
-    """Yields a remark with promptfoo's own mean of a named metric, if the stored sums give one."""
+def _stored_mean(column: Column, name: str) -> float | None:
+    """Returns promptfoo's own mean of a named metric, if the stored sums give one."""
     total = finite(mapping(column.stored, "namedScores").get(name))
     divisors = (finite(mapping(column.stored, key).get(name)) for key in ("namedScoreWeights", "namedScoresCount"))
     divisor = next(filter(None, divisors), None)
-    if total is not None and divisor and math.isfinite(total / divisor):
-        yield "promptfoo's mean", f"{number(total / divisor)}, over assertions rather than tests"
+    return finite(total / divisor) if total is not None and divisor else None
+
+
+def _stored_mean_remarks(column: Column, name: str) -> Iterator[tuple[str, str]]:
+    if (mean := _stored_mean(column, name)) is not None:
+        yield "promptfoo's mean", f"{number(mean)}, over assertions rather than tests"
 
 
 def _add_usage(board: Scoreboard, examples: RowsByExample) -> None:
@@ -218,14 +264,18 @@ def _add_usage(board: Scoreboard, examples: RowsByExample) -> None:
     board.add_usage("seconds", ((name, None if time is None else time / 1000) for name, time in times))
 
 
+def _warn_of_errors(board: Scoreboard, errored: int, passed: int, rows: int) -> None:
+    if errored:
+        board.warn(
+            f"{errored:,} of {plural(rows, 'row')} ended in an error, which is unscored here; "
+            f"promptfoo counts it as a failure, for a pass rate of {share(passed / rows)}"
+        )
+
+
 def _add_notices(board: Scoreboard, rows: list[Row]) -> None:
     """Adds a notice for each thing that the pass rate does not show, such as errors and ratings by hand."""
-    passed = sum(row.passed for row in rows)
-    if errored := sum(row.errored for row in rows):
-        board.warn(
-            f"{errored:,} of {plural(len(rows), 'row')} ended in an error, which is unscored here; "
-            f"promptfoo counts it as a failure, for a pass rate of {share(passed / len(rows))}"
-        )
+    _warn_of_errors(board, sum(row.errored for row in rows), sum(row.passed for row in rows), len(rows))
+    warn_of_incidents(board, list(map(_incidents, rows)), "row")
     if grader_errors := sum(any(map(is_grader_error, row.components)) for row in rows):
         board.warn(
             f"the grader itself failed on {plural(grader_errors, 'row')}, "
@@ -252,7 +302,9 @@ def _public_name(column: Column, ref: RunRef) -> str:
     has_label = first is not None and column.provider == mapping(first.fields, "provider").get("label")
     is_named = is_model_name(column.provider) or (has_label and is_label(column.provider))
     prompt = column.template or (first.sent_prompt if first else "")
-    is_own_label = is_label(column.label) and "{{" not in column.label and not (prompt and prompt in column.label)
+    is_own_label = (
+        is_label(column.label) and column.label == column.own_label and not (prompt and prompt in column.label)
+    )
     place = f"column {ref.part}" if ref.part else ""
     label = column.label if is_own_label else place
     return " / ".join(filter(None, [column.provider if is_named else HIDDEN, label]))
@@ -260,7 +312,7 @@ def _public_name(column: Column, ref: RunRef) -> str:
 
 def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
     place = f"{ref.part} of {len(output.columns)}" if ref.part else ""
-    label = ref.name.removeprefix(column.shown_provider).removeprefix(" / ")
+    label = ref.name.removeprefix(column.shown_provider).partition(" / ")[2] if column.provider else ref.name
     return (
         Fact(column.shown_provider),
         Fact(place, "muted", "column"),
@@ -270,23 +322,14 @@ def _facts(output: Output, column: Column, ref: RunRef) -> tuple[Fact, ...]:
 
 def _settings(output: Output, column: Column) -> dict[str, Setting]:
     row_provider = mapping(column.rows[0].fields, "provider") if column.rows else {}
-    declared = (
-        provider
-        for provider in mappings(output.config.get("providers"))
-        if column.provider in (provider.get("label"), provider.get("id"))
-    )
     prompt_config = mapping(column.rows[0].fields, "prompt", "config") if column.rows else {}
     settings = {
         "provider": column.provider or None,
         "model": row_provider.get("id") if row_provider.get("id") != column.provider else None,
-        "config": mapping(next(declared, {}), "config") | prompt_config,
+        "config": output.provider_config(column) | prompt_config,
         "prompt": column.template,
     }
     return settings_of(settings)
-
-
-def _metadata(row: Row) -> Json:
-    return row.metadata | ({"vars": row.vars} if row.vars else {})
 
 
 def _kept_example(row: Row) -> KeptExample:
@@ -294,62 +337,4 @@ def _kept_example(row: Row) -> KeptExample:
 
     The rendered prompt is left out: a new prompt is the change under review, and no edit to the test.
     """
-    return KeptExample(brief_metadata(_metadata(row)), grading=grading_digest(row))
-
-
-def _example(name: str, repeats: list[Row]) -> Example:
-    first = repeats[0]
-    attempts = [_attempt(row, number) for number, row in enumerate(repeats, 1)]
-    expected = [
-        first.fill_placeholders(assertion["value"])
-        for assertion in first.assertions
-        if assertion.get("value") is not None
-    ]
-    reference = expected[0] if len(expected) == 1 else expected or None
-    description = {"description": first.description} if first.description else {}
-    return Example(
-        name,
-        mapping(first.fields, "prompt").get("raw"),
-        attempts[0].output if len(attempts) == 1 else [attempt.output for attempt in attempts],
-        reference,
-        metadata=description | _metadata(first),
-        attempts=attempts,
-        also_scored=list(map(_also_scored, repeats)),
-        preview=" · ".join(filter(None, [first.description, *map(text, first.vars.values())])),
-        why_no_output="The provider gave none.",
-    )
-
-
-def _also_scored(row: Row) -> list[Any]:
-    """Returns what a row's assertions can read besides its output.
-
-    Time and cost differ in every run, so they count only for a test that asserts something about them.
-    """
-    kinds = {text(assertion.get("type")).removeprefix("not-") for assertion in row.assertions}
-    measured = [row.fields.get(key) for kind, key in (("latency", "latencyMs"), ("cost", "cost")) if kind in kinds]
-    return [measured, *(row.response.get(key) for key in ("logProbs", "finishReason", "guardrails", "metadata"))]
-
-
-def _attempt(row: Row, number: int) -> Attempt:
-    grades = [_grade(row, component) for component in row.components]
-    reason = "" if row.errored else row.reason
-    is_new_reason = bool(reason) and all(reason != grade.reason for grade in grades)
-    if is_new_reason and (not row.passed or "threshold" in row.test):
-        grades.append(Grade("the test", _score_text(row.fields.get("score")), reason, row.passed))
-    error = without_credentials(row.error) if row.errored else ""
-    return Attempt(f"Repeat {number}", row.response.get("output"), grades, error)
-
-
-def _grade(row: Row, component: Json) -> Grade:
-    assertion = mapping(component, "assertion")
-    reason = reason_of(component)
-    expected = " ".join(text(row.fill_placeholders(assertion.get("value"))).split())
-    expected = shortened(expected, _LONGEST_EXPECTATION)
-    grader = " ".join(filter(None, [text(assertion.get("type", "assert-set")), expected and f"“{expected}”"]))
-    shown_reason = "" if reason == "Assertion passed" else reason
-    return Grade(grader, _score_text(component.get("score")), shown_reason, component.get("pass") is True)
-
-
-def _score_text(value: Any) -> str:
-    score = finite(value)
-    return "" if score is None else setting(round(score, 4))
+    return KeptExample(brief_metadata(row.given_and_written[0]), grading=grading_digest(row))

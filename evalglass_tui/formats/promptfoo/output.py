@@ -1,9 +1,11 @@
 """Recognises a promptfoo output file of any version, and reads it into its columns."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
 from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text, whole_number
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
-from evalglass_tui.formats.promptfoo.rows import Row, label_of
+from evalglass_tui.formats.promptfoo.rows import Row, fresh_variables, label_of
 from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.privacy import setting_without_credentials
@@ -31,9 +33,11 @@ _ROW_KEYS = (
 _HEAD = re.compile(r'\s*\{\s*"evalId"\s*:\s*(?P<id>null|"[^"\\]*")\s*,\s*"results"\s*:\s*\{\s*"version"\s*:\s*3\s*,'
                    r'\s*"timestamp"\s*:\s*"(?P<time>[^"]*)"\s*,\s*"prompts"\s*:\s*(?=\[)')  # fmt: skip
 """Matches the start of a file of version 3, up to its list of columns."""
-_HEAD_BYTES = 256 * 1024
+HEAD_BYTES = 256 * 1024
 _SCORING_FUNCTION = re.compile(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)')
 _LONGEST_LABEL = 60
+_LABEL_FROM_A_FILE = re.compile(r"(?:(?P<own>[^\n]{1,200}?): )??[^:\n]{1,500}\.(?:txt|md|j2|jsonl?|ya?ml|csv): ")
+"""Matches the start of a label that promptfoo made of a prompt's file and text, after any that the user gave."""
 
 
 def _is_a_row(fields: Json) -> bool:
@@ -54,6 +58,19 @@ SIGNATURE = Signature(
 )
 
 
+@dataclass(frozen=True)
+class ColumnRef(RunRef):
+    """A ref to a column, with what tells whether one in another file is a version of it."""
+
+    kind: str = ""
+    """Its provider, and the label that the user gave its prompt. Its versions share both."""
+    own_series: str = ""
+    """Its series as far as its own file shows: its kind, and its place among the columns of that kind."""
+    label: str = ""
+    has_a_twin: bool = False
+    """Whether another provider in its file has the same name."""
+
+
 @dataclass(eq=False)
 class Column:
     """One provider with one prompt, and its rows. Each column is a run."""
@@ -70,6 +87,14 @@ class Column:
     @property
     def shown_provider(self) -> str:
         return setting_without_credentials(self.provider)
+
+    @property
+    def own_label(self) -> str:
+        """The label that the user gave the prompt, or "". With none, promptfoo makes one of the prompt's text."""
+        if from_a_file := _LABEL_FROM_A_FILE.match(self.label):
+            return from_a_file["own"] or ""
+        prompt = self.template or (self.rows[0].sent_prompt if self.rows else "")
+        return "" if self.label == prompt or "{{" in self.label else self.label
 
 
 @dataclass(eq=False)
@@ -110,29 +135,70 @@ class Output:
         """
         return sorted(set(_SCORING_FUNCTION.findall(sorted_json(self.config))))
 
+    def twins_of(self, column: Column) -> list[Column]:
+        """Returns the columns of one evaluation that have a column's provider name and prompt, itself included."""
+        names = attrgetter("provider", "label", "template", "runs_since")
+        return [other for other in self.columns if names(other) == names(column)]
+
+    def provider_config(self, column: Column) -> Json:
+        """Returns the config of a column's provider.
+
+        A provider can go by another id than it was declared with, so its place counts where all ran on every prompt.
+        """
+        providers = list(map(_provider_options, sequence(self.config.get("providers"))))
+        namesakes = [one for one in providers if column.provider == (one.get("label") or one.get("id"))]
+        if namesakes:
+            return mapping(namesakes[self.twins_of(column).index(column) % len(namesakes)], "config")
+        prompts = len({(other.label, other.template) for other in self.columns})
+        is_full = len(self.columns) == prompts * len(providers)
+        return mapping(providers[self.columns.index(column) // prompts], "config") if is_full else {}
+
     def refs(self) -> list[RunRef]:
         """Returns a ref for each column, in their order."""
         recorded_time = parse_time(self.summary.get("timestamp"))
-        refs = []
+        refs: list[RunRef] = []
         run_id = text(self.whole.get("evalId"))
+        places: Counter[tuple[str, int]] = Counter()
         for part, column in enumerate(self.columns, 1):
+            kind = sorted_json([column.provider, column.own_label])
+            places[kind, column.runs_since] += 1
+            place = places[kind, column.runs_since]
+            series = kind if place == 1 else f"{kind} #{place}"
+            twins = self.twins_of(column)
+            provider = column.shown_provider + (f" #{twins.index(column) + 1}" if len(twins) > 1 else "")
             label = " ".join(setting_without_credentials(column.label).split())
             label = shortened(label, _LONGEST_LABEL)
             refs.append(
-                RunRef(
+                ColumnRef(
                     NAME,
                     self.path,
                     part=part if len(self.columns) > 1 else None,
-                    name=" / ".join(filter(None, (column.shown_provider, label))),
+                    name=" / ".join(filter(None, (provider, label))),
                     time=recorded_time or (modified_time(self.path) or 0) - column.runs_since,
                     has_recorded_time=recorded_time is not None,
                     folder=self.path.parent,
-                    series=sorted_json([column.provider, column.label]),
+                    series=series,
+                    series_in_notes=sorted_json([column.provider, column.label]),
                     features=LOG_FEATURES,
                     origin=f"{run_id} {part}" if run_id else _first_row_id(column),
+                    kind=kind,
+                    own_series=series,
+                    label=column.label,
+                    has_a_twin=len(twins) > 1,
                 )
             )
         return refs
+
+
+def _provider_options(declared: Any) -> Json:
+    """Returns a provider in the config as its options, whether it is written as an id, as those or as {id: options}."""
+    if not isinstance(declared, dict):
+        return {"id": declared}
+    return (
+        {"id": next(iter(declared)), **mapping(*declared.values())}
+        if len(declared) == 1 and "id" not in declared
+        else declared
+    )
 
 
 def _first_row_id(column: Column) -> str:
@@ -157,7 +223,7 @@ def read_columns(path: Path) -> Output:
 
     Version 3 lists its columns before its rows. Any other file is read whole.
     """
-    start = read_start(path, _HEAD_BYTES)
+    start = read_start(path, HEAD_BYTES)
     if (head := _HEAD.match(start)) and head["id"] != "null":
         with suppress(ValueError):
             prompts = json_codec.decode_at(start, head.end())[0]
@@ -185,15 +251,22 @@ def _read_whole(path: Path) -> Output:
     tests: dict[str, list[Json]] = {}
     for line in mappings(table.get("body")):
         tests.setdefault(sorted_json(mapping(line, "test", "vars")), []).append(mapping(line, "test"))
+    declared = _declared_variables(mapping(whole, "config"))
     for index, fields in enumerate(summary["results"]):
-        row = _row(fields, path, f"results[{index}]", tests)
+        row = _row(fields, path, f"results[{index}]", tests, declared)
         if (column := _column_of(row, columns)) is None:
             raise InputError(path, "its provider and prompt are in none of the file's columns", f"results[{index}]")
         column.rows.append(row)
     return Output(path, columns, whole, summary)
 
 
-def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> Row:
+def _declared_variables(config: Json) -> set[tuple[str, str]]:
+    """Returns the name and value of each variable that the config's own tests are written with."""
+    tests = [mapping(config, "defaultTest"), *mappings(config.get("tests"))]
+    return {(name, value) for test in tests for name, value in mapping(test, "vars").items() if type(value) is str}
+
+
+def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]], declared: set[tuple[str, str]]) -> Row:
     """Returns a row with its test. Raises InputError if the JSON is no row.
 
     `tests` are those in an older file's table, by their variables. Where different tests have the same variables, the
@@ -205,7 +278,7 @@ def _row(fields: Any, path: Path, place: str, tests: dict[str, list[Json]]) -> R
     test = mapping(fields, "testCase")
     if not test and candidates and candidates.count(candidates[0]) == len(candidates):
         test = candidates[0]
-    return Row(fields, test)
+    return Row(fields, test, fresh_variables(mapping(fields, "vars") or mapping(test, "vars"), test, declared))
 
 
 def _column_of(row: Row, columns: list[Column]) -> Column | None:
@@ -230,7 +303,7 @@ def _read_lines(path: Path) -> Output:
     seen: set[tuple[int | None, int]] = set()
     # All rows stay in memory, so the limit is that of a file that is decoded whole.
     for line, fields in read_json_lines(path, limits.WHOLE_JSON_BYTES):
-        row = _row(fields, path, f"line {line.number:,}", {})
+        row = _row(fields, path, f"line {line.number:,}", {}, set())
         test_index = whole_number(fields.get("testIdx"))
         prompt_index = whole_number(fields.get("promptIdx")) or 0
         cell = (test_index, prompt_index)

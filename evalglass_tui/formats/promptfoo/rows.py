@@ -1,12 +1,12 @@
 """One row of the results: a test, run against one provider with one prompt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text
+from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text, words_in
 from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.privacy import without_credentials
 
@@ -15,6 +15,11 @@ ERRORED = 2
 REDACTED = "[REDACTED]"
 """What promptfoo stores for a value that it takes for a secret, as it does any long run of base64."""
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_EXPRESSION = re.compile(r"\{\{\s*([\w.]+)\s*(?:\|[^{}]*)?\}\}")
+_TEMPLATE_CODE = re.compile(r"\{[{%]")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_RUNTIME_VARIABLES = ("sessionId", "_conversation", "__evalId", "__evalStepId", "__repeatIndex")
+_RUNTIME_METADATA = ("evaluationId", "testCaseId", "tracingEnabled", "sessionId", "sessionIds")
 _STRIPPED = ("[output stripped]", "[prompt stripped]")
 
 
@@ -79,6 +84,14 @@ class Row:
         return {key: value for key, value in mapping(self.test, "metadata").items() if not key.startswith("_promptfoo")}
 
     @property
+    def given_and_written(self) -> tuple[Json, Json]:
+        """The metadata and variables that the test was written with, and those that the run added."""
+        given = {key: value for key, value in self.metadata.items() if key not in _RUNTIME_METADATA}
+        written = {key: value for key, value in self.metadata.items() if key in _RUNTIME_METADATA}
+        fresh = {name: value for name, value in self.vars.items() if name in self.varying}
+        return given | {"vars": self.lasting_vars}, written | {"vars": fresh}
+
+    @property
     def has_hidden_vars(self) -> bool:
         """Whether the file holds too little of its variables to tell it from another test."""
         return not self.lasting_vars or REDACTED in sorted_json(self.lasting_vars)
@@ -92,6 +105,19 @@ class Row:
     def sent_prompt(self) -> str:
         """The prompt, with the variables filled in."""
         return text(mapping(self.fields, "prompt").get("raw"))
+
+    def reported(self, key: str) -> Any:
+        """Returns what the provider recorded under a key of its metadata."""
+        return mapping(self.response, "metadata").get(key) or mapping(self.fields, "metadata").get(key)
+
+    @property
+    def final_prompt(self) -> Any:
+        """What the model was really asked, which an attack or a provider may have made of `sent_prompt`."""
+        return (
+            self.response.get("prompt")
+            or self.reported("redteamFinalPrompt")
+            or mapping(self.fields, "prompt").get("raw")
+        )
 
     @property
     def response(self) -> Json:
@@ -144,8 +170,41 @@ class Row:
         return _PLACEHOLDER.sub(lambda match: text(self.vars.get(match[1], match[0])), value)
 
     def metric_of(self, assertion: Json) -> str:
-        """Returns the name of the metric that an assertion is filed under, or "" if there is none."""
-        return text(self.fill_placeholders(assertion.get("metric")))
+        """Returns the name of the metric that an assertion is filed under, or "" if it has none or that is unclear."""
+        metric = text(assertion.get("metric"))
+        return self._templated_metrics.get(metric, "") if _TEMPLATE_CODE.search(metric) else metric
+
+    @cached_property
+    def _templated_metrics(self) -> dict[str, str]:
+        """The name that each template for a metric's name came to. No template is ever run.
+
+        Its variables are filled in, and the row's named scores show what a filter did to letter case or spacing. One
+        template that is left over has the one name that is.
+        """
+        graded = (mapping(component, "assertion") for component in self.components)
+        metrics = {text(assertion.get("metric")) for assertion in (*self.assertions, *graded)}
+        templates = set(filter(_TEMPLATE_CODE.search, metrics))
+        stored = mapping(self.fields, "namedScores")
+        names = {}
+        for template in templates:
+            filled = _EXPRESSION.sub(lambda match: self._variable_at(match[1]), template)
+            alike = [name for name in stored if loosely(name) == loosely(filled)]
+            if filled in stored or not (stored or _TEMPLATE_CODE.search(filled)):
+                names[template] = filled
+            elif len(alike) == 1:
+                names[template] = alike[0]
+        left = templates - names.keys()
+        unclaimed = stored.keys() - metrics - set(names.values())
+        return names | dict(zip(left, unclaimed, strict=True)) if len(left) == len(unclaimed) == 1 else names
+
+    def _variable_at(self, path: str) -> str:
+        *outer, last = path.split(".")
+        return text(mapping(self.vars, *outer).get(last))
+
+    @property
+    def has_unclear_metrics(self) -> bool:
+        graded = (mapping(component, "assertion") for component in self.components)
+        return any(assertion.get("metric") and not self.metric_of(assertion) for assertion in graded)
 
     @property
     def assertion_metrics(self) -> set[str]:
@@ -183,6 +242,25 @@ class NamedScore:
     def contribution(self) -> float:
         """What the row adds to the column's stored sum for the metric."""
         return self.stored if self.weight is None else self.stored * self.weight
+
+
+def loosely(name: str) -> str:
+    """Returns a name without the letter case and punctuation that a template's filters change."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def fresh_variables(variables: Json, test: Json, declared: Container[tuple[str, str]]) -> frozenset[str]:
+    """Returns the variables that a run made up for a row: promptfoo's own, and a UUID from the test's `transformVars`.
+
+    `declared` has the names and values that the config gives, which are the user's whatever they look like.
+    """
+    transform = text(mapping(test, "options").get("transformVars"))
+
+    def is_fresh(name: str, value: Any) -> bool:
+        is_made_up = "uuid" in transform.lower() and name in words_in(transform) and _UUID.search(text(value))
+        return bool(name in _RUNTIME_VARIABLES or is_made_up) and (name, text(value)) not in declared
+
+    return frozenset(name for name, value in variables.items() if is_fresh(name, value))
 
 
 def is_grader_error(component: Json) -> bool:

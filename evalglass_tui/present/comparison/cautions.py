@@ -72,7 +72,9 @@ def _metric_limits(comparison: Comparison, compared: MetricComparison) -> Iterat
         yield f"{letters(absent)} {is_or_are(len(absent))} left out, having no such metric"
     common = compared.n_common
     in_any = compared.n_in_any
-    if compared.metric.is_run_level:
+    if compared.is_unpaired:
+        yield "the values are stored figures with no scores to pair, so the test is unpaired and sees only large gaps"
+    elif compared.metric.is_run_level:
         yield "there are no item scores to pair, so each value is of its whole run and none is called best"
     elif common < 2 and len(compared.sides) > 1:
         yield f"{'only one' if common else 'no'} example counts in every run, so none is called best"
@@ -94,7 +96,11 @@ def remarks(comparison: Comparison) -> Iterator[str]:
         if a.identity == b.identity:
             yield f"{letters([first, second])} have the very same record."
     if unconfirmed := [place for place, run in enumerate(runs) if run.status == "unconfirmed"]:
-        yield f"Some claims of {letters(unconfirmed)} could not be recomputed. The values here are from the raw scores."
+        has_figures = any(compared.metric.is_run_level for compared in comparison.metrics.values())
+        source = (
+            "A figure with no n is as its run stores it." if has_figures else "The values here are from the raw scores."
+        )
+        yield f"Some claims of {letters(unconfirmed)} could not be recomputed. {source}"
     for unknown in filter(None, dict.fromkeys(comparison.unknown)):
         places = letters(place for place, parts in enumerate(comparison.unknown) if parts == unknown)
         yield f"Not checked: an edit to {' or '.join(unknown)} of {places}."
@@ -102,8 +108,12 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     metrics = (compared.metric for compared in comparison.metrics.values() if not compared.metric.is_run_level)
     if not_means := [metric.name for metric in metrics if metric.aggregation not in ("mean", "rate")]:
         yield f"The runs give another aggregate than the mean for {first_few(not_means)}. Here the means are compared."
-    yield (
-        "Values are means of the examples that count in every run. Behind means worse than the top run beyond "
-        "noise, allowing for the number of runs. Tied means that the examples cannot tell those runs apart. A run is "
-        "best only if all others are behind it. With few moves this asks for more evidence than diff does."
+    outcomes = (
+        "Behind means worse than the top run beyond noise, allowing for the number of runs. Tied means that the "
+        "examples cannot tell those runs apart. A run is best only if all others are behind it."
     )
+    if comparison.has_item_scores:
+        means = "Values are means of the examples that count in every run."
+        yield f"{means} {outcomes} With few moves this asks for more evidence than diff does."
+    else:
+        yield outcomes

@@ -65,7 +65,8 @@ def headline(comparison: Comparison) -> str:
             runs_behind.setdefault(first_few(behind, 2), []).append(place)
     leaders = runs_behind.pop("", [])
     sentences = [f"{letters(runs)} {is_or_are(len(runs))} behind in {names}." for names, runs in runs_behind.items()]
-    if not sentences and (most_shared := max(compared.n_common for compared in scores)) < FEW_PAIRS:
+    most_shared = max(compared.n_common for compared in scores)
+    if not sentences and most_shared < FEW_PAIRS and not any(compared.is_unpaired for compared in scores):
         sentences = [f"{most_shared} shared examples are too few to tell the runs apart."]
     elif not sentences:
         sentences = ["No run is behind another in any score, beyond noise."]
@@ -131,7 +132,8 @@ def comparison_listing(comparison: Comparison, with_intervals: bool = True, with
         ("", [Remark("notice", words) for words in remarks(comparison)]),
     ]
     opening = line((headline(comparison), "strong"))
-    banner = line((f"{len(places):,} runs, on the examples that count in all of them", "muted"))
+    basis = "on the examples that count in all of them" if comparison.has_item_scores else "by their stored figures"
+    banner = line((f"{len(places):,} runs, {basis}", "muted"))
     return Listing(
         columns,
         sections,

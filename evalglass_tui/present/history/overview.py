@@ -229,7 +229,10 @@ def _value_and_interval(metric: Metric) -> str:
 
 
 def _folded_cells(history: History, row: FoldedExamples) -> list[Cell]:
-    has_no_failure_rule = history.newest.metrics[row.metric].has_no_failure_rule
+    metric = history.newest.metrics[row.metric]
+    if metric.is_run_level:
+        return [None, None, ("its items have no numbers to follow", "muted")]
+    has_no_failure_rule = metric.has_no_failure_rule
     steady = "never flagged; no value fails as such" if has_no_failure_rule else "never failed"
     never = f"{row.never_scored:,} never scored" if row.never_scored else ""
     words = "; ".join(filter(None, [steady if row.steady else "", never]))

@@ -54,7 +54,8 @@ def pattern_words(history: History, item: int) -> Text:
         words = f"{name} {_runs_ago(history, int(patterns.since[item]))}"
     elif patterns.scored[item] <= 1:
         counts_now = history.runs[-1].outcomes.states[item] >= PASSING
-        how_often = "scored once" if name else "never scored"
+        is_a_figure = history.newest.metrics[history.index.metric(item)].is_run_level
+        how_often = "" if is_a_figure else "scored once" if name else "never scored"
         words = "no earlier score" if counts_now else how_often
     elif name == "flaky":
         words = _flaky_words(history, item)

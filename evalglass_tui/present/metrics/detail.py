@@ -1,18 +1,20 @@
 """Everything about one metric: its estimate, its scores, and where to look for the cause of its failures."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from evalglass_tui.files.paths import short_path
 from evalglass_tui.gates.what_if import remedy
+from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import number, setting, share, signed, span
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.drawings import Axis, distribution
+from evalglass_tui.present.drawings import Axis, Tally, distribution
 from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.gates import gate_sentences, obstacles_list, remedy_words
@@ -23,15 +25,20 @@ from evalglass_tui.present.notes.items import unseen_sentence
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.stats.estimates import METHOD_NAMES, SMALL_N, rule_of_three
+from evalglass_tui.triage.clusters import shared_title
 from evalglass_tui.triage.items import TROUBLES, Items
+from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices.findings import MEAN
+from evalglass_tui.wording import shortened
 
 _WORST_SHOWN = 10
+_TEXTS_SHOWN = 8
+_LONGEST_TEXT = 20
 
 
 def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) -> Stack:
     """Returns a metric's whole detail. `panels` are the sections that the run's format adds."""
-    scores = distribution(items.scores.value[items.scores.counting_rows(metric.name)])
+    scores = _text_scores(items, metric) or distribution(items.scores.value[items.scores.counting_rows(metric.name)])
     return spaced(
         _opening(items, metric),
         SideBySide([_estimate(metric, items.run.trusted), section("Scores", scores), *panels], least_width=36),
@@ -39,6 +46,15 @@ def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) ->
         _slice_tables(items, metric),
         _worst_items(items, metric),
     )
+
+
+def _text_scores(items: Items, metric: Metric) -> Piece:
+    """Returns how often the scorer gave each text, or None if its scores are plain numbers."""
+    counts = items.scores.texts_of(metric.name)
+    if not counts:
+        return None
+    bars = [(shortened(text, _LONGEST_TEXT), count, "accent") for text, count in counts.most_common(_TEXTS_SHOWN)]
+    return stack(Tally(bars, counts.total()), and_more(len(counts) - len(bars)))
 
 
 def _worst_items(items: Items, metric: Metric) -> Piece:
@@ -53,11 +69,11 @@ def _estimate(metric: Metric, trusted: bool) -> Piece:
     interval = measured.interval
     if measured.value is None:
         return None
-    if metric.is_run_level:
-        words = (
-            f"{number(measured.value)} is no mean of item scores ({metric.aggregation}), so it has no interval here."
-        )
-        return section("Figure", line(words))
+    if metric.is_run_level and not interval:
+        why = f"is no mean of item scores ({metric.aggregation})"
+        if metric.lacks_scores:
+            why = "is stored without its scores or a standard error"
+        return section("Figure", line(f"{number(measured.value)} {why}, so it has no interval here."))
     if interval:
         method = f"{interval.level * 100:g}% {METHOD_NAMES.get(interval.method, interval.method)}"
     else:
@@ -68,7 +84,7 @@ def _estimate(metric: Metric, trusted: bool) -> Piece:
         Axis(measured.value, interval, threshold, metric_scale(metric), bar_tone(metric, trusted)),
         facts(
             [
-                (f"● {metric.aggregation}", f"{number(measured.value)}, n = {measured.n:,}"),
+                (f"● {metric.aggregation}", number(measured.value) + (f", n = {measured.n:,}" if measured.n else "")),
                 ("─ interval", f"{span(interval)}, {method}" if interval else f"none for {method}"),
                 ("┃ threshold", None if threshold is None else setting(threshold)),
             ]
@@ -132,13 +148,43 @@ def _cautions(metric: Metric) -> list[Piece]:
     return [*doubts, _sample_warning(metric.measured)]
 
 
+def _outage(items: Items, metric: Metric) -> Piece:
+    """Returns a line with the commonest error among a metric's unscored items, or None if none has an error."""
+    scores = items.scores
+    rows = scores.rows_of(metric.name)
+    unscored = rows[scores.is_unscored[rows]]
+    first_errors = (
+        next((one for one in findings if one.severity == "error"), None) for findings in scores.findings.take(unscored)
+    )
+    errors = [error for error in first_errors if error]
+    if not errors:
+        return None
+    code, times = Counter(error.code for error in errors).most_common(1)[0]
+    message = (
+        shared_title(list(dict.fromkeys(as_text(error.message) for error in errors if error.code == code))) or code
+    )
+    how_many = "Nothing was scored" if times == len(rows) else f"{times:,} of {len(rows):,} are unscored"
+    return line((f"{how_many}: ", "warn"), message)
+
+
 def metric_summary(items: Items, metric: Metric) -> Piece:
     """Returns the few lines that explain a metric: its gate, its past, its causes and any caution."""
+    if metric.is_run_level and not metric.has_gate and (texts := items.scores.texts_of(metric.name)):
+        example = literal(texts.most_common(1)[0][0])
+        how = f" To list one, filter by value={example}." if len(example) <= _LONGEST_TEXT else ""
+        words = f"Only the task's own code knows what its scores are worth, so none is called failing.{how}"
+        return stack(line(words), *_cautions(metric))
+    outage = _outage(items, metric)
+    if outage and not metric.measured.n:  # with nothing scored, advice on gates and causes is beside the point
+        return stack(
+            outage, *(gate_sentences(metric, items.run.trusted) if metric.needs_attention else ()), *_cautions(metric)
+        )
     if not metric.has_gate:
         return stack(*past_and_findings(items, metric), *_cautions(metric))
     needed = remedy(metric, items.scores.value[items.scores.counting_rows(metric.name)])
     return stack(
         *gate_sentences(metric, items.run.trusted),
+        outage if metric.is_blocked_by_unscored else None,
         remedy_words(needed) if needed else None,
         *past_and_findings(items, metric),
         obstacles_list(metric),

@@ -91,7 +91,9 @@ def metrics_listing(
         return [
             lambda width: line(glyph(state, trusted), " ", label_and_name(metric, style, width - 2)),
             (number(measured.value), "strong"),
-            None if metric.is_run_level else lambda width: drawing(width, bar_tone(metric, trusted)),
+            None
+            if metric.is_run_level and not measured.interval
+            else lambda width: drawing(width, bar_tone(metric, trusted)),
             (span(measured.interval), "" if measured.interval else "muted"),
             _count_cell(metric),
             marks.get(metric.name),
@@ -157,5 +159,6 @@ def explain_change(delta: Delta | None, trusted: bool = True, against: str = "th
     if delta is None:
         return None
     words, style = _OUTCOMES.get(delta.outcome, (delta.outcome.replace("_", " "), "muted"))
-    figures = f"{signed(delta.delta)} ({span(delta.interval)}, {plural(delta.n_paired, 'pair')}), "
+    source = "unpaired" if delta.interval and not delta.n_paired else plural(delta.n_paired, "pair")
+    figures = f"{signed(delta.delta)} ({span(delta.interval)}, {source}), "
     return line(f"Against {against}: ", figures, (words, style if trusted else "muted"), ".")

@@ -20,7 +20,7 @@ from evalglass_tui.present.reviews.concerns import (
     headline,
     what_to_do,
 )
-from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, values_of
+from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, pairs_of, values_of
 from evalglass_tui.present.reviews.movers import mover_values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
 from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text, safe
@@ -113,7 +113,7 @@ def _metric_cells(review: Review, metric: MetricDiff) -> list[str]:
     figures = [*values_of(metric), signed(delta.delta), span(delta.interval)]
     margin = number(fall.margins.margin) if fall else NO_VALUE
     outcome = outcome_badge(metric, fall).plain
-    return [metric.title, *figures, f"{delta.n_paired:,}", margin, outcome, moves_words(metric.counts).plain]
+    return [metric.title, *figures, pairs_of(metric), margin, outcome, moves_words(metric.counts).plain]
 
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
@@ -123,7 +123,7 @@ def _mover_cells(movers: Movers, row: int) -> list[str]:
     names = [name, side.run.metric_title(side.scores.metric[side_row])]
     tags = ", ".join(side.notebook[side_row].tag_names)
     move = (movers.move(row) or "") + (f" (tagged {tags})" if tags else "")
-    return [*names, *(value.plain for value in mover_values(movers, row)), move]
+    return [*names, *(value.plain for value in mover_values(movers, row, is_public=True)), move]
 
 
 def review_document(review: Review, diff: Diff) -> dict[str, Any]:
@@ -202,6 +202,7 @@ def _metric_document(diff: Diff, metric: MetricDiff, fall: Fall | None) -> dict[
     return {
         **{key: getattr(metric.delta, key) for key in ("n_paired", "delta", "interval", "outcome")},
         **metric.counts,
+        "from_stored_figures": metric.gap is not None,
         "direction": metric.direction,
         "can_gate": metric.can_gate,
         "parent": _side_document(metric.parent),

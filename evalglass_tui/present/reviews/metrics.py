@@ -35,15 +35,30 @@ _OUTCOME_WORDS = {
     "direction_unknown": "no direction",
 }
 
+_AT_A_GLANCE = 30
+
 WORSE_TITLE = "Where it got worse"
 
 
 def regressions_first(diff: Diff, falls: Mapping[str, Fall]) -> list[MetricDiff]:
-    """Returns a diff's metrics in order of urgency: falls first, then those that can gate, and usage last."""
+    """Returns a diff's metrics in order of urgency: falls first, then those that can gate, and usage last.
 
-    def rank(metric: MetricDiff) -> tuple[bool, ...]:
-        state, _ = _standing(metric, falls.get(metric.name))
-        return state != "regression", state != "review", not metric.can_gate, metric.is_usage
+    Among more than can be taken in at a glance, the leads and the largest moves come before the rest.
+    """
+    is_long = len(diff.metrics) > _AT_A_GLANCE
+
+    def rank(metric: MetricDiff) -> tuple[float, ...]:
+        fall = falls.get(metric.name)
+        state, _ = _standing(metric, fall)
+        urgency = state != "regression", state != "review", not metric.can_gate, metric.is_usage
+        if not (is_long and fall):
+            return *urgency, True, True, 0.0
+        return (
+            *urgency,
+            not fall.is_lead,
+            not metric.has_moved_beyond_noise,
+            -abs(fall.size) / (fall.margins.margin or 1),
+        )
 
     return sorted(diff.metrics.values(), key=rank)
 
@@ -71,10 +86,8 @@ def _standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
     outcome = metric.delta.outcome
     if fall and fall.finding != "none" and metric.direction:
         return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
-    if fall and metric.is_run_level and metric.direction:
-        return "within_noise", "within margin"
-    if metric.is_run_level and metric.is_compared:
-        return outcome, "not tested"
+    if metric.is_run_level and metric.is_compared and not metric.gap:
+        return ("within_noise", "within margin") if fall and metric.direction else (outcome, "not tested")
     if outcome == "regression" and fall:
         return "within_noise", "negligible" if fall.is_negligible else "may be chance"
     is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
@@ -90,6 +103,10 @@ def values_of(metric: MetricDiff) -> tuple[str, str]:
     """Returns a metric's values in the parent and the candidate, with enough digits to tell them apart."""
     old, new = metric.values
     return (number(old), number(new)) if old is None or new is None else distinct_numbers(old, new)
+
+
+def pairs_of(metric: MetricDiff) -> str:
+    return "unpaired" if metric.gap else f"{metric.delta.n_paired:,}"
 
 
 def _change_drawn(metric: MetricDiff, fall: Fall | None, trusted: bool) -> Axis:
@@ -113,7 +130,7 @@ def diff_columns(diff: Diff, falls: Mapping[str, Fall]) -> list[Col]:
         Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
         Col("╎margin ┃0", 11, 25, drop_order=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop_order=1),
-        Col("pairs", widest((f"{m.delta.n_paired:,}" for m in metrics), 5), align="right", drop_order=6),
+        Col("pairs", widest(map(pairs_of, metrics), 5), align="right", drop_order=6),
         Col("outcome", widest((_standing(m, falls.get(m.name))[1] for m in metrics), 7)),
         Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop_order=4),
     ]
@@ -123,7 +140,8 @@ def diff_cells(metric: MetricDiff, fall: Fall | None, trusted: bool) -> list[Cel
     """Returns a metric's row, with a cell for each of `diff_columns`."""
     delta = metric.delta
     outcome = outcome_badge(metric, fall, trusted)
-    moves = moves_words(metric.counts, trusted) or line(("no move" if delta.n_paired else "", "muted"))
+    no_moves = "not logged" if metric.gap else "no move" if delta.n_paired else ""
+    moves = moves_words(metric.counts, trusted) or line((no_moves, "muted"))
     old, new = values_of(metric)
     style = "strong" if fall and fall.is_regression else ""
     # The badge is split: its glyph goes before the metric's name, and its word in the outcome column.
@@ -134,7 +152,7 @@ def diff_cells(metric: MetricDiff, fall: Fall | None, trusted: bool) -> list[Cel
         signed(delta.delta),
         _change_drawn(metric, fall, trusted).bar,
         span(delta.interval),
-        f"{delta.n_paired:,}",
+        pairs_of(metric),
         outcome[2:],
         lambda width: moves if moves.cell_len <= width else moves_in_brief(metric.counts, trusted),
     ]
@@ -147,9 +165,13 @@ def cautions(metric: MetricDiff) -> Iterator[str]:
 
 
 def delta_notes(diff: Diff) -> list[str]:
-    """Returns a note on what a delta is, if a reader who subtracts a metric's two values would get something else."""
+    """Returns notes on what a delta is, where a reader could take it for something else."""
     puzzling = any(metric.delta_differs_from_value_gap for metric in diff.metrics.values())
-    return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+    notes = ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+    if unpaired := [metric.title for metric in diff.metrics.values() if metric.gap]:
+        which = "Every change" if len(unpaired) == len(diff.metrics) else f"The change in {first_few(unpaired)}"
+        notes.append(f"{which} is from stored figures, in an unpaired test. Logged samples would give a sharper one.")
+    return notes
 
 
 def flaky_words(flaky: FlakyMovers) -> str:
@@ -188,7 +210,7 @@ def _side_summary(side: Metric | None, trusted: bool) -> Text:
 def _decision_words(fall: Fall) -> str:
     """Returns how far a metric may have fallen, and how far it may fall."""
     margin = number(fall.margins.margin) + (" (a lead score)" if fall.is_lead else "")
-    if fall.bound is None or not (fall.losses.worse or fall.losses.better):
+    if fall.bound is None or not fall.has_moved:
         return margin
     if fall.bound <= 0:
         return f"{margin}; a fall is ruled out ({BOUND_LEVEL:.0%} bound)"
@@ -200,10 +222,11 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Pie
     delta = metric.delta
     counts = metric.counts
     trusted = diff.trusted
-    figures = f"  {signed(delta.delta)} ({span(delta.interval)}) over {plural(delta.n_paired, 'pair')}"
+    source = "from stored figures, unpaired" if metric.gap else f"over {plural(delta.n_paired, 'pair')}"
+    figures = f"  {signed(delta.delta)} ({span(delta.interval)}) {source}"
     if left_out := counts["lost"] + counts["dropped"]:
         figures += f", without {left_out:,} lost or dropped"
-    rows = [(move, counts[move], tone(move, trusted)) for move in MOVES if counts[move]]
+    rows = [(move, counts[move], tone(move, trusted)) for move in MOVES if counts[move] and not metric.lacks_scores]
     axis = _change_drawn(metric, fall, trusted)
     return spaced(
         stack(
@@ -222,7 +245,9 @@ def metric_diff_detail(diff: Diff, metric: MetricDiff, fall: Fall | None) -> Pie
             [
                 section("Items", Tally(rows, len(metric.moves)) if rows else None),
                 _advice_section(metric),
-                section("Change, on the same examples", None if delta.delta is None else axis),
+                section(
+                    "Change" if metric.gap else "Change, on the same examples", None if delta.delta is None else axis
+                ),
             ],
             least_width=36,
         ),

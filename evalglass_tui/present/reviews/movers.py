@@ -45,6 +45,7 @@ from evalglass_tui.present.scores.table import (
     item_key,
     marked_value,
     metric_column,
+    score_number,
     score_value,
     value_width,
 )
@@ -78,24 +79,29 @@ def move_badge(movers: Movers, row: int) -> Text:
     return badge(move or ("repeat" if side.scores.is_example[side_row] else "unpaired"), movers.diff.trusted)
 
 
-def mover_values(movers: Movers, row: int) -> list[Text]:
-    """Returns an item's values in the parent and the candidate, with enough digits to show a move."""
+def mover_values(movers: Movers, row: int, is_public: bool = False) -> list[Text]:
+    """Returns an item's values in the parent and the candidate, with enough digits to show a move.
+
+    A scorer's own words may quote an example, so they are left out with `is_public`.
+    """
     parent_row, candidate_row = movers.pair(row)
     parent_mean, candidate_mean = movers.means(row) or (None, None)
-    old = _side_value(movers.parent.scores, parent_row, parent_mean)
-    new = _side_value(movers.candidate.scores, candidate_row, candidate_mean)
+    old = _side_value(movers.parent.scores, parent_row, parent_mean, is_public)
+    new = _side_value(movers.candidate.scores, candidate_row, candidate_mean, is_public)
     if isinstance(old, float) and isinstance(new, float) and movers.move(row):
         return list(map(line, distinct_numbers(old, new)))
     return [line(number(value)) if isinstance(value, float) else value for value in (old, new)]
 
 
-def _side_value(scores: ScoreTable, row: int | None, mean: Mean | None) -> float | Text:
+def _side_value(scores: ScoreTable, row: int | None, mean: Mean | None, is_public: bool) -> float | Text:
     """Returns an item's value in one run, which is the mean if it has repeats, or else text to show in its place."""
     if mean and mean.of > 1:
         return float(mean.value)
     if row is None:
         return line((NO_VALUE, "muted"))
-    return float(scores.value[row]) if scores.is_counted[row] else score_value(scores, row)
+    if scores.text_at(row) and not is_public:
+        return score_value(scores, row)
+    return float(scores.value[row]) if scores.is_counted[row] else score_number(scores, row)
 
 
 def _paired_repeat(movers: Movers, row: int) -> int | None:

@@ -6,6 +6,7 @@ from typing import Any
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
 from evalglass_tui.number_text import number
 from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.json_text import json_facts
 from evalglass_tui.present.layout import InField, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.conversation import Message, ToolNames, conversation, entries_of, readable, turns
@@ -44,7 +45,8 @@ def _attempt_parts(attempt: Attempt) -> list[tuple[str, Piece]]:
 
 def _grade_bullet(grade: Grade) -> Piece:
     reason = long_text(grade.reason) if grade.reason else None
-    return bullet(_GRADE_MARKS[grade.passed], join_parts("  ", (grade.by, "strong"), grade.value), below=reason)
+    below = stack(reason, json_facts(grade.metadata)) if grade.metadata else reason
+    return bullet(_GRADE_MARKS[grade.passed], join_parts("  ", (grade.by, "strong"), grade.value), below=below)
 
 
 def _choices_table(choices: Sequence[Choice]) -> Piece:

@@ -28,7 +28,7 @@ _SCORE_COLUMNS = ("metric", "example_id", "unit_id", "value", "status", "validit
 # a log has `attempts`.
 _LATER_COLUMNS = (
     *("move", "parent_value", "parent_output", "details", "parent_mean", "mean", "attempts"),
-    *("rationale", "context", "label", "tags", "note"),
+    *("rationale", "context", "label", "tags", "note", "value_text"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -61,6 +61,8 @@ def item_documents(items: Items, rows: Rows, include_forbidden: bool) -> Iterato
         document = items.scores.score(row) | {key: getattr(example, key, None) for key in (*_TEXT_COLUMNS, "details")}
         if items.run.ref.features.folds_repeats:
             document["attempts"] = list(map(attempt_document, example.attempts)) if example else None
+        if items.scores.text:
+            document.setdefault("value_text", None)
         is_withheld = examples.is_withheld(row)
         document["rationale"] = None if is_withheld else rationale(items, row, example)
         document["context"] = getattr(example, "context", None)
@@ -74,6 +76,7 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
     fixed = ("example_id", "unit_id", "unscored", *texts)
     names = [metric.name for metric in by_urgency(items.run.metrics.values())]
     column_of = {name: f"metric:{name}" if name in fixed else name for name in names}
+    text_column_of = {name: f"{name}:text" for name in names if scores.texts_of(name)}
 
     # A metric called "tags" or "note" keeps its column name. A label belongs to one metric, so it gets no column.
     note_columns = {key: f"notes:{key}" if key in names else key for key in ("tags", "note")}
@@ -91,10 +94,13 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
         values = {
             column: mean(scores.value[counted[name]]) if name in counted else None for name, column in column_of.items()
         }
+        own_words = {scores.metric[sibling]: scores.text_at(sibling) for sibling in siblings}
+        in_words = {column: own_words.get(name) or None for name, column in text_column_of.items()}
         return {
             "example_id": scores.example[row],
             "unit_id": scores.unit[row],
             **values,
+            **in_words,
             "unscored": unscored or None,
             **{key: getattr(example, key, None) for key in texts},
             **{column: notes[key] for key, column in note_columns.items()},
@@ -102,7 +108,8 @@ def per_example_export(items: Items, rows: Rows, include_forbidden: bool) -> Exp
 
     examples = items.examples if include_forbidden else items.examples.exportable
     documents = (document(*pair) for pair in _with_examples(examples, items.one_per_example(rows)))
-    return Export(documents, [*fixed[:2], *column_of.values(), *fixed[2:], *note_columns.values()])
+    columns = [*fixed[:2], *column_of.values(), *fixed[2:], *note_columns.values(), *text_column_of.values()]
+    return Export(documents, columns)
 
 
 def file_pieces(export: Export, as_csv: bool) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.json_codec import as_text
-from evalglass_tui.model.examples import Example
+from evalglass_tui.model.examples import Example, Grade
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import json_facts
@@ -58,6 +58,12 @@ def _diagnostic_detail(entry: Mapping[str, Any]) -> Piece:
     return after_glyph(glyph(entry["severity"]), words, json_facts(rest))
 
 
+def grades_for(example: Example, metric: str) -> list[Grade]:
+    """Returns the grades, in all of an example's attempts, of the scorer that a metric is named after."""
+    grades = (grade for attempt in example.attempts for grade in attempt.grades)
+    return [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[.,/])", metric)]
+
+
 def rationale(items: Items, row: int, example: Example | None) -> Any:
     """Returns the reason that the judge or, in a log, the scorer gave for a score, or None.
 
@@ -69,8 +75,7 @@ def rationale(items: Items, row: int, example: Example | None) -> Any:
     if example is None or metric is None or metric.is_usage:
         return None
     grades = [grade for attempt in example.attempts for grade in attempt.grades]
-    metric_grades = [grade for grade in grades if re.match(rf"{re.escape(grade.by)}(?:$|[./])", metric.name)]
-    if metric_grades:
+    if metric_grades := grades_for(example, metric.name):
         reasons = [grade.reason for grade in metric_grades if grade.reason]
     else:
         reasons = [f"{grade.by}: {grade.reason}" for grade in grades if grade.reason]

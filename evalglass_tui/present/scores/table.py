@@ -13,6 +13,7 @@ from rich.text import Text
 from evalglass_tui.errors import InputError
 from evalglass_tui.history.history import History
 from evalglass_tui.json_codec import as_text
+from evalglass_tui.model.examples import Example
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import POOLED, Rows, ScoreTable
@@ -23,15 +24,17 @@ from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.conversation import last_user_message
+from evalglass_tui.present.scores.fields import grades_for
 from evalglass_tui.present.text import Part, join_parts, line, safe
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.wording import one_line
+from evalglass_tui.wording import one_line, shortened
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
 GISTS_KEPT = 200
 """How many gists a list caches. Reading an example can be slow, and the row under the cursor is often redrawn."""
 _LONGEST_FINDING = 40
+_LONGEST_VALUE = 16
 _MARKS_MEASURED = 200
 _REPEATS_SHOWN = 5
 _IDS_MEASURED = 200
@@ -46,7 +49,14 @@ ItemKey = tuple[str | None, str | None, str | None]
 
 
 def score_value(scores: ScoreTable, row: int) -> Text:
-    """Returns a score's value as text. An item that does not count shows its cause, never a number."""
+    """Returns a score's value, in its scorer's own words if it has any. One that does not count shows its cause."""
+    if text := scores.text_at(row):
+        return line(shortened(text, _LONGEST_VALUE))
+    return score_number(scores, row)
+
+
+def score_number(scores: ScoreTable, row: int) -> Text:
+    """Returns a score's number or, if it does not count, its cause. Unlike a scorer's words, that may be published."""
     if scores.is_counted[row]:
         return line(number(float(scores.value[row])))
     if scores.status[row] == POOLED:
@@ -67,18 +77,29 @@ def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
 
 
 def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
-    """Returns an item in one line: its first diagnostic, then the start of its input or a chat's last question."""
+    """Returns an item in one line: its first diagnostic or its scorer's note, and then the start of its question."""
     try:
         example = items.examples.for_score(row)
     except InputError:
         example = None
     findings = items.scores.findings[row] if with_diagnostic else ()
-    diagnostic = line((_start_of(findings[0].message or findings[0].code), "warn")) if findings else line()
+    diagnostic = line()
+    if findings:
+        diagnostic = line((_start_of(findings[0].message or findings[0].code), "warn"))
+    elif with_diagnostic and example:
+        diagnostic = line(_scorers_notes(example, items.scores.metric[row]))
     diagnostic.truncate(_LONGEST_FINDING, overflow="ellipsis")
     others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
     first_input = example and (example.input[0] if example.stepwise else example.input)
     shown = (example.preview or last_user_message(first_input) or first_input) if example else None
     return join_parts("  ", line(diagnostic, others), None if shown is None else line((_start_of(shown), "muted")))
+
+
+def _scorers_notes(example: Example, metric: str) -> str:
+    """Returns the short texts in the metadata of an example's scores in a metric."""
+    entries = (grade.metadata.items() for grade in grades_for(example, metric) if isinstance(grade.metadata, dict))
+    notes = (f"{key}: {value}" for entry in entries for key, value in entry if isinstance(value, str) and value)
+    return ", ".join(dict.fromkeys(note for note in notes if len(note) <= _LONGEST_FINDING and note.isprintable()))
 
 
 def _start_of(value: Any) -> str:
@@ -114,7 +135,8 @@ def metric_column(run: Run) -> Col:
 def value_width(scores: ScoreTable) -> int:
     """Returns the width of a column that shows these scores' values and statuses."""
     extremes = np.nan_to_num([np.fmin.reduce(scores.value, initial=0), np.fmax.reduce(scores.value, initial=0)])
-    return widest([*map(number, extremes.tolist()), *scores.status.values], 7)
+    texts = [shortened(text, _LONGEST_VALUE) for text in scores.text.values[:_IDS_MEASURED]] if scores.text else []
+    return widest([*map(number, extremes.tolist()), *scores.status.values, *map(safe, texts)], 7)
 
 
 def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None = None) -> Listing[int]:
