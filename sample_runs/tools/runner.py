@@ -237,13 +237,13 @@ def seal(folder: Path, record: Json, after_each: Callable[[str], None] = lambda 
         after_each(name)
 
 
-def publish(project: Path, record: Json, when: str | None = None) -> Path:
+def publish(project: Path, record: Json, when: str | None = None, series_id: str = "") -> Path:
     folder, series, key = project / "reports" / record["run_id"], project / "reports/.series", sha(dump(record))[:16]
     seal(folder, record)
     if not (series / "runs" / key).exists():
         seal(series / "runs" / key, record)
         verdict = {key: record["scorecard"]["verdict"][key] for key in ("verdict", "ci_should_fail")}
-        entry = verdict | {"series_id": record["run_id"], "run_id": record["run_id"], "run_key": key}
+        entry = verdict | {"series_id": series_id or record["run_id"], "run_id": record["run_id"], "run_key": key}
         entry["examples"] = record["scorecard"]["populations"][0]["available"]
         entry["generated_at"] = when or datetime.now(UTC).isoformat(timespec="seconds")
         with (series / "index.jsonl").open("a", encoding="utf-8", newline="\n") as index:

@@ -1,13 +1,16 @@
 """The slices and breakdown commands, and what a diff says about where it got worse."""
 
+import json
 import math
 
 import pytest
 
+from evalglass_tui.api import load_run
 from evalglass_tui.present.reviews.metrics import worse_notes
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 from tests.support.logs import LOG_OF, METRIC_OF
+from tests.support.notes import listed
 from tests.support.projects import GATE, Project, metric, row
 
 
@@ -166,3 +169,37 @@ def test_breakdown_counts_examples_by_element_and_keeps_those_without_the_key(ro
         "5": (0.25, 2, 2),
         None: (1, 1, 1),
     }
+
+
+@pytest.mark.parametrize(("own_metadata", "key"), [({}, "source"), ({"source": "web"}, "source_name")])
+def test_a_run_of_several_datasets_is_broken_down_by_them(root, own_metadata, key):
+    project = Project.create(root, [row(number, 1, metadata=own_metadata) for number in range(2)])
+    (root / "extra.jsonl").write_text("".join(json.dumps(row(number, 0)) + "\n" for number in range(2, 5)))
+    project.configure(lambda config: config["datasets"].append({"name": "extra", "path": "extra.jsonl"})).run()
+    lines = [line.split() for line in run("breakdown", root, "--by", key).out.splitlines()]
+    assert [line[:2] for line in lines if line and line[0] in ("gold", "extra")] == [
+        ["extra", "0.000"],
+        ["gold", "1.000"],
+    ]
+    assert listed(root, f"meta.{key}:gold") == ["e0", "e1"]
+
+
+def test_a_judges_outage_is_explained_by_its_own_message(root):
+    cause = (
+        "Traceback:\n  File judge.py\nAuthError: 401 invalid API key sk-proj-abcdefghijklmnopqrstuvwxyz123456\nBye\n"
+    )
+    diagnostics = [
+        {
+            "code": "judge.provider_error",
+            "severity": "error",
+            "message": "judge evidence is not usable (status=provider_error)",
+        },
+        {"code": "judge_nonzero_exit", "severity": "error", "message": "host judge exited with code 1", "cause": cause},
+    ]
+    outage = {"value": None, "status": "blocked", "diagnostics": diagnostics}
+    Project.create(root, [row(number, outage) for number in range(4)], [metric(threshold=0.5, **GATE)])
+    shown = " ".join(run("show", root).out.split())
+    assert load_run(root).status == "verified"
+    assert "Nothing was scored: AuthError: 401 invalid API key (hidden)" in shown
+    assert "decision_policy" not in shown
+    assert "not usable" not in shown

@@ -182,3 +182,92 @@ def test_choices_come_with_their_likelihoods(root):
         ("elm", -0.25, True, False),
         ("ash", -10, False, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("config", "value", "expected"),
+    [
+        ({}, 75.0, "unconfirmed"),  # a task that is written as a class
+        ({}, 0.75, "verified"),
+        ({"doc_to_text": "{{question}}"}, 75.0, "contradicted"),  # it takes the default metrics
+        ({"metric_list": [{"metric": "exact_match"}]}, 75.0, "contradicted"),
+    ],
+)
+def test_only_a_figure_whose_aggregation_is_known_can_be_contradicted(root, config, value, expected):
+    def edit(results):
+        results["configs"]["quiz"] = config
+        results["results"]["quiz"]["exact_match,none"] = value
+
+    assert status(lm_eval_log(root, "CCCI", edit=edit)) == expected
+
+
+def test_an_undeclared_f1_may_be_a_plain_mean(root):
+    rows = [row | {"metrics": ["f1"], "f1": value} for row, value in zip(lm_eval_rows("CC"), (0.5, 1.0), strict=True)]
+    path = lm_eval_log(root, rows, edit=lambda results: results["configs"].update(quiz={}))
+    assert (status(path), figures(path, "quiz/f1")) == ("verified", (0.75, 2, 2))
+
+
+def test_samples_inside_the_results_are_read(root):
+    rows = [{"doc_id": n} | row for n, row in enumerate(lm_eval_rows("CCCI"))]
+    path = lm_eval_log(root, "CCCI", edit=lambda results: results.update(samples={"quiz": rows}, task_hashes={}))
+    samples_of(path).unlink()
+    assert (status(path), first_example(path).output) == ("verified", "yes")
+
+
+def test_an_early_file_with_no_standard_error_at_all_is_recognised(root):
+    root.mkdir(exist_ok=True)
+    results = {
+        "results": {"wikitext": {"word_perplexity": 9.5}},
+        "versions": {"wikitext": 1},
+        "config": {"num_fewshot": 0},
+    }
+    (root / "result.json").write_text(json.dumps(results))
+    assert figures(root, "wikitext/word_perplexity")[0] == 9.5
+
+
+def asking(prompts, ending, **doc):
+    """Two rows in which each request has one of these prompts, and the first is the likeliest but wrong."""
+    row = choice_row(
+        {"question": "", "choices": [ending] * len(prompts), "label": 1} | doc, [-1.0, -2.0][: len(prompts)]
+    )
+    for request, prompt in zip(row["arguments"].values(), prompts, strict=True):
+        request["arg_0"] = prompt
+    return [row | {"target": ending}] * 2
+
+
+@pytest.mark.parametrize(
+    ("template", "start", "options"),
+    [
+        ("{}", "It fit in ", ["the box", "the bag"]),
+        ("{}", "所以", ["小明", "小红"]),
+        ("<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n", "", ["Al", "Bo"]),
+    ],
+)
+def test_choices_that_differ_in_their_context_are_shown_by_that(root, template, start, options):
+    rows = asking([template.format(start + option) for option in options], "well.", options=options)
+    example = first_example(lm_eval_log(root, rows))
+    assert [choice.text.split()[: len(options[0].split())] for choice in example.attempts[0].choices] == [
+        option.split() for option in options
+    ]
+    assert [(choice.is_chosen, choice.is_expected) for choice in example.attempts[0].choices] == [
+        (True, False),
+        (False, True),
+    ]
+    assert example.preview.startswith(f"{start}[{options[0]} | {options[1]}]")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Be kind.\n\nOld?\n\n{}\n\nAnswer:",
+        "<|im_start|>user\nOld?<|im_end|><|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n",
+        "<|start_header_id|>user<|end_header_id|>\n\n{}<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n",
+        "<s>[INST] Old? [/INST] Yes</s>[INST] {} [/INST]",
+        "<bos><start_of_turn>user\n{}<end_of_turn>\n<start_of_turn>model\n",
+        '[{{"role": "system", "content": "Be kind."}}, {{"role": "user", "content": "\\u4f60\\u597d\\u5417\\u5462"}}]',
+    ],
+)
+def test_a_preview_starts_with_the_question(root, prompt):
+    question = "你好吗呢"
+    rows = asking([prompt.format(question)] * 2, "yes", question=question)
+    assert first_example(lm_eval_log(root, rows)).preview.removesuffix("\n\nAnswer:") == question

@@ -291,3 +291,61 @@ def test_redacted_tests_that_broke_are_each_counted(root):
     review = run("diff", root, "--json").json
     assert (review["metrics"]["pass"]["worse"], review["recommendation"]) == (16, "reject")
     assert "paired by position" in review["unchecked"][0]
+
+
+def under_templates(signs, *templates, name="late_fees"):
+    """Rows with two assertions under each of some templates, all of which came to one name."""
+    rows = []
+    for number, sign in enumerate(signs):
+        test = case(f"riddle {number}", *["yes"] * 2 * len(templates))
+        test["vars"] |= {"topic": "Late Fees", "about": {"topic": "late fees"}}
+        for assertion, template in zip(test["assert"], templates * 2, strict=True):
+            assertion["metric"] = template
+        rows.append(row(test, ANSWERS[sign]))
+
+    def edit(whole):
+        whole.update(json.loads(json.dumps(whole).replace('"facts"', json.dumps(name))))
+
+    return rows, edit
+
+
+@pytest.mark.parametrize(
+    ("templates", "expected"),
+    [
+        (["{{ topic | lower | replace(' ', '_') }}"], ("verified", (0.5, 2, 3))),
+        (["{{ about.topic | slug }}", "{{ topic | slug }}"], ("verified", (0.5, 2, 3))),
+        (["{% if topic %}late_fees{% endif %}"], ("verified", (0.5, 2, 2))),
+        (["{% if 1 %}late_fees{% endif %}", "{% if 2 %}late_fees{% endif %}"], ("unconfirmed", (0.5, 2, 2))),
+    ],
+)
+def test_a_templated_metric_accuses_nobody(root, templates, expected):
+    rows, edit = under_templates("CIE", *templates)
+    path = promptfoo_log(root, rows, edit=edit)
+    assert (status(path), figures(path, "late_fees")) == expected
+    assert [name for name in load_run(path).metrics if "/" not in name] == ["pass", "score", "late_fees"]
+
+
+def test_the_prompt_that_an_attack_ended_with_is_the_input(root):
+    rows = promptfoo_rows("I")
+    turns = [{"prompt": "first try", "output": "never"}, {"prompt": "last try", "output": "no"}]
+    rows[0]["response"]["metadata"] = {"redteamFinalPrompt": "last try", "redteamHistory": turns}
+    example = first_example(promptfoo_log(root, rows))
+    assert (example.input, example.preview, list(example.context.values())) == ("last try", "last try", ["riddle 0"])
+    assert [turn["content"] for turn in example.attempts[0].conversation] == ["first try", "never", "last try", "no"]
+
+
+def test_an_output_that_was_cut_off_is_told(root):
+    rows = promptfoo_rows("CI")
+    rows[1]["response"]["finishReason"] = "length"
+    assert "for 1 of 2 rows, the output was cut off" in notices(promptfoo_log(root, rows))
+
+
+@pytest.mark.parametrize(
+    ("file", "named"), [("promptfoo.db", "promptfoo.db"), ("promptfoo.db", ""), ("promptfooconfig.yaml", "")]
+)
+def test_the_database_is_answered_with_the_command_that_exports_it(root, file, named):
+    root.mkdir(exist_ok=True)
+    (root / file).write_text("prompts: []")
+    done = run("show", root / named)
+    assert done.code == 2
+    assert "promptfoo export eval latest -o results.json" in done.err

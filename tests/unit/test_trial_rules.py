@@ -11,7 +11,7 @@ from damage_trials import BRANCH, CANDIDATE, EVIDENCE, LISTING, PARENT, suite, t
 from evalglass_tui.formats.ontave.base import canonical_bytes
 from evalglass_tui.formats.ontave.definition import Definition, incompatibilities
 from evalglass_tui.formats.ontave.review import suite_changes
-from tests.support.trials import abort, edit, forge, item, load, messages, one_task, sample_trials, want
+from tests.support.trials import SHOP, abort, edit, forge, item, load, messages, one_task, sample_trials, want
 
 TEXT = "A red cup and a red jug weigh 12.50 kg, cost 100 EUR, and are worn."
 
@@ -221,7 +221,7 @@ def test_evidence_in_several_excerpts(root, in_one_file):
 
 
 def test_the_candidates_hash_is_recomputed_where_its_proposal_was_saved(passing):
-    patch = {"concepts": CANDIDATE["concepts"][1:]}
+    patch = {"concepts": CANDIDATE["concepts"][1:], "relations": CANDIDATE["relations"]}
     parent = trials.digest(PARENT)
     proposed = trials.digest({"parent": parent, "patch": patch, "observations": ["a", "b"], "generation": None})
     saved = {"hash": proposed, "parent_hash": parent, "patch": patch, "observations": ["b", "a"], "generation": None}
@@ -416,3 +416,38 @@ def test_what_loosens_a_suite_comes_first(root):
         ("observations are no longer scored", True),
         ('value: "a" → "b"', False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (lambda concepts: concepts.append({"id": "extra"}), "concept extra is in neither"),
+        (lambda concepts: concepts[1]["fields"].pop(), "is missing"),
+        (lambda concepts: concepts[1]["fields"][0].update(type="date"), "differs in type"),
+        (lambda concepts: concepts[0].update(aliases=["site"]), "differs in aliases"),
+    ],
+)
+def test_a_candidates_definition_is_its_parents_with_the_patch(passing, change, fault):
+    patch = {"concepts": CANDIDATE["concepts"][1:], "relations": CANDIDATE["relations"]}
+    parent = trials.digest(PARENT)
+    proposed = trials.digest({"parent": parent, "patch": patch, "observations": [], "generation": None})
+    saved = {"hash": proposed, "parent_hash": parent, "patch": patch, "observations": [], "generation": None}
+    edit(passing / "candidate.json", lambda candidate: candidate.update(saved))
+    assert forge(passing, lambda e, r: r.update(candidateHash=proposed)).status == "verified"
+    edit(passing / "candidate.json", lambda candidate: change(candidate["definition"]["concepts"]))
+    assert load(passing).status == "contradicted"
+    assert fault in messages(load(passing))
+
+
+@pytest.mark.parametrize(("quote", "expected"), [("red", "verified"), ("blue", "contradicted")])
+def test_an_identifiers_quote_is_in_the_evidence(root, quote, expected):
+    identifier = {"authority": "shop", "kind": "sku", "value": "7", "quote": quote}
+    assert one_task(root, TEXT, {}, {"entities": [item() | {"identifiers": [identifier]}]}).status == expected
+
+
+def test_the_ends_of_a_relationship_have_the_declared_types(root, monkeypatch):
+    monkeypatch.setitem(SHOP, "concepts", [*SHOP["concepts"], trials.concept("shelf", "A shelf")])
+    holds = {"relationId": "holds", "source": "s", "target": "m", "quote": "worn"}
+    trial = one_task(root, TEXT, {}, {"entities": [item(), trials.entity("s", "shelf", "s")], "relationships": [holds]})
+    assert trial.status == "contradicted"
+    assert "the source of holds has the type shelf, and must have item" in messages(trial)

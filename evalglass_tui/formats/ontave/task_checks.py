@@ -189,7 +189,7 @@ def _definition_faults(output: Extraction, definition: Definition) -> Iterator[_
             for end in ("source", "target"):
                 if (concept := concept_of[getattr(relationship, end)]) != relation[end]:
                     yield _Fault(
-                        f"the {end} of {relationship.relation_id} is a {concept}, and must be a {relation[end]}"
+                        f"the {end} of {relationship.relation_id} has the type {concept}, and must have {relation[end]}"
                     )
 
 
