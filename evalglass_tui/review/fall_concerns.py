@@ -81,8 +81,8 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
     elif fall.gap:
         may = "be worse" if metric.direction else "differ"
         message = (
-            f"it went {_values_in_words(metric)}. By the stored figures, unpaired, it may {may} by as much as "
-            f"{fall.bound:.3g}, and its margin is {margin:.3g}"
+            f"by an unpaired test of the stored figures, it may {may} by as much as {fall.bound:.3g}, "
+            f"and its margin is {margin:.3g}"
         )
         verb = f"may have {verb}"
         remedies = [_LOG_THE_SAMPLES]

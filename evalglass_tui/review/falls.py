@@ -74,8 +74,8 @@ class Fall:
             return "past_ceiling"
         if self.size > margin + TOLERANCE:
             return "past_margin"
-        # Without pairs, any move may hide examples that got worse.
-        may_have_worse = self.losses.worse if self.metric.direction and not self.gap else self.has_moved
+        # Without pairs, even equal figures may hide examples that got worse.
+        may_have_worse = self.gap or (self.losses.worse if self.metric.direction else self.has_moved)
         if self.is_lead and may_have_worse and (self.bound or 0) > margin + TOLERANCE:
             return "not_ruled_out"
         return "none"

@@ -79,7 +79,8 @@ def test_a_stored_figure_has_the_interval_that_its_scores_would_give(root, figur
         (750, 800, 1000, []),
         (16, 15, 20, ["inconclusive"]),
         (15, 16, 20, ["inconclusive"]),  # a fall of a tenth is not ruled out
-        (16, 16, 20, []),
+        (16, 16, 20, ["inconclusive"]),
+        (80, 80, 100, []),
     ],
 )
 def test_stored_rates_are_reviewed_by_the_usual_rule(root, before, after, n, expected):
@@ -104,8 +105,9 @@ def test_a_mean_with_no_standard_error_has_no_margin(root):
 
 
 def test_running_again_does_not_clear_a_fall(root):
-    for day, right in enumerate((800, 740, 740), 1):
-        stored(root, day, quiz=rate(right, 1000))
+    others = {f"task_{number}": rate(500, 1000) for number in range(60)}  # they must not dilute the lead
+    for day, right in enumerate((800, 745, 745), 1):
+        stored(root, day, quiz=rate(right, 1000), **others)
     assert codes(root, TRUSTING) == ["drift"]
 
 

@@ -185,6 +185,13 @@ def test_part_of_a_shuffled_dataset_is_paired_by_input(root):
     assert (found["metrics"]["match"]["same"], found["concerns"]) == (4, [])
 
 
+def test_numbers_past_the_size_of_the_dataset_are_real_ids(root):
+    for day, first in ((1, 2), (2, 6)):
+        samples = [sample(number, "solve the task", "yes", "yes") for number in range(first, first + 3)]
+        inspect_log(root, samples, day)
+    assert run("diff", root, "--json").json["metrics"]["match"]["n_paired"] == 0
+
+
 def test_runs_with_other_ids_are_one_series_if_the_config_names_it(root):
     project = Project.create(root, rows([1, 1]), run={"id": "other"})
     for night, scores in enumerate(([1, 1], [1, 0], [0, 0]), 1):

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalglass_tui import limits
 from evalglass_tui.files.paths import exists, modified_time
 from evalglass_tui.files.reading import read_json
 from evalglass_tui.formats.logs.direction import HIGHER, LOWER, Sense, sense_of
@@ -79,7 +80,7 @@ class Results:
 
     @classmethod
     def read(cls, path: Path) -> "Results":
-        return cls(path, mapping(read_json(path)))
+        return cls(path, mapping(read_json(path, limits.WHOLE_JSON_BYTES)))
 
     @property
     def config(self) -> Json:
