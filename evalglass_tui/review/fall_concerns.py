@@ -21,6 +21,11 @@ _LOG_THE_SAMPLES = "log the samples of both runs"
 def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
     """Returns a concern for each fall that matters, and a notice where one that is marked as a regression does not."""
     findings = ReviewFindings(unchecked=list(_untested_metrics(diff)))
+    if unpaired := [metric.title for metric in diff.metrics.values() if metric.gap]:
+        which = "every change" if len(unpaired) == len(diff.metrics) else f"the change in {first_few(unpaired)}"
+        findings.notices.append(
+            f"{which} is from stored figures, in an unpaired test. Logged samples give a sharper one"
+        )
     for fall in falls.values():
         if fall.is_regression:
             findings.concerns.append(

@@ -172,7 +172,7 @@ def metric_summary(items: Items, metric: Metric) -> Piece:
     if metric.is_run_level and not metric.has_gate and (texts := items.scores.texts_of(metric.name)):
         example = literal(texts.most_common(1)[0][0])
         how = f" To list one, filter by value={example}." if len(example) <= _LONGEST_TEXT else ""
-        words = f"Only the task's own code knows what its scores are worth, so none is called failing.{how}"
+        words = f"Its scores cannot be read as numbers here, so none is called failing.{how}"
         return stack(line(words), *_cautions(metric))
     outage = _outage(items, metric)
     if outage and not metric.measured.n:  # with nothing scored, advice on gates and causes is beside the point

@@ -165,13 +165,9 @@ def cautions(metric: MetricDiff) -> Iterator[str]:
 
 
 def delta_notes(diff: Diff) -> list[str]:
-    """Returns notes on what a delta is, where a reader could take it for something else."""
+    """Returns a note on what a delta is, if a reader who subtracts a metric's two values would get something else."""
     puzzling = any(metric.delta_differs_from_value_gap for metric in diff.metrics.values())
-    notes = ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
-    if unpaired := [metric.title for metric in diff.metrics.values() if metric.gap]:
-        which = "Every change" if len(unpaired) == len(diff.metrics) else f"The change in {first_few(unpaired)}"
-        notes.append(f"{which} is from stored figures, in an unpaired test. Logged samples would give a sharper one.")
-    return notes
+    return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
 
 
 def flaky_words(flaky: FlakyMovers) -> str:

@@ -199,7 +199,8 @@ def _listing(
 ) -> Listing[int]:
     key = partial(item_key, items.scores)
     find = partial(find_item, items.scores, rows)
-    return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find, sideways)
+    empty = NO_MATCH_HINT if len(items) else f"The run holds no items. {items.examples.why_missing}".strip()
+    return Listing(columns, [("", cast(Sequence[int], rows))], cells, empty, key, find, sideways)
 
 
 class IdColumn:
