@@ -117,7 +117,7 @@ def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where:
         found = [Concern("drift", message, (metric.name,), "failing")]
     else:
         return
-    yield from (replace(concern, summary="is still worse than it was") for concern in found)
+    yield from (replace(concern, summary="stayed worse than before") for concern in found)
 
 
 def _on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> Diff:

@@ -1,5 +1,6 @@
 """Runs that hold figures and no scores: their intervals, the unpaired test, and a comment on hundreds of them."""
 
+import json
 import math
 
 import pytest
@@ -8,7 +9,7 @@ from evalglass_tui.api import load_run
 from evalglass_tui.present.comment import as_comment
 from evalglass_tui.stats.unpaired import Gap, Summary, passes_behind
 from tests.support.commands import run
-from tests.support.logs import figures, inspect_log, lm_eval_log, notices, promptfoo_log
+from tests.support.logs import figures, inspect_log, inspect_samples, lm_eval_log, notices, promptfoo_log
 from tests.support.settings import codes, pattern, settle, table
 
 ACC = "quiz/acc"
@@ -194,3 +195,37 @@ def test_a_comment_cuts_its_concerns_last_and_counts_an_emoji_twice():
     assert 55_000 < len(comment.encode("utf-16-le")) / 2 <= 60_000
     assert comment.count("| row |") == 20
     assert f"{1000 - comment.count('- concern')} more are left out" in comment
+
+
+def without_samples(root, signs, day=1, **dataset):
+    """An Inspect log that has its reductions, and no samples."""
+    samples = [one | {"id": one["id"] + 1} for one in inspect_samples(signs)]
+    path = inspect_log(root, samples, day, ".json", start=lambda log: log["eval"]["dataset"].update(dataset))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"samples": []}))
+    return path
+
+
+def test_errors_block_a_gate_although_their_samples_were_not_logged(root):
+    path = without_samples(root, pattern(70, 100, errors=30))
+    assert figures(path, "match") == (1, 70, 100)
+    assert "30 samples ended in an error" in notices(path)
+    assert run("gate", settle(root, table("match", at_least=0.9))).code == 1
+
+
+@pytest.mark.parametrize(("is_shuffled", "pairs"), [(False, 4), (True, 0)])
+def test_shuffled_positions_with_no_samples_are_not_paired(root, is_shuffled, pairs):
+    for day, signs in ((1, "CCII"), (2, "IICC")):
+        without_samples(root, signs, day, shuffled=is_shuffled)
+    found = run("diff", root, "--json").json["metrics"]["match"]
+    assert (found["n_paired"], found["from_stored_figures"]) == (pairs, is_shuffled)
+
+
+def test_another_dataset_is_a_concern_where_no_samples_show_what_changed(root):
+    for day in (1, 2):
+        stored(
+            root,
+            day,
+            edit=lambda results, day=day: results["configs"]["quiz"].update(test_split=f"v{day}"),
+            quiz=rate(800, 1000),
+        )
+    assert codes(root, TRUSTING) == ["reference_changed"]

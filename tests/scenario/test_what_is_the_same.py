@@ -18,7 +18,7 @@ from tests.support.projects import Project, rows
 from tests.support.settings import codes, pattern, settle
 
 
-def columns_log(root, day, *columns, riddle="riddle", provider_id="desk", suffix=".json"):
+def columns_log(root, day, *columns, riddle="riddle", provider_id="desk", suffix=".json", description=""):
     """Each column is a prompt's label, its text, its provider's temperature, and a pattern."""
 
     def edit(whole):
@@ -34,7 +34,7 @@ def columns_log(root, day, *columns, riddle="riddle", provider_id="desk", suffix
         str(place): [row(case(f"{riddle} {n}", "yes"), ANSWERS[sign]) for n, sign in enumerate(column[3])]
         for place, column in enumerate(columns)
     }
-    return promptfoo_log(root, tests, day, suffix, edit)
+    return promptfoo_log(root, tests, day, suffix, edit, description=description)
 
 
 def unlabelled(text, signs="CCCI", temperature=0):
@@ -79,6 +79,44 @@ def test_two_suites_in_one_folder_stay_apart(root):
     assert parent_of(edited) == (billing.name, None)
 
 
+def test_a_prompts_file_says_more_than_its_text(root):
+    def in_file(name, text, signs):
+        return f"{name}.txt: {text}", text, 0, signs
+
+    good, bad = "Answer well: {{question}}", "Say anything at all to {{question}}"
+    old = columns_log(root, 1, in_file("live", good, "CCCC"), in_file("trial", bad, "CIII"))
+    assert parent_of(columns_log(root, 2, in_file("live", bad, "CIII"))) == (old.name, 1)
+
+
+def test_a_new_prompt_in_place_of_two_has_no_guessed_parent(root):
+    columns_log(root, 1, unlabelled("Answer well: {{question}}"), unlabelled("Say anything at all to {{question}}"))
+    assert (
+        "no run before" in run("diff", columns_log(root, 2, unlabelled("In verse, and kindly, say {{question}}"))).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("other_prompt", "other_riddle"), [("{{question}}", "refund"), ("Put it in French {{question}}", "riddle")]
+)
+def test_a_suite_with_the_same_prompt_or_the_same_tests_stays_apart(root, other_prompt, other_riddle):
+    first = columns_log(root, 1, unlabelled("{{question}}"), description="one")
+    columns_log(root, 2, unlabelled(other_prompt), riddle=other_riddle, description="another")
+    assert parent_of(columns_log(root, 3, unlabelled("Sum up briefly {{question}}"), description="one")) == (
+        first.name,
+        None,
+    )
+    assert "2 latest runs" in run("diff", root).err
+
+
+def test_a_session_id_that_means_something_is_part_of_its_test(root):
+    for day, level in ((1, "hard"), (2, "easy")):
+        results = promptfoo_rows("CCI")
+        for result in results:
+            result["vars"]["sessionId"] = level
+        promptfoo_log(root, results, day)
+    assert "examples_dropped" in codes(root)
+
+
 def test_an_edited_prompt_keeps_its_baseline(root):
     for day, text in enumerate(("A {{question}}", "B {{question}}", "C {{question}}"), 1):
         assert run("promote", columns_log(settle(root), day, unlabelled(text)), "--yes").code == 0
@@ -118,8 +156,8 @@ def test_only_a_variable_that_the_run_made_up_is_no_part_of_a_test(root, name, o
 
 def test_a_session_id_that_the_config_gives_tells_tests_apart(root):
     results = [row(case("hello", "yes"), answer) for answer in ("yes", "no")]
-    for result, session in zip(results, ("new", "returning"), strict=True):
-        result["vars"]["sessionId"] = session
+    for result, session in zip(results, (1, 2), strict=True):
+        result["vars"]["sessionId"] = str(uuid.UUID(int=session))
     path = promptfoo_log(
         root, results, edit=lambda whole: whole["config"].update(tests=[r["testCase"] for r in results])
     )

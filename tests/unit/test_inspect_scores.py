@@ -108,8 +108,29 @@ def test_verdicts_that_inspects_own_mean_counts_as_0_stay_0(root):
 
 
 def test_the_success_of_an_attack_is_not_taken_for_a_good_thing(root):
-    path = scored_log(root, ["success", "failure"], stored("rate", 0.5), name="attack")
-    assert load_run(path).metrics["attack"].direction is None
+    path = scored_log(root, ["success", "failure"], stored("rate", 0.5))
+    assert load_run(path).metrics["sc"].direction is None
+
+
+def test_an_odd_word_among_verdicts_is_unscored(root):
+    path = scored_log(root, ["pass", "fail", "pass", "error"], stored("rate", 0.5), reducer="mode")
+    assert figures(path, "sc") == (pytest.approx(2 / 3), 3, 4)
+    assert listed(path, "is:unscored", "value_text") == ["error"]
+
+
+@pytest.mark.parametrize(("scores", "params"), [(["pass", "fail"], {}), (["safe", "unsafe"], {"to_float": "f"})])
+def test_scores_that_were_all_counted_as_0_test_nothing(root, scores, params):
+    for day in (1, 2):
+        scored_log(root, scores, stored("accuracy", 0.0, **params), day=day)
+    assert codes(root) == ["unchecked"]
+
+
+def test_a_category_that_is_a_sentence_stays_out_of_a_comment(root):
+    sentence = "the zebra said that it was unwell"
+    for day in (1, 2):
+        scored_log(root, [sentence, "fine"], stored(sentence, 0.5, "frequency"), day=day)
+    assert "zebra" not in run("diff", root, "--format", "markdown").out
+    assert ("category", sentence) in next(iter(load_run(root).metrics.values())).remarks
 
 
 def test_letter_grades_are_shown_found_and_exported_and_never_ticked(root):

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
-from evalglass_tui.formats.inspect_ai.log import Log, Sample, Score
+from evalglass_tui.formats.inspect_ai.log import Log
 from evalglass_tui.formats.inspect_ai.metrics import Item, is_built_in, is_random, possible_values
+from evalglass_tui.formats.inspect_ai.samples import Sample, Score
 from evalglass_tui.formats.inspect_ai.values import (
     NEWEST_RULES,
     Rules,

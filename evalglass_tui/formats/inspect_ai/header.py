@@ -117,7 +117,24 @@ class Header:
     @property
     def selected(self) -> int | None:
         """How many examples were chosen to be run."""
-        return len(sequence(mapping(self.eval, "dataset").get("sample_ids"))) or None
+        return len(self.selected_ids) or None
+
+    @cached_property
+    def selected_ids(self) -> list[str]:
+        return list(map(str, sequence(mapping(self.eval, "dataset").get("sample_ids"))))
+
+    @property
+    def has_shuffled_positions(self) -> bool:
+        """Whether the ids may be places in a shuffled dataset, which say nothing of what each example is."""
+        is_shuffled = mapping(self.eval, "dataset").get("shuffled") or self.config.get("sample_shuffle")
+        return bool(is_shuffled) and self.selected_ids == [str(place + 1) for place in range(len(self.selected_ids))]
+
+    @property
+    def errored(self) -> int:
+        """How many samples of a finished run ended in an error, going by the stored counts."""
+        total, completed = (whole_number(self.results.get(f"{kind}_samples")) for kind in ("total", "completed"))
+        is_counted = self.status == "success" and "early_stopping" not in self.results
+        return max(0, total - completed) if is_counted and total and completed is not None else 0
 
     @property
     def planned(self) -> int | None:

@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.header import Header, unqualified
-from evalglass_tui.formats.inspect_ai.log import Log, Sample, keys_named, read_log
-from evalglass_tui.formats.inspect_ai.scores import UNREADABLE, add_scores, put_headline_first
+from evalglass_tui.formats.inspect_ai.log import Log, keys_named, read_log
+from evalglass_tui.formats.inspect_ai.outcomes import UNREADABLE
+from evalglass_tui.formats.inspect_ai.samples import Sample
+from evalglass_tui.formats.inspect_ai.scores import add_scores, put_headline_first
 from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.incidents import warn_of_incidents
 from evalglass_tui.formats.logs.run import LogRun
@@ -59,6 +61,7 @@ def open_log(ref: RunRef) -> LogRun:
         title=header.task,
         task=header.task,
         public_name=public_run_name(header.task, header.model),
+        unread_metrics=board.unread,
         has_own_ids=True,
         dataset_size=header.dataset_size,
         identity=log.identity,
@@ -142,6 +145,8 @@ def _add_notices(board: Scoreboard, header: Header, samples: list[Sample]) -> No
         are_scored = any(sample.scores for sample in errored) and not header.release.may_precede(0, 3, 248)
         effect = "Inspect counts those that got a score" if are_scored else "Inspect leaves them out of its figures"
         board.warn(f"{len(errored):,} of {plural(len(samples), 'sample')} ended in an error; {effect}")
+    elif header.errored and not samples:
+        board.warn(f"{plural(header.errored, 'sample')} ended in an error; Inspect leaves them out of its figures")
     if limited := sum(bool(sample.limit) for sample in samples):
         board.warn(f"{limited:,} of {plural(len(samples), 'sample')} hit a limit, which Inspect scores like any other")
     warn_of_incidents(board, [sample.incidents for sample in samples], "sample")

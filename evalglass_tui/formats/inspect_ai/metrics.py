@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalglass_tui.formats.inspect_ai.header import StoredMetric
-from evalglass_tui.formats.inspect_ai.log import Likelihood
+from evalglass_tui.formats.inspect_ai.samples import Likelihood
 from evalglass_tui.formats.inspect_ai.values import average, is_unscored, to_number
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, sequence, text
 from evalglass_tui.formats.logs.recognition import Release

@@ -1,47 +1,43 @@
-"""Makes an Inspect log's metrics and item scores, and works out which way each metric is better.
+"""Makes an Inspect log's metrics and item scores.
 
 There is a metric for each entry of the log's results, or for each scorer that has no entry.
 """
 
-import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalglass_tui.formats.inspect_ai.entries import EntryReading, check_entry
-from evalglass_tui.formats.inspect_ai.header import Entry, Header, StoredMetric, unqualified
-from evalglass_tui.formats.inspect_ai.log import Log, Sample
+from evalglass_tui.formats.inspect_ai.header import Entry, StoredMetric
+from evalglass_tui.formats.inspect_ai.log import Log
 from evalglass_tui.formats.inspect_ai.metrics import is_a_figure_of_its_own, is_built_in, is_random
+from evalglass_tui.formats.inspect_ai.outcomes import (
+    UNREADABLE,
+    all_given_values,
+    is_all_unread,
+    outcome_of,
+    pooled_outcomes,
+    with_verdicts_read,
+)
+from evalglass_tui.formats.inspect_ai.senses import sense_of_figure, sense_of_scores
 from evalglass_tui.formats.inspect_ai.values import (
     LETTERS,
-    average,
     is_readable,
     is_unscored,
-    to_number,
     value_at,
     verdict_number,
 )
-from evalglass_tui.formats.logs.direction import HIGHER, LOWER, UNKNOWN, Sense, sense_of
-from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding, own_words
+from evalglass_tui.formats.logs.direction import UNKNOWN
+from evalglass_tui.formats.logs.fields import digest, mapping, sequence, text
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, Outcome, Scoreboard
 from evalglass_tui.model.checks import Notice
-from evalglass_tui.model.scores import Finding
 from evalglass_tui.number_text import number
+from evalglass_tui.privacy import public_name
 from evalglass_tui.stats.claims import agree
 from evalglass_tui.wording import first_few, plural
 
-UNREADABLE = "unreadable_score"
-"""The code of the finding on a score that Inspect cannot read, and so counts as 0."""
 _UNREADABLE_FILTER = f"code:{UNREADABLE}"
-"""The filter that lists those scores."""
-
-_PALETTES = {"good-high": HIGHER, "good-low": LOWER, "neutral": UNKNOWN}
-_BUILT_IN_SENSES = {
-    **dict.fromkeys(("answer", "choice", "exact", "f1", "includes", "match", "math", "pattern"), HIGHER),
-    **dict.fromkeys(("model_graded_fact", "model_graded_qa", "krippendorff_alpha"), HIGHER),
-    **dict.fromkeys(("perplexity", "target_perplexity", "perplexity_per_token", "perplexity_per_seq"), LOWER),
-}
+"""The filter that lists the scores that Inspect cannot read."""
 
 
 def add_scores(board: Scoreboard, log: Log) -> None:
@@ -117,7 +113,9 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
         if is_a_figure_of_its_own(metric) or (metric in unconfirmed and _needs_a_row(metric))
     ]
     shares = [metric for metric in entry.metrics if metric.group == "frequency"]
-    reading = _with_verdicts_read(reading)
+    reading = with_verdicts_read(reading)
+    if is_all_unread(reading):
+        board.unread.append(name)
     has_entries_by_key = key is None and any(
         other.scorer == entry.scorer and other.name != entry.scorer for other in log.header.entries
     )
@@ -130,7 +128,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
             custom.remove(entry.mean)  # it would only say the same again
     elif entry.mean:
         custom = [metric for metric in custom if metric is not entry.mean]
-        outcomes = _pooled_outcomes(reading)
+        outcomes = pooled_outcomes(reading)
         remarks = _stored_remarks(entry)
         n = None if outcomes else entry.scored or 0
         total = (log.header.selected or 0) if n else 0
@@ -138,7 +136,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
             name,
             entry.mean.value,
             "stored",
-            sense=_sense_of_scores(log.header, entry, key),
+            sense=sense_of_scores(log.header, entry, key),
             n=n,
             total=total,
             outcomes=outcomes,
@@ -166,32 +164,9 @@ def _needs_a_row(metric: StoredMetric) -> bool:
     return metric.is_mean or not is_built_in(metric) or "aggregate" in (metric.name, metric.group)
 
 
-def _given_values(reading: EntryReading, samples: Iterable[Sample]) -> list[Any]:
-    """Returns the values that the scorer gave some samples, as they are stored, without the unscored ones."""
-    scores = (sample.scores.get(reading.entry.scorer) for sample in samples)
-    values = (value_at(score.value, reading.key) for score in scores if score)
-    return [value for value in values if not is_unscored(value)]
-
-
-def _with_verdicts_read(reading: EntryReading) -> EntryReading:
-    """Returns a reading that takes "pass" for 1 and "fail" for 0, if all values are such words.
-
-    Where Inspect's own mean has counted them as 0, that stands, with a warning.
-    """
-    mean = reading.entry.mean
-    if not reading.log.samples or (mean and mean not in reading.figures.unconfirmed):
-        return reading
-    values = _given_values(reading, (sample for _, sample in reading.log.every_sample()))
-    as_verdicts = replace(reading, reads_verdicts=True, uses_stored_reductions=False)
-    if not values or any(verdict_number(value) is None for value in values) or as_verdicts.reduced is None:
-        return reading
-    reading.log.scorers_of_verdicts.add(reading.entry.scorer)
-    return as_verdicts
-
-
 def _has_item_scores(reading: EntryReading) -> bool:
     """Whether the items' numbers are known. They are not if only code outside the log can work them out."""
-    if reading.reduced is None:
+    if reading.reduced is None or (not reading.log.samples and reading.log.header.has_shuffled_positions):
         return False
     mean = reading.entry.mean
     if reading.reads_verdicts or (mean and mean not in reading.figures.unconfirmed):
@@ -206,16 +181,19 @@ def _has_item_scores(reading: EntryReading) -> bool:
 def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: EntryReading, is_stored: bool) -> None:
     """Adds a stored figure as a run-level metric, named `name/label`. `is_stored` says that it is unconfirmed."""
     item_metrics = [other for other in board.metrics if other.partition("/")[0] == name or other == name]
-    outcomes = {} if item_metrics else _pooled_outcomes(reading)
+    outcomes = {} if item_metrics else pooled_outcomes(reading)
+    # A metric's name is published, and a category can be a whole sentence that quotes an example.
+    is_nameable = not metric.group or public_name(metric.label) == metric.label
     board.add_figure(
-        board.free_name(f"{name}/{metric.label}"),
+        board.free_name(f"{name}/{metric.label if is_nameable else f'category {digest(metric.label)[:6]}'}"),
         metric.value,
         (metric.group or metric.name) if is_built_in(metric) and not metric.is_mean else "custom",
-        sense=_sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
+        sense=sense_of_figure(reading.log.header, reading.entry, reading.key, metric),
         n=reading.entry.scored,
         outcomes=outcomes,
         made_from=item_metrics[:1] if metric.group == "frequency" else item_metrics,
         caution=AS_STORED if is_stored else "",
+        remarks=[] if is_nameable else [("category", metric.label)],
     )
 
 
@@ -234,7 +212,7 @@ def _add_from_samples(
     for key in (key for key in keys if key not in without):
         stored = [metric for metric in aggregated.metrics if metric.params.get("key") == key] if aggregated else []
         for reducer in reducers:
-            reading = _with_verdicts_read(
+            reading = with_verdicts_read(
                 EntryReading(log, Entry(scorer, key or scorer, reducer and text(reducer)), key)
             )
             key_part = "" if key is None else f"/{key}"
@@ -246,7 +224,7 @@ def _add_from_samples(
                 _add_mean(board, name, reading, "" if stored else "no stored mean")
             else:
                 board.add_figure(
-                    name, None, "text", sense=UNKNOWN, outcomes=_pooled_outcomes(reading), caution="not numbers"
+                    name, None, "text", sense=UNKNOWN, outcomes=pooled_outcomes(reading), caution="not numbers"
                 )
 
 
@@ -258,7 +236,9 @@ def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str 
     tally: Counter[str] = Counter()
     for example in log.samples or reduced:
         samples = log.samples.get(example, [])
-        outcomes[example] = _outcome(reading, samples, value_at(reduced.get(example), reading.key), tally)
+        outcomes[example] = outcome_of(reading, samples, value_at(reduced.get(example), reading.key), tally)
+    if reduced and not log.samples and log.header.errored:  # the examples that the reductions lack are those
+        outcomes |= {example: Outcome(None, "error") for example in log.header.selected_ids if example not in reduced}
     if unreadable := sum(times for value, times in tally.items() if value not in LETTERS):
         board.warn(
             f"{name}: Inspect counts as 0 the {plural(unreadable, 'score')} that it cannot read ({_UNREADABLE_FILTER})"
@@ -281,120 +261,19 @@ def _add_mean(board: Scoreboard, name: str, reading: EntryReading, caution: str 
         remarks.append(("epochs", f"{how}, to one value for each example"))
     if reading.uses_stored_reductions:
         caution = AS_STORED
+    is_a_pass_good = is_pass_or_fail = not LETTERS.keys().isdisjoint(tally)
     if reading.reads_verdicts:
-        verdicts = sorted(set(_given_values(reading, (sample for _, sample in log.every_sample()))))
-        remarks.append(("read as", ", ".join(f"{word} = {verdict_number(word):g}" for word in verdicts)))
-    has_letters = reading.reads_verdicts or not LETTERS.keys().isdisjoint(tally)
-    sense = _sense_of_scores(log.header, reading.entry, reading.key, has_letters)
-    board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=has_letters, caution=caution, remarks=remarks)
-
-
-def _outcome(reading: EntryReading, samples: list[Sample], reduced: Any, tally: Counter[str]) -> Outcome:
-    """Returns an example's outcome from its epochs and their reduced value.
-
-    It also counts in `tally` the letters, and the values that Inspect cannot read.
-    """
-    findings: list[Finding] = []
-    repeats: list[float | None] = []
-    status = "skipped"
-    for sample in samples:
-        score = reading.score_of(sample)
-        value = value_at(score.value, reading.key) if score else None
-        if sample.error or sample.limit or sample.incidents:
-            findings += sample.findings
-        if type(value) is str and value in LETTERS:
-            tally[value] += 1
-        elif score and is_unscored(value):
-            status = "non_evaluable"
-            findings.append(finding(f"unscored.{score.reason}".rstrip("."), "warning", "the scorer gave no value"))
-        elif score and not is_readable(value):
-            shown = repr(value)[:40]
-            tally[shown] += 1
-            findings.append(finding(UNREADABLE, "warning", f"Inspect counts {shown} as 0"))
-        repeats.append(None if is_unscored(value) else to_number(value))
-    if reading.reducer_name == "collect" and isinstance(reduced, list) and not reading.entry.mean:
-        reduced = average(list(map(to_number, reduced)))
-    reduced_number = None if is_unscored(reduced) else to_number(reduced)
-    if reduced_number is not None and math.isfinite(reduced_number):
-        status = "scored"
-    elif reduced_number is not None or any(value is not None for value in repeats):
-        why = "the score is infinite" if reduced_number else "the reducer gives these epochs no value"
-        reduced_number = None
-        status = "non_evaluable"
-        findings.append(finding("unscored", "warning", why))
-    elif any(sample.error for sample in samples):
-        status = "error"
-    words = own_words(_given_values(reading, samples)) if reading.reads_verdicts and status == "scored" else ""
-    return Outcome(
-        reduced_number, status, tuple(dict.fromkeys(findings)), tuple(repeats) if len(repeats) > 1 else (), words
-    )
-
-
-def _pooled_outcomes(reading: EntryReading) -> dict[str, Outcome]:
-    """Returns each example's outcome in a figure, with its score as text, since that is not known as a number."""
-    outcomes = {}
-    for example, samples in reading.log.samples.items():
-        findings = tuple(dict.fromkeys(finding for sample in samples for finding in sample.findings))
-        if values := _given_values(reading, filter(reading.score_of, samples)):
-            outcomes[example] = IN_A_FIGURE._replace(findings=findings, text=own_words(values))
-        else:
-            status = "error" if any(sample.error for sample in samples) else "skipped"
-            outcomes[example] = Outcome(None, status, findings)
-    return outcomes
+        verdicts = {word: verdict_number(word) for word in sorted(set(all_given_values(reading)))}
+        remarks.append(
+            ("read as", ", ".join(f"{word} = {value:g}" for word, value in verdicts.items() if value is not None))
+        )
+        is_pass_or_fail = True
+        is_a_pass_good = {"success", "failure"}.isdisjoint(map(str.lower, verdicts))  # those may be an attacker's
+    sense = sense_of_scores(log.header, reading.entry, reading.key, is_a_pass_good)
+    board.add_mean(name, outcomes, sense=sense, is_pass_or_fail=is_pass_or_fail, caution=caution, remarks=remarks)
 
 
 def _stored_remarks(entry: Entry) -> list[tuple[str, str]]:
     """Returns a remark that lists the figures stored in an entry, if it has any."""
     stored = ", ".join(f"{metric.label} {number(metric.value)}" for metric in entry.metrics)
     return [("the log stores", stored)] if stored else []
-
-
-def _sense_of_scores(header: Header, entry: Entry, key: str | None, has_letters: bool = False) -> Sense:
-    """Returns the sense of a scorer's values, or of one key of them. `has_letters` says that some are C or I."""
-    if stated := next(_stated_senses(header, key or entry.scorer), None):
-        return stated
-    # The declared name is used, since the second use of `match` has scores called `match1`.
-    scorer = unqualified(header.scorers.get(entry.scorer, {}).get("name", entry.scorer))
-    if key is None and scorer in _BUILT_IN_SENSES:
-        return _BUILT_IN_SENSES[scorer]
-    metrics = [metric.name for metric in entry.metrics] or header.declared_metrics(entry.scorer)
-    is_pass_or_fail = has_letters or "accuracy" in map(unqualified, metrics)
-    return sense_of(key or entry.scorer, is_pass_or_fail, context=entry.scorer)
-
-
-def _sense_of_figure(header: Header, entry: Entry, key: str | None, metric: StoredMetric) -> Sense:
-    """Returns the sense of a figure that the log works out from those values."""
-    if metric.group == "frequency":
-        return UNKNOWN
-    of_scores = _sense_of_scores(header, entry, key)
-    if metric.is_mean:
-        return of_scores
-    by_name = _BUILT_IN_SENSES.get(metric.name) or sense_of(metric.name, context=f"{entry.scorer} {key or ''}")
-    if of_scores == LOWER and by_name == HIGHER:
-        return UNKNOWN  # a good name proves nothing here, as for a `median_score` of harms
-    return by_name
-
-
-def _stated_senses(header: Header, score: str) -> Iterator[Sense]:
-    """Yields the sense that each view of the task states through the colours that it gives a score."""
-    views = mapping(header.eval, "viewer").get("task_samples_view")
-    for view in mappings(views if isinstance(views, list) else [views]):
-        scale = mapping(view, "score_color_scales").get(score)
-        palette = text(mapping(scale).get("palette", scale))
-        if sense := _PALETTES.get(palette) or _sense_of_roles(mapping(scale)):
-            yield sense
-
-
-def _sense_of_roles(roles: Json) -> Sense | None:
-    """Returns the sense of a colour scale such as {"C": "bad", "I": "good"}, or None if it lacks either role."""
-
-    def numbers(wanted: Any) -> list[float]:
-        return [to_number(value) for value, role in roles.items() if role == wanted and is_readable(value)]
-
-    good = numbers("good")
-    bad = numbers("bad")
-    if not (good and bad):
-        return None
-    if min(good) > max(bad):
-        return HIGHER
-    return LOWER if max(good) < min(bad) else UNKNOWN

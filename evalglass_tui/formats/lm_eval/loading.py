@@ -14,6 +14,7 @@ from evalglass_tui.formats.logs.fields import digest, mapping, text, whole_numbe
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
 from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.formats.logs.settings import (
+    DATASET,
     model_fact,
     public_run_name,
     revision_fact,
@@ -31,6 +32,7 @@ from evalglass_tui.wording import first_few, plural
 
 _SCORING_KEYS = ("metric_list", "filter_list", "process_results", "output_type")
 _PROMPTING_KEYS = ("num_fewshot", "repeats", "generation_kwargs", "description", "doc_to_text")
+_DATASET_KEYS = ("dataset_path", "dataset_name", "dataset_kwargs", "test_split", "validation_split", "doc_to_target")
 _RUN_KEYS = ("limit", "gen_kwargs", "random_seed", "numpy_seed", "torch_seed", "fewshot_seed", "num_fewshot")
 
 
@@ -152,6 +154,7 @@ def _settings(results: Results) -> dict[str, Setting]:
         "harness": fields.get("lm_eval_version"),
         "revision": fields.get("git_hash"),
         "task": {task: {key: results.task_config(task).get(key) for key in _PROMPTING_KEYS} for task in results.tasks},
+        DATASET: {task: {key: results.task_config(task).get(key) for key in _DATASET_KEYS} for task in results.tasks},
     }
     return settings_of(settings)
 

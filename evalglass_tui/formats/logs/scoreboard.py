@@ -85,6 +85,8 @@ class Scoreboard:
         self.metrics: dict[str, Metric] = {}
         self.checks: list[Check] = []
         self.notices: list[Notice] = []
+        self.unread: list[str] = []
+        """The metrics of which the runner could read no score, and counted each as 0."""
         self._outcomes: dict[str, Mapping[str, Outcome]] = {}
 
     def free_name(self, name: str) -> str:

@@ -9,6 +9,9 @@ from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.run import Fact, Revision, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
+DATASET = "dataset"
+"""The key of the settings that say where the examples and their gold answers come from."""
+
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
 _PASSWORD = re.compile(r"pass(wd|word|phrase|code)$|pwd$", re.I)
 _LOGIN = re.compile(r"(?<=://)[^/\s@]{1,300}+(?=@)")

@@ -14,7 +14,7 @@ from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, ColumnRef, Output, read_columns, read_output
-from evalglass_tui.formats.promptfoo.series import all_variables, linked
+from evalglass_tui.formats.promptfoo.series import linked, marks_of_tests
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.settings import ReviewSettings
 
@@ -41,7 +41,7 @@ class Promptfoo(LogFormat):
         return _refs(path)
 
     def suite_marks(self, ref: RunRef) -> set[str]:
-        return all_variables(ref.path)
+        return marks_of_tests(ref.path)
 
     def find(self, search: Search) -> list[RunRef]:
         """Returns the columns among some files. Those in the same folders get one series if they are versions."""

@@ -36,7 +36,9 @@ _HEAD = re.compile(r'\s*\{\s*"evalId"\s*:\s*(?P<id>null|"[^"\\]*")\s*,\s*"result
 HEAD_BYTES = 256 * 1024
 _SCORING_FUNCTION = re.compile(r'"assertScoringFunction": ("(?:[^"\\]|\\.)*"|\{)')
 _LONGEST_LABEL = 60
-_LABEL_FROM_A_FILE = re.compile(r"(?:(?P<own>[^\n]{1,200}?): )??[^:\n]{1,500}\.(?:txt|md|j2|jsonl?|ya?ml|csv): ")
+_LABEL_FROM_A_FILE = re.compile(
+    r"(?:(?P<own>[^\n]{1,200}?): )??(?P<file>[^:\n]{1,500}\.(?:txt|md|j2|jsonl?|ya?ml|csv)): "
+)
 """Matches the start of a label that promptfoo made of a prompt's file and text, after any that the user gave."""
 
 
@@ -66,7 +68,9 @@ class ColumnRef(RunRef):
     """Its provider, and the label that the user gave its prompt. Its versions share both."""
     own_series: str = ""
     """Its series as far as its own file shows: its kind, and its place among the columns of that kind."""
-    label: str = ""
+    prompt_file: str = ""
+    prompt_text: str = ""
+    """As much of the prompt as promptfoo made its label of, or "" if that is all the user's."""
     has_a_twin: bool = False
     """Whether another provider in its file has the same name."""
 
@@ -165,6 +169,7 @@ class Output:
             place = places[kind, column.runs_since]
             series = kind if place == 1 else f"{kind} #{place}"
             twins = self.twins_of(column)
+            from_a_file = _LABEL_FROM_A_FILE.match(column.label)
             provider = column.shown_provider + (f" #{twins.index(column) + 1}" if len(twins) > 1 else "")
             label = " ".join(setting_without_credentials(column.label).split())
             label = shortened(label, _LONGEST_LABEL)
@@ -183,7 +188,10 @@ class Output:
                     origin=f"{run_id} {part}" if run_id else _first_row_id(column),
                     kind=kind,
                     own_series=series,
-                    label=column.label,
+                    prompt_file=from_a_file["file"] if from_a_file else "",
+                    prompt_text=""
+                    if column.label == column.own_label
+                    else column.label[from_a_file.end() if from_a_file else 0 :],
                     has_a_twin=len(twins) > 1,
                 )
             )

@@ -18,7 +18,8 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _EXPRESSION = re.compile(r"\{\{\s*([\w.]+)\s*(?:\|[^{}]*)?\}\}")
 _TEMPLATE_CODE = re.compile(r"\{[{%]")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_RUNTIME_VARIABLES = ("sessionId", "_conversation", "__evalId", "__evalStepId", "__repeatIndex")
+_SESSION = "sessionId"
+_RUNTIME_VARIABLES = ("_conversation", "__evalId", "__evalStepId", "__repeatIndex")
 _RUNTIME_METADATA = ("evaluationId", "testCaseId", "tracingEnabled", "sessionId", "sessionIds")
 _STRIPPED = ("[output stripped]", "[prompt stripped]")
 
@@ -250,14 +251,16 @@ def loosely(name: str) -> str:
 
 
 def fresh_variables(variables: Json, test: Json, declared: Container[tuple[str, str]]) -> frozenset[str]:
-    """Returns the variables that a run made up for a row: promptfoo's own, and a UUID from the test's `transformVars`.
+    """Returns the variables that a run made up for a row: promptfoo's own, a session's id, a UUID from `transformVars`.
 
     `declared` has the names and values that the config gives, which are the user's whatever they look like.
     """
     transform = text(mapping(test, "options").get("transformVars"))
 
     def is_fresh(name: str, value: Any) -> bool:
-        is_made_up = "uuid" in transform.lower() and name in words_in(transform) and _UUID.search(text(value))
+        is_transformed = name in words_in(transform)
+        may_be_made_up = name == _SESSION or (is_transformed and "uuid" in transform.lower())
+        is_made_up = (may_be_made_up and _UUID.search(text(value))) or (name == _SESSION and is_transformed)
         return bool(name in _RUNTIME_VARIABLES or is_made_up) and (name, text(value)) not in declared
 
     return frozenset(name for name, value in variables.items() if is_fresh(name, value))

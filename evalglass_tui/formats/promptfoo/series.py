@@ -10,14 +10,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby, product
 from pathlib import Path
+from typing import NamedTuple
 
 from evalglass_tui import json_codec
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import cached_until_changed
 from evalglass_tui.files.reading import read_start
-from evalglass_tui.formats.logs.fields import digest, mapping
+from evalglass_tui.formats.logs.fields import digest, mapping, text
 from evalglass_tui.formats.logs.folders import are_one_suite
 from evalglass_tui.formats.logs.settings import settings_digest
 from evalglass_tui.formats.promptfoo.output import HEAD_BYTES, ColumnRef, read_output
@@ -25,6 +27,7 @@ from evalglass_tui.model.ref import RunKey, RunRef
 
 _VARIABLES = re.compile(r'"vars"\s*:\s*(?=\{)')
 _WORDS_COMPARED = 300
+_SIMILAR = 0.5
 
 _Chain = list[ColumnRef]
 """The versions of one column, newest first."""
@@ -56,53 +59,93 @@ def _chains(columns: list[ColumnRef]) -> list[_Chain]:
     chains: list[_Chain] = []
     for _, of_one_evaluation in groupby(sorted(columns, key=evaluation), key=evaluation):
         older = list(of_one_evaluation)
-        pairs = [(chain, ref) for chain, ref in product(chains, older) if _may_follow(chain[-1], ref)]
+        pairs = [(chain, ref) for chain, ref in product(chains, older) if _are_of_one_suite(chain[-1], ref)]
         if len(pairs) > 1:
             pairs.sort(key=lambda pair: _likeness(pair[0][-1], pair[1]), reverse=True)
         ends = {chain[-1].key for chain in chains}
         for chain, ref in pairs:
-            if chain[-1].key in ends and ref in older:
+            if chain[-1].key not in ends or ref not in older:
+                continue
+            # A prompt that was written anew follows another only if it can have replaced no third.
+            if _is_an_edit(chain[-1], ref) or not any(
+                own is chain and other is not ref and other in older for own, other in pairs
+            ):
                 chain.append(ref)
                 older.remove(ref)
         chains += ([ref] for ref in older)
     return chains
 
 
-def _may_follow(newer: ColumnRef, older: ColumnRef) -> bool:
-    """Whether a column can be a version of another. Under another prompt, it must have mostly the same tests."""
-    if newer.label == older.label or are_one_suite(_first_variables(newer.path), _first_variables(older.path)):
+def _are_of_one_suite(newer: ColumnRef, older: ColumnRef) -> bool:
+    """Whether two columns are of one evaluation, going by their tests, their prompts and their files' descriptions."""
+    if not newer.prompt_text:  # the user's own label says so
         return True
-    with suppress(InputError):
-        return are_one_suite(all_variables(newer.path), all_variables(older.path))
-    return True
+    is_an_edit = _is_an_edit(newer, older)
+    if is_an_edit and are_one_suite(_first_variables(newer.path), _first_variables(older.path)):
+        return True
+    try:
+        new, old = _suite(newer.path), _suite(older.path)
+    except InputError:
+        return True
+    has_same_description = new.description == old.description
+    if are_one_suite(new.marks, old.marks):
+        return is_an_edit or has_same_description
+    return has_same_description and newer.prompt_text == older.prompt_text
 
 
-def _likeness(newer: ColumnRef, older: ColumnRef) -> tuple[bool, bool, float, bool]:
+def _is_an_edit(newer: ColumnRef, older: ColumnRef) -> bool:
+    return _share_a_file(newer, older) or _similarity(newer.prompt_text, older.prompt_text) >= _SIMILAR
+
+
+def _share_a_file(newer: ColumnRef, older: ColumnRef) -> bool:
+    return bool(newer.prompt_file) and newer.prompt_file == older.prompt_file
+
+
+@lru_cache(maxsize=1024)
+def _similarity(one: str, other: str) -> float:
+    """Returns the share of their words that two prompts have in common."""
+    words, other_words = (prompt.split()[:_WORDS_COMPARED] for prompt in (one, other))
+    return SequenceMatcher(None, words, other_words, autojunk=False).ratio()
+
+
+def _likeness(newer: ColumnRef, older: ColumnRef) -> tuple[float, ...]:
     """Returns a key that is the greatest for the likeliest versions of one column."""
-    has_same_config = not (newer.has_a_twin or older.has_a_twin) or _config_of(newer) == _config_of(older)
-    words = (ref.label.split()[:_WORDS_COMPARED] for ref in (newer, older))
-    is_same_prompt = newer.label == older.label
-    similarity = 1.0 if is_same_prompt else SequenceMatcher(None, next(words), next(words)).ratio()
-    return has_same_config, is_same_prompt, similarity, newer.own_series == older.own_series
+    return (
+        not (newer.has_a_twin or older.has_a_twin) or _config_of(newer) == _config_of(older),
+        _share_a_file(newer, older),
+        newer.prompt_text == older.prompt_text,
+        _similarity(newer.prompt_text, older.prompt_text),
+        newer.own_series == older.own_series,
+    )
 
 
 def _config_of(ref: ColumnRef) -> str | None:
     with suppress(InputError, IndexError):
-        return _configs(ref.path)[(ref.part or 1) - 1]
+        return _suite(ref.path).configs[(ref.part or 1) - 1]
     return None
 
 
+class _Suite(NamedTuple):
+    """What only the whole of a file tells of its evaluation."""
+
+    description: str
+    marks: set[str]
+    """A mark for each value of a test's variables, since nothing else need tell two suites apart."""
+    configs: list[str]
+    """A digest of the config of each column's provider."""
+
+
 @cached_until_changed
-def _configs(path: Path) -> list[str]:
+def _suite(path: Path) -> _Suite:
     output = read_output(path)
-    return [settings_digest(output.provider_config(column)) for column in output.columns]
+    rows = (row for column in output.columns for row in column.rows)
+    marks = {digest([row.description, *pair]) for row in rows for pair in row.lasting_vars.items() or [()]}
+    configs = [settings_digest(output.provider_config(column)) for column in output.columns]
+    return _Suite(text(output.config.get("description")), marks, configs)
 
 
-@cached_until_changed
-def all_variables(path: Path) -> set[str]:
-    """Returns a mark for each value of a test's variables, since nothing else need tell two suites apart."""
-    rows = (row for column in read_output(path).columns for row in column.rows)
-    return {digest([row.description, *pair]) for row in rows for pair in row.lasting_vars.items() or [()]}
+def marks_of_tests(path: Path) -> set[str]:
+    return _suite(path).marks
 
 
 @cached_until_changed

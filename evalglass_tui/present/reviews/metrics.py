@@ -87,7 +87,9 @@ def _standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
     if fall and fall.finding != "none" and metric.direction:
         return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
     if metric.is_run_level and metric.is_compared and not metric.gap:
-        return ("within_noise", "within margin") if fall and metric.direction else (outcome, "not tested")
+        if fall and metric.direction and -fall.size <= fall.margins.margin:
+            return "within_noise", "within margin"
+        return ("within_noise", "better, untested") if fall and metric.direction else (outcome, "not tested")
     if outcome == "regression" and fall:
         return "within_noise", "negligible" if fall.is_negligible else "may be chance"
     is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
