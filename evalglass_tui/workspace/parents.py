@@ -79,7 +79,8 @@ def _baseline_or_previous(format: Format[Any], run: Run) -> RunRef:
         previous = _previous_run(format, run)
     except UserError as error:
         raise UserError(f"{why} {error}" if has_settings else str(error)) from None
-    why_chosen = f"the parent is the previous run. {why}" if has_settings else previous.why_chosen
+    reasons = [previous.why_chosen, f"the parent is the previous run. {why}" if has_settings else ""]
+    why_chosen = ". Also, ".join(filter(None, reasons))
     return replace(previous, why_chosen=why_chosen, stands_in_for_baseline=True)
 
 

@@ -66,6 +66,7 @@ def test_prompts_that_were_moved_added_and_edited_find_their_own_parents(root, t
     columns = unlabelled("In verse {{question}}"), unlabelled(f"Please. {warm}"), unlabelled(terse)
     new = columns_log(root, 2, *columns)
     assert [parent_of(f"{new}::{part}") for part in (2, 3)] == [(old.name, 2), (old.name, 1)]
+    assert ["most similar" in run("diff", f"{new}::{part}").out for part in (2, 3)] == [True, False]
     assert "no run before" in run("diff", f"{new}::1").err
     elsewhere = columns_log(tmp_path / "branch", 3, *columns)
     assert parent_of(f"{elsewhere}::3", "--parent", old) == (old.name, 1)
@@ -115,6 +116,15 @@ def test_a_session_id_that_means_something_is_part_of_its_test(root):
             result["vars"]["sessionId"] = level
         promptfoo_log(root, results, day)
     assert "examples_dropped" in codes(root)
+
+
+def test_a_redacted_variable_in_the_prompt_is_said_to_be_unchecked(root):
+    for day in (1, 2):
+        results = promptfoo_rows("CI")
+        for result in results:
+            result["vars"]["account"] = "[REDACTED]"
+        promptfoo_log(root, results, day, template="{{account}}: {{question}}")
+    assert "variable account, which promptfoo redacts" in run("diff", root, "--json").json["unchecked"][0]
 
 
 def test_an_edited_prompt_keeps_its_baseline(root):

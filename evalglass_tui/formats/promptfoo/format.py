@@ -14,7 +14,7 @@ from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.logs.format import LogFormat
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.formats.promptfoo.output import NAME, SIGNATURE, ColumnRef, Output, read_columns, read_output
-from evalglass_tui.formats.promptfoo.series import linked, marks_of_tests
+from evalglass_tui.formats.promptfoo.series import linked, marks_of_tests, versions_of
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.settings import ReviewSettings
 
@@ -57,9 +57,7 @@ class Promptfoo(LogFormat):
         own_file = [ref]
         with suppress(InputError):
             own_file = _refs(ref.path) if isinstance(ref, ColumnRef) else own_file
-        together = {one.key: one for one in (ref, *own_file, *others)}
-        series_of = {one.key: one.series for one in linked(list(together.values()))}
-        return [other for other in others if series_of[other.key] in (series_of[ref.key], "")]
+        return versions_of(ref, own_file, others)
 
     def without_varying(self, run: LogRun, review: ReviewSettings) -> LogRun:
         keys = {key for kept in run.digests.values() for key, _ in kept.metadata} if review.varying else set()

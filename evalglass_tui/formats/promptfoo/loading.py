@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
-from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, text, whole_number
+from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, names_in_template, text, whole_number
 from evalglass_tui.formats.logs.incidents import stop_findings, warn_of_incidents
 from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import (
@@ -27,7 +27,7 @@ from evalglass_tui.formats.promptfoo.identity import (
     traits_of,
 )
 from evalglass_tui.formats.promptfoo.output import Column, Output
-from evalglass_tui.formats.promptfoo.rows import Row, is_grader_error, loosely, reason_of
+from evalglass_tui.formats.promptfoo.rows import REDACTED, Row, is_grader_error, loosely, reason_of
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
@@ -35,8 +35,8 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact, Setting, Unfinished
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.number_text import number, share
-from evalglass_tui.privacy import HIDDEN, is_label, is_model_name
-from evalglass_tui.wording import plural, shortened
+from evalglass_tui.privacy import HIDDEN, is_label, is_model_name, public_name
+from evalglass_tui.wording import first_few, plural, shortened
 
 _GRADER_ERROR = "grader_error"
 _OUT_OF_TIME = "Evaluation exceeded max duration"
@@ -91,10 +91,21 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         why_no_text="The file holds no rows.",
         scorers=_scorers(output, metric_of),
         set_by_hand=[name for name, repeats in examples.items() if any(row.is_rated_by_hand for row in repeats)],
-        unchecked=[f"whether each test is paired with itself: {_BY_POSITION}"] if is_by_position else [],
+        unchecked=list(_unchecked(column, is_by_position)),
         scorer_failure_code=_GRADER_ERROR,
         unfinished=_unfinished(column.rows),
     )
+
+
+def _unchecked(column: Column, is_by_position: bool) -> Iterator[str]:
+    """Yields what a review cannot see of a column's tests."""
+    if is_by_position:
+        yield f"whether each test is paired with itself: {_BY_POSITION}"
+        return
+    in_prompt = names_in_template(column.template or column.label)
+    hidden = {name for row in column.rows for name in in_prompt if row.lasting_vars.get(name) == REDACTED}
+    if hidden:
+        yield f"changes to the prompt's variable {first_few(sorted(map(public_name, hidden)))}, which promptfoo redacts"
 
 
 def _unfinished(rows: list[Row]) -> Unfinished | None:

@@ -5,7 +5,7 @@ known only by a text that gets edited, or where two providers share an id. Those
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +28,7 @@ from evalglass_tui.model.ref import RunKey, RunRef
 _VARIABLES = re.compile(r'"vars"\s*:\s*(?=\{)')
 _WORDS_COMPARED = 300
 _SIMILAR = 0.5
+_BY_SIMILARITY = "of its file's prompts, the parent has the most similar one. For another, give --parent FILE::N"
 
 _Chain = list[ColumnRef]
 """The versions of one column, newest first."""
@@ -48,6 +49,21 @@ def linked(refs: Sequence[RunRef]) -> list[RunRef]:
             taken.add(series)
             series_of |= {ref.key: series for ref in chain}
     return [replace(ref, series=series_of[ref.key]) if ref.key in series_of else ref for ref in refs]
+
+
+def versions_of(ref: RunRef, own_file: Sequence[RunRef], others: Sequence[RunRef]) -> list[RunRef]:
+    """Returns those of `others` that are versions of a column. One that was picked among several says so."""
+    together = {one.key: one for one in (ref, *own_file, *others)}
+    series_of = {one.key: one.series for one in linked(list(together.values()))}
+    alike = Counter((one.path, one.kind) for one in others if isinstance(one, ColumnRef))
+
+    def explained(other: RunRef) -> RunRef:
+        if not (isinstance(ref, ColumnRef) and isinstance(other, ColumnRef)) or alike[other.path, other.kind] < 2:
+            return other
+        is_plain = _share_a_file(ref, other) or ref.prompt_text == other.prompt_text
+        return other if is_plain else replace(other, why_chosen=_BY_SIMILARITY)
+
+    return [explained(other) for other in others if series_of[other.key] in (series_of[ref.key], "")]
 
 
 def _chains(columns: list[ColumnRef]) -> list[_Chain]:
