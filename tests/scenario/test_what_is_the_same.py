@@ -143,6 +143,12 @@ def test_providers_with_one_id_are_told_apart_by_their_config(root, declared_id)
     assert (second.run_id, second.settings["config.temperature"].shown) == ("desk #2 / {{question}}", "0")
 
 
+def test_twins_keep_their_parents_when_the_prompt_is_written_anew(root):
+    for day, text in enumerate(("Answer well: {{question}}", "In verse, and kindly, say {{question}}"), 1):
+        path = columns_log(root, day, unlabelled(text), unlabelled(text, temperature=1))
+    assert [parent_of(f"{path}::{part}") for part in (1, 2)] == [("day-1.json", 1), ("day-1.json", 2)]
+
+
 def with_variable(day, signs, name, **test_fields):
     results = promptfoo_rows(signs)
     for place, result in enumerate(results):

@@ -245,8 +245,10 @@ def _add_named_metrics(board: Scoreboard, output: Output, column: Column, exampl
                 board.add_figure(metric_of[name], mean, "stored", sense=sense, caution=AS_STORED, remarks=remarks)
                 board.mark_scores_as_lacking(metric_of[name])
             else:
-                remarks = [("it is", "a sum over the tests. The file does not say over how many")]
-                board.add_figure(metric_of[name], finite(stored), "sum", sense=sense, caution="a sum", remarks=remarks)
+                remarks = [("it is", "a sum over the tests, or derived from such sums. The file holds no count")]
+                board.add_figure(
+                    metric_of[name], finite(stored), "sum", sense=sense, caution="no mean", remarks=remarks
+                )
     return metric_of
 
 

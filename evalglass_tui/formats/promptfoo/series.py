@@ -83,9 +83,8 @@ def _chains(columns: list[ColumnRef]) -> list[_Chain]:
             if chain[-1].key not in ends or ref not in older:
                 continue
             # A prompt that was written anew follows another only if it can have replaced no third.
-            if _is_an_edit(chain[-1], ref) or not any(
-                own is chain and other is not ref and other in older for own, other in pairs
-            ):
+            rivals = (other for own, other in pairs if own is chain and other in older)
+            if _is_an_edit(chain[-1], ref) or all(other.prompt_text == ref.prompt_text for other in rivals):
                 chain.append(ref)
                 older.remove(ref)
         chains += ([ref] for ref in older)
