@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from evalglass_tui.errors import InputError
 
@@ -67,6 +67,17 @@ def naming_committed_files(committed: Committed | None) -> Iterator[None]:
         raise (committed.reworded(error) if committed else error) from None
 
 
+class Variant(NamedTuple):
+    """What tells a run from others that share its name, such as prompts that have no label. Baselines store it."""
+
+    kind: str
+    """A key that it shares with those others, and with all of its own versions."""
+    marks: tuple[str, ...]
+    """Digests of what it is, the most lasting first. An edit can change them all."""
+    of_siblings: tuple[tuple[str, ...], ...] = ()
+    """The marks of the others of its kind that were run with it."""
+
+
 @dataclass(frozen=True)
 class RunRef:
     """Where a run is, and what can be told of it without loading it."""
@@ -93,6 +104,7 @@ class RunRef:
     """A key that tells apart the series in one folder. The runs of a series are versions of one evaluation."""
     series_in_notes: str = ""
     """The key by which notes record its series, if that is another. Stored notes depend on it."""
+    variant: Variant | None = None
     heading: str = ""
     """The heading that a list of runs groups it under, in place of its folder."""
     identity: str | None = None
@@ -140,6 +152,11 @@ class RunRef:
     def series_key(self) -> tuple[str, object, str]:
         """A key that the runs of one series share, if they were found at the same time."""
         return self.format, self.series_folders or self.folder, self.series
+
+    @property
+    def series_in_baselines(self) -> str:
+        """The key by which a baseline records its series, which must not depend on the files around it."""
+        return self.variant.kind if self.variant else self.series
 
     def is_beside(self, other: "RunRef") -> bool:
         """Whether two runs lie in one folder, or in two that hold one series."""

@@ -138,6 +138,8 @@ class ScoreTable:
     """Ids that a runner uses for rows that are no examples, each with the words to show for it."""
     text: Column | None = None
     """What the scorer gave, such as the grade "B", where the value does not say it. None if no score has any."""
+    stored_findings: Column | None = None
+    """The findings in the runner's words, which `clusters` keeps, where `findings` has more telling ones."""
 
     def __len__(self) -> int:
         return len(self.value)
@@ -276,7 +278,8 @@ class ScoreTable:
 
         findings = self.findings.map_rows(rows, withhold_messages)
         rest = self.rest.map_rows(rows, blank_fields)
-        return replace(self, findings=findings, rest=rest)
+        stored = self.stored_findings and self.stored_findings.map_rows(rows, withhold_messages)
+        return replace(self, findings=findings, stored_findings=stored, rest=rest)
 
     def extras(self, row: int) -> dict[str, Any]:
         """Returns the fields of a score that have no column of their own."""
@@ -303,9 +306,10 @@ class ScoreTable:
 
 def _tally_findings(scores: ScoreTable, rows: Rows) -> Iterator[tuple[tuple[Finding, ...], int]]:
     """Yields each distinct list of findings among these rows, and how many of them carry it."""
-    tally = np.bincount(scores.findings.codes[rows])
+    findings = scores.stored_findings or scores.findings
+    tally = np.bincount(findings.codes[rows])
     for code in np.flatnonzero(tally).tolist():
-        yield scores.findings.values[code], int(tally[code])
+        yield findings.values[code], int(tally[code])
 
 
 def _clusters_of(scores: ScoreTable, metric: str) -> Iterator[Cluster]:

@@ -176,9 +176,21 @@ class Subjects:
             self._placed[entry] = {
                 row: self._as_written_in(entry, subject)
                 for row, subject in rows.items()
-                if entry.metric in (None, metric_of[row])
+                if entry.metric is None
+                or metric_of[row] == self._metric_with_rows(entry.metric, entry.run == subject.run)
             }
         return [self._placed[entry] for entry in entries]
+
+    def _metric_with_rows(self, name: str, is_of_this_run: bool) -> str:
+        """Returns the metric that now lists the items which an entry knows by this name. That is mostly the same."""
+        run = self.run
+        if not run.ref.features.holds_its_text or len(run.scores.rows_of(name)):
+            return name
+        if name in run.metrics:
+            return next(iter(run.metrics[name].made_from), name)
+        scorer = name.partition("/")[0]
+        renamed = (other for other in run.scores.metric.values if is_of_this_run and other.partition("/")[0] == scorer)
+        return next(renamed, name)
 
     def _as_written_in(self, entry: Entry, subject: Subject) -> Subject:
         """Returns the subject with the entry's digest, if that is another digest of this very output.

@@ -192,8 +192,13 @@ def _too_little_in_common(diff: Diff, metric: MetricDiff) -> Iterator[Concern]:
     if metric.is_run_level:
         if after.value is None and before.value is not None:
             yield Concern("scores_lost", "it had a value in the parent, and has none now", names)
+        elif metric.candidate.aggregation == "text" and metric.counts["changed"]:
+            message = (
+                f"{plural(metric.counts['changed'], 'score')} changed, and a text is not known to be better or worse"
+            )
+            yield Concern("unchecked", message, names, "changed", remedy="have the scorer give numbers")
         elif after.value is None and any(other.delta.interval for other in diff.metrics.values() if not other.is_usage):
-            return  # it is only a text beside the scores, such as a category
+            return  # it is a text that did not change, or only a note beside the scores
         elif before.value is None or 2 * before.n < after.n:
             message = "the parent has no value for it, or one from under half as many examples"
             yield Concern("unchecked", message, names, remedy=rerun)

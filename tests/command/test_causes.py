@@ -203,3 +203,4 @@ def test_a_judges_outage_is_explained_by_its_own_message(root):
     assert "Nothing was scored: AuthError: 401 invalid API key (hidden)" in shown
     assert "decision_policy" not in shown
     assert "not usable" not in shown
+    assert "host judge exited with code 1" in [cluster.message for cluster in load_run(root).clusters]

@@ -164,17 +164,28 @@ def test_promptfoo_totals_give_means_without_the_errors(root):
     assert "1 of 5 rows ended in an error" in notices(path)
 
 
-def test_an_inspect_log_with_no_samples_has_an_interval(root):
+def test_a_named_metric_in_totals_has_the_direction_of_its_assertions(root):
+    def totals_only(whole):
+        whole["config"]["defaultTest"] = {"assert": [{"type": "icontains", "metric": "facts"}]}
+        whole["results"]["results"] = []
+
+    for day, right in ((1, 180), (2, 182)):
+        promptfoo_log(root, pattern(right, 200), day, edit=totals_only)
+    assert codes(root, TRUSTING) == []
+
+
+@pytest.mark.parametrize(("value", "stderr", "expected"), [(0.75, 0.25, (0.3006, 0.9544)), (1.0, 0.0, (0.5101, 1))])
+def test_an_inspect_log_with_no_samples_has_an_interval(root, value, stderr, expected):
     def start(log):
         log["eval"]["config"]["log_samples"] = False
 
     def edit(log):
-        metrics = {"accuracy": {"value": 0.75}, "stderr": {"value": 0.25}}
+        metrics = {"accuracy": {"value": value}, "stderr": {"value": stderr}}
         log["results"]["scores"][0].update(metrics=metrics, scored_samples=4)
         del log["reductions"]
 
     path = inspect_log(root, [], start=start, planned=4, edit=edit)
-    assert bounds(load_run(path).metrics["match"].measured.interval) == (0.3006, 0.9544)
+    assert bounds(load_run(path).metrics["match"].measured.interval) == expected
 
 
 def test_a_comment_on_hundreds_of_tasks_fits_with_what_matters_first(root):

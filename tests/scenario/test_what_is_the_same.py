@@ -133,6 +133,32 @@ def test_an_edited_prompt_keeps_its_baseline(root):
     assert len(list(root.glob("baselines/*.jsonl"))) == 1
 
 
+@pytest.mark.parametrize(("edit", "parent"), [("", "baselines"), ("Please. ", "day-1.json")])
+def test_a_prompt_never_takes_the_baseline_of_one_that_was_deleted(root, edit, parent):
+    poor, good = "Guess {{question}}", "Think hard and answer {{question}}"
+    old = columns_log(settle(root), 1, unlabelled(poor, pattern(10, 40)), unlabelled(good, pattern(40, 40)))
+    assert [run("promote", f"{old}::{part}", "--yes").code for part in (1, 2)] == [0, 0]
+    found = run("diff", columns_log(root, 2, unlabelled(edit + good, pattern(20, 40))), "--json").json
+    assert found["recommendation"] == "reject"
+    assert parent in found["parent"]["path"]
+    assert run("promote", f"{old}::1", "--undo", "--yes").code == 0
+    assert "baselines" in run("diff", columns_log(root, 3, unlabelled(good)), "--json").json["parent"]["path"]
+
+
+def test_two_suites_with_no_description_have_a_baseline_each(root):
+    for day, riddle in enumerate(("invoice", "threat"), 1):
+        path = columns_log(settle(root), day, unlabelled("{{question}}"), riddle=riddle)
+        assert run("promote", path, "--yes", "--allow=examples_dropped", "--allow=unchecked").code == 0
+    assert len(list(root.glob("baselines/*.jsonl"))) == 2
+
+
+def test_tests_that_differ_only_in_what_looks_made_up_are_no_repeats(root):
+    results = [row(case("hello", "yes"), answer) for answer in ("yes", "no")]
+    for session, result in enumerate(results):
+        result["vars"]["sessionId"] = str(uuid.UUID(int=session))
+    assert load_run(promptfoo_log(root, results, suffix=".jsonl")).size == 2
+
+
 @pytest.mark.parametrize("declared_id", ["desk", "file://desk.js"])
 def test_providers_with_one_id_are_told_apart_by_their_config(root, declared_id):
     cold, hot = unlabelled("{{question}}", "CCCC"), unlabelled("{{question}}", "CIII", temperature=1)
@@ -177,7 +203,7 @@ def test_a_session_id_that_the_config_gives_tells_tests_apart(root):
     path = promptfoo_log(
         root, results, edit=lambda whole: whole["config"].update(tests=[r["testCase"] for r in results])
     )
-    assert load_run(path).size == 2
+    assert (load_run(path).size, load_run(path).unchecked) == (2, [])
 
 
 def test_a_label_from_when_the_session_id_was_part_of_the_test_stays_on_it(root, monkeypatch):

@@ -4,6 +4,7 @@ The stored figures here are those that Inspect 0.3.298 gave for these scores.
 """
 
 import csv
+import json
 import math
 
 import pytest
@@ -131,6 +132,31 @@ def test_a_category_that_is_a_sentence_stays_out_of_a_comment(root):
         scored_log(root, [sentence, "fine"], stored(sentence, 0.5, "frequency"), day=day)
     assert "zebra" not in run("diff", root, "--format", "markdown").out
     assert ("category", sentence) in next(iter(load_run(root).metrics.values())).remarks
+
+
+@pytest.mark.parametrize(("figure", "passed"), [(2.0, None), (1.0, True)])
+def test_nothing_but_c_is_correct_only_if_the_tasks_own_figure_is_full_marks(root, figure, passed):
+    path = scored_log(root, "CCC", stored("average", figure), reducer="mode")
+    assert first_example(path).attempts[0].grades[0].passed is passed
+
+
+def test_a_text_scorer_that_changed_is_a_concern_beside_a_steady_one(root):
+    for day, grade in enumerate("AAF", 1):
+        samples = inspect_samples("CCI")
+        for one in samples:
+            one["scores"]["grade"] = {"value": grade}
+        inspect_log(root, samples, day)
+        if day > 1:
+            assert codes(root) == ([] if grade == "A" else ["unchecked"])
+
+
+@pytest.mark.parametrize("former_metric", ["sc/share", "sc/a name that it had before"])
+def test_a_tag_on_a_figures_item_follows_it_to_the_scorers_own_metric(root, former_metric):
+    path = scored_log(root, ["good", "bad"], stored("share", 0.5), reducer="mode")
+    assert run("label", path, "1", "--metric", "sc", "--tag", "bug").code == 0
+    notes = root / "evalglass-notes.jsonl"
+    notes.write_text(json.dumps(json.loads(notes.read_text()) | {"metric": former_metric}) + "\n")
+    assert listed(path, "tag:bug", "value_text") == ["bad"]
 
 
 def test_letter_grades_are_shown_found_and_exported_and_never_ticked(root):

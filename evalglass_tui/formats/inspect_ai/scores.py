@@ -147,7 +147,7 @@ def _add_entry(board: Scoreboard, log: Log, entry: Entry) -> None:
             ),
         )
         if not outcomes:
-            board.mark_scores_as_lacking(name)
+            board.mark_scores_as_lacking(name, is_rate=entry.mean.name == "accuracy" and entry.mean.value in (0, 1))
     elif isinstance(_first_value(log, entry.scorer), dict) and key is None:
         _add_from_samples(board, log, entry.scorer, aggregated=entry)
     else:  # its values are categories
@@ -174,6 +174,10 @@ def _has_item_scores(reading: EntryReading) -> bool:
     values = [value_at(value, reading.key) for value in _scorer_values(reading.log, reading.entry.scorer)]
     if reading.reducer_name == "collect":
         values = [inner for value in values for inner in sequence(value) or [value]]
+    # With nothing but C to go by, that is "correct" only if the task's own figure is full marks. It may be a grade.
+    figures = [metric.value for metric in reading.entry.metrics if not is_built_in(metric) or metric is mean]
+    if figures and {1, 100}.isdisjoint(figures) and {text(value) for value in all_given_values(reading)} == {"C"}:
+        return False
     has_own_conversion = mean is not None and mean.params.get("to_float") is not None
     return not has_own_conversion and all(is_unscored(value) or is_readable(value) for value in values)
 
@@ -224,7 +228,12 @@ def _add_from_samples(
                 _add_mean(board, name, reading, "" if stored else "no stored mean")
             else:
                 board.add_figure(
-                    name, None, "text", sense=UNKNOWN, outcomes=pooled_outcomes(reading), caution="not numbers"
+                    name,
+                    None,
+                    "text" if key is None else "note",
+                    sense=UNKNOWN,
+                    outcomes=pooled_outcomes(reading),
+                    caution="not numbers",
                 )
 
 

@@ -16,7 +16,7 @@ from evalglass_tui.stats.estimates import is_close
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _VERDICTS = {
-    **dict.fromkeys(("good", "pass", "passed", "correct", "success", "ok"), 1.0),
+    **dict.fromkeys(("good", "pass", "passed", "correct", "success"), 1.0),
     **dict.fromkeys(("partial", "partially correct", "partly correct"), 0.5),
     **dict.fromkeys(("bad", "fail", "failed", "incorrect", "wrong", "failure"), 0.0),
 }

@@ -40,6 +40,8 @@ class Head(Model):
     runner: str
     name: Any
     series: str
+    marks: tuple[str, ...] = ()
+    """What tells it from other baselines of its series, where that is only a kind of run."""
     task: str
     identity: str
     origin: str = ""
@@ -165,7 +167,8 @@ def baseline_bytes(run: LogRun, path: Path, project: Path) -> bytes:
     head = Head(
         runner=run.ref.format,
         name=run.public_name,
-        series=digest(run.ref.series),
+        series=digest(run.ref.series_in_baselines),
+        marks=run.ref.variant.marks if run.ref.variant else (),
         task=digest(run.task),
         identity=run.identity,
         origin=run.ref.origin and digest(run.ref.origin),

@@ -1,7 +1,7 @@
 """Where the baselines of logs are kept, which of them a run takes, and what a promotion or an undo writes to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -79,8 +79,27 @@ def _project_folder(run: LogRun, committed: Committed | None = None) -> Path:
     return here if is_above_the_run else top
 
 
-def _is_of_series(head: Head, run: LogRun) -> bool:
-    return (head.runner, head.series, head.task) == (run.ref.format, digest(run.ref.series), digest(run.task))
+def _own_baselines(run: LogRun, heads: Mapping[Path, Head], committed: Committed | None) -> list[Path]:
+    """Returns the baselines of a run's own series. There are several only if some are copies."""
+    key = digest(run.ref.series_in_baselines), digest(run.task)
+    of_series = {path: head for path, head in heads.items() if (head.series, head.task) == key}
+    variant = run.ref.variant
+    if variant is None:
+        return list(of_series)
+    matching = _with_marks(variant.marks, of_series)
+    if not matching:  # it was edited, so its baseline is the one that is left over, unless a sibling's may be
+        of_siblings = [_with_marks(marks, of_series) for marks in variant.of_siblings]
+        left = [path for path in of_series if not any(path in taken for taken in of_siblings)]
+        matching = left if all(of_siblings) else []
+    of_its_suite = [path for path in matching if _shares_examples(baseline_ref(path, heads[path], committed), run)]
+    is_clear = len({heads[path].marks for path in of_its_suite}) == 1
+    return of_its_suite if is_clear else []
+
+
+def _with_marks(marks: Sequence[str], heads: Mapping[Path, Head]) -> list[Path]:
+    """Returns the baselines that have the first of these marks which any has."""
+    by_mark = ([path for path, head in heads.items() if mark in head.marks] for mark in marks)
+    return next(filter(None, by_mark), [])
 
 
 def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
@@ -92,14 +111,14 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
         return run.ref
     project = _project_folder(run, committed)
     heads = {path: head for path, head in _baselines_in(project, committed).items() if head.runner == run.ref.format}
-    if own := [path for path, head in heads.items() if _is_of_series(head, run)]:
+    if own := _own_baselines(run, heads, committed):
         usual = _usual_path(run, project)  # the others are copies, as with --to
         path = usual if usual in own else own[0]
         return baseline_ref(path, heads[path], committed)
     refs = {path: baseline_ref(path, head, committed) for path, head in heads.items()}
     # A task that is known by its description may have been described anew, and then has its old examples.
     of_task = [ref for path, ref in refs.items() if heads[path].task == digest(run.task)] or [
-        ref for ref in refs.values() if ref.series == digest(run.ref.series) and _shares_examples(ref, run)
+        ref for ref in refs.values() if ref.series == digest(run.ref.series_in_baselines) and _shares_examples(ref, run)
     ]
     if len(of_task) == 1:
         why = f"this series has no baseline of its own, so its parent is {of_task[0].path.name}"
@@ -112,13 +131,16 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
 
 def _shares_examples(baseline: RunRef, run: LogRun) -> bool:
     with naming_committed_files(baseline.committed):
-        return not read_lines(baseline.readable()).scores.keys().isdisjoint(map(stored_name, run.digests))
+        stored = read_lines(baseline.readable()).scores.keys()
+    return not stored.isdisjoint(map(stored_name, run.digests)) or not (stored and run.digests)
 
 
 def _usual_path(run: LogRun, project: Path) -> Path:
     """Returns a path that is named after a run's task and model, and that no other series would get."""
     words = "-".join(re.findall(r"[a-z0-9_]+", run.public_name.replace(HIDDEN, "").lower()))[:_LONGEST_NAME].strip("-")
-    key = digest([run.ref.format, run.ref.series, run.task])[:6]
+    # Two suites can have one prompt and no description, so a variant's name also depends on its examples.
+    apart = [run.ref.variant.marks, min(run.digests, default="")] if run.ref.variant else []
+    key = digest([run.ref.format, run.ref.series_in_baselines, run.task, *apart])[:6]
     return project / BASELINES / f"{words or run.ref.format}-{key}{_SUFFIX}"
 
 
@@ -172,12 +194,10 @@ def last_promoted_file(to: Path | None, runs: Sequence[RunRef], settings: Path |
     if settings is None:
         raise UserError(f"No promotion is left to undo: no {SETTINGS_FILE} was found. For another file, add --to.")
     state = StateFolder(settings.parent)
-    series = {ref.series if ref.role == "baseline" else digest(ref.series) for ref in runs}
-    by_name = {
-        (file := BaselineFile(path, state)).name: file
-        for path, head in _baselines_in(state.root).items()
-        if head.series in series
-    }
+    series = {ref.series if ref.role == "baseline" else digest(ref.series_in_baselines) for ref in runs}
+    heads = {path: head for path, head in _baselines_in(state.root).items() if head.series in series}
+    marked = [path for ref in runs if ref.variant for path in _with_marks(ref.variant.marks, heads)]
+    by_name = {(file := BaselineFile(path, state)).name: file for path in marked or heads}
     promotions = []
     for file in by_name.values():
         with suppress(UserError):

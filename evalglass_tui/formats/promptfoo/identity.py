@@ -68,7 +68,7 @@ def group_into_tests(rows: list[Row], repeats: int) -> Tests:
         first, *others = _split_into_tests(alike, repeats)
         tests[name] = first
         tests |= {digest([name, number]): test_rows for number, test_rows in enumerate(others, 2)}
-        by_position = by_position or bool(others and first[0].has_hidden_vars)
+        by_position = by_position or bool(others and (first[0].has_hidden_vars or first[0].varying))
     with_short_ids = {name[:_ID_DIGITS]: members for name, members in tests.items()}
     return Tests(with_short_ids if len(with_short_ids) == len(tests) else tests, by_position)
 
@@ -87,7 +87,7 @@ def _split_into_tests(alike: list[Row], repeats: int) -> list[list[Row]]:
     """Divides rows that look alike into the repeats of each test."""
     tests: dict[object, list[Row]] = {}
     rows_with_prompt: Counter[str] = Counter()
-    for row in alike:
+    for place, row in enumerate(alike):
         test_key: object = row.repeat_group
         if not test_key and len(alike) > 1 and row.has_hidden_vars:
             # What is redacted, such as an image, may be all that differs. Then only the count of repeats can tell.
@@ -96,6 +96,9 @@ def _split_into_tests(alike: list[Row], repeats: int) -> list[list[Row]]:
             batch = rows_with_prompt[row.sent_prompt] // repeats if may_differ_unseen else 0
             test_key = (row.sent_prompt, batch)
             rows_with_prompt[row.sent_prompt] += 1
+        elif not test_key and len(alike) > 1 and row.varying:
+            # A variable that looks made up may be the user's, and all that tells two tests apart.
+            test_key = place // repeats
         tests.setdefault(test_key, []).append(row)
     return list(tests.values())
 

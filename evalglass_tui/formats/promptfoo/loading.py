@@ -28,6 +28,7 @@ from evalglass_tui.formats.promptfoo.identity import (
 )
 from evalglass_tui.formats.promptfoo.output import Column, Output
 from evalglass_tui.formats.promptfoo.rows import REDACTED, Row, is_grader_error, loosely, reason_of
+from evalglass_tui.json_codec import sorted_json
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.inputs import Scorer
@@ -236,7 +237,7 @@ def _add_named_metrics(board: Scoreboard, output: Output, column: Column, exampl
     for name, stored in sums.items():
         if name in formulas or name not in metric_of:
             metric_of[name] = board.free_name(name)
-            sense = sense_of(name)
+            sense = sense_of(name, is_pass_or_fail=f'"metric": {sorted_json(name)}' in sorted_json(output.config))
             if name in formulas:
                 remarks = [("formula", f"{text(formulas[name])}, over the column's sums")]
                 board.add_figure(metric_of[name], finite(stored), "derived", sense=sense, remarks=remarks)

@@ -1,9 +1,10 @@
 """Recognises a promptfoo output file of any version, and reads it into its columns."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -13,11 +14,12 @@ from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
-from evalglass_tui.formats.logs.fields import Json, mapping, mappings, sequence, text, whole_number
+from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text, whole_number
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
+from evalglass_tui.formats.logs.settings import scoring_digest
 from evalglass_tui.formats.promptfoo.rows import Row, fresh_variables, label_of
 from evalglass_tui.json_codec import sorted_json
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import RunRef, Variant
 from evalglass_tui.privacy import setting_without_credentials
 from evalglass_tui.wording import shortened
 
@@ -73,6 +75,8 @@ class ColumnRef(RunRef):
     """As much of the prompt as promptfoo made its label of, or "" if that is all the user's."""
     has_a_twin: bool = False
     """Whether another provider in its file has the same name."""
+    config: str = ""
+    """A digest of its provider's config, if it has a twin."""
 
 
 @dataclass(eq=False)
@@ -159,43 +163,56 @@ class Output:
 
     def refs(self) -> list[RunRef]:
         """Returns a ref for each column, in their order."""
+        refs = [self._ref(part, column) for part, column in enumerate(self.columns, 1)]
+        alike: dict[tuple[str, int], list[ColumnRef]] = defaultdict(list)
+        for ref, column in zip(refs, self.columns, strict=True):
+            alike[ref.kind, column.runs_since].append(ref)
+        told_apart = {ref.key: ref for siblings in alike.values() for ref in _told_apart(siblings)}
+        return [told_apart[ref.key] for ref in refs]
+
+    def _ref(self, part: int, column: Column) -> ColumnRef:
         recorded_time = parse_time(self.summary.get("timestamp"))
-        refs: list[RunRef] = []
         run_id = text(self.whole.get("evalId"))
-        places: Counter[tuple[str, int]] = Counter()
-        for part, column in enumerate(self.columns, 1):
-            kind = sorted_json([column.provider, column.own_label])
-            places[kind, column.runs_since] += 1
-            place = places[kind, column.runs_since]
-            series = kind if place == 1 else f"{kind} #{place}"
-            twins = self.twins_of(column)
-            from_a_file = _LABEL_FROM_A_FILE.match(column.label)
-            provider = column.shown_provider + (f" #{twins.index(column) + 1}" if len(twins) > 1 else "")
-            label = " ".join(setting_without_credentials(column.label).split())
-            label = shortened(label, _LONGEST_LABEL)
-            refs.append(
-                ColumnRef(
-                    NAME,
-                    self.path,
-                    part=part if len(self.columns) > 1 else None,
-                    name=" / ".join(filter(None, (provider, label))),
-                    time=recorded_time or (modified_time(self.path) or 0) - column.runs_since,
-                    has_recorded_time=recorded_time is not None,
-                    folder=self.path.parent,
-                    series=series,
-                    series_in_notes=sorted_json([column.provider, column.label]),
-                    features=LOG_FEATURES,
-                    origin=f"{run_id} {part}" if run_id else _first_row_id(column),
-                    kind=kind,
-                    own_series=series,
-                    prompt_file=from_a_file["file"] if from_a_file else "",
-                    prompt_text=""
-                    if column.label == column.own_label
-                    else column.label[from_a_file.end() if from_a_file else 0 :],
-                    has_a_twin=len(twins) > 1,
-                )
-            )
-        return refs
+        twins = self.twins_of(column)
+        provider = column.shown_provider + (f" #{twins.index(column) + 1}" if len(twins) > 1 else "")
+        label = shortened(" ".join(setting_without_credentials(column.label).split()), _LONGEST_LABEL)
+        from_a_file = _LABEL_FROM_A_FILE.match(column.label)
+        text_in_label = column.label[from_a_file.end() if from_a_file else 0 :]
+        return ColumnRef(
+            NAME,
+            self.path,
+            part=part if len(self.columns) > 1 else None,
+            name=" / ".join(filter(None, (provider, label))),
+            time=recorded_time or (modified_time(self.path) or 0) - column.runs_since,
+            has_recorded_time=recorded_time is not None,
+            folder=self.path.parent,
+            series_in_notes=sorted_json([column.provider, column.label]),
+            features=LOG_FEATURES,
+            origin=f"{run_id} {part}" if run_id else _first_row_id(column),
+            kind=sorted_json([column.provider, column.own_label]),
+            prompt_file=from_a_file["file"] if from_a_file else "",
+            prompt_text="" if column.label == column.own_label else text_in_label,
+            has_a_twin=len(twins) > 1,
+            config=scoring_digest(self.provider_config(column)) if len(twins) > 1 else "",
+        )
+
+
+def _told_apart(siblings: list[ColumnRef]) -> Iterator[ColumnRef]:
+    """Yields the columns of one kind and evaluation, each with its series and with what a baseline knows it by."""
+    files = Counter((ref.config, ref.prompt_file) for ref in siblings if ref.prompt_file)
+    marks: list[tuple[str, ...]] = []
+    for ref in siblings:
+        by_file = [digest(["file", ref.config, ref.prompt_file])] if files[ref.config, ref.prompt_file] == 1 else []
+        by_text = ["text", ref.config, ref.prompt_text]
+        # With no config to tell them apart, as in JSON Lines, twins have only their order.
+        times_seen = sum(other[-1] == digest(by_text) for other in marks)
+        marks.append((*by_file, digest([*by_text, len(marks)] if times_seen else by_text)))
+    for place, ref in enumerate(siblings):
+        series = f"{ref.kind} #{place + 1}" if place else ref.kind
+        variant = Variant(ref.kind, marks[place], (*marks[:place], *marks[place + 1 :]))
+        yield replace(
+            ref, series=series, own_series=series, variant=variant if ref.prompt_text or ref.has_a_twin else None
+        )
 
 
 def _provider_options(declared: Any) -> Json:
@@ -235,8 +252,10 @@ def read_columns(path: Path) -> Output:
     if (head := _HEAD.match(start)) and head["id"] != "null":
         with suppress(ValueError):
             prompts = json_codec.decode_at(start, head.end())[0]
-            if columns := _columns(prompts):
-                return Output(path, columns, {"evalId": head["id"].strip('"')}, {"timestamp": head["time"]})
+            output = Output(path, _columns(prompts), {"evalId": head["id"].strip('"')}, {"timestamp": head["time"]})
+            # Twins are told apart by their configs, which come last.
+            if output.columns and all(len(output.twins_of(column)) == 1 for column in output.columns):
+                return output
     return read_output(path)
 
 

@@ -21,7 +21,7 @@ from evalglass_tui.files.paths import cached_until_changed
 from evalglass_tui.files.reading import read_start
 from evalglass_tui.formats.logs.fields import digest, mapping, text
 from evalglass_tui.formats.logs.folders import are_one_suite
-from evalglass_tui.formats.logs.settings import settings_digest
+from evalglass_tui.formats.logs.settings import scoring_digest
 from evalglass_tui.formats.promptfoo.output import HEAD_BYTES, ColumnRef, read_output
 from evalglass_tui.model.ref import RunKey, RunRef
 
@@ -95,8 +95,7 @@ def _are_of_one_suite(newer: ColumnRef, older: ColumnRef) -> bool:
     """Whether two columns are of one evaluation, going by their tests, their prompts and their files' descriptions."""
     if not newer.prompt_text:  # the user's own label says so
         return True
-    is_an_edit = _is_an_edit(newer, older)
-    if is_an_edit and are_one_suite(_first_variables(newer.path), _first_variables(older.path)):
+    if are_one_suite(_first_variables(newer.path), _first_variables(older.path)) and _is_an_edit(newer, older):
         return True
     try:
         new, old = _suite(newer.path), _suite(older.path)
@@ -104,7 +103,7 @@ def _are_of_one_suite(newer: ColumnRef, older: ColumnRef) -> bool:
         return True
     has_same_description = new.description == old.description
     if are_one_suite(new.marks, old.marks):
-        return is_an_edit or has_same_description
+        return has_same_description or _is_an_edit(newer, older)
     return has_same_description and newer.prompt_text == older.prompt_text
 
 
@@ -119,6 +118,8 @@ def _share_a_file(newer: ColumnRef, older: ColumnRef) -> bool:
 @lru_cache(maxsize=1024)
 def _similarity(one: str, other: str) -> float:
     """Returns the share of their words that two prompts have in common."""
+    if one == other:
+        return 1.0
     words, other_words = (prompt.split()[:_WORDS_COMPARED] for prompt in (one, other))
     return SequenceMatcher(None, words, other_words, autojunk=False).ratio()
 
@@ -135,6 +136,8 @@ def _likeness(newer: ColumnRef, older: ColumnRef) -> tuple[float, ...]:
 
 
 def _config_of(ref: ColumnRef) -> str | None:
+    if ref.has_a_twin:
+        return ref.config
     with suppress(InputError, IndexError):
         return _suite(ref.path).configs[(ref.part or 1) - 1]
     return None
@@ -155,7 +158,7 @@ def _suite(path: Path) -> _Suite:
     output = read_output(path)
     rows = (row for column in output.columns for row in column.rows)
     marks = {digest([row.description, *pair]) for row in rows for pair in row.lasting_vars.items() or [()]}
-    configs = [settings_digest(output.provider_config(column)) for column in output.columns]
+    configs = [scoring_digest(output.provider_config(column)) for column in output.columns]
     return _Suite(text(output.config.get("description")), marks, configs)
 
 

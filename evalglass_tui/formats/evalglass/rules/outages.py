@@ -15,7 +15,7 @@ _OF_ANY_OUTAGE = "judge evidence is not usable"
 
 
 def with_own_messages(scores: ScoreTable) -> ScoreTable:
-    """Returns a table in which the findings of unscored items say why. The diagnostics stay as they are stored."""
+    """Returns a table in which the findings of unscored items say why. Its diagnostics and clusters stay as stored."""
     codes = np.unique(scores.rest.codes[scores.is_unscored]).tolist()
     by_rest = {
         code: findings for code in codes if (findings := _telling(unpack(scores.rest.values[code]).get("diagnostics")))
@@ -29,7 +29,9 @@ def with_own_messages(scores: ScoreTable) -> ScoreTable:
     new_codes[list(by_rest)] = [code_of[findings] for findings in by_rest.values()]
     of_rows = new_codes[scores.rest.codes]
     merged = np.where(scores.is_unscored & (of_rows >= 0), of_rows, scores.findings.codes)
-    return replace(scores, findings=Column(merged, [*scores.findings.values, *code_of]))
+    return replace(
+        scores, findings=Column(merged, [*scores.findings.values, *code_of]), stored_findings=scores.findings
+    )
 
 
 def _telling(diagnostics: list[dict[str, Any]] | None) -> tuple[Finding, ...]:
