@@ -39,7 +39,7 @@ def bounds(interval):
 
 
 def test_two_rates_get_the_interval_of_agresti_and_caffo():
-    # Fagerland, Lydersen and Laake (2015), the trial of epinephrine: 7 of 34 against 1 of 34.
+    # 8/36 - 2/36 is 0.1667, and 1.96 * √((8 * 28 + 2 * 34) / 36³) is 0.1551.
     gap = Gap.between(Summary(1 / 34, 0, 34, is_rate=True), Summary(7 / 34, 0, 34, is_rate=True))
     assert bounds(gap.interval()) == (0.012, 0.322)
     assert gap.size == pytest.approx(6 / 34)

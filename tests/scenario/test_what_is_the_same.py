@@ -142,7 +142,15 @@ def test_a_prompt_never_takes_the_baseline_of_one_that_was_deleted(root, edit, p
     assert found["recommendation"] == "reject"
     assert parent in found["parent"]["path"]
     assert run("promote", f"{old}::1", "--undo", "--yes").code == 0
-    assert "baselines" in run("diff", columns_log(root, 3, unlabelled(good)), "--json").json["parent"]["path"]
+    assert [load_run(path).metrics["pass"].measured.value for path in root.glob("baselines/*.jsonl")] == [1]
+
+
+def test_of_two_edited_prompts_neither_owns_the_one_baseline(root):
+    old = columns_log(settle(root), 1, unlabelled("A {{question}}"), unlabelled("B {{question}}"))
+    assert run("promote", f"{old}::1", "--yes").code == 0
+    new = columns_log(root, 2, unlabelled("A! {{question}}"), unlabelled("B! {{question}}"))
+    assert run("promote", f"{new}::2", "--yes").code == 0
+    assert len(list(root.glob("baselines/*.jsonl"))) == 2
 
 
 def test_two_suites_with_no_description_have_a_baseline_each(root):
