@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, chain, count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,7 +94,7 @@ class Example:
 
 def _source_keys() -> Iterator[str]:
     """Yields the keys that may hold the name of an example's source. The first that the user has not taken does."""
-    return chain(["source"], ("source" + "_name" * times for times in count(1)))
+    return ("source" + "_name" * times for times in count())
 
 
 class ExampleSource(ABC):

@@ -105,6 +105,7 @@ class RunRef:
     series_in_notes: str = ""
     """The key by which notes record its series, if that is another. Stored notes depend on it."""
     variant: Variant | None = None
+    """What tells it from other runs of its name, where the name does not."""
     heading: str = ""
     """The heading that a list of runs groups it under, in place of its folder."""
     identity: str | None = None

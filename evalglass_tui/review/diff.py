@@ -1,6 +1,6 @@
 """Two runs, paired metric by metric and item by item."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -26,7 +26,6 @@ REAL_MOVES = MOVES[:-2]
 """The moves in which something changed: all but "unscored" and "same"."""
 Moves = NDArray[np.int8]
 """An array of indexes into MOVES."""
-NO_GATE = "no gate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +105,11 @@ class MetricDiff:
             return None
         old, new = summary_of(self.parent, self.before.value), summary_of(self.candidate, self.after.value)
         return Gap.between(old, new) if old and new else None
+
+    @property
+    def gap_for_the_worse(self) -> Gap | None:
+        """The gap, turned so that a change for the worse is above zero, as in `losses`."""
+        return -self.gap if self.gap and self.worse_sign < 0 else self.gap
 
     @property
     def lacks_scores(self) -> bool:
@@ -306,46 +310,3 @@ def _classify_moves(before: PerExample, after: PerExample, direction: Direction 
     }
     codes = [MOVES.index(move) for move in conditions]
     return np.select(list(conditions.values()), codes, MOVES.index("worse")).astype(np.int8)
-
-
-class Change(NamedTuple):
-    """A difference in the runs' structure: a metric that came or went, a gate, an authority or a cluster's size."""
-
-    kind: str
-    metric: str
-    before: str | int | None
-    """The parent's value, or None if the parent had no such thing. `after` is likewise the candidate's."""
-    after: str | int | None
-    code: str | None = None
-    """The diagnostic code, for a change to a cluster."""
-
-
-def changes(diff: Diff) -> Iterator[Change]:
-    for name, metric in diff.metrics.items():
-        before, after = metric.parent, metric.candidate
-        if before is None or after is None:
-            was, now = ((side.result or NO_GATE) if side else None for side in (before, after))
-            yield Change("metric", name, was, now)
-            continue
-        is_undecided = before.user_gate is not None and before.user_gate.gate is None
-        if before.result != after.result and not is_undecided:
-            yield Change("gate", name, before.result, after.result)
-        if before.authority != after.authority:
-            yield Change("authority", name, _authority_text(before), _authority_text(after))
-    old = _cluster_sizes(diff.parent)
-    new = _cluster_sizes(diff.candidate)
-    for key in new | old:
-        if old.get(key) != new.get(key):
-            name, code = key
-            yield Change("cluster", name, old.get(key), new.get(key), code)
-
-
-def _cluster_sizes(run: Run) -> dict[tuple[str, str], int]:
-    return {(cluster.metric, cluster.code): cluster.count for cluster in run.clusters}
-
-
-def _authority_text(metric: Metric) -> str:
-    """Returns a metric's authority as text. It goes into the JSON export, so the reason codes are kept as they are."""
-    if metric.authority is None:
-        return "none"
-    return "can gate" if metric.can_gate else f"cannot gate ({', '.join(metric.authority.reasons)})"

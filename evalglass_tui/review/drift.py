@@ -145,10 +145,12 @@ def _drift_of_value(diff: Diff, metric: MetricDiff, then: float, where: str) -> 
     as_it_was = replace(metric.parent, measured=replace(metric.parent.measured, value=then))
     margin = margins_of(diff.parent, as_it_was, metric.either.settings).margin
     change = _change_since(metric, then)
-    is_too_far = metric.worse_sign * change > margin + TOLERANCE
+    fall = metric.worse_sign * change
     if metric.gap:  # the anchor is the best value so far, which on few examples can be a margin ahead by luck
-        is_too_far = metric.gap.of_size(metric.worse_sign * change).p * len(diff.metrics) < RISK
-    if is_too_far and (metric.gap or (margin and not metric.lacks_scores)):
+        is_too_far = metric.gap.of_size(fall).p * len(diff.metrics) < RISK
+    else:
+        is_too_far = bool(margin) and not metric.lacks_scores and fall > margin + TOLERANCE
+    if is_too_far:
         was, today = distinct_numbers(then, then + change)
         yield Concern("drift", f"it is {today}, and was {was} in {where}", (metric.name,), "failing")
 

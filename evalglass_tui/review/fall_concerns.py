@@ -83,25 +83,16 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
         message = f"it went {_values_in_words(metric)}, and there are no paired scores to tell that from noise"
         message += f". Its margin is {margin:.3g}" if margin else ""
         remedies = [_LOG_THE_SAMPLES] if metric.lacks_scores else []
-    elif fall.gap:
-        may = "be worse" if metric.direction else "differ"
-        message = (
-            f"by an unpaired test of the stored figures, it may {may} by as much as {fall.bound:.3g}, "
-            f"and its margin is {margin:.3g}"
-        )
-        verb = f"may have {verb}"
-        remedies = [_LOG_THE_SAMPLES]
     else:
-        losses = fall.losses
-        moves, may = f"{losses.worse:,} worse and {losses.better:,} better", "be worse"
-        if not metric.direction:
-            moves, may = f"{losses.worse + losses.better:,} changed", "differ"
-        message = (
-            f"with {moves} of {plural(len(losses), 'example')}, it may {may} by as much as {fall.bound:.3g}, "
-            f"and its margin is {margin:.3g}"
-        )
+        evidence, remedies = "by an unpaired test of the stored figures", [_LOG_THE_SAMPLES]
+        if not fall.gap:
+            worse, better = fall.losses.worse, fall.losses.better
+            moves = f"{worse:,} worse and {better:,} better" if metric.direction else f"{worse + better:,} changed"
+            evidence = f"with {moves} of {plural(len(fall.losses), 'example')}"
+            remedies = [f"{words} in both runs{how_to_name_it(diff)}" for words in _more_evidence(fall)]
+        may = "be worse" if metric.direction else "differ"
+        message = f"{evidence}, it may {may} by as much as {fall.bound:.3g}, and its margin is {margin:.3g}"
         verb = f"may have {verb}"
-        remedies = [f"{words} in both runs{how_to_name_it(diff)}" for words in _more_evidence(fall)]
     enough = rounded_outwards(fall.bound if fall.is_lead and fall.bound else fall.size, upwards=True)
     wider_margin = f"set {setting_line('margin', enough, metric.name)}{approval_of(diff, metric.name)}"
     remedies.append(wider_margin if metric.direction else _direction_remedy(metric))
@@ -170,16 +161,10 @@ def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     if not improved:
         which = "score" if diff and not diff.candidate.ref.features.has_verdict else "metric that can gate"
         yield Concern("no_improvement", f"an improvement is required, and no {which} shows one")
-    elif all(tries * _p_of_gain(metric) >= RISK for metric in improved):
+    elif all(tries * (-(metric.gap_for_the_worse or metric.losses)).p >= RISK for metric in improved):
         why = f"among {tries:,} scores" if tries > 1 else "on so few examples"
         gains = first_few(metric.title for metric in improved)
         yield Concern("no_improvement", f"an improvement is required, and the gain in {gains} could be chance {why}")
-
-
-def _p_of_gain(metric: MetricDiff) -> float:
-    if metric.gap:
-        return (metric.gap if metric.worse_sign < 0 else -metric.gap).p
-    return (-metric.losses).p
 
 
 def _untested_metrics(diff: Diff) -> Iterator[str]:

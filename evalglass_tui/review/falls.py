@@ -40,8 +40,7 @@ class Fall:
     @property
     def gap(self) -> Gap | None:
         """The fall as stored figures show it, where there are no scores to pair."""
-        gap = self.metric.gap
-        return -gap if gap and self.metric.worse_sign < 0 else gap
+        return self.metric.gap_for_the_worse
 
     @property
     def own_p(self) -> float:

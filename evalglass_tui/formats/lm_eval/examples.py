@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from evalglass_tui.formats.lm_eval.results import Figure
-from evalglass_tui.formats.lm_eval.samples import continuations_in, prompt_of, requests_in
+from evalglass_tui.formats.lm_eval.samples import asks_for_a_likelihood, continuations_in, prompt_of, requests_in
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, sequence, text
 from evalglass_tui.formats.logs.questions import last_question, without_answers_opening
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
@@ -78,7 +78,7 @@ class _Asked(NamedTuple):
 
 def _asked_in(row: Json) -> _Asked:
     """Returns what was asked. In a task such as Winogrande it is the prompts that differ, and the ending is shared."""
-    requests = [request for request in requests_in(row) if len(request) > 1 and isinstance(request[1], str)]
+    requests = [request for request in requests_in(row) if asks_for_a_likelihood(request)]
     if "acc_mutual_info" in row:  # this metric asks about each choice once more, without the question
         requests = requests[: len(requests) // 2]
     endings = [request[1] for request in requests]
@@ -124,7 +124,7 @@ def _likelihood(response: Any) -> float | None:
 def _choices(row: Json, texts: list[str]) -> list[Choice]:
     """Returns the choices whose likelihood a row asked for, marking the likeliest and the expected one."""
     answered = zip(requests_in(row), sequence(row.get("filtered_resps")), strict=False)
-    responses = [response for request, response in answered if len(request) > 1 and isinstance(request[1], str)]
+    responses = [response for request, response in answered if asks_for_a_likelihood(request)]
     likelihoods = [_likelihood(response) for response in responses[: len(texts)]]
     known = [value for value in likelihoods if value is not None]
     chosen = likelihoods.index(max(known)) if len(known) > 1 else None

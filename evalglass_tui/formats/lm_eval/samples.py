@@ -151,6 +151,11 @@ def prompt_of(row: Json) -> Any:
     return prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt
 
 
+def asks_for_a_likelihood(request: list[Any]) -> bool:
+    """Whether a request gives a text to follow its prompt. A request to generate has settings in that place."""
+    return len(request) > 1 and isinstance(request[1], str)
+
+
 def continuations_in(row: Json) -> list[str]:
-    """Returns the texts whose likelihood was asked for. A request to generate has settings in their place."""
-    return [request[1] for request in requests_in(row) if len(request) > 1 and isinstance(request[1], str)]
+    """Returns the texts whose likelihood was asked for."""
+    return [request[1] for request in requests_in(row) if asks_for_a_likelihood(request)]

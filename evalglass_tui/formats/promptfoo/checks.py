@@ -257,7 +257,7 @@ def _row_name(row: Row) -> str:
 
 def _is_overridden(row: Row) -> bool:
     """Whether something other than the usual rule over its assertions decides a row's outcome."""
-    assertions = [*row.assertions, *(mapping(component, "assertion") for component in row.components)]
+    assertions = [*row.assertions, *row.graded_assertions]
     is_red_team = "pluginId" in mapping(row.test, "metadata")
     return is_red_team or any(assertion.get("type") in _OVERRIDING_TYPES for assertion in assertions)
 

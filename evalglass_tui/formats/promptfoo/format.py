@@ -75,13 +75,9 @@ class Promptfoo(LogFormat):
         if last is None or last.state != state:
             last = _ReadFile(state, read_output(ref.path), file_digest(ref.path))
             self._last_read = last
-        output = last.output
+        output = last.output.with_varying(varying) if varying else last.output
         for column_ref, column in zip(output.refs(), output.columns, strict=True):
             if column_ref.part == ref.part:
-                if varying:
-                    rows = [replace(row, varying=row.varying | varying) for row in column.rows]
-                    original, column = column, replace(column, rows=rows)
-                    output = replace(output, columns=[column if one is original else one for one in output.columns])
                 return open_column(output, column, column_ref, last.digest)
         raise InputError(ref.path, f"{CHANGED}, and now has other columns")
 

@@ -73,10 +73,13 @@ class ColumnRef(RunRef):
     prompt_file: str = ""
     prompt_text: str = ""
     """As much of the prompt as promptfoo made its label of, or "" if that is all the user's."""
-    has_a_twin: bool = False
-    """Whether another provider in its file has the same name."""
     config: str = ""
     """A digest of its provider's config, if it has a twin."""
+
+    @property
+    def has_a_twin(self) -> bool:
+        """Whether another provider in its file has the same name."""
+        return bool(self.config)
 
 
 @dataclass(eq=False)
@@ -120,6 +123,11 @@ class Output:
     def config(self) -> Json:
         return mapping(self.whole, "config")
 
+    @cached_property
+    def config_text(self) -> str:
+        """The config as JSON, in which a key can be looked for however deep it lies."""
+        return sorted_json(self.config)
+
     @property
     def version(self) -> int:
         return whole_number(self.summary.get("version")) or 3
@@ -141,7 +149,7 @@ class Output:
 
         Such a function takes the place of the usual rule for passing. Rows do not say which test has one.
         """
-        return sorted(set(_SCORING_FUNCTION.findall(sorted_json(self.config))))
+        return sorted(set(_SCORING_FUNCTION.findall(self.config_text)))
 
     def twins_of(self, column: Column) -> list[Column]:
         """Returns the columns of one evaluation that have a column's provider name and prompt, itself included."""
@@ -160,6 +168,14 @@ class Output:
         prompts = len({(other.label, other.template) for other in self.columns})
         is_full = len(self.columns) == prompts * len(providers)
         return mapping(providers[self.columns.index(column) // prompts], "config") if is_full else {}
+
+    def with_varying(self, names: frozenset[str]) -> "Output":
+        """Returns the output with some more variables taken for ones that each run writes afresh."""
+        columns = [
+            replace(column, rows=[replace(row, varying=row.varying | names) for row in column.rows])
+            for column in self.columns
+        ]
+        return replace(self, columns=columns)
 
     def refs(self) -> list[RunRef]:
         """Returns a ref for each column, in their order."""
@@ -192,7 +208,6 @@ class Output:
             kind=sorted_json([column.provider, column.own_label]),
             prompt_file=from_a_file["file"] if from_a_file else "",
             prompt_text="" if column.label == column.own_label else text_in_label,
-            has_a_twin=len(twins) > 1,
             config=scoring_digest(self.provider_config(column)) if len(twins) > 1 else "",
         )
 
@@ -203,10 +218,11 @@ def _told_apart(siblings: list[ColumnRef]) -> Iterator[ColumnRef]:
     marks: list[tuple[str, ...]] = []
     for ref in siblings:
         by_file = [digest(["file", ref.config, ref.prompt_file])] if files[ref.config, ref.prompt_file] == 1 else []
-        by_text = ["text", ref.config, ref.prompt_text]
+        by_text: list[str | int] = ["text", ref.config, ref.prompt_text]
         # With no config to tell them apart, as in JSON Lines, twins have only their order.
-        times_seen = sum(other[-1] == digest(by_text) for other in marks)
-        marks.append((*by_file, digest([*by_text, len(marks)] if times_seen else by_text)))
+        if any(other[-1] == digest(by_text) for other in marks):
+            by_text.append(len(marks))
+        marks.append((*by_file, digest(by_text)))
     for place, ref in enumerate(siblings):
         series = f"{ref.kind} #{place + 1}" if place else ref.kind
         variant = Variant(ref.kind, marks[place], (*marks[:place], *marks[place + 1 :]))

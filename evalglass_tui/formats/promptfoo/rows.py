@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text, words_in
+from evalglass_tui.formats.logs.incidents import stop_findings
 from evalglass_tui.json_codec import sorted_json
+from evalglass_tui.model.scores import Finding
 from evalglass_tui.privacy import without_credentials
 
 ERRORED = 2
@@ -85,12 +87,16 @@ class Row:
         return {key: value for key, value in mapping(self.test, "metadata").items() if not key.startswith("_promptfoo")}
 
     @property
-    def given_and_written(self) -> tuple[Json, Json]:
-        """The metadata and variables that the test was written with, and those that the run added."""
+    def given_metadata(self) -> Json:
+        """The metadata and variables that the test was written with."""
         given = {key: value for key, value in self.metadata.items() if key not in _RUNTIME_METADATA}
+        return given | {"vars": self.lasting_vars}
+
+    @property
+    def written_metadata(self) -> Json:
+        """The metadata and variables that the run added."""
         written = {key: value for key, value in self.metadata.items() if key in _RUNTIME_METADATA}
-        fresh = {name: value for name, value in self.vars.items() if name in self.varying}
-        return given | {"vars": self.lasting_vars}, written | {"vars": fresh}
+        return written | {"vars": {name: value for name, value in self.vars.items() if name in self.varying}}
 
     @property
     def has_hidden_vars(self) -> bool:
@@ -125,6 +131,11 @@ class Row:
         return mapping(self.fields, "response")
 
     @property
+    def incidents(self) -> tuple[Finding, ...]:
+        """The findings on how its output ended, as when it was cut off."""
+        return tuple(stop_findings(text(self.response.get("finishReason"))))
+
+    @property
     def grading(self) -> Json:
         return mapping(self.fields, "gradingResult")
 
@@ -148,8 +159,13 @@ class Row:
         return list(_with_members(mappings(self.test.get("assert"))))
 
     @property
+    def graded_assertions(self) -> list[Json]:
+        """The assertion that each of `components` records."""
+        return [mapping(component, "assertion") for component in self.components]
+
+    @property
     def is_rated_by_hand(self) -> bool:
-        return any(mapping(component, "assertion").get("type") == "human" for component in self.components)
+        return any(assertion.get("type") == "human" for assertion in self.graded_assertions)
 
     @property
     def is_stripped(self) -> bool:
@@ -182,8 +198,7 @@ class Row:
         Its variables are filled in, and the row's named scores show what a filter did to letter case or spacing. One
         template that is left over has the one name that is.
         """
-        graded = (mapping(component, "assertion") for component in self.components)
-        metrics = {text(assertion.get("metric")) for assertion in (*self.assertions, *graded)}
+        metrics = {text(assertion.get("metric")) for assertion in (*self.assertions, *self.graded_assertions)}
         templates = set(filter(_TEMPLATE_CODE.search, metrics))
         stored = mapping(self.fields, "namedScores")
         names = {}
@@ -204,20 +219,18 @@ class Row:
 
     @property
     def has_unclear_metrics(self) -> bool:
-        graded = (mapping(component, "assertion") for component in self.components)
-        return any(assertion.get("metric") and not self.metric_of(assertion) for assertion in graded)
+        return any(assertion.get("metric") and not self.metric_of(assertion) for assertion in self.graded_assertions)
 
     @property
     def assertion_metrics(self) -> set[str]:
         """The metrics that its assertions are filed under. Any other named score is one that a script added."""
-        graded = (mapping(component, "assertion") for component in self.components)
-        return set(map(self.metric_of, [*self.assertions, *graded]))
+        return set(map(self.metric_of, [*self.assertions, *self.graded_assertions]))
 
     @cached_property
     def named_scores(self) -> dict[str, "NamedScore"]:
         weights = mapping(self.grading, "namedScoreWeights")
         named = {}
-        metrics = [self.metric_of(mapping(component, "assertion")) for component in self.components]
+        metrics = list(map(self.metric_of, self.graded_assertions))
         for name, stored in mapping(self.fields, "namedScores").items():
             if (value := finite(stored)) is not None:
                 named[name] = NamedScore(value, max(1, metrics.count(name)), finite(weights.get(name)))
@@ -256,9 +269,10 @@ def fresh_variables(variables: Json, test: Json, declared: Container[tuple[str, 
     `declared` has the names and values that the config gives, which are the user's whatever they look like.
     """
     transform = text(mapping(test, "options").get("transformVars"))
+    transformed = words_in(transform)
 
     def is_fresh(name: str, value: Any) -> bool:
-        is_transformed = name in words_in(transform)
+        is_transformed = name in transformed
         may_be_made_up = name == _SESSION or (is_transformed and "uuid" in transform.lower())
         is_made_up = (may_be_made_up and _UUID.search(text(value))) or (name == _SESSION and is_transformed)
         return bool(name in _RUNTIME_VARIABLES or is_made_up) and (name, text(value)) not in declared

@@ -9,7 +9,8 @@ from evalglass_tui.present.badges import GATE_IS
 from evalglass_tui.present.scores.word_diff import common_prefix_length
 from evalglass_tui.present.text import line, with_visible_blanks
 from evalglass_tui.privacy import is_public_value, public_setting_name
-from evalglass_tui.review.diff import NO_GATE, Change, Diff, SettingChange, changes
+from evalglass_tui.review.diff import Diff, SettingChange
+from evalglass_tui.review.structure import NO_GATE, Change, changes
 
 _CHARACTERS_SHOWN = 80
 _GATE_WAS = {"pass": "passed", "fail": "failed", "blocked": "was blocked", "informational": "was informational"}

@@ -27,10 +27,11 @@ from evalglass_tui.present.text import markdown_list, markdown_table, markdown_t
 from evalglass_tui.privacy import public_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern, Waivable
-from evalglass_tui.review.diff import Diff, MetricDiff, changes
+from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
+from evalglass_tui.review.structure import changes
 
 _METRIC_TITLES = (
     "Metric",

@@ -28,9 +28,10 @@ from evalglass_tui.present.reviews.overview import (
 )
 from evalglass_tui.review.advice import FlakyMovers, flaky_movers
 from evalglass_tui.review.concerns import Concern
-from evalglass_tui.review.diff import Change, MetricDiff
+from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
 from evalglass_tui.review.review import ReviewOptions
+from evalglass_tui.review.structure import Change
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal, parse
 from evalglass_tui.ui.dialogs.base import Dialog
