@@ -44,7 +44,7 @@ def decide_threshold(run: Run, metric: Metric, rule: GateRule) -> Decision:
     ignoring_unscored = replace(rule, policy=rule.policy.model_copy(update={"max_missing_fraction": 1.0}))
     as_scored = decide(ignoring_unscored, measured)
     rows = run.scores.rows_of(metric.name)
-    lost = _share_lost(run.scores, rows)
+    lost = _share_lost(run, rows, rule.direction)
     without_rows = max(0, measured.total - max(len(rows), measured.n))
     if lost.sum() + without_rows <= rule.policy.max_missing_fraction * measured.total + 1e-9:
         return Decision(as_scored, measured)
@@ -79,10 +79,16 @@ def _with_errored_examples(scores: ScoreTable, metric: Metric) -> Measurement:
     return replace(metric.measured, total=max(metric.measured.total, metric.measured.n + errored))
 
 
-def _share_lost(scores: ScoreTable, rows: Rows) -> Floats:
-    """Returns, for each row, the share of its repeats that have no score. It is 1 for a row that is unscored."""
-    folded, counting = (counts[rows] for counts in scores.repeat_counts())
-    return np.where(scores.is_unscored[rows], 1.0, (folded - counting) / np.maximum(folded, 1))
+def _share_lost(run: Run, rows: Rows, direction: Direction | None) -> Floats:
+    """Returns, for each row, the share of its repeats that have no score. It is 1 for a row that is unscored.
+
+    Where less is better, so is a row whose 0 only stands for a scorer that failed.
+    """
+    folded, counting = (counts[rows] for counts in run.scores.repeat_counts())
+    is_lost = run.scores.is_unscored[rows]
+    if direction == "lower_is_better":
+        is_lost = is_lost | run.scorer_has_failed[rows]
+    return np.where(is_lost, 1.0, (folded - counting) / np.maximum(folded, 1))
 
 
 def decide_must_pass(run: Run, metric: Metric, query: str, is_kept: Mask) -> MustPass:
@@ -94,7 +100,7 @@ def decide_must_pass(run: Run, metric: Metric, query: str, is_kept: Mask) -> Mus
     is_failing = failing_scores(scores, {metric.name: metric})[rows]
     kept = set(scores.example.take(rows))
     failing = dict.fromkeys(scores.example.take(rows[is_failing]))
-    lacking = scores.example.take(rows[_share_lost(scores, rows) > 0])
+    lacking = scores.example.take(rows[_share_lost(run, rows, metric.direction) > 0])
     unscored = dict.fromkeys(name for name in lacking if name not in failing)
     if run.unfinished:
         gate = _UNFINISHED

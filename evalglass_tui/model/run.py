@@ -14,7 +14,7 @@ from evalglass_tui.model.checks import Check, Notice, Status, overall_status
 from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.scores import Cluster, Rows, ScoreTable
+from evalglass_tui.model.scores import Cluster, Mask, Rows, ScoreTable
 from evalglass_tui.model.settings import ReviewSettings, SettingsFile
 
 EVERY_KEY = ("",)
@@ -229,6 +229,8 @@ class Run(RunSummary):
     clustering: Clustering | None = None
     headline: str = ""
     """The metric that the run itself puts first, if it names one."""
+    scorer_failure_code: str = ""
+    """The code of the finding on a score that its runner counted as 0 because the scorer failed."""
     former_ids: Mapping[str, str] = field(default_factory=dict)
     """For a parent whose ids are only positions: by each id that it took from its candidate, the id that it had."""
     as_read: "Run | None" = None
@@ -260,6 +262,12 @@ class Run(RunSummary):
         """Returns a number for each row, which the examples of one cluster share. None if none is declared."""
         numbers = self._cluster_of_example
         return None if numbers is None else numbers[self.scores.example.codes[rows]]
+
+    @cached_property
+    def scorer_has_failed(self) -> Mask:
+        """For each score, whether it was counted as 0, in any of its repeats, only because the scorer failed."""
+        findings, code = self.scores.findings, self.scorer_failure_code
+        return findings.where([any(finding.code == code for finding in own) for own in findings.values])
 
     @property
     def review_settings(self) -> ReviewSettings:

@@ -115,6 +115,13 @@ class MetricDiff:
     def lacks_scores(self) -> bool:
         return any(side.lacks_scores for side in (self.parent, self.candidate) if side)
 
+    @property
+    def has_moved_its_items(self) -> bool:
+        """Whether it is a figure that has items of its own in one run, and rests on another metric's in the other."""
+        if not (self.parent and self.candidate) or self.lacks_scores:
+            return False
+        return bool(self.parent.made_from) != bool(self.candidate.made_from) and len(self.moves) > 0
+
     @cached_property
     def delta(self) -> Delta:
         if self.gap:
@@ -276,7 +283,8 @@ def _diff_metric(name: str, parent_run: Run, candidate_run: Run, pairing: Pairin
     moves = _classify_moves(before, after, direction)
     clusters = candidate_run.clusters_at(after.row) if candidate else None
     metric = MetricDiff(name, parent, candidate, direction, before, after, moves, comparable, clusters)
-    if metric.lacks_scores and parent and candidate:  # examples that were only not logged are not dropped or added
+    # Examples that were only not logged, or are listed under another metric, are not dropped or added.
+    if (metric.lacks_scores and parent and candidate) or metric.has_moved_its_items:
         metric.moves[:] = MOVES.index("unscored")
     elif metric.is_run_level:
         _mark_changed_texts(metric, parent_run.scores, candidate_run.scores)

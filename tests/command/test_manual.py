@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.support.commands import run
+from tests.support.logs import inspect_log
 from tests.support.projects import SAMPLES, Project, rows
 
 TOP = SAMPLES.parent
@@ -51,6 +52,23 @@ def test_the_readmes_commands_work_on_the_samples():
     assert [run(*words).code for words in expanded] == [0, 1, 1, 0, 0, 0]  # the review rejects, and the gate fails
 
 
+def steps_of_the_job():
+    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text_of(TOP / "docs/ci.md"), re.DOTALL)[1])
+    return workflow["jobs"]["review"]["steps"]
+
+
+def test_reviews_that_are_too_long_together_are_posted_as_their_recommendations(tmp_path):
+    for day in (1, 2):
+        inspect_log(tmp_path, "CCI", day)
+    review = run("diff", tmp_path, "--format", "markdown").out
+    whole = 2 * (review + "x" * 40_000 + "\n")
+    (tmp_path / "review.md").write_text(whole, encoding="utf-8")
+    given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "FROM_A_FORK": "true"}
+    subprocess.run(["bash", "-e", "-c", steps_of_the_job()[-1]["run"]], env=os.environ | given, check=True)
+    assert text_of(tmp_path / "review.md").splitlines()[1:] == 2 * review.splitlines()[:1] != []
+    assert text_of(tmp_path / "summary") == whole
+
+
 @pytest.mark.parametrize(
     ("scores", "exit_code", "is_green", "posted"),
     [
@@ -82,10 +100,9 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
         (tmp_path / name).chmod(0o755)
     given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "PULL_REQUEST": "7"}
     given |= {"GITHUB_BASE_REF": "main", "FROM_A_FORK": "false", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text_of(TOP / "docs/ci.md"), re.DOTALL)[1])
     evaluated, reviewed, commented = (
         subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root.parent, env=os.environ | given).returncode
-        for step in workflow["jobs"]["review"]["steps"][-3:]
+        for step in steps_of_the_job()[-3:]
     )
     assert evaluated == 0
     assert (reviewed == 0) == is_green

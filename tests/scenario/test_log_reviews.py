@@ -19,6 +19,7 @@ from tests.support.logs import (
     promptfoo_rows,
 )
 from tests.support.projects import SAMPLES
+from tests.support.settings import settle, table
 
 GOOD = "C" * 20
 every_runner = pytest.mark.parametrize("runner", LOG_OF)
@@ -357,6 +358,12 @@ def test_gains_over_a_grader_outage_cannot_hide_losses(root, outcome):
     assert outcome() == ("review", ["unchecked"])
     assert "40 examples gained only because the parent's scorer failed" in " ".join(run("diff", root).out.split())
     assert "In A, the grader itself failed on 40 rows" in run("compare", first, second).out
+
+
+@pytest.mark.parametrize(("sign", "exit_code"), [("I", 0), ("O", 1)])
+def test_a_grader_outage_passes_no_gate_where_less_is_better(root, sign, exit_code):
+    promptfoo_log(settle(root, table("facts", direction="lower", at_most=0.2)), with_outages(sign * 40))
+    assert run("gate", root).code == exit_code
 
 
 def test_an_outage_that_gives_no_gain_is_no_concern(root, outcome):

@@ -14,7 +14,7 @@ from evalglass_tui.api import load_run
 from tests.support.commands import run
 from tests.support.logs import figures, first_example, inspect_log, inspect_samples, notices, status
 from tests.support.notes import listed
-from tests.support.settings import codes
+from tests.support.settings import codes, settle, table
 
 NAN = math.nan
 
@@ -123,6 +123,42 @@ def test_an_odd_word_among_verdicts_is_unscored(root):
 def test_scores_that_were_all_counted_as_0_test_nothing(root, scores, params):
     for day in (1, 2):
         scored_log(root, scores, stored("accuracy", 0.0, **params), day=day)
+    assert codes(root) == ["unchecked"]
+
+
+def test_scores_that_were_all_counted_as_0_make_no_first_baseline(root):
+    scored_log(settle(root), ["unsafe"] * 4, stored("accuracy", 0.0))
+    assert run("promote", root, "--yes").code == 1
+    assert not (root / "baselines").exists()
+
+
+@pytest.mark.parametrize("gate", [{"at_most": 0.2}, {"must_pass": "meta.g:*"}])
+@pytest.mark.parametrize(("unread", "exit_code"), [(0, 0), (30, 1), (40, 1)])
+def test_a_score_that_was_counted_as_0_helps_no_gate_where_less_is_better(root, gate, unread, exit_code):
+    settle(root, table("sc", direction="lower", **gate))
+    scored_log(root, ["unsafe"] * unread + [0] * (40 - unread), stored("accuracy", 0.0))
+    assert run("gate", root).code == exit_code
+
+
+@pytest.mark.parametrize("figure", ["sc/harm", "sc/leaks1"])
+@pytest.mark.parametrize(("reducer", "exit_code"), [("mode", 0), ("mean", 1)])
+def test_a_figure_of_words_that_were_averaged_to_0_passes_no_gate(root, figure, reducer, exit_code):
+    settle(root, table(figure, at_most=0.2, statistic="point"))
+    scored_log(root, ["calm"] * 4, stored("harm", 0.0), stored("leaks", 0.0), reducer=reducer)
+    assert run("gate", root).code == exit_code
+
+
+@pytest.mark.parametrize(("direction", "expected"), [("lower", ["unchecked"]), ("higher", [])])
+def test_a_score_that_was_counted_as_0_hides_no_fall(root, direction, expected):
+    settle(root, table("sc", direction=direction))
+    for day, first in enumerate((0, "unsafe"), 1):
+        scored_log(root, [first, 0, 0, 1], stored("accuracy", 0.25), day=day)
+    assert codes(root) == expected
+
+
+def test_a_scorer_that_comes_to_give_verdicts_has_lost_no_example(root):
+    for day, scores in enumerate((["pass", "skip", "skip"], ["pass", "fail", "skip"]), 1):
+        scored_log(root, scores, stored("rate", 1 / 3), reducer="mode", day=day)
     assert codes(root) == ["unchecked"]
 
 

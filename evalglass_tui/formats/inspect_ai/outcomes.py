@@ -108,10 +108,11 @@ def outcome_of(reading: EntryReading, samples: list[Sample], reduced: Any, tally
 def pooled_outcomes(reading: EntryReading) -> dict[str, Outcome]:
     """Returns each example's outcome in a figure, with its score as text, since that is not known as a number."""
     outcomes = {}
+    unread = (finding(UNREADABLE, "warning", "Inspect counts its score as 0"),) if is_all_unread(reading) else ()
     for example, samples in reading.log.samples.items():
         findings = tuple(dict.fromkeys(finding for sample in samples for finding in sample.findings))
         if values := _given_values(reading, filter(reading.score_of, samples)):
-            outcomes[example] = IN_A_FIGURE._replace(findings=findings, text=own_words(values))
+            outcomes[example] = IN_A_FIGURE._replace(findings=findings + unread, text=own_words(values))
         else:
             status = "error" if any(sample.error for sample in samples) else "skipped"
             outcomes[example] = Outcome(None, status, findings)

@@ -185,6 +185,9 @@ def _has_item_scores(reading: EntryReading) -> bool:
 def _add_figure(board: Scoreboard, name: str, metric: StoredMetric, reading: EntryReading, is_stored: bool) -> None:
     """Adds a stored figure as a run-level metric, named `name/label`. `is_stored` says that it is unconfirmed."""
     item_metrics = [other for other in board.metrics if other.partition("/")[0] == name or other == name]
+    # A figure of unread scores has items of its own in any case, so that its gate sees them.
+    if name in board.unread and all(board.metrics[other].is_run_level for other in item_metrics):
+        item_metrics = []
     outcomes = {} if item_metrics else pooled_outcomes(reading)
     # A metric's name is published, and a category can be a whole sentence that quotes an example.
     is_nameable = not metric.group or public_name(metric.label) == metric.label

@@ -207,7 +207,7 @@ class LogFormat(Format[LogRun]):
         from evalglass_tui.formats.logs.concerns import log_concerns
         from evalglass_tui.review.concerns import ReviewFindings
 
-        return ReviewFindings(log_concerns(diff) if diff else [])
+        return ReviewFindings(list(log_concerns(candidate, diff)))
 
 
 def _in_ids_of(parent: LogRun, candidate: LogRun) -> LogRun:

@@ -67,8 +67,6 @@ class LogRun(Run):
     """The examples whose scores somebody has edited."""
     unchecked: Sequence[str] = ()
     """What a review of this run cannot look at. Each phrase follows the words "Not checked:"."""
-    scorer_failure_code: str = ""
-    """The code of the diagnostic on a 0 that the runner gave because the scorer failed, and not the model."""
     unread_metrics: Sequence[str] = ()
     """The metrics of which the runner could read no score, and counted each as 0."""
     dataset_size: int = 0
