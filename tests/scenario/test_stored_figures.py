@@ -7,6 +7,7 @@ import pytest
 
 from evalglass_tui.api import load_run
 from evalglass_tui.present.comment import as_comment
+from evalglass_tui.present.scores.clusters import clusters_listing
 from evalglass_tui.stats.unpaired import Gap, Summary, passes_behind
 from tests.support.commands import run
 from tests.support.logs import figures, inspect_log, inspect_samples, lm_eval_log, notices, promptfoo_log
@@ -240,3 +241,9 @@ def test_another_dataset_is_a_concern_where_no_samples_show_what_changed(root):
             quiz=rate(800, 1000),
         )
     assert codes(root, TRUSTING) == ["reference_changed"]
+
+
+def test_a_run_without_samples_is_not_said_to_have_no_failures(root):
+    figures_only, all_right = stored(root / "a", 1, quiz=rate(500, 1000)), lm_eval_log(root / "b", "CC")
+    assert "does not show which items fail in" in clusters_listing(load_run(figures_only), []).empty
+    assert clusters_listing(load_run(all_right), []).empty.startswith("Nothing fails")

@@ -179,7 +179,11 @@ def compared_metric_detail(comparison: Comparison, compared: MetricComparison) -
         Col("95% interval", widest(map(span, intervals), 12)),
         Col("", 8),
         Col(f"from the top ({level})", widest(map(gap_from_best, results.values()), 22, 60)),
-        Col("shared", widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6), drop_order=1),
+        Col(
+            "n" if compared.metric.is_run_level else "shared",
+            widest((f"{r.measured.n:,}/{r.measured.total:,}" for r in results.values()), 6),
+            drop_order=1,
+        ),
     ]
     direction = (compared.direction or "direction unknown").replace("_", " ")
     differing = f", and the runs disagree on {plural(len(compared.disagreements), 'example')}"

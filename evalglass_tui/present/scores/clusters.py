@@ -71,7 +71,14 @@ def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Gro
             (row.code, "muted"),
         ]
 
-    return Listing(columns, sections, cells, "Nothing fails, and nothing carries a diagnostic.", key=_group_key)
+    return Listing(columns, sections, cells, _why_empty(run), key=_group_key)
+
+
+def _why_empty(run: RunSummary) -> str:
+    figures = [metric.title for metric in run.metrics.values() if metric.is_run_level and not metric.made_from]
+    if figures:
+        return f"Nothing carries a diagnostic. The run does not show which items fail in {first_few(figures)}."
+    return "Nothing fails, and nothing carries a diagnostic."
 
 
 def _group_key(group: Group) -> Hashable:
