@@ -4,10 +4,10 @@ from os import PathLike
 from pathlib import Path
 
 from evalglass_tui.errors import InputError, UserError
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.metric import Metric as MetricReport
 from evalglass_tui.model.run import Run as RunReport
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 __all__ = ["Check", "InputError", "MetricReport", "RunReport", "UserError", "find_runs", "load_run"]

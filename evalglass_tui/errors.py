@@ -30,3 +30,12 @@ class InputError(UserError):
         self.path = path
         self.cause = cause
         self.place = place
+
+
+class OpenQuestion(InputError):
+    """A file cannot be read until the user says which of its columns is what."""
+
+    def __init__(self, path: Path, question: str, answers: str, place: str = "") -> None:
+        """Takes what is unclear, and sentences on the flags that settle it."""
+        super().__init__(path, f"{question}. {answers}", place)
+        self.question = f"{place.capitalize()}: {question}." if place else f"{question[:1].upper()}{question[1:]}."

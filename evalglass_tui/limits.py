@@ -14,6 +14,10 @@ INFLATED_BYTES = 32 * 1024 * MIB
 """The largest total size of a zipped log's members, once decompressed."""
 JSON_CONTAINERS = 10_000_000
 """The most opening brackets in one member of a zipped log. Decoded, an empty object takes twenty times its text."""
+TABLE_BYTES = 512 * MIB
+"""The largest table of scores, also once it is decompressed. It is held in memory."""
+TABLE_COLUMNS = 2000
+TABLE_CELLS = 50_000_000
 LINE_BYTES = 16 * MIB
 CONFIG_BYTES = 1 * MIB
 NESTING = 100

@@ -14,6 +14,7 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.layout import spaced, stack
@@ -24,7 +25,6 @@ from evalglass_tui.review.breakdown import break_down
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 

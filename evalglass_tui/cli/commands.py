@@ -13,7 +13,8 @@ import click
 from evalglass_tui.cli.group import Commands
 from evalglass_tui.formats.registry import ALL, FORMATS
 from evalglass_tui.limits import HISTORY_RUNS
-from evalglass_tui.workspace.lookup import Lookup
+from evalglass_tui.lookup import Lookup
+from evalglass_tui.model.columns import ROLES, SINGLE_ROLES, settings_key
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
@@ -32,6 +33,20 @@ def _refuse_empty(ctx: click.Context, param: click.Parameter, revision: str | No
     return revision or ""
 
 
+def _roles_and_names(ctx: click.Context, param: click.Parameter, typed: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    columns: list[tuple[str, str]] = []
+    for text in typed:
+        key, _, name = text.partition("=")
+        role = next((role for role in ROLES if key.lower() in (role, settings_key(role))), None)
+        if not (role and name):
+            raise click.BadParameter(f"{text} should be ROLE=NAME, where ROLE is one of {', '.join(ROLES)}.")
+        for earlier_role, earlier_name in columns:
+            if (name == earlier_name) != (role == earlier_role) and (name == earlier_name or role in SINGLE_ROLES):
+                raise click.BadParameter(f"{text} contradicts {earlier_role}={earlier_name}. Give only one of them.")
+        columns.append((role, name))
+    return tuple(columns)
+
+
 path_argument = click.argument("path", type=ANY_PATH, default=".")
 config_option = click.option(
     "--config",
@@ -47,6 +62,14 @@ settings_option = click.option(
     "--settings",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="The settings file to use instead of the nearest evalglass-tui.toml.",
+)
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_roles_and_names,
+    help="Say what a table's column is, as in id=question_id or score=judge. May be repeated.",
 )
 filter_option = click.option(
     "--filter", "query_text", metavar="QUERY", default="", help="Keep only the items that match."
@@ -83,14 +106,16 @@ base_option = click.option(
 
 
 def lookup_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives a command --runner, --config and --settings, which reach it together as `lookup`."""
+    """Gives a command --runner, --config, --settings and --column, which reach it together as `lookup`."""
 
     @runner_option
     @config_option
     @settings_option
+    @column_option
     @wraps(command)
-    def with_lookup(config: Path | None, runner: str | None, settings: Path | None, **params: Any) -> Any:
-        return command(lookup=Lookup(config, runner, settings), **params)
+    def with_lookup(**params: Any) -> Any:
+        lookup = Lookup(*(params.pop(name) for name in Lookup._fields))
+        return command(lookup=lookup, **params)
 
     return with_lookup
 
@@ -123,8 +148,8 @@ def cli() -> None:
     """Explore LLM evaluation runs, with every claim recomputed from the raw scores.
 
     With no command, opens the explorer on PATH, or on the current folder; --demo opens the samples. A PATH is a
-    record or log file, a run folder, or any folder above them; FOLDER::TEXT picks a task or model there. Exit 2
-    always means that the job could not be done.
+    record, a log, a table of scores, a run folder, or any folder above them; FOLDER::TEXT picks a task or model there.
+    Exit 2 always means that the job could not be done.
     """
 
 

@@ -9,9 +9,9 @@ from evalglass_tui.cli.shared import (
     showing_progress,
 )
 from evalglass_tui.errors import COULD_NOT, NoRunFound
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.samples import MAIN_SAMPLE, sample_copy
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from evalglass_tui.errors import NoRunFound, UserError
 from evalglass_tui.files.paths import absolute, short_path
 from evalglass_tui.formats.base import Command
 from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
-from evalglass_tui.workspace.lookup import Lookup
 
 
 def project_without_run(path: Path, lookup: Lookup) -> WatchScope | None:

@@ -10,6 +10,7 @@ from evalglass_tui.errors import NoRunFound, UserError
 from evalglass_tui.files.paths import SETTINGS_FILE, absolute, short_path
 from evalglass_tui.files.writing import write_new
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.file import has_notes
@@ -21,7 +22,6 @@ from evalglass_tui.settings.starter import starter_text
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 from evalglass_tui.wording import first_few
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 

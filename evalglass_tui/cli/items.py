@@ -15,6 +15,7 @@ from evalglass_tui.cli.shared import (
     working,
 )
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.history.exports import history_document, printed_history
 from evalglass_tui.present.history.overview import Overview
@@ -24,7 +25,6 @@ from evalglass_tui.present.scores.table import examples_listing, items_listing, 
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import plural
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW, Window
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 

@@ -17,6 +17,7 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import NOTES_FILE, short_path
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.agreement import Agreement
@@ -31,7 +32,6 @@ from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.text import join_parts, line, safe
 from evalglass_tui.triage.query import literal
 from evalglass_tui.wording import first_few, plural
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 

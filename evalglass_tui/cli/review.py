@@ -22,6 +22,7 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
@@ -40,7 +41,6 @@ from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import join_with_and
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -104,8 +104,10 @@ def _approval_command(reviewed: Review, candidate: Path, options: ReviewOptions,
 
     words = ["evalglass-tui", "promote", shown(candidate), "--base", options.base]
     words += ["--require-improvement"] * options.improvement + ["--strict"] * options.every_check
-    for flag, value in lookup._asdict().items():
-        words += [f"--{flag}", shown(Path(value))] if value else []
+    for flag, value in (("--config", lookup.config), ("--runner", lookup.runner), ("--settings", lookup.settings)):
+        words += [flag, shown(Path(value))] if value else []
+    for role, name in lookup.columns:
+        words += ["--column", f"{role}={name}"]
     return f"{shlex.join(words)} {waiver_flags(reviewed)}"
 
 

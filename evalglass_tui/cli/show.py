@@ -12,13 +12,13 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.cli.verify import verification_row
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 

@@ -14,11 +14,11 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.json_codec import to_json
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.runs.checks import verification_lines
 from evalglass_tui.present.text import line
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 
 _CHECK_KEYS = ("check", "status", "message", "metric", "stored", "recomputed")

@@ -15,13 +15,13 @@ from evalglass_tui.cli.shared import (
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.formats.base import Command
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.present.text import safe, safe_lines
 from evalglass_tui.samples import LABELLED_SAMPLE, sample_copy
 from evalglass_tui.watch.present import crash_words, error_tail, iteration_line, why_stale
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.timeline import Iteration
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
-from evalglass_tui.workspace.lookup import Lookup
 
 _NO_INPUTS = "No input is watched, so no save will run the command. Name its files in the settings, or with --also."
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple
 
 from evalglass_tui.errors import NoBaseline, UserError
 from evalglass_tui.files.paths import entries
+from evalglass_tui.lookup import Lookup
+from evalglass_tui.model.columns import ColumnChoice
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import PARTS, RunInputs
 from evalglass_tui.model.ref import Committed, Features, RunRef, Use
@@ -40,6 +42,8 @@ class Search:
     @classmethod
     def around(cls, ref: RunRef) -> "Search":
         """Returns a search of the folders that may hold a run's series, without the folders below them."""
+        if ref.is_alone:
+            return cls(ref.path, [ref.path])
         own = ref.folder or ref.path.parent
         return cls(own, [path for folder in ref.series_folders or [own] for path in entries(folder) if path.is_file()])
 
@@ -117,9 +121,9 @@ class Format(ABC, Generic[RunT]):
     settle_seconds: ClassVar[float] = 1.0
     """How long after a write watch mode waits for a run that is unreadable, or may be half-written."""
 
-    def __init__(self, config: Path | None = None) -> None:
-        self.config = config
-        """The config file that the user named."""
+    def __init__(self, lookup: Lookup = Lookup()) -> None:
+        self.lookup = lookup
+        """The flags as the user gave them."""
 
     # Reading a run.
 
@@ -150,6 +154,10 @@ class Format(ABC, Generic[RunT]):
         """Returns the files that hold a run, `ref.path` first. A change to any means that it was written again."""
         return [ref.path]
 
+    def columns(self, ref: RunRef) -> list[ColumnChoice]:
+        """Returns the columns whose roles the user may choose, also of a run that cannot be read until they have."""
+        return []
+
     def has_project(self, search: Search) -> bool:
         """Whether some files describe a project of this format, even one that has no run yet."""
         return False
@@ -158,7 +166,7 @@ class Format(ABC, Generic[RunT]):
 
     def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Returns the folder in which the picker looks for other runs, when `path` stood for this one alone."""
-        return path if path.is_dir() else ref.path.parent
+        return path if path.is_dir() else ref.path if ref.is_alone else ref.path.parent
 
     def series(self, run: RunSummary) -> list[RunRef]:
         """Returns the runs of a run's series, newest first. A damaged file may be of any."""
@@ -216,7 +224,7 @@ class Format(ABC, Generic[RunT]):
 
     def may_be_half_written(self, run: RunT) -> bool:
         """Whether what is wrong with a run could come from reading it in the middle of a write."""
-        return run.status != "verified"
+        return run.status not in ("verified", "no_claims")
 
     def capture(self, run: RunT) -> RunText:
         """Returns the examples and inputs of a run that has just landed, before an edit can change them."""
@@ -231,7 +239,7 @@ class Format(ABC, Generic[RunT]):
         return None
 
     def verify_again(self, run: RunT) -> RunT:
-        """Returns the run, checked against its project as that is after an edit."""
+        """Returns the run, checked against its project and settings as those are after an edit."""
         return run
 
     def own_command(self, config: Path) -> Command:

@@ -25,6 +25,8 @@ class Registration:
     """Whether it is skipped, unless the user asks for it, in a folder that holds another format's run or project."""
     is_known_by_content: bool = False
     """Whether it recognises its files under any name. Such a format is asked first about a file that the user names."""
+    is_last_resort: bool = False
+    """Whether it could read other formats' files too, and so gets only those that none of them takes."""
 
     files_without_runs: tuple[str, ...] = ()
     """The names of the runner's files that a user may expect runs in, such as its database."""
@@ -42,11 +44,10 @@ ALL = "all"
 """The word that stands for every format, in place of one format's name."""
 
 
-def _log_format(package: str, title: str, *patterns: str, **more: Any) -> Registration:
+def _log_format(module: str, title: str, *patterns: str, **more: Any) -> Registration:
     """Returns the registration of a format whose runs are log files, which can only be told by their content."""
-    module = f"{__package__}.{package}.format"
     return Registration(
-        module=module,
+        module=f"{__package__}.{module}",
         title=title,
         patterns=(*patterns, "baselines/*.jsonl"),
         is_fallback=True,
@@ -69,9 +70,9 @@ FORMATS = {
         title="Ontave trials (evaluation.json)",
         patterns=("*/evaluation.json",),
     ),
-    "inspect": _log_format("inspect_ai", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
+    "inspect": _log_format("inspect_ai.format", "Inspect AI logs (.eval, .json)", "*.eval", "*.json"),
     "promptfoo": _log_format(
-        "promptfoo",
+        "promptfoo.format",
         "promptfoo outputs (.json, .jsonl)",
         "*.json",
         "*.jsonl",
@@ -80,7 +81,15 @@ FORMATS = {
         "  promptfoo export eval latest -o results.json\n"
         "`promptfoo list evals` has the ids of earlier ones, and `promptfoo eval -o FILE` writes a file at once.",
     ),
-    "lm-eval": _log_format("lm_eval", "lm-evaluation-harness results (results_*.json)", "*.json"),
+    "lm-eval": _log_format("lm_eval.format", "lm-evaluation-harness results (results_*.json)", "*.json"),
+    "deepeval": _log_format("tables.deepeval", "DeepEval test runs (.json)", "*.json"),
+    "pydantic-evals": _log_format("tables.pydantic_evals", "pydantic-evals reports (.json)", "*.json"),
+    "table": _log_format(
+        "tables.format",
+        "tables of scores (.csv, .tsv, .json, .jsonl, .parquet) that are named or listed in the settings",
+        *("*.csv", "*.tsv", "*.json", "*.jsonl", "*.ndjson", "*.parquet"),
+        is_last_resort=True,
+    ),
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 CheckStatus = Literal["ok", "unconfirmed", "contradicted", "unreadable"]
-Status = Literal["verified", "unconfirmed", "contradicted", "unreadable"]
+Status = Literal["verified", "no_claims", "unconfirmed", "contradicted", "unreadable"]
 
 WORST_FIRST: tuple[CheckStatus, ...] = ("unreadable", "contradicted", "unconfirmed", "ok")
 _CHECKS_OF_FIGURES = ("custom", "figure", "formula")

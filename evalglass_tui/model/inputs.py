@@ -101,6 +101,8 @@ class RunInputs:
     """Whether each of an example's digests includes its input, so that all of them change when that does."""
     contexts_may_vary: bool = False
     """Whether the run itself can write to the metadata, so that a difference there may be nobody's edit."""
+    contexts_may_be_results: bool = False
+    """Whether nothing tells what an example was given from what the run wrote, so that a difference is no edit."""
     metrics_blind_to_context: Collection[str] = ()
     """The metrics whose evaluator is known to read neither context nor metadata."""
     why_no_digest: str = "whose text is not known for both runs"

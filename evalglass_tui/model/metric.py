@@ -12,6 +12,8 @@ from evalglass_tui.model.gate import Authority, Gate, GateResult, GateRule, Reas
 from evalglass_tui.model.measurement import SUCCESS, Delta, Direction, Measurement
 from evalglass_tui.model.settings import MetricSettings
 
+POSSIBLE_SCORES = "Possible scores, not reviewed until confirmed"
+"""The group of the metrics that only may be scores."""
 _URGENCY = ("contradicted", "fail", "blocked", "pass", "informational", "ungated")
 
 
@@ -56,6 +58,8 @@ class Metric:
     """For a figure with no items of its own, the metrics that have them."""
     is_usage: bool = False
     """Whether it measures cost, time or tokens, which say nothing of quality and move a little in every run."""
+    is_possible: bool = False
+    """Whether it only may be a score. It is shown, and neither passes nor fails a review until it is confirmed."""
     negligible_change: float = 0.0
     """The size under which a change counts as noise, however sure it is.
 

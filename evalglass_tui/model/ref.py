@@ -41,6 +41,10 @@ class Features:
     """The examples' text is in the run's own files. A list can then show it beside ids that may be mere digests."""
     folds_repeats: bool = False
     """An example's repeats are folded into one score, and kept as its `attempts`."""
+    has_columns: bool = False
+    """The user may say which of a run's columns is what."""
+    may_claim_nothing: bool = False
+    """A run may hold only raw scores. With nothing to check it then has "no_claims", and is not unconfirmed."""
     is_known_by_series: bool = False
     """Unrelated evaluations share a folder, under file names that say little. Only the series tells them apart."""
 
@@ -98,6 +102,8 @@ class RunRef:
     """Whether the runner recorded `time`. An older run's time, and so its place in the history, comes from its file."""
     folder: Path | None = None
     """The folder that holds the other runs of its series."""
+    is_alone: bool = False
+    """Whether it is a run only because the user named it, so that the files beside it are none."""
     series_folders: tuple[Path, ...] = ()
     """All the folders in which those may lie, its own included, if each run has a folder to itself."""
     series: str = ""
@@ -147,7 +153,7 @@ class RunRef:
 
     def status_word(self, status: str) -> str:
         """Returns the word to show for a status. A run with no seal is only "recomputed", never "verified"."""
-        return "recomputed" if status == "verified" and not self.features.has_seal else status
+        return "recomputed" if status == "verified" and not self.features.has_seal else status.replace("_", " ")
 
     @property
     def series_key(self) -> tuple[str, object, str]:

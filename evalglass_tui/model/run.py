@@ -146,7 +146,12 @@ class RunSummary:
 
     @cached_property
     def status(self) -> Status:
-        return overall_status(self.checks)
+        return "no_claims" if not self.checks and self.ref.features.may_claim_nothing else overall_status(self.checks)
+
+    @property
+    def how_it_was_read(self) -> str:
+        """One line on what was taken for what, where reading the run took a guess. Every command prints it."""
+        return ""
 
     @property
     def status_word(self) -> str:
@@ -240,7 +245,7 @@ class Run(RunSummary):
 
     def __post_init__(self) -> None:
         """Fills in what follows from the scores and the checks, so that no format can leave it out."""
-        if not self.checks:
+        if not (self.checks or self.ref.features.may_claim_nothing):
             object.__setattr__(self, "checks", (Check("claims", "unconfirmed", "nothing in the run could be checked"),))
         doubts = defaultdict(list)
         for check in self.checks:

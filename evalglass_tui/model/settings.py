@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.base import Flag, Model, Number
+from evalglass_tui.model.columns import ROLES, settings_key
 from evalglass_tui.model.measurement import Direction
 
 if TYPE_CHECKING:
@@ -95,6 +96,29 @@ class ReviewSettings(Model):
         return any(fits(bare_key, pattern) or fits(bare_key, f"{pattern}.*") for pattern in patterns)
 
 
+class TableSettings(Model):
+    """The `[table]` table: which files are tables of scores, and which of their columns is what."""
+
+    files: _Texts = ()
+    id: _Text | None = None
+    input: _Text | None = None
+    output: _Text | None = None
+    reference: _Text | None = None
+    run: _Text | None = None
+    scores: _Texts = ()
+    usage: _Texts = ()
+    reason: _Texts = ()
+    error: _Texts = ()
+    metadata: _Texts = ()
+    ignore: _Texts = ()
+
+    @property
+    def columns(self) -> tuple[tuple[str, str], ...]:
+        """The role and the name of each column that is named."""
+        named = ((role, getattr(self, settings_key(role)) or ()) for role in ROLES)
+        return tuple((role, name) for role, names in named for name in ([names] if isinstance(names, str) else names))
+
+
 class MetricTable(NamedTuple):
     """One `[metrics.NAME]` table."""
 
@@ -114,8 +138,9 @@ class MetricTable(NamedTuple):
         return not self.only or any(fits(name.casefold(), self.only.casefold()) for name in names)
 
     def is_for_metric(self, metric: "Metric") -> bool:
-        """Whether the table names a metric. A floor for "*" is meant for the scores, and not for cost or time."""
-        return fits(metric.name, self.name) and not (metric.is_usage and self.name.startswith("*"))
+        """Whether the table names a metric. A floor for "*" is meant for sure scores, and not for cost or time."""
+        is_no_score = metric.is_usage or metric.is_possible
+        return fits(metric.name, self.name) and not (is_no_score and self.name.startswith("*"))
 
 
 @dataclass(frozen=True)
@@ -125,6 +150,7 @@ class SettingsFile:
     path: Path
     tables: tuple[MetricTable, ...]
     review: ReviewSettings
+    table: TableSettings
 
     @property
     def folder(self) -> Path:

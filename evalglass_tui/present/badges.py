@@ -11,6 +11,7 @@ _STATES = {
     "informational": ("·", "muted"),
     "verified": ("✓", "good"),
     "recomputed": ("✓", "good"),
+    "no claims": ("·", "muted"),
     "unfinished": ("◌", "warn"),
     "ok": ("✓", "good"),
     "unconfirmed": ("?", "warn"),

@@ -25,6 +25,7 @@ from evalglass_tui.stats.pairing import (
     outcome_of,
 )
 from evalglass_tui.stats.unpaired import Gap, Summary, summary_of
+from evalglass_tui.wording import sentence
 
 Outcome = Literal["best", "tied", "behind"]
 
@@ -137,7 +138,8 @@ def compare_runs(
     scored_differently = keys_that_differ(run_inputs.scoring_versions() for run_inputs in inputs)
     rescored = [name for name in scored_differently if name in metrics]
     unknown = [run_inputs.unknown_versions() for run_inputs in inputs]
-    caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.history_caveats))
+    readings = [sentence(run.how_it_was_read) for run in runs if run.how_it_was_read]
+    caveats = list(dict.fromkeys([*readings, *(caveat for run in runs for caveat in run.history_caveats)]))
     return Comparison(runs, metrics, edited, rescored, unknown, caveats, revisions)
 
 

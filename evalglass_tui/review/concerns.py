@@ -144,6 +144,8 @@ class ReviewFindings:
     notices: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     """The ids of the examples whose input, reference, context or metadata differs."""
+    rewritten: dict[str, list[str]] = field(default_factory=dict)
+    """By key of the metadata that a run may itself have written: the examples in which it differs."""
 
     def __add__(self, other: "ReviewFindings") -> "ReviewFindings":
         return ReviewFindings(
@@ -151,4 +153,5 @@ class ReviewFindings:
             self.unchecked + other.unchecked,
             self.notices + other.notices,
             self.edited + other.edited,
+            self.rewritten | other.rewritten,
         )

@@ -170,8 +170,13 @@ class MetricDiff:
 
     @property
     def is_neutral(self) -> bool:
-        """Whether the settings say that no move in it is good or bad."""
-        return self.either.settings.direction == "none"
+        """Whether no move in it is good or bad, since the settings say so or it may be no score at all."""
+        return self.either.settings.direction == "none" or self.is_possible
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether it only may be a score. One that either run knows for a score is reviewed."""
+        return all(side.is_possible for side in (self.parent, self.candidate) if side)
 
     @property
     def values(self) -> tuple[float | None, float | None]:

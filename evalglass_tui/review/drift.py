@@ -44,11 +44,17 @@ class RunWithInputs(NamedTuple):
 
 
 def drift_from_anchor(
-    diff: Diff, falls: Mapping[str, Fall], anchor: Anchor, regraded: Collection[str], examples: Callable[[], Examples]
+    diff: Diff,
+    falls: Mapping[str, Fall],
+    anchor: Anchor,
+    regraded: Collection[str],
+    examples: Callable[[], Examples],
+    rewritten: Mapping[str, Sequence[str]],
 ) -> Iterator[Concern]:
     """Yields a concern for each metric, or group in it, that is worse than in its anchor and did not regress outright.
 
     `regraded` has the examples whose input, gold answer or assertions were edited since the parent.
+    `rewritten` is as in `ReviewFindings`.
     """
     anchored = [
         name for name, fall in falls.items() if name in anchor and fall.metric.direction and not fall.is_regression
@@ -67,7 +73,7 @@ def drift_from_anchor(
             yield Concern("drift", _in_words(fall, _THE_ANCHOR), (name,), "failing")
         elif name not in by_example and _WHOLE_VALUE in anchor[name]:
             yield from _drift_of_value(diff, fall.metric, anchor[name][_WHOLE_VALUE], _THE_ANCHOR)
-    in_groups = group_concerns(diff, since_anchor, worse_slices(replace(diff, metrics=by_example), examples))
+    in_groups = group_concerns(diff, since_anchor, worse_slices(replace(diff, metrics=by_example), examples), rewritten)
     yield from (replace(concern, code="drift", items="failing", against=_THE_ANCHOR) for concern in in_groups)
 
 

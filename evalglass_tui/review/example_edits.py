@@ -1,5 +1,6 @@
 """The examples' part of the check for edits: what differs in them, and whether a gain comes from their outputs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
@@ -87,7 +88,7 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
     old_examples = before.examples or {}
     new_examples = after.examples or {}
     edited: list[str] = []
-    keys: dict[str, None] = {}
+    keys: dict[str, list[str]] = defaultdict(list)  # each with the examples in which it changed
     is_varying = cache(diff.candidate.review_settings.is_varying)
     for name in known:
         was, now = before.contexts.get(name, {}), after.contexts.get(name, {})
@@ -95,11 +96,17 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
             continue
         if changed_keys := [key for key in {**was, **now} if was.get(key) != now.get(key) and not is_varying(key)]:
             edited.append(name)
-            keys |= dict.fromkeys(changed_keys)
+            for key in changed_keys:
+                keys[key].append(name)
     if not edited:
         return ReviewFindings()
     changed = f"changed in {plural(len(edited), 'example')}"
     in_public = f"{first_few(dict.fromkeys(map(public_name, keys)))} {changed}"
+    if after.contexts_may_be_results:
+        told = {change.name for change in diff.changed_settings}
+        untold = first_few(dict.fromkeys(public_name(key) for key in keys if key not in told))
+        notice = f"taken for what the run wrote, and for no edit to the examples: the changes in {untold}"
+        return ReviewFindings(notices=[notice] if untold else [], rewritten=dict(keys))
     scored = (diff.metrics[name] for name in diff.candidate.scores.metrics_of(edited))
     readers = [metric for metric in scored if not (metric.is_usage or metric.name in after.metrics_blind_to_context)]
     if not readers:

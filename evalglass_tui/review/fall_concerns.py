@@ -2,12 +2,12 @@
 
 import math
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evalglass_tui.model.settings import setting_line
 from evalglass_tui.number_text import distinct_numbers, rounded_outwards
 from evalglass_tui.review.concerns import Concern, ReviewFindings
-from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.margins import pooled_members
 from evalglass_tui.stats.estimates import is_close
@@ -124,11 +124,20 @@ def approval_of(diff: Diff, subject: str) -> str:
     )
 
 
-def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ranking]) -> Iterator[Concern]:
-    """Yields a concern for each score that got worse in a group of examples, without regressing as a whole."""
+def group_concerns(
+    diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ranking], rewritten: Mapping[str, Sequence[str]]
+) -> Iterator[Concern]:
+    """Yields a concern for each score that got worse in a group of examples, without regressing as a whole.
 
-    def is_written(key: str) -> bool:
-        return key in diff.candidate.written_keys or diff.candidate.review_settings.is_varying(key)
+    `rewritten` is as in `ReviewFindings`.
+    """
+
+    def is_written(key: str, metric: MetricDiff, hits: int) -> bool:
+        """Whether the run wrote a key. Where it does not say, it did if the key changed along with the scores."""
+        worse = metric.after.row[metric.moves == MOVES.index("worse")]
+        changed_too = int(diff.candidate.scores.example.is_one_of(rewritten.get(key, ()))[worse].sum())
+        is_declared = key in diff.candidate.written_keys or diff.candidate.review_settings.is_varying(key)
+        return is_declared or 2 * changed_too >= max(hits, 1)
 
     for ranking in rankings:
         fall = falls.get(ranking.metric)
@@ -137,7 +146,9 @@ def group_concerns(diff: Diff, falls: Mapping[str, Fall], rankings: Iterable[Ran
         for group in ranking.findings:
             # What a run itself wrote is a symptom: the examples that failed are bound to share it.
             if any(
-                part.field == "output" or (part.field == "meta" and is_written(part.key)) for part in group.conditions
+                part.field == "output"
+                or (part.field == "meta" and is_written(part.key, fall.metric, group.inside.hits))
+                for part in group.conditions
             ):
                 continue
             inside = group.inside

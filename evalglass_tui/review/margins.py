@@ -104,7 +104,7 @@ def lead_names(run: Run, metrics: Iterable[Metric]) -> list[str]:
     able = [metric for metric in metrics if metric.settings.lead is not False and metric.settings.direction != "none"]
     if marked := [metric.name for metric in able if metric.settings.lead]:
         return marked
-    scores = [metric for metric in able if not metric.is_usage]
+    scores = [metric for metric in able if not (metric.is_usage or metric.is_possible)]
     scores = [metric for metric in scores if not metric.is_run_level or pooled_members(run, metric)] or scores
     scores.sort(key=lambda metric: metric.name != run.headline)
     gates = [

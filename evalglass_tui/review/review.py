@@ -18,6 +18,7 @@ from evalglass_tui.review.edits import comparability, find_edits
 from evalglass_tui.review.fall_concerns import fall_findings, group_concerns, improvement_concerns
 from evalglass_tui.review.falls import Fall, judge_falls
 from evalglass_tui.review.gate_concerns import gate_findings
+from evalglass_tui.review.possible_scores import without_possible_scores
 from evalglass_tui.review.rules import parent_doubts, run_findings
 from evalglass_tui.review.settings_edits import settings_edits
 from evalglass_tui.triage.slices.findings import Ranking
@@ -141,9 +142,9 @@ def review(
         falls = judge_falls(diff)
         worse = worse_slices(diff, examples)
         on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + gate_findings(diff)
-        in_groups = list(group_concerns(diff, falls, worse))
+        in_groups = list(group_concerns(diff, falls, worse, edits.rewritten))
         told = {(concern.metrics, concern.message) for concern in in_groups}
-        drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples)
+        drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples, edits.rewritten)
         on_scores.concerns += [*in_groups, *(one for one in drift if (one.metrics, one.message) not in told)]
         if not before.is_from_a_receipt and (runs := recent(diff.parent)):
             on_scores += _against_recent_runs(RunWithInputs(candidate, after), falls, runs, format)
@@ -187,6 +188,7 @@ def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
 
 def _finished(begun: Review, findings: ReviewFindings, options: ReviewOptions) -> Review:
     """Returns the review with its findings, and with those that the user's options add."""
+    findings = without_possible_scores(findings, begun.candidate, begun.diff)
     if options.improvement:
         findings += ReviewFindings(list(improvement_concerns(begun.diff)))
     if options.every_check and findings.unchecked:

@@ -36,6 +36,8 @@ def apply_settings(run: Run, settings: SettingsFile, use: Use, read_examples: Ca
     metrics = {}
     for name, metric in run.metrics.items():
         if tables := settings.tables_for(run.series_names, metric):
+            if metric.is_possible:  # naming it confirms it
+                metric = replace(metric, is_possible=False, group="Scores")
             metric = _with_direction(metric, merged_settings(tables))
             check_threshold(run, metric, settings)
             metric = _with_gate(run, metric, use, examples)

@@ -8,13 +8,20 @@ from typing import Any
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import SETTINGS_FILE, absolute, cached_until_changed, exists
+from evalglass_tui.files.paths import SETTINGS_FILE, absolute, cached_until_changed, exists, repository_of
 from evalglass_tui.files.reading import TOO_DEEP, M, read_text, validate
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.settings import MetricSettings, MetricTable, ReviewSettings, SettingsFile, toml_key
+from evalglass_tui.model.settings import (
+    MetricSettings,
+    MetricTable,
+    ReviewSettings,
+    SettingsFile,
+    TableSettings,
+    toml_key,
+)
 from evalglass_tui.wording import suggestion
 
-_SECTIONS = ("metrics", "review")
+_SECTIONS = ("metrics", "review", "table")
 _METRIC_KEYS = ("only", *MetricSettings.model_fields)
 
 
@@ -51,6 +58,14 @@ def find_settings(folder: Path, named: Path | None) -> Path | None:
     return next((path for path in places_for(folder, named) if named or os.path.lexists(path)), None)
 
 
+def folder_for_new_settings(folder: Path) -> Path:
+    """Returns where to put a first settings file for the runs in a folder: here if that is above them, else on top."""
+    top = repository_of(folder)
+    here = Path.cwd()
+    is_above_the_runs = folder.is_relative_to(here) and (here.is_relative_to(top) or not exists(top / ".git"))
+    return here if is_above_the_runs else top
+
+
 @cached_until_changed
 def read_settings(path: Path) -> SettingsFile:
     """Reads a settings file. Raises InputError, with the key that is at fault, if anything in it is wrong."""
@@ -70,7 +85,16 @@ def read_settings(path: Path) -> SettingsFile:
     if not isinstance(metrics, dict):
         raise InputError(path, "should hold a table for each metric, as in [metrics.accuracy]", "metrics")
     tables = [table for name, entry in metrics.items() for table in _metric_tables(name, entry, path)]
-    return SettingsFile(path, tuple(tables), review)
+    return SettingsFile(path, tuple(tables), review, _table_settings(content.get("table", {}), path))
+
+
+def _table_settings(fields: Any, path: Path) -> TableSettings:
+    table = _validated(TableSettings, fields, TableSettings.model_fields, path, "table")
+    role_of: dict[str, str] = {}
+    for role, name in table.columns:
+        if (first := role_of.setdefault(name, role)) != role:
+            raise InputError(path, f"{name} is named for two roles, {first} and {role}; keep one", "table")
+    return table
 
 
 def _metric_tables(name: str, entry: Any, path: Path) -> Iterator[MetricTable]:
@@ -109,6 +133,8 @@ def _check_keys(fields: dict[str, Any], known: Collection[str], path: Path, pref
             advice = " It belongs under the name of a metric, as in [metrics.accuracy]."
         elif key in ReviewSettings.model_fields:
             advice = " It belongs under [review]."
+        elif key in TableSettings.model_fields and not prefix:
+            advice = " It belongs under [table]."
         elif prefix.startswith("metrics.") and isinstance(value, dict):
             advice = " If it is a part of the metric's name, put the whole name in quotes."
         else:

@@ -58,8 +58,9 @@ def files_named(settings: SettingsFile, patterns: Iterable[str], runs: Collectio
 
 def _matches(settings: SettingsFile, pattern: str) -> list[Path]:
     top = repository_of(settings.folder)
+    place = "table" if pattern in settings.table.files else "review"
     if not absolute(settings.folder / pattern).is_relative_to(top):
-        raise InputError(settings.path, f"{pattern} leads outside {top}", "review")
+        raise InputError(settings.path, f"{pattern} leads outside {top}", place)
 
     def found() -> Iterator[Path]:
         if os.path.isdir(settings.folder / pattern):  # noqa: PTH112
@@ -72,9 +73,7 @@ def _matches(settings: SettingsFile, pattern: str) -> list[Path]:
 
     files = sorted(islice(found(), limits.NAMED_FILES + 1))
     if len(files) > limits.NAMED_FILES:
-        raise InputError(
-            settings.path, f"{pattern} matches more than the limit of {limits.NAMED_FILES:,} files", "review"
-        )
+        raise InputError(settings.path, f"{pattern} matches more than the limit of {limits.NAMED_FILES:,} files", place)
     return files
 
 

@@ -36,6 +36,13 @@ _REVIEW = """\
 ## The key of the metadata that examples share if they stand or fall together.
 # cluster = "meta.document"
 """
+_TABLE = """\
+# [table]
+## The files that are tables of scores. With these, a folder has a latest run and a history.
+# files = ["results/*.csv"]
+## To correct a guess, name a column under id, input, output, reference, run, scores, usage, reason, error,
+## metadata or ignore. In the explorer, O does that for you.
+"""
 
 
 def starter_text(runs: Sequence[Run]) -> str:
@@ -49,7 +56,8 @@ def starter_text(runs: Sequence[Run]) -> str:
     for (task, _), metrics in by_task_and_name.items():
         weakest = min(metrics, key=lambda metric: _cautious_value(metric) * (-1 if metric.is_high_bad else 1))
         tables.append("\n".join(_table(weakest, task if has_several_tasks else "", len(metrics))) + "\n")
-    return "\n".join([_OPENING, *tables, _REVIEW])
+    has_tables = not runs or any(run.ref.features.has_columns for run in runs)
+    return "\n".join([_OPENING, *tables, _REVIEW, *[_TABLE] * has_tables])
 
 
 def _cautious_value(metric: Metric) -> float:
@@ -74,7 +82,9 @@ def _table(metric: Metric, task: str, runs: int) -> Iterator[str]:
     interval = f" ({span(measured.interval)})" if measured.interval else ""
     which = "the latest run" if runs == 1 else f"the weakest of {runs} runs"
     yield f"## In {which}: {number(measured.value)}{interval}, on {plural(measured.n, 'example')}."
-    if metric.direction is None:
+    if metric.is_possible:
+        yield "## It may be no score, so it is not reviewed until you confirm it here or under [table]."
+    elif metric.direction is None:
         yield "## Nothing says which way it is better, so a review cannot judge it until you do."
     key = f"metrics.{toml_key(metric.name)}"
     yield f"# [[{key}]]" if task else f"# [{key}]"

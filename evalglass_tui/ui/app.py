@@ -35,6 +35,7 @@ from evalglass_tui.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from evalglass_tui.ui.navigation import Navigation
     from evalglass_tui.ui.panes.runs import CompareRuns, OpenRun
+    from evalglass_tui.ui.screens.run import Reopen
 
 
 # These themes colour the widgets. The colours of text are in `present.styles`.
@@ -179,6 +180,9 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_open_run(self, message: "OpenRun") -> None:
         await self.navigation.open(message.ref)
+
+    async def on_reopen(self, message: "Reopen") -> None:
+        await self.navigation.reopen(message.path, message.refs)
 
     def on_compare_runs(self, message: "CompareRuns") -> None:
         self.navigation.compare(message.refs)

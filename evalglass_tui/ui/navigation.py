@@ -89,6 +89,15 @@ class Navigation:
         else:
             await self._app.switch_screen(screen)
 
+    async def reopen(self, file: Path, refs: Sequence[RunRef]) -> None:
+        """Opens the only run that a file now holds, or the picker on its several."""
+        from evalglass_tui.ui.screens.picker import Picker
+
+        if len(refs) == 1:
+            await self.open(refs[0])
+        else:
+            await self._app.switch_screen(Picker(file, refs, self._options))
+
     def _picker(self, known_runs: Sequence[RunRef]) -> TabbedScreen:
         from evalglass_tui.ui.screens.picker import Picker
 

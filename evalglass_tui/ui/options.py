@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from evalglass_tui.workspace.lookup import Lookup
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.workspace.parents import ParentChoice
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -25,4 +25,4 @@ class Options:
 
         It always includes forbidden text, which the screen shows. Copying and exporting leave that text out themselves.
         """
-        return Workspace(self.lookup._replace(runner=None), include_forbidden=True, is_for_screen=True)
+        return Workspace(self.lookup, include_forbidden=True, is_for_screen=True)

@@ -170,7 +170,7 @@ class Follower:
             return None, None
         workspace = self._new_workspace()
         try:
-            before = self.timeline.recall(since)
+            before = self.timeline.recall(since, workspace.format(since.ref.format))
             if isinstance(before, RunRef):
                 before = workspace.items(workspace.loader.earlier(before, items.run, "parent"), "parent")
         except UserError:  # it has left the history

@@ -24,13 +24,13 @@ from evalglass_tui.files.paths import (
 )
 from evalglass_tui.formats.base import Format, WatchedProject
 from evalglass_tui.formats.registry import ALL, FORMATS
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import SettingsFile
 from evalglass_tui.settings.file import find_settings, read_settings
 from evalglass_tui.settings.named_files import files_named
 from evalglass_tui.workspace.catalog import Catalog, walk
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.naming import split_part
 
 Stamps = tuple[Stamp | None, ...]
@@ -77,27 +77,29 @@ class WatchScope:
         also: Sequence[Path] = (),
         ignored: Sequence[Path] = (),
         series: str | None = None,
+        runner: str | None = None,
     ) -> None:
         """Sets what to watch. `also` adds inputs, and `ignored` takes some away.
 
-        If a runner or a `series` is given, only its runs are followed.
+        If a `runner` or a `series` is given, only its runs are followed.
         """
         self.top = absolute(top)
         self.lookup = lookup
+        self._runner = runner or lookup.runner
         self._series = series
         self._part: int | None = None
         if self.top.suffix in CONFIG_SUFFIXES:
             self.top = self.top.parent
         elif not exists(self.top) and "::" in str(self.top) and split_part(self.top)[0].is_dir():
-            self._series = Catalog(lookup.config, lookup.runner).find_one(self.top).series
+            self._series = Catalog(lookup).find_one(self.top).series
             self.top = split_part(self.top)[0]
         elif not self.top.is_dir() and (exists(self.top) or "::" in str(self.top)):
-            ref, *others = Catalog(lookup.config).find(self.top)
+            ref, *others = Catalog(lookup).find(self.top)
             self.top = ref.path.parent if ref.is_a_folder else ref.path
             self._part = None if others else ref.part
         self._also = list(map(absolute, also))
         self._ignored = list(map(absolute, ignored))
-        self.format = Catalog(lookup.config).format
+        self.format = Catalog(lookup).format
         """Returns a format by its name. Each lasts as long as the watch, so ask it only about what it watches."""
         self.configs: dict[Path, Format[Any]] = {}
         self.project: WatchedProject | None = None
@@ -185,15 +187,15 @@ class WatchScope:
     def _search(self) -> None:
         """Looks for runs and configs, and sets when to look again."""
         began = time.monotonic()
-        catalog = Catalog(self.lookup.config, self.lookup.runner)
+        catalog = Catalog(self.lookup, self._runner)
         is_in_history = any(entry.history_folder in self.top.parts for entry in FORMATS.values())
         searches = walk(self.top, with_history=is_in_history, unread={})
-        formats = [self.format(name) for name in FORMATS if self.lookup.runner in (None, ALL, name)]
+        formats = [self.format(name) for name in FORMATS if self._runner in (None, ALL, name)]
         configs = {config: format for format in formats for config in format.configs(searches[format.name])}
         with suppress(UserError):  # a file that is being written may not be recognised for a moment
             refs = catalog.find(self.top) if self.top.is_file() else catalog.find_among(searches)
             self._found_runs = list(filter(self._is_wanted, refs))
-        has_only_logs = self.lookup.runner is None and any(FORMATS[ref.format].is_fallback for ref in self._found_runs)
+        has_only_logs = self._runner is None and any(FORMATS[ref.format].is_fallback for ref in self._found_runs)
         self.configs = {} if has_only_logs else configs  # a project above them has nothing to do with logs
         took = time.monotonic() - began  # a small tree is searched again sooner than a large one
         self._search_due = time.monotonic() + max(_SEARCH_SECONDS if self.configs else 0, 20 * took)

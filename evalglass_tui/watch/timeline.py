@@ -12,6 +12,7 @@ import numpy as np
 from evalglass_tui import limits
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import modified_time
+from evalglass_tui.formats.base import Format
 from evalglass_tui.json_codec import canonical_json
 from evalglass_tui.model.checks import Status
 from evalglass_tui.model.inputs import FROM_A_TASK, RunInputs, input_part
@@ -21,7 +22,6 @@ from evalglass_tui.notes.agreement import Progress
 from evalglass_tui.review.diff import MOVES, REAL_MOVES
 from evalglass_tui.review.movers import Movers
 from evalglass_tui.triage.items import Items
-from evalglass_tui.workspace.catalog import Catalog
 
 
 class InputsSummary(NamedTuple):
@@ -211,7 +211,7 @@ class Timeline:
             kept: held for kept, held in self._in_memory.items() if kept in (added, self.previous, self.pinned)
         }
 
-    def recall(self, iteration: Iteration) -> Items | RunRef:
+    def recall(self, iteration: Iteration, format: Format[Any]) -> Items | RunRef:
         """Returns an iteration's items if they are in memory, or else its copy in the runner's history.
 
         Raises UserError if there is neither.
@@ -220,7 +220,7 @@ class Timeline:
             return held
         ref = iteration.ref
         written = iteration.written
-        for copy in Catalog().format(ref.format).series(RunSummary(ref=ref, run_id=ref.name)):
+        for copy in format.series(RunSummary(ref=ref, run_id=ref.name)):
             is_the_same_file = (copy.key, copy.origin, modified_time(copy.path)) == (ref.key, ref.origin, written)
             if copy.role != "latest" and (is_the_same_file or copy.identity == ref.identity):
                 return copy

@@ -23,7 +23,9 @@ from evalglass_tui.files.paths import (
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS, advice_about
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.ref import RunRef
+from evalglass_tui.settings.file import find_settings, read_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.naming import choices_in, one_per_line, runs_named, split_part
 
@@ -37,19 +39,16 @@ class Catalog:
     Formats remember the files that they have read, so use a new catalog for each job.
     """
 
-    def __init__(self, config: Path | None = None, runner: str | None = None) -> None:
-        """Takes the user's --config and --runner.
-
-        `runner` is the only format to look for in a folder, or ALL. A file that is named is read whatever its format.
-        """
-        self.config = config
-        self.runner = runner
+    def __init__(self, lookup: Lookup = Lookup(), runner: str | None = None) -> None:
+        """Takes the user's flags, and any format to look for in a folder in place of the one that they chose."""
+        self.lookup = lookup
+        self.runner = runner or lookup.runner
         self._formats: dict[str, Format[Any]] = {}
 
     def format(self, name: str) -> Format[Any]:
         """Returns the format of this name, importing its module on first use."""
         if name not in self._formats:
-            self._formats[name] = import_module(FORMATS[name].module).FORMAT(self.config)
+            self._formats[name] = import_module(FORMATS[name].module).FORMAT(self.lookup)
         return self._formats[name]
 
     def find(self, path: Path, with_history: bool = True, unread: dict[Path, str] | None = None) -> list[RunRef]:
@@ -83,6 +82,8 @@ class Catalog:
 
     def _find_in_formats(self, names: Iterable[str], searches: dict[str, Search]) -> list[RunRef]:
         found = [ref for name in names if searches[name].files for ref in self.format(name).find(searches[name])]
+        claimed = {ref.path for ref in found if not FORMATS[ref.format].is_last_resort}
+        found = [ref for ref in found if not (FORMATS[ref.format].is_last_resort and ref.path in claimed)]
         # Several formats may take a damaged file for theirs. List it once, and as damaged only if none can read it.
         listed_as = {ref.path: ref for ref in sorted(found, key=lambda ref: not ref.damage)}
         return [ref for ref in found if not ref.damage or listed_as[ref.path] is ref]
@@ -96,8 +97,9 @@ class Catalog:
             raise UserError(f"{path} is not read. {advice}")
         folder_and_name = f"{path.parent.name}/{path.name}"
 
-        def order_of_asking(name: str) -> tuple[bool, bool]:
-            return not FORMATS[name].is_known_by_content, not FORMATS[name].suggests(folder_and_name)
+        def order_of_asking(name: str) -> tuple[bool, bool, bool]:
+            entry = FORMATS[name]
+            return entry.is_last_resort, not entry.is_known_by_content, not entry.suggests(folder_and_name)
 
         for name in sorted(FORMATS, key=order_of_asking):
             if found := list(self.format(name).find(Search(path, [path]))):
@@ -142,12 +144,14 @@ class Catalog:
         """Returns every run at or below a path, as `find` does, but raises UserError if there is none."""
         if found := self.find(path, unread=unread):
             return found
-        if self.runner is None and (logs := Catalog(self.config, ALL).find(path)):
+        if self.runner is None and (logs := Catalog(self.lookup, ALL).find(path)):
             raise UserError(
                 f"No run found in {absolute(path)}, although it holds a project. Did the run fail to start? "
                 f"For the logs in it, add --runner {logs[0].format}."
             )
         folder = absolute(path) if path.is_dir() else absolute(path).parent
+        if settings := find_settings(folder, self.lookup.settings):
+            read_settings(settings)  # it may list the runs, so this raises what is wrong with it
         if advice := advice_about(entry.name for entry in entries(folder)):
             raise UserError(f"No run found in {folder}. {advice}")
         titles = _format_titles([self.runner] if self.runner and self.runner in FORMATS else FORMATS)
@@ -201,7 +205,7 @@ class Catalog:
     def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
         """Returns the parent at a path. Of several logs or columns, it is the newest in the candidate's series."""
         if candidate and candidate.features.is_known_by_series:
-            choices = Catalog(self.config, candidate.format).find(path)
+            choices = Catalog(self.lookup, candidate.format).find(path)
             in_series = self.format(candidate.format).in_series_of(candidate, choices)
             same_series = newest_of_each_series([ref for ref in in_series if ref.role == "standalone"])
             if len(same_series) == 1:

@@ -17,6 +17,7 @@ from evalglass_tui.errors import InputError, NoParent, UserError
 from evalglass_tui.files.paths import NOTES_FILE, absolute, exists, modified_time, real, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.registry import FORMATS
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunKey, RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary, metric_named
@@ -24,7 +25,6 @@ from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.loader import Loader
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.parents import ParentChoice, usual_parent
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Workspace:
 
     def __init__(self, lookup: Lookup = Lookup(), include_forbidden: bool = False, is_for_screen: bool = False) -> None:
         """Makes a workspace. A screen stays open on a run that lacks a metric which the settings name, and says so."""
-        self.catalog = Catalog(lookup.config, lookup.runner)
+        self.catalog = Catalog(lookup)
         self.loader = Loader(self.catalog, lookup.settings)
         self.warnings: list[str] = []
         """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
@@ -83,6 +83,8 @@ class Workspace:
     def load(self, ref: RunRef) -> Run:
         """Reads and verifies a run, without its text. Raises InputError if it is unreadable, or its settings wrong."""
         run = self.loader.subject(ref)
+        if self.catalog.lookup.columns and not (ref.features.has_columns or self._is_for_screen):
+            raise UserError(f"--column is only for a table, and {ref.shown_path} is {self.format(ref.format).noun}.")
         self._check_settings([run])
         return run
 
@@ -128,6 +130,8 @@ class Workspace:
         reads_text = with_text or has_notes(run)
         items = self.items(run, with_text=reads_text)
         examples = self._all_examples(run, "subject") if reads_text else items.examples
+        if run.how_it_was_read:
+            self.warnings.append(run.how_it_was_read)
         if run.status == "contradicted":
             self.warnings.append("this run is contradicted; see evalglass-tui verify")
         if run.unfinished:
@@ -197,7 +201,7 @@ class Workspace:
 
     def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
         """Returns the run that --parent names. It may be another project's, so --config plays no part."""
-        return Catalog(runner=self.catalog.runner).find_parent(path, candidate)
+        return Catalog(self.catalog.lookup._replace(config=None)).find_parent(path, candidate)
 
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""

@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from evalglass_tui.cli import explore, first_contact
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
-from evalglass_tui.workspace.lookup import Lookup
 from tests.support.commands import run
 from tests.support.driving import drive, until
 from tests.support.projects import Project, rows

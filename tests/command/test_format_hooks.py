@@ -10,8 +10,8 @@ from evalglass_tui.baseline.receipt import read_receipt, receipt_path
 from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.base import Search
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.inputs import RunInputs, Scorer
-from evalglass_tui.workspace.lookup import Lookup
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support import toy
 from tests.support.commands import run

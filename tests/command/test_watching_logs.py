@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from evalglass_tui.formats.base import Command
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.watch import follower
 from evalglass_tui.watch.present import why_stale
 from evalglass_tui.watch.scope import WatchScope
-from evalglass_tui.workspace.lookup import Lookup
 from tests.support.driving import until
 from tests.support.logs import LOG_OF, inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import SAMPLES, Project, rows

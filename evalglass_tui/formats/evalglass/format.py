@@ -14,6 +14,7 @@ from evalglass_tui.formats.evalglass.store.history import is_of_series
 from evalglass_tui.formats.evalglass.store.layout import FEATURES, MARKER, NAME, SEALED_FILES, SERIES
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.record import RunCache
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Committed, RunRef, Use
@@ -34,9 +35,9 @@ class EvalGlass(Format[EvalGlassRun]):
     noun = "an EvalGlass run"
     features = FEATURES
 
-    def __init__(self, config: Path | None = None) -> None:
-        super().__init__(config)
-        self.cache = RunCache(config)
+    def __init__(self, lookup: Lookup = Lookup()) -> None:
+        super().__init__(lookup)
+        self.cache = RunCache(lookup.config)
         self._config_state: tuple[Path, Stamp | None] | None = None
         self._last_good_project: Project | None = None
 
@@ -145,7 +146,7 @@ class EvalGlass(Format[EvalGlassRun]):
         return captured_text(run)
 
     def configs(self, search: Search) -> list[Path]:
-        projects = Projects(self.config)  # not the cache's, which would not see a new config
+        projects = Projects(self.lookup.config)  # not the cache's, which would not see a new config
         if projects.chosen_config:
             configs = [projects.chosen_config]
         else:
@@ -167,7 +168,7 @@ class EvalGlass(Format[EvalGlassRun]):
     def verify_again(self, run: EvalGlassRun) -> EvalGlassRun:
         from evalglass_tui.formats.evalglass.verify.run import verify_run
 
-        return verify_run(run.record, run.ref, RunCache(self.config))
+        return verify_run(run.record, run.ref, RunCache(self.lookup.config))
 
     def own_command(self, config: Path) -> Command:
         from evalglass_tui.formats.evalglass.watching import runner_command

@@ -75,6 +75,7 @@ class MetricLine(Model):
     lacks_scores: Flag = False
     stderr: Number | None = None
     is_usage: Flag = False
+    is_possible: Flag = False
     is_binary: Flag = False
     counts_passes: Flag = False
     negligible_change: Number = 0.0

@@ -23,7 +23,7 @@ from evalglass_tui.formats.logs.baseline_lines import (
     stored_setting_name,
 )
 from evalglass_tui.formats.logs.fields import digest, text
-from evalglass_tui.formats.logs.positions import are_positions, moved_ids
+from evalglass_tui.formats.logs.positions import may_have_moved, moved_ids
 from evalglass_tui.formats.logs.run import KeptExample, LogRun
 from evalglass_tui.formats.logs.scoreboard import Outcome, Scoreboard
 from evalglass_tui.model.checks import Check
@@ -64,9 +64,9 @@ def in_terms_of(baseline: BaselineRun, candidate: LogRun) -> BaselineRun:
     lines = baseline.lines
     ids = _by_stored(candidate.scores.example.values, stored_name)
     moved = {}
-    if candidate.has_own_ids and are_positions(candidate.digests, candidate.dataset_size):
+    if may_have_moved(candidate):
         as_stored = {name: _kept(Salt(candidate, kept).example_line()) for name, kept in candidate.digests.items()}
-        moved = moved_ids(baseline.digests, as_stored, candidate.dataset_size)
+        moved = moved_ids(baseline.digests, as_stored, candidate)
     ids |= moved
     codes = _by_stored({cluster.code for cluster in candidate.clusters}, stored_code)
     run = _run(baseline.ref, head, lines, ids, codes)

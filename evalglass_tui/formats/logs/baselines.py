@@ -18,7 +18,6 @@ from evalglass_tui.files.paths import (
     exists,
     is_inside,
     real,
-    repository_of,
     short_path,
 )
 from evalglass_tui.files.reading import file_digest
@@ -30,7 +29,7 @@ from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Committed, RunRef, naming_committed_files
 from evalglass_tui.privacy import HIDDEN
-from evalglass_tui.settings.file import places_for
+from evalglass_tui.settings.file import folder_for_new_settings, places_for
 from evalglass_tui.wording import first_few
 
 _SUFFIX = ".jsonl"
@@ -73,10 +72,7 @@ def _project_folder(run: LogRun, committed: Committed | None = None) -> Path:
     for place in places_for(run.home, None):
         if _baselines_in(place.parent, committed):
             return place.parent
-    top = repository_of(run.home)
-    here = Path.cwd()
-    is_above_the_run = run.home.is_relative_to(here) and (here.is_relative_to(top) or not exists(top / ".git"))
-    return here if is_above_the_run else top
+    return folder_for_new_settings(run.home)
 
 
 def _own_baselines(run: LogRun, heads: Mapping[Path, Head], committed: Committed | None) -> list[Path]:
@@ -120,6 +116,8 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
     of_task = [ref for path, ref in refs.items() if heads[path].task == digest(run.task)] or [
         ref for ref in refs.values() if ref.series == digest(run.ref.series_in_baselines) and _shares_examples(ref, run)
     ]
+    if run.ref.variant and not run.task:  # nothing but its examples says what was evaluated
+        of_task = [ref for ref in of_task if _shares_examples(ref, run)]
     if len(of_task) == 1:
         why = f"this series has no baseline of its own, so its parent is {of_task[0].path.name}"
         return replace(of_task[0], why_chosen=why)

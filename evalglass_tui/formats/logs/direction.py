@@ -17,10 +17,14 @@ _HARM = re.compile(
 )
 _QUANTITY = re.compile(r"len|lengths?|counts?|num")
 _NEGATION = re.compile(r"not?|non")
+_SELF = "self"
+"""The word that turns a likeness to the reference into a lack of variety, as in Self-BLEU."""
 _USAGE = re.compile(r"latency|cost|time|duration|seconds|tokens|steps|turns")
 _GOOD = re.compile(
     r"correct(ness)?|acc|accuracy|accurate|scores?|pass(ed|es)?\d*|f1|recall|precision|rewards?|success(ful)?|solved"
     r"|exact|match(es)?|em|mcc|mc[12]|bleu\d*|chrf|rouge\w*"
+    r"|faithful(ness)?|grounded(ness)?|relevan(t|ce|cy)|coheren(t|ce)|fluency|helpful(ness)?|completeness|quality"
+    r"|resolved|mrr|ndcg\d*|meteor|bertscore"
 )
 
 
@@ -37,6 +41,14 @@ LOWER = Sense("lower_is_better")
 UNKNOWN = Sense()
 
 
+def is_word_for_good(word: str) -> bool:
+    return _GOOD.fullmatch(word) is not None
+
+
+def is_word_for_harm(word: str) -> bool:
+    return _HARM.fullmatch(word) is not None
+
+
 def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sense:
     """Returns the sense of a metric for which neither the log nor a built-in scorer gives one.
 
@@ -51,6 +63,6 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
     if any(map(_QUANTITY.fullmatch, all_words)):
         return UNKNOWN
     # Another word can reverse a good one, as in `cost_per_correct`.
-    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)
+    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) or word == _SELF for word in words)
     is_plainly_good = any(map(_GOOD.fullmatch, words)) and not is_qualified
     return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN

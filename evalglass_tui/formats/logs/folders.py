@@ -22,7 +22,6 @@ _MOST_FILES = 2000
 """The most entries that the folder of one run may have. The harness writes a file for each task."""
 _MOST_OTHER_FOLDERS = 20
 """How many more folders without logs than with them it takes to give up, as in the top of a large project."""
-_SUFFIXES = (".eval", ".json", ".jsonl")
 
 _RunsByFolder = dict[Path, list[RunRef]]
 
@@ -32,6 +31,7 @@ class FolderJoiner:
     """Finds the series of one format that are spread over neighbouring folders."""
 
     logs_among: Callable[[Sequence[Path]], list[RunRef]]
+    suffixes: tuple[str, ...]
     suite_marks: Callable[[RunRef], Set[str]]
     is_named_by_runner: Callable[[RunRef], bool]
 
@@ -40,6 +40,8 @@ class FolderJoiner:
         spread_series = cache(lambda parent, inner: dict(self._spread_series(parent, inner)))
 
         def with_folders(ref: RunRef) -> RunRef:
+            if ref.is_alone:
+                return ref
             folder = ref.path.parent
             parent, inner = (folder.parent.parent, folder.name) if self.is_named_by_runner(ref) else (folder.parent, "")
             return replace(ref, series_folders=spread_series(parent, inner).get((ref.series, folder), ()))
@@ -73,7 +75,7 @@ class FolderJoiner:
         runs = {}
         majority = 0  # the folders with logs, less those with other files
         for folder in folders if len(folders) > 1 else ():
-            runs[folder / inner] = self.logs_among(_possible_logs(folder / inner))
+            runs[folder / inner] = self.logs_among(_possible_logs(folder / inner, self.suffixes))
             majority += 1 if runs[folder / inner] else -bool(_first_entries(folder))
             if majority < -_MOST_OTHER_FOLDERS:
                 break
@@ -92,7 +94,7 @@ class FolderJoiner:
         return list(suites.values())
 
 
-def are_one_suite(marks: Set[str], other_marks: Set[str]) -> bool:
+def are_one_suite(marks: Set[object], other_marks: Set[object]) -> bool:
     """Whether two runs share most of the marks of what they test."""
     return 2 * len(marks & other_marks) > min(len(marks), len(other_marks))
 
@@ -108,8 +110,8 @@ def _first_entries(folder: Path) -> list[str]:
     return []
 
 
-def _possible_logs(folder: Path) -> list[Path]:
+def _possible_logs(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     names = _first_entries(folder)
     if len(names) > _MOST_FILES:
         return []
-    return [folder / name for name in sorted(names) if name.lower().endswith(_SUFFIXES)]
+    return [folder / name for name in sorted(names) if name.lower().endswith(suffixes)]

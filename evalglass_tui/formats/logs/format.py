@@ -19,9 +19,10 @@ from evalglass_tui.files.reading import TOO_DEEP
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.folders import FolderJoiner
-from evalglass_tui.formats.logs.positions import moved_ids, with_ids
+from evalglass_tui.formats.logs.positions import may_have_moved, moved_ids, with_ids
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, is_a_baseline
 from evalglass_tui.formats.logs.run import ExampleReader, LogRun
+from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import NO_ROW, Example, Examples, ExampleSource
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Committed, RunRef, Use
@@ -39,6 +40,8 @@ class LogFormat(Format[LogRun]):
     """A format whose runs are logs. A subclass gives a `signature`, `runs_in` and `read`."""
 
     signature: ClassVar[Signature]
+    suffixes: ClassVar[tuple[str, ...]] = (".eval", ".json", ".jsonl")
+    """The endings of the files that are looked at in a neighbouring folder."""
     features = LOG_FEATURES
     never_checked = (
         "in any review of logs, whether the scores are true, and the code, files and models behind a scorer, "
@@ -59,8 +62,9 @@ class LogFormat(Format[LogRun]):
             path for path in search.files if (search.is_one_file or path.suffix == ".jsonl") and is_a_baseline(path)
         ]
         files = [path for path in search.files if path not in baselines]
-        found = self._logs_among(files, search.is_one_file)
-        joiner = FolderJoiner(partial(self._logs_among, is_named=False), self.suite_marks, self.is_named_by_runner)
+        found = self.logs_among(files, search.is_one_file)
+        unnamed_logs = partial(self.logs_among, is_named=False)
+        joiner = FolderJoiner(unnamed_logs, self.suffixes, self.suite_marks, self.is_named_by_runner)
         logs = joiner.joined(found)
         return logs + [ref for ref in map(self._baseline_ref, baselines) if ref.format == self.name]
 
@@ -72,9 +76,18 @@ class LogFormat(Format[LogRun]):
         """Whether the runner made the folder that holds a log, inside the one that the user gave it."""
         return False
 
-    def _logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
+    def own_files(self, files: Sequence[Path], is_named: bool) -> Iterable[tuple[Path, InputError | None]]:
+        """Returns each file that is one of its logs or may be, with its damage if that hides what it is."""
+        return self.signature.logs_among(files, is_named)
+
+    def damage_of(self, path: Path) -> InputError | None:
+        """Returns what hides whether a file is one of its logs, if anything still does."""
+        return self.signature.verdict(path).damage
+
+    def logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
+        """Returns the runs among some files, or in one that `is_named` by the user, by folder and then newest first."""
         refs: list[RunRef] = []
-        for path, damage in self.signature.logs_among(files, is_named):
+        for path, damage in self.own_files(files, is_named):
             progress.report("looking for runs")
             try:
                 if damage:
@@ -105,7 +118,7 @@ class LogFormat(Format[LogRun]):
             name=path.name,
             time=modified_time(path),
             folder=path.parent,
-            features=LOG_FEATURES,
+            features=self.features,
             damage=str(error),
         )
 
@@ -114,7 +127,7 @@ class LogFormat(Format[LogRun]):
             from evalglass_tui.formats.logs.baseline_run import open_baseline
 
             return open_baseline(ref)
-        if ref.damage and (damage := self.signature.verdict(ref.path).damage):
+        if ref.damage and (damage := self.damage_of(ref.path)):
             raise InputError(damage.path, damage.cause, damage.place)
         try:
             run = self.read(ref)
@@ -126,7 +139,7 @@ class LogFormat(Format[LogRun]):
             why_chosen=ref.why_chosen,
             stands_in_for_baseline=ref.stands_in_for_baseline,
         )
-        return replace(run, ref=own_ref, read_runs_beside=partial(_sibling_runs, type(self), ref))
+        return replace(run, ref=own_ref, read_runs_beside=partial(_sibling_runs, type(self), self.lookup, ref))
 
     def examples(self, run: LogRun, use: Use) -> Examples:
         if run.open_text is None:
@@ -212,19 +225,19 @@ class LogFormat(Format[LogRun]):
 
 def _in_ids_of(parent: LogRun, candidate: LogRun) -> LogRun:
     """Returns a log with the ids that its examples have in a later one."""
-    if not candidate.has_own_ids:
+    if not may_have_moved(candidate, parent.dataset_size):
         return parent
-    return with_ids(
-        parent, moved_ids(parent.digests, candidate.digests, max(parent.dataset_size, candidate.dataset_size))
-    )
+    return with_ids(parent, moved_ids(parent.digests, candidate.digests, candidate, parent.dataset_size))
 
 
-def _sibling_runs(format_class: type[LogFormat], ref: RunRef, is_wanted: Callable[[RunRef], bool]) -> Iterator[LogRun]:
+def _sibling_runs(
+    format_class: type[LogFormat], lookup: Lookup, ref: RunRef, is_wanted: Callable[[RunRef], bool]
+) -> Iterator[LogRun]:
     """Yields the other readable runs in a run's folder that are wanted, newest first.
 
     It reads no more once it has read as many bytes as a quick history may.
     """
-    log_format = format_class()
+    log_format = format_class(lookup)
     bytes_read = 0
     for other in log_format.find(Search.around(ref)):
         if (

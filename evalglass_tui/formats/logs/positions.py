@@ -9,18 +9,26 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Column
 
 
+def may_have_moved(run: LogRun, dataset_size: int = 0) -> bool:
+    """Whether the examples of a run may have other ids in an earlier one."""
+    return run.has_unsure_ids or (run.has_own_ids and are_positions(run.digests, max(dataset_size, run.dataset_size)))
+
+
 def moved_ids(
-    parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExample], dataset_size: int
+    parent: Mapping[str, KeptExample], candidate: Mapping[str, KeptExample], run: LogRun, dataset_size: int = 0
 ) -> dict[str, str]:
-    """Returns the new id of each of the parent's examples that needs one.
+    """Returns the new id of each of the parent's examples that needs one. `run` is the candidate, whose ids may move.
 
     An example takes the id under which the candidate has all of it or, failing that, its input. One that the candidate
     lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
     """
-    if parent == candidate or not (are_positions(parent, dataset_size) and are_positions(candidate, dataset_size)):
+    if parent == candidate or not (run.has_unsure_ids or are_positions(parent, max(dataset_size, run.dataset_size))):
         return {}
     matched: dict[str, str] = {}
-    keys: tuple[Callable[[KeptExample], object], ...] = (lambda kept: kept, lambda kept: kept.input)
+    keys: tuple[Callable[[KeptExample], object], ...] = (
+        lambda kept: (kept.input, kept.reference) if run.metadata_may_be_results else kept,
+        lambda kept: kept.input,
+    )
     for key in keys:
         taken = set(matched.values())
         free = {name: key(kept) for name, kept in candidate.items() if name not in taken}

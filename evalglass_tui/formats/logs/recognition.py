@@ -95,7 +95,7 @@ class Signature:
 
     def _may_be_a_log(self, path: Path) -> bool:
         """Whether a file is worth parsing. A small one may be a log that was cut before its first mark."""
-        if path.name == NOTES_FILE or _is_our_own_output(path):
+        if path.name == NOTES_FILE or is_our_own_output(path):
             return False
         if _first_key(path) is None:
             return True
@@ -167,7 +167,7 @@ def _first_key(path: Path) -> str | None:
     return "" if _OPENS_OTHER_DATA.match(start) else None
 
 
-def _is_our_own_output(path: Path) -> bool:
+def is_our_own_output(path: Path) -> bool:
     """Whether the shell has made this file for the command that is running, as in `diff . --json > review.json`."""
     for descriptor in (1, 2):
         with suppress(OSError):

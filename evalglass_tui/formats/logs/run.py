@@ -73,6 +73,10 @@ class LogRun(Run):
     """How many examples its dataset has, of which it may have run only some. 0 if that is unknown."""
     has_own_ids: bool = False
     """Whether the runner gave the ids. Otherwise each is a digest of the test, which a new prompt does not change."""
+    has_unsure_ids: bool = False
+    """Whether any id may stand for another example in the next run, so that examples are paired by their input."""
+    metadata_may_be_results: bool = False
+    """Whether the run may have written any of the metadata, and does not say which."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,6 +111,7 @@ class LogRun(Run):
             examples={name: f"{kept.input} {kept.reference}" for name, kept in self.digests.items()},
             contexts=contexts,
             contexts_may_vary=True,
+            contexts_may_be_results=self.metadata_may_be_results,
             read_output=self.read_output or read_output,
             gradings={name: kept.grading for name, kept in self.digests.items() if kept.grading},
             scored_by_hand=self.set_by_hand,

@@ -21,7 +21,7 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.scores import POOLED, STATUSES, Column, Finding, ScoreTable
+from evalglass_tui.model.scores import POOLED, STATUSES, Codes, Column, Finding, Floats, ScoreTable
 from evalglass_tui.number_text import number
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.stats.estimates import mean, measure
@@ -60,6 +60,35 @@ IN_A_FIGURE = Outcome(None, POOLED)
 """The outcome of an example that goes into a figure such as BLEU, and has no number of its own to be averaged."""
 
 
+class Outcomes(NamedTuple):
+    """How some examples did on one metric, as columns. Most outcomes are a bare number, and need no object."""
+
+    ids: Sequence[str]
+    values: Floats
+    """The value of each example, or NaN where it has none."""
+    details: Mapping[int, Outcome]
+    """By its place, each outcome that is more than a finite number."""
+
+    @classmethod
+    def of(cls, outcomes: "Mapping[str, Outcome] | Outcomes") -> "Outcomes":
+        if isinstance(outcomes, Outcomes):
+            return outcomes
+        values = np.array([outcome.value for outcome in outcomes.values()], dtype=np.float64)
+        details = {
+            place: outcome
+            for place, (outcome, is_finite) in enumerate(zip(outcomes.values(), np.isfinite(values), strict=True))
+            if not is_finite or outcome[1:] != _BARE[1:]
+        }
+        return cls(list(outcomes), values, details)
+
+    @property
+    def counted(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+
+_BARE = Outcome(0.0)
+
+
 def own_words(values: Iterable[Any]) -> str:
     """Returns what a scorer gave an example as one short text. Repeats that agree are not listed one by one."""
     texts = [number(value) if type(value) is float else one_line(as_text(value), _LONGEST_TEXT) for value in values]
@@ -87,7 +116,7 @@ class Scoreboard:
         self.notices: list[Notice] = []
         self.unread: list[str] = []
         """The metrics of which the runner could read no score, and counted each as 0."""
-        self._outcomes: dict[str, Mapping[str, Outcome]] = {}
+        self._outcomes: dict[str, Outcomes] = {}
 
     def free_name(self, name: str) -> str:
         """Returns the name, with a number added if a metric already has it.
@@ -105,13 +134,13 @@ class Scoreboard:
 
     def add(self, metric: Metric, outcomes: Mapping[str, Outcome]) -> None:
         """Adds a metric that has already been measured."""
-        self._outcomes[metric.name] = outcomes
+        self._outcomes[metric.name] = Outcomes.of(outcomes)
         self.metrics[metric.name] = metric
 
     def add_mean(
         self,
         name: str,
-        outcomes: Mapping[str, Outcome],
+        outcomes: Mapping[str, Outcome] | Outcomes,
         *,
         sense: Sense,
         is_pass_or_fail: bool = False,
@@ -122,20 +151,20 @@ class Scoreboard:
 
         With `is_pass_or_fail`, an item fails unless it has full marks. The same goes for scores that are all 0 or 1.
         """
-        values = np.array(
-            [outcome.value for outcome in outcomes.values() if outcome.value is not None], dtype=np.float64
-        )
-        is_binary = len(values) > 0 and bool(np.isin(values, (0, 1)).all())
-        repeat_values = {value for outcome in outcomes.values() for value in outcome.repeats or (outcome.value,)} - {
-            None
-        }
-        counts_passes = is_pass_or_fail or repeat_values <= {0, 1}
+        outcomes = Outcomes.of(outcomes)
+        values = outcomes.counted
+        is_zero_or_one = (values == 0) | (values == 1)
+        is_binary = len(values) > 0 and bool(is_zero_or_one.all())
+        repeated = [outcome for outcome in outcomes.details.values() if outcome.repeats]
+        shares = sum(outcome.value not in (0, 1, None) for outcome in repeated)
+        repeats_are_binary = {value for outcome in repeated for value in outcome.repeats} <= {0, 1, None}
+        counts_passes = is_pass_or_fail or (repeats_are_binary and int(is_zero_or_one.sum()) + shares == len(values))
         is_share = counts_passes and bool(((values >= 0) & (values <= 1)).all())
         bounds = (0.0, 1.0) if is_share else None
         self._outcomes[name] = outcomes
         self.metrics[name] = Metric(
             name=name,
-            measured=measure(values, len(outcomes), "mean", binary=is_binary, score_range=bounds),
+            measured=measure(values, len(outcomes.ids), "mean", binary=is_binary, score_range=bounds),
             direction=sense.direction,
             likely_direction=sense.likely,
             is_binary=is_binary,
@@ -163,7 +192,7 @@ class Scoreboard:
     ) -> None:
         """Adds a run-level metric, whose value is no mean of item scores. `kind` says what it is instead."""
         outcomes = outcomes or {}
-        self._outcomes[name] = outcomes
+        self._outcomes[name] = Outcomes.of(outcomes)
         if n is None:
             n = sum(outcome.status == POOLED for outcome in outcomes.values())
         finite_value = value if value is not None and math.isfinite(value) else None
@@ -210,19 +239,23 @@ class Scoreboard:
         if not any(map(any, amounts.values())):
             return
         means = [repeats[0] if len(repeats) == 1 else mean(np.array(repeats)) for repeats in amounts.values()]
-        name = self.free_name(f"usage/{unit}")
-        total = sum(map(sum, amounts.values()))
-        self._outcomes[name] = dict(zip(amounts, map(Outcome, means), strict=True))
-        measured = measure(np.array(means), len(means), "mean", binary=False, score_range=(0, math.inf))
-        jitter = max(_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0))
+        outcomes = Outcomes(list(amounts), np.array(means), {})
+        total = float(sum(map(sum, amounts.values())))
+        self.add_amount(self.free_name(f"usage/{unit}"), outcomes, total, second=1.0 if unit == "seconds" else None)
+
+    def add_amount(self, name: str, outcomes: Outcomes, total: float, second: float | None = None) -> None:
+        """Adds a metric of usage. For a time on the clock, `second` is how much one second is in its unit."""
+        self._outcomes[name] = outcomes
+        measured = measure(outcomes.counted, len(outcomes.ids), "mean", binary=False, score_range=(0, math.inf))
+        jitter = second and max(_NEGLIGIBLE_SECONDS * second, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0))
         self.metrics[name] = Metric(
             name=name,
             measured=measured,
-            negligible_change=jitter if unit == "seconds" else 0.0,
+            negligible_change=jitter or 0.0,
             is_usage=True,
             direction="lower_is_better",
             group="Usage, per example",
-            remarks=(("in all", f"{total:,.0f}" if unit == "tokens" else number(total)),),
+            remarks=(("in all", f"{total:,.0f}" if total.is_integer() and not second else number(total)),),
         )
 
     def mark_as_stored(self, names: Iterable[str | None]) -> None:
@@ -237,27 +270,74 @@ class Scoreboard:
         self.metrics = first | {name: metric for name, metric in self.metrics.items() if name not in first}
 
     def table(self, path: Path) -> ScoreTable:
-        """Returns the outcomes of all metrics as a score table."""
-        table = fold_scores(self._batches(), path, (*STATUSES, POOLED))
-        code_of = {"": 0}
-        outcomes = (outcome for by_example in self._outcomes.values() for outcome in by_example.values())
-        codes = np.fromiter((code_of.setdefault(outcome.text, len(code_of)) for outcome in outcomes), np.int32)
-        return replace(table, text=Column(codes, tuple(code_of))) if len(code_of) > 1 else table
+        """Returns the outcomes of all metrics as a score table.
 
-    def _batches(self) -> Iterator[list[dict[str, Any]]]:
-        for metric, outcomes in self._outcomes.items():
-            remaining = iter(outcomes.items())
-            while batch := [_score_row(metric, *pair) for pair in islice(remaining, _BATCH_SIZE)]:
-                progress.report("checking")
-                yield batch
+        Each distinct kind of outcome is checked and folded once, and the rows then refer to their kind.
+        """
+        columns = {name: outcomes for name, outcomes in self._outcomes.items() if outcomes.ids}
+        kinds: dict[Outcome, int] = {}
+        kind_codes = _joined([_kind_codes(outcomes, kinds) for outcomes in columns.values()])
+        folded = fold_scores(_batches(kinds), path, (*STATUSES, POOLED))
+        texts = {text: code for code, text in enumerate(dict.fromkeys(["", *(kind.text for kind in kinds)]))}
+        text = Column(np.array([texts[kind.text] for kind in kinds], dtype=np.int32), tuple(texts))
+
+        def by_row(of_kinds: Column) -> Column:
+            return Column(of_kinds.codes[kind_codes], of_kinds.values)
+
+        sizes = [len(outcomes.ids) for outcomes in columns.values()]
+        return ScoreTable(
+            metric=Column(np.repeat(np.arange(len(columns), dtype=np.int32), sizes), tuple(columns)),
+            example=_id_column([outcomes.ids for outcomes in columns.values()]),
+            value=np.concatenate([np.empty(0), *(outcomes.values for outcomes in columns.values())]),
+            status=by_row(folded.status),
+            validity=by_row(folded.validity),
+            unit=by_row(folded.unit),
+            version=by_row(folded.version),
+            findings=by_row(folded.findings),
+            rest=by_row(folded.rest),
+            text=by_row(text) if len(texts) > 1 else None,
+        )
 
 
-def _score_row(metric: str, example: str, outcome: Outcome) -> dict[str, Any]:
+def _joined(parts: list[Codes]) -> Codes:
+    return np.concatenate([np.empty(0, np.int32), *parts])
+
+
+def _kind_codes(outcomes: Outcomes, kinds: dict[Outcome, int]) -> Codes:
+    """Returns the code of each outcome's kind, which is all of it but a finite value. New kinds are added."""
+    progress.report("checking")
+    codes = np.zeros(len(outcomes.ids), dtype=np.int32)
+    if len(outcomes.details) < len(codes):
+        codes[:] = kinds.setdefault(_BARE, len(kinds))
+    for place, outcome in outcomes.details.items():
+        kind = outcome if outcome.value is None or not math.isfinite(outcome.value) else Outcome(0.0, *outcome[1:])
+        codes[place] = kinds.setdefault(kind, len(kinds))
+    return codes
+
+
+def _id_column(ids_by_metric: list[Sequence[str]]) -> Column:
+    """Returns the column of all metrics' ids. Most metrics have the ids of the first, which are in order already."""
+    first = ids_by_metric[0] if ids_by_metric else []
+    in_order = np.arange(len(first), dtype=np.int32)
+    if all(ids is first for ids in ids_by_metric):
+        return Column(np.tile(in_order, len(ids_by_metric)), tuple(first))
+    code_of: dict[str, int] = {}
+    parts = [np.array([code_of.setdefault(name, len(code_of)) for name in ids], np.int32) for ids in ids_by_metric]
+    return Column(_joined(parts), tuple(code_of))
+
+
+def _batches(kinds: Iterable[Outcome]) -> Iterator[list[dict[str, Any]]]:
+    remaining = iter(kinds)
+    while batch := list(map(_score_row, islice(remaining, _BATCH_SIZE))):
+        progress.report("checking")
+        yield batch
+
+
+def _score_row(outcome: Outcome) -> dict[str, Any]:
     """Returns an outcome as the dict that `fold_scores` takes."""
     value, status, findings, repeats, _ = outcome
     validity = _VALIDITY.get(status, "not_measured")
-    score: dict[str, Any] = {"metric": metric, "example_id": example, "status": status, "validity": validity}
-    score["value"] = value
+    score: dict[str, Any] = {"metric": "", "status": status, "validity": validity, "value": value}
     if findings:
         score["diagnostics"] = [finding._asdict() for finding in findings]
     if repeats:

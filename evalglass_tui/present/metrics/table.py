@@ -6,7 +6,7 @@ from functools import partial
 from rich.text import Text
 
 from evalglass_tui.model.measurement import Delta, Measurement
-from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.metric import POSSIBLE_SCORES, Metric, by_urgency
 from evalglass_tui.number_text import NO_VALUE, number, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
 from evalglass_tui.present.drawings import Scale, interval_bar
@@ -129,7 +129,7 @@ def _sections(ordered: list[Metric]) -> list[tuple[str, list[Metric]]]:
     groups: dict[str, list[Metric]] = {}
     for metric in ordered:
         groups.setdefault(metric.group or "Other", []).append(metric)
-    if len(groups) < 2:
+    if len(groups) < 2 and POSSIBLE_SCORES not in groups:
         return [("", ordered)]
     urgent = [metric for metric in ordered if metric.needs_attention]
     if len({metric.group for metric in urgent}) < 2:

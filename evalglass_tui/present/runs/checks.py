@@ -45,6 +45,8 @@ class CheckRow:
 def _status_counts(checks: Iterable[Check]) -> str:
     """Returns how many checks have each status, as in "1 contradicted, 40 ok" or "all 41 checks hold"."""
     counts = Counter(check.status for check in checks)
+    if not counts:
+        return "the file stores no total to check"
     doubts = [f"{counts[status]:,} {status}" for status in WORST_FIRST[:-1] if counts[status]]
     return ", ".join([*doubts, f"{counts['ok']:,} ok"]) if doubts else f"all {plural(counts['ok'], 'check')} hold"
 
@@ -79,7 +81,8 @@ def _checks_listing(
         Col("about", min(subject_width, 16), subject_width),
         Col("result", 20, 400),
     ]
-    return Listing(columns, sections, _cells, key=lambda entry: (entry.what, entry.subject, entry.message[:12]))
+    empty = "The file stores no total to check. Every figure is worked out from its scores."
+    return Listing(columns, sections, _cells, empty, key=lambda entry: (entry.what, entry.subject, entry.message[:12]))
 
 
 def _cells(entry: CheckRow) -> list[Part]:
@@ -135,6 +138,8 @@ def verification_lines(run: RunSummary) -> Iterator[Text]:
     status.align("left", 15)
     verdict = f"  ({'verdict' if run.trusted else 'stored verdict'}: {run.verdict})" if run.verdict else ""
     yield line(status, short_path(run.path if run.ref.part is None else run.ref.shown_path), (verdict, "muted"))
+    if run.how_it_was_read:
+        yield line("    ", (f"· {run.how_it_was_read}", "muted"))
     if run.unfinished:
         yield line("    ", badge("unfinished"), f": it {run.unfinished.why_and_how_far}")
     for check in run.checks:

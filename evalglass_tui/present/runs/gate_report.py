@@ -16,7 +16,7 @@ from evalglass_tui.present.metrics.detail import metric_summary
 from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.table import counted_of_total, metrics_listing
 from evalglass_tui.present.reviews.exports import run_document
-from evalglass_tui.present.runs.header import status_badge
+from evalglass_tui.present.runs.header import reading_line, status_badge
 from evalglass_tui.present.runs.overview import metric_document
 from evalglass_tui.present.text import join_parts, line, markdown_list, markdown_table, markdown_text
 from evalglass_tui.triage.items import Items
@@ -74,6 +74,7 @@ def printed_gates(items: Items, outcome: str) -> RenderableType:
         stack(
             line(loud_badge(outcome), "  ", _headline(run, outcome)),
             join_parts("  ", run.run_id, status_badge(run), (short_path(run.ref.shown_path), "muted")),
+            reading_line(run),
         ),
         stack(*(bullet(glyph("warning"), caution) for caution in cautions)) if cautions else None,
         metrics_listing(gated, run.trusted) if gated else None,
@@ -105,7 +106,7 @@ def gate_markdown(run: Run, outcome: str) -> Iterator[str]:
     if gated:
         yield from markdown_table(_TITLES, (_cells(metric) for metric in gated))
     yield from markdown_list("", [sentence.plain for metric in gated for sentence in gate_sentences(metric)])
-    yield from markdown_list("Notices", _cautions(run))
+    yield from markdown_list("Notices", [*_cautions(run), *filter(None, [run.how_it_was_read])])
 
 
 def _cells(metric: Metric) -> list[str]:

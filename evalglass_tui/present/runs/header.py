@@ -7,7 +7,7 @@ from evalglass_tui.number_text import ago
 from evalglass_tui.present.badges import badge, loud_badge
 from evalglass_tui.present.layout import join_to_fit, left_and_right
 from evalglass_tui.present.text import Part, join_parts, line
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import plural, sentence
 
 _ROLES = {"baseline": ("baseline copy", "warn"), "history": ("history", "warn")}
 _NAME_WIDTH = 24
@@ -60,6 +60,11 @@ def alert(run: Run) -> Text | None:
         ": ",
         messages[0],
     )
+
+
+def reading_line(run: RunSummary) -> Text | None:
+    """Returns the line on what was taken for what, or None if reading the run took no guess."""
+    return line((sentence(run.how_it_was_read), "muted")) if run.how_it_was_read else None
 
 
 def _verdict_and_status(run: RunSummary, stale: bool) -> list[Part]:

@@ -17,7 +17,7 @@ from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.table import explain_change, metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
-from evalglass_tui.present.runs.header import run_header
+from evalglass_tui.present.runs.header import reading_line, run_header
 from evalglass_tui.present.scores.clusters import clusters_listing
 from evalglass_tui.triage.clusters import causes
 from evalglass_tui.triage.items import Items
@@ -51,7 +51,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
     others = [(metric.title, _causes(items, metric, regressions)) for metric in explained if not metric.needs_attention]
     clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
     return spaced(
-        stack(run_header(run, width), unseen_words(items)),
+        stack(run_header(run, width), reading_line(run), unseen_words(items)),
         metrics_listing(run.metrics.values(), run.trusted),
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),

@@ -19,6 +19,7 @@ from evalglass_tui.ui.widgets.text_view import TextView
 _COMMON_SIGNS: Signs = [
     (badge("verified"), "the digests hold, and every claim recomputes"),
     (badge("recomputed"), "the same for a log, which has no digests"),
+    (badge("no claims"), "the file holds only raw scores, so there is nothing to check"),
     (badge("unconfirmed"), "nothing disagrees, but something could not be recomputed"),
     (badge("contradicted"), "the run disagrees with its own data"),
     (("pooled", "muted"), "the item goes into a figure such as BLEU, and has no score of its own"),

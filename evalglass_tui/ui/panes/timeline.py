@@ -79,7 +79,9 @@ class TimelinePane(Pane[Watcher]):
 
 def _iteration_as_parent(timeline: Timeline, iteration: Iteration) -> ParentChoice:
     pinned = " (pinned)" if iteration is timeline.pinned else ""
-    return ParentChoice(f"iteration #{iteration.number}{pinned}", lambda format, run: timeline.recall(iteration))
+    return ParentChoice(
+        f"iteration #{iteration.number}{pinned}", lambda format, run: timeline.recall(iteration, format)
+    )
 
 
 class WatchStrip(TextView, can_focus=False):

@@ -12,7 +12,7 @@ from evalglass_tui.present.runs.table import picker_header
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.runs import RunsPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
-from evalglass_tui.workspace.workspace import Workspace
+from evalglass_tui.workspace.catalog import Catalog
 
 
 class Picker(TabbedScreen):
@@ -31,7 +31,7 @@ class Picker(TabbedScreen):
     def on_mount(self) -> None:
         if self._known_runs:
             self.pane.show(self._known_runs)
-        catalog = Workspace(self._options.lookup._replace(runner=ALL)).catalog
+        catalog = Catalog(self._options.lookup, ALL)
         self.jobs.start("discover", partial(catalog.find_distinct, self._top), self._show_runs)
 
     def _show_runs(self, refs: list[RunRef]) -> None:

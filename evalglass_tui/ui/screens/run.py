@@ -9,17 +9,21 @@ from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
 from textual.binding import Binding
+from textual.message import Message
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import OpenQuestion, UserError
+from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.formats.base import Format
+from evalglass_tui.model.columns import ColumnChoice
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.notes.items import notes_line
 from evalglass_tui.present.runs.checks import checks_view
-from evalglass_tui.present.runs.header import alert, run_header, title
+from evalglass_tui.present.runs.header import alert, reading_line, run_header, title
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import RunsView, View
+from evalglass_tui.settings.file import find_settings, folder_for_new_settings
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui import loading
 from evalglass_tui.ui.dialogs.palette import Command
@@ -40,6 +44,14 @@ if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.watch.watcher import Watcher
 
 
+@dataclass
+class Reopen(Message):
+    """Asks for a file to be opened anew, now that it holds these runs."""
+
+    path: Path
+    refs: Sequence[RunRef]
+
+
 class RunScreen(NotingScreen):
     """Shows one run in tabs. It can follow the files as new runs land."""
 
@@ -48,6 +60,7 @@ class RunScreen(NotingScreen):
         Binding("E", "edit_crash", "Open the line that crashed in $EDITOR", show=False),
         Binding("f", "follow", "Follow new runs, or pause", show=False),
         Binding("ctrl+r", "reload", "Read the run again", show=False),
+        Binding("O", "columns", "columns", tooltip="Say which of the table's columns is what"),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
         Binding("d", "diff", "diff", tooltip="Compare with its parent"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
@@ -118,7 +131,11 @@ class RunScreen(NotingScreen):
 
         def failed(error: UserError) -> None:
             self.shown = RunSummary.unreadable(ref, error)
-            self._explain_emptiness(f"{error}. Press r to choose another run, or ctrl+r to try again.")
+            if isinstance(error, OpenQuestion):
+                self._explain_emptiness(f"{error}. Press O to say which column is what.")
+                self._choose_roles(error)
+            else:
+                self._explain_emptiness(f"{error}. Press r to choose another run, or ctrl+r to try again.")
             self.refresh_bars()
 
         loading.read_in_background(self.jobs, find, workspace, self._loaded, failed)
@@ -176,7 +193,8 @@ class RunScreen(NotingScreen):
         run_alert = alert(self.shown) if isinstance(self.shown, Run) else None
         notes_alert = notes_line(self.items, watch.agreement_line if watch else None)
         watch_alert = watch.state_line if watch else None
-        return list(filter(None, [watch_alert, notes_alert, run_alert]))
+        reading = reading_line(self.shown) if self.shown else None
+        return list(filter(None, [watch_alert, notes_alert, run_alert, reading and line(("O ", "key"), reading)]))
 
     @property
     def _diff_pane(self) -> "DiffPane":
@@ -217,6 +235,7 @@ class RunScreen(NotingScreen):
         is_possible = {
             "rerun": self.watcher is not None and self.watcher.plan.command is not None,
             "edit_crash": self.watcher is not None and self.watcher.crash is not None,
+            "columns": self.format.features.has_columns and self._ref is not None and self._ref.role != "baseline",
             "reload": self.watcher is None,
             "diff": "Diff" in self.tabs
             and not (self.pane_if_made("Diff") and self.pane in self._diff_pane.with_inner_pane),
@@ -244,6 +263,36 @@ class RunScreen(NotingScreen):
         self._history_loader.forget()
         self._load(find_again=True)
 
+    def action_columns(self) -> None:
+        self._choose_roles()
+
+    def _choose_roles(self, question: OpenQuestion | None = None) -> None:
+        """Opens the dialog of columns. Other roles can give a file other runs, so after a save it is opened anew."""
+        from evalglass_tui.ui.dialogs.columns import ColumnsDialog
+
+        if (ref := self._ref) is None:
+            return
+        folder = ref.path.parent
+        settings = (
+            find_settings(folder, self._options.lookup.settings) or folder_for_new_settings(folder) / SETTINGS_FILE
+        )
+
+        def closed(has_saved: bool | None) -> None:
+            if has_saved:
+                self.notify(f"Saved to {short_path(settings)}.")
+            if has_saved and not self.watcher:  # a watcher sees the settings change
+                self.jobs.start(loading.LOAD_JOB, partial(self._options.new_workspace().catalog.find, ref.path), reopen)
+
+        def reopen(refs: list[RunRef]) -> None:
+            same = [found for found in refs if found.name == ref.name]
+            self.post_message(Reopen(ref.path, same or refs))
+
+        def ask(columns: list[ColumnChoice]) -> None:
+            words = question.question if question else ""
+            self.app.push_screen(ColumnsDialog(f"Columns of {ref.path.name}", columns, settings, words), closed)
+
+        self.jobs.start("columns", partial(self.format.columns, ref), ask)
+
     def action_rerun(self) -> None:
         if self.watcher:
             self.watcher.rerun_now()
@@ -265,7 +314,9 @@ class RunScreen(NotingScreen):
             if ref.series_folders:
                 top = Path(os.path.commonpath(ref.series_folders))
             runner, series = (ref.format, ref.series) if ref.features.is_known_by_series else (None, None)
-            scope = WatchScope(top, self._options.lookup._replace(runner=runner), series=series)
+            scope = WatchScope(
+                ref.shown_path if ref.is_alone else top, self._options.lookup, series=series, runner=runner
+            )
             plan = WatchPlan(scope, saves_context=False)
             watcher: Watcher = Watcher(plan, lambda: self.update_from_watcher(watcher), self.jobs.in_thread)
             self.jobs.cancel(loading.LOAD_JOB)

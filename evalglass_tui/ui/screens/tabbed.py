@@ -25,7 +25,7 @@ from evalglass_tui.ui.widgets.paint import Bar, clickable
 
 _CLOCK_SECONDS = 30
 """How often the bars are redrawn, so that the ages in them stay right."""
-_ALERT_LINES = 3
+_ALERT_LINES = 4
 _WIDTH_CLASSES = [(0, "narrow"), (130, "wide")]
 _HEIGHT_CLASSES = [(0, "short"), (44, "tall")]
 

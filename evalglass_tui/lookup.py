@@ -13,3 +13,5 @@ class Lookup(NamedTuple):
     """The only format to look for in a folder, or ALL. A file that is named is read whatever its format."""
     settings: Path | None = None
     """The settings file."""
+    columns: tuple[tuple[str, str], ...] = ()
+    """The role and the name of each column of a table that was named."""

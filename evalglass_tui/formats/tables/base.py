@@ -1,0 +1,196 @@
+"""The part of the format protocol that is the same for every kind of table.
+
+Such a file seldom says what it evaluates or when it was made. So files are versions of one evaluation if they share
+most of their examples, and their order is that of the dates in their names, or else of their last writes.
+"""
+
+import re
+import zlib
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.paths import inode_change_time, modified_time, stamp
+from evalglass_tui.files.reading import CHANGED, code_digest
+from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.logs.folders import are_one_suite
+from evalglass_tui.formats.logs.format import LogFormat
+from evalglass_tui.formats.logs.recognition import LOG_FEATURES
+from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.model.ref import RunRef, Variant
+
+if TYPE_CHECKING:
+    from evalglass_tui.formats.tables.table import Table
+
+_MOST_MARKS = 1000
+_MARKS_IN_A_BASELINE = 16
+_SAME_MOMENT_SECONDS = 0.5
+"""Files that were written closer together than this come from one copy or checkout, so their order is unknown."""
+_DATE = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)(?:[T_ -]?(\d\d)[-:_.]?(\d\d)(?:[-:_.]?(\d\d))?)?(?!\d)")
+_FILES_REMEMBERED = 2000
+
+
+@dataclass(frozen=True)
+class TableRef(RunRef):
+    marks: frozenset[int] = frozenset()
+    """Checksums of its examples. Those of a large table are the smallest, so that its versions keep the same ones."""
+
+
+class TableFormat(LogFormat):
+    """A format whose files hold a row for each example. A subclass gives `read_table`, and says which files are its."""
+
+    features = replace(LOG_FEATURES, may_claim_nothing=True)
+    never_checked = (
+        "in any review of tables, whether the scores are true, and the code and models that gave them, "
+        "unless the settings name their files under scoring"
+    )
+    verdict_exit_codes: ClassVar[tuple[int, ...]] = (0,)
+
+    @abstractmethod
+    def read_table(self, path: Path) -> "Table":
+        """Reads a file. Raises InputError if it is damaged."""
+
+    def choices(self, path: Path) -> object:
+        """Returns what the user has said that changes how a file is read."""
+        return None
+
+    def table_in(self, path: Path) -> "Table":
+        return _table(_Reading(self, path))
+
+    def runs_in(self, path: Path) -> Sequence[RunRef]:
+        return _refs(_Reading(self, path))
+
+    def logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
+        refs = _with_series(super().logs_among(files, is_named))
+        return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
+
+    def suite_marks(self, ref: RunRef) -> Set[str]:
+        return set(map(str, _marks_of(ref)))
+
+    def read(self, ref: RunRef) -> LogRun:
+        from evalglass_tui.formats.tables.loading import open_table
+
+        table = self.table_in(ref.path)
+        if table.question:
+            raise table.question.with_traceback(None)
+        found = next((own for own in self.runs_in(ref.path) if own.part == ref.part), None)
+        if found is None:
+            raise InputError(ref.path, f"{CHANGED}, or its columns have other roles, and it now holds other runs")
+        if table.rows_by_run:
+            table = table.of_run(list(table.rows_by_run.values())[(ref.part or 1) - 1])
+        identity = digest([code_digest(ref.path), ref.part, list(table.roles.items())])
+        # What only the files around it can tell stays as it was found.
+        return open_table(table, replace(found, is_alone=ref.is_alone) if ref.damage else ref, identity)
+
+    def as_parent_of(self, parent: LogRun, candidate: LogRun) -> LogRun:
+        return _in_letter_case_of(super().as_parent_of(parent, candidate), candidate)
+
+
+class _Reading:
+    """A file as it is now, and as a format would read it now. Equal ones give the same table."""
+
+    def __init__(self, format: TableFormat, path: Path) -> None:
+        self.format = format
+        self.path = path
+        self._key = format.name, path, stamp(path), inode_change_time(path), format.choices(path)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Reading) and self._key == other._key
+
+
+@lru_cache(2)  # a candidate and its parent are each read to find their runs, and are then loaded
+def _table(reading: _Reading) -> "Table":
+    return reading.format.read_table(reading.path)
+
+
+@lru_cache(_FILES_REMEMBERED)
+def _refs(reading: _Reading) -> list[RunRef]:
+    table = _table(reading)
+    if table.question:
+        raise table.question.with_traceback(None)
+    path = reading.path
+    keys = table.sheet.texts(table.column("input") or table.column("id"))
+    checksums = np.fromiter(map(zlib.crc32, (key.encode(errors="replace") for key in keys)), np.uint32, len(keys))
+    runs = {name: checksums[rows] for name, rows in table.rows_by_run.items()} or {"": checksums}
+    refs: list[RunRef] = []
+    for part, (name, own) in enumerate(runs.items(), 1):
+        marks = np.unique(own)[:_MOST_MARKS].tolist()
+        kind = " / ".join(filter(None, [table.task or "table", name]))
+        refs.append(
+            TableRef(
+                reading.format.name,
+                path,
+                part=part if len(runs) > 1 else None,
+                name=" / ".join(filter(None, [path.name, name])),
+                time=_time_of(path),
+                has_recorded_time=False,
+                folder=path.parent,
+                series=kind,
+                series_in_notes=kind,
+                variant=Variant(kind, tuple(f"{mark:08x}" for mark in marks[:_MARKS_IN_A_BASELINE])),
+                features=reading.format.features,
+                origin=table.origin,
+                marks=frozenset(marks),
+            )
+        )
+    return refs
+
+
+def _marks_of(ref: RunRef) -> frozenset[int]:
+    return ref.marks if isinstance(ref, TableRef) else frozenset()
+
+
+def _time_of(path: Path) -> float | None:
+    """Returns the time in the name of a file or its folder, which a checkout keeps, or else that of its last write."""
+    written = modified_time(path)
+    if match := _DATE.search(path.name) or _DATE.search(path.parent.name):
+        with suppress(ValueError):
+            named = datetime(*(int(part or 0) for part in match.groups()))  # type: ignore[arg-type]
+            is_that_day = match[4] is None and written and datetime.fromtimestamp(written).date() == named.date()
+            return written if is_that_day else named.timestamp()
+    return written
+
+
+def _with_series(refs: list[RunRef]) -> list[RunRef]:
+    """Returns the refs with a series for each suite in a folder, and with one time for files of the same moment."""
+    suites: dict[tuple[Path | None, str], list[list[RunRef]]] = defaultdict(list)
+    for ref in sorted((ref for ref in refs if not ref.damage), key=lambda ref: ref.time or 0):
+        neighbours = suites[ref.folder, ref.series]
+        own = next((suite for suite in neighbours if are_one_suite(_marks_of(ref), _marks_of(suite[-1]))), None)
+        if own is None:
+            neighbours.append([ref])
+        else:
+            is_same_moment = (ref.time or 0) - (own[-1].time or 0) < _SAME_MOMENT_SECONDS
+            own.append(replace(ref, time=own[-1].time) if is_same_moment else ref)
+    linked = [ref for ref in refs if ref.damage]
+    for neighbours in suites.values():
+        for suite in neighbours:
+            suffix = f" ({suite[0].path.name})" if len(neighbours) > 1 else ""
+            linked += (replace(ref, series=ref.series + suffix) for ref in suite)
+    return sorted(linked, key=lambda ref: (ref.path, ref.part or 0))
+
+
+def _in_letter_case_of(parent: LogRun, candidate: LogRun) -> LogRun:
+    """Returns a parent whose metrics have the candidate's names, where the two differ only in letter case."""
+    spelling = {name.casefold(): name for name in candidate.metrics if name not in parent.metrics}
+    new = {name: spelling.pop(name.casefold(), name) for name in parent.metrics if name not in candidate.metrics}
+    if all(old == name for old, name in new.items()):
+        return parent
+    column = parent.scores.metric
+    return replace(
+        parent,
+        metrics={new.get(name, name): replace(own, name=new.get(name, name)) for name, own in parent.metrics.items()},
+        scores=replace(parent.scores, metric=replace(column, values=[new.get(name, name) for name in column.values])),
+    )

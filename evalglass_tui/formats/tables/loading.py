@@ -1,0 +1,221 @@
+"""Turns the rows of one run into a `TableRun`. The text of an example is digested only when a review asks for it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from evalglass_tui import progress
+from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
+from evalglass_tui.formats.logs.settings import model_fact, settings_of
+from evalglass_tui.formats.tables import names
+from evalglass_tui.formats.tables.identity import identify
+from evalglass_tui.formats.tables.scores import ScoredRows, add_metrics
+from evalglass_tui.formats.tables.sheet import cell_text, is_filled
+from evalglass_tui.formats.tables.table import Table
+from evalglass_tui.formats.tables.totals import total_checks
+from evalglass_tui.model.checks import Notice
+from evalglass_tui.model.columns import SINGLE_ROLES
+from evalglass_tui.model.examples import Attempt, Example, Grade
+from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.run import Fact
+from evalglass_tui.privacy import is_model_name, public_name, without_credentials
+from evalglass_tui.wording import first_few, plural
+
+_LONGEST_METADATA = 120
+_SCORES_NAMED = 6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableRun(LogRun):
+    """A run that was read from a table."""
+
+    table: Table
+
+    @property
+    def _columns(self) -> dict[str, Any]:
+        """What was taken for what. The settings of a metric can confirm it, so the metrics have the last word."""
+        metrics = self.metrics.values()
+        return {role: self.table.column(role) for role in (*SINGLE_ROLES, "reason", "error")} | {
+            "scores": [metric.name for metric in metrics if not (metric.is_usage or metric.is_possible)],
+            "usage": [metric.name for metric in metrics if metric.is_usage],
+            "possible": [metric.name for metric in metrics if metric.is_possible],
+        }
+
+    @property
+    def verification_keys(self) -> dict[str, Any]:
+        return {"columns": self._columns, "roles": self.table.roles}
+
+    @property
+    def how_it_was_read(self) -> str:
+        if not self.table.is_guessed:
+            return ""
+        columns = self._columns
+        parts = [
+            f"{role} = {first_few(map(public_name, columns[role]), _SCORES_NAMED)}"
+            for role in ("scores", "possible")
+            if columns[role]
+        ]
+        parts.append(f"id = {public_name(columns['id'])}" if columns["id"] else "no id, so paired by input")
+        roles = ("run", "input", "output", "reference", "error")
+        parts += (f"{role} = {public_name(columns[role])}" for role in roles if columns[role])
+        parts += [f"usage = {first_few(map(public_name, columns['usage']))}"] if columns["usage"] else []
+        return f"columns: {'; '.join(parts)}"
+
+    @property
+    def history_caveats(self) -> list[str]:
+        return ["The file does not hold the code that scored it, so an edit to that is not seen."]
+
+    def input_key(self, example_id: str) -> str | None:
+        return super().input_key(example_id) or example_id
+
+
+def open_table(table: Table, ref: RunRef, identity: str) -> TableRun:
+    """Returns a table that holds one run as that run, with its stored totals checked."""
+    sheet = table.sheet
+    identities = identify(sheet, table.column("id"), table.column("input"), table.column("reference"))
+    rows = ScoredRows(table, identities.of_rows)
+    board = Scoreboard()
+    ways = add_metrics(board, rows)
+    checks = total_checks(table.totals, ways, [len(sheet), len(rows.ids)])
+    if identities.unsound:
+        ids = first_few(map(public_name, identities.unsound))
+        board.warn(f"rows whose id covers several inputs are known by their input instead: {ids}")
+    if len(rows.ids) < len(sheet):
+        board.notices.append(
+            Notice(f"the {len(sheet):,} rows are {plural(len(rows.ids), 'example')}, with repeats averaged")
+        )
+    texts = _Texts(rows)
+    settings = table.settings or _constant_settings(table)
+    model = next((cell_text(value) for name, value in settings.items() if names.words(name)[:1] == ("model",)), "")
+    file_name, _, run_name = ref.name.partition(" / ")
+    public_run = run_name if is_model_name(run_name) else public_name(run_name)
+    return TableRun(
+        ref=ref,
+        table=table,
+        run_id=ref.name,
+        title=file_name,
+        public_name=" / ".join(filter(None, [public_name(file_name), public_run])),
+        task=table.task,
+        identity=identity,
+        scores=board.table(ref.path),
+        metrics=board.metrics,
+        checks=(*table.checks, *checks),
+        notices=(*table.notices, *board.notices),
+        facts=(model_fact(run_name or model), Fact(f"{len(sheet):,} rows" * (len(rows.ids) < len(sheet)), "muted")),
+        settings=settings_of(dict(settings)),
+        scorers=table.scorers,
+        digests=texts,
+        written_metadata={name: texts.written(name) for name in rows.ids} if table.written else {},
+        open_text=lambda metrics: texts.example,
+        input_keys=("input.", "inputs.", *(f"{name}." for name in table.columns("input"))),
+        unchecked=list(_unchecked(table, rows)),
+        has_own_ids=table.column("id") is not None,
+        has_unsure_ids=table.column("input") is not None,
+        metadata_may_be_results=table.is_guessed,
+    )
+
+
+def _constant_settings(table: Table) -> dict[str, Any]:
+    """Returns the columns that say how the run was set up, such as its model, each with its one value."""
+    columns = (
+        name for name in table.columns("metadata", "run") if names.is_setting(name) or table.roles[name] == "run"
+    )
+    values = {
+        name: set(table.sheet.texts(name)) - {""}
+        for name in columns
+        if "id" not in names.words(name)[1:] or "model" in names.words(name)
+    }
+    return {name: own.pop() for name, own in values.items() if len(own) == 1}
+
+
+def _unchecked(table: Table, rows: ScoredRows) -> Iterator[str]:
+    if table.column("input") is None:
+        yield "whether each id stands for the same example in both runs: no column is the input"
+    if table.column("output") is None:
+        yield "whether the very same outputs scored better: no column is the output"
+
+
+class _Texts(Mapping[str, KeptExample]):
+    """The text of a run's examples, and by id what is kept of each."""
+
+    def __init__(self, rows: ScoredRows) -> None:
+        self._rows = rows
+        self._table = rows.table
+        self._cells = rows.table.sheet.columns
+        self._metadata = rows.table.columns("metadata")
+
+    def __len__(self) -> int:
+        return len(self._rows.ids)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows.ids)
+
+    def __getitem__(self, name: str) -> KeptExample:
+        return self._kept[name]
+
+    @cached_property
+    def _kept(self) -> dict[str, KeptExample]:
+        """The digests of every example. Notes and baselines store them, so how they are made must never change."""
+        table = self._table
+        inputs, references = (table.sheet.texts(table.column(role)) for role in ("input", "reference"))
+        given = [name for name in self._metadata if name not in table.written]
+        kept = {}
+        for done, (name, rows) in enumerate(self._rows.rows_of.items()):
+            if not done % 1000:
+                progress.report("reading the examples", done / len(self))
+            text, reference = inputs[rows[0]], references[rows[0]]
+            metadata = brief_metadata(self._shared(given, rows))
+            kept[name] = KeptExample(metadata, text and digest(text), reference and digest(reference))
+        return kept
+
+    def written(self, name: str) -> tuple[tuple[str, str], ...]:
+        return brief_metadata(self._shared(self._table.written, self._rows.rows_of[name]))
+
+    def _shared(self, columns: Iterable[str], rows: list[int]) -> dict[str, Any]:
+        """Returns the cells that all of an example's rows agree on, without "metadata." before their names."""
+        shared = {}
+        for name in columns:
+            cells = self._cells[name]
+            cell = cells[rows[0]]
+            if is_filled(cell) and (len(rows) == 1 or all(cells[row] == cell for row in rows)):
+                key = name.removeprefix("metadata.")
+                shared[name if key in self._cells else key] = cell.strip() if type(cell) is str else cell
+        return shared
+
+    def _cell(self, role: str, row: int) -> Any:
+        name = self._table.column(role)
+        cell = self._cells[name][row] if name else None
+        return cell if is_filled(cell) else None
+
+    def example(self, name: str) -> Example:
+        rows = self._rows.rows_of[name]
+        attempts = [self._attempt(row, number) for number, row in enumerate(rows, 1)]
+        metadata = self._shared(self._metadata, rows)
+        context = {key: metadata.pop(key) for key, cell in list(metadata.items()) if _is_long(cell)}
+        return Example(
+            name,
+            self._cell("input", rows[0]),
+            attempts[0].output if len(rows) == 1 else [attempt.output for attempt in attempts],
+            self._cell("reference", rows[0]),
+            context=context or None,
+            metadata=metadata,
+            attempts=attempts,
+            why_no_output="The row has none." if self._table.column("output") else "No column is the output.",
+        )
+
+    def _attempt(self, row: int, number: int) -> Attempt:
+        grades = []
+        for column, about in self._rows.reasons.items():
+            if reason := cell_text(self._cells[column][row]):
+                grades += [Grade(score, cell_text(self._cells[score][row]), reason) for score in about[:1]] or [
+                    Grade(column, "", reason)
+                ]
+        errors = dict.fromkeys(messages[row] for _, messages in self._rows.errors.values() if row in messages)
+        return Attempt(f"Repeat {number}", self._cell("output", row), grades, without_credentials("\n".join(errors)))
+
+
+def _is_long(cell: Any) -> bool:
+    return type(cell) in (list, dict) or (type(cell) is str and len(cell) > _LONGEST_METADATA)

@@ -1,0 +1,166 @@
+"""Reads a CSV, TSV, JSON, JSON Lines or Parquet file as a sheet."""
+
+import csv
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from evalglass_tui import limits, progress
+from evalglass_tui.errors import InputError
+from evalglass_tui.files.reading import NOT_UTF8, open_bytes, open_text, read_json, read_json_lines, read_start
+from evalglass_tui.formats.logs.recognition import first_line
+from evalglass_tui.formats.tables import names
+from evalglass_tui.formats.tables.cells import is_value
+from evalglass_tui.formats.tables.json_shapes import sheet_in
+from evalglass_tui.formats.tables.sheet import Sheet, check_size, columns_of, distinct_titles, flattened
+from evalglass_tui.json_codec import round_trip
+
+_DELIMITERS = [",", ";", "\t", "|"]
+_SNIFFED_CHARACTERS = 16_000
+_HEADER_WITHIN_ROWS = 30
+_LONGEST_TITLE = 80
+_BATCH_ROWS = 10_000
+_RULE = " \t-=_\xa0"
+"""The characters of a row that is empty, or only a line between others."""
+
+
+class NoRows(InputError):
+    """A JSON file is sound, and holds nothing like a table."""
+
+
+def read_sheet(path: Path) -> Sheet:
+    """Reads a file's rows. Raises InputError if it is damaged, or has none."""
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        sheet = flattened(_parquet(path))
+    elif suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', read_start(path, 256)):
+        sheet = flattened(_json(path))
+    else:
+        sheet = _delimited(path)
+    if not len(sheet):
+        raise InputError(path, "it has a header and no rows")
+    return sheet
+
+
+def _json(path: Path) -> Sheet:
+    if not _is_json_lines(path):
+        if sheet := sheet_in(read_json(path, limits.TABLE_BYTES), path):
+            return sheet
+        raise NoRows(path, "it holds no list of rows")
+    rows = []
+    line_numbers = []
+    for line, value in read_json_lines(path, limits.TABLE_BYTES):
+        if type(value) is not dict:
+            raise InputError(path, "should be an object, as the first line is", f"line {line.number:,}")
+        rows.append(value)
+        line_numbers.append(line.number)
+    return Sheet(path, columns_of(path, rows), line_numbers, "line")
+
+
+def _is_json_lines(path: Path) -> bool:
+    """Whether a file has an object on each line. People give such files either suffix."""
+    if path.suffix.lower() == ".json" and not re.search(r"\}\s*\n\s*\{", read_start(path, limits.MIB)):
+        return False
+    try:
+        return type(first_line(path)) is dict
+    except InputError:
+        return False
+
+
+def _parquet(path: Path) -> Sheet:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        how = "In a clone of evalglass-tui, install it again with: pipx install --force '.[parquet]'"
+        raise InputError(path, f"reading Parquet needs the extra parquet. {how}") from None
+    with open_bytes(path, limits.TABLE_BYTES) as file:
+        try:
+            parquet = pyarrow.parquet.ParquetFile(file)
+            about = parquet.metadata
+            check_size(path, about.num_rows, about.num_columns)
+            if sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)) > limits.TABLE_BYTES:
+                raise InputError(path, f"it inflates to more than the limit of {limits.TABLE_BYTES // limits.MIB} MiB")
+            table = parquet.read(use_threads=False)
+            cells = [_as_json(column.to_pylist()) for column in table.columns]
+        except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+            raise InputError(path, f"not Parquet, or damaged: {error}") from None
+    columns = dict(zip(distinct_titles(table.column_names), cells, strict=True))
+    return Sheet(path, columns, range(1, table.num_rows + 1))
+
+
+def _as_json(cells: list[Any]) -> list[Any]:
+    """Returns cells as JSON values. Parquet also has times, decimals and bytes."""
+    kinds = set(map(type, cells))
+    if Decimal in kinds:
+        return [None if cell is None else float(cell) for cell in cells]
+    return cells if kinds <= {str, int, float, bool, type(None)} else list(round_trip(cells))
+
+
+def _delimited(path: Path) -> Sheet:
+    try:
+        rows = _split_rows(path)
+    except InputError as error:
+        advice = '. In Excel, that is "CSV UTF-8"' if error.cause == NOT_UTF8 else ""
+        raise InputError(path, error.cause + advice, error.place) from None
+    above = _header_index(rows[:_HEADER_WITHIN_ROWS])
+    if above is None:
+        raise InputError(path, f"none of its first {_HEADER_WITHIN_ROWS} rows names the columns")
+    header = rows[above]
+    width = len(header)
+    check_size(path, len(rows), width)
+    kept = []
+    for index, row in enumerate(islice(rows, above + 1, None), above + 1):
+        if len(row) != width or not row[0].strip(_RULE) or row[0] == header[0]:
+            if not "".join(row).strip(_RULE) or row == header or row[0].startswith("```"):
+                continue
+            if any(map(str.strip, row[width:])):
+                cause = f"it has more cells than the header in row {above + 1}. Put quotes round text with a separator"
+                raise InputError(path, cause, f"row {index + 1:,}")
+            row[:] = [*row, *[""] * width][:width]
+        kept.append(index)
+    cells = zip(*map(rows.__getitem__, kept), strict=True)
+    return Sheet(path, dict(zip(distinct_titles(header), cells, strict=False)), [index + 1 for index in kept])
+
+
+def _split_rows(path: Path) -> list[list[str]]:
+    from clevercsv import Detector
+
+    csv.field_size_limit(limits.LINE_BYTES)
+    rows: list[list[str]] = []
+    with open_text(path, limits.TABLE_BYTES) as file:
+        start = file.read(_SNIFFED_CHARACTERS)
+        if not start.strip():
+            raise InputError(path, "the file is empty")
+        dialect = Detector().detect(start.replace("\0", ""), _DELIMITERS)
+        file.seek(0)
+        reader = csv.reader(file, delimiter=(dialect and dialect.delimiter) or ",", skipinitialspace=True, strict=True)
+        try:
+            for first in reader:
+                rows.append(first)
+                rows.extend(islice(reader, _BATCH_ROWS))
+                check_size(path, len(rows), 1)
+                progress.report("reading scores")
+        except csv.Error as error:
+            cause = f"not CSV: {error}. Is a quote left open, or not doubled inside a cell?"
+            raise InputError(path, cause, f"row {len(rows) + 1:,}") from None
+    return rows
+
+
+def _header_index(rows: Sequence[list[str]]) -> int | None:
+    """Returns the place of the row that names the columns: of those before any numbers, the most like a header."""
+    filled = [[cell for cell in row[: limits.TABLE_COLUMNS] if cell.strip(_RULE)] for row in rows]
+    widest = max(map(len, filled))
+    likeness: dict[int, int] = {}
+    for index, cells in enumerate(filled):
+        if 2 * len(cells) <= widest and not likeness.get(index - 1, 0) > widest:
+            continue
+        if sum(map(is_value, cells)) > len(cells) // 10:
+            if likeness:
+                break
+        elif 2 * len(cells) > widest:
+            likeness[index] = len(cells) + sum(len(cell) <= _LONGEST_TITLE and names.is_known(cell) for cell in cells)
+    return max(likeness, key=likeness.__getitem__, default=None)

@@ -1,0 +1,119 @@
+"""The rows of a sheet that are no examples, such as averages, and the check of the totals that a file stores."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalglass_tui.formats.logs.fields import Json, finite
+from evalglass_tui.formats.tables import names
+from evalglass_tui.formats.tables.cells import decimal_marks, read_numbers
+from evalglass_tui.formats.tables.sheet import Sheet, cell_text, is_filled
+from evalglass_tui.model.checks import Check
+from evalglass_tui.model.scores import Floats
+from evalglass_tui.stats.claims import claim_text
+from evalglass_tui.stats.estimates import TOLERANCE
+
+_MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio"
+_LABEL = re.compile(
+    rf"\W*(?:(?:grand|overall|macro|micro)\W)?(?:{_MEAN}|totals?|sum|summary|overall|aggregate|median|std|stdev|gesamt)"
+    r"(?:\W(?:scores?|results?|accuracy))?\W*(?:\(.*\)\W*)?",
+    re.IGNORECASE,
+)
+_LABEL_OF_A_MEAN = re.compile(rf"\W*(?:overall\W)?(?:{_MEAN})\W*", re.IGNORECASE)
+_LONGEST_LABEL = 60
+_SUMMARY = {"summary", "report", "metrics", "totals", "aggregate", "aggregates", "stats", "statistics", "overall"}
+_WORDS_FOR_A_MEAN = {"avg", "average", "mean", "rate", "overall"}
+_SAME_THING = {"accuracy": "correct", "passed": "pass", "passes": "pass", "successful": "success", "is": ""}
+
+
+class Total(NamedTuple):
+    """A figure that a file stores about all of its rows."""
+
+    name: str
+    """The key or the row that holds it."""
+    cell: Any
+    column: str = ""
+    """The column that it is the mean of, if its place says so."""
+
+
+def rows_that_are_no_examples(sheet: Sheet, keys: Sequence[str], output: str | None) -> dict[int, str]:
+    """Returns the rows of totals and of remarks, each with its label. `keys` are the id and input columns."""
+    first = next(iter(sheet.columns))
+    suspects: set[int] = set()
+    for name in dict.fromkeys([first, *keys]):
+        texts = sheet.texts(name)
+        labels = {text for text in set(texts) if len(text) <= _LONGEST_LABEL and _LABEL.fullmatch(text)}
+        labels |= {""} if name in keys else set()
+        suspects.update(row for row, text in enumerate(texts) if text in labels) if labels.intersection(texts) else None
+    found = {}
+    for row in sorted({*suspects, len(sheet) - 1}):
+        filled = {name: text for name, cells in sheet.columns.items() if (text := cell_text(cells[row]))}
+        labels_in_row = [text for name in (first, *keys) if _LABEL.fullmatch(text := filled.get(name, "")[:100])]
+        names_an_example = any(
+            name in filled and filled[name] not in labels_in_row and " " in filled[name] for name in keys
+        )
+        has_no_key = filled.keys().isdisjoint(keys)
+        is_a_remark = list(filled) == [first] and first != keys[-1] and " " in filled[first]
+        if is_a_remark or (output not in filled and (has_no_key or (labels_in_row and not names_an_example))):
+            found[row] = labels_in_row[0] if labels_in_row else ""
+    return found
+
+
+def stored_totals(sheet: Sheet, left_out: Mapping[int, str]) -> list[Total]:
+    """Returns the figures around a sheet's rows, and in those that were left out. A mean among several is of a part."""
+    totals = list(_totals_in(sheet.stored))
+    means = [row for row, label in left_out.items() if _LABEL_OF_A_MEAN.fullmatch(label)]
+    for row in left_out if len(left_out) == 1 else means if len(means) == 1 else ():
+        for name, cells in sheet.columns.items():
+            if is_filled(cells[row]):
+                totals.append(Total(sheet.place(row), cells[row], name) if row in means else Total(name, cells[row]))
+    return totals
+
+
+def _totals_in(stored: Json) -> Iterator[Total]:
+    for key, value in stored.items():
+        if type(value) is dict and key.lower() in _SUMMARY:
+            yield from _totals_in(value)
+        elif finite(value) is not None and type(value) is not bool:
+            yield Total(key, value)
+
+
+def _subject(name: str) -> set[str]:
+    return {_SAME_THING.get(word, word) for word in names.words(name)} - _WORDS_FOR_A_MEAN - {""}
+
+
+def total_checks(
+    totals: Sequence[Total], columns: Mapping[str, Sequence[Floats]], sizes: Sequence[int]
+) -> Iterator[Check]:
+    """Yields a check for each total that is plainly the number of examples, or the mean of one column.
+
+    A file does not say how it treats repeats, errors and gaps, so any usual way will do. `columns` has each metric's
+    values in each such way, and `sizes` are the numbers of rows and of examples.
+    """
+    for total in totals:
+        numbers = read_numbers([total.cell], decimal_marks([total.cell]))
+        stored = float(numbers.values[0])
+        is_a_mean = total.column or not _WORDS_FOR_A_MEAN.isdisjoint(names.words(total.name))
+        about = [total.column] if total.column else [name for name in columns if _subject(name) == _subject(total.name)]
+        if np.isnan(stored) or numbers.ambiguous:
+            continue
+        if names.is_size(total.name):
+            yield _check(total, None, stored, [float(size) for size in sizes], stored in sizes)
+        elif len(about) == 1 and about[0] in columns and (is_a_mean or names.words(total.name) == ("accuracy",)):
+            means = [float(np.nanmean(values)) for values in columns[about[0]] if not np.isnan(values).all()]
+            decimals = re.search(r"[.,](\d*?)0*(?!\d)" if finite(total.cell) else r"[.,](\d+)", cell_text(total.cell))
+            rounding = 10.0 ** -(len(decimals[1]) if decimals else 0) / (100 if numbers.has_percentages else 1)
+            rounding = min(rounding, 0.01) if stored in (0, 1) else rounding  # a rate is not rounded to none or all
+            scales = (1, 100) if stored > 1 else (1,)
+            holds = any(abs(mean * scale - stored) < rounding + TOLERANCE for mean in means for scale in scales)
+            if means:
+                yield _check(total, about[0], stored, means, holds)
+
+
+def _check(total: Total, metric: str | None, stored: float, recomputed: Sequence[float], holds: bool) -> Check:
+    if holds:
+        return Check("stored_total", "ok", f"{total.name} agrees with the rows", metric, stored, recomputed[0])
+    message = f"{total.name} has {claim_text(stored)}, but the rows give {claim_text(recomputed[0])}"
+    return Check("stored_total", "contradicted", message, metric, stored, recomputed[0])
