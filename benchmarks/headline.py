@@ -1,13 +1,14 @@
 """The figures in docs/performance.md."""
 
 from collections.abc import Iterator
+from statistics import median
 
 from benchmarks import other_formats, projects
 from benchmarks.inputs import Inputs
-from benchmarks.processes import OURS, VERIFIED_AND_TAKING_KEYS, against_an_empty_app, in_turn, python
+from benchmarks.processes import OURS, REPEATS, VERIFIED_AND_TAKING_KEYS, against_an_empty_app, in_turn, probe, python
 from benchmarks.table import Row
 
-EVERYDAY, MILLION, SAMPLES = 1200, 1_000_000, 50_000
+EVERYDAY, MILLION, SAMPLES, ROWS = 1200, 1_000_000, 50_000, 100_000
 _IMPORTING_LIBRARIES = "import click, numpy, pydantic, yaml, rich, scipy.special"
 _LOADING_JSON = "import json, sys; json.load(open(sys.argv[1]))"
 _PARSING_EACH_SAMPLE = (
@@ -16,6 +17,11 @@ _PARSING_EACH_SAMPLE = (
     "    for name in log.namelist():\n"
     "        if name.startswith('samples/'): json.loads(log.read(name))"
 )
+_PARSING_EACH_ROW = f"""
+import csv, sys
+for row in csv.DictReader(open(sys.argv[1], newline="")):
+    [float(row[name]) for name in {other_formats.TABLE_SCORES} if row[name]]
+"""
 
 
 def everyday(inputs: Inputs) -> Iterator[Row]:
@@ -46,4 +52,15 @@ def keyed_metadata(inputs: Inputs) -> Iterator[Row]:
     yield Row("Its time, against a tenth of the rows", whole.seconds, tenth.seconds, "s", 10)
 
 
-MEASURES = everyday, large, keyed_metadata
+def tables(inputs: Inputs) -> Iterator[Row]:
+    file, smaller = (inputs(other_formats.table, rows, 1) / "results.csv" for rows in (ROWS, ROWS // 10))
+    rounds = [probe("table_loading", file, smaller) for _ in range(REPEATS)]
+    ours, bare = (median(times[key] for times in rounds) for key in ("ours", "bare"))
+    yield Row(f"Loading a CSV of {ROWS:,} rows with five scores, against parsing each", ours, bare, "s", 2)
+    whole, tenth, loop = in_turn((*OURS, "verify", file), (*OURS, "verify", smaller), python(_PARSING_EACH_ROW, file))
+    yield Row("`verify` of it, with its start-up, against that loop", whole.seconds, loop.seconds, "s", 2)
+    yield Row("Its time, against a tenth of the rows", whole.seconds, tenth.seconds, "s", 10)
+    yield Row("Its peak memory, against a tenth of the rows", whole.megabytes, tenth.megabytes, "MB", 10)
+
+
+MEASURES = everyday, large, keyed_metadata, tables

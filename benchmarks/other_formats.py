@@ -1,5 +1,6 @@
 """Writes the logs and trials that are measured. Each seed gives another run of the same examples, a day later."""
 
+import csv
 import random
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import promptfoo_outputs
 import trials
 
 from benchmarks.projects import WORDS
+
+TABLE_SCORES = ("correct", "exact_match", "grounded", "f1", "judge_score")
 
 
 def _when(seed: int) -> str:
@@ -64,3 +67,18 @@ def ontave_trial(folder: Path, tasks: int, seed: int) -> None:
     traces = [trace | {"taskId": name} for name in names for trace in traces]
     definitions, evidence = (damage_trials.PARENT, damage_trials.CANDIDATE), damage_trials.EVIDENCE
     trials.write(folder, suite, definitions, {"note-1": evidence["note-1"]}, traces, when=_when(seed))
+
+
+def table(folder: Path, rows: int, seed: int) -> None:
+    """Writes a CSV file with three scores that pass or fail and two that are graded. One row in fifty is an error."""
+    draw = random.Random(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "results.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "topic", "question", "expected", "answer", *TABLE_SCORES, "error"])
+        for number in range(rows):
+            question, expected, answer = _order(number, seed)
+            scores = [*(int(draw.random() < 0.88) for _ in range(3)), round(draw.random(), 4), draw.randint(1, 5)]
+            result = [""] * 6 + ["Timeout after 30 s"] if number % 50 == 7 else [answer, *scores, ""]
+            writer.writerow([f"q{number}", f"topic {number % 12}", question, expected, *result])
+    (folder / "evalglass-tui.toml").write_text('[table]\nfiles = ["*.csv"]\n')

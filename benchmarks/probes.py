@@ -1,6 +1,7 @@
 """Measurements made inside a fresh process: `python -m benchmarks.probes NAME PATH...` prints them as JSON."""
 
 import asyncio
+import csv
 import gc
 import json
 import shutil
@@ -12,6 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks import projects
+from benchmarks.other_formats import TABLE_SCORES
 from evalglass_tui import garbage_collector
 from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.review.context import examples_of
@@ -191,6 +193,19 @@ async def leaking(project: Path) -> dict[str, float]:
         projects.one_run(project, 1000, number + 1)
     task.cancel()
     return {"gained": sizes[1] - sizes[0]}
+
+
+async def table_loading(file: Path, other: Path) -> dict[str, float]:
+    """The seconds to load a table and to parse each of its rows, once loading another has done the imports."""
+    garbage_collector.tune_for_a_command()
+    load_run(other)
+    began = time.perf_counter()
+    with file.open(newline="") as text:
+        for row in csv.DictReader(text):
+            [float(row[name]) for name in TABLE_SCORES if row[name]]
+    parsed = time.perf_counter()
+    load_run(file)
+    return {"bare": parsed - began, "ours": time.perf_counter() - parsed}
 
 
 if __name__ == "__main__":

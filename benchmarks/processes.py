@@ -68,7 +68,7 @@ class Step(NamedTuple):
     """A regex for what the terminal is sent after those keys."""
 
 
-VERIFIED_AND_TAKING_KEYS = Step("", r"✓ (verified|recomputed)"), Step("z", r"n next")
+VERIFIED_AND_TAKING_KEYS = Step("", r"✓ (verified|recomputed)|· no claims"), Step("z", r"n next")
 """The key zooms the first row's detail, and the hint for the next row appears."""
 
 

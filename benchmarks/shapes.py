@@ -17,6 +17,7 @@ SHAPES = (
     (other_formats.inspect_log, 1000, "Inspect samples"),
     (other_formats.promptfoo_output, 1000, "promptfoo tests"),
     (other_formats.harness_results, 5000, "harness documents"),
+    (other_formats.table, 10_000, "rows of a table"),
     (other_formats.ontave_trial, 4, "Ontave tasks"),
 )
 

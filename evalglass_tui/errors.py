@@ -35,7 +35,8 @@ class InputError(UserError):
 class OpenQuestion(InputError):
     """A file cannot be read until the user says which of its columns is what."""
 
-    def __init__(self, path: Path, question: str, answers: str, place: str = "") -> None:
-        """Takes what is unclear, and sentences on the flags that settle it."""
+    def __init__(self, path: Path, question: str, answers: str, place: str = "", column: str = "") -> None:
+        """Takes what is unclear, sentences on the flags that settle it, and the column if it is about one."""
         super().__init__(path, f"{question}. {answers}", place)
+        self.column = column
         self.question = f"{place.capitalize()}: {question}." if place else f"{question[:1].upper()}{question[1:]}."

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import os
+import re
 import stat
 import sys
 import zlib
@@ -76,6 +77,11 @@ def read_start(path: Path, size: int) -> str:
             return file.read(size).decode("utf-8-sig", "replace")
     except InputError:
         return ""
+
+
+def opens_like_json(path: Path) -> bool:
+    """Whether a file begins as an object does, or a list of them."""
+    return re.match(r'\s*\[?\s*\{\s*"', read_start(path, 256)) is not None
 
 
 def read_json(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> Any:

@@ -15,9 +15,10 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
     if figures := [check.subject for check in candidate.checks if check.needs_code]:
         findings.notices.append(f"shown as stored, for want of the code that works it out: {first_few(figures)}")
     findings.notices += _of_another_commit(candidate)
-    findings.notices += _readings(parent, candidate)
     if parent is None:
         return findings
+    if parent.how_it_was_read not in ("", candidate.how_it_was_read):
+        findings.notices.append(f"the parent was read otherwise. Its {parent.how_it_was_read}")
     if parent.ref.made_at and candidate.ref.made_at and candidate.ref.made_at < parent.ref.made_at:
         findings.notices.append("the candidate is older than its parent. Check that they are not the wrong way round")
     if parent.ref.why_chosen:
@@ -34,14 +35,6 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
         message = "no change to the model was tested: one log is a retry, copy or rescoring of the other"
         findings.concerns.append(Concern("unchecked", message, remedy="run the evaluation again"))
     return findings
-
-
-def _readings(parent: Run | None, candidate: Run) -> Iterator[str]:
-    """Yields what was taken for what in the candidate, and in the parent if that differs."""
-    if candidate.how_it_was_read:
-        yield candidate.how_it_was_read
-    if parent and parent.how_it_was_read not in ("", candidate.how_it_was_read):
-        yield f"in the parent: {parent.how_it_was_read}"
 
 
 def _of_another_commit(candidate: Run) -> Iterator[str]:

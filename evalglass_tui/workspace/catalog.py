@@ -96,10 +96,12 @@ class Catalog:
         if advice := advice_about([path.name]):
             raise UserError(f"{path} is not read. {advice}")
         folder_and_name = f"{path.parent.name}/{path.name}"
+        suggested = [name for name, entry in FORMATS.items() if entry.suggests(folder_and_name)]
 
-        def order_of_asking(name: str) -> tuple[bool, bool, bool]:
+        def order_of_asking(name: str) -> tuple[bool, ...]:
             entry = FORMATS[name]
-            return entry.is_last_resort, not entry.is_known_by_content, not entry.suggests(folder_and_name)
+            is_the_only_one = entry.is_known_by_content and suggested == [name]
+            return not is_the_only_one, entry.is_last_resort, not entry.is_known_by_content, name not in suggested
 
         for name in sorted(FORMATS, key=order_of_asking):
             if found := list(self.format(name).find(Search(path, [path]))):

@@ -14,6 +14,7 @@ import parcel_replies
 import runner
 from arithmetic import Json, wilson_band
 from damage_trials import damage_trials
+from plant_care import plant_care
 from runner_logs import runner_logs
 from ticket_routing import ticket_routing
 
@@ -146,4 +147,5 @@ if __name__ == "__main__":
     tampered_recipes(samples / "tampered-recipes")
     damage_trials(samples / "damage-trials")
     runner_logs(samples / "runner-logs")
+    plant_care(samples / "plant-care")
     ticket_routing(samples / "ticket-routing")

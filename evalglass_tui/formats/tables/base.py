@@ -4,23 +4,27 @@ Such a file seldom says what it evaluates or when it was made. So files are vers
 most of their examples, and their order is that of the dates in their names, or else of their last writes.
 """
 
+import hashlib
 import re
 import zlib
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import inode_change_time, modified_time, stamp
-from evalglass_tui.files.reading import CHANGED, code_digest
+from evalglass_tui.files.reading import CHANGED, open_bytes
 from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.folders import are_one_suite
 from evalglass_tui.formats.logs.format import LogFormat
@@ -87,7 +91,7 @@ class TableFormat(LogFormat):
             raise InputError(ref.path, f"{CHANGED}, or its columns have other roles, and it now holds other runs")
         if table.rows_by_run:
             table = table.of_run(list(table.rows_by_run.values())[(ref.part or 1) - 1])
-        identity = digest([code_digest(ref.path), ref.part, list(table.roles.items())])
+        identity = digest([table.file_digest, ref.part, list(table.roles.items())])
         # What only the files around it can tell stays as it was found.
         return open_table(table, replace(found, is_alone=ref.is_alone) if ref.damage else ref, identity)
 
@@ -112,7 +116,17 @@ class _Reading:
 
 @lru_cache(2)  # a candidate and its parent are each read to find their runs, and are then loaded
 def _table(reading: _Reading) -> "Table":
-    return reading.format.read_table(reading.path)
+    with ThreadPoolExecutor(1) as pool:  # hashing leaves the interpreter free to parse
+        file_digest = pool.submit(_digest_of, reading.path)
+        return replace(reading.format.read_table(reading.path), file_digest=file_digest.result())
+
+
+def _digest_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open_bytes(path, limits.TABLE_BYTES) as file:
+        while piece := file.read(16 * limits.MIB):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 @lru_cache(_FILES_REMEMBERED)
@@ -122,11 +136,11 @@ def _refs(reading: _Reading) -> list[RunRef]:
         raise table.question.with_traceback(None)
     path = reading.path
     keys = table.sheet.texts(table.column("input") or table.column("id"))
-    checksums = np.fromiter(map(zlib.crc32, (key.encode(errors="replace") for key in keys)), np.uint32, len(keys))
+    checksums = np.array([zlib.crc32(key.encode("utf-8", "replace")) for key in keys], dtype=np.uint32)
     runs = {name: checksums[rows] for name, rows in table.rows_by_run.items()} or {"": checksums}
     refs: list[RunRef] = []
     for part, (name, own) in enumerate(runs.items(), 1):
-        marks = np.unique(own)[:_MOST_MARKS].tolist()
+        marks = list(islice(dict.fromkeys(np.sort(own).tolist()), _MOST_MARKS))
         kind = " / ".join(filter(None, [table.task or "table", name]))
         refs.append(
             TableRef(

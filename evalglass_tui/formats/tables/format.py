@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import NOTES_FILE, RECEIPT_ENDING, entries, is_scratch
+from evalglass_tui.files.reading import opens_like_json
 from evalglass_tui.formats.base import Search
 from evalglass_tui.formats.logs.recognition import is_a_baseline, is_our_own_output
 from evalglass_tui.formats.logs.run import LogRun
@@ -66,7 +67,8 @@ class Tables(TableFormat):
             suffix = path.suffix.lower()
             if suffix in _JSON and self._is_other_json(path):
                 continue
-            if suffix in self.suffixes or not is_named or self.lookup.runner == self.name:
+            fits_its_suffix = suffix in _JSON or (suffix in self.suffixes and not opens_like_json(path))
+            if fits_its_suffix or not is_named or self.lookup.runner == self.name:
                 yield path, None
 
     def _listed(self, files: Sequence[Path]) -> list[Path]:

@@ -27,7 +27,7 @@ class RunColumn(NamedTuple):
 
 def run_column(sheet: Sheet, key_columns: Iterable[str], candidates: Sequence[str]) -> RunColumn | None:
     """Returns the candidate that says which run a row is from, if the id or the input among `key_columns` recurs."""
-    recurring = [keys for keys in map(sheet.texts, key_columns) if len(set(keys)) < len(sheet)]
+    recurring = [sheet.texts(name) for name in key_columns if len(sheet.distinct(name)) < len(sheet)]
     unsure = None
     for name in (name for name in candidates if recurring and not names.is_repeat(name)):
         values = sheet.texts(name)
@@ -67,7 +67,7 @@ def identify(sheet: Sheet, id_column: str | None, input_column: str | None, refe
     ids = sheet.texts(id_column)
     if ids[0].endswith(".0"):  # pandas writes whole numbers so in a column that has a gap
         ids = [match[1] if (match := _WHOLE_NUMBER.fullmatch(name)) else name for name in ids]
-    distinct = set(ids)
+    distinct = sheet.distinct(id_column)
     if "" not in distinct and (len(distinct) == len(ids) or input_column is None):
         return Identities(ids)
     if input_column is None:
@@ -75,7 +75,9 @@ def identify(sheet: Sheet, id_column: str | None, input_column: str | None, refe
     inputs = sheet.texts(input_column)
     unsound = covers_several_inputs(ids, inputs) - {""} if id_column else set()
     keys: Sequence[object] = inputs
-    if len(set(inputs)) < len(inputs):  # rows that are asked the same may differ in another part, or in what is right
+    if len(sheet.distinct(input_column)) < len(
+        inputs
+    ):  # rows that are asked the same may differ in another part, or in what is right
         parts = [reference_column, *filter(names.is_part_of_the_input, sheet.columns)]
         wholes = list(zip(inputs, *map(sheet.texts, parts), strict=True))
         is_divided = covers_several_inputs(inputs, list(wholes))

@@ -108,6 +108,11 @@ def is_position(example_name: str) -> bool:
     return re.fullmatch(r"(conversational_)?test_case_\d+|Case \d+", example_name) is not None
 
 
+def is_nameless(name: str) -> bool:
+    """Whether a column has no title in the file, or one that pandas gave it."""
+    return re.fullmatch(r"column \d+|Unnamed: \d+|__index_level_\d+__", name) is not None
+
+
 def is_any_id(name: str) -> bool:
     return words(name)[-1:] in (("id",), ("uuid",), ("qid",))
 

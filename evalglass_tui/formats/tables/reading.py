@@ -4,13 +4,21 @@ import csv
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, compress, count, islice
 from pathlib import Path
 from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.reading import NOT_UTF8, open_bytes, open_text, read_json, read_json_lines, read_start
+from evalglass_tui.files.reading import (
+    NOT_UTF8,
+    open_bytes,
+    open_text,
+    opens_like_json,
+    read_json,
+    read_json_lines,
+    read_start,
+)
 from evalglass_tui.formats.logs.recognition import first_line
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import is_value
@@ -36,7 +44,7 @@ def read_sheet(path: Path) -> Sheet:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         sheet = flattened(_parquet(path))
-    elif suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', read_start(path, 256)):
+    elif suffix in (".json", ".jsonl", ".ndjson") or opens_like_json(path):
         sheet = flattened(_json(path))
     else:
         sheet = _delimited(path)
@@ -112,18 +120,22 @@ def _delimited(path: Path) -> Sheet:
     header = rows[above]
     width = len(header)
     check_size(path, len(rows), width)
-    kept = []
-    for index, row in enumerate(islice(rows, above + 1, None), above + 1):
-        if len(row) != width or not row[0].strip(_RULE) or row[0] == header[0]:
-            if not "".join(row).strip(_RULE) or row == header or row[0].startswith("```"):
-                continue
-            if any(map(str.strip, row[width:])):
-                cause = f"it has more cells than the header in row {above + 1}. Put quotes round text with a separator"
-                raise InputError(path, cause, f"row {index + 1:,}")
+    body = rows[above + 1 :]
+    title = header[0]
+    odd = [index for index, row in enumerate(body) if len(row) != width or row[0] == title or not row[0].strip(_RULE)]
+    is_kept = [True] * len(body)
+    for index in odd:
+        row = body[index]
+        if not "".join(row).strip(_RULE) or row == header or row[0].startswith("```"):
+            is_kept[index] = False
+        elif any(map(str.strip, row[width:])):
+            cause = f"it has more cells than the header in row {above + 1}. Put quotes round text with a separator"
+            raise InputError(path, cause, f"row {above + index + 2:,}")
+        else:
             row[:] = [*row, *[""] * width][:width]
-        kept.append(index)
-    cells = zip(*map(rows.__getitem__, kept), strict=True)
-    return Sheet(path, dict(zip(distinct_titles(header), cells, strict=False)), [index + 1 for index in kept])
+    cells = list(chain.from_iterable(compress(body, is_kept)))
+    columns = {name: cells[place::width] for place, name in enumerate(distinct_titles(header))}
+    return Sheet(path, columns, list(compress(count(above + 2), is_kept)))
 
 
 def _split_rows(path: Path) -> list[list[str]]:

@@ -41,6 +41,9 @@ def text_roles(sheet: Sheet, given: Mapping[str, str]) -> Roles:
     if "output" in roles.values() and "reference" not in roles.values():
         take("reference", [name for name in sheet.columns if name not in roles and names.is_plain_answer(name)])
     ids = _varied(sheet, [name for name in candidates("id") if _may_be_ids(sheet, name)])
+    first = next(iter(sheet.columns))
+    if not ids and names.is_nameless(first) and first not in roles and not mostly_numbers(sheet.first_filled(first)):
+        ids = [] if _is_prose(sheet, first) else _varied(sheet, [first])  # a data frame's index, and no mere count
     if "input" not in roles.values():
         take("input", [name for name in sheet.columns if name not in (*roles, *ids[:1]) and _is_prose(sheet, name)])
     if "input" not in roles.values() and "output" not in roles.values():  # a name alone may be a model's
@@ -101,7 +104,7 @@ def without_unsound_id(sheet: Sheet, roles: Roles, runs: list[str]) -> Roles:
     if id_column is None or input_column is None:
         return roles
     ids, inputs = sheet.texts(id_column), sheet.texts(input_column)
-    if len(set(ids)) == len(set(inputs)) == len(sheet):
+    if len(sheet.distinct(id_column)) == len(sheet.distinct(input_column)) == len(sheet):
         return roles
     ids_by_run = list(zip(runs, ids, strict=True))
     count = len(set(ids_by_run))
@@ -161,7 +164,11 @@ def _role_of_numbers(name: str, numbers: Numbers, is_named_as_a_score: bool) -> 
 
 def _other_role(sheet: Sheet, name: str, roles: Mapping[str, str], scores: list[str]) -> str:
     is_shown_already = any(name.startswith(f"{whole}.") for whole in _whole_texts(roles))
-    if name in sheet.objects or is_shown_already:
+    if (
+        name in sheet.objects
+        or is_shown_already
+        or (names.is_nameless(name) and mostly_numbers(sheet.first_filled(name)))
+    ):
         return "ignore"
     if names.is_plain_error(name) or names.scores_about(names.subject_of_error(name), scores):
         return "error"

@@ -71,7 +71,8 @@ class ScoredRows:
         """For each column of errors, the scores that it is about or else none, and its message in each row."""
         errors = {}
         for name in self.table.columns("error"):
-            filled = ((row, cell) for row, cell in enumerate(self.table.sheet.columns[name]) if cell)
+            cells = self.table.sheet.columns[name]
+            filled = compress(enumerate(cells), cells)
             messages = {row: cell_text(cell) for row, cell in filled if is_an_error(cell)}
             errors[name] = names.scores_about(names.subject_of_error(name), self.scores), messages
         return errors

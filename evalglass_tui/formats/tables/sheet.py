@@ -1,6 +1,6 @@
 """Rows of any origin as named columns, before anything is known of what they mean."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -33,6 +33,8 @@ class Sheet:
     """The columns that were made from a metric's name and its score, and so need no guess."""
     stored: Json = field(default_factory=dict)
     """What the file holds besides its rows, which may include totals."""
+    _texts: dict[str | None, list[str]] = field(default_factory=dict, init=False)
+    _distinct: dict[str | None, Set[str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -47,12 +49,19 @@ class Sheet:
 
     def texts(self, name: str | None) -> list[str]:
         """Returns a column as texts that are equal where its cells mean the same. With no name, all are empty."""
-        if name is None:
-            return [""] * len(self)
-        try:
-            return list(map(str.strip, self.columns[name]))
-        except TypeError:
-            return list(map(cell_text, self.columns[name]))
+        if name not in self._texts:
+            cells = [""] * len(self) if name is None else self.columns[name]
+            try:
+                self._texts[name] = list(map(str.strip, cells))
+            except TypeError:
+                self._texts[name] = list(map(cell_text, cells))
+        return self._texts[name]
+
+    def distinct(self, name: str | None) -> Set[str]:
+        """Returns the different texts of a column."""
+        if name not in self._distinct:
+            self._distinct[name] = set(self.texts(name))
+        return self._distinct[name]
 
     def first_filled(self, name: str, most: int = 50) -> list[Any]:
         """Returns the first few cells of a column that hold something."""

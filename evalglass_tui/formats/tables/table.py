@@ -43,6 +43,7 @@ class Table:
     numbers: Mapping[str, Numbers]
     """The columns that are metrics."""
     notices: Sequence[Notice] = ()
+    file_digest: str = ""
 
     # What only a plain table has.
     is_guessed: bool = False
@@ -145,7 +146,7 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
     sheet = table.sheet
     ask = partial(OpenQuestion, sheet.path)
     has_text = table.column("input") or table.column("output")
-    size = next(filter(names.is_size, table.roles), "")
+    size = next((name for name in table.roles if names.is_size(name) and sheet.first_filled(name)), "")
     if size and not has_text and table.column("id") not in table.given:
         return ask(
             f"each row seems to sum up many examples, as it has {size}",
@@ -161,7 +162,7 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
     for name in table.columns("score", "usage"):
         numbers = table.numbers[name]
         if numbers.ambiguous:
-            return ask(f"in {name}, {numbers.ambiguous}", f"Mend that, or give {_flag('ignore', name)}")
+            return ask(f"in {name}, {numbers.ambiguous}", f"Mend that, or give {_flag('ignore', name)}", column=name)
         if numbers.strange and table.roles[name] == "score" and name not in table.given:
             word = next(iter(numbers.strange))
             return ask(
@@ -169,12 +170,14 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
                 f'If that is a score, "partial" counts as {PARTIAL} and other words are unscored',
                 f"Give {_flag('score', name)} for that, or else {_flag('metadata', name)}",
                 sheet.place(sheet.texts(name).index(word)),
+                name,
             )
     if may_be_runs:
         values = first_few(one_line(value, 20) for value in dict.fromkeys(sheet.texts(may_be_runs)))
         return ask(
             f"each example has a row for each {may_be_runs} ({values}). Those may be runs, or repeats to average",
             f"Give {_flag('run', may_be_runs)} for runs, or {_flag('metadata', may_be_runs)} for repeats",
+            column=may_be_runs,
         )
     if len(table.rows_by_run) > MOST_RUNS:
         return ask(f"{table.column('run')} names more than the limit of {MOST_RUNS} runs", "Give it another role")

@@ -17,8 +17,8 @@ from evalglass_tui.stats.estimates import TOLERANCE
 
 _MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio"
 _LABEL = re.compile(
-    rf"\W*(?:(?:grand|overall|macro|micro)\W)?(?:{_MEAN}|totals?|sum|summary|overall|aggregate|median|std|stdev|gesamt)"
-    r"(?:\W(?:scores?|results?|accuracy))?\W*(?:\(.*\)\W*)?",
+    rf"\W{{0,3}}(?:(?:grand|overall|macro|micro)\W)?(?:{_MEAN}|totals?|sum|summary|overall|aggregate|median|std|stdev|gesamt)"
+    r"(?:\W(?:scores?|results?|accuracy))?\W{0,3}(?:\([^)]{0,50}\)\W{0,3})?",
     re.IGNORECASE,
 )
 _LABEL_OF_A_MEAN = re.compile(rf"\W*(?:overall\W)?(?:{_MEAN})\W*", re.IGNORECASE)
@@ -43,14 +43,14 @@ def rows_that_are_no_examples(sheet: Sheet, keys: Sequence[str], output: str | N
     first = next(iter(sheet.columns))
     suspects: set[int] = set()
     for name in dict.fromkeys([first, *keys]):
-        texts = sheet.texts(name)
-        labels = {text for text in set(texts) if len(text) <= _LONGEST_LABEL and _LABEL.fullmatch(text)}
-        labels |= {""} if name in keys else set()
-        suspects.update(row for row, text in enumerate(texts) if text in labels) if labels.intersection(texts) else None
+        texts = sheet.distinct(name)
+        labels = set(filter(_is_a_label, filter(_LABEL.match, texts))) | ({""} & texts if name in keys else set())
+        if labels:
+            suspects.update(row for row, text in enumerate(sheet.texts(name)) if text in labels)
     found = {}
     for row in sorted({*suspects, len(sheet) - 1}):
         filled = {name: text for name, cells in sheet.columns.items() if (text := cell_text(cells[row]))}
-        labels_in_row = [text for name in (first, *keys) if _LABEL.fullmatch(text := filled.get(name, "")[:100])]
+        labels_in_row = [text for name in (first, *keys) if _is_a_label(text := filled.get(name, ""))]
         names_an_example = any(
             name in filled and filled[name] not in labels_in_row and " " in filled[name] for name in keys
         )
@@ -59,6 +59,10 @@ def rows_that_are_no_examples(sheet: Sheet, keys: Sequence[str], output: str | N
         if is_a_remark or (output not in filled and (has_no_key or (labels_in_row and not names_an_example))):
             found[row] = labels_in_row[0] if labels_in_row else ""
     return found
+
+
+def _is_a_label(text: str) -> bool:
+    return len(text) <= _LONGEST_LABEL and _LABEL.fullmatch(text) is not None
 
 
 def stored_totals(sheet: Sheet, left_out: Mapping[int, str]) -> list[Total]:

@@ -32,6 +32,7 @@ from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.movers import Movers, ReviewedMovers
 from evalglass_tui.review.review import Review
 from evalglass_tui.review.structure import changes
+from evalglass_tui.wording import sentence
 
 _METRIC_TITLES = (
     "Metric",
@@ -86,6 +87,8 @@ def review_markdown(
     if more_movers:
         yield from ("", f"And {more_movers:,} more, which `{list_command}` lists.")
     yield from _runs_table(diff)
+    if reading := diff.candidate.how_it_was_read:
+        yield from ("", markdown_text(sentence(reading)))
 
 
 def _runs_table(diff: Diff) -> Iterator[str]:
@@ -174,6 +177,7 @@ def run_document(run: Run) -> dict[str, Any]:
         "identity": run.identity,
         "verdict": run.verdict,
         "status": run.status,
+        "how_it_was_read": run.how_it_was_read or None,
     }
 
 

@@ -84,6 +84,8 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
 def _standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
     """Returns the state whose glyph and tone a metric gets, and its words: the rule's finding, or else its outcome."""
     outcome = metric.delta.outcome
+    if metric.is_possible:
+        return "unresolved", "not reviewed"
     if fall and fall.finding != "none" and metric.direction:
         return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
     if metric.is_run_level and metric.is_compared and not metric.gap:

@@ -49,7 +49,7 @@ from evalglass_tui.present.reviews.metrics import (
     worse_notes,
     worse_sentence,
 )
-from evalglass_tui.present.runs.header import status_badge, verdict_badge
+from evalglass_tui.present.runs.header import reading_line, status_badge, verdict_badge
 from evalglass_tui.present.scores.differences import comparison_detail
 from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.privacy import public_code
@@ -209,7 +209,8 @@ def _both_runs(review: Review) -> Piece:
     candidate = review.candidate
     diff = review.diff
     parent = run_line(diff.parent, parents_status(diff.parent)) if diff else line(("none yet", "muted"))
-    return facts([("candidate", run_line(candidate, status_badge(candidate))), ("parent", parent)])
+    runs = facts([("candidate", run_line(candidate, status_badge(candidate))), ("parent", parent)])
+    return stack(runs, reading_line(candidate))
 
 
 def promoted_run_lines(promotion: Promotion) -> list[Text]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import OpenQuestion, UserError
 from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.columns import FLAG, GUESS, POSSIBLE, SINGLE_ROLES, ColumnChoice
 from evalglass_tui.present.runs.columns import columns_listing, roles_listing
@@ -27,7 +27,9 @@ class ColumnsDialog(Dialog[bool]):
         Binding("escape", "dismiss", "close"),
     ]
 
-    def __init__(self, title: str, columns: Sequence[ColumnChoice], settings: Path, question: str = "") -> None:
+    def __init__(
+        self, title: str, columns: Sequence[ColumnChoice], settings: Path, question: OpenQuestion | None
+    ) -> None:
         """Takes the settings file to save to, and any question that keeps the table from being read."""
         super().__init__(title)
         self._columns = columns
@@ -42,6 +44,7 @@ class ColumnsDialog(Dialog[bool]):
         yield self._note
 
     def on_mount(self) -> None:
+        self._table.show(columns_listing(self._columns, {}), self._question.column or None if self._question else None)
         self._show()
 
     def _show(self, problem: str = "") -> None:
@@ -51,7 +54,7 @@ class ColumnsDialog(Dialog[bool]):
         elif self._changes:
             self._note.show(line(f"s saves {plural(len(self._changes), 'change')} to {short_path(self._settings)}."))
         elif self._question:
-            self._note.show(line((self._question, "warn")))
+            self._note.show(line((self._question.question, "warn"), " Press enter on a column to say what it is."))
         else:
             has_possible = any(column.role == POSSIBLE for column in self._columns)
             confirming = "A possible score is not reviewed until you make it a score. " * has_possible

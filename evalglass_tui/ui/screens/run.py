@@ -288,8 +288,7 @@ class RunScreen(NotingScreen):
             self.post_message(Reopen(ref.path, same or refs))
 
         def ask(columns: list[ColumnChoice]) -> None:
-            words = question.question if question else ""
-            self.app.push_screen(ColumnsDialog(f"Columns of {ref.path.name}", columns, settings, words), closed)
+            self.app.push_screen(ColumnsDialog(f"Columns of {ref.path.name}", columns, settings, question), closed)
 
         self.jobs.start("columns", partial(self.format.columns, ref), ask)
 
