@@ -27,6 +27,7 @@ SHOTS = {
     "compare": (MAIN_SAMPLE, (110, 28), ["6", "c", "space", "j", "j", "j", "space", "G", "space", "c"]),
     "agreement": (LABELLED_SAMPLE, (110, 20), ["A"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
+    "columns": ("plant-care", (110, 24), ["O"]),
     "your-gate": ("ticket-routing", (110, 26), []),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
     "contradicted": ("tampered-recipes", (100, 20), []),

@@ -50,13 +50,13 @@ def test_verify_show_and_the_api_agree(sample):
     (row,) = verified.json["runs"]
     assert (verified.code, row["status"], row["format"], row["run_id"]) == (
         0,
-        "verified",
+        sample.status,
         loaded.ref.format,
         loaded.run_id,
     )
     assert shown.json.items() >= row.items()
     assert shown.json["metrics"][sample.metric]["n"] == loaded.metrics[sample.metric].measured.n > 0
-    assert ("verified" if loaded.ref.features.has_seal else "recomputed") in run("verify", sample.path).out
+    assert sample.status_word in run("verify", sample.path).out
     assert run("show", sample.path).out == run("explore", sample.path).out != ""
 
 
@@ -99,6 +99,7 @@ def test_diff_in_every_form(sample):
 
 
 def test_init_changes_no_result_and_a_gate_needs_no_parent(sample, root):
+    (root / "evalglass-tui.toml").unlink(missing_ok=True)
     before = run("show", "--json", sample.path).json
     assert run("init", root).code == 0
     assert run("show", "--json", sample.path).json == before
@@ -116,7 +117,8 @@ def test_promote_either_asks_or_says_what_to_use(sample):
 
 def test_a_damaged_run_is_unreadable_and_named(sample):
     path = load_run(sample.path).path
-    path.write_bytes(path.read_bytes()[: 200 if load_run(path).ref.features.is_known_by_series else 40])
+    is_log = load_run(path).ref.features.is_known_by_series and path.suffix != ".csv"
+    path.write_bytes(path.read_bytes()[: 200 if is_log else 40])
     done = run("verify", "--json", sample.path)
     assert (done.code, [(row["status"], row["path"]) for row in done.json["runs"]]) == (2, [("unreadable", str(path))])
 
@@ -163,7 +165,7 @@ def test_a_ref_has_the_features_of_its_format(sample):
 
 def test_nothing_outside_the_formats_names_one():
     """import-linter keeps imports out. This keeps out names in strings, by which code could still branch."""
-    package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS)
+    package, names = Path(evalglass_tui.__file__).parent, "|".join(FORMATS.keys() - {"table"})  # that is a plain word
     naming = re.compile(rf"\b({names}|trials?)\b(?!-(tui|dark|light|demo|notes))", re.IGNORECASE)
     folders = [package / "formats" / entry.module.split(".")[-2] for entry in FORMATS.values()]
     allowed = [package / "api.py", package / "formats/registry.py", *folders]

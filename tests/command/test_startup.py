@@ -88,7 +88,7 @@ def completed(typed, folder):
         ("diff --format m", ["plain,markdown"]),
         ("promote --allow ref", ["plain,reference_changed"]),
         ("verify sc", ["file,sc"]),
-        ("shwo --runner p", ["plain,promptfoo"]),
+        ("shwo --runner p", ["plain,promptfoo", "plain,pydantic-evals"]),
     ],
 )
 def test_the_tab_key_completes_commands_flags_and_paths(tmp_path, typed, expected):

@@ -10,10 +10,6 @@ from tests.support.driving import drive, explore, until
 from tests.support.formats import quiz
 
 
-def holds(sample):
-    return "verified" if load_run(sample.path).ref.features.has_seal else "recomputed"
-
-
 def titles(sample):
     tabs = Workspace().presenter(load_run(sample.path).ref.format).tabs
     return [tab if isinstance(tab, str) else tab.title for tab in tabs]
@@ -21,11 +17,13 @@ def titles(sample):
 
 async def test_every_tab_shows_rows_and_opens_them(sample):
     async with explore(sample.path, (160, 50)) as ui:
-        assert holds(sample) in ui.lines[0]
+        assert sample.status_word in ui.lines[0]
         for number, title in enumerate(titles(sample), 1):
             await ui.press(str(number))
             assert f"[{number} {title}]" in ui.text
-            assert ui.cursor_line != ""
+            assert (
+                "no total to check" in ui.text if (title, sample.status) == ("Checks", "no_claims") else ui.cursor_line
+            )
             assert "None" not in ui.text
             await ui.press("enter", "escape")
             # Help has the keys of a tab and the signs of a format. These two formats have every kind of tab.
@@ -48,18 +46,18 @@ async def test_the_filter_leads_to_the_failing_item_and_its_text(sample):
 async def test_the_history_and_the_picker_list_it(sample):
     async with explore(sample.path, (160, 50)) as ui:
         await ui.press(str(titles(sample).index("History") + 1))
-        assert sample.metric in ui.cursor_line
+        assert next(iter(load_run(sample.path).metrics)) in ui.cursor_line
         await ui.press("enter")
-        assert holds(sample) in ui.cursor_line
+        assert sample.status_word in ui.cursor_line
         assert sample.metric in ui.text
         await ui.press("r")
         assert "Choose a run" in ui.text
-        assert holds(sample) in ui.cursor_line
+        assert sample.status_word in ui.cursor_line
 
 
 async def test_watch_follows_the_next_run(sample, root):
     async with drive(Explorer(root, [], Options(watch=WatchPlan(WatchScope(root))))) as ui:
-        await until(lambda: "#1 first run seen" in ui.text and holds(sample) in ui.lines[0])
+        await until(lambda: "#1 first run seen" in ui.text and sample.status_word in ui.lines[0])
         sample.fix_and_run()
         await until(lambda: "#2" in ui.lines[1])
         assert sample.what_moved in ui.lines[1]

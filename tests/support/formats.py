@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from evalglass_tui.api import load_run
 from tests.support.logs import LOG_OF, METRIC_OF
 from tests.support.projects import Project, row, rows
+from tests.support.settings import settle
+from tests.support.tables import TABLE_OF
 from tests.support.trials import sample_trials
 
 
@@ -25,6 +28,12 @@ class Sample:
     fix_and_run: Callable[[], object]
     """Writes a later run, in which the failing item passes or cannot be paired."""
     what_moved: str = "1 fixed"
+    status: str = "verified"
+
+    @property
+    def status_word(self):
+        is_sealed = self.status == "verified" and load_run(self.path).ref.features.has_seal
+        return "verified" if is_sealed else {"verified": "recomputed", "no_claims": "no claims"}[self.status]
 
 
 def evalglass(root):
@@ -87,4 +96,17 @@ def log(name, root):
     )
 
 
-SAMPLE_OF = {"evalglass": evalglass, "ontave": ontave, "quiz": quiz} | {name: partial(log, name) for name in LOG_OF}
+def table(name, root):
+    write, right = TABLE_OF[name], "C" * 20
+    settle(root, '[table]\nfiles = ["*.csv"]\n')
+    os.utime(write(root / "monday", right), (1e9, 1e9))
+    path = write(root / "tuesday", right[:7] + "I" + right[8:])
+    os.utime(path, (1.1e9, 1.1e9))
+    # DeepEval's cases have no names, so this is a digest of the input. Notes and baselines store it.
+    failing, moved = ("fecc1d079f", "2 fixed") if name == "deepeval" else ("q7", "1 fixed")
+    status = "verified" if name == "deepeval" else "no_claims"
+    return Sample(path, "correct", failing, "riddle 7", "review", lambda: write(root / "friday", right), moved, status)
+
+
+SAMPLE_OF = {"evalglass": evalglass, "ontave": ontave, "quiz": quiz}
+SAMPLE_OF |= {name: partial(log, name) for name in LOG_OF} | {name: partial(table, name) for name in TABLE_OF}

@@ -34,6 +34,7 @@ _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,234, whose mark may stand before decimals or thousands."""
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d+)?") for mark in ".,"}
 _AROUND_DIGITS = re.compile(r"^[$€£]\s*|\s*[$€£]$|(?<=\d)[ '’](?=\d{3}(?!\d))")
+_UNIT = re.compile(r"(?<=\d) ?(ms|s|secs?|seconds|min|tokens|usd|eur|points|pts)$")
 _FRACTION = re.compile(r"(\d{1,4}(?:\.\d+)?) ?/ ?([1-9]\d{0,3})")
 
 
@@ -67,7 +68,7 @@ def _plain(cell: Any) -> str:
 
 def _digits(text: str) -> str:
     """Returns a plain text without what may stand around and among the digits of a number."""
-    return _AROUND_DIGITS.sub("", text.removesuffix("%").strip())
+    return _AROUND_DIGITS.sub("", _UNIT.sub("", text.removesuffix("%").strip()))
 
 
 def is_value(cell: Any) -> bool:
@@ -149,6 +150,8 @@ def read_numbers(cells: Cells, marks_of_file: Collection[str] = ()) -> Numbers:
     ambiguous = ""
     if has_percentages and (bare := next((cell for cell, value in value_of.items() if value > 1), None)):
         ambiguous = f"{bare} has no % sign where other cells have one, so it may be a percentage or not"
+    if len(units := sorted({match[1] for match in map(_UNIT.search, texts.values()) if match})) > 1:
+        ambiguous = f"the cells have several units, {' and '.join(units)}"
     errors: dict[str, None] = {}
     strange: dict[str, None] = {}
     for cell, text in texts.items():

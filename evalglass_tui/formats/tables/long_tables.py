@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import compress
 
 from evalglass_tui.formats.tables import names
-from evalglass_tui.formats.tables.cells import mostly_numbers
+from evalglass_tui.formats.tables.cells import is_value, mostly_numbers
 from evalglass_tui.formats.tables.sheet import Cells, Sheet, check_size, distinct_titles, is_filled
 
 _MOST_METRICS = 200
@@ -20,7 +20,7 @@ def widened(sheet: Sheet, given: Collection[str]) -> Sheet:
     for name in filter(names.is_metrics_name, sheet.columns):
         metrics = sheet.texts(name)
         count = len(set(metrics))
-        if name in given or count > _MOST_METRICS or mostly_numbers(sheet.first_filled(name)):
+        if name in given or count > _MOST_METRICS or any(map(is_value, sheet.first_filled(name))):
             continue
         keys = [key for key in sheet.columns if key != name and (key in given or _may_tell_examples_apart(key))]
         keys = [key for key in keys if key != score and (count == 1 or _recurs_across(sheet.texts(key), metrics))]

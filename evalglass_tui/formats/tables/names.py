@@ -41,7 +41,7 @@ _SCORE = _any_of(r"similarity ok judge rating grade verdict hit auc toxicity hal
 _SETTING_OR_COUNT = _any_of(
     """ids? index idx order seed temperature top threshold max min limit budget timeout count calls length len turns
     steps version confidence n num number k epoch repeat trial attempt iteration rollout run year level difficulty
-    unnamed column weight"""
+    unnamed column weight list"""
 )
 _SOMEONE_ELSES = _any_of("expected gold reference target human label status is_heuristic")
 _USAGE = _any_of("latency duration time runtime seconds secs? ms tokens cost usd elapsed ttft")

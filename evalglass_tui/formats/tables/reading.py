@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import chain, compress, count, islice
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from evalglass_tui import limits, progress
@@ -124,11 +125,12 @@ def _delimited(path: Path) -> Sheet:
     title = header[0]
     odd = [index for index, row in enumerate(body) if len(row) != width or row[0] == title or not row[0].strip(_RULE)]
     is_kept = [True] * len(body)
+    usual_width = max(width, median_low(map(len, body))) if odd else width  # each row may end in a separator
     for index in odd:
         row = body[index]
         if not "".join(row).strip(_RULE) or row == header or row[0].startswith("```"):
             is_kept[index] = False
-        elif any(map(str.strip, row[width:])):
+        elif len(row) > usual_width or any(map(str.strip, row[width:])):
             cause = f"it has more cells than the header in row {above + 1}. Put quotes round text with a separator"
             raise InputError(path, cause, f"row {above + index + 2:,}")
         else:
@@ -165,14 +167,14 @@ def _split_rows(path: Path) -> list[list[str]]:
 def _header_index(rows: Sequence[list[str]]) -> int | None:
     """Returns the place of the row that names the columns: of those before any numbers, the most like a header."""
     filled = [[cell for cell in row[: limits.TABLE_COLUMNS] if cell.strip(_RULE)] for row in rows]
-    widest = max(map(len, filled))
+    # The first column of a data frame has no title.
+    breadths = [len(cells) + bool(cells and not row[0].strip()) for cells, row in zip(filled, rows, strict=True)]
+    widest = max(breadths)
     likeness: dict[int, int] = {}
     for index, cells in enumerate(filled):
-        if 2 * len(cells) <= widest and not likeness.get(index - 1, 0) > widest:
-            continue
-        if sum(map(is_value, cells)) > len(cells) // 10:
-            if likeness:
-                break
-        elif 2 * len(cells) > widest:
+        has_values = sum(map(is_value, cells)) > len(cells) // 10
+        if has_values and any(breadths[earlier] == widest for earlier in likeness):
+            break
+        if not has_values and 2 * breadths[index] > widest:
             likeness[index] = len(cells) + sum(len(cell) <= _LONGEST_TITLE and names.is_known(cell) for cell in cells)
     return max(likeness, key=likeness.__getitem__, default=None)

@@ -150,7 +150,6 @@ def _is_about_scores(name: str, sample: list[object]) -> bool:
 def _role_of_numbers(name: str, numbers: Numbers, is_named_as_a_score: bool) -> str:
     likelihood = names.likelihood(name)
     values = numbers.counted
-    is_clean = not (numbers.strange or numbers.ambiguous)
     if likelihood == "usage" and not numbers.has_verdicts:
         is_an_amount = len(values) and values.min() >= 0 and values.max() < _SECONDS_SINCE_1970
         return "usage" if is_an_amount else "metadata"
@@ -159,7 +158,7 @@ def _role_of_numbers(name: str, numbers: Numbers, is_named_as_a_score: bool) -> 
         return "score"
     is_a_grade = len(values) > 0 and values.min() >= 0 and values.max() <= _HIGHEST_GRADE
     may_be_a_score = (is_a_grade or (likelihood == "possible" and len(values))) and not numbers.ambiguous
-    return POSSIBLE if may_be_a_score and (is_clean or likelihood == "possible") else "metadata"
+    return POSSIBLE if may_be_a_score else "metadata"
 
 
 def _other_role(sheet: Sheet, name: str, roles: Mapping[str, str], scores: list[str]) -> str:

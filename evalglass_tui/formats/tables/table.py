@@ -14,7 +14,7 @@ from evalglass_tui.formats.tables.identity import MOST_RUNS, run_column
 from evalglass_tui.formats.tables.long_tables import widened
 from evalglass_tui.formats.tables.roles import all_roles, column_with, text_roles, without_unsound_id
 from evalglass_tui.formats.tables.sheet import Sheet
-from evalglass_tui.formats.tables.totals import Total, rows_that_are_no_examples, stored_totals
+from evalglass_tui.formats.tables.totals import Total, rows_that_are_no_examples, stored_totals, without_rows
 from evalglass_tui.model.checks import Check, Notice
 from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES, Given
 from evalglass_tui.model.inputs import Scorer
@@ -107,7 +107,7 @@ def guess_table(sheet: Sheet, said: Sequence[Given]) -> Table:
     if len(left_out) == len(sheet):
         raise InputError(sheet.path, "it holds only totals, and no row for an example")
     if left_out:
-        sheet = sheet.take([row for row in range(len(sheet)) if row not in left_out])
+        sheet = without_rows(sheet, left_out)
         roles = text_roles(sheet, {name: own.role for name, own in given.items()})
     roles, numbers = all_roles(sheet, roles)
     free = [name for name, role in roles.items() if role in ("metadata", POSSIBLE) and name not in given]

@@ -1,7 +1,8 @@
 """The rows of a sheet that are no examples, such as averages, and the check of the totals that a file stores."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,14 +66,32 @@ def _is_a_label(text: str) -> bool:
     return len(text) <= _LONGEST_LABEL and _LABEL.fullmatch(text) is not None
 
 
+def without_rows(sheet: Sheet, left_out: Collection[int]) -> Sheet:
+    """Returns a sheet without some rows, and without the columns that only those fill."""
+    rest = sheet.take([row for row in range(len(sheet)) if row not in left_out])
+    own = _columns_of_their_own(sheet, left_out)
+    return replace(rest, columns={name: cells for name, cells in rest.columns.items() if name not in own})
+
+
+def _columns_of_their_own(sheet: Sheet, rows: Collection[int]) -> list[str]:
+    """Returns the columns that are filled in some of these rows and in no other, as by a last line of totals."""
+    filled = [name for name, cells in sheet.columns.items() if any(is_filled(cells[row]) for row in rows)]
+    return [
+        name
+        for name in filled
+        if not any(is_filled(cell) and row not in rows for row, cell in enumerate(sheet.columns[name]))
+    ]
+
+
 def stored_totals(sheet: Sheet, left_out: Mapping[int, str]) -> list[Total]:
-    """Returns the figures around a sheet's rows, and in those that were left out. A mean among several is of a part."""
+    """Returns the figures around a sheet's rows, and in one that was left out. One among several is of a part."""
     totals = list(_totals_in(sheet.stored))
     means = [row for row, label in left_out.items() if _LABEL_OF_A_MEAN.fullmatch(label)]
-    for row in left_out if len(left_out) == 1 else means if len(means) == 1 else ():
-        for name, cells in sheet.columns.items():
-            if is_filled(cells[row]):
-                totals.append(Total(sheet.place(row), cells[row], name) if row in means else Total(name, cells[row]))
+    if len(means) == 1:
+        totals += (Total(sheet.place(means[0]), cells[means[0]], name) for name, cells in sheet.columns.items())
+    if len(left_out) == 1:
+        (row,) = left_out
+        totals += (Total(name, sheet.columns[name][row]) for name in _columns_of_their_own(sheet, left_out))
     return totals
 
 
@@ -103,7 +122,7 @@ def total_checks(
         about = [total.column] if total.column else [name for name in columns if _subject(name) == _subject(total.name)]
         if np.isnan(stored) or numbers.ambiguous:
             continue
-        if names.is_size(total.name):
+        if names.is_size(total.name) and not total.column:
             yield _check(total, None, stored, [float(size) for size in sizes], stored in sizes)
         elif len(about) == 1 and about[0] in columns and (is_a_mean or names.words(total.name) == ("accuracy",)):
             means = [float(np.nanmean(values)) for values in columns[about[0]] if not np.isnan(values).all()]
