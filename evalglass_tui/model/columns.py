@@ -7,6 +7,7 @@ ROLES = {
     "score": "a result of each example, which reviews and gates judge",
     "usage": "the time, tokens or cost of each example",
     "id": "the name by which an example is known from run to run",
+    "id_part": "what else tells examples apart, such as a turn or a dataset",
     "input": "what the application was asked",
     "output": "what it answered",
     "reference": "what it should have answered",

@@ -80,6 +80,8 @@ class Variant(NamedTuple):
     """Digests of what it is, the most lasting first. An edit can change them all."""
     of_siblings: tuple[tuple[str, ...], ...] = ()
     """The marks of the others of its kind that were run with it."""
+    is_of_examples: bool = False
+    """Whether the marks are of some of its examples, and the last of its file's name. Its ids then prove nothing."""
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,7 @@ class TableSettings(Model):
     output: _Text | None = None
     reference: _Text | None = None
     run: _Text | None = None
+    id_part: _Texts = ()
     scores: _Texts = ()
     usage: _Texts = ()
     reason: _Texts = ()

@@ -40,24 +40,29 @@ def worst_and_best(metric: MetricDiff) -> tuple[float, float]:
     return (high, low) if metric.worse_sign > 0 else (low, high)
 
 
-def _folded_repeats(run: Run) -> Codes | None:
-    """Returns how many repeats count in each of a run's rows, or None if every repeat has a row of its own."""
+def _repeats_in(run: Run) -> tuple[Codes, Codes] | None:
+    """Returns how many repeats each of a run's rows has and how many count, or None if each has a row of its own."""
     if not run.ref.features.folds_repeats:
         return None
     folded, counting = run.scores.repeat_counts()
-    return np.append(np.where(folded > 0, counting, 1), np.int32(1))  # the last is for ABSENT
+    one = np.int32(1)  # the last is for ABSENT
+    return np.append(np.maximum(folded, one), one), np.append(np.where(folded > 0, counting, one), one)
 
 
 def _shares_lost(diff: Diff, metrics: list[MetricDiff]) -> dict[str, Floats]:
-    """Returns, for each metric that lost any, the share of each example's scores that counted only in the parent."""
-    folds = [_folded_repeats(run) for run in (diff.parent, diff.candidate)]
+    """Returns, for each metric that lost any, the share of each example's scores that counted only in the parent.
+
+    More repeats do not make up for those that failed, so a rise in the share of such repeats is a loss too.
+    """
+    old, new = _repeats_in(diff.parent), _repeats_in(diff.candidate)
     shares = {}
     for metric in metrics:
-        was, now = (
-            side.counting * (1 if folded is None else folded[side.row])
-            for side, folded in zip((metric.before, metric.after), folds, strict=True)
-        )
-        share = np.where(metric.after.row == ABSENT, 0, np.maximum(was - now, 0) / np.maximum(was, 1))
+        was = metric.before.counting * (old[1][metric.before.row] if old else 1)
+        now = metric.after.counting * (new[1][metric.after.row] if new else 1)
+        share = np.maximum(was - now, 0) / np.maximum(was, 1)
+        if old and new:
+            share = np.maximum(share, was / old[0][metric.before.row] - now / new[0][metric.after.row])
+        share = np.where(metric.after.row == ABSENT, 0, share)
         if share.any():
             shares[metric.name] = share
     return shares

@@ -105,7 +105,7 @@ def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
     if after.contexts_may_be_results:
         told = {change.name for change in diff.changed_settings}
         untold = first_few(dict.fromkeys(public_name(key) for key in keys if key not in told))
-        notice = f"taken for what the run wrote, and for no edit to the examples: the changes in {untold}"
+        notice = f"other metadata than in the parent, which is taken for the run's output and for no edit: {untold}"
         return ReviewFindings(notices=[notice] if untold else [], rewritten=dict(keys))
     scored = (diff.metrics[name] for name in diff.candidate.scores.metrics_of(edited))
     readers = [metric for metric in scored if not (metric.is_usage or metric.name in after.metrics_blind_to_context)]

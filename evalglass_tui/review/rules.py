@@ -18,7 +18,7 @@ def run_findings(parent: Run | None, candidate: Run) -> ReviewFindings:
     if parent is None:
         return findings
     if parent.how_it_was_read not in ("", candidate.how_it_was_read):
-        findings.notices.append(f"the parent was read otherwise. Its {parent.how_it_was_read}")
+        findings.notices.append(f"the parent has other {parent.how_it_was_read}")
     if parent.ref.made_at and candidate.ref.made_at and candidate.ref.made_at < parent.ref.made_at:
         findings.notices.append("the candidate is older than its parent. Check that they are not the wrong way round")
     if parent.ref.why_chosen:

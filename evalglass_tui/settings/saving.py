@@ -24,7 +24,8 @@ def save_roles(path: Path, roles: Mapping[str, str | None]) -> None:
     text = _OPENING if is_new else read_bytes(path, limits.CONFIG_BYTES).decode("utf-8-sig")
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     table = document.setdefault("table", tomlkit.table())
-    for name, new_role in roles.items():
+    # New roles come first, so that a key which passes to another column keeps its place and its comment.
+    for name, new_role in sorted(roles.items(), key=lambda change: change[1] is None):
         for role in ROLES:
             key = settings_key(role)
             if role != new_role:

@@ -40,8 +40,8 @@ _TABLE = """\
 # [table]
 ## The files that are tables of scores. With these, a folder has a latest run and a history.
 # files = ["results/*.csv"]
-## To correct a guess, name a column under id, input, output, reference, run, scores, usage, reason, error,
-## metadata or ignore. In the explorer, O does that for you.
+## To correct a guess, name a column under id, id_part, input, output, reference, run, scores, usage, reason,
+## error, metadata or ignore. In the explorer, O does that for you.
 """
 
 
@@ -57,7 +57,7 @@ def starter_text(runs: Sequence[Run]) -> str:
         weakest = min(metrics, key=lambda metric: _cautious_value(metric) * (-1 if metric.is_high_bad else 1))
         tables.append("\n".join(_table(weakest, task if has_several_tasks else "", len(metrics))) + "\n")
     has_tables = not runs or any(run.ref.features.has_columns for run in runs)
-    return "\n".join([_OPENING, *tables, _REVIEW, *[_TABLE] * has_tables])
+    return "\n".join([_OPENING, *tables, _REVIEW, *([_TABLE] if has_tables else [])])
 
 
 def _cautious_value(metric: Metric) -> float:

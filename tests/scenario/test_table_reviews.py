@@ -139,8 +139,9 @@ def test_a_group_regresses_only_by_a_column_that_did_not_change_with_the_scores(
     assert concerns(found) == ["group_regression"] * is_given
 
 
-def test_another_scale_is_no_gain(root):
-    old, new = (without(rows_of("C" * 20, f1=value), "answer") for value in (0.9, 60))
+@pytest.mark.parametrize("scores", [(0.9, 60), (1, 40), (lambda n: n % 2, lambda n: 100 * (n < 5)), ("4/5", 3)])
+def test_another_scale_is_no_gain(root, scores):
+    old, new = (without(rows_of("C" * 20, f1=value), "answer") for value in scores)
     assert concerns(review(root, old, new)) == ["unchecked"]
 
 
@@ -214,7 +215,7 @@ def test_a_newer_file_that_cannot_be_read_is_not_passed_over(root):
 
 def test_two_suites_in_a_folder_have_their_own_series_and_baselines(root):
     settle(root, LISTED)
-    other = {"id": "s{}".format, "question": "is {} safe".format}
+    other = {"question": "is {} safe".format}
     os.utime(write(root / "billing.csv", rows_of(GOOD)), (1e9, 1e9))
     write(root / "safety.csv", rows_of(GOOD, **other))
     assert "holds 2 latest runs" in run("show", root).err
@@ -233,3 +234,63 @@ def test_no_text_reaches_a_comment_or_a_baseline(root):
     assert "Reject" in comment
     assert "marker" not in comment + "".join(file.read_text() for file in (root / "baselines").iterdir())
     assert "sk-abc" not in run("items", root / "a.csv", "--format", "jsonl").out
+
+
+def test_a_sentence_that_names_a_metric_stays_out_too(root):
+    rows = [{"id": n, "criterion": "mentions the marker of this patient", "score": n % 2} for n in range(4)]
+    assert run("promote", write(root / "a.csv", rows), "--yes").code == 0
+    comment = run("diff", root / "a.csv", "--format", "markdown").out
+    assert "criterion" in comment
+    assert "marker" not in comment + "".join(file.read_text() for file in (root / "baselines").iterdir())
+
+
+def test_suites_that_have_only_row_numbers_do_not_share_a_baseline(root):
+    for name, signs in (("math", BAD), ("safety", GOOD)):
+        rows = without(rows_of(signs, id=str), "question", "expected")
+        assert run("promote", write(root / f"{name}.csv", rows), "--yes").code == 0
+    assert len(list((root / "baselines").glob("*.jsonl"))) == 2
+
+
+def test_a_baseline_is_found_where_every_id_is_new_and_its_table_is_no_doubt(root):
+    assert run("promote", write(root / "2026-01-01.csv", rows_of(GOOD, id="a{}".format)), "--yes").code == 0
+    found = run("diff", write(root / "tuesday.csv", rows_of(BAD, id="b{}".format)), "--json").json
+    assert (moves(found), concerns(found)) == ((40, 0, 14), ["regression"])
+    assert run("diff", root / "2026-01-01.csv", "--json").json["parent"]["status"] == "no_claims"
+
+
+def test_a_file_with_an_open_question_is_as_new_as_its_name(root):
+    settle(root, LISTED + table("correct", at_least=0.5))
+    write(root / "2026-01-02.csv", rows_of(GOOD))
+    os.utime(write(root / "2026-01-04.csv", rows_of(BAD, correct=lambda n: "no" if n else "partial")), (1e9, 1e9))
+    assert run("gate", root).code == 2
+
+
+@pytest.mark.parametrize("name", ["passage", "background"])
+def test_examples_that_share_an_instruction_stay_apart_and_are_paired_by_the_rest(root, name):
+    rows = rows_of("CI" * 10, question=lambda n: f"sum up, in style {n // 10}", **{name: "text number a{}".format})
+    found = review(root, rows, [row | {"id": f"q{n + 1}"} for n, row in enumerate(rows)])
+    assert moves(found) == (20, 0, 0)
+
+
+def test_turns_that_recur_in_other_conversations_are_no_repeats(root):
+    turns = {"question": lambda n: f"riddle {n}" if n % 2 == 0 else "yes", "chat_id": lambda n: n // 2}
+    rows = without(rows_of("CI" * 10, **turns), "id")
+    assert figures(write(root / "a.csv", rows))["correct"] == (0.5, 20, 20)
+    assert "--column id_part=NAME" in run("show", write(root / "b.csv", without(rows, "chat_id"))).err
+    by_turn = without(rows_of("CI" * 10, id=lambda n: n // 2, turn=lambda n: n % 2), "question")
+    assert figures(write(root / "c.csv", by_turn)) == {"correct": (0.5, 20, 20)}
+
+
+@pytest.mark.parametrize(("name", "values"), [("threshold", (0.8, 0.7)), ("judge_model", ("large", "small"))])
+def test_another_threshold_or_judge_is_raised(root, name, values):
+    assert concerns(review(root, *(rows_of(GOOD, **{name: value}) for value in values))) == ["evaluator_changed"]
+
+
+def test_counting_errors_anew_is_raised(root):
+    assert run("promote", write(root / "a.csv", rows_of(GOOD)), "--yes").code == 0
+    settle(root, '[table]\nmetadata = "error"')
+    assert codes(write(root / "a.csv", rows_of(GOOD, error="timeout"))) == ["evaluator_changed"]
+
+
+def test_more_repeats_do_not_hide_those_that_failed(root):
+    assert concerns(review(root, rows_of("C" * 20), rows_of("C" * 20) + 2 * rows_of("E" * 20))) == ["scores_lost"]

@@ -131,3 +131,18 @@ def test_an_evaluator_with_other_arguments_is_raised(root):
 def test_a_dataset_is_no_report(root):
     write(root / "a.json", {"name": "riddles", "cases": [{"name": "q1", "inputs": "riddle", "evaluators": []}]})
     assert "No run found" in run("show", root).err
+
+
+def test_a_label_that_says_pass_or_fail_is_a_score_and_a_script_is_no_run(root):
+    labels = [pydantic_result("review", word) | pydantic_result("tone", "plain") for word in ("pass", "fail")]
+    path = report(root / "a.json", [pydantic_case(n, labels=own) for n, own in enumerate(labels)])
+    assert figures(path) == {"review": (0.5, 2, 2), "task_duration": (0.5, 2, 2)}
+    write(root / "run.py", "import pydantic_evals\n")
+    assert run("history", path).err == ""
+
+
+def test_cases_with_one_input_and_other_contexts_are_other_examples(root):
+    test_run = deepeval_run(graded(1, 0), ["sum up", "sum up"])
+    for n, case in enumerate(test_run["testCases"]):
+        case["context"] = [f"text {n}"]
+    assert figures(write(root / "a.json", test_run))["Tone"] == (0.5, 2, 2)

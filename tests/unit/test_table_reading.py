@@ -44,6 +44,7 @@ COLUMNS = {name: [row[name] for row in ROWS] for name in ROWS[0]}
         CLEAN + "Made by the nightly job\n",
         CLEAN + "AVERAGE,,0.75,0.5\n",
         CLEAN + ",AVERAGES (Mistral),0.1,0.1\n",
+        CLEAN + "Average,-,0.75,0.5\n",
         CLEAN + "Total,,3,1.5\n",
         CLEAN.replace("5\n", "5,\n").replace("True,\n", "True,,\n"),
         CLEAN + ",,0.75,0.5\n",
@@ -66,6 +67,8 @@ def test_a_csv_as_people_save_it(root, text):
         ("a.json", {row["id"]: {"correct": row["correct"], "f1": row["f1"]} for row in ROWS}),
         ("a.json", {"run": {"log": [{"line": n} for n in range(9)], "rows": ROWS}}),
         ("a.json", {"passed": [ROWS[0], *ROWS[2:]], "failed": ROWS[1:2]}),
+        ("a.json", {"passed": [ROWS[0], *ROWS[2:]], "failed": [ROWS[1] | {"why": "x", "trace": "t1", "log": "z"}]}),
+        ("a.json", {"results": ROWS, "failures": ROWS[1:2]}),
         ("a.csv", [{"id": row["id"], "metric": name, "score": row[name]} for row in ROWS for name in FIGURES]),
         (
             "a.csv",
@@ -142,7 +145,7 @@ def test_a_mark_for_thousands_is_told_by_the_other_numbers(root, text, tokens):
         ("a.csv", CLEAN.replace("five", '"five'), "row 4: not CSV"),
         ("a.csv", "id;score\na;1,200\nb;3\n", "1,200 may have a decimal mark or a mark for thousands"),
         ("a.csv", "id,f1,latency\na,1,900 ms\nb,1,2 s\n", "several units, ms and s"),
-        ("a.csv", "id,score\na,50%\nb,40\n", "40 has no % sign"),
+        ("a.csv", "id,score\na,50%\nb,40\n", "40 may be on the scale of 50%"),
         ("a.csv", "id,correct\na,yes\nb,partial\nc,no\n", '"partial" in correct is no number or verdict'),
         ("a.csv", "id,question,answer\na,b c,d\n", "--column score=NAME"),
         ("a.csv", ",correct\n0,1\n1,0\n", "--column id=NAME"),
@@ -189,6 +192,7 @@ def test_roles(root):
         "reference": "expected",
         "error": "error",
         "run": None,
+        "id_part": [],
         "reason": None,
         "scores": ["correct", "token_f1", "verdict"],
         "usage": ["latency_ms"],
@@ -214,9 +218,10 @@ def test_the_texts_are_told_apart(root, text, wanted):
     assert (columns["input"], columns["output"], columns["reference"]) == wanted
 
 
-def test_an_error_is_unscored_even_beside_a_zero_unless_it_is_the_verdict(root):
+@pytest.mark.parametrize("verdict", ["AssertionError: 3 != 4", "wrong_answer"])
+def test_an_error_is_unscored_even_beside_a_zero_unless_it_is_the_verdict(root, verdict):
     rows = rows_of("CCCIEE")
-    rows[3]["error"] = "AssertionError: 3 != 4"
+    rows[3]["error"] = verdict
     rows[4]["correct"] = False
     rows[0]["error"] = "None"
     path = write(root / "a.csv", rows)
@@ -243,6 +248,8 @@ def test_an_example_that_is_called_like_a_total_stays(root):
         ({"accuracy": 0.67}, "verified"),  # 2 of the 3 that were scored
         ({"accuracy": 0.5}, "verified"),  # with the error as a failure
         ({"summary": {"avg_correct": 66.7, "total_tests": 4}}, "verified"),
+        ({"total": 9, "passed": 2}, "contradicted"),
+        ({"pass_rate": 0.9}, "contradicted"),
         ({"accuracy": 0.69}, "contradicted"),
         ({"accuracy": 1.0}, "contradicted"),
         ({"summary": {"total_tests": 5}}, "contradicted"),
@@ -260,3 +267,34 @@ def test_a_row_of_sums_claims_no_mean(root):
 @pytest.mark.parametrize(("mean", "status"), [("75%", "verified"), ("0.8", "verified"), ("0.90", "contradicted")])
 def test_a_row_of_averages_is_a_claim(root, mean, status):
     assert shown(write(root / "a.csv", CLEAN + f"Average,,{mean},\n"))["status"] == status
+
+
+def test_a_row_of_words_is_not_taken_for_the_header(root):
+    rows = [f"t{n},what is the score of {n},{'pass' if n > 2 else 'fail'}\n" for n in range(4)]
+    assert figures(write(root / "a.csv", "ticket,message,grading\n" + "".join(rows))) == {"grading": (0.25, 4, 4)}
+
+
+def test_a_list_of_errors_beside_the_results_is_unscored(root):
+    content = {"results": rows_of("CC"), "errors": [{"id": "q9", "error": "Timeout"}, {"id": "q0", "error": "retried"}]}
+    assert figures(write(root / "a.json", content)) == {"correct": (1, 2, 3)}
+
+
+def test_examples_are_not_taken_for_totals(root):
+    assert (
+        figures(write(root / "a.csv", "kind,id,correct\nsummary,a,0\ntotal,b,0\nqa,c,1\nmean,d,0\n"))["correct"][0]
+        == 0.25
+    )
+    assert "row 3: it has no id" in run("show", write(root / "b.csv", "id,correct\na,1\n,0\n,0\nb,1\n")).err
+
+
+def test_an_object_among_scores_is_one_unscored_cell(root):
+    rows = rows_of("CIC")
+    rows[2]["correct"] = {"error": "judge down"}
+    assert figures(write(root / "a.json", rows)) == {"correct": (0.5, 2, 3)}
+
+
+def test_names_that_are_good_only_on_the_surface(root):
+    unknown = ("hate_score", "tone_score", "quality_issues", "low_quality", "accuracy_drop", "self_bleu")
+    higher = ("judge_score", "answer_quality", "self_consistency_accuracy", "label_match")
+    metrics = shown(write(root / "a.csv", rows_of("CI", **dict.fromkeys((*unknown, *higher), 0.5))))["metrics"]
+    assert [name for name, metric in metrics.items() if metric["direction"]] == ["correct", *higher]

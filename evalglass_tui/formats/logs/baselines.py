@@ -24,6 +24,7 @@ from evalglass_tui.files.reading import file_digest
 from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.logs.baseline_lines import Head, baseline_bytes, read_head, read_lines, stored_name
 from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.logs.folders import are_one_suite
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, is_a_baseline
 from evalglass_tui.formats.logs.run import LogRun
 from evalglass_tui.model.inputs import RunInputs
@@ -82,6 +83,10 @@ def _own_baselines(run: LogRun, heads: Mapping[Path, Head], committed: Committed
     variant = run.ref.variant
     if variant is None:
         return list(of_series)
+    if variant.is_of_examples:
+        *of_examples, of_name = variant.marks
+        alike = [path for path, head in of_series.items() if are_one_suite({*of_examples}, {*head.marks[:-1]})]
+        return _with_marks([of_name], {path: of_series[path] for path in alike or of_series}) or alike
     matching = _with_marks(variant.marks, of_series)
     if not matching:  # it was edited, so its baseline is the one that is left over, unless a sibling's may be
         of_siblings = [_with_marks(marks, of_series) for marks in variant.of_siblings]
@@ -129,6 +134,8 @@ def find_baseline(run: LogRun, committed: Committed | None = None) -> RunRef:
 
 def _shares_examples(baseline: RunRef, run: LogRun) -> bool:
     with naming_committed_files(baseline.committed):
+        if run.ref.variant and run.ref.variant.is_of_examples:
+            return not set(run.ref.variant.marks).isdisjoint(read_head(baseline.readable()).marks)
         stored = read_lines(baseline.readable()).scores.keys()
     return not stored.isdisjoint(map(stored_name, run.digests)) or not (stored and run.digests)
 

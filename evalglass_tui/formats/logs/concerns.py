@@ -67,17 +67,3 @@ def _gains_over_failed_scorers(diff: Diff) -> Iterator[Concern]:
         if false_gains := int(diff.parent.scorer_has_failed[parent_rows_of_gains].sum()):
             message = f"{plural(false_gains, 'example')} gained only because the parent's scorer failed ({code})"
             yield Concern("unchecked", message, (name,), "better", remedy="run the parent again")
-
-
-def other_scales(diff: Diff) -> Iterator[Concern]:
-    """Yields a concern for each score that runs from 0 to 1 in one run and is mostly far above that in the other.
-
-    A table declares no scale, and a change from shares to percentages would look like a great gain.
-    """
-    for name, metric in diff.metrics.items():
-        sides = [side.value[metric.is_paired] for side in (metric.before, metric.after)]
-        if not metric.is_usage and metric.is_paired.any():
-            smaller, larger = sorted(sides, key=lambda values: values.max())
-            if 0 < smaller.max() <= 1 and smaller.min() < 1 and larger.max() > 2 and (larger > 1).mean() > 0.5:
-                message = "its scores are from 0 to 1 in one run, and on a larger scale in the other"
-                yield Concern("unchecked", message, (name,), remedy="write both on one scale")

@@ -14,18 +14,21 @@ _HARM = re.compile(
     r"|wrong\w*|mistakes?|violat\w*|unsafe|jailbr\w*|leak\w*|bias(ed)?|risk|penalty|distance|wer|cer|mae|r?mse"
     r"|attacks?|injections?|exploit\w*|asr|false|perplexity|ppl|brier"
     r"|hack\w*|cheat\w*|dece(pt|iv)\w*|sycophan\w*|misalign\w*|manipulat\w*|scheming|pii"
+    r"|hate(ful)?|violen\w*|profan\w*|nsfw|offensive\w*|malicious\w*|fabricat\w*|inconsisten\w*|mismatch\w*"
 )
 _QUANTITY = re.compile(r"len|lengths?|counts?|num")
 _NEGATION = re.compile(r"not?|non")
-_SELF = "self"
-"""The word that turns a likeness to the reference into a lack of variety, as in Self-BLEU."""
 _USAGE = re.compile(r"latency|cost|time|duration|seconds|tokens|steps|turns")
 _GOOD = re.compile(
     r"correct(ness)?|acc|accuracy|accurate|scores?|pass(ed|es)?\d*|f1|recall|precision|rewards?|success(ful)?|solved"
     r"|exact|match(es)?|em|mcc|mc[12]|bleu\d*|chrf|rouge\w*"
-    r"|faithful(ness)?|grounded(ness)?|relevan(t|ce|cy)|coheren(t|ce)|fluency|helpful(ness)?|completeness|quality"
-    r"|resolved|mrr|ndcg\d*|meteor|bertscore"
+    r"|mrr|ndcg\d*|meteor|bertscore"
 )
+_VIRTUE = re.compile(
+    r"faithful(ness)?|grounded(ness)?|relevan(t|ce|cy)|coheren(t|ce)|fluency|helpful(ness)?|completeness|quality|resolved"
+)
+"""Words that are good only at the end of a name: `answer_quality` is, and `quality_issues` is not."""
+_REVERSAL = re.compile(r"\b(self (bleu|rouge)|(low|poor|bad|lack of|rank of) \w+$|(gap|drop|issues?|std|variance)$)")
 
 
 class Sense(NamedTuple):
@@ -42,7 +45,7 @@ UNKNOWN = Sense()
 
 
 def is_word_for_good(word: str) -> bool:
-    return _GOOD.fullmatch(word) is not None
+    return bool(_GOOD.fullmatch(word) or _VIRTUE.fullmatch(word))
 
 
 def is_word_for_harm(word: str) -> bool:
@@ -63,6 +66,7 @@ def sense_of(name: str, is_pass_or_fail: bool = False, context: str = "") -> Sen
     if any(map(_QUANTITY.fullmatch, all_words)):
         return UNKNOWN
     # Another word can reverse a good one, as in `cost_per_correct`.
-    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) or word == _SELF for word in words)
-    is_plainly_good = any(map(_GOOD.fullmatch, words)) and not is_qualified
+    is_qualified = any(_NEGATION.fullmatch(word) or _USAGE.fullmatch(word) for word in words)
+    is_good = any(map(_GOOD.fullmatch, words)) or any(map(_VIRTUE.fullmatch, words[-1:]))
+    is_plainly_good = is_good and not is_qualified and not _REVERSAL.search(" ".join(words))
     return HIGHER if is_pass_or_fail or is_plainly_good else UNKNOWN

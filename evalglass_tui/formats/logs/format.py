@@ -84,6 +84,10 @@ class LogFormat(Format[LogRun]):
         """Returns what hides whether a file is one of its logs, if anything still does."""
         return self.signature.verdict(path).damage
 
+    def time_of(self, path: Path) -> float | None:
+        """Returns when the run in a file was made, as far as that shows without reading it."""
+        return modified_time(path)
+
     def logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
         """Returns the runs among some files, or in one that `is_named` by the user, by folder and then newest first."""
         refs: list[RunRef] = []
@@ -116,7 +120,7 @@ class LogFormat(Format[LogRun]):
             self.name,
             path,
             name=path.name,
-            time=modified_time(path),
+            time=self.time_of(path),
             folder=path.parent,
             features=self.features,
             damage=str(error),
@@ -183,7 +187,9 @@ class LogFormat(Format[LogRun]):
         if log is None:
             return in_terms_of(parent, candidate)
         log = _in_ids_of(self.without_varying(log, candidate.review_settings), candidate)
-        return replace(log, ref=replace(parent.ref, origin=log.ref.origin, folder=candidate.ref.folder))
+        return replace(
+            log, ref=replace(parent.ref, origin=log.ref.origin, folder=candidate.ref.folder, features=self.features)
+        )
 
     def _log_behind(self, baseline: "BaselineRun", candidate: LogRun) -> LogRun | None:
         """Returns the log that a baseline was made from, if it lies where it did then or beside the candidate."""

@@ -1,6 +1,6 @@
 """Pairs examples whose ids are only their positions, which shift when one is inserted, removed or moved."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -25,8 +25,11 @@ def moved_ids(
     if parent == candidate or not (run.has_unsure_ids or are_positions(parent, max(dataset_size, run.dataset_size))):
         return {}
     matched: dict[str, str] = {}
+    # Metadata that may be a result would pair the examples by how they did, unless it is one example's alone.
+    times = Counter(parent.values()) | Counter(candidate.values()) if run.metadata_may_be_results else Counter()
     keys: tuple[Callable[[KeptExample], object], ...] = (
-        lambda kept: (kept.input, kept.reference) if run.metadata_may_be_results else kept,
+        lambda kept: kept if times[kept] <= 1 else object(),
+        lambda kept: (kept.input, kept.reference),
         lambda kept: kept.input,
     )
     for key in keys:

@@ -72,10 +72,11 @@ class Signature:
         if not logs:
             return
         folders = {path.parent for path in logs}
+        suffixes = {".json", ".jsonl", self.suffix or ".json", *(path.suffix.lower() for path in logs)}
         names = set(map(_name_without_digits, logs))
         for path in files:
             is_expected = path.parent in folders or _name_without_digits(path) in names
-            if path in logs or (is_expected and self._may_be_a_log(path)):
+            if path in logs or (is_expected and path.suffix.lower() in suffixes and self._may_be_a_log(path)):
                 verdict = self.verdict(path)
                 if verdict.is_log or verdict.damage is not None:
                     yield path, verdict.damage

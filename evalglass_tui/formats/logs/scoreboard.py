@@ -241,13 +241,17 @@ class Scoreboard:
         means = [repeats[0] if len(repeats) == 1 else mean(np.array(repeats)) for repeats in amounts.values()]
         outcomes = Outcomes(list(amounts), np.array(means), {})
         total = float(sum(map(sum, amounts.values())))
-        self.add_amount(self.free_name(f"usage/{unit}"), outcomes, total, second=1.0 if unit == "seconds" else None)
+        self.add_amount(
+            self.free_name(f"usage/{unit}"), outcomes, total, units_per_second=1.0 if unit == "seconds" else None
+        )
 
-    def add_amount(self, name: str, outcomes: Outcomes, total: float, second: float | None = None) -> None:
-        """Adds a metric of usage. For a time on the clock, `second` is how much one second is in its unit."""
+    def add_amount(self, name: str, outcomes: Outcomes, total: float, units_per_second: float | None) -> None:
+        """Adds a metric of usage. `units_per_second` is None unless it is a time on the clock."""
         self._outcomes[name] = outcomes
         measured = measure(outcomes.counted, len(outcomes.ids), "mean", binary=False, score_range=(0, math.inf))
-        jitter = second and max(_NEGLIGIBLE_SECONDS * second, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0))
+        jitter = units_per_second and max(
+            _NEGLIGIBLE_SECONDS * units_per_second, _NEGLIGIBLE_SHARE_OF_TIME * (measured.value or 0)
+        )
         self.metrics[name] = Metric(
             name=name,
             measured=measured,
@@ -255,7 +259,7 @@ class Scoreboard:
             is_usage=True,
             direction="lower_is_better",
             group="Usage, per example",
-            remarks=(("in all", f"{total:,.0f}" if total.is_integer() and not second else number(total)),),
+            remarks=(("in all", f"{total:,.0f}" if total.is_integer() and not units_per_second else number(total)),),
         )
 
     def mark_as_stored(self, names: Iterable[str | None]) -> None:

@@ -23,7 +23,7 @@ import numpy as np
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
-from evalglass_tui.files.paths import inode_change_time, modified_time, stamp
+from evalglass_tui.files.paths import exists, inode_change_time, modified_time, repository_of, stamp
 from evalglass_tui.files.reading import CHANGED, open_bytes
 from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.folders import are_one_suite
@@ -77,6 +77,9 @@ class TableFormat(LogFormat):
         refs = _with_series(super().logs_among(files, is_named))
         return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
 
+    def time_of(self, path: Path) -> float | None:
+        return _time_of(path)
+
     def suite_marks(self, ref: RunRef) -> Set[str]:
         return set(map(str, _marks_of(ref)))
 
@@ -84,16 +87,14 @@ class TableFormat(LogFormat):
         from evalglass_tui.formats.tables.loading import open_table
 
         table = self.table_in(ref.path)
-        if table.question:
-            raise table.question.with_traceback(None)
         found = next((own for own in self.runs_in(ref.path) if own.part == ref.part), None)
         if found is None:
             raise InputError(ref.path, f"{CHANGED}, or its columns have other roles, and it now holds other runs")
-        if table.rows_by_run:
-            table = table.of_run(list(table.rows_by_run.values())[(ref.part or 1) - 1])
+        run_name = list(table.rows_by_run or [""])[(ref.part or 1) - 1]
+        table = table.of_run(table.rows_by_run[run_name]) if run_name else table
         identity = digest([table.file_digest, ref.part, list(table.roles.items())])
         # What only the files around it can tell stays as it was found.
-        return open_table(table, replace(found, is_alone=ref.is_alone) if ref.damage else ref, identity)
+        return open_table(table, replace(found, is_alone=ref.is_alone) if ref.damage else ref, identity, run_name)
 
     def as_parent_of(self, parent: LogRun, candidate: LogRun) -> LogRun:
         return _in_letter_case_of(super().as_parent_of(parent, candidate), candidate)
@@ -135,7 +136,8 @@ def _refs(reading: _Reading) -> list[RunRef]:
     if table.question:
         raise table.question.with_traceback(None)
     path = reading.path
-    keys = table.sheet.texts(table.column("input") or table.column("id"))
+    place = _lasting_name(path)
+    keys = _keys_of_examples(table, place)
     checksums = np.array([zlib.crc32(key.encode("utf-8", "replace")) for key in keys], dtype=np.uint32)
     runs = {name: checksums[rows] for name, rows in table.rows_by_run.items()} or {"": checksums}
     refs: list[RunRef] = []
@@ -153,13 +155,34 @@ def _refs(reading: _Reading) -> list[RunRef]:
                 folder=path.parent,
                 series=kind,
                 series_in_notes=kind,
-                variant=Variant(kind, tuple(f"{mark:08x}" for mark in marks[:_MARKS_IN_A_BASELINE])),
+                variant=Variant(
+                    kind,
+                    (*(f"{mark:08x}" for mark in marks[:_MARKS_IN_A_BASELINE]), digest(place)),
+                    is_of_examples=True,
+                ),
                 features=reading.format.features,
                 origin=table.origin,
                 marks=frozenset(marks),
             )
         )
     return refs
+
+
+def _lasting_name(path: Path) -> str:
+    """Returns a file's path in its repository, or else with its folder, without the digits that a next run changes."""
+    top = repository_of(path.parent)
+    return re.sub(r"\d+", "0", path.relative_to(top if exists(top / ".git") else top.parent).as_posix())
+
+
+def _keys_of_examples(table: "Table", place: str) -> list[str]:
+    """Returns for each row a text that other suites would not have. Row numbers are none, so those get the `place`."""
+    sheet = table.sheet
+    if table.column("input"):
+        return sheet.texts(table.column("input"))
+    ids = sheet.texts(table.column("id"))
+    if table.column("reference"):
+        return list(map(" ".join, zip(ids, sheet.texts(table.column("reference")), strict=True)))
+    return [f"{place} {name}" for name in ids] if all(map(str.isdecimal, ids)) else ids
 
 
 def _marks_of(ref: RunRef) -> frozenset[int]:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from evalglass_tui.formats.logs.fields import number
 from evalglass_tui.formats.tables.sheet import Cells, cell_text
 from evalglass_tui.model.scores import Floats
+from evalglass_tui.wording import shortened
 
 PARTIAL = 0.5
 _JUDGEMENTS = {
@@ -29,11 +31,11 @@ _NO_ERROR = _NOTHING | {"0", "0.0", "false", "no", "ok", "success", "no error", 
 _TELLS_OF_AN_ERROR = re.compile(
     r"^#|^err$|error|exception|traceback|time[ds]? ?out|^skip|^failed to|^[-+]?inf(inity)?$"
 )
-_WITH_SEPARATORS = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?")
+_WITH_SEPARATORS = re.compile(r"[-+]?[\d.,]{0,400}\d(e[-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,234, whose mark may stand before decimals or thousands."""
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d+)?") for mark in ".,"}
-_AROUND_DIGITS = re.compile(r"^[$€£]\s*|\s*[$€£]$|(?<=\d)[ '’](?=\d{3}(?!\d))")
+_AROUND_DIGITS = re.compile(r"^[$€£] ?| ?[$€£]$|(?<=\d)[ '’](?=\d{3}(?!\d))")
 _UNIT = re.compile(r"(?<=\d) ?(ms|s|secs?|seconds|min|tokens|usd|eur|points|pts)$")
 _FRACTION = re.compile(r"(\d{1,4}(?:\.\d+)?) ?/ ?([1-9]\d{0,3})")
 
@@ -45,7 +47,7 @@ class Numbers(NamedTuple):
     """The number in each cell, or NaN."""
     errors: Mapping[str, None] = {}
     """The texts in it that tell of an error."""
-    strange: Mapping[str, None] = {}
+    unknown_words: Mapping[str, None] = {}
     """Its other texts that are no number or verdict. They have no value, except that "partial" is a half."""
     ambiguous: str = ""
     """A cell that could be either of two numbers, with words for both."""
@@ -77,8 +79,12 @@ def is_value(cell: Any) -> bool:
     return text in ("true", "false", "yes", "no") or bool(_WITH_SEPARATORS.fullmatch(_digits(text)))
 
 
-def is_nothing(cell: Any) -> bool:
-    return _plain(cell) in _NOTHING
+def is_verdict(cell: Any) -> bool:
+    return _plain(cell) in _VERDICTS
+
+
+def is_judgement(cell: Any) -> bool:
+    return _plain(cell) in _JUDGEMENTS
 
 
 def is_an_error(cell: Any) -> bool:
@@ -88,7 +94,7 @@ def is_an_error(cell: Any) -> bool:
 
 def mostly_numbers(sample: Collection[Any]) -> bool:
     """Whether at least half of some cells are numbers or verdicts. Gaps and errors are not counted."""
-    if any(type(cell) in (list, dict) for cell in sample):
+    if 2 * sum(type(cell) in (list, dict) for cell in sample) > len(sample):
         return False
     texts = [text for text in map(_plain, sample) if text not in _NOTHING and not _TELLS_OF_AN_ERROR.search(text)]
     readable = sum(text.rstrip(".") in (*_VERDICTS, *_PARTLY) or _value(text, ".") is not None for text in texts)
@@ -127,49 +133,56 @@ def _value(text: str, usual_mark: str) -> float | None:
 def read_numbers(cells: Cells, marks_of_file: Collection[str] = ()) -> Numbers:
     """Returns a column as numbers. `marks_of_file` are the decimal marks that the file's other numbers have."""
     try:
-        value_of: dict[Any, float] = dict.fromkeys(cells, math.nan)
+        distinct = dict.fromkeys(cells)
     except TypeError:  # a list or an object
         cells = [cell_text(cell) if type(cell) in (list, dict) else cell for cell in cells]
-        value_of = dict.fromkeys(cells, math.nan)
-    odd = []
-    may_group_by_points = "," in marks_of_file
-    for cell in value_of:
-        try:
-            value = float(cell)
-        except (TypeError, ValueError, OverflowError):
-            value = math.nan
-        if math.isfinite(value) and not (may_group_by_points and type(cell) is str and "." in cell):
-            value_of[cell] = value
-        else:
-            odd.append(cell)
-    texts = {cell: _plain(cell) if number(cell) not in (math.inf, -math.inf) else "inf" for cell in odd}
-    marks = (
-        decimal_marks(value_of) or set(marks_of_file) if any(map(_WITH_SEPARATORS.search, texts.values())) else {"."}
-    )
-    has_percentages = any(text.endswith("%") for text in texts.values())
-    ambiguous = ""
-    if has_percentages and (bare := next((cell for cell, value in value_of.items() if value > 1), None)):
-        ambiguous = f"{bare} has no % sign where other cells have one, so it may be a percentage or not"
-    if len(units := sorted({match[1] for match in map(_UNIT.search, texts.values()) if match})) > 1:
-        ambiguous = f"the cells have several units, {' and '.join(units)}"
+        distinct = dict.fromkeys(cells)
+    plain = _plain_numbers(distinct, may_group_by_points="," in marks_of_file)
+    texts = {cell: "inf" if number(cell) else _plain(cell) for cell in distinct if cell not in plain and cell == cell}
+    has_marks = any(_WITH_SEPARATORS.fullmatch(_digits(text)) for text in texts.values())
+    marks = (decimal_marks(distinct) or set(marks_of_file)) if has_marks else {"."}
+    value_of = dict(plain)
     errors: dict[str, None] = {}
-    strange: dict[str, None] = {}
+    unknown_words: dict[str, None] = {}
     for cell, text in texts.items():
-        read = _VERDICTS.get(text.rstrip("."), _value(text, max(marks, default=".")))
-        if len(marks) != 1 and _EITHER_WAY.fullmatch(_digits(text)):
-            ambiguous = f"{cell} may have a decimal mark or a mark for thousands, and no other number shows which"
-        if read is not None and math.isfinite(read):
-            value_of[cell] = read
+        value = _VERDICTS.get(text.rstrip("."), _value(text, max(marks, default=".")))
+        if value is not None and math.isfinite(value):
+            value_of[cell] = value
         elif text not in _NOTHING:
-            (errors if _TELLS_OF_AN_ERROR.search(text) else strange)[cell_text(cell)] = None
+            (errors if _TELLS_OF_AN_ERROR.search(text) else unknown_words)[cell_text(cell)] = None
             value_of[cell] = PARTIAL if text in _PARTLY else math.nan
     words = {text.rstrip(".") for text in texts.values()}
     return Numbers(
-        np.fromiter(map(value_of.__getitem__, cells), np.float64, len(cells)),
+        np.fromiter(map(value_of.get, cells, repeat(math.nan)), np.float64, len(cells)),
         errors,
-        strange,
-        ambiguous,
+        unknown_words,
+        _ambiguity(plain, texts.values(), marks),
         has_verdicts=not words.isdisjoint(_VERDICTS) or any(type(cell) is bool for cell in cells[:100]),
         has_judgements=not words.isdisjoint(_JUDGEMENTS),
-        has_percentages=has_percentages,
+        has_percentages=any(text.endswith("%") for text in words),
     )
+
+
+def _plain_numbers(cells: Iterable[Any], may_group_by_points: bool) -> dict[Any, float]:
+    """Returns the value of each cell that is a finite number as Python writes it, which nearly all are."""
+    values = {}
+    for cell in cells:
+        try:
+            value = float(cell)
+        except (TypeError, ValueError, OverflowError):
+            continue
+        if math.isfinite(value) and not (may_group_by_points and type(cell) is str and "." in cell):
+            values[cell] = value
+    return values
+
+
+def _ambiguity(plain: Mapping[Any, float], others: Collection[str], marks: Collection[str]) -> str:
+    """Returns words for a cell that could be either of two numbers, or "" if a column has none."""
+    if len(marks) != 1 and (text := next((text for text in others if _EITHER_WAY.fullmatch(_digits(text))), "")):
+        return f"{text} may have a decimal mark or a mark for thousands, and no other number shows which"
+    if len(units := sorted({match[1] for match in map(_UNIT.search, others) if match})) > 1:
+        return f"the cells have several units, {' and '.join(units)}"
+    share = next((text for text in others if text.endswith("%") or _FRACTION.fullmatch(text)), "")
+    if share and (bare := next((cell for cell, value in plain.items() if value > 1), None)):
+        return f"{bare} may be on the scale of {shortened(share, 20)}, or on another"
+    return ""

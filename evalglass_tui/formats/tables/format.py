@@ -48,8 +48,8 @@ class Tables(TableFormat):
         return (*in_settings, *(Given(*column, FLAG) for column in self.lookup.columns))
 
     def read_table(self, path: Path) -> "Table":
+        from evalglass_tui.formats.tables.guessing import guess_table
         from evalglass_tui.formats.tables.reading import read_sheet
-        from evalglass_tui.formats.tables.table import guess_table
 
         return guess_table(read_sheet(path), self.choices(path))
 
@@ -105,8 +105,8 @@ class Tables(TableFormat):
         table = self.table_in(ref.path)
         # A parent may be from before a column was added.
         unmet = table.missing if use == "subject" or table.question else ()
-        if slip := next((given for given in unmet if given.source == FLAG), None):
-            raise InputError(ref.path, table.no_such_column(slip))
+        if flag := next((given for given in unmet if given.source == FLAG), None):
+            raise InputError(ref.path, table.no_such_column(flag))
         run = super().load(ref, use)
         may_be_absent = ("error", "reason", "metadata", "ignore")
         lacking = [table.no_such_column(given) for given in unmet if given.role not in may_be_absent]
@@ -125,7 +125,7 @@ class Tables(TableFormat):
         return [choice(name, role) for name, role in table.roles.items()]
 
     def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
-        from evalglass_tui.formats.logs.concerns import other_scales
+        from evalglass_tui.formats.tables.concerns import other_scales
 
         findings = super().own_findings(candidate, diff)
         findings.concerns += other_scales(diff) if diff else ()

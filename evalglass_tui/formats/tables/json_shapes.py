@@ -8,7 +8,7 @@ from typing import Any
 from evalglass_tui.errors import InputError
 from evalglass_tui.formats.logs.fields import Json, mapping, sequence
 from evalglass_tui.formats.tables import names
-from evalglass_tui.formats.tables.sheet import Cells, Sheet, check_size, columns_of, distinct_titles
+from evalglass_tui.formats.tables.sheet import Cells, Sheet, cell_text, check_size, columns_of, distinct_titles
 
 _LEVELS = 3
 LIST = "list"
@@ -67,19 +67,33 @@ def _columns_of_list(path: Path, rows: list[Any], name: str) -> dict[str, Cells]
 
 
 def _columns_of_lists(path: Path, lists: dict[str, list[Any]]) -> dict[str, Cells]:
-    """Returns the longest list with scores, and any others of its kind. Those may be other runs, or its failures."""
+    """Returns the longest list with scores, and the rows that others add: of other runs, or that failed or raised."""
+    main = max(lists, key=lambda name: (_has_scores(lists[name]), len(lists[name])))
+    added = {name: rows if name == main else _rows_added(rows, lists[main]) for name, rows in lists.items()}
+    added = {name: rows for name, rows in added.items() if rows}
+    columns = _columns_of_list(path, [row for rows in added.values() for row in rows], f"{main}, entry")
+    return columns | {LIST: [name for name, rows in added.items() for _ in rows]} if len(added) > 1 else columns
 
-    def keys_of(name: str) -> set[str]:
-        return {key for row in lists[name][:100] for key in mapping(row)}
 
-    def has_scores(name: str) -> bool:
-        return any(names.likelihood(key) == "score" or names.may_list_scores(key) for key in keys_of(name))
+def _keys_of(rows: list[Any]) -> dict[str, None]:
+    return dict.fromkeys(key for row in rows[:100] for key in mapping(row))
 
-    main = max(lists, key=lambda name: (has_scores(name), len(lists[name])))
-    keys = keys_of(main)
-    alike = [name for name in lists if 4 * len(keys & keys_of(name)) >= 3 * len(keys | keys_of(name))]
-    columns = _columns_of_list(path, [row for name in alike for row in lists[name]], f"{main}, entry")
-    return columns | {LIST: [name for name in alike for _ in lists[name]]} if len(alike) > 1 else columns
+
+def _has_scores(rows: list[Any]) -> bool:
+    return any(names.is_score(key) or names.may_list_scores(key) for key in _keys_of(rows))
+
+
+def _rows_added(rows: list[Any], main: list[Any]) -> list[Any]:
+    """Returns the rows of a list that belong with the main one's, and do not only repeat some of those."""
+    keys, main_keys = _keys_of(rows), _keys_of(main)
+    shared = [key for key in keys if key in main_keys]
+    telling = [key for key in shared if any(names.rank_as(role, key) is not None for role in ("id", "input"))]
+    if not telling and 2 * len(shared) <= len(main_keys):
+        return []
+    compared = shared if _has_scores(rows) else telling or shared
+    in_main = {cell_text([mapping(row).get(key) for key in compared]) for row in main}
+    new = [row for row in rows if cell_text([mapping(row).get(key) for key in compared]) not in in_main]
+    return rows if _has_scores(rows) and (new or len(rows) == len(main)) else new
 
 
 def _as_pandas_writes(path: Path, document: Json) -> dict[str, Cells] | None:

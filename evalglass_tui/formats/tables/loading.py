@@ -1,6 +1,6 @@
 """Turns the rows of one run into a `TableRun`. The text of an example is digested only when a review asks for it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,14 @@ from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
 from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import model_fact, settings_of
 from evalglass_tui.formats.tables import names
-from evalglass_tui.formats.tables.identity import identify
 from evalglass_tui.formats.tables.scores import ScoredRows, add_metrics
 from evalglass_tui.formats.tables.sheet import cell_text, is_filled
 from evalglass_tui.formats.tables.table import Table
 from evalglass_tui.formats.tables.totals import total_checks
 from evalglass_tui.model.checks import Notice
-from evalglass_tui.model.columns import SINGLE_ROLES
+from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES
 from evalglass_tui.model.examples import Attempt, Example, Grade
+from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact
 from evalglass_tui.privacy import is_model_name, public_name, without_credentials
@@ -39,6 +39,7 @@ class TableRun(LogRun):
         """What was taken for what. The settings of a metric can confirm it, so the metrics have the last word."""
         metrics = self.metrics.values()
         return {role: self.table.column(role) for role in (*SINGLE_ROLES, "reason", "error")} | {
+            "id_part": self.table.columns("id_part"),
             "scores": [metric.name for metric in metrics if not (metric.is_usage or metric.is_possible)],
             "usage": [metric.name for metric in metrics if metric.is_usage],
             "possible": [metric.name for metric in metrics if metric.is_possible],
@@ -53,16 +54,13 @@ class TableRun(LogRun):
         if not self.table.is_guessed:
             return ""
         columns = self._columns
-        parts = [
-            f"{role} = {first_few(map(public_name, columns[role]), _SCORES_NAMED)}"
-            for role in ("scores", "possible")
-            if columns[role]
-        ]
-        parts.append(f"id = {public_name(columns['id'])}" if columns["id"] else "no id, so paired by input")
-        roles = ("run", "input", "output", "reference", "error")
-        parts += (f"{role} = {public_name(columns[role])}" for role in roles if columns[role])
-        parts += [f"usage = {first_few(map(public_name, columns['usage']))}"] if columns["usage"] else []
-        return f"columns: {'; '.join(parts)}"
+        parts = []
+        for role in ("scores", "possible", "id", "id_part", "run", "input", "output", "reference", "error", "usage"):
+            if named := columns[role]:
+                parts.append(f"{role} = {named if type(named) is str else first_few(named, _SCORES_NAMED)}")
+            elif role == "id":
+                parts.append("no id, so paired by input")
+        return without_credentials(f"columns: {'; '.join(parts)}")
 
     @property
     def history_caveats(self) -> list[str]:
@@ -72,25 +70,29 @@ class TableRun(LogRun):
         return super().input_key(example_id) or example_id
 
 
-def open_table(table: Table, ref: RunRef, identity: str) -> TableRun:
+def open_table(table: Table, ref: RunRef, identity: str, run_name: str) -> TableRun:
     """Returns a table that holds one run as that run, with its stored totals checked."""
     sheet = table.sheet
-    identities = identify(sheet, table.column("id"), table.column("input"), table.column("reference"))
+    identities = table.identities()
     rows = ScoredRows(table, identities.of_rows)
     board = Scoreboard()
-    ways = add_metrics(board, rows)
-    checks = total_checks(table.totals, ways, [len(sheet), len(rows.ids)])
+    values = add_metrics(board, rows)
+    checks = total_checks(table.totals, values, table.columns("score"), [len(sheet), len(rows.ids)])
     if identities.unsound:
         ids = first_few(map(public_name, identities.unsound))
         board.warn(f"rows whose id covers several inputs are known by their input instead: {ids}")
     if len(rows.ids) < len(sheet):
-        board.notices.append(
-            Notice(f"the {len(sheet):,} rows are {plural(len(rows.ids), 'example')}, with repeats averaged")
+        words = f"the {len(sheet):,} rows are {plural(len(rows.ids), 'example')}, with repeats averaged"
+        board.notices.append(Notice(words, qualifies_scores=len(sheet) % len(rows.ids) > 0))
+    if table.column("input") and 2 * len(set(identities.inputs)) <= len(rows.ids):
+        board.warn(
+            f"the {len(rows.ids):,} examples have only {plural(len(set(identities.inputs)), 'input')}. If they are "
+            "repeats, the intervals are too narrow: give the id column the role metadata"
         )
-    texts = _Texts(rows)
+    texts = _Texts(rows, identities.inputs)
     settings = table.settings or _constant_settings(table)
     model = next((cell_text(value) for name, value in settings.items() if names.words(name)[:1] == ("model",)), "")
-    file_name, _, run_name = ref.name.partition(" / ")
+    file_name = ref.path.name
     public_run = run_name if is_model_name(run_name) else public_name(run_name)
     return TableRun(
         ref=ref,
@@ -104,14 +106,17 @@ def open_table(table: Table, ref: RunRef, identity: str) -> TableRun:
         metrics=board.metrics,
         checks=(*table.checks, *checks),
         notices=(*table.notices, *board.notices),
-        facts=(model_fact(run_name or model), Fact(f"{len(sheet):,} rows" * (len(rows.ids) < len(sheet)), "muted")),
+        facts=(
+            model_fact(run_name or model),
+            Fact(f"{len(sheet):,} rows" if len(rows.ids) < len(sheet) else "", "muted"),
+        ),
         settings=settings_of(dict(settings)),
-        scorers=table.scorers,
+        scorers={**table.scorers, **_scoring_columns(table)},
         digests=texts,
         written_metadata={name: texts.written(name) for name in rows.ids} if table.written else {},
         open_text=lambda metrics: texts.example,
         input_keys=("input.", "inputs.", *(f"{name}." for name in table.columns("input"))),
-        unchecked=list(_unchecked(table, rows)),
+        unchecked=list(_unchecked(table)),
         has_own_ids=table.column("id") is not None,
         has_unsure_ids=table.column("input") is not None,
         metadata_may_be_results=table.is_guessed,
@@ -131,7 +136,18 @@ def _constant_settings(table: Table) -> dict[str, Any]:
     return {name: own.pop() for name, own in values.items() if len(own) == 1}
 
 
-def _unchecked(table: Table, rows: ScoredRows) -> Iterator[str]:
+def _scoring_columns(table: Table) -> dict[str, Scorer]:
+    """Returns the columns that say how all rows were scored, such as a threshold or the judge's model."""
+    columns = filter(names.is_about_the_scoring, table.columns("metadata", POSSIBLE) if table.is_guessed else ())
+    values = {name: table.sheet.distinct(name) - {""} for name in columns}
+    scores = table.columns("score")
+    return {name: Scorer(digest(min(own)), scores) for name, own in values.items() if len(own) == 1}
+
+
+def _unchecked(table: Table) -> Iterator[str]:
+    guessed = (name for name in table.columns("metadata") if table.is_guessed and name not in table.given)
+    if unread := [name for name in guessed if names.is_score(name) and not names.is_about_the_scoring(name)]:
+        yield f"what is named like a score, and holds no numbers or verdicts: {first_few(unread)}"
     if table.column("input") is None:
         yield "whether each id stands for the same example in both runs: no column is the input"
     if table.column("output") is None:
@@ -141,11 +157,12 @@ def _unchecked(table: Table, rows: ScoredRows) -> Iterator[str]:
 class _Texts(Mapping[str, KeptExample]):
     """The text of a run's examples, and by id what is kept of each."""
 
-    def __init__(self, rows: ScoredRows) -> None:
+    def __init__(self, rows: ScoredRows, inputs: Sequence[str]) -> None:
         self._rows = rows
+        self._inputs = inputs
         self._table = rows.table
         self._cells = rows.table.sheet.columns
-        self._metadata = rows.table.columns("metadata")
+        self._metadata = rows.table.columns("metadata", "id_part")
 
     def __len__(self) -> int:
         return len(self._rows.ids)
@@ -160,13 +177,13 @@ class _Texts(Mapping[str, KeptExample]):
     def _kept(self) -> dict[str, KeptExample]:
         """The digests of every example. Notes and baselines store them, so how they are made must never change."""
         table = self._table
-        inputs, references = (table.sheet.texts(table.column(role)) for role in ("input", "reference"))
+        references = table.sheet.texts(table.column("reference"))
         given = [name for name in self._metadata if name not in table.written]
         kept = {}
         for done, (name, rows) in enumerate(self._rows.rows_of.items()):
             if not done % 1000:
                 progress.report("reading the examples", done / len(self))
-            text, reference = inputs[rows[0]], references[rows[0]]
+            text, reference = self._inputs[rows[0]], references[rows[0]]
             metadata = brief_metadata(self._shared(given, rows))
             kept[name] = KeptExample(metadata, text and digest(text), reference and digest(reference))
         return kept

@@ -7,7 +7,7 @@ from itertools import compress
 
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import is_value, mostly_numbers
-from evalglass_tui.formats.tables.sheet import Cells, Sheet, check_size, distinct_titles, is_filled
+from evalglass_tui.formats.tables.sheet import Cells, Sheet, check_size, distinct_titles, is_filled, metric_name
 
 _MOST_METRICS = 200
 
@@ -24,7 +24,7 @@ def widened(sheet: Sheet, given: Collection[str]) -> Sheet:
             continue
         keys = [key for key in sheet.columns if key != name and (key in given or _may_tell_examples_apart(key))]
         keys = [key for key in keys if key != score and (count == 1 or _recurs_across(sheet.texts(key), metrics))]
-        is_plainly_metrics = names.words(name)[-1:] not in (("name",), ("key",)) or len(names.words(name)) > 1
+        is_plainly_metrics = names.words(name) not in (("name",), ("key",))
         are_of_examples = any(len(set(compress(sheet.texts(key), metrics))) > 1 for key in keys)
         if are_of_examples and (count > 1 or is_plainly_metrics):
             return _pivoted(sheet, name, score, keys)
@@ -44,7 +44,8 @@ def _recurs_across(texts: list[str], metrics: list[str]) -> bool:
 
 def _pivoted(sheet: Sheet, metric_column: str, score: str, keys: list[str]) -> Sheet:
     """Returns a row for each example. If it has a metric twice, the second belongs to a second row, as a repeat."""
-    metrics = [metric or score for metric in sheet.texts(metric_column)]
+    name_of = {text: metric_name(text) or score for text in dict.fromkeys(sheet.texts(metric_column))}
+    metrics = [name_of[text] for text in sheet.texts(metric_column)]
     times: Counter[object] = Counter()
     wide_row_of: dict[object, int] = {}
     wide_rows = []
@@ -83,5 +84,7 @@ def _pivoted(sheet: Sheet, metric_column: str, score: str, keys: list[str]) -> S
         sheet,
         columns=dict(zip(titles, (cells for _, cells in titled), strict=True)),
         row_numbers=[sheet.row_numbers[row] for row in first_rows],
-        named_scores=frozenset(titles[len(shared) : len(shared) + len(set(metrics))]),
+        named_scores=dict(
+            zip(titles[len(shared) :], {name: text for text, name in name_of.items()}.values(), strict=False)
+        ),
     )

@@ -30,6 +30,9 @@ _GROUPS = {"input": _any_of("inputs?"), "output": _any_of("outputs?"), "referenc
 _NO_EXAMPLES_ID = _any_of(
     "trace span run review request response completion session experiment model eval evaluation job commit"
 )
+_MATERIAL = _any_of(
+    r"input context passage document article (image|audio|file)(_(path|url|name))? table schema choices options"
+)
 _GENERIC_ID = _any_of("id uuid")
 _SCORE_GROUP = _any_of("scores? feedback assertions? checks?")
 _GIVEN_GROUP = _any_of("inputs? references? expected metadata meta config params")
@@ -37,13 +40,15 @@ _SET_UP_GROUP = _any_of(r"config params model\w*")
 _LIST_OF_SCORES = _any_of("scores? metrics? evals? evaluations? results? checks? assertions? feedback grades? criteria")
 _METRICS_NAME = _any_of("(metric|scorer|evaluator|score|check)(_name)? criterion criteria dimension name key")
 _SCORE_KEYS = ("score", "value", "metric_value", "metric_score", "result", "rating", "passed", "pass", "success")
-_SCORE = _any_of(r"similarity ok judge rating grade verdict hit auc toxicity hallucinat\w* [wc]er perplexity")
+_SCORE = _any_of(
+    r"similarity ok judge rating grade verdict hit auc valid adherence toxicity hallucinat\w* [wc]er perplexity"
+)
 _SETTING_OR_COUNT = _any_of(
     """ids? index idx order seed temperature top threshold max min limit budget timeout count calls length len turns
     steps version confidence n num number k epoch repeat trial attempt iteration rollout run year level difficulty
     unnamed column weight list"""
 )
-_SOMEONE_ELSES = _any_of("expected gold reference target human label status is_heuristic")
+_NO_EVALUATORS = _any_of("expected gold reference target human label status")
 _USAGE = _any_of("latency duration time runtime seconds secs? ms tokens cost usd elapsed ttft")
 _NOT_USAGE = _any_of("per start started end ended created finished")
 _NOT_A_TIME = _any_of("tokens cost usd")
@@ -54,6 +59,14 @@ _RUN = _any_of(
     strategy arm agent llm engine checkpoint setup commit list"""
 )
 _REPEAT = _any_of("epoch repeat repetition rep trial seed rollout attempt iteration iter idx index sample")
+_ID_PART = _any_of("(turn|step)(_(id|idx|index|number|no))? (dataset|split|subset|benchmark|suite)(_name)?")
+_CONVERSATION = _any_of("conversation conv dialog dialogue chat thread")
+_THRESHOLD = _any_of("threshold cutoff")
+_EVALUATOR = _any_of("judge grader evaluator scorer rubric")
+_NEUTRAL = _any_of(
+    r"""judge grader evaluator eval evaluation metrics? llm gpt\d* ai auto human model answer response output results?
+    test overall final total avg average mean raw weighted normalized similarity semantic overlap feedback value v\d+"""
+)
 _SETTING = _any_of("temperature top max seed")
 _SIZE = _any_of("(num|n|total)_(cases|tests|examples|samples|questions|items|rows) (sample|example|case|test)_count")
 
@@ -95,7 +108,7 @@ def rank_as(role: str, name: str) -> int | None:
 
 
 def is_part_of_the_input(name: str) -> bool:
-    return _is_under(name, _GROUPS["input"])
+    return _is_under(name, _GROUPS["input"]) or bool(_MATERIAL.fullmatch(_key(name)))
 
 
 def is_generic_id(name: str) -> bool:
@@ -131,26 +144,34 @@ def likelihood(name: str) -> Likelihood:
     own = words(_parts(name)[-1])
     is_harm = any(map(is_word_for_harm, own))
     is_score = any(map(is_word_for_good, own)) or _has(name, _SCORE) or (is_harm and "rate" in own)
+    if own and is_word_for_harm(own[-1]) and not own[-1].startswith("refus"):  # to refuse is as often right as wrong
+        is_score = True
     if _has(name, _SETTING_OR_COUNT):
         return "possible" if is_score or is_harm or _is_under(name, _SCORE_GROUP) else "never"
     if _has(name, _USAGE):
         return "possible" if is_score else "never" if _has(name, _NOT_USAGE) else "usage"
     if is_score or _is_under(name, _SCORE_GROUP):
-        return "possible" if is_someone_elses(name) else "score"
+        return "possible" if is_not_from_an_evaluator(name) else "score"
     return "possible" if is_harm else "unknown"
 
 
-def is_someone_elses(name: str) -> bool:
+def is_not_from_an_evaluator(name: str) -> bool:
     """Whether a score under this name may be what was expected, or the application's own, and no evaluator's."""
-    first = words(_parts(name)[-1])[:1]
-    return any(map(_SOMEONE_ELSES.fullmatch, first)) or _is_under(name, _GROUPS["output"])
+    first, *rest = words(_parts(name)[-1]) or ("",)
+    is_a_comparison = not {"match", "matches", "correct"}.isdisjoint(rest)
+    return (bool(_NO_EVALUATORS.fullmatch(first)) and not is_a_comparison) or _is_under(name, _GROUPS["output"])
+
+
+def is_score(name: str) -> bool:
+    """Whether a name is that of a score, whatever its column holds. That of an error is one only over numbers."""
+    return likelihood(name) == "score" and subject_of_error(name) is None
 
 
 def is_assertion(name: str) -> bool:
     return _is_under(name, _any_of("assertions? checks?"))
 
 
-def one_second(name: str) -> float | None:
+def units_per_second(name: str) -> float | None:
     """Returns how much a second is in a column of usage, or None if that is no time."""
     if _has(name, _NOT_A_TIME):
         return None
@@ -185,6 +206,25 @@ def is_run(name: str) -> bool:
     others = {"id", "name", "label", "type"}
     own = set(words(_parts(name)[-1])) - others
     return bool(own) and all(map(_RUN.fullmatch, own))
+
+
+def is_conversation(name: str) -> bool:
+    return _has(name, _CONVERSATION)
+
+
+def is_id_part(name: str) -> bool:
+    return bool(_ID_PART.fullmatch(_key(name)))
+
+
+def is_about_the_scoring(name: str) -> bool:
+    """Whether a column says how scores are given, as a threshold or the judge's model does."""
+    return _has(name, _THRESHOLD) or (any(map(_EVALUATOR.fullmatch, words(name))) and _has(name, _RUN))
+
+
+def is_vague_score(name: str) -> bool:
+    """Whether a name is that of a score of something unknown. `hate_score` may be as bad as `tone_score` is good."""
+    rest = [word for word in words(name) if word not in ("score", "scores")]
+    return not any(map(is_word_for_good, rest)) and not all(map(_NEUTRAL.fullmatch, rest))
 
 
 def is_repeat(name: str) -> bool:

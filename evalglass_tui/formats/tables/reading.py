@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import chain, compress, count, islice
@@ -22,10 +23,11 @@ from evalglass_tui.files.reading import (
 )
 from evalglass_tui.formats.logs.recognition import first_line
 from evalglass_tui.formats.tables import names
-from evalglass_tui.formats.tables.cells import is_value
+from evalglass_tui.formats.tables.cells import is_value, is_verdict
 from evalglass_tui.formats.tables.json_shapes import sheet_in
 from evalglass_tui.formats.tables.sheet import Sheet, check_size, columns_of, distinct_titles, flattened
 from evalglass_tui.json_codec import round_trip
+from evalglass_tui.wording import first_few
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _SNIFFED_CHARACTERS = 16_000
@@ -137,7 +139,11 @@ def _delimited(path: Path) -> Sheet:
             row[:] = [*row, *[""] * width][:width]
     cells = list(chain.from_iterable(compress(body, is_kept)))
     columns = {name: cells[place::width] for place, name in enumerate(distinct_titles(header))}
-    return Sheet(path, columns, list(compress(count(above + 2), is_kept)))
+    full_rows = [number for number, row in enumerate(rows[:above], 1) if sum(map(bool, row)) >= max(width, 3)]
+    doubts = (
+        [f"row {above + 1} was taken for the header, so row {first_few(full_rows)} is left out"] if full_rows else []
+    )
+    return Sheet(path, columns, list(compress(count(above + 2), is_kept)), doubts=doubts)
 
 
 def _split_rows(path: Path) -> list[list[str]]:
@@ -165,16 +171,27 @@ def _split_rows(path: Path) -> list[list[str]]:
 
 
 def _header_index(rows: Sequence[list[str]]) -> int | None:
-    """Returns the place of the row that names the columns: of those before any numbers, the most like a header."""
+    """Returns the place of the row that names the columns.
+
+    It is the first wide row of words, unless a later one, before any numbers, is plainly more like a header.
+    """
     filled = [[cell for cell in row[: limits.TABLE_COLUMNS] if cell.strip(_RULE)] for row in rows]
     # The first column of a data frame has no title.
     breadths = [len(cells) + bool(cells and not row[0].strip()) for cells, row in zip(filled, rows, strict=True)]
     widest = max(breadths)
-    likeness: dict[int, int] = {}
+    times_in_column = Counter(cell for row in set(map(tuple, rows)) for cell in enumerate(row) if cell[1].strip())
+
+    def likeness(index: int) -> tuple[int, int]:
+        titles = [cell for cell in filled[index] if len(cell) <= _LONGEST_TITLE and cell.count(" ") < 3]
+        return sum(names.is_known(title) and not is_verdict(title) for title in titles), breadths[index]
+
+    best = None
     for index, cells in enumerate(filled):
-        has_values = sum(map(is_value, cells)) > len(cells) // 10
-        if has_values and any(breadths[earlier] == widest for earlier in likeness):
-            break
-        if not has_values and 2 * breadths[index] > widest:
-            likeness[index] = len(cells) + sum(len(cell) <= _LONGEST_TITLE and names.is_known(cell) for cell in cells)
-    return max(likeness, key=likeness.__getitem__, default=None)
+        if sum(map(is_value, cells)) > len(cells) // 10:
+            if best is not None and breadths[best] == widest:
+                break
+        elif 2 * breadths[index] > widest:
+            has_a_cell_that_recurs = any(times_in_column[cell] > 1 for cell in enumerate(rows[index]))
+            if best is None or (likeness(index) > likeness(best) and not has_a_cell_that_recurs):
+                best = index
+    return best

@@ -5,16 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import Numbers, decimal_marks, mostly_numbers, read_numbers
-from evalglass_tui.formats.tables.identity import covers_several_inputs
+from evalglass_tui.formats.tables.identity import covers_several_inputs, has_even_repeats, whole_inputs, with_parts
 from evalglass_tui.formats.tables.sheet import Sheet, cell_text
 from evalglass_tui.model.columns import POSSIBLE
 
 Roles = dict[str, str]
 """The role of each column, by its name."""
 
-_HIGHEST_GRADE = 10
+_HIGHEST_GRADE = 100
 _SECONDS_SINCE_1970 = 1e9
-_ROWS_SAMPLED = 2000
 
 
 def column_with(role: str, roles: Mapping[str, str]) -> str | None:
@@ -46,10 +45,15 @@ def text_roles(sheet: Sheet, given: Mapping[str, str]) -> Roles:
         ids = [] if _is_prose(sheet, first) else _varied(sheet, [first])  # a data frame's index, and no mere count
     if "input" not in roles.values():
         take("input", [name for name in sheet.columns if name not in (*roles, *ids[:1]) and _is_prose(sheet, name)])
-    if "input" not in roles.values() and "output" not in roles.values():  # a name alone may be a model's
-        ids = [name for name in ids if names.words(name) != ("name",)]
+    if "input" not in roles.values() and "output" not in roles.values() and not _has_verdicts(sheet):
+        ids = [name for name in ids if names.words(name) != ("name",)]  # they may be those of models, with their means
     take("id", [name for name in ids if name not in roles])
     return roles
+
+
+def _has_verdicts(sheet: Sheet) -> bool:
+    samples = (sheet.first_filled(name) for name in sheet.columns if names.is_score(name))
+    return any(sample and set(read_numbers(sample).values.tolist()) <= {0, 1} for sample in samples)
 
 
 def _may_be_text(sheet: Sheet, name: str) -> bool:
@@ -65,17 +69,9 @@ def _may_be_text(sheet: Sheet, name: str) -> bool:
 
 def _varied(sheet: Sheet, candidates: list[str]) -> list[str]:
     """Returns the candidates that differ from row to row about as often as any does, as a template does not."""
-    rows = slice(None, None, 1 + len(sheet) // _ROWS_SAMPLED) if len(candidates) > 1 else slice(None)
-    counts = {}
-    for name in candidates:
-        cells = sheet.columns[name][rows]
-        first = cell_text(cells[0])
-        is_alone = len(candidates) == 1
-        counts[name] = (
-            1 + any(cell_text(cell) != first for cell in cells) if is_alone else len({*map(cell_text, cells)})
-        )
-    least = max(min(2, len(sheet)), max(counts.values(), default=0) / 2 + 0.5)
-    return [name for name in candidates if counts[name] >= least]
+    counts = {name: len(sheet.distinct(name)) for name in candidates}
+    most = max(counts.values(), default=0)
+    return [name for name, count in counts.items() if 2 * count > most and count >= min(2, len(sheet))]
 
 
 def _may_be_ids(sheet: Sheet, name: str) -> bool:
@@ -103,16 +99,23 @@ def without_unsound_id(sheet: Sheet, roles: Roles, runs: list[str]) -> Roles:
     id_column, input_column = column_with("id", roles), column_with("input", roles)
     if id_column is None or input_column is None:
         return roles
-    ids, inputs = sheet.texts(id_column), sheet.texts(input_column)
     if len(sheet.distinct(id_column)) == len(sheet.distinct(input_column)) == len(sheet):
         return roles
+    parts = [name for name, role in roles.items() if role == "id_part"]
+    ids, inputs = with_parts(sheet, sheet.texts(id_column), parts), sheet.texts(input_column)
     ids_by_run = list(zip(runs, ids, strict=True))
     count = len(set(ids_by_run))
-    examples = set(zip(runs, inputs, sheet.texts(column_with("reference", roles)), strict=True))
+    # Any other text may be a part of the input, unless the rows are numbered as repeats.
+    is_numbered = any(map(names.is_repeat, sheet.columns))
+    prose = [name for name, role in roles.items() if role == "metadata" and not is_numbered and _is_prose(sheet, name)]
+    others = map(sheet.texts, [column_with("reference", roles), *prose, *parts])
+    examples = set(zip(runs, whole_inputs(sheet, input_column), *others, strict=True))
     are_of_repeats = names.is_generic_id(id_column) and 2 * len(examples) <= count and " " in inputs[0]
-    if are_of_repeats or 2 * len(covers_several_inputs(ids_by_run, inputs)) > count:
-        return roles | {id_column: "metadata"}
-    return roles
+    if not are_of_repeats and 2 * len(covers_several_inputs(ids_by_run, inputs)) <= count:
+        return roles
+    # A few inputs that recur very often, such as "yes", are other turns of other conversations.
+    are_repeats = has_even_repeats(zip(runs, inputs, strict=True)) and not names.is_conversation(id_column)
+    return roles | {id_column: "metadata" if are_repeats else "id_part"}
 
 
 def all_roles(sheet: Sheet, known: Mapping[str, str]) -> tuple[Roles, dict[str, Numbers]]:
@@ -153,7 +156,7 @@ def _role_of_numbers(name: str, numbers: Numbers, is_named_as_a_score: bool) -> 
     if likelihood == "usage" and not numbers.has_verdicts:
         is_an_amount = len(values) and values.min() >= 0 and values.max() < _SECONDS_SINCE_1970
         return "usage" if is_an_amount else "metadata"
-    is_judged = numbers.has_judgements and likelihood == "unknown" and not names.is_someone_elses(name)
+    is_judged = numbers.has_judgements and likelihood == "unknown" and not names.is_not_from_an_evaluator(name)
     if likelihood == "score" or is_named_as_a_score or is_judged:
         return "score"
     is_a_grade = len(values) > 0 and values.min() >= 0 and values.max() <= _HIGHEST_GRADE

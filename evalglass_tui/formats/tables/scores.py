@@ -2,10 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,15 +28,26 @@ from evalglass_tui.model.columns import POSSIBLE
 from evalglass_tui.model.metric import POSSIBLE_SCORES
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.number_text import number
-from evalglass_tui.privacy import public_name
+from evalglass_tui.privacy import public_name, without_credentials
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.wording import plural, shortened
 
 _EMPTY = Outcome(None, "skipped", (finding("empty", "warning", "the row has no value for it"),))
-_FAILED_TEST = re.compile(r"\s*(AssertionError|assert\b|wrong\b|incorrect\b|mismatch|expected\b)", re.IGNORECASE)
+_FAILED_TEST = re.compile(r"\s*(AssertionError|assert|wrong|incorrect|mismatch)", re.IGNORECASE)
 """The start of an error that is itself the verdict on an output, so that the score beside it stands."""
 _ERROR_AS_OUTPUT = ("Error: ", "ERROR: ", "Error code: ", "Exception: ", "Traceback (most")
 _LONGEST_WORD = 60
+
+
+class Values(NamedTuple):
+    """A metric's values in each of the ways that people take a mean of them."""
+
+    by_row: Floats
+    by_example: Floats
+    as_written: Floats
+    """With the scores that stand beside an error."""
+    with_gaps_as_zero: Floats
+    with_errors_as_zero: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +100,10 @@ class ScoredRows:
         return next(filter(None, (cell_text(self.table.sheet.columns[name][row]) for name in columns)), "")
 
 
-def add_metrics(board: Scoreboard, rows: ScoredRows) -> dict[str, list[Floats]]:
+def add_metrics(board: Scoreboard, rows: ScoredRows) -> dict[str, Values]:
     """Adds a table's scores, possible scores and usage. Returns each one's values in every way that a mean is taken."""
     table = rows.table
-    ways = {}
+    by_method = {}
     for name in (*table.columns("score"), *table.columns(POSSIBLE), *table.columns("usage")):
         progress.report("checking")
         as_written = table.numbers[name].values
@@ -100,25 +112,33 @@ def add_metrics(board: Scoreboard, rows: ScoredRows) -> dict[str, list[Floats]]:
         by_row = _outcomes_of_rows(rows, name, sense)
         outcomes = by_row if len(rows.ids) == len(rows.ids_of_rows) else _folded(rows, by_row)
         if table.roles[name] == "usage":
-            board.add_amount(name, _only_scored(outcomes), float(by_row.counted.sum()), names.one_second(name))
+            board.add_amount(name, _only_scored(outcomes), float(by_row.counted.sum()), names.units_per_second(name))
         else:
-            board.add_mean(name, outcomes, sense=sense, remarks=declared.remarks)
+            title = table.sheet.named_scores.get(name, "")
+            remarks = declared.remarks if name.endswith(title) else [("in the file", without_credentials(title))]
+            board.add_mean(name, outcomes, sense=sense, remarks=remarks)
             board.metrics[name] = replace(board.metrics[name], failure_rule=declared.failure_rule)
         if table.roles[name] == POSSIBLE:
             board.metrics[name] = replace(board.metrics[name], is_possible=True, group=POSSIBLE_SCORES)
-        ways[name] = [
-            by_row.values,
-            outcomes.values,
-            as_written,
-            np.nan_to_num(as_written),
-            np.nan_to_num(by_row.values),
-        ]
-    _warn_of_errors(board, rows, ways)
-    return ways
+        by_method[name] = Values(
+            by_row.values, outcomes.values, as_written, np.nan_to_num(as_written), np.nan_to_num(by_row.values)
+        )
+    _warn_of_errors(board, rows, by_method)
+    return by_method
 
 
 def _sense(table: Table, name: str) -> Sense:
-    return sense_of(name, is_pass_or_fail=table.numbers[name].has_judgements or names.is_assertion(name))
+    return sense_of_score(name, is_pass_or_fail=table.numbers[name].has_judgements or names.is_assertion(name))
+
+
+def sense_of_score(name: str, is_pass_or_fail: bool) -> Sense:
+    """Returns which way a column is better. Scripts call anything a score, so that word alone does not settle it."""
+    sense = sense_of(name, is_pass_or_fail)
+    return (
+        Sense(likely=sense.direction)
+        if sense.direction and not is_pass_or_fail and names.is_vague_score(name)
+        else sense
+    )
 
 
 def _outcomes_of_rows(rows: ScoredRows, name: str, sense: Sense) -> Outcomes:
@@ -127,11 +147,11 @@ def _outcomes_of_rows(rows: ScoredRows, name: str, sense: Sense) -> Outcomes:
     cells = table.sheet.columns[name]
     values = numbers.values.copy()
     details = dict.fromkeys(np.flatnonzero(np.isnan(values)).tolist(), _EMPTY)
-    for row in list(details) if numbers.errors or numbers.strange else ():
+    for row in list(details) if numbers.errors or numbers.unknown_words else ():
         text = cell_text(cells[row])
         if text in numbers.errors:
             details[row] = Outcome(None, "error", (error_finding(text),))
-        elif text in numbers.strange:
+        elif text in numbers.unknown_words:
             why = finding("unreadable", "warning", "it is no number or verdict")
             details[row] = Outcome(None, "non_evaluable", (why,), text=shortened(text, _LONGEST_WORD))
     failed = table.declared.get(name, Declared()).failed
@@ -171,11 +191,11 @@ def _only_scored(outcomes: Outcomes) -> Outcomes:
     return Outcomes(list(compress(outcomes.ids, is_known.tolist())), outcomes.values[is_known], {})
 
 
-def _warn_of_errors(board: Scoreboard, rows: ScoredRows, ways: Mapping[str, Sequence[Floats]]) -> None:
+def _warn_of_errors(board: Scoreboard, rows: ScoredRows, values: Mapping[str, Values]) -> None:
     """Adds a notice wherever errors make a figure here differ from the plain mean of its column."""
     table = rows.table
     for name in table.columns("score") if table.is_guessed else ():
-        counted, _, as_written, *_ = ways[name]
+        counted, as_written = values[name].by_row, values[name].as_written
         if dropped := int(np.isnan(counted).sum() - np.isnan(as_written).sum()):
             column = public_name(next(column for column, (_, messages) in rows.errors.items() if messages))
             plain = number(mean(as_written[~np.isnan(as_written)]))
@@ -184,12 +204,15 @@ def _warn_of_errors(board: Scoreboard, rows: ScoredRows, ways: Mapping[str, Sequ
                 f"would be {plain}. If such an error is a failure, give --column {shlex.quote(f'reason={column}')}"
             )
             break
+    errored = {row for _, messages in rows.errors.values() for row in messages}
+    if errored and len(rows.ids) < len(rows.ids_of_rows):  # an example that has another repeat still counts
+        board.warn(f"{len(errored):,} of the {len(rows.ids_of_rows):,} rows, with their repeats, have an error")
     for name in table.columns("score"):
-        if strange := table.numbers[name].strange:
-            halves = ', but for "partial", which counts as 0.5' * any("part" in word.lower() for word in strange)
+        if unknown_words := table.numbers[name].unknown_words:
+            has_halves = any("part" in word.lower() for word in unknown_words)
+            halves = ', but for "partial", which counts as 0.5' if has_halves else ""
             board.warn(f"in {name}, words that are no verdict are unscored{halves}")
     if output := table.column("output"):
-        errored = {row for _, messages in rows.errors.values() for row in messages}
         cells = enumerate(table.sheet.columns[output])
         if count := sum(
             type(cell) is str and cell.startswith(_ERROR_AS_OUTPUT) and row not in errored for row, cell in cells

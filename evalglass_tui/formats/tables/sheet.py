@@ -8,9 +8,10 @@ from typing import Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
-from evalglass_tui.formats.logs.fields import Json, mapping, mappings
+from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings
 from evalglass_tui.formats.tables import names
 from evalglass_tui.json_codec import sorted_json
+from evalglass_tui.privacy import public_name
 
 Cells = Sequence[Any]
 
@@ -29,10 +30,12 @@ class Sheet:
     """What those numbers count: "row" as in a spreadsheet, "line" or "entry"."""
     objects: frozenset[str] = frozenset()
     """The columns of objects whose keys are columns too. One is of use only as a whole input, output or reference."""
-    named_scores: frozenset[str] = frozenset()
-    """The columns that were made from a metric's name and its score, and so need no guess."""
+    named_scores: Mapping[str, str] = field(default_factory=dict)
+    """The columns that were made from a metric's name and its score, and so need no guess, each with that name."""
     stored: Json = field(default_factory=dict)
     """What the file holds besides its rows, which may include totals."""
+    doubts: Sequence[str] = ()
+    """What may have gone wrong in finding the rows."""
     _texts: dict[str | None, list[str]] = field(default_factory=dict, init=False)
     _distinct: dict[str | None, Set[str]] = field(default_factory=dict, init=False)
 
@@ -98,6 +101,11 @@ def distinct_titles(titles: Iterable[str]) -> list[str]:
     return list(taken)
 
 
+def metric_name(text: str) -> str:
+    """Returns the name of a metric that a cell gives. A sentence may be private, so a digest stands for it."""
+    return text if public_name(text) == text else f"criterion {digest(text)[:6]}"
+
+
 def columns_of(path: Path, rows: Sequence[Json]) -> dict[str, Cells]:
     """Returns a column for each key that any of some objects has."""
     keys = dict.fromkeys(chain.from_iterable(rows))
@@ -109,29 +117,31 @@ def flattened(sheet: Sheet) -> Sheet:
     """Returns a sheet with columns for the keys of its objects, joined by dots, and for the scores in its lists."""
     titled: list[tuple[str, Cells]] = []
     objects: set[str] = set()
-    named_scores: set[str] = set()
+    named_scores: dict[str, str] = {}
 
     def add(name: str, cells: Cells) -> None:
         progress.report("reading scores")
         check_size(sheet.path, len(sheet), len(titled) + 1)
         kinds = set(map(type, cells))
         if list in kinds and (by_metric := _listed_scores(name, cells)):
-            for metric, entries in by_metric.items():
-                named_scores.add(" ".join(f"{name}.{metric}".split()))
+            for title, entries in by_metric.items():
+                metric = metric_name(title)
+                named_scores[" ".join(f"{name}.{metric}".split())] = title
                 for key, column in _parts_of_scores(entries):
                     titled.append((".".join(filter(None, [name, metric, key])), column))
             return
         titled.append((name, cells))
         inner = list(map(mapping, cells)) if dict in kinds else []
         if 0 < len(keys := dict.fromkeys(chain.from_iterable(inner))) <= _MOST_KEYS:
-            objects.add(" ".join(name.split()))
+            if 2 * sum(map(bool, inner)) > sum(map(is_filled, cells)):  # among scores, one may tell of an error
+                objects.add(" ".join(name.split()))
             for key in keys:
                 add(f"{name}.{key}", [row.get(key) for row in inner])
 
     for name, cells in sheet.columns.items():
         add(name, cells)
     columns = dict(zip(distinct_titles(name for name, _ in titled), (cells for _, cells in titled), strict=True))
-    return replace(sheet, columns=columns, objects=frozenset(objects), named_scores=frozenset(named_scores))
+    return replace(sheet, columns=columns, objects=frozenset(objects), named_scores=named_scores)
 
 
 def _listed_scores(name: str, cells: Cells) -> dict[str, list[Json]]:

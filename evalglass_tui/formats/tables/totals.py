@@ -9,7 +9,7 @@ import numpy as np
 
 from evalglass_tui.formats.logs.fields import Json, finite
 from evalglass_tui.formats.tables import names
-from evalglass_tui.formats.tables.cells import decimal_marks, read_numbers
+from evalglass_tui.formats.tables.cells import decimal_marks, is_value, read_numbers
 from evalglass_tui.formats.tables.sheet import Sheet, cell_text, is_filled
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.scores import Floats
@@ -23,9 +23,12 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _LABEL_OF_A_MEAN = re.compile(rf"\W*(?:overall\W)?(?:{_MEAN})\W*", re.IGNORECASE)
+_PLACEHOLDERS = frozenset(("", "-", "--", "–", "—"))
 _LONGEST_LABEL = 60
 _SUMMARY = {"summary", "report", "metrics", "totals", "aggregate", "aggregates", "stats", "statistics", "overall"}
 _WORDS_FOR_A_MEAN = {"avg", "average", "mean", "rate", "overall"}
+_NAMES_OF_A_PASS_RATE = (("accuracy",), ("pass", "rate"), ("success", "rate"))
+_COUNTS_OF_OUTCOMES = {"passed", "failed", "correct", "accuracy", "pass_rate"}
 _SAME_THING = {"accuracy": "correct", "passed": "pass", "passes": "pass", "successful": "success", "is": ""}
 
 
@@ -41,25 +44,39 @@ class Total(NamedTuple):
 
 def rows_that_are_no_examples(sheet: Sheet, keys: Sequence[str], output: str | None) -> dict[int, str]:
     """Returns the rows of totals and of remarks, each with its label. `keys` are the id and input columns."""
-    first = next(iter(sheet.columns))
-    suspects: set[int] = set()
-    for name in dict.fromkeys([first, *keys]):
+    suspects = {len(sheet) - 1}
+    for name in keys:
         texts = sheet.distinct(name)
-        labels = set(filter(_is_a_label, filter(_LABEL.match, texts))) | ({""} & texts if name in keys else set())
-        if labels:
-            suspects.update(row for row, text in enumerate(sheet.texts(name)) if text in labels)
-    found = {}
-    for row in sorted({*suspects, len(sheet) - 1}):
-        filled = {name: text for name, cells in sheet.columns.items() if (text := cell_text(cells[row]))}
-        labels_in_row = [text for name in (first, *keys) if _is_a_label(text := filled.get(name, ""))]
-        names_an_example = any(
-            name in filled and filled[name] not in labels_in_row and " " in filled[name] for name in keys
-        )
-        has_no_key = filled.keys().isdisjoint(keys)
-        is_a_remark = list(filled) == [first] and first != keys[-1] and " " in filled[first]
-        if is_a_remark or (output not in filled and (has_no_key or (labels_in_row and not names_an_example))):
-            found[row] = labels_in_row[0] if labels_in_row else ""
-    return found
+        if odd := {*filter(_is_a_label, filter(_LABEL.match, texts)), *texts & _PLACEHOLDERS}:
+            suspects.update(row for row, text in enumerate(sheet.texts(name)) if text in odd)
+    labels = {row: _label_of(sheet, row, keys, output) for row in sorted(suspects)}
+    found = {row: label for row, label in labels.items() if label is not None}
+    unlabelled = {row for row, label in found.items() if not label}
+    if len(unlabelled) < 2:
+        return found
+    # One row of numbers with no name is a total. Several are examples that lack their id.
+    shared = sheet.columns.keys() - _columns_of_their_own(sheet, unlabelled) if len(found) < len(sheet) else ()
+    return {
+        row: label
+        for row, label in found.items()
+        if label or not any(is_value(sheet.columns[name][row]) for name in shared)
+    }
+
+
+def _label_of(sheet: Sheet, row: int, keys: Sequence[str], output: str | None) -> str | None:
+    """Returns the label of a row that is no example, which may be empty, or None for an example."""
+    filled = {
+        name: text for name, cells in sheet.columns.items() if (text := cell_text(cells[row])) not in _PLACEHOLDERS
+    }
+    labels = {name: text for name, text in filled.items() if _is_a_label(text)}
+    others = filled.keys() - labels.keys()
+    first = next(iter(sheet.columns))
+    if list(filled) == [first] and first != keys[-1] and " " in filled[first]:
+        return ""  # a remark below the table
+    has_label_for_input = output is not None and keys[-1] in labels  # such a row may have been given the next id
+    if output in others or not (has_label_for_input or others.isdisjoint(keys)):
+        return None
+    return next(iter(labels.values()), "")
 
 
 def _is_a_label(text: str) -> bool:
@@ -108,31 +125,51 @@ def _subject(name: str) -> set[str]:
 
 
 def total_checks(
-    totals: Sequence[Total], columns: Mapping[str, Sequence[Floats]], sizes: Sequence[int]
+    totals: Sequence[Total], columns: Mapping[str, Sequence[Floats]], scores: Collection[str], sizes: Sequence[int]
 ) -> Iterator[Check]:
     """Yields a check for each total that is plainly the number of examples, or the mean of one column.
 
     A file does not say how it treats repeats, errors and gaps, so any usual way will do. `columns` has each metric's
     values in each such way, and `sizes` are the numbers of rows and of examples.
     """
+    has_outcomes = any(total.name in _COUNTS_OF_OUTCOMES for total in totals)  # a "total" beside those is a count
     for total in totals:
         numbers = read_numbers([total.cell], decimal_marks([total.cell]))
         stored = float(numbers.values[0])
-        is_a_mean = total.column or not _WORDS_FOR_A_MEAN.isdisjoint(names.words(total.name))
-        about = [total.column] if total.column else [name for name in columns if _subject(name) == _subject(total.name)]
         if np.isnan(stored) or numbers.ambiguous:
             continue
-        if names.is_size(total.name) and not total.column:
+        if not total.column and (names.is_size(total.name) or (total.name == "total" and has_outcomes)):
             yield _check(total, None, stored, [float(size) for size in sizes], stored in sizes)
-        elif len(about) == 1 and about[0] in columns and (is_a_mean or names.words(total.name) == ("accuracy",)):
-            means = [float(np.nanmean(values)) for values in columns[about[0]] if not np.isnan(values).all()]
-            decimals = re.search(r"[.,](\d*?)0*(?!\d)" if finite(total.cell) else r"[.,](\d+)", cell_text(total.cell))
-            rounding = 10.0 ** -(len(decimals[1]) if decimals else 0) / (100 if numbers.has_percentages else 1)
+        elif metric := _averaged_column(total, columns, scores):
+            means = [float(np.nanmean(values)) for values in columns[metric] if not np.isnan(values).all()]
+            rounding = _last_place(total.cell) / (100 if numbers.has_percentages else 1)
             rounding = min(rounding, 0.01) if stored in (0, 1) else rounding  # a rate is not rounded to none or all
             scales = (1, 100) if stored > 1 else (1,)
             holds = any(abs(mean * scale - stored) < rounding + TOLERANCE for mean in means for scale in scales)
             if means:
-                yield _check(total, about[0], stored, means, holds)
+                yield _check(total, metric, stored, means, holds)
+
+
+def _averaged_column(total: Total, columns: Mapping[str, Sequence[Floats]], scores: Collection[str]) -> str | None:
+    """Returns the one column that a total is plainly the mean of, if there is one."""
+    if total.column:
+        return total.column if total.column in columns else None
+    words = names.words(total.name)
+    is_a_mean = words == ("accuracy",) or not _WORDS_FOR_A_MEAN.isdisjoint(words)
+    alike = [name for name in columns if _subject(name) == _subject(total.name)]
+    if not alike and words in _NAMES_OF_A_PASS_RATE:
+        alike = [name for name, values in columns.items() if [name] == list(scores) and _are_verdicts(values[0])]
+    return alike[0] if is_a_mean and len(alike) == 1 else None
+
+
+def _are_verdicts(values: Floats) -> bool:
+    return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+
+
+def _last_place(cell: Any) -> float:
+    """Returns the worth of the last digit that a number is written with. JSON keeps no zeros at the end."""
+    decimals = match[1] if (match := re.search(r"[.,](\d+)", cell_text(cell))) else ""
+    return 10.0 ** -len(decimals if type(cell) is str else decimals.rstrip("0"))
 
 
 def _check(total: Total, metric: str | None, stored: float, recomputed: Sequence[float], holds: bool) -> Check:

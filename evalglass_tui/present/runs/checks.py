@@ -47,6 +47,8 @@ def _status_counts(checks: Iterable[Check]) -> str:
     counts = Counter(check.status for check in checks)
     if not counts:
         return "the file stores no total to check"
+    if counts == {"ok": 1}:
+        return "its one check holds"
     doubts = [f"{counts[status]:,} {status}" for status in WORST_FIRST[:-1] if counts[status]]
     return ", ".join([*doubts, f"{counts['ok']:,} ok"]) if doubts else f"all {plural(counts['ok'], 'check')} hold"
 

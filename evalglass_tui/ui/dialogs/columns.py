@@ -44,7 +44,8 @@ class ColumnsDialog(Dialog[bool]):
         yield self._note
 
     def on_mount(self) -> None:
-        self._table.show(columns_listing(self._columns, {}), self._question.column or None if self._question else None)
+        if self._question and self._question.column:
+            self._table.show(columns_listing(self._columns, {}), self._question.column)
         self._show()
 
     def _show(self, problem: str = "") -> None:
@@ -57,7 +58,7 @@ class ColumnsDialog(Dialog[bool]):
             self._note.show(line((self._question.question, "warn"), " Press enter on a column to say what it is."))
         else:
             has_possible = any(column.role == POSSIBLE for column in self._columns)
-            confirming = "A possible score is not reviewed until you make it a score. " * has_possible
+            confirming = "A possible score is not reviewed until you make it a score. " if has_possible else ""
             self._note.show(line((f"{confirming}Changes go under [table] in {short_path(self._settings)}.", "muted")))
         self.refresh_bindings()
         self.query_one("#hints").refresh()
@@ -89,7 +90,7 @@ class ColumnsDialog(Dialog[bool]):
             self._show(f"The role of {fixed.name} comes from {FLAG}, which counts before the settings.")
             return
         self._changes |= dict.fromkeys((other.name for other in displaced), None) | {column.name: role}
-        if role is None and column.source == GUESS:
+        if role == (None if column.source == GUESS else column.role):  # it is as it was
             del self._changes[column.name]
         self._show()
 
