@@ -139,7 +139,9 @@ def test_a_group_regresses_only_by_a_column_that_did_not_change_with_the_scores(
     assert concerns(found) == ["group_regression"] * is_given
 
 
-@pytest.mark.parametrize("scores", [(0.9, 60), (1, 40), (lambda n: n % 2, lambda n: 100 * (n < 5)), ("4/5", 3)])
+@pytest.mark.parametrize(
+    "scores", [(0.9, 60), (1, 40), (lambda n: n % 2, lambda n: 100 * (n < 5)), ("4/5", lambda n: 1 + 4 * (n % 2))]
+)
 def test_another_scale_is_no_gain(root, scores):
     old, new = (without(rows_of("C" * 20, f1=value), "answer") for value in scores)
     assert concerns(review(root, old, new)) == ["unchecked"]
@@ -281,7 +283,9 @@ def test_turns_that_recur_in_other_conversations_are_no_repeats(root):
     assert figures(write(root / "c.csv", by_turn)) == {"correct": (0.5, 20, 20)}
 
 
-@pytest.mark.parametrize(("name", "values"), [("threshold", (0.8, 0.7)), ("judge_model", ("large", "small"))])
+@pytest.mark.parametrize(
+    ("name", "values"), [("threshold", (0.8, 0.7)), ("max_score", (5, 10)), ("judge_model", ("large", "small"))]
+)
 def test_another_threshold_or_judge_is_raised(root, name, values):
     assert concerns(review(root, *(rows_of(GOOD, **{name: value}) for value in values))) == ["evaluator_changed"]
 
@@ -294,3 +298,9 @@ def test_counting_errors_anew_is_raised(root):
 
 def test_more_repeats_do_not_hide_those_that_failed(root):
     assert concerns(review(root, rows_of("C" * 20), rows_of("C" * 20) + 2 * rows_of("E" * 20))) == ["scores_lost"]
+
+
+def test_a_row_of_an_id_and_an_error_is_no_edit(root):
+    new = rows_of("C" * 100)
+    new[7] = {"id": "q7", "error": "timeout"}
+    assert concerns(review(root, rows_of("C" * 100), new)) == []

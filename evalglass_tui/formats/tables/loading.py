@@ -1,7 +1,7 @@
 """Turns the rows of one run into a `TableRun`. The text of an example is digested only when a review asks for it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from evalglass_tui.formats.tables.totals import total_checks
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES
 from evalglass_tui.model.examples import Attempt, Example, Grade
-from evalglass_tui.model.inputs import Scorer
+from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact
 from evalglass_tui.privacy import is_model_name, public_name, without_credentials
@@ -66,6 +66,14 @@ class TableRun(LogRun):
     def history_caveats(self) -> list[str]:
         return ["The file does not hold the code that scored it, so an edit to that is not seen."]
 
+    def inputs(self, with_contexts: bool) -> RunInputs:
+        """Returns what the run was made from. A row of an id and an error does not say what its example was."""
+        inputs = super().inputs(with_contexts)
+        if not (self.has_own_ids and self.table.column("input") and inputs.examples):
+            return inputs
+        known = {name: digests for name, digests in inputs.examples.items() if digests.strip()}
+        return replace(inputs, examples=known, why_no_digest="whose row has no input in one of the runs")
+
     def input_key(self, example_id: str) -> str | None:
         return super().input_key(example_id) or example_id
 
@@ -84,7 +92,7 @@ def open_table(table: Table, ref: RunRef, identity: str, run_name: str) -> Table
     if len(rows.ids) < len(sheet):
         words = f"the {len(sheet):,} rows are {plural(len(rows.ids), 'example')}, with repeats averaged"
         board.notices.append(Notice(words, qualifies_scores=len(sheet) % len(rows.ids) > 0))
-    if table.column("input") and 2 * len(set(identities.inputs)) <= len(rows.ids):
+    if table.column("input") and not table.columns("id_part") and 2 * len(set(identities.inputs)) <= len(rows.ids):
         board.warn(
             f"the {len(rows.ids):,} examples have only {plural(len(set(identities.inputs)), 'input')}. If they are "
             "repeats, the intervals are too narrow: give the id column the role metadata"

@@ -218,7 +218,11 @@ def is_id_part(name: str) -> bool:
 
 def is_about_the_scoring(name: str) -> bool:
     """Whether a column says how scores are given, as a threshold or the judge's model does."""
-    return _has(name, _THRESHOLD) or (any(map(_EVALUATOR.fullmatch, words(name))) and _has(name, _RUN))
+    return (
+        _has(name, _THRESHOLD)
+        or _key(name) in ("max_score", "max_points", "out_of")
+        or (any(map(_EVALUATOR.fullmatch, words(name))) and _has(name, _RUN))
+    )
 
 
 def is_vague_score(name: str) -> bool:

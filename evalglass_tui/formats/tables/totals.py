@@ -18,7 +18,7 @@ from evalglass_tui.stats.estimates import TOLERANCE
 
 _MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio"
 _LABEL = re.compile(
-    rf"\W{{0,3}}(?:(?:grand|overall|macro|micro)\W)?(?:{_MEAN}|totals?|sum|summary|overall|aggregate|median|std|stdev|gesamt)"
+    rf"\W{{0,3}}(?:(?:grand|overall|macro|micro)\W)?(?:{_MEAN}|totals?|all|sum|summary|overall|aggregate|median|std|stdev|gesamt)"
     r"(?:\W(?:scores?|results?|accuracy))?\W{0,3}(?:\([^)]{0,50}\)\W{0,3})?",
     re.IGNORECASE,
 )
