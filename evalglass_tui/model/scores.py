@@ -157,6 +157,8 @@ class ScoreTable:
     @cached_property
     def is_example(self) -> Mask:
         """Which scores are of an example. The runner's marker rows are not, nor are scores that name none."""
+        if not self.markers and None not in self.example.values:  # it saves making an index of all the ids
+            return np.ones(len(self), dtype=bool)
         return ~self.example.is_one_of([*self.markers, None])
 
     @cached_property

@@ -304,3 +304,10 @@ def test_a_row_of_an_id_and_an_error_is_no_edit(root):
     new = rows_of("C" * 100)
     new[7] = {"id": "q7", "error": "timeout"}
     assert concerns(review(root, rows_of("C" * 100), new)) == []
+
+
+def test_metadata_that_follows_the_score_does_not_pair_examples(root):
+    def rows(signs):
+        return rows_of(signs, question=lambda n: f"topic{n // 4}", mood=lambda n: "xz"[signs[n] == "C"])
+
+    assert moves(review(root, rows("CCII" * 2), rows("IICC" * 2), "--column=metadata=mood")) == (8, 4, 4)

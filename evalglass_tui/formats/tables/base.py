@@ -15,11 +15,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalglass_tui import limits
 from evalglass_tui.errors import InputError
@@ -142,7 +142,7 @@ def _refs(reading: _Reading) -> list[RunRef]:
     runs = {name: checksums[rows] for name, rows in table.rows_by_run.items()} or {"": checksums}
     refs: list[RunRef] = []
     for part, (name, own) in enumerate(runs.items(), 1):
-        marks = list(islice(dict.fromkeys(np.sort(own).tolist()), _MOST_MARKS))
+        marks = _smallest(own)
         kind = " / ".join(filter(None, [table.task or "table", name]))
         refs.append(
             TableRef(
@@ -166,6 +166,13 @@ def _refs(reading: _Reading) -> list[RunRef]:
             )
         )
     return refs
+
+
+def _smallest(checksums: NDArray[np.uint32]) -> list[int]:
+    """Returns the smallest distinct checksums, in order."""
+    ordered = np.sort(checksums)
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
+    return list(map(int, ordered[is_new][:_MOST_MARKS]))
 
 
 def _lasting_name(path: Path) -> str:

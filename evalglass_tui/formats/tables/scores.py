@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -213,8 +213,6 @@ def _warn_of_errors(board: Scoreboard, rows: ScoredRows, values: Mapping[str, Va
             halves = ', but for "partial", which counts as 0.5' if has_halves else ""
             board.warn(f"in {name}, words that are no verdict are unscored{halves}")
     if output := table.column("output"):
-        cells = enumerate(table.sheet.columns[output])
-        if count := sum(
-            type(cell) is str and cell.startswith(_ERROR_AS_OUTPUT) and row not in errored for row, cell in cells
-        ):
+        reads_like_an_error = map(str.startswith, table.sheet.texts(output), repeat(_ERROR_AS_OUTPUT))
+        if count := len(set(compress(range(len(table.sheet)), reads_like_an_error)) - errored):
             board.warn(f"the output of {plural(count, 'row')} reads like an error, and was scored like any other")
