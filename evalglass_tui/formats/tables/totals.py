@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +23,6 @@ _LABEL = re.compile(
     r"(?:\W(?:scores?|results?|accuracy))?\W{0,3}(?:\([^)]{0,50}\)\W{0,3})?",
     re.IGNORECASE,
 )
-_LINE_WITH_A_LABEL = re.compile(rf"\n(?=({_LABEL.pattern})\n)".replace(r"\W", r"[^\w\n]"), re.IGNORECASE)
-"""Finds the labels among all the cells of a column at once, which is several times as fast as trying each."""
 _LABEL_OF_A_MEAN = re.compile(rf"\W*(?:overall\W)?(?:{_MEAN})\W*", re.IGNORECASE)
 _PLACEHOLDERS = frozenset(("", "-", "--", "–", "—"))
 _LONGEST_LABEL = 60
@@ -47,10 +46,15 @@ class Total(NamedTuple):
 def rows_that_are_no_examples(sheet: Sheet, keys: Sequence[str], output: str | None) -> dict[int, str]:
     """Returns the rows of totals and of remarks, each with its label. `keys` are the id and input columns."""
     suspects = {len(sheet) - 1}
+    has_no_output = list(map(_PLACEHOLDERS.__contains__, sheet.texts(output)))
     for name in keys:
-        labelled = _LINE_WITH_A_LABEL.findall("\n".join(["", *sheet.texts(name), ""]))
-        if odd := {*labelled, *(text for text in _PLACEHOLDERS if text in sheet.distinct(name))}:
-            suspects.update(row for row, text in enumerate(sheet.texts(name)) if text in odd)
+        texts = sheet.texts(name)
+        odd = {
+            *filter(_is_a_label, compress(texts, has_no_output)),
+            *filter(sheet.distinct(name).__contains__, _PLACEHOLDERS),
+        }
+        if odd:
+            suspects.update(row for row, text in enumerate(texts) if text in odd)
     labels = {row: _label_of(sheet, row, keys, output) for row in sorted(suspects)}
     found = {row: label for row, label in labels.items() if label is not None}
     unlabelled = {row for row, label in found.items() if not label}
