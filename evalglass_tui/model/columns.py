@@ -1,5 +1,6 @@
 """What a column of a table can be taken for."""
 
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -50,3 +51,8 @@ class ColumnChoice(NamedTuple):
     source: str
     values: Sequence[str]
     """A few of its distinct values."""
+
+
+def as_flag(role: str, name: str) -> str:
+    """Returns the flag that gives a column a role, as it is typed in a shell."""
+    return f"{FLAG} {shlex.quote(f'{role}={name}')}"

@@ -311,3 +311,34 @@ def test_metadata_that_follows_the_score_does_not_pair_examples(root):
         return rows_of(signs, question=lambda n: f"topic{n // 4}", mood=lambda n: "xz"[signs[n] == "C"])
 
     assert moves(review(root, rows("CCII" * 2), rows("IICC" * 2), "--column=metadata=mood")) == (8, 4, 4)
+
+
+def test_retrieved_passages_do_not_make_a_row_a_total(root):
+    rows = without(rows_of("CI", found=[{"id": "p1", "text": "a passage", "score": 0.3}]), "answer")
+    assert figures(write(root / "a.json", rows)) == {"correct": (0.5, 2, 2)}
+
+
+@pytest.mark.parametrize("said", [lambda n: "yes", "it is riddle number {}".format])
+def test_an_edited_reference_named_answer_is_no_better_output(root, said):
+    old, new = (without(rows_of(signs, bot_says=said), "expected") for signs in (BAD, GOOD))
+    assert concerns(review(root, old, new)) == ["unchecked"]
+    assert "reference_changed" in concerns(review(root, old, new, "--column", "output=bot_says"))
+    assert concerns(review(root, old, new, "--column", "output=answer")) == []
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"contexts": "the text of page {}".format},
+        {"mood": lambda n: f"rather {('calm', 'cross')[n % 2]}"},
+        {"expected": "yes", "zephyr": "a text about {}".format},
+    ],
+)
+def test_answer_is_the_output_where_nothing_else_could_be(root, more):
+    old, new = (rows_of(signs, **{"expected": None, **more}) for signs in (BAD, GOOD))
+    assert concerns(review(root, old, new)) == []
+
+
+def test_an_ideal_response_is_the_reference_beside_an_answer(root):
+    old, new = (without(rows_of(GOOD, ideal_response=gold), "expected") for gold in ("yes", "no"))
+    assert concerns(review(root, old, new)) == ["reference_changed"]

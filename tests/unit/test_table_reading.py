@@ -151,6 +151,8 @@ def test_a_mark_for_thousands_is_told_by_the_other_numbers(root, text, tokens):
         ("a.csv", ",correct\n0,1\n1,0\n", "--column id=NAME"),
         ("a.csv", "name,accuracy\nsmall,0.8\nlarge,0.9\n", "--column id=NAME"),
         ("a.csv", "id,accuracy,num_cases\na,0.8,40\nb,0.9,40\n", "each row seems to sum up many examples"),
+        ("a.json", '[{"id": "a", "score": 1, "runs": [{"question": "q", "ok": 1}]}]', "examples, as it has runs"),
+        ("a.json", '[{"prompt": "a", "score": 1, "all": [{"output": "x", "f1": 1}]}]', "examples, as it has all"),
         ("a.csv", "id,answer,correct\na,x,1\n,y,0\n", "row 3: it has no id"),
         ("a.jsonl", '{"id": "a", "score": 1}\n{"id": "b", "sco', "line 2: not JSON"),
         ("a.jsonl", '{"id": "a", "score": 1}\n[1]\n', "line 2: should be an object"),

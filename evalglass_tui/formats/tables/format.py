@@ -125,10 +125,11 @@ class Tables(TableFormat):
         return [choice(name, role) for name, role in table.roles.items()]
 
     def own_findings(self, candidate: LogRun, diff: "Diff | None") -> "ReviewFindings":
-        from evalglass_tui.formats.tables.concerns import other_scales
+        from evalglass_tui.formats.tables.concerns import other_scales, unsure_output
 
         findings = super().own_findings(candidate, diff)
-        findings.concerns += other_scales(diff) if diff else ()
+        if diff:
+            findings.concerns += [*other_scales(diff), *unsure_output(cast("TableRun", candidate).table)]
         return findings
 
     def may_be_half_written(self, run: LogRun) -> bool:

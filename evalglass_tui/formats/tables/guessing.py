@@ -1,12 +1,11 @@
 """The steps from a plain sheet to a table: its shape, its roles, its runs, and what has to be asked."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from evalglass_tui.errors import InputError, OpenQuestion
-from evalglass_tui.formats.logs.fields import digest
+from evalglass_tui.formats.logs.fields import digest, mappings
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import PARTIAL
 from evalglass_tui.formats.tables.identity import MOST_RUNS, has_even_repeats, parts_of_the_id, run_column
@@ -16,7 +15,7 @@ from evalglass_tui.formats.tables.sheet import Sheet
 from evalglass_tui.formats.tables.table import Table
 from evalglass_tui.formats.tables.totals import rows_that_are_no_examples, stored_totals, without_rows
 from evalglass_tui.model.checks import Notice
-from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES, Given
+from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES, Given, as_flag
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.wording import first_few, one_line
 
@@ -90,11 +89,9 @@ def _left_out_notice(sheet: Sheet, rows: list[int]) -> Notice:
 def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
     sheet = table.sheet
     ask = partial(OpenQuestion, sheet.path)
-    has_text = table.column("input") or table.column("output")
-    size = next((name for name in table.roles if names.is_size(name) and sheet.first_filled(name)), "")
-    if size and not has_text and table.column("id") not in table.given:
+    if table.column("id") not in table.given and (sign := _sign_of_totals(table)):
         return ask(
-            f"each row seems to sum up many examples, as it has {size}",
+            f"each row seems to sum up many examples, as it has {sign}",
             "Open a file with a row for each example. If this is one, name its id with --column id=NAME",
         )
     if not table.columns("score", POSSIBLE):
@@ -107,13 +104,13 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
     for name in table.columns("score", "usage"):
         numbers = table.numbers[name]
         if numbers.ambiguous:
-            return ask(f"in {name}, {numbers.ambiguous}", f"Mend that, or give {_flag('ignore', name)}", column=name)
+            return ask(f"in {name}, {numbers.ambiguous}", f"Mend that, or give {as_flag('ignore', name)}", column=name)
         if numbers.unknown_words and table.roles[name] == "score" and name not in table.given:
             word = next(iter(numbers.unknown_words))
             return ask(
                 f'"{one_line(word, 40)}" in {name} is no number or verdict. '
                 f'If that is a score, "partial" counts as {PARTIAL} and other words are unscored',
-                f"Give {_flag('score', name)} for that, or else {_flag('metadata', name)}",
+                f"Give {as_flag('score', name)} for that, or else {as_flag('metadata', name)}",
                 sheet.place(sheet.texts(name).index(word)),
                 name,
             )
@@ -121,8 +118,8 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
         values = first_few(one_line(value, 20) for value in dict.fromkeys(sheet.texts(may_be_runs)))
         return ask(
             f"each example has a row for each {may_be_runs} ({values}). Those may be runs, repeats or other examples",
-            f"Give {_flag('run', may_be_runs)} for runs, {_flag('metadata', may_be_runs)} for repeats to average, "
-            f"or {_flag('id_part', may_be_runs)}",
+            f"Give {as_flag('run', may_be_runs)} for runs, {as_flag('metadata', may_be_runs)} for repeats to average, "
+            f"or {as_flag('id_part', may_be_runs)}",
             column=may_be_runs,
         )
     input_column = table.column("input")
@@ -131,12 +128,30 @@ def _open_question(table: Table, may_be_runs: str | None) -> InputError | None:
             f"no column is an id, and some rows have the same {input_column} far more often than others. "
             "Averaging those as repeats could hide their failures",
             f"Name what tells them apart with --column id=NAME or --column id_part=NAME. "
-            f"For repeats, give {_flag('input', input_column)}",
+            f"For repeats, give {as_flag('input', input_column)}",
             column=input_column,
         )
     if len(table.rows_by_run) > MOST_RUNS:
         return ask(f"{table.column('run')} names more than the limit of {MOST_RUNS} runs", "Give it another role")
     return None
+
+
+def _sign_of_totals(table: Table) -> str | None:
+    """Returns a column that counts or lists the examples behind each row, in a table with no outputs of its own."""
+    if table.column("output"):
+        return None
+    for name in table.roles:
+        cells = table.sheet.first_filled(name, 1)
+        if cells and ((names.is_size(name) and not table.column("input")) or _lists_examples(cells[0])):
+            return name
+    return None
+
+
+def _lists_examples(cell: object) -> bool:
+    """Whether a cell is a list of objects with a score, and an input or an output. Retrieved passages have a "text"."""
+    keys = [key for row in mappings(cell)[:1] for key in row if key != "text"]
+    has_text = any(names.rank_as(role, key) is not None for role in ("input", "output") for key in keys)
+    return has_text and any(map(names.is_score, keys))
 
 
 def _has_even_repeats(table: Table) -> bool:
@@ -145,10 +160,6 @@ def _has_even_repeats(table: Table) -> bool:
         return True
     ids = table.identities().of_rows
     return all(has_even_repeats(ids[row] for row in rows) for rows in table.rows_by_run.values() or [range(len(ids))])
-
-
-def _flag(role: str, name: str) -> str:
-    return f"--column {shlex.quote(f'{role}={name}')}"
 
 
 def _listed(table: Table) -> str:

@@ -20,8 +20,9 @@ _TEXT_ROLES = {
         (test|case|test_case|example)_name name \w+_id""",
     "input": r"""user_input question query inputs? prompt instructions? problem task
         (user|input|question|query)_(query|question|message|prompt|text) text""",
-    "reference": r"""expected(_(output|answer|response))? ground_?truths? references? (correct|true|ideal)_answers?
-        (reference|gold|golden|expected|ground_truth|target)_\w+ gold truth targets? ideal y_true true_label label""",
+    "reference": r"""expected(_(output|answer|response))? ground_?truths? references?
+        (correct|true|ideal)_(answers?|response|output) (reference|gold|golden|expected|ground_truth|target)_\w+
+        gold truth targets? ideal y_true true_label label""",
     "output": r"""actual_output (model|final|generated|llm)_(answer|output|response) outputs? response completion
         prediction predicted\w* pred y_pred generation reply actual solution answer \w+_(answer|response|output)""",
 }
@@ -32,6 +33,9 @@ _NO_EXAMPLES_ID = _any_of(
 )
 _MATERIAL = _any_of(
     r"input context passage document article (image|audio|file)(_(path|url|name))? table schema choices options"
+)
+_BACKGROUND = _any_of(
+    "contexts? passages? docs? documents? chunks? sources? evidence notes? description title topic category subject"
 )
 _GENERIC_ID = _any_of("id uuid")
 _SCORE_GROUP = _any_of("scores? feedback assertions? checks?")
@@ -109,6 +113,11 @@ def rank_as(role: str, name: str) -> int | None:
 
 def is_part_of_the_input(name: str) -> bool:
     return _is_under(name, _GROUPS["input"]) or bool(_MATERIAL.fullmatch(_key(name)))
+
+
+def is_background(name: str) -> bool:
+    """Whether a name is that of a text which is given with an example or describes it, and so is no answer."""
+    return is_part_of_the_input(name) or _has(name, _BACKGROUND)
 
 
 def is_generic_id(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Proposes a role for each column of a sheet, from its name and its cells. A role that the user gave always stands."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import Numbers, decimal_marks, mostly_numbers, read_numbers
@@ -89,6 +89,23 @@ def _is_prose(sheet: Sheet, name: str) -> bool:
 
 def _comments_on_scores(name: str) -> bool:
     return names.subject_of_reason(name) is not None or names.subject_of_error(name) is not None
+
+
+def rivals_of_the_output(sheet: Sheet, roles: Mapping[str, str], free: Iterable[str]) -> list[str]:
+    """Returns those of the `free` columns that may be the true output, where that was taken from a name like "answer".
+
+    Such a column often has the same cell as the answer, or has a sentence of its own in most rows.
+    """
+    output = column_with("output", roles)
+    if output is None or not names.is_plain_answer(output) or "reference" in roles.values():
+        return []
+
+    def may_be_an_answer(name: str) -> bool:
+        same = sum(own == answer != "" for own, answer in zip(sheet.texts(name), sheet.texts(output), strict=True))
+        return 10 * same >= len(sheet) or (_is_prose(sheet, name) and 2 * len(sheet.distinct(name)) > len(sheet))
+
+    unknown = (name for name in free if names.likelihood(name) == "unknown" and not names.is_background(name))
+    return list(filter(may_be_an_answer, unknown))
 
 
 def without_unsound_id(sheet: Sheet, roles: Roles, runs: list[str]) -> Roles:

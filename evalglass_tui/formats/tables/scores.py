@@ -1,7 +1,6 @@
 """Makes the metrics of a table. An error or an empty cell is unscored, and the rows of one example are repeats."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -24,7 +23,7 @@ from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import is_an_error
 from evalglass_tui.formats.tables.sheet import cell_text
 from evalglass_tui.formats.tables.table import Declared, Table
-from evalglass_tui.model.columns import POSSIBLE
+from evalglass_tui.model.columns import POSSIBLE, as_flag
 from evalglass_tui.model.metric import POSSIBLE_SCORES
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.number_text import number
@@ -201,7 +200,7 @@ def _warn_of_errors(board: Scoreboard, rows: ScoredRows, values: Mapping[str, Va
             plain = number(mean(as_written[~np.isnan(as_written)]))
             board.warn(
                 f"{plural(dropped, 'row')} with an error also had a score, which is not counted. With it, {name} "
-                f"would be {plain}. If such an error is a failure, give --column {shlex.quote(f'reason={column}')}"
+                f"would be {plain}. If such an error is a failure, give {as_flag('reason', column)}"
             )
             break
     errored = {row for _, messages in rows.errors.values() for row in messages}
