@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.logs.direction import HIGHER
-from evalglass_tui.formats.logs.scoreboard import Outcome, Scoreboard
+from evalglass_tui.formats.logs.outcomes import Outcome
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.examples import Example, Examples

@@ -6,7 +6,7 @@ import pytest
 from promptfoo_outputs import case, row
 
 from evalglass_tui.api import load_run
-from evalglass_tui.formats.logs.scoreboard import error_finding
+from evalglass_tui.formats.logs.outcomes import error_finding
 from evalglass_tui.formats.promptfoo.checks import evaluate_formula
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run

@@ -13,8 +13,9 @@ from evalglass_tui.formats.inspect_ai.samples import Sample
 from evalglass_tui.formats.inspect_ai.scores import add_scores, put_headline_first
 from evalglass_tui.formats.logs.fields import mapping, mappings, text, whole_number
 from evalglass_tui.formats.logs.incidents import warn_of_incidents
+from evalglass_tui.formats.logs.outcomes import error_finding
 from evalglass_tui.formats.logs.run import LogRun
-from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import (
     public_run_name,
     revision_fact,

@@ -17,7 +17,7 @@ from evalglass_tui.formats.inspect_ai.values import (
     value_at,
     verdict_number,
 )
-from evalglass_tui.formats.logs.scoreboard import IN_A_FIGURE, Outcome, finding, own_words
+from evalglass_tui.formats.logs.outcomes import IN_A_FIGURE, Outcome, finding, own_words
 from evalglass_tui.model.scores import Finding
 
 UNREADABLE = "unreadable_score"

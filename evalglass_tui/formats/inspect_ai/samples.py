@@ -9,8 +9,8 @@ from evalglass_tui.formats.inspect_ai.header import Header
 from evalglass_tui.formats.inspect_ai.transcript import with_attachments
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, number, sequence, text, whole_number
 from evalglass_tui.formats.logs.incidents import fallback_finding, retry_finding, stop_findings
+from evalglass_tui.formats.logs.outcomes import error_finding, finding
 from evalglass_tui.formats.logs.run import Metadata, brief_metadata
-from evalglass_tui.formats.logs.scoreboard import error_finding, finding
 from evalglass_tui.model.scores import Finding
 
 _NO_GROUPS: dict[str, str] = {}

@@ -29,7 +29,8 @@ from evalglass_tui.formats.inspect_ai.values import (
 )
 from evalglass_tui.formats.logs.direction import UNKNOWN
 from evalglass_tui.formats.logs.fields import digest, mapping, sequence, text
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, Outcome, Scoreboard
+from evalglass_tui.formats.logs.outcomes import Outcome
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.number_text import number
 from evalglass_tui.privacy import public_name

@@ -11,7 +11,8 @@ from evalglass_tui import number_text
 from evalglass_tui.formats.lm_eval.results import A_FUNCTION, RATES, Figure, Results
 from evalglass_tui.formats.lm_eval.samples import NO_MATCH, Row, Samples
 from evalglass_tui.formats.logs.fields import number
-from evalglass_tui.formats.logs.scoreboard import AS_STORED, IN_A_FIGURE, Outcome, Scoreboard, finding, own_words
+from evalglass_tui.formats.logs.outcomes import IN_A_FIGURE, Outcome, finding, own_words
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.scores import Floats
 from evalglass_tui.stats.claims import agree, comparison_check

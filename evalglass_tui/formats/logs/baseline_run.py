@@ -23,9 +23,10 @@ from evalglass_tui.formats.logs.baseline_lines import (
     stored_setting_name,
 )
 from evalglass_tui.formats.logs.fields import digest, text
+from evalglass_tui.formats.logs.outcomes import Outcome
 from evalglass_tui.formats.logs.positions import may_have_moved, moved_ids
 from evalglass_tui.formats.logs.run import KeptExample, LogRun
-from evalglass_tui.formats.logs.scoreboard import Outcome, Scoreboard
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.model.checks import Check
 from evalglass_tui.model.inputs import Scorer
 from evalglass_tui.model.measurement import Measurement

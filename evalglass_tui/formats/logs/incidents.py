@@ -6,7 +6,8 @@ The runner scores such an attempt like any other, so its figures do not show the
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from evalglass_tui.formats.logs.scoreboard import Scoreboard, error_finding, finding
+from evalglass_tui.formats.logs.outcomes import error_finding, finding
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.model.scores import Finding
 from evalglass_tui.privacy import HIDDEN, is_model_name
 from evalglass_tui.wording import plural

@@ -6,9 +6,7 @@ from functools import partial
 from evalglass_tui.formats.logs.fields import digest, mapping, names_in_template, text
 from evalglass_tui.formats.logs.incidents import warn_of_incidents
 from evalglass_tui.formats.logs.run import KeptExample, LogRun, brief_metadata
-from evalglass_tui.formats.logs.scoreboard import (
-    Scoreboard,
-)
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.logs.settings import scoring_digest, settings_of
 from evalglass_tui.formats.promptfoo.checks import column_checks
 from evalglass_tui.formats.promptfoo.examples import example_of

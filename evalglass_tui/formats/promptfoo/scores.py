@@ -6,14 +6,8 @@ from functools import partial
 
 from evalglass_tui.formats.logs.direction import HIGHER, sense_of
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, text, whole_number
-from evalglass_tui.formats.logs.scoreboard import (
-    AS_STORED,
-    Outcome,
-    Scoreboard,
-    error_finding,
-    finding,
-    mean_of_repeats,
-)
+from evalglass_tui.formats.logs.outcomes import Outcome, error_finding, finding, mean_of_repeats
+from evalglass_tui.formats.logs.scoreboard import AS_STORED, Scoreboard
 from evalglass_tui.formats.promptfoo.identity import (
     RowsByExample,
 )

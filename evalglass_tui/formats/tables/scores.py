@@ -11,14 +11,8 @@ import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.formats.logs.direction import Sense, sense_of
-from evalglass_tui.formats.logs.scoreboard import (
-    Outcome,
-    Outcomes,
-    Scoreboard,
-    error_finding,
-    finding,
-    mean_of_repeats,
-)
+from evalglass_tui.formats.logs.outcomes import Outcome, Outcomes, error_finding, finding, mean_of_repeats
+from evalglass_tui.formats.logs.scoreboard import Scoreboard
 from evalglass_tui.formats.tables import names
 from evalglass_tui.formats.tables.cells import is_an_error
 from evalglass_tui.formats.tables.sheet import cell_text

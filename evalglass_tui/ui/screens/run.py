@@ -1,4 +1,4 @@
-"""The screen for one run of any format, and the making of the panes that its format asks for."""
+"""The screen for one run of any format."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,21 +19,18 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
 from evalglass_tui.present.notes.items import notes_line
-from evalglass_tui.present.runs.checks import checks_view
 from evalglass_tui.present.runs.header import alert, reading_line, run_header, title
 from evalglass_tui.present.text import line
-from evalglass_tui.present.views import RunsView, View
 from evalglass_tui.settings.file import find_settings, folder_for_new_settings
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui import loading
 from evalglass_tui.ui.dialogs.palette import Command
 from evalglass_tui.ui.editor import open_in_editor
-from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.loading import HistoryLoader
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane, ShowItems
 from evalglass_tui.ui.screens.noting import NotingScreen
-from evalglass_tui.workspace.parents import parent_choices
+from evalglass_tui.ui.screens.pane_maker import PaneMaker
 
 if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.review.movers import Movers
@@ -84,7 +81,7 @@ class RunScreen(NotingScreen):
         self._movers: Movers | None = None
         self._why_empty = "Reading…" if self.items is None else ""
         self._watcher_display: WatchDisplay | None = None
-        self._pane_maker = _PaneMaker(self.jobs, format, options, started_on)
+        self._pane_maker = PaneMaker(self.jobs, format, options, started_on)
         self.tabs = list(self._pane_maker.tabs)
         self.signs = self._pane_maker.presenter.signs
         self._history_loader = HistoryLoader(self.jobs, "read the history", options, self.items_changed)
@@ -331,67 +328,3 @@ class RunScreen(NotingScreen):
     async def _go_to_metric(self, name: str) -> None:
         await self.go_to(self.pane_titled("Metrics"))
         self.pane.go_to_row(name)
-
-
-@dataclass
-class _PaneMaker:
-    """Makes a run screen's panes by title. Each pane's module is imported only then, to keep the start quick."""
-
-    jobs: Jobs
-    format: Format[Any]
-    options: Options
-    started_on: Sequence[RunRef]
-
-    def __post_init__(self) -> None:
-        self.presenter = self.options.new_workspace().presenter(self.format.name)
-        self.tabs = {tab if isinstance(tab, str) else tab.title: tab for tab in self.presenter.tabs}
-
-    def make(self, title: str) -> Pane[Any]:
-        jobs = self.jobs
-        options = self.options
-        presenter = self.presenter
-        can_diff = "Diff" in self.tabs
-        tab = checks_view(presenter.check_sections) if title == "Checks" else self.tabs.get(title, title)
-        match tab:
-            case "Metrics":
-                from evalglass_tui.ui.panes.metrics import MetricsPane
-
-                return MetricsPane(jobs, presenter)
-            case "Clusters":
-                from evalglass_tui.ui.panes.metrics import ClustersPane
-
-                return ClustersPane(jobs, presenter)
-            case "Items":
-                from evalglass_tui.ui.panes.scores import ItemsPane
-
-                parents = parent_choices(self.format.features, options.parent) if can_diff else []
-                return ItemsPane(jobs, parents, options)
-            case "Diff":
-                from evalglass_tui.ui.panes.diff import DiffPane
-
-                return DiffPane(jobs, self.format.features, options)
-            case "History":
-                from evalglass_tui.ui.panes.history import HistoryPane
-
-                return HistoryPane(jobs, options, can_diff)
-            case "Breakdown":
-                from evalglass_tui.ui.panes.breakdown import BreakdownPane
-
-                return BreakdownPane(jobs, options)
-            case "Watch":
-                from evalglass_tui.ui.panes.timeline import TimelinePane
-
-                return TimelinePane(jobs, can_diff)
-            case "Agreement":
-                from evalglass_tui.ui.panes.agreement import AgreementPane
-
-                return AgreementPane(jobs, presenter)
-            case RunsView() as runs:
-                from evalglass_tui.ui.panes.runs import RunsViewPane
-
-                return RunsViewPane(jobs, runs, self.started_on, options)
-            case View() as view:
-                from evalglass_tui.ui.panes.view import OuterViewPane, ViewPane
-
-                return OuterViewPane(jobs, view, view.inner) if view.inner else ViewPane(jobs, view)
-        raise KeyError(title)
