@@ -65,6 +65,17 @@ def read_bytes(path: Path, limit: int = limits.JSON_VALUE_BYTES) -> bytes:
         return file.read()
 
 
+@contextmanager
+def advising_on_excel() -> Iterator[None]:
+    """Adds to an error that a CSV file is not UTF-8 how that is saved in Excel."""
+    try:
+        yield
+    except InputError as error:
+        if error.cause != NOT_UTF8:
+            raise
+        raise InputError(error.path, f'{NOT_UTF8}. In Excel, that is "CSV UTF-8"', error.place) from None
+
+
 def read_text(path: Path, limit: int = limits.JSON_VALUE_BYTES, encoding: str = "utf-8-sig") -> str:
     with open_text(path, limit, encoding) as file:
         return file.read()

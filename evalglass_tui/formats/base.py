@@ -166,7 +166,9 @@ class Format(ABC, Generic[RunT]):
 
     def picker_folder(self, path: Path, ref: RunRef) -> Path:
         """Returns the folder in which the picker looks for other runs, when `path` stood for this one alone."""
-        return path if path.is_dir() else ref.path if ref.is_alone else ref.path.parent
+        if path.is_dir():
+            return path
+        return ref.path if ref.is_alone else ref.path.parent
 
     def series(self, run: RunSummary) -> list[RunRef]:
         """Returns the runs of a run's series, newest first. A damaged file may be of any."""

@@ -249,6 +249,10 @@ class ScoreTable:
         rows = self.rows_of(metric)
         return rows[self.is_counted[rows]]
 
+    def with_metrics_renamed(self, new_names: Mapping[str, str]) -> "ScoreTable":
+        names = [new_names.get(name, name) for name in self.metric.values]
+        return replace(self, metric=Column(self.metric.codes, names))
+
     def without_credentials(self) -> "ScoreTable":
         """Returns a table in which no unscored item's diagnostics hold a credential, as a failed call's may."""
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError, UserError
-from evalglass_tui.files.reading import NOT_UTF8, read_json_lines, read_start, read_text
+from evalglass_tui.files.reading import advising_on_excel, read_json_lines, read_start, read_text
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.notes.edits import NamedItems, Target
@@ -195,11 +195,8 @@ def _read_rows(path: Path) -> dict[str, Row]:
 
 
 def _table_text(path: Path) -> str:
-    try:
+    with advising_on_excel():
         return read_text(path, limits.NOTES_BYTES)
-    except InputError as error:
-        advice = '. In Excel, that is "CSV UTF-8"' if error.cause == NOT_UTF8 else ""
-        raise InputError(path, error.cause + advice) from None
 
 
 def _column_name(title: str) -> str:

@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from evalglass_tui.model.run import Run
-from evalglass_tui.model.scores import Codes, Column, Floats
+from evalglass_tui.model.scores import Codes, Floats
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff, diff_runs
 from evalglass_tui.review.fall_concerns import fall_findings, how_to_name_it
@@ -157,10 +157,8 @@ def _renamed_score(diff: Diff, metrics: list[MetricDiff]) -> ReviewFindings:
     ):
         return ReviewFindings()
     was, now = gone[0].name, new[0].name
-    scores = diff.parent.scores
-    names = Column(scores.metric.codes, [now if name == was else name for name in scores.metric.values])
     as_renamed = replace(gone[0], name=now, direction=new[0].direction)
-    parent = replace(diff.parent, scores=replace(scores, metric=names), metrics={now: as_renamed})
+    parent = replace(diff.parent, scores=diff.parent.scores.with_metrics_renamed({was: now}), metrics={now: as_renamed})
     renamed = diff_runs(parent, replace(diff.candidate, metrics={now: new[0]})).compared_except_in(())
     against = f"the parent's {was}, which it seems to replace"
     return ReviewFindings(

@@ -1,4 +1,4 @@
-"""Pairs examples whose ids are only their positions, which shift when one is inserted, removed or moved."""
+"""Pairs examples whose ids may differ from run to run, as positions do when one is inserted, removed or moved."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -19,8 +19,8 @@ def moved_ids(
 ) -> dict[str, str]:
     """Returns the new id of each of the parent's examples that needs one. `run` is the candidate, whose ids may move.
 
-    An example takes the id under which the candidate has all of it or, failing that, its input. One that the candidate
-    lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
+    An example takes the id under which the candidate has all of it, or else its input and reference, or else its input.
+    One that the candidate lacks keeps its own, and so counts as edited or dropped, unless another has taken that.
     """
     if parent == candidate or not (run.has_unsure_ids or are_positions(parent, max(dataset_size, run.dataset_size))):
         return {}

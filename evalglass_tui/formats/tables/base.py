@@ -75,7 +75,7 @@ class TableFormat(LogFormat):
 
     def logs_among(self, files: Sequence[Path], is_named: bool) -> list[RunRef]:
         refs = _with_series(super().logs_among(files, is_named))
-        return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0)))
+        return sorted(refs, key=lambda ref: (str(ref.folder), -(ref.time or 0), ref.path, ref.part or 0))
 
     def time_of(self, path: Path) -> float | None:
         return _time_of(path)
@@ -223,7 +223,7 @@ def _with_series(refs: list[RunRef]) -> list[RunRef]:
         for suite in neighbours:
             suffix = f" ({suite[0].path.name})" if len(neighbours) > 1 else ""
             linked += (replace(ref, series=ref.series + suffix) for ref in suite)
-    return sorted(linked, key=lambda ref: (ref.path, ref.part or 0))
+    return linked
 
 
 def _in_letter_case_of(parent: LogRun, candidate: LogRun) -> LogRun:
@@ -232,9 +232,8 @@ def _in_letter_case_of(parent: LogRun, candidate: LogRun) -> LogRun:
     new = {name: spelling.pop(name.casefold(), name) for name in parent.metrics if name not in candidate.metrics}
     if all(old == name for old, name in new.items()):
         return parent
-    column = parent.scores.metric
     return replace(
         parent,
         metrics={new.get(name, name): replace(own, name=new.get(name, name)) for name, own in parent.metrics.items()},
-        scores=replace(parent.scores, metric=replace(column, values=[new.get(name, name) for name in column.values])),
+        scores=parent.scores.with_metrics_renamed(new),
     )

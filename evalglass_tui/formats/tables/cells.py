@@ -63,6 +63,10 @@ class Numbers(NamedTuple):
     def counted(self) -> Floats:
         return self.values[~np.isnan(self.values)]
 
+    @property
+    def is_all_zero_or_one(self) -> bool:
+        return set(self.counted.tolist()) <= {0, 1}
+
 
 def _plain(cell: Any) -> str:
     return unicodedata.normalize("NFKC", cell_text(cell)).strip().lower().replace("−", "-")

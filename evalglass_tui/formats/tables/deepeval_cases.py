@@ -67,9 +67,12 @@ def _row(case: Json, results: dict[str, Json]) -> KnownRow:
     row.add("reference", "expectedOutput", case.get("expectedOutput") or case.get("expectedOutcome"))
     # DeepEval fails a case whose metric raised. That says nothing of the output, unless another metric failed it.
     deciding = [result for result in results.values() if not result.get("flaky")]
-    has_failed = any(result.get("success") is False and not result.get("error") for result in deciding)
-    error = None if has_failed else next(filter(None, (result.get("error") for result in deciding)), None)
-    failed = [name for name, result in results.items() if result.get("success") is False and not result.get("error")]
+    error = (
+        None
+        if any(map(_is_a_failure, deciding))
+        else next(filter(None, (result.get("error") for result in deciding)), None)
+    )
+    failed = [name for name, result in results.items() if _is_a_failure(result)]
     row.add_score(SUCCESS, case.get("success"), f"it failed {first_few(failed)}" if failed else None, error)
     for name, result in results.items():
         row.add_score(name, result.get("score"), result.get("reason"), result.get("error"))
@@ -78,6 +81,11 @@ def _row(case: Json, results: dict[str, Json]) -> KnownRow:
     row.add_metadata({key: case.get(key) for key in ("context", "expectedTools", "tags")} | mapping(case, "metadata"))
     row.add_metadata({key: case.get(key) for key in ("retrievalContext", "toolsCalled")}, is_written=True)
     return row
+
+
+def _is_a_failure(result: Json) -> bool:
+    """Whether a metric judged a case and failed it, and did not raise."""
+    return result.get("success") is False and not result.get("error")
 
 
 def _declared(name: str, results: list[Json]) -> Declared:
@@ -91,7 +99,9 @@ def _declared(name: str, results: list[Json]) -> Declared:
         and not result.get("error")
     ]
     higher_passes = {(score > threshold) == passed for score, threshold, passed in judged if score != threshold}
-    sense = sense_of(name) if len(higher_passes) != 1 else HIGHER if True in higher_passes else LOWER
+    sense = sense_of(name)
+    if len(higher_passes) == 1:
+        sense = HIGHER if True in higher_passes else LOWER
     thresholds = sorted({threshold for _, threshold, _ in judged})
     is_one_rule = sense.direction and len(thresholds) == 1 and all(own[2] for own in judged if own[0] == own[1])
     return Declared(

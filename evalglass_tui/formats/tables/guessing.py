@@ -66,7 +66,7 @@ def _errors_set_aside(named: Sequence[Given]) -> str:
 
 
 def _given_roles(sheet: Sheet, named: Sequence[Given]) -> tuple[dict[str, Given], list[Given]]:
-    """Returns what was named of each column, whose name may be in any letter case, and what was named of none."""
+    """Returns the role that the user gave each column, in any letter case, and those for columns that it lacks."""
     in_any_case = {name.casefold(): name for name in sheet.columns}
     given: dict[str, Given] = {}
     missing = []

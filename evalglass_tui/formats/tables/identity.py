@@ -67,9 +67,9 @@ def covers_several_inputs(ids: Sequence[K], inputs: Sequence[Hashable]) -> set[K
 def whole_inputs(sheet: Sheet, input_column: str | None) -> list[str]:
     """Returns each row's input. Where rows have the same one and another passage or the like, that is a part of it."""
     inputs = sheet.texts(input_column)
-    parts = [name for name in sheet.columns if name != input_column and names.is_part_of_the_input(name)]
     if input_column is None or len(sheet.distinct(input_column)) == len(sheet):
         return inputs
+    parts = [name for name in sheet.columns if name != input_column and names.is_part_of_the_input(name)]
     return _told_apart(inputs, list(map(sheet.texts, parts)))
 
 

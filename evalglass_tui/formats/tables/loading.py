@@ -133,23 +133,17 @@ def open_table(table: Table, ref: RunRef, identity: str, run_name: str) -> Table
 
 def _constant_settings(table: Table) -> dict[str, Any]:
     """Returns the columns that say how the run was set up, such as its model, each with its one value."""
-    columns = (
-        name for name in table.columns("metadata", "run") if names.is_setting(name) or table.roles[name] == "run"
+    named = (name for name in table.columns("metadata", "run") if names.is_setting(name) or table.roles[name] == "run")
+    return table.sheet.constants(
+        name for name in named if "id" not in names.words(name)[1:] or "model" in names.words(name)
     )
-    values = {
-        name: set(table.sheet.texts(name)) - {""}
-        for name in columns
-        if "id" not in names.words(name)[1:] or "model" in names.words(name)
-    }
-    return {name: own.pop() for name, own in values.items() if len(own) == 1}
 
 
 def _scoring_columns(table: Table) -> dict[str, Scorer]:
     """Returns the columns that say how all rows were scored, such as a threshold or the judge's model."""
     columns = filter(names.is_about_the_scoring, table.columns("metadata", POSSIBLE) if table.is_guessed else ())
-    values = {name: table.sheet.distinct(name) - {""} for name in columns}
     scores = table.columns("score")
-    return {name: Scorer(digest(min(own)), scores) for name, own in values.items() if len(own) == 1}
+    return {name: Scorer(digest(value), scores) for name, value in table.sheet.constants(columns).items()}
 
 
 def _unchecked(table: Table) -> Iterator[str]:

@@ -39,6 +39,7 @@ _BACKGROUND = _any_of(
 )
 _GENERIC_ID = _any_of("id uuid")
 _SCORE_GROUP = _any_of("scores? feedback assertions? checks?")
+_ASSERTION_GROUP = _any_of("assertions? checks?")
 _GIVEN_GROUP = _any_of("inputs? references? expected metadata meta config params")
 _SET_UP_GROUP = _any_of(r"config params model\w*")
 _LIST_OF_SCORES = _any_of("scores? metrics? evals? evaluations? results? checks? assertions? feedback grades? criteria")
@@ -108,7 +109,9 @@ def rank_as(role: str, name: str) -> int | None:
     group = next((group for group, pattern in _GROUPS.items() if _is_under(name, pattern)), None)
     if group is None:
         return None if _is_under(name, _SET_UP_GROUP) else rank
-    return None if group != role else len(patterns) if rank is None else rank
+    if group != role:
+        return None
+    return len(patterns) if rank is None else rank
 
 
 def is_part_of_the_input(name: str) -> bool:
@@ -157,8 +160,10 @@ def likelihood(name: str) -> Likelihood:
         is_score = True
     if _has(name, _SETTING_OR_COUNT):
         return "possible" if is_score or is_harm or _is_under(name, _SCORE_GROUP) else "never"
+    if _has(name, _USAGE) and is_score:
+        return "possible"
     if _has(name, _USAGE):
-        return "possible" if is_score else "never" if _has(name, _NOT_USAGE) else "usage"
+        return "never" if _has(name, _NOT_USAGE) else "usage"
     if is_score or _is_under(name, _SCORE_GROUP):
         return "possible" if is_not_from_an_evaluator(name) else "score"
     return "possible" if is_harm else "unknown"
@@ -177,7 +182,7 @@ def is_score(name: str) -> bool:
 
 
 def is_assertion(name: str) -> bool:
-    return _is_under(name, _any_of("assertions? checks?"))
+    return _is_under(name, _ASSERTION_GROUP)
 
 
 def units_per_second(name: str) -> float | None:

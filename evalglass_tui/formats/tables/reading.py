@@ -13,7 +13,7 @@ from typing import Any
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import (
-    NOT_UTF8,
+    advising_on_excel,
     open_bytes,
     open_text,
     opens_like_json,
@@ -112,11 +112,8 @@ def _as_json(cells: list[Any]) -> list[Any]:
 
 
 def _delimited(path: Path) -> Sheet:
-    try:
+    with advising_on_excel():
         rows = _split_rows(path)
-    except InputError as error:
-        advice = '. In Excel, that is "CSV UTF-8"' if error.cause == NOT_UTF8 else ""
-        raise InputError(path, error.cause + advice, error.place) from None
     above = _header_index(rows[:_HEADER_WITHIN_ROWS])
     if above is None:
         raise InputError(path, f"none of its first {_HEADER_WITHIN_ROWS} rows names the columns")

@@ -64,7 +64,7 @@ def _may_be_text(sheet: Sheet, name: str) -> bool:
     if names.likelihood(name) in ("unknown", "never") or not mostly_numbers(sample):
         return True
     is_an_answer = names.words(name)[-1] == "answer" and names.likelihood(name) != "usage"
-    return is_an_answer and not set(read_numbers(sample).counted.tolist()) <= {0, 1}
+    return is_an_answer and not read_numbers(sample).is_all_zero_or_one
 
 
 def _varied(sheet: Sheet, candidates: list[str]) -> list[str]:
@@ -163,7 +163,7 @@ def all_roles(sheet: Sheet, known: Mapping[str, str]) -> tuple[Roles, dict[str, 
 def _is_about_scores(name: str, sample: list[object]) -> bool:
     """Whether a column holds errors or reasons, even if it is empty. An error that is a number is a score."""
     if names.is_plain_error(name):
-        return set(read_numbers(sample).counted.tolist()) <= {0, 1}
+        return read_numbers(sample).is_all_zero_or_one
     return _comments_on_scores(name) and not len(read_numbers(sample).counted)
 
 

@@ -66,6 +66,10 @@ class Sheet:
             self._distinct[name] = set(self.texts(name))
         return self._distinct[name]
 
+    def constants(self, columns: Iterable[str]) -> dict[str, str]:
+        """Returns those of some columns that have one text wherever they are filled, each with that text."""
+        return {name: min(texts) for name in columns if len(texts := self.distinct(name) - {""}) == 1}
+
     def first_filled(self, name: str, most: int = 50) -> list[Any]:
         """Returns the first few cells of a column that hold something."""
         return list(islice(filter(is_filled, self.columns[name]), most))

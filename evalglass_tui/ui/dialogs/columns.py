@@ -11,13 +11,11 @@ from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.columns import FLAG, GUESS, POSSIBLE, SINGLE_ROLES, ColumnChoice
 from evalglass_tui.present.runs.columns import columns_listing, roles_listing
 from evalglass_tui.present.text import line
-from evalglass_tui.ui.dialogs.base import Dialog
-from evalglass_tui.ui.widgets.table import Table
-from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.ui.dialogs.choice import ChoiceDialog
 from evalglass_tui.wording import plural
 
 
-class ColumnsDialog(Dialog[bool]):
+class ColumnsDialog(ChoiceDialog[bool]):
     """Lists the columns with their roles. Its result is whether any change was saved."""
 
     BINDINGS = [
@@ -36,20 +34,13 @@ class ColumnsDialog(Dialog[bool]):
         self._settings = settings
         self._question = question
         self._changes: dict[str, str | None] = {}
-        self._table = Table()
-        self._note = TextView()
-
-    def compose_body(self) -> ComposeResult:
-        yield self._table
-        yield self._note
 
     def on_mount(self) -> None:
-        if self._question and self._question.column:
-            self._table.show(columns_listing(self._columns, {}), self._question.column)
-        self._show()
+        self._show(at=self._question.column if self._question else "")
 
-    def _show(self, problem: str = "") -> None:
-        self._table.show(columns_listing(self._columns, self._changes), self._table.item_key)
+    def _show(self, problem: str = "", at: str = "") -> None:
+        """Shows the columns and a note. The cursor goes to the column `at`, or else stays where it is."""
+        self._table.show(columns_listing(self._columns, self._changes), at or self._table.item_key)
         if problem:
             self._note.show(line((problem, "bad")))
         elif self._changes:
@@ -65,9 +56,6 @@ class ColumnsDialog(Dialog[bool]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "save" or bool(self._changes)
-
-    def on_table_chosen(self) -> None:
-        self.action_choose()
 
     def action_choose(self) -> None:
         column = self._table.item
@@ -107,22 +95,18 @@ class ColumnsDialog(Dialog[bool]):
             self.dismiss(True)
 
 
-class _RoleDialog(Dialog[str]):
+class _RoleDialog(ChoiceDialog[str]):
     BINDINGS = [Binding("enter", "choose", "choose")]
 
     def __init__(self, column: str, role: str) -> None:
         super().__init__(f"What is {column}?")
         self._role = role
-        self._table = Table()
 
     def compose_body(self) -> ComposeResult:
         yield self._table
 
     def on_mount(self) -> None:
         self._table.show(roles_listing(), self._role)
-
-    def on_table_chosen(self) -> None:
-        self.action_choose()
 
     def action_choose(self) -> None:
         self.dismiss(self._table.item)

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evalglass_tui.present.metrics.slices import findings_first, method_note, ranking_listing
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
-from evalglass_tui.ui.dialogs.base import Dialog
-from evalglass_tui.ui.widgets.table import Table
-from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.ui.dialogs.choice import ChoiceDialog
 
 
-class SlicesDialog(Dialog[str]):
+class SlicesDialog(ChoiceDialog[str]):
     """Shows one ranking of slices at a time. Its result is the filter for the chosen slice."""
 
     BINDINGS = [Binding("enter", "choose", "list its items"), Binding("tab", "switch", "other kind")]
@@ -21,12 +18,6 @@ class SlicesDialog(Dialog[str]):
         super().__init__("")
         self._metric_title = metric_title
         self._rankings = findings_first(rankings)
-        self._table = Table()
-        self._note = TextView()
-
-    def compose_body(self) -> ComposeResult:
-        yield self._table
-        yield self._note
 
     def on_mount(self) -> None:
         self._show_ranking()
@@ -46,9 +37,6 @@ class SlicesDialog(Dialog[str]):
     def action_switch(self) -> None:
         self._rankings.append(self._rankings.pop(0))
         self._show_ranking()
-
-    def on_table_chosen(self) -> None:
-        self.action_choose()
 
     def action_choose(self) -> None:
         row = self._table.item
