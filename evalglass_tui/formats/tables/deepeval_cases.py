@@ -67,11 +67,8 @@ def _row(case: Json, results: dict[str, Json]) -> KnownRow:
     row.add("reference", "expectedOutput", case.get("expectedOutput") or case.get("expectedOutcome"))
     # DeepEval fails a case whose metric raised. That says nothing of the output, unless another metric failed it.
     deciding = [result for result in results.values() if not result.get("flaky")]
-    error = (
-        None
-        if any(map(_is_a_failure, deciding))
-        else next(filter(None, (result.get("error") for result in deciding)), None)
-    )
+    errors = [result["error"] for result in deciding if result.get("error")]
+    error = errors[0] if errors and not any(map(_is_a_failure, deciding)) else None
     failed = [name for name, result in results.items() if _is_a_failure(result)]
     row.add_score(SUCCESS, case.get("success"), f"it failed {first_few(failed)}" if failed else None, error)
     for name, result in results.items():
