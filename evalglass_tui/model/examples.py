@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, count
 from pathlib import Path
@@ -52,6 +52,18 @@ class Attempt(NamedTuple):
     conversation: Sequence[dict[str, Any]] = ()
 
 
+class Trace(NamedTuple):
+    """What a runner recorded of an agent's work in one attempt, besides that attempt's conversation and output."""
+
+    messages: Sequence[Any] = ()
+    """The chat, in the shape of any API. It may have bare tool calls among its messages."""
+    calls: Sequence[Any] = ()
+    """The tool calls that were recorded apart from the chat, each with any result. The chat may have some too."""
+    stop: str = ""
+    """Why the attempt ended, in the runner's word."""
+    turns: int | None = None
+
+
 @dataclass(frozen=True)
 class Example:
     """The text of one example: what the application was given, what it answered, and what was expected."""
@@ -70,6 +82,8 @@ class Example:
     """The tries at this example. If there are several, `output` is the list of their outputs."""
     also_scored: Any = None
     """What else of the attempts a scorer may have read, such as log-probabilities. It is compared, and never shown."""
+    read_traces: Callable[[], Sequence[Trace]] | None = field(default=None, compare=False)
+    """A function that returns the trace of each attempt, or a single one if the example lists no attempts."""
     preview: str = ""
     """A text that tells it from the others in a list, where the start of its input would not."""
     why_no_output: str = "None was recorded."
@@ -89,7 +103,8 @@ class Example:
         ]
         shown = [self.input, self.output, self.reference, self.context, self.details, self.preview or None]
         metadata_values = [value for _, value in flat_metadata(self.metadata)]
-        return [*shown, metadata_values, attempt_texts]
+        traces = self.read_traces() if self.read_traces and self.has_results else ()
+        return [*shown, metadata_values, attempt_texts, [(trace.messages, trace.calls) for trace in traces]]
 
 
 def _source_keys() -> Iterator[str]:

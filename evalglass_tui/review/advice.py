@@ -1,6 +1,7 @@
 """What the items that moved have in common: where they concentrate, and how many are flaky."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,13 @@ FEWEST_RUNS = FLAKY_CHANGES + 1
 """The fewest runs that a history needs for any item to be flaky."""
 
 
-def worse_slices(diff: Diff | None, examples: Callable[[], Examples]) -> tuple[Ranking, ...]:
-    """Returns where the items that got worse concentrate, by metric. Examples are read only if enough got worse."""
+def worse_slices(
+    diff: Diff | None, examples: Callable[[], Examples], by_behaviour: bool = False
+) -> tuple[Ranking, ...]:
+    """Returns where the items that got worse concentrate, by metric. Examples are read only if enough got worse.
+
+    A decision must not use `by_behaviour`: even with no change, the attempts in which a tool happens to fail get worse.
+    """
     metrics = diff.metrics.values() if diff else ()
     sliced = [
         metric
@@ -32,7 +38,7 @@ def worse_slices(diff: Diff | None, examples: Callable[[], Examples]) -> tuple[R
     ]
     if diff is None or not sliced:
         return ()
-    candidate = Items(diff.candidate, examples(), QUICK_EFFORT)
+    candidate = Items(diff.candidate, examples(), replace(QUICK_EFFORT, reads_transcripts=by_behaviour))
     sliced.sort(key=lambda metric: (metric.delta.outcome != "regression", not metric.is_decisive))
     return tuple(slices_of_move(metric, "worse", candidate, len(sliced)) for metric in sliced)
 

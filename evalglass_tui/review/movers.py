@@ -22,7 +22,7 @@ from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.filter_help import completions
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.matching import matching
-from evalglass_tui.triage.query import Query
+from evalglass_tui.triage.query import AGENT_WORDS, Query
 from evalglass_tui.triage.slices.findings import Ranking
 
 MOVER_ORDERS = ("worst first", "best first", "as recorded")
@@ -190,7 +190,8 @@ class Movers:
         return slices_of_move(self.diff.metrics[metric], move, side)
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.candidate.notebook, self.candidate.examples, [*self.flags, *STATES, *PATTERNS])
+        flags = [*self.flags, *AGENT_WORDS, *STATES, *PATTERNS]
+        return completions(text, self.candidate.notebook, self.candidate.examples, flags)
 
     def filter_warnings(self, query: Query) -> list[str]:
         """Returns the warnings about a query. If dropped items are listed, a name that either run knows gives none."""

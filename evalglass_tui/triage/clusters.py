@@ -20,7 +20,7 @@ from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Codes, ScoreTable
 from evalglass_tui.triage.example_text import UNSPACED
 from evalglass_tui.triage.items import TROUBLES, Items
-from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.query import any_of
 from evalglass_tui.wording import one_line
 
 DERIVED = "derived"
@@ -101,17 +101,13 @@ class Cause:
     @property
     def filter(self) -> str:
         """The filter that lists the cause's items."""
-
-        def term(name: str, values: Sequence[str]) -> str:
-            return f"{name}:{','.join(map(literal, values))}"
-
-        has_code = term("code", self.codes())
+        has_code = any_of("code:", self.codes())
         troubles = self.codes(derived=True)
-        clauses = [term("is", troubles), "-code:*"] if troubles else [has_code]
+        clauses = [any_of("is:", troubles), "-code:*"] if troubles else [has_code]
         if troubles and self.codes():
             # Filters have no brackets, so "A or (B and C)" is written as "(A or B) and (A or C)".
             clauses = [f"{has_code} OR {clause}" for clause in clauses]
-        return " ".join([term("metric", self.metrics), *clauses])
+        return " ".join([any_of("metric:", self.metrics), *clauses])
 
 
 def causes(items: Items) -> list[Cause]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
 
+import numpy as np
+
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.run import Run
@@ -14,6 +16,8 @@ from evalglass_tui.triage.example_text import SHAPES, Content
 from evalglass_tui.triage.folding import as_number, list_elements
 from evalglass_tui.triage.matching import metadata_key, name_matcher, values_matcher
 from evalglass_tui.triage.query import (
+    AGENT_FIELDS,
+    COUNTS,
     FIELDS,
     ORDERINGS,
     REGEX,
@@ -26,7 +30,8 @@ from evalglass_tui.triage.query import (
     last_term,
     literal,
 )
-from evalglass_tui.wording import suggestion
+from evalglass_tui.triage.transcripts.behaviour import behaviour_of, known_behaviour
+from evalglass_tui.wording import plural, suggestion
 
 _EXAMPLES_READ = 200
 _CONNECTIVE_ADVICE = {
@@ -53,7 +58,9 @@ _MOST_SCANNED = 5000
 def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]:
     """Yields a warning for each part of a query that may not do what its writer meant. Tags are not checked here."""
     yield from (_CONNECTIVE_ADVICE[word] for word in query.connectives)
-    if not len(examples) and any(term.reads_text or term.field == "meta" for term in query.terms):
+    if not len(examples) and any(
+        term.reads_text or term.reads_transcripts or term.field == "meta" for term in query.terms
+    ):
         yield f"The examples' text and metadata could not be searched. {examples.why_missing}"
     for term in query.terms:
         written = query.written(term)
@@ -69,6 +76,8 @@ def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]
             yield from _metadata_warnings(term, examples)
         elif term.field in TEXT_FIELDS and (term.key or _compares_text(term)) and len(examples):
             yield from _text_field_warnings(term, examples)
+        elif term.reads_transcripts and len(examples):
+            yield from _transcript_warnings(term, written, examples)
         elif term.field == "value":
             texts = run.scores.text.values if run.scores.text else ()
             for typed in (typed for typed in term.exact if typed not in texts):
@@ -125,7 +134,7 @@ def _meant_field(name: str, operator: str, value: str, run: Run, examples: Examp
         return f"metric:{literal(name)} value{operator}{value}"
     if name in FIELDS:
         return f"{'-' if operator == '!=' else ''}{name}:{value}"
-    close = get_close_matches(name.lower(), ["value", *(f"{field}.length" for field in TEXT_FIELDS)], 1)
+    close = get_close_matches(name.lower(), ["value", *COUNTS, *(f"{field}.length" for field in TEXT_FIELDS)], 1)
     return f"{close[0]}{operator}{value}" if close else ""
 
 
@@ -140,6 +149,27 @@ def _name_warnings(term: Term, run: Run) -> Iterator[str]:
         if not any(map(name_matcher([(name,)]), known)):
             what = "No metric is called" if term.field == "metric" else f"No item has the {term.field}"
             yield f"{what} {name}.{suggestion(name, known)}"
+
+
+def _transcript_warnings(term: Term, written: str, examples: Examples) -> Iterator[str]:
+    """Yields warnings about a term that asks for what no transcript records, since no match is then no all-clear."""
+    behaviour = behaviour_of(examples)
+    kinds = {fact.kind for fact in behaviour.facts}
+    if key := metadata_key(term.field, examples):
+        yield f"{written} looks at the transcripts. For the metadata, write {keyed('meta', key)}{term.operator}"
+    if term.field == "turns":
+        if unknown := int(np.isnan(behaviour.counts["turns"]).sum()):
+            yield f"The turns of {plural(unknown, 'attempt')} are not recorded, and so are not compared."
+    elif term.field == "stop" or (term.field == "is" and "truncated" in term.exact):
+        if "stop" not in kinds:
+            yield "The run does not record why an attempt stopped."
+    elif not kinds - {"stop"}:
+        yield "The run records no tool call."
+    if term.field in AGENT_FIELDS and kinds:
+        known = {fact.value for fact in behaviour.facts if (fact.kind == "stop") == (term.field == "stop")}
+        for name in (name for name in term.exact if known and name not in known):
+            what = "stopped for the reason" if term.field == "stop" else "called"
+            yield f"No attempt {what} {name}.{suggestion(name, known)}"
 
 
 def _metadata_warnings(term: Term, examples: Examples) -> Iterator[str]:
@@ -194,13 +224,17 @@ def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterab
     if prefix is None:
         text_prefixes = (f"{name}{ending}" for ending in (":", ".length>", ".has:") for name in TEXT_FIELDS)
         typed = term
-        candidates = iter([*fields, "value<", *text_prefixes])
+        candidates = iter([*fields, "value<", *(f"{name}>" for name in COUNTS), *text_prefixes])
     else:
         typed = term[len(prefix) :].rpartition(",")[2]
         known: Iterable[str | None]
         if prefix.startswith("meta."):
             values = examples.metadata.values_of(fields[prefix])[:_MOST_SCANNED]
             known = dict.fromkeys(element for value in values for element in list_elements(value) or (value,))
+        elif fields.get(prefix) in AGENT_FIELDS:
+            behaviour = known_behaviour(examples)
+            facts = behaviour.facts if behaviour else ()
+            known = (fact.name for fact in facts if fact.kind == fields[prefix] and not fact.message)
         else:
             known = SHAPES if prefix in shape_prefixes else _known_values(fields[prefix], notebook, flags)
         candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)

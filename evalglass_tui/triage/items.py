@@ -18,7 +18,7 @@ from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
 from evalglass_tui.triage.filter_help import completions, filter_warnings, tag_warnings
 from evalglass_tui.triage.matching import matching
-from evalglass_tui.triage.query import Query, literal
+from evalglass_tui.triage.query import AGENT_WORDS, Query, any_of
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
@@ -256,7 +256,7 @@ class Items:
         return self, row
 
     def completions(self, text: str) -> list[tuple[str, str]]:
-        return completions(text, self.notebook, self.examples, [*self.flags, *STATES, *PATTERNS])
+        return completions(text, self.notebook, self.examples, [*self.flags, *AGENT_WORDS, *STATES, *PATTERNS])
 
     def filter_warnings(self, query: Query) -> list[str]:
         history_gaps = self.history.gaps if self.history and query.needs_history else []
@@ -271,7 +271,7 @@ class Items:
 
     def filter_for_metric(self, metric: str) -> str:
         """Returns the filter that lists the items behind a metric."""
-        return "metric:" + ",".join(map(literal, self.run.metrics[metric].made_from or (metric,)))
+        return any_of("metric:", self.run.metrics[metric].made_from or (metric,))
 
     def filter_for_top_cause(self, metric: str) -> str:
         """Returns the filter that lists the items in the likeliest cause of a metric's trouble."""

@@ -20,7 +20,8 @@ from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.triage.example_text import Content, words_of
 from evalglass_tui.triage.folding import ValueKey, as_number, folded, list_elements, normal_form, value_key
-from evalglass_tui.triage.query import REGEX, WHOLE_WORDS, WORDS, Pattern, Query, Term, compile_regex
+from evalglass_tui.triage.query import COUNTS, REGEX, WHOLE_WORDS, WORDS, Pattern, Query, Term, compile_regex
+from evalglass_tui.triage.transcripts.behaviour import FLAGS, behaviour_of
 from evalglass_tui.wording import texts_in
 
 _REPORT_EVERY = 64
@@ -48,7 +49,9 @@ def matching(
 
     def hits_of(term: Term) -> Mask:
         if term.field == "is":
-            return _flag_hits(query, term, flags, len(keep))
+            return _flag_hits(query, term, flags, len(keep)) | _transcript_hits(term, examples)
+        if term.reads_transcripts:
+            return _transcript_hits(term, examples)
         if term.field in ("tag", "label"):
             return _note_hits(term, notebook)
         return _field_hits(term, notebook.run, examples)
@@ -73,10 +76,27 @@ def _flag_hits(query: Query, term: Term, flags: Mapping[str, Mask], size: int) -
     for word in filter(name_matcher(term.patterns), WORDS["is"]):
         if word in flags:
             hit |= flags[word]
-        elif word in term.exact:
+        elif word in term.exact and word not in FLAGS:
             why = "waits for the history, which is being read" if word in PATTERNS else "works only in a diff"
             raise query.error(term, f"is:{word} {why}")
     return hit
+
+
+def _transcript_hits(term: Term, examples: Examples) -> Mask:
+    """Returns the scores whose example, in any attempt, did what a term asks for."""
+    if not term.reads_transcripts:
+        return np.zeros(len(examples.of_score), dtype=bool)
+    behaviour = behaviour_of(examples)
+    if term.field in COUNTS:
+        counts = behaviour.counts[term.field]
+        holds = values_matcher(term)
+        wanted = [count for count in np.unique(counts[~np.isnan(counts)]).tolist() if holds([str(int(count))])]
+        return behaviour.holders(np.isin(counts, wanted))[examples.of_score]
+    if term.field == "is":
+        tests = [FLAGS[word] for word in term.exact if word in FLAGS]
+        return behaviour.having(lambda fact: any(test(fact) for test in tests))[examples.of_score]
+    matches = name_matcher(term.patterns)
+    return behaviour.having(lambda fact: fact.kind == term.field and matches(fact.value))[examples.of_score]
 
 
 def _note_hits(term: Term, notebook: Notebook) -> Mask:

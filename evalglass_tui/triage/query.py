@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,14 +18,20 @@ from evalglass_tui.triage.folding import as_number, folded
 
 DIFF_WORDS = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
 """The words that `is:` takes only in a diff."""
+AGENT_WORDS = ("tool-error", "repeated-call", "truncated")
+"""The words that `is:` takes about transcripts."""
 WORDS = {
     "status": (*STATUSES, POOLED, *VALIDITIES),
     "severity": SEVERITIES,
-    "is": ("failing", "unscored", *STATES, *PATTERNS, *DIFF_WORDS),
+    "is": ("failing", "unscored", *AGENT_WORDS, *STATES, *PATTERNS, *DIFF_WORDS),
     "label": LABEL_KINDS,
 }
 """The fields that take a fixed set of words, each with its words."""
-FIELDS = ("metric", "id", "code", "tag", *WORDS)
+AGENT_FIELDS = ("tool", "tool-error", "repeated-call", "stop")
+"""The fields that ask for a fact of a transcript."""
+COUNTS = ("turns", "calls")
+"""The numbers that each attempt has."""
+FIELDS = ("metric", "id", "code", "tag", *WORDS, *AGENT_FIELDS)
 TEXT_FIELDS = ("input", "output", "reference", "context")
 ORDERINGS = ("<", "<=", ">", ">=")
 CONNECTIVES = ("OR", "AND", "NOT")
@@ -38,21 +45,23 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _KEY = rf'{_QUOTED}|[^\s:"<>=!~]*+'
 _COMPARISON = "<=|>=|!=|==|<|>|="
 _TEXT_FIELD = "|".join(TEXT_FIELDS)
+_NUMBER_FIELD = "|".join(("value", *COUNTS))
 _REGEX = r"/(?:[^/\\]|\\.)++/"
 # One term: a /regex/, or text up to the next space outside quotes. A comparison may have spaces round its operator.
 _TERM = re.compile(
     rf"-?(?:(?:{_TEXT_FIELD})(?:\.(?:{_KEY}))?:)?{_REGEX}(?!\S)"
-    rf"|(?:-?(?:value|(?:meta|{_TEXT_FIELD})\.(?:{_KEY}))\s*+(?:{_COMPARISON})\s++)?"
-    rf"(?:-?(?:value|(?:meta|{_TEXT_FIELD})\.(?:{_KEY}))\s++(?={_COMPARISON}))?"
+    rf"|(?:-?(?:{_NUMBER_FIELD}|(?:meta|{_TEXT_FIELD})\.(?:{_KEY}))\s*+(?:{_COMPARISON})\s++)?"
+    rf"(?:-?(?:{_NUMBER_FIELD}|(?:meta|{_TEXT_FIELD})\.(?:{_KEY}))\s++(?={_COMPARISON}))?"
     rf'(?:{_QUOTED}|[^\s"])++(?:".*)?|".*',
     re.DOTALL,
 )
-# The field, key and operator that open a term about `value`, metadata or a text field.
+# The field, key and operator that open a term about a number, metadata or a text field.
 _COMPARISON_HEAD = re.compile(
-    rf"(?P<name>(?:meta|{_TEXT_FIELD})(?=\.)|value|{_TEXT_FIELD})(?:\.(?P<key>{_KEY}))?\s*+(?P<operator>{_COMPARISON}|:|~)\s*+",
+    rf"(?P<name>(?:meta|{_TEXT_FIELD})(?=\.)|{_NUMBER_FIELD}|{_TEXT_FIELD})(?:\.(?P<key>{_KEY}))?"
+    rf"\s*+(?P<operator>{_COMPARISON}|:|~)\s*+",
     re.DOTALL,
 )
-_FIELD_HEAD = re.compile(r"([A-Za-z_]++):")
+_FIELD_HEAD = re.compile(r"(tool-error|repeated-call|[A-Za-z_]++):")
 # The pieces of a list of alternatives: quoted text, bare text, a comma, or a quote that is not closed.
 _PIECE = re.compile(rf'{_QUOTED}|[^",]++|,|"', re.DOTALL)
 _TEXT_PIECE = re.compile(rf'{_QUOTED}|(?:[^",]|(?<=\d),(?=\d))++|,|"', re.DOTALL)
@@ -76,7 +85,7 @@ class Term:
     """One condition of a filter, such as `metric:accuracy` or `-output.length>200`."""
 
     field: str
-    """What the term tests: one of FIELDS or TEXT_FIELDS, "meta", "value", or "text" for a search of all text."""
+    """What the term tests: one of FIELDS, TEXT_FIELDS or COUNTS, "meta", "value", or "text" for all text."""
     operator: str = ":"
     """How the term tests it: a colon, a comparison, REGEX or WHOLE_WORDS."""
     key: str = ""
@@ -93,6 +102,11 @@ class Term:
     @property
     def reads_text(self) -> bool:
         return self.field in ("text", *TEXT_FIELDS)
+
+    @property
+    def reads_transcripts(self) -> bool:
+        is_a_flag = self.field == "is" and any(word in AGENT_WORDS for word in self.exact)
+        return is_a_flag or self.field in (*AGENT_FIELDS, *COUNTS)
 
     @property
     def exact(self) -> list[str]:
@@ -191,7 +205,7 @@ def _parse_term(body: str) -> Term:
 
 
 def _parse_comparison(head: re.Match[str], value: str) -> Term:
-    """Parses a term about `value`, metadata or a text field. These take other operators besides the colon."""
+    """Parses a term about a number, metadata or a text field. These take other operators besides the colon."""
     name = head["name"]
     key = head["key"]
     operator = head["operator"].replace("==", "=")
@@ -206,7 +220,7 @@ def _parse_comparison(head: re.Match[str], value: str) -> Term:
     is_a_number = name == "value" and (operator in ORDERINGS or re.match(r"[-+.\d]|$", value))
     if name == "value" and not is_a_number:
         return replace(term, operator=operator.replace(":", "="), patterns=_parse_patterns(value, expected))
-    if is_a_number or term.aspect == "length" or operator in ORDERINGS:
+    if is_a_number or name in COUNTS or term.aspect == "length" or operator in ORDERINGS:
         # value=50,100 lists two values, but in a length or a limit such a comma separates thousands.
         takes_thousands = term.aspect == "length" or operator in ORDERINGS
         numbers = _parse_numbers(value, head.group().strip(), takes_thousands)
@@ -237,7 +251,7 @@ def _parse_numbers(text: str, head: str, takes_thousands: bool) -> tuple[float, 
     pieces = [text.replace(",", "")] if is_one_number else text.split(",")
     numbers = [as_number(piece) for piece in pieces]
     if None in numbers:
-        raise ValueError(f"expected a number, as in {head}0.5")
+        raise ValueError(f"expected a number, as in {head}{3 if head.startswith(COUNTS) else 0.5}")
     return tuple(number for number in numbers if number is not None)
 
 
@@ -295,6 +309,11 @@ def _quoted(value: str) -> str:
     escaped = re.sub(r'[\\"*]', r"\\\g<0>", value)
     printable = "".join(char if char.isprintable() or ord(char) > 0xFFFF else f"\\u{ord(char):04x}" for char in escaped)
     return f'"{printable}"'
+
+
+def any_of(start: str, values: Iterable[str]) -> str:
+    """Returns the term that matches just these values. `start` is its field and operator, such as `id:`."""
+    return start + ",".join(map(literal, values))
 
 
 def keyed(field: str, key: str) -> str:

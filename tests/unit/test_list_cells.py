@@ -2,8 +2,8 @@
 
 import pytest
 
-from evalglass_tui.present.scores.conversation import last_user_message
 from evalglass_tui.present.scores.table import shorten_name
+from evalglass_tui.triage.transcripts.messages import last_user_message
 
 
 @pytest.mark.parametrize(

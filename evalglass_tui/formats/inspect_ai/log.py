@@ -19,7 +19,7 @@ from evalglass_tui.formats.inspect_ai.transcript import (
     Marks,
     example_of,
     input_digest,
-    without_events,
+    without_bulk,
 )
 from evalglass_tui.formats.logs.fields import (
     Json,
@@ -160,7 +160,7 @@ def _json_example_reader(path: Path, identity: str, marks: Marks) -> ExampleRead
                 for _ in stream.elements():
                     sample = stream.value()
                     name, epoch = _id_and_epoch(sample, path, "samples")
-                    samples_by_id.setdefault(name, {})[epoch] = without_events(sample)
+                    samples_by_id.setdefault(name, {})[epoch] = without_bulk(sample)
             elif key == "reductions":
                 _read_reductions(stream)
             else:

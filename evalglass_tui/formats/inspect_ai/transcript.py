@@ -1,20 +1,23 @@
 """The text of a sample: its input, output, grades and conversation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
 from evalglass_tui.formats.inspect_ai.values import is_readable, to_number, verdict_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
-from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
+from evalglass_tui.model.examples import Attempt, Choice, Example, Grade, Trace
 from evalglass_tui.model.measurement import Direction
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.triage.media import without_media
 
 _SHOWN_FIELDS = ("epoch", "input", "target", "choices", "messages", "output", "scores", "score", "metadata", "error")
-_KEPT_FIELDS = (*_SHOWN_FIELDS, "store")
+_KEPT_FIELDS = (*_SHOWN_FIELDS, "store", "limit")
+_CALL_FIELDS = ("function", "arguments", "result", "error")
 _ATTACHMENT_MARKS = ("attachment://", "tc://")
 
 
@@ -35,12 +38,35 @@ class Marks(NamedTuple):
         return to_number(value) == (1 if direction == "higher_is_better" else 0)
 
 
-def without_events(sample: Json) -> Json:
+def without_bulk(sample: Json) -> Json:
     """Returns only the fields of a sample that are shown or scored, with each attachment put in its place.
 
-    The table of attachments is dropped, since most of them belong to the events.
+    Of the events, only the tool calls stay. The table of attachments is dropped, since most belong to the others.
     """
-    return with_attachments({key: sample[key] for key in _KEPT_FIELDS if key in sample}, sample)
+    kept = {key: sample[key] for key in _KEPT_FIELDS if key in sample}
+    return with_attachments(kept | {"events": _tool_events(sample)}, sample)
+
+
+def _tool_events(sample: Json) -> list[Json]:
+    """Returns the events of a sample's tool calls, up to where scoring begins, or none if the messages tell all.
+
+    The messages lack the calls of a sub-agent, the one that submits the answer, and any that compaction took out.
+    """
+    events = mappings(sample.get("events") or mapping(sample, "transcript").get("events"))
+    solving = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), events)
+    calls = [event for event in _with_inner_events(solving) if event.get("event") == "tool"]
+    answered = {text(message.get("tool_call_id")) for message in mappings(sample.get("messages"))} if calls else set()
+    if all(text(event.get("id")) in answered and not event.get("error") for event in calls):
+        return []
+    return [{key: event.get(key) for key in ("event", "id", *_CALL_FIELDS)} for event in calls]
+
+
+def _with_inner_events(events: Iterable[Json], depth: int = 0) -> Iterator[Json]:
+    """Yields events, each followed by those inside it, where older releases keep the calls of a sub-agent."""
+    for event in events:
+        yield event
+        if event.get("events") and depth < limits.NESTING:
+            yield from _with_inner_events(mappings(event["events"]), depth + 1)
 
 
 def with_attachments(part: Json, sample: Json) -> Json:
@@ -71,7 +97,7 @@ def input_digest(sample: Json) -> str:
 
 def example_of(name: str, epochs: list[Json], path: Path, marks: Marks) -> Example:
     """Returns an example from the JSON of its samples, with an attempt for each epoch."""
-    samples = list(map(without_events, epochs))
+    samples = list(map(without_bulk, epochs))
     if is_too_deep(samples):
         raise InputError(path, TOO_DEEP, f"sample {name}")
     first = samples[0]
@@ -86,9 +112,19 @@ def example_of(name: str, epochs: list[Json], path: Path, marks: Marks) -> Examp
         metadata=first.get("metadata"),
         attempts=attempts,
         also_scored=list(map(_also_scored, samples)),
+        read_traces=lambda: list(map(_trace, samples)),
         preview=next((message["content"] for message in reversed(input_messages) if message["role"] == "user"), ""),
         why_no_output="The model gave none.",
     )
+
+
+def _trace(sample: Json) -> Trace:
+    stops = [text(choice.get("stop_reason")) for choice in mappings(mapping(sample, "output").get("choices"))]
+    stop = "error" if sample.get("error") else next(iter(stops), "")
+    if limit := mapping(sample, "limit"):
+        stop = f"{text(limit.get('type')) or 'unknown'}_limit"
+    calls = [{key: event[key] for key in _CALL_FIELDS} for event in sample["events"]]
+    return Trace(calls=calls, stop=stop)
 
 
 def _also_scored(sample: Json) -> list[Any]:

@@ -1,20 +1,24 @@
 """The text of a test: what was really asked, what was expected, and each repeat with its assertions."""
 
+import re
 from typing import Any
 
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, text
 from evalglass_tui.formats.logs.questions import last_question
+from evalglass_tui.formats.promptfoo.output import Output
 from evalglass_tui.formats.promptfoo.rows import Row, reason_of
-from evalglass_tui.model.examples import Attempt, Example, Grade
+from evalglass_tui.model.examples import Attempt, Example, Grade, Trace
 from evalglass_tui.number_text import setting
 from evalglass_tui.privacy import without_credentials
+from evalglass_tui.triage.transcripts.traces import span_call, trace_in
 from evalglass_tui.wording import shortened
 
 _LONGEST_EXPECTATION = 200
+_MCP_RESULT = re.compile(r"^MCP Tool (Result|Error) \(([^)\n]{1,200})\): ?", re.MULTILINE)
 
 
-def example_of(name: str, repeats: list[Row]) -> Example:
-    """Returns the example for a test, with an attempt for each of its rows."""
+def example_of(name: str, repeats: list[Row], output: Output) -> Example:
+    """Returns the example for a test, with an attempt for each of its rows. `output` is the file that they are in."""
     first = repeats[0]
     attempts = [_attempt(row, number, first.final_prompt) for number, row in enumerate(repeats, 1)]
     expected = [
@@ -36,9 +40,27 @@ def example_of(name: str, repeats: list[Row]) -> Example:
         context={"prompt before it was rewritten": first.sent_prompt} if is_rewritten else None,
         attempts=attempts,
         also_scored=list(map(_also_scored, repeats)),
+        read_traces=lambda: [_trace(row, output.spans_of(row)) for row in repeats],
         preview=" · ".join(filter(None, [first.description, *asked])),
         why_no_output="The provider gave none.",
     )
+
+
+def _trace(row: Row, spans: list[Json]) -> Trace:
+    """Returns what a provider reported of its work, with the tool calls in the row's spans or in its output."""
+    reported = trace_in(mapping(row.response, "metadata") | {"finishReason": row.response.get("finishReason")})
+    traced = list(filter(None, map(span_call, spans)))
+    calls = max(reported.calls, traced, _mcp_calls(row.response.get("output")), key=len)
+    return reported._replace(calls=calls, stop="error" if row.errored else reported.stop)
+
+
+def _mcp_calls(output: Any) -> list[Json]:
+    """Returns the calls to an MCP server, whose results promptfoo writes into the output one after another."""
+    _, *pieces = _MCP_RESULT.split(output) if isinstance(output, str) else [""]
+    return [
+        {"name": name, "result": result.strip(), "is_error": outcome == "Error"}
+        for outcome, name, result in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+    ]
 
 
 def _in_brief(variable: Any) -> str:

@@ -47,7 +47,7 @@ def open_column(output: Output, column: Column, ref: RunRef, identity: str) -> L
         board.notices.append(Notice(_BY_POSITION))
 
     def read_example(name: str) -> Example:
-        return example_of(name, examples[name])
+        return example_of(name, examples[name], output)
 
     return LogRun(
         ref=ref,

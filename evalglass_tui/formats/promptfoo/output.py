@@ -14,7 +14,7 @@ from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.paths import modified_time
 from evalglass_tui.files.reading import parse_time, read_json, read_json_lines, read_start
-from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text, whole_number
+from evalglass_tui.formats.logs.fields import Json, digest, finite, mapping, mappings, sequence, text, whole_number
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, Signature, first_line
 from evalglass_tui.formats.logs.settings import scoring_digest
 from evalglass_tui.formats.promptfoo.rows import Row, fresh_variables, label_of
@@ -151,6 +151,16 @@ class Output:
         """
         return sorted(set(_SCORING_FUNCTION.findall(self.config_text)))
 
+    def spans_of(self, row: Row) -> list[Json]:
+        """Returns the spans that were traced while a row was run, in the order in which they started."""
+        spans = self._spans.get(_place_in_the_table(row.fields), [])
+        return sorted(spans, key=lambda span: finite(span.get("startTime")) or 0)
+
+    @cached_property
+    def _spans(self) -> dict[tuple[str, str], list[Json]]:
+        traces = mappings(self.whole.get("traces"))
+        return {_place_in_the_table(mapping(trace, "metadata")): mappings(trace.get("spans")) for trace in traces}
+
     def twins_of(self, column: Column) -> list[Column]:
         """Returns the columns of one evaluation that have a column's provider name and prompt, itself included."""
         names = attrgetter("provider", "label", "template", "runs_since")
@@ -210,6 +220,10 @@ class Output:
             prompt_text="" if column.label == column.own_label else text_in_label,
             config=scoring_digest(self.provider_config(column)) if len(twins) > 1 else "",
         )
+
+
+def _place_in_the_table(fields: Json) -> tuple[str, str]:
+    return text(fields.get("testIdx")), text(fields.get("promptIdx"))
 
 
 def _told_apart(siblings: list[ColumnRef]) -> Iterator[ColumnRef]:

@@ -76,7 +76,9 @@ def _row(case: Json, results: dict[str, Json]) -> KnownRow:
     for key, name in _USAGE.items():
         row.add("usage", name, case.get(key))
     row.add_metadata({key: case.get(key) for key in ("context", "expectedTools", "tags")} | mapping(case, "metadata"))
-    row.add_metadata({key: case.get(key) for key in ("retrievalContext", "toolsCalled")}, is_written=True)
+    in_turns = [call for turn in mappings(case.get("turns")) for call in sequence(turn.get("toolsCalled"))]
+    written = {"retrievalContext": case.get("retrievalContext"), "toolsCalled": in_turns or case.get("toolsCalled")}
+    row.add_metadata(written, is_written=True)
     return row
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from evalglass_tui import progress
@@ -17,7 +17,7 @@ from evalglass_tui.formats.tables.table import Table
 from evalglass_tui.formats.tables.totals import total_checks
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES
-from evalglass_tui.model.examples import Attempt, Example, Grade
+from evalglass_tui.model.examples import Attempt, Example, Grade, Trace
 from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact
@@ -222,8 +222,22 @@ class _Texts(Mapping[str, KeptExample]):
             context=context or None,
             metadata=metadata,
             attempts=attempts,
+            read_traces=partial(self._traces, rows) if self._traced else None,
             why_no_output="The row has none." if self._table.column("output") else "No column is the output.",
         )
+
+    @cached_property
+    def _traced(self) -> list[str]:
+        """The columns that are named like a part of an agent's trace, such as its messages or its tool calls."""
+        from evalglass_tui.triage.transcripts.traces import part_named  # verify has no use for it
+
+        given = self._table.columns("input", "reference")
+        return [name for name in self._cells if part_named(name) and name not in given]
+
+    def _traces(self, rows: list[int]) -> list[Trace]:
+        from evalglass_tui.triage.transcripts.traces import trace_in
+
+        return [trace_in({name: self._cells[name][row] for name in self._traced}) for row in rows]
 
     def _attempt(self, row: int, number: int) -> Attempt:
         grades = []

@@ -9,9 +9,10 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import json_facts
 from evalglass_tui.present.layout import InField, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage, long_text
-from evalglass_tui.present.scores.conversation import Message, ToolNames, conversation, entries_of, readable, turns
+from evalglass_tui.present.scores.conversation import ToolNames, conversation, readable
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.media import without_media
+from evalglass_tui.triage.transcripts.messages import Message, entries_of, turns
 from evalglass_tui.wording import plural
 
 _GRADE_MARKS = {True: ("✓", "good"), False: ("✗", "bad"), None: ("·", "muted")}

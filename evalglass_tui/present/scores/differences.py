@@ -12,13 +12,14 @@ from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
 from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import InField, Labelled, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
-from evalglass_tui.present.scores.conversation import readable, turns
+from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.fields import is_one_line, under_heading
 from evalglass_tui.present.scores.invisible import Names, is_same, kind_of, type_difference
 from evalglass_tui.present.scores.word_diff import word_diff
 from evalglass_tui.present.text import line, with_visible_blanks
 from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.media import without_media
+from evalglass_tui.triage.transcripts.messages import turns
 
 _MOST_KEYS = 60
 _MOST_DIFFERENCES = 20

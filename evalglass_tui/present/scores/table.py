@@ -23,11 +23,11 @@ from evalglass_tui.present.history.strips import item_seams, item_signs, strip
 from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
-from evalglass_tui.present.scores.conversation import last_user_message
 from evalglass_tui.present.scores.fields import grades_for
 from evalglass_tui.present.text import Part, join_parts, line, safe
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
+from evalglass_tui.triage.transcripts.messages import last_user_message
 from evalglass_tui.wording import one_line, shortened
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."

@@ -10,6 +10,10 @@ from evalglass_tui.wording import join_with_and
 
 MEAN = "mean"
 """The value of `Ranking.of`, in place of a word such as "failing", where a metric is sliced by its values."""
+DID = "did"
+"""The field of a condition on something that the agent did, such as calling a tool."""
+HOW_MUCH = "how much"
+"""The field of a group by how much the agent did or left undone, which is as often a symptom as a cause."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Condition:
     """Something that is true of some examples, such as having a metadata value or a word."""
 
     field: str
-    """What the condition is about: "meta", or the name of a text field."""
+    """What the condition is about: "meta", DID, HOW_MUCH, or the name of a text field."""
     key: str
     value: str
     """The value that, together with `key`, describes the condition in JSON output."""
@@ -27,6 +31,8 @@ class Condition:
     """The condition as a reader sees it."""
     opposite_words: str = ""
     is_negated: bool = False
+    public_words: tuple[str, str] | None = None
+    """For a condition on a transcript, its words and its opposite's for a comment. They quote no text."""
 
     def negated(self) -> "Condition":
         term = self.term.removeprefix("-") if self.is_negated else f"-{self.term}"
@@ -71,11 +77,17 @@ class Slice:
         return any(condition.field != "meta" for condition in self.conditions)
 
     @property
+    def is_in_behaviour(self) -> bool:
+        return all(condition.public_words for condition in self.conditions)
+
+    @property
     def name(self) -> str:
         return ", ".join(condition.words for condition in self.conditions)
 
     def public_name(self, input_keys: tuple[str, ...]) -> str:
         """Names the slice for a comment: never by an example's text, and by metadata only if it reads as a label."""
+        if self.is_in_behaviour:
+            return ", ".join(own.public_words[own.is_negated] for own in self.conditions if own.public_words)
         if self.is_in_text:
             return f"the {self.conditions[0].field}s have something in common, which evalglass-tui diff names"
         keys = [condition.key for condition in self.conditions]

@@ -15,8 +15,8 @@ SMALLEST = 3
 Family = Literal["value", "pair or range", "form", "word"]
 """A kind of group, within which p-values are corrected together.
 
-Metadata makes "value" and "pair or range" groups. Text makes "form" groups (shapes, length and fields) and "word"
-groups.
+Metadata and transcripts make "value" and "pair or range" groups. Text makes "form" groups (shapes, length and fields)
+and "word" groups.
 """
 SHARES: dict[Family, float] = {"value": 0.3, "pair or range": 0.2, "form": 0.2, "word": 0.3}
 """Each family's share of the 5% risk of a false finding, the simplest family first.
@@ -31,7 +31,7 @@ class Groups(ABC):
 
     family: Family
     field: str
-    """What the groups are made from: "meta", or the name of a text field."""
+    """What the groups are made from: "meta", DID, HOW_MUCH, or the name of a text field."""
 
     @abstractmethod
     def sums(self, weights: Floats) -> Floats:

@@ -13,15 +13,19 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import Codes, Floats, Mask
 from evalglass_tui.triage.example_text import Content
-from evalglass_tui.triage.slices.findings import MEAN, Ranking
+from evalglass_tui.triage.slices.behaviour_groups import behaviour_groups
+from evalglass_tui.triage.slices.findings import HOW_MUCH, MEAN, Ranking
 from evalglass_tui.triage.slices.groups import SMALLEST, Groups
 from evalglass_tui.triage.slices.metadata_groups import MetadataGroups, metadata_groups
 from evalglass_tui.triage.slices.outcomes import Outcomes
 from evalglass_tui.triage.slices.stepwise import Stepwise
 from evalglass_tui.triage.slices.text_groups import SLICED_FIELDS, TextCollector
+from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
 from evalglass_tui.wording import plural
 
 _SEED = 0
+_BROKEN_OFF = ("unscored", "lost")
+"""The troubles of an attempt that broke off, and so is bound to have done less."""
 _LONGEST_EXAMPLE = 1_000_000
 _REPORT_EVERY = 16
 
@@ -40,6 +44,8 @@ class Effort:
     """How many full samples' worth of text is read in all, where metrics score different examples."""
     searches: float = math.inf
     """The most searches that one `Slicer` makes."""
+    reads_transcripts: bool = True
+    """Whether what an agent did is tested too. Every transcript is then read, and not only those of the sample."""
 
 
 QUICK_EFFORT = Effort(characters=2_000_000, examples=5_000, keys=100, samples=2, searches=50)
@@ -79,6 +85,7 @@ class Slicer:
             return replace(ranking, why_untested=why)
         self._searches_made += 1
         metadata, text = self._groups_of(outcomes.numbers)
+        known_of_all = self._with_behaviour(metadata.groups, outcomes)
 
         def search(groups: list[Groups], tested: Mask, counted: Mask) -> Ranking:
             stepwise = Stepwise(groups, outcomes, tested, searches)
@@ -89,15 +96,15 @@ class Slicer:
 
         was_read = has_row & text.was_read
         if np.array_equal(was_read, has_row):
-            result = search(metadata.groups + text.groups, has_row, everyone)
+            result = search(known_of_all + text.groups, has_row, everyone)
         elif np.count_nonzero(was_read if outcomes.of == MEAN else outcomes.rate[was_read]) < SMALLEST:
             # The sample of text holds too little of the trouble to find a cause in it.
-            result = replace(search(metadata.groups, has_row, everyone), is_text_untested=True)
+            result = replace(search(known_of_all, has_row, everyone), is_text_untested=True)
         else:
-            result = replace(search(metadata.groups + text.groups, was_read, was_read), is_of_a_sample=True)
-            if not any(finding.is_in_text for finding in result.findings):
-                # The text explains nothing, so the metadata can be tested on every example instead of the sample.
-                result = replace(search(metadata.groups, has_row, everyone), tried=result.tried)
+            result = replace(search(known_of_all + text.groups, was_read, was_read), is_of_a_sample=True)
+            if not any(finding.is_in_text and not finding.is_in_behaviour for finding in result.findings):
+                # The text explains nothing, so the rest can be tested on every example instead of the sample.
+                result = replace(search(known_of_all, has_row, everyone), tried=result.tried)
         if not (result.tried or result.findings):
             if result.is_text_untested:
                 why = "Too little of their text was read."
@@ -106,6 +113,16 @@ class Slicer:
             result = replace(result, why_untested=why)
         limits = *text.limits, *self._limit_sentences(outcomes, has_row, metadata)
         return replace(result, limits=limits, skipped_keys=metadata.skipped_keys)
+
+    def _with_behaviour(self, metadata: list[Groups], outcomes: Outcomes) -> list[Groups]:
+        """Returns the groups of the metadata together with those of the transcripts, if the run is an agent's."""
+        behaviour = agents_behaviour(self._examples) if self._effort.reads_transcripts else None
+        if behaviour is None:
+            return metadata
+        errors, others = behaviour_groups(behaviour, outcomes.numbers)
+        if outcomes.of in _BROKEN_OFF:
+            others = [groups for groups in others if groups.field != HOW_MUCH]
+        return [*errors, *metadata, *others]
 
     def _limit_sentences(self, outcomes: Outcomes, has_row: Mask, metadata: MetadataGroups) -> Iterator[str]:
         """Yields a sentence for each thing that limited the search, other than how much text was read."""

@@ -16,13 +16,15 @@ import numpy as np
 from evalglass_tui.model.scores import Mask
 from evalglass_tui.stats.estimates import ALPHA
 from evalglass_tui.triage.slices.evidence import Evidence, NetMoves, SignificantGroup, is_testable
-from evalglass_tui.triage.slices.findings import Slice
+from evalglass_tui.triage.slices.findings import DID, HOW_MUCH, Slice
 from evalglass_tui.triage.slices.groups import SHARES, Family, Groups
 from evalglass_tui.triage.slices.metadata_groups import Lengths
 from evalglass_tui.triage.slices.outcomes import Outcomes
 
 _MOST_FINDINGS = 5
 _MOST_PARTS = 5
+_SYMPTOMS = (HOW_MUCH, "output")
+"""The fields whose groups are more often a symptom than a cause. Each is tried only if all before it find nothing."""
 
 
 class Stepwise:
@@ -52,8 +54,7 @@ class Stepwise:
         chosen: list[SignificantGroup] = []
         rest = self._full_evidence
         for _ in range(_MOST_FINDINGS):
-            # What an output holds is more often a symptom than a cause, so it is tried only if nothing else is found.
-            candidates = self._candidates(rest, of_output=False) or self._candidates(rest, of_output=True)
+            candidates = next(filter(None, (self._candidates(rest, symptom) for symptom in ("", *_SYMPTOMS))), [])
             if not candidates:
                 break
             for finding in _groups_to_report(candidates[0], candidates[1:], rest):
@@ -68,14 +69,14 @@ class Stepwise:
             covered |= newly_covered
         return tuple(slices), covered
 
-    def _candidates(self, rest: Evidence, of_output: bool) -> list[SignificantGroup]:
+    def _candidates(self, rest: Evidence, symptom: str) -> list[SignificantGroup]:
         """Returns the groups that are significant on the remaining examples, the strongest first.
 
-        `of_output` chooses between the groups that are made from the output and all the others.
+        `symptom` chooses the groups that are made from one of _SYMPTOMS or, if it is "", all the others.
         """
         kinds: dict[tuple[Family, bool], list[Groups]] = defaultdict(list)
         for collection in self._groups:
-            if (collection.field == "output") == of_output:
+            if (collection.field if collection.field in _SYMPTOMS else "") == symptom:
                 # Lengths compete apart from their family, or their many near-equal cuts would crowd out the shapes.
                 kinds[collection.family, isinstance(collection, Lengths)].append(collection)
         scored = []
@@ -85,7 +86,7 @@ class Stepwise:
                     sort_key = (log_p + self._handicaps[family], list(SHARES).index(family), is_length)
                     scored.append((sort_key, group))
         groups = [group for _, group in sorted(scored, key=lambda candidate: candidate[0])]
-        if of_output:  # an output group that lies mostly inside earlier findings is only their symptom
+        if symptom:  # a group that lies mostly inside earlier findings is only their symptom
             groups = [group for group in groups if self._full_evidence.share_in(group, rest.examples) >= 0.5]
         return list(filter(None, map(rest.if_significant, groups)))
 
@@ -135,7 +136,7 @@ def _groups_to_report(
 ) -> list[SignificantGroup]:
     """Returns the group that best describes the strongest finding, or two where a length lumps two causes together."""
     strongest = _simplest(strongest, evidence)
-    if strongest.group.groups.field == "meta":
+    if strongest.group.groups.field in ("meta", DID, HOW_MUCH):
         return [strongest]
     for rival in rivals:
         if rival.group.groups.family == "value" and (value := _value_in_place_of(strongest, rival, evidence)):

@@ -180,7 +180,7 @@ class FilteredPane(Pane[F]):
             self.bar.note = selection.note
             self.bar.report(line(count, (" found" if is_cramped else rest, "muted")))
 
-        if len(data) > _INSTANT_ROWS or any(term.reads_text for term in query.terms):
+        if len(data) > _INSTANT_ROWS or any(term.reads_text or term.reads_transcripts for term in query.terms):
             self.jobs.start(self.TITLE, select, show_selection, self._show_filter_error)
             return
         try:

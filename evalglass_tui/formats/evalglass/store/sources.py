@@ -4,6 +4,7 @@ import io
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,6 +20,7 @@ from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.schema.record import ROUTE_ERROR, Record
 from evalglass_tui.formats.evalglass.store.source_rows import Row, parse_row, read_lines
+from evalglass_tui.model import examples
 from evalglass_tui.model.examples import Example, ExampleSource
 
 _REPORT_EVERY = 128
@@ -49,6 +51,8 @@ class SourceIndex(ExampleSource):
         """The examples that have a row whose own data policy is forbidden."""
         self._spans = array("q")  # per example: line number, offset and size of its first row
         self._later_steps: dict[int, list[tuple[int, int, int]]] = {}
+        self._unscored_steps: dict[str | None, list[tuple[int, int, int]]] = {}
+        """By trace, the spans that the runner passes over. A tool that failed often has no output, and is one."""
         self._first_bad_line = 0
         self._stepwise = isinstance(source, Trace) and source.unit != "call"
         self.example_ids, self.unit_ids = self._build(rejected_lines, on_row, with_metadata)
@@ -84,7 +88,7 @@ class SourceIndex(ExampleSource):
         if self._saved is None and stamp(self.path) != self.stamp:
             raise InputError(self.path, _CHANGED)
         with self._open() as file:
-            yield lambda index: self._example(index, [self._row(file, span) for span in self._spans_of(index)])
+            yield partial(self._example, file)
 
     def _spans_of(self, index: int) -> list[tuple[int, int, int]]:
         """Returns the line number, offset and size of each of an example's rows."""
@@ -98,8 +102,11 @@ class SourceIndex(ExampleSource):
             return row
         raise InputError(self.path, _CHANGED, f"line {number:,}")
 
-    def _example(self, index: int, rows: list[Row]) -> Example:
+    def _example(self, file: BinaryIO, index: int) -> Example:
+        rows_by_line = {span[0]: self._row(file, span) for span in self._spans_of(index)}
+        rows = list(rows_by_line.values())
         first = rows[0]
+        rows_by_line |= {span[0]: self._row(file, span) for span in self._unscored_steps.get(first.trace_id, ())}
         return Example(
             example_id=self.example_ids[index],
             input=[row.input for row in rows] if self._stepwise else first.input,
@@ -109,6 +116,7 @@ class SourceIndex(ExampleSource):
             metadata=first.metadata,
             details=[row.details for row in rows] if self._stepwise else first.details,
             stepwise=self._stepwise,
+            read_traces=partial(_traces, rows_by_line),
             why_no_output="None in the source. What a task command produced is saved nowhere.",
             file_line=(self.path, self._spans[3 * index]),
         )
@@ -152,6 +160,8 @@ class SourceIndex(ExampleSource):
                 if row.is_forbidden:
                     self.forbidden_ids.add(example_id)
                 if row.is_rejected:
+                    if isinstance(source, Trace) and self._stepwise and source.format != "local":
+                        self._unscored_steps.setdefault(row.trace_id, []).append(span)
                     continue
                 # A row whose trace has been seen before is a later step of that trace's example.
                 if self._stepwise and (index := index_of_trace.setdefault(row.trace_id, len(self))) < len(self):
@@ -163,6 +173,12 @@ class SourceIndex(ExampleSource):
                     example_ids.append(example_id)
                     unit_ids.append(unit_id)
         return tuple(example_ids), tuple(unit_ids)
+
+
+def _traces(rows_by_line: dict[int, Row]) -> list[examples.Trace]:
+    from evalglass_tui.formats.evalglass.store.agent_traces import trace_of  # verify has no use for it
+
+    return [trace_of([row for _, row in sorted(rows_by_line.items())])]
 
 
 def index_sources(

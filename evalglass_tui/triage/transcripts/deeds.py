@@ -1,0 +1,128 @@
+"""Sums a transcript up as a few facts, which take no more memory however long its text is."""
+
+import re
+from collections import Counter
+from typing import Any, Literal, NamedTuple
+
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.privacy import public_name
+from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.transcripts.steps import Transcript
+from evalglass_tui.wording import one_line, shortened, texts_in, without_colours, words_in_name
+
+Kind = Literal["tool", "tool-error", "repeated-call", "stop"]
+"""The kinds of fact. Each is also the field by which a filter asks for it."""
+
+FINISHED = "finished"
+_STOPS = {
+    FINISHED: "stop end_turn stop_sequence tool_calls tool_use function_call completed complete success done eos",
+    "max_tokens": "length max_output_tokens",
+    "model_length": "model_context_window_exceeded prompt_too_long context_limit",
+    "content_filter": "safety refusal",
+    "turn_limit": "max_turns error_max_turns max_turns_reached max_steps max_iterations",
+    "time_limit": "timeout",
+}
+"""Our word for why an attempt stopped, with the other words that runners and APIs have for it."""
+_STOP_OF = {word: stop for stop, words in _STOPS.items() for word in words.split()} | {"unknown": ""}
+
+_GAP = "…"
+_LONGEST_NAME = 100
+_LONGEST_MESSAGE = 120
+_READ_OF_A_MESSAGE = 1000
+_SHORTEST_ARGUMENT = 3
+_PARTICULARS = re.compile(
+    r"""(?<!\w)(?:"[^"]*+"|'[^']*+'|`[^`]*+`|“[^”]*+”)|\w++://\S++|(?<![\w/])[~.]{0,2}/[\w.@/-]++"""
+    r"|(?P<word>\w++(?:[-.,:/@]\w++)*+)"
+)
+"""Matches a quotation, a URL, a path, or else a word, which may be a number or an id."""
+_HTTP_STATUS = re.compile(r"[45]\d\d")
+_BEFORE_A_STATUS = re.compile(r"(?:^|\b(?:http\S*|status|code|error|\w+error)\W{0,3})$", re.IGNORECASE)
+_RUN_OF_GAPS = re.compile(rf"{_GAP}(?:[ ,.;-]*+{_GAP})+")
+
+
+class Fact(NamedTuple):
+    """Something that an attempt did: it called a tool, got an error from one, repeated a call, or stopped."""
+
+    kind: Kind
+    name: str
+    """The tool, or why it stopped."""
+    message: str = ""
+    """For one kind of error, its masked message. A fact with none stands for every error of the tool."""
+
+    @property
+    def value(self) -> str:
+        """What a filter matches it by."""
+        return f"{self.name}: {self.message}" if self.message else self.name
+
+    @property
+    def term(self) -> str:
+        return f"{self.kind}:{literal(self.value)}"
+
+    @property
+    def clause(self) -> str:
+        """The fact in words, to follow "where"."""
+        if self.kind == "tool-error":
+            return f"{self.name} fails" + (f" with “{self.message}”" if self.message else "")
+        if self.kind == "stop":
+            return f"the attempt stops at {self.name}"
+        return f"{self.name} is called" + (" again with the same arguments" if self.kind == "repeated-call" else "")
+
+    @property
+    def in_public(self) -> "Fact":
+        """The fact as a pull-request comment may show it: with no message, and a name only if it is no more."""
+        return Fact(self.kind, public_name(self.name))
+
+    @property
+    def is_truncation(self) -> bool:
+        """Whether it says that a limit ended the attempt before the model had."""
+        return self.kind == "stop" and (self.name in ("max_tokens", "model_length") or self.name.endswith("_limit"))
+
+
+def facts_of(transcript: Transcript) -> Counter[Fact]:
+    """Returns how often a transcript shows each fact."""
+    facts: Counter[Fact] = Counter()
+    seen = set()
+    for step in transcript.steps:
+        name = step.name[:_LONGEST_NAME]
+        if step.kind == "call":
+            facts[Fact("tool", name)] += 1
+            if step.content:  # where a log leaves the arguments out, different calls would look the same
+                if (key := step.key) in seen:
+                    facts[Fact("repeated-call", name)] += 1
+                seen.add(key)
+        elif step.is_error:
+            facts[Fact("tool-error", name)] += 1
+            facts[Fact("tool-error", name, masked(as_text(step.content), step.arguments))] += 1
+    if stop := stop_word(transcript.stop):
+        facts[Fact("stop", stop)] = 1
+    return facts
+
+
+def stop_word(recorded: str) -> str:
+    """Returns one word for a reason to stop, whichever API gave it, or "" if that is no reason."""
+    word = "_".join(words_in_name(recorded[:_LONGEST_NAME]))
+    return _STOP_OF.get(word, word)
+
+
+def masked(error: str, arguments: Any = None) -> str:
+    """Returns the gist of a tool's error, with a gap for whatever belongs to one call: ids, numbers, paths, arguments.
+
+    An HTTP status stays, since 404 and 503 are different faults.
+    """
+    is_a_traceback = "Traceback (most recent call last)" in error[:_READ_OF_A_MESSAGE]
+    part = error[-_READ_OF_A_MESSAGE:] if is_a_traceback else error[:_READ_OF_A_MESSAGE]
+    lines = [text for text in without_colours(part).splitlines() if text.strip()] or ["(no message)"]
+    gist = lines[-1] if is_a_traceback else " ".join(lines) if lines[0].rstrip()[-1] in ":{" else lines[0]
+    if gist.lstrip().startswith("{"):  # the quotes of JSON would all be masked
+        gist = re.sub(r'["{}]', "", gist)
+    for value in sorted(texts_in(arguments), key=len, reverse=True):
+        if len(value) >= _SHORTEST_ARGUMENT and value in gist:
+            gist = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _GAP, gist)
+    return shortened(_RUN_OF_GAPS.sub(_GAP, one_line(_PARTICULARS.sub(_mask, gist), len(gist))), _LONGEST_MESSAGE)
+
+
+def _mask(match: re.Match[str]) -> str:
+    word = match["word"]
+    if word and _HTTP_STATUS.fullmatch(word) and _BEFORE_A_STATUS.search(match.string[: match.start()][-40:]):
+        return word
+    return word if word and not re.search(r"[\d@]", word) else _GAP
