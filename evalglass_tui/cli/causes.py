@@ -1,5 +1,6 @@
-"""The `slices` and `breakdown` commands, which show in which groups of examples a metric does badly."""
+"""The `slices`, `breakdown` and `confusion` commands, which show in which groups of examples a metric does badly."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -19,6 +20,7 @@ from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import metric_named
 from evalglass_tui.present.layout import spaced, stack
 from evalglass_tui.present.metrics.breakdown import breakdown_document, breakdown_listing, breakdown_notes
+from evalglass_tui.present.metrics.confusion import confusion_document, printed_confusion
 from evalglass_tui.present.metrics.slices import printed_ranking, slices_document
 from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import break_down
@@ -106,3 +108,22 @@ def breakdown(
     else:
         notes = [line((note, "muted")) for note in breakdown_notes(result)]
         print_trimmed(console(), spaced(breakdown_listing(result), stack(*notes) if notes else None))
+
+
+def confusion(path: Path, name: str | None, as_json: bool, include_forbidden: bool, lookup: Lookup) -> None:
+    workspace = Workspace(lookup, include_forbidden)
+    with working(workspace):
+        items = workspace.open(path)
+        metrics = [metric_named([items.run], name)] if name else items.scored_metrics
+        if not metrics:
+            raise UserError("No item of this run has a score.")
+        for metric in metrics:
+            with suppress(UserError):
+                if items.confusion(metric.name).is_the_metrics:
+                    break
+        found = [own for metric in metrics if (own := items.known_confusion(metric.name))]
+        matrix = min(found, key=lambda own: not own.is_the_metrics) if found else items.confusion(metrics[0].name)
+    if as_json:
+        click.echo(to_json(confusion_document(matrix)))
+    else:
+        print_trimmed(console(), printed_confusion(matrix))

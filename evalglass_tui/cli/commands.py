@@ -123,6 +123,7 @@ def items(**params: Any) -> None:
       metric:NAME  id:ID  status:error  code:CODE  severity:warning  meta.KEY:VALUE  meta.KEY>4
       value<0.5  is:failing  is:unscored  is:worse  is:better  is:lost  is:changed
       is:broke  is:fixed  is:flaky  is:chronic  is:steady
+      tool:NAME  is:tool-error  is:repeated-call  is:truncated  stop:REASON  turns>8  calls>3
       tag:NAME  is:unseen  is:noted  is:labelled  is:disputed  label:fail
       word  "two words"  /regex/  input:TEXT  output.KEY:TEXT  input.length>200  input.has:url
     """
@@ -165,11 +166,30 @@ def slices(**params: Any) -> None:
 def breakdown(**params: Any) -> None:
     """Give the mean, interval and change of each metric for each value of a metadata key.
 
-    The change is against the parent that diff would choose, if there is one.
+    For an agent, the key may also be tool, tool-error, repeated-call, stop, turns or calls. The change is against the
+    parent that diff would choose, if there is one.
     """
     from evalglass_tui.cli.causes import breakdown
 
     breakdown(**params)
+
+
+@cli.command(short_help="Show which labels are taken for which, with precision and recall.")
+@path_argument
+@click.option(
+    "--metric", "name", metavar="NAME", help="The metric whose items to count. By default, the one that fits."
+)
+@json_option
+@forbidden_option
+@lookup_options
+def confusion(**params: Any) -> None:
+    """Print the confusion matrix of outputs against references, where those are a few labels.
+
+    With --json, each cell has the filter that lists its items.
+    """
+    from evalglass_tui.cli.causes import confusion
+
+    confusion(**params)
 
 
 @cli.command(short_help="Follow each example across runs: what broke, when, and at which commit.")

@@ -13,11 +13,10 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.cli.verify import verification_row
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.lookup import Lookup
-from evalglass_tui.model.examples import Examples
-from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
+from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -34,10 +33,10 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
             for metric in metrics
             if not as_json or (metric.has_gate and metric.needs_attention) or metric.name in regressions
         ]
-        needs_examples = explained or has_notes(run) or (run.may_hold_forbidden_text and run.clusters)
-        items = Items(run, workspace.examples(run) if needs_examples else Examples.none(run.scores), QUICK_EFFORT)
+        items = Items(run, workspace.examples(run), QUICK_EFFORT)
+        agents_behaviour(items.examples)  # it is cached, so read it while progress is shown
         for name in explained:
-            items.rankings(name)  # they are cached, so compute them while progress is shown
+            items.rankings(name)  # and so are these
         if any(items.count(name, "failing") for name in explained):
             workspace.history(items, QUICK_WINDOW)
     for problem in items.notebook.contents.problems:

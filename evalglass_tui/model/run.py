@@ -23,6 +23,9 @@ EVERY_KEY = ("",)
 Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
+Habits = Mapping[str, Mapping[str, float]]
+"""What an agent does, by example id: the share of its attempts with each fact, as "tool:search", and its mean turns."""
+
 
 class Revision(NamedTuple):
     """The commit that a run was made from."""
@@ -238,6 +241,8 @@ class Run(RunSummary):
     """The code of the finding on a score that its runner counted as 0 because the scorer failed."""
     former_ids: Mapping[str, str] = field(default_factory=dict)
     """For a parent whose ids are only positions: by each id that it took from its candidate, the id that it had."""
+    habits: Habits = field(default_factory=dict)
+    """What its agent did, for a run that keeps that in place of its transcripts."""
     as_read: "Run | None" = None
     """The run as its format gave it, if settings have been applied since."""
     verdict_keys: ClassVar[tuple[str, ...]] = ()
@@ -297,11 +302,6 @@ class Run(RunSummary):
     def verification_keys(self) -> dict[str, Any]:
         """The keys that its format adds to a row of `verify --json`."""
         return {}
-
-    @property
-    def may_hold_forbidden_text(self) -> bool:
-        """Whether its examples must be read, for their data policy, before a diagnostic is printed."""
-        return False
 
     @property
     def stray_homes(self) -> tuple[Path, ...]:

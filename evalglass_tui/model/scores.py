@@ -347,10 +347,15 @@ def failing_scores(scores: ScoreTable, metrics: Mapping[str, Metric]) -> Mask:
     failing = np.zeros(len(scores), dtype=bool)
     for name, metric in metrics.items():
         rows = scores.counting_rows(name)
-        rule = metric.effective_failure_rule
-        if metric.has_no_failure_rule:
-            failing[rows] = flagged[rows]
-        for limit, is_past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
-            if limit is not None:
-                failing[rows] |= is_past(scores.value[rows], limit)
+        failing[rows] = flagged[rows] if metric.has_no_failure_rule else values_that_fail(scores.value[rows], metric)
+    return failing
+
+
+def values_that_fail(values: Floats, metric: Metric) -> Mask:
+    """Returns which of some values fail by a metric's rule. With no rule, none does."""
+    rule = metric.effective_failure_rule
+    failing = np.zeros(len(values), dtype=bool)
+    for limit, is_past in ((rule.below, np.less), (rule.above, np.greater), (rule.at_least, np.greater_equal)):
+        if limit is not None:
+            failing |= is_past(values, limit)
     return failing

@@ -1,4 +1,4 @@
-"""Each metric's mean, interval and change for each value of a metadata key."""
+"""Each metric's mean, interval and change for each value of a metadata key, or of what an agent did."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
-from evalglass_tui.errors import UserError
 from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
@@ -15,11 +14,10 @@ from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.stats.estimates import ALPHA, measure
 from evalglass_tui.stats.significance import holm, paired_p
-from evalglass_tui.triage.folding import as_number, values_of
+from evalglass_tui.triage.folding import as_number
+from evalglass_tui.triage.grouping import Grouping, grouping_by
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.matching import metadata_key
-from evalglass_tui.triage.query import keyed, literal
-from evalglass_tui.wording import first_few, suggestion
+from evalglass_tui.triage.query import literal
 
 MOST_GROUPS = 500
 
@@ -62,16 +60,18 @@ class Breakdown:
     is_nearly_unique: bool
     """Whether the key has so many values that it names examples rather than groups them."""
     diff: Diff | None
+    is_of_behaviour: bool
+    """Whether the key is something that the agent did, and no metadata."""
 
 
 def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Rows, diff: Diff | None) -> Breakdown:
-    """Returns the breakdown of some metrics by a metadata key, counting only the scores in `rows`.
+    """Returns the breakdown of some metrics by a key, counting only the scores in `rows`.
 
     A metric that has no item scores is left out.
     """
-    key = _known_key(items, typed_key)
-    column = items.examples.metadata[key]
-    values = values_of(column, items.examples.of_score[rows])
+    grouping = grouping_by(items.examples, typed_key)
+    key = grouping.key
+    values = grouping.values_of(items.examples.of_score[rows])
     sizes = np.bincount(values.labels, minlength=len(values.names))
     places_in_label_order = values.places[np.argsort(values.labels, kind="stable")]
     rows_by_label = np.split(rows[places_in_label_order], np.cumsum(sizes)[:-1])
@@ -84,37 +84,36 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
         progress.report("breaking down", done / len(metrics))
         overall = _measure_mean(items.run, metric, _rows_of_metric(items.scores, metric, rows))
         if overall.n:
-            groups = list(_group_figures(items.run, metric, key, members))
+            groups = list(_group_figures(items.run, metric, grouping, members))
             if diff:
                 groups = _with_deltas(groups, diff.metrics[metric.name], items.run)
             broken_down.append(MetricBreakdown(metric, overall, _sorted_groups(groups, metric)))
     left_out = len(sizes) - len(largest)
     examples = np.unique(items.examples.of_score[rows])
-    is_nearly_unique = values_of(column, examples).are_nearly_unique
-    return Breakdown(items, key, broken_down, list(members), left_out, values.has_lists, is_nearly_unique, diff)
-
-
-def _known_key(items: Items, typed: str) -> str:
-    """Returns the metadata key that the user typed, as the examples spell it. Raises UserError if there is none."""
-    examples = items.examples
-    if key := metadata_key(typed, examples) or metadata_key(typed.removeprefix("meta."), examples):
-        return key
-    if not examples.metadata:
-        why = "" if len(examples) else examples.why_missing
-        raise UserError(f"The examples have no metadata to break down by. {why}".strip())
-    advice = suggestion(typed, examples.metadata.common_keys) or f" There are: {first_few(examples.metadata, 12)}."
-    raise UserError(f"No example has the metadata key {typed}.{advice}")
+    is_nearly_unique = grouping.values_of(examples).are_nearly_unique
+    return Breakdown(
+        items,
+        key,
+        broken_down,
+        list(members),
+        left_out,
+        values.has_lists,
+        is_nearly_unique,
+        diff,
+        grouping.is_of_behaviour,
+    )
 
 
 def _rows_of_metric(scores: ScoreTable, metric: Metric, rows: Rows) -> Rows:
     return np.compress(scores.metric.codes[rows] == scores.metric.code_of.get(metric.name, -1), rows)
 
 
-def _group_figures(run: Run, metric: Metric, key: str, members: dict[str | None, Rows]) -> Iterator[GroupFigures]:
+def _group_figures(
+    run: Run, metric: Metric, grouping: Grouping, members: dict[str | None, Rows]
+) -> Iterator[GroupFigures]:
     for name, rows in members.items():
         if len(metric_rows := _rows_of_metric(run.scores, metric, rows)):
-            term = f"-{keyed('meta', key)}:*" if name is None else f"{keyed('meta', key)}:{literal(name)}"
-            query = f"metric:{literal(metric.name)} {term}"
+            query = f"metric:{literal(metric.name)} {grouping.term_for(name)}"
             yield GroupFigures(metric, name, query, metric_rows, _measure_mean(run, metric, metric_rows))
 
 
@@ -129,7 +128,9 @@ def _measure_mean(run: Run, metric: Metric, rows: Rows) -> Measurement:
         scores.example_key(counted), return_index=True, return_inverse=True, return_counts=True
     )
     values = np.bincount(example, scores.value[counted] / repeats[example]).astype(float)
-    is_binary = metric.is_binary and len(values) == len(counted)
+    # Repeats that all agree give only zeros and ones, for which a t interval may have no width.
+    is_binary = (metric.is_binary or metric.counts_passes) and bool(np.isin(values, (0, 1)).all())
+    is_binary |= metric.is_binary and len(values) == len(counted)
     score_range = (0.0, 1.0) if metric.is_binary else metric.score_range
     total = len(np.unique(scores.example_key(rows)))
     return measure(

@@ -10,6 +10,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.advice import FlakyMovers, worse_slices
+from evalglass_tui.review.behaviour import BehaviourChanges
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.coverage import coverage_findings
 from evalglass_tui.review.diff import Diff, diff_runs
@@ -65,6 +66,8 @@ class Review(Waivable):
     """Where the items that got worse concentrate."""
     flaky: FlakyMovers | None = None
     """How many of the items that moved are flaky. It is advice, and raises no concern."""
+    behaviour: BehaviourChanges | None = None
+    """What an agent does differently from its parent. It is advice too."""
     anchor: Anchor = field(default_factory=dict)
     """What the parent's receipt keeps of earlier baselines."""
     base: str = ""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import chain, product
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -17,10 +18,12 @@ import regex
 from evalglass_tui import progress
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
-from evalglass_tui.model.scores import Codes, ScoreTable
+from evalglass_tui.model.scores import Codes, Mask, ScoreTable
 from evalglass_tui.triage.example_text import UNSPACED
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import any_of
+from evalglass_tui.triage.transcripts.behaviour import FLAGS, Behaviour
+from evalglass_tui.triage.transcripts.deeds import Fact
 from evalglass_tui.wording import one_line
 
 DERIVED = "derived"
@@ -67,6 +70,8 @@ class Cause:
 
     hits: list[Hit]
     """The cause's hits, the gravest first."""
+    excludes_tool_errors: bool = False
+    """Whether its items with no diagnostic are only those in which no tool failed, since those are grouped apart."""
 
     @cached_property
     def size(self) -> int:
@@ -104,15 +109,54 @@ class Cause:
         has_code = any_of("code:", self.codes())
         troubles = self.codes(derived=True)
         clauses = [any_of("is:", troubles), "-code:*"] if troubles else [has_code]
+        clauses += ["-is:tool-error"] if troubles and self.excludes_tool_errors else []
         if troubles and self.codes():
             # Filters have no brackets, so "A or (B and C)" is written as "(A or B) and (A or C)".
             clauses = [f"{has_code} OR {clause}" for clause in clauses]
         return " ".join([any_of("metric:", self.metrics), *clauses])
 
 
-def causes(items: Items) -> list[Cause]:
-    """Returns the causes of a run's failures: the gravest and largest first, and last those with no diagnostic."""
-    hits = [*_diagnosed_hits(items.scores), *_undiagnosed_hits(items)]
+class ToolFailure(NamedTuple):
+    """The examples in which one tool gave one kind of error."""
+
+    fact: Fact
+    calls: int
+    examples: int
+    failing: int
+    """How many of the examples have an item that is failing or unscored."""
+    items_by_metric: dict[str, int]
+    """The number of their items in each metric, other than costs."""
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(self.items_by_metric)
+
+
+def tool_failures(items: Items, behaviour: Behaviour) -> list[ToolFailure]:
+    """Returns a run's tool errors by tool and masked message, first those with the most examples in trouble."""
+    scores = items.scores
+    is_a_score = ~scores.metric.is_one_of([name for name, metric in items.run.metrics.items() if metric.is_usage])
+    is_in_trouble = is_a_score & (items.flags["failing"] | items.flags["unscored"])
+    failures = []
+    for fact in (fact for fact in behaviour.facts if fact.message):
+        progress.report("clustering")
+        has_it = behaviour.holders(behaviour.attempts_with(fact))[items.examples.of_score]
+        failing = len(np.unique(scores.example.codes[has_it & is_in_trouble]))
+        counts = np.bincount(scores.metric.codes[has_it & is_a_score]).tolist()
+        by_metric = {name: count for name, count in zip(scores.metric.values, counts, strict=False) if count}
+        failures.append(ToolFailure(fact, behaviour.times(fact), behaviour.count_examples(fact), failing, by_metric))
+    return sorted(failures, key=lambda failure: (-failure.failing, -failure.examples, failure.fact))
+
+
+def causes(items: Items, behaviour: Behaviour | None = None) -> list[Cause]:
+    """Returns the causes of a run's failures: the gravest and largest first, and last those with no diagnostic.
+
+    With `behaviour`, those last leave out the items that `tool_failures` groups.
+    """
+    has_tool_error = np.zeros(len(items), dtype=bool)
+    if behaviour:
+        has_tool_error = behaviour.having(FLAGS["tool-error"])[items.examples.of_score]
+    hits = [*_diagnosed_hits(items.scores), *_undiagnosed_hits(items, ~has_tool_error)]
     known = {(hit.metric, hit.kind) for hit in hits}
     groups: list[list[Hit]] = []
     groups_by_key: dict[object, list[list[Hit]]] = defaultdict(list)
@@ -129,7 +173,7 @@ def causes(items: Items) -> list[Cause]:
             for key in keys:
                 groups_by_key[key].append(group)
         group.append(hit)
-    return list(map(Cause, groups))
+    return [Cause(group, bool(has_tool_error.any())) for group in groups]
 
 
 def _is_same_cause(first: Hit, other: Hit) -> bool:
@@ -170,11 +214,11 @@ def _diagnosed_hits(scores: ScoreTable) -> Iterator[Hit]:
         yield Hit(*key, cluster.severity, cluster.count, hit_subjects, messages[key])
 
 
-def _undiagnosed_hits(items: Items) -> Iterator[Hit]:
+def _undiagnosed_hits(items: Items, among: Mask) -> Iterator[Hit]:
     scores = items.scores
     for metric, trouble in product(by_urgency(items.run.metrics.values()), TROUBLES):
         rows = scores.rows_of(metric.name)
-        rows = rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows]]
+        rows = rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows] & among[rows]]
         if len(rows):
             yield Hit(metric.name, trouble, DERIVED, len(rows), np.unique(scores.subject[rows]))
 

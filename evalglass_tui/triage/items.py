@@ -1,6 +1,7 @@
 """A run's scores joined to their text, ready to filter, sort and slice."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,20 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.errors import UserError
 from evalglass_tui.history.history import History
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.metric import by_urgency
+from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
 from evalglass_tui.notes.notebook import STATES, Notebook
 from evalglass_tui.stats.estimates import mean
+from evalglass_tui.triage.confusion import Confusion, confusion_of
 from evalglass_tui.triage.filter_help import completions, filter_warnings, tag_warnings
 from evalglass_tui.triage.matching import matching
 from evalglass_tui.triage.query import AGENT_WORDS, Query, any_of
+from evalglass_tui.triage.repeats import Reliability, reliability_of
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
+from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
@@ -49,6 +54,9 @@ class Items:
     """
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
+    _reliabilities: dict[str, Reliability | None] = field(default_factory=dict, init=False)
+    _surveyed: set[str] = field(default_factory=set, init=False)
+    _confusions: dict[str, Confusion | UserError] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         # Withheld text is removed from the scores here, so that no list, cluster or export has to remember to.
@@ -176,6 +184,12 @@ class Items:
                 means[metric.name] = Mean(mean(values), len(values))
         return means
 
+    @cached_property
+    def scored_metrics(self) -> list[Metric]:
+        """The metrics that score items, the most urgent first. Cost and time are not among them."""
+        metrics = by_urgency(self.run.metrics.values())
+        return [metric for metric in metrics if not metric.is_usage and len(self.scores.counting_rows(metric.name))]
+
     def count(self, metric: str, trouble: str) -> int:
         """Returns how many of a metric's items are in one of TROUBLES."""
         return int(np.count_nonzero(self.flags[trouble][self.scores.rows_of(metric)]))
@@ -221,6 +235,38 @@ class Items:
     def is_ranked(self, metric: str) -> bool:
         """Whether `rankings` and `filter_for_top_cause` would return at once."""
         return all((metric, of) in self._rankings for of in self._kinds_to_slice(metric))
+
+    def reliability(self, metric: str) -> Reliability | None:
+        """Returns how a metric's examples did over their repeats, or None if they have none."""
+        if metric not in self._reliabilities:
+            self._reliabilities[metric] = reliability_of(self.run, self.run.metrics[metric])
+        return self._reliabilities[metric]
+
+    def confusion(self, metric: str) -> Confusion:
+        """Returns a metric's confusion matrix, or raises UserError to say why it has none. It reads the text."""
+        if metric not in self._confusions:
+            try:
+                self._confusions[metric] = confusion_of(self.run, self.examples, self.run.metrics[metric])
+            except UserError as error:
+                self._confusions[metric] = error.with_traceback(None)
+        if isinstance(found := self._confusions[metric], UserError):
+            raise found
+        return found
+
+    def known_confusion(self, metric: str) -> Confusion | None:
+        """Returns a metric's confusion matrix if it has one, and that has been worked out."""
+        found = self._confusions.get(metric)
+        return found if isinstance(found, Confusion) else None
+
+    def survey(self, metric: str) -> None:
+        """Reads all that a metric's detail shows besides its slices: the agent's behaviour and the confusion matrix."""
+        agents_behaviour(self.examples)
+        with suppress(UserError):
+            self.confusion(metric)
+        self._surveyed.add(metric)
+
+    def is_surveyed(self, metric: str) -> bool:
+        return metric in self._surveyed
 
     def _slices_found_so_far(self) -> list[tuple[Ranking, Slice]]:
         """Returns each slice and part, with its ranking, of the troubles that have been ranked so far."""

@@ -11,6 +11,7 @@ from textual.widgets import Input
 
 from evalglass_tui.present.layout import join_to_fit
 from evalglass_tui.present.text import line
+from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.widgets.paint import clickable
 
 _ALWAYS_HINTED = ("app.help", "app.quit", "help", "quit", "back")
@@ -43,11 +44,15 @@ def active_binding_groups(screen: Screen[Any]) -> list[list[ActiveBinding]]:
 
 def hints(screen: Screen[Any], width: int) -> Text:
     """Returns the line of clickable key hints, with as many of them as fit."""
-    shown = [entries[0].binding for entries in active_binding_groups(screen) if entries[0].binding.show]
+    shown = [entries[0].binding for entries in active_binding_groups(screen) if _is_hinted(entries[0])]
     if isinstance(screen.focused, Input):
         shown = [binding for binding in shown if binding.key not in _KEYS_THAT_INPUTS_TAKE]
     parts = [(_hint_rank(binding, place), _hint(screen, binding)) for place, binding in enumerate(shown, 1)]
     return join_to_fit(parts, width)
+
+
+def _is_hinted(entry: ActiveBinding) -> bool:
+    return entry.binding.show and (not isinstance(entry.node, Pane) or entry.node.is_worth_a_hint(entry.binding.action))
 
 
 def _hint_rank(binding: Binding, place: int) -> int:

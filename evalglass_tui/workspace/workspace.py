@@ -265,19 +265,23 @@ class Workspace:
         waivers: frozenset[str] = frozenset(),
         reads_history: bool = True,
     ) -> Review:
-        """Returns a candidate's review: its concerns, where it got worse, and how many of its movers are flaky.
+        """Returns a candidate's review: its concerns, where it got worse, its flaky movers and its agent's new habits.
 
         A candidate that is given as items brings its own text and history. Otherwise those are read if they would
         help, the history only with `reads_history`. There is no parent before a first promotion.
         """
-        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers
+        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers, worse_slices
+        from evalglass_tui.review.behaviour import behaviour_changes
         from evalglass_tui.review.review import review
         from evalglass_tui.workspace.history_reader import QUICK_WINDOW
         from evalglass_tui.workspace.recent_runs import recent_runs
 
         run = candidate if isinstance(candidate, Run) else candidate.run
         history = None if isinstance(candidate, Run) else candidate.history
-        examples = partial(self.examples, run) if isinstance(candidate, Run) else lambda: candidate.examples
+
+        def examples() -> Examples:
+            return self.examples(run) if isinstance(candidate, Run) else candidate.examples
+
         reader = self.history_reader(run)
         recent = partial(recent_runs, reader, self.loader)
         reviewed = review(parent, run, self.format(run.ref.format), examples, options, recent)
@@ -288,7 +292,12 @@ class Workspace:
         reviewed = reviewed.waiving(waivers)
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
-        return replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
+        reviewed = replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
+        if (diff := reviewed.diff) and (
+            changes := behaviour_changes(diff, examples(), partial(self.examples, diff.parent, "parent"))
+        ):
+            reviewed = replace(reviewed, behaviour=changes, worse=worse_slices(diff, examples, by_behaviour=True))
+        return reviewed
 
     def _base(self, candidate: Run, revision: str) -> BaseRevision:
         """Returns a candidate's project at a revision. Its files are copied out once for each job."""

@@ -96,15 +96,6 @@ class EvalGlassRun(Run):
         return [self.path.parent, self.ref.folder / SERIES] if self.ref.folder else [self.path.parent]
 
     @property
-    def may_hold_forbidden_text(self) -> bool:
-        if self.has_traces or self.config_problem:
-            return True
-        todays_sources = self.project.config.sources if self.project else ()
-        return any(
-            source.data_policy == "forbidden" for source in (*self.record.head.source_manifests, *todays_sources)
-        )
-
-    @property
     def has_traces(self) -> bool:
         """Whether it scored a trace file, in which each row can have a data policy of its own."""
         is_configured = self.project is not None and bool(self.project.config.traces)

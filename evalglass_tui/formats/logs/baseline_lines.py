@@ -8,6 +8,7 @@ A run's own text is typed Any, since pydantic's str cannot hold half a surrogate
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -26,7 +27,7 @@ from evalglass_tui.json_codec import compact_json
 from evalglass_tui.model.base import Count, Flag, Model, Number
 from evalglass_tui.model.measurement import Direction
 from evalglass_tui.model.metric import Metric
-from evalglass_tui.model.run import Setting
+from evalglass_tui.model.run import Habits, Setting
 from evalglass_tui.model.scores import ScoreTable, Severity, Status
 from evalglass_tui.privacy import is_public_value, public_code, public_name, public_setting_name, without_credentials
 
@@ -103,10 +104,12 @@ class FullScore(Model):
 
 
 class OutputLine(Model):
-    """What differs in nearly every run of an example: its output's salted digest, and its cost and time."""
+    """What differs in nearly every run of an example: its output's salted digest, its cost and time, and its habits."""
 
     digest: str | None = None
     usage: dict[Any, Number] = {}
+    did: dict[Any, Number] = {}
+    """What an agent did, as in `Habits`, without any fact whose name a comment could not show."""
 
 
 SHARED_FIELDS = tuple(MetricLine.model_fields)[3:]
@@ -162,7 +165,7 @@ class Salt:
         )
 
 
-def baseline_bytes(run: LogRun, path: Path, project: Path) -> bytes:
+def baseline_bytes(run: LogRun, habits: Habits, path: Path, project: Path) -> bytes:
     """Returns the content of a run's baseline, for a file at `path`. Equal runs give equal bytes."""
     log = Path(os.path.relpath(run.path, path.parent)).as_posix()
     head = Head(
@@ -178,7 +181,7 @@ def baseline_bytes(run: LogRun, path: Path, project: Path) -> bytes:
         log=log if is_inside(run.path, project) and without_credentials(log) == log else "",
         unconfirmed=tuple(dict.fromkeys(check.check for check in run.checks if check.status != "ok")),
     )
-    lines = [{"format": FORMAT} | _fields(head), *_run_lines(run), *_example_lines(run)]
+    lines = [{"format": FORMAT} | _fields(head), *_run_lines(run), *_example_lines(run, habits)]
     return "".join(compact_json(line) + "\n" for line in lines).encode()
 
 
@@ -208,7 +211,7 @@ def _metric_line(metric: Metric) -> MetricLine:
     return MetricLine(value=metric.measured.value, n=metric.measured.n, total=metric.measured.total, **shared)
 
 
-def _example_lines(run: LogRun) -> Iterator[list[Any]]:
+def _example_lines(run: LogRun, habits: Habits) -> Iterator[list[Any]]:
     """Yields all the lines about examples: first what they are, then their scores, and then their outputs."""
     scores = run.scores
     rows_by_id = scores.example.rows_by_value(np.arange(len(scores)))
@@ -228,8 +231,16 @@ def _example_lines(run: LogRun) -> Iterator[list[Any]]:
         usage = {metric: values.pop(metric) for metric in list(values) if run.metrics[metric].is_usage}
         yield ["scores", stored, values]
         output = output_digest(name)
-        outputs.append(["output", stored, _fields(OutputLine(digest=output and salts[name].of(output), usage=usage))])
+        did = {key: value for key, value in sorted(habits.get(name, {}).items()) if _has_a_public_name(key)}
+        line = OutputLine(digest=output and salts[name].of(output), usage=usage, did=did)
+        outputs.append(["output", stored, _fields(line)])
     yield from (line for line in outputs if line[2])
+
+
+@cache
+def _has_a_public_name(habit: str) -> bool:
+    name = habit.partition(":")[2]
+    return public_name(name) == name
 
 
 def _score(scores: ScoreTable, row: int) -> Any:

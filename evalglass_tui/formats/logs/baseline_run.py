@@ -179,6 +179,7 @@ def _run(ref: RunRef, head: Head, lines: Lines, ids: Mapping[str, str], codes: M
         fingerprints={name: Fingerprint(line.digest, text(line.value)) for name, line in lines.fingerprint.items()},
         scorers={name: Scorer(line.digest, tuple(map(text, line.metrics))) for name, line in lines.scorer.items()},
         digests={ids.get(name, name): _kept(line) for name, line in lines.example.items()},
+        habits={ids.get(name, name): line.did for name, line in lines.output.items() if line.did},
         read_output=lambda name: None,
         open_text=None,
         why_no_text="A baseline holds only scores and digests.",

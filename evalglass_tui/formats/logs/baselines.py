@@ -27,10 +27,12 @@ from evalglass_tui.formats.logs.fields import digest
 from evalglass_tui.formats.logs.folders import are_one_suite
 from evalglass_tui.formats.logs.recognition import LOG_FEATURES, is_a_baseline
 from evalglass_tui.formats.logs.run import LogRun
+from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Committed, RunRef, naming_committed_files
 from evalglass_tui.privacy import HIDDEN
 from evalglass_tui.settings.file import folder_for_new_settings, places_for
+from evalglass_tui.triage.transcripts.behaviour import agents_behaviour, habits_of
 from evalglass_tui.wording import first_few
 
 _SUFFIX = ".jsonl"
@@ -149,7 +151,7 @@ def _usual_path(run: LogRun, project: Path) -> Path:
     return project / BASELINES / f"{words or run.ref.format}-{key}{_SUFFIX}"
 
 
-def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDraft:
+def draft_baseline(run: LogRun, examples: Examples, to: Path | None, is_latest: bool) -> BaselineDraft:
     """Returns what a promotion of a run would store, and writes nothing. `to` is the file that the user named."""
     if run.ref.role == "baseline":
         raise UserError(f"{run.path} is a baseline already. Name the log of the run to promote.")
@@ -171,9 +173,10 @@ def draft_baseline(run: LogRun, to: Path | None, is_latest: bool) -> BaselineDra
         """Returns the baseline to review against. Promoting to a new file must not get round the review."""
         return baseline_ref(path, read_head(path)) if exists(path) else usual
 
+    behaviour = agents_behaviour(examples)
     return BaselineDraft(
         file=BaselineFile(path, StateFolder(project)),
-        content=baseline_bytes(run, path, project),
+        content=baseline_bytes(run, habits_of(behaviour, examples) if behaviour else {}, path, project),
         inputs=RunInputs(source="the baseline"),  # the baseline itself has the digests of the examples and scorers
         find_parent=find_parent,
         is_latest=is_latest,

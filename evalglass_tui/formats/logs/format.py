@@ -213,7 +213,7 @@ class LogFormat(Format[LogRun]):
         from evalglass_tui.formats.logs.baselines import draft_baseline
 
         newer = (ref for ref in self.series(run) if ref.series and (ref.time or 0) > (run.ref.time or 0))
-        return draft_baseline(run, to, is_latest=not any(newer))
+        return draft_baseline(run, self.examples(run, "subject"), to, is_latest=not any(newer))
 
     def baseline_file(
         self, path: Path, to: Path | None, runs: Sequence[RunRef], settings: Path | None

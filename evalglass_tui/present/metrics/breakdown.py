@@ -89,9 +89,11 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
             yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks one within noise."
             if any(metric_breakdown.metric.direction is None for metric_breakdown in breakdown.metrics):
                 yield "? marks a change that is not judged, as where the metric's direction is unknown."
-    if breakdown.is_nearly_unique:
+    if breakdown.is_nearly_unique and not breakdown.is_of_behaviour:
         yield "This key is nearly unique, so its groups say little. Slices try ranges of numbers, and words."
-    if breakdown.has_lists:
+    if breakdown.is_of_behaviour:
+        yield "An example is in the group of everything that any of its attempts did, in this run."
+    elif breakdown.has_lists:
         yield "An example is in one group for each element of its list."
     if breakdown.left_out:
         yield f"Left out: {plural(breakdown.left_out, 'smaller group')}."

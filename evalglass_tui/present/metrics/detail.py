@@ -12,13 +12,16 @@ from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import number, setting, share, signed, span
+from evalglass_tui.present.agents.tools import Toolbox, tools_section
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, Tally, distribution
 from evalglass_tui.present.history.sentences import failures_by_past
 from evalglass_tui.present.layout import SideBySide, Stack, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.metrics.confusion import matrix_with_notes
 from evalglass_tui.present.metrics.gates import gate_sentences, obstacles_list, remedy_words
 from evalglass_tui.present.metrics.names import label_and_name
+from evalglass_tui.present.metrics.repeats import reliability_section
 from evalglass_tui.present.metrics.slices import explanation, ranking_listing
 from evalglass_tui.present.metrics.table import bar_tone, explain_change, metric_scale
 from evalglass_tui.present.notes.items import unseen_sentence
@@ -29,6 +32,7 @@ from evalglass_tui.triage.clusters import shared_title
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.slices.findings import MEAN
+from evalglass_tui.triage.transcripts.behaviour import known_behaviour
 from evalglass_tui.wording import shortened
 
 _WORST_SHOWN = 10
@@ -39,9 +43,14 @@ _LONGEST_TEXT = 20
 def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) -> Stack:
     """Returns a metric's whole detail. `panels` are the sections that the run's format adds."""
     scores = _text_scores(items, metric) or distribution(items.scores.value[items.scores.counting_rows(metric.name)])
+    reliability = reliability_section(items.reliability(metric.name))
+    behaviour = None if metric.is_usage or not scores else known_behaviour(items.examples)
+    confusion = items.known_confusion(metric.name)
     return spaced(
         _opening(items, metric),
-        SideBySide([_estimate(metric, items.run.trusted), section("Scores", scores), *panels], least_width=36),
+        SideBySide([_estimate(metric, items.run.trusted), reliability, section("Scores", scores), *panels], 36),
+        tools_section(Toolbox.of(items, behaviour, metric), ". Press W for all.") if behaviour else None,
+        section("Confusion", matrix_with_notes(confusion)) if confusion and confusion.is_the_metrics else None,
         facts(metric.remarks),
         _slice_tables(items, metric),
         _worst_items(items, metric),

@@ -8,6 +8,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.number_text import NO_VALUE, number, signed, span
+from evalglass_tui.present.agents.changes import behaviour_document
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.listing import COLUMN_TITLES
 from evalglass_tui.present.metrics.slices import slices_document
@@ -148,6 +149,7 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
             name: _metric_document(diff, metric, review.falls.get(name)) for name, metric in diff.metrics.items()
         },
         "worse_slices": list(map(slices_document, review.worse)),
+        "behaviour": behaviour_document(review.behaviour),
         "flaky": _flaky_document(review.flaky) if review.flaky else None,
     }
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.scores import Rows, ScoreTable
 from evalglass_tui.number_text import NO_VALUE, distinct_numbers, number
+from evalglass_tui.present.agents.partings import runs_parting
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
@@ -212,12 +213,17 @@ def mover_detail(movers: Movers, row: int) -> Piece:
     old_value, new_value = (None, None) if movers.means(row) else values
     context = [*annotation_rows(side, side_row), ("history", item_history(side.history, side_row)), ("also", others)]
     texts = None
-    if old and new:
+    parting = None
+    if old and new and parent_row is not None and candidate_row is not None:
         texts = _texts_of_both_sides(old, new)
+        parting = runs_parting(
+            (movers.parent, parent_row, old), (movers.candidate, candidate_row, new), movers.move(row)
+        )
     elif example:
         texts = _texts_of_one_side(example, is_parents=new is None)
     return spaced(
-        stack(title, _repeats_note(movers, row), facts(context), texts),
+        stack(title, _repeats_note(movers, row), facts(context), parting or texts),
+        parting and texts,
         SideBySide(
             [
                 score_side("Parent", movers.parent, parent_row, old_value, old, old_remarks),

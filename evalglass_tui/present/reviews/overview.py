@@ -10,6 +10,7 @@ from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import timestamp
+from evalglass_tui.present.agents.changes import BEHAVIOUR_TITLE, behaviour_rows, habit_sentence
 from evalglass_tui.present.badges import glyph, loud_badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import Stack, and_more, bullet, facts, join_to_fit, spaced, stack
@@ -54,6 +55,7 @@ from evalglass_tui.present.scores.differences import comparison_detail
 from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.privacy import public_code
 from evalglass_tui.review.advice import FlakyMovers
+from evalglass_tui.review.behaviour import HabitChange
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import Diff, MetricDiff, SettingChange
 from evalglass_tui.review.review import Review
@@ -62,7 +64,7 @@ from evalglass_tui.wording import sentence
 _CHANGES_PRINTED = 20
 _VALUES_NAMED = 3
 
-Row = Concern | MetricDiff | AnyChange | WorseFinding | FlakyMovers | Remark
+Row = Concern | MetricDiff | AnyChange | WorseFinding | HabitChange | FlakyMovers | Remark
 Sections = dict[str, list[Row]]
 
 
@@ -97,6 +99,7 @@ def review_sections(review: Review, is_printed: bool = False, is_public: bool = 
         changed[_CHANGES_PRINTED:] = [Remark("notice", f"And {hidden:,} more, which diff --json lists.")]
     return {
         "Concerns": list(review.concerns),
+        BEHAVIOUR_TITLE: list(behaviour_rows(review.behaviour)),
         "Notices": [Remark("stale", sentence(notice)) for notice in review.notices],
         COLUMN_TITLES: metrics,
         "Not checked": [
@@ -113,6 +116,10 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
         return Wrapped(concern_sign(review, row), concern_words(review, row, with_next_step=True))
     if isinstance(row, WorseFinding):
         return Wrapped(glyph("worse"), worse_sentence(review, row, is_public))
+    if isinstance(row, HabitChange):
+        assert review.behaviour
+        sign = glyph("worse" if row.worse > row.better else "notice")
+        return Wrapped(sign, habit_sentence(review.behaviour, row, is_public))
     if isinstance(row, FlakyMovers):
         return Wrapped(glyph("notice"), line(flaky_words(row)))
     if isinstance(row, Remark):
@@ -245,7 +252,9 @@ def promotion_listing(promotion: Promotion, review: Review) -> Listing[Row]:
     rows_by_title = review_sections(review)
     rows_by_title["Notices"] += (Remark("stale", sentence(note)) for note in promotion.notes)
     rows_by_title[WORSE_TITLE] = list(worse_findings(review))
-    sections = [(title, rows_by_title[title]) for title in ("Concerns", "Notices", "Not checked", WORSE_TITLE)]
+    sections = [
+        (title, rows_by_title[title]) for title in ("Concerns", BEHAVIOUR_TITLE, "Notices", "Not checked", WORSE_TITLE)
+    ]
     parts = [(0, loud_badge(review.recommendation)), (0, line(f"against the baseline: {concerns_in_brief(review)}"))]
     return Listing(
         [], sections, cells, key=_row_key, banner=partial(join_to_fit, parts), is_page=True, opening=headline(review)

@@ -1,6 +1,7 @@
 """What `show` prints of a run, as text and as JSON."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from rich.console import RenderableType
@@ -10,17 +11,20 @@ from evalglass_tui.model.gate import UserGate
 from evalglass_tui.model.measurement import Delta
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import Run
+from evalglass_tui.present.agents.tools import Toolbox, tools_document, tools_section
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
 from evalglass_tui.present.metrics.gates import gate_sentences
+from evalglass_tui.present.metrics.repeats import reliability_document, reliability_sentence
 from evalglass_tui.present.metrics.table import explain_change, metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import reading_line, run_header
-from evalglass_tui.present.scores.clusters import clusters_listing
-from evalglass_tui.triage.clusters import causes
+from evalglass_tui.present.scores.clusters import Group, clusters_listing, tool_failure_documents
+from evalglass_tui.triage.clusters import causes, tool_failures
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.transcripts.behaviour import is_read_in_full, known_behaviour
 
 _CLUSTERS_PRINTED = 10
 _UNGATED_EXPLAINED = 5
@@ -44,17 +48,25 @@ def _causes(items: Items, metric: Metric, regressions: Regressions) -> list[Text
 
 
 def printed_run(items: Items, width: int, regressions: Regressions) -> RenderableType:
-    """Returns the text of `show`. The slices of the `metrics_to_explain` must have been ranked."""
+    """Returns the text of `show`. The transcripts must have been read, and the `metrics_to_explain` ranked."""
     run = items.run
     explained = metrics_to_explain(run, regressions)
     urgent = [metric for metric in explained if metric.needs_attention]
     others = [(metric.title, _causes(items, metric, regressions)) for metric in explained if not metric.needs_attention]
-    clusters = [cause for cause in causes(items) if cause.codes()] if run.clusters else []
+    behaviour = known_behaviour(items.examples)
+    clusters: list[Group] = [*tool_failures(items, behaviour)] if behaviour else []
+    clusters += [cause for cause in causes(items) if cause.codes()] if run.clusters else []
+    scored = items.scored_metrics
+    over_repeats = [(metric.title, own) for metric in scored if (own := items.reliability(metric.name))]
     return spaced(
         stack(run_header(run, width), reading_line(run), unseen_words(items)),
         metrics_listing(run.metrics.values(), run.trusted),
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
+        section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
+        tools_section(Toolbox.of(items, behaviour, scored[0]), ", which show --json lists")
+        if behaviour and scored
+        else None,
         section(
             "Clusters",
             clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
@@ -74,18 +86,22 @@ def overview_document(items: Items, regressions: Regressions) -> dict[str, Any]:
     for metric in (run.metrics[name] for name in regressions if not run.metrics[name].needs_attention):
         sentences = [*(gate_sentences(metric) if metric.has_gate else ()), *_causes(items, metric, regressions)]
         metrics[metric.name]["explanation"] = " ".join(sentence.plain for sentence in sentences)
+    behaviour = known_behaviour(items.examples)
+    failures = tool_failures(items, behaviour) if behaviour else []
     return {
         "identity": run.identity,
         "recomputed_verdict": run.recomputed_verdict,
         "examples": run.size,
         "metrics": metrics,
-        "clusters": run.clusters,
+        "clusters": [*run.clusters, *chain.from_iterable(map(tool_failure_documents, failures))],
+        "tools": tools_document(items, behaviour) if behaviour else [] if is_read_in_full(items.examples) else None,
         "notes": unseen_document(items),
     }
 
 
 def metric_document(items: Items, metric: Metric) -> dict[str, Any]:
-    return _metric_keys(metric) | _gate_keys(items, metric)
+    repeats = reliability_document(items.reliability(metric.name))
+    return _metric_keys(metric) | {"repeats": repeats} | _gate_keys(items, metric)
 
 
 def _metric_keys(metric: Metric) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalglass_tui.model.examples import Attempt, Choice, Example, Grade
 from evalglass_tui.number_text import number
+from evalglass_tui.present.agents.steps import steps_in_full
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import json_facts
 from evalglass_tui.present.layout import InField, bullet, facts, section, spaced, stack
@@ -13,6 +14,7 @@ from evalglass_tui.present.scores.conversation import ToolNames, conversation, r
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.triage.transcripts.messages import Message, entries_of, turns
+from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
 from evalglass_tui.wording import plural
 
 _GRADE_MARKS = {True: ("✓", "good"), False: ("✗", "bad"), None: ("·", "muted")}
@@ -23,24 +25,27 @@ def attempts_detail(example: Example | None) -> Piece:
 
     If there is only one, its output is left out, since that is shown beside the reference.
     """
-    attempts = example.attempts if example else ()
-    if len(attempts) == 1:
-        return spaced(*(section(title, piece) for title, piece in _attempt_parts(attempts[0])))
-    return spaced(*map(_attempt_section, attempts)) if attempts else None
+    if example is None or not example.attempts:
+        return None
+    transcripts = transcripts_of(example)
+    if len(example.attempts) == 1:
+        return spaced(*(section(title, piece) for title, piece in _attempt_parts(example.attempts[0], transcripts[0])))
+    return spaced(*map(_attempt_section, example.attempts, transcripts))
 
 
-def _attempt_section(attempt: Attempt) -> Piece:
-    parts = [("Output", InField("output", readable(attempt.output))), *_attempt_parts(attempt)]
+def _attempt_section(attempt: Attempt, transcript: Transcript) -> Piece:
+    parts = [("Output", InField("output", readable(attempt.output))), *_attempt_parts(attempt, transcript)]
     return section(attempt.name, facts((title.lower(), piece) for title, piece in parts))
 
 
-def _attempt_parts(attempt: Attempt) -> list[tuple[str, Piece]]:
+def _attempt_parts(attempt: Attempt, transcript: Transcript) -> list[tuple[str, Piece]]:
     """Returns the title and content of each part of an attempt but its output. A part that it lacks is None."""
     return [
         ("Error", long_text(attempt.error) if attempt.error else None),
         ("Choices", _choices_table(attempt.choices) if attempt.choices else None),
         ("Grades", stack(*(_grade_bullet(grade) for grade in attempt.grades)) if attempt.grades else None),
         ("Conversation", readable(list(attempt.conversation)) if attempt.conversation else None),
+        ("Steps", steps_in_full(transcript.steps) if transcript.adds_to_the_attempt else None),
     ]
 
 

@@ -1,7 +1,7 @@
 """Clusters of items, and a run's remarks about itself as a whole, as one list."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -15,8 +15,9 @@ from evalglass_tui.present.metrics.detail import failure_rule_words, findings
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import line
-from evalglass_tui.triage.clusters import DERIVED, Cause, Hit
+from evalglass_tui.triage.clusters import DERIVED, Cause, Hit, ToolFailure
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.query import any_of, literal
 from evalglass_tui.wording import first_few, plural
 
 _ROWS_MEASURED = 200
@@ -38,7 +39,9 @@ class RunRemark(NamedTuple):
     detail: Callable[[], Piece] = lambda: None
 
 
-Group = Cause | RunRemark
+Group = Cause | ToolFailure | RunRemark
+TOOL_ERRORS = "Tool errors, by tool and message"
+_TOOL_ERROR = "tool-error"
 UNDIAGNOSED = "Derived here: items with no diagnostic, which the run does not cluster"
 
 
@@ -57,7 +60,7 @@ def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Gro
 
     def cells(group: Group) -> list[Cell]:
         row = _as_row(group)
-        count = len(group.metrics) if isinstance(group, Cause) else 1
+        count = 1 if isinstance(group, RunRemark) else len(group.metrics)
 
         def subject(width: int) -> Text:
             is_cut = count > 1 and cell_len(row.subject) > width
@@ -84,7 +87,7 @@ def _why_empty(run: RunSummary) -> str:
 def _group_key(group: Group) -> Hashable:
     if isinstance(group, Cause):
         return group.hits[0].metric, group.hits[0].kind
-    return group.subject, group.code
+    return group.fact if isinstance(group, ToolFailure) else (group.subject, group.code)
 
 
 def _shown_code(hit: Hit) -> str:
@@ -95,16 +98,56 @@ def _shown_code(hit: Hit) -> str:
 def _as_row(group: Group) -> RunRemark:
     if isinstance(group, RunRemark):
         return group
+    if isinstance(group, ToolFailure):
+        return RunRemark(_severity(group), group.examples, _metrics_in_brief(group.metrics), "", group.fact.value)
     first = group.hits[0]
     others = len({hit.kind for hit in group.hits}) - 1
     if first.severity == DERIVED:
-        title = f"{first.code}, with no diagnostic"
+        title = f"{first.code}, with {_what_it_lacks(group)}"
         code = ""
     else:
         title = group.title or _commonest_messages(group)
         code = f"{first.code} +{others}" if others else first.code
-    subject = ", ".join(group.metrics) if len(group.metrics) < 3 else plural(len(group.metrics), "metric")
-    return RunRemark(first.severity, group.size, subject, code, title)
+    return RunRemark(first.severity, group.size, _metrics_in_brief(group.metrics), code, title)
+
+
+def _metrics_in_brief(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) < 3 else plural(len(names), "metric")
+
+
+def _what_it_lacks(cause: Cause) -> str:
+    return "no diagnostic or tool error" if cause.excludes_tool_errors else "no diagnostic"
+
+
+def _severity(failure: ToolFailure) -> str:
+    """Returns "error" if most examples with a tool's error are in trouble, and "info" if the agent always coped."""
+    return "error" if 2 * failure.failing > failure.examples else "warning" if failure.failing else "info"
+
+
+def filter_of(items: Items, group: Cause | ToolFailure) -> str:
+    """Returns the filter that lists a cluster's items."""
+    if isinstance(group, Cause):
+        return group.filter
+    has_others = 0 < len(group.metrics) < len(items.run.metrics)
+    return f"{any_of('metric:', group.metrics)} {group.fact.term}" if has_others else group.fact.term
+
+
+def tool_failure_documents(failure: ToolFailure) -> Iterator[dict[str, Any]]:
+    """Yields a tool's error for `show --json`, once for each metric and with the keys that other clusters have."""
+    fact = failure.fact
+    for metric, count in failure.items_by_metric.items():
+        keys = {"metric": metric, "code": _TOOL_ERROR, "severity": _severity(failure), "count": count}
+        yield keys | {"message": fact.value, "tool": fact.name, "filter": f"metric:{literal(metric)} {fact.term}"}
+
+
+def _tool_failure_detail(failure: ToolFailure) -> Piece:
+    size = f" failed {plural(failure.calls, 'time')} in {plural(failure.examples, 'example')}"
+    outcome = f"{failure.failing:,} of them {'has' if failure.failing == 1 else 'have'} a failing or unscored item."
+    return spaced(
+        line(badge(_severity(failure)), "  ", (failure.fact.name, "strong"), f"{size}. {outcome}"),
+        long_text(failure.fact.message),
+        line(("… stands for what differs from call to call.", "muted")) if "…" in failure.fact.message else None,
+    )
 
 
 def _commonest_messages(cause: Cause) -> str:
@@ -125,6 +168,8 @@ def group_detail(items: Items, group: Group) -> Piece:
     """Returns a row of the list in full: for a cluster, its size, its messages and the metrics that it is in."""
     if isinstance(group, RunRemark):
         return group.detail()
+    if isinstance(group, ToolFailure):
+        return _tool_failure_detail(group)
     first = group.hits[0]
     metric = items.run.metrics.get(group.hits[0].metric)
     metric_titles = first_few(map(items.run.metric_title, group.metrics), 12)
@@ -133,7 +178,9 @@ def group_detail(items: Items, group: Group) -> Piece:
             f" In {metric.title}, failing means {failure_rule_words(metric)}." if first.code == "failing" else ""
         )
         words = line(
-            (f"{group.size:,} {first.code}", "strong"), f" in {metric_titles}, with no diagnostic.", failure_rule
+            (f"{group.size:,} {first.code}", "strong"),
+            f" in {metric_titles}, with {_what_it_lacks(group)}.",
+            failure_rule,
         )
         opening: Piece = stack(line(badge(DERIVED), "  ", words), *findings(items, metric, first.code))
     else:

@@ -9,6 +9,8 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.metadata import flat_metadata
 from evalglass_tui.model.run import Run
+from evalglass_tui.present.agents.partings import repeats_parting
+from evalglass_tui.present.agents.steps import deeds_line
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.json_text import json_piece
@@ -22,6 +24,7 @@ from evalglass_tui.present.scores.fields import diagnostics_detail, field_detail
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.transcripts.steps import transcripts_of
 
 _OTHERS_IN_BRIEF = 8
 
@@ -81,7 +84,8 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     score_facts = facts(
         (key.replace("_", " "), json_piece(value)) for key, value in record.items() if key != "diagnostics"
     )
-    related = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others)]
+    did = deeds_line(transcripts_of(example)) if example else None
+    related = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others), ("did", did)]
     return spaced(
         stack(
             _item_title(items, row, example),
@@ -89,6 +93,7 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
             remarks,
             example_texts(example) if example else None,
         ),
+        repeats_parting(items, row, example),
         attempts_detail(example),
         section("Diagnostics", diagnostics_detail(diagnostics_to_show(extras, example))),
         judge_section(items.run, row),

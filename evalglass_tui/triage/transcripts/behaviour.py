@@ -14,6 +14,7 @@ import numpy as np
 from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
+from evalglass_tui.model.run import Habits
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
 from evalglass_tui.triage.transcripts.deeds import Fact, Kind, facts_of
 from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
@@ -29,8 +30,10 @@ FLAGS: dict[str, Callable[[Fact], bool]] = {
     "truncated": lambda fact: fact.is_truncation,
 }
 """For each word that `is:` takes about transcripts, the test of the facts that make it true."""
+TURNS = "turns"
 _SEED = 0
 _REPORT_EVERY = 16
+_PLACES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class Behaviour:
     def has_agents(self) -> bool:
         """Whether any attempt called a tool, took several turns or was cut off."""
         has_acted = any(fact.kind != "stop" or fact.is_truncation for fact in self.facts)
-        return has_acted or bool((self.counts["turns"] > 1).any())
+        return has_acted or bool((self.counts[TURNS] > 1).any())
 
     def of_kind(self, kind: Kind) -> list[Fact]:
         """Returns the facts of one kind, the commonest first. The errors of one tool are one fact here."""
@@ -130,9 +133,43 @@ def agents_behaviour(examples: Examples) -> Behaviour | None:
 
 
 def known_behaviour(examples: Examples) -> Behaviour | None:
-    """Returns a run's behaviour if it has been read already. It never waits, so a screen may ask."""
-    known = _known.get(examples)
-    return known.behaviour if known else None
+    """Returns an agent's behaviour if it has been read already. It never waits, so a screen may ask."""
+    behaviour = _known.get(examples, _Known()).behaviour
+    return behaviour if behaviour and behaviour.has_agents else None
+
+
+def is_read_in_full(examples: Examples) -> bool:
+    """Whether there are transcripts and all have been read, so that finding no agent means that there is none."""
+    behaviour = _known.get(examples, _Known()).behaviour
+    return behaviour is not None and len(behaviour.numbers) > 0
+
+
+def habit_key(fact: Fact) -> str:
+    """Returns what stands for a fact in `Habits`. Baselines store it."""
+    return f"{fact.kind}:{fact.name}"
+
+
+def habits_of(behaviour: Behaviour, examples: Examples) -> Habits:
+    """Returns what the agent does in each example that has a transcript."""
+    ids = [name for source in examples.sources for name in source.example_ids]
+    owners = behaviour.owners[behaviour.numbers]
+    has_steps = ~np.isnan(behaviour.counts["calls"])
+    habits: dict[str, dict[str, float]] = {ids[owner]: {} for owner in owners[has_steps].tolist()}
+
+    def add(key: str, totals: Counter[int], attempts: Counter[int]) -> None:
+        for owner, total in totals.items():
+            if ids[owner] in habits:
+                habits[ids[owner]][key] = round(total / attempts[owner], _PLACES)
+
+    attempts = Counter(owners[has_steps].tolist())
+    for fact, (showing_it, _) in behaviour.facts.items():
+        if not fact.message:
+            add(habit_key(fact), Counter(owners[showing_it[has_steps[showing_it]]].tolist()), attempts)
+    is_counted = ~np.isnan(turns := behaviour.counts[TURNS])
+    totals = np.bincount(owners[is_counted], turns[is_counted]).astype(int)
+    counted = Counter(owners[is_counted].tolist())
+    add(TURNS, Counter({owner: int(totals[owner]) for owner in counted}), counted)
+    return habits
 
 
 def _is_cut_off(transcript: Transcript) -> bool:
@@ -174,7 +211,7 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
     return Behaviour(
         _owners(name for source in examples.sources for name in source.example_ids),
         np.array(numbers, dtype=np.int32),
-        {"turns": np.array(turns), "calls": np.array(calls)},
+        {TURNS: np.array(turns), "calls": np.array(calls)},
         {fact: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for fact, own in entries.items()},
     )
 

@@ -77,6 +77,8 @@ class Transcript(NamedTuple):
     """How often the model answered. None where only its calls and its last answer were kept."""
     stop: str
     """Why it stopped, in the words of its runner or API. It is "" if that was not recorded."""
+    adds_to_the_attempt: bool = False
+    """Whether it has steps that are in neither the attempt's conversation nor its output."""
 
     @property
     def calls(self) -> list[Step]:
@@ -100,6 +102,7 @@ def transcripts_of(example: Example) -> list[Transcript]:
 
 def _transcript(given: Any, attempt: Attempt, trace: Trace) -> Transcript:
     output = structure_in(attempt.output)
+    has_own_chat, has_own_calls = bool(trace.messages), bool(trace.calls)
     if isinstance(output, dict) and not as_message(output):  # such as {"answer": ..., "tool_calls": ...}
         trace = Trace._make(own or inner for own, inner in zip(trace, trace_in(output), strict=True))
     asked = chat_in(structure_in(given))
@@ -115,8 +118,10 @@ def _transcript(given: Any, attempt: Attempt, trace: Trace) -> Transcript:
     prompt = chat.steps[:start] or history or [Step("message", "user", given)]
     steps = _with_calls(chat.steps[start:], trace.calls)
     turns = sum(place >= start for place in chat.turn_starts)
-    is_counted = bool(turns) and (bool(trace.messages or attempt.conversation) or len(steps) == len(chat.steps) - start)
-    return Transcript(attempt.name, prompt, steps, trace.turns or (turns if is_counted else None), trace.stop)
+    has_more_calls = len(steps) > len(chat.steps) - start
+    is_counted = bool(turns) and (bool(trace.messages or attempt.conversation) or not has_more_calls)
+    adds = has_own_chat or (has_own_calls and has_more_calls)
+    return Transcript(attempt.name, prompt, steps, trace.turns or (turns if is_counted else None), trace.stop, adds)
 
 
 def answer_in(output: Any) -> list[Any]:

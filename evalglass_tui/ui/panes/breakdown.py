@@ -11,7 +11,9 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.breakdown import breakdown_listing, group_detail
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, break_down
 from evalglass_tui.triage.folding import list_elements
+from evalglass_tui.triage.grouping import AGENT_PREFIX, agent_keys
 from evalglass_tui.triage.items import ORDERS, Items
+from evalglass_tui.triage.transcripts.behaviour import Behaviour, agents_behaviour
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
@@ -34,9 +36,13 @@ class BreakdownPane(ComputedPane[Breakdown]):
         self._first_metric = ""
 
     def choose_key_for(self, metric: str) -> None:
-        """Asks for a metadata key, unless there is only one, and then shows the breakdown with this metric first."""
+        """Asks for a key, unless there is only one, and then shows the breakdown with this metric first."""
         self._first_metric = metric
-        commands = list(self._commands_for_keys())
+        if self.items is not None:
+            self.jobs.start("keys", partial(agents_behaviour, self.items.examples), self._offer_keys)
+
+    def _offer_keys(self, behaviour: Behaviour | None) -> None:
+        commands = list(self._commands_for_keys(behaviour))
         if len(commands) > 1:
             self.app.push_screen(Palette(commands, "Break down by…"))
         elif commands:
@@ -46,8 +52,8 @@ class BreakdownPane(ComputedPane[Breakdown]):
             why = "" if len(self.items.examples) else self.items.examples.why_missing
             self.notify(f"The examples have no metadata to break down by. {why}")
 
-    def _commands_for_keys(self) -> Iterator[Command]:
-        """Yields a palette command for each metadata key.
+    def _commands_for_keys(self, behaviour: Behaviour | None) -> Iterator[Command]:
+        """Yields a palette command for each metadata key, and then for each of an agent's.
 
         Keys with the fewest values come first, except that those with a single value come last.
         """
@@ -60,6 +66,11 @@ class BreakdownPane(ComputedPane[Breakdown]):
             has_lists = list_elements(values[key][0]) is not None
             contents = "lists" if has_lists else plural(len(values[key]), "value")
             yield f"{key} ({contents})", partial(self._break_down_by, key)
+        for key, values_known in (agent_keys(behaviour) if behaviour else {}).items():
+            yield (
+                f"{key} (from the transcripts, {plural(values_known, 'value')})",
+                partial(self._break_down_by, AGENT_PREFIX + key),
+            )
 
     def _break_down_by(self, key: str) -> None:
         self.choose(key)

@@ -27,6 +27,7 @@ from evalglass_tui.present.reviews.overview import (
     run_name,
 )
 from evalglass_tui.review.advice import FlakyMovers, flaky_movers
+from evalglass_tui.review.behaviour import HabitChange
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
@@ -201,6 +202,8 @@ class DiffPane(Pane[ReviewedMovers]):
             self._show_movers(f"{_metric_term([row.name])}is:changed")
         elif isinstance(row, WorseFinding):
             self._show_movers(row.ranking.filter_for(row.finding))
+        elif isinstance(row, HabitChange):
+            self._show_movers(row.filter)
         elif isinstance(row, FlakyMovers):
             self._show_movers("is:worse,better is:flaky")
         elif isinstance(row, Change):

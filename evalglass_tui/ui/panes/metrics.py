@@ -14,10 +14,18 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.detail import metric_detail
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.presenter import Presenter
-from evalglass_tui.present.scores.clusters import UNDIAGNOSED, Group, clusters_listing, group_detail
+from evalglass_tui.present.scores.clusters import (
+    TOOL_ERRORS,
+    UNDIAGNOSED,
+    Group,
+    clusters_listing,
+    filter_of,
+    group_detail,
+)
 from evalglass_tui.present.text import Part, line, safe
-from evalglass_tui.triage.clusters import Cause, causes
+from evalglass_tui.triage.clusters import Cause, ToolFailure, causes, tool_failures
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.transcripts.behaviour import agents_behaviour, known_behaviour
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
@@ -37,11 +45,13 @@ class MetricsPane(Pane[Items | RunSummary]):
     BINDINGS = [
         Binding("enter", "open", "why", tooltip="List the items behind it"),
         Binding("o", "others", "List the failures that no finding explains", show=False),
+        Binding("W", "screen.look_into('Tools')", "tools", tooltip="The agent's tools, their errors and pass rates"),
+        Binding("C", "screen.look_into('Confusion')", "confusion", tooltip="The confusion matrix of its labels"),
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
-        Binding("B", "screen.break_down", "breakdown", tooltip="Break the metrics down by a metadata key"),
+        Binding("B", "screen.break_down", "breakdown", tooltip="Break the metrics down by a key, or by tool"),
         Binding("L", "screen.label", "label", tooltip="Label a random sample of its items"),
-        Binding("A", "screen.agreement", "agreement", tooltip="Compare its evaluator with the labels"),
+        Binding("A", "screen.look_into('Agreement')", "agreement", tooltip="Compare its evaluator with the labels"),
         Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
         Binding("e", "edit", "Open its evaluator in $EDITOR", show=False),
         Binding("y", "copy", "Copy its name", show=False),
@@ -86,6 +96,17 @@ class MetricsPane(Pane[Items | RunSummary]):
     @property
     def current_metric(self) -> str | None:
         return self.table.item.name if self.table.item else None
+
+    def is_worth_a_hint(self, action: str) -> bool:
+        if "Tools" not in action and "Confusion" not in action:
+            return True
+        if (current := self._items_and_metric()) is None:
+            return False
+        items, metric = current
+        behaviour = known_behaviour(items.examples)
+        return bool(
+            behaviour and behaviour.of_kind("tool") if "Tools" in action else items.known_confusion(metric.name)
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "edit":
@@ -182,10 +203,12 @@ class ClustersPane(Pane[Items]):
         )
 
     def listing(self, data: Items) -> Listing[Group]:
-        all_causes = causes(data)
+        behaviour = agents_behaviour(data.examples)
+        all_causes = causes(data, behaviour)
         diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in all_causes if cause.codes()])
         undiagnosed = [cause for cause in all_causes if not cause.codes()]
-        return clusters_listing(data.run, [(UNDIAGNOSED, undiagnosed), *diagnosed])
+        of_tools = tool_failures(data, behaviour) if behaviour else []
+        return clusters_listing(data.run, [(TOOL_ERRORS, of_tools), (UNDIAGNOSED, undiagnosed), *diagnosed])
 
     def detail(self, data: Items, item: Group) -> Piece:
         if isinstance(item, Cause) and not item.codes():
@@ -193,8 +216,8 @@ class ClustersPane(Pane[Items]):
         return group_detail(data, item)
 
     def action_open(self) -> None:
-        if isinstance(self.table.item, Cause):
-            self.post_message(ShowItems(self.table.item.filter))
+        if self.data is not None and isinstance(self.table.item, Cause | ToolFailure):
+            self.post_message(ShowItems(filter_of(self.data, self.table.item)))
         else:
             self.action_zoom()
 
@@ -207,18 +230,20 @@ class _SliceSearch:
         self._busy_with: Items | None = None
 
     def start_ranking(self, items: Items, metric: str) -> None:
-        """Starts to rank a metric's slices, unless they are known or a ranking of these items is under way.
+        """Starts to rank a metric's slices, and then to survey it, unless that is done or these items are being read.
 
         A ranking that has begun is finished first, since the next metric can use the text that it reads.
         """
-        if self._busy_with is not items and not items.is_ranked(metric):
+        if self._busy_with is not items and not (items.is_ranked(metric) and items.is_surveyed(metric)):
             self._busy_with = items
-            start = partial(self._pane.jobs.start, f"causes for {self._pane.TITLE}", partial(items.rankings, metric))
+            work = partial(items.survey if items.is_ranked(metric) else items.rankings, metric)
+            start = partial(self._pane.jobs.start, f"causes for {self._pane.TITLE}", work)
             # The job starts after the refresh, or it would slow the drawing.
             self._pane.call_after_refresh(start, self._ranking_done, holds_keys=False)
 
     def _ranking_done(self, _: object) -> None:
         self._busy_with = None
+        self._pane.refresh_bindings()
         self._pane.redraw_detail()  # this starts the next ranking, if the cursor has moved on
 
     def when_ranked(self, items: Items, metric: str, act: Callable[[], object]) -> None:

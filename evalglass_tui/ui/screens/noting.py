@@ -85,7 +85,7 @@ class NotingScreen(TabbedScreen):
         Binding("u", "undo", "Undo the last tag, note or label", show=False),
         Binding("U", "list_unseen", "List the failures that nobody has seen", show=False),
         Binding("L", "label", "Label a random sample of the metric", show=False),
-        Binding("A", "agreement", "Compare the metric's evaluator with the labels", show=False),
+        Binding("A", "look_into('Agreement')", "Compare the metric's evaluator with the labels", show=False),
     ]
 
     def __init__(self) -> None:
@@ -240,16 +240,17 @@ class NotingScreen(TabbedScreen):
         check_can_be_labelled(run, run.metrics[name])
         return items, run.metrics[name]
 
-    async def action_agreement(self) -> None:
+    async def action_look_into(self, title: str) -> None:
+        """Opens the pane with this title on the metric in view."""
         with self.pane.reporting_errors():
             _, metric = self._metric_in_view()
-            await self._show_agreement(metric.name)
+            await self._look_into(title, metric.name)
 
-    async def _show_agreement(self, metric: str) -> None:
-        agreement = cast(ComputedPane[Any], self.pane_titled("Agreement"))
-        if self.pane is not agreement:
-            agreement.choose(metric)
-            await self.drill(agreement)
+    async def _look_into(self, title: str, metric: str) -> None:
+        pane = cast(ComputedPane[Any], self.pane_titled(title))
+        if self.pane is not pane:
+            pane.choose(metric)
+            await self.drill(pane)
 
     def action_label(self) -> None:
         from evalglass_tui.notes.sample import Sample
@@ -272,6 +273,6 @@ class NotingScreen(TabbedScreen):
             async def finished(has_labelled: bool | None) -> None:
                 self._notes_changed()
                 if has_labelled:
-                    await self._show_agreement(metric.name)
+                    await self._look_into("Agreement", metric.name)
 
             self.jobs.start("draw a sample", draw_sample, start)

@@ -59,6 +59,10 @@ class PaneMaker:
                 from evalglass_tui.ui.panes.breakdown import BreakdownPane
 
                 return BreakdownPane(jobs, options)
+            case "Tools" | "Confusion":
+                from evalglass_tui.ui.panes.of_a_metric import ConfusionPane, ToolsPane
+
+                return ToolsPane(jobs) if tab == "Tools" else ConfusionPane(jobs)
             case "Watch":
                 from evalglass_tui.ui.panes.timeline import TimelinePane
 
