@@ -8,7 +8,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.processes import OURS, REPEATS, VERIFIED_AND_TAKING_KEYS, against_an_empty_app, in_turn, probe, python
 from benchmarks.table import Row
 
-EVERYDAY, MILLION, SAMPLES, ROWS = 1200, 1_000_000, 50_000, 100_000
+EVERYDAY, MILLION, SAMPLES, ROWS, TRANSCRIPTS = 1200, 1_000_000, 50_000, 100_000, 10_000
 _IMPORTING_LIBRARIES = "import click, numpy, pydantic, yaml, rich, scipy.special"
 _LOADING_JSON = "import json, sys; json.load(open(sys.argv[1]))"
 _PARSING_EACH_SAMPLE = (
@@ -63,4 +63,21 @@ def tables(inputs: Inputs) -> Iterator[Row]:
     yield Row("Its peak memory, against a tenth of the rows", whole.megabytes, tenth.megabytes, "MB", 10)
 
 
-MEASURES = everyday, large, keyed_metadata, tables
+def agents(inputs: Inputs) -> Iterator[Row]:
+    log, wordy = (inputs(other_formats.agent_log, TRANSCRIPTS, 1, words) / "run.eval" for words in (80, 800))
+    listing = (*OURS, "items", "--filter", "is:tool-error is:failing value>1")
+    verify, bare, read, read_wordy = in_turn(
+        (*OURS, "verify", "--strict", log),
+        python(_PARSING_EACH_SAMPLE, log),
+        (*listing, log),
+        (*listing, wordy),
+        repeats=3,
+    )
+    work = f"`verify` of {TRANSCRIPTS:,} transcripts of 20 steps, against parsing each"
+    yield Row(work, verify.seconds, bare.seconds, "s", None)
+    yield Row("A filter that reads them all, against `verify`", read.seconds, verify.seconds, "s", None)
+    work = "Its peak memory with ten times the text, against the usual"
+    yield Row(work, read_wordy.megabytes, read.megabytes, "MB", 1.1)
+
+
+MEASURES = everyday, large, keyed_metadata, tables, agents

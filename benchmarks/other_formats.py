@@ -40,6 +40,24 @@ def inspect_log(folder: Path, samples: int, seed: int, words: int = 80) -> None:
     inspect_logs.write_log(folder / "run.eval", inspect_logs.opening(ids, _when(seed)), map(sample, ids))
 
 
+def agent_log(folder: Path, transcripts: int, seed: int, words: int = 80) -> None:
+    """Each transcript has 20 steps: a question, nine calls with their results, and an answer. 3% of the calls fail."""
+
+    def sample(number: int) -> dict[str, object]:
+        question, answer, reply = _order(number, seed)
+        draw = random.Random(f"calls {number} {seed}")
+        calls = [
+            (f"tool_{draw.randrange(12)}", {"order": number, "page": page}, " ".join(draw.choices(WORDS, k=words)))
+            if draw.random() > 0.03
+            else ("tool_0", {"order": number}, OSError(f"HTTP 503 for order {number}"))
+            for page in range(9)
+        ]
+        return inspect_logs.with_calls(inspect_logs.sample(number, question, answer, reply), calls)
+
+    ids = list(range(1, transcripts + 1))
+    inspect_logs.write_log(folder / "run.eval", inspect_logs.opening(ids, _when(seed)), map(sample, ids))
+
+
 def promptfoo_output(folder: Path, tests: int, seed: int) -> None:
     rows = []
     for number in range(tests):

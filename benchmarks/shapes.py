@@ -15,6 +15,7 @@ SHAPES = (
     (projects.many_metrics, 100, "examples with 300 metrics"),
     (projects.keyed_by_document, 1000, "rows with metadata keyed by document id"),
     (other_formats.inspect_log, 1000, "Inspect samples"),
+    (other_formats.agent_log, 1000, "transcripts of 20 steps"),
     (other_formats.promptfoo_output, 1000, "promptfoo tests"),
     (other_formats.harness_results, 5000, "harness documents"),
     (other_formats.table, 10_000, "rows of a table"),

@@ -185,7 +185,14 @@ def _with_errors(changes: dict[Fact, HabitChange], behaviour: Behaviour) -> Iter
         called, failed = (changes.get(Fact(kind, tool)) for kind in ("tool", "tool-error"))
         return bool(called and failed and (called.has_grown, called.examples) == (failed.has_grown, failed.examples))
 
+    def follows_from_fewer_calls(change: HabitChange) -> bool:
+        called = changes.get(Fact("tool", change.fact.name))
+        is_less = called and called is not change and called.has_grown is change.has_grown is False
+        return bool(called and is_less and set(change.examples) <= set(called.examples))
+
     for fact, change in changes.items():
+        if follows_from_fewer_calls(change):
+            continue
         errors = behaviour.errors_of(fact.name) if change.has_grown is not False else []
         error = errors[0] if len(errors) == 1 else Fact("tool-error", fact.name)
         if fact.kind == "tool":

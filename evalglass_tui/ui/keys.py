@@ -1,7 +1,7 @@
 """Key bindings as words, for the hint line, the help and the command palette."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from rich.text import Text
 from textual.binding import ActiveBinding, Binding
@@ -11,11 +11,15 @@ from textual.widgets import Input
 
 from evalglass_tui.present.layout import join_to_fit
 from evalglass_tui.present.text import line
-from evalglass_tui.ui.panes.base import Pane
 from evalglass_tui.ui.widgets.paint import clickable
 
 _ALWAYS_HINTED = ("app.help", "app.quit", "help", "quit", "back")
 _KEYS_THAT_INPUTS_TAKE = ("slash", "minus", "plus", "equals_sign")
+
+
+@runtime_checkable
+class _ChoosesItsHints(Protocol):
+    def is_worth_a_hint(self, action: str) -> bool: ...
 
 
 def long_description(binding: Binding) -> str:
@@ -52,7 +56,9 @@ def hints(screen: Screen[Any], width: int) -> Text:
 
 
 def _is_hinted(entry: ActiveBinding) -> bool:
-    return entry.binding.show and (not isinstance(entry.node, Pane) or entry.node.is_worth_a_hint(entry.binding.action))
+    return entry.binding.show and (
+        not isinstance(entry.node, _ChoosesItsHints) or entry.node.is_worth_a_hint(entry.binding.action)
+    )
 
 
 def _hint_rank(binding: Binding, place: int) -> int:

@@ -15,6 +15,7 @@ import runner
 from arithmetic import Json, wilson_band
 from damage_trials import damage_trials
 from plant_care import plant_care
+from room_booking import room_booking
 from runner_logs import runner_logs
 from ticket_routing import ticket_routing
 
@@ -148,4 +149,5 @@ if __name__ == "__main__":
     damage_trials(samples / "damage-trials")
     runner_logs(samples / "runner-logs")
     plant_care(samples / "plant-care")
+    room_booking(samples / "room-booking")
     ticket_routing(samples / "ticket-routing")

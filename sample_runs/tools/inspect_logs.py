@@ -34,6 +34,19 @@ def sample(name: int | str, question: str, target: str, answer: str | None, epoc
     return fields | told | {"model_usage": {MODEL: usage}} | more
 
 
+def with_calls(answered: Json, calls: Iterable[tuple[str, Json, str | Exception]]) -> Json:
+    """Puts tool calls before a sample's answer, each in a turn of its own. One whose result is an exception failed."""
+    asked, said = answered["messages"]
+    between = []
+    for number, (tool, arguments, result) in enumerate(calls):
+        call = {"id": f"call-{number}", "function": tool, "arguments": arguments, "type": "function"}
+        reply = {"role": "tool", "content": result, "tool_call_id": call["id"], "function": tool}
+        if isinstance(result, Exception):
+            reply |= {"content": "", "error": {"type": "unknown", "message": str(result)}}
+        between += [{"role": "assistant", "content": "", "tool_calls": [call]}, reply]
+    return answered | {"messages": [asked, *between, said]}
+
+
 def opening(ids: list[int | str], created: str, task: str = "timetable", epochs: int = 1, prompt: str = "") -> Json:
     """What is known before the first sample."""
     metrics = [{"name": f"inspect_ai/{name}", "options": {}} for name in ("accuracy", "stderr")]

@@ -12,6 +12,7 @@ from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.json_stream import JsonStream
 from evalglass_tui.files.reading import CHANGED, open_bytes, open_text
+from evalglass_tui.files.spool import Place, Spool
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member
 from evalglass_tui.formats.inspect_ai.header import Header, is_zipped, read_header, read_zipped_header
 from evalglass_tui.formats.inspect_ai.samples import Sample, given_and_written_metadata, sample_of, score_value
@@ -151,8 +152,9 @@ def _read_json(path: Path) -> Log:
 
 
 def _json_example_reader(path: Path, identity: str, marks: Marks) -> ExampleReader:
-    """Returns a reader of a JSON log's examples. Such a log has no index, so all its text is read at once."""
-    samples_by_id: dict[str, dict[int, Json]] = {}
+    """Returns a reader of a JSON log's examples. Such a log has no index, so its text is first copied to a spool."""
+    spool = Spool()
+    samples_by_id: dict[str, dict[int, Place]] = {}
     with open_text(path, limits.RECORD_BYTES) as file:
         stream = JsonStream(file, path)
         for key in stream.keys():  # noqa: SIM118
@@ -160,7 +162,7 @@ def _json_example_reader(path: Path, identity: str, marks: Marks) -> ExampleRead
                 for _ in stream.elements():
                     sample = stream.value()
                     name, epoch = _id_and_epoch(sample, path, "samples")
-                    samples_by_id.setdefault(name, {})[epoch] = without_bulk(sample)
+                    samples_by_id.setdefault(name, {})[epoch] = spool.put(without_bulk(sample))
             elif key == "reductions":
                 _read_reductions(stream)
             else:
@@ -169,7 +171,7 @@ def _json_example_reader(path: Path, identity: str, marks: Marks) -> ExampleRead
             raise InputError(path, CHANGED)
 
     def read(name: str) -> Example:
-        epochs = [sample for _, sample in sorted(samples_by_id[name].items())]
+        epochs = [spool.get(place) for _, place in sorted(samples_by_id[name].items())]
         return example_of(name, epochs, path, marks)
 
     return read

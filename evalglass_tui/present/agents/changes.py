@@ -70,6 +70,7 @@ def _moves(changes: BehaviourChanges, change: HabitChange) -> str:
     subject = f"{some:,} of them {is_or_are(some)}" if some < count else "it is" if count == 1 else "they are"
     share = f"{some:,} of the {everyone:,}" if some == count else f"among the {everyone:,}"
     if some == everyone:
+        subject = subject if some == count else "they include"
         share = "the only one" if some == 1 else f"all {everyone:,}"
     return f"; {subject} {share} that got {way}" + (f", and {others:,} got {other_way}" if others else "")
 

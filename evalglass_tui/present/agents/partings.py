@@ -39,6 +39,11 @@ def _worst_to_best(items: Items, row: int, example: Example) -> list[_Scored]:
     return sorted(attempts, key=lambda attempt: -np.inf if attempt.value is None else sign * attempt.value)
 
 
+def _best(worst_to_best: list[_Scored]) -> _Scored:
+    """Returns the earliest of the attempts with the best score."""
+    return next(attempt for attempt in worst_to_best if attempt.value == worst_to_best[-1].value)
+
+
 def _repeats_in_rows(items: Items, row: int) -> list[_Scored]:
     """Returns the attempts at an example whose repeats each have a row, or none if it has no repeats."""
     scores = items.scores
@@ -61,7 +66,7 @@ def repeats_parting(items: Items, row: int, example: Example | None) -> Piece:
     scored = [attempt for attempt in attempts if attempt.value is not None]
     if not (metric and scored) or scored[0].value == scored[-1].value:
         return None
-    best, worst = scored[-1], scored[0]
+    best, worst = _best(scored), scored[0]
     fails = values_that_fail(np.array([best.value, worst.value]), metric).tolist()
     words = ("passed", "failed") if fails == [False, True] else (number(best.value), number(worst.value))
     names = (f"{best.transcript.name}, {words[0]}", f"{worst.transcript.name}, {words[1]}")
@@ -76,7 +81,7 @@ def runs_parting(parent: tuple[Items, int, Example], candidate: tuple[Items, int
     if not (before and after):
         return None
     has_gained = move in ("better", "regained")
-    old = before[-1 if move in ("worse", "lost") else 0].transcript
-    new = after[-1 if has_gained else 0].transcript
+    old = (_best(before) if move in ("worse", "lost") else before[0]).transcript
+    new = (_best(after) if has_gained else after[0]).transcript
     about = f"{old.name or 'the only attempt'} against {new.name or 'the only attempt'}".lower()
     return parting_section(old, new, ("parent", "candidate"), about if len(before) + len(after) > 2 else "")

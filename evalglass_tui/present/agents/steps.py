@@ -49,7 +49,10 @@ def deeds_line(transcripts: Sequence[Transcript]) -> Text | None:
     first_error = shortened(one_line(as_text(errors[0].content), 4 * _LONGEST_ERROR), _LONGEST_ERROR) if errors else ""
     return join_parts(
         " · ",
-        (f"{turns[0]:,}–" if len(turns) > 1 else "") + plural(turns[-1], "turn") if turns else None,
+        (f"in {len(transcripts):,} attempts", "muted") if len(transcripts) > 1 else None,
+        (f"{turns[0]:,}–" if len(turns) > 1 else "") + plural(turns[-1], "turn") + " each" * (len(transcripts) > 1)
+        if turns
+        else None,
         join_parts(", ", *map(tool_words, names[:_TOOLS_NAMED]), more) or None,
         (f"stopped at {first_few(stops)}", "warn") if stops else None,
         (first_error, "muted") if first_error else None,

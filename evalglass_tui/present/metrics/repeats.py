@@ -36,7 +36,7 @@ def reliability_section(reliability: Reliability | None) -> Piece:
     return section(
         f"Examples that pass, over {k:,} repeats",
         Tally(bars, always + sometimes + never),
-        facts([(f"any of {k} (pass@{k})", rate_words(pass_at_k)), (f"all {k}", rate_words(pass_all_k))]),
+        facts([(f"pass@{k}", rate_words(pass_at_k)), (f"all {k} pass", rate_words(pass_all_k))]),
         line((_left_out_words(reliability), "muted")) if left_out else None,
     )
 

@@ -203,11 +203,11 @@ class _Chat:
     def add_call(self, call: Call) -> None:
         self.steps.append(Step("call", call.name, call.arguments))
         result = next((call.rest[key] for key in (*RESULT_KEYS, "observation") if key in call.rest), None)
-        step = _result(call, call.rest, result)
-        if result is None and not step.is_error:
-            self._waiting.append(call)
-        else:
+        step = _result(call, call.rest, result) if call.rest else None
+        if step and (result is not None or step.is_error):
             self.steps.append(step)
+        else:
+            self._waiting.append(call)
 
     def _add_result(self, fields: Mapping[str, Any], content: Any) -> None:
         """Adds a result, as that of the call with its id, or else of the first that waits and could be its own."""
@@ -232,8 +232,7 @@ def _error_in(fields: Mapping[str, Any], content: Any) -> str | None:
     """Returns the error of a result, or None if the tool did not fail. What the runner says outweighs the text."""
     error = fields.get("error")
     flags = [fields[key] for key in _ERROR_FLAGS if fields.get(key) is not None]
-    status = as_text(fields.get("status")).lower()
-    if error or any(flags) or status in ("error", "failed"):
+    if error or any(flags) or fields.get("status") in ("error", "failed", "ERROR"):
         message = error.get("message", error) if isinstance(error, dict) else error
         return as_text((None if message is True else message) or content or "")
     if flags:
