@@ -27,6 +27,9 @@ SHOTS = {
     "compare": (MAIN_SAMPLE, (110, 28), ["6", "c", "space", "j", "j", "j", "space", "G", "space", "c"]),
     "agreement": (LABELLED_SAMPLE, (110, 20), ["A"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
+    "agent": ("room-booking", (110, 36), []),
+    "parting": ("room-booking", (110, 26), ["d", "a", "enter"]),
+    "confusion": ("ticket-routing", (110, 24), ["C"]),
     "columns": ("plant-care", (110, 24), ["O"]),
     "your-gate": ("ticket-routing", (110, 26), []),
     "trial": ("damage-trials/strict-suite", (150, 28), []),
@@ -42,7 +45,7 @@ async def shoot(samples: Path, name: str) -> None:
 
 
 async def shoot_reading(folder: Path) -> None:
-    """No sample has tool calls, so this makes a project of one example."""
+    """No sample has a difference that cannot be seen, so this makes a project of one example."""
     call = {"id": "c1", "function": {"name": "find_book", "arguments": '{"title": "Night Ferry"}'}}
     chat = [
         {"role": "user", "content": "Which shelf is Night Ferry on?"},
