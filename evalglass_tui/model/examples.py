@@ -62,6 +62,8 @@ class Trace(NamedTuple):
     stop: str = ""
     """Why the attempt ended, in the runner's word."""
     turns: int | None = None
+    would_show_calls: bool = False
+    """Whether the runner records tool calls, so that an attempt which shows none has made none."""
 
 
 @dataclass(frozen=True)

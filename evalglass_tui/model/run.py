@@ -24,7 +24,10 @@ Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
 Habits = Mapping[str, Mapping[str, float]]
-"""What an agent does, by example id: the share of its attempts with each fact, as "tool:search", and its mean turns."""
+"""What an agent does, by example id: the share of its attempts with each fact, such as "tool:search".
+
+If its calls were recorded, it also has its mean "calls" and, where they are known, "turns".
+"""
 
 
 class Revision(NamedTuple):

@@ -108,15 +108,13 @@ def _changes(
     one of the two runs never shows the fact. With no parent to go by, tool errors in what got worse are kept.
     """
     ids = [name for name in after if name in before]
-    is_parent_known = bool(ids)
-    ids = ids or list(after)
-    keys = sorted({key for habits in (before, after) for name in ids for key in habits.get(name, ())} - {TURNS})
-    if is_stored and is_parent_known:  # a baseline leaves out any name that may be private
-        keys = [key for key in keys if _fact(key) == _fact(key).in_public]
-    if not all(
-        any(key.startswith("stop:") for name in ids for key in habits.get(name, ())) for habits in (before, after)
-    ):
-        keys = [key for key in keys if not key.startswith("stop:")]
+    before_keys, after_keys = ({key for name in ids for key in habits[name]} for habits in (before, after))
+    is_parent_known = bool(ids) and (CALLS in before_keys or CALLS not in after_keys)
+    if is_parent_known:
+        keys = _comparable_keys(before_keys, after_keys, is_stored)
+    else:
+        before, ids = {}, list(after)
+        keys = sorted({key for habits in after.values() for key in habits if key.startswith("tool-error:")})
 
     def column(habits: Habits, key: str, default: float = 0.0) -> Floats:
         return np.array([habits.get(name, {}).get(key, default) for name in ids])
@@ -135,7 +133,7 @@ def _changes(
         if is_parent_known:
             is_kept = p < ALPHA or (not less.any() and (len(changed) >= SMALLEST or n_worse > 0))
         else:
-            is_kept = fact.kind == "tool-error" and n_worse > 0
+            is_kept = n_worse > 0
         if is_kept and changed and fact != Fact("stop", FINISHED):
             changes[fact] = HabitChange(
                 fact,
@@ -153,6 +151,19 @@ def _changes(
     habits = [first._replace(others=others) for first, *others in by_examples.values()]
     turns_change = TurnsChange(mean(turns[0]), mean(turns[1])) if turns_p < ALPHA else None
     return BehaviourChanges(habits, turns_change, len(worse), len(better), is_parent_known)
+
+
+def _comparable_keys(before: Set[str], after: Set[str], is_stored: bool) -> list[str]:
+    """Returns the facts among two runs' habits that each would show, if it had them."""
+    both_have_calls = CALLS in before & after
+    both_have_stops = all(any(key.startswith("stop:") for key in keys) for keys in (before, after))
+    facts = {key: _fact(key) for key in sorted((before | after) - {TURNS, CALLS})}
+    return [
+        key
+        for key, fact in facts.items()
+        if (both_have_stops if fact.kind == "stop" else both_have_calls)
+        and (fact == fact.in_public or not is_stored)  # a baseline leaves out any name that may be private
+    ]
 
 
 def _fact(key: str) -> Fact:

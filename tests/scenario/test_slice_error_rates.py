@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import pytest
 
+from evalglass_tui.model.examples import Trace
 from evalglass_tui.review.advice import slices_of_move
 from evalglass_tui.review.diff import diff_runs
 from tests.support.memory import case, items_in_memory
@@ -50,7 +51,19 @@ def unequal_repeats(draw):
     return scores, fields | {"metadata": fields["metadata"] | {"repeats": repeats}}
 
 
+def agent(draw):
+    calls = [
+        {"name": f"tool_{draw.randrange(12)}", "arguments": {"page": draw.randrange(3)}}
+        | ({"error": draw.choice(["timed out", "refused"])} if draw.random() < 0.2 else {})
+        for _ in range(draw.randrange(1, 9))
+    ]
+    trace = Trace(calls=calls, stop=draw.choice(["stop"] * 5 + ["length"]), turns=draw.randrange(2, 12))
+    scores, fields = noise(draw, passes(draw))
+    return scores, fields | {"read_traces": lambda: [trace]}
+
+
 NOISE = {
+    "an agent": (agent, True),
     "plain": (lambda draw: noise(draw, passes(draw)), True),
     "five repeats": (lambda draw: noise(draw, five_alike(draw)), True),
     "unequal repeats": (unequal_repeats, True),

@@ -124,7 +124,7 @@ def _trace(sample: Json) -> Trace:
     if limit := mapping(sample, "limit"):
         stop = f"{text(limit.get('type')) or 'unknown'}_limit"
     calls = [{key: event[key] for key in _CALL_FIELDS} for event in sample["events"]]
-    return Trace(calls=calls, stop=stop)
+    return Trace(calls=calls, stop=stop, would_show_calls=True)
 
 
 def _also_scored(sample: Json) -> list[Any]:

@@ -16,6 +16,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.run import Habits
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
+from evalglass_tui.triage.query import COUNTS
 from evalglass_tui.triage.transcripts.deeds import Fact, Kind, facts_of
 from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
 
@@ -30,7 +31,7 @@ FLAGS: dict[str, Callable[[Fact], bool]] = {
     "truncated": lambda fact: fact.is_truncation,
 }
 """For each word that `is:` takes about transcripts, the test of the facts that make it true."""
-TURNS = "turns"
+TURNS, CALLS = COUNTS
 _SEED = 0
 _REPORT_EVERY = 16
 _PLACES = 4
@@ -48,6 +49,8 @@ class Behaviour:
     """For each attempt, its "turns" and its "calls", or NaN where that is not known."""
     facts: dict[Fact, tuple[Rows, Rows]]
     """For each fact, the attempts that show it, and how often each does."""
+    records_calls: bool
+    """Whether any transcript would show a call. Otherwise, having none says nothing."""
 
     @cached_property
     def has_agents(self) -> bool:
@@ -153,7 +156,7 @@ def habits_of(behaviour: Behaviour, examples: Examples) -> Habits:
     """Returns what the agent does in each example that has a transcript."""
     ids = [name for source in examples.sources for name in source.example_ids]
     owners = behaviour.owners[behaviour.numbers]
-    has_steps = ~np.isnan(behaviour.counts["calls"])
+    has_steps = ~np.isnan(behaviour.counts[CALLS])
     habits: dict[str, dict[str, float]] = {ids[owner]: {} for owner in owners[has_steps].tolist()}
 
     def add(key: str, totals: Counter[int], attempts: Counter[int]) -> None:
@@ -165,10 +168,11 @@ def habits_of(behaviour: Behaviour, examples: Examples) -> Habits:
     for fact, (showing_it, _) in behaviour.facts.items():
         if not fact.message:
             add(habit_key(fact), Counter(owners[showing_it[has_steps[showing_it]]].tolist()), attempts)
-    is_counted = ~np.isnan(turns := behaviour.counts[TURNS])
-    totals = np.bincount(owners[is_counted], turns[is_counted]).astype(int)
-    counted = Counter(owners[is_counted].tolist())
-    add(TURNS, Counter({owner: int(totals[owner]) for owner in counted}), counted)
+    for key, counts in behaviour.counts.items() if behaviour.records_calls else ():
+        is_counted = ~np.isnan(counts)
+        totals = np.bincount(owners[is_counted], counts[is_counted]).astype(int)
+        counted = Counter(owners[is_counted].tolist())
+        add(key, Counter({owner: int(totals[owner]) for owner in counted}), counted)
     return habits
 
 
@@ -195,6 +199,7 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
     numbers = array("i")
     turns, calls = array("d"), array("d")
     entries: dict[Fact, array[int]] = defaultdict(lambda: array("i"))
+    records_calls = False
     messages_by_tool: Counter[str] = Counter()
     for number, transcript in _transcripts(examples, wanted):
         facts: Counter[Fact] = Counter()
@@ -208,11 +213,13 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
         numbers.append(number)
         turns.append(np.nan if transcript.turns is None else transcript.turns)
         calls.append(len(transcript.calls) if transcript.steps else np.nan)
+        records_calls |= transcript.would_show_calls
     return Behaviour(
         _owners(name for source in examples.sources for name in source.example_ids),
         np.array(numbers, dtype=np.int32),
-        {TURNS: np.array(turns), "calls": np.array(calls)},
+        {TURNS: np.array(turns), CALLS: np.array(calls)},
         {fact: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for fact, own in entries.items()},
+        records_calls,
     )
 
 

@@ -77,7 +77,9 @@ class Transcript(NamedTuple):
     """How often the model answered. None where only its calls and its last answer were kept."""
     stop: str
     """Why it stopped, in the words of its runner or API. It is "" if that was not recorded."""
-    adds_to_the_attempt: bool = False
+    would_show_calls: bool
+    """Whether it is more than the answer of an application whose calls nobody recorded."""
+    adds_to_the_attempt: bool
     """Whether it has steps that are in neither the attempt's conversation nor its output."""
 
     @property
@@ -121,7 +123,10 @@ def _transcript(given: Any, attempt: Attempt, trace: Trace) -> Transcript:
     has_more_calls = len(steps) > len(chat.steps) - start
     is_counted = bool(turns) and (bool(trace.messages or attempt.conversation) or not has_more_calls)
     adds = has_own_chat or (has_own_calls and has_more_calls)
-    return Transcript(attempt.name, prompt, steps, trace.turns or (turns if is_counted else None), trace.stop, adds)
+    is_full = trace.would_show_calls or bool(trace.messages) or any(step.kind == "call" for step in steps)
+    return Transcript(
+        attempt.name, prompt, steps, trace.turns or (turns if is_counted else None), trace.stop, is_full, adds
+    )
 
 
 def answer_in(output: Any) -> list[Any]:

@@ -50,7 +50,7 @@ def trace_in(fields: Mapping[str, Any]) -> Trace:
     for name, value in fields.items():
         if (part := part_named(name)) and value is not None and not found.get(part):
             found[part] = _READERS[part](value)
-    return Trace(**found)
+    return Trace(**found, would_show_calls="calls" in found or bool(found.get("messages")))
 
 
 def structure_in(value: Any) -> Any:
