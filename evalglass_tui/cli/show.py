@@ -16,7 +16,6 @@ from evalglass_tui.lookup import Lookup
 from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
-from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW
 from evalglass_tui.workspace.workspace import Workspace
 
@@ -34,13 +33,15 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
             if not as_json or (metric.has_gate and metric.needs_attention) or metric.name in regressions
         ]
         items = Items(run, workspace.examples(run), QUICK_EFFORT)
-        agents_behaviour(items.examples)  # it is cached, so read it while progress is shown
+        behaviour = items.behaviour()  # it is cached, so read it while progress is shown
         for name in explained:
             items.rankings(name)  # and so are these
         if any(items.count(name, "failing") for name in explained):
             workspace.history(items, QUICK_WINDOW)
     for problem in items.notebook.contents.problems:
         warn(problem)
+    if as_json and behaviour and behaviour.caveat:
+        warn(behaviour.caveat)
     if run.ref.role == "baseline" and path.is_dir():
         warn("there is no run here, so this is the baseline")
     if as_json:

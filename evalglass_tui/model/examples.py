@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalglass_tui import progress
 from evalglass_tui.model.metadata import Metadata, MetadataEntries, flat_metadata
 from evalglass_tui.model.scores import Codes, Mask, ScoreTable
 
+_REPORT_EVERY = 16
 NO_ROW = -1
 """The example number of a score whose text is not known."""
 
@@ -52,7 +54,7 @@ class Attempt(NamedTuple):
     conversation: Sequence[dict[str, Any]] = ()
 
 
-class Trace(NamedTuple):
+class AgentTrace(NamedTuple):
     """What a runner recorded of an agent's work in one attempt, besides that attempt's conversation and output."""
 
     messages: Sequence[Any] = ()
@@ -63,7 +65,9 @@ class Trace(NamedTuple):
     """Why the attempt ended, in the runner's word."""
     turns: int | None = None
     would_show_calls: bool = False
-    """Whether the runner records tool calls, so that an attempt which shows none has made none."""
+    """Whether the runner lists tool calls, so that an attempt which shows none has made none."""
+    keeps_the_chat: bool = False
+    """Whether the attempt's conversation is its whole chat, and is empty only if that was a question and its answer."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class Example:
     """The tries at this example. If there are several, `output` is the list of their outputs."""
     also_scored: Any = None
     """What else of the attempts a scorer may have read, such as log-probabilities. It is compared, and never shown."""
-    read_traces: Callable[[], Sequence[Trace]] | None = field(default=None, compare=False)
+    read_traces: Callable[[], Sequence[AgentTrace]] | None = field(default=None, compare=False)
     """A function that returns the trace of each attempt, or a single one if the example lists no attempts."""
     preview: str = ""
     """A text that tells it from the others in a list, where the start of its input would not."""
@@ -256,6 +260,14 @@ class Examples:
                     readers[source] = files.enter_context(self.sources[source].reading())
                 example = readers[source](number - self._starts[source])
                 yield replace(example, forbidden=True) if self.forbidden[number] else example
+
+    def each(self, numbers: Codes, doing: str) -> Iterator[tuple[int, Example]]:
+        """Yields some numbers, none of them NO_ROW, each with its example. It reports its progress as `doing`."""
+        for done, (number, example) in enumerate(zip(numbers.tolist(), self.read(numbers.tolist()), strict=True)):
+            if done % _REPORT_EVERY == 0:
+                progress.report(doing, done / len(numbers))
+            assert example is not None
+            yield number, example
 
     def for_score(self, row: int) -> Example | None:
         (example,) = self.read([int(self.of_score[row])])

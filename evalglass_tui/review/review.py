@@ -10,7 +10,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import Use
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.advice import FlakyMovers, worse_slices
-from evalglass_tui.review.behaviour import BehaviourChanges
+from evalglass_tui.review.behaviour import BehaviourChanges, behaviour_changes
 from evalglass_tui.review.concerns import CODES, Concern, ReviewFindings, Waivable
 from evalglass_tui.review.coverage import coverage_findings
 from evalglass_tui.review.diff import Diff, diff_runs
@@ -165,6 +165,21 @@ def review(
         return _finished(begun, findings + on_scores, options)
 
     return judged(diff) if diff.is_compared else replace(judged(diff), if_compared=judged(diff.compared_except_in(())))
+
+
+def with_behaviour(
+    reviewed: Review, examples: Callable[[], Examples], examples_of: Callable[[Run], Examples]
+) -> Review:
+    """Returns a review with what its agent does differently, and with that among the places where it got worse."""
+    diff = reviewed.diff
+    changes = behaviour_changes(diff, examples(), lambda: examples_of(diff.parent)) if diff else None
+    if changes is None:
+        return reviewed
+    # A group that raised a concern stays, whatever else its examples share.
+    with_a_group = {name for own in reviewed.concerns if own.code == "group_regression" for name in own.metrics}
+    kept = {ranking.metric: ranking for ranking in reviewed.worse if ranking.metric in with_a_group}
+    worse = tuple(kept.get(own.metric, own) for own in worse_slices(diff, examples, by_behaviour=True))
+    return replace(reviewed, behaviour=changes, worse=worse)
 
 
 def _against_recent_runs(

@@ -23,7 +23,7 @@ from evalglass_tui.triage.example_text import UNSPACED
 from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import any_of
 from evalglass_tui.triage.transcripts.behaviour import FLAGS, Behaviour
-from evalglass_tui.triage.transcripts.deeds import Fact
+from evalglass_tui.triage.transcripts.deeds import Deed
 from evalglass_tui.wording import one_line
 
 DERIVED = "derived"
@@ -119,7 +119,7 @@ class Cause:
 class ToolFailure(NamedTuple):
     """The examples in which one tool gave one kind of error."""
 
-    fact: Fact
+    deed: Deed
     calls: int
     examples: int
     failing: int
@@ -138,14 +138,14 @@ def tool_failures(items: Items, behaviour: Behaviour) -> list[ToolFailure]:
     is_a_score = ~scores.metric.is_one_of([name for name, metric in items.run.metrics.items() if metric.is_usage])
     is_in_trouble = is_a_score & (items.flags["failing"] | items.flags["unscored"])
     failures = []
-    for fact in (fact for fact in behaviour.facts if fact.message):
+    for deed in (deed for deed in behaviour.deeds if deed.message):
         progress.report("clustering")
-        has_it = behaviour.holders(behaviour.attempts_with(fact))[items.examples.of_score]
+        has_it = behaviour.holders(behaviour.attempts_with(deed))[items.examples.of_score]
         failing = len(np.unique(scores.example.codes[has_it & is_in_trouble]))
         counts = np.bincount(scores.metric.codes[has_it & is_a_score]).tolist()
         by_metric = {name: count for name, count in zip(scores.metric.values, counts, strict=False) if count}
-        failures.append(ToolFailure(fact, behaviour.times(fact), behaviour.count_examples(fact), failing, by_metric))
-    return sorted(failures, key=lambda failure: (-failure.failing, -failure.examples, failure.fact))
+        failures.append(ToolFailure(deed, behaviour.times(deed), behaviour.count_examples(deed), failing, by_metric))
+    return sorted(failures, key=lambda failure: (-failure.failing, -failure.examples, failure.deed))
 
 
 def causes(items: Items, behaviour: Behaviour | None = None) -> list[Cause]:

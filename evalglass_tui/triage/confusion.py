@@ -1,14 +1,12 @@
 """The confusion matrix of a metric whose references are a few labels, with precision and recall for each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalglass_tui import progress
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.examples import NO_ROW, Example, Examples
 from evalglass_tui.model.metric import Metric
@@ -25,10 +23,11 @@ OTHER = "(other)"
 _LONGEST_LABEL = 60
 _EXAMPLES_PER_LABEL = 3
 _MOST_FIELDS = 20
+_FIELDS_TRIED = 4
 _MOST_SPELLINGS = 5
 _AGREEMENT = 0.95
 """How often a reading of the outputs must agree with a metric's passes for the matrix to count as that metric's."""
-_REPORT_EVERY = 64
+_READING = "reading labels"
 _NO_LABEL = -1
 
 
@@ -135,13 +134,30 @@ def confusion_of(run: Run, examples: Examples, metric: Metric) -> Confusion:
     if metric.is_usage:
         raise NotLabels(f"{metric.title} is a cost, and no score of an output")
     tries = tries_of(run, metric)
-    try_numbers = examples.of_score[tries.rows]
-    numbers = np.unique(try_numbers[try_numbers != NO_ROW])
+    numbers = np.setdiff1d(examples.of_score[tries.rows], [NO_ROW]).astype(np.int32)
     if not len(numbers):
         raise NotLabels(f"no item of {metric.title} has both a score and its text")
-    field, names = _labels(examples, numbers, metric)
+    first: Confusion | NotLabels | None = None
+    for field, names in _fields_of_labels(examples, numbers, metric):
+        try:
+            if (confusion := _by_field(run, examples, metric, tries, field, names)).is_the_metrics:
+                return confusion
+            first = first if isinstance(first, Confusion) else confusion
+        except NotLabels as error:
+            first = first or error
+    if isinstance(first, Confusion):
+        return first
+    raise first or NotLabels(f"that takes two labels or more, and {_EXAMPLES_PER_LABEL} examples for each on average")
+
+
+def _by_field(
+    run: Run, examples: Examples, metric: Metric, tries: Tries, field: str, names: dict[ValueKey, str]
+) -> Confusion:
+    """Returns the matrix of the labels in one field of the references."""
+    try_numbers = examples.of_score[tries.rows]
+    numbers = np.unique(try_numbers[try_numbers != NO_ROW])
     reader = _Reader(field, names)
-    readings = {number: reader.read(example) for number, example in _each(examples, numbers)}
+    readings = {number: reader.read(example) for number, example in examples.each(numbers, _READING)}
     entries = []
     for number, place, repeats in zip(try_numbers.tolist(), tries.places.tolist(), tries.repeats.tolist(), strict=True):
         attempts = readings.get(number, [])
@@ -151,7 +167,7 @@ def confusion_of(run: Run, examples: Examples, metric: Metric) -> Confusion:
     is_loose = loose_agreement >= _AGREEMENT and loose_agreement > _agreement(tries, references, exact)
     outputs = loose if is_loose else exact
     if 2 * np.count_nonzero(outputs[references != _NO_LABEL] < len(names)) <= np.count_nonzero(references != _NO_LABEL):
-        raise NotLabels("most outputs are none of the labels that the references have")
+        raise NotLabels("most outputs are missing, or are none of the labels that the references have")
     spellings = {} if is_loose or reader.has_met_several else dict(reader.spellings)
     return Confusion(run, metric, list(names.values()), field, tries, references, outputs, is_loose, spellings)
 
@@ -164,14 +180,6 @@ def _agreement(tries: Tries, references: Rows, outputs: Rows) -> float:
     return float(((references == outputs) == tries.passed)[is_read].mean())
 
 
-def _each(examples: Examples, numbers: Codes) -> Iterator[tuple[int, Example]]:
-    for done, (number, example) in enumerate(zip(numbers.tolist(), examples.read(numbers.tolist()), strict=True)):
-        if done % _REPORT_EVERY == 0:
-            progress.report("reading labels", done / len(numbers))
-        assert example is not None
-        yield number, example
-
-
 def _key(text: str) -> ValueKey:
     """Returns what the spellings of one label share. Letter case, outer spaces and a full stop do not count."""
     plain = folded(text).strip().removesuffix(".")
@@ -179,14 +187,14 @@ def _key(text: str) -> ValueKey:
     return plain if number is None else number
 
 
-def _labels(examples: Examples, numbers: Codes, metric: Metric) -> tuple[str, dict[ValueKey, str]]:
-    """Returns the field of the references that holds a few labels, and the name of each label by its key.
+def _fields_of_labels(examples: Examples, numbers: Codes, metric: Metric) -> list[tuple[str, dict[ValueKey, str]]]:
+    """Returns the first few fields of the references that hold a few labels, each with the labels' names by key.
 
-    Of several such fields it takes the one that the metric is named after, or else the first.
+    One that the metric is named after comes first.
     """
     by_path: dict[str, dict[ValueKey, str]] | None = None
     with_reference = 0
-    for _, example in _each(examples, numbers):
+    for _, example in examples.each(numbers, _READING):
         if not (fields := Content(example.reference).fields):
             continue
         with_reference += 1
@@ -203,10 +211,11 @@ def _labels(examples: Examples, numbers: Codes, metric: Metric) -> tuple[str, di
     if by_path is None:
         raise NotLabels("the examples have no reference")
     usable = [path for path, names in by_path.items() if 2 <= len(names) <= with_reference / _EXAMPLES_PER_LABEL]
-    if not usable:
-        raise NotLabels(f"that takes two labels or more, and {_EXAMPLES_PER_LABEL} examples for each on average")
-    path = next((path for path in usable if path.rpartition(".")[2].casefold() in metric.name.casefold()), usable[0])
-    return path, dict(sorted(by_path[path].items(), key=lambda entry: (isinstance(entry[0], str), entry[0])))
+    usable.sort(key=lambda path: path.rpartition(".")[2].casefold() not in metric.name.casefold())
+    return [
+        (path, dict(sorted(by_path[path].items(), key=lambda entry: (isinstance(entry[0], str), entry[0]))))
+        for path in usable[:_FIELDS_TRIED]
+    ]
 
 
 class _Reader:
@@ -224,14 +233,12 @@ class _Reader:
         """Returns, for each attempt, the label of its reference, and of its output if read exactly and loosely."""
         reference = self._exact("reference", Content(example.reference))
         outputs: list[Any] = [attempt.output for attempt in example.attempts] or [example.output]
+        # A scored attempt that gave no output is a miss. Only one whose output nobody saved is left out.
+        is_known = reference < len(self._place_of) and (bool(example.attempts) or example.has_results)
         readings = []
-        for attempt, output in enumerate(outputs):
-            chosen = (
-                [choice for choice in example.attempts[attempt].choices if choice.is_chosen] if example.attempts else []
-            )
+        for output in outputs:
             content = Content(output)
             exact = self._exact("output", content)
-            is_known = reference < len(self._place_of) and (output is not None or bool(chosen))
             loose = exact if exact < len(self._place_of) else self._loose(content)
             readings.append((reference if is_known else _NO_LABEL, exact, loose))
         return readings

@@ -154,19 +154,21 @@ def _name_warnings(term: Term, run: Run) -> Iterator[str]:
 def _transcript_warnings(term: Term, written: str, examples: Examples) -> Iterator[str]:
     """Yields warnings about a term that asks for what no transcript records, since no match is then no all-clear."""
     behaviour = behaviour_of(examples)
-    kinds = {fact.kind for fact in behaviour.facts}
+    kinds = {deed.kind for deed in behaviour.deeds}
+    if behaviour.caveat:
+        yield behaviour.caveat
     if key := metadata_key(term.field, examples):
         yield f"{written} looks at the transcripts. For the metadata, write {keyed('meta', key)}{term.operator}"
-    if term.field == "turns":
-        if unknown := int(np.isnan(behaviour.counts["turns"]).sum()):
-            yield f"The turns of {plural(unknown, 'attempt')} are not recorded, and so are not compared."
-    elif term.field == "stop" or (term.field == "is" and "truncated" in term.exact):
+    if term.field in COUNTS:
+        if unknown := int(np.isnan(behaviour.counts[term.field]).sum()):
+            yield f"The {term.field} of {plural(unknown, 'attempt')} are not recorded, and so are not compared."
+    elif term.field == "stop" or "truncated" in term.agent_words:
         if "stop" not in kinds:
             yield "The run does not record why an attempt stopped."
-    elif not kinds - {"stop"}:
+    elif not (kinds - {"stop"} or behaviour.unread):
         yield "The run records no tool call."
     if term.field in AGENT_FIELDS and kinds:
-        known = {fact.value for fact in behaviour.facts if (fact.kind == "stop") == (term.field == "stop")}
+        known = {deed.value for deed in behaviour.deeds if (deed.kind == "stop") == (term.field == "stop")}
         for name in (name for name in term.exact if known and name not in known):
             what = "stopped for the reason" if term.field == "stop" else "called"
             yield f"No attempt {what} {name}.{suggestion(name, known)}"
@@ -233,8 +235,8 @@ def completions(text: str, notebook: Notebook, examples: Examples, flags: Iterab
             known = dict.fromkeys(element for value in values for element in list_elements(value) or (value,))
         elif fields.get(prefix) in AGENT_FIELDS:
             behaviour = known_behaviour(examples)
-            facts = behaviour.facts if behaviour else ()
-            known = (fact.name for fact in facts if fact.kind == fields[prefix] and not fact.message)
+            deeds = behaviour.deeds if behaviour else ()
+            known = (deed.name for deed in deeds if deed.kind == fields[prefix] and not deed.message)
         else:
             known = SHAPES if prefix in shape_prefixes else _known_values(fields[prefix], notebook, flags)
         candidates = (literal(value) for value in islice(known, _MOST_SCANNED) if value is not None)

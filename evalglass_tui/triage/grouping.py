@@ -63,7 +63,7 @@ def agent_keys(behaviour: Behaviour) -> dict[str, int]:
 
 def _attempts_by_value(behaviour: Behaviour, key: str) -> dict[str, Rows]:
     if key not in COUNTS:
-        return {fact.name: behaviour.attempts_with(fact) for fact in behaviour.of_kind(cast(Kind, key))}
+        return {deed.name: behaviour.attempts_with(deed) for deed in behaviour.of_kind(cast(Kind, key))}
     counts = behaviour.counts[key]
     return {str(int(count)): np.flatnonzero(counts == count) for count in np.unique(counts[~np.isnan(counts)])}
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ from evalglass_tui.triage.repeats import Reliability, reliability_of
 from evalglass_tui.triage.slices.findings import MEAN, Ranking, Slice
 from evalglass_tui.triage.slices.outcomes import outcomes_of
 from evalglass_tui.triage.slices.slicer import Effort, Slicer
-from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
+from evalglass_tui.triage.transcripts.behaviour import Behaviour, agents_behaviour
 
 ORDERS = ("worst first", "best first", "by example", "as recorded")
 TROUBLES = ("failing", "unscored")
@@ -195,8 +195,16 @@ class Items:
         return int(np.count_nonzero(self.flags[trouble][self.scores.rows_of(metric)]))
 
     @cached_property
+    def _is_in_trouble(self) -> Mask:
+        return self.flags["failing"] | self.flags["unscored"]
+
+    def behaviour(self) -> Behaviour | None:
+        """Returns what the run's agent did, or None if it has none. The first call reads the transcripts."""
+        return agents_behaviour(self.examples, self._is_in_trouble)
+
+    @cached_property
     def slicer(self) -> Slicer:
-        return Slicer(self.examples, self.effort)
+        return Slicer(self.examples, self.effort, partial(agents_behaviour, self.examples, self._is_in_trouble))
 
     def slices(self, metric: str, of: str) -> Ranking:
         """Returns the slices where a metric does worst. `of` is one of TROUBLES, or MEAN to go by its values.
@@ -260,7 +268,7 @@ class Items:
 
     def survey(self, metric: str) -> None:
         """Reads all that a metric's detail shows besides its slices: the agent's behaviour and the confusion matrix."""
-        agents_behaviour(self.examples)
+        self.behaviour()
         with suppress(UserError):
             self.confusion(metric)
         self._surveyed.add(metric)

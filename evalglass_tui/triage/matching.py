@@ -93,10 +93,10 @@ def _transcript_hits(term: Term, examples: Examples) -> Mask:
         wanted = [count for count in np.unique(counts[~np.isnan(counts)]).tolist() if holds([str(int(count))])]
         return behaviour.holders(np.isin(counts, wanted))[examples.of_score]
     if term.field == "is":
-        tests = [FLAGS[word] for word in term.exact if word in FLAGS]
-        return behaviour.having(lambda fact: any(test(fact) for test in tests))[examples.of_score]
+        tests = [FLAGS[word] for word in term.agent_words]
+        return behaviour.having(lambda deed: any(test(deed) for test in tests))[examples.of_score]
     matches = name_matcher(term.patterns)
-    return behaviour.having(lambda fact: fact.kind == term.field and matches(fact.value))[examples.of_score]
+    return behaviour.having(lambda deed: deed.kind == term.field and matches(deed.value))[examples.of_score]
 
 
 def _note_hits(term: Term, notebook: Notebook) -> Mask:

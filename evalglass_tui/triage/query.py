@@ -1,9 +1,11 @@
 """The filter language: parsing a filter into terms, and writing values so that a filter can hold them."""
 
+import glob
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 import regex
@@ -105,8 +107,13 @@ class Term:
 
     @property
     def reads_transcripts(self) -> bool:
-        is_a_flag = self.field == "is" and any(word in AGENT_WORDS for word in self.exact)
-        return is_a_flag or self.field in (*AGENT_FIELDS, *COUNTS)
+        return bool(self.agent_words) or self.field in (*AGENT_FIELDS, *COUNTS)
+
+    @property
+    def agent_words(self) -> list[str]:
+        """Those of AGENT_WORDS that an `is:` term asks for."""
+        globs = ["*".join(map(glob.escape, pattern)) for pattern in self.patterns] if self.field == "is" else []
+        return [word for word in AGENT_WORDS if any(fnmatchcase(word, own) for own in globs)]
 
     @property
     def exact(self) -> list[str]:

@@ -270,9 +270,8 @@ class Workspace:
         A candidate that is given as items brings its own text and history. Otherwise those are read if they would
         help, the history only with `reads_history`. There is no parent before a first promotion.
         """
-        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers, worse_slices
-        from evalglass_tui.review.behaviour import behaviour_changes
-        from evalglass_tui.review.review import review
+        from evalglass_tui.review.advice import FEWEST_RUNS, flaky_movers, has_movers
+        from evalglass_tui.review.review import review, with_behaviour
         from evalglass_tui.workspace.history_reader import QUICK_WINDOW
         from evalglass_tui.workspace.recent_runs import recent_runs
 
@@ -293,11 +292,7 @@ class Workspace:
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         reviewed = replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
-        if (diff := reviewed.diff) and (
-            changes := behaviour_changes(diff, examples(), partial(self.examples, diff.parent, "parent"))
-        ):
-            reviewed = replace(reviewed, behaviour=changes, worse=worse_slices(diff, examples, by_behaviour=True))
-        return reviewed
+        return with_behaviour(reviewed, examples, partial(self.examples, use="parent"))
 
     def _base(self, candidate: Run, revision: str) -> BaseRevision:
         """Returns a candidate's project at a revision. Its files are copied out once for each job."""

@@ -29,7 +29,7 @@ def test_every_format_tells_the_same_story(root, format):
     (cluster,) = [own for own in shown["clusters"] if own["code"] == "tool-error" and own["metric"] == metric]
     assert cluster["message"].endswith("410 Gone: the zebra service is retired (…)")
     assert cluster["count"] == listed(path, cluster["filter"]) == 10
-    queries = ["is:tool-error", "tool:sea*", "turns>2", "calls = 1", "-tool:*"]
+    queries = ["is:tool-*", "tool:sea*", "turns>2", "calls = 1", "-tool:*"]
     assert [listed(path, query) for query in queries] == [10, 20, 10, 20, 0]
     review = run("diff", path, "--parent", parent, "--json").json
     assert review["behaviour"]["changes"][0]["message"].endswith("; they are 10 of the 14 that got worse.")
@@ -84,7 +84,7 @@ def test_with_no_transcripts_of_the_parent_nothing_is_called_new(root):
     parent = tables.write(root / "old.jsonl", tables.without(tables.rows_of([own[0] for own in BEFORE]), "answer"))
     out = " ".join(run("diff", table_agent(root, AFTER), "--parent", parent).out.split())
     assert "10 examples get an error from legacy" in out
-    assert ("now call" in out, "The parent's transcripts are not here" in out) == (False, True)
+    assert ("now call" in out, "The parent's tool calls are not known" in out) == (False, True)
 
 
 def test_a_parent_that_kept_only_its_answers_is_not_said_to_have_called_nothing(root):
@@ -100,6 +100,38 @@ def test_an_agent_that_stops_using_tools_altogether_is_told(root):
     inspect_agent(root, ["C search"] * 12, 1)
     inspect_agent(root, ["I"] * 12, 2)
     assert "12 examples no longer call search; they are all 12 that got worse." in run("diff", root).out
+    held = inspect_agent(root, ["C"] * 12, 3)
+    assert "12 examples no longer call search." in run("diff", held, "--parent", root / "day-1.eval").out
+
+
+def test_a_row_with_no_transcript_has_not_stopped_calling(root):
+    rows = tables.rows_of("C" * 20, messages=lambda n: chat_of("C search") if n < 10 else None)
+    path = tables.write(root / "new.jsonl", rows)
+    found = run("diff", path, "--parent", table_agent(root, ["C search"] * 20), "--json").json["behaviour"]
+    assert (found["changes"], found["turns"], listed(path, "calls=0")) == ([], None, 0)
+
+
+def test_a_chat_of_an_unknown_shape_is_said_to_be_unread_and_is_not_compared(root):
+    odd = [{"role": "assistant", "parts": [{"type": "tool-search", "toolCallId": "a", "output": "fine"}]}]
+    path = tables.write(root / "new.jsonl", tables.rows_of("C" * 12, messages=odd))
+    assert "12 transcripts could not be read in full" in run("show", path).out
+    assert "could not be read" in run("items", path, "--filter", "is:tool-error").err
+    assert "no longer" not in run("diff", path, "--parent", table_agent(root, ["C search"] * 12)).out
+
+
+def test_in_a_table_a_gain_from_other_steps_is_explained_though_the_answer_is_the_same(root):
+    def table(name, correct, attempt):
+        return tables.write(root / name, tables.rows_of("C" * 12, correct=correct, messages=chat_of(attempt)))
+
+    parent = table("old.jsonl", False, "C search!")
+    codes = [
+        [
+            own["code"]
+            for own in run("diff", table("new.jsonl", True, attempt), "--parent", parent, "--json").json["concerns"]
+        ]
+        for attempt in ("C search", "C search!")
+    ]
+    assert codes == [[], ["unexplained_gain"]]
 
 
 def test_errors_that_come_and_go_are_no_change_and_stop_no_review(root):
@@ -108,6 +140,32 @@ def test_errors_that_come_and_go_are_no_change_and_stop_no_review(root):
     inspect_agent(root, ["C search"] * 388 + ["I search!"] * 12, 2)
     review = run("diff", root, "--json").json
     assert (review["behaviour"]["changes"], review["concerns"]) == ([], [])
+
+
+def test_examples_that_lose_their_scores_to_a_tool_are_not_said_to_be_unmoved(root):
+    rows = tables.rows_of("E" * 10 + "C" * 20, messages=lambda n: chat_of("I search!" if n < 10 else "C search"))
+    out = run("diff", tables.write(root / "new.jsonl", rows), "--parent", table_agent(root, ["C search"] * 30)).out
+    assert "they are all 10 that lost a score." in " ".join(out.split())
+
+
+def test_answers_that_are_cut_off_before_a_word_are_told_and_a_reason_in_prose_stays_out(root):
+    def table(name, reason):
+        rows = tables.rows_of("I" * 12 + "C" * 28, finish_reason=lambda n: reason if n < 12 else "stop")
+        return tables.write(
+            root / name, [row | {"answer": ""} if row["finish_reason"] != "stop" else row for row in rows]
+        )
+
+    parent = table("old.csv", "stop")
+    assert "12 examples now stop at max_tokens" in run("diff", table("new.csv", "length"), "--parent", parent).out
+    rows = tables.rows_of("I" * 12 + "C" * 28, tools_used="a", stop_reason=lambda n: "Ann is ill" if n < 12 else "stop")
+    comment = run("diff", tables.write(root / "ill.csv", rows), "--parent", parent, "--format", "markdown").out
+    assert "ann" not in comment.lower().replace("cannot", "")
+
+
+def test_a_few_failures_that_were_cut_off_are_found_in_a_large_plain_run(root, monkeypatch):
+    monkeypatch.setattr(behaviour, "PROBED", 2)
+    rows = tables.rows_of("I" * 4 + "C" * 200, finish_reason=lambda n: "length" if n < 4 else "stop")
+    assert tables.shown(tables.write(root / "run.csv", rows))["tools"] == []  # not null, so all were read
 
 
 def test_a_pass_rate_goes_by_the_attempt_that_called_the_tool(root):
@@ -189,7 +247,7 @@ def test_verify_reads_no_transcript_and_a_large_plain_run_only_a_sample(root, mo
     monkeypatch.setattr(behaviour, "PROBED", 5)
     assert (load_run(inspect_agent(root, AFTER)).status, run("verify", root).code, read) == ("verified", 0, [])
     plain = logs.inspect_log(root / "plain", "CI" * 20)
-    assert (tables.shown(plain)["tools"], len(read)) == (None, 5)
+    assert (tables.shown(plain)["tools"], len(read)) == (None, 10)
     assert tables.shown(root / "day-1.eval")["tools"][0]["calls"] == 20
 
 

@@ -47,7 +47,7 @@ PAIRS += [("dog", "cat"), ("dog", "no idea")]
 def classified(root, pairs=PAIRS, output=lambda text: text, reference=lambda text: text):
     rows = [
         {"id": f"q{n}", "question": f"picture {n}", "expected": reference(label), "answer": output(answer)}
-        | {"correct": answer.lower().startswith(label)}
+        | {"correct": str(answer).lower().startswith(label)}
         for n, (label, answer) in enumerate(pairs)
     ]
     return tables.write(root / "run.jsonl", rows)
@@ -71,6 +71,19 @@ def test_the_matrix_has_precision_recall_and_a_filter_for_each_cell(root, shape)
     rates = [own[key]["value"] for own in matrix["labels"] for key in ("precision", "recall")]
     assert rates == pytest.approx([5 / 6, 5 / 8, 5 / 8, 5 / 7])
     assert [listed(path, cell["filter"]) for cell in matrix["cells"]] == list(cells.values())
+
+
+def test_of_several_fields_the_one_that_the_metric_goes_by_is_taken(root):
+    path = classified(root, output=lambda text: {"kind": text}, reference=lambda text: {"kind": text})
+    rows = [json.loads(row) for row in path.read_text().splitlines()]
+    for n, row in enumerate(rows):
+        row |= {side: {"language": ["en", "de"][n % 2]} | row[side] for side in ("expected", "answer")}
+    assert run("confusion", tables.write(path, rows), "--json").json["field"] == "kind"
+
+
+def test_a_scored_attempt_with_no_output_is_a_miss(root):
+    pairs = [("cat", "cat")] * 6 + [("dog", "dog")] + [("dog", None)] * 3
+    assert run("confusion", classified(root, pairs), "--json").json["labels"][1]["recall"]["value"] == 0.25
 
 
 def test_a_label_inside_a_longer_one_is_not_taken_for_it(root):
@@ -104,7 +117,7 @@ def test_a_matrix_that_is_not_how_the_metric_scores_says_so(root):
     [
         ([(str(n), str(n % 2)) for n in range(40)], "the references are not 30 labels or fewer"),
         ([("cat", "cat"), ("cat", "dog")] * 3, "that takes two labels or more"),
-        ([("cat", "a pet"), ("dog", "dog")] + [("dog", "an animal")] * 4, "most outputs are none of the labels"),
+        ([("cat", "a pet"), ("dog", "dog")] + [("dog", "an animal")] * 4, "or are none of the labels"),
     ],
 )
 def test_where_there_is_no_matrix_the_command_says_why(root, pairs, why):

@@ -5,8 +5,9 @@ from itertools import accumulate
 
 import pytest
 
-from evalglass_tui.model.examples import Trace
+from evalglass_tui.model.examples import AgentTrace
 from evalglass_tui.review.advice import slices_of_move
+from evalglass_tui.review.behaviour import behaviour_changes
 from evalglass_tui.review.diff import diff_runs
 from tests.support.memory import case, items_in_memory
 from tests.support.seeds import rounds
@@ -57,7 +58,7 @@ def agent(draw):
         | ({"error": draw.choice(["timed out", "refused"])} if draw.random() < 0.2 else {})
         for _ in range(draw.randrange(1, 9))
     ]
-    trace = Trace(calls=calls, stop=draw.choice(["stop"] * 5 + ["length"]), turns=draw.randrange(2, 12))
+    trace = AgentTrace(calls=calls, stop=draw.choice(["stop"] * 5 + ["length"]), turns=draw.randrange(2, 12))
     scores, fields = noise(draw, passes(draw))
     return scores, fields | {"read_traces": lambda: [trace]}
 
@@ -117,3 +118,21 @@ def test_a_word_in_a_tenth_of_200_examples_that_fails_four_in_five_is_found(voca
         finding = items_in_memory(cases).slices("m", "failing").finding
         found += finding is not None and finding.name == 'input has "voucher"'
     assert found >= 0.9 * RUNS
+
+
+@pytest.mark.parametrize("chance_of_an_error", [0.02, 0.08])
+def test_two_runs_of_one_agent_seldom_differ_in_their_habits(chance_of_an_error):
+    draw = random.Random(1)
+
+    def attempt():
+        calls = [{"name": f"tool_{draw.randrange(12)}", "error": draw.random() < chance_of_an_error} for _ in range(3)]
+        has_passed = not any(call["error"] for call in calls)
+        return case(int(has_passed), read_traces=lambda: [AgentTrace(calls=calls, turns=len(calls))])
+
+    def has_changes():
+        parent, candidate = (items_in_memory([attempt() for _ in range(100)]) for _ in range(2))
+        return bool(
+            behaviour_changes(diff_runs(parent.run, candidate.run), candidate.examples, lambda: parent.examples).habits
+        )
+
+    assert sum(has_changes() for _ in range(RUNS)) <= 0.05 * RUNS

@@ -1,15 +1,16 @@
-"""The steps and facts of a transcript, in the shapes of each API and runner, and how two are lined up."""
+"""The steps and deeds of a transcript, in the shapes of each API and runner, and how two are lined up."""
 
 import json
 
 import inspect_logs
 import pytest
 
-from evalglass_tui.model.examples import Attempt, Example, Trace
+from evalglass_tui.model.examples import AgentTrace, Attempt, Example
 from evalglass_tui.triage.transcripts.alignment import MOST_ALIGNED, align
-from evalglass_tui.triage.transcripts.deeds import facts_of, masked, stop_word
-from evalglass_tui.triage.transcripts.steps import Step, transcripts_of
+from evalglass_tui.triage.transcripts.deeds import deeds_of, masked, stop_word
+from evalglass_tui.triage.transcripts.steps import Step
 from evalglass_tui.triage.transcripts.traces import trace_in
+from evalglass_tui.triage.transcripts.transcript import transcripts_of
 from tests.support import logs
 from tests.unit.test_sources import span, spans_read
 
@@ -17,7 +18,7 @@ ASKED, SAID = {"role": "user", "content": "where?"}, {"role": "assistant", "cont
 
 
 def transcript(output, given="where?", **trace):
-    return transcripts_of(Example("e", given, output, read_traces=lambda: [Trace(**trace)]))[0]
+    return transcripts_of(Example("e", given, output, read_traces=lambda: [AgentTrace(**trace)]))[0]
 
 
 def outline(found):
@@ -53,6 +54,58 @@ SHAPES = {
         {"role": "model", "parts": [{"functionCall": {"name": "find", "args": {"n": 1}}}]},
         {"role": "user", "parts": [{"functionResponse": {"name": "find", "response": {"error": "gone"}}}]},
     ],
+    "the AI SDK": [
+        {
+            "role": "assistant",
+            "content": [{"type": "tool-call", "toolCallId": "1", "toolName": "find", "input": {"n": 1}}],
+        },
+        {
+            "role": "tool",
+            "content": [{"type": "tool-result", "toolCallId": "1", "output": {"type": "error-text", "value": "gone"}}],
+        },
+    ],
+    "gemini, from Python": [
+        {"role": "model", "parts": [{"function_call": {"name": "find", "args": {"n": 1}}}]},
+        {"role": "function", "parts": [{"function_response": {"name": "find", "response": {"error": "gone"}}}]},
+    ],
+    "bedrock": [
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "1", "name": "find", "input": {"n": 1}}}]},
+        {
+            "role": "user",
+            "content": [{"toolResult": {"toolUseId": "1", "status": "error", "content": [{"text": "gone"}]}}],
+        },
+    ],
+    "a tool that anthropic runs": [
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "server_tool_use", "id": "1", "name": "find", "input": {"n": 1}},
+                {
+                    "type": "find_tool_result",
+                    "tool_use_id": "1",
+                    "content": {"type": "find_error", "error_code": "gone"},
+                },
+            ],
+        },
+    ],
+    "pydantic-ai": [
+        {
+            "kind": "response",
+            "parts": [{"part_kind": "tool-call", "tool_name": "find", "args": {"n": 1}, "tool_call_id": "1"}],
+        },
+        {
+            "kind": "request",
+            "parts": [{"part_kind": "retry-prompt", "tool_name": "find", "content": "gone", "tool_call_id": "1"}],
+        },
+    ],
+    "langchain, in its wrappers": [
+        {"type": "ai", "data": {"content": "", "tool_calls": [{"name": "find", "args": {"n": 1}, "id": "1"}]}},
+        {
+            "lc": 1,
+            "type": "constructor",
+            "kwargs": {"type": "tool", "content": "{'error': 'gone'}", "tool_call_id": "1"},
+        },
+    ],
     "langchain": [
         {"type": "ai", "content": "", "tool_calls": [{"name": "find", "args": {"n": 1}, "id": "1"}]},
         {"type": "tool", "content": "gone", "tool_call_id": "1", "id": "m2", "name": "find", "status": "error"},
@@ -68,9 +121,21 @@ def test_a_failed_call_reads_the_same_in_every_api(shape):
     assert "gone" in found.steps[1].content
 
 
+def test_objects_are_read_as_python_prints_them_and_nothing_is_run():
+    printed = (
+        "[HumanMessage(content='where?', at=datetime.datetime(2026, 1, 1)), "
+        "AIMessage(content='', tool_calls=[{'name': 'find', 'args': {'n': -1, 'm': exit(3)}, 'id': 'a'}]), "
+        "ToolMessage(content='gone', tool_call_id='a', status='error'), {'role': 'assistant', 'content': 'here'}]"
+    )
+    found = transcript(printed)
+    assert (outline(found), found.steps[0].content) == ("find failed assistant", {"n": -1, "m": "exit(3)"})
+
+
 def test_results_go_to_their_calls_by_id_whatever_their_order():
     found = transcript([calling("a", "b"), answering("b", "Error: no"), answering("a", "fine"), SAID])
     assert ([step.name for step in found.steps if step.is_error], found.turns) == (["b"], 2)
+    found = transcript([calling("a"), calling("b"), answering("a", "Error: no"), answering("b", "fine")])
+    assert [step.name for step in found.steps if step.is_error] == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +146,7 @@ def test_results_go_to_their_calls_by_id_whatever_their_order():
         (answering("a", "Error executing tool a: no"), True),
         (answering("a", {"error": {"message": "no"}}), True),
         (answering("a", "Error rates fell in May"), False),
+        (answering("a", "fine", error=float("nan"), is_error="false"), False),
         (answering("a", "No errors were found"), False),
         (answering("a", '{"error": null, "rows": 3}'), False),
         (answering("a", '{"error": 0.25}'), False),
@@ -117,12 +183,13 @@ def test_turns_are_unknown_where_only_the_calls_were_kept():
 
 def test_an_answer_in_json_is_no_call():
     assert not transcript({"tool": "hammer", "name": "Ann", "price": 3}).is_an_agents
+    assert not transcript({"name": "Ann Lee", "arguments": ["it is cheap"]}).is_an_agents
 
 
 def test_a_call_is_repeated_only_with_the_same_known_arguments():
     def repeats(*calls):
         return {
-            fact.name: n for fact, n in facts_of(transcript("", calls=calls)).items() if fact.kind == "repeated-call"
+            deed.name: n for deed, n in deeds_of(transcript("", calls=calls)).items() if deed.kind == "repeated-call"
         }
 
     same = [{"name": "a", "arguments": text} for text in ('{"x": 1, "y": 2}', '{"y":2,"x":1}', '{"x": 1, "y": 2}')]
@@ -140,6 +207,7 @@ def test_a_call_is_repeated_only_with_the_same_known_arguments():
         ("Traceback (most recent call last):\n  File 'x'\nKeyError: 'ann'\n", None, "KeyError: …"),
         ("unknown id ORD-1008 of ann@example.org", None, "unknown id … of …"),
         ("", None, "(no message)"),
+        ("{}", None, "(no message)"),
     ],
 )
 def test_a_message_is_masked(error, arguments, gist):
@@ -147,8 +215,22 @@ def test_a_message_is_masked(error, arguments, gist):
 
 
 def test_one_word_for_each_stop():
-    recorded = ["end_turn", "tool_calls", "length", "MAX_TOKENS", "max_turns", "unknown", "gaveUp"]
-    assert list(map(stop_word, recorded)) == ["finished"] * 2 + ["max_tokens"] * 2 + ["turn_limit", "", "gave_up"]
+    recorded = [
+        "end_turn",
+        "tool_calls",
+        "length",
+        "FinishReason.MAX_TOKENS",
+        "max_turns",
+        "unknown",
+        "gaveUp",
+        "Ann is ill",
+    ]
+    assert list(map(stop_word, recorded)) == ["finished"] * 2 + ["max_tokens"] * 2 + [
+        "turn_limit",
+        "",
+        "gave_up",
+        "other",
+    ]
 
 
 def test_fields_are_known_by_name_and_what_was_expected_is_not_read():
@@ -158,7 +240,9 @@ def test_fields_are_known_by_name_and_what_was_expected_is_not_read():
         "outputs.toolsUsed": "a, b",
         "Finish Reason": "length",
     }
-    assert trace_in(fields | {"max_turns": 9, "num_turns": "4"}) == Trace((), ["a", "b"], "length", 4, True)
+    assert trace_in(fields | {"max_turns": 9, "num_turns": "4"}) == AgentTrace(
+        (), ["a", "b"], "length", 4, would_show_calls=True
+    )
     assert [trace_in({"tool_calls": cell}).calls for cell in (3, "3", "none", "", "it used a search")] == [[]] * 5
 
 
@@ -168,11 +252,17 @@ def test_inspect_has_a_sub_agents_calls_in_its_events_and_a_scorers_are_left_out
 
     sample = inspect_logs.with_calls(inspect_logs.sample(0, "riddle", "yes", "yes"), [("helper", {}, "fine")])
     failed = event("fetch", error={"message": "attachment://e"})
-    events = [event("helper", id="call-0"), failed, {"event": "span_begin", "type": "scorers"}, event("grade")]
+    events = [
+        event("helper", id="call-0"),
+        failed,
+        event("crash", failed=True),
+        {"event": "span_begin", "type": "scorers"},
+        event("grade"),
+    ]
     sample |= {"events": events, "attachments": {"e": "refused"}, "limit": {"type": "message", "limit": 4}}
     for suffix in (".eval", ".json"):
         (found,) = transcripts_of(logs.first_example(logs.inspect_log(root, [sample], suffix=suffix)))
-        assert (outline(found), found.stop) == ("helper ok fetch failed assistant", "message_limit")
+        assert (outline(found), found.stop) == ("helper ok fetch failed crash failed assistant", "message_limit")
         assert found.steps[3].content == "refused"
 
 
@@ -190,6 +280,8 @@ def test_promptfoo_has_calls_in_a_rows_spans_and_in_the_output_of_an_mcp_server(
     (row,) = logs.promptfoo_rows("C")
     row["response"]["output"] = "MCP Tool Result (look): yes\nMCP Tool Error (pay): declined"
     assert outline(transcripts_of(logs.first_example(logs.promptfoo_log(root, [row])))[0]) == outline(traced)
+    row["response"]["output"] = 'Let me see.\n\n{"type":"tool_use","id":"1","name":"look","input":{}}'
+    assert len(transcripts_of(logs.first_example(logs.promptfoo_log(root, [row])))[0].calls) == 1
 
 
 def test_a_tool_span_that_evalglass_passed_over_still_counts_as_a_failed_call(tmp_path):

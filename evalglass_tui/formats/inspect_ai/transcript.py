@@ -10,7 +10,7 @@ from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import TOO_DEEP, is_too_deep
 from evalglass_tui.formats.inspect_ai.values import is_readable, to_number, verdict_number
 from evalglass_tui.formats.logs.fields import Json, digest, mapping, mappings, sequence, text
-from evalglass_tui.model.examples import Attempt, Choice, Example, Grade, Trace
+from evalglass_tui.model.examples import AgentTrace, Attempt, Choice, Example, Grade
 from evalglass_tui.model.measurement import Direction
 from evalglass_tui.privacy import without_credentials
 from evalglass_tui.triage.media import without_media
@@ -56,9 +56,14 @@ def _tool_events(sample: Json) -> list[Json]:
     solving = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), events)
     calls = [event for event in _with_inner_events(solving) if event.get("event") == "tool"]
     answered = {text(message.get("tool_call_id")) for message in mappings(sample.get("messages"))} if calls else set()
-    if all(text(event.get("id")) in answered and not event.get("error") for event in calls):
+    if all(text(event.get("id")) in answered and not _has_failed(event) for event in calls):
         return []
-    return [{key: event.get(key) for key in ("event", "id", *_CALL_FIELDS)} for event in calls]
+    return [{key: event.get(key) for key in ("event", "id", "failed", *_CALL_FIELDS)} for event in calls]
+
+
+def _has_failed(event: Json) -> bool:
+    """Whether a tool gave an error, or raised one that ended the sample and so is in no message."""
+    return bool(event.get("error") or event.get("failed"))
 
 
 def _with_inner_events(events: Iterable[Json], depth: int = 0) -> Iterator[Json]:
@@ -118,13 +123,15 @@ def example_of(name: str, epochs: list[Json], path: Path, marks: Marks) -> Examp
     )
 
 
-def _trace(sample: Json) -> Trace:
+def _trace(sample: Json) -> AgentTrace:
     stops = [text(choice.get("stop_reason")) for choice in mappings(mapping(sample, "output").get("choices"))]
     stop = "error" if sample.get("error") else next(iter(stops), "")
     if limit := mapping(sample, "limit"):
         stop = f"{text(limit.get('type')) or 'unknown'}_limit"
-    calls = [{key: event[key] for key in _CALL_FIELDS} for event in sample["events"]]
-    return Trace(calls=calls, stop=stop, would_show_calls=True)
+    calls = [
+        {key: event[key] for key in _CALL_FIELDS} | {"is_error": event["failed"] or None} for event in sample["events"]
+    ]
+    return AgentTrace(calls=calls, stop=stop, keeps_the_chat=True)
 
 
 def _also_scored(sample: Json) -> list[Any]:

@@ -32,7 +32,8 @@ from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.model.ref import Committed, RunRef, naming_committed_files
 from evalglass_tui.privacy import HIDDEN
 from evalglass_tui.settings.file import folder_for_new_settings, places_for
-from evalglass_tui.triage.transcripts.behaviour import agents_behaviour, habits_of
+from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.transcripts.behaviour import habits_of
 from evalglass_tui.wording import first_few
 
 _SUFFIX = ".jsonl"
@@ -173,7 +174,7 @@ def draft_baseline(run: LogRun, examples: Examples, to: Path | None, is_latest: 
         """Returns the baseline to review against. Promoting to a new file must not get round the review."""
         return baseline_ref(path, read_head(path)) if exists(path) else usual
 
-    behaviour = agents_behaviour(examples)
+    behaviour = Items(run, examples).behaviour()
     return BaselineDraft(
         file=BaselineFile(path, StateFolder(project)),
         content=baseline_bytes(run, habits_of(behaviour, examples) if behaviour else {}, path, project),

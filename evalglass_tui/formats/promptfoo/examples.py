@@ -7,9 +7,10 @@ from evalglass_tui.formats.logs.fields import Json, finite, mapping, mappings, t
 from evalglass_tui.formats.logs.questions import last_question
 from evalglass_tui.formats.promptfoo.output import Output
 from evalglass_tui.formats.promptfoo.rows import Row, reason_of
-from evalglass_tui.model.examples import Attempt, Example, Grade, Trace
+from evalglass_tui.model.examples import AgentTrace, Attempt, Example, Grade
 from evalglass_tui.number_text import setting
 from evalglass_tui.privacy import without_credentials
+from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.transcripts.traces import span_call, trace_in
 from evalglass_tui.wording import shortened
 
@@ -46,12 +47,19 @@ def example_of(name: str, repeats: list[Row], output: Output) -> Example:
     )
 
 
-def _trace(row: Row, spans: list[Json]) -> Trace:
+def _trace(row: Row, spans: list[Json]) -> AgentTrace:
     """Returns what a provider reported of its work, with the tool calls in the row's spans or in its output."""
     reported = trace_in(mapping(row.response, "metadata") | {"finishReason": row.response.get("finishReason")})
+    output = row.response.get("output")
     traced = list(filter(None, map(span_call, spans)))
-    calls = max(reported.calls, traced, _mcp_calls(row.response.get("output")), key=len)
+    calls = max(reported.calls, traced, _mcp_calls(output), _calls_among_text(output), key=len)
     return reported._replace(calls=calls, stop="error" if row.errored else reported.stop)
+
+
+def _calls_among_text(output: Any) -> list[Json]:
+    """Returns the calls of one of Anthropic's models, which promptfoo writes as JSON between paragraphs."""
+    paragraphs = output.split("\n\n") if isinstance(output, str) and '"tool_use"' in output else []
+    return [block for block in mappings(list(map(decode_if_json, paragraphs))) if block.get("type") == "tool_use"]
 
 
 def _mcp_calls(output: Any) -> list[Json]:

@@ -17,7 +17,7 @@ from evalglass_tui.formats.tables.table import Table
 from evalglass_tui.formats.tables.totals import total_checks
 from evalglass_tui.model.checks import Notice
 from evalglass_tui.model.columns import POSSIBLE, SINGLE_ROLES
-from evalglass_tui.model.examples import Attempt, Example, Grade, Trace
+from evalglass_tui.model.examples import AgentTrace, Attempt, Example, Grade
 from evalglass_tui.model.inputs import RunInputs, Scorer
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Fact
@@ -73,6 +73,22 @@ class TableRun(LogRun):
             return inputs
         known = {name: digests for name, digests in inputs.examples.items() if digests.strip()}
         return replace(inputs, examples=known, why_no_digest="whose row has no input in one of the runs")
+
+    def _output_digest(self, example: Example) -> str | None:
+        """Returns the digest of the outputs together with any steps of an agent's, without their random ids."""
+        own = super()._output_digest(example)
+        if example.read_traces is None:
+            return own
+        from evalglass_tui.triage.transcripts.transcript import transcripts_of
+
+        transcripts = transcripts_of(example)
+        unread = [
+            trace.messages
+            for trace, one in zip(example.read_traces(), transcripts, strict=True)
+            if one.record == "unread"
+        ]
+        steps = [[step.key for step in one.steps] for one in transcripts]
+        return digest([own, steps, unread]) if any(steps) or unread else own
 
     def input_key(self, example_id: str) -> str | None:
         return super().input_key(example_id) or example_id
@@ -234,7 +250,7 @@ class _Texts(Mapping[str, KeptExample]):
         given = self._table.columns("input", "reference")
         return [name for name in self._cells if part_named(name) and name not in given]
 
-    def _traces(self, rows: list[int]) -> list[Trace]:
+    def _traces(self, rows: list[int]) -> list[AgentTrace]:
         from evalglass_tui.triage.transcripts.traces import trace_in
 
         return [trace_in({name: self._cells[name][row] for name in self._traced}) for row in rows]

@@ -12,6 +12,7 @@ from evalglass_tui.wording import is_or_are, join_with_and, plural
 
 BEHAVIOUR_TITLE = "What it did differently"
 _MOST_LISTED = 8
+_MOVE_WORDS = {"worse": "got worse", "lost": "lost a score", "better": "got better"}
 _VERBS = {
     "tool": ("call", ""),
     "tool-error": ("get", " an error from"),
@@ -30,7 +31,7 @@ def behaviour_rows(changes: BehaviourChanges | None) -> list[HabitChange | Remar
         before, after = (setting(round(turns, 2)) for turns in changes.turns)
         rows.append(Remark("notice", f"An attempt takes {after} turns on average, against {before} in the parent."))
     if not changes.is_parent_known:
-        rows.append(Remark("notice", "The parent's transcripts are not here, so what it did cannot be compared."))
+        rows.append(Remark("notice", "The parent's tool calls are not known, so what it did cannot be compared."))
     return rows
 
 
@@ -47,32 +48,35 @@ def habit_sentence(changes: BehaviourChanges, change: HabitChange, is_public: bo
 
 def _predicate(change: HabitChange, is_public: bool) -> Text:
     """Returns what some examples do, as in "now call search, which fails"."""
-    verb, rest = _VERBS[change.fact.kind]
+    verb, rest = _VERBS[change.deed.kind]
     verb += "s" * (len(change.examples) == 1) + rest
     before, after = "", ""
     if change.has_grown is not None:
         outright, gradual = ("now ", " more often") if change.has_grown else ("no longer ", " less often")
         before, after = (outright, "") if change.is_outright else ("", gradual)
-    if change.error and change.fact.kind == "tool":
-        after += ", which fails" if change.has_grown else ", which failed"
+    if change.error and change.deed.kind == "tool":
+        after += ", which fails"
     if change.error and change.error.message and not is_public:
         after += f" (“{change.error.message}”)"
-    return line(f"{before}{verb} ", ((change.fact.in_public if is_public else change.fact).name, "strong"), after)
+    return line(f"{before}{verb} ", ((change.deed.in_public if is_public else change.deed).name, "strong"), after)
 
 
 def _moves(changes: BehaviourChanges, change: HabitChange) -> str:
     """Returns how the examples that changed stand to those that moved, as the end of a sentence."""
     count = len(change.examples)
-    moves = [(change.worse, changes.worse, "worse"), (change.better, changes.better, "better")]
-    (some, everyone, way), (others, _, other_way) = sorted(moves, key=lambda move: -move[0])
-    if not some:
-        return "; no score of theirs moved" if changes.worse + changes.better else ""
-    subject = f"{some:,} of them {is_or_are(some)}" if some < count else "it is" if count == 1 else "they are"
-    share = f"{some:,} of the {everyone:,}" if some == count else f"among the {everyone:,}"
+    moves = sorted((move for move, some in change.moved.items() if some), key=lambda move: -change.moved[move])
+    if not moves:
+        return "; none of them got worse or better" if any(changes.moved.values()) else ""
+    some, everyone = change.moved[moves[0]], changes.moved[moves[0]]
     if some == everyone:
-        subject = subject if some == count else "they include"
-        share = "the only one" if some == 1 else f"all {everyone:,}"
-    return f"; {subject} {share} that got {way}" + (f", and {others:,} got {other_way}" if others else "")
+        how_many = "the only one" if some == 1 else f"all {everyone:,}"
+        subject = "they include" if some < count else "it is" if count == 1 else "they are"
+    elif some == count:
+        subject, how_many = "it is" if count == 1 else "they are", f"{some:,} of the {everyone:,}"
+    else:
+        subject, how_many = f"{some:,} of them {is_or_are(some)}", f"among the {everyone:,}"
+    others = "".join(f", and {change.moved[move]:,} {_MOVE_WORDS[move]}" for move in moves[1:])
+    return f"; {subject} {how_many} that {_MOVE_WORDS[moves[0]]}{others}"
 
 
 def behaviour_document(changes: BehaviourChanges | None) -> dict[str, Any] | None:
@@ -84,13 +88,12 @@ def behaviour_document(changes: BehaviourChanges | None) -> dict[str, Any] | Non
         "turns": changes.turns and changes.turns._asdict(),
         "changes": [
             {
-                "kind": change.fact.kind,
-                "name": change.fact.name,
+                "kind": change.deed.kind,
+                "name": change.deed.name,
                 "more": change.has_grown,
                 "fails": change.error is not None,
                 "examples": len(change.examples),
-                "worse": change.worse,
-                "better": change.better,
+                **change.moved,
                 "filter": change.filter,
                 "message": habit_sentence(changes, change._replace(others=())).plain,
             }

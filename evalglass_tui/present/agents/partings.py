@@ -13,7 +13,7 @@ from evalglass_tui.present.agents.steps import parting_section
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.repeats import repeat_values
-from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
+from evalglass_tui.triage.transcripts.transcript import Transcript, transcripts_of
 
 _MOST_REPEATS = 100
 

@@ -17,7 +17,8 @@ from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.triage.transcripts.alignment import Pair, align
 from evalglass_tui.triage.transcripts.deeds import FINISHED, stop_word
 from evalglass_tui.triage.transcripts.messages import Call
-from evalglass_tui.triage.transcripts.steps import AGENT, Step, Transcript
+from evalglass_tui.triage.transcripts.steps import AGENT, Step
+from evalglass_tui.triage.transcripts.transcript import Transcript
 from evalglass_tui.wording import first_few, one_line, plural, shortened
 
 _TOOLS_NAMED = 6

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.number_text import NO_VALUE, number, share, span
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import and_more, facts, section, spaced
+from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.repeats import rate_document, rate_words
 from evalglass_tui.present.text import join_parts, line
@@ -64,16 +64,23 @@ def tools_listing(toolbox: Toolbox, most: int | None = None) -> Listing[Tool]:
         Col("without", 7, align="right"),
         Col("commonest error", 15 * any(tool.errors for tool in tools), 120, drop_order=3),
     ]
-    return Listing(columns, [("", tools)], cells, "The run records no tool call.", key=lambda tool: tool.name)
+    return Listing(
+        columns,
+        [("", tools)],
+        cells,
+        toolbox.behaviour.caveat or "The run records no tool call.",
+        key=lambda tool: tool.name,
+    )
 
 
 def tools_section(toolbox: Toolbox, where_the_rest_is: str) -> Piece:
     """Returns the first few tools under a title, or None if no tool was called."""
+    caveat = bullet(("▲", "warn"), toolbox.behaviour.caveat) if toolbox.behaviour.caveat else None
     if not toolbox.tools:
-        return None
+        return caveat
     title = line(("Tools", "heading"), (f", and {toolbox.metric.title} with and without each", "muted"))
     more = and_more(len(toolbox.tools) - _TOOLS_IN_BRIEF, where_the_rest_is)
-    return section(title, tools_listing(toolbox, _TOOLS_IN_BRIEF), more)
+    return section(title, tools_listing(toolbox, _TOOLS_IN_BRIEF), more, caveat)
 
 
 def tool_detail(toolbox: Toolbox, tool: Tool) -> Piece:
@@ -102,7 +109,7 @@ def tool_detail(toolbox: Toolbox, tool: Tool) -> Piece:
         section(
             "Errors", facts((f"{behaviour.times(one):,} ×", one.message) for one in behaviour.errors_of(tool.name))
         ),
-        line((_NO_CAUSE, "muted")),
+        line((f"{behaviour.caveat} {_NO_CAUSE}".strip(), "muted")),
     )
 
 

@@ -23,8 +23,9 @@ from evalglass_tui.wording import plural
 _WORST_SHOWN = 20
 
 
-def _group_name(group: str | None) -> str:
-    return "(not set)" if group is None else group or '""'
+def _group_name(breakdown: Breakdown, group: str | None) -> str:
+    missing = "(none recorded)" if breakdown.is_of_behaviour else "(not set)"
+    return missing if group is None else group or '""'
 
 
 def _scale(metric_breakdown: MetricBreakdown) -> Scale:
@@ -52,7 +53,7 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
     def cells(row: GroupFigures) -> list[Cell]:
         measured = row.measured
         return [
-            line("  ", (_group_name(row.group), "muted" if row.group is None else "")),
+            line("  ", (_group_name(breakdown, row.group), "muted" if row.group is None else "")),
             (number(measured.value), "strong"),
             partial(interval_bar, measured.value, measured.interval, *mark_and_scale[row.metric.name], tone="accent"),
             (span(measured.interval), "" if measured.interval else "muted"),
@@ -60,7 +61,7 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
             change_cell(row.delta, _is_trusted(breakdown)),
         ]
 
-    name_width = 2 + widest([breakdown.key, *map(_group_name, breakdown.groups)], 6, 48)
+    name_width = 2 + widest([breakdown.key, *(_group_name(breakdown, group) for group in breakdown.groups)], 6, 48)
     change_width = widest((change_cell(row.delta) for row in rows), 0)
     columns = [
         Col(f"  {breakdown.key}", min(name_width, 22), name_width),
@@ -109,7 +110,7 @@ def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
     more = and_more(len(worst) - _WORST_SHOWN, ". Enter lists them all.")
     return spaced(
         stack(
-            line((f"{breakdown.key} {_group_name(row.group)}", "strong"), figures),
+            line((f"{breakdown.key} {_group_name(breakdown, row.group)}", "strong"), figures),
             explain_change(row.delta, _is_trusted(breakdown), "the parent"),
             _multiple_testing_note(row.delta),
             line((" ".join(breakdown_notes(breakdown)), "muted")),

@@ -118,7 +118,7 @@ def row_words(review: Review, row: Row, is_printed: bool = False, is_public: boo
         return Wrapped(glyph("worse"), worse_sentence(review, row, is_public))
     if isinstance(row, HabitChange):
         assert review.behaviour
-        sign = glyph("worse" if row.worse > row.better else "notice")
+        sign = glyph("worse" if row.harmed > row.moved["better"] else "notice")
         return Wrapped(sign, habit_sentence(review.behaviour, row, is_public))
     if isinstance(row, FlakyMovers):
         return Wrapped(glyph("notice"), line(flaky_words(row)))

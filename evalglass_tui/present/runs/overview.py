@@ -13,6 +13,7 @@ from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.present.agents.tools import Toolbox, tools_document, tools_section
 from evalglass_tui.present.badges import glyph
+from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
 from evalglass_tui.present.metrics.gates import gate_sentences
@@ -24,7 +25,7 @@ from evalglass_tui.present.runs.header import reading_line, run_header
 from evalglass_tui.present.scores.clusters import Group, clusters_listing, tool_failure_documents
 from evalglass_tui.triage.clusters import causes, tool_failures
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.transcripts.behaviour import is_read_in_full, known_behaviour
+from evalglass_tui.triage.transcripts.behaviour import Behaviour, is_read_in_full, known_behaviour
 
 _CLUSTERS_PRINTED = 10
 _UNGATED_EXPLAINED = 5
@@ -64,9 +65,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
         section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
-        tools_section(Toolbox.of(items, behaviour, scored[0]), ", which show --json lists")
-        if behaviour and scored
-        else None,
+        _tools(items, behaviour) if behaviour and scored else None,
         section(
             "Clusters",
             clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
@@ -77,6 +76,13 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
             *(bullet(glyph(notice_state(notice)), notice.message) for notice in run.notices),
         ),
     )
+
+
+def _tools(items: Items, behaviour: Behaviour) -> Piece:
+    """Returns the tools, with the results of the first metric that scores an example which calls one."""
+    calls = behaviour.having(lambda deed: deed.kind == "tool")[items.examples.of_score]
+    metric = min(items.scored_metrics, key=lambda own: not calls[items.scores.counting_rows(own.name)].any())
+    return tools_section(Toolbox.of(items, behaviour, metric), ", which show --json lists")
 
 
 def overview_document(items: Items, regressions: Regressions) -> dict[str, Any]:

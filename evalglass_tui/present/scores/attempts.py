@@ -13,8 +13,8 @@ from evalglass_tui.present.passages import Mark, Passage, long_text
 from evalglass_tui.present.scores.conversation import ToolNames, conversation, readable
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.triage.transcripts.messages import Message, entries_of, turns
-from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
+from evalglass_tui.triage.transcripts.messages import Message, entries_of, messages_of
+from evalglass_tui.triage.transcripts.transcript import Transcript, transcripts_of
 from evalglass_tui.wording import plural
 
 _GRADE_MARKS = {True: ("✓", "good"), False: ("✗", "bad"), None: ("·", "muted")}
@@ -98,7 +98,7 @@ def _step_sections(example: Example) -> Iterator[Piece]:
     for step, (recorded_input, output, details) in enumerate(steps):
         step_input = entries_of(recorded_input) or recorded_input
         shown_input = _added_input(step_input, previous_input, previous_output, tools) or readable(recorded_input)
-        messages = turns(output)
+        messages = messages_of(output)
         shown_output = conversation(messages, tools) if messages else readable(output)
         rows = [
             ("input", InField("input", shown_input)),
@@ -126,7 +126,7 @@ def _added_input(current: Any, previous: Any, previous_output: Any, tools: ToolN
         rest = after_answer if has_answer else rest
         earlier = "input and output" if has_answer else "input"
         return stack(line((f"(the {earlier} of the step before, and then)", "muted")), readable(rest.lstrip("\n")))
-    new_turns = turns(current[len(previous) :])
+    new_turns = messages_of(current[len(previous) :])
     if new_turns is None:
         return None
     repeated = _count_repeated_turns(previous_output, new_turns)
@@ -136,7 +136,7 @@ def _added_input(current: Any, previous: Any, previous_output: Any, tools: ToolN
 
 def _count_repeated_turns(previous_output: Any, new_turns: list[Message]) -> int:
     """Returns how many of the new turns only repeat the output of the step before."""
-    output_turns = turns(previous_output) or [{"role": "assistant", "content": previous_output}]
+    output_turns = messages_of(previous_output) or [{"role": "assistant", "content": previous_output}]
 
     def without_empty_fields(messages: list[Message]) -> list[Message]:
         return [{key: field for key, field in message.items() if field} for message in messages]

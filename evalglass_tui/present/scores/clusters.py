@@ -87,7 +87,7 @@ def _why_empty(run: RunSummary) -> str:
 def _group_key(group: Group) -> Hashable:
     if isinstance(group, Cause):
         return group.hits[0].metric, group.hits[0].kind
-    return group.fact if isinstance(group, ToolFailure) else (group.subject, group.code)
+    return group.deed if isinstance(group, ToolFailure) else (group.subject, group.code)
 
 
 def _shown_code(hit: Hit) -> str:
@@ -99,7 +99,7 @@ def _as_row(group: Group) -> RunRemark:
     if isinstance(group, RunRemark):
         return group
     if isinstance(group, ToolFailure):
-        return RunRemark(_severity(group), group.examples, _metrics_in_brief(group.metrics), "", group.fact.value)
+        return RunRemark(_severity(group), group.examples, _metrics_in_brief(group.metrics), "", group.deed.value)
     first = group.hits[0]
     others = len({hit.kind for hit in group.hits}) - 1
     if first.severity == DERIVED:
@@ -129,24 +129,24 @@ def filter_of(items: Items, group: Cause | ToolFailure) -> str:
     if isinstance(group, Cause):
         return group.filter
     has_others = 0 < len(group.metrics) < len(items.run.metrics)
-    return f"{any_of('metric:', group.metrics)} {group.fact.term}" if has_others else group.fact.term
+    return f"{any_of('metric:', group.metrics)} {group.deed.term}" if has_others else group.deed.term
 
 
 def tool_failure_documents(failure: ToolFailure) -> Iterator[dict[str, Any]]:
     """Yields a tool's error for `show --json`, once for each metric and with the keys that other clusters have."""
-    fact = failure.fact
+    deed = failure.deed
     for metric, count in failure.items_by_metric.items():
         keys = {"metric": metric, "code": _TOOL_ERROR, "severity": _severity(failure), "count": count}
-        yield keys | {"message": fact.value, "tool": fact.name, "filter": f"metric:{literal(metric)} {fact.term}"}
+        yield keys | {"message": deed.value, "tool": deed.name, "filter": f"metric:{literal(metric)} {deed.term}"}
 
 
 def _tool_failure_detail(failure: ToolFailure) -> Piece:
     size = f" failed {plural(failure.calls, 'time')} in {plural(failure.examples, 'example')}"
     outcome = f"{failure.failing:,} of them {'has' if failure.failing == 1 else 'have'} a failing or unscored item."
     return spaced(
-        line(badge(_severity(failure)), "  ", (failure.fact.name, "strong"), f"{size}. {outcome}"),
-        long_text(failure.fact.message),
-        line(("… stands for what differs from call to call.", "muted")) if "…" in failure.fact.message else None,
+        line(badge(_severity(failure)), "  ", (failure.deed.name, "strong"), f"{size}. {outcome}"),
+        long_text(failure.deed.message),
+        line(("… stands for what differs from call to call.", "muted")) if "…" in failure.deed.message else None,
     )
 
 

@@ -27,16 +27,17 @@ from evalglass_tui.triage.transcripts.messages import (
     calls_in,
     content_of,
     content_parts,
+    messages_of,
+    result_in,
     split_request,
     text_of,
-    turns,
 )
 
 ToolNames = dict[str, str]
 """The tool of each call so far, by the call's id. A result often has only the id."""
 
 _KEYS_SHOWN_ELSEWHERE = ("role", "tool_call_id", *CONTENT_KEYS, *CALL_KEYS)
-_TEXT_PART_KEYS = ("type", "text", "message_content.type", "message_content.text")
+_TEXT_PART_KEYS = ("type", "text", "message_content.type", "message_content.text", "content", "part_kind", "class")
 _LONGEST_INLINE = 120
 
 
@@ -45,7 +46,7 @@ def readable(value: Any) -> Piece:
     if value is None or value == "":
         return line(("(none)" if value is None else "(empty)", "muted"))
     inner = decode_if_json(value)
-    if messages := turns(inner):
+    if messages := messages_of(inner):
         return conversation(messages, {})
     messages, settings = split_request(inner)
     if messages:
@@ -90,7 +91,7 @@ def _result_content(content: Any, tools: ToolNames) -> Piece:
 
 
 def _is_a_part(entry: Any) -> bool:
-    return isinstance(entry, dict) and ("type" in entry or "functionResponse" in entry)
+    return isinstance(entry, dict) and ("type" in entry or result_in(entry) is not None)
 
 
 def _part_detail(part: Any, tools: ToolNames) -> Piece:
@@ -100,11 +101,12 @@ def _part_detail(part: Any, tools: ToolNames) -> Piece:
     if call := as_call(part):
         tools[call.id] = call.name
         return call_detail(call)
-    if isinstance(part, dict) and part.get("type") == "tool_result":
-        result = _result_content(part.get("content"), tools)
-        return result_detail(tools.get(call_id(part), ""), result, bool(part.get("is_error")))
-    if isinstance(part, dict) and isinstance(answer := part.get("functionResponse"), dict):
-        return result_detail(as_text(answer.get("name", "")), json_piece(answer.get("response")))
+    if result := result_in(part):
+        fields, content = result
+        name = as_text(fields.get("name") or fields.get("tool_name") or tools.get(call_id(fields), ""))
+        return result_detail(
+            name, _result_content(content, tools), bool(fields.get("is_error") or fields.get("isError"))
+        )
     return json_piece(part)
 
 

@@ -24,7 +24,7 @@ from evalglass_tui.present.scores.fields import diagnostics_detail, field_detail
 from evalglass_tui.present.scores.table import marked_value
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.transcripts.steps import transcripts_of
+from evalglass_tui.triage.transcripts.transcript import transcripts_of
 
 _OTHERS_IN_BRIEF = 8
 

@@ -19,7 +19,7 @@ from evalglass_tui.present.scores.word_diff import word_diff
 from evalglass_tui.present.text import line, with_visible_blanks
 from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.media import without_media
-from evalglass_tui.triage.transcripts.messages import turns
+from evalglass_tui.triage.transcripts.messages import messages_of
 
 _MOST_KEYS = 60
 _MOST_DIFFERENCES = 20
@@ -112,7 +112,7 @@ def _structure_comparison(
     if is_same(*parsed):
         return _scalar_comparison(names, *originals, fields)
     leaves = list(islice(_leaves(*parsed, with_equal=True), _MOST_KEYS + 1))
-    if len(leaves) <= _MOST_KEYS and not any(map(turns, parsed)):
+    if len(leaves) <= _MOST_KEYS and not any(map(messages_of, parsed)):
         return stack(_ByKey(names, leaves, fields), types)
     leaves = list(islice(_leaves(*parsed, with_equal=False), _MOST_DIFFERENCES + 1))
     in_full = _side_by_side(names, map(readable, parsed), fields)

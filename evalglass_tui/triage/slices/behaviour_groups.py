@@ -10,7 +10,7 @@ from evalglass_tui.triage.slices.findings import DID, HOW_MUCH, Condition
 from evalglass_tui.triage.slices.groups import Absences, Groups, Memberships
 from evalglass_tui.triage.slices.metadata_groups import Ranges, extremes
 from evalglass_tui.triage.transcripts.behaviour import Behaviour
-from evalglass_tui.triage.transcripts.deeds import FINISHED, Fact
+from evalglass_tui.triage.transcripts.deeds import FINISHED, Deed
 
 _UNINFORMATIVE_STOPS = (FINISHED, "error")
 """An attempt that ended in an error is unscored for that very reason, so the stop would explain nothing."""
@@ -27,17 +27,17 @@ def behaviour_groups(behaviour: Behaviour, numbers: Codes) -> tuple[list[Groups]
     # For each attempt, the place of its example among `numbers`, or -1.
     places = place_of_owner[behaviour.owners[behaviour.numbers]]
 
-    def memberships(facts: Sequence[Fact], field: str = DID) -> Memberships:
-        members: list[Rows] = [places[behaviour.attempts_with(fact)] for fact in facts]
+    def memberships(deeds: Sequence[Deed], field: str = DID) -> Memberships:
+        members: list[Rows] = [places[behaviour.attempts_with(deed)] for deed in deeds]
         examples = np.concatenate([NO_ROWS, *members])
-        labels = np.repeat(np.arange(len(facts)), list(map(len, members)))
-        describe = partial(_fact_condition, behaviour, facts)
+        labels = np.repeat(np.arange(len(deeds)), list(map(len, members)))
+        describe = partial(_deed_condition, behaviour, deeds)
         return Memberships("value", field, size, examples[examples >= 0], labels[examples >= 0], describe)
 
     failing_tools = behaviour.of_kind("tool-error")
-    errors_by_tool = (behaviour.errors_of(fact.name) for fact in failing_tools)
+    errors_by_tool = (behaviour.errors_of(deed.name) for deed in failing_tools)
     kinds_of_error = [error for errors in errors_by_tool if len(errors) > 1 for error in errors]
-    stops = [fact for fact in behaviour.of_kind("stop") if fact.name not in _UNINFORMATIVE_STOPS]
+    stops = [deed for deed in behaviour.of_kind("stop") if deed.name not in _UNINFORMATIVE_STOPS]
     tools = behaviour.of_kind("tool")
     others: list[Groups] = [
         memberships([*tools, *behaviour.of_kind("repeated-call")]),
@@ -50,14 +50,14 @@ def behaviour_groups(behaviour: Behaviour, numbers: Codes) -> tuple[list[Groups]
     return [memberships(failing_tools), memberships(kinds_of_error)], others
 
 
-def _fact_condition(behaviour: Behaviour, facts: Sequence[Fact], label: int) -> tuple[Condition]:
-    fact = facts[label]
-    errors = behaviour.errors_of(fact.name) if fact.kind == "tool-error" else []
-    words = (errors[0] if len(errors) == 1 else fact).clause
-    opposite = f"{fact.name} is never called"
-    public = fact.in_public
+def _deed_condition(behaviour: Behaviour, deeds: Sequence[Deed], label: int) -> tuple[Condition]:
+    deed = deeds[label]
+    errors = behaviour.errors_of(deed.name) if deed.kind == "tool-error" else []
+    words = (errors[0] if len(errors) == 1 else deed).clause
+    opposite = f"{deed.name} is never called"
+    public = deed.in_public
     in_public = public.clause, f"{public.name} is never called"
-    return (Condition(DID, fact.kind, fact.value, fact.term, words, opposite, public_words=in_public),)
+    return (Condition(DID, deed.kind, deed.value, deed.term, words, opposite, public_words=in_public),)
 
 
 def _count_condition(name: str, operator: str, cut: str) -> Condition:

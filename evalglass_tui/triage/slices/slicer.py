@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from evalglass_tui.triage.slices.metadata_groups import MetadataGroups, metadata
 from evalglass_tui.triage.slices.outcomes import Outcomes
 from evalglass_tui.triage.slices.stepwise import Stepwise
 from evalglass_tui.triage.slices.text_groups import SLICED_FIELDS, TextCollector
-from evalglass_tui.triage.transcripts.behaviour import agents_behaviour
+from evalglass_tui.triage.transcripts.behaviour import Behaviour
 from evalglass_tui.wording import plural
 
 _SEED = 0
@@ -63,7 +63,8 @@ class _TextGroups(NamedTuple):
 class Slicer:
     """Finds the slices of a run's metrics. Metrics that score the same examples share one reading of their text."""
 
-    def __init__(self, examples: Examples, effort: Effort) -> None:
+    def __init__(self, examples: Examples, effort: Effort, read_behaviour: Callable[[], Behaviour | None]) -> None:
+        self._read_behaviour = read_behaviour
         self._examples = examples
         self._effort = effort
         self._lock = threading.Lock()
@@ -116,7 +117,7 @@ class Slicer:
 
     def _with_behaviour(self, metadata: list[Groups], outcomes: Outcomes) -> list[Groups]:
         """Returns the groups of the metadata together with those of the transcripts, if the run is an agent's."""
-        behaviour = agents_behaviour(self._examples) if self._effort.reads_transcripts else None
+        behaviour = self._read_behaviour() if self._effort.reads_transcripts else None
         if behaviour is None:
             return metadata
         errors, others = behaviour_groups(behaviour, outcomes.numbers)

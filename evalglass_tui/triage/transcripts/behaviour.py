@@ -11,35 +11,34 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evalglass_tui import progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.run import Habits
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
 from evalglass_tui.triage.query import COUNTS
-from evalglass_tui.triage.transcripts.deeds import Fact, Kind, facts_of
-from evalglass_tui.triage.transcripts.steps import Transcript, transcripts_of
+from evalglass_tui.triage.transcripts.deeds import Deed, Kind, deeds_of
+from evalglass_tui.triage.transcripts.transcript import Record, Transcript, transcripts_of
+from evalglass_tui.wording import plural
 
 PROBED = 1000
-"""How many examples are looked at, at most, to tell whether a run is an agent's."""
+"""The size of the samples that tell whether a run is an agent's."""
 MOST_MESSAGES = 50
 """The most kinds of error that are told apart for one tool."""
 OTHER_MESSAGES = "(other messages)"
-FLAGS: dict[str, Callable[[Fact], bool]] = {
-    "tool-error": lambda fact: fact.kind == "tool-error",
-    "repeated-call": lambda fact: fact.kind == "repeated-call",
-    "truncated": lambda fact: fact.is_truncation,
+FLAGS: dict[str, Callable[[Deed], bool]] = {
+    "tool-error": lambda deed: deed.kind == "tool-error",
+    "repeated-call": lambda deed: deed.kind == "repeated-call",
+    "truncated": lambda deed: deed.is_truncation,
 }
-"""For each word that `is:` takes about transcripts, the test of the facts that make it true."""
+"""For each word that `is:` takes about transcripts, the test of the deeds that make it true."""
 TURNS, CALLS = COUNTS
 _SEED = 0
-_REPORT_EVERY = 16
 _PLACES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Behaviour:
-    """The facts of a run's attempts. An example has a fact if any attempt with its id does."""
+    """The deeds of a run's attempts. An example has a deed if any attempt with its id does."""
 
     owners: Codes
     """For each example's number, and for NO_ROW, a code that those with the same id share."""
@@ -47,44 +46,50 @@ class Behaviour:
     """For each attempt, the number of its example. They are in order."""
     counts: dict[str, Floats]
     """For each attempt, its "turns" and its "calls", or NaN where that is not known."""
-    facts: dict[Fact, tuple[Rows, Rows]]
-    """For each fact, the attempts that show it, and how often each does."""
-    records_calls: bool
-    """Whether any transcript would show a call. Otherwise, having none says nothing."""
+    deeds: dict[Deed, tuple[Rows, Rows]]
+    """For each deed, the attempts that show it, and how often each does."""
+    unread: int
+    """The number of attempts whose transcript seems to have calls in a shape that is not known."""
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on the transcripts that could not be read, or "" if there are none."""
+        words = f"Calls may be missing: {plural(self.unread, 'transcript')} could not be read in full."
+        return words if self.unread else ""
 
     @cached_property
     def has_agents(self) -> bool:
         """Whether any attempt called a tool, took several turns or was cut off."""
-        has_acted = any(fact.kind != "stop" or fact.is_truncation for fact in self.facts)
-        return has_acted or bool((self.counts[TURNS] > 1).any())
+        has_acted = any(deed.kind != "stop" or deed.is_truncation for deed in self.deeds)
+        return has_acted or self.unread > 0 or bool((self.counts[TURNS] > 1).any())
 
-    def of_kind(self, kind: Kind) -> list[Fact]:
-        """Returns the facts of one kind, the commonest first. The errors of one tool are one fact here."""
-        facts = (fact for fact in self.facts if fact.kind == kind and not fact.message)
-        return sorted(facts, key=lambda fact: (-len(self.facts[fact][0]), fact))
+    def of_kind(self, kind: Kind) -> list[Deed]:
+        """Returns the deeds of one kind, the commonest first. The errors of one tool are one deed here."""
+        deeds = (deed for deed in self.deeds if deed.kind == kind and not deed.message)
+        return sorted(deeds, key=lambda deed: (-len(self.deeds[deed][0]), deed))
 
-    def errors_of(self, tool: str) -> list[Fact]:
+    def errors_of(self, tool: str) -> list[Deed]:
         """Returns the kinds of error that a tool gave, the commonest first."""
         return self._errors_by_tool.get(tool, [])
 
     @cached_property
-    def _errors_by_tool(self) -> dict[str, list[Fact]]:
+    def _errors_by_tool(self) -> dict[str, list[Deed]]:
         by_tool = defaultdict(list)
-        for fact in sorted(self.facts, key=lambda fact: (-self.times(fact), fact)):
-            if fact.message:
-                by_tool[fact.name].append(fact)
+        for deed in sorted(self.deeds, key=lambda deed: (-self.times(deed), deed)):
+            if deed.message:
+                by_tool[deed.name].append(deed)
         return by_tool
 
-    def times(self, fact: Fact) -> int:
-        """Returns how often a fact occurs, in all attempts together."""
-        return int(self.facts[fact][1].sum()) if fact in self.facts else 0
+    def times(self, deed: Deed) -> int:
+        """Returns how often a deed occurs, in all attempts together."""
+        return int(self.deeds[deed][1].sum()) if deed in self.deeds else 0
 
-    def attempts_with(self, *facts: Fact) -> Rows:
-        """Returns the attempts that show any of some facts. One that shows several is there as often."""
-        return np.concatenate([NO_ROWS, *(self.facts[fact][0] for fact in facts if fact in self.facts)])
+    def attempts_with(self, *deeds: Deed) -> Rows:
+        """Returns the attempts that show any of some deeds. One that shows several is there as often."""
+        return np.concatenate([NO_ROWS, *(self.deeds[deed][0] for deed in deeds if deed in self.deeds)])
 
-    def count_examples(self, fact: Fact) -> int:
-        return len(np.unique(self.owners[self.numbers[self.attempts_with(fact)]]))
+    def count_examples(self, deed: Deed) -> int:
+        return len(np.unique(self.owners[self.numbers[self.attempts_with(deed)]]))
 
     def holders(self, attempts: Rows | Mask) -> Mask:
         """Returns, for each example's number and for NO_ROW, whether its id has one of these attempts."""
@@ -92,9 +97,9 @@ class Behaviour:
         is_held[self.owners[self.numbers[attempts]]] = True
         return is_held[self.owners]
 
-    def having(self, is_wanted: Callable[[Fact], bool]) -> Mask:
-        """Returns, as `holders` does, the examples that have any fact which passes a test."""
-        return self.holders(self.attempts_with(*filter(is_wanted, self.facts)))
+    def having(self, is_wanted: Callable[[Deed], bool]) -> Mask:
+        """Returns, as `holders` does, the examples that have any deed which passes a test."""
+        return self.holders(self.attempts_with(*filter(is_wanted, self.deeds)))
 
 
 @dataclass
@@ -103,8 +108,8 @@ class _Known:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     behaviour: Behaviour | None = None
-    is_plain: bool = False
-    """Whether a sample of the examples was read, and showed no agent."""
+    is_plain: bool | None = None
+    """Whether samples of the examples showed no agent. None until that has been asked."""
 
 
 _known: WeakKeyDictionary[Examples, _Known] = WeakKeyDictionary()
@@ -115,24 +120,31 @@ def behaviour_of(examples: Examples) -> Behaviour:
     known = _known.setdefault(examples, _Known())
     with known.lock:
         if known.behaviour is None:
-            known.behaviour = _read(examples, _scored_numbers(examples))
+            known.behaviour = _read(examples, _numbers_of(examples, examples.of_score))
         return known.behaviour
 
 
-def agents_behaviour(examples: Examples) -> Behaviour | None:
+def agents_behaviour(examples: Examples, in_trouble: Mask) -> Behaviour | None:
     """Returns a run's behaviour if it is an agent's, for work to which that is only an extra.
 
-    Of a large run it first reads a seeded sample, so that one with no agent costs next to nothing.
+    So that a large run with no agent costs next to nothing, it first reads two seeded samples: of all the examples,
+    and of those whose scores are `in_trouble`.
     """
     known = _known.setdefault(examples, _Known())
     with suppress(InputError):  # whatever shows the text says that it cannot be read
-        if known.behaviour is None and not known.is_plain and len(numbers := _scored_numbers(examples)) > PROBED:
-            sample = np.sort(np.random.default_rng(_SEED).choice(numbers, PROBED, replace=False))
-            transcripts = (transcript for _, transcript in _transcripts(examples, sample))
-            known.is_plain = not any(own.is_an_agents or _is_cut_off(own) for own in transcripts)
-        if not known.is_plain and (behaviour := behaviour_of(examples)).has_agents:
-            return behaviour
-    return None
+        if known.behaviour is None and known.is_plain is None:
+            everyone = _numbers_of(examples, examples.of_score)
+            samples = _sample(_numbers_of(examples, examples.of_score[in_trouble])), _sample(everyone)
+            transcripts = (own for sample in samples for _, own in _transcripts(examples, sample))
+            is_large = len(everyone) > sum(map(len, samples))
+            known.is_plain = is_large and not any(own.is_an_agents or _is_cut_off(own) for own in transcripts)
+        if not known.is_plain:
+            behaviour_of(examples)
+    return known_behaviour(examples)
+
+
+def _sample(numbers: Codes) -> Codes:
+    return np.sort(np.random.default_rng(_SEED).permutation(numbers)[:PROBED])
 
 
 def known_behaviour(examples: Examples) -> Behaviour | None:
@@ -147,79 +159,82 @@ def is_read_in_full(examples: Examples) -> bool:
     return behaviour is not None and len(behaviour.numbers) > 0
 
 
-def habit_key(fact: Fact) -> str:
-    """Returns what stands for a fact in `Habits`. Baselines store it."""
-    return f"{fact.kind}:{fact.name}"
+def habit_key(deed: Deed) -> str:
+    """Returns what stands for a deed in `Habits`. Baselines store it."""
+    return f"{deed.kind}:{deed.name}"
 
 
 def habits_of(behaviour: Behaviour, examples: Examples) -> Habits:
-    """Returns what the agent does in each example that has a transcript."""
+    """Returns what the agent does in each example that has a transcript or a reason to stop."""
     ids = [name for source in examples.sources for name in source.example_ids]
     owners = behaviour.owners[behaviour.numbers]
-    has_steps = ~np.isnan(behaviour.counts[CALLS])
-    habits: dict[str, dict[str, float]] = {ids[owner]: {} for owner in owners[has_steps].tolist()}
+    habits: dict[str, dict[str, float]] = defaultdict(dict)
 
-    def add(key: str, totals: Counter[int], attempts: Counter[int]) -> None:
-        for owner, total in totals.items():
-            if ids[owner] in habits:
-                habits[ids[owner]][key] = round(total / attempts[owner], _PLACES)
+    def add(key: str, attempts: Rows, amounts: Floats, out_of: Rows) -> None:
+        """Adds each example's total of the amounts, divided by its entry in `out_of`."""
+        holders, places = np.unique(owners[attempts], return_inverse=True)
+        means = np.bincount(places, amounts) / out_of[holders]
+        for owner, mean in zip(holders.tolist(), means.tolist(), strict=True):
+            habits[ids[owner]][key] = round(mean, _PLACES)
 
-    attempts = Counter(owners[has_steps].tolist())
-    for fact, (showing_it, _) in behaviour.facts.items():
-        if not fact.message:
-            add(habit_key(fact), Counter(owners[showing_it[has_steps[showing_it]]].tolist()), attempts)
-    for key, counts in behaviour.counts.items() if behaviour.records_calls else ():
-        is_counted = ~np.isnan(counts)
-        totals = np.bincount(owners[is_counted], counts[is_counted]).astype(int)
-        counted = Counter(owners[is_counted].tolist())
-        add(key, Counter({owner: int(totals[owner]) for owner in counted}), counted)
-    return habits
+    # An attempt that broke off before its first step tells why it stopped, and nothing of the tools.
+    with_steps = np.bincount(owners, ~np.isnan(behaviour.counts[CALLS])).astype(np.intp)
+    everyone = np.bincount(owners)
+    for deed, (attempts, _) in behaviour.deeds.items():
+        if not deed.message:
+            attempts = attempts if deed.kind == "stop" else attempts[~np.isnan(behaviour.counts[CALLS][attempts])]
+            add(habit_key(deed), attempts, np.ones(len(attempts)), everyone if deed.kind == "stop" else with_steps)
+    for key, counts in behaviour.counts.items():
+        attempts = np.flatnonzero(~np.isnan(counts))
+        add(key, attempts, counts[attempts], np.bincount(owners[attempts]))
+    return dict(habits)
 
 
 def _is_cut_off(transcript: Transcript) -> bool:
-    return any(fact.is_truncation for fact in facts_of(transcript))
+    return any(deed.is_truncation for deed in deeds_of(transcript))
 
 
-def _scored_numbers(examples: Examples) -> Codes:
-    """Returns the numbers of the examples that a score refers to, which leaves out any that are withheld."""
+def _numbers_of(examples: Examples, of_scores: Codes) -> Codes:
+    """Returns the numbers of the examples that some scores refer to, which leaves out any that are withheld."""
     is_scored = np.zeros(len(examples) + 1, dtype=bool)
-    is_scored[examples.of_score] = True
+    is_scored[of_scores] = True
     return np.flatnonzero(is_scored[:NO_ROW]).astype(np.int32)
 
 
 def _transcripts(examples: Examples, numbers: Codes) -> Iterator[tuple[int, Transcript]]:
-    for done, (number, example) in enumerate(zip(numbers.tolist(), examples.read(numbers.tolist()), strict=True)):
-        if done % _REPORT_EVERY == 0:
-            progress.report("reading transcripts", done / len(numbers))
-        assert example is not None
+    for number, example in examples.each(numbers, "reading transcripts"):
         yield from ((number, transcript) for transcript in transcripts_of(example))
 
 
 def _read(examples: Examples, wanted: Codes) -> Behaviour:
     numbers = array("i")
     turns, calls = array("d"), array("d")
-    entries: dict[Fact, array[int]] = defaultdict(lambda: array("i"))
-    records_calls = False
+    entries: dict[Deed, array[int]] = defaultdict(lambda: array("i"))
+    records: list[Record] = []
     messages_by_tool: Counter[str] = Counter()
     for number, transcript in _transcripts(examples, wanted):
-        facts: Counter[Fact] = Counter()
-        for fact, times in facts_of(transcript).items():
-            if fact.message and fact not in entries:
-                messages_by_tool[fact.name] += 1
-                fact = fact._replace(message=OTHER_MESSAGES) if messages_by_tool[fact.name] > MOST_MESSAGES else fact
-            facts[fact] += times
-        for fact, times in facts.items():
-            entries[fact].extend((len(numbers), times))
+        deeds: Counter[Deed] = Counter()
+        for deed, times in deeds_of(transcript).items():
+            if deed.message and deed not in entries:
+                messages_by_tool[deed.name] += 1
+                deed = deed._replace(message=OTHER_MESSAGES) if messages_by_tool[deed.name] > MOST_MESSAGES else deed
+            deeds[deed] += times
+        for deed, times in deeds.items():
+            entries[deed].extend((len(numbers), times))
         numbers.append(number)
         turns.append(np.nan if transcript.turns is None else transcript.turns)
         calls.append(len(transcript.calls) if transcript.steps else np.nan)
-        records_calls |= transcript.would_show_calls
+        records.append(transcript.record)
+    # A bare answer shows that no call was made only where others list calls, and none has a chat that it lacks.
+    telling = ("chat", "calls") if "chat" in records or "calls" not in records else ("calls", "answer")
+    is_known = np.array([record in telling for record in records], dtype=bool)
+    has_turns = is_known | ((np.array(turns) > 1) & np.array([record != "unread" for record in records], dtype=bool))
     return Behaviour(
         _owners(name for source in examples.sources for name in source.example_ids),
         np.array(numbers, dtype=np.int32),
-        {TURNS: np.array(turns), CALLS: np.array(calls)},
-        {fact: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for fact, own in entries.items()},
-        records_calls,
+        {TURNS: np.where(has_turns, turns, np.nan), CALLS: np.where(is_known, calls, np.nan)},
+        {deed: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for deed, own in entries.items()},
+        records.count("unread"),
     )
 
 

@@ -1,4 +1,4 @@
-"""Sums a transcript up as a few facts, which take no more memory however long its text is."""
+"""Sums a transcript up as a few deeds, which take no more memory however long its text is."""
 
 import re
 from collections import Counter
@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.privacy import public_name
 from evalglass_tui.triage.query import literal
-from evalglass_tui.triage.transcripts.steps import Transcript
+from evalglass_tui.triage.transcripts.transcript import Transcript
 from evalglass_tui.wording import one_line, shortened, texts_in, without_colours, words_in_name
 
 Kind = Literal["tool", "tool-error", "repeated-call", "stop"]
-"""The kinds of fact. Each is also the field by which a filter asks for it."""
+"""The kinds of deed. Each is also the field by which a filter asks for it."""
 
 FINISHED = "finished"
 _STOPS = {
@@ -25,7 +25,11 @@ _STOPS = {
 """Our word for why an attempt stopped, with the other words that runners and APIs have for it."""
 _STOP_OF = {word: stop for stop, words in _STOPS.items() for word in words.split()} | {"unknown": ""}
 
+_OTHER_STOP = "other"
+_ONE_WORD = re.compile(r"[A-Za-z_.]{1,40}")
+
 _GAP = "…"
+_NO_MESSAGE = "(no message)"
 _LONGEST_NAME = 100
 _LONGEST_MESSAGE = 120
 _READ_OF_A_MESSAGE = 1000
@@ -40,14 +44,14 @@ _BEFORE_A_STATUS = re.compile(r"(?:^|\b(?:http\S*|status|code|error|\w+error)\W{
 _RUN_OF_GAPS = re.compile(rf"{_GAP}(?:[ ,.;-]*+{_GAP})+")
 
 
-class Fact(NamedTuple):
+class Deed(NamedTuple):
     """Something that an attempt did: it called a tool, got an error from one, repeated a call, or stopped."""
 
     kind: Kind
     name: str
     """The tool, or why it stopped."""
     message: str = ""
-    """For one kind of error, its masked message. A fact with none stands for every error of the tool."""
+    """For one kind of error, its masked message. A deed with none stands for every error of the tool."""
 
     @property
     def value(self) -> str:
@@ -60,7 +64,7 @@ class Fact(NamedTuple):
 
     @property
     def clause(self) -> str:
-        """The fact in words, to follow "where"."""
+        """The deed in words, to follow "where"."""
         if self.kind == "tool-error":
             return f"{self.name} fails" + (f" with “{self.message}”" if self.message else "")
         if self.kind == "stop":
@@ -68,9 +72,9 @@ class Fact(NamedTuple):
         return f"{self.name} is called" + (" again with the same arguments" if self.kind == "repeated-call" else "")
 
     @property
-    def in_public(self) -> "Fact":
-        """The fact as a pull-request comment may show it: with no message, and a name only if it is no more."""
-        return Fact(self.kind, public_name(self.name))
+    def in_public(self) -> "Deed":
+        """The deed as a pull-request comment may show it: with no message, and a name only if it is no more."""
+        return Deed(self.kind, public_name(self.name))
 
     @property
     def is_truncation(self) -> bool:
@@ -78,30 +82,34 @@ class Fact(NamedTuple):
         return self.kind == "stop" and (self.name in ("max_tokens", "model_length") or self.name.endswith("_limit"))
 
 
-def facts_of(transcript: Transcript) -> Counter[Fact]:
-    """Returns how often a transcript shows each fact."""
-    facts: Counter[Fact] = Counter()
+def deeds_of(transcript: Transcript) -> Counter[Deed]:
+    """Returns how often a transcript shows each deed."""
+    deeds: Counter[Deed] = Counter()
     seen = set()
     for step in transcript.steps:
         name = step.name[:_LONGEST_NAME]
         if step.kind == "call":
-            facts[Fact("tool", name)] += 1
+            deeds[Deed("tool", name)] += 1
             if step.content:  # where a log leaves the arguments out, different calls would look the same
                 if (key := step.key) in seen:
-                    facts[Fact("repeated-call", name)] += 1
+                    deeds[Deed("repeated-call", name)] += 1
                 seen.add(key)
         elif step.is_error:
-            facts[Fact("tool-error", name)] += 1
-            facts[Fact("tool-error", name, masked(as_text(step.content), step.arguments))] += 1
+            deeds[Deed("tool-error", name)] += 1
+            deeds[Deed("tool-error", name, masked(as_text(step.content), step.arguments))] += 1
     if stop := stop_word(transcript.stop):
-        facts[Fact("stop", stop)] = 1
-    return facts
+        deeds[Deed("stop", stop)] = 1
+    return deeds
 
 
 def stop_word(recorded: str) -> str:
-    """Returns one word for a reason to stop, whichever API gave it, or "" if that is no reason."""
-    word = "_".join(words_in_name(recorded[:_LONGEST_NAME]))
-    return _STOP_OF.get(word, word)
+    """Returns one word for a reason to stop, whichever API gave it, or "" if that is no reason.
+
+    Comments and baselines show the word, so a reason that is a sentence gives only "other".
+    """
+    word = "_".join(words_in_name(recorded[:_LONGEST_NAME])).removeprefix("finish_reason_").removeprefix("stop_reason_")
+    is_a_word = not word or word in _STOP_OF or word in _STOPS or _ONE_WORD.fullmatch(recorded)
+    return _STOP_OF.get(word, word) if is_a_word else _OTHER_STOP
 
 
 def masked(error: str, arguments: Any = None) -> str:
@@ -111,14 +119,15 @@ def masked(error: str, arguments: Any = None) -> str:
     """
     is_a_traceback = "Traceback (most recent call last)" in error[:_READ_OF_A_MESSAGE]
     part = error[-_READ_OF_A_MESSAGE:] if is_a_traceback else error[:_READ_OF_A_MESSAGE]
-    lines = [text for text in without_colours(part).splitlines() if text.strip()] or ["(no message)"]
+    lines = [text for text in without_colours(part).splitlines() if text.strip()] or [_NO_MESSAGE]
     gist = lines[-1] if is_a_traceback else " ".join(lines) if lines[0].rstrip()[-1] in ":{" else lines[0]
     if gist.lstrip().startswith("{"):  # the quotes of JSON would all be masked
         gist = re.sub(r'["{}]', "", gist)
     for value in sorted(texts_in(arguments), key=len, reverse=True):
         if len(value) >= _SHORTEST_ARGUMENT and value in gist:
             gist = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _GAP, gist)
-    return shortened(_RUN_OF_GAPS.sub(_GAP, one_line(_PARTICULARS.sub(_mask, gist), len(gist))), _LONGEST_MESSAGE)
+    gist = _RUN_OF_GAPS.sub(_GAP, one_line(_PARTICULARS.sub(_mask, gist), len(gist)))
+    return shortened(gist, _LONGEST_MESSAGE) or _NO_MESSAGE
 
 
 def _mask(match: re.Match[str]) -> str:

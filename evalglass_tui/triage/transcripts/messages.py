@@ -18,13 +18,22 @@ MEDIA_KEYS = ("image_url", "source", "inline_data", "inlineData", "input_audio",
 _MEDIA_TYPES = ("image", "image_url", "audio", "video", "document", "file")
 _AMBIGUOUS_MEDIA_KEYS = ("source", "file")
 """Keys that any record may have, so they hold media only in a part whose type says so."""
-_ROLE_OF_TYPE = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
-"""LangChain's messages have a type where others have a role."""
+_ROLE_OF_KIND = {
+    **dict.fromkeys(("human", "HumanMessage", "request", "ModelRequest"), "user"),
+    **dict.fromkeys(("ai", "AIMessage", "response", "ModelResponse"), "assistant"),
+    **dict.fromkeys(("system", "SystemMessage"), "system"),
+    **dict.fromkeys(("tool", "ToolMessage"), "tool"),
+}
+"""The messages of LangChain and pydantic-ai have a kind or a class where others have a role."""
+_MESSAGE_WRAPPERS = ("message", "data", "kwargs")
+_TEXT_KINDS = ("text", "user-prompt", "system-prompt", "TextPart", "UserPromptPart", "SystemPromptPart")
+_RESULT_KINDS = ("tool_result", "tool-result", "tool-error", "tool-return", "ToolReturnPart")
+_RETRY_KINDS = ("retry-prompt", "RetryPromptPart")
 _NAME_KEYS = ("name", "function", "tool", "tool_name", "toolName")
 _ARGUMENT_KEYS = ("arguments", "args")
 _LOOSE_ARGUMENT_KEYS = ("input", "tool_input", "inputParameters", "input_parameters")
-_ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolCallId")
-_WRAPPER_KEYS = ("tool_call", "function", "functionCall", "function_call")
+_ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId")
+_WRAPPER_KEYS = ("tool_call", "function", "functionCall", "function_call", "toolUse")
 
 
 def entries_of(value: Any) -> list[Any] | None:
@@ -41,7 +50,7 @@ def entries_of(value: Any) -> list[Any] | None:
     return value if isinstance(value, list) else None
 
 
-def turns(value: Any) -> list[Message] | None:
+def messages_of(value: Any) -> list[Message] | None:
     """Returns the messages of a value that is a chat, and otherwise None."""
     entries = entries_of(value)
     messages = []
@@ -57,17 +66,32 @@ def as_message(entry: Any) -> Message | None:
     if not isinstance(entry, dict):
         return None
     if "role" not in entry:
-        kind = entry.get("type")
-        if kind == "function_call":
-            return {"role": "assistant", "tool_calls": [entry]}
-        if kind == "function_call_output":
-            return {"role": "tool", "content": entry.get("output"), "tool_call_id": call_id(entry)}
-        inner = entry["message"] if isinstance(entry.get("message"), dict) else entry
-        outer = {key: field for key, field in entry.items() if key != "message"}
-        entry = {key.removeprefix("message."): field for key, field in (outer | inner).items()}
-        if "role" not in entry and isinstance(kind, str) and kind in _ROLE_OF_TYPE:
-            entry["role"] = _ROLE_OF_TYPE[entry.pop("type")]
+        entry = _with_role(entry)
     return entry if "role" in entry and not entry.keys().isdisjoint(CONTENT_KEYS + CALL_KEYS) else None
+
+
+def _with_role(entry: dict[str, Any]) -> dict[str, Any]:
+    """Returns an entry out of any wrapper, and with a role if its type stands for one."""
+    kind = str(entry.get("type"))
+    if is_a_lone_call(entry):
+        call = {"name": kind.removesuffix("_call"), "arguments": entry.get("action", entry.get("input"))} | entry
+        return {"role": "assistant", "tool_calls": [call]}
+    if kind.endswith("_call_output"):
+        return {"role": "tool", "content": entry.get("output"), "tool_call_id": call_id(entry)}
+    wrapper = next((key for key in _MESSAGE_WRAPPERS if isinstance(entry.get(key), dict)), "")
+    outer = {key: field for key, field in entry.items() if key != wrapper}
+    fields = {
+        key.removeprefix("message."): field for key, field in (outer | (entry[wrapper] if wrapper else {})).items()
+    }
+    kind_key = next((key for key in ("type", "kind", "class") if str(fields.get(key)) in _ROLE_OF_KIND), None)
+    if kind_key and "role" not in fields:
+        fields["role"] = _ROLE_OF_KIND[fields.pop(kind_key)]
+    return fields
+
+
+def is_a_lone_call(entry: dict[str, Any]) -> bool:
+    """Whether an entry is a call that stands among the messages, as in OpenAI's Responses API."""
+    return "role" not in entry and str(entry.get("type")).endswith("_call") and entry["type"] != "tool_call"
 
 
 def split_request(value: Any) -> tuple[list[Message], dict[str, Any]]:
@@ -75,14 +99,14 @@ def split_request(value: Any) -> tuple[list[Message], dict[str, Any]]:
     if not isinstance(value, dict):
         return [], {}
     for key in ("messages", "contents"):
-        if messages := turns(value.get(key)):
+        if messages := messages_of(value.get(key)):
             return messages, {other: field for other, field in value.items() if other != key}
     return [], {}
 
 
 def chat_in(value: Any) -> list[Message]:
     """Returns the messages of a chat or of a request to a model, or none for any other value."""
-    return turns(value) or split_request(value)[0]
+    return messages_of(value) or split_request(value)[0]
 
 
 def last_user_message(value: Any) -> str:
@@ -115,8 +139,12 @@ def text_of(part: Any) -> str | None:
         return without_media(part)
     if not isinstance(part, dict):
         return None
-    text = part.get("text", part.get("message_content.text"))
+    text = part.get("text", part.get("content") if _kind_of(part) in _TEXT_KINDS else part.get("message_content.text"))
     return without_media(text) if isinstance(text, str) else next(_media_labels(part), None)
+
+
+def _kind_of(part: dict[str, Any]) -> str:
+    return str(part.get("type") or part.get("part_kind") or part.get("class"))
 
 
 def _media_labels(part: dict[str, Any]) -> Iterator[str]:
@@ -160,12 +188,16 @@ def as_call(value: Any, is_expected: bool = False) -> Call | None:
             fields |= fields.pop(wrapper)
     name_key = next((key for key in _NAME_KEYS if isinstance(fields.get(key), str)), None)
     # Any record may have a `name` and an `input`, so those two make a call only if its type says so.
-    input_counts = is_expected or name_key != "name" or str(fields.get("type")).endswith("tool_use")
+    input_counts = (
+        is_expected or name_key != "name" or "toolUse" in value or str(fields.get("type")).endswith("tool_use")
+    )
     keys = _ARGUMENT_KEYS + _LOOSE_ARGUMENT_KEYS if input_counts else _ARGUMENT_KEYS
     arguments_key = next((key for key in keys if key in fields), "")
     is_a_definition = "parameters" in fields or "input_schema" in fields or "tool.json_schema" in fields
     if name_key is None or not (arguments_key or (is_expected and not is_a_definition)):
         return None
+    if " " in fields[name_key] and not (is_expected or call_id(fields) or "type" in fields):
+        return None  # such as a speaker and the arguments of a debate
     is_typed_as_call = any(word in str(fields.get("type", "call")) for word in ("call", "function", "tool"))
     known_keys = [name_key, arguments_key]
     if is_typed_as_call:
@@ -181,3 +213,23 @@ def calls_in(value: Any) -> list[Call] | None:
         return None
     calls = [call for call in map(as_call, entries) if call]
     return calls if len(calls) == len(entries) else None
+
+
+def result_in(part: Any) -> tuple[dict[str, Any], Any] | None:
+    """Returns the fields and the content of a part that is a tool's result, or None for any other part."""
+    if not isinstance(part, dict):
+        return None
+    if isinstance(answer := part.get("functionResponse") or part.get("function_response"), dict):
+        return answer, answer.get("response")
+    if isinstance(answer := part.get("toolResult"), dict):
+        return answer, answer.get("content")
+    if _kind_of(part) in _RETRY_KINDS and part.get("tool_name"):
+        return part | {"is_error": True}, part.get("content")
+    if not _kind_of(part).endswith(_RESULT_KINDS):
+        return None
+    content = part.get("content", part.get("output", part.get("result")))
+    if isinstance(content, dict) and content.keys() == {"type", "value"}:  # Vercel's AI SDK
+        return part | {"is_error": str(content["type"]).startswith("error") or None}, content["value"]
+    if isinstance(content, dict) and _kind_of(content).endswith("_error"):  # a tool that Anthropic runs
+        return part | {"error": content.get("error_code") or True}, content
+    return part, content

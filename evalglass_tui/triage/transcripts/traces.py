@@ -1,33 +1,31 @@
 """Finds what was recorded of an agent's work among named fields, such as a table's cells, and in tracing spans."""
 
-import ast
 import re
-import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from evalglass_tui.json_codec import as_text, round_trip
-from evalglass_tui.model.examples import Trace
+from evalglass_tui.json_codec import as_text
+from evalglass_tui.model.examples import AgentTrace
 from evalglass_tui.triage.example_text import decode_if_json
 from evalglass_tui.triage.folding import as_number
+from evalglass_tui.triage.transcripts.literals import structure_in
 from evalglass_tui.triage.transcripts.messages import as_call, as_message, entries_of
 from evalglass_tui.wording import words_in_name
 
 _PARTS = {
-    "messages": r"(\w+_)?(messages|conversation|transcript|trajectory|traj|chat)|trace|steps",
+    "messages": r"(\w+_)?(messages|conversation|transcript|trajectory|traj|chat)|trace|(intermediate_)?steps",
     "calls": r"(\w+_)?((tool|function)_(calls?|uses|invocations)|tools_(called|used)|(called|used|actual)_tools)",
     "stop": r"(finish|stop|terminal|termination)_reasons?|stop_condition",
     "turns": r"((num|n|total)_)?turns|turn_count",
 }
-"""For each field of `Trace`, a pattern for the names that hold it, with their words joined by underscores."""
+"""For each field of `AgentTrace`, a pattern for the names that hold it, with their words joined by underscores."""
 _GIVEN = {"expected", "reference", "references", "gold", "golden", "truth", "target", "ideal", "required", "allowed"}
 _GIVEN |= {"input", "inputs", "prompt", "history", "previous", "initial", "max"}
 """Words of a name that stands for what the agent was given or should have done, and not for what it did."""
 _LIST_OF_NAMES = re.compile(r"[^\W\d][\w.:/-]*+(?:\s*+[,;|]\s*+[^\W\d][\w.:/-]*+)*+")
+_OF_TOOLS = re.compile(r"tool.?(?:call|use|result|name|input)|function.?(?:call|response)", re.IGNORECASE)
 _NO_NAMES = ("none", "null", "nan", "n/a", "na", "true", "false", "yes", "no")
-_LONGEST_LITERAL = 2_000_000
 
 _SPAN_TOOL_KEYS = ("tool.name", "gen_ai.tool.name", "ai.toolCall.name", "function.name")
 _SPAN_ARGUMENT_KEYS = ("tool.arguments", "tool.args", "tool.input", "gen_ai.tool.call.arguments", "ai.toolCall.args")
@@ -37,35 +35,35 @@ _SPAN_ERROR_CODE = 2
 
 @lru_cache(4096)
 def part_named(name: str) -> str:
-    """Returns the field of `Trace` that a name such as `outputs.toolCalls` stands for, or "" if there is none."""
+    """Returns the field of `AgentTrace` that a name such as `outputs.toolCalls` stands for, or "" if there is none."""
     if not _GIVEN.isdisjoint(words_in_name(name)):
         return ""
     last = "_".join(words_in_name(name.rpartition(".")[2]))
     return next((part for part, pattern in _PARTS.items() if re.fullmatch(pattern, last)), "")
 
 
-def trace_in(fields: Mapping[str, Any]) -> Trace:
+def trace_in(fields: Mapping[str, Any]) -> AgentTrace:
     """Returns what some named values hold of an agent's work. Of two that hold the same part, the first counts."""
     found: dict[str, Any] = {}
     for name, value in fields.items():
-        if (part := part_named(name)) and value is not None and not found.get(part):
+        if (part := part_named(name)) and not found.get(part):
             found[part] = _READERS[part](value)
-    return Trace(**found, would_show_calls="calls" in found or bool(found.get("messages")))
-
-
-def structure_in(value: Any) -> Any:
-    """Returns the list or object that a text holds as JSON, or as Python prints it, which is how pandas saves one."""
-    value = decode_if_json(value)
-    if isinstance(value, str) and value.startswith(("[{'", "{'", "['")) and len(value) <= _LONGEST_LITERAL:
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of an unknown escape in a string
-            return round_trip(ast.literal_eval(value))
-    return value
+    return AgentTrace(**found, would_show_calls="calls" in found)
 
 
 def _messages(value: Any) -> list[Any]:
-    entries = entries_of(structure_in(value)) or []
-    return entries if any(as_message(entry) or as_step(entry) for entry in entries) else []
+    """Returns the entries of a chat. Any other value that speaks of tools is kept, to be told as unread."""
+    value = structure_in(value)
+    entries = entries_of(value) or []
+    if any(as_message(entry) or as_step(entry) for entry in entries):
+        return entries
+    is_structured = isinstance(value, list | dict) or (isinstance(value, str) and value.startswith(("[", "{")))
+    return [value] if is_structured and speaks_of_tools(value) else []
+
+
+def speaks_of_tools(value: Any) -> bool:
+    """Whether a value that could not be read may hold a call or its result."""
+    return _OF_TOOLS.search(as_text(value)) is not None
 
 
 def as_step(entry: Any) -> dict[str, Any] | None:

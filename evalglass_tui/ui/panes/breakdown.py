@@ -13,7 +13,7 @@ from evalglass_tui.review.breakdown import Breakdown, GroupFigures, break_down
 from evalglass_tui.triage.folding import list_elements
 from evalglass_tui.triage.grouping import AGENT_PREFIX, agent_keys
 from evalglass_tui.triage.items import ORDERS, Items
-from evalglass_tui.triage.transcripts.behaviour import Behaviour, agents_behaviour
+from evalglass_tui.triage.transcripts.behaviour import Behaviour
 from evalglass_tui.ui.dialogs.palette import Command, Palette
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
@@ -39,7 +39,7 @@ class BreakdownPane(ComputedPane[Breakdown]):
         """Asks for a key, unless there is only one, and then shows the breakdown with this metric first."""
         self._first_metric = metric
         if self.items is not None:
-            self.jobs.start("keys", partial(agents_behaviour, self.items.examples), self._offer_keys)
+            self.jobs.start("keys", self.items.behaviour, self._offer_keys)
 
     def _offer_keys(self, behaviour: Behaviour | None) -> None:
         commands = list(self._commands_for_keys(behaviour))

@@ -25,7 +25,7 @@ from evalglass_tui.present.scores.clusters import (
 from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.triage.clusters import Cause, ToolFailure, causes, tool_failures
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.transcripts.behaviour import agents_behaviour, known_behaviour
+from evalglass_tui.triage.transcripts.behaviour import known_behaviour
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
@@ -33,6 +33,9 @@ from evalglass_tui.ui.panes.base import Pane, ShowItems
 
 if TYPE_CHECKING:
     from evalglass_tui.review.movers import Movers
+
+_SHOW_TOOLS = "screen.look_into('Tools')"
+_SHOW_CONFUSION = "screen.look_into('Confusion')"
 
 
 class MetricsPane(Pane[Items | RunSummary]):
@@ -45,8 +48,8 @@ class MetricsPane(Pane[Items | RunSummary]):
     BINDINGS = [
         Binding("enter", "open", "why", tooltip="List the items behind it"),
         Binding("o", "others", "List the failures that no finding explains", show=False),
-        Binding("W", "screen.look_into('Tools')", "tools", tooltip="The agent's tools, their errors and pass rates"),
-        Binding("C", "screen.look_into('Confusion')", "confusion", tooltip="The confusion matrix of its labels"),
+        Binding("W", _SHOW_TOOLS, "tools", tooltip="The agent's tools, their errors and pass rates"),
+        Binding("C", _SHOW_CONFUSION, "confusion", tooltip="The confusion matrix of its labels"),
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
         Binding("B", "screen.break_down", "breakdown", tooltip="Break the metrics down by a key, or by tool"),
@@ -98,14 +101,14 @@ class MetricsPane(Pane[Items | RunSummary]):
         return self.table.item.name if self.table.item else None
 
     def is_worth_a_hint(self, action: str) -> bool:
-        if "Tools" not in action and "Confusion" not in action:
+        if action not in (_SHOW_TOOLS, _SHOW_CONFUSION):
             return True
         if (current := self._items_and_metric()) is None:
             return False
         items, metric = current
         behaviour = known_behaviour(items.examples)
         return bool(
-            behaviour and behaviour.of_kind("tool") if "Tools" in action else items.known_confusion(metric.name)
+            behaviour and behaviour.of_kind("tool") if action == _SHOW_TOOLS else items.known_confusion(metric.name)
         )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -203,7 +206,7 @@ class ClustersPane(Pane[Items]):
         )
 
     def listing(self, data: Items) -> Listing[Group]:
-        behaviour = agents_behaviour(data.examples)
+        behaviour = data.behaviour()
         all_causes = causes(data, behaviour)
         diagnosed = self._presenter.cluster_sections(data.run, [cause for cause in all_causes if cause.codes()])
         undiagnosed = [cause for cause in all_causes if not cause.codes()]

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalglass_tui.formats.evalglass.store.source_rows import Row
-from evalglass_tui.model.examples import Trace
+from evalglass_tui.model.examples import AgentTrace
+from evalglass_tui.triage.transcripts.literals import structure_in
 from evalglass_tui.triage.transcripts.messages import as_message, call_entries, calls_in, chat_in
-from evalglass_tui.triage.transcripts.steps import AGENT, answer_in
-from evalglass_tui.triage.transcripts.traces import as_step, span_call, span_kind, structure_in, trace_in
+from evalglass_tui.triage.transcripts.steps import AGENT
+from evalglass_tui.triage.transcripts.traces import as_step, span_call, span_kind, trace_in
+from evalglass_tui.triage.transcripts.transcript import answer_in
 
 _OUTER_SPANS = ("chain", "agent")
 _MODEL_SPANS = ("llm", "")
 
 
-def trace_of(rows: Sequence[Row]) -> Trace:
+def trace_of(rows: Sequence[Row]) -> AgentTrace:
     """Returns the trace of an example from its rows, in the order of their lines."""
     first = rows[0]
     if first.whole_trace_row is None:
@@ -31,11 +33,11 @@ def trace_of(rows: Sequence[Row]) -> Trace:
     return trace._replace(calls=list(filter(None, map(span_call, spans))), stop=stops[-1] if stops else "")
 
 
-def _trace_of_steps(rows: Sequence[Row]) -> Trace:
+def _trace_of_steps(rows: Sequence[Row]) -> AgentTrace:
     """Returns rows as one chat. Each is an answer of the model, unless it names a tool beside its input and output."""
     messages: list[Any] = []
     calls = []
-    beside = Trace()
+    beside = AgentTrace()
     has_called = False
     for row in rows:
         beside = trace_in(row.details or {})
@@ -48,7 +50,7 @@ def _trace_of_steps(rows: Sequence[Row]) -> Trace:
         messages += _added_input(row.input, has_called) if messages else []
         answer, has_called = _answer(structure_in(row.output), beside.calls)
         messages += answer
-    return Trace(messages, calls, beside.stop)
+    return AgentTrace(messages, calls, beside.stop)
 
 
 def _answer(output: Any, listed_calls: Sequence[Any]) -> tuple[list[Any], bool]:

@@ -20,8 +20,7 @@ from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.schema.record import ROUTE_ERROR, Record
 from evalglass_tui.formats.evalglass.store.source_rows import Row, parse_row, read_lines
-from evalglass_tui.model import examples
-from evalglass_tui.model.examples import Example, ExampleSource
+from evalglass_tui.model.examples import AgentTrace, Example, ExampleSource
 
 _REPORT_EVERY = 128
 RowReader = Callable[[str, Row], None]
@@ -175,7 +174,7 @@ class SourceIndex(ExampleSource):
         return tuple(example_ids), tuple(unit_ids)
 
 
-def _traces(rows_by_line: dict[int, Row]) -> list[examples.Trace]:
+def _traces(rows_by_line: dict[int, Row]) -> list[AgentTrace]:
     from evalglass_tui.formats.evalglass.store.agent_traces import trace_of  # verify has no use for it
 
     return [trace_of([row for _, row in sorted(rows_by_line.items())])]
