@@ -68,6 +68,8 @@ class BehaviourChanges(NamedTuple):
     moved: Mapping[str, int]
     """For each of TOLD_MOVES, how many examples made it in any score."""
     is_parent_known: bool
+    caveat: str
+    """A sentence on the candidate's transcripts that could not be read, or ""."""
 
 
 def behaviour_changes(diff: Diff, examples: Examples, parents: Callable[[], Examples]) -> BehaviourChanges | None:
@@ -95,7 +97,9 @@ def behaviour_changes(diff: Diff, examples: Examples, parents: Callable[[], Exam
     movers = {move: _examples_that_made(move, diff) for move in TOLD_MOVES}
     told = [_described(change, after, behaviour, movers) for change in changes]
     told = [change for change in told if is_parent_known or change.harmed]
-    return BehaviourChanges(_grouped(told), turns, {move: len(ids) for move, ids in movers.items()}, is_parent_known)
+    return BehaviourChanges(
+        _grouped(told), turns, {move: len(ids) for move, ids in movers.items()}, is_parent_known, behaviour.caveat
+    )
 
 
 def _examples_that_made(move: str, diff: Diff) -> set[str]:

@@ -18,6 +18,7 @@ from evalglass_tui.triage.folding import as_number
 from evalglass_tui.triage.grouping import Grouping, grouping_by
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import literal
+from evalglass_tui.triage.transcripts.behaviour import Behaviour
 
 MOST_GROUPS = 500
 
@@ -60,8 +61,8 @@ class Breakdown:
     is_nearly_unique: bool
     """Whether the key has so many values that it names examples rather than groups them."""
     diff: Diff | None
-    is_of_behaviour: bool
-    """Whether the key is something that the agent did, and no metadata."""
+    behaviour: Behaviour | None
+    """What the agent did, if the key is of that and no metadata."""
 
 
 def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Rows, diff: Diff | None) -> Breakdown:
@@ -100,7 +101,7 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
         values.has_lists,
         is_nearly_unique,
         diff,
-        grouping.is_of_behaviour,
+        grouping.behaviour,
     )
 
 

@@ -29,7 +29,8 @@ class Grouping(NamedTuple):
     """Returns the values of the examples with some numbers."""
     start: str
     """The field and operator that open a filter's term about it."""
-    is_of_behaviour: bool = False
+    behaviour: Behaviour | None = None
+    """What the agent did, if the key is of that and no metadata."""
 
     def term_for(self, value: str | None) -> str:
         """Returns the term for the examples with a value or, given None, for those that have none."""
@@ -45,9 +46,9 @@ def grouping_by(examples: Examples, typed: str) -> Grouping:
     if (key := typed.removeprefix(AGENT_PREFIX)) in _AGENT_KEYS and len(examples):
         behaviour = behaviour_of(examples)
         if not (attempts := _attempts_by_value(behaviour, key)):
-            raise UserError(f"No transcript of this run records any {key}.")
+            raise UserError(f"No transcript of this run records any {key}. {behaviour.caveat}".strip())
         start = f"{key}=" if key in COUNTS else f"{key}:"
-        return Grouping(key, partial(_behaviour_values, behaviour, attempts), start, is_of_behaviour=True)
+        return Grouping(key, partial(_behaviour_values, behaviour, attempts), start, behaviour=behaviour)
     if not examples.metadata:
         why = "" if len(examples) else examples.why_missing
         raise UserError(f"The examples have no metadata to break down by. {why}".strip())

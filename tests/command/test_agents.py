@@ -1,5 +1,8 @@
 """What an agent did, through the commands: filters, tools, clusters, slices, breakdowns and reviews."""
 
+import csv
+import io
+
 import pytest
 
 from evalglass_tui.api import load_run
@@ -116,7 +119,16 @@ def test_a_chat_of_an_unknown_shape_is_said_to_be_unread_and_is_not_compared(roo
     path = tables.write(root / "new.jsonl", tables.rows_of("C" * 12, messages=odd))
     assert "12 transcripts could not be read in full" in run("show", path).out
     assert "could not be read" in run("items", path, "--filter", "is:tool-error").err
-    assert "no longer" not in run("diff", path, "--parent", table_agent(root, ["C search"] * 12)).out
+    out = run("diff", path, "--parent", table_agent(root, ["C search"] * 12)).out
+    assert ("no longer" in out, "could not be read" in out) == (False, True)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_printed_chats_do_not_hide_the_separator_of_a_csv_file(root, separator):
+    rows = [["", "id", "question", "score", "messages"]]
+    rows += [[n, f"e{n}", f"q{n}", n % 2, repr(chat_of("C search pay!", n))] for n in range(12)]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(rows)
+    assert listed(tables.write(root / "run.csv", text.getvalue()), "is:tool-error") == 12
 
 
 def test_in_a_table_a_gain_from_other_steps_is_explained_though_the_answer_is_the_same(root):

@@ -152,7 +152,8 @@ def _split_rows(path: Path) -> list[list[str]]:
         start = file.read(_SNIFFED_CHARACTERS)
         if not start.strip():
             raise InputError(path, "the file is empty")
-        dialect = Detector().detect(start.replace("\0", ""), _DELIMITERS)
+        # Only double quotes are read as quotes. The single ones of a printed Python list would mislead the detector.
+        dialect = Detector().detect(start.replace("\0", "").replace("'", ""), _DELIMITERS)
         file.seek(0)
         reader = csv.reader(file, delimiter=(dialect and dialect.delimiter) or ",", skipinitialspace=True, strict=True)
         try:

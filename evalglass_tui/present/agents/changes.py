@@ -32,7 +32,7 @@ def behaviour_rows(changes: BehaviourChanges | None) -> list[HabitChange | Remar
         rows.append(Remark("notice", f"An attempt takes {after} turns on average, against {before} in the parent."))
     if not changes.is_parent_known:
         rows.append(Remark("notice", "The parent's tool calls are not known, so what it did cannot be compared."))
-    return rows
+    return rows + ([Remark("warning", changes.caveat)] if changes.caveat else [])
 
 
 def habit_sentence(changes: BehaviourChanges, change: HabitChange, is_public: bool = False) -> Text:

@@ -24,7 +24,7 @@ _WORST_SHOWN = 20
 
 
 def _group_name(breakdown: Breakdown, group: str | None) -> str:
-    missing = "(none recorded)" if breakdown.is_of_behaviour else "(not set)"
+    missing = "(none recorded)" if breakdown.behaviour else "(not set)"
     return missing if group is None else group or '""'
 
 
@@ -90,10 +90,11 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
             yield "✓ and ✗ mark a change beyond noise, allowing for the number of groups; ~ marks one within noise."
             if any(metric_breakdown.metric.direction is None for metric_breakdown in breakdown.metrics):
                 yield "? marks a change that is not judged, as where the metric's direction is unknown."
-    if breakdown.is_nearly_unique and not breakdown.is_of_behaviour:
+    if breakdown.is_nearly_unique and not breakdown.behaviour:
         yield "This key is nearly unique, so its groups say little. Slices try ranges of numbers, and words."
-    if breakdown.is_of_behaviour:
+    if breakdown.behaviour:
         yield "An example is in the group of everything that any of its attempts did, in this run."
+        yield from filter(None, [breakdown.behaviour.caveat])
     elif breakdown.has_lists:
         yield "An example is in one group for each element of its list."
     if breakdown.left_out:

@@ -134,6 +134,8 @@ class Slicer:
             yield f"Left out, as the rarest of very many: {plural(metadata.keys_left_out, 'metadata key')}."
         if items.min() < items.max():
             yield f"Some examples have more repeats than others, so the test took the first {items.min():,} of each."
+        if self._effort.reads_transcripts and (behaviour := self._read_behaviour()) and behaviour.caveat:
+            yield behaviour.caveat
         if self._examples.caveat:
             yield f"The text may not be what was scored: {self._examples.caveat.removesuffix('.')}."
 
