@@ -49,7 +49,7 @@ def test_the_source_files_that_a_page_names_exist(page):
 def test_the_readmes_commands_work_on_the_samples():
     commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
     expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
-    assert [run(*words).code for words in expanded] == [0, 1, 1, 0, 0, 0]  # the review rejects, and the gate fails
+    assert [run(*words).code for words in expanded] == [0, 0, 1, 1, 0, 0, 0]  # the review rejects, and the gate fails
 
 
 def steps_of_the_job():

@@ -259,6 +259,7 @@ def test_inspect_has_a_sub_agents_calls_in_its_events_and_a_scorers_are_left_out
         {"event": "span_begin", "type": "scorers"},
         event("grade"),
     ]
+    events[1:1] = [{"event": "span_begin", "type": "tool", "id": "s"}, event("submit", span_id="s")]
     sample |= {"events": events, "attachments": {"e": "refused"}, "limit": {"type": "message", "limit": 4}}
     for suffix in (".eval", ".json"):
         (found,) = transcripts_of(logs.first_example(logs.inspect_log(root, [sample], suffix=suffix)))

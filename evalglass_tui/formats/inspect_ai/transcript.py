@@ -54,11 +54,23 @@ def _tool_events(sample: Json) -> list[Json]:
     """
     events = mappings(sample.get("events") or mapping(sample, "transcript").get("events"))
     solving = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), events)
-    calls = [event for event in _with_inner_events(solving) if event.get("event") == "tool"]
+    calls = list(_calls_among(_with_inner_events(solving)))
     answered = {text(message.get("tool_call_id")) for message in mappings(sample.get("messages"))} if calls else set()
     if all(text(event.get("id")) in answered and not _has_failed(event) for event in calls):
         return []
     return [{key: event.get(key) for key in ("event", "id", "failed", *_CALL_FIELDS)} for event in calls]
+
+
+def _calls_among(events: Iterable[Json]) -> Iterator[Json]:
+    """Yields the tool calls, without a sub-agent's `submit`, which is only the result of the tool that ran it."""
+    inside_a_tool = set()
+    for event in events:
+        if event.get("event") == "span_begin":
+            if event.get("type") == "tool" or text(event.get("parent_id")) in inside_a_tool:
+                inside_a_tool.add(text(event.get("id")))
+        elif event.get("event") == "tool":
+            is_nested = text(event.get("span_id")) in inside_a_tool
+            yield from () if is_nested and event.get("function") == "submit" else [event]
 
 
 def _has_failed(event: Json) -> bool:
