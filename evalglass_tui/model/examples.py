@@ -109,8 +109,7 @@ class Example:
         ]
         shown = [self.input, self.output, self.reference, self.context, self.details, self.preview or None]
         metadata_values = [value for _, value in flat_metadata(self.metadata)]
-        traces = self.read_traces() if self.read_traces and self.has_results else ()
-        return [*shown, metadata_values, attempt_texts, [(trace.messages, trace.calls) for trace in traces]]
+        return [*shown, metadata_values, attempt_texts]
 
 
 def _source_keys() -> Iterator[str]:

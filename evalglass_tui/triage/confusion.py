@@ -70,6 +70,8 @@ class Confusion:
     """Whether an output counts as a label if it merely names it, and no other."""
     spellings: dict[tuple[str, int], set[_Spelling]]
     """For "reference" or "output" and a label, its first few spellings. It is empty if those cannot filter by it."""
+    caveat: str
+    """Why the text may not be what was scored, or ""."""
 
     @property
     def columns(self) -> list[str]:
@@ -156,7 +158,7 @@ def _by_field(
     """Returns the matrix of the labels in one field of the references."""
     try_numbers = examples.of_score[tries.rows]
     numbers = np.unique(try_numbers[try_numbers != NO_ROW])
-    reader = _Reader(field, names)
+    reader = _Reader(field, names, run.has_scored_outputs)
     readings = {number: reader.read(example) for number, example in examples.each(numbers, _READING)}
     entries = []
     for number, place, repeats in zip(try_numbers.tolist(), tries.places.tolist(), tries.repeats.tolist(), strict=True):
@@ -169,7 +171,9 @@ def _by_field(
     if 2 * np.count_nonzero(outputs[references != _NO_LABEL] < len(names)) <= np.count_nonzero(references != _NO_LABEL):
         raise NotLabels("most outputs are missing, or are none of the labels that the references have")
     spellings = {} if is_loose or reader.has_met_several else dict(reader.spellings)
-    return Confusion(run, metric, list(names.values()), field, tries, references, outputs, is_loose, spellings)
+    return Confusion(
+        run, metric, list(names.values()), field, tries, references, outputs, is_loose, spellings, examples.caveat
+    )
 
 
 def _agreement(tries: Tries, references: Rows, outputs: Rows) -> float:
@@ -221,7 +225,8 @@ def _fields_of_labels(examples: Examples, numbers: Codes, metric: Metric) -> lis
 class _Reader:
     """Reads the references and outputs of examples as places among some labels."""
 
-    def __init__(self, field: str, names: dict[ValueKey, str]) -> None:
+    def __init__(self, field: str, names: dict[ValueKey, str], are_outputs_saved: bool) -> None:
+        self._are_outputs_saved = are_outputs_saved
         self._field = field
         self._place_of = {key: place for place, key in enumerate(names)}
         self._phrases = [f" {' '.join(words_of(folded(name)))} " for name in names.values()]
@@ -234,7 +239,8 @@ class _Reader:
         reference = self._exact("reference", Content(example.reference))
         outputs: list[Any] = [attempt.output for attempt in example.attempts] or [example.output]
         # A scored attempt that gave no output is a miss. Only one whose output nobody saved is left out.
-        is_known = reference < len(self._place_of) and (bool(example.attempts) or example.has_results)
+        is_saved = example.has_results and (self._are_outputs_saved or example.output is not None)
+        is_known = reference < len(self._place_of) and is_saved
         readings = []
         for output in outputs:
             content = Content(output)

@@ -193,7 +193,7 @@ def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> 
     finders = {term: _finder(query, term) for term in query.terms if term.reads_text}
 
     def in_example(example: Example) -> list[bool]:
-        content = cache(lambda field: Content(example.texts if field == "text" else getattr(example, field)))
+        content = cache(lambda field: Content(_all_texts(example) if field == "text" else getattr(example, field)))
         return [finder(content(term.field)) for term, finder in finders.items()]
 
     def in_other_text(value: Any) -> list[bool]:
@@ -223,6 +223,15 @@ def search(query: Query, notebook: Notebook, examples: Examples, keep: Mask) -> 
         if item_notes.notes and keep[row] and not examples.is_withheld(row):
             hits[:, row] |= in_other_text(item_notes.note_text)
     return dict(zip(finders, hits, strict=True))
+
+
+def _all_texts(example: Example) -> list[Any]:
+    """Returns an example's texts, with any steps of its agent that they lack."""
+    from evalglass_tui.triage.transcripts.transcript import transcripts_of
+
+    traces = example.read_traces() if example.read_traces else ()
+    transcripts = transcripts_of(example) if any(trace.messages or trace.calls for trace in traces) else ()
+    return [example.texts, [(step.name, step.content) for own in transcripts for step in own.steps]]
 
 
 def _find_in(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 
 import pytest
 
@@ -10,6 +11,7 @@ from evalglass_tui.triage.transcripts import behaviour
 from tests.support import logs, tables
 from tests.support.agents import AGENT_OF, chat_of, inspect_agent, listed, table_agent, trajectory_agent
 from tests.support.commands import run
+from tests.support.projects import Project
 
 BEFORE = ["C search"] * 27 + ["I search"] * 3
 AFTER = ["I legacy! legacy!"] * 10 + ["I search"] * 4 + ["C search"] * 13 + ["I search"] * 3
@@ -236,6 +238,23 @@ def test_no_match_is_no_all_clear_where_nothing_was_recorded(root):
     assert "records no tool call" in run("items", path, "--filter", "is:tool-error").err
     assert "does not record why" in run("items", path, "--filter", "is:truncated").err
     assert tables.shown(path)["tools"] == []
+
+
+def test_a_search_finds_what_a_tool_returned_and_not_the_keys_that_it_was_recorded_under(root):
+    path = AGENT_OF["promptfoo"](root, ["C search", "I pay!"])
+    assert [listed(path, query) for query in ("ZEBRA-RESULT", "retired", "is_error", "name")] == [1, 1, 0, 0]
+
+
+def test_a_column_that_only_counts_calls_does_not_say_that_there_were_none(root):
+    path = tables.write(root / "run.csv", tables.rows_of("CI" * 3, tool_calls=lambda n: n or None))
+    assert listed(path, "calls=0") == 1  # the row whose cell is empty
+
+
+def test_tools_are_in_doubt_where_the_trace_is_newer_than_the_run(root):
+    path = trajectory_agent(root, ["C search"] * 4)
+    later = Project(path).record.stat().st_mtime + 60
+    os.utime(path / "steps.jsonl", (later, later))
+    assert "may not be what was scored" in run("show", path, "--json").err
 
 
 def test_forbidden_transcripts_cannot_be_listed_or_probed(root):

@@ -86,6 +86,14 @@ def test_a_scored_attempt_with_no_output_is_a_miss(root):
     assert run("confusion", classified(root, pairs), "--json").json["labels"][1]["recall"]["value"] == 0.25
 
 
+def test_an_output_that_a_task_made_and_nobody_saved_is_no_miss(monkeypatch):
+    cases = [case(1, output=label, reference=label) for label in ("cat", "dog") * 3]
+    items = items_in_memory([*cases, case(1, output=None, reference="dog")])
+    monkeypatch.setattr(type(items.run), "has_scored_outputs", False)
+    matrix = items.confusion("m")
+    assert (matrix.recall(1).value, matrix.left_out) == (1, 1)
+
+
 def test_a_label_inside_a_longer_one_is_not_taken_for_it(root):
     pairs = [("spam", "spam")] * 3 + [("not spam", "not spam")] * 3 + [("spam", "not spam")]
     cells = run("confusion", classified(root, pairs, output="This is {}".format), "--json").json["cells"]

@@ -99,7 +99,7 @@ def breakdown_notes(breakdown: Breakdown) -> Iterator[str]:
         yield "An example is in one group for each element of its list."
     if breakdown.left_out:
         yield f"Left out: {plural(breakdown.left_out, 'smaller group')}."
-    if caveat := breakdown.items.examples.caveat:
+    if (caveat := breakdown.items.examples.caveat) and not breakdown.behaviour:
         yield f"The metadata may not be what was scored: {caveat}"
 
 

@@ -67,6 +67,8 @@ class Matrix:
 
 def confusion_notes(confusion: Confusion) -> Iterator[str]:
     """Yields the sentences that say how the outputs were read, and what the matrix leaves out."""
+    if confusion.caveat:
+        yield f"The text may not be what was scored: {confusion.caveat.removesuffix('.')}."
     if confusion.field:
         yield f"The labels are the field {confusion.field}."
     if confusion.is_loose:

@@ -136,7 +136,7 @@ class Slicer:
             yield f"Some examples have more repeats than others, so the test took the first {items.min():,} of each."
         if self._effort.reads_transcripts and (behaviour := self._read_behaviour()) and behaviour.caveat:
             yield behaviour.caveat
-        if self._examples.caveat:
+        elif self._examples.caveat:
             yield f"The text may not be what was scored: {self._examples.caveat.removesuffix('.')}."
 
     def _why_untestable(self, outcomes: Outcomes, everyone: Mask, has_row: Mask) -> str:

@@ -50,12 +50,15 @@ class Behaviour:
     """For each deed, the attempts that show it, and how often each does."""
     unread: int
     """The number of attempts whose transcript seems to have calls in a shape that is not known."""
+    why_doubtful: str
+    """Why the transcripts may not be those that were scored, or ""."""
 
     @property
     def caveat(self) -> str:
-        """A sentence on the transcripts that could not be read, or "" if there are none."""
-        words = f"Calls may be missing: {plural(self.unread, 'transcript')} could not be read in full."
-        return words if self.unread else ""
+        """Sentences on transcripts that could not be read or may not be the scored ones, or "" if all is well."""
+        unread = f"Calls may be missing: {plural(self.unread, 'transcript')} could not be read in full."
+        doubt = f"The text may not be what was scored: {self.why_doubtful.removesuffix('.')}."
+        return " ".join([unread] * bool(self.unread) + [doubt] * bool(self.why_doubtful))
 
     @cached_property
     def has_agents(self) -> bool:
@@ -226,7 +229,7 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
         calls.append(len(transcript.calls) if transcript.steps else np.nan)
         records.append(transcript.record)
     # A bare answer shows that no call was made only where others list calls, and none has a chat that it lacks.
-    telling = ("chat", "calls") if "chat" in records or "calls" not in records else ("calls", "answer")
+    telling = ("calls", "answer") if "chat" not in records and np.nansum(calls) else ("chat", "calls")
     is_known = np.array([record in telling for record in records], dtype=bool)
     has_turns = is_known | ((np.array(turns) > 1) & np.array([record != "unread" for record in records], dtype=bool))
     return Behaviour(
@@ -235,6 +238,7 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
         {TURNS: np.where(has_turns, turns, np.nan), CALLS: np.where(is_known, calls, np.nan)},
         {deed: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for deed, own in entries.items()},
         records.count("unread"),
+        examples.caveat,
     )
 
 

@@ -45,10 +45,12 @@ def part_named(name: str) -> str:
 def trace_in(fields: Mapping[str, Any]) -> AgentTrace:
     """Returns what some named values hold of an agent's work. Of two that hold the same part, the first counts."""
     found: dict[str, Any] = {}
+    lists_calls = False
     for name, value in fields.items():
         if (part := part_named(name)) and not found.get(part):
             found[part] = _READERS[part](value)
-    return AgentTrace(**found, would_show_calls="calls" in found)
+            lists_calls |= part == "calls" and _count(value) is None  # a count does not say which were made
+    return AgentTrace(**found, would_show_calls=lists_calls)
 
 
 def _messages(value: Any) -> list[Any]:
@@ -89,12 +91,12 @@ def _stop(value: Any) -> str:
     return last if isinstance(last, str) else ""
 
 
-def _turns(value: Any) -> int | None:
+def _count(value: Any) -> int | None:
     number = as_number(as_text(value)) if isinstance(value, str | int | float) else None
     return int(number) if number is not None and 0 <= number < 1e9 else None
 
 
-_READERS = {"messages": _messages, "calls": _calls, "stop": _stop, "turns": _turns}
+_READERS = {"messages": _messages, "calls": _calls, "stop": _stop, "turns": _count}
 
 
 def span_kind(span: Mapping[str, Any]) -> str:
