@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 _MOST_COMPARED = 2000
+GAP = "…"
+"""What stands for the part of a message that differs from case to case."""
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
@@ -52,6 +54,11 @@ def texts_in(value: object) -> Iterator[str]:
 def shortened(text: str, most: int) -> str:
     """Cuts a text to `most` characters, the last of which is then an ellipsis."""
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def with_gaps_joined(text: str) -> str:
+    """Returns a text with one GAP in place of several that only spaces and punctuation part."""
+    return re.sub(rf"{GAP}(?:[ ,.;-]*+{GAP})+", GAP, text)
 
 
 def without_colours(text: str) -> str:

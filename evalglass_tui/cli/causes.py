@@ -1,6 +1,6 @@
 """The `slices`, `breakdown` and `confusion` commands, which show in which groups of examples a metric does badly."""
 
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -25,6 +25,7 @@ from evalglass_tui.present.metrics.slices import printed_ranking, slices_documen
 from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import break_down
 from evalglass_tui.review.movers import Movers
+from evalglass_tui.triage.confusion import best_fitting
 from evalglass_tui.triage.query import parse
 from evalglass_tui.triage.slices.findings import MEAN, Ranking
 from evalglass_tui.workspace.parents import usual_parent
@@ -114,15 +115,10 @@ def confusion(path: Path, name: str | None, as_json: bool, include_forbidden: bo
     workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(path)
-        metrics = [metric_named([items.run], name)] if name else items.scored_metrics
+        metrics = [metric_named([items.run], name)] if name else items.run.scored_metrics
         if not metrics:
             raise UserError("No item of this run has a score.")
-        for metric in metrics:
-            with suppress(UserError):
-                if items.confusion(metric.name).is_the_metrics:
-                    break
-        found = [own for metric in metrics if (own := items.known_confusion(metric.name))]
-        matrix = min(found, key=lambda own: not own.is_the_metrics) if found else items.confusion(metrics[0].name)
+        matrix = best_fitting(partial(items.confusion, metric.name) for metric in metrics)
     if as_json:
         click.echo(to_json(confusion_document(matrix)))
     else:

@@ -198,14 +198,17 @@ class Examples:
     def __len__(self) -> int:
         return self._starts[-1]
 
+    def ids(self) -> Iterator[str]:
+        """Yields the id of each example, in the order of their numbers."""
+        return (name for source in self.sources for name in source.example_ids)
+
     @cached_property
     def forbidden(self) -> Mask:
         """For each example, whether a data policy keeps it out of exports."""
         flags = [source.name in self.forbidden_sources for source in self.sources]
         forbidden = np.repeat([*flags, False], [*map(len, self.sources), 1])
         if self.forbidden_ids:
-            names = (name for source in self.sources for name in source.example_ids)
-            forbidden[:-1] |= np.array([name in self.forbidden_ids for name in names], dtype=bool)
+            forbidden[:-1] |= np.array([name in self.forbidden_ids for name in self.ids()], dtype=bool)
         return forbidden
 
     @cached_property

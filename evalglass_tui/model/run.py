@@ -12,7 +12,7 @@ from typing_extensions import TypeVar
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.checks import Check, Notice, Status, overall_status
 from evalglass_tui.model.clustering import Clustering
-from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.scores import Cluster, Mask, Rows, ScoreTable
 from evalglass_tui.model.settings import ReviewSettings, SettingsFile
@@ -24,7 +24,7 @@ Traits = tuple[str, ...]
 """Digests of an example: first of its question alone, and then of what tells it from others with that question."""
 
 Habits = Mapping[str, Mapping[str, float]]
-"""What an agent does, by example id: the share of its attempts with each fact, such as "tool:search".
+"""What an agent does, by example id: the share of its attempts with each deed, such as "tool:search".
 
 If its calls were recorded, it also has its mean "calls" and, where they are known, "turns".
 """
@@ -266,6 +266,12 @@ class Run(RunSummary):
     @property
     def clusters(self) -> tuple[Cluster, ...]:
         return self.scores.clusters
+
+    @cached_property
+    def scored_metrics(self) -> list[Metric]:
+        """The metrics that score items, the most urgent first. Cost and time are not among them."""
+        metrics = by_urgency(self.metrics.values())
+        return [metric for metric in metrics if not metric.is_usage and len(self.scores.counting_rows(metric.name))]
 
     @cached_property
     def _cluster_of_example(self) -> Rows | None:

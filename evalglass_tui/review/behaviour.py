@@ -21,8 +21,9 @@ from evalglass_tui.stats.significance import holm, paired_p
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import any_of
 from evalglass_tui.triage.slices.groups import SMALLEST
-from evalglass_tui.triage.transcripts.behaviour import CALLS, TURNS, Behaviour, behaviour_of, habit_key, habits_of
+from evalglass_tui.triage.transcripts.behaviour import CALLS, TURNS, Behaviour, behaviour_of
 from evalglass_tui.triage.transcripts.deeds import FINISHED, Deed, Kind
+from evalglass_tui.triage.transcripts.habits import habit_key, habits_of
 
 TOLD_MOVES = ("worse", "lost", "better")
 

@@ -24,20 +24,18 @@ from evalglass_tui.triage.items import TROUBLES, Items
 from evalglass_tui.triage.query import any_of
 from evalglass_tui.triage.transcripts.behaviour import FLAGS, Behaviour
 from evalglass_tui.triage.transcripts.deeds import Deed
-from evalglass_tui.wording import one_line
+from evalglass_tui.wording import GAP, one_line, with_gaps_joined
 
 DERIVED = "derived"
 """The severity of a hit whose items have no diagnostic, and whose code is one of TROUBLES instead."""
 _MOST_GROUPS_TRIED = 50
 
-_GAP = "…"
 _MOST_MESSAGES_COMPARED = 60
 _LONGEST_MESSAGE = 300
 _FEWEST_SHARED_LETTERS = 6
 # A number, id or path is a single token, so that a title never keeps just a piece of one.
 _PART = rf"[\w--[{UNSPACED}]]++"
 _TOKEN = regex.compile(rf"{_PART}(?:[-.,:/@]{_PART})*+|.", regex.V1)
-_RUN_OF_GAPS = regex.compile(rf"{_GAP}(?:[ ,.;-]*+{_GAP})+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +134,7 @@ def tool_failures(items: Items, behaviour: Behaviour) -> list[ToolFailure]:
     """Returns a run's tool errors by tool and masked message, first those with the most examples in trouble."""
     scores = items.scores
     is_a_score = ~scores.metric.is_one_of([name for name, metric in items.run.metrics.items() if metric.is_usage])
-    is_in_trouble = is_a_score & (items.flags["failing"] | items.flags["unscored"])
+    is_in_trouble = is_a_score & items.is_in_trouble
     failures = []
     for deed in (deed for deed in behaviour.deeds if deed.message):
         progress.report("clustering")
@@ -234,10 +232,10 @@ def shared_title(messages: Sequence[str]) -> str:
     compared = messages[::step]
     shared, *others = map(_tokens, compared)
     if len(compared) < len(messages):  # a number that these share may differ in those that were passed over
-        shared = [_GAP if any(map(str.isdigit, token)) else token for token in shared]
+        shared = [GAP if any(map(str.isdigit, token)) else token for token in shared]
     for tokens in others:
         shared = _common_tokens(shared, tokens)
-    title = _RUN_OF_GAPS.sub(_GAP, "".join(shared))
+    title = with_gaps_joined("".join(shared))
     letters_needed = min(_FEWEST_SHARED_LETTERS, _fewest_letters(compared) or 1)
     return title if sum(map(str.isalpha, title)) >= letters_needed else ""
 
@@ -246,14 +244,14 @@ def _common_tokens(first: list[str], second: list[str]) -> list[str]:
     """Returns the tokens that both lists have, in order, with a gap wherever they differ."""
     common: list[str] = []
     for kind, start, end, *_ in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
-        common += first[start:end] if kind == "equal" else [_GAP]
+        common += first[start:end] if kind == "equal" else [GAP]
     return common
 
 
 def _tokens(message: str) -> list[str]:
     text = one_line(message, 4 * _LONGEST_MESSAGE)
     tokens = _TOKEN.findall(text[:_LONGEST_MESSAGE])
-    return [*tokens[:-1], _GAP] if len(text) > _LONGEST_MESSAGE else tokens
+    return [*tokens[:-1], GAP] if len(text) > _LONGEST_MESSAGE else tokens
 
 
 def _fewest_letters(messages: Sequence[str]) -> int:

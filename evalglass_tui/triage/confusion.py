@@ -1,8 +1,9 @@
 """The confusion matrix of a metric whose references are a few labels, with precision and recall for each."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,25 +140,34 @@ def confusion_of(run: Run, examples: Examples, metric: Metric) -> Confusion:
     numbers = np.setdiff1d(examples.of_score[tries.rows], [NO_ROW]).astype(np.int32)
     if not len(numbers):
         raise NotLabels(f"no item of {metric.title} has both a score and its text")
-    first: Confusion | NotLabels | None = None
-    for field, names in _fields_of_labels(examples, numbers, metric):
+    fields = _fields_of_labels(examples, numbers, metric)
+    if not fields:
+        raise NotLabels(f"that takes two labels or more, and {_EXAMPLES_PER_LABEL} examples for each on average")
+    return best_fitting(partial(_by_field, run, examples, metric, tries, numbers, *field) for field in fields)
+
+
+def best_fitting(makers: Iterable[Callable[[], Confusion]]) -> Confusion:
+    """Returns the first matrix that is its metric's, or else the first of any. With none, raises the first error."""
+    others, errors = [], []
+    for make in makers:
         try:
-            if (confusion := _by_field(run, examples, metric, tries, field, names)).is_the_metrics:
-                return confusion
-            first = first if isinstance(first, Confusion) else confusion
-        except NotLabels as error:
-            first = first or error
-    if isinstance(first, Confusion):
-        return first
-    raise first or NotLabels(f"that takes two labels or more, and {_EXAMPLES_PER_LABEL} examples for each on average")
+            confusion = make()
+        except UserError as error:
+            errors.append(error)
+            continue
+        if confusion.is_the_metrics:
+            return confusion
+        others.append(confusion)
+    if not others:
+        raise errors[0]
+    return others[0]
 
 
 def _by_field(
-    run: Run, examples: Examples, metric: Metric, tries: Tries, field: str, names: dict[ValueKey, str]
+    run: Run, examples: Examples, metric: Metric, tries: Tries, numbers: Codes, field: str, names: dict[ValueKey, str]
 ) -> Confusion:
-    """Returns the matrix of the labels in one field of the references."""
+    """Returns the matrix of the labels in one field of the references. `numbers` are the examples of the tries."""
     try_numbers = examples.of_score[tries.rows]
-    numbers = np.unique(try_numbers[try_numbers != NO_ROW])
     reader = _Reader(field, names, run.has_scored_outputs)
     readings = {number: reader.read(example) for number, example in examples.each(numbers, _READING)}
     entries = []

@@ -14,7 +14,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import SHAPES, Content
 from evalglass_tui.triage.folding import as_number, list_elements
-from evalglass_tui.triage.matching import metadata_key, name_matcher, values_matcher
+from evalglass_tui.triage.matching import metadata_key, values_matcher
 from evalglass_tui.triage.query import (
     AGENT_FIELDS,
     COUNTS,
@@ -29,6 +29,7 @@ from evalglass_tui.triage.query import (
     keyed,
     last_term,
     literal,
+    name_matcher,
 )
 from evalglass_tui.triage.transcripts.behaviour import behaviour_of, known_behaviour
 from evalglass_tui.wording import plural, suggestion

@@ -13,7 +13,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.history.history import History
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
 from evalglass_tui.notes.notebook import STATES, Notebook
@@ -184,27 +184,21 @@ class Items:
                 means[metric.name] = Mean(mean(values), len(values))
         return means
 
-    @cached_property
-    def scored_metrics(self) -> list[Metric]:
-        """The metrics that score items, the most urgent first. Cost and time are not among them."""
-        metrics = by_urgency(self.run.metrics.values())
-        return [metric for metric in metrics if not metric.is_usage and len(self.scores.counting_rows(metric.name))]
-
     def count(self, metric: str, trouble: str) -> int:
         """Returns how many of a metric's items are in one of TROUBLES."""
         return int(np.count_nonzero(self.flags[trouble][self.scores.rows_of(metric)]))
 
     @cached_property
-    def _is_in_trouble(self) -> Mask:
+    def is_in_trouble(self) -> Mask:
         return self.flags["failing"] | self.flags["unscored"]
 
     def behaviour(self) -> Behaviour | None:
         """Returns what the run's agent did, or None if it has none. The first call reads the transcripts."""
-        return agents_behaviour(self.examples, self._is_in_trouble)
+        return agents_behaviour(self.examples, self.is_in_trouble)
 
     @cached_property
     def slicer(self) -> Slicer:
-        return Slicer(self.examples, self.effort, partial(agents_behaviour, self.examples, self._is_in_trouble))
+        return Slicer(self.examples, self.effort, partial(agents_behaviour, self.examples, self.is_in_trouble))
 
     def slices(self, metric: str, of: str) -> Ranking:
         """Returns the slices where a metric does worst. `of` is one of TROUBLES, or MEAN to go by its values.

@@ -1,9 +1,6 @@
 """Applies a query to a run: works out which of its scores the query keeps."""
 
-import fnmatch
-import glob
 import operator
-import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -20,7 +17,17 @@ from evalglass_tui.notes.notebook import ItemNotes, Notebook
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.triage.example_text import Content, words_of
 from evalglass_tui.triage.folding import ValueKey, as_number, folded, list_elements, normal_form, value_key
-from evalglass_tui.triage.query import COUNTS, REGEX, WHOLE_WORDS, WORDS, Pattern, Query, Term, compile_regex
+from evalglass_tui.triage.query import (
+    COUNTS,
+    REGEX,
+    WHOLE_WORDS,
+    WORDS,
+    Pattern,
+    Query,
+    Term,
+    compile_regex,
+    name_matcher,
+)
 from evalglass_tui.triage.transcripts.behaviour import FLAGS, behaviour_of
 from evalglass_tui.wording import texts_in
 
@@ -323,23 +330,6 @@ def _contains_pattern(text: str, pattern: Pattern) -> bool:
             return False
         position += len(piece)
     return True
-
-
-def name_matcher(patterns: Sequence[Pattern]) -> Callable[[str | None], bool]:
-    """Returns a test of whether a whole name matches any of the patterns, in any Unicode form."""
-    exact = {normal_form(pattern[0]) for pattern in patterns if len(pattern) == 1}
-    globs = ["*".join(glob.escape(normal_form(piece)) for piece in pattern) for pattern in patterns if len(pattern) > 1]
-    if not globs:
-        return lambda name: name is not None and normal_form(name) in exact
-    match_glob = re.compile("|".join(map(fnmatch.translate, globs))).match
-
-    def matches(name: str | None) -> bool:
-        if name is None:
-            return False
-        normal = normal_form(name)
-        return normal in exact or match_glob(normal) is not None
-
-    return matches
 
 
 def values_matcher(term: Term, known: Container[str] = ()) -> Callable[[Sequence[str]], bool]:

@@ -1,11 +1,11 @@
 """The filter language: parsing a filter into terms, and writing values so that a filter can hold them."""
 
+import fnmatch
 import glob
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 import regex
@@ -16,7 +16,7 @@ from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.scores import POOLED, SEVERITIES, STATUSES, VALIDITIES
 from evalglass_tui.notes.notebook import LABEL_KINDS, STATES
 from evalglass_tui.triage.example_text import SHAPES, words_of
-from evalglass_tui.triage.folding import as_number, folded
+from evalglass_tui.triage.folding import as_number, folded, normal_form
 
 DIFF_WORDS = ("worse", "lost", "dropped", "better", "regained", "added", "changed", "edited", "duplicate")
 """The words that `is:` takes only in a diff."""
@@ -30,7 +30,7 @@ WORDS = {
 }
 """The fields that take a fixed set of words, each with its words."""
 AGENT_FIELDS = ("tool", "tool-error", "repeated-call", "stop")
-"""The fields that ask for a fact of a transcript."""
+"""The fields that ask for a deed in a transcript."""
 COUNTS = ("turns", "calls")
 """The numbers that each attempt has."""
 FIELDS = ("metric", "id", "code", "tag", *WORDS, *AGENT_FIELDS)
@@ -112,8 +112,7 @@ class Term:
     @property
     def agent_words(self) -> list[str]:
         """Those of AGENT_WORDS that an `is:` term asks for."""
-        globs = ["*".join(map(glob.escape, pattern)) for pattern in self.patterns] if self.field == "is" else []
-        return [word for word in AGENT_WORDS if any(fnmatchcase(word, own) for own in globs)]
+        return list(filter(name_matcher(self.patterns), AGENT_WORDS)) if self.field == "is" else []
 
     @property
     def exact(self) -> list[str]:
@@ -305,6 +304,23 @@ def compile_regex(source: str) -> "regex.Pattern[str]":
         return regex.compile(source, regex.IGNORECASE | regex.MULTILINE)
     except (regex.error, RecursionError, OverflowError, LookupError) as error:
         raise ValueError(f"not a regex: {error}") from None
+
+
+def name_matcher(patterns: Sequence[Pattern]) -> Callable[[str | None], bool]:
+    """Returns a test of whether a whole name matches any of the patterns, in any Unicode form."""
+    exact = {normal_form(pattern[0]) for pattern in patterns if len(pattern) == 1}
+    globs = ["*".join(glob.escape(normal_form(piece)) for piece in pattern) for pattern in patterns if len(pattern) > 1]
+    if not globs:
+        return lambda name: name is not None and normal_form(name) in exact
+    match_glob = re.compile("|".join(map(fnmatch.translate, globs))).match
+
+    def matches(name: str | None) -> bool:
+        if name is None:
+            return False
+        normal = normal_form(name)
+        return normal in exact or match_glob(normal) is not None
+
+    return matches
 
 
 def literal(value: str) -> str:

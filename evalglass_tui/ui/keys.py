@@ -19,6 +19,8 @@ _KEYS_THAT_INPUTS_TAKE = ("slash", "minus", "plus", "equals_sign")
 
 @runtime_checkable
 class _ChoosesItsHints(Protocol):
+    """A pane that keeps some of its actions off the hint line while they are of no use. Their keys still work."""
+
     def is_worth_a_hint(self, action: str) -> bool: ...
 
 

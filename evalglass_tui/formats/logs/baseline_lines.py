@@ -109,7 +109,7 @@ class OutputLine(Model):
     digest: str | None = None
     usage: dict[Any, Number] = {}
     did: dict[Any, Number] = {}
-    """What an agent did, as in `Habits`, without any fact whose name a comment could not show."""
+    """What an agent did, as in `Habits`, without any deed whose name a comment could not show."""
 
 
 SHARED_FIELDS = tuple(MetricLine.model_fields)[3:]

@@ -33,7 +33,7 @@ from evalglass_tui.model.ref import Committed, RunRef, naming_committed_files
 from evalglass_tui.privacy import HIDDEN
 from evalglass_tui.settings.file import folder_for_new_settings, places_for
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.transcripts.behaviour import habits_of
+from evalglass_tui.triage.transcripts.habits import habits_of
 from evalglass_tui.wording import first_few
 
 _SUFFIX = ".jsonl"

@@ -1,5 +1,6 @@
 """Chooses the two attempts whose transcripts explain an item: a parent's and a candidate's, or two repeats."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,10 +26,9 @@ class _Scored(NamedTuple):
     value: float | None
 
 
-def _worst_to_best(items: Items, row: int, example: Example) -> list[_Scored]:
+def _worst_to_best(items: Items, row: int, transcripts: Sequence[Transcript]) -> list[_Scored]:
     """Returns the attempts at an item's example, the worst first. Those with no score count as the worst."""
     scores = items.scores
-    transcripts = transcripts_of(example)
     values = repeat_values(items.run, scores.rest[row])
     if len(values) != len(transcripts):
         values = [float(scores.value[row]) if scores.is_counted[row] else None] * len(transcripts)
@@ -59,10 +59,10 @@ def _repeats_in_rows(items: Items, row: int) -> list[_Scored]:
     return []
 
 
-def repeats_parting(items: Items, row: int, example: Example | None) -> Piece:
+def repeats_parting(items: Items, row: int, transcripts: Sequence[Transcript]) -> Piece:
     """Returns where an example's best repeat and its worst part, or None if they scored the same."""
     metric = items.run.metrics.get(items.scores.metric[row])
-    attempts = _worst_to_best(items, row, example) if example and metric and not metric.is_usage else []
+    attempts = _worst_to_best(items, row, transcripts) if metric and not metric.is_usage else []
     scored = [attempt for attempt in attempts if attempt.value is not None]
     if not (metric and scored) or scored[0].value == scored[-1].value:
         return None
@@ -77,7 +77,7 @@ def runs_parting(parent: tuple[Items, int, Example], candidate: tuple[Items, int
     """Returns where an item's attempt in the parent and in the candidate part. Of repeats, those that show its move."""
     if not all(items.scores.metric[row] in items.run.metrics for items, row, _ in (parent, candidate)):
         return None
-    before, after = _worst_to_best(*parent), _worst_to_best(*candidate)
+    before, after = (_worst_to_best(items, row, transcripts_of(example)) for items, row, example in (parent, candidate))
     if not (before and after):
         return None
     has_gained = move in ("better", "regained")

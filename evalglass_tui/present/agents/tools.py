@@ -115,7 +115,7 @@ def tool_detail(toolbox: Toolbox, tool: Tool) -> Piece:
 
 def tools_document(items: Items, behaviour: Behaviour) -> list[dict[str, Any]]:
     """Returns the tools as JSON. Keys are a public interface: add, but never rename or remove."""
-    with_passes = [metric for metric in items.scored_metrics if not metric.has_no_failure_rule]
+    with_passes = [metric for metric in items.run.scored_metrics if not metric.has_no_failure_rule]
     results = {metric.name: Results(behaviour, items.examples, tries_of(items.run, metric)) for metric in with_passes}
 
     def pass_rates(tool: Tool) -> dict[str, Any]:

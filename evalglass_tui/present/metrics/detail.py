@@ -44,7 +44,7 @@ def metric_detail(items: Items, metric: Metric, panels: Sequence[Piece] = ()) ->
     """Returns a metric's whole detail. `panels` are the sections that the run's format adds."""
     scores = _text_scores(items, metric) or distribution(items.scores.value[items.scores.counting_rows(metric.name)])
     reliability = reliability_section(items.reliability(metric.name))
-    behaviour = None if metric not in items.scored_metrics else known_behaviour(items.examples)
+    behaviour = None if metric not in items.run.scored_metrics else known_behaviour(items.examples)
     confusion = items.known_confusion(metric.name)
     return spaced(
         _opening(items, metric),

@@ -38,7 +38,7 @@ Regressions = Mapping[str, Delta]
 def metrics_to_explain(run: Run, regressions: Regressions) -> list[Metric]:
     """Returns the metrics whose causes `show` looks for: red gates, regressions, and the first few with no gate."""
     metrics = by_urgency(run.metrics.values())
-    scored = [m for m in metrics if m.gate is None and not m.is_usage and len(run.scores.counting_rows(m.name))]
+    scored = [metric for metric in run.scored_metrics if metric.gate is None]
     wanted = {*regressions, *(metric.name for metric in scored[:_UNGATED_EXPLAINED])}
     return [metric for metric in metrics if metric.needs_attention or metric.name in wanted]
 
@@ -57,7 +57,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
     behaviour = known_behaviour(items.examples)
     clusters: list[Group] = [*tool_failures(items, behaviour)] if behaviour else []
     clusters += [cause for cause in causes(items) if cause.codes()] if run.clusters else []
-    scored = items.scored_metrics
+    scored = items.run.scored_metrics
     over_repeats = [(metric.title, own) for metric in scored if (own := items.reliability(metric.name))]
     return spaced(
         stack(run_header(run, width), reading_line(run), unseen_words(items)),
@@ -81,7 +81,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
 def _tools(items: Items, behaviour: Behaviour) -> Piece:
     """Returns the tools, with the results of the first metric that scores an example which calls one."""
     calls = behaviour.having(lambda deed: deed.kind == "tool")[items.examples.of_score]
-    metric = min(items.scored_metrics, key=lambda own: not calls[items.scores.counting_rows(own.name)].any())
+    metric = min(items.run.scored_metrics, key=lambda own: not calls[items.scores.counting_rows(own.name)].any())
     return tools_section(Toolbox.of(items, behaviour, metric), ", which show --json lists")
 
 

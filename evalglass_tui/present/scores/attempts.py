@@ -20,14 +20,15 @@ from evalglass_tui.wording import plural
 _GRADE_MARKS = {True: ("✓", "good"), False: ("✗", "bad"), None: ("·", "muted")}
 
 
-def attempts_detail(example: Example | None) -> Piece:
+def attempts_detail(example: Example | None, transcripts: Sequence[Transcript] = ()) -> Piece:
     """Returns an example's attempts in full, or None if it has none.
 
-    If there is only one, its output is left out, since that is shown beside the reference.
+    If there is only one, its output is left out, since that is shown beside the reference. A caller that
+    has made its `transcripts` passes them.
     """
     if example is None or not example.attempts:
         return None
-    transcripts = transcripts_of(example)
+    transcripts = transcripts or transcripts_of(example)
     if len(example.attempts) == 1:
         return spaced(*(section(title, piece) for title, piece in _attempt_parts(example.attempts[0], transcripts[0])))
     return spaced(*map(_attempt_section, example.attempts, transcripts))

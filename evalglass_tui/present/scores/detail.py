@@ -84,7 +84,8 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
     score_facts = facts(
         (key.replace("_", " "), json_piece(value)) for key, value in record.items() if key != "diagnostics"
     )
-    did = deeds_line(transcripts_of(example)) if example else None
+    transcripts = transcripts_of(example) if example else []
+    did = deeds_line(transcripts)
     related = [("before", in_parent), ("history", item_history(items.history, row)), ("also", others), ("did", did)]
     return spaced(
         stack(
@@ -93,8 +94,8 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
             remarks,
             example_texts(example) if example else None,
         ),
-        repeats_parting(items, row, example),
-        attempts_detail(example),
+        repeats_parting(items, row, transcripts),
+        attempts_detail(example, transcripts),
         section("Diagnostics", diagnostics_detail(diagnostics_to_show(extras, example))),
         judge_section(items.run, row),
         SideBySide([metadata_section(example) if example else None, all_others, section("Score", score_facts)], 34),

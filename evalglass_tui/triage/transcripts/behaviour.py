@@ -13,7 +13,6 @@ import numpy as np
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
-from evalglass_tui.model.run import Habits
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
 from evalglass_tui.triage.query import COUNTS
 from evalglass_tui.triage.transcripts.deeds import Deed, Kind, deeds_of
@@ -33,7 +32,6 @@ FLAGS: dict[str, Callable[[Deed], bool]] = {
 """For each word that `is:` takes about transcripts, the test of the deeds that make it true."""
 TURNS, CALLS = COUNTS
 _SEED = 0
-_PLACES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,37 +160,6 @@ def is_read_in_full(examples: Examples) -> bool:
     return behaviour is not None and len(behaviour.numbers) > 0
 
 
-def habit_key(deed: Deed) -> str:
-    """Returns what stands for a deed in `Habits`. Baselines store it."""
-    return f"{deed.kind}:{deed.name}"
-
-
-def habits_of(behaviour: Behaviour, examples: Examples) -> Habits:
-    """Returns what the agent does in each example that has a transcript or a reason to stop."""
-    ids = [name for source in examples.sources for name in source.example_ids]
-    owners = behaviour.owners[behaviour.numbers]
-    habits: dict[str, dict[str, float]] = defaultdict(dict)
-
-    def add(key: str, attempts: Rows, amounts: Floats, out_of: Rows) -> None:
-        """Adds each example's total of the amounts, divided by its entry in `out_of`."""
-        holders, places = np.unique(owners[attempts], return_inverse=True)
-        means = np.bincount(places, amounts) / out_of[holders]
-        for owner, mean in zip(holders.tolist(), means.tolist(), strict=True):
-            habits[ids[owner]][key] = round(mean, _PLACES)
-
-    # An attempt that broke off before its first step tells why it stopped, and nothing of the tools.
-    with_steps = np.bincount(owners, ~np.isnan(behaviour.counts[CALLS])).astype(np.intp)
-    everyone = np.bincount(owners)
-    for deed, (attempts, _) in behaviour.deeds.items():
-        if not deed.message:
-            attempts = attempts if deed.kind == "stop" else attempts[~np.isnan(behaviour.counts[CALLS][attempts])]
-            add(habit_key(deed), attempts, np.ones(len(attempts)), everyone if deed.kind == "stop" else with_steps)
-    for key, counts in behaviour.counts.items():
-        attempts = np.flatnonzero(~np.isnan(counts))
-        add(key, attempts, counts[attempts], np.bincount(owners[attempts]))
-    return dict(habits)
-
-
 def _is_cut_off(transcript: Transcript) -> bool:
     return any(deed.is_truncation for deed in deeds_of(transcript))
 
@@ -233,7 +200,7 @@ def _read(examples: Examples, wanted: Codes) -> Behaviour:
     is_known = np.array([record in telling for record in records], dtype=bool)
     has_turns = is_known | ((np.array(turns) > 1) & np.array([record != "unread" for record in records], dtype=bool))
     return Behaviour(
-        _owners(name for source in examples.sources for name in source.example_ids),
+        _owners(examples.ids()),
         np.array(numbers, dtype=np.int32),
         {TURNS: np.where(has_turns, turns, np.nan), CALLS: np.where(is_known, calls, np.nan)},
         {deed: (np.array(own[::2], np.intp), np.array(own[1::2], np.intp)) for deed, own in entries.items()},

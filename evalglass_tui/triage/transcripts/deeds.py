@@ -8,7 +8,7 @@ from evalglass_tui.json_codec import as_text
 from evalglass_tui.privacy import public_name
 from evalglass_tui.triage.query import literal
 from evalglass_tui.triage.transcripts.transcript import Transcript
-from evalglass_tui.wording import one_line, shortened, texts_in, without_colours, words_in_name
+from evalglass_tui.wording import GAP, one_line, shortened, texts_in, with_gaps_joined, without_colours, words_in_name
 
 Kind = Literal["tool", "tool-error", "repeated-call", "stop"]
 """The kinds of deed. Each is also the field by which a filter asks for it."""
@@ -28,7 +28,6 @@ _STOP_OF = {word: stop for stop, words in _STOPS.items() for word in words.split
 _OTHER_STOP = "other"
 _ONE_WORD = re.compile(r"[A-Za-z_.]{1,40}")
 
-_GAP = "…"
 _NO_MESSAGE = "(no message)"
 _LONGEST_NAME = 100
 _LONGEST_MESSAGE = 120
@@ -41,7 +40,6 @@ _PARTICULARS = re.compile(
 """Matches a quotation, a URL, a path, or else a word, which may be a number or an id."""
 _HTTP_STATUS = re.compile(r"[45]\d\d")
 _BEFORE_A_STATUS = re.compile(r"(?:^|\b(?:http\S*|status|code|error|\w+error)\W{0,3})$", re.IGNORECASE)
-_RUN_OF_GAPS = re.compile(rf"{_GAP}(?:[ ,.;-]*+{_GAP})+")
 
 
 class Deed(NamedTuple):
@@ -125,8 +123,8 @@ def masked(error: str, arguments: Any = None) -> str:
         gist = re.sub(r'["{}]', "", gist)
     for value in sorted(texts_in(arguments), key=len, reverse=True):
         if len(value) >= _SHORTEST_ARGUMENT and value in gist:
-            gist = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _GAP, gist)
-    gist = _RUN_OF_GAPS.sub(_GAP, one_line(_PARTICULARS.sub(_mask, gist), len(gist)))
+            gist = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", GAP, gist)
+    gist = with_gaps_joined(one_line(_PARTICULARS.sub(_mask, gist), len(gist)))
     return shortened(gist, _LONGEST_MESSAGE) or _NO_MESSAGE
 
 
@@ -134,4 +132,4 @@ def _mask(match: re.Match[str]) -> str:
     word = match["word"]
     if word and _HTTP_STATUS.fullmatch(word) and _BEFORE_A_STATUS.search(match.string[: match.start()][-40:]):
         return word
-    return word if word and not re.search(r"[\d@]", word) else _GAP
+    return word if word and not re.search(r"[\d@]", word) else GAP

@@ -255,10 +255,6 @@ class Pane(Container, Generic[D]):
             return self.zoomed
         return not (action == "open" and self.zoomed)
 
-    def is_worth_a_hint(self, action: str) -> bool:
-        """Whether the hint line offers one of the pane's actions. Its key works either way."""
-        return True
-
     def offer_slices(self, rank: Callable[[], list[Ranking]], metric_title: str, show: Callable[[str], None]) -> None:
         """Ranks a metric's slices in the background, and then lets the user choose one in a dialog.
 

@@ -34,7 +34,7 @@ from evalglass_tui.review.movers import MOVER_ORDERS, Movers, ReviewedMovers
 from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.review.structure import Change
 from evalglass_tui.triage.items import Items
-from evalglass_tui.triage.query import literal, parse
+from evalglass_tui.triage.query import any_of, literal, parse
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.loading import HistoryLoader
@@ -277,7 +277,7 @@ def _metric_term(metrics: Sequence[str]) -> str:
 
     It is empty if there are no metrics, or so many that they would make the filter unreadable.
     """
-    return f"metric:{','.join(map(literal, metrics))} " if 0 < len(metrics) <= MOST_NAMED else ""
+    return f"{any_of('metric:', metrics)} " if 0 < len(metrics) <= MOST_NAMED else ""
 
 
 class PromoteDialog(Dialog[frozenset[str]]):
