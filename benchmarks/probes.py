@@ -15,7 +15,6 @@ from pathlib import Path
 from benchmarks import projects
 from benchmarks.other_formats import TABLE_SCORES
 from evalglass_tui import garbage_collector
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.store import record
 from evalglass_tui.triage.items import ORDERS, Items
@@ -26,6 +25,7 @@ from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import Watcher, WatchPlan
 from evalglass_tui.workspace.catalog import Catalog
 from evalglass_tui.workspace.parents import ParentChoice
+from tests.support.loading import load_run
 
 SIZE = 160, 50
 FILTERS = (

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from evalglass_tui.cli.shared import (
-    chosen_parent,
     console,
     print_trimmed,
     showing_progress,
@@ -52,7 +51,7 @@ def slices(
     with working(workspace):
         items = workspace.open(path)
         sliced_metric = metric_named([items.run], metric)
-        choice = chosen_parent(workspace, items.run.ref, parent, previous) or usual_parent(items.run)
+        choice = workspace.chosen_parent(items.run.ref, parent, previous) or usual_parent(items.run)
         movers = workspace.movers(items, choice) if worse else None
     if movers is not None:
         ranking = _worse_slices(movers, sliced_metric.name)
@@ -100,7 +99,7 @@ def breakdown(
         items = workspace.open(path)
         metrics = [metric_named([items.run], name) for name in dict.fromkeys(names)]
         _, candidate_rows, movers = workspace.select(
-            items, query, chosen_parent(workspace, items.run.ref, parent, previous)
+            items, query, workspace.chosen_parent(items.run.ref, parent, previous)
         )
         diff = workspace.diff_if_possible(items.run) if movers is None else movers.diff
         result = break_down(items, key, metrics or by_urgency(items.run.metrics.values()), candidate_rows, diff)

@@ -214,7 +214,7 @@ def history(**params: Any) -> None:
 @cli.command(short_help="Put two or more runs side by side, and say which is best, tied or behind.")
 @click.argument("paths", metavar="PATH...", type=ANY_PATH, nargs=-1)
 @click.option("--metric", "names", multiple=True, metavar="NAME", help="Only this metric, in full. May be repeated.")
-@form_option
+@form_option()
 @json_option
 @forbidden_option
 @lookup_options
@@ -284,7 +284,7 @@ def init(**params: Any) -> None:
 
 @cli.command(short_help="Check one run against its gates.")
 @path_argument
-@form_option
+@form_option("junit")
 @json_option
 @lookup_options
 def gate(**params: Any) -> int:
@@ -306,7 +306,7 @@ def gate(**params: Any) -> int:
 @allow_option
 @improvement_option
 @strict_option
-@form_option
+@form_option("junit")
 @json_option
 @lookup_options
 def diff(**params: Any) -> int:

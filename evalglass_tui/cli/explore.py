@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalglass_tui.cli.shared import (
-    chosen_parent,
     has_terminal,
     showing_progress,
 )
@@ -28,7 +27,7 @@ def explore(path: Path, demo: bool, parent: Path | None, base: str, include_forb
 
         candidate = refs[0] if len(refs) == 1 else None
         with showing_progress():
-            choice = chosen_parent(workspace, candidate, parent, previous=False, base=base)
+            choice = workspace.chosen_parent(candidate, parent, previous=False, base=base)
         options = Options(lookup, include_forbidden, choice, plan)
         return Explorer(top, refs, options, workspace).run_to_exit_code()
 

@@ -15,6 +15,7 @@ from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.comment import as_comment
+from evalglass_tui.present.junit import gate_junit
 from evalglass_tui.present.runs.gate_report import gate_document, gate_markdown, gate_outcome, printed_gates
 from evalglass_tui.present.text import safe
 from evalglass_tui.settings.file import nearest_settings
@@ -67,7 +68,7 @@ def gate(path: Path, form: str, as_json: bool, lookup: Lookup) -> int:
             raise UserError(_why_no_gate(run))
         red = (
             [metric.name for metric in run.metrics.values() if metric.needs_attention]
-            if as_json or form != "markdown"
+            if as_json or form in ("text", "json")
             else []
         )
         items = Items(
@@ -77,6 +78,8 @@ def gate(path: Path, form: str, as_json: bool, lookup: Lookup) -> int:
             items.rankings(name)  # they are cached, so compute them while progress is shown
     if as_json or form == "json":
         click.echo(to_json(gate_document(items, outcome)))
+    elif form == "junit":
+        click.echo(gate_junit(run, outcome))
     elif form == "markdown":
         click.echo(as_comment(gate_markdown(run, outcome)))
     else:

@@ -8,7 +8,6 @@ import click
 import numpy as np
 
 from evalglass_tui.cli.shared import (
-    chosen_parent,
     console,
     print_trimmed,
     warn,
@@ -44,7 +43,7 @@ def items(
         run_items = workspace.open(path)
         if form == "table" and not per_example and not query.needs_history:  # for the table's history column
             workspace.history(run_items, QUICK_WINDOW)
-        choice = chosen_parent(workspace, run_items.run.ref, parent, previous)
+        choice = workspace.chosen_parent(run_items.run.ref, parent, previous)
         rows, candidate_rows, movers = workspace.select(run_items, query, choice)
     if per_example:
         if len(candidate_rows) < len(rows):

@@ -71,9 +71,6 @@ column_option = click.option(
 filter_option = click.option(
     "--filter", "query_text", metavar="QUERY", default="", help="Keep only the items that match."
 )
-form_option = click.option(
-    "--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 forbidden_option = click.option(
     "--include-forbidden", is_flag=True, help="Include the text of sources whose data policy is forbidden."
@@ -100,6 +97,11 @@ base_option = click.option(
     callback=_refuse_empty,
     help="Review a branch against the baseline and settings at this git revision.",
 )
+
+
+def form_option(*further_forms: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    forms = click.Choice(["text", "json", "markdown", *further_forms])
+    return click.option("--format", "form", type=forms, default="text", show_default=True)
 
 
 def lookup_options(command: Callable[..., Any]) -> Callable[..., Any]:

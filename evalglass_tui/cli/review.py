@@ -5,30 +5,28 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-import numpy as np
 from rich.console import RenderableType
 
 from evalglass_tui.baseline.promotion import Undo
 from evalglass_tui.cli.shared import (
-    chosen_parent,
     console,
     has_terminal,
-    named_parent,
     print_trimmed,
     showing_progress,
     warn,
+    warn_of_unused_waivers,
     working,
 )
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.lookup import Lookup
-from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.comment import as_comment
 from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
 from evalglass_tui.present.comparison.page import full_width
+from evalglass_tui.present.junit import review_junit
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.presenter import ReviewOutput
 from evalglass_tui.present.reviews.concerns import HOW_TO_APPROVE, waiver_flags
@@ -36,12 +34,11 @@ from evalglass_tui.present.reviews.exports import review_document, review_markdo
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe
-from evalglass_tui.review.concerns import Waivable, check_waiver
+from evalglass_tui.review.concerns import check_waiver
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import join_with_and
-from evalglass_tui.workspace.parents import usual_parent
 from evalglass_tui.workspace.workspace import Workspace
 
 _REFUSED = 1
@@ -64,30 +61,27 @@ def diff(
     for waiver in waivers:
         check_waiver(waiver)
     workspace = Workspace(lookup)
+    options = ReviewOptions(require_improvement, strict, base)
     approval = ""
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        if run.ref.features.holds_its_parent:
-            if base:
-                raise UserError(f"--base needs a baseline, and {workspace.format(run.ref.format).noun} has none.")
-            parent_ref = named_parent(workspace, run.ref, parent, previous)
-            named_run = workspace.loader.earlier(parent_ref, run, "parent") if parent_ref else None
-            output = workspace.presenter(run.ref.format).own_review(run, named_run, previous, frozenset(waivers))
-        else:
-            choice = usual_parent(run, chosen_parent(workspace, run.ref, parent, previous, base))
-            parent_run = workspace.parent(run, choice, with_text=False).run
-            options = ReviewOptions(require_improvement, strict, base)
-            reviewed = workspace.review(run, parent_run, options, frozenset(waivers))
+        named = workspace.chosen_parent(run.ref, parent, previous, base)
+        reviewed = workspace.judge(run, named, options, frozenset(waivers))
+        if isinstance(reviewed, Review):
             approval = _approval_command(reviewed, candidate, options, lookup)
-            output = _review_output(workspace, reviewed, parent_run, _parent_flag(parent, previous), approval)
-    _warn_of_unused_waivers(output.review)
+            output = _review_output(workspace, reviewed, _parent_flag(parent, previous), approval)
+        else:
+            output = workspace.presenter(run.ref.format).own_output(reviewed)
+    warn_of_unused_waivers(reviewed)
     if form == "text":
         print_trimmed(console(), output.text())
+    elif form == "junit":
+        click.echo(review_junit(reviewed))
     else:
         click.echo(to_json(output.document()) if form == "json" else as_comment(output.markdown()))
     if form == "text" and approval:
         warn(f"{HOW_TO_APPROVE}\n  {approval}")
-    return int(output.review.recommendation != "promote")
+    return int(reviewed.recommendation != "promote")
 
 
 def _approval_command(reviewed: Review, candidate: Path, options: ReviewOptions, lookup: Lookup) -> str:
@@ -118,11 +112,11 @@ def _parent_flag(parent: Path | None, previous: bool) -> str:
     return " --previous" if previous else ""
 
 
-def _review_output(
-    workspace: Workspace, reviewed: Review, parent: Run, parent_flag: str, approval: str
-) -> ReviewOutput:
+def _review_output(workspace: Workspace, reviewed: Review, parent_flag: str, approval: str) -> ReviewOutput:
     """Returns the three forms of a review. Text is read only where notes, or the list of movers, need it."""
+    assert reviewed.diff
     candidate = reviewed.candidate
+    parent = reviewed.diff.parent
     with_text = has_notes(candidate)
     candidate_items = workspace.items(candidate, with_text=with_text)
     candidate_items.history = reviewed.flaky.history if reviewed.flaky else None
@@ -132,16 +126,7 @@ def _review_output(
     def worst_movers() -> tuple[Rows, int]:
         """Returns the first few movers, and how many more there are."""
         rows = movers.select(parse("is:changed"))
-        # Cost and time move a little in every item, which is no news unless their mean did too.
-        steady = [
-            name
-            for name, metric in movers.diff.metrics.items()
-            if metric.is_usage
-            and metric.delta.outcome != "improvement"
-            and not (name in reviewed.falls and reviewed.falls[name].is_regression)
-        ]
-        is_jitter = np.concatenate([side.scores.metric.is_one_of(steady) for side in (movers.candidate, movers.parent)])
-        shown = rows[~is_jitter[rows]][:_MOVERS_PRINTED]
+        shown = rows[~movers.is_jitter[rows]][:_MOVERS_PRINTED]
         return shown, len(rows) - len(shown) if len(shown) else 0
 
     def text() -> RenderableType:
@@ -155,16 +140,10 @@ def _review_output(
         return printed_review(reviewed, section("Movers, worst first", listing, more))
 
     return ReviewOutput(
-        reviewed,
         text,
         markdown=lambda: review_markdown(movers, *worst_movers(), command, approval),
         document=lambda: review_document(reviewed, movers.diff),
     )
-
-
-def _warn_of_unused_waivers(reviewed: Waivable) -> None:
-    for waiver in sorted(reviewed.waivers.difference(reviewed.waivers_used)):
-        warn(f"--allow {waiver} matches no concern")
 
 
 def promote(
@@ -190,7 +169,7 @@ def promote(
     target = promotion.files[0]
     # No waiver helps a run that is refused, so none may turn its banner green.
     print_trimmed(console(), printed_review(reviewed.waiving(()) if promotion.refusal else reviewed))
-    _warn_of_unused_waivers(reviewed)
+    warn_of_unused_waivers(reviewed)
     if promotion.refusal or reviewed.open:
         reason = promotion.refusal or f"concerns are open. To promote all the same, add {waiver_flags(reviewed)}"
         warn(f"Not promoted: {reason}")

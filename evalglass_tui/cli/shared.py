@@ -5,18 +5,19 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 
 from evalglass_tui import progress
 from evalglass_tui.errors import NoParent, UserError
-from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.drawings import progress_bar
 from evalglass_tui.present.styles import TERMINAL
 from evalglass_tui.present.text import safe_lines
-from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice
 from evalglass_tui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from evalglass_tui.review.concerns import Waivable
 
 _PIPED_WIDTH = 120
 _QUIET_SECONDS = 0.3
@@ -48,6 +49,11 @@ def print_trimmed(out: Console, renderable: RenderableType) -> None:
 def warn(message: object) -> None:
     """Prints a message on standard error, after the program's name."""
     print(f"evalglass-tui: {safe_lines(str(message))}", file=sys.stderr)
+
+
+def warn_of_unused_waivers(reviewed: "Waivable") -> None:
+    for waiver in reviewed.waivers_unused:
+        warn(f"--allow {waiver} matches no concern")
 
 
 def has_terminal() -> bool:
@@ -89,24 +95,3 @@ def working(workspace: Workspace) -> Iterator[None]:
     finally:
         while workspace.warnings:
             warn(workspace.warnings.pop(0))
-
-
-def named_parent(
-    workspace: Workspace, candidate: RunRef | None, parent: Path | None, previous: bool, base: str = ""
-) -> RunRef | None:
-    """Returns the run that --parent names, if it was given. Raises UserError if another flag names a parent too."""
-    flags = [flag for flag, value in (("--parent", parent), ("--previous", previous), ("--base", base)) if value]
-    if len(flags) > 1:
-        raise UserError(f"Give {flags[0]} or {flags[1]}, not both.")
-    return workspace.find_parent(parent, candidate) if parent else None
-
-
-def chosen_parent(
-    workspace: Workspace, candidate: RunRef | None, parent: Path | None, previous: bool, base: str = ""
-) -> ParentChoice | None:
-    """Returns the parent that --parent, --previous or --base asks for, or None if none was given."""
-    if named := named_parent(workspace, candidate, parent, previous, base):
-        return ParentChoice.named(named)
-    if base:
-        return ParentChoice.at_revision(base)
-    return PREVIOUS if previous else None

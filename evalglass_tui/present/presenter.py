@@ -28,9 +28,8 @@ Signs = Sequence[tuple[Part, Part]]
 
 
 class ReviewOutput(NamedTuple):
-    """A review, and what `diff` prints of it in each form."""
+    """What `diff` prints of a review in each form."""
 
-    review: "Waivable"
     text: Callable[[], RenderableType]
     markdown: Callable[[], Iterable[str]]
     document: Callable[[], dict[str, Any]]
@@ -86,9 +85,13 @@ class Presenter(Generic[RunT, MetricT]):
         """Returns the keys that it adds to `show --json`. Keys are a public interface: never rename or remove one."""
         return {}
 
-    def own_review(self, run: RunT, other: RunT | None, previous: bool, waivers: frozenset[str]) -> ReviewOutput:
+    def own_review(self, run: RunT, other: RunT | None, previous: bool, waivers: frozenset[str]) -> "Waivable":
         """Reviews a run that holds its own parent. `other` and `previous` are the user's --parent and --previous."""
         raise UserError("This run has no review of its own.")
+
+    def own_output(self, review: Any) -> ReviewOutput:
+        """Returns the forms of a review that `own_review` made."""
+        raise NotImplementedError
 
     def draft_calibration(self, agreement: "Agreement", path: Path) -> str:
         """Writes a study of agreement to a new file for the runner, and returns what the user has to know about it."""

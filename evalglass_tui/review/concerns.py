@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric
+from evalglass_tui.model.run import Run
 
 Recommendation = Literal["promote", "review", "reject"]
 # An open concern with one of these codes rejects the candidate. Any other only calls for a review.
@@ -95,10 +96,17 @@ class Concern:
 class Waivable:
     """The base of a review: it splits the concerns into open and waived, and gives the recommendation."""
 
+    candidate: Run
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
+    notices: tuple[str, ...]
     subject_noun: ClassVar[str] = "metric"
     """The noun for what the names in `Concern.metrics` stand for."""
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        """Everything to list under "Not checked"."""
+        raise NotImplementedError
 
     def metric(self, name: str) -> Metric | None:
         """Returns the metric that a concern names, or None if there is no such metric."""
@@ -120,6 +128,10 @@ class Waivable:
             applicable.add(concern.code)
             applicable.update(concern.own_waivers)
         return sorted(self.waivers & applicable)
+
+    @property
+    def waivers_unused(self) -> list[str]:
+        return sorted(self.waivers.difference(self.waivers_used))
 
     @property
     def recommendation(self) -> Recommendation:

@@ -217,6 +217,19 @@ class ReviewedMovers(Movers):
         assert review.diff is not None
         return cls(review.diff, parent, candidate, review.edited, review=review)
 
+    @cached_property
+    def is_jitter(self) -> Mask:
+        """For each row, whether it is a cost or a time whose mean has not moved. Those move a little in every item."""
+        falls = self.review.falls
+        steady = [
+            name
+            for name, metric in self.diff.metrics.items()
+            if metric.is_usage
+            and metric.delta.outcome != "improvement"
+            and not (name in falls and falls[name].is_regression)
+        ]
+        return np.concatenate([side.scores.metric.is_one_of(steady) for side in (self.candidate, self.parent)])
+
 
 def movers_of(parent: Items, candidate: Items, is_rescoring: bool = False) -> Movers:
     """Pairs the items of two runs. Call it in a worker: it also fills the caches that the screen would wait for."""

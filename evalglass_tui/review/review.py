@@ -75,7 +75,6 @@ class Review(Waivable):
 
     @property
     def unchecked(self) -> tuple[str, ...]:
-        """Everything to list under "Not checked"."""
         return (*self.missed, self.never_checked)
 
     def metric(self, name: str) -> Metric | None:

@@ -25,7 +25,7 @@ from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.loader import Loader
-from evalglass_tui.workspace.parents import ParentChoice, usual_parent
+from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice, usual_parent
 
 if TYPE_CHECKING:
     from evalglass_tui.baseline.promotion import Promotion, Undo
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
     from evalglass_tui.review.comparison import Comparison
+    from evalglass_tui.review.concerns import Waivable
     from evalglass_tui.review.diff import Diff
     from evalglass_tui.review.movers import Movers
     from evalglass_tui.review.review import Review, ReviewOptions
@@ -119,14 +120,15 @@ class Workspace:
 
         return Items(run, self.examples(run, use) if with_text else Examples.none(run.scores))
 
-    def open(self, where: Path | RunRef, with_text: bool = True) -> Items:
+    def open(self, where: Path | RunRef | Run, with_text: bool = True) -> Items:
         """Returns the items of the run that a path stands for, and adds to `warnings` whatever casts doubt on them.
 
         A run that has notes is always read with its text, since notes are matched to examples by digests.
         """
         from evalglass_tui.notes.file import has_notes
 
-        run = self.load(where if isinstance(where, RunRef) else self.catalog.find_one(where))
+        found = self.catalog.find_one(where) if isinstance(where, Path) else where
+        run = self.load(found) if isinstance(found, RunRef) else found
         reads_text = with_text or has_notes(run)
         items = self.items(run, with_text=reads_text)
         examples = self._all_examples(run, "subject") if reads_text else items.examples
@@ -199,9 +201,18 @@ class Workspace:
 
     # A candidate and its parent.
 
-    def find_parent(self, path: Path, candidate: RunRef | None) -> RunRef:
-        """Returns the run that --parent names. It may be another project's, so --config plays no part."""
-        return Catalog(self.catalog.lookup._replace(config=None)).find_parent(path, candidate)
+    def chosen_parent(
+        self, candidate: RunRef | None, parent: Path | None, previous: bool, base: str = ""
+    ) -> ParentChoice | None:
+        """Returns the parent that --parent, --previous or --base asks for, or None if none was given."""
+        flags = [flag for flag, value in (("--parent", parent), ("--previous", previous), ("--base", base)) if value]
+        if len(flags) > 1:
+            raise UserError(f"Give {flags[0]} or {flags[1]}, not both.")
+        if parent:  # it may be another project's, so --config plays no part
+            return ParentChoice.named(Catalog(self.catalog.lookup._replace(config=None)).find_parent(parent, candidate))
+        if base:
+            return ParentChoice.at_revision(base)
+        return PREVIOUS if previous else None
 
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
@@ -293,6 +304,19 @@ class Workspace:
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
         reviewed = replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
         return with_behaviour(reviewed, examples, partial(self.examples, use="parent"))
+
+    def judge(
+        self, candidate: Run, named: ParentChoice | None, options: ReviewOptions, waivers: frozenset[str]
+    ) -> Waivable:
+        """Returns the review of any run: against the parent that was named, its usual one, or the one that it holds."""
+        if not candidate.ref.features.holds_its_parent:
+            parent = self.parent(candidate, usual_parent(candidate, named), with_text=False)
+            return self.review(candidate, parent.run, options, waivers)
+        if options.base:
+            raise UserError(f"--base needs a baseline, and {self.format(candidate.ref.format).noun} has none.")
+        found = named.find(self.format(candidate.ref.format), candidate) if named and named is not PREVIOUS else None
+        other = self.loader.earlier(found, candidate, "parent") if isinstance(found, RunRef) else None
+        return self.presenter(candidate.ref.format).own_review(candidate, other, named is PREVIOUS, waivers)
 
     def _base(self, candidate: Run, revision: str) -> BaseRevision:
         """Returns a candidate's project at a revision. Its files are copied out once for each job."""

@@ -6,11 +6,11 @@ import os
 
 import pytest
 
-from evalglass_tui.api import load_run
 from evalglass_tui.triage.transcripts import behaviour
 from tests.support import logs, tables
 from tests.support.agents import AGENT_OF, chat_of, inspect_agent, listed, table_agent, trajectory_agent
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.projects import Project
 
 BEFORE = ["C search"] * 27 + ["I search"] * 3

@@ -5,10 +5,10 @@ import math
 
 import pytest
 
-from evalglass_tui.api import load_run
 from evalglass_tui.present.reviews.metrics import worse_notes
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import LOG_OF, METRIC_OF
 from tests.support.notes import listed
 from tests.support.projects import GATE, Project, metric, row

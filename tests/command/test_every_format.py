@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import evalglass_tui
-from evalglass_tui.api import load_run
 from evalglass_tui.cli.commands import cli
 from evalglass_tui.files.score_columns import score_table
 from evalglass_tui.formats.registry import FORMATS
@@ -16,6 +15,7 @@ from evalglass_tui.workspace.catalog import Catalog
 from tests.support import toy
 from tests.support.commands import run
 from tests.support.formats import quiz_run, write_quiz
+from tests.support.loading import load_run
 
 pytestmark = pytest.mark.usefixtures("with_toy_format")
 

@@ -10,9 +10,10 @@ from datetime import datetime
 
 import pytest
 
-from evalglass_tui.api import find_runs, load_run
+from evalglass_tui.api import find_runs
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import LOG_OF, METRIC_OF, day, figures, inspect_log, lm_eval_log, promptfoo_log, promptfoo_rows
 from tests.support.projects import Project, rows
 

@@ -10,11 +10,11 @@ import zlib
 import pytest
 
 from evalglass_tui import limits
-from evalglass_tui.api import load_run
 from evalglass_tui.errors import InputError
 from evalglass_tui.formats.inspect_ai.archive import Archive, Member, zstd
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import LOG_OF, METRIC_OF, figures, inspect_log, lm_eval_log, promptfoo_log, status
 from tests.support.seeds import SEED, rounds
 

@@ -6,9 +6,9 @@ import re
 import pytest
 from promptfoo_outputs import case, row
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.logs.direction import sense_of
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import first_example, inspect_log, lm_eval_log, promptfoo_log
 
 HIGHER, LOWER = "higher_is_better", "lower_is_better"

@@ -5,11 +5,11 @@ import math
 
 import pytest
 
-from evalglass_tui.api import load_run
 from evalglass_tui.present.comment import as_comment
 from evalglass_tui.present.scores.clusters import clusters_listing
 from evalglass_tui.stats.unpaired import Gap, Summary, passes_behind
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import figures, inspect_log, inspect_samples, lm_eval_log, notices, promptfoo_log
 from tests.support.settings import codes, pattern, settle, table
 

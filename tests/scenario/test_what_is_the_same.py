@@ -8,10 +8,10 @@ import runner
 from inspect_logs import sample
 from promptfoo_outputs import case, row
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.promptfoo import output as promptfoo_output
 from evalglass_tui.notes.edits import Target
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import ANSWERS, inspect_log, promptfoo_log, promptfoo_rows
 from tests.support.notes import listed, notebook_of
 from tests.support.projects import Project, rows

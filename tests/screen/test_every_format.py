@@ -1,6 +1,5 @@
 """The contract of a format: every tab and watch mode work on it."""
 
-from evalglass_tui.api import load_run
 from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
@@ -8,6 +7,7 @@ from evalglass_tui.watch.watcher import WatchPlan
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.driving import drive, explore, until
 from tests.support.formats import quiz
+from tests.support.loading import load_run
 
 
 def titles(sample):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalglass_tui.api import load_run
+from tests.support.loading import load_run
 from tests.support.logs import LOG_OF, METRIC_OF
 from tests.support.projects import Project, row, rows
 from tests.support.settings import settle

@@ -6,9 +6,9 @@ import inspect_logs
 import lm_eval_results
 import promptfoo_outputs
 
-from evalglass_tui.api import load_run
 from evalglass_tui.triage.items import Items
 from evalglass_tui.workspace.workspace import Workspace
+from tests.support.loading import load_run
 
 ANSWERS = {"C": "yes", "I": "no", "E": None}
 

@@ -2,12 +2,12 @@
 
 import json
 
-from evalglass_tui.api import load_run
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.notes.sample import Sample
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
+from tests.support.loading import load_run
 
 NOTES = "evalglass-notes.jsonl"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import runner
 import yaml
 
-from evalglass_tui.api import load_run
 from evalglass_tui.review.concerns import CODES
 from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
+from tests.support.loading import load_run
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
 GATE = {"metric_status": "gating", "threshold_approval": "approved"}

@@ -1,6 +1,6 @@
 """Projects with a gate, and their reviews."""
 
-from evalglass_tui.api import load_run
+from tests.support.loading import load_run
 from tests.support.projects import GATE, Project, metric, promotion_of, review_of, row, rows
 
 LAX = {"decision_statistic": "point", "max_missing_fraction": 0.5}

@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from evalglass_tui.api import load_run
+from tests.support.loading import load_run
 from tests.support.projects import GATE, Project, metric, promotion_of, review_of
 
 PYTHON = [sys.executable, "-S", "-B"]

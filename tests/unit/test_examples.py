@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.schema.config import Trace
 from evalglass_tui.formats.evalglass.store.examples import todays_examples
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
@@ -12,6 +11,7 @@ from evalglass_tui.present.notes.question import blind_detail
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.editor import editor_command
 from evalglass_tui.workspace.workspace import Workspace
+from tests.support.loading import load_run
 from tests.support.projects import Project, row, rows
 from tests.support.rendering import words_of
 

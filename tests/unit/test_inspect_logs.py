@@ -7,13 +7,13 @@ import zipfile
 import pytest
 from inspect_logs import sample
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.inspect_ai import log as log_module
 from evalglass_tui.formats.inspect_ai.header import StoredMetric
 from evalglass_tui.formats.inspect_ai.metrics import Item, possible_values
 from evalglass_tui.formats.inspect_ai.values import NEWEST_RULES, reduce, reducer_named, to_number
 from evalglass_tui.formats.logs.recognition import Release
 from evalglass_tui.workspace.catalog import Catalog
+from tests.support.loading import load_run
 from tests.support.logs import figures, first_example, inspect_log, inspect_samples, notices, status
 
 NAN = math.nan

@@ -10,8 +10,8 @@ import math
 import pytest
 from inspect_logs import sample
 
-from evalglass_tui.api import load_run
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import figures, first_example, inspect_log, inspect_samples, notices, status
 from tests.support.notes import listed
 from tests.support.settings import codes, settle, table

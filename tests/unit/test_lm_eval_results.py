@@ -6,8 +6,8 @@ import math
 import pytest
 from lm_eval_results import choice_row
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.lm_eval.tasks import apply_aggregation
+from tests.support.loading import load_run
 from tests.support.logs import figures, first_example, lm_eval_log, lm_eval_rows, notices, status
 
 METRIC = "quiz/exact_match"

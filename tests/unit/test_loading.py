@@ -7,10 +7,11 @@ from datetime import datetime
 
 import pytest
 
-from evalglass_tui.api import find_runs, load_run
+from evalglass_tui.api import find_runs
 from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.score_columns import fold_scores
 from evalglass_tui.formats.evalglass.store.record import read_record
+from tests.support.loading import load_run
 from tests.support.projects import HOSTILE, Project, doubts, metric, note, rows
 
 

@@ -5,11 +5,11 @@ import json
 import pytest
 from promptfoo_outputs import case, row
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.logs.outcomes import error_finding
 from evalglass_tui.formats.promptfoo.checks import evaluate_formula
 from evalglass_tui.workspace.catalog import Catalog
 from tests.support.commands import run
+from tests.support.loading import load_run
 from tests.support.logs import ANSWERS, figures, first_example, notices, promptfoo_log, promptfoo_rows, status
 
 

@@ -6,10 +6,10 @@ import shutil
 import pytest
 import runner
 
-from evalglass_tui.api import load_run
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.schema.config import Trace
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
+from tests.support.loading import load_run
 from tests.support.projects import Project, call, doubts, metric, row, rows
 
 JUDGE = {"evaluator_ref": "judge_score@1", "score_type": "continuous", "required_evidence": ["judge"]}

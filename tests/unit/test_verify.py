@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from evalglass_tui.api import find_runs, load_run
+from evalglass_tui.api import find_runs
+from tests.support.loading import load_run
 from tests.support.projects import GATE, SAMPLES, Project, doubts, metric, note, row, rows
 
 

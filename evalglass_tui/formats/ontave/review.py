@@ -15,7 +15,7 @@ from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.rules import doubt_concern
 from evalglass_tui.wording import first_few
 
-UNCHECKED = (
+_UNCHECKED = (
     "whether the outputs came from a model, and what a read really returns: no model or SQL is run",
     "that candidate.json holds the definition that ran: its hash covers the proposal, and not the definition",
 )
@@ -38,13 +38,17 @@ class SuiteChange(NamedTuple):
 class TrialReview(Waivable):
     """A trial's concerns, and the changes to its suite since an earlier trial, if one was named."""
 
-    trial: Trial
+    candidate: Trial
     earlier: Trial | None
     revisions: list[SuiteChange] | None
     concerns: tuple[Concern, ...]
     waivers: frozenset[str]
     notices: tuple[str, ...]
     subject_noun: ClassVar[str] = "task"
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        return _UNCHECKED
 
 
 def review_trial(trial: Trial, earlier: Trial | None = None, waivers: frozenset[str] = frozenset()) -> TrialReview:

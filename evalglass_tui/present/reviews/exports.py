@@ -145,13 +145,17 @@ def review_document(review: Review, diff: Diff) -> dict[str, Any]:
         "changed_dimensions": list(diff.changed_fingerprints),
         "changed_settings": [setting._asdict() for setting in diff.changed_settings],
         "changes": [change._asdict() for change in changes(diff)],
-        "metrics": {
-            name: _metric_document(diff, metric, review.falls.get(name)) for name, metric in diff.metrics.items()
-        },
+        "metrics": metric_documents(review),
         "worse_slices": list(map(slices_document, review.worse)),
         "behaviour": behaviour_document(review.behaviour),
         "flaky": _flaky_document(review.flaky) if review.flaky else None,
     }
+
+
+def metric_documents(review: Review) -> dict[str, Any]:
+    diff = review.diff
+    assert diff
+    return {name: _metric_document(diff, metric, review.falls.get(name)) for name, metric in diff.metrics.items()}
 
 
 def _flaky_document(flaky: FlakyMovers) -> dict[str, int]:

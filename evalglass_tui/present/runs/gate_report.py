@@ -41,7 +41,8 @@ def _gated(run: Run) -> list[Metric]:
     return [metric for metric in by_urgency(run.metrics.values()) if metric.result not in (None, "informational")]
 
 
-def _headline(run: Run, outcome: str) -> str:
+def gate_headline(run: Run, outcome: str) -> str:
+    """Returns the sentence that gives the reason for a `gate_outcome`."""
     if outcome == "contradicted":
         return "The run disagrees with its own scores, so no gate can pass. evalglass-tui verify says how."
     if run.unfinished:
@@ -57,7 +58,7 @@ def _headline(run: Run, outcome: str) -> str:
     return f"{join_with_and(counts)}." + (" Another could not be decided." if is_unexplained else "")
 
 
-def _cautions(run: Run) -> list[str]:
+def gate_cautions(run: Run) -> list[str]:
     """Returns what could make a pass mean less than it seems. None of it quotes an example."""
     cautions = [notice.message for notice in run.notices if notice.qualifies_scores or notice.stale]
     if run.status == "unconfirmed":
@@ -69,10 +70,10 @@ def printed_gates(items: Items, outcome: str) -> RenderableType:
     """Returns the text of `gate`. The slices of the red gates must have been ranked."""
     run = items.run
     gated = _gated(run)
-    cautions = _cautions(run)
+    cautions = gate_cautions(run)
     return spaced(
         stack(
-            line(loud_badge(outcome), "  ", _headline(run, outcome)),
+            line(loud_badge(outcome), "  ", gate_headline(run, outcome)),
             join_parts("  ", run.run_id, status_badge(run), (short_path(run.ref.shown_path), "muted")),
             reading_line(run),
         ),
@@ -90,11 +91,11 @@ def gate_document(items: Items, outcome: str) -> dict[str, Any]:
     run = items.run
     return {
         "outcome": outcome,
-        "headline": _headline(run, outcome),
+        "headline": gate_headline(run, outcome),
         "run": run_document(run),
         "settings": str(run.settings_file.path) if run.settings_file else None,
         "metrics": {metric.name: metric_document(items, metric) for metric in _gated(run)},
-        "notices": _cautions(run),
+        "notices": gate_cautions(run),
     }
 
 
@@ -102,11 +103,11 @@ def gate_markdown(run: Run, outcome: str) -> Iterator[str]:
     """Yields the lines of a comment for a pull request, which has no text of an example."""
     gated = _gated(run)
     yield f"### {badge(outcome).plain.title()}: {markdown_text(run.public_name or run.run_id)}"
-    yield from ("", markdown_text(_headline(run, outcome)))
+    yield from ("", markdown_text(gate_headline(run, outcome)))
     if gated:
         yield from markdown_table(_TITLES, (_cells(metric) for metric in gated))
     yield from markdown_list("", [sentence.plain for metric in gated for sentence in gate_sentences(metric)])
-    yield from markdown_list("Notices", [*_cautions(run), *filter(None, [run.how_it_was_read])])
+    yield from markdown_list("Notices", [*gate_cautions(run), *filter(None, [run.how_it_was_read])])
 
 
 def _cells(metric: Metric) -> list[str]:

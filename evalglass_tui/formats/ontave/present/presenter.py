@@ -25,7 +25,7 @@ from evalglass_tui.formats.ontave.present.tasks import (
     tasks_listing,
     verdict_line,
 )
-from evalglass_tui.formats.ontave.review import UNCHECKED, SuiteChange, TrialReview, review_trial
+from evalglass_tui.formats.ontave.review import SuiteChange, TrialReview, review_trial
 from evalglass_tui.formats.ontave.trial import Side, TaskResult, Trial
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
@@ -107,12 +107,13 @@ class TrialPresenter(Presenter[Trial]):
             stack(checks_in_brief(run), line((CAVEAT, "muted"))),
         )
 
-    def own_review(self, run: Trial, other: Trial | None, previous: bool, waivers: frozenset[str]) -> ReviewOutput:
+    def own_review(self, run: Trial, other: Trial | None, previous: bool, waivers: frozenset[str]) -> TrialReview:
         if previous:
             raise UserError("A trial holds its own parent. To compare its suite with another's, use --parent TRIAL.")
-        review = review_trial(run, other, waivers)
+        return review_trial(run, other, waivers)
+
+    def own_output(self, review: TrialReview) -> ReviewOutput:
         return ReviewOutput(
-            review,
             text=partial(printed_trial_review, review),
             markdown=partial(_trial_markdown, review),
             document=partial(_trial_review_document, review),
@@ -136,7 +137,7 @@ PRESENTER = TrialPresenter()
 
 def printed_trial_review(review: TrialReview) -> Stack:
     """Returns the text that `diff` prints for a trial."""
-    trial = review.trial
+    trial = review.candidate
     concerns = (
         bullet(concern_sign(review, concern), concern_words(review, concern, True)) for concern in review.concerns
     )
@@ -151,7 +152,7 @@ def printed_trial_review(review: TrialReview) -> Stack:
         tasks_listing(trial),
         section("Schema", schema_listing(trial, with_unchanged=False)),
         revisions_section(review.earlier, trial, review.revisions) if review.earlier else None,
-        section("Not checked", *(bullet(glyph("notice"), sentence(words)) for words in UNCHECKED)),
+        section("Not checked", *(bullet(glyph("notice"), sentence(words)) for words in review.unchecked)),
         line((CAVEAT, "muted")),
     )
 
@@ -176,14 +177,14 @@ def _side_document(side: Side) -> dict[str, Any]:
 
 def _trial_review_document(review: TrialReview) -> dict[str, Any]:
     """Returns what `diff --json` prints for a trial."""
-    trial = review.trial
+    trial = review.candidate
     return {
         "kind": "trial",
         "recommendation": review.recommendation,
         "headline": headline(review).plain,
         "concerns": [concern_document(review, concern) for concern in review.open],
         "waived": [concern_document(review, concern) for concern in review.waived],
-        "unchecked": UNCHECKED,
+        "unchecked": review.unchecked,
         "notices": [*review.notices, CAVEAT],
         "candidate": run_document(trial),
         "parent": run_document(review.earlier or trial),
@@ -201,7 +202,7 @@ def _change_document(change: SuiteChange) -> dict[str, Any]:
 
 def _trial_markdown(review: TrialReview) -> Iterator[str]:
     """Yields the lines of a trial's review in Markdown."""
-    trial = review.trial
+    trial = review.candidate
     yield from markdown_opening(review)
     # An aborted trial's verdict line quotes the error's message, which must stay out of a comment.
     outcome = "Aborted." if trial.cause == "aborted" else verdict_line(trial).plain
@@ -213,7 +214,7 @@ def _trial_markdown(review: TrialReview) -> Iterator[str]:
     ]
     yield from markdown_list("Notices", list(map(sentence, review.notices)))
     yield from markdown_list("Suite changes", changes)
-    yield from markdown_list("Not checked", list(map(sentence, UNCHECKED)))
+    yield from markdown_list("Not checked", list(map(sentence, review.unchecked)))
     yield from ("", CAVEAT)
 
 
