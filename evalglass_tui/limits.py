@@ -45,3 +45,13 @@ NAMED_FILES = 20_000
 """The most files that one pattern of the settings may match, or that are watched below one folder."""
 COMMENT_CHARACTERS = 60_000
 """The longest Markdown comment. GitHub takes 65,536 characters, and a workflow may add some of its own."""
+REPORT_EXAMPLES = 1000
+"""The most examples in a report."""
+REPORT_BYTES = 9_000_000
+"""The size up to which examples are added to a report."""
+REPORT_EXAMPLE_BYTES = 500_000
+"""The largest single example in a report."""
+REPORT_TEXT_CHARACTERS = 20_000
+"""The most characters that a report shows of one text, such as an output."""
+REPORT_ROWS = 300
+"""The most rows of one table or list in a report."""

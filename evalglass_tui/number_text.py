@@ -2,7 +2,9 @@
 
 import decimal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
@@ -14,6 +16,7 @@ _SMALL = 0.01
 _TINY = 1e-6
 _HUGE = 1e12
 _MOST_EXTRA_PLACES = 13
+_is_read_later = ContextVar("is_read_later", default=False)
 
 
 def number(value: float | None, extra_places: int = 0) -> str:
@@ -112,12 +115,24 @@ def ago(moment: float | None) -> str:
     return "just now"
 
 
+@contextmanager
+def for_reading_later() -> Iterator[None]:
+    """Makes `day` give a date for every time, since "today" would be wrong in a file that is opened tomorrow."""
+    token = _is_read_later.set(True)
+    try:
+        yield
+    finally:
+        _is_read_later.reset(token)
+
+
 def day(moment: float | None) -> str:
     """Formats a time as in "today at 09:30", "on Tuesday" or "on 2026-03-01". Empty if it is not known."""
     if (written := timestamp(moment)) == NO_VALUE:
         return ""
     then = datetime.fromisoformat(written)
     days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
+    if _is_read_later.get():
+        return f"on {then.date()}"
     if days in (0, 1):
         return f"{'yesterday' if days else 'today'} at {then:%H:%M}"
     return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"

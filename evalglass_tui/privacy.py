@@ -1,12 +1,14 @@
 """Decides which of a run's text is hidden, and which may go into a pull-request comment.
 
 There are two rules. Credentials are hidden everywhere, as far as they can be recognised. A pull-request comment is
-read by strangers, so it shows only what is known to be a number or a name.
+read by strangers, so it shows only what is known to be a number or a name. An example's own text is shown as it is,
+except in a report, which is made to be handed on and hides the credentials there too.
 A data policy goes further, and keeps whole examples back: see `Items.exportable`.
 """
 
 import hashlib
 import re
+from collections.abc import Container, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -55,6 +57,11 @@ _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
 # Not compiled here, since that would add several milliseconds to the start of every command.
 _UNSPACED_LETTER = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 """A letter of a script that puts no spaces between words, such as Thai, Japanese or Chinese."""
+_PLAINLY_SECRET_NAME = (
+    r"(?i)((api|access|secret|private)[ _-]?key|(api|access|auth|bearer|refresh|session)[ _-]?token"
+    r"|pass(wd|word|phrase|code)|secret|authori[sz]ation|credential|cookie)s?$"
+)
+_RANDOM_CHARACTERS = 16
 _LONGEST_MODEL = 100
 _LABEL_CHARACTERS = 40
 _LABEL_WORDS = 3
@@ -78,6 +85,31 @@ def without_credentials(text: str) -> str:
             kept += text[copied_up_to : match.end()], HIDDEN
             copied_up_to = end
     return _CREDENTIAL_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[copied_up_to:]]))
+
+
+def credentials_in(text: str, harmless_names: Container[str] = ()) -> Iterator[str]:
+    """Yields the credentials in an example's text, which is evidence, and so loses less than an error or a setting.
+
+    The query of a URL stays, and so does the value of a name such as `answer_key`, unless that looks random.
+    """
+    for pattern in _NAME_APART_FROM_ITS_VALUE:
+        yield from (match["value"] for match in pattern.finditer(text) if is_credential(match["name"], match["value"]))
+    for match in _NAME_BEFORE_A_VALUE.finditer(text):
+        if (end := _end_of_secret(match)) and match["name"] not in harmless_names:
+            value = text[match.end() : end]
+            yield from [value] if is_credential(match["name"], value) else []
+    for match in _CREDENTIAL_BY_SHAPE.finditer(text):
+        if not text.endswith(("?", "&"), 0, match.start()):
+            yield match[0]
+
+
+def is_credential(name: str, value: str) -> bool:
+    """Whether a named part of an example is a credential: its name says so, or hints at it and its value is random."""
+    return is_secret_name(name) and (re.search(_PLAINLY_SECRET_NAME, name) is not None or looks_random(value))
+
+
+def looks_random(value: str) -> bool:
+    return len(value) >= _RANDOM_CHARACTERS and bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]+", value))
 
 
 def error_without_credentials(error: Any, is_secret: bool = False) -> Any:

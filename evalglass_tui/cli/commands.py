@@ -322,6 +322,30 @@ def diff(**params: Any) -> int:
     return diff(**params)
 
 
+@cli.command(short_help="Write a run, its review and its examples as one HTML file.")
+@path_argument
+@click.option("--output", "-o", required=True, type=ANY_PATH, metavar="FILE.html", help="The file to write.")
+@parent_option
+@previous_option
+@base_option
+@filter_option
+@click.option("--no-text", is_flag=True, help="Leave out all text of examples, messages and notes.")
+@forbidden_option
+@allow_option
+@improvement_option
+@strict_option
+@lookup_options
+def report(**params: Any) -> None:
+    """Write one HTML file that anyone can open: the verdict, metrics, causes, trend, and what failed or moved.
+
+    It has the review that diff gives with the same flags, or the run's gates if there is no parent. With --filter, it
+    lists the examples that match. It exits 0 whatever the verdict.
+    """
+    from evalglass_tui.cli.report import report
+
+    report(**params)
+
+
 @cli.command(short_help="Review a candidate, and make it the baseline.")
 @click.argument("candidate", type=ANY_PATH, default=".")
 @click.option("--to", type=ANY_PATH, metavar="FILE", help="Write here, in place of the usual baseline.")

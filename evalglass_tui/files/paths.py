@@ -18,6 +18,7 @@ OUR_FOLDER = ".evalglass-tui"
 LOCKS_FOLDER = ".evalglass-tui-locks"
 """The folder of the locks. It is apart from our own folder, which is private to one user."""
 NOTES_FILE = "evalglass-notes.jsonl"
+REPORT_SUFFIXES = (".html", ".htm")
 SETTINGS_FILE = "evalglass-tui.toml"
 BASELINES = "baselines"
 """The usual folder of a project's baselines."""

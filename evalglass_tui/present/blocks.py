@@ -50,6 +50,16 @@ class Divisible:
         return (block.content for block in self.blocks(ViewState(), options.max_width))
 
 
+class Adaptive(Divisible):
+    """A piece that is put together from others, in a way that depends on the width."""
+
+    def at_width(self, width: int) -> Piece:
+        raise NotImplementedError
+
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+        return blocks_of(self.at_width(width), view_state, width)
+
+
 def blocks_of(piece: Piece, view_state: ViewState, width: int) -> list[Block]:
     """Returns the blocks of any piece. One that is not `Divisible` is a single block."""
     if isinstance(piece, Divisible):

@@ -40,13 +40,15 @@ class Scale:
         margin = shortfall / 2 if least_span or high > low else 1.0
         return cls(low - margin, high + margin)
 
-    def cell(self, value: float, width: int) -> int:
-        """Returns the index of the cell in which a value falls, among `width` cells. It is clamped to the ends."""
+    def fraction(self, value: float) -> float:
+        """Returns how far along the scale a value is, from 0 to 1. It is clamped to the ends."""
         # Halving first keeps the differences from overflowing.
         fraction = (value / 2 - self.low / 2) / ((self.high / 2 - self.low / 2) or 1.0)
-        if fraction != fraction:  # NaN
-            return 0
-        return round(min(1.0, max(0.0, fraction)) * (width - 1))
+        return 0.0 if fraction != fraction else min(1.0, max(0.0, fraction))  # the first is NaN
+
+    def cell(self, value: float, width: int) -> int:
+        """Returns the index of the cell in which a value falls, among `width` cells."""
+        return round(self.fraction(value) * (width - 1))
 
 
 def interval_bar(
@@ -95,7 +97,7 @@ def _margin_cell(
 
 @dataclass(frozen=True)
 class Axis:
-    """An interval bar as wide as its pane, with the ends of its scale labelled below it."""
+    """An interval bar. As a piece it has the ends of its scale below it, and as a cell it is called with its width."""
 
     value: float | None
     interval: Interval | None
@@ -104,12 +106,12 @@ class Axis:
     tone: str
     margin: float | None = None
 
-    def bar(self, width: int) -> Text:
+    def __call__(self, width: int) -> Text:
         return interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone, self.margin)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = min(options.max_width, 60)
-        yield self.bar(width)
+        yield self(width)
         low = line((f" └ {number(self.scale.low)}", "muted"))
         high = line((f"{number(self.scale.high)} ┘ ", "muted"))
         yield left_and_right(low, high, width)

@@ -51,10 +51,14 @@ class JsonText(Divisible):
     def _indented(self) -> str:
         return without_media(indented_json(self.value))
 
-    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+    def unfolded(self, width: int) -> Passage:
         text = self._indented
         if len(text) < _SURELY_SEVERAL_LINES and cell_len(flat := without_media(as_text(self.value))) <= width:
             text = flat
+        return Passage(text, syntax=_syntax_marks)
+
+    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+        text = self.unfolded(width).text
         levels = _depth(text)
         view_state.deepest_json = max(view_state.deepest_json, levels)
         if view_state.json_levels is not None and view_state.json_levels < levels:

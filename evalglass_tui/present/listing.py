@@ -119,6 +119,8 @@ class Listing(Generic[T]):
     """Draws the top line, in place of the column titles. Those then head the section titled COLUMN_TITLES."""
     is_page: bool = False
     """Whether it is short and meant to be read: its sections are spaced, and no `Wrapped` cell is cut."""
+    is_grid: bool = False
+    """Whether a cell means nothing outside its column, so that a narrow web page must not wrap the rows."""
     opening: Text | None = None
     """The text that a page begins with."""
 

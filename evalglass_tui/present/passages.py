@@ -13,7 +13,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Span, Text
 
-from evalglass_tui.present.blocks import MATCH, Block, Divisible, ViewState
+from evalglass_tui.present.blocks import MATCH, Adaptive, Block, Divisible, Piece, ViewState
 from evalglass_tui.present.text import line_breaks, safe_keeping_layout, with_visible_blanks
 from evalglass_tui.triage.matches import Matches, Stretch
 from evalglass_tui.triage.media import without_media
@@ -57,6 +57,10 @@ class Passage(Divisible):
             blocks.append(Block(stretch, max(line_count, rows_filled), matches_begun))
         return blocks
 
+    def styled(self, start: int, end: int) -> Text:
+        """Returns a part of its text, made safe and styled, and not wrapped."""
+        return _Stretch(self, start, end, ()).styled()
+
 
 def long_text(text: str) -> Passage:
     """Returns a passage with no styling, in which a label stands for any embedded media."""
@@ -64,7 +68,7 @@ def long_text(text: str) -> Passage:
 
 
 @dataclass(frozen=True)
-class ProgramOutput(Divisible):
+class ProgramOutput(Adaptive):
     """The lines that a program printed.
 
     A traceback's ^^^ marks are left out under a line that wraps, where they would point at the wrong words.
@@ -72,13 +76,13 @@ class ProgramOutput(Divisible):
 
     lines: Sequence[str]
 
-    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+    def at_width(self, width: int) -> Piece:
         kept = (
             text
             for above, text in pairwise(["", *self.lines])
             if not (cell_len(above) > width and "^" in text and not text.strip(" ^~"))
         )
-        return long_text("\n".join(kept)).blocks(view_state, width)
+        return long_text("\n".join(kept))
 
 
 def _stretches(text: str) -> Iterator[Stretch]:
@@ -115,14 +119,14 @@ class _Stretch(NamedTuple):
     matches: Sequence[Stretch]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        text = self._styled()
+        text = self.styled()
         text.expand_tabs(4)
         text = _wrapped(text, options.max_width)  # in one piece, which is several times as fast as Rich's wrapping
         if not text:
             return [Segment.line()]
         return text.render(console, end="" if text.plain.endswith("\n") else "\n")
 
-    def _styled(self) -> Text:
+    def styled(self) -> Text:
         """Returns its text, made safe and styled with marks, syntax and matches."""
         passage = self.passage
         start = self.start

@@ -81,6 +81,10 @@ class Presenter(Generic[RunT, MetricT]):
         """Returns what `show` prints in place of the usual text, or None to keep that."""
         return None
 
+    def report_sections(self, run: RunT, is_public: bool) -> list[tuple[str, Piece]]:
+        """Returns the sections that it adds to a report. With `is_public`, they may quote nothing of the run."""
+        return []
+
     def extra_keys(self, run: RunT) -> dict[str, Any]:
         """Returns the keys that it adds to `show --json`. Keys are a public interface: never rename or remove one."""
         return {}

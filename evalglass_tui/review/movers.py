@@ -218,17 +218,28 @@ class ReviewedMovers(Movers):
         return cls(review.diff, parent, candidate, review.edited, review=review)
 
     @cached_property
+    def steady_amounts(self) -> list[str]:
+        """The costs and times whose mean has not moved. They move a little in every item, which is no news."""
+
+        def is_steady(metric: MetricDiff) -> bool:
+            fall = self.review.falls.get(metric.name)
+            if metric.delta.outcome == "improvement":
+                return False
+            if metric.is_usage:
+                return not (fall and fall.is_regression)
+            return bool(fall and fall.margins.is_amount and metric.direction and fall.finding == "none")
+
+        return [name for name, metric in self.diff.metrics.items() if is_steady(metric)]
+
+    @cached_property
     def is_jitter(self) -> Mask:
-        """For each row, whether it is a cost or a time whose mean has not moved. Those move a little in every item."""
-        falls = self.review.falls
-        steady = [
-            name
-            for name, metric in self.diff.metrics.items()
-            if metric.is_usage
-            and metric.delta.outcome != "improvement"
-            and not (name in falls and falls[name].is_regression)
-        ]
-        return np.concatenate([side.scores.metric.is_one_of(steady) for side in (self.candidate, self.parent)])
+        """For each row, whether it only went up or down in one of `steady_amounts`."""
+        sides = (self.candidate, self.parent)
+        is_steady = np.concatenate([side.scores.metric.is_one_of(self.steady_amounts) for side in sides])
+        is_jitter: Mask = is_steady & ~np.any(
+            [self.flags[move] for move in ("lost", "regained", "dropped", "added")], 0
+        )
+        return is_jitter
 
 
 def movers_of(parent: Items, candidate: Items, is_rescoring: bool = False) -> Movers:

@@ -67,7 +67,7 @@ class Workspace:
         self.loader = Loader(self.catalog, lookup.settings)
         self.warnings: list[str] = []
         """What the user should know about the answers so far. A command prints these; a screen has its own signs."""
-        self._include_forbidden = include_forbidden
+        self.include_forbidden = include_forbidden
         self._is_for_screen = is_for_screen
         self._examples: dict[tuple[Run, Use], Examples] = {}
         self._bases: dict[tuple[Run, str], BaseRevision] = {}
@@ -107,7 +107,7 @@ class Workspace:
     def examples(self, run: Run, use: Use = "subject") -> Examples:
         """Returns a run's examples. Forbidden ones are left out here, so that no filter can be used to probe them."""
         examples = self._all_examples(run, use)
-        return examples if self._include_forbidden else examples.exportable
+        return examples if self.include_forbidden else examples.exportable
 
     def _all_examples(self, run: Run, use: Use) -> Examples:
         if (run, use) not in self._examples:
@@ -145,7 +145,7 @@ class Workspace:
         elif examples.origin:
             self.warnings.append(examples.origin)
         self.warnings += (notice.message for notice in run.notices if notice.leaves_repository)
-        if not self._include_forbidden and (left_out := _policy_warning(examples)):
+        if not self.include_forbidden and (left_out := _policy_warning(examples)):
             self.warnings.append(f"{left_out}; --include-forbidden lets it in")
         self.warnings += items.notebook.contents.problems
         return items

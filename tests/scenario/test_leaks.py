@@ -10,10 +10,12 @@ from lm_eval_results import written_row
 from promptfoo_outputs import case
 from promptfoo_outputs import row as answered
 
+from evalglass_tui import api
 from tests.support.commands import run
 from tests.support.driving import explore
 from tests.support.logs import inspect_log, lm_eval_log, promptfoo_log
 from tests.support.projects import GATE, Project, call, metric, row
+from tests.support.reports import Page, report
 from tests.support.settings import FILE, settle, table
 from tests.support.trials import abort, forge, item, one_task, sample_trials, want
 
@@ -148,6 +150,16 @@ def test_no_text_of_a_run_reaches_a_comment(root, write):
         comment = run(*command, "--format", "markdown").out
         assert comment.startswith("### ")
         assert leaks(comment) == []
+    assert "<failure" in (junit := run(*review, "--format", "junit").out)
+    assert leaks(junit) == []
+
+
+@pytest.mark.parametrize("write", [evalglass, inspect, promptfoo, lm_eval, ontave, aborted_trial])
+def test_no_text_of_a_run_reaches_a_report_with_no_text(root, write):
+    parent, candidate = write(root)
+    assert leaks(report(candidate, "--parent", parent).html)
+    for arguments in ([candidate, "--parent", parent], [parent], [candidate, "--filter", f"-{MARKER}s"]):
+        assert leaks(report(*arguments, "--no-text").html) == []
 
 
 @pytest.mark.parametrize("write", [partial(inspect, is_forged=False), promptfoo, lm_eval])
@@ -156,7 +168,7 @@ def test_no_text_of_a_log_reaches_the_files_that_are_committed(root, write):
     assert run("init", root).code == 0
     committed = [(root / FILE).read_text()]
     settle(root, table("*", must_pass="id:*"))
-    comment = run("gate", candidate, "--format", "markdown").out
+    comment = run("gate", candidate, "--format", "markdown").out + run("gate", candidate, "--format", "junit").out
     waivers = [f"--allow={code}" for code in ("verdict_red", "unconfirmed")]
     assert run("promote", candidate, "--yes", *waivers).code == 0
     committed += (f"{file.name} {file.read_text()}" for file in (root / "baselines").iterdir())
@@ -223,6 +235,7 @@ async def test_a_credential_is_shown_nowhere(root, runner):
     for command in [*([*command, root] for command in PRINTING), ["compare", *paths], ["compare", *paths, "--json"]]:
         done = run(*command)
         assert SECRET not in done.out + done.err, command
+    assert SECRET not in report(root).html
     async with explore(root, (160, 50)) as ui:
         for key in "234":
             await ui.press(key)
@@ -240,8 +253,8 @@ def evalglass_with_a_failed_call(root):
 def test_hiding_a_credential_does_not_change_which_message_a_cluster_is_checked_against(root):
     said = [{"code": "down", "severity": "error", "message": text} for text in ("token=aaa1 z", "token=bbb2 a")]
     failed = [row(number, {"status": "error", "diagnostics": [one]}) for number, one in enumerate(said)]
-    report = Project.create(root, failed).load()
-    assert (report.status, report.clusters[0].message) == ("verified", "token=(hidden) a")
+    loaded = Project.create(root, failed).load()
+    assert (loaded.status, loaded.clusters[0].message) == ("verified", "token=(hidden) a")
 
 
 def trial_with_a_failed_call(root):
@@ -261,6 +274,7 @@ async def test_a_credential_in_a_failed_call_is_shown_nowhere(root, write):
     for command in PRINTING:
         done = run(*command, path)
         assert SECRET not in done.out + done.err, command
+    assert SECRET not in report(path).html
     async with explore(path, (160, 50)) as ui:
         for keys in (["2", "G"], ["3", "G"], ["4", "G"]):
             await ui.press(*keys)
@@ -319,7 +333,7 @@ def forbidden_and_contradicted(root):
 def test_forbidden_text_leaves_by_no_command_even_where_a_diagnostic_quotes_it(root, write):
     write(root)
     name = json.loads(run("items", root, "--format", "jsonl").out.splitlines()[0])["example_id"]
-    run("label", root, name, "--pass")
+    run("label", root, name, "--pass", "--note", marked("note"))
     about_one_metric = [["slices", "--metric", "correct"], ["breakdown", "--by", "long"], ["promote"]]
     for command in [*PRINTING, *about_one_metric, ["compare", Project(root).baseline, "--metric", "correct"]]:
         done = run(*command, root)
@@ -327,6 +341,12 @@ def test_forbidden_text_leaves_by_no_command_even_where_a_diagnostic_quotes_it(r
     assert run("items", root, "--filter", "message", "--format", "jsonl").out == ""
     assert '"code": "wrong"' in run("items", root, "--format", "jsonl").out
     assert marked("message") in run("items", root, "--format", "jsonl", "--include-forbidden").out
+    page = report(root)
+    assert leaks(page.html + page.printed + str(api.load_run(root).items())) == []
+    assert "is left out" in page.printed
+    page = report(root, "--include-forbidden")
+    assert marked("message") in page.text
+    assert "It includes text that a data policy forbids." in page.printed
 
 
 async def test_the_explorer_shows_a_forbidden_diagnostic_and_neither_copies_nor_exports_it(root, monkeypatch):
@@ -339,3 +359,16 @@ async def test_the_explorer_shows_a_forbidden_diagnostic_and_neither_copies_nor_
         for text in (ui.app.clipboard, (root / "items.jsonl").read_text()):
             assert '"wrong"' in text
             assert leaks(text) == []
+
+
+@pytest.mark.parametrize("keys", [["1"], ["1", "enter"], ["d", "a"]])
+async def test_the_explorers_report_has_forbidden_text_only_on_request(root, monkeypatch, keys):
+    forbidden_dataset(root)
+    monkeypatch.chdir(root)
+    async with explore(root, (160, 50)) as ui:
+        await ui.press(*keys, "X", "enter")
+        page = Page.read(root / "report.html")
+        assert page.ids
+        assert leaks(page.html) == []
+        await ui.press("X", "ctrl+f", "enter", "enter")
+        assert marked("message") in Page.read(root / "report.html").text

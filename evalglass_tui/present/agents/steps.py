@@ -9,7 +9,7 @@ from os.path import commonpath
 from rich.text import Text
 
 from evalglass_tui.json_codec import as_text
-from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
+from evalglass_tui.present.blocks import Adaptive, Piece
 from evalglass_tui.present.layout import Labelled, SideBySide, after_glyph, section, stack
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.scores.conversation import call_detail, result_detail
@@ -83,14 +83,14 @@ def _pair_detail(pair: Pair) -> list[Piece]:
 
 
 @dataclass(frozen=True)
-class _Aligned(Divisible):
+class _Aligned(Adaptive):
     """Pairs of steps in two columns or, with no room for that, one below the other. Equal ones are folded."""
 
     pairs: Sequence[Pair]
     names: tuple[str, str]
 
-    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
-        return stack(*self._pieces(width >= _TWO_COLUMNS_FROM)).blocks(view_state, width)
+    def at_width(self, width: int) -> Piece:
+        return stack(*self._pieces(width >= _TWO_COLUMNS_FROM))
 
     def _pieces(self, has_columns: bool) -> Iterator[Piece]:
         labels = [line((name, "muted")) for name in self.names]

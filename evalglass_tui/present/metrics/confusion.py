@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import RenderableType
 
 from evalglass_tui.number_text import NO_VALUE, share
-from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.blocks import Adaptive, Piece
 from evalglass_tui.present.layout import facts, section, spaced, stack
 from evalglass_tui.present.listing import GAP, Col, Listing, widest
 from evalglass_tui.present.metrics.repeats import rate_document, rate_words
@@ -25,18 +25,17 @@ def _share(rate: Rate | None) -> str:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Matrix(Adaptive):
     """The grid, with precision and recall. Its columns go by number where their labels do not fit."""
 
     confusion: Confusion
     marked: Cell | None = None
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+    def at_width(self, width: int) -> Piece:
         layouts = [self._listing(is_numbered, has_grid) for is_numbered, has_grid in ((False, True), (True, True))]
-        fitting = next((one for one in layouts if one.least_width - GAP <= options.max_width), None)
-        yield fitting or self._listing(is_numbered=False, has_grid=False)
-        if not fitting:
-            yield line((f"The grid of {len(self.confusion.labels)} labels needs a wider screen.", "muted"))
+        fitting = next((one for one in layouts if one.least_width - GAP <= width), None)
+        too_wide = line((f"The grid of {len(self.confusion.labels)} labels needs a wider screen.", "muted"))
+        return fitting or stack(self._listing(is_numbered=False, has_grid=False), too_wide)
 
     def _listing(self, is_numbered: bool, has_grid: bool) -> Listing[int]:
         confusion = self.confusion
@@ -62,7 +61,7 @@ class Matrix:
         first = _CORNER if has_grid else "label"
         columns = [Col(first, widest(names, len(first), _WIDEST_LABEL)), *map(grid_column, places)]
         columns += [Col("precision", 9, align="right"), Col("recall", 6, align="right")]
-        return Listing(columns, [("", range(len(labels)))], cells)
+        return Listing(columns, [("", range(len(labels)))], cells, is_grid=True)
 
 
 def confusion_notes(confusion: Confusion) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Slices as sentences, as a list and as JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rich.console import RenderableType
@@ -56,14 +56,15 @@ def figures_words(ranking: Ranking, finding: Slice) -> str:
     return f"{words}, against {_rate(finding.elsewhere)} elsewhere. That explains {explained}."
 
 
-def _finding_sentences(ranking: Ranking) -> Iterator[Text]:
-    """Yields a sentence for each finding, or one that says why there is none."""
+def finding_sentences(
+    ranking: Ranking, name_of: Callable[[Slice], str] = lambda finding: finding.name
+) -> Iterator[Text]:
+    """Yields a sentence for each finding."""
     for finding in ranking.findings:
+        name = name_of(finding), "strong"
         counts_every_unscored_item = ranking.of == "unscored" and not (ranking.is_of_a_sample or ranking.has_repeats)
         if counts_every_unscored_item and finding.inside.n == finding.inside.hits == ranking.whole.hits:
-            yield line(
-                f"The {finding.inside.n:,} unscored items are exactly those where ", (finding.name, "strong"), "."
-            )
+            yield line(f"The {finding.inside.n:,} unscored items are exactly those where ", name, ".")
             continue
         if finding is not ranking.finding:
             opening = "Also"
@@ -72,7 +73,12 @@ def _finding_sentences(ranking: Ranking) -> Iterator[Text]:
             opening = f"The mean is {'higher' if is_higher else 'lower'}"
         else:
             opening = f"{ranking.of.capitalize()} items concentrate"
-        yield line(f"{opening} where ", (finding.name, "strong"), f": {figures_words(ranking, finding)}")
+        yield line(f"{opening} where ", name, f": {figures_words(ranking, finding)}")
+
+
+def _ranking_sentences(ranking: Ranking) -> Iterator[Text]:
+    """Yields a sentence for each finding, or one that says why there is none."""
+    yield from finding_sentences(ranking)
     if not ranking.findings and (ranking.of == MEAN or ranking.whole.hits):
         yield line((_why_no_finding(ranking), "muted"))
 
@@ -95,7 +101,7 @@ def findings_first(rankings: Iterable[Ranking]) -> list[Ranking]:
 def explanation(rankings: list[Ranking]) -> list[Text]:
     """Returns sentences on all that was found about one metric, and then on what the search left out."""
     limits = dict.fromkeys(limit for ranking in rankings for limit in ranking.limits)
-    sentences = [sentence for ranking in findings_first(rankings) for sentence in _finding_sentences(ranking)]
+    sentences = [sentence for ranking in findings_first(rankings) for sentence in _ranking_sentences(ranking)]
     return [*sentences, *(line((limit, "muted")) for limit in limits)]
 
 

@@ -1,7 +1,6 @@
 """The table of metrics, and the scales, counts and changes that other views of a metric share with it."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 
 from rich.text import Text
 
@@ -9,7 +8,7 @@ from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import POSSIBLE_SCORES, Metric, by_urgency
 from evalglass_tui.number_text import NO_VALUE, number, signed, span
 from evalglass_tui.present.badges import badge, glyph, tone
-from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.names import label_and_name, name_column
 from evalglass_tui.present.text import Part, line
@@ -85,15 +84,15 @@ def metrics_listing(
     def cells(metric: Metric) -> list[Cell]:
         measured = metric.measured
         state = metric.state
-        drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, metric_scale(metric))
+        drawing = Axis(
+            measured.value, measured.interval, metric.threshold, metric_scale(metric), bar_tone(metric, trusted)
+        )
         result = badge(state, trusted, "info" if state == "informational" else state)
         style = "strong" if metric.needs_attention else ""
         return [
             lambda width: line(glyph(state, trusted), " ", label_and_name(metric, style, width - 2)),
             (number(measured.value), "strong"),
-            None
-            if metric.is_run_level and not measured.interval
-            else lambda width: drawing(width, bar_tone(metric, trusted)),
+            None if metric.is_run_level and not measured.interval else drawing,
             (span(measured.interval), "" if measured.interval else "muted"),
             _count_cell(metric),
             marks.get(metric.name),

@@ -154,7 +154,7 @@ def diff_cells(metric: MetricDiff, fall: Fall | None, trusted: bool) -> list[Cel
         old,
         (new, "strong"),
         signed(delta.delta),
-        _change_drawn(metric, fall, trusted).bar,
+        _change_drawn(metric, fall, trusted),
         span(delta.interval),
         pairs_of(metric),
         outcome[2:],

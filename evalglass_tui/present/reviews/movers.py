@@ -276,7 +276,7 @@ def score_side(
         return section(role, line(("No score is paired with this one.", "muted")))
     entries = diagnostics_to_show(items.scores.extras(row), example)
     title = line((role, "heading"), "  ", marked_value(items, row, value))
-    return stack(title, remarks, diagnostics_detail(entries), judge_section(items.run, row), attempts_detail(example))
+    return stack(title, remarks, diagnostics_detail(entries), judge_section(items, row), attempts_detail(example))
 
 
 def mover_documents(movers: Movers, rows: Rows, include_forbidden: bool) -> Iterator[Document]:

@@ -125,11 +125,15 @@ def _stored_and_recomputed(entry: CheckRow) -> Piece:
     return table
 
 
+def checks_line(run: RunSummary) -> Text:
+    return line(status_badge(run), f": {_status_counts(run.checks)}")
+
+
 def checks_in_brief(run: RunSummary, already_told: Collection[str] = ()) -> Stack:
     """Returns a run's status and the checks that do not hold, except those of the metrics in `already_told`."""
     doubts = [check for check in run.checks if check.status != "ok" and check.metric not in already_told]
     return stack(
-        line(status_badge(run), f": {_status_counts(run.checks)}"),
+        checks_line(run),
         *(bullet(glyph(check.status), (f"{check.subject}: ", "muted"), check.message) for check in doubts),
     )
 

@@ -1,7 +1,6 @@
 """A project's runs in order, with one metric's trend."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from itertools import pairwise
 
 from rich.text import Text
@@ -10,7 +9,7 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.number_text import number, span, timestamp
-from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
 from evalglass_tui.present.runs.table import mark_sign, run_key, run_marks, verdict_cells
@@ -67,7 +66,7 @@ def history_listing(
         if metric:
             measured = metric.measured
             style = bar_tone(metric, summaries[run].trusted)
-            drawing = partial(interval_bar, measured.value, measured.interval, metric.threshold, scale, tone=style)
+            drawing = Axis(measured.value, measured.interval, metric.threshold, scale, style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
         time = line(mark_sign(run, marked), timestamp(run.time))
         status_glyph = line(status)[:1] if run in summaries else None

@@ -65,7 +65,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
         section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
-        _tools(items, behaviour) if behaviour and scored else None,
+        tools_in_brief(items, behaviour) if behaviour and scored else None,
         section(
             "Clusters",
             clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
@@ -78,7 +78,7 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
     )
 
 
-def _tools(items: Items, behaviour: Behaviour) -> Piece:
+def tools_in_brief(items: Items, behaviour: Behaviour) -> Piece:
     """Returns the tools, with the results of the first metric that scores an example which calls one."""
     calls = behaviour.having(lambda deed: deed.kind == "tool")[items.examples.of_score]
     metric = min(items.run.scored_metrics, key=lambda own: not calls[items.scores.counting_rows(own.name)].any())

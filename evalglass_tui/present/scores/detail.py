@@ -8,7 +8,6 @@ from rich.text import Text
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import Example
 from evalglass_tui.model.metadata import flat_metadata
-from evalglass_tui.model.run import Run
 from evalglass_tui.present.agents.partings import repeats_parting
 from evalglass_tui.present.agents.steps import deeds_line
 from evalglass_tui.present.blocks import Piece
@@ -40,7 +39,7 @@ def example_with_remarks(items: Items, row: int) -> tuple[Example | None, Piece]
         why = examples.why_missing if items.scores.is_example[row] else "This is a marker, not an example."
         return None, bullet(("·", "muted"), (f"No text. {why}", "muted"))
     doubt = bullet(("▲", "warn"), f"This may not be what was scored: {examples.caveat}.") if examples.caveat else None
-    restricted = bullet(("■", "warn"), "Data policy forbidden: exports and copies leave this text out.")
+    restricted = bullet(("■", "warn"), "Data policy forbidden: this text is exported or copied only on request.")
     origin = bullet(("·", "muted"), (examples.origin, "muted")) if examples.origin else None
     return example, stack(doubt, origin, restricted if example.forbidden else None)
 
@@ -72,7 +71,10 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
 def annotation_rows(items: Items, row: int) -> list[tuple[Part, Piece]]:
     """Returns rows for an item's tags, notes and label, and for the evaluator's reasoning if the label is disputed."""
     why = reasoning(items, row) if items.notebook.is_disputed(row) else ""
-    return [*note_facts(items.notebook, row), ("because", long_text(why) if why else None)]
+    return [
+        *note_facts(items.notebook, row, items.examples.is_withheld(row)),
+        ("because", long_text(why) if why else None),
+    ]
 
 
 def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
@@ -96,11 +98,16 @@ def item_detail(items: Items, row: int, in_parent: Piece = None) -> Piece:
         ),
         repeats_parting(items, row, transcripts),
         attempts_detail(example, transcripts),
-        section("Diagnostics", diagnostics_detail(diagnostics_to_show(extras, example))),
-        judge_section(items.run, row),
+        *score_evidence(items, row, example),
         SideBySide([metadata_section(example) if example else None, all_others, section("Score", score_facts)], 34),
         InField("context", section("Context", json_piece(example.context))) if example else None,
     )
+
+
+def score_evidence(items: Items, row: int, example: Example | None) -> list[Piece]:
+    """Returns the sections with what the evaluator and the judge said of one score."""
+    diagnostics = diagnostics_detail(diagnostics_to_show(items.scores.extras(row), example))
+    return [section("Diagnostics", diagnostics), judge_section(items, row)]
 
 
 def metadata_section(example: Example) -> Piece:
@@ -154,9 +161,10 @@ def diagnostics_to_show(extras: Mapping[str, Any], example: Example | None) -> l
     return [entry for entry in extras.get("diagnostics") or () if not is_shown_already(entry)]
 
 
-def judge_section(run: Run, row: int) -> Piece:
-    """Returns the record of the judge's call for a score, or None if there is none."""
-    call = run.judge_call(row) if run.judge_call else None
+def judge_section(items: Items, row: int) -> Piece:
+    """Returns the record of the judge's call for a score, or None if there is none or it is withheld."""
+    judge_call = items.run.judge_call
+    call = judge_call(row) if judge_call and not items.examples.is_withheld(row) else None
     if call is None:
         return None
     first = ("status", "parsed_value", "rationale", "refusal_reason", "facets", "violations", "citations", "cost")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from evalglass_tui.json_codec import as_text, readable_json
-from evalglass_tui.present.blocks import Block, Divisible, Piece, ViewState
+from evalglass_tui.present.blocks import Adaptive, Piece
 from evalglass_tui.present.json_text import json_piece
 from evalglass_tui.present.layout import InField, Labelled, SideBySide, bullet, facts, section, spaced, stack
 from evalglass_tui.present.passages import Mark, Passage
@@ -142,22 +142,22 @@ def _leaf_value(value: Any) -> Piece:
 
 
 @dataclass(frozen=True)
-class _ByKey(Divisible):
+class _ByKey(Adaptive):
     """A table of two structures by key: differing keys first, then those on one side only, then the equal ones."""
 
     names: Names
     leaves: list[_Leaf]
     fields: tuple[str, str]
 
-    def blocks(self, view_state: ViewState, width: int) -> list[Block]:
+    def at_width(self, width: int) -> Piece:
         is_wide = width >= _SIDE_BY_SIDE_WIDTH
         leaves = sorted(self.leaves, key=lambda leaf: (is_same(leaf.first, leaf.second), _ABSENT in leaf))
         rows = [self._row(leaf, is_wide) for leaf in leaves]
         if is_wide:
             headings = SideBySide([line((name, "heading")) for name in self.names], least_width=1)
-            return Labelled([(Text(), headings), *rows]).blocks(view_state, width)
+            return Labelled([(Text(), headings), *rows])
         title = line((f"{self.names[0]} against {self.names[1].lower()}", "heading"))
-        return stack(title, Labelled(rows)).blocks(view_state, width)
+        return stack(title, Labelled(rows))
 
     def _row(self, leaf: _Leaf, is_wide: bool) -> tuple[Text, Piece]:
         path, *values = leaf

@@ -64,7 +64,7 @@ def score_number(scores: ScoreTable, row: int) -> Text:
     return line((scores.why_unscored(row).replace("_", " "), "warn"))
 
 
-def _item_glyph(items: Items, row: int) -> Part:
+def item_glyph(items: Items, row: int) -> Part:
     if items.flags["failing"][row]:
         return ("✗", "bad")
     return ("○", "warn") if items.flags["unscored"][row] else " "
@@ -148,7 +148,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
 
     def cells(row: int) -> list[Cell]:
         return [
-            ids.cell(_item_glyph(items, row), scores.example_name(scores.example[row])),
+            ids.cell(item_glyph(items, row), scores.example_name(scores.example[row])),
             partial(metric_name, items.run, scores.metric[row]),
             score_value(scores, row),
             marks(row) if marks else None,

@@ -1,4 +1,4 @@
-"""The dialog that asks where to write the items in view."""
+"""The dialogs that ask where to write what is in view, as a list of items or as a report."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,22 +7,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from evalglass_tui.files.paths import exists
+from evalglass_tui.files.paths import REPORT_SUFFIXES, exists
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import stack
 from evalglass_tui.present.text import line
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.text_view import TextView
-from evalglass_tui.wording import plural
-
-_EXPORT_SUFFIXES = (".jsonl", ".csv")
 
 
 class Destination(NamedTuple):
-    """The file to export to, and whether forbidden text goes into it."""
+    """The file to write, and which text goes into it."""
 
     path: Path
     include_forbidden: bool
+    with_text: bool = True
 
 
 class ExportDialog(Dialog[Destination]):
@@ -33,11 +31,14 @@ class ExportDialog(Dialog[Destination]):
         Binding("ctrl+f", "toggle_forbidden", "forbidden text", priority=True),
     ]
 
-    def __init__(self, count: int, has_forbidden: bool, include_forbidden: bool) -> None:
-        super().__init__(f"Export {plural(count, 'item')}")
+    FIRST_NAME = "items.jsonl"
+    SUFFIXES: tuple[str, ...] = (".jsonl", ".csv")
+
+    def __init__(self, title: str, has_forbidden: bool, include_forbidden: bool) -> None:
+        super().__init__(title)
         self._has_forbidden = has_forbidden
         self._include_forbidden = include_forbidden
-        self._input = Input("items.jsonl", compact=True)
+        self._input = Input(self.FIRST_NAME, compact=True)
         self._advice = TextView()
         self._warned_about: Path | None = None
 
@@ -50,12 +51,15 @@ class ExportDialog(Dialog[Destination]):
         self._show_advice()
 
     def _show_advice(self, warning: str = "") -> None:
-        forbidden: Piece = None
-        if self._has_forbidden:
-            fate = "included" if self._include_forbidden else "left out"
-            forbidden = line((f"Text of forbidden sources is {fate}.", "warn"))
-        naming_hint = line((f"End the name in .jsonl or .csv. It is relative to {Path.cwd()}.", "muted"))
-        self._advice.show(stack(line((warning, "bad")) if warning else naming_hint, forbidden))
+        naming_hint = f"End the name in {' or '.join(self.SUFFIXES)}. It is relative to {Path.cwd()}."
+        self._advice.show(stack(line((warning, "bad") if warning else (naming_hint, "muted")), self._about_the_text()))
+
+    def _about_the_text(self) -> Piece:
+        fate = "included" if self._include_forbidden else "left out"
+        return line((f"Text of forbidden sources is {fate}.", "warn")) if self._has_forbidden else None
+
+    def _destination(self, path: Path) -> Destination:
+        return Destination(path, self._include_forbidden)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "toggle_forbidden" or self._has_forbidden
@@ -67,10 +71,31 @@ class ExportDialog(Dialog[Destination]):
     def action_write(self) -> None:
         name = self._input.value.strip()
         path = Path.home() / name[2:] if name.startswith("~/") else Path(name)
-        if path.suffix.lower() not in _EXPORT_SUFFIXES:
-            self._show_advice("The name must end in .jsonl or .csv.")
+        if path.suffix.lower() not in self.SUFFIXES:
+            self._show_advice(f"The name must end in {' or '.join(self.SUFFIXES)}.")
         elif exists(path) and self._warned_about != path:
             self._warned_about = path
             self._show_advice(f"{path} exists. Press Enter again to replace it, or change the name.")
         else:
-            self.dismiss(Destination(path, self._include_forbidden))
+            self.dismiss(self._destination(path))
+
+
+class ReportDialog(ExportDialog):
+    """Asks for the file to write a report to, and whether it is to hold the examples' text."""
+
+    BINDINGS = [Binding("ctrl+t", "toggle_text", "text or none", priority=True)]
+    FIRST_NAME = "report.html"
+    SUFFIXES = REPORT_SUFFIXES
+    _with_text = True
+
+    def _about_the_text(self) -> Piece:
+        if not self._with_text:
+            return line("It will hold ids and numbers, and no example's text.")
+        return stack(line("It will hold the examples' text, transcripts and notes."), super()._about_the_text())
+
+    def _destination(self, path: Path) -> Destination:
+        return Destination(path, self._include_forbidden and self._with_text, self._with_text)
+
+    def action_toggle_text(self) -> None:
+        self._with_text = not self._with_text
+        self._show_advice()

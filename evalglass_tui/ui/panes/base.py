@@ -11,6 +11,7 @@ from textual.containers import Container
 from textual.message import Message
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.triage.items import Items
@@ -134,6 +135,11 @@ class Pane(Container, Generic[D]):
     def is_being_filtered(self) -> bool:
         """Whether the rows on show are about to give way to those of a new filter."""
         return False
+
+    @property
+    def filtered(self) -> tuple[str, Rows] | None:
+        """The filter that the pane's items are narrowed by, and the rows that it keeps. None if there is none."""
+        return None
 
     @property
     def current_metric(self) -> str | None:

@@ -142,6 +142,11 @@ class DiffPane(Pane[ReviewedMovers]):
     def is_looked_at(self) -> bool:
         return self.display or self.inner.display
 
+    @property
+    def parent_choice(self) -> ParentChoice:
+        """The parent that the open run is compared with."""
+        return self._choices[0]
+
     def _compare(self) -> None:
         picked, choice = self._picked_pair or (None, self._choices[0])
         candidate = picked or self._open_run

@@ -241,6 +241,10 @@ class FilteredPane(Pane[F]):
     def is_being_filtered(self) -> bool:
         return self.bar.input.value.strip() != self._applied_filter.strip() and bool(self.jobs.running(self.TITLE))
 
+    @property
+    def filtered(self) -> tuple[str, Rows] | None:
+        return (self._applied_filter, self.rows) if self._applied_filter.strip() else None
+
     def rows_to_label(self, items: Items, metric: str) -> list[int]:
         if self.data is None or self.table.item is None:
             return []
@@ -305,4 +309,6 @@ class FilteredPane(Pane[F]):
                 message = f"Wrote {plural(size, 'item')} to {path}"
                 self.jobs.start(f"export {path}", partial(write_whole, path, pieces), lambda _: self.notify(message))
 
-        self.app.push_screen(ExportDialog(size, data.has_forbidden, self._include_forbidden), write)
+        self.app.push_screen(
+            ExportDialog(f"Export {plural(size, 'item')}", data.has_forbidden, self._include_forbidden), write
+        )

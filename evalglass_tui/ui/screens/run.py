@@ -60,6 +60,7 @@ class RunScreen(NotingScreen):
         Binding("O", "columns", "columns", tooltip="Say which of the table's columns is what"),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
         Binding("d", "diff", "diff", tooltip="Compare with its parent"),
+        Binding("X", "report", "report", tooltip="Write an HTML report of what is in view"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
         Binding("P", "explain_promotion", show=False),
     ]
@@ -255,6 +256,13 @@ class RunScreen(NotingScreen):
     def action_explain_promotion(self) -> None:
         can_promote = self.format.features.has_baseline
         self.notify("To promote, press P on the Diff tab." if can_promote else self.format.why_no_promotion)
+
+    def action_report(self) -> None:
+        from evalglass_tui.ui.reporting import offer_report
+
+        diff = self._diff_pane if self.pane_if_made("Diff") else None
+        with self.pane.reporting_errors():
+            offer_report(self, self.items, diff, self._options)
 
     def action_reload(self) -> None:
         self._history_loader.forget()

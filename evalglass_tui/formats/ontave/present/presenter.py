@@ -31,7 +31,7 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.layout import Stack, bullet, section, spaced, stack
+from evalglass_tui.present.layout import Stack, bullet, facts, section, spaced, stack
 from evalglass_tui.present.notes.items import unseen_words
 from evalglass_tui.present.presenter import Presenter, ReviewOutput
 from evalglass_tui.present.reviews.concerns import concern_sign, concern_words, concerns_in_brief, headline
@@ -118,6 +118,17 @@ class TrialPresenter(Presenter[Trial]):
             markdown=partial(_trial_markdown, review),
             document=partial(_trial_review_document, review),
         )
+
+    def report_sections(self, run: Trial, is_public: bool) -> list[tuple[str, Piece]]:
+        caveat = line((CAVEAT, "muted"))
+        if is_public:
+            marks = facts((task.id, mark_badge(task.mark, run.trusted)) for task in run.tasks)
+            return [("Tasks", spaced(marks, caveat))]
+        failed = (task_detail(run, task) for task in run.tasks if task.has_failed)
+        return [
+            ("Tasks", spaced(stack(verdict_line(run), budget_line(run)), tasks_listing(run), *failed, caveat)),
+            ("Schema", schema_listing(run, with_unchanged=False)),
+        ]
 
     def extra_keys(self, run: Trial) -> dict[str, Any]:
         return {

@@ -1,0 +1,44 @@
+"""What a report is about."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evalglass_tui.model.run import Run
+from evalglass_tui.model.scores import Rows
+from evalglass_tui.present.presenter import Presenter
+from evalglass_tui.review.concerns import Waivable
+from evalglass_tui.review.movers import ReviewedMovers
+from evalglass_tui.triage.items import Items
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A run with its history, and its review if it has one."""
+
+    items: Items
+    presenter: Presenter[Any, Any]
+    review: Waivable | None
+    movers: ReviewedMovers | None
+    """Its items paired with its parent's. None if it has no parent, or holds its own."""
+    why_not_compared: str
+    chosen: Rows | None
+    """The rows that a filter kept. With none, the report lists those that failed or moved."""
+    query: str
+    is_public: bool
+    """Whether it is to show no more of the run's text than a pull-request comment does."""
+
+    @property
+    def sides(self) -> list[Items]:
+        return [self.items] if self.movers is None else [self.items, self.movers.parent]
+
+    def name_of(self, run: Run) -> str:
+        return run.public_name if self.is_public and run.public_name else run.run_id
+
+    @property
+    def withholds_text(self) -> bool:
+        """Whether a data policy keeps some of its text out."""
+        return any(side.examples.withheld is not None for side in self.sides)
+
+    @property
+    def holds_forbidden_text(self) -> bool:
+        return not (self.is_public or self.withholds_text) and any(side.has_forbidden for side in self.sides)

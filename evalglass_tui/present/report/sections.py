@@ -1,0 +1,246 @@
+"""What a report says above its examples: the verdict, the concerns, the metrics, the causes and the trend."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from rich.text import Text
+
+from evalglass_tui import limits
+from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.run import Run, short_hash
+from evalglass_tui.number_text import timestamp
+from evalglass_tui.present.agents.changes import BEHAVIOUR_TITLE
+from evalglass_tui.present.badges import loud_badge, tone
+from evalglass_tui.present.blocks import Piece
+from evalglass_tui.present.history.details import break_detail, trend_listing
+from evalglass_tui.present.history.overview import Overview
+from evalglass_tui.present.history.sentences import extent_words, failures_by_past, history_notices
+from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.listing import COLUMN_TITLES, Listing, Remark, Wrapped
+from evalglass_tui.present.metrics.confusion import matrix_with_notes
+from evalglass_tui.present.metrics.detail import metric_summary
+from evalglass_tui.present.metrics.gates import gate_sentences
+from evalglass_tui.present.metrics.names import label_and_name
+from evalglass_tui.present.metrics.repeats import reliability_section
+from evalglass_tui.present.metrics.slices import finding_sentences
+from evalglass_tui.present.metrics.table import metrics_listing
+from evalglass_tui.present.report.finding import Finding
+from evalglass_tui.present.report.trend import TrendChart
+from evalglass_tui.present.reviews.concerns import concern_sign, concern_words, concerns_in_brief, headline
+from evalglass_tui.present.reviews.metrics import WORSE_TITLE, diff_cells, diff_columns
+from evalglass_tui.present.reviews.overview import Row, parents_status, review_sections, row_words
+from evalglass_tui.present.runs.checks import checks_in_brief, checks_line, notice_state
+from evalglass_tui.present.runs.gate_report import gate_cautions, gate_headline, gate_outcome
+from evalglass_tui.present.runs.header import reading_line, status_badge, verdict_badge
+from evalglass_tui.present.runs.overview import tools_in_brief
+from evalglass_tui.present.scores.clusters import Group, clusters_listing
+from evalglass_tui.present.text import join_parts, line
+from evalglass_tui.review.diff import MetricDiff
+from evalglass_tui.review.review import Review
+from evalglass_tui.triage.clusters import causes, tool_failures
+from evalglass_tui.wording import plural, sentence
+
+_METRICS_EXPLAINED = 12
+_METRICS_CHARTED = 6
+_CLUSTERS_LISTED = 20
+_BREAKS_EXPLAINED = 3
+
+
+class Verdict(NamedTuple):
+    """The first thing that a report says."""
+
+    badge: Text
+    tone: str
+    reason: Piece
+
+
+class Section(NamedTuple):
+    title: str
+    body: Piece
+    charts: Sequence[TrendChart] = ()
+    folded: tuple[str, Piece] | None = None
+    """The title and content of a part that the reader can open."""
+
+
+def verdict_of(finding: Finding) -> Verdict:
+    """Returns the recommendation of the review or, if there is none, the outcome of the run's gates."""
+    run = finding.items.run
+    if review := finding.review:
+        reason = stack(headline(review), line((sentence(concerns_in_brief(review)), "muted")))
+        return Verdict(loud_badge(review.recommendation), tone(review.recommendation), reason)
+    why = "" if finding.is_public else f" {finding.why_not_compared}"  # it may quote a damaged file
+    alone = line((f"It was not compared with another run, so no change was tested.{why}", "muted"))
+    if outcome := gate_outcome(run):
+        return Verdict(loud_badge(outcome), tone(outcome), stack(line(gate_headline(run, outcome)), alone))
+    no_gate = line("The run has no gate, so it neither passes nor fails.")
+    return Verdict(loud_badge("informational", word="no verdict"), "muted", stack(no_gate, alone))
+
+
+def run_facts(finding: Finding) -> Piece:
+    """Returns what identifies the run and its parent. It has no path, which would mean nothing to a reader."""
+
+    def described(run: Run, status: Text) -> Text:
+        committed = f" at {run.ref.committed.revision}" if run.ref.committed else ""
+        return join_parts(
+            " · ",
+            f"the baseline{committed}" if run.ref.role == "baseline" else None,
+            finding.name_of(run),
+            timestamp(run.ref.made_at, "seconds") if run.ref.made_at else None,
+            f"commit {short_hash(run.revision.commit)}" if run.revision else None,
+            plural(run.size, run.size_unit),
+            verdict_badge(run),
+            status,
+            (run.identity[:12], "muted"),
+        )
+
+    run = finding.items.run
+    if finding.movers is None:
+        return facts([("run", described(run, status_badge(run)))])
+    parent = finding.movers.diff.parent
+    return facts(
+        [("candidate", described(run, status_badge(run))), ("parent", described(parent, parents_status(parent)))]
+    )
+
+
+def sections_of(finding: Finding) -> list[Section]:
+    """Returns the sections that have something to say."""
+    run = finding.items.run
+    review = finding.review
+    rows = review_sections(review, True, finding.is_public) if isinstance(review, Review) else {}
+
+    def sentences(title: str) -> Piece:
+        if not isinstance(review, Review):
+            return None
+        others = (row for row in rows[title] if not isinstance(row, MetricDiff))
+        return _bullets([row_words(review, row, True, finding.is_public) for row in others])
+
+    sections = [
+        Section("Concerns", _concerns(finding)),
+        *(Section(*own) for own in finding.presenter.report_sections(run, finding.is_public)),
+        Section("Metrics", _metrics(finding, rows.get(COLUMN_TITLES, ()), sentences(COLUMN_TITLES))),
+        _causes(finding, [section(title, sentences(title)) for title in (BEHAVIOUR_TITLE, WORSE_TITLE)]),
+        Section("What changed", sentences("What changed")),
+        _trend(finding),
+        Section("Checks", _checks(finding)),
+    ]
+    return [own for own in sections if own.body is not None]
+
+
+def _spaced(*pieces: Piece) -> Piece:
+    return spaced(*pieces) if any(piece is not None for piece in pieces) else None
+
+
+def _bullets(entries: Sequence[Wrapped]) -> Piece:
+    shown = [bullet(entry.sign, entry.words) for entry in entries[: limits.REPORT_ROWS]]
+    return stack(*shown, and_more(len(entries) - len(shown))) if shown else None
+
+
+def _concerns(finding: Finding) -> Piece:
+    """Returns the review's concerns and notices or, with no review, what could make a pass mean less than it seems."""
+    review = finding.review
+    if review is None:
+        return _bullets([Remark("warning", sentence(words)).cell for words in gate_cautions(finding.items.run)])
+    concerns = [own.with_public_message if finding.is_public else own for own in review.concerns]
+    entries = [Wrapped(concern_sign(review, own), concern_words(review, own, True)) for own in concerns]
+    notices = _bullets([Remark("stale", sentence(notice)).cell for notice in review.notices])
+    return _spaced(_bullets(entries), section("Notices", notices))
+
+
+def _metrics(finding: Finding, rows: Sequence[Row], remarks: Piece) -> Piece:
+    run = finding.items.run
+    own = metrics_listing(run.metrics.values(), run.trusted)
+    if finding.movers is None:
+        return own
+    diff, falls = finding.movers.diff, finding.movers.review.falls
+    metrics = [row for row in rows if isinstance(row, MetricDiff)]
+    changes = Listing(
+        diff_columns(diff, falls),
+        [("", metrics)],
+        lambda metric: diff_cells(metric, falls.get(metric.name), diff.trusted),
+    )
+    return spaced(section("Against the parent", changes, remarks), section("In the candidate", own))
+
+
+def _metrics_that_matter(finding: Finding) -> tuple[list[Metric], list[Metric]]:
+    """Returns the metrics that are red or that a concern names, or else the first; and then the other scores."""
+    run = finding.items.run
+    concerns = finding.review.concerns if finding.review else ()
+    named = [name for concern in concerns for name in concern.metrics if name in run.metrics]
+    red = [metric.name for metric in by_urgency(run.metrics.values()) if metric.needs_attention]
+    gated = [metric.name for metric in run.metrics.values() if metric.can_gate]
+    in_order = list(dict.fromkeys([*named, *red, *gated, *(metric.name for metric in run.scored_metrics)]))
+    metrics = [run.metrics[name] for name in in_order]
+    urgent_count = len({*named, *red}) or 1
+    return metrics[:urgent_count], metrics[urgent_count:]
+
+
+def _causes(finding: Finding, since_the_parent: Sequence[Piece]) -> Section:
+    urgent, others = _metrics_that_matter(finding) if finding.presenter.explains_metrics else ([], [])
+    explained = [_explanation(finding, metric) for metric in (*urgent, *others)[:_METRICS_EXPLAINED]]
+    more = and_more(len(urgent) + len(others) - len(explained), " metrics, in which no cause was looked for")
+    shown, folded = explained[: len(urgent)], explained[len(urgent) :]
+    body = _spaced(*since_the_parent, *shown, None if folded else more, *_tools_and_clusters(finding))
+    return Section("Causes", body, folded=("The other metrics", spaced(*folded, more)) if folded else None)
+
+
+def _tools_and_clusters(finding: Finding) -> Iterator[Piece]:
+    items = finding.items
+    if finding.is_public or not finding.presenter.explains_metrics:  # a cluster is known by its message
+        return
+    behaviour = items.behaviour()
+    yield tools_in_brief(items, behaviour) if behaviour and items.run.scored_metrics else None
+    clusters: list[Group] = [*tool_failures(items, behaviour)] if behaviour else []
+    clusters += [cause for cause in causes(items, behaviour) if cause.codes()]
+    listing = clusters_listing(items.run, [("", clusters[:_CLUSTERS_LISTED])]) if clusters else None
+    yield section("Clusters", listing, and_more(len(clusters) - _CLUSTERS_LISTED))
+
+
+def _explanation(finding: Finding, metric: Metric) -> Piece:
+    items = finding.items
+    rankings = items.rankings(metric.name)
+    title = line(label_and_name(metric), style="heading")
+    repeats = reliability_section(items.reliability(metric.name))
+    if finding.is_public:
+        named = (finding_sentences(own, lambda group: group.public_name(items.run.input_keys)) for own in rankings)
+        gates = gate_sentences(metric, items.run.trusted)
+        return section(title, *gates, failures_by_past(items.history, metric.name), *chain(*named), repeats)
+    items.survey(metric.name)
+    confusion = items.known_confusion(metric.name)
+    matrix = matrix_with_notes(confusion) if confusion and confusion.is_the_metrics else None
+    return section(title, spaced(metric_summary(items, metric), repeats, section("Confusion", matrix)))
+
+
+def _trend(finding: Finding) -> Section:
+    items = finding.items
+    history = items.history
+    if history is None:
+        return Section("Trend", None)
+    notices = history_notices(history)
+    if finding.is_public and history.skipped:  # why a run was skipped may quote it
+        notices[: len(history.skipped)] = [f"{plural(len(history.skipped), 'run was', 'runs were')} skipped."]
+    remarks = _bullets([Remark("notice", words).cell for words in notices])
+    metrics = ([*chain(*_metrics_that_matter(finding))] or list(items.run.metrics.values()))[:_METRICS_CHARTED]
+    if not (history.has_past and metrics):
+        return Section("Trend", remarks)
+    events = (own for own in Overview(items, history).events if len(own.items) and own.is_beyond_noise)
+    breaks = [break_detail(history, own) for own in islice(events, _BREAKS_EXPLAINED)]
+    return Section(
+        "Trend",
+        spaced(section("The largest breaks", _spaced(*breaks)), remarks),
+        [TrendChart.of(history, metric) for metric in metrics],
+        (f"{metrics[0].title} over {extent_words(history)}, as a table", trend_listing(history, metrics[0].name)),
+    )
+
+
+def _checks(finding: Finding) -> Piece:
+    run = finding.items.run
+    review = finding.review
+    unchecked = [Remark("unconfirmed", sentence(words)).cell for words in review.unchecked] if review else []
+    if finding.is_public:  # a check may quote what the run stores
+        checks: Piece = stack(checks_line(run), reading_line(run))
+    else:
+        notices = [Remark(notice_state(notice), notice.message).cell for notice in run.notices]
+        notices += [Remark("warning", problem).cell for problem in finding.items.notebook.contents.problems]
+        checks = stack(checks_in_brief(run), reading_line(run), _bullets(notices))
+    return spaced(checks, section("Not checked", _bullets(unchecked)))
