@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without bytecode, each process that a test starts would compile the package again. And the cores are taken already.
 PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-thorough test-unit lint samples screenshots bench
+.PHONY: demo test test-thorough test-unit test-browser lint samples screenshots bench
 
 demo: .venv/.ready
 	$(BIN)/evalglass-tui --demo
@@ -18,6 +18,9 @@ test-thorough: .venv/.ready
 test-unit: .venv/.ready
 	$(PYTEST) tests/unit
 
+test-browser: .venv/.ready-for-a-browser
+	$(PYTEST) tests/browser
+
 lint: .venv/.ready-to-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -27,7 +30,7 @@ lint: .venv/.ready-to-lint
 samples: .venv/.ready
 	$(BIN)/python sample_runs/tools/generate.py
 
-screenshots: .venv/.ready
+screenshots: .venv/.ready-for-a-browser
 	PYTHONPATH=sample_runs/tools $(BIN)/python -m scripts.screenshots
 
 bench: .venv/.ready
@@ -41,4 +44,8 @@ bench: .venv/.ready
 
 .venv/.ready-to-lint: .venv/.ready
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@
+
+.venv/.ready-for-a-browser: .venv/.ready
+	$(BIN)/pip install --quiet --editable '.[test,browser]'
 	touch $@

@@ -1,6 +1,8 @@
 """The figures in docs/performance.md."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 
 from benchmarks import other_formats, projects
@@ -80,4 +82,16 @@ def agents(inputs: Inputs) -> Iterator[Row]:
     yield Row(work, read_wordy.megabytes, read.megabytes, "MB", 1.1)
 
 
-MEASURES = everyday, large, keyed_metadata, tables, agents
+def reports(inputs: Inputs) -> Iterator[Row]:
+    run, parent = (inputs(projects.one_run, MILLION, seed) for seed in (1, 2))
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder) / "report.html"
+        pair = (run, "--parent", parent)
+        report, diff = in_turn((*OURS, "report", *pair, "--output", page), (*OURS, "diff", *pair), repeats=3)
+        size = page.stat().st_size / 1e6
+    work = f"`report` of {MILLION // projects.METRICS:,} examples with their parent, against `diff`"
+    yield Row(work, report.seconds, diff.seconds, "s", None)
+    yield Row("Its file", size, None, "MB", 10)
+
+
+MEASURES = everyday, large, keyed_metadata, tables, agents, reports

@@ -1,4 +1,4 @@
-"""Writes docs/images by pressing keys in the explorer, on a copy of the samples."""
+"""Writes docs/images by pressing keys in the explorer and by opening a report, on a copy of the samples."""
 
 import asyncio
 import os
@@ -12,6 +12,8 @@ from evalglass_tui.ui.app import Explorer
 from evalglass_tui.ui.options import Options
 from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
+from tests.support.browser import chromium
+from tests.support.commands import run
 from tests.support.driving import drive, explore
 from tests.support.projects import Project, row
 
@@ -73,6 +75,14 @@ async def shoot_watching(samples: Path) -> None:
         save("watch", ui.app.export_screenshot(simplify=True))
 
 
+def shoot_report(samples: Path) -> None:
+    run("report", samples / "room-booking", "--output", samples / "report.html")
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1100, "height": 1000})
+        page.goto((samples / "report.html").as_uri())
+        page.screenshot(path=ROOT / "docs/images/report.png")
+
+
 def save(name: str, svg: str) -> None:
     # Viewers would fetch the web font from a third party; any monospace font will do.
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
@@ -89,3 +99,4 @@ if __name__ == "__main__":
     with sample_copy() as copy:
         asyncio.run(shoot_watching(copy))
         asyncio.run(shoot_reading(copy / "reading"))
+        shoot_report(copy)

@@ -46,15 +46,16 @@ def test_the_source_files_that_a_page_names_exist(page):
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
-def test_the_readmes_commands_work_on_the_samples():
+def test_the_readmes_commands_work_on_the_samples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
     expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
-    assert [run(*words).code for words in expanded] == [0, 0, 1, 1, 0, 0, 0]  # the review rejects, and the gate fails
+    assert [run(*words).code for words in expanded] == [0, 0, 1, 0, 1, 0, 0, 0]  # a rejection, and a red gate
 
 
 def steps_of_the_job():
     workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text_of(TOP / "docs/ci.md"), re.DOTALL)[1])
-    return workflow["jobs"]["review"]["steps"]
+    return {step["name"]: step.get("run") for step in workflow["jobs"]["review"]["steps"] if "name" in step}
 
 
 def test_reviews_that_are_too_long_together_are_posted_as_their_recommendations(tmp_path):
@@ -64,7 +65,7 @@ def test_reviews_that_are_too_long_together_are_posted_as_their_recommendations(
     whole = 2 * (review + "x" * 40_000 + "\n")
     (tmp_path / "review.md").write_text(whole, encoding="utf-8")
     given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "FROM_A_FORK": "true"}
-    subprocess.run(["bash", "-e", "-c", steps_of_the_job()[-1]["run"]], env=os.environ | given, check=True)
+    subprocess.run(["bash", "-e", "-c", steps_of_the_job()["Post the review"]], env=os.environ | given, check=True)
     assert text_of(tmp_path / "review.md").splitlines()[1:] == 2 * review.splitlines()[:1] != []
     assert text_of(tmp_path / "summary") == whole
 
@@ -100,11 +101,17 @@ def test_the_job_for_github_posts_the_review_and_fails_unless_it_is_promote(
         (tmp_path / name).chmod(0o755)
     given = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary", "PULL_REQUEST": "7"}
     given |= {"GITHUB_BASE_REF": "main", "FROM_A_FORK": "false", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    evaluated, reviewed, commented = (
-        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root.parent, env=os.environ | given).returncode
-        for step in steps_of_the_job()[-3:]
+    given |= {"IS_PRIVATE": "false"}
+    steps = map(steps_of_the_job().get, ["Run the evaluation", "Review", "Write the report", "Post the review"])
+    evaluated, reviewed, _, commented = (
+        subprocess.run(["bash", "-e", "-c", step], cwd=project.root.parent, env=os.environ | given).returncode
+        for step in steps
     )
     assert evaluated == 0
+    if scores:
+        assert ("<failure" in text_of(tmp_path / "junit.xml")) != is_green
+        assert posted.upper() in text_of(tmp_path / "report.html")
+        assert "question 1" not in text_of(tmp_path / "report.html")
     assert (reviewed == 0) == is_green
     assert commented == 0
     assert posted in text_of(tmp_path / "comment-on-7") == text_of(tmp_path / "summary")

@@ -105,5 +105,5 @@ def test_with_a_waiver():
     out = subprocess.run(argv, cwd=fallen.parent, capture_output=True, encoding="utf-8").stdout
     assert "2 failed, 1 passed" in out
     assert "assert <reject: Do not promote: match got worse." in out
-    reason = "- match got worse: by 0.500, with 15 examples worse and 0 better, which is beyond noise."
+    reason = "- match got worse: by 0.5, with 15 examples worse and 0 better, which is beyond noise."
     assert len([text for text in out.splitlines() if text.startswith(reason)]) == 2
