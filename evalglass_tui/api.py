@@ -18,6 +18,7 @@ from evalglass_tui.model.scores import Cluster
 from evalglass_tui.present.reviews.concerns import headline
 from evalglass_tui.present.reviews.exports import concern_document, metric_documents
 from evalglass_tui.present.reviews.movers import mover_documents
+from evalglass_tui.present.runs.gate_report import gate_outcome
 from evalglass_tui.present.scores.exports import item_documents
 from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import Concern, check_waiver
@@ -60,6 +61,11 @@ class RunReport:
     @property
     def clusters(self) -> Sequence[Cluster]:
         return self._run.clusters
+
+    @property
+    def outcome(self) -> str | None:
+        """What `gate` makes of it: pass, fail, blocked, contradicted, unfinished or stale. None if it has no gate."""
+        return gate_outcome(self._run)
 
     def items(
         self, query: str = "", *, parent: _AnyPath | None = None, include_forbidden: bool = False
@@ -134,7 +140,7 @@ def load_run(path: _AnyPath, config: _AnyPath | None = None, *, settings: _AnyPa
 
     Raises UserError if there is no run or several, and its subclass InputError if the run is unreadable.
     """
-    lookup = Lookup(config=_path(config), settings=_path(settings))
+    lookup = Lookup(config=_path(config or None), settings=_path(settings))
     workspace = Workspace(lookup)
     run = workspace.load(workspace.catalog.find_one(Path(path)))
     documented = {own.name: getattr(run, own.name) for own in fields(RunReport) if not own.name.startswith("_")}
@@ -161,7 +167,7 @@ def review(
     waivers = frozenset([allow] if isinstance(allow, str) else allow)
     for waiver in waivers:
         check_waiver(waiver)
-    if base == "":  # a variable that CI has not set must not turn into a review of something else
+    if base == "":
         raise UserError("base is empty. Give a git revision, such as origin/main.")
     options = ReviewOptions(require_improvement, strict, base or "")
     workspace = Workspace(Lookup(config=_path(config), settings=_path(settings)))
@@ -190,7 +196,9 @@ def review(
 
 
 def _path(given: _AnyPath | None) -> Path | None:
-    return Path(given) if given else None
+    if given == "":  # a variable that CI has not set must not turn into a review of something else
+        raise UserError("A path is empty. Give a file or a folder, or None.")
+    return None if given is None else Path(given)
 
 
 def _plain(document: dict[str, Any]) -> dict[str, Any]:

@@ -49,9 +49,9 @@ REPORT_EXAMPLES = 1000
 """The most examples in a report."""
 REPORT_BYTES = 9_000_000
 """The size up to which examples are added to a report."""
-REPORT_EXAMPLE_BYTES = 500_000
-"""The largest single example in a report."""
+REPORT_PART_CHARACTERS = 100_000
+"""How much of one example or section a report shows in full. Past that, its texts and lists are shortened."""
 REPORT_TEXT_CHARACTERS = 20_000
 """The most characters that a report shows of one text, such as an output."""
 REPORT_ROWS = 300
-"""The most rows of one table or list in a report."""
+"""The most rows of one table in a report."""

@@ -8,7 +8,6 @@ A data policy goes further, and keeps whole examples back: see `Items.exportable
 
 import hashlib
 import re
-from collections.abc import Container, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -31,7 +30,7 @@ _ORDINARY_WORD = re.compile(r"(?!authori[sz]ation|cookie|apikey)[a-z]+")
 _NAME_BEFORE_A_VALUE = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<separator>(?:\\?["'])?\s?[:=,]|\s) *+(?P<quote>\\?["'])?"""
 )
-_NAME_APART_FROM_ITS_VALUE = (
+NAME_APART_FROM_ITS_VALUE = (
     re.compile(r"""<(?:\w++:)?(?P<name>[\w.-]++)>(?P<value>[^<]++)(?=</)"""),  # XML
     re.compile(r""""(?:name|key)": ?"(?P<name>[^"]{1,80})", ?"value": ?"(?P<value>[^"]++)"""),  # a list of headers
 )
@@ -39,7 +38,7 @@ _REST_OF_THE_WORD = re.compile(r"""[^\s&,;"']++""")
 _VALUE_THAT_IS_NOT_PROSE = re.compile(r"""[^\s"'\\]{6,}+(?=[\r\n"'\\]|\Z)|(?=[^\s\d]{0,100}+\d)[\w+/=.~-]{8,}+""")
 """One word that ends its line, or a long one with a digit in it."""
 _REST_OF_THE_LINE = re.compile(r"""(?:[^\r\n"'\\]|\\[^rn"])++""")
-_CREDENTIAL_BY_SHAPE = re.compile(
+CREDENTIAL_BY_SHAPE = re.compile(
     r"(?<=://)(?:[^/\s]{1,300}|[^/\s:]{1,100}:(?!\d+/)\S{1,300})(?=@)"  # the login of a URL
     r"|(?<=[?&])[\w.%-]{1,100}+=[^&\s\"']++"  # the query of a URL
     r"|(?<=\s-u )[^\s:]{1,100}+:\S++|(?<=--user )[^\s:]{1,100}+:\S++"  # a login for curl
@@ -57,11 +56,6 @@ _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w|://|\bwww\.")
 # Not compiled here, since that would add several milliseconds to the start of every command.
 _UNSPACED_LETTER = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 """A letter of a script that puts no spaces between words, such as Thai, Japanese or Chinese."""
-_PLAINLY_SECRET_NAME = (
-    r"(?i)((api|access|secret|private)[ _-]?key|(api|access|auth|bearer|refresh|session)[ _-]?token"
-    r"|pass(wd|word|phrase|code)|secret|authori[sz]ation|credential|cookie)s?$"
-)
-_RANDOM_CHARACTERS = 16
 _LONGEST_MODEL = 100
 _LABEL_CHARACTERS = 40
 _LABEL_WORDS = 3
@@ -76,7 +70,7 @@ def is_secret_name(name: str) -> bool:
 
 def without_credentials(text: str) -> str:
     """Hides each credential that its name or its shape gives away, as in a URL, a command or a request."""
-    for pattern in _NAME_APART_FROM_ITS_VALUE:
+    for pattern in NAME_APART_FROM_ITS_VALUE:
         text = pattern.sub(_hide_value_if_secret, text)
     kept: list[str] = []
     copied_up_to = 0
@@ -84,32 +78,7 @@ def without_credentials(text: str) -> str:
         if match.start() >= copied_up_to and (end := _end_of_secret(match)) > match.end():
             kept += text[copied_up_to : match.end()], HIDDEN
             copied_up_to = end
-    return _CREDENTIAL_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[copied_up_to:]]))
-
-
-def credentials_in(text: str, harmless_names: Container[str] = ()) -> Iterator[str]:
-    """Yields the credentials in an example's text, which is evidence, and so loses less than an error or a setting.
-
-    The query of a URL stays, and so does the value of a name such as `answer_key`, unless that looks random.
-    """
-    for pattern in _NAME_APART_FROM_ITS_VALUE:
-        yield from (match["value"] for match in pattern.finditer(text) if is_credential(match["name"], match["value"]))
-    for match in _NAME_BEFORE_A_VALUE.finditer(text):
-        if (end := _end_of_secret(match)) and match["name"] not in harmless_names:
-            value = text[match.end() : end]
-            yield from [value] if is_credential(match["name"], value) else []
-    for match in _CREDENTIAL_BY_SHAPE.finditer(text):
-        if not text.endswith(("?", "&"), 0, match.start()):
-            yield match[0]
-
-
-def is_credential(name: str, value: str) -> bool:
-    """Whether a named part of an example is a credential: its name says so, or hints at it and its value is random."""
-    return is_secret_name(name) and (re.search(_PLAINLY_SECRET_NAME, name) is not None or looks_random(value))
-
-
-def looks_random(value: str) -> bool:
-    return len(value) >= _RANDOM_CHARACTERS and bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]+", value))
+    return CREDENTIAL_BY_SHAPE.sub(HIDDEN, "".join([*kept, text[copied_up_to:]]))
 
 
 def error_without_credentials(error: Any, is_secret: bool = False) -> Any:

@@ -25,29 +25,32 @@ from evalglass_tui.wording import first_few, sentence
 FORMAT = "evalglass-tui.junit/1"
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 """The characters that XML forbids and that `safe` lets through."""
+_Result = Literal["pass", "failure", "skipped"]
 
 
 class _Case(NamedTuple):
     name: str
-    result: Literal["pass", "failure", "skipped"]
+    result: _Result
     message: str
     further_lines: Sequence[str] = ()
 
 
 def gate_junit(run: Run, outcome: str) -> str:
     """Returns a case for the run's verdict, and one for each of its gates."""
-    result: Literal["pass", "failure"] = "pass" if outcome == "pass" else "failure"
+    result: _Result = "pass" if outcome == "pass" else "failure"
     verdict = _Case("verdict", result, gate_headline(run, outcome), gate_cautions(run))
     return _document("gate", run, [verdict, *_gate_cases(run, waived=())])
 
 
 def review_junit(review: Waivable) -> str:
     """Returns a case for the recommendation, one for each concern and gate, and one for what was not checked."""
-    is_promoted = review.recommendation == "promote"
+    result: _Result = "pass" if review.recommendation == "promote" else "failure"
+    if result == "pass" and isinstance(review, Review) and review.is_of_the_baselines_own_run:
+        result = "skipped"
     remarks = [*map(sentence, review.notices), *_findings(review)]
     waived_gates = {name for concern in review.waived if concern.code == "verdict_red" for name in concern.metrics}
     cases = [
-        _Case("recommendation", "pass" if is_promoted else "failure", headline(review).plain, remarks),
+        _Case("recommendation", result, headline(review).plain, remarks),
         *(_concern_case(review, concern) for concern in review.concerns),
         *_gate_cases(review.candidate, waived_gates),
         _Case("not checked", "skipped", " ".join(map(sentence, review.unchecked))),

@@ -77,6 +77,12 @@ class Review(Waivable):
     def unchecked(self) -> tuple[str, ...]:
         return (*self.missed, self.never_checked)
 
+    @property
+    def is_of_the_baselines_own_run(self) -> bool:
+        """Whether the candidate is the very run that the baseline was made from, so that no change was tested."""
+        parent = self.diff and self.diff.parent
+        return bool(parent and parent.ref.origin and parent.identity == self.candidate.identity)
+
     def metric(self, name: str) -> Metric | None:
         if self.diff and name in self.diff.metrics:
             return self.diff.metrics[name].either

@@ -103,7 +103,13 @@ class Confusion:
     @cached_property
     def is_the_metrics(self) -> bool:
         """Whether the metric passes nearly the same attempts as lie on the diagonal."""
-        return _agreement(self.tries, self.references, self.outputs) >= _AGREEMENT
+        agreement = _agreement(self.tries, self.references, self.outputs)
+        is_read = self.references != _NO_LABEL
+        if agreement < _AGREEMENT or self.tries.passed is None:
+            return False
+        # Any two things that nearly always hold agree, so most of their failures must be the same ones too.
+        fails_both = ((self.references != self.outputs) & ~self.tries.passed)[is_read]
+        return bool(fails_both.mean() >= 1 - agreement)
 
     def precision(self, label: int) -> Rate | None:
         return self.tries.rate(self.references == label, self._is_read & (self.outputs == label))

@@ -1,7 +1,7 @@
 """Help with writing a filter: completions, and warnings about one that may not mean what its writer thinks."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
@@ -10,6 +10,7 @@ import numpy as np
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import SHAPES, Content
@@ -32,7 +33,7 @@ from evalglass_tui.triage.query import (
     name_matcher,
 )
 from evalglass_tui.triage.transcripts.behaviour import behaviour_of, known_behaviour
-from evalglass_tui.wording import plural, suggestion
+from evalglass_tui.wording import first_few, plural, suggestion
 
 _EXAMPLES_READ = 200
 _CONNECTIVE_ADVICE = {
@@ -85,6 +86,30 @@ def filter_warnings(query: Query, run: Run, examples: Examples) -> Iterator[str]
                 yield f"No score is the text {typed}.{suggestion(typed, texts)}"
         elif term.field in ("metric", "id", "code"):
             yield from _name_warnings(term, run)
+        elif term.field == "is" and term.exact == ["failing"] and not term.negated:
+            yield from why_nothing_can_fail(run, _metrics_asked_for(query, run))
+
+
+def _metrics_asked_for(query: Query, run: Run) -> list[Metric]:
+    """Returns the metrics that a query's `metric:` terms keep, or with no such term, all but cost and time."""
+    terms = [term for term in query.terms if term.field == "metric"]
+    return [
+        metric
+        for metric in run.metrics.values()
+        if (terms or not metric.is_usage)
+        and all(any(map(name_matcher(term.patterns), (metric.name, metric.label))) != term.negated for term in terms)
+    ]
+
+
+def why_nothing_can_fail(run: Run, metrics: Sequence[Metric]) -> Iterator[str]:
+    """Yields a sentence if no item of these metrics could be called failing, whatever it scored."""
+    has_diagnostics = {cluster.metric for cluster in run.clusters if cluster.severity != "info"}
+    with_scores = [metric for metric in metrics if len(run.scores.counting_rows(metric.name))]
+    if metrics and not with_scores:
+        yield f"The run has no scores of single examples in {first_few(metric.title for metric in metrics)}."
+    elif with_scores and all(one.has_no_failure_rule and one.name not in has_diagnostics for one in with_scores):
+        names = first_few(metric.title for metric in with_scores)
+        yield f"Nothing says which values fail in {names}. A direction and a threshold in the settings would."
 
 
 def tag_warnings(query: Query, notebook: Notebook) -> Iterator[str]:

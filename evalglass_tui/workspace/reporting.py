@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalglass_tui.errors import NoParent
+from evalglass_tui.errors import NoParent, UserError
 from evalglass_tui.files.writing import make_folder, write_whole
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.report.finding import Finding
@@ -41,7 +41,6 @@ def gather(workspace: Workspace, request: ReportRequest, with_text: bool = True)
     query = parse(request.query)
     review: Waivable | None = None
     movers = None
-    why_not_compared = ""
     if run.ref.features.holds_its_parent:
         review = workspace.judge(run, request.parent, request.options, request.waivers)
     else:
@@ -50,18 +49,17 @@ def gather(workspace: Workspace, request: ReportRequest, with_text: bool = True)
         except NoParent as error:
             if request.parent or request.waivers or request.options != ReviewOptions() or query.needs_parent:
                 raise
-            why_not_compared = str(error)
+            workspace.warnings.append(f"the run is reported alone. {error} Name a parent with --parent PATH.")
         else:
             review = workspace.review(items, parent.run, request.options, request.waivers)
             movers = ReviewedMovers.of(review, parent, items)
-    rows = request.rows
-    if rows is None and query.terms and movers is not None and query.needs_parent:
-        rows = movers.select(query)
-        workspace.warnings += movers.filter_warnings(query)
-    elif rows is None and query.terms:
-        rows = workspace.select(items, query).rows
+    if movers is None and query.needs_parent:
+        raise UserError("This run holds its own parent, so its report cannot be filtered by how items moved.")
+    searched = items if movers is None else movers
+    rows = searched.select(query) if request.rows is None and query.terms else request.rows
+    slips = searched.filter_warnings(query)
     presenter = workspace.presenter(run.ref.format)
-    return Finding(items, presenter, review, movers, why_not_compared, rows, request.query, is_public=not with_text)
+    return Finding(items, presenter, review, movers, rows, request.query, slips, is_public=not with_text)
 
 
 def write_report(finding: Finding, path: Path) -> str:

@@ -66,3 +66,10 @@ def test_no_gate_of_a_contradicted_run_passes(root):
 def test_a_name_that_xml_cannot_hold_stays_text(root):
     Project.create(root, rows([0] * 3), [metric(name="]]><a>&\x1b\uffff", **GATE, threshold=0.5)])
     assert cases("gate", root)["gate: ]]><a>&\\x1b\\uffff"] == "failure"
+
+
+def test_a_review_of_the_baselines_own_run_is_no_pass(root):
+    settle(root, "")
+    inspect_log(root, "C" * 30)
+    assert run("promote", root, "--yes").code == 0
+    assert cases("diff", root)["recommendation"] == "skipped"

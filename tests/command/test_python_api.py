@@ -63,6 +63,13 @@ def test_a_review_is_true_once_its_concerns_are_waived(fallen, allow):
     assert (found.concerns, [concern.code for concern in found.waived]) == ([], ["regression"])
 
 
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("library-desk", "fail"), ("tampered-recipes", "contradicted"), ("room-booking", None)]
+)
+def test_a_runs_outcome_is_that_of_gate(name, outcome):
+    assert load_run(SAMPLES / name).outcome == outcome
+
+
 def test_the_options_of_a_review(fallen):
     backwards = fallen / "day-1.eval", fallen / "day-2.eval"
     assert review(*backwards).metrics["match"]["delta"] == 0.5
@@ -70,7 +77,9 @@ def test_the_options_of_a_review(fallen):
     assert codes == ["regression", "no_improvement"]
 
 
-@pytest.mark.parametrize("options", [{}, {"allow": ["regresion"]}, {"base": ""}, {"previous": True, "base": "main"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"allow": ["regresion"]}, {"base": ""}, {"parent": ""}, {"previous": True, "base": "main"}]
+)
 def test_a_review_that_cannot_be_made_raises(root, options):
     for day in (1, 2) if options else (1,):
         inspect_log(root, "CC", day)

@@ -9,10 +9,11 @@ from inspect_logs import with_calls
 from evalglass_tui import limits
 from tests.support.agents import ARGUMENT, inspect_agent
 from tests.support.commands import run
-from tests.support.logs import inspect_log
+from tests.support.logs import inspect_log, lm_eval_log
 from tests.support.projects import GATE, SAMPLES, Project, metric, row, rows
 from tests.support.reports import report
 from tests.support.settings import settle, table
+from tests.support.tables import write
 
 KEY = "sk-proj-Ab3dEf6hIj9lMn2pQr5tUv8x"
 
@@ -170,16 +171,62 @@ def test_a_large_run_keeps_its_worst_examples_and_says_how_many_are_left_out(roo
     assert f"the worst {count} of the 30 examples that the filter keeps, and leaves out {30 - count}." in page.text
 
 
-def test_a_long_text_is_cut_around_its_difference_and_a_huge_example_keeps_its_line(root, monkeypatch):
+def test_a_long_text_is_cut_around_its_difference(root, monkeypatch):
     monkeypatch.setattr(limits, "REPORT_TEXT_CHARACTERS", 2000)
     filler = "".join(f"word{n} " for n in range(1000, 2000))  # 9,000 characters
     Project.create(root, [row(0, 0, output=f"{filler}wrong {filler}", reference=f"{filler}right {filler}")])
-    (example,) = report(root).examples
-    assert "wrong word1000" in example
-    assert "7,500 characters are left out" in example
-    monkeypatch.setattr(limits, "REPORT_EXAMPLE_BYTES", 1000)
-    (example,) = report(root).examples
-    assert "question 0 This example is too large" in example
+    page = report(root)
+    assert "wrong word1000" in page.examples[0]
+    assert "7,500 characters are left out" in page.examples[0]
+    assert "1 is so long that parts are left out." in page.printed
+
+
+def test_a_huge_transcript_keeps_its_start_its_end_and_the_output(root):
+    chat = [{"role": ("user", "assistant")[n % 2], "content": f"turn{n} {'word ' * 400}"} for n in range(501)]
+    Project.create(root, [row(0, 0, input=chat)])
+    page = report(root)
+    assert [words for words in ("turn0 ", "turn500 ", "parts are left out", "answer 0") if words not in page.text] == []
+    assert len(page.html) < 200_000
+
+
+def test_an_empty_list_never_says_that_nothing_failed_where_that_is_not_known(root):
+    lm_eval_log(root, "CIII")
+    next(root.rglob("samples_*")).unlink()
+    assert "The run has no scores of single examples in quiz/exact_match." in report(root).text
+
+
+def test_a_score_with_no_rule_for_failing_gives_its_worst(root):
+    path = write(root / "r.csv", [{"id": f"q{n}", "faithfulness": (30 - n) / 100} for n in range(30)])
+    page = report(path)
+    assert page.ids == [f"q{n}" for n in range(29, 9, -1)]
+    assert "Nothing says which values fail in faithfulness." in page.text
+    assert "Nothing says which values fail" in run("items", path, "--filter", "is:failing").err
+
+
+def test_a_slip_in_the_filter_is_told_to_the_reader(desk):
+    assert "No metric is called nope." in report(desk.root, "--filter", "metric:nope").text
+    assert "The filter may not do what was meant" in report(desk.root, "--filter", "metric:nope", "--no-text").text
+
+
+def test_a_run_whose_baseline_is_lost_is_not_shown_as_a_pass(root):
+    project = Project.create(root, rows([1] * 60), [metric(**GATE, threshold=0.3)]).as_baseline()
+    project.run(rows([1] * 35 + [0] * 25)).baseline.unlink()
+    page = report(root)
+    assert page.text.startswith("▲ NOT COMPARED")
+    assert "There is no baseline at" in page.printed
+    assert root.name not in page.html
+
+
+def test_a_report_with_no_text_names_no_metadata_value_of_the_failures(root):
+    Project.create(root, [row(n, n >= 15, metadata={"ward": "Zebra" if n < 15 else "Yak"}) for n in range(40)])
+    assert "ward=Zebra" in report(root).text
+    assert "alike in ward, as evalglass-tui slices shows" in report(root, "--no-text").text
+
+
+def test_the_causes_have_the_confusion_matrix_only_of_a_metric_that_scores_by_it(desk):
+    assert "Confusion in right_action" in report(desk.root).text
+    notices = run("confusion", desk.root, "--metric", "card_exposed", "--json").json["notices"]
+    assert any("not how card_exposed scores them" in notice for notice in notices)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +237,7 @@ def test_a_long_text_is_cut_around_its_difference_and_a_huge_example_keeps_its_l
         ({"output": f"{'word ' * 1998}{KEY} {'word ' * 4000}"}, KEY),  # and here the report does
         ({"metadata": {"auth": {"password": "opensesame"}}}, "opensesame"),
         ({"output": {"api_key": "opensesame"}, "reference": {"api_key": "closesesame"}}, "sesame"),
+        ({"context": {"api_keys": ["opensesame"]}}, "opensesame"),
         ({"input": "curl https://me:opensesame@host/v1"}, "opensesame"),
         ({"input": "GET /v1?q=tea&token=a1b2c3d4e5f6a7b8c9d0"}, "a1b2c3d4e5f6a7b8c9d0"),
         ({"context": {"headers": {"Authorization": "Basic bWU6b3BlbnNlc2FtZQ=="}}}, "bWU6b3BlbnNlc2FtZQ"),
@@ -211,6 +259,14 @@ def test_a_credential_stays_out_of_a_tool_call_and_of_a_cause_that_quotes_it(roo
     html = report(root).html.lower()
     assert "log_in" in html
     assert [secret for secret in ("opensesame", KEY[8:].lower()) if secret in html] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--filter", "id:e39"]])
+def test_a_password_stays_out_of_a_cause_also_where_its_examples_are_not_listed(root, flags):
+    outputs = [f"{n} with password={'opensesame' if n % 3 else f'word{n}abcd'}" for n in range(10, 70)]
+    Project.create(root, [row(n, n % 3 == 0, output=output) for n, output in enumerate(outputs, 10)])
+    assert "opensesame" in run("slices", root, "--metric", "correct").out
+    assert "opensesame" not in report(root, *flags).html
 
 
 def test_evidence_that_only_looks_like_a_credential_stays_in(root):

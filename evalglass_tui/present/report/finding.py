@@ -1,5 +1,6 @@
 """What a report is about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,16 +21,25 @@ class Finding:
     review: Waivable | None
     movers: ReviewedMovers | None
     """Its items paired with its parent's. None if it has no parent, or holds its own."""
-    why_not_compared: str
     chosen: Rows | None
     """The rows that a filter kept. With none, the report lists those that failed or moved."""
     query: str
+    filter_warnings: Sequence[str]
     is_public: bool
     """Whether it is to show no more of the run's text than a pull-request comment does."""
 
     @property
     def sides(self) -> list[Items]:
         return [self.items] if self.movers is None else [self.items, self.movers.parent]
+
+    @property
+    def metric_names(self) -> set[str]:
+        return {name for side in self.sides for name in side.run.metric_names_and_labels}
+
+    @property
+    def may_quote_filter(self) -> bool:
+        """Whether the filter can be shown. One that the explorer wrote may quote an example."""
+        return not (self.is_public or self.withholds_text)
 
     def name_of(self, run: Run) -> str:
         return run.public_name if self.is_public and run.public_name else run.run_id

@@ -1,9 +1,9 @@
 """Draws the pieces of the screens as HTML. All markup is in the templates, which escape what they are given."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -17,9 +17,9 @@ from evalglass_tui.present.json_text import JsonText
 from evalglass_tui.present.layout import InField, Labelled, SideBySide, Stack
 from evalglass_tui.present.listing import Cell, Col, Heading, Listing, SlowCell
 from evalglass_tui.present.passages import Passage
-from evalglass_tui.present.report.credentials import Credentials
+from evalglass_tui.present.report.credentials import Credentials, credentials_in
 from evalglass_tui.present.text import line, safe
-from evalglass_tui.privacy import HIDDEN, credentials_in, is_credential, is_secret_name, looks_random
+from evalglass_tui.privacy import HIDDEN, is_secret_name
 
 _NARROW = 88
 _WIDE = 400
@@ -30,7 +30,14 @@ _LEAD_IN = 500
 """How much is shown before a marked difference that is far into a long text."""
 _CUT_CREDENTIAL = 4000
 """How far beyond a cut credentials are looked for, since one may lie across it."""
+_MARKUP_OF_A_LINE = 40
+"""What a line is taken to cost besides its characters, so that many short ones use up the room too."""
+_SHORTEST_EXCERPT = 1000
+_FIRST_PARTS = 6
+_LAST_PARTS = 2
 _IS_HIDDEN = "hidden"
+
+T = TypeVar("T")
 
 
 @cache
@@ -54,24 +61,26 @@ class _Row(NamedTuple):
 
 
 class HtmlWriter:
-    """Turns pieces into HTML, without the credentials that they hold."""
+    """Turns pieces that belong together into HTML, without the credentials that they hold and within a size."""
 
-    def __init__(self, metric_names: Container[str]) -> None:
+    def __init__(self, metric_names: Container[str], credentials: Iterable[str] = ()) -> None:
         """Makes a writer. A metric may have a name such as `keeps_secret`, and what follows that is no credential."""
         self._macros: Any = templates().get_template("pieces.html").module
         self._metric_names = metric_names
-        self._nearby = Credentials()
-        """Those in the pieces that are being drawn. A password may be a common word, so it is hidden only there."""
-        self._everywhere = Credentials()
+        self.credentials = Credentials()
+        self.credentials.learn(credentials)
+        self.has_cut = False
+        """Whether it has left out a part of a text or of a list."""
+        self._room = 0
+        """How many more characters are drawn in full."""
 
     def draw(self, *pieces: Piece) -> list[Markup]:
         """Returns the HTML of some pieces. A credential that is found in one is hidden in them all."""
-        self._nearby = Credentials()
+        known = len(self.credentials.values)
+        self._room = limits.REPORT_PART_CHARACTERS
         drawn = [self._piece(piece) for piece in pieces]
-        if not self._nearby.values:
-            return drawn
-        self._everywhere.learn(filter(looks_random, self._nearby.values))
-        return [self._piece(piece) for piece in pieces]  # a part of one may have come before the whole
+        # A part of a credential may have come before the whole.
+        return drawn if len(self.credentials.values) == known else self.draw(*pieces)
 
     def _piece(self, piece: Piece, secret_name: str = "") -> Markup:
         """Returns one piece as HTML. `secret_name` is a label above it which suggests that it is a credential."""
@@ -87,19 +96,22 @@ class HtmlWriter:
             case Labelled():
                 rows = [
                     (self._words(label), self._piece(value, self._secret_name(label) or secret_name))
-                    for label, value in piece.rows
+                    for label, value in self._within_room(piece.rows, lambda gap: (Text(), gap))
                 ]
                 html = self._macros.labelled(rows, has_signs=piece.gap == 1)
             case InField():
                 return self._piece(piece.piece, secret_name)
             case Adaptive():
-                narrow, wide = (self._piece(piece.at_width(width), secret_name) for width in (_NARROW, _WIDE))
-                html = self._macros.adaptive(narrow, wide)
+                room = self._room
+                narrow = self._piece(piece.at_width(_NARROW), secret_name)
+                self._room = room
+                html = self._macros.adaptive(narrow, self._piece(piece.at_width(_WIDE), secret_name))
             case JsonText():
+                self._learn(piece.value, secret_name)
                 html = self._macros.passage(self._excerpts(piece.unfolded(_NARROW)), is_code=True)
             case Passage():
-                if is_credential(secret_name, piece.text[:_CUT_CREDENTIAL]):
-                    self._nearby.learn([piece.text[:_CUT_CREDENTIAL]])
+                if secret_name:
+                    self._learn(piece.text[:_CUT_CREDENTIAL], secret_name)
                 html = self._macros.passage(self._excerpts(piece), is_code=False)
             case Listing():
                 return self._table(piece)
@@ -113,7 +125,22 @@ class HtmlWriter:
         return cast(Markup, html)
 
     def _each(self, pieces: Sequence[Piece], secret_name: str) -> list[Markup]:
-        return [html for piece in pieces if (html := self._piece(piece, secret_name))]
+        shown = self._within_room([piece for piece in pieces if piece is not None], lambda gap: gap)
+        return [html for piece in shown if (html := self._piece(piece, secret_name))]
+
+    def _within_room(self, parts: Sequence[T], as_part: Callable[[Text], T]) -> Iterator[T]:
+        """Yields the parts of a list. Once the room is used up, a line stands for all but its first and last few."""
+        for place, part in enumerate(parts):
+            left_out = len(parts) - place - _LAST_PARTS
+            if self._room <= 0 and place >= _FIRST_PARTS and left_out > 1:
+                self.has_cut = True
+                yield as_part(line((f"⋯ {left_out:,} parts are left out", "warn")))
+                yield from parts[-_LAST_PARTS:]
+                return
+            yield part
+
+    def _learn(self, value: Any, name: str = "") -> None:
+        self.credentials.learn(credentials_in(value, name, self._metric_names))
 
     def _secret_name(self, label: Text) -> str:
         name = label.plain.strip()
@@ -122,11 +149,10 @@ class HtmlWriter:
     def _words(self, text: Text) -> Markup:
         """Returns styled text as inline HTML. Where styles overlap, the last one holds."""
         plain = text.plain
-        self._nearby.learn(credentials_in(plain, self._metric_names))
+        self._room -= len(plain) + _MARKUP_OF_A_LINE
+        self._learn(plain)
         styles = [str(text.style)] * len(plain)
-        hidden = [
-            (*place, _IS_HIDDEN) for known in (self._nearby, self._everywhere) for place in known.places_in(plain)
-        ]
+        hidden = ((*place, _IS_HIDDEN) for place in self.credentials.places_in(plain))
         for start, end, style in (*text.spans, *hidden):
             styles[start:end] = [str(style)] * len(styles[start:end])
         stretches = []
@@ -141,13 +167,15 @@ class HtmlWriter:
         """Yields the parts of a passage that are shown, each with the number of characters left out after it."""
         size = len(passage.text)
         parts = [(0, size)]
-        if size > limits.REPORT_TEXT_CHARACTERS:
-            half = limits.REPORT_TEXT_CHARACTERS // 2
+        most = min(limits.REPORT_TEXT_CHARACTERS, max(self._room, _SHORTEST_EXCERPT))
+        if size > most:
+            self.has_cut = True
+            half = most // 2
             later_mark = next((mark.start for mark in passage.marks if mark.start >= half), size)
-            resumes = max(half, min(later_mark - _LEAD_IN, size - half))
+            resumes = max(half, min(later_mark - min(_LEAD_IN, half // 2), size - half))
             parts = [(0, half), (resumes, resumes + half)]
         for (start, end), (next_start, _) in zip(parts, [*parts[1:], (size, size)], strict=True):
-            self._nearby.learn(credentials_in(passage.text[max(0, start - _CUT_CREDENTIAL) : end + _CUT_CREDENTIAL]))
+            self._learn(passage.text[max(0, start - _CUT_CREDENTIAL) : end + _CUT_CREDENTIAL])
             yield self._words(passage.styled(start, end)), next_start - end
 
     def _table(self, listing: Listing[Any]) -> Markup:
@@ -155,12 +183,14 @@ class HtmlWriter:
             return self._piece(line((listing.empty, "muted")))
         shown = [place for place, column in enumerate(listing.columns) if column.width]
         rows = []
+        room = self._room  # a table has a limit of its own
         for item in islice(listing.rows(), limits.REPORT_ROWS):
             if isinstance(item, Heading):
                 rows.append(_Row([self._words(item.words or Text())], is_heading=True))
             else:
                 cells = listing.cells(item)
                 rows.append(_Row([self._cell(cells[place]) for place in (shown if len(cells) > 1 else [0])]))
+        self._room = room
         columns = [listing.columns[place] for place in shown]
         titles = [(self._words(line(column.title.strip())), _class_of(column)) for column in columns]
         return cast(Markup, self._macros.table(titles, rows, len(listing) - len(rows), listing.is_grid))
@@ -176,4 +206,4 @@ class HtmlWriter:
 def _class_of(column: Col) -> str:
     """Returns the class of a column's cells. Those that are always short are not wrapped."""
     is_short = max(column.width, column.max_width, column.preferred) <= _SHORT_CELL
-    return "right" if column.align == "right" else "short" if is_short else ""
+    return "right" if column.align == "right" else "short" if is_short else "long"

@@ -4,28 +4,33 @@ import base64
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 from markupsafe import Markup
 from rich.theme import Theme
 
 from evalglass_tui import limits, progress
+from evalglass_tui.errors import InputError
+from evalglass_tui.model.examples import NO_ROW
 from evalglass_tui.number_text import for_reading_later
 from evalglass_tui.present import styles
+from evalglass_tui.present.report.contents import contents_words
+from evalglass_tui.present.report.credentials import credentials_in
 from evalglass_tui.present.report.examples import STATES, ExampleList
 from evalglass_tui.present.report.finding import Finding
 from evalglass_tui.present.report.html import HtmlWriter, templates
 from evalglass_tui.present.report.sections import Section, run_facts, sections_of, verdict_of
 from evalglass_tui.present.text import line
-from evalglass_tui.wording import first_few
 
 FORMAT = "evalglass-tui.report/1"
-_TOO_LARGE = "This example is too large for a report. The explorer shows it in full."
+_SAMPLE = 200
 _STYLES = ("good", "bad", "warn", "accent", "muted", "faint", "strong", "heading", "key")
-_TEXT_STYLES = ("added", "removed", "literal", "mark")
+_TEXT_STYLES = ("literal", "mark")
 
 
 class Report(NamedTuple):
@@ -38,22 +43,27 @@ class _Example(NamedTuple):
     html: Markup
     size: int
     matches: set[tuple[str, str]]
+    credentials: set[str]
+    is_cut: bool
 
 
 def make_report(finding: Finding) -> Report:
-    run = finding.items.run
-    writer = HtmlWriter(run.metric_names_and_labels)
     listed = ExampleList(finding)
     names = dict.fromkeys(["", *(name for side in finding.sides for name in side.run.metrics)])
     metric_numbers = {name: place for place, name in enumerate(names)}
     with for_reading_later():
-        # The examples come first, since the credentials that they hold may be quoted in part above them.
-        examples = list(_examples(listed, writer, metric_numbers))
-        summary = _summary(finding, writer)
+        examples = list(_examples(finding, listed, metric_numbers))
+        # A cause may quote a credential without its name, so those of the examples have to be known.
+        credentials = {
+            *_credentials_in_a_sample(finding),
+            *(one for example in examples for one in example.credentials),
+        }
+        summary = _summary(finding, credentials)
 
     def report_with(shown: Sequence[_Example]) -> Report:
-        contents = _contents(finding, len(shown), len(listed))
-        return Report(_page(summary | {"contents": contents}, shown, metric_numbers), contents)
+        contents = contents_words(finding, listed, len(shown), sum(example.is_cut for example in shown))
+        (drawn,) = HtmlWriter(finding.metric_names, credentials).draw(line(contents))
+        return Report(_page(summary | {"contents": drawn}, shown, metric_numbers), contents)
 
     report = report_with(examples)
     excess = len(report.html) - limits.REPORT_BYTES
@@ -64,27 +74,44 @@ def make_report(finding: Finding) -> Report:
     return report_with(examples)
 
 
-def _examples(listed: ExampleList, writer: HtmlWriter, metric_numbers: Mapping[str, int]) -> Iterator[_Example]:
+def _examples(finding: Finding, listed: ExampleList, metric_numbers: Mapping[str, int]) -> Iterator[_Example]:
     """Yields the first examples as HTML, until they alone would fill the report."""
     macros: Any = templates().get_template("pieces.html").module
     count = min(len(listed), limits.REPORT_EXAMPLES)
+    metric_names = finding.metric_names
     total_size = 0
     for done, entry in enumerate(islice(listed, count)):
         progress.report("writing the report", max(done / count, total_size / limits.REPORT_BYTES))
+        # A password may be a common word, so each example is searched only for its own.
+        writer = HtmlWriter(metric_names)
         name, scores, gist, detail = writer.draw(entry.name, entry.scores, entry.gist, entry.detail)
-        if len(detail.encode()) > limits.REPORT_EXAMPLE_BYTES:
-            (detail,) = writer.draw(line((_TOO_LARGE, "warn")))
         filters = sorted((metric_numbers[metric], state) for metric, state in entry.matches)
         html = macros.example(name, scores, gist, detail, filters)
         size = len(html.encode())
-        yield _Example(html, size, entry.matches)
+        yield _Example(html, size, entry.matches, writer.credentials.values, writer.has_cut)
         total_size += size
         if total_size > limits.REPORT_BYTES:
             return
 
 
-def _summary(finding: Finding, writer: HtmlWriter) -> dict[str, object]:
+def _credentials_in_a_sample(finding: Finding) -> Iterator[str]:
+    """Yields the credentials in examples from all over the run, and from all over its failures, whatever is listed."""
+    items = finding.items
+    groups = [np.arange(len(items)), np.flatnonzero(items.is_in_trouble)]
+    if finding.movers is not None:
+        groups.append(np.flatnonzero(finding.movers.flags["worse"][: len(items)]))
+    distinct = (np.unique(items.examples.of_score[rows]) for rows in groups)
+    numbers = np.unique(np.concatenate([own[:: len(own) // _SAMPLE + 1] for own in distinct]))
+    metric_names = finding.metric_names
+    with suppress(InputError):  # the examples say so themselves
+        for _, example in items.examples.each(numbers[numbers != NO_ROW], "looking for credentials"):
+            texts = [example.input, example.output, example.reference, example.context, example.metadata]
+            yield from credentials_in(texts, harmless_names=metric_names)
+
+
+def _summary(finding: Finding, credentials: Iterable[str]) -> dict[str, object]:
     """Returns what the page's template needs for all that is above the examples."""
+    writer = HtmlWriter(finding.metric_names, credentials)
 
     def drawn(section: Section) -> dict[str, object]:
         folded_title, folded = section.folded or ("", None)
@@ -94,7 +121,6 @@ def _summary(finding: Finding, writer: HtmlWriter) -> dict[str, object]:
     verdict = verdict_of(finding)
     name = line(finding.name_of(finding.items.run))
     title, badge, reason, runs = writer.draw(name, verdict.badge, verdict.reason, run_facts(finding))
-    may_quote_filter = finding.query.strip() and not (finding.is_public or finding.withholds_text)
     return {
         "title": title.striptags(),
         "outcome": verdict.badge.plain.strip(),
@@ -103,7 +129,7 @@ def _summary(finding: Finding, writer: HtmlWriter) -> dict[str, object]:
         "reason": reason,
         "runs": runs,
         "sections": list(map(drawn, sections_of(finding))),
-        "query": writer.draw(line(finding.query))[0] if may_quote_filter else "",
+        "query": writer.draw(line(finding.query))[0] if finding.query.strip() and finding.may_quote_filter else "",
         "has_forbidden_text": finding.holds_forbidden_text,
         "has_details": not finding.is_public,
     }
@@ -131,32 +157,6 @@ def _page(summary: Mapping[str, object], examples: Sequence[_Example], metric_nu
         ],
     )
     return page.encode()
-
-
-def _contents(finding: Finding, shown: int, listed: int) -> str:
-    """Returns sentences on which examples a report lists, and on what it holds of their text."""
-    which = "failed or went unscored" if finding.movers is None else "failed, went unscored or moved"
-    which = which if finding.chosen is None else "the filter keeps"
-    if not listed:
-        sentences = [f"The report lists no example, since there is none that {which}."]
-    elif shown < listed:
-        count = f"the worst {shown:,} of the {listed:,} examples that {which}, and leaves out {listed - shown:,}"
-        sentences = [f"The report lists {count}. Make one with a filter to see others."]
-    else:
-        sentences = [
-            f"The report lists {f'all {listed:,} examples' if listed > 1 else 'the one example'} that {which}."
-        ]
-    if finding.chosen is None and finding.movers is not None and finding.movers.steady_amounts:
-        amounts = first_few(finding.movers.steady_amounts)
-        sentences.append(f"A move in {amounts} alone is not listed, as the review found no change there that matters.")
-    if finding.is_public:
-        return " ".join([*sentences, "It holds ids, numbers and tags, and no example's text, message or note."])
-    sentences.append("It holds examples' text, transcripts and notes, with any credential that was recognised hidden.")
-    if finding.withholds_text:
-        sentences.append("Text that a data policy forbids, or may forbid, is left out.")
-    if finding.holds_forbidden_text:
-        sentences.append("It includes text that a data policy forbids.")
-    return " ".join(sentences)
 
 
 def _colours(theme: Theme) -> dict[str, str]:

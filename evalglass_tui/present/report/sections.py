@@ -1,14 +1,15 @@
 """What a report says above its examples: the verdict, the concerns, the metrics, the causes and the trend."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from rich.text import Text
 
-from evalglass_tui import limits
+from evalglass_tui.errors import UserError
 from evalglass_tui.model.metric import Metric, by_urgency
-from evalglass_tui.model.run import Run, short_hash
+from evalglass_tui.model.run import EVERY_KEY, Run, short_hash
 from evalglass_tui.number_text import timestamp
 from evalglass_tui.present.agents.changes import BEHAVIOUR_TITLE
 from evalglass_tui.present.badges import loud_badge, tone
@@ -67,14 +68,24 @@ def verdict_of(finding: Finding) -> Verdict:
     """Returns the recommendation of the review or, if there is none, the outcome of the run's gates."""
     run = finding.items.run
     if review := finding.review:
-        reason = stack(headline(review), line((sentence(concerns_in_brief(review)), "muted")))
-        return Verdict(loud_badge(review.recommendation), tone(review.recommendation), reason)
-    why = "" if finding.is_public else f" {finding.why_not_compared}"  # it may quote a damaged file
-    alone = line((f"It was not compared with another run, so no change was tested.{why}", "muted"))
-    if outcome := gate_outcome(run):
-        return Verdict(loud_badge(outcome), tone(outcome), stack(line(gate_headline(run, outcome)), alone))
-    no_gate = line("The run has no gate, so it neither passes nor fails.")
-    return Verdict(loud_badge("informational", word="no verdict"), "muted", stack(no_gate, alone))
+        counts = line((sentence(concerns_in_brief(review)), "muted")) if review.concerns else None
+        return Verdict(loud_badge(review.recommendation), tone(review.recommendation), stack(headline(review), counts))
+    outcome = gate_outcome(run)
+    gates = line(gate_headline(run, outcome) if outcome else "The run has no gate, so it neither passes nor fails.")
+    reason = stack(gates, line(("It was not compared with another run, so no change was tested.", "muted")))
+    if outcome in (None, "pass") and _may_have_a_parent(finding):
+        why = line("Earlier runs were made, but none could be taken as its parent. A fall since then would go unseen.")
+        return Verdict(loud_badge("warning", word="not compared"), "warn", stack(why, gates))
+    if outcome:
+        return Verdict(loud_badge(outcome), tone(outcome), reason)
+    return Verdict(loud_badge("informational", word="no verdict"), "muted", reason)
+
+
+def _may_have_a_parent(finding: Finding) -> bool:
+    """Whether there are signs of an earlier run, as when a baseline is lost or the order of the runs is unknown."""
+    history = finding.items.history
+    has_earlier_runs = history and (history.has_past or history.skipped or history.unread)
+    return bool(has_earlier_runs or any(metric.delta for metric in finding.items.run.metrics.values()))
 
 
 def run_facts(finding: Finding) -> Piece:
@@ -83,7 +94,7 @@ def run_facts(finding: Finding) -> Piece:
     def described(run: Run, status: Text) -> Text:
         committed = f" at {run.ref.committed.revision}" if run.ref.committed else ""
         return join_parts(
-            " · ",
+            ", ",
             f"the baseline{committed}" if run.ref.role == "baseline" else None,
             finding.name_of(run),
             timestamp(run.ref.made_at, "seconds") if run.ref.made_at else None,
@@ -122,7 +133,7 @@ def sections_of(finding: Finding) -> list[Section]:
         _causes(finding, [section(title, sentences(title)) for title in (BEHAVIOUR_TITLE, WORSE_TITLE)]),
         Section("What changed", sentences("What changed")),
         _trend(finding),
-        Section("Checks", _checks(finding)),
+        Section("Checks", _checks(finding, sentences("Not checked"))),
     ]
     return [own for own in sections if own.body is not None]
 
@@ -132,8 +143,7 @@ def _spaced(*pieces: Piece) -> Piece:
 
 
 def _bullets(entries: Sequence[Wrapped]) -> Piece:
-    shown = [bullet(entry.sign, entry.words) for entry in entries[: limits.REPORT_ROWS]]
-    return stack(*shown, and_more(len(entries) - len(shown))) if shown else None
+    return stack(*(bullet(entry.sign, entry.words) for entry in entries)) if entries else None
 
 
 def _concerns(finding: Finding) -> Piece:
@@ -149,9 +159,10 @@ def _concerns(finding: Finding) -> Piece:
 
 def _metrics(finding: Finding, rows: Sequence[Row], remarks: Piece) -> Piece:
     run = finding.items.run
-    own = metrics_listing(run.metrics.values(), run.trusted)
     if finding.movers is None:
-        return own
+        return metrics_listing(run.metrics.values(), run.trusted)
+    # The change that a run records may be against another parent, and would be a second figure beside the review's.
+    own = metrics_listing((replace(metric, delta=None) for metric in run.metrics.values()), run.trusted)
     diff, falls = finding.movers.diff, finding.movers.review.falls
     metrics = [row for row in rows if isinstance(row, MetricDiff)]
     changes = Listing(
@@ -177,10 +188,12 @@ def _metrics_that_matter(finding: Finding) -> tuple[list[Metric], list[Metric]]:
 
 def _causes(finding: Finding, since_the_parent: Sequence[Piece]) -> Section:
     urgent, others = _metrics_that_matter(finding) if finding.presenter.explains_metrics else ([], [])
-    explained = [_explanation(finding, metric) for metric in (*urgent, *others)[:_METRICS_EXPLAINED]]
+    metrics = [*urgent, *others][:_METRICS_EXPLAINED]
+    explained = [_explanation(finding, metric) for metric in metrics]
     more = and_more(len(urgent) + len(others) - len(explained), " metrics, in which no cause was looked for")
+    matrix = _confusion(finding, metrics[0]) if metrics and not finding.is_public else None
     shown, folded = explained[: len(urgent)], explained[len(urgent) :]
-    body = _spaced(*since_the_parent, *shown, None if folded else more, *_tools_and_clusters(finding))
+    body = _spaced(*since_the_parent, *shown, None if folded else more, matrix, *_tools_and_clusters(finding))
     return Section("Causes", body, folded=("The other metrics", spaced(*folded, more)) if folded else None)
 
 
@@ -202,13 +215,20 @@ def _explanation(finding: Finding, metric: Metric) -> Piece:
     title = line(label_and_name(metric), style="heading")
     repeats = reliability_section(items.reliability(metric.name))
     if finding.is_public:
-        named = (finding_sentences(own, lambda group: group.public_name(items.run.input_keys)) for own in rankings)
+        named = (finding_sentences(own, lambda group: group.public_name(EVERY_KEY, "slices")) for own in rankings)
         gates = gate_sentences(metric, items.run.trusted)
         return section(title, *gates, failures_by_past(items.history, metric.name), *chain(*named), repeats)
-    items.survey(metric.name)
-    confusion = items.known_confusion(metric.name)
-    matrix = matrix_with_notes(confusion) if confusion and confusion.is_the_metrics else None
-    return section(title, spaced(metric_summary(items, metric), repeats, section("Confusion", matrix)))
+    return section(title, spaced(metric_summary(items, metric), repeats))
+
+
+def _confusion(finding: Finding, metric: Metric) -> Piece:
+    """Returns a metric's confusion matrix, if it scores by labels."""
+    try:
+        confusion = finding.items.confusion(metric.name)
+    except UserError:
+        return None
+    matrix = matrix_with_notes(confusion) if confusion.is_the_metrics else None
+    return section(f"Confusion in {metric.title}", matrix)
 
 
 def _trend(finding: Finding) -> Section:
@@ -216,31 +236,31 @@ def _trend(finding: Finding) -> Section:
     history = items.history
     if history is None:
         return Section("Trend", None)
-    notices = history_notices(history)
-    if finding.is_public and history.skipped:  # why a run was skipped may quote it
-        notices[: len(history.skipped)] = [f"{plural(len(history.skipped), 'run was', 'runs were')} skipped."]
-    remarks = _bullets([Remark("notice", words).cell for words in notices])
-    metrics = ([*chain(*_metrics_that_matter(finding))] or list(items.run.metrics.values()))[:_METRICS_CHARTED]
+    if finding.is_public:  # why a run was skipped may quote it
+        history = replace(history, skipped=[own._replace(why="it could not be used") for own in history.skipped])
+    remarks = _bullets([Remark("notice", words).cell for words in history_notices(history)])
+    metrics = [*chain(*_metrics_that_matter(finding))] or list(items.run.metrics.values())
     if not (history.has_past and metrics):
         return Section("Trend", remarks)
-    events = (own for own in Overview(items, history).events if len(own.items) and own.is_beyond_noise)
-    breaks = [break_detail(history, own) for own in islice(events, _BREAKS_EXPLAINED)]
-    return Section(
-        "Trend",
-        spaced(section("The largest breaks", _spaced(*breaks)), remarks),
-        [TrendChart.of(history, metric) for metric in metrics],
-        (f"{metrics[0].title} over {extent_words(history)}, as a table", trend_listing(history, metrics[0].name)),
+    events = [own for own in Overview(items, history).events if len(own.items) and own.is_beyond_noise]
+    breaks = [break_detail(history, own) for own in events[:_BREAKS_EXPLAINED]]
+    body = spaced(
+        and_more(len(metrics) - _METRICS_CHARTED, " metrics, which are not drawn"),
+        section("The largest breaks", _spaced(*breaks), and_more(len(events) - len(breaks), ", which are smaller")),
+        remarks,
     )
+    table = f"{metrics[0].title} over {extent_words(history)}, as a table", trend_listing(history, metrics[0].name)
+    return Section("Trend", body, [TrendChart.of(history, metric) for metric in metrics[:_METRICS_CHARTED]], table)
 
 
-def _checks(finding: Finding) -> Piece:
+def _checks(finding: Finding, unchecked: Piece) -> Piece:
     run = finding.items.run
-    review = finding.review
-    unchecked = [Remark("unconfirmed", sentence(words)).cell for words in review.unchecked] if review else []
+    if finding.review and unchecked is None:  # a format's own review has no rows
+        unchecked = _bullets([Remark("notice", sentence(words)).cell for words in finding.review.unchecked])
     if finding.is_public:  # a check may quote what the run stores
         checks: Piece = stack(checks_line(run), reading_line(run))
     else:
         notices = [Remark(notice_state(notice), notice.message).cell for notice in run.notices]
         notices += [Remark("warning", problem).cell for problem in finding.items.notebook.contents.problems]
         checks = stack(checks_in_brief(run), reading_line(run), _bullets(notices))
-    return spaced(checks, section("Not checked", _bullets(unchecked)))
+    return spaced(checks, section("Not checked", unchecked))

@@ -10,8 +10,6 @@ from evalglass_tui.present.drawings import Scale
 from evalglass_tui.present.metrics.table import bar_tone
 from evalglass_tui.wording import plural
 
-_MOST_RUNS = 40
-
 
 class Point(NamedTuple):
     """One run in a chart."""
@@ -36,7 +34,7 @@ class Point(NamedTuple):
 class TrendChart(NamedTuple):
     title: str
     points: list[Point]
-    """The newest runs, the oldest of them first."""
+    """The runs, oldest first."""
     scale: Scale
     threshold: float | None
 
@@ -50,7 +48,6 @@ class TrendChart(NamedTuple):
             doubt = "contradicted" if not summary.trusted else "unfinished" if summary.unfinished else ""
             tone = bar_tone(past, summary.trusted) if past and not doubt else "muted"
             points.append(Point(timestamp(run.time), measured, tone, follows_a_seam, doubt))
-        points = points[-_MOST_RUNS:]
         known = [point.measured for point in points if point.measured]
         marks = [metric.threshold, *(measured.value for measured in known)]
         scale = Scale.around(marks, intervals=(measured.interval for measured in known))

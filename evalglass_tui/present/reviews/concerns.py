@@ -203,8 +203,7 @@ def headline(review: Waivable) -> Text:
         return line(opening, ".")
     if review.diff is None:
         return line(opening, ", but there is no baseline to compare with.")
-    parent = review.diff.parent
-    if parent.ref.origin and parent.identity == review.candidate.identity:
+    if review.is_of_the_baselines_own_run:
         return line(opening, ", but this is the very run that the baseline was made from, so no change was tested.")
     metrics = review.diff.metrics.values()
     improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]

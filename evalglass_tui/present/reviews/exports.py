@@ -24,8 +24,8 @@ from evalglass_tui.present.reviews.concerns import (
 from evalglass_tui.present.reviews.metrics import moves_words, outcome_badge, pairs_of, values_of
 from evalglass_tui.present.reviews.movers import mover_values
 from evalglass_tui.present.reviews.overview import parents_status, review_sections, row_words
+from evalglass_tui.present.scores.table import public_id
 from evalglass_tui.present.text import markdown_list, markdown_table, markdown_text, safe
-from evalglass_tui.privacy import public_name
 from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.concerns import Concern, Waivable
 from evalglass_tui.review.diff import Diff, MetricDiff
@@ -123,9 +123,7 @@ def _metric_cells(review: Review, metric: MetricDiff) -> list[str]:
 
 def _mover_cells(movers: Movers, row: int) -> list[str]:
     side, side_row = movers.side_of(row)
-    example = side.scores.example[side_row]
-    name = public_name(example) if side.scores.is_example[side_row] else side.scores.example_name(example)
-    names = [name, side.run.metric_title(side.scores.metric[side_row])]
+    names = [public_id(side.scores, side_row), side.run.metric_title(side.scores.metric[side_row])]
     tags = ", ".join(side.notebook[side_row].tag_names)
     move = (movers.move(row) or "") + (f" (tagged {tags})" if tags else "")
     return [*names, *(value.plain for value in mover_values(movers, row, is_public=True)), move]

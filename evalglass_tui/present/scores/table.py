@@ -25,6 +25,7 @@ from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.fields import grades_for
 from evalglass_tui.present.text import Part, join_parts, line, safe
+from evalglass_tui.privacy import public_name
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
 from evalglass_tui.triage.transcripts.messages import last_user_message
@@ -62,6 +63,11 @@ def score_number(scores: ScoreTable, row: int) -> Text:
     if scores.status[row] == POOLED:
         return line((POOLED, "muted"))
     return line((scores.why_unscored(row).replace("_", " "), "warn"))
+
+
+def public_id(scores: ScoreTable, row: int) -> str:
+    """Returns the name of a score's example as a pull-request comment may show it."""
+    return public_name(scores.example[row]) if scores.is_example[row] else scores.example_name(scores.example[row])
 
 
 def item_glyph(items: Items, row: int) -> Part:

@@ -84,18 +84,18 @@ class Slice:
     def name(self) -> str:
         return ", ".join(condition.words for condition in self.conditions)
 
-    def public_name(self, input_keys: tuple[str, ...]) -> str:
+    def public_name(self, input_keys: tuple[str, ...], command: str = "diff") -> str:
         """Names the slice for a comment: never by an example's text, and by metadata only if it reads as a label."""
         if self.is_in_behaviour:
             return ", ".join(own.public_words[own.is_negated] for own in self.conditions if own.public_words)
         if self.is_in_text:
-            return f"the {self.conditions[0].field}s have something in common, which evalglass-tui diff names"
+            return f"the {self.conditions[0].field}s have something in common, which evalglass-tui {command} names"
         keys = [condition.key for condition in self.conditions]
         if not all(map(is_label, keys)):
-            return "the metadata shares a value, which evalglass-tui diff names"
+            return f"the metadata shares a value, which evalglass-tui {command} names"
         is_private = any(key.startswith(input_keys) or is_secret_name(key) for key in keys)
         if is_private or not all(is_label(condition.value) for condition in self.conditions):
-            return f"the examples are alike in {join_with_and(keys)}, as evalglass-tui diff shows"
+            return f"the examples are alike in {join_with_and(keys)}, as evalglass-tui {command} shows"
         return self.name
 
     @property
