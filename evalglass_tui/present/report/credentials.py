@@ -34,7 +34,7 @@ _NAME = re.compile(
 )
 _VALUE = re.compile(
     r"""[\s*\[]{0,40}+(?:\\?(?P<quote>["'`])(?![\s),])(?P<quoted>(?:(?!(?P=quote))[^\n\\]){1,4000}+)\\?(?P=quote)"""
-    r"""|(?P<bare>(?:Basic |Token )?(?:(?![&;]\w++=|\\n)[^\s"'`]){1,4000}+))"""
+    r"""|(?P<bare>(?:Basic |Token )?(?:(?![&;]\w++=|\\n)[^\s"'`]){1,500}+))"""
 )
 _CODE = re.compile(r"[A-Za-z_.]++[(\[].*+|[$<{%].*+|[A-Za-z]*+[_.][A-Za-z_.]++|\**+")
 """A value that is a call, a look-up, a placeholder or a variable."""

@@ -24,7 +24,7 @@ from evalglass_tui.privacy import HIDDEN, is_secret_name
 _NARROW = 88
 _WIDE = 400
 """The two widths that a piece is laid out for, if its layout depends on that. The style sheet shows one."""
-_SHORT_CELL = 24
+_SHORT_CELL = 20
 _CELL_WIDTH = 200
 _LEAD_IN = 500
 """How much is shown before a marked difference that is far into a long text."""

@@ -153,6 +153,8 @@ def _concerns(finding: Finding) -> Piece:
         return _bullets([Remark("warning", sentence(words)).cell for words in gate_cautions(finding.items.run)])
     concerns = [own.with_public_message if finding.is_public else own for own in review.concerns]
     entries = [Wrapped(concern_sign(review, own), concern_words(review, own, True)) for own in concerns]
+    for entry in entries:
+        entry.words.highlight_regex("--allow", "muted short")  # or a browser would break the line after the dashes
     notices = _bullets([Remark("stale", sentence(notice)).cell for notice in review.notices])
     return _spaced(_bullets(entries), section("Notices", notices))
 
