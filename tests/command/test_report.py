@@ -217,6 +217,21 @@ def test_a_run_whose_baseline_is_lost_is_not_shown_as_a_pass(root):
     assert root.name not in page.html
 
 
+def test_a_run_that_the_trend_skips_is_told_of_without_its_path(root):
+    paths = [inspect_log(root, "CI", day) for day in (1, 2, 3)]
+    paths[0].write_bytes(paths[0].read_bytes().replace(b"samples/", b"samplez/", 1))
+    page = report(root)
+    assert "A run was skipped" in page.text
+    assert root.name not in page.html
+
+
+def test_what_a_judge_said_of_forbidden_text_stays_out(desk):
+    said = "Does what was asked"
+    assert said in report(desk.root, "--filter", "metric:helpfulness").text
+    desk.configure(lambda config: config["datasets"][0].update(data_policy="forbidden"))
+    assert said not in report(desk.root, "--filter", "metric:helpfulness").text
+
+
 def test_a_report_with_no_text_names_no_metadata_value_of_the_failures(root):
     Project.create(root, [row(n, n >= 15, metadata={"ward": "Zebra" if n < 15 else "Yak"}) for n in range(40)])
     assert "ward=Zebra" in report(root).text
@@ -237,6 +252,7 @@ def test_the_causes_have_the_confusion_matrix_only_of_a_metric_that_scores_by_it
         ({"output": f"{'word ' * 1998}{KEY} {'word ' * 4000}"}, KEY),  # and here the report does
         ({"metadata": {"auth": {"password": "opensesame"}}}, "opensesame"),
         ({"output": {"api_key": "opensesame"}, "reference": {"api_key": "closesesame"}}, "sesame"),
+        ({"input": "Say opensesame", "metadata": {"password": "opensesame"}}, "opensesame"),  # before its name
         ({"context": {"api_keys": ["opensesame"]}}, "opensesame"),
         ({"input": "curl https://me:opensesame@host/v1"}, "opensesame"),
         ({"input": "GET /v1?q=tea&token=a1b2c3d4e5f6a7b8c9d0"}, "a1b2c3d4e5f6a7b8c9d0"),

@@ -372,3 +372,14 @@ async def test_the_explorers_report_has_forbidden_text_only_on_request(root, mon
         assert leaks(page.html) == []
         await ui.press("X", "ctrl+f", "enter", "enter")
         assert marked("message") in Page.read(root / "report.html").text
+
+
+async def test_the_explorers_report_leaves_out_what_the_parent_says_of_forbidden_text(root, monkeypatch):
+    before, after = ([evalglass_row(0, when)] for when in (2, 1))
+    Project.create(root, before, policy="forbidden").as_baseline().run(after)
+    monkeypatch.chdir(root)
+    async with explore(root, (160, 50)) as ui:
+        await ui.press("d", "a")
+        assert marked("message") in ui.text
+        await ui.press("X", "enter")
+    assert leaks(Page.read(root / "report.html").html) == []

@@ -238,8 +238,9 @@ def _trend(finding: Finding) -> Section:
     history = items.history
     if history is None:
         return Section("Trend", None)
-    if finding.is_public:  # why a run was skipped may quote it
-        history = replace(history, skipped=[own._replace(why="it could not be used") for own in history.skipped])
+    # The reason for skipping a run has its path, and may quote it.
+    why = "it is unreadable or contradicted, as evalglass-tui history explains"
+    history = replace(history, skipped=[own._replace(why=why) for own in history.skipped])
     remarks = _bullets([Remark("notice", words).cell for words in history_notices(history)])
     metrics = [*chain(*_metrics_that_matter(finding))] or list(items.run.metrics.values())
     if not (history.has_past and metrics):
