@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("with_toy_format")
 
 
 def test_no_command_is_left_out_here():
-    """watch is in the contract of the screens, and the last three have test files of their own."""
+    """watch is in the contract of the screens, and the last four have test files of their own."""
     assert set(cli.commands) == {
         *(
             "explore",
@@ -37,7 +37,7 @@ def test_no_command_is_left_out_here():
             "watch",
         ),
         *("init", "gate"),
-        *("label", "agreement", "confusion"),
+        *("label", "agreement", "confusion", "report"),
     }
 
 

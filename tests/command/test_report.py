@@ -218,8 +218,12 @@ def test_a_run_whose_baseline_is_lost_is_not_shown_as_a_pass(root):
 
 
 def test_a_run_that_the_trend_skips_is_told_of_without_its_path(root):
-    paths = [inspect_log(root, "CI", day) for day in (1, 2, 3)]
-    paths[0].write_bytes(paths[0].read_bytes().replace(b"samples/", b"samplez/", 1))
+    def forged(log):
+        log["results"]["scores"][0]["metrics"]["accuracy"]["value"] = 0.9
+
+    inspect_log(root, "CI", 1, edit=forged)
+    for day in (2, 3):
+        inspect_log(root, "CI", day)
     page = report(root)
     assert "A run was skipped" in page.text
     assert root.name not in page.html

@@ -60,8 +60,8 @@ class RunScreen(NotingScreen):
         Binding("O", "columns", "columns", tooltip="Say which of the table's columns is what"),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
         Binding("d", "diff", "diff", tooltip="Compare with its parent"),
-        Binding("X", "report", "report", tooltip="Write an HTML report of what is in view"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
+        Binding("X", "report", "report", tooltip="Write an HTML report of what is in view"),
         Binding("P", "explain_promotion", show=False),
     ]
 
