@@ -289,6 +289,12 @@ def test_a_password_stays_out_of_a_cause_also_where_its_examples_are_not_listed(
     assert "opensesame" not in report(root, *flags).html
 
 
+def test_a_random_key_that_one_example_names_is_hidden_in_another(root):
+    key = "q7Zk2Lm9Xc4Vb8Nt1Rw5Ys"
+    Project.create(root, [row(0, 0, output=f"It is {key}."), row(1, 1, input=f"api_key={key}")])
+    assert "It is (hidden)." in report(root).examples[0]
+
+
 def test_evidence_that_only_looks_like_a_credential_stays_in(root):
     output = {"answerKey": "B", "key": "customer_name", "url": "https://host/find?q=green+tea", "pass": "almost"}
     scored = [metric(name="keeps_secret", **GATE, threshold=0.9)]

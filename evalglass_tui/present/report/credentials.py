@@ -83,6 +83,11 @@ def _is_credential(name: str, value: str) -> bool:
         return False
     if _ALWAYS_SECRET.search(name) or (_SECRET_UNLESS_WORDS.search(name) and not _WORDS.fullmatch(value)):
         return True
+    return looks_random(value)
+
+
+def looks_random(value: str) -> bool:
+    """Whether a value is too long and too mixed to be anything but itself, wherever it is found."""
     is_one_word = len(value) >= _SHORTEST_RANDOM and re.fullmatch(r"(?=\D*+\d)[\w+/=.~-]++", value)
     return bool(is_one_word) and len(_TURN_OF_A_RANDOM_WORD.findall(value)) > 2
 

@@ -20,7 +20,7 @@ from evalglass_tui.model.examples import NO_ROW
 from evalglass_tui.number_text import for_reading_later
 from evalglass_tui.present import styles
 from evalglass_tui.present.report.contents import contents_words
-from evalglass_tui.present.report.credentials import credentials_in
+from evalglass_tui.present.report.credentials import credentials_in, looks_random
 from evalglass_tui.present.report.examples import STATES, ExampleList
 from evalglass_tui.present.report.finding import Finding
 from evalglass_tui.present.report.html import HtmlWriter, templates
@@ -51,13 +51,12 @@ def make_report(finding: Finding) -> Report:
     listed = ExampleList(finding)
     names = dict.fromkeys(["", *(name for side in finding.sides for name in side.run.metrics)])
     metric_numbers = {name: place for place, name in enumerate(names)}
+    credentials = set(_credentials_in_a_sample(finding))
     with for_reading_later():
-        examples = list(_examples(finding, listed, metric_numbers))
+        # A password may be a common word, so only a random one is looked for in the other examples.
+        examples = list(_examples(finding, listed, metric_numbers, list(filter(looks_random, credentials))))
         # A cause may quote a credential without its name, so those of the examples have to be known.
-        credentials = {
-            *_credentials_in_a_sample(finding),
-            *(one for example in examples for one in example.credentials),
-        }
+        credentials.update(*(example.credentials for example in examples))
         summary = _summary(finding, credentials)
 
     def report_with(shown: Sequence[_Example]) -> Report:
@@ -74,7 +73,9 @@ def make_report(finding: Finding) -> Report:
     return report_with(examples)
 
 
-def _examples(finding: Finding, listed: ExampleList, metric_numbers: Mapping[str, int]) -> Iterator[_Example]:
+def _examples(
+    finding: Finding, listed: ExampleList, metric_numbers: Mapping[str, int], credentials: Sequence[str]
+) -> Iterator[_Example]:
     """Yields the first examples as HTML, until they alone would fill the report."""
     macros: Any = templates().get_template("pieces.html").module
     count = min(len(listed), limits.REPORT_EXAMPLES)
@@ -82,8 +83,7 @@ def _examples(finding: Finding, listed: ExampleList, metric_numbers: Mapping[str
     total_size = 0
     for done, entry in enumerate(islice(listed, count)):
         progress.report("writing the report", max(done / count, total_size / limits.REPORT_BYTES))
-        # A password may be a common word, so each example is searched only for its own.
-        writer = HtmlWriter(metric_names)
+        writer = HtmlWriter(metric_names, credentials)
         name, scores, gist, detail = writer.draw(entry.name, entry.scores, entry.gist, entry.detail)
         filters = sorted((metric_numbers[metric], state) for metric, state in entry.matches)
         html = macros.example(name, scores, gist, detail, filters)
