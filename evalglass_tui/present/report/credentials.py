@@ -30,14 +30,15 @@ _TURN_OF_A_RANDOM_WORD = re.compile(r"[A-Za-z]\d|[a-z][A-Z]")
 # Every repeat is bounded or cannot backtrack, since a run's text is untrusted.
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>(?i:(?:api|access|secret|private|auth|client)[ ])?[\w.-]{1,80}+)"""
-    r"""(?=[\\"'`*\]]{0,4}+(?::[ ]?str)?[ \t]{0,40}+(?P<sign>=>|:=|[:=|])|(?P<blank>[ ]))"""
+    r"""(?=[\\"'`*\]]{0,4}+(?::[ ]?str)?[ \t]{0,40}+(?P<sign>=>|:=|[:=|]|(?<=[ ])is:?(?=\s))|(?P<blank>[ ]))"""
 )
 _VALUE = re.compile(
     r"""[\s*\[]{0,40}+(?:\\?(?P<quote>["'`])(?![\s),])(?P<quoted>(?:(?!(?P=quote))[^\n\\]){1,4000}+)\\?(?P=quote)"""
     r"""|(?P<bare>(?:Basic |Token )?(?:(?![&;]\w++=|\\n)[^\s"'`]){1,500}+))"""
 )
-_CODE = re.compile(r"[A-Za-z_.]++[(\[].*+|[$<{%].*+|[A-Za-z]*+[_.][A-Za-z_.]++|\**+")
-"""A value that is a call, a look-up, a placeholder or a variable."""
+_CODE = re.compile(r"[A-Za-z_.]++[(\[].*+|(?:\$[{(]|%\(|\{).*+|<[\w-]++>?|\$[A-Z_]++|\**+")
+"""A value that is a call, a look-up or a placeholder."""
+_VARIABLE = re.compile(r"[A-Za-z]*+[_.][A-Za-z_.]++")
 _MORE_PROSE = re.compile(r",? [^\W\d]")
 
 
@@ -64,7 +65,8 @@ def _named_values(text: str) -> Iterator[tuple[str, str]]:
     for pattern in NAME_APART_FROM_ITS_VALUE:
         yield from ((match["name"], match["value"]) for match in pattern.finditer(text))
     for named in _NAME.finditer(text):
-        name, sign = named["name"], named["sign"]
+        name = named["name"]
+        sign = named["sign"] and named["sign"].replace("is:", ":")
         if not ((sign or name.startswith("--")) and is_secret_name(name)):
             continue
         given = _VALUE.match(text, named.end("sign" if sign else "blank"))
@@ -72,8 +74,13 @@ def _named_values(text: str) -> Iterator[tuple[str, str]]:
             yield name, given["quoted"]
         elif given:
             bare = given["bare"].rstrip(".,;:)]}*|\\")
-            is_prose = sign == ":" and bare.isalpha() and _MORE_PROSE.match(text, given.start("bare") + len(bare))
-            if not (is_prose or _CODE.fullmatch(given["bare"].rstrip(".,;:)")) or bare.lower() == name.lower()):
+            if sign == "is":  # as in "the password is incorrect"
+                is_prose = bool(_WORDS.fullmatch(bare.rstrip("!?"))) and "*" not in given[0]
+            else:
+                goes_on = _MORE_PROSE.match(text, given.start("bare") + len(bare)) is not None
+                is_prose = sign == ":" and bare.isalpha() and goes_on
+            is_variable = bare.lower() == name.lower() or (_VARIABLE.fullmatch(bare) and is_secret_name(bare))
+            if not (is_prose or is_variable or _CODE.fullmatch(given["bare"].rstrip(".,;:)"))):
                 yield name, bare
 
 

@@ -51,4 +51,5 @@ class Finding:
 
     @property
     def holds_forbidden_text(self) -> bool:
-        return not (self.is_public or self.withholds_text) and any(side.has_forbidden for side in self.sides)
+        is_restricted = any(side.examples.exportable is not side.examples for side in self.sides)
+        return is_restricted and not (self.is_public or self.withholds_text)
