@@ -21,7 +21,7 @@ from evalglass_tui.present.reviews.movers import mover_documents
 from evalglass_tui.present.runs.gate_report import gate_outcome
 from evalglass_tui.present.scores.exports import item_documents
 from evalglass_tui.present.text import safe
-from evalglass_tui.review.concerns import Concern, check_waiver
+from evalglass_tui.review.concerns import Concern, checked_waivers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
 from evalglass_tui.workspace.workspace import Workspace
@@ -164,9 +164,7 @@ def review(
     Raises UserError where `diff` exits 2, as when there is no parent. Unless the recommendation is promote, its reasons
     are logged, so that a test shows them in full whatever it asserts.
     """
-    waivers = frozenset([allow] if isinstance(allow, str) else allow)
-    for waiver in waivers:
-        check_waiver(waiver)
+    waivers = checked_waivers([allow] if isinstance(allow, str) else list(allow))
     if base == "":
         raise UserError("base is empty. Give a git revision, such as origin/main.")
     options = ReviewOptions(require_improvement, strict, base or "")

@@ -130,9 +130,9 @@ def day(moment: float | None) -> str:
     if (written := timestamp(moment)) == NO_VALUE:
         return ""
     then = datetime.fromisoformat(written)
-    days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
     if _is_read_later.get():
         return f"on {then.date()}"
+    days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
     if days in (0, 1):
         return f"{'yesterday' if days else 'today'} at {then:%H:%M}"
     return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"

@@ -9,7 +9,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import REPORT_SUFFIXES
 from evalglass_tui.lookup import Lookup
 from evalglass_tui.present.text import safe
-from evalglass_tui.review.concerns import check_waiver
+from evalglass_tui.review.concerns import checked_waivers
 from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.triage.query import parse
 from evalglass_tui.workspace.reporting import ReportRequest, gather, write_report
@@ -35,16 +35,15 @@ def report(
     if output.suffix.lower() not in REPORT_SUFFIXES:  # so that a slip cannot put a report in the place of a run
         raise UserError(f"--output {output}: the name must end in .html.")
     parse(query_text)  # so that a slip is told before a large run is read
-    for waiver in waivers:
-        check_waiver(waiver)
+    allowed = checked_waivers(waivers)
     workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         items = workspace.open(workspace.catalog.find_candidate(path))
         named = workspace.chosen_parent(items.run.ref, parent, previous, base)
         options = ReviewOptions(require_improvement, strict, base)
-        request = ReportRequest(items, named, options, frozenset(waivers), query_text)
-        finding = gather(workspace, request, with_text=not no_text)
-        contents = write_report(finding, output)
-    if finding.review:
-        warn_of_unused_waivers(finding.review)
+        request = ReportRequest(items, named, options, allowed, query_text)
+        material = gather(workspace, request, with_text=not no_text)
+        contents = write_report(material, output)
+    if material.review:
+        warn_of_unused_waivers(material.review)
     click.echo(safe(f"Wrote {output}. {contents}"))

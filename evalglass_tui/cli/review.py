@@ -34,7 +34,7 @@ from evalglass_tui.present.reviews.exports import review_document, review_markdo
 from evalglass_tui.present.reviews.movers import movers_listing
 from evalglass_tui.present.reviews.overview import printed_review, run_name
 from evalglass_tui.present.text import safe
-from evalglass_tui.review.concerns import check_waiver
+from evalglass_tui.review.concerns import checked_waivers
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
@@ -58,15 +58,14 @@ def diff(
     lookup: Lookup,
 ) -> int:
     form = "json" if as_json else form
-    for waiver in waivers:
-        check_waiver(waiver)
+    allowed = checked_waivers(waivers)
     workspace = Workspace(lookup)
     options = ReviewOptions(require_improvement, strict, base)
     approval = ""
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
         named = workspace.chosen_parent(run.ref, parent, previous, base)
-        reviewed = workspace.judge(run, named, options, frozenset(waivers))
+        reviewed = workspace.judge(run, named, options, allowed)
         if isinstance(reviewed, Review):
             approval = _approval_command(reviewed, candidate, options, lookup)
             output = _review_output(workspace, reviewed, _parent_flag(parent, previous), approval)
@@ -160,11 +159,10 @@ def promote(
     workspace = Workspace(lookup)
     if undo:
         return _undo(workspace.undo(candidate, to), yes)
-    for waiver in waivers:
-        check_waiver(waiver)
+    allowed = checked_waivers(waivers)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict, base), frozenset(waivers))
+        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict, base), allowed)
     reviewed = promotion.review
     target = promotion.files[0]
     # No waiver helps a run that is refused, so none may turn its banner green.

@@ -1,6 +1,6 @@
 """Reasons not to promote, the waivers that set them aside, and what could not be checked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
@@ -140,10 +140,12 @@ class Waivable:
         return "review" if self.open else "promote"
 
 
-def check_waiver(waiver: str) -> None:
-    """Raises UserError unless the waiver starts with the code of a concern."""
-    if waiver.partition(":")[0] not in CODES:
-        raise UserError(f"--allow {waiver}: no concern has that code. The codes are {', '.join(CODES)}.")
+def checked_waivers(waivers: Sequence[str]) -> frozenset[str]:
+    """Returns the waivers that a user gave. Raises UserError unless each starts with the code of a concern."""
+    for waiver in waivers:
+        if waiver.partition(":")[0] not in CODES:
+            raise UserError(f"--allow {waiver}: no concern has that code. The codes are {', '.join(CODES)}.")
+    return frozenset(waivers)
 
 
 @dataclass

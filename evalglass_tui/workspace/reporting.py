@@ -7,7 +7,7 @@ from pathlib import Path
 from evalglass_tui.errors import NoParent, UserError
 from evalglass_tui.files.writing import make_folder, write_whole
 from evalglass_tui.model.scores import Rows
-from evalglass_tui.present.report.finding import Finding
+from evalglass_tui.present.report.material import Material
 from evalglass_tui.present.report.page import make_report
 from evalglass_tui.review.concerns import Waivable
 from evalglass_tui.review.movers import ReviewedMovers
@@ -32,7 +32,7 @@ class ReportRequest:
     """The rows that the filter keeps, if it has been applied already."""
 
 
-def gather(workspace: Workspace, request: ReportRequest, with_text: bool = True) -> Finding:
+def gather(workspace: Workspace, request: ReportRequest, with_text: bool = True) -> Material:
     """Returns a run with its history and its review. Forbidden text is left out unless the workspace includes it."""
     items = copy(request.items.exportable(workspace.include_forbidden))  # the explorer may be changing its history
     history = request.items.history
@@ -59,12 +59,12 @@ def gather(workspace: Workspace, request: ReportRequest, with_text: bool = True)
     rows = searched.select(query) if request.rows is None and query.terms else request.rows
     slips = searched.filter_warnings(query)
     presenter = workspace.presenter(run.ref.format)
-    return Finding(items, presenter, review, movers, rows, request.query, slips, is_public=not with_text)
+    return Material(items, presenter, review, movers, rows, request.query, slips, is_public=not with_text)
 
 
-def write_report(finding: Finding, path: Path) -> str:
+def write_report(material: Material, path: Path) -> str:
     """Writes a report, and returns sentences on what is in it."""
-    report = make_report(finding)
+    report = make_report(material)
     make_folder(path.parent)
     write_whole(path, [report.html])
     return report.contents

@@ -1,7 +1,6 @@
 """A comparison as a page with a column for each run, and one metric of it in full."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from rich.text import Text
 
@@ -10,7 +9,7 @@ from evalglass_tui.number_text import NO_VALUE, number, share, signed, span, tim
 from evalglass_tui.present.badges import badge, tone
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import cautions, doubts, evidence_limits, letter, letters, remarks
-from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.layout import facts, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, GAP, Cell, Col, Listing, Remark, Wrapped, widest
@@ -164,7 +163,7 @@ def compared_metric_detail(comparison: Comparison, compared: MetricComparison) -
         return [
             (letter(place), "key"),
             (number(measured.value), "strong"),
-            partial(interval_bar, measured.value, measured.interval, None, scale, tone="accent"),
+            Axis(measured.value, measured.interval, None, scale, tone="accent"),
             span(measured.interval),
             badge(outcome, trusted) if outcome else None,
             gap_from_best(results[place]),

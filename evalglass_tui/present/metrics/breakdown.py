@@ -1,7 +1,6 @@
 """A breakdown as a list with interval bars, and as JSON."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from evalglass_tui.files.paths import short_path
 from evalglass_tui.model.measurement import Delta
 from evalglass_tui.number_text import number, span
 from evalglass_tui.present.blocks import Piece
-from evalglass_tui.present.drawings import Scale, interval_bar
+from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.layout import and_more, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import change_cell, counted_of_total, explain_change
@@ -55,7 +54,7 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
         return [
             line("  ", (_group_name(breakdown, row.group), "muted" if row.group is None else "")),
             (number(measured.value), "strong"),
-            partial(interval_bar, measured.value, measured.interval, *mark_and_scale[row.metric.name], tone="accent"),
+            Axis(measured.value, measured.interval, *mark_and_scale[row.metric.name], tone="accent"),
             (span(measured.interval), "" if measured.interval else "muted"),
             counted_of_total(measured),
             change_cell(row.delta, _is_trusted(breakdown)),

@@ -15,7 +15,7 @@ from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, facts, section, spaced, stack
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import marks_in_brief
-from evalglass_tui.present.report.finding import Finding
+from evalglass_tui.present.report.material import Material
 from evalglass_tui.present.reviews.movers import move_badge, mover_detail, mover_values, parent_value_line
 from evalglass_tui.present.scores.detail import annotation_rows, example_with_remarks, item_detail, score_evidence
 from evalglass_tui.present.scores.differences import comparison_detail
@@ -50,12 +50,12 @@ class Entry(NamedTuple):
 class ExampleList:
     """The examples that a filter kept, or else those that failed or moved, the worst first."""
 
-    def __init__(self, finding: Finding) -> None:
-        self._finding = finding
-        self._movers = finding.movers
-        self._scored = finding.items if finding.movers is None else finding.movers
-        has_other_examples = finding.movers is not None or finding.chosen is not None
-        self.graded = [] if has_other_examples else without_failures(finding.items.run)[:_GRADES_LISTED]
+    def __init__(self, material: Material) -> None:
+        self._finding = material
+        self._movers = material.movers
+        self._scored = material.items if material.movers is None else material.movers
+        has_other_examples = material.movers is not None or material.chosen is not None
+        self.graded = [] if has_other_examples else without_failures(material.items.run)[:_GRADES_LISTED]
         """The metrics whose worst scores are listed, since nothing can fail in them and there are no moves to list."""
         self._has_moved = self._moves_that_count()
         self._rows = self._worst_first()

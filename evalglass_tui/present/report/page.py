@@ -22,8 +22,8 @@ from evalglass_tui.present import styles
 from evalglass_tui.present.report.contents import contents_words
 from evalglass_tui.present.report.credentials import credentials_in, looks_random
 from evalglass_tui.present.report.examples import STATES, ExampleList
-from evalglass_tui.present.report.finding import Finding
 from evalglass_tui.present.report.html import HtmlWriter, templates
+from evalglass_tui.present.report.material import Material
 from evalglass_tui.present.report.sections import Section, run_facts, sections_of, verdict_of
 from evalglass_tui.present.text import line
 
@@ -47,21 +47,21 @@ class _Example(NamedTuple):
     is_cut: bool
 
 
-def make_report(finding: Finding) -> Report:
-    listed = ExampleList(finding)
-    names = dict.fromkeys(["", *(name for side in finding.sides for name in side.run.metrics)])
+def make_report(material: Material) -> Report:
+    listed = ExampleList(material)
+    names = dict.fromkeys(["", *(name for side in material.sides for name in side.run.metrics)])
     metric_numbers = {name: place for place, name in enumerate(names)}
-    credentials = set(_credentials_in_a_sample(finding))
+    credentials = set(_credentials_in_a_sample(material))
     with for_reading_later():
         # A password may be a common word, so only a random one is looked for in the other examples.
-        examples = list(_examples(finding, listed, metric_numbers, list(filter(looks_random, credentials))))
+        examples = list(_examples(material, listed, metric_numbers, list(filter(looks_random, credentials))))
         # A cause may quote a credential without its name, so those of the examples have to be known.
         credentials.update(*(example.credentials for example in examples))
-        summary = _summary(finding, credentials)
+        summary = _summary(material, credentials)
 
     def report_with(shown: Sequence[_Example]) -> Report:
-        contents = contents_words(finding, listed, len(shown), sum(example.is_cut for example in shown))
-        (drawn,) = HtmlWriter(finding.metric_names, credentials).draw(line(contents))
+        contents = contents_words(material, listed, len(shown), sum(example.is_cut for example in shown))
+        (drawn,) = HtmlWriter(material.metric_names, credentials).draw(line(contents))
         return Report(_page(summary | {"contents": drawn}, shown, metric_numbers), contents)
 
     report = report_with(examples)
@@ -74,12 +74,12 @@ def make_report(finding: Finding) -> Report:
 
 
 def _examples(
-    finding: Finding, listed: ExampleList, metric_numbers: Mapping[str, int], credentials: Sequence[str]
+    material: Material, listed: ExampleList, metric_numbers: Mapping[str, int], credentials: Sequence[str]
 ) -> Iterator[_Example]:
     """Yields the first examples as HTML, until they alone would fill the report."""
     macros: Any = templates().get_template("pieces.html").module
     count = min(len(listed), limits.REPORT_EXAMPLES)
-    metric_names = finding.metric_names
+    metric_names = material.metric_names
     total_size = 0
     for done, entry in enumerate(islice(listed, count)):
         progress.report("writing the report", max(done / count, total_size / limits.REPORT_BYTES))
@@ -94,33 +94,33 @@ def _examples(
             return
 
 
-def _credentials_in_a_sample(finding: Finding) -> Iterator[str]:
+def _credentials_in_a_sample(material: Material) -> Iterator[str]:
     """Yields the credentials in examples from all over the run, and from all over its failures, whatever is listed."""
-    items = finding.items
+    items = material.items
     groups = [np.arange(len(items)), np.flatnonzero(items.is_in_trouble)]
-    if finding.movers is not None:
-        groups.append(np.flatnonzero(finding.movers.flags["worse"][: len(items)]))
+    if material.movers is not None:
+        groups.append(np.flatnonzero(material.movers.flags["worse"][: len(items)]))
     distinct = (np.unique(items.examples.of_score[rows]) for rows in groups)
     numbers = np.unique(np.concatenate([own[:: len(own) // _SAMPLE + 1] for own in distinct]))
-    metric_names = finding.metric_names
+    metric_names = material.metric_names
     with suppress(InputError):  # the examples say so themselves
         for _, example in items.examples.each(numbers[numbers != NO_ROW], "looking for credentials"):
             texts = [example.input, example.output, example.reference, example.context, example.metadata]
             yield from credentials_in(texts, harmless_names=metric_names)
 
 
-def _summary(finding: Finding, credentials: Iterable[str]) -> dict[str, object]:
+def _summary(material: Material, credentials: Iterable[str]) -> dict[str, object]:
     """Returns what the page's template needs for all that is above the examples."""
-    writer = HtmlWriter(finding.metric_names, credentials)
+    writer = HtmlWriter(material.metric_names, credentials)
 
     def drawn(section: Section) -> dict[str, object]:
         folded_title, folded = section.folded or ("", None)
         body, folded_html = writer.draw(section.body, folded)
         return section._asdict() | {"body": body, "folded": folded_html, "folded_title": folded_title}
 
-    verdict = verdict_of(finding)
-    name = line(finding.name_of(finding.items.run))
-    title, badge, reason, runs = writer.draw(name, verdict.badge, verdict.reason, run_facts(finding))
+    verdict = verdict_of(material)
+    name = line(material.name_of(material.items.run))
+    title, badge, reason, runs = writer.draw(name, verdict.badge, verdict.reason, run_facts(material))
     return {
         "title": title.striptags(),
         "outcome": verdict.badge.plain.strip(),
@@ -128,10 +128,10 @@ def _summary(finding: Finding, credentials: Iterable[str]) -> dict[str, object]:
         "tone": verdict.tone,
         "reason": reason,
         "runs": runs,
-        "sections": list(map(drawn, sections_of(finding))),
-        "query": writer.draw(line(finding.query))[0] if finding.query.strip() and finding.may_quote_filter else "",
-        "has_forbidden_text": finding.holds_forbidden_text,
-        "has_details": not finding.is_public,
+        "sections": list(map(drawn, sections_of(material))),
+        "query": writer.draw(line(material.query))[0] if material.query.strip() and material.may_quote_filter else "",
+        "has_forbidden_text": material.holds_forbidden_text,
+        "has_details": not material.is_public,
     }
 
 

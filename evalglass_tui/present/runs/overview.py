@@ -55,8 +55,6 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
     urgent = [metric for metric in explained if metric.needs_attention]
     others = [(metric.title, _causes(items, metric, regressions)) for metric in explained if not metric.needs_attention]
     behaviour = known_behaviour(items.examples)
-    clusters: list[Group] = [*tool_failures(items, behaviour)] if behaviour else []
-    clusters += [cause for cause in causes(items) if cause.codes()] if run.clusters else []
     scored = items.run.scored_metrics
     over_repeats = [(metric.title, own) for metric in scored if (own := items.reliability(metric.name))]
     return spaced(
@@ -66,16 +64,20 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
         section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
         tools_in_brief(items, behaviour) if behaviour and scored else None,
-        section(
-            "Clusters",
-            clusters_listing(run, [("", clusters[:_CLUSTERS_PRINTED])]) if clusters else None,
-            and_more(len(clusters) - _CLUSTERS_PRINTED, ", which show --json lists"),
-        ),
+        clusters_in_brief(items, behaviour, _CLUSTERS_PRINTED, ", which show --json lists"),
         stack(
             checks_in_brief(run, {metric.name for metric in urgent}),
             *(bullet(glyph(notice_state(notice)), notice.message) for notice in run.notices),
         ),
     )
+
+
+def clusters_in_brief(items: Items, behaviour: Behaviour | None, most: int, where_the_rest_is: str = "") -> Piece:
+    """Returns the first few of the tools' errors and of the clusters that have a diagnostic."""
+    clusters: list[Group] = [*tool_failures(items, behaviour)] if behaviour else []
+    clusters += [cause for cause in causes(items) if cause.codes()] if items.run.clusters else []
+    listing = clusters_listing(items.run, [("", clusters[:most])]) if clusters else None
+    return section("Clusters", listing, and_more(len(clusters) - most, where_the_rest_is))
 
 
 def tools_in_brief(items: Items, behaviour: Behaviour) -> Piece:

@@ -1,4 +1,4 @@
-"""What a report is about."""
+"""What a report is made from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from evalglass_tui.triage.items import Items
 
 
 @dataclass(frozen=True)
-class Finding:
+class Material:
     """A run with its history, and its review if it has one."""
 
     items: Items
