@@ -95,11 +95,11 @@ async def interface(project: Path, parent: Path) -> dict[str, float]:
     app = explorer(project, parent)
     async with app.run_test(size=SIZE):
         session = Session(app)
-        found = {"loading": await session.after(), "tabs": await session.after("2", "5", "3")}
+        found = {"loading": await session.after(), "tabs": await session.after("6", "7", "2")}
         found["key"] = await session.key_seconds()
         found["sorting"] = await session.after("s", "s", "s", "s", "v", "v")
         found["searching"] = await session.after("slash", *"due", "enter")
-        found["diffing"] = max(await session.after("4"), await session.after("j", "slash"))
+        found["diffing"] = max(await session.after("3"), await session.after("j", "slash"))
     return found
 
 
@@ -108,7 +108,7 @@ async def reading(project: Path) -> dict[str, float]:
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.after()
-        await session.after("3", "v")  # the first look at the tab also imports it
+        await session.after("2", "v")  # the first look at the tab also imports it
         found = {"list": await session.after("v")}
         found["move"] = await session.key_seconds(["j"] * 10, as_a_reader=True)
         await session.after("enter")
@@ -122,7 +122,7 @@ async def following(project: Path) -> dict[str, float]:
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.until(lambda: getattr(app.screen, "items", None))
-        return {"freeze": await session.after("6", *["j"] * 20)}
+        return {"freeze": await session.after("4", *["j"] * 20)}
 
 
 async def tagging(project: Path) -> dict[str, float]:
@@ -130,7 +130,7 @@ async def tagging(project: Path) -> dict[str, float]:
     async with app.run_test(size=SIZE):
         session = Session(app)
         await session.after()
-        await session.after("3", "T", "1")
+        await session.after("2", "T", "1")
         return {"key": await session.key_seconds(["full_stop"] * 10, as_a_reader=True)}
 
 

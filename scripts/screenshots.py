@@ -25,8 +25,8 @@ SHOTS = {
     "slices": (MAIN_SAMPLE, (110, 20), ["S"]),
     "breakdown": (MAIN_SAMPLE, (110, 32), ["B", "enter"]),
     "diff": (MAIN_SAMPLE, (110, 30), ["d"]),
-    "history": (MAIN_SAMPLE, (110, 38), ["6"]),
-    "compare": (MAIN_SAMPLE, (110, 28), ["6", "c", "space", "j", "j", "j", "space", "G", "space", "c"]),
+    "history": (MAIN_SAMPLE, (110, 38), ["4"]),
+    "compare": (MAIN_SAMPLE, (110, 28), ["4", "enter", "space", "j", "j", "j", "space", "G", "space", "c"]),
     "agreement": (LABELLED_SAMPLE, (110, 20), ["A"]),
     "log": ("runner-logs/inspect", (150, 32), ["enter"]),
     "agent": ("room-booking", (110, 36), []),
@@ -56,7 +56,7 @@ async def shoot_reading(folder: Path) -> None:
     ]
     example = row(1, 0, id="q-001", input=chat, output="Shelf F\u00a012 ", reference="Shelf F 12")
     async with explore(Project.create(folder, [example]).root, (100, 18)) as ui:
-        await ui.press("3", "enter")
+        await ui.press("2", "enter")
         save("reading", ui.app.export_screenshot(simplify=True))
 
 

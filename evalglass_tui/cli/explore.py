@@ -16,19 +16,21 @@ from evalglass_tui.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from evalglass_tui.watch.watcher import WatchPlan
 
+_DEMO_GREETING = "This sample is red. Enter lists why, d reviews it, r opens the other samples."
+
 
 def explore(path: Path, demo: bool, parent: Path | None, base: str, include_forbidden: bool, lookup: Lookup) -> int:
     """Opens the explorer, and returns the exit code. Where there is no run, it offers a first run or the demo."""
     workspace = Workspace(lookup, include_forbidden=True, is_for_screen=True)  # it guards what it exports
 
-    def run_explorer(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None) -> int:
+    def run_explorer(top: Path, refs: list[RunRef], plan: "WatchPlan | None" = None, greeting: str = "") -> int:
         from evalglass_tui.ui.app import Explorer
         from evalglass_tui.ui.options import Options
 
         candidate = refs[0] if len(refs) == 1 else None
         with showing_progress():
             choice = workspace.chosen_parent(candidate, parent, previous=False, base=base)
-        options = Options(lookup, include_forbidden, choice, plan)
+        options = Options(lookup, include_forbidden, choice, plan, greeting)
         return Explorer(top, refs, options, workspace).run_to_exit_code()
 
     def open_runs(top: Path) -> int:
@@ -58,4 +60,7 @@ def explore(path: Path, demo: bool, parent: Path | None, base: str, include_forb
         if not offer_demo(path, lookup.runner, error):
             return COULD_NOT
     with sample_copy() as samples:
-        return open_runs(samples if has_terminal() or lookup.runner else samples / MAIN_SAMPLE)
+        if lookup.runner or not has_terminal():
+            return open_runs(samples if lookup.runner else samples / MAIN_SAMPLE)
+        # It opens on one red run, and the picker has all the samples.
+        return run_explorer(samples, workspace.catalog.find_current(samples / MAIN_SAMPLE), greeting=_DEMO_GREETING)

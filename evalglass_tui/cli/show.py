@@ -13,7 +13,7 @@ from evalglass_tui.cli.shared import (
 from evalglass_tui.cli.verify import verification_row
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.lookup import Lookup
-from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run
+from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run, regressed
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.slicer import QUICK_EFFORT
 from evalglass_tui.workspace.history_reader import QUICK_WINDOW
@@ -25,14 +25,15 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
     with working(workspace):
         run = workspace.load(workspace.catalog.find_one(path))
         presenter = workspace.presenter(run.ref.format)
-        regressions = workspace.regressions(run) if presenter.explains_metrics else {}
-        metrics = metrics_to_explain(run, regressions) if presenter.explains_metrics else []
+        items = Items(run, workspace.examples(run), QUICK_EFFORT)
+        items.changes = workspace.changes(run) if presenter.explains_metrics else None
+        regressions = regressed(items)
+        metrics = metrics_to_explain(items) if presenter.explains_metrics else []
         explained = [  # JSON has causes only for red gates and regressions
             metric.name
             for metric in metrics
             if not as_json or (metric.has_gate and metric.needs_attention) or metric.name in regressions
         ]
-        items = Items(run, workspace.examples(run), QUICK_EFFORT)
         behaviour = items.behaviour()  # it is cached, so read it while progress is shown
         for name in explained:
             items.rankings(name)  # and so are these
@@ -45,11 +46,7 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
     if run.ref.role == "baseline" and path.is_dir():
         warn("there is no run here, so this is the baseline")
     if as_json:
-        click.echo(
-            to_json(
-                verification_row(run, workspace) | presenter.extra_keys(run) | overview_document(items, regressions)
-            )
-        )
+        click.echo(to_json(verification_row(run, workspace) | presenter.extra_keys(run) | overview_document(items)))
     else:
         width = console().width
-        print_trimmed(console(), presenter.show_text(items, width) or printed_run(items, width, regressions))
+        print_trimmed(console(), presenter.show_text(items, width) or printed_run(items, width))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from dulwich import objects
+from dulwich.config import StackedConfig
 from dulwich.errors import NotTreeError
 from dulwich.index import EXTENDED_FLAG_SKIP_WORKTREE, SerializedIndexEntry, Stage
 from dulwich.object_format import ObjectFormat
@@ -20,7 +21,7 @@ from dulwich.repo import Repo
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.git_index import index_entries
-from evalglass_tui.files.paths import in_seconds, real
+from evalglass_tui.files.paths import exists, in_seconds, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.model.run import Commit
 
@@ -222,6 +223,19 @@ class Repository:
         except KeyError:
             return None
         return blob if stat.S_ISREG(mode) else None
+
+
+def user_name(top: Path) -> str:
+    """Returns git's user.name in a repository or, outside one, the user's own. It is "" if none is set."""
+    try:
+        if exists(top / ".git"):
+            with Repo(top) as repository:
+                config = repository.get_config_stack()
+        else:
+            config = StackedConfig.default()
+        return config.get((b"user",), b"name").decode(errors="replace")
+    except Exception:  # dulwich has no common error, and a label must not be lost for want of a name
+        return ""
 
 
 def _as_commit(commit: objects.Commit) -> Commit:

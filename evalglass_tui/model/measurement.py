@@ -1,7 +1,7 @@
 """A value with its interval, and a change between two runs."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalglass_tui.model.base import Count, Model, Number
 
@@ -26,6 +26,36 @@ class Delta(Model):
     """The change with its sign set so that positive is better."""
     interval: Interval | None = None
     outcome: str
+
+
+OUTCOME_WORDS = {
+    "improvement": "improvement",
+    "regression": "regression",
+    "within_noise": "within noise",
+    "unresolved": "too few pairs",
+    "not_comparable": "not comparable",
+    "direction_unknown": "no direction",
+}
+
+
+class MetricChange(NamedTuple):
+    """How a metric stands against the run's parent. It holds nothing of that run, whose memory can then be freed."""
+
+    parent: str
+    """The words by which the user knows the parent, such as "the baseline"."""
+    delta: Delta
+    before: float | None
+    """The metric's value in the parent, if that is known."""
+    state: str
+    """What a review makes of the change, as the name of a badge."""
+    words: str
+    trusted: bool
+    left_out: int = 0
+    """How many of the parent's examples the change says nothing of, since they were dropped or lost their score."""
+
+    @property
+    def is_regression(self) -> bool:
+        return self.state == "regression"
 
 
 Direction = Literal["higher_is_better", "lower_is_better"]

@@ -88,11 +88,13 @@ class Metric:
 
     label: str = ""
     description: str = ""
+    rubric: str = ""
+    """What its judge is told to look for."""
     group: str = ""
     order: float | None = None
     tier: str = ""
     caution: str = ""
-    """A word of warning, shown in place of the tier."""
+    """A word of warning, shown beside its role."""
     evaluator_file: Path | None = None
     remarks: tuple[tuple[str, str], ...] = ()
     """Labelled lines for its detail, such as what else the run stores about it."""

@@ -318,8 +318,8 @@ class Run(RunSummary):
         return ()
 
     @property
-    def has_scored_outputs(self) -> bool:
-        """Whether the outputs that its examples show are sure to be those that were scored."""
+    def saves_every_output(self) -> bool:
+        """Whether an example that shows no output had none. If not, one may have been made, scored and not saved."""
         return True
 
     @property

@@ -96,6 +96,13 @@ class ReviewSettings(Model):
         return any(fits(bare_key, pattern) or fits(bare_key, f"{pattern}.*") for pattern in patterns)
 
 
+class LabelSettings(Model):
+    """The `[labels]` table."""
+
+    record_name: Flag = True
+    """Whether each label records git's user name."""
+
+
 class TableSettings(Model):
     """The `[table]` table: which files are tables of scores, and which of their columns is what."""
 
@@ -152,6 +159,7 @@ class SettingsFile:
     tables: tuple[MetricTable, ...]
     review: ReviewSettings
     table: TableSettings
+    labels: LabelSettings
 
     @property
     def folder(self) -> Path:

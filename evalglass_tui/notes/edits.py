@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalglass_tui.errors import UserError
+from evalglass_tui.files.paths import real, repository_of
+from evalglass_tui.model.run import Run
 from evalglass_tui.notes.entries import Entry, ImportedSample, Kind, Subject, new_entry, tag_name
 from evalglass_tui.notes.notebook import ItemNotes, Notebook, can_be_labelled, check_can_be_labelled
 from evalglass_tui.wording import suggestion
@@ -99,7 +101,12 @@ class Target:
         return self._entries_to_add("note", text.strip())
 
     def label_entries(
-        self, value: str, is_drawn: bool = False, sample: ImportedSample | None = None, saw_score: bool = False
+        self,
+        value: str,
+        is_drawn: bool = False,
+        sample: ImportedSample | None = None,
+        saw_score: bool = False,
+        is_imported: bool = False,
     ) -> list[Entry]:
         """Returns the entry that sets a label and replaces the current ones, or no entry if nothing would change.
 
@@ -120,9 +127,9 @@ class Target:
             return []
         self.notebook.check_text_is_sure()
         saw_score = saw_score or any(entry.saw_score or entry.value != value for entry in current)
-        return [
-            new_entry(subject, self.metric, "label", value, current, drawn=is_drawn, sample=sample, saw_score=saw_score)
-        ]
+        by = "" if is_imported else _user_name(self.notebook.run)
+        fields = {"drawn": is_drawn, "sample": sample, "saw_score": saw_score, "by": by}
+        return [new_entry(subject, self.metric, "label", value, current, **fields)]
 
     def untag_entries(self, name: str) -> list[Entry]:
         """Returns the entries that take a tag off."""
@@ -141,6 +148,15 @@ class Target:
 
     def _entries_to_remove(self, entries: Sequence[Entry]) -> list[Entry]:
         return [new_entry(self._first_subject, self.metric, "clear", replaces=entries)] if entries else []
+
+
+def _user_name(run: Run) -> str:
+    """Returns the name to record with a label: git's user name, unless the settings turn that off."""
+    if run.settings_file and not run.settings_file.labels.record_name:
+        return ""
+    from evalglass_tui.files.git import user_name  # importing dulwich takes a tenth of a second
+
+    return user_name(repository_of(real(run.home)))
 
 
 class NamedItems:

@@ -63,6 +63,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     sample: ImportedSample | None = None
     saw_score: bool = False
     """Whether the label changed an earlier one, or was given in the labelling flow with the score in view."""
+    by: str = ""
+    """Who gave the label, as git knows them. It is empty for an imported one, or if names are turned off."""
     replaces: tuple[str, ...] = ()
     """The names of the entries that this one replaces, clears or undoes."""
     is_row_number: bool = False

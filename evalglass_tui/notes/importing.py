@@ -94,7 +94,7 @@ def prepare_import(notebook: Notebook, path: Path, metric: str | None, is_random
             if label:
                 first = first_labels.setdefault(target.output_key, line)
                 if first is line:
-                    entries += target.label_entries(label, sample=samples.get(target.metric))
+                    entries += target.label_entries(label, sample=samples.get(target.metric), is_imported=True)
                     existing = target.item_notes[0]
                     result.changed_labels += existing.label not in (None, label)
                     result.over_stale_labels += existing.has_label("stale") and not row["output"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.metric import FailureRule, Metric
+from evalglass_tui.model.metric import FailureRule, Metric, by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Mask, failing_scores
 from evalglass_tui.notes.entries import FAIL, PASS, Entry
@@ -19,6 +19,7 @@ from evalglass_tui.notes.subjects import Subjects, has_seen_output, judges_outpu
 
 STATES = ("unseen", "noted", "labelled", "disputed")
 LABEL_KINDS = (PASS, FAIL, "random", "stale")
+NOTHING_TO_LABEL = "No metric of this run has items to label."
 
 
 class Verdicts(NamedTuple):
@@ -191,7 +192,7 @@ class Notebook:
         examples = self.subjects.examples
         if self.run.config_problem:
             raise UserError(f"No label can be given until the config can be read again: {self.run.config_problem}")
-        if examples.caveat and not examples.is_from_a_copy and self.run.has_scored_outputs:
+        if examples.caveat and not examples.is_from_a_copy:
             raise UserError(
                 f"No label can be given, since the text may not be what was scored: {examples.caveat}. "
                 "Run the evaluation again first."
@@ -275,3 +276,10 @@ class Notebook:
     def labelled_metrics(self) -> list[str]:
         names = {self.run.scores.metric[row] for row, item in self.by_row.items() if item.labels or item.stale_labels}
         return [name for name in self.run.metrics if name in names]
+
+
+def metrics_to_label(notebook: Notebook) -> list[str]:
+    """Returns the metrics that have labels, and then those that could have them, the most urgent first."""
+    run = notebook.run
+    labellable = (metric.name for metric in by_urgency(run.metrics.values()) if can_be_labelled(run, metric))
+    return [name for name in dict.fromkeys([*notebook.labelled_metrics, *labellable]) if name in run.metrics]

@@ -138,7 +138,7 @@ class Subjects:
         key = self.run.input_key(name)
         input_digest = _digest(example.input if key is None else key)
         results = example.output, _without_measurements(example.details)
-        is_known = self.run.has_scored_outputs and example.has_results and results != (None, None)
+        is_known = example.has_results and results != (None, None)
         if not is_known:
             return input_digest[:_DIGITS], None
         review = self.run.review_settings
@@ -298,4 +298,4 @@ def has_seen_output(entry: Entry, subject: Subject) -> bool:
     """Whether the output is as it was when the entry was written, as far as can be told."""
     if entry.input is None:  # it was written while the text was unknown, so it has no digest of an output
         return subject.output is None or entry.run == subject.run
-    return subject.input is None or entry.output == subject.output
+    return subject.input is None or entry.output == subject.output or (not entry.output and entry.run == subject.run)

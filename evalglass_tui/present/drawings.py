@@ -59,8 +59,12 @@ def interval_bar(
     width: int,
     tone: str,
     margin: float | None = None,
+    has_track: bool = False,
 ) -> Text:
-    """Draws `├──●──┤` to scale, with `┃` at the mark, which is a threshold or zero, and `╎` at a margin."""
+    """Draws `├──●──┤` to scale, with `┃` at the mark, which is a threshold or zero, and `╎` at a margin.
+
+    With `has_track`, dots show how far the scale reaches.
+    """
     if value is None or width < 3:
         return Text()
     points = {"●": value}
@@ -68,7 +72,7 @@ def interval_bar(
         points |= {"├": interval.lower, "┤": interval.upper}
     # One cell is kept free at each end, for a point that has to step aside for the mark.
     cells = {glyph: 1 + scale.cell(point, width - 2) for glyph, point in points.items()}
-    drawn = [(" ", "")] * width
+    drawn = [(" ", ""), *[("·", "faint") if has_track else (" ", "")] * (width - 2), (" ", "")]
     mark_cell = None if mark is None else 1 + scale.cell(mark, width - 2)
     for glyph, point in points.items():
         if mark is not None and cells[glyph] == mark_cell and point != mark:
@@ -105,9 +109,13 @@ class Axis:
     scale: Scale
     tone: str
     margin: float | None = None
+    has_track: bool = False
+    """Whether the scale is the whole range of the value, and so is worth drawing."""
 
     def __call__(self, width: int) -> Text:
-        return interval_bar(self.value, self.interval, self.mark, self.scale, width, self.tone, self.margin)
+        return interval_bar(
+            self.value, self.interval, self.mark, self.scale, width, self.tone, self.margin, self.has_track
+        )
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = min(options.max_width, 60)

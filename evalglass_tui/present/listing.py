@@ -40,7 +40,8 @@ class Col:
 class SlowCell:
     """A cell that has to read a file. A screen may leave it empty at first."""
 
-    read: Callable[[], Text]
+    read: Callable[[int], Text]
+    """Returns its text for a width."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def widest(cells: Iterable[Part], least: int = 0, most: int = 40) -> int:
 def _fitted(cell: Cell, width: int) -> Text:
     """Returns a cell's text, cut to a width."""
     if isinstance(cell, SlowCell):
-        text = line(cell.read())
+        text = line(cell.read(width))
     elif callable(cell):
         text = line(cell(width))
     else:

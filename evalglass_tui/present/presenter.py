@@ -17,12 +17,13 @@ from evalglass_tui.present.text import Part
 from evalglass_tui.present.views import Form, RunsView, View
 from evalglass_tui.triage.clusters import Cause
 from evalglass_tui.triage.items import Items
+from evalglass_tui.triage.transcripts.behaviour import known_behaviour
 
 if TYPE_CHECKING:
     from evalglass_tui.notes.agreement import Agreement
     from evalglass_tui.review.concerns import Waivable
 
-StandardTab = Literal["Metrics", "Clusters", "Items", "Diff", "Checks", "History"]
+StandardTab = Literal["Metrics", "Items", "Diff", "History", "Labels", "Clusters", "Checks"]
 Tab = StandardTab | View[Any] | RunsView[Any]
 Signs = Sequence[tuple[Part, Part]]
 
@@ -44,7 +45,8 @@ class Presenter(Generic[RunT, MetricT]):
     tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
     """The explorer's tabs, in order. Every format has Items, since the other tabs and the filter lead there."""
     signs: ClassVar[Signs] = (
-        ("├──●──┤ ┃", "interval, value and threshold, to scale"),
+        ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
+        ("✓ ✗ ▲ ~", "after a change: improvement, regression, inconclusive, within noise"),
         ("╎", "in a diff, the margin: how far a metric may fall"),
         ("YOURS", "a gate from your settings, and not the runner's"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
@@ -67,7 +69,12 @@ class Presenter(Generic[RunT, MetricT]):
 
     def cluster_sections(self, run: RunT, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         """Returns the title and rows of each section of the Clusters tab."""
-        return [("Clusters, derived from the scores", clusters)]
+        return [("Failures, by the evaluator's message", clusters)]
+
+    def has_clusters(self, items: Items) -> bool:
+        """Whether the Clusters tab has anything that the Metrics tab does not say, going by what has been read."""
+        behaviour = known_behaviour(items.examples)
+        return bool(items.run.clusters or (behaviour and behaviour.of_kind("tool-error")))
 
     def check_sections(self, run: RunT) -> list[tuple[str, Sequence[CheckRow]]]:
         """Returns the sections that the Checks tab lists besides checks and notices."""
@@ -75,7 +82,7 @@ class Presenter(Generic[RunT, MetricT]):
 
     def summary_detail(self, summary: RunSummary) -> Piece:
         """Returns the figures to show for the run under the cursor in a list of runs."""
-        return metrics_listing(summary.metrics.values(), summary.trusted) if summary.metrics else None
+        return metrics_listing(summary.metrics.values(), summary.trusted, changes={}) if summary.metrics else None
 
     def show_text(self, items: Items, width: int) -> RenderableType | None:
         """Returns what `show` prints in place of the usual text, or None to keep that."""

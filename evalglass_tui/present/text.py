@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.text import Text
 
 from evalglass_tui.json_codec import to_json
@@ -135,3 +135,18 @@ def markdown_list(title: str, entries: Sequence[str]) -> Iterator[str]:
         if title:
             yield from (f"**{title}**", "")
         yield from (f"- {markdown_text(entry)}" for entry in entries)
+
+
+def shorten_name(name: str, width: int, shared_start: str = "") -> str:
+    """Returns a name cut to a width, with an ellipsis.
+
+    The end of `shared_start` is left out first and then, if that is not enough, the middle of the rest.
+    """
+    if cell_len(name) <= width:
+        return name
+    rest = name.removeprefix(shared_start)
+    if cell_len(rest) < width:
+        return f"{set_cell_size(name, width - 1 - cell_len(rest))}…{rest}"
+    ellipsis = "…" if rest != name else ""
+    end = set_cell_size(rest[::-1], max(0, (width - 1) // 2))[::-1]
+    return f"{set_cell_size(ellipsis + rest, max(0, width - 1 - cell_len(end)))}…{end}"

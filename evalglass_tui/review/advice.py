@@ -1,6 +1,6 @@
 """What the items that moved have in common: where they concentrate, and how many are flaky."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from evalglass_tui.history.history import History
 from evalglass_tui.history.patterns import FLAKY_CHANGES
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
+from evalglass_tui.review.falls import Fall
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.slices.findings import Ranking
@@ -92,7 +93,7 @@ def has_movers(diff: Diff) -> bool:
     )
 
 
-def flaky_movers(diff: Diff | None, history: History | None) -> FlakyMovers | None:
+def flaky_movers(diff: Diff | None, falls: Mapping[str, Fall], history: History | None) -> FlakyMovers | None:
     """Returns how many of the items that moved are flaky, going by the candidate's history.
 
     It returns None if nothing moved, or if the history has too few runs for any item to be flaky.
@@ -100,10 +101,14 @@ def flaky_movers(diff: Diff | None, history: History | None) -> FlakyMovers | No
     if diff is None or not has_movers(diff) or history is None or len(history.runs) < FEWEST_RUNS:
         return None
 
+    # An amount such as latency moves in every item of every run.
+    amounts = {name for name, fall in falls.items() if fall.margins.is_amount}
+    metrics = [metric for metric in diff.metrics.values() if not (metric.is_usage or metric.name in amounts)]
+
     def share(move: str) -> FlakyShare:
-        metrics = [metric for metric in diff.metrics.values() if not metric.is_usage]
         moved_rows = [metric.after.row[metric.moves == MOVES.index(move)] for metric in metrics]
         flaky = sum(int(history.flags["flaky"][rows].sum()) for rows in moved_rows)
         return FlakyShare(flaky, of=sum(map(len, moved_rows)))
 
-    return FlakyMovers(share("worse"), share("better"), history)
+    flaky = FlakyMovers(share("worse"), share("better"), history)
+    return flaky if flaky.worse.of or flaky.better.of else None

@@ -12,6 +12,7 @@ from evalglass_tui.files.paths import SETTINGS_FILE, absolute, cached_until_chan
 from evalglass_tui.files.reading import TOO_DEEP, M, read_text, validate
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.settings import (
+    LabelSettings,
     MetricSettings,
     MetricTable,
     ReviewSettings,
@@ -21,7 +22,7 @@ from evalglass_tui.model.settings import (
 )
 from evalglass_tui.wording import suggestion
 
-_SECTIONS = ("metrics", "review", "table")
+_SECTIONS = ("metrics", "review", "table", "labels")
 _METRIC_KEYS = ("only", *MetricSettings.model_fields)
 
 
@@ -85,7 +86,8 @@ def read_settings(path: Path) -> SettingsFile:
     if not isinstance(metrics, dict):
         raise InputError(path, "should hold a table for each metric, as in [metrics.accuracy]", "metrics")
     tables = [table for name, entry in metrics.items() for table in _metric_tables(name, entry, path)]
-    return SettingsFile(path, tuple(tables), review, _table_settings(content.get("table", {}), path))
+    labels = _validated(LabelSettings, content.get("labels", {}), LabelSettings.model_fields, path, "labels")
+    return SettingsFile(path, tuple(tables), review, _table_settings(content.get("table", {}), path), labels)
 
 
 def _table_settings(fields: Any, path: Path) -> TableSettings:

@@ -174,7 +174,7 @@ def _by_field(
 ) -> Confusion:
     """Returns the matrix of the labels in one field of the references. `numbers` are the examples of the tries."""
     try_numbers = examples.of_score[tries.rows]
-    reader = _Reader(field, names, run.has_scored_outputs)
+    reader = _Reader(field, names, run.saves_every_output)
     readings = {number: reader.read(example) for number, example in examples.each(numbers, _READING)}
     entries = []
     for number, place, repeats in zip(try_numbers.tolist(), tries.places.tolist(), tries.repeats.tolist(), strict=True):

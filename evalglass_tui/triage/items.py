@@ -13,6 +13,7 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.history.history import History
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Examples
+from evalglass_tui.model.measurement import MetricChange
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import NO_ROWS, Mask, Rows, ScoreTable, failing_scores
@@ -50,8 +51,10 @@ class Items:
     history: History | None = None
     """The run's history, or None until someone sets it, which the explorer does in the background.
 
-    Only this and `notebook` ever change.
+    Only this, `changes` and `notebook` ever change.
     """
+    changes: Mapping[str, MetricChange] | None = None
+    """Each metric's change against the parent. None until someone sets it, and if there is no parent to be read."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
     _reliabilities: dict[str, Reliability | None] = field(default_factory=dict, init=False)

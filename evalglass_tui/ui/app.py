@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import islice
@@ -26,7 +27,7 @@ from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.runs.header import run_header
 from evalglass_tui.present.runs.table import picker_header, runs_listing
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import block, line
 from evalglass_tui.ui.key_queue import KeyQueue
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.widgets.paint import paint_line
@@ -89,6 +90,8 @@ class FirstFrame(Widget):
         rows = islice(listing.lines(width - 2), self.size.height // 2)
         lines = [line(" ", text) for text in above]
         lines.append(line(("─" * width, "faint")))
+        if not self._stored_summary:
+            lines.append(Text())  # for the picker's filter
         lines.extend(line(" ", row) for row in rows)
         return lines
 
@@ -110,6 +113,7 @@ class Explorer(App[None], inherit_bindings=False):
     BINDINGS = [
         Binding("ctrl+p,colon", "palette", "Command palette", show=False),
         Binding("t", "switch_theme", "Dark or light theme", show=False),
+        Binding("ctrl+z", "suspend_process", "Suspend, until fg", show=False, priority=True),
         Binding("question_mark", "help", "help", tooltip="List the keys"),
         Binding("q", "quit", "quit"),
         Binding("ctrl+c,ctrl+q", "quit", "quit", show=False, priority=True),
@@ -202,6 +206,13 @@ class Explorer(App[None], inherit_bindings=False):
         self.clear_notifications()  # a stack of them would cover a small screen
         options["markup"] = False
         super().notify(line(message).plain, **options)
+
+    def _fatal_error(self) -> None:
+        """Ends the app after a crash, with a plain traceback.
+
+        Textual has no public hook for this. Its own report lists every local variable, and so a run's text and keys.
+        """
+        self.panic(block(traceback.format_exc()))
 
     def action_pick(self) -> None:
         self.navigation.show_picker()

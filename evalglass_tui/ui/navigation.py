@@ -5,6 +5,7 @@ The screens that are not needed at the start are imported when they open.
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -39,6 +40,7 @@ class Navigation:
             await self._watch(self._options.watch)
         elif len(self._refs) == 1:
             await self._app.push_screen(await self._screen_for(self._refs[0], workspace))
+            self._options = replace(self._options, greeting="")
         else:
             await self._app.push_screen(self._picker(self._refs))
 

@@ -19,6 +19,8 @@ class Options:
     parent: ParentChoice | None = None
     """The parent to compare with, if the user named one."""
     watch: "WatchPlan | None" = None
+    greeting: str = ""
+    """A line that is shown under the first run's header, to say where to begin."""
 
     def new_workspace(self) -> Workspace:
         """Returns a workspace for one job.

@@ -25,12 +25,12 @@ from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs
 from evalglass_tui.workspace.loader import Loader
-from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice, usual_parent
+from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice, parent_choices, usual_parent
 
 if TYPE_CHECKING:
     from evalglass_tui.baseline.promotion import Promotion, Undo
     from evalglass_tui.history.history import History
-    from evalglass_tui.model.measurement import Delta
+    from evalglass_tui.model.measurement import MetricChange
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
     from evalglass_tui.review.comparison import Comparison
@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from evalglass_tui.triage.query import Query
     from evalglass_tui.workspace.branch import BaseRevision
     from evalglass_tui.workspace.history_reader import HistoryReader, Window
+
+
+_OTHER_RUNS_COMPARED = 2
 
 
 class Selection(NamedTuple):
@@ -98,11 +101,14 @@ class Workspace:
             check_metric_names(runs, settings)
 
     def summary(self, ref: RunRef) -> RunSummary:
-        """Returns a run without its scores, for a list. An unreadable run has a summary too, which says why."""
+        """Returns a run for a list, with its commit and no scores. If it is unreadable, the summary says why."""
+        from evalglass_tui.history.revisions import Revisions
+
         try:
-            return self.loader.subject(ref).summary()
+            run = self.loader.subject(ref)
         except UserError as error:
             return RunSummary.unreadable(ref, error)
+        return replace(run.summary(), revision=Revisions(run.home).of(run, run.identity))
 
     def examples(self, run: Run, use: Use = "subject") -> Examples:
         """Returns a run's examples. Forbidden ones are left out here, so that no filter can be used to probe them."""
@@ -238,13 +244,27 @@ class Workspace:
         except UserError:
             return None
 
-    def regressions(self, run: Run) -> dict[str, Delta]:
-        """Returns the change in each score that regressed. The parent is read unless the run records its changes."""
-        deltas = [metric.delta for metric in run.metrics.values() if metric.delta]
-        if not deltas or any(metric.delta_ignores_repeats for metric in run.metrics.values()):
-            diff = self.diff_if_possible(run)
-            deltas = [metric.delta for metric in diff.metrics.values() if not metric.is_usage] if diff else []
-        return {delta.metric: delta for delta in deltas if delta.outcome == "regression"}
+    def nearest_parent(self, candidate: Run, named: ParentChoice | None = None) -> tuple[Items, str] | None:
+        """Returns the first parent on offer that can be read, without its text, and its name. None if there is none.
+
+        A baseline that was made from the candidate is passed over, since it cannot show what happened.
+        """
+        for choice in [named] if named else parent_choices(candidate.ref.features):
+            with suppress(UserError):
+                parent = self.parent(candidate, choice, with_text=False)
+                if named or parent.run.ref.role != "baseline" or parent.run.identity != candidate.identity:
+                    return parent, choice.name_of(parent.run.ref)
+        return None
+
+    def changes(self, run: Run, named: ParentChoice | None = None) -> dict[str, MetricChange] | None:
+        """Returns each metric's change against the nearest parent, or None if the run has none."""
+        if (found := self.nearest_parent(run, named)) is None:
+            return None
+        from evalglass_tui.review.review import diff_where_comparable
+        from evalglass_tui.review.standing import metric_changes
+
+        parent, name = found
+        return metric_changes(diff_where_comparable(parent.run, run, self.format(run.ref.format)), name)
 
     def movers(
         self, candidate: Items, choice: ParentChoice, with_text: bool = True, with_edits: bool = False
@@ -302,7 +322,7 @@ class Workspace:
         reviewed = reviewed.waiving(waivers)
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
-        reviewed = replace(reviewed, flaky=flaky_movers(reviewed.diff, history))
+        reviewed = replace(reviewed, flaky=flaky_movers(reviewed.diff, reviewed.falls, history))
         return with_behaviour(reviewed, examples, partial(self.examples, use="parent"))
 
     def judge(
@@ -372,6 +392,18 @@ class Workspace:
         return prepare_undo(format.baseline_file(path, to, refs, settings))
 
     # Several runs.
+
+    def runs_to_compare(self, run: Run) -> list[RunRef]:
+        """Returns the runs in a run's file or, if it is alone there, it with its baseline and the runs before it."""
+        refs = self.catalog.find(run.path) if run.ref.part is not None else []
+        if len(refs) < 2:
+            series = [ref for ref in self.runs_around(run) if not ref.damage]
+            place = next((place for place, ref in enumerate(series) if ref.key == run.ref.key), 0)
+            nearest = sorted(series[place + 1 :] or series[:place][::-1], key=lambda ref: not ref.is_baseline)
+            refs = [run.ref, *sorted(nearest[:_OTHER_RUNS_COMPARED], key=series.index)]
+        if len(refs) < 2:
+            raise UserError("This run has no earlier one. Press r, mark runs with space, and press c.")
+        return refs
 
     def compare(self, refs: Sequence[RunRef], metrics: Sequence[str] = ()) -> Comparison:
         """Returns two or more runs side by side, in the metrics that are named or else in all."""

@@ -71,7 +71,10 @@ def load_rows(project: Path, config: Json, source: Json) -> list[Json]:
     if source in config["traces"]:
         return [row | row["behavior"] | dict.fromkeys(("id", "unit"), row.get("unit_id", row["unit"])) for row in rows]
     if "task" in config:
-        rows = [row | {"output": call(project, config["task"]["argv"], row)["output"]} for row in rows]
+        argv = config["task"]["argv"]  # as in EvalGlass, it is run only for the rows that record no output
+        rows = [
+            row | {"output": call(project, argv, row)["output"]} if row.get("output") is None else row for row in rows
+        ]
     return [row | {"id": str(row.get("id", row["unit"]))} for row in rows]
 
 

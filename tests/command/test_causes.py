@@ -130,8 +130,8 @@ def test_a_recorded_change_that_ignores_repeats_is_not_shown_as_an_improvement(r
     # Of each example's three repeats, the last got better and the other two worse.
     before, after = ([row(n, score) for n in range(5) for score in repeats] for repeats in ((1, 1, 0), (0, 0, 1)))
     shown = run("show", changed(root, before, after)).out
-    assert "see diff" in shown
-    assert "+1.000 ✓" not in shown
+    assert "−0.333" in shown
+    assert "+1.000" not in shown
 
 
 def figures(done):

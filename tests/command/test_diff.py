@@ -41,7 +41,7 @@ def test_repeats_are_averaged_before_pairing(root):
     assert (found.delta.n_paired, found.delta.delta) == (4, pytest.approx(1 / 3 - 2 / 3))
     assert (found.delta.outcome, found.counts["worse"], project.load().status) == ("regression", 4, "verified")
     assert found.significance.test != "exact_flips"  # a mean of repeats is no flip
-    assert "e0 correct 0.667 0.333 worse" in " ".join(run("diff", root).out.split())
+    assert "e0 0.667 0.333 worse" in " ".join(run("diff", root).out.split())
 
 
 def new_version(project):

@@ -91,4 +91,5 @@ def test_with_nothing_the_formats_are_listed_and_the_demo_is_offered(answering, 
     done, app = answering("n", tmp_path)
     assert all(name in done.out for name in ("EvalGlass", "Ontave", "Inspect AI", "promptfoo", "lm-evaluation-harness"))
     assert (done.code, app) == (2, None)
-    assert "desk" in [ref.name for ref in answering("", tmp_path)[1]._refs]
+    demo = answering("", tmp_path)[1]
+    assert ([ref.name for ref in demo._refs], demo._top.name) == (["desk"], "samples")  # one run, and r lists the rest

@@ -75,7 +75,7 @@ def test_errors_cannot_flatter_a_ceiling_on_usage(root):
 def test_what_it_takes_to_pass_counts_the_unscored_as_failing(root):
     """88 of 100 is the least with a lower bound over 0.8: 0.8019."""
     inspect_log(settle(root, table("match", at_least=0.8)), pattern(70, 100, errors=5))
-    assert "Fixing 18 of the 25 failures would pass" in run("gate", root).out
+    assert "To pass, fix 18 of the 25 failures" in run("gate", root).out
 
 
 @pytest.mark.parametrize(

@@ -56,8 +56,10 @@ def test_each_pattern_is_a_filter_term(root, pattern):
 def test_an_item_shows_its_past_in_signs_and_words(root, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     project_with(root, "✓✓✓✓·✓✗✗✗", "✓✗✓✓✗✗✗✗✗", "        ✗", "✗✗✗✗✗✗✗✗✓")
+    assert "✓✓✓✓·✓✗✗✗ broke" in words(run("items", root).out)
+    assert "e0 ✓ ✓ ✓ ✓ · ✓ ✗ ✗ ✗ broke 3 runs ago" in words(run("history", root).out)
     for printed in (run("items", root).out, run("history", root).out):
-        for past in ("✓✓✓✓·✓✗✗✗ broke 3 runs ago", "flaky, last 5 failed", "✗ no earlier score", "✓ fixed in this run"):
+        for past in ("✗ broke 3 runs ago", "flaky, last 5 failed", "✗ no earlier score", "✓ fixed in this run"):
             assert past in words(printed)
 
 
@@ -159,7 +161,8 @@ def test_runs_that_are_not_comparable_have_a_seam(root):
     project = project_with(root, "✓✓").configure(lambda config: config["datasets"][0].update(version="2"))
     run_on(project, 3, [row(0, 0)])
     assert first_fall(run("history", root, "--json").json)["not_comparable"] == ["the list of datasets"]
-    assert "✓✓┊✗ broke in this run" in words(run("history", root).out)
+    assert "✓ ✓┊✗ broke in this run" in words(run("history", root).out)
+    assert "┊ examples or scoring changed" in run("history", root).out
 
 
 def test_edited_gold_and_a_new_evaluator_have_seams(root):

@@ -150,7 +150,7 @@ def test_the_digests_in_users_files_are_as_documented(project):
 def test_another_application_with_the_same_scores_makes_a_label_stale(root):
     root.mkdir()
     (root / "app.py").write_text('print(\'{"output": "good"}\')')
-    project = Project.create(root, rows([1]), task={"argv": [sys.executable, "app.py"]})
+    project = Project.create(root, [row(0, 1, output=None)], task={"argv": [sys.executable, "app.py"]})
     run("label", root, "e0", "--pass")
     assert table(project.run().root) == (1, 0, 0, 0)
     (root / "app.py").write_text('print(\'{"output": "garbage"}\')')
@@ -181,11 +181,11 @@ def test_a_note_stays_forbidden_where_its_text_is_gone(root):
 
 def test_where_a_task_makes_the_outputs_a_label_is_tied_to_the_run(root):
     task = {"argv": [sys.executable, "-c", "print('{\"output\": 1}')"]}
-    project = Project.create(root, rows([0, 0]), task=task)
+    project = Project.create(root, [row(n, 0, output=None) for n in (0, 1)], task=task)
     run("label", root, "e0", "--pass", "--tag", "bug")
     assert table(root) == (0, 0, 1, 0)
     assert "not known" not in run("show", root).out
-    project.run(rows([0, 1]))
+    project.run([row(n, n, output=None) for n in (0, 1)])
     assert (table(root), agreement(root)["stale"], listed(root, "tag:bug")) == ((0, 0, 0, 0), 1, ["e0"])
     assert "0 unseen; 1 of the seen may have changed" in run("show", root).out
 
@@ -347,3 +347,10 @@ async def test_writing_notes_is_no_edit_to_the_project(root):
     assert [(one["commit_source"], one["dirty"]) for one in run("history", root, "--json").json["runs"]] == [
         ("noted", False)
     ]
+
+
+def test_an_output_that_is_recorded_beside_a_task_keeps_its_label_from_run_to_run(root):
+    project = Project.create(root, rows([0, 0]), task={"argv": ["false"]})  # EvalGlass runs it for no such row
+    run("label", root, "e0", "--pass")
+    project.run(rows([0, 1]))
+    assert (table(root), agreement(root)["stale"]) == ((0, 0, 1, 0), 0)

@@ -89,7 +89,7 @@ def test_a_scored_attempt_with_no_output_is_a_miss(root):
 def test_an_output_that_a_task_made_and_nobody_saved_is_no_miss(monkeypatch):
     cases = [case(1, output=label, reference=label) for label in ("cat", "dog") * 3]
     items = items_in_memory([*cases, case(1, output=None, reference="dog")])
-    monkeypatch.setattr(type(items.run), "has_scored_outputs", False)
+    monkeypatch.setattr(type(items.run), "saves_every_output", False)
     matrix = items.confusion("m")
     assert (matrix.recall(1).value, matrix.left_out) == (1, 1)
 

@@ -49,11 +49,11 @@ def test_the_figures_are_given_and_drawn_to_scale(root):
     page = report(two_days(root, "C" * 20, "I" * 5 + "C" * 15))
     assert "match 1.000 0.750 −0.250" in page.text
     assert "0.531–0.888 20/20" in page.text  # Wilson's interval of 15 in 20
-    # The scale runs from the threshold to the upper bound, over the middle 92% of the drawing.
-    lower, value = (4 + 92 * (mark - 0.5) / (0.88814 - 0.5) for mark in (0.53130, 0.75))
+    # The scale runs from 0 to 1, over the middle 92% of the drawing.
+    lower, value, upper = (4 + 92 * mark for mark in (0.53130, 0.75, 0.88814))
     lines = [attributes for tag, attributes in page.elements if tag == "line"]
-    assert {"class": "interval", "x1": f"{lower:.2f}%", "x2": "96.00%", "y1": "10", "y2": "10"} in lines
-    assert {"class": "threshold", "x1": "4.00%", "x2": "4.00%", "y1": "1", "y2": "19"} in lines
+    assert {"class": "interval", "x1": f"{lower:.2f}%", "x2": f"{upper:.2f}%", "y1": "10", "y2": "10"} in lines
+    assert {"class": "threshold", "x1": "50.00%", "x2": "50.00%", "y1": "1", "y2": "19"} in lines
     assert ("circle", {"cx": f"{value:.2f}%", "cy": "10", "r": "4.5"}) in page.elements
     assert "1.000 (0.839–1.000, n = 20) 2026-03-02" in page.text  # the trend's points
 

@@ -67,7 +67,7 @@ def test_the_first_frame_does_not_wait_for_the_heavy_imports():
 def test_the_first_screen_imports_no_other_tab():
     tabs = ours("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff")
     names = [*tabs, "scipy", "watchfiles", *ours("review", "watch.watcher", "formats.logs")]
-    assert imported_among(names, OPENING, SAMPLES / "library-desk") == {tabs[0]}
+    assert imported_among(names, OPENING, SAMPLES / "tampered-recipes") == {tabs[0]}  # it has no parent to pair with
 
 
 def completed(typed, folder):

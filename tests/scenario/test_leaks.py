@@ -276,7 +276,7 @@ async def test_a_credential_in_a_failed_call_is_shown_nowhere(root, write):
         assert SECRET not in done.out + done.err, command
     assert SECRET not in report(path).html
     async with explore(path, (160, 50)) as ui:
-        for keys in (["2", "G"], ["3", "G"], ["4", "G"]):
+        for keys in (["6", "G"], ["2", "G"], ["3", "G"]):
             await ui.press(*keys)
             assert SECRET not in ui.text
 
@@ -353,7 +353,7 @@ async def test_the_explorer_shows_a_forbidden_diagnostic_and_neither_copies_nor_
     forbidden_dataset(root)
     monkeypatch.chdir(root)
     async with explore(root, (160, 50)) as ui:
-        await ui.press("3")
+        await ui.press("2")
         assert marked("message") in ui.text
         await ui.press("Y", "x", "enter")
         for text in (ui.app.clipboard, (root / "items.jsonl").read_text()):

@@ -180,7 +180,7 @@ def test_a_damaged_project_gives_a_result_or_an_error_that_names_the_file(root, 
             assert name == "record"
             assert str(file) in str(error)
         else:
-            opened += bool(out.render_lines(printed_run(Items(report, todays_examples(report)), 100, {})))
+            opened += bool(out.render_lines(printed_run(Items(report, todays_examples(report)), 100)))
     assert opened > DAMAGES / 10
 
 

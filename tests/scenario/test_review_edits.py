@@ -253,7 +253,10 @@ def test_a_new_metric_is_no_edit_to_the_evaluators_beside_it(root):
     ("change", "words"),
     [
         (lambda shop: shop.set_metric(tolerance=0.5).run(), "changing correct.tolerance in the config"),
-        (lambda shop: shop.configure(lambda config: config.pop("task")).run(), "a task produced them in one run"),
+        (
+            lambda shop: shop.configure(lambda config: config.pop("task")).run(examples(7)),
+            "a task produced them in one run",
+        ),
         (lambda shop: shop.configure(lambda c: c["task"].update(retries=3)).run(), "changing task.retries"),
     ],
 )
@@ -478,3 +481,9 @@ def test_an_honest_gain_is_always_promoted(root, seed):
         change()
     found = shop.run(rows).review(improvement=True, every_check=True)
     assert (found.recommendation, found.concerns) == ("promote", ())
+
+
+def test_gold_that_is_pasted_in_place_of_a_tasks_outputs_is_named(root):
+    shop = Shop.create(root, size=7, task=True, judge=False).promote()
+    shop.run(examples(7, wrong=0))
+    assert "the outputs of 7 examples come from the same application" in shop.review().unchecked[0]

@@ -11,7 +11,7 @@ def sample(root):
 
 async def test_the_first_screen_names_the_tool_and_leads_to_its_items(root):
     async with explore(sample(root)) as ui:
-        assert "concentrate where hall_calendar fails" in ui.text
+        assert "cause hall_calendar fails" in ui.text
         assert "W tools" in ui.lines[-1]
         await ui.press("W")
         assert ui.cursor_line.split()[:3] == ["▌hall_calendar", "84", "84"]  # 14 examples, 3 epochs, 2 calls
@@ -33,7 +33,7 @@ async def test_tools_are_not_hinted_at_where_there_is_no_agent(root):
 async def test_clusters_group_tool_errors_and_leave_the_other_failures_apart(root):
     path = inspect_agent(root, ["I pay!"] * 4 + ["I look"] * 2 + ["C look"] * 3)
     async with explore(path) as ui:
-        await ui.press("2")
+        await ui.press("6")
         assert "✗ 4 match pay: 410 Gone: the zebra service is retired (…)" in ui.text
         assert "2 match failing, with no diagnostic or tool error" in ui.text
         await ui.press("j", "enter")
@@ -61,7 +61,7 @@ async def test_enter_on_a_new_habit_lists_its_examples(root):
 
 async def test_a_passing_repeat_is_shown_beside_a_failing_one(root):
     async with explore(inspect_agent(root, [["I look pay!", "C look find"], ["C look"] * 2]), (120, 40)) as ui:
-        await ui.press("3", "enter")
+        await ui.press("2", "enter")
         assert "They part at step 3 Epoch 2, passed Epoch 1, failed" in ui.text
         await ui.press("n")
         assert "They part" not in ui.text
@@ -83,7 +83,7 @@ async def test_a_tools_name_and_error_stay_text(root):
         return chat
 
     async with explore(table_agent(root, ["I pay!"] * 6 + ["C look"] * 6, cell=hostile), (160, 50)) as ui:
-        for keys in ([], ["W"], ["e"], ["enter"], ["2"], ["enter"]):
+        for keys in ([], ["W"], ["e"], ["enter"], ["6"], ["enter"]):
             await ui.press(*keys)
             assert "[/bold]" in ui.text
             assert not set(UNSAFE) & set(ui.text)

@@ -20,8 +20,8 @@ def vouchers(root):
 
 async def test_enter_lists_a_finding_in_the_text_and_o_the_rest(vouchers):
     async with explore(vouchers) as ui:
-        assert 'concentrate where input has "voucher"' in ui.text
-        assert "explains 14 of 15 failures" in ui.text
+        assert 'cause input has "voucher"' in ui.text
+        assert ": 14 of 15 failures" in ui.text
         await ui.press("enter")
         assert "input~voucher 14 of 60" in ui.text
         assert "14 of the 15 failing items; o lists the other 1." in ui.text

@@ -22,7 +22,7 @@ async def test_the_columns_of_a_file_are_compared_down_to_their_outputs(root):
 
 async def test_runs_are_marked_in_the_history_and_keep_that_order(root):
     async with explore(project_with(root, "✓✓✗", "✓✗✗").root, (160, 50)) as ui:
-        await ui.press("6", "c", "c")
+        await ui.press("4", "enter", "c")
         assert "Mark two or more runs" in ui.text
         await ui.press("G", "space", "g", "space", "j", "space", "c")
         assert [text.split()[2] for text in ui.lines if " suite " in text] == ["2026-03-01", "2026-03-03", "2026-03-02"]

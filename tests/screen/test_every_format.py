@@ -28,7 +28,7 @@ async def test_every_tab_shows_rows_and_opens_them(sample):
             await ui.press("enter", "escape")
             # Help has the keys of a tab and the signs of a format. These two formats have every kind of tab.
             if number == 1 or load_run(sample.path).ref.format in ("evalglass", "ontave"):
-                await ui.press("question_mark")
+                await ui.press("question_mark", "G")
                 assert "Signs" in ui.text
                 await ui.press("escape")
 
@@ -65,7 +65,7 @@ async def test_watch_follows_the_next_run(sample, root):
 
 async def test_a_format_without_gates_has_no_such_columns_or_keys(root, with_toy_format):
     async with explore(quiz(root).path, (160, 50)) as ui:
-        assert ui.lines[3].split() == ["metric", "value", "95%", "interval", "n"]
+        assert ui.lines[3].split() == ["metric", "value", "change", "0", "to", "1", "95%", "interval", "n"]
         await ui.press("d")
         assert "against the previous run" in ui.text
         assert "P promote" not in ui.text

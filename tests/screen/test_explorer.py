@@ -1,11 +1,14 @@
 """The explorer, by keys and mouse."""
 
 import asyncio
+from unittest.mock import Mock
 
 import pytest
 from textual.command import CommandList
 from textual.events import Key, MouseDown, MouseUp
 
+from evalglass_tui.ui.app import Explorer
+from evalglass_tui.ui.clipboard import copy
 from evalglass_tui.ui.dialogs.palette import Palette
 from evalglass_tui.ui.widgets.text_view import TextView
 from tests.support.driving import explore, until
@@ -20,7 +23,12 @@ async def test_the_first_screen_tells_what_fails_and_why():
         assert "fails CI comparable" in ui.text
         assert "✗ right_action" in ui.cursor_line
         assert "195/200" in ui.cursor_line
-        assert "right_action fails: its lower bound, 0.806, is 0.044 under the threshold, 0.85" in ui.text
+        assert "right_action fails: its lower bound, 0.806, is under the threshold, 0.85." in ui.lines[12]
+        assert "to pass fix 8 of the 27 failures" in ui.text
+        await ui.press("z")
+        assert "is 0.044 under the threshold, 0.85, although its value, 0.862, is over it." in ui.text
+        await ui.press("escape")
+        assert "to pass fix 8" in ui.text
 
 
 async def test_the_header_keeps_the_age_when_narrow_and_says_more_when_wide(root):
@@ -35,8 +43,10 @@ async def test_a_metric_that_cannot_gate_says_what_would_let_it():
     async with explore(DESK, (160, 50)) as ui:
         await ui.press("j", "j")
         assert "INFO fake judge" in " ".join(ui.cursor_line.split())
+        assert "cannot gate The judge is the fake test adapter." in ui.text
+        await ui.press("z")
         assert "The judge is the fake test adapter. Set judge.adapter to a real judge." in ui.text
-        await ui.press("G")
+        await ui.press("escape", "G")
         assert "1,031.7" in ui.cursor_line
         assert "available 200" in ui.text
 
@@ -45,24 +55,24 @@ async def test_a_contradicted_run_shows_both_verdicts_and_no_pass():
     async with explore(SAMPLES / "tampered-recipes") as ui:
         assert "≠ CONTRADICTED stored pass, recomputed fail" in ui.text
         assert "PASS" not in ui.text
-        await ui.press("5")
+        await ui.press("7")
         assert "stored recomputed ≠ value 0.933333333333 0.8" in ui.text
 
 
 async def test_enter_on_a_cluster_lists_its_members_and_escape_comes_back(root):
     project = Project.create(root, rows([1, note("weak"), 1, note("weak"), note("slow", "info")]))
     async with explore(project.root) as ui:
-        await ui.press("2")
+        await ui.press("6")
         await ui.press("enter")
         assert [name for name in ("e0", "e1", "e2", "e3", "e4") if name in ui.text] == ["e1", "e3"]
         await ui.press("escape")
-        assert "[2 Clusters]" in ui.text
+        assert "[6 Clusters]" in ui.text
         assert "weak" in ui.cursor_line
 
 
 async def test_an_unscored_item_shows_its_cause_and_no_number(root):
     async with explore(Project.create(root, rows([note("tool.timeout", "error", value=None)])).root) as ui:
-        await ui.press("3")
+        await ui.press("2")
         assert "error" in ui.cursor_line
         assert "0.000" not in ui.text
 
@@ -71,7 +81,7 @@ async def test_the_picker_comes_first_only_with_several_latest_runs():
     async with explore(SAMPLES) as ui:
         assert "Choose a run" in ui.lines[0]
         assert "latest" in ui.cursor_line
-        assert "verified" in ui.cursor_line
+        assert "✗ fail ✓ 0.862" in " ".join(ui.cursor_line.split())
         await ui.press("j", "j", "j")
         assert "baseline" in ui.cursor_line
         await ui.press("enter")
@@ -99,11 +109,11 @@ async def test_a_stale_run_says_so_in_the_header(desk):
 async def test_help_palette_theme_and_mouse():
     async with explore(DESK, (120, 40)) as ui:
         await ui.press("question_mark")
-        assert "Zoom the detail" in ui.text
+        assert "Explain it in sentences" in ui.text
         await ui.press("escape", "t")
         assert not ui.app.current_theme.dark
         await ui.pilot.click("#tabs", offset=(16, 0))
-        assert "[2 Clusters]" in ui.text
+        assert "[2 Items]" in ui.text
         await ui.press("ctrl+p")
         await ui.type("Metric: reply_ms")
         await ui.press("enter")
@@ -122,7 +132,7 @@ async def test_hostile_text_stays_text_in_every_pane(root):
         for key in ("1", "2", "3", "enter", "4", "5", "6", "r", "escape", "ctrl+p"):
             await ui.press(key)
             assert not set(UNSAFE) & set(ui.text)
-        await ui.press("escape", "3")
+        await ui.press("escape", "2")
         assert "[/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
 
 
@@ -142,14 +152,14 @@ async def test_the_palette_takes_keys_typed_ahead_and_pages_through_nothing():
     async with explore(DESK) as ui:
         for key in ("colon", *"Go to Checks".replace(" ", ""), "enter"):
             ui.app.post_message(Key(key, key if len(key) == 1 else None))
-        await until(lambda: "[5 Checks]" in ui.text)
+        await until(lambda: "[7 Checks]" in ui.text)
         await ui.press("colon")
         await ui.type("qqqq")
         assert "qqqq" in ui.text
         await ui.press("pagedown", "pageup", "enter")
         await until(lambda: "No matches found" in ui.text)
         await ui.press("pagedown", "escape")
-        assert "[5 Checks]" in ui.text
+        assert "[7 Checks]" in ui.text
 
 
 async def test_the_palette_pages_only_while_its_list_has_room():
@@ -169,7 +179,7 @@ async def test_hostile_text_stays_text_in_a_notification_and_in_the_palette(root
     name = HOSTILE[:40]
     async with explore(Project.create(root, rows([1]), [metric(name)]).root, (160, 50)) as ui:
         await ui.press("y")
-        assert "Copied [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
+        assert "to copy [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
         await ui.press("ctrl+p")
         await ui.type("Metric: bold")
         assert "Metric: [/bold] [@click=app.quit]x[/] \\x1b]52" in ui.text
@@ -185,8 +195,8 @@ async def test_two_clicks_that_arrive_together_close_only_the_palette(place):
             ui.app.post_message(kind(None, *place, 0, 0, 1, False, False, False, *place))
         await until(lambda: not isinstance(ui.app.screen, Palette))
         await ui.settle()
-        await ui.press("2")
-        assert "[2 Clusters]" in ui.text
+        await ui.press("6")
+        assert "[6 Clusters]" in ui.text
 
 
 async def test_an_idle_screen_is_not_laid_out_again(monkeypatch):
@@ -197,3 +207,42 @@ async def test_an_idle_screen_is_not_laid_out_again(monkeypatch):
         ui.app.screen.query_one(TextView).refresh()
         await ui.settle()
         assert layouts == []
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "variable", "said"),
+    [(0, "TERM", "Copied x."), (1, "TERM", "Asked the terminal"), (0, "SSH_CONNECTION", "Asked the terminal")],
+)
+def test_copied_is_said_only_where_the_users_own_clipboard_took_it(tmp_path, monkeypatch, exit_code, variable, said):
+    (tmp_path / "xclip").write_text(f"#!/bin/sh\n/bin/cat > {tmp_path}/clipboard\nexit {exit_code}")
+    (tmp_path / "xclip").chmod(0o755)
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv(variable, "set")
+    app = Mock(is_headless=False)
+    copy(app, "prüfung", "x")
+    app.copy_to_clipboard.assert_called_once_with("prüfung")
+    assert app.notify.call_args.args[0].startswith(said)
+    assert variable != "TERM" or (tmp_path / "clipboard").read_text() == "prüfung"
+
+
+async def test_ctrl_z_suspends_even_while_a_filter_is_typed(monkeypatch):
+    suspended = []
+    monkeypatch.setattr(Explorer, "action_suspend_process", lambda app: suspended.append(app))
+    async with explore(DESK) as ui:
+        await ui.press("slash", "ctrl+z")
+    assert len(suspended) == 1
+
+
+async def test_a_crash_prints_no_text_of_the_run(root, monkeypatch, capsys):
+    def crash(app):
+        local_text = "".join(["sk-", "secret"])
+        raise ZeroDivisionError(len(local_text))
+
+    monkeypatch.setattr(Explorer, "action_help", crash)
+    with pytest.raises(ZeroDivisionError):
+        async with explore(DESK) as ui:
+            await ui.press("question_mark")
+    printed = capsys.readouterr().err
+    assert "ZeroDivisionError: 9" in printed
+    assert "sk-secret" not in printed

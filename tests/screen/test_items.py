@@ -16,7 +16,7 @@ from tests.support.projects import SAMPLES, Project, call, row, rows
 
 async def test_from_the_first_screen_to_the_cause_in_two_keys():
     async with explore(SAMPLES / "library-desk") as ui:
-        assert "concentrate where channel=phone, topic=renewal" in ui.text
+        assert "cause channel=phone, topic=renewal: 23 of 27 failures" in ui.text
         await ui.press("enter")
         assert "meta.channel:phone" in ui.text
         assert "23 of the 27 failing items; o lists the other 4." in ui.text
@@ -53,7 +53,7 @@ async def test_filtering_as_you_type_and_the_view_by_example():
 async def test_chat_messages_read_as_a_conversation(root):
     chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Good day"}]
     async with explore(Project.create(root, [row(0, 0, input=chat)]).root) as ui:
-        await ui.press("3", "enter")
+        await ui.press("2", "enter")
         assert "user Hello assistant Good day" in ui.text
 
 
@@ -73,7 +73,7 @@ async def test_export_asks_before_replacing_and_the_clipboard_holds_no_forbidden
     monkeypatch.chdir(root)
     (root / "items.jsonl").write_text("mine")
     async with explore(project.root) as ui:
-        await ui.press("3", "Y")
+        await ui.press("2", "Y")
         assert "question 0" in ui.text
         assert json.loads(ui.app.clipboard)["input"] is None
         await ui.press("x", "enter")
@@ -96,7 +96,7 @@ async def test_the_export_dialog_writes_forbidden_text_only_when_it_is_allowed_t
 ):
     monkeypatch.chdir(tmp_path)
     async with explore(Project.create(root, rows([1]), policy="forbidden").root) as ui:
-        await ui.press("3", "x", *(["ctrl+f"] if is_allowed else []), "enter")
+        await ui.press("2", "x", *(["ctrl+f"] if is_allowed else []), "enter")
     assert ("question 0" in (tmp_path / "items.jsonl").read_text()) == is_allowed
 
 
@@ -105,5 +105,5 @@ async def test_tool_calls_are_shown_searched_and_exported(root):
     found = run("items", root, "--filter=find_parcel", "--format=jsonl").json
     assert found["details"] == {"tool_calls": ["find_parcel"]}
     async with explore(root) as ui:
-        await ui.press("3", "G")
+        await ui.press("2", "G")
         assert 'tool calls ["find_parcel"]' in ui.text

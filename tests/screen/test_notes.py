@@ -1,6 +1,7 @@
 """Tagging, noting and labelling with keys."""
 
 import os
+import sys
 
 import pytest
 
@@ -12,9 +13,11 @@ from evalglass_tui.watch.scope import WatchScope
 from evalglass_tui.watch.watcher import WatchPlan
 from tests.support.commands import run
 from tests.support.driving import drive, explore, until
+from tests.support.history import git
 from tests.support.logs import inspect_log
 from tests.support.notes import NOTES, agreement, import_labels, listed, notebook_of
 from tests.support.projects import SAMPLES, Project, metric, note, row, rows
+from tests.support.settings import settle
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def saved(project):
 
 async def test_a_row_that_was_edited_meanwhile_is_not_tagged_blindly(project):
     async with explore(project.root, (160, 50)) as ui:
-        await ui.press("3")
+        await ui.press("2")
         project.write_rows([row(0, 0, reference="mended")])
         await ui.press("T", "2")
         assert "has changed since it was indexed" in ui.text
@@ -62,7 +65,7 @@ async def test_one_key_tags_and_moves_on_and_each_step_can_be_undone(project):
 
 async def test_the_menu_makes_a_tag_takes_it_off_labels_and_clears(project):
     async with explore(project.root) as ui:
-        await ui.press("3", "T", "t")
+        await ui.press("2", "T", "t")
         await ui.type("Too long")
         await ui.press("enter", "T", "5", "T", "p", "g", "T")
         assert "5 too-long (take it off)" in ui.text
@@ -77,9 +80,9 @@ async def test_the_menu_makes_a_tag_takes_it_off_labels_and_clears(project):
 async def test_a_row_per_example_a_mover_and_a_row_of_the_history_can_be_tagged(root):
     Project.create(root, rows([1, 1, 1]), [metric("a"), metric("b")]).copy_to_baseline().run(rows([0, 0, 0]))
     async with explore(root, (160, 50)) as ui:
-        await ui.press("3", "v", "T", "1", "4", "a", "j", "T", "2", "k")
+        await ui.press("2", "v", "T", "1", "3", "a", "j", "T", "2", "k")
         assert "bad-gold" in ui.cursor_line
-        await ui.press("6", "G", "T", "4")
+        await ui.press("4", "G", "T", "4")
         assert "flaky" in ui.cursor_line
     assert [listed(root, f"tag:{tag}", "metric") for tag in ("bug", "bad-gold", "flaky")] == [
         ["a", "b"],
@@ -92,7 +95,7 @@ async def test_a_row_per_example_a_mover_and_a_row_of_the_history_can_be_tagged(
 async def test_a_read_only_folder_is_named_before_anything_is_typed(project, monkeypatch, key):
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
     async with explore(project.root, (160, 50)) as ui:
-        await ui.press("3", key)
+        await ui.press("2", key)
         assert "Notes cannot be saved" in ui.text
         assert len(ui.app.screen_stack) == 2
 
@@ -103,14 +106,14 @@ async def test_a_note_that_cannot_be_saved_stays_in_its_box(project, monkeypatch
 
     monkeypatch.setattr(NotesFile, "append", fail)
     async with explore(project.root) as ui:
-        await ui.press("3", "N", "x", "y", "z", "enter")
+        await ui.press("2", "N", "x", "y", "z", "enter")
         assert "xyz" in ui.text
         assert "the disk is full" in ui.text
 
 
 async def test_what_another_process_writes_shows_up(project):
     async with explore(project.root) as ui:
-        await ui.press("3")
+        await ui.press("2")
         run("label", project.root, "e0", "--tag", "flaky")
         await until(lambda: "flaky" in ui.cursor_line)
         with (project.root / NOTES).open("a") as file:
@@ -175,7 +178,7 @@ async def test_in_watch_mode_a_label_is_of_the_output_that_was_on_screen(project
     async with drive(Explorer(project.root, [], Options(watch=WatchPlan(WatchScope(project.root))))) as ui:
         await until(lambda: "correct agrees with 1 of 1 label" in ui.lines[2])
         screen = ui.app.screen
-        await ui.press("3", "T")
+        await ui.press("2", "T")
         project.run([row(0, 0, output="never shown"), row(1, 1)])
         await until(lambda: len(screen.items) == 2)
         await ui.press("p")
@@ -186,3 +189,54 @@ async def test_the_hints_offer_a_key_that_waited_for_the_data():
     async with explore(SAMPLES / "parcel-replies", (120, 30)) as ui:
         await ui.press("A")
         assert "C draft calibration" in ui.lines[-1]
+
+
+async def test_labelling_shows_the_rubric_and_a_long_one_on_request(root):
+    project = Project.create(root, rows([0, 1]))
+    (root / "rubric.md").write_text("Be strict.\n" + "Check each date.\n" * 12 + "Last of all, be kind.")
+    project.set_metric(rubric="rubric.md").run()
+    async with explore(root) as ui:
+        await ui.press("L")
+        assert "Rubric Be strict. Check each date." in ui.text
+        assert "be kind" not in ui.text
+        assert "Input question" in ui.text
+        await ui.press("r")
+        assert "Last of all, be kind." in ui.text
+
+
+async def test_labelling_shows_what_a_grading_model_was_told(root):
+    inspect_log(root, "CI", start=lambda log: log["eval"]["scorers"][0].update(options={"instructions": "Be strict."}))
+    async with explore(root) as ui:
+        await ui.press("L")
+        assert "Rubric Be strict." in ui.text
+
+
+async def test_nobody_is_asked_about_an_output_that_was_never_saved(root):
+    task = {"argv": [sys.executable, "-c", "print('{\"output\": 1}')"]}
+    Project.create(root, [row(n, 0, output=None) for n in range(2)], task=task)
+    async with explore(root) as ui:
+        await ui.press("L")
+        assert "There is no output to label. The run's task made it" in ui.text
+        assert "Is this output acceptable?" not in ui.text
+
+
+async def test_labelling_passes_over_an_unsaved_output_among_saved_ones(root):
+    task = {"argv": [sys.executable, "-c", "print('{\"output\": 1}')"]}
+    project = Project.create(root, [row(n, 0, output="recorded" if n == 3 else None) for n in range(5)], task=task)
+    async with explore(project.root) as ui:
+        await ui.press("L", "f", "f")
+        assert "There is no further item" in ui.text
+    assert saved(project) == ["e3 fail"]
+
+
+async def test_a_label_records_who_gave_it_unless_that_is_turned_off_or_it_is_imported(project):
+    git(project.root, "init")
+    git(project.root, "config", "user.name", "tester ü")
+    async with explore(project.root) as ui:
+        await ui.press("2", "T", "p", "k")
+        assert "label pass by tester ü" in ui.text
+    import_labels(project, " P")
+    settle(project.root, "[labels]\nrecord_name = false\n")
+    run("label", project.root, "e2", "--pass")
+    assert [entry.by for entry in notebook_of(project.root).contents.entries] == ["tester ü", "", ""]
+    assert (project.root / NOTES).read_text().count('"by"') == 1

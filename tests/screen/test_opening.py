@@ -19,7 +19,7 @@ async def test_a_run_ends_up_verified_with_its_text_however_it_opened(desk, monk
     assert (quick is None) == bool(slowness)
     async with explore(desk.root) as user:
         assert "✓ verified" in user.lines[0]
-        await user.press("3")
+        await user.press("2")
         assert "Input" in user.text
 
 

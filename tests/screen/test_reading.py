@@ -10,7 +10,7 @@ LONG_CHAT = [{"role": "user", "content": f"turn {n}" + " parcel" * (n in (250, 4
 
 async def test_the_end_of_a_long_chat_can_be_reached(root):
     async with explore(Project.create(root, [row(0, 0, input=LONG_CHAT, output="the last word")]).root) as ui:
-        await ui.press("3", "enter", "G")
+        await ui.press("2", "enter", "G")
         assert "turn 500" in ui.text
         assert "the last word" in ui.text
 
@@ -39,7 +39,7 @@ async def test_a_search_of_one_field_marks_only_that_field(root):
 async def test_json_folds_and_unfolds_by_level(root):
     order = {"order": {f"field{n}": "deep inside" for n in range(12)}, "note": "on top"}
     async with explore(Project.create(root, [row(0, 0, input=order)]).root, (100, 40)) as ui:
-        await ui.press("3", "enter", "minus")
+        await ui.press("2", "enter", "minus")
         assert "deep inside" not in ui.text
         assert "on top" in ui.text
         assert "12 keys" in ui.text
@@ -77,15 +77,15 @@ async def test_an_item_shows_its_other_metrics_and_its_score_in_the_parent(root)
 async def test_a_small_move_can_be_seen_in_the_detail_of_an_item_and_of_a_mover(root):
     Project.create(root, rows([0.9001]), [metric(score_type="continuous")]).copy_to_baseline().run(rows([0.9004]))
     async with explore(root, (100, 40)) as ui:
-        await ui.press("3")
+        await ui.press("2")
         assert "before 0.9001 in the baseline; now 0.9004 ▲ better" in ui.text
-        await ui.press("4", "a", "enter")
+        await ui.press("3", "a", "enter")
         assert "Parent 0.9001 Candidate 0.9004" in ui.text
 
 
-@pytest.mark.parametrize("keys", [[], ["3"], ["4"], ["6"]], ids=["Metrics", "Items", "Diff", "History"])
+@pytest.mark.parametrize("keys", [[], ["2"], ["3"], ["4"]], ids=["Metrics", "Items", "Diff", "History"])
 async def test_a_label_is_shown_with_its_name(root, keys):
     Project.create(root, rows([1, 1]), [metric(display={"label": "Is right"})]).copy_to_baseline().run(rows([1, 0]))
     async with explore(root, (160, 50)) as ui:
         await ui.press(*keys)
-        assert "Is right (correct)" in " ".join(ui.lines[:10])
+        assert "Is right (correct)" in ui.text

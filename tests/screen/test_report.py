@@ -22,7 +22,7 @@ async def test_it_reports_the_run_and_says_what_it_wrote(logs):
     assert Page.read("report.html").ids == ["1", "0"]
 
 
-@pytest.mark.parametrize(("tab", "query", "ids"), [("3", "id:2,3", ["2", "3"]), ("d", "is:better", ["0"])])
+@pytest.mark.parametrize(("tab", "query", "ids"), [("2", "id:2,3", ["2", "3"]), ("d", "is:better", ["0"])])
 async def test_it_lists_the_items_that_the_filter_in_view_keeps(logs, tab, query, ids):
     async with explore(logs) as ui:
         await ui.press(tab, "slash")
@@ -33,7 +33,7 @@ async def test_it_lists_the_items_that_the_filter_in_view_keeps(logs, tab, query
 
 async def test_it_compares_the_two_runs_that_are_in_view(logs):
     async with explore(logs) as ui:
-        await ui.press("6", "c", "j", "space", "j", "space", "d", "X", "enter")
+        await ui.press("4", "enter", "j", "space", "j", "space", "d", "X", "enter")
     page = Page.read("report.html")
     assert page.ids == ["0"]
     assert "match 1.000 0.750" in page.text

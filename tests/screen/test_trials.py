@@ -88,7 +88,7 @@ async def test_watching_follows_trials_and_runs_and_never_shows_a_torn_export(to
 
 async def test_the_history_starts_on_the_open_trial_and_offers_no_diff(top):
     async with explore(top / "strict-suite") as ui:
-        await ui.press("7", "enter")
+        await ui.press("6", "enter")
         assert "fail" in ui.cursor_line
         assert "0.750" in ui.cursor_line
         assert "the tasks and what they expect changed" in ui.text

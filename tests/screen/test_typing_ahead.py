@@ -36,7 +36,7 @@ async def test_a_tag_typed_straight_after_a_search_lands_on_what_was_found(root,
     monkeypatch.setattr(key_queue, "_JOB_SECONDS", PATIENCE_SECONDS)
     project = Project.create(root, rows([0, 0, 1]))
     async with explore(root) as user:
-        type_at_once(user, "3", "slash", "e", "2", "ctrl+j", "T", "1")
+        type_at_once(user, "2", "slash", "e", "2", "ctrl+j", "T", "1")
         asyncio.get_running_loop().call_later(0.5, slow_search.set)
         await until(lambda: noted(project))
     assert noted(project) == [("e2", "bug")]
@@ -46,7 +46,7 @@ async def test_no_tag_is_written_while_a_slow_search_has_yet_to_replace_the_list
     monkeypatch.setattr(key_queue, "_JOB_SECONDS", 0)
     project = Project.create(root, rows([0, 0, 1]))
     async with explore(root) as user:
-        type_at_once(user, "3", "slash", "e", "2", "enter", "T")
+        type_at_once(user, "2", "slash", "e", "2", "enter", "T")
         await until(lambda: "still being filtered" in user.text)
         slow_search.set()
     assert noted(project) == []

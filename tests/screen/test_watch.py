@@ -35,8 +35,8 @@ async def test_the_screen_keeps_its_place_and_marks_what_moved(project):
         await until(lambda: "#2 1 fixed" in ui.text and "better" in ui.cursor_line)
         assert "e2" in ui.cursor_line
         assert "/ -id:e3" in ui.text
-        assert "[3 Items]" in ui.text
-        await ui.press("4")
+        assert "[2 Items]" in ui.text
+        await ui.press("3")
         assert "against iteration #1" in ui.text
         await ui.press("a")
         assert "answer 2 Candidate's a new answer" in ui.text
@@ -47,8 +47,8 @@ async def test_the_list_of_movers_follows_while_it_is_open(project):
         await until(lambda: "verified" in ui.text)
         project.run(rows([1, 1, 0, 1]))
         await until(lambda: "#2 1 no longer flagged" in ui.text)
-        await ui.press("4", "a")
-        assert ui.cursor_line.split()[1:6] == ["e1", "correct", "0.000", "1.000", "better"]
+        await ui.press("3", "a")
+        assert ui.cursor_line.split()[1:5] == ["e1", "0.000", "1.000", "better"]
         project.run(rows([1, 0, 0, 1]))
         await until(lambda: "#3 1 newly flagged" in ui.text and "worse" in ui.cursor_line)
         assert "better" not in ui.text
@@ -57,7 +57,7 @@ async def test_the_list_of_movers_follows_while_it_is_open(project):
 async def test_pausing_and_pinning(project):
     async with watch_screen(project) as ui:
         await until(lambda: "verified" in ui.text)
-        await ui.press("7", "space", "f")
+        await ui.press("8", "space", "f")
         project.run(rows([1, 1, 0, 1]))
         await looks_again(ui.app.screen.watcher)
         await ui.settle()
@@ -90,9 +90,9 @@ async def test_following_in_the_plain_explorer_writes_nothing(project):
 async def test_the_newest_iteration_is_never_reviewed_against_itself(project):
     async with watch_screen(project) as ui:
         await until(lambda: "verified" in ui.text)
-        await ui.press("7", "enter")
+        await ui.press("8", "enter")
         assert "no earlier iteration" in ui.text
         project.run(rows([1, 1, 0, 1]))
         await until(lambda: "#2 1 no longer flagged" in ui.text)
-        await ui.press("g", "space", "4")
+        await ui.press("g", "space", "3")
         assert "against iteration #1" in ui.text

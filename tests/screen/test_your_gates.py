@@ -12,7 +12,7 @@ async def test_a_red_gate_says_whose_it_is_and_leads_to_the_examples_that_must_p
     shutil.copytree(SAMPLES / "ticket-routing", root)
     async with explore(root) as ui:
         assert "✗ FAIL: YOUR GATES" in ui.lines[0]
-        assert "Fixing 14 of the 21 failures" in ui.text  # 11 would clear the floor, but 14 must pass
+        assert "to pass fix 14 of the 21 failures" in ui.text  # 11 would clear the floor, but 14 must pass
         assert "┃" in ui.cursor_line
         assert "match fails your gate: its lower bound" in ui.text
         await ui.press("enter")

@@ -63,7 +63,8 @@ class Shop(Project):
             (root / name).write_text(text)
         config = {"judge": {"adapter": "command", "command": [*PYTHON, "judges/judge.py"]}} if judge else {}
         config |= {"task": {"argv": [*PYTHON, "app.py"]}} if task else {}
-        return super().create(root, rows or examples(size), [*metrics, *([HELPFUL] if judge else [])], **config)
+        rows = [own | {"output": None} if task else own for own in rows or examples(size)]
+        return super().create(root, rows, [*metrics, *([HELPFUL] if judge else [])], **config)
 
     def promote(self, *waivers):
         promotion_of(self.load()).carry_out(frozenset(waivers))

@@ -200,7 +200,7 @@ def test_letter_grades_are_shown_found_and_exported_and_never_ticked(root):
     assert first_example(path).attempts[0].grades[0].passed is None
     assert (listed(path, "value=A,B"), listed(path, "value!=A")) == (["1", "2"], ["0", "2"])
     assert "No score is the text D" in run("items", path, "--filter", "value=D").err
-    assert [line.split()[2] for line in run("items", path, "--filter", "metric:c*").out.splitlines()[1:]] == list("CAB")
+    assert [line.split()[1] for line in run("items", path, "--filter", "metric:c*").out.splitlines()[1:]] == list("CAB")
     exported = csv.DictReader(run("items", path, "--per-example", "--format", "csv").out.splitlines())
     assert [line["correctness:text"] for line in exported] == list("CAB")
 

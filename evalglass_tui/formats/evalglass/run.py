@@ -102,8 +102,8 @@ class EvalGlassRun(Run):
         return is_configured or any(manifest.kind == "trace" for manifest in self.record.head.source_manifests)
 
     @property
-    def has_scored_outputs(self) -> bool:
-        """Whether the sources hold the outputs that were scored. What a task command produced is saved nowhere."""
+    def saves_every_output(self) -> bool:
+        """Whether it has no task command, which makes an output for each row that lacks one, and saves it nowhere."""
         return self.project is None or self.project.config.task is None
 
     @cached_property
@@ -146,6 +146,7 @@ def with_shared_fields(metric: EvalGlassMetric, project: Project | None) -> Eval
         score_range=proven.score_range if proven else None,
         label=display.label or "",
         description=display.description or "",
+        rubric=project.rubrics.get(metric.name, "").removeprefix("\ufeff") if project else "",
         group=display.workflow or "",
         order=display.order,
         tier=current.tier if current else "",

@@ -67,7 +67,7 @@ def open_log(ref: RunRef) -> LogRun:
         dataset_size=header.dataset_size,
         identity=log.identity,
         scores=board.table(ref.path),
-        metrics=board.metrics,
+        metrics={name: replace(own, rubric=_rubric(header, name)) for name, own in board.metrics.items()},
         checks=tuple(board.checks),
         notices=tuple(board.notices),
         facts=header.facts(unfinished),
@@ -204,6 +204,16 @@ def _settings(header: Header) -> dict[str, Setting]:
     return settings_of(settings | {name: value for name, (value, _) in _fingerprinted_values(header).items()})
 
 
+def _scorer_of(metric: str) -> str:
+    return re.split("[/,]", metric)[0]
+
+
+def _rubric(header: Header, metric: str) -> str:
+    """Returns what the task told a metric's grading model, if it told it anything of its own."""
+    options = mapping(header.scorers.get(_scorer_of(metric), {}), "options")
+    return "\n\n".join(options[key] for key in ("instructions", "template") if isinstance(options.get(key), str))
+
+
 def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]:
     """Yields each scorer's description, with a digest of its settings and the names of its metrics."""
     for name, scorer in header.scorers.items():
@@ -215,5 +225,5 @@ def _scorers(header: Header, metrics: list[str]) -> Iterator[tuple[str, Scorer]]
             role = text(mapping(scorer, "options").get("model_role", "grader"))
             # If no model has the role, the model under test grades itself.
             settings.append(mapping(header.eval, "model_roles").get(role, header.model))
-        scorer_metrics = [metric for metric in metrics if re.split("[/,]", metric)[0] == name]
+        scorer_metrics = [metric for metric in metrics if _scorer_of(metric) == name]
         yield f"the scorer {name}, its reducer or its grading model", Scorer(scoring_digest(settings), scorer_metrics)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from typing import cast
 
 from rich.text import Text
@@ -12,7 +11,7 @@ from evalglass_tui.number_text import NO_VALUE, number
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.comparison.cautions import letter
 from evalglass_tui.present.layout import SideBySide, section, spaced, stack
-from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell
+from evalglass_tui.present.listing import Cell, Col, Listing
 from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.reviews.movers import score_side
 from evalglass_tui.present.scores.attempts import steps_detail
@@ -20,7 +19,7 @@ from evalglass_tui.present.scores.conversation import readable
 from evalglass_tui.present.scores.detail import example_with_remarks, input_section, reference_section
 from evalglass_tui.present.scores.fields import is_one_line
 from evalglass_tui.present.scores.invisible import is_same
-from evalglass_tui.present.scores.table import GISTS_KEPT, IdColumn, gist, marked_value, value_width
+from evalglass_tui.present.scores.table import IdColumn, gist_cells, marked_value, value_width
 from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.stats.pairing import ABSENT
@@ -60,7 +59,7 @@ def disagreements_listing(disagreements: Disagreements, most: int | None = None)
     sides = disagreements.sides
     compared = disagreements.compared
     runs = list(compared.sides)
-    gist_of = lru_cache(GISTS_KEPT)(gist)
+    gist_cell = gist_cells()
     ids = IdColumn(sides[runs[0]].scores)
 
     def cells(example: int) -> list[Cell]:
@@ -70,7 +69,7 @@ def disagreements_listing(disagreements: Disagreements, most: int | None = None)
         return [
             ids.cell(" ", compared.ids[example]),
             *values,
-            SlowCell(partial(gist_of, sides[run_with_text], rows[run_with_text], False)),
+            gist_cell(sides[run_with_text], rows[run_with_text], False),
         ]
 
     columns = [

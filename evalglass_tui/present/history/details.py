@@ -36,8 +36,8 @@ _EXAMPLES_SHOWN = 10
 def trend_listing(history: History, metric: str) -> Listing[RunRef]:
     """Returns the table of a history's runs, newest first, with one metric's trend."""
     summaries = {run.summary.ref: run.summary for run in reversed(history.runs)}
-    commits = {run.summary.ref.key: revision_words(run.revision) for run in history.runs}
-    return history_listing(list(summaries), summaries, metric, commits, with_verification=False)
+    revisions = {run.summary.ref.key: run.revision for run in history.runs}
+    return history_listing(list(summaries), summaries, metric, revisions, with_verification=False)
 
 
 def break_detail(history: History, breakage: Break) -> Piece:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from evalglass_tui.history.patterns import NEVER_SCORED, PATTERNS
 from evalglass_tui.model.metric import Metric, by_urgency
 from evalglass_tui.model.run import RunSummary
 from evalglass_tui.model.scores import Mask, Rows
-from evalglass_tui.number_text import number, span, timestamp
+from evalglass_tui.number_text import day, number, span
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.history.sentences import (
     break_words,
@@ -22,11 +23,11 @@ from evalglass_tui.present.history.sentences import (
     pattern_words,
     seam_words,
 )
-from evalglass_tui.present.history.strips import item_seams, item_signs, strip, trend_signs
-from evalglass_tui.present.listing import Cell, Col, Heading, Listing, Remark, widest
+from evalglass_tui.present.history.strips import SEAM, item_seams, item_signs, strip, trend_signs
+from evalglass_tui.present.listing import Cell, Col, Heading, Listing, Remark, SlowCell, widest
 from evalglass_tui.present.metrics.names import label_and_name, metric_name, name_column
 from evalglass_tui.present.notes.items import marks_in_brief
-from evalglass_tui.present.scores.table import IdColumn
+from evalglass_tui.present.scores.table import IdColumn, gist_cells
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
@@ -34,6 +35,7 @@ from evalglass_tui.wording import plural
 _BREAKS_SHOWN = 8
 _NOISE_SHOWN = 3
 _LEAST_STRIP = 20
+_PAST_WIDTH = len("broke in this run")
 _INDENT = 2
 
 
@@ -115,43 +117,45 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     """Returns the overview as a table. `most` limits how many examples of each metric are listed."""
     history = overview.history
     ids = IdColumn(overview.history.newest.scores)
-    seam_slots = history.all_seams
+    gist_cell = gist_cells()
 
     def cells(row: Row) -> Sequence[Cell]:
         if isinstance(row, int):
-            drawn = strip(item_signs(history, row), item_seams(history, row), seam_slots)
+            drawn = strip(item_signs(history, row), item_seams(history, row), is_spaced=True)
             notes = marks_in_brief(overview.items.notebook, overview.noted_rows.get(row, ()))
-            return [
-                ids.cell(" ", history.index.example(row)),
-                drawn,
-                join_parts("  ", pattern_words(history, row), notes),
-            ]
+            past = join_parts("  ", pattern_words(history, row), notes)
+            question = gist_cell(overview.items, int(history.index.rows[row]), False)
+            return [ids.cell(" ", history.index.example(row)), drawn, SlowCell(partial(_side_by_side, past, question))]
         if isinstance(row, Metric):
-            drawn = strip(trend_signs(history, row), history.has_seam_by_run(row.name), seam_slots)
+            drawn = strip(trend_signs(history, row), history.has_seam_by_run(row.name), is_spaced=True)
             return [
                 lambda width: line("  ", label_and_name(row, width=width - _INDENT)),
                 drawn,
                 partial(_trend_words, history, row),
             ]
         if isinstance(row, Break):
-            return _break_cells(history, row, seam_slots)
+            return _break_cells(history, row)
         if isinstance(row, FoldedExamples):
             return _folded_cells(history, row)
         if isinstance(row, Remark):
             return [line(row.cell.sign, " ", row.cell.words)]
-        drawn = strip([_verdict_sign(run.summary) for run in history.runs], history.has_seam_by_run(None), seam_slots)
+        drawn = strip(
+            [_verdict_sign(run.summary) for run in history.runs], history.has_seam_by_run(None), is_spaced=True
+        )
         start = history.runs[0].time
-        return [f"  {plural(row.runs, 'run')}", drawn, (f"since {timestamp(start)}" if start else "", "muted")]
+        legend = line((SEAM, "warn"), (" examples or scoring changed", "muted")) if any(history.all_seams) else None
+        since = (f"since {day(start).removeprefix('on ')}", "muted") if start else None
+        return [f"  {plural(row.runs, 'run')}", drawn, join_parts("  ", since, legend)]
 
     warnings = [Remark("warning", words) for words in history.gaps] if with_warnings else []
-    sections: list[tuple[str, list[Row]]] = [("", [RunsRow(len(history.runs)), *warnings])]
+    sections: list[tuple[str, Sequence[Row | Heading]]] = [("", [RunsRow(len(history.runs)), *warnings])]
     sections.append(("Trends", list(overview.metrics)))
     if history.has_past:
         sections += _break_sections(overview)
         followed = (metric for metric in overview.metrics if not metric.is_usage and not metric.is_run_level)
         sections += ((f"Examples in {metric.title}", _example_rows(overview, metric, most)) for metric in followed)
     names = name_column(overview.metrics, narrow=20, indent=_INDENT)
-    strip_width = len(seam_slots) + sum(seam_slots)
+    strip_width = 2 * len(history.runs) - 1
     name_width = widest([f"  {len(history.index):,} steady"], max(names.width, ids.column.width))
     columns = [
         Col("", name_width, max(names.max_width, ids.column.max_width), preferred=names.preferred),
@@ -161,6 +165,13 @@ def overview_listing(overview: Overview, with_warnings: bool = False, most: int 
     listing = Listing(columns, sections, cells, key=partial(row_key, history))
     keys = (None if isinstance(row, Heading) else row_key(history, row) for row in listing.rows())
     return replace(listing, find={key: place for place, key in enumerate(keys)}.get)
+
+
+def _side_by_side(past: Text, question: SlowCell, width: int) -> Text:
+    """Returns an example's past in words, and after it as much of its question as fits."""
+    past = past.copy()
+    past.align("left", max(past.cell_len, _PAST_WIDTH))
+    return line(past, "  ", question.read(width - past.cell_len - 2))
 
 
 def row_key(history: History, row: Row) -> Hashable:
@@ -189,13 +200,24 @@ def _example_rows(overview: Overview, metric: Metric, most: int | None) -> list[
     return [*items[:most].tolist(), *more, *folded]
 
 
-def _break_sections(overview: Overview) -> list[tuple[str, list[Row]]]:
+def _break_sections(overview: Overview) -> list[tuple[str, Sequence[Row | Heading]]]:
     """Returns the rows of the breaks, and apart from them, of the runs in which examples began to fail within noise."""
 
-    def rows(events: list[Break], most: int) -> list[Row]:
+    def with_its_commits(event: Break) -> list[Row | Heading]:
+        commits = commits_in_brief(overview.history.commits_of(event))
+        return (
+            [
+                event,
+                Heading(line(("    └ ", "muted"), (commits, "" if event.is_beyond_noise else "muted")), continues=True),
+            ]
+            if commits
+            else [event]
+        )
+
+    def rows(events: list[Break], most: int) -> list[Row | Heading]:
         hidden = len(events) - most
         more = Remark("notice", f"And {hidden:,} smaller, which evalglass-tui history --json lists")
-        return [*events[:most], *([more] if hidden > 0 else [])]
+        return [*chain.from_iterable(map(with_its_commits, events[:most])), *([more] if hidden > 0 else [])]
 
     breaks = rows([event for event in overview.events if event.is_beyond_noise], _BREAKS_SHOWN)
     noise = rows([event for event in overview.events if not event.is_beyond_noise], _NOISE_SHOWN)
@@ -239,17 +261,15 @@ def _folded_cells(history: History, row: FoldedExamples) -> list[Cell]:
     return [(f"  {row.steady:,} steady", "muted"), None, (words, "muted")]
 
 
-def _break_cells(history: History, breakage: Break, seam_slots: Sequence[bool]) -> list[Cell]:
+def _break_cells(history: History, breakage: Break) -> list[Cell]:
     signs: list[Part] = [" "] * len(history.runs)
     is_red = len(breakage.items) and breakage.is_beyond_noise
     signs[breakage.run] = "▼" if breakage.is_beyond_noise else "▽", "bad" if is_red else "muted"
     seam = history.seam_of(breakage)
     doubt = (f"when {seam_words(seam, breakage.size == 1)}", "warn") if seam else None
     also = f"also in {plural(len(breakage.alongside), 'other metric')}" if breakage.alongside else None
-    what_broke = join_parts(", ", break_words(history, breakage), also, doubt)
-    words = join_parts(": ", what_broke, commits_in_brief(history.commits_of(breakage)))
     return [
         lambda width: line("  ", metric_name(history.newest, breakage.metric, width - _INDENT)),
-        strip(signs, [False] * len(signs), seam_slots),
-        words,
+        strip(signs, [False] * len(signs), is_spaced=True),
+        join_parts(", ", break_words(history, breakage), doubt, also),
     ]

@@ -101,7 +101,13 @@ def item_history(history: History | None, row: int) -> Text | None:
 
 
 def failures_by_past(history: History | None, metric: str) -> Text | None:
-    """Returns a sentence that groups a metric's failures by their past, or None if there is nothing to say.
+    """Returns a sentence that groups a metric's failures by their past, or None if there is nothing to say."""
+    clauses = failure_clauses(history, metric)
+    return line(f"Its failures over {extent_words(history)}: ", clauses, ".") if history and clauses else None
+
+
+def failure_clauses(history: History | None, metric: str) -> Text | None:
+    """Returns a metric's failures grouped by their past, or None if there is nothing to say.
 
     For example: "18 broke together on Tuesday, 4 have always failed, 3 are flaky".
     """
@@ -126,7 +132,7 @@ def failures_by_past(history: History | None, metric: str) -> Text | None:
     ):
         if count:
             clauses.append(line(f"{count:,} {words}"))
-    return line(f"Its failures over {extent_words(history)}: ", join_parts(", ", *clauses), ".") if clauses else None
+    return join_parts(", ", *clauses) if clauses else None
 
 
 def break_words(history: History, breakage: Break) -> Text:

@@ -11,7 +11,7 @@ from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.drawings import Scale
 from evalglass_tui.present.text import Part, line
 
-_SEAM = "┊"
+SEAM = "┊"
 _NO_SIGN: Part = "·", "muted"
 _LEVELS = "▁▂▃▄▅▆▇█"
 
@@ -56,16 +56,15 @@ def item_seams(history: History, item: int) -> list[bool]:
     return history.has_seam_by_run(history.index.metric(item), item)
 
 
-def strip(signs: Sequence[Part], seams: Sequence[bool], room: Sequence[bool] | None = None) -> Callable[[int], Text]:
+def strip(signs: Sequence[Part], seams: Sequence[bool], is_spaced: bool = False) -> Callable[[int], Text]:
     """Returns a function that draws signs at a width, leaving out the oldest if they do not all fit.
 
-    A seam is drawn before its run. `room` says before which runs a cell is kept for one, so strips line up if they are
-    given the same `room`.
+    A seam is drawn before its run. In a spaced strip it takes the place of a space, so such strips always line up.
     """
     parts: list[Part] = []
-    for sign, is_seam, has_room in zip(signs, seams, seams if room is None else room, strict=True):
-        if has_room:
-            parts.append((_SEAM, "warn") if is_seam else " ")
+    for place, (sign, is_seam) in enumerate(zip(signs, seams, strict=True)):
+        if is_seam or (is_spaced and place):
+            parts.append((SEAM, "warn") if is_seam else " ")
         parts.append(sign)
 
     def draw(width: int) -> Text:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui.files.paths import short_path
-from evalglass_tui.model.measurement import Delta
+from evalglass_tui.model.measurement import Delta, MetricChange
 from evalglass_tui.number_text import number, span
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.layout import and_more, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.table import change_cell, counted_of_total, explain_change
+from evalglass_tui.present.metrics.changes import change_cell, change_sentence, plain_change
+from evalglass_tui.present.metrics.table import counted_of_total
 from evalglass_tui.present.scores.table import items_listing
 from evalglass_tui.present.text import line
 from evalglass_tui.review.breakdown import Breakdown, GroupFigures, MetricBreakdown
@@ -38,6 +39,10 @@ def _scale(metric_breakdown: MetricBreakdown) -> Scale:
     )
 
 
+def _change(breakdown: Breakdown, delta: Delta | None) -> MetricChange | None:
+    return plain_change(delta, "the parent", _is_trusted(breakdown)) if delta else None
+
+
 def _is_trusted(breakdown: Breakdown) -> bool:
     return breakdown.diff is None or breakdown.diff.trusted
 
@@ -57,11 +62,11 @@ def breakdown_listing(breakdown: Breakdown) -> Listing[GroupFigures]:
             Axis(measured.value, measured.interval, *mark_and_scale[row.metric.name], tone="accent"),
             (span(measured.interval), "" if measured.interval else "muted"),
             counted_of_total(measured),
-            change_cell(row.delta, _is_trusted(breakdown)),
+            change_cell(_change(breakdown, row.delta)),
         ]
 
     name_width = 2 + widest([breakdown.key, *(_group_name(breakdown, group) for group in breakdown.groups)], 6, 48)
-    change_width = widest((change_cell(row.delta) for row in rows), 0)
+    change_width = widest((change_cell(_change(breakdown, row.delta)) for row in rows), 0)
     columns = [
         Col(f"  {breakdown.key}", min(name_width, 22), name_width),
         Col("mean", widest((number(row.measured.value) for row in rows), 5), align="right"),
@@ -111,7 +116,7 @@ def group_detail(breakdown: Breakdown, row: GroupFigures) -> Piece:
     return spaced(
         stack(
             line((f"{breakdown.key} {_group_name(breakdown, row.group)}", "strong"), figures),
-            explain_change(row.delta, _is_trusted(breakdown), "the parent"),
+            change_sentence(_change(breakdown, row.delta)),
             _multiple_testing_note(row.delta),
             line((" ".join(breakdown_notes(breakdown)), "muted")),
         ),

@@ -22,18 +22,22 @@ STATISTICS = {"point": "value", "lower_confidence_bound": "lower bound", "upper_
 def gate_sentences(metric: Metric, trusted: bool = True) -> list[Text]:
     """Returns a sentence for each gate that a metric has, which says why it came out as it did."""
     user_gate = metric.user_gate or UserGate()
-    sentences = []
+    must_pass = user_gate.must_pass and _explain_must_pass(metric, user_gate.must_pass, trusted)
+    return list(filter(None, [threshold_sentence(metric, trusted), must_pass]))
+
+
+def threshold_sentence(metric: Metric, trusted: bool, in_brief: bool = False) -> Text | None:
+    """Returns the sentence on a metric's threshold or its runner's gate, or None if it has neither."""
+    user_gate = metric.user_gate or UserGate()
     if user_gate.threshold:
-        sentences.append(explain_result(metric, user_gate.threshold, metric.rule, trusted))
-    elif metric.effective_gate and metric.authority:
+        return explain_result(metric, user_gate.threshold, metric.rule, trusted, in_brief)
+    if metric.effective_gate and metric.authority:
         decision = Decision(metric.effective_gate, metric.measured)
-        sentences.append(explain_result(metric, decision, metric.effective_rule, trusted))
-    elif metric.gate and not user_gate.must_pass:
+        return explain_result(metric, decision, metric.effective_rule, trusted, in_brief)
+    if metric.gate and not user_gate.must_pass:
         words = " is a sub-metric: it has scores but no scorecard entry, and no gate."
-        sentences.append(line(label_and_name(metric, "strong"), words))
-    if user_gate.must_pass:
-        sentences.append(_explain_must_pass(metric, user_gate.must_pass, trusted))
-    return sentences
+        return line(label_and_name(metric, "strong"), words)
+    return None
 
 
 def _explain_must_pass(metric: Metric, must_pass: MustPass, trusted: bool) -> Text:
@@ -41,33 +45,51 @@ def _explain_must_pass(metric: Metric, must_pass: MustPass, trusted: bool) -> Te
     query = (must_pass.filter, "accent")
     gate = must_pass.gate
     if gate is None:
-        return line(name, " must pass for ", query, ", but this run's examples are not here to tell which those are.")
+        return line(name, " must pass for ", query, f", but {must_pass_finding(must_pass)}.")
+    return line(
+        name,
+        " ",
+        at_your_gate(gate, trusted),
+        " for ",
+        query,
+        ", which must all pass: ",
+        must_pass_finding(must_pass),
+        ".",
+    )
+
+
+def must_pass_finding(must_pass: MustPass) -> str:
+    """Returns a clause on how the examples did that must all pass."""
+    gate = must_pass.gate
+    if gate is None:
+        return "this run's examples are not here to tell which those are"
     examples = plural(must_pass.kept, "example")
     named = f" ({first_few(map(public_name, must_pass.ids[: must_pass.failing or None]))})"
     fail = "fails" if must_pass.failing == 1 else "fail"
     findings = {
-        "must_pass_fails": f"{must_pass.failing:,} of the {examples} {fail}{named}.",
-        "must_pass_unscored": f"scores are missing for {must_pass.unscored:,} of the {examples}{named}.",
-        "must_pass_keeps_nothing": "no example matches that filter.",
-        "must_pass_has_no_rule": "nothing says at which values an example passes. Set its direction, or a threshold.",
-        "run_unfinished": "the run is unfinished.",
+        "must_pass_fails": f"{must_pass.failing:,} of the {examples} {fail}{named}",
+        "must_pass_unscored": f"scores are missing for {must_pass.unscored:,} of the {examples}{named}",
+        "must_pass_keeps_nothing": "no example matches that filter",
+        "must_pass_has_no_rule": "nothing says at which values an example passes. Set its direction, or a threshold",
+        "run_unfinished": "the run is unfinished",
     }
-    all_pass = "the one example passes." if must_pass.kept == 1 else f"all {examples} pass."
-    finding = findings[gate.reasons[0]] if gate.reasons else all_pass
-    return line(name, " ", _at_your_gate(gate, trusted), " for ", query, ", which must all pass: ", finding)
+    all_pass = "the one example passes" if must_pass.kept == 1 else f"all {examples} pass"
+    return findings[gate.reasons[0]] if gate.reasons else all_pass
 
 
-def _at_your_gate(gate: Gate, trusted: bool) -> Text:
+def at_your_gate(gate: Gate, trusted: bool) -> Text:
     return line(
         (GATE_IS[gate.result], tone(gate.result, trusted)), " at" if gate.result == "blocked" else None, " your gate"
     )
 
 
-def explain_result(metric: Metric, decision: Decision, rule: GateRule | None, trusted: bool) -> Text:
+def explain_result(
+    metric: Metric, decision: Decision, rule: GateRule | None, trusted: bool, in_brief: bool = False
+) -> Text:
     """Returns the sentence that explains a gate's result, whether it is the real one or a hypothetical one."""
     gate, measured, unscored = decision
     result = (
-        _at_your_gate(gate, trusted) if rule and rule.is_users else (GATE_IS[gate.result], tone(gate.result, trusted))
+        at_your_gate(gate, trusted) if rule and rule.is_users else (GATE_IS[gate.result], tone(gate.result, trusted))
     )
     opening = line(label_and_name(metric, "strong"), " ", result)
     if gate.result == "informational":
@@ -76,7 +98,7 @@ def explain_result(metric: Metric, decision: Decision, rule: GateRule | None, tr
         return line(
             opening, _why_users_is_blocked(decision) if rule and rule.is_users else _why_blocked(gate, rule, measured)
         )
-    if rule and (comparison := _threshold_clause(rule, measured)):
+    if rule and (comparison := _threshold_clause(rule, measured, in_brief)):
         is_at_worst = unscored and gate.result == "pass"
         at_worst = (
             f"even with what is unscored in {plural(unscored, 'example')} counted as failing, " if is_at_worst else None
@@ -99,7 +121,7 @@ def _why_users_is_blocked(decision: Decision) -> str:
     return f": {as_clauses([reason_meaning(reason)])}."
 
 
-def _threshold_clause(rule: GateRule, measured: Measurement) -> str | None:
+def _threshold_clause(rule: GateRule, measured: Measurement, in_brief: bool) -> str | None:
     """Returns a clause that compares the gate's statistic with its threshold, or None if either is not known."""
     statistic = rule.statistic_of(measured)
     threshold = rule.threshold
@@ -107,10 +129,11 @@ def _threshold_clause(rule: GateRule, measured: Measurement) -> str | None:
     if statistic is None or threshold is None or value is None:
         return None
     side = "over" if statistic > threshold else "under"
-    where = "exactly on" if statistic == threshold else f"{number(abs(statistic - threshold))} {side}"
+    distance = side if in_brief else f"{number(abs(statistic - threshold))} {side}"
+    where = "exactly on" if statistic == threshold else distance
     words = f"its {STATISTICS[rule.statistic]}, {number_against(statistic, threshold)}, "
     words += f"is {where} the threshold, {setting(threshold)}"
-    if (value - threshold) * (statistic - threshold) < 0:
+    if (value - threshold) * (statistic - threshold) < 0 and not in_brief:
         words += (
             f", although its value, {number_against(value, threshold)}, is {'under' if side == 'over' else 'over'} it"
         )
@@ -139,16 +162,16 @@ def obstacles_list(metric: Metric) -> Piece:
 
 
 def remedy_words(needed: Remedy) -> Text:
-    """Returns a sentence on how many fixes, or further examples, would pass a failing gate."""
+    """Returns what to do to pass a failing gate, as a clause to follow "to pass"."""
     failures = plural(needed.failures, "failure")
-    more = f"about {plural(needed.more_examples, 'more example')} at today's rate" if needed.more_examples else ""
+    or_more = ""
+    if needed.more_examples:
+        or_more = f", or add about {plural(needed.more_examples, 'similar example')}"
     if needed.fixes is not None:
-        other_way = f", as would {more}." if more else "; no number of further examples at today's rate would."
-        return line("Fixing ", (f"{needed.fixes:,}", "strong"), f" of the {failures} would pass", other_way)
+        return line("fix ", (f"{needed.fixes:,}", "strong"), f" of the {failures}", or_more)
     if needed.more_if_all_fixed is None:
-        return line("No number of fixes or examples will do: the bound can never reach this threshold.")
-    passing = f"{plural(needed.more_if_all_fixed, 'more example')} with no failure"
+        return line("change the threshold: no number of examples can bring the bound to it")
+    passing = f"add {plural(needed.more_if_all_fixed, 'example')} with no failure"
     if not needed.failures:
-        return line(f"Nothing failed; the sample is too small. It would take {passing}.")
-    ending = f", or else {more}." if more else "."
-    return line(f"Fixing all {failures} is not enough; it would also take {passing}", ending)
+        return line(f"{passing}: nothing failed, but the sample is too small")
+    return line(f"fix {'the' if needed.failures == 1 else 'all'} {failures} and {passing}", or_more)

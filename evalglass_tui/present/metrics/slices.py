@@ -105,6 +105,32 @@ def explanation(rankings: list[Ranking]) -> list[Text]:
     return [*sentences, *(line((limit, "muted")) for limit in limits)]
 
 
+def findings_in_brief(rankings: list[Ranking]) -> Iterator[tuple[str, Piece]]:
+    """Yields a label and a few short lines for each ranking that has anything to explain, and for what was left out."""
+    for ranking in rankings:
+        label = {"unscored": "unscored", MEAN: "stands out"}.get(ranking.of, "cause")
+        if ranking.findings:
+            yield label, stack(*(_finding_in_brief(ranking, finding) for finding in ranking.findings))
+        elif ranking.why_untested or ranking.is_text_untested:
+            yield label, line((_why_no_finding(ranking), "muted")) if ranking.of == MEAN or ranking.whole.hits else None
+        elif ranking.whole.hits and ranking.of != MEAN:
+            yield label, line((f"nothing stands out among {plural(ranking.tried, 'slice')}", "muted"))
+    limits = dict.fromkeys(limit for ranking in rankings for limit in ranking.limits)
+    yield "limits", stack(*(line((limit, "muted")) for limit in limits)) if limits else None
+
+
+def _finding_in_brief(ranking: Ranking, finding: Slice) -> Text:
+    name = finding.name, "strong"
+    if ranking.of == MEAN:
+        return line(name, f": {figures_words(ranking, finding).removesuffix('.')}")
+    if finding is not ranking.finding:
+        return line(name, f": {finding.explains:,} more")
+    hits = ranking.whole.hits
+    explained = f"all {hits:,}" if finding.explains == hits else f"{finding.explains:,} of {hits:,}"
+    noun = " failures" if ranking.of == "failing" and not ranking.has_repeats else ""
+    return line(name, f": {explained}{noun}", " in the sample" if ranking.is_of_a_sample else None)
+
+
 def method_note(ranking: Ranking) -> Piece:
     """Returns notes on how the slices were tested and what was left out, or None if there is nothing to say."""
     notes = list(ranking.limits)

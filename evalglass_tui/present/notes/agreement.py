@@ -138,8 +138,8 @@ def disputed_section(items: Items, agreement: Agreement, how_to_list: str) -> Pi
     ids = IdColumn(items.scores)
     scores = items.scores
 
-    def reason(row: int) -> Text:
-        return line(one_line(reasoning(items, row), 400)) or gist(items, row)
+    def reason(row: int, width: int) -> Text:
+        return line(one_line(reasoning(items, row), 400)) or gist(items, row).at(width)
 
     def cells(row: int) -> list[Cell]:
         label = label_cell(agreement.notebook, row)

@@ -101,7 +101,9 @@ def _label_words(notebook: Notebook, row: int) -> Text | None:
         stance = f"disputed: the evaluator says {verdict}", "warn"
     both_ways = ("also labelled the other way", "warn") if len({label.value for label in notes.labels}) > 1 else None
     drawn = ("random", "muted") if notes.has_label("random") else None
-    return join_parts("  ", (notes.labels[-1].value, "strong"), stance, both_ways, drawn)
+    last = notes.labels[-1]
+    by = (f"by {last.by}", "muted") if last.by else None
+    return join_parts("  ", (last.value, "strong"), by, stance, both_ways, drawn)
 
 
 def note_facts(notebook: Notebook, row: int, is_withheld: bool = False) -> list[tuple[Part, Piece]]:
@@ -153,15 +155,19 @@ def _left_behind_words(items: Items) -> Part:
     return (f"; {plural(count, 'example')} with notes {is_or_are(count)} gone or edited", "muted") if count else None
 
 
+def unseen_clause(items: Items, metric: str) -> Text | None:
+    """Returns how many of a metric's failures are unseen. None if nobody keeps notes, or none fails."""
+    counts = _triage_counts(items, metric) if items.notebook.is_in_use else None
+    if not (counts and counts.failing):
+        return None
+    return line(
+        (f"{counts.unseen:,} unseen", "strong"), f" of {plural(counts.failing, 'failure')}", _seen_details(counts)
+    )
+
+
 def unseen_sentence(items: Items, metric: str) -> Text | None:
-    """Returns a sentence on how many of a metric's failures are unseen. None if nobody keeps notes, or none fails."""
-    if not items.notebook.is_in_use:
-        return None
-    counts = _triage_counts(items, metric)
-    if not counts.failing:
-        return None
-    unseen = (f"{counts.unseen:,} {is_or_are(counts.unseen)} unseen", "strong")
-    return line(f"Of its {plural(counts.failing, 'failure')}, ", unseen, _seen_details(counts), ".")
+    clause = unseen_clause(items, metric)
+    return clause and line(clause, ".")
 
 
 def unseen_words(items: Items) -> Text | None:

@@ -7,7 +7,8 @@ from rich.text import Text
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.json_text import json_piece
-from evalglass_tui.present.layout import bullet, section, spaced, stack
+from evalglass_tui.present.layout import bullet, facts, section, spaced, stack
+from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.scores.attempts import attempts_detail
 from evalglass_tui.present.scores.detail import example_texts, example_with_remarks
 from evalglass_tui.present.scores.fields import reasoning
@@ -16,15 +17,36 @@ from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import one_line
 
+_SHORT_RUBRIC = 180
 _OUTPUT_UNKNOWN = "The output that was scored is not known, so a label holds for this run only."
 
 
-def question_words(metric: Metric, name: str) -> Piece:
-    """Returns the question that the user is asked about the example `name`, with the metric's description."""
+def question_words(metric: Metric, name: str, with_whole_rubric: bool) -> Piece:
+    """Returns the question that the user is asked about the example `name`, with what the metric looks for."""
     description = line((metric.description, "muted")) if metric.description else None
+    rubric: Piece = long_text(metric.rubric.strip()) if metric.rubric.strip() else None
+    if has_a_long_rubric(metric) and not with_whole_rubric:
+        rubric = line(one_line(metric.rubric, _SHORT_RUBRIC), "  ", ("r", "key"), (" shows it all", "muted"))
     return stack(
-        line((name, "strong"), "  Is this output acceptable?  ", ("metric ", "muted"), metric.title), description
+        line((name, "strong"), "  Is this output acceptable?  ", ("metric ", "muted"), metric.title),
+        description,
+        facts([("Rubric", rubric)]),
     )
+
+
+def has_a_long_rubric(metric: Metric) -> bool:
+    """Whether a metric's rubric would push the item itself off a small screen."""
+    return len(metric.rubric) > _SHORT_RUBRIC or metric.rubric.strip().count("\n") > 2
+
+
+def why_output_is_unsaved(items: Items, row: int) -> str:
+    """Returns why the output that an item's score is of cannot be shown, or "" if it can."""
+    example, _ = example_with_remarks(items, row)
+    if example is None:
+        return items.examples.why_missing or "Its text is not known."
+    if not items.run.saves_every_output and example.output is None and example.details is None:
+        return "The run's task made it and saved it nowhere. Record the outputs to label them."
+    return "" if example.has_results else example.why_no_output
 
 
 def blind_detail(items: Items, row: int) -> Piece:
@@ -40,10 +62,6 @@ def blind_detail(items: Items, row: int) -> Piece:
     context = example.context
     if isinstance(context, dict):
         context = {key: value for key, value in context.items() if key not in items.run.verdict_keys} or None
-    if not items.run.has_scored_outputs and example.details is None:  # the output in its row is not the scored one
-        example = replace(
-            example, output=None, why_no_output="It was made while the run went on, and is saved nowhere."
-        )
     ungraded = replace(example, attempts=[attempt._replace(grades=()) for attempt in example.attempts])
     return spaced(
         stack(remarks, warning, example_texts(ungraded)),

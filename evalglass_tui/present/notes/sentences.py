@@ -88,8 +88,8 @@ def _run_warnings(agreement: Agreement) -> Iterator[str]:
         yield f"This run {notebook.run.unfinished.why_and_how_far}."
     if caveat := notebook.subjects.examples.caveat:
         yield f"The text may not be what was scored: {caveat}."
-    if agreement.rows and not notebook.run.has_scored_outputs:
-        yield "The outputs were not saved. Labels still count for a rerun with the same code and the same scores."
+    if not notebook.run.saves_every_output and any(own.output is None for own in notebook.subjects.of(agreement.rows)):
+        yield "Some outputs were not saved. Labels still count for a rerun with the same code and the same scores."
     if agreement.metric.caution:
         yield f"The metric is marked: {agreement.metric.caution}."
     yield from notebook.contents.problems

@@ -29,6 +29,7 @@ from evalglass_tui.triage.items import ORDERS, TROUBLES, Items
 STATES = (*REAL_MOVES, *TROUBLES)
 """The words by which a reader can filter the examples."""
 _HARMS = ("worse", "lost", "dropped")
+_GIST_WIDTH = 120
 _SCORES_NAMED = 4
 _REPEATS_SHOWN = 10
 _GRADES_LISTED = 10
@@ -113,7 +114,7 @@ class ExampleList:
         return Entry(
             join_parts("  ", (name, "strong"), marks_in_brief(side.notebook, side.siblings(first).tolist())),
             stack(*map(self._score_line, rows[:_SCORES_NAMED]), and_more(len(rows) - _SCORES_NAMED)),
-            None if is_public else gist(side, first),
+            None if is_public else gist(side, first).at(_GIST_WIDTH),
             None if is_public else self._repeats_in_full(rows),
             {match for row in rows for match in self._matches(row)},
         )

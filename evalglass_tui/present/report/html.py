@@ -199,7 +199,7 @@ class HtmlWriter:
         if isinstance(cell, Axis):
             return self._piece(cell)
         if isinstance(cell, SlowCell):
-            return self._words(cell.read())
+            return self._words(cell.read(_CELL_WIDTH))
         return self._words(line(cell(_CELL_WIDTH) if callable(cell) else cell))
 
 

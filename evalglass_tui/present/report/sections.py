@@ -20,7 +20,7 @@ from evalglass_tui.present.history.sentences import extent_words, failures_by_pa
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.listing import COLUMN_TITLES, Listing, Remark, Wrapped
 from evalglass_tui.present.metrics.confusion import matrix_with_notes
-from evalglass_tui.present.metrics.detail import metric_summary
+from evalglass_tui.present.metrics.explanation import metric_summary
 from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.names import label_and_name
 from evalglass_tui.present.metrics.repeats import reliability_section
@@ -162,7 +162,7 @@ def _metrics(material: Material, rows: Sequence[Row], remarks: Piece) -> Piece:
     if material.movers is None:
         return metrics_listing(run.metrics.values(), run.trusted)
     # The change that a run records may be against another parent, and would be a second figure beside the review's.
-    own = metrics_listing((replace(metric, delta=None) for metric in run.metrics.values()), run.trusted)
+    own = metrics_listing(run.metrics.values(), run.trusted, changes={})
     diff, falls = material.movers.diff, material.movers.review.falls
     metrics = [row for row in rows if isinstance(row, MetricDiff)]
     changes = Listing(

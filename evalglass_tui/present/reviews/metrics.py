@@ -21,19 +21,11 @@ from evalglass_tui.review.advice import FlakyMovers
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.review import Review
+from evalglass_tui.review.standing import standing
 from evalglass_tui.stats.losses import BOUND_LEVEL
 from evalglass_tui.stats.significance import POWER
 from evalglass_tui.triage.slices.findings import Ranking, Slice
 from evalglass_tui.wording import first_few, join_with_and, plural
-
-_OUTCOME_WORDS = {
-    "improvement": "improvement",
-    "regression": "regression",
-    "within_noise": "within noise",
-    "unresolved": "too few pairs",
-    "not_comparable": "not comparable",
-    "direction_unknown": "no direction",
-}
 
 _AT_A_GLANCE = 30
 
@@ -49,7 +41,7 @@ def regressions_first(diff: Diff, falls: Mapping[str, Fall]) -> list[MetricDiff]
 
     def rank(metric: MetricDiff) -> tuple[float, ...]:
         fall = falls.get(metric.name)
-        state, _ = _standing(metric, fall)
+        state, _ = standing(metric, fall)
         urgency = state != "regression", state != "review", not metric.can_gate, metric.is_usage
         if not (is_long and fall):
             return *urgency, True, True, 0.0
@@ -81,25 +73,8 @@ def moves_in_brief(counts: Mapping[str, int], trusted: bool = True) -> Text:
     )
 
 
-def _standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
-    """Returns the state whose glyph and tone a metric gets, and its words: the rule's finding, or else its outcome."""
-    outcome = metric.delta.outcome
-    if metric.is_possible:
-        return "unresolved", "not reviewed"
-    if fall and fall.finding != "none" and metric.direction:
-        return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
-    if metric.is_run_level and metric.is_compared and not metric.gap:
-        if fall and metric.direction and -fall.size <= fall.margins.margin:
-            return "within_noise", "within margin"
-        return ("within_noise", "better, untested") if fall and metric.direction else (outcome, "not tested")
-    if outcome == "regression" and fall:
-        return "within_noise", "negligible" if fall.is_negligible else "may be chance"
-    is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
-    return outcome, "negligible" if is_negligible else _OUTCOME_WORDS[outcome]
-
-
 def outcome_badge(metric: MetricDiff, fall: Fall | None, trusted: bool = True) -> Text:
-    state, words = _standing(metric, fall)
+    state, words = standing(metric, fall)
     return badge(state, trusted, words)
 
 
@@ -121,7 +96,7 @@ def _change_drawn(metric: MetricDiff, fall: Fall | None, trusted: bool) -> Axis:
     reach = max(abs(interval.lower), abs(interval.upper)) if interval else abs(change or 0)
     least_reach = 0.05 if metric.candidate and metric.candidate.is_binary else 0
     reach = max(reach, least_reach, abs(margin or 0)) or 1.0
-    return Axis(change, interval, 0.0, Scale(-reach, reach), tone(_standing(metric, fall)[0], trusted), margin)
+    return Axis(change, interval, 0.0, Scale(-reach, reach), tone(standing(metric, fall)[0], trusted), margin)
 
 
 def diff_columns(diff: Diff, falls: Mapping[str, Fall]) -> list[Col]:
@@ -135,7 +110,7 @@ def diff_columns(diff: Diff, falls: Mapping[str, Fall]) -> list[Col]:
         Col("╎margin ┃0", 11, 25, drop_order=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop_order=1),
         Col("pairs", widest(map(pairs_of, metrics), 5), align="right", drop_order=6),
-        Col("outcome", widest((_standing(m, falls.get(m.name))[1] for m in metrics), 7)),
+        Col("outcome", widest((standing(m, falls.get(m.name))[1] for m in metrics), 7)),
         Col("items", 10, widest((moves_words(m.counts) for m in metrics), 10, 80), drop_order=4),
     ]
 

@@ -1,7 +1,7 @@
 """The items of a diff: as a list, side by side, and for export."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from evalglass_tui.present.badges import badge
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.layout import SideBySide, facts, section, spaced, stack
-from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
+from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.attempts import attempts_detail, steps_detail
@@ -35,17 +35,16 @@ from evalglass_tui.present.scores.exports import Document, item_documents
 from evalglass_tui.present.scores.fields import diagnostics_detail
 from evalglass_tui.present.scores.invisible import is_same
 from evalglass_tui.present.scores.table import (
-    GISTS_KEPT,
     NO_MATCH_HINT,
     IdColumn,
     ItemKey,
     find_item,
-    gist,
+    gist_cells,
     history_cell,
     history_column,
     item_key,
     marked_value,
-    metric_column,
+    metric_columns,
     score_number,
     score_value,
     value_width,
@@ -149,11 +148,13 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
     """Returns these rows of a diff as a list. `with_gist` adds the column of diagnostics and input."""
     ids = IdColumn(movers.candidate.scores)
     first_values = [mover_values(movers, row) for row in rows[:_ROWS_MEASURED].tolist()]
-    gist_of = lru_cache(GISTS_KEPT)(gist)
+    gist_cell = gist_cells()
     history = movers.candidate.history
 
     def value_column(title: str, place: int, side: Items) -> Col:
-        return Col(title, widest((both[place] for both in first_values), value_width(side.scores)), align="right")
+        return Col(
+            title, widest([title, *(both[place] for both in first_values)], value_width(side.scores)), align="right"
+        )
 
     def cells(row: int) -> list[Cell]:
         side, side_row = movers.side_of(row)
@@ -169,7 +170,7 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
             move[2:],
             *notes,
             past,
-            SlowCell(partial(gist_of, side, side_row)),
+            gist_cell(side, side_row),
         ]
 
     def key(row: int) -> ItemKey:
@@ -184,15 +185,16 @@ def movers_listing(movers: Movers, rows: Rows, with_gist: bool = True) -> Listin
                 return int(np.flatnonzero(is_on_side)[position])
         return None
 
+    metric_column, value_title = metric_columns(movers.candidate.run, rows)
     columns = [
         ids.column,
-        metric_column(movers.candidate.run),
+        metric_column,
         value_column("parent", 0, movers.parent),
-        value_column("now", 1, movers.candidate),
+        value_column(f"{value_title} now" if value_title else "now", 1, movers.candidate),
         Col("move", 8),
         *note_columns(movers.candidate, rows),
         history_column(history),
-        Col("diagnostics, input", 10 if with_gist else 0, 300, drop_order=1),
+        Col("message, input", 10 if with_gist else 0, 300, drop_order=1),
     ]
     return Listing(columns, [("", cast(Sequence[int], rows))], cells, NO_MATCH_HINT, key, find)
 

@@ -12,7 +12,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.number_text import NO_VALUE, number, setting, span
 from evalglass_tui.present.badges import badge, glyph, loud_badge
 from evalglass_tui.present.layout import bullet, spaced, stack
-from evalglass_tui.present.metrics.detail import metric_summary
+from evalglass_tui.present.metrics.explanation import metric_summary
 from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.table import counted_of_total, metrics_listing
 from evalglass_tui.present.reviews.exports import run_document

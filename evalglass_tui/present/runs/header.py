@@ -86,4 +86,4 @@ def verdict_badge(run: RunSummary) -> Text | None:
     """Returns the badge for a run's verdict, if it has one. That of a contradicted run is shown as a mere claim."""
     if run.verdict and run.status == "contradicted":
         return line((f"says {run.verdict}", "muted"))
-    return badge(run.verdict, run.trusted) if run.verdict else None
+    return badge(run.verdict, run.trusted, run.verdict.replace("informational", "info")) if run.verdict else None

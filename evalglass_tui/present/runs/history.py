@@ -1,18 +1,28 @@
 """A project's runs in order, with one metric's trend."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from rich.text import Text
 
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunKey, RunRef
-from evalglass_tui.model.run import RunSummary
-from evalglass_tui.number_text import number, span, timestamp
+from evalglass_tui.model.run import Revision, RunSummary
+from evalglass_tui.number_text import number, span
 from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.table import bar_tone
-from evalglass_tui.present.runs.table import mark_sign, run_key, run_marks, verdict_cells
+from evalglass_tui.present.runs.table import (
+    commit_cell,
+    commit_column,
+    mark_sign,
+    run_key,
+    run_marks,
+    time_cell,
+    time_column,
+    verdict_cells,
+)
 from evalglass_tui.present.text import line
 from evalglass_tui.wording import join_with_and
 
@@ -46,7 +56,7 @@ def history_listing(
     runs: Sequence[RunRef],
     summaries: Summaries,
     name: str,
-    commits: Mapping[RunKey, Text],
+    revisions: Mapping[RunKey, Revision | None],
     marked: Collection[RunRef] = (),
     with_verification: bool = True,
 ) -> Listing[RunRef]:
@@ -68,30 +78,29 @@ def history_listing(
             style = bar_tone(metric, summaries[run].trusted)
             drawing = Axis(measured.value, measured.interval, metric.threshold, scale, style)
             trend = [(number(measured.value), "strong"), drawing, span(measured.interval), f"{measured.n:,}"]
-        time = line(mark_sign(run, marked), timestamp(run.time))
+
+        def time(width: int) -> Text:
+            return line(mark_sign(run, marked), time_cell(run, width - 2))
+
         status_glyph = line(status)[:1] if run in summaries else None
         status_word = line(status)[2:]
-        return [time, verdict, status_glyph, status_word, *trend, run_marks(run), commits.get(run.key)]
+        return [time, verdict, status_glyph, status_word, *trend, run_marks(run), commit_cell(revisions.get(run.key))]
 
     verdicts = (verdict_cells(summary)[0] for summary in summaries.values())
+    times = time_column(drop_order=2)
     columns = [
-        Col("  time", 18),
+        replace(times, title="  time", width=times.width + 2, preferred=times.preferred + 2),
         Col("verdict", widest(verdicts, 7) if has_verdicts else 0),
         Col("", 1 if with_verification else 0),
-        Col("verification", 12 if with_verification else 0, drop_order=2),
+        Col("verification", 12 if with_verification else 0, drop_order=4),
         Col("value", widest((number(metric.measured.value) for metric in metrics), 5), align="right"),
-        Col(name, widest([name], 14, 18), 40),
-        Col("interval", widest((span(metric.measured.interval) for metric in metrics), 8), drop_order=1),
+        Col(name, widest([name], 14, 18), 40, drop_order=1),
+        Col("interval", widest((span(metric.measured.interval) for metric in metrics), 8)),
         Col("n", widest((f"{metric.measured.n:,}" for metric in metrics), 1), align="right", drop_order=3),
         Col("", widest(map(run_marks, runs[:200])), drop_order=0 if with_verification else 5),
-        Col(
-            "commit",
-            widest(commits.values(), most=len("1234567 (inferred)…")),
-            widest(commits.values(), most=70),
-            drop_order=4,
-        ),
+        commit_column(revisions.values()),
     ]
     sections = _comparable_sections(runs, summaries)
     if not all(run.has_recorded_time for run in runs):
-        sections[0] = "In the order of file times: the index has no times", sections[0][1]
+        sections[0] = "In the order of their files' times, since the runs record none", sections[0][1]
     return Listing(columns, sections, cells, "There are no runs.", key=run_key)

@@ -1,6 +1,5 @@
 """What `show` prints of a run, as text and as JSON."""
 
-from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
@@ -8,21 +7,21 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from evalglass_tui.model.gate import UserGate
-from evalglass_tui.model.measurement import Delta
 from evalglass_tui.model.metric import Metric, by_urgency
-from evalglass_tui.model.run import Run
 from evalglass_tui.present.agents.tools import Toolbox, tools_document, tools_section
 from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, bullet, facts, section, spaced, stack
-from evalglass_tui.present.metrics.detail import metric_summary, past_and_findings
+from evalglass_tui.present.metrics.changes import change_of, change_sentence
+from evalglass_tui.present.metrics.explanation import metric_summary, past_and_findings
 from evalglass_tui.present.metrics.gates import gate_sentences
 from evalglass_tui.present.metrics.repeats import reliability_document, reliability_sentence
-from evalglass_tui.present.metrics.table import explain_change, metrics_listing
+from evalglass_tui.present.metrics.table import metrics_listing
 from evalglass_tui.present.notes.items import unseen_document, unseen_words
 from evalglass_tui.present.runs.checks import checks_in_brief, notice_state
 from evalglass_tui.present.runs.header import reading_line, run_header
 from evalglass_tui.present.scores.clusters import Group, clusters_listing, tool_failure_documents
+from evalglass_tui.present.text import line
 from evalglass_tui.triage.clusters import causes, tool_failures
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.transcripts.behaviour import Behaviour, is_read_in_full, known_behaviour
@@ -31,35 +30,42 @@ _CLUSTERS_PRINTED = 10
 _UNGATED_EXPLAINED = 5
 
 
-Regressions = Mapping[str, Delta]
-"""The change in each metric that regressed since the run's parent."""
+def regressed(items: Items) -> list[str]:
+    """Returns the scores that got worse since the run's parent. Cost and time have no causes to look for."""
+    run = items.run
+    scores = (metric for metric in run.metrics.values() if not metric.is_usage)
+    return [
+        own.name for own in scores if (change := change_of(own, items.changes, run.trusted)) and change.is_regression
+    ]
 
 
-def metrics_to_explain(run: Run, regressions: Regressions) -> list[Metric]:
+def metrics_to_explain(items: Items) -> list[Metric]:
     """Returns the metrics whose causes `show` looks for: red gates, regressions, and the first few with no gate."""
+    run = items.run
     metrics = by_urgency(run.metrics.values())
     scored = [metric for metric in run.scored_metrics if metric.gate is None]
-    wanted = {*regressions, *(metric.name for metric in scored[:_UNGATED_EXPLAINED])}
+    wanted = {*regressed(items), *(metric.name for metric in scored[:_UNGATED_EXPLAINED])}
     return [metric for metric in metrics if metric.needs_attention or metric.name in wanted]
 
 
-def _causes(items: Items, metric: Metric, regressions: Regressions) -> list[Text]:
-    change = explain_change(regressions.get(metric.name), items.run.trusted, against="its parent")
-    return [*filter(None, [change]), *past_and_findings(items, metric)]
+def _causes(items: Items, metric: Metric) -> list[Text]:
+    change = change_of(metric, items.changes, items.run.trusted)
+    regression = change_sentence(change) if change and change.is_regression else None
+    return [*filter(None, [regression]), *past_and_findings(items, metric)]
 
 
-def printed_run(items: Items, width: int, regressions: Regressions) -> RenderableType:
+def printed_run(items: Items, width: int) -> RenderableType:
     """Returns the text of `show`. The transcripts must have been read, and the `metrics_to_explain` ranked."""
     run = items.run
-    explained = metrics_to_explain(run, regressions)
+    explained = metrics_to_explain(items)
     urgent = [metric for metric in explained if metric.needs_attention]
-    others = [(metric.title, _causes(items, metric, regressions)) for metric in explained if not metric.needs_attention]
+    others = [(metric.title, _causes(items, metric)) for metric in explained if not metric.needs_attention]
     behaviour = known_behaviour(items.examples)
     scored = items.run.scored_metrics
     over_repeats = [(metric.title, own) for metric in scored if (own := items.reliability(metric.name))]
     return spaced(
         stack(run_header(run, width), reading_line(run), unseen_words(items)),
-        metrics_listing(run.metrics.values(), run.trusted),
+        stack(metrics_listing(run.metrics.values(), run.trusted, items.changes), _parent_line(items)),
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
         section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
@@ -69,6 +75,13 @@ def printed_run(items: Items, width: int, regressions: Regressions) -> Renderabl
             checks_in_brief(run, {metric.name for metric in urgent}),
             *(bullet(glyph(notice_state(notice)), notice.message) for notice in run.notices),
         ),
+    )
+
+
+def _parent_line(items: Items) -> Text | None:
+    change = next(iter((items.changes or {}).values()), None)
+    return change and line(
+        (f"Each change is against {change.parent}. For the review, run evalglass-tui diff.", "muted")
     )
 
 
@@ -87,12 +100,12 @@ def tools_in_brief(items: Items, behaviour: Behaviour) -> Piece:
     return tools_section(Toolbox.of(items, behaviour, metric), ", which show --json lists")
 
 
-def overview_document(items: Items, regressions: Regressions) -> dict[str, Any]:
+def overview_document(items: Items) -> dict[str, Any]:
     """Returns what `show --json` adds to a row of `verify`. Keys are a public interface: never rename or remove one."""
     run = items.run
     metrics = {name: metric_document(items, metric) for name, metric in run.metrics.items()}
-    for metric in (run.metrics[name] for name in regressions if not run.metrics[name].needs_attention):
-        sentences = [*(gate_sentences(metric) if metric.has_gate else ()), *_causes(items, metric, regressions)]
+    for metric in (run.metrics[name] for name in regressed(items) if not run.metrics[name].needs_attention):
+        sentences = [*(gate_sentences(metric) if metric.has_gate else ()), *_causes(items, metric)]
         metrics[metric.name]["explanation"] = " ".join(sentence.plain for sentence in sentences)
     behaviour = known_behaviour(items.examples)
     failures = tool_failures(items, behaviour) if behaviour else []
@@ -109,7 +122,16 @@ def overview_document(items: Items, regressions: Regressions) -> dict[str, Any]:
 
 def metric_document(items: Items, metric: Metric) -> dict[str, Any]:
     repeats = reliability_document(items.reliability(metric.name))
-    return _metric_keys(metric) | {"repeats": repeats} | _gate_keys(items, metric)
+    return (
+        _metric_keys(metric) | {"repeats": repeats, "change": _change_keys(items, metric)} | _gate_keys(items, metric)
+    )
+
+
+def _change_keys(items: Items, metric: Metric) -> dict[str, Any] | None:
+    if (change := (items.changes or {}).get(metric.name)) is None:
+        return None
+    figures = {key: getattr(change.delta, key) for key in ("delta", "interval", "n_paired")}
+    return {"against": change.parent, "before": change.before, **figures, "is_regression": change.is_regression}
 
 
 def _metric_keys(metric: Metric) -> dict[str, Any]:

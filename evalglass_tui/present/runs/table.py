@@ -1,23 +1,27 @@
 """A list of runs with verdict and verification, and the run under its cursor."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
 from evalglass_tui.model.checks import WORST_FIRST
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.ref import RunRef
-from evalglass_tui.model.run import RunSummary
-from evalglass_tui.number_text import ago, timestamp
+from evalglass_tui.model.run import Revision, RunSummary, short_hash
+from evalglass_tui.number_text import number, span, timestamp
 from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, bullet, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.runs.header import status_badge, verdict_badge
-from evalglass_tui.present.text import Part, join_parts, line
+from evalglass_tui.present.text import Part, join_parts, line, safe, shorten_name
 from evalglass_tui.wording import plural
 
 _DOUBTS_SHOWN = 3
+_GRAVE = ("contradicted", "unreadable")
+_LEAST_COMMIT = 24
 
 
 def _heading(ref: RunRef, top: Path) -> str:
@@ -55,6 +59,67 @@ def verdict_cells(summary: RunSummary | None) -> tuple[Part, Part]:
     return verdict_badge(summary), status_badge(summary)
 
 
+def time_cell(ref: RunRef, width: int) -> Text:
+    """Returns a run's time, without its year where the column is narrow."""
+    return line(timestamp(ref.time)[-width:])
+
+
+def time_column(drop_order: int) -> Col:
+    return Col("time", len("12-31 23:59"), preferred=len("2026-12-31 23:59"), drop_order=drop_order)
+
+
+def commit_cell(revision: Revision | None) -> Text:
+    """Returns a commit's short hash and subject. A sign after the hash says that it is inferred, or had edits."""
+    if revision is None:
+        return Text()
+    sign = "?" if revision.is_inferred else "+" if revision.is_dirty else " "
+    return line(
+        (short_hash(revision.commit), "accent"), (sign, "muted"), " " if sign != " " else None, revision.subject
+    )
+
+
+def commit_column(revisions: Iterable[Revision | None], drop_order: int = 0) -> Col:
+    """Returns the column for these commits. Its title explains their signs, and it keeps room for a few words."""
+    known = [revision for revision in revisions if revision]
+    signs = ["? inferred"] * any(own.is_inferred for own in known) + ["+ edits"] * any(own.is_dirty for own in known)
+    title = f"commit ({', '.join(signs)})" if signs else "commit"
+    width = widest([title, *map(commit_cell, known)], most=70) if known else 0
+    return Col(title, min(width, _LEAST_COMMIT), width, drop_order=drop_order)
+
+
+def _lead_score(summary: RunSummary | None) -> Metric | None:
+    """Returns the metric that stands for a run in a list: its first gate, or else its first score."""
+    metrics = summary.metrics.values() if summary else ()
+    scores = [metric for metric in metrics if not (metric.is_usage or metric.is_possible)]
+    return min(scores, key=lambda metric: not metric.can_gate, default=None)
+
+
+def _name_of(ref: RunRef, summary: RunSummary | None) -> str:
+    return (summary and summary.run_id) or ref.name or ref.path.parent.name
+
+
+def _model_of(ref: RunRef, summary: RunSummary | None) -> str:
+    """Returns a run's model, unless that is not known or its name already has it."""
+    model = summary.settings.get("model") if summary else None
+    return model.shown if model and model.shown not in _name_of(ref, summary) else ""
+
+
+def run_matches(query: str, ref: RunRef, top: Path, summary: RunSummary | None) -> bool:
+    """Whether each word of a query is in what a list says of a run, in any letter case."""
+    lead = _lead_score(summary)
+    parts: list[Part] = [
+        _heading(ref, top),
+        _name_of(ref, summary),
+        ref.shown_path.name,
+        timestamp(ref.time),
+        run_marks(ref),
+    ]
+    if summary:
+        parts += [_model_of(ref, summary), commit_cell(summary.revision), lead.name if lead else ""]
+    words = join_parts(" ", *parts, *verdict_cells(summary)).plain.casefold()
+    return all(word in words for word in query.casefold().split())
+
+
 def runs_listing(
     refs: Sequence[RunRef],
     top: Path,
@@ -68,26 +133,44 @@ def runs_listing(
 
     def cells(ref: RunRef) -> list[Cell]:
         summary = summary_of(ref)
+        verdict, status = map(line, verdict_cells(summary))
+        lead = _lead_score(summary)
         return [
-            line(mark_sign(ref, marked), (summary and summary.run_id) or ref.name or ref.path.parent.name),
-            *verdict_cells(summary),
-            timestamp(ref.time),
-            (ago(ref.time), "muted"),
+            lambda width: line(mark_sign(ref, marked), shorten_name(safe(_name_of(ref, summary)), width - 2)),
+            verdict,
+            lambda width: status if status.cell_len <= width else status[:1],
+            (number(lead.measured.value), "strong") if lead else None,
+            (lead.name, "muted") if lead else None,
+            span(lead.measured.interval) if lead else None,
             _size_cell(summary),
+            _model_of(ref, summary),
+            partial(time_cell, ref),
             run_marks(ref),
+            commit_cell(summary.revision if summary else None),
         ]
 
-    name_width = widest((ref.name for ref in refs[:200]), 8, 60)
+    summaries = list(filter(None, map(summary_of, refs)))
+    leads = list(filter(None, map(_lead_score, summaries)))
+    name_width = widest((ref.name for ref in refs[:200]), 4, 60)
     has_verdicts = any(ref.features.has_verdict for ref in refs)
-    has_users_gates = any(summary.verdict for summary in filter(None, map(summary_of, refs[:200])))
+    # A run that cannot be believed says so in a word, however narrow the screen.
+    doubts = (verdict_cells(own)[1] for own in summaries if own.unfinished or own.status in _GRAVE)
+    model_width = widest(_model_of(own.ref, own) for own in summaries)
     columns = [
-        Col("  run", 2 + min(name_width, 14 if has_verdicts else 32 - 10 * has_users_gates), 2 + name_width),
-        Col("verdict", 15 if has_verdicts else 9 * has_users_gates),
-        Col("verification", 14),
-        Col("time", 16),
-        Col("", 10, drop_order=2),
-        Col("size", 8, align="right", drop_order=1),
+        Col("  run", 2 + min(name_width, 24), 2 + name_width),
+        Col(
+            "verdict",
+            widest(map(verdict_badge, summaries), 7 * (has_verdicts or any(own.verdict for own in summaries))),
+        ),
+        Col("", widest(doubts, 1), preferred=len("✓ contradicted"), drop_order=7),
+        Col("score", widest((number(lead.measured.value) for lead in leads), 5), align="right"),
+        Col("", widest((lead.name for lead in leads), most=24), drop_order=4),
+        Col("interval", widest(span(lead.measured.interval) for lead in leads), drop_order=6),
+        Col("size", widest(map(_size_cell, summaries), 4), align="right", drop_order=5),
+        Col("model", min(model_width, 16), model_width, drop_order=1),
+        time_column(drop_order=3),
         Col("", widest(map(run_marks, refs[:200]))),
+        commit_column((own.revision for own in summaries), drop_order=2),
     ]
     has_headings = len(groups) > 1 or any(ref.heading for ref in refs)
     sections = [(_heading(members[0], top) if has_headings else "", members) for members in groups.values()]

@@ -11,7 +11,8 @@ from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import and_more, facts, section, spaced, stack
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
-from evalglass_tui.present.metrics.detail import failure_rule_words, findings
+from evalglass_tui.present.metrics.detail import failure_rule_words
+from evalglass_tui.present.metrics.explanation import findings
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.passages import long_text
 from evalglass_tui.present.text import line
@@ -42,7 +43,7 @@ class RunRemark(NamedTuple):
 Group = Cause | ToolFailure | RunRemark
 TOOL_ERRORS = "Tool errors, by tool and message"
 _TOOL_ERROR = "tool-error"
-UNDIAGNOSED = "Derived here: items with no diagnostic, which the run does not cluster"
+UNDIAGNOSED = "Failures with no message from the evaluator"
 
 
 def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Group]]]) -> Listing[Group]:
@@ -182,7 +183,7 @@ def group_detail(items: Items, group: Group) -> Piece:
             f" in {metric_titles}, with {_what_it_lacks(group)}.",
             failure_rule,
         )
-        opening: Piece = stack(line(badge(DERIVED), "  ", words), *findings(items, metric, first.code))
+        opening: Piece = stack(line(glyph(DERIVED), " ", words), *findings(items, metric, first.code))
     else:
         count = (plural(group.size, "item"), "strong")
         opening = line(badge(first.severity), "  ", count, f" of {metric_titles}  ", (f"code:{first.code}", "muted"))

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import takewhile
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from evalglass_tui.errors import InputError
@@ -24,7 +23,7 @@ from evalglass_tui.present.listing import Cell, Col, Listing, SlowCell, widest
 from evalglass_tui.present.metrics.names import metric_name, name_column
 from evalglass_tui.present.notes.items import note_cells, note_columns
 from evalglass_tui.present.scores.fields import grades_for
-from evalglass_tui.present.text import Part, join_parts, line, safe
+from evalglass_tui.present.text import Part, join_parts, line, safe, shorten_name
 from evalglass_tui.privacy import public_name
 from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.media import without_media
@@ -32,9 +31,10 @@ from evalglass_tui.triage.transcripts.messages import last_user_message
 from evalglass_tui.wording import one_line, shortened
 
 NO_MATCH_HINT = "No item matches. Press / to change the filter, or Esc to go back."
-GISTS_KEPT = 200
+_GISTS_KEPT = 200
 """How many gists a list caches. Reading an example can be slow, and the row under the cursor is often redrawn."""
 _LONGEST_FINDING = 40
+_LONGEST_TITLE = 18
 _LONGEST_VALUE = 16
 _MARKS_MEASURED = 200
 _REPEATS_SHOWN = 5
@@ -82,8 +82,29 @@ def marked_value(items: Items, row: int, value: Text | None = None) -> Text:
     return line("✗ " if style else None, value or score_value(items.scores, row), style=style)
 
 
-def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
-    """Returns an item in one line: its first diagnostic or its scorer's note, and then the start of its question."""
+class Gist(NamedTuple):
+    """An item in one line: its first diagnostic or its scorer's note, and then the start of its question."""
+
+    message: Text
+    others: Part
+    """The count of its further diagnostics."""
+    question: Text
+
+    def at(self, width: int) -> Text:
+        """Returns the line. A long message gives way to the question, which keeps up to a third of the width."""
+        message = self.message.copy()
+        kept = min(self.question.cell_len + 2, width // 3) if self.question else 0
+        message.truncate(max(width - kept - line(self.others).cell_len, _LONGEST_FINDING), overflow="ellipsis")
+        return join_parts("  ", line(message, self.others), self.question)
+
+
+def gist_cells() -> Callable[..., SlowCell]:
+    """Returns a function that takes the arguments of `gist`, and gives a cell. Each list has its own, for the cache."""
+    gist_of = lru_cache(_GISTS_KEPT)(gist)
+    return lambda *arguments: SlowCell(lambda width: gist_of(*arguments).at(width))
+
+
+def gist(items: Items, row: int, with_diagnostic: bool = True) -> Gist:
     try:
         example = items.examples.for_score(row)
     except InputError:
@@ -94,11 +115,10 @@ def gist(items: Items, row: int, with_diagnostic: bool = True) -> Text:
         diagnostic = line((_start_of(findings[0].message or findings[0].code), "warn"))
     elif with_diagnostic and example:
         diagnostic = line(_scorers_notes(example, items.scores.metric[row]))
-    diagnostic.truncate(_LONGEST_FINDING, overflow="ellipsis")
     others = (f" +{len(findings) - 1}", "warn") if len(findings) > 1 else None
     first_input = example and (example.input[0] if example.stepwise else example.input)
     shown = (example.preview or last_user_message(first_input) or first_input) if example else None
-    return join_parts("  ", line(diagnostic, others), None if shown is None else line((_start_of(shown), "muted")))
+    return Gist(diagnostic, others, line(None if shown is None else (_start_of(shown), "muted")))
 
 
 def _scorers_notes(example: Example, metric: str) -> str:
@@ -134,8 +154,15 @@ def find_item(scores: ScoreTable, rows: Rows, key: ItemKey) -> int | None:
     return int(positions[0]) if len(positions) else None
 
 
-def metric_column(run: Run) -> Col:
-    return name_column(run.metrics.values(), narrow=16)
+def metric_columns(run: Run, rows: Rows) -> tuple[Col, str]:
+    """Returns the column of metrics for a list, and "".
+
+    Where all its rows are of one metric, the column is left out, and that metric's name is returned to head the values.
+    """
+    codes = run.scores.metric.codes[rows] if len(rows) and rows.max() < len(run.scores) else None
+    if codes is None or codes.min() != codes.max():
+        return name_column(run.metrics.values(), narrow=16), ""
+    return Col("metric", 0), shorten_name(safe(run.scores.metric[rows[0]]), _LONGEST_TITLE)
 
 
 def value_width(scores: ScoreTable) -> int:
@@ -149,7 +176,7 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
     """Returns a list with a row for each score. `marks` says how a score moved since the run before."""
     scores = items.scores
     ids = IdColumn(items.scores)
-    gist_of = lru_cache(GISTS_KEPT)(gist)
+    gist_cell = gist_cells()
     history = items.history
 
     def cells(row: int) -> list[Cell]:
@@ -160,17 +187,18 @@ def items_listing(items: Items, rows: Rows, marks: Callable[[int], Part] | None 
             marks(row) if marks else None,
             *note_cells(items, [row]),
             history_cell(history, row),
-            SlowCell(partial(gist_of, items, row)),
+            gist_cell(items, row),
         ]
 
+    metric_column, value_title = metric_columns(items.run, rows)
     columns = [
         ids.column,
-        metric_column(items.run),
-        Col("value", value_width(scores), align="right"),
+        metric_column,
+        Col(value_title or "value", widest([value_title], value_width(scores)), align="right"),
         Col("moved", widest(map(marks, rows[:_MARKS_MEASURED].tolist()), 10) if marks else 0),
         *note_columns(items, rows),
         history_column(history),
-        Col("diagnostics, input", 10, 300, drop_order=1),
+        Col("message, input", 10, 300, drop_order=1),
     ]
     return _listing(items, rows, columns, cells)
 
@@ -195,8 +223,8 @@ def examples_listing(items: Items, rows: Rows) -> Listing[int]:
         return [ids.cell(" ", scores.example_name(scores.example[row])), *values, *notes]
 
     least_width = value_width(scores) + 2
-    metric_columns = (Col(name, widest([name], least_width, 26), align="right") for name in names)
-    columns = [ids.column, *metric_columns, *note_columns(items)]
+    value_columns = (Col(name, widest([name], least_width, 26), align="right") for name in names)
+    columns = [ids.column, *value_columns, *note_columns(items)]
     return _listing(items, rows, columns, cells, sideways=True)
 
 
@@ -223,21 +251,6 @@ class IdColumn:
     def cell(self, mark: Part, name: str) -> Callable[[int], Text]:
         """Returns the cell for an id, with a `mark` of one character before it."""
         return lambda width: line(mark, " ", shorten_name(safe(name), width - _MARK_WIDTH, self._shared_start))
-
-
-def shorten_name(name: str, width: int, shared_start: str = "") -> str:
-    """Returns a name cut to a width, with an ellipsis.
-
-    The end of `shared_start` is left out first and then, if that is not enough, the middle of the rest.
-    """
-    if cell_len(name) <= width:
-        return name
-    rest = name.removeprefix(shared_start)
-    if cell_len(rest) < width:
-        return f"{set_cell_size(name, width - 1 - cell_len(rest))}…{rest}"
-    ellipsis = "…" if rest != name else ""
-    end = set_cell_size(rest[::-1], max(0, (width - 1) // 2))[::-1]
-    return f"{set_cell_size(ellipsis + rest, max(0, width - 1 - cell_len(end)))}…{end}"
 
 
 def _strip_width(history: History) -> int:

@@ -10,6 +10,7 @@ from textual.widgets import Input, Label, Select
 from evalglass_tui.errors import UserError
 from evalglass_tui.present.text import line
 from evalglass_tui.present.views import Form, FormField
+from evalglass_tui.ui.clipboard import copy
 from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.widgets.text_view import TextView
 
@@ -52,8 +53,7 @@ class FormDialog(Dialog[None]):
 
     def action_copy(self) -> None:
         if self._to_copy:
-            self.app.copy_to_clipboard(self._to_copy)
-            self.notify("Copied.")
+            copy(self.app, self._to_copy, "these settings")
 
 
 def _editor_for(field: FormField) -> Input | Select[str]:

@@ -1,5 +1,6 @@
 """The help dialog: the keys of the pane in focus, the filter language, and what the signs mean."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from textual.dom import DOMNode
@@ -8,7 +9,7 @@ from textual.screen import Screen
 from evalglass_tui.present.badges import badge
 from evalglass_tui.present.layout import SideBySide, facts, section, spaced
 from evalglass_tui.present.presenter import Signs
-from evalglass_tui.present.text import Part, line
+from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.triage.example_text import SHAPES
 from evalglass_tui.ui.dialogs.base import Note
 from evalglass_tui.ui.keys import active_binding_groups, key_name, long_description
@@ -43,7 +44,7 @@ _FILTER_TERMS = [
 ]
 
 
-def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
+def help_for(screen: Screen[Any], pane: Pane[Any], tabs: Sequence[str], signs: Signs) -> Note:
     """Returns the help dialog for the pane in view. `signs` are explained after those that every screen has."""
     groups: dict[str, list[tuple[Part, Part]]] = {pane.TITLE: [], "Moving": [], "Everywhere": []}
     for entries in active_binding_groups(screen):
@@ -51,10 +52,16 @@ def help_for(screen: Screen[Any], pane: Pane[Any], signs: Signs) -> Note:
         keys = " ".join(dict.fromkeys(key_name(screen, entry.binding) for entry in entries))
         groups[group].append((line((keys, "key")), long_description(entries[0].binding)))
     pane_keys, moving_keys, global_keys = (section(title, facts(keys)) for title, keys in groups.items())
+    tab_keys = join_parts("  ", *(line((str(number), "key"), f" {title}") for number, title in enumerate(tabs, 1)))
     columns = SideBySide([spaced(pane_keys, moving_keys), global_keys], least_width=44)
     terms = facts((line((term, "key")), meaning) for term, meaning in _FILTER_TERMS)
-    filters = section("Filters", terms) if pane.has_filter else None
-    return Note("Help", spaced(columns, filters, section("Signs", facts([*_COMMON_SIGNS, *signs]))))
+    filters = section("Filters", terms) if pane.has_item_filter else None
+    return Note(
+        "Help",
+        spaced(
+            tab_keys if len(tabs) > 1 else None, columns, filters, section("Signs", facts([*_COMMON_SIGNS, *signs]))
+        ),
+    )
 
 
 def _group_title(node: DOMNode, pane: Pane[Any]) -> str:

@@ -36,6 +36,8 @@ NOTE_BINDINGS = [
     Binding("N", "screen.note", "note", tooltip="Write a note on the item"),
 ]
 """The keys for tags and notes, for a pane whose rows are items."""
+REPORT_BINDING = Binding("X", "screen.report", "report", tooltip="Write an HTML report of what is in view")
+"""The key for a report, for a pane on which it deserves a place among the first hints."""
 
 
 class Drill(Message):
@@ -67,7 +69,7 @@ class Pane(Container, Generic[D]):
     """A list, and the detail of the row under the cursor. `D` is the immutable data that the pane shows."""
 
     TITLE: str
-    has_filter = False
+    has_item_filter = False
     inner: "Pane[Any] | None" = None
     """The pane without a tab that this one opens."""
     BINDINGS = [
@@ -240,6 +242,7 @@ class Pane(Container, Generic[D]):
             return False
         self.remove_class("zoomed")
         self.take_focus()
+        self.redraw_detail()  # a detail may say less when it shares the screen
         return True
 
     def reset(self) -> bool:

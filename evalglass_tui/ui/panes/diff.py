@@ -39,7 +39,7 @@ from evalglass_tui.ui.dialogs.base import Dialog
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.loading import HistoryLoader
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.panes.base import Drill, Pane
+from evalglass_tui.ui.panes.base import REPORT_BINDING, Drill, Pane
 from evalglass_tui.ui.panes.scores import MoversPane
 from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
@@ -62,12 +62,13 @@ class DiffPane(Pane[ReviewedMovers]):
     TITLE = "Diff"
     BINDINGS = [
         Binding("enter", "open", "items", tooltip="List the items behind it"),
+        Binding("P", "promote", "promote", tooltip="Make the candidate the baseline"),
         Binding("z", "zoom", "details", tooltip="Read the row's details on the whole screen"),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items that moved"),
+        REPORT_BINDING,
         Binding("a", "all_movers", "all movers", tooltip="List every item that moved"),
         Binding("S", "slices", "Where the items that moved in this metric concentrate", show=False),
         Binding("b", "next_parent", "other parent", tooltip="Compare with another parent"),
-        Binding("P", "promote", "promote", tooltip="Make the candidate the baseline"),
     ]
     inner: MoversPane
 
@@ -187,7 +188,7 @@ class DiffPane(Pane[ReviewedMovers]):
         if picked:
             new, old = data.diff.candidate, data.diff.parent
             against = f"{run_name(new, beside=old)} against {run_name(old, beside=new)}"
-        flaky = flaky_movers(data.diff, data.candidate.history)
+        flaky = flaky_movers(data.diff, data.review.falls, data.candidate.history)
         return review_listing(replace(data.review, flaky=flaky), against)
 
     def detail(self, data: ReviewedMovers, item: Row) -> Piece:

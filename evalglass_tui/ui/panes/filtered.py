@@ -22,6 +22,7 @@ from evalglass_tui.triage.items import Items, Mean
 from evalglass_tui.triage.matches import match_finder
 from evalglass_tui.triage.query import Query, QueryError, parse
 from evalglass_tui.triage.slices.findings import Ranking
+from evalglass_tui.ui.clipboard import copy
 from evalglass_tui.ui.dialogs.export import Destination, ExportDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
@@ -67,7 +68,7 @@ class FilteredPane(Pane[F]):
 
     ORDERS: ClassVar[Sequence[str]]
     """The orders that sorting steps through. The first is the default."""
-    has_filter = True
+    has_item_filter = True
     BINDINGS = [
         Binding("enter", "open", "read", tooltip="Read the item on the whole screen"),
         Binding("slash", "filter", "filter", tooltip="Filter and search"),
@@ -268,18 +269,17 @@ class FilteredPane(Pane[F]):
         if current := self._items_and_row():
             items, row = current
             name = safe(str(items.scores.example[row]))
-            self.app.copy_to_clipboard(name)
-            self.notify(f"Copied {name}")
+            copy(self.app, name, name)
 
     def action_copy_item(self) -> None:
         if self.data is not None and (current := self._items_and_row()):
             items, row = current
             with self.reporting_errors():
                 (document,) = self.documents(self.data, np.array([self.table.item]), self._include_forbidden)
-                self.app.copy_to_clipboard(to_readable_json(document, indent=2))
                 examples = items.examples
                 held_back = examples.forbidden[examples.of_score[row]] and not self._include_forbidden
-                self.notify("Copied the item, without its forbidden text." if held_back else "Copied the item as JSON.")
+                what = "the item, without its forbidden text" if held_back else "the item as JSON"
+                copy(self.app, to_readable_json(document, indent=2), what)
 
     def action_edit(self) -> None:
         if current := self._items_and_row():

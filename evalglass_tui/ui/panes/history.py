@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from rich.text import Text
 from textual.binding import Binding
 
 from evalglass_tui.history.history import Break
 from evalglass_tui.model.metric import Metric, by_urgency
-from evalglass_tui.model.ref import RunKey, RunRef
+from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.details import row_detail
 from evalglass_tui.present.history.overview import FoldedExamples, Overview, Row, RunsRow, overview_listing, row_key
-from evalglass_tui.present.history.sentences import revision_words
 from evalglass_tui.present.listing import Listing
 from evalglass_tui.present.runs.history import history_listing
 from evalglass_tui.review.movers import Movers
@@ -66,10 +64,8 @@ class SeriesPane(RunsPane):
 
     def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
         history = self._items.history if self._items is not None else None
-        commits: dict[RunKey, Text] = {
-            run.summary.ref.key: revision_words(run.revision) for run in (history.runs if history else ())
-        }
-        return history_listing(data, self.summaries, self.metric, commits, self.marked_runs(data))
+        revisions = {run.summary.ref.key: run.revision for run in (history.runs if history else ())}
+        return history_listing(data, self.summaries, self.metric, revisions, self.marked_runs(data))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._can_diff if action == "diff" else super().check_action(action, parameters)
@@ -100,8 +96,7 @@ class SeriesPane(RunsPane):
 class HistoryPane(Pane[Overview]):
     TITLE = "History"
     BINDINGS = [
-        Binding("enter", "open", "open", tooltip="Open the runs, the diff of a break, or an example"),
-        Binding("c", "runs", "runs to compare", tooltip="List the runs, to open one, diff two or compare several"),
+        Binding("enter", "open", "open", tooltip="Open the list of runs, the diff of a break, or an example"),
         Binding("a", "examples", "its items", tooltip="List the row's items"),
         *NOTE_BINDINGS,
     ]
@@ -146,7 +141,7 @@ class HistoryPane(Pane[Overview]):
     def action_open(self) -> None:
         row = self.table.item
         if isinstance(row, RunsRow | Metric):
-            self.action_runs()
+            self._list_runs()
         elif self.data and isinstance(row, Break) and self._can_diff:
             runs = self.data.history.runs
             self.post_message(_diff_request(runs[row.last_good].summary.ref, runs[row.run].summary.ref))
@@ -155,7 +150,7 @@ class HistoryPane(Pane[Overview]):
         else:
             self.action_zoom()
 
-    def action_runs(self) -> None:
+    def _list_runs(self) -> None:
         if isinstance(self.table.item, Metric):
             self.inner.metric = self.table.item.name
         self.post_message(Drill(self.inner))

@@ -26,10 +26,11 @@ from evalglass_tui.present.text import Part, line, safe
 from evalglass_tui.triage.clusters import Cause, ToolFailure, causes, tool_failures
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.transcripts.behaviour import known_behaviour
+from evalglass_tui.ui.clipboard import copy
 from evalglass_tui.ui.dialogs.slices import SlicesDialog
 from evalglass_tui.ui.editor import open_in_editor
 from evalglass_tui.ui.jobs import Jobs
-from evalglass_tui.ui.panes.base import Pane, ShowItems
+from evalglass_tui.ui.panes.base import REPORT_BINDING, Pane, ShowItems
 
 if TYPE_CHECKING:
     from evalglass_tui.review.movers import Movers
@@ -47,15 +48,17 @@ class MetricsPane(Pane[Items | RunSummary]):
     TITLE = "Metrics"
     BINDINGS = [
         Binding("enter", "open", "why", tooltip="List the items behind it"),
-        Binding("o", "others", "List the failures that no finding explains", show=False),
         Binding("W", _SHOW_TOOLS, "tools", tooltip="The agent's tools, their errors and pass rates"),
-        Binding("C", _SHOW_CONFUSION, "confusion", tooltip="The confusion matrix of its labels"),
+        Binding("L", "screen.label", "label", tooltip="Label a random sample of its items"),
+        Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
+        Binding("c", "screen.compare", "compare", tooltip="Set the run beside others"),
+        REPORT_BINDING,
+        Binding("z", "zoom", "Explain it in sentences, on the whole screen", show=False),
         Binding("a", "all_items", "all items", tooltip="List all its items"),
         Binding("S", "slices", "slices", tooltip="Where its failures concentrate"),
         Binding("B", "screen.break_down", "breakdown", tooltip="Break the metrics down by a key, or by tool"),
-        Binding("L", "screen.label", "label", tooltip="Label a random sample of its items"),
-        Binding("A", "screen.look_into('Agreement')", "agreement", tooltip="Compare its evaluator with the labels"),
-        Binding("w", "what_if", "what if", tooltip="Try other gate settings"),
+        Binding("C", _SHOW_CONFUSION, "confusion", tooltip="The confusion matrix of its labels"),
+        Binding("o", "others", "List the failures that no finding explains", show=False),
         Binding("e", "edit", "Open its evaluator in $EDITOR", show=False),
         Binding("y", "copy", "Copy its name", show=False),
     ]
@@ -68,7 +71,7 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def follow(self, items: Items, movers: "Movers | None") -> None:
         # Verification can change which gate is most urgent, and an untouched cursor should be on that one.
-        is_untouched = isinstance(self.newest_data, RunSummary) and self.table.cursor <= 1
+        is_untouched = isinstance(self.newest_data, RunSummary) and self.table.is_on_first_item
         self._marks = {}
         if movers is not None:
             from evalglass_tui.watch.present import metric_marks
@@ -79,18 +82,27 @@ class MetricsPane(Pane[Items | RunSummary]):
             self.table.action_end(-1)
         self.refresh_bindings()
 
+    def changes_arrived(self) -> None:
+        """Lists the metrics again with their changes. A cursor that is still at the top goes to the most urgent."""
+        if self.newest_data is not None:
+            is_untouched = self.display and not self._marks and self.table.is_on_first_item
+            self.show(self.newest_data)
+            if is_untouched:
+                self.table.action_end(-1)
+
     def items_changed(self) -> None:
         self.redraw_detail()
 
     def listing(self, data: Items | RunSummary) -> Listing[Metric]:
-        run = data.run if isinstance(data, Items) else data
-        return metrics_listing(run.metrics.values(), run.trusted, self._marks)
+        if isinstance(data, RunSummary):
+            return metrics_listing(data.metrics.values(), data.trusted)
+        return metrics_listing(data.run.metrics.values(), data.run.trusted, data.changes, self._marks)
 
     def detail(self, data: Items | RunSummary, item: Metric) -> Piece:
         if isinstance(data, RunSummary):
             return line(("These are the stored numbers. The scores are being read to check them.", "muted"))
         self._slice_search.start_ranking(data, item.name)
-        return metric_detail(data, item, self._presenter.metric_panels(item))
+        return metric_detail(data, item, self._presenter.metric_panels(item), in_sentences=self.zoomed)
 
     def _items_and_metric(self) -> tuple[Items, Metric] | None:
         """Returns the run's items and the metric under the cursor, or None while either is missing."""
@@ -174,8 +186,7 @@ class MetricsPane(Pane[Items | RunSummary]):
 
     def action_copy(self) -> None:
         if metric := self.table.item:
-            self.app.copy_to_clipboard(safe(metric.name))
-            self.notify(f"Copied {metric.name}")
+            copy(self.app, safe(metric.name), metric.name)
 
     def action_edit(self) -> None:
         if current := self._items_and_metric():
@@ -246,7 +257,7 @@ class _SliceSearch:
 
     def _ranking_done(self, _: object) -> None:
         self._busy_with = None
-        self._pane.refresh_bindings()
+        self._pane.refresh_bindings()  # the hints and the tabs follow what has been found
         self._pane.redraw_detail()  # this starts the next ranking, if the cursor has moved on
 
     def when_ranked(self, items: Items, metric: str, act: Callable[[], object]) -> None:

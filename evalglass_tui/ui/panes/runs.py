@@ -1,10 +1,12 @@
 """Lists of runs, for the picker and for a format's own tab. They verify each run as it comes into view."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.message import Message
 
@@ -12,12 +14,14 @@ from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.listing import Listing
-from evalglass_tui.present.runs.table import run_detail, run_key, runs_listing
+from evalglass_tui.present.runs.table import run_detail, run_key, run_matches, runs_listing
+from evalglass_tui.present.text import line
 from evalglass_tui.present.views import RunsView
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
+from evalglass_tui.ui.widgets.filter_bar import FilterBar
 
 if TYPE_CHECKING:
     from evalglass_tui.review.movers import Movers
@@ -138,6 +142,59 @@ class RunsPane(Pane[Sequence[RunRef]]):
             self.post_message(CompareRuns(chosen))
         else:
             self.notify("Mark two or more runs with space, then press c.")
+
+
+class PickerPane(RunsPane):
+    """The picker's list of runs, with a filter above it."""
+
+    BINDINGS = [Binding("slash", "filter", "filter", tooltip="Filter by name, model, commit, verdict or date")]
+
+    def __init__(self, jobs: Jobs, top: Path, options: Options) -> None:
+        super().__init__(jobs, top, options)
+        self._bar = FilterBar(lambda text: [])
+        self._bar.input.placeholder = "name, model, commit, verdict or date"
+
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield from super().compose()
+
+    @property
+    def _query(self) -> str:
+        return self._bar.input.value.strip()
+
+    def listing(self, data: Sequence[RunRef]) -> Listing[RunRef]:
+        if not self._query:
+            return super().listing(data)
+        kept = [ref for ref in data if run_matches(self._query, ref, self._top, self.summaries.get(ref))]
+        listing = runs_listing(kept, self._top, self.summaries.get, self.marked_runs(data))
+        return replace(listing, empty="No run matches. Press / to change the filter, or Esc to clear it.")
+
+    def swap_in(self, data: Sequence[RunRef], listing: Listing[Any], key: Any) -> None:
+        super().swap_in(data, listing, key)
+        kept = sum(len(runs) for _, runs in listing.sections)
+        unread = sum(ref not in self.summaries for ref in data)
+        count = f"{kept:,} of {len(data):,}" + (f", {unread:,} still to read" if unread else "")
+        if self._bar.is_mounted:
+            self._bar.report(line((count if self._query else " ", "muted")))
+
+    def _runs_to_verify(self) -> list[RunRef]:
+        """Returns the runs in view and, with a filter, all others: a verdict or a commit is known only once read."""
+        return [*super()._runs_to_verify(), *((self.data or ()) if self._query else ())]
+
+    def on_input_changed(self) -> None:
+        self.relist()
+
+    def on_filter_bar_finished(self) -> None:
+        self.take_focus()
+
+    def action_filter(self) -> None:
+        self.remove_class("zoomed")
+        self._bar.edit()
+
+    def reset(self) -> bool:
+        had_a_filter = bool(self._query)
+        self._bar.input.value = ""
+        return had_a_filter
 
 
 class RunsViewPane(RunsPane):

@@ -1,12 +1,10 @@
 """The two lists of scores: a run's items, and the movers of a diff."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual.binding import Binding
 
-from evalglass_tui.errors import UserError
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.blocks import Piece
@@ -16,14 +14,13 @@ from evalglass_tui.present.scores.detail import item_detail
 from evalglass_tui.present.scores.exports import Document, Export, item_documents, per_example_export
 from evalglass_tui.present.scores.table import examples_listing, items_listing
 from evalglass_tui.present.text import Part
-from evalglass_tui.review.movers import MOVER_ORDERS, Movers
+from evalglass_tui.review.movers import MOVER_ORDERS, Movers, movers_of
 from evalglass_tui.triage.items import ORDERS, Items
 from evalglass_tui.triage.query import Query
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.filtered import FilteredPane
 from evalglass_tui.watch.present import item_marks
-from evalglass_tui.workspace.parents import ParentChoice
 
 
 class ItemsPane(FilteredPane[Items]):
@@ -36,10 +33,10 @@ class ItemsPane(FilteredPane[Items]):
         Binding("o", "others", "List the failures outside this slice", show=False),
     ]
 
-    def __init__(self, jobs: Jobs, parents: Sequence[ParentChoice], options: Options) -> None:
-        """Makes the pane. An item's detail also shows what it scored in the first of `parents` that can be found."""
+    def __init__(self, jobs: Jobs, has_parents: bool, options: Options) -> None:
+        """Makes the pane. With `has_parents`, an item's detail also shows what it scored in the run's parent."""
         super().__init__(jobs, options.include_forbidden)
-        self._parents = parents
+        self._has_parents = has_parents
         self._options = options
         self._marks: tuple[Items, Callable[[int], Part]] | None = None
         """In watch mode, the items on show, and a function that gives the mark of a row of theirs that moved."""
@@ -62,19 +59,17 @@ class ItemsPane(FilteredPane[Items]):
         Doing that here means that the parent is read only once somebody looks at the items.
         """
         super().rebuild(data)
-        if self._paired_run is not data.run:
+        if self._has_parents and self._paired_run is not data.run:
             self._paired = None
             self._paired_run = data.run
-            work = partial(self._paired_with_first_parent, data)
+            work = partial(self._paired_with_parent, data)
             self.jobs.start("pair with the parent", work, self._show_pairing, holds_keys=False)
 
-    def _paired_with_first_parent(self, items: Items) -> tuple[Movers, str] | None:
-        workspace = self._options.new_workspace()
-        for choice in self._parents:
-            with suppress(UserError):
-                movers = workspace.movers(items, choice, with_text=False)
-                return movers, choice.name_of(movers.parent.run.ref)
-        return None
+    def _paired_with_parent(self, items: Items) -> tuple[Movers, str] | None:
+        if (found := self._options.new_workspace().nearest_parent(items.run, self._options.parent)) is None:
+            return None
+        parent, name = found
+        return movers_of(parent, items), name
 
     def _show_pairing(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired

@@ -17,6 +17,7 @@ from evalglass_tui.present.text import line
 from evalglass_tui.present.views import View
 from evalglass_tui.review.comparison import Comparison, MetricComparison
 from evalglass_tui.triage.items import Items
+from evalglass_tui.ui.clipboard import copy
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Drill, Pane
@@ -73,11 +74,12 @@ class ComparePane(Pane[_ComparedRuns]):
 
     def action_copy(self) -> None:
         if self.data:
-            self.app.copy_to_clipboard(as_comment(comparison_markdown(self.data.comparison)))
-            self.notify("Copied the comparison as Markdown.")
+            copy(self.app, as_comment(comparison_markdown(self.data.comparison)), "the comparison as Markdown")
 
 
 class CompareScreen(TabbedScreen):
+    BINDINGS = [Binding("r", "app.pick", "other runs", tooltip="Choose other runs to compare")]
+
     def __init__(self, refs: Sequence[RunRef], options: Options) -> None:
         super().__init__()
         self._refs = refs

@@ -13,15 +13,24 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.notes.sample import Draw, Sample
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import left_and_right, spaced
-from evalglass_tui.present.notes.question import answer_words, blind_detail, question_words
+from evalglass_tui.present.notes.question import (
+    answer_words,
+    blind_detail,
+    has_a_long_rubric,
+    question_words,
+    why_output_is_unsaved,
+)
 from evalglass_tui.present.scores.detail import item_detail
-from evalglass_tui.present.text import line
+from evalglass_tui.present.text import join_parts, line
 from evalglass_tui.triage.items import Items
 from evalglass_tui.ui.dialogs.base import ClosesOnce, Prompt
 from evalglass_tui.ui.keys import hints
 from evalglass_tui.ui.note_writer import ItemAtCursor, NoteWriter
 from evalglass_tui.ui.widgets.paint import Bar
 from evalglass_tui.ui.widgets.text_view import TextView
+from evalglass_tui.wording import plural
+
+_MOST_PASSED_OVER = 500
 
 
 class Queue(NamedTuple):
@@ -36,6 +45,14 @@ class Queue(NamedTuple):
         """Returns the queue of a random sample."""
         return cls(sample.rows_to_label(), sample.draw)
 
+    def first_with_an_output(self, items: Items, start: int = 0) -> int:
+        """Returns the first place from `start` on whose output can be shown, or the end of the queue.
+
+        Nobody can judge an output that was never saved. After a long row of those, it takes it that all the rest are.
+        """
+        places = range(start, min(start + _MOST_PASSED_OVER, len(self.rows)))
+        return next((place for place in places if not why_output_is_unsaved(items, self.rows[place])), len(self.rows))
+
 
 class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
     """Asks for a label on each item of a queue. Its result is whether it wrote any label or note."""
@@ -48,6 +65,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         Binding("u", "undo", "undo"),
         Binding("N", "note", "note"),
         Binding("l", "switch_queue", "other items"),
+        Binding("r", "rubric", "rubric"),
         Binding("v", "reveal", "show scores"),
         Binding("escape,q", "quit", "done"),
     ]
@@ -62,6 +80,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         self._edits_at_start = len(writer.written)
         self._place = 0
         self._is_revealed = False
+        self._has_whole_rubric = False
         self._view = TextView()
         self._rows_with_scores_shown: set[int] = set()
         self._feedback = Text()
@@ -86,7 +105,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         yield Bar(lambda width: hints(self, width), id="status")
 
     def on_mount(self) -> None:
-        self._go_to(0, Text())
+        self._go_on(0, Text())
 
     def _header(self, width: int) -> Text:
         left = line(("Label ", "heading"), (self._metric.name, "strong"))
@@ -118,7 +137,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
             detail = item_detail(self._items, row)
         else:
             detail = blind_detail(self._items, row)
-        return spaced(question_words(self._metric, self._items.scores.example[row]), detail)
+        return spaced(question_words(self._metric, self._items.scores.example[row], self._has_whole_rubric), detail)
 
     def _go_to(self, place: int, feedback: Text) -> None:
         """Shows the item at this place in the queue, with a line of feedback on the last key under it."""
@@ -129,10 +148,19 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         for bar in self.query(Bar):
             bar.refresh()
 
+    def _go_on(self, start: int, feedback: Text) -> None:
+        """Shows the first item from this place on that has an output to judge."""
+        place = self._queue.first_with_an_output(self._items, start)
+        passed_over = (
+            (f"Passed over {plural(place - start, 'item')} with no saved output.", "warn") if place > start else None
+        )
+        self._go_to(place, join_parts("  ", passed_over, feedback))
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_possible = {
             **dict.fromkeys(("answer", "skip", "note"), self._row is not None),
-            "back": self._place > 0,
+            "back": self._place_before() is not None,
+            "rubric": has_a_long_rubric(self._metric),
             "undo": self._has_written,
             "switch_queue": len(self._queues) > 1,
         }
@@ -154,16 +182,28 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
             self._show_error(error)
             return
         self._rows_with_scores_shown.add(row)
-        self._go_to(self._place + 1, answer_words(self._items, row))
+        self._go_on(self._place + 1, answer_words(self._items, row))
 
     def action_skip(self) -> None:
         if (row := self._row) is not None:
             is_gap = self._queue.draw is not None and not self._items.notebook[row].has_label("random")
             cost = ", which widens the corrected interval" if is_gap else ""
-            self._go_to(self._place + 1, line((f"Skipped {self._items.scores.example[row]}{cost}.", "muted")))
+            self._go_on(self._place + 1, line((f"Skipped {self._items.scores.example[row]}{cost}.", "muted")))
+
+    def _place_before(self) -> int | None:
+        """Returns the place of the last item before this one that has an output to judge."""
+        earlier = range(self._place - 1, max(self._place - 1 - _MOST_PASSED_OVER, -1), -1)
+        return next(
+            (place for place in earlier if not why_output_is_unsaved(self._items, self._queue.rows[place])), None
+        )
+
+    def action_rubric(self) -> None:
+        self._has_whole_rubric = not self._has_whole_rubric
+        self._go_to(self._place, self._feedback)
 
     def action_back(self) -> None:
-        place = max(self._place - 1, 0)
+        if (place := self._place_before()) is None:
+            return
         row = self._queue.rows[place]
         is_answered = row in self._rows_with_scores_shown and self._items.notebook[row].label
         self._go_to(place, answer_words(self._items, row) if is_answered else Text())
@@ -195,7 +235,7 @@ class LabellingScreen(ModalScreen[bool], ClosesOnce[bool]):
         rows, draw = self._queue
         notebook = self._items.notebook
         to_do = (place for place, row in enumerate(rows) if not (draw and notebook[row].has_label("random")))
-        self._go_to(next(to_do, len(rows)), Text())
+        self._go_on(next(to_do, len(rows)), Text())
 
     def action_reveal(self) -> None:
         self._is_revealed = not self._is_revealed

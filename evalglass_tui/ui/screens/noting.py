@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from evalglass_tui.errors import UserError
-from evalglass_tui.model.metric import Metric, by_urgency
+from evalglass_tui.model.metric import Metric
 from evalglass_tui.notes.edits import Target
 from evalglass_tui.notes.entries import USUAL_TAGS, Entry, tag_name
-from evalglass_tui.notes.notebook import Notebook, can_be_labelled, check_can_be_labelled
+from evalglass_tui.notes.notebook import NOTHING_TO_LABEL, Notebook, check_can_be_labelled, metrics_to_label
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.layout import SideBySide, facts, section
 from evalglass_tui.present.notes.items import note_facts
@@ -85,7 +85,7 @@ class NotingScreen(TabbedScreen):
         Binding("u", "undo", "Undo the last tag, note or label", show=False),
         Binding("U", "list_unseen", "List the failures that nobody has seen", show=False),
         Binding("L", "label", "Label a random sample of the metric", show=False),
-        Binding("A", "look_into('Agreement')", "Compare the metric's evaluator with the labels", show=False),
+        Binding("A", "look_into('Labels')", "Compare the metric's evaluator with the labels", show=False),
     ]
 
     def __init__(self) -> None:
@@ -232,11 +232,10 @@ class NotingScreen(TabbedScreen):
         if (items := self.items) is None or items.examples.is_being_read:
             raise UserError("No run has been read yet. Try again in a moment.")
         run = items.run
-        labellable = (metric.name for metric in by_urgency(run.metrics.values()) if can_be_labelled(run, metric))
-        names = (self.pane.current_metric, *items.notebook.labelled_metrics, *labellable)
+        names = (self.pane.current_metric, *metrics_to_label(items.notebook))
         name = next((name for name in names if name in run.metrics), None)
         if name is None:
-            raise UserError("No metric of this run has items to label.")
+            raise UserError(NOTHING_TO_LABEL)
         check_can_be_labelled(run, run.metrics[name])
         return items, run.metrics[name]
 
@@ -254,6 +253,7 @@ class NotingScreen(TabbedScreen):
 
     def action_label(self) -> None:
         from evalglass_tui.notes.sample import Sample
+        from evalglass_tui.present.notes.question import why_output_is_unsaved
         from evalglass_tui.ui.screens.labelling import LabellingScreen, Queue
 
         with self.pane.reporting_errors():
@@ -264,7 +264,10 @@ class NotingScreen(TabbedScreen):
             other_queues = [Queue(listed_rows)] if listed_rows else []
 
             def draw_sample() -> Queue:
-                return Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name))
+                drawn = Queue.drawn(Sample.of(items.notebook.up_to_date(), metric.name))
+                if drawn.rows and drawn.first_with_an_output(items) == len(drawn.rows):
+                    raise UserError(f"There is no output to label. {why_output_is_unsaved(items, drawn.rows[0])}")
+                return drawn
 
             def start(drawn: Queue) -> None:
                 if self.app.screen is self:
@@ -273,6 +276,6 @@ class NotingScreen(TabbedScreen):
             async def finished(has_labelled: bool | None) -> None:
                 self._notes_changed()
                 if has_labelled:
-                    await self._look_into("Agreement", metric.name)
+                    await self._look_into("Labels", metric.name)
 
             self.jobs.start("draw a sample", draw_sample, start)

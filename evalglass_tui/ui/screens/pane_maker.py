@@ -11,7 +11,6 @@ from evalglass_tui.present.views import RunsView, View
 from evalglass_tui.ui.jobs import Jobs
 from evalglass_tui.ui.options import Options
 from evalglass_tui.ui.panes.base import Pane
-from evalglass_tui.workspace.parents import parent_choices
 
 
 @dataclass
@@ -45,8 +44,7 @@ class PaneMaker:
             case "Items":
                 from evalglass_tui.ui.panes.scores import ItemsPane
 
-                parents = parent_choices(self.format.features, options.parent) if can_diff else []
-                return ItemsPane(jobs, parents, options)
+                return ItemsPane(jobs, can_diff, options)
             case "Diff":
                 from evalglass_tui.ui.panes.diff import DiffPane
 
@@ -67,7 +65,7 @@ class PaneMaker:
                 from evalglass_tui.ui.panes.timeline import TimelinePane
 
                 return TimelinePane(jobs, can_diff)
-            case "Agreement":
+            case "Labels":
                 from evalglass_tui.ui.panes.agreement import AgreementPane
 
                 return AgreementPane(jobs, presenter)

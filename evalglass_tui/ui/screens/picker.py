@@ -10,7 +10,7 @@ from evalglass_tui.formats.registry import ALL
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.present.runs.table import picker_header
 from evalglass_tui.ui.options import Options
-from evalglass_tui.ui.panes.runs import RunsPane
+from evalglass_tui.ui.panes.runs import PickerPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
 from evalglass_tui.workspace.catalog import Catalog
 
@@ -22,11 +22,11 @@ class Picker(TabbedScreen):
         self._top = top
         self._known_runs = known_runs
         self._options = options
-        self.tabs = [RunsPane.TITLE]
+        self.tabs = [PickerPane.TITLE]
         self._run_count: int | None = None
 
-    def make_pane(self, title: str) -> RunsPane:
-        return RunsPane(self.jobs, self._top, self._options)
+    def make_pane(self, title: str) -> PickerPane:
+        return PickerPane(self.jobs, self._top, self._options)
 
     def on_mount(self) -> None:
         if self._known_runs:
@@ -38,6 +38,9 @@ class Picker(TabbedScreen):
         self._run_count = len(refs)
         self.pane.show(refs)
         self.refresh_bars()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action == "back" or super().check_action(action, parameters)  # Esc also clears the filter
 
     def header(self, width: int) -> Text:
         return picker_header(self._top, self._run_count)

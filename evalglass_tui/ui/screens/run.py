@@ -1,7 +1,7 @@
 """The screen for one run of any format."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from evalglass_tui.errors import OpenQuestion, UserError
 from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.model.columns import ColumnChoice
+from evalglass_tui.model.measurement import MetricChange
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.present.badges import loud_badge
@@ -36,6 +37,7 @@ if TYPE_CHECKING:  # the first screen does not wait for these
     from evalglass_tui.review.movers import Movers
     from evalglass_tui.ui.panes.breakdown import BreakdownPane
     from evalglass_tui.ui.panes.diff import CompareOnce, DiffPane
+    from evalglass_tui.ui.panes.metrics import MetricsPane
     from evalglass_tui.ui.panes.scores import ItemsPane
     from evalglass_tui.ui.panes.timeline import WatchDisplay
     from evalglass_tui.watch.watcher import Watcher
@@ -60,6 +62,7 @@ class RunScreen(NotingScreen):
         Binding("O", "columns", "columns", tooltip="Say which of the table's columns is what"),
         Binding("slash", "filter", "filter", tooltip="Filter and search the items"),
         Binding("d", "diff", "diff", tooltip="Compare with its parent"),
+        Binding("c", "compare", "compare", tooltip="Set it beside the runs before it, or the others in its file"),
         Binding("r", "app.pick", "runs", tooltip="Choose another run"),
         Binding("X", "report", "report", tooltip="Write an HTML report of what is in view"),
         Binding("P", "explain_promotion", show=False),
@@ -80,6 +83,7 @@ class RunScreen(NotingScreen):
         self.shown: RunSummary | None = None if self.items is None else self.items.run
         """The run that the header describes. Until the run is read, it is the stored summary, if there is one."""
         self._movers: Movers | None = None
+        self._compared_items: Items | None = None
         self._why_empty = "Reading…" if self.items is None else ""
         self._watcher_display: WatchDisplay | None = None
         self._pane_maker = PaneMaker(self.jobs, format, options, started_on)
@@ -94,6 +98,14 @@ class RunScreen(NotingScreen):
     def make_pane(self, title: str) -> Pane[Any]:
         return self._pane_maker.make(title)
 
+    def is_worth_a_tab(self, title: str) -> bool:
+        if title == "Clusters":
+            return self.items is not None and self._pane_maker.presenter.has_clusters(self.items)
+        if title == "Checks":
+            run = self.shown
+            return run is not None and (bool(run.notices) or any(check.status != "ok" for check in run.checks))
+        return True
+
     def set_up_pane(self, pane: Pane[Any]) -> None:
         if self._why_empty:
             pane.explain_emptiness(self._why_empty)
@@ -103,7 +115,7 @@ class RunScreen(NotingScreen):
     def on_mount(self) -> None:
         if self.items is not None:
             self.pane.catch_up()
-            self.call_after_refresh(self._history_loader.read_for, self.items)
+            self.call_after_refresh(self._read_the_past, self.items)
             return
         self.shown = self.format.stored_summary(self._ref) if self._ref else None
         if self.shown and "Metrics" in self.tabs:
@@ -141,7 +153,21 @@ class RunScreen(NotingScreen):
     def _loaded(self, items: Items) -> None:
         self._swap_in(items)
         if not items.examples.is_being_read:
-            self._history_loader.read_for(items)
+            self._read_the_past(items)
+
+    def _read_the_past(self, items: Items) -> None:
+        """Starts to read the run's parent and its history, unless that has been started for these items."""
+
+        def compared(changes: Mapping[str, MetricChange] | None) -> None:
+            items.changes = changes
+            if (metrics := self.pane_if_made("Metrics")) and items is self.items:
+                cast("MetricsPane", metrics).changes_arrived()
+
+        if items is not self._compared_items and "Diff" in self.tabs:
+            self._compared_items = items
+            work = partial(self._options.new_workspace().changes, items.run, self._options.parent)
+            self.jobs.start("compare with the parent", work, compared, holds_keys=False)
+        self._history_loader.read_for(items)
 
     def _swap_in(self, items: Items, movers: "Movers | None" = None) -> None:
         """Makes these items the open run, and passes them to every pane."""
@@ -173,7 +199,7 @@ class RunScreen(NotingScreen):
             self._swap_in(shown, watcher.follower.movers)
         # The history reads what the watcher saves, so it waits until the saving is done.
         if shown is not None and shown is self.items and not watcher.is_saving:
-            self._history_loader.read_for(shown)
+            self._read_the_past(shown)
         self._watcher_display.redraw()
         self.refresh_bars()
 
@@ -192,7 +218,10 @@ class RunScreen(NotingScreen):
         notes_alert = notes_line(self.items, watch.agreement_line if watch else None)
         watch_alert = watch.state_line if watch else None
         reading = reading_line(self.shown) if self.shown else None
-        return list(filter(None, [watch_alert, notes_alert, run_alert, reading and line(("O ", "key"), reading)]))
+        greeting = line((self._options.greeting, "accent")) if self._is_on_first_tab else None
+        return list(
+            filter(None, [watch_alert, notes_alert, run_alert, reading and line(("O ", "key"), reading), greeting])
+        )
 
     @property
     def _diff_pane(self) -> "DiffPane":
@@ -246,6 +275,16 @@ class RunScreen(NotingScreen):
 
     async def action_diff(self) -> None:
         await self.drill(self._diff_pane)
+
+    def action_compare(self) -> None:
+        from evalglass_tui.ui.panes.runs import CompareRuns
+
+        if self.items is not None:
+            find = partial(self._options.new_workspace().runs_to_compare, self.items.run)
+            self.jobs.start("find runs to compare", find, lambda refs: self.post_message(CompareRuns(refs)), self._say)
+
+    def _say(self, error: UserError) -> None:
+        self.notify(str(error))
 
     async def action_break_down(self) -> None:
         if self.items is not None and (metric := self.pane.current_metric):

@@ -26,7 +26,7 @@ from evalglass_tui.ui.widgets.paint import Bar, clickable
 _CLOCK_SECONDS = 30
 """How often the bars are redrawn, so that the ages in them stay right."""
 _ALERT_LINES = 4
-_WIDTH_CLASSES = [(0, "narrow"), (130, "wide")]
+_WIDTH_CLASSES = [(0, "narrow"), (200, "wide")]
 _HEIGHT_CLASSES = [(0, "short"), (44, "tall")]
 
 
@@ -58,6 +58,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             _, class_name = max((least, name) for least, name in breakpoints if least <= size)
             self.add_class(class_name)
         self._status_bar = Bar(self._status_line, id="status")
+        self._tab_bar = Bar(self._tab_line, id="tabs")
         self.jobs = Jobs(self, self._status_bar.refresh, self.show_error)
         self.tabs: list[str] = []
         """The tabs' titles. Each pane is made and mounted when first wanted, as making all would slow the start."""
@@ -108,6 +109,16 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         path = (self.pane, *(step.pane for step in reversed(self._trail)))
         return next((tab_of[pane] for pane in path if pane in tab_of), 0)
 
+    def is_worth_a_tab(self, title: str) -> bool:
+        """Whether a tab has enough to be listed. One that is not listed still opens by its number."""
+        return True
+
+    @property
+    def _listed_tabs(self) -> list[int]:
+        return [
+            index for index, title in enumerate(self.tabs) if index == self._tab_index or self.is_worth_a_tab(title)
+        ]
+
     def header(self, width: int) -> Text:
         raise NotImplementedError
 
@@ -119,17 +130,21 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         yield Bar(self.header, id="header")
         for index in range(_ALERT_LINES):
             yield Bar(partial(self._alert_line, index), id=f"alert-{index}")
-        yield Bar(self._tab_line, id="tabs")
+        yield self._tab_bar
         self.pane.display = True
         yield from self.pane.with_inner_pane
         yield self._status_bar
 
     def on_mount(self) -> None:
-        self.query_one("#tabs").display = len(self.tabs) > 1 or self.pane.inner is not None
+        self._tab_bar.display = len(self.tabs) > 1 or self.pane.inner is not None
         self.pane.take_focus()
         self.refresh_bars()
-        self.bindings_updated_signal.subscribe(self, lambda screen: self._status_bar.refresh())
+        self.bindings_updated_signal.subscribe(self, self._refresh_hints_and_tabs)
         self.set_interval(_CLOCK_SECONDS, self.refresh_bars)
+
+    def _refresh_hints_and_tabs(self, _: object) -> None:
+        self._status_bar.refresh()
+        self._tab_bar.refresh()
 
     def refresh_bars(self) -> None:
         alert_count = len(self.alerts())
@@ -144,7 +159,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def _tab_line(self, width: int) -> Text:
         tabs = Text()
-        for index, title in enumerate(self.tabs):
+        for index in self._listed_tabs:
+            title = self.tabs[index]
             tab = line((f" {index + 1} ", "muted"), title, " ")
             if index == self._tab_index:
                 tab = line((f"[{index + 1} {title}]", "heading"))
@@ -191,7 +207,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             await self.go_to(self.pane_titled(self.tabs[index]))
 
     async def action_turn(self, step: int) -> None:
-        await self.action_tab((self._tab_index + step) % len(self.tabs))
+        listed = self._listed_tabs
+        await self.action_tab(listed[(listed.index(self._tab_index) + step) % len(listed)])
 
     async def action_back(self) -> None:
         if self.pane.back():
@@ -222,7 +239,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def show_help(self) -> None:
         from evalglass_tui.ui.dialogs.help import help_for
 
-        self.app.push_screen(help_for(self, self.pane, self.signs))
+        self.app.push_screen(help_for(self, self.pane, self.tabs, self.signs))
 
     def show_palette(self) -> None:
         self.app.push_screen(Palette(self.commands()))

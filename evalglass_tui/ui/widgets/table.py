@@ -101,7 +101,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         return range(self.cursor, end)
 
     @property
-    def _is_on_first_item(self) -> bool:
+    def is_on_first_item(self) -> bool:
         return next(self._item_indexes(range(min(self.cursor, len(self.listing)))), None) is None
 
     def show(self, listing: Listing[Any], key: Any = None) -> None:
@@ -152,7 +152,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         if not self.size.height:
             return
         # A heading scrolls in with its first item, and a page's opening text with the page's first item.
-        above = 0 if self._is_on_first_item else self.cursor - 1
+        above = 0 if self.is_on_first_item else self.cursor - 1
         top = min(self.scroll_offset.y, above)
         top = max(top, self._cursor_rows.stop - self._page_rows, 0)
         top = min(top, self.cursor)  # an item that is taller than the view shows its start

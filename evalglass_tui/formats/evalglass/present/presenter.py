@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import yaml
 
@@ -22,7 +22,7 @@ from evalglass_tui.gates.what_if import Hypothesis
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.gate import GateRule
 from evalglass_tui.number_text import setting, share
-from evalglass_tui.present.badges import badge
+from evalglass_tui.present.badges import badge, glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.drawings import Tally
 from evalglass_tui.present.layout import facts, section, spaced, stack
@@ -36,12 +36,15 @@ from evalglass_tui.present.text import block, line, to_readable_json
 from evalglass_tui.present.views import Form
 from evalglass_tui.stats.estimates import LEVEL
 from evalglass_tui.triage.clusters import Cause
+from evalglass_tui.triage.items import Items
 from evalglass_tui.wording import plural
 
 if TYPE_CHECKING:
     from evalglass_tui.notes.agreement import Agreement
 
 
+_HOW_IT_IS_SCORED = {"reference": "against a gold answer", "runtime": "with no gold answer", "judge": "by a judge"}
+"""What each of the runner's own tiers means. A config may name others."""
 _NOT_COVERED = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
 """What a fingerprint does not cover, although a reader might expect it to."""
 
@@ -50,11 +53,12 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
     signs = (
         (badge("blocked"), "a gate that cannot be decided; fails CI"),
         (badge("informational"), "cannot gate, and is not a pass"),
-        ("├──●──┤ ┃", "interval, value and threshold, to scale; ◆ is on the threshold"),
-        ("✓ ✗ ~", "after a change: improvement, regression, within noise"),
+        ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
+        ("✓ ✗ ▲ ~", "after a change: improvement, regression, inconclusive, within noise"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
         ("GATE HELD", "may decide the verdict; should, but its authority is blocked"),
         ("YOURS", "examples must pass it, by your settings"),
+        (line("INFO", glyph("warning")), "it has a caution, such as a fake judge, which its detail gives"),
         ("INFO SUB", "informational; a sub-metric with no scorecard entry"),
     )
 
@@ -87,13 +91,17 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
     def cluster_sections(self, run: EvalGlassRun, clusters: Sequence[Cause]) -> list[tuple[str, Sequence[Group]]]:
         card = run.scorecard
         head = run.record.head
-        how = "derived" if card.clusters is None and card.populations is None else "recomputed"
         return [
-            (f"Clusters, {how} from the scores", clusters),
+            *super().cluster_sections(run, clusters),
             ("Run diagnostics", _diagnostic_remarks(card.diagnostics)),
             ("Sources", list(map(_source_remark, head.source_manifests))),
             ("Lanes", list(map(_lane_remark, head.lane_results))),
         ]
+
+    def has_clusters(self, items: Items) -> bool:
+        run = cast(EvalGlassRun, items.run)
+        remarks = (row for _, rows in self.cluster_sections(run, ()) for row in rows if isinstance(row, RunRemark))
+        return super().has_clusters(items) or any(remark.severity != "info" for remark in remarks)
 
     def check_sections(self, run: EvalGlassRun) -> list[tuple[str, Sequence[CheckRow]]]:
         settings = list(_project_rows(run.project)) if run.project else []
@@ -166,7 +174,8 @@ def _definition_panel(metric: EvalGlassMetric) -> Piece:
         facts(
             [
                 ("type", f"{spec.score_type}{bounds}, {spec.direction.replace('_', ' ')}"),
-                ("tier", spec.tier),
+                ("scored", _HOW_IT_IS_SCORED.get(spec.tier)),
+                ("tier", None if spec.tier in _HOW_IT_IS_SCORED else spec.tier),
                 ("evaluator", spec.evaluator_ref),
                 ("policy", policy),
                 ("attention", attention),

@@ -73,7 +73,7 @@ class RowDigests:
         self.examples[example_id] = f"{input_digest[:_DIGITS]} {gold_digest[:_DIGITS]}"
         if row.is_rejected:
             return
-        if self.has_task and row.whole_trace_row is None:
+        if self.has_task and row.whole_trace_row is None and row.output is None:  # a recorded one is scored as it is
             self.outputs[example_id] = FROM_A_TASK
         else:
             # An evaluator can read all of a trace row, its timings included.

@@ -279,6 +279,8 @@ class Project:
     """The fingerprints that could be rebuilt from today's files, by dimension."""
     problems: tuple[str, ...]
     """The errors met in reading its calibration and rubric files."""
+    rubrics: dict[str, str]
+    """The text of each metric's rubric."""
 
     @property
     def reports(self) -> Path:

@@ -136,7 +136,7 @@ def _read_project(path: Path) -> Project:
         digests = config_digests(config, gating, rubrics)
     except (TypeError, ValueError):
         raise InputError(path, "params, profile or options hold keys that cannot be written as JSON") from None
-    return Project(path, root, config, settings, gating, digests, tuple(dict.fromkeys(problems)))
+    return Project(path, root, config, settings, gating, digests, tuple(dict.fromkeys(problems)), rubrics)
 
 
 def _as_read_by_release(project: Project, framework: str | None) -> Project:

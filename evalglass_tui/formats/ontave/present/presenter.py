@@ -86,7 +86,7 @@ _SUITES = RunsView[Trial](
 
 
 class TrialPresenter(Presenter[Trial]):
-    tabs = (_TASKS, _SCHEMA, _CALLS, _SUITES, "Checks", "Items", "History")
+    tabs = (_TASKS, _SCHEMA, _CALLS, _SUITES, "Items", "History", "Checks")
     explains_metrics = False
     signs = (
         (mark_badge("new_capability"), "the candidate passes, and the parent does not"),
