@@ -5,6 +5,7 @@ Handed a whole file, a decoder needs five times the file's size in memory and ho
 
 import hashlib
 import re
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -23,8 +24,39 @@ PIECE = 1 << 17
 """How many characters are read at a time."""
 # A token cut by the end of the buffer fails, or ends early, within this many characters of that end.
 _MARGIN = 32
+# A thread may wait 5 ms for the interpreter lock before it starts on a block, so a block must be worth that.
+_HASHED_AT_ONCE = 2 * limits.MIB
 _SPACE = re.compile(r"[ \t\n\r]*")
 _BETWEEN_OBJECTS = re.compile(r"\}[ \t\n\r]*,[ \t\n\r]*\{[ \t\n\r]*")
+
+
+class _Sha256:
+    """A SHA-256 that hashes a block on another core while the next is gathered.
+
+    On a processor with no SHA instructions, hashing a file takes a third as long as decoding it.
+    """
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self._block = bytearray()
+        self._hashing: threading.Thread | None = None
+
+    def update(self, data: bytes) -> None:
+        self._block += data
+        if len(self._block) >= _HASHED_AT_ONCE:
+            self._hashing = threading.Thread(target=self._hash.update, args=[self._next_block()])
+            self._hashing.start()
+
+    def hexdigest(self) -> str:
+        self._hash.update(self._next_block())
+        return self._hash.hexdigest()
+
+    def _next_block(self) -> bytearray:
+        """Takes what has been gathered, once all before it is hashed."""
+        if self._hashing:
+            self._hashing.join()
+        block, self._block = self._block, bytearray()
+        return block
 
 
 def _decode_list(text: str, quick: ListDecoder) -> tuple[list[Any], int]:
@@ -52,7 +84,7 @@ class JsonStream:
         """How many characters of the file come before the buffer."""
         self._ended = False
         """Whether the buffer reaches the end of the file."""
-        self._hash = hashlib.sha256()
+        self._hash = _Sha256()
 
     def keys(self) -> Iterator[str]:
         """Yields the keys of the top-level object. After each, the caller must consume its value."""

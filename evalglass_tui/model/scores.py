@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -66,7 +67,7 @@ class Column:
 
     def codes_of(self, values: Iterable[Any]) -> Codes:
         """Returns the code of each value, or -1 for one that the column does not hold."""
-        return np.array([self.code_of.get(value, -1) for value in values], dtype=np.int32)
+        return np.fromiter(map(self.code_of.get, values, repeat(-1)), dtype=np.int32)
 
     def where(self, keep: Sequence[bool] | Mask) -> Mask:
         """Returns a mask over the rows, from one boolean for each distinct value."""
@@ -74,8 +75,8 @@ class Column:
 
     def is_one_of(self, wanted: Sequence[Any]) -> Mask:
         """Returns a mask of the rows whose value is one of these."""
-        keep = np.zeros(len(self.values), dtype=bool)
-        keep[[self.code_of[value] for value in wanted if value in self.code_of]] = True
+        keep = np.zeros(len(self.values) + 1, dtype=bool)  # the last is for the values that the column does not hold
+        keep[self.codes_of(wanted)] = True
         return self.where(keep)
 
     def take(self, rows: Rows) -> list[Any]:

@@ -26,8 +26,9 @@ def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
     """Returns the findings from comparing the examples that both runs have."""
     scores = diff.candidate.scores
     in_parent = diff.parent.scores.example.code_of
-    shared = [name for name in scores.example.values if name in in_parent and name not in (*scores.markers, None)]
-    known = [name for name in shared if name in (before.examples or ()) and name in (after.examples or ())]
+    no_examples = {*scores.markers, None}
+    shared = [name for name in scores.example.values if name in in_parent and name not in no_examples]
+    known = _known_to_both(shared, before.examples, after.examples)
     findings = _gold_edits(diff, known, before, after)
     findings += _grading_edits(diff, known, before, after)
     findings += _context_edits(diff, known, before, after)
@@ -45,6 +46,10 @@ def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
     return findings + _output_findings(diff, shared, set(findings.edited), before, after)
 
 
+def _known_to_both(names: list[str], old: Mapping[str, str] | None, new: Mapping[str, str] | None) -> list[str]:
+    return [name for name in names if name in old and name in new] if old and new else []
+
+
 def _edited_examples_finding(diff: Diff, edited: list[str], code: str, message: str) -> ReviewFindings:
     """Returns the finding that these examples were edited, with a concern about every score that they have."""
     metrics = tuple(name for name in diff.candidate.scores.metrics_of(edited) if not diff.metrics[name].is_usage)
@@ -55,7 +60,7 @@ def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInput
     """Returns the finding that the input or reference of some of the `known` examples changed."""
     old = before.examples or {}
     new = after.examples or {}
-    edited = [name for name in known if old[name] != new[name]]
+    edited = [] if old == new else [name for name in known if old[name] != new[name]]
     if not edited:
         return ReviewFindings()
     inputs = [name for name in edited if input_part(old[name]) != input_part(new[name])]
@@ -73,7 +78,7 @@ def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInput
 
 
 def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
-    if not before.lists_scorers:
+    if not before.lists_scorers or before.gradings == after.gradings:
         return ReviewFindings()
     edited = [name for name in known if before.gradings.get(name) != after.gradings.get(name)]
     if not edited:
@@ -83,7 +88,7 @@ def _grading_edits(diff: Diff, known: list[str], before: RunInputs, after: RunIn
 
 
 def _context_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
-    if before.contexts is None or after.contexts is None:
+    if before.contexts is None or after.contexts is None or before.contexts == after.contexts:
         return ReviewFindings()
     old_examples = before.examples or {}
     new_examples = after.examples or {}
@@ -149,6 +154,8 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
     """
     scores = diff.candidate.scores
     in_parent = diff.parent.scores.example.code_of
+    if examples.keys() <= in_parent.keys():
+        return
     seen = {digests for name, digests in examples.items() if name in in_parent}
     copies = []
     for name, digests in examples.items():
@@ -177,7 +184,7 @@ def _output_findings(
         message = f"edits to gold answers or scoring cannot be ruled out: the rows in {before.source} now score better"
         findings = ReviewFindings([Concern("no_receipt", message)])
     old, new = before.outputs or {}, after.outputs or {}
-    known = [name for name in shared if name in old and name in new]
+    known = [] if old == new else _known_to_both(shared, old, new)
     if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
         findings.unchecked.append(
             f"whether the outputs of {plural(switched, 'example')} come from the same application: "
@@ -193,15 +200,16 @@ def _with_identical_outputs(
 
     Outputs may have to be read from disk, so those of the examples that gained are looked at first.
     """
-    gained: set[str] = set()
+    ids = diff.candidate.scores.example
+    has_gained = np.zeros(len(ids.values), dtype=bool)
     for metric in diff.metrics.values():
         if not metric.is_usage:
-            gained.update(diff.candidate.scores.example.take(metric.after.row[metric.moves == MOVES.index("better")]))
+            has_gained[ids.codes[metric.after.row[metric.moves == MOVES.index("better")]]] = True
 
     def is_identical(name: str) -> bool:
         return name not in edited and _has_same_output(name, before, after)
 
-    if not any(is_identical(name) for name in shared if name in gained):
+    if not any(is_identical(name) for name in shared if has_gained[ids.code_of[name]]):
         return []
     return list(filter(is_identical, shared))
 

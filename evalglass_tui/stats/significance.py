@@ -79,23 +79,34 @@ def significance(differences: Floats, binary: bool, clusters: Clusters = None) -
     n = count_units(differences, clusters)
     if n < 2:
         return Significance()
-    from scipy.special import stdtr
-
     error = standard_error(differences, clusters)
     false_certainty = error == 0 and n < FEW_PAIRS
     detectable = (t_quantile(n - 1, 1 - ALPHA / 2) + t_quantile(n - 1, POWER)) * error
     if binary and clusters is None:
-        p = sign_test(int(np.count_nonzero(differences > 0)), int(np.count_nonzero(differences < 0)))
         least = max(detectable, _FEWEST_FLIPS / n) if n >= _FEWEST_FLIPS else None
-        return Significance("exact_flips", p, least, false_certainty)
-    if not 0 < error < np.inf:
+        return Significance("exact_flips", _test_of_flips(differences), least, false_certainty)
+    if (p_of_t := _t_test(differences, n, error)) is None:
         return Significance(false_certainty=false_certainty)
-    return Significance("paired_t", 2 * float(stdtr(n - 1, -abs(mean(differences)) / error)), detectable)
+    return Significance("paired_t", p_of_t, detectable)
+
+
+def _test_of_flips(differences: Floats) -> float:
+    return sign_test(int(np.count_nonzero(differences > 0)), int(np.count_nonzero(differences < 0)))
+
+
+def _t_test(differences: Floats, units: int, error: float) -> float | None:
+    """Returns the two-sided p of a mean with this standard error, or None if the error is zero or too large."""
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(units - 1, -abs(mean(differences)) / error)) if 0 < error < np.inf else None
 
 
 def paired_p(differences: Floats, binary: bool = False, clusters: Clusters = None) -> float:
     """Returns the two-sided p of paired differences. If all moved alike there is no t-test, so signs are tested."""
-    p = significance(differences, binary, clusters).p
+    if binary and clusters is None:
+        return _test_of_flips(differences)
+    units = count_units(differences, clusters)
+    p = _t_test(differences, units, standard_error(differences, clusters)) if units > 1 else None
     if p is None:
         moved = np.flatnonzero(differences)
         return sign_test(count_units(differences[moved], None if clusters is None else clusters[moved]), 0)

@@ -24,7 +24,10 @@ print(*sys.modules)
 OPENING = """
 import asyncio, pathlib, sys
 from evalglass_tui.workspace.catalog import Catalog
+from evalglass_tui.workspace.workspace import Workspace
 from evalglass_tui.ui.app import Explorer, Options
+
+Workspace.changes = lambda *_: None  # it starts in the background once the screen is drawn, and would race the print
 
 async def open_it(top):
     async with Explorer(top, Catalog().find_current(top), Options()).run_test():
@@ -67,7 +70,7 @@ def test_the_first_frame_does_not_wait_for_the_heavy_imports():
 def test_the_first_screen_imports_no_other_tab():
     tabs = ours("ui.panes.metrics", "ui.panes.scores", "ui.panes.diff")
     names = [*tabs, "scipy", "watchfiles", *ours("review", "watch.watcher", "formats.logs")]
-    assert imported_among(names, OPENING, SAMPLES / "tampered-recipes") == {tabs[0]}  # it has no parent to pair with
+    assert imported_among(names, OPENING, SAMPLES / "library-desk") == {tabs[0]}
 
 
 def completed(typed, folder):

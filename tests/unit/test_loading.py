@@ -1,5 +1,6 @@
 """Finding and reading EvalGlass runs, however their files are laid out or damaged."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -18,6 +19,13 @@ from tests.support.projects import HOSTILE, Project, doubts, metric, note, rows
 @pytest.fixture
 def project(root):
     return Project.create(root, rows([1, 0]))
+
+
+def test_a_record_that_is_hashed_in_several_blocks_has_the_digest_of_its_text(project):
+    project.forge(lambda record: record.update(padding=[f"{number} é" * 30 for number in range(20_000)]))
+    text = project.record.read_bytes()
+    assert len(text) > 6_000_000
+    assert read_record(project.record).identity == hashlib.sha256(text).hexdigest()
 
 
 def test_a_file_that_may_not_be_read_says_why(project, monkeypatch):

@@ -9,6 +9,7 @@ import runner
 from evalglass_tui.formats.evalglass.review.context import examples_of
 from evalglass_tui.formats.evalglass.schema.config import Trace
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
+from evalglass_tui.workspace.workspace import Workspace
 from tests.support.loading import load_run
 from tests.support.projects import Project, call, doubts, metric, row, rows
 
@@ -48,6 +49,31 @@ def test_a_rejected_span_is_no_step_and_does_not_place_its_trajectory(tmp_path):
     lines = [span("A", **{"input.value": "root"}), *(span(t, **{"output.value": n}) for n, t in enumerate("BAA"))]
     found = spans_read(tmp_path, lines, rejected={4}, unit="trajectory")
     assert [(example.example_id, example.output) for example in found] == [("trajectory:B", [0]), ("trajectory:A", [1])]
+
+
+def test_a_row_that_only_python_can_read_is_a_row(tmp_path):
+    lines = [span("A", **{"output.value": ["half a pair \ud83d", float("inf"), 10**30]})]
+    assert spans_read(tmp_path, lines)[0].output == ["half a pair \ud83d", float("inf"), 10**30]
+
+
+@pytest.mark.parametrize(("gold", "codes"), [("gold 0", []), ("gold 9", ["reference_changed"])])
+def test_two_checkouts_share_one_reading_only_of_the_very_same_rows(root, gold, codes):
+    """The edit keeps the file's size."""
+    parent = Project.create(root / "main", rows([1, 1]))
+    candidate = Project.create(root / "branch", [row(0, 1, reference=gold), row(1, 1)])
+    workspace, after = Workspace(), candidate.load()
+    assert [concern.code for concern in workspace.review(after, parent.load()).open] == codes
+    example = workspace.examples(after).for_score(0)
+    assert (example.reference, example.file_line) == (gold, (candidate.root / "gold.jsonl", 1))
+
+
+def test_rows_that_were_edited_since_their_reading_are_read_again(root):
+    project = Project.create(root, rows([1, 1]))
+    format, run = Workspace().format("evalglass"), project.load()
+    before = format.inputs(run, "subject").examples
+    project.write_rows([row(0, 1, reference="corrected"), row(1, 1)])
+    after = format.inputs(run, "subject").examples
+    assert [name for name in before if before[name] != after[name]] == ["e0"]
 
 
 def judged(root, values, **fields):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from evalglass_tui.baseline.baseline_file import BaselineFile
     from evalglass_tui.baseline.promotion import BaselineDraft
     from evalglass_tui.formats.evalglass.review.inputs_lookup import InputsLookup
+    from evalglass_tui.formats.evalglass.review.rows import TodaysRows
     from evalglass_tui.review.concerns import ReviewFindings
     from evalglass_tui.review.diff import Diff
 
@@ -68,7 +69,7 @@ class EvalGlass(Format[EvalGlassRun]):
         from evalglass_tui.formats.evalglass.review.context import examples_of
 
         as_it_was = use != "subject" and run.ref.role != "latest"
-        return examples_of(run, as_it_was=as_it_was)
+        return examples_of(run, as_it_was, self._todays_rows.indexes)
 
     def inputs(self, run: EvalGlassRun, use: Use, with_examples: bool = True) -> RunInputs:
         return self._inputs_lookup.inputs(run, use, with_examples)
@@ -77,7 +78,13 @@ class EvalGlass(Format[EvalGlassRun]):
     def _inputs_lookup(self) -> "InputsLookup":
         from evalglass_tui.formats.evalglass.review.inputs_lookup import InputsLookup
 
-        return InputsLookup()
+        return InputsLookup(self._todays_rows)
+
+    @cached_property
+    def _todays_rows(self) -> "TodaysRows":
+        from evalglass_tui.formats.evalglass.review.rows import TodaysRows
+
+        return TodaysRows()
 
     def own_findings(self, candidate: EvalGlassRun, diff: "Diff | None") -> "ReviewFindings":
         from evalglass_tui.formats.evalglass.review.baselines import why_not_loadable

@@ -19,6 +19,7 @@ from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.evalglass.review.capture import capture
 from evalglass_tui.formats.evalglass.review.context import delete_context, has_context
 from evalglass_tui.formats.evalglass.review.inputs_lookup import candidate_inputs
+from evalglass_tui.formats.evalglass.review.rows import TodaysRows
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
@@ -77,7 +78,9 @@ def draft_baseline(candidate: EvalGlassRun, to: Path | None, projects: Projects)
     except UserError as error:
         if not has_context(candidate):
             notes.append(f"its text is not saved: {error}")
-    inputs = context.inputs if context and not has_context(candidate) else candidate_inputs(candidate, notes)
+    inputs = (
+        context.inputs if context and not has_context(candidate) else candidate_inputs(candidate, notes, TodaysRows())
+    )
 
     def find_parent() -> RunRef | None:
         """Returns the baseline to review against, or None if there is none yet.

@@ -15,7 +15,8 @@ from evalglass_tui.formats.evalglass.review.context import (
     is_saved_since_written,
     read_context,
 )
-from evalglass_tui.formats.evalglass.review.inputs import RowDigests, newer_than_run, todays_inputs
+from evalglass_tui.formats.evalglass.review.inputs import newer_than_run, todays_inputs
+from evalglass_tui.formats.evalglass.review.rows import RowDigests
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trace
 from evalglass_tui.formats.evalglass.store.examples import NOT_IN_A_SOURCE, is_latest, join_examples

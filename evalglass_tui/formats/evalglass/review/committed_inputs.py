@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.committed import CommittedFiles
-from evalglass_tui.formats.evalglass.review.inputs import todays_inputs, todays_row_digests
+from evalglass_tui.formats.evalglass.review.inputs import todays_inputs
+from evalglass_tui.formats.evalglass.review.rows import TodaysRows
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles
@@ -33,7 +34,7 @@ def inputs_at_last_change(baseline: EvalGlassRun, revisions: Revisions) -> RunIn
     if then is None:
         return None
     as_committed = replace(baseline, project=then, written=math.inf)  # the copies' own times mean nothing
-    inputs = todays_inputs(as_committed, then, todays_row_digests(as_committed, then))
+    inputs = todays_inputs(as_committed, then, TodaysRows().digests(as_committed, then))
     return replace(inputs.without_doubtful_parts, source=f"commit {short_hash(commit.sha)}", is_from_a_commit=True)
 
 

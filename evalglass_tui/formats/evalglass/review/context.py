@@ -18,7 +18,7 @@ from evalglass_tui.formats.evalglass.schema.config import Dataset, Project, Trac
 from evalglass_tui.formats.evalglass.store.committed import committed_examples
 from evalglass_tui.formats.evalglass.store.examples import is_latest, join_examples, todays_examples
 from evalglass_tui.formats.evalglass.store.layout import RECORD
-from evalglass_tui.formats.evalglass.store.sources import SourceIndex, rejected_lines
+from evalglass_tui.formats.evalglass.store.sources import Indexer, SourceIndex, index_sources, rejected_lines
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.examples import NO_ROW, Examples
 
@@ -88,12 +88,12 @@ def delete_context(state: StateFolder, identity: str) -> None:
         state.path(context_file(identity)).unlink()
 
 
-def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
+def examples_of(run: EvalGlassRun, as_it_was: bool = False, index: Indexer = index_sources) -> Examples:
     """Returns a run's examples: today's rows where they are surely the run's, or else saved or committed ones.
 
     With `as_it_was`, the saved or committed rows are tried first.
     """
-    examples = _best_examples(run, as_it_was)
+    examples = _best_examples(run, as_it_was, index)
     if run.config_problem or run.has_traces:  # the record holds neither today's policy nor that of a trace's row
         examples = replace(examples, policy_unknown=(examples.of_score == NO_ROW) & run.scores.is_example)
     if len(examples):
@@ -107,9 +107,9 @@ def examples_of(run: EvalGlassRun, as_it_was: bool = False) -> Examples:
     return replace(_under_todays_policy(examples, run.project), is_from_a_copy=examples.is_from_a_copy)
 
 
-def _best_examples(run: EvalGlassRun, as_it_was: bool) -> Examples:
+def _best_examples(run: EvalGlassRun, as_it_was: bool, index: Indexer) -> Examples:
     """Returns the examples from the most trustworthy place that has them, in the order that `examples_of` gives."""
-    today = None if as_it_was else todays_examples(run)
+    today = None if as_it_was else todays_examples(run, index)
     if today is not None and len(today) and not today.caveat:
         return today
     try:
@@ -120,7 +120,7 @@ def _best_examples(run: EvalGlassRun, as_it_was: bool) -> Examples:
             return Examples.none(run.scores, f"Its saved context cannot be read: {error}")
     if run.project and not is_latest(run) and (committed := committed_examples(run, run.project)):
         return _under_todays_policy(committed, run.project)
-    return todays_examples(run) if today is None else today
+    return todays_examples(run, index) if today is None else today
 
 
 def _saved_examples(run: EvalGlassRun, project: Project) -> Examples:

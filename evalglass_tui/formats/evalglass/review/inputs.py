@@ -1,19 +1,18 @@
 """A run's inputs as its project has them today: settings, evaluator and judge files, and examples."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from sys import intern
 from typing import Any
 
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.code_meaning import parse_modules
 from evalglass_tui.files.paths import first_saved_after, stamp
 from evalglass_tui.files.reading import code_digest
+from evalglass_tui.formats.evalglass.review.rows import DIGITS, RowDigests
 from evalglass_tui.formats.evalglass.rules.fingerprints import authority_fields, definition_fields, digest
 from evalglass_tui.formats.evalglass.rules.gates import gate_rule
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
@@ -31,83 +30,14 @@ from evalglass_tui.formats.evalglass.store.code_files import MOST_FILES
 from evalglass_tui.formats.evalglass.store.code_in_use import meanings_in_use
 from evalglass_tui.formats.evalglass.store.evaluators import ProjectFiles, is_builtin
 from evalglass_tui.formats.evalglass.store.layout import VENDORED
-from evalglass_tui.formats.evalglass.store.source_rows import Row
-from evalglass_tui.formats.evalglass.store.sources import index_sources, source_mismatch
-from evalglass_tui.json_codec import canonical_json, round_trip
+from evalglass_tui.json_codec import round_trip
 from evalglass_tui.model.base import Model
 from evalglass_tui.model.gate import DecisionPolicy
-from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep, RunInputs
+from evalglass_tui.model.inputs import RunInputs
 from evalglass_tui.wording import first_few
-
-_DIGITS = 16
-"""How many hexadecimal digits of a digest are kept."""
 
 _PARTS_FROM_SOURCES = ("examples", "contexts", "outputs")
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".toml")
-
-
-@dataclass
-class RowDigests:
-    """The digests of each example's parts, gathered while the sources are indexed.
-
-    Rows that share an id, such as repeats or steps, add to one digest. The fields match those of `RunInputs`.
-    """
-
-    has_task: bool = False
-    examples: dict[str, str] = field(default_factory=dict)
-    contexts: dict[str, dict[str, str]] = field(default_factory=dict)
-    first_steps: dict[str, FirstStep] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    doubt: str = ""
-    """Why the rows may not be those that the run scored."""
-
-    def add(self, example_id: str, row: Row) -> None:
-        """Adds a row to the digests of its example.
-
-        Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt.
-        """
-        earlier = self.examples.get(example_id, "")
-        input_text = earlier[:_DIGITS] + canonical_json(row.input)
-        input_digest = hashlib.sha256(input_text.encode()).hexdigest()
-        gold_digest = hashlib.sha256((earlier + input_text + canonical_json(row.reference)).encode()).hexdigest()
-        self.examples[example_id] = f"{input_digest[:_DIGITS]} {gold_digest[:_DIGITS]}"
-        if row.is_rejected:
-            return
-        if self.has_task and row.whole_trace_row is None and row.output is None:  # a recorded one is scored as it is
-            self.outputs[example_id] = FROM_A_TASK
-        else:
-            # An evaluator can read all of a trace row, its timings included.
-            output = row.whole_trace_row or row.output
-            self.outputs[example_id] = _extended_digest(input_digest, self.outputs.get(example_id, ""), output)
-        for name, part in (("context", row.context), ("metadata", row.metadata)):
-            if part is None or part == {}:
-                continue
-            digests = self.contexts.setdefault(example_id, {})
-            entries = part.items() if isinstance(part, dict) else [(None, part)]
-            for key, value in entries:
-                key = name if key is None else intern(f"{name}.{key}")  # interned, so that all rows share one string
-                digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
-        if row.is_an_agents_step and example_id not in self.first_steps:
-            context = dict(self.contexts.get(example_id, {}))
-            self.first_steps[example_id] = FirstStep.model_construct(example=self.examples[example_id], context=context)
-
-
-def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
-    """Returns a digest of `value` and of the `earlier` digest, salted with the digest of the input.
-
-    A receipt shows only the start of that salt. BLAKE2 is used because it is quicker on short texts.
-    """
-    return hashlib.blake2b(
-        f"{input_digest}{earlier}{canonical_json(value)}".encode(), digest_size=_DIGITS // 2
-    ).hexdigest()
-
-
-def todays_row_digests(run: EvalGlassRun, project: Project) -> RowDigests:
-    """Returns the digests of the rows in today's sources, with any doubt that they are the run's."""
-    digests = RowDigests(project.config.task is not None)
-    indexes, problems = index_sources(project, run.record, digests.add, with_metadata=False)
-    digests.doubt = source_mismatch(run, project, indexes, problems)
-    return digests
 
 
 def todays_inputs(run: EvalGlassRun, project: Project, rows: RowDigests) -> RunInputs:
@@ -191,7 +121,7 @@ def _relative_name(path: Path, project: Project) -> str:
 
 def _short_digest(value: Any) -> str:
     """Returns a short digest that stands in for a setting, which may hold text or secrets."""
-    return digest(round_trip(value))[:_DIGITS]
+    return digest(round_trip(value))[:DIGITS]
 
 
 def _rule_fields(project: Project, spec: MetricSpec) -> Any:
@@ -199,7 +129,7 @@ def _rule_fields(project: Project, spec: MetricSpec) -> Any:
     gating = project.gating[spec.name]
     rule = gate_rule(spec, gating)
     fields = authority_fields(spec, gating)
-    fields["params"] = digest(spec.params)[:_DIGITS] if spec.params else None  # they may hold text or secrets
+    fields["params"] = digest(spec.params)[:DIGITS] if spec.params else None  # they may hold text or secrets
     policy = None
     if rule.policy:
         policy = dict(rule.policy) | {"decision_statistic": rule.statistic, "threshold": rule.threshold}

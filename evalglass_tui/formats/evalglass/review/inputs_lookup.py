@@ -9,7 +9,8 @@ from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.evalglass.review.capture import saved_inputs
 from evalglass_tui.formats.evalglass.review.committed_inputs import inputs_at_last_change
 from evalglass_tui.formats.evalglass.review.context import is_saved_since_written
-from evalglass_tui.formats.evalglass.review.inputs import RowDigests, todays_inputs, todays_row_digests
+from evalglass_tui.formats.evalglass.review.inputs import todays_inputs
+from evalglass_tui.formats.evalglass.review.rows import RowDigests, TodaysRows
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.store.committed import committed_sources, index_committed_sources
 from evalglass_tui.formats.evalglass.store.evaluators import is_builtin
@@ -23,7 +24,8 @@ from evalglass_tui.model.ref import Use
 class InputsLookup:
     """Finds the inputs of one run after another. It remembers the last commit's digests, as most runs share them."""
 
-    def __init__(self) -> None:
+    def __init__(self, today: TodaysRows) -> None:
+        self._today = today
         self._revisions = cache(Revisions)
         self._last_sources_key: object = None
         self._last_rows = RowDigests()
@@ -32,9 +34,9 @@ class InputsLookup:
         """Returns a run's inputs, from the place that suits the use that it is read for."""
         notices: list[str] = []
         if use == "subject" or (use == "history" and run.ref.role == "latest"):
-            inputs = candidate_inputs(run, notices, with_examples)
+            inputs = candidate_inputs(run, notices, self._today if with_examples else None)
         else:
-            inputs = _parent_inputs(run, notices)
+            inputs = _parent_inputs(run, notices, self._today)
             if use == "parent" and not inputs.source and run.ref.role == "baseline":
                 inputs = inputs_at_last_change(run, self._revisions(run.home)) or inputs
         if use == "history":
@@ -80,7 +82,7 @@ class InputsLookup:
         )
 
 
-def _parent_inputs(parent: EvalGlassRun, notices: list[str]) -> RunInputs:
+def _parent_inputs(parent: EvalGlassRun, notices: list[str], rows: TodaysRows) -> RunInputs:
     """Returns the inputs of an earlier run: from the baseline's receipt if that is for this run, else as saved."""
     is_baseline = parent.ref.role == "baseline"
     project = parent.project
@@ -94,21 +96,21 @@ def _parent_inputs(parent: EvalGlassRun, notices: list[str]) -> RunInputs:
                 notices.append(f"a receipt is ignored: {error}")
     saved = _saved_inputs_or_notice(parent, notices)
     if saved is None and project and parent.ref.role == "latest":  # another checkout brings its own files
-        return todays_inputs(parent, project, todays_row_digests(parent, project))
+        return todays_inputs(parent, project, rows.digests(parent, project))
     return saved or RunInputs()
 
 
-def candidate_inputs(candidate: EvalGlassRun, notices: list[str], with_examples: bool = True) -> RunInputs:
+def candidate_inputs(candidate: EvalGlassRun, notices: list[str], rows: TodaysRows | None) -> RunInputs:
     """Returns the inputs of a run under review. Problems with its saved context are added to `notices`.
 
-    What was saved after the run beats today's files, in which an edit may have been taken back since.
+    What was saved after the run beats today's files, in which an edit may have been taken back since. With no
+    `rows`, today's sources are not read.
     """
     saved = _saved_inputs_or_notice(candidate, notices)
     project = candidate.project
     if not (project and is_latest(candidate)):
         return saved or RunInputs()
-    rows = todays_row_digests(candidate, project) if with_examples else RowDigests()
-    today = todays_inputs(candidate, project, rows)
+    today = todays_inputs(candidate, project, rows.digests(candidate, project) if rows else RowDigests())
     if saved is None or not is_saved_since_written(candidate):
         return today
     saved_parts = {part: value for part, value in saved_fields(saved).items() if value is not None}

@@ -8,7 +8,7 @@ from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.record import Record
 from evalglass_tui.formats.evalglass.store.history import records_in
 from evalglass_tui.formats.evalglass.store.seal import sealed_identity
-from evalglass_tui.formats.evalglass.store.sources import SourceIndex, index_sources, source_mismatch
+from evalglass_tui.formats.evalglass.store.sources import Indexer, SourceIndex, index_sources, source_mismatch
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import Codes, ScoreTable
 
@@ -27,7 +27,7 @@ def is_still_latest(run: EvalGlassRun) -> bool:
     return any(sealed_identity(path.parent) == run.identity for path in latest)
 
 
-def todays_examples(run: EvalGlassRun) -> Examples:
+def todays_examples(run: EvalGlassRun, index: Indexer = index_sources) -> Examples:
     """Returns a run's examples from today's sources, or none, with the reason, if those cannot stand for the run."""
     record = run.record
     project = run.project
@@ -36,7 +36,7 @@ def todays_examples(run: EvalGlassRun) -> Examples:
         return Examples.none(record.scores, f"{cause}, so the sources are unknown.")
     if not is_latest(run):
         return Examples.none(record.scores, _OLDER_RUN)
-    indexes, problems = index_sources(project, record)
+    indexes, problems = index(project, record)
     caveat = source_mismatch(run, project, indexes, problems)
     if problems:
         why_missing = " ".join(problems)

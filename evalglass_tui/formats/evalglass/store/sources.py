@@ -1,5 +1,7 @@
 """Indexes a project's dataset and trace files, and tells whether they hold the examples that a run scored."""
 
+import copy
+import filecmp
 import io
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -58,6 +60,16 @@ class SourceIndex(ExampleSource):
 
     def __len__(self) -> int:
         return len(self._spans) // 3
+
+    def for_copy_at(self, path: Path) -> "SourceIndex | None":
+        """Returns this index for the file at `path`, or None unless that has the very bytes that were indexed."""
+        index = copy.copy(self)
+        index.path, index.stamp = path, stamp(path)
+        try:
+            is_same = path == self.path or filecmp.cmp(self.path, path, shallow=False)
+        except OSError:
+            return None
+        return index if is_same and stamp(self.path) == self.stamp else None
 
     @property
     def problem(self) -> str:
@@ -178,6 +190,10 @@ def _traces(rows_by_line: dict[int, Row]) -> list[AgentTrace]:
     from evalglass_tui.formats.evalglass.store.agent_traces import trace_of  # verify has no use for it
 
     return [trace_of([row for _, row in sorted(rows_by_line.items())])]
+
+
+Indexer = Callable[[Project, Record], tuple[list[SourceIndex], list[str]]]
+"""A function that returns what `index_sources` does."""
 
 
 def index_sources(

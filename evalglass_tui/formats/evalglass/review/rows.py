@@ -1,0 +1,118 @@
+"""The digests of a run's rows, and the one reading of today's sources that gives both them and the text's index."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from sys import intern
+from typing import Any, NamedTuple
+
+from evalglass_tui.formats.evalglass.run import EvalGlassRun
+from evalglass_tui.formats.evalglass.schema.config import Project
+from evalglass_tui.formats.evalglass.schema.record import Record
+from evalglass_tui.formats.evalglass.store.source_rows import Row
+from evalglass_tui.formats.evalglass.store.sources import SourceIndex, index_sources, rejected_lines, source_mismatch
+from evalglass_tui.json_codec import canonical_json
+from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep
+
+DIGITS = 16
+"""How many hexadecimal digits of a digest are kept."""
+
+
+@dataclass
+class RowDigests:
+    """The digests of each example's parts, gathered while the sources are indexed.
+
+    Rows that share an id, such as repeats or steps, add to one digest. The fields match those of `RunInputs`.
+    """
+
+    has_task: bool = False
+    examples: dict[str, str] = field(default_factory=dict)
+    contexts: dict[str, dict[str, str]] = field(default_factory=dict)
+    first_steps: dict[str, FirstStep] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    doubt: str = ""
+    """Why the rows may not be those that the run scored."""
+
+    def add(self, example_id: str, row: Row) -> None:
+        """Adds a row to the digests of its example.
+
+        Each part is hashed with the input, so that a short one cannot be guessed from a committed receipt.
+        """
+        earlier = self.examples.get(example_id, "")
+        input_text = earlier[:DIGITS] + canonical_json(row.input)
+        input_digest = hashlib.sha256(input_text.encode()).hexdigest()
+        gold_digest = hashlib.sha256((earlier + input_text + canonical_json(row.reference)).encode()).hexdigest()
+        self.examples[example_id] = f"{input_digest[:DIGITS]} {gold_digest[:DIGITS]}"
+        if row.is_rejected:
+            return
+        if self.has_task and row.whole_trace_row is None and row.output is None:  # a recorded one is scored as it is
+            self.outputs[example_id] = FROM_A_TASK
+        else:
+            # An evaluator can read all of a trace row, its timings included.
+            output = row.whole_trace_row or row.output
+            self.outputs[example_id] = _extended_digest(input_digest, self.outputs.get(example_id, ""), output)
+        for name, part in (("context", row.context), ("metadata", row.metadata)):
+            if part is None or part == {}:
+                continue
+            digests = self.contexts.setdefault(example_id, {})
+            entries = part.items() if isinstance(part, dict) else [(None, part)]
+            for key, value in entries:
+                key = name if key is None else intern(f"{name}.{key}")  # interned, so that all rows share one string
+                digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
+        if row.is_an_agents_step and example_id not in self.first_steps:
+            context = dict(self.contexts.get(example_id, {}))
+            self.first_steps[example_id] = FirstStep.model_construct(example=self.examples[example_id], context=context)
+
+
+def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
+    """Returns a digest of `value` and of the `earlier` digest, salted with the digest of the input.
+
+    A receipt shows only the start of that salt. BLAKE2 is used because it is quicker on short texts.
+    """
+    return hashlib.blake2b(
+        f"{input_digest}{earlier}{canonical_json(value)}".encode(), digest_size=DIGITS // 2
+    ).hexdigest()
+
+
+class _Reading(NamedTuple):
+    how: object
+    """All that decides what is made of the sources' bytes."""
+    indexes: list[SourceIndex]
+    digests: RowDigests
+
+
+class TodaysRows:
+    """Reads today's sources, and remembers the last reading that made digests.
+
+    A review asks for digests and then for text, and two checkouts often have the very same sources.
+    """
+
+    def __init__(self) -> None:
+        self._last: _Reading | None = None
+
+    def digests(self, run: EvalGlassRun, project: Project) -> RowDigests:
+        """Returns the digests of the rows, with any doubt that they are the run's."""
+        problems: list[str] = []
+        if (reading := self._remembered(project, run.record)) is None:
+            digests = RowDigests(project.config.task is not None)
+            indexes, problems = index_sources(project, run.record, digests.add)
+            reading = _Reading(_how_it_is_read(project, run.record), indexes, digests)
+            self._last = None if problems else reading
+        return replace(reading.digests, doubt=source_mismatch(run, project, reading.indexes, problems))
+
+    def indexes(self, project: Project, record: Record) -> tuple[list[SourceIndex], list[str]]:
+        """Returns the indexes of the sources that can be read, and a message for each one that cannot."""
+        reading = self._remembered(project, record)
+        return (reading.indexes, []) if reading else index_sources(project, record)
+
+    def _remembered(self, project: Project, record: Record) -> _Reading | None:
+        last = self._last
+        if last is None or last.how != _how_it_is_read(project, record):
+            return None
+        found = (index.for_copy_at(project.root / index.source.path) for index in last.indexes)
+        indexes = [index for index in found if index is not None]
+        return last._replace(indexes=indexes) if len(indexes) == len(last.indexes) else None
+
+
+def _how_it_is_read(project: Project, record: Record) -> object:
+    config = project.config
+    return config.task is None, [(source, rejected_lines(record, source)) for source in config.sources]
