@@ -73,7 +73,7 @@ class Promotion:
             parts = (PARTS[part] for part, reason in inputs.doubts.items() if reason == why)
             notes.append(f"the receipt leaves out {', '.join(parts)}: {why}")
         if not inputs.source:
-            notes.append("the receipt will hold no rules, evaluators or gold to compare with")
+            notes.append("the receipt will hold no rules, evaluators or reference answers to compare with")
         if self.draft.new_settings:
             where = short_path(self.draft.new_settings)
             notes.append(f"baselines are kept beside a settings file, so {where} is written too. It changes no result")

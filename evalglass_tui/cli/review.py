@@ -39,6 +39,7 @@ from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
 from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import join_with_and
+from evalglass_tui.workspace import comparing
 from evalglass_tui.workspace.workspace import Workspace
 
 _REFUSED = 1
@@ -212,7 +213,7 @@ def compare(
     workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
         refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path, in_each_folder=True)]
-        comparison = workspace.compare(refs, names)
+        comparison = comparing.compare(workspace, refs, names)
     if as_json or form == "json":
         click.echo(to_json(comparison_document(comparison, bool(names))))
     elif form == "markdown":

@@ -18,7 +18,7 @@ PARTS = {
     "evaluators": "evaluators and judges",
     "shared_files": "files shared with the application",
     "unknown_settings": "settings that are not known here",
-    "examples": "gold answers",
+    "examples": "reference answers",
     "contexts": "context and metadata",
     "outputs": "recorded outputs",
 }

@@ -217,7 +217,7 @@ class Run(RunSummary):
     judge_call: Callable[[int], Mapping[str, Any] | None] | None = None
     """A function that returns what a judge said of the score in a row. A search looks in its `rationale`."""
     read_traits: Callable[[], Mapping[str, Traits]] = dict
-    """A function that returns each example's traits, for a format in which editing the gold answer changes the id."""
+    """A function that returns each example's traits, for a format in which editing the reference changes the id."""
     read_fleeting_ids: Callable[[], Mapping[str, str]] = dict
     """A function that returns each example's id, by the one that it has while its varying keys are part of that."""
     read_runs_beside: Callable[[Callable[[RunRef], bool]], Iterable["Run"]] = lambda is_wanted: ()

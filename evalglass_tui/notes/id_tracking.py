@@ -1,6 +1,6 @@
 """Finds an example again after its id has changed.
 
-Where an id is a digest of the whole test, correcting the gold answer changes it, and so does adding a test with the
+Where an id is a digest of the whole test, correcting the reference changes it, and so does adding a test with the
 same variables. An entry therefore also records the example's traits, and is matched by those. Traits are digests of
 the example: of its question first, and then of what else tells it from others.
 """

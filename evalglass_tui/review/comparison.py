@@ -102,7 +102,7 @@ class Comparison:
     runs: Sequence[Run]
     metrics: dict[str, MetricComparison]
     edited: Sequence[str]
-    """The examples whose input or gold is not the same in every run."""
+    """The examples whose input or reference is not the same in every run."""
     rescored: Sequence[str]
     """The metrics whose scoring is not the same in every run."""
     unknown: Sequence[tuple[str, ...]]

@@ -53,7 +53,7 @@ def drift_from_anchor(
 ) -> Iterator[Concern]:
     """Yields a concern for each metric, or group in it, that is worse than in its anchor and did not regress outright.
 
-    `regraded` has the examples whose input, gold answer or assertions were edited since the parent.
+    `regraded` has the examples whose input, reference answer or assertions were edited since the parent.
     `rewritten` is as in `ReviewFindings`.
     """
     anchored = [

@@ -70,7 +70,7 @@ def _unknown_parent(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator
     lacks_scoring = before.evaluators is None and after.metrics_with_own_code
     if not before.source or lacks_gold or lacks_scoring:
         remedy = "" if diff.parent.ref.role == "baseline" else "compare with a run that promote or watch has saved"
-        message = "edits to gold answers or scoring cannot be ruled out: nothing records those of the parent"
+        message = "edits to reference answers or scoring cannot be ruled out: nothing records those of the parent"
         yield Concern("no_receipt", message, remedy=remedy)
 
 

@@ -181,7 +181,9 @@ def _output_findings(
         findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
     # Even a gain within noise may be gold that was edited after the baseline's run, and committed with it.
     if before.is_from_a_commit and (findings.concerns or findings.notices):
-        message = f"edits to gold answers or scoring cannot be ruled out: the rows in {before.source} now score better"
+        message = (
+            f"edits to reference answers or scoring cannot be ruled out: the rows in {before.source} now score better"
+        )
         findings = ReviewFindings([Concern("no_receipt", message)])
     old, new = before.outputs or {}, after.outputs or {}
     known = [] if old == new else _known_to_both(shared, old, new)

@@ -19,12 +19,13 @@ from evalglass_tui.files.paths import (
     exists,
     is_ours,
     modified_time,
+    real,
 )
 from evalglass_tui.files.reading import file_digest, open_bytes
 from evalglass_tui.formats.base import Format, Search
 from evalglass_tui.formats.registry import ALL, FORMATS, advice_about
 from evalglass_tui.lookup import Lookup
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import RunKey, RunRef
 from evalglass_tui.settings.file import find_settings, read_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.naming import choices_in, one_per_line, runs_named, split_part
@@ -256,6 +257,11 @@ def _is_older_than_its_neighbours(damaged: RunRef, newest: list[RunRef]) -> bool
     neighbours = [ref for ref in newest if ref.is_beside(damaged) and not ref.damage]
     times = [time or 0 for ref in neighbours for time in (ref.time, modified_time(ref.path))]
     return damaged.time is not None and damaged.time < min(times, default=0)
+
+
+def real_key(ref: RunRef) -> RunKey:
+    """Returns a key that is the same for every path that leads to one run."""
+    return real(ref.path), ref.part
 
 
 def distinct_runs(refs: list[RunRef]) -> list[RunRef]:

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui.errors import InputError, NoParent, UserError
-from evalglass_tui.files.paths import NOTES_FILE, absolute, exists, modified_time, real, short_path
+from evalglass_tui.files.paths import NOTES_FILE, absolute, exists, modified_time, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
-from evalglass_tui.model.ref import RunKey, RunRef, Use
-from evalglass_tui.model.run import Run, RunSummary, metric_named
+from evalglass_tui.model.ref import RunRef, Use
+from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
-from evalglass_tui.workspace.catalog import Catalog, distinct_runs
+from evalglass_tui.workspace.catalog import Catalog, distinct_runs, real_key
 from evalglass_tui.workspace.loader import Loader
 from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice, parent_choices, usual_parent
 
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from evalglass_tui.model.measurement import MetricChange
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
-    from evalglass_tui.review.comparison import Comparison
     from evalglass_tui.review.concerns import Waivable
     from evalglass_tui.review.diff import Diff
     from evalglass_tui.review.movers import Movers
@@ -42,9 +41,6 @@ if TYPE_CHECKING:
     from evalglass_tui.triage.query import Query
     from evalglass_tui.workspace.branch import BaseRevision
     from evalglass_tui.workspace.history_reader import HistoryReader, Window
-
-
-_OTHER_RUNS_COMPARED = 2
 
 
 class Selection(NamedTuple):
@@ -89,10 +85,10 @@ class Workspace:
         run = self.loader.subject(ref)
         if self.catalog.lookup.columns and not (ref.features.has_columns or self._is_for_screen):
             raise UserError(f"--column is only for a table, and {ref.shown_path} is {self.format(ref.format).noun}.")
-        self._check_settings([run])
+        self.check_settings([run])
         return run
 
-    def _check_settings(self, runs: Sequence[Run]) -> None:
+    def check_settings(self, runs: Sequence[Run]) -> None:
         """Raises InputError if the settings name a metric that none of these runs has. An unfinished one may yet."""
         settings = runs[0].settings_file
         if settings and not (self._is_for_screen or any(run.unfinished for run in runs)):
@@ -231,7 +227,7 @@ class Workspace:
             raise NoParent(str(error)) from None
         if not isinstance(parent, RunRef):
             return parent
-        if _real_key(parent) == _real_key(candidate.ref) and not parent.committed:
+        if real_key(parent) == real_key(candidate.ref) and not parent.committed:
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
         return self.items(self.loader.earlier(parent, candidate, "parent"), "parent", with_text)
 
@@ -390,48 +386,6 @@ class Workspace:
         format = self.format(name or (refs[0].format if refs else next(with_baselines)))
         settings = find_settings(refs[0].path.parent if refs else absolute(path), self.loader.named_settings)
         return prepare_undo(format.baseline_file(path, to, refs, settings))
-
-    # Several runs.
-
-    def runs_to_compare(self, run: Run) -> list[RunRef]:
-        """Returns the runs in a run's file or, if it is alone there, it with its baseline and the runs before it."""
-        refs = self.catalog.find(run.path) if run.ref.part is not None else []
-        if len(refs) < 2:
-            series = [ref for ref in self.runs_around(run) if not ref.damage]
-            place = next((place for place, ref in enumerate(series) if ref.key == run.ref.key), 0)
-            nearest = sorted(series[place + 1 :] or series[:place][::-1], key=lambda ref: not ref.is_baseline)
-            refs = [run.ref, *sorted(nearest[:_OTHER_RUNS_COMPARED], key=series.index)]
-        if len(refs) < 2:
-            raise UserError("This run has no earlier one. Press r, mark runs with space, and press c.")
-        return refs
-
-    def compare(self, refs: Sequence[RunRef], metrics: Sequence[str] = ()) -> Comparison:
-        """Returns two or more runs side by side, in the metrics that are named or else in all."""
-        from evalglass_tui.history.revisions import Revisions
-        from evalglass_tui.review.comparison import compare_runs
-
-        distinct_refs = list({_real_key(ref): ref for ref in refs}.values())
-        if damage := next((ref.damage for ref in distinct_refs if ref.damage), ""):
-            raise UserError(damage)
-        if len(distinct_refs) < 2:
-            raise UserError(
-                f"A comparison takes two or more runs, and only one was given: {short_path(refs[0].shown_path)}\n"
-                "A folder stands for its latest runs only. To compare with an older run, name that run too."
-            )
-        first = self.loader.subject(min(distinct_refs, key=lambda ref: ref.role == "baseline"), "parent")
-        runs = [
-            first if ref.key == first.ref.key else self.loader.earlier(ref, first, "parent") for ref in distinct_refs
-        ]
-        self._check_settings(runs)
-        names = list(dict.fromkeys(metric_named(runs, name).name for name in metrics))
-        inputs = [self.format(run.ref.format).inputs(run, "history") for run in runs]
-        revisions = [Revisions(run.home).of(run, run.identity) for run in runs]
-        return compare_runs(runs, inputs, revisions, names)
-
-
-def _real_key(ref: RunRef) -> RunKey:
-    """Returns a key that is the same for every path that leads to one run."""
-    return real(ref.path), ref.part
 
 
 def _policy_warning(examples: Examples) -> str:

@@ -123,7 +123,7 @@ def edited_gold(root):
             lambda root: inspect_log(root, wrong(0), 2, start=lambda log: log["eval"].update(task_version=2)),
             "not comparable",
         ),
-        (edited_gold, "gold of 1 example is not the same"),
+        (edited_gold, "reference of 1 example is not the same"),
         (
             lambda root: inspect_log(root, wrong(0), 2, planned=50, edit=lambda log: log.update(status="cancelled")),
             "B was cancelled",

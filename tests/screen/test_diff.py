@@ -72,7 +72,7 @@ async def test_a_long_row_wraps_and_is_one_stop_for_the_cursor():
             "Fix what got worse, or accept it with --allow regression:right_action."
         )
         await ui.press("j")
-        assert "Edits to gold answers" in ui.cursor_line
+        assert "Edits to reference answers" in ui.cursor_line
 
 
 async def test_what_is_typed_after_a_slash_filters_the_movers_even_before_they_are_there(desk):

@@ -34,7 +34,7 @@ async def test_an_index_without_times_gives_way_to_file_times(root):
     assert "ordered by file times" in why
     async with explore(root, (160, 50)) as ui:
         await ui.press("4", "enter")
-        assert "In the order of their files' times" in ui.text
+        assert "In the order of their files' dates" in ui.text
         values = [line.partition("verified")[2].split()[0] for line in ui.lines[3:9] if "verified" in line]
         assert values == ["0.400", "0.300", "0.200", "0.100"]
 

@@ -1,4 +1,4 @@
-"""Lenient access to decoded JSON, and ways to tell an example's question from its gold answer.
+"""Lenient access to decoded JSON, and ways to tell an example's question from its reference answer.
 
 A runner's releases drop fields and change their types, so a value of the wrong type counts as absent.
 """

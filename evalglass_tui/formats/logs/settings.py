@@ -10,7 +10,7 @@ from evalglass_tui.model.run import Fact, Revision, Setting
 from evalglass_tui.privacy import HIDDEN, is_model_name, is_secret_name, public_name, setting_without_credentials
 
 DATASET = "dataset"
-"""The key of the settings that say where the examples and their gold answers come from."""
+"""The key of the settings that say where the examples and their reference answers come from."""
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)", re.I)
 _PASSWORD = re.compile(r"pass(wd|word|phrase|code)$|pwd$", re.I)
@@ -31,7 +31,7 @@ def settings_digest(value: Any) -> str:
 def scoring_digest(value: Any) -> str:
     """Returns the digest of what a scorer is set up with. A baseline stores it, so passwords are left out.
 
-    Those could be guessed from it, while a key or a token is too long, and a "secret" may be the gold answer.
+    Those could be guessed from it, while a key or a token is too long, and a "secret" may be the reference answer.
     """
     return settings_digest(_without_passwords(value))
 

@@ -31,7 +31,7 @@ class SuiteChange(NamedTuple):
     loosens: bool = False
     """Whether an extraction that failed before could pass because of this change."""
     public_words: str = ""
-    """What a Markdown comment says in place of `words`, where those quote a task's text or its gold answer."""
+    """What a Markdown comment says in place of `words`, where those quote a task's text or its reference answer."""
 
 
 @dataclass(frozen=True, eq=False)

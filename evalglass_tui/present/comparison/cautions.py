@@ -46,7 +46,7 @@ def doubts(comparison: Comparison) -> list[str]:
         sentences.append(f"The runs were not scored alike in {first_few(comparison.rescored)}.")
     if comparison.edited:
         sentences.append(
-            f"The input or gold of {plural(len(comparison.edited), 'example')} is not the same in every run."
+            f"The input or reference of {plural(len(comparison.edited), 'example')} is not the same in every run."
         )
     return sentences
 

@@ -208,7 +208,9 @@ def history_notices(history: History) -> list[str]:
     if not history.has_past:
         return notices
     if not all(run.summary.ref.has_recorded_time for run in history.runs):
-        notices.append("Some runs record no time, so they are in the order of their files' times, which a copy resets.")
+        notices.append(
+            "Some runs record no time, so they go by their files' dates. A copy resets those that are not in a name."
+        )
     if others := history.runs[-2].outcomes.other_examples:
         notices.append(f"Only this run's examples are followed. The run before it had {plural(others, 'other')}.")
     unknown = Counter(part for run in history.runs for part in run.unknown)

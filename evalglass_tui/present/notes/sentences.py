@@ -12,7 +12,7 @@ from evalglass_tui.present.metrics.detail import failure_rule_words
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.wording import is_or_are, plural
 
-_HOW_TO_LABEL = "Press L in the explorer, or use evalglass-tui label."
+_HOW_TO_LABEL = "To learn whether it can be believed, label some outputs yourself: L, or evalglass-tui label."
 
 
 def _interval_words(interval: Interval | None) -> str:

@@ -50,7 +50,7 @@ WHY_IT_MATTERS = {
     "unfinished": "The samples that are missing may be the very ones that fail.",
     "regression": "A fall this large is unlikely to be chance, also among this many scores.",
     "group_regression": "The mean hides it. It holds after correcting for every group that was tried.",
-    "no_receipt": "Gold answers that are edited to fit the outputs look just like a gain.",
+    "no_receipt": "Reference answers that are edited to fit the outputs look just like a gain.",
     "no_improvement": "A gain is an improvement beyond noise in a metric that could also reject the candidate.",
     "informational_regression": "This metric cannot reject a candidate, but its evidence is that things got worse.",
     "direction_unknown": "Neither the run nor the metric's name settles which way is better, so only you can tell.",

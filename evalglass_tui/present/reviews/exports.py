@@ -39,7 +39,7 @@ _METRIC_TITLES = (
     "Metric",
     "Parent",
     "Candidate",
-    "Delta",
+    "Change",
     "95% interval",
     "Pairs",
     "Margin",

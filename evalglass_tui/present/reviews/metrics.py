@@ -106,7 +106,7 @@ def diff_columns(diff: Diff, falls: Mapping[str, Fall]) -> list[Col]:
         replace(names, title="Metrics", drop_order=3),
         Col("parent", widest((values_of(m)[0] for m in metrics), 6), align="right", drop_order=2),
         Col("now", widest((values_of(m)[1] for m in metrics), 3), align="right"),
-        Col("delta", widest((signed(m.delta.delta) for m in metrics), 5), align="right"),
+        Col("change", widest((signed(m.delta.delta) for m in metrics), 6), align="right"),
         Col("╎margin ┃0", 11, 25, drop_order=5),
         Col("95% interval", widest((span(m.delta.interval) for m in metrics), 12), drop_order=1),
         Col("pairs", widest(map(pairs_of, metrics), 5), align="right", drop_order=6),
@@ -146,7 +146,7 @@ def cautions(metric: MetricDiff) -> Iterator[str]:
 def delta_notes(diff: Diff) -> list[str]:
     """Returns a note on what a delta is, if a reader who subtracts a metric's two values would get something else."""
     puzzling = any(metric.delta_differs_from_value_gap for metric in diff.metrics.values())
-    return ["Each delta is the mean change of the items that count in both runs."] if puzzling else []
+    return ["Each change is the mean over the items that count in both runs."] if puzzling else []
 
 
 def flaky_words(flaky: FlakyMovers) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from rich.text import Text
@@ -248,7 +248,8 @@ def _texts_of_both_sides(old: Example, new: Example) -> Piece:
             None if is_same(*values) else comparison_detail((f"Parent's {field}", new_heading), *values, (field, field))
         )
 
-    outputs = comparison_detail(("Parent's output", "Candidate's"), old.output, new.output, ("output", "output"))
+    old_output, new_output = _outputs(old, new)
+    outputs = comparison_detail(("Parent's output", "Candidate's"), old_output, new_output, ("output", "output"))
     if old.output is None and new.output is None:  # two missing outputs must not be shown as the same
         outputs = output_section("Output", new)
     has_results = old.has_results and new.has_results
@@ -260,6 +261,13 @@ def _texts_of_both_sides(old: Example, new: Example) -> Piece:
         changed("reference", "Edited reference") or reference_section(new),
         *(changed(field, "Candidate's") for field in ("details", "context", "metadata") if has_results),
     )
+
+
+def _outputs(*sides: Example) -> list[Any]:
+    """Returns the examples' outputs. Where both have one for each attempt, those go by the attempts' names."""
+    if all(len(side.attempts) > 1 and side.output == [one.output for one in side.attempts] for side in sides):
+        return [{attempt.name.lower(): attempt.output for attempt in side.attempts} for side in sides]
+    return [side.output for side in sides]
 
 
 def _texts_of_one_side(example: Example, is_parents: bool) -> Piece:

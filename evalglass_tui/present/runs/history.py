@@ -102,5 +102,5 @@ def history_listing(
     ]
     sections = _comparable_sections(runs, summaries)
     if not all(run.has_recorded_time for run in runs):
-        sections[0] = "In the order of their files' times, since the runs record none", sections[0][1]
+        sections[0] = "In the order of their files' dates, since the runs record no time", sections[0][1]
     return Listing(columns, sections, cells, "There are no runs.", key=run_key)

@@ -49,7 +49,7 @@ UNDIAGNOSED = "Failures with no message from the evaluator"
 def clusters_listing(run: RunSummary, sections: Sequence[tuple[str, Sequence[Group]]]) -> Listing[Group]:
     sample = [_as_row(group) for _, groups in sections for group in groups[:_ROWS_MEASURED]]
     subject_width = widest((row.subject for row in sample), 6, 60)
-    code_width = widest((row.code for row in sample), 4)
+    code_width = widest((row.code for row in sample), 4) if any(row.code for row in sample) else 0
     title_width = widest((run.metric_title(row.subject) for row in sample), 6, 60)
     columns = [
         Col("", 1),

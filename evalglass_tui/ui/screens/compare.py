@@ -24,6 +24,7 @@ from evalglass_tui.ui.panes.base import Drill, Pane
 from evalglass_tui.ui.panes.runs import OpenRun
 from evalglass_tui.ui.panes.view import ViewPane
 from evalglass_tui.ui.screens.tabbed import TabbedScreen
+from evalglass_tui.workspace.comparing import compare
 
 _SCROLLBAR_WIDTH = 1
 
@@ -98,7 +99,7 @@ class CompareScreen(TabbedScreen):
 
     def _load(self) -> _ComparedRuns:
         workspace = self._options.new_workspace()
-        comparison = workspace.compare(self._refs)
+        comparison = compare(workspace, self._refs)
         return _ComparedRuns(comparison, [workspace.items(run, "parent").prepared() for run in comparison.runs])
 
     def header(self, width: int) -> Text:

@@ -280,7 +280,9 @@ class RunScreen(NotingScreen):
         from evalglass_tui.ui.panes.runs import CompareRuns
 
         if self.items is not None:
-            find = partial(self._options.new_workspace().runs_to_compare, self.items.run)
+            from evalglass_tui.workspace.comparing import runs_to_compare
+
+            find = partial(runs_to_compare, self._options.new_workspace(), self.items.run)
             self.jobs.start("find runs to compare", find, lambda refs: self.post_message(CompareRuns(refs)), self._say)
 
     def _say(self, error: UserError) -> None:

@@ -136,7 +136,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         yield self._status_bar
 
     def on_mount(self) -> None:
-        self._tab_bar.display = len(self.tabs) > 1 or self.pane.inner is not None
+        self._tab_bar.display = len(self.tabs) > 1
         self.pane.take_focus()
         self.refresh_bars()
         self.bindings_updated_signal.subscribe(self, self._refresh_hints_and_tabs)
@@ -144,6 +144,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def _refresh_hints_and_tabs(self, _: object) -> None:
         self._status_bar.refresh()
+        self._tab_bar.display = len(self.tabs) > 1 or bool(self._trail)
         self._tab_bar.refresh()
 
     def refresh_bars(self) -> None:
@@ -159,7 +160,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def _tab_line(self, width: int) -> Text:
         tabs = Text()
-        for index in self._listed_tabs:
+        for index in self._listed_tabs if len(self.tabs) > 1 else ():
             title = self.tabs[index]
             tab = line((f" {index + 1} ", "muted"), title, " ")
             if index == self._tab_index:

@@ -43,7 +43,11 @@ if TYPE_CHECKING:
     from evalglass_tui.notes.agreement import Agreement
 
 
-_HOW_IT_IS_SCORED = {"reference": "against a gold answer", "runtime": "with no gold answer", "judge": "by a judge"}
+_HOW_IT_IS_SCORED = {
+    "reference": "against a reference answer",
+    "runtime": "with no reference answer",
+    "judge": "by a judge",
+}
 """What each of the runner's own tiers means. A config may name others."""
 _NOT_COVERED = {"evaluator": ", but not its code", "dataset": ", but not their rows"}
 """What a fingerprint does not cover, although a reader might expect it to."""
