@@ -1,4 +1,4 @@
-"""The figures in docs/performance.md."""
+"""The figures in docs/reference/performance.md."""
 
 import tempfile
 from collections.abc import Iterator

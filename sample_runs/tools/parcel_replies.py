@@ -1,4 +1,4 @@
-"""The rows of the parcel-replies sample, and its notes file, written from the format in docs/files.md.
+"""The rows of the parcel-replies sample, and its notes file, written from the format in docs/reference/files.md.
 
 The labels are model-labelled: the model that wrote each kind of reply also said whether that kind is acceptable.
 """

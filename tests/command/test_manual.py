@@ -15,7 +15,7 @@ from tests.support.logs import inspect_log
 from tests.support.projects import SAMPLES, Project, rows
 
 TOP = SAMPLES.parent
-PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", SAMPLES / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", SAMPLES / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 
 
 def text_of(page):
@@ -50,7 +50,13 @@ def test_the_readmes_commands_work_on_the_samples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"`evalglass-tui ([^`]*sample_runs[^`]*)`", text_of(TOP / "README.md"))
     expanded = ([one for word in command.split() for one in list(TOP.glob(word)) or [word]] for command in commands)
-    assert [run(*words).code for words in expanded] == [0, 0, 1, 0, 1, 0, 0, 0]  # a rejection, and a red gate
+    assert [run(*words).code for words in expanded] == [0, 0, 1, 0, 0]  # one is a rejection
+
+
+def test_each_task_page_starts_with_what_to_type_and_together_they_are_short():
+    tasks = [text_of(page) for page in (TOP / "docs").glob("*.md") if page.name != "architecture.md"]
+    assert [text.splitlines()[2] for text in tasks] == ["```sh"] * 6
+    assert sum(len(text.split()) for text in tasks) <= 4500
 
 
 def steps_of_the_job():

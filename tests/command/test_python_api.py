@@ -13,7 +13,9 @@ from tests.support.logs import inspect_log
 from tests.support.projects import SAMPLES
 
 TOP = SAMPLES.parent
-MANUAL = re.findall(r"```python\n(.*?)```", (TOP / "docs/python-api.md").read_text(encoding="utf-8"), re.DOTALL)
+MANUAL = re.findall(
+    r"```python\n(.*?)```", (TOP / "docs/reference/python-api.md").read_text(encoding="utf-8"), re.DOTALL
+)
 
 
 @pytest.fixture
